@@ -1,0 +1,183 @@
+//! What an agent says about each of its actuators.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use crate::course::Curve;
+use crate::transformer::Transformer;
+use crate::value::{Type, Value};
+
+/// Who gives an actuator its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// The graph writes it.
+    Input,
+    /// The agent does. Only an override can write it.
+    Output,
+    /// The graph while a writer is open, and the agent otherwise.
+    State,
+}
+
+/// Where the value comes from while nobody writes it.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// The steward keeps or resets it.
+    Steward,
+    /// The agent's field, as its track recorded it.
+    Track,
+    Curve(Arc<dyn Curve>),
+    /// A function of the actuators that it follows.
+    Derived(Arc<dyn Transformer>),
+}
+
+/// One of an agent's parameters, as posted to the graph.
+#[derive(Clone)]
+pub struct Actuator {
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) origin: Origin,
+    pub(crate) initial: Value,
+    pub(crate) ty: Type,
+    pub(crate) has_field: bool,
+    pub(crate) events: bool,
+    pub(crate) resets: bool,
+    pub(crate) continuous: bool,
+    pub(crate) delayed: bool,
+    /// Positions among the agent's actuators.
+    pub(crate) follows: Vec<usize>,
+    unit: Option<String>,
+    about: Option<String>,
+    range: Option<RangeInclusive<f64>>,
+    nominal: f64,
+}
+
+impl Actuator {
+    pub(crate) fn new(name: String, role: Role, origin: Origin, initial: Value) -> Self {
+        Self {
+            name,
+            role,
+            origin,
+            ty: initial.ty(),
+            initial,
+            has_field: false,
+            events: false,
+            resets: false,
+            continuous: false,
+            delayed: false,
+            follows: Vec::new(),
+            unit: None,
+            about: None,
+            range: None,
+            nominal: 1.0,
+        }
+    }
+
+    /// Its name within its agent.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Who gives it its value.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// The type of its value, or of its events' values.
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    /// Whether it carries events. Read as a value, it gives their number in the last cycle.
+    pub fn carries_events(&self) -> bool {
+        self.events
+    }
+
+    /// See [`Terms::unit`].
+    pub fn unit(&self) -> Option<&str> {
+        self.unit.as_deref()
+    }
+
+    /// See [`Terms::about`].
+    pub fn about(&self) -> Option<&str> {
+        self.about.as_deref()
+    }
+
+    /// See [`Terms::range`].
+    pub fn range(&self) -> Option<RangeInclusive<f64>> {
+        self.range.clone()
+    }
+
+    /// See [`Terms::nominal`].
+    pub fn nominal(&self) -> f64 {
+        self.nominal
+    }
+
+    /// Whether the graph's writes reach a field of the agent.
+    pub(crate) fn is_loaded(&self) -> bool {
+        self.has_field && self.role != Role::Output
+    }
+
+    /// Whether a field of the agent gives its value or its events.
+    pub(crate) fn is_tracked(&self) -> bool {
+        matches!(self.origin, Origin::Track)
+    }
+}
+
+/// Further terms of an actuator that was just declared.
+pub struct Terms<'a> {
+    pub(super) actuator: &'a mut Actuator,
+    pub(super) follows: &'a mut Vec<String>,
+}
+
+impl Terms<'_> {
+    /// Its unit, such as `rad` or `N*m`. An empty text is no unit.
+    pub fn unit(self, unit: impl Into<String>) -> Self {
+        self.actuator.unit = Some(unit.into()).filter(|unit| !unit.is_empty());
+        self
+    }
+
+    /// A line of help.
+    pub fn about(self, text: impl Into<String>) -> Self {
+        self.actuator.about = Some(text.into());
+        self
+    }
+
+    /// Its usual range. This is a hint for editors, and never clamps.
+    pub fn range(self, range: RangeInclusive<f64>) -> Self {
+        self.actuator.range = Some(range);
+        self
+    }
+
+    /// Its usual size, against which tolerances are taken. It is 1 unless declared.
+    pub fn nominal(self, nominal: f64) -> Self {
+        self.actuator.nominal = nominal;
+        self
+    }
+
+    /// While no writer is open, this input falls back to its declared value, as a force does.
+    pub fn resets(self) -> Self {
+        self.actuator.resets = true;
+        self
+    }
+
+    /// Readers get straight lines between this output's steps, where they would get held values.
+    pub fn continuous(self) -> Self {
+        self.actuator.continuous = true;
+        self
+    }
+
+    /// Only the value at the start of each cycle passes, which breaks any loop through here.
+    /// Events arrive in the next cycle, with their timestamps.
+    pub fn delayed(self) -> Self {
+        self.actuator.delayed = true;
+        self
+    }
+
+    /// This output follows these inputs at once, with no state in between (the paper's §4.3).
+    /// [`Declare::on_settle`](super::Declare::on_settle) must compute it.
+    pub fn follows<S: Into<String>>(self, inputs: impl IntoIterator<Item = S>) -> Self {
+        self.follows.extend(inputs.into_iter().map(Into::into));
+        self
+    }
+}

@@ -1,0 +1,171 @@
+//! An agent whose type is erased.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use super::declare::Callbacks;
+use super::{Abilities, Access, Actuator, Agent, Declare, Hook, Origin, Pace, Role, Step};
+use crate::error::{AgentError, guarded};
+use crate::names::suggest;
+use crate::time::Time;
+use crate::transformer::check;
+
+/// An agent of any type, with what it has declared. Make one with `into()`.
+pub struct AnyAgent {
+    pub(crate) body: Box<dyn Body>,
+    pub(crate) actuators: Vec<Actuator>,
+    pub(crate) abilities: Abilities,
+    pub(crate) faults: Vec<AgentError>,
+}
+
+impl AnyAgent {
+    /// Its actuators, in the order of their declaration.
+    pub fn actuators(&self) -> &[Actuator] {
+        &self.actuators
+    }
+
+    /// Whether it can go into a snapshot.
+    pub fn can_rewind(&self) -> bool {
+        self.abilities.rewinds
+    }
+
+    /// Whether it can go into a checkpoint.
+    pub fn can_save(&self) -> bool {
+        self.abilities.saves
+    }
+}
+
+impl<A: Agent> From<A> for AnyAgent {
+    fn from(mut agent: A) -> Self {
+        let mut d = Declare::new();
+        let declared = guarded(|| {
+            agent.declare(&mut d);
+            complete(&mut d, &mut agent)
+        });
+        // After a refused parameter, other faults are only its consequences.
+        if d.faults.is_empty() {
+            d.faults.extend(declared.err());
+        }
+        let Declare { actuators, callbacks, pace, faults, .. } = d;
+        let saves = pace == Pace::Stateless || callbacks.save.is_some();
+        let abilities = Abilities { pace, saves, rewinds: saves || callbacks.rewind.is_some() };
+        Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults }
+    }
+}
+
+/// Fills in what only the whole declaration tells: the fields' types, and who follows whom.
+fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
+    let mut positions = HashMap::new();
+    for (position, (actuator, field)) in d.actuators.iter_mut().zip(&d.callbacks.fields).enumerate() {
+        if positions.insert(actuator.name.clone(), position).is_some() {
+            return Err(AgentError::new(format_args!("it declares `{}` twice", actuator.name)));
+        }
+        if let Some(field) = field.as_ref().map(|field| field(agent)) {
+            field.bind(position);
+            field.store(&mut actuator.initial);
+            (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
+        }
+    }
+    for (position, names) in d.follows.iter().enumerate() {
+        let find = |name: &String| {
+            let help = || suggest(name, d.actuators.iter().map(Actuator::name)).unwrap_or_default();
+            positions.get(name).copied().ok_or_else(|| format!("follows `{name}`, which is not declared; {}", help()))
+        };
+        let follows = names.iter().map(find).collect::<Result<_, _>>();
+        let completed = follows.and_then(|follows| relate(&mut d.actuators, position, follows));
+        completed.map_err(|cause| AgentError::new(format_args!("its `{}` {cause}", d.actuators[position].name)))?;
+    }
+    Ok(())
+}
+
+fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> Result<(), String> {
+    let (this, followed) = (&actuators[position], || follows.iter().map(|&other| &actuators[other]));
+    let fault = match &this.origin {
+        _ if this.events && this.role == Role::State => "carries events, so it must be an input or an output",
+        _ if this.continuous && !this.ty.is_continuous() => "is of a type that cannot be continuous",
+        _ if !follows.is_empty() && (this.events || followed().any(|other| other.events)) => "cannot follow events",
+        Origin::Derived(_) if follows.iter().any(|&other| other >= position) => "must come after what it derives from",
+        Origin::Track if followed().any(|other| !other.is_loaded()) => "can only follow inputs and states",
+        Origin::Steward | Origin::Curve(_) if !follows.is_empty() => "is no field of the agent, so it follows nothing",
+        _ => "",
+    };
+    if !fault.is_empty() {
+        return Err(fault.into());
+    }
+    if let Origin::Derived(function) = &this.origin {
+        let types: Vec<_> = followed().map(|other| other.ty.clone()).collect();
+        let ty = function.output_type(&types).map_err(|cause| format!("cannot be derived: {cause}"))?;
+        (actuators[position].initial, actuators[position].ty) = (ty.sample(), ty);
+    }
+    let this = &mut actuators[position];
+    this.follows = follows;
+    check(&this.initial, &this.ty).map_err(|cause| format!("cannot start: {cause}"))
+}
+
+/// An agent's state at one instant.
+pub(crate) enum Captured {
+    Memory(Box<dyn Any + Send>),
+    Bytes(Vec<u8>),
+}
+
+/// All that the evaluator does to an agent. Callers guard against panics.
+pub(crate) trait Body: Send {
+    fn as_any(&self) -> &dyn Any;
+    fn as_any_mut(&mut self) -> &mut dyn Any;
+    /// The field of an actuator that [has one](Actuator::has_field).
+    fn field(&mut self, position: usize) -> &mut dyn Access;
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
+    fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError>;
+    fn capture(&mut self) -> Result<Captured, AgentError>;
+    fn save(&mut self) -> Result<Vec<u8>, AgentError>;
+    fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;
+}
+
+struct Typed<A> {
+    agent: A,
+    callbacks: Callbacks<A>,
+}
+
+impl<A: Agent> Body for Typed<A> {
+    fn as_any(&self) -> &dyn Any {
+        &self.agent
+    }
+
+    fn as_any_mut(&mut self) -> &mut dyn Any {
+        &mut self.agent
+    }
+
+    fn field(&mut self, position: usize) -> &mut dyn Access {
+        let field = self.callbacks.fields[position].as_ref().expect("the actuator has a field")(&mut self.agent);
+        // Bound on every use, since the agent may have replaced the field with a new one.
+        field.bind(position);
+        field
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        self.agent.advance(step)
+    }
+
+    fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError> {
+        self.callbacks.hooks[hook as usize].as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, time))
+    }
+
+    fn capture(&mut self) -> Result<Captured, AgentError> {
+        match &self.callbacks.rewind {
+            Some(codec) => (codec.take)(&mut self.agent).map(Captured::Memory),
+            None => self.save().map(Captured::Bytes),
+        }
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| (codec.take)(&mut self.agent))
+    }
+
+    fn restore(&mut self, state: &Captured) -> Result<(), AgentError> {
+        match (state, &self.callbacks.rewind, &self.callbacks.save) {
+            (Captured::Memory(state), Some(codec), _) => (codec.put)(&mut self.agent, &**state),
+            (Captured::Bytes(bytes), _, Some(codec)) => (codec.put)(&mut self.agent, bytes),
+            _ => Ok(()),
+        }
+    }
+}

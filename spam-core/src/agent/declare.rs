@@ -1,0 +1,257 @@
+//! How an agent posts its actuators and opts into abilities.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Access, Actuator, Field, Origin, Role, Terms};
+use crate::course::Curve;
+use crate::error::AgentError;
+use crate::time::{Moment, Period, Time};
+use crate::transformer::Transformer;
+use crate::value::{Data, Value};
+
+type Outcome<T = ()> = Result<T, AgentError>;
+pub(super) type Accessor<A> = Box<dyn (Fn(&mut A) -> &mut dyn Access) + Send>;
+type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
+
+/// A way to take an agent's state out as an `Out`, and to put it back from a borrowed `In`.
+pub(super) struct Codec<A, Out, In: ?Sized> {
+    pub(super) take: Box<Take<A, Out>>,
+    pub(super) put: Box<Put<A, In>>,
+}
+type Take<A, Out> = dyn Fn(&mut A) -> Outcome<Out> + Send;
+type Put<A, In> = dyn Fn(&mut A, &In) -> Outcome + Send;
+
+/// How an agent's time is cut into steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Pace {
+    #[default]
+    Cycle,
+    Fixed(Period),
+    Variable,
+    Stateless,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hook {
+    Start,
+    Settle,
+    Commit,
+}
+
+/// What the core needs to know of an agent's abilities without touching it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Abilities {
+    pub(crate) pace: Pace,
+    pub(crate) rewinds: bool,
+    pub(crate) saves: bool,
+}
+
+/// The callbacks that an agent has provided.
+pub(super) struct Callbacks<A> {
+    /// By the actuator's position.
+    pub(super) fields: Vec<Option<Accessor<A>>>,
+    /// By [`Hook`].
+    pub(super) hooks: [Option<Callback<A>>; 3],
+    pub(super) rewind: Option<Codec<A, Box<dyn Any + Send>, dyn Any>>,
+    pub(super) save: Option<Codec<A, Vec<u8>, [u8]>>,
+}
+
+/// Collects what [`Agent::declare`](super::Agent::declare) says.
+///
+/// An agent that says nothing of its pace takes one step per cycle, cut where an input jumps.
+pub struct Declare<A> {
+    pub(super) actuators: Vec<Actuator>,
+    /// The names that each actuator follows.
+    pub(super) follows: Vec<Vec<String>>,
+    pub(super) callbacks: Callbacks<A>,
+    pub(super) pace: Pace,
+    pub(super) faults: Vec<AgentError>,
+}
+
+/// Actuators.
+impl<A: 'static> Declare<A> {
+    pub(super) fn new() -> Self {
+        let callbacks = Callbacks { fields: Vec::new(), hooks: [None, None, None], rewind: None, save: None };
+        Self { actuators: Vec::new(), follows: Vec::new(), callbacks, pace: Pace::Cycle, faults: Vec::new() }
+    }
+
+    /// A field that the graph writes. What it holds now is its declared value.
+    pub fn input<F: Field>(
+        &mut self,
+        name: impl Into<String>,
+        field: impl Fn(&mut A) -> &mut F + Send + 'static,
+    ) -> Terms<'_> {
+        self.field(name.into(), Role::Input, Origin::Steward, field)
+    }
+
+    /// A field that the agent writes.
+    pub fn output<F: Field>(
+        &mut self,
+        name: impl Into<String>,
+        field: impl Fn(&mut A) -> &mut F + Send + 'static,
+    ) -> Terms<'_> {
+        self.field(name.into(), Role::Output, Origin::Track, field)
+    }
+
+    /// A field that the agent advances, but that the graph overwrites while a writer is open.
+    pub fn state<F: Field>(
+        &mut self,
+        name: impl Into<String>,
+        field: impl Fn(&mut A) -> &mut F + Send + 'static,
+    ) -> Terms<'_> {
+        self.field(name.into(), Role::State, Origin::Track, field)
+    }
+
+    /// A value that lives in its steward alone: what is written to it can be read at once.
+    pub fn variable(&mut self, name: impl Into<String>, initial: impl Data) -> Terms<'_> {
+        self.post(Actuator::new(name.into(), Role::State, Origin::Steward, initial.to_value()), None)
+    }
+
+    /// An output that can be answered for any time.
+    pub fn curve(&mut self, name: impl Into<String>, curve: impl Curve) -> Terms<'_> {
+        let initial = curve.value(Moment::at(Time::ZERO));
+        self.post(Actuator::new(name.into(), Role::Output, Origin::Curve(Arc::new(curve)), initial), None)
+    }
+
+    /// An output that is a pure function of actuators declared before it, computed when it is read.
+    pub fn derived<S: Into<String>>(
+        &mut self,
+        name: impl Into<String>,
+        from: impl IntoIterator<Item = S>,
+        function: impl Transformer,
+    ) -> Terms<'_> {
+        let origin = Origin::Derived(Arc::new(function));
+        self.post(Actuator::new(name.into(), Role::Output, origin, Value::Flag(false)), None).follows(from)
+    }
+
+    /// Refuses a parameter, by its path: see [`AgentError::parameter`]. The graph will not build.
+    pub fn refuse(&mut self, parameter: impl Into<String>, cause: impl fmt::Display) {
+        self.faults.push(AgentError::parameter(parameter, cause));
+    }
+
+    fn field<F: Field>(
+        &mut self,
+        name: String,
+        role: Role,
+        origin: Origin,
+        field: impl Fn(&mut A) -> &mut F + Send + 'static,
+    ) -> Terms<'_> {
+        self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(move |agent| field(agent))))
+    }
+
+    fn post(&mut self, actuator: Actuator, field: Option<Accessor<A>>) -> Terms<'_> {
+        self.callbacks.fields.push(field);
+        let position = self.actuators.len();
+        self.actuators.push(actuator);
+        self.follows.push(Vec::new());
+        Terms { actuator: &mut self.actuators[position], follows: &mut self.follows[position] }
+    }
+}
+
+/// Pace.
+impl<A> Declare<A> {
+    /// The agent keeps its own grid, anchored at the clock's start. No step is ever cut, so one
+    /// may end past the cycle; its result does not show early.
+    pub fn fixed_step(&mut self, step: Period) {
+        self.pace = Pace::Fixed(step);
+    }
+
+    /// The agent chooses its own steps inside each [`Step`](super::Step), over which all its
+    /// inputs are smooth. It reads them at any time, and traces its outputs.
+    pub fn variable_step(&mut self) {
+        self.pace = Pace::Variable;
+    }
+
+    /// Nothing that the graph can see changes with time. The agent is never advanced, and gets
+    /// its inputs only at the commit. It rewinds and saves with no further code.
+    pub fn stateless(&mut self) {
+        self.pace = Pace::Stateless;
+    }
+}
+
+/// Callbacks.
+impl<A> Declare<A> {
+    /// Runs once, before the first instant: the place to open files and load libraries.
+    pub fn on_start(&mut self, start: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+        self.callbacks.hooks[Hook::Start as usize] = Some(Box::new(start));
+    }
+
+    /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs before each step
+    /// and at each settled instant, perhaps several times, so it must leave the state as it is.
+    pub fn on_settle(&mut self, settle: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+        self.callbacks.hooks[Hook::Settle as usize] = Some(Box::new(settle));
+    }
+
+    /// Runs at the start and after each cycle that succeeded, but not in a
+    /// [replay](crate::Simulation::replay): the place for whatever cannot be undone.
+    pub fn on_commit(&mut self, commit: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+        self.callbacks.hooks[Hook::Commit as usize] = Some(Box::new(commit));
+    }
+}
+
+/// Rewinding and saving.
+impl<A: Send + 'static> Declare<A> {
+    /// The agent rewinds by being replaced with an earlier clone.
+    pub fn rewind_by_clone(&mut self)
+    where
+        A: Clone,
+    {
+        self.rewind_with(
+            |agent| Ok(agent.clone()),
+            |agent, earlier| {
+                agent.clone_from(earlier);
+                Ok(())
+            },
+        );
+    }
+
+    /// The agent rewinds to a state of its own choosing.
+    pub fn rewind_with<S: Send + 'static>(
+        &mut self,
+        capture: impl Fn(&mut A) -> Outcome<S> + Send + 'static,
+        restore: impl Fn(&mut A, &S) -> Outcome + Send + 'static,
+    ) {
+        let foreign = || AgentError::new("the snapshot holds another kind of agent");
+        self.callbacks.rewind = Some(Codec {
+            take: Box::new(move |agent| Ok(Box::new(capture(agent)?))),
+            put: Box::new(move |agent, state| restore(agent, state.downcast_ref().ok_or_else(foreign)?)),
+        });
+    }
+
+    /// The whole agent is saved with serde, in a binary form that keeps every bit.
+    /// An agent that saves can rewind too.
+    pub fn save_by_serde(&mut self)
+    where
+        A: Serialize + DeserializeOwned,
+    {
+        self.save_part(|agent| agent);
+    }
+
+    /// Only this part of the agent changes during a run, and it is saved with serde.
+    pub fn save_part<S: Serialize + DeserializeOwned>(
+        &mut self,
+        part: impl Fn(&mut A) -> &mut S + Copy + Send + 'static,
+    ) {
+        self.save_with(
+            move |agent| Ok(postcard::to_stdvec(part(agent))?),
+            move |agent, bytes| {
+                *part(agent) = postcard::from_bytes(bytes)?;
+                Ok(())
+            },
+        );
+    }
+
+    /// The agent saves itself as bytes of its own format.
+    pub fn save_with(
+        &mut self,
+        save: impl Fn(&mut A) -> Outcome<Vec<u8>> + Send + 'static,
+        load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
+    ) {
+        self.callbacks.save = Some(Codec { take: Box::new(save), put: Box::new(load) });
+    }
+}

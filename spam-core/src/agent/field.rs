@@ -1,0 +1,135 @@
+//! The kinds of field that can stand behind an actuator.
+
+use serde::{Deserialize, Serialize};
+
+use crate::course::Event;
+use crate::time::Time;
+use crate::value::{Data, Value};
+
+/// What can stand behind an actuator: any [`Data`], a [`Port`] or [`Events`].
+pub trait Field: Access {}
+
+impl<T: Access> Field for T {}
+
+/// The core's side of a field. It cannot be named outside, so it can change.
+pub trait Access: Send + 'static {
+    /// Copies the value out. For events it is a sample of their type.
+    fn store(&self, slot: &mut Value);
+
+    /// Copies a value in. A state that nobody writes gets none.
+    fn load(&mut self, value: Option<&Value>, written: bool);
+
+    /// Tells the field its position among the agent's actuators.
+    fn bind(&mut self, _position: usize) {}
+
+    fn carries_events(&self) -> bool {
+        false
+    }
+
+    /// Replaces the events in the field.
+    fn receive(&mut self, _events: &mut dyn Iterator<Item = Event>) {}
+
+    /// Empties the field of its events.
+    fn send(&mut self, _to: &mut dyn FnMut(Event)) {}
+}
+
+impl<T: Data> Access for T {
+    fn store(&self, slot: &mut Value) {
+        self.put(slot);
+    }
+
+    fn load(&mut self, value: Option<&Value>, _: bool) {
+        if let Some(value) = value {
+            self.take(value);
+        }
+    }
+}
+
+/// A field whose course the agent reads or traces inside a step: see [`Step`](super::Step).
+///
+/// To serde it is just its value.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Port<T> {
+    /// The value, as a plain field would hold it.
+    pub value: T,
+    #[serde(skip)]
+    written: bool,
+    #[serde(skip)]
+    pub(super) position: Option<usize>,
+}
+
+impl<T> Port<T> {
+    /// A port with this first value.
+    pub const fn new(value: T) -> Self {
+        Self { value, written: false, position: None }
+    }
+
+    /// Whether a writer is open, at the start of the step or at the settled instant.
+    pub fn is_written(&self) -> bool {
+        self.written
+    }
+}
+
+impl<T: Data> Access for Port<T> {
+    fn store(&self, slot: &mut Value) {
+        self.value.put(slot);
+    }
+
+    fn load(&mut self, value: Option<&Value>, written: bool) {
+        self.value.load(value, written);
+        self.written = written;
+    }
+
+    fn bind(&mut self, position: usize) {
+        self.position = Some(position);
+    }
+}
+
+/// A field of timestamped events.
+///
+/// As an input it holds, during each step, the events that happened by its start and were not
+/// delivered before. Unless the agent has a fixed step, a step starts at each event.
+/// As an output it takes events for any time; those of the future wait for their cycle.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Events<T>(Vec<Event<T>>);
+
+impl<T> Events<T> {
+    /// Sends an event.
+    pub fn push(&mut self, time: Time, value: T) {
+        self.0.push(Event { time, value });
+    }
+
+    /// The events, in order of time.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Event<T>> {
+        self.0.iter()
+    }
+}
+
+impl<T> Default for Events<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Data + Default> Access for Events<T> {
+    fn store(&self, slot: &mut Value) {
+        T::default().put(slot);
+    }
+
+    fn load(&mut self, _: Option<&Value>, _: bool) {}
+
+    fn carries_events(&self) -> bool {
+        true
+    }
+
+    fn receive(&mut self, events: &mut dyn Iterator<Item = Event>) {
+        self.0.clear();
+        self.0.extend(events.filter_map(|Event { time, value }| Some(Event { time, value: value.get()? })));
+    }
+
+    fn send(&mut self, to: &mut dyn FnMut(Event)) {
+        self.0.drain(..).for_each(|Event { time, value }| to(Event { time, value: value.to_value() }));
+    }
+}

@@ -1,0 +1,125 @@
+//! What an agent sees while it advances.
+
+use super::Port;
+use crate::course::{Mark, Track};
+use crate::error::AgentError;
+use crate::time::{Interval, Moment, Time};
+use crate::transformer::sound;
+use crate::value::{Data, Value};
+
+/// What a steward hands to its own agent.
+pub(crate) struct Delivery {
+    /// None for a state that nobody writes.
+    pub(crate) value: Option<Value>,
+    pub(crate) written: bool,
+}
+
+/// The graph around an advancing agent. Actuators go by their position in that agent.
+pub(crate) trait Surroundings {
+    fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError>;
+    fn is_read(&self, position: usize) -> bool;
+    fn name(&self, position: usize) -> &str;
+}
+
+/// One step of an agent: an interval of time, and the courses of its [`Port`]s in it.
+pub struct Step<'a> {
+    pub(crate) interval: Interval,
+    pub(crate) seconds: f64,
+    /// A fixed step may end past the cycle, where nothing is known yet.
+    pub(crate) holds_inputs: bool,
+    pub(crate) surroundings: &'a mut dyn Surroundings,
+    pub(crate) tracks: &'a mut [Track],
+    pub(crate) ends_run: &'a mut bool,
+}
+
+impl Step<'_> {
+    /// The time to advance over.
+    pub fn interval(&self) -> Interval {
+        self.interval
+    }
+
+    /// The time that the agent has reached.
+    pub fn start(&self) -> Time {
+        self.interval.start()
+    }
+
+    /// The time that it must reach.
+    pub fn end(&self) -> Time {
+        self.interval.end()
+    }
+
+    /// The step's length. For a fixed step it is the same every time, to the bit.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// An input's value at any `time` of the step. At the end it is the limit from the left, so a
+    /// solver never sees the jump that ends its step. A fixed step reads its start throughout.
+    pub fn read<T: Data + Clone>(&mut self, port: &Port<T>, time: Time) -> Result<T, AgentError> {
+        let value = self.deliver(port, time)?.value;
+        Ok(value.and_then(|value| value.get()).unwrap_or_else(|| port.value.clone()))
+    }
+
+    /// Like [`read`](Self::read), but `None` unless a writer is open.
+    pub fn written<T: Data>(&mut self, port: &Port<T>, time: Time) -> Result<Option<T>, AgentError> {
+        let Delivery { value, written } = self.deliver(port, time)?;
+        Ok(value.filter(|_| written).and_then(|value| value.get()))
+    }
+
+    /// Whether anything reads this output between settled instants. If not, tracing it does
+    /// nothing, and a solver can skip its dense output.
+    pub fn is_read<T>(&self, port: &Port<T>) -> bool {
+        port.position.is_some_and(|position| self.surroundings.is_read(position))
+    }
+
+    /// Gives an output's course over the next `part` of this step, as a function of the fraction
+    /// of that part. Readers get it exactly if it is a polynomial of degree 7 at most.
+    pub fn trace<T: Data>(
+        &mut self,
+        port: &Port<T>,
+        part: Interval,
+        mut course: impl FnMut(f64) -> T,
+    ) -> Result<(), AgentError> {
+        let position = self.position(port)?;
+        if part.is_empty() || !self.is_read(port) {
+            return Ok(());
+        }
+        let (track, name) = (&mut self.tracks[position], self.surroundings.name(position));
+        if part.start() < track.end().unwrap_or(part.start()).max(self.interval.start())
+            || part.end() > self.interval.end()
+        {
+            return Err(AgentError::new(format_args!("it traced `{name}` {part}, out of order or outside its step")));
+        }
+        let ty = track.latest.ty();
+        if !ty.is_continuous() {
+            return Err(AgentError::new(format_args!("it traced `{name}`, but a value of type {ty} has no course")));
+        }
+        let traced = track.trace(part, |fraction| sound(course(fraction).to_value(), &ty));
+        traced.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")).at(part.start()))
+    }
+
+    /// Marks a jump or a corner of a traced output. Those between two steps are found without this.
+    pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
+        self.tracks[self.position(port)?].marks.push(time, mark);
+        Ok(())
+    }
+
+    /// Asks for the run to end, as a success, once this cycle is committed.
+    pub fn end_run(&mut self) {
+        *self.ends_run = true;
+    }
+
+    fn deliver<T>(&mut self, port: &Port<T>, time: Time) -> Result<Delivery, AgentError> {
+        let moment = match time {
+            _ if self.holds_inputs => Moment::at(self.start()),
+            time if time >= self.end() => Moment::before(self.end()),
+            time => Moment::at(time.max(self.start())),
+        };
+        self.surroundings.deliver(self.position(port)?, moment)
+    }
+
+    fn position<T>(&self, port: &Port<T>) -> Result<usize, AgentError> {
+        let position = port.position.filter(|&position| position < self.tracks.len());
+        position.ok_or_else(|| AgentError::new("it used a port that it did not declare"))
+    }
+}

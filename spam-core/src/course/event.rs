@@ -1,0 +1,44 @@
+//! Things that happen at an instant.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Time;
+use crate::value::Value;
+
+/// A value with a timestamp. Events are never forecast, merged or lost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event<T = Value> {
+    /// When it happened, which may be before the step in which it is delivered.
+    pub time: Time,
+    /// What happened.
+    pub value: T,
+}
+
+/// Events in order of time, and of arrival within one instant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Queue(VecDeque<Event>);
+
+impl Queue {
+    pub(crate) fn insert(&mut self, event: Event) {
+        self.0.insert(self.0.partition_point(|queued| queued.time <= event.time), event);
+    }
+
+    /// Takes the first event, if it happened by `time`.
+    pub(crate) fn pop_by(&mut self, time: Time) -> Option<Event> {
+        if self.0.front()?.time <= time { self.0.pop_front() } else { None }
+    }
+
+    pub(crate) fn next_after(&self, time: Time) -> Option<Time> {
+        self.0.get(self.0.partition_point(|event| event.time <= time)).map(|event| event.time)
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &Event> {
+        self.0.iter()
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.0.clear();
+    }
+}

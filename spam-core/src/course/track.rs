@@ -1,0 +1,123 @@
+//! The course that an agent has left behind in one of its actuators.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Mark, Marks, Queue};
+use crate::error::AgentError;
+use crate::time::{Interval, Moment, Time};
+use crate::value::{Type, Value};
+
+/// Where a traced piece is sampled: the Chebyshev–Lobatto points of the unit interval.
+/// Eight of them carry a polynomial of degree 7, a Dormand–Prince 8(5,3) step, without loss.
+const NODES: [f64; 8] = [
+    0.0,
+    0.049_515_566_048_790_434,
+    0.188_255_099_070_633_23,
+    0.388_739_533_021_842_8,
+    0.611_260_466_978_157_2,
+    0.811_744_900_929_366_7,
+    0.950_484_433_951_209_6,
+    1.0,
+];
+
+/// The weights of the barycentric formula at those points.
+const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
+
+/// One actuator's course from the start of the cycle up to the time that its agent has reached.
+///
+/// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Track {
+    /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
+    pieces: Vec<Piece>,
+    samples: Vec<Value>,
+    /// The value where the pieces end.
+    pub(crate) latest: Value,
+    pub(crate) marks: Marks,
+    /// For an output, events not yet passed on. For an input, events not yet delivered.
+    pub(crate) events: Queue,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Piece {
+    interval: Interval,
+    samples: std::ops::Range<usize>,
+}
+
+impl Track {
+    pub(crate) fn new(latest: Value) -> Self {
+        Self { pieces: Vec::new(), samples: Vec::new(), latest, marks: Marks::default(), events: Queue::default() }
+    }
+
+    pub(crate) fn value(&self, moment: Moment) -> Value {
+        let unfinished = self.pieces.partition_point(|piece| moment.has_reached(piece.interval.end()));
+        let Some(piece) = self.pieces.get(unfinished) else { return self.latest.clone() };
+        let fraction = || piece.interval.fraction(moment.time()).max(0.0);
+        match &self.samples[piece.samples.clone()] {
+            [held] => held.clone(),
+            [from, to] => from.lerp(to, fraction()),
+            samples => polynomial(samples, fraction()),
+        }
+    }
+
+    /// The time up to which there are pieces.
+    pub(crate) fn end(&self) -> Option<Time> {
+        self.pieces.last().map(|piece| piece.interval.end())
+    }
+
+    /// Holds the latest value over `interval`, or draws a line from it `to` another.
+    pub(crate) fn extend(&mut self, interval: Interval, to: Option<&Value>) {
+        let first = self.samples.len();
+        self.samples.extend([&self.latest].into_iter().chain(to).cloned());
+        self.pieces.push(Piece { interval, samples: first..self.samples.len() });
+    }
+
+    /// Samples `course`, a function of the fraction of `interval`.
+    pub(crate) fn trace(
+        &mut self,
+        interval: Interval,
+        mut course: impl FnMut(f64) -> Result<Value, AgentError>,
+    ) -> Result<(), AgentError> {
+        let first = self.samples.len();
+        for node in NODES {
+            self.samples.push(course(node)?);
+        }
+        self.pieces.push(Piece { interval, samples: first..self.samples.len() });
+        Ok(())
+    }
+
+    /// Whether a jump that was not yet retired has happened by `time`.
+    pub(crate) fn has_jumped(&self, time: Time) -> bool {
+        self.marks.0.iter().any(|&(marked, mark)| mark == Mark::Jump && marked <= time)
+    }
+
+    /// Forgets what was over by `time`.
+    pub(crate) fn retire(&mut self, time: Time) {
+        self.marks.0.retain(|&(marked, _)| marked > time);
+        self.pieces.retain(|piece| piece.interval.end() > time);
+        let unused = self.pieces.first().map_or(self.samples.len(), |piece| piece.samples.start);
+        self.samples.drain(..unused);
+        for piece in &mut self.pieces {
+            piece.samples = piece.samples.start - unused..piece.samples.end - unused;
+        }
+    }
+
+    /// Whether a track out of a checkpoint can be read safely.
+    pub(crate) fn fits(&self, ty: &Type) -> bool {
+        let whole = |piece: &Piece| matches!(self.samples.get(piece.samples.clone()).map(<[_]>::len), Some(1 | 2 | 8));
+        let values = self.samples.iter().chain([&self.latest]).chain(self.events.iter().map(|event| &event.value));
+        self.pieces.iter().all(whole)
+            && self.pieces.is_sorted_by_key(|piece| piece.samples.start)
+            && values.into_iter().all(|value| value.is(ty))
+    }
+}
+
+fn polynomial(samples: &[Value], fraction: f64) -> Value {
+    if let Some(node) = NODES.iter().position(|&node| node == fraction) {
+        return samples[node].clone();
+    }
+    let shares: [f64; 8] = std::array::from_fn(|node| WEIGHTS[node] / (fraction - NODES[node]));
+    let total: f64 = shares.iter().sum();
+    // From the middle, a rotation has the shortest way to every other sample.
+    samples[3].shifted(samples.iter().zip(shares).map(|(sample, share)| (sample, share / total)))
+}

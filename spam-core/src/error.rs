@@ -1,0 +1,103 @@
+//! What goes wrong during a run.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::time::Time;
+
+/// Why an agent, a transformer or a resolver cannot go on. Any other error converts with `?`.
+#[derive(Clone, Debug)]
+pub struct AgentError(Box<Details>);
+
+#[derive(Clone, Debug, Default)]
+struct Details {
+    cause: String,
+    parameter: Option<String>,
+    subject: Option<String>,
+    time: Option<Time>,
+}
+
+impl AgentError {
+    /// An error with this cause. The simulation adds the agent's name and the time.
+    pub fn new(cause: impl fmt::Display) -> Self {
+        Self(Box::new(Details { cause: cause.to_string(), ..Details::default() }))
+    }
+
+    /// A bad parameter, by its path: `masses`, or `keys.3` for the fourth key.
+    /// A scene reader turns the path into a place in the file.
+    pub fn parameter(path: impl Into<String>, cause: impl fmt::Display) -> Self {
+        let mut error = Self::new(cause);
+        error.0.parameter = Some(path.into());
+        error
+    }
+
+    /// Says when it happened, more closely than the start of the step.
+    pub fn at(mut self, time: Time) -> Self {
+        self.0.time.get_or_insert(time);
+        self
+    }
+
+    /// The path given to [`parameter`](Self::parameter).
+    pub fn parameter_path(&self) -> Option<&str> {
+        self.0.parameter.as_deref()
+    }
+
+    /// Names who failed and when, unless that is known already: the innermost name is the true one.
+    pub(crate) fn blame(mut self, subject: impl fmt::Display, time: Time) -> Error {
+        self.0.subject.get_or_insert_with(|| subject.to_string());
+        Error(self.at(time).0)
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for AgentError {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+impl fmt::Display for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.cause)
+    }
+}
+
+/// Why a [`Simulation`](crate::Simulation) failed, or refused a call.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+impl Error {
+    pub(crate) fn refusal(cause: impl fmt::Display) -> Self {
+        Self(AgentError::new(cause).0)
+    }
+
+    /// The simulated time of a failure. A refused call has none.
+    pub fn time(&self) -> Option<Time> {
+        self.0.time
+    }
+
+    /// For passing through an agent that was reading, which is not to blame.
+    pub(crate) fn passed_on(self) -> AgentError {
+        AgentError(self.0)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Some(subject), Some(time)) = (&self.0.subject, self.0.time) {
+            write!(f, "{subject} failed at {time}: ")?;
+        }
+        f.write_str(&self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Runs a user's code, and turns a panic into an error.
+///
+/// Whatever the panic left half done is never seen: a simulation that failed only accepts a restore.
+pub(crate) fn guarded<T>(call: impl FnOnce() -> Result<T, AgentError>) -> Result<T, AgentError> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(AgentError::new(format_args!("it panicked: {}", text.unwrap_or("(no message)"))))
+    })
+}

@@ -1,0 +1,154 @@
+//! Formulas: parsed once into postfix code, then run on a stack of values.
+
+mod functions;
+mod operators;
+mod parse;
+
+use std::cell::RefCell;
+use std::fmt;
+
+use crate::error::AgentError;
+use crate::transformer::{Call, Transformer};
+use crate::value::{Type, Value};
+use functions::Function;
+use operators::Fault;
+
+/// A [`Transformer`] written as text.
+///
+/// ```
+/// use spam_core::{Call, Formula, Time, Transformer, Value};
+///
+/// let formula = Formula::parse("if(t < 1, -x^2, norm([3, 4]))", &["x"])?;
+/// let result = formula.apply(&Call::new(&[Value::Real(3.0)], Time::ZERO, Time::ZERO));
+/// assert_eq!(result.unwrap(), Value::Real(-9.0));
+/// # Ok::<(), spam_core::FormulaError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Formula {
+    text: String,
+    code: Vec<Op>,
+}
+
+#[derive(Clone, Debug)]
+enum Op {
+    Constant(Value),
+    Variable(usize),
+    Time,
+    Length,
+    /// Replaces that many values on the stack with the function's result.
+    Apply(&'static Function, usize),
+    Component(Component),
+}
+
+/// A component chosen when the formula is parsed, so that a wrong one is a type error.
+#[derive(Clone, Copy, Debug)]
+enum Component {
+    Index(usize),
+    Letter(char),
+}
+
+impl Formula {
+    /// Parses `text`. The `variables` name the transformer's inputs, in order, and hide the
+    /// built-in `t`, `dt`, `pi`, `tau` and `e`.
+    pub fn parse(text: &str, variables: &[&str]) -> Result<Self, FormulaError> {
+        Ok(Self { text: text.into(), code: parse::parse(text, variables)? })
+    }
+
+    fn run(&self, call: &Call<'_>, on_overflow: Option<&Value>) -> Result<Value, AgentError> {
+        thread_local! {
+            static STACK: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
+        }
+        STACK.with_borrow_mut(|stack| {
+            stack.clear();
+            for op in &self.code {
+                let (taken, result) = match op {
+                    Op::Constant(value) => (0, value.clone()),
+                    Op::Variable(index) => (0, call.get(*index)?),
+                    Op::Time => (0, Value::Real(call.time().as_secs_f64())),
+                    Op::Length => (0, Value::Real(call.length().as_secs_f64())),
+                    Op::Component(component) => (1, component.of(&stack[stack.len() - 1])?),
+                    Op::Apply(function, count) => {
+                        let arguments = &stack[stack.len() - count..];
+                        match (function.apply(arguments), on_overflow) {
+                            (Ok(value), _) => (*count, value),
+                            (Err(Fault::Overflow), Some(stand_in)) => (*count, stand_in.clone()),
+                            (Err(fault), _) => return Err(fault.explain(function.name, arguments)),
+                        }
+                    }
+                };
+                stack.truncate(stack.len() - taken);
+                stack.push(result);
+            }
+            Ok(stack.pop().expect("parsed code leaves one value"))
+        })
+    }
+}
+
+impl Transformer for Formula {
+    /// No operation's type depends on a value, so one run on samples checks the whole formula.
+    fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
+        let samples: Vec<_> = inputs.iter().map(Type::sample).collect();
+        let call = Call::new(&samples, Default::default(), Default::default());
+        Ok(self.run(&call, Some(&Value::Integer(0)))?.ty())
+    }
+
+    fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
+        self.run(call, None)
+    }
+
+    fn reads_time(&self) -> bool {
+        self.code.iter().any(|op| matches!(op, Op::Time))
+    }
+
+    fn reads_length(&self) -> bool {
+        self.code.iter().any(|op| matches!(op, Op::Length))
+    }
+
+    fn describe(&self) -> String {
+        self.text.clone()
+    }
+}
+
+impl Component {
+    fn of(self, value: &Value) -> Result<Value, AgentError> {
+        let index = match (self, value) {
+            (Self::Index(index), Value::Vector(_) | Value::Rotation(_)) => Some(index),
+            (Self::Letter(letter), Value::Vector(_)) => "xyzw".find(letter),
+            (Self::Letter(letter), Value::Rotation(_)) => "wxyz".find(letter),
+            _ => None,
+        };
+        let component = index.and_then(|index| value.components().get(index)).ok_or_else(|| match self {
+            Self::Index(index) => format!("a value of type {} has no component [{index}]", value.ty()),
+            Self::Letter(letter) => format!("a value of type {} has no component .{letter}", value.ty()),
+        });
+        component.map(|&real| Value::Real(real)).map_err(AgentError::new)
+    }
+}
+
+/// Why a text is no [`Formula`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FormulaError {
+    cause: String,
+    help: Option<String>,
+    span: std::ops::Range<usize>,
+}
+
+impl FormulaError {
+    /// The bytes of the text that are at fault.
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.span.clone()
+    }
+
+    /// What was probably meant.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+}
+
+impl fmt::Display for FormulaError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for FormulaError {}

@@ -1,0 +1,61 @@
+//! The commonest sub-graph.
+
+use std::sync::Arc;
+
+use crate::time::Interval;
+use crate::transformer::Transformer;
+
+/// Carries one actuator's course, or its events, to another: a gate, a source, a transformer and a sink.
+#[derive(Clone)]
+pub struct Link {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) name: Option<String>,
+    pub(crate) during: Option<Interval>,
+    pub(crate) map: Option<Arc<dyn Transformer>>,
+    pub(crate) weight: f64,
+    pub(crate) priority: f64,
+}
+
+impl Link {
+    /// A link that is always open.
+    pub fn new(from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { from: from.into(), to: to.into(), name: None, during: None, map: None, weight: 1.0, priority: 0.0 }
+    }
+
+    /// Names the link, which then offers the actuators `NAME.weight` and `NAME.priority`.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Opens it only during this interval.
+    pub fn during(self, during: Interval) -> Self {
+        Self { during: Some(during), ..self }
+    }
+
+    /// Transforms the value on its way, point by point.
+    pub fn map(self, map: impl Transformer) -> Self {
+        Self { map: Some(Arc::new(map)), ..self }
+    }
+
+    /// Its weight for the steward's resolver, in place of 1.
+    pub fn weight(self, weight: f64) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// Its priority for the steward's resolver, in place of 0.
+    pub fn priority(self, priority: f64) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// What messages call it.
+    pub(crate) fn label(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("{} → {}", self.from, self.to))
+    }
+
+    /// An order among links that does not depend on the order of their declaration.
+    pub(crate) fn rank(&self) -> impl Ord + use<> {
+        let map = self.map.as_ref().map(|map| map.describe());
+        (self.label(), self.during, map, self.weight.to_bits(), self.priority.to_bits())
+    }
+}

@@ -1,0 +1,155 @@
+//! The nodes of the control graph (the paper's §3.2 to §3.5).
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::time::{Interval, Period};
+use crate::transformer::Transformer;
+use crate::value::{Data, Value};
+
+/// What a source gives for each interval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Read {
+    /// The actuator's value at the start of the interval, held.
+    #[default]
+    Start,
+    /// Its whole course.
+    Course,
+}
+
+#[derive(Clone)]
+pub(crate) enum Op {
+    Starter,
+    Split(Period),
+    SplitBy,
+    Gate(Interval),
+    LastOf,
+    Source(Read),
+    Constant(Value),
+    Transform(Arc<dyn Transformer>),
+    Or,
+    Sink,
+}
+
+/// A node of the control graph. It names the nodes that are its inputs.
+///
+/// Nodes pass tokens: an interval, and a value that is held or is a course.
+#[derive(Clone)]
+pub struct Node {
+    pub(crate) op: Op,
+    pub(crate) inputs: Vec<String>,
+    pub(crate) actuator: Option<String>,
+    pub(crate) weight: f64,
+    pub(crate) priority: f64,
+}
+
+impl Node {
+    /// Emits each cycle's interval, with the value `true`.
+    pub fn starter() -> Self {
+        Self::new(Op::Starter, [""; 0], None)
+    }
+
+    /// Cuts tokens on a grid that is anchored at the clock's start.
+    pub fn splitter(input: impl Into<String>, step: Period) -> Self {
+        Self::new(Op::Split(step), [input], None)
+    }
+
+    /// Cuts tokens into pieces, each as many seconds long as the actuator `length` says at its start.
+    pub fn splitter_by(input: impl Into<String>, length: impl Into<String>) -> Self {
+        Self::new(Op::SplitBy, [input], Some(length.into()))
+    }
+
+    /// Clips tokens to `during`. An empty clip emits nothing.
+    pub fn gate(input: impl Into<String>, during: Interval) -> Self {
+        Self::new(Op::Gate(during), [input], None)
+    }
+
+    /// A gate that passes only the tokens that end where a token of `node` ends.
+    pub fn last_of(input: impl Into<String>, node: impl Into<String>) -> Self {
+        Self::new(Op::LastOf, [input.into(), node.into()], None)
+    }
+
+    /// Reads an actuator over each interval. Of an actuator of events, it passes those inside.
+    pub fn source(input: impl Into<String>, actuator: impl Into<String>, read: Read) -> Self {
+        Self::new(Op::Source(read), [input], Some(actuator.into()))
+    }
+
+    /// Gives each token or event this value.
+    pub fn constant(input: impl Into<String>, value: impl Data) -> Self {
+        Self::new(Op::Constant(value.to_value()), [input], None)
+    }
+
+    /// Applies a transformer wherever all its inputs have a token. If one of them carries events,
+    /// it is applied to each event.
+    pub fn transform<S: Into<String>>(inputs: impl IntoIterator<Item = S>, transformer: impl Transformer) -> Self {
+        Self::new(Op::Transform(Arc::new(transformer)), inputs, None)
+    }
+
+    /// Passes on whichever input arrives. Where tokens overlap, the input named later covers the other.
+    pub fn or<S: Into<String>>(inputs: impl IntoIterator<Item = S>) -> Self {
+        Self::new(Op::Or, inputs, None)
+    }
+
+    /// Writes its tokens to an actuator's steward. It offers the actuators `NAME.weight` and `NAME.priority`.
+    pub fn sink(input: impl Into<String>, actuator: impl Into<String>) -> Self {
+        Self::new(Op::Sink, [input], Some(actuator.into()))
+    }
+
+    /// A sink's first weight, in place of 1.
+    pub fn weight(self, weight: f64) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// A sink's first priority, in place of 0.
+    pub fn priority(self, priority: f64) -> Self {
+        Self { priority, ..self }
+    }
+
+    fn new<S: Into<String>>(op: Op, inputs: impl IntoIterator<Item = S>, actuator: Option<String>) -> Self {
+        Self { op, inputs: inputs.into_iter().map(Into::into).collect(), actuator, weight: 1.0, priority: 0.0 }
+    }
+}
+
+impl Op {
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Starter => "starter",
+            Self::Split(_) | Self::SplitBy => "splitter",
+            Self::Gate(_) | Self::LastOf => "gate",
+            Self::Source(_) => "source",
+            Self::Constant(_) => "constant",
+            Self::Transform(_) => "transformer",
+            Self::Or => "or",
+            Self::Sink => "sink",
+        }
+    }
+
+    /// The field that names input number `index`.
+    pub(crate) fn input_field(&self, index: usize) -> String {
+        match (self, index) {
+            (Self::Transform(_) | Self::Or, _) => format!("inputs.{index}"),
+            (Self::LastOf, 1) => "last_of".into(),
+            _ => "input".into(),
+        }
+    }
+}
+
+/// The node's setting, for drawings.
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Split(step) => write!(f, "every {step}"),
+            Self::SplitBy => f.write_str("variable pieces"),
+            Self::Gate(during) => during.fmt(f),
+            Self::LastOf => f.write_str("last piece"),
+            Self::Source(Read::Start) => f.write_str("start"),
+            Self::Source(Read::Course) => f.write_str("course"),
+            Self::Constant(value) => value.fmt(f),
+            Self::Transform(transformer) => f.write_str(&transformer.describe()),
+            Self::Starter | Self::Or | Self::Sink => Ok(()),
+        }
+    }
+}

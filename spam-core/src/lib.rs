@@ -1,0 +1,86 @@
+//! Joins simulators that disagree about time into one consistent, repeatable run.
+//!
+//! A simulator is an [`Agent`]. It posts some of its fields as *actuators*, and never talks to
+//! another agent. Each actuator has a *steward*, which caches what is written to it, resolves
+//! writes that overlap, and answers readers for any time. A [`Graph`] of [`Link`]s and [`Node`]s
+//! runs between the stewards.
+//!
+//! ```text
+//!  agent ── actuator ── steward ──▶ source ─▶ transformer ─▶ sink ──▶ steward ── actuator ── agent
+//!                                      ▲
+//!                        starter ─▶ gate
+//! ```
+//!
+//! A [`Simulation`] evaluates the graph one *cycle* at a time. Within a cycle each agent keeps its
+//! own steps and reads the others' *courses*, so outside loops the cycle's length changes nothing.
+//!
+//! ```
+//! use spam_core::*;
+//!
+//! /// Adds up its input, 200 times a second.
+//! #[derive(Default)]
+//! struct Tank { flow: f64, level: f64 }
+//!
+//! impl Agent for Tank {
+//!     fn declare(&self, d: &mut Declare<Self>) {
+//!         d.input("flow", |tank| &mut tank.flow).resets();
+//!         d.output("level", |tank| &mut tank.level).continuous();
+//!         d.fixed_step(Period::hertz(200));
+//!     }
+//!     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+//!         self.level += self.flow * step.seconds();
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let mut graph = Graph::new(Clock::new(Period::hertz(60)));
+//! graph.agent("tank", Tank::default());
+//! graph.node("cycle", Node::starter());
+//! graph.node("open", Node::gate("cycle", Interval::new(Time::ZERO, Time::from_millis(505))));
+//! graph.node("tap", Node::constant("open", 2.0));
+//! graph.node("fill", Node::sink("tap", "tank.flow"));
+//!
+//! let mut simulation = graph.build()?;
+//! simulation.advance_to(Time::from_secs(1))?;
+//! assert!((simulation.get::<f64>("tank.level")? - 1.01).abs() < 1e-12);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | give an agent its own pace, or let it rewind and save | [`Declare`] |
+//! | read inputs and give dense output inside a step | [`Step`], [`Port`] |
+//! | settle conflicts, and guess in loops | [`StewardSettings`], [`Resolve`], [`Forecast`] |
+//! | compute between agents | [`Formula`], [`Transformer`] |
+//! | own the main loop | [`Simulation`], [`Handle`], [`Snapshot`] |
+//!
+//! This crate knows no files, no sockets, no wall clock and no concrete agent.
+
+mod agent;
+mod course;
+mod error;
+mod formula;
+mod graph;
+mod names;
+mod plan;
+mod run;
+mod steward;
+mod time;
+mod transformer;
+mod value;
+
+pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Role, Step, Terms};
+pub use course::{Curve, Event, Mark};
+pub use error::{AgentError, Error};
+pub use formula::{Formula, FormulaError};
+pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
+pub use names::suggest;
+pub use plan::{Loop, Outline, OutlineNode, OutlineSteward, Subset};
+pub use run::{Handle, Simulation, Snapshot};
+pub use steward::{
+    Claim, Conflict, Deliver, Forecast, Forecaster, Outsider, Resolve, Resolver, Sample, StewardSettings, Unwritten,
+    Visible,
+};
+pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
+pub use transformer::{Call, Transformer, map_fn};
+pub use value::{Custom, CustomValue, Data, Rotation, Type, Value, Vector};

@@ -1,0 +1,37 @@
+//! What may stand in a name, and which name was probably meant.
+
+/// Whether `name` can name an agent, a link or a node: letters of any script, digits, `_` and `-`.
+pub(crate) fn is_valid(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c))
+}
+
+/// The candidate that someone who wrote `name` probably meant, if one is close enough.
+pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let length = name.chars().count();
+    let allowed = (length / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| length <= 200 && candidate.chars().count().abs_diff(length) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= allowed && (distance < length || length == 1))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// Advice for an unknown `name`: the closest of `known`, or else the first few of them.
+pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+    match closest(name, known.clone()) {
+        Some(meant) => Some(format!("did you mean `{meant}`?")),
+        None => known.clone().next().map(|_| format!("the choices are {}", list(known))),
+    }
+}
+
+/// The first few names, quoted, with commas between.
+pub(crate) fn list<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let shown: Vec<_> = names.by_ref().take(16).map(|name| format!("`{name}`")).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,41 @@
+//! Indices into the plan's tables, each of a type of its own.
+
+use std::ops::{Index, IndexMut};
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! ids {
+    ($($id:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub(crate) struct $id(u32);
+
+        impl $id {
+            pub(crate) fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            pub(crate) fn index(self) -> usize {
+                self.0 as usize
+            }
+
+            pub(crate) fn all(count: usize) -> impl Iterator<Item = Self> + Clone {
+                (0..count).map(Self::new)
+            }
+        }
+
+        impl<T> Index<$id> for Vec<T> {
+            type Output = T;
+            fn index(&self, id: $id) -> &T {
+                &self[id.index()]
+            }
+        }
+
+        impl<T> IndexMut<$id> for Vec<T> {
+            fn index_mut(&mut self, id: $id) -> &mut T {
+                &mut self[id.index()]
+            }
+        }
+    )*};
+}
+
+ids!(AgentId, ActuatorId, NodeId);

@@ -1,0 +1,50 @@
+//! Naming whatever depends on the length of the cycle, loops aside.
+
+use super::schedule::delayed_sinks;
+use super::{ActuatorId, Flow, NodePlan, Plan};
+use crate::agent::Pace;
+use crate::graph::{Finding, Op, Read, Severity};
+use crate::steward::Deliver;
+
+pub(super) fn find(plan: &mut Plan) {
+    let mut is_read = vec![false; plan.stewards.len()];
+    plan.nodes.iter().filter_map(NodePlan::tap).for_each(|id| is_read[id] = true);
+    let note = |cause: String| Finding::new(Severity::Note, format_args!("depends on the cycle's length: {cause}"));
+    let mut notes = Vec::new();
+
+    for agent in plan.agents.iter().filter(|agent| agent.abilities.pace == Pace::Cycle) {
+        let cause = format!("agent `{}` steps with the cycle, and holds its inputs over each step", agent.name);
+        notes.push(note(cause).at(agent.part, ""));
+    }
+    for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
+        let owner = steward.owner.map(|(agent, _)| &plan.agents[agent]);
+        let is_delivered =
+            !steward.writers.is_empty() && steward.actuator.is_loaded() && owner.is_some_and(|agent| agent.advances());
+        let cause = match steward.settings.deliver {
+            _ if is_read[id] && steward.shows_committed() => "is read as it was at the cycle's start",
+            _ if is_delivered && steward.actuator.delayed && !steward.actuator.events => {
+                "is delivered as it was at the cycle's start"
+            }
+            Deliver::Last if is_delivered => "gets only the last write of each cycle",
+            _ => continue,
+        };
+        notes.push(
+            note(format!("`{}` {cause}", steward.name)).at(steward.settings_part.or(owner.map(|agent| agent.part)), ""),
+        );
+    }
+    for (node, late) in plan.nodes.iter().zip(delayed_sinks(plan)) {
+        let cause = match &node.op {
+            _ if late => "delivers its events in the next cycle",
+            Op::Source(Read::Start) if node.flow == Flow::Held => {
+                "reads the start of each interval, and every cycle starts one"
+            }
+            Op::Transform(f) if f.reads_length() || (f.reads_time() && node.flow == Flow::Held) => {
+                "uses its interval, which the cycle cuts"
+            }
+            Op::LastOf => "passes the last piece of an interval, which the cycle cuts",
+            _ => continue,
+        };
+        notes.push(note(format!("{} {cause}", node.title())).at(node.part, ""));
+    }
+    plan.findings.extend(notes);
+}

@@ -1,0 +1,184 @@
+//! Finding loops, naming them, and preparing their forecasts.
+
+use std::collections::{BTreeSet, HashMap};
+
+use petgraph::algo::astar;
+use petgraph::visit::NodeFiltered;
+
+use super::dependencies::{Dependencies, Vertex};
+use super::schedule::{cut_cycle, cut_instant, delayed_sinks, reads_late};
+use super::{ActuatorId, Flow, NodeId, Plan};
+use crate::graph::{Finding, Loops, Op, Severity};
+use crate::names::list;
+use crate::steward::Forecast;
+use crate::time::Time;
+
+/// With more openings and closings than this in its loops, a graph is ordered as if all were open.
+const PHASES: usize = 64;
+
+/// A tangle can hold exponentially many loops, so only this many of each are spelt out.
+const NAMED_PER_TANGLE: usize = 32;
+
+/// A way from an actuator back to itself within one cycle.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loop {
+    actuators: Vec<String>,
+    algebraic: bool,
+}
+
+impl Loop {
+    /// The actuators on the way, in order. The last leads back to the first.
+    pub fn actuators(&self) -> &[String] {
+        &self.actuators
+    }
+
+    /// Whether every hop is instantaneous, with no state in between.
+    pub fn is_algebraic(&self) -> bool {
+        self.algebraic
+    }
+}
+
+pub(super) fn find(plan: &mut Plan, policy: Loops) {
+    if let Some(finding) = knob_circle(plan) {
+        return plan.findings.push(finding);
+    }
+    let run = plan.clock.span();
+    let (delayed, uncut) = (delayed_sinks(plan), vec![false; plan.nodes.len()]);
+    let all_open = [Dependencies::in_cycle(plan, run, &delayed), Dependencies::at_instant(plan, run, &uncut)];
+    let mut edges = BTreeSet::new();
+    let mut any = false;
+    for dependencies in all_open {
+        for (node, _) in plan.nodes.iter().zip(dependencies.components()).filter(|(_, component)| component.is_some()) {
+            any = true;
+            edges.extend(node.windows.iter().flat_map(|window| [window.start(), window.end()]));
+        }
+    }
+    if !any {
+        return;
+    }
+    edges.retain(|&edge| run.start() < edge && edge < run.end());
+    if edges.len() <= PHASES {
+        plan.phases = edges.into_iter().collect();
+    }
+    prepare(plan);
+
+    let mut census = Census { policy, named: uncut, loops: Vec::new(), findings: Vec::new() };
+    let late: Vec<_> = NodeId::all(plan.nodes.len()).map(|node| reads_late(plan, node)).collect();
+    let phases = (0..=plan.phases.len()).map(|phase| (phase, phase));
+    for (phase, _) in phases.clone() {
+        census.take(&Dependencies::at_instant(plan, plan.span(phase, phase), &late), true);
+    }
+    let cycles = plan.clock.grid(plan.clock.step());
+    let straddles = plan.phases.iter().map(|&edge| cycles.cell(edge));
+    let straddles = straddles.map(|cycle| (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK)));
+    for (first, last) in phases.chain(straddles.filter(|(first, last)| first != last)) {
+        census.take(&Dependencies::in_cycle(plan, plan.span(first, last), &delayed), false);
+    }
+    plan.loops = census.loops;
+    plan.findings.extend(census.findings);
+}
+
+/// Weights that are resolved by each other form a loop with no read in it, which no forecast can cut.
+fn knob_circle(plan: &Plan) -> Option<Finding> {
+    plan.stewards.iter().find(|steward| steward.owner.is_none() && steward.settings.resolve.is_some())?;
+    let dependencies = Dependencies::among_knobs(plan);
+    let components = dependencies.components();
+    let in_circle = |&id: &ActuatorId| components[dependencies.index(Vertex::Known(id)).index()].is_some();
+    let circle: Vec<_> = ActuatorId::all(plan.stewards.len()).filter(in_circle).map(|id| &plan.stewards[id]).collect();
+    let message = format!("resolving {} needs its own result", list(circle.iter().map(|steward| &*steward.name)));
+    Some(Finding::error(message).at(circle.first()?.settings_part, "resolve"))
+}
+
+/// Gives each read that can be cut its forecast, and each steward the history for that.
+fn prepare(plan: &mut Plan) {
+    let run = plan.clock.span();
+    let (forecast, lagging) = (cut_cycle(plan, run).1, cut_instant(plan, run).1);
+    let wishes = wishes_of_sinks(plan);
+    for id in NodeId::all(plan.nodes.len()) {
+        let Some(read) = plan.nodes[id].tap() else { continue };
+        let steward = &mut plan.stewards[read];
+        steward.lags |= lagging[id];
+        if forecast[id] {
+            let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
+            plan.nodes[id].forecast = steward.settings.forecast.clone().or(wish).unwrap_or_default();
+            steward.history = steward.history.max(plan.nodes[id].forecast.depth());
+            plan.keeps_history |= steward.history > 1;
+        }
+    }
+}
+
+/// By node: the forecast that is set on an actuator which it feeds.
+fn wishes_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
+    let mut wishes = vec![None; plan.nodes.len()];
+    for steward in plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()) {
+        let mut unvisited = steward.writers.clone();
+        while let Some(node) = unvisited.pop() {
+            if wishes[node].is_none() {
+                wishes[node].clone_from(&steward.settings.forecast);
+                unvisited.extend(&plan.nodes[node].inputs);
+            }
+        }
+    }
+    wishes
+}
+
+struct Census {
+    policy: Loops,
+    /// By node: whether a loop through this source has been named.
+    named: Vec<bool>,
+    loops: Vec<Loop>,
+    findings: Vec<Finding>,
+}
+
+impl Census {
+    /// Names the shortest loop through each source that is in none of those named so far.
+    fn take(&mut self, dependencies: &Dependencies<'_>, algebraic: bool) {
+        let (plan, components) = (dependencies.plan, dependencies.components());
+        let mut counts = HashMap::new();
+        for source in dependencies.in_loops() {
+            let Some(read) = plan.nodes[source].tap().filter(|_| !self.named[source]) else { continue };
+            let (start, goal) = (dependencies.index(Vertex::Node(source)), dependencies.index(Vertex::Known(read)));
+            let count = counts.entry(components[start.index()]).or_insert(0);
+            *count += 1;
+            if *count == NAMED_PER_TANGLE + 1 {
+                let message = format!("more loops, not listed, cross those through `{}`", plan.stewards[read].name);
+                self.findings.push(plan.nodes[source].finding(Severity::Note, message));
+            }
+            if *count <= NAMED_PER_TANGLE {
+                let tangle =
+                    NodeFiltered::from_fn(&dependencies.graph, |v| components[v.index()] == components[start.index()]);
+                let (_, way) =
+                    astar(&tangle, start, |vertex| vertex == goal, |_| 1, |_| 0).expect("they are in one loop");
+                let way: Vec<_> = [goal].iter().chain(&way).map(|&index| dependencies.graph[index]).collect();
+                self.name(plan, &way, algebraic);
+            }
+        }
+    }
+
+    /// `way` starts and ends with one vertex.
+    fn name(&mut self, plan: &Plan, way: &[Vertex], algebraic: bool) {
+        let (mut actuators, mut sources) = (Vec::new(), Vec::new());
+        for &vertex in way {
+            match vertex {
+                Vertex::Written(id) | Vertex::Known(id) => actuators.push(plan.stewards[id].name.to_string()),
+                Vertex::Node(id) if matches!(plan.nodes[id].op, Op::Source(_) | Op::SplitBy) => sources.push(id),
+                _ => {}
+            }
+        }
+        actuators.dedup();
+        actuators.truncate((actuators.len() - 1).max(1));
+        let path = format!("{} → {}", actuators.join(" → "), actuators[0]);
+        let has_events = sources.iter().any(|&source| plan.nodes[source].flow == Flow::Events);
+        let (severity, outcome) = match self.policy {
+            Loops::Refuse => (Severity::Error, "the policy for loops is `Refuse`"),
+            _ if algebraic => (Severity::Warning, "each hop in it lags a cycle"),
+            _ if has_events => (Severity::Note, "its events arrive in the next cycle"),
+            _ => (Severity::Note, "its reads are forecast, so the result depends on the cycle's length"),
+        };
+        let kind = if algebraic { "an algebraic loop" } else { "a loop" };
+        let finding = Finding::new(severity, format_args!("{kind}: {path}")).advise(Some(outcome));
+        self.findings.push(sources.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
+        sources.into_iter().for_each(|source| self.named[source] = true);
+        self.loops.push(Loop { actuators, algebraic });
+    }
+}

@@ -1,0 +1,272 @@
+//! A graph with its names resolved, its channels typed and its order compiled. Nothing here changes during a run.
+//!
+//! Parts are numbered in the order of their names, which is why the order of declaration leaves no trace.
+
+mod conflicts;
+mod dependencies;
+mod feedback;
+mod fingerprint;
+mod ids;
+mod lags;
+mod loops;
+mod outline;
+mod schedule;
+mod signals;
+mod subset;
+mod wiring;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::agent::{Abilities, Actuator, Body, Origin, Pace};
+use crate::graph::{BuildError, Finding, Graph, Op, Part, Severity};
+use crate::names::suggest;
+use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
+use crate::time::{Clock, Time, Windows};
+use crate::value::Type;
+pub(crate) use dependencies::Vertex;
+pub(crate) use feedback::Feedback;
+pub(crate) use fingerprint::digest;
+pub(crate) use ids::{ActuatorId, AgentId, NodeId};
+pub use loops::Loop;
+pub use outline::{Outline, OutlineNode, OutlineSteward};
+pub(crate) use schedule::{Schedule, Settling, Task};
+pub use subset::Subset;
+
+pub(crate) struct Plan {
+    pub(crate) clock: Clock,
+    pub(crate) agents: Vec<AgentPlan>,
+    pub(crate) stewards: Vec<Steward>,
+    pub(crate) nodes: Vec<NodePlan>,
+    pub(crate) feedbacks: Vec<Feedback>,
+    pub(crate) recorded: Vec<ActuatorId>,
+    /// The times at which a gate opens or closes a loop, and so changes the order.
+    pub(crate) phases: Vec<Time>,
+    /// How many nodes and stewards have a `memo`.
+    pub(crate) memos: usize,
+    /// Whether any forecast looks further back than the committed value.
+    pub(crate) keeps_history: bool,
+    pub(crate) loops: Vec<Loop>,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) fingerprint: u64,
+    actuator_names: HashMap<Arc<str>, ActuatorId>,
+}
+
+pub(crate) struct AgentPlan {
+    pub(crate) name: String,
+    pub(crate) part: Part,
+    pub(crate) abilities: Abilities,
+    /// The indices of its stewards.
+    actuators: std::ops::Range<usize>,
+}
+
+pub(crate) struct Steward {
+    pub(crate) name: Arc<str>,
+    pub(crate) actuator: Actuator,
+    /// The agent, and the position among its actuators. A sink's weight and priority have none.
+    pub(crate) owner: Option<(AgentId, usize)>,
+    pub(crate) settings: StewardSettings,
+    pub(crate) settings_part: Option<Part>,
+    /// Sinks.
+    pub(crate) writers: Vec<NodeId>,
+    /// How many samples its forecasts use; 0 if it is never forecast.
+    pub(crate) history: usize,
+    /// Whether an algebraic loop reads its previous value.
+    pub(crate) lags: bool,
+    /// Where its last value is remembered, so that a course is not computed once per reader.
+    pub(crate) memo: Option<usize>,
+}
+
+/// What the tokens in a channel carry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Held,
+    Course,
+    Events,
+}
+
+/// A sink's weight or priority.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Knob {
+    pub(crate) first: f64,
+    pub(crate) actuator: Option<ActuatorId>,
+}
+
+pub(crate) struct NodePlan {
+    /// The node's name, or the label of the link that it belongs to.
+    pub(crate) name: Arc<str>,
+    pub(crate) part: Option<Part>,
+    pub(crate) in_link: bool,
+    pub(crate) op: Op,
+    pub(crate) inputs: Vec<NodeId>,
+    /// What a source or a variable splitter reads, or a sink writes.
+    pub(crate) actuator: Option<ActuatorId>,
+    pub(crate) weight: Knob,
+    pub(crate) priority: Knob,
+    /// An error was found in it or upstream, so nothing more is said about it.
+    pub(crate) broken: bool,
+    pub(crate) ty: Type,
+    pub(crate) flow: Flow,
+    pub(crate) windows: Windows,
+    /// Whether it has a value at a settled instant. If not, it acts on intervals only.
+    pub(crate) live: bool,
+    /// Whether each of its tokens starts where a cycle does.
+    pub(crate) aligned: bool,
+    pub(crate) feedback: Option<usize>,
+    /// How its read is guessed while it is in a loop.
+    pub(crate) forecast: Forecast,
+    pub(crate) memo: Option<usize>,
+}
+
+impl Plan {
+    /// The plan, and the agents in its order.
+    pub(crate) fn compile(graph: Graph) -> Result<(Self, Vec<Box<dyn Body>>), BuildError> {
+        let policy = graph.loops;
+        let (mut plan, bodies, complete) = wiring::wire(graph);
+        signals::infer(&mut plan);
+        conflicts::find(&mut plan);
+        loops::find(&mut plan, policy);
+        if !complete || plan.findings.iter().any(|finding| finding.severity() == Severity::Error) {
+            plan.findings.retain(|finding| finding.severity() == Severity::Error);
+            return Err(BuildError(plan.findings));
+        }
+        lags::find(&mut plan);
+        plan.assign_memos();
+        plan.fingerprint = fingerprint::of(&plan);
+        plan.findings.sort_by_key(Finding::severity);
+        Ok((plan, bodies))
+    }
+
+    pub(crate) fn find_agent(&self, name: &str) -> Option<AgentId> {
+        self.agents.binary_search_by(|agent| agent.name.as_str().cmp(name)).ok().map(AgentId::new)
+    }
+
+    pub(crate) fn find_actuator(&self, name: &str) -> Option<ActuatorId> {
+        self.actuator_names.get(name).copied()
+    }
+
+    /// Why `name` is no actuator, and what was probably meant.
+    pub(crate) fn unknown_actuator(&self, name: &str) -> Finding {
+        let (owner, own) = name.split_once('.').unwrap_or((name, ""));
+        let Some(agent) = self.find_agent(owner) else {
+            let knobs = self.stewards.iter().filter(|steward| steward.owner.is_none()).map(|steward| &*steward.name);
+            let siblings = knobs.clone().filter(|knob| knob.split('.').next() == Some(owner));
+            if siblings.clone().next().is_some() {
+                return Finding::error(format_args!("there is no actuator `{name}`")).advise(suggest(name, siblings));
+            }
+            let owners = self.agents.iter().map(|agent| agent.name.as_str());
+            let owners = owners.chain(knobs.filter_map(|knob| knob.strip_suffix(".weight")));
+            return Finding::error(format_args!("there is no agent `{owner}`")).advise(suggest(owner, owners));
+        };
+        let offered = self.agents[agent].actuators().map(|id| self.stewards[id].actuator.name());
+        let message = match own {
+            "" => format!("`{owner}` is an agent, and an actuator is named like `{owner}.NAME`"),
+            _ => format!("agent `{owner}` has no actuator `{own}`"),
+        };
+        Finding::error(message).advise(suggest(own, offered))
+    }
+
+    /// The actuators of the same agent that this one follows or derives from.
+    pub(crate) fn followed(&self, id: ActuatorId) -> impl Iterator<Item = ActuatorId> {
+        let steward = &self.stewards[id];
+        let first = id.index() - steward.owner.map_or(0, |(_, position)| position);
+        steward.actuator.follows.iter().map(move |position| ActuatorId::new(first + position))
+    }
+
+    /// The weights and priorities that a steward's resolver reads for one sink.
+    pub(crate) fn knobs(&self, steward: &Steward, sink: NodeId) -> impl Iterator<Item = ActuatorId> + use<> {
+        let (sink, resolve) = (&self.nodes[sink], steward.settings.resolve.as_ref());
+        let weight = sink.weight.actuator.filter(|_| resolve.is_some_and(Resolve::uses_weight));
+        weight.into_iter().chain(sink.priority.actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
+    }
+
+    /// Courses are computed point by point, so one that is read along two paths is remembered.
+    fn assign_memos(&mut self) {
+        let mut consumers = vec![0usize; self.nodes.len()];
+        let mut is_read = vec![false; self.stewards.len()];
+        for node in &self.nodes {
+            node.inputs.iter().for_each(|&input| consumers[input] += 1);
+            node.tap()
+                .into_iter()
+                .chain(node.weight.actuator)
+                .chain(node.priority.actuator)
+                .for_each(|id| is_read[id] = true);
+        }
+        let mut slots = 0..;
+        for (node, consumers) in self.nodes.iter_mut().zip(consumers) {
+            if consumers > 1 && node.flow == Flow::Course {
+                node.memo = slots.next();
+            }
+        }
+        for (steward, is_read) in self.stewards.iter_mut().zip(is_read) {
+            if is_read && (!steward.writers.is_empty() || matches!(steward.actuator.origin, Origin::Derived(_))) {
+                steward.memo = slots.next();
+            }
+        }
+        self.memos = slots.start;
+    }
+}
+
+impl AgentPlan {
+    pub(crate) fn actuators(&self) -> impl Iterator<Item = ActuatorId> + Clone + use<> {
+        self.actuators.clone().map(ActuatorId::new)
+    }
+
+    pub(crate) fn actuator(&self, position: usize) -> ActuatorId {
+        ActuatorId::new(self.actuators.start + position)
+    }
+
+    pub(crate) fn advances(&self) -> bool {
+        self.abilities.pace != Pace::Stateless
+    }
+}
+
+impl Steward {
+    pub(crate) fn resets(&self) -> bool {
+        self.settings.unwritten.map_or(self.actuator.resets, |unwritten| unwritten == Unwritten::Reset)
+    }
+
+    pub(crate) fn keeps(&self) -> bool {
+        matches!(self.actuator.origin, Origin::Steward) && !self.resets() && !self.actuator.events
+    }
+
+    /// Whether readers get the committed value throughout a cycle.
+    pub(crate) fn shows_committed(&self) -> bool {
+        !self.actuator.events && (self.actuator.delayed || self.settings.visible == Visible::AtCommit)
+    }
+
+    pub(crate) fn blends(&self) -> bool {
+        matches!(self.settings.resolve, Some(Resolve::Blend))
+    }
+}
+
+impl NodePlan {
+    /// The actuator that it reads.
+    pub(crate) fn tap(&self) -> Option<ActuatorId> {
+        self.actuator.filter(|_| !matches!(self.op, Op::Sink))
+    }
+
+    /// What messages call it.
+    pub(crate) fn title(&self) -> String {
+        format!("{} `{}`", if self.in_link { "link" } else { self.op.kind() }, self.name)
+    }
+
+    /// The field that holds what is special about it.
+    fn field(&self) -> &'static str {
+        match (&self.op, self.in_link) {
+            (Op::Source(_), true) => "from",
+            (Op::Transform(_), true) => "map",
+            (Op::Sink, true) => "to",
+            (Op::Source(_) | Op::Sink, false) => "actuator",
+            (Op::SplitBy, _) => "length",
+            (Op::Transform(_), _) => "formula",
+            (Op::Constant(_), _) => "value",
+            (Op::Gate(_), _) => "during",
+            _ => "",
+        }
+    }
+
+    fn finding(&self, severity: Severity, message: impl std::fmt::Display) -> Finding {
+        Finding::new(severity, message).at(self.part, self.field())
+    }
+}

@@ -1,0 +1,159 @@
+//! What each channel carries, and when.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::{Flow, NodeId, NodePlan, Plan, feedback};
+use crate::agent::Role;
+use crate::error::guarded;
+use crate::graph::{Finding, Op, Read, Severity};
+use crate::time::{Interval, Windows};
+use crate::transformer::check;
+use crate::value::Type;
+
+/// Types every node, upstream first.
+pub(super) fn infer(plan: &mut Plan) {
+    let mut graph = DiGraph::<(), ()>::new();
+    let vertices: Vec<_> = plan.nodes.iter().map(|_| graph.add_node(())).collect();
+    for (node, &vertex) in plan.nodes.iter().zip(&vertices) {
+        graph.extend_with_edges(node.inputs.iter().map(|&input| (vertices[input], vertex)));
+    }
+    for component in kosaraju_scc(&graph).into_iter().rev() {
+        let mut members: Vec<_> = component.iter().map(|vertex| NodeId::new(vertex.index())).collect();
+        members.sort();
+        match members[..] {
+            [node] if !plan.nodes[node].inputs.contains(&node) => infer_node(plan, node),
+            _ => feedback::infer(plan, members),
+        }
+    }
+}
+
+fn infer_node(plan: &mut Plan, id: NodeId) {
+    let inputs = plan.nodes[id].inputs.clone();
+    plan.nodes[id].windows = windows(plan, id, &inputs);
+    assign_type(plan, id, &inputs);
+    let (node, inputs) = (&plan.nodes[id], || inputs.iter().map(|&input| &plan.nodes[input]));
+    let live = node.flow != Flow::Events
+        && inputs().all(|input| input.live)
+        && match &node.op {
+            Op::Source(Read::Start) | Op::LastOf => false,
+            Op::Transform(f) => !f.reads_length() && (node.flow == Flow::Course || !f.reads_time()),
+            _ => true,
+        };
+    let cycles = plan.clock.grid(plan.clock.step());
+    let aligned = inputs().all(|input| input.aligned)
+        && match node.op {
+            Op::Gate(during) => during.start() <= plan.clock.start() || cycles.has_point(during.start()),
+            Op::Split(step) => step.is_multiple_of(cycles.period),
+            Op::SplitBy | Op::Or => false,
+            _ => true,
+        };
+    (plan.nodes[id].live, plan.nodes[id].aligned) = (live, aligned);
+}
+
+/// When a node can be open, given that these of its inputs decide it.
+pub(super) fn windows(plan: &Plan, id: NodeId, inputs: &[NodeId]) -> Windows {
+    let inputs = inputs.iter().map(|&input| &plan.nodes[input].windows);
+    let bound = match plan.nodes[id].op {
+        Op::Or => return Windows::union(inputs),
+        Op::Gate(during) => during,
+        _ => Interval::ALWAYS,
+    };
+    inputs.fold(Windows::of(bound), |shared, input| shared.clip(input))
+}
+
+/// Types a node from these of its inputs, or reports why they do not fit it.
+pub(super) fn assign_type(plan: &mut Plan, id: NodeId, inputs: &[NodeId]) {
+    let inputs: Vec<_> = inputs.iter().map(|&input| &plan.nodes[input]).collect();
+    let node = &plan.nodes[id];
+    let typed = if node.broken || inputs.iter().any(|input| input.broken) {
+        Err(None)
+    } else {
+        signal(plan, node, &inputs).map_err(Some)
+    };
+    match typed {
+        Ok((ty, flow)) => (plan.nodes[id].ty, plan.nodes[id].flow) = (ty, flow),
+        Err(finding) => {
+            plan.findings.extend(finding);
+            plan.nodes[id].broken = true;
+        }
+    }
+}
+
+fn signal(plan: &Plan, node: &NodePlan, inputs: &[&NodePlan]) -> Result<(Type, Flow), Finding> {
+    let refuse =
+        |cause: &dyn std::fmt::Display| node.finding(Severity::Error, format_args!("{}: {cause}", node.title()));
+    let count = |flow| inputs.iter().filter(|input| input.flow == flow).count();
+    let widest = [Flow::Events, Flow::Course].into_iter().find(|&flow| count(flow) > 0).unwrap_or(Flow::Held);
+    let actuator = node.actuator.map(|id| &plan.stewards[id].actuator);
+    match (&node.op, actuator) {
+        (Op::Starter, _) => Ok((Type::Flag, Flow::Held)),
+        (Op::Sink, _) => check_sink(plan, node, inputs[0]).map(|()| (inputs[0].ty.clone(), widest)),
+        (Op::Split(_) | Op::SplitBy | Op::LastOf | Op::Source(_), _) if widest == Flow::Events => {
+            Err(refuse(&"it needs intervals, but its input carries events"))
+        }
+        (Op::SplitBy, Some(length)) if length.ty != Type::Real || length.events => {
+            Err(refuse(&"the length of a piece must be a real, in seconds"))
+        }
+        (Op::Source(_), Some(read)) if read.events && read.role != Role::Output => {
+            Err(refuse(&"events can only be read from an output"))
+        }
+        (Op::Source(_), Some(read)) if read.events => Ok((read.ty.clone(), Flow::Events)),
+        (Op::Source(Read::Start), Some(read)) => Ok((read.ty.clone(), Flow::Held)),
+        (Op::Source(Read::Course), Some(read)) => Ok((read.ty.clone(), Flow::Course)),
+        (Op::Constant(value), _) => {
+            check(value, &value.ty()).map_err(|cause| refuse(&cause))?;
+            Ok((value.ty(), if widest == Flow::Events { widest } else { Flow::Held }))
+        }
+        (Op::Transform(_), _) if count(Flow::Events) > 1 => Err(refuse(&"only one of its inputs may carry events")),
+        (Op::Transform(transformer), _) => {
+            let types: Vec<_> = inputs.iter().map(|input| input.ty.clone()).collect();
+            Ok((guarded(|| transformer.output_type(&types)).map_err(|cause| refuse(&cause))?, widest))
+        }
+        (Op::Or, _) => match inputs.iter().find(|input| cargo(input) != cargo(inputs[0])) {
+            Some(odd) => {
+                let [first, odd] = [inputs[0], odd].map(|input| format!("`{}` carries {}", input.name, cargo(input)));
+                Err(refuse(&format_args!("{first}, but {odd}")))
+            }
+            None => Ok((inputs[0].ty.clone(), widest)),
+        },
+        _ => Ok((inputs[0].ty.clone(), inputs[0].flow)),
+    }
+}
+
+fn cargo(node: &NodePlan) -> String {
+    describe(&node.ty, node.flow == Flow::Events)
+}
+
+fn describe(ty: &Type, events: bool) -> String {
+    if events { format!("events of type {ty}") } else { format!("type {ty}") }
+}
+
+fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Finding> {
+    let steward = &plan.stewards[sink.actuator.expect("a sink that is not broken has its actuator")];
+    let (target, wanted) = (&steward.name, &steward.actuator);
+    if wanted.role == Role::Output {
+        let help = sink.in_link.then_some("a link runs `from` what is read `to` what is written");
+        return Err(sink
+            .finding(Severity::Error, format_args!("`{target}` is an output, so it cannot be written"))
+            .advise(help));
+    }
+    if (&input.ty, input.flow == Flow::Events) == (&wanted.ty, wanted.events) {
+        return Ok(());
+    }
+    let origin = match input.tap() {
+        Some(read) if input.in_link => format!("`{}`", plan.stewards[read].name),
+        _ if input.in_link => format!("the map of {}", input.title()),
+        _ => input.title(),
+    };
+    let help = match (&input.ty, &wanted.ty) {
+        (Type::Integer, Type::Real) => Some("convert it with the formula `real(x)`"),
+        (Type::Real, Type::Integer) => Some("convert it with the formula `int(x)`"),
+        (Type::Flag, Type::Real) => Some("convert it with the formula `if(x, 1, 0)`"),
+        (Type::Vector(_), Type::Real) => Some("pick a component with a formula like `x[0]`"),
+        _ => None,
+    };
+    let message =
+        format!("{origin} gives {}, but `{target}` takes {}", cargo(input), describe(&wanted.ty, wanted.events));
+    Err(sink.finding(Severity::Error, message).advise(help))
+}

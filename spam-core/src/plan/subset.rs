@@ -1,0 +1,119 @@
+//! Parts of a graph that can run on their own.
+
+use std::sync::{Arc, OnceLock};
+
+use petgraph::visit::Dfs;
+
+use super::dependencies::{Dependencies, Vertex};
+use super::{ActuatorId, AgentId, NodeId, Plan, Schedule, Settling};
+use crate::time::{Interval, Time};
+
+/// What belongs to a [`Subset`], each list in order.
+pub(crate) struct Scope {
+    pub(crate) agents: Vec<AgentId>,
+    pub(crate) actuators: Vec<ActuatorId>,
+    pub(crate) nodes: Vec<NodeId>,
+}
+
+impl Scope {
+    pub(crate) fn contains(&self, vertex: Vertex) -> bool {
+        match vertex {
+            Vertex::Node(id) => self.nodes.binary_search(&id).is_ok(),
+            Vertex::Written(id) | Vertex::Known(id) => self.actuators.binary_search(&id).is_ok(),
+            Vertex::Agent(id) => self.agents.binary_search(&id).is_ok(),
+        }
+    }
+
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let agents = other.agents.iter().map(|&id| Vertex::Agent(id));
+        let actuators = other.actuators.iter().map(|&id| Vertex::Known(id));
+        std::ptr::eq(self, other) || agents.chain(actuators).all(|vertex| self.contains(vertex))
+    }
+}
+
+/// Some agents, all that they can affect, and all that those depend on.
+///
+/// Such a part can be rewound and run again while the rest stands still: see
+/// [`Simulation::replay`](crate::Simulation::replay). Clones are cheap.
+#[derive(Clone)]
+pub struct Subset(Arc<Inner>);
+
+struct Inner {
+    plan: Arc<Plan>,
+    /// The agents that were asked for; none for the whole graph.
+    roots: Option<Vec<AgentId>>,
+    scope: Scope,
+    /// By the first and the last phase that a cycle touches. Most graphs have one phase.
+    schedules: Vec<OnceLock<Box<Schedule>>>,
+    settlings: Vec<OnceLock<Settling>>,
+}
+
+impl Subset {
+    pub(crate) fn new(plan: &Arc<Plan>, roots: Option<Vec<AgentId>>) -> Self {
+        let reach = roots.as_ref().map(|roots| reach(plan, roots));
+        let inside =
+            |vertex| reach.as_ref().is_none_or(|(dependencies, inside)| inside[dependencies.index(vertex).index()]);
+        let scope = Scope {
+            agents: AgentId::all(plan.agents.len()).filter(|&id| inside(Vertex::Agent(id))).collect(),
+            actuators: ActuatorId::all(plan.stewards.len()).filter(|&id| inside(Vertex::Written(id))).collect(),
+            nodes: NodeId::all(plan.nodes.len()).filter(|&id| inside(Vertex::Node(id))).collect(),
+        };
+        let phases = plan.phases.len() + 1;
+        let schedules = (0..phases * phases).map(|_| OnceLock::new()).collect();
+        let settlings = (0..phases).map(|_| OnceLock::new()).collect();
+        Self(Arc::new(Inner { plan: plan.clone(), roots, scope, schedules, settlings }))
+    }
+
+    /// The names of its agents, in order.
+    pub fn agents(&self) -> impl Iterator<Item = &str> {
+        self.0.scope.agents.iter().map(|&id| self.0.plan.agents[id].name.as_str())
+    }
+
+    pub(crate) fn plan(&self) -> &Arc<Plan> {
+        &self.0.plan
+    }
+
+    pub(crate) fn roots(&self) -> Option<&Vec<AgentId>> {
+        self.0.roots.as_ref()
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.0.scope
+    }
+
+    pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {
+        let Inner { plan, scope, schedules, settlings, .. } = &*self.0;
+        let (first, last) = (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK));
+        schedules[first * settlings.len() + last]
+            .get_or_init(|| Box::new(Schedule::compile(plan, plan.span(first, last), scope)))
+    }
+
+    pub(crate) fn settling(&self, time: Time) -> &Settling {
+        let Inner { plan, scope, settlings, .. } = &*self.0;
+        let phase = plan.phase(time);
+        settlings[phase].get_or_init(|| Settling::compile(plan, plan.span(phase, phase), scope))
+    }
+}
+
+/// What is downstream of `roots`, and what is upstream of that.
+fn reach<'a>(plan: &'a Plan, roots: &[AgentId]) -> (Dependencies<'a>, Vec<bool>) {
+    let dependencies = Dependencies::ever(plan);
+    let graph = &dependencies.graph;
+    let mut search = Dfs::empty(graph);
+    search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
+    let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
+    (dependencies, inside)
+}
+
+impl Plan {
+    pub(super) fn phase(&self, time: Time) -> usize {
+        self.phases.partition_point(|&start| start <= time)
+    }
+
+    /// The time from the start of one phase to the end of another.
+    pub(super) fn span(&self, first: usize, last: usize) -> Interval {
+        let run = self.clock.span();
+        let start = first.checked_sub(1).map_or(run.start(), |before| self.phases[before]);
+        Interval::new(start, self.phases.get(last).copied().unwrap_or(run.end()))
+    }
+}

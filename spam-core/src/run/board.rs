@@ -1,0 +1,166 @@
+//! The state that a cycle's tasks share. While agents advance, it is only read.
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use super::hear::decide;
+use crate::course::{Event, Marks, Queue, Track};
+use crate::error::Error;
+use crate::plan::{ActuatorId, AgentPlan, NodeId, Plan, Steward};
+use crate::steward::Ledger;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+pub(super) struct Board {
+    // What lasts from cycle to cycle, and so goes into a snapshot.
+    pub(super) ledgers: Vec<Ledger>,
+    pub(super) progress: Vec<Progress>,
+    pub(super) memories: Vec<Memory>,
+    // What each cycle fills afresh.
+    pub(super) channels: Vec<Channel>,
+    pub(super) caches: Vec<Cache>,
+    /// Counts cycles, those that were rewound too, to tell remembered values from stale ones.
+    pub(super) serial: u64,
+}
+
+/// How far an agent has come, and what it has left in its actuators.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// Only an agent with a fixed step is ever ahead of the simulation.
+    pub(super) reached: Time,
+    /// By the actuator's position.
+    pub(super) tracks: Vec<Track>,
+}
+
+/// What a node carries over a cycle's edge.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) enum Memory {
+    #[default]
+    Nothing,
+    /// Of a sink that acts on intervals only: the write that reached the end of the cycle.
+    LastWrite(Value),
+    /// Of a variable splitter: where its piece ends.
+    PieceEnd(Time),
+}
+
+/// An interval and a value. A course has no value here: it is computed as it is read.
+#[derive(Clone, Debug)]
+pub(super) struct Token {
+    pub(super) interval: Interval,
+    pub(super) value: Option<Value>,
+}
+
+/// What a node has emitted in this cycle.
+#[derive(Default)]
+pub(super) struct Channel {
+    /// In order, none overlapping. In a channel of events they only say when it was open.
+    pub(super) tokens: Vec<Token>,
+    pub(super) marks: Marks,
+    pub(super) events: Queue,
+}
+
+/// What a steward has gathered in this cycle. The writes themselves stay in their sinks' channels.
+#[derive(Default)]
+pub(super) struct Cache {
+    /// The marks of what is written.
+    pub(super) write_marks: Marks,
+    /// The marks of what readers see.
+    pub(super) marks: Marks,
+    /// Each time at which the writing stops, with the last moment at which there was a write.
+    pub(super) closings: Vec<(Time, Moment)>,
+    /// The events that passed.
+    pub(super) events: Queue,
+    /// Whether an outside writer has changed something since the last settling.
+    pub(super) disturbed: bool,
+    /// Whether the value jumped on the way to the settled instant, or at it.
+    pub(super) jumped: bool,
+}
+
+impl Board {
+    pub(super) fn new(plan: &Plan) -> Self {
+        let ledger = |steward: &Steward| {
+            let initial = if steward.actuator.events { Value::Integer(0) } else { steward.actuator.initial.clone() };
+            let mut ledger = Ledger::new(initial.clone());
+            ledger.previous = steward.lags.then_some(initial);
+            ledger
+        };
+        let progress = |agent: &AgentPlan| Progress {
+            reached: plan.clock.start(),
+            tracks: agent.actuators().map(|id| Track::new(plan.stewards[id].actuator.initial.clone())).collect(),
+        };
+        Self {
+            ledgers: plan.stewards.iter().map(ledger).collect(),
+            progress: plan.agents.iter().map(progress).collect(),
+            memories: vec![Memory::Nothing; plan.nodes.len()],
+            channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
+            caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
+            serial: 0,
+        }
+    }
+
+    pub(super) fn begin_cycle(&mut self) {
+        self.serial += 1;
+    }
+
+    /// The value at the last settled instant. If that was a conflict, it is resolved now.
+    pub(super) fn committed(&self, cx: Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
+        let verdict = &self.ledgers[id].committed;
+        if let Some(value) = verdict.decided.get() {
+            return Ok(value);
+        }
+        let value = decide(cx, id, &verdict.claims, verdict.time)?;
+        Ok(verdict.decided.get_or_init(|| value))
+    }
+
+    /// The track of an actuator that belongs to an agent.
+    pub(super) fn track(&self, steward: &Steward) -> &Track {
+        let (agent, position) = steward.owner.expect("only an agent's actuator has a track");
+        &self.progress[agent].tracks[position]
+    }
+
+    pub(super) fn track_mut(&mut self, steward: &Steward) -> &mut Track {
+        let (agent, position) = steward.owner.expect("only an agent's actuator has a track");
+        &mut self.progress[agent].tracks[position]
+    }
+
+    /// The channel that feeds a sink, unless the sink is closed and its feeder may not have fired.
+    pub(super) fn feed(&self, cx: Context<'_>, sink: NodeId) -> Option<&Channel> {
+        let sink = &cx.plan.nodes[sink];
+        sink.windows.meet(cx.interval).then(|| &self.channels[sink.inputs[0]])
+    }
+
+    /// Hands a sink's events to the steward of the input that it writes.
+    pub(super) fn post_events(&mut self, cx: Context<'_>, sink: NodeId) {
+        let node = &cx.plan.nodes[sink];
+        let (Some(id), true) = (node.actuator, node.windows.meet(cx.interval)) else { return };
+        let events = std::mem::take(&mut self.channels[node.inputs[0]].events);
+        events.iter().for_each(|event| self.post_event(cx.plan, id, event.clone()));
+        self.channels[node.inputs[0]].events = events;
+    }
+
+    pub(super) fn post_event(&mut self, plan: &Plan, id: ActuatorId, event: Event) {
+        self.caches[id].events.insert(event.clone());
+        self.track_mut(&plan.stewards[id]).events.insert(event);
+    }
+}
+
+impl Channel {
+    /// The first token that is not over at `moment`.
+    pub(super) fn token_from(&self, moment: Moment) -> Option<&Token> {
+        self.tokens.get(self.tokens.partition_point(|token| moment.has_reached(token.interval.end())))
+    }
+
+    pub(super) fn token_at(&self, moment: Moment) -> Option<&Token> {
+        self.token_from(moment).filter(|token| token.interval.covers(moment))
+    }
+
+    pub(super) fn has_token_ending(&self, end: Time) -> bool {
+        self.token_at(Moment::before(end)).is_some_and(|token| token.interval.end() == end)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.tokens.clear();
+        self.marks.clear();
+        self.events.clear();
+    }
+}

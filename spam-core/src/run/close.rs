@@ -1,0 +1,89 @@
+//! The end of a cycle: stewards take their last writes, and displays and recorders see the result.
+
+use super::advance::take_output;
+use super::board::Memory;
+use super::{Context, Evaluator};
+use crate::agent::Hook;
+use crate::error::{Error, guarded};
+use crate::plan::{AgentId, Flow, Schedule};
+use crate::time::Moment;
+use crate::value::Value;
+
+impl Evaluator {
+    /// Saves what the settled instant needs from the cycle's channels.
+    pub(super) fn close(&mut self, cx: Context<'_>, schedule: &Schedule) -> Result<(), Error> {
+        for &sink in &schedule.stragglers {
+            let node = &cx.plan.nodes[sink];
+            if node.flow == Flow::Events {
+                self.board.post_events(cx, sink);
+                continue;
+            }
+            let is_open = node.windows.is_open(cx.now());
+            let last = is_open.then(|| self.reader(cx, schedule).node(node.inputs[0], Moment::before(cx.now())));
+            self.board.memories[sink] = last.transpose()?.flatten().map_or(Memory::Nothing, Memory::LastWrite);
+        }
+        // Hearing reads committed values, so none is replaced until all have been heard.
+        self.kept.resize_with(schedule.keepers.len().max(self.kept.len()), Default::default);
+        for (place, &id) in schedule.keepers.iter().enumerate() {
+            let last = self.board.caches[id].closings.last().map(|&(_, last)| last);
+            let heard = last.map(|last| self.reader(cx, schedule).hear(id, last)).transpose()?;
+            let (is_new, verdict) = &mut self.kept[place];
+            *is_new = heard.is_some_and(|heard| {
+                heard.enter(verdict, &mut self.scratch.claims, last.map_or(cx.now(), Moment::time))
+            });
+        }
+        for &id in &cx.subset.scope().actuators {
+            let steward = &cx.plan.stewards[id];
+            if steward.lags {
+                self.board.ledgers[id].previous = Some(self.board.committed(cx, id)?.clone());
+            }
+            if steward.actuator.events {
+                self.board.ledgers[id].committed.set(Value::Integer(self.board.caches[id].events.iter().len() as i64));
+                if !steward.actuator.is_tracked() {
+                    self.board.caches[id].events.clear();
+                }
+            }
+        }
+        for (&id, (_, verdict)) in schedule.keepers.iter().zip(&mut self.kept).filter(|(_, (is_new, _))| *is_new) {
+            std::mem::swap(&mut self.board.ledgers[id].committed, verdict);
+        }
+        Ok(())
+    }
+
+    /// Shows a settled instant to displays and recorders, but only after all that can fail is done.
+    pub(super) fn commit(&mut self, cx: Context<'_>) -> Result<(), Error> {
+        let (plan, now) = (cx.plan, cx.now());
+        let stateless = cx.subset.scope().agents.iter().copied().filter(|&id| !plan.agents[id].advances());
+        let inputs = |agent: AgentId| {
+            let actuators = plan.agents[agent].actuators().enumerate();
+            actuators.filter(|&(_, id)| plan.stewards[id].actuator.is_loaded())
+        };
+        if !cx.has_effects {
+            stateless.flat_map(inputs).for_each(|(_, id)| self.board.track_mut(&plan.stewards[id]).events.clear());
+            return Ok(());
+        }
+        for id in plan.recorded.iter().copied().chain(stateless.clone().flat_map(inputs).map(|(_, id)| id)) {
+            self.board.committed(cx, id)?;
+        }
+        for &agent in &cx.subset.scope().agents {
+            let (body, board) = (&mut *self.runners[agent].body, &mut self.board);
+            let is_stateless = !plan.agents[agent].advances();
+            let shown = guarded(|| {
+                for (position, id) in inputs(agent).filter(|_| is_stateless) {
+                    body.field(position).load(board.ledgers[id].committed.decided.get(), board.ledgers[id].written);
+                    let events = &mut board.track_mut(&plan.stewards[id]).events;
+                    body.field(position).receive(&mut std::iter::from_fn(|| events.pop_by(now)));
+                }
+                body.call(Hook::Commit, now)?;
+                for (position, steward) in plan.agents[agent].actuators().map(|id| &plan.stewards[id]).enumerate() {
+                    if steward.actuator.events && steward.actuator.is_tracked() {
+                        take_output(body, position, &steward.actuator, board.track_mut(steward), None)?;
+                    }
+                }
+                Ok(())
+            });
+            shown.map_err(|cause| plan.agents[agent].blame(cause, now))?;
+        }
+        Ok(())
+    }
+}

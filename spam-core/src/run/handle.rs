@@ -1,0 +1,154 @@
+//! Reading and writing actuators from outside the graph.
+
+use std::marker::PhantomData;
+
+use super::Simulation;
+use crate::agent::{Actuator, Role};
+use crate::course::Event;
+use crate::error::Error;
+use crate::plan::{ActuatorId, Steward, Vertex};
+use crate::steward::Outsider;
+use crate::time::{Interval, Time};
+use crate::transformer::check;
+use crate::value::{Data, Type, Value};
+
+/// An actuator whose name and type have been looked up, for use in every cycle.
+///
+/// It serves the simulation that made it, and any other that was built from the same graph.
+#[derive(Debug)]
+pub struct Handle<T = Value> {
+    id: ActuatorId,
+    fingerprint: u64,
+    data: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+/// Actuators.
+impl Simulation {
+    /// Looks up an actuator, such as `pendulum.angle1`. A `Handle<Value>` fits any.
+    pub fn handle<T: Data>(&self, actuator: &str) -> Result<Handle<T>, Error> {
+        let id = self
+            .plan()
+            .find_actuator(actuator)
+            .ok_or_else(|| Error::refusal(self.plan().unknown_actuator(actuator)))?;
+        let ty = &self.plan().stewards[id].actuator.ty;
+        if !matches!(ty, Type::Custom(_)) && T::from_value(&ty.sample()).is_none() {
+            return Err(other_type::<T>(actuator, ty));
+        }
+        Ok(self.handle_of(id))
+    }
+
+    /// Every actuator.
+    pub fn actuators(&self) -> impl Iterator<Item = Handle> {
+        ActuatorId::all(self.plan().stewards.len()).map(|id| self.handle_of(id))
+    }
+
+    /// The actuators that the graph [records](crate::Graph::record), in order. A cycle is
+    /// committed only if all of them have a value.
+    pub fn recorded(&self) -> impl Iterator<Item = Handle> {
+        self.plan().recorded.iter().map(|&id| self.handle_of(id))
+    }
+
+    /// An actuator's full name and its terms.
+    pub fn describe<T>(&self, handle: Handle<T>) -> Result<(&str, &Actuator), Error> {
+        self.steward(handle).map(|steward| (&*steward.name, &steward.actuator))
+    }
+
+    /// The value at the settled instant. For events, a `Handle<Value>` gives their number in the last cycle.
+    pub fn read<T: Data>(&mut self, handle: Handle<T>) -> Result<T, Error> {
+        self.steward(handle)?;
+        self.settle()?;
+        let instant = Interval::new(self.time, self.time);
+        let value = self.evaluate(instant, |evaluator, cx| Ok(evaluator.board.committed(cx, handle.id)?.get()))?;
+        let steward = self.steward(handle)?;
+        value.ok_or_else(|| other_type::<T>(&steward.name, &steward.actuator.ty))
+    }
+
+    /// [`read`](Self::read) by name, for now and then.
+    pub fn get<T: Data>(&mut self, actuator: &str) -> Result<T, Error> {
+        self.read(self.handle(actuator)?)
+    }
+
+    /// The events that left an output in the last cycle.
+    pub fn events<T: Data>(&mut self, handle: Handle<T>) -> Result<impl Iterator<Item = Event<T>>, Error> {
+        self.settle()?;
+        let steward = self.steward(handle)?;
+        if !steward.actuator.events || steward.actuator.role != Role::Output {
+            return Err(Error::refusal(format_args!("`{}` is no output of events", steward.name)));
+        }
+        let events = self.evaluator.board.caches[handle.id].events.iter();
+        Ok(events.filter_map(|event| Some(Event { time: event.time, value: event.value.get()? })))
+    }
+
+    /// Writes as the [application](Outsider::Application), from this instant until it is released.
+    pub fn write<T: Data>(&mut self, handle: Handle<T>, value: T) -> Result<(), Error> {
+        self.write_as(&Outsider::Application, handle, value)
+    }
+
+    /// Writes as any outsider, from this instant until it is released.
+    pub fn write_as<T: Data>(&mut self, writer: &Outsider, handle: Handle<T>, value: T) -> Result<(), Error> {
+        let (steward, value) = (self.steward(handle)?, value.to_value());
+        let fault = match steward.actuator.role {
+            _ if steward.actuator.events => Some("carries events, which are sent and not written"),
+            Role::Output if *writer != Outsider::Override => Some("is an output, which only an override can write"),
+            _ => None,
+        };
+        self.admit(handle, &value, fault)?;
+        let board = &mut self.evaluator.board;
+        board.caches[handle.id].disturbed |= board.ledgers[handle.id].write(writer, value, self.time);
+        self.disturb();
+        Ok(())
+    }
+
+    /// Ends an outsider's write. What was written has its effect first, so a write and a release
+    /// at one instant set a state, or a value that is kept.
+    pub fn release<T>(&mut self, writer: &Outsider, handle: Handle<T>) -> Result<(), Error> {
+        self.check_in_step(Vertex::Written(handle.id), &self.steward(handle)?.name)?;
+        self.settle()?;
+        if self.evaluator.board.ledgers[handle.id].release(writer).is_some() {
+            self.evaluator.board.caches[handle.id].disturbed = true;
+            self.disturb();
+        }
+        Ok(())
+    }
+
+    /// Sends an event to an input. One of the past is delivered at once, with its timestamp.
+    pub fn send<T: Data>(&mut self, handle: Handle<T>, time: Time, value: T) -> Result<(), Error> {
+        let (actuator, value) = (&self.steward(handle)?.actuator, value.to_value());
+        self.admit(
+            handle,
+            &value,
+            (!actuator.events || actuator.role != Role::Input).then_some("is no input of events"),
+        )?;
+        self.evaluator.board.post_event(self.whole.plan(), handle.id, Event { time, value });
+        Ok(())
+    }
+
+    fn admit<T>(&self, handle: Handle<T>, value: &Value, fault: Option<&str>) -> Result<(), Error> {
+        let Steward { name, actuator, .. } = self.steward(handle)?;
+        self.check_in_step(Vertex::Written(handle.id), name)?;
+        fault.map_or(Ok(()), |fault| Err(Error::refusal(format_args!("`{name}` {fault}"))))?;
+        check(value, &actuator.ty).map_err(|cause| Error::refusal(format_args!("`{name}` refuses the write: {cause}")))
+    }
+
+    fn handle_of<T>(&self, id: ActuatorId) -> Handle<T> {
+        Handle { id, fingerprint: self.plan().fingerprint, data: PhantomData }
+    }
+
+    fn steward<T>(&self, handle: Handle<T>) -> Result<&Steward, Error> {
+        let steward =
+            self.plan().stewards.get(handle.id.index()).filter(|_| handle.fingerprint == self.plan().fingerprint);
+        steward.ok_or_else(|| Error::refusal("the handle belongs to another graph"))
+    }
+}
+
+fn other_type<T>(actuator: &str, ty: &Type) -> Error {
+    Error::refusal(format_args!("`{actuator}` is of type {ty}, which is no `{}`", std::any::type_name::<T>()))
+}

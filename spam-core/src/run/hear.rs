@@ -1,0 +1,87 @@
+//! How a steward hears its writers, inside a cycle and at a settled instant alike.
+
+use super::Context;
+use crate::error::Error;
+use crate::plan::{ActuatorId, Knob, NodeId};
+use crate::steward::{Claim, Conflict, Ledger, Verdict};
+use crate::time::{Moment, Time};
+use crate::transformer::sound;
+use crate::value::Value;
+
+/// The graph as seen at one moment.
+pub(super) trait Witness {
+    fn moment(&self) -> Moment;
+    /// What a sink writes, if it is open.
+    fn write(&mut self, sink: NodeId) -> Result<Option<Value>, Error>;
+    fn read(&mut self, id: ActuatorId) -> Result<Value, Error>;
+    /// A stack, since hearing one steward may mean hearing others.
+    fn claims(&mut self) -> &mut Vec<Claim>;
+
+    fn knob(&mut self, knob: Knob) -> Result<f64, Error> {
+        Ok(knob.actuator.map(|id| self.read(id)).transpose()?.and_then(|value| value.get()).unwrap_or(knob.first))
+    }
+}
+
+pub(super) enum Heard {
+    Nothing,
+    Value(Value),
+    /// Claims for the resolver, which lie on the witness's stack from this index on.
+    Claims(usize),
+}
+
+impl Heard {
+    /// Makes this the verdict, unresolved, and says whether there was anything.
+    pub(super) fn enter(self, verdict: &mut Verdict, claims: &mut Vec<Claim>, time: Time) -> bool {
+        match self {
+            Self::Nothing => return false,
+            Self::Value(value) => verdict.set(value),
+            Self::Claims(base) => verdict.defer(claims.drain(base..), time),
+        }
+        true
+    }
+}
+
+pub(super) fn hear(
+    cx: Context<'_>,
+    id: ActuatorId,
+    ledger: &Ledger,
+    witness: &mut impl Witness,
+) -> Result<Heard, Error> {
+    let steward = &cx.plan.stewards[id];
+    if let Some(value) = ledger.overridden() {
+        return Ok(Heard::Value(value.clone()));
+    }
+    let Some(resolve) = &steward.settings.resolve else {
+        if let Some(claim) = ledger.outside_claims().next_back() {
+            return Ok(Heard::Value(claim.value.clone()));
+        }
+        // The graph was built, so at most one is open.
+        let first = steward.writers.iter().find_map(|&sink| witness.write(sink).transpose());
+        return Ok(first.transpose()?.map_or(Heard::Nothing, Heard::Value));
+    };
+    let base = witness.claims().len();
+    for &sink in &steward.writers {
+        let Some(value) = witness.write(sink)? else { continue };
+        let node = &cx.plan.nodes[sink];
+        let weight = if resolve.uses_weight() { witness.knob(node.weight)? } else { 1.0 };
+        let priority = if resolve.uses_priority() { witness.knob(node.priority)? } else { 0.0 };
+        let start = cx.plan.clock.start();
+        let opened = node.windows.around(witness.moment()).map_or(start, |window| window.start().max(start));
+        witness.claims().push(Claim { writer: node.name.clone(), value, weight, priority, opened, outside: false });
+    }
+    let claims = witness.claims();
+    claims.extend(ledger.outside_claims().cloned());
+    if resolve.admit(&mut claims[base..]) {
+        return Ok(Heard::Claims(base));
+    }
+    claims.truncate(base);
+    Ok(Heard::Nothing)
+}
+
+/// Runs the resolver on claims that were heard.
+pub(super) fn decide(cx: Context<'_>, id: ActuatorId, claims: &[Claim], time: Time) -> Result<Value, Error> {
+    let steward = &cx.plan.stewards[id];
+    let resolve = steward.settings.resolve.as_ref().expect("only a steward with a resolver hears claims");
+    let decided = resolve.decide(&Conflict { actuator: &steward.name, time, claims }, cx.answers);
+    decided.and_then(|value| sound(value, &steward.actuator.ty)).map_err(|cause| steward.blame(cause, time))
+}

@@ -1,0 +1,237 @@
+//! Reading a course at one moment of the cycle, by pulling on whatever it is made of.
+
+use super::Context;
+use super::board::Board;
+use super::hear::{Heard, Witness, decide, hear};
+use crate::agent::{Delivery, Origin};
+use crate::course::Event;
+use crate::error::{AgentError, Error, guarded};
+use crate::graph::Op;
+use crate::plan::{ActuatorId, NodeId, Schedule, Steward};
+use crate::steward::{Claim, Deliver};
+use crate::time::{Moment, Time};
+use crate::transformer::{Call, Transformer, sound};
+use crate::value::Value;
+
+/// A pull recurses along a chain of links. It may go this deep on the caller's stack, and goes on
+/// in a thread with a stack of its own, and so on, so that no chain is too long.
+const FIRST_DEPTH: usize = 128;
+const FURTHER_DEPTH: usize = 16_384;
+const FURTHER_STACK: usize = 128 << 20;
+
+/// One thread's working space.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) values: Vec<Value>,
+    pub(super) claims: Vec<Claim>,
+    memos: Vec<Option<(u64, Moment, Option<Value>)>>,
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) cx: Context<'a>,
+    pub(super) schedule: &'a Schedule,
+    pub(super) board: &'a Board,
+    pub(super) scratch: &'a mut Scratch,
+    depth_left: usize,
+}
+
+type Pulled = Result<Option<Value>, Error>;
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(cx: Context<'a>, schedule: &'a Schedule, board: &'a Board, scratch: &'a mut Scratch) -> Self {
+        scratch.values.clear();
+        scratch.claims.clear();
+        scratch.memos.resize(cx.plan.memos, None);
+        Self { cx, schedule, board, scratch, depth_left: FIRST_DEPTH }
+    }
+
+    /// What a node emits at `moment`, if it has a token there.
+    pub(super) fn node(&mut self, id: NodeId, moment: Moment) -> Pulled {
+        let Some(token) = self.board.channels[id].token_at(moment) else { return Ok(None) };
+        if token.value.is_some() {
+            return Ok(token.value.clone());
+        }
+        let (node, length) = (&self.cx.plan.nodes[id], token.interval.end() - token.interval.start());
+        self.deeper(node.memo, moment, |this| match &node.op {
+            Op::Source(_) => this.tap(id, moment).map(Some),
+            Op::Transform(transformer) => this.transform(id, &**transformer, moment, length, None),
+            Op::Or => node.inputs.iter().rev().find_map(|&input| this.node(input, moment).transpose()).transpose(),
+            _ => this.node(node.inputs[0], moment),
+        })
+    }
+
+    /// Applies a node's transformer to its inputs at `moment`. An `event` stands in for the input that carries events.
+    pub(super) fn transform(
+        &mut self,
+        id: NodeId,
+        transformer: &dyn Transformer,
+        moment: Moment,
+        length: Time,
+        event: Option<(NodeId, &Event)>,
+    ) -> Pulled {
+        let (node, base) = (&self.cx.plan.nodes[id], self.scratch.values.len());
+        for &input in &node.inputs {
+            let value = match event {
+                Some((carrier, event)) if carrier == input => Some(event.value.clone()),
+                _ => self.node(input, moment)?,
+            };
+            self.scratch.values.extend(value);
+        }
+        let time = event.map_or(moment.time(), |(_, event)| event.time);
+        let inputs = &self.scratch.values[base..];
+        let result =
+            (inputs.len() == node.inputs.len()).then(|| Call::new(inputs, time, length).run(transformer, &node.ty));
+        self.scratch.values.truncate(base);
+        result.transpose().map_err(|cause| cause.blame(node.title(), time))
+    }
+
+    /// What a source or a variable splitter reads.
+    pub(super) fn tap(&mut self, id: NodeId, moment: Moment) -> Result<Value, Error> {
+        let node = &self.cx.plan.nodes[id];
+        let read = node.actuator.expect("it reads an actuator");
+        if !self.schedule.cut[id] {
+            return self.actuator(read, moment);
+        }
+        let forecast = node.forecast.at(&self.board.ledgers[read].history, moment.time());
+        forecast.map_err(|cause| {
+            cause.blame(format_args!("the forecast of `{}`", self.cx.plan.stewards[read].name), moment.time())
+        })
+    }
+
+    /// What readers of an actuator see.
+    pub(super) fn actuator(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
+        let steward = &self.cx.plan.stewards[id];
+        if steward.shows_committed() {
+            return self.board.committed(self.cx, id).cloned();
+        }
+        let value = self.deeper(steward.memo, moment, |this| match this.written(id, moment)? {
+            None => this.unwritten(id, moment).map(Some),
+            written => Ok(written),
+        });
+        Ok(value?.expect("an actuator always has a value"))
+    }
+
+    /// What an actuator's own agent gets.
+    pub(super) fn deliver(&mut self, id: ActuatorId, moment: Moment) -> Result<Delivery, Error> {
+        let steward = &self.cx.plan.stewards[id];
+        let is_state = steward.actuator.is_tracked();
+        if steward.actuator.delayed {
+            let written = self.board.ledgers[id].written;
+            let value = (written || !is_state).then(|| self.board.committed(self.cx, id).cloned()).transpose()?;
+            return Ok(Delivery { value, written });
+        }
+        let moment = match steward.settings.deliver {
+            Deliver::Last => {
+                self.board.caches[id].closings.last().map_or(Moment::before(self.cx.now()), |&(_, last)| last)
+            }
+            _ => moment,
+        };
+        Ok(match self.written(id, moment)? {
+            None if !is_state => Delivery { value: Some(self.unwritten(id, moment)?), written: false },
+            value => Delivery { written: value.is_some(), value },
+        })
+    }
+
+    pub(super) fn hear(&mut self, id: ActuatorId, moment: Moment) -> Result<Heard, Error> {
+        hear(self.cx, id, &self.board.ledgers[id], &mut At(self, moment))
+    }
+
+    fn written(&mut self, id: ActuatorId, moment: Moment) -> Pulled {
+        match self.hear(id, moment)? {
+            Heard::Nothing => Ok(None),
+            Heard::Value(value) => Ok(Some(value)),
+            Heard::Claims(base) => {
+                let value = decide(self.cx, id, &self.scratch.claims[base..], moment.time());
+                self.scratch.claims.truncate(base);
+                value.map(Some)
+            }
+        }
+    }
+
+    fn unwritten(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
+        let steward = &self.cx.plan.stewards[id];
+        match &steward.actuator.origin {
+            Origin::Steward if steward.resets() => Ok(steward.actuator.initial.clone()),
+            Origin::Steward => {
+                let closings = &self.board.caches[id].closings;
+                let passed = closings[..closings.partition_point(|&(time, _)| moment.has_reached(time))].last();
+                let kept = passed.map(|&(_, last)| self.written(id, last)).transpose()?.flatten();
+                kept.map_or_else(|| self.board.committed(self.cx, id).cloned(), Ok)
+            }
+            Origin::Track => Ok(self.board.track(steward).value(moment)),
+            Origin::Curve(_) | Origin::Derived(_) => {
+                let base = self.scratch.values.len();
+                for from in self.cx.plan.followed(id) {
+                    let value = self.actuator(from, moment)?;
+                    self.scratch.values.push(value);
+                }
+                let value = steward.compute(&self.scratch.values[base..], moment);
+                self.scratch.values.truncate(base);
+                value
+            }
+        }
+    }
+
+    /// Goes one level down a pull, unless the `memo` has the answer.
+    fn deeper(&mut self, memo: Option<usize>, moment: Moment, pull: impl FnOnce(&mut Self) -> Pulled + Send) -> Pulled {
+        if let Some(Some((serial, at, value))) = memo.map(|slot| &self.scratch.memos[slot])
+            && (*serial, *at) == (self.board.serial, moment)
+        {
+            return Ok(value.clone());
+        }
+        let depth_left = self.depth_left;
+        self.depth_left = depth_left.checked_sub(1).unwrap_or(FURTHER_DEPTH);
+        let pulled = if depth_left > 0 { pull(self) } else { on_new_stack(|| pull(self)) };
+        self.depth_left = depth_left;
+        if let (Some(slot), Ok(value)) = (memo, &pulled) {
+            self.scratch.memos[slot] = Some((self.board.serial, moment, value.clone()));
+        }
+        pulled
+    }
+}
+
+#[cold]
+fn on_new_stack(pull: impl FnOnce() -> Pulled + Send) -> Pulled {
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(FURTHER_STACK).spawn_scoped(scope, pull) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Err(Error::refusal(format_args!("a chain of links is too long for this machine: {cause}"))),
+    })
+}
+
+struct At<'r, 'a>(&'r mut Reader<'a>, Moment);
+
+impl Witness for At<'_, '_> {
+    fn moment(&self) -> Moment {
+        self.1
+    }
+
+    fn write(&mut self, sink: NodeId) -> Pulled {
+        self.0.node(self.0.cx.plan.nodes[sink].inputs[0], self.1)
+    }
+
+    fn read(&mut self, id: ActuatorId) -> Result<Value, Error> {
+        self.0.actuator(id, self.1)
+    }
+
+    fn claims(&mut self) -> &mut Vec<Claim> {
+        &mut self.0.scratch.claims
+    }
+}
+
+impl Steward {
+    /// The value of a curve, or of what is derived from `inputs`.
+    pub(super) fn compute(&self, inputs: &[Value], moment: Moment) -> Result<Value, Error> {
+        let value = match &self.actuator.origin {
+            Origin::Curve(curve) => guarded(|| sound(curve.value(moment), &self.actuator.ty)),
+            Origin::Derived(function) => {
+                Call::new(inputs, moment.time(), Time::ZERO).run(&**function, &self.actuator.ty)
+            }
+            Origin::Steward | Origin::Track => Ok(self.actuator.initial.clone()),
+        };
+        value.map_err(|cause| self.blame(cause, moment.time()))
+    }
+
+    pub(super) fn blame(&self, cause: AgentError, time: Time) -> Error {
+        cause.blame(format_args!("actuator `{}`", self.name), time)
+    }
+}

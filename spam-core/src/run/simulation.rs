@@ -1,0 +1,241 @@
+//! A built graph, and how an application drives it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::settle::on_agent;
+use super::threads::Threads;
+use super::{Context, Evaluator};
+use crate::agent::{Agent, Hook};
+use crate::error::Error;
+use crate::graph::{BuildError, Finding, Graph};
+use crate::names::suggest;
+use crate::plan::{AgentId, Loop, Outline, Plan, Subset, Vertex};
+use crate::steward::Resolver;
+use crate::time::{Clock, Interval, Time};
+
+/// A graph that runs.
+///
+/// It is `Send`, never sleeps and reads no clock: the application advances it to a time, reads
+/// and writes through [handles](Self::handle), and borrows its agents between cycles.
+///
+/// After a failure it refuses all but [`restore`](Self::restore), so that no half-done cycle is seen.
+pub struct Simulation {
+    pub(super) whole: Subset,
+    /// While a subset catches up: that subset, and the time at which the rest is waiting.
+    pub(super) replay: Option<(Subset, Time)>,
+    pub(super) evaluator: Evaluator,
+    pub(super) time: Time,
+    pub(super) status: Status,
+    /// Whether an agent has asked for the run to end.
+    pub(super) ended: bool,
+    pub(super) answers: Option<Box<dyn Resolver>>,
+}
+
+pub(super) enum Status {
+    Unstarted,
+    Settled,
+    /// Something was written since the instant was settled.
+    Disturbed,
+    Failed(Error),
+}
+
+impl Graph {
+    /// Checks the graph and compiles its schedule. No agent is started yet.
+    pub fn build(self) -> Result<Simulation, BuildError> {
+        let (plan, bodies) = Plan::compile(self)?;
+        let (evaluator, time) = (Evaluator::new(&plan, bodies), plan.clock.start());
+        let whole = Subset::new(&Arc::new(plan), None);
+        Ok(Simulation { whole, replay: None, evaluator, time, status: Status::Unstarted, ended: false, answers: None })
+    }
+}
+
+/// Running.
+impl Simulation {
+    /// The last settled instant.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// Whether the clock has reached its stop, or an agent has ended the run.
+    pub fn is_finished(&self) -> bool {
+        self.replay.is_none() && (self.ended || Some(self.time) == self.clock().stop())
+    }
+
+    /// Starts the agents and settles the first instant, or settles this instant again after a
+    /// write. Every call that needs this does it by itself.
+    pub fn settle(&mut self) -> Result<(), Error> {
+        let instant = Interval::new(self.time, self.time);
+        match &self.status {
+            Status::Settled => Ok(()),
+            Status::Failed(failure) => Err(failure.clone()),
+            Status::Disturbed => self.evaluate(instant, Evaluator::settle),
+            Status::Unstarted => {
+                self.start_agents()?;
+                self.evaluate(instant, |evaluator, cx| evaluator.settle(cx).and_then(|()| evaluator.commit(cx)))
+            }
+        }
+    }
+
+    /// Runs one cycle, unless the run is finished, and says whether it did.
+    pub fn cycle(&mut self) -> Result<bool, Error> {
+        self.cycle_until(Time::FOREVER)
+    }
+
+    /// Runs cycles up to `time`, or until the run is finished.
+    ///
+    /// A time between two cycles' edges cuts that cycle in two, but shifts no later one.
+    pub fn advance_to(&mut self, time: Time) -> Result<(), Error> {
+        if time < self.time {
+            return Err(Error::refusal(format_args!("cannot advance to {time}: it is {} already", self.time)));
+        }
+        while self.cycle_until(time)? {}
+        Ok(())
+    }
+
+    /// Lets agents that do not wait for each other advance on up to `count` threads.
+    ///
+    /// The `stopwatch` gives the time since any fixed instant. It decides where threads pay, and
+    /// never changes a result.
+    pub fn set_threads(
+        &mut self,
+        count: usize,
+        stopwatch: impl Fn() -> Duration + Send + 'static,
+    ) -> Result<(), Error> {
+        let agents = self.plan().agents.iter().filter(|agent| agent.advances()).count();
+        let (count, all) = (count.min(agents), self.plan().agents.len());
+        self.evaluator.threads = (count > 1).then(|| Threads::new(count, all, Box::new(stopwatch))).transpose()?;
+        Ok(())
+    }
+
+    /// Sets who decides for the stewards that resolve by [`Ask`](crate::Resolve::Ask).
+    pub fn answer_with(&mut self, answers: impl Resolver) {
+        self.answers = Some(Box::new(answers));
+    }
+
+    /// Starts those that have not started yet.
+    pub(super) fn start_agents(&mut self) -> Result<(), Error> {
+        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
+            let runners = AgentId::all(cx.plan.agents.len()).zip(&mut evaluator.runners);
+            for (id, runner) in runners.filter(|(_, runner)| !runner.started) {
+                on_agent(cx, id, || runner.body.call(Hook::Start, cx.now()))?;
+                runner.started = true;
+            }
+            Ok(())
+        })
+    }
+
+    fn cycle_until(&mut self, limit: Time) -> Result<bool, Error> {
+        self.settle()?;
+        if self.is_finished() || self.time >= limit {
+            return Ok(false);
+        }
+        let present = self.replay.as_ref().map_or(Time::FOREVER, |(_, present)| *present);
+        let end = self.clock().cycle_end(self.time).min(limit).min(present);
+        self.evaluate(Interval::new(self.time, end), Evaluator::cycle)?;
+        for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
+            self.ended |= std::mem::take(&mut self.evaluator.runners[agent].ends_run);
+        }
+        self.time = end;
+        self.replay.take_if(|(_, present)| *present == end);
+        Ok(true)
+    }
+
+    /// Lets the evaluator work over an interval, and notes how that went.
+    pub(super) fn evaluate<T>(
+        &mut self,
+        interval: Interval,
+        work: impl FnOnce(&mut Evaluator, Context<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let subset = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset);
+        let (answers, has_effects) = (self.answers.as_deref(), self.replay.is_none());
+        let outcome =
+            work(&mut self.evaluator, Context { plan: subset.plan(), subset, interval, answers, has_effects });
+        self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
+        outcome
+    }
+
+    pub(super) fn disturb(&mut self) {
+        if let Status::Settled = self.status {
+            self.status = Status::Disturbed;
+        }
+    }
+}
+
+/// Looking at it.
+impl Simulation {
+    /// Its clock.
+    pub fn clock(&self) -> Clock {
+        self.plan().clock
+    }
+
+    /// The warnings and notes from building it: resolved conflicts, loops, and all that depends on the cycle's length.
+    pub fn findings(&self) -> &[Finding] {
+        &self.plan().findings
+    }
+
+    /// Its loops.
+    pub fn loops(&self) -> &[Loop] {
+        &self.plan().loops
+    }
+
+    /// Its graph, with the links expanded.
+    pub fn outline(&self) -> Outline {
+        self.plan().outline()
+    }
+
+    /// The names of its agents, in order.
+    pub fn agents(&self) -> impl Iterator<Item = &str> {
+        self.whole.agents()
+    }
+
+    /// Borrows an agent.
+    pub fn agent<A: Agent>(&self, name: &str) -> Result<&A, Error> {
+        self.evaluator.runners[self.find_agent(name)?].body.as_any().downcast_ref().ok_or_else(|| other_kind::<A>(name))
+    }
+
+    /// Borrows an agent to change it. A change to an output counts as a jump at this instant.
+    pub fn agent_mut<A: Agent>(&mut self, name: &str) -> Result<&mut A, Error> {
+        let id = self.find_agent(name)?;
+        self.check_in_step(Vertex::Agent(id), name)?;
+        self.disturb();
+        let runner = &mut self.evaluator.runners[id];
+        runner.touched = true;
+        runner.body.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
+    }
+
+    pub(super) fn plan(&self) -> &Arc<Plan> {
+        self.whole.plan()
+    }
+
+    pub(super) fn find_agent(&self, name: &str) -> Result<AgentId, Error> {
+        self.plan().find_agent(name).ok_or_else(|| {
+            let help = suggest(name, self.plan().agents.iter().map(|agent| agent.name.as_str()));
+            Error::refusal(Finding::error(format_args!("there is no agent `{name}`")).advise(help))
+        })
+    }
+
+    /// During a replay, only what is being replayed can be changed.
+    pub(super) fn check_in_step(&self, vertex: Vertex, name: &str) -> Result<(), Error> {
+        match &self.replay {
+            Some((subset, present)) if !subset.scope().contains(vertex) => {
+                Err(Error::refusal(format_args!("`{name}` is waiting at {present} for a replay to catch up")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn other_kind<A>(name: &str) -> Error {
+    Error::refusal(format_args!("agent `{name}` is no `{}`", std::any::type_name::<A>()))
+}
+
+impl fmt::Debug for Simulation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulation")
+            .field("time", &self.time)
+            .field("agents", &self.plan().agents.len())
+            .finish_non_exhaustive()
+    }
+}

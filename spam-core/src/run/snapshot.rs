@@ -1,0 +1,246 @@
+//! Rewinding and saving, of a whole graph or a subset of its agents.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Simulation;
+use super::board::{Memory, Progress};
+use super::settle::on_agent;
+use crate::agent::{Abilities, Body, Captured};
+use crate::error::{AgentError, Error, guarded};
+use crate::names::list;
+use crate::plan::{AgentId, Plan, Subset, digest};
+use crate::steward::Ledger;
+use crate::time::{Interval, Time};
+
+/// A checkpoint is these bytes, the format's version, an [`Image`] in postcard, and a checksum of all that.
+const MAGIC: &[u8] = b"SPAM";
+const VERSION: u8 = 1;
+
+/// The state of a simulation, or of a [`Subset`], at one settled instant: the agents, the
+/// stewards' history, open outside writes, and events on their way.
+pub struct Snapshot {
+    subset: Subset,
+    image: Image<Captured>,
+}
+
+/// Each list is in the order of the subset's scope.
+#[derive(Serialize, Deserialize)]
+struct Image<S> {
+    fingerprint: u64,
+    roots: Option<Vec<AgentId>>,
+    time: Time,
+    ended: bool,
+    states: Vec<S>,
+    progress: Vec<Progress>,
+    ledgers: Vec<Ledger>,
+    memories: Vec<Memory>,
+}
+
+impl Snapshot {
+    /// The instant at which it was taken.
+    pub fn time(&self) -> Time {
+        self.image.time
+    }
+}
+
+/// Rewinding and saving.
+impl Simulation {
+    /// These agents, all that they can affect, and all that those depend on.
+    pub fn subset<S: AsRef<str>>(&self, agents: impl IntoIterator<Item = S>) -> Result<Subset, Error> {
+        let roots = agents.into_iter().map(|name| self.find_agent(name.as_ref())).collect::<Result<_, _>>()?;
+        Ok(Subset::new(self.plan(), Some(roots)))
+    }
+
+    /// A snapshot of everything. Every agent must be able to rewind.
+    pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
+        self.snapshot_of(&self.whole.clone())
+    }
+
+    /// A snapshot of a subset. Only its agents need be able to rewind.
+    pub fn snapshot_of(&mut self, subset: &Subset) -> Result<Snapshot, Error> {
+        let image = self.image(subset, ("rewind", |abilities| abilities.rewinds), |body| body.capture())?;
+        Ok(Snapshot { subset: subset.clone(), image })
+    }
+
+    /// A checkpoint of everything, as bytes that [`open`](Self::open) reads on any platform.
+    pub fn save(&mut self) -> Result<Vec<u8>, Error> {
+        self.save_of(&self.whole.clone())
+    }
+
+    /// A checkpoint of a subset. Only its agents need be able to save.
+    pub fn save_of(&mut self, subset: &Subset) -> Result<Vec<u8>, Error> {
+        let image = self.image(subset, ("save", |abilities| abilities.saves), |body| body.save())?;
+        let bytes = postcard::to_extend(&image, [MAGIC, &[VERSION]].concat());
+        let mut bytes = bytes.map_err(|cause| Error::refusal(format_args!("a value cannot be saved: {cause}")))?;
+        bytes.extend(digest(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+
+    /// Reads a checkpoint that this graph has saved. Nothing changes until it is restored.
+    pub fn open(&self, checkpoint: &[u8]) -> Result<Snapshot, Error> {
+        let damaged = || Error::refusal("the checkpoint is damaged");
+        let version =
+            checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::first).ok_or(Error::refusal("this is no checkpoint"))?;
+        if *version != VERSION {
+            return Err(Error::refusal(format_args!(
+                "the checkpoint has format {version}, and this version reads {VERSION}"
+            )));
+        }
+        let (sealed, _) = checkpoint
+            .split_last_chunk()
+            .filter(|(sealed, sum)| digest(sealed).to_le_bytes() == **sum)
+            .ok_or_else(damaged)?;
+        let image: Image<Vec<u8>> =
+            postcard::from_bytes(sealed.get(MAGIC.len() + 1..).ok_or_else(damaged)?).map_err(|_| damaged())?;
+        if image.fingerprint != self.plan().fingerprint {
+            return Err(Error::refusal("the checkpoint belongs to another graph"));
+        }
+        let subset = match &image.roots {
+            None => self.whole.clone(),
+            Some(roots) if roots.iter().any(|root| root.index() >= self.plan().agents.len()) => return Err(damaged()),
+            roots => Subset::new(self.plan(), roots.clone()),
+        };
+        if !image.fits(self.plan(), &subset) {
+            return Err(damaged());
+        }
+        if let Some(stop) = self.clock().stop().filter(|&stop| stop < image.time) {
+            return Err(Error::refusal(format_args!(
+                "the checkpoint is of {}, and the clock stops at {stop}",
+                image.time
+            )));
+        }
+        let Image { fingerprint, roots, time, ended, states, progress, ledgers, memories } = image;
+        let states = states.into_iter().map(Captured::Bytes).collect();
+        Ok(Snapshot { subset, image: Image { fingerprint, roots, time, ended, states, progress, ledgers, memories } })
+    }
+
+    /// Goes back, or forth, to a snapshot of everything. One of a subset is [replayed](Self::replay).
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        if snapshot.subset.roots().is_some() {
+            return self.replay(snapshot, &snapshot.subset);
+        }
+        self.check_own(&snapshot.subset)?;
+        self.start_agents()?;
+        self.replay = None;
+        self.ended = snapshot.image.ended;
+        self.load(snapshot)
+    }
+
+    /// Rewinds only `subset`, which the snapshot must include. The following cycles run it alone,
+    /// with no [effects](crate::Declare::on_commit), until it is back at the present and the rest goes on with it.
+    ///
+    /// Outside writes and events that came after the snapshot are undone, for the application to repeat or change.
+    pub fn replay(&mut self, snapshot: &Snapshot, subset: &Subset) -> Result<(), Error> {
+        self.check_own(&snapshot.subset)?;
+        self.check_own(subset)?;
+        self.settle()?;
+        let present = self.replay.as_ref().map_or(self.time, |(_, present)| *present);
+        let fault = match &self.replay {
+            _ if !snapshot.subset.scope().includes(subset.scope()) => "the snapshot does not hold all of the subset",
+            _ if snapshot.time() > present => "a subset cannot be restored to the future",
+            Some((running, _)) if !subset.scope().includes(running.scope()) => "another subset has not caught up yet",
+            _ => "",
+        };
+        if !fault.is_empty() {
+            return Err(Error::refusal(fault));
+        }
+        self.replay = Some((subset.clone(), present));
+        self.load(snapshot)?;
+        self.replay.take_if(|_| snapshot.time() == present);
+        Ok(())
+    }
+
+    fn check_own(&self, subset: &Subset) -> Result<(), Error> {
+        let same = Arc::ptr_eq(subset.plan(), self.plan());
+        same.then_some(())
+            .ok_or_else(|| Error::refusal("it was made by another simulation; a checkpoint can move between them"))
+    }
+
+    fn image<S>(
+        &mut self,
+        subset: &Subset,
+        (verb, is_able): (&str, fn(Abilities) -> bool),
+        take: impl Fn(&mut dyn Body) -> Result<S, AgentError>,
+    ) -> Result<Image<S>, Error> {
+        self.check_own(subset)?;
+        let (plan, scope) = (subset.plan(), subset.scope());
+        let unable = scope.agents.iter().map(|&id| &plan.agents[id]).filter(|agent| !is_able(agent.abilities));
+        if unable.clone().next().is_some() {
+            return Err(Error::refusal(format_args!(
+                "{} cannot {verb}",
+                list(unable.map(|agent| agent.name.as_str()))
+            )));
+        }
+        if self.replay.as_ref().is_some_and(|(running, _)| !running.scope().includes(scope)) {
+            return Err(Error::refusal("a replay has not caught up yet, so the agents are at different times"));
+        }
+        self.settle()?;
+        let (board, runners, time) = (&self.evaluator.board, &mut self.evaluator.runners, self.time);
+        let state = |&id: &AgentId| {
+            guarded(|| take(&mut *runners[id].body)).map_err(|cause| plan.agents[id].blame(cause, time))
+        };
+        Ok(Image {
+            fingerprint: plan.fingerprint,
+            roots: subset.roots().cloned(),
+            time,
+            ended: self.ended,
+            states: scope.agents.iter().map(state).collect::<Result<_, _>>()?,
+            progress: scope.agents.iter().map(|&id| board.progress[id].clone()).collect(),
+            ledgers: scope.actuators.iter().map(|&id| board.ledgers[id].clone()).collect(),
+            memories: scope.nodes.iter().map(|&id| board.memories[id].clone()).collect(),
+        })
+    }
+
+    /// Loads the part of the snapshot that is running now.
+    fn load(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        let (held, image) = (snapshot.subset.scope(), &snapshot.image);
+        self.time = image.time;
+        self.evaluate(Interval::new(image.time, image.time), |evaluator, cx| {
+            let (scope, board) = (cx.subset.scope(), &mut evaluator.board);
+            for (id, place) in places(&scope.agents, &held.agents) {
+                let runner = &mut evaluator.runners[id];
+                (runner.ends_run, runner.touched, runner.stale) = (false, false, true);
+                on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
+                board.progress[id].clone_from(&image.progress[place]);
+            }
+            for (id, place) in places(&scope.actuators, &held.actuators) {
+                board.ledgers[id].clone_from(&image.ledgers[place]);
+                board.caches[id].events.clear();
+                board.caches[id].disturbed = false;
+            }
+            places(&scope.nodes, &held.nodes)
+                .for_each(|(id, place)| board.memories[id].clone_from(&image.memories[place]));
+            Ok(())
+        })
+    }
+}
+
+/// Each of the `wanted` ids that is `held`, with its place there.
+fn places<T: Copy + Ord>(wanted: &[T], held: &[T]) -> impl Iterator<Item = (T, usize)> {
+    wanted.iter().filter_map(|id| Some((*id, held.binary_search(id).ok()?)))
+}
+
+impl<S> Image<S> {
+    /// Whether the evaluator can take this without a panic.
+    fn fits(&self, plan: &Plan, subset: &Subset) -> bool {
+        let scope = subset.scope();
+        let progress_fits = |(&id, progress): (&AgentId, &Progress)| {
+            let types = plan.agents[id].actuators().map(|id| &plan.stewards[id].actuator.ty);
+            (progress.reached >= self.time || !plan.agents[id].advances())
+                && progress.tracks.len() == types.clone().count()
+                && progress.tracks.iter().zip(types).all(|(track, ty)| track.fits(ty))
+        };
+        let stewards = scope.actuators.iter().map(|&id| &plan.stewards[id]);
+        [self.states.len(), self.progress.len()] == [scope.agents.len(); 2]
+            && (self.ledgers.len(), self.memories.len()) == (scope.actuators.len(), scope.nodes.len())
+            && self.time >= plan.clock.start()
+            && scope.agents.iter().zip(&self.progress).all(progress_fits)
+            && stewards.zip(&self.ledgers).all(|(steward, ledger)| {
+                (steward.actuator.events || ledger.fits(&steward.actuator.ty, steward.history > 0))
+                    && (steward.settings.resolve.is_some() || ledger.committed.decided.get().is_some())
+                    && steward.lags == ledger.previous.is_some()
+            })
+    }
+}

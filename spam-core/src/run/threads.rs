@@ -1,0 +1,75 @@
+//! Advancing independent agents side by side, where that pays.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::advance::Runner;
+use super::read::Scratch;
+use crate::error::Error;
+use crate::plan::AgentId;
+
+/// A stage that takes less than this on one thread gains nothing from more.
+const WORTH_SHARING: Duration = Duration::from_micros(60);
+
+/// A stage is timed again after this many cycles.
+const CYCLES_PER_PROBE: u8 = 100;
+
+pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send>;
+
+pub(super) struct Threads {
+    pool: ThreadPool,
+    stopwatch: Stopwatch,
+    scratches: Mutex<Vec<Scratch>>,
+    /// By a stage's first agent.
+    stages: Vec<Stage>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Stage {
+    is_shared: bool,
+    until_probe: u8,
+}
+
+impl Threads {
+    pub(super) fn new(count: usize, agents: usize, stopwatch: Stopwatch) -> Result<Self, Error> {
+        let pool = ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("spam-{index}")).build();
+        let pool = pool.map_err(|cause| Error::refusal(format_args!("cannot start {count} threads: {cause}")))?;
+        Ok(Self { pool, stopwatch, scratches: Mutex::default(), stages: vec![Stage::default(); agents] })
+    }
+
+    /// Runs a stage `in_turn`, or `each` of its agents on the pool. Timing picks one; the result is the same.
+    pub(super) fn run(
+        &mut self,
+        agents: &[AgentId],
+        runners: &mut Vec<Runner>,
+        mut in_turn: impl FnMut(&mut Vec<Runner>),
+        each: impl Fn(AgentId, &mut Runner, &mut Scratch) + Sync,
+    ) {
+        let (first, last) = (agents[0].index(), agents[agents.len() - 1].index());
+        let stage = &mut self.stages[first];
+        if stage.until_probe == 0 {
+            let start = (self.stopwatch)();
+            in_turn(runners);
+            let is_shared = (self.stopwatch)().saturating_sub(start) >= WORTH_SHARING;
+            *stage = Stage { is_shared, until_probe: CYCLES_PER_PROBE };
+            return;
+        }
+        stage.until_probe -= 1;
+        if !stage.is_shared {
+            return in_turn(runners);
+        }
+        // A scratch is taken out of the lock, since an agent may itself wait on the pool.
+        let scratches = || self.scratches.lock().unwrap_or_else(PoisonError::into_inner);
+        let due = runners[first..=last].par_iter_mut().enumerate().filter(|(_, runner)| runner.lent.is_some());
+        self.pool.install(|| {
+            due.for_each(|(offset, runner)| {
+                let mut scratch = scratches().pop().unwrap_or_default();
+                each(AgentId::new(first + offset), runner, &mut scratch);
+                scratches().push(scratch);
+            });
+        });
+    }
+}

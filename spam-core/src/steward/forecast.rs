@@ -1,0 +1,92 @@
+//! Guessing a value that is not known yet (the paper's §3.2 and §4.2).
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{AgentError, guarded};
+use crate::time::Time;
+use crate::transformer::sound;
+use crate::value::Value;
+
+/// An actuator's committed value at one settled instant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The instant.
+    pub time: Time,
+    /// The value.
+    pub value: Value,
+}
+
+/// A user's own way to forecast.
+pub trait Forecaster: Send + Sync + 'static {
+    /// How many samples it can use.
+    fn depth(&self) -> usize;
+
+    /// The value at `time`, from one to [`depth`](Self::depth) samples, oldest first.
+    /// No jump lies between them.
+    fn forecast(&self, history: &[Sample], time: Time) -> Result<Value, AgentError>;
+}
+
+/// How a read that waits in a loop is guessed from committed history. With less history than it
+/// can use, as after a jump, the degree falls.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub enum Forecast {
+    /// The committed value.
+    #[default]
+    Hold,
+    /// The line through the last two.
+    Linear,
+    /// The cubic through the last four.
+    Cubic,
+    /// See [`Forecast::custom`].
+    Custom(Arc<dyn Forecaster>),
+}
+
+impl Forecast {
+    /// A user's own.
+    pub fn custom(forecaster: impl Forecaster) -> Self {
+        Self::Custom(Arc::new(forecaster))
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        match self {
+            Self::Hold => 1,
+            Self::Linear => 2,
+            Self::Cubic => 4,
+            Self::Custom(forecaster) => forecaster.depth().max(1),
+        }
+    }
+
+    /// `history` is not empty.
+    pub(crate) fn at(&self, history: &[Sample], time: Time) -> Result<Value, AgentError> {
+        let history = &history[history.len().saturating_sub(self.depth())..];
+        let (newest, older) = history.split_last().expect("the start of the run is history");
+        if let Self::Custom(forecaster) = self {
+            return sound(guarded(|| forecaster.forecast(history, time))?, &newest.value.ty());
+        }
+        let lagrange = |sample: &Sample| -> f64 {
+            let others = history.iter().filter(|other| other.time != sample.time);
+            others.map(|other| (time - other.time).over(sample.time - other.time)).product()
+        };
+        let value = match older {
+            [] => return Ok(newest.value.clone()),
+            _ => newest.value.shifted(older.iter().map(|sample| (&sample.value, lagrange(sample)))),
+        };
+        sound(value, &newest.value.ty())
+    }
+}
+
+impl fmt::Debug for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Hold => "Hold",
+            Self::Linear => "Linear",
+            Self::Cubic => "Cubic",
+            Self::Custom(_) => "Custom",
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! Making one value of several writes (the paper's §3.4).
+
+use std::fmt;
+use std::sync::Arc;
+
+use nalgebra::Vector3;
+use ordered_float::OrderedFloat;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{AgentError, guarded};
+use crate::names::list;
+use crate::time::Time;
+use crate::value::{Rotation, Type, Value};
+
+/// One writer's bid for an actuator's value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    pub(crate) writer: Arc<str>,
+    pub(crate) value: Value,
+    pub(crate) weight: f64,
+    pub(crate) priority: f64,
+    pub(crate) opened: Time,
+    /// Outside writers come at run time, so their ties cannot be refused beforehand. They win them.
+    pub(crate) outside: bool,
+}
+
+impl Claim {
+    /// The name of the link, the sink or the outside writer.
+    pub fn writer(&self) -> &str {
+        &self.writer
+    }
+
+    /// What it writes.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// Its weight at this instant.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// Its priority at this instant.
+    pub fn priority(&self) -> f64 {
+        self.priority
+    }
+
+    /// When its window opened.
+    pub fn opened(&self) -> Time {
+        self.opened
+    }
+}
+
+/// The claims on one actuator at one instant.
+#[derive(Clone, Copy, Debug)]
+pub struct Conflict<'a> {
+    pub(crate) actuator: &'a str,
+    pub(crate) time: Time,
+    pub(crate) claims: &'a [Claim],
+}
+
+impl<'a> Conflict<'a> {
+    /// The actuator's full name.
+    pub fn actuator(&self) -> &'a str {
+        self.actuator
+    }
+
+    /// The instant that is being read.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// The claims, in an order that does not depend on the order of declaration.
+    pub fn claims(&self) -> &'a [Claim] {
+        self.claims
+    }
+}
+
+/// A user's own way to resolve. It is asked only about instants that someone reads.
+/// A closure of the same shape as [`resolve`](Self::resolve) is one.
+pub trait Resolver: Send + Sync + 'static {
+    /// The actuator's value.
+    fn resolve(&self, conflict: &Conflict<'_>) -> Result<Value, AgentError>;
+
+    /// Whether it is asked about a lone writer too. If not, that writer's value passes as it is.
+    fn sees_lone_writers(&self) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(&Conflict<'_>) -> Result<Value, AgentError> + Send + Sync + 'static> Resolver for F {
+    fn resolve(&self, conflict: &Conflict<'_>) -> Result<Value, AgentError> {
+        self(conflict)
+    }
+}
+
+/// How a steward makes one value of overlapping writes.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Resolve {
+    /// Σ w·v, with one writer too. Integers are rounded to the nearest.
+    Sum,
+    /// Σ w·v / Σ w. Rotations blend the short way. A total weight of zero counts as unwritten.
+    Blend,
+    /// The highest priority wins. A tie is an error.
+    Priority,
+    /// The writer whose window opened last wins. A tie is an error.
+    Latest,
+    /// The application decides: see [`Simulation::answer_with`](crate::Simulation::answer_with).
+    Ask,
+    /// See [`Resolve::custom`].
+    Custom(Arc<dyn Resolver>),
+}
+
+impl Resolve {
+    /// A user's own.
+    pub fn custom(resolver: impl Resolver) -> Self {
+        Self::Custom(Arc::new(resolver))
+    }
+
+    pub(crate) fn accepts(&self, ty: &Type) -> bool {
+        match self {
+            Self::Sum => matches!(ty, Type::Real | Type::Integer | Type::Vector(_)),
+            Self::Blend => ty.is_continuous(),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn uses_weight(&self) -> bool {
+        !matches!(self, Self::Priority | Self::Latest)
+    }
+
+    pub(crate) fn uses_priority(&self) -> bool {
+        !matches!(self, Self::Sum | Self::Blend | Self::Latest)
+    }
+
+    /// Puts `claims` in the order in which they are resolved, and says whether they count as a write.
+    pub(crate) fn admit(&self, claims: &mut [Claim]) -> bool {
+        // Rounding depends on the order of a sum's terms. By value, it does not depend on names.
+        if matches!(self, Self::Sum | Self::Blend) {
+            claims.sort_unstable_by(|a, b| terms(a).cmp(terms(b)));
+        }
+        match self {
+            Self::Blend => total_weight(claims) != 0.0,
+            _ => !claims.is_empty(),
+        }
+    }
+
+    /// The value of claims that were [admitted](Self::admit).
+    pub(crate) fn decide(&self, conflict: &Conflict<'_>, answers: Option<&dyn Resolver>) -> Result<Value, AgentError> {
+        let consult = |resolver: &dyn Resolver| match conflict.claims {
+            [lone] if !resolver.sees_lone_writers() => Ok(lone.value.clone()),
+            _ => guarded(|| resolver.resolve(conflict)),
+        };
+        if let (Self::Ask, Some(answers)) = (self, answers) {
+            return consult(answers);
+        }
+        match (self, conflict.claims) {
+            (Self::Sum, claims) => sum(claims),
+            (Self::Custom(resolver), _) => consult(&**resolver),
+            (_, [lone]) => Ok(lone.value.clone()),
+            (Self::Blend, claims) => Ok(blend(claims)),
+            (Self::Priority, claims) => best(claims, "have the same priority", |claim| OrderedFloat(claim.priority)),
+            (Self::Latest, claims) => best(claims, "opened together", |claim| claim.opened),
+            (Self::Ask, claims) => Err(AgentError::new(format_args!(
+                "{} write it, its resolver is `Ask`, and nobody is there to answer",
+                list(claims.iter().map(Claim::writer))
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for Resolve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sum => "Sum",
+            Self::Blend => "Blend",
+            Self::Priority => "Priority",
+            Self::Latest => "Latest",
+            Self::Ask => "Ask",
+            Self::Custom(_) => "Custom",
+        })
+    }
+}
+
+fn terms(claim: &Claim) -> impl Iterator<Item = OrderedFloat<f64>> {
+    [claim.weight].into_iter().chain(claim.value.components().iter().copied()).map(OrderedFloat)
+}
+
+fn total_weight(claims: &[Claim]) -> f64 {
+    claims.iter().map(Claim::weight).sum()
+}
+
+/// Σ w·v / `divisor`, for reals and vectors.
+fn weighted(claims: &[Claim], divisor: f64) -> Value {
+    let component = |index| {
+        let term = |claim: &Claim| claim.weight * claim.value.components().get(index).unwrap_or(&f64::NAN);
+        claims.iter().map(term).sum::<f64>() / divisor
+    };
+    match &claims[0].value {
+        Value::Vector(first) => Value::Vector((0..first.len()).map(component).collect()),
+        _ => Value::Real(component(0)),
+    }
+}
+
+fn sum(claims: &[Claim]) -> Result<Value, AgentError> {
+    if !matches!(claims[0].value, Value::Integer(_)) {
+        return Ok(weighted(claims, 1.0));
+    }
+    let term = |claim: &Claim| match (claim.value.get::<i64>()?, claim.weight) {
+        (integer, weight) if weight.fract() == 0.0 => i128::from(integer).checked_mul(weight as i128),
+        (integer, weight) => Some((integer as f64 * weight).round() as i128),
+    };
+    let total = claims.iter().try_fold(0i128, |total, claim| total.checked_add(term(claim)?));
+    let total = total.and_then(|total| i64::try_from(total).ok());
+    total.map(Value::Integer).ok_or_else(|| AgentError::new("the sum does not fit in 64 bits"))
+}
+
+fn blend(claims: &[Claim]) -> Value {
+    let total = total_weight(claims);
+    // The last claim is the heaviest.
+    let Some(mut mean) = claims[claims.len() - 1].value.get::<Rotation>() else { return weighted(claims, total) };
+    // The Karcher mean: the rotation from which the weighted ways to all others cancel.
+    for _ in 0..64 {
+        let way = |claim: &Claim| Some(mean.way_to(claim.value.get()?) * (claim.weight / total));
+        let drift: Vector3<f64> = claims.iter().filter_map(way).sum();
+        mean = mean.turned(drift);
+        if claims.len() == 2 || drift.norm() < 1e-15 {
+            break;
+        }
+    }
+    Value::Rotation(mean)
+}
+
+fn best<K: Ord>(claims: &[Claim], tie: &str, rank: impl Fn(&Claim) -> K) -> Result<Value, AgentError> {
+    let (place, winner) = claims.iter().enumerate().max_by_key(|(_, claim)| rank(claim)).expect("there are claims");
+    match claims[..place].iter().find(|other| rank(other) == rank(winner)) {
+        Some(rival) if !winner.outside => {
+            Err(AgentError::new(format_args!("its writers `{}` and `{}` {tie}", rival.writer, winner.writer)))
+        }
+        _ => Ok(winner.value.clone()),
+    }
+}

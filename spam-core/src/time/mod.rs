@@ -1,0 +1,124 @@
+//! Exact time: instants, intervals, periods and the clock.
+
+mod clock;
+mod interval;
+mod period;
+mod text;
+mod windows;
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+pub use clock::Clock;
+pub use interval::{Interval, Moment};
+pub(crate) use period::Grid;
+pub use period::Period;
+pub use text::TimeError;
+pub(crate) use windows::Windows;
+
+/// 2¹²·3²·5¹²·7², so that every picosecond and the usual frame and sample rates are exact.
+const TICKS_PER_SECOND: i128 = 441_000_000_000_000;
+
+/// The largest time that can be written down: 10¹⁴ s, three million years.
+const LIMIT: i128 = TICKS_PER_SECOND * 100_000_000_000_000;
+
+/// An instant, or the distance between two, as a whole number of ticks.
+///
+/// A tick is 1/(441·10¹²) s. Sums and multiples are exact, so time never drifts.
+///
+/// ```
+/// use spam_core::Time;
+///
+/// let frame: Time = "1/60".parse()?;
+/// assert_eq!(frame * 60, Time::from_secs(1));
+/// assert_eq!(Time::from_secs_f64(0.1)? * 3, Time::from_millis(300));
+/// # Ok::<(), spam_core::TimeError>(())
+/// ```
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i128);
+
+impl Time {
+    /// Zero seconds.
+    pub const ZERO: Self = Self(0);
+    /// The shortest time there is.
+    pub const TICK: Self = Self(1);
+    /// Later than any instant of any run. Its negative is earlier than any.
+    pub const FOREVER: Self = Self(1 << 120);
+
+    /// Whole seconds.
+    pub const fn from_secs(seconds: i64) -> Self {
+        Self(seconds as i128 * TICKS_PER_SECOND)
+    }
+
+    /// Whole milliseconds.
+    pub const fn from_millis(milliseconds: i64) -> Self {
+        Self(milliseconds as i128 * (TICKS_PER_SECOND / 1_000))
+    }
+
+    /// Whole nanoseconds.
+    pub const fn from_nanos(nanoseconds: i64) -> Self {
+        Self(nanoseconds as i128 * (TICKS_PER_SECOND / 1_000_000_000))
+    }
+
+    /// Seconds, read by their shortest decimal digits: `1.001` is exactly 1001 ms.
+    pub fn from_secs_f64(seconds: f64) -> Result<Self, TimeError> {
+        text::from_f64(seconds)
+    }
+
+    /// The instant about `seconds` after this one. Quick, for a solver's steps and stages.
+    pub fn after(self, seconds: f64) -> Self {
+        let ticks = seconds * TICKS_PER_SECOND as f64;
+        if ticks.abs() < 9e18 {
+            return Self(self.0 + i128::from((ticks + 0.5f64.copysign(ticks)) as i64));
+        }
+        Self(self.0 + (ticks as i128).clamp(-Self::FOREVER.0, Self::FOREVER.0))
+    }
+
+    /// The `f64` nearest to this time in seconds.
+    pub fn as_secs_f64(self) -> f64 {
+        let ticks = self.0.unsigned_abs();
+        if ticks < 1 << f64::MANTISSA_DIGITS {
+            // Both operands are exact, so the division rounds once.
+            return self.0 as i64 as f64 / TICKS_PER_SECOND as f64;
+        }
+        // Divide in integers with bits to spare; a sticky last bit stands for the remainder.
+        let shift = ticks.leading_zeros();
+        let (scaled, divisor) = (ticks << shift, TICKS_PER_SECOND as u128);
+        let quotient = (scaled / divisor) | u128::from(scaled % divisor != 0);
+        libm::scalbn(quotient as f64, -(shift as i32)).copysign(self.0.signum() as f64)
+    }
+
+    /// The ratio of two durations.
+    pub(crate) fn over(self, whole: Self) -> f64 {
+        let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| ticks as f64, |t| t as f64);
+        float(self.0) / float(whole.0)
+    }
+}
+
+impl Add for Time {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Sub for Time {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0)
+    }
+}
+
+impl Neg for Time {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl Mul<i64> for Time {
+    type Output = Self;
+    /// Saturates at [`Time::FOREVER`].
+    fn mul(self, factor: i64) -> Self {
+        Self(self.0.saturating_mul(factor.into()).clamp(-Self::FOREVER.0, Self::FOREVER.0))
+    }
+}

@@ -1,0 +1,38 @@
+//! Values between and beyond given ones.
+
+use super::Value;
+
+impl Value {
+    /// The value `fraction` of the way to `other`: along a straight line, or for rotations along
+    /// the short arc. A value that is not [continuous](super::Type::is_continuous) holds until 1.
+    pub fn lerp(&self, other: &Self, fraction: f64) -> Self {
+        if fraction == 1.0 { other.clone() } else { self.shifted([(other, fraction)]) }
+    }
+
+    /// This value plus `Σ weight · (other − self)`. Rotations add their ways from this one.
+    ///
+    /// Written in differences, interpolation between equal values is exact.
+    pub fn shifted<'a>(&self, others: impl IntoIterator<Item = (&'a Self, f64)>) -> Self {
+        let others = others.into_iter();
+        match self {
+            Self::Real(base) => {
+                let shift = |(other, weight): (&Self, f64)| Some(weight * (other.components().first()? - base));
+                Self::Real(base + others.filter_map(shift).sum::<f64>())
+            }
+            Self::Vector(base) => {
+                let mut sum = base.clone();
+                for (other, weight) in others {
+                    for ((sum, base), other) in sum.iter_mut().zip(base.iter()).zip(other.components()) {
+                        *sum += weight * (other - base);
+                    }
+                }
+                Self::Vector(sum)
+            }
+            Self::Rotation(base) => {
+                let way = |(other, weight): (&Self, f64)| Some(base.way_to(other.get()?) * weight);
+                Self::Rotation(base.turned(others.filter_map(way).sum()))
+            }
+            _ => self.clone(),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The values that channels carry, and their types.
+
+mod custom;
+mod data;
+mod mix;
+mod rotation;
+mod serial;
+mod vector;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use custom::{Custom, CustomValue};
+pub use data::Data;
+pub use rotation::Rotation;
+pub use vector::Vector;
+
+/// A value of any [`Type`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A real number.
+    Real(f64),
+    /// A whole number, with every digit kept.
+    Integer(i64),
+    /// True or false.
+    Flag(bool),
+    /// Text.
+    Text(Arc<str>),
+    /// A fixed number of reals.
+    Vector(Vector),
+    /// A rotation in space.
+    Rotation(Rotation),
+    /// A value of a user's own type.
+    Custom(CustomValue),
+}
+
+/// What an actuator or a channel carries. It is fixed when the graph is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Type {
+    /// See [`Value::Real`].
+    Real,
+    /// See [`Value::Integer`].
+    Integer,
+    /// See [`Value::Flag`].
+    Flag,
+    /// See [`Value::Text`].
+    Text,
+    /// A vector of this length.
+    Vector(usize),
+    /// See [`Value::Rotation`].
+    Rotation,
+    /// The [`Custom`] type of this name.
+    Custom(Arc<str>),
+}
+
+impl Value {
+    /// This value's type.
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Real(_) => Type::Real,
+            Self::Integer(_) => Type::Integer,
+            Self::Flag(_) => Type::Flag,
+            Self::Text(_) => Type::Text,
+            Self::Vector(vector) => Type::Vector(vector.len()),
+            Self::Rotation(_) => Type::Rotation,
+            Self::Custom(custom) => Type::Custom(custom.name().into()),
+        }
+    }
+
+    /// Whether this value is of type `ty`.
+    pub fn is(&self, ty: &Type) -> bool {
+        match (self, ty) {
+            (Self::Custom(custom), Type::Custom(name)) => custom.name() == &**name,
+            _ => self.ty() == *ty,
+        }
+    }
+
+    /// This value as a `T`, if it is one.
+    pub fn get<T: Data>(&self) -> Option<T> {
+        T::from_value(self)
+    }
+
+    /// The reals in a real, a vector or a rotation (`w, x, y, z`). Other values have none.
+    pub fn components(&self) -> &[f64] {
+        match self {
+            Self::Real(real) => std::slice::from_ref(real),
+            Self::Vector(vector) => vector,
+            Self::Rotation(rotation) => rotation.wxyz(),
+            _ => &[],
+        }
+    }
+
+    /// Whether no component is infinite or NaN.
+    pub fn is_finite(&self) -> bool {
+        self.components().iter().all(|x| x.is_finite())
+    }
+}
+
+impl Type {
+    /// Whether there is something between two values: true of reals, vectors and rotations.
+    pub fn is_continuous(&self) -> bool {
+        matches!(self, Self::Real | Self::Vector(_) | Self::Rotation)
+    }
+
+    /// Some value of this type, for checks that only look at types.
+    pub(crate) fn sample(&self) -> Value {
+        match self {
+            Self::Real => Value::Real(0.0),
+            Self::Integer => Value::Integer(0),
+            Self::Flag => Value::Flag(false),
+            Self::Text => Value::Text("".into()),
+            Self::Vector(length) => Value::Vector((0..*length).map(|_| 0.0).collect()),
+            Self::Rotation => Value::Rotation(Rotation::IDENTITY),
+            Self::Custom(name) => Value::Custom(CustomValue::encoded(name.to_string(), Vec::new())),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Real => f.write_str("real"),
+            Self::Integer => f.write_str("integer"),
+            Self::Flag => f.write_str("flag"),
+            Self::Text => f.write_str("text"),
+            Self::Vector(length) => write!(f, "vector of {length}"),
+            Self::Rotation => f.write_str("rotation"),
+            Self::Custom(name) => f.write_str(name),
+        }
+    }
+}
+
+/// As a scene writes it.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Real(real) => write!(f, "{real:?}"),
+            Self::Integer(integer) => write!(f, "Int({integer})"),
+            Self::Flag(flag) => write!(f, "{flag}"),
+            Self::Text(text) => write!(f, "{text:?}"),
+            Self::Vector(vector) => write!(f, "{vector:?}"),
+            Self::Rotation(rotation) => {
+                let [w, x, y, z] = rotation.wxyz();
+                write!(f, "Quat(w: {w:?}, x: {x:?}, y: {y:?}, z: {z:?})")
+            }
+            Self::Custom(custom) => write!(f, "{custom:?}"),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Values in serde: as a scene writes them for text formats, and bit for bit for binary ones.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::value::{EnumAccessDeserializer, MapAccessDeserializer};
+use serde::de::{self, EnumAccess, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
+use super::{CustomValue, Data, Rotation, Value};
+
+/// The binary form. Checkpoints depend on the order of these variants.
+#[derive(Serialize, Deserialize)]
+enum Stored {
+    Real(f64),
+    Integer(i64),
+    Flag(bool),
+    Text(Arc<str>),
+    Vector(Vec<f64>),
+    Rotation(Rotation),
+    Custom(String, Vec<u8>),
+}
+
+/// The values that a scene writes with a name.
+#[derive(Serialize, Deserialize)]
+enum Named {
+    Int(i64),
+    Rotation { axis: [f64; 3], angle: f64 },
+    Quat { w: f64, x: f64, y: f64, z: f64 },
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let unwritable = || ser::Error::custom(format_args!("a {} cannot be written in this format", self.ty()));
+        if serializer.is_human_readable() {
+            return match self {
+                Self::Real(real) => real.serialize(serializer),
+                Self::Integer(integer) => Named::Int(*integer).serialize(serializer),
+                Self::Flag(flag) => flag.serialize(serializer),
+                Self::Text(text) => text.serialize(serializer),
+                Self::Vector(vector) => (**vector).serialize(serializer),
+                Self::Rotation(rotation) => {
+                    let [w, x, y, z] = *rotation.wxyz();
+                    Named::Quat { w, x, y, z }.serialize(serializer)
+                }
+                Self::Custom(_) => Err(unwritable()),
+            };
+        }
+        let stored = match self {
+            Self::Real(real) => Stored::Real(*real),
+            Self::Integer(integer) => Stored::Integer(*integer),
+            Self::Flag(flag) => Stored::Flag(*flag),
+            Self::Text(text) => Stored::Text(text.clone()),
+            Self::Vector(vector) => Stored::Vector(vector.to_vec()),
+            Self::Rotation(rotation) => Stored::Rotation(*rotation),
+            Self::Custom(custom) => Stored::Custom(custom.name().into(), custom.encode().ok_or_else(unwritable)?),
+        };
+        stored.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            return deserializer.deserialize_any(Written);
+        }
+        Ok(match Stored::deserialize(deserializer)? {
+            Stored::Real(real) => Self::Real(real),
+            Stored::Integer(integer) => Self::Integer(integer),
+            Stored::Flag(flag) => Self::Flag(flag),
+            Stored::Text(text) => Self::Text(text),
+            Stored::Vector(vector) => vector.to_value(),
+            Stored::Rotation(rotation) => Self::Rotation(rotation),
+            Stored::Custom(name, bytes) => Self::Custom(CustomValue::encoded(name, bytes)),
+        })
+    }
+}
+
+impl Named {
+    fn into_value<E: de::Error>(self) -> Result<Value, E> {
+        let (rotation, fault) = match self {
+            Self::Int(integer) => return Ok(Value::Integer(integer)),
+            Self::Rotation { axis, angle } => (Rotation::about(axis, angle), "a rotation's axis cannot be zero"),
+            Self::Quat { w, x, y, z } => (Rotation::from_wxyz([w, x, y, z]), "a quaternion cannot be zero"),
+        };
+        Some(Value::Rotation(rotation)).filter(Value::is_finite).ok_or_else(|| E::custom(fault))
+    }
+}
+
+struct Written;
+
+impl<'de> Visitor<'de> for Written {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value, like 1.5, true, \"text\", [1, 2, 3], Int(3) or Rotation(axis: [0, 0, 1], angle: 1.2)")
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
+        Ok(Value::Flag(flag))
+    }
+
+    fn visit_f64<E>(self, real: f64) -> Result<Value, E> {
+        Ok(Value::Real(real))
+    }
+
+    fn visit_i64<E>(self, real: i64) -> Result<Value, E> {
+        Ok(Value::Real(real as f64))
+    }
+
+    fn visit_u64<E>(self, real: u64) -> Result<Value, E> {
+        Ok(Value::Real(real as f64))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(Value::Text(text.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut components: A) -> Result<Value, A::Error> {
+        let vector =
+            std::iter::from_fn(|| components.next_element::<f64>().transpose()).collect::<Result<Vec<_>, _>>()?;
+        if vector.is_empty() {
+            return Err(de::Error::custom("a vector needs at least one component"));
+        }
+        Ok(vector.to_value())
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, named: A) -> Result<Value, A::Error> {
+        Named::deserialize(EnumAccessDeserializer::new(named))?.into_value()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, named: A) -> Result<Value, A::Error> {
+        Named::deserialize(MapAccessDeserializer::new(named))?.into_value()
+    }
+}
