@@ -1,1 +1,33 @@
-//! x
+//! Ready-made agents for [`spam_core`]. They use only its public API.
+//!
+//! | Agent | Is |
+//! |---|---|
+//! | [`Variable`] | a value that keeps what is written to it |
+//! | [`Keyframes`] | a curve through keys |
+//! | [`DoublePendulum`] | dynamics with a variable step |
+//! | [`PendulumInput`] | a person's pointer and keys |
+//! | [`PendulumDisplay`] | a picture of each new state |
+//!
+//! ```
+//! use spam_agents::{DoublePendulum, Keyframes};
+//! use spam_core::{Clock, Graph, Link, Period, Time};
+//!
+//! let mut graph = Graph::new(Clock::new(Period::hertz(60)));
+//! graph.agent("p", DoublePendulum::default().gravity(0.0));
+//! graph.agent("pose", Keyframes::new([(Time::ZERO, 0.0), (Time::from_secs(2), 1.0)]));
+//! graph.link(Link::new("pose.value", "p.angle1"));
+//!
+//! let mut simulation = graph.build()?;
+//! simulation.advance_to(Time::from_secs(1))?;
+//! assert!((simulation.get::<f64>("p.velocity1")? - 0.5).abs() < 1e-9);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod keyframes;
+mod pendulum;
+mod solver;
+mod variable;
+
+pub use keyframes::{Interpolation, Keyframes};
+pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};
+pub use variable::Variable;

@@ -1,7 +1,7 @@
 //! What an agent sees while it advances.
 
 use super::Port;
-use crate::course::{Mark, Track};
+use crate::course::{Mark, NODES, Track};
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::transformer::sound;
@@ -33,6 +33,9 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// The fractions of a part at which it is [traced](Self::trace).
+    pub const TRACED: [f64; 8] = NODES;
+
     /// The time to advance over.
     pub fn interval(&self) -> Interval {
         self.interval
@@ -78,7 +81,17 @@ impl Step<'_> {
         &mut self,
         port: &Port<T>,
         part: Interval,
-        mut course: impl FnMut(f64) -> T,
+        course: impl FnMut(f64) -> T,
+    ) -> Result<(), AgentError> {
+        if self.is_read(port) { self.trace_samples(port, part, Self::TRACED.map(course)) } else { Ok(()) }
+    }
+
+    /// Like [`trace`](Self::trace), from the values at [`TRACED`](Self::TRACED): for outputs that are computed together.
+    pub fn trace_samples<T: Data>(
+        &mut self,
+        port: &Port<T>,
+        part: Interval,
+        samples: [T; 8],
     ) -> Result<(), AgentError> {
         let position = self.position(port)?;
         if part.is_empty() || !self.is_read(port) {
@@ -94,14 +107,37 @@ impl Step<'_> {
         if !ty.is_continuous() {
             return Err(AgentError::new(format_args!("it traced `{name}`, but a value of type {ty} has no course")));
         }
-        let traced = track.trace(part, |fraction| sound(course(fraction).to_value(), &ty));
+        let traced = track.trace(part, samples.iter().map(|sample| sound(sample.to_value(), &ty)));
         traced.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")).at(part.start()))
+    }
+
+    /// Says that an output jumped, at the start of this step, to what its port holds now: its
+    /// answer to an event, say. Without this, a new value shows at the end of the step.
+    pub fn jump<T: Data>(&mut self, port: &Port<T>) -> Result<(), AgentError> {
+        let position = self.position(port)?;
+        let (track, name) = (&mut self.tracks[position], self.surroundings.name(position));
+        let value = sound(port.value.to_value(), &track.latest.ty());
+        let value = value.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")))?;
+        if value != track.latest {
+            track.marks.push(self.interval.start(), Mark::Jump);
+            track.latest = value;
+        }
+        Ok(())
     }
 
     /// Marks a jump or a corner of a traced output. Those between two steps are found without this.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
         self.tracks[self.position(port)?].marks.push(time, mark);
         Ok(())
+    }
+
+    /// Ends this step early, at a `time` inside it, for something that the agent alone knows of.
+    /// The next step starts there. A fixed step is never cut, and other times are passed over.
+    pub fn end_at(&mut self, time: Time) {
+        if !self.holds_inputs && self.start() < time && time < self.end() {
+            self.interval = Interval::new(self.start(), time);
+            self.seconds = self.interval.seconds();
+        }
     }
 
     /// Asks for the run to end, as a success, once this cycle is committed.

@@ -9,7 +9,7 @@ use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 pub use event::Event;
 pub(crate) use event::Queue;
-pub(crate) use track::Track;
+pub(crate) use track::{NODES, Track};
 
 /// A place where a course is not smooth. A variable-step agent ends a step on each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use crate::value::{Type, Value};
 
 /// Where a traced piece is sampled: the Chebyshev–Lobatto points of the unit interval.
 /// Eight of them carry a polynomial of degree 7, a Dormand–Prince 8(5,3) step, without loss.
-const NODES: [f64; 8] = [
+pub(crate) const NODES: [f64; 8] = [
     0.0,
     0.049_515_566_048_790_434,
     0.188_255_099_070_633_23,
@@ -72,15 +72,15 @@ impl Track {
         self.pieces.push(Piece { interval, samples: first..self.samples.len() });
     }
 
-    /// Samples `course`, a function of the fraction of `interval`.
+    /// Adds a polynomial, by its values at the [`NODES`].
     pub(crate) fn trace(
         &mut self,
         interval: Interval,
-        mut course: impl FnMut(f64) -> Result<Value, AgentError>,
+        samples: impl Iterator<Item = Result<Value, AgentError>>,
     ) -> Result<(), AgentError> {
         let first = self.samples.len();
-        for node in NODES {
-            self.samples.push(course(node)?);
+        for sample in samples {
+            self.samples.push(sample?);
         }
         self.pieces.push(Piece { interval, samples: first..self.samples.len() });
         Ok(())

@@ -68,14 +68,10 @@ impl Runner {
                     _ => (step.seconds(), false),
                 };
                 let (tracks, ends_run) = (&mut progress.tracks, &mut self.ends_run);
-                self.body.advance(&mut Step {
-                    interval: step,
-                    seconds,
-                    holds_inputs,
-                    surroundings: &mut view,
-                    tracks,
-                    ends_run,
-                })?;
+                let mut step =
+                    Step { interval: step, seconds, holds_inputs, surroundings: &mut view, tracks, ends_run };
+                self.body.advance(&mut step)?;
+                let step = step.interval;
                 view.finish(&mut *self.body, &mut progress.tracks, step)?;
                 progress.reached = step.end();
             }

@@ -1,0 +1,148 @@
+//! Values at given times, and curves between them.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Time, Value};
+
+/// How [`Keyframes`] get from one key to the next. Rotations take the short way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Interpolation {
+    /// At constant speed.
+    Linear,
+    /// Not at all: each key holds until the next.
+    Step,
+    /// On a cubic spline with no kink, at rest at both ends. Reals and vectors never overshoot a key.
+    Smooth,
+    /// From rest.
+    EaseIn,
+    /// Coming to rest.
+    EaseOut,
+    /// From rest to rest.
+    EaseInOut,
+}
+
+/// Gives a curve through its keys in the actuator `value`, and holds outside them.
+///
+/// It can answer for any time, so its readers never wait. Two keys at one time make a jump.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Keyframes {
+    keys: Arc<[(Time, Value)]>,
+    curve: Option<Interpolation>,
+    #[serde(default)]
+    unit: String,
+}
+
+impl Keyframes {
+    /// At least one key, in order of time. Reals, vectors and rotations are joined by straight
+    /// lines, and other values step.
+    pub fn new<T: Data>(keys: impl IntoIterator<Item = (Time, T)>) -> Self {
+        let keys = keys.into_iter().map(|(time, value)| (time, value.to_value())).collect();
+        Self { keys, curve: None, unit: String::new() }
+    }
+
+    /// Chooses the curve between the keys.
+    pub fn curve(self, curve: Interpolation) -> Self {
+        Self { curve: Some(curve), ..self }
+    }
+
+    /// Gives the values a unit.
+    pub fn unit(self, unit: impl Into<String>) -> Self {
+        Self { unit: unit.into(), ..self }
+    }
+
+    fn fault(&self, index: usize) -> Option<String> {
+        let ((time, value), (_, first)) = (&self.keys[index], &self.keys[0]);
+        let earlier = self.keys[index.saturating_sub(1)].0;
+        Some(match () {
+            () if *time == Time::FOREVER || *time == -Time::FOREVER => "a key's time must be finite".into(),
+            () if *time < earlier => format!("keys must be in order of time, but {time} comes after {earlier}"),
+            () if value.ty() != first.ty() => {
+                format!("this key is of type {}, and the first of type {}", value.ty(), first.ty())
+            }
+            () if !value.is_finite() => "a key's value must be finite".into(),
+            () => return None,
+        })
+    }
+}
+
+impl Agent for Keyframes {
+    fn declare(&self, d: &mut Declare<Self>) {
+        d.stateless();
+        let Some((_, first)) = self.keys.first() else { return d.refuse("keys", "there must be at least one key") };
+        for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
+            d.refuse(format!("keys.{index}"), fault);
+        }
+        let is_continuous = first.ty().is_continuous();
+        let curve = self.curve.unwrap_or(if is_continuous { Interpolation::Linear } else { Interpolation::Step });
+        if !is_continuous && curve != Interpolation::Step {
+            d.refuse("curve", format_args!("keys of type {} can only `Step`", first.ty()));
+        }
+        d.curve("value", Keyed { keys: self.keys.clone(), curve }).unit(&self.unit).about("the curve through the keys");
+    }
+}
+
+struct Keyed {
+    keys: Arc<[(Time, Value)]>,
+    curve: Interpolation,
+}
+
+impl Curve for Keyed {
+    fn value(&self, moment: Moment) -> Value {
+        let next = self.keys.partition_point(|&(time, _)| moment.has_reached(time));
+        let ((start, from), Some((end, to))) =
+            (&self.keys[next.saturating_sub(1)], self.keys.get(next).filter(|_| next > 0))
+        else {
+            return self.keys[next.saturating_sub(1)].1.clone();
+        };
+        let x = Interval::new(*start, *end).fraction(moment.time());
+        match self.curve {
+            Interpolation::Step => from.clone(),
+            Interpolation::Linear => from.lerp(to, x),
+            Interpolation::EaseIn => from.lerp(to, x * x),
+            Interpolation::EaseOut => from.lerp(to, x * (2.0 - x)),
+            Interpolation::EaseInOut => from.lerp(to, x * x * (3.0 - 2.0 * x)),
+            Interpolation::Smooth => {
+                // De Casteljau's construction needs nothing but `lerp`, so it serves rotations too.
+                let third = (*end - *start).as_secs_f64() / 3.0;
+                let (leaving, arriving) = (self.handle(next - 1, third), self.handle(next, -third));
+                let (a, b, c) = (from.lerp(&leaving, x), leaving.lerp(&arriving, x), arriving.lerp(to, x));
+                a.lerp(&b, x).lerp(&b.lerp(&c, x), x)
+            }
+        }
+    }
+
+    fn next_mark(&self, after: Time) -> Option<(Time, Mark)> {
+        let (time, _) = *self.keys.get(self.keys.partition_point(|&(time, _)| time <= after))?;
+        let jumps = self.value(Moment::before(time)) != self.value(Moment::at(time));
+        Some((time, if jumps { Mark::Jump } else { Mark::Corner }))
+    }
+}
+
+impl Keyed {
+    /// Where the tangent at a key leads in this many seconds.
+    fn handle(&self, index: usize, seconds: f64) -> Value {
+        let (time, key) = &self.keys[index];
+        let neighbour = |index: Option<usize>| self.keys.get(index?).filter(|(other, _)| other != time);
+        let (Some((earlier, before)), Some((later, after))) =
+            (neighbour(index.checked_sub(1)), neighbour(Some(index + 1)))
+        else {
+            return key.clone();
+        };
+        let (left, right) = ((*time - *earlier).as_secs_f64(), (*later - *time).as_secs_f64());
+        let component = |i: usize| {
+            let [before, key, after] = [before, key, after].map(|value| value.components()[i]);
+            let (incoming, outgoing) = ((key - before) / left, (after - key) / right);
+            // Fritsch and Carlson's bound keeps each piece monotone.
+            let bound = if incoming * outgoing > 0.0 { 3.0 * incoming.abs().min(outgoing.abs()) } else { 0.0 };
+            key + seconds * ((after - before) / (left + right)).clamp(-bound, bound)
+        };
+        match key {
+            Value::Real(_) => Value::Real(component(0)),
+            Value::Vector(vector) => Value::Vector((0..vector.len()).map(component).collect()),
+            _ => key.shifted([(after, seconds / (left + right)), (before, -seconds / (left + right))]),
+        }
+    }
+}
