@@ -32,6 +32,8 @@ pub struct Keyframes {
     keys: Arc<[(Time, Value)]>,
     curve: Option<Interpolation>,
     #[serde(default)]
+    repeat: bool,
+    #[serde(default)]
     unit: String,
 }
 
@@ -40,12 +42,17 @@ impl Keyframes {
     /// lines, and other values step.
     pub fn new<T: Data>(keys: impl IntoIterator<Item = (Time, T)>) -> Self {
         let keys = keys.into_iter().map(|(time, value)| (time, value.to_value())).collect();
-        Self { keys, curve: None, unit: String::new() }
+        Self { keys, curve: None, repeat: false, unit: String::new() }
     }
 
     /// Chooses the curve between the keys.
     pub fn curve(self, curve: Interpolation) -> Self {
         Self { curve: Some(curve), ..self }
+    }
+
+    /// Starts again from the first key at the time of the last, for ever.
+    pub fn repeat(self) -> Self {
+        Self { repeat: true, ..self }
     }
 
     /// Gives the values a unit.
@@ -71,7 +78,7 @@ impl Keyframes {
 impl Agent for Keyframes {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
-        let Some((_, first)) = self.keys.first() else { return d.refuse("keys", "there must be at least one key") };
+        let Some((start, first)) = self.keys.first() else { return d.refuse("keys", "there must be at least one key") };
         for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
             d.refuse(format!("keys.{index}"), fault);
         }
@@ -80,17 +87,24 @@ impl Agent for Keyframes {
         if !is_continuous && curve != Interpolation::Step {
             d.refuse("curve", format_args!("keys of type {} can only `Step`", first.ty()));
         }
-        d.curve("value", Keyed { keys: self.keys.clone(), curve }).unit(&self.unit).about("the curve through the keys");
+        let period = self.repeat.then(|| self.keys[self.keys.len() - 1].0 - *start);
+        if period == Some(Time::ZERO) {
+            d.refuse("repeat", "the keys span no time to repeat");
+        }
+        let keyed = Keyed { keys: self.keys.clone(), curve, period };
+        d.curve("value", keyed).unit(&self.unit).about("the curve through the keys");
     }
 }
 
 struct Keyed {
     keys: Arc<[(Time, Value)]>,
     curve: Interpolation,
+    period: Option<Time>,
 }
 
 impl Curve for Keyed {
     fn value(&self, moment: Moment) -> Value {
+        let moment = moment.shifted(-self.repeated(moment));
         let next = self.keys.partition_point(|&(time, _)| moment.has_reached(time));
         let ((start, from), Some((end, to))) =
             (&self.keys[next.saturating_sub(1)], self.keys.get(next).filter(|_| next > 0))
@@ -115,23 +129,34 @@ impl Curve for Keyed {
     }
 
     fn next_mark(&self, after: Time) -> Option<(Time, Mark)> {
-        let (time, _) = *self.keys.get(self.keys.partition_point(|&(time, _)| time <= after))?;
+        let repeated = self.repeated(Moment::at(after));
+        let time = repeated + self.keys.get(self.keys.partition_point(|&(time, _)| repeated + time <= after))?.0;
         let jumps = self.value(Moment::before(time)) != self.value(Moment::at(time));
         Some((time, if jumps { Mark::Jump } else { Mark::Corner }))
     }
 }
 
 impl Keyed {
+    /// The length of the repetitions that are over at `moment`.
+    fn repeated(&self, moment: Moment) -> Time {
+        let start = self.keys[0].0;
+        let elapsed = moment.time() - start - if moment.has_reached(moment.time()) { Time::ZERO } else { Time::TICK };
+        let rest = self.period.and_then(|period| elapsed.modulo(period));
+        rest.filter(|_| moment.has_reached(start)).map_or(Time::ZERO, |rest| elapsed - rest)
+    }
+
     /// Where the tangent at a key leads in this many seconds.
     fn handle(&self, index: usize, seconds: f64) -> Value {
-        let (time, key) = &self.keys[index];
-        let neighbour = |index: Option<usize>| self.keys.get(index?).filter(|(other, _)| other != time);
-        let (Some((earlier, before)), Some((later, after))) =
-            (neighbour(index.checked_sub(1)), neighbour(Some(index + 1)))
-        else {
+        let (keys, last) = (&self.keys, self.keys.len() - 1);
+        // Where repeated keys join up, the first and the last are one key.
+        let is_seam = self.period.is_some() && keys[0].1 == keys[last].1 && (index == 0 || index == last);
+        let (arrival, departure) = if is_seam { (last, 0) } else { (index, index) };
+        let (previous, next) = (&keys[arrival.saturating_sub(1)], &keys[last.min(departure + 1)]);
+        let (left, right) = ((keys[arrival].0 - previous.0).as_secs_f64(), (next.0 - keys[departure].0).as_secs_f64());
+        let (before, key, after) = (&previous.1, &keys[index].1, &next.1);
+        if left == 0.0 || right == 0.0 {
             return key.clone();
-        };
-        let (left, right) = ((*time - *earlier).as_secs_f64(), (*later - *time).as_secs_f64());
+        }
         let component = |i: usize| {
             let [before, key, after] = [before, key, after].map(|value| value.components()[i]);
             let (incoming, outgoing) = ((key - before) / left, (after - key) / right);

@@ -89,7 +89,7 @@ impl Graph {
         self.loops = loops;
     }
 
-    /// Stands in for an agent, a link or a node that a scene reader could not make and has
+    /// Stands in for an agent, a link, a node or an actuator's steward that a scene reader could not make and has
     /// reported itself. The graph will not build, but uses of the name raise no further errors.
     pub fn reserve(&mut self, name: impl Into<String>) -> Part {
         self.add(Entry::Reserved(name.into()))

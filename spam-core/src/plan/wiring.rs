@@ -237,7 +237,7 @@ impl Wiring {
     }
 
     fn find(&mut self, name: &str, part: Part, field: &str) -> Option<ActuatorId> {
-        if self.reserved.contains(name.split('.').next().unwrap_or(name)) {
+        if self.reserved.contains(name) || self.reserved.contains(name.split('.').next().unwrap_or(name)) {
             return None;
         }
         let found = self.plan.find_actuator(name);

@@ -101,6 +101,11 @@ impl Moment {
         self.time
     }
 
+    /// The same side of an instant that is later by `offset`.
+    pub fn shifted(self, offset: Time) -> Self {
+        Self { time: self.time + offset, ..self }
+    }
+
     /// Whether something that happens at `time` has happened by this moment.
     pub fn has_reached(self, time: Time) -> bool {
         if self.before { time < self.time } else { time <= self.time }

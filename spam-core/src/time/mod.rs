@@ -87,6 +87,11 @@ impl Time {
         libm::scalbn(quotient as f64, -(shift as i32)).copysign(self.0.signum() as f64)
     }
 
+    /// How far past a whole number of times `length` this is. `None` unless `length` is above zero.
+    pub fn modulo(self, length: Self) -> Option<Self> {
+        (length.0 > 0).then(|| Self(self.0.rem_euclid(length.0)))
+    }
+
     /// The ratio of two durations.
     pub(crate) fn over(self, whole: Self) -> f64 {
         let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| ticks as f64, |t| t as f64);

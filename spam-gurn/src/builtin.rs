@@ -1,0 +1,60 @@
+//! What every scene can name.
+
+use spam_agents::{DoublePendulum, Keyframes, PendulumDisplay, PendulumInput, Variable};
+use spam_core::{Forecast, Resolve};
+
+use crate::Registry;
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut registry = Self::empty();
+        let resolvers = [Resolve::Sum, Resolve::Blend, Resolve::Priority, Resolve::Latest, Resolve::Ask];
+        registry.resolvers.extend(resolvers.map(|resolve| (format!("{resolve:?}"), resolve)));
+        let forecasters = [Forecast::Hold, Forecast::Linear, Forecast::Cubic];
+        registry.forecasters.extend(forecasters.map(|forecast| (format!("{forecast:?}"), forecast)));
+        registry
+            .agent::<Variable>("Variable")
+            .about("Holds a value of any type, and keeps what is written to it.")
+            .example("Variable(value: 1.5)")
+            .parameter("value", "the first value, which fixes the type (0)")
+            .parameter("unit", "such as \"m\"");
+        registry
+            .agent::<Keyframes>("Keyframes")
+            .about("A curve through keys, which holds outside them.")
+            .example("Keyframes(curve: Smooth, keys: [(0, 0), (1, 2), (3, 1)])")
+            .parameter("keys", "pairs of a time and a value, in order; a repeated time is a jump")
+            .parameter(
+                "curve",
+                "Linear, Step, Smooth, EaseIn, EaseOut or EaseInOut (Linear, or Step for discrete values)",
+            )
+            .parameter("repeat", "whether to start again after the last key (false)")
+            .parameter("unit", "such as \"m\"");
+        registry
+            .agent::<DoublePendulum>("DoublePendulum")
+            .about("Two point masses on rigid arms, with a variable step and error control.")
+            .example("DoublePendulum(angles: [2.0, 2.5])")
+            .parameter("masses", "kg ([1, 1])")
+            .parameter("lengths", "m ([1, 1])")
+            .parameter("gravity", "m/s^2 (9.81)")
+            .parameter("damping", "in each joint, N*m*s/rad (0)")
+            .parameter("angles", "at the start, from the downward vertical, rad ([0, 0])")
+            .parameter("velocities", "at the start, rad/s ([0, 0])")
+            .parameter("tolerance", "the error allowed in one step (1e-9)");
+        registry
+            .agent::<PendulumInput>("PendulumInput")
+            .about("Turns a person's pointer and keys into a pendulum's angles, accelerations, forces and torques.")
+            .example("PendulumInput(script: [(1, Press('d')), (1.5, Lift('d'))])")
+            .parameter("lengths", "of the pendulum's arms, m ([1, 1])")
+            .parameter("torque", "of a key, N*m (8)")
+            .parameter("acceleration", "of a key, rad/s^2 (8)")
+            .parameter("stiffness", "of the spring that pulls a bob, N/m (30)")
+            .parameter("response", "the time constant with which a bob follows the pointer, s (0.025)")
+            .parameter("script", "pairs of a time and a gesture: Grab, Pull, Move, Release, Press, Lift or Slide");
+        registry
+            .agent::<PendulumDisplay>("PendulumDisplay")
+            .about("Draws a pendulum whenever a new state is written to it.")
+            .example("PendulumDisplay(lengths: [1, 1])")
+            .parameter("lengths", "of the arms, m ([1, 1])");
+        registry
+    }
+}

@@ -1,0 +1,202 @@
+//! The `spam` command.
+
+mod agents;
+mod dot;
+mod interrupt;
+mod play;
+mod run;
+mod table;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{Args, Parser, Subcommand};
+use spam_core::{Severity, Simulation};
+
+use crate::report::Report;
+use crate::{Registry, Scene};
+
+const PENDULUM: &str = include_str!("../../../examples/pendulum.ron");
+
+/// Joins simulators with different notions of time into one repeatable run.
+///
+/// With no command, it opens the interactive double pendulum.
+#[derive(Parser)]
+#[command(name = "spam", version, args_conflicts_with_subcommands = true)]
+struct Call {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    page: play::Options,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a scene in the browser
+    Play {
+        #[command(flatten)]
+        scene: SceneFile,
+        #[command(flatten)]
+        options: play::Options,
+    },
+    /// Run a scene, and write what it records as CSV
+    Run {
+        #[command(flatten)]
+        scene: SceneFile,
+        #[command(flatten)]
+        options: run::Options,
+    },
+    /// Name a scene's errors, conflicts, loops and forced lags, without running it
+    Check(SceneFile),
+    /// Write a scene's expanded graph as DOT
+    Graph(SceneFile),
+    /// List the kinds of agent, with their parameters and actuators
+    Agents {
+        /// Only this kind
+        kind: Option<String>,
+    },
+}
+
+#[derive(Args)]
+struct SceneFile {
+    /// The scene's RON file
+    scene: PathBuf,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+#[derive(Args)]
+struct Overrides {
+    /// Override a part of the scene, like clock.step=0.01 or p.gravity=1.62
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    assignments: Vec<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+struct Threads {
+    /// Use up to this many threads; the result is the same [default: one per core]
+    #[arg(long = "threads", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    count: Option<u16>,
+}
+
+/// Why the command did not succeed.
+enum Failure {
+    /// A bad scene or call.
+    Refused(Report),
+    /// A run that failed.
+    Failed(String),
+    /// A run that was cut short.
+    Interrupted,
+    /// Whoever read the output has had enough, which is no failure.
+    PipeClosed,
+}
+
+/// The whole `spam` command, with the kinds of `registry`. This is all that a user's own `main` needs.
+///
+/// The status is 0 for success, 1 for a run that failed, 2 for a bad scene or call, and 130 for a
+/// run that was interrupted before its stop.
+pub fn command(registry: &Registry) -> ExitCode {
+    let (report, status) = match dispatch(Call::parse(), registry) {
+        Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
+        Err(Failure::Interrupted) => return ExitCode::from(interrupt::STATUS),
+        Err(Failure::Failed(cause)) => (Report::plain(cause, None), 1),
+        Err(Failure::Refused(report)) => (report, 2),
+    };
+    complain(&report);
+    ExitCode::from(status)
+}
+
+fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
+    let out = &mut io::BufWriter::new(io::stdout());
+    match call.command {
+        None => {
+            let mut pendulum = Scene::parse("pendulum.ron", PENDULUM)?;
+            pendulum.set("clock.stop=inf")?;
+            play::play(&call.overrides.apply(pendulum)?, registry, &call.page)?;
+        }
+        Some(Command::Play { scene, options }) => play::play(&scene.open()?, registry, &options)?,
+        Some(Command::Run { scene, options }) => run::run(build(&scene.open()?, registry)?, &scene.scene, &options)?,
+        Some(Command::Check(scene)) => check(&scene.open()?, registry, out)?,
+        Some(Command::Graph(scene)) => dot::write(&scene.open()?.build(registry)?.outline(), out)?,
+        Some(Command::Agents { kind }) => agents::list(registry, kind.as_deref(), out)?,
+    }
+    Ok(out.flush()?)
+}
+
+fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(), Failure> {
+    let (simulation, report) = scene.check(registry)?;
+    show(&report, io::stdout().is_terminal(), out)?;
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let counts = [
+        (simulation.agents().count(), "agent"),
+        (simulation.loops().len(), "loop"),
+        (report.count(Severity::Warning), "warning"),
+    ];
+    Ok(writeln!(out, "{} can run: {}", scene.name(), counts.map(|(count, noun)| counted(count, noun)).join(", "))?)
+}
+
+/// Builds a scene that is to be run, and shows its warnings.
+fn build(scene: &Scene, registry: &Registry) -> Result<Simulation, Report> {
+    let (simulation, report) = scene.check(registry)?;
+    complain(&report.without_notes());
+    Ok(simulation)
+}
+
+fn complain(report: &Report) {
+    // With standard error gone, there is nobody left to tell.
+    show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
+}
+
+fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
+    if on_terminal && std::env::var_os("NO_COLOR").is_none() {
+        write!(out, "{report:#}")
+    } else {
+        write!(out, "{report}")
+    }
+}
+
+impl SceneFile {
+    fn open(&self) -> Result<Scene, Report> {
+        self.overrides.apply(Scene::open(&self.scene)?)
+    }
+}
+
+impl Overrides {
+    fn apply(&self, mut scene: Scene) -> Result<Scene, Report> {
+        self.assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
+        Ok(scene)
+    }
+}
+
+impl Threads {
+    fn give_to(self, simulation: &mut Simulation) -> Result<(), spam_core::Error> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let origin = Instant::now();
+        simulation.set_threads(self.count.map_or_else(cores, usize::from), move || origin.elapsed())
+    }
+}
+
+impl From<Report> for Failure {
+    fn from(report: Report) -> Self {
+        Self::Refused(report)
+    }
+}
+
+impl From<spam_core::Error> for Failure {
+    fn from(error: spam_core::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::Failed(format!("cannot write the output: {error}")),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! `spam run`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use spam_core::{Interval, Simulation};
+
+use super::table::Table;
+use super::{Failure, Threads, interrupt};
+use crate::report::Report;
+
+/// How often rows are flushed and progress is shown. A run that is over sooner shows none.
+const BEAT: Duration = Duration::from_millis(250);
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// Write the rows to this file, and not to standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Keep pace with the wall clock
+    #[arg(long)]
+    realtime: bool,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+pub(super) fn run(mut simulation: Simulation, scene: &Path, options: &Options) -> Result<(), Failure> {
+    options.threads.give_to(&mut simulation)?;
+    let table = Arc::new(Mutex::new(Table::new(&simulation, open(options.out.as_deref(), scene)?)?));
+    let rescued = table.clone();
+    let interrupted = interrupt::watch(move || drop(rescued.try_lock().map(|mut table| table.flush())));
+    // Rows on the terminal are their own progress.
+    let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
+    let outcome = record(&mut simulation, &table, options.realtime, interrupted, &progress);
+    progress.0.finish_and_clear();
+    outcome.and(Ok(table.lock().unwrap_or_else(PoisonError::into_inner).flush()?))
+}
+
+fn record(
+    simulation: &mut Simulation,
+    table: &Mutex<Table>,
+    realtime: bool,
+    interrupted: &AtomicBool,
+    progress: &Progress,
+) -> Result<(), Failure> {
+    let table = || table.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_interrupted = || interrupted.load(Ordering::Relaxed);
+    simulation.settle()?;
+    let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
+    loop {
+        table().record(simulation)?;
+        if realtime || began.elapsed() >= next_beat {
+            table().flush()?;
+        }
+        if began.elapsed() >= next_beat {
+            progress.show(simulation);
+            next_beat = began.elapsed() + BEAT;
+        }
+        if simulation.is_finished() {
+            return Ok(());
+        }
+        let due = || Duration::from_secs_f64((clock.cycle_end(simulation.time()) - clock.start()).as_secs_f64());
+        while realtime && !is_interrupted() && began.elapsed() < due() {
+            std::thread::sleep(due().saturating_sub(began.elapsed()).min(Duration::from_millis(50)));
+        }
+        if is_interrupted() {
+            // For a scene with no stop, this is the usual way to end.
+            return clock.stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
+        }
+        simulation.cycle()?;
+    }
+}
+
+fn open(out: Option<&Path>, scene: &Path) -> Result<Box<dyn Write + Send>, Report> {
+    let Some(path) = out else { return Ok(Box::new(io::stdout())) };
+    let refuse =
+        |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
+    if path.is_file() && same_file::is_same_file(path, scene).unwrap_or(false) {
+        return Err(refuse(&"it is the scene"));
+    }
+    Ok(Box::new(File::create(path).map_err(|cause| refuse(&cause))?))
+}
+
+/// A bar on standard error, which hides itself unless that is a terminal.
+struct Progress(ProgressBar);
+
+impl Progress {
+    const STEPS: u64 = 10_000;
+
+    fn new(simulation: &Simulation, wanted: bool) -> Self {
+        let template = match simulation.clock().stop() {
+            Some(_) => "{bar:40} {percent:>3}%  {msg}, {eta} left",
+            None => "{spinner} {msg}, until Ctrl-C",
+        };
+        let target = if wanted { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        Self(ProgressBar::with_draw_target(Some(Self::STEPS), target).with_style(style))
+    }
+
+    fn show(&self, simulation: &Simulation) {
+        let (clock, time) = (simulation.clock(), simulation.time());
+        let done = clock.stop().map_or(0.0, |stop| Interval::new(clock.start(), stop).fraction(time));
+        self.0.set_position((done * Self::STEPS as f64) as u64);
+        self.0.set_message(format!("at {:.3} s", time.as_secs_f64()));
+    }
+}

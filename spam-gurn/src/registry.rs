@@ -1,0 +1,100 @@
+//! The names under which scenes find Rust types.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
+
+use crate::syntax::{Decoded, Decoder, Item, fields_of};
+
+/// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
+///
+/// The default one holds everything that is built in. What is added later hides an earlier thing of its name.
+#[derive(Clone)]
+pub struct Registry {
+    pub(crate) kinds: BTreeMap<String, Kind>,
+    pub(crate) resolvers: BTreeMap<String, Resolve>,
+    pub(crate) forecasters: BTreeMap<String, Forecast>,
+    pub(crate) transformers: BTreeMap<String, Arc<MakeNode>>,
+}
+
+type MakeNode = dyn Fn(Vec<String>) -> Node + Send + Sync;
+
+/// One kind of agent in a [`Registry`], and what `spam agents` says about it.
+#[derive(Clone)]
+pub struct Kind {
+    pub(crate) make: fn(Decoder<'_>, &Item) -> Decoded<AnyAgent>,
+    pub(crate) about: String,
+    pub(crate) example: Option<String>,
+    /// Each field, with its help.
+    pub(crate) parameters: Vec<(&'static str, String)>,
+}
+
+impl Registry {
+    /// One with nothing in it.
+    pub fn empty() -> Self {
+        Self {
+            kinds: BTreeMap::new(),
+            resolvers: BTreeMap::new(),
+            forecasters: BTreeMap::new(),
+            transformers: BTreeMap::new(),
+        }
+    }
+
+    /// Registers a kind of agent. Its parameters are the fields that serde reads.
+    pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
+        let make = |decoder: Decoder<'_>, item: &Item| {
+            let Decoded { value, mistakes, missing } = decoder.decode::<A>(item);
+            Decoded { value: value.map(AnyAgent::from), mistakes, missing }
+        };
+        let parameters = fields_of::<A>().iter().map(|&field| (field, String::new())).collect();
+        let kind = Kind { make, about: String::new(), example: None, parameters };
+        let name = name.into();
+        self.kinds.remove(&name);
+        self.kinds.entry(name).or_insert(kind)
+    }
+
+    /// Lets a scene say `resolve: NAME`.
+    pub fn resolver(&mut self, name: impl Into<String>, resolver: impl Resolver) {
+        self.resolvers.insert(name.into(), Resolve::custom(resolver));
+    }
+
+    /// Lets a scene say `forecast: NAME`.
+    pub fn forecaster(&mut self, name: impl Into<String>, forecaster: impl Forecaster) {
+        self.forecasters.insert(name.into(), Forecast::custom(forecaster));
+    }
+
+    /// Lets a scene have the node `NAME(inputs: ["a", "b"])`. `make` is called for each such node.
+    pub fn transformer<T: Transformer>(
+        &mut self,
+        name: impl Into<String>,
+        make: impl Fn() -> T + Send + Sync + 'static,
+    ) {
+        self.transformers.insert(name.into(), Arc::new(move |inputs| Node::transform(inputs, make())));
+    }
+}
+
+impl Kind {
+    /// Says in a line what it is.
+    pub fn about(&mut self, text: impl Into<String>) -> &mut Self {
+        self.about = text.into();
+        self
+    }
+
+    /// Says in a line what a parameter is.
+    ///
+    /// # Panics
+    /// If the agent has no such parameter.
+    pub fn parameter(&mut self, name: &str, help: impl Into<String>) -> &mut Self {
+        let parameter = self.parameters.iter_mut().find(|(field, _)| *field == name);
+        parameter.unwrap_or_else(|| panic!("the agent has no parameter `{name}`")).1 = help.into();
+        self
+    }
+
+    /// Shows its use, like `Lag(time: 0.5)`. The actuators that are listed are those of this example.
+    pub fn example(&mut self, ron: impl Into<String>) -> &mut Self {
+        self.example = Some(ron.into());
+        self
+    }
+}

@@ -1,0 +1,140 @@
+//! Errors, warnings and notes, with the lines that they concern.
+
+use std::fmt;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use spam_core::Severity;
+
+/// Of each severity, no more than this many are shown.
+const SHOWN: usize = 50;
+
+/// An error quotes names as they were written, and is cut after this many characters.
+const LONGEST_ERROR: usize = 2_000;
+
+/// A scene file, or the argument of a `--set`.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+/// Some bytes of one of a scene's sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Span {
+    /// 0 is the file.
+    pub(crate) source: usize,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Remark {
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) help: Option<String>,
+    /// The chief one first.
+    pub(crate) spans: Vec<Span>,
+}
+
+impl Remark {
+    pub(crate) fn error(message: impl fmt::Display) -> Self {
+        Self { severity: Severity::Error, message: message.to_string(), help: None, spans: Vec::new() }
+    }
+
+    pub(crate) fn at(mut self, span: Span) -> Self {
+        self.spans.push(span);
+        self
+    }
+
+    pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
+        Self { help: help.map(Into::into), ..self }
+    }
+}
+
+/// What reading a scene has found, in the order of the file. As an error, it holds all the errors.
+///
+/// It displays as a compiler's messages do: `file:line:column`, the lines concerned, the cause,
+/// and the name that was probably meant. The alternate form, `{:#}`, is in colour.
+#[derive(Clone)]
+pub struct Report {
+    sources: Vec<Arc<Source>>,
+    remarks: Vec<Remark>,
+}
+
+impl Report {
+    pub(crate) fn new(sources: &[Arc<Source>], mut remarks: Vec<Remark>) -> Self {
+        remarks.sort_by_key(|remark| (remark.severity, remark.spans.first().copied()));
+        remarks.dedup_by(|a, b| a.message == b.message && a.spans == b.spans);
+        Self { sources: sources.to_vec(), remarks }
+    }
+
+    /// An error that has no place in a file.
+    pub(crate) fn plain(message: impl fmt::Display, help: Option<String>) -> Self {
+        Self::new(&[], vec![Remark::error(message).advise(help)])
+    }
+
+    /// How many findings there are of this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.remarks.iter().filter(|remark| remark.severity == severity).count()
+    }
+
+    /// Leaves out the notes.
+    pub fn without_notes(mut self) -> Self {
+        self.remarks.retain(|remark| remark.severity != Severity::Note);
+        self
+    }
+
+    fn render(&self, remark: &Remark, renderer: &Renderer) -> String {
+        let (level, limit) = match remark.severity {
+            Severity::Error => (Level::ERROR, LONGEST_ERROR),
+            Severity::Warning => (Level::WARNING, usize::MAX),
+            _ => (Level::NOTE, usize::MAX),
+        };
+        let mut sources: Vec<_> = remark.spans.iter().map(|span| span.source).collect();
+        sources.dedup();
+        let snippets = sources.into_iter().map(|index| {
+            let Source { name, text } = &*self.sources[index];
+            let marks = remark.spans.iter().enumerate().filter(|(_, span)| span.source == index).map(|(rank, span)| {
+                // Of something that runs over many lines, the first says enough.
+                let end = text[span.start..span.end].find(['\r', '\n']).map_or(span.end, |length| span.start + length);
+                if rank == 0 { AnnotationKind::Primary } else { AnnotationKind::Context }.span(span.start..end)
+            });
+            Snippet::source(text).path(name).annotations(marks)
+        });
+        let help = remark.help.as_deref().map(|help| Level::HELP.message(printable(help, LONGEST_ERROR)));
+        renderer.render(&[level.primary_title(printable(&remark.message, limit)).elements(snippets).elements(help)])
+    }
+}
+
+/// `text` with nothing in it that a terminal would obey, and cut at `limit` characters.
+pub(crate) fn printable(text: &str, limit: usize) -> String {
+    let mut shown = String::new();
+    for c in text.chars().take(limit) {
+        if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.extend(text.chars().nth(limit).map(|_| '…'));
+    shown
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
+        for alike in self.remarks.chunk_by(|a, b| a.severity == b.severity) {
+            alike.iter().take(SHOWN).try_for_each(|remark| writeln!(f, "{}\n", self.render(remark, &renderer)))?;
+            if alike.len() > SHOWN {
+                writeln!(f, "… and {} more like these\n", alike.len() - SHOWN)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same as `Display`, since this is what `main` prints when it returns the error.
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl std::error::Error for Report {}

@@ -1,0 +1,102 @@
+//! The scene format. Its types are its own, so that the core's can change without changing it.
+
+use std::fmt;
+
+use serde::de::{self, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
+
+/// The newest format that this version reads.
+pub(super) const VERSION: u32 = 1;
+
+pub(super) const FIELDS: [&str; 8] = ["format", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
+
+/// Only the shape of the top level. Each part is read on its own, so that one mistake hides no other.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "it is read only to find missing, repeated and unknown fields")]
+pub(super) struct Top {
+    format: Option<IgnoredAny>,
+    clock: IgnoredAny,
+    agents: IgnoredAny,
+    links: Option<IgnoredAny>,
+    nodes: Option<IgnoredAny>,
+    stewards: Option<IgnoredAny>,
+    loops: Option<IgnoredAny>,
+    record: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Clock {
+    pub(super) step: Period,
+    pub(super) start: Option<Time>,
+    pub(super) stop: Option<Time>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Link {
+    pub(super) from: String,
+    pub(super) to: String,
+    pub(super) name: Option<String>,
+    pub(super) map: Option<String>,
+    pub(super) during: Option<(Time, Time)>,
+    pub(super) weight: Option<f64>,
+    pub(super) priority: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub(super) enum Node {
+    Starter,
+    Splitter { input: String, step: Option<Period>, length: Option<String> },
+    Gate { input: String, during: Option<(Time, Time)>, last_of: Option<String> },
+    Source { input: String, actuator: String, read: Option<Read> },
+    Constant { input: String, value: Value },
+    Formula { inputs: InOrder, formula: String },
+    Or { inputs: Vec<String> },
+    Sink { input: String, actuator: String, weight: Option<f64>, priority: Option<f64> },
+}
+
+/// A node that a user has registered.
+#[derive(Deserialize)]
+pub(super) struct Transform {
+    pub(super) inputs: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Steward {
+    // These two are names from the registry.
+    #[serde(rename = "resolve")]
+    _resolve: Option<IgnoredAny>,
+    #[serde(rename = "forecast")]
+    _forecast: Option<IgnoredAny>,
+    pub(super) deliver: Option<Deliver>,
+    pub(super) visible: Option<Visible>,
+    pub(super) unwritten: Option<Unwritten>,
+}
+
+/// A map from names to names, in the order of the file.
+pub(super) struct InOrder(pub(super) Vec<(String, String)>);
+
+impl<'de> Deserialize<'de> for InOrder {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for InOrder {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map from variables to nodes")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(pair) = map.next_entry()? {
+            self.0.push(pair);
+        }
+        if self.0.is_empty() {
+            Err(de::Error::custom("a formula needs an input to give it its intervals"))
+        } else {
+            Ok(self)
+        }
+    }
+}

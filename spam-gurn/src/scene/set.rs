@@ -1,0 +1,121 @@
+//! `--set PATH=VALUE`.
+
+use spam_core::suggest;
+
+use super::format::FIELDS;
+use crate::report::{Remark, Span};
+use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
+
+/// `assignment` is the scene's source number `source`.
+pub(super) fn apply(root: &mut Item, assignment: &str, source: usize) -> Result<(), Remark> {
+    let whole = Span { source, start: 0, end: assignment.len() };
+    let Some((path, value)) = assignment.split_once('=').filter(|(path, _)| !path.trim().is_empty()) else {
+        return Err(Remark::error("expected PATH=VALUE").advise(Some("like clock.step=0.01")).at(whole));
+    };
+    // What is not RON is text that has lost its quotes, like 1/60.
+    let text = Item { span: Span { start: path.len() + 1, ..whole }, shape: Shape::Text(value.into()) };
+    let value = parse(assignment, path.len() + 1, source).unwrap_or(text);
+    let mut path = Path { rest: path.trim(), span: Span { start: path.len() - path.trim_start().len(), ..whole } };
+    let mut item = match (path.first(), section_of(root, path.first())) {
+        (first, _) if FIELDS.contains(&first) => root,
+        (_, Some(section)) => &mut entries(root).expect("it has the section")[section].value,
+        (first, None) => {
+            let parts =
+                ["agents", "links", "nodes"].into_iter().filter_map(|section| root.field(section)).flat_map(names);
+            let help = suggest(first, FIELDS.into_iter().chain(parts).collect::<Vec<_>>().into_iter());
+            return Err(Remark::error(format_args!("the scene has nothing called `{first}`"))
+                .advise(help)
+                .at(path.take(first.len())));
+        }
+    };
+    let mut in_stewards = false;
+    while !path.rest.is_empty() {
+        let enters_stewards = path.span.start == 0 && path.first() == "stewards";
+        item = descend(item, &mut path, in_stewards, enters_stewards)?;
+        in_stewards = enters_stewards;
+    }
+    *item = value;
+    Ok(())
+}
+
+struct Path<'a> {
+    rest: &'a str,
+    span: Span,
+}
+
+impl<'a> Path<'a> {
+    fn first(&self) -> &'a str {
+        self.rest.split('.').next().unwrap_or_default()
+    }
+
+    /// A key may hold dots itself.
+    fn starts_with(&self, key: &str) -> bool {
+        self.rest.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
+    /// Moves past a step of this length, and gives its place.
+    fn take(&mut self, length: usize) -> Span {
+        let span = Span { end: self.span.start + length, ..self.span };
+        (self.rest, self.span.start) = (self.rest.get(length + 1..).unwrap_or_default(), span.end + 1);
+        span
+    }
+}
+
+/// An entry goes by its key, or in a list by its field `name`.
+fn name_of(entry: &Entry) -> Option<&str> {
+    entry.name().or_else(|| entry.value.field("name")?.text())
+}
+
+fn names(item: &Item) -> impl Iterator<Item = &str> + Clone {
+    item.entries().iter().filter_map(name_of)
+}
+
+fn section_of(root: &Item, name: &str) -> Option<usize> {
+    let holds = |entry: &Entry| {
+        matches!(entry.name(), Some("agents" | "links" | "nodes")) && names(&entry.value).any(|n| n == name)
+    };
+    root.entries().iter().position(holds)
+}
+
+fn entries(item: &mut Item) -> Option<&mut Vec<Entry>> {
+    if let Shape::Word(name) = &item.shape {
+        item.shape = Shape::Group(Group { name: Some(name.clone()), bracket: Bracket::Round, entries: Vec::new() });
+    }
+    if let Shape::Group(group) = &mut item.shape { Some(&mut group.entries) } else { None }
+}
+
+/// Takes one step of the path. A field that the file leaves at its default is added, and so is a steward.
+fn descend<'a>(
+    item: &'a mut Item,
+    path: &mut Path<'_>,
+    in_stewards: bool,
+    enters_stewards: bool,
+) -> Result<&'a mut Item, Remark> {
+    let named = item.entries().iter().enumerate().filter_map(|(index, entry)| Some((name_of(entry)?, index)));
+    let named = named.filter(|(name, _)| path.starts_with(name)).map(|(name, index)| (name.len(), index)).max();
+    let numbered = path
+        .first()
+        .parse()
+        .ok()
+        .filter(|&index| item.entries().get(index).is_some_and(|entry: &Entry| entry.key.is_none()));
+    if let Some((length, index)) = named.or(numbered.map(|index| (path.first().len(), index))) {
+        path.take(length);
+        return Ok(&mut entries(item).expect("it has the entry")[index].value);
+    }
+    let has_fields = item.bracket().map_or(item.name().is_some(), |bracket| bracket == Bracket::Round)
+        && item.entries().iter().all(|entry| entry.key.is_some());
+    let name = match path.rest.rsplit_once('.') {
+        Some((actuator, _)) if in_stewards && actuator.contains('.') => actuator,
+        _ if in_stewards => path.rest,
+        _ => path.first(),
+    };
+    let span = path.take(name.len());
+    let help = suggest(name, names(item));
+    let Some(entries) = entries(item).filter(|_| has_fields || in_stewards) else {
+        return Err(Remark::error(format_args!("there is no `{name}` to set here")).advise(help).at(span));
+    };
+    let (key, index) = (Item { span, shape: Shape::Text(name.into()) }, entries.len());
+    let value = Item::empty(if enters_stewards { Bracket::Curly } else { Bracket::Round }, span);
+    entries.push(Entry { key: Some(Box::new(key)), value });
+    Ok(&mut entries[index].value)
+}

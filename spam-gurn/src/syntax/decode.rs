@@ -1,0 +1,445 @@
+//! From a tree to any type that serde can make, with every mistake in its place.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::value::StrDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, Visitor};
+use serde::{Deserializer, forward_to_deserialize_any};
+use spam_core::suggest;
+
+use super::{Bracket, Entry, Item, Shape};
+use crate::report::{Remark, Source, Span};
+
+/// How many mistakes are looked for within one item.
+const MISTAKES: usize = 20;
+
+/// What could be made of an item.
+pub(crate) struct Decoded<T> {
+    /// With mistakes, this is made without the fields that hold them, if it can be.
+    pub(crate) value: Option<T>,
+    pub(crate) mistakes: Vec<Remark>,
+    /// A required field that was left out.
+    pub(crate) missing: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Decoder<'a> {
+    pub(crate) sources: &'a [Arc<Source>],
+}
+
+impl Decoder<'_> {
+    /// Serde stops at its first error. So the entry at fault is left out and the item is read again, until no new mistake shows.
+    pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
+        let (mut skipped, mut mistakes, mut missing) = (Vec::new(), Vec::new(), None);
+        let shortened = Cell::new(false);
+        loop {
+            let reading = Reading { sources: self.sources, skipped: &skipped, shortened: &shortened };
+            let fault = match (Node { item, reading: &reading }).read(std::marker::PhantomData::<T>) {
+                Ok(value) => return Decoded { value: Some(value).filter(|_| !shortened.get()), mistakes, missing },
+                Err(fault) => fault.0,
+            };
+            missing = missing.or(fault.missing);
+            mistakes.extend((!fault.is_consequence).then_some(fault.remark));
+            match fault.culprit.filter(|_| mistakes.len() < MISTAKES) {
+                Some(culprit) => skipped.push(culprit),
+                None => return Decoded { value: None, mistakes, missing },
+            }
+        }
+    }
+}
+
+/// The names of a struct's fields.
+pub(crate) fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
+    struct Spy<'a>(&'a mut &'static [&'static str]);
+    impl<'de> Deserializer<'de> for Spy<'_> {
+        type Error = de::value::Error;
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("only the fields were wanted"))
+        }
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &str,
+            fields: &'static [&'static str],
+            visitor: V,
+        ) -> Result<V::Value, Self::Error> {
+            *self.0 = fields;
+            self.deserialize_any(visitor)
+        }
+        forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+    let mut fields: &[_] = &[];
+    T::deserialize(Spy(&mut fields)).ok();
+    fields
+}
+
+#[derive(Debug)]
+struct Fault(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    remark: Remark,
+    missing: Option<&'static str>,
+    /// The innermost entry around the fault that can be left out.
+    culprit: Option<Span>,
+    /// Whether it comes only of leaving something out.
+    is_consequence: bool,
+}
+
+impl From<Remark> for Fault {
+    fn from(remark: Remark) -> Self {
+        Self(Box::new(Details { remark, missing: None, culprit: None, is_consequence: false }))
+    }
+}
+
+impl Fault {
+    fn within(mut self, entry: &Entry) -> Self {
+        self.0.culprit.get_or_insert(entry.head());
+        self
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.remark.message)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+impl de::Error for Fault {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Remark::error(message).into()
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::custom(format_args!("expected {expected}, found {found}"))
+    }
+
+    fn invalid_length(found: usize, expected: &dyn Expected) -> Self {
+        Self::custom(format_args!("expected {expected}, found {found} values"))
+    }
+
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
+        Remark::error(format_args!("`{name}` is not known here")).advise(suggest(name, known.iter().copied())).into()
+    }
+
+    fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
+        Remark::error(format_args!("there is no field `{name}` here"))
+            .advise(suggest(name, known.iter().copied()))
+            .into()
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        let mut fault = Self::custom(format_args!("the field `{name}` is missing"));
+        fault.0.missing = Some(name);
+        fault
+    }
+}
+
+struct Reading<'a> {
+    sources: &'a [Arc<Source>],
+    skipped: &'a [Span],
+    /// Whether a list has lost an element, so that indices into it mean nothing.
+    shortened: &'a Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Node<'a> {
+    item: &'a Item,
+    reading: &'a Reading<'a>,
+}
+
+type Outcome<T> = Result<T, Fault>;
+
+impl<'a> Node<'a> {
+    fn of(self, item: &'a Item) -> Self {
+        Self { item, ..self }
+    }
+
+    /// Reads this item, and gives its place to a fault that has none yet.
+    fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
+        seed.deserialize(self).map_err(|mut fault| {
+            if fault.0.remark.spans.is_empty() {
+                fault.0.remark.spans.push(self.item.head());
+                fault.0.is_consequence = self.item.entries().iter().any(|entry| self.is_skipped(entry));
+            }
+            fault
+        })
+    }
+
+    fn is_skipped(self, entry: &Entry) -> bool {
+        self.reading.skipped.contains(&entry.head())
+    }
+
+    fn mismatch(self, expected: impl fmt::Display) -> Fault {
+        de::Error::custom(format_args!("expected {expected}, found {}", self.item.describe()))
+    }
+
+    fn is_keyed(self) -> bool {
+        self.item.entries().first().is_some_and(|entry| entry.key.is_some())
+    }
+
+    /// What is in `Name(this)`.
+    fn only_entry(self) -> Option<Self> {
+        match (self.item.bracket(), self.item.entries()) {
+            (Some(Bracket::Round), [Entry { key: None, value }]) => Some(self.of(value)),
+            _ => None,
+        }
+    }
+
+    fn number<T: std::str::FromStr + DeserializeOwned>(self, expected: &str) -> Outcome<T> {
+        let Shape::Number(digits) = &self.item.shape else { return Err(self.mismatch(expected)) };
+        digits.parse().ok().or_else(|| ron::from_str(digits).ok()).ok_or_else(|| self.mismatch(expected))
+    }
+
+    fn real(self) -> Outcome<f64> {
+        let real =
+            self.number("a number").or_else(|fault| self.number("").map(|whole: i64| whole as f64).or(Err(fault)))?;
+        if real.is_finite() { Ok(real) } else { Err(self.mismatch("a finite number")) }
+    }
+
+    fn entries(self, fields: Option<&'static [&'static str]>, can_shorten: bool) -> Entries<'a> {
+        Entries {
+            node: self,
+            rest: self.item.entries().iter(),
+            current: None,
+            seen: HashMap::new(),
+            fields,
+            can_shorten,
+        }
+    }
+}
+
+macro_rules! whole_numbers {
+    ($($method:ident $visit:ident $ty:ty),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+            let whole = self.number::<$ty>("");
+            visitor.$visit(whole.map_err(|_| self.mismatch(format_args!("a whole number from {} to {}", <$ty>::MIN, <$ty>::MAX)))?)
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for Node<'_> {
+    type Error = Fault;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match &self.item.shape {
+            Shape::Number(_) => visitor.visit_f64(self.real()?),
+            Shape::Text(text) => visitor.visit_str(text),
+            Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
+            _ if self.item.name().is_some() => visitor.visit_enum(self),
+            Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
+                visitor.visit_map(self.entries(None, false))
+            }
+            _ => visitor.visit_seq(self.entries(None, false)),
+        }
+    }
+
+    whole_numbers!(
+        deserialize_i8 visit_i8 i8, deserialize_i16 visit_i16 i16, deserialize_i32 visit_i32 i32, deserialize_i64 visit_i64 i64,
+        deserialize_u8 visit_u8 u8, deserialize_u16 visit_u16 u16, deserialize_u32 visit_u32 u32, deserialize_u64 visit_u64 u64
+    );
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_f64(self.real()?)
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_f64(visitor)
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_bool(
+            self.item.name().and_then(|word| word.parse().ok()).ok_or_else(|| self.mismatch("`true` or `false`"))?,
+        )
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        let Span { source, start, end } = self.item.span;
+        match &self.item.shape {
+            Shape::Text(text) => visitor.visit_str(text),
+            // A shell takes the quotes off the argument of a `--set`.
+            _ if source > 0 => visitor.visit_str(&self.reading.sources[source].text[start..end]),
+            _ => Err(self.mismatch("text in quotes")),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_str(self.item.text().ok_or_else(|| self.mismatch("a name"))?)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match (self.item.name(), self.only_entry()) {
+            (Some("None"), _) => visitor.visit_none(),
+            (Some("Some"), Some(inner)) => visitor.visit_some(inner),
+            _ => visitor.visit_some(self),
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        de::VariantAccess::unit_variant(self).and_then(|()| visitor.visit_unit())
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Outcome<V::Value> {
+        match (name, &self.item.shape) {
+            // A time is read by its decimal digits, which an `f64` would round.
+            ("Time", Shape::Number(text) | Shape::Text(text)) => visitor.visit_str(text),
+            ("Time", _) => Err(self.mismatch(&visitor as &dyn Expected)),
+            _ => visitor.visit_newtype_struct(self.only_entry().unwrap_or(self)),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match self.item.bracket() {
+            Some(Bracket::Square) => visitor.visit_seq(self.entries(None, true)),
+            _ => Err(self.mismatch("a list in `[…]`")),
+        }
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
+        match self.item.entries().len() {
+            _ if matches!(self.item.bracket(), None | Some(Bracket::Curly)) || self.is_keyed() => {
+                Err(self.mismatch(format_args!("{length} values in brackets")))
+            }
+            found if found != length => Err(de::Error::custom(format_args!("expected {length} values, found {found}"))),
+            _ => visitor.visit_seq(self.entries(None, false)),
+        }
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, length: usize, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_tuple(length, visitor)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match self.item.bracket() {
+            Some(Bracket::Curly) => visitor.visit_map(self.entries(None, false)),
+            _ => Err(self.mismatch("a map like `{\"name\": …}`")),
+        }
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        let is_bare = self.item.entries().is_empty()
+            && (self.item.name().is_some() || self.item.bracket() == Some(Bracket::Round));
+        if is_bare || (self.is_keyed() && self.item.bracket() == Some(Bracket::Round)) {
+            return visitor.visit_map(self.entries(Some(fields), false));
+        }
+        Err(self.mismatch(format_args!("named fields like `({}: …)`", fields.first().unwrap_or(&"name"))))
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        match (&self.item.shape, self.item.name()) {
+            (_, Some(_)) => visitor.visit_enum(self),
+            (Shape::Text(text), _) if variants.contains(&&**text) => {
+                Err(self.mismatch(format_args!("`{text}` with no quotes")))
+            }
+            _ => Err(self.mismatch(format_args!("one of `{}`", variants.join("`, `")))),
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any!(char bytes byte_buf);
+}
+
+impl<'de> de::EnumAccess<'de> for Node<'_> {
+    type Error = Fault;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<(S::Value, Self)> {
+        Ok((seed.deserialize(StrDeserializer::<Fault>::new(self.item.name().unwrap_or_default()))?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Node<'_> {
+    type Error = Fault;
+
+    fn unit_variant(self) -> Outcome<()> {
+        self.item.entries().is_empty().then_some(()).ok_or_else(|| de::Error::custom("this takes nothing in brackets"))
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
+        self.only_entry().unwrap_or(self).read(seed)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
+        self.deserialize_tuple(length, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Outcome<V::Value> {
+        self.deserialize_struct("", fields, visitor)
+    }
+}
+
+struct Entries<'a> {
+    node: Node<'a>,
+    rest: std::slice::Iter<'a, Entry>,
+    current: Option<&'a Entry>,
+    seen: HashMap<&'a str, Span>,
+    /// Of a struct. Other keys are refused, whatever the struct would do with them.
+    fields: Option<&'static [&'static str]>,
+    /// In a tuple, leaving an element out would put the next in its place.
+    can_shorten: bool,
+}
+
+impl<'de> de::SeqAccess<'de> for Entries<'_> {
+    type Error = Fault;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        let (node, can_shorten) = (self.node, self.can_shorten);
+        let Some(entry) = self.rest.find(|entry| !(can_shorten && node.is_skipped(entry))) else { return Ok(None) };
+        node.of(&entry.value).read(seed).map(Some).map_err(|fault| {
+            node.reading.shortened.set(node.reading.shortened.get() || can_shorten);
+            if can_shorten { fault.within(entry) } else { fault }
+        })
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Entries<'_> {
+    type Error = Fault;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.current = self.rest.find(|entry| !self.node.is_skipped(entry));
+        let Some((entry, key)) = self.current.and_then(|entry| Some((entry, entry.key.as_deref()?))) else {
+            return Ok(None);
+        };
+        let name = entry.name().unwrap_or_default();
+        let mut fault: Fault = match (self.fields, entry.name().and_then(|name| self.seen.insert(name, key.span))) {
+            (Some(fields), _) if !fields.contains(&name) => de::Error::unknown_field(name, fields),
+            (_, Some(first)) => Remark::error(format_args!("`{name}` is given twice")).at(first).into(),
+            _ => return self.node.of(key).read(seed).map(Some).map_err(|fault| fault.within(entry)),
+        };
+        fault.0.remark.spans.insert(0, key.span);
+        Err(fault.within(entry))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
+        let entry = self.current.expect("serde asks for the key first");
+        self.node.of(&entry.value).read(seed).map_err(|fault| fault.within(entry))
+    }
+}

@@ -1,0 +1,122 @@
+//! RON as a tree in which everything keeps its place.
+//!
+//! The `ron` crate decides what is RON and decodes literals. Its own values lose places, the names
+//! of variants, repeated keys and the digits of numbers, and a scene needs all four.
+
+mod decode;
+mod outline;
+mod parse;
+
+use crate::report::Span;
+pub(crate) use decode::{Decoded, Decoder, fields_of};
+pub(crate) use parse::parse;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    pub(crate) span: Span,
+    pub(crate) shape: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    /// As it was written.
+    Number(Box<str>),
+    /// A name with no brackets: `Linear`, `true`, or a field's.
+    Word(Box<str>),
+    Text(Box<str>),
+    Group(Group),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    /// Only round brackets can have one.
+    pub(crate) name: Option<Box<str>>,
+    pub(crate) bracket: Bracket,
+    pub(crate) entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bracket {
+    Round,
+    Square,
+    Curly,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) key: Option<Box<Item>>,
+    pub(crate) value: Item,
+}
+
+impl Item {
+    pub(crate) fn empty(bracket: Bracket, span: Span) -> Self {
+        Self { span, shape: Shape::Group(Group { name: None, bracket, entries: Vec::new() }) }
+    }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        if let Shape::Group(group) = &self.shape { &group.entries } else { &[] }
+    }
+
+    pub(crate) fn bracket(&self) -> Option<Bracket> {
+        if let Shape::Group(group) = &self.shape { Some(group.bracket) } else { None }
+    }
+
+    /// The name of a kind or a variant, with or without brackets.
+    pub(crate) fn name(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Word(word) => Some(word),
+            Shape::Group(group) => group.name.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The span of that name, or else of the whole.
+    pub(crate) fn head(&self) -> Span {
+        Span { end: self.name().map_or(self.span.end, |name| self.span.start + name.len()), ..self.span }
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let Shape::Word(text) | Shape::Text(text) = &self.shape { Some(text) } else { None }
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&Self> {
+        self.entries().iter().find(|entry| entry.name() == Some(name)).map(|entry| &entry.value)
+    }
+
+    /// What a path like `keys.3` leads to, or the last thing on the way that is written down.
+    pub(crate) fn nearest(&self, path: &str) -> &Self {
+        let step = |item: &'_ Self, name: &str| {
+            item.entries().iter().position(|entry| entry.name() == Some(name)).or(name.parse().ok())
+        };
+        let mut item = self;
+        for name in path.split('.') {
+            let Some(entry) = step(item, name).and_then(|index| item.entries().get(index)) else { break };
+            item = &entry.value;
+        }
+        item
+    }
+
+    /// What it is, for "expected this, found that".
+    pub(crate) fn describe(&self) -> String {
+        match &self.shape {
+            Shape::Number(digits) => format!("the number {digits}"),
+            Shape::Text(text) => format!("the text {text:?}"),
+            Shape::Word(word) => format!("`{word}`"),
+            Shape::Group(Group { name: Some(name), .. }) => format!("`{name}(…)`"),
+            Shape::Group(Group { bracket: Bracket::Round, .. }) => "`(…)`".into(),
+            Shape::Group(Group { bracket: Bracket::Square, .. }) => "a list".into(),
+            Shape::Group(Group { bracket: Bracket::Curly, .. }) => "a map".into(),
+        }
+    }
+}
+
+impl Entry {
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.key.as_ref()?.text()
+    }
+
+    /// The key if it has one, or else the value.
+    pub(crate) fn head(&self) -> Span {
+        self.key.as_ref().map_or(self.value.span, |key| key.span)
+    }
+}

@@ -1,0 +1,130 @@
+//! Finding where each item lies, in a text that is known to be RON.
+
+use super::{Bracket, Entry, Group, Item, Shape};
+use crate::report::{Remark, Span};
+
+pub(super) fn outline(text: &str, at: usize, source: usize) -> Result<Item, Remark> {
+    let mut cursor = Cursor { text, at, source };
+    // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
+    while cursor.eat('#') {
+        cursor.at += cursor.rest().find(']').map_or(0, |end| end + 1);
+    }
+    cursor.item()
+}
+
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    source: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn skip_blanks(&mut self) {
+        let mut depth = 0usize;
+        loop {
+            let rest = self.rest();
+            self.at += match rest.as_bytes() {
+                [b'/', b'*', ..] => (2, depth += 1).0,
+                [b'*', b'/', ..] if depth > 0 => (2, depth -= 1).0,
+                [b'/', b'/', ..] if depth == 0 => rest.find('\n').unwrap_or(rest.len()),
+                _ => match rest.chars().next() {
+                    Some(c) if depth > 0 || is_blank(c) => c.len_utf8(),
+                    _ => return,
+                },
+            };
+        }
+    }
+
+    fn eat(&mut self, wanted: char) -> bool {
+        self.skip_blanks();
+        let found = self.rest().starts_with(wanted);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn item(&mut self) -> Result<Item, Remark> {
+        self.skip_blanks();
+        let (start, rest) = (self.at, self.rest());
+        let shape = if let Some(length) = literal_length(rest) {
+            self.at += length;
+            Shape::Text(decode_text(&rest[..length]).ok_or_else(|| self.unusable(start))?)
+        } else if self.eat('[') {
+            self.group(None, Bracket::Square, ']')?
+        } else if self.eat('{') {
+            self.group(None, Bracket::Curly, '}')?
+        } else {
+            let atom = &rest[..rest.find(|c| is_blank(c) || "()[]{},:/\"'".contains(c)).unwrap_or(rest.len())];
+            let word = atom.strip_prefix("r#").unwrap_or(atom);
+            self.at += atom.len();
+            let end = self.at;
+            if self.eat('(') {
+                self.group(Some(word.into()).filter(|_| !word.is_empty()), Bracket::Round, ')')?
+            } else {
+                self.at = end;
+                match word.chars().next() {
+                    Some('0'..='9' | '+' | '-' | '.') => Shape::Number(word.into()),
+                    Some(_) if word == "inf" || word == "NaN" => Shape::Number(word.into()),
+                    Some(_) => Shape::Word(word.into()),
+                    None => return Err(self.unusable(start)),
+                }
+            }
+        };
+        Ok(Item { span: Span { source: self.source, start, end: self.at }, shape })
+    }
+
+    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: char) -> Result<Shape, Remark> {
+        let mut entries = Vec::new();
+        while !self.eat(closing) {
+            let first = self.item()?;
+            entries.push(match self.eat(':') {
+                true => Entry { key: Some(Box::new(first)), value: self.item()? },
+                false => Entry { key: None, value: first },
+            });
+            if !self.eat(',') && !self.rest().starts_with(closing) {
+                return Err(self.unusable(self.at));
+            }
+        }
+        entries.shrink_to_fit();
+        Ok(Shape::Group(Group { name, bracket, entries }))
+    }
+
+    /// Byte strings and ranges are RON, but mean nothing here.
+    fn unusable(&self, start: usize) -> Remark {
+        Remark::error("a scene has no use for this kind of value").at(Span { source: self.source, start, end: self.at })
+    }
+}
+
+/// Rust's `Pattern_White_Space`, as in RON's grammar.
+fn is_blank(c: char) -> bool {
+    matches!(c, '\t'..='\r' | ' ' | '\u{85}' | '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}')
+}
+
+/// The length of the string or character that `text` starts with, if it does.
+fn literal_length(text: &str) -> Option<usize> {
+    if let Some(raw) = text.strip_prefix('r') {
+        let body = raw.trim_start_matches('#').strip_prefix('"')?;
+        let closing = format!("\"{}", &raw[..raw.len() - body.len() - 1]);
+        return Some(text.len() - body.len() + body.find(&closing)? + closing.len());
+    }
+    let quote = *text.as_bytes().first().filter(|first| b"\"'".contains(first))?;
+    let mut at = 1;
+    loop {
+        match *text.as_bytes().get(at)? {
+            b'\\' => at += 2,
+            byte if byte == quote => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+}
+
+fn decode_text(literal: &str) -> Option<Box<str>> {
+    match literal.as_bytes()[0] {
+        b'"' if !literal.contains('\\') => Some(literal[1..literal.len() - 1].into()),
+        b'\'' => ron::from_str::<char>(literal).ok().map(|c| c.to_string().into()),
+        _ => ron::from_str(literal).ok(),
+    }
+}

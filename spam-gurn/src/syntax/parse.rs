@@ -1,0 +1,59 @@
+//! From text to a tree, or to a syntax error in plain words.
+
+use ron::error::{Error, Position, SpannedError};
+use serde::de::IgnoredAny;
+
+use super::Item;
+use super::outline::outline;
+use crate::report::{Remark, Span};
+
+/// Parses `text` from the byte `start` on. It is the scene's source number `source`.
+pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
+    match ron::from_str::<IgnoredAny>(&text[start..]) {
+        Ok(_) => outline(text, start, source),
+        Err(error) => Err(explain(text, start, source, &error)),
+    }
+}
+
+fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Remark {
+    let mut at = start + offset(&text[start..], error.span.end);
+    if at == text.len() {
+        at = text.trim_end().len().max(start);
+    }
+    let next = text[at..].chars().next();
+    let (cause, help) = match (&error.code, next) {
+        _ if text[start..].trim().is_empty() => ("it is empty".into(), None),
+        (_, Some('“' | '”' | '„' | '‘' | '’' | '«' | '»')) => {
+            ("this is a curly quote".into(), Some("text goes between straight quotes: \""))
+        }
+        (Error::ExpectedStringEnd, _) => ("this text has no closing quote".into(), None),
+        (Error::ExceededRecursionLimit, _) => ("the brackets are nested too deeply".into(), None),
+        (Error::TrailingCharacters, _) => ("there is more after the last closing bracket".into(), None),
+        (Error::InvalidEscape(_), _) => ("this is no escape".into(), Some("write a backslash twice: \\\\")),
+        (Error::ExpectedChar, _) => {
+            ("single quotes hold one character".into(), Some("text goes between double quotes"))
+        }
+        (Error::UnclosedBlockComment, _) => ("a comment has no end".into(), None),
+        (_, None) => ("the text ends before all brackets are closed".into(), None),
+        (_, Some('#')) => ("`#` starts nothing here".into(), Some("a comment starts with //")),
+        (_, Some('=')) => ("expected `:`, found `=`".into(), None),
+        (_, Some('/')) => ("a fraction needs quotes".into(), Some("write it like \"1/60\"")),
+        (Error::ExpectedComma, Some(c @ (')' | ']' | '}'))) => {
+            (format!("this `{c}` closes another kind of bracket"), None)
+        }
+        (Error::ExpectedComma, _) => ("expected a comma or a closing bracket before this".into(), None),
+        (Error::ExpectedIdentifier, Some('0'..='9')) => {
+            ("expected a field's name".into(), Some("numbers take a decimal point, not a comma"))
+        }
+        (Error::ExpectedIdentifier, _) => ("expected a field's name".into(), None),
+        (Error::UnexpectedChar(c), _) => (format!("expected a value, found `{c}`"), None),
+        (other, _) => (other.to_string().to_lowercase(), None),
+    };
+    Remark::error(cause).advise(help).at(Span { source, start: at, end: at + next.map_or(0, char::len_utf8) })
+}
+
+/// Lines and columns count from 1, and columns count characters.
+fn offset(text: &str, Position { line, col }: Position) -> usize {
+    let start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    text[start..].char_indices().nth(col.saturating_sub(1)).map_or(text.len(), |(column, _)| start + column)
+}
