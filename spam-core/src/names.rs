@@ -1,5 +1,7 @@
 //! What may stand in a name, and which name was probably meant.
 
+use std::cmp::Reverse;
+
 /// Whether `name` can name an agent, a link or a node: letters of any script, digits, `_` and `-`.
 pub(crate) fn is_valid(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c))
@@ -10,12 +12,14 @@ pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
     let name = name.to_lowercase();
     let length = name.chars().count();
     let allowed = (length / 3).clamp(1, 3);
+    let shared_start = |other: &str| name.chars().zip(other.to_lowercase().chars()).take_while(|(a, b)| a == b).count();
     candidates
         .into_iter()
         .filter(|candidate| length <= 200 && candidate.chars().count().abs_diff(length) <= allowed)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed && (distance < length || length == 1))
-        .min()
+        // Slips come late in a word more often than early.
+        .min_by_key(|&(distance, candidate)| (distance, Reverse(shared_start(candidate)), candidate))
         .map(|(_, candidate)| candidate)
 }
 

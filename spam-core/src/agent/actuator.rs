@@ -118,6 +118,11 @@ impl Actuator {
         self.has_field && self.role != Role::Output
     }
 
+    /// Whether it jumps only when an input that it follows does. Other changes to it at an instant are rounding.
+    pub(crate) fn follows_smoothly(&self) -> bool {
+        self.continuous && !self.follows.is_empty()
+    }
+
     /// Whether a field of the agent gives its value or its events.
     pub(crate) fn is_tracked(&self) -> bool {
         matches!(self.origin, Origin::Track)

@@ -64,6 +64,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
             field.bind(position);
             field.store(&mut actuator.initial);
             (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
+            actuator.continuous |= field.has_course() && actuator.ty.is_continuous();
         }
     }
     for (position, names) in d.follows.iter().enumerate() {
@@ -163,9 +164,13 @@ impl<A: Agent> Body for Typed<A> {
 
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError> {
         match (state, &self.callbacks.rewind, &self.callbacks.save) {
-            (Captured::Memory(state), Some(codec), _) => (codec.put)(&mut self.agent, &**state),
-            (Captured::Bytes(bytes), _, Some(codec)) => (codec.put)(&mut self.agent, bytes),
-            _ => Ok(()),
+            (Captured::Memory(state), Some(codec), _) => (codec.put)(&mut self.agent, &**state)?,
+            (Captured::Bytes(bytes), _, Some(codec)) => (codec.put)(&mut self.agent, bytes)?,
+            _ => {}
         }
+        for (position, field) in self.callbacks.fields.iter().enumerate() {
+            field.iter().for_each(|field| field(&mut self.agent).bind(position));
+        }
+        Ok(())
     }
 }

@@ -22,6 +22,10 @@ pub trait Access: Send + 'static {
     /// Tells the field its position among the agent's actuators.
     fn bind(&mut self, _position: usize) {}
 
+    fn has_course(&self) -> bool {
+        false
+    }
+
     fn carries_events(&self) -> bool {
         false
     }
@@ -47,7 +51,8 @@ impl<T: Data> Access for T {
 
 /// A field whose course the agent reads or traces inside a step: see [`Step`](super::Step).
 ///
-/// To serde it is just its value.
+/// As an output it is [continuous](super::Terms::continuous) but for the jumps that the agent
+/// reports. To serde it is just its value.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Port<T> {
@@ -83,6 +88,10 @@ impl<T: Data> Access for Port<T> {
 
     fn bind(&mut self, position: usize) {
         self.position = Some(position);
+    }
+
+    fn has_course(&self) -> bool {
+        true
     }
 }
 

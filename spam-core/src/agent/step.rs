@@ -112,7 +112,7 @@ impl Step<'_> {
     }
 
     /// Says that an output jumped, at the start of this step, to what its port holds now: its
-    /// answer to an event, say. Without this, a new value shows at the end of the step.
+    /// answer to an event, say. Without this, it gets there by the end of the step.
     pub fn jump<T: Data>(&mut self, port: &Port<T>) -> Result<(), AgentError> {
         let position = self.position(port)?;
         let (track, name) = (&mut self.tracks[position], self.surroundings.name(position));
@@ -125,7 +125,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Marks a jump or a corner of a traced output. Those between two steps are found without this.
+    /// Marks a jump or a corner of a traced output. The end of each step is a corner anyway.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
         self.tracks[self.position(port)?].marks.push(time, mark);
         Ok(())

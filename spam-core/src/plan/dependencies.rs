@@ -32,9 +32,13 @@ impl<'a> Dependencies<'a> {
     /// Within a cycle that lies in `span`. A `cut` source does not wait; nobody waits for a cut sink.
     pub(super) fn in_cycle(plan: &'a Plan, span: Interval, cut: &[bool]) -> Self {
         let mut this = Self::new(plan);
+        let cycles = plan.clock.grid(plan.clock.step());
+        let is_mid_cycle = |time| span.start() < time && time < span.end() && !cycles.has_point(time);
         for (id, node) in NodeId::all(plan.nodes.len()).zip(&plan.nodes) {
             // At the cycle's start, a source has the committed value at once.
-            let immediate = matches!(node.op, Op::Source(Read::Start)) && node.aligned && node.flow == Flow::Held;
+            let immediate = matches!((&node.op, node.flow), (Op::Source(Read::Start), Flow::Held))
+                && node.whole
+                && !node.windows.iter().map(Interval::start).any(is_mid_cycle);
             if this.is_open(id, span) {
                 this.connect(id, immediate, cut[id.index()]);
             }

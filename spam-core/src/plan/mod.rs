@@ -110,8 +110,8 @@ pub(crate) struct NodePlan {
     pub(crate) windows: Windows,
     /// Whether it has a value at a settled instant. If not, it acts on intervals only.
     pub(crate) live: bool,
-    /// Whether each of its tokens starts where a cycle does.
-    pub(crate) aligned: bool,
+    /// Whether nothing but cycles and its windows cuts its tokens.
+    pub(crate) whole: bool,
     pub(crate) feedback: Option<usize>,
     /// How its read is guessed while it is in a loop.
     pub(crate) forecast: Forecast,

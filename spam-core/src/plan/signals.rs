@@ -40,15 +40,13 @@ fn infer_node(plan: &mut Plan, id: NodeId) {
             Op::Transform(f) => !f.reads_length() && (node.flow == Flow::Course || !f.reads_time()),
             _ => true,
         };
-    let cycles = plan.clock.grid(plan.clock.step());
-    let aligned = inputs().all(|input| input.aligned)
+    let whole = inputs().all(|input| input.whole)
         && match node.op {
-            Op::Gate(during) => during.start() <= plan.clock.start() || cycles.has_point(during.start()),
-            Op::Split(step) => step.is_multiple_of(cycles.period),
+            Op::Split(step) => step.is_multiple_of(plan.clock.step()),
             Op::SplitBy | Op::Or => false,
             _ => true,
         };
-    (plan.nodes[id].live, plan.nodes[id].aligned) = (live, aligned);
+    (plan.nodes[id].live, plan.nodes[id].whole) = (live, whole);
 }
 
 /// When a node can be open, given that these of its inputs decide it.

@@ -302,7 +302,7 @@ impl NodePlan {
             flow: Flow::Held,
             windows: Windows::of(Interval::ALWAYS),
             live: false,
-            aligned: false,
+            whole: false,
             feedback: None,
             forecast: Forecast::Hold,
             memo: None,

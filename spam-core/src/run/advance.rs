@@ -137,8 +137,7 @@ impl<'a> View<'a> {
             let jumps = |input: ActuatorId| {
                 board.caches[input].write_marks.after(time - Time::TICK).next() == Some((time, Mark::Jump))
             };
-            let is_smooth =
-                self.agent.follows_smoothly(actuator) && !plan.followed(self.agent.actuator(position)).any(jumps);
+            let is_smooth = actuator.follows_smoothly() && !plan.followed(self.agent.actuator(position)).any(jumps);
             take_output(body, position, actuator, &mut tracks[position], (!is_smooth).then_some(time))?;
         }
         Ok(())
@@ -227,11 +226,6 @@ pub(super) fn take_output(
 }
 
 impl AgentPlan {
-    /// Whether an output jumps only when an input that it follows does. Other changes to it are rounding.
-    pub(super) fn follows_smoothly(&self, output: &Actuator) -> bool {
-        !output.follows.is_empty() && (output.continuous || self.abilities.pace == Pace::Variable)
-    }
-
     pub(super) fn blame(&self, cause: AgentError, time: Time) -> Error {
         cause.blame(format_args!("agent `{}`", self.name), time)
     }

@@ -169,7 +169,7 @@ impl Evaluator {
         let steward = &cx.plan.stewards[id];
         let Some((agent, position)) = steward.owner else { return Ok(()) };
         let (body, track) = (&mut *self.runners[agent].body, self.board.track_mut(steward));
-        let jump = (!cx.plan.agents[agent].follows_smoothly(&steward.actuator)).then_some(cx.now());
+        let jump = (!steward.actuator.follows_smoothly()).then_some(cx.now());
         on_agent(cx, agent, || take_output(body, position, &steward.actuator, track, jump))
     }
 }

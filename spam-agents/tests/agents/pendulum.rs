@@ -1,0 +1,219 @@
+//! The dynamics, against published values and a plain model.
+
+use libm::{cos, sin};
+use spam_agents::{DoublePendulum, Keyframes};
+use spam_core::Link;
+
+use crate::*;
+
+const STATE: [&str; 4] = ["p.angle1", "p.angle2", "p.velocity1", "p.velocity2"];
+
+fn chaotic() -> DoublePendulum {
+    DoublePendulum::default().angles([2.0, 2.5]).tolerance(1e-11)
+}
+
+fn simulate(cycle: &str, pendulum: DoublePendulum, links: &[Link]) -> Simulation {
+    let mut graph = stage(cycle);
+    graph.agent("p", pendulum);
+    links.iter().for_each(|link| _ = graph.link(link.clone()));
+    graph.build().unwrap()
+}
+
+#[test]
+fn the_free_pendulum_meets_a_40_digit_solution_at_any_cycle_length() {
+    let exact = [8.191_078_459_414_503, 0.015_016_920_586_249_179, 2.561_275_215_857_095_5, 5.931_712_937_022_135];
+    for cycle in ["5", "1", "1/60", "0.001"] {
+        assert_within(1e-6, at(&mut simulate(cycle, chaotic(), &[]), 5.0, STATE), exact);
+    }
+}
+
+#[test]
+fn the_free_pendulum_keeps_its_energy() {
+    let first = -9.81 * (2.0 * cos(2.0) + cos(2.5));
+    for cycle in ["1", "1/60"] {
+        let mut simulation = simulate(cycle, chaotic(), &[]);
+        (0..=100)
+            .for_each(|second| assert_within(1e-7 * first, at(&mut simulation, second.into(), ["p.energy"]), [first]));
+    }
+}
+
+/// The plain model: Newton's law for each bob, projected on its two ways to move.
+#[derive(Clone, Copy, Default)]
+struct Plain {
+    torques: [f64; 2],
+    forces: [[f64; 2]; 2],
+    accelerations: [Option<f64>; 2],
+}
+
+const MASSES: [f64; 2] = [1.5, 0.7];
+const LENGTHS: [f64; 2] = [0.8, 1.3];
+const DAMPING: f64 = 0.2;
+const START: [f64; 4] = [0.3, -0.5, 0.4, 1.0];
+
+fn uneven() -> DoublePendulum {
+    chaotic()
+        .masses(MASSES)
+        .lengths(LENGTHS)
+        .gravity(3.7)
+        .damping(DAMPING)
+        .angles([START[0], START[1]])
+        .velocities([START[2], START[3]])
+}
+
+impl Plain {
+    /// The torque that each arm lacks for these accelerations.
+    fn unbalanced(&self, [a1, a2, w1, w2]: [f64; 4], alphas: [f64; 2]) -> [f64; 2] {
+        let arm = |angle: f64, w: f64, alpha: f64, l: f64| {
+            [l * (alpha * cos(angle) - w * w * sin(angle)), l * (alpha * sin(angle) + w * w * cos(angle))]
+        };
+        let (upper, lower) = (arm(a1, w1, alphas[0], LENGTHS[0]), arm(a2, w2, alphas[1], LENGTHS[1]));
+        let needed = |bob: usize, [x, y]: [f64; 2]| {
+            [MASSES[bob] * x - self.forces[bob][0], MASSES[bob] * (y + 3.7) - self.forces[bob][1]]
+        };
+        let (first, second) = (needed(0, upper), needed(1, [upper[0] + lower[0], upper[1] + lower[1]]));
+        let (shoulder, elbow) = (self.torques[0] - DAMPING * w1, self.torques[1] - DAMPING * (w2 - w1));
+        let along = |angle: f64, [x, y]: [f64; 2]| x * cos(angle) + y * sin(angle);
+        [LENGTHS[0] * (along(a1, first) + along(a1, second)) - shoulder + elbow, LENGTHS[1] * along(a2, second) - elbow]
+    }
+
+    fn rate(&self, state: [f64; 4]) -> [f64; 4] {
+        // That is linear in the accelerations, so Gauss–Seidel sweeps find its zero.
+        let mut alphas = self.accelerations.map(Option::unwrap_or_default);
+        for arm in (0..80).map(|sweep| sweep % 2).filter(|&arm| self.accelerations[arm].is_none()) {
+            let mut more = alphas;
+            more[arm] += 1.0;
+            let (here, there) = (self.unbalanced(state, alphas)[arm], self.unbalanced(state, more)[arm]);
+            alphas[arm] -= here / (there - here);
+        }
+        [state[2], state[3], alphas[0], alphas[1]]
+    }
+}
+
+/// Classical Runge–Kutta, in steps of a millisecond.
+fn integrate(mut y: [f64; 4], from: f64, to: f64, model: impl Fn(f64) -> Plain) -> [f64; 4] {
+    const H: f64 = 1e-3;
+    for t in (0..((to - from) / H).round() as u32).map(|index| from + f64::from(index) * H) {
+        let stage =
+            |share: f64, k: [f64; 4]| model(t + share * H).rate(std::array::from_fn(|i| y[i] + share * H * k[i]));
+        let k1 = stage(0.0, [0.0; 4]);
+        let k2 = stage(0.5, k1);
+        let k3 = stage(0.5, k2);
+        let k4 = stage(1.0, k3);
+        y = std::array::from_fn(|i| y[i] + H / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]));
+    }
+    y
+}
+
+/// Links that are open for the first 1.3 s must do what `model` does, and then let the pendulum swing on.
+fn assert_like(links: &[(&str, &str)], model: impl Fn(f64) -> Plain) {
+    let links: Vec<_> = links.iter().map(|(to, formula)| timed(to, formula).during(window(0.0, 1.3))).collect();
+    let midway = integrate(START, 0.0, 1.0, &model);
+    let end = integrate(integrate(midway, 1.0, 1.3, &model), 1.3, 2.0, |_| Plain::default());
+    for cycle in ["1", "1/60"] {
+        let mut simulation = simulate(cycle, uneven(), &links);
+        assert_within(1e-8, at(&mut simulation, 1.0, STATE), midway);
+        let [.., upper, lower] = model(1.0).rate(midway);
+        assert_within(1e-5, at(&mut simulation, 1.0, ["p.acceleration1", "p.acceleration2"]), [upper, lower]);
+        assert_within(1e-8, at(&mut simulation, 2.0, STATE), end);
+    }
+}
+
+#[test]
+fn torques_and_forces_act_and_fall_back_to_zero() {
+    let links =
+        [("p.torque1", "sin(5 * t)"), ("p.torque2", "0.5"), ("p.force1", "[t, -1]"), ("p.force2", "[0.3, t^2]")];
+    assert_like(&links, |t| Plain {
+        torques: [sin(5.0 * t), 0.5],
+        forces: [[t, -1.0], [0.3, t * t]],
+        ..Plain::default()
+    });
+}
+
+#[test]
+fn an_arm_follows_a_written_angle_velocity_or_acceleration_and_the_other_feels_it() {
+    for (arm, n) in [(0, 1), (1, 2)] {
+        let (angle, speed) = (START[arm], START[2 + arm]);
+        let courses = [
+            (format!("p.angle{n}"), format!("{angle} + {speed} * sin(4 * t) / 4")),
+            (format!("p.velocity{n}"), format!("{speed} * cos(4 * t)")),
+            (format!("p.acceleration{n}"), format!("-4 * {speed} * sin(4 * t)")),
+        ];
+        for (to, formula) in courses {
+            let accelerations =
+                |t: f64| std::array::from_fn(|index| (index == arm).then(|| -4.0 * speed * sin(4.0 * t)));
+            assert_like(&[(&to, &formula)], |t| Plain { accelerations: accelerations(t), ..Plain::default() });
+        }
+    }
+}
+
+/// Weightless and at rest, with the upper arm on these keys.
+fn keyed(cycle: &str, keys: &[(f64, f64)]) -> Simulation {
+    let mut graph = stage(cycle);
+    graph.agent("p", chaotic().gravity(0.0).angles([0.0, 0.5]));
+    graph.agent("k", Keyframes::new(keys.iter().map(|&(time, angle)| (seconds(time), angle))));
+    graph.link(Link::new("k.value", "p.angle1").during(window(0.0, 0.9)));
+    graph.build().unwrap()
+}
+
+#[test]
+fn a_jump_in_a_written_angle_gives_no_impulse_even_if_nobody_marks_it() {
+    for cycle in ["1", "0.1"] {
+        assert_within(1e-12, at(&mut keyed(cycle, &[(0.3, 0.0), (0.3, 1.0)]), 2.0, STATE), [1.0, 0.5, 0.0, 0.0]);
+        let mut unmarked =
+            simulate(cycle, chaotic().gravity(0.0).angles([0.0, 0.5]), &[timed("p.angle1", "if(t < 0.333, 0, 1)")]);
+        assert_within(1e-12, at(&mut unmarked, 2.0, STATE), [1.0, 0.5, 0.0, 0.0]);
+    }
+}
+
+#[test]
+fn at_a_corner_the_free_arm_keeps_its_momentum() {
+    // With unit masses and lengths, that momentum is ω₂ + ω₁ cos(θ₁ − θ₂).
+    let expected = [0.0, 0.5, 2.0, -2.0 * cos(0.5)];
+    assert_within(1e-4, at(&mut keyed("1", &[(0.3, 0.0), (1.3, 2.0)]), 0.30001, STATE), expected);
+    let kick = [timed("p.velocity1", "2").during(window(1.0, 2.0))];
+    assert_within(
+        1e-12,
+        at(&mut simulate("1", chaotic().gravity(0.0).angles([0.0, 0.5]), &kick), 1.0, STATE),
+        expected,
+    );
+}
+
+#[test]
+fn one_pendulum_reads_another_s_dense_output() {
+    let run = |cycle| {
+        let mut graph = stage(cycle);
+        graph.agent("leader", chaotic());
+        graph.agent("p", uneven());
+        graph.link(Link::new("leader.angle2", "p.angle1"));
+        graph.link(Link::new("leader.acceleration1", "p.torque2"));
+        at(&mut graph.build().unwrap(), 2.0, STATE)
+    };
+    assert_within(1e-6, run("2"), run("0.001"));
+}
+
+#[test]
+fn a_checkpoint_taken_in_mid_swing_goes_on_with_the_same_bits() {
+    let links = [timed("p.angle1", "sin(t)").during(window(0.0, 1.5))];
+    let (mut first, mut second) = (simulate("0.1", uneven(), &links), simulate("0.1", uneven(), &links));
+    first.advance_to(seconds(1.0)).unwrap();
+    second.restore(&second.open(&first.save().unwrap()).unwrap()).unwrap();
+    assert_eq!(at(&mut first, 3.0, STATE), at(&mut second, 3.0, STATE));
+}
+
+#[test]
+fn a_step_that_collapses_ends_the_run_by_name() {
+    for torque in ["1e12", "1e300"] {
+        let error = simulate("1", chaotic(), &[timed("p.torque1", torque).during(window(1.5, 9.0))])
+            .advance_to(seconds(9.0))
+            .unwrap_err();
+        assert!(error.to_string().starts_with("agent `p` failed at 1.5"), "{error}");
+    }
+}
+
+#[test]
+fn a_steady_cycle_allocates_nothing() {
+    let mut simulation = simulate("1/60", uneven(), &[timed("p.angle1", "sin(t)"), timed("p.force2", "[1, t]")]);
+    simulation.advance_to(seconds(1.0)).unwrap();
+    let end = seconds(10.0);
+    assert_eq!(allocation_counter::measure(|| simulation.advance_to(end).unwrap()).count_total, 0);
+}

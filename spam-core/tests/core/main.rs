@@ -1,0 +1,16 @@
+//! The core through its public API.
+
+mod allocation;
+mod building;
+mod cast;
+mod events;
+mod failures;
+mod formulas;
+mod loops;
+mod nodes;
+mod outside;
+mod paces;
+mod rewinding;
+mod size;
+mod stewards;
+mod time;

@@ -1,0 +1,68 @@
+//! An application that reads, writes and borrows between cycles.
+
+use spam_core::*;
+
+use crate::cast::*;
+
+fn linked(resolve: Option<Resolve>) -> (Simulation, Handle<f64>) {
+    let mut graph = stage(1000);
+    graph.agent("v", var(0.0));
+    graph.agent("copy", var(0.0));
+    graph.link(link("t.x", "v.x", "10"));
+    graph.link(Link::new("v.x", "copy.x"));
+    graph.steward("v.x", resolve.map(StewardSettings::from).unwrap_or_default());
+    let simulation = graph.build().unwrap();
+    let handle = simulation.handle("v.x").unwrap();
+    (simulation, handle)
+}
+
+#[test]
+fn outside_writers_join_the_resolver_and_an_override_outranks_it() {
+    let ((mut simulation, v), host) = (linked(Some(Resolve::Sum)), Outsider::Host("far".into()));
+    simulation.write(v, 1.0).unwrap();
+    simulation.write_as(&host, v, 2.0).unwrap();
+    assert_eq!(rows(&mut simulation, "copy.x", 1), [13.0; 2]);
+    simulation.write_as(&Outsider::Override, v, -1.0).unwrap();
+    simulation.write(v, 5.0).unwrap();
+    assert_eq!(rows(&mut simulation, "copy.x", 1), [-1.0; 2]);
+    [Outsider::Override, host].iter().for_each(|writer| simulation.release(writer, v).unwrap());
+    assert_eq!(simulation.read(v).unwrap(), 15.0);
+}
+
+#[test]
+fn with_no_resolver_the_last_outside_write_wins() {
+    let (mut simulation, v) = linked(None);
+    simulation.write_as(&Outsider::Host("far".into()), v, 2.0).unwrap();
+    simulation.write(v, 1.0).unwrap();
+    assert_eq!(simulation.read(v).unwrap(), 1.0);
+    simulation.release(&Outsider::Application, v).unwrap();
+    assert_eq!(simulation.read(v).unwrap(), 2.0);
+}
+
+#[test]
+fn a_borrowed_agent_s_changes_flow_at_once() {
+    let mut graph = stage(1000);
+    graph.agent("a", Euler::default());
+    graph.agent("copy", var(0.0));
+    graph.link(Link::new("a.x", "copy.x"));
+    let mut simulation = graph.build().unwrap();
+    simulation.cycle().unwrap();
+    simulation.agent_mut::<Euler>("a").unwrap().x = 7.0;
+    // It is `Send`, too.
+    assert_eq!(std::thread::spawn(move || rows(&mut simulation, "copy.x", 1)).join().unwrap(), [7.0; 2]);
+}
+
+#[test]
+fn a_bad_call_is_refused_and_harms_nothing() {
+    let (mut simulation, v) = linked(None);
+    let (clock, foreign) = (simulation.handle("t.x").unwrap(), stage(1).build().unwrap().handle::<f64>("t.x").unwrap());
+    assert_says(simulation.handle::<f64>("coppy.x").unwrap_err(), &["`coppy`", "did you mean `copy`"]);
+    assert_says(simulation.handle::<bool>("v.x").unwrap_err(), &["real", "bool"]);
+    assert_says(simulation.write(v, f64::NAN).unwrap_err(), &["`v.x`", "finite"]);
+    assert_says(simulation.write(clock, 1.0).unwrap_err(), &["`t.x`", "output"]);
+    assert_says(simulation.send(v, Time::ZERO, 1.0).unwrap_err(), &["`v.x`", "events"]);
+    assert_says(simulation.read(foreign).unwrap_err(), &["another graph"]);
+    assert_says(simulation.agent::<Euler>("v").err().unwrap(), &["`v`", "Euler"]);
+    simulation.write_as(&Outsider::Override, clock, 5.0).unwrap();
+    assert_eq!(rows(&mut simulation, "t.x", 1), [5.0; 2]);
+}
