@@ -22,7 +22,8 @@ export class Controls {
     reset.onclick = () => send("Reset");
     this.#speed.onchange = () => send({ Speed: Number(this.#speed.value) });
     this.#slider.oninput = () => send({ Gesture: { Slide: this.#slider.valueAsNumber } });
-    for (const [mode, level] of Object.entries({ free: 0, blend: 0.5 })) {
+    // At exactly a half, the blend of two opposite arms would jump.
+    for (const [mode, level] of Object.entries({ free: 0, blend: 0.65 })) {
       element(mode, HTMLButtonElement).onclick = () => {
         this.#setBlending(level > 0);
         send({ Gesture: { Slide: level } });

@@ -70,7 +70,7 @@ export class Plot {
 
     pen.fillStyle = colour("faint");
     Object.assign(pen, { textAlign: "right", textBaseline: "middle" });
-    for (const level of ticks(low, high, height / 26, this.logarithmic ? 1 : 0)) {
+    for (const level of ticks(low, high, height / 15, this.logarithmic ? 1 : 0)) {
       line(pen, [[AXIS.left, toY(level)], [width, toY(level)]], colour("line"), 1);
       pen.fillText(label(this.logarithmic ? 10 ** level : level), AXIS.left - 8, toY(level));
     }

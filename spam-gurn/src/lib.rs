@@ -32,6 +32,10 @@ mod report;
 mod scene;
 mod syntax;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
+
 pub use command::command;
 pub use registry::{Kind, Registry};
 pub use report::Report;

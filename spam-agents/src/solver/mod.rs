@@ -96,7 +96,7 @@ impl<Y: AsRef<[f64]> + AsMut<[f64]> + Clone> Solver<Y> {
                 if size > wanted / 10.0 {
                     // The error estimate can pass through zero by chance, so it takes two in a row to lengthen the step.
                     let earlier = control.suggested.replace(ideal.min(f64::MAX)).unwrap_or(ideal);
-                    control.size = ideal.min(earlier).clamp(size / 3.0, wanted * growth);
+                    control.size = ideal.min(earlier).clamp(size / 3.0, (wanted * growth).min(9.0 * size));
                 }
                 return self.watch(control, wanted, room).map(|()| self.interval);
             }

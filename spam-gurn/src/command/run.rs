@@ -55,7 +55,7 @@ fn record(
     let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
     loop {
         table().record(simulation)?;
-        if realtime || began.elapsed() >= next_beat {
+        if realtime || simulation.time() == clock.start() || began.elapsed() >= next_beat {
             table().flush()?;
         }
         if began.elapsed() >= next_beat {

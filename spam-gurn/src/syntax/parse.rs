@@ -20,6 +20,12 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
     if at == text.len() {
         at = text.trim_end().len().max(start);
     }
+    // Looking for a comment, the parser has gone past a lone slash and what follows it.
+    if let Error::UnexpectedChar(c) = error.code
+        && let Some(before) = text[start..at].strip_suffix(c).and_then(|before| before.strip_suffix('/'))
+    {
+        at = start + before.len();
+    }
     let next = text[at..].chars().next();
     let (cause, help) = match (&error.code, next) {
         _ if text[start..].trim().is_empty() => ("it is empty".into(), None),

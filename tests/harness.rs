@@ -1,0 +1,112 @@
+//! Starting the command, and reading what it says.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The files in one of the project's folders, by their ending.
+pub(crate) fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
+    let paths = root().join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let found: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == ending)).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+pub(crate) fn spam(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spam"));
+    command.args(arguments).current_dir(root());
+    command
+}
+
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub(crate) status: Option<i32>,
+    pub(crate) out: String,
+    pub(crate) err: String,
+}
+
+impl Outcome {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code(), out, err }
+    }
+
+    #[track_caller]
+    pub(crate) fn succeeded(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}", self.err);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_ended(&self, status: i32, says: &[&str]) {
+        assert!(
+            self.status == Some(status) && says.iter().all(|text| self.err.contains(text)),
+            "expected {status} and {says:?}, got {:?} and\n{}",
+            self.status,
+            self.err
+        );
+    }
+
+    pub(crate) fn rows(&self) -> Vec<Vec<f64>> {
+        self.out.lines().skip(1).map(|row| row.split(',').map(|cell| cell.parse().unwrap()).collect()).collect()
+    }
+}
+
+/// A folder that holds the file `scene.ron`.
+pub(crate) struct Folder(pub(crate) tempfile::TempDir);
+
+impl Folder {
+    pub(crate) fn with(scene: impl AsRef<[u8]>) -> Self {
+        let folder = tempfile::Builder::new().prefix("with space é").tempdir().unwrap();
+        std::fs::write(folder.path().join("scene.ron"), scene).unwrap();
+        Self(folder)
+    }
+
+    pub(crate) fn command(&self, verb: &str, flags: &[&str]) -> Command {
+        let mut command = spam(&[verb, "scene.ron"]);
+        command.args(flags).current_dir(&self.0);
+        command
+    }
+
+    pub(crate) fn call(&self, verb: &str, flags: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(verb, flags))
+    }
+
+    pub(crate) fn read(&self, file: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(file)).unwrap_or_default()
+    }
+}
+
+/// A process that ends with the test.
+pub(crate) struct Running(pub(crate) Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+/// Starts a command that serves the page, and gives its host and port.
+pub(crate) fn serve(command: &mut Command) -> (Running, String) {
+    let mut running = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let address = BufReader::new(running.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let host = address.strip_prefix("http://").unwrap().trim_end_matches('/').to_string();
+    assert!(host.starts_with("127.0.0.1:"), "{address}");
+    (running, host)
+}
+
+/// Waits for something that must come about. The limit only keeps a failure from hanging.
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !is_so() {
+        assert!(began.elapsed() < Duration::from_secs(60), "it never came about that {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,12 @@
+//! The `spam` command, used as its users use it.
+
+mod bad_input;
+mod browser;
+mod chromium;
+mod examples;
+mod harness;
+mod manual;
+mod registry;
+mod running;
+mod scenes;
+mod server;
