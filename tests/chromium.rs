@@ -39,7 +39,7 @@ impl Chromium {
             // Written directly, since the test harness hides what `eprintln!` says in a test that passes.
             let test = std::thread::current().name().unwrap_or_default().to_string();
             writeln!(std::io::stderr(), "SKIPPED {test}: no Chromium was found on PATH, and SPAM_BROWSER is not set")
-                .unwrap();
+                .ok();
             return None;
         };
         let profile = tempfile::tempdir().unwrap();

@@ -97,7 +97,8 @@ fn a_subset_replays_alone_with_no_effects_and_ends_as_if_it_had_known() {
     assert_eq!(subset.agents().collect::<Vec<_>>(), ["a", "b", "screen"]);
     let (whole, checkpoint) = (late.snapshot().unwrap(), late.save_of(&subset).unwrap());
     late.advance_to(ms(1000)).unwrap();
-    (steps.take(), shown.take());
+    steps.take();
+    shown.take();
     late.replay(&whole, &subset).unwrap();
     assert_says(late.write(late.handle("apart.u").unwrap(), 1.0).unwrap_err(), &["`apart.u`", "waiting at 1 s"]);
     assert_says(late.snapshot().err().unwrap(), &["different times"]);
