@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Time, Value};
+use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Time, Value};
 
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -60,6 +60,20 @@ impl Keyframes {
         Self { unit: unit.into(), ..self }
     }
 
+    /// Two quaternions stand for each rotation. With the nearer at each key, the components never jump.
+    fn aligned_keys(&self) -> Arc<[(Time, Value)]> {
+        let Some(Value::Rotation(mut last)) = self.keys.first().map(|(_, first)| first.clone()) else {
+            return self.keys.clone();
+        };
+        let align = |(time, key): &(Time, Value)| {
+            let next = key.get().unwrap_or(last);
+            let is_far = next.wxyz().iter().zip(last.wxyz()).map(|(a, b)| a * b).sum::<f64>() < 0.0;
+            last = if is_far { Rotation::from_wxyz(next.wxyz().map(|component| -component)) } else { next };
+            (*time, Value::Rotation(last))
+        };
+        self.keys.iter().map(align).collect()
+    }
+
     fn fault(&self, index: usize) -> Option<String> {
         let ((time, value), (_, first)) = (&self.keys[index], &self.keys[0]);
         let earlier = self.keys[index.saturating_sub(1)].0;
@@ -91,7 +105,7 @@ impl Agent for Keyframes {
         if period == Some(Time::ZERO) {
             d.refuse("repeat", "the keys span no time to repeat");
         }
-        let keyed = Keyed { keys: self.keys.clone(), curve, period };
+        let keyed = Keyed { keys: self.aligned_keys(), curve, period };
         d.curve("value", keyed).unit(&self.unit).about("the curve through the keys");
     }
 }

@@ -17,7 +17,7 @@ pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
         .into_iter()
         .filter(|candidate| length <= 200 && candidate.chars().count().abs_diff(length) <= allowed)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= allowed && (distance < length || length == 1))
+        .filter(|&(distance, _)| distance <= allowed && distance < length)
         // Slips come late in a word more often than early.
         .min_by_key(|&(distance, candidate)| (distance, Reverse(shared_start(candidate)), candidate))
         .map(|(_, candidate)| candidate)
@@ -25,7 +25,9 @@ pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
 
 /// Advice for an unknown `name`: the closest of `known`, or else the first few of them.
 pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
-    match closest(name, known.clone()) {
+    let lowered = name.to_lowercase();
+    let mut wholes = known.clone().filter(|whole| name.len() > 3 && whole.to_lowercase().ends_with(&lowered));
+    match closest(name, known.clone()).or_else(|| wholes.next()) {
         Some(meant) => Some(format!("did you mean `{meant}`?")),
         None => known.clone().next().map(|_| format!("the choices are {}", list(known))),
     }

@@ -28,6 +28,11 @@ pub trait Transformer: Send + Sync + 'static {
         false
     }
 
+    /// Whether the result can jump while the inputs do not. Nothing marks such a jump.
+    fn switches(&self) -> bool {
+        false
+    }
+
     /// A short label for drawings of the graph.
     fn describe(&self) -> String {
         "transformer".into()

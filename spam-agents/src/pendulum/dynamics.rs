@@ -141,7 +141,8 @@ impl Agent for DoublePendulum {
                 .about(format!("of the {arm} arm, from the downward vertical"));
             d.state(format!("velocity{n}"), move |p| &mut p.motion.arms[index].velocity)
                 .unit("rad/s")
-                .follows([format!("velocity{other}")])
+                .follows(of_both(&["angle"]))
+                .follows([format!("velocity{other}"), format!("acceleration{n}")])
                 .about(format!("of the {arm} arm"));
             d.state(format!("acceleration{n}"), move |p| &mut p.motion.arms[index].acceleration)
                 .unit("rad/s^2")

@@ -34,9 +34,11 @@ impl Guide {
             series.iter_mut().zip(polynomials(x)).for_each(|(term, t)| *term += change * t * 2.0 / NODES as f64);
         }
         series[0] = series[0] / 2.0 + first.unwrap_or(0.0);
-        // Rounding comes from the angle's last bit, and from the ticks on which it was read.
+        // Rounding comes from the angle's last bit, and from that of the time at which it was read.
         let seconds = interval.seconds();
-        let rounding = 16.0 * f64::EPSILON * (1.0 + series[0].abs()) + 1e-14 * series[1].abs() / seconds;
+        let speed = (1..NODES).map(|k| (k * k) as f64 * series[k].abs()).sum::<f64>() * 2.0 / seconds;
+        let jitter = 1e-14 + 4.0 * f64::EPSILON * interval.start().as_secs_f64().abs();
+        let rounding = 16.0 * f64::EPSILON * (1.0 + series[0].abs()) + jitter * speed;
         let residual = series[NODES - 2].abs() + series[NODES - 1].abs();
         Ok((residual <= (tolerance * seconds.min(1.0)).max(rounding)).then(|| Self::of(interval, series)))
     }

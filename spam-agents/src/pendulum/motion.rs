@@ -7,6 +7,9 @@ use super::guide::{Guide, SHORTEST};
 use super::mechanics::{Loads, Mechanics, Pair};
 use crate::solver::{Control, Solver, System};
 
+/// A written angle that needs more slivers than this in a row has no speed to speak of.
+const ROUGHEST: u32 = 1000;
+
 /// All of the pendulum that changes during a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Motion {
@@ -23,6 +26,8 @@ pub(super) struct Arm {
     pub(super) force: Port<[f64; 2]>,
     /// The true velocity, which the port may hide under one that is written.
     pub(super) speed: f64,
+    /// A velocity that was written at this instant, and that the next step takes up.
+    kick: Option<f64>,
     /// The acceleration of the course that last drove the arm.
     driven_acceleration: f64,
 }
@@ -51,27 +56,31 @@ impl Motion {
         Loads { torques: arms.map(|arm| arm.torque.value), forces: arms.map(|arm| arm.force.value) }
     }
 
-    /// Passes a jump in a written velocity on to the free arm, and computes the accelerations.
-    pub(super) fn settle(&mut self, mechanics: &Mechanics) {
-        let pose = mechanics.pose(self.pair(|arm| arm.angle.value));
-        let is_kicked =
-            |arm: &Arm| arm.velocity.is_written() && !arm.angle.is_written() && arm.velocity.value != arm.speed;
-        let is_driven = |arm: &Arm| arm.angle.is_written() || arm.velocity.is_written();
-        if self.arms.iter().any(is_kicked) {
-            let given = self.arms.each_ref().map(|arm| match is_kicked(arm) {
-                true => Some(arm.velocity.value),
-                false => (is_driven(arm) || arm.acceleration.is_written()).then_some(arm.speed),
-            });
-            let speeds = pose.solve(pose.momenta(self.pair(|arm| arm.speed)), given);
-            self.arms.iter_mut().zip(&speeds).for_each(|(arm, &speed)| arm.speed = speed);
+    /// The velocities once a jump in a written one has been passed on to the free arm.
+    fn kicked_speeds(&self, mechanics: &Mechanics) -> Pair {
+        let speeds = self.pair(|arm| arm.speed);
+        if self.arms.iter().all(|arm| arm.kick.is_none()) {
+            return speeds;
         }
+        let is_held = |arm: &Arm| [&arm.angle, &arm.velocity, &arm.acceleration].into_iter().any(Port::is_written);
+        let pose = mechanics.pose(self.pair(|arm| arm.angle.value));
+        pose.solve(pose.momenta(speeds), self.arms.each_ref().map(|arm| arm.kick.or(is_held(arm).then_some(arm.speed))))
+    }
+
+    /// Computes the velocities and accelerations that are not written.
+    pub(super) fn settle(&mut self, mechanics: &Mechanics) {
+        for arm in self.arms.iter_mut().filter(|arm| arm.velocity.is_written()) {
+            arm.kick = Some(arm.velocity.value).filter(|&written| written != arm.speed && !arm.angle.is_written());
+        }
+        let (pose, speeds) = (mechanics.pose(self.pair(|arm| arm.angle.value)), self.kicked_speeds(mechanics));
+        let is_driven = |arm: &Arm| arm.angle.is_written() || arm.velocity.is_written();
         let given = self.arms.each_ref().map(|arm| match is_driven(arm) {
             true => Some(arm.driven_acceleration),
             false => arm.acceleration.is_written().then_some(arm.acceleration.value),
         });
-        let accelerations = pose.accelerations(self.pair(|arm| arm.speed), &self.loads(), given);
-        for (arm, &acceleration) in self.arms.iter_mut().zip(&accelerations) {
-            for (port, own) in [(&mut arm.velocity, arm.speed), (&mut arm.acceleration, acceleration)] {
+        let accelerations = pose.accelerations(speeds, &self.loads(), given);
+        for (index, arm) in self.arms.iter_mut().enumerate() {
+            for (port, own) in [(&mut arm.velocity, speeds[index]), (&mut arm.acceleration, accelerations[index])] {
                 if !port.is_written() {
                     port.value = own;
                 }
@@ -85,9 +94,15 @@ impl Motion {
         tolerance: f64,
         step: &mut Step<'_>,
     ) -> Result<(), AgentError> {
-        let (mut time, mut reach) = (step.start(), step.seconds());
+        let speeds = self.kicked_speeds(mechanics);
+        self.arms.iter_mut().zip(&speeds).for_each(|(arm, &speed)| (arm.speed, arm.kick) = (speed, None));
+        let (mut time, mut reach, mut slivers) = (step.start(), step.seconds(), 0);
         while time < step.end() {
             let (part, drives) = self.next_part(step, time, reach, tolerance)?;
+            slivers = if part.seconds() < 8.0 * SHORTEST { slivers + 1 } else { 0 };
+            if slivers > ROUGHEST {
+                return Err(AgentError::new("its step has collapsed: a written angle is too rough to follow").at(time));
+            }
             self.integrate(mechanics, tolerance, step, part, drives)?;
             (time, reach) = (part.end(), 2.0 * part.seconds());
         }
@@ -107,7 +122,7 @@ impl Motion {
             let part = Interval::new(start, if is_rest { step.end() } else { start.after(reach) });
             let mut drives = [Drive::Free; 2];
             for (drive, arm) in drives.iter_mut().zip(&self.arms) {
-                *drive = if is_written(step, &arm.angle)? {
+                *drive = if arm.angle.is_written() {
                     if part.seconds() < SHORTEST {
                         Drive::Angle(Guide::coasting(part, step.read(&arm.angle, start)?, arm.speed))
                     } else if let Some(guide) = Guide::fit(part, tolerance, |time| step.written(&arm.angle, time))? {
@@ -116,9 +131,9 @@ impl Motion {
                         reach = part.seconds() / 2.0;
                         continue 'shorter;
                     }
-                } else if is_written(step, &arm.velocity)? {
+                } else if arm.velocity.is_written() {
                     Drive::Velocity
-                } else if is_written(step, &arm.acceleration)? {
+                } else if arm.acceleration.is_written() {
                     Drive::Acceleration
                 } else {
                     Drive::Free
@@ -136,10 +151,7 @@ impl Motion {
         part: Interval,
         drives: [Drive; 2],
     ) -> Result<(), AgentError> {
-        let mut varies = false;
-        for arm in &self.arms {
-            varies = varies || is_written(step, &arm.torque)? || is_written(step, &arm.force)?;
-        }
+        let varies = self.arms.iter().any(|arm| arm.torque.is_written() || arm.force.is_written());
         let constant_loads = (!varies).then(|| self.loads());
         let mut equations = Equations { mechanics, arms: &self.arms, drives, constant_loads, step };
         let mut solver = Solver::new(part.start(), equations.first_state(part.start())?, tolerance);
@@ -156,11 +168,6 @@ impl Motion {
         }
         Ok(())
     }
-}
-
-/// Whether a port is written during a step. A blend that fades in has no value at the very start.
-fn is_written<T: spam_core::Data>(step: &mut Step<'_>, port: &Port<T>) -> Result<bool, AgentError> {
-    Ok(port.is_written() || step.written(port, step.interval().at(0.5))?.is_some())
 }
 
 struct Equations<'a, 's> {

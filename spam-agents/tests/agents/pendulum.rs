@@ -217,3 +217,27 @@ fn a_steady_cycle_allocates_nothing() {
     let end = seconds(10.0);
     assert_eq!(allocation_counter::measure(|| simulation.advance_to(end).unwrap()).count_total, 0);
 }
+
+#[test]
+fn a_written_angle_has_its_speed_a_year_into_the_run() {
+    let year = 31_536_000.0;
+    let mut graph = Graph::new(Clock::new("1/60".parse().unwrap()).starting_at(seconds(year)));
+    graph.agent("any", spam_agents::Variable::new(0.0));
+    graph.agent("p", chaotic());
+    graph.link(timed("p.angle1", "sin(t - 31536000)"));
+    assert_within(1e-4, at(&mut graph.build().unwrap(), year + 1.0, ["p.velocity1"]), [cos(1.0)]);
+}
+
+#[test]
+fn an_arm_is_let_go_where_its_writer_s_weight_reaches_zero() {
+    let run = |cycle, link: Link, weight| {
+        let mut graph = stage(cycle);
+        graph.agent("p", uneven());
+        graph.link(link.named("lead"));
+        graph.link(timed("lead.weight", weight));
+        graph.steward("p.angle1", spam_core::Resolve::Blend);
+        at(&mut graph.build().unwrap(), 1.0, STATE)
+    };
+    let gated = run("0.1", timed("p.angle1", "t").during(window(0.0, 0.55)), "1");
+    assert_within(1e-8, run("1", timed("p.angle1", "t"), "max(0, 0.55 - t)"), gated);
+}

@@ -1,6 +1,7 @@
 //! Courses: an actuator's values over an interval, with their jumps and corners.
 
 mod event;
+mod locate;
 mod track;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,11 @@ use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 pub use event::Event;
 pub(crate) use event::Queue;
+pub(crate) use locate::locate;
 pub(crate) use track::{NODES, Track};
+
+/// The most pieces or marks that one course may have in one cycle, so that a mistake cannot exhaust the memory.
+pub(crate) const PIECES: usize = 1 << 22;
 
 /// A place where a course is not smooth. A variable-step agent ends a step on each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,6 +57,13 @@ impl Marks {
         self.0.retain(|&(time, _)| cycle.start() < time && time < cycle.end());
         self.0.sort_unstable();
         self.0.dedup_by_key(|&mut (time, _)| time);
+    }
+
+    /// The parts of `whole` between marks.
+    pub(crate) fn stretches(&self, whole: Interval) -> impl Iterator<Item = Interval> {
+        let ends = self.after(whole.start()).map(|(time, _)| time).take_while(move |&time| time < whole.end());
+        ends.chain([whole.end()])
+            .scan(whole.start(), |start, end| Some(Interval::new(std::mem::replace(start, end), end)))
     }
 
     pub(crate) fn after(&self, time: Time) -> impl Iterator<Item = (Time, Mark)> {

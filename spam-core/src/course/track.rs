@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Marks, Queue};
+use super::{Mark, Marks, PIECES, Queue};
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Type, Value};
@@ -58,6 +58,10 @@ impl Track {
             [from, to] => from.lerp(to, fraction()),
             samples => polynomial(samples, fraction()),
         }
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.pieces.len().max(self.marks.0.len()) > PIECES
     }
 
     /// The time up to which there are pieces.

@@ -104,6 +104,12 @@ impl Transformer for Formula {
         self.code.iter().any(|op| matches!(op, Op::Length))
     }
 
+    fn switches(&self) -> bool {
+        const SWITCHING: [&str; 15] =
+            ["<", "<=", ">", ">=", "==", "!=", "%", "[]", "mod", "int", "sign", "floor", "ceil", "round", "trunc"];
+        self.code.iter().any(|op| matches!(op, Op::Apply(function, _) if SWITCHING.contains(&function.name)))
+    }
+
     fn describe(&self) -> String {
         self.text.clone()
     }

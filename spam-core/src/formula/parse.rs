@@ -183,7 +183,8 @@ impl<'a> Parser<'a> {
         let count = self.list(")")?;
         if !function.takes.contains(&count) {
             let more = if function.takes.start() == function.takes.end() { "" } else { " or more" };
-            let cause = format!("`{name}` takes {}{more} arguments, not {count}", function.takes.start());
+            let noun = if *function.takes.end() == 1 { "argument" } else { "arguments" };
+            let cause = format!("`{name}` takes {}{more} {noun}, not {count}", function.takes.start());
             return Err(fault(span, cause, None));
         }
         self.code.push(Op::Apply(function, count));

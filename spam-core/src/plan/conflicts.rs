@@ -44,13 +44,24 @@ fn conflicts(plan: &Plan, steward: &Steward) -> Vec<Finding> {
         Some(Resolve::Priority) => ties(plan, steward, |sink, _| {
             (!is_driven(plan, sink.priority)).then_some(OrderedFloat(sink.priority.first))
         }),
-        Some(Resolve::Latest) => ties(plan, steward, |_, window| Some(window.start())),
+        Some(Resolve::Latest) => {
+            // A writer with no start opens with the run, unless another has opened even earlier.
+            let starts = steward.writers.iter().flat_map(|&sink| plan.nodes[sink].windows.iter().map(Interval::start));
+            let floor = starts.filter(|&start| start != -Time::FOREVER).map(|start| start - Time::TICK).min();
+            let floor = floor.filter(|&floor| floor < plan.clock.start() - Time::TICK).unwrap_or(plan.clock.start());
+            ties(plan, steward, |_, window| Some(window.start().max(floor)))
+        }
         Some(_) => Vec::new(),
     };
     match &steward.settings.resolve {
         Some(resolve) if refused.is_empty() => {
             let overlaps = ties(plan, steward, |_, _| Some(())).into_iter();
-            overlaps.map(|overlap| report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves"))).collect()
+            let may_tie = matches!(resolve, Resolve::Priority)
+                && steward.writers.iter().any(|&sink| is_driven(plan, plan.nodes[sink].priority));
+            let caveat = may_tie.then_some("if driven priorities are equal at an instant that is read, the run fails");
+            overlaps
+                .map(|overlap| report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves")).advise(caveat))
+                .collect()
         }
         _ => refused.into_iter().map(|tie| report(Severity::Error, tie, outcome).advise(Some(help))).collect(),
     }
@@ -68,7 +79,7 @@ fn ties<R: Ord + Copy>(
         for window in plan.nodes[sink].windows.iter() {
             let Some(in_run) = window.clip(plan.clock.span()) else { continue };
             // Unknown ranks sort highest.
-            let entry = (rank(&plan.nodes[sink], in_run).ok_or(()), sink, window);
+            let entry = (rank(&plan.nodes[sink], window).ok_or(()), sink, window);
             edges.extend([(in_run.start(), entry), (in_run.end(), entry)]);
         }
     }

@@ -29,8 +29,9 @@ pub(super) struct Dependencies<'a> {
 }
 
 impl<'a> Dependencies<'a> {
-    /// Within a cycle that lies in `span`. A `cut` source does not wait; nobody waits for a cut sink.
-    pub(super) fn in_cycle(plan: &'a Plan, span: Interval, cut: &[bool]) -> Self {
+    /// Within a cycle that lies in `span`, of the nodes that are `open` at some time of that interval.
+    /// A `cut` source does not wait; nobody waits for a cut sink.
+    pub(super) fn in_cycle(plan: &'a Plan, [span, open]: [Interval; 2], cut: &[bool]) -> Self {
         let mut this = Self::new(plan);
         let cycles = plan.clock.grid(plan.clock.step());
         let is_mid_cycle = |time| span.start() < time && time < span.end() && !cycles.has_point(time);
@@ -39,7 +40,7 @@ impl<'a> Dependencies<'a> {
             let immediate = matches!((&node.op, node.flow), (Op::Source(Read::Start), Flow::Held))
                 && node.whole
                 && !node.windows.iter().map(Interval::start).any(is_mid_cycle);
-            if this.is_open(id, span) {
+            if this.is_open(id, open) {
                 this.connect(id, immediate, cut[id.index()]);
             }
         }
@@ -129,6 +130,11 @@ impl<'a> Dependencies<'a> {
         })
     }
 
+    /// False for the members of a feedback that another stands for.
+    pub(super) fn stands_for_itself(&self, vertex: Vertex) -> bool {
+        self.graph[self.index(vertex)] == vertex
+    }
+
     fn wait(&mut self, first: Vertex, then: Vertex) {
         let (first, then) = (self.index(first), self.index(then));
         if first != then {
@@ -195,6 +201,16 @@ impl<'a> Dependencies<'a> {
             found[vertex.index()] = true;
         }
         found
+    }
+
+    /// The most vertices that one read can pull through. An agent's track ends a pull.
+    pub(super) fn depth(&self) -> usize {
+        let mut depths = vec![1; self.graph.node_count()];
+        for vertex in toposort(&self.graph, None).expect("every loop was cut") {
+            let beyond = if let Vertex::Agent(_) = self.graph[vertex] { 1 } else { depths[vertex.index()] + 1 };
+            self.graph.neighbors(vertex).for_each(|next| depths[next.index()] = beyond.max(depths[next.index()]));
+        }
+        depths.into_iter().max().unwrap_or(0)
     }
 
     /// All vertices in an order of firing, each with the most `counted` ones that lie in a row before it.

@@ -1,7 +1,8 @@
 //! Naming whatever depends on the length of the cycle, loops aside.
 
+use super::dependencies::{Dependencies, Vertex};
 use super::schedule::delayed_sinks;
-use super::{ActuatorId, Flow, NodePlan, Plan};
+use super::{ActuatorId, AgentId, Flow, NodePlan, Plan};
 use crate::agent::Pace;
 use crate::graph::{Finding, Op, Read, Severity};
 use crate::steward::Deliver;
@@ -32,7 +33,9 @@ pub(super) fn find(plan: &mut Plan) {
             note(format!("`{}` {cause}", steward.name)).at(steward.settings_part.or(owner.map(|agent| agent.part)), ""),
         );
     }
-    for (node, late) in plan.nodes.iter().zip(delayed_sinks(plan)) {
+    let switches = |node: &NodePlan| matches!(&node.op, Op::Transform(f) if node.flow == Flow::Course && f.switches());
+    let feeds_solver = if plan.nodes.iter().any(switches) { feeding_solvers(plan) } else { Vec::new() };
+    for ((index, node), late) in plan.nodes.iter().enumerate().zip(delayed_sinks(plan)) {
         let cause = match &node.op {
             _ if late => "delivers its events in the next cycle",
             Op::Source(Read::Start) if node.flow == Flow::Held => {
@@ -41,10 +44,19 @@ pub(super) fn find(plan: &mut Plan) {
             Op::Transform(f) if f.reads_length() || (f.reads_time() && node.flow == Flow::Held) => {
                 "uses its interval, which the cycle cuts"
             }
+            _ if switches(node) && feeds_solver[index] => {
+                "can switch with no mark, so a solver may step over a short pulse"
+            }
             Op::LastOf => "passes the last piece of an interval, which the cycle cuts",
             _ => continue,
         };
         notes.push(note(format!("{} {cause}", node.title())).at(node.part, ""));
     }
     plan.findings.extend(notes);
+}
+
+/// By node: whether an agent with a variable step depends on it.
+fn feeding_solvers(plan: &Plan) -> Vec<bool> {
+    let solvers = AgentId::all(plan.agents.len()).filter(|&agent| plan.agents[agent].abilities.pace == Pace::Variable);
+    Dependencies::ever(plan).upstream(solvers.map(Vertex::Agent))
 }

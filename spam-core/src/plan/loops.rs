@@ -6,12 +6,12 @@ use petgraph::algo::astar;
 use petgraph::visit::NodeFiltered;
 
 use super::dependencies::{Dependencies, Vertex};
-use super::schedule::{cut_cycle, cut_instant, delayed_sinks, reads_late};
+use super::schedule::{cut_cycle, cut_instant, delayed_sinks, is_phantom, reads_late};
 use super::{ActuatorId, Flow, NodeId, Plan};
 use crate::graph::{Finding, Loops, Op, Severity};
 use crate::names::list;
 use crate::steward::Forecast;
-use crate::time::Time;
+use crate::time::{Time, Windows};
 
 /// With more openings and closings than this in its loops, a graph is ordered as if all were open.
 const PHASES: usize = 64;
@@ -44,7 +44,7 @@ pub(super) fn find(plan: &mut Plan, policy: Loops) {
     }
     let run = plan.clock.span();
     let (delayed, uncut) = (delayed_sinks(plan), vec![false; plan.nodes.len()]);
-    let all_open = [Dependencies::in_cycle(plan, run, &delayed), Dependencies::at_instant(plan, run, &uncut)];
+    let all_open = [Dependencies::in_cycle(plan, [run; 2], &delayed), Dependencies::at_instant(plan, run, &uncut)];
     let mut edges = BTreeSet::new();
     let mut any = false;
     for dependencies in all_open {
@@ -71,8 +71,10 @@ pub(super) fn find(plan: &mut Plan, policy: Loops) {
     let cycles = plan.clock.grid(plan.clock.step());
     let straddles = plan.phases.iter().map(|&edge| cycles.cell(edge));
     let straddles = straddles.map(|cycle| (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK)));
-    for (first, last) in phases.chain(straddles.filter(|(first, last)| first != last)) {
-        census.take(&Dependencies::in_cycle(plan, plan.span(first, last), &delayed), false);
+    for (first, last) in
+        phases.chain(straddles.filter(|&(first, last)| first != last && !is_phantom(plan, first, last)))
+    {
+        census.take(&Dependencies::in_cycle(plan, [plan.span(first, last); 2], &delayed), false);
     }
     plan.loops = census.loops;
     plan.findings.extend(census.findings);
@@ -98,6 +100,9 @@ fn prepare(plan: &mut Plan) {
         let Some(read) = plan.nodes[id].tap() else { continue };
         let steward = &mut plan.stewards[read];
         steward.lags |= lagging[id];
+        if lagging[id] || forecast[id] {
+            steward.looped = Windows::union([&steward.looped, &plan.nodes[id].windows]);
+        }
         if forecast[id] {
             let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
             plan.nodes[id].forecast = steward.settings.forecast.clone().or(wish).unwrap_or_default();
@@ -107,10 +112,12 @@ fn prepare(plan: &mut Plan) {
     }
 }
 
-/// By node: the forecast that is set on an actuator which it feeds.
+/// By node: the forecast that is set on an actuator which it feeds; of several, the one that looks furthest back.
 fn wishes_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
     let mut wishes = vec![None; plan.nodes.len()];
-    for steward in plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()) {
+    let mut wishing: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();
+    wishing.sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
+    for steward in wishing {
         let mut unvisited = steward.writers.clone();
         while let Some(node) = unvisited.pop() {
             if wishes[node].is_none() {

@@ -2,6 +2,7 @@
 //!
 //! Parts are numbered in the order of their names, which is why the order of declaration leaves no trace.
 
+mod channels;
 mod conflicts;
 mod dependencies;
 mod feedback;
@@ -11,6 +12,7 @@ mod lags;
 mod loops;
 mod outline;
 mod schedule;
+mod scope;
 mod signals;
 mod subset;
 mod wiring;
@@ -22,7 +24,7 @@ use crate::agent::{Abilities, Actuator, Body, Origin, Pace};
 use crate::graph::{BuildError, Finding, Graph, Op, Part, Severity};
 use crate::names::suggest;
 use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
-use crate::time::{Clock, Time, Windows};
+use crate::time::{Clock, Interval, Time, Windows};
 use crate::value::Type;
 pub(crate) use dependencies::Vertex;
 pub(crate) use feedback::Feedback;
@@ -31,6 +33,7 @@ pub(crate) use ids::{ActuatorId, AgentId, NodeId};
 pub use loops::Loop;
 pub use outline::{Outline, OutlineNode, OutlineSteward};
 pub(crate) use schedule::{Schedule, Settling, Task};
+pub(crate) use scope::Scope;
 pub use subset::Subset;
 
 pub(crate) struct Plan {
@@ -73,6 +76,8 @@ pub(crate) struct Steward {
     pub(crate) history: usize,
     /// Whether an algebraic loop reads its previous value.
     pub(crate) lags: bool,
+    /// When a loop can read either. At other times neither is kept, since that would resolve conflicts unread.
+    pub(crate) looped: Windows,
     /// Where its last value is remembered, so that a course is not computed once per reader.
     pub(crate) memo: Option<usize>,
 }
@@ -123,7 +128,7 @@ impl Plan {
     pub(crate) fn compile(graph: Graph) -> Result<(Self, Vec<Box<dyn Body>>), BuildError> {
         let policy = graph.loops;
         let (mut plan, bodies, complete) = wiring::wire(graph);
-        signals::infer(&mut plan);
+        channels::infer(&mut plan);
         conflicts::find(&mut plan);
         loops::find(&mut plan, policy);
         if !complete || plan.findings.iter().any(|finding| finding.severity() == Severity::Error) {
@@ -199,7 +204,8 @@ impl Plan {
             }
         }
         for (steward, is_read) in self.stewards.iter_mut().zip(is_read) {
-            if is_read && (!steward.writers.is_empty() || matches!(steward.actuator.origin, Origin::Derived(_))) {
+            let is_computed = !steward.writers.is_empty() || matches!(steward.actuator.origin, Origin::Derived(_));
+            if (is_read && is_computed) || steward.consults() {
                 steward.memo = slots.next();
             }
         }
@@ -233,6 +239,17 @@ impl Steward {
     /// Whether readers get the committed value throughout a cycle.
     pub(crate) fn shows_committed(&self) -> bool {
         !self.actuator.events && (self.actuator.delayed || self.settings.visible == Visible::AtCommit)
+    }
+
+    /// Whether a loop may come to use the value of the instant `now`.
+    pub(crate) fn is_wanted(&self, now: Time, clock: &Clock) -> bool {
+        let ahead = (clock.step().length() + Time::TICK) * self.history.max(1) as i64;
+        self.looped.meet(Interval::new(now, now + ahead + Time::TICK))
+    }
+
+    /// Whether its resolver may be slow, or a person.
+    pub(crate) fn consults(&self) -> bool {
+        matches!(self.settings.resolve, Some(Resolve::Ask | Resolve::Custom(_)))
     }
 
     pub(crate) fn blends(&self) -> bool {

@@ -1,8 +1,9 @@
 //! The order of a cycle and of a settled instant, compiled from the dependencies.
 
+use std::collections::HashSet;
+
 use super::dependencies::{Dependencies, Vertex};
-use super::subset::Scope;
-use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
+use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Scope};
 use crate::graph::Op;
 use crate::steward::{Deliver, Visible};
 use crate::time::Interval;
@@ -31,6 +32,8 @@ pub(crate) struct Schedule {
     pub(crate) keepers: Vec<ActuatorId>,
     /// The sinks that act on intervals only, and those that are late.
     pub(crate) stragglers: Vec<NodeId>,
+    /// How deep a read can recurse.
+    pub(crate) depth: usize,
 }
 
 pub(crate) struct Settling {
@@ -42,7 +45,16 @@ pub(crate) struct Settling {
 /// Cuts every loop of a cycle. Events go first, since they lose nothing by waiting.
 pub(super) fn cut_cycle(plan: &Plan, span: Interval) -> (Dependencies<'_>, Vec<bool>) {
     let is_event_sink = |node: NodeId| matches!(plan.nodes[node].op, Op::Sink) && plan.nodes[node].flow == Flow::Events;
-    cut(plan, delayed_sinks(plan), is_event_sink, |cut| Dependencies::in_cycle(plan, span, cut))
+    cut(plan, delayed_sinks(plan), is_event_sink, |cut| Dependencies::in_cycle(plan, [span; 2], cut))
+}
+
+/// Whether a cycle over these phases would have a loop of links that are never all open at once.
+/// Such a cycle is cut where its phases change.
+pub(super) fn is_phantom(plan: &Plan, first: usize, last: usize) -> bool {
+    let (span, delayed) = (plan.span(first, last), delayed_sinks(plan));
+    let looped = |open| Dependencies::in_cycle(plan, [span, open], &delayed).in_loops();
+    let real: HashSet<_> = (first..=last).flat_map(|phase| looped(plan.span(phase, phase))).collect();
+    looped(span).iter().any(|node| !real.contains(node))
 }
 
 /// Cuts every algebraic loop. One that passes a steward which shows its writes late is cut only there.
@@ -84,7 +96,7 @@ fn cut<'a>(
 pub(super) fn delayed_sinks(plan: &Plan) -> Vec<bool> {
     let is_delayed = |node: NodeId| plan.nodes[node].actuator.is_some_and(|id| plan.stewards[id].actuator.delayed);
     let late = |sink: NodeId| {
-        let (mut unvisited, mut seen) = (vec![sink], std::collections::HashSet::new());
+        let (mut unvisited, mut seen) = (vec![sink], HashSet::new());
         while let Some(node) = unvisited.pop() {
             if plan.nodes[node].flow == Flow::Events && seen.insert(node) {
                 if is_delayed(node) {
@@ -120,7 +132,9 @@ impl Schedule {
 
         let is_agent = |vertex| matches!(vertex, Vertex::Agent(_));
         let mut order = dependencies.levels(is_agent);
-        order.retain(|&(_, vertex)| is_needed(vertex) && scope.contains(vertex));
+        order.retain(|&(_, vertex)| {
+            is_needed(vertex) && scope.contains(vertex) && dependencies.stands_for_itself(vertex)
+        });
         order.sort_by_key(|&(level, vertex)| {
             (level, if let Vertex::Agent(agent) = vertex { Some(agent) } else { None })
         });
@@ -143,7 +157,7 @@ impl Schedule {
         }
         let read = actuators().map(|id| is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed()).collect();
         let stragglers = scope.nodes.iter().copied().filter(straggles).collect();
-        Self { tasks, cut, read, closes, keepers, stragglers }
+        Self { tasks, cut, read, closes, keepers, stragglers, depth: dependencies.depth() }
     }
 }
 

@@ -1,9 +1,6 @@
 //! What each channel carries, and when.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
-
-use super::{Flow, NodeId, NodePlan, Plan, feedback};
+use super::{Flow, NodeId, NodePlan, Plan};
 use crate::agent::Role;
 use crate::error::guarded;
 use crate::graph::{Finding, Op, Read, Severity};
@@ -11,24 +8,8 @@ use crate::time::{Interval, Windows};
 use crate::transformer::check;
 use crate::value::Type;
 
-/// Types every node, upstream first.
-pub(super) fn infer(plan: &mut Plan) {
-    let mut graph = DiGraph::<(), ()>::new();
-    let vertices: Vec<_> = plan.nodes.iter().map(|_| graph.add_node(())).collect();
-    for (node, &vertex) in plan.nodes.iter().zip(&vertices) {
-        graph.extend_with_edges(node.inputs.iter().map(|&input| (vertices[input], vertex)));
-    }
-    for component in kosaraju_scc(&graph).into_iter().rev() {
-        let mut members: Vec<_> = component.iter().map(|vertex| NodeId::new(vertex.index())).collect();
-        members.sort();
-        match members[..] {
-            [node] if !plan.nodes[node].inputs.contains(&node) => infer_node(plan, node),
-            _ => feedback::infer(plan, members),
-        }
-    }
-}
-
-fn infer_node(plan: &mut Plan, id: NodeId) {
+/// For a node that is in no feedback, and whose inputs are done.
+pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     let inputs = plan.nodes[id].inputs.clone();
     plan.nodes[id].windows = windows(plan, id, &inputs);
     assign_type(plan, id, &inputs);

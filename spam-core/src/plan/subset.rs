@@ -5,31 +5,9 @@ use std::sync::{Arc, OnceLock};
 use petgraph::visit::Dfs;
 
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, AgentId, NodeId, Plan, Schedule, Settling};
+use super::schedule::is_phantom;
+use super::{ActuatorId, AgentId, NodeId, Plan, Schedule, Scope, Settling};
 use crate::time::{Interval, Time};
-
-/// What belongs to a [`Subset`], each list in order.
-pub(crate) struct Scope {
-    pub(crate) agents: Vec<AgentId>,
-    pub(crate) actuators: Vec<ActuatorId>,
-    pub(crate) nodes: Vec<NodeId>,
-}
-
-impl Scope {
-    pub(crate) fn contains(&self, vertex: Vertex) -> bool {
-        match vertex {
-            Vertex::Node(id) => self.nodes.binary_search(&id).is_ok(),
-            Vertex::Written(id) | Vertex::Known(id) => self.actuators.binary_search(&id).is_ok(),
-            Vertex::Agent(id) => self.agents.binary_search(&id).is_ok(),
-        }
-    }
-
-    pub(crate) fn includes(&self, other: &Self) -> bool {
-        let agents = other.agents.iter().map(|&id| Vertex::Agent(id));
-        let actuators = other.actuators.iter().map(|&id| Vertex::Known(id));
-        std::ptr::eq(self, other) || agents.chain(actuators).all(|vertex| self.contains(vertex))
-    }
-}
 
 /// Some agents, all that they can affect, and all that those depend on.
 ///
@@ -45,6 +23,7 @@ struct Inner {
     scope: Scope,
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
     schedules: Vec<OnceLock<Box<Schedule>>>,
+    phantoms: Vec<OnceLock<bool>>,
     settlings: Vec<OnceLock<Settling>>,
 }
 
@@ -61,7 +40,14 @@ impl Subset {
         let phases = plan.phases.len() + 1;
         let schedules = (0..phases * phases).map(|_| OnceLock::new()).collect();
         let settlings = (0..phases).map(|_| OnceLock::new()).collect();
-        Self(Arc::new(Inner { plan: plan.clone(), roots, scope, schedules, settlings }))
+        Self(Arc::new(Inner {
+            plan: plan.clone(),
+            roots,
+            scope,
+            schedules,
+            phantoms: vec![OnceLock::new(); phases * phases],
+            settlings,
+        }))
     }
 
     /// The names of its agents, in order.
@@ -79,6 +65,15 @@ impl Subset {
 
     pub(crate) fn scope(&self) -> &Scope {
         &self.0.scope
+    }
+
+    /// How much of `cycle` can be run at one go: all of it, unless that would make a loop where there is none.
+    pub(crate) fn first_part(&self, cycle: Interval) -> Interval {
+        let Inner { plan, phantoms, settlings, .. } = &*self.0;
+        let (first, last) = (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK));
+        let is_cut =
+            first != last && *phantoms[first * settlings.len() + last].get_or_init(|| is_phantom(plan, first, last));
+        if is_cut { Interval::new(cycle.start(), plan.phases[first]) } else { cycle }
     }
 
     pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {

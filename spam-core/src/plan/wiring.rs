@@ -133,6 +133,7 @@ impl Wiring {
             writers: Vec::new(),
             history: 0,
             lags: false,
+            looped: Windows::default(),
             memo: None,
         });
     }

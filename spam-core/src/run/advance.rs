@@ -2,9 +2,10 @@
 
 use super::board::Progress;
 use super::read::Reader;
+use super::threads::SHALLOW;
 use super::{Context, Evaluator};
 use crate::agent::{Actuator, Body, Delivery, Hook, Pace, Step, Surroundings};
-use crate::course::{Mark, Track};
+use crate::course::{Mark, PIECES, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
 use crate::steward::Deliver;
@@ -37,9 +38,11 @@ impl Evaluator {
             agents.iter().for_each(|&id| runners[id].advance(id, Reader::new(cx, schedule, board, scratch)));
         };
         match threads {
-            Some(threads) if agents.len() > 1 => threads.run(agents, runners, in_turn, |id, runner, scratch| {
-                runner.advance(id, Reader::new(cx, schedule, board, scratch));
-            }),
+            Some(threads) if agents.len() > 1 && schedule.depth <= SHALLOW => {
+                threads.run(agents, runners, in_turn, |id, runner, scratch| {
+                    runner.advance(id, Reader::new(cx, schedule, board, scratch));
+                })
+            }
             _ => in_turn(runners),
         }
         let mut first_failure = None;
@@ -58,10 +61,11 @@ impl Runner {
 
     fn advance(&mut self, id: AgentId, reader: Reader<'_>) {
         let Some(progress) = &mut self.lent else { return };
-        let mut view = View { agent: &reader.cx.plan.agents[id], reader };
+        let mut view = View { agent: &reader.cx.plan.agents[id], reader, is_ahead: false };
         let outcome = guarded(|| {
             while progress.reached < view.reader.cx.now() {
                 let step = view.next_step(progress);
+                view.is_ahead = step.end() > view.reader.cx.now();
                 view.begin(&mut *self.body, &mut progress.tracks, step.start())?;
                 let (seconds, holds_inputs) = match view.agent.abilities.pace {
                     Pace::Fixed(period) => (period.length().as_secs_f64(), true),
@@ -86,6 +90,8 @@ impl Runner {
 struct View<'a> {
     agent: &'a AgentPlan,
     reader: Reader<'a>,
+    /// Whether this step ends past the cycle, so that a settled instant will read its course.
+    is_ahead: bool,
 }
 
 impl<'a> View<'a> {
@@ -154,8 +160,7 @@ impl<'a> View<'a> {
             }
             let value = output(body, position, actuator, track).map_err(|cause| cause.at(step.end()))?;
             let is_traced = track.end().is_some_and(|end| end > step.start());
-            // A step that ends past the cycle must not show early, whether or not its course is read.
-            if !is_traced && (self.is_read(position) || step.end() > cx.now()) {
+            if !is_traced && self.is_read(position) {
                 track.extend(step, actuator.continuous.then_some(&value));
             }
             let mark = if is_traced || actuator.continuous {
@@ -163,12 +168,13 @@ impl<'a> View<'a> {
             } else {
                 (value != track.latest).then_some(Mark::Jump)
             };
-            if let Some(mark) =
-                mark.filter(|_| self.is_read(position) || cx.plan.keeps_history || step.end() > cx.now())
-            {
+            if let Some(mark) = mark.filter(|_| self.is_read(position) || cx.plan.keeps_history) {
                 track.marks.push(step.end(), mark);
             }
             track.latest = value;
+            if track.is_full() {
+                return Err(AgentError::new(format_args!("it takes more than {PIECES} steps in one cycle")));
+            }
         }
         Ok(())
     }
@@ -184,7 +190,7 @@ impl Surroundings for View<'_> {
     }
 
     fn is_read(&self, position: usize) -> bool {
-        self.reader.schedule.read[self.agent.actuator(position)]
+        self.is_ahead || self.reader.schedule.read[self.agent.actuator(position)]
     }
 
     fn name(&self, position: usize) -> &str {

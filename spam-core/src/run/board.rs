@@ -1,5 +1,7 @@
 //! The state that a cycle's tasks share. While agents advance, it is only read.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::Context;
@@ -66,14 +68,25 @@ pub(super) struct Cache {
     pub(super) write_marks: Marks,
     /// The marks of what readers see.
     pub(super) marks: Marks,
-    /// Each time at which the writing stops, with the last moment at which there was a write.
-    pub(super) closings: Vec<(Time, Moment)>,
-    /// The events that passed.
+    /// In order. The end of the cycle counts as one.
+    pub(super) closings: Vec<Closing>,
+    /// The events that are passing.
     pub(super) events: Queue,
+    /// Those that have passed since the last commit.
+    pub(super) passed: Queue,
     /// Whether an outside writer has changed something since the last settling.
     pub(super) disturbed: bool,
     /// Whether the value jumped on the way to the settled instant, or at it.
     pub(super) jumped: bool,
+}
+
+/// A time at which the writing stops.
+pub(super) struct Closing {
+    pub(super) time: Time,
+    /// The last moment at which there was a write.
+    pub(super) last: Moment,
+    /// That write, once it has been read.
+    pub(super) kept: OnceLock<Value>,
 }
 
 impl Board {

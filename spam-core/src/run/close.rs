@@ -1,12 +1,12 @@
 //! The end of a cycle: stewards take their last writes, and displays and recorders see the result.
 
 use super::advance::take_output;
-use super::board::Memory;
+use super::board::{Cache, Memory};
 use super::{Context, Evaluator};
 use crate::agent::Hook;
 use crate::error::{Error, guarded};
 use crate::plan::{AgentId, Flow, Schedule};
-use crate::time::Moment;
+use crate::time::{Moment, Time};
 use crate::value::Value;
 
 impl Evaluator {
@@ -25,7 +25,7 @@ impl Evaluator {
         // Hearing reads committed values, so none is replaced until all have been heard.
         self.kept.resize_with(schedule.keepers.len().max(self.kept.len()), Default::default);
         for (place, &id) in schedule.keepers.iter().enumerate() {
-            let last = self.board.caches[id].closings.last().map(|&(_, last)| last);
+            let last = self.board.caches[id].closings.last().map(|closing| closing.last);
             let heard = last.map(|last| self.reader(cx, schedule).hear(id, last)).transpose()?;
             let (is_new, verdict) = &mut self.kept[place];
             *is_new = heard.is_some_and(|heard| {
@@ -34,14 +34,16 @@ impl Evaluator {
         }
         for &id in &cx.subset.scope().actuators {
             let steward = &cx.plan.stewards[id];
-            if steward.lags {
+            if steward.lags && steward.is_wanted(cx.interval.start(), &cx.plan.clock) {
                 self.board.ledgers[id].previous = Some(self.board.committed(cx, id)?.clone());
             }
             if steward.actuator.events {
-                self.board.ledgers[id].committed.set(Value::Integer(self.board.caches[id].events.iter().len() as i64));
-                if !steward.actuator.is_tracked() {
-                    self.board.caches[id].events.clear();
+                let Cache { events, passed, .. } = &mut self.board.caches[id];
+                if cx.follows_commit {
+                    passed.clear();
                 }
+                std::iter::from_fn(|| events.pop_by(Time::FOREVER)).for_each(|event| passed.insert(event));
+                self.board.ledgers[id].committed.set(Value::Integer(passed.iter().len() as i64));
             }
         }
         for (&id, (_, verdict)) in schedule.keepers.iter().zip(&mut self.kept).filter(|(_, (is_new, _))| *is_new) {
@@ -51,7 +53,9 @@ impl Evaluator {
     }
 
     /// Shows a settled instant to displays and recorders, but only after all that can fail is done.
-    pub(super) fn commit(&mut self, cx: Context<'_>) -> Result<(), Error> {
+    ///
+    /// An effect that fails cannot undo the others. So all run, the cycle stands, and that failure is returned as a value.
+    pub(super) fn commit(&mut self, cx: Context<'_>) -> Result<Option<Error>, Error> {
         let (plan, now) = (cx.plan, cx.now());
         let stateless = cx.subset.scope().agents.iter().copied().filter(|&id| !plan.agents[id].advances());
         let inputs = |agent: AgentId| {
@@ -59,12 +63,15 @@ impl Evaluator {
             actuators.filter(|&(_, id)| plan.stewards[id].actuator.is_loaded())
         };
         if !cx.has_effects {
-            stateless.flat_map(inputs).for_each(|(_, id)| self.board.track_mut(&plan.stewards[id]).events.clear());
-            return Ok(());
+            for (_, id) in stateless.flat_map(inputs) {
+                while self.board.track_mut(&plan.stewards[id]).events.pop_by(now).is_some() {}
+            }
+            return Ok(None);
         }
         for id in plan.recorded.iter().copied().chain(stateless.clone().flat_map(inputs).map(|(_, id)| id)) {
             self.board.committed(cx, id)?;
         }
+        let mut failure = None;
         for &agent in &cx.subset.scope().agents {
             let (body, board) = (&mut *self.runners[agent].body, &mut self.board);
             let is_stateless = !plan.agents[agent].advances();
@@ -82,8 +89,8 @@ impl Evaluator {
                 }
                 Ok(())
             });
-            shown.map_err(|cause| plan.agents[agent].blame(cause, now))?;
+            failure = failure.or(shown.err().map(|cause| plan.agents[agent].blame(cause, now)));
         }
-        Ok(())
+        Ok(failure)
     }
 }

@@ -3,15 +3,12 @@
 use super::board::{Channel, Memory, Token};
 use super::read::Reader;
 use super::{Context, Evaluator};
-use crate::course::{Event, Mark};
+use crate::course::{Event, Mark, PIECES};
 use crate::error::{AgentError, Error};
 use crate::graph::{Op, Read};
 use crate::plan::{Flow, NodeId, NodePlan, Schedule};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
-
-/// The most pieces that a splitter makes in one cycle, so that a mistake cannot exhaust the memory.
-const PIECES: usize = 1 << 22;
 
 impl Evaluator {
     pub(super) fn fire(&mut self, cx: Context<'_>, schedule: &Schedule, id: NodeId) -> Result<(), Error> {

@@ -83,7 +83,7 @@ impl Simulation {
         if !steward.actuator.events || steward.actuator.role != Role::Output {
             return Err(Error::refusal(format_args!("`{}` is no output of events", steward.name)));
         }
-        let events = self.evaluator.board.caches[handle.id].events.iter();
+        let events = self.evaluator.board.caches[handle.id].passed.iter();
         Ok(events.filter_map(|event| Some(Event { time: event.time, value: event.value.get()? })))
     }
 
@@ -108,7 +108,7 @@ impl Simulation {
     }
 
     /// Ends an outsider's write. What was written has its effect first, so a write and a release
-    /// at one instant set a state, or a value that is kept.
+    /// at one instant set a value that is kept, or a state. An agent with a fixed step sees it only on its grid.
     pub fn release<T>(&mut self, writer: &Outsider, handle: Handle<T>) -> Result<(), Error> {
         self.check_in_step(Vertex::Written(handle.id), &self.steward(handle)?.name)?;
         self.settle()?;

@@ -4,7 +4,7 @@ use super::Context;
 use crate::error::Error;
 use crate::plan::{ActuatorId, Knob, NodeId};
 use crate::steward::{Claim, Conflict, Ledger, Verdict};
-use crate::time::{Moment, Time};
+use crate::time::{Interval, Moment, Time};
 use crate::transformer::sound;
 use crate::value::Value;
 
@@ -65,8 +65,7 @@ pub(super) fn hear(
         let node = &cx.plan.nodes[sink];
         let weight = if resolve.uses_weight() { witness.knob(node.weight)? } else { 1.0 };
         let priority = if resolve.uses_priority() { witness.knob(node.priority)? } else { 0.0 };
-        let start = cx.plan.clock.start();
-        let opened = node.windows.around(witness.moment()).map_or(start, |window| window.start().max(start));
+        let opened = node.windows.around(witness.moment()).map_or(cx.plan.clock.start(), Interval::start);
         witness.claims().push(Claim { writer: node.name.clone(), value, weight, priority, opened, outside: false });
     }
     let claims = witness.claims();

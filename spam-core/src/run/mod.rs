@@ -25,7 +25,7 @@ pub use handle::Handle;
 use read::Scratch;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
-use threads::Threads;
+use threads::{Threads, with_stack_for};
 
 /// What is fixed for one cycle, or for one settled instant.
 #[derive(Clone, Copy)]
@@ -38,6 +38,8 @@ struct Context<'a> {
     answers: Option<&'a dyn Resolver>,
     /// A replay shows nothing to displays and recorders.
     has_effects: bool,
+    /// False for the later parts of a cycle that had to be cut.
+    follows_commit: bool,
 }
 
 /// All that changes during a run.
@@ -78,20 +80,26 @@ impl Evaluator {
     ///
     /// The order of 1 to 4, and which reads are forecast, follow from the graph. So they are
     /// compiled into a [`Schedule`], and nothing waits here.
-    fn cycle(&mut self, cx: Context<'_>) -> Result<(), Error> {
-        let schedule = cx.subset.schedule(cx.interval);
-        self.board.begin_cycle();
-        for task in &schedule.tasks {
-            match task {
-                Task::Fire(node) => self.fire(cx, schedule, *node)?,
-                Task::Cache(actuator) => self.cache(cx, schedule, *actuator)?,
-                Task::Publish(actuator) => self.publish(cx, *actuator)?,
-                Task::Advance(agents) => self.advance(cx, schedule, agents)?,
-            }
+    fn cycle(&mut self, cx: Context<'_>) -> Result<Option<Error>, Error> {
+        let mut rest = cx.interval;
+        while !rest.is_empty() {
+            let part = Context { interval: cx.subset.first_part(rest), follows_commit: rest == cx.interval, ..cx };
+            let schedule = cx.subset.schedule(part.interval);
+            with_stack_for(schedule, || self.run_tasks(part, schedule).and_then(|()| self.close(part, schedule)))?;
+            self.settle(part)?;
+            rest = Interval::new(part.now(), rest.end());
         }
-        self.close(cx, schedule)?;
-        self.settle(cx)?;
         self.commit(cx)
+    }
+
+    fn run_tasks(&mut self, cx: Context<'_>, schedule: &Schedule) -> Result<(), Error> {
+        self.board.begin_cycle();
+        schedule.tasks.iter().try_for_each(|task| match task {
+            Task::Fire(node) => self.fire(cx, schedule, *node),
+            Task::Cache(actuator) => self.cache(cx, schedule, *actuator),
+            Task::Publish(actuator) => self.publish(cx, *actuator),
+            Task::Advance(agents) => self.advance(cx, schedule, agents),
+        })
     }
 
     fn reader<'a>(&'a mut self, cx: Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {

@@ -4,7 +4,7 @@ use super::Context;
 use super::board::Board;
 use super::hear::{Heard, Witness, decide, hear};
 use crate::agent::{Delivery, Origin};
-use crate::course::Event;
+use crate::course::{Event, Marks};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
 use crate::plan::{ActuatorId, NodeId, Schedule, Steward};
@@ -13,17 +13,12 @@ use crate::time::{Moment, Time};
 use crate::transformer::{Call, Transformer, sound};
 use crate::value::Value;
 
-/// A pull recurses along a chain of links. It may go this deep on the caller's stack, and goes on
-/// in a thread with a stack of its own, and so on, so that no chain is too long.
-const FIRST_DEPTH: usize = 128;
-const FURTHER_DEPTH: usize = 16_384;
-const FURTHER_STACK: usize = 128 << 20;
-
 /// One thread's working space.
 #[derive(Default)]
 pub(super) struct Scratch {
     pub(super) values: Vec<Value>,
     pub(super) claims: Vec<Claim>,
+    pub(super) marks: Marks,
     memos: Vec<Option<(u64, Moment, Option<Value>)>>,
 }
 
@@ -32,7 +27,6 @@ pub(super) struct Reader<'a> {
     pub(super) schedule: &'a Schedule,
     pub(super) board: &'a Board,
     pub(super) scratch: &'a mut Scratch,
-    depth_left: usize,
 }
 
 type Pulled = Result<Option<Value>, Error>;
@@ -42,7 +36,7 @@ impl<'a> Reader<'a> {
         scratch.values.clear();
         scratch.claims.clear();
         scratch.memos.resize(cx.plan.memos, None);
-        Self { cx, schedule, board, scratch, depth_left: FIRST_DEPTH }
+        Self { cx, schedule, board, scratch }
     }
 
     /// What a node emits at `moment`, if it has a token there.
@@ -52,7 +46,7 @@ impl<'a> Reader<'a> {
             return Ok(token.value.clone());
         }
         let (node, length) = (&self.cx.plan.nodes[id], token.interval.end() - token.interval.start());
-        self.deeper(node.memo, moment, |this| match &node.op {
+        self.remembered(node.memo, moment, |this| match &node.op {
             Op::Source(_) => this.tap(id, moment).map(Some),
             Op::Transform(transformer) => this.transform(id, &**transformer, moment, length, None),
             Op::Or => node.inputs.iter().rev().find_map(|&input| this.node(input, moment).transpose()).transpose(),
@@ -104,11 +98,7 @@ impl<'a> Reader<'a> {
         if steward.shows_committed() {
             return self.board.committed(self.cx, id).cloned();
         }
-        let value = self.deeper(steward.memo, moment, |this| match this.written(id, moment)? {
-            None => this.unwritten(id, moment).map(Some),
-            written => Ok(written),
-        });
-        Ok(value?.expect("an actuator always has a value"))
+        self.written(id, moment)?.map_or_else(|| self.unwritten(id, moment), Ok)
     }
 
     /// What an actuator's own agent gets.
@@ -122,7 +112,7 @@ impl<'a> Reader<'a> {
         }
         let moment = match steward.settings.deliver {
             Deliver::Last => {
-                self.board.caches[id].closings.last().map_or(Moment::before(self.cx.now()), |&(_, last)| last)
+                self.board.caches[id].closings.last().map_or(Moment::before(self.cx.now()), |closing| closing.last)
             }
             _ => moment,
         };
@@ -137,15 +127,29 @@ impl<'a> Reader<'a> {
     }
 
     fn written(&mut self, id: ActuatorId, moment: Moment) -> Pulled {
-        match self.hear(id, moment)? {
+        let (cx, steward) = (self.cx, &self.cx.plan.stewards[id]);
+        // Nobody is asked again about the instant that has been settled.
+        if steward.consults()
+            && moment == Moment::at(cx.interval.start())
+            && self.board.ledgers[id].written
+            && steward.writers.iter().all(|&sink| cx.plan.nodes[sink].live)
+        {
+            return self.board.committed(cx, id).cloned().map(Some);
+        }
+        let memo = steward.memo.filter(|_| !matches!(steward.actuator.origin, Origin::Derived(_)));
+        self.remembered(memo, moment, |this| match this.hear(id, moment)? {
+            // Where a blend's weight fades to zero, its limit from the left is its value a tick earlier.
+            Heard::Nothing if steward.blends() && !moment.has_reached(moment.time()) => {
+                this.written(id, Moment::at(moment.time() - Time::TICK))
+            }
             Heard::Nothing => Ok(None),
             Heard::Value(value) => Ok(Some(value)),
             Heard::Claims(base) => {
-                let value = decide(self.cx, id, &self.scratch.claims[base..], moment.time());
-                self.scratch.claims.truncate(base);
+                let value = decide(cx, id, &this.scratch.claims[base..], moment.time());
+                this.scratch.claims.truncate(base);
                 value.map(Some)
             }
-        }
+        })
     }
 
     fn unwritten(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
@@ -154,48 +158,45 @@ impl<'a> Reader<'a> {
             Origin::Steward if steward.resets() => Ok(steward.actuator.initial.clone()),
             Origin::Steward => {
                 let closings = &self.board.caches[id].closings;
-                let passed = closings[..closings.partition_point(|&(time, _)| moment.has_reached(time))].last();
-                let kept = passed.map(|&(_, last)| self.written(id, last)).transpose()?.flatten();
-                kept.map_or_else(|| self.board.committed(self.cx, id).cloned(), Ok)
+                let passed = closings[..closings.partition_point(|closing| moment.has_reached(closing.time))].last();
+                if let Some(closing) = passed.filter(|closing| closing.kept.get().is_none()) {
+                    self.written(id, closing.last)?.map(|value| closing.kept.get_or_init(|| value));
+                }
+                passed
+                    .and_then(|closing| closing.kept.get())
+                    .map_or_else(|| self.board.committed(self.cx, id), Ok)
+                    .cloned()
             }
             Origin::Track => Ok(self.board.track(steward).value(moment)),
             Origin::Curve(_) | Origin::Derived(_) => {
-                let base = self.scratch.values.len();
-                for from in self.cx.plan.followed(id) {
-                    let value = self.actuator(from, moment)?;
-                    self.scratch.values.push(value);
-                }
-                let value = steward.compute(&self.scratch.values[base..], moment);
-                self.scratch.values.truncate(base);
-                value
+                let value = self.remembered(steward.memo, moment, |this| {
+                    let base = this.scratch.values.len();
+                    for from in this.cx.plan.followed(id) {
+                        let value = this.actuator(from, moment)?;
+                        this.scratch.values.push(value);
+                    }
+                    let value = steward.compute(&this.scratch.values[base..], moment);
+                    this.scratch.values.truncate(base);
+                    value.map(Some)
+                });
+                Ok(value?.expect("it was just computed"))
             }
         }
     }
 
-    /// Goes one level down a pull, unless the `memo` has the answer.
-    fn deeper(&mut self, memo: Option<usize>, moment: Moment, pull: impl FnOnce(&mut Self) -> Pulled + Send) -> Pulled {
+    /// Pulls, unless the `memo` has the answer.
+    fn remembered(&mut self, memo: Option<usize>, moment: Moment, pull: impl FnOnce(&mut Self) -> Pulled) -> Pulled {
         if let Some(Some((serial, at, value))) = memo.map(|slot| &self.scratch.memos[slot])
             && (*serial, *at) == (self.board.serial, moment)
         {
             return Ok(value.clone());
         }
-        let depth_left = self.depth_left;
-        self.depth_left = depth_left.checked_sub(1).unwrap_or(FURTHER_DEPTH);
-        let pulled = if depth_left > 0 { pull(self) } else { on_new_stack(|| pull(self)) };
-        self.depth_left = depth_left;
+        let pulled = pull(self);
         if let (Some(slot), Ok(value)) = (memo, &pulled) {
             self.scratch.memos[slot] = Some((self.board.serial, moment, value.clone()));
         }
         pulled
     }
-}
-
-#[cold]
-fn on_new_stack(pull: impl FnOnce() -> Pulled + Send) -> Pulled {
-    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(FURTHER_STACK).spawn_scoped(scope, pull) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(cause) => Err(Error::refusal(format_args!("a chain of links is too long for this machine: {cause}"))),
-    })
 }
 
 struct At<'r, 'a>(&'r mut Reader<'a>, Moment);

@@ -43,6 +43,10 @@ impl Evaluator {
             self.board.progress[agent].tracks.iter_mut().for_each(|track| track.retire(cx.now()));
         }
         for &id in scope.actuators.iter().filter(|&&id| cx.plan.stewards[id].history > 0) {
+            if !cx.plan.stewards[id].is_wanted(cx.now(), &cx.plan.clock) {
+                self.board.ledgers[id].history.clear();
+                continue;
+            }
             let sample = Sample { time: cx.now(), value: self.board.committed(cx, id)?.clone() };
             self.board.ledgers[id].remember(sample, self.board.caches[id].jumped, cx.plan.stewards[id].history);
         }

@@ -20,7 +20,7 @@ use crate::time::{Clock, Interval, Time};
 /// It is `Send`, never sleeps and reads no clock: the application advances it to a time, reads
 /// and writes through [handles](Self::handle), and borrows its agents between cycles.
 ///
-/// After a failure it refuses all but [`restore`](Self::restore), so that no half-done cycle is seen.
+/// After a failure it neither runs, reads nor writes until it is [restored](Self::restore), so that no half-done cycle is seen.
 pub struct Simulation {
     pub(super) whole: Subset,
     /// While a subset catches up: that subset, and the time at which the rest is waiting.
@@ -73,7 +73,10 @@ impl Simulation {
             Status::Disturbed => self.evaluate(instant, Evaluator::settle),
             Status::Unstarted => {
                 self.start_agents()?;
-                self.evaluate(instant, |evaluator, cx| evaluator.settle(cx).and_then(|()| evaluator.commit(cx)))
+                self.evaluate(instant, |evaluator, cx| {
+                    evaluator.settle(cx)?;
+                    evaluator.commit(cx)?.map_or(Ok(()), Err)
+                })
             }
         }
     }
@@ -133,13 +136,16 @@ impl Simulation {
         }
         let present = self.replay.as_ref().map_or(Time::FOREVER, |(_, present)| *present);
         let end = self.clock().cycle_end(self.time).min(limit).min(present);
-        self.evaluate(Interval::new(self.time, end), Evaluator::cycle)?;
+        let failed_effect = self.evaluate(Interval::new(self.time, end), Evaluator::cycle)?;
         for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
             self.ended |= std::mem::take(&mut self.evaluator.runners[agent].ends_run);
         }
         self.time = end;
         self.replay.take_if(|(_, present)| *present == end);
-        Ok(true)
+        if let Some(failure) = failed_effect {
+            self.status = Status::Failed(failure);
+        }
+        self.settle().map(|()| true)
     }
 
     /// Lets the evaluator work over an interval, and notes how that went.
@@ -150,8 +156,10 @@ impl Simulation {
     ) -> Result<T, Error> {
         let subset = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset);
         let (answers, has_effects) = (self.answers.as_deref(), self.replay.is_none());
-        let outcome =
-            work(&mut self.evaluator, Context { plan: subset.plan(), subset, interval, answers, has_effects });
+        let outcome = work(
+            &mut self.evaluator,
+            Context { plan: subset.plan(), subset, interval, answers, has_effects, follows_commit: true },
+        );
         self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
         outcome
     }
@@ -216,8 +224,11 @@ impl Simulation {
         })
     }
 
-    /// During a replay, only what is being replayed can be changed.
+    /// Nothing can be changed after a failure, and during a replay only what is being replayed.
     pub(super) fn check_in_step(&self, vertex: Vertex, name: &str) -> Result<(), Error> {
+        if let Status::Failed(failure) = &self.status {
+            return Err(failure.clone());
+        }
         match &self.replay {
             Some((subset, present)) if !subset.scope().contains(vertex) => {
                 Err(Error::refusal(format_args!("`{name}` is waiting at {present} for a replay to catch up")))

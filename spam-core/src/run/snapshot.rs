@@ -135,7 +135,10 @@ impl Simulation {
     pub fn replay(&mut self, snapshot: &Snapshot, subset: &Subset) -> Result<(), Error> {
         self.check_own(&snapshot.subset)?;
         self.check_own(subset)?;
-        self.settle()?;
+        // Whatever has happened in a replay, a failure too, is about to be undone.
+        if self.replay.is_none() {
+            self.settle()?;
+        }
         let present = self.replay.as_ref().map_or(self.time, |(_, present)| *present);
         let fault = match &self.replay {
             _ if !snapshot.subset.scope().includes(subset.scope()) => "the snapshot does not hold all of the subset",
@@ -208,6 +211,7 @@ impl Simulation {
             for (id, place) in places(&scope.actuators, &held.actuators) {
                 board.ledgers[id].clone_from(&image.ledgers[place]);
                 board.caches[id].events.clear();
+                board.caches[id].passed.clear();
                 board.caches[id].disturbed = false;
             }
             places(&scope.nodes, &held.nodes)
@@ -238,7 +242,9 @@ impl<S> Image<S> {
             && self.time >= plan.clock.start()
             && scope.agents.iter().zip(&self.progress).all(progress_fits)
             && stewards.zip(&self.ledgers).all(|(steward, ledger)| {
-                (steward.actuator.events || ledger.fits(&steward.actuator.ty, steward.history > 0))
+                (steward.actuator.events
+                    || ledger
+                        .fits(&steward.actuator.ty, steward.history > 0 && steward.is_wanted(self.time, &plan.clock)))
                     && (steward.settings.resolve.is_some() || ledger.committed.decided.get().is_some())
                     && steward.lags == ledger.previous.is_some()
             })

@@ -9,13 +9,34 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::advance::Runner;
 use super::read::Scratch;
 use crate::error::Error;
-use crate::plan::AgentId;
+use crate::plan::{AgentId, Schedule};
 
 /// A stage that takes less than this on one thread gains nothing from more.
 const WORTH_SHARING: Duration = Duration::from_micros(60);
 
 /// A stage is timed again after this many cycles.
 const CYCLES_PER_PROBE: u8 = 100;
+
+/// A read recurses along a chain of links. Up to this depth it fits on any thread's stack.
+pub(super) const SHALLOW: usize = 400;
+
+/// What one level of a read takes of the stack, at most, with no optimisation.
+const FRAME: usize = 4 << 10;
+
+/// Does `work` on a stack that is large enough for the schedule's deepest read.
+pub(super) fn with_stack_for(
+    schedule: &Schedule,
+    work: impl FnOnce() -> Result<(), Error> + Send,
+) -> Result<(), Error> {
+    if schedule.depth <= SHALLOW {
+        return work();
+    }
+    let thread = std::thread::Builder::new().stack_size(schedule.depth * FRAME + (8 << 20));
+    std::thread::scope(|scope| match thread.spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Err(Error::refusal(format_args!("a chain of links is too long for this machine: {cause}"))),
+    })
+}
 
 pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send>;
 

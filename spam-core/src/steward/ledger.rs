@@ -120,12 +120,12 @@ impl Ledger {
     }
 
     /// Whether a ledger out of a checkpoint can be read safely.
-    pub(crate) fn fits(&self, ty: &Type, has_history: bool) -> bool {
+    pub(crate) fn fits(&self, ty: &Type, needs_history: bool) -> bool {
         let Verdict { decided, claims, .. } = &self.committed;
         let claimed = claims.iter().chain(self.outside_claims()).map(Claim::value);
         let remembered = self.history.iter().map(|sample| &sample.value).chain(&self.previous);
         (decided.get().is_some() || !claims.is_empty())
-            && has_history != self.history.is_empty()
+            && !(needs_history && self.history.is_empty())
             && claimed.chain(remembered).chain(decided.get()).all(|value| value.is(ty))
     }
 }

@@ -45,7 +45,7 @@ impl Claim {
         self.priority
     }
 
-    /// When its window opened.
+    /// When its window opened, which may be before the run, or for ever ago.
     pub fn opened(&self) -> Time {
         self.opened
     }
@@ -207,11 +207,15 @@ fn sum(claims: &[Claim]) -> Result<Value, AgentError> {
     if !matches!(claims[0].value, Value::Integer(_)) {
         return Ok(weighted(claims, 1.0));
     }
-    let term = |claim: &Claim| match (claim.value.get::<i64>()?, claim.weight) {
-        (integer, weight) if weight.fract() == 0.0 => i128::from(integer).checked_mul(weight as i128),
-        (integer, weight) => Some((integer as f64 * weight).round() as i128),
-    };
-    let total = claims.iter().try_fold(0i128, |total, claim| total.checked_add(term(claim)?));
+    // Whole weights keep every digit. The other terms are rounded together.
+    let terms = || claims.iter().filter_map(|claim| Some((claim.value.get::<i64>()?, claim.weight)));
+    let rest: f64 =
+        terms().filter(|(_, weight)| weight.fract() != 0.0).map(|(integer, weight)| integer as f64 * weight).sum();
+    let total = terms()
+        .filter(|(_, weight)| weight.fract() == 0.0)
+        .try_fold(rest.round() as i128, |total, (integer, weight)| {
+            total.checked_add(i128::from(integer).checked_mul(weight as i128)?)
+        });
     let total = total.and_then(|total| i64::try_from(total).ok());
     total.map(Value::Integer).ok_or_else(|| AgentError::new("the sum does not fit in 64 bits"))
 }

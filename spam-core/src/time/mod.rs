@@ -92,6 +92,10 @@ impl Time {
         (length.0 > 0).then(|| Self(self.0.rem_euclid(length.0)))
     }
 
+    pub(crate) fn halfway_to(self, other: Self) -> Self {
+        Self(self.0.midpoint(other.0))
+    }
+
     /// The ratio of two durations.
     pub(crate) fn over(self, whole: Self) -> f64 {
         let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| ticks as f64, |t| t as f64);

@@ -10,7 +10,7 @@ fn all_independent_mistakes_are_reported_with_their_places_and_none_of_their_con
     graph.agent("v", var(0.0));
     graph.agent("flag", var(false));
     let expected = [
-        (graph.link(Link::new("t.y", "v.x")), "from", "did you mean `x`"),
+        (graph.link(Link::new("t.y", "v.x")), "from", "the choices are `x`"),
         (graph.link(Link::new("t.x", "flag.x")), "to", "`flag.x` takes type flag"),
         (graph.link(Link::new("v.x", "t.x")), "to", "is an output"),
         (graph.link(Link::new("v.x", "v.x").during(window(2, 1))), "during", "before it starts"),

@@ -155,3 +155,14 @@ fn a_delayed_output_breaks_a_loop_and_is_named_as_a_lag() {
     assert_eq!(rows(&mut simulation, "wire.y", 3), [0.0, 1.0, 2.0, 3.0]);
     assert!(simulation.findings().iter().any(|finding| finding.message().contains("cycle's length: `wire.y`")));
 }
+
+#[test]
+fn links_that_open_in_turn_within_one_cycle_make_no_loop() {
+    let mut graph = stage(1000);
+    graph.loops(Loops::Refuse);
+    graph.agent("a", Simpson::default());
+    graph.agent("b", Simpson::default());
+    graph.link(link("b.x", "a.u", "x + 5").during(window(0, 200)));
+    graph.link(Link::new("a.x", "b.u").during(window(500, 900)));
+    assert_near(&[value_at(graph, "b.x", 1000)], &[0.4]);
+}

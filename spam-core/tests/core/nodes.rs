@@ -119,3 +119,17 @@ fn a_piece_of_no_length_or_too_many_pieces_end_the_run() {
         assert_says(graph.build().unwrap().cycle().unwrap_err(), &["splitter `pieces`", cause]);
     }
 }
+
+#[test]
+fn a_feedback_fires_once_in_a_cycle_whatever_its_nodes_are_called() {
+    for name in ["a", "m", "z"] {
+        let (mut graph, log) = (stage(1000), Log::default());
+        graph.agent("out", var(0.0));
+        graph.node("zero", Node::constant("cycle", 0.0));
+        graph.node("n", Node::or(["zero", name]));
+        graph.node(name, Node::transform(["n", "zero"], Tap(log.clone())));
+        graph.node("write", Node::sink(name, "out.x"));
+        graph.build().unwrap().advance_to(ms(2000)).unwrap();
+        assert_eq!(log.take().len(), 2);
+    }
+}

@@ -194,3 +194,45 @@ fn text_flags_and_a_user_s_own_type_pass_through_links() {
     assert_eq!(simulation.get::<String>("label.x").unwrap(), "Forward(2)");
     assert!(simulation.get::<bool>("moving.x").unwrap());
 }
+
+#[test]
+fn a_weight_that_fades_out_with_no_mark_closes_the_writer_at_that_time() {
+    for cycle in [1000, 70] {
+        let mut graph = stage(cycle);
+        graph.agent("v", var(0.0));
+        graph.link(Link::new("t.x", "v.x").named("fade"));
+        graph.link(link("t.x", "fade.weight", "max(0, 0.75 - x)"));
+        graph.steward("v.x", Resolve::Blend);
+        assert_near(&[value_at(graph, "v.x", 2000)], &[0.75]);
+    }
+}
+
+#[test]
+fn an_agent_s_input_is_resolved_once_for_an_instant_and_a_loop_that_has_closed_reads_nothing() {
+    let calls = Log::default();
+    let mut graph = stage(1000);
+    graph.agent("a", Euler::default());
+    graph.link(link("t.x", "a.u", "1").named("high"));
+    graph.link(link("t.x", "a.u", "2"));
+    graph.steward("a.u", Resolve::custom(counted(&calls)));
+    graph.build().unwrap().advance_to(ms(2000)).unwrap();
+    assert_eq!(calls.take(), [0, 1000, 2000].map(ms));
+
+    let mut graph = contested(Resolve::custom(|conflict: &Conflict<'_>| match conflict.time() <= ms(500) {
+        true => Ok(Value::Real(0.0)),
+        false => Err(AgentError::new("it was read")),
+    }));
+    graph.link(Link::new("v.x", "v.x").during(window(0, 500)));
+    graph.build().unwrap().advance_to(ms(5000)).unwrap();
+}
+
+#[test]
+fn of_windows_that_opened_before_the_run_the_later_wins() {
+    let mut graph = stage(1000);
+    graph.agent("v", var(0.0));
+    graph.link(link("t.x", "v.x", "1"));
+    graph.link(link("t.x", "v.x", "3").during(window(-2000, 1000)));
+    graph.link(link("t.x", "v.x", "2").during(window(-5000, 2000)));
+    graph.steward("v.x", Resolve::Latest);
+    assert_eq!(rows(&mut graph.build().unwrap(), "v.x", 2), [3.0, 2.0, 1.0]);
+}

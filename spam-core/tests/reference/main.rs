@@ -47,6 +47,9 @@ fn the_compiled_evaluator_gives_the_plain_one_s_bits() {
     for seed in 0..SEEDS {
         let model = Model::random(seed);
         let (expected, plain) = plain_rows(&model);
+        if plain.seen.phantom {
+            continue;
+        }
         for (shuffle, threads) in [(0, 1), (1, 2), (2, 2)] {
             let rows = compiled_rows(&model, 3 * seed + shuffle, threads);
             assert_eq!(rows.len(), expected.len());

@@ -23,6 +23,8 @@ struct Token {
 pub(crate) struct Seen {
     pub(crate) deferred: bool,
     pub(crate) forecast: bool,
+    /// A loop of links that are never open at once. The compiled evaluator cuts the cycle, and does better.
+    pub(crate) phantom: bool,
     pub(crate) lagged: Cell<bool>,
 }
 
@@ -185,6 +187,12 @@ impl<'a> Plain<'a> {
         let waits_for = |source| self.awaited(self.read_by(source));
         let (looped, rest): (Vec<_>, _) =
             self.deferred.iter().cloned().partition(|&(source, _)| returns_to(source, waits_for));
+        let is_real = |source| {
+            let mut times = (self.start..self.end).step_by(LATTICE as usize);
+            times.any(|time| returns_to(source, |other| self.awaited_at(self.read_by(other), &[time])))
+        };
+        let is_phantom = !looped.iter().all(|&(source, _)| is_real(source));
+        self.seen.phantom |= is_phantom;
         assert!(!looped.is_empty(), "everything waits, but nothing for itself");
         (self.deferred, self.seen.forecast) = (rest, true);
         for (source, token) in looped {
@@ -234,13 +242,16 @@ impl Plain<'_> {
 
     /// The deferred sources that must answer before this actuator's steward knows.
     fn awaited(&self, actuator: usize) -> Vec<usize> {
+        self.awaited_at(actuator, &(self.start..self.end).step_by(LATTICE as usize).collect::<Vec<_>>())
+    }
+
+    fn awaited_at(&self, actuator: usize, times: &[i64]) -> Vec<usize> {
         let writers = match self.model.actuators[actuator] {
             Actuator::Slot { at_commit: false, .. } => self.writers(actuator),
             Actuator::Filter { .. } => self.writers(actuator - 1),
             _ => vec![],
         };
-        let times: Vec<_> = (self.start..self.end).step_by(LATTICE as usize).collect();
-        let mut sources: Vec<_> = writers.into_iter().flat_map(|sink| self.sources_of(sink, &times)).collect();
+        let mut sources: Vec<_> = writers.into_iter().flat_map(|sink| self.sources_of(sink, times)).collect();
         sources.retain(|source| self.deferred.iter().any(|(deferred, _)| deferred == source));
         sources
     }

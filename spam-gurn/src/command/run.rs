@@ -15,7 +15,7 @@ use super::table::Table;
 use super::{Failure, Threads, interrupt};
 use crate::report::Report;
 
-/// How often rows are flushed and progress is shown. A run that is over sooner shows none.
+/// How often rows are flushed and progress is shown.
 const BEAT: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
@@ -78,7 +78,7 @@ fn record(
 }
 
 fn open(out: Option<&Path>, scene: &Path) -> Result<Box<dyn Write + Send>, Report> {
-    let Some(path) = out else { return Ok(Box::new(io::stdout())) };
+    let Some(path) = out.filter(|&path| path != Path::new("-")) else { return Ok(Box::new(io::stdout())) };
     let refuse =
         |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
     if path.is_file() && same_file::is_same_file(path, scene).unwrap_or(false) {
@@ -95,12 +95,18 @@ impl Progress {
 
     fn new(simulation: &Simulation, wanted: bool) -> Self {
         let template = match simulation.clock().stop() {
-            Some(_) => "{bar:40} {percent:>3}%  {msg}, {eta} left",
+            Some(_) => "{spinner} {bar:40} {percent:>3}%  {msg}, {eta} left",
             None => "{spinner} {msg}, until Ctrl-C",
         };
         let target = if wanted { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
         let style = ProgressStyle::with_template(template).expect("the template is valid");
-        Self(ProgressBar::with_draw_target(Some(Self::STEPS), target).with_style(style))
+        let progress = Self(ProgressBar::with_draw_target(Some(Self::STEPS), target).with_style(style));
+        if !progress.0.is_hidden() {
+            // So that it moves during one long cycle too.
+            progress.show(simulation);
+            progress.0.enable_steady_tick(BEAT);
+        }
+        progress
     }
 
     fn show(&self, simulation: &Simulation) {

@@ -35,6 +35,7 @@ pub(crate) struct Player<M> {
     status: Status,
     samples: Vec<Sample>,
     next_sample: Time,
+    last_gesture: Time,
     feed: Arc<Mutex<Feed>>,
     requests: Receiver<(Instant, Request)>,
 }
@@ -67,6 +68,7 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             status: Status { playing: true, speed: 1.0, ..Status::default() },
             samples: Vec::new(),
             next_sample: simulation.time(),
+            last_gesture: simulation.time(),
             simulation,
             feed: remote.feed.clone(),
             requests,
@@ -103,6 +105,7 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
     fn reset(&mut self) -> Result<(), String> {
         self.simulation = (self.make)()?;
         self.samples.clear();
+        self.last_gesture = self.simulation.time();
         (self.status.run, self.status.failure, self.next_sample) = (self.status.run + 1, None, self.simulation.time());
         self.pacer = Pacer::new(self.simulation.time(), self.rate());
         let slider = self
@@ -125,7 +128,9 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             Request::Gesture(gesture) if self.can_go_on() && gesture.fault().is_none() => {
                 let Some(handle) = self.gestures else { return Ok(()) };
                 // The simulation runs just behind the clock, so a gesture falls at its true place in a cycle to come.
-                self.simulation.send(handle, self.pacer.due(arrival).max(self.simulation.time()), gesture)?;
+                // The pacer may have been set back, but gestures must keep their order.
+                self.last_gesture = self.pacer.due(arrival).max(self.simulation.time()).max(self.last_gesture);
+                self.simulation.send(handle, self.last_gesture, gesture)?;
                 if let Gesture::Slide(level) = gesture {
                     self.status.slider = level;
                 }

@@ -46,6 +46,9 @@ impl Scene {
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
         let mut text = text.into();
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        if !text.contains('\n') {
+            text = text.replace('\r', "\n");
+        }
         let sources = vec![Arc::new(Source { name: name.into(), text })];
         let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
         Ok(Self { sources, root })

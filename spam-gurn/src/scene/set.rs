@@ -110,8 +110,11 @@ fn descend<'a>(
         _ => path.first(),
     };
     let span = path.take(name.len());
-    let help = suggest(name, names(item));
-    let Some(entries) = entries(item).filter(|_| has_fields || in_stewards) else {
+    let is_index = name.parse::<usize>().is_ok();
+    let unlisted =
+        (is_index && item.entries().is_empty()).then(|| "the file leaves this at its default, so set all of it".into());
+    let help = unlisted.or(suggest(name, names(item)));
+    let Some(entries) = entries(item).filter(|_| (has_fields && !is_index) || in_stewards) else {
         return Err(Remark::error(format_args!("there is no `{name}` to set here")).advise(help).at(span));
     };
     let (key, index) = (Item { span, shape: Shape::Text(name.into()) }, entries.len());

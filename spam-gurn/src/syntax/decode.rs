@@ -233,6 +233,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
             Shape::Number(_) => visitor.visit_f64(self.real()?),
             Shape::Text(text) => visitor.visit_str(text),
             Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
+            Shape::Word(_) if self.item.span.source > 0 => self.deserialize_str(visitor),
             _ if self.item.name().is_some() => visitor.visit_enum(self),
             Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
                 visitor.visit_map(self.entries(None, false))

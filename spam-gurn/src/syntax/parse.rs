@@ -40,18 +40,23 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
             ("single quotes hold one character".into(), Some("text goes between double quotes"))
         }
         (Error::UnclosedBlockComment, _) => ("a comment has no end".into(), None),
-        (_, None) => ("the text ends before all brackets are closed".into(), None),
+        (Error::Eof, _) | (_, None) => ("the text ends before all brackets are closed".into(), None),
         (_, Some('#')) => ("`#` starts nothing here".into(), Some("a comment starts with //")),
         (_, Some('=')) => ("expected `:`, found `=`".into(), None),
         (_, Some('/')) => ("a fraction needs quotes".into(), Some("write it like \"1/60\"")),
         (Error::ExpectedComma, Some(c @ (')' | ']' | '}'))) => {
             (format!("this `{c}` closes another kind of bracket"), None)
         }
+        (Error::ExpectedComma, Some('a'..='z'))
+            if text[..at].trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit()) =>
+        {
+            ("expected a comma after the number".into(), Some("a time with a unit needs quotes, like \"10 ms\""))
+        }
         (Error::ExpectedComma, _) => ("expected a comma or a closing bracket before this".into(), None),
-        (Error::ExpectedIdentifier, Some('0'..='9')) => {
+        (Error::ExpectedIdentifier | Error::SuggestRawIdentifier(_), Some('0'..='9')) => {
             ("expected a field's name".into(), Some("numbers take a decimal point, not a comma"))
         }
-        (Error::ExpectedIdentifier, _) => ("expected a field's name".into(), None),
+        (Error::ExpectedIdentifier | Error::SuggestRawIdentifier(_), _) => ("expected a field's name".into(), None),
         (Error::UnexpectedChar(c), _) => (format!("expected a value, found `{c}`"), None),
         (other, _) => (other.to_string().to_lowercase(), None),
     };

@@ -1,0 +1,26 @@
+//! The parts of a graph that are being run.
+
+use super::{ActuatorId, AgentId, NodeId, Vertex};
+
+/// What belongs to a [`Subset`](super::Subset), each list in order.
+pub(crate) struct Scope {
+    pub(crate) agents: Vec<AgentId>,
+    pub(crate) actuators: Vec<ActuatorId>,
+    pub(crate) nodes: Vec<NodeId>,
+}
+
+impl Scope {
+    pub(crate) fn contains(&self, vertex: Vertex) -> bool {
+        match vertex {
+            Vertex::Node(id) => self.nodes.binary_search(&id).is_ok(),
+            Vertex::Written(id) | Vertex::Known(id) => self.actuators.binary_search(&id).is_ok(),
+            Vertex::Agent(id) => self.agents.binary_search(&id).is_ok(),
+        }
+    }
+
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let agents = other.agents.iter().map(|&id| Vertex::Agent(id));
+        let actuators = other.actuators.iter().map(|&id| Vertex::Known(id));
+        std::ptr::eq(self, other) || agents.chain(actuators).all(|vertex| self.contains(vertex))
+    }
+}
