@@ -62,8 +62,10 @@ fn a_run_that_fails_keeps_its_rows_and_names_the_culprit_and_the_time() {
 fn threads_change_no_bit() {
     let agents: Vec<_> =
         (0..8).map(|n| format!(r#""p{n}": DoublePendulum(angles: [2.{n}, 2], tolerance: 1e-13)"#)).collect();
-    let folder =
-        scene(&agents.join(","), r#"links: [(from: "p0.angle1", to: "p7.torque1")], record: ["p3.state", "p7.state"]"#);
+    let folder = scene(
+        &agents.join(","),
+        r#"links: [(from: "p0.angle1", to: "p7.torque1", map: "x")], record: ["p3.state", "p7.state"]"#,
+    );
     let [one, two] =
         ["1", "2"].map(|threads| folder.call("run", &["--threads", threads, "--set", "clock.stop=20"]).succeeded());
     assert!(one.out == two.out && one.rows().len() == 41);

@@ -23,6 +23,19 @@ pub enum Interpolation {
     EaseInOut,
 }
 
+impl Interpolation {
+    /// How much of the way between two values is done at this `fraction` of the time. Between only two, `Smooth` is `EaseInOut`.
+    pub fn ease(self, fraction: f64) -> f64 {
+        match (self, fraction) {
+            (Self::Linear, x) => x,
+            (Self::Step, x) => x.floor(),
+            (Self::EaseIn, x) => x * x,
+            (Self::EaseOut, x) => x * (2.0 - x),
+            (Self::EaseInOut | Self::Smooth, x) => x * x * (3.0 - 2.0 * x),
+        }
+    }
+}
+
 /// Gives a curve through its keys in the actuator `value`, and holds outside them.
 ///
 /// It can answer for any time, so its readers never wait. Two keys at one time make a jump.
@@ -92,6 +105,13 @@ impl Keyframes {
 impl Agent for Keyframes {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
+        self.post("value", d);
+    }
+}
+
+impl Keyframes {
+    /// Declares the curve as an actuator of any agent.
+    pub(crate) fn post<A: 'static>(&self, name: &str, d: &mut Declare<A>) {
         let Some((start, first)) = self.keys.first() else { return d.refuse("keys", "there must be at least one key") };
         for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
             d.refuse(format!("keys.{index}"), fault);
@@ -106,7 +126,7 @@ impl Agent for Keyframes {
             d.refuse("repeat", "the keys span no time to repeat");
         }
         let keyed = Keyed { keys: self.aligned_keys(), curve, period };
-        d.curve("value", keyed).unit(&self.unit).about("the curve through the keys");
+        d.curve(name, keyed).unit(&self.unit).about("the curve through the keys");
     }
 }
 
@@ -128,10 +148,6 @@ impl Curve for Keyed {
         let x = Interval::new(*start, *end).fraction(moment.time());
         match self.curve {
             Interpolation::Step => from.clone(),
-            Interpolation::Linear => from.lerp(to, x),
-            Interpolation::EaseIn => from.lerp(to, x * x),
-            Interpolation::EaseOut => from.lerp(to, x * (2.0 - x)),
-            Interpolation::EaseInOut => from.lerp(to, x * x * (3.0 - 2.0 * x)),
             Interpolation::Smooth => {
                 // De Casteljau's construction needs nothing but `lerp`, so it serves rotations too.
                 let third = (*end - *start).as_secs_f64() / 3.0;
@@ -139,6 +155,7 @@ impl Curve for Keyed {
                 let (a, b, c) = (from.lerp(&leaving, x), leaving.lerp(&arriving, x), arriving.lerp(to, x));
                 a.lerp(&b, x).lerp(&b.lerp(&c, x), x)
             }
+            eased => from.lerp(to, eased.ease(x)),
         }
     }
 

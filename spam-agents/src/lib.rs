@@ -4,6 +4,9 @@
 //! |---|---|
 //! | [`Variable`] | a value that keeps what is written to it |
 //! | [`Keyframes`] | a curve through keys |
+//! | [`Table`] | series from a CSV file |
+//! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas |
+//! | [`Nested`] | a whole simulation |
 //! | [`DoublePendulum`] | dynamics with a variable step |
 //! | [`PendulumInput`] | a person's pointer and keys |
 //! | [`PendulumDisplay`] | a picture of each new state |
@@ -23,11 +26,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod equations;
 mod keyframes;
+mod nested;
 mod pendulum;
 mod solver;
+mod table;
 mod variable;
 
+pub use equations::{Discrete, Equations, Ode, OdeSolver};
 pub use keyframes::{Interpolation, Keyframes};
+pub use nested::Nested;
 pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};
+pub use table::{Decimal, Table, TableError};
 pub use variable::Variable;

@@ -67,20 +67,22 @@ mod run;
 mod steward;
 mod time;
 mod transformer;
+mod unit;
 mod value;
 
-pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Role, Step, Terms};
+pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Proxy, Role, Step, Terms};
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error};
 pub use formula::{Formula, FormulaError};
 pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
 pub use names::suggest;
 pub use plan::{Loop, Outline, OutlineNode, OutlineSteward, Subset};
-pub use run::{Handle, Simulation, Snapshot};
+pub use run::{AgentWork, Handle, LoopWork, Simulation, Snapshot};
 pub use steward::{
     Claim, Conflict, Deliver, Forecast, Forecaster, Outsider, Resolve, Resolver, Sample, StewardSettings, Unwritten,
     Visible,
 };
 pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
+pub use unit::Conversion;
 pub use value::{Custom, CustomValue, Data, Rotation, Type, Value, Vector};

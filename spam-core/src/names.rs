@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 /// Whether `name` can name an agent, a link or a node: letters of any script, digits, `_` and `-`.
+/// A `/` follows the name of a sub-graph.
 pub(crate) fn is_valid(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c))
+    name.split('/').all(|name| !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)))
 }
 
 /// The candidate that someone who wrote `name` probably meant, if one is close enough.

@@ -1,9 +1,10 @@
 //! What every scene can name.
 
-use spam_agents::{DoublePendulum, Keyframes, PendulumDisplay, PendulumInput, Variable};
+use spam_agents::{Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, Variable};
 use spam_core::{Forecast, Resolve};
 
-use crate::Registry;
+use crate::scene::files::{self, SceneFile, TableFile};
+use crate::{Registry, library};
 
 impl Default for Registry {
     fn default() -> Self {
@@ -29,6 +30,50 @@ impl Default for Registry {
             )
             .parameter("repeat", "whether to start again after the last key (false)")
             .parameter("unit", "such as \"m\"");
+        registry
+            .kind::<TableFile>("Table", files::table)
+            .about("A CSV file with the time first. Each other column is an actuator.")
+            .example(r#"Table(file: "measured.csv")"#)
+            .parameter("file", "relative to the scene")
+            .parameter("curve", "as for Keyframes (Linear)")
+            .parameter("decimal", "Point or Comma, where the file leaves a doubt");
+        registry
+            .agent::<Ode>("Ode")
+            .about("Differential equations, with events that reset states.")
+            .example(r#"Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "u - x")}, outputs: {"y": "2 * x"})"#)
+            .parameter("params", "name to value")
+            .parameter("inputs", "name to the value while nothing writes it")
+            .parameter("states", "name to (start, rate)")
+            .parameter("outputs", "name to formula")
+            .parameter("events", r#"name to (when: "x < 0", set: {"v": "-v"})"#)
+            .parameter("solver", "Adaptive(tolerance: 1e-9), the default, or Euler(step: 0.01)")
+            .parameter("units", "name to unit")
+            .parameter("nominals", "name to its usual size, for tolerances (1)");
+        registry
+            .agent::<Discrete>("Discrete")
+            .about("Samples on its grid and holds its outputs, as a digital controller does.")
+            .example(r#"Discrete(step: 0.01, inputs: {"u": 0}, states: {"sum": (start: 0, next: "sum + u * dt")})"#)
+            .parameter("step", "of its grid")
+            .parameter("params", "name to value")
+            .parameter("inputs", "name to the value while nothing writes it")
+            .parameter("states", "name to (start, next)")
+            .parameter("outputs", "name to formula")
+            .parameter("units", "name to unit");
+        registry
+            .kind::<SceneFile>("Scene", files::scene)
+            .about("Another scene, on its own clock step. Its actuators are the inner ones.")
+            .example(r#"Scene(file: "inner.ron", set: ["p.gravity=1.62"], offset: 2)"#)
+            .parameter("file", "relative to the scene")
+            .parameter("set", "overrides, as for --set")
+            .parameter("offset", "inner time is outer time less this (0)");
+        registry.sub_graph::<library::Summation>("Summation");
+        registry.sub_graph::<library::Interpolate>("Interpolate");
+        registry.sub_graph::<library::Group>("Group");
+        registry.sub_graph::<library::Clamp>("Clamp");
+        registry.sub_graph::<library::RateLimit>("RateLimit");
+        registry.sub_graph::<library::Follow>("Follow");
+        registry.sub_graph::<library::HoldDistance>("HoldDistance");
+        registry.sub_graph::<library::Play>("Play");
         registry
             .agent::<DoublePendulum>("DoublePendulum")
             .about("Two point masses on rigid arms, with a variable step and error control.")

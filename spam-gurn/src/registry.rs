@@ -1,11 +1,15 @@
 //! The names under which scenes find Rust types.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
+use crate::library::SubGraph;
+use crate::report::Remark;
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
 
 /// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
@@ -17,14 +21,27 @@ pub struct Registry {
     pub(crate) resolvers: BTreeMap<String, Resolve>,
     pub(crate) forecasters: BTreeMap<String, Forecast>,
     pub(crate) transformers: BTreeMap<String, Arc<MakeNode>>,
+    pub(crate) sub_graphs: BTreeMap<String, MakeSubGraph>,
 }
 
+/// What an agent is made with.
+pub(crate) struct Workshop<'a> {
+    pub(crate) decoder: Decoder<'a>,
+    pub(crate) registry: &'a Registry,
+    /// The files of this scene and of those around it.
+    pub(crate) around: &'a [PathBuf],
+    /// Warnings and notes from the making.
+    pub(crate) remarks: RefCell<Vec<Remark>>,
+}
+
+pub(crate) type MakeAgent = fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent>;
+type MakeSubGraph = fn(Decoder<'_>, &Item) -> Decoded<Box<dyn SubGraph>>;
 type MakeNode = dyn Fn(Vec<String>) -> Node + Send + Sync;
 
 /// One kind of agent in a [`Registry`], and what `spam agents` says about it.
 #[derive(Clone)]
 pub struct Kind {
-    pub(crate) make: fn(Decoder<'_>, &Item) -> Decoded<AnyAgent>,
+    pub(crate) make: MakeAgent,
     pub(crate) about: String,
     pub(crate) example: Option<String>,
     /// Each field, with its help.
@@ -39,16 +56,23 @@ impl Registry {
             resolvers: BTreeMap::new(),
             forecasters: BTreeMap::new(),
             transformers: BTreeMap::new(),
+            sub_graphs: BTreeMap::new(),
         }
     }
 
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
-        let make = |decoder: Decoder<'_>, item: &Item| {
-            let Decoded { value, mistakes, missing } = decoder.decode::<A>(item);
-            Decoded { value: value.map(AnyAgent::from), mistakes, missing }
-        };
-        let parameters = fields_of::<A>().iter().map(|&field| (field, String::new())).collect();
+        self.kind::<A>(name, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
+    }
+
+    /// Lets a scene have the node `NAME(…)`, with the fields that serde reads and those of a [`Placement`](crate::library::Placement).
+    pub fn sub_graph<S: SubGraph + DeserializeOwned + 'static>(&mut self, name: impl Into<String>) {
+        self.sub_graphs.insert(name.into(), |decoder, item| decoder.decode::<S>(item).map(|made| Box::new(made) as _));
+    }
+
+    /// A kind whose parameters are the fields of `P`.
+    pub(crate) fn kind<P: DeserializeOwned>(&mut self, name: impl Into<String>, make: MakeAgent) -> &mut Kind {
+        let parameters = fields_of::<P>().iter().map(|&field| (field, String::new())).collect();
         let kind = Kind { make, about: String::new(), example: None, parameters };
         let name = name.into();
         self.kinds.remove(&name);

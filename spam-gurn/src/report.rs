@@ -17,6 +17,15 @@ const LONGEST_ERROR: usize = 2_000;
 pub(crate) struct Source {
     pub(crate) name: String,
     pub(crate) text: String,
+    pub(crate) is_argument: bool,
+}
+
+impl Source {
+    /// Without a byte order mark, and with line ends that RON knows.
+    pub(crate) fn file(name: String, mut text: String) -> Self {
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        Self { name, text: if text.contains('\n') { text } else { text.replace('\r', "\n") }, is_argument: false }
+    }
 }
 
 /// Some bytes of one of a scene's sources.
@@ -35,16 +44,22 @@ pub(crate) struct Remark {
     pub(crate) help: Option<String>,
     /// The chief one first.
     pub(crate) spans: Vec<Span>,
+    /// What was found in the file that it is about.
+    pub(crate) inner: Option<Box<Report>>,
 }
 
 impl Remark {
     pub(crate) fn error(message: impl fmt::Display) -> Self {
-        Self { severity: Severity::Error, message: message.to_string(), help: None, spans: Vec::new() }
+        Self { severity: Severity::Error, message: message.to_string(), help: None, spans: Vec::new(), inner: None }
     }
 
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.spans.push(span);
         self
+    }
+
+    pub(crate) fn because(self, inner: Report) -> Self {
+        Self { inner: Some(Box::new(inner)), ..self }
     }
 
     pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
@@ -82,6 +97,9 @@ impl Report {
     /// Leaves out the notes.
     pub fn without_notes(mut self) -> Self {
         self.remarks.retain(|remark| remark.severity != Severity::Note);
+        self.remarks
+            .iter_mut()
+            .for_each(|remark| remark.inner = remark.inner.take().map(|inner| Box::new(inner.without_notes())));
         self
     }
 
@@ -94,7 +112,7 @@ impl Report {
         let mut sources: Vec<_> = remark.spans.iter().map(|span| span.source).collect();
         sources.dedup();
         let snippets = sources.into_iter().map(|index| {
-            let Source { name, text } = &*self.sources[index];
+            let Source { name, text, .. } = &*self.sources[index];
             let marks = remark.spans.iter().enumerate().filter(|(_, span)| span.source == index).map(|(rank, span)| {
                 // Of something that runs over many lines, the first says enough.
                 let end = text[span.start..span.end].find(['\r', '\n']).map_or(span.end, |length| span.start + length);
@@ -121,7 +139,10 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
         for alike in self.remarks.chunk_by(|a, b| a.severity == b.severity) {
-            alike.iter().take(SHOWN).try_for_each(|remark| writeln!(f, "{}\n", self.render(remark, &renderer)))?;
+            for remark in alike.iter().take(SHOWN) {
+                writeln!(f, "{}\n", self.render(remark, &renderer))?;
+                remark.inner.iter().try_for_each(|inner| fmt::Display::fmt(inner, f))?;
+            }
             if alike.len() > SHOWN {
                 writeln!(f, "… and {} more like these\n", alike.len() - SHOWN)?;
             }

@@ -54,6 +54,12 @@ impl<Y: AsRef<[f64]> + AsMut<[f64]> + Clone> Solver<Y> {
         Self { tolerance, interval: Interval::new(time, time), from: state.clone(), state, stages, known: 0, dense }
     }
 
+    /// Starts again, from another state of the same length.
+    pub(crate) fn restart(&mut self, time: Time, state: &Y) {
+        self.state.clone_from(state);
+        (self.interval, self.known) = (Interval::new(time, time), 0);
+    }
+
     pub(crate) fn time(&self) -> Time {
         self.interval.end()
     }

@@ -185,7 +185,7 @@ fn one_pendulum_reads_another_s_dense_output() {
         graph.agent("leader", chaotic());
         graph.agent("p", uneven());
         graph.link(Link::new("leader.angle2", "p.angle1"));
-        graph.link(Link::new("leader.acceleration1", "p.torque2"));
+        graph.link(Link::new("leader.acceleration1", "p.torque2").map(spam_core::map_fn(|x: f64| x)));
         at(&mut graph.build().unwrap(), 2.0, STATE)
     };
     assert_within(1e-6, run("2"), run("0.001"));

@@ -44,6 +44,10 @@ pub struct Actuator {
     pub(crate) resets: bool,
     pub(crate) continuous: bool,
     pub(crate) delayed: bool,
+    /// Whether its agent gets the claims, and has the last word.
+    pub(crate) is_proxy: bool,
+    pub(crate) resolved_inside: bool,
+    pub(crate) event_sample: Option<Value>,
     /// Positions among the agent's actuators.
     pub(crate) follows: Vec<usize>,
     unit: Option<String>,
@@ -65,6 +69,9 @@ impl Actuator {
             resets: false,
             continuous: false,
             delayed: false,
+            is_proxy: false,
+            resolved_inside: false,
+            event_sample: None,
             follows: Vec::new(),
             unit: None,
             about: None,
@@ -86,6 +93,11 @@ impl Actuator {
     /// The type of its value, or of its events' values.
     pub fn ty(&self) -> &Type {
         &self.ty
+    }
+
+    /// Its declared value. For events, and for what is derived, it only shows the type.
+    pub fn initial(&self) -> &Value {
+        &self.initial
     }
 
     /// Whether it carries events. Read as a value, it gives their number in the last cycle.
@@ -176,6 +188,18 @@ impl Terms<'_> {
     /// Events arrive in the next cycle, with their timestamps.
     pub fn delayed(self) -> Self {
         self.actuator.delayed = true;
+        self
+    }
+
+    /// The agent behind this [`Proxy`](super::Proxy) can resolve conflicts, so overlapping writers are not refused.
+    pub fn resolved_inside(self) -> Self {
+        self.actuator.resolved_inside = true;
+        self
+    }
+
+    /// These `Events<Value>` are of the type of `sample`.
+    pub fn like(self, sample: Value) -> Self {
+        self.actuator.event_sample = Some(sample);
         self
     }
 

@@ -63,6 +63,10 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
         if let Some(field) = field.as_ref().map(|field| field(agent)) {
             field.bind(position);
             field.store(&mut actuator.initial);
+            if let Some(sample) = actuator.event_sample.take().filter(|_| field.carries_events()) {
+                actuator.initial = sample;
+            }
+            actuator.is_proxy = actuator.role == Role::State && field.claims().is_some();
             (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
             actuator.continuous |= field.has_course() && actuator.ty.is_continuous();
         }

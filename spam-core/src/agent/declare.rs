@@ -31,7 +31,8 @@ type Put<A, In> = dyn Fn(&mut A, &In) -> Outcome + Send;
 pub(crate) enum Pace {
     #[default]
     Cycle,
-    Fixed(Period),
+    /// With a point of its grid, if that is not the clock's start.
+    Fixed(Period, Option<Time>),
     Variable,
     Stateless,
 }
@@ -158,7 +159,12 @@ impl<A> Declare<A> {
     /// The agent keeps its own grid, anchored at the clock's start. No step is ever cut, so one
     /// may end past the cycle; its result does not show early.
     pub fn fixed_step(&mut self, step: Period) {
-        self.pace = Pace::Fixed(step);
+        self.pace = Pace::Fixed(step, None);
+    }
+
+    /// Like [`fixed_step`](Self::fixed_step), on the grid that has a point at `anchor`. The first step may be short.
+    pub fn fixed_step_through(&mut self, step: Period, anchor: Time) {
+        self.pace = Pace::Fixed(step, Some(anchor));
     }
 
     /// The agent chooses its own steps inside each [`Step`](super::Step), over which all its

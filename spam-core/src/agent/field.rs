@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::course::Event;
+use crate::steward::Claim;
 use crate::time::Time;
 use crate::value::{Data, Value};
 
-/// What can stand behind an actuator: any [`Data`], a [`Port`] or [`Events`].
+/// What can stand behind an actuator: any [`Data`], a [`Port`], [`Events`] or a [`Proxy`].
 pub trait Field: Access {}
 
 impl<T: Access> Field for T {}
@@ -28,6 +29,11 @@ pub trait Access: Send + 'static {
 
     fn carries_events(&self) -> bool {
         false
+    }
+
+    /// Where the claims go, in a field that takes those and no value.
+    fn claims(&mut self) -> Option<&mut Vec<Claim>> {
+        None
     }
 
     /// Replaces the events in the field.
@@ -140,5 +146,47 @@ impl<T: Data + Default> Access for Events<T> {
 
     fn send(&mut self, to: &mut dyn FnMut(Event)) {
         self.0.drain(..).for_each(|Event { time, value }| to(Event { time, value: value.to_value() }));
+    }
+}
+
+/// A state that stands for an actuator inside the agent, which has a steward of its own.
+///
+/// The agent gets its writers' claims, to [forward](crate::Simulation::forward). Readers always get the agent's value.
+#[derive(Clone, Debug, Default)]
+pub struct Proxy {
+    /// The value, which the agent keeps up to date.
+    pub port: Port<Value>,
+    claims: Vec<Claim>,
+}
+
+impl Proxy {
+    /// A proxy with this first value.
+    pub fn new(value: Value) -> Self {
+        Self { port: Port::new(value), claims: Vec::new() }
+    }
+
+    /// The writers that are open, at the start of the step or at the settled instant.
+    pub fn claims(&self) -> &[Claim] {
+        &self.claims
+    }
+}
+
+impl Access for Proxy {
+    fn store(&self, slot: &mut Value) {
+        self.port.store(slot);
+    }
+
+    fn load(&mut self, _: Option<&Value>, _: bool) {}
+
+    fn bind(&mut self, position: usize) {
+        self.port.bind(position);
+    }
+
+    fn has_course(&self) -> bool {
+        true
+    }
+
+    fn claims(&mut self) -> Option<&mut Vec<Claim>> {
+        Some(&mut self.claims)
     }
 }

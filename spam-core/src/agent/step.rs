@@ -1,7 +1,7 @@
 //! What an agent sees while it advances.
 
 use super::Port;
-use crate::course::{Mark, NODES, Track};
+use crate::course::{Mark, NODES, Track, polynomial};
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::transformer::sound;
@@ -30,11 +30,18 @@ pub struct Step<'a> {
     pub(crate) surroundings: &'a mut dyn Surroundings,
     pub(crate) tracks: &'a mut [Track],
     pub(crate) ends_run: &'a mut bool,
+    /// How many steps the agent's solver has taken in it.
+    pub(crate) count: u64,
 }
 
 impl Step<'_> {
     /// The fractions of a part at which it is [traced](Self::trace).
     pub const TRACED: [f64; 8] = NODES;
+
+    /// What readers will get at `fraction` of a part with these [samples](Self::trace_samples), to check a trace by.
+    pub fn interpolate(samples: &[Value; 8], fraction: f64) -> Value {
+        polynomial(samples, fraction)
+    }
 
     /// The time to advance over.
     pub fn interval(&self) -> Interval {
@@ -119,15 +126,15 @@ impl Step<'_> {
         let value = sound(port.value.to_value(), &track.latest.ty());
         let value = value.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")))?;
         if value != track.latest {
-            track.marks.push(self.interval.start(), Mark::Jump);
+            track.marks.insert(self.interval.start(), Mark::Jump);
             track.latest = value;
         }
         Ok(())
     }
 
-    /// Marks a jump or a corner of a traced output. The end of each step is a corner anyway.
+    /// Marks a jump or a corner of a traced output. Those that its inputs cause are marked without this.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
-        self.tracks[self.position(port)?].marks.push(time, mark);
+        self.tracks[self.position(port)?].marks.insert(time, mark);
         Ok(())
     }
 
@@ -138,6 +145,11 @@ impl Step<'_> {
             self.interval = Interval::new(self.start(), time);
             self.seconds = self.interval.seconds();
         }
+    }
+
+    /// Says that a solver has taken a step of its own inside this one, for the statistics.
+    pub fn count_step(&mut self) {
+        self.count += 1;
     }
 
     /// Asks for the run to end, as a success, once this cycle is committed.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Marks, PIECES, Queue};
+use super::{Marks, PIECES, Queue};
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Type, Value};
@@ -26,7 +26,7 @@ const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 /// One actuator's course from the start of the cycle up to the time that its agent has reached.
 ///
 /// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
     pieces: Vec<Piece>,
@@ -42,6 +42,14 @@ pub(crate) struct Track {
 struct Piece {
     interval: Interval,
     samples: std::ops::Range<usize>,
+}
+
+/// A track's extent at one time, to go back to.
+pub(crate) struct Bookmark {
+    pieces: usize,
+    marks: usize,
+    latest: Value,
+    events: Queue,
 }
 
 impl Track {
@@ -90,9 +98,55 @@ impl Track {
         Ok(())
     }
 
-    /// Whether a jump that was not yet retired has happened by `time`.
-    pub(crate) fn has_jumped(&self, time: Time) -> bool {
-        self.marks.0.iter().any(|&(marked, mark)| mark == Mark::Jump && marked <= time)
+    pub(crate) fn restart(&mut self, latest: Value) {
+        self.retire(Time::FOREVER);
+        self.events.clear();
+        self.latest = latest;
+    }
+
+    pub(crate) fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            pieces: self.pieces.len(),
+            marks: self.marks.0.len(),
+            latest: self.latest.clone(),
+            events: self.events.clone(),
+        }
+    }
+
+    pub(crate) fn return_to(&mut self, bookmark: &Bookmark) {
+        self.truncate(bookmark.pieces);
+        self.marks.0.truncate(bookmark.marks);
+        self.latest.clone_from(&bookmark.latest);
+        self.events.clone_from(&bookmark.events);
+    }
+
+    pub(crate) fn drop_last(&mut self) {
+        self.truncate(self.pieces.len().saturating_sub(1));
+    }
+
+    fn truncate(&mut self, pieces: usize) {
+        self.pieces.truncate(pieces);
+        self.samples.truncate(self.pieces.last().map_or(0, |piece| piece.samples.end));
+    }
+
+    /// Adds the pieces and marks of a track that goes on where this one ends.
+    pub(crate) fn append(&mut self, later: &Self) {
+        let offset = self.samples.len();
+        let moved = |Piece { interval, samples }: &Piece| Piece {
+            interval: *interval,
+            samples: samples.start + offset..samples.end + offset,
+        };
+        self.pieces.extend(later.pieces.iter().map(moved));
+        self.samples.extend_from_slice(&later.samples);
+        later.marks.0.iter().for_each(|&(time, order)| self.marks.insert(time, order));
+        self.latest.clone_from(&later.latest);
+    }
+
+    /// Like [`retire`](Self::retire), but only once that frees half, so that a long past costs nothing in each cycle.
+    pub(crate) fn retire_in_bulk(&mut self, time: Time) {
+        if self.pieces.get(self.pieces.len() / 2).is_none_or(|middle| middle.interval.end() <= time) {
+            self.retire(time);
+        }
     }
 
     /// Forgets what was over by `time`.
@@ -116,7 +170,7 @@ impl Track {
     }
 }
 
-fn polynomial(samples: &[Value], fraction: f64) -> Value {
+pub(crate) fn polynomial(samples: &[Value], fraction: f64) -> Value {
     if let Some(node) = NODES.iter().position(|&node| node == fraction) {
         return samples[node].clone();
     }

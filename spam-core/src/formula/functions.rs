@@ -23,6 +23,10 @@ enum Body {
 }
 
 impl Function {
+    pub(super) fn of_one_real(&self) -> Option<fn(f64) -> f64> {
+        if let Body::Each(f) = self.body { Some(f) } else { None }
+    }
+
     pub(super) fn apply(&self, arguments: &[Value]) -> Outcome {
         match self.body {
             Body::Each(f) => each(&arguments[0], f),

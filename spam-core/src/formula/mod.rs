@@ -3,6 +3,7 @@
 mod functions;
 mod operators;
 mod parse;
+mod reals;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -12,6 +13,7 @@ use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 use functions::Function;
 use operators::Fault;
+use reals::Reals;
 
 /// A [`Transformer`] written as text.
 ///
@@ -27,6 +29,7 @@ use operators::Fault;
 pub struct Formula {
     text: String,
     code: Vec<Op>,
+    reals: Option<Reals>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +54,29 @@ impl Formula {
     /// Parses `text`. The `variables` name the transformer's inputs, in order, and hide the
     /// built-in `t`, `dt`, `pi`, `tau` and `e`.
     pub fn parse(text: &str, variables: &[&str]) -> Result<Self, FormulaError> {
-        Ok(Self { text: text.into(), code: parse::parse(text, variables)? })
+        parse::parse(text, variables, None).map(|code| Self::of(text, code))
+    }
+
+    /// Parses a formula of actuators, like `ball.height < 0`, and gives their names in the order of its inputs.
+    pub fn of_actuators(text: &str) -> Result<(Self, Vec<String>), FormulaError> {
+        let mut actuators = Vec::new();
+        Ok((Self::of(text, parse::parse(text, &[], Some(&mut actuators))?), actuators))
+    }
+
+    /// For a comparison such as `a < b`, the formula `a - b`, which passes through zero where that changes.
+    pub fn difference(&self) -> Option<Self> {
+        let (Op::Apply(last, 2), operands) = self.code.split_last()? else { return None };
+        let minus = Op::Apply(functions::find("-").filter(|_| matches!(last.name, "<" | "<=" | ">" | ">="))?, 2);
+        Some(Self::of(&self.text, operands.iter().cloned().chain([minus]).collect()))
+    }
+
+    /// The inputs that it uses, by index, perhaps more than once each.
+    pub fn uses(&self) -> impl Iterator<Item = usize> {
+        self.code.iter().filter_map(|op| if let Op::Variable(index) = op { Some(*index) } else { None })
+    }
+
+    fn of(text: &str, code: Vec<Op>) -> Self {
+        Self { text: text.into(), reals: Reals::compile(&code), code }
     }
 
     fn run(&self, call: &Call<'_>, on_overflow: Option<&Value>) -> Result<Value, AgentError> {
@@ -93,7 +118,7 @@ impl Transformer for Formula {
     }
 
     fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
-        self.run(call, None)
+        self.reals.as_ref().and_then(|reals| reals.run(call)).map_or_else(|| self.run(call, None), Ok)
     }
 
     fn reads_time(&self) -> bool {

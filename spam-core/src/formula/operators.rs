@@ -98,7 +98,11 @@ pub(super) fn multiply(arguments: &[Value]) -> Outcome {
 }
 
 pub(super) fn power(arguments: &[Value]) -> Outcome {
-    pairwise(&arguments[0], &arguments[1], |x, y| if y == 2.0 { x * x } else { libm::pow(x, y) })
+    pairwise(&arguments[0], &arguments[1], raise)
+}
+
+pub(super) fn raise(x: f64, y: f64) -> f64 {
+    if y == 2.0 { x * x } else { libm::pow(x, y) }
 }
 
 /// The remainder from 0 up to the divisor's size, so that it wraps angles and times.
@@ -107,12 +111,20 @@ pub(super) fn modulo(arguments: &[Value]) -> Outcome {
 }
 
 /// Unlike `f64::min`, this lets no NaN vanish.
+pub(super) fn lesser(a: f64, b: f64) -> f64 {
+    if a < b || a.is_nan() { a } else { b }
+}
+
+pub(super) fn greater(a: f64, b: f64) -> f64 {
+    if a > b || a.is_nan() { a } else { b }
+}
+
 pub(super) fn least(a: &Value, b: &Value) -> Outcome {
-    arithmetic(a, b, |a, b| Some(a.min(b)), |a, b| if a < b || a.is_nan() { a } else { b })
+    arithmetic(a, b, |a, b| Some(a.min(b)), lesser)
 }
 
 pub(super) fn greatest(a: &Value, b: &Value) -> Outcome {
-    arithmetic(a, b, |a, b| Some(a.max(b)), |a, b| if a > b || a.is_nan() { a } else { b })
+    arithmetic(a, b, |a, b| Some(a.max(b)), greater)
 }
 
 pub(super) fn compare(arguments: &[Value], holds: fn(Ordering) -> bool) -> Outcome {

@@ -45,8 +45,9 @@ const BUILT_IN: [(&str, Op); 7] = [
 
 type Parsed<T = ()> = Result<T, FormulaError>;
 
-pub(super) fn parse(text: &str, variables: &[&str]) -> Parsed<Vec<Op>> {
-    let mut parser = Parser { text, variables, at: 0, depth: 0, code: Vec::new() };
+/// With `actuators`, each name that holds a dot is a variable, and is added to them.
+pub(super) fn parse(text: &str, variables: &[&str], actuators: Option<&mut Vec<String>>) -> Parsed<Vec<Op>> {
+    let mut parser = Parser { text, variables, actuators, at: 0, depth: 0, code: Vec::new() };
     parser.expression(0)?;
     if parser.rest().is_empty() { Ok(parser.code) } else { Err(parser.expected("an operator")) }
 }
@@ -54,6 +55,7 @@ pub(super) fn parse(text: &str, variables: &[&str]) -> Parsed<Vec<Op>> {
 struct Parser<'a> {
     text: &'a str,
     variables: &'a [&'a str],
+    actuators: Option<&'a mut Vec<String>>,
     at: usize,
     depth: usize,
     code: Vec<Op>,
@@ -137,7 +139,8 @@ impl<'a> Parser<'a> {
             }
             Some('0'..='9' | '.') => self.number(),
             Some(first) if first == '_' || is_xid_start(first) => {
-                let (start, name) = (self.at, self.take_while(is_xid_continue));
+                let takes_dots = self.actuators.is_some();
+                let (start, name) = (self.at, self.take_while(|c| is_xid_continue(c) || (takes_dots && c == '.')));
                 let span = start..self.at;
                 if self.eat("(") { self.call(name, span) } else { self.name(name, span) }
             }
@@ -160,6 +163,11 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self, name: &str, span: Range<usize>) -> Parsed {
+        if let Some(actuators) = self.actuators.as_mut().filter(|_| name.contains('.')) {
+            self.code.push(Op::Variable(actuators.len()));
+            actuators.push(name.into());
+            return Ok(());
+        }
         let variable = self.variables.iter().position(|variable| *variable == name).map(Op::Variable);
         let op = variable.or_else(|| BUILT_IN.into_iter().find(|(known, _)| *known == name).map(|(_, op)| op));
         self.code.push(op.ok_or_else(|| {

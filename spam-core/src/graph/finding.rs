@@ -21,6 +21,7 @@ pub enum Severity {
 pub struct Place {
     part: Option<Part>,
     field: String,
+    name: Option<String>,
 }
 
 impl Place {
@@ -32,6 +33,11 @@ impl Place {
     /// A path with dots within the part, such as `to` or `keys.3`. It is empty for the whole part.
     pub fn field(&self) -> &str {
         &self.field
+    }
+
+    /// The name that was looked for there in vain, if that is the trouble.
+    pub fn unknown_name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 }
 
@@ -54,7 +60,12 @@ impl Finding {
     }
 
     pub(crate) fn at(mut self, part: impl Into<Option<Part>>, field: impl Into<String>) -> Self {
-        self.places.push(Place { part: part.into(), field: field.into() });
+        self.places.push(Place { part: part.into(), field: field.into(), name: None });
+        self
+    }
+
+    pub(crate) fn seeking(mut self, name: &str) -> Self {
+        self.places.iter_mut().for_each(|place| place.name = Some(name.into()));
         self
     }
 

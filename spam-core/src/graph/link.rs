@@ -2,15 +2,20 @@
 
 use std::sync::Arc;
 
-use crate::time::Interval;
+use crate::time::{Interval, Period, Time};
 use crate::transformer::Transformer;
 
 /// Carries one actuator's course, or its events, to another: a gate, a source, a transformer and a sink.
+///
+/// In order, it applies its delay, its sampling, the conversion between the two units, its map and its window.
+/// A `*` in either name matches many actuators; with one in both, it stands for the same text in each.
 #[derive(Clone)]
 pub struct Link {
     pub(crate) from: String,
     pub(crate) to: String,
     pub(crate) name: Option<String>,
+    pub(crate) delay: Time,
+    pub(crate) every: Option<Period>,
     pub(crate) during: Option<Interval>,
     pub(crate) map: Option<Arc<dyn Transformer>>,
     pub(crate) weight: f64,
@@ -20,12 +25,32 @@ pub struct Link {
 impl Link {
     /// A link that is always open.
     pub fn new(from: impl Into<String>, to: impl Into<String>) -> Self {
-        Self { from: from.into(), to: to.into(), name: None, during: None, map: None, weight: 1.0, priority: 0.0 }
+        Self {
+            from: from.into(),
+            to: to.into(),
+            name: None,
+            delay: Time::ZERO,
+            every: None,
+            during: None,
+            map: None,
+            weight: 1.0,
+            priority: 0.0,
+        }
     }
 
     /// Names the link, which then offers the actuators `NAME.weight` and `NAME.priority`.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// Gives the course this much earlier, and its first value before the start. A cycle or more breaks a loop.
+    pub fn delay(self, delay: Time) -> Self {
+        Self { delay, ..self }
+    }
+
+    /// Samples the course on this grid, and holds it.
+    pub fn every(self, every: Period) -> Self {
+        Self { every: Some(every), ..self }
     }
 
     /// Opens it only during this interval.
@@ -56,6 +81,14 @@ impl Link {
     /// An order among links that does not depend on the order of their declaration.
     pub(crate) fn rank(&self) -> impl Ord + use<> {
         let map = self.map.as_ref().map(|map| map.describe());
-        (self.label(), self.during, map, self.weight.to_bits(), self.priority.to_bits())
+        (
+            self.label(),
+            self.delay,
+            self.every.map(Period::length),
+            self.during,
+            map,
+            self.weight.to_bits(),
+            self.priority.to_bits(),
+        )
     }
 }

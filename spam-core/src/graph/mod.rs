@@ -3,6 +3,9 @@
 mod finding;
 mod link;
 mod node;
+mod scope;
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 use slotmap::SlotMap;
@@ -27,8 +30,25 @@ pub enum Loops {
     /// One pass per cycle, with the stewards' forecasts. An algebraic loop lags a cycle.
     #[default]
     Forecast,
+    /// A loop takes shorter cycles of its own, with cubic forecasts, sized so that forecast and
+    /// outcome agree. It needs no rewinding, and so learns of an error only afterwards.
+    Adapt {
+        /// Two values agree if they differ by at most this times `nominal + |value|`.
+        tolerance: f64,
+    },
+    /// A loop's members rewind and repeat, until what they read agrees with what was written.
+    Iterate {
+        /// Two values agree if they differ by at most this times `nominal + |value|`.
+        tolerance: f64,
+    },
     /// Any loop is an error.
     Refuse,
+}
+
+impl Loops {
+    pub(crate) fn tolerance(self) -> Option<f64> {
+        if let Self::Adapt { tolerance } | Self::Iterate { tolerance } = self { Some(tolerance) } else { None }
+    }
 }
 
 pub(crate) enum Entry {
@@ -37,6 +57,7 @@ pub(crate) enum Entry {
     Link(Link),
     Steward(String, StewardSettings),
     Record(String),
+    Stop(String),
     Reserved(String),
 }
 
@@ -48,15 +69,17 @@ pub(crate) enum Entry {
 pub struct Graph {
     pub(crate) clock: Clock,
     pub(crate) loops: Loops,
-    /// Each with the number of parts that were added before it.
-    pub(crate) parts: SlotMap<Part, (usize, Entry)>,
+    /// Each with the number of parts that were added before it, and its scope.
+    pub(crate) parts: SlotMap<Part, (usize, Arc<str>, Entry)>,
+    /// The names of the sub-graphs that are being added, each with a `/` after it.
+    scope: Arc<str>,
     added: usize,
 }
 
 impl Graph {
     /// An empty graph.
     pub fn new(clock: Clock) -> Self {
-        Self { clock, loops: Loops::default(), parts: SlotMap::with_key(), added: 0 }
+        Self { clock, loops: Loops::default(), parts: SlotMap::with_key(), scope: "".into(), added: 0 }
     }
 
     /// Adds an agent.
@@ -79,7 +102,27 @@ impl Graph {
         self.add(Entry::Steward(actuator.into(), settings.into()))
     }
 
-    /// Adds an actuator to the [recorded](crate::Simulation::recorded) ones.
+    /// Ends the run at the first settled instant at which this actuator is true, or has had an event.
+    pub fn stop_when(&mut self, actuator: impl Into<String>) -> Part {
+        self.add(Entry::Stop(actuator.into()))
+    }
+
+    /// Lets `build` add a sub-graph. What it names `x` is called `name/x`, and the names that it
+    /// uses mean its own parts first, and then those around it.
+    pub fn within<T>(&mut self, name: &str, build: impl FnOnce(&mut Self) -> T) -> T {
+        let inner = format!("{}{name}/", self.scope).into();
+        let outer = std::mem::replace(&mut self.scope, inner);
+        let built = build(self);
+        self.scope = outer;
+        built
+    }
+
+    /// The clock that it was given.
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Adds an actuator to the [recorded](crate::Simulation::recorded) ones. A `*` matches many.
     pub fn record(&mut self, actuator: impl Into<String>) -> Part {
         self.add(Entry::Record(actuator.into()))
     }
@@ -100,8 +143,9 @@ impl Graph {
         self.parts.remove(part).is_some()
     }
 
-    fn add(&mut self, entry: Entry) -> Part {
+    fn add(&mut self, mut entry: Entry) -> Part {
+        entry.prefix_names(&self.scope);
         self.added += 1;
-        self.parts.insert((self.added, entry))
+        self.parts.insert((self.added, self.scope.clone(), entry))
     }
 }

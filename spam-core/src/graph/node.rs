@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::time::{Interval, Period};
+use crate::time::{Interval, Period, Time};
 use crate::transformer::Transformer;
 use crate::value::{Data, Value};
 
@@ -28,6 +28,10 @@ pub(crate) enum Op {
     Gate(Interval),
     LastOf,
     Source(Read),
+    Recall { delay: Time, every: Option<Period> },
+    While,
+    Steps,
+    Since,
     Constant(Value),
     Transform(Arc<dyn Transformer>),
     Or,
@@ -42,6 +46,8 @@ pub struct Node {
     pub(crate) op: Op,
     pub(crate) inputs: Vec<String>,
     pub(crate) actuator: Option<String>,
+    /// The name under which a sink writes, if not its own.
+    pub(crate) writer: Option<String>,
     pub(crate) weight: f64,
     pub(crate) priority: f64,
 }
@@ -77,6 +83,30 @@ impl Node {
         Self::new(Op::Source(read), [input], Some(actuator.into()))
     }
 
+    /// A source that is always open, and gives an actuator's course `delay` earlier; before the
+    /// start, its first value. With `every`, it samples that on a grid and holds it. Events are delayed too.
+    pub fn recall(actuator: impl Into<String>, delay: Time, every: Option<Period>) -> Self {
+        Self::new(Op::Recall { delay, every }, [""; 0], Some(actuator.into()))
+    }
+
+    /// A gate that is open while the node `flag` is true.
+    ///
+    /// This node, [`steps`](Self::steps) and [`since`](Self::since) find a change to the tick. But they look at only five
+    /// instants between two marks or edges of a cycle, so they can miss one that is soon undone.
+    pub fn gate_while(input: impl Into<String>, flag: impl Into<String>) -> Self {
+        Self::new(Op::While, [input.into(), flag.into()], None)
+    }
+
+    /// A splitter that cuts a course of discrete values wherever it changes, and holds each value.
+    pub fn steps(input: impl Into<String>) -> Self {
+        Self::new(Op::Steps, [input], None)
+    }
+
+    /// Opens for good at the first event of `trigger`, or when that is first true, and gives the seconds since.
+    pub fn since(trigger: impl Into<String>) -> Self {
+        Self::new(Op::Since, [trigger], None)
+    }
+
     /// Gives each token or event this value.
     pub fn constant(input: impl Into<String>, value: impl Data) -> Self {
         Self::new(Op::Constant(value.to_value()), [input], None)
@@ -98,6 +128,11 @@ impl Node {
         Self::new(Op::Sink, [input], Some(actuator.into()))
     }
 
+    /// Has a sink write under another name, whose `weight` and `priority` it shares with the other sinks that do.
+    pub fn on_behalf_of(self, writer: impl Into<String>) -> Self {
+        Self { writer: Some(writer.into()), ..self }
+    }
+
     /// A sink's first weight, in place of 1.
     pub fn weight(self, weight: f64) -> Self {
         Self { weight, ..self }
@@ -109,7 +144,14 @@ impl Node {
     }
 
     fn new<S: Into<String>>(op: Op, inputs: impl IntoIterator<Item = S>, actuator: Option<String>) -> Self {
-        Self { op, inputs: inputs.into_iter().map(Into::into).collect(), actuator, weight: 1.0, priority: 0.0 }
+        Self {
+            op,
+            inputs: inputs.into_iter().map(Into::into).collect(),
+            actuator,
+            writer: None,
+            weight: 1.0,
+            priority: 0.0,
+        }
     }
 }
 
@@ -117,9 +159,9 @@ impl Op {
     pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Starter => "starter",
-            Self::Split(_) | Self::SplitBy => "splitter",
-            Self::Gate(_) | Self::LastOf => "gate",
-            Self::Source(_) => "source",
+            Self::Split(_) | Self::SplitBy | Self::Steps => "splitter",
+            Self::Gate(_) | Self::LastOf | Self::While | Self::Since => "gate",
+            Self::Source(_) | Self::Recall { .. } => "source",
             Self::Constant(_) => "constant",
             Self::Transform(_) => "transformer",
             Self::Or => "or",
@@ -127,10 +169,16 @@ impl Op {
         }
     }
 
+    /// Whether values decide where its tokens start and end.
+    pub(crate) fn is_dynamic(&self) -> bool {
+        matches!(self, Self::While | Self::Steps | Self::Since)
+    }
+
     /// The field that names input number `index`.
     pub(crate) fn input_field(&self, index: usize) -> String {
         match (self, index) {
             (Self::Transform(_) | Self::Or, _) => format!("inputs.{index}"),
+            (Self::While, 1) => "while".into(),
             (Self::LastOf, 1) => "last_of".into(),
             _ => "input".into(),
         }
@@ -147,6 +195,12 @@ impl fmt::Display for Op {
             Self::LastOf => f.write_str("last piece"),
             Self::Source(Read::Start) => f.write_str("start"),
             Self::Source(Read::Course) => f.write_str("course"),
+            Self::Recall { delay, every: None } => write!(f, "{delay} earlier"),
+            Self::Recall { delay: Time::ZERO, every: Some(every) } => write!(f, "every {every}"),
+            Self::Recall { delay, every: Some(every) } => write!(f, "{delay} earlier, every {every}"),
+            Self::While => f.write_str("while true"),
+            Self::Steps => f.write_str("at each change"),
+            Self::Since => f.write_str("time since"),
             Self::Constant(value) => value.fmt(f),
             Self::Transform(transformer) => f.write_str(&transformer.describe()),
             Self::Starter | Self::Or | Self::Sink => Ok(()),

@@ -17,7 +17,7 @@ pub(super) fn find(plan: &mut Plan) {
     for steward in plan.stewards.iter().filter(|steward| !steward.actuator.events) {
         let sinks = steward.writers.iter().map(|&sink| &plan.nodes[sink]).filter(|sink| !sink.broken);
         findings.extend(sinks.flat_map(|sink| idle_knobs(plan, steward, sink).chain(mixed_units(plan, steward, sink))));
-        if steward.writers.len() > 1 {
+        if steward.writers.len() > 1 && !steward.forwards {
             findings.extend(conflicts(plan, steward));
         }
     }
@@ -125,10 +125,10 @@ fn idle_knobs(plan: &Plan, steward: &Steward, sink: &NodePlan) -> impl Iterator<
 
 fn mixed_units(plan: &Plan, steward: &Steward, sink: &NodePlan) -> Option<Finding> {
     let source = &plan.nodes[sink.inputs[0]];
-    let read = &plan.stewards[source.tap().filter(|_| matches!(source.op, Op::Source(_)))?];
+    let read = &plan.stewards[source.tap().filter(|_| !sink.in_link && matches!(source.op, Op::Source(_)))?];
     let (given, wanted) =
         read.actuator.unit().zip(steward.actuator.unit()).filter(|(given, wanted)| given != wanted)?;
     let message =
         format!("`{}` is in {given} and `{}` in {wanted}, but the number passes as it is", read.name, steward.name);
-    Some(sink.finding(Severity::Warning, message).advise(Some("convert it with a formula")))
+    Some(sink.finding(Severity::Warning, message).advise(Some("a link would convert it")))
 }

@@ -1,12 +1,14 @@
 //! What waits for what: within a cycle, at a settled instant, and at all.
 
+use std::collections::{HashMap, HashSet};
+
 use petgraph::Incoming;
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, Reversed};
 
 use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
-use crate::agent::Origin;
+use crate::agent::{Origin, Role};
 use crate::graph::{Op, Read};
 use crate::time::Interval;
 
@@ -41,7 +43,7 @@ impl<'a> Dependencies<'a> {
                 && node.whole
                 && !node.windows.iter().map(Interval::start).any(is_mid_cycle);
             if this.is_open(id, open) {
-                this.connect(id, immediate, cut[id.index()]);
+                this.connect(id, immediate || !node.waits(&plan.clock), cut[id.index()]);
             }
         }
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
@@ -128,6 +130,32 @@ impl<'a> Dependencies<'a> {
             Vertex::Known(id) => nodes.len() + 2 * id.index() + 1,
             Vertex::Agent(id) => nodes.len() + 2 * stewards + id.index(),
         })
+    }
+
+    /// With each loop drawn together into its first vertex. The others are gone, so it serves only for [`levels`](Self::levels).
+    pub(super) fn condensed(&self, components: &[Option<usize>]) -> Self {
+        let mut firsts = HashMap::new();
+        let mut first =
+            |index: NodeIndex| components[index.index()].map_or(index, |number| *firsts.entry(number).or_insert(index));
+        let heads: Vec<_> = self.graph.node_indices().map(&mut first).collect();
+        let mut graph = self.graph.filter_map(|_, &vertex| Some(vertex), |_, ()| None);
+        for edge in self.graph.raw_edges() {
+            let (from, to) = (heads[edge.source().index()], heads[edge.target().index()]);
+            if from != to {
+                graph.add_edge(from, to, ());
+            }
+        }
+        let graph =
+            graph.filter_map(|index, &vertex| (heads[index.index()] == index).then_some(vertex), |_, ()| Some(()));
+        Self { plan: self.plan, graph }
+    }
+
+    /// With nothing waiting for an agent.
+    pub(super) fn without_agents(mut self) -> Self {
+        self.graph.retain_edges(|graph, edge| {
+            !graph.edge_endpoints(edge).is_some_and(|(from, _)| matches!(graph[from], Vertex::Agent(_)))
+        });
+        self
     }
 
     /// False for the members of a feedback that another stands for.
@@ -222,5 +250,27 @@ impl<'a> Dependencies<'a> {
             self.graph.neighbors(vertex).for_each(|next| levels[next.index()] = beyond.max(levels[next.index()]));
         }
         order.into_iter().map(|vertex| (levels[vertex.index()], self.graph[vertex])).collect()
+    }
+}
+
+impl Plan {
+    /// For each actuator, those whose writes reach it at once.
+    pub(crate) fn instant_dependencies(&self) -> Vec<Vec<usize>> {
+        let dependencies = Dependencies::at_instant(self, self.clock.span(), &vec![false; self.nodes.len()]);
+        let writable = |index| match dependencies.graph[index] {
+            Vertex::Written(id) if self.stewards[id].actuator.role != Role::Output => Some(id.index()),
+            _ => None,
+        };
+        let upstream = |id| {
+            let (mut unvisited, mut seen, mut found) =
+                (vec![dependencies.index(Vertex::Known(id))], HashSet::new(), Vec::new());
+            while let Some(index) = unvisited.pop() {
+                found.extend(writable(index));
+                unvisited
+                    .extend(dependencies.graph.neighbors_directed(index, Incoming).filter(|&from| seen.insert(from)));
+            }
+            found
+        };
+        ActuatorId::all(self.stewards.len()).map(upstream).collect()
     }
 }

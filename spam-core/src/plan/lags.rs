@@ -1,7 +1,9 @@
 //! Naming whatever depends on the length of the cycle, loops aside.
 
 use super::dependencies::{Dependencies, Vertex};
-use super::schedule::delayed_sinks;
+use std::collections::HashSet;
+
+use super::cuts::delayed_sinks;
 use super::{ActuatorId, AgentId, Flow, NodePlan, Plan};
 use crate::agent::Pace;
 use crate::graph::{Finding, Op, Read, Severity};
@@ -44,6 +46,9 @@ pub(super) fn find(plan: &mut Plan) {
             Op::Transform(f) if f.reads_length() || (f.reads_time() && node.flow == Flow::Held) => {
                 "uses its interval, which the cycle cuts"
             }
+            Op::While | Op::Steps | Op::Since if plan.nodes[node.inputs[node.inputs.len() - 1]].is_unforeseen(plan) => {
+                "looks at its condition only a few times in a cycle, so it can miss one that holds briefly"
+            }
             _ if switches(node) && feeds_solver[index] => {
                 "can switch with no mark, so a solver may step over a short pulse"
             }
@@ -52,6 +57,12 @@ pub(super) fn find(plan: &mut Plan) {
         };
         notes.push(note(format!("{} {cause}", node.title())).at(node.part, ""));
     }
+    for steward in plan.stops.iter().map(|&id| &plan.stewards[id]) {
+        notes.push(
+            note("the run stops at the end of the cycle in which its condition is met".into())
+                .at(steward.owner.map(|(agent, _)| plan.agents[agent].part), ""),
+        );
+    }
     plan.findings.extend(notes);
 }
 
@@ -59,4 +70,21 @@ pub(super) fn find(plan: &mut Plan) {
 fn feeding_solvers(plan: &Plan) -> Vec<bool> {
     let solvers = AgentId::all(plan.agents.len()).filter(|&agent| plan.agents[agent].abilities.pace == Pace::Variable);
     Dependencies::ever(plan).upstream(solvers.map(Vertex::Agent))
+}
+
+impl NodePlan {
+    /// Whether it is a course that depends on an actuator, and not only on the time.
+    fn is_unforeseen(&self, plan: &Plan) -> bool {
+        let (mut unvisited, mut seen) = (vec![self], HashSet::new());
+        while let Some(node) = unvisited.pop() {
+            match node.op {
+                _ if node.flow != Flow::Course => {}
+                Op::Source(_) | Op::Recall { .. } => return true,
+                Op::Since | Op::While => {}
+                _ => unvisited
+                    .extend(node.inputs.iter().filter(|&&input| seen.insert(input)).map(|&input| &plan.nodes[input])),
+            }
+        }
+        false
+    }
 }

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use petgraph::algo::astar;
-use petgraph::visit::NodeFiltered;
-
+use super::cuts::{cut_cycle, cut_instant, delayed_sinks, is_phantom, reads_late};
 use super::dependencies::{Dependencies, Vertex};
-use super::schedule::{cut_cycle, cut_instant, delayed_sinks, is_phantom, reads_late};
-use super::{ActuatorId, Flow, NodeId, Plan};
-use crate::graph::{Finding, Loops, Op, Severity};
+use super::way::Way;
+use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
+use crate::agent::Pace;
+use crate::graph::{Finding, Loops, Severity};
 use crate::names::list;
 use crate::steward::Forecast;
 use crate::time::{Time, Windows};
@@ -38,7 +37,7 @@ impl Loop {
     }
 }
 
-pub(super) fn find(plan: &mut Plan, policy: Loops) {
+pub(super) fn find(plan: &mut Plan) {
     if let Some(finding) = knob_circle(plan) {
         return plan.findings.push(finding);
     }
@@ -62,7 +61,7 @@ pub(super) fn find(plan: &mut Plan, policy: Loops) {
     }
     prepare(plan);
 
-    let mut census = Census { policy, named: uncut, loops: Vec::new(), findings: Vec::new() };
+    let mut census = Census { members: BTreeSet::new(), named: uncut, loops: Vec::new(), findings: Vec::new() };
     let late: Vec<_> = NodeId::all(plan.nodes.len()).map(|node| reads_late(plan, node)).collect();
     let phases = (0..=plan.phases.len()).map(|phase| (phase, phase));
     for (phase, _) in phases.clone() {
@@ -78,6 +77,22 @@ pub(super) fn find(plan: &mut Plan, policy: Loops) {
     }
     plan.loops = census.loops;
     plan.findings.extend(census.findings);
+    for agent in census.members.iter().map(|&agent| &plan.agents[agent]) {
+        let finding = match plan.policy {
+            Loops::Iterate { .. } if !agent.abilities.rewinds => Finding::error(format_args!(
+                "agent `{}` is in a loop and cannot rewind, as `Iterate` needs",
+                agent.name
+            ))
+            .advise(Some("`Adapt` needs no rewinding")),
+            _ if plan.solves() && agent.abilities.pace == Pace::Cycle => {
+                let message = format!("agent `{}` is in a loop and holds its inputs over each sub-cycle", agent.name);
+                Finding::new(Severity::Note, message)
+                    .advise(Some("the held values must agree throughout, so sub-cycles will be short"))
+            }
+            _ => continue,
+        };
+        plan.findings.push(finding.at(agent.part, ""));
+    }
 }
 
 /// Weights that are resolved by each other form a loop with no read in it, which no forecast can cut.
@@ -94,7 +109,10 @@ fn knob_circle(plan: &Plan) -> Option<Finding> {
 /// Gives each read that can be cut its forecast, and each steward the history for that.
 fn prepare(plan: &mut Plan) {
     let run = plan.clock.span();
-    let (forecast, lagging) = (cut_cycle(plan, run).1, cut_instant(plan, run).1);
+    let (mut forecast, lagging) = (cut_cycle(plan, run).1, cut_instant(plan, run).1);
+    if plan.solves() {
+        forecast.fill(false);
+    }
     let wishes = wishes_of_sinks(plan);
     for id in NodeId::all(plan.nodes.len()) {
         let Some(read) = plan.nodes[id].tap() else { continue };
@@ -107,7 +125,7 @@ fn prepare(plan: &mut Plan) {
             let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
             plan.nodes[id].forecast = steward.settings.forecast.clone().or(wish).unwrap_or_default();
             steward.history = steward.history.max(plan.nodes[id].forecast.depth());
-            plan.keeps_history |= steward.history > 1;
+            plan.watches |= steward.history > 1;
         }
     }
 }
@@ -130,7 +148,8 @@ fn wishes_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
 }
 
 struct Census {
-    policy: Loops,
+    /// The agents that are in loops.
+    members: BTreeSet<AgentId>,
     /// By node: whether a loop through this source has been named.
     named: Vec<bool>,
     loops: Vec<Loop>,
@@ -141,51 +160,42 @@ impl Census {
     /// Names the shortest loop through each source that is in none of those named so far.
     fn take(&mut self, dependencies: &Dependencies<'_>, algebraic: bool) {
         let (plan, components) = (dependencies.plan, dependencies.components());
+        let is_member = |&agent: &AgentId| components[dependencies.index(Vertex::Agent(agent)).index()].is_some();
+        self.members.extend(AgentId::all(plan.agents.len()).filter(is_member));
         let mut counts = HashMap::new();
         for source in dependencies.in_loops() {
             let Some(read) = plan.nodes[source].tap().filter(|_| !self.named[source]) else { continue };
-            let (start, goal) = (dependencies.index(Vertex::Node(source)), dependencies.index(Vertex::Known(read)));
-            let count = counts.entry(components[start.index()]).or_insert(0);
+            let count = counts.entry(components[dependencies.index(Vertex::Node(source)).index()]).or_insert(0);
             *count += 1;
             if *count == NAMED_PER_TANGLE + 1 {
                 let message = format!("more loops, not listed, cross those through `{}`", plan.stewards[read].name);
                 self.findings.push(plan.nodes[source].finding(Severity::Note, message));
             }
             if *count <= NAMED_PER_TANGLE {
-                let tangle =
-                    NodeFiltered::from_fn(&dependencies.graph, |v| components[v.index()] == components[start.index()]);
-                let (_, way) =
-                    astar(&tangle, start, |vertex| vertex == goal, |_| 1, |_| 0).expect("they are in one loop");
-                let way: Vec<_> = [goal].iter().chain(&way).map(|&index| dependencies.graph[index]).collect();
-                self.name(plan, &way, algebraic);
+                self.name(plan, dependencies.way_round(&components, source), algebraic);
             }
         }
     }
 
-    /// `way` starts and ends with one vertex.
-    fn name(&mut self, plan: &Plan, way: &[Vertex], algebraic: bool) {
-        let (mut actuators, mut sources) = (Vec::new(), Vec::new());
-        for &vertex in way {
-            match vertex {
-                Vertex::Written(id) | Vertex::Known(id) => actuators.push(plan.stewards[id].name.to_string()),
-                Vertex::Node(id) if matches!(plan.nodes[id].op, Op::Source(_) | Op::SplitBy) => sources.push(id),
-                _ => {}
+    fn name(&mut self, plan: &Plan, way: Way, algebraic: bool) {
+        let has_events = way.reads.iter().any(|&source| plan.nodes[source].flow == Flow::Events);
+        let (severity, outcome) = match plan.policy {
+            Loops::Refuse => (Severity::Error, "the policy for loops is `Refuse`".into()),
+            _ if has_events => {
+                (Severity::Note, "its events arrive in the next cycle, so it depends on the cycle's length".into())
             }
-        }
-        actuators.dedup();
-        actuators.truncate((actuators.len() - 1).max(1));
-        let path = format!("{} → {}", actuators.join(" → "), actuators[0]);
-        let has_events = sources.iter().any(|&source| plan.nodes[source].flow == Flow::Events);
-        let (severity, outcome) = match self.policy {
-            Loops::Refuse => (Severity::Error, "the policy for loops is `Refuse`"),
-            _ if algebraic => (Severity::Warning, "each hop in it lags a cycle"),
-            _ if has_events => (Severity::Note, "its events arrive in the next cycle"),
-            _ => (Severity::Note, "its reads are forecast, so the result depends on the cycle's length"),
+            Loops::Adapt { tolerance } => (Severity::Note, format!("`Adapt` solves it to {tolerance:e}")),
+            Loops::Iterate { tolerance } => (Severity::Note, format!("`Iterate` solves it to {tolerance:e}")),
+            _ if algebraic => (
+                Severity::Warning,
+                "each hop in it lags a cycle; `loops: Iterate(tolerance: 1e-9)` would solve it".into(),
+            ),
+            _ => (Severity::Note, "its reads are forecast, so the result depends on the cycle's length".into()),
         };
         let kind = if algebraic { "an algebraic loop" } else { "a loop" };
-        let finding = Finding::new(severity, format_args!("{kind}: {path}")).advise(Some(outcome));
-        self.findings.push(sources.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
-        sources.into_iter().for_each(|source| self.named[source] = true);
-        self.loops.push(Loop { actuators, algebraic });
+        let finding = Finding::new(severity, format_args!("{kind}: {way}")).advise(Some::<String>(outcome));
+        self.findings.push(way.reads.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
+        way.reads.into_iter().for_each(|source| self.named[source] = true);
+        self.loops.push(Loop { actuators: way.actuators, algebraic });
     }
 }

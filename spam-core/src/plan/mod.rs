@@ -4,27 +4,34 @@
 
 mod channels;
 mod conflicts;
+mod cuts;
 mod dependencies;
 mod feedback;
 mod fingerprint;
 mod ids;
 mod lags;
+mod links;
 mod loops;
 mod outline;
 mod schedule;
 mod scope;
+mod settings;
+mod settling;
 mod signals;
 mod subset;
+mod tangle;
+mod task;
+mod way;
 mod wiring;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::agent::{Abilities, Actuator, Body, Origin, Pace};
-use crate::graph::{BuildError, Finding, Graph, Op, Part, Severity};
+use crate::graph::{BuildError, Finding, Graph, Loops, Op, Part, Severity};
 use crate::names::suggest;
 use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
-use crate::time::{Clock, Interval, Time, Windows};
+use crate::time::{Clock, Grid, Interval, Period, Time, Windows};
 use crate::value::Type;
 pub(crate) use dependencies::Vertex;
 pub(crate) use feedback::Feedback;
@@ -32,9 +39,12 @@ pub(crate) use fingerprint::digest;
 pub(crate) use ids::{ActuatorId, AgentId, NodeId};
 pub use loops::Loop;
 pub use outline::{Outline, OutlineNode, OutlineSteward};
-pub(crate) use schedule::{Schedule, Settling, Task};
+pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;
+pub(crate) use settling::{Knot, Move, Settling};
 pub use subset::Subset;
+pub(crate) use tangle::{Check, Tangle, Tap};
+pub(crate) use task::Task;
 
 pub(crate) struct Plan {
     pub(crate) clock: Clock,
@@ -47,8 +57,11 @@ pub(crate) struct Plan {
     pub(crate) phases: Vec<Time>,
     /// How many nodes and stewards have a `memo`.
     pub(crate) memos: usize,
-    /// Whether any forecast looks further back than the committed value.
-    pub(crate) keeps_history: bool,
+    /// Whether anything needs to know of jumps and corners at settled instants.
+    pub(crate) watches: bool,
+    pub(crate) policy: Loops,
+    /// The actuators that end the run.
+    pub(crate) stops: Vec<ActuatorId>,
     pub(crate) loops: Vec<Loop>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) fingerprint: u64,
@@ -70,6 +83,8 @@ pub(crate) struct Steward {
     pub(crate) owner: Option<(AgentId, usize)>,
     pub(crate) settings: StewardSettings,
     pub(crate) settings_part: Option<Part>,
+    /// Whether overlapping claims go to its agent unresolved.
+    pub(crate) forwards: bool,
     /// Sinks.
     pub(crate) writers: Vec<NodeId>,
     /// How many samples its forecasts use; 0 if it is never forecast.
@@ -115,6 +130,8 @@ pub(crate) struct NodePlan {
     pub(crate) windows: Windows,
     /// Whether it has a value at a settled instant. If not, it acts on intervals only.
     pub(crate) live: bool,
+    /// Whether it is open throughout its windows, and not only perhaps.
+    pub(crate) certain: bool,
     /// Whether nothing but cycles and its windows cuts its tokens.
     pub(crate) whole: bool,
     pub(crate) feedback: Option<usize>,
@@ -126,11 +143,10 @@ pub(crate) struct NodePlan {
 impl Plan {
     /// The plan, and the agents in its order.
     pub(crate) fn compile(graph: Graph) -> Result<(Self, Vec<Box<dyn Body>>), BuildError> {
-        let policy = graph.loops;
         let (mut plan, bodies, complete) = wiring::wire(graph);
         channels::infer(&mut plan);
         conflicts::find(&mut plan);
-        loops::find(&mut plan, policy);
+        loops::find(&mut plan);
         if !complete || plan.findings.iter().any(|finding| finding.severity() == Severity::Error) {
             plan.findings.retain(|finding| finding.severity() == Severity::Error);
             return Err(BuildError(plan.findings));
@@ -140,6 +156,16 @@ impl Plan {
         plan.fingerprint = fingerprint::of(&plan);
         plan.findings.sort_by_key(Finding::severity);
         Ok((plan, bodies))
+    }
+
+    /// Whether loops are solved to a tolerance.
+    pub(crate) fn solves(&self) -> bool {
+        self.policy.tolerance().is_some()
+    }
+
+    /// Whether an actuator's agent takes one step in each cycle or sub-cycle, however long.
+    pub(crate) fn steps_with_cycle(&self, id: ActuatorId) -> bool {
+        self.stewards[id].owner.is_some_and(|(agent, _)| self.agents[agent].abilities.pace == Pace::Cycle)
     }
 
     pub(crate) fn find_agent(&self, name: &str) -> Option<AgentId> {
@@ -222,6 +248,12 @@ impl AgentPlan {
         ActuatorId::new(self.actuators.start + position)
     }
 
+    /// Of an agent with a fixed step.
+    pub(crate) fn grid(&self, clock: &Clock) -> Option<Grid> {
+        let Pace::Fixed(period, anchor) = self.abilities.pace else { return None };
+        Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })
+    }
+
     pub(crate) fn advances(&self) -> bool {
         self.abilities.pace != Pace::Stateless
     }
@@ -263,6 +295,24 @@ impl NodePlan {
         self.actuator.filter(|_| !matches!(self.op, Op::Sink))
     }
 
+    /// Of a node that is known to read one.
+    pub(crate) fn read(&self) -> ActuatorId {
+        self.tap().expect("it reads an actuator")
+    }
+
+    pub(crate) fn delay(&self) -> Time {
+        if let Op::Recall { delay, .. } = self.op { delay } else { Time::ZERO }
+    }
+
+    pub(crate) fn every(&self) -> Option<Period> {
+        if let Op::Recall { every, .. } = self.op { every } else { None }
+    }
+
+    /// False if its delay takes all its reads back before the cycle.
+    pub(crate) fn waits(&self, clock: &Clock) -> bool {
+        self.delay() < clock.step().length()
+    }
+
     /// What messages call it.
     pub(crate) fn title(&self) -> String {
         format!("{} `{}`", if self.in_link { "link" } else { self.op.kind() }, self.name)
@@ -271,10 +321,10 @@ impl NodePlan {
     /// The field that holds what is special about it.
     fn field(&self) -> &'static str {
         match (&self.op, self.in_link) {
-            (Op::Source(_), true) => "from",
+            (Op::Source(_) | Op::Recall { .. }, true) => "from",
             (Op::Transform(_), true) => "map",
             (Op::Sink, true) => "to",
-            (Op::Source(_) | Op::Sink, false) => "actuator",
+            (Op::Source(_) | Op::Recall { .. } | Op::Sink, false) => "actuator",
             (Op::SplitBy, _) => "length",
             (Op::Transform(_), _) => "formula",
             (Op::Constant(_), _) => "value",

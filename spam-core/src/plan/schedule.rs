@@ -1,187 +1,151 @@
-//! The order of a cycle and of a settled instant, compiled from the dependencies.
+//! The order of a cycle, compiled from the dependencies.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
+use super::cuts::{cut_cycle, cut_instant, reads_late};
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Scope};
+use super::tangle::{self, Tangle, Tap};
+use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Scope, Task};
 use crate::graph::Op;
-use crate::steward::{Deliver, Visible};
+use crate::steward::Deliver;
 use crate::time::Interval;
-
-/// One step of a cycle. What it needs has been done before it.
-#[derive(Debug)]
-pub(crate) enum Task {
-    Fire(NodeId),
-    /// The steward takes its writers' tokens into its cache.
-    Cache(ActuatorId),
-    /// The steward makes its course ready for readers.
-    Publish(ActuatorId),
-    /// Agents that do not wait for each other, in order of their ids.
-    Advance(Vec<AgentId>),
-}
 
 pub(crate) struct Schedule {
     pub(crate) tasks: Vec<Task>,
-    /// By node: a source that is forecast, or a sink whose events come too late for this cycle.
-    pub(crate) cut: Vec<bool>,
+    pub(crate) tangles: Vec<Tangle>,
+    /// By node.
+    pub(crate) taps: Vec<Tap>,
     /// By actuator: whether anything reads its course.
     pub(crate) read: Vec<bool>,
     /// By actuator: whether its steward must find the places where the writing stops.
     pub(crate) closes: Vec<bool>,
     /// The stewards that keep a last write, upstream first.
     pub(crate) keepers: Vec<ActuatorId>,
-    /// The sinks that act on intervals only, and those that are late.
+    /// The nodes that have work at the end of a cycle: those that recall, and sinks that are late or act on intervals only.
     pub(crate) stragglers: Vec<NodeId>,
     /// How deep a read can recurse.
     pub(crate) depth: usize,
 }
 
-pub(crate) struct Settling {
-    pub(crate) order: Vec<Vertex>,
-    /// By node: a source in an algebraic loop, which reads the previous instant.
-    pub(crate) cut: Vec<bool>,
-}
-
-/// Cuts every loop of a cycle. Events go first, since they lose nothing by waiting.
-pub(super) fn cut_cycle(plan: &Plan, span: Interval) -> (Dependencies<'_>, Vec<bool>) {
-    let is_event_sink = |node: NodeId| matches!(plan.nodes[node].op, Op::Sink) && plan.nodes[node].flow == Flow::Events;
-    cut(plan, delayed_sinks(plan), is_event_sink, |cut| Dependencies::in_cycle(plan, [span; 2], cut))
-}
-
-/// Whether a cycle over these phases would have a loop of links that are never all open at once.
-/// Such a cycle is cut where its phases change.
-pub(super) fn is_phantom(plan: &Plan, first: usize, last: usize) -> bool {
-    let (span, delayed) = (plan.span(first, last), delayed_sinks(plan));
-    let looped = |open| Dependencies::in_cycle(plan, [span, open], &delayed).in_loops();
-    let real: HashSet<_> = (first..=last).flat_map(|phase| looped(plan.span(phase, phase))).collect();
-    looped(span).iter().any(|node| !real.contains(node))
-}
-
-/// Cuts every algebraic loop. One that passes a steward which shows its writes late is cut only there.
-pub(super) fn cut_instant(plan: &Plan, span: Interval) -> (Dependencies<'_>, Vec<bool>) {
-    cut(
-        plan,
-        vec![false; plan.nodes.len()],
-        |node| reads_late(plan, node),
-        |cut| Dependencies::at_instant(plan, span, cut),
-    )
-}
-
-pub(super) fn reads_late(plan: &Plan, node: NodeId) -> bool {
-    let steward = plan.nodes[node].tap().map(|read| &plan.stewards[read]);
-    steward.is_some_and(|steward| steward.settings.visible == Visible::AtCommit || steward.actuator.delayed)
-}
-
-/// Cuts the `preferred` nodes that are in loops, and then all the reads that still are, so that no member goes first.
-fn cut<'a>(
-    plan: &Plan,
-    mut cut: Vec<bool>,
-    preferred: impl Fn(NodeId) -> bool,
-    dependencies: impl Fn(&[bool]) -> Dependencies<'a>,
-) -> (Dependencies<'a>, Vec<bool>) {
-    loop {
-        let current = dependencies(&cut);
-        let looped = current.in_loops();
-        if looped.is_empty() {
-            return (current, cut);
-        }
-        let gently = looped.iter().any(|&node| preferred(node));
-        for node in looped {
-            cut[node] |= if gently { preferred(node) } else { plan.nodes[node].tap().is_some() };
-        }
-    }
-}
-
-/// By node: the sinks whose events come from a delayed output or go to a delayed input.
-pub(super) fn delayed_sinks(plan: &Plan) -> Vec<bool> {
-    let is_delayed = |node: NodeId| plan.nodes[node].actuator.is_some_and(|id| plan.stewards[id].actuator.delayed);
-    let late = |sink: NodeId| {
-        let (mut unvisited, mut seen) = (vec![sink], HashSet::new());
-        while let Some(node) = unvisited.pop() {
-            if plan.nodes[node].flow == Flow::Events && seen.insert(node) {
-                if is_delayed(node) {
-                    return true;
-                }
-                unvisited.extend(&plan.nodes[node].inputs);
-            }
-        }
-        false
-    };
-    NodeId::all(plan.nodes.len()).map(|node| matches!(plan.nodes[node].op, Op::Sink) && late(node)).collect()
-}
-
 impl Schedule {
     /// For cycles that lie in `span`.
     pub(super) fn compile(plan: &Plan, span: Interval, scope: &Scope) -> Self {
-        let (dependencies, cut) = cut_cycle(plan, span);
+        let (mut dependencies, mut cut) = cut_cycle(plan, span);
         let actuators = || ActuatorId::all(plan.stewards.len());
         let closes: Vec<_> = actuators().map(|id| can_close(plan, id)).collect();
-        let straggles = |&id: &NodeId| {
-            let node = &plan.nodes[id];
-            matches!(node.op, Op::Sink) && if node.flow == Flow::Events { cut[id] } else { !node.live }
+        let mut depth = dependencies.depth();
+        if plan.solves() {
+            plan.nodes.iter().zip(&mut cut).filter(|(node, _)| node.tap().is_some()).for_each(|(_, cut)| *cut = false);
+            dependencies = Dependencies::in_cycle(plan, [span; 2], &cut);
+        }
+        let straggles = |&id: &NodeId| match (&plan.nodes[id].op, plan.nodes[id].flow) {
+            (Op::Sink, Flow::Events) => cut[id],
+            (Op::Sink, _) => !plan.nodes[id].live,
+            (op, _) => matches!(op, Op::Recall { .. }),
         };
 
         // Values that are only looked at when settled need no course, and no task.
-        let events = actuators().filter(|&id| plan.stewards[id].actuator.events).map(Vertex::Known);
+        let nodes = || NodeId::all(plan.nodes.len());
+        let recalled = nodes().filter(straggles).filter_map(|node| plan.nodes[node].tap());
         let roots = (AgentId::all(plan.agents.len()).filter(|&agent| plan.agents[agent].advances()).map(Vertex::Agent))
             .chain(actuators().filter(|&id| closes[id]).map(Vertex::Written))
-            .chain(NodeId::all(plan.nodes.len()).filter(straggles).map(Vertex::Node))
-            .chain(events);
+            .chain(nodes().filter(|node| straggles(node) || plan.nodes[*node].op.is_dynamic()).map(Vertex::Node))
+            .chain(actuators().filter(|&id| plan.stewards[id].actuator.events).chain(recalled).map(Vertex::Known));
         let needed = dependencies.upstream(roots);
         let is_needed = |vertex| needed[dependencies.index(vertex).index()];
+        let is_due = |vertex| is_needed(vertex) && scope.contains(vertex) && dependencies.stands_for_itself(vertex);
+
+        let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
+        let components = plan.solves().then(|| dependencies.components());
+        let mut tangles =
+            components.as_ref().map(|of| find_tangles(&dependencies, of, span, &mut taps, &closes)).unwrap_or_default();
+        depth += tangles.values().map(|tangle| 2 * tangle.tasks.len()).max().unwrap_or(0);
 
         let is_agent = |vertex| matches!(vertex, Vertex::Agent(_));
-        let mut order = dependencies.levels(is_agent);
-        order.retain(|&(_, vertex)| {
-            is_needed(vertex) && scope.contains(vertex) && dependencies.stands_for_itself(vertex)
+        let component = |vertex| components.as_ref().and_then(|of| of[dependencies.index(vertex).index()]);
+        let mut order = match &components {
+            Some(components) => dependencies.condensed(components).levels(is_agent),
+            None => dependencies.levels(is_agent),
+        };
+        order.retain(|&(_, vertex)| is_due(vertex));
+        order.sort_by_key(|&(level, vertex)| match vertex {
+            Vertex::Agent(agent) if component(vertex).is_none() => (level, Some(agent)),
+            _ => (level, None),
         });
-        order.sort_by_key(|&(level, vertex)| {
-            (level, if let Vertex::Agent(agent) = vertex { Some(agent) } else { None })
-        });
-        let (mut tasks, mut keepers, mut stage) = (Vec::new(), Vec::new(), None);
+        let (mut tasks, mut solved, mut stage) = (Vec::new(), Vec::new(), None);
         for (level, vertex) in order {
-            match (vertex, tasks.last_mut()) {
-                (Vertex::Agent(agent), Some(Task::Advance(agents))) if stage == Some(level) => agents.push(agent),
-                (Vertex::Agent(agent), _) => {
+            match (vertex, component(vertex), tasks.last_mut()) {
+                (_, Some(number), _) => {
+                    tasks.extend(tangles.contains_key(&number).then_some(Task::Solve(solved.len())));
+                    solved.extend(tangles.remove(&number));
+                }
+                (Vertex::Agent(agent), _, Some(Task::Advance(agents))) if stage == Some(level) => agents.push(agent),
+                (Vertex::Agent(agent), ..) => {
                     stage = Some(level);
                     tasks.push(Task::Advance(vec![agent]));
                 }
-                (Vertex::Node(node), _) if !matches!(plan.nodes[node].op, Op::Sink) => tasks.push(Task::Fire(node)),
-                (Vertex::Written(id), _) if !plan.stewards[id].writers.is_empty() => {
-                    keepers.extend((closes[id] && plan.stewards[id].keeps()).then_some(id));
-                    tasks.push(Task::Cache(id));
-                }
-                (Vertex::Known(id), _) if !plan.stewards[id].shows_committed() => tasks.push(Task::Publish(id)),
-                _ => {}
+                _ => tasks.extend(Task::of(plan, vertex)),
             }
         }
+        let all = tasks.iter().flat_map(|task| {
+            if let Task::Solve(index) = task { &solved[*index].tasks } else { std::slice::from_ref(task) }
+        });
+        let cached = all.filter_map(|task| if let Task::Cache(id) = task { Some(*id) } else { None });
+        let keepers = cached.filter(|&id| closes[id] && plan.stewards[id].keeps()).collect();
         let read = actuators().map(|id| is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed()).collect();
         let stragglers = scope.nodes.iter().copied().filter(straggles).collect();
-        Self { tasks, cut, read, closes, keepers, stragglers, depth: dependencies.depth() }
+        Self { tasks, tangles: solved, taps, read, closes, keepers, stragglers, depth }
     }
+}
+
+/// By the number of their component. Sets the `taps` of their reads.
+fn find_tangles(
+    whole: &Dependencies<'_>,
+    components: &[Option<usize>],
+    span: Interval,
+    taps: &mut [Tap],
+    closes: &[bool],
+) -> BTreeMap<usize, Tangle> {
+    let (plan, looped) = (whole.plan, whole.in_loops());
+    if looped.is_empty() {
+        return BTreeMap::new();
+    }
+    let component = |vertex| components[whole.index(vertex).index()];
+    let mut cut: Vec<_> = taps.iter().map(|&tap| tap == Tap::Forecast).collect();
+    let without_agents = |cut: &[bool]| Dependencies::in_cycle(plan, [span; 2], cut).without_agents();
+    let reads = || looped.iter().copied().filter(|&node| plan.nodes[node].tap().is_some());
+    reads().for_each(|node| cut[node] = tangle::tap(plan, node, false, |_| false) == Tap::Behind);
+    let circular = without_agents(&cut).in_loops();
+    for node in reads() {
+        let is_member = |agent| component(Vertex::Agent(agent)) == component(Vertex::Node(node));
+        taps[node.index()] = tangle::tap(plan, node, circular.binary_search(&node).is_ok(), is_member);
+        cut[node] |= taps[node.index()] == Tap::Circular;
+    }
+    let mut lagging = cut_instant(plan, span).1;
+    NodeId::all(plan.nodes.len()).for_each(|node| lagging[node] &= !reads_late(plan, node));
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (_, vertex) in
+        without_agents(&cut).levels(|_| false).into_iter().filter(|&(_, vertex)| whole.stands_for_itself(vertex))
+    {
+        component(vertex).into_iter().for_each(|number| groups.entry(number).or_default().push(vertex));
+    }
+    let mut tangles = BTreeMap::new();
+    for node in reads() {
+        let number = component(Vertex::Node(node)).expect("it is in a loop");
+        tangles.entry(number).or_insert_with(|| {
+            Tangle::new(whole, whole.way_round(components, node).to_string(), &groups[&number], taps, closes, &lagging)
+        });
+    }
+    tangles
 }
 
 /// Whether the last write before a gap matters to this steward, and there can be a gap.
 fn can_close(plan: &Plan, id: ActuatorId) -> bool {
     let steward = &plan.stewards[id];
-    let unbroken = |&sink: &NodeId| plan.nodes[sink].live && plan.nodes[sink].windows.cover(plan.clock.span());
+    let unbroken = |&sink: &NodeId| {
+        let sink = &plan.nodes[sink];
+        sink.live && sink.certain && sink.windows.cover(plan.clock.span())
+    };
     let has_gaps = steward.blends() || !steward.writers.iter().any(unbroken);
     !steward.writers.is_empty() && has_gaps && (steward.keeps() || steward.settings.deliver == Deliver::Last)
-}
-
-impl Settling {
-    /// For instants that lie in `span`.
-    pub(super) fn compile(plan: &Plan, span: Interval, scope: &Scope) -> Self {
-        let (dependencies, cut) = cut_instant(plan, span);
-        let valued = scope.actuators.iter().filter(|&&id| !plan.stewards[id].actuator.events);
-        let needed = dependencies.upstream(valued.map(|&id| Vertex::Known(id)));
-        let mut order = dependencies.levels(|_| true);
-        order.retain(|&(_, vertex)| match vertex {
-            Vertex::Node(node) if matches!(plan.nodes[node].op, Op::Sink) => false,
-            _ => needed[dependencies.index(vertex).index()],
-        });
-        // By level, an agent tends to have all its inputs before it is asked for an output.
-        order.sort_by_key(|&(level, _)| level);
-        Self { order: order.into_iter().map(|(_, vertex)| vertex).collect(), cut }
-    }
 }

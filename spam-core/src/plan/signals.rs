@@ -4,7 +4,7 @@ use super::{Flow, NodeId, NodePlan, Plan};
 use crate::agent::Role;
 use crate::error::guarded;
 use crate::graph::{Finding, Op, Read, Severity};
-use crate::time::{Interval, Windows};
+use crate::time::{Interval, Time, Windows};
 use crate::transformer::check;
 use crate::value::Type;
 
@@ -15,7 +15,7 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     assign_type(plan, id, &inputs);
     let (node, inputs) = (&plan.nodes[id], || inputs.iter().map(|&input| &plan.nodes[input]));
     let live = node.flow != Flow::Events
-        && inputs().all(|input| input.live)
+        && (inputs().all(|input| input.live) || matches!(node.op, Op::Since))
         && match &node.op {
             Op::Source(Read::Start) | Op::LastOf => false,
             Op::Transform(f) => !f.reads_length() && (node.flow == Flow::Course || !f.reads_time()),
@@ -24,9 +24,10 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     let whole = inputs().all(|input| input.whole)
         && match node.op {
             Op::Split(step) => step.is_multiple_of(plan.clock.step()),
-            Op::SplitBy | Op::Or => false,
+            Op::SplitBy | Op::Or | Op::Recall { .. } | Op::While | Op::Steps | Op::Since => false,
             _ => true,
         };
+    plan.nodes[id].certain = inputs().all(|input| input.certain) && !matches!(node.op, Op::While | Op::Since);
     (plan.nodes[id].live, plan.nodes[id].whole) = (live, whole);
 }
 
@@ -35,6 +36,7 @@ pub(super) fn windows(plan: &Plan, id: NodeId, inputs: &[NodeId]) -> Windows {
     let inputs = inputs.iter().map(|&input| &plan.nodes[input].windows);
     let bound = match plan.nodes[id].op {
         Op::Or => return Windows::union(inputs),
+        Op::Since => return Windows::of(Interval::ALWAYS),
         Op::Gate(during) => during,
         _ => Interval::ALWAYS,
     };
@@ -71,15 +73,33 @@ fn signal(plan: &Plan, node: &NodePlan, inputs: &[&NodePlan]) -> Result<(Type, F
         (Op::Split(_) | Op::SplitBy | Op::LastOf | Op::Source(_), _) if widest == Flow::Events => {
             Err(refuse(&"it needs intervals, but its input carries events"))
         }
+        (Op::While, _) if (&inputs[1].ty, inputs[1].flow == Flow::Events) != (&Type::Flag, false) => {
+            Err(refuse(&format_args!("its condition must be a flag, and is of {}", cargo(inputs[1]))))
+        }
+        (Op::Since, _) if inputs[0].ty != Type::Flag && widest != Flow::Events => {
+            Err(refuse(&format_args!("its condition must be a flag or carry events, and is of {}", cargo(inputs[0]))))
+        }
+        (Op::Since, _) => Ok((Type::Real, Flow::Course)),
+        (Op::Steps, _) if widest == Flow::Events || inputs[0].ty.is_continuous() => {
+            Err(refuse(&format_args!("it needs discrete values, and gets {}", cargo(inputs[0]))))
+        }
+        (Op::Steps, _) => Ok((inputs[0].ty.clone(), Flow::Held)),
+        (Op::Recall { delay, .. }, _) if !(Time::ZERO..Time::FOREVER).contains(delay) => {
+            Err(Finding::error(format_args!("{}: a delay must be finite, and zero or more", node.title()))
+                .at(node.part, "delay"))
+        }
+        (Op::Recall { every: Some(_), .. }, Some(read)) if read.events => {
+            Err(Finding::error(format_args!("{}: events cannot be sampled", node.title())).at(node.part, "every"))
+        }
         (Op::SplitBy, Some(length)) if length.ty != Type::Real || length.events => {
             Err(refuse(&"the length of a piece must be a real, in seconds"))
         }
-        (Op::Source(_), Some(read)) if read.events && read.role != Role::Output => {
+        (Op::Source(_) | Op::Recall { .. }, Some(read)) if read.events && read.role != Role::Output => {
             Err(refuse(&"events can only be read from an output"))
         }
-        (Op::Source(_), Some(read)) if read.events => Ok((read.ty.clone(), Flow::Events)),
+        (Op::Source(_) | Op::Recall { .. }, Some(read)) if read.events => Ok((read.ty.clone(), Flow::Events)),
         (Op::Source(Read::Start), Some(read)) => Ok((read.ty.clone(), Flow::Held)),
-        (Op::Source(Read::Course), Some(read)) => Ok((read.ty.clone(), Flow::Course)),
+        (Op::Source(Read::Course) | Op::Recall { .. }, Some(read)) => Ok((read.ty.clone(), Flow::Course)),
         (Op::Constant(value), _) => {
             check(value, &value.ty()).map_err(|cause| refuse(&cause))?;
             Ok((value.ty(), if widest == Flow::Events { widest } else { Flow::Held }))

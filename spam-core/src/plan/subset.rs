@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use petgraph::visit::Dfs;
 
+use super::cuts::is_phantom;
 use super::dependencies::{Dependencies, Vertex};
-use super::schedule::is_phantom;
 use super::{ActuatorId, AgentId, NodeId, Plan, Schedule, Scope, Settling};
 use crate::time::{Interval, Time};
 

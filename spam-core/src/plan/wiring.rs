@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{ActuatorId, AgentId, AgentPlan, Flow, Knob, NodeId, NodePlan, Plan, Steward};
 use crate::agent::{Actuator, AnyAgent, Body, Origin, Role};
-use crate::graph::{Entry, Finding, Graph, Link, Node, Op, Part, Read, Severity};
+use crate::graph::{Entry, Finding, Graph, Link, Node, Op, Part, Severity};
 use crate::names::{is_valid, suggest};
-use crate::steward::{Deliver, Forecast, StewardSettings, Visible};
+use crate::steward::{Forecast, Resolve, StewardSettings};
 use crate::time::{Interval, Windows};
 use crate::value::{Type, Value};
 
@@ -18,36 +18,54 @@ const SUGGESTIONS: usize = 100;
 pub(super) fn wire(graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     let mut wiring = Wiring::new(&graph);
     let mut entries: Vec<_> = graph.parts.into_iter().collect();
-    entries.sort_by_key(|(_, (added, _))| *added);
-    let (mut agents, mut nodes, mut links, mut stewards, mut records) = (vec![], vec![], vec![], vec![], vec![]);
-    for (part, (_, entry)) in entries {
+    entries.sort_by_key(|(_, (added, ..))| *added);
+    if entries.iter().any(|(_, (_, scope, _))| !scope.is_empty()) {
+        let writers = entries
+            .iter()
+            .filter_map(|(_, (.., entry))| if let Entry::Node(_, node) = entry { node.writer.as_ref() } else { None });
+        let defined = entries.iter().filter_map(|(_, (.., entry))| entry.name()).chain(writers).cloned().collect();
+        entries.iter_mut().for_each(|(_, (_, scope, entry))| entry.resolve_names(scope, &defined));
+    }
+    let (mut agents, mut nodes, mut links, mut uses) = (vec![], vec![], vec![], vec![]);
+    for (part, (.., entry)) in entries {
         match entry {
             Entry::Agent(name, agent) if wiring.claim(&name, part, "") => agents.push((name, part, agent)),
             Entry::Node(name, node) if wiring.claim(&name, part, "") => nodes.push((name, part, node)),
             Entry::Link(link) if link.name.as_ref().is_none_or(|name| wiring.claim(name, part, "name")) => {
                 links.push((part, link))
             }
-            Entry::Steward(actuator, settings) => stewards.push((actuator, part, settings)),
-            Entry::Record(actuator) => records.push((actuator, part)),
             Entry::Reserved(name) => drop(wiring.reserved.insert(name)),
-            _ => {}
+            other => uses.push((part, other)),
         }
     }
     agents.sort_by(|a, b| a.0.cmp(&b.0));
     nodes.sort_by(|a, b| a.0.cmp(&b.0));
-    links.sort_by_cached_key(|(_, link)| link.rank());
 
     // Every actuator must exist before the first one is looked up.
     let bodies = agents.into_iter().map(|(name, part, agent)| wiring.agent(name, part, agent)).collect();
+    let mut links: Vec<_> = links.into_iter().flat_map(|(part, link)| wiring.expand(part, link)).collect();
+    links.sort_by_cached_key(|(_, link)| link.rank());
     let sinks = nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Sink));
+    let sinks = sinks.map(|(name, _, node)| (node.writer.as_ref().unwrap_or(name), node.weight, node.priority));
     let named_links = links.iter().filter_map(|(_, link)| Some((link.name.as_ref()?, link.weight, link.priority)));
-    for (name, weight, priority) in sinks.map(|(name, _, node)| (name, node.weight, node.priority)).chain(named_links) {
-        wiring.offer_knobs(name, weight, priority);
-    }
+    sinks.chain(named_links).for_each(|(name, weight, priority)| wiring.offer_knobs(name, weight, priority));
     wiring.nodes(nodes);
     wiring.links(links);
-    stewards.into_iter().for_each(|(actuator, part, settings)| wiring.settings(&actuator, part, settings));
-    wiring.plan.recorded = records.iter().filter_map(|(actuator, part)| wiring.find(actuator, *part, "")).collect();
+    for (part, entry) in uses {
+        match entry {
+            Entry::Steward(actuator, settings) => wiring.settings(&actuator, part, settings),
+            Entry::Record(actuator) => wiring.record(&actuator, part),
+            Entry::Stop(actuator) => wiring.stop(&actuator, part),
+            _ => {}
+        }
+    }
+    for steward in
+        wiring.plan.stewards.iter_mut().filter(|steward| steward.actuator.is_proxy && steward.actuator.resolved_inside)
+    {
+        // Claims are gathered with their weights as for any resolver, but this one is never asked.
+        steward.forwards = steward.settings.resolve.is_none();
+        steward.settings.resolve.get_or_insert(Resolve::Ask);
+    }
     (wiring.plan, bodies, wiring.reserved.is_empty())
 }
 
@@ -60,6 +78,9 @@ struct Wiring {
 impl Wiring {
     fn new(graph: &Graph) -> Self {
         let fault = graph.clock.fault().map(|(field, cause)| Finding::error(cause).at(None, format!("clock.{field}")));
+        let loose = graph.loops.tolerance().filter(|tolerance| !(1e-15..1.0).contains(tolerance));
+        let loose =
+            loose.map(|_| Finding::error("a tolerance must be at least 1e-15 and below 1").at(None, "loops.tolerance"));
         let plan = Plan {
             clock: graph.clock,
             agents: Vec::new(),
@@ -69,9 +90,11 @@ impl Wiring {
             recorded: Vec::new(),
             phases: Vec::new(),
             memos: 0,
-            keeps_history: false,
+            watches: graph.loops.tolerance().is_some(),
+            policy: graph.loops,
+            stops: Vec::new(),
             loops: Vec::new(),
-            findings: fault.into_iter().collect(),
+            findings: fault.into_iter().chain(loose).collect(),
             fingerprint: 0,
             actuator_names: HashMap::new(),
         };
@@ -116,6 +139,9 @@ impl Wiring {
     }
 
     fn offer_knobs(&mut self, sink: &str, weight: f64, priority: f64) {
+        if self.plan.find_actuator(&format!("{sink}.weight")).is_some() {
+            return;
+        }
         for (knob, first) in [("weight", weight), ("priority", priority)] {
             self.post(sink, Actuator::new(knob.into(), Role::State, Origin::Steward, Value::Real(first)), None);
         }
@@ -130,6 +156,7 @@ impl Wiring {
             owner,
             settings: StewardSettings::default(),
             settings_part: None,
+            forwards: false,
             writers: Vec::new(),
             history: 0,
             lags: false,
@@ -151,7 +178,7 @@ impl Wiring {
                         inputs.push(id);
                         continue;
                     }
-                    None if self.reserved.contains(input) => continue,
+                    None if self.is_reserved(input) => continue,
                     None if self.plan.find_actuator(input).is_some() => {
                         Finding::error(format_args!("`{input}` is an actuator, not a node"))
                             .advise(Some("read it with a source"))
@@ -162,11 +189,17 @@ impl Wiring {
                         Finding::error(format_args!("there is no node `{input}`")).advise(help.flatten())
                     }
                 };
-                self.report(fault.at(*part, node.op.input_field(index)));
+                self.report(fault.at(*part, node.op.input_field(index)).seeking(input));
             }
-            let mut wired = NodePlan::new(name.as_str().into(), Some(*part), false, node.op.clone(), inputs);
+            let mut wired = NodePlan::new(
+                node.writer.as_ref().unwrap_or(name).as_str().into(),
+                Some(*part),
+                false,
+                node.op.clone(),
+                inputs,
+            );
             wired.broken = wired.inputs.len() < node.inputs.len();
-            if node.inputs.is_empty() && !matches!(node.op, Op::Starter) {
+            if node.inputs.is_empty() && !matches!(node.op, Op::Starter | Op::Recall { .. }) {
                 self.report(
                     Finding::error(format_args!("{} has no inputs, so it never fires", wired.title()))
                         .at(*part, "inputs"),
@@ -177,22 +210,66 @@ impl Wiring {
         }
     }
 
+    fn expand(&mut self, part: Part, link: Link) -> Vec<(Part, Link)> {
+        let is_lost = [&link.from, &link.to].iter().any(|end| end.contains('*') && self.is_reserved(end));
+        let name = link.name.clone();
+        match self.plan.expand(link) {
+            Ok(links) => return links.into_iter().map(|link| (part, link)).collect(),
+            Err((field, finding)) if !is_lost => self.report(finding.at(part, field)),
+            Err(_) => {}
+        }
+        self.reserved.extend(name);
+        Vec::new()
+    }
+
     fn links(&mut self, links: Vec<(Part, Link)>) {
         let mut starter = None;
         for (part, link) in links {
-            let first = NodePlan::new("links".into(), None, false, Op::Starter, Vec::new());
-            let mut last = *starter.get_or_insert_with(|| self.add(first, None, [1.0, 0.0]));
             let (name, knobs) = (Arc::<str>::from(link.label()), [link.weight, link.priority]);
-            let chain = [
-                (link.during.map(Op::Gate), None),
-                (Some(Op::Source(Read::Course)), Some(link.from.as_str())),
-                (link.map.map(Op::Transform), None),
-                (Some(Op::Sink), Some(link.to.as_str())),
-            ];
-            for (op, actuator) in chain.into_iter().filter_map(|(op, actuator)| Some((op?, actuator))) {
-                last = self.add(NodePlan::new(name.clone(), Some(part), true, op, vec![last]), actuator, knobs);
+            let (chain, fault) = self.plan.chain(&link);
+            self.plan.findings.extend(fault.map(|fault| fault.at(part, "to")));
+            let first = || NodePlan::new("links".into(), None, false, Op::Starter, Vec::new());
+            let recalls = matches!(chain[0].0, Op::Recall { .. });
+            let mut last = (!recalls).then(|| *starter.get_or_insert_with(|| self.add(first(), None, [1.0, 0.0])));
+            for (op, actuator) in chain {
+                last = Some(self.add(
+                    NodePlan::new(name.clone(), Some(part), true, op, last.into_iter().collect()),
+                    actuator,
+                    knobs,
+                ));
             }
         }
+    }
+
+    fn record(&mut self, name: &str, part: Part) {
+        let is_pattern = self.plan.is_pattern(name);
+        let found: Vec<_> = if is_pattern {
+            self.plan.matches(name).map(|(id, _)| id).collect()
+        } else {
+            self.find(name, part, "").into_iter().collect()
+        };
+        if is_pattern && found.is_empty() && !self.is_reserved(name) {
+            self.report(Finding::error(format_args!("`{name}` matches no actuator")).at(part, ""));
+        }
+        self.plan.recorded.extend(found);
+    }
+
+    fn stop(&mut self, name: &str, part: Part) {
+        let Some(id) = self.find(name, part, "") else { return };
+        let actuator = &self.plan.stewards[id].actuator;
+        if actuator.ty != Type::Flag && !actuator.events {
+            self.report(
+                Finding::error(format_args!("`{name}` is no flag and carries no events, so it cannot stop the run"))
+                    .at(part, ""),
+            );
+        }
+        self.plan.stops.push(id);
+    }
+
+    fn is_reserved(&self, actuator: &str) -> bool {
+        let owner = actuator.split('.').next().unwrap_or(actuator);
+        let scopes = owner.match_indices('/').map(|(slash, _)| &owner[..slash]);
+        scopes.chain([owner, actuator]).any(|name| self.reserved.contains(name))
     }
 
     fn add(&mut self, mut node: NodePlan, actuator: Option<&str>, [weight, priority]: [f64; 2]) -> NodeId {
@@ -219,6 +296,7 @@ impl Wiring {
         {
             self.report(Finding::error(format_args!("a {field} must be finite")).at(node.part, *field));
         }
+        self.plan.watches |= matches!(node.op, Op::Recall { .. });
         self.plan.nodes.push(node);
         id
     }
@@ -231,14 +309,14 @@ impl Wiring {
                 Finding::error(format_args!("the steward of `{name}` is set twice")).at(part, "").at(first, ""),
             );
         }
-        if let Some((field, cause)) = misfit(&settings, &steward.actuator) {
+        if let Some((field, cause)) = settings.misfit(&steward.actuator) {
             self.plan.findings.push(Finding::error(format_args!("`{name}` {cause}")).at(part, field));
         }
         steward.settings = settings;
     }
 
     fn find(&mut self, name: &str, part: Part, field: &str) -> Option<ActuatorId> {
-        if self.reserved.contains(name) || self.reserved.contains(name.split('.').next().unwrap_or(name)) {
+        if self.is_reserved(name) {
             return None;
         }
         let found = self.plan.find_actuator(name);
@@ -247,43 +325,13 @@ impl Wiring {
                 ..SUGGESTIONS => self.plan.unknown_actuator(name),
                 _ => Finding::error(format_args!("there is no actuator `{name}`")),
             };
-            self.report(unknown.at(part, field));
+            self.report(unknown.at(part, field).seeking(name));
         }
         found
     }
 
     fn report(&mut self, finding: Finding) {
         self.plan.findings.push(finding);
-    }
-}
-
-/// The first setting that makes no sense for this actuator, and why.
-fn misfit(settings: &StewardSettings, actuator: &Actuator) -> Option<(&'static str, String)> {
-    let ty = &actuator.ty;
-    let writing = [
-        ("resolve", settings.resolve.is_some()),
-        ("deliver", settings.deliver != Deliver::All),
-        ("unwritten", settings.unwritten.is_some()),
-    ];
-    let reading = [("forecast", settings.forecast.is_some()), ("visible", settings.visible != Visible::Immediately)];
-    let first_set = |fields: &[(&'static str, bool)]| fields.iter().find(|(_, set)| *set).map(|(field, _)| *field);
-    if let Some(field) = first_set(&writing).or(first_set(&reading)).filter(|_| actuator.events) {
-        return Some((field, "carries events, which all pass as they are".into()));
-    }
-    if let Some(field) = first_set(&writing).filter(|_| actuator.role == Role::Output) {
-        return Some((field, "is an output, so nothing writes it".into()));
-    }
-    match (&settings.resolve, &settings.forecast) {
-        (Some(resolve), _) if !resolve.accepts(ty) => {
-            Some(("resolve", format!("is of type {ty}, which has no `{resolve:?}`")))
-        }
-        (_, Some(Forecast::Linear | Forecast::Cubic)) if !ty.is_continuous() => {
-            Some(("forecast", format!("is of type {ty}, which can only be held")))
-        }
-        _ if settings.unwritten.is_some() && actuator.is_tracked() => {
-            Some(("unwritten", "is a state, which its agent advances while nothing writes it".into()))
-        }
-        _ => None,
     }
 }
 
@@ -303,6 +351,7 @@ impl NodePlan {
             flow: Flow::Held,
             windows: Windows::of(Interval::ALWAYS),
             live: false,
+            certain: false,
             whole: false,
             feedback: None,
             forecast: Forecast::Hold,

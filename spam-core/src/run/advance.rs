@@ -1,11 +1,12 @@
 //! Taking an agent through a cycle, in steps of its own.
 
 use super::board::Progress;
+use super::hear::forward;
 use super::read::Reader;
-use super::threads::SHALLOW;
-use super::{Context, Evaluator};
+use super::threads::{SHALLOW, Stopwatch};
+use super::{AgentWork, Context, Evaluator};
 use crate::agent::{Actuator, Body, Delivery, Hook, Pace, Step, Surroundings};
-use crate::course::{Mark, PIECES, Track};
+use crate::course::{Order, PIECES, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
 use crate::steward::Deliver;
@@ -19,6 +20,7 @@ pub(super) struct Runner {
     /// Its progress, while that is out of the board for it to add to.
     pub(super) lent: Option<Progress>,
     pub(super) failure: Option<Error>,
+    pub(super) work: AgentWork,
     pub(super) started: bool,
     pub(super) ends_run: bool,
     /// Whether its inputs or its state have changed since it last settled.
@@ -33,14 +35,15 @@ impl Evaluator {
         for &id in agents {
             self.runners[id].lent = Some(std::mem::take(&mut self.board.progress[id]));
         }
-        let Self { board, runners, scratch, threads, .. } = self;
+        let Self { board, runners, scratch, threads, stopwatch, .. } = self;
+        let stopwatch = stopwatch.as_ref();
         let mut in_turn = |runners: &mut Vec<Runner>| {
-            agents.iter().for_each(|&id| runners[id].advance(id, Reader::new(cx, schedule, board, scratch)));
+            agents.iter().for_each(|&id| runners[id].advance(id, Reader::new(cx, schedule, board, scratch), stopwatch));
         };
         match threads {
             Some(threads) if agents.len() > 1 && schedule.depth <= SHALLOW => {
                 threads.run(agents, runners, in_turn, |id, runner, scratch| {
-                    runner.advance(id, Reader::new(cx, schedule, board, scratch));
+                    runner.advance(id, Reader::new(cx, schedule, board, scratch), stopwatch);
                 })
             }
             _ => in_turn(runners),
@@ -56,33 +59,50 @@ impl Evaluator {
 
 impl Runner {
     pub(super) fn new(body: Box<dyn Body>) -> Self {
-        Self { body, lent: None, failure: None, started: false, ends_run: false, stale: true, touched: true }
+        Self {
+            body,
+            lent: None,
+            failure: None,
+            work: AgentWork::default(),
+            started: false,
+            ends_run: false,
+            stale: true,
+            touched: true,
+        }
     }
 
-    fn advance(&mut self, id: AgentId, reader: Reader<'_>) {
+    /// Takes the agent through the reader's part of the cycle. If that is empty, it only settles there.
+    fn advance(&mut self, id: AgentId, reader: Reader<'_>, stopwatch: Option<&Stopwatch>) {
         let Some(progress) = &mut self.lent else { return };
-        let mut view = View { agent: &reader.cx.plan.agents[id], reader, is_ahead: false };
+        let (cx, began) = (reader.cx, stopwatch.map(|stopwatch| stopwatch()));
+        let mut view = View { agent: &cx.plan.agents[id], reader, is_ahead: false };
+        let grid = view.agent.grid(&cx.plan.clock);
         let outcome = guarded(|| {
-            while progress.reached < view.reader.cx.now() {
-                let step = view.next_step(progress);
-                view.is_ahead = step.end() > view.reader.cx.now();
-                view.begin(&mut *self.body, &mut progress.tracks, step.start())?;
-                let (seconds, holds_inputs) = match view.agent.abilities.pace {
-                    Pace::Fixed(period) => (period.length().as_secs_f64(), true),
-                    _ => (step.seconds(), false),
-                };
-                let (tracks, ends_run) = (&mut progress.tracks, &mut self.ends_run);
+            if cx.part.is_empty() && progress.reached == cx.part.start() {
+                view.settle(&mut *self.body, &mut progress.tracks, progress.reached)?;
+            }
+            while progress.reached < cx.part.end() {
+                let start = progress.reached;
+                let interval =
+                    Interval::new(start, grid.map_or_else(|| view.next_cut(progress), |grid| grid.cell(start).end()));
+                view.is_ahead = interval.end() > cx.now();
+                view.begin(&mut *self.body, &mut progress.tracks, start)?;
+                let whole = grid.filter(|grid| start > cx.plan.clock.start() || grid.has_point(start));
+                let seconds = whole.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
+                let (holds_inputs, tracks, ends_run) = (grid.is_some(), &mut progress.tracks, &mut self.ends_run);
                 let mut step =
-                    Step { interval: step, seconds, holds_inputs, surroundings: &mut view, tracks, ends_run };
+                    Step { interval, seconds, holds_inputs, surroundings: &mut view, tracks, ends_run, count: 0 };
                 self.body.advance(&mut step)?;
-                let step = step.interval;
-                view.finish(&mut *self.body, &mut progress.tracks, step)?;
-                progress.reached = step.end();
+                let (taken, count) = (step.interval, step.count);
+                view.finish(&mut *self.body, &mut progress.tracks, taken, taken != interval)?;
+                (progress.reached, self.work.steps) = (taken.end(), self.work.steps + count.max(1));
             }
             Ok(())
         });
         self.failure = outcome.err().map(|cause| view.agent.blame(cause, progress.reached));
         self.stale = true;
+        self.work.time +=
+            stopwatch.zip(began).map(|(stopwatch, began)| stopwatch().saturating_sub(began)).unwrap_or_default();
     }
 }
 
@@ -100,58 +120,80 @@ impl<'a> View<'a> {
         self.agent.actuators().map(move |id| &plan.stewards[id].actuator).enumerate()
     }
 
-    fn next_step(&self, progress: &Progress) -> Interval {
+    /// Where the next step ends, for an agent with no grid.
+    fn next_cut(&self, progress: &Progress) -> Time {
         let (Reader { cx, board, .. }, start) = (&self.reader, progress.reached);
-        let ends_on = |mark| match self.agent.abilities.pace {
-            Pace::Variable => true,
-            _ => mark == Mark::Jump,
-        };
-        if let Pace::Fixed(period) = self.agent.abilities.pace {
-            return cx.plan.clock.grid(period).cell(start);
-        }
+        let ends_on = |order| self.agent.abilities.pace == Pace::Variable || order == Order::JUMP;
         let cuts = self.actuators().filter(|(_, actuator)| actuator.is_loaded()).filter_map(|(position, actuator)| {
             let id = self.agent.actuator(position);
             match cx.plan.stewards[id].settings.deliver {
                 _ if actuator.events => progress.tracks[position].events.next_after(start),
                 Deliver::All if !actuator.delayed => {
-                    board.caches[id].write_marks.after(start).find(|&(_, mark)| ends_on(mark)).map(|(time, _)| time)
+                    board.caches[id].write_marks.after(start).find(|&(_, order)| ends_on(order)).map(|(time, _)| time)
                 }
                 _ => None,
             }
         });
-        Interval::new(start, cuts.fold(cx.now(), Time::min))
+        cuts.fold(cx.part.end(), Time::min)
     }
 
-    /// Loads the inputs, and notes the outputs that change with them.
+    /// Delivers the events that are due, settles, and passes the inputs' marks on to the outputs.
     fn begin(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
+        let (cx, caches) = (self.reader.cx, &self.reader.board.caches);
+        let mark_of = |input: ActuatorId| caches[input].write_marks.at(time);
+        let mut sharpest = Order::SMOOTH;
         for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_loaded()) {
+            sharpest = sharpest.min(mark_of(self.agent.actuator(position)));
             if actuator.events {
-                body.field(position).receive(&mut std::iter::from_fn(|| tracks[position].events.pop_by(time)));
+                let due = std::iter::from_fn(|| tracks[position].events.pop_by(time));
+                body.field(position).receive(&mut due.inspect(|_| sharpest = Order::JUMP));
+            }
+        }
+        self.settle(body, tracks, time)?;
+        for (position, _) in self
+            .actuators()
+            .filter(|(_, actuator)| sharpest < Order::SMOOTH && actuator.continuous && actuator.is_tracked())
+        {
+            // A jump at the cycle's start was noted when that was settled.
+            let followed =
+                cx.plan.followed(self.agent.actuator(position)).filter(|_| time > cx.interval.start()).map(mark_of);
+            tracks[position].marks.insert(time, followed.fold(sharpest.integrated(), Order::min));
+        }
+        Ok(())
+    }
+
+    /// Loads the inputs, and takes the outputs that change with them.
+    fn settle(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
+        for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_loaded() && !actuator.events) {
+            let (id, field, reader) = (self.agent.actuator(position), body.field(position), &mut self.reader);
+            if let Some(proxy) = field.claims() {
+                let heard = reader.hear(id, Moment::at(time)).map_err(Error::passed_on)?;
+                forward(reader.cx, (id, &reader.board.ledgers[id]), heard, (&mut reader.scratch.claims, time), proxy)
+                    .map_err(Error::passed_on)?;
                 continue;
             }
             let Delivery { value, written } = self.deliver(position, Moment::at(time))?;
-            body.field(position).load(value.as_ref(), written);
+            field.load(value.as_ref(), written);
             if let Some(value) = value.filter(|_| actuator.is_tracked()) {
                 tracks[position].latest = value;
             }
         }
         body.call(Hook::Settle, time)?;
-        for (position, actuator) in
-            self.actuators().filter(|(_, actuator)| !actuator.follows.is_empty() && actuator.is_tracked())
-        {
-            let (plan, board) = (self.reader.cx.plan, self.reader.board);
-            let jumps = |input: ActuatorId| {
-                board.caches[input].write_marks.after(time - Time::TICK).next() == Some((time, Mark::Jump))
-            };
-            let is_smooth = actuator.follows_smoothly() && !plan.followed(self.agent.actuator(position)).any(jumps);
-            take_output(body, position, actuator, &mut tracks[position], (!is_smooth).then_some(time))?;
-        }
-        Ok(())
+        let mut following =
+            self.actuators().filter(|(_, actuator)| !actuator.follows.is_empty() && actuator.is_tracked());
+        following.try_for_each(|(position, actuator)| {
+            take_output(body, position, actuator, &mut tracks[position], (!actuator.follows_smoothly()).then_some(time))
+        })
     }
 
-    /// Adds the step to the outputs' tracks.
-    fn finish(&mut self, body: &mut dyn Body, tracks: &mut [Track], step: Interval) -> Result<(), AgentError> {
-        let cx = self.reader.cx;
+    /// Adds a step to the outputs' tracks. The agent itself may have `cut` it.
+    fn finish(
+        &mut self,
+        body: &mut dyn Body,
+        tracks: &mut [Track],
+        step: Interval,
+        cut: bool,
+    ) -> Result<(), AgentError> {
         for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_tracked()) {
             let track = &mut tracks[position];
             if actuator.events {
@@ -163,13 +205,15 @@ impl<'a> View<'a> {
             if !is_traced && self.is_read(position) {
                 track.extend(step, actuator.continuous.then_some(&value));
             }
-            let mark = if is_traced || actuator.continuous {
-                Some(Mark::Corner)
-            } else {
-                (value != track.latest).then_some(Mark::Jump)
-            };
-            if let Some(mark) = mark.filter(|_| self.is_read(position) || cx.plan.keeps_history) {
-                track.marks.push(step.end(), mark);
+            // A solver's course is smooth where a step ends only because the cycle does.
+            let is_solved = self.agent.abilities.pace == Pace::Variable && (is_traced || !self.is_read(position));
+            match actuator.continuous {
+                _ if !(self.is_read(position) || self.reader.cx.watches) => {}
+                true if is_solved && !cut => {}
+                true if is_traced || is_solved => track.marks.insert(step.end(), Order::CORNER),
+                _ if value == track.latest => {}
+                true => [step.start(), step.end()].into_iter().for_each(|time| track.marks.insert(time, Order::CORNER)),
+                false => track.marks.insert(step.end(), Order::JUMP),
             }
             track.latest = value;
             if track.is_full() {
@@ -225,7 +269,7 @@ pub(super) fn take_output(
     }
     let value = output(body, position, actuator, track)?;
     if let Some(time) = jump.filter(|_| value != track.latest) {
-        track.marks.push(time, Mark::Jump);
+        track.marks.insert(time, Order::JUMP);
     }
     track.latest = value;
     Ok(())

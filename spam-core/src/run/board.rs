@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::hear::decide;
-use crate::course::{Event, Marks, Queue, Track};
+use crate::course::{Event, Marks, Queue, Track, Unrest};
 use crate::error::Error;
-use crate::plan::{ActuatorId, AgentPlan, NodeId, Plan, Steward};
+use crate::graph::Op;
+use crate::plan::{ActuatorId, AgentPlan, NodeId, NodePlan, Plan, Steward};
 use crate::steward::Ledger;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -21,7 +22,7 @@ pub(super) struct Board {
     // What each cycle fills afresh.
     pub(super) channels: Vec<Channel>,
     pub(super) caches: Vec<Cache>,
-    /// Counts cycles, those that were rewound too, to tell remembered values from stale ones.
+    /// Goes up whenever a course may have changed, to tell remembered values from stale ones.
     pub(super) serial: u64,
 }
 
@@ -43,6 +44,10 @@ pub(super) enum Memory {
     LastWrite(Value),
     /// Of a variable splitter: where its piece ends.
     PieceEnd(Time),
+    /// Of a node that recalls: its first value, or with no delay its sample; and the course since.
+    Past(Box<(Value, Track)>),
+    /// Of a gate that opens for good: when it did.
+    Triggered(Time),
 }
 
 /// An interval and a value. A course has no value here: it is computed as it is read.
@@ -76,8 +81,13 @@ pub(super) struct Cache {
     pub(super) passed: Queue,
     /// Whether an outside writer has changed something since the last settling.
     pub(super) disturbed: bool,
-    /// Whether the value jumped on the way to the settled instant, or at it.
-    pub(super) jumped: bool,
+    pub(super) unrest: Unrest,
+    /// What the members of its tangle have read in this cycle.
+    guess: Option<Box<Track>>,
+    /// Whether that tangle is the one under way.
+    pub(super) is_being_guessed: bool,
+    /// Where the guess ended.
+    pub(super) estimate: Option<Value>,
 }
 
 /// A time at which the writing stops.
@@ -101,17 +111,24 @@ impl Board {
             reached: plan.clock.start(),
             tracks: agent.actuators().map(|id| Track::new(plan.stewards[id].actuator.initial.clone())).collect(),
         };
+        let memory = |node: &NodePlan| match node.op {
+            Op::Recall { .. } => {
+                let first = &plan.stewards[node.read()].actuator.initial;
+                Memory::Past(Box::new((first.clone(), Track::new(first.clone()))))
+            }
+            _ => Memory::Nothing,
+        };
         Self {
             ledgers: plan.stewards.iter().map(ledger).collect(),
             progress: plan.agents.iter().map(progress).collect(),
-            memories: vec![Memory::Nothing; plan.nodes.len()],
+            memories: plan.nodes.iter().map(memory).collect(),
             channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
             caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
             serial: 0,
         }
     }
 
-    pub(super) fn begin_cycle(&mut self) {
+    pub(super) fn forget_memos(&mut self) {
         self.serial += 1;
     }
 
@@ -123,6 +140,14 @@ impl Board {
         }
         let value = decide(cx, id, &verdict.claims, verdict.time)?;
         Ok(verdict.decided.get_or_init(|| value))
+    }
+
+    pub(super) fn guess(&self, id: ActuatorId) -> &Track {
+        self.caches[id].guess.as_ref().expect("a tangle starts by making its guesses")
+    }
+
+    pub(super) fn guess_mut(&mut self, id: ActuatorId) -> &mut Track {
+        self.caches[id].guess.get_or_insert_default()
     }
 
     /// The track of an actuator that belongs to an agent.

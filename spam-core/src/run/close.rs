@@ -5,6 +5,7 @@ use super::board::{Cache, Memory};
 use super::{Context, Evaluator};
 use crate::agent::Hook;
 use crate::error::{Error, guarded};
+use crate::graph::Op;
 use crate::plan::{AgentId, Flow, Schedule};
 use crate::time::{Moment, Time};
 use crate::value::Value;
@@ -12,8 +13,12 @@ use crate::value::Value;
 impl Evaluator {
     /// Saves what the settled instant needs from the cycle's channels.
     pub(super) fn close(&mut self, cx: Context<'_>, schedule: &Schedule) -> Result<(), Error> {
+        self.samples.clear();
         for &sink in &schedule.stragglers {
             let node = &cx.plan.nodes[sink];
+            if let Op::Recall { .. } = node.op {
+                continue;
+            }
             if node.flow == Flow::Events {
                 self.board.post_events(cx, sink);
                 continue;
@@ -32,9 +37,16 @@ impl Evaluator {
                 heard.enter(verdict, &mut self.scratch.claims, last.map_or(cx.now(), Moment::time))
             });
         }
+        for &node in schedule.stragglers.iter().filter(|&&node| matches!(cx.plan.nodes[node].op, Op::Recall { .. })) {
+            self.record(cx, schedule, node)?;
+        }
+        // One may read through another, so no sample is replaced until all are taken.
+        self.samples.drain(..).for_each(|(node, sample)| self.board.past_mut(node).0 = sample);
         for &id in &cx.subset.scope().actuators {
             let steward = &cx.plan.stewards[id];
-            if steward.lags && steward.is_wanted(cx.interval.start(), &cx.plan.clock) {
+            if let Some(estimate) = self.board.caches[id].estimate.take().filter(|_| steward.lags) {
+                self.board.ledgers[id].previous = Some(estimate);
+            } else if steward.lags && steward.is_wanted(cx.interval.start(), &cx.plan.clock) {
                 self.board.ledgers[id].previous = Some(self.board.committed(cx, id)?.clone());
             }
             if steward.actuator.events {

@@ -167,7 +167,7 @@ impl Circle<'_> {
                 next = interval.start();
             }
             channel.tokens.retain(|token| !token.interval.is_empty());
-            mark_edges(channel, false, self.cx.interval);
+            mark_edges(channel, false, self.cx);
         }
     }
 }

@@ -3,10 +3,10 @@
 use super::board::{Channel, Memory, Token};
 use super::read::Reader;
 use super::{Context, Evaluator};
-use crate::course::{Event, Mark, PIECES};
+use crate::course::{Event, Order, PIECES};
 use crate::error::{AgentError, Error};
 use crate::graph::{Op, Read};
-use crate::plan::{Flow, NodeId, NodePlan, Schedule};
+use crate::plan::{Flow, NodeId, NodePlan, Schedule, Tap};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
@@ -19,15 +19,21 @@ impl Evaluator {
         let mut out = std::mem::take(&mut self.board.channels[id]);
         out.clear();
         if node.windows.meet(cx.interval) {
-            let mut memory = std::mem::take(&mut self.board.memories[id]);
+            let recalls = matches!(node.op, Op::Recall { .. });
+            let mut memory = if recalls { Memory::Nothing } else { self.board.memories[id].clone() };
             let mut firing = Firing { reader: self.reader(cx, schedule), id, node, out: &mut out };
             firing.tokens(&mut memory)?;
-            if node.flow == Flow::Events {
-                firing.events()?
+            if recalls {
+                firing.reader.recall_happenings(id, firing.out);
+                out.marks.tidy(cx.part);
             } else {
-                firing.marks()
+                if node.flow == Flow::Events {
+                    firing.events()?
+                } else {
+                    firing.marks()
+                }
+                self.board.memories[id] = memory;
             }
-            self.board.memories[id] = memory;
         }
         self.board.channels[id] = out;
         Ok(())
@@ -80,6 +86,8 @@ impl Firing<'_> {
                     time = piece.end();
                 }
             }
+            Op::Recall { .. } => self.emit(cycle, None),
+            Op::While | Op::Steps | Op::Since => self.reader.fire_dynamic(self.id, memory, self.out)?,
             Op::Sink => {}
         }
         Ok(())
@@ -134,15 +142,21 @@ impl Firing<'_> {
     fn marks(&mut self) {
         let (cx, board, node) = (self.reader.cx, self.reader.board, self.node);
         match node.tap() {
-            _ if node.flow == Flow::Held => {}
+            _ if node.flow == Flow::Held || matches!(node.op, Op::Since) => {}
             Some(read) if matches!(node.op, Op::Source(_)) => {
-                if !self.reader.schedule.cut[self.id] && !cx.plan.stewards[read].shows_committed() {
-                    self.out.marks.add(&board.caches[read].marks);
-                }
+                // What steps with the sub-cycles jumps at each of them, which says nothing.
+                let is_marked = match self.reader.schedule.taps[self.id] {
+                    Tap::Guessed => !(cx.is_solving && cx.plan.steps_with_cycle(read)),
+                    tap => tap == Tap::Direct,
+                };
+                self.out.marks.gather(board.caches[read].marks.within(cx.part).filter(|_| is_marked));
             }
-            _ => node.inputs.iter().for_each(|&input| self.out.marks.add(&board.channels[input].marks)),
+            _ => {
+                let valued = if matches!(node.op, Op::While) { &node.inputs[..1] } else { &node.inputs[..] };
+                self.out.marks.gather(valued.iter().flat_map(|&input| board.channels[input].marks.within(cx.part)));
+            }
         }
-        mark_edges(self.out, matches!(&node.op, Op::Transform(transformer) if transformer.reads_length()), cx.interval);
+        mark_edges(self.out, matches!(&node.op, Op::Transform(transformer) if transformer.reads_length()), cx);
     }
 
     fn events(&mut self) -> Result<(), Error> {
@@ -211,12 +225,11 @@ fn next_uppermost<'a>(channels: &'a [Channel], inputs: &[NodeId], time: Time) ->
     found
 }
 
-/// Marks a jump wherever a channel opens, closes, or holds a new value.
-pub(super) fn mark_edges(channel: &mut Channel, every_edge: bool, cycle: Interval) {
+/// Marks a jump wherever a channel opens, closes, or holds a new value. At the cycle's start, settling has seen to that.
+pub(super) fn mark_edges(channel: &mut Channel, every_edge: bool, cx: Context<'_>) {
     let smooth = |a: &Token, b: &Token| !every_edge && a.interval.end() == b.interval.start() && a.value == b.value;
-    for run in channel.tokens.chunk_by(smooth) {
-        channel.marks.push(run[0].interval.start(), Mark::Jump);
-        channel.marks.push(run[run.len() - 1].interval.end(), Mark::Jump);
-    }
-    channel.marks.tidy(cycle);
+    let edges =
+        channel.tokens.chunk_by(smooth).flat_map(|run| [run[0].interval.start(), run[run.len() - 1].interval.end()]);
+    channel.marks.gather(edges.filter(|&edge| edge > cx.interval.start()).map(|edge| (edge, Order::JUMP)));
+    channel.marks.tidy(cx.part);
 }

@@ -17,7 +17,7 @@ use crate::value::{Data, Type, Value};
 /// It serves the simulation that made it, and any other that was built from the same graph.
 #[derive(Debug)]
 pub struct Handle<T = Value> {
-    id: ActuatorId,
+    pub(super) id: ActuatorId,
     fingerprint: u64,
     data: PhantomData<fn(T) -> T>,
 }
@@ -142,7 +142,7 @@ impl Simulation {
         Handle { id, fingerprint: self.plan().fingerprint, data: PhantomData }
     }
 
-    fn steward<T>(&self, handle: Handle<T>) -> Result<&Steward, Error> {
+    pub(super) fn steward<T>(&self, handle: Handle<T>) -> Result<&Steward, Error> {
         let steward =
             self.plan().stewards.get(handle.id.index()).filter(|_| handle.fingerprint == self.plan().fingerprint);
         steward.ok_or_else(|| Error::refusal("the handle belongs to another graph"))

@@ -66,7 +66,15 @@ pub(super) fn hear(
         let weight = if resolve.uses_weight() { witness.knob(node.weight)? } else { 1.0 };
         let priority = if resolve.uses_priority() { witness.knob(node.priority)? } else { 0.0 };
         let opened = node.windows.around(witness.moment()).map_or(cx.plan.clock.start(), Interval::start);
-        witness.claims().push(Claim { writer: node.name.clone(), value, weight, priority, opened, outside: false });
+        witness.claims().push(Claim {
+            writer: node.name.clone(),
+            value,
+            weight,
+            priority,
+            opened,
+            outside: false,
+            overrides: false,
+        });
     }
     let claims = witness.claims();
     claims.extend(ledger.outside_claims().cloned());
@@ -83,4 +91,27 @@ pub(super) fn decide(cx: Context<'_>, id: ActuatorId, claims: &[Claim], time: Ti
     let resolve = steward.settings.resolve.as_ref().expect("only a steward with a resolver hears claims");
     let decided = resolve.decide(&Conflict { actuator: &steward.name, time, claims }, cx.answers);
     decided.and_then(|value| sound(value, &steward.actuator.ty)).map_err(|cause| steward.blame(cause, time))
+}
+
+/// Hands what was heard to a proxy. A resolver that the outer graph has set goes first.
+pub(super) fn forward(
+    cx: Context<'_>,
+    (id, ledger): (ActuatorId, &Ledger),
+    heard: Heard,
+    (stack, time): (&mut Vec<Claim>, Time),
+    proxy: &mut Vec<Claim>,
+) -> Result<(), Error> {
+    let steward = &cx.plan.stewards[id];
+    let lone = |value| Claim::from_outside(steward.name.clone(), value, time, ledger.overridden().is_some());
+    proxy.clear();
+    match heard {
+        Heard::Nothing => {}
+        Heard::Value(value) => proxy.push(lone(value)),
+        Heard::Claims(base) if steward.forwards => proxy.extend(stack.drain(base..)),
+        Heard::Claims(base) => {
+            proxy.push(lone(decide(cx, id, &stack[base..], time)?));
+            stack.truncate(base);
+        }
+    }
+    Ok(())
 }

@@ -1,30 +1,40 @@
 //! The evaluator: what happens in one cycle.
 
+mod adapt;
 mod advance;
 mod board;
 mod close;
+mod dynamic;
 mod feedback;
 mod fire;
 mod handle;
 mod hear;
+mod iterate;
+mod nesting;
+mod newton;
 mod read;
+mod recall;
 mod settle;
 mod simulation;
 mod snapshot;
+mod solve;
+mod statistics;
 mod steward;
 mod threads;
 
 use crate::agent::Body;
 use crate::error::Error;
-use crate::plan::{Plan, Schedule, Subset, Task};
+use crate::plan::{NodeId, Plan, Schedule, Subset, Task};
 use crate::steward::{Resolver, Verdict};
 use crate::time::{Interval, Time};
+use crate::value::Value;
 use advance::Runner;
 use board::Board;
 pub use handle::Handle;
 use read::Scratch;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
+pub use statistics::{AgentWork, LoopWork};
 use threads::{Threads, with_stack_for};
 
 /// What is fixed for one cycle, or for one settled instant.
@@ -34,6 +44,12 @@ struct Context<'a> {
     subset: &'a Subset,
     /// Empty when an instant is settled again.
     interval: Interval,
+    /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
+    part: Interval,
+    /// Whether a tangle is under way.
+    is_solving: bool,
+    /// Whether jumps and corners at settled instants are worked out.
+    watches: bool,
     /// Who decides for stewards that resolve by `Ask`.
     answers: Option<&'a dyn Resolver>,
     /// A replay shows nothing to displays and recorders.
@@ -49,10 +65,14 @@ struct Evaluator {
     /// The agents themselves, which nobody else ever reads.
     runners: Vec<Runner>,
     threads: Option<Threads>,
+    /// Set if agents are timed.
+    stopwatch: Option<threads::Stopwatch>,
+    tally: statistics::Tally,
     // Buffers that are kept so that a steady cycle allocates nothing.
     scratch: Scratch,
     queues: feedback::Queues,
     kept: Vec<(bool, Verdict)>,
+    samples: Vec<(NodeId, Value)>,
     instants: Vec<settle::Instant>,
 }
 
@@ -62,9 +82,12 @@ impl Evaluator {
             board: Board::new(plan),
             runners: bodies.into_iter().map(Runner::new).collect(),
             threads: None,
+            stopwatch: None,
+            tally: statistics::Tally::default(),
             scratch: Scratch::default(),
             queues: feedback::Queues::default(),
             kept: Vec::new(),
+            samples: Vec::new(),
             instants: vec![settle::Instant::default(); plan.nodes.len()],
         }
     }
@@ -74,31 +97,37 @@ impl Evaluator {
     /// 1. The starter emits the cycle's interval, and a node fires when its inputs have arrived.
     /// 2. A source is deferred until its steward knows, for which an agent may have to advance.
     /// 3. Sinks write into their stewards' caches. An overlap is resolved only if it is read.
-    /// 4. Reads that would still wait are in a loop, and are all forecast.
-    /// 5. Commit: stewards take their last writes, the end of the cycle settles, and only then do
-    ///    displays and recorders see it.
+    /// 4. Reads that would still wait are in a loop. They are all forecast, or the loop is solved.
+    /// 5. Commit: stewards take their last writes, the end of the cycle settles, and only then does
+    ///    [`commit`](Self::commit) show it to displays and recorders.
     ///
     /// The order of 1 to 4, and which reads are forecast, follow from the graph. So they are
     /// compiled into a [`Schedule`], and nothing waits here.
-    fn cycle(&mut self, cx: Context<'_>) -> Result<Option<Error>, Error> {
+    fn cycle(&mut self, cx: Context<'_>) -> Result<(), Error> {
         let mut rest = cx.interval;
         while !rest.is_empty() {
-            let part = Context { interval: cx.subset.first_part(rest), follows_commit: rest == cx.interval, ..cx };
-            let schedule = cx.subset.schedule(part.interval);
-            with_stack_for(schedule, || self.run_tasks(part, schedule).and_then(|()| self.close(part, schedule)))?;
-            self.settle(part)?;
-            rest = Interval::new(part.now(), rest.end());
+            let interval = cx.subset.first_part(rest);
+            let (cx, schedule) = (
+                Context { interval, part: interval, follows_commit: rest == cx.interval, ..cx },
+                cx.subset.schedule(interval),
+            );
+            with_stack_for(schedule, || {
+                self.run_tasks(cx, schedule, &schedule.tasks).and_then(|()| self.close(cx, schedule))
+            })?;
+            self.settle(cx)?;
+            rest = Interval::new(cx.now(), rest.end());
         }
-        self.commit(cx)
+        Ok(())
     }
 
-    fn run_tasks(&mut self, cx: Context<'_>, schedule: &Schedule) -> Result<(), Error> {
-        self.board.begin_cycle();
-        schedule.tasks.iter().try_for_each(|task| match task {
+    fn run_tasks(&mut self, cx: Context<'_>, schedule: &Schedule, tasks: &[Task]) -> Result<(), Error> {
+        self.board.forget_memos();
+        tasks.iter().try_for_each(|task| match task {
             Task::Fire(node) => self.fire(cx, schedule, *node),
             Task::Cache(actuator) => self.cache(cx, schedule, *actuator),
             Task::Publish(actuator) => self.publish(cx, *actuator),
             Task::Advance(agents) => self.advance(cx, schedule, agents),
+            Task::Solve(tangle) => self.solve(cx, schedule, &schedule.tangles[*tangle]),
         })
     }
 

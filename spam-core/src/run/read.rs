@@ -1,13 +1,13 @@
 //! Reading a course at one moment of the cycle, by pulling on whatever it is made of.
 
 use super::Context;
-use super::board::Board;
+use super::board::{Board, Memory};
 use super::hear::{Heard, Witness, decide, hear};
 use crate::agent::{Delivery, Origin};
-use crate::course::{Event, Marks};
+use crate::course::{Event, Marks, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, NodeId, Schedule, Steward};
+use crate::plan::{ActuatorId, NodeId, Schedule, Steward, Tap};
 use crate::steward::{Claim, Deliver};
 use crate::time::{Moment, Time};
 use crate::transformer::{Call, Transformer, sound};
@@ -19,6 +19,7 @@ pub(super) struct Scratch {
     pub(super) values: Vec<Value>,
     pub(super) claims: Vec<Claim>,
     pub(super) marks: Marks,
+    pub(super) spare_track: Track,
     memos: Vec<Option<(u64, Moment, Option<Value>)>>,
 }
 
@@ -48,6 +49,11 @@ impl<'a> Reader<'a> {
         let (node, length) = (&self.cx.plan.nodes[id], token.interval.end() - token.interval.start());
         self.remembered(node.memo, moment, |this| match &node.op {
             Op::Source(_) => this.tap(id, moment).map(Some),
+            Op::Recall { .. } => this.recall(id, moment).map(Some),
+            Op::Since => Ok(match this.board.memories[id] {
+                Memory::Triggered(time) => Some(Value::Real((moment.time() - time).as_secs_f64())),
+                _ => None,
+            }),
             Op::Transform(transformer) => this.transform(id, &**transformer, moment, length, None),
             Op::Or => node.inputs.iter().rev().find_map(|&input| this.node(input, moment).transpose()).transpose(),
             _ => this.node(node.inputs[0], moment),
@@ -82,9 +88,14 @@ impl<'a> Reader<'a> {
     /// What a source or a variable splitter reads.
     pub(super) fn tap(&mut self, id: NodeId, moment: Moment) -> Result<Value, Error> {
         let node = &self.cx.plan.nodes[id];
-        let read = node.actuator.expect("it reads an actuator");
-        if !self.schedule.cut[id] {
-            return self.actuator(read, moment);
+        let read = node.read();
+        match self.schedule.taps[id] {
+            Tap::Forecast => {}
+            Tap::Guessed if self.board.caches[read].is_being_guessed => {
+                return Ok(self.board.guess(read).value(moment));
+            }
+            Tap::Circular => return Ok(self.board.guess(read).value(moment)),
+            _ => return self.actuator(read, moment),
         }
         let forecast = node.forecast.at(&self.board.ledgers[read].history, moment.time());
         forecast.map_err(|cause| {
@@ -128,8 +139,12 @@ impl<'a> Reader<'a> {
 
     fn written(&mut self, id: ActuatorId, moment: Moment) -> Pulled {
         let (cx, steward) = (self.cx, &self.cx.plan.stewards[id]);
+        if steward.actuator.is_proxy {
+            return Ok(None);
+        }
         // Nobody is asked again about the instant that has been settled.
         if steward.consults()
+            && !cx.is_solving
             && moment == Moment::at(cx.interval.start())
             && self.board.ledgers[id].written
             && steward.writers.iter().all(|&sink| cx.plan.nodes[sink].live)

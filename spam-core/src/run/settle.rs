@@ -2,13 +2,15 @@
 
 use super::advance::take_output;
 use super::board::{Board, Memory};
-use super::hear::{Witness, hear};
+use super::hear::{Heard, Witness, forward, hear};
+use super::newton::{Newton, disagreement};
+use super::solve::unsolved;
 use super::{Context, Evaluator};
 use crate::agent::{Hook, Origin};
-use crate::course::{Mark, marks_of};
+use crate::course::{Order, Unrest, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, AgentId, NodeId, Vertex};
+use crate::plan::{ActuatorId, AgentId, Knot, Move, NodeId, NodePlan, Settling, Vertex};
 use crate::steward::{Claim, Sample};
 use crate::time::{Moment, Time};
 use crate::transformer::Call;
@@ -18,9 +20,7 @@ use crate::value::Value;
 #[derive(Clone, Default)]
 pub(super) struct Instant {
     value: Option<Value>,
-    /// Whether it jumped in the cycle or at its end. This is worked out from the causes of jumps,
-    /// since in a loop the values on the two sides of an instant always differ a little.
-    jumped: bool,
+    unrest: Unrest,
 }
 
 impl Evaluator {
@@ -30,27 +30,64 @@ impl Evaluator {
         for &agent in &scope.agents {
             self.take_touches(cx, agent)?;
         }
-        for &vertex in &settling.order {
-            match vertex {
-                Vertex::Node(id) => self.instants[id] = self.flow(cx, id, settling.cut[id])?,
-                Vertex::Written(id) => self.take_writes(cx, id)?,
-                Vertex::Known(id) => self.take_own(cx, id)?,
-                Vertex::Agent(_) => {}
+        for step in &settling.order {
+            match step {
+                Move::Take(vertex) => self.take(cx, settling, *vertex)?,
+                Move::Solve(knot) => self.untie(cx, settling, knot)?,
             }
         }
         for &agent in &scope.agents {
             self.refresh(cx, agent)?;
             self.board.progress[agent].tracks.iter_mut().for_each(|track| track.retire(cx.now()));
         }
-        for &id in scope.actuators.iter().filter(|&&id| cx.plan.stewards[id].history > 0) {
+        for &id in &scope.actuators {
+            let (ledger, cache) = (&mut self.board.ledgers[id], &mut self.board.caches[id]);
+            ledger.mark = if cx.interval.is_empty() { ledger.mark.min(cache.unrest.now) } else { cache.unrest.now };
+            cache.disturbed = false;
+            if cx.plan.stewards[id].history == 0 {
+                continue;
+            }
             if !cx.plan.stewards[id].is_wanted(cx.now(), &cx.plan.clock) {
                 self.board.ledgers[id].history.clear();
                 continue;
             }
-            let sample = Sample { time: cx.now(), value: self.board.committed(cx, id)?.clone() };
-            self.board.ledgers[id].remember(sample, self.board.caches[id].jumped, cx.plan.stewards[id].history);
+            let sample = Sample::new(cx.now(), self.board.committed(cx, id)?.clone());
+            self.board.ledgers[id].remember(sample, self.board.caches[id].unrest.jumped, cx.plan.stewards[id].history);
         }
         Ok(())
+    }
+
+    fn take(&mut self, cx: Context<'_>, settling: &Settling, vertex: Vertex) -> Result<(), Error> {
+        match vertex {
+            Vertex::Node(id) => self.instants[id] = self.flow(cx, id, settling.cut[id])?,
+            Vertex::Written(id) => self.take_writes(cx, id)?,
+            Vertex::Known(id) => self.take_own(cx, id)?,
+            Vertex::Agent(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Solves algebraic loops. Their sources read previous values, so those are moved until the outcome is the same.
+    fn untie(&mut self, cx: Context<'_>, settling: &Settling, knot: &Knot) -> Result<(), Error> {
+        let tolerance = cx.plan.policy.tolerance().expect("only such a policy makes knots");
+        let mut values = knot.unknowns.iter().filter_map(|&id| self.board.ledgers[id].previous.clone()).collect();
+        let nominals: Vec<_> = knot.unknowns.iter().map(|&id| cx.plan.stewards[id].actuator.nominal()).collect();
+        let (mut evaluations, mut residual) = (0, 0.0);
+        let solved = Newton::solve(&mut values, &nominals, tolerance, |values| {
+            knot.unknowns
+                .iter()
+                .zip(values)
+                .for_each(|(&id, value)| self.board.ledgers[id].previous = Some(value.clone()));
+            knot.order.iter().try_for_each(|&vertex| self.take(cx, settling, vertex))?;
+            let outcome: Vec<_> =
+                knot.unknowns.iter().map(|&id| self.board.committed(cx, id).cloned()).collect::<Result<_, _>>()?;
+            let apart =
+                values.iter().zip(&outcome).zip(&nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+            (evaluations, residual) = (evaluations + 1, apart.fold(0.0, f64::max));
+            Ok(outcome)
+        });
+        self.tally.instant(&knot.name, evaluations, residual);
+        solved?.map(drop).ok_or_else(|| unsolved(&knot.name, cx.now()))
     }
 
     /// Reads the outputs of an agent that has just started, or that the application has borrowed.
@@ -66,28 +103,65 @@ impl Evaluator {
 
     fn flow(&mut self, cx: Context<'_>, id: NodeId, lags: bool) -> Result<Instant, Error> {
         let (node, now) = (&cx.plan.nodes[id], cx.now());
-        let opened_or_closed = cx.plan.keeps_history && node.windows.change_between(cx.interval.start(), now);
         if !node.windows.is_open(now) {
-            return Ok(Instant { value: None, jumped: opened_or_closed });
+            return Ok(Instant { value: None, unrest: edges(cx, node) });
+        }
+        let present = |board: &Board, read: ActuatorId| match &board.ledgers[read].previous {
+            Some(previous) if lags => Ok(previous.clone()),
+            _ => board.committed(cx, read).cloned(),
+        };
+        if let Op::Recall { .. } = node.op {
+            let is_needed = node.delay() == Time::ZERO || now == cx.plan.clock.start();
+            let present = if is_needed { present(&self.board, node.read())? } else { Value::default() };
+            let (value, unrest) = self.recall_settled(cx, id, present, lags);
+            return Ok(Instant { value: Some(value), unrest });
         }
         let inputs = node.inputs.iter().map(|&input| &self.instants[input]);
-        let (value, jumped) = match (&node.op, node.actuator) {
-            (Op::Starter, _) => (Some(Value::Flag(true)), false),
-            (Op::Constant(value), _) => (Some(value.clone()), false),
-            (Op::Source(_), Some(read)) if lags => (self.board.ledgers[read].previous.clone(), true),
-            (Op::Source(_), Some(read)) => {
-                (Some(self.board.committed(cx, read)?.clone()), self.board.caches[read].jumped)
+        let first = || inputs.clone().next().and_then(|input| input.value.clone());
+        let is_true = |input: Option<&Instant>| input.is_some_and(|input| input.value == Some(Value::Flag(true)));
+        let mut unrest = inputs.clone().map(|input| input.unrest).fold(edges(cx, node), Unrest::and);
+        let value = match &node.op {
+            Op::Starter => Some(Value::Flag(true)),
+            Op::Or => inputs.clone().rev().find_map(|input| input.value.clone()),
+            Op::Since => match self.board.memories[id] {
+                Memory::Triggered(time) => Some(Value::Real((now - time).as_secs_f64())),
+                _ => is_true(inputs.clone().next()).then_some(Value::Real(0.0)),
+            },
+            _ if inputs.clone().any(|input| input.value.is_none()) => None,
+            Op::While => first().filter(|_| is_true(inputs.clone().next_back())),
+            Op::Constant(value) => Some(value.clone()),
+            Op::Source(_) => {
+                // What lags a cycle jumps at each instant.
+                unrest = unrest.and(if lags {
+                    Unrest::jump_if(!cx.plan.solves())
+                } else {
+                    self.board.caches[node.read()].unrest
+                });
+                Some(present(&self.board, node.read())?)
             }
-            (Op::Transform(transformer), _) => {
+            Op::Transform(transformer) => {
                 let values = &mut self.scratch.values;
                 values.clear();
                 values.extend(inputs.clone().filter_map(|input| input.value.clone()));
-                let value = Call::new(values, now, Time::ZERO).run(&**transformer, &node.ty);
-                (Some(value.map_err(|cause| cause.blame(node.title(), now))?), inputs.clone().any(|input| input.jumped))
+                Some(
+                    Call::new(values, now, Time::ZERO)
+                        .run(&**transformer, &node.ty)
+                        .map_err(|cause| cause.blame(node.title(), now))?,
+                )
             }
-            _ => (inputs.clone().rev().find_map(|input| input.value.clone()), inputs.clone().any(|input| input.jumped)),
+            _ => first(),
         };
-        Ok(Instant { value, jumped: jumped || opened_or_closed })
+        if node.op.is_dynamic() && !cx.interval.is_empty() {
+            let (channel, is_steps) = (&self.board.channels[id], matches!(node.op, Op::Steps));
+            let last = channel.token_at(Moment::before(now));
+            let has_changed = last.is_some() != value.is_some()
+                || (is_steps && last.and_then(|token| token.value.as_ref()) != value.as_ref());
+            let passed =
+                if matches!(node.op, Op::While) { self.instants[node.inputs[0]].unrest } else { Unrest::default() };
+            unrest =
+                Unrest::of(channel.marks.after(cx.interval.start()), now).and(Unrest::jump_if(has_changed)).and(passed);
+        }
+        Ok(Instant { value, unrest })
     }
 
     /// Hears an actuator's writers, and hands the result to its agent.
@@ -95,12 +169,25 @@ impl Evaluator {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let mut witness =
             Settled { cx, board: &self.board, instants: &self.instants, claims: &mut self.scratch.claims };
-        let heard = hear(cx, id, &self.board.ledgers[id], &mut witness)?;
-        let jumped = cx.plan.keeps_history && steward.writers.iter().any(|&sink| witness.has_jumped(id, sink));
+        let mut heard = hear(cx, id, &self.board.ledgers[id], &mut witness)?;
+        let unrest = steward
+            .writers
+            .iter()
+            .filter(|_| cx.watches)
+            .map(|&sink| witness.unrest(id, sink))
+            .fold(Unrest::default(), Unrest::and);
+        if let Some((agent, position)) = steward.owner.filter(|_| steward.actuator.is_proxy) {
+            let heard = std::mem::replace(&mut heard, Heard::Nothing);
+            let mut unheard = Vec::new();
+            let is_here = self.is_here(cx, agent);
+            let proxy = self.runners[agent].body.field(position).claims().filter(|_| is_here).unwrap_or(&mut unheard);
+            forward(cx, (id, &self.board.ledgers[id]), heard, (&mut self.scratch.claims, now), proxy)?;
+        }
         let (ledger, cache) = (&mut self.board.ledgers[id], &mut self.board.caches[id]);
         let written = heard.enter(&mut ledger.committed, &mut self.scratch.claims, now);
-        cache.jumped = std::mem::take(&mut cache.disturbed) | jumped | (written != ledger.written);
-        ledger.written = written;
+        cache.unrest = unrest.and(Unrest::jump_if(cache.disturbed));
+        // A weight may have reached zero, with no mark.
+        cache.unrest.jumped |= std::mem::replace(&mut ledger.written, written) != written;
         if !written && steward.resets() && matches!(steward.actuator.origin, Origin::Steward) {
             ledger.committed.set(steward.actuator.initial.clone());
         }
@@ -128,7 +215,8 @@ impl Evaluator {
     fn take_own(&mut self, cx: Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let (Some((agent, _)), false) = (steward.owner, self.board.ledgers[id].written) else { return Ok(()) };
-        let mut jumped = cx.plan.followed(id).any(|input| self.board.caches[input].jumped);
+        let mut unrest =
+            cx.plan.followed(id).map(|input| self.board.caches[input].unrest).fold(Unrest::default(), Unrest::and);
         let value = match &steward.actuator.origin {
             Origin::Steward => return Ok(()),
             Origin::Track => {
@@ -136,13 +224,12 @@ impl Evaluator {
                     self.refresh(cx, agent)?;
                     self.take_field(cx, id)?;
                 }
-                jumped |= self.board.track(steward).has_jumped(now);
+                unrest = unrest.and(Unrest::of(self.board.track(steward).marks.after(-Time::FOREVER), now));
                 self.board.track(steward).value(Moment::at(now))
             }
             origin => {
-                if let (Origin::Curve(curve), true) = (origin, cx.plan.keeps_history) {
-                    let mut marks = marks_of(&**curve, cx.interval.start(), now);
-                    jumped = on_agent(cx, agent, || Ok(marks.any(|(_, mark)| mark == Mark::Jump)))?;
+                if let (Origin::Curve(curve), true) = (origin, cx.watches) {
+                    unrest = on_agent(cx, agent, || Ok(Unrest::of(marks_of(&**curve, cx.interval.start(), now), now)))?;
                 }
                 self.scratch.values.clear();
                 for from in cx.plan.followed(id) {
@@ -152,7 +239,7 @@ impl Evaluator {
             }
         };
         self.board.ledgers[id].committed.set(value);
-        self.board.caches[id].jumped |= jumped;
+        self.board.caches[id].unrest = self.board.caches[id].unrest.and(unrest);
         Ok(())
     }
 
@@ -195,13 +282,24 @@ struct Settled<'a> {
 }
 
 impl Settled<'_> {
-    fn has_jumped(&self, id: ActuatorId, sink: NodeId) -> bool {
-        let (Context { plan, interval, .. }, node) = (self.cx, &self.cx.plan.nodes[sink]);
-        let held = !node.live && !interval.is_empty();
-        let mut knobs = plan.knobs(&plan.stewards[id], sink);
-        node.windows.change_between(interval.start(), interval.end())
-            || node.windows.is_open(interval.end())
-                && (held || self.instants[node.inputs[0]].jumped || knobs.any(|knob| self.board.caches[knob].jumped))
+    fn unrest(&self, id: ActuatorId, sink: NodeId) -> Unrest {
+        let (plan, node) = (self.cx.plan, &self.cx.plan.nodes[sink]);
+        let written = if node.live {
+            self.instants[node.inputs[0]].unrest
+        } else {
+            Unrest::jump_if(!self.cx.interval.is_empty())
+        };
+        let causes = plan.knobs(&plan.stewards[id], sink).map(|knob| self.board.caches[knob].unrest).chain([written]);
+        causes.filter(|_| node.windows.is_open(self.cx.now())).fold(edges(self.cx, node), Unrest::and)
+    }
+}
+
+/// The opening and closing of a node's windows.
+fn edges(cx: Context<'_>, node: &NodePlan) -> Unrest {
+    let changes_after = |time| cx.watches && !cx.interval.is_empty() && node.windows.change_between(time, cx.now());
+    Unrest {
+        jumped: changes_after(cx.interval.start()),
+        now: if changes_after(cx.now() - Time::TICK) { Order::JUMP } else { Order::SMOOTH },
     }
 }
 

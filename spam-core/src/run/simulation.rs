@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::settle::on_agent;
 use super::threads::Threads;
-use super::{Context, Evaluator};
+use super::{AgentWork, Context, Evaluator, LoopWork};
 use crate::agent::{Agent, Hook};
 use crate::error::Error;
 use crate::graph::{BuildError, Finding, Graph};
@@ -14,6 +14,7 @@ use crate::names::suggest;
 use crate::plan::{AgentId, Loop, Outline, Plan, Subset, Vertex};
 use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
+use crate::value::Value;
 
 /// A graph that runs.
 ///
@@ -30,6 +31,7 @@ pub struct Simulation {
     pub(super) status: Status,
     /// Whether an agent has asked for the run to end.
     pub(super) ended: bool,
+    pub(super) is_nested: bool,
     pub(super) answers: Option<Box<dyn Resolver>>,
 }
 
@@ -47,7 +49,16 @@ impl Graph {
         let (plan, bodies) = Plan::compile(self)?;
         let (evaluator, time) = (Evaluator::new(&plan, bodies), plan.clock.start());
         let whole = Subset::new(&Arc::new(plan), None);
-        Ok(Simulation { whole, replay: None, evaluator, time, status: Status::Unstarted, ended: false, answers: None })
+        Ok(Simulation {
+            whole,
+            replay: None,
+            evaluator,
+            time,
+            status: Status::Unstarted,
+            ended: false,
+            is_nested: false,
+            answers: None,
+        })
     }
 }
 
@@ -73,10 +84,8 @@ impl Simulation {
             Status::Disturbed => self.evaluate(instant, Evaluator::settle),
             Status::Unstarted => {
                 self.start_agents()?;
-                self.evaluate(instant, |evaluator, cx| {
-                    evaluator.settle(cx)?;
-                    evaluator.commit(cx)?.map_or(Ok(()), Err)
-                })
+                self.evaluate(instant, Evaluator::settle)?;
+                self.conclude()?.map_or(Ok(()), |failure| self.evaluate(instant, |_, _| Err(failure)))
             }
         }
     }
@@ -104,12 +113,17 @@ impl Simulation {
     pub fn set_threads(
         &mut self,
         count: usize,
-        stopwatch: impl Fn() -> Duration + Send + 'static,
+        stopwatch: impl Fn() -> Duration + Send + Sync + 'static,
     ) -> Result<(), Error> {
         let agents = self.plan().agents.iter().filter(|agent| agent.advances()).count();
         let (count, all) = (count.min(agents), self.plan().agents.len());
         self.evaluator.threads = (count > 1).then(|| Threads::new(count, all, Box::new(stopwatch))).transpose()?;
         Ok(())
+    }
+
+    /// Has the [time that each agent takes](AgentWork::time) measured, with a `stopwatch` that gives the time since any fixed instant.
+    pub fn measure(&mut self, stopwatch: impl Fn() -> Duration + Send + Sync + 'static) {
+        self.evaluator.stopwatch = Some(Box::new(stopwatch));
     }
 
     /// Sets who decides for the stewards that resolve by [`Ask`](crate::Resolve::Ask).
@@ -136,16 +150,32 @@ impl Simulation {
         }
         let present = self.replay.as_ref().map_or(Time::FOREVER, |(_, present)| *present);
         let end = self.clock().cycle_end(self.time).min(limit).min(present);
-        let failed_effect = self.evaluate(Interval::new(self.time, end), Evaluator::cycle)?;
+        let start = self.time;
+        self.evaluate(Interval::new(start, end), Evaluator::cycle)?;
+        self.time = end;
+        let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
         for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
             self.ended |= std::mem::take(&mut self.evaluator.runners[agent].ends_run);
         }
-        self.time = end;
         self.replay.take_if(|(_, present)| *present == end);
         if let Some(failure) = failed_effect {
             self.status = Status::Failed(failure);
         }
         self.settle().map(|()| true)
+    }
+
+    /// Sees whether a condition ends the run, and commits the settled instant. Gives the failure of an effect, if any.
+    fn conclude(&mut self) -> Result<Option<Error>, Error> {
+        let is_nested = self.is_nested;
+        let (stops, failure) = self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
+            let mut stops = false;
+            for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
+                stops |= matches!(evaluator.board.committed(cx, id)?, Value::Flag(true) | Value::Integer(1..));
+            }
+            Ok((stops, if is_nested { None } else { evaluator.commit(cx)? }))
+        })?;
+        self.ended |= stops;
+        Ok(failure)
     }
 
     /// Lets the evaluator work over an interval, and notes how that went.
@@ -158,7 +188,17 @@ impl Simulation {
         let (answers, has_effects) = (self.answers.as_deref(), self.replay.is_none());
         let outcome = work(
             &mut self.evaluator,
-            Context { plan: subset.plan(), subset, interval, answers, has_effects, follows_commit: true },
+            Context {
+                plan: subset.plan(),
+                subset,
+                interval,
+                part: interval,
+                is_solving: false,
+                watches: subset.plan().watches || self.is_nested,
+                answers,
+                has_effects,
+                follows_commit: true,
+            },
         );
         self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
         outcome
@@ -196,6 +236,17 @@ impl Simulation {
     /// The names of its agents, in order.
     pub fn agents(&self) -> impl Iterator<Item = &str> {
         self.whole.agents()
+    }
+
+    /// The work so far of each agent that advances.
+    pub fn agent_work(&self) -> impl Iterator<Item = (&str, AgentWork)> {
+        let agents = self.plan().agents.iter().zip(&self.evaluator.runners).filter(|(agent, _)| agent.advances());
+        agents.map(|(agent, runner)| (agent.name.as_str(), runner.work))
+    }
+
+    /// The work so far on the loops that are solved to a tolerance, each named by one way round it.
+    pub fn loop_work(&self) -> impl Iterator<Item = (&str, LoopWork)> {
+        self.evaluator.tally.0.iter().map(|(name, &work)| (&**name, work))
     }
 
     /// Borrows an agent.

@@ -9,6 +9,7 @@ use super::board::{Memory, Progress};
 use super::settle::on_agent;
 use crate::agent::{Abilities, Body, Captured};
 use crate::error::{AgentError, Error, guarded};
+use crate::graph::Op;
 use crate::names::list;
 use crate::plan::{AgentId, Plan, Subset, digest};
 use crate::steward::Ledger;
@@ -205,6 +206,7 @@ impl Simulation {
             for (id, place) in places(&scope.agents, &held.agents) {
                 let runner = &mut evaluator.runners[id];
                 (runner.ends_run, runner.touched, runner.stale) = (false, false, true);
+                runner.work.rewinds += 1;
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);
             }
@@ -239,6 +241,12 @@ impl<S> Image<S> {
         let stewards = scope.actuators.iter().map(|&id| &plan.stewards[id]);
         [self.states.len(), self.progress.len()] == [scope.agents.len(); 2]
             && (self.ledgers.len(), self.memories.len()) == (scope.actuators.len(), scope.nodes.len())
+            && scope.nodes.iter().zip(&self.memories).all(|(&id, memory)| match (&plan.nodes[id].op, memory) {
+                (Op::Recall { .. }, Memory::Past(past)) => {
+                    past.0.is(&plan.nodes[id].ty) && past.1.fits(&plan.nodes[id].ty)
+                }
+                (op, _) => !matches!(op, Op::Recall { .. }),
+            })
             && self.time >= plan.clock.start()
             && scope.agents.iter().zip(&self.progress).all(progress_fits)
             && stewards.zip(&self.ledgers).all(|(steward, ledger)| {

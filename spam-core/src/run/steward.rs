@@ -6,9 +6,9 @@ use super::board::Closing;
 use super::read::Reader;
 use super::{Context, Evaluator};
 use crate::agent::Origin;
-use crate::course::{Mark, Marks, PIECES, locate, marks_of};
+use crate::course::{Marks, Order, PIECES, locate, marks_of};
 use crate::error::{AgentError, Error, guarded};
-use crate::plan::{ActuatorId, Schedule};
+use crate::plan::{ActuatorId, Schedule, Tap};
 use crate::time::{Moment, Time};
 
 impl Evaluator {
@@ -16,28 +16,36 @@ impl Evaluator {
     pub(super) fn cache(&mut self, cx: Context<'_>, schedule: &Schedule, id: ActuatorId) -> Result<(), Error> {
         let steward = &cx.plan.stewards[id];
         if steward.actuator.events {
-            let in_time = steward.writers.iter().filter(|&&sink| !schedule.cut[sink]);
+            let in_time = steward.writers.iter().filter(|&&sink| schedule.taps[sink] == Tap::Direct);
             in_time.for_each(|&sink| self.board.post_events(cx, sink));
             return Ok(());
         }
         let mut marks = std::mem::take(&mut self.board.caches[id].write_marks);
         marks.clear();
+        marks.gather([(cx.interval.start(), self.board.ledgers[id].mark)]);
         for &sink in &steward.writers {
             if let Some(feed) = self.board.feed(cx, sink) {
-                marks.add(&feed.marks);
-                cx.plan.knobs(steward, sink).for_each(|knob| marks.add(&self.board.caches[knob].marks));
+                let knobs = cx.plan.knobs(steward, sink).map(|knob| &self.board.caches[knob].marks);
+                marks.gather(knobs.chain([&feed.marks]).flat_map(|marks| marks.within(cx.part)));
             }
         }
-        marks.tidy(cx.interval);
+        marks.tidy(cx.part);
         let is_driven = |knob: ActuatorId| !cx.plan.stewards[knob].writers.is_empty();
         if steward.blends() && steward.writers.iter().flat_map(|&sink| cx.plan.knobs(steward, sink)).any(is_driven) {
             self.reader(cx, schedule).mark_fades(id, &mut marks)?;
         }
         if schedule.closes[id] {
             let mut closings = std::mem::take(&mut self.board.caches[id].closings);
-            closings.clear();
+            let (start, is_first) = (cx.part.start(), cx.part.start() == cx.interval.start());
+            closings.retain(|closing| !is_first && closing.time < start);
             let mut reader = self.reader(cx, schedule);
-            for time in marks.after(cx.interval.start()).map(|(time, _)| time).chain([cx.now()]) {
+            let inside = marks.after(start).map(|(time, _)| time);
+            for time in (!is_first)
+                .then_some(start)
+                .into_iter()
+                .chain(inside)
+                .chain((cx.part.end() == cx.now()).then_some(cx.now()))
+            {
                 if time == cx.now() || !reader.is_written(id, Moment::at(time))? {
                     closings.extend(reader.last_write_before(id, time)?.map(|last| Closing {
                         time,
@@ -64,15 +72,18 @@ impl Evaluator {
         }
         let mut marks = std::mem::take(&mut board.caches[id].marks);
         marks.clear();
-        marks.add(&board.caches[id].write_marks);
+        marks.gather([(cx.interval.start(), board.ledgers[id].mark)]);
+        marks.gather(board.caches[id].write_marks.within(cx.part));
         match &steward.actuator.origin {
             Origin::Steward => {}
-            Origin::Track => marks.add(&board.track(steward).marks),
-            Origin::Derived(_) => cx.plan.followed(id).for_each(|from| marks.add(&board.caches[from].marks)),
+            Origin::Track => marks.gather(board.track(steward).marks.within(cx.part)),
+            Origin::Derived(_) => {
+                marks.gather(cx.plan.followed(id).flat_map(|from| board.caches[from].marks.within(cx.part)))
+            }
             Origin::Curve(curve) => {
                 let found = guarded(|| {
                     let mut found = marks_of(&**curve, cx.interval.start(), cx.now());
-                    found.by_ref().take(PIECES).for_each(|(time, mark)| marks.push(time, mark));
+                    marks.gather(found.by_ref().take(PIECES));
                     let excess =
                         || AgentError::new(format_args!("it has more than {PIECES} jumps and corners in one cycle"));
                     found.next().map_or(Ok(()), |_| Err(excess()))
@@ -80,7 +91,7 @@ impl Evaluator {
                 found.map_err(|cause| steward.blame(cause, cx.interval.start()))?;
             }
         }
-        marks.tidy(cx.interval);
+        marks.tidy(cx.part);
         board.caches[id].marks = marks;
         Ok(())
     }
@@ -89,17 +100,17 @@ impl Evaluator {
 impl Reader<'_> {
     /// Marks where a blend's total weight becomes zero, or stops being so, with no mark of its own.
     fn mark_fades(&mut self, id: ActuatorId, marks: &mut Marks) -> Result<(), Error> {
-        let (cycle, mut fades) = (self.cx.interval, std::mem::take(&mut self.scratch.marks));
+        let (cycle, mut fades) = (self.cx.part, std::mem::take(&mut self.scratch.marks));
         fades.clear();
-        for stretch in marks.stretches(cycle) {
+        for stretch in marks.stretches(cycle).filter(|stretch| !stretch.is_empty()) {
             locate(stretch, &mut |time| self.is_written(id, Moment::at(time)), &mut |time, _| {
                 if time > stretch.start() {
-                    fades.push(time, Mark::Jump);
+                    fades.insert(time, Order::JUMP);
                 }
                 Ok(())
             })?;
         }
-        marks.add(&fades);
+        marks.gather(fades.within(cycle));
         marks.tidy(cycle);
         self.scratch.marks = fades;
         Ok(())

@@ -38,7 +38,7 @@ pub(super) fn with_stack_for(
     })
 }
 
-pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send>;
+pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send + Sync>;
 
 pub(super) struct Threads {
     pool: ThreadPool,

@@ -20,6 +20,12 @@ pub struct Sample {
     pub value: Value,
 }
 
+impl Sample {
+    pub(crate) fn new(time: Time, value: Value) -> Self {
+        Self { time, value }
+    }
+}
+
 /// A user's own way to forecast.
 pub trait Forecaster: Send + Sync + 'static {
     /// How many samples it can use.

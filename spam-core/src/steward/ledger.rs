@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Claim, Sample};
+use crate::course::Order;
 use crate::time::Time;
 use crate::value::{Type, Value};
 
@@ -56,6 +57,32 @@ fn read_decided<'de, D: Deserializer<'de>>(deserializer: D) -> Result<OnceLock<V
     Ok(Option::<Value>::deserialize(deserializer)?.map_or_else(OnceLock::new, OnceLock::from))
 }
 
+/// How long a loop's sub-cycles are.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stride {
+    /// In seconds.
+    pub(crate) size: f64,
+    /// The size that the sub-cycle before suggested.
+    pub(crate) suggested: Option<f64>,
+    /// How many sub-cycles in a row have been tiny.
+    pub(crate) tiny: u32,
+    /// Where the last one ended.
+    pub(crate) reached: Option<Time>,
+}
+
+impl Stride {
+    /// Learns that a sub-cycle of this length could have been `factor` times as long.
+    pub(crate) fn adjust(&mut self, length: f64, factor: f64) {
+        // A sliver's error is mostly rounding.
+        if length > self.size / 10.0 {
+            // An error can pass through zero by chance, so it takes two small ones in a row to lengthen the stride.
+            let ideal = (length * factor).min(f64::MAX);
+            let earlier = self.suggested.replace(ideal).unwrap_or(ideal);
+            self.size = ideal.min(earlier).clamp(length / 5.0, self.size.max(2.0 * length));
+        }
+    }
+}
+
 /// One steward's part of a snapshot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ledger {
@@ -68,6 +95,12 @@ pub(crate) struct Ledger {
     pub(crate) history: Vec<Sample>,
     /// Open outside writes, the most recent last.
     outside: Vec<(Outsider, Claim)>,
+    /// The writers of an outer graph.
+    forwarded: Vec<Claim>,
+    /// Its mark at the settled instant.
+    pub(crate) mark: Order,
+    /// Of the tangle in which this is the first actuator to be guessed.
+    pub(crate) stride: Stride,
 }
 
 impl Ledger {
@@ -90,7 +123,7 @@ impl Ledger {
                     Outsider::Host(name) => name.clone(),
                     Outsider::Override => "override".into(),
                 };
-                (Claim { writer, value, weight: 1.0, priority: 0.0, opened: time, outside: true }, true)
+                (Claim::from_outside(writer, value, time, *outsider == Outsider::Override), true)
             }
         };
         self.outside.push((outsider.clone(), claim));
@@ -102,12 +135,25 @@ impl Ledger {
         Some(self.outside.remove(place).1)
     }
 
+    /// Says whether anything has changed.
+    pub(crate) fn forward(&mut self, claims: &[Claim]) -> bool {
+        let is_same = |(old, new): (&Claim, &Claim)| {
+            (&old.writer, &old.value, old.weight, old.priority) == (&new.writer, &new.value, new.weight, new.priority)
+        };
+        if self.forwarded.len() == claims.len() && self.forwarded.iter().zip(claims).all(is_same) {
+            return false;
+        }
+        self.forwarded.clear();
+        self.forwarded.extend(claims.iter().map(|claim| Claim { outside: true, ..claim.clone() }));
+        true
+    }
+
     pub(crate) fn overridden(&self) -> Option<&Value> {
-        self.outside.iter().find(|(outsider, _)| *outsider == Outsider::Override).map(|(_, claim)| &claim.value)
+        self.outside_claims().find(|claim| claim.overrides).map(Claim::value)
     }
 
     pub(crate) fn outside_claims(&self) -> impl DoubleEndedIterator<Item = &Claim> {
-        self.outside.iter().map(|(_, claim)| claim)
+        self.forwarded.iter().chain(self.outside.iter().map(|(_, claim)| claim))
     }
 
     /// Adds the value of a settled instant to the history. Settling an instant again replaces it.

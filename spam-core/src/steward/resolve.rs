@@ -13,7 +13,7 @@ use crate::time::Time;
 use crate::value::{Rotation, Type, Value};
 
 /// One writer's bid for an actuator's value.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub(crate) writer: Arc<str>,
     pub(crate) value: Value,
@@ -22,9 +22,14 @@ pub struct Claim {
     pub(crate) opened: Time,
     /// Outside writers come at run time, so their ties cannot be refused beforehand. They win them.
     pub(crate) outside: bool,
+    pub(crate) overrides: bool,
 }
 
 impl Claim {
+    pub(crate) fn from_outside(writer: Arc<str>, value: Value, opened: Time, overrides: bool) -> Self {
+        Self { writer, value, weight: 1.0, priority: 0.0, opened, outside: true, overrides }
+    }
+
     /// The name of the link, the sink or the outside writer.
     pub fn writer(&self) -> &str {
         &self.writer

@@ -92,9 +92,25 @@ impl Value {
         }
     }
 
+    /// The reals in a real or a vector.
+    pub fn components_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Real(real) => std::slice::from_mut(real),
+            Self::Vector(vector) => vector,
+            _ => &mut [],
+        }
+    }
+
     /// Whether no component is infinite or NaN.
     pub fn is_finite(&self) -> bool {
         self.components().iter().all(|x| x.is_finite())
+    }
+}
+
+/// The real zero.
+impl Default for Value {
+    fn default() -> Self {
+        Self::Real(0.0)
     }
 }
 
@@ -105,7 +121,7 @@ impl Type {
     }
 
     /// Some value of this type, for checks that only look at types.
-    pub(crate) fn sample(&self) -> Value {
+    pub fn sample(&self) -> Value {
         match self {
             Self::Real => Value::Real(0.0),
             Self::Integer => Value::Integer(0),

@@ -133,12 +133,14 @@ fn heavy_stages_go_to_the_threads_and_light_ones_do_not() {
         }
     }
     for (nanoseconds, shared) in [(1_000_000, 18), (100, 0)] {
-        let (mut graph, log, readings) = (stage(100), Log::default(), std::cell::Cell::new(0));
+        let (mut graph, log, readings) = (stage(100), Log::default(), std::sync::atomic::AtomicU64::new(0));
         graph.agent("a", Where(log.clone()));
         graph.agent("b", Where(log.clone()));
         let mut simulation = graph.build().unwrap();
         simulation
-            .set_threads(2, move || std::time::Duration::from_nanos(readings.replace(readings.get() + nanoseconds)))
+            .set_threads(2, move || {
+                std::time::Duration::from_nanos(readings.fetch_add(nanoseconds, std::sync::atomic::Ordering::Relaxed))
+            })
             .unwrap();
         simulation.advance_to(ms(1000)).unwrap();
         assert_eq!(log.take().into_iter().filter(|&on_pool| on_pool).count(), shared);

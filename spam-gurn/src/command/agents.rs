@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spam_core::{Actuator, AnyAgent, Role, suggest};
 
 use super::Failure;
-use crate::registry::{Kind, Registry};
+use crate::registry::{Kind, Registry, Workshop};
 use crate::report::{Report, Source};
 use crate::syntax::{Decoded, Decoder, parse};
 
@@ -19,10 +19,10 @@ pub(super) fn list(registry: &Registry, only: Option<&str>, out: &mut impl Write
         return Err(Report::plain(format_args!("there is no kind of agent `{name}`"), help).into());
     }
     let mut kinds = registry.kinds.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
-    Ok(kinds.try_for_each(|(name, kind)| describe(name, kind, out))?)
+    Ok(kinds.try_for_each(|(name, kind)| describe(registry, name, kind, out))?)
 }
 
-fn describe(name: &str, kind: &Kind, out: &mut impl Write) -> io::Result<()> {
+fn describe(registry: &Registry, name: &str, kind: &Kind, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{name}")?;
     [&kind.about]
         .into_iter()
@@ -30,7 +30,9 @@ fn describe(name: &str, kind: &Kind, out: &mut impl Write) -> io::Result<()> {
         .filter(|line| !line.is_empty())
         .try_for_each(|line| writeln!(out, "  {line}"))?;
     table("Parameters", kind.parameters.iter().map(|(name, help)| [name.to_string(), help.clone()]).collect(), out)?;
-    let Some(agent) = sample(name, kind) else { return writeln!(out, "\n  Its actuators depend on its parameters.\n") };
+    let Some(agent) = sample(registry, name, kind) else {
+        return writeln!(out, "\n  Its actuators depend on its parameters.\n");
+    };
     table("Actuators", agent.actuators().iter().map(row).collect(), out)?;
     let abilities = if agent.can_save() {
         "can rewind and save"
@@ -53,7 +55,7 @@ fn row(actuator: &Actuator) -> [String; 5] {
         .map(String::from)
 }
 
-fn table<const N: usize>(title: &str, rows: Vec<[String; N]>, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn table<const N: usize>(title: &str, rows: Vec<[String; N]>, out: &mut impl Write) -> io::Result<()> {
     let widths: [_; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     rows.first().map_or(Ok(()), |_| writeln!(out, "\n  {title}"))?;
@@ -65,13 +67,18 @@ fn table<const N: usize>(title: &str, rows: Vec<[String; N]>, out: &mut impl Wri
 }
 
 /// An agent of this kind, since only an agent can declare its actuators.
-fn sample(name: &str, kind: &Kind) -> Option<AnyAgent> {
+fn sample(registry: &Registry, name: &str, kind: &Kind) -> Option<AnyAgent> {
     let make = |text: String| -> Option<Decoded<AnyAgent>> {
-        let sources = [Arc::new(Source { name: name.into(), text })];
-        Some((kind.make)(Decoder { sources: &sources }, &parse(&sources[0].text, 0, 0).ok()?))
+        let sources = [Arc::new(Source::file(name.into(), text))];
+        Some((kind.make)(
+            &Workshop { decoder: Decoder { sources: &sources }, registry, around: &[], remarks: Default::default() },
+            &parse(&sources[0].text, 0, 0).ok()?,
+        ))
     };
     if let Some(example) = &kind.example {
-        return make(example.clone())?.value;
+        // Listing a kind opens no file.
+        return make(Some(example.clone()).filter(|_| kind.parameters.iter().all(|(field, _)| *field != "file"))?)?
+            .value;
     }
     let (mut fields, mut made) = (String::new(), make("()".into())?);
     while let Some(missing) = made.missing {

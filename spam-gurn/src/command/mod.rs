@@ -4,7 +4,9 @@ mod agents;
 mod dot;
 mod interrupt;
 mod play;
+mod plot;
 mod run;
+mod stats;
 mod table;
 
 use std::io::{self, IsTerminal, Write};

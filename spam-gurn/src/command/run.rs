@@ -11,8 +11,9 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use spam_core::{Interval, Simulation};
 
+use super::plot::Plot;
 use super::table::Table;
-use super::{Failure, Threads, interrupt};
+use super::{Failure, Threads, interrupt, stats};
 use crate::report::Report;
 
 /// How often rows are flushed and progress is shown.
@@ -23,6 +24,12 @@ pub(super) struct Options {
     /// Write the rows to this file, and not to standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Draw the recorded columns to this SVG or PNG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Print each agent's and each loop's work on standard error
+    #[arg(long)]
+    stats: bool,
     /// Keep pace with the wall clock
     #[arg(long)]
     realtime: bool,
@@ -32,19 +39,29 @@ pub(super) struct Options {
 
 pub(super) fn run(mut simulation: Simulation, scene: &Path, options: &Options) -> Result<(), Failure> {
     options.threads.give_to(&mut simulation)?;
+    if options.stats {
+        let origin = Instant::now();
+        simulation.measure(move || origin.elapsed());
+    }
+    let mut plot = options.plot.as_deref().map(|path| Plot::new(&simulation, path)).transpose()?;
     let table = Arc::new(Mutex::new(Table::new(&simulation, open(options.out.as_deref(), scene)?)?));
     let rescued = table.clone();
     let interrupted = interrupt::watch(move || drop(rescued.try_lock().map(|mut table| table.flush())));
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
-    let outcome = record(&mut simulation, &table, options.realtime, interrupted, &progress);
+    let outcome = record(&mut simulation, (&table, &mut plot), options.realtime, interrupted, &progress);
     progress.0.finish_and_clear();
-    outcome.and(Ok(table.lock().unwrap_or_else(PoisonError::into_inner).flush()?))
+    let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
+    if options.stats {
+        stats::write(&simulation, &mut io::stderr()).ok();
+    }
+    // What there is of a run that failed is drawn too.
+    outcome.and(plot.map_or(Ok(()), Plot::save)).and(flushed.map_err(Into::into))
 }
 
 fn record(
     simulation: &mut Simulation,
-    table: &Mutex<Table>,
+    (table, plot): (&Mutex<Table>, &mut Option<Plot>),
     realtime: bool,
     interrupted: &AtomicBool,
     progress: &Progress,
@@ -55,6 +72,7 @@ fn record(
     let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
     loop {
         table().record(simulation)?;
+        plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
         if realtime || simulation.time() == clock.start() || began.elapsed() >= next_beat {
             table().flush()?;
         }

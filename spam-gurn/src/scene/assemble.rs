@@ -1,6 +1,7 @@
 //! From a scene's tree to a graph, and from the graph's findings back to places in the file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use spam_core::{
@@ -8,19 +9,32 @@ use spam_core::{
     suggest,
 };
 
-use super::{Scene, format};
-use crate::registry::Registry;
+use super::format;
+use super::templates::{Instance, Templates};
+use crate::library::{Placement, StopWhen, SubGraph};
+use crate::registry::{Registry, Workshop};
 use crate::report::{Remark, Span};
-use crate::syntax::{Bracket, Decoder, Entry, Item};
+use crate::syntax::{Bracket, Decoder, Entry, Item, fields_of};
 
 /// The simulation unless there are errors, and everything that was found.
 pub(super) fn build(
-    scene: &Scene,
+    root: &Item,
+    templates: &Templates,
+    around: &[PathBuf],
     registry: &Registry,
     extend: impl FnOnce(&mut Graph),
 ) -> (Option<Simulation>, Vec<Remark>) {
-    let decoder = Decoder { sources: &scene.sources };
-    let mut assembly = Assembly { root: &scene.root, registry, decoder, origins: HashMap::new(), remarks: Vec::new() };
+    let decoder = Decoder { sources: &templates.sources };
+    let workshop = Workshop { decoder, registry, around, remarks: Default::default() };
+    let mut assembly = Assembly {
+        root,
+        templates,
+        registry,
+        decoder,
+        workshop,
+        origins: HashMap::new(),
+        remarks: templates.remarks.clone(),
+    };
     let Some(mut graph) = assembly.graph() else { return (None, assembly.remarks) };
     extend(&mut graph);
     let built = graph.build();
@@ -31,6 +45,7 @@ pub(super) fn build(
     };
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
     assembly.remarks.extend(placed);
+    assembly.remarks.extend(assembly.workshop.remarks.take().into_iter().filter(|_| built.is_ok()));
     (built.ok(), assembly.remarks)
 }
 
@@ -38,6 +53,8 @@ struct Assembly<'a> {
     root: &'a Item,
     registry: &'a Registry,
     decoder: Decoder<'a>,
+    templates: &'a Templates,
+    workshop: Workshop<'a>,
     /// For each part, the span that stands for all of it, and the item that holds its fields.
     origins: HashMap<Part, (Span, &'a Item)>,
     remarks: Vec<Remark>,
@@ -48,6 +65,7 @@ impl<'a> Assembly<'a> {
         self.check_top()?;
         // A clock that stands in for a bad one lets the rest be checked. It has one instant, so it invents no conflict.
         let clock = self.root.field("clock").and_then(|clock| self.decode::<format::Clock>(clock));
+        let stop_when = clock.as_ref().and_then(|clock| clock.stop_when.clone());
         let mut graph = Graph::new(clock.map_or(Clock::new(Period::hertz(1)).until(Time::ZERO), |clock| {
             Clock::new(clock.step)
                 .starting_at(clock.start.unwrap_or_default())
@@ -55,22 +73,109 @@ impl<'a> Assembly<'a> {
         }));
         graph.loops(self.root.field("loops").and_then(|loops| self.decode(loops)).unwrap_or_default());
         // With no agents, every name in the rest would be one more error.
-        let agents = self.section("agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
-        agents.iter().for_each(|entry| self.agent(&mut graph, entry));
-        self.section("nodes", Bracket::Curly).into_iter().flatten().for_each(|entry| self.node(&mut graph, entry));
-        self.section("links", Bracket::Square)
-            .into_iter()
-            .flatten()
-            .for_each(|entry| self.link(&mut graph, &entry.value));
-        self.section("stewards", Bracket::Curly)
-            .into_iter()
-            .flatten()
-            .for_each(|entry| self.steward(&mut graph, entry));
-        self.section("record", Bracket::Square)
+        self.section(self.root, "agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
+        self.parts(&mut graph, self.root);
+        self.templates.instances.iter().for_each(|instance| self.instance(&mut graph, instance, &instance.path));
+        self.section(self.root, "record", Bracket::Square)
             .into_iter()
             .flatten()
             .for_each(|entry| self.record(&mut graph, &entry.value));
+        if let Some(condition) = stop_when {
+            // No part can be called `clock`, so the name is free.
+            let item = self.root.nearest("clock.stop_when");
+            self.place_sub_graph(&mut graph, &Placement::new("clock"), &StopWhen::new(condition), (item.span, item));
+        }
         Some(graph)
+    }
+
+    /// Adds what a scene and a sub-graph both hold.
+    fn parts(&mut self, graph: &mut Graph, body: &'a Item) {
+        for (section, add) in
+            [("agents", Self::agent as fn(&mut Self, &mut Graph, String, &'a Entry)), ("nodes", Self::node)]
+        {
+            let mut seen = HashMap::new();
+            for entry in self.section(body, section, Bracket::Curly).into_iter().flatten() {
+                let Some(name) = self.key(entry) else { continue };
+                self.check_name(&name, entry.head());
+                let is_own = entry.value.name().is_some_and(|kind| self.templates.known.contains_key(kind));
+                let expands =
+                    is_own || entry.value.name().is_some_and(|kind| self.registry.sub_graphs.contains_key(kind));
+                match seen.insert(name.clone(), (entry.head(), expands)) {
+                    // The graph cannot tell, since a sub-graph may have no node of its own name.
+                    Some((first, expanded)) if expands || expanded => {
+                        self.remarks.push(
+                            Remark::error(format_args!("the name `{name}` is used twice")).at(entry.head()).at(first),
+                        );
+                    }
+                    _ if is_own && !self.templates.remarks.is_empty() => _ = graph.reserve(name),
+                    _ if is_own => {}
+                    _ => add(self, graph, name, entry),
+                }
+            }
+        }
+        self.section(body, "links", Bracket::Square)
+            .into_iter()
+            .flatten()
+            .for_each(|entry| self.link(graph, &entry.value));
+        self.section(body, "stewards", Bracket::Curly)
+            .into_iter()
+            .flatten()
+            .for_each(|entry| self.steward(graph, entry));
+    }
+
+    /// Adds one use of a user's sub-graph, inside the scopes of `path`.
+    fn instance(&mut self, graph: &mut Graph, instance: &'a Instance, path: &[String]) {
+        let Some((name, inner)) = path.split_first().filter(|_| self.templates.remarks.is_empty()) else { return };
+        graph.within(name, |graph| {
+            if inner.is_empty() { self.parts(graph, &instance.body) } else { self.instance(graph, instance, inner) }
+        });
+        if let Some(item) = instance.body.field("output").filter(|_| inner.is_empty())
+            && let Some(output) = self.decode::<String>(item)
+        {
+            self.origins.insert(graph.node(name, Node::or([format!("{name}/{output}")])), (instance.at, item));
+        }
+    }
+
+    fn sub_graph(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
+        let (item, is_common) = (&entry.value, |field: &str| fields_of::<Placement>().contains(&field));
+        let made = self.registry.sub_graphs[item.name().unwrap_or_default()](
+            self.decoder,
+            &item.with_fields(|field| !is_common(field)),
+        );
+        let sub_graph = made.value.filter(|_| made.mistakes.is_empty());
+        self.remarks.extend(made.mistakes);
+        match self.decode::<Placement>(&item.with_fields(is_common)).zip(sub_graph) {
+            Some((mut placement, sub_graph)) => {
+                placement.name = name;
+                self.place_sub_graph(graph, &placement, &*sub_graph, (entry.head(), item));
+            }
+            None => _ = graph.reserve(name),
+        }
+    }
+
+    fn place_sub_graph(
+        &mut self,
+        graph: &mut Graph,
+        placement: &Placement,
+        sub_graph: &dyn SubGraph,
+        origin: (Span, &'a Item),
+    ) {
+        match placement.add(graph, sub_graph) {
+            Ok(parts) => self.origins.extend(parts.into_iter().map(|part| (part, origin))),
+            Err(error) => {
+                let path = error.parameter_path().unwrap_or_default();
+                let field = path
+                    .rsplit('.')
+                    .next()
+                    .filter(|field| field.starts_with(char::is_alphabetic))
+                    .map(|field| format!("`{field}`: "));
+                self.remarks.push(
+                    Remark::error(format_args!("{}{error}", field.unwrap_or_default()))
+                        .at(origin.1.nearest(path).head()),
+                );
+                graph.reserve(&placement.name);
+            }
+        }
     }
 
     /// `None` if this is no scene that can be read at all.
@@ -91,8 +196,8 @@ impl<'a> Assembly<'a> {
         Some(())
     }
 
-    fn section(&mut self, name: &str, bracket: Bracket) -> Option<&'a [Entry]> {
-        let Some(item) = self.root.field(name) else { return Some(&[]) };
+    fn section(&mut self, body: &'a Item, name: &str, bracket: Bracket) -> Option<&'a [Entry]> {
+        let Some(item) = body.field(name) else { return Some(&[]) };
         if item.bracket() == Some(bracket) {
             return Some(item.entries());
         }
@@ -100,11 +205,10 @@ impl<'a> Assembly<'a> {
         self.refuse(Remark::error(format_args!("expected {expected}, found {}", item.describe())).at(item.head()))
     }
 
-    fn agent(&mut self, graph: &mut Graph, entry: &'a Entry) {
-        let (Some(name), item) = (self.key(entry), &entry.value) else { return };
-        self.check_name(&name, entry.head());
+    fn agent(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
+        let item = &entry.value;
         let made =
-            self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(self.decoder, item));
+            self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(&self.workshop, item));
         if made.as_ref().is_none_or(|made| !made.mistakes.is_empty()) {
             graph.reserve(&name);
         }
@@ -114,12 +218,21 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn node(&mut self, graph: &mut Graph, entry: &'a Entry) {
-        let (Some(name), item) = (self.key(entry), &entry.value) else { return };
-        self.check_name(&name, entry.head());
-        let node = match item.name().and_then(|kind| self.registry.transformers.get(kind)) {
+    fn node(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
+        let item = &entry.value;
+        let (registry, kind) = (self.registry, item.name().unwrap_or("Or"));
+        let node = match registry.transformers.get(kind) {
             Some(make) => self.decode::<format::Transform>(item).map(|node| make(node.inputs)),
-            None => self.decode(item).and_then(|node| self.built_in_node(node, item)),
+            None if registry.sub_graphs.contains_key(kind) => return self.sub_graph(graph, name, entry),
+            None if format::NODES.contains(&kind) => self.decode(item).and_then(|node| self.built_in_node(node, item)),
+            None => {
+                let added =
+                    registry.transformers.keys().chain(registry.sub_graphs.keys()).chain(self.templates.known.keys());
+                let help = suggest(kind, format::NODES.into_iter().chain(added.map(String::as_str)));
+                self.refuse(
+                    Remark::error(format_args!("there is no kind of node `{kind}`")).advise(help).at(item.head()),
+                )
+            }
         };
         let part = match node {
             Some(node) => graph.node(name, node),
@@ -134,14 +247,22 @@ impl<'a> Assembly<'a> {
             |fields: &str| Remark::error(format_args!("this needs exactly one of the fields {fields}")).at(item.head());
         Some(match node {
             Written::Starter => Node::starter(),
-            Written::Splitter { input, step: Some(step), length: None } => Node::splitter(input, step),
-            Written::Splitter { input, step: None, length: Some(length) } => Node::splitter_by(input, length),
-            Written::Splitter { .. } => return self.refuse(either("`step` and `length`")),
-            Written::Gate { input, during: Some((start, end)), last_of: None } => {
+            Written::Splitter { input, step: Some(step), length: None, on_change: false } => {
+                Node::splitter(input, step)
+            }
+            Written::Splitter { input, step: None, length: Some(length), on_change: false } => {
+                Node::splitter_by(input, length)
+            }
+            Written::Splitter { input, step: None, length: None, on_change: true } => Node::steps(input),
+            Written::Splitter { .. } => return self.refuse(either("`on_change`, `step` and `length`")),
+            Written::Gate { input, during: Some((start, end)), last_of: None, r#while: None } => {
                 Node::gate(input, Interval::new(start, end))
             }
-            Written::Gate { input, during: None, last_of: Some(node) } => Node::last_of(input, node),
-            Written::Gate { .. } => return self.refuse(either("`during` and `last_of`")),
+            Written::Gate { input, during: None, last_of: Some(node), r#while: None } => Node::last_of(input, node),
+            Written::Gate { input, during: None, last_of: None, r#while: Some(flag) } => Node::gate_while(input, flag),
+            Written::Gate { .. } => return self.refuse(either("`while`, `during` and `last_of`")),
+            Written::Since { input } => Node::since(input),
+            Written::Recall { actuator, delay, every } => Node::recall(actuator, delay.unwrap_or_default(), every),
             Written::Source { input, actuator, read } => Node::source(input, actuator, read.unwrap_or_default()),
             Written::Constant { input, value } => Node::constant(input, value),
             Written::Formula { inputs, formula } => {
@@ -173,7 +294,13 @@ impl<'a> Assembly<'a> {
 
     fn whole_link(&mut self, written: format::Link, item: &Item) -> Option<Link> {
         let (weight, priority) = (written.weight.unwrap_or(1.0), written.priority.unwrap_or(0.0));
-        let mut link = Link::new(written.from, written.to).weight(weight).priority(priority);
+        let mut link = Link::new(written.from, written.to)
+            .weight(weight)
+            .priority(priority)
+            .delay(written.delay.unwrap_or_default());
+        if let Some(every) = written.every {
+            link = link.every(every);
+        }
         if let Some(name) = written.name {
             link = link.named(name);
         }
@@ -228,6 +355,11 @@ impl<'a> Assembly<'a> {
             self.remarks
                 .push(Remark::error(format_args!("`{name}` is a field of the scene, so it cannot be a name")).at(span));
         }
+        if name.contains('/') {
+            self.remarks.push(
+                Remark::error(format_args!("`{name}` cannot be a name, since `/` leads into a sub-graph")).at(span),
+            );
+        }
     }
 
     fn look_up<T>(&mut self, known: &'a BTreeMap<String, T>, what: &str, item: &Item) -> Option<&'a T> {
@@ -279,7 +411,10 @@ impl<'a> Assembly<'a> {
                 Some(part) => *self.origins.get(&part)?,
                 None => (self.root.head(), self.root),
             };
-            Some(Some(item.nearest(place.field()).span).filter(|&span| span != item.span).unwrap_or(whole))
+            let field = Some(item.nearest(place.field())).filter(|field| field.span != item.span);
+            // A library's node has fields of its own, so a name is sought among those that were written.
+            let sought = place.unknown_name().filter(|name| field.is_none_or(|field| field.text() != Some(name)));
+            Some(sought.and_then(|name| item.find_text(name)).or(field.map(|field| field.span)).unwrap_or(whole))
         };
         let (message, help) = (finding.message().into(), finding.help().map(Into::into));
         Remark {
@@ -287,6 +422,7 @@ impl<'a> Assembly<'a> {
             message,
             help,
             spans: finding.places().iter().filter_map(span).collect(),
+            inner: None,
         }
     }
 }

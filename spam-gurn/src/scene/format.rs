@@ -1,5 +1,6 @@
 //! The scene format. Its types are its own, so that the core's can change without changing it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
@@ -9,13 +10,16 @@ use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
 /// The newest format that this version reads.
 pub(super) const VERSION: u32 = 1;
 
-pub(super) const FIELDS: [&str; 8] = ["format", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
+pub(super) const FIELDS: [&str; 10] =
+    ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
 /// Only the shape of the top level. Each part is read on its own, so that one mistake hides no other.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to find missing, repeated and unknown fields")]
 pub(super) struct Top {
     format: Option<IgnoredAny>,
+    r#use: Option<Vec<String>>,
+    subgraphs: Option<BTreeMap<String, IgnoredAny>>,
     clock: IgnoredAny,
     agents: IgnoredAny,
     links: Option<IgnoredAny>,
@@ -25,11 +29,33 @@ pub(super) struct Top {
     record: Option<IgnoredAny>,
 }
 
+/// A file that holds only sub-graphs.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "it is read only to check its shape")]
+pub(super) struct Library {
+    format: Option<u32>,
+    r#use: Option<Vec<String>>,
+    subgraphs: BTreeMap<String, IgnoredAny>,
+}
+
+/// A user's own sub-graph. Its parts are read anew for each use.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "it is read only to check its shape")]
+pub(super) struct Template {
+    params: Option<BTreeMap<String, IgnoredAny>>,
+    agents: Option<IgnoredAny>,
+    links: Option<IgnoredAny>,
+    nodes: Option<IgnoredAny>,
+    stewards: Option<IgnoredAny>,
+    output: Option<IgnoredAny>,
+}
+
 #[derive(Deserialize)]
 pub(super) struct Clock {
     pub(super) step: Period,
     pub(super) start: Option<Time>,
     pub(super) stop: Option<Time>,
+    pub(super) stop_when: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +63,8 @@ pub(super) struct Link {
     pub(super) from: String,
     pub(super) to: String,
     pub(super) name: Option<String>,
+    pub(super) delay: Option<Time>,
+    pub(super) every: Option<Period>,
     pub(super) map: Option<String>,
     pub(super) during: Option<(Time, Time)>,
     pub(super) weight: Option<f64>,
@@ -46,14 +74,53 @@ pub(super) struct Link {
 #[derive(Deserialize)]
 pub(super) enum Node {
     Starter,
-    Splitter { input: String, step: Option<Period>, length: Option<String> },
-    Gate { input: String, during: Option<(Time, Time)>, last_of: Option<String> },
-    Source { input: String, actuator: String, read: Option<Read> },
-    Constant { input: String, value: Value },
-    Formula { inputs: InOrder, formula: String },
-    Or { inputs: Vec<String> },
-    Sink { input: String, actuator: String, weight: Option<f64>, priority: Option<f64> },
+    Splitter {
+        input: String,
+        step: Option<Period>,
+        length: Option<String>,
+        #[serde(default)]
+        on_change: bool,
+    },
+    Gate {
+        input: String,
+        during: Option<(Time, Time)>,
+        last_of: Option<String>,
+        r#while: Option<String>,
+    },
+    Since {
+        input: String,
+    },
+    Recall {
+        actuator: String,
+        delay: Option<Time>,
+        every: Option<Period>,
+    },
+    Source {
+        input: String,
+        actuator: String,
+        read: Option<Read>,
+    },
+    Constant {
+        input: String,
+        value: Value,
+    },
+    Formula {
+        inputs: InOrder,
+        formula: String,
+    },
+    Or {
+        inputs: Vec<String>,
+    },
+    Sink {
+        input: String,
+        actuator: String,
+        weight: Option<f64>,
+        priority: Option<f64>,
+    },
 }
+
+pub(super) const NODES: [&str; 10] =
+    ["Starter", "Splitter", "Gate", "Since", "Recall", "Source", "Constant", "Formula", "Or", "Sink"];
 
 /// A node that a user has registered.
 #[derive(Deserialize)]

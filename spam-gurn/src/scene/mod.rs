@@ -1,18 +1,20 @@
 //! Scene files.
 
 mod assemble;
+pub(crate) mod files;
 mod format;
 mod set;
+mod templates;
 mod text;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use spam_core::{Graph, Simulation};
 
 use crate::registry::Registry;
 use crate::report::{Report, Source};
-use crate::syntax::{Item, parse};
+use crate::syntax::{Item, Shape, parse};
 
 /// A scene that has been parsed. It can be changed, and built any number of times.
 ///
@@ -34,6 +36,8 @@ use crate::syntax::{Item, parse};
 pub struct Scene {
     sources: Vec<Arc<Source>>,
     root: Item,
+    /// The files of the scenes that this one is nested in.
+    around: Vec<PathBuf>,
 }
 
 impl Scene {
@@ -44,14 +48,9 @@ impl Scene {
 
     /// Parses a scene that messages call `name`.
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
-        let mut text = text.into();
-        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-        if !text.contains('\n') {
-            text = text.replace('\r', "\n");
-        }
-        let sources = vec![Arc::new(Source { name: name.into(), text })];
+        let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
         let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
-        Ok(Self { sources, root })
+        Ok(Self { sources, root, around: Vec::new() })
     }
 
     /// The path or the name that it was given.
@@ -62,9 +61,19 @@ impl Scene {
     /// Overrides a part, as `--set` does: `clock.step=0.01`, or `p.gravity=1.62`.
     /// A field that does not exist is found out when the scene is built.
     pub fn set(&mut self, assignment: &str) -> Result<(), Report> {
-        self.sources.push(Arc::new(Source { name: "--set".into(), text: assignment.into() }));
+        self.sources.push(Arc::new(Source { name: "--set".into(), text: assignment.into(), is_argument: true }));
         set::apply(&mut self.root, assignment, self.sources.len() - 1)
             .map_err(|remark| Report::new(&self.sources, vec![remark]))
+    }
+
+    /// Readies it to run inside other scenes, which decide when the run stops and what is recorded.
+    fn nest(&mut self, around: &[PathBuf]) {
+        self.around = around.to_vec();
+        self.root.retain_fields(|field| field != "record");
+        if let Shape::Group(root) = &mut self.root.shape {
+            let clocks = root.entries.iter_mut().filter(|entry| entry.name() == Some("clock"));
+            clocks.for_each(|clock| clock.value.retain_fields(|field| !matches!(field, "stop" | "stop_when")));
+        }
     }
 
     /// Makes the simulation, or reports all the errors.
@@ -83,8 +92,10 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
-        let (simulation, remarks) = assemble::build(self, registry, extend);
-        let report = Report::new(&self.sources, remarks);
+        let templates = templates::Templates::expand(&self.root, &self.sources);
+        let around = [&self.around[..], Path::new(self.name()).canonicalize().ok().as_slice()].concat();
+        let (simulation, remarks) = assemble::build(&self.root, &templates, &around, registry, extend);
+        let report = Report::new(&templates.sources, remarks);
         match simulation {
             Some(simulation) => Ok((simulation, report)),
             None => Err(report),

@@ -11,16 +11,22 @@ use crate::report::{Remark, Report, Source, Span};
 
 const LARGEST: u64 = 256 << 20;
 
-/// UTF-8, or UTF-16 with a byte order mark.
-pub(super) fn read(path: &Path) -> Result<String, Report> {
-    let refuse = |cause: &dyn std::fmt::Display, help| {
-        Report::plain(format_args!("cannot read {}: {cause}", path.display()), help)
-    };
+fn refusal(path: &Path, cause: impl std::fmt::Display, help: Option<String>) -> Report {
+    Report::plain(format_args!("cannot read {}: {cause}", path.display()), help)
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| refuse(&cause, neighbour(path)))? as u64 > LARGEST {
-        return Err(refuse(&format_args!("it is larger than {} MiB", LARGEST >> 20), None));
+    if read.map_err(|cause| refusal(path, cause, neighbour(path)))? as u64 > LARGEST {
+        return Err(refusal(path, format_args!("it is larger than {} MiB", LARGEST >> 20), None));
     }
+    Ok(bytes)
+}
+
+/// UTF-8, or UTF-16 with a byte order mark.
+pub(super) fn read(path: &Path) -> Result<String, Report> {
+    let bytes = read_bytes(path)?;
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,
@@ -28,20 +34,21 @@ pub(super) fn read(path: &Path) -> Result<String, Report> {
     };
     let (pairs, odd) = bytes.as_chunks();
     let text: Result<String, _> = char::decode_utf16(pairs.iter().map(|&pair| unit(pair))).collect();
-    text.ok().filter(|_| odd.is_empty()).ok_or_else(|| refuse(&"it is damaged UTF-16", None))
+    text.ok().filter(|_| odd.is_empty()).ok_or_else(|| refusal(path, "it is damaged UTF-16", None))
 }
 
 fn not_utf8(path: &Path, error: &std::string::FromUtf8Error) -> Report {
     let (text, start) = (String::from_utf8_lossy(error.as_bytes()).into(), error.utf8_error().valid_up_to());
     let span = Span { source: 0, start, end: start + char::REPLACEMENT_CHARACTER.len_utf8() };
     let remark = Remark::error("this is not UTF-8").advise(Some("save the file as UTF-8")).at(span);
-    Report::new(&[Arc::new(Source { name: path.display().to_string(), text })], vec![remark])
+    Report::new(&[Arc::new(Source { name: path.display().to_string(), text, is_argument: false })], vec![remark])
 }
 
 /// A file with almost that name.
 fn neighbour(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
     let names = folder.read_dir().ok()?.take(10_000).filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    let scenes: Vec<_> = names.filter(|name| name.ends_with(".ron")).collect();
+    let scenes: Vec<_> =
+        names.filter(|name| Path::new(name).extension() == path.extension().or(Some("ron".as_ref()))).collect();
     suggest(path.file_name()?.to_str()?, scenes.iter().map(String::as_str)).filter(|_| !path.exists())
 }

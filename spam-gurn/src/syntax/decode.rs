@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::value::StrDeserializer;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Unexpected, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
-use spam_core::suggest;
 
+use super::fault::Fault;
 use super::{Bracket, Entry, Item, Shape};
 use crate::report::{Remark, Source, Span};
 
@@ -25,12 +26,26 @@ pub(crate) struct Decoded<T> {
     pub(crate) missing: Option<&'static str>,
 }
 
+impl<T> Decoded<T> {
+    pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Decoded<U> {
+        Decoded { value: self.value.map(change), mistakes: self.mistakes, missing: self.missing }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Decoder<'a> {
     pub(crate) sources: &'a [Arc<Source>],
 }
 
 impl Decoder<'_> {
+    /// A path is relative to the file that names it, at `place`.
+    pub(crate) fn path(self, place: Span, written: &str) -> PathBuf {
+        let source = &self.sources[place.source];
+        Path::new(if source.is_argument { &self.sources[0].name } else { &source.name })
+            .with_file_name("")
+            .join(written)
+    }
+
     /// Serde stops at its first error. So the entry at fault is left out and the item is read again, until no new mistake shows.
     pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
         let (mut skipped, mut mistakes, mut missing) = (Vec::new(), Vec::new(), None);
@@ -76,70 +91,6 @@ pub(crate) fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
     let mut fields: &[_] = &[];
     T::deserialize(Spy(&mut fields)).ok();
     fields
-}
-
-#[derive(Debug)]
-struct Fault(Box<Details>);
-
-#[derive(Debug)]
-struct Details {
-    remark: Remark,
-    missing: Option<&'static str>,
-    /// The innermost entry around the fault that can be left out.
-    culprit: Option<Span>,
-    /// Whether it comes only of leaving something out.
-    is_consequence: bool,
-}
-
-impl From<Remark> for Fault {
-    fn from(remark: Remark) -> Self {
-        Self(Box::new(Details { remark, missing: None, culprit: None, is_consequence: false }))
-    }
-}
-
-impl Fault {
-    fn within(mut self, entry: &Entry) -> Self {
-        self.0.culprit.get_or_insert(entry.head());
-        self
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.remark.message)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Remark::error(message).into()
-    }
-
-    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self::custom(format_args!("expected {expected}, found {found}"))
-    }
-
-    fn invalid_length(found: usize, expected: &dyn Expected) -> Self {
-        Self::custom(format_args!("expected {expected}, found {found} values"))
-    }
-
-    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
-        Remark::error(format_args!("`{name}` is not known here")).advise(suggest(name, known.iter().copied())).into()
-    }
-
-    fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
-        Remark::error(format_args!("there is no field `{name}` here"))
-            .advise(suggest(name, known.iter().copied()))
-            .into()
-    }
-
-    fn missing_field(name: &'static str) -> Self {
-        let mut fault = Self::custom(format_args!("the field `{name}` is missing"));
-        fault.0.missing = Some(name);
-        fault
-    }
 }
 
 struct Reading<'a> {
@@ -233,7 +184,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
             Shape::Number(_) => visitor.visit_f64(self.real()?),
             Shape::Text(text) => visitor.visit_str(text),
             Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
-            Shape::Word(_) if self.item.span.source > 0 => self.deserialize_str(visitor),
+            Shape::Word(_) if self.reading.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
             _ if self.item.name().is_some() => visitor.visit_enum(self),
             Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
                 visitor.visit_map(self.entries(None, false))
@@ -266,7 +217,9 @@ impl<'de> Deserializer<'de> for Node<'_> {
         match &self.item.shape {
             Shape::Text(text) => visitor.visit_str(text),
             // A shell takes the quotes off the argument of a `--set`.
-            _ if source > 0 => visitor.visit_str(&self.reading.sources[source].text[start..end]),
+            _ if self.reading.sources[source].is_argument => {
+                visitor.visit_str(&self.reading.sources[source].text[start..end])
+            }
             _ => Err(self.mismatch("text in quotes")),
         }
     }

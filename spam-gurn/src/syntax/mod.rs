@@ -4,6 +4,7 @@
 //! of variants, repeated keys and the digits of numbers, and a scene needs all four.
 
 mod decode;
+mod fault;
 mod outline;
 mod parse;
 
@@ -94,6 +95,31 @@ impl Item {
             item = &entry.value;
         }
         item
+    }
+
+    /// The first text inside that is `wanted`, or failing that holds it. Keys count too.
+    pub(crate) fn find_text(&self, wanted: &str) -> Option<Span> {
+        fn search(item: &Item, fits: &dyn Fn(&str) -> bool) -> Option<Span> {
+            let mut inner =
+                item.entries().iter().flat_map(|entry| entry.key.as_deref().into_iter().chain([&entry.value]));
+            matches!(&item.shape, Shape::Text(text) if fits(text))
+                .then_some(item.span)
+                .or_else(|| inner.find_map(|item| search(item, fits)))
+        }
+        search(self, &|text| text == wanted).or_else(|| search(self, &|text| text.contains(wanted)))
+    }
+
+    /// A copy with only the fields of which `keeps` holds.
+    pub(crate) fn with_fields(&self, keeps: impl Fn(&str) -> bool) -> Self {
+        let mut copy = self.clone();
+        copy.retain_fields(keeps);
+        copy
+    }
+
+    pub(crate) fn retain_fields(&mut self, keeps: impl Fn(&str) -> bool) {
+        if let Shape::Group(group) = &mut self.shape {
+            group.entries.retain(|entry| keeps(entry.name().unwrap_or_default()));
+        }
     }
 
     /// What it is, for "expected this, found that".

@@ -1,0 +1,210 @@
+//! Equations with their formulas parsed, typed and ordered.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use spam_core::{AgentError, Call, Declare, Formula, Terms, Time, Transformer, Type, Value, suggest};
+
+use super::Equations;
+
+/// Every variable has a slot: the inputs first, then the states, the outputs and the parameters.
+#[derive(Debug, Default)]
+pub(super) struct Compiled {
+    pub(super) names: Vec<String>,
+    pub(super) first_values: Vec<Value>,
+    pub(super) inputs: Range<usize>,
+    pub(super) states: Range<usize>,
+    pub(super) outputs: Range<usize>,
+    /// By state: its rate, or its next value.
+    pub(super) changes: Vec<Formula>,
+    /// The outputs, each after those that it uses, with its slot and whether a state's formula needs it.
+    order: Vec<(usize, Formula, bool)>,
+    pub(super) events: Vec<CompiledEvent>,
+    /// By slot: the inputs and states that it depends on.
+    sources: Vec<BTreeSet<usize>>,
+    units: Vec<String>,
+    pub(super) nominals: Vec<f64>,
+    /// Each with the path of its parameter.
+    faults: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub(super) struct CompiledEvent {
+    pub(super) name: String,
+    pub(super) when: Formula,
+    pub(super) set: Vec<(usize, Formula)>,
+}
+
+impl Compiled {
+    /// `change` is what a state's formula is called.
+    pub(super) fn new(equations: &Equations, change: &str) -> Self {
+        let Equations { params, inputs, states, outputs, events, units, nominals } = equations;
+        let valued = |section, (name, value): (&String, &Value)| (section, name.clone(), value.clone());
+        let slots: Vec<_> = (inputs.iter().map(|input| valued("inputs", input)))
+            .chain(states.iter().map(|(name, (start, _))| valued("states", (name, start))))
+            .chain(outputs.keys().map(|name| valued("outputs", (name, &Value::default()))))
+            .chain(params.iter().map(|param| valued("params", param)))
+            .collect();
+        let [a, b, c] = [inputs.len(), inputs.len() + states.len(), inputs.len() + states.len() + outputs.len()];
+        let names: Vec<_> = slots.iter().map(|(_, name, _)| name.clone()).collect();
+        let mut this = Self {
+            first_values: slots.iter().map(|(.., value)| value.clone()).collect(),
+            sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect()).collect(),
+            units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
+            nominals: names.iter().map(|name| nominals.get(name).copied().unwrap_or(1.0)).collect(),
+            inputs: 0..a,
+            states: a..b,
+            outputs: b..c,
+            names: names.clone(),
+            ..Self::default()
+        };
+        let mut seen = BTreeSet::new();
+        for (section, name) in
+            slots.iter().map(|(section, name, _)| (*section, name)).chain(events.keys().map(|name| ("events", name)))
+        {
+            this.require(seen.insert(name), format!("{section}.{name}"), || format!("the name `{name}` is used twice"));
+        }
+        for (section, name) in
+            units.keys().map(|name| ("units", name)).chain(nominals.keys().map(|name| ("nominals", name)))
+        {
+            this.find(name, 0..c, format!("{section}.{name}"));
+        }
+        for (name, nominal) in nominals {
+            this.require(*nominal > 0.0, format!("nominals.{name}"), || "it must be above zero".into());
+        }
+
+        let variables: Vec<_> = names.iter().map(String::as_str).collect();
+        let mut parse = |text: &str, path: String| {
+            let parsed = Formula::parse(text, &variables);
+            let parsed =
+                parsed.map_err(|error| error.help().map_or(error.to_string(), |help| format!("{error}; {help}")));
+            parsed.map_err(|cause| this.faults.push((path.clone(), cause))).ok().map(|formula| (formula, path))
+        };
+        let outputs: Vec<_> = outputs.iter().map(|(name, text)| parse(text, format!("outputs.{name}"))).collect();
+        let changes: Vec<_> =
+            states.iter().map(|(name, (_, text))| parse(text, format!("states.{name}.{change}"))).collect();
+        let mut triggers = Vec::new();
+        for (name, trigger) in events {
+            let set: Vec<_> = trigger
+                .set
+                .iter()
+                .map(|(state, text)| Some((state, parse(text, format!("events.{name}.set.{state}"))?)))
+                .collect();
+            triggers.push((name, parse(&trigger.when, format!("events.{name}.when")), set));
+        }
+        // Types mean nothing until every output has one.
+        if this.faults.is_empty() {
+            this.order_outputs(
+                outputs.into_iter().flatten().collect(),
+                changes.iter().flatten().map(|(formula, _)| formula),
+            );
+        }
+        if !this.faults.is_empty() {
+            return this;
+        }
+        for (slot, (formula, path)) in this.states.clone().zip(changes.into_iter().flatten()) {
+            this.expect(&formula, path, &this.first_values[slot].ty());
+            this.changes.push(formula);
+        }
+        for (name, (when, path), set) in triggers.into_iter().filter_map(|(name, when, set)| Some((name, when?, set))) {
+            this.expect(&when, path, &Type::Flag);
+            let set = set.into_iter().flatten().filter_map(|(state, (formula, path))| {
+                let slot = this.find(state, this.states.clone(), path.clone())?;
+                this.expect(&formula, path, &this.first_values[slot].ty());
+                Some((slot, formula))
+            });
+            let set = set.collect();
+            this.events.push(CompiledEvent { name: name.clone(), when, set });
+        }
+        this
+    }
+
+    fn order_outputs<'a>(&mut self, outputs: Vec<(Formula, String)>, changes: impl Iterator<Item = &'a Formula>) {
+        let first = self.outputs.start;
+        let used = |formula: &Formula| {
+            formula.uses().filter(|slot| self.outputs.contains(slot)).map(|slot| slot - first).collect::<Vec<_>>()
+        };
+        let mut graph = DiGraph::<(), ()>::new();
+        let vertices: Vec<_> = outputs.iter().map(|_| graph.add_node(())).collect();
+        for ((formula, _), &vertex) in outputs.iter().zip(&vertices) {
+            graph.extend_with_edges(used(formula).into_iter().map(|other| (vertex, vertices[other])));
+        }
+        let (mut needed, mut unvisited) = (vec![false; outputs.len()], changes.flat_map(used).collect::<Vec<_>>());
+        while let Some(output) = unvisited.pop() {
+            if !std::mem::replace(&mut needed[output], true) {
+                unvisited.extend(used(&outputs[output].0));
+            }
+        }
+        for circle in kosaraju_scc(&graph) {
+            let (index, (formula, path)) = (circle[0].index(), &outputs[circle[0].index()]);
+            if circle.len() > 1 || graph.contains_edge(circle[0], circle[0]) {
+                let names: Vec<_> = circle.iter().map(|vertex| self.names[first + vertex.index()].as_str()).collect();
+                return self
+                    .faults
+                    .push((path.clone(), format!("the outputs `{}` use each other in a circle", names.join("`, `"))));
+            }
+            let Some(ty) = self.type_of(formula, path) else { return };
+            self.first_values[first + index] = ty.sample();
+            self.sources[first + index] = formula.uses().flat_map(|slot| self.sources[slot].iter().copied()).collect();
+            self.order.push((first + index, formula.clone(), needed[index]));
+        }
+    }
+
+    fn type_of(&mut self, formula: &Formula, path: &str) -> Option<Type> {
+        let types: Vec<_> = self.first_values.iter().map(Value::ty).collect();
+        formula.output_type(&types).map_err(|cause| self.faults.push((path.into(), cause.to_string()))).ok()
+    }
+
+    fn expect(&mut self, formula: &Formula, path: String, wanted: &Type) {
+        if let Some(ty) = self.type_of(formula, &path) {
+            let hint = if *wanted == Type::Flag { ", like `x < 0`" } else { "" };
+            self.require(ty == *wanted, path, || format!("it gives type {ty}, and must give type {wanted}{hint}"));
+        }
+    }
+
+    fn find(&mut self, name: &str, among: Range<usize>, path: String) -> Option<usize> {
+        let found = among.clone().find(|&slot| self.names[slot] == name);
+        let help = suggest(name, self.names[among].iter().map(String::as_str)).map(|help| format!("; {help}"));
+        self.require(found.is_some(), path, || format!("there is no `{name}` for this{}", help.unwrap_or_default()));
+        found
+    }
+
+    pub(super) fn require(&mut self, holds: bool, path: String, cause: impl FnOnce() -> String) {
+        self.faults.extend((!holds).then(|| (path, cause())));
+    }
+
+    pub(super) fn formula_of(&self, output: usize) -> Option<&Formula> {
+        self.order.iter().find(|(slot, ..)| *slot == output).map(|(_, formula, _)| formula)
+    }
+
+    /// Says whether the equations are sound, and refuses them if not.
+    pub(super) fn check<A: 'static>(&self, d: &mut Declare<A>) -> bool {
+        self.faults.iter().for_each(|(path, cause)| d.refuse(path, cause));
+        self.faults.is_empty()
+    }
+
+    /// Adds what is known of a slot to the terms of its actuator.
+    pub(super) fn describe(&self, slot: usize, terms: Terms<'_>) {
+        let terms = terms.unit(&self.units[slot]).nominal(self.nominals[slot]);
+        if self.inputs.contains(&slot) {
+            terms.resets();
+        } else if self.outputs.contains(&slot) {
+            terms.follows(self.sources[slot].iter().map(|&source| &self.names[source]));
+        }
+    }
+
+    /// Computes the outputs in `slots`: all of them, or only those that the states' formulas need.
+    pub(super) fn evaluate(
+        &self,
+        slots: &mut [Value],
+        (time, length): (Time, Time),
+        all: bool,
+    ) -> Result<(), AgentError> {
+        for (slot, formula, _) in self.order.iter().filter(|(.., needed)| all || *needed) {
+            slots[*slot] = formula.apply(&Call::new(slots, time, length))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Agents that are written as formulas.
+
+mod compiled;
+mod discrete;
+mod flow;
+mod ode;
+mod watch;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use spam_core::{Data, Value};
+
+pub use discrete::Discrete;
+pub use ode::{Ode, OdeSolver};
+
+/// The parameters, inputs, states and outputs of an [`Ode`] or a [`Discrete`] agent.
+///
+/// Every formula sees all of these and `t`. Outputs may use each other, but not in a circle.
+#[derive(Clone, Debug, Default)]
+pub struct Equations {
+    params: BTreeMap<String, Value>,
+    inputs: BTreeMap<String, Value>,
+    /// Each with its first value, and the formula of its rate or its next value.
+    states: BTreeMap<String, (Value, String)>,
+    outputs: BTreeMap<String, String>,
+    events: BTreeMap<String, Trigger>,
+    units: BTreeMap<String, String>,
+    nominals: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Trigger {
+    when: String,
+    #[serde(default)]
+    set: BTreeMap<String, String>,
+}
+
+impl Equations {
+    /// Adds a constant.
+    pub fn param(mut self, name: impl Into<String>, value: impl Data) -> Self {
+        self.params.insert(name.into(), value.to_value());
+        self
+    }
+
+    /// Adds an input, which has this value while nothing writes it.
+    pub fn input(mut self, name: impl Into<String>, default: impl Data) -> Self {
+        self.inputs.insert(name.into(), default.to_value());
+        self
+    }
+
+    /// Adds a state. The `formula` gives its rate in an [`Ode`], and its next value in a [`Discrete`] agent.
+    pub fn state(mut self, name: impl Into<String>, start: impl Data, formula: impl Into<String>) -> Self {
+        self.states.insert(name.into(), (start.to_value(), formula.into()));
+        self
+    }
+
+    /// Adds an output.
+    pub fn output(mut self, name: impl Into<String>, formula: impl Into<String>) -> Self {
+        self.outputs.insert(name.into(), formula.into());
+        self
+    }
+
+    /// Adds an event, which happens where the condition `when` turns true. It `set`s states to
+    /// formulas of the values just before, and leaves an output of its name with its number as a real.
+    pub fn event<'a>(
+        mut self,
+        name: impl Into<String>,
+        when: impl Into<String>,
+        set: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect();
+        self.events.insert(name.into(), Trigger { when: when.into(), set });
+        self
+    }
+
+    /// Gives an input, a state or an output a unit.
+    pub fn unit(mut self, name: impl Into<String>, unit: impl Into<String>) -> Self {
+        self.units.insert(name.into(), unit.into());
+        self
+    }
+
+    /// Gives one its usual size, against which tolerances are taken, in place of 1.
+    pub fn nominal(mut self, name: impl Into<String>, nominal: f64) -> Self {
+        self.nominals.insert(name.into(), nominal);
+        self
+    }
+}

@@ -1,0 +1,141 @@
+//! Differential equations: their parameters and actuators.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use spam_core::{Agent, AgentError, Declare, Period, Port, Step, Type, Value};
+
+use super::compiled::Compiled;
+use super::flow::{Flow, Live};
+use super::watch::Watch;
+use super::{Equations, Trigger};
+
+/// How an [`Ode`] is integrated.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[non_exhaustive]
+pub enum OdeSolver {
+    /// Dormand–Prince 8(5,3), with a variable step and dense output. It is not for stiff equations.
+    Adaptive {
+        /// The error allowed in one step, times `nominal + |value|`.
+        tolerance: f64,
+    },
+    /// Euler's method on a grid. Outputs are straight lines, and events are seen at the ends of steps.
+    Euler {
+        /// The grid's.
+        step: Period,
+    },
+}
+
+impl Default for OdeSolver {
+    fn default() -> Self {
+        Self::Adaptive { tolerance: 1e-9 }
+    }
+}
+
+/// Ordinary differential equations, with events that reset states.
+///
+/// Its inputs, states, outputs and events are its actuators. A state that is written follows that course.
+///
+/// ```
+/// use spam_agents::{Equations, Ode, OdeSolver};
+///
+/// let ball = Equations::default()
+///     .state("h", 1.0, "v")
+///     .state("v", 0.0, "-9.81")
+///     .event("bounce", "h < 0", [("v", "-0.8 * v")]);
+/// let agent = Ode::new(&ball, OdeSolver::default());
+/// ```
+#[derive(Deserialize)]
+#[serde(from = "Written")]
+pub struct Ode {
+    solver: OdeSolver,
+    flow: Flow,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    params: BTreeMap<String, Value>,
+    inputs: BTreeMap<String, Value>,
+    states: BTreeMap<String, WrittenState>,
+    outputs: BTreeMap<String, String>,
+    events: BTreeMap<String, Trigger>,
+    solver: OdeSolver,
+    units: BTreeMap<String, String>,
+    nominals: BTreeMap<String, f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenState {
+    #[serde(default)]
+    start: Value,
+    rate: String,
+}
+
+impl From<Written> for Ode {
+    fn from(Written { params, inputs, states, outputs, events, solver, units, nominals }: Written) -> Self {
+        let states = states.into_iter().map(|(name, state)| (name, (state.start, state.rate))).collect();
+        Self::new(&Equations { params, inputs, states, outputs, events, units, nominals }, solver)
+    }
+}
+
+impl Ode {
+    /// Mistakes in the equations are reported when the graph is built.
+    pub fn new(equations: &Equations, solver: OdeSolver) -> Self {
+        let mut compiled = Compiled::new(equations, "rate");
+        for (name, (start, _)) in &equations.states {
+            let moves = matches!(start.ty(), Type::Real | Type::Vector(_));
+            compiled.require(moves, format!("states.{name}.start"), || "a state must be a real or a vector".into());
+        }
+        let tolerance = if let OdeSolver::Adaptive { tolerance } = solver { tolerance } else { 1e-9 };
+        compiled.require((1e-15..1.0).contains(&tolerance), "solver.tolerance".into(), || {
+            "it must be at least 1e-15 and below 1".into()
+        });
+        let ports = compiled.first_values[..compiled.outputs.end].iter().cloned().map(Port::new).collect();
+        let live =
+            Live { ports, events: compiled.events.iter().map(|_| Default::default()).collect(), ..Live::default() };
+        Self { solver, flow: Flow::new(Watch::all(&compiled), Arc::new(compiled), live, tolerance) }
+    }
+}
+
+impl Agent for Ode {
+    fn declare(&self, d: &mut Declare<Self>) {
+        let compiled = &self.flow.compiled;
+        if !compiled.check(d) {
+            return;
+        }
+        for slot in 0..compiled.outputs.end {
+            let terms = match &compiled.names[slot] {
+                name if compiled.inputs.contains(&slot) => d.input(name, move |ode| &mut ode.flow.live.ports[slot]),
+                name if compiled.states.contains(&slot) => d.state(name, move |ode| &mut ode.flow.live.ports[slot]),
+                name => d.output(name, move |ode| &mut ode.flow.live.ports[slot]),
+            };
+            compiled.describe(slot, terms);
+        }
+        for (index, event) in compiled.events.iter().enumerate() {
+            d.output(&event.name, move |ode| &mut ode.flow.live.events[index].sent);
+        }
+        match self.solver {
+            OdeSolver::Adaptive { .. } => d.variable_step(),
+            OdeSolver::Euler { step } => d.fixed_step(step),
+        }
+        d.on_settle(|ode, time| ode.flow.settle(time));
+        d.rewind_with(
+            |ode| Ok(ode.flow.live.clone()),
+            |ode, live| {
+                ode.flow.live.clone_from(live);
+                Ok(())
+            },
+        );
+        d.save_part(|ode| &mut ode.flow.live);
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        match self.solver {
+            OdeSolver::Adaptive { .. } => self.flow.integrate(step),
+            OdeSolver::Euler { .. } => self.flow.euler(step),
+        }
+    }
+}

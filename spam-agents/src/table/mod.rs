@@ -1,0 +1,109 @@
+//! Measured or prepared series, from CSV.
+
+mod layout;
+mod numbers;
+
+use std::fmt;
+
+use serde::Deserialize;
+use spam_core::{Agent, Declare, Time, Value};
+
+use crate::keyframes::{Interpolation, Keyframes};
+use layout::Layout;
+use numbers::Numbers;
+
+/// Gives each column of a table as an actuator of its name, and holds outside its rows.
+///
+/// The first column is the time. A repeated time is a jump, and an empty cell is a missing sample.
+/// A header `name [unit]` gives that unit, to the time too.
+///
+/// ```
+/// let table = spam_agents::Table::parse(b"Time [ms];level [m]\n0;0,5\n250;1,5\n", None)?;
+/// # Ok::<(), spam_agents::TableError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Table {
+    columns: Vec<(String, Keyframes)>,
+}
+
+/// The sign between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Decimal {
+    /// `1.5`
+    Point,
+    /// `1,5`
+    Comma,
+}
+
+/// Why a file is no [`Table`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableError {
+    line: u64,
+    cause: String,
+}
+
+impl TableError {
+    fn new(line: u64, cause: impl fmt::Display) -> Self {
+        Self { line, cause: cause.to_string() }
+    }
+
+    /// The line at fault, from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+}
+
+/// The cause alone.
+impl fmt::Display for TableError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for TableError {}
+
+impl Table {
+    /// Reads a file as people save them. The encoding, the separator and the header's line are
+    /// found out, and so is the `decimal` sign unless it is given. What is ambiguous is refused.
+    pub fn parse(bytes: &[u8], decimal: Option<Decimal>) -> Result<Self, TableError> {
+        let text = layout::decode(bytes);
+        let layout = Layout::find(&text)?;
+        let (time, columns) = layout.headings.split_first().expect("a header has two cells or more");
+        let mut numbers = Numbers::new(decimal, time.unit.as_deref(), layout.header_line)?;
+        let (mut keys, mut last) = (vec![Vec::new(); columns.len()], None);
+        for row in layout.rows(&text) {
+            let (line, cells) = row?;
+            let time = numbers.time(&cells[0], line)?;
+            if let Some(last) = last.replace(time).filter(|&last: &Time| time < last) {
+                return Err(TableError::new(line, format_args!("time runs backwards, from {last} to {time}")));
+            }
+            for (keys, cell) in keys.iter_mut().zip(cells.iter().skip(1)).filter(|(_, cell)| !cell.is_empty()) {
+                keys.push((time, Value::Real(numbers.real(cell, line)?)));
+            }
+        }
+        numbers.finish(layout.separator)?;
+        if let Some((heading, _)) = columns.iter().zip(&keys).find(|(_, keys)| keys.is_empty()) {
+            return Err(TableError::new(
+                layout.header_line,
+                format_args!("the column `{}` has no values", heading.name),
+            ));
+        }
+        let column = |(heading, keys): (&layout::Heading, Vec<(Time, Value)>)| {
+            (heading.name.clone(), Keyframes::new(keys).unit(heading.unit.clone().unwrap_or_default()))
+        };
+        Ok(Self { columns: columns.iter().zip(keys).map(column).collect() })
+    }
+
+    /// Chooses the curve between rows, in place of straight lines.
+    pub fn curve(self, curve: Interpolation) -> Self {
+        Self { columns: self.columns.into_iter().map(|(name, keys)| (name, keys.curve(curve))).collect() }
+    }
+}
+
+impl Agent for Table {
+    fn declare(&self, d: &mut Declare<Self>) {
+        d.stateless();
+        self.columns.iter().for_each(|(name, keys)| keys.post(name, d));
+    }
+}

@@ -1,0 +1,166 @@
+//! The quick way through a formula that holds only reals and flags. It gives the same bits as the general one.
+
+use super::Op;
+use super::operators::{greater, lesser, raise};
+use crate::transformer::Call;
+use crate::value::Value;
+
+const STACK: usize = 16;
+
+/// Postfix code on a stack of `f64`, where a flag is 0 or 1.
+#[derive(Clone, Debug)]
+pub(super) struct Reals {
+    code: Vec<Real>,
+    gives_flag: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Real {
+    Constant(f64),
+    Variable(usize),
+    Time,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Unary(fn(f64) -> f64),
+    Binary(fn(f64, f64) -> f64),
+    Choose,
+}
+
+impl Reals {
+    /// `None` if the formula needs anything else, even when all its variables are reals.
+    pub(super) fn compile(ops: &[Op]) -> Option<Self> {
+        // For each value on the stack, whether it is a flag.
+        let (mut code, mut flags) = (Vec::new(), Vec::new());
+        for op in ops {
+            let (real, taken, is_flag) = match *op {
+                Op::Constant(Value::Real(real)) => (Real::Constant(real), 0, false),
+                Op::Variable(index) => (Real::Variable(index), 0, false),
+                Op::Time => (Real::Time, 0, false),
+                Op::Apply(function, count) => {
+                    let (real, is_flag) = match (function.name, &flags[flags.len() - count..], function.of_one_real()) {
+                        (_, [false], Some(f)) => (Real::Unary(f), false),
+                        (name, arguments, _) => operator(name, arguments)?,
+                    };
+                    (real, count, is_flag)
+                }
+                _ => return None,
+            };
+            code.push(real);
+            flags.truncate(flags.len() - taken);
+            flags.push(is_flag);
+            (flags.len() < STACK).then_some(())?;
+        }
+        Some(Self { code, gives_flag: flags[0] })
+    }
+
+    /// `None` if a variable turns out to be no real.
+    pub(super) fn run(&self, call: &Call<'_>) -> Option<Value> {
+        // The top of the stack stays in a register.
+        let (mut below, mut depth, mut top) = ([0.0; STACK], 0, 0.0);
+        for &op in &self.code {
+            let mut push = |real| {
+                below[depth % STACK] = top;
+                depth += 1;
+                real
+            };
+            top = match op {
+                Real::Constant(real) => push(real),
+                Real::Variable(index) => {
+                    push(if let Value::Real(real) = call.inputs().get(index)? { *real } else { return None })
+                }
+                Real::Time => push(call.time().as_secs_f64()),
+                Real::Unary(f) => f(top),
+                _ => {
+                    depth -= 1;
+                    let left = below[depth % STACK];
+                    match op {
+                        Real::Add => left + top,
+                        Real::Subtract => left - top,
+                        Real::Multiply => left * top,
+                        Real::Divide => left / top,
+                        Real::Binary(f) => f(left, top),
+                        _ => {
+                            depth -= 1;
+                            if below[depth % STACK] == 1.0 { left } else { top }
+                        }
+                    }
+                }
+            };
+        }
+        Some(if self.gives_flag { Value::Flag(top == 1.0) } else { Value::Real(top) })
+    }
+}
+
+/// An operation on arguments that are flags or not, and whether it gives a flag.
+fn operator(name: &str, flags: &[bool]) -> Option<(Real, bool)> {
+    let real = |op| Some((op, false));
+    let flag = |f: fn(f64, f64) -> f64| Some((Real::Binary(f), true));
+    match (name, flags) {
+        ("+", [false, false]) => real(Real::Add),
+        ("-", [false, false]) => real(Real::Subtract),
+        ("*", [false, false]) => real(Real::Multiply),
+        ("/", [false, false]) => real(Real::Divide),
+        ("-", [false]) => real(Real::Unary(|x| -x)),
+        ("abs", [false]) => real(Real::Unary(f64::abs)),
+        ("^" | "pow", [false, false]) => real(Real::Binary(raise)),
+        ("min", [false, false]) => real(Real::Binary(lesser)),
+        ("max", [false, false]) => real(Real::Binary(greater)),
+        ("atan2", [false, false]) => real(Real::Binary(libm::atan2)),
+        ("if", [true, false, false]) => real(Real::Choose),
+        ("<", [false, false]) => flag(|a, b| (a < b).into()),
+        ("<=", [false, false]) => flag(|a, b| (a <= b).into()),
+        (">", [false, false]) => flag(|a, b| (a > b).into()),
+        (">=", [false, false]) => flag(|a, b| (a >= b).into()),
+        ("&&", [true, true]) => flag(f64::min),
+        ("||", [true, true]) => flag(f64::max),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Call, Formula, Time, Value};
+
+    fn random(rng: &mut fastrand::Rng, depth: u8) -> String {
+        let shapes = [
+            "x",
+            "y",
+            "t",
+            "2",
+            "0.3",
+            "(A+B)",
+            "(A-B)",
+            "A*B",
+            "A/B",
+            "-A",
+            "A^B",
+            "min(A,B)",
+            "max(A,B)",
+            "abs(A)",
+            "sin(A)",
+            "sqrt(A)",
+            "atan2(A,B)",
+            "if(A<B||x>=y&&t<=1,A,B)",
+        ];
+        let shape = shapes[rng.usize(..if depth == 0 { 5 } else { shapes.len() })];
+        if depth == 0 {
+            shape.into()
+        } else {
+            shape.replace('A', &random(rng, depth - 1)).replace('B', &random(rng, depth - 1))
+        }
+    }
+
+    #[test]
+    fn the_quick_way_gives_the_general_one_s_bits() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..3000 {
+            let formula = Formula::parse(&random(&mut rng, 3), &["x", "y"]).unwrap();
+            let inputs = [(); 2].map(|()| Value::Real(4.0 * rng.f64() - 2.0));
+            let call = Call::new(&inputs, Time::from_millis(rng.i64(0..2000)), Time::ZERO);
+            let quick = formula.reals.as_ref().and_then(|reals| reals.run(&call)).unwrap();
+            assert_eq!(format!("{quick:?}"), format!("{:?}", formula.run(&call, None).unwrap()), "{}", formula.text);
+        }
+    }
+}

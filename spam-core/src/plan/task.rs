@@ -1,0 +1,30 @@
+//! The steps of a cycle.
+
+use super::{ActuatorId, AgentId, NodeId, Plan, Vertex};
+use crate::graph::Op;
+
+/// One step of a cycle. What it needs has been done before it.
+#[derive(Debug)]
+pub(crate) enum Task {
+    Fire(NodeId),
+    /// The steward takes its writers' tokens into its cache.
+    Cache(ActuatorId),
+    /// The steward makes its course ready for readers.
+    Publish(ActuatorId),
+    /// Agents that do not wait for each other, in order of their ids.
+    Advance(Vec<AgentId>),
+    /// The schedule's tangle of this index.
+    Solve(usize),
+}
+
+impl Task {
+    /// What a node or a steward has to do, if anything.
+    pub(super) fn of(plan: &Plan, vertex: Vertex) -> Option<Self> {
+        match vertex {
+            Vertex::Node(node) if !matches!(plan.nodes[node].op, Op::Sink) => Some(Self::Fire(node)),
+            Vertex::Written(id) if !plan.stewards[id].writers.is_empty() => Some(Self::Cache(id)),
+            Vertex::Known(id) if !plan.stewards[id].shows_committed() => Some(Self::Publish(id)),
+            _ => None,
+        }
+    }
+}

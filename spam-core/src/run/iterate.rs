@@ -1,0 +1,176 @@
+//! The policy `Iterate`: members rewind and repeat, until what they read agrees with what was written.
+
+use super::settle::on_agent;
+use super::solve::{FLOOR, Solver, Taken};
+use crate::agent::Captured;
+use crate::course::{Bookmark, NODES};
+use crate::error::Error;
+use crate::plan::Check;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+/// A sub-cycle that needs more passes than this is halved.
+const PASSES: u64 = 12;
+
+/// The members and the guesses at the start of a sub-cycle.
+struct Start {
+    /// Each member's state, the time that it had reached, its tracks, and whether it had asked for the end.
+    members: Vec<(Captured, Time, Vec<Bookmark>, bool)>,
+    guesses: Vec<Bookmark>,
+}
+
+/// Both as shares of the tolerance.
+#[derive(Clone, Copy, Default)]
+struct Fit {
+    /// How far the outcome is from the guess that was read. Another pass can lessen this.
+    residual: f64,
+    /// How far it is from the best guess there can be over this sub-cycle. Only a shorter one can lessen this.
+    misfit: f64,
+}
+
+impl Solver<'_> {
+    /// One sub-cycle. A guess is a polynomial of degree 7, through the last pass's outcome.
+    pub(super) fn iterate(&mut self, time: Time) -> Result<Taken, Error> {
+        if self.stride.reached != Some(time) {
+            self.stride.size = self.cx.interval.seconds();
+        }
+        let (start, mut passes) = (self.capture()?, 0);
+        let mut part = self.propose(time, self.stride.size);
+        loop {
+            self.prepare(part)?;
+            part = self.survey(part).1;
+            self.tangle
+                .guesses
+                .iter()
+                .for_each(|guess| self.evaluator.board.guess_mut(guess.actuator).extend(part, None));
+            let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * FLOOR);
+            match self.converge(&start, &mut part, &mut passes) {
+                // On the floor a jump that nobody marked is being crossed. If more follow, the loop is given up.
+                Ok(fit) if fit.residual <= 1.0 || is_on_floor => {
+                    let is_held = self.tangle.guesses.iter().any(|guess| guess.check == Check::Held);
+                    let factor = 0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt() };
+                    self.stride
+                        .adjust(part.seconds(), factor.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 }));
+                    return Ok(Taken {
+                        end: part.end(),
+                        passes,
+                        residual: if is_on_floor { 0.0 } else { fit.residual },
+                    });
+                }
+                Err(failure) if is_on_floor || part.seconds() < self.first_size() * 1e-3 => return Err(failure),
+                _ => {}
+            }
+            self.rewind(&start)?;
+            self.restore_guesses(&start);
+            (self.stride.size, self.stride.suggested) = (part.seconds() / 2.0, None);
+            part = Interval::new(time, part.at(0.5));
+        }
+    }
+
+    /// Repeats `part` until it agrees or plainly will not. It is cut short at a jump or a corner that a pass brings to light.
+    fn converge(&mut self, start: &Start, part: &mut Interval, passes: &mut u64) -> Result<Fit, Error> {
+        for pass in 1.. {
+            *passes += 1;
+            self.advance(*part)?;
+            self.prepare(*part)?;
+            let (whole, smooth) = (*part, self.survey(*part).1);
+            *part = smooth;
+            let mut fit = self.improve(start, smooth)?;
+            if smooth != whole {
+                fit.residual = f64::INFINITY;
+            }
+            if fit.residual <= 1.0 || pass == PASSES || (smooth == whole && pass > 1 && fit.misfit > 1.0) {
+                return Ok(fit);
+            }
+            self.rewind(start)?;
+        }
+        unreachable!("the last pass returns")
+    }
+
+    /// Compares the guesses with the outcome, at the nodes and between them, and replaces them with better ones.
+    fn improve(&mut self, start: &Start, part: Interval) -> Result<Fit, Error> {
+        let (guesses, mut fit) = (&self.tangle.guesses, Fit::default());
+        let between = NODES.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+        let mut rows = Vec::new();
+        for fraction in NODES.into_iter().chain(between) {
+            let moment = if fraction == 1.0 {
+                Moment::before(part.end())
+            } else {
+                Moment::at(part.at(fraction).min(part.end() - Time::TICK))
+            };
+            let read: Vec<_> =
+                guesses.iter().map(|guess| self.evaluator.board.guess(guess.actuator).value(moment)).collect();
+            let mut outcome = read.clone();
+            for (guess, outcome) in guesses.iter().zip(&mut outcome).filter(|(guess, _)| guess.check != Check::Unneeded)
+            {
+                *outcome = self.outcome(
+                    guess.actuator,
+                    if fraction == 1.0 { self.last_moment(guess.actuator, part) } else { moment },
+                )?;
+            }
+            let corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
+            for wanted in [&outcome].into_iter().chain(&corrected) {
+                fit.residual = fit.residual.max(self.furthest(&read, wanted));
+            }
+            rows.push((moment, corrected.unwrap_or(outcome)));
+        }
+        self.restore_guesses(start);
+        for (index, guess) in guesses.iter().enumerate() {
+            let track = self.evaluator.board.guess_mut(guess.actuator);
+            if guess.check == Check::Course && track.latest.ty().is_continuous() {
+                let samples = rows[..NODES.len()].iter().map(|(_, row)| Ok(row[index].clone()));
+                track.trace(part, samples).expect("no sample fails");
+            } else {
+                track.extend(part, None);
+            }
+            track.latest.clone_from(&rows[NODES.len() - 1].1[index]);
+        }
+        for (moment, wanted) in &rows[NODES.len() - 1..] {
+            let best: Vec<_> =
+                guesses.iter().map(|guess| self.evaluator.board.guess(guess.actuator).value(*moment)).collect();
+            fit.misfit = fit.misfit.max(self.furthest(&best, wanted));
+        }
+        Ok(fit)
+    }
+
+    fn furthest(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
+        let pairs = self
+            .tangle
+            .guesses
+            .iter()
+            .zip(guessed.iter().zip(wanted))
+            .filter(|(guess, _)| guess.check != Check::Unneeded);
+        pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
+    }
+
+    fn capture(&mut self) -> Result<Start, Error> {
+        let (cx, board, runners) = (self.cx, &self.evaluator.board, &mut self.evaluator.runners);
+        let members = self.tangle.members.iter().map(|&id| {
+            let (state, progress) = (on_agent(cx, id, || runners[id].body.capture())?, &board.progress[id]);
+            Ok((
+                state,
+                progress.reached,
+                progress.tracks.iter().map(|track| track.bookmark()).collect(),
+                runners[id].ends_run,
+            ))
+        });
+        let guesses = self.tangle.guesses.iter().map(|guess| board.guess(guess.actuator).bookmark()).collect();
+        Ok(Start { members: members.collect::<Result<_, Error>>()?, guesses })
+    }
+
+    fn rewind(&mut self, start: &Start) -> Result<(), Error> {
+        for (&id, (state, reached, tracks, ends_run)) in self.tangle.members.iter().zip(&start.members) {
+            let (runner, progress) = (&mut self.evaluator.runners[id], &mut self.evaluator.board.progress[id]);
+            on_agent(self.cx, id, || runner.body.restore(state))?;
+            (progress.reached, runner.ends_run, runner.work.rewinds) = (*reached, *ends_run, runner.work.rewinds + 1);
+            progress.tracks.iter_mut().zip(tracks).for_each(|(track, bookmark)| track.return_to(bookmark));
+        }
+        Ok(())
+    }
+
+    fn restore_guesses(&mut self, start: &Start) {
+        for (guess, bookmark) in self.tangle.guesses.iter().zip(&start.guesses) {
+            self.evaluator.board.guess_mut(guess.actuator).return_to(bookmark);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What an agent needs to run a simulation inside another.
+
+use super::{Handle, Simulation};
+use crate::error::Error;
+use crate::plan::Vertex;
+use crate::steward::Claim;
+use crate::time::Interval;
+
+/// Nesting.
+impl Simulation {
+    /// Readies it to be run by an agent. Effects wait for [`commit`](Self::commit), since the
+    /// outer cycle may still fail, and [jumps](Self::has_jumped) are noted.
+    pub fn nest(&mut self) {
+        self.is_nested = true;
+    }
+
+    /// Shows the present instant to the displays of a [nested](Self::nest) simulation.
+    pub fn commit(&mut self) -> Result<(), Error> {
+        self.settle()?;
+        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| evaluator.commit(cx)?.map_or(Ok(()), Err))
+    }
+
+    /// Lets the claims that a [`Proxy`](crate::Proxy) got join this actuator's steward, in place of those it got before.
+    pub fn forward<T>(&mut self, handle: Handle<T>, claims: &[Claim]) -> Result<(), Error> {
+        let steward = self.steward(handle)?;
+        self.check_in_step(Vertex::Written(handle.id), &steward.name)?;
+        if !claims.iter().all(|claim| claim.value.is(&steward.actuator.ty)) {
+            return Err(Error::refusal(format_args!("`{}` takes type {}", steward.name, steward.actuator.ty)));
+        }
+        if self.evaluator.board.ledgers[handle.id].forward(claims) {
+            self.evaluator.board.caches[handle.id].disturbed = true;
+            self.disturb();
+        }
+        Ok(())
+    }
+
+    /// Whether an actuator of a [nested](Self::nest) simulation jumped in the last cycle or at its end.
+    pub fn has_jumped<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        self.steward(handle).map(|_| self.evaluator.board.caches[handle.id].unrest.jumped)
+    }
+
+    /// Whether an actuator's steward has a resolver.
+    pub fn resolves<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        self.steward(handle).map(|steward| steward.settings.resolve.is_some())
+    }
+
+    /// For each of the [`actuators`](Self::actuators), the places in that list of those whose writes reach it at once.
+    pub fn instant_dependencies(&self) -> Vec<Vec<usize>> {
+        self.plan().instant_dependencies()
+    }
+
+    /// Whether all its agents can rewind.
+    pub fn can_rewind(&self) -> bool {
+        self.plan().agents.iter().all(|agent| agent.abilities.rewinds)
+    }
+
+    /// Whether all its agents can save.
+    pub fn can_save(&self) -> bool {
+        self.plan().agents.iter().all(|agent| agent.abilities.saves)
+    }
+}

@@ -1,0 +1,130 @@
+//! Solving `x = F(x)` at any gain and scale.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::Error;
+use crate::value::Value;
+
+const ITERATIONS: usize = 100;
+const HALVINGS: usize = 40;
+
+/// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
+const NUDGE: f64 = 1.0 / (1 << 20) as f64;
+
+/// Past this, a Jacobian cannot be told from a singular one by differences.
+const WORST_CONDITION: f64 = 1e8;
+
+/// How far apart two values are, where 1 is as far as they may be and still agree.
+pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
+    let apart = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
+    match a.components() {
+        [] if a != b => f64::INFINITY,
+        components => components.iter().zip(b.components()).map(apart).fold(0.0, f64::max),
+    }
+}
+
+/// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
+pub(super) struct Newton(DMatrix<f64>);
+
+fn flatten(values: &[Value]) -> DVector<f64> {
+    let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_)));
+    movable.flat_map(Value::components).copied().collect::<Vec<_>>().into()
+}
+
+/// `like`, with these components. Other values come along as they are, which is plain substitution.
+fn rebuild(like: &[Value], components: &DVector<f64>) -> Vec<Value> {
+    let mut values = like.to_vec();
+    values.iter_mut().flat_map(Value::components_mut).zip(components).for_each(|(old, new)| *old = *new);
+    values
+}
+
+impl Newton {
+    /// The better guess, for one whose outcome is known.
+    pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
+        let x = flatten(guess);
+        rebuild(outcome, &(&self.0 * (flatten(outcome) - &x) + x))
+    }
+
+    fn at(
+        guess: &[Value],
+        outcome: &[Value],
+        scales: &DVector<f64>,
+        f: &mut impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Option<Self> {
+        let (x, y) = (flatten(guess), flatten(outcome));
+        let mut matrix = DMatrix::identity(x.len(), x.len());
+        for column in 0..x.len() {
+            // At the edge of a function's domain, only one side has values.
+            let slope = [NUDGE, -NUDGE].into_iter().find_map(|nudge| {
+                let mut nudged = x.clone();
+                nudged[column] += nudge * scales[column];
+                Some((flatten(&f(&rebuild(guess, &nudged)).ok()?) - &y) / (nudged[column] - x[column]))
+            });
+            matrix.set_column(column, &(matrix.column(column) - slope?));
+        }
+        let inverse = if x.is_empty() { matrix.clone() } else { matrix.clone().lu().try_inverse()? };
+        // Unlike the usual condition number, this one is the same in any units.
+        let condition = |index| inverse.row(index).abs().tr_dot(&matrix.column(index).abs());
+        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self(inverse))
+    }
+
+    /// Moves `guess` to a solution, at which `f` is called last. `None` if none is found: the
+    /// residual and the correction must both be within the tolerance, and the Jacobian regular.
+    pub(super) fn solve(
+        guess: &mut Vec<Value>,
+        nominals: &[f64],
+        tolerance: f64,
+        mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Result<Option<Self>, Error> {
+        let apart = |a: &[Value], b: &[Value]| {
+            a.iter()
+                .zip(b)
+                .zip(nominals)
+                .map(|((a, b), &nominal)| disagreement(a, b, nominal, tolerance))
+                .fold(0.0, f64::max)
+        };
+        let (mut outcome, mut widening) = (f(guess)?, 0.0);
+        for _ in 0..ITERATIONS {
+            let mut sizes = guess.clone();
+            for (size, nominal) in sizes.iter_mut().zip(nominals) {
+                size.components_mut().iter_mut().for_each(|component| *component = nominal + component.abs());
+            }
+            let scales = flatten(&sizes);
+            let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), &mut f) else {
+                // Substitution may lead to where the Jacobian is regular.
+                *guess = outcome;
+                let Ok(next) = f(guess) else { break };
+                outcome = next;
+                continue;
+            };
+            let better = newton.improve(guess, &outcome);
+            if apart(guess, &outcome) <= 1.0 && apart(guess, &better) <= 1.0 {
+                let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= 1.0);
+                if polished {
+                    *guess = better
+                } else {
+                    drop(f(guess)?)
+                }
+                return Ok(Some(newton));
+            }
+            // The step is damped until the next correction is smaller, a test that is the same in any units.
+            let (x, length) = (flatten(guess), |step: DVector<f64>| step.component_div(&scales).norm());
+            let step = flatten(&better) - &x;
+            let damped = std::iter::successors(Some(1.0), |share| Some(share / 2.0)).take(HALVINGS).find_map(|share| {
+                let trial = rebuild(&better, &(&x + &step * share));
+                let outcome = f(&trial).ok()?;
+                let is_discrete =
+                    flatten(&trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
+                (is_discrete || length(&newton.0 * (flatten(&outcome) - flatten(&trial))) < length(step.clone()))
+                    .then_some((trial, outcome))
+            });
+            match damped {
+                Some(next) => ((*guess, outcome), widening) = (next, 0.0),
+                // Far from the solution's scale, a small nudge is lost in the outcome's rounding.
+                None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+}

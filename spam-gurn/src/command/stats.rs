@@ -1,0 +1,36 @@
+//! `--stats`.
+
+use std::io::{self, Write};
+
+use spam_core::Simulation;
+
+use super::agents::table;
+use crate::report::printable;
+
+pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
+    let mut agents: Vec<_> = simulation.agent_work().collect();
+    agents.sort_by_key(|(_, work)| std::cmp::Reverse(work.time));
+    let agents = agents.iter().map(|(name, work)| {
+        [
+            name.to_string(),
+            format!("{:.3} ms", work.time.as_secs_f64() * 1e3),
+            work.steps.to_string(),
+            work.rewinds.to_string(),
+        ]
+    });
+    table("Agents", headed(["agent", "time", "steps", "rewinds"], agents), out)?;
+    let loops = simulation.loop_work().map(|(name, work)| {
+        [
+            work.sub_cycles.to_string(),
+            work.iterations.to_string(),
+            format!("{:.1e}", work.worst_residual),
+            printable(name, 200),
+        ]
+    });
+    table("Loops that were solved", headed(["sub-cycles", "iterations", "worst residual", "loop"], loops), out)
+}
+
+fn headed(heading: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> Vec<[String; 4]> {
+    let mut rows = rows.peekable();
+    rows.peek().map(|_| heading.map(String::from)).into_iter().chain(rows).collect()
+}

@@ -1,0 +1,203 @@
+//! Constraints. Each reads the actuator `from`, and writes the nearest value that it allows `to` another.
+
+use serde::Deserialize;
+use spam_agents::Variable;
+use spam_core::{AgentError, Call, Data, Node, Period, Read, Time, Transformer, Type, Value};
+
+use super::rule::{checked, from_real, require, rule};
+use super::{Site, SubGraph};
+
+/// For inputs that must all be reals, or vectors of one length.
+fn alike(inputs: &[Type]) -> Result<Type, AgentError> {
+    match inputs.iter().find(|&ty| *ty != inputs[0] || !matches!(ty, Type::Real | Type::Vector(_))) {
+        None => Ok(inputs[0].clone()),
+        Some(odd) => {
+            Err(AgentError::new(format_args!("it needs reals, or vectors of one length, and gets type {odd}")))
+        }
+    }
+}
+
+fn each(call: &Call<'_>, change: impl Fn(usize, f64) -> f64) -> Result<Value, AgentError> {
+    let mut value: Value = call.get(0)?;
+    value.components_mut().iter_mut().enumerate().for_each(|(index, component)| *component = change(index, *component));
+    Ok(value)
+}
+
+/// Keeps a real, or each component of a vector, between bounds.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Clamp {
+    from: String,
+    to: String,
+    min: Option<f64>,
+    max: Option<f64>,
+}
+
+impl Clamp {
+    /// A bound may be infinite.
+    pub fn new(from: impl Into<String>, to: impl Into<String>, bounds: std::ops::RangeInclusive<f64>) -> Self {
+        Self { from: from.into(), to: to.into(), min: Some(*bounds.start()), max: Some(*bounds.end()) }
+    }
+}
+
+impl SubGraph for Clamp {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
+        require(min <= max, "max", "it must not be below `min`")?;
+        let clamp = checked(format!("from {min} to {max}"), [site.read(&self.from)], alike, move |call| {
+            each(call, |_, x| x.clamp(min, max))
+        });
+        let clamped = site.output(clamp);
+        site.write(&clamped, &self.to);
+        Ok(())
+    }
+}
+
+/// Follows another actuator, scaled and then offset, perhaps some time behind.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Follow {
+    from: String,
+    to: String,
+    scale: Option<f64>,
+    offset: Option<Value>,
+    delay: Option<Time>,
+}
+
+impl Follow {
+    /// `to = scale · from + offset`.
+    pub fn new(from: impl Into<String>, to: impl Into<String>, scale: f64, offset: impl Data) -> Self {
+        Self { from: from.into(), to: to.into(), scale: Some(scale), offset: Some(offset.to_value()), delay: None }
+    }
+
+    /// Has it stay this far behind.
+    pub fn delay(self, delay: Time) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+}
+
+impl SubGraph for Follow {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        let leader = match self.delay {
+            Some(delay) => site.node("recall", Node::recall(&self.from, delay, None)),
+            None => site.read(&self.from),
+        };
+        let (scale, offset, offset_type) =
+            (self.scale.unwrap_or(1.0), self.offset.clone(), self.offset.as_ref().map(Value::ty));
+        let typed =
+            move |inputs: &[Type]| alike(&[inputs[0].clone(), offset_type.clone().unwrap_or(inputs[0].clone())]);
+        let shift = move |index: usize| offset.as_ref().map_or(0.0, |offset| offset.components()[index]);
+        let follower = site.output(checked("follow", [leader, site.input()], typed, move |call| {
+            each(call, |index, x| scale * x + shift(index))
+        }));
+        site.write(&follower, &self.to);
+        Ok(())
+    }
+}
+
+/// Keeps a point at a distance from the actuator `anchor`, in the direction of `from`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct HoldDistance {
+    from: String,
+    to: String,
+    anchor: String,
+    distance: f64,
+}
+
+impl HoldDistance {
+    /// All three actuators are vectors of one length, or reals.
+    pub fn new(from: impl Into<String>, to: impl Into<String>, anchor: impl Into<String>, distance: f64) -> Self {
+        Self { from: from.into(), to: to.into(), anchor: anchor.into(), distance }
+    }
+}
+
+impl SubGraph for HoldDistance {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        let distance = self.distance;
+        require(distance >= 0.0, "distance", "it must be zero or more")?;
+        let hold =
+            checked(format!("at {distance}"), [site.read(&self.from), site.read(&self.anchor)], alike, move |call| {
+                let [point, anchor] = [0, 1].map(|input| call.inputs()[input].components());
+                let length = point.iter().zip(anchor).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+                if length == 0.0 {
+                    return Err(AgentError::new("the point is at its anchor, so there is no direction to hold it in"));
+                }
+                each(call, |index, x| anchor[index] + (x - anchor[index]) * distance / length)
+            });
+        let held = site.output(hold);
+        site.write(&held, &self.to);
+        Ok(())
+    }
+}
+
+/// Moves a real towards its target at no more than `rate` a second. It starts at the target.
+///
+/// The target is sampled on a grid of `step`, and at the start of each cycle.
+#[derive(Clone, Debug, Deserialize)]
+pub struct RateLimit {
+    from: String,
+    to: String,
+    rate: f64,
+    step: Option<Period>,
+}
+
+impl RateLimit {
+    /// With no `step`, the target is sampled once in a cycle.
+    pub fn new(from: impl Into<String>, to: impl Into<String>, rate: f64, step: Option<Period>) -> Self {
+        Self { from: from.into(), to: to.into(), rate, step }
+    }
+}
+
+/// One piece of a rate limit, as `[first value, last value, target, seconds since the run's start]`.
+/// A negative time stands for no piece yet.
+struct Slew {
+    rate: f64,
+    origin: Time,
+}
+
+fn slewed(first: f64, target: f64, reach: f64) -> f64 {
+    target.clamp(first - reach, first + reach)
+}
+
+impl Transformer for Slew {
+    fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
+        from_real(Type::Vector(4))(inputs)
+    }
+
+    fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
+        let (target, [_, last, _, began]) = (call.get::<f64>(0)?, call.get::<[f64; 4]>(1)?);
+        let first = if began < 0.0 { target } else { last };
+        let last = slewed(first, target, self.rate * call.length().as_secs_f64());
+        Ok([first, last, target, (call.time() - self.origin).as_secs_f64()].to_value())
+    }
+
+    fn reads_length(&self) -> bool {
+        true
+    }
+
+    fn describe(&self) -> String {
+        format!("at most {} a second", self.rate)
+    }
+}
+
+impl SubGraph for RateLimit {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        let (rate, clock) = (self.rate, site.clock());
+        require(rate > 0.0, "rate", "it must be above zero")?;
+        // The last piece goes round the feedback edge within a cycle, and through this variable between cycles.
+        let (kept, cycle) =
+            (format!("{}.value", site.agent("kept", Variable::new([0.0, 0.0, 0.0, -1.0]))), site.cycle());
+        let seed = site.node("seed", Node::source(cycle, &kept, Read::Start));
+        let pieces = site.node("pieces", Node::splitter(site.input(), self.step.unwrap_or(clock.step())));
+        let target = site.node("target", Node::source(pieces, &self.from, Read::Start));
+        let piece = site.name("piece");
+        let before = site.node("before", Node::or([&seed, &piece]));
+        site.named(piece.clone(), Node::transform([target, before], Slew { rate, origin: clock.start() }));
+        site.node("keep", Node::sink(&piece, kept));
+        let course = rule("along the piece", [piece, site.time()], Type::Real, move |call| {
+            let [first, _, target, began] = call.get::<[f64; 4]>(0)?;
+            Ok(Value::Real(slewed(first, target, rate * (call.get::<f64>(1)? - began).max(0.0))))
+        });
+        let limited = site.output(course);
+        site.write(&limited, &self.to);
+        Ok(())
+    }
+}

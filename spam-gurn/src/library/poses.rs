@@ -1,0 +1,127 @@
+//! From one value to another: over time, or under a parameter.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use spam_agents::Interpolation;
+use spam_core::{AgentError, Data, Interval, Node, Time, Value};
+
+use super::rule::{checked, from_real, require, rule};
+use super::{Site, SubGraph};
+
+/// Goes from one value to another over its [window](super::Placement::during), and gives that course as its tokens.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Interpolate {
+    from: Value,
+    to: Value,
+    curve: Option<Interpolation>,
+    /// Written too, if it is given.
+    actuator: Option<String>,
+}
+
+impl Interpolate {
+    /// Along this curve.
+    pub fn new<T: Data>(from: T, to: T, curve: Interpolation) -> Self {
+        Self { from: from.to_value(), to: to.to_value(), curve: Some(curve), actuator: None }
+    }
+
+    /// Has it write the course as well.
+    pub fn writing(self, actuator: impl Into<String>) -> Self {
+        Self { actuator: Some(actuator.into()), ..self }
+    }
+}
+
+/// A node that goes from one value to another over `interval`, wherever `open` has tokens.
+pub(super) fn between(
+    site: &mut Site<'_>,
+    open: String,
+    interval: Interval,
+    [from, to]: [Value; 2],
+    curve: Interpolation,
+) -> Node {
+    rule(format!("{from} to {to}"), [open, site.time()], from.ty(), move |call| {
+        Ok(from.lerp(&to, curve.ease(interval.fraction(call.time()))))
+    })
+}
+
+impl SubGraph for Interpolate {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        let is_finite =
+            |during: &Interval| !during.is_empty() && during.start() > -Time::FOREVER && during.end() < Time::FOREVER;
+        let during = site
+            .during()
+            .filter(is_finite)
+            .ok_or(AgentError::parameter("during", "it needs a finite interval to go over"))?;
+        require(self.from.ty() == self.to.ty(), "to", "it must be of the type of `from`")?;
+        let node = between(
+            site,
+            site.input(),
+            during,
+            [self.from.clone(), self.to.clone()],
+            self.curve.unwrap_or(Interpolation::Linear),
+        );
+        let output = site.output(node);
+        self.actuator.iter().for_each(|actuator| site.write(&output, actuator));
+        Ok(())
+    }
+}
+
+/// One parameter drives many actuators between poses (the paper's §1).
+///
+/// Outside its poses' levels, it holds the first or the last.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Group {
+    parameter: String,
+    poses: Vec<(f64, BTreeMap<String, Value>)>,
+    curve: Option<Interpolation>,
+}
+
+impl Group {
+    /// Driven by this actuator.
+    pub fn new(parameter: impl Into<String>) -> Self {
+        Self { parameter: parameter.into(), poses: Vec::new(), curve: None }
+    }
+
+    /// Adds the pose at this level of the parameter, which must be above the last.
+    pub fn pose<S: Into<String>, T: Data>(mut self, level: f64, values: impl IntoIterator<Item = (S, T)>) -> Self {
+        self.poses
+            .push((level, values.into_iter().map(|(actuator, value)| (actuator.into(), value.to_value())).collect()));
+        self
+    }
+
+    /// Chooses the curve between two poses, in place of straight lines.
+    pub fn curve(self, curve: Interpolation) -> Self {
+        Self { curve: Some(curve), ..self }
+    }
+}
+
+impl SubGraph for Group {
+    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+        require(self.poses.len() >= 2, "poses", "a group needs two poses or more")?;
+        for (index, pair) in self.poses.windows(2).enumerate() {
+            let (path, [(low, earlier), (high, later)]) = (format!("poses.{}", index + 1), [&pair[0], &pair[1]]);
+            require(low < high, &path, "each pose's level must be above the one before")?;
+            let types = |pose: &BTreeMap<String, Value>| {
+                pose.iter().map(|(name, value)| (name.clone(), value.ty())).collect::<Vec<_>>()
+            };
+            require(
+                types(earlier) == types(later),
+                &path,
+                "each pose must give the same actuators, with values of the same types",
+            )?;
+        }
+        let (parameter, curve) = (site.read(&self.parameter), self.curve.unwrap_or(Interpolation::Linear));
+        for (actuator, first) in &self.poses[0].1 {
+            let keys: Vec<_> = self.poses.iter().map(|(level, pose)| (*level, pose[actuator].clone())).collect();
+            let pose = checked("between poses", [&parameter], from_real(first.ty()), move |call| {
+                let level = call.get::<f64>(0)?;
+                let next = keys.partition_point(|(key, _)| *key <= level).clamp(1, keys.len() - 1);
+                let ((low, from), (high, to)) = (&keys[next - 1], &keys[next]);
+                Ok(from.lerp(to, curve.ease(((level - low) / (high - low)).clamp(0.0, 1.0))))
+            });
+            let pose = site.node("pose", pose);
+            site.write(&pose, actuator);
+        }
+        Ok(())
+    }
+}

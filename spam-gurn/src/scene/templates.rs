@@ -1,0 +1,186 @@
+//! Users' own sub-graphs: written once with parameters, and used many times.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use spam_core::suggest;
+
+use super::{format, text};
+use crate::report::{Remark, Source, Span};
+use crate::syntax::{Bracket, Decoder, Entry, Item, Shape, parse};
+
+const DEEPEST: usize = 32;
+const MOST_USES: usize = 200_000;
+
+/// One use of a sub-graph, with its arguments in place of its parameters.
+pub(super) struct Instance {
+    /// The names of the uses around it, and last its own.
+    pub(super) path: Vec<String>,
+    pub(super) at: Span,
+    pub(super) body: Item,
+}
+
+/// A scene's sub-graphs, with those of the files that it uses.
+pub(super) struct Templates {
+    pub(super) sources: Vec<Arc<Source>>,
+    pub(super) known: BTreeMap<String, (Span, Item)>,
+    pub(super) instances: Vec<Instance>,
+    pub(super) remarks: Vec<Remark>,
+    opened: HashSet<PathBuf>,
+}
+
+impl Templates {
+    pub(super) fn expand(root: &Item, sources: &[Arc<Source>]) -> Self {
+        let opened = PathBuf::from(&sources[0].name).canonicalize().into_iter().collect();
+        let mut this = Self {
+            sources: sources.to_vec(),
+            known: BTreeMap::new(),
+            instances: Vec::new(),
+            remarks: Vec::new(),
+            opened,
+        };
+        this.gather(root);
+        this.instantiate_all(root, &[]);
+        this
+    }
+
+    fn decoder(&self) -> Decoder<'_> {
+        Decoder { sources: &self.sources }
+    }
+
+    fn gather(&mut self, file: &Item) {
+        for used in file.field("use").map(Item::entries).unwrap_or_default().iter().map(|entry| &entry.value) {
+            match self.open(used) {
+                Ok(root) => root.iter().for_each(|root| self.gather(root)),
+                Err(remarks) => self.remarks.extend(remarks),
+            }
+        }
+        for entry in file.field("subgraphs").map(Item::entries).unwrap_or_default() {
+            let (name, mistakes) =
+                (entry.name().unwrap_or_default(), self.decoder().decode::<format::Template>(&entry.value).mistakes);
+            self.remarks.extend(mistakes);
+            if let Some((first, _)) = self.known.insert(name.into(), (entry.head(), entry.value.clone())) {
+                self.remarks.push(
+                    Remark::error(format_args!("there are two sub-graphs called `{name}`")).at(entry.head()).at(first),
+                );
+            }
+        }
+    }
+
+    /// `None` for a file that is open already.
+    fn open(&mut self, name: &Item) -> Result<Option<Item>, Vec<Remark>> {
+        let decoded = self.decoder().decode::<String>(name);
+        let path = self.decoder().path(name.span, &decoded.value.ok_or(decoded.mistakes)?);
+        if path.canonicalize().is_ok_and(|path| !self.opened.insert(path)) {
+            return Ok(None);
+        }
+        let text = text::read(&path)
+            .map_err(|report| vec![Remark::error("this file cannot be used").at(name.span).because(report)])?;
+        self.sources.push(Arc::new(Source::file(path.display().to_string(), text)));
+        let root = parse(&self.sources[self.sources.len() - 1].text, 0, self.sources.len() - 1)
+            .map_err(|remark| vec![remark])?;
+        let mistakes = if root.name() == Some("Scene") {
+            Vec::new()
+        } else {
+            self.decoder().decode::<format::Library>(&root).mistakes
+        };
+        if mistakes.is_empty() { Ok(Some(root)) } else { Err(mistakes) }
+    }
+
+    fn instantiate_all(&mut self, body: &Item, path: &[String]) {
+        for entry in ["agents", "nodes"].into_iter().filter_map(|section| body.field(section)).flat_map(Item::entries) {
+            let Some((_, template)) = entry.value.name().and_then(|kind| self.known.get(kind)) else { continue };
+            if path.len() == DEEPEST || self.instances.len() == MOST_USES {
+                let message = format!(
+                    "sub-graphs may nest {DEEPEST} deep and be used {MOST_USES} times; does this one use itself?"
+                );
+                self.remarks.push(Remark::error(message).at(entry.value.head()));
+                // Nothing more is expanded, or a sub-graph that uses itself twice would take for ever.
+                return self.known.values_mut().for_each(|(span, body)| *body = Item::empty(Bracket::Round, *span));
+            }
+            let (mut body, path) = (template.clone(), [path, &[entry.name().unwrap_or_default().into()]].concat());
+            match self.arguments(template, &entry.value) {
+                Ok(arguments) => self.substitute(&mut body, &arguments),
+                Err(remarks) => {
+                    self.remarks.extend(remarks);
+                    continue;
+                }
+            }
+            self.instantiate_all(&body, &path);
+            self.instances.push(Instance { path, at: entry.head(), body });
+        }
+    }
+
+    fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Remark>> {
+        let parameters = template.field("params").map(Item::entries).unwrap_or_default();
+        let mut arguments: BTreeMap<_, _> =
+            parameters.iter().filter_map(|entry| Some((entry.name()?.to_string(), entry.value.clone()))).collect();
+        let own: Vec<_> = ["agents", "nodes"]
+            .into_iter()
+            .filter_map(|section| template.field(section))
+            .flat_map(Item::entries)
+            .filter_map(Entry::name)
+            .collect();
+        let (mut remarks, mut seen) = (Vec::new(), HashSet::new());
+        for entry in call.entries().iter().filter(|_| !template.entries().is_empty()) {
+            let name = entry.name().unwrap_or_default();
+            let meant = entry.value.text().and_then(|text| text.split('.').next()).filter(|meant| own.contains(meant));
+            remarks.extend(
+                match arguments.get_mut(name) {
+                    None => Some(
+                        Remark::error(format_args!("there is no parameter `{name}`"))
+                            .advise(suggest(name, parameters.iter().filter_map(Entry::name))),
+                    ),
+                    Some(_) if !seen.insert(name) => Some(Remark::error(format_args!("`{name}` is given twice"))),
+                    Some(argument) => {
+                        argument.clone_from(&entry.value);
+                        meant.map(|meant| {
+                            Remark::error(format_args!("inside the sub-graph, `{meant}` would mean a part of its own"))
+                                .advise(Some("rename one of the two"))
+                        })
+                    }
+                }
+                .map(|remark| remark.at(entry.head())),
+            );
+        }
+        let missing =
+            arguments.iter().filter(|(_, argument)| argument.name() == Some("Required") && remarks.is_empty());
+        let missing: Vec<_> = missing
+            .map(|(name, _)| Remark::error(format_args!("the parameter `{name}` is missing")).at(call.head()))
+            .collect();
+        remarks.extend(missing);
+        if remarks.is_empty() { Ok(arguments) } else { Err(remarks) }
+    }
+
+    /// A parameter stands as a bare word for any value, or as `{name}` inside a text.
+    fn substitute(&self, item: &mut Item, arguments: &BTreeMap<String, Item>) {
+        match &mut item.shape {
+            Shape::Word(word) if arguments.contains_key(&**word) => *item = arguments[&**word].clone(),
+            Shape::Text(text) if text.contains('{') => {
+                let filled = |part: &str| {
+                    let (name, rest) = part.split_once('}')?;
+                    let Item { span, shape } = arguments.get(name)?;
+                    Some(match shape {
+                        Shape::Text(text) => format!("{text}{rest}"),
+                        Shape::Number(digits) if digits.starts_with('-') => format!("({digits}){rest}"),
+                        _ => format!("{}{rest}", &self.sources[span.source].text[span.start..span.end]),
+                    })
+                };
+                let mut parts = text.split('{');
+                let first = parts.next().unwrap_or_default().to_string();
+                *text =
+                    parts.fold(first, |text, part| text + &filled(part).unwrap_or_else(|| format!("{{{part}"))).into();
+            }
+            Shape::Group(group) => {
+                for Entry { key, value } in &mut group.entries {
+                    key.iter_mut()
+                        .filter(|_| group.bracket == Bracket::Curly)
+                        .for_each(|key| self.substitute(key, arguments));
+                    self.substitute(value, arguments);
+                }
+            }
+            _ => {}
+        }
+    }
+}

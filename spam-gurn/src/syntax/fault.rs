@@ -1,0 +1,73 @@
+//! Serde's errors, in the scene's words.
+
+use std::fmt;
+
+use serde::de::{self, Expected, Unexpected};
+use spam_core::suggest;
+
+use super::Entry;
+use crate::report::{Remark, Span};
+
+#[derive(Debug)]
+pub(super) struct Fault(pub(super) Box<Details>);
+
+#[derive(Debug)]
+pub(super) struct Details {
+    pub(super) remark: Remark,
+    pub(super) missing: Option<&'static str>,
+    /// The innermost entry around the fault that can be left out.
+    pub(super) culprit: Option<Span>,
+    /// Whether it comes only of leaving something out.
+    pub(super) is_consequence: bool,
+}
+
+impl From<Remark> for Fault {
+    fn from(remark: Remark) -> Self {
+        Self(Box::new(Details { remark, missing: None, culprit: None, is_consequence: false }))
+    }
+}
+
+impl Fault {
+    pub(super) fn within(mut self, entry: &Entry) -> Self {
+        self.0.culprit.get_or_insert(entry.head());
+        self
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.remark.message)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+impl de::Error for Fault {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Remark::error(message).into()
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::custom(format_args!("expected {expected}, found {found}"))
+    }
+
+    fn invalid_length(found: usize, expected: &dyn Expected) -> Self {
+        Self::custom(format_args!("expected {expected}, found {found} values"))
+    }
+
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
+        Remark::error(format_args!("`{name}` is not known here")).advise(suggest(name, known.iter().copied())).into()
+    }
+
+    fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
+        Remark::error(format_args!("there is no field `{name}` here"))
+            .advise(suggest(name, known.iter().copied()))
+            .into()
+    }
+
+    fn missing_field(name: &'static str) -> Self {
+        let mut fault = Self::custom(format_args!("the field `{name}` is missing"));
+        fault.0.missing = Some(name);
+        fault
+    }
+}
