@@ -55,3 +55,76 @@ fn the_interactive_pendulum_runs_headless_and_swings_freely() {
     assert_eq!((last[0], outcome.err.as_str()), (5.0, ""));
     assert!((last[3] - 8.191_078_459_414_503).abs() < 1e-6 && (last[4] - 0.015_016_920_586_249_179).abs() < 1e-6);
 }
+
+fn rows(example: &str, flags: &[&str]) -> Vec<Vec<f64>> {
+    Outcome::of(spam(&["run", &format!("examples/{example}.ron")]).args(flags.iter().flat_map(|flag| ["--set", flag])))
+        .succeeded()
+        .rows()
+}
+
+#[track_caller]
+fn assert_row(rows: &[Vec<f64>], expected: &[f64], tolerance: f64) {
+    let row = rows.iter().find(|row| (row[0] - expected[0]).abs() < 1e-9).unwrap();
+    assert!(row.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{row:?} is not {expected:?}");
+}
+
+#[test]
+fn the_hand_s_groups_are_blended_and_with_no_resolver_refused() {
+    let rows = rows("hand", &[]);
+    for expected in [[1.0, 60.0, 90.0, 95.0, 100.0], [2.0, 50.0, 70.0, 95.0, 100.0], [4.0, 40.0, 50.0, 0.0, 0.0]] {
+        assert_row(&rows, &expected, 1e-12);
+    }
+    Outcome::of(&mut spam(&["run", "examples/hand.ron", "--set", "stewards={}"]))
+        .assert_ended(2, &["`fist`", "`pinch`", "`index.value`", "`thumb.value`"]);
+}
+
+#[test]
+fn the_pid_controller_matches_a_plain_model_under_either_policy_at_any_cycle() {
+    // Between the milliseconds the force is constant, so the plant's Taylor series is exact.
+    let (mut past, mut v, [mut integral, mut last, mut force]) = (vec![0.0], 0.0, [0.0; 3]);
+    for millisecond in 0..600usize {
+        if millisecond % 10 == 0 {
+            let seen = past[millisecond.saturating_sub(7)];
+            let error = if millisecond >= 100 { 0.25 } else { 0.0 } - seen;
+            (force, integral, last) =
+                (120.0 * error + 400.0 * integral - 14.0 * (seen - last) / 0.01, integral + error * 0.01, seen);
+        }
+        let (mut x, mut term) = (past[millisecond], [v * 1e-3, (force - 20.0 * past[millisecond] - 2.0 * v) * 1e-3]);
+        for order in 2..10 {
+            (x, v) = (x + term[0], v + term[1]);
+            term = [term[1], -20.0 * term[0] - 2.0 * term[1]].map(|rate| rate * 1e-3 / f64::from(order));
+        }
+        past.push(x);
+    }
+    for flags in [&[][..], &["clock.step=0.6", "loops=Iterate(tolerance: 1e-8)"], &["clock.step=0.004", "loops=Refuse"]]
+    {
+        assert_row(&rows("pid", flags), &[0.6, 0.25, past[600]], 1e-9);
+    }
+}
+
+#[test]
+fn the_quarter_truck_matches_the_undivided_model() {
+    assert_row(
+        &rows("quarter-truck", &["clock.stop=2"]),
+        &[2.0, 0.065_289_439_848_217_4, 0.096_606_505_129_831_4],
+        1e-7,
+    );
+}
+
+#[test]
+fn the_staged_animation_keeps_its_cues() {
+    let rows = rows("staged", &[]);
+    let expected = [
+        [1.0, 0.5, 0.5, 0.0, 0.0],
+        [3.125, 1.0, 1.0, 0.75, 0.0],
+        [4.25, 1.0, 1.0, 1.0, 0.0],
+        [5.0, 1.0, 1.0, 0.0, 0.5],
+        [7.25, 0.375, 0.5, 0.0, 2.5],
+    ];
+    expected.iter().for_each(|row| assert_row(&rows, row, 1e-8));
+}
+
+#[test]
+fn the_springs_swing_in_their_mode() {
+    assert_row(&rows("springs", &["clock.stop=2"]), &[2.0, -libm::cos(4.0), 0.0, libm::cos(4.0)], 1e-7);
+}

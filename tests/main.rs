@@ -5,6 +5,7 @@ mod browser;
 mod chromium;
 mod examples;
 mod harness;
+mod library;
 mod manual;
 mod registry;
 mod running;

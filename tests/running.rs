@@ -182,6 +182,65 @@ fn graph_expands_links_and_keeps_text_as_text() {
 fn every_built_in_kind_is_listed_with_its_actuators() {
     let listed = Outcome::of(&mut spam(&["agents"])).succeeded().out;
     let kinds: Vec<_> = listed.lines().filter(|line| line.starts_with(char::is_alphabetic)).collect();
-    assert_eq!(kinds, ["DoublePendulum", "Keyframes", "PendulumDisplay", "PendulumInput", "Variable"]);
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len());
+    assert_eq!(
+        kinds,
+        [
+            "Discrete",
+            "DoublePendulum",
+            "Keyframes",
+            "Ode",
+            "PendulumDisplay",
+            "PendulumInput",
+            "Scene",
+            "Table",
+            "Variable"
+        ]
+    );
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 2, "all but the two that are made from files");
+}
+
+#[test]
+fn stats_show_each_agent_s_and_each_loop_s_work() {
+    let folder = scene(
+        r#""p": DoublePendulum(angles: [1, 0]), "a": Variable, "b": Variable"#,
+        r#"links: [(from: "p.angle1", to: "p.torque1", map: "-x")]"#,
+    );
+    let stats = folder.call("run", &["--stats", "--set", "loops=Iterate(tolerance: 1e-7)"]).succeeded().err;
+    let cells = |start: &str| {
+        stats
+            .lines()
+            .find(|line| line.contains(start))
+            .unwrap()
+            .split_whitespace()
+            .filter_map(|cell| cell.parse().ok())
+            .collect::<Vec<f64>>()
+    };
+    let (&[time, steps, rewinds], &[sub_cycles, iterations, residual]) =
+        (&cells("  p  ")[..], &cells("p.angle1 →")[..])
+    else {
+        panic!("{stats}")
+    };
+    assert!(
+        time > 0.0 && steps >= iterations && rewinds == iterations - sub_cycles && rewinds > 0.0 && residual <= 1e-7,
+        "{stats}"
+    );
+}
+
+#[test]
+fn a_plot_has_axes_units_and_a_legend_and_hides_no_spike() {
+    let agents =
+        r#""k": Keyframes(keys: [(0.5, 0), (0.50001, 700), (0.50002, 0)], unit: "<b>&"), "v": Variable(unit: "m")"#;
+    let folder = scene(agents, r#"record: ["k.value", "v.value"]"#);
+    ["a.svg", "a.png"]
+        .iter()
+        .for_each(|file| _ = folder.call("run", &["--plot", file, "--set", "clock.step=1e-5"]).succeeded());
+    let svg = folder.read("a.svg");
+    assert!(
+        ["time [s]", "value [m]", "value [&lt;b&gt;&amp;]", "k.value", "v.value", "\n600\n"]
+            .iter()
+            .all(|text| svg.contains(text))
+            && svg.len() < 400_000
+    );
+    assert!(std::fs::read(folder.0.path().join("a.png")).unwrap().starts_with(b"\x89PNG"));
+    folder.call("run", &["--plot", "a.gif"]).assert_ended(2, &[".svg or .png"]);
 }

@@ -1,5 +1,6 @@
 //! The scenes in `scenes/`, each held to the JSON file beside it. The expected values are closed
-//! forms, or solutions of the undivided equations at tolerance 1e-13.
+//! forms, solutions of the undivided equations at tolerance 1e-13, or for the hydraulic crane the series
+//! published by the Laboratorio de Ingeniería Mecánica, Universidade da Coruña.
 
 use serde::Deserialize;
 

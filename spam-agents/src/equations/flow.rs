@@ -104,6 +104,8 @@ impl Flow {
                     for (slot, formula) in &event.set {
                         self.resets.push((*slot, self.apply(formula, time)?));
                     }
+                } else if holds && !event.set.is_empty() {
+                    self.live.events[index].check_still_true(&event.name, time)?;
                 }
             }
             if !has_fired {

@@ -10,7 +10,7 @@ const SCAN: u32 = 32;
 
 pub(super) struct Watch {
     pub(super) subject: Subject,
-    /// A smooth function whose zeros are the changes, if there is one.
+    /// A smooth function at whose zeros it may change, if there is one.
     pub(super) difference: Option<Formula>,
 }
 
@@ -23,18 +23,16 @@ pub(super) enum Subject {
 
 impl Watch {
     pub(super) fn all(compiled: &Compiled) -> Vec<Self> {
-        let events = compiled
-            .events
-            .iter()
-            .enumerate()
-            .map(|(index, event)| Self { subject: Subject::Event(index), difference: event.when.difference() });
+        let events =
+            compiled.events.iter().enumerate().map(|(index, event)| (Subject::Event(index), Some(&event.when)));
         let discrete = compiled.outputs.clone().filter(|&slot| !compiled.first_values[slot].ty().is_continuous());
-        events
-            .chain(discrete.map(|slot| Self {
-                subject: Subject::Output(slot),
-                difference: compiled.formula_of(slot).and_then(Formula::difference),
-            }))
-            .collect()
+        let subjects = events.chain(discrete.map(|slot| (Subject::Output(slot), compiled.formula_of(slot))));
+        let each = |(subject, formula): (Subject, Option<&Formula>)| {
+            let differences = formula.map(Formula::differences).unwrap_or_default();
+            let blind = differences.is_empty().then_some(None);
+            differences.into_iter().map(Some).chain(blind).map(move |difference| Self { subject, difference })
+        };
+        subjects.flat_map(each).collect()
     }
 }
 
@@ -79,13 +77,25 @@ impl Occurrences {
         self.shrinking = if gap < earlier { self.shrinking + 1 } else { 0 };
         self.tiny = if gap < 1e-7 { self.tiny + 1 } else { 0 };
         if (self.shrinking >= 4 && gap < 1e-6) || self.tiny > 10_000 {
-            return Err(AgentError::new(format_args!(
-                "its event `{name}` piles up without end: it last came after {gap:.1e} s"
-            ))
-            .at(time));
+            return Err(pile_up(name, gap, time));
         }
         (self.count, self.last) = (self.count + 1, Some((time, gap)));
         self.sent.push(time, self.count as f64);
         Ok(())
     }
+
+    /// For a condition that has stayed true since its last reset. After ever shorter gaps, that means a
+    /// next one too short to find, as where a ball's last hop is lost in rounding and it falls through the floor.
+    pub(super) fn check_still_true(&self, name: &str, time: Time) -> Result<(), AgentError> {
+        match self.last {
+            Some((last, gap)) if self.shrinking >= 2 && gap < 1e-3 && (time - last).as_secs_f64() > 2.0 * gap => {
+                Err(pile_up(name, gap, last))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn pile_up(name: &str, gap: f64, time: Time) -> AgentError {
+    AgentError::new(format_args!("its event `{name}` piles up without end: it last came after {gap:.1e} s")).at(time)
 }

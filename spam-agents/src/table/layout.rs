@@ -63,6 +63,15 @@ fn width(cells: &StringRecord) -> usize {
     cells.len() - cells.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
+fn is_unit_of_time(word: &str) -> bool {
+    "ps ns us µs ms msec millis s sec seconds min minutes h hours d days".split(' ').any(|unit| unit == word)
+}
+
+/// `#N/A` is a spreadsheet's missing value, and no comment.
+fn is_comment(cell: &str) -> bool {
+    cell == "#" || cell.starts_with("# ")
+}
+
 impl Heading {
     fn of(cell: &str) -> Self {
         let with_unit = cell.strip_suffix(']').and_then(|cell| cell.rsplit_once('['));
@@ -79,6 +88,25 @@ impl Heading {
 
     fn is_time(&self) -> bool {
         matches!(self.name.trim_start_matches(['#', ' ']).to_lowercase().as_str(), "time" | "t")
+    }
+
+    /// A name like `Time (ms)` or `t_h`, as its first word and the rest.
+    fn words(&self) -> (String, String) {
+        let name = self.name.trim_start_matches(['#', ' ']).to_lowercase();
+        let (first, rest) = name.split_once([' ', '_', '(', '/']).unwrap_or((&name, ""));
+        (first.into(), rest.trim_matches([' ', '(', ')', '/']).into())
+    }
+
+    /// Whether it is surely a time. `t` may also be a temperature.
+    fn spells_time(&self) -> bool {
+        let (first, rest) = self.words();
+        first == "time" && (rest.is_empty() || is_unit_of_time(&rest))
+    }
+
+    /// Such a unit would be passed over, and the times be wrong by its factor.
+    fn has_loose_unit(&self) -> bool {
+        let last = self.name.rsplit([' ', '_']).next().filter(|&last| last != self.name).map(str::to_lowercase);
+        self.name.contains(['(', '/']) || last.is_some_and(|last| is_unit_of_time(&last) && !last.starts_with('s'))
     }
 }
 
@@ -123,16 +151,16 @@ impl Layout {
             match heading.name.as_str() {
                 "" => return refuse(format!("column {number} has no name")),
                 name if !seen.insert(name) => return refuse(format!("two columns are called `{name}`")),
-                name if named.is_none() && heading.is_time() => {
+                name if name.contains('"') => return refuse(format!("the quotes in `{name}` do not close")),
+                name if (named.is_none() && heading.is_time())
+                    || (heading.spells_time() && !headings[0].spells_time()) =>
+                {
                     return refuse(format!("`{name}` must be the first column"));
                 }
                 _ => {}
             }
         }
-        // A unit in round brackets would be passed over, and the times be wrong by its factor.
-        if headings[0].name.contains(['(', '/'])
-            || ["_ms", "_us", "_min"].iter().any(|unit| headings[0].name.ends_with(unit))
-        {
+        if headings[0].has_loose_unit() {
             return refuse(format!("the unit in `{}` is not understood; write it like `time [ms]`", headings[0].name));
         }
         if top.len() == index + 1 {
@@ -143,9 +171,8 @@ impl Layout {
 
     /// The rows, without comments. Each has a cell for each heading.
     pub(super) fn rows(&self, text: &str) -> impl Iterator<Item = Row> {
-        let is_row = |row: &Row| {
-            !row.as_ref().is_ok_and(|(line, cells)| *line < self.first_row_line || cells[0].starts_with('#'))
-        };
+        let is_row =
+            |row: &Row| !row.as_ref().is_ok_and(|(line, cells)| *line < self.first_row_line || is_comment(&cells[0]));
         records(text, self.separator).filter(is_row).map(|row| {
             let ((line, cells), wanted) = (row?, self.headings.len());
             if width(&cells) <= wanted && wanted <= cells.len() {

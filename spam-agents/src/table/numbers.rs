@@ -13,7 +13,7 @@ pub(super) fn looks_numeric(cell: &str) -> bool {
 pub(super) struct Numbers<'a> {
     decimal: Option<Decimal>,
     time_unit: &'a str,
-    /// The first number with a comma, for as long as every comma could also stand between thousands.
+    /// The first number with a decimal sign, for as long as every such sign could also stand between thousands.
     doubtful: Option<(u64, String)>,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Numbers<'a> {
                 format_args!("`{cell}` does not have the decimal sign of the other numbers"),
             ));
         }
-        if let Some((whole, fraction)) = cell.trim_start_matches(['-', '−', '+']).split_once(',') {
+        if let Some((whole, fraction)) = cell.trim_start_matches(['-', '−', '+']).split_once([',', '.']) {
             let could_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
             self.doubtful = if self.decimal.is_none() { Some((line, cell.into())) } else { self.doubtful.take() }
                 .filter(|_| could_be_thousands);
@@ -75,17 +75,15 @@ impl<'a> Numbers<'a> {
         Ok(if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() })
     }
 
-    /// Semicolons go with decimal commas. With other separators, `1,234` may as well be a thousand and more.
+    /// Semicolons go with decimal commas, and other separators with points. The other sign, as in
+    /// `1,234`, may as well make a thousand and more.
     pub(super) fn finish(self, separator: u8) -> Result<(), TableError> {
-        let doubt = |(line, cell)| {
-            TableError::new(
-                line,
-                format_args!(
-                    "the comma in `{cell}` may be decimal or stand between thousands; if it is decimal, say `decimal: Comma`"
-                ),
-            )
+        let usual = if separator == b';' { Decimal::Comma } else { Decimal::Point };
+        let Some(((line, cell), sign)) = self.doubtful.zip(self.decimal.filter(|&sign| sign != usual)) else {
+            return Ok(());
         };
-        self.doubtful.filter(|_| separator != b';').map(doubt).map_or(Ok(()), Err)
+        let cause = format!("the sign in `{cell}` may be decimal or stand between thousands; if it is decimal, say");
+        Err(TableError::new(line, format_args!("{cause} `decimal: {sign:?}`")))
     }
 }
 

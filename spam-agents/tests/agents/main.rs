@@ -1,8 +1,12 @@
 //! The agents, in graphs.
 
+mod coupling;
+mod equations;
 mod input;
 mod keyframes;
+mod nested;
 mod pendulum;
+mod table;
 
 use spam_core::{Clock, Formula, Graph, Interval, Link, Simulation, Time};
 

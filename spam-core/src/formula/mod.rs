@@ -63,11 +63,25 @@ impl Formula {
         Ok((Self::of(text, parse::parse(text, &[], Some(&mut actuators))?), actuators))
     }
 
-    /// For a comparison such as `a < b`, the formula `a - b`, which passes through zero where that changes.
-    pub fn difference(&self) -> Option<Self> {
-        let (Op::Apply(last, 2), operands) = self.code.split_last()? else { return None };
-        let minus = Op::Apply(functions::find("-").filter(|_| matches!(last.name, "<" | "<=" | ">" | ">="))?, 2);
-        Some(Self::of(&self.text, operands.iter().cloned().chain([minus]).collect()))
+    /// For each comparison `a < b` in it, the formula `a - b`, which passes through zero where that changes.
+    pub fn differences(&self) -> Vec<Self> {
+        // For each value on the stack, where its code starts.
+        let (mut starts, mut found) = (Vec::new(), Vec::new());
+        for (index, op) in self.code.iter().enumerate() {
+            match op {
+                Op::Apply(function, count) => {
+                    starts.truncate(starts.len() + 1 - count);
+                    let minus = functions::find("-").filter(|_| matches!(function.name, "<" | "<=" | ">" | ">="));
+                    let operands = self.code[starts[starts.len() - 1]..index].iter().cloned();
+                    found.extend(
+                        minus.map(|minus| Self::of(&self.text, operands.chain([Op::Apply(minus, 2)]).collect())),
+                    );
+                }
+                Op::Component(_) => {}
+                _ => starts.push(index),
+            }
+        }
+        found
     }
 
     /// The inputs that it uses, by index, perhaps more than once each.

@@ -48,6 +48,8 @@ pub struct Node {
     pub(crate) actuator: Option<String>,
     /// The name under which a sink writes, if not its own.
     pub(crate) writer: Option<String>,
+    /// The actuators between whose units it converts.
+    pub(crate) converts: Option<[String; 2]>,
     pub(crate) weight: f64,
     pub(crate) priority: f64,
 }
@@ -118,6 +120,11 @@ impl Node {
         Self::new(Op::Transform(Arc::new(transformer)), inputs, None)
     }
 
+    /// Converts values from the unit of the actuator `from` to that of the actuator `to`, as a link does.
+    pub fn convert(input: impl Into<String>, from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { converts: Some([from.into(), to.into()]), ..Self::or([input]) }
+    }
+
     /// Passes on whichever input arrives. Where tokens overlap, the input named later covers the other.
     pub fn or<S: Into<String>>(inputs: impl IntoIterator<Item = S>) -> Self {
         Self::new(Op::Or, inputs, None)
@@ -149,6 +156,7 @@ impl Node {
             inputs: inputs.into_iter().map(Into::into).collect(),
             actuator,
             writer: None,
+            converts: None,
             weight: 1.0,
             priority: 0.0,
         }

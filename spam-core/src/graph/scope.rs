@@ -27,7 +27,9 @@ impl Entry {
     /// Makes each name that it uses that of the innermost scope which has it.
     pub(crate) fn resolve_names(&mut self, scope: &str, defined: &HashSet<String>) {
         let used: Vec<_> = match self {
-            Self::Node(_, node) => node.inputs.iter_mut().chain(&mut node.actuator).collect(),
+            Self::Node(_, node) => {
+                node.inputs.iter_mut().chain(&mut node.actuator).chain(node.converts.iter_mut().flatten()).collect()
+            }
             Self::Link(link) => vec![&mut link.from, &mut link.to],
             Self::Steward(name, _) | Self::Record(name) | Self::Stop(name) => vec![name],
             Self::Agent(..) | Self::Reserved(_) => Vec::new(),

@@ -59,7 +59,7 @@ pub(super) fn find(plan: &mut Plan) {
     }
     for steward in plan.stops.iter().map(|&id| &plan.stewards[id]) {
         notes.push(
-            note("the run stops at the end of the cycle in which its condition is met".into())
+            note("the run's condition to stop is looked at only at the end of each cycle".into())
                 .at(steward.owner.map(|(agent, _)| plan.agents[agent].part), ""),
         );
     }

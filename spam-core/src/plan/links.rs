@@ -88,23 +88,25 @@ impl Plan {
             (Time::ZERO, None) => gate.into_iter().chain([(Op::Source(Read::Course), from)]).collect(),
             (delay, every) => [(Op::Recall { delay, every }, from)].into_iter().chain(gate).collect(),
         };
-        let unit = |name| self.stewards[self.find_actuator(name)?].actuator.unit();
-        let mut fault = None;
-        if let Some((given, wanted)) = unit(&link.from).zip(unit(&link.to)).filter(|(given, wanted)| given != wanted) {
-            match Conversion::between(given, wanted) {
-                Ok(conversion) if conversion.changes_nothing() => {}
-                Ok(conversion) => chain.push((Op::Transform(Arc::new(conversion)), None)),
-                // A map's result is in the reader's unit, whatever it is made from.
-                Err(_) if link.map.is_some() => {}
-                Err(cause) => {
-                    let message = format!("`{}` is in {given} and `{}` in {wanted}, and {cause}", link.from, link.to);
-                    fault =
-                        Some(Finding::error(message).advise(Some("a `map` can say how one follows from the other")));
-                }
-            }
-        }
+        let conversion = self.conversion(&link.from, &link.to);
+        chain.extend(conversion.iter().flatten().map(|op| (op.clone(), None)));
+        // A map's result is in the reader's unit, whatever it is made from.
+        let fault = conversion.err().filter(|_| link.map.is_none());
+        let fault = fault.map(|fault| fault.advise(Some("a `map` can say how one follows from the other")));
         chain.extend(link.map.clone().map(|map| (Op::Transform(map), None)));
         chain.push((Op::Sink, Some(&link.to)));
         (chain, fault)
+    }
+
+    /// The transformer from one actuator's unit to another's, if they need one.
+    pub(super) fn conversion(&self, from: &str, to: &str) -> Result<Option<Op>, Finding> {
+        let unit = |name| self.stewards[self.find_actuator(name)?].actuator.unit();
+        let Some((given, wanted)) = unit(from).zip(unit(to)).filter(|(given, wanted)| given != wanted) else {
+            return Ok(None);
+        };
+        let conversion = Conversion::between(given, wanted).map_err(|cause| {
+            Finding::error(format_args!("`{from}` is in {given} and `{to}` in {wanted}, and {cause}"))
+        })?;
+        Ok((!conversion.changes_nothing()).then(|| Op::Transform(Arc::new(conversion))))
     }
 }

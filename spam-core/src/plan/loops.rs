@@ -7,7 +7,7 @@ use super::dependencies::{Dependencies, Vertex};
 use super::way::Way;
 use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
 use crate::agent::Pace;
-use crate::graph::{Finding, Loops, Severity};
+use crate::graph::{Finding, Loops, Op, Severity};
 use crate::names::list;
 use crate::steward::Forecast;
 use crate::time::{Time, Windows};
@@ -114,6 +114,15 @@ fn prepare(plan: &mut Plan) {
         forecast.fill(false);
     }
     let wishes = wishes_of_sinks(plan);
+    // An output that follows its inputs declares no value worth starting from, but the input that it feeds does.
+    for sink in
+        plan.nodes.iter().rev().filter(|node| matches!(node.op, Op::Sink) && !node.broken && lagging[node.inputs[0]])
+    {
+        let (Some(written), read) = (sink.actuator, plan.nodes[sink.inputs[0]].read()) else { continue };
+        if !plan.stewards[read].actuator.follows.is_empty() {
+            plan.stewards[read].first_guess = Some(plan.stewards[written].actuator.initial.clone());
+        }
+    }
     for id in NodeId::all(plan.nodes.len()) {
         let Some(read) = plan.nodes[id].tap() else { continue };
         let steward = &mut plan.stewards[read];

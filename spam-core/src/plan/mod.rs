@@ -32,7 +32,7 @@ use crate::graph::{BuildError, Finding, Graph, Loops, Op, Part, Severity};
 use crate::names::suggest;
 use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
 use crate::time::{Clock, Grid, Interval, Period, Time, Windows};
-use crate::value::Type;
+use crate::value::{Type, Value};
 pub(crate) use dependencies::Vertex;
 pub(crate) use feedback::Feedback;
 pub(crate) use fingerprint::digest;
@@ -91,6 +91,8 @@ pub(crate) struct Steward {
     pub(crate) history: usize,
     /// Whether an algebraic loop reads its previous value.
     pub(crate) lags: bool,
+    /// What that is at the start, if not its declared value.
+    pub(crate) first_guess: Option<Value>,
     /// When a loop can read either. At other times neither is kept, since that would resolve conflicts unread.
     pub(crate) looped: Windows,
     /// Where its last value is remembered, so that a course is not computed once per reader.

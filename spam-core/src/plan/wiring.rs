@@ -160,6 +160,7 @@ impl Wiring {
             writers: Vec::new(),
             history: 0,
             lags: false,
+            first_guess: None,
             looped: Windows::default(),
             memo: None,
         });
@@ -199,6 +200,12 @@ impl Wiring {
                 inputs,
             );
             wired.broken = wired.inputs.len() < node.inputs.len();
+            if let Some([from, to]) = &node.converts {
+                match self.plan.conversion(from, to) {
+                    Ok(conversion) => wired.op = conversion.unwrap_or(wired.op),
+                    Err(fault) => self.report(fault.at(*part, "to").seeking(to)),
+                }
+            }
             if node.inputs.is_empty() && !matches!(node.op, Op::Starter | Op::Recall { .. }) {
                 self.report(
                     Finding::error(format_args!("{} has no inputs, so it never fires", wired.title()))

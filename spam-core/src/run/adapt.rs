@@ -1,24 +1,50 @@
 //! The policy `Adapt`: cubic forecasts, over sub-cycles so short that they come true.
 
-use super::solve::{Solver, Taken};
+use super::board::Board;
+use super::solve::{FLOOR, Solver, Taken};
 use crate::course::{NODES, Order};
 use crate::error::Error;
 use crate::plan::Check;
 use crate::steward::{Forecast, Sample};
-use crate::time::{Moment, Time};
+use crate::time::{Interval, Moment, Time};
 
 const DEPTH: usize = 4;
 
+/// This many times the tolerance is a miss by far.
+const FAR: f64 = 10.0;
+
 impl Solver<'_> {
-    /// One sub-cycle. Nothing is rewound, so an error can only shorten the next.
-    pub(super) fn adapt(&mut self, start: Time) -> Result<Taken, Error> {
-        let is_fresh = self.stride.reached != Some(start);
+    /// One sub-cycle. One that misses by far is taken again if all members can rewind. If not, it only shortens the next.
+    pub(super) fn adapt(&mut self, time: Time) -> Result<Taken, Error> {
+        let can_rewind = self.tangle.members.iter().all(|&member| self.cx.plan.agents[member].abilities.rewinds);
+        let (start, mut passes) = ((can_rewind && self.tangle.is_checked()).then(|| self.capture()).transpose()?, 0);
+        loop {
+            passes += 1;
+            let taken = self.forecast(time)?;
+            let length = (taken.end - time).as_secs_f64();
+            let Some(start) = start.as_ref().filter(|_| taken.residual > FAR) else {
+                return Ok(Taken { passes, ..taken });
+            };
+            if length < 2.0 * FLOOR {
+                // A jump that nobody marked has been crossed, so the history is of no use.
+                self.stride.size = 0.0;
+                return Ok(Taken { passes, residual: 0.0, ..taken });
+            }
+            self.rewind(start)?;
+            self.restore_guesses(start);
+            (self.stride.size, self.stride.suggested) = ((length / 5.0).max(FLOOR), None);
+        }
+    }
+
+    fn forecast(&mut self, start: Time) -> Result<Taken, Error> {
+        let is_fresh = self.stride.reached != Some(start) || self.stride.size == 0.0;
         let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.stride.size });
         self.prepare(proposed)?;
         let (mark, mut part) = self.survey(proposed);
         // A cubic knows nothing of a jump in the fourth derivative or higher.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
-        if restarts {
+        // A sub-cycle that is being taken again is shorter already.
+        if restarts && (is_fresh || self.stride.size > self.first_size()) {
             (self.stride.size, self.stride.suggested) = (self.first_size(), None);
             part = part.clip(self.propose(start, self.stride.size)).unwrap_or(part);
         }
@@ -40,19 +66,37 @@ impl Solver<'_> {
             traced.map_err(|cause| self.fail(format_args!("a forecast failed: {cause}"), start))?;
         }
         self.advance(part)?;
+        self.judge(part, depth)
+    }
 
+    /// Compares the forecasts from `depth` samples with the outcome, and sizes the next sub-cycle.
+    fn judge(&mut self, part: Interval, depth: usize) -> Result<Taken, Error> {
+        let guesses = &self.tangle.guesses;
+        let forecast = |board: &Board, id| board.guess(id).value(Moment::before(part.end()));
+        // An algebraic loop's gain can make a small residual of a large error, which Newton's correction shows.
+        let mut corrected = None;
+        if self.newton.is_some() {
+            let read: Vec<_> = guesses.iter().map(|guess| forecast(&self.evaluator.board, guess.actuator)).collect();
+            let mut outcome = read.clone();
+            for (guess, outcome) in guesses.iter().zip(&mut outcome).filter(|(guess, _)| guess.check != Check::Unneeded)
+            {
+                *outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
+            }
+            corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
+        }
         let (mut residual, mut factor) = (0.0f64, f64::INFINITY);
-        for guess in self.tangle.guesses.iter().filter(|guess| guess.check != Check::Unneeded) {
-            let forecast = self.evaluator.board.guess(guess.actuator).value(Moment::before(part.end()));
+        for (index, guess) in guesses.iter().enumerate().filter(|(_, guess)| guess.check != Check::Unneeded) {
+            let forecast = forecast(&self.evaluator.board, guess.actuator);
             let outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
-            let apart = self.apart(guess.actuator, &forecast, &outcome);
+            let wanted = corrected.iter().map(|corrected| &corrected[index]).chain([&outcome]);
+            let apart = wanted.map(|wanted| self.apart(guess.actuator, &forecast, wanted)).fold(0.0, f64::max);
             // The first few forecasts are of a lower degree, and say nothing about cubic ones.
             factor = factor.min(match guess.check {
                 Check::Held => 0.8 / apart,
                 _ if depth < DEPTH => 1.0,
                 _ => 0.8 / apart.sqrt().sqrt(),
             });
-            residual = residual.max(apart);
+            residual = residual.max(if depth < DEPTH { 0.0 } else { apart });
             self.evaluator.board.guess_mut(guess.actuator).latest = outcome;
         }
         if depth == DEPTH {

@@ -104,7 +104,7 @@ impl Board {
         let ledger = |steward: &Steward| {
             let initial = if steward.actuator.events { Value::Integer(0) } else { steward.actuator.initial.clone() };
             let mut ledger = Ledger::new(initial.clone());
-            ledger.previous = steward.lags.then_some(initial);
+            ledger.previous = steward.lags.then(|| steward.first_guess.clone().unwrap_or(initial));
             ledger
         };
         let progress = |agent: &AgentPlan| Progress {

@@ -1,9 +1,8 @@
 //! The policy `Iterate`: members rewind and repeat, until what they read agrees with what was written.
 
-use super::settle::on_agent;
+use super::rewind::Start;
 use super::solve::{FLOOR, Solver, Taken};
-use crate::agent::Captured;
-use crate::course::{Bookmark, NODES};
+use crate::course::NODES;
 use crate::error::Error;
 use crate::plan::Check;
 use crate::time::{Interval, Moment, Time};
@@ -11,13 +10,6 @@ use crate::value::Value;
 
 /// A sub-cycle that needs more passes than this is halved.
 const PASSES: u64 = 12;
-
-/// The members and the guesses at the start of a sub-cycle.
-struct Start {
-    /// Each member's state, the time that it had reached, its tracks, and whether it had asked for the end.
-    members: Vec<(Captured, Time, Vec<Bookmark>, bool)>,
-    guesses: Vec<Bookmark>,
-}
 
 /// Both as shares of the tolerance.
 #[derive(Clone, Copy, Default)]
@@ -141,36 +133,5 @@ impl Solver<'_> {
             .zip(guessed.iter().zip(wanted))
             .filter(|(guess, _)| guess.check != Check::Unneeded);
         pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
-    }
-
-    fn capture(&mut self) -> Result<Start, Error> {
-        let (cx, board, runners) = (self.cx, &self.evaluator.board, &mut self.evaluator.runners);
-        let members = self.tangle.members.iter().map(|&id| {
-            let (state, progress) = (on_agent(cx, id, || runners[id].body.capture())?, &board.progress[id]);
-            Ok((
-                state,
-                progress.reached,
-                progress.tracks.iter().map(|track| track.bookmark()).collect(),
-                runners[id].ends_run,
-            ))
-        });
-        let guesses = self.tangle.guesses.iter().map(|guess| board.guess(guess.actuator).bookmark()).collect();
-        Ok(Start { members: members.collect::<Result<_, Error>>()?, guesses })
-    }
-
-    fn rewind(&mut self, start: &Start) -> Result<(), Error> {
-        for (&id, (state, reached, tracks, ends_run)) in self.tangle.members.iter().zip(&start.members) {
-            let (runner, progress) = (&mut self.evaluator.runners[id], &mut self.evaluator.board.progress[id]);
-            on_agent(self.cx, id, || runner.body.restore(state))?;
-            (progress.reached, runner.ends_run, runner.work.rewinds) = (*reached, *ends_run, runner.work.rewinds + 1);
-            progress.tracks.iter_mut().zip(tracks).for_each(|(track, bookmark)| track.return_to(bookmark));
-        }
-        Ok(())
-    }
-
-    fn restore_guesses(&mut self, start: &Start) {
-        for (guess, bookmark) in self.tangle.guesses.iter().zip(&start.guesses) {
-            self.evaluator.board.guess_mut(guess.actuator).return_to(bookmark);
-        }
     }
 }

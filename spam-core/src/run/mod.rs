@@ -14,6 +14,7 @@ mod nesting;
 mod newton;
 mod read;
 mod recall;
+mod rewind;
 mod settle;
 mod simulation;
 mod snapshot;

@@ -9,10 +9,10 @@ const ITERATIONS: usize = 100;
 const HALVINGS: usize = 40;
 
 /// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
-const NUDGE: f64 = 1.0 / (1 << 20) as f64;
+const NUDGE: f64 = 1.0 / (1 << 26) as f64;
 
 /// Past this, a Jacobian cannot be told from a singular one by differences.
-const WORST_CONDITION: f64 = 1e8;
+const WORST_CONDITION: f64 = 1e6;
 
 /// How far apart two values are, where 1 is as far as they may be and still agree.
 pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
@@ -23,8 +23,12 @@ pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -
     }
 }
 
-/// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
-pub(super) struct Newton(DMatrix<f64>);
+pub(super) struct Newton {
+    /// Of `I − ∂F/∂x`, over the components of all reals and vectors.
+    inverse: DMatrix<f64>,
+    /// The tolerance that the loop's gain makes of rounding. No tighter one can be met.
+    pub(super) noise: f64,
+}
 
 fn flatten(values: &[Value]) -> DVector<f64> {
     let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_)));
@@ -42,7 +46,7 @@ impl Newton {
     /// The better guess, for one whose outcome is known.
     pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
         let x = flatten(guess);
-        rebuild(outcome, &(&self.0 * (flatten(outcome) - &x) + x))
+        rebuild(outcome, &(&self.inverse * (flatten(outcome) - &x) + x))
     }
 
     fn at(
@@ -65,7 +69,9 @@ impl Newton {
         let inverse = if x.is_empty() { matrix.clone() } else { matrix.clone().lu().try_inverse()? };
         // Unlike the usual condition number, this one is the same in any units.
         let condition = |index| inverse.row(index).abs().tr_dot(&matrix.column(index).abs());
-        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self(inverse))
+        let noise =
+            (matrix.abs() * scales).component_div(scales).iter().copied().fold(0.0, f64::max) * 32.0 * f64::EPSILON;
+        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self { inverse, noise })
     }
 
     /// Moves `guess` to a solution, at which `f` is called last. `None` if none is found: the
@@ -77,11 +83,8 @@ impl Newton {
         mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
     ) -> Result<Option<Self>, Error> {
         let apart = |a: &[Value], b: &[Value]| {
-            a.iter()
-                .zip(b)
-                .zip(nominals)
-                .map(|((a, b), &nominal)| disagreement(a, b, nominal, tolerance))
-                .fold(0.0, f64::max)
+            let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+            each.fold(0.0, f64::max)
         };
         let (mut outcome, mut widening) = (f(guess)?, 0.0);
         for _ in 0..ITERATIONS {
@@ -98,8 +101,10 @@ impl Newton {
                 continue;
             };
             let better = newton.improve(guess, &outcome);
-            if apart(guess, &outcome) <= 1.0 && apart(guess, &better) <= 1.0 {
-                let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= 1.0);
+            // Far from a solution the noise says nothing, and it may never pass for one.
+            let allowed = tolerance.max(newton.noise.min(1e-2));
+            if apart(guess, &outcome) <= allowed && apart(guess, &better) <= allowed {
+                let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= allowed);
                 if polished {
                     *guess = better
                 } else {
@@ -115,7 +120,7 @@ impl Newton {
                 let outcome = f(&trial).ok()?;
                 let is_discrete =
                     flatten(&trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
-                (is_discrete || length(&newton.0 * (flatten(&outcome) - flatten(&trial))) < length(step.clone()))
+                (is_discrete || length(&newton.inverse * (flatten(&outcome) - flatten(&trial))) < length(step.clone()))
                     .then_some((trial, outcome))
             });
             match damped {

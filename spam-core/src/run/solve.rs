@@ -24,6 +24,9 @@ pub(super) const FLOOR: f64 = 1e-13;
 /// A loop has stayed on its floor after this many sub-cycles in a row that are under a tenth of a first one.
 const PATIENCE: u32 = 2_000;
 
+/// A residual of this many times the tolerance is counted as a miss.
+const MISS: f64 = 100.0;
+
 /// One tangle in one cycle.
 pub(super) struct Solver<'a> {
     pub(super) evaluator: &'a mut Evaluator,
@@ -102,7 +105,8 @@ impl Solver<'_> {
                     start,
                 ));
             }
-            self.evaluator.tally.sub_cycle(&self.tangle.name, taken.passes, taken.residual * self.tolerance);
+            self.evaluator.tally.sub_cycle(&self.tangle.name, taken.passes, taken.residual * self.tolerance).misses +=
+                u64::from(taken.residual > MISS);
             (start, self.stride.reached) = (taken.end, Some(taken.end));
         }
         for guess in &self.tangle.guesses {
@@ -137,7 +141,12 @@ impl Solver<'_> {
     }
 
     pub(super) fn apart(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
-        disagreement(guess, outcome, self.cx.plan.stewards[id].actuator.nominal(), self.tolerance)
+        disagreement(
+            guess,
+            outcome,
+            self.cx.plan.stewards[id].actuator.nominal(),
+            self.newton.as_ref().map_or(self.tolerance, |newton| self.tolerance.max(newton.noise)),
+        )
     }
 
     /// Makes the guesses at one instant equal to their outcomes, with all states fixed.

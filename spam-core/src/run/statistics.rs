@@ -26,6 +26,8 @@ pub struct LoopWork {
     pub iterations: u64,
     /// The largest difference that was let stand between what was read and what was written, over `nominal + |value|`.
     pub worst_residual: f64,
+    /// Sub-cycles that missed the tolerance a hundredfold, and stood because a member cannot rewind.
+    pub misses: u64,
 }
 
 /// By the loop's name.
@@ -33,8 +35,10 @@ pub struct LoopWork {
 pub(super) struct Tally(pub(super) BTreeMap<Arc<str>, LoopWork>);
 
 impl Tally {
-    pub(super) fn sub_cycle(&mut self, name: &Arc<str>, passes: u64, residual: f64) {
-        self.instant(name, passes, residual).sub_cycles += 1;
+    pub(super) fn sub_cycle(&mut self, name: &Arc<str>, passes: u64, residual: f64) -> &mut LoopWork {
+        let work = self.instant(name, passes, residual);
+        work.sub_cycles += 1;
+        work
     }
 
     pub(super) fn instant(&mut self, name: &Arc<str>, iterations: u64, residual: f64) -> &mut LoopWork {

@@ -6,6 +6,7 @@ mod cast;
 mod events;
 mod failures;
 mod formulas;
+mod links;
 mod loops;
 mod nodes;
 mod outside;

@@ -1,10 +1,11 @@
 //! Constraints. Each reads the actuator `from`, and writes the nearest value that it allows `to` another.
+//! Their numbers are in the unit of `to`.
 
 use serde::Deserialize;
 use spam_agents::Variable;
 use spam_core::{AgentError, Call, Data, Node, Period, Read, Time, Transformer, Type, Value};
 
-use super::rule::{checked, from_real, require, rule};
+use super::rule::{checked, corners, from_real, require, rule};
 use super::{Site, SubGraph};
 
 /// For inputs that must all be reals, or vectors of one length.
@@ -15,6 +16,11 @@ fn alike(inputs: &[Type]) -> Result<Type, AgentError> {
             Err(AgentError::new(format_args!("it needs reals, or vectors of one length, and gets type {odd}")))
         }
     }
+}
+
+fn read_for(site: &mut Site<'_>, from: &str, to: &str) -> String {
+    let course = site.read(from);
+    site.convert(&course, from, to)
 }
 
 fn each(call: &Call<'_>, change: impl Fn(usize, f64) -> f64) -> Result<Value, AgentError> {
@@ -43,9 +49,14 @@ impl SubGraph for Clamp {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
         require(min <= max, "max", "it must not be below `min`")?;
-        let clamp = checked(format!("from {min} to {max}"), [site.read(&self.from)], alike, move |call| {
-            each(call, |_, x| x.clamp(min, max))
-        });
+        let given = read_for(site, &self.from, &self.to);
+        let corners = corners(site, &given, vec![min, max]);
+        let clamp = checked(
+            format!("from {min} to {max}"),
+            [given, corners],
+            |inputs| alike(&inputs[..1]),
+            move |call| each(call, |_, x| x.clamp(min, max)),
+        );
         let clamped = site.output(clamp);
         site.write(&clamped, &self.to);
         Ok(())
@@ -80,6 +91,7 @@ impl SubGraph for Follow {
             Some(delay) => site.node("recall", Node::recall(&self.from, delay, None)),
             None => site.read(&self.from),
         };
+        let leader = site.convert(&leader, &self.from, &self.to);
         let (scale, offset, offset_type) =
             (self.scale.unwrap_or(1.0), self.offset.clone(), self.offset.as_ref().map(Value::ty));
         let typed =
@@ -113,15 +125,19 @@ impl SubGraph for HoldDistance {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let distance = self.distance;
         require(distance >= 0.0, "distance", "it must be zero or more")?;
-        let hold =
-            checked(format!("at {distance}"), [site.read(&self.from), site.read(&self.anchor)], alike, move |call| {
+        let hold = checked(
+            format!("at {distance}"),
+            [&self.from, &self.anchor].map(|point| read_for(site, point, &self.to)),
+            alike,
+            move |call| {
                 let [point, anchor] = [0, 1].map(|input| call.inputs()[input].components());
                 let length = point.iter().zip(anchor).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
                 if length == 0.0 {
                     return Err(AgentError::new("the point is at its anchor, so there is no direction to hold it in"));
                 }
                 each(call, |index, x| anchor[index] + (x - anchor[index]) * distance / length)
-            });
+            },
+        );
         let held = site.output(hold);
         site.write(&held, &self.to);
         Ok(())
@@ -188,6 +204,7 @@ impl SubGraph for RateLimit {
         let seed = site.node("seed", Node::source(cycle, &kept, Read::Start));
         let pieces = site.node("pieces", Node::splitter(site.input(), self.step.unwrap_or(clock.step())));
         let target = site.node("target", Node::source(pieces, &self.from, Read::Start));
+        let target = site.convert(&target, &self.from, &self.to);
         let piece = site.name("piece");
         let before = site.node("before", Node::or([&seed, &piece]));
         site.named(piece.clone(), Node::transform([target, before], Slew { rate, origin: clock.start() }));

@@ -85,8 +85,12 @@ impl Player<'_, '_> {
             Score::Move { actuator, from, to, duration, curve } => {
                 require(is_length(*duration) && *duration > Time::ZERO, &field("duration"), "it must be above zero")?;
                 let from = from.clone().or(self.left_at.insert(actuator.clone(), to.clone()));
-                let from =
-                    from.ok_or_else(|| AgentError::parameter(path, "the first move of an actuator needs `from`"))?;
+                let from = from.ok_or_else(|| {
+                    AgentError::parameter(
+                        path,
+                        "an actuator's first move needs `from`, and so does its first after a `Stop`",
+                    )
+                })?;
                 require(from.ty() == to.ty(), &field("to"), "it must be of the type of the value before")?;
                 let node =
                     self.moving(&start, *duration, open, [from, to.clone()], curve.unwrap_or(Interpolation::Linear));
@@ -131,6 +135,7 @@ impl Player<'_, '_> {
                 let goes_on = self.site.node("goes-on", Node::or([always.clone(), stopped]));
                 let open = self.site.node("until", Node::gate_while(open, goes_on));
                 let (lanes, end) = self.play(of, &field("of"), start, &open)?;
+                lanes.iter().for_each(|(actuator, _)| _ = self.left_at.remove(actuator));
                 let ends = [cued, self.window(&end, Time::FOREVER, &always)]
                     .map(|node| self.site.node("ends", Node::constant(node, true)));
                 let either = self.site.node("either", Node::or(ends));
@@ -182,7 +187,7 @@ impl Player<'_, '_> {
     /// A watch that starts again after each `period`.
     fn wrapping(&mut self, start: &When, period: Time, times: Option<u32>) -> String {
         let ((watch, began), length, last) =
-            (self.watch(start), period.as_secs_f64(), times.map_or(f64::MAX, f64::from));
+            (self.watch(start), period.as_secs_f64(), times.map_or(f64::MAX, |times| f64::from(times.max(1) - 1)));
         let round = rule(format!("rounds of {period}"), [&watch], Type::Integer, move |call| {
             Ok(Value::Integer(((call.get::<f64>(0)? - began + EARLY) / length).floor().clamp(-1.0, last) as i64))
         });

@@ -2,6 +2,8 @@
 
 use spam_core::{AgentError, Call, Node, Transformer, Type, Value};
 
+use super::Site;
+
 type Applied = Result<Value, AgentError>;
 
 struct Rule<T, F> {
@@ -46,6 +48,20 @@ pub(super) fn rule<S: Into<String>>(
     apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
 ) -> Node {
     checked(label, inputs, move |_| Ok(ty.clone()), apply)
+}
+
+/// A node whose tokens are cut wherever a component of the node `course` crosses one of `levels`. What
+/// has it as an input is cut there too, so that a solver ends a step on each corner.
+pub(super) fn corners(site: &mut Site<'_>, course: &str, levels: Vec<f64>) -> String {
+    let region = rule("between which levels", [course], Type::Integer, move |call| {
+        let below = |x: &f64| levels.partition_point(|level| level <= x) as i64;
+        let regions = call.inputs()[0].components().iter().map(below);
+        Ok(Value::Integer(
+            regions.fold(0, |all, region| all.wrapping_mul(levels.len() as i64 + 1).wrapping_add(region)),
+        ))
+    });
+    let region = site.node("region", region);
+    site.node("corners", Node::steps(region))
 }
 
 /// For a first input that must be a real.

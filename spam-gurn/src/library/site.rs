@@ -130,6 +130,11 @@ impl Site<'_> {
         self.node("read", Node::source(&self.input, actuator, Read::Course))
     }
 
+    /// Adds a node that converts another's values from the unit of the actuator `from` to that of `to`.
+    pub fn convert(&mut self, node: &str, from: &str, to: &str) -> String {
+        self.node("convert", Node::convert(node, from, to))
+    }
+
     /// Adds the node that gives the sub-graph's tokens.
     pub fn output(&mut self, node: Node) -> String {
         self.named(self.placement.name.clone(), node)

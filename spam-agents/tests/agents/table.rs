@@ -1,0 +1,100 @@
+//! Tables as people save them.
+
+use spam_agents::{Decimal, Table};
+
+use crate::*;
+
+fn read(bytes: &[u8], decimal: Option<Decimal>) -> Simulation {
+    let mut graph = stage("10");
+    graph.agent(
+        "table",
+        Table::parse(bytes, decimal)
+            .unwrap_or_else(|error| panic!("{}: {error} in {:?}", error.line(), String::from_utf8_lossy(bytes))),
+    );
+    graph.build().unwrap()
+}
+
+#[test]
+fn one_table_saved_in_many_ways_gives_one_result() {
+    let plain = "time,a,b\n0,1.5,-2\n0.5,,4\n2,5.5,1e1\n";
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{}", plain.replace(',', "\t")).encode_utf16().flat_map(bytes).collect()
+    };
+    let texts = [
+        plain.into(),
+        format!("\u{feff}{}", plain.replace('\n', "\r\n")),
+        plain.replace('\n', "\r"),
+        plain.replace(',', ";").replace('.', ","),
+        plain.replace(',', "\t").replace('.', ",").replace('-', "−"),
+        plain.replace(',', " , ").replace("time", " TIME"),
+        plain.replace('\n', ",\n\n,,,\n"),
+        format!("Run 7, by hand; 2020-06-19 11:32\n\n{plain}# the end"),
+        format!("sep=;\n{}", plain.replace(',', ";").replace("time", "Zeit")),
+        "\"Time\",\"a\", \"b\"\n\"0\",\"1,5\",\"-2\"\n\"0,5\",\"\",\"4\"\n\"2\",\"5,5\",\"10\"".into(),
+        "t [ms],a [m],b[°C]\n0,1.5,-2\n500,,4\n2000,5.5,10\n".into(),
+    ];
+    let latin = b"time;a;b [\xb0C]\n0;1,5;-2\n0,5;;4\n2;5,5;10".to_vec();
+    for bytes in
+        texts.map(String::into_bytes).into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), latin])
+    {
+        let mut simulation = read(&bytes, None);
+        assert_eq!(
+            [0.25, 1.25, 9.0].map(|time| at(&mut simulation, time, ["table.a", "table.b"])),
+            [[2.0, 1.0], [4.0, 7.0], [5.5, 10.0]]
+        );
+    }
+}
+
+#[test]
+fn a_jump_neither_overshoots_nor_comes_late() {
+    let mut simulation = read(b"time,u\n0,0\n0.1,0\n0.1,1\n1,1\n", None);
+    assert_eq!([0.099_999_999_999, 0.1, 0.2].map(|time| at(&mut simulation, time, ["table.u"])[0]), [0.0, 1.0, 1.0]);
+}
+
+#[test]
+fn what_is_wrong_or_ambiguous_is_refused_with_its_line_and_cause() {
+    let cases = [
+        ("time,u\n0,1\n\n2,1\n1,1\n", 5, "backwards"),
+        ("time,u\n0,1,5\n", 2, "decimal commas"),
+        ("time,u,v\n0,1,2\n1,2\n", 3, "2 cells"),
+        ("time;u\n0;1,5\n1;2.5\n", 3, "decimal sign"),
+        ("time;u\n0;1.234,5\n", 2, "thousands"),
+        ("time\tu\n0\t1,234\n1\t12,500\n", 2, "decimal: Comma"),
+        ("time;u\n0;1.250\n1;12.500\n", 2, "decimal: Point"),
+        ("time,u\n0,1\n#N/A,2\n", 3, "no finite number"),
+        ("T,time\n20,0\n", 1, "first column"),
+        ("id,Time (s)\n1,0\n", 1, "first column"),
+        ("Time_MS,u\n0,1\n", 1, "time [ms]"),
+        ("time h,u\n0,1\n", 1, "time [ms]"),
+        ("time, \"u,v\"\n0,1,2\n", 1, "quotes"),
+        ("title\ntime,u\n0,NaN\n", 3, "no finite number"),
+        ("time,u\n0,1\n,2\n", 3, "no time"),
+        ("time,u,u\n0,1,2\n", 1, "two columns"),
+        ("u,time\n0,1\n", 1, "first column"),
+        ("time [kg],u\n0,1\n", 1, "no unit of time"),
+        ("time (ms),u\n0,1\n", 1, "time [ms]"),
+        ("clock,u\nms,V\n0,1\n", 2, "could be the header"),
+        ("time,u,v\n0,1,\n", 1, "`v` has no values"),
+        ("time,u\n", 1, "no rows"),
+        ("0,1\n1,2\n", 1, "no header"),
+        ("", 1, "no header"),
+    ];
+    for (text, line, cause) in cases {
+        let error = Table::parse(text.as_bytes(), None).expect_err(text);
+        assert!(error.line() == line && error.to_string().contains(cause), "{text:?}: {}: {error}", error.line());
+    }
+    assert_eq!(at(&mut read(b"time\tu\n0\t1,234\n", Some(Decimal::Comma)), 0.0, ["table.u"]), [1.234]);
+}
+
+#[test]
+fn no_text_makes_the_reader_panic() {
+    let (mut rng, pieces) = (
+        fastrand::Rng::with_seed(6),
+        ["time", "u", ",", ",", ";", "\t", " ", "\n", "\n", "\"", "1", "0", ".", "[", "]", "é", "\0", "#", "e99"],
+    );
+    let texts = (0..20_000).map(|_| {
+        ["time,u\n0,1", ""][rng.usize(..2)].to_string()
+            + &(0..rng.u8(..14)).map(|_| rng.choice(pieces).unwrap()).collect::<String>()
+    });
+    assert!((500..10_000).contains(&texts.filter(|text| Table::parse(text.as_bytes(), None).is_ok()).count()));
+}

@@ -1,0 +1,220 @@
+//! Gurn's library, users' own sub-graphs, and the agents that are made from files.
+
+use std::sync::mpsc::channel;
+
+use spam_agents::{Keyframes, Variable};
+use spam_core::{Clock, Graph, Interval, Node, Period, Time, map_fn};
+use spam_gurn::library::{Placement, Summation};
+
+use crate::harness::*;
+
+/// A scene in which `t.value` is the time, and `v.value` is recorded.
+fn scene(agents: &str, rest: &str) -> Folder {
+    let agents = format!(r#"{{"t": Keyframes(keys: [(0, 0), (99, 99)]), "v": Variable, {agents}}}"#);
+    Folder::with(format!(r#"Scene(clock: (stop: 6, step: 1), agents: {agents}, record: ["v.value"], {rest})"#))
+}
+
+/// The values at 1 s to 6 s, and their integral up to then, must not depend on the cycle.
+#[track_caller]
+fn assert_gives(agents: &str, nodes: &str, values: [f64; 6], area: f64) {
+    let agents = format!(
+        r#""sum": Ode(inputs: {{"u": 0}}, states: {{"area": (rate: "u")}}, solver: Adaptive(tolerance: 1e-12)), {agents}"#
+    );
+    let folder = scene(&agents, &format!(r#"nodes: {{{nodes}}}, links: [(from: "v.value", to: "sum.u")]"#));
+    for step in ["clock.step=6", "clock.step=1", "clock.step=1/8"] {
+        let rows =
+            folder.call("run", &["--set", step, "--set", r#"record=["v.value", "sum.area"]"#]).succeeded().rows();
+        let is_right = |row: &Vec<f64>| {
+            row[0] == 0.0 || row[0].fract() != 0.0 || (row[1] - values[row[0] as usize - 1]).abs() < 1e-9
+        };
+        assert!(rows.iter().all(is_right) && (rows[rows.len() - 1][2] - area).abs() < 1e-8, "{step}: {rows:?}");
+    }
+}
+
+#[test]
+fn one_token_leaves_a_summation_in_each_cycle() {
+    let (mut graph, (sender, tokens)) = (Graph::new(Clock::new(Period::hertz(1)).until(Time::from_secs(3))), channel());
+    graph.agent("ramp", Keyframes::new([(Time::ZERO, 0.0), (Time::from_secs(4), 16.0)]));
+    graph.agent("out", Variable::new(false));
+    let placement = Placement::new("sum").during(Interval::new(Time::from_millis(500), Time::FOREVER));
+    placement.add(&mut graph, &Summation::new("ramp.value", Period::hertz(4))).unwrap();
+    graph.node("count", Node::transform(["sum"], map_fn(move |sum: f64| sender.send(sum).is_ok())));
+    graph.node("write", Node::sink("count", "out.value"));
+    graph.build().unwrap().advance_to(Time::FOREVER).unwrap();
+    assert_eq!(tokens.try_iter().collect::<Vec<_>>(), [5.0, 22.0, 38.0]);
+}
+
+#[test]
+fn interpolators_groups_and_constraints() {
+    let write = r#"to: "v.value""#;
+    assert_gives(
+        "",
+        r#""n": Interpolate(actuator: "v.value", from: 0, to: 16, during: (1, 5), curve: EaseIn)"#,
+        [0.0, 1.0, 4.0, 9.0, 16.0, 16.0],
+        64.0 / 3.0 + 16.0,
+    );
+    let poses = r#"[(1, {"v.value": 2}), (3, {"v.value": 6}), (5, {"v.value": 0})]"#;
+    assert_gives(
+        "",
+        &format!(r#""n": Group(parameter: "t.value", poses: {poses})"#),
+        [2.0, 4.0, 6.0, 3.0, 0.0, 0.0],
+        16.0,
+    );
+    assert_gives(
+        "",
+        &format!(r#""n": Clamp(from: "t.value", {write}, min: 2, max: 4.5)"#),
+        [2.0, 2.0, 3.0, 4.0, 4.5, 4.5],
+        4.0 + 8.125 + 6.75,
+    );
+    assert_gives(
+        "",
+        &format!(r#""n": Follow(from: "t.value", {write}, scale: 2, offset: 1, delay: 1.5)"#),
+        [1.0, 2.0, 4.0, 6.0, 8.0, 10.0],
+        26.25,
+    );
+    let target = r#""k": Keyframes(curve: Step, keys: [(0, 1), (1, 6), (4.5, 5)])"#;
+    assert_gives(
+        target,
+        &format!(r#""n": RateLimit(from: "k.value", {write}, rate: 2, step: "1/8")"#),
+        [1.0, 3.0, 5.0, 6.0, 5.0, 5.0],
+        1.0 + 8.75 + 6.0 + 2.75 + 5.0,
+    );
+
+    let points =
+        r#""far": Variable(value: [7, 9]), "anchor": Variable(value: [1, 1]), "near": Variable(value: [0, 0])"#;
+    let folder = scene(
+        points,
+        r#"nodes: {"n": HoldDistance(from: "far.value", to: "near.value", anchor: "anchor.value", distance: 5)}"#,
+    );
+    assert_eq!(folder.call("run", &["--set", r#"record=["near.value"]"#]).succeeded().rows()[0], [0.0, 4.0, 5.0]);
+}
+
+#[test]
+fn constraints_convert_units_and_refuse_other_dimensions() {
+    let agents = r#""cm": Variable(value: 250, unit: "cm"), "m": Variable(unit: "m"), "kg": Variable(unit: "kg")"#;
+    for constraint in ["Clamp(max: 3, ", "Follow(", "RateLimit(rate: 1, "] {
+        let writing =
+            |to| scene(agents, &format!(r#"nodes: {{"n": {constraint}from: "cm.value", to: "{to}.value")}}"#));
+        assert_eq!(writing("m").call("run", &["--set", r#"record=["m.value"]"#]).succeeded().rows()[1], [1.0, 2.5]);
+        writing("kg").call("check", &[]).assert_ended(2, &["is in cm and `kg.value` in kg", "scene.ron:1:"]);
+    }
+}
+
+#[test]
+fn synchronisation_operators() {
+    let play = |motion: &str| {
+        let motion = motion.replace("UP", r#"Move(actuator: "v.value", from: 0, to: 4, duration: 2)"#);
+        format!(r#""n": Play(motion: {})"#, motion.replace("DOWN", r#"Move(actuator: "v.value", to: 0, duration: 1)"#))
+    };
+    assert_gives("", &play("Sequence([UP, Wait(1.5), DOWN])"), [2.0, 4.0, 4.0, 2.0, 0.0, 0.0], 12.0);
+    assert_gives(
+        "",
+        &play("Sequence([Together([Wait(3), After(delay: 0.5, then: UP)]), DOWN])"),
+        [1.0, 3.0, 4.0, 0.0, 0.0, 0.0],
+        8.0,
+    );
+    assert_gives("", &play("Repeat(times: 2, of: UP)"), [2.0, 0.0, 2.0, 4.0, 4.0, 4.0], 16.0);
+    assert_gives(
+        "",
+        &play("Repeat(of: Stretch(to: 0.3, of: Sequence([UP, DOWN])))"),
+        [2.0, 4.0, 0.0, 2.0, 4.0, 0.0],
+        12.0,
+    );
+    assert_gives(
+        "",
+        &play(
+            r#"Sequence([Stop(when: "t.value >= 1.5", of: UP), Move(actuator: "v.value", from: 3, to: 0, duration: 3)])"#,
+        ),
+        [2.0, 2.5, 1.5, 0.5, 0.0, 0.0],
+        6.75,
+    );
+    assert_gives(
+        "",
+        &play(
+            r#"Sequence([Stop(when: "t > 50", of: UP), Together([Wait(1), Start(when: "t > 3.5", then: Wait(1))]),
+                Move(actuator: "v.value", from: 4, to: 0, duration: 1)])"#,
+        ),
+        [2.0, 4.0, 4.0, 4.0, 2.0, 0.0],
+        16.0,
+    );
+    let bell = r#""bell": Ode(events: {"rings": (when: "sin(pi * (t - 0.5)) > 0")})"#;
+    assert_gives(
+        bell,
+        &play(r#"After(delay: 1, then: Start(on: "bell.rings", then: UP))"#),
+        [0.0, 0.0, 1.0, 3.0, 4.0, 4.0],
+        10.0,
+    );
+    assert_gives(bell, &play(r#"Stop(on: "bell.rings", of: UP)"#), [1.0; 6], 5.75);
+    scene("", &format!("nodes: {{{}}}", play("Together([UP, After(delay: 1, then: UP)])")))
+        .call("run", &[])
+        .assert_ended(2, &["both write `v.value` from 1 s to 2 s"]);
+}
+
+#[test]
+fn mistakes_in_sub_graphs_are_placed() {
+    let own = r#"subgraphs: {"S": (params: {"to": Required}, agents: {"k": Variable}, links: [(from: "k.value", to: to)])}, "#;
+    let cases: &[(&str, &str, &[&str])] = &[
+        ("", r#"Clamp(from: "t.vaule", to: "v.value")"#, &["did you mean `value`", "^^^^^^^^^\n"]),
+        ("", r#"Clamp(from: "t.value", to: "v.value", min: 2, max: 1)"#, &["`max`"]),
+        ("", r#"Clmap(from: "t.value")"#, &["did you mean `Clamp`"]),
+        ("", r#"Play(motion: Repeat(of: Start(when: "t > 1", then: Wait(1))))"#, &["known duration"]),
+        ("", r#"Play(motion: Sequence([Repeat(of: Wait(1)), Wait(1)]))"#, &["never comes"]),
+        (own, "S()", &["`to` is missing"]),
+        (own, r#"S(too: "v.value")"#, &["did you mean `to`"]),
+        (own, r#"S(to: "k.value")"#, &["a part of its own"]),
+        (own, r#"S(to: "w.value")"#, &["no agent `w`"]),
+        (r#"subgraphs: {"S": (nodes: {"a": S, "b": S})}, "#, "S", &["use itself"]),
+        (r#"use: ["nowhere.ron"], "#, "Starter", &["cannot read nowhere.ron"]),
+    ];
+    for (rest, node, says) in cases {
+        let outcome = scene("", &format!(r#"{rest}nodes: {{"n": {node}}}"#)).call("check", &[]);
+        outcome.assert_ended(2, &[says, &["scene.ron:1:"][..]].concat());
+    }
+}
+
+#[test]
+fn the_graph_shows_a_summation_s_feedback_edge() {
+    let dot =
+        scene("", r#"nodes: {"n": Summation(actuator: "t.value", step: 0.1)}"#).call("graph", &[]).succeeded().out;
+    let id = |role: &str| dot.lines().find(|line| line.contains(role)).unwrap().split_whitespace().next().unwrap();
+    assert!(
+        [["n/sum-", "n/so-far-"], ["n/so-far-", "n/sum-"]].iter().all(|[from, to]| dot.contains(&format!(
+            "{} -> {}\n",
+            id(from),
+            id(to)
+        ))),
+        "{dot}"
+    );
+}
+
+#[test]
+fn a_run_stops_on_a_condition() {
+    let rows =
+        scene("", "").call("run", &["--set", "clock.stop_when=t.value > 2.5 && v.value == 0"]).succeeded().rows();
+    assert_eq!(rows.last().unwrap()[0], 3.0);
+}
+
+#[test]
+fn files_are_found_beside_the_file_that_names_them() {
+    let folder = scene(
+        r#""in": Scene(file: "sub/inner.ron", set: ["scale.map=3 * x"], offset: 1)"#,
+        r#"links: [(from: "in.out.value", to: "v.value")]"#,
+    );
+    let inner = r#"Scene(clock: (stop: 1, step: 0.5), agents: {"table": Table(file: "data.csv"), "out": Variable},
+        links: [(name: "scale", from: "table.x[1,2]", to: "out.value")], record: ["nothing.at_all"])"#;
+    let write = |file: &str, text: &str| std::fs::write(folder.0.path().join("sub").join(file), text).unwrap();
+    std::fs::create_dir(folder.0.path().join("sub")).unwrap();
+    write("inner.ron", inner);
+    write("data.csv", "time,\"x[1,2]\"\n0,1\n4,5\n");
+    let out = folder.call("run", &["--set", r#"record=["v.value", "in.table.*"]"#]).succeeded().out;
+    assert_eq!(out, "time,v.value,\"in.table.x[1,2]\"\n0,3,1\n1,3,1\n2,6,2\n3,9,3\n4,12,4\n5,15,5\n6,15,5\n");
+
+    write("data.csv", "time,x\n1,1\n0,5\n");
+    folder.call("run", &[]).assert_ended(2, &["scene.ron:1:", "inner.ron:1:", "data.csv:3: time runs backwards"]);
+    write(
+        "inner.ron",
+        r#"Scene(clock: (step: 1), agents: {"again": Scene(file: "../scene.ron")},
+        links: [(name: "scale", from: "again.t.value", to: "again.v.value")])"#,
+    );
+    folder.call("run", &[]).assert_ended(2, &["includes itself"]);
+}
