@@ -214,11 +214,17 @@ impl Moving<'_, '_> {
     /// An output can be much livelier than the states, so the step is cut into pieces on which it is a polynomial.
     fn follow(&mut self, solver: &Solver<Vec<f64>>, taken: Interval) -> Result<Option<Time>, AgentError> {
         let (mut start, mut reach) = (taken.start(), taken.seconds());
+        let (mut tolerance, mut tries, mut milestone) = (self.flow.tolerance.max(1e-14), 0u32, start);
         while start < taken.end() {
+            tries += 1;
+            // Pieces that stay this short are chasing rounding, as a large gain makes it.
+            if tries.is_multiple_of(512) && (start - std::mem::replace(&mut milestone, start)).as_secs_f64() < 1e-7 {
+                tolerance *= 10.0;
+            }
             let is_rest = 1.5 * reach >= (taken.end() - start).as_secs_f64();
             let mut piece = Interval::new(start, if is_rest { taken.end() } else { start.after(reach) });
             self.sample(solver, taken, piece)?;
-            if piece.seconds() > SHORTEST && !self.is_polynomial(solver, taken, piece)? {
+            if piece.seconds() > SHORTEST && !self.is_polynomial(solver, taken, piece, tolerance)? {
                 reach = piece.seconds() / 2.0;
                 continue;
             }
@@ -262,6 +268,7 @@ impl Moving<'_, '_> {
         solver: &Solver<Vec<f64>>,
         taken: Interval,
         piece: Interval,
+        tolerance: f64,
     ) -> Result<bool, AgentError> {
         let outputs = self.flow.compiled.outputs.clone();
         if self.flow.watches.is_empty()
@@ -284,8 +291,7 @@ impl Moving<'_, '_> {
                     .fold(0.0, |swing: f64, (a, b)| swing.max((a - b).abs()));
                 // Time's own rounding shows in a course that moves.
                 let jitter = swing / piece.seconds() * (1e-14 + 8.0 * f64::EPSILON * time.as_secs_f64().abs());
-                let is_off =
-                    |(a, b): (&f64, &f64)| (a - b).abs() > flow.tolerance.max(1e-14) * (allowed + size) + jitter;
+                let is_off = |(a, b): (&f64, &f64)| (a - b).abs() > tolerance * (allowed + size) + jitter;
                 !Step::interpolate(samples, fraction).components().iter().zip(value.components()).any(is_off)
             };
             let is_traced =

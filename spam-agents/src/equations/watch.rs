@@ -68,6 +68,7 @@ pub(super) struct Occurrences {
     /// How many times in a row that gap has shrunk, and how many times it was tiny.
     shrinking: u32,
     tiny: u32,
+    longest: f64,
 }
 
 impl Occurrences {
@@ -75,6 +76,7 @@ impl Occurrences {
         let (gap, earlier) =
             self.last.map_or((f64::MAX, f64::MAX), |(last, earlier)| ((time - last).as_secs_f64(), earlier));
         self.shrinking = if gap < earlier { self.shrinking + 1 } else { 0 };
+        self.longest = if self.last.is_some() { self.longest.max(gap) } else { 0.0 };
         self.tiny = if gap < 1e-7 { self.tiny + 1 } else { 0 };
         if (self.shrinking >= 4 && gap < 1e-6) || self.tiny > 10_000 {
             return Err(pile_up(name, gap, time));
@@ -88,7 +90,7 @@ impl Occurrences {
     /// next one too short to find, as where a ball's last hop is lost in rounding and it falls through the floor.
     pub(super) fn check_still_true(&self, name: &str, time: Time) -> Result<(), AgentError> {
         match self.last {
-            Some((last, gap)) if self.shrinking >= 2 && gap < 1e-3 && (time - last).as_secs_f64() > 2.0 * gap => {
+            Some((last, gap)) if gap < 1e-3f64.min(self.longest / 100.0) && (time - last).as_secs_f64() > 2.0 * gap => {
                 Err(pile_up(name, gap, last))
             }
             _ => Ok(()),

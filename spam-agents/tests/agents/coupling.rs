@@ -129,6 +129,12 @@ fn algebraic_loops_are_solved_at_any_gain_and_scale_inside_cycles_too() {
 }
 
 #[test]
+fn a_gain_so_large_that_rounding_shows_is_solved_to_that_rounding() {
+    let mut simulation = algebraic(policies(1e-9)[1], "1e8 * (exp(t) - u)");
+    assert_within(1e8 * 7e-15, at(&mut simulation, 0.5, ["f.y", "sum.area"]), [exp(0.5), exp(0.5) - 1.0]);
+}
+
+#[test]
 fn a_loop_with_no_solution_or_no_single_one_fails_by_name() {
     for formula in ["u + 1", "u", "u^2 + 1", "u^2 + t / 2"] {
         let error = algebraic(policies(1e-9)[1], formula).advance_to(seconds(1.0)).unwrap_err().to_string();

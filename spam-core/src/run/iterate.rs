@@ -2,9 +2,10 @@
 
 use super::rewind::Start;
 use super::solve::{FLOOR, Solver, Taken};
-use crate::course::NODES;
+use crate::course::{NODES, Order};
 use crate::error::Error;
 use crate::plan::Check;
+use crate::steward::{Forecast, Sample};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
@@ -22,7 +23,7 @@ struct Fit {
 
 impl Solver<'_> {
     /// One sub-cycle. A guess is a polynomial of degree 7, through the last pass's outcome.
-    pub(super) fn iterate(&mut self, time: Time) -> Result<Taken, Error> {
+    pub(super) fn iterate(&mut self, time: Time, before: Option<Interval>) -> Result<Taken, Error> {
         if self.stride.reached != Some(time) {
             self.stride.size = self.cx.interval.seconds();
         }
@@ -30,11 +31,12 @@ impl Solver<'_> {
         let mut part = self.propose(time, self.stride.size);
         loop {
             self.prepare(part)?;
-            part = self.survey(part).1;
-            self.tangle
-                .guesses
-                .iter()
-                .for_each(|guess| self.evaluator.board.guess_mut(guess.actuator).extend(part, None));
+            let mark;
+            (mark, part) = self.survey(part);
+            self.guess_first(
+                part,
+                before.filter(|before| mark > Order::CORNER && part.seconds() < 4.0 * before.seconds()),
+            );
             let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * FLOOR);
             match self.converge(&start, &mut part, &mut passes) {
                 // On the floor a jump that nobody marked is being crossed. If more follow, the loop is given up.
@@ -56,6 +58,25 @@ impl Solver<'_> {
             self.restore_guesses(&start);
             (self.stride.size, self.stride.suggested) = (part.seconds() / 2.0, None);
             part = Interval::new(time, part.at(0.5));
+        }
+    }
+
+    /// Carries on the guesses of the sub-cycle `before` as cubics, which saves passes. With none, it holds them.
+    fn guess_first(&mut self, part: Interval, before: Option<Interval>) {
+        for guess in &self.tangle.guesses {
+            let track = self.evaluator.board.guess_mut(guess.actuator);
+            let forecast = before
+                .filter(|_| guess.check == Check::Course && track.latest.ty().is_continuous())
+                .and_then(|before| {
+                    let past = [0.0, 0.25, 0.75, 1.0].map(|fraction| before.at(fraction));
+                    let past = past.map(|time| Sample::new(time, track.value(Moment::at(time))));
+                    let samples = NODES.map(|node| Forecast::Cubic.at(&past, part.at(node)));
+                    samples.iter().all(|sample| sample.as_ref().is_ok_and(Value::is_finite)).then_some(samples)
+                });
+            match forecast {
+                Some(samples) => track.trace(part, samples.into_iter()).expect("no sample fails"),
+                None => track.extend(part, None),
+            }
         }
     }
 

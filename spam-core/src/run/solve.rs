@@ -78,10 +78,11 @@ impl Solver<'_> {
     fn run(&mut self) -> Result<(), Error> {
         let (cycle, mut start) = (self.cx.interval, self.cx.interval.start());
         self.prepare(Interval::new(start, start))?;
+        let mut before = None;
         while start < cycle.end() {
             self.agree_at(start)?;
             let taken = match self.cx.plan.policy {
-                Loops::Iterate { .. } => self.iterate(start)?,
+                Loops::Iterate { .. } => self.iterate(start, before)?,
                 _ => self.adapt(start)?,
             };
             let part = Interval::new(start, taken.end);
@@ -107,7 +108,7 @@ impl Solver<'_> {
             }
             self.evaluator.tally.sub_cycle(&self.tangle.name, taken.passes, taken.residual * self.tolerance).misses +=
                 u64::from(taken.residual > MISS);
-            (start, self.stride.reached) = (taken.end, Some(taken.end));
+            (start, self.stride.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
         }
         for guess in &self.tangle.guesses {
             // An algebraic loop's solution at the cycle's end is sought from here, so it stays on its branch.

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::plan::{AgentId, Schedule};
 
 /// A stage that takes less than this on one thread gains nothing from more.
-const WORTH_SHARING: Duration = Duration::from_micros(60);
+const WORTH_SHARING: Duration = Duration::from_micros(250);
 
 /// A stage is timed again after this many cycles.
 const CYCLES_PER_PROBE: u8 = 100;

@@ -98,7 +98,12 @@ impl Time {
 
     /// The ratio of two durations.
     pub(crate) fn over(self, whole: Self) -> f64 {
-        let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| ticks as f64, |t| t as f64);
+        // Out of line, or the slow conversion is done ahead of the test.
+        #[inline(never)]
+        fn wide(ticks: i128) -> f64 {
+            ticks as f64
+        }
+        let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| wide(ticks), |ticks| ticks as f64);
         float(self.0) / float(whole.0)
     }
 }
