@@ -185,6 +185,7 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
     assert_eq!(
         kinds,
         [
+            "DeadReckoning",
             "Discrete",
             "DoublePendulum",
             "Keyframes",
@@ -192,11 +193,14 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
             "PendulumDisplay",
             "PendulumInput",
             "Scene",
+            "SimulatedNetwork",
+            "Sketch",
             "Table",
+            "Timewarp",
             "Variable"
         ]
     );
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 2, "all but the two that are made from files");
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 4, "all but the four that are made from files");
 }
 
 #[test]

@@ -7,6 +7,9 @@
 //! | [`Table`] | series from a CSV file |
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas |
 //! | [`Nested`] | a whole simulation |
+//! | [`Timewarp`], [`DeadReckoning`] | one host of a shared world |
+//! | [`SimulatedNetwork`] | a network between hosts, with faults |
+//! | [`Sketch`] | shapes, drawn by formulas |
 //! | [`DoublePendulum`] | dynamics with a variable step |
 //! | [`PendulumInput`] | a person's pointer and keys |
 //! | [`PendulumDisplay`] | a picture of each new state |
@@ -28,15 +31,24 @@
 
 mod equations;
 mod keyframes;
+mod mirror;
 mod nested;
+mod network;
 mod pendulum;
+mod reckoning;
+mod sketch;
 mod solver;
 mod table;
+mod timewarp;
 mod variable;
 
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
 pub use keyframes::{Interpolation, Keyframes};
 pub use nested::Nested;
+pub use network::{Packet, Partition, Request, SimulatedNetwork, connect};
 pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};
+pub use reckoning::{DeadReckoning, Entity, Reckoning};
+pub use sketch::{Picture, Sketch};
 pub use table::{Decimal, Table, TableError};
+pub use timewarp::{Action, Delivery, Happening, Report, Stamp, Timeline, Timewarp, TimewarpSettings};
 pub use variable::Variable;

@@ -1,34 +1,24 @@
 //! A whole simulation as one agent.
 
-use spam_core::{Agent, AgentError, Declare, Events, Handle, Mark, Proxy, Role, Simulation, Step, Time, Value};
+use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Time};
+
+use crate::mirror::{Mirrors, Writes};
 
 /// Runs a simulation of its own, one cycle of that to a step. Its actuators are the inner ones, by their full names.
 ///
 /// Outer writers join the inner stewards, sampled at the start of each inner cycle. Outer readers
 /// get straight lines between the inner cycles' ends, or held values where there was a jump.
 pub struct Nested {
-    inner: Simulation,
+    pub(crate) inner: Simulation,
     offset: Time,
-    mirrors: Vec<Mirror>,
-}
-
-struct Mirror {
-    handle: Handle,
-    role: Role,
-    proxy: Proxy,
-    events: Option<Events<Value>>,
+    mirrors: Mirrors,
 }
 
 impl Nested {
     /// Inner time is outer time less `offset`. Before the inner clock's start and after its stop, the values hold.
     pub fn new(mut inner: Simulation, offset: Time) -> Self {
         inner.nest();
-        let mirror = |handle| {
-            let (_, actuator) = inner.describe(handle).ok()?;
-            let events = actuator.carries_events().then(Events::default);
-            Some(Mirror { handle, role: actuator.role(), proxy: Proxy::new(actuator.initial().clone()), events })
-        };
-        Self { mirrors: inner.actuators().filter_map(mirror).collect(), inner, offset }
+        Self { mirrors: Mirrors::of(&inner), inner, offset }
     }
 
     /// The inner simulation.
@@ -36,95 +26,67 @@ impl Nested {
         &self.inner
     }
 
-    fn advance_to(&mut self, time: Time) -> Result<(), AgentError> {
+    /// All but rewinding and saving, for an agent of which this is a part.
+    pub(crate) fn declare_in<A: 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
+        Mirrors::declare(&self.inner, Writes::Forwarded, d, move |this| &mut of(this).mirrors);
+        let clock = self.inner.clock();
+        d.fixed_step_through(clock.step(), clock.start() + self.offset);
+        d.on_start(move |this, time| of(this).advance_to(time));
+        d.on_settle(move |this, _| of(this).settle());
+        d.on_commit(move |this, _| Ok(of(this).inner.commit()?));
+    }
+
+    pub(crate) fn read(&mut self) -> Result<(), AgentError> {
+        self.mirrors.read(&mut self.inner)
+    }
+
+    pub(crate) fn load(&mut self, checkpoint: &[u8]) -> Result<(), AgentError> {
+        self.inner.restore(&self.inner.open(checkpoint)?)?;
+        self.read()
+    }
+
+    pub(crate) fn advance_to(&mut self, time: Time) -> Result<(), AgentError> {
         Ok(self.inner.advance_to((time - self.offset).max(self.inner.time()))?)
     }
 
     fn settle(&mut self) -> Result<(), AgentError> {
-        for mirror in self.mirrors.iter().filter(|mirror| mirror.events.is_none() && mirror.role != Role::Output) {
+        for mirror in self.mirrors.values().filter(|mirror| mirror.role != Role::Output) {
             self.inner.forward(mirror.handle, mirror.proxy.claims())?;
         }
         self.read()
-    }
-
-    fn read(&mut self) -> Result<(), AgentError> {
-        for mirror in self.mirrors.iter_mut().filter(|mirror| mirror.events.is_none()) {
-            mirror.proxy.port.value = self.inner.read(mirror.handle)?;
-        }
-        Ok(())
     }
 }
 
 impl Agent for Nested {
     fn declare(&self, d: &mut Declare<Self>) {
-        let described: Vec<_> =
-            self.mirrors.iter().filter_map(|mirror| self.inner.describe(mirror.handle).ok()).collect();
-        for (index, (&(name, actuator), followed)) in
-            described.iter().zip(self.inner.instant_dependencies()).enumerate()
-        {
-            let followed = followed.into_iter().map(|other| described[other].0);
-            let terms = match (actuator.carries_events(), actuator.role()) {
-                (true, Role::Output) => d.output(name, move |this| this.mirrors[index].events.get_or_insert_default()),
-                (true, _) => d.input(name, move |this| this.mirrors[index].events.get_or_insert_default()),
-                (false, Role::Output) => d.output(name, move |this| &mut this.mirrors[index].proxy).follows(followed),
-                (false, _) => d.state(name, move |this| &mut this.mirrors[index].proxy).follows(followed),
-            };
-            let terms = terms
-                .like(actuator.initial().clone())
-                .unit(actuator.unit().unwrap_or_default())
-                .nominal(actuator.nominal());
-            if self.inner.resolves(self.mirrors[index].handle).unwrap_or(false) {
-                terms.resolved_inside();
-            }
-        }
-        let clock = self.inner.clock();
-        d.fixed_step_through(clock.step(), clock.start() + self.offset);
-        d.on_start(Self::advance_to);
-        d.on_settle(|this, _| this.settle());
-        d.on_commit(|this, _| Ok(this.inner.commit()?));
+        self.declare_in(d, |this| this);
         if self.inner.can_rewind() {
             d.rewind_with(
                 |this| Ok(this.inner.snapshot()?),
                 |this, snapshot| this.inner.restore(snapshot).map_err(Into::into).and_then(|()| this.read()),
             );
         }
-        if self.inner.can_save() {
-            d.save_with(
-                |this| Ok(this.inner.save()?),
-                |this, bytes| {
-                    this.inner
-                        .open(bytes)
-                        .and_then(|snapshot| this.inner.restore(&snapshot))
-                        .map_err(Into::into)
-                        .and_then(|()| this.read())
-                },
-            );
+        if self.inner.unable_to_save().next().is_none() {
+            d.save_with(|this| Ok(this.inner.save()?), Self::load);
         }
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        for mirror in self.mirrors.iter().filter(|mirror| mirror.role == Role::Input) {
+        for mirror in self.mirrors.0.iter().filter(|mirror| mirror.role == Role::Input) {
             let mut events = mirror.events.iter().flat_map(Events::iter);
             events
                 .try_for_each(|event| self.inner.send(mirror.handle, event.time - self.offset, event.value.clone()))?;
         }
         let before = self.inner.time();
         self.advance_to(step.end())?;
-        let has_moved = self.inner.time() > before;
-        for mirror in self.mirrors.iter_mut().filter(|_| has_moved) {
-            let port = &mirror.proxy.port;
-            match &mut mirror.events {
-                Some(events) if mirror.role == Role::Output => self
-                    .inner
-                    .events(mirror.handle)?
-                    .for_each(|event| events.push(event.time + self.offset, event.value)),
-                None if port.value.ty().is_continuous() && self.inner.has_jumped(mirror.handle)? => {
-                    step.trace(port, step.interval(), |_| port.value.clone())?;
-                    step.mark(port, step.end(), Mark::Jump)?;
-                }
-                _ => {}
+        if self.inner.time() > before {
+            self.mirrors.hold_jumps(&self.inner, step, false)?;
+            for mirror in self.mirrors.0.iter_mut().filter(|mirror| mirror.role == Role::Output) {
+                let Some(events) = &mut mirror.events else { continue };
+                self.inner.events(mirror.handle)?.for_each(|event| events.push(event.time + self.offset, event.value));
             }
         }
+        self.inner.warnings().for_each(|warning| step.warn(warning));
         if self.inner.is_finished() && self.inner.clock().stop() != Some(self.inner.time()) {
             step.end_run();
         }

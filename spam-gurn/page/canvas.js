@@ -53,3 +53,19 @@ export function line(pen, points, style, width) {
   pen.lineWidth = width;
   pen.stroke();
 }
+
+/** @type {(pen: CanvasRenderingContext2D, centre: [number, number], radius: number, style: string) => void} */
+export function disc(pen, [x, y], radius, style) {
+  pen.beginPath();
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+  pen.fillStyle = style;
+  pen.fill();
+}
+
+/** @type {(pen: CanvasRenderingContext2D, centre: [number, number], radius: number, style: string, width: number) => void} */
+export function ring(pen, centre, radius, style, width) {
+  disc(pen, centre, radius, "transparent");
+  pen.strokeStyle = style;
+  pen.lineWidth = width;
+  pen.stroke();
+}

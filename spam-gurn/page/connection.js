@@ -5,6 +5,8 @@
 /** @typedef {{name: string, unit: string | null}} Heading */
 /** @typedef {{scene: string, columns: Heading[], reach: number | null, takes_gestures: boolean}} Welcome */
 /** @typedef {{time: number, values: (number | null)[], tip: Point | null}} Sample */
+/** @typedef {{kind: string, colour: string, points: Point[], size: number, text: string}} Shape */
+/** @typedef {{title: string, view: [Point, Point], shapes: Shape[]}} Picture */
 /**
  * @typedef {object} Status
  * @property {number} run Counts the resets.
@@ -17,6 +19,8 @@
  * @property {string | null} failure
  * @property {Figure | null} figure
  * @property {[Figure | null, Figure | null]} ghosts
+ * @property {Picture[]} pictures
+ * @property {string | null} warning
  */
 /** @typedef {{status: Status, samples: Sample[]}} Update */
 /** @typedef {{bob: number, at: Point}} Hold */

@@ -54,7 +54,7 @@ export class Controls {
   }
 
   /** @param {Status} status */
-  show({ time, playing, finished, behind, failure, speed, slider }) {
+  show({ time, playing, finished, behind, failure, warning, speed, slider }) {
     this.#playing = playing;
     this.#play.textContent = playing && !finished && !failure ? "Pause" : "Play";
     this.#play.disabled = this.#step.disabled = finished || failure !== null;
@@ -70,7 +70,7 @@ export class Controls {
     element("keyframes-weight", HTMLElement).textContent = slider.toFixed(2);
     if (failure) announce(failure, true);
     else if (finished) announce("The run has ended. Reset starts it again.", false);
-    else announce(behind ? "The run cannot keep up with the clock." : "", false);
+    else announce(behind ? "The run cannot keep up with the clock." : (warning ?? ""), false);
   }
 
   /** @param {boolean} blending */

@@ -5,6 +5,7 @@ import { connect } from "./connection.js";
 import { Controls, announce } from "./controls.js";
 import { watchHands } from "./gestures.js";
 import { makePlots } from "./plots.js";
+import { Sketches } from "./sketches.js";
 import { Stage } from "./stage.js";
 
 /** @import {Sample, Status, Update, Welcome} from "./connection.js" */
@@ -26,6 +27,7 @@ let drawingIsDue = false;
 
 const send = connect({ welcome, update, lost: () => announce("The connection is lost. Is spam still running?", true) });
 const stage = new Stage();
+const sketches = new Sketches();
 const controls = new Controls(send);
 const hands = watchHands(stage, send);
 for (const event of ["resize", "keydown", "keyup", "click"]) addEventListener(event, redraw);
@@ -49,6 +51,7 @@ function update(message) {
   const oldest = status.time - span();
   samples.splice(0, Math.max(samples.findIndex(({ time }) => time > oldest) - 1, samples.length - MOST_SAMPLES, 0));
   element("modes", HTMLElement).hidden = !(scene?.takes_gestures && status.ghosts[1]);
+  sketches.update(status.pictures, status.time);
   controls.show(status);
   redraw();
 }
@@ -64,6 +67,7 @@ function redraw() {
   requestAnimationFrame(() => {
     drawingIsDue = false;
     if (status) stage.draw(status, samples, hands, controls.blending);
+    sketches.draw();
     for (const plot of plots) plot.draw(samples, span());
   });
 }

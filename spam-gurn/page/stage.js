@@ -1,6 +1,6 @@
 // The picture of the pendulum.
 
-import { blank, colour, element, line } from "./canvas.js";
+import { blank, colour, disc, element, line, ring } from "./canvas.js";
 
 /** @import {Figure, Point, Sample, Status} from "./connection.js" */
 /** @typedef {{keys: Set<string>, spring: {bob: number, at: Point} | null}} Hands What this page's person is doing. */
@@ -143,20 +143,4 @@ export class Stage {
       line(pen, [around(1.72, 23), around(2, 30), around(1.8, 37)], style, 2);
     });
   }
-}
-
-/** @type {(pen: CanvasRenderingContext2D, centre: [number, number], radius: number, style: string) => void} */
-function disc(pen, [x, y], radius, style) {
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
-  pen.fillStyle = style;
-  pen.fill();
-}
-
-/** @type {(pen: CanvasRenderingContext2D, centre: [number, number], radius: number, style: string, width: number) => void} */
-function ring(pen, centre, radius, style, width) {
-  disc(pen, centre, radius, "transparent");
-  pen.strokeStyle = style;
-  pen.lineWidth = width;
-  pen.stroke();
 }

@@ -1,9 +1,13 @@
 //! What every scene can name.
 
-use spam_agents::{Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, Variable};
+use spam_agents::{
+    Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
+    TimewarpSettings, Variable,
+};
 use spam_core::{Forecast, Resolve};
 
 use crate::scene::files::{self, SceneFile, TableFile};
+use crate::scene::hosts::{self, ReckoningSettings};
 use crate::{Registry, library};
 
 impl Default for Registry {
@@ -66,6 +70,7 @@ impl Default for Registry {
             .parameter("file", "relative to the scene")
             .parameter("set", "overrides, as for --set")
             .parameter("offset", "inner time is outer time less this (0)");
+        registry.add_shared_worlds();
         registry.sub_graph::<library::Summation>("Summation");
         registry.sub_graph::<library::Interpolate>("Interpolate");
         registry.sub_graph::<library::Group>("Group");
@@ -101,5 +106,49 @@ impl Default for Registry {
             .example("PendulumDisplay(lengths: [1, 1])")
             .parameter("lengths", "of the arms, m ([1, 1])");
         registry
+            .agent::<Sketch>("Sketch")
+            .about("Draws shapes at places that are formulas of its inputs. `spam play` shows all side by side.")
+            .example(r#"Sketch(view: [[-2, -2], [2, 2]], inputs: {"x": 0}, shapes: [Disc(at: "[x, 0]", radius: 0.2)])"#)
+            .parameter("title", "its caption")
+            .parameter("view", "the lower left corner, and the upper right one")
+            .parameter("inputs", "name to first value")
+            .parameter("shapes", "Disc, Ring, Line, Label or Trail, each with a colour and a condition `when`");
+        registry
+    }
+}
+
+impl Registry {
+    fn add_shared_worlds(&mut self) {
+        let reckoning = r#"(entities: [(owner:, position:, velocity:, also: […])], threshold: 0.1, refresh: 1)"#;
+        self.kind::<SimulatedNetwork>("SimulatedNetwork", hosts::network)
+            .about("Carries packets between the hosts that name it, with seeded faults.")
+            .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")
+            .parameter("latency", "from sending to arrival (0)")
+            .parameter("jitter", "that varies evenly by up to this, either way (0)")
+            .parameter("loss", "the chance that a packet is lost on its way to one host (0)")
+            .parameter("duplicates", "the chance that it comes twice (0)")
+            .parameter("reorder", "the chance that it is held back, and overtaken (0)")
+            .parameter("seed", "a whole number that chooses the luck (0)")
+            .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
+            .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
+        self.host::<TimewarpSettings>("Timewarp", hosts::timewarp)
+            .about("One host of a shared world. It has the world's actuators as predicted, and under `confirmed.`.")
+            .example(r#"Timewarp(world: "world.ron", network: "net", lag: 0.05)"#)
+            .parameter("founders", "the hosts that are there from the start (those of its group in this scene)")
+            .parameter("joins", "when it starts, if later than the world")
+            .parameter("observer", "whether it only watches, so that nobody waits for it (false)")
+            .parameter("lag", "how long its own events wait before they happen (0)")
+            .parameter("max_lag", "if more than `lag`, the lag follows the measured delay up to this")
+            .parameter("delivery", "Appended, the default, or Reliable")
+            .parameter("horizon", "how long a host may be silent before it is dropped (3)")
+            .parameter("heartbeat", "the longest that it goes without sending (0.05)")
+            .parameter("snapshots", "the time between them (0.1)")
+            .parameter("digests", "the time between the confirmed states that are compared (1)")
+            .parameter("reckoning", format!("dead reckoning to do as well: {reckoning}"))
+            .parameter("check", "with no network: roll back this many cycles in each, and name who differs (0)");
+        self.host::<ReckoningSettings>("DeadReckoning", hosts::dead_reckoning)
+            .about("One host of a world that is shared by sending states. It has the world's actuators.")
+            .example(r#"DeadReckoning(world: "world.ron", network: "net", reckoning: (entities: [(owner: "a", position: "car.x")]))"#)
+            .parameter("reckoning", reckoning);
     }
 }

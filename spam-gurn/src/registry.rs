@@ -1,7 +1,7 @@
 //! The names under which scenes find Rust types.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, 
 
 use crate::library::SubGraph;
 use crate::report::Remark;
+use crate::scene::hosts::{Host, WorldFile};
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
 
 /// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
@@ -30,8 +31,22 @@ pub(crate) struct Workshop<'a> {
     pub(crate) registry: &'a Registry,
     /// The files of this scene and of those around it.
     pub(crate) around: &'a [PathBuf],
+    pub(crate) hosts: &'a [Host<'a>],
     /// Warnings and notes from the making.
     pub(crate) remarks: RefCell<Vec<Remark>>,
+    /// The inner scenes' reports that are among those.
+    pub(crate) remarked: RefCell<HashSet<String>>,
+}
+
+impl<'a> Workshop<'a> {
+    pub(crate) fn new(
+        decoder: Decoder<'a>,
+        registry: &'a Registry,
+        around: &'a [PathBuf],
+        hosts: &'a [Host<'a>],
+    ) -> Self {
+        Self { decoder, registry, around, hosts, remarks: RefCell::default(), remarked: RefCell::default() }
+    }
 }
 
 pub(crate) type MakeAgent = fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent>;
@@ -46,6 +61,8 @@ pub struct Kind {
     pub(crate) example: Option<String>,
     /// Each field, with its help.
     pub(crate) parameters: Vec<(&'static str, String)>,
+    /// Whether it runs a `world`, and is linked to the `network` that it names.
+    pub(crate) is_host: bool,
 }
 
 impl Registry {
@@ -73,10 +90,21 @@ impl Registry {
     /// A kind whose parameters are the fields of `P`.
     pub(crate) fn kind<P: DeserializeOwned>(&mut self, name: impl Into<String>, make: MakeAgent) -> &mut Kind {
         let parameters = fields_of::<P>().iter().map(|&field| (field, String::new())).collect();
-        let kind = Kind { make, about: String::new(), example: None, parameters };
+        let kind = Kind { make, about: String::new(), example: None, parameters, is_host: false };
         let name = name.into();
         self.kinds.remove(&name);
         self.kinds.entry(name).or_insert(kind)
+    }
+
+    /// A kind of host, whose further parameters are the fields of `S`.
+    pub(crate) fn host<S: DeserializeOwned>(&mut self, name: &str, make: MakeAgent) -> &mut Kind {
+        let kind = self.kind::<WorldFile>(name, make);
+        kind.parameters.extend(fields_of::<S>().iter().map(|&field| (field, String::new())));
+        kind.is_host = true;
+        kind.parameter("world", "a scene's file, relative to this one")
+            .parameter("set", "overrides of the world, as for --set")
+            .parameter("network", "the agent that carries its packets")
+            .parameter("group", "hosts with the same share a world (from the name of the world's file)")
     }
 
     /// Lets a scene say `resolve: NAME`.

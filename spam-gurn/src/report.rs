@@ -1,6 +1,7 @@
 //! Errors, warnings and notes, with the lines that they concern.
 
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -159,3 +160,8 @@ impl fmt::Debug for Report {
 }
 
 impl std::error::Error for Report {}
+
+/// Says on standard error what has come up during a run. With that gone, there is nobody left to tell.
+pub(crate) fn warn(text: &str) {
+    writeln!(io::stderr(), "warning: {}", printable(text, 600)).ok();
+}

@@ -15,7 +15,7 @@ pub(crate) use declare::{Abilities, Hook, Pace};
 pub(crate) use field::Access;
 pub use field::{Events, Field, Port, Proxy};
 pub use step::Step;
-pub(crate) use step::{Delivery, Surroundings};
+pub(crate) use step::{Delivery, Requests, Surroundings};
 
 use crate::error::AgentError;
 

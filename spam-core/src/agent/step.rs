@@ -14,6 +14,13 @@ pub(crate) struct Delivery {
     pub(crate) written: bool,
 }
 
+/// What an agent has asked for in a cycle that is not yet committed.
+#[derive(Clone, Default)]
+pub(crate) struct Requests {
+    pub(crate) ends_run: bool,
+    pub(crate) warnings: Vec<String>,
+}
+
 /// The graph around an advancing agent. Actuators go by their position in that agent.
 pub(crate) trait Surroundings {
     fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError>;
@@ -29,7 +36,7 @@ pub struct Step<'a> {
     pub(crate) holds_inputs: bool,
     pub(crate) surroundings: &'a mut dyn Surroundings,
     pub(crate) tracks: &'a mut [Track],
-    pub(crate) ends_run: &'a mut bool,
+    pub(crate) requests: &'a mut Requests,
     /// How many steps the agent's solver has taken in it.
     pub(crate) count: u64,
 }
@@ -154,7 +161,12 @@ impl Step<'_> {
 
     /// Asks for the run to end, as a success, once this cycle is committed.
     pub fn end_run(&mut self) {
-        *self.ends_run = true;
+        self.requests.ends_run = true;
+    }
+
+    /// Has a [warning](crate::Simulation::warnings) given under the agent's name, once this cycle is committed.
+    pub fn warn(&mut self, text: impl std::fmt::Display) {
+        self.requests.warnings.push(text.to_string());
     }
 
     fn deliver<T>(&mut self, port: &Port<T>, time: Time) -> Result<Delivery, AgentError> {

@@ -55,6 +55,16 @@ impl Subset {
         self.0.scope.agents.iter().map(|&id| self.0.plan.agents[id].name.as_str())
     }
 
+    /// The places of its actuators among the simulation's [`actuators`](crate::Simulation::actuators), in order.
+    pub fn actuators(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.0.scope.actuators.iter().map(|id| id.index())
+    }
+
+    /// Whether the actuator at that place is one of them.
+    pub fn has(&self, place: usize) -> bool {
+        self.0.scope.actuators.binary_search_by_key(&place, |id| id.index()).is_ok()
+    }
+
     pub(crate) fn plan(&self) -> &Arc<Plan> {
         &self.0.plan
     }

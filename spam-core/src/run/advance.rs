@@ -5,7 +5,7 @@ use super::hear::forward;
 use super::read::Reader;
 use super::threads::{SHALLOW, Stopwatch};
 use super::{AgentWork, Context, Evaluator};
-use crate::agent::{Actuator, Body, Delivery, Hook, Pace, Step, Surroundings};
+use crate::agent::{Actuator, Body, Delivery, Hook, Pace, Requests, Step, Surroundings};
 use crate::course::{Order, PIECES, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
@@ -22,7 +22,7 @@ pub(super) struct Runner {
     pub(super) failure: Option<Error>,
     pub(super) work: AgentWork,
     pub(super) started: bool,
-    pub(super) ends_run: bool,
+    pub(super) requests: Requests,
     /// Whether its inputs or its state have changed since it last settled.
     pub(super) stale: bool,
     /// Whether the application may have changed its fields.
@@ -65,7 +65,7 @@ impl Runner {
             failure: None,
             work: AgentWork::default(),
             started: false,
-            ends_run: false,
+            requests: Requests::default(),
             stale: true,
             touched: true,
         }
@@ -89,9 +89,9 @@ impl Runner {
                 view.begin(&mut *self.body, &mut progress.tracks, start)?;
                 let whole = grid.filter(|grid| start > cx.plan.clock.start() || grid.has_point(start));
                 let seconds = whole.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
-                let (holds_inputs, tracks, ends_run) = (grid.is_some(), &mut progress.tracks, &mut self.ends_run);
+                let (holds_inputs, tracks, requests) = (grid.is_some(), &mut progress.tracks, &mut self.requests);
                 let mut step =
-                    Step { interval, seconds, holds_inputs, surroundings: &mut view, tracks, ends_run, count: 0 };
+                    Step { interval, seconds, holds_inputs, surroundings: &mut view, tracks, requests, count: 0 };
                 self.body.advance(&mut step)?;
                 let (taken, count) = (step.interval, step.count);
                 view.finish(&mut *self.body, &mut progress.tracks, taken, taken != interval)?;

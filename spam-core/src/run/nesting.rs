@@ -34,6 +34,11 @@ impl Simulation {
         Ok(())
     }
 
+    /// Whether an agent has asked for the run to end. The request is withdrawn, so the run can go on.
+    pub fn take_end(&mut self) -> bool {
+        std::mem::take(&mut self.ended)
+    }
+
     /// Whether an actuator of a [nested](Self::nest) simulation jumped in the last cycle or at its end.
     pub fn has_jumped<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
         self.steward(handle).map(|_| self.evaluator.board.caches[handle.id].unrest.jumped)
@@ -54,8 +59,8 @@ impl Simulation {
         self.plan().agents.iter().all(|agent| agent.abilities.rewinds)
     }
 
-    /// Whether all its agents can save.
-    pub fn can_save(&self) -> bool {
-        self.plan().agents.iter().all(|agent| agent.abilities.saves)
+    /// The names of its agents that cannot save.
+    pub fn unable_to_save(&self) -> impl Iterator<Item = &str> {
+        self.plan().agents.iter().filter(|agent| !agent.abilities.saves).map(|agent| agent.name.as_str())
     }
 }

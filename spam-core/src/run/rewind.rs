@@ -2,15 +2,15 @@
 
 use super::settle::on_agent;
 use super::solve::Solver;
-use crate::agent::Captured;
+use crate::agent::{Captured, Requests};
 use crate::course::Bookmark;
 use crate::error::Error;
 use crate::time::Time;
 
 /// The members and the guesses at the start of a sub-cycle.
 pub(super) struct Start {
-    /// Each member's state, the time that it had reached, its tracks, and whether it had asked for the end.
-    members: Vec<(Captured, Time, Vec<Bookmark>, bool)>,
+    /// Each member's state, the time that it had reached, its tracks, and what it had asked for.
+    members: Vec<(Captured, Time, Vec<Bookmark>, Requests)>,
     guesses: Vec<Bookmark>,
 }
 
@@ -23,7 +23,7 @@ impl Solver<'_> {
                 state,
                 progress.reached,
                 progress.tracks.iter().map(|track| track.bookmark()).collect(),
-                runners[id].ends_run,
+                runners[id].requests.clone(),
             ))
         });
         let guesses = self.tangle.guesses.iter().map(|guess| board.guess(guess.actuator).bookmark()).collect();
@@ -31,10 +31,11 @@ impl Solver<'_> {
     }
 
     pub(super) fn rewind(&mut self, start: &Start) -> Result<(), Error> {
-        for (&id, (state, reached, tracks, ends_run)) in self.tangle.members.iter().zip(&start.members) {
+        for (&id, (state, reached, tracks, requests)) in self.tangle.members.iter().zip(&start.members) {
             let (runner, progress) = (&mut self.evaluator.runners[id], &mut self.evaluator.board.progress[id]);
             on_agent(self.cx, id, || runner.body.restore(state))?;
-            (progress.reached, runner.ends_run, runner.work.rewinds) = (*reached, *ends_run, runner.work.rewinds + 1);
+            (progress.reached, runner.requests, runner.work.rewinds) =
+                (*reached, requests.clone(), runner.work.rewinds + 1);
             progress.tracks.iter_mut().zip(tracks).for_each(|(track, bookmark)| track.return_to(bookmark));
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::settle::on_agent;
 use super::threads::Threads;
 use super::{AgentWork, Context, Evaluator, LoopWork};
-use crate::agent::{Agent, Hook};
+use crate::agent::{Agent, Hook, Requests};
 use crate::error::Error;
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
@@ -15,6 +15,8 @@ use crate::plan::{AgentId, Loop, Outline, Plan, Subset, Vertex};
 use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
 use crate::value::Value;
+
+const WARNINGS: usize = 1000;
 
 /// A graph that runs.
 ///
@@ -32,6 +34,7 @@ pub struct Simulation {
     /// Whether an agent has asked for the run to end.
     pub(super) ended: bool,
     pub(super) is_nested: bool,
+    warnings: Vec<String>,
     pub(super) answers: Option<Box<dyn Resolver>>,
 }
 
@@ -57,6 +60,7 @@ impl Graph {
             status: Status::Unstarted,
             ended: false,
             is_nested: false,
+            warnings: Vec::new(),
             answers: None,
         })
     }
@@ -154,14 +158,31 @@ impl Simulation {
         self.evaluate(Interval::new(start, end), Evaluator::cycle)?;
         self.time = end;
         let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
-        for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
-            self.ended |= std::mem::take(&mut self.evaluator.runners[agent].ends_run);
-        }
+        self.grant_requests();
         self.replay.take_if(|(_, present)| *present == end);
         if let Some(failure) = failed_effect {
             self.status = Status::Failed(failure);
         }
         self.settle().map(|()| true)
+    }
+
+    fn grant_requests(&mut self) {
+        for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
+            let Requests { ends_run, warnings } = &mut self.evaluator.runners[agent].requests;
+            self.ended |= std::mem::take(ends_run);
+            while !warnings.is_empty() {
+                let (name, text) = (&self.whole.plan().agents[agent].name, warnings.remove(0));
+                if self.replay.is_none() && self.warnings.len() < WARNINGS {
+                    self.warnings.push(format!("agent `{name}` at {}: {text}", self.time));
+                }
+            }
+        }
+    }
+
+    /// Takes what agents have [warned](crate::Step::warn) of since the last call, each with the
+    /// agent's name and the time. Only the first 1,000 wait.
+    pub fn warnings(&mut self) -> impl Iterator<Item = String> {
+        self.warnings.drain(..)
     }
 
     /// Sees whether a condition ends the run, and commits the settled instant. Gives the failure of an effect, if any.
@@ -172,7 +193,7 @@ impl Simulation {
             for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
                 stops |= matches!(evaluator.board.committed(cx, id)?, Value::Flag(true) | Value::Integer(1..));
             }
-            Ok((stops, if is_nested { None } else { evaluator.commit(cx)? }))
+            Ok((stops, if is_nested && cx.has_effects { None } else { evaluator.commit(cx)? }))
         })?;
         self.ended |= stops;
         Ok(failure)

@@ -11,7 +11,7 @@ use crate::agent::{Abilities, Body, Captured};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
 use crate::names::list;
-use crate::plan::{AgentId, Plan, Subset, digest};
+use crate::plan::{AgentId, AgentPlan, Plan, Subset, digest};
 use crate::steward::Ledger;
 use crate::time::{Interval, Time};
 
@@ -54,6 +54,11 @@ impl Simulation {
         Ok(Subset::new(self.plan(), Some(roots)))
     }
 
+    /// The whole graph as a subset, to [replay](Self::replay).
+    pub fn everything(&self) -> Subset {
+        self.whole.clone()
+    }
+
     /// A snapshot of everything. Every agent must be able to rewind.
     pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
         self.snapshot_of(&self.whole.clone())
@@ -65,6 +70,41 @@ impl Simulation {
         Ok(Snapshot { subset: subset.clone(), image })
     }
 
+    /// Takes a subset's part of a snapshot again, at that snapshot's instant, as after a [replay](Self::replay) has changed it.
+    pub fn retake(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
+        self.check_own(&snapshot.subset)?;
+        let (held, scope, old) = (snapshot.subset.scope(), subset.scope(), &mut snapshot.image);
+        if old.time != self.time || !held.includes(scope) {
+            return Err(Error::refusal("the snapshot is of another instant, or does not hold all of the subset"));
+        }
+        fn replace<I: Copy + Ord, T>(old: &mut [T], new: Vec<T>, wanted: &[I], held: &[I]) {
+            places(wanted, held).zip(new).for_each(|((_, place), new)| old[place] = new);
+        }
+        let new = self.snapshot_of(subset)?.image;
+        replace(&mut old.states, new.states, &scope.agents, &held.agents);
+        replace(&mut old.progress, new.progress, &scope.agents, &held.agents);
+        replace(&mut old.ledgers, new.ledgers, &scope.actuators, &held.actuators);
+        replace(&mut old.memories, new.memories, &scope.nodes, &held.nodes);
+        Ok(())
+    }
+
+    /// For each of the [`agents`](Self::agents), a hash of what it saves and of its actuators' values.
+    /// Equal states have equal digests on every platform.
+    pub fn digests(&mut self) -> Result<Vec<u64>, Error> {
+        let saved = self.image(&self.whole.clone(), ("save", |abilities| abilities.saves), |body| body.save())?.states;
+        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
+            let each = |(agent, mut bytes): (&AgentPlan, Vec<u8>)| {
+                // Only effects change such an agent, and those differ from host to host.
+                bytes.truncate(if agent.advances() { bytes.len() } else { 0 });
+                for id in agent.actuators() {
+                    bytes = postcard::to_extend(evaluator.board.committed(cx, id)?, bytes).map_err(unsaved)?;
+                }
+                Ok(digest(&bytes))
+            };
+            cx.plan.agents.iter().zip(saved).map(each).collect()
+        })
+    }
+
     /// A checkpoint of everything, as bytes that [`open`](Self::open) reads on any platform.
     pub fn save(&mut self) -> Result<Vec<u8>, Error> {
         self.save_of(&self.whole.clone())
@@ -74,7 +114,7 @@ impl Simulation {
     pub fn save_of(&mut self, subset: &Subset) -> Result<Vec<u8>, Error> {
         let image = self.image(subset, ("save", |abilities| abilities.saves), |body| body.save())?;
         let bytes = postcard::to_extend(&image, [MAGIC, &[VERSION]].concat());
-        let mut bytes = bytes.map_err(|cause| Error::refusal(format_args!("a value cannot be saved: {cause}")))?;
+        let mut bytes = bytes.map_err(unsaved)?;
         bytes.extend(digest(&bytes).to_le_bytes());
         Ok(bytes)
     }
@@ -205,7 +245,7 @@ impl Simulation {
             let (scope, board) = (cx.subset.scope(), &mut evaluator.board);
             for (id, place) in places(&scope.agents, &held.agents) {
                 let runner = &mut evaluator.runners[id];
-                (runner.ends_run, runner.touched, runner.stale) = (false, false, true);
+                (runner.requests, runner.touched, runner.stale) = (Default::default(), false, true);
                 runner.work.rewinds += 1;
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);
@@ -221,6 +261,10 @@ impl Simulation {
             Ok(())
         })
     }
+}
+
+fn unsaved(cause: postcard::Error) -> Error {
+    Error::refusal(format_args!("a value cannot be saved: {cause}"))
 }
 
 /// Each of the `wanted` ids that is `held`, with its place there.

@@ -46,6 +46,16 @@ impl Clock {
         self.grid(self.step).cell(time).end().min(self.stop.unwrap_or(Time::FOREVER))
     }
 
+    /// The start of the cycle of this number, from 0, whatever the stop.
+    pub fn cycle_start(&self, number: u64) -> Time {
+        self.grid(self.step).point(number.into())
+    }
+
+    /// The number of the cycle in which `time` lies. Before the start there is none.
+    pub fn cycle_at(&self, time: Time) -> Option<u64> {
+        self.grid(self.step).index(time).try_into().ok()
+    }
+
     pub(crate) fn grid(&self, period: Period) -> Grid {
         Grid { anchor: self.start, period }
     }

@@ -65,17 +65,22 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    fn point(self, index: i128) -> Time {
+    pub(super) fn point(self, index: i128) -> Time {
         let Period { ticks, per } = self.period;
         self.anchor + Time(if per == 1 { index * ticks } else { (index * ticks + per / 2).div_euclid(per) })
     }
 
+    /// Of the last point that is not after `time`.
+    pub(super) fn index(self, time: Time) -> i128 {
+        let index = ((time - self.anchor).0 * self.period.per).div_euclid(self.period.ticks);
+        // A point that was rounded down lies just ahead of its exact place.
+        index + i128::from(self.point(index + 1) <= time)
+    }
+
     /// The cell of the grid in which `time` lies.
     pub(crate) fn cell(self, time: Time) -> Interval {
-        let index = ((time - self.anchor).0 * self.period.per).div_euclid(self.period.ticks);
-        let next = self.point(index + 1);
-        // A point that was rounded down lies just ahead of its exact place.
-        if next <= time { Interval::new(next, self.point(index + 2)) } else { Interval::new(self.point(index), next) }
+        let index = self.index(time);
+        Interval::new(self.point(index), self.point(index + 1))
     }
 
     pub(crate) fn has_point(self, time: Time) -> bool {

@@ -71,14 +71,17 @@ fn sample(registry: &Registry, name: &str, kind: &Kind) -> Option<AnyAgent> {
     let make = |text: String| -> Option<Decoded<AnyAgent>> {
         let sources = [Arc::new(Source::file(name.into(), text))];
         Some((kind.make)(
-            &Workshop { decoder: Decoder { sources: &sources }, registry, around: &[], remarks: Default::default() },
+            &Workshop::new(Decoder { sources: &sources }, registry, &[], &[]),
             &parse(&sources[0].text, 0, 0).ok()?,
         ))
     };
     if let Some(example) = &kind.example {
         // Listing a kind opens no file.
-        return make(Some(example.clone()).filter(|_| kind.parameters.iter().all(|(field, _)| *field != "file"))?)?
-            .value;
+        return make(
+            Some(example.clone())
+                .filter(|_| !kind.is_host && kind.parameters.iter().all(|(field, _)| *field != "file"))?,
+        )?
+        .value;
     }
     let (mut fields, mut made) = (String::new(), make("()".into())?);
     while let Some(missing) = made.missing {

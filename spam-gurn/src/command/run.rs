@@ -14,7 +14,7 @@ use spam_core::{Interval, Simulation};
 use super::plot::Plot;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, stats};
-use crate::report::{Report, printable};
+use crate::report::{Report, warn};
 
 /// How often rows are flushed and progress is shown.
 const BEAT: Duration = Duration::from_millis(250);
@@ -53,8 +53,11 @@ pub(super) fn run(mut simulation: Simulation, scene: &Path, options: &Options) -
     progress.0.finish_and_clear();
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
     for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
-        let (name, count, worst) = (printable(name, 200), work.misses, work.worst_residual);
-        writeln!(io::stderr(), "warning: {count} sub-cycles of the loop {name} missed its tolerance, by up to {worst:.1e}; a member cannot rewind, so only a shorter cycle helps").ok();
+        let (count, worst) = (work.misses, work.worst_residual);
+        warn(&format!(
+            "{count} sub-cycles of the loop {name} missed its tolerance, by up to {worst:.1e}; \
+             a member cannot rewind, so only a shorter cycle helps"
+        ));
     }
     if options.stats {
         stats::write(&simulation, &mut io::stderr()).ok();
@@ -95,7 +98,9 @@ fn record(
             // For a scene with no stop, this is the usual way to end.
             return clock.stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
-        simulation.cycle()?;
+        let outcome = simulation.cycle();
+        simulation.warnings().for_each(|warning| progress.0.suspend(|| warn(&warning)));
+        outcome?;
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use spam_agents::{Figure, Gesture};
+use spam_agents::{Figure, Gesture, Picture};
 
 /// How many samples wait for a page that is new or slow. It misses older ones.
 const KEPT: usize = 4096;
@@ -52,6 +52,9 @@ pub(super) struct Status {
     pub(super) failure: Option<String>,
     pub(super) figure: Option<Figure>,
     pub(super) ghosts: [Option<Figure>; 2],
+    pub(super) pictures: Vec<Picture>,
+    /// The latest from an agent.
+    pub(super) warning: Option<String>,
 }
 
 /// One settled instant.

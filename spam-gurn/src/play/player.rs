@@ -5,12 +5,13 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use spam_agents::{Gesture, PendulumDisplay, PendulumInput};
+use spam_agents::{Gesture, PendulumDisplay, PendulumInput, Sketch};
 use spam_core::{Error, Handle, Simulation, Time};
 
 use super::feed::{Feed, Heading, Remote, Request, Sample, Status, Welcome, lock};
 use super::pacer::Pacer;
 use crate::columns::{Cell, Columns};
+use crate::report::warn;
 
 /// The longest that the player sleeps, and the longest that it computes without looking up.
 const NAP: Duration = Duration::from_millis(4);
@@ -19,8 +20,9 @@ const SPRINT: Duration = Duration::from_millis(25);
 /// No more samples than this go to the pages in a second of the wall clock.
 const SAMPLE_RATE: f64 = 250.0;
 
-/// No more columns than this are plotted.
+/// No more columns than this are plotted, and no more sketches shown.
 const PLOTTED: usize = 32;
+const SKETCHES: usize = 36;
 
 const SPEEDS: std::ops::RangeInclusive<f64> = 1e-3..=1e3;
 
@@ -30,6 +32,7 @@ pub(crate) struct Player<M> {
     simulation: Simulation,
     columns: Columns,
     display: Option<String>,
+    sketches: Vec<String>,
     gestures: Option<Handle<Gesture>>,
     pacer: Pacer,
     status: Status,
@@ -57,12 +60,14 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
         let reach = display.map(|(_, display)| display.reach());
         let welcome =
             Welcome { scene: scene.into(), columns: headings.collect(), reach, takes_gestures: gestures.is_some() };
+        let sketches = simulation.agents().filter(|name| simulation.agent::<Sketch>(name).is_ok());
         let (sender, requests) = sync_channel(1024);
         let remote = Remote { welcome: Arc::new(welcome), feed: Arc::default(), requests: sender };
         let player = Self {
             make,
             columns,
             display: display.map(|(name, _)| name.into()),
+            sketches: sketches.take(SKETCHES).map(Into::into).collect(),
             gestures,
             pacer: Pacer::new(simulation.time(), 1.0),
             status: Status { playing: true, speed: 1.0, ..Status::default() },
@@ -105,6 +110,7 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
     fn reset(&mut self) -> Result<(), String> {
         self.simulation = (self.make)()?;
         self.samples.clear();
+        self.status.warning = None;
         self.last_gesture = self.simulation.time();
         (self.status.run, self.status.failure, self.next_sample) = (self.status.run + 1, None, self.simulation.time());
         self.pacer = Pacer::new(self.simulation.time(), self.rate());
@@ -191,6 +197,12 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             (frame.map(|frame| frame.figure), frame.map(|frame| frame.ghosts).unwrap_or_default());
         (self.status.time, self.status.finished) =
             (self.simulation.time().as_secs_f64(), self.simulation.is_finished());
+        let sketches = self.sketches.iter().filter_map(|name| self.simulation.agent::<Sketch>(name).ok());
+        self.status.pictures = sketches.map(|sketch| sketch.picture().clone()).collect();
+        for warning in self.simulation.warnings() {
+            warn(&warning);
+            self.status.warning = Some(warning);
+        }
         lock(&self.feed).publish(self.status.clone(), self.samples.drain(..));
     }
 

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
+use spam_agents::connect;
 use spam_core::{
     Clock, Finding, Formula, Graph, Interval, Link, Node, Part, Period, Place, Simulation, StewardSettings, Time,
     suggest,
 };
 
 use super::format;
+use super::hosts::Host;
 use super::templates::{Instance, Templates};
 use crate::library::{Placement, StopWhen, SubGraph};
 use crate::registry::{Registry, Workshop};
@@ -25,16 +27,10 @@ pub(super) fn build(
     extend: impl FnOnce(&mut Graph),
 ) -> (Option<Simulation>, Vec<Remark>) {
     let decoder = Decoder { sources: &templates.sources };
-    let workshop = Workshop { decoder, registry, around, remarks: Default::default() };
-    let mut assembly = Assembly {
-        root,
-        templates,
-        registry,
-        decoder,
-        workshop,
-        origins: HashMap::new(),
-        remarks: templates.remarks.clone(),
-    };
+    let mut remarks = templates.remarks.clone();
+    let hosts = Host::all(root, templates, registry, &mut remarks);
+    let workshop = Workshop::new(decoder, registry, around, &hosts);
+    let mut assembly = Assembly { root, templates, registry, decoder, workshop, origins: HashMap::new(), remarks };
     let Some(mut graph) = assembly.graph() else { return (None, assembly.remarks) };
     extend(&mut graph);
     let built = graph.build();
@@ -76,6 +72,11 @@ impl<'a> Assembly<'a> {
         self.section(self.root, "agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
         self.parts(&mut graph, self.root);
         self.templates.instances.iter().for_each(|instance| self.instance(&mut graph, instance, &instance.path));
+        for Host { name, item, network } in self.workshop.hosts.iter().filter(|_| self.templates.remarks.is_empty()) {
+            let (links, field) =
+                (network.iter().flat_map(|(network, _)| connect(&mut graph, name, network)), item.nearest("network"));
+            self.origins.extend(links.map(|link| (link, (field.span, field))));
+        }
         self.section(self.root, "record", Bracket::Square)
             .into_iter()
             .flatten()

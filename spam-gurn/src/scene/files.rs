@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use spam_agents::{Decimal, Interpolation, Nested, Table};
-use spam_core::{AnyAgent, Severity, Time};
+use spam_core::{AnyAgent, Severity, Simulation, Time};
 
 use super::{Scene, text};
 use crate::registry::Workshop;
-use crate::report::{Remark, Report};
+use crate::report::{Remark, Report, Span};
 use crate::syntax::{Decoded, Item};
 
 const DEEPEST: usize = 32;
@@ -28,22 +28,24 @@ pub(crate) struct SceneFile {
     offset: Time,
 }
 
-fn load<T: DeserializeOwned>(
+/// Decodes an item and makes something of it. A mistake with no place of its own is put at `field`.
+pub(super) fn load<T: DeserializeOwned, A>(
     workshop: &Workshop<'_>,
     item: &Item,
-    make: impl FnOnce(T) -> Result<AnyAgent, Remark>,
-) -> Decoded<AnyAgent> {
+    field: &str,
+    make: impl FnOnce(T) -> Result<A, Remark>,
+) -> Decoded<A> {
     let Decoded { value, mut mistakes, missing } = workshop.decoder.decode(item);
     let made = value.filter(|_| mistakes.is_empty()).map(make).transpose();
     let value = made.unwrap_or_else(|remark| {
-        mistakes.push(remark.at(item.nearest("file").span));
+        mistakes.push(if remark.spans.is_empty() { remark.at(item.nearest(field).span) } else { remark });
         None
     });
     Decoded { value, mistakes, missing }
 }
 
 pub(crate) fn table(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    load(workshop, item, |written: TableFile| {
+    load(workshop, item, "file", |written: TableFile| {
         let path = workshop.decoder.path(item.nearest("file").span, &written.file);
         let bytes =
             text::read_bytes(&path).map_err(|report| Remark::error("this table cannot be read").because(report))?;
@@ -54,34 +56,41 @@ pub(crate) fn table(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
 }
 
 pub(crate) fn scene(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    load(workshop, item, |written: SceneFile| {
-        let place = item.nearest("file").span;
-        let path = workshop.decoder.path(place, &written.file);
-        let whole = path.canonicalize().unwrap_or(path.clone());
-        if workshop.around.contains(&whole) || workshop.around.len() > DEEPEST {
-            return Err(Remark::error(format_args!(
-                "{} includes itself, or lies more than {DEEPEST} scenes deep",
-                path.display()
-            )));
-        }
+    load(workshop, item, "file", |written: SceneFile| {
         if !(-Time::FOREVER < written.offset && written.offset < Time::FOREVER) {
-            return Err(Remark::error("an offset must be finite"));
+            return Err(Remark::error("an offset must be finite").at(item.nearest("offset").span));
         }
-        let build = || -> Result<_, Report> {
-            let mut inner = Scene::open(&path)?;
-            written.set.iter().try_for_each(|assignment| inner.set(assignment))?;
-            inner.nest(workshop.around);
-            inner.check(workshop.registry)
-        };
-        let (simulation, report) = build().map_err(|report| Remark::error("this scene has errors").because(report))?;
-        if let Some(severity) =
-            [Severity::Warning, Severity::Note].into_iter().find(|&severity| report.count(severity) > 0)
-        {
-            workshop
-                .remarks
-                .borrow_mut()
-                .push(Remark { severity, ..Remark::error("of the scene in here:").at(place).because(report) });
-        }
+        let (simulation, _) = inner_scene(workshop, item.nearest("file").span, &written.file, &written.set)?;
         Ok(Nested::new(simulation, written.offset).into())
     })
+}
+
+/// Builds the scene in the `file` that is named at `place`, to run inside this one.
+pub(super) fn inner_scene(
+    workshop: &Workshop<'_>,
+    place: Span,
+    file: &str,
+    assignments: &[String],
+) -> Result<(Simulation, Scene), Remark> {
+    let path = workshop.decoder.path(place, file);
+    let whole = path.canonicalize().unwrap_or(path.clone());
+    if workshop.around.contains(&whole) || workshop.around.len() > DEEPEST {
+        let message = format!("{} includes itself, or lies more than {DEEPEST} scenes deep", path.display());
+        return Err(Remark::error(message));
+    }
+    let build = || -> Result<_, Report> {
+        let mut inner = Scene::open(&path)?;
+        assignments.iter().try_for_each(|assignment| inner.set(assignment))?;
+        inner.nest(workshop.around);
+        Ok((inner.check(workshop.registry)?, inner))
+    };
+    let ((simulation, report), scene) =
+        build().map_err(|report| Remark::error("this scene has errors").because(report))?;
+    let severity = [Severity::Warning, Severity::Note].into_iter().find(|&severity| report.count(severity) > 0);
+    // Several hosts of one world have the same to say of it.
+    if let Some(severity) = severity.filter(|_| workshop.remarked.borrow_mut().insert(report.to_string())) {
+        let remark = Remark { severity, ..Remark::error("of the scene in here:").at(place).because(report) };
+        workshop.remarks.borrow_mut().push(remark);
+    }
+    Ok((simulation, scene))
 }

@@ -3,6 +3,7 @@
 mod assemble;
 pub(crate) mod files;
 mod format;
+pub(crate) mod hosts;
 mod set;
 mod templates;
 mod text;

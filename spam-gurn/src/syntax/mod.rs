@@ -122,6 +122,22 @@ impl Item {
         }
     }
 
+    /// The same text whatever the comments, the layout and the order of keys.
+    pub(crate) fn canonical(&self) -> String {
+        let group = match &self.shape {
+            Shape::Number(digits) => {
+                return digits.parse().map_or(digits.to_string(), |number: f64| format!("{number:?}"));
+            }
+            Shape::Word(word) => return word.to_string(),
+            Shape::Text(text) => return format!("{text:?}"),
+            Shape::Group(group) => group,
+        };
+        let mut entries: Vec<_> = group.entries.iter().map(|entry| (entry.name(), entry.value.canonical())).collect();
+        entries.sort_by_key(|(key, _)| *key);
+        let entries = entries.into_iter().map(|(key, value)| format!("{}:{value},", key.unwrap_or_default()));
+        format!("{}({})", self.name().unwrap_or_default(), entries.collect::<String>())
+    }
+
     /// What it is, for "expected this, found that".
     pub(crate) fn describe(&self) -> String {
         match &self.shape {

@@ -1,0 +1,80 @@
+//! The form of a packet's bytes.
+//!
+//! Two bytes name the protocol and one its version. Then come a byte of flags, the world's identity, the
+//! message in postcard, and a checksum of all that. Only the message may change from version to version.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use spam_core::{AgentError, Simulation};
+
+use super::Packet;
+
+const HEAD: usize = 8;
+const CHECKSUM: usize = 4;
+
+pub(crate) fn digest(bytes: &[u8]) -> u64 {
+    twox_hash::XxHash3_64::oneshot(bytes)
+}
+
+/// Tells a world that is at its start from others, and from itself under another version of SPAM.
+pub(crate) fn identity(world: &mut Simulation, edition: &[u8]) -> Result<u32, AgentError> {
+    let first = if world.unable_to_save().next().is_none() { world.save()? } else { Vec::new() };
+    Ok(digest(&postcard::to_stdvec(&(env!("CARGO_PKG_VERSION"), world.clock().step(), first, edition))?) as u32)
+}
+
+/// The bytes that this takes in a message. What cannot be written fits in none.
+pub(crate) fn size_of(part: &impl Serialize) -> usize {
+    let counter = postcard::ser_flavors::Size::default();
+    postcard::serialize_with_flavor(part, counter).unwrap_or(Packet::LARGEST)
+}
+
+/// What two hosts must have in common to talk.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Protocol {
+    pub(crate) name: [u8; 2],
+    pub(crate) version: u8,
+    pub(crate) world: u32,
+}
+
+/// Why a packet is not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// It is too large, damaged, or not of this protocol.
+    Malformed,
+    /// It is sound, but of another `version`, or with none, of another world.
+    Foreign { version: Option<u8>, is_established: bool },
+}
+
+impl Protocol {
+    /// The most bytes that a message can have.
+    pub(crate) const ROOM: usize = Packet::LARGEST - HEAD - CHECKSUM;
+
+    /// The flag says whether the sender has been running for long enough that a newcomer must yield to it.
+    pub(crate) fn seal(self, is_established: bool, message: &impl Serialize) -> Vec<u8> {
+        let head = [&self.name[..], &[self.version, is_established.into()], &self.world.to_le_bytes()].concat();
+        let mut bytes = postcard::to_extend(message, head).expect("what has a size can be written");
+        debug_assert!(bytes.len() + CHECKSUM <= Packet::LARGEST);
+        bytes.extend(checksum(&bytes));
+        bytes
+    }
+
+    pub(crate) fn open<M: DeserializeOwned>(self, bytes: &[u8]) -> Result<M, Fault> {
+        let sealed = bytes
+            .split_last_chunk()
+            .filter(|(sealed, sum)| bytes.len() <= Packet::LARGEST && checksum(sealed) == **sum);
+        let (&[a, b, version, flags, ref world @ ..], message) =
+            sealed.and_then(|(sealed, _)| sealed.split_first_chunk::<HEAD>()).ok_or(Fault::Malformed)?;
+        let foreign = |version| Err(Fault::Foreign { version, is_established: flags & 1 == 1 });
+        match postcard::take_from_bytes(message) {
+            _ if [a, b] != self.name => Err(Fault::Malformed),
+            _ if version != self.version => foreign(Some(version)),
+            _ if u32::from_le_bytes(*world) != self.world => foreign(None),
+            Ok((message, [])) => Ok(message),
+            _ => Err(Fault::Malformed),
+        }
+    }
+}
+
+fn checksum(bytes: &[u8]) -> [u8; CHECKSUM] {
+    (digest(bytes) as u32).to_le_bytes()
+}

@@ -1,0 +1,201 @@
+//! A network with faults on demand.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Agent, AgentError, Declare, Events, Interval, Step, Time, suggest};
+
+use super::{Packet, Request};
+
+/// Carries packets between hosts with seeded latency, jitter, loss, duplication, reordering and partitions.
+///
+/// Each copy of a packet, to each subscriber, has its own luck. The rates are actuators too, so a scene can vary them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SimulatedNetwork {
+    latency: Time,
+    jitter: Time,
+    loss: f64,
+    duplicates: f64,
+    reorder: f64,
+    seed: u64,
+    partitions: Vec<Partition>,
+    hosts: BTreeSet<String>,
+    #[serde(skip)]
+    live: Live,
+}
+
+/// For a while, some hosts can reach only each other.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Partition {
+    during: (Time, Time),
+    hosts: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Live {
+    /// By host, in order of name.
+    ports: Vec<(Events<Request>, Events<Packet>)>,
+    subscribers: BTreeMap<Arc<str>, BTreeSet<usize>>,
+    /// The generator's state, less the seed.
+    luck: u64,
+    /// What the actuators say, in place of the parameters: seconds of latency and of jitter, and the three chances.
+    rates: [f64; 5],
+    packets: i64,
+    bytes: i64,
+    delivered: i64,
+    lost: i64,
+}
+
+const RATES: [(&str, &str, &str); 5] = [
+    ("latency", "s", "from sending to arrival"),
+    ("jitter", "s", "the most by which that varies, either way"),
+    ("loss", "", "the chance that a copy is lost"),
+    ("duplicates", "", "the chance that a copy comes twice"),
+    ("reorder", "", "the chance that a copy is held back, and overtaken"),
+];
+
+impl Partition {
+    /// Nothing passes between these hosts and the rest that is sent, or would arrive, `during` this interval.
+    pub fn new<S: Into<String>>(hosts: impl IntoIterator<Item = S>, during: Interval) -> Self {
+        Self { during: (during.start(), during.end()), hosts: hosts.into_iter().map(Into::into).collect() }
+    }
+
+    fn stops(&self, [from, to]: [&str; 2], times: [Time; 2]) -> bool {
+        let during = Interval::new(self.during.0, self.during.1);
+        times.into_iter().any(|time| during.contains(time)) && self.hosts.contains(from) != self.hosts.contains(to)
+    }
+}
+
+impl SimulatedNetwork {
+    /// Gives each of these hosts the actuators `from.HOST` and `to.HOST`.
+    pub fn hosts<S: Into<String>>(mut self, hosts: impl IntoIterator<Item = S>) -> Self {
+        self.hosts.extend(hosts.into_iter().map(Into::into));
+        self.ready()
+    }
+
+    /// A packet takes `latency`, give or take up to `jitter`, but never less than nothing.
+    pub fn latency(self, latency: Time, jitter: Time) -> Self {
+        Self { latency, jitter, ..self }.ready()
+    }
+
+    /// The chance that a packet is lost on its way to one host.
+    pub fn loss(self, loss: f64) -> Self {
+        Self { loss, ..self }.ready()
+    }
+
+    /// The chance that it arrives twice.
+    pub fn duplicates(self, duplicates: f64) -> Self {
+        Self { duplicates, ..self }.ready()
+    }
+
+    /// The chance that it is held back for up to its latency again and 50 ms, so that later ones overtake it.
+    pub fn reorder(self, reorder: f64) -> Self {
+        Self { reorder, ..self }.ready()
+    }
+
+    /// Chooses the luck.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Adds a partition.
+    pub fn partition(mut self, partition: Partition) -> Self {
+        self.partitions.push(partition);
+        self
+    }
+
+    fn ready(mut self) -> Self {
+        self.live.ports.resize_with(self.hosts.len(), Default::default);
+        self.live.rates =
+            [self.latency.as_secs_f64(), self.jitter.as_secs_f64(), self.loss, self.duplicates, self.reorder];
+        self
+    }
+
+    fn misfit(&self) -> Option<(&'static str, &'static str)> {
+        let faults = RATES.iter().zip(self.live.rates).filter_map(|(&(name, unit, _), rate)| match unit {
+            "" => (!(0.0..=1.0).contains(&rate)).then_some((name, "it must be from 0 to 1")),
+            _ => (!(0.0..=1e9).contains(&rate)).then_some((name, "it must be zero or more, and finite")),
+        });
+        faults.into_iter().next()
+    }
+
+    fn carry(&mut self, from: usize, packet: &Packet, now: Time) {
+        let (live, names) = (&mut self.live, self.hosts.iter().map(String::as_str).collect::<Vec<_>>());
+        let [latency, jitter, loss, duplicates, reorder] = live.rates;
+        let mut rng = fastrand::Rng::with_seed(self.seed.wrapping_add(live.luck));
+        (live.packets, live.bytes) = (live.packets + 1, live.bytes + packet.bytes.len() as i64);
+        for &to in live.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
+            for _ in 0..1 + u8::from(rng.f64() < duplicates) {
+                let held = if rng.f64() < reorder { rng.f64() * (latency + 0.05) } else { 0.0 };
+                let arrival = now.after((latency + jitter * (2.0 * rng.f64() - 1.0) + held).max(0.0));
+                let is_cut = self.partitions.iter().any(|cut| cut.stops([names[from], names[to]], [now, arrival]));
+                if rng.f64() < loss || is_cut {
+                    live.lost += 1;
+                } else {
+                    live.delivered += 1;
+                    live.ports[to].1.push(arrival, packet.clone());
+                }
+            }
+        }
+        live.luck = rng.get_seed().wrapping_sub(self.seed);
+    }
+}
+
+impl Agent for SimulatedNetwork {
+    fn declare(&self, d: &mut Declare<Self>) {
+        self.misfit().into_iter().for_each(|(name, cause)| d.refuse(name, cause));
+        for (index, Partition { during, hosts }) in self.partitions.iter().enumerate() {
+            if during.1 < during.0 {
+                d.refuse(format!("partitions.{index}.during"), "it ends before it starts");
+            }
+            for name in hosts.difference(&self.hosts) {
+                let help = suggest(name, self.hosts.iter().map(String::as_str)).map(|help| format!("; {help}"));
+                let cause = format!("no host `{name}` is on this network{}", help.unwrap_or_default());
+                d.refuse(format!("partitions.{index}.hosts"), cause);
+            }
+        }
+        for (index, (name, unit, about)) in RATES.into_iter().enumerate() {
+            d.input(name, move |net| &mut net.live.rates[index]).unit(unit).about(about).range(0.0..=1.0).resets();
+        }
+        d.output("packets", |net| &mut net.live.packets).about("sent so far");
+        d.output("bytes", |net| &mut net.live.bytes).about("sent so far");
+        d.output("delivered", |net| &mut net.live.delivered).about("copies that have got through or are on their way");
+        d.output("lost", |net| &mut net.live.lost).about("copies that were lost, or stopped by a partition");
+        for (index, host) in self.hosts.iter().enumerate().take(self.live.ports.len()) {
+            d.input(format!("from.{host}"), move |net| &mut net.live.ports[index].0);
+            d.output(format!("to.{host}"), move |net| &mut net.live.ports[index].1).delayed();
+        }
+        d.variable_step();
+        d.rewind_by_clone();
+        d.save_part(|net| &mut net.live);
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        if let Some((name, cause)) = self.misfit() {
+            return Err(AgentError::new(format_args!("`{name}`: {cause}")));
+        }
+        let requests = self.live.ports.iter_mut().map(|(requests, _)| std::mem::take(requests));
+        let requests: Vec<_> = requests.collect();
+        let all =
+            || requests.iter().enumerate().flat_map(|(host, own)| own.iter().map(move |event| (host, &event.value)));
+        // Subscriptions go first, so that of hosts which start together none misses the others' first packets.
+        for (host, request) in all() {
+            match request {
+                Request::Subscribe(topic) => _ = self.live.subscribers.entry(topic.clone()).or_default().insert(host),
+                Request::Unsubscribe(topic) => {
+                    _ = self.live.subscribers.get_mut(topic).map(|hosts| hosts.remove(&host))
+                }
+                Request::Publish(_) => {}
+            }
+        }
+        for (host, request) in all() {
+            if let Request::Publish(packet) = request {
+                self.carry(host, packet, step.start());
+            }
+        }
+        Ok(())
+    }
+}

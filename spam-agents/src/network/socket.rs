@@ -1,0 +1,50 @@
+//! A host's end of a network.
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Declare, Events, Time};
+
+use super::{Packet, Request};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Socket {
+    send: Events<Request>,
+    #[serde(skip)]
+    receive: Events<Packet>,
+    bytes_sent: i64,
+    bytes_received: i64,
+    packets_sent: i64,
+    packets_received: i64,
+    packets_dropped: i64,
+}
+
+impl Socket {
+    pub(crate) fn declare<A: 'static>(d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
+        d.output("send", move |host| &mut of(host).send).about("to the network");
+        d.input("receive", move |host| &mut of(host).receive).about("from the network");
+        d.output("bytes_sent", move |host| &mut of(host).bytes_sent).about("so far");
+        d.output("bytes_received", move |host| &mut of(host).bytes_received).about("so far");
+        d.output("packets_sent", move |host| &mut of(host).packets_sent).about("so far");
+        d.output("packets_received", move |host| &mut of(host).packets_received).about("so far");
+        d.output("packets_dropped", move |host| &mut of(host).packets_dropped)
+            .about("of those received: malformed, oversized, foreign, stale or far in the future");
+    }
+
+    pub(crate) fn subscribe(&mut self, time: Time, topic: &str) {
+        self.send.push(time, Request::Subscribe(topic.into()));
+    }
+
+    pub(crate) fn publish(&mut self, time: Time, packet: Packet) {
+        (self.packets_sent, self.bytes_sent) = (self.packets_sent + 1, self.bytes_sent + packet.bytes.len() as i64);
+        self.send.push(time, Request::Publish(packet));
+    }
+
+    /// Hands over what has arrived for this step. `read` says whether it had a use for the bytes.
+    pub(crate) fn read<E>(&mut self, mut read: impl FnMut(&[u8]) -> Result<bool, E>) -> Result<(), E> {
+        for packet in self.receive.iter().map(|event| &event.value) {
+            self.packets_received += 1;
+            self.bytes_received += packet.bytes.len() as i64;
+            self.packets_dropped += i64::from(!read(&packet.bytes)?);
+        }
+        Ok(())
+    }
+}

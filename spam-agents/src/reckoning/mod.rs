@@ -1,0 +1,130 @@
+//! Dead reckoning, the baseline that timewarp improves on (Mauve's §2).
+
+mod entity;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
+
+use crate::nested::Nested;
+use crate::network::{Fault, Frame, Packet, Protocol, Socket, frames, identity};
+pub use entity::{Entity, Reckoning};
+pub(crate) use entity::{Reckoner, State};
+
+/// A state from further ahead than this is dropped, since it would hide all that follow it.
+const FURTHEST: Time = Time::from_secs(3);
+
+/// One host of a world that is shared by dead reckoning. Its actuators are the world's.
+///
+/// What is written to it acts on its own copy at once, and is not sent. It sends the state of an
+/// entity that it owns when that strays from a straight line. The other hosts' entities are
+/// overridden with their last states, extrapolated. So hosts come to agree on where things are,
+/// but not on what has happened.
+pub struct DeadReckoning {
+    name: Arc<str>,
+    group: Arc<str>,
+    edition: Vec<u8>,
+    protocol: Protocol,
+    world: Nested,
+    reckoner: Reckoner,
+    socket: Socket,
+    is_subscribed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Letter {
+    from: Arc<str>,
+    sent: Frame,
+    state: State,
+}
+
+impl DeadReckoning {
+    /// The host `name` of a `world`. Hosts share it if they have the same `group`, which is their topic on the network.
+    pub fn new(name: &str, world: Simulation, group: &str, reckoning: Reckoning) -> Self {
+        Self {
+            name: name.into(),
+            group: group.into(),
+            edition: Vec::new(),
+            protocol: Protocol { name: *b"DR", version: 1, world: 0 },
+            reckoner: Reckoner::new(name, &world, reckoning),
+            world: Nested::new(world, Time::ZERO),
+            socket: Socket::default(),
+            is_subscribed: false,
+        }
+    }
+
+    /// As for [`Timewarp`](crate::Timewarp::edition).
+    pub fn edition(self, edition: impl Into<Vec<u8>>) -> Self {
+        Self { edition: edition.into(), ..self }
+    }
+
+    fn start(&mut self) -> Result<(), AgentError> {
+        self.protocol.world = identity(&mut self.world.inner, &self.edition)?;
+        self.reckoner.start(&mut self.world.inner)
+    }
+
+    fn read(&mut self, now: Frame) -> Result<(), AgentError> {
+        let latest = now + frames(self.world.inner.clock(), FURTHEST);
+        self.socket.read(|bytes| match self.protocol.open(bytes) {
+            Ok(Letter { from, sent, state }) if sent <= latest && self.reckoner.admits(&from, &state, sent) => {
+                self.reckoner.receive(state);
+                Ok(true)
+            }
+            Ok(_) | Err(Fault::Malformed | Fault::Foreign { .. }) => Ok(false),
+        })
+    }
+
+    fn impose(&mut self, frame: Frame) -> Result<(), AgentError> {
+        let world = &mut self.world.inner;
+        Ok(self
+            .reckoner
+            .guesses(frame)
+            .try_for_each(|(handle, value)| world.write_as(&Outsider::Override, handle, value))?)
+    }
+}
+
+impl Agent for DeadReckoning {
+    fn declare(&self, d: &mut Declare<Self>) {
+        self.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
+        if self.name.len() > 200 {
+            d.refuse("", "a host's name can have 200 bytes at most");
+        }
+        self.world.declare_in(d, |this| &mut this.world);
+        Socket::declare(d, |this| &mut this.socket);
+        d.on_start(|this, time| this.start().and_then(|()| this.world.advance_to(time)));
+        if self.world.inner.unable_to_save().next().is_none() {
+            d.save_with(
+                |this| {
+                    Ok(postcard::to_stdvec(&(
+                        this.world.inner.save()?,
+                        &this.reckoner.states,
+                        &this.socket,
+                        this.is_subscribed,
+                    ))?)
+                },
+                |this, bytes| {
+                    let world: Vec<u8>;
+                    (world, this.reckoner.states, this.socket, this.is_subscribed) = postcard::from_bytes(bytes)?;
+                    this.world.load(&world)
+                },
+            );
+        }
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let Some(now) = self.world.inner.clock().cycle_at(step.start()) else { return Ok(()) };
+        if !std::mem::replace(&mut self.is_subscribed, true) {
+            self.socket.subscribe(step.start(), &self.group);
+        }
+        self.read(now)?;
+        self.impose(now)?;
+        self.world.advance(step)?;
+        self.impose(now + 1)?;
+        for state in self.reckoner.due(&mut self.world.inner, now + 1)? {
+            let bytes = self.protocol.seal(true, &Letter { from: self.name.clone(), sent: now, state });
+            self.socket.publish(step.start(), Packet::new(self.group.clone(), bytes));
+        }
+        self.world.read()
+    }
+}

@@ -1,0 +1,57 @@
+//! The checking mode: roll back in every frame, and name whoever does not repeat itself.
+
+use std::collections::VecDeque;
+
+use spam_core::{AgentError, Simulation, Subset};
+
+use super::timeline::{Timeline, Witness};
+use crate::network::Frame;
+
+pub(super) struct Checker {
+    depth: Frame,
+    /// The agents' digests after each of the last frames, as those were first run.
+    digests: VecDeque<(Frame, Vec<u64>)>,
+    restored_from: &'static str,
+}
+
+impl Checker {
+    pub(super) fn new(depth: Frame) -> Self {
+        Self { depth, digests: VecDeque::new(), restored_from: "" }
+    }
+
+    /// For after each frame. Rewinding and saving are two pieces of an agent's code, so both are tried.
+    /// Gives the first frame that will be needed again.
+    pub(super) fn check(&mut self, timeline: &mut Timeline) -> Result<Frame, AgentError> {
+        let (last, first) = (timeline.head() - 1, timeline.head().saturating_sub(self.depth).max(timeline.oldest()));
+        self.digests.retain(|(frame, _)| (first..last).contains(frame));
+        self.digests.push_back((last, timeline.world().digests()?));
+        self.replay(timeline, first, "a snapshot")?;
+        timeline.reopen(first)?;
+        self.replay(timeline, first, "a checkpoint").map(|()| first)
+    }
+
+    fn replay(&mut self, timeline: &mut Timeline, first: Frame, from: &'static str) -> Result<(), AgentError> {
+        self.restored_from = from;
+        timeline.doubt(first, None);
+        timeline.warp_seen(self).map(drop)
+    }
+}
+
+impl Witness for Checker {
+    fn see(&mut self, world: &mut Simulation, frame: Frame, _: Option<&Subset>) -> Result<(), AgentError> {
+        world.take_end();
+        let Some((_, first)) = self.digests.iter().find(|(run, _)| *run == frame) else { return Ok(()) };
+        let (again, time) = (world.digests()?, world.time());
+        let differing = world.agents().zip(first.iter().zip(again)).filter(|(_, (first, again))| **first != *again);
+        let names: Vec<_> = differing.map(|(name, _)| format!("`{name}`")).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        Err(AgentError::new(format_args!(
+            "replayed from {}, {} came to another state at {time} than before; \
+             some state is left out of that, or something is read from outside the graph",
+            self.restored_from,
+            names[..names.len().min(8)].join(", "),
+        )))
+    }
+}

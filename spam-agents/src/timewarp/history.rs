@@ -1,0 +1,72 @@
+//! What a host has confirmed, so that it can say what it loses when it gives way.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::timeline::{Action, Stamp};
+use crate::network::Frame;
+
+const KEPT: usize = 10_000;
+
+/// The latest entries, in order of frames.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Log<T> {
+    pub(super) entries: VecDeque<(Frame, T)>,
+    /// It is whole from this frame on.
+    pub(super) floor: Frame,
+}
+
+pub(super) type History = Log<(Stamp, Action)>;
+
+impl<T> Default for Log<T> {
+    fn default() -> Self {
+        Self { entries: VecDeque::new(), floor: 0 }
+    }
+}
+
+impl<T> Log<T> {
+    pub(super) fn push(&mut self, frame: Frame, entry: T) {
+        if self.entries.len() == KEPT {
+            self.floor = self.entries.pop_front().map_or(self.floor, |(frame, _)| frame + 1);
+        }
+        self.entries.push_back((frame, entry));
+    }
+
+    /// Takes out those from this frame on.
+    pub(super) fn split_off(&mut self, frame: Frame) -> impl Iterator<Item = T> + use<T> {
+        let first = self.entries.partition_point(|(logged, _)| *logged < frame);
+        self.entries.split_off(first).into_iter().map(|(_, entry)| entry)
+    }
+}
+
+/// How one side's history differs from that of the side to which it gives way.
+pub(super) struct Parting<'a> {
+    accepted: BTreeMap<&'a Stamp, &'a Action>,
+    /// Nothing can be said of the frames before this one.
+    pub(super) floor: Frame,
+    /// The first frame with other events, if there is one.
+    pub(super) frame: Option<Frame>,
+    /// Whether the difference may have begun before the floor.
+    pub(super) is_older: bool,
+}
+
+impl<'a> Parting<'a> {
+    /// The other side also has some events that are `pending`. This side has confirmed up to `confirmed`.
+    pub(super) fn of(own: &History, confirmed: Frame, theirs: &'a History, pending: &'a [(Stamp, Action)]) -> Self {
+        let floor = own.floor.max(theirs.floor);
+        let all = theirs.entries.iter().map(|(_, event)| event).chain(pending);
+        let accepted: BTreeMap<_, _> = all.filter(|(stamp, _)| stamp.frame >= floor).map(|(a, b)| (a, b)).collect();
+        let mut own = own.entries.iter().filter(|(frame, _)| *frame >= floor).map(|(_, (a, b))| (a, b));
+        let mut theirs = accepted.iter().map(|(a, b)| (*a, *b)).take_while(|(stamp, _)| stamp.frame < confirmed);
+        let pairs = std::iter::from_fn(|| Some([own.next(), theirs.next()]).filter(|pair| *pair != [None; 2]));
+        let first = pairs.enumerate().find(|(_, [own, theirs])| own != theirs);
+        let frame = first.and_then(|(_, pair)| pair.into_iter().flatten().map(|(stamp, _)| stamp.frame).min());
+        let is_older = floor > 0 && (first.is_some_and(|(shared, _)| shared == 0) || confirmed < floor);
+        Self { accepted, floor, frame, is_older }
+    }
+
+    pub(super) fn loses(&self, stamp: &Stamp, action: &Action) -> bool {
+        *action != Action::Leave && self.accepted.get(stamp) != Some(&action)
+    }
+}

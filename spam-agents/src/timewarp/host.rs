@@ -1,0 +1,224 @@
+//! One host in one frame: read, agree, act, run, confirm, write.
+//!
+//! `post` has the reading and the writing of packets, and `joining` has both ends of a join.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use spam_core::{AgentError, Time};
+
+use super::check::Checker;
+use super::digests::Digests;
+use super::history::{History, Log};
+use super::joining::{Asking, Offer};
+use super::letter::LARGEST_EVENT;
+use super::membership::{LONGEST_WAIT, Lineage, Membership};
+use super::outcomes::{Effect, Outcome, Outcomes};
+use super::post::{Delay, Mail};
+use super::report::{Happening, Report};
+use super::settings::Rules;
+use super::timeline::{Action, Stamp, Timeline};
+use super::view::{Name, View};
+use crate::network::{Frame, Numbered, Outbox, Packet, Protocol, size_of};
+use crate::reckoning::Reckoner;
+
+pub(super) struct Host {
+    pub(super) rules: Rules,
+    pub(super) protocol: Protocol,
+    pub(super) timeline: Timeline,
+    pub(super) outcomes: Outcomes,
+    pub(super) reckoner: Reckoner,
+    pub(super) checker: Option<Checker>,
+    pub(super) life: Life,
+    pub(super) news: News,
+}
+
+/// What a host knows besides its world. A crash loses it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Life {
+    pub(super) membership: Membership,
+    pub(super) outbox: Outbox<Action>,
+    /// The events before this frame are in the history.
+    pub(super) confirmed: Frame,
+    pub(super) history: History,
+    /// The effects of the frames before this one have been fired, or passed over.
+    pub(super) shown: Frame,
+    pub(super) fired: Log<Effect>,
+    pub(super) digests: Digests,
+    pub(super) asking: Option<Asking>,
+    pub(super) offers: BTreeMap<Name, Offer>,
+    pub(super) delays: BTreeMap<Name, Delay>,
+    pub(super) mail: Mail,
+    pub(super) is_adrift: bool,
+}
+
+/// What one frame has brought.
+#[derive(Default)]
+pub(super) struct News {
+    pub(super) packets: Vec<Packet>,
+    pub(super) reports: Vec<Report>,
+    /// Each with its frame.
+    pub(super) confirmed: Vec<(Frame, Outcome)>,
+    /// How many frames a warp has replayed.
+    pub(super) replayed: Frame,
+    /// Whether the world has been put in place, and not just run on.
+    pub(super) has_leapt: bool,
+    /// Whether the members no longer know what this host writes.
+    pub(super) must_repeat: bool,
+}
+
+impl Life {
+    /// Of a host that starts in frame `now`, and shows nothing from before.
+    pub(super) fn new(rules: &Rules, now: Frame) -> Self {
+        let is_founder = rules.founders.contains(&rules.me) || (rules.is_observer && !rules.founders.is_empty());
+        let lineage = match now {
+            0 if is_founder => Lineage::of_founders(rules.founders.iter().cloned()),
+            _ => Lineage::alone(Some(rules.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
+        };
+        Self {
+            membership: Membership::new(rules.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
+            outbox: Outbox::new(now),
+            confirmed: 0,
+            history: History::default(),
+            shown: now,
+            fired: Log::default(),
+            digests: Digests::default(),
+            asking: None,
+            offers: BTreeMap::new(),
+            delays: BTreeMap::new(),
+            mail: Mail::default(),
+            is_adrift: false,
+        }
+    }
+}
+
+impl Host {
+    /// For after the packets of frame `now` have been [read](Self::read).
+    pub(super) fn agree(&mut self, now: Frame) -> Result<(), AgentError> {
+        if let Some(view) = self.life.membership.review(now) {
+            self.install(view, now)?;
+        }
+        let is_adrift = self.life.membership.is_adrift;
+        if is_adrift && !std::mem::replace(&mut self.life.is_adrift, is_adrift) {
+            self.news.reports.push(Report::Adrift);
+        }
+        self.life.outbox.close(now + self.lag());
+        Ok(())
+    }
+
+    pub(super) fn install(&mut self, view: View, now: Frame) -> Result<(), AgentError> {
+        let old = self.life.membership.install(view, now);
+        let (new, time) = (self.life.membership.view(), self.time_of(self.life.membership.view().since));
+        for (name, _) in old.members.iter().filter(|&(name, ticket)| new.members.get(name) != Some(ticket)) {
+            self.timeline.withdraw(name, new.since);
+            // With the number 0 it comes before whatever the host does if it is back at once.
+            self.timeline.insert(Stamp::new(new.since, name.clone(), 0), Action::Leave)?;
+            self.life.digests.forget(name);
+            self.life.delays.remove(name);
+            self.news.reports.push(Report::Dropped(name.to_string(), time));
+        }
+        let joined = new.members.iter().filter(|&(name, ticket)| old.members.get(name) != Some(ticket));
+        self.news.reports.extend(joined.map(|(name, _)| Report::Joined(name.to_string(), time)));
+        self.life.offers.clear();
+        Ok(())
+    }
+
+    pub(super) fn is_dormant(&self) -> bool {
+        self.life.membership.lineage.is_dormant()
+    }
+
+    /// In frames.
+    pub(super) fn lag(&self) -> Frame {
+        let measured = self.life.delays.values().map(Delay::usual_most).max().unwrap_or(0);
+        measured.clamp(*self.rules.lag.start(), *self.rules.lag.end())
+    }
+
+    /// Makes an event of what this host does in frame `now`.
+    pub(super) fn act(&mut self, mut action: Action, now: Frame) -> Result<(), AgentError> {
+        let frame = self.life.outbox.promise().through;
+        if let Action::Send(_, time, _) = &mut action {
+            *time = (*time + self.time_of(frame) - self.time_of(now)).clamp(self.time_of(0), self.time_of(frame));
+        }
+        if self.rules.is_observer || self.is_dormant() || size_of(&action) > LARGEST_EVENT {
+            let event = self.happening(&Stamp::new(frame, self.rules.me.clone(), 0), &action);
+            self.news.reports.push(Report::Rejected(event));
+            return Ok(());
+        }
+        let Numbered { number, frame, event } = self.life.outbox.push(action);
+        self.timeline.insert(Stamp::new(frame, self.rules.me.clone(), number), event)
+    }
+
+    /// Warps if an event was late, and runs frame `now`.
+    pub(super) fn run(&mut self, now: Frame) -> Result<(), AgentError> {
+        // While the lag shrinks, the events of two frames must not fall into one.
+        let outbox = &self.life.outbox;
+        let next = (now + 1 + self.lag()).max(outbox.promise().through + Frame::from(outbox.has_unsent()));
+        self.life.outbox.close(next);
+        self.life.membership.take_stock(now + 1, now);
+        if self.is_dormant() {
+            return Ok(());
+        }
+        if self.timeline.is_due() && self.outcomes.has_end() {
+            // Who has asked for the end is not known, so all must ask again.
+            self.timeline.doubt(self.timeline.head() - 1, None);
+        }
+        self.news.replayed = self.timeline.warp_seen(&mut self.outcomes)?;
+        while self.timeline.head() < now {
+            self.timeline.advance_seen(&mut self.outcomes)?;
+            self.confirm(now)?;
+            self.outcomes.predicted.clear();
+            self.news.has_leapt = true;
+        }
+        self.timeline.advance_seen(&mut self.outcomes)
+    }
+
+    /// Takes the frames that have become final out of the timeline.
+    pub(super) fn confirm(&mut self, now: Frame) -> Result<(), AgentError> {
+        let Self { rules, timeline, outcomes, life, news, .. } = self;
+        let (earlier, confirmed) =
+            (life.confirmed, life.membership.confirmed().min(timeline.head()).max(life.confirmed));
+        for (stamp, action) in timeline.events(earlier..).take_while(|(stamp, _)| stamp.frame < confirmed) {
+            life.history.push(stamp.frame, (stamp.clone(), action.clone()));
+        }
+        while let Some((frame, outcome)) = outcomes.pop_before(confirmed) {
+            if frame >= life.shown {
+                outcome.effects.iter().for_each(|effect| life.fired.push(frame, effect.clone()));
+                life.shown = frame + 1;
+                news.confirmed.push((frame, outcome));
+            }
+        }
+        let first = (earlier + 1).max(now.saturating_sub(2 * rules.horizon)).next_multiple_of(rules.digests);
+        for frame in (first..=confirmed).step_by(rules.digests as usize) {
+            let agents = timeline.visit(frame, spam_core::Simulation::digests)?;
+            life.digests.add(frame, agents, 2 * rules.horizon + rules.digests);
+        }
+        life.confirmed = confirmed;
+        // An observer may ask for events well after the members have confirmed them.
+        life.outbox.forget_before(confirmed.saturating_sub(3 * rules.horizon));
+        let mut needed = confirmed;
+        if life.is_adrift || life.membership.view().members.is_empty() {
+            needed = needed.max(now.saturating_sub(LONGEST_WAIT * rules.horizon));
+            while outcomes.pop_before(needed).is_some() {}
+        }
+        if let Some(checker) = self.checker.as_mut().filter(|_| timeline.head() > 0) {
+            needed = needed.min(checker.check(timeline)?);
+        }
+        timeline.prune(needed);
+        Ok(())
+    }
+
+    pub(super) fn time_of(&self, frame: Frame) -> Time {
+        self.timeline.looked_at().clock().cycle_start(frame)
+    }
+
+    pub(super) fn name_of(&self, actuator: Option<usize>) -> String {
+        actuator.and_then(|place| self.timeline.describe(place)).map(|(name, _)| name.into()).unwrap_or_default()
+    }
+
+    pub(super) fn happening(&self, stamp: &Stamp, action: &Action) -> Happening {
+        let value =
+            if let Action::Write(_, value) | Action::Send(_, _, value) = action { Some(value.clone()) } else { None };
+        let (time, actuator) = (self.time_of(stamp.frame), self.name_of(action.actuator()));
+        Happening { time, host: Some(stamp.host.to_string()), actuator, value }
+    }
+}

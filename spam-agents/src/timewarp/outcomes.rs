@@ -1,0 +1,86 @@
+//! What the world has shown in each frame that is not yet confirmed.
+
+use std::collections::VecDeque;
+
+use spam_core::{AgentError, Event, Handle, Role, Simulation, Subset, Value};
+
+use super::timeline::Witness;
+use crate::network::Frame;
+
+/// An event out of the world, with the place of its actuator.
+pub(super) type Effect = (usize, Event);
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// By actuator, at the frame's end.
+    pub(super) values: Vec<Value>,
+    pub(super) effects: Vec<Effect>,
+    /// Whether an agent has asked for the run to end.
+    pub(super) ends: bool,
+}
+
+pub(super) struct Outcomes {
+    /// Each with whether it is an output of events.
+    actuators: Vec<(Handle, bool)>,
+    first: Frame,
+    frames: VecDeque<Outcome>,
+    /// The effects that a run or a replay has shown for the first time.
+    pub(super) predicted: Vec<Effect>,
+}
+
+impl Outcomes {
+    pub(super) fn new(world: &Simulation, first: Frame) -> Self {
+        let is_source =
+            |handle| world.describe(handle).is_ok_and(|(_, it)| it.carries_events() && it.role() == Role::Output);
+        let actuators = world.actuators().map(|handle| (handle, is_source(handle))).collect();
+        Self { actuators, first, frames: VecDeque::new(), predicted: Vec::new() }
+    }
+
+    /// Takes out the oldest, with its frame, if that is before `limit`.
+    pub(super) fn pop_before(&mut self, limit: Frame) -> Option<(Frame, Outcome)> {
+        let outcome = if self.first < limit { self.frames.pop_front()? } else { return None };
+        self.first += 1;
+        Some((self.first - 1, outcome))
+    }
+
+    /// The frame of the oldest.
+    pub(super) fn first(&self) -> Frame {
+        self.first
+    }
+
+    pub(super) fn has_end(&self) -> bool {
+        self.frames.iter().any(|outcome| outcome.ends)
+    }
+}
+
+impl Witness for Outcomes {
+    fn see(&mut self, world: &mut Simulation, frame: Frame, replayed: Option<&Subset>) -> Result<(), AgentError> {
+        let (ends, count) = (world.take_end(), self.actuators.len());
+        if replayed.is_none() {
+            self.frames.push_back(Outcome { values: vec![Value::default(); count], ..Outcome::default() });
+        }
+        // A warp starts at a snapshot, which may be before what is confirmed.
+        let Some(outcome) = frame.checked_sub(self.first).map(|index| &mut self.frames[index as usize]) else {
+            return Ok(());
+        };
+        outcome.ends = ends;
+        let is_replayed = |(place, _): &mut Effect| replayed.is_some_and(|subset| subset.has(*place));
+        let mut earlier: Vec<_> = outcome.effects.extract_if(.., is_replayed).collect();
+        let all = 0..if replayed.is_none() { count } else { 0 };
+        for place in replayed.into_iter().flat_map(Subset::actuators).chain(all) {
+            let (handle, is_source) = self.actuators[place];
+            if !is_source {
+                outcome.values[place] = world.read(handle)?;
+                continue;
+            }
+            for effect in world.events(handle)?.map(|event| (place, event)) {
+                match earlier.iter().position(|shown| *shown == effect) {
+                    Some(shown) => drop(earlier.swap_remove(shown)),
+                    None => self.predicted.push(effect.clone()),
+                }
+                outcome.effects.push(effect);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! What a host has to say.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Custom, Time, Value};
+
+/// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::warnings) too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Report {
+    /// This host, which may be the one that reports, is a member from this time on.
+    Joined(String, Time),
+    /// This host has no events from this time on. It may be running on without the others.
+    Dropped(String, Time),
+    /// This host has left its own history for that of another's side.
+    GaveWay(String),
+    /// One of this host's own events will not be part of the world.
+    Rejected(Happening),
+    /// An event that this host had confirmed, its own or another's, is not in the history that it has given way to.
+    Lost(Happening),
+    /// An event that has left a `confirmed` output came after the histories had parted, so it may not have happened.
+    Withdrawn(Happening),
+    /// The histories parted so long ago that what was lost before this time cannot be listed.
+    Forgotten(Time),
+    /// At this time another host's confirmed state differed from this one's, first in this agent.
+    Differs {
+        /// The other host.
+        host: String,
+        /// The first time at which they were compared and differed.
+        time: Time,
+        /// The first by name.
+        agent: String,
+    },
+    /// A host of this other version of the packets, or with none, of another world, was not let in.
+    Refused(Option<u8>),
+    /// The world is too large to be sent to this host.
+    TooLarge(String),
+    /// This observer has lost track of the members, and will catch up from a snapshot.
+    #[default]
+    Adrift,
+}
+
+/// An event in a [`Report`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Happening {
+    /// When it was to happen in the world.
+    pub time: Time,
+    /// Whose it is. An event out of the world is nobody's.
+    pub host: Option<String>,
+    /// The world's actuator.
+    pub actuator: String,
+    /// None for a writer's closing.
+    pub value: Option<Value>,
+}
+
+impl Custom for Report {
+    const NAME: &str = "Report";
+}
+
+impl fmt::Display for Happening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Some(value) => write!(f, "{:.60} on `{}`", value.to_string(), self.actuator)?,
+            None => write!(f, "the release of `{}`", self.actuator)?,
+        }
+        self.host.iter().try_for_each(|host| write!(f, " by `{host}`"))?;
+        write!(f, " at {}", self.time)
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Joined(host, time) => write!(f, "`{host}` is a member from {time} on"),
+            Self::Dropped(host, time) => {
+                write!(
+                    f,
+                    "`{host}` is dropped from {time} on; if it is still running, its world now differs from this one"
+                )
+            }
+            Self::GaveWay(host) => write!(f, "it was cut off from `{host}`, and has taken over that side's world"),
+            Self::Rejected(event) => write!(f, "this event was not accepted: {event}"),
+            Self::Lost(event) => write!(f, "this confirmed event is lost: {event}"),
+            Self::Withdrawn(event) => write!(f, "this confirmed effect may not have happened: {event}"),
+            Self::Forgotten(time) => write!(f, "confirmed events from before {time} may be lost too"),
+            Self::Differs { host, time, agent } => {
+                write!(f, "its confirmed world differs from that of `{host}` at {time}, first in agent `{agent}`")
+            }
+            Self::Refused(Some(version)) => write!(f, "a host whose packets are of version {version} is refused"),
+            Self::Refused(None) => f.write_str("a host with another world, or another version of SPAM, is refused"),
+            Self::TooLarge(host) => write!(f, "the world is too large to be sent to `{host}`"),
+            Self::Adrift => f.write_str("it has lost track of the members, and waits for a snapshot"),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The kinds of agent that host a world, and how they find their network and each other.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use spam_agents::{DeadReckoning, Reckoning, SimulatedNetwork, Timewarp, TimewarpSettings};
+use spam_core::{AnyAgent, Simulation, suggest};
+
+use super::files::{inner_scene, load};
+use super::templates::Templates;
+use crate::registry::{Registry, Workshop};
+use crate::report::Remark;
+use crate::syntax::{Decoded, Item, fields_of};
+
+/// What all kinds of host have.
+#[derive(Deserialize)]
+pub(crate) struct WorldFile {
+    world: String,
+    #[serde(default)]
+    set: Vec<String>,
+    /// [`Host::all`] has read it already.
+    #[serde(rename = "network")]
+    _network: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ReckoningSettings {
+    group: Option<String>,
+    reckoning: Reckoning,
+}
+
+/// An agent whose kind is a host's. Names are whole, with those of the sub-graphs around them.
+pub(crate) struct Host<'a> {
+    pub(super) name: String,
+    pub(super) item: &'a Item,
+    pub(super) network: Option<(String, &'a Item)>,
+}
+
+impl<'a> Host<'a> {
+    /// All in a scene. A network that does not exist is a mistake.
+    pub(super) fn all(
+        root: &'a Item,
+        templates: &'a Templates,
+        registry: &Registry,
+        mistakes: &mut Vec<Remark>,
+    ) -> Vec<Self> {
+        let inner = templates.instances.iter().map(|instance| (instance.path.join("/") + "/", &instance.body));
+        let scopes: Vec<_> = [(String::new(), root)].into_iter().chain(inner).collect();
+        let agents = |body: &'a Item| {
+            let entries = body.field("agents").map(Item::entries).unwrap_or_default();
+            entries.iter().filter_map(|entry| Some((entry.name()?, &entry.value)))
+        };
+        let is_host = |item: &Item| {
+            let built_in = item.name().filter(|&kind| !templates.known.contains_key(kind));
+            built_in.and_then(|kind| registry.kinds.get(kind)).is_some_and(|kind| kind.is_host)
+        };
+        let mut hosts = Vec::new();
+        for (scope, body) in &scopes {
+            for (name, item) in agents(body).filter(|(_, item)| is_host(item)) {
+                let all =
+                    scopes.iter().flat_map(|(within, body)| agents(body).map(move |(name, item)| (within, name, item)));
+                let network = item.field("network").and_then(|field| {
+                    let wanted = field.text()?;
+                    // From each scope around the host, the innermost last.
+                    let found = all.clone().filter_map(|(within, name, item)| {
+                        let whole = format!("{within}{name}");
+                        let from = whole.strip_suffix(wanted).filter(|from| from.is_empty() || from.ends_with('/'));
+                        from.is_some_and(|from| scope.starts_with(from)).then_some((whole, item))
+                    });
+                    let found = found.max_by_key(|(whole, _)| whole.len());
+                    let unknown = Remark::error(format_args!("there is no network `{wanted}`")).at(field.span);
+                    mistakes
+                        .extend(found.is_none().then(|| unknown.advise(suggest(wanted, all.map(|(_, name, _)| name)))));
+                    found
+                });
+                hosts.push(Self { name: format!("{scope}{name}"), item, network });
+            }
+        }
+        hosts
+    }
+
+    fn is_on(&self, network: &Item) -> bool {
+        self.network.as_ref().is_some_and(|(_, own)| std::ptr::eq(*own, network))
+    }
+}
+
+pub(crate) fn network(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+    let hosts = workshop.hosts.iter().filter(|host| host.is_on(item)).map(|host| &host.name);
+    workshop.decoder.decode(item).map(|network: SimulatedNetwork| network.hosts(hosts).into())
+}
+
+pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+    host(workshop, item, |host, mut settings: TimewarpSettings, world, edition| {
+        if settings.check > 0 && host.network.is_some() {
+            let message = "a host that checks its world takes no network";
+            return Err(Remark::error(message).at(item.nearest("check").span));
+        }
+        settings.group = group_of(item).into();
+        if item.field("founders").is_none() {
+            let is_founder = |other: &&Host<'_>| {
+                let is_near =
+                    host.network.as_ref().map_or(other.name == host.name, |(_, network)| other.is_on(network));
+                let theirs = || workshop.decoder.decode::<TimewarpSettings>(&own_fields(other.item)).value;
+                is_near
+                    && (other.item.name(), group_of(other.item)) == (item.name(), group_of(item))
+                    && theirs()
+                        .is_some_and(|it| !it.observer && it.joins.is_none_or(|time| time <= world.clock().start()))
+            };
+            settings.founders = workshop.hosts.iter().filter(is_founder).map(|founder| founder.name.clone()).collect();
+        }
+        Ok(Timewarp::new(&host.name, world, settings).edition(edition).into())
+    })
+}
+
+pub(crate) fn dead_reckoning(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+    host(workshop, item, |host, ReckoningSettings { group, reckoning }, world, edition| {
+        let names = || workshop.hosts.iter().map(|host| host.name.as_str());
+        let entities = item.nearest("reckoning.entities").entries().iter();
+        // On any other network, an owner may be in another process.
+        for owner in entities.filter_map(|entity| entity.value.field("owner")) {
+            let name = owner.text().filter(|&name| names().all(|known| known != name)).unwrap_or_default();
+            if !name.is_empty() && host.network.as_ref().is_some_and(|(_, it)| it.name() == Some("SimulatedNetwork")) {
+                let unknown = Remark::error(format_args!("there is no host `{name}`"));
+                return Err(unknown.advise(suggest(name, names())).at(owner.span));
+            }
+        }
+        let group = group.unwrap_or_else(|| format!("{}-reckoned", group_of(item)));
+        Ok(DeadReckoning::new(&host.name, world, &group, reckoning).edition(edition).into())
+    })
+}
+
+/// `make` gets the settings, the world, and the world's scene in a form that ignores its layout.
+fn host<S: serde::de::DeserializeOwned>(
+    workshop: &Workshop<'_>,
+    item: &Item,
+    make: impl FnOnce(&Host<'_>, S, Simulation, String) -> Result<AnyAgent, Remark>,
+) -> Decoded<AnyAgent> {
+    let Decoded { value: settings, mistakes, .. } = workshop.decoder.decode::<S>(&own_fields(item));
+    let common = item.with_fields(|field| fields_of::<WorldFile>().contains(&field));
+    let mut made = load(workshop, &common, "world", |written: WorldFile| {
+        let (world, scene) = inner_scene(workshop, item.nearest("world").span, &written.world, &written.set)?;
+        let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
+        let sound = host.zip(settings.filter(|_| mistakes.is_empty()));
+        sound.map(|(host, settings)| make(host, settings, world, scene.root.canonical())).transpose()
+    });
+    made.mistakes.extend(mistakes);
+    Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }
+}
+
+fn own_fields(item: &Item) -> Item {
+    item.with_fields(|field| !fields_of::<WorldFile>().contains(&field))
+}
+
+/// The name of the world's file, with no folder and no ending, unless another is given.
+fn group_of(item: &Item) -> &str {
+    let text = |field| item.field(field).and_then(Item::text);
+    text("group").or_else(|| Path::new(text("world")?).file_stem()?.to_str()).unwrap_or_default()
+}
