@@ -41,6 +41,8 @@ pub(super) struct Life {
     /// The events before this frame are in the history.
     pub(super) confirmed: Frame,
     pub(super) history: History,
+    /// Events that it had confirmed before it gave way, and that the other side has but may yet withdraw.
+    pub(super) unsure: Vec<(Stamp, Action)>,
     /// The effects of the frames before this one have been fired, or passed over.
     pub(super) shown: Frame,
     pub(super) fired: Log<Effect>,
@@ -80,6 +82,7 @@ impl Life {
             outbox: Outbox::new(now),
             confirmed: 0,
             history: History::default(),
+            unsure: Vec::new(),
             shown: now,
             fired: Log::default(),
             digests: Digests::default(),
@@ -108,9 +111,11 @@ impl Host {
 
     pub(super) fn install(&mut self, view: View, now: Frame) -> Result<(), AgentError> {
         let old = self.life.membership.install(view, now);
+        let mut lost = Vec::new();
         let (new, time) = (self.life.membership.view(), self.time_of(self.life.membership.view().since));
         for (name, _) in old.members.iter().filter(|&(name, ticket)| new.members.get(name) != Some(ticket)) {
             self.timeline.withdraw(name, new.since);
+            lost.extend(self.life.unsure.extract_if(.., |(stamp, _)| stamp.host == *name && stamp.frame >= new.since));
             // With the number 0 it comes before whatever the host does if it is back at once.
             self.timeline.insert(Stamp::new(new.since, name.clone(), 0), Action::Leave)?;
             self.life.digests.forget(name);
@@ -119,6 +124,7 @@ impl Host {
         }
         let joined = new.members.iter().filter(|&(name, ticket)| old.members.get(name) != Some(ticket));
         self.news.reports.extend(joined.map(|(name, _)| Report::Joined(name.to_string(), time)));
+        lost.iter().for_each(|(stamp, action)| self.news.reports.push(Report::Lost(self.happening(stamp, action))));
         self.life.offers.clear();
         Ok(())
     }
@@ -193,6 +199,7 @@ impl Host {
             life.digests.add(frame, agents, 2 * rules.horizon + rules.digests);
         }
         life.confirmed = confirmed;
+        life.unsure.retain(|(stamp, _)| stamp.frame >= confirmed);
         // An observer may ask for events well after the members have confirmed them.
         life.outbox.forget_before(confirmed.saturating_sub(3 * rules.horizon));
         let mut needed = confirmed;

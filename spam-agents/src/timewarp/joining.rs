@@ -165,16 +165,22 @@ impl Host {
     /// All that this host has confirmed, fired or sent, and that the other side does not have.
     fn losses(&mut self, welcome: &Welcome, kept_from: Frame) -> Vec<Report> {
         let parting = Parting::of(&self.life.history, self.life.confirmed, &welcome.history, &welcome.events);
-        let confirmed = self.life.history.entries.iter().map(|(_, event)| event);
-        let lost = confirmed.filter(|(stamp, action)| stamp.frame >= parting.floor && parting.loses(stamp, action));
-        let mut reports: Vec<_> = lost.map(|(stamp, action)| Report::Lost(self.happening(stamp, action))).collect();
+        let confirmed = self.life.history.entries.iter().map(|(_, event)| event).chain(&self.life.unsure);
+        let (lost, mut kept): (Vec<_>, Vec<_>) = confirmed
+            .filter(|(stamp, action)| stamp.frame >= parting.floor && *action != Action::Leave)
+            .cloned()
+            .partition(|(stamp, action)| parting.loses(stamp, action));
+        let mut reports: Vec<_> = lost.iter().map(|(stamp, it)| Report::Lost(self.happening(stamp, it))).collect();
+        kept.retain(|(stamp, _)| stamp.frame >= welcome.confirmed);
+        self.life.unsure = kept;
         for own in self.life.outbox.from(0).filter(|own| (self.life.confirmed..kept_from).contains(&own.frame)) {
             let stamp = Stamp::new(own.frame, self.rules.me.clone(), own.number);
             reports.extend(
                 parting.loses(&stamp, &own.event).then(|| Report::Rejected(self.happening(&stamp, &own.event))),
             );
         }
-        let doubted = parting.frame.unwrap_or(Frame::MAX);
+        // What the other side has not confirmed yet may still change.
+        let doubted = parting.frame.map_or(welcome.confirmed, |frame| frame.min(welcome.confirmed));
         for (place, event) in self.life.fired.split_off(doubted) {
             let actuator = self.name_of(Some(place));
             reports.push(Report::Withdrawn(Happening {

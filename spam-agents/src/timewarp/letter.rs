@@ -41,7 +41,7 @@ pub(super) enum Body {
 pub(super) struct Status {
     pub(super) view: ViewId,
     pub(super) parent: ViewId,
-    pub(super) is_established: bool,
+    pub(super) listens_until: Option<Frame>,
     /// Whether others may give way to this side: it is not changing, and is not giving way itself.
     pub(super) is_steady: bool,
     pub(super) proposal: Proposal,

@@ -23,8 +23,9 @@ const ANCESTORS: usize = 64;
 const STUCK: Frame = 3;
 pub(super) const LONGEST_WAIT: Frame = 8;
 
-/// Whether a side is established, how many members it has, and the first of their names.
-type Rank = (bool, usize, Reverse<Name>);
+/// An established side goes before one that listens, and of two that listen, the older. Then the
+/// one with more members does, and then the one with the first of all their names.
+type Rank = (Reverse<Option<Frame>>, usize, Reverse<Name>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Membership {
@@ -168,7 +169,7 @@ impl Membership {
         peer.complete = peer.complete.max(status.complete);
         peer.lacks = peer.lacks.max(my_place.and_then(|place| status.lacks.get(place).copied()).unwrap_or(0));
         peer.vote.add(&status.proposal);
-        self.lineage.listens_until.take_if(|_| status.is_established);
+        self.lineage.listens_until.take_if(|_| status.listens_until.is_none());
         match my_place {
             Some(place) if status.proposal.drops(place) => self.suspect(from),
             Some(_) if !self.is_suspect(from) => self.proposal.add(&status.proposal),
@@ -178,10 +179,12 @@ impl Membership {
     }
 
     fn hear_stranger(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) {
-        if self.peers.get(from).is_some_and(|peer| peer.seen.is_some_and(|seen| seen < sent)) {
+        // A member that has started again says nothing of whether an observer is on the right side.
+        let has_left = self.peers.get(from).is_some_and(|peer| peer.seen.is_some_and(|seen| seen < sent));
+        if has_left && (self.is_member() || status.listens_until.is_none()) {
             self.suspect(from);
         }
-        let rank = (status.is_established, status.lacks.len(), Reverse(from.clone()));
+        let rank = (Reverse(status.listens_until), status.lacks.len(), Reverse(from.clone()));
         // The rival is the sponsor, so it is changed only for a better side, and not for a better name.
         let takes_over = match &self.rival {
             Some(Rival { rank: (.., Reverse(name)), .. }) if name == from => true,
@@ -197,7 +200,7 @@ impl Membership {
     fn rank(&self) -> Option<Rank> {
         let mut staying = self.view().staying(&self.proposal).filter(|_| !self.is_adrift);
         let (first, _) = staying.next()?;
-        Some((self.lineage.is_established(), 1 + staying.count(), Reverse(first.clone())))
+        Some((Reverse(self.lineage.listens_until), 1 + staying.count(), Reverse(first.clone())))
     }
 
     /// The host to give way to, if it is time for that.
@@ -227,7 +230,9 @@ impl Membership {
         if view.parent != self.lineage.id || !self.peers.contains_key(from) || self.is_adrift {
             return None;
         }
-        if view.members.get(&self.me) != self.view().members.get(&self.me) {
+        // An observer has had no vote, so it may lack events of a host that is now gone.
+        let is_gone = |name: &Name| view.members.get(name) != self.view().members.get(name);
+        if is_gone(&self.me) || self.peers.iter().any(|(name, peer)| is_gone(name) && peer.inbox.through < view.since) {
             self.suspect(from);
             return None;
         }
@@ -280,7 +285,7 @@ impl Membership {
             self.peers
                 .insert(name.clone(), Peer { complete: since, vote: Proposal::default(), knows_view: false, ..peer });
         }
-        (self.proposal, self.complete, self.installed) = (Proposal::default(), since, now);
+        (self.proposal, self.complete, self.installed) = (Proposal::default(), since.min(self.complete), now);
         self.take_stock(now, now);
         old
     }

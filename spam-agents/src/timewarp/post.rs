@@ -191,7 +191,7 @@ impl Host {
         let bare = Status {
             view: membership.lineage.id,
             parent: membership.view().parent,
-            is_established: membership.lineage.is_established(),
+            listens_until: membership.lineage.listens_until,
             is_steady: membership.is_steady(),
             proposal: membership.proposal.clone(),
             complete: membership.complete,
