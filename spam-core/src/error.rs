@@ -95,6 +95,7 @@ impl std::error::Error for Error {}
 /// Runs a user's code, and turns a panic into an error.
 ///
 /// Whatever the panic left half done is never seen: a simulation that failed only accepts a restore.
+#[inline(always)]
 pub(crate) fn guarded<T>(call: impl FnOnce() -> Result<T, AgentError>) -> Result<T, AgentError> {
     catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

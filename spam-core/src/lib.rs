@@ -57,6 +57,7 @@
 //! This crate knows no files, no sockets, no wall clock and no concrete agent.
 
 mod agent;
+mod cloning;
 mod course;
 mod error;
 mod formula;

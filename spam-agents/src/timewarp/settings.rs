@@ -65,7 +65,7 @@ impl Default for TimewarpSettings {
             delivery: Delivery::default(),
             horizon: Time::from_secs(3),
             heartbeat: Time::from_millis(50),
-            snapshots: Time::from_millis(100),
+            snapshots: Time::from_millis(200),
             digests: Time::from_secs(1),
             reckoning: None,
             check: 0,

@@ -95,10 +95,23 @@ pub struct Timeline {
     events: BTreeMap<Stamp, Action>,
     /// In order, and never none. Each is from before its frame's events.
     snapshots: VecDeque<(Frame, Snapshot)>,
+    /// A pruned one, whose memory the next can use.
+    spare: Option<Snapshot>,
     period: Frame,
     /// The first frame whose events have changed since it was run, and the actuators that they touch.
-    late: Option<(Frame, BTreeSet<Option<usize>>)>,
-    subsets: HashMap<BTreeSet<Option<usize>>, Subset>,
+    late: Option<(Frame, Touched)>,
+    subsets: HashMap<Touched, Subset>,
+    last_warp: Option<LastWarp>,
+}
+
+/// Actuators, by place. A departure has none, and touches all.
+type Touched = BTreeSet<Option<usize>>;
+
+/// Where a host writes in every frame, each warp is one frame later than the last, and can start there.
+struct LastWarp {
+    touched: Touched,
+    /// What was replayed, just after the first late frame. It is taken from the second such warp on.
+    shortcut: Option<(Frame, Snapshot)>,
 }
 
 /// What follows a timeline as it runs.
@@ -125,7 +138,7 @@ impl Timeline {
     pub(super) fn unstarted(world: Simulation, period: Frame) -> Self {
         let (actuators, period) = (world.actuators().collect(), period.max(1));
         let (events, snapshots, subsets) = Default::default();
-        Self { world, actuators, head: 0, events, snapshots, period, late: None, subsets }
+        Self { world, actuators, head: 0, events, snapshots, spare: None, period, late: None, subsets, last_warp: None }
     }
 
     /// Makes the world as it is the oldest state, with no events.
@@ -133,8 +146,8 @@ impl Timeline {
         let (clock, time) = (self.world.clock(), self.world.time());
         let head = clock.cycle_at(time).filter(|&frame| clock.cycle_start(frame) == time && clock.stop().is_none());
         self.head = head.ok_or(AgentError::new("a world's clock must have no stop, and be at the start of a cycle"))?;
-        (self.events, self.late, self.snapshots) =
-            (BTreeMap::new(), None, [(self.head, self.world.snapshot()?)].into());
+        (self.events, self.late, self.last_warp) = Default::default();
+        self.snapshots = [(self.head, self.world.snapshot()?)].into();
         Ok(())
     }
 
@@ -233,9 +246,12 @@ impl Timeline {
 
     pub(super) fn warp_seen(&mut self, witness: &mut impl Witness) -> Outcome<Frame> {
         let Some((first, touched)) = self.late.take() else { return Ok(0) };
-        let subset = self.reach(touched);
+        let (subset, last) = (self.reach(&touched), self.last_warp.take().filter(|last| last.touched == touched));
+        let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
         let mut next = self.snapshots.partition_point(|(frame, _)| *frame <= first);
-        let (start, snapshot) = &self.snapshots[next - 1];
+        let periodic = &self.snapshots[next - 1];
+        let (start, snapshot) =
+            shortcut.as_ref().filter(|(frame, _)| (periodic.0..=first).contains(frame)).unwrap_or(periodic);
         let start = *start;
         self.world.replay(snapshot, &subset)?;
         for frame in start..self.head {
@@ -244,7 +260,11 @@ impl Timeline {
                 self.world.retake(snapshot, &subset)?;
                 next += 1;
             }
+            if frame == first && is_repeated {
+                shortcut = Some((frame + 1, self.snapshot(&subset, shortcut.map(|(_, old)| old))?));
+            }
         }
+        self.last_warp = Some(LastWarp { touched, shortcut });
         Ok(self.head - start)
     }
 
@@ -258,7 +278,9 @@ impl Timeline {
         self.run(self.head, None, witness)?;
         self.head += 1;
         if self.head.is_multiple_of(self.period) {
-            self.snapshots.push_back((self.head, self.world.snapshot()?));
+            let spare = self.spare.take();
+            let snapshot = self.snapshot(&self.world.everything(), spare)?;
+            self.snapshots.push_back((self.head, snapshot));
         }
         Ok(())
     }
@@ -266,7 +288,8 @@ impl Timeline {
     /// Says that no more events will come for the frames before this one, and frees what only those would need.
     pub fn prune(&mut self, frame: u64) {
         let needed = self.late.as_ref().map_or(frame, |(first, _)| frame.min(*first));
-        self.snapshots.drain(..self.snapshots.partition_point(|(taken, _)| *taken <= needed).saturating_sub(1));
+        let unneeded = self.snapshots.partition_point(|(taken, _)| *taken <= needed).saturating_sub(1);
+        self.snapshots.drain(..unneeded).for_each(|(_, snapshot)| self.spare = Some(snapshot));
         let oldest = self.oldest();
         while self.events.first_entry().filter(|first| first.key().frame < oldest).map(|first| first.remove()).is_some()
         {
@@ -300,6 +323,14 @@ impl Timeline {
         Ok(())
     }
 
+    /// In the memory of an `old` one of the same subset, if there is one.
+    fn snapshot(&mut self, subset: &Subset, old: Option<Snapshot>) -> Result<Snapshot, spam_core::Error> {
+        match old {
+            Some(mut old) => self.world.retake(&mut old, subset).map(|()| old),
+            None => self.world.snapshot_of(subset),
+        }
+    }
+
     fn run(&mut self, frame: Frame, replayed: Option<&Subset>, witness: &mut impl Witness) -> Outcome {
         let Self { world, actuators, events, .. } = self;
         for (stamp, action) in events_from(events, frame).take_while(|(stamp, _)| stamp.frame == frame) {
@@ -320,8 +351,8 @@ impl Timeline {
     }
 
     /// The part of the world that writes to these actuators can reach.
-    fn reach(&mut self, touched: BTreeSet<Option<usize>>) -> Subset {
-        if let Some(subset) = self.subsets.get(&touched) {
+    fn reach(&mut self, touched: &Touched) -> Subset {
+        if let Some(subset) = self.subsets.get(touched) {
             return subset.clone();
         }
         let owner = |place: &Option<usize>| Some(self.describe((*place)?)?.0.split_once('.')?.0);
@@ -332,7 +363,7 @@ impl Timeline {
         if self.subsets.len() == SUBSETS {
             self.subsets.clear();
         }
-        self.subsets.entry(touched).or_insert(subset).clone()
+        self.subsets.entry(touched.clone()).or_insert(subset).clone()
     }
 }
 

@@ -9,6 +9,7 @@ use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
 use crate::transformer::check;
+use crate::value::Value;
 
 /// An agent of any type, with what it has declared. Make one with `into()`.
 pub struct AnyAgent {
@@ -48,7 +49,8 @@ impl<A: Agent> From<A> for AnyAgent {
         }
         let Declare { actuators, callbacks, pace, faults, .. } = d;
         let saves = pace == Pace::Stateless || callbacks.save.is_some();
-        let abilities = Abilities { pace, saves, rewinds: saves || callbacks.rewind.is_some() };
+        let hooks = callbacks.hooks.each_ref().map(Option::is_some);
+        let abilities = Abilities { pace, saves, hooks, rewinds: saves || callbacks.rewind.is_some() };
         Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults }
     }
 }
@@ -60,8 +62,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
         if positions.insert(actuator.name.clone(), position).is_some() {
             return Err(AgentError::new(format_args!("it declares `{}` twice", actuator.name)));
         }
-        if let Some(field) = field.as_ref().map(|field| field(agent)) {
-            field.bind(position);
+        if let Some(field) = field.as_ref().map(|field| field.get(agent, position)) {
             field.store(&mut actuator.initial);
             if let Some(sample) = actuator.event_sample.take().filter(|_| field.carries_events()) {
                 actuator.initial = sample;
@@ -119,9 +120,12 @@ pub(crate) trait Body: Send {
     fn as_any_mut(&mut self) -> &mut dyn Any;
     /// The field of an actuator that [has one](Actuator::has_field).
     fn field(&mut self, position: usize) -> &mut dyn Access;
+    /// [Loads](Access::load) that field, with fewer dynamic calls.
+    fn load(&mut self, position: usize, value: Option<&Value>, written: bool);
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError>;
-    fn capture(&mut self) -> Result<Captured, AgentError>;
+    /// It may use the memory of an `old` state of this agent.
+    fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError>;
     fn save(&mut self) -> Result<Vec<u8>, AgentError>;
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;
 }
@@ -141,10 +145,11 @@ impl<A: Agent> Body for Typed<A> {
     }
 
     fn field(&mut self, position: usize) -> &mut dyn Access {
-        let field = self.callbacks.fields[position].as_ref().expect("the actuator has a field")(&mut self.agent);
-        // Bound on every use, since the agent may have replaced the field with a new one.
-        field.bind(position);
-        field
+        self.callbacks.accessor(position).get(&mut self.agent, position)
+    }
+
+    fn load(&mut self, position: usize, value: Option<&Value>, written: bool) {
+        self.callbacks.accessor(position).load(&mut self.agent, position, value, written);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
@@ -155,15 +160,16 @@ impl<A: Agent> Body for Typed<A> {
         self.callbacks.hooks[hook as usize].as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, time))
     }
 
-    fn capture(&mut self) -> Result<Captured, AgentError> {
+    fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError> {
+        let old = if let Some(Captured::Memory(old)) = old { Some(old) } else { None };
         match &self.callbacks.rewind {
-            Some(codec) => (codec.take)(&mut self.agent).map(Captured::Memory),
+            Some(codec) => (codec.take)(&mut self.agent, old).map(Captured::Memory),
             None => self.save().map(Captured::Bytes),
         }
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| (codec.take)(&mut self.agent))
+        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| (codec.take)(&mut self.agent, None))
     }
 
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError> {
@@ -173,7 +179,7 @@ impl<A: Agent> Body for Typed<A> {
             _ => {}
         }
         for (position, field) in self.callbacks.fields.iter().enumerate() {
-            field.iter().for_each(|field| field(&mut self.agent).bind(position));
+            field.iter().for_each(|field| _ = field.get(&mut self.agent, position));
         }
         Ok(())
     }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use smallvec::SmallVec;
 
-use super::{Access, Actuator, Field, Origin, Role, Terms};
+use super::{Accessor, Actuator, Field, Origin, Role, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
 use crate::time::{Moment, Period, Time};
@@ -15,15 +16,14 @@ use crate::transformer::Transformer;
 use crate::value::{Data, Value};
 
 type Outcome<T = ()> = Result<T, AgentError>;
-pub(super) type Accessor<A> = Box<dyn (Fn(&mut A) -> &mut dyn Access) + Send>;
 type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
 
-/// A way to take an agent's state out as an `Out`, and to put it back from a borrowed `In`.
+/// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
 pub(super) struct Codec<A, Out, In: ?Sized> {
     pub(super) take: Box<Take<A, Out>>,
     pub(super) put: Box<Put<A, In>>,
 }
-type Take<A, Out> = dyn Fn(&mut A) -> Outcome<Out> + Send;
+type Take<A, Out> = dyn Fn(&mut A, Option<Out>) -> Outcome<Out> + Send;
 type Put<A, In> = dyn Fn(&mut A, &In) -> Outcome + Send;
 
 /// How an agent's time is cut into steps.
@@ -50,16 +50,30 @@ pub(crate) struct Abilities {
     pub(crate) pace: Pace,
     pub(crate) rewinds: bool,
     pub(crate) saves: bool,
+    /// By [`Hook`].
+    pub(super) hooks: [bool; 3],
+}
+
+impl Abilities {
+    pub(crate) fn has(self, hook: Hook) -> bool {
+        self.hooks[hook as usize]
+    }
 }
 
 /// The callbacks that an agent has provided.
 pub(super) struct Callbacks<A> {
     /// By the actuator's position.
-    pub(super) fields: Vec<Option<Accessor<A>>>,
+    pub(super) fields: SmallVec<[Option<Box<dyn Accessor<A>>>; 2]>,
     /// By [`Hook`].
     pub(super) hooks: [Option<Callback<A>>; 3],
     pub(super) rewind: Option<Codec<A, Box<dyn Any + Send>, dyn Any>>,
     pub(super) save: Option<Codec<A, Vec<u8>, [u8]>>,
+}
+
+impl<A> Callbacks<A> {
+    pub(super) fn accessor(&self, position: usize) -> &dyn Accessor<A> {
+        self.fields[position].as_deref().expect("the actuator has a field")
+    }
 }
 
 /// Collects what [`Agent::declare`](super::Agent::declare) says.
@@ -77,7 +91,7 @@ pub struct Declare<A> {
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
-        let callbacks = Callbacks { fields: Vec::new(), hooks: [None, None, None], rewind: None, save: None };
+        let callbacks = Callbacks { fields: SmallVec::new(), hooks: [None, None, None], rewind: None, save: None };
         Self { actuators: Vec::new(), follows: Vec::new(), callbacks, pace: Pace::Cycle, faults: Vec::new() }
     }
 
@@ -142,10 +156,10 @@ impl<A: 'static> Declare<A> {
         origin: Origin,
         field: impl Fn(&mut A) -> &mut F + Send + 'static,
     ) -> Terms<'_> {
-        self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(move |agent| field(agent))))
+        self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(field)))
     }
 
-    fn post(&mut self, actuator: Actuator, field: Option<Accessor<A>>) -> Terms<'_> {
+    fn post(&mut self, actuator: Actuator, field: Option<Box<dyn Accessor<A>>>) -> Terms<'_> {
         self.callbacks.fields.push(field);
         let position = self.actuators.len();
         self.actuators.push(actuator);
@@ -207,13 +221,15 @@ impl<A: Send + 'static> Declare<A> {
     where
         A: Clone,
     {
-        self.rewind_with(
-            |agent| Ok(agent.clone()),
-            |agent, earlier| {
-                agent.clone_from(earlier);
-                Ok(())
-            },
-        );
+        let take = |agent: &mut A, old: Option<Box<dyn Any + Send>>| -> Outcome<Box<dyn Any + Send>> {
+            let Some(mut old) = old.and_then(|old| old.downcast::<A>().ok()) else {
+                return Ok(Box::new(agent.clone()));
+            };
+            A::clone_from(&mut old, agent);
+            Ok(old)
+        };
+        let put = |agent: &mut A, state: &dyn Any| own(state).map(|earlier| agent.clone_from(earlier));
+        self.callbacks.rewind = Some(Codec { take: Box::new(take), put: Box::new(put) });
     }
 
     /// The agent rewinds to a state of its own choosing.
@@ -222,10 +238,9 @@ impl<A: Send + 'static> Declare<A> {
         capture: impl Fn(&mut A) -> Outcome<S> + Send + 'static,
         restore: impl Fn(&mut A, &S) -> Outcome + Send + 'static,
     ) {
-        let foreign = || AgentError::new("the snapshot holds another kind of agent");
         self.callbacks.rewind = Some(Codec {
-            take: Box::new(move |agent| Ok(Box::new(capture(agent)?))),
-            put: Box::new(move |agent, state| restore(agent, state.downcast_ref().ok_or_else(foreign)?)),
+            take: Box::new(move |agent, _| Ok(Box::new(capture(agent)?))),
+            put: Box::new(move |agent, state| restore(agent, own(state)?)),
         });
     }
 
@@ -258,6 +273,10 @@ impl<A: Send + 'static> Declare<A> {
         save: impl Fn(&mut A) -> Outcome<Vec<u8>> + Send + 'static,
         load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
     ) {
-        self.callbacks.save = Some(Codec { take: Box::new(save), put: Box::new(load) });
+        self.callbacks.save = Some(Codec { take: Box::new(move |agent, _| save(agent)), put: Box::new(load) });
     }
+}
+
+fn own<S: 'static>(state: &dyn Any) -> Outcome<&S> {
+    state.downcast_ref().ok_or_else(|| AgentError::new("the snapshot holds another kind of agent"))
 }

@@ -43,6 +43,26 @@ pub trait Access: Send + 'static {
     fn send(&mut self, _to: &mut dyn FnMut(Event)) {}
 }
 
+/// The way from an agent to one of its fields. It binds the field on every use, since the agent may have replaced it.
+pub(super) trait Accessor<A>: Send {
+    fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
+    fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
+}
+
+impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
+    fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access {
+        let field = self(agent);
+        field.bind(position);
+        field
+    }
+
+    fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool) {
+        let field = self(agent);
+        field.bind(position);
+        field.load(value, written);
+    }
+}
+
 impl<T: Data> Access for T {
     fn store(&self, slot: &mut Value) {
         self.put(slot);

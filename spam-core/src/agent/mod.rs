@@ -13,6 +13,7 @@ pub(crate) use any::{Body, Captured};
 pub use declare::Declare;
 pub(crate) use declare::{Abilities, Hook, Pace};
 pub(crate) use field::Access;
+use field::Accessor;
 pub use field::{Events, Field, Port, Proxy};
 pub use step::Step;
 pub(crate) use step::{Delivery, Requests, Surroundings};

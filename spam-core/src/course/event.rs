@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cloning::clone_by_field;
 use crate::time::Time;
 use crate::value::Value;
 
@@ -17,8 +18,10 @@ pub struct Event<T = Value> {
 }
 
 /// Events in order of time, and of arrival within one instant.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Queue(VecDeque<Event>);
+
+clone_by_field!(Queue { 0 });
 
 impl Queue {
     pub(crate) fn insert(&mut self, event: Event) {

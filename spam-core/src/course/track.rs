@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Marks, PIECES, Queue};
+use crate::cloning::clone_by_field;
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Type, Value};
@@ -26,7 +27,7 @@ const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 /// One actuator's course from the start of the cycle up to the time that its agent has reached.
 ///
 /// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
     pieces: Vec<Piece>,
@@ -37,6 +38,8 @@ pub(crate) struct Track {
     /// For an output, events not yet passed on. For an input, events not yet delivered.
     pub(crate) events: Queue,
 }
+
+clone_by_field!(Track { pieces, samples, latest, marks, events });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Piece {

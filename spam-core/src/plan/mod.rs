@@ -8,6 +8,7 @@ mod cuts;
 mod dependencies;
 mod feedback;
 mod fingerprint;
+mod held;
 mod ids;
 mod lags;
 mod links;
@@ -27,6 +28,8 @@ mod wiring;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::agent::{Abilities, Actuator, Body, Origin, Pace};
 use crate::graph::{BuildError, Finding, Graph, Loops, Op, Part, Severity};
 use crate::names::suggest;
@@ -36,12 +39,13 @@ use crate::value::{Type, Value};
 pub(crate) use dependencies::Vertex;
 pub(crate) use feedback::Feedback;
 pub(crate) use fingerprint::digest;
+use held::Held;
 pub(crate) use ids::{ActuatorId, AgentId, NodeId};
 pub use loops::Loop;
 pub use outline::{Outline, OutlineNode, OutlineSteward};
 pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;
-pub(crate) use settling::{Knot, Move, Settling};
+pub(crate) use settling::{Hold, Knot, Move, Settling};
 pub use subset::Subset;
 pub(crate) use tangle::{Check, Tangle, Tap};
 pub(crate) use task::Task;
@@ -74,6 +78,18 @@ pub(crate) struct AgentPlan {
     pub(crate) abilities: Abilities,
     /// The indices of its stewards.
     actuators: std::ops::Range<usize>,
+    pub(crate) positions: Positions,
+}
+
+/// An agent's actuators by what a step does with them, so that it looks at no other.
+#[derive(Default)]
+pub(crate) struct Positions {
+    /// Inputs that are [held].
+    pub(crate) held: SmallVec<[usize; 2]>,
+    /// The other inputs, and states.
+    pub(crate) restless: SmallVec<[usize; 2]>,
+    /// Outputs and states.
+    pub(crate) tracked: SmallVec<[usize; 2]>,
 }
 
 pub(crate) struct Steward {
@@ -97,6 +113,7 @@ pub(crate) struct Steward {
     pub(crate) looped: Windows,
     /// Where its last value is remembered, so that a course is not computed once per reader.
     pub(crate) memo: Option<usize>,
+    pub(crate) held: Option<Held>,
 }
 
 /// What the tokens in a channel carry.
@@ -154,7 +171,9 @@ impl Plan {
             return Err(BuildError(plan.findings));
         }
         lags::find(&mut plan);
+        held::find(&mut plan);
         plan.assign_memos();
+        plan.sort_actuators();
         plan.fingerprint = fingerprint::of(&plan);
         plan.findings.sort_by_key(Finding::severity);
         Ok((plan, bodies))
@@ -211,6 +230,15 @@ impl Plan {
         let (sink, resolve) = (&self.nodes[sink], steward.settings.resolve.as_ref());
         let weight = sink.weight.actuator.filter(|_| resolve.is_some_and(Resolve::uses_weight));
         weight.into_iter().chain(sink.priority.actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
+    }
+
+    fn sort_actuators(&mut self) {
+        for (steward, (agent, position)) in self.stewards.iter().filter_map(|it| Some((it, it.owner?))) {
+            let (Positions { held, restless, tracked }, it) = (&mut self.agents[agent].positions, &steward.actuator);
+            held.extend((it.is_loaded() && steward.held.is_some()).then_some(position));
+            restless.extend((it.is_loaded() && steward.held.is_none()).then_some(position));
+            tracked.extend(it.is_tracked().then_some(position));
+        }
     }
 
     /// Courses are computed point by point, so one that is read along two paths is remembered.

@@ -23,6 +23,8 @@ pub(crate) struct Schedule {
     pub(crate) keepers: Vec<ActuatorId>,
     /// The nodes that have work at the end of a cycle: those that recall, and sinks that are late or act on intervals only.
     pub(crate) stragglers: Vec<NodeId>,
+    /// The stewards that have some then: those of events, and those that an algebraic loop reads.
+    pub(crate) closers: Vec<ActuatorId>,
     /// How deep a read can recurse.
     pub(crate) depth: usize,
 }
@@ -53,7 +55,13 @@ impl Schedule {
             .chain(actuators().filter(|&id| plan.stewards[id].actuator.events).chain(recalled).map(Vertex::Known));
         let needed = dependencies.upstream(roots);
         let is_needed = |vertex| needed[dependencies.index(vertex).index()];
-        let is_due = |vertex| is_needed(vertex) && scope.contains(vertex) && dependencies.stands_for_itself(vertex);
+        let idle = plan.idle_sources();
+        let is_due = |vertex| {
+            is_needed(vertex)
+                && !plan.is_idle(vertex, &idle)
+                && scope.contains(vertex)
+                && dependencies.stands_for_itself(vertex)
+        };
 
         let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
         let components = plan.solves().then(|| dependencies.components());
@@ -94,7 +102,9 @@ impl Schedule {
         let keepers = cached.filter(|&id| closes[id] && plan.stewards[id].keeps()).collect();
         let read = actuators().map(|id| is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed()).collect();
         let stragglers = scope.nodes.iter().copied().filter(straggles).collect();
-        Self { tasks, tangles: solved, taps, read, closes, keepers, stragglers, depth }
+        let has_work = |&id: &ActuatorId| plan.stewards[id].lags || plan.stewards[id].actuator.events;
+        let closers = scope.actuators.iter().copied().filter(has_work).collect();
+        Self { tasks, tangles: solved, taps, read, closes, keepers, stragglers, closers, depth }
     }
 }
 

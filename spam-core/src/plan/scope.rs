@@ -7,6 +7,8 @@ pub(crate) struct Scope {
     pub(crate) agents: Vec<AgentId>,
     pub(crate) actuators: Vec<ActuatorId>,
     pub(crate) nodes: Vec<NodeId>,
+    /// The agents that have a part in a commit: they have effects, get their inputs then, or may send events then.
+    pub(crate) committers: Vec<AgentId>,
 }
 
 impl Scope {
@@ -19,8 +21,11 @@ impl Scope {
     }
 
     pub(crate) fn includes(&self, other: &Self) -> bool {
+        if self.agents == other.agents && self.actuators == other.actuators {
+            return true;
+        }
         let agents = other.agents.iter().map(|&id| Vertex::Agent(id));
         let actuators = other.actuators.iter().map(|&id| Vertex::Known(id));
-        std::ptr::eq(self, other) || agents.chain(actuators).all(|vertex| self.contains(vertex))
+        agents.chain(actuators).all(|vertex| self.contains(vertex))
     }
 }

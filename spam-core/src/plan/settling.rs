@@ -5,14 +5,28 @@ use std::sync::Arc;
 
 use super::cuts::{cut_instant, reads_late};
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, NodeId, Plan, Scope};
+use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan, Scope, Steward};
+use crate::agent::Hook;
 use crate::graph::Op;
 use crate::time::Interval;
 
 pub(crate) struct Settling {
+    /// The [held](super::held) actuators, upstream first. They go before the rest.
+    pub(crate) held: Vec<Hold>,
     pub(crate) order: Vec<Move>,
+    /// The agents that have outputs or settle, and the actuators that are not held.
+    pub(crate) agents: Vec<AgentId>,
+    pub(crate) actuators: Vec<ActuatorId>,
     /// By node: a source in an algebraic loop, which reads its steward's previous value.
     pub(crate) cut: Vec<bool>,
+}
+
+pub(crate) struct Hold {
+    pub(crate) id: ActuatorId,
+    /// What a link copies to it.
+    pub(crate) from: Option<ActuatorId>,
+    /// Whether its agent runs any code between steps.
+    pub(crate) is_looked_at: bool,
 }
 
 pub(crate) enum Move {
@@ -31,7 +45,25 @@ pub(crate) struct Knot {
 impl Settling {
     /// For instants that lie in `span`.
     pub(super) fn compile(plan: &Plan, span: Interval, scope: &Scope) -> Self {
-        let (dependencies, cut) = cut_instant(plan, span);
+        let (order, cut) = Self::order(plan, span, scope);
+        let (mut held, actuators): (Vec<ActuatorId>, _) =
+            scope.actuators.iter().partition(|&&id| plan.stewards[id].held.is_some());
+        held.sort_by_key(|&id| plan.stewards[id].held.map(|held| held.depth));
+        let hold = |id: ActuatorId| {
+            let Steward { held, owner, .. } = &plan.stewards[id];
+            let looks =
+                |(agent, _): (AgentId, _)| [Hook::Settle, Hook::Commit].map(|it| plan.agents[agent].abilities.has(it));
+            let from = held.and_then(|held| held.source).map(|source| plan.nodes[source].read());
+            Hold { id, from, is_looked_at: owner.map(looks).is_some_and(|hooks| hooks.contains(&true)) }
+        };
+        let held = held.into_iter().map(hold).collect();
+        let has_work = |agent: &AgentPlan| !agent.positions.tracked.is_empty() || agent.abilities.has(Hook::Settle);
+        let agents = scope.agents.iter().copied().filter(|&id| has_work(&plan.agents[id])).collect();
+        Self { held, order, agents, actuators, cut }
+    }
+
+    fn order(plan: &Plan, span: Interval, scope: &Scope) -> (Vec<Move>, Vec<bool>) {
+        let ((dependencies, cut), idle) = (cut_instant(plan, span), plan.idle_sources());
         let valued =
             scope.actuators.iter().filter(|&&id| !plan.stewards[id].actuator.events).map(|&id| Vertex::Known(id));
         let recalling = scope.nodes.iter().filter(|&&node| matches!(plan.nodes[node].op, Op::Recall { .. }));
@@ -40,7 +72,8 @@ impl Settling {
             let mut order = of.levels(|_| true);
             order.retain(|&(_, vertex)| match vertex {
                 Vertex::Node(node) if !plan.nodes[node].live || matches!(plan.nodes[node].op, Op::Sink) => false,
-                _ => needed[dependencies.index(vertex).index()],
+                Vertex::Known(id) if plan.stewards[id].held.is_some() => false,
+                _ => needed[dependencies.index(vertex).index()] && !plan.is_idle(vertex, &idle),
             });
             // By level, an agent tends to have all its inputs before it is asked for an output.
             order.sort_by_key(|&(level, _)| level);
@@ -48,7 +81,7 @@ impl Settling {
         };
         let late: Vec<_> = NodeId::all(plan.nodes.len()).map(|node| cut[node] && reads_late(plan, node)).collect();
         if !plan.solves() || late == cut {
-            return Self { order: in_order(&dependencies).map(Move::Take).collect(), cut };
+            return (in_order(&dependencies).map(Move::Take).collect(), cut);
         }
         let whole = Dependencies::at_instant(plan, span, &late);
         let components = whole.components();
@@ -75,6 +108,6 @@ impl Settling {
                 knots.remove(&number).filter(|knot| !knot.order.is_empty()).map(|knot| Move::Solve(Box::new(knot)))
             }
         });
-        Self { order: moves.collect(), cut }
+        (moves.collect(), cut)
     }
 }

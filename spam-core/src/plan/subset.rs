@@ -6,7 +6,8 @@ use petgraph::visit::Dfs;
 
 use super::cuts::is_phantom;
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, AgentId, NodeId, Plan, Schedule, Scope, Settling};
+use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan, Schedule, Scope, Settling};
+use crate::agent::Hook;
 use crate::time::{Interval, Time};
 
 /// Some agents, all that they can affect, and all that those depend on.
@@ -32,8 +33,14 @@ impl Subset {
         let reach = roots.as_ref().map(|roots| reach(plan, roots));
         let inside =
             |vertex| reach.as_ref().is_none_or(|(dependencies, inside)| inside[dependencies.index(vertex).index()]);
+        let agents = AgentId::all(plan.agents.len()).filter(|&id| inside(Vertex::Agent(id)));
+        let commits = |agent: &AgentPlan| {
+            let sends = |&position: &usize| plan.stewards[agent.actuator(position)].actuator.events;
+            agent.abilities.has(Hook::Commit) || !agent.advances() || agent.positions.tracked.iter().any(sends)
+        };
         let scope = Scope {
-            agents: AgentId::all(plan.agents.len()).filter(|&id| inside(Vertex::Agent(id))).collect(),
+            committers: agents.clone().filter(|&id| commits(&plan.agents[id])).collect(),
+            agents: agents.collect(),
             actuators: ActuatorId::all(plan.stewards.len()).filter(|&id| inside(Vertex::Written(id))).collect(),
             nodes: NodeId::all(plan.nodes.len()).filter(|&id| inside(Vertex::Node(id))).collect(),
         };

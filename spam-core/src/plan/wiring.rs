@@ -134,6 +134,7 @@ impl Wiring {
             part,
             abilities: agent.abilities,
             actuators: first..self.plan.stewards.len(),
+            positions: Default::default(),
         });
         agent.body
     }
@@ -163,6 +164,7 @@ impl Wiring {
             first_guess: None,
             looped: Windows::default(),
             memo: None,
+            held: None,
         });
     }
 

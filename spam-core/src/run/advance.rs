@@ -17,9 +17,8 @@ use crate::value::Value;
 /// An agent, and what only it touches.
 pub(super) struct Runner {
     pub(super) body: Box<dyn Body>,
-    /// Its progress, while that is out of the board for it to add to.
-    pub(super) lent: Option<Progress>,
-    pub(super) failure: Option<Error>,
+    /// Its progress while that is out of the board for another thread to add to, and how that has gone.
+    pub(super) lent: Option<(Progress, Result<(), Error>)>,
     pub(super) work: AgentWork,
     pub(super) started: bool,
     pub(super) requests: Requests,
@@ -31,29 +30,32 @@ pub(super) struct Runner {
 
 impl Evaluator {
     /// Agents in one stage read nothing that another of them writes, so the order does not matter.
-    pub(super) fn advance(&mut self, cx: Context<'_>, schedule: &Schedule, agents: &[AgentId]) -> Result<(), Error> {
-        for &id in agents {
-            self.runners[id].lent = Some(std::mem::take(&mut self.board.progress[id]));
-        }
+    pub(super) fn advance(&mut self, cx: &Context<'_>, schedule: &Schedule, agents: &[AgentId]) -> Result<(), Error> {
         let Self { board, runners, scratch, threads, stopwatch, .. } = self;
         let stopwatch = stopwatch.as_ref();
-        let mut in_turn = |runners: &mut Vec<Runner>| {
-            agents.iter().for_each(|&id| runners[id].advance(id, Reader::new(cx, schedule, board, scratch), stopwatch));
-        };
-        match threads {
-            Some(threads) if agents.len() > 1 && schedule.depth <= SHALLOW => {
-                threads.run(agents, runners, in_turn, |id, runner, scratch| {
-                    runner.advance(id, Reader::new(cx, schedule, board, scratch), stopwatch);
-                })
+        let Some(threads) = threads.as_mut().filter(|_| agents.len() > 1 && schedule.depth <= SHALLOW) else {
+            let mut outcome = Ok(());
+            for &id in agents {
+                let (mut progress, agent) = (std::mem::take(&mut board.progress[id]), &cx.plan.agents[id]);
+                let reader = Reader::new(cx, schedule, board, scratch);
+                outcome = outcome.and(runners[id].advance(agent, &mut progress, reader, stopwatch));
+                board.progress[id] = progress;
             }
-            _ => in_turn(runners),
-        }
-        let mut first_failure = None;
-        for &id in agents {
-            self.board.progress[id] = self.runners[id].lent.take().expect("it was lent above");
-            first_failure = first_failure.or(self.runners[id].failure.take());
-        }
-        first_failure.map_or(Ok(()), Err)
+            return outcome;
+        };
+        agents.iter().for_each(|&id| runners[id].lent = Some((std::mem::take(&mut board.progress[id]), Ok(()))));
+        threads.run(cx.plan, agents, runners, scratch, |id, runner, scratch| {
+            let (mut progress, _) = runner.lent.take().expect("it was lent above");
+            let reader = Reader::new(cx, schedule, board, scratch);
+            let outcome = runner.advance(&cx.plan.agents[id], &mut progress, reader, stopwatch);
+            runner.lent = Some((progress, outcome));
+        });
+        let take_back = |first: Result<_, _>, &id: &AgentId| {
+            let outcome;
+            (board.progress[id], outcome) = runners[id].lent.take().expect("it was lent above");
+            first.and(outcome)
+        };
+        agents.iter().fold(Ok(()), take_back)
     }
 }
 
@@ -62,7 +64,6 @@ impl Runner {
         Self {
             body,
             lent: None,
-            failure: None,
             work: AgentWork::default(),
             started: false,
             requests: Requests::default(),
@@ -72,22 +73,29 @@ impl Runner {
     }
 
     /// Takes the agent through the reader's part of the cycle. If that is empty, it only settles there.
-    fn advance(&mut self, id: AgentId, reader: Reader<'_>, stopwatch: Option<&Stopwatch>) {
-        let Some(progress) = &mut self.lent else { return };
-        let (cx, began) = (reader.cx, stopwatch.map(|stopwatch| stopwatch()));
-        let mut view = View { agent: &cx.plan.agents[id], reader, is_ahead: false };
-        let grid = view.agent.grid(&cx.plan.clock);
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        agent: &AgentPlan,
+        progress: &mut Progress,
+        reader: Reader<'_>,
+        stopwatch: Option<&Stopwatch>,
+    ) -> Result<(), Error> {
+        let began = stopwatch.map(|stopwatch| stopwatch());
+        let mut view = View { agent, reader, is_ahead: false };
+        let (part, clock) = (view.reader.cx.part, &view.reader.cx.plan.clock);
+        let grid = agent.grid(clock);
         let outcome = guarded(|| {
-            if cx.part.is_empty() && progress.reached == cx.part.start() {
+            if part.is_empty() && progress.reached == part.start() {
                 view.settle(&mut *self.body, &mut progress.tracks, progress.reached)?;
             }
-            while progress.reached < cx.part.end() {
+            while progress.reached < part.end() {
                 let start = progress.reached;
                 let interval =
                     Interval::new(start, grid.map_or_else(|| view.next_cut(progress), |grid| grid.cell(start).end()));
-                view.is_ahead = interval.end() > cx.now();
+                view.is_ahead = interval.end() > view.reader.cx.now();
                 view.begin(&mut *self.body, &mut progress.tracks, start)?;
-                let whole = grid.filter(|grid| start > cx.plan.clock.start() || grid.has_point(start));
+                let whole = grid.filter(|grid| start > clock.start() || grid.has_point(start));
                 let seconds = whole.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
                 let (holds_inputs, tracks, requests) = (grid.is_some(), &mut progress.tracks, &mut self.requests);
                 let mut step =
@@ -99,10 +107,11 @@ impl Runner {
             }
             Ok(())
         });
-        self.failure = outcome.err().map(|cause| view.agent.blame(cause, progress.reached));
         self.stale = true;
-        self.work.time +=
-            stopwatch.zip(began).map(|(stopwatch, began)| stopwatch().saturating_sub(began)).unwrap_or_default();
+        if let Some((stopwatch, began)) = stopwatch.zip(began) {
+            self.work.time += stopwatch().saturating_sub(began);
+        }
+        outcome.map_err(|cause| agent.blame(cause, progress.reached))
     }
 }
 
@@ -115,16 +124,17 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn actuators(&self) -> impl Iterator<Item = (usize, &'a Actuator)> + use<'a> {
-        let plan = self.reader.cx.plan;
-        self.agent.actuators().map(move |id| &plan.stewards[id].actuator).enumerate()
+    fn at(&self, positions: &'a [usize]) -> impl Iterator<Item = (usize, &'a Actuator)> + use<'a> {
+        let (plan, agent) = (self.reader.cx.plan, self.agent);
+        positions.iter().map(move |&position| (position, &plan.stewards[agent.actuator(position)].actuator))
     }
 
     /// Where the next step ends, for an agent with no grid.
+    #[inline]
     fn next_cut(&self, progress: &Progress) -> Time {
         let (Reader { cx, board, .. }, start) = (&self.reader, progress.reached);
         let ends_on = |order| self.agent.abilities.pace == Pace::Variable || order == Order::JUMP;
-        let cuts = self.actuators().filter(|(_, actuator)| actuator.is_loaded()).filter_map(|(position, actuator)| {
+        let cuts = self.at(&self.agent.positions.restless).filter_map(|(position, actuator)| {
             let id = self.agent.actuator(position);
             match cx.plan.stewards[id].settings.deliver {
                 _ if actuator.events => progress.tracks[position].events.next_after(start),
@@ -138,22 +148,27 @@ impl<'a> View<'a> {
     }
 
     /// Delivers the events that are due, settles, and passes the inputs' marks on to the outputs.
+    #[inline(always)]
     fn begin(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
-        let (cx, caches) = (self.reader.cx, &self.reader.board.caches);
-        let mark_of = |input: ActuatorId| caches[input].write_marks.at(time);
-        let mut sharpest = Order::SMOOTH;
-        for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_loaded()) {
-            sharpest = sharpest.min(mark_of(self.agent.actuator(position)));
-            if actuator.events {
-                let due = std::iter::from_fn(|| tracks[position].events.pop_by(time));
-                body.field(position).receive(&mut due.inspect(|_| sharpest = Order::JUMP));
-            }
+        let (board, positions) = (self.reader.board, &self.agent.positions);
+        let mut has_events = false;
+        for (position, _) in self.at(&positions.restless).filter(|(_, actuator)| actuator.events) {
+            let due = std::iter::from_fn(|| tracks[position].events.pop_by(time));
+            body.field(position).receive(&mut due.inspect(|_| has_events = true));
         }
         self.settle(body, tracks, time)?;
-        for (position, _) in self
-            .actuators()
-            .filter(|(_, actuator)| sharpest < Order::SMOOTH && actuator.continuous && actuator.is_tracked())
-        {
+        if positions.tracked.is_empty() {
+            return Ok(());
+        }
+        let cx = self.reader.cx;
+        let mark_of = |input: ActuatorId| match cx.plan.stewards[input].held {
+            Some(_) if time == cx.interval.start() => board.ledgers[input].mark,
+            _ => board.caches[input].write_marks.at(time),
+        };
+        let marks =
+            positions.held.iter().chain(&positions.restless).map(|&position| mark_of(self.agent.actuator(position)));
+        let sharpest = if has_events { Order::JUMP } else { marks.min().unwrap_or_default() };
+        for (position, _) in self.at(&positions.tracked).filter(|(_, it)| sharpest < Order::SMOOTH && it.continuous) {
             // A jump at the cycle's start was noted when that was settled.
             let followed =
                 cx.plan.followed(self.agent.actuator(position)).filter(|_| time > cx.interval.start()).map(mark_of);
@@ -163,8 +178,13 @@ impl<'a> View<'a> {
     }
 
     /// Loads the inputs, and takes the outputs that change with them.
+    #[inline(always)]
     fn settle(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
-        for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_loaded() && !actuator.events) {
+        for &position in &self.agent.positions.held {
+            let ledger = &self.reader.board.ledgers[self.agent.actuator(position)];
+            body.load(position, ledger.committed.decided.get(), ledger.written);
+        }
+        for (position, actuator) in self.at(&self.agent.positions.restless).filter(|(_, actuator)| !actuator.events) {
             let (id, field, reader) = (self.agent.actuator(position), body.field(position), &mut self.reader);
             if let Some(proxy) = field.claims() {
                 let heard = reader.hear(id, Moment::at(time)).map_err(Error::passed_on)?;
@@ -178,9 +198,10 @@ impl<'a> View<'a> {
                 tracks[position].latest = value;
             }
         }
-        body.call(Hook::Settle, time)?;
-        let mut following =
-            self.actuators().filter(|(_, actuator)| !actuator.follows.is_empty() && actuator.is_tracked());
+        if self.agent.abilities.has(Hook::Settle) {
+            body.call(Hook::Settle, time)?;
+        }
+        let mut following = self.at(&self.agent.positions.tracked).filter(|(_, actuator)| !actuator.follows.is_empty());
         following.try_for_each(|(position, actuator)| {
             take_output(body, position, actuator, &mut tracks[position], (!actuator.follows_smoothly()).then_some(time))
         })
@@ -194,7 +215,7 @@ impl<'a> View<'a> {
         step: Interval,
         cut: bool,
     ) -> Result<(), AgentError> {
-        for (position, actuator) in self.actuators().filter(|(_, actuator)| actuator.is_tracked()) {
+        for (position, actuator) in self.at(&self.agent.positions.tracked) {
             let track = &mut tracks[position];
             if actuator.events {
                 take_output(body, position, actuator, track, None)?;

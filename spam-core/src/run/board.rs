@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::hear::decide;
+use crate::cloning::clone_by_field;
 use crate::course::{Event, Marks, Queue, Track, Unrest};
 use crate::error::Error;
 use crate::graph::Op;
@@ -22,18 +23,22 @@ pub(super) struct Board {
     // What each cycle fills afresh.
     pub(super) channels: Vec<Channel>,
     pub(super) caches: Vec<Cache>,
+    /// By held actuator: whether it has not changed at the last settled instant or since, so that settling can pass it over.
+    pub(super) is_calm: Vec<bool>,
     /// Goes up whenever a course may have changed, to tell remembered values from stale ones.
     pub(super) serial: u64,
 }
 
 /// How far an agent has come, and what it has left in its actuators.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Progress {
     /// Only an agent with a fixed step is ever ahead of the simulation.
     pub(super) reached: Time,
     /// By the actuator's position.
     pub(super) tracks: Vec<Track>,
 }
+
+clone_by_field!(Progress { reached, tracks });
 
 /// What a node carries over a cycle's edge.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -124,8 +129,14 @@ impl Board {
             memories: plan.nodes.iter().map(memory).collect(),
             channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
             caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
+            is_calm: vec![false; plan.stewards.len()],
             serial: 0,
         }
+    }
+
+    /// Notes that an outside writer has changed something.
+    pub(super) fn disturb(&mut self, id: ActuatorId) {
+        (self.caches[id].disturbed, self.is_calm[id]) = (true, false);
     }
 
     pub(super) fn forget_memos(&mut self) {
@@ -133,7 +144,7 @@ impl Board {
     }
 
     /// The value at the last settled instant. If that was a conflict, it is resolved now.
-    pub(super) fn committed(&self, cx: Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
+    pub(super) fn committed(&self, cx: &Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
         let verdict = &self.ledgers[id].committed;
         if let Some(value) = verdict.decided.get() {
             return Ok(value);
@@ -162,13 +173,13 @@ impl Board {
     }
 
     /// The channel that feeds a sink, unless the sink is closed and its feeder may not have fired.
-    pub(super) fn feed(&self, cx: Context<'_>, sink: NodeId) -> Option<&Channel> {
+    pub(super) fn feed(&self, cx: &Context<'_>, sink: NodeId) -> Option<&Channel> {
         let sink = &cx.plan.nodes[sink];
         sink.windows.meet(cx.interval).then(|| &self.channels[sink.inputs[0]])
     }
 
     /// Hands a sink's events to the steward of the input that it writes.
-    pub(super) fn post_events(&mut self, cx: Context<'_>, sink: NodeId) {
+    pub(super) fn post_events(&mut self, cx: &Context<'_>, sink: NodeId) {
         let node = &cx.plan.nodes[sink];
         let (Some(id), true) = (node.actuator, node.windows.meet(cx.interval)) else { return };
         let events = std::mem::take(&mut self.channels[node.inputs[0]].events);

@@ -12,7 +12,7 @@ use crate::value::Value;
 
 impl Evaluator {
     /// Saves what the settled instant needs from the cycle's channels.
-    pub(super) fn close(&mut self, cx: Context<'_>, schedule: &Schedule) -> Result<(), Error> {
+    pub(super) fn close(&mut self, cx: &Context<'_>, schedule: &Schedule) -> Result<(), Error> {
         self.samples.clear();
         for &sink in &schedule.stragglers {
             let node = &cx.plan.nodes[sink];
@@ -42,7 +42,7 @@ impl Evaluator {
         }
         // One may read through another, so no sample is replaced until all are taken.
         self.samples.drain(..).for_each(|(node, sample)| self.board.past_mut(node).0 = sample);
-        for &id in &cx.subset.scope().actuators {
+        for &id in &schedule.closers {
             let steward = &cx.plan.stewards[id];
             if let Some(estimate) = self.board.caches[id].estimate.take().filter(|_| steward.lags) {
                 self.board.ledgers[id].previous = Some(estimate);
@@ -67,9 +67,10 @@ impl Evaluator {
     /// Shows a settled instant to displays and recorders, but only after all that can fail is done.
     ///
     /// An effect that fails cannot undo the others. So all run, the cycle stands, and that failure is returned as a value.
-    pub(super) fn commit(&mut self, cx: Context<'_>) -> Result<Option<Error>, Error> {
+    pub(super) fn commit(&mut self, cx: &Context<'_>) -> Result<Option<Error>, Error> {
         let (plan, now) = (cx.plan, cx.now());
-        let stateless = cx.subset.scope().agents.iter().copied().filter(|&id| !plan.agents[id].advances());
+        let committers = &cx.subset.scope().committers;
+        let stateless = committers.iter().copied().filter(|&id| !plan.agents[id].advances());
         let inputs = |agent: AgentId| {
             let actuators = plan.agents[agent].actuators().enumerate();
             actuators.filter(|&(_, id)| plan.stewards[id].actuator.is_loaded())
@@ -84,7 +85,7 @@ impl Evaluator {
             self.board.committed(cx, id)?;
         }
         let mut failure = None;
-        for &agent in &cx.subset.scope().agents {
+        for &agent in committers {
             let (body, board) = (&mut *self.runners[agent].body, &mut self.board);
             let is_stateless = !plan.agents[agent].advances();
             let shown = guarded(|| {

@@ -25,7 +25,7 @@ struct Waiting {
 }
 
 impl Evaluator {
-    pub(super) fn fire_feedback(&mut self, cx: Context<'_>, feedback: &Feedback) -> Result<(), Error> {
+    pub(super) fn fire_feedback(&mut self, cx: &Context<'_>, feedback: &Feedback) -> Result<(), Error> {
         if self.queues.0.len() < feedback.members.len() {
             self.queues.0.resize_with(feedback.members.len(), Waiting::default);
         }
@@ -43,7 +43,7 @@ impl Evaluator {
 }
 
 struct Circle<'a> {
-    cx: Context<'a>,
+    cx: &'a Context<'a>,
     feedback: &'a Feedback,
     board: &'a mut Board,
     waiting: &'a mut [Waiting],

@@ -11,7 +11,7 @@ use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
 impl Evaluator {
-    pub(super) fn fire(&mut self, cx: Context<'_>, schedule: &Schedule, id: NodeId) -> Result<(), Error> {
+    pub(super) fn fire(&mut self, cx: &Context<'_>, schedule: &Schedule, id: NodeId) -> Result<(), Error> {
         let node = &cx.plan.nodes[id];
         if let Some(group) = node.feedback {
             return self.fire_feedback(cx, &cx.plan.feedbacks[group]);
@@ -226,7 +226,7 @@ fn next_uppermost<'a>(channels: &'a [Channel], inputs: &[NodeId], time: Time) ->
 }
 
 /// Marks a jump wherever a channel opens, closes, or holds a new value. At the cycle's start, settling has seen to that.
-pub(super) fn mark_edges(channel: &mut Channel, every_edge: bool, cx: Context<'_>) {
+pub(super) fn mark_edges(channel: &mut Channel, every_edge: bool, cx: &Context<'_>) {
     let smooth = |a: &Token, b: &Token| !every_edge && a.interval.end() == b.interval.start() && a.value == b.value;
     let edges =
         channel.tokens.chunk_by(smooth).flat_map(|run| [run[0].interval.start(), run[run.len() - 1].interval.end()]);

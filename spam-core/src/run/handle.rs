@@ -65,9 +65,12 @@ impl Simulation {
     pub fn read<T: Data>(&mut self, handle: Handle<T>) -> Result<T, Error> {
         self.steward(handle)?;
         self.settle()?;
-        let instant = Interval::new(self.time, self.time);
-        let value = self.evaluate(instant, |evaluator, cx| Ok(evaluator.board.committed(cx, handle.id)?.get()))?;
-        let steward = self.steward(handle)?;
+        if self.evaluator.board.ledgers[handle.id].committed.decided.get().is_none() {
+            let instant = Interval::new(self.time, self.time);
+            self.evaluate(instant, |evaluator, cx| evaluator.board.committed(cx, handle.id).map(drop))?;
+        }
+        let (steward, ledger) = (&self.plan().stewards[handle.id], &self.evaluator.board.ledgers[handle.id]);
+        let value = ledger.committed.decided.get().and_then(Value::get);
         value.ok_or_else(|| other_type::<T>(&steward.name, &steward.actuator.ty))
     }
 
@@ -102,7 +105,9 @@ impl Simulation {
         };
         self.admit(handle, &value, fault)?;
         let board = &mut self.evaluator.board;
-        board.caches[handle.id].disturbed |= board.ledgers[handle.id].write(writer, value, self.time);
+        if board.ledgers[handle.id].write(writer, value, self.time) {
+            board.disturb(handle.id);
+        }
         self.disturb();
         Ok(())
     }
@@ -113,7 +118,7 @@ impl Simulation {
         self.check_in_step(Vertex::Written(handle.id), &self.steward(handle)?.name)?;
         self.settle()?;
         if self.evaluator.board.ledgers[handle.id].release(writer).is_some() {
-            self.evaluator.board.caches[handle.id].disturbed = true;
+            self.evaluator.board.disturb(handle.id);
             self.disturb();
         }
         Ok(())

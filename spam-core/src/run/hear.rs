@@ -42,7 +42,7 @@ impl Heard {
 }
 
 pub(super) fn hear(
-    cx: Context<'_>,
+    cx: &Context<'_>,
     id: ActuatorId,
     ledger: &Ledger,
     witness: &mut impl Witness,
@@ -86,7 +86,7 @@ pub(super) fn hear(
 }
 
 /// Runs the resolver on claims that were heard.
-pub(super) fn decide(cx: Context<'_>, id: ActuatorId, claims: &[Claim], time: Time) -> Result<Value, Error> {
+pub(super) fn decide(cx: &Context<'_>, id: ActuatorId, claims: &[Claim], time: Time) -> Result<Value, Error> {
     let steward = &cx.plan.stewards[id];
     let resolve = steward.settings.resolve.as_ref().expect("only a steward with a resolver hears claims");
     let decided = resolve.decide(&Conflict { actuator: &steward.name, time, claims }, cx.answers);
@@ -95,7 +95,7 @@ pub(super) fn decide(cx: Context<'_>, id: ActuatorId, claims: &[Claim], time: Ti
 
 /// Hands what was heard to a proxy. A resolver that the outer graph has set goes first.
 pub(super) fn forward(
-    cx: Context<'_>,
+    cx: &Context<'_>,
     (id, ledger): (ActuatorId, &Ledger),
     heard: Heard,
     (stack, time): (&mut Vec<Claim>, Time),

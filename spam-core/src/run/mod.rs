@@ -85,7 +85,7 @@ impl Evaluator {
             threads: None,
             stopwatch: None,
             tally: statistics::Tally::default(),
-            scratch: Scratch::default(),
+            scratch: Scratch::new(plan),
             queues: feedback::Queues::default(),
             kept: Vec::new(),
             samples: Vec::new(),
@@ -104,12 +104,12 @@ impl Evaluator {
     ///
     /// The order of 1 to 4, and which reads are forecast, follow from the graph. So they are
     /// compiled into a [`Schedule`], and nothing waits here.
-    fn cycle(&mut self, cx: Context<'_>) -> Result<(), Error> {
+    fn cycle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let mut rest = cx.interval;
         while !rest.is_empty() {
             let interval = cx.subset.first_part(rest);
             let (cx, schedule) = (
-                Context { interval, part: interval, follows_commit: rest == cx.interval, ..cx },
+                &Context { interval, part: interval, follows_commit: rest == cx.interval, ..*cx },
                 cx.subset.schedule(interval),
             );
             with_stack_for(schedule, || {
@@ -121,7 +121,7 @@ impl Evaluator {
         Ok(())
     }
 
-    fn run_tasks(&mut self, cx: Context<'_>, schedule: &Schedule, tasks: &[Task]) -> Result<(), Error> {
+    fn run_tasks(&mut self, cx: &Context<'_>, schedule: &Schedule, tasks: &[Task]) -> Result<(), Error> {
         self.board.forget_memos();
         tasks.iter().try_for_each(|task| match task {
             Task::Fire(node) => self.fire(cx, schedule, *node),
@@ -132,7 +132,7 @@ impl Evaluator {
         })
     }
 
-    fn reader<'a>(&'a mut self, cx: Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {
+    fn reader<'a>(&'a mut self, cx: &'a Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {
         read::Reader::new(cx, schedule, &self.board, &mut self.scratch)
     }
 }

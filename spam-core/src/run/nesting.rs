@@ -28,7 +28,7 @@ impl Simulation {
             return Err(Error::refusal(format_args!("`{}` takes type {}", steward.name, steward.actuator.ty)));
         }
         if self.evaluator.board.ledgers[handle.id].forward(claims) {
-            self.evaluator.board.caches[handle.id].disturbed = true;
+            self.evaluator.board.disturb(handle.id);
             self.disturb();
         }
         Ok(())

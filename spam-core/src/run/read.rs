@@ -7,14 +7,13 @@ use crate::agent::{Delivery, Origin};
 use crate::course::{Event, Marks, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, NodeId, Schedule, Steward, Tap};
+use crate::plan::{ActuatorId, NodeId, Plan, Schedule, Steward, Tap};
 use crate::steward::{Claim, Deliver};
 use crate::time::{Moment, Time};
 use crate::transformer::{Call, Transformer, sound};
 use crate::value::Value;
 
 /// One thread's working space.
-#[derive(Default)]
 pub(super) struct Scratch {
     pub(super) values: Vec<Value>,
     pub(super) claims: Vec<Claim>,
@@ -23,8 +22,15 @@ pub(super) struct Scratch {
     memos: Vec<Option<(u64, Moment, Option<Value>)>>,
 }
 
+impl Scratch {
+    pub(super) fn new(plan: &Plan) -> Self {
+        let (values, claims, marks, spare_track) = Default::default();
+        Self { values, claims, marks, spare_track, memos: vec![None; plan.memos] }
+    }
+}
+
 pub(super) struct Reader<'a> {
-    pub(super) cx: Context<'a>,
+    pub(super) cx: &'a Context<'a>,
     pub(super) schedule: &'a Schedule,
     pub(super) board: &'a Board,
     pub(super) scratch: &'a mut Scratch,
@@ -33,10 +39,10 @@ pub(super) struct Reader<'a> {
 type Pulled = Result<Option<Value>, Error>;
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(cx: Context<'a>, schedule: &'a Schedule, board: &'a Board, scratch: &'a mut Scratch) -> Self {
+    #[inline]
+    pub(super) fn new(cx: &'a Context<'a>, schedule: &'a Schedule, board: &'a Board, scratch: &'a mut Scratch) -> Self {
         scratch.values.clear();
         scratch.claims.clear();
-        scratch.memos.resize(cx.plan.memos, None);
         Self { cx, schedule, board, scratch }
     }
 
@@ -106,7 +112,7 @@ impl<'a> Reader<'a> {
     /// What readers of an actuator see.
     pub(super) fn actuator(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
         let steward = &self.cx.plan.stewards[id];
-        if steward.shows_committed() {
+        if steward.shows_committed() || steward.held.is_some() {
             return self.board.committed(self.cx, id).cloned();
         }
         self.written(id, moment)?.map_or_else(|| self.unwritten(id, moment), Ok)
@@ -116,7 +122,7 @@ impl<'a> Reader<'a> {
     pub(super) fn deliver(&mut self, id: ActuatorId, moment: Moment) -> Result<Delivery, Error> {
         let steward = &self.cx.plan.stewards[id];
         let is_state = steward.actuator.is_tracked();
-        if steward.actuator.delayed {
+        if steward.actuator.delayed || steward.held.is_some() {
             let written = self.board.ledgers[id].written;
             let value = (written || !is_state).then(|| self.board.committed(self.cx, id).cloned()).transpose()?;
             return Ok(Delivery { value, written });

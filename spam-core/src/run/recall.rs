@@ -146,7 +146,7 @@ impl Reader<'_> {
 
 impl Evaluator {
     /// Keeps what a recalling node will need of `cx.part`, unless it has that already.
-    pub(super) fn record(&mut self, cx: Context<'_>, schedule: &Schedule, id: NodeId) -> Result<(), Error> {
+    pub(super) fn record(&mut self, cx: &Context<'_>, schedule: &Schedule, id: NodeId) -> Result<(), Error> {
         let (node, clock) = (&cx.plan.nodes[id], &cx.plan.clock);
         if node.delay() == Time::ZERO {
             let sample = self.reader(cx, schedule).recall(id, Moment::before(cx.now()))?;
@@ -183,7 +183,7 @@ impl Evaluator {
     /// A recalling node at the settled instant, where its actuator has the value `present`.
     pub(super) fn recall_settled(
         &mut self,
-        cx: Context<'_>,
+        cx: &Context<'_>,
         id: NodeId,
         present: Value,
         lags: bool,

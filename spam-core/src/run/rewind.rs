@@ -18,7 +18,7 @@ impl Solver<'_> {
     pub(super) fn capture(&mut self) -> Result<Start, Error> {
         let (cx, board, runners) = (self.cx, &self.evaluator.board, &mut self.evaluator.runners);
         let members = self.tangle.members.iter().map(|&id| {
-            let (state, progress) = (on_agent(cx, id, || runners[id].body.capture())?, &board.progress[id]);
+            let (state, progress) = (on_agent(cx, id, || runners[id].body.capture(None))?, &board.progress[id]);
             Ok((
                 state,
                 progress.reached,

@@ -10,7 +10,7 @@ use crate::agent::{Hook, Origin};
 use crate::course::{Order, Unrest, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, AgentId, Knot, Move, NodeId, NodePlan, Settling, Vertex};
+use crate::plan::{ActuatorId, AgentId, Hold, Knot, Move, NodeId, NodePlan, Settling, Vertex};
 use crate::steward::{Claim, Sample};
 use crate::time::{Moment, Time};
 use crate::transformer::Call;
@@ -25,25 +25,23 @@ pub(super) struct Instant {
 
 impl Evaluator {
     /// Settling one instant twice changes nothing, unless something was written in between.
-    pub(super) fn settle(&mut self, cx: Context<'_>) -> Result<(), Error> {
-        let (scope, settling) = (cx.subset.scope(), cx.subset.settling(cx.now()));
-        for &agent in &scope.agents {
-            self.take_touches(cx, agent)?;
-        }
+    pub(super) fn settle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let settling = cx.subset.settling(cx.now());
+        settling.agents.iter().try_for_each(|&agent| self.take_touches(cx, agent))?;
+        settling.held.iter().try_for_each(|hold| self.hold(cx, hold))?;
         for step in &settling.order {
             match step {
                 Move::Take(vertex) => self.take(cx, settling, *vertex)?,
                 Move::Solve(knot) => self.untie(cx, settling, knot)?,
             }
         }
-        for &agent in &scope.agents {
+        for &agent in &settling.agents {
             self.refresh(cx, agent)?;
-            self.board.progress[agent].tracks.iter_mut().for_each(|track| track.retire(cx.now()));
+            let tracks = &mut self.board.progress[agent].tracks;
+            cx.plan.agents[agent].positions.tracked.iter().for_each(|&position| tracks[position].retire(cx.now()));
         }
-        for &id in &scope.actuators {
-            let (ledger, cache) = (&mut self.board.ledgers[id], &mut self.board.caches[id]);
-            ledger.mark = if cx.interval.is_empty() { ledger.mark.min(cache.unrest.now) } else { cache.unrest.now };
-            cache.disturbed = false;
+        for &id in &settling.actuators {
+            self.board.take_mark(cx, id);
             if cx.plan.stewards[id].history == 0 {
                 continue;
             }
@@ -57,7 +55,27 @@ impl Evaluator {
         Ok(())
     }
 
-    fn take(&mut self, cx: Context<'_>, settling: &Settling, vertex: Vertex) -> Result<(), Error> {
+    /// Settles a held actuator. Unless it has changed, that only concerns an agent that looks at its fields between steps.
+    fn hold(&mut self, cx: &Context<'_>, &Hold { id, from, is_looked_at }: &Hold) -> Result<(), Error> {
+        let board = &mut self.board;
+        if board.is_calm[id] && from.is_none_or(|from| board.is_calm[from]) && !is_looked_at {
+            return Ok(());
+        }
+        let (steward, copied) = (&cx.plan.stewards[id], from.map(|from| board.caches[from].unrest).unwrap_or_default());
+        let value = board.ledgers[id].outside_value().map(Ok).or(from.map(|from| board.committed(cx, from)));
+        let (value, ledger) = (value.transpose()?.cloned(), &mut board.ledgers[id]);
+        let (written, mut unrest) = (value.is_some(), copied.and(Unrest::jump_if(board.caches[id].disturbed)));
+        unrest.jumped |= std::mem::replace(&mut ledger.written, written) != written;
+        if let Some(value) = value.or_else(|| steward.resets().then(|| steward.actuator.initial.clone())) {
+            ledger.committed.set(value);
+        }
+        board.caches[id].unrest = unrest;
+        board.take_mark(cx, id);
+        board.is_calm[id] = !unrest.jumped && board.ledgers[id].mark == Order::SMOOTH;
+        self.load_settled(cx, id)
+    }
+
+    fn take(&mut self, cx: &Context<'_>, settling: &Settling, vertex: Vertex) -> Result<(), Error> {
         match vertex {
             Vertex::Node(id) => self.instants[id] = self.flow(cx, id, settling.cut[id])?,
             Vertex::Written(id) => self.take_writes(cx, id)?,
@@ -68,7 +86,7 @@ impl Evaluator {
     }
 
     /// Solves algebraic loops. Their sources read previous values, so those are moved until the outcome is the same.
-    fn untie(&mut self, cx: Context<'_>, settling: &Settling, knot: &Knot) -> Result<(), Error> {
+    fn untie(&mut self, cx: &Context<'_>, settling: &Settling, knot: &Knot) -> Result<(), Error> {
         let tolerance = cx.plan.policy.tolerance().expect("only such a policy makes knots");
         let mut values = knot.unknowns.iter().filter_map(|&id| self.board.ledgers[id].previous.clone()).collect();
         let nominals: Vec<_> = knot.unknowns.iter().map(|&id| cx.plan.stewards[id].actuator.nominal()).collect();
@@ -91,7 +109,7 @@ impl Evaluator {
     }
 
     /// Reads the outputs of an agent that has just started, or that the application has borrowed.
-    fn take_touches(&mut self, cx: Context<'_>, agent: AgentId) -> Result<(), Error> {
+    fn take_touches(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
         if !std::mem::take(&mut self.runners[agent].touched) {
             return Ok(());
         }
@@ -101,7 +119,7 @@ impl Evaluator {
         outputs.try_for_each(|id| self.take_field(cx, id))
     }
 
-    fn flow(&mut self, cx: Context<'_>, id: NodeId, lags: bool) -> Result<Instant, Error> {
+    fn flow(&mut self, cx: &Context<'_>, id: NodeId, lags: bool) -> Result<Instant, Error> {
         let (node, now) = (&cx.plan.nodes[id], cx.now());
         if !node.windows.is_open(now) {
             return Ok(Instant { value: None, unrest: edges(cx, node) });
@@ -165,7 +183,7 @@ impl Evaluator {
     }
 
     /// Hears an actuator's writers, and hands the result to its agent.
-    fn take_writes(&mut self, cx: Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    fn take_writes(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let mut witness =
             Settled { cx, board: &self.board, instants: &self.instants, claims: &mut self.scratch.claims };
@@ -191,6 +209,11 @@ impl Evaluator {
         if !written && steward.resets() && matches!(steward.actuator.origin, Origin::Steward) {
             ledger.committed.set(steward.actuator.initial.clone());
         }
+        self.load_settled(cx, id)
+    }
+
+    fn load_settled(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+        let (steward, written) = (&cx.plan.stewards[id], self.board.ledgers[id].written);
         let Some((agent, position)) = steward.owner.filter(|&(agent, _)| self.is_here(cx, agent)) else {
             return Ok(());
         };
@@ -202,7 +225,7 @@ impl Evaluator {
         let runner = &mut self.runners[agent];
         runner.stale = true;
         on_agent(cx, agent, || {
-            runner.body.field(position).load(value, written);
+            runner.body.load(position, value, written);
             Ok(())
         })?;
         if let Some(value) = value.filter(|_| is_state).cloned() {
@@ -212,7 +235,7 @@ impl Evaluator {
     }
 
     /// Gives an actuator that nobody writes the value that its agent has for it.
-    fn take_own(&mut self, cx: Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    fn take_own(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let (Some((agent, _)), false) = (steward.owner, self.board.ledgers[id].written) else { return Ok(()) };
         let mut unrest =
@@ -244,19 +267,20 @@ impl Evaluator {
     }
 
     /// Whether an agent's state is that of this instant. One with a fixed step may be ahead.
-    fn is_here(&self, cx: Context<'_>, agent: AgentId) -> bool {
+    fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
         cx.plan.agents[agent].advances() && self.board.progress[agent].reached == cx.now()
     }
 
     /// Has an agent compute what follows its inputs.
-    fn refresh(&mut self, cx: Context<'_>, agent: AgentId) -> Result<(), Error> {
-        if self.is_here(cx, agent) && std::mem::take(&mut self.runners[agent].stale) {
+    fn refresh(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
+        let settles = cx.plan.agents[agent].abilities.has(Hook::Settle);
+        if settles && self.is_here(cx, agent) && std::mem::take(&mut self.runners[agent].stale) {
             on_agent(cx, agent, || self.runners[agent].body.call(Hook::Settle, cx.now()))?;
         }
         Ok(())
     }
 
-    fn take_field(&mut self, cx: Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    fn take_field(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let steward = &cx.plan.stewards[id];
         let Some((agent, position)) = steward.owner else { return Ok(()) };
         let (body, track) = (&mut *self.runners[agent].body, self.board.track_mut(steward));
@@ -265,9 +289,18 @@ impl Evaluator {
     }
 }
 
+impl Board {
+    /// Ends the settling of an actuator.
+    fn take_mark(&mut self, cx: &Context<'_>, id: ActuatorId) {
+        let (ledger, cache) = (&mut self.ledgers[id], &mut self.caches[id]);
+        ledger.mark = if cx.interval.is_empty() { ledger.mark.min(cache.unrest.now) } else { cache.unrest.now };
+        cache.disturbed = false;
+    }
+}
+
 /// Runs an agent's own code at the settled instant.
 pub(super) fn on_agent<T>(
-    cx: Context<'_>,
+    cx: &Context<'_>,
     agent: AgentId,
     call: impl FnOnce() -> Result<T, AgentError>,
 ) -> Result<T, Error> {
@@ -275,7 +308,7 @@ pub(super) fn on_agent<T>(
 }
 
 struct Settled<'a> {
-    cx: Context<'a>,
+    cx: &'a Context<'a>,
     board: &'a Board,
     instants: &'a Vec<Instant>,
     claims: &'a mut Vec<Claim>,
@@ -295,7 +328,7 @@ impl Settled<'_> {
 }
 
 /// The opening and closing of a node's windows.
-fn edges(cx: Context<'_>, node: &NodePlan) -> Unrest {
+fn edges(cx: &Context<'_>, node: &NodePlan) -> Unrest {
     let changes_after = |time| cx.watches && !cx.interval.is_empty() && node.windows.change_between(time, cx.now());
     Unrest {
         jumped: changes_after(cx.interval.start()),

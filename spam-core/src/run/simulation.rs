@@ -203,13 +203,13 @@ impl Simulation {
     pub(super) fn evaluate<T>(
         &mut self,
         interval: Interval,
-        work: impl FnOnce(&mut Evaluator, Context<'_>) -> Result<T, Error>,
+        work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let subset = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset);
         let (answers, has_effects) = (self.answers.as_deref(), self.replay.is_none());
         let outcome = work(
             &mut self.evaluator,
-            Context {
+            &Context {
                 plan: subset.plan(),
                 subset,
                 interval,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Simulation;
 use super::board::{Memory, Progress};
 use super::settle::on_agent;
+use super::{Evaluator, Simulation};
 use crate::agent::{Abilities, Body, Captured};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
@@ -18,6 +18,11 @@ use crate::time::{Interval, Time};
 /// A checkpoint is these bytes, the format's version, an [`Image`] in postcard, and a checksum of all that.
 const MAGIC: &[u8] = b"SPAM";
 const VERSION: u8 = 1;
+
+/// A verb, and whether an agent can do that.
+type Ability = (&'static str, fn(Abilities) -> bool);
+const REWIND: Ability = ("rewind", |abilities| abilities.rewinds);
+const SAVE: Ability = ("save", |abilities| abilities.saves);
 
 /// The state of a simulation, or of a [`Subset`], at one settled instant: the agents, the
 /// stewards' history, open outside writes, and events on their way.
@@ -66,32 +71,39 @@ impl Simulation {
 
     /// A snapshot of a subset. Only its agents need be able to rewind.
     pub fn snapshot_of(&mut self, subset: &Subset) -> Result<Snapshot, Error> {
-        let image = self.image(subset, ("rewind", |abilities| abilities.rewinds), |body| body.capture())?;
+        let image = self.image(subset, REWIND, |body| body.capture(None))?;
         Ok(Snapshot { subset: subset.clone(), image })
     }
 
-    /// Takes a subset's part of a snapshot again, at that snapshot's instant, as after a [replay](Self::replay) has changed it.
+    /// Takes a subset's part of a snapshot again, as after a [replay](Self::replay) has changed it.
+    ///
+    /// If that is all of the snapshot, it may be of another instant. That is a new snapshot in the memory of an old one.
     pub fn retake(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
         self.check_own(&snapshot.subset)?;
-        let (held, scope, old) = (snapshot.subset.scope(), subset.scope(), &mut snapshot.image);
-        if old.time != self.time || !held.includes(scope) {
+        self.check_able(subset, REWIND)?;
+        let (held, scope, image) = (snapshot.subset.scope(), subset.scope(), &mut snapshot.image);
+        if !held.includes(scope) || (image.time != self.time && !scope.includes(held)) {
             return Err(Error::refusal("the snapshot is of another instant, or does not hold all of the subset"));
         }
-        fn replace<I: Copy + Ord, T>(old: &mut [T], new: Vec<T>, wanted: &[I], held: &[I]) {
-            places(wanted, held).zip(new).for_each(|((_, place), new)| old[place] = new);
+        let (Evaluator { board, runners, .. }, time) = (&mut self.evaluator, self.time);
+        for (id, place) in places(&scope.agents, &held.agents) {
+            let old = std::mem::replace(&mut image.states[place], Captured::Bytes(Vec::new()));
+            let state = guarded(|| runners[id].body.capture(Some(old)));
+            image.states[place] = state.map_err(|cause| subset.plan().agents[id].blame(cause, time))?;
+            image.progress[place].clone_from(&board.progress[id]);
         }
-        let new = self.snapshot_of(subset)?.image;
-        replace(&mut old.states, new.states, &scope.agents, &held.agents);
-        replace(&mut old.progress, new.progress, &scope.agents, &held.agents);
-        replace(&mut old.ledgers, new.ledgers, &scope.actuators, &held.actuators);
-        replace(&mut old.memories, new.memories, &scope.nodes, &held.nodes);
+        places(&scope.actuators, &held.actuators).for_each(|(id, at)| image.ledgers[at].clone_from(&board.ledgers[id]));
+        places(&scope.nodes, &held.nodes).for_each(|(id, at)| image.memories[at].clone_from(&board.memories[id]));
+        if std::mem::replace(&mut image.time, time) != time {
+            image.ended = self.ended;
+        }
         Ok(())
     }
 
     /// For each of the [`agents`](Self::agents), a hash of what it saves and of its actuators' values.
     /// Equal states have equal digests on every platform.
     pub fn digests(&mut self) -> Result<Vec<u64>, Error> {
-        let saved = self.image(&self.whole.clone(), ("save", |abilities| abilities.saves), |body| body.save())?.states;
+        let saved = self.image(&self.whole.clone(), SAVE, |body| body.save())?.states;
         self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
             let each = |(agent, mut bytes): (&AgentPlan, Vec<u8>)| {
                 // Only effects change such an agent, and those differ from host to host.
@@ -112,7 +124,7 @@ impl Simulation {
 
     /// A checkpoint of a subset. Only its agents need be able to save.
     pub fn save_of(&mut self, subset: &Subset) -> Result<Vec<u8>, Error> {
-        let image = self.image(subset, ("save", |abilities| abilities.saves), |body| body.save())?;
+        let image = self.image(subset, SAVE, |body| body.save())?;
         let bytes = postcard::to_extend(&image, [MAGIC, &[VERSION]].concat());
         let mut bytes = bytes.map_err(unsaved)?;
         bytes.extend(digest(&bytes).to_le_bytes());
@@ -202,12 +214,8 @@ impl Simulation {
             .ok_or_else(|| Error::refusal("it was made by another simulation; a checkpoint can move between them"))
     }
 
-    fn image<S>(
-        &mut self,
-        subset: &Subset,
-        (verb, is_able): (&str, fn(Abilities) -> bool),
-        take: impl Fn(&mut dyn Body) -> Result<S, AgentError>,
-    ) -> Result<Image<S>, Error> {
+    /// Settles, if the subset's state can be taken now.
+    fn check_able(&mut self, subset: &Subset, (verb, is_able): Ability) -> Result<(), Error> {
         self.check_own(subset)?;
         let (plan, scope) = (subset.plan(), subset.scope());
         let unable = scope.agents.iter().map(|&id| &plan.agents[id]).filter(|agent| !is_able(agent.abilities));
@@ -220,7 +228,17 @@ impl Simulation {
         if self.replay.as_ref().is_some_and(|(running, _)| !running.scope().includes(scope)) {
             return Err(Error::refusal("a replay has not caught up yet, so the agents are at different times"));
         }
-        self.settle()?;
+        self.settle()
+    }
+
+    fn image<S>(
+        &mut self,
+        subset: &Subset,
+        ability: Ability,
+        take: impl Fn(&mut dyn Body) -> Result<S, AgentError>,
+    ) -> Result<Image<S>, Error> {
+        self.check_able(subset, ability)?;
+        let (plan, scope) = (subset.plan(), subset.scope());
         let (board, runners, time) = (&self.evaluator.board, &mut self.evaluator.runners, self.time);
         let state = |&id: &AgentId| {
             guarded(|| take(&mut *runners[id].body)).map_err(|cause| plan.agents[id].blame(cause, time))
@@ -254,7 +272,7 @@ impl Simulation {
                 board.ledgers[id].clone_from(&image.ledgers[place]);
                 board.caches[id].events.clear();
                 board.caches[id].passed.clear();
-                board.caches[id].disturbed = false;
+                (board.caches[id].disturbed, board.is_calm[id]) = (false, false);
             }
             places(&scope.nodes, &held.nodes)
                 .for_each(|(id, place)| board.memories[id].clone_from(&image.memories[place]));
@@ -269,7 +287,8 @@ fn unsaved(cause: postcard::Error) -> Error {
 
 /// Each of the `wanted` ids that is `held`, with its place there.
 fn places<T: Copy + Ord>(wanted: &[T], held: &[T]) -> impl Iterator<Item = (T, usize)> {
-    wanted.iter().filter_map(|id| Some((*id, held.binary_search(id).ok()?)))
+    let place = |guess, id| if held.get(guess) == Some(id) { Some(guess) } else { held.binary_search(id).ok() };
+    wanted.iter().enumerate().filter_map(move |(guess, id)| Some((*id, place(guess, id)?)))
 }
 
 impl<S> Image<S> {

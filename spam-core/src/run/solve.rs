@@ -30,7 +30,7 @@ const MISS: f64 = 100.0;
 /// One tangle in one cycle.
 pub(super) struct Solver<'a> {
     pub(super) evaluator: &'a mut Evaluator,
-    pub(super) cx: Context<'a>,
+    pub(super) cx: &'a Context<'a>,
     pub(super) schedule: &'a Schedule,
     pub(super) tangle: &'a Tangle,
     pub(super) tolerance: f64,
@@ -50,7 +50,7 @@ pub(super) struct Taken {
 }
 
 impl Evaluator {
-    pub(super) fn solve(&mut self, cx: Context<'_>, schedule: &Schedule, tangle: &Tangle) -> Result<(), Error> {
+    pub(super) fn solve(&mut self, cx: &Context<'_>, schedule: &Schedule, tangle: &Tangle) -> Result<(), Error> {
         for guess in &tangle.guesses {
             let committed = self.board.committed(cx, guess.actuator)?.clone();
             self.board.guess_mut(guess.actuator).restart(committed);
@@ -60,13 +60,13 @@ impl Evaluator {
         let stride = seat.map(|seat| self.board.ledgers[seat].stride).unwrap_or_default();
         let memories = tangle.eager.iter().map(|&node| self.board.memories[node].clone()).collect();
         let tolerance = cx.plan.policy.tolerance().expect("only such a policy makes tangles");
-        let cx = Context { is_solving: true, ..cx };
+        let (outer, cx) = (cx, &Context { is_solving: true, ..*cx });
         let mut solver = Solver { evaluator: self, cx, schedule, tangle, tolerance, stride, newton: None, memories };
         let outcome = solver.run();
         tangle.guesses.iter().for_each(|guess| solver.evaluator.board.caches[guess.actuator].is_being_guessed = false);
         outcome?;
         // What lies downstream reads the members' own courses, over the whole cycle.
-        solver.cx.is_solving = false;
+        solver.cx = outer;
         solver.prepare(cx.interval)?;
         let stride = solver.stride;
         seat.into_iter().for_each(|seat| self.board.ledgers[seat].stride = stride);
@@ -90,7 +90,7 @@ impl Solver<'_> {
                 self.prepare(part)?;
             }
             for &node in &self.tangle.behind {
-                self.evaluator.record(Context { part, ..self.cx }, self.schedule, node)?;
+                self.evaluator.record(&Context { part, ..*self.cx }, self.schedule, node)?;
             }
             let is_tiny = part.seconds().max(if self.tangle.is_checked() { self.stride.size } else { 0.0 })
                 < self.first_size() / 10.0;
@@ -123,7 +123,7 @@ impl Solver<'_> {
         for (&node, memory) in self.tangle.eager.iter().zip(&self.memories) {
             self.evaluator.board.memories[node].clone_from(memory);
         }
-        self.evaluator.run_tasks(Context { part, ..self.cx }, self.schedule, &self.tangle.tasks)
+        self.evaluator.run_tasks(&Context { part, ..*self.cx }, self.schedule, &self.tangle.tasks)
     }
 
     /// Takes the members through `part`, on the guesses as they are now.
@@ -132,7 +132,7 @@ impl Solver<'_> {
             self.prepare(part)?;
         }
         self.evaluator.board.forget_memos();
-        self.evaluator.advance(Context { part, ..self.cx }, self.schedule, &self.tangle.members)?;
+        self.evaluator.advance(&Context { part, ..*self.cx }, self.schedule, &self.tangle.members)?;
         self.evaluator.board.forget_memos();
         Ok(())
     }
@@ -191,7 +191,7 @@ impl Solver<'_> {
             self.prepare(part)?;
         }
         self.evaluator.board.forget_memos();
-        self.evaluator.advance(Context { part, ..self.cx }, self.schedule, &self.tangle.following)?;
+        self.evaluator.advance(&Context { part, ..*self.cx }, self.schedule, &self.tangle.following)?;
         self.evaluator.board.forget_memos();
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::time::{Moment, Time};
 
 impl Evaluator {
     /// The writes stay in their channels, unresolved. Only their marks and gaps are gathered.
-    pub(super) fn cache(&mut self, cx: Context<'_>, schedule: &Schedule, id: ActuatorId) -> Result<(), Error> {
+    pub(super) fn cache(&mut self, cx: &Context<'_>, schedule: &Schedule, id: ActuatorId) -> Result<(), Error> {
         let steward = &cx.plan.stewards[id];
         if steward.actuator.events {
             let in_time = steward.writers.iter().filter(|&&sink| schedule.taps[sink] == Tap::Direct);
@@ -60,7 +60,7 @@ impl Evaluator {
         Ok(())
     }
 
-    pub(super) fn publish(&mut self, cx: Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    pub(super) fn publish(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, board) = (&cx.plan.stewards[id], &mut self.board);
         if steward.actuator.events {
             if steward.actuator.is_tracked() {

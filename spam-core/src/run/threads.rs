@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::advance::Runner;
 use super::read::Scratch;
 use crate::error::Error;
-use crate::plan::{AgentId, Schedule};
+use crate::plan::{AgentId, Plan, Schedule};
 
 /// A stage that takes less than this on one thread gains nothing from more.
 const WORTH_SHARING: Duration = Duration::from_micros(250);
@@ -61,15 +61,17 @@ impl Threads {
         Ok(Self { pool, stopwatch, scratches: Mutex::default(), stages: vec![Stage::default(); agents] })
     }
 
-    /// Runs a stage `in_turn`, or `each` of its agents on the pool. Timing picks one; the result is the same.
+    /// Runs `each` of a stage's agents in turn, or on the pool. Timing picks one; the result is the same.
     pub(super) fn run(
         &mut self,
+        plan: &Plan,
         agents: &[AgentId],
         runners: &mut Vec<Runner>,
-        mut in_turn: impl FnMut(&mut Vec<Runner>),
+        scratch: &mut Scratch,
         each: impl Fn(AgentId, &mut Runner, &mut Scratch) + Sync,
     ) {
         let (first, last) = (agents[0].index(), agents[agents.len() - 1].index());
+        let mut in_turn = |runners: &mut Vec<Runner>| agents.iter().for_each(|&id| each(id, &mut runners[id], scratch));
         let stage = &mut self.stages[first];
         if stage.until_probe == 0 {
             let start = (self.stopwatch)();
@@ -87,7 +89,7 @@ impl Threads {
         let due = runners[first..=last].par_iter_mut().enumerate().filter(|(_, runner)| runner.lent.is_some());
         self.pool.install(|| {
             due.for_each(|(offset, runner)| {
-                let mut scratch = scratches().pop().unwrap_or_default();
+                let mut scratch = scratches().pop().unwrap_or_else(|| Scratch::new(plan));
                 each(AgentId::new(first + offset), runner, &mut scratch);
                 scratches().push(scratch);
             });

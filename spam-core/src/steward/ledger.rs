@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Claim, Sample};
+use crate::cloning::clone_by_field;
 use crate::course::Order;
 use crate::time::Time;
 use crate::value::{Type, Value};
@@ -25,7 +26,7 @@ pub enum Outsider {
 }
 
 /// A committed value, which may still be an unresolved conflict: it is decided when first read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Verdict {
     #[serde(serialize_with = "write_decided", deserialize_with = "read_decided")]
     pub(crate) decided: OnceLock<Value>,
@@ -49,12 +50,32 @@ impl Verdict {
     }
 }
 
+impl Clone for Verdict {
+    fn clone(&self) -> Self {
+        Self { decided: self.decided.clone(), claims: self.claims.clone(), time: self.time }
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        match (self.decided.get_mut(), other.decided.get()) {
+            (Some(own), Some(value)) => own.clone_from(value),
+            _ => self.decided = other.decided.clone(),
+        }
+        self.claims.clone_from(&other.claims);
+        self.time = other.time;
+    }
+}
+
 fn write_decided<S: Serializer>(decided: &OnceLock<Value>, serializer: S) -> Result<S::Ok, S::Error> {
     decided.get().serialize(serializer)
 }
 
 fn read_decided<'de, D: Deserializer<'de>>(deserializer: D) -> Result<OnceLock<Value>, D::Error> {
     Ok(Option::<Value>::deserialize(deserializer)?.map_or_else(OnceLock::new, OnceLock::from))
+}
+
+/// Zeros are equal whatever their signs, but may have different effects.
+fn have_equal_signs(a: &Value, b: &Value) -> bool {
+    a.components().iter().zip(b.components()).all(|(a, b)| a.is_sign_negative() == b.is_sign_negative())
 }
 
 /// How long a loop's sub-cycles are.
@@ -84,7 +105,7 @@ impl Stride {
 }
 
 /// One steward's part of a snapshot.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ledger {
     pub(crate) committed: Verdict,
     /// Whether a writer was open at the settled instant.
@@ -103,6 +124,8 @@ pub(crate) struct Ledger {
     pub(crate) stride: Stride,
 }
 
+clone_by_field!(Ledger { committed, written, previous, history, outside, forwarded, mark, stride });
+
 impl Ledger {
     pub(crate) fn new(initial: Value) -> Self {
         let mut ledger = Self::default();
@@ -114,7 +137,7 @@ impl Ledger {
     pub(crate) fn write(&mut self, outsider: &Outsider, value: Value, time: Time) -> bool {
         let (claim, changed) = match self.release(outsider) {
             Some(old) => {
-                let changed = old.value != value;
+                let changed = old.value != value || !have_equal_signs(&old.value, &value);
                 (Claim { value, ..old }, changed)
             }
             None => {
@@ -150,6 +173,11 @@ impl Ledger {
 
     pub(crate) fn overridden(&self) -> Option<&Value> {
         self.outside_claims().find(|claim| claim.overrides).map(Claim::value)
+    }
+
+    /// What the outside writers make of it where there is no resolver.
+    pub(crate) fn outside_value(&self) -> Option<&Value> {
+        self.overridden().or_else(|| self.outside_claims().next_back().map(Claim::value))
     }
 
     pub(crate) fn outside_claims(&self) -> impl DoubleEndedIterator<Item = &Claim> {
