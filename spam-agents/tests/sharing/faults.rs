@@ -1,0 +1,217 @@
+//! Seeded runs with loss, partitions, crashes and joins.
+//!
+//! `SPAM_SEEDS=0..10000` chooses the seeds, and `SPAM_SEEDS=17` replays one and prints what its hosts say.
+
+use std::collections::BTreeSet;
+use std::panic::catch_unwind;
+
+use fastrand::Rng;
+use spam_agents::*;
+use spam_core::Time;
+
+use crate::stage::*;
+use crate::world::WRITTEN;
+
+const NAMES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
+const RATE: u32 = 20;
+
+/// In milliseconds: until when things go wrong, and by when all must agree again.
+const STORM: i64 = 16_000;
+const LATEST: i64 = 90_000;
+
+#[derive(Clone, Debug, Default)]
+struct Role {
+    joins: Option<i64>,
+    is_observer: bool,
+    /// When it is down, which may be for good.
+    crash: Option<(i64, i64)>,
+    lag: i64,
+    follows_delay: bool,
+    is_reliable: bool,
+}
+
+/// What a host has done and seen since it last started. Every event has a value of its own.
+#[derive(Default)]
+struct Life {
+    born: f64,
+    issued: BTreeSet<u64>,
+    confirmed: BTreeSet<u64>,
+}
+
+struct Run {
+    rng: Rng,
+    stage: Stage,
+    roles: Vec<Role>,
+    lives: Vec<Option<Life>>,
+    /// With no partition or crash, and loss up to 20%.
+    is_calm: bool,
+    issued: u64,
+}
+
+impl Run {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let (names, is_calm) = (&NAMES[..rng.usize(2..=8)], seed.is_multiple_of(3));
+        let loss = [0.0, 1.0, rng.f64()][rng.usize(..3)] * if is_calm { 0.2 } else { 0.5 };
+        let mut network = SimulatedNetwork::default()
+            .latency(ms(rng.i64(0..250)), ms(rng.i64(0..100)))
+            .loss(loss)
+            .duplicates(rng.f64() / 10.0)
+            .reorder(rng.f64() / 10.0)
+            .seed(seed);
+        for _ in 0..if is_calm { 0 } else { rng.u8(..4) } {
+            let (side, from): (Vec<_>, _) = (names.iter().copied().filter(|_| rng.bool()).collect(), rng.i64(0..STORM));
+            // Most can go wrong in one that lasts about a horizon.
+            let length = if rng.bool() { rng.i64(2700..3400) } else { rng.i64(0..9000) };
+            network = network.partition(cut(&side, from, (from + length).min(STORM)));
+        }
+        let survivor = rng.usize(..names.len());
+        let role = |index| Role {
+            joins: (rng.u8(..5) == 0 && !(is_calm && index == survivor)).then(|| rng.i64(100..STORM)),
+            is_observer: index != survivor && rng.u8(..6) == 0,
+            crash: (!is_calm && rng.u8(..4) == 0).then(|| rng.i64(0..STORM)).map(|from| {
+                (
+                    from,
+                    if index != survivor && rng.u8(..3) == 0 { i64::MAX } else { (from + rng.i64(0..6000)).min(STORM) },
+                )
+            }),
+            lag: [0, rng.i64(0..300)][rng.usize(..2)],
+            follows_delay: rng.u8(..3) == 0,
+            is_reliable: rng.bool(),
+        };
+        let roles: Vec<_> = (0..names.len()).map(role).collect();
+        let (has_founders, snapshots) = (is_calm || rng.u8(..4) > 0, ms(rng.i64(1..600)));
+        let set = |name: &str, settings: &mut TimewarpSettings| {
+            let role = &roles[NAMES.iter().position(|known| *known == name).unwrap()];
+            (settings.joins, settings.observer, settings.lag) = (role.joins.map(ms), role.is_observer, ms(role.lag));
+            settings.max_lag = if role.follows_delay { ms(500) } else { Time::ZERO };
+            settings.delivery = if role.is_reliable { Delivery::Reliable } else { Delivery::Appended };
+            settings.snapshots = snapshots;
+            settings.founders.retain(|_| has_founders);
+        };
+        let stage = Stage::new(RATE, network, names, set, |_, _| {});
+        Self { rng, stage, lives: roles.iter().map(|_| None).collect(), roles, is_calm, issued: 0 }
+    }
+
+    fn cycle(&mut self, now: i64) {
+        for (index, (role, name)) in self.roles.iter().zip(NAMES).enumerate() {
+            let is_down = role.crash.is_some_and(|(from, to)| (from..to).contains(&now));
+            self.stage.write(&format!("{name}.online"), !is_down);
+            if is_down || role.joins.is_some_and(|joins| now < joins) {
+                self.lives[index] = None;
+                continue;
+            }
+            let life = self.lives[index].get_or_insert(Life { born: now as f64 / 1000.0, ..Life::default() });
+            if life.born < now as f64 / 1000.0 {
+                let values = self.stage.host(name).history().filter_map(|(_, action)| value_of(action));
+                life.confirmed.extend(values.map(|value| value as u64));
+            }
+            let is_awake = life.born == 0.0 || self.stage.real(&format!("{name}.confirmed_time")) > life.born;
+            if now >= STORM || role.is_observer || !is_awake || self.rng.u8(..10) > 0 {
+                continue;
+            }
+            let actuator = format!("{name}.{}", self.rng.choice(WRITTEN).unwrap());
+            match self.rng.u8(..4) {
+                0 => self.stage.release(&actuator),
+                kind => {
+                    self.issued += 1;
+                    life.issued.insert(self.issued);
+                    let poke = format!("{name}.up.poke");
+                    let value = self.issued as f64;
+                    if kind == 1 { self.stage.send(&poke, value) } else { self.stage.write(&actuator, value) }
+                }
+            }
+        }
+        self.stage.cycle();
+    }
+
+    /// Whether all that remain have been one membership that keeps up.
+    fn is_whole(&mut self, now: i64) -> bool {
+        let remaining = || self.roles.iter().zip(NAMES).zip(&self.lives).filter(|(_, life)| life.is_some());
+        let members = remaining().filter(|((role, _), _)| !role.is_observer).count() as i64;
+        remaining().all(|((role, name), _)| {
+            self.stage.count(&format!("{name}.peers")) == members - i64::from(!role.is_observer)
+                && self.stage.real(&format!("{name}.confirmed_time")) > now as f64 / 1000.0 - 2.5
+        })
+    }
+}
+
+/// Gives how many hosts gave way.
+fn check(seed: u64, is_loud: bool) -> usize {
+    let (mut run, mut now, mut whole_since) = (Run::new(seed), 0, 0);
+    is_loud.then(|| run.roles.iter().zip(NAMES).for_each(|(role, name)| println!("{name}: {role:?}")));
+    while now < STORM.max(whole_since) + 7000 {
+        assert!(now < LATEST, "the hosts never came together");
+        let said: usize = run.stage.hosts.values().map(|host| host.reports.len()).sum();
+        run.cycle(now);
+        run.stage.simulation.warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
+        now += 1000 / i64::from(RATE);
+        if now >= STORM && (!run.is_whole(now) || said != run.stage.hosts.values().map(|host| host.reports.len()).sum())
+        {
+            whole_since = now;
+        }
+    }
+    let remaining: Vec<_> =
+        NAMES.into_iter().zip(&run.lives).filter_map(|(name, life)| Some((name, life.as_ref()?))).collect();
+    let plain = run.stage.assert_agreement(&remaining.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    let accepted: BTreeSet<_> = run.stage.values(remaining[0].0).into_iter().map(|(_, value)| value as u64).collect();
+    assert!(accepted.iter().all(|value| (1..=run.issued).contains(value)));
+    for (name, life) in remaining {
+        let record = &run.stage.hosts[name];
+        let named = |is_of_kind: fn(&Report) -> Option<&Happening>| -> BTreeSet<_> {
+            record
+                .reports
+                .iter()
+                .filter_map(|report| Some(is_of_kind(report)?.value.as_ref()?.get::<f64>()? as u64))
+                .collect()
+        };
+        let lost = named(|report| if let Report::Lost(event) = report { Some(event) } else { None });
+        let rejected = named(|report| if let Report::Rejected(event) = report { Some(event) } else { None });
+        let withdrawn = named(|report| if let Report::Withdrawn(event) = report { Some(event) } else { None });
+        let (unaccepted, unconfirmed) = (&life.issued - &accepted, &life.confirmed - &accepted);
+        assert!(unaccepted.is_subset(&(&lost | &rejected)), "{name} was not told of all of {unaccepted:?}");
+        assert!(unconfirmed.is_subset(&lost), "{name} has not reported all of {unconfirmed:?}");
+
+        let fired: BTreeSet<_> = record.confirmed.iter().map(|ring| ring.value as u64).collect();
+        assert_eq!(fired.len(), record.confirmed.len(), "{name} has fired an effect twice");
+        let in_this_life = record.confirmed.iter().filter(|ring| ring.time.as_secs_f64() >= life.born);
+        assert!(
+            in_this_life.into_iter().all(|ring| plain.rings.contains(ring) || withdrawn.contains(&(ring.value as u64)))
+        );
+        if run.is_calm {
+            assert!(
+                record.reports.iter().all(|report| matches!(report, Report::Joined(..))),
+                "{name}: {:?}",
+                record.reports
+            );
+            assert!(unaccepted.is_empty() && (life.born > 0.0 || record.confirmed == plain.rings));
+        }
+    }
+    run.stage
+        .hosts
+        .values()
+        .flat_map(|host| &host.reports)
+        .filter(|report| matches!(report, Report::GaveWay(_)))
+        .count()
+}
+
+#[test]
+fn every_remaining_host_ends_with_the_bits_of_one_run_over_the_accepted_events() {
+    let chosen = std::env::var("SPAM_SEEDS").unwrap_or("0..300".into());
+    let number = |text: &str| text.parse::<u64>().expect("SPAM_SEEDS is like 17 or 0..10000");
+    let seeds =
+        chosen.split_once("..").map_or_else(|| number(&chosen)..number(&chosen) + 1, |(a, b)| number(a)..number(b));
+    let (threads, count) = (std::thread::available_parallelism().map_or(1, usize::from), seeds.clone().count());
+    let outcomes: Vec<_> = std::thread::scope(|scope| {
+        let share = |first| {
+            seeds.clone().skip(first).step_by(threads).map(|seed| (seed, catch_unwind(|| check(seed, count == 1)).ok()))
+        };
+        let workers: Vec<_> = (0..threads).map(share).map(|share| scope.spawn(|| share.collect::<Vec<_>>())).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    let failed: Vec<_> = outcomes.iter().filter(|(_, outcome)| outcome.is_none()).map(|(seed, _)| seed).collect();
+    assert!(failed.is_empty(), "these seeds fail, and SPAM_SEEDS=N replays one: {failed:?}");
+    let stormy = outcomes.iter().filter(|(_, gave_way)| *gave_way > Some(0)).count();
+    println!("in {stormy} of {count} runs, a side gave way");
+    assert!(count < 100 || stormy > count / 10, "the runs are too tame");
+}

@@ -1,0 +1,11 @@
+//! Worlds that are shared between hosts.
+
+mod agreement;
+mod faults;
+mod hosts;
+mod membership;
+mod network;
+mod packets;
+mod stage;
+mod timeline;
+mod world;

@@ -1,0 +1,158 @@
+//! Hosts that come, go, and are cut apart.
+
+use spam_agents::*;
+
+use crate::stage::*;
+
+fn late(name: &'static str, time: i64) -> impl Fn(&str, &mut TimewarpSettings) {
+    move |host, settings| settings.joins = (host == name).then_some(ms(time))
+}
+
+fn observer(host: &str, settings: &mut TimewarpSettings) {
+    settings.observer = host == "o";
+}
+
+/// The values of the events that a host has reported as lost, rejected and withdrawn.
+fn losses(stage: &Stage, host: &str) -> [Vec<f64>; 3] {
+    let mut losses = [vec![], vec![], vec![]];
+    for report in stage.reports(host) {
+        let (kind, event) = match report {
+            Report::Lost(event) => (0, event),
+            Report::Rejected(event) => (1, event),
+            Report::Withdrawn(event) if event.actuator == "down.ring" => (2, event),
+            _ => continue,
+        };
+        losses[kind].extend(event.value.as_ref().and_then(|value| value.get::<f64>()));
+    }
+    losses
+}
+
+#[test]
+fn a_late_host_gets_the_world_with_its_open_writers_and_warps_rightly_just_after() {
+    // The events of `b` are slow to come, so some of them are older than the join.
+    let mut stage = Stage::of(net(100).partition(cut(&["b"], 2300, 3500)), &["a", "b", "c"], late("c", 2000));
+    stage.at(500).write("a.up.sum", 1.0);
+    stage.send("a.up.poke", 2.0);
+    (20..40)
+        .for_each(|count| stage.at(100 * count).write(["a.up.last", "b.down.last"][count as usize % 2], count as f64));
+    stage.write("c.up.sum", 3.0);
+    stage.at(6000).assert_agreement(&["a", "b", "c"]);
+    assert!(stage.hosts.keys().all(|host| matches!(stage.reports(host), [Report::Joined(name, _)] if name == "c")));
+    assert!(stage.hosts["c"].confirmed.is_empty(), "effects from before its time are not fired");
+    assert_eq!((stage.real("c.up.sum"), stage.count("c.peers")), (4.0, 2));
+    assert!(stage.count("c.warps") > 0);
+}
+
+#[test]
+fn a_large_world_comes_in_chunks_over_a_lossy_network() {
+    let set = late("b", 500);
+    let large = |_: &str, world: &mut spam_core::Graph| _ = world.agent("map", Variable::new("x".repeat(300_000)));
+    let mut stage = Stage::new(100, net(50).loss(0.3), &["a", "b"], set, large);
+    stage.at(100).write("a.up.sum", 1.0);
+    stage.at(5000).assert_agreement(&["a", "b"]);
+    assert!((300_000..900_000).contains(&stage.count("a.bytes_sent")));
+}
+
+#[test]
+fn a_killed_host_returns_whether_or_not_it_was_dropped_meanwhile() {
+    for back in [1010, 1500, 7000] {
+        let mut stage = Stage::of(net(80).loss(0.1), &["a", "b", "c"], |_, _| {});
+        stage.at(100).write("b.up.sum", 1.0);
+        stage.write("a.up.sum", 2.0);
+        stage.at(1000).write("a.online", false);
+        stage.at(back).write("a.online", true);
+        stage.at(back + 3000).write("a.down.last", 3.0);
+        stage.at(back + 5000).assert_agreement(&["a", "b", "c"]);
+        assert!(
+            matches!(stage.reports("b"), [Report::Dropped(a, _), Report::Joined(again, _)] if a == "a" && a == again)
+        );
+        assert_eq!([stage.real("c.up.sum"), stage.real("c.down.last")], [3.0, 3.0], "its open write counts again");
+    }
+}
+
+#[test]
+fn a_silent_host_is_dropped_at_one_world_time_though_the_others_heard_it_for_longer_or_shorter() {
+    let network = net(50).partition(cut(&["b"], 900, 1500));
+    let mut stage = Stage::of(network, &["a", "b", "c", "d"], |_, _| {});
+    (8..13).for_each(|count| stage.at(100 * count).write("d.up.sum", count as f64));
+    stage.at(1300).write("d.online", false);
+    assert!(stage.at(3800).reports("a").is_empty() && stage.real("a.confirmed_time") < 1.0);
+    stage.at(6000).assert_agreement(&["a", "b", "c"]);
+    let [Report::Dropped(name, time)] = stage.reports("a") else { panic!("{:?}", stage.reports("a")) };
+    assert!(name == "d" && (ms(800)..=ms(900)).contains(time));
+    assert!(["b", "c"].iter().all(|host| stage.reports(host) == stage.reports("a")));
+    assert_eq!((stage.values("c"), stage.real("c.up.sum")), (vec![(800, 8.0)], 0.0));
+}
+
+#[test]
+fn an_event_at_the_horizon_s_very_edge_still_counts() {
+    // The last packet before the cut arrives at 1 s. One that comes a horizon and a cycle later is just in time.
+    for (end, is_in_time) in [(4000, true), (4010, false)] {
+        let set = |_: &str, settings: &mut TimewarpSettings| settings.heartbeat = ms(10);
+        let mut stage = Stage::of(net(10).partition(cut(&["b"], 1001, end)), &["a", "b"], set);
+        stage.at(1000).send("b.up.poke", 7.0);
+        stage.at(8000).assert_agreement(&["a", "b"]);
+        assert_eq!(stage.values("a"), if is_in_time { vec![(1000, 7.0)] } else { vec![] });
+        assert_eq!(
+            (stage.reports("a").is_empty(), losses(&stage, "b").concat().contains(&7.0)),
+            (is_in_time, !is_in_time)
+        );
+    }
+}
+
+#[test]
+fn after_a_partition_the_smaller_side_gives_way_and_reports_all_that_it_loses() {
+    let mut stage = Stage::of(net(50).partition(cut(&["a", "b"], 1000, 7000)), &["a", "b", "c", "d", "e"], |_, _| {});
+    for (time, host, value) in [(500, "a", 1.0), (2000, "a", 2.0), (2500, "c", 3.0), (5000, "b", 4.0), (7100, "a", 5.0)]
+    {
+        stage.at(time).send(&format!("{host}.up.poke"), value);
+    }
+    for (host, others) in [("a", 3), ("c", 2)] {
+        assert_eq!(stage.reports(host).iter().filter(|report| matches!(report, Report::Dropped(..))).count(), others);
+    }
+    stage.at(12_000).assert_agreement(&["a", "b", "c", "d", "e"]);
+    assert_eq!(stage.values("a"), [(500, 1.0), (2500, 3.0)]);
+    assert_eq!(losses(&stage, "a"), [vec![2.0, 4.0], vec![5.0], vec![2.0, 4.0]]);
+    assert_eq!(losses(&stage, "b"), [vec![2.0, 4.0], vec![], vec![2.0, 4.0]]);
+    assert!(losses(&stage, "c").concat().is_empty() && stage.count("a.lost") == 2);
+    assert!(
+        stage.simulation.warnings().any(|it| it.contains("`b`") && it.contains("lost: 2.0 on `up.poke` by `a` at 2 s"))
+    );
+}
+
+#[test]
+fn of_two_equal_sides_the_one_with_the_first_name_stays() {
+    let mut stage = Stage::of(net(50).partition(cut(&["a", "d"], 1000, 6000)), &["a", "b", "c", "d"], |_, _| {});
+    stage.at(2000).write("b.up.last", 1.0);
+    stage.send("d.up.poke", 2.0);
+    stage.at(10_000).assert_agreement(&["a", "b", "c", "d"]);
+    let gave_way = |host| stage.reports(host).iter().any(|report| matches!(report, Report::GaveWay(_)));
+    assert_eq!(["a", "b", "c", "d"].map(gave_way), [false, true, true, false]);
+    assert!(matches!(stage.values("a")[..], [(2000, 2.0), (6000.., 1.0)]), "a write that is still open is made again");
+}
+
+#[test]
+fn hosts_with_no_founders_find_each_other_and_lose_nothing() {
+    let mut stage = Stage::of(net(80).loss(0.2), &["a", "b", "c"], |_, settings| settings.founders.clear());
+    ["a", "b", "c"]
+        .iter()
+        .zip([1.0, 2.0, 4.0])
+        .for_each(|(host, value)| stage.at(100).write(&format!("{host}.up.sum"), value));
+    stage.at(6000).assert_agreement(&["a", "b", "c"]);
+    assert_eq!(stage.values("a"), [(100, 1.0), (100, 2.0), (100, 4.0)]);
+    assert_eq!(stage.simulation.warnings().count(), 0);
+}
+
+#[test]
+fn a_frozen_observer_stalls_nobody_and_catches_up() {
+    for (thawed, is_adrift) in [(3000, false), (12_000, true)] {
+        let mut stage = Stage::of(net(50).partition(cut(&["o"], 1000, thawed)), &["a", "b", "o"], observer);
+        for count in 1..thawed / 100 {
+            stage.at(100 * count).write("a.up.last", count as f64);
+            assert!(stage.real("b.confirmed_time") >= count as f64 / 10.0 - 0.25);
+        }
+        stage.at(thawed + 2000).assert_agreement(&["a", "b", "o"]);
+        assert!(stage.reports("a").is_empty() && stage.count("a.peers") == 1);
+        assert_eq!(stage.reports("o"), if is_adrift { &[Report::Adrift][..] } else { &[] });
+    }
+}
