@@ -87,3 +87,22 @@ fn any_scene_is_plotted_and_its_text_stays_text() {
     drop(running);
     page.wait_for("notice.textContent.includes('connection is lost')");
 }
+
+#[test]
+fn hosts_are_drawn_side_by_side_and_their_titles_stay_text() {
+    let arguments =
+        ["play", "examples/shared-pendulum.ron", "--no-open", "--port", "0", "--set", "view-a.title=<img src=x>"];
+    let (_running, host) = serve(&mut spam(&arguments));
+    let Some(mut page) = Chromium::open(&host) else { return };
+    page.wait_for(
+        "sketches.querySelector('figcaption')?.textContent == '<img src=x>' && !sketches.querySelector('img')",
+    );
+    let panels = "[...sketches.querySelectorAll('canvas')]";
+    page.wait_for(&format!(
+        "{panels}.length == 3 && new Set({panels}.map(c => c.getBoundingClientRect().y)).size == 1"
+    ));
+    // Each pendulum's pivot is in the middle of its panel, and its upper arm leaves from there.
+    let middle = "c.getContext('2d').getImageData(c.width / 2 - 3, c.height / 2 - 3, 6, 6).data";
+    page.wait_for(&format!("{panels}.every(c => {middle}.some(channel => channel > 0))"));
+    assert!(page.errors.is_empty(), "{:?}", page.errors);
+}

@@ -11,3 +11,4 @@ mod registry;
 mod running;
 mod scenes;
 mod server;
+mod sharing;

@@ -16,6 +16,8 @@ struct Expected {
     rows: Option<usize>,
     tolerance: f64,
     values: Vec<Vec<f64>>,
+    /// Whether all recorded columns end with the same bits.
+    same_last_row: bool,
 }
 
 #[test]
@@ -28,6 +30,7 @@ fn every_scene_gives_what_is_expected_of_it() {
             outcome.assert_ended(expected.exit, &expected.stderr.iter().map(String::as_str).collect::<Vec<_>>());
             let rows = outcome.rows();
             assert_eq!(rows.len(), expected.rows.unwrap_or(rows.len()), "{scene:?}");
+            assert!(!expected.same_last_row || rows.last().unwrap()[1..].windows(2).all(|pair| pair[0] == pair[1]));
             for wanted in &expected.values {
                 let row = rows.iter().find(|row| row[0] == wanted[0]).unwrap();
                 let agrees = row.len() == wanted.len()

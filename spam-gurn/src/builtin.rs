@@ -142,7 +142,7 @@ impl Registry {
             .parameter("delivery", "Appended, the default, or Reliable")
             .parameter("horizon", "how long a host may be silent before it is dropped (3)")
             .parameter("heartbeat", "the longest that it goes without sending (0.05)")
-            .parameter("snapshots", "the time between them (0.1)")
+            .parameter("snapshots", "the time between them (0.2)")
             .parameter("digests", "the time between the confirmed states that are compared (1)")
             .parameter("reckoning", format!("dead reckoning to do as well: {reckoning}"))
             .parameter("check", "with no network: roll back this many cycles in each, and name who differs (0)");

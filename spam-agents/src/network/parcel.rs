@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest;
+use super::{Frame, digest};
 
 const CHUNK: usize = 960;
 
 /// The most chunks in a parcel, and the most that are asked for at once.
 const MOST: u32 = (Parcel::LARGEST / CHUNK) as u32 + 1;
 const BATCH: usize = 128;
+
+/// What is asked for, and sent, while the receiver does not know the parcel.
+const FIRST_FEW: [u32; 4] = [0, 1, 2, 3];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Parcel {
@@ -33,8 +36,9 @@ pub(crate) struct Assembly {
     parcel: u64,
     count: u32,
     chunks: BTreeMap<u32, Vec<u8>>,
-    /// Where the next request starts, so that chunks which are under way are not asked for again at once.
+    /// Requests sweep over the chunks. This is where the next one starts, and when the last one was made.
     cursor: u32,
+    asked: Frame,
 }
 
 impl Parcel {
@@ -44,14 +48,14 @@ impl Parcel {
         (bytes.len() <= Self::LARGEST).then(|| Self { digest: digest(&bytes), bytes })
     }
 
-    /// The chunks that are asked for. With none named, the first few.
+    /// The chunks that are asked for, or the first few if those are of another parcel.
     pub(crate) fn chunks(&self, wanted: &[u32]) -> Vec<Chunk> {
         let count = self.bytes.len().div_ceil(CHUNK) as u32;
         let chunk = |&index: &u32| {
             let bytes = self.bytes.chunks(CHUNK).nth(index as usize)?.to_vec();
             Some(Chunk { parcel: self.digest, index, count, bytes })
         };
-        let wanted = if wanted.iter().any(|&index| index < count) { wanted } else { &[0, 1, 2, 3] };
+        let wanted = if wanted.iter().all(|&index| index < count) { wanted } else { &FIRST_FEW };
         wanted.iter().take(BATCH).filter_map(chunk).collect()
     }
 }
@@ -73,11 +77,19 @@ impl Assembly {
         Some(chunks.into_values().flatten().collect::<Vec<_>>()).filter(|bytes| digest(bytes) == parcel)
     }
 
-    /// The chunks to ask for next.
-    pub(crate) fn wanted(&mut self) -> Vec<u32> {
-        let in_turn = (self.cursor..self.count).chain(0..self.cursor);
-        let wanted: Vec<_> = in_turn.filter(|index| !self.chunks.contains_key(index)).take(BATCH).collect();
-        self.cursor = wanted.last().map_or(0, |last| last + 1);
+    /// The chunks to ask for next. A new sweep waits for a `round_trip`, since what it lacks may be under way.
+    pub(crate) fn wanted(&mut self, now: Frame, round_trip: Frame) -> Vec<u32> {
+        if self.chunks.is_empty() {
+            return FIRST_FEW.into();
+        }
+        let lacking = |from| (from..self.count).filter(|index| !self.chunks.contains_key(index)).take(BATCH);
+        let mut wanted: Vec<_> = lacking(self.cursor).collect();
+        if wanted.is_empty() && now >= self.asked + round_trip {
+            wanted.extend(lacking(0));
+        }
+        if let Some(last) = wanted.last() {
+            (self.cursor, self.asked) = (last + 1, now);
+        }
         wanted
     }
 }

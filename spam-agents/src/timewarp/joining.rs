@@ -25,6 +25,8 @@ const OFFERS: usize = 32;
 pub(super) struct Asking {
     ticket: Frame,
     assembly: Assembly,
+    /// By the last chunk that came.
+    round_trip: Frame,
 }
 
 /// A welcome that is being fetched. One that is too large has no parcel.
@@ -98,19 +100,27 @@ impl Host {
         // The ticket must differ from any that this host has had, and the last may be of this very frame.
         let is_fresh = self.life.membership.view().members.get(&self.rules.me) != Some(&now);
         if is_fresh || self.life.asking.is_some() {
-            let Asking { ticket, assembly } =
-                self.life.asking.get_or_insert(Asking { ticket: now, assembly: Assembly::default() });
-            let ask = Ask { sponsor, ticket: *ticket, is_observer: self.rules.is_observer, chunks: assembly.wanted() };
+            let Asking { ticket, assembly, round_trip } =
+                self.life.asking.get_or_insert(Asking { ticket: now, assembly: Assembly::default(), round_trip: 0 });
+            let chunks = assembly.wanted(now, *round_trip);
+            let ask = Ask { sponsor, ticket: *ticket, is_observer: self.rules.is_observer, chunks };
             self.post(None, Body::Ask(ask), now);
         }
     }
 
     /// Says whether the chunk, and the welcome that it may complete, were sound.
-    pub(super) fn read_chunk(&mut self, from: &Name, chunk: Chunk, now: Frame) -> Result<bool, AgentError> {
-        let asking = self.life.asking.as_mut().filter(|_| self.life.membership.sponsor() == Some(from));
-        let Some((ticket, bytes)) = asking.and_then(|asking| Some((asking.ticket, asking.assembly.add(chunk)?))) else {
+    pub(super) fn read_chunk(
+        &mut self,
+        from: &Name,
+        sent: Frame,
+        chunk: Chunk,
+        now: Frame,
+    ) -> Result<bool, AgentError> {
+        let Some(asking) = self.life.asking.as_mut().filter(|_| self.life.membership.sponsor() == Some(from)) else {
             return Ok(true);
         };
+        asking.round_trip = 2 * now.saturating_sub(sent) + 1;
+        let (ticket, Some(bytes)) = (asking.ticket, asking.assembly.add(chunk)) else { return Ok(true) };
         let welcome = postcard::from_bytes(&bytes).ok().filter(|welcome| self.is_meant(welcome, ticket, now));
         welcome.map_or(Ok(false), |welcome| self.take_over(from, welcome, now).map(|()| true))
     }

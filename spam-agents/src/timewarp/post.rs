@@ -62,7 +62,7 @@ impl Host {
                 self.life.membership.hear_view(&from, view).map_or(Ok(()), |view| self.install(view, now))?
             }
             Body::Ask(ask) => self.read_ask(&from, &ask, now)?,
-            Body::Chunk(chunk) => return self.read_chunk(&from, chunk, now),
+            Body::Chunk(chunk) => return self.read_chunk(&from, sent, chunk, now),
             Body::Watch(view, lacks) => self.serve_observer(&from, view, &lacks, now),
             Body::Question(question) => {
                 let answer = self.life.digests.answer(question);

@@ -50,7 +50,9 @@ fn a_large_world_comes_in_chunks_over_a_lossy_network() {
     let mut stage = Stage::new(100, net(50).loss(0.3), &["a", "b"], set, large);
     stage.at(100).write("a.up.sum", 1.0);
     stage.at(5000).assert_agreement(&["a", "b"]);
-    assert!((300_000..900_000).contains(&stage.count("a.bytes_sent")));
+    // At this loss, a chunk is sent 1.43 times on average.
+    let sent = stage.count("a.bytes_sent");
+    assert!((300_000..550_000).contains(&sent), "{sent}");
 }
 
 #[test]

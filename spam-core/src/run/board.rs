@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::hear::decide;
+use crate::agent::Actuator;
 use crate::cloning::clone_by_field;
 use crate::course::{Event, Marks, Queue, Track, Unrest};
 use crate::error::Error;
@@ -112,9 +113,11 @@ impl Board {
             ledger.previous = steward.lags.then(|| steward.first_guess.clone().unwrap_or(initial));
             ledger
         };
+        // With no field there is no course to record, and a first value would only swell each checkpoint.
+        let track = |it: &Actuator| if it.has_field { Track::new(it.initial.clone()) } else { Track::default() };
         let progress = |agent: &AgentPlan| Progress {
             reached: plan.clock.start(),
-            tracks: agent.actuators().map(|id| Track::new(plan.stewards[id].actuator.initial.clone())).collect(),
+            tracks: agent.actuators().map(|id| track(&plan.stewards[id].actuator)).collect(),
         };
         let memory = |node: &NodePlan| match node.op {
             Op::Recall { .. } => {

@@ -296,10 +296,10 @@ impl<S> Image<S> {
     fn fits(&self, plan: &Plan, subset: &Subset) -> bool {
         let scope = subset.scope();
         let progress_fits = |(&id, progress): (&AgentId, &Progress)| {
-            let types = plan.agents[id].actuators().map(|id| &plan.stewards[id].actuator.ty);
+            let actuators = plan.agents[id].actuators().map(|id| &plan.stewards[id].actuator);
             (progress.reached >= self.time || !plan.agents[id].advances())
-                && progress.tracks.len() == types.clone().count()
-                && progress.tracks.iter().zip(types).all(|(track, ty)| track.fits(ty))
+                && progress.tracks.len() == actuators.clone().count()
+                && progress.tracks.iter().zip(actuators).all(|(track, it)| !it.has_field || track.fits(&it.ty))
         };
         let stewards = scope.actuators.iter().map(|&id| &plan.stewards[id]);
         [self.states.len(), self.progress.len()] == [scope.agents.len(); 2]

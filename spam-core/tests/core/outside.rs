@@ -66,3 +66,56 @@ fn a_bad_call_is_refused_and_harms_nothing() {
     simulation.write_as(&Outsider::Override, clock, 5.0).unwrap();
     assert_eq!(rows(&mut simulation, "t.x", 1), [5.0; 2]);
 }
+
+/// Adds its input to `x` in each step, and then spoils that input's field.
+#[derive(Clone, Default)]
+struct Glutton {
+    u: f64,
+    x: f64,
+}
+
+impl Agent for Glutton {
+    fn declare(&self, d: &mut Declare<Self>) {
+        d.input("u", |glutton| &mut glutton.u).resets();
+        d.output("x", |glutton| &mut glutton.x);
+        d.rewind_by_clone();
+    }
+
+    fn advance(&mut self, _: &mut Step<'_>) -> Result<(), AgentError> {
+        self.x += std::mem::replace(&mut self.u, -99.0);
+        Ok(())
+    }
+}
+
+#[test]
+fn plain_links_from_an_outside_write_act_as_links_that_are_evaluated_in_each_cycle() {
+    let built = |make: fn(&str, &str) -> Link| {
+        let mut graph = stage(1000);
+        (
+            graph.agent("first", Glutton::default()),
+            graph.agent("copy", var(5.0)),
+            graph.agent("last", Glutton::default()),
+        );
+        (graph.link(make("first.u", "copy.x")), graph.link(make("copy.x", "last.u")));
+        graph.build().unwrap()
+    };
+    let mut pair = [built(|from, to| Link::new(from, to)), built(|from, to| link(from, to, "x"))];
+    let (mut rng, mut snapshots) = (fastrand::Rng::with_seed(1), pair.each_mut().map(|it| it.snapshot().unwrap()));
+    for _ in 0..500 {
+        let (deed, actuator, value) = (rng.u8(..8), ["first.u", "copy.x", "last.u"][rng.usize(..3)], rng.f64());
+        let seen = [0, 1].map(|side| {
+            let (simulation, snapshot) = (&mut pair[side], &mut snapshots[side]);
+            let handle = simulation.handle(actuator).unwrap();
+            match deed {
+                0 => simulation.write(handle, value).unwrap(),
+                1 | 2 => simulation.release(&Outsider::Application, handle).unwrap(),
+                3 => *snapshot = simulation.snapshot().unwrap(),
+                4 => simulation.restore(snapshot).unwrap(),
+                _ => _ = simulation.cycle().unwrap(),
+            }
+            ["first.u", "first.x", "copy.x", "last.u", "last.x"].map(|name| simulation.get::<f64>(name).unwrap())
+        });
+        assert!(seen[0] == seen[1] && seen[0].iter().all(|value| *value >= 0.0), "{seen:?}");
+    }
+    assert!(pair[0].get::<f64>("last.x").unwrap() > 1.0);
+}
