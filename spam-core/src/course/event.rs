@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cloning::clone_by_field;
 use crate::time::Time;
 use crate::value::Value;
 
@@ -21,7 +20,19 @@ pub struct Event<T = Value> {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Queue(VecDeque<Event>);
 
-clone_by_field!(Queue { 0 });
+impl Clone for Queue {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    /// Nearly all are empty, and a snapshot has one for each actuator.
+    #[inline]
+    fn clone_from(&mut self, other: &Self) {
+        if !(self.0.is_empty() && other.0.is_empty()) {
+            self.0.clone_from(&other.0);
+        }
+    }
+}
 
 impl Queue {
     pub(crate) fn insert(&mut self, event: Event) {

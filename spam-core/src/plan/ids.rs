@@ -30,6 +30,13 @@ macro_rules! ids {
             }
         }
 
+        impl<T> Index<$id> for [T] {
+            type Output = T;
+            fn index(&self, id: $id) -> &T {
+                &self[id.index()]
+            }
+        }
+
         impl<T> IndexMut<$id> for Vec<T> {
             fn index_mut(&mut self, id: $id) -> &mut T {
                 &mut self[id.index()]

@@ -1,6 +1,7 @@
 //! The order of a cycle, compiled from the dependencies.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::cuts::{cut_cycle, cut_instant, reads_late};
 use super::dependencies::{Dependencies, Vertex};
@@ -12,13 +13,13 @@ use crate::time::Interval;
 
 pub(crate) struct Schedule {
     pub(crate) tasks: Vec<Task>,
-    pub(crate) tangles: Vec<Tangle>,
+    pub(crate) tangles: Arc<[Tangle]>,
     /// By node.
-    pub(crate) taps: Vec<Tap>,
+    pub(crate) taps: Arc<[Tap]>,
     /// By actuator: whether anything reads its course.
-    pub(crate) read: Vec<bool>,
+    pub(crate) read: Arc<[bool]>,
     /// By actuator: whether its steward must find the places where the writing stops.
-    pub(crate) closes: Vec<bool>,
+    pub(crate) closes: Arc<[bool]>,
     /// The stewards that keep a last write, upstream first.
     pub(crate) keepers: Vec<ActuatorId>,
     /// The nodes that have work at the end of a cycle: those that recall, and sinks that are late or act on intervals only.
@@ -30,11 +31,11 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    /// For cycles that lie in `span`.
-    pub(super) fn compile(plan: &Plan, span: Interval, scope: &Scope) -> Self {
+    /// Of the whole graph, for cycles that lie in `span`.
+    pub(super) fn compile(plan: &Plan, span: Interval) -> Self {
         let (mut dependencies, mut cut) = cut_cycle(plan, span);
         let actuators = || ActuatorId::all(plan.stewards.len());
-        let closes: Vec<_> = actuators().map(|id| can_close(plan, id)).collect();
+        let closes: Arc<[_]> = actuators().map(|id| can_close(plan, id)).collect();
         let mut depth = dependencies.depth();
         if plan.solves() {
             plan.nodes.iter().zip(&mut cut).filter(|(node, _)| node.tap().is_some()).for_each(|(_, cut)| *cut = false);
@@ -56,12 +57,8 @@ impl Schedule {
         let needed = dependencies.upstream(roots);
         let is_needed = |vertex| needed[dependencies.index(vertex).index()];
         let idle = plan.idle_sources();
-        let is_due = |vertex| {
-            is_needed(vertex)
-                && !plan.is_idle(vertex, &idle)
-                && scope.contains(vertex)
-                && dependencies.stands_for_itself(vertex)
-        };
+        let is_due =
+            |vertex| is_needed(vertex) && !plan.is_idle(vertex, &idle) && dependencies.stands_for_itself(vertex);
 
         let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
         let components = plan.solves().then(|| dependencies.components());
@@ -101,10 +98,29 @@ impl Schedule {
         let cached = all.filter_map(|task| if let Task::Cache(id) = task { Some(*id) } else { None });
         let keepers = cached.filter(|&id| closes[id] && plan.stewards[id].keeps()).collect();
         let read = actuators().map(|id| is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed()).collect();
-        let stragglers = scope.nodes.iter().copied().filter(straggles).collect();
+        let stragglers = nodes().filter(straggles).collect();
         let has_work = |&id: &ActuatorId| plan.stewards[id].lags || plan.stewards[id].actuator.events;
-        let closers = scope.actuators.iter().copied().filter(has_work).collect();
-        Self { tasks, tangles: solved, taps, read, closes, keepers, stragglers, closers, depth }
+        let closers = actuators().filter(has_work).collect();
+        Self { tasks, tangles: solved.into(), taps: taps.into(), read, closes, keepers, stragglers, closers, depth }
+    }
+
+    /// What a subset has to do of this. It has all that it waits for, and so a tangle whole or not at all.
+    pub(super) fn within(&self, scope: &Scope) -> Self {
+        let task = |task: &Task| match task {
+            Task::Solve(index) => self.tangles[*index].tasks[0].within(scope).map(|_| Task::Solve(*index)),
+            _ => task.within(scope),
+        };
+        Self {
+            tasks: self.tasks.iter().filter_map(task).collect(),
+            tangles: self.tangles.clone(),
+            taps: self.taps.clone(),
+            read: self.read.clone(),
+            closes: self.closes.clone(),
+            keepers: scope.pick(&self.keepers, Vertex::Known),
+            stragglers: scope.pick(&self.stragglers, Vertex::Node),
+            closers: scope.pick(&self.closers, Vertex::Known),
+            depth: self.depth,
+        }
     }
 }
 

@@ -20,6 +20,11 @@ impl Scope {
         }
     }
 
+    /// Those of `ids` that it contains.
+    pub(super) fn pick<I: Copy>(&self, ids: &[I], vertex: impl Fn(I) -> Vertex) -> Vec<I> {
+        ids.iter().copied().filter(|&id| self.contains(vertex(id))).collect()
+    }
+
     pub(crate) fn includes(&self, other: &Self) -> bool {
         if self.agents == other.agents && self.actuators == other.actuators {
             return true;

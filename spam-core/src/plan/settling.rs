@@ -18,9 +18,10 @@ pub(crate) struct Settling {
     pub(crate) agents: Vec<AgentId>,
     pub(crate) actuators: Vec<ActuatorId>,
     /// By node: a source in an algebraic loop, which reads its steward's previous value.
-    pub(crate) cut: Vec<bool>,
+    pub(crate) cut: Arc<[bool]>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Hold {
     pub(crate) id: ActuatorId,
     /// What a link copies to it.
@@ -29,9 +30,10 @@ pub(crate) struct Hold {
     pub(crate) is_looked_at: bool,
 }
 
+#[derive(Clone)]
 pub(crate) enum Move {
     Take(Vertex),
-    Solve(Box<Knot>),
+    Solve(Arc<Knot>),
 }
 
 /// Algebraic loops that cross each other, and are solved together.
@@ -43,11 +45,11 @@ pub(crate) struct Knot {
 }
 
 impl Settling {
-    /// For instants that lie in `span`.
-    pub(super) fn compile(plan: &Plan, span: Interval, scope: &Scope) -> Self {
-        let (order, cut) = Self::order(plan, span, scope);
+    /// Of the whole graph, for instants that lie in `span`.
+    pub(super) fn compile(plan: &Plan, span: Interval) -> Self {
+        let (order, cut) = Self::order(plan, span);
         let (mut held, actuators): (Vec<ActuatorId>, _) =
-            scope.actuators.iter().partition(|&&id| plan.stewards[id].held.is_some());
+            ActuatorId::all(plan.stewards.len()).partition(|&id| plan.stewards[id].held.is_some());
         held.sort_by_key(|&id| plan.stewards[id].held.map(|held| held.depth));
         let hold = |id: ActuatorId| {
             let Steward { held, owner, .. } = &plan.stewards[id];
@@ -58,16 +60,30 @@ impl Settling {
         };
         let held = held.into_iter().map(hold).collect();
         let has_work = |agent: &AgentPlan| !agent.positions.tracked.is_empty() || agent.abilities.has(Hook::Settle);
-        let agents = scope.agents.iter().copied().filter(|&id| has_work(&plan.agents[id])).collect();
-        Self { held, order, agents, actuators, cut }
+        let agents = AgentId::all(plan.agents.len()).filter(|&id| has_work(&plan.agents[id])).collect();
+        Self { held, order, agents, actuators, cut: cut.into() }
     }
 
-    fn order(plan: &Plan, span: Interval, scope: &Scope) -> (Vec<Move>, Vec<bool>) {
+    /// What a subset has to do of this.
+    pub(super) fn within(&self, scope: &Scope) -> Self {
+        let is_inside = |step: &&Move| match step {
+            Move::Take(vertex) => scope.contains(*vertex),
+            Move::Solve(knot) => scope.contains(knot.order[0]),
+        };
+        Self {
+            held: self.held.iter().copied().filter(|hold| scope.contains(Vertex::Known(hold.id))).collect(),
+            order: self.order.iter().filter(is_inside).cloned().collect(),
+            agents: scope.pick(&self.agents, Vertex::Agent),
+            actuators: scope.pick(&self.actuators, Vertex::Known),
+            cut: self.cut.clone(),
+        }
+    }
+
+    fn order(plan: &Plan, span: Interval) -> (Vec<Move>, Vec<bool>) {
         let ((dependencies, cut), idle) = (cut_instant(plan, span), plan.idle_sources());
-        let valued =
-            scope.actuators.iter().filter(|&&id| !plan.stewards[id].actuator.events).map(|&id| Vertex::Known(id));
-        let recalling = scope.nodes.iter().filter(|&&node| matches!(plan.nodes[node].op, Op::Recall { .. }));
-        let needed = dependencies.upstream(valued.chain(recalling.map(|&node| Vertex::Node(node))));
+        let valued = ActuatorId::all(plan.stewards.len()).filter(|&id| !plan.stewards[id].actuator.events);
+        let recalling = NodeId::all(plan.nodes.len()).filter(|&node| matches!(plan.nodes[node].op, Op::Recall { .. }));
+        let needed = dependencies.upstream(valued.map(Vertex::Known).chain(recalling.map(Vertex::Node)));
         let in_order = |of: &Dependencies<'_>| {
             let mut order = of.levels(|_| true);
             order.retain(|&(_, vertex)| match vertex {
@@ -105,7 +121,7 @@ impl Settling {
         let moves = order.into_iter().filter_map(|(_, vertex)| match component(vertex) {
             None => due.contains(&whole.index(vertex)).then_some(Move::Take(vertex)),
             number => {
-                knots.remove(&number).filter(|knot| !knot.order.is_empty()).map(|knot| Move::Solve(Box::new(knot)))
+                knots.remove(&number).filter(|knot| !knot.order.is_empty()).map(|knot| Move::Solve(Arc::new(knot)))
             }
         });
         (moves.collect(), cut)

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use petgraph::graph::DiGraph;
 use petgraph::visit::Dfs;
 
 use super::cuts::is_phantom;
@@ -19,20 +20,33 @@ pub struct Subset(Arc<Inner>);
 
 struct Inner {
     plan: Arc<Plan>,
-    /// The agents that were asked for; none for the whole graph.
-    roots: Option<Vec<AgentId>>,
+    /// The agents that were asked for, and the whole graph, whose schedules it takes its own from. None for that itself.
+    part: Option<(Vec<AgentId>, Subset)>,
     scope: Scope,
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
     schedules: Vec<OnceLock<Box<Schedule>>>,
     phantoms: Vec<OnceLock<bool>>,
     settlings: Vec<OnceLock<Settling>>,
+    /// Of the whole graph, once a part of it is asked for: what can affect what.
+    influence: OnceLock<DiGraph<Vertex, ()>>,
 }
 
 impl Subset {
-    pub(crate) fn new(plan: &Arc<Plan>, roots: Option<Vec<AgentId>>) -> Self {
-        let reach = roots.as_ref().map(|roots| reach(plan, roots));
-        let inside =
-            |vertex| reach.as_ref().is_none_or(|(dependencies, inside)| inside[dependencies.index(vertex).index()]);
+    pub(crate) fn whole(plan: Plan) -> Self {
+        Self::new(&Arc::new(plan), None, |_| true)
+    }
+
+    /// What is downstream of `roots`, and what is upstream of that. This must be the whole graph.
+    pub(crate) fn part(&self, roots: Vec<AgentId>) -> Self {
+        let plan = self.plan();
+        let graph = self.0.influence.get_or_init(|| Dependencies::ever(plan).graph);
+        let (dependencies, mut search) = (Dependencies { plan, graph: graph.clone() }, Dfs::empty(graph));
+        search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
+        let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
+        Self::new(plan, Some((roots, self.clone())), |vertex| inside[dependencies.index(vertex).index()])
+    }
+
+    fn new(plan: &Arc<Plan>, part: Option<(Vec<AgentId>, Self)>, inside: impl Fn(Vertex) -> bool) -> Self {
         let agents = AgentId::all(plan.agents.len()).filter(|&id| inside(Vertex::Agent(id)));
         let commits = |agent: &AgentPlan| {
             let sends = |&position: &usize| plan.stewards[agent.actuator(position)].actuator.events;
@@ -49,11 +63,12 @@ impl Subset {
         let settlings = (0..phases).map(|_| OnceLock::new()).collect();
         Self(Arc::new(Inner {
             plan: plan.clone(),
-            roots,
+            part,
             scope,
             schedules,
             phantoms: vec![OnceLock::new(); phases * phases],
             settlings,
+            influence: OnceLock::new(),
         }))
     }
 
@@ -77,7 +92,7 @@ impl Subset {
     }
 
     pub(crate) fn roots(&self) -> Option<&Vec<AgentId>> {
-        self.0.roots.as_ref()
+        self.0.part.as_ref().map(|(roots, _)| roots)
     }
 
     pub(crate) fn scope(&self) -> &Scope {
@@ -94,27 +109,22 @@ impl Subset {
     }
 
     pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {
-        let Inner { plan, scope, schedules, settlings, .. } = &*self.0;
+        let Inner { plan, part, scope, schedules, settlings, .. } = &*self.0;
         let (first, last) = (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK));
-        schedules[first * settlings.len() + last]
-            .get_or_init(|| Box::new(Schedule::compile(plan, plan.span(first, last), scope)))
+        schedules[first * settlings.len() + last].get_or_init(|| match part {
+            Some((_, whole)) => Box::new(whole.schedule(cycle).within(scope)),
+            None => Box::new(Schedule::compile(plan, plan.span(first, last))),
+        })
     }
 
     pub(crate) fn settling(&self, time: Time) -> &Settling {
-        let Inner { plan, scope, settlings, .. } = &*self.0;
+        let Inner { plan, part, scope, settlings, .. } = &*self.0;
         let phase = plan.phase(time);
-        settlings[phase].get_or_init(|| Settling::compile(plan, plan.span(phase, phase), scope))
+        settlings[phase].get_or_init(|| match part {
+            Some((_, whole)) => whole.settling(time).within(scope),
+            None => Settling::compile(plan, plan.span(phase, phase)),
+        })
     }
-}
-
-/// What is downstream of `roots`, and what is upstream of that.
-fn reach<'a>(plan: &'a Plan, roots: &[AgentId]) -> (Dependencies<'a>, Vec<bool>) {
-    let dependencies = Dependencies::ever(plan);
-    let graph = &dependencies.graph;
-    let mut search = Dfs::empty(graph);
-    search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
-    let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
-    (dependencies, inside)
 }
 
 impl Plan {

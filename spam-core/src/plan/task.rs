@@ -1,6 +1,6 @@
 //! The steps of a cycle.
 
-use super::{ActuatorId, AgentId, NodeId, Plan, Vertex};
+use super::{ActuatorId, AgentId, NodeId, Plan, Scope, Vertex};
 use crate::graph::Op;
 
 /// One step of a cycle. What it needs has been done before it.
@@ -25,6 +25,19 @@ impl Task {
             Vertex::Written(id) if !plan.stewards[id].writers.is_empty() => Some(Self::Cache(id)),
             Vertex::Known(id) if !plan.stewards[id].shows_committed() => Some(Self::Publish(id)),
             _ => None,
+        }
+    }
+
+    /// The part of it that concerns a subset. A tangle's is for the schedule to say.
+    pub(super) fn within(&self, scope: &Scope) -> Option<Self> {
+        match *self {
+            Self::Fire(id) => scope.contains(Vertex::Node(id)).then_some(Self::Fire(id)),
+            Self::Cache(id) => scope.contains(Vertex::Written(id)).then_some(Self::Cache(id)),
+            Self::Publish(id) => scope.contains(Vertex::Known(id)).then_some(Self::Publish(id)),
+            Self::Advance(ref all) => {
+                Some(scope.pick(all, Vertex::Agent)).filter(|it| !it.is_empty()).map(Self::Advance)
+            }
+            Self::Solve(_) => None,
         }
     }
 }

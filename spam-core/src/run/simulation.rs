@@ -51,7 +51,7 @@ impl Graph {
     pub fn build(self) -> Result<Simulation, BuildError> {
         let (plan, bodies) = Plan::compile(self)?;
         let (evaluator, time) = (Evaluator::new(&plan, bodies), plan.clock.start());
-        let whole = Subset::new(&Arc::new(plan), None);
+        let whole = Subset::whole(plan);
         Ok(Simulation {
             whole,
             replay: None,

@@ -56,7 +56,7 @@ impl Simulation {
     /// These agents, all that they can affect, and all that those depend on.
     pub fn subset<S: AsRef<str>>(&self, agents: impl IntoIterator<Item = S>) -> Result<Subset, Error> {
         let roots = agents.into_iter().map(|name| self.find_agent(name.as_ref())).collect::<Result<_, _>>()?;
-        Ok(Subset::new(self.plan(), Some(roots)))
+        Ok(self.whole.part(roots))
     }
 
     /// The whole graph as a subset, to [replay](Self::replay).
@@ -153,7 +153,7 @@ impl Simulation {
         let subset = match &image.roots {
             None => self.whole.clone(),
             Some(roots) if roots.iter().any(|root| root.index() >= self.plan().agents.len()) => return Err(damaged()),
-            roots => Subset::new(self.plan(), roots.clone()),
+            Some(roots) => self.whole.part(roots.clone()),
         };
         if !image.fits(self.plan(), &subset) {
             return Err(damaged());
