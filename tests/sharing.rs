@@ -139,3 +139,63 @@ fn a_bad_sketch_is_refused_at_its_place() {
         Folder::with(scene).call("check", &[]).assert_ended(2, &["scene.ron:2:", says]);
     }
 }
+
+/// The hosts `a` and `b` of a world, beside the agents `more`. The actuator `one.value` is 1.
+fn hosts_of(world: &str, clock: &str, more: &str, rest: &str) -> Folder {
+    let folder = Folder::with(format!(
+        r#"Scene(clock: ({clock}), agents: {{
+            "net": SimulatedNetwork(latency: 0.2), "a": {HOST}, "b": {HOST}, "one": Variable(value: 1), {more}
+        }}, {rest})"#
+    ));
+    std::fs::write(folder.0.path().join("world.ron"), world).unwrap();
+    folder
+}
+
+#[test]
+fn a_world_s_failure_ends_the_run_only_once_it_is_confirmed() {
+    let world = r#"Scene(clock: (step: 0.1), agents: {
+        "tank": Discrete(step: 0.1, inputs: {"q": 0}, states: {"x": (start: 1, next: "x + q")}, outputs: {"y": "sqrt(x)"}),
+    })"#;
+    let rest = r#"links: [(name: "tap", from: "one.value", to: "a.tank.q", during: (1, 1.2), map: "-0.375")],
+        record: ["a.tank.y", "b.tank.y", "b.confirmed.tank.y"]"#;
+    let folder = hosts_of(world, "stop: 5, step: 0.1", "", rest);
+    // Host `b` hears that the tap is open, and takes the tank below zero before it hears that it is shut.
+    assert_eq!(folder.call("run", &[]).succeeded().rows().pop().unwrap(), [5.0, 0.5, 0.5, 0.5]);
+    folder.call("run", &["--set", "tap.during=(1, 2)"]).assert_ended(1, &["`tank`", "NaN"]);
+}
+
+#[test]
+fn a_written_step_is_a_step_to_readers_as_it_is_in_a_nested_scene() {
+    let world = r#"Scene(clock: (step: 0.1), agents: {"v": Variable()})"#;
+    let more = r#""s": Scene(file: "world.ron"),
+        "i": Ode(inputs: {"a": 0, "s": 0}, states: {"x": (start: 0, rate: "a"), "y": (start: 0, rate: "s")})"#;
+    let rest = r#"links: [
+        (from: "one.value", to: "a.v.value", during: (0.2, 9)), (from: "a.v.value", to: "i.a"),
+        (from: "one.value", to: "s.v.value", during: (0.2, 9)), (from: "s.v.value", to: "i.s"),
+    ], record: ["i.x", "i.y"]"#;
+    let last = hosts_of(world, "stop: 0.5, step: 0.025", more, rest).call("run", &[]).succeeded().rows().pop().unwrap();
+    assert!(last[1..].iter().all(|integral| (integral - 0.3).abs() < 1e-12), "{last:?}");
+}
+
+#[test]
+fn a_clock_that_does_not_suit_is_named_and_a_coarse_one_drops_nobody() {
+    let folder = hosts_of(r#"Scene(clock: (step: 1), agents: {"v": Variable()})"#, "stop: 300, step: 1", "", "");
+    assert_eq!(folder.call("run", &["--set", "net.loss=0.2"]).succeeded().err, "");
+    folder.call("run", &["--set", "clock.start=5"]).assert_ended(1, &["after its world", "clock.start"]);
+    folder.call("run", &["--set", "clock.step=30"]).assert_ended(0, &["more than a horizon late"]);
+}
+
+#[test]
+fn a_world_whose_table_differs_is_refused_at_the_join() {
+    let world = r#"Scene(clock: (step: 0.1), agents: {"t": Table(file: "t.csv")})"#;
+    let late = r#""c": Timewarp(world: "other/world.ron", network: "net", joins: 1)"#;
+    let folder = hosts_of(world, "stop: 3, step: 0.1", late, "");
+    let write = |name, text| std::fs::write(folder.0.path().join(name), text).unwrap();
+    std::fs::create_dir(folder.0.path().join("other")).unwrap();
+    write("other/world.ron", world);
+    write("t.csv", "time,x\n0,0\n9,1\n");
+    write("other/t.csv", "time,x\r\n0,0\r\n9,1\r\n");
+    folder.call("run", &[]).succeeded();
+    write("other/t.csv", "time,x\n0,0\n9,2\n");
+    folder.call("run", &[]).assert_ended(1, &["`c`", "another world"]);
+}

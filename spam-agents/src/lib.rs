@@ -39,6 +39,7 @@ mod reckoning;
 mod sketch;
 mod solver;
 mod table;
+mod tape;
 mod timewarp;
 mod variable;
 
@@ -50,5 +51,6 @@ pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, Pend
 pub use reckoning::{DeadReckoning, Entity, Reckoning};
 pub use sketch::{Picture, Sketch};
 pub use table::{Decimal, Table, TableError};
-pub use timewarp::{Action, Delivery, Happening, Report, Stamp, Timeline, Timewarp, TimewarpSettings};
+pub use tape::Stamp;
+pub use timewarp::{Action, Delivery, Happening, Report, Timeline, Timewarp, TimewarpSettings};
 pub use variable::Variable;

@@ -69,6 +69,15 @@ impl Mirrors {
         Ok(())
     }
 
+    /// Says that at the step's start they have jumped to these values, which are by actuator.
+    pub(crate) fn jump(&mut self, values: impl Iterator<Item = Value>, step: &mut Step<'_>) -> Result<(), AgentError> {
+        for (mirror, value) in self.0.iter_mut().zip(values).filter(|(mirror, _)| mirror.events.is_none()) {
+            mirror.proxy.port.value = value;
+            step.jump(&mirror.proxy.port)?;
+        }
+        Ok(())
+    }
+
     /// Readers get straight lines over a step. Where there was a jump in it, or `all` may have jumped, they get the old value.
     pub(crate) fn hold_jumps(&mut self, inner: &Simulation, step: &mut Step<'_>, all: bool) -> Result<(), AgentError> {
         for Mirror { handle, proxy: Proxy { port, .. }, .. } in self.values() {

@@ -140,7 +140,10 @@ impl Registry {
             .parameter("lag", "how long its own events wait before they happen (0)")
             .parameter("max_lag", "if more than `lag`, the lag follows the measured delay up to this")
             .parameter("delivery", "Appended, the default, or Reliable")
-            .parameter("horizon", "how long a host may be silent before it is dropped (3)")
+            .parameter(
+                "horizon",
+                "how long a host may be silent before it is dropped (3, or 20 heartbeats if that is longer)",
+            )
             .parameter("heartbeat", "the longest that it goes without sending (0.05)")
             .parameter("snapshots", "the time between them (0.2)")
             .parameter("digests", "the time between the confirmed states that are compared (1)")

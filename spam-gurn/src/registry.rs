@@ -1,7 +1,7 @@
 //! The names under which scenes find Rust types.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -36,7 +36,11 @@ pub(crate) struct Workshop<'a> {
     pub(crate) remarks: RefCell<Vec<Remark>>,
     /// The inner scenes' reports that are among those.
     pub(crate) remarked: RefCell<HashSet<String>>,
+    pub(crate) used: RefCell<Used>,
 }
+
+/// The contents of the files that have been read, in a form that ignores their layout.
+pub(crate) type Used = BTreeSet<Vec<u8>>;
 
 impl<'a> Workshop<'a> {
     pub(crate) fn new(
@@ -45,7 +49,8 @@ impl<'a> Workshop<'a> {
         around: &'a [PathBuf],
         hosts: &'a [Host<'a>],
     ) -> Self {
-        Self { decoder, registry, around, hosts, remarks: RefCell::default(), remarked: RefCell::default() }
+        let (remarks, remarked, used) = Default::default();
+        Self { decoder, registry, around, hosts, remarks, remarked, used }
     }
 }
 

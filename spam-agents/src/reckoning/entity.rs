@@ -148,8 +148,7 @@ impl Reckoner {
     /// Whether a host could have sent this state in frame `sent`.
     pub(crate) fn admits(&self, from: &str, state: &State, sent: Frame) -> bool {
         let Some((entity, known)) = self.settings.entities.get(state.entity).zip(self.states.get(state.entity)) else {
-            // A host that reckons nothing has no use for states, but has for the events beside them.
-            return self.states.is_empty();
+            return false;
         };
         let fits = |(new, old): (&Value, &Value)| new.is(&old.ty()) && new.is_finite();
         *entity.owner == *from

@@ -33,7 +33,9 @@ impl Checker {
     fn replay(&mut self, timeline: &mut Timeline, first: Frame, from: &'static str) -> Result<(), AgentError> {
         self.restored_from = from;
         timeline.doubt(first, None);
-        timeline.warp_seen(self).map(drop)
+        timeline.warp_seen(self)?;
+        let failed = |failure| Err(AgentError::new(format_args!("replayed from {from}, and only then: {failure}")));
+        timeline.failure().map_or(Ok(()), failed)
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::timeline::{Action, Stamp};
+use super::timeline::Action;
 use crate::network::Frame;
+use crate::tape::Stamp;
 
 const KEPT: usize = 10_000;
 
@@ -31,12 +32,6 @@ impl<T> Log<T> {
             self.floor = self.entries.pop_front().map_or(self.floor, |(frame, _)| frame + 1);
         }
         self.entries.push_back((frame, entry));
-    }
-
-    /// Takes out those from this frame on.
-    pub(super) fn split_off(&mut self, frame: Frame) -> impl Iterator<Item = T> + use<T> {
-        let first = self.entries.partition_point(|(logged, _)| *logged < frame);
-        self.entries.split_off(first).into_iter().map(|(_, entry)| entry)
     }
 }
 

@@ -9,18 +9,20 @@ use spam_core::{AgentError, Time};
 
 use super::check::Checker;
 use super::digests::Digests;
-use super::history::{History, Log};
+use super::effects::{Due, Effects};
+use super::history::History;
 use super::joining::{Asking, Offer};
 use super::letter::LARGEST_EVENT;
 use super::membership::{LONGEST_WAIT, Lineage, Membership};
-use super::outcomes::{Effect, Outcome, Outcomes};
+use super::outcomes::{Outcome, Outcomes};
 use super::post::{Delay, Mail};
 use super::report::{Happening, Report};
 use super::settings::Rules;
-use super::timeline::{Action, Stamp, Timeline};
+use super::timeline::{Action, Timeline};
 use super::view::{Name, View};
 use crate::network::{Frame, Numbered, Outbox, Packet, Protocol, size_of};
 use crate::reckoning::Reckoner;
+use crate::tape::Stamp;
 
 pub(super) struct Host {
     pub(super) rules: Rules,
@@ -43,9 +45,9 @@ pub(super) struct Life {
     pub(super) history: History,
     /// Events that it had confirmed before it gave way, and that the other side has but may yet withdraw.
     pub(super) unsure: Vec<(Stamp, Action)>,
-    /// The effects of the frames before this one have been fired, or passed over.
+    /// The confirmed values of the frames before this one have been shown, or passed over.
     pub(super) shown: Frame,
-    pub(super) fired: Log<Effect>,
+    pub(super) effects: Effects,
     pub(super) digests: Digests,
     pub(super) asking: Option<Asking>,
     pub(super) offers: BTreeMap<Name, Offer>,
@@ -61,6 +63,7 @@ pub(super) struct News {
     pub(super) reports: Vec<Report>,
     /// Each with its frame.
     pub(super) confirmed: Vec<(Frame, Outcome)>,
+    pub(super) effects: Due,
     /// How many frames a warp has replayed.
     pub(super) replayed: Frame,
     /// Whether the world has been put in place, and not just run on.
@@ -84,7 +87,7 @@ impl Life {
             history: History::default(),
             unsure: Vec::new(),
             shown: now,
-            fired: Log::default(),
+            effects: Effects::new(now),
             digests: Digests::default(),
             asking: None,
             offers: BTreeMap::new(),
@@ -146,12 +149,16 @@ impl Host {
             *time = (*time + self.time_of(frame) - self.time_of(now)).clamp(self.time_of(0), self.time_of(frame));
         }
         if self.rules.is_observer || self.is_dormant() || size_of(&action) > LARGEST_EVENT {
-            let event = self.happening(&Stamp::new(frame, self.rules.me.clone(), 0), &action);
-            self.news.reports.push(Report::Rejected(event));
+            self.reject(&action, frame);
             return Ok(());
         }
         let Numbered { number, frame, event } = self.life.outbox.push(action);
         self.timeline.insert(Stamp::new(frame, self.rules.me.clone(), number), event)
+    }
+
+    pub(super) fn reject(&mut self, action: &Action, frame: Frame) {
+        let event = self.happening(&Stamp::new(frame, self.rules.me.clone(), 0), action);
+        self.news.reports.push(Report::Rejected(event));
     }
 
     /// Warps if an event was late, and runs frame `now`.
@@ -169,10 +176,11 @@ impl Host {
             self.timeline.doubt(self.timeline.head() - 1, None);
         }
         self.news.replayed = self.timeline.warp_seen(&mut self.outcomes)?;
-        while self.timeline.head() < now {
+        while self.timeline.head() < now && self.timeline.failure().is_none() {
             self.timeline.advance_seen(&mut self.outcomes)?;
             self.confirm(now)?;
             self.outcomes.predicted.clear();
+            self.outcomes.opening.clear();
             self.news.has_leapt = true;
         }
         self.timeline.advance_seen(&mut self.outcomes)
@@ -181,14 +189,19 @@ impl Host {
     /// Takes the frames that have become final out of the timeline.
     pub(super) fn confirm(&mut self, now: Frame) -> Result<(), AgentError> {
         let Self { rules, timeline, outcomes, life, news, .. } = self;
+        if let Some(failure) = timeline.failure().filter(|_| life.membership.confirmed() > timeline.head()) {
+            return Err(failure.clone().into());
+        }
         let (earlier, confirmed) =
             (life.confirmed, life.membership.confirmed().min(timeline.head()).max(life.confirmed));
         for (stamp, action) in timeline.events(earlier..).take_while(|(stamp, _)| stamp.frame < confirmed) {
             life.history.push(stamp.frame, (stamp.clone(), action.clone()));
         }
-        while let Some((frame, outcome)) = outcomes.pop_before(confirmed) {
+        while let Some((frame, mut outcome)) = outcomes.pop_before(confirmed) {
+            if frame >= earlier {
+                life.effects.confirm(frame, std::mem::take(&mut outcome.effects), &mut news.effects);
+            }
             if frame >= life.shown {
-                outcome.effects.iter().for_each(|effect| life.fired.push(frame, effect.clone()));
                 life.shown = frame + 1;
                 news.confirmed.push((frame, outcome));
             }
@@ -207,7 +220,7 @@ impl Host {
             needed = needed.max(now.saturating_sub(LONGEST_WAIT * rules.horizon));
             while outcomes.pop_before(needed).is_some() {}
         }
-        if let Some(checker) = self.checker.as_mut().filter(|_| timeline.head() > 0) {
+        if let Some(checker) = self.checker.as_mut().filter(|_| timeline.head() > 0 && timeline.failure().is_none()) {
             needed = needed.min(checker.check(timeline)?);
         }
         timeline.prune(needed);

@@ -8,15 +8,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Simulation};
 
-use super::history::{History, Parting};
+use super::history::{History, Log, Parting};
 use super::host::Host;
 use super::letter::{Ask, Body};
 use super::membership::{Lineage, Membership};
-use super::outcomes::Outcomes;
-use super::report::{Happening, Report};
-use super::timeline::{Action, Stamp};
-use super::view::Name;
+use super::outcomes::{Effect, Outcomes};
+use super::report::Report;
+use super::timeline::Action;
+use super::view::{MOST_MEMBERS, Name};
 use crate::network::{Assembly, Chunk, Frame, Inbox, Parcel};
+use crate::tape::Stamp;
 
 /// How many hosts one sponsor serves at a time.
 const OFFERS: usize = 32;
@@ -44,6 +45,7 @@ pub(super) struct Welcome {
     inboxes: BTreeMap<Name, Inbox>,
     confirmed: Frame,
     history: History,
+    effects: Log<Effect>,
     /// The world at a confirmed frame, and all events from there on.
     checkpoint: Vec<u8>,
     events: Vec<(Stamp, Action)>,
@@ -56,6 +58,11 @@ impl Host {
         let is_admitted = ask.is_observer || life.membership.hear_ask(from, ask.ticket, am_sponsor, now);
         // Room is kept for those whom the members are waiting for.
         let is_full = ask.is_observer && life.offers.len() >= OFFERS && !life.offers.contains_key(from);
+        let members = &life.membership.view().members;
+        if am_sponsor && !is_admitted && members.len() == MOST_MEMBERS && !members.contains_key(from) {
+            self.complain(Report::Full(from.to_string()));
+            return Ok(());
+        }
         if !(is_admitted && am_sponsor && life.membership.is_member()) || is_full {
             return Ok(());
         }
@@ -82,6 +89,7 @@ impl Host {
             inboxes: peers.chain([(rules.me.clone(), Inbox::having(life.outbox.promise()))]).collect(),
             confirmed: life.confirmed,
             history: life.history.clone(),
+            effects: life.effects.log.clone(),
             checkpoint: timeline.visit(0, Simulation::save)?,
             events: timeline.events(0..).map(|(stamp, action)| (stamp.clone(), action.clone())).collect(),
         })
@@ -122,6 +130,7 @@ impl Host {
         asking.round_trip = 2 * now.saturating_sub(sent) + 1;
         let (ticket, Some(bytes)) = (asking.ticket, asking.assembly.add(chunk)) else { return Ok(true) };
         let welcome = postcard::from_bytes(&bytes).ok().filter(|welcome| self.is_meant(welcome, ticket, now));
+        self.life.asking.take_if(|_| welcome.is_none());
         welcome.map_or(Ok(false), |welcome| self.take_over(from, welcome, now).map(|()| true))
     }
 
@@ -134,6 +143,7 @@ impl Host {
         };
         let frames = oldest..=now + 3 * self.rules.horizon;
         welcome.ticket == ticket
+            && self.life.membership.may_yield_to(&welcome.lineage)
             && view.members.get(&self.rules.me) == Some(&ticket).filter(|_| !self.rules.is_observer)
             && view.is_sound(now)
             && welcome.confirmed <= now
@@ -152,7 +162,10 @@ impl Host {
         let losses = self.losses(&welcome, kept_from);
         let has_yielded = was_established && !self.rules.is_observer;
         self.news.must_repeat = was_established || !losses.is_empty();
-        self.news.reports.extend((has_yielded || !losses.is_empty()).then(|| Report::GaveWay(sponsor.to_string())));
+        self.news.reports.extend(
+            (has_yielded || !losses.is_empty() || !self.news.effects.withdrawn.is_empty())
+                .then(|| Report::GaveWay(sponsor.to_string())),
+        );
         self.news.reports.extend(losses);
         self.news
             .reports
@@ -172,7 +185,7 @@ impl Host {
         Ok(())
     }
 
-    /// All that this host has confirmed, fired or sent, and that the other side does not have.
+    /// All that this host has confirmed or sent, and that the other side does not have. Effects go into the news.
     fn losses(&mut self, welcome: &Welcome, kept_from: Frame) -> Vec<Report> {
         let parting = Parting::of(&self.life.history, self.life.confirmed, &welcome.history, &welcome.events);
         let confirmed = self.life.history.entries.iter().map(|(_, event)| event).chain(&self.life.unsure);
@@ -182,6 +195,7 @@ impl Host {
             .partition(|(stamp, action)| parting.loses(stamp, action));
         let mut reports: Vec<_> = lost.iter().map(|(stamp, it)| Report::Lost(self.happening(stamp, it))).collect();
         kept.retain(|(stamp, _)| stamp.frame >= welcome.confirmed);
+        kept.shrink_to_fit();
         self.life.unsure = kept;
         for own in self.life.outbox.from(0).filter(|own| (self.life.confirmed..kept_from).contains(&own.frame)) {
             let stamp = Stamp::new(own.frame, self.rules.me.clone(), own.number);
@@ -190,18 +204,10 @@ impl Host {
             );
         }
         // What the other side has not confirmed yet may still change.
-        let doubted = parting.frame.map_or(welcome.confirmed, |frame| frame.min(welcome.confirmed));
-        for (place, event) in self.life.fired.split_off(doubted) {
-            let actuator = self.name_of(Some(place));
-            reports.push(Report::Withdrawn(Happening {
-                time: event.time,
-                host: None,
-                actuator,
-                value: Some(event.value),
-            }));
-        }
-        let floor = if parting.is_older && self.life.confirmed > 0 { parting.floor } else { 0 };
-        let floor = floor.max(if doubted < self.life.fired.floor { self.life.fired.floor } else { 0 });
+        let doubted = parting.frame.unwrap_or(Frame::MAX).min(welcome.confirmed).min(self.life.confirmed);
+        let Self { life, news, .. } = self;
+        let uncompared = life.effects.take_over(welcome.effects.clone(), welcome.confirmed, doubted, &mut news.effects);
+        let floor = uncompared.max(if parting.is_older && life.confirmed > 0 { parting.floor } else { 0 });
         reports.extend((floor > 0).then(|| Report::Forgotten(self.time_of(floor))));
         reports
     }

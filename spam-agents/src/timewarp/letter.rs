@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::digests::{Answer, Question};
+use super::membership::Seniority;
 use super::timeline::Action;
-use super::view::{LONGEST_NAME, MOST_MEMBERS, Name, Proposal, View, ViewId};
+use super::view::{MOST_MEMBERS, Name, Proposal, View, ViewId};
 use crate::network::{Chunk, Frame, Numbered, Promise, Protocol};
 use crate::reckoning::State;
 
@@ -41,7 +42,7 @@ pub(super) enum Body {
 pub(super) struct Status {
     pub(super) view: ViewId,
     pub(super) parent: ViewId,
-    pub(super) listens_until: Option<Frame>,
+    pub(super) seniority: Seniority,
     /// Whether others may give way to this side: it is not changing, and is not giving way itself.
     pub(super) is_steady: bool,
     pub(super) proposal: Proposal,
@@ -66,17 +67,17 @@ pub(super) struct Ask {
 }
 
 impl Letter {
-    /// Whether it is within its limits, and is neither stale nor from far in the future.
+    /// Whether it is neither stale nor from far in the future.
+    pub(super) fn is_timely(&self, now: Frame, horizon: Frame) -> bool {
+        let promised = if let Body::Status(status) = &self.body { status.promise.through } else { 0 };
+        (now.saturating_sub(horizon)..=now + horizon).contains(&self.sent) && promised <= self.sent + 2 * horizon
+    }
+
+    /// Whether one that is timely is within its limits.
     pub(super) fn is_sound(&self, now: Frame, horizon: Frame) -> bool {
-        if self.from.len() > LONGEST_NAME || !(now.saturating_sub(horizon)..=now + horizon).contains(&self.sent) {
-            return false;
-        }
         match &self.body {
-            Body::Status(Status { proposal, complete, lacks, promise, .. }) => {
-                proposal.is_sound(now + horizon)
-                    && lacks.len() <= MOST_MEMBERS
-                    && *complete <= self.sent + 1
-                    && promise.through <= self.sent + 2 * horizon
+            Body::Status(Status { proposal, complete, lacks, .. }) => {
+                proposal.is_sound(now + horizon) && lacks.len() <= MOST_MEMBERS && *complete <= self.sent + 1
             }
             Body::View(view) => view.is_sound(now + horizon),
             Body::Ask(ask) => ask.ticket <= self.sent,

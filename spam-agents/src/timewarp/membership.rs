@@ -23,9 +23,11 @@ const ANCESTORS: usize = 64;
 const STUCK: Frame = 3;
 pub(super) const LONGEST_WAIT: Frame = 8;
 
-/// An established side goes before one that listens, and of two that listen, the older. Then the
-/// one with more members does, and then the one with the first of all their names.
-type Rank = (Reverse<Option<Frame>>, usize, Reverse<Name>);
+/// Whether a side is established, and how early its world was founded.
+pub(super) type Seniority = (bool, Reverse<Frame>);
+
+/// The senior side goes first, then the one with more members, and then the one with the first of all their names.
+type Rank = (Seniority, usize, Reverse<Name>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Membership {
@@ -48,10 +50,9 @@ pub(super) struct Lineage {
     pub(super) view: View,
     pub(super) id: ViewId,
     ancestors: VecDeque<ViewId>,
+    founded: Frame,
     /// A side that a lone host has founded listens for others until this frame. Then it is established.
-    pub(super) listens_until: Option<Frame>,
-    /// Whether it was founded after the world's start. If so it runs no world while it listens, since a snapshot is likely to come.
-    is_late: bool,
+    listens_until: Option<Frame>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -97,15 +98,20 @@ impl Lineage {
 
     fn new(members: Members, since: Frame, listens_until: Option<Frame>) -> Self {
         let view = View { parent: 0, since, members };
-        Self { id: view.id(), view, ancestors: VecDeque::new(), listens_until, is_late: since > 0 }
+        Self { id: view.id(), view, ancestors: VecDeque::new(), founded: since, listens_until }
     }
 
     pub(super) fn is_established(&self) -> bool {
         self.listens_until.is_none()
     }
 
+    /// A side that was founded late runs no world while it listens, since a snapshot is likely to come.
     pub(super) fn is_dormant(&self) -> bool {
-        self.is_late && !self.is_established()
+        self.founded > 0 && !self.is_established()
+    }
+
+    pub(super) fn seniority(&self) -> Seniority {
+        (self.is_established(), Reverse(self.founded))
     }
 }
 
@@ -169,7 +175,7 @@ impl Membership {
         peer.complete = peer.complete.max(status.complete);
         peer.lacks = peer.lacks.max(my_place.and_then(|place| status.lacks.get(place).copied()).unwrap_or(0));
         peer.vote.add(&status.proposal);
-        self.lineage.listens_until.take_if(|_| status.listens_until.is_none());
+        self.lineage.listens_until.take_if(|_| status.seniority.0);
         match my_place {
             Some(place) if status.proposal.drops(place) => self.suspect(from),
             Some(_) if !self.is_suspect(from) => self.proposal.add(&status.proposal),
@@ -181,10 +187,10 @@ impl Membership {
     fn hear_stranger(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) {
         // A member that has started again says nothing of whether an observer is on the right side.
         let has_left = self.peers.get(from).is_some_and(|peer| peer.seen.is_some_and(|seen| seen < sent));
-        if has_left && (self.is_member() || status.listens_until.is_none()) {
+        if has_left && (self.is_member() || status.seniority.0) {
             self.suspect(from);
         }
-        let rank = (Reverse(status.listens_until), status.lacks.len(), Reverse(from.clone()));
+        let rank = (status.seniority, status.lacks.len(), Reverse(from.clone()));
         // The rival is the sponsor, so it is changed only for a better side, and not for a better name.
         let takes_over = match &self.rival {
             Some(Rival { rank: (.., Reverse(name)), .. }) if name == from => true,
@@ -200,7 +206,12 @@ impl Membership {
     fn rank(&self) -> Option<Rank> {
         let mut staying = self.view().staying(&self.proposal).filter(|_| !self.is_adrift);
         let (first, _) = staying.next()?;
-        Some((Reverse(self.lineage.listens_until), 1 + staying.count(), Reverse(first.clone())))
+        Some((self.lineage.seniority(), 1 + staying.count(), Reverse(first.clone())))
+    }
+
+    /// A sponsor may have crashed and started afresh since it was chosen.
+    pub(super) fn may_yield_to(&self, theirs: &Lineage) -> bool {
+        self.rank().is_none_or(|(own, ..)| theirs.seniority() >= own)
     }
 
     /// The host to give way to, if it is time for that.

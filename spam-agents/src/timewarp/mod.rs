@@ -6,11 +6,12 @@
 //! | `host`, `post`, `joining` | one host's frame, its packets, and both ends of a join |
 //! | `timeline`, `outcomes`, `check` | snapshots and warps; what each frame has shown; the checking mode |
 //! | `view`, `membership` | who is in, and what is confirmed |
-//! | `digests`, `history`, `report` | finding differences, and saying so |
+//! | `digests`, `history`, `effects`, `report` | finding differences and losses, and saying so |
 //! | `letter`, `settings` | the packets' format, and the parameters |
 
 mod check;
 mod digests;
+mod effects;
 mod history;
 mod host;
 mod joining;
@@ -24,17 +25,18 @@ mod timeline;
 mod view;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Value};
+use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Time, Value};
 
 use crate::mirror::{Mirrors, Writes};
 use crate::network::{Frame, Socket, identity};
 use crate::reckoning::Reckoner;
+use crate::tape::Stamp;
 use check::Checker;
 use host::{Host, Life, News};
 use outcomes::Outcomes;
 pub use report::{Happening, Report};
 pub use settings::{Delivery, TimewarpSettings};
-pub use timeline::{Action, Stamp, Timeline};
+pub use timeline::{Action, Timeline};
 
 /// One host of a shared world. Its actuators are the world's, as it predicts them, and again under `confirmed.`.
 ///
@@ -81,6 +83,8 @@ struct Face {
     is_running: bool,
     /// By actuator: what the members have been told that this host writes.
     written: Vec<Option<Value>>,
+    /// Likewise, what is written while the host waits for a world. It becomes an event if it lasts until then.
+    waiting: Vec<Option<Value>>,
     confirmed: Vec<(Value, Events<Value>)>,
     /// By entity.
     reckoned: Vec<Value>,
@@ -117,6 +121,7 @@ impl Timewarp {
         let face = Face {
             online: true,
             written: vec![None; mirrors.0.len()],
+            waiting: vec![None; mirrors.0.len()],
             confirmed: mirrors.0.iter().map(|mirror| (mirror.proxy.port.value.clone(), Events::default())).collect(),
             reckoned: reckoner.positions(0).collect(),
             confirmed_time: world.clock().start().as_secs_f64(),
@@ -150,7 +155,13 @@ impl Timewarp {
         self.host.life.history.entries.iter().map(|(_, event)| event)
     }
 
-    fn start(&mut self) -> Result<(), AgentError> {
+    fn start(&mut self, time: Time) -> Result<(), AgentError> {
+        let start = self.world().clock().start();
+        if time > start && self.settings.joins.is_none() {
+            return Err(AgentError::new(format_args!(
+                "it starts at {time}, after its world at {start}; set the world's `clock.start`, or say when it `joins`"
+            )));
+        }
         let Host { timeline, reckoner, protocol, .. } = &mut self.host;
         timeline.start()?;
         reckoner.start(timeline.world())?;
@@ -170,6 +181,7 @@ impl Timewarp {
         host.reckoner.start(host.timeline.world())?;
         (host.outcomes, host.life) = (Outcomes::new(host.timeline.looked_at(), 0), Life::new(&host.rules, now));
         host.news.must_repeat = true;
+        self.face.waiting.fill(None);
         [None, Some(&host.rules.me)]
             .into_iter()
             .for_each(|to| self.face.socket.subscribe(step.start(), &host.topic(to)));
@@ -187,7 +199,13 @@ impl Timewarp {
             }
             let (value, written) =
                 (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.face.written[place]);
-            if value != written.as_ref() && !self.host.is_dormant() {
+            let waiting = &mut self.face.waiting[place];
+            if let Some(gone) = waiting.take().filter(|waiting| Some(waiting) != value) {
+                self.host.reject(&Action::Write(place, gone), now - 1);
+            }
+            if self.host.is_dormant() {
+                *waiting = value.cloned();
+            } else if value != written.as_ref() {
                 *written = value.cloned();
                 self.host
                     .act(written.clone().map_or(Action::Release(place), |value| Action::Write(place, value)), now)?;
@@ -198,6 +216,7 @@ impl Timewarp {
 
     fn show_predicted(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let Host { timeline, outcomes, news, reckoner, .. } = &mut self.host;
+        self.mirrors.jump(outcomes.opening.drain(..), step)?;
         self.mirrors.hold_jumps(timeline.looked_at(), step, news.has_leapt || news.replayed > 0)?;
         for (place, event) in outcomes.predicted.drain(..) {
             self.mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
@@ -208,18 +227,19 @@ impl Timewarp {
     }
 
     fn show_news(&mut self, step: &mut Step<'_>) {
-        let News { packets, reports, confirmed, replayed, .. } = std::mem::take(&mut self.host.news);
+        let News { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut self.host.news);
         let (face, host) = (&mut self.face, &self.host);
         packets.into_iter().for_each(|packet| face.socket.publish(step.start(), packet));
         for (frame, outcome) in confirmed {
             face.confirmed_time = host.time_of(frame + 1).as_secs_f64();
             face.confirmed.iter_mut().zip(outcome.values).for_each(|((old, _), new)| *old = new);
-            outcome
-                .effects
-                .into_iter()
-                .for_each(|(place, event)| face.confirmed[place].1.push(event.time, event.value));
             outcome.ends.then(|| step.end_run());
         }
+        effects.fired.into_iter().for_each(|(place, event)| face.confirmed[place].1.push(event.time, event.value));
+        reports.extend(effects.withdrawn.into_iter().map(|(place, event)| {
+            let (time, actuator, value) = (event.time, host.name_of(Some(place)), Some(event.value));
+            Report::Withdrawn(Happening { time, host: None, actuator, value })
+        }));
         for report in reports {
             face.rejected += i64::from(matches!(report, Report::Rejected(_)));
             face.lost += i64::from(matches!(report, Report::Lost(_)));
@@ -260,6 +280,7 @@ impl Timewarp {
         (timeline.head()..saved.head).try_for_each(|_| timeline.advance_seen(outcomes))?;
         while outcomes.pop_before(saved.unconfirmed).is_some() {}
         outcomes.predicted.clear();
+        outcomes.opening.clear();
         timeline.world().warnings().for_each(drop);
         (self.face, *life, reckoner.states, *news) = (saved.face, saved.life, saved.states, News::default());
         self.mirrors.read(timeline.world())
@@ -307,12 +328,12 @@ impl Agent for Timewarp {
         if world.clock().stop().is_some() {
             d.refuse("world", "its clock must have no stop");
         }
-        self.settings.faults(&self.host.rules).for_each(|(field, cause)| d.refuse(field, cause));
+        self.settings.faults(&self.host.rules, world.clock()).for_each(|(field, cause)| d.refuse(field, cause));
         self.host.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
         Mirrors::declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
         self.declare_face(d);
         d.fixed_step_through(world.clock().step(), world.clock().start());
-        d.on_start(|this, _| this.start());
+        d.on_start(Self::start);
         d.on_commit(|this, _| Ok(this.host.timeline.world().commit()?));
         d.save_with(Self::save, Self::load);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use spam_core::{AgentError, Event, Handle, Role, Simulation, Subset, Value};
+use spam_core::{AgentError, Error, Event, Handle, Role, Simulation, Subset, Value};
 
 use super::timeline::Witness;
 use crate::network::Frame;
@@ -26,6 +26,8 @@ pub(super) struct Outcomes {
     frames: VecDeque<Outcome>,
     /// The effects that a run or a replay has shown for the first time.
     pub(super) predicted: Vec<Effect>,
+    /// By actuator, just after the events of the latest frame. None if it had none.
+    pub(super) opening: Vec<Value>,
 }
 
 impl Outcomes {
@@ -33,7 +35,7 @@ impl Outcomes {
         let is_source =
             |handle| world.describe(handle).is_ok_and(|(_, it)| it.carries_events() && it.role() == Role::Output);
         let actuators = world.actuators().map(|handle| (handle, is_source(handle))).collect();
-        Self { actuators, first, frames: VecDeque::new(), predicted: Vec::new() }
+        Self { actuators, first, frames: VecDeque::new(), predicted: Vec::new(), opening: Vec::new() }
     }
 
     /// Takes out the oldest, with its frame, if that is before `limit`.
@@ -54,6 +56,17 @@ impl Outcomes {
 }
 
 impl Witness for Outcomes {
+    fn see_opening(&mut self, world: &mut Simulation) -> Result<(), Error> {
+        self.opening = self.actuators.iter().map(|&(handle, _)| world.read(handle)).collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    fn unsee(&mut self, frame: Frame) {
+        self.frames.truncate(frame.saturating_sub(self.first) as usize);
+        self.first = self.first.min(frame);
+        self.opening.clear();
+    }
+
     fn see(&mut self, world: &mut Simulation, frame: Frame, replayed: Option<&Subset>) -> Result<(), AgentError> {
         let (ends, count) = (world.take_end(), self.actuators.len());
         if replayed.is_none() {

@@ -1,5 +1,7 @@
 //! A host's reading and writing of packets.
 
+use std::mem::discriminant;
+
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
@@ -8,10 +10,11 @@ use super::letter::{Body, Letter, Status};
 use super::membership::Standing;
 use super::report::Report;
 use super::settings::Delivery;
-use super::timeline::{Action, Stamp};
-use super::view::{Name, Proposal, ViewId};
+use super::timeline::Action;
+use super::view::{LONGEST_NAME, Name, Proposal, ViewId};
 use crate::network::{Fault, Frame, Numbered, Packet, Protocol, size_of};
 use crate::reckoning::State;
+use crate::tape::Stamp;
 
 /// How many events are sent again in one frame, at most.
 const REPEATS: usize = 256;
@@ -23,7 +26,8 @@ pub(super) struct Mail {
     /// What the last status said of the membership. A change goes out at once.
     told: (ViewId, Proposal),
     owes_view: bool,
-    has_refused: bool,
+    /// The first of each kind.
+    complaints: Vec<Report>,
 }
 
 /// How long a peer's packets take, in frames.
@@ -50,7 +54,12 @@ impl Host {
     /// Says whether the packet was sound.
     pub(super) fn read(&mut self, bytes: &[u8], now: Frame) -> Result<bool, AgentError> {
         let Letter { from, sent, body } = match self.protocol.open::<Letter>(bytes) {
-            Ok(letter) if letter.is_sound(now, self.rules.horizon) && letter.from != self.rules.me => letter,
+            Ok(letter) if letter.from.len() > LONGEST_NAME || letter.from == self.rules.me => return Ok(false),
+            Ok(letter) if !letter.is_timely(now, self.rules.horizon) => {
+                self.complain(Report::Untimely(letter.from.to_string()));
+                return Ok(false);
+            }
+            Ok(letter) if letter.is_sound(now, self.rules.horizon) => letter,
             Err(Fault::Foreign { version, is_established }) => {
                 return self.refuse(version, is_established).map(|()| false);
             }
@@ -93,10 +102,17 @@ impl Host {
             let group = &self.rules.group;
             return Err(AgentError::new(format_args!("it cannot join the group `{group}`, whose hosts have {theirs}")));
         }
-        if !std::mem::replace(&mut self.life.mail.has_refused, true) {
-            self.news.reports.push(Report::Refused(version));
-        }
+        self.complain(Report::Refused(version));
         Ok(())
+    }
+
+    /// Reports what may happen with every packet, but only once.
+    pub(super) fn complain(&mut self, report: Report) {
+        let complaints = &mut self.life.mail.complaints;
+        if complaints.iter().all(|made| discriminant(made) != discriminant(&report)) {
+            complaints.push(report.clone());
+            self.news.reports.push(report);
+        }
     }
 
     fn read_status(&mut self, from: &Name, sent: Frame, mut status: Status, now: Frame) -> Result<bool, AgentError> {
@@ -106,7 +122,6 @@ impl Host {
         };
         let peer = life.membership.peers.get(from).filter(|_| status.view == life.membership.lineage.id);
         if !status.events.iter().all(fits)
-            || !status.states.iter().all(|state| reckoner.admits(from, state, sent))
             || peer.is_some_and(|peer| !peer.inbox.is_plausible(status.promise, &status.events))
         {
             return Ok(false);
@@ -120,6 +135,8 @@ impl Host {
         for Numbered { number, frame, event } in status.events {
             timeline.insert(Stamp::new(frame, from.clone(), number), event)?;
         }
+        // Hosts may reckon differently, and still share their events.
+        status.states.retain(|state| reckoner.admits(from, state, sent));
         status.states.into_iter().for_each(|state| reckoner.receive(state));
         status.digest.into_iter().for_each(|digest| life.digests.compare(from, digest));
         let sample = now.saturating_sub(sent) as f64;
@@ -191,7 +208,7 @@ impl Host {
         let bare = Status {
             view: membership.lineage.id,
             parent: membership.view().parent,
-            listens_until: membership.lineage.listens_until,
+            seniority: membership.lineage.seniority(),
             is_steady: membership.is_steady(),
             proposal: membership.proposal.clone(),
             complete: membership.complete,

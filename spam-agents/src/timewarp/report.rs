@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use spam_core::{Custom, Time, Value};
 
+use super::view::MOST_MEMBERS;
+
 /// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::warnings) too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -19,7 +21,7 @@ pub enum Report {
     Rejected(Happening),
     /// An event that this host had confirmed, its own or another's, is not in the history that it has given way to.
     Lost(Happening),
-    /// An event that has left a `confirmed` output came after the histories had parted, so it may not have happened.
+    /// An event that has left a `confirmed` output has not happened in the history that this host has given way to.
     Withdrawn(Happening),
     /// The histories parted so long ago that what was lost before this time cannot be listed.
     Forgotten(Time),
@@ -36,6 +38,10 @@ pub enum Report {
     Refused(Option<u8>),
     /// The world is too large to be sent to this host.
     TooLarge(String),
+    /// The world has no room for this host as a member.
+    Full(String),
+    /// Packets of this host are dropped, since they are more than a horizon late or early.
+    Untimely(String),
     /// This observer has lost track of the members, and will catch up from a snapshot.
     #[default]
     Adrift,
@@ -83,7 +89,7 @@ impl fmt::Display for Report {
             Self::GaveWay(host) => write!(f, "it was cut off from `{host}`, and has taken over that side's world"),
             Self::Rejected(event) => write!(f, "this event was not accepted: {event}"),
             Self::Lost(event) => write!(f, "this confirmed event is lost: {event}"),
-            Self::Withdrawn(event) => write!(f, "this confirmed effect may not have happened: {event}"),
+            Self::Withdrawn(event) => write!(f, "this confirmed effect is withdrawn: {event}"),
             Self::Forgotten(time) => write!(f, "confirmed events from before {time} may be lost too"),
             Self::Differs { host, time, agent } => {
                 write!(f, "its confirmed world differs from that of `{host}` at {time}, first in agent `{agent}`")
@@ -91,6 +97,12 @@ impl fmt::Display for Report {
             Self::Refused(Some(version)) => write!(f, "a host whose packets are of version {version} is refused"),
             Self::Refused(None) => f.write_str("a host with another world, or another version of SPAM, is refused"),
             Self::TooLarge(host) => write!(f, "the world is too large to be sent to `{host}`"),
+            Self::Full(host) => write!(f, "`{host}` cannot join, since the world has {MOST_MEMBERS} members"),
+            Self::Untimely(host) => write!(
+                f,
+                "packets of `{host}` are more than a horizon late or early; all hosts need one horizon, \
+                 which is longer than the network's delay and the scene's cycle together"
+            ),
             Self::Adrift => f.write_str("it has lost track of the members, and waits for a snapshot"),
         }
     }

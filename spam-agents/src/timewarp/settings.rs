@@ -39,8 +39,8 @@ pub struct TimewarpSettings {
     pub max_lag: Time,
     /// How its events travel.
     pub delivery: Delivery,
-    /// How long a host may be silent before it is dropped.
-    pub horizon: Time,
+    /// How long a host may be silent before it is dropped. By default 3 s, or 20 heartbeats if that is longer.
+    pub horizon: Option<Time>,
     /// The longest that it goes without sending.
     pub heartbeat: Time,
     /// The time between snapshots.
@@ -63,7 +63,7 @@ impl Default for TimewarpSettings {
             lag: Time::ZERO,
             max_lag: Time::ZERO,
             delivery: Delivery::default(),
-            horizon: Time::from_secs(3),
+            horizon: None,
             heartbeat: Time::from_millis(50),
             snapshots: Time::from_millis(200),
             digests: Time::from_secs(1),
@@ -93,6 +93,7 @@ impl TimewarpSettings {
     pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
         let frames = |duration| frames(clock, duration);
         let snapshots = if self.check > 0 { 1 } else { frames(self.snapshots).max(1) };
+        let heartbeat = frames(self.heartbeat).max(1);
         Rules {
             me: name.into(),
             group: self.group.as_str().into(),
@@ -101,17 +102,17 @@ impl TimewarpSettings {
             is_observer: self.observer,
             lag: frames(self.lag)..=frames(self.lag.max(self.max_lag)),
             delivery: self.delivery,
-            horizon: frames(self.horizon),
-            heartbeat: frames(self.heartbeat).max(1),
+            horizon: self.horizon.map_or(frames(Time::from_secs(3)).max(20 * heartbeat), frames),
+            heartbeat,
             snapshots,
             digests: frames(self.digests).max(1).next_multiple_of(snapshots),
         }
     }
 
     /// Each bad parameter, with the cause.
-    pub(super) fn faults(&self, rules: &Rules) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
         let is_period = |time: Time| Time::ZERO < time && time < Time::FOREVER;
-        let is_lag = |time: Time| Time::ZERO <= time && time <= self.horizon;
+        let is_lag = |time: Time| Time::ZERO <= time && frames(clock, time) <= rules.horizon;
         let are_short = self.founders.iter().all(|name| name.len() <= LONGEST_NAME);
         let requirements = [
             ("", rules.me.len() <= LONGEST_NAME, format!("a host's name can have {LONGEST_NAME} bytes at most")),
@@ -127,9 +128,10 @@ impl TimewarpSettings {
             ),
             (
                 "horizon",
-                is_period(self.horizon) && rules.horizon >= 3 * rules.heartbeat,
+                self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
                 "it must be finite, and at least three heartbeats and three of the world's cycles".into(),
             ),
+            ("group", !self.group.contains('/'), "it cannot have a `/`".into()),
             ("lag", is_lag(self.lag), "it must be from zero up to the horizon".into()),
             ("max_lag", is_lag(self.max_lag), "it must be from zero up to the horizon".into()),
             ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),

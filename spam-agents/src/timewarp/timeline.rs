@@ -1,47 +1,17 @@
 //! The paper's Figure 2: snapshots, a list of events, and the warp.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Actuator, AgentError, Handle, Outsider, Role, Simulation, Snapshot, Subset, Time, Value};
+use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Time, Value};
 
 use crate::network::Frame;
+use crate::tape::{Run, Stamp, Tape};
 
 type Outcome<T = ()> = Result<T, AgentError>;
 
 /// How many compiled parts of the world are kept for the next warp.
 const SUBSETS: usize = 256;
-
-/// An event's place in the total order: by time, then by host, then by that host's own count.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Stamp {
-    pub(super) frame: Frame,
-    pub(super) host: Arc<str>,
-    pub(super) number: u64,
-}
-
-impl Stamp {
-    /// At the start of the world's cycle number `frame`.
-    pub fn new(frame: u64, host: impl Into<Arc<str>>, number: u64) -> Self {
-        Self { frame, host: host.into(), number }
-    }
-
-    /// The number of the cycle at whose start it happens.
-    pub fn frame(&self) -> u64 {
-        self.frame
-    }
-
-    /// Whose it is.
-    pub fn host(&self) -> &str {
-        &self.host
-    }
-
-    /// Its host's count.
-    pub fn number(&self) -> u64 {
-        self.number
-    }
-}
 
 /// What an event does. An actuator goes by its place among the world's [`actuators`](Simulation::actuators).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,16 +60,15 @@ impl Action {
 pub struct Timeline {
     world: Simulation,
     actuators: Vec<Handle>,
-    /// The world is at the start of this frame, and has not had its events yet.
-    head: Frame,
-    events: BTreeMap<Stamp, Action>,
-    /// In order, and never none. Each is from before its frame's events.
-    snapshots: VecDeque<(Frame, Snapshot)>,
-    /// A pruned one, whose memory the next can use.
+    /// With no snapshot until the world has started.
+    tape: Tape<Action, Option<Snapshot>>,
+    /// A pruned snapshot, whose memory the next can use.
     spare: Option<Snapshot>,
     period: Frame,
-    /// The first frame whose events have changed since it was run, and the actuators that they touch.
-    late: Option<(Frame, Touched)>,
+    /// By the events that have come late.
+    touched: Touched,
+    /// Why the head's frame cannot be run with the events that are known.
+    failure: Option<Error>,
     subsets: HashMap<Touched, Subset>,
     last_warp: Option<LastWarp>,
 }
@@ -116,8 +85,29 @@ struct LastWarp {
 
 /// What follows a timeline as it runs.
 pub(super) trait Witness {
+    /// A frame that is about to be run for the first time has had some events.
+    fn see_opening(&mut self, _: &mut Simulation) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// `frame` has just been run, by the subset of a warp, or for the first time by the whole world.
     fn see(&mut self, world: &mut Simulation, frame: Frame, replayed: Option<&Subset>) -> Outcome;
+
+    /// The frames from this one on count as never run.
+    fn unsee(&mut self, _: Frame) {}
+}
+
+/// What can stop a frame.
+enum Halt {
+    /// The world has failed in this frame, which other events may mend.
+    World(Frame, Error),
+    Other(AgentError),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Other(error.into())
+    }
 }
 
 impl Witness for () {
@@ -137,17 +127,17 @@ impl Timeline {
 
     pub(super) fn unstarted(world: Simulation, period: Frame) -> Self {
         let (actuators, period) = (world.actuators().collect(), period.max(1));
-        let (events, snapshots, subsets) = Default::default();
-        Self { world, actuators, head: 0, events, snapshots, spare: None, period, late: None, subsets, last_warp: None }
+        let (spare, touched, failure, subsets, last_warp) = Default::default();
+        Self { world, actuators, tape: Tape::new(0, None), spare, period, touched, failure, subsets, last_warp }
     }
 
     /// Makes the world as it is the oldest state, with no events.
     pub(super) fn start(&mut self) -> Outcome {
         let (clock, time) = (self.world.clock(), self.world.time());
         let head = clock.cycle_at(time).filter(|&frame| clock.cycle_start(frame) == time && clock.stop().is_none());
-        self.head = head.ok_or(AgentError::new("a world's clock must have no stop, and be at the start of a cycle"))?;
-        (self.events, self.late, self.last_warp) = Default::default();
-        self.snapshots = [(self.head, self.world.snapshot()?)].into();
+        let head = head.ok_or(AgentError::new("a world's clock must have no stop, and be at the start of a cycle"))?;
+        (self.touched, self.failure, self.last_warp) = Default::default();
+        self.tape = Tape::new(head, Some(self.world.snapshot()?));
         Ok(())
     }
 
@@ -168,7 +158,13 @@ impl Timeline {
 
     /// The number of the frame that is run next.
     pub fn head(&self) -> u64 {
-        self.head
+        self.tape.head()
+    }
+
+    /// Why the world stands before the [head](Self::head)'s frame: it fails in that, unless an event
+    /// of that frame or of an earlier one is still to come.
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.as_ref()
     }
 
     /// What an [`Action`] calls this actuator.
@@ -203,7 +199,7 @@ impl Timeline {
         }
         let frame = stamp.frame;
         self.doubt(frame, action.actuator());
-        if let Some(replaced) = self.events.insert(stamp, action) {
+        if let Some(replaced) = self.tape.insert(stamp, action) {
             self.doubt(frame, replaced.actuator());
         }
         Ok(())
@@ -214,28 +210,26 @@ impl Timeline {
         let theirs: Vec<_> =
             self.events(frame..).map(|(stamp, _)| stamp.clone()).filter(|stamp| *stamp.host == *host).collect();
         for stamp in theirs {
-            let actuator = self.events.remove(&stamp).and_then(|action| action.actuator());
+            let actuator = self.tape.remove(&stamp).and_then(|action| action.actuator());
             self.doubt(stamp.frame, actuator);
         }
     }
 
     /// The events from a frame on, in order.
     pub(super) fn events(&self, frames: std::ops::RangeFrom<Frame>) -> impl Iterator<Item = (&Stamp, &Action)> {
-        events_from(&self.events, frames.start)
+        self.tape.events_from(frames.start).map(|(stamp, action)| (stamp, action))
     }
 
     /// Has the next warp go back to `frame`, for what an actuator can reach, or with none, for everything.
     pub(super) fn doubt(&mut self, frame: Frame, actuator: Option<usize>) {
-        if frame < self.head {
-            let (first, touched) = self.late.get_or_insert((frame, BTreeSet::new()));
-            *first = frame.min(*first);
-            touched.insert(actuator);
-        }
+        self.tape.doubt(frame);
+        self.touched.extend((frame < self.head()).then_some(actuator));
+        self.failure.take_if(|_| frame <= self.tape.head());
     }
 
     /// Whether the next warp has anything to do.
     pub(super) fn is_due(&self) -> bool {
-        self.late.is_some()
+        self.tape.late().is_some()
     }
 
     /// Goes back to the last snapshot before the events that came late, and runs again what they can
@@ -245,71 +239,81 @@ impl Timeline {
     }
 
     pub(super) fn warp_seen(&mut self, witness: &mut impl Witness) -> Outcome<Frame> {
-        let Some((first, touched)) = self.late.take() else { return Ok(0) };
+        let (Some(first), touched) = (self.tape.late(), std::mem::take(&mut self.touched)) else { return Ok(0) };
         let (subset, last) = (self.reach(&touched), self.last_warp.take().filter(|last| last.touched == touched));
         let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
-        let mut next = self.snapshots.partition_point(|(frame, _)| *frame <= first);
-        let periodic = &self.snapshots[next - 1];
-        let (start, snapshot) =
-            shortcut.as_ref().filter(|(frame, _)| (periodic.0..=first).contains(frame)).unwrap_or(periodic);
-        let start = *start;
-        self.world.replay(snapshot, &subset)?;
-        for frame in start..self.head {
-            self.run(frame, Some(&subset), witness)?;
-            if let Some((_, snapshot)) = self.snapshots.get_mut(next).filter(|(taken, _)| *taken == frame + 1) {
-                self.world.retake(snapshot, &subset)?;
-                next += 1;
-            }
+        let Self { world, actuators, tape, .. } = self;
+        let periodic = snapshot_before(tape, first);
+        let near = shortcut.as_ref().filter(|(frame, _)| (periodic.0..=first).contains(frame));
+        let (start, snapshot) = near.map_or(periodic, |(frame, snapshot)| (*frame, snapshot));
+        world.replay(snapshot, &subset)?;
+        let replayed = tape.replay(start, |frame, events, snapshot| {
+            run(world, actuators, (frame, events), Some(&subset), witness)?;
+            snapshot.into_iter().flatten().try_for_each(|snapshot| world.retake(snapshot, &subset))?;
             if frame == first && is_repeated {
-                shortcut = Some((frame + 1, self.snapshot(&subset, shortcut.map(|(_, old)| old))?));
+                shortcut = Some((frame + 1, take(world, &subset, shortcut.take().map(|(_, old)| old))?));
             }
-        }
+            Ok(())
+        });
         self.last_warp = Some(LastWarp { touched, shortcut });
-        Ok(self.head - start)
+        let depth = self.head() - start;
+        replayed.or_else(|halt| self.halt(halt, witness)).map(|()| depth)
     }
 
-    /// Runs the next frame, after a warp if one is due.
+    /// Runs the next frame, after a warp if one is due. That does nothing while there is a [failure](Self::failure).
     pub fn advance(&mut self) -> Result<(), AgentError> {
         self.advance_seen(&mut ())
     }
 
     pub(super) fn advance_seen(&mut self, witness: &mut impl Witness) -> Outcome {
         self.warp_seen(witness)?;
-        self.run(self.head, None, witness)?;
-        self.head += 1;
-        if self.head.is_multiple_of(self.period) {
-            let spare = self.spare.take();
-            let snapshot = self.snapshot(&self.world.everything(), spare)?;
-            self.snapshots.push_back((self.head, snapshot));
+        let Self { world, actuators, tape, spare, failure: None, .. } = self else { return Ok(()) };
+        let frame = tape.head();
+        if let Err(halt) = run(world, actuators, (frame, tape.events_in(frame)), None, witness) {
+            return self.halt(halt, witness);
         }
+        let is_due = (frame + 1).is_multiple_of(self.period);
+        tape.advance(is_due.then(|| take(world, &world.everything(), spare.take()).map(Some)).transpose()?);
+        Ok(())
+    }
+
+    /// A prediction may be wrong, so a world that has failed is only put back to the start of that frame.
+    fn halt(&mut self, halt: Halt, witness: &mut impl Witness) -> Outcome {
+        let (failed, failure) = match halt {
+            Halt::World(frame, failure) => (frame, failure),
+            Halt::Other(error) => return Err(error),
+        };
+        let Self { world, actuators, tape, .. } = self;
+        tape.retreat(failed);
+        witness.unsee(failed);
+        let (start, snapshot) = snapshot_before(tape, failed);
+        world.restore(snapshot)?;
+        let rerun = tape.replay(start, |frame, events, _| run(world, actuators, (frame, events), None, &mut ()));
+        // It has come this far before, so an agent does not repeat itself.
+        rerun.map_err(|_| failure.clone())?;
+        world.warnings().for_each(drop);
+        (self.failure, self.last_warp) = (Some(failure), None);
         Ok(())
     }
 
     /// Says that no more events will come for the frames before this one, and frees what only those would need.
     pub fn prune(&mut self, frame: u64) {
-        let needed = self.late.as_ref().map_or(frame, |(first, _)| frame.min(*first));
-        let unneeded = self.snapshots.partition_point(|(taken, _)| *taken <= needed).saturating_sub(1);
-        self.snapshots.drain(..unneeded).for_each(|(_, snapshot)| self.spare = Some(snapshot));
-        let oldest = self.oldest();
-        while self.events.first_entry().filter(|first| first.key().frame < oldest).map(|first| first.remove()).is_some()
-        {
-        }
+        self.spare = self.tape.prune(frame).flatten().or(self.spare.take());
     }
 
     /// The frame of the oldest snapshot.
     pub(super) fn oldest(&self) -> Frame {
-        self.snapshots.front().map_or(self.head, |(frame, _)| *frame)
+        self.tape.oldest()
     }
 
     /// Looks at the world as it was in the last snapshot that is not after `frame`, and comes back.
     pub(super) fn visit<T>(
         &mut self,
         frame: Frame,
-        look: impl FnOnce(&mut Simulation) -> Result<T, spam_core::Error>,
+        look: impl FnOnce(&mut Simulation) -> Result<T, Error>,
     ) -> Outcome<T> {
         let present = self.world.snapshot()?;
-        let place = self.snapshots.partition_point(|(taken, _)| *taken <= frame).saturating_sub(1);
-        self.world.restore(&self.snapshots[place].1)?;
+        self.world.restore(snapshot_before(&self.tape, frame).1)?;
         let seen = look(&mut self.world);
         self.world.restore(&present)?;
         Ok(seen?)
@@ -318,36 +322,8 @@ impl Timeline {
     /// Puts the last snapshot that is not after `frame` through bytes, as a joining host gets it.
     pub(super) fn reopen(&mut self, frame: Frame) -> Outcome {
         let checkpoint = self.visit(frame, Simulation::save)?;
-        let place = self.snapshots.partition_point(|(taken, _)| *taken <= frame).saturating_sub(1);
-        self.snapshots[place].1 = self.world.open(&checkpoint)?;
+        *self.tape.before_mut(frame) = Some(self.world.open(&checkpoint)?);
         Ok(())
-    }
-
-    /// In the memory of an `old` one of the same subset, if there is one.
-    fn snapshot(&mut self, subset: &Subset, old: Option<Snapshot>) -> Result<Snapshot, spam_core::Error> {
-        match old {
-            Some(mut old) => self.world.retake(&mut old, subset).map(|()| old),
-            None => self.world.snapshot_of(subset),
-        }
-    }
-
-    fn run(&mut self, frame: Frame, replayed: Option<&Subset>, witness: &mut impl Witness) -> Outcome {
-        let Self { world, actuators, events, .. } = self;
-        for (stamp, action) in events_from(events, frame).take_while(|(stamp, _)| stamp.frame == frame) {
-            let writer = Outsider::Host(stamp.host.clone());
-            let places = action.actuator().map_or(0..actuators.len(), |place| place..place + 1);
-            for handle in
-                places.filter(|&place| replayed.is_none_or(|subset| subset.has(place))).map(|place| actuators[place])
-            {
-                match action {
-                    Action::Write(_, value) => world.write_as(&writer, handle, value.clone())?,
-                    Action::Send(_, time, value) => world.send(handle, *time, value.clone())?,
-                    Action::Release(_) | Action::Leave => world.release(&writer, handle)?,
-                }
-            }
-        }
-        world.cycle()?;
-        witness.see(world, frame, replayed)
     }
 
     /// The part of the world that writes to these actuators can reach.
@@ -367,6 +343,39 @@ impl Timeline {
     }
 }
 
-fn events_from(events: &BTreeMap<Stamp, Action>, frame: Frame) -> impl Iterator<Item = (&Stamp, &Action)> {
-    events.range(Stamp { frame, host: Arc::default(), number: 0 }..)
+fn snapshot_before(tape: &Tape<Action, Option<Snapshot>>, frame: Frame) -> (Frame, &Snapshot) {
+    let (taken, snapshot) = tape.before(frame);
+    (*taken, snapshot.as_ref().expect("the world has started"))
+}
+
+/// A snapshot, in the memory of an `old` one of the same subset if there is one.
+fn take(world: &mut Simulation, subset: &Subset, old: Option<Snapshot>) -> Result<Snapshot, Error> {
+    match old {
+        Some(mut old) => world.retake(&mut old, subset).map(|()| old),
+        None => world.snapshot_of(subset),
+    }
+}
+
+fn run(
+    world: &mut Simulation,
+    actuators: &[Handle],
+    (frame, events): (Frame, Run<'_, Action>),
+    replayed: Option<&Subset>,
+    witness: &mut impl Witness,
+) -> Result<(), Halt> {
+    let is_opened = replayed.is_none() && events.len() > 0;
+    for (stamp, action) in events {
+        let writer = Outsider::Host(stamp.host.clone());
+        let places = action.actuator().map_or(0..actuators.len(), |place| place..place + 1);
+        for handle in places.filter(|&place| replayed.is_none_or(|it| it.has(place))).map(|place| actuators[place]) {
+            match action {
+                Action::Write(_, value) => world.write_as(&writer, handle, value.clone())?,
+                Action::Send(_, time, value) => world.send(handle, *time, value.clone())?,
+                Action::Release(_) | Action::Leave => world.release(&writer, handle)?,
+            }
+        }
+    }
+    let opening = if is_opened { witness.see_opening(world) } else { Ok(()) };
+    opening.and_then(|()| world.cycle()).map_err(|failure| Halt::World(frame, failure))?;
+    witness.see(world, frame, replayed).map_err(Halt::Other)
 }

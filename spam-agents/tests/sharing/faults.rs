@@ -7,7 +7,7 @@ use std::panic::catch_unwind;
 
 use fastrand::Rng;
 use spam_agents::*;
-use spam_core::Time;
+use spam_core::{Time, Value};
 
 use crate::stage::*;
 use crate::world::WRITTEN;
@@ -34,6 +34,9 @@ struct Role {
 #[derive(Default)]
 struct Life {
     born: f64,
+    /// Until when it had no world, and what it issued by then.
+    joined: f64,
+    early: BTreeSet<u64>,
     issued: BTreeSet<u64>,
     confirmed: BTreeSet<u64>,
 }
@@ -106,8 +109,11 @@ impl Run {
                 let values = self.stage.host(name).history().filter_map(|(_, action)| value_of(action));
                 life.confirmed.extend(values.map(|value| value as u64));
             }
-            let is_awake = life.born == 0.0 || self.stage.real(&format!("{name}.confirmed_time")) > life.born;
-            if now >= STORM || role.is_observer || !is_awake || self.rng.u8(..10) > 0 {
+            let is_early = life.born > 0.0 && self.stage.real(&format!("{name}.confirmed_time")) <= life.born;
+            if is_early {
+                life.joined = now as f64 / 1000.0 + 0.5;
+            }
+            if now >= STORM || role.is_observer || self.rng.u8(..10) > 0 {
                 continue;
             }
             let actuator = format!("{name}.{}", self.rng.choice(WRITTEN).unwrap());
@@ -116,6 +122,7 @@ impl Run {
                 kind => {
                     self.issued += 1;
                     life.issued.insert(self.issued);
+                    life.early.extend(is_early.then_some(self.issued));
                     let poke = format!("{name}.up.poke");
                     let value = self.issued as f64;
                     if kind == 1 { self.stage.send(&poke, value) } else { self.stage.write(&actuator, value) }
@@ -172,19 +179,30 @@ fn check(seed: u64, is_loud: bool) -> usize {
         assert!(unaccepted.is_subset(&(&lost | &rejected)), "{name} was not told of all of {unaccepted:?}");
         assert!(unconfirmed.is_subset(&lost), "{name} has not reported all of {unconfirmed:?}");
 
-        let fired: BTreeSet<_> = record.confirmed.iter().map(|ring| ring.value as u64).collect();
-        assert_eq!(fired.len(), record.confirmed.len(), "{name} has fired an effect twice");
+        // An effect can come back only with a history that was left, and then it has been withdrawn.
+        let times = |value| record.confirmed.iter().filter(|ring| ring.value == value).count();
+        let withdrawals = |value| {
+            let is_it = |it: &Happening| it.actuator == "down.ring" && it.value == Some(Value::Real(value));
+            record.reports.iter().filter(|report| matches!(report, Report::Withdrawn(it) if is_it(it))).count()
+        };
+        for ring in plain.rings.iter().filter(|ring| ring.time.as_secs_f64() >= life.born) {
+            assert_eq!(times(ring.value), 1 + withdrawals(ring.value), "{name} and {ring:?}");
+        }
+        assert!(record.confirmed.iter().all(|ring| times(ring.value) <= 1 + withdrawals(ring.value)), "{name}");
         let in_this_life = record.confirmed.iter().filter(|ring| ring.time.as_secs_f64() >= life.born);
         assert!(
             in_this_life.into_iter().all(|ring| plain.rings.contains(ring) || withdrawn.contains(&(ring.value as u64)))
         );
         if run.is_calm {
             assert!(
-                record.reports.iter().all(|report| matches!(report, Report::Joined(..))),
+                record.reports.iter().all(|report| match report {
+                    Report::Rejected(event) => event.time.as_secs_f64() < life.joined,
+                    _ => matches!(report, Report::Joined(..)),
+                }),
                 "{name}: {:?}",
                 record.reports
             );
-            assert!(unaccepted.is_empty() && (life.born > 0.0 || record.confirmed == plain.rings));
+            assert!(unaccepted.is_subset(&life.early) && (life.born > 0.0 || record.confirmed == plain.rings));
         }
     }
     run.stage

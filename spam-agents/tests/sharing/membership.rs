@@ -158,3 +158,33 @@ fn a_frozen_observer_stalls_nobody_and_catches_up() {
         assert_eq!(stage.reports("o"), if is_adrift { &[Report::Adrift][..] } else { &[] });
     }
 }
+
+#[test]
+fn a_host_that_gives_way_fires_the_effects_that_it_missed_and_withdraws_no_shared_one() {
+    let mut stage = Stage::of(net(50).partition(cut(&["b"], 1000, 6000)), &["a", "b"], |_, _| {});
+    for (time, host, value) in [(500, "b", 1.0), (2000, "a", 2.0), (3000, "b", 3.0), (6050, "a", 4.0)] {
+        stage.at(time).send(&format!("{host}.up.poke"), value);
+    }
+    stage.at(9000).assert_agreement(&["a", "b"]);
+    let fired = |host: &str| stage.hosts[host].confirmed.iter().map(|ring| ring.value).collect::<Vec<_>>();
+    assert_eq!((fired("a"), fired("b")), (vec![1.0, 2.0, 4.0], vec![1.0, 3.0, 2.0, 4.0]));
+    assert_eq!(losses(&stage, "b")[2], [3.0]);
+}
+
+#[test]
+fn a_world_that_was_founded_late_gives_way_whatever_its_host_is_called() {
+    let mut stage = Stage::of(net(50).partition(cut(&["a"], 0, 9000)), &["a", "b"], late("a", 2000));
+    stage.at(1000).send("b.up.poke", 1.0);
+    stage.at(13_000).assert_agreement(&["a", "b"]);
+    assert_eq!(stage.values("a"), [(1000, 1.0)]);
+}
+
+#[test]
+fn a_write_that_closes_before_its_host_has_a_world_is_reported() {
+    let mut stage = Stage::of(net(200), &["a", "b"], late("b", 1000));
+    stage.at(1000).write("b.up.last", 1.0);
+    stage.write("b.up.sum", 2.0);
+    stage.at(1100).release("b.up.last");
+    stage.at(4000).assert_agreement(&["a", "b"]);
+    assert!(matches!(stage.values("a")[..], [(_, 2.0)]) && losses(&stage, "b") == [vec![], vec![1.0], vec![]]);
+}

@@ -59,7 +59,9 @@ fn a_malformed_oversized_stale_or_far_future_packet_is_counted_and_changes_nothi
         stage.at(7000).assert_agreement(&["a", "b", "c", "o"]);
     }
     assert_eq!((stage.count("b.packets_dropped"), undisturbed.count("b.packets_dropped")), (count as i64, 0));
-    assert!(stage.history("b") == undisturbed.history("b") && stage.simulation.warnings().count() == 0);
+    assert!(stage.history("b") == undisturbed.history("b"));
+    assert!(matches!(stage.reports("b"), [Report::Joined(..), Report::Untimely(_)]));
+    assert_eq!(stage.simulation.warnings().count(), 1);
 }
 
 #[test]

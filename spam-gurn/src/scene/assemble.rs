@@ -14,18 +14,18 @@ use super::format;
 use super::hosts::Host;
 use super::templates::{Instance, Templates};
 use crate::library::{Placement, StopWhen, SubGraph};
-use crate::registry::{Registry, Workshop};
+use crate::registry::{Registry, Used, Workshop};
 use crate::report::{Remark, Span};
 use crate::syntax::{Bracket, Decoder, Entry, Item, fields_of};
 
-/// The simulation unless there are errors, and everything that was found.
+/// The simulation and the contents of the files that it uses, unless there are errors; and everything that was found.
 pub(super) fn build(
     root: &Item,
     templates: &Templates,
     around: &[PathBuf],
     registry: &Registry,
     extend: impl FnOnce(&mut Graph),
-) -> (Option<Simulation>, Vec<Remark>) {
+) -> (Option<(Simulation, Used)>, Vec<Remark>) {
     let decoder = Decoder { sources: &templates.sources };
     let mut remarks = templates.remarks.clone();
     let hosts = Host::all(root, templates, registry, &mut remarks);
@@ -42,7 +42,7 @@ pub(super) fn build(
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
     assembly.remarks.extend(placed);
     assembly.remarks.extend(assembly.workshop.remarks.take().into_iter().filter(|_| built.is_ok()));
-    (built.ok(), assembly.remarks)
+    (built.ok().zip(Some(assembly.workshop.used.take())), assembly.remarks)
 }
 
 struct Assembly<'a> {

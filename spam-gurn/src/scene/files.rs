@@ -51,6 +51,7 @@ pub(crate) fn table(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
             text::read_bytes(&path).map_err(|report| Remark::error("this table cannot be read").because(report))?;
         let table = Table::parse(&bytes, written.decimal)
             .map_err(|error| Remark::error(format_args!("{}:{}: {error}", path.display(), error.line())))?;
+        workshop.used.borrow_mut().insert(bytes.into_iter().filter(|&byte| byte != b'\r').collect());
         Ok(table.curve(written.curve.unwrap_or(Interpolation::Linear)).into())
     })
 }
@@ -66,12 +67,13 @@ pub(crate) fn scene(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
 }
 
 /// Builds the scene in the `file` that is named at `place`, to run inside this one.
+/// Also gives its edition: its text and that of the files it uses, less their layout.
 pub(super) fn inner_scene(
     workshop: &Workshop<'_>,
     place: Span,
     file: &str,
     assignments: &[String],
-) -> Result<(Simulation, Scene), Remark> {
+) -> Result<(Simulation, Vec<u8>), Remark> {
     let path = workshop.decoder.path(place, file);
     let whole = path.canonicalize().unwrap_or(path.clone());
     if workshop.around.contains(&whole) || workshop.around.len() > DEEPEST {
@@ -82,15 +84,22 @@ pub(super) fn inner_scene(
         let mut inner = Scene::open(&path)?;
         assignments.iter().try_for_each(|assignment| inner.set(assignment))?;
         inner.nest(workshop.around);
-        Ok((inner.check(workshop.registry)?, inner))
+        Ok((inner.assemble(workshop.registry, |_| {})?, inner))
     };
-    let ((simulation, report), scene) =
+    let ((simulation, used, report), scene) =
         build().map_err(|report| Remark::error("this scene has errors").because(report))?;
+    pass_on(workshop, place, report);
+    let edition: Vec<_> = scene.root.canonical().into_bytes().into_iter().chain(used.into_iter().flatten()).collect();
+    workshop.used.borrow_mut().insert(edition.clone());
+    Ok((simulation, edition))
+}
+
+/// Adds the warnings and notes about the file that is named at `place`.
+pub(super) fn pass_on(workshop: &Workshop<'_>, place: Span, report: Report) {
     let severity = [Severity::Warning, Severity::Note].into_iter().find(|&severity| report.count(severity) > 0);
     // Several hosts of one world have the same to say of it.
     if let Some(severity) = severity.filter(|_| workshop.remarked.borrow_mut().insert(report.to_string())) {
-        let remark = Remark { severity, ..Remark::error("of the scene in here:").at(place).because(report) };
+        let remark = Remark { severity, ..Remark::error("of the file in here:").at(place).because(report) };
         workshop.remarks.borrow_mut().push(remark);
     }
-    Ok((simulation, scene))
 }

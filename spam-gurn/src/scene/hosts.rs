@@ -114,34 +114,39 @@ pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent
 
 pub(crate) fn dead_reckoning(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
     host(workshop, item, |host, ReckoningSettings { group, reckoning }, world, edition| {
-        let names = || workshop.hosts.iter().map(|host| host.name.as_str());
-        let entities = item.nearest("reckoning.entities").entries().iter();
-        // On any other network, an owner may be in another process.
-        for owner in entities.filter_map(|entity| entity.value.field("owner")) {
-            let name = owner.text().filter(|&name| names().all(|known| known != name)).unwrap_or_default();
-            if !name.is_empty() && host.network.as_ref().is_some_and(|(_, it)| it.name() == Some("SimulatedNetwork")) {
-                let unknown = Remark::error(format_args!("there is no host `{name}`"));
-                return Err(unknown.advise(suggest(name, names())).at(owner.span));
-            }
-        }
         let group = group.unwrap_or_else(|| format!("{}-reckoned", group_of(item)));
         Ok(DeadReckoning::new(&host.name, world, &group, reckoning).edition(edition).into())
     })
 }
 
-/// `make` gets the settings, the world, and the world's scene in a form that ignores its layout.
+/// Refuses a name that is of no host here. On any but a simulated network, a host may be in another process.
+pub(super) fn check_peer(workshop: &Workshop<'_>, host: &Host<'_>, name: &Item) -> Result<(), Remark> {
+    let names = || workshop.hosts.iter().map(|host| host.name.as_str());
+    let is_closed = host.network.as_ref().is_some_and(|(_, network)| network.name() == Some("SimulatedNetwork"));
+    match name.text().filter(|&name| is_closed && names().all(|known| known != name)) {
+        Some(text) => {
+            Err(Remark::error(format_args!("there is no host `{text}`")).advise(suggest(text, names())).at(name.span))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `make` gets the settings, the world, and its edition.
 fn host<S: serde::de::DeserializeOwned>(
     workshop: &Workshop<'_>,
     item: &Item,
-    make: impl FnOnce(&Host<'_>, S, Simulation, String) -> Result<AnyAgent, Remark>,
+    make: impl FnOnce(&Host<'_>, S, Simulation, Vec<u8>) -> Result<AnyAgent, Remark>,
 ) -> Decoded<AnyAgent> {
     let Decoded { value: settings, mistakes, .. } = workshop.decoder.decode::<S>(&own_fields(item));
     let common = item.with_fields(|field| fields_of::<WorldFile>().contains(&field));
     let mut made = load(workshop, &common, "world", |written: WorldFile| {
-        let (world, scene) = inner_scene(workshop, item.nearest("world").span, &written.world, &written.set)?;
+        let (world, edition) = inner_scene(workshop, item.nearest("world").span, &written.world, &written.set)?;
         let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
         let sound = host.zip(settings.filter(|_| mistakes.is_empty()));
-        sound.map(|(host, settings)| make(host, settings, world, scene.root.canonical())).transpose()
+        let Some((host, settings)) = sound else { return Ok(None) };
+        let entities = item.nearest("reckoning.entities").entries().iter();
+        entities.filter_map(|entity| entity.value.field("owner")).try_for_each(|it| check_peer(workshop, host, it))?;
+        make(host, settings, world, edition).map(Some)
     });
     made.mistakes.extend(mistakes);
     Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use spam_core::{Graph, Simulation};
 
-use crate::registry::Registry;
+use crate::registry::{Registry, Used};
 use crate::report::{Report, Source};
 use crate::syntax::{Item, Shape, parse};
 
@@ -93,12 +93,20 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
+        self.assemble(registry, extend).map(|(simulation, _, report)| (simulation, report))
+    }
+
+    fn assemble(
+        &self,
+        registry: &Registry,
+        extend: impl FnOnce(&mut Graph),
+    ) -> Result<(Simulation, Used, Report), Report> {
         let templates = templates::Templates::expand(&self.root, &self.sources);
         let around = [&self.around[..], Path::new(self.name()).canonicalize().ok().as_slice()].concat();
         let (simulation, remarks) = assemble::build(&self.root, &templates, &around, registry, extend);
         let report = Report::new(&templates.sources, remarks);
         match simulation {
-            Some(simulation) => Ok((simulation, report)),
+            Some((simulation, used)) => Ok((simulation, used, report)),
             None => Err(report),
         }
     }
