@@ -130,7 +130,6 @@ impl Host {
         asking.round_trip = 2 * now.saturating_sub(sent) + 1;
         let (ticket, Some(bytes)) = (asking.ticket, asking.assembly.add(chunk)) else { return Ok(true) };
         let welcome = postcard::from_bytes(&bytes).ok().filter(|welcome| self.is_meant(welcome, ticket, now));
-        self.life.asking.take_if(|_| welcome.is_none());
         welcome.map_or(Ok(false), |welcome| self.take_over(from, welcome, now).map(|()| true))
     }
 
