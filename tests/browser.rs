@@ -106,3 +106,21 @@ fn hosts_are_drawn_side_by_side_and_their_titles_stay_text() {
     page.wait_for(&format!("{panels}.every(c => {middle}.some(channel => channel > 0))"));
     assert!(page.errors.is_empty(), "{:?}", page.errors);
 }
+
+#[test]
+fn the_shoot_out_is_played_by_key_and_by_click_and_the_visitor_joins_in_mid_draw() {
+    let flags =
+        ["a-sheriff.script=[]", "c-visitor.script=[]", "b-outlaw.label=<img src=x>"].map(|flag| ["--set", flag]);
+    let (_running, host) =
+        serve(spam(&["play", "examples/shoot-out.ron", "--no-open", "--port", "0"]).args(flags.concat()));
+    let Some(mut page) = Chromium::open(&host) else { return };
+    let plotted = |index| format!("parseFloat([...plots.querySelectorAll('figcaption b')].at({index})?.textContent)");
+    page.wait_for("buttons.children[1]?.textContent == 'L<img src=x>' && !buttons.querySelector('img')");
+    page.key("Down", "a");
+    page.wait_for(&format!("{} > 0", plotted(0)));
+    page.evaluate("buttons.children[2].click()");
+    page.wait_for(&format!("{} == 5 && buttons.children[2].ariaPressed == 'true'", plotted(-2)));
+    page.key("Down", "j");
+    page.wait_for(&format!("{} == 0", plotted(-2)));
+    assert!(page.errors.is_empty(), "{:?}", page.errors);
+}

@@ -7,6 +7,7 @@ mod examples;
 mod harness;
 mod library;
 mod manual;
+mod meld;
 mod registry;
 mod running;
 mod scenes;

@@ -185,10 +185,12 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
     assert_eq!(
         kinds,
         [
+            "Button",
             "DeadReckoning",
             "Discrete",
             "DoublePendulum",
             "Keyframes",
+            "Meld",
             "Ode",
             "PendulumDisplay",
             "PendulumInput",
@@ -200,7 +202,7 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
             "Variable"
         ]
     );
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 4, "all but the four that are made from files");
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 5, "all but the five that are made from files");
 }
 
 #[test]

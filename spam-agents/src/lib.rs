@@ -8,8 +8,9 @@
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas |
 //! | [`Nested`] | a whole simulation |
 //! | [`Timewarp`], [`DeadReckoning`] | one host of a shared world |
+//! | [`Meld`] | one host of avatars, as pilots and drones |
 //! | [`SimulatedNetwork`] | a network between hosts, with faults |
-//! | [`Sketch`] | shapes, drawn by formulas |
+//! | [`Sketch`], [`Button`] | shapes, drawn by formulas; a flag that a person raises |
 //! | [`DoublePendulum`] | dynamics with a variable step |
 //! | [`PendulumInput`] | a person's pointer and keys |
 //! | [`PendulumDisplay`] | a picture of each new state |
@@ -29,8 +30,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod button;
 mod equations;
 mod keyframes;
+pub mod meld;
 mod mirror;
 mod nested;
 mod network;
@@ -43,8 +46,10 @@ mod tape;
 mod timewarp;
 mod variable;
 
+pub use button::Button;
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
 pub use keyframes::{Interpolation, Keyframes};
+pub use meld::{Meld, MeldSettings};
 pub use nested::Nested;
 pub use network::{Packet, Partition, Request, SimulatedNetwork, connect};
 pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};

@@ -3,7 +3,8 @@
 /** @typedef {[number, number]} Point In metres from the pivot, with y up. */
 /** @typedef {[Point, Point]} Figure The places of the two bobs. */
 /** @typedef {{name: string, unit: string | null}} Heading */
-/** @typedef {{scene: string, columns: Heading[], reach: number | null, takes_gestures: boolean}} Welcome */
+/** @typedef {{text: string, key: string | null}} Label */
+/** @typedef {{scene: string, columns: Heading[], reach: number | null, takes_gestures: boolean, buttons: Label[]}} Welcome */
 /** @typedef {{time: number, values: (number | null)[], tip: Point | null}} Sample */
 /** @typedef {{kind: string, colour: string, points: Point[], size: number, text: string}} Shape */
 /** @typedef {{title: string, view: [Point, Point], shapes: Shape[]}} Picture */
@@ -20,6 +21,7 @@
  * @property {Figure | null} figure
  * @property {[Figure | null, Figure | null]} ghosts
  * @property {Picture[]} pictures
+ * @property {boolean[]} lit By button.
  * @property {string | null} warning
  */
 /** @typedef {{status: Status, samples: Sample[]}} Update */
@@ -28,7 +30,7 @@
  * @typedef {{Grab: Hold} | {Pull: Hold} | {Move: Point} | "Release" | {Press: string} | {Lift: string}
  *   | {Slide: number}} Gesture
  */
-/** @typedef {(request: "Play" | "Pause" | "Step" | "Reset" | {Speed: number} | {Gesture: Gesture}) => void} Send */
+/** @typedef {(request: "Play" | "Pause" | "Step" | "Reset" | {Speed: number} | {Gesture: Gesture} | {Press: number}) => void} Send */
 
 const RETRY_MS = 1000;
 

@@ -1,5 +1,6 @@
 // Joins the page's parts, and draws when there is something new.
 
+import { Buttons } from "./buttons.js";
 import { element } from "./canvas.js";
 import { connect } from "./connection.js";
 import { Controls, announce } from "./controls.js";
@@ -28,6 +29,7 @@ let drawingIsDue = false;
 const send = connect({ welcome, update, lost: () => announce("The connection is lost. Is spam still running?", true) });
 const stage = new Stage();
 const sketches = new Sketches();
+const buttons = new Buttons(send);
 const controls = new Controls(send);
 const hands = watchHands(stage, send);
 for (const event of ["resize", "keydown", "keyup", "click"]) addEventListener(event, redraw);
@@ -40,6 +42,7 @@ function welcome(message) {
   element("scene", HTMLElement).textContent = scene.scene;
   element("stage", HTMLElement).hidden = scene.reach === null;
   for (const part of [element("help", HTMLElement), ...stage.handles]) part.hidden = !scene.takes_gestures;
+  buttons.make(scene.buttons);
   stage.reach = scene.reach ?? 1;
 }
 
@@ -52,6 +55,7 @@ function update(message) {
   samples.splice(0, Math.max(samples.findIndex(({ time }) => time > oldest) - 1, samples.length - MOST_SAMPLES, 0));
   element("modes", HTMLElement).hidden = !(scene?.takes_gestures && status.ghosts[1]);
   sketches.update(status.pictures, status.time);
+  buttons.show(status.lit);
   controls.show(status);
   redraw();
 }

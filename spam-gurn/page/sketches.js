@@ -31,7 +31,9 @@ export class Sketches {
       this.#panels = pictures.map(() => new Panel());
       this.#grid.replaceChildren(...this.#panels.map((panel) => panel.figure));
       this.#grid.hidden = pictures.length === 0;
-      const columns = pictures.length <= 3 ? pictures.length : Math.ceil(Math.sqrt(pictures.length));
+      const areWide = pictures.every(({ view: [[left, bottom], [right, top]] }) => right - left > 2.5 * (top - bottom));
+      const few = areWide ? 1 : pictures.length;
+      const columns = pictures.length <= 3 ? few : Math.ceil(Math.sqrt(pictures.length));
       this.#grid.style.setProperty("--columns", String(columns));
     }
     pictures.forEach((picture, index) => this.#panels[index].update(picture, time));

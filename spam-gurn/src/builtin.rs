@@ -1,11 +1,12 @@
 //! What every scene can name.
 
 use spam_agents::{
-    Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
-    TimewarpSettings, Variable,
+    Button, Discrete, DoublePendulum, Keyframes, MeldSettings, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork,
+    Sketch, TimewarpSettings, Variable,
 };
 use spam_core::{Forecast, Resolve};
 
+use crate::scene::casts;
 use crate::scene::files::{self, SceneFile, TableFile};
 use crate::scene::hosts::{self, ReckoningSettings};
 use crate::{Registry, library};
@@ -114,6 +115,15 @@ impl Default for Registry {
             .parameter("inputs", "name to first value")
             .parameter("shapes", "Disc, Ring, Line, Label or Trail, each with a colour and a condition `when`");
         registry
+            .agent::<Button>("Button")
+            .about("A flag that a person raises in `spam play`, by a click or a key.")
+            .example(r#"Button(label: "Fire", key: 'f')"#)
+            .parameter("label", "what it says (its name)")
+            .parameter("key", "a character that presses it")
+            .parameter("toggles", "whether each press turns the flag over (false)")
+            .parameter("holds", "if not, how long a press keeps the flag up (0.1)")
+            .parameter("script", "times at which it is pressed with no person");
+        registry
     }
 }
 
@@ -153,5 +163,22 @@ impl Registry {
             .about("One host of a world that is shared by sending states. It has the world's actuators.")
             .example(r#"DeadReckoning(world: "world.ron", network: "net", reckoning: (entities: [(owner: "a", position: "car.x")]))"#)
             .parameter("reckoning", reckoning);
+        self.host::<MeldSettings>("Meld", casts::meld)
+            .about("One host of a cast of avatars. It runs its own as pilots, and those that it watches as drones.")
+            .example(r#"Meld(world: "cast.ron", network: "net", watch: ["town"])"#)
+            .parameter("world", "a file that holds a Cast, relative to this one")
+            .parameter("watch", "the interest groups that it watches (all, unless it has a region)")
+            .parameter("region", "a square that it watches, like (centre: [0, 0], reach: 50)")
+            .parameter("alone", "whether it pilots every avatar and owns every variable (true with no network)")
+            .parameter("joins", "when it starts, if later than the scene")
+            .parameter("offset", "what its own clock reads when it starts (0)")
+            .parameter(
+                "heartbeat",
+                "the longest that it goes without sending to a host that it has business with (0.5)",
+            )
+            .parameter("horizon", "how long that host may be silent before it is given up (10 heartbeats, at least 3)")
+            .parameter("small_lag", "a drone that is no more frames behind stays at full detail (3)")
+            .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
+            .parameter("pace", "the most frames that a drone runs in one tick at full detail (4)");
     }
 }

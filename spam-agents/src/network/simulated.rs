@@ -186,7 +186,10 @@ impl Agent for SimulatedNetwork {
             match request {
                 Request::Subscribe(topic) => _ = self.live.subscribers.entry(topic.clone()).or_default().insert(host),
                 Request::Unsubscribe(topic) => {
-                    _ = self.live.subscribers.get_mut(topic).map(|hosts| hosts.remove(&host))
+                    let subscribers = &mut self.live.subscribers;
+                    if subscribers.get_mut(topic).is_some_and(|hosts| hosts.remove(&host) && hosts.is_empty()) {
+                        subscribers.remove(topic);
+                    }
                 }
                 Request::Publish(_) => {}
             }

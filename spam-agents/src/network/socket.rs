@@ -1,7 +1,7 @@
 //! A host's end of a network.
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Declare, Events, Time};
+use spam_core::{Declare, Event, Events, Time};
 
 use super::{Packet, Request};
 
@@ -33,17 +33,21 @@ impl Socket {
         self.send.push(time, Request::Subscribe(topic.into()));
     }
 
+    pub(crate) fn unsubscribe(&mut self, time: Time, topic: &str) {
+        self.send.push(time, Request::Unsubscribe(topic.into()));
+    }
+
     pub(crate) fn publish(&mut self, time: Time, packet: Packet) {
         (self.packets_sent, self.bytes_sent) = (self.packets_sent + 1, self.bytes_sent + packet.bytes.len() as i64);
         self.send.push(time, Request::Publish(packet));
     }
 
-    /// Hands over what has arrived for this step. `read` says whether it had a use for the bytes.
-    pub(crate) fn read<E>(&mut self, mut read: impl FnMut(&[u8]) -> Result<bool, E>) -> Result<(), E> {
-        for packet in self.receive.iter().map(|event| &event.value) {
+    /// Hands over what has come for this step, and when it arrived. `read` says whether it had a use for the bytes.
+    pub(crate) fn read<E>(&mut self, mut read: impl FnMut(&[u8], Time) -> Result<bool, E>) -> Result<(), E> {
+        for Event { time, value: packet } in self.receive.iter() {
             self.packets_received += 1;
             self.bytes_received += packet.bytes.len() as i64;
-            self.packets_dropped += i64::from(!read(&packet.bytes)?);
+            self.packets_dropped += i64::from(!read(&packet.bytes, *time)?);
         }
         Ok(())
     }

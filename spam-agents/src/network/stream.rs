@@ -4,6 +4,7 @@
 //! will be no further event before some frame. That is what lets a reader know that it has everything.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +58,7 @@ impl<E: Clone> Outbox<E> {
     }
 
     /// Those that are kept, from this number on.
-    pub(crate) fn from(&self, number: u64) -> impl Iterator<Item = &Numbered<E>> {
+    pub(crate) fn from(&self, number: u64) -> impl ExactSizeIterator<Item = &Numbered<E>> {
         self.kept.range(self.place_of(number)..).map(|(numbered, _)| numbered)
     }
 
@@ -81,6 +82,11 @@ impl<E: Clone> Outbox<E> {
 
     pub(crate) fn forget_before(&mut self, frame: Frame) {
         self.kept.drain(..self.kept.partition_point(|(numbered, _)| numbered.frame < frame));
+    }
+
+    /// For a stream with one reader, which has those of these numbers.
+    pub(crate) fn forget(&mut self, numbers: Range<u64>) {
+        self.kept.drain(self.place_of(numbers.start)..self.place_of(numbers.end.max(numbers.start)));
     }
 
     /// Starts a stream for other readers, which has only the events from `frame` on.
@@ -114,6 +120,19 @@ impl Inbox {
     /// Of a reader that has all that is promised.
     pub(crate) fn having(promise: Promise) -> Self {
         Self { next: promise.next, ..Self::new(promise.through) }
+    }
+
+    /// The first few runs of numbers that it has after a missing one.
+    pub(crate) fn runs(&self, most: usize) -> Vec<Range<u64>> {
+        let mut runs = Vec::<Range<u64>>::new();
+        for &number in self.ahead.keys() {
+            match (runs.len() < most, runs.last_mut()) {
+                (_, Some(run)) if run.end == number => run.end += 1,
+                (true, _) => runs.push(number..number + 1),
+                (false, _) => break,
+            }
+        }
+        runs
     }
 
     /// Whether these could come from a sender that keeps its promises.

@@ -66,7 +66,7 @@ impl DeadReckoning {
 
     fn read(&mut self, now: Frame) -> Result<(), AgentError> {
         let latest = now + frames(self.world.inner.clock(), FURTHEST);
-        self.socket.read(|bytes| match self.protocol.open(bytes) {
+        self.socket.read(|bytes, _| match self.protocol.open(bytes) {
             Ok(Letter { from, sent, state }) if sent <= latest && self.reckoner.admits(&from, &state, sent) => {
                 self.reckoner.receive(state);
                 Ok(true)

@@ -349,7 +349,7 @@ impl Agent for Timewarp {
         if !was_running {
             self.boot(now, step)?;
         }
-        self.face.socket.read(|bytes| self.host.read(bytes, now))?;
+        self.face.socket.read(|bytes, _| self.host.read(bytes, now))?;
         self.host.agree(now)?;
         self.sample(now)?;
         self.host.run(now)?;

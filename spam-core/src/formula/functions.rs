@@ -20,6 +20,8 @@ pub(super) struct Function {
 enum Body {
     Each(fn(f64) -> f64),
     General(fn(&[Value]) -> Outcome),
+    /// With what it comes to for two reals.
+    Arithmetic(fn(&[Value]) -> Outcome, fn(f64, f64) -> f64),
 }
 
 impl Function {
@@ -30,8 +32,22 @@ impl Function {
     pub(super) fn apply(&self, arguments: &[Value]) -> Outcome {
         match self.body {
             Body::Each(f) => each(&arguments[0], f),
-            Body::General(f) => f(arguments),
+            Body::General(f) | Body::Arithmetic(f, _) => f(arguments),
         }
+    }
+
+    /// Leaves the result in the first argument, where that is quicker than making a value. Says whether it has.
+    pub(super) fn apply_in_place(&self, arguments: &mut [Value]) -> bool {
+        match (&self.body, arguments) {
+            (Body::Each(f), [Value::Real(x)]) => *x = f(*x),
+            (Body::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => x.iter_mut().for_each(|x| *x = f(*x, *y)),
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
+                x.iter_mut().zip(y.iter()).for_each(|(x, y)| *x = f(*x, *y));
+            }
+            _ => return false,
+        }
+        true
     }
 }
 
@@ -51,11 +67,20 @@ const fn at_least(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) 
     Function { name, takes: count..=usize::MAX, body: Body::General(f) }
 }
 
+const fn operator(
+    name: &'static str,
+    least: usize,
+    f: fn(&[Value]) -> Outcome,
+    reals: fn(f64, f64) -> f64,
+) -> Function {
+    Function { name, takes: least..=2, body: Body::Arithmetic(f, reals) }
+}
+
 pub(super) static FUNCTIONS: &[Function] = &[
-    at_least("+", 1, add),
-    at_least("-", 1, subtract),
-    of("*", 2, multiply),
-    of("/", 2, |a| pairwise(&a[0], &a[1], |x, y| x / y)),
+    operator("+", 1, add, |x, y| x + y),
+    operator("-", 1, subtract, |x, y| x - y),
+    operator("*", 2, multiply, |x, y| x * y),
+    operator("/", 2, |a| pairwise(&a[0], &a[1], |x, y| x / y), |x, y| x / y),
     of("%", 2, modulo),
     of("^", 2, power),
     of("<", 2, |a| compare(a, Ordering::is_lt)),

@@ -89,6 +89,11 @@ impl Formula {
         self.code.iter().filter_map(|op| if let Op::Variable(index) = op { Some(*index) } else { None })
     }
 
+    /// How many operations it has, as a rough measure of its cost.
+    pub fn size(&self) -> usize {
+        self.code.len()
+    }
+
     fn of(text: &str, code: Vec<Op>) -> Self {
         Self { text: text.into(), reals: Reals::compile(&code), code }
     }
@@ -100,27 +105,40 @@ impl Formula {
         STACK.with_borrow_mut(|stack| {
             stack.clear();
             for op in &self.code {
-                let (taken, result) = match op {
-                    Op::Constant(value) => (0, value.clone()),
-                    Op::Variable(index) => (0, call.get(*index)?),
-                    Op::Time => (0, Value::Real(call.time().as_secs_f64())),
-                    Op::Length => (0, Value::Real(call.length().as_secs_f64())),
-                    Op::Component(component) => (1, component.of(&stack[stack.len() - 1])?),
-                    Op::Apply(function, count) => {
-                        let arguments = &stack[stack.len() - count..];
-                        match (function.apply(arguments), on_overflow) {
-                            (Ok(value), _) => (*count, value),
-                            (Err(Fault::Overflow), Some(stand_in)) => (*count, stand_in.clone()),
-                            (Err(fault), _) => return Err(fault.explain(function.name, arguments)),
-                        }
+                match op {
+                    Op::Constant(value) => push(stack, value),
+                    Op::Variable(index) => match call.inputs().get(*index) {
+                        Some(value) => push(stack, value),
+                        None => return call.get(*index),
+                    },
+                    Op::Time => stack.push(Value::Real(call.time().as_secs_f64())),
+                    Op::Length => stack.push(Value::Real(call.length().as_secs_f64())),
+                    Op::Component(component) => {
+                        let top = stack.len() - 1;
+                        stack[top] = component.of(&stack[top])?;
                     }
-                };
-                stack.truncate(stack.len() - taken);
-                stack.push(result);
+                    Op::Apply(function, count) => {
+                        let first = stack.len() - count;
+                        if !function.apply_in_place(&mut stack[first..]) {
+                            stack[first] = match (function.apply(&stack[first..]), on_overflow) {
+                                (Ok(value), _) => value,
+                                (Err(Fault::Overflow), Some(stand_in)) => stand_in.clone(),
+                                (Err(fault), _) => return Err(fault.explain(function.name, &stack[first..])),
+                            };
+                        }
+                        stack.truncate(first + 1);
+                    }
+                }
             }
             Ok(stack.pop().expect("parsed code leaves one value"))
         })
     }
+}
+
+/// A real goes straight to its place. Cloning any value and then moving it takes several times as long.
+#[inline(always)]
+fn push(stack: &mut Vec<Value>, value: &Value) {
+    if let Value::Real(real) = *value { stack.push(Value::Real(real)) } else { stack.push(value.clone()) }
 }
 
 impl Transformer for Formula {

@@ -20,6 +20,8 @@ pub(super) enum Request {
     Reset,
     Speed(f64),
     Gesture(Gesture),
+    /// The button at this place in the welcome.
+    Press(usize),
 }
 
 /// What a page is told once.
@@ -30,6 +32,13 @@ pub(super) struct Welcome {
     /// How far the pendulum reaches, if the scene has a display.
     pub(super) reach: Option<f64>,
     pub(super) takes_gestures: bool,
+    pub(super) buttons: Vec<Label>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Label {
+    pub(super) text: String,
+    pub(super) key: Option<char>,
 }
 
 #[derive(Serialize)]
@@ -53,6 +62,8 @@ pub(super) struct Status {
     pub(super) figure: Option<Figure>,
     pub(super) ghosts: [Option<Figure>; 2],
     pub(super) pictures: Vec<Picture>,
+    /// By button.
+    pub(super) lit: Vec<bool>,
     /// The latest from an agent.
     pub(super) warning: Option<String>,
 }

@@ -5,10 +5,10 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use spam_agents::{Gesture, PendulumDisplay, PendulumInput, Sketch};
+use spam_agents::{Button, Gesture, PendulumDisplay, PendulumInput, Sketch};
 use spam_core::{Error, Handle, Simulation, Time};
 
-use super::feed::{Feed, Heading, Remote, Request, Sample, Status, Welcome, lock};
+use super::feed::{Feed, Heading, Label, Remote, Request, Sample, Status, Welcome, lock};
 use super::pacer::Pacer;
 use crate::columns::{Cell, Columns};
 use crate::report::warn;
@@ -33,6 +33,7 @@ pub(crate) struct Player<M> {
     columns: Columns,
     display: Option<String>,
     sketches: Vec<String>,
+    buttons: Vec<String>,
     gestures: Option<Handle<Gesture>>,
     pacer: Pacer,
     status: Status,
@@ -58,8 +59,14 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             .take(PLOTTED)
             .map(|column| Heading { name: column.name.clone(), unit: column.unit.clone() });
         let reach = display.map(|(_, display)| display.reach());
+        let buttons = simulation.agents().filter_map(|name| Some((name, simulation.agent::<Button>(name).ok()?)));
+        let label = |(name, button): (&str, &Button)| {
+            let text = if button.label().is_empty() { name } else { button.label() };
+            (name.to_string(), Label { text: text.into(), key: button.key() })
+        };
+        let ((buttons, labels), takes_gestures) = (buttons.map(label).unzip(), gestures.is_some());
         let welcome =
-            Welcome { scene: scene.into(), columns: headings.collect(), reach, takes_gestures: gestures.is_some() };
+            Welcome { scene: scene.into(), columns: headings.collect(), reach, takes_gestures, buttons: labels };
         let sketches = simulation.agents().filter(|name| simulation.agent::<Sketch>(name).is_ok());
         let (sender, requests) = sync_channel(1024);
         let remote = Remote { welcome: Arc::new(welcome), feed: Arc::default(), requests: sender };
@@ -68,6 +75,7 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             columns,
             display: display.map(|(name, _)| name.into()),
             sketches: sketches.take(SKETCHES).map(Into::into).collect(),
+            buttons,
             gestures,
             pacer: Pacer::new(simulation.time(), 1.0),
             status: Status { playing: true, speed: 1.0, ..Status::default() },
@@ -148,6 +156,10 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
                 }
                 self.status.playing = true;
             }
+            Request::Press(place) if self.can_go_on() && place < self.buttons.len() => {
+                let press = self.simulation.handle(&format!("{}.press", self.buttons[place]))?;
+                return self.simulation.send(press, self.pacer.due(arrival).max(self.simulation.time()), true);
+            }
             _ => {}
         }
         self.pacer.set_rate(self.rate());
@@ -199,6 +211,8 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             (self.simulation.time().as_secs_f64(), self.simulation.is_finished());
         let sketches = self.sketches.iter().filter_map(|name| self.simulation.agent::<Sketch>(name).ok());
         self.status.pictures = sketches.map(|sketch| sketch.picture().clone()).collect();
+        self.status.lit =
+            self.buttons.iter().map(|name| self.simulation.agent(name).is_ok_and(Button::is_lit)).collect();
         for warning in self.simulation.warnings() {
             warn(&warning);
             self.status.warning = Some(warning);

@@ -23,7 +23,7 @@ const FRAME: Duration = Duration::from_millis(8);
 const LONGEST_MESSAGE: usize = 1024;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 11] = [
+const FILES: [(&str, &str, &str); 12] = [
     ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),
     ("/icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
     ("/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
@@ -34,6 +34,7 @@ const FILES: [(&str, &str, &str); 11] = [
     ("/main.js", SCRIPT, include_str!("../../page/main.js")),
     ("/plots.js", SCRIPT, include_str!("../../page/plots.js")),
     ("/sketches.js", SCRIPT, include_str!("../../page/sketches.js")),
+    ("/buttons.js", SCRIPT, include_str!("../../page/buttons.js")),
     ("/stage.js", SCRIPT, include_str!("../../page/stage.js")),
 ];
 

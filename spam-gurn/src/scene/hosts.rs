@@ -15,9 +15,9 @@ use crate::syntax::{Decoded, Item, fields_of};
 /// What all kinds of host have.
 #[derive(Deserialize)]
 pub(crate) struct WorldFile {
-    world: String,
+    pub(super) world: String,
     #[serde(default)]
-    set: Vec<String>,
+    pub(super) set: Vec<String>,
     /// [`Host::all`] has read it already.
     #[serde(rename = "network")]
     _network: Option<String>,
@@ -152,12 +152,12 @@ fn host<S: serde::de::DeserializeOwned>(
     Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }
 }
 
-fn own_fields(item: &Item) -> Item {
+pub(super) fn own_fields(item: &Item) -> Item {
     item.with_fields(|field| !fields_of::<WorldFile>().contains(&field))
 }
 
 /// The name of the world's file, with no folder and no ending, unless another is given.
-fn group_of(item: &Item) -> &str {
+pub(super) fn group_of(item: &Item) -> &str {
     let text = |field| item.field(field).and_then(Item::text);
     text("group").or_else(|| Path::new(text("world")?).file_stem()?.to_str()).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! Scene files.
 
 mod assemble;
+pub(crate) mod casts;
 pub(crate) mod files;
 mod format;
 pub(crate) mod hosts;

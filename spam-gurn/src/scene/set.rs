@@ -2,6 +2,7 @@
 
 use spam_core::suggest;
 
+use super::casts::CAST;
 use super::format::FIELDS;
 use crate::report::{Remark, Span};
 use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
@@ -17,7 +18,7 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize) -> Result<
     let value = parse(assignment, path.len() + 1, source).unwrap_or(text);
     let mut path = Path { rest: path.trim(), span: Span { start: path.len() - path.trim_start().len(), ..whole } };
     let mut item = match (path.first(), section_of(root, path.first())) {
-        (first, _) if FIELDS.contains(&first) => root,
+        (first, _) if FIELDS.contains(&first) || root.name() == Some(CAST) => root,
         (_, Some(section)) => &mut entries(root).expect("it has the section")[section].value,
         (first, None) => {
             let parts =

@@ -86,15 +86,23 @@ impl Item {
 
     /// What a path like `keys.3` leads to, or the last thing on the way that is written down.
     pub(crate) fn nearest(&self, path: &str) -> &Self {
-        let step = |item: &'_ Self, name: &str| {
-            item.entries().iter().position(|entry| entry.name() == Some(name)).or(name.parse().ok())
-        };
-        let mut item = self;
+        self.entry_nearest(path).map_or(self, |entry| &entry.value)
+    }
+
+    /// The key of that, or its name.
+    pub(crate) fn nearest_head(&self, path: &str) -> Span {
+        self.entry_nearest(path).map_or(self.head(), Entry::head)
+    }
+
+    fn entry_nearest(&self, path: &str) -> Option<&Entry> {
+        let mut last: Option<&Entry> = None;
         for name in path.split('.') {
-            let Some(entry) = step(item, name).and_then(|index| item.entries().get(index)) else { break };
-            item = &entry.value;
+            let entries = last.map_or(self, |entry| &entry.value).entries();
+            let named = entries.iter().find(|entry| entry.name() == Some(name));
+            let Some(entry) = named.or_else(|| entries.get(name.parse::<usize>().ok()?)) else { break };
+            last = Some(entry);
         }
-        item
+        last
     }
 
     /// The first text inside that is `wanted`, or failing that holds it. Keys count too.

@@ -1,0 +1,75 @@
+//! A button for a person to press.
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Agent, AgentError, Declare, Events, Port, Step, Time};
+
+/// A flag that each press raises for a moment, or toggles. It knows no screen: presses are events of its input `press`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Button {
+    label: String,
+    key: Option<char>,
+    toggles: bool,
+    holds: Time,
+    script: Vec<Time>,
+    #[serde(skip)]
+    live: Live,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Live {
+    press: Events<bool>,
+    value: Port<bool>,
+    /// When a flag that does not toggle falls again.
+    until: Option<Time>,
+}
+
+impl Default for Button {
+    fn default() -> Self {
+        let (label, key, toggles, script, live) = Default::default();
+        Self { label, key, toggles, holds: Time::from_millis(100), script, live }
+    }
+}
+
+impl Button {
+    /// What it says.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The key that presses it.
+    pub fn key(&self) -> Option<char> {
+        self.key
+    }
+
+    /// Whether its flag is up.
+    pub fn is_lit(&self) -> bool {
+        self.live.value.value
+    }
+}
+
+impl Agent for Button {
+    fn declare(&self, d: &mut Declare<Self>) {
+        if !(Time::ZERO < self.holds && self.holds < Time::FOREVER) {
+            d.refuse("holds", "it must be above zero, and finite");
+        }
+        d.input("press", |button| &mut button.live.press);
+        d.output("value", |button| &mut button.live.value);
+        d.rewind_by_clone();
+        d.save_part(|button| &mut button.live);
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let (now, Live { press, value, until }) = (step.start(), &mut self.live);
+        let presses = press.iter().len() + self.script.iter().filter(|&&time| time == now).count();
+        if self.toggles {
+            value.value ^= presses % 2 == 1;
+        } else if presses > 0 {
+            (value.value, *until) = (true, Some(now + self.holds));
+        }
+        step.jump(value)?;
+        self.script.iter().chain(&*until).for_each(|&time| step.end_at(time));
+        value.value &= until.take_if(|until| *until <= step.end()).is_none();
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! A MELD world as it is written, in a file or in Rust.
+
+mod behaviour;
+mod expression;
+mod net;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use spam_core::{Data, Period, Value};
+
+pub use behaviour::{Behaviour, Level, Sense};
+pub use expression::Expression;
+pub(super) use expression::{Assignments, Function, Source};
+pub use net::{Mapping, Monitor, NetNode, Next, PatNet};
+
+/// All the avatars of a world, their kinds, and the variables that its hosts share. Every host has the same.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cast {
+    pub(crate) format: Option<u32>,
+    pub(crate) step: Period,
+    #[serde(default)]
+    pub(crate) seed: u64,
+    pub(crate) cell: Option<f64>,
+    #[serde(default)]
+    pub(crate) kinds: BTreeMap<String, Behaviour>,
+    #[serde(default)]
+    pub(crate) avatars: BTreeMap<String, Avatar>,
+    #[serde(default)]
+    pub(crate) shared: BTreeMap<String, Shared>,
+}
+
+/// One avatar, or a crowd of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Avatar {
+    pub(crate) kind: String,
+    pub(crate) pilot: String,
+    pub(crate) count: Option<u32>,
+    #[serde(default)]
+    pub(crate) groups: Vec<String>,
+    #[serde(default)]
+    pub(crate) set: Assignments,
+}
+
+/// A variable that any host can read and write. One host has its directory.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Shared {
+    #[serde(default)]
+    pub(crate) value: Value,
+    pub(crate) owner: String,
+    #[serde(default)]
+    pub(crate) update: Update,
+}
+
+/// What a write does to the other hosts' copies of a shared variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Update {
+    /// They are invalidated first, and pulled when they are next read. No read is ever stale.
+    #[default]
+    Lazy,
+    /// The new value is pushed to them. No read waits, but one may be stale while that is on its way.
+    Eager,
+}
+
+impl Cast {
+    /// With no avatars yet. Their frames are this long.
+    pub fn new(step: Period) -> Self {
+        let (format, seed, cell, kinds, avatars, shared) = Default::default();
+        Self { format, step, seed, cell, kinds, avatars, shared }
+    }
+
+    /// Chooses the avatars' luck.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The side of the squares that regions are made of, in place of 10.
+    pub fn cell(self, side: f64) -> Self {
+        Self { cell: Some(side), ..self }
+    }
+
+    /// Adds a kind of avatar.
+    pub fn kind(mut self, name: impl Into<String>, behaviour: Behaviour) -> Self {
+        self.kinds.insert(name.into(), behaviour);
+        self
+    }
+
+    /// Adds an avatar.
+    pub fn avatar(mut self, name: impl Into<String>, avatar: Avatar) -> Self {
+        self.avatars.insert(name.into(), avatar);
+        self
+    }
+
+    /// Adds a shared variable, whose directory is at the host `owner`.
+    pub fn shared(
+        mut self,
+        name: impl Into<String>,
+        first: impl Data,
+        owner: impl Into<String>,
+        update: Update,
+    ) -> Self {
+        self.shared.insert(name.into(), Shared { value: first.to_value(), owner: owner.into(), update });
+        self
+    }
+}
+
+impl Avatar {
+    /// One of this kind, whose pilot is on this host. It is in the group of its own name, and in `all`.
+    pub fn new(kind: impl Into<String>, pilot: impl Into<String>) -> Self {
+        Self { kind: kind.into(), pilot: pilot.into(), count: None, groups: Vec::new(), set: Assignments::new() }
+    }
+
+    /// Makes it a crowd, whose members are `NAME[0]` and so on. They have no actuators.
+    pub fn count(self, count: u32) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
+    /// Puts it in an interest group.
+    pub fn group(mut self, group: impl Into<String>) -> Self {
+        self.groups.push(group.into());
+        self
+    }
+
+    /// Gives a variable of its pose another first value. A formula sees `i`, its number in the crowd, and `random`.
+    pub fn set(mut self, variable: impl Into<String>, value: impl Into<Expression>) -> Self {
+        self.set.insert(variable.into(), value.into());
+        self
+    }
+}

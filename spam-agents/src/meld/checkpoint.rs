@@ -1,0 +1,143 @@
+//! A logical process in pieces, and a drone's way from those to life (the paper's §3.4).
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use spam_core::Value;
+
+use super::process::{Active, Process};
+use super::script::{ActionId, Kind, Luck, MOST_ACTIVE, fit};
+
+/// What the second to the fourth step of a checkpoint send. Each goes in a packet of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Piece {
+    Physical {
+        body: Box<[Value]>,
+        luck: Luck,
+    },
+    /// Each active net with the number of its sub-nets, which follow it.
+    Tree(Vec<(ActionId, usize)>),
+    /// The one at this place in the tree.
+    Net {
+        place: usize,
+        state: NetState,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct NetState {
+    action: ActionId,
+    node: usize,
+    age: u64,
+    locals: Box<[Value]>,
+}
+
+/// The life of a drone (the paper's Figure 2). A pilot is always active.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum DroneStage {
+    /// The pilot has begun to send.
+    #[default]
+    Joining = 1,
+    /// It has a pose.
+    PhysicalRestored,
+    /// It knows which nets are active.
+    TreeRestored,
+    /// It has their states, and is advanced from the next tick on.
+    NetsRestored,
+    /// It runs.
+    Active,
+}
+
+/// A drone before it is active. A piece that comes before its stage waits here.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Restart {
+    physical: Option<(Box<[Value]>, Luck)>,
+    tree: Option<Vec<(ActionId, usize)>>,
+    nets: BTreeMap<usize, NetState>,
+}
+
+impl Piece {
+    /// All of a process that is at full detail, in the order of the steps.
+    pub(super) fn all(process: &Process) -> Vec<Self> {
+        let (mut nets, mut unvisited) = (Vec::new(), vec![&process.manager]);
+        while let Some(net) = unvisited.pop() {
+            nets.push(net);
+            unvisited.extend(net.subs.iter().rev());
+        }
+        let physical = Self::Physical { body: process.body.clone(), luck: process.luck };
+        let tree = Self::Tree(nets.iter().map(|net| (net.action, net.subs.len())).collect());
+        let net = |(place, &Active { action, node, age, ref locals, .. })| Self::Net {
+            place,
+            state: NetState { action, node, age, locals: locals.clone() },
+        };
+        [physical, tree].into_iter().chain(nets.into_iter().enumerate().map(net)).collect()
+    }
+
+    /// Its place in that order.
+    pub(super) fn rank(&self) -> usize {
+        match self {
+            Self::Physical { .. } => 0,
+            Self::Tree(_) => 1,
+            Self::Net { place, .. } => 2 + place,
+        }
+    }
+
+    /// Whether an avatar of this kind could have sent it.
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        match self {
+            Self::Physical { body, .. } => fit(body, &kind.body.firsts[1..]),
+            Self::Tree(tree) => tree.len() <= MOST_ACTIVE && after_branch(kind, tree, &[kind.manager]) == Some(&[]),
+            Self::Net { place, state } => kind.levels[0].nets.get(state.action).is_some_and(|net| {
+                *place < MOST_ACTIVE
+                    && state.node < net.nodes.len()
+                    && state.age < 1 << 48
+                    && fit(&state.locals, &net.locals)
+            }),
+        }
+    }
+}
+
+/// What follows the first branch of a dynamic tree, if that has one of these `roots` and lies in the static tree.
+fn after_branch<'a>(kind: &Kind, tree: &'a [(ActionId, usize)], roots: &[ActionId]) -> Option<&'a [(ActionId, usize)]> {
+    let (&(action, subs), rest) = tree.split_first().filter(|((action, _), _)| roots.contains(action))?;
+    (0..subs).try_fold(rest, |rest, _| after_branch(kind, rest, &kind.levels[0].nets[action].sub_actions))
+}
+
+impl Restart {
+    /// Takes one that [fits](Piece::fits).
+    pub(super) fn add(&mut self, piece: Piece) {
+        match piece {
+            Piece::Physical { body, luck } => self.physical = Some((body, luck)),
+            Piece::Tree(tree) => self.tree = Some(tree),
+            Piece::Net { place, state } => _ = self.nets.insert(place, state),
+        }
+    }
+
+    pub(super) fn stage(&self) -> DroneStage {
+        match (&self.physical, &self.tree) {
+            (None, _) => DroneStage::Joining,
+            (_, None) => DroneStage::PhysicalRestored,
+            (_, Some(tree)) if self.nets.range(..tree.len()).count() < tree.len() => DroneStage::TreeRestored,
+            _ => DroneStage::NetsRestored,
+        }
+    }
+
+    pub(super) fn body(&self) -> Option<&[Value]> {
+        self.physical.as_ref().map(|(body, _)| &**body)
+    }
+
+    /// None if the pieces do not belong together.
+    pub(super) fn finish(self) -> Option<Process> {
+        fn branch(nets: &mut impl Iterator<Item = ((ActionId, usize), NetState)>) -> Option<Active> {
+            let ((_, count), NetState { action, node, age, locals }) =
+                nets.next().filter(|((it, _), net)| *it == net.action)?;
+            let mut subs: Vec<_> = (0..count).map(|_| branch(nets)).collect::<Option<_>>()?;
+            subs.shrink_to_fit();
+            Some(Active { action, node, age, locals, subs })
+        }
+        let ((body, luck), manager) =
+            (self.physical?, branch(&mut self.tree?.into_iter().zip(self.nets.into_values()))?);
+        Some(Process { body, luck, level: 0, manager })
+    }
+}

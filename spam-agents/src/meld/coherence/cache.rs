@@ -1,0 +1,121 @@
+//! A host's copy of one variable.
+
+use serde::{Deserialize, Serialize};
+use spam_core::Value;
+
+use super::{Right, ToHolder, ToOwner};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Change {
+    Set(Value),
+    /// To a real, with no other write between the reading and the writing.
+    Add(f64),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Cache {
+    copy: Value,
+    right: Option<Right>,
+    is_asking: bool,
+    /// All that waits for the right to write, as one change.
+    change: Option<Change>,
+    /// Writes that the owner has not yet said that it has stored.
+    unstored: u64,
+    /// What was last read, and whether that was in this frame.
+    pub(crate) read: Value,
+    pub(crate) is_fresh: bool,
+}
+
+impl Change {
+    fn apply(self, value: &Value) -> Value {
+        match self {
+            Self::Set(new) => new,
+            Self::Add(more) => Value::Real((value.components().iter().sum::<f64>() + more).clamp(f64::MIN, f64::MAX)),
+        }
+    }
+}
+
+impl Cache {
+    pub(crate) fn new(first: Value) -> Self {
+        Self {
+            copy: first.clone(),
+            right: None,
+            is_asking: false,
+            change: None,
+            unstored: 0,
+            read: first,
+            is_fresh: false,
+        }
+    }
+
+    pub(crate) fn write(&mut self, change: Change) {
+        self.change = Some(match (self.change.take(), change) {
+            (Some(Change::Set(value)), later) => Change::Set(later.apply(&value)),
+            (Some(Change::Add(earlier)), Change::Add(later)) => Change::Add(earlier + later),
+            (_, later) => later,
+        });
+    }
+
+    /// It is `trusted` while the owner cannot have given this host up.
+    pub(crate) fn hear(&mut self, message: ToHolder, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
+        match message {
+            ToHolder::Grant(right, value) => (self.right, self.copy, self.is_asking) = (Some(right), value, false),
+            ToHolder::Recall(allowed) if self.right > allowed => {
+                self.right = allowed;
+                send(ToOwner::Yield(allowed));
+            }
+            // It has crossed a flush.
+            ToHolder::Recall(_) => {}
+            ToHolder::Stored => self.unstored = self.unstored.saturating_sub(1),
+            ToHolder::Push(value) => self.copy = value,
+        }
+        // A recall may be right behind a grant, which must have been of use by then.
+        self.work(is_trusted, send);
+    }
+
+    /// Reads and writes if it may.
+    pub(crate) fn work(&mut self, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
+        if let Some(change) = self.change.take_if(|_| is_trusted && self.right == Some(Right::Write)) {
+            (self.copy, self.unstored) = (change.apply(&self.copy), self.unstored + 1);
+            send(ToOwner::Store(self.copy.clone()));
+        }
+        if is_trusted && self.right.is_some() && self.unstored == 0 {
+            self.read.clone_from(&self.copy);
+            self.is_fresh = true;
+        }
+    }
+
+    /// Asks for the right that it needs. If it needs none and is to be flushed, it gives up its copy.
+    pub(crate) fn request(&mut self, reads: bool, flushes: bool) -> Option<ToOwner> {
+        let needed = if self.change.is_some() { Some(Right::Write) } else { reads.then_some(Right::Read) };
+        match needed {
+            _ if self.is_asking => None,
+            None | Some(Right::Read) if flushes => self.right.take().map(|_| ToOwner::Yield(None)),
+            Some(right) if needed > self.right => {
+                self.is_asking = true;
+                Some(ToOwner::Acquire(right))
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn may_write(&self) -> bool {
+        self.right == Some(Right::Write)
+    }
+
+    /// Whether a write is not complete yet.
+    pub(crate) fn is_writing(&self) -> bool {
+        self.change.is_some() || self.unstored > 0
+    }
+
+    /// Whether the owner's directory has this host, or soon will.
+    pub(crate) fn is_known(&self) -> bool {
+        self.right.is_some() || self.is_asking || self.unstored > 0
+    }
+
+    /// For an owner that is lost. Says whether a write was sent that it may not have had.
+    pub(crate) fn forget(&mut self) -> bool {
+        (self.right, self.is_asking) = (None, false);
+        std::mem::take(&mut self.unstored) > 0
+    }
+}

@@ -1,0 +1,49 @@
+//! Shared variables, kept coherent by a directory with a fixed owner (the paper's §3.3).
+//!
+//! A host holds a copy to read, or the only right to write. The owner's own copy is no different. Messages
+//! come in order. A write is complete once the owner has stored it, so a lost host takes no complete one
+//! with it. A copy counts only while the owner cannot have given its holder up, so none is ever stale unawares.
+
+mod cache;
+mod directory;
+
+use serde::{Deserialize, Serialize};
+use spam_core::Value;
+
+pub(super) use cache::{Cache, Change};
+pub(super) use directory::Directory;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Right {
+    Read,
+    Write,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum ToOwner {
+    Acquire(Right),
+    Store(Value),
+    /// It keeps no more than this.
+    Yield(Option<Right>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum ToHolder {
+    Grant(Right, Value),
+    /// It may keep no more than this.
+    Recall(Option<Right>),
+    Stored,
+    Push(Value),
+}
+
+impl ToOwner {
+    pub(super) fn value(&self) -> Option<&Value> {
+        if let Self::Store(value) = self { Some(value) } else { None }
+    }
+}
+
+impl ToHolder {
+    pub(super) fn value(&self) -> Option<&Value> {
+        if let Self::Grant(_, value) | Self::Push(value) = self { Some(value) } else { None }
+    }
+}

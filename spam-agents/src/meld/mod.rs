@@ -1,0 +1,198 @@
+//! Avatars that run as pilots on one host and as drones on others, by Shi, Badler and Greenwald's MELD.
+//!
+//! A [`Cast`] says what there is. Each kind of avatar has a [`Behaviour`], made of [`PatNet`]s. A [`Meld`] agent
+//! is one host: it runs the pilots that the cast gives it, and a drone of each avatar that it watches.
+//!
+//! ```
+//! use spam_agents::meld::{Avatar, Behaviour, Cast, Next, NetNode, PatNet};
+//! use spam_agents::{Meld, MeldSettings, SimulatedNetwork, connect};
+//! use spam_core::{Clock, Graph, Period, Time};
+//!
+//! let walk = NetNode::new(Next::Random(vec!["walk".into(), "rest".into()])).each("x", "x + speed * dt");
+//! let rest = NetNode::new(Next::To("walk".into())).lasts(Time::from_millis(200));
+//! let manager = PatNet::new("walk").node("walk", walk).node("rest", rest);
+//! let walker = Behaviour::default().pose("x", 0.0).input("speed", 1.0).net("manager", manager);
+//! let cast = Cast::new(Period::hertz(30)).kind("walker", walker).avatar("ann", Avatar::new("walker", "a"));
+//!
+//! let mut graph = Graph::new(Clock::new(Period::hertz(30)));
+//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80), Time::ZERO));
+//! for name in ["a", "b"] {
+//!     graph.agent(name, Meld::new(name, &cast, MeldSettings::default()));
+//!     connect(&mut graph, name, "net");
+//! }
+//!
+//! let mut simulation = graph.build()?;
+//! simulation.advance_to(Time::from_secs(1))?;
+//! simulation.write(simulation.handle("a.ann.speed")?, 3.0)?;
+//! simulation.advance_to(Time::from_secs(2))?;
+//! assert_eq!(simulation.get::<f64>("b.ann.x")?, simulation.get::<f64>("a.ann.x")?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cast;
+mod checkpoint;
+mod coherence;
+mod drone;
+mod face;
+mod host;
+mod interest;
+mod letter;
+mod line;
+mod offset;
+mod peer;
+mod pilots;
+mod post;
+mod process;
+mod script;
+mod settings;
+mod sharing;
+mod sighting;
+mod track;
+
+use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time, suggest};
+
+use crate::network::{Socket, digest};
+pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};
+pub use checkpoint::DroneStage;
+use face::Face;
+use host::{Host, Life, News};
+use process::Input;
+pub use script::Flaw;
+use script::Script;
+pub use settings::{MeldSettings, Region};
+pub use sighting::Sighting;
+
+/// One host of a [`Cast`]. See [the module](self) for an example.
+///
+/// Each avatar that is not in a crowd has actuators: its pose as `NAME.VARIABLE`, and its inputs and triggers, which any host can write.
+pub struct Meld {
+    settings: MeldSettings,
+    flaws: Vec<Flaw>,
+    host: Host,
+    face: Face,
+    /// When the scene started.
+    start: Time,
+}
+
+impl Meld {
+    /// The host `name`.
+    pub fn new(name: &str, cast: &Cast, settings: MeldSettings) -> Self {
+        let (script, mut flaws) = Script::compile(cast);
+        flaws.retain(|flaw| flaw.severity == Severity::Error);
+        let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
+        let (protocol, (engine, life, news)) = (letter::protocol(0), Default::default());
+        let host = Host { script: script.into(), rules, protocol, engine, life, news };
+        Self { settings, flaws, host, face, start: Time::ZERO }.edition([])
+    }
+
+    /// Tells this world from others whose casts look alike, as those with other Rust code do. Only hosts of one edition talk.
+    pub fn edition(mut self, edition: impl Into<Vec<u8>>) -> Self {
+        let identity = [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.into()];
+        self.host.protocol.world = digest(&identity.concat()) as u32;
+        self
+    }
+
+    /// Its pilots, and then its drones.
+    pub fn avatars(&self) -> impl Iterator<Item = Sighting<'_>> {
+        self.host.sightings()
+    }
+
+    /// One of those, by a name like `sheriff` or `crowd[17]`.
+    pub fn avatar(&self, name: &str) -> Option<Sighting<'_>> {
+        self.host.sighting(self.host.script.find(name)?)
+    }
+
+    /// Changes an input of any avatar, or raises a trigger. It is for the members of crowds, which have no actuators.
+    pub fn order(&mut self, avatar: &str, input: &str, value: impl Data) -> Result<(), AgentError> {
+        let script = &self.host.script;
+        let id = script.find(avatar).ok_or_else(|| AgentError::new(format_args!("there is no avatar `{avatar}`")))?;
+        let kind = script.kind_of(id);
+        let slot = kind.inputs.clone().find(|&slot| kind.body.names[slot] == input);
+        let order =
+            slot.map(|slot| Input { slot, value: value.to_value() }).filter(|it| it.fits(kind, kind.inputs.clone()));
+        match order {
+            _ if !self.face.is_running => Err(AgentError::new("the host is not running")),
+            Some(order) => {
+                self.host.order(id, order);
+                Ok(())
+            }
+            None => Err(AgentError::new(format_args!("`{avatar}` has no input `{input}` that takes this value"))),
+        }
+    }
+
+    fn boot(&mut self, time: Time) -> Result<(), AgentError> {
+        let Host { script, .. } = &self.host;
+        // The scene's time stands in for a wall clock, which is all that tells one life from the last.
+        self.host.boot(script.clock.cycle_at(time - self.start).unwrap_or(0), time > self.start)?;
+        self.face.forget_writes(&self.host.script);
+        self.face.socket.subscribe(time, &self.host.topic_of(&self.host.rules.me));
+        self.face.is_running = true;
+        Ok(())
+    }
+
+    fn is_due(&self, time: Time) -> bool {
+        self.face.online && self.settings.joins.is_none_or(|joins| time >= joins)
+    }
+}
+
+impl Agent for Meld {
+    fn declare(&self, d: &mut Declare<Self>) {
+        let script = &self.host.script;
+        self.flaws.iter().for_each(|Flaw { path, cause, .. }| d.refuse(format!("world.{path}"), cause));
+        self.settings
+            .faults(&self.host.rules)
+            .chain(self.face.interest(script).err())
+            .for_each(|(it, cause)| d.refuse(it, cause));
+        for (index, group) in
+            self.settings.watch.iter().flatten().enumerate().filter(|(_, it)| script.group(it).is_none())
+        {
+            let help = suggest(group, script.groups.iter().map(String::as_str)).unwrap_or_default();
+            d.refuse(format!("watch.{index}"), format_args!("there is no group `{group}`; {help}"));
+        }
+        self.face.declare(script, d, |this| &mut this.face);
+        Socket::declare(d, |this| &mut this.face.socket);
+        d.fixed_step(script.clock.step());
+        d.on_start(|this, time| {
+            this.start = time;
+            if this.is_due(time) {
+                this.boot(time)?;
+            }
+            this.face.show(&this.host, &News::default());
+            Ok(())
+        });
+        d.save_with(
+            |this| Ok(postcard::to_stdvec(&(&this.face, &this.host.life))?),
+            |this, bytes| {
+                (this.face, this.host.life) = postcard::from_bytes(bytes)?;
+                Ok(())
+            },
+        );
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let time = step.start();
+        if !self.is_due(time) {
+            (self.face.is_running, self.host.life) = (false, Life::default());
+            self.face.show(&self.host, &News::default());
+            return Ok(());
+        }
+        if !self.face.is_running {
+            self.boot(time)?;
+        }
+        let Self { host, face, .. } = self;
+        face.sample(host)?;
+        face.socket.read(|bytes, arrival| {
+            Ok::<_, AgentError>(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64))
+        })?;
+        host.run()?;
+        let news = std::mem::take(&mut host.news);
+        face.show(host, &news);
+        for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
+            let topic = topic.name(&host.rules.group);
+            if is_wanted { face.socket.subscribe(time, &topic) } else { face.socket.unsubscribe(time, &topic) }
+        }
+        news.packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
+        news.warnings.iter().for_each(|warning| step.warn(warning));
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! What is wrong with a cast, by its place.
+
+use std::fmt;
+
+use spam_core::{Severity, suggest};
+
+/// An error or a warning about a [`Cast`](crate::meld::Cast).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Flaw {
+    /// Whether the cast is refused for it.
+    pub severity: Severity,
+    /// The fields and keys that lead to it, like `kinds.guard.nets.manager.first`.
+    pub path: String,
+    /// What is wrong.
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub(super) struct Flaws(pub(super) Vec<Flaw>);
+
+impl Flaws {
+    pub(super) fn refuse(&mut self, path: impl fmt::Display, cause: impl fmt::Display) {
+        self.0.push(Flaw { severity: Severity::Error, path: path.to_string(), cause: cause.to_string() });
+    }
+
+    pub(super) fn warn(&mut self, path: impl fmt::Display, cause: impl fmt::Display) {
+        self.0.push(Flaw { severity: Severity::Warning, path: path.to_string(), cause: cause.to_string() });
+    }
+
+    pub(super) fn require(&mut self, holds: bool, path: impl fmt::Display, cause: impl fmt::Display) {
+        if !holds {
+            self.refuse(path, cause);
+        }
+    }
+
+    pub(super) fn errors(&self) -> usize {
+        self.0.iter().filter(|flaw| flaw.severity == Severity::Error).count()
+    }
+
+    /// The place of a `name` among those that are `known`. If it has none, it is refused as no `noun`.
+    pub(super) fn find<'a>(
+        &mut self,
+        path: impl fmt::Display,
+        noun: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a String, IntoIter: Clone>,
+    ) -> Option<usize> {
+        let known = known.into_iter().map(String::as_str);
+        known.clone().position(|known| known == name).or_else(|| {
+            let help = suggest(name, known).map(|help| format!("; {help}")).unwrap_or_default();
+            self.refuse(path, format_args!("there is no {noun} `{name}`{help}"));
+            None
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! A host's parameters.
+
+use serde::Deserialize;
+use spam_core::{Clock, Time};
+
+use super::script::{LONGEST_NAME, Name};
+use crate::network::{Frame, frames};
+
+/// How a [`Meld`](crate::Meld) host behaves. Times are rounded up to whole frames.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MeldSettings {
+    /// Hosts share a world if they have the same group, which is their topic on the network.
+    pub group: String,
+    /// The interest groups that it watches from the start. By default that is `all`, unless it has a region.
+    pub watch: Option<Vec<String>>,
+    /// The part of the plane that it watches from the start.
+    pub region: Option<Region>,
+    /// Whether it pilots every avatar and owns every variable, whoever the cast names.
+    pub alone: bool,
+    /// When it starts, if later than the scene.
+    pub joins: Option<Time>,
+    /// What its own clock reads when it starts. Its pilots number their frames by that clock.
+    pub offset: Time,
+    /// The longest that it goes without sending to a host with which it has business.
+    pub heartbeat: Time,
+    /// How long such a host may be silent before it is given up. By default 10 heartbeats, and at least 3 s.
+    pub horizon: Option<Time>,
+    /// A drone that is no more frames behind than this stays at full detail.
+    pub small_lag: u32,
+    /// One that is further behind picks the finest level that catches up in this time.
+    pub catch_up: Time,
+    /// The most frames that a drone runs in one tick at full detail.
+    pub pace: u32,
+}
+
+/// A square in the plane. A host watches all the cells that it touches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Region {
+    pub(super) centre: [f64; 2],
+    pub(super) reach: f64,
+}
+
+impl Region {
+    /// It goes as far as `reach` from its centre, along each axis. With a reach of zero it is empty.
+    pub fn new(centre: [f64; 2], reach: f64) -> Self {
+        Self { centre, reach }
+    }
+}
+
+impl Default for MeldSettings {
+    fn default() -> Self {
+        Self {
+            group: String::new(),
+            watch: None,
+            region: None,
+            alone: false,
+            joins: None,
+            offset: Time::ZERO,
+            heartbeat: Time::from_millis(500),
+            horizon: None,
+            small_lag: 3,
+            catch_up: Time::from_millis(500),
+            pace: 4,
+        }
+    }
+}
+
+/// The settings as a host uses them, with times in frames.
+#[derive(Clone, Debug)]
+pub(super) struct Rules {
+    pub(super) me: Name,
+    pub(super) group: Name,
+    pub(super) is_alone: bool,
+    pub(super) offset: Frame,
+    pub(super) heartbeat: Frame,
+    pub(super) horizon: Frame,
+    pub(super) small_lag: Frame,
+    pub(super) catch_up: Frame,
+    pub(super) pace: Frame,
+}
+
+impl MeldSettings {
+    pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
+        let frames = |duration| frames(clock, duration);
+        let heartbeat = frames(self.heartbeat).max(1);
+        Rules {
+            me: name.into(),
+            group: self.group.as_str().into(),
+            is_alone: self.alone,
+            offset: frames(self.offset),
+            heartbeat,
+            horizon: self.horizon.map_or(frames(Time::from_secs(3)).max(10 * heartbeat), frames),
+            small_lag: self.small_lag.into(),
+            catch_up: frames(self.catch_up),
+            pace: self.pace.into(),
+        }
+    }
+
+    /// Each bad parameter, with the cause.
+    pub(super) fn faults(&self, rules: &Rules) -> impl Iterator<Item = (&'static str, String)> {
+        let longest = Time::from_secs(1 << 32);
+        let (is_period, is_duration) =
+            (|time| Time::ZERO < time && time < longest, |time| (Time::ZERO..longest).contains(&time));
+        let requirements = [
+            ("", rules.me.len() <= LONGEST_NAME, format!("a host's name can have {LONGEST_NAME} bytes at most")),
+            ("group", !self.group.contains('/'), "it cannot have a `/`".into()),
+            ("offset", is_duration(self.offset), "it must be from zero up to a century".into()),
+            ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
+            (
+                "horizon",
+                self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
+                "it must be finite, and at least three heartbeats and three frames".into(),
+            ),
+            ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
+            ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
+        ];
+        requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause))
+    }
+}
+
+impl Rules {
+    /// Whether what the cast gives to this host is here.
+    pub(super) fn is_me(&self, host: &Name) -> bool {
+        self.is_alone || *host == self.me
+    }
+}

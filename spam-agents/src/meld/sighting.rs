@@ -1,0 +1,96 @@
+//! An avatar as one host has it.
+
+use spam_core::Value;
+
+use super::checkpoint::DroneStage;
+use super::host::Host;
+use super::peer::{Form, Replica};
+use super::pilots::Pilot;
+use super::process::Process;
+use super::script::{AvatarId, Script};
+use crate::network::Frame;
+
+/// A pilot or a drone, to look at between cycles.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    script: &'a Script,
+    avatar: AvatarId,
+    is_pilot: bool,
+    stage: DroneStage,
+    pub(super) body: Option<&'a [Value]>,
+    active: Option<(Frame, &'a Process)>,
+}
+
+impl<'a> Sighting<'a> {
+    /// Like `sheriff`, or `crowd[17]`.
+    pub fn name(&self) -> String {
+        self.script.name_of(self.avatar)
+    }
+
+    /// Whether this host controls it.
+    pub fn is_pilot(&self) -> bool {
+        self.is_pilot
+    }
+
+    /// How far it has come in joining.
+    pub fn stage(&self) -> DroneStage {
+        self.stage
+    }
+
+    /// A variable of its pose, or an input, once its physical information is here.
+    pub fn get(&self, variable: &str) -> Option<&'a Value> {
+        let place = self.script.kind_of(self.avatar).body.names[1..].iter().position(|name| name == variable)?;
+        self.body?.get(place)
+    }
+
+    /// Once it is active: the number of the frame that it runs next, by its pilot's clock.
+    pub fn frame(&self) -> Option<u64> {
+        self.active.map(|(frame, _)| frame)
+    }
+
+    /// Once it is active: a hash of its variables and of its nets' state, but not of its frame.
+    pub fn digest(&self) -> Option<u64> {
+        self.active.map(|(_, process)| process.digest())
+    }
+
+    /// Its action level of detail, where 0 is full.
+    pub fn level(&self) -> usize {
+        self.active.map_or(0, |(_, process)| process.level)
+    }
+
+    /// Once it is active: its dynamic behaviour tree with each net's node, like `manager:shooting(shoot:aim)`.
+    pub fn doing(&self) -> Option<String> {
+        self.active.map(|(_, process)| process.doing(self.script.kind_of(self.avatar)))
+    }
+}
+
+impl Host {
+    /// Its pilots, and then its drones.
+    pub(super) fn sightings(&self) -> impl Iterator<Item = Sighting<'_>> {
+        let drones = self.life.peers.values().flat_map(|peer| peer.drones.values());
+        self.life
+            .pilots
+            .all
+            .iter()
+            .map(|pilot| self.of_pilot(pilot))
+            .chain(drones.map(|replica| self.of_drone(replica)))
+    }
+
+    pub(super) fn sighting(&self, avatar: AvatarId) -> Option<Sighting<'_>> {
+        match self.life.pilots.place_of(avatar) {
+            Some(place) => Some(self.of_pilot(&self.life.pilots.all[place])),
+            None => Some(self.of_drone(self.life.peers.get(&self.script.role_of(avatar)?.pilot)?.find(avatar)?)),
+        }
+    }
+
+    fn of_pilot<'a>(&'a self, Pilot { id, process, .. }: &'a Pilot) -> Sighting<'a> {
+        let (body, active) = (Some(&*process.body), Some((self.life.now, process)));
+        Sighting { script: &self.script, avatar: *id, is_pilot: true, stage: DroneStage::Active, body, active }
+    }
+
+    fn of_drone<'a>(&'a self, replica: &'a Replica) -> Sighting<'a> {
+        let track = if let Form::Active(drone) = &replica.form { Some(drone.shown()) } else { None };
+        let (body, active) = (replica.body(), track.map(|track| (track.head(), &track.process)));
+        Sighting { script: &self.script, avatar: replica.avatar, is_pilot: false, stage: replica.stage(), body, active }
+    }
+}

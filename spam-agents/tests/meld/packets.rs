@@ -1,0 +1,92 @@
+//! Bad packets.
+
+use fastrand::Rng;
+use spam_agents::meld::*;
+use spam_agents::{Packet, Request};
+
+use crate::stage::*;
+
+/// `b` joins `a`, which has events, and both write a shared variable.
+fn busy(seed: u64) -> Stage {
+    let behaviour = stirrer().level(Level::new(2.0).net("stir", stir(false)));
+    let cast = cast_of(behaviour).seed(seed).avatar("x", on("a")).shared("v", 0.0, "a", Update::Lazy);
+    Stage::new(net(5), &cast, &["a", "b"], |_, _| {})
+}
+
+/// Runs a frame, and gives what each host has sent in it.
+fn work(stage: &mut Stage, frame: i64) -> [Vec<Vec<u8>>; 2] {
+    stage
+        .write("a.x.push", (frame / 7).min(8) as f64)
+        .write("b.x.poke", frame == 30)
+        .write("b.v.write", (frame / 9).min(5) as f64)
+        .tick();
+    ["a.send", "b.send"].map(|send| {
+        let requests = stage.0.events(stage.0.handle(send).unwrap()).unwrap();
+        requests
+            .filter_map(|it| if let Request::Publish(packet) = it.value { Some(packet.bytes().to_vec()) } else { None })
+            .collect()
+    })
+}
+
+fn deliver(stage: &mut Stage, host: &str, bytes: Vec<u8>) {
+    stage.0.send(stage.0.handle(&format!("{host}.receive")).unwrap(), stage.0.time(), Packet::new("", bytes)).unwrap();
+}
+
+/// The packet after a change, with a checksum that fits, as the manual describes it.
+fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut bytes = packet[..packet.len() - 4].to_vec();
+    change(&mut bytes);
+    let checksum = twox_hash::XxHash3_64::oneshot(&bytes) as u32;
+    [&bytes[..], &checksum.to_le_bytes()].concat()
+}
+
+#[test]
+fn a_damaged_or_foreign_checkpoint_packet_is_refused_and_counted_and_harms_nobody() {
+    let (mut stage, mut undisturbed, mut foreign, mut count) = (busy(0), busy(0), busy(1), 0);
+    for frame in 0..150 {
+        let ([own, _], [others, _], _) =
+            (work(&mut stage, frame), work(&mut foreign, frame), work(&mut undisturbed, frame));
+        if stage.count("a.checkpoints") == 0 || count > 0 {
+            continue;
+        }
+        assert!(own.len() >= 4 && own.iter().all(|packet| packet.starts_with(b"ML\x01")));
+        let damaged = own.iter().flat_map(|packet| {
+            let flipped = |place| packet.iter().enumerate().map(|(at, byte)| byte ^ u8::from(at == place)).collect();
+            let broken = (0..packet.len()).flat_map(move |place| [packet[..place].to_vec(), flipped(place)]);
+            broken.chain([
+                resealed(packet, |it| it.push(0)),
+                resealed(packet, |it| it[2] = 2),
+                resealed(packet, |it| it.resize(2000, 0)),
+            ])
+        });
+        for bytes in damaged.chain(others) {
+            ["a", "b"].into_iter().for_each(|host| deliver(&mut stage, host, bytes.clone()));
+            count += 1;
+        }
+    }
+    assert_eq!(["a", "b"].map(|host| stage.count(&format!("{host}.packets_dropped"))), [count; 2]);
+    assert_eq!(
+        ["a.digest", "a.bytes_sent"].map(|it| stage.count(it)),
+        ["a.digest", "a.bytes_sent"].map(|it| undisturbed.count(it))
+    );
+    assert_eq!(stage.0.warnings().filter(|it| it.contains("is refused")).count(), 2);
+    stage.assert_follows("b", &["x"]);
+}
+
+#[test]
+fn no_packet_with_a_sound_checksum_makes_a_host_fail() {
+    for seed in 0..150 {
+        let (mut stage, mut rng, mut seen) = (busy(0), Rng::with_seed(seed), [Vec::new(), Vec::new()]);
+        for frame in 0..90 {
+            for ((sent, seen), to) in work(&mut stage, frame).into_iter().zip(&mut seen).zip(["b", "a"]) {
+                seen.extend(sent);
+                for packet in seen.iter().rev().take(4) {
+                    let byte = [rng.u8(..), rng.u8(..4), 0x7f, 0xff][rng.usize(..4)];
+                    let (place, length) = (rng.usize(8..packet.len() - 4), [1, 1, 1, 9][rng.usize(..4)]);
+                    deliver(&mut stage, to, resealed(packet, |it| _ = it.splice(place..=place, vec![byte; length])));
+                }
+            }
+        }
+        assert!(stage.count("a.packets_dropped") > 0 && stage.count("b.packets_dropped") > 0);
+    }
+}

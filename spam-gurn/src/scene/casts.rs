@@ -1,0 +1,64 @@
+//! MELD's hosts, whose world is a file of its own format.
+
+use spam_agents::meld::Cast;
+use spam_agents::{Meld, MeldSettings};
+use spam_core::{AnyAgent, Severity};
+
+use super::Scene;
+use super::files::{load, pass_on};
+use super::hosts::{WorldFile, check_peer, group_of, own_fields};
+use crate::registry::Workshop;
+use crate::report::{Remark, Report};
+use crate::syntax::{Decoded, Decoder, Item, fields_of};
+
+/// What a cast's file starts with.
+pub(super) const CAST: &str = "Cast";
+
+pub(crate) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+    let Decoded { value: settings, mistakes, .. } = workshop.decoder.decode::<MeldSettings>(&own_fields(item));
+    let (common, place) =
+        (item.with_fields(|field| fields_of::<WorldFile>().contains(&field)), item.nearest("world").span);
+    let mut made = load(workshop, &common, "world", |written: WorldFile| {
+        let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
+        let read = || {
+            let mut file = Scene::open(workshop.decoder.path(place, &written.world))?;
+            written.set.iter().try_for_each(|assignment| file.set(assignment))?;
+            workshop.used.borrow_mut().insert(file.root.canonical().into());
+            cast_of(&file, |name| host.map_or(Ok(()), |host| check_peer(workshop, host, name)))
+        };
+        let (cast, warnings) = read().map_err(|report| Remark::error("this cast has errors").because(report))?;
+        pass_on(workshop, place, warnings);
+        Ok(host.zip(settings.filter(|_| mistakes.is_empty())).map(|(host, mut settings)| {
+            settings.group = group_of(item).into();
+            settings.alone |= item.field("alone").is_none() && host.network.is_none();
+            Meld::new(&host.name, &cast, settings).into()
+        }))
+    });
+    made.mistakes.extend(mistakes);
+    Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }
+}
+
+/// With its warnings. `check_host` gets each name of a host in it.
+fn cast_of(file: &Scene, check_host: impl Fn(&Item) -> Result<(), Remark>) -> Result<(Cast, Report), Report> {
+    let Scene { sources, root, .. } = file;
+    if root.name() != Some(CAST) {
+        return Err(Report::new(sources, vec![Remark::error("a MELD world is `Cast(…)`").at(root.head())]));
+    }
+    let Decoded { value, mistakes, .. } = Decoder { sources }.decode::<Cast>(root);
+    let Some(cast) = value.filter(|_| mistakes.is_empty()) else { return Err(Report::new(sources, mistakes)) };
+    let flaws = cast.check().into_iter().map(|flaw| {
+        let item = root.nearest(&flaw.path);
+        // A whole net would be too much to quote.
+        let span = if item.entries().is_empty() { item.span } else { root.nearest_head(&flaw.path) };
+        Remark { severity: flaw.severity, ..Remark::error(flaw.cause).at(span) }
+    });
+    let hosts = [("avatars", "pilot"), ("shared", "owner")].into_iter().flat_map(|(section, field)| {
+        root.field(section)
+            .map(Item::entries)
+            .unwrap_or_default()
+            .iter()
+            .filter_map(move |entry| entry.value.field(field))
+    });
+    let report = Report::new(sources, flaws.chain(hosts.filter_map(|name| check_host(name).err())).collect());
+    if report.count(Severity::Error) > 0 { Err(report) } else { Ok((cast, report)) }
+}
