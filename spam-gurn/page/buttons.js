@@ -33,7 +33,7 @@ export class Buttons {
 
   /** @param {boolean[]} lit */
   show(lit) {
-    [...this.#bar.children].forEach((button, index) => (button.ariaPressed = String(lit[index] ?? false)));
+    this.#bar.querySelectorAll("button").forEach((button, index) => (button.ariaPressed = String(lit[index] ?? false)));
   }
 
   /** @param {KeyboardEvent} event */

@@ -96,9 +96,15 @@ impl Host {
     fn read_note(&mut self, from: &Name, Numbered { number, frame, event: note }: Numbered<Note>) {
         let peer = self.peer(from);
         match note {
-            Note::Piece(stay, avatar, piece) => _ = peer.replica(stay, avatar).map(|it| it.add_piece(frame, piece)),
+            Note::Piece(stay, avatar, piece) => {
+                if let Some(replica) = peer.replica(stay, avatar) {
+                    replica.add_piece(frame, piece);
+                }
+            }
             Note::Event(stay, avatar, input) => {
-                peer.replica(stay, avatar).map(|it| it.add_event(Stamp::new(frame, from.clone(), number), input));
+                if let Some(replica) = peer.replica(stay, avatar) {
+                    replica.add_event(Stamp::new(frame, from.clone(), number), input);
+                }
             }
             Note::Part(stay) => peer.part(stay),
             Note::Digest(stay, digest) => {

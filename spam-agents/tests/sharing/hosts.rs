@@ -197,7 +197,7 @@ fn hosts_that_are_saved_or_rewound_amid_warps_and_joins_go_on_with_the_same_bits
     let run = |stage: &mut Stage, to: i64| {
         while stage.simulation.time() < ms(to) {
             let count = stage.simulation.clock().cycle_at(stage.simulation.time()).unwrap();
-            (count % 7 == 0).then(|| stage.send(["a.up.poke", "b.down.poke"][count as usize % 2], count as f64));
+            count.is_multiple_of(7).then(|| stage.send(["a.up.poke", "b.down.poke"][count as usize % 2], count as f64));
             stage.cycle();
         }
         let outputs = ["a.", "b.", "c.", "b.confirmed."].map(|host| world::states(&mut stage.simulation, host));

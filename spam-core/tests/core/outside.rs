@@ -91,12 +91,11 @@ impl Agent for Glutton {
 fn plain_links_from_an_outside_write_act_as_links_that_are_evaluated_in_each_cycle() {
     let built = |make: fn(&str, &str) -> Link| {
         let mut graph = stage(1000);
-        (
-            graph.agent("first", Glutton::default()),
-            graph.agent("copy", var(5.0)),
-            graph.agent("last", Glutton::default()),
-        );
-        (graph.link(make("first.u", "copy.x")), graph.link(make("copy.x", "last.u")));
+        graph.agent("first", Glutton::default());
+        graph.agent("copy", var(5.0));
+        graph.agent("last", Glutton::default());
+        graph.link(make("first.u", "copy.x"));
+        graph.link(make("copy.x", "last.u"));
         graph.build().unwrap()
     };
     let mut pair = [built(|from, to| Link::new(from, to)), built(|from, to| link(from, to, "x"))];
