@@ -58,7 +58,7 @@ fn a_join_at_every_frame_of_the_shoot_out_ends_equal_to_the_pilots() {
     for frame in 0..450 {
         let snapshot = simulation.snapshot().unwrap();
         press(&mut simulation, "c-visitor");
-        run(&mut simulation, 120.max(480 - frame));
+        run(&mut simulation, 180.max(480 - frame));
         for pair in
             [["visitor.sheriff", "west.sheriff"], ["visitor.outlaw", "east.outlaw"], ["west.outlaw", "east.outlaw"]]
         {

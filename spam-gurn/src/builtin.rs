@@ -179,6 +179,6 @@ impl Registry {
             .parameter("horizon", "how long that host may be silent before it is given up (10 heartbeats, at least 3)")
             .parameter("small_lag", "a drone that is no more frames behind stays at full detail (3)")
             .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
-            .parameter("pace", "the most frames that a drone runs in one tick at full detail (4)");
+            .parameter("pace", "the most frames that a drone runs in one tick at full detail (2)");
     }
 }

@@ -20,6 +20,8 @@ type Outcome<T = ()> = Result<T, AgentError>;
 pub(super) struct Drone {
     exact: Track,
     rough: Option<Box<Rough>>,
+    /// Whether a rough track has failed, so that it keeps to full detail.
+    is_wary: bool,
     /// The signals that pilots have been told of as predicted, each with its frame.
     predicted: Vec<(Frame, usize)>,
     /// They have been told of the confirmed ones before this frame.
@@ -82,8 +84,13 @@ fn choose_level(kind: &Kind, lag: Frame, rules: &Rules) -> usize {
 impl Drone {
     /// From the checkpoint of a frame, and the events that have come meanwhile.
     pub(super) fn new(frame: Frame, process: Process, events: Vec<(Stamp, Input)>) -> Outcome<Self> {
-        let mut drone =
-            Self { exact: Track::new(frame, process)?, rough: None, predicted: Vec::new(), confirmed: frame };
+        let mut drone = Self {
+            exact: Track::new(frame, process)?,
+            rough: None,
+            is_wary: false,
+            predicted: Vec::new(),
+            confirmed: frame,
+        };
         events.into_iter().for_each(|(stamp, input)| drone.insert(stamp, input));
         Ok(drone)
     }
@@ -108,16 +115,15 @@ impl Drone {
 
     pub(super) fn tick(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead) -> Outcome<Deeds> {
         let mut deeds = Deeds { has_replayed: self.exact.replay(rig)?, ..Deeds::default() };
-        let level = choose_level(rig.kind, lead.frame.saturating_sub(self.exact.head()), rules);
-        if self.rough.is_none() && level > 0 {
-            let (track, phase) = (self.exact.switched(rig, level)?, Phase::Down(rig.kind.switching));
-            self.rough = Some(Box::new(Rough { track, phase, is_spoilt: false }));
+        // Only the exact track gives confirmed signals, so if anybody waits for those it keeps up with what is confirmed.
+        let mut confirmed = lead;
+        if self.rough.is_some() && rig.script.has_confirmed_senses_of(rig.kind) {
+            self.exact.run(rig, lead.through, rules.pace)?;
+            confirmed.through = self.exact.head().min(lead.through);
         }
-        if let Some(rough) = &mut self.rough {
-            deeds.has_replayed |= rough.track.replay(rig)?;
-            if rough.tick(rig, rules, lead, &mut deeds)? {
-                self.exact = self.rough.take().expect("it has just been run").track;
-            }
+        // What a mapping has lost may be what a formula needs.
+        if self.tick_roughly(rig, rules, confirmed, &mut deeds).is_err() {
+            (self.rough, self.is_wary, deeds.is_mended) = (None, true, true);
         }
         match self.rough.as_deref() {
             None => self.exact.run(rig, lead.frame + 1, rules.pace)?,
@@ -131,9 +137,26 @@ impl Drone {
         Ok(deeds)
     }
 
+    fn tick_roughly(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome {
+        let level = choose_level(rig.kind, lead.frame.saturating_sub(self.exact.head()), rules);
+        if self.rough.is_none() && level > 0 && !self.is_wary {
+            let (track, phase) = (self.exact.switched(rig, level)?, Phase::Down(rig.kind.switching));
+            self.rough = Some(Box::new(Rough { track, phase, is_spoilt: false }));
+        }
+        let Some(rough) = &mut self.rough else { return Ok(()) };
+        deeds.has_replayed |= rough.track.replay(rig)?;
+        if let Some(proved) = rough.tick(rig, rules, lead, deeds)? {
+            let old = std::mem::replace(&mut self.exact, self.rough.take().expect("it has just been run").track);
+            let (earlier, emissions) = (old.emissions.into_iter(), &mut self.exact.emissions);
+            emissions
+                .splice(..emissions.partition_point(|it| it.frame < proved), earlier.filter(|it| it.frame < proved));
+        }
+        Ok(())
+    }
+
     /// Tells of each new signal as predicted, with `false`, and once no event can take it back, with `true`.
     pub(super) fn tell(&mut self, through: Frame, mut listener: impl FnMut(&Emission, bool)) {
-        let Self { exact, rough, predicted, confirmed } = self;
+        let Self { exact, rough, predicted, confirmed, .. } = self;
         let (earlier, end) = (*confirmed, through.min(exact.head()).max(*confirmed));
         let shown = rough.iter().flat_map(|rough| &rough.track.emissions);
         for emission in exact.emissions.iter().chain(shown).filter(|emission| emission.frame >= earlier) {
@@ -150,8 +173,8 @@ impl Drone {
 }
 
 impl Rough {
-    /// Says whether it has proved exact.
-    fn tick(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome<bool> {
+    /// Gives the frame from which it has proved exact, if it has.
+    fn tick(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome<Option<Frame>> {
         match self.phase {
             Phase::Down(0) => self.accelerate(rig, 0.0, lead)?,
             Phase::Down(left) => self.phase = Phase::Down(left - 1),
@@ -163,7 +186,7 @@ impl Rough {
                 return self.check(rig, lead, deeds);
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// It runs as far as the pilot will be once it is back at full detail.
@@ -181,14 +204,14 @@ impl Rough {
         Ok(())
     }
 
-    fn check(&mut self, rig: &mut Rig<'_>, lead: Lead, deeds: &mut Deeds) -> Outcome<bool> {
+    fn check(&mut self, rig: &mut Rig<'_>, lead: Lead, deeds: &mut Deeds) -> Outcome<Option<Frame>> {
         self.phase = match self.phase {
             _ if self.is_spoilt => Phase::Mending,
             // A coarse net may leave parts of the pose to the first frame at full detail.
             Phase::Asking(Some((frame, _))) if frame <= self.track.oldest() => Phase::Doubting,
             Phase::Asking(Some((frame, digest))) if frame <= self.track.head().min(lead.through) => {
                 if self.track.digest_at(rig, frame)? == digest {
-                    return Ok(true);
+                    return Ok(Some(frame));
                 }
                 Phase::Mending
             }
@@ -197,6 +220,6 @@ impl Rough {
         if let Phase::Doubting = self.phase {
             (self.phase, deeds.wants_digest) = (Phase::Asking(None), true);
         }
-        Ok(false)
+        Ok(None)
     }
 }

@@ -184,14 +184,13 @@ impl Face {
         })
     }
 
-    /// For a host that has just started, and knows nothing of what was written before.
+    /// For a host that has just started, and knows nothing of what was written before. It has raised no trigger.
     pub(super) fn forget_writes(&mut self, script: &Script) {
         for AvatarFace { id, inputs, .. } in &mut self.avatars {
             let kind = script.kind_of(*id);
-            inputs
-                .iter_mut()
-                .zip(&kind.body.firsts[kind.inputs.clone()])
-                .for_each(|([_, old], first)| old.clone_from(first));
+            for (slot, [new, old]) in kind.inputs.clone().zip(inputs) {
+                old.clone_from(if kind.pulses.contains(&slot) { new } else { &kind.body.firsts[slot] });
+            }
         }
         self.shared.iter_mut().for_each(|shared| shared.written = None);
     }

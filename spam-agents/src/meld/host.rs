@@ -11,7 +11,7 @@ use spam_core::AgentError;
 use super::checkpoint::Piece;
 use super::drone::Lead;
 use super::interest::Interest;
-use super::letter::Note;
+use super::letter::{LineId, Note};
 use super::offset::Micros;
 use super::peer::Peer;
 use super::pilots::{Pilots, Signal, blame};
@@ -201,21 +201,28 @@ impl Host {
     pub(super) fn reopen(&mut self, name: &Name) {
         let Some(old) = self.give_up(name) else { return };
         let line = &mut self.peer(name).line;
-        (line.mine, line.owes_letter) = (line.mine.max(old.line.mine + 1), true);
+        (line.mine, line.owes_letter) = (line.mine.max(old + 1), true);
     }
 
-    pub(super) fn give_up(&mut self, name: &Name) -> Option<Peer> {
+    /// Gives the id that the line had. Changes of inputs that may not have arrived go on a new one.
+    pub(super) fn give_up(&mut self, name: &Name) -> Option<LineId> {
         let peer = self.life.peers.remove(name)?;
         if peer.watched > 0 {
             self.life.pilots.all.iter_mut().for_each(|pilot| pilot.watchers.retain(|(watcher, _)| watcher != name));
         }
+        let mut held = BTreeMap::new();
         for note in peer.line.unacknowledged() {
-            if let Note::Order(avatar, Input { slot, value }) = note {
-                let (input, avatar) = (&self.script.kind_of(*avatar).body.names[*slot], self.script.name_of(*avatar));
-                self.news.warnings.push(format!("{value} on `{avatar}.{input}` may not have reached `{name}`"));
+            let Note::Order(avatar, input) = note else { continue };
+            let kind = self.script.kind_of(*avatar);
+            if kind.pulses.contains(&input.slot) {
+                let (avatar, trigger) = (self.script.name_of(*avatar), &kind.body.names[input.slot]);
+                self.news.warnings.push(format!("`{avatar}.{trigger}` may not have reached `{name}`"));
+            } else {
+                held.insert((*avatar, input.slot), note.clone());
             }
         }
+        held.into_values().for_each(|note| self.send(name, note));
         self.stop_sharing_with(name);
-        Some(peer)
+        Some(peer.line.mine)
     }
 }

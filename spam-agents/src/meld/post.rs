@@ -151,7 +151,9 @@ impl Host {
                 peer.heard = now;
             }
             if now > peer.heard + horizon {
-                self.news.warnings.extend(is_busy.then(|| format!("`{name}` is silent, and is given up")));
+                self.news
+                    .warnings
+                    .extend(is_busy.then(|| format!("`{name}` is given up, having been silent for a horizon")));
                 self.give_up(&name);
             } else {
                 self.write_to(&name);

@@ -63,7 +63,7 @@ impl Default for MeldSettings {
             horizon: None,
             small_lag: 3,
             catch_up: Time::from_millis(500),
-            pace: 4,
+            pace: 2,
         }
     }
 }

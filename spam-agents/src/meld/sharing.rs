@@ -33,7 +33,7 @@ pub(super) struct Variable {
 impl Sharing {
     pub(super) fn new(script: &Script, rules: &Rules, opens: Frame) -> Self {
         let variable = |shared: &SharedVariable| Variable {
-            cache: Cache::new(shared.first.clone()),
+            cache: Cache::new(shared.first.clone(), shared.is_eager),
             directory: rules.is_me(&shared.owner).then(|| Directory::new(shared.first.clone(), shared.is_eager)),
             reads: false,
             flushes: false,

@@ -17,8 +17,9 @@ struct Join {
 
 fn join(behaviour: Behaviour, latency: i64) -> Join {
     let cast = cast_of(behaviour).avatar("x", on("a"));
-    let mut stage =
-        Stage::new(net(latency), &cast, &["a", "b"], |host, it| it.joins = (host == "b").then_some(frames(17)));
+    let mut stage = Stage::new(net(latency), &cast, &["a", "b"], |host, it| {
+        (it.joins, it.pace) = ((host == "b").then_some(frames(17)), 4)
+    });
     while stage.tick().count("a.checkpoints") == 0 {}
     let checkpoint = stage.count("a.frame") - 1;
     while stage.tick().count("b.x.stage") < 5 {}
@@ -113,4 +114,35 @@ fn later_packets_refine_the_offset_until_the_frames_agree() {
         assert!(stage.at(700).count("b.packets_sent") - sent < 50, "it stops measuring once it is sure");
     }
     assert!(were_wrong > 0);
+}
+
+#[test]
+fn a_loss_that_makes_a_formula_fail_costs_only_a_repair() {
+    let net = |node| only(node).variable("mass", 2.0);
+    let fine = net(NetNode::default().each("x", "x + 1 / mass"));
+    let coarse = net(NetNode::default()).mapped(Mapping::default(), Mapping::default().set("mass", 0.0));
+    let behaviour =
+        Behaviour::default().pose("x", 0.0).net("manager", fine).level(Level::new(2.0).net("manager", coarse));
+    let mut stage = join(behaviour, 10).stage;
+    stage.at(200).assert_follows("b", &["x"]);
+    assert_eq!([stage.count("a.checkpoints"), stage.count("b.repairs"), stage.0.warnings().count() as i64], [1, 1, 0]);
+}
+
+#[test]
+fn confirmed_signals_come_from_full_detail_and_on_time_while_a_drone_catches_up() {
+    let firing = |aim| only(to("only").lasts(frames(5)).emit("shot").each("aim", aim));
+    let gun = Behaviour::default().pose("aim", 100.0).net("manager", firing("100 + 0 * t"));
+    let gun = gun.level(Level::new(1.5).net("manager", firing("1")));
+    let ear = Behaviour::default().pose("sum", 0.0).net("manager", only(NetNode::default()));
+    let ear = ear.sense("hears", Sense::to("shot").of("gun").set("sum", "sum + other_aim").confirmed());
+    let cast = cast_of(ear).kind("gun", gun).avatar("gun", Avatar::new("gun", "a")).avatar("ear", on("b"));
+    let [coarse, plain] = [3, 1000].map(|small_lag| {
+        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.small_lag = small_lag);
+        let sums: Vec<_> = (0..150).map(|_| (stage.tick().real("b.ear.sum"), stage.count("b.level"))).collect();
+        (sums.iter().any(|(_, level)| *level > 0), sums.into_iter().map(|(sum, _)| sum).collect::<Vec<_>>())
+    });
+    assert!(coarse.0 && !plain.0 && plain.1[149] > 2000.0);
+    // Each comes with the pilot's aim, and before the next is due.
+    let keeps_up = |(coarse, plain): (&f64, &f64)| [0.0, 100.0].contains(&(plain - coarse));
+    assert!(coarse.1.iter().zip(&plain.1).all(keeps_up) && coarse.1[149] == plain.1[149], "{coarse:?}");
 }

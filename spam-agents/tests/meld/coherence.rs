@@ -144,7 +144,17 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
 #[test]
 fn in_seeded_schedules_there_are_never_two_writers_and_a_lazy_history_is_linearizable() {
     let seeds = std::env::var("SPAM_SEEDS").map_or(100, |count| count.trim_start_matches("0..").parse().unwrap());
-    (0..seeds).for_each(|seed| assert!(is_linearizable(&schedule(seed, Update::Lazy)), "{seed}"));
+    // In the last, a host is lost while others are being recalled for it.
+    (0..seeds).chain([1285]).for_each(|seed| assert!(is_linearizable(&schedule(seed, Update::Lazy)), "{seed}"));
     // An eager copy can be stale, so here the same test must find fault.
     assert!((0..30).filter(|&seed| !is_linearizable(&schedule(seed, Update::Eager))).count() > 15);
+}
+
+#[test]
+fn a_host_that_writes_in_every_frame_reads_too() {
+    for update in [Update::Lazy, Update::Eager] {
+        let mut stage = sharing(net(2), update);
+        let seen = stage.write("p.v.add", 1.0).at(200).real("p.v.value");
+        assert!((170.0..200.0).contains(&seen), "{seen}");
+    }
 }

@@ -45,6 +45,17 @@ fn a_host_that_is_not_the_pilot_s_can_write_its_queue() {
 }
 
 #[test]
+fn a_change_of_an_input_outlasts_a_partition_and_a_trigger_that_may_not_is_reported() {
+    let mut stage = pair(net(2).partition(Partition::new(["b"], Interval::new(frames(50), frames(300)))));
+    stage.at(60).write("b.x.push", 1.0).pull("b.x.poke").write("b.x.push", 2.0).at(400).assert_follows("b", &["x"]);
+    assert_eq!(
+        (stage.host("a").avatar("x").unwrap().get("push").unwrap().get(), stage.count("a.events")),
+        (Some(2.0), 1)
+    );
+    assert_eq!(stage.0.warnings().filter(|it| it.contains("`x.poke` may not have reached `a`")).count(), 1);
+}
+
+#[test]
 fn what_a_pilot_perceives_reaches_a_watcher_that_does_not_watch_the_cause() {
     let cast = cast_of(stirrer())
         .avatar("x", on("a").set("place", "[3, 4]"))

@@ -68,7 +68,7 @@ fn a_large_crowd_joins_over_a_lossy_network_in_little_memory() {
     let mut stage = None;
     let joined = allocation_counter::measure(|| {
         let cast = cast_of(stirrer()).avatar("x", on("a").count(2000).set("place", "[50 * i, 0]"));
-        stage.insert(Stage::new(net(2).loss(0.2), &cast, &["a", "w"], watching(&["x"]))).at(100);
+        stage.insert(Stage::new(net(2).loss(0.2), &cast, &["a", "w"], watching(&["x"]))).at(200);
     });
     let mut stage = stage.unwrap();
     assert_eq!((stage.count("w.drones"), stage.count("w.digest")), (2000, stage.count("a.digest")));

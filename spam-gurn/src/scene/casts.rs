@@ -5,7 +5,7 @@ use spam_agents::{Meld, MeldSettings};
 use spam_core::{AnyAgent, Severity};
 
 use super::Scene;
-use super::files::{load, pass_on};
+use super::files::{flawed, load, pass_on};
 use super::hosts::{WorldFile, check_peer, group_of, own_fields};
 use crate::registry::Workshop;
 use crate::report::{Remark, Report};
@@ -26,7 +26,7 @@ pub(crate) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
             workshop.used.borrow_mut().insert(file.root.canonical().into());
             cast_of(&file, |name| host.map_or(Ok(()), |host| check_peer(workshop, host, name)))
         };
-        let (cast, warnings) = read().map_err(|report| Remark::error("this cast has errors").because(report))?;
+        let (cast, warnings) = read().map_err(|report| flawed(workshop, "this cast has errors", report))?;
         pass_on(workshop, place, warnings);
         Ok(host.zip(settings.filter(|_| mistakes.is_empty())).map(|(host, mut settings)| {
             settings.group = group_of(item).into();

@@ -87,11 +87,17 @@ pub(super) fn inner_scene(
         Ok((inner.assemble(workshop.registry, |_| {})?, inner))
     };
     let ((simulation, used, report), scene) =
-        build().map_err(|report| Remark::error("this scene has errors").because(report))?;
+        build().map_err(|report| flawed(workshop, "this scene has errors", report))?;
     pass_on(workshop, place, report);
     let edition: Vec<_> = scene.root.canonical().into_bytes().into_iter().chain(used.into_iter().flatten()).collect();
     workshop.used.borrow_mut().insert(edition.clone());
     Ok((simulation, edition))
+}
+
+/// Several hosts of one world find the same errors, which are shown once.
+pub(super) fn flawed(workshop: &Workshop<'_>, message: &str, report: Report) -> Remark {
+    let is_new = workshop.remarked.borrow_mut().insert(report.to_string());
+    if is_new { Remark::error(message).because(report) } else { Remark::error(message) }
 }
 
 /// Adds the warnings and notes about the file that is named at `place`.

@@ -1,5 +1,7 @@
 //! A host's copy of one variable.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 use spam_core::Value;
 
@@ -14,13 +16,15 @@ pub(crate) enum Change {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cache {
+    /// The latest value that the owner is known to have had.
     copy: Value,
+    is_eager: bool,
     right: Option<Right>,
     is_asking: bool,
     /// All that waits for the right to write, as one change.
     change: Option<Change>,
     /// Writes that the owner has not yet said that it has stored.
-    unstored: u64,
+    unstored: VecDeque<Value>,
     /// What was last read, and whether that was in this frame.
     pub(crate) read: Value,
     pub(crate) is_fresh: bool,
@@ -36,16 +40,9 @@ impl Change {
 }
 
 impl Cache {
-    pub(crate) fn new(first: Value) -> Self {
-        Self {
-            copy: first.clone(),
-            right: None,
-            is_asking: false,
-            change: None,
-            unstored: 0,
-            read: first,
-            is_fresh: false,
-        }
+    pub(crate) fn new(first: Value, is_eager: bool) -> Self {
+        let (right, is_asking, change, unstored, is_fresh) = Default::default();
+        Self { copy: first.clone(), is_eager, right, is_asking, change, unstored, read: first, is_fresh }
     }
 
     pub(crate) fn write(&mut self, change: Change) {
@@ -66,7 +63,7 @@ impl Cache {
             }
             // It has crossed a flush.
             ToHolder::Recall(_) => {}
-            ToHolder::Stored => self.unstored = self.unstored.saturating_sub(1),
+            ToHolder::Stored => self.unstored.pop_front().into_iter().for_each(|value| self.copy = value),
             ToHolder::Push(value) => self.copy = value,
         }
         // A recall may be right behind a grant, which must have been of use by then.
@@ -75,13 +72,16 @@ impl Cache {
 
     /// Reads and writes if it may.
     pub(crate) fn work(&mut self, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
-        if let Some(change) = self.change.take_if(|_| is_trusted && self.right == Some(Right::Write)) {
-            (self.copy, self.unstored) = (change.apply(&self.copy), self.unstored + 1);
-            send(ToOwner::Store(self.copy.clone()));
-        }
-        if is_trusted && self.right.is_some() && self.unstored == 0 {
+        // Others may have read a write that is not known to be stored, unless this host is still the writer.
+        let is_current = self.may_write() || (self.right.is_some() && (self.is_eager || self.unstored.is_empty()));
+        if is_trusted && is_current {
             self.read.clone_from(&self.copy);
             self.is_fresh = true;
+        }
+        if let Some(change) = self.change.take_if(|_| is_trusted && self.right == Some(Right::Write)) {
+            let value = change.apply(self.unstored.back().unwrap_or(&self.copy));
+            self.unstored.push_back(value.clone());
+            send(ToOwner::Store(value));
         }
     }
 
@@ -105,17 +105,17 @@ impl Cache {
 
     /// Whether a write is not complete yet.
     pub(crate) fn is_writing(&self) -> bool {
-        self.change.is_some() || self.unstored > 0
+        self.change.is_some() || !self.unstored.is_empty()
     }
 
     /// Whether the owner's directory has this host, or soon will.
     pub(crate) fn is_known(&self) -> bool {
-        self.right.is_some() || self.is_asking || self.unstored > 0
+        self.right.is_some() || self.is_asking || !self.unstored.is_empty()
     }
 
     /// For an owner that is lost. Says whether a write was sent that it may not have had.
     pub(crate) fn forget(&mut self) -> bool {
         (self.right, self.is_asking) = (None, false);
-        std::mem::take(&mut self.unstored) > 0
+        !std::mem::take(&mut self.unstored).is_empty()
     }
 }

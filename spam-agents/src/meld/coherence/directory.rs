@@ -56,7 +56,8 @@ impl Directory {
                 (Right::Read, false) | (Right::Write, true) => Some(Right::Read),
                 (Right::Write, false) => None,
             };
-            let mut is_free = true;
+            // The host may owe an answer to a recall for one that is lost since, which would undo a grant that crossed it.
+            let mut is_free = self.holders.get(&host).is_none_or(|own| Some(own.right) <= own.allowed);
             for (other, holder) in
                 self.holders.iter_mut().filter(|(other, it)| **other != host && Some(it.right) > tolerated)
             {

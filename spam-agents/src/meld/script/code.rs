@@ -137,7 +137,11 @@ impl Scope {
             let Some(slot) = self.names.iter().position(|known| known == name) else {
                 return flaws.find(&path, "variable", name, settable.clone()).and(None);
             };
-            flaws.require(self.is_settable[slot], &path, format_args!("`{name}` cannot be set here"));
+            flaws.require(
+                self.is_settable[slot],
+                &path,
+                format_args!("`{name}` cannot be set: only the pose and a net's own variables can"),
+            );
             Some((slot, name.clone(), self.code(expression, &self.firsts[slot].ty(), &path, flaws)))
         };
         Setting(assignments.iter().filter_map(one).collect())

@@ -155,6 +155,11 @@ impl Script {
         &self.kinds[self.role_of(avatar).map_or(0, |role| role.kind)]
     }
 
+    pub(super) fn has_confirmed_senses_of(&self, kind: &Kind) -> bool {
+        let mut senses = self.kinds.iter().flat_map(|listener| &listener.senses);
+        senses.any(|sense| sense.is_confirmed && self.kinds[sense.source.0].name == kind.name)
+    }
+
     pub(super) fn name_of(&self, avatar: AvatarId) -> String {
         match self.role_of(avatar) {
             Some(role) if role.is_crowd => format!("{}[{}]", role.name, avatar - role.ids.start),

@@ -199,7 +199,7 @@ impl Compiler<'_> {
         };
         let (total, mut sum): (f64, _) = (weights.iter().sum(), 0.0);
         let is_sound = weights.iter().all(|weight| *weight >= 0.0) && total > 0.0 && total.is_finite();
-        self.flaws.require(is_sound, path, "it needs a node with a weight above zero, and none with one below");
+        self.flaws.require(is_sound, path, "the weights must be zero or more, and their sum finite and above zero");
         let chance = |(weight, to): (f64, usize)| {
             sum += weight;
             (sum / total, to)
