@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod chromium;
 mod examples;
+mod fmu;
 mod harness;
 mod library;
 mod manual;

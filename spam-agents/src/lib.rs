@@ -32,6 +32,7 @@
 
 mod button;
 mod equations;
+pub mod fmi;
 mod keyframes;
 pub mod meld;
 mod mirror;

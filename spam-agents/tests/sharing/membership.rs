@@ -188,3 +188,13 @@ fn a_write_that_closes_before_its_host_has_a_world_is_reported() {
     stage.at(4000).assert_agreement(&["a", "b"]);
     assert!(matches!(stage.values("a")[..], [(_, 2.0)]) && losses(&stage, "b") == [vec![], vec![1.0], vec![]]);
 }
+
+#[test]
+fn a_host_for_which_there_is_no_room_is_reported_once() {
+    let names: Vec<_> = (0..25).map(|number| format!("h{number:02}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let mut stage = Stage::new(20, net(50), &names, late("h24", 200), |_, _| {});
+    stage.at(1500).assert_agreement(&names[..24]);
+    let reports: Vec<_> = names.iter().flat_map(|name| stage.reports(name)).collect();
+    assert_eq!(reports, [&Report::Full("h24".into())]);
+}

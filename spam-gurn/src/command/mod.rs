@@ -2,6 +2,7 @@
 
 mod agents;
 mod dot;
+mod fmu;
 mod interrupt;
 mod play;
 mod plot;
@@ -58,7 +59,7 @@ enum Command {
     Graph(SceneFile),
     /// List the kinds of agent, with their parameters and actuators
     Agents {
-        /// Only this kind
+        /// Only this kind; or an FMU, whose variables are listed
         kind: Option<String>,
     },
 }
@@ -124,6 +125,11 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
         Some(Command::Run { scene, options }) => run::run(build(&scene.open()?, registry)?, &scene.scene, &options)?,
         Some(Command::Check(scene)) => check(&scene.open()?, registry, out)?,
         Some(Command::Graph(scene)) => dot::write(&scene.open()?.build(registry)?.outline(), out)?,
+        Some(Command::Agents { kind: Some(file) })
+            if !registry.kinds.contains_key(&file) && fmu::is_meant(file.as_ref()) =>
+        {
+            fmu::describe(file.as_ref(), out)?
+        }
         Some(Command::Agents { kind }) => agents::list(registry, kind.as_deref(), out)?,
     }
     Ok(out.flush()?)

@@ -1,0 +1,192 @@
+//! An FMU's `modelDescription.xml`, as far as co-simulation needs it.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use roxmltree::Document;
+
+use super::FmuError;
+use super::variable::{Causality, Context, FmuVariable, typed};
+use super::xml::{Element, Outcome, decode};
+
+/// A version of FMI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Standard {
+    /// 2.0, and its revisions.
+    Fmi2,
+    /// 3.0, and those that are compatible with it.
+    Fmi3,
+}
+
+/// What an FMU says of itself.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Description {
+    /// Which it follows.
+    pub standard: Standard,
+    /// The model's name.
+    pub model: String,
+    /// What it is.
+    pub about: String,
+    /// The name of its binary, with no ending.
+    pub identifier: String,
+    /// What it can do.
+    pub capabilities: Capabilities,
+    /// How it suggests to be run.
+    pub experiment: Experiment,
+    /// In the order of the file.
+    pub variables: Vec<FmuVariable>,
+}
+
+/// The flags of co-simulation. One that a standard lacks is false.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// Its steps may differ in size.
+    pub variable_step: bool,
+    /// A process can have one instance only.
+    pub once_per_process: bool,
+    /// It can get and set its state.
+    pub rewinds: bool,
+    /// It can serialise that too.
+    pub saves: bool,
+    /// The highest derivative of its outputs that it gives.
+    pub output_derivatives: u32,
+    /// It takes the derivatives of its inputs, as FMI 2 has them.
+    pub input_derivatives: bool,
+    /// It calls back inside a step, as FMI 3 has it.
+    pub intermediate_update: bool,
+    /// It has FMI 3's event mode.
+    pub event_mode: bool,
+    /// It may end a step early.
+    pub early_return: bool,
+}
+
+/// The default experiment, in seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// When to start.
+    pub start: Option<f64>,
+    /// When to stop.
+    pub stop: Option<f64>,
+    /// The length of a step.
+    pub step: Option<f64>,
+    /// For its solver, as a ratio.
+    pub tolerance: Option<f64>,
+}
+
+impl Description {
+    /// Reads the bytes of a `modelDescription.xml`.
+    pub fn parse(bytes: &[u8]) -> Result<Self, FmuError> {
+        let text = decode(bytes);
+        let document = Document::parse(&text).map_err(|cause| FmuError::at(cause.pos().row, cause))?;
+        let root = Element(document.root_element());
+        let standard = match root.required("fmiVersion")? {
+            version if version.starts_with("2.0") => Standard::Fmi2,
+            version if version.starts_with("3.") => Standard::Fmi3,
+            version => {
+                return Err(root.fault(format_args!("it is of FMI {version:.20}, and only 2.0 and 3.0 are read")));
+            }
+        };
+        let interface = root.child("CoSimulation").ok_or_else(|| {
+            let kinds = [("ModelExchange", "model exchange"), ("ScheduledExecution", "scheduled execution")];
+            let offered: Vec<_> = kinds.iter().filter_map(|&(name, kind)| root.child(name).map(|_| kind)).collect();
+            let only =
+                if offered.is_empty() { String::new() } else { format!(", but only for {}", offered.join(" and ")) };
+            FmuError::new(format_args!("it is not for co-simulation{only}"))
+        })?;
+        let identifier = interface.required("modelIdentifier")?;
+        // It becomes part of a path.
+        if identifier.is_empty() || identifier.contains(['/', '\\', ':', '\0']) {
+            return Err(interface.fault(format_args!("`modelIdentifier` cannot be `{identifier:.60}`")));
+        }
+        Ok(Self {
+            standard,
+            model: root.text("modelName").unwrap_or(identifier).into(),
+            about: root.text("description").unwrap_or_default().into(),
+            identifier: identifier.into(),
+            capabilities: Capabilities::read(standard, interface)?,
+            experiment: root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default(),
+            variables: variables(standard, root)?,
+        })
+    }
+}
+
+fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>> {
+    let types = root.list("TypeDefinitions").filter_map(|it| Some((it.text("name")?, typed(standard, it)?.0)));
+    let entries: Vec<_> = root.list("ModelVariables").collect();
+    let key = |(place, entry): (usize, &Element<'_>)| match standard {
+        Standard::Fmi2 => Some((place as u32 + 1, place)),
+        Standard::Fmi3 => Some((entry.number("valueReference").ok()??, place)),
+    };
+    let context =
+        Context { standard, types: types.collect(), places: entries.iter().enumerate().filter_map(key).collect() };
+    let mut variables: Vec<_> =
+        entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<Outcome<_>>()?;
+    let mut names = HashSet::new();
+    for (variable, entry) in variables.iter().zip(&entries) {
+        if let Some(name) = [&variable.name].into_iter().chain(&variable.aliases).find(|&name| !names.insert(name)) {
+            return Err(entry.fault(format_args!("the name `{name}` is used twice")));
+        }
+    }
+
+    // An output follows every input, unless the model structure says which.
+    let inputs: Vec<_> = (0..variables.len()).filter(|&place| variables[place].causality == Causality::Input).collect();
+    let mut stated = vec![None; variables.len()];
+    let structure = root.child("ModelStructure").into_iter();
+    let (outputs, attribute): (Vec<_>, _) = match standard {
+        Standard::Fmi2 => (structure.flat_map(|it| it.list("Outputs")).collect(), "index"),
+        Standard::Fmi3 => (structure.flat_map(|it| it.named("Output")).collect(), "valueReference"),
+    };
+    for output in outputs {
+        let knowns = |list: &str| list.split_whitespace().map(|it| context.place(output, "dependencies", it)).collect();
+        let knowns: Option<Vec<_>> = output.text("dependencies").map(knowns).transpose()?;
+        stated[context.place(output, attribute, output.required(attribute)?)?] = knowns;
+    }
+    for (variable, knowns) in variables.iter_mut().zip(stated).filter(|(it, _)| it.causality == Causality::Output) {
+        variable.follows = knowns.unwrap_or_else(|| inputs.clone());
+        variable.follows.retain(|known| inputs.binary_search(known).is_ok());
+    }
+    Ok(variables)
+}
+
+impl Capabilities {
+    fn read(standard: Standard, interface: Element<'_>) -> Outcome<Self> {
+        let [rewinds, saves] = match standard {
+            Standard::Fmi2 => ["canGetAndSetFMUstate", "canSerializeFMUstate"],
+            Standard::Fmi3 => ["canGetAndSetFMUState", "canSerializeFMUState"],
+        };
+        let rewinds = interface.flag(rewinds)?;
+        Ok(Self {
+            variable_step: interface.flag("canHandleVariableCommunicationStepSize")?,
+            once_per_process: interface.flag("canBeInstantiatedOnlyOncePerProcess")?,
+            rewinds,
+            saves: interface.flag(saves)? && rewinds,
+            output_derivatives: interface.number("maxOutputDerivativeOrder")?.unwrap_or(0),
+            input_derivatives: interface.flag("canInterpolateInputs")?,
+            intermediate_update: interface.flag("providesIntermediateUpdate")?,
+            event_mode: interface.flag("hasEventMode")?,
+            early_return: interface.flag("mightReturnEarlyFromDoStep")?,
+        })
+    }
+}
+
+impl Experiment {
+    fn read(element: Element<'_>) -> Outcome<Self> {
+        let finite = |attribute| element.number::<f64>(attribute).map(|number| number.filter(|it| it.is_finite()));
+        Ok(Self {
+            start: finite("startTime")?,
+            stop: finite("stopTime")?,
+            step: finite("stepSize")?.filter(|step| *step > 0.0),
+            tolerance: finite("tolerance")?.filter(|tolerance| *tolerance > 0.0),
+        })
+    }
+}
+
+impl fmt::Display for Standard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Fmi2 { "FMI 2" } else { "FMI 3" })
+    }
+}

@@ -1,0 +1,201 @@
+//! An FMU's variables, in one form for both standards.
+
+use std::collections::HashMap;
+
+use super::description::Standard;
+use super::xml::{Element, Outcome};
+
+/// One variable, which may be an array.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FmuVariable {
+    /// Its name.
+    pub name: String,
+    /// Its further names.
+    pub aliases: Vec<String>,
+    /// What the C functions call it.
+    pub reference: u32,
+    /// The type of each element.
+    pub scalar: Scalar,
+    /// None, unless it is an array.
+    pub dimensions: Vec<Extent>,
+    /// Who sets it.
+    pub causality: Causality,
+    /// When it can change.
+    pub variability: Variability,
+    /// Its elements' start values, as they are written. One alone is for all.
+    pub start: Vec<String>,
+    /// Its own, or that of its declared type.
+    pub unit: Option<String>,
+    /// Its usual size, likewise.
+    pub nominal: Option<f64>,
+    /// What it is.
+    pub about: String,
+    /// For an output: the places of the inputs that it follows at once.
+    pub follows: Vec<usize>,
+}
+
+/// The types of FMI 3. FMI 2's `Real` is `Float64`, and its `Integer` is `Int32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "they are the standard's names")]
+pub enum Scalar {
+    Float32,
+    Float64,
+    Int8,
+    UInt8,
+    Int16,
+    UInt16,
+    Int32,
+    UInt32,
+    Int64,
+    UInt64,
+    Boolean,
+    String,
+    Binary,
+    Enumeration,
+    Clock,
+}
+
+/// The length of one of an array's dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Always this.
+    Fixed(u64),
+    /// The value of the structural parameter or constant at this place.
+    Variable(usize),
+}
+
+/// Who sets a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "they are the standard's names")]
+pub enum Causality {
+    StructuralParameter,
+    Parameter,
+    CalculatedParameter,
+    Input,
+    Output,
+    Local,
+    Independent,
+}
+
+/// When a variable can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "they are the standard's names")]
+pub enum Variability {
+    Constant,
+    Fixed,
+    Tunable,
+    Discrete,
+    Continuous,
+}
+
+const SCALARS: [(&str, Scalar); 17] = [
+    ("Real", Scalar::Float64),
+    ("Integer", Scalar::Int32),
+    ("Float32", Scalar::Float32),
+    ("Float64", Scalar::Float64),
+    ("Int8", Scalar::Int8),
+    ("UInt8", Scalar::UInt8),
+    ("Int16", Scalar::Int16),
+    ("UInt16", Scalar::UInt16),
+    ("Int32", Scalar::Int32),
+    ("UInt32", Scalar::UInt32),
+    ("Int64", Scalar::Int64),
+    ("UInt64", Scalar::UInt64),
+    ("Boolean", Scalar::Boolean),
+    ("String", Scalar::String),
+    ("Binary", Scalar::Binary),
+    ("Enumeration", Scalar::Enumeration),
+    ("Clock", Scalar::Clock),
+];
+
+const CAUSALITIES: [(&str, Causality); 7] = [
+    ("structuralParameter", Causality::StructuralParameter),
+    ("parameter", Causality::Parameter),
+    ("calculatedParameter", Causality::CalculatedParameter),
+    ("input", Causality::Input),
+    ("output", Causality::Output),
+    ("local", Causality::Local),
+    ("independent", Causality::Independent),
+];
+
+const VARIABILITIES: [(&str, Variability); 5] = [
+    ("constant", Variability::Constant),
+    ("fixed", Variability::Fixed),
+    ("tunable", Variability::Tunable),
+    ("discrete", Variability::Discrete),
+    ("continuous", Variability::Continuous),
+];
+
+/// What one variable's entry may refer to.
+pub(super) struct Context<'a> {
+    pub(super) standard: Standard,
+    /// By name: the element that has a declared type's attributes.
+    pub(super) types: HashMap<&'a str, Element<'a>>,
+    /// By what the description knows a variable by: its index from 1 in FMI 2, and its value reference in FMI 3.
+    pub(super) places: HashMap<u32, usize>,
+}
+
+impl Context<'_> {
+    pub(super) fn place(&self, element: Element<'_>, attribute: &str, text: &str) -> Outcome<usize> {
+        let place = self.places.get(&element.parse(attribute, text)?).copied();
+        place.ok_or_else(|| element.fault(format_args!("`{attribute}` names the variable {text}, and there is none")))
+    }
+}
+
+/// The element that is named for its type. FMI 2 has it inside the entry, and in FMI 3 it is the entry.
+pub(super) fn typed(standard: Standard, entry: Element<'_>) -> Option<(Element<'_>, Scalar)> {
+    let scalar = |it: Element<'_>| SCALARS.iter().find(|(name, _)| *name == it.name().trim_end_matches("Type"));
+    let element = if standard == Standard::Fmi2 { entry.children().find(|&it| scalar(it).is_some())? } else { entry };
+    Some((element, scalar(element)?.1))
+}
+
+impl FmuVariable {
+    pub(super) fn read(context: &Context<'_>, entry: Element<'_>) -> Outcome<Self> {
+        let name = entry.required("name")?;
+        let untyped = || entry.fault(format_args!("the variable `{name}` has no known type"));
+        let (element, scalar) = typed(context.standard, entry).ok_or_else(untyped)?;
+        let declared = element.text("declaredType").and_then(|name| context.types.get(name)).copied();
+        let holder = |attribute| [element].into_iter().chain(declared).find(|it| it.text(attribute).is_some());
+        let causality = entry.choice("causality", &CAUSALITIES)?.unwrap_or(Causality::Local);
+        let variability = entry.choice("variability", &VARIABILITIES)?.unwrap_or(match (causality, scalar) {
+            (Causality::Parameter | Causality::CalculatedParameter | Causality::StructuralParameter, _) => {
+                Variability::Fixed
+            }
+            (_, Scalar::Float32 | Scalar::Float64) => Variability::Continuous,
+            _ => Variability::Discrete,
+        });
+        let start = match (element.text("start"), scalar) {
+            (Some(text), Scalar::String) => vec![text.into()],
+            (Some(text), _) => text.split_whitespace().map(Into::into).collect(),
+            (None, _) => entry.named("Start").map(|it| it.required("value").map(Into::into)).collect::<Outcome<_>>()?,
+        };
+        let extent = |dimension: Element<'_>| match dimension.number("start")? {
+            Some(length) => Ok(Extent::Fixed(length)),
+            None => {
+                context.place(dimension, "valueReference", dimension.required("valueReference")?).map(Extent::Variable)
+            }
+        };
+        let nominal = holder("nominal").map(|it| it.number::<f64>("nominal")).transpose()?.flatten();
+        Ok(Self {
+            name: name.into(),
+            aliases: entry
+                .named("Alias")
+                .map(|alias| alias.required("name").map(Into::into))
+                .collect::<Outcome<_>>()?,
+            reference: entry.parse("valueReference", entry.required("valueReference")?)?,
+            dimensions: entry.named("Dimension").map(extent).collect::<Outcome<_>>()?,
+            unit: holder("unit").and_then(|it| it.text("unit")).filter(|unit| !unit.is_empty()).map(Into::into),
+            nominal: nominal.map(f64::abs).filter(|nominal| nominal.is_normal()),
+            about: entry.text("description").unwrap_or_default().into(),
+            follows: Vec::new(),
+            scalar,
+            causality,
+            variability,
+            start,
+        })
+    }
+}

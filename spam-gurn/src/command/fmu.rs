@@ -1,0 +1,90 @@
+//! `spam agents FILE.fmu`.
+
+use std::io::Write;
+use std::path::Path;
+
+use spam_agents::fmi::{Capabilities, Causality, Description, Experiment, Extent, FmuFile, FmuVariable};
+
+use super::Failure;
+use super::agents::table;
+use crate::report::Report;
+
+/// Of a longer text from the file, only this many characters are shown.
+const LONGEST: usize = 80;
+
+/// Whether this names an FMU, zipped or unpacked.
+pub(super) fn is_meant(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fmu"))
+        || path.join("modelDescription.xml").is_file()
+}
+
+pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure> {
+    let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
+    let description @ Description { standard, model, about, capabilities, experiment, variables, .. } =
+        file.description();
+    writeln!(out, "{}\n  An FMU for co-simulation, of {standard}.", line(model))?;
+    [about].into_iter().filter(|about| !about.is_empty()).try_for_each(|about| writeln!(out, "  {}", line(about)))?;
+    let Experiment { start, stop, step, tolerance, .. } = *experiment;
+    let settings = [("start", start), ("stop", stop), ("step", step), ("tolerance", tolerance)];
+    let settings = settings.into_iter().filter_map(|(name, value)| Some([name.into(), format!("{:?}", value?)]));
+    table("Default experiment", settings.collect(), out)?;
+    let sections = [
+        ("Parameters", &[Causality::StructuralParameter, Causality::Parameter][..]),
+        ("Inputs", &[Causality::Input]),
+        ("Outputs", &[Causality::Output]),
+        ("Other variables", &[Causality::CalculatedParameter, Causality::Local, Causality::Independent]),
+    ];
+    for (title, causalities) in sections {
+        let chosen = variables.iter().filter(|variable| causalities.contains(&variable.causality));
+        table(title, chosen.map(|variable| row(description, variable)).collect(), out)?;
+    }
+    table("Capabilities", abilities(capabilities).map(|ability| [ability.into()]).collect(), out)?;
+    match file.binary() {
+        Ok(_) => writeln!(out, "\n  It has binaries for {}.\n", line(&file.platforms().join(", ")))?,
+        Err(cause) => writeln!(out, "\n  It cannot run here: {}.\n", plain(&cause.to_string()))?,
+    }
+    Ok(())
+}
+
+fn row(description: &Description, variable: &FmuVariable) -> [String; 7] {
+    let name = |place: &usize| description.variables[*place].name.clone();
+    let extent = |extent: &Extent| match extent {
+        Extent::Fixed(length) => format!("[{length}]"),
+        Extent::Variable(place) => format!("[{}]", name(place)),
+    };
+    let FmuVariable { aliases, scalar, dimensions, variability, start, unit, about, follows, .. } = variable;
+    let follows: Vec<_> = follows.iter().take(LONGEST).map(name).collect();
+    [
+        plain(&[std::slice::from_ref(&variable.name), aliases].concat().join(" = ")),
+        line(&format!("{scalar:?}{}", dimensions.iter().map(extent).collect::<String>())),
+        format!("{variability:?}").to_lowercase(),
+        line(&start.join(" ")),
+        line(unit.as_deref().unwrap_or_default()),
+        line(&if follows.is_empty() { String::new() } else { format!("follows {}", follows.join(", ")) }),
+        line(about),
+    ]
+}
+
+fn abilities(can: &Capabilities) -> impl Iterator<Item = &'static str> {
+    let all = [
+        (true, if can.variable_step { "steps of any size" } else { "steps of one size only" }),
+        (can.once_per_process, "one instance in a process only"),
+        (can.rewinds, "gets and sets its state"),
+        (can.saves, "serialises its state"),
+        (can.output_derivatives > 0, "gives derivatives of its outputs"),
+        (can.input_derivatives, "takes derivatives of its inputs"),
+        (can.intermediate_update, "intermediate update"),
+        (can.event_mode, "event mode"),
+        (can.early_return, "early return"),
+    ];
+    all.into_iter().filter_map(|(has, ability)| has.then_some(ability))
+}
+
+/// With nothing that a terminal would obey.
+fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn line(text: &str) -> String {
+    plain(&text.char_indices().nth(LONGEST).map_or(text.into(), |(end, _)| format!("{}…", &text[..end])))
+}
