@@ -45,6 +45,7 @@ mod solver;
 mod table;
 mod tape;
 mod timewarp;
+mod typed;
 mod variable;
 
 pub use button::Button;

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Call, Declare, Formula, Time, Transformer, Type, Value};
 
+use crate::typed::{of_type, typed_formula};
+
 /// Draws shapes in a plane, at places that are formulas of its inputs. It knows no screen: an
 /// application takes its [`Picture`] between cycles.
 #[derive(Clone, Debug, Deserialize)]
@@ -116,16 +118,7 @@ impl Sketch {
 
     fn compile(&mut self, path: String, text: &str, wanted: Type) -> Option<Formula> {
         let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        let parsed = Formula::parse(text, &names).map_err(|error| match error.help() {
-            Some(help) => format!("{error}; {help}"),
-            None => error.to_string(),
-        });
-        let types: Vec<_> = self.inputs.iter().map(Value::ty).collect();
-        let typed = parsed.and_then(|formula| match formula.output_type(&types) {
-            Ok(ty) if ty == wanted => Ok(formula),
-            Ok(ty) => Err(format!("it gives type {ty}, and must give type {wanted}")),
-            Err(cause) => Err(cause.to_string()),
-        });
+        let typed = typed_formula(text, &names, &self.inputs).and_then(|formula| of_type(formula, &wanted));
         typed.map_err(|cause| self.faults.push((path, cause))).ok()
     }
 

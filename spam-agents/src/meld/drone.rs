@@ -138,8 +138,10 @@ impl Drone {
     }
 
     fn tick_roughly(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome {
-        let level = choose_level(rig.kind, lead.frame.saturating_sub(self.exact.head()), rules);
-        if self.rough.is_none() && level > 0 && !self.is_wary {
+        if self.rough.is_none()
+            && !self.is_wary
+            && let level @ 1.. = choose_level(rig.kind, lead.frame.saturating_sub(self.exact.head()), rules)
+        {
             let (track, phase) = (self.exact.switched(rig, level)?, Phase::Down(rig.kind.switching));
             self.rough = Some(Box::new(Rough { track, phase, is_spoilt: false }));
         }

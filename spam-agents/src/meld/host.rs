@@ -17,11 +17,11 @@ use super::peer::Peer;
 use super::pilots::{Pilots, Signal, blame};
 use super::post::Seeking;
 use super::process::{Engine, Input};
-use super::script::{AvatarId, Name, Script};
+use super::script::{AvatarId, Script};
 use super::settings::Rules;
 use super::sharing::Sharing;
 use super::track::Rig;
-use crate::network::{Frame, Packet, Protocol};
+use crate::network::{Frame, Name, Packet, Protocol};
 
 /// No more checkpoints are begun for a watcher while it lacks this many notes, or in one frame.
 const MOST_UNACKNOWLEDGED: usize = 8192;
@@ -114,8 +114,7 @@ impl Host {
             let mut room = MOST_CHECKPOINTS;
             while room > 0 && peer.line.unacknowledged().len() < MOST_UNACKNOWLEDGED {
                 let Some(pilot) = peer.unsettled.pop_first().map(|place| &mut pilots.all[place]) else { break };
-                let is_wanted =
-                    self.script.role_of(pilot.id).is_some_and(|role| peer.interest.0.covers(role, pilot.cell));
+                let is_wanted = pilot.is_within(&peer.interest.0, &self.script);
                 match (pilot.watchers.iter().position(|(watcher, _)| watcher == name), is_wanted) {
                     // 1. It is in the interest group already.
                     (Some(_), true) | (None, false) => {}

@@ -9,8 +9,8 @@ use super::coherence::{ToHolder, ToOwner};
 use super::interest::{Interest, MOST_GROUPS};
 use super::offset::Micros;
 use super::process::Input;
-use super::script::{AvatarId, LONGEST_NAME, Name, Script};
-use crate::network::{Frame, Numbered, Promise, Protocol};
+use super::script::{AvatarId, Script};
+use crate::network::{Frame, LONGEST_NAME, Name, Numbered, Promise, Protocol};
 
 /// Numbers the times that an avatar has entered a watcher's interests, over one line.
 pub(super) type Stay = u64;

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time, Value};
 
-use super::interest::{Cell, Topic, cell_of, corners, place_of};
+use super::interest::{Cell, Interest, Topic, cell_of, corners, place_of};
 use super::letter::Stay;
 use super::process::{Engine, Input, Process};
-use super::script::{AvatarId, Kind, Name, Script, Sense};
+use super::script::{AvatarId, Kind, Script, Sense};
 use super::settings::{Region, Rules};
+use crate::network::Name;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Pilot {
@@ -47,6 +48,12 @@ pub(super) struct Pilots {
 
 pub(super) fn blame(script: &Script, avatar: AvatarId, cause: AgentError) -> AgentError {
     AgentError::new(format_args!("avatar `{}`, {cause}", script.name_of(avatar)))
+}
+
+impl Pilot {
+    pub(super) fn is_within(&self, interest: &Interest, script: &Script) -> bool {
+        script.role_of(self.id).is_some_and(|role| interest.covers(role, self.cell))
+    }
 }
 
 impl Pilots {

@@ -10,8 +10,7 @@ use super::letter::{Letter, Note};
 use super::line::Match;
 use super::offset::{Micros, Transits};
 use super::peer::Form;
-use super::script::Name;
-use crate::network::{Fault, Frame, Numbered, Packet, Protocol, size_of};
+use crate::network::{Fault, Frame, Name, Numbered, Packet, Protocol, size_of};
 use crate::tape::Stamp;
 
 /// The most hosts that one has to do with.
@@ -87,8 +86,7 @@ impl Host {
             return;
         }
         let changed = self.life.pilots.all.iter().enumerate().filter(|(_, pilot)| {
-            let is_wanted = self.script.role_of(pilot.id).is_some_and(|role| peer.interest.0.covers(role, pilot.cell));
-            is_wanted != pilot.watchers.iter().any(|(watcher, _)| watcher == from)
+            pilot.is_within(&peer.interest.0, &self.script) != pilot.watchers.iter().any(|(watcher, _)| watcher == from)
         });
         peer.unsettled = changed.map(|(place, _)| place).collect();
     }

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use spam_core::{Clock, Time};
 
-use super::script::{LONGEST_NAME, Name};
-use crate::network::{Frame, frames};
+use crate::network::{Frame, Name, address_faults, frames};
 
 /// How a [`Meld`](crate::Meld) host behaves. Times are rounded up to whole frames.
 #[derive(Clone, Debug, Deserialize)]
@@ -105,8 +104,6 @@ impl MeldSettings {
         let (is_period, is_duration) =
             (|time| Time::ZERO < time && time < longest, |time| (Time::ZERO..longest).contains(&time));
         let requirements = [
-            ("", rules.me.len() <= LONGEST_NAME, format!("a host's name can have {LONGEST_NAME} bytes at most")),
-            ("group", !self.group.contains('/'), "it cannot have a `/`".into()),
             ("offset", is_duration(self.offset), "it must be from zero up to a century".into()),
             ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
             (
@@ -117,7 +114,8 @@ impl MeldSettings {
             ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
             ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
         ];
-        requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause))
+        let unmet = requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause));
+        address_faults(&rules.me, &self.group).chain(unmet)
     }
 }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::coherence::{Cache, Directory, ToHolder, ToOwner};
 use super::host::Host;
 use super::letter::Note;
-use super::script::{Name, Script, SharedVariable};
+use super::script::{Script, SharedVariable};
 use super::settings::Rules;
-use crate::network::Frame;
+use crate::network::{Frame, Name};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Sharing {
@@ -74,10 +74,9 @@ impl Host {
 
     pub(super) fn hear_as_owner(&mut self, place: usize, from: &Name, message: ToOwner) {
         let mut answers = Vec::new();
-        let directory = self.life.sharing.variables[place].directory.as_mut();
-        directory
-            .into_iter()
-            .for_each(|it| it.hear(from, message.clone(), |to, answer| answers.push((to.clone(), answer))));
+        if let Some(directory) = &mut self.life.sharing.variables[place].directory {
+            directory.hear(from, message, |to, answer| answers.push((to.clone(), answer)));
+        }
         self.pass(place, Vec::new(), answers);
     }
 

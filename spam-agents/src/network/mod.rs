@@ -23,6 +23,18 @@ pub(crate) use stream::{Inbox, Numbered, Outbox, Promise};
 /// The number of one of a world's cycles, from 0. Hosts tell time by it.
 pub(crate) type Frame = u64;
 
+pub(crate) type Name = Arc<str>;
+
+/// The most bytes in a host's name, which is in each of its packets.
+pub(crate) const LONGEST_NAME: usize = 40;
+
+/// What is wrong with a host's name and its group: each parameter, with the cause.
+pub(crate) fn address_faults(name: &str, group: &str) -> impl Iterator<Item = (&'static str, String)> + use<> {
+    let long =
+        (name.len() > LONGEST_NAME).then(|| ("", format!("a host's name can have {LONGEST_NAME} bytes at most")));
+    long.into_iter().chain(group.contains('/').then(|| ("group", "it cannot have a `/`".into())))
+}
+
 /// How many cycles it takes to cover a duration, up to a number at which no sum of them can overflow.
 pub(crate) fn frames(clock: Clock, duration: Time) -> Frame {
     let duration = duration.min(Time::from_secs(1 << 40));

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::view::Name;
-use crate::network::{Frame, digest};
+use crate::network::{Frame, Name, digest};
 
 /// How many digests of each kind are in an answer.
 const EARLIER: usize = 40;

@@ -41,12 +41,12 @@ impl Effects {
 
     /// Moves to a history that has these effects, and is confirmed up to `confirmed`. Before `parting`
     /// this host has confirmed the same. Gives the frame before which the two could not be compared, or 0.
-    pub(super) fn take_over(&mut self, theirs: Log<Effect>, confirmed: Frame, parting: Frame, due: &mut Due) -> Frame {
+    pub(super) fn take_over(&mut self, theirs: &Log<Effect>, confirmed: Frame, parting: Frame, due: &mut Due) -> Frame {
         let (own, floor) = (std::mem::replace(&mut self.log, theirs.clone()), theirs.floor);
         let compared = own.floor.max(parting).max(self.born);
         self.unsure =
             own.entries.into_iter().filter(|(frame, _)| *frame >= compared).chain(self.unsure.drain(..)).collect();
-        for entry in theirs.entries.into_iter().filter(|(frame, _)| *frame >= compared) {
+        for entry in theirs.entries.iter().filter(|(frame, _)| *frame >= compared).cloned() {
             self.withdraw_before(entry.0, due);
             self.fire(entry, due);
         }

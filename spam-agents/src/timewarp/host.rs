@@ -19,8 +19,8 @@ use super::post::{Delay, Mail};
 use super::report::{Happening, Report};
 use super::settings::Rules;
 use super::timeline::{Action, Timeline};
-use super::view::{Name, View};
-use crate::network::{Frame, Numbered, Outbox, Packet, Protocol, size_of};
+use super::view::View;
+use crate::network::{Frame, Name, Numbered, Outbox, Packet, Protocol, size_of};
 use crate::reckoning::Reckoner;
 use crate::tape::Stamp;
 

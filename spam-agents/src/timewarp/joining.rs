@@ -15,8 +15,8 @@ use super::membership::{Lineage, Membership};
 use super::outcomes::{Effect, Outcomes};
 use super::report::Report;
 use super::timeline::Action;
-use super::view::{MOST_MEMBERS, Name};
-use crate::network::{Assembly, Chunk, Frame, Inbox, Parcel};
+use super::view::MOST_MEMBERS;
+use crate::network::{Assembly, Chunk, Frame, Inbox, Name, Parcel};
 use crate::tape::Stamp;
 
 /// How many hosts one sponsor serves at a time.
@@ -202,10 +202,10 @@ impl Host {
                 parting.loses(&stamp, &own.event).then(|| Report::Rejected(self.happening(&stamp, &own.event))),
             );
         }
-        // What the other side has not confirmed yet may still change.
+        // Up to here both sides have confirmed the same.
         let doubted = parting.frame.unwrap_or(Frame::MAX).min(welcome.confirmed).min(self.life.confirmed);
         let Self { life, news, .. } = self;
-        let uncompared = life.effects.take_over(welcome.effects.clone(), welcome.confirmed, doubted, &mut news.effects);
+        let uncompared = life.effects.take_over(&welcome.effects, welcome.confirmed, doubted, &mut news.effects);
         let floor = uncompared.max(if parting.is_older && life.confirmed > 0 { parting.floor } else { 0 });
         reports.extend((floor > 0).then(|| Report::Forgotten(self.time_of(floor))));
         reports

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::digests::{Answer, Question};
 use super::membership::Seniority;
 use super::timeline::Action;
-use super::view::{MOST_MEMBERS, Name, Proposal, View, ViewId};
-use crate::network::{Chunk, Frame, Numbered, Promise, Protocol};
+use super::view::{MOST_MEMBERS, Proposal, View, ViewId};
+use crate::network::{Chunk, Frame, Name, Numbered, Promise, Protocol};
 use crate::reckoning::State;
 
 /// The most bytes of an event, so that one fits beside any status.

@@ -14,8 +14,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::letter::Status;
-use super::view::{MOST_MEMBERS, Members, Name, Proposal, View, ViewId};
-use crate::network::{Frame, Inbox};
+use super::view::{MOST_MEMBERS, Members, Proposal, View, ViewId};
+use crate::network::{Frame, Inbox, Name};
 
 const ANCESTORS: usize = 64;
 

@@ -11,8 +11,8 @@ use super::membership::Standing;
 use super::report::Report;
 use super::settings::Delivery;
 use super::timeline::Action;
-use super::view::{LONGEST_NAME, Name, Proposal, ViewId};
-use crate::network::{Fault, Frame, Numbered, Packet, Protocol, size_of};
+use super::view::{Proposal, ViewId};
+use crate::network::{Fault, Frame, LONGEST_NAME, Name, Numbered, Packet, Protocol, size_of};
 use crate::reckoning::State;
 use crate::tape::Stamp;
 

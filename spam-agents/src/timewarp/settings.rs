@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use spam_core::{Clock, Time};
 
-use super::view::{LONGEST_NAME, MOST_MEMBERS, Name};
-use crate::network::{Frame, frames};
+use super::view::MOST_MEMBERS;
+use crate::network::{Frame, LONGEST_NAME, Name, address_faults, frames};
 use crate::reckoning::Reckoning;
 
 /// How a host makes sure that its events arrive. Either way it sends each at once.
@@ -115,7 +115,6 @@ impl TimewarpSettings {
         let is_lag = |time: Time| Time::ZERO <= time && frames(clock, time) <= rules.horizon;
         let are_short = self.founders.iter().all(|name| name.len() <= LONGEST_NAME);
         let requirements = [
-            ("", rules.me.len() <= LONGEST_NAME, format!("a host's name can have {LONGEST_NAME} bytes at most")),
             (
                 "founders",
                 are_short && self.founders.len() <= MOST_MEMBERS,
@@ -131,13 +130,13 @@ impl TimewarpSettings {
                 self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
                 "it must be finite, and at least three heartbeats and three of the world's cycles".into(),
             ),
-            ("group", !self.group.contains('/'), "it cannot have a `/`".into()),
             ("lag", is_lag(self.lag), "it must be from zero up to the horizon".into()),
             ("max_lag", is_lag(self.max_lag), "it must be from zero up to the horizon".into()),
             ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
             ("snapshots", is_period(self.snapshots), "it must be above zero, and finite".into()),
             ("digests", is_period(self.digests), "it must be above zero, and finite".into()),
         ];
-        requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause))
+        let unmet = requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause));
+        address_faults(&rules.me, &self.group).chain(unmet)
     }
 }

@@ -1,18 +1,14 @@
 //! Who the members are, and a change to that.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::network::{Frame, digest};
+use crate::network::{Frame, LONGEST_NAME, Name, digest};
 
 /// So that a view fits in a packet.
 pub(super) const MOST_MEMBERS: usize = 24;
-pub(super) const LONGEST_NAME: usize = 40;
 const MOST_JOINING: usize = 4;
-
-pub(super) type Name = Arc<str>;
 
 /// By name, each with its ticket: the frame in which it asked to join. That tells one stay of a host from another.
 pub(super) type Members = BTreeMap<Name, Frame>;

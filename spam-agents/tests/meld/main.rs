@@ -2,6 +2,8 @@
 
 mod catching_up;
 mod coherence;
+#[path = "../common/mod.rs"]
+mod common;
 mod flaws;
 mod following;
 mod interest;

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use spam_agents::meld::*;
 use spam_agents::{Packet, Request};
 
+use crate::common::resealed;
 use crate::stage::*;
 
 /// `b` joins `a`, which has events, and both write a shared variable.
@@ -30,14 +31,6 @@ fn work(stage: &mut Stage, frame: i64) -> [Vec<Vec<u8>>; 2] {
 
 fn deliver(stage: &mut Stage, host: &str, bytes: Vec<u8>) {
     stage.0.send(stage.0.handle(&format!("{host}.receive")).unwrap(), stage.0.time(), Packet::new("", bytes)).unwrap();
-}
-
-/// The packet after a change, with a checksum that fits, as the manual describes it.
-fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    let mut bytes = packet[..packet.len() - 4].to_vec();
-    change(&mut bytes);
-    let checksum = twox_hash::XxHash3_64::oneshot(&bytes) as u32;
-    [&bytes[..], &checksum.to_le_bytes()].concat()
 }
 
 #[test]

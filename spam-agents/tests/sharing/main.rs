@@ -1,6 +1,8 @@
 //! Worlds that are shared between hosts.
 
 mod agreement;
+#[path = "../common/mod.rs"]
+mod common;
 mod faults;
 mod hosts;
 mod membership;

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use spam_agents::*;
 
+use crate::common::resealed;
 use crate::stage::*;
 
 /// Three hosts at work, of which `c` joins at 0.5 s and `o` watches.
@@ -29,14 +30,6 @@ fn work(stage: &mut Stage, until: i64) -> Vec<Vec<u8>> {
         }
     }
     sent
-}
-
-/// The packet after a change, with a checksum that fits, as the manual describes it.
-fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    let mut bytes = packet[..packet.len() - 4].to_vec();
-    change(&mut bytes);
-    bytes.extend((twox_hash::XxHash3_64::oneshot(&bytes) as u32).to_le_bytes());
-    bytes
 }
 
 #[test]

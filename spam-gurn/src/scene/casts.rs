@@ -5,21 +5,17 @@ use spam_agents::{Meld, MeldSettings};
 use spam_core::{AnyAgent, Severity};
 
 use super::Scene;
-use super::files::{flawed, load, pass_on};
-use super::hosts::{WorldFile, check_peer, group_of, own_fields};
+use super::files::{flawed, pass_on};
+use super::hosts::{Host, WorldFile, any_host, check_peer, group_of};
 use crate::registry::Workshop;
 use crate::report::{Remark, Report};
-use crate::syntax::{Decoded, Decoder, Item, fields_of};
+use crate::syntax::{Decoded, Decoder, Item};
 
 /// What a cast's file starts with.
 pub(super) const CAST: &str = "Cast";
 
 pub(crate) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    let Decoded { value: settings, mistakes, .. } = workshop.decoder.decode::<MeldSettings>(&own_fields(item));
-    let (common, place) =
-        (item.with_fields(|field| fields_of::<WorldFile>().contains(&field)), item.nearest("world").span);
-    let mut made = load(workshop, &common, "world", |written: WorldFile| {
-        let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
+    let open = |host: Option<&Host<'_>>, place, written: WorldFile| {
         let read = || {
             let mut file = Scene::open(workshop.decoder.path(place, &written.world))?;
             written.set.iter().try_for_each(|assignment| file.set(assignment))?;
@@ -28,14 +24,13 @@ pub(crate) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
         };
         let (cast, warnings) = read().map_err(|report| flawed(workshop, "this cast has errors", report))?;
         pass_on(workshop, place, warnings);
-        Ok(host.zip(settings.filter(|_| mistakes.is_empty())).map(|(host, mut settings)| {
-            settings.group = group_of(item).into();
-            settings.alone |= item.field("alone").is_none() && host.network.is_none();
-            Meld::new(&host.name, &cast, settings).into()
-        }))
-    });
-    made.mistakes.extend(mistakes);
-    Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }
+        Ok(cast)
+    };
+    any_host(workshop, item, open, |host, mut settings: MeldSettings, cast| {
+        settings.group = group_of(item).into();
+        settings.alone |= item.field("alone").is_none() && host.network.is_none();
+        Ok(Meld::new(&host.name, &cast, settings).into())
+    })
 }
 
 /// With its warnings. `check_host` gets each name of a host in it.

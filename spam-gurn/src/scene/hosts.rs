@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use spam_agents::{DeadReckoning, Reckoning, SimulatedNetwork, Timewarp, TimewarpSettings};
 use spam_core::{AnyAgent, Simulation, suggest};
 
 use super::files::{inner_scene, load};
 use super::templates::Templates;
 use crate::registry::{Registry, Workshop};
-use crate::report::Remark;
+use crate::report::{Remark, Span};
 use crate::syntax::{Decoded, Item, fields_of};
 
 /// What all kinds of host have.
@@ -90,7 +91,7 @@ pub(crate) fn network(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent>
 }
 
 pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    host(workshop, item, |host, mut settings: TimewarpSettings, world, edition| {
+    scene_host(workshop, item, |host, mut settings: TimewarpSettings, world, edition| {
         if settings.check > 0 && host.network.is_some() {
             let message = "a host that checks its world takes no network";
             return Err(Remark::error(message).at(item.nearest("check").span));
@@ -113,7 +114,7 @@ pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent
 }
 
 pub(crate) fn dead_reckoning(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    host(workshop, item, |host, ReckoningSettings { group, reckoning }, world, edition| {
+    scene_host(workshop, item, |host, ReckoningSettings { group, reckoning }, world, edition| {
         let group = group.unwrap_or_else(|| format!("{}-reckoned", group_of(item)));
         Ok(DeadReckoning::new(&host.name, world, &group, reckoning).edition(edition).into())
     })
@@ -131,28 +132,40 @@ pub(super) fn check_peer(workshop: &Workshop<'_>, host: &Host<'_>, name: &Item) 
     }
 }
 
-/// `make` gets the settings, the world, and its edition.
-fn host<S: serde::de::DeserializeOwned>(
+/// A host whose world is a scene. `make` gets the settings, the world, and its edition.
+fn scene_host<S: DeserializeOwned>(
     workshop: &Workshop<'_>,
     item: &Item,
     make: impl FnOnce(&Host<'_>, S, Simulation, Vec<u8>) -> Result<AnyAgent, Remark>,
 ) -> Decoded<AnyAgent> {
+    let open = |_: Option<&Host<'_>>, place, file: WorldFile| inner_scene(workshop, place, &file.world, &file.set);
+    any_host(workshop, item, open, |host, settings, (world, edition)| {
+        let entities = item.nearest("reckoning.entities").entries().iter();
+        entities.filter_map(|entity| entity.value.field("owner")).try_for_each(|it| check_peer(workshop, host, it))?;
+        make(host, settings, world, edition)
+    })
+}
+
+/// `open` reads the world even if the settings have mistakes, so that its own are found too. `make` needs both sound.
+pub(super) fn any_host<S: DeserializeOwned, W>(
+    workshop: &Workshop<'_>,
+    item: &Item,
+    open: impl FnOnce(Option<&Host<'_>>, Span, WorldFile) -> Result<W, Remark>,
+    make: impl FnOnce(&Host<'_>, S, W) -> Result<AnyAgent, Remark>,
+) -> Decoded<AnyAgent> {
     let Decoded { value: settings, mistakes, .. } = workshop.decoder.decode::<S>(&own_fields(item));
     let common = item.with_fields(|field| fields_of::<WorldFile>().contains(&field));
     let mut made = load(workshop, &common, "world", |written: WorldFile| {
-        let (world, edition) = inner_scene(workshop, item.nearest("world").span, &written.world, &written.set)?;
         let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
+        let world = open(host, item.nearest("world").span, written)?;
         let sound = host.zip(settings.filter(|_| mistakes.is_empty()));
-        let Some((host, settings)) = sound else { return Ok(None) };
-        let entities = item.nearest("reckoning.entities").entries().iter();
-        entities.filter_map(|entity| entity.value.field("owner")).try_for_each(|it| check_peer(workshop, host, it))?;
-        make(host, settings, world, edition).map(Some)
+        sound.map(|(host, settings)| make(host, settings, world)).transpose()
     });
     made.mistakes.extend(mistakes);
     Decoded { value: made.value.flatten(), mistakes: made.mistakes, missing: made.missing }
 }
 
-pub(super) fn own_fields(item: &Item) -> Item {
+fn own_fields(item: &Item) -> Item {
     item.with_fields(|field| !fields_of::<WorldFile>().contains(&field))
 }
 

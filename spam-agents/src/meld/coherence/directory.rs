@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use spam_core::Value;
 
 use super::{Right, ToHolder, ToOwner};
-use crate::meld::script::Name;
+use crate::network::Name;
 
 /// One variable's entry.
 #[derive(Clone, Debug, Serialize, Deserialize)]

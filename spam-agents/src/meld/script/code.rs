@@ -8,6 +8,7 @@ use spam_core::{AgentError, Call, Formula, Time, Transformer, Type, Value};
 
 use super::flaws::Flaws;
 use crate::meld::cast::{Assignments, Expression, Function, Source};
+use crate::typed::{of_type, typed_formula};
 
 /// The most numbers in a pose with its inputs, or in a net's variables, so that each fits in one packet.
 const MOST_NUMBERS: usize = 64;
@@ -120,10 +121,7 @@ impl Scope {
 
     /// One that is refused gives a stand-in.
     pub(super) fn code(&self, expression: &Expression, wanted: &Type, path: &str, flaws: &mut Flaws) -> Code {
-        let typed = self.compile(&expression.0).and_then(|(code, ty)| match ty {
-            ty if ty == *wanted => Ok(code),
-            ty => Err(format!("it gives type {ty}, and must give type {wanted}")),
-        });
+        let typed = self.compile(&expression.0).and_then(|code| of_type(code, wanted));
         typed.unwrap_or_else(|cause| {
             flaws.refuse(path, cause);
             Code { body: Body::Constant(wanted.sample()), draws: false, weight: 0 }
@@ -154,11 +152,7 @@ impl Scope {
                 Ok((Code { body: Body::Constant(value.clone()), draws: false, weight: 1 }, value.ty()))
             }
             Source::Formula(text) => {
-                let formula = Formula::parse(text, &names).map_err(|error| {
-                    error.help().map_or_else(|| error.to_string(), |help| format!("{error}; {help}"))
-                })?;
-                let types: Vec<_> = self.firsts.iter().map(Value::ty).collect();
-                let ty = formula.output_type(&types).map_err(|cause| cause.to_string())?;
+                let (formula, ty) = typed_formula(text, &names, &self.firsts)?;
                 let (draws, weight) = (formula.uses().any(|slot| slot == 0), formula.size());
                 Ok((Code { body: Body::Formula(formula), draws, weight }, ty))
             }
@@ -179,7 +173,7 @@ impl Scope {
 }
 
 /// Whether it is of a size that never changes much, and finite.
-pub(crate) fn is_plain(value: &Value) -> bool {
+fn is_plain(value: &Value) -> bool {
     value.is_finite() && (value.ty().is_continuous() || matches!(value, Value::Integer(_) | Value::Flag(_)))
 }
 

@@ -106,7 +106,9 @@ impl Kind {
         };
         let sense = |(slot, (name, sense))| kind.sense(slot, sense, kinds, &format!("{path}.senses.{name}"), flaws);
         kind.senses = senses.zip(&written.senses).filter_map(sense).collect();
-        manager.into_iter().for_each(|_| kind.check_tree(&path, flaws));
+        if manager.is_some() {
+            kind.check_tree(&path, flaws);
+        }
         kind
     }
 
@@ -182,9 +184,10 @@ fn levels(setup: &Setup<'_>, written: &Behaviour, path: &str, flaws: &mut Flaws)
     };
     let mut levels = vec![Level::full(written.nets.iter().map(net).collect())];
     // What is wrong at full detail would be wrong again in each mapping.
-    for (index, level) in written.levels.iter().enumerate().take(if flaws.errors() == errors { usize::MAX } else { 0 })
-    {
-        levels.push(Level::compile(setup, level, &levels, &format!("{path}.levels.{index}"), flaws));
+    if flaws.errors() == errors {
+        for (index, level) in written.levels.iter().enumerate() {
+            levels.push(Level::compile(setup, level, &levels, &format!("{path}.levels.{index}"), flaws));
+        }
     }
     let coarser =
         written.levels.iter().enumerate().map(|(index, level)| (format!("{path}.levels.{index}"), &level.nets));

@@ -8,12 +8,11 @@ mod net;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
 
 use spam_core::{Clock, Time, Value};
 
 use super::cast::{Avatar, Cast, Update};
-use crate::network::{Frame, digest, size_of};
+use crate::network::{Frame, LONGEST_NAME, Name, digest, size_of};
 pub(super) use code::{Bench, Luck, Setting, fit, stir};
 pub(super) use detail::Bridge;
 pub use flaws::Flaw;
@@ -21,11 +20,9 @@ use flaws::Flaws;
 pub(super) use kind::{Kind, MOST_ACTIVE, Sense};
 pub(super) use net::{ActionId, Net, Way};
 
-pub(super) type Name = Arc<str>;
 pub(super) type AvatarId = u32;
 pub(super) type GroupId = u32;
 
-pub(super) const LONGEST_NAME: usize = 40;
 pub(super) const LARGEST_VALUE: usize = 700;
 const MOST_AVATARS: u32 = 1 << 24;
 

@@ -1,0 +1,19 @@
+//! Formulas in an agent's parameters, whose faults become the causes of refusals.
+
+use spam_core::{Formula, Transformer, Type, Value};
+
+/// A formula of these variables, and the type that it gives when they are like `samples`.
+pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Result<(Formula, Type), String> {
+    let formula = Formula::parse(text, names).map_err(|error| match error.help() {
+        Some(help) => format!("{error}; {help}"),
+        None => error.to_string(),
+    })?;
+    let types: Vec<_> = samples.iter().map(Value::ty).collect();
+    let ty = formula.output_type(&types).map_err(|cause| cause.to_string())?;
+    Ok((formula, ty))
+}
+
+/// The code, if it gives the type that is wanted.
+pub(crate) fn of_type<T>((code, ty): (T, Type), wanted: &Type) -> Result<T, String> {
+    if ty == *wanted { Ok(code) } else { Err(format!("it gives type {ty}, and must give type {wanted}")) }
+}
