@@ -104,6 +104,7 @@ fn a_bad_host_or_network_is_refused_at_its_place() {
         (HOST.replace("world.ron", "scene.ron"), "itself"),
         (with("horizn: 1"), "did you mean `horizon`"),
         (with("lag: 4"), "from zero up to the horizon"),
+        (with("horizon: 1.001, lag: 1.002"), "from zero up to the horizon"),
         (with("snapshots: 0"), "above zero"),
         (with("delivery: Relaible"), "did you mean `Reliable`"),
         (with("check: 3"), "takes no network"),

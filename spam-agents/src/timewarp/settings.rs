@@ -112,7 +112,9 @@ impl TimewarpSettings {
     /// Each bad parameter, with the cause.
     pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
         let is_period = |time: Time| Time::ZERO < time && time < Time::FOREVER;
-        let is_lag = |time: Time| Time::ZERO <= time && frames(clock, time) <= rules.horizon;
+        let is_lag = |time: Time| {
+            Time::ZERO <= time && self.horizon.map_or(frames(clock, time) <= rules.horizon, |horizon| time <= horizon)
+        };
         let are_short = self.founders.iter().all(|name| name.len() <= LONGEST_NAME);
         let requirements = [
             (
