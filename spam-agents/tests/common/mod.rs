@@ -1,9 +1,18 @@
 //! What the tests of both protocols use.
 
+use std::ops::Range;
+
 /// The packet after a change, with a checksum that fits, as the manual describes it.
 pub(crate) fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     let mut bytes = packet[..packet.len() - 4].to_vec();
     change(&mut bytes);
     bytes.extend((twox_hash::XxHash3_64::oneshot(&bytes) as u32).to_le_bytes());
     bytes
+}
+
+/// Those that `SPAM_SEEDS` chooses, or else the first `count`.
+pub(crate) fn seeds(count: u64) -> Range<u64> {
+    let Ok(chosen) = std::env::var("SPAM_SEEDS") else { return 0..count };
+    let number = |text: &str| text.parse::<u64>().expect("SPAM_SEEDS is like 17 or 0..10000");
+    chosen.split_once("..").map_or_else(|| number(&chosen)..number(&chosen) + 1, |(a, b)| number(a)..number(b))
 }

@@ -7,6 +7,7 @@ use spam_agents::Partition;
 use spam_agents::meld::*;
 use spam_core::{Interval, Period, Time};
 
+use crate::common::seeds;
 use crate::stage::*;
 
 const HOSTS: [&str; 4] = ["owner", "p", "q", "r"];
@@ -143,9 +144,8 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
 
 #[test]
 fn in_seeded_schedules_there_are_never_two_writers_and_a_lazy_history_is_linearizable() {
-    let seeds = std::env::var("SPAM_SEEDS").map_or(100, |count| count.trim_start_matches("0..").parse().unwrap());
     // In the last, a host is lost while others are being recalled for it.
-    (0..seeds).chain([1285]).for_each(|seed| assert!(is_linearizable(&schedule(seed, Update::Lazy)), "{seed}"));
+    seeds(100).chain([1285]).for_each(|seed| assert!(is_linearizable(&schedule(seed, Update::Lazy)), "{seed}"));
     // An eager copy can be stale, so here the same test must find fault.
     assert!((0..30).filter(|&seed| !is_linearizable(&schedule(seed, Update::Eager))).count() > 15);
 }

@@ -5,6 +5,7 @@ use spam_agents::Partition;
 use spam_agents::meld::*;
 use spam_core::{Interval, Time};
 
+use crate::common::seeds;
 use crate::stage::*;
 
 fn pair(network: spam_agents::SimulatedNetwork) -> Stage {
@@ -174,7 +175,6 @@ fn storm(seed: u64) {
 
 #[test]
 fn every_drone_ends_with_its_pilot_s_bits_through_seeded_faults() {
-    let seeds = std::env::var("SPAM_SEEDS").map_or(60, |count| count.trim_start_matches("0..").parse().unwrap());
-    let failed: Vec<_> = (0..seeds).filter(|&seed| std::panic::catch_unwind(|| storm(seed)).is_err()).collect();
+    let failed: Vec<_> = seeds(60).filter(|&seed| std::panic::catch_unwind(|| storm(seed)).is_err()).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }

@@ -9,6 +9,7 @@ use fastrand::Rng;
 use spam_agents::*;
 use spam_core::{Time, Value};
 
+use crate::common::seeds;
 use crate::stage::*;
 use crate::world::WRITTEN;
 
@@ -215,10 +216,7 @@ fn check(seed: u64, is_loud: bool) -> usize {
 
 #[test]
 fn every_remaining_host_ends_with_the_bits_of_one_run_over_the_accepted_events() {
-    let chosen = std::env::var("SPAM_SEEDS").unwrap_or("0..300".into());
-    let number = |text: &str| text.parse::<u64>().expect("SPAM_SEEDS is like 17 or 0..10000");
-    let seeds =
-        chosen.split_once("..").map_or_else(|| number(&chosen)..number(&chosen) + 1, |(a, b)| number(a)..number(b));
+    let seeds = seeds(300);
     let (threads, count) = (std::thread::available_parallelism().map_or(1, usize::from), seeds.clone().count());
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let share = |first| {
