@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Time, Value};
+use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
 
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -111,8 +111,11 @@ impl Agent for Keyframes {
 
 impl Keyframes {
     /// Declares the curve as an actuator of any agent.
-    pub(crate) fn post<A: 'static>(&self, name: &str, d: &mut Declare<A>) {
-        let Some((start, first)) = self.keys.first() else { return d.refuse("keys", "there must be at least one key") };
+    pub(crate) fn post<'d, A: 'static>(&self, name: &str, d: &'d mut Declare<A>) -> Option<Terms<'d>> {
+        let Some((start, first)) = self.keys.first() else {
+            d.refuse("keys", "there must be at least one key");
+            return None;
+        };
         for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
             d.refuse(format!("keys.{index}"), fault);
         }
@@ -126,7 +129,7 @@ impl Keyframes {
             d.refuse("repeat", "the keys span no time to repeat");
         }
         let keyed = Keyed { keys: self.aligned_keys(), curve, period };
-        d.curve(name, keyed).unit(&self.unit).about("the curve through the keys");
+        Some(d.curve(name, keyed).unit(&self.unit).about("the curve through the keys"))
     }
 }
 

@@ -6,6 +6,7 @@
 //! | [`Keyframes`] | a curve through keys |
 //! | [`Table`] | series from a CSV file |
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas |
+//! | [`Fmu`](fmi::Fmu) | another tool's simulator, by FMI 2 or 3 |
 //! | [`Nested`] | a whole simulation |
 //! | [`Timewarp`], [`DeadReckoning`] | one host of a shared world |
 //! | [`Meld`] | one host of avatars, as pilots and drones |
@@ -57,7 +58,7 @@ pub use network::{Packet, Partition, Request, SimulatedNetwork, connect};
 pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};
 pub use reckoning::{DeadReckoning, Entity, Reckoning};
 pub use sketch::{Picture, Sketch};
-pub use table::{Decimal, Table, TableError};
+pub use table::{Cells, Decimal, Table, TableError};
 pub use tape::Stamp;
 pub use timewarp::{Action, Delivery, Happening, Report, Timeline, Timewarp, TimewarpSettings};
 pub use variable::Variable;

@@ -52,6 +52,7 @@ impl Mirrors {
                 .like(actuator.initial().clone())
                 .unit(actuator.unit().unwrap_or_default())
                 .nominal(actuator.nominal());
+            let terms = if actuator.is_unsigned() { terms.unsigned() } else { terms };
             if writes == Writes::Forwarded && inner.resolves(handle).unwrap_or(false) {
                 terms.resolved_inside();
             }

@@ -27,13 +27,16 @@ impl Nested {
     }
 
     /// All but rewinding and saving, for an agent of which this is a part.
-    pub(crate) fn declare_in<A: 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
+    pub(crate) fn declare_in<A: Send + 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
         Mirrors::declare(&self.inner, Writes::Forwarded, d, move |this| &mut of(this).mirrors);
         let clock = self.inner.clock();
         d.fixed_step_through(clock.step(), clock.start() + self.offset);
-        d.on_start(move |this, time| of(this).advance_to(time));
+        d.on_start(move |this, start| of(this).advance_to(start.time()));
         d.on_settle(move |this, _| of(this).settle());
         d.on_commit(move |this, _| Ok(of(this).inner.commit()?));
+        if self.inner.saves_opaquely() {
+            d.saves_opaquely();
+        }
     }
 
     pub(crate) fn read(&mut self) -> Result<(), AgentError> {

@@ -1,5 +1,6 @@
 //! What goes wrong during a run.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -51,7 +52,9 @@ impl AgentError {
 
 impl<E: std::error::Error + 'static> From<E> for AgentError {
     fn from(error: E) -> Self {
-        Self::new(error)
+        // What is a bad parameter in an inner simulation is one in the outer too.
+        let parameter = (&error as &dyn Any).downcast_ref::<Error>().and_then(|inner| inner.0.parameter.clone());
+        Self(Box::new(Details { cause: error.to_string(), parameter, ..Details::default() }))
     }
 }
 
@@ -73,6 +76,11 @@ impl Error {
     /// The simulated time of a failure. A refused call has none.
     pub fn time(&self) -> Option<Time> {
         self.0.time
+    }
+
+    /// The [parameter](AgentError::parameter) that an agent found to be bad only when it started. The graph was at fault then, and not the run.
+    pub fn parameter_path(&self) -> Option<&str> {
+        self.0.parameter.as_deref()
     }
 
     /// For passing through an agent that was reading, which is not to blame.

@@ -71,12 +71,12 @@ mod transformer;
 mod unit;
 mod value;
 
-pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Proxy, Role, Step, Terms};
+pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Proxy, Role, Start, Step, Terms};
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error};
 pub use formula::{Formula, FormulaError};
 pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
-pub use names::suggest;
+pub use names::{is_name, suggest};
 pub use plan::{Loop, Outline, OutlineNode, OutlineSteward, Subset};
 pub use run::{AgentWork, Handle, LoopWork, Simulation, Snapshot};
 pub use steward::{

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 /// Whether `name` can name an agent, a link or a node: letters of any script, digits, `_` and `-`.
 /// A `/` follows the name of a sub-graph.
-pub(crate) fn is_valid(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     name.split('/').all(|name| !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)))
 }
 

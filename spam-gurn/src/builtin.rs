@@ -7,7 +7,7 @@ use spam_agents::{
 use spam_core::{Forecast, Resolve};
 
 use crate::scene::casts;
-use crate::scene::files::{self, SceneFile, TableFile};
+use crate::scene::files::{self, FmuSettings, SceneFile, TableFile};
 use crate::scene::hosts::{self, ReckoningSettings};
 use crate::{Registry, library};
 
@@ -41,7 +41,19 @@ impl Default for Registry {
             .example(r#"Table(file: "measured.csv")"#)
             .parameter("file", "relative to the scene")
             .parameter("curve", "as for Keyframes (Linear)")
-            .parameter("decimal", "Point or Comma, where the file leaves a doubt");
+            .parameter("decimal", "Point or Comma, where the file leaves a doubt")
+            .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text or Vector (Real)");
+        registry
+            .kind::<FmuSettings>("Fmu", files::fmu)
+            .about("A co-simulation FMU of FMI 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")
+            .example(r#"Fmu(file: "plant.fmu", params: {"mass": 2})"#)
+            .parameter("file", "zipped or unpacked, relative to the scene")
+            .parameter("params", "name to value, for parameters and start values")
+            .parameter("step", "of a grid of its own (it steps with the cycle)")
+            .parameter("tolerance", "for its solver (that of its default experiment)")
+            .parameter("stop", "a stop time to tell it of, which a few FMUs need (none)")
+            .parameter("feedthrough", "whether outputs that depend on inputs are read again when those are set (true)")
+            .parameter("log", "Off, Problems or All (Problems)");
         registry
             .agent::<Ode>("Ode")
             .about("Differential equations, with events that reset states.")

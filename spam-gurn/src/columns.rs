@@ -10,7 +10,7 @@ pub(crate) struct Column {
 pub(crate) enum Cell<'a> {
     Real(f64),
     /// An integer, or a flag as 0 or 1.
-    Whole(i64),
+    Whole(i128),
     Text(&'a str),
 }
 
@@ -41,7 +41,10 @@ impl Columns {
     pub(crate) fn read(&self, simulation: &mut Simulation, mut take: impl FnMut(Cell<'_>)) -> Result<(), Error> {
         for &handle in &self.handles {
             match simulation.read(handle)? {
-                Value::Integer(integer) => take(Cell::Whole(integer)),
+                Value::Integer(bits) if simulation.describe(handle)?.1.is_unsigned() => {
+                    take(Cell::Whole((bits as u64).into()))
+                }
+                Value::Integer(integer) => take(Cell::Whole(integer.into())),
                 Value::Flag(flag) => take(Cell::Whole(flag.into())),
                 Value::Text(text) => take(Cell::Text(&text)),
                 custom @ Value::Custom(_) => take(Cell::Text(&custom.to_string())),

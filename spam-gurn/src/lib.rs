@@ -26,6 +26,7 @@
 mod builtin;
 mod columns;
 mod command;
+mod import;
 pub mod library;
 mod play;
 mod registry;

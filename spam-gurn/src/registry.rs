@@ -1,11 +1,12 @@
 //! The names under which scenes find Rust types.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use spam_agents::fmi::FmuFile;
 use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
 use crate::library::SubGraph;
@@ -37,6 +38,8 @@ pub(crate) struct Workshop<'a> {
     /// The inner scenes' reports that are among those.
     pub(crate) remarked: RefCell<HashSet<String>>,
     pub(crate) used: RefCell<Used>,
+    /// So that each is read, unpacked and loaded once.
+    pub(crate) fmus: RefCell<HashMap<PathBuf, FmuFile>>,
 }
 
 /// The contents of the files that have been read, in a form that ignores their layout.
@@ -49,8 +52,8 @@ impl<'a> Workshop<'a> {
         around: &'a [PathBuf],
         hosts: &'a [Host<'a>],
     ) -> Self {
-        let (remarks, remarked, used) = Default::default();
-        Self { decoder, registry, around, hosts, remarks, remarked, used }
+        let (remarks, remarked, used, fmus) = Default::default();
+        Self { decoder, registry, around, hosts, remarks, remarked, used, fmus }
     }
 }
 

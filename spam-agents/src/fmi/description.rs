@@ -1,13 +1,12 @@
 //! An FMU's `modelDescription.xml`, as far as co-simulation needs it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use roxmltree::Document;
-
 use super::FmuError;
+use super::units::Units;
 use super::variable::{Causality, Context, FmuVariable, typed};
-use super::xml::{Element, Outcome, decode};
+use super::xml::{self, Element, Outcome};
 
 /// A version of FMI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +36,10 @@ pub struct Description {
     pub experiment: Experiment,
     /// In the order of the file.
     pub variables: Vec<FmuVariable>,
+    /// Its `guid` or `instantiationToken`, by which the binary knows the description.
+    pub(super) token: String,
+    pub(super) log_categories: Vec<String>,
+    pub(super) units: Units,
 }
 
 /// The flags of co-simulation. One that a standard lacks is false.
@@ -71,7 +74,7 @@ pub struct Experiment {
     pub start: Option<f64>,
     /// When to stop.
     pub stop: Option<f64>,
-    /// The length of a step.
+    /// The length of a step, or else that of its own solver.
     pub step: Option<f64>,
     /// For its solver, as a ratio.
     pub tolerance: Option<f64>,
@@ -80,9 +83,10 @@ pub struct Experiment {
 impl Description {
     /// Reads the bytes of a `modelDescription.xml`.
     pub fn parse(bytes: &[u8]) -> Result<Self, FmuError> {
-        let text = decode(bytes);
-        let document = Document::parse(&text).map_err(|cause| FmuError::at(cause.pos().row, cause))?;
-        let root = Element(document.root_element());
+        xml::read(bytes, Self::read).map_err(|fault| fault.within("modelDescription.xml"))
+    }
+
+    fn read(root: Element<'_>) -> Outcome<Self> {
         let standard = match root.required("fmiVersion")? {
             version if version.starts_with("2.0") => Standard::Fmi2,
             version if version.starts_with("3.") => Standard::Fmi3,
@@ -102,15 +106,27 @@ impl Description {
         if identifier.is_empty() || identifier.contains(['/', '\\', ':', '\0']) {
             return Err(interface.fault(format_args!("`modelIdentifier` cannot be `{identifier:.60}`")));
         }
+        let mut experiment = root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default();
+        let internal = interface.number::<f64>("fixedInternalStepSize")?.filter(|step| *step > 0.0 && step.is_finite());
+        experiment.step = experiment.step.or(internal);
         Ok(Self {
             standard,
             model: root.text("modelName").unwrap_or(identifier).into(),
             about: root.text("description").unwrap_or_default().into(),
             identifier: identifier.into(),
             capabilities: Capabilities::read(standard, interface)?,
-            experiment: root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default(),
+            experiment,
             variables: variables(standard, root)?,
+            token: root.text("guid").or(root.text("instantiationToken")).unwrap_or_default().into(),
+            log_categories: root.list("LogCategories").filter_map(|it| it.text("name")).map(Into::into).collect(),
+            units: Units::read(root.list("UnitDefinitions"))?,
         })
+    }
+
+    /// The places of the variables, by each of their names.
+    pub(super) fn places(&self) -> HashMap<&str, usize> {
+        let variables = self.variables.iter().enumerate();
+        variables.flat_map(|(place, variable)| variable.names().map(move |name| (name, place))).collect()
     }
 }
 
@@ -127,7 +143,7 @@ fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>>
         entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<Outcome<_>>()?;
     let mut names = HashSet::new();
     for (variable, entry) in variables.iter().zip(&entries) {
-        if let Some(name) = [&variable.name].into_iter().chain(&variable.aliases).find(|&name| !names.insert(name)) {
+        if let Some(name) = variable.names().find(|&name| !names.insert(name)) {
             return Err(entry.fault(format_args!("the name `{name}` is used twice")));
         }
     }
@@ -174,7 +190,7 @@ impl Capabilities {
 }
 
 impl Experiment {
-    fn read(element: Element<'_>) -> Outcome<Self> {
+    pub(super) fn read(element: Element<'_>) -> Outcome<Self> {
         let finite = |attribute| element.number::<f64>(attribute).map(|number| number.filter(|it| it.is_finite()));
         Ok(Self {
             start: finite("startTime")?,

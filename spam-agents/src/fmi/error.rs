@@ -1,11 +1,12 @@
-//! Why a file is no FMU that can be used.
+//! Why an FMU or a system of them cannot be used.
 
 use std::fmt;
 
-/// A cause, with its line if it lies in the model description.
+/// A cause, with its file and line if it lies in a description.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FmuError {
     cause: String,
+    /// Until the file is known.
     line: Option<u32>,
 }
 
@@ -17,11 +18,18 @@ impl FmuError {
     pub(super) fn at(line: u32, cause: impl fmt::Display) -> Self {
         Self { line: Some(line), ..Self::new(cause) }
     }
+
+    /// Names the file that its line is in.
+    pub(super) fn within(self, file: impl fmt::Display) -> Self {
+        match self.line {
+            Some(line) => Self::new(format_args!("{file}:{line}: {}", self.cause)),
+            None => self,
+        }
+    }
 }
 
 impl fmt::Display for FmuError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.line.iter().try_for_each(|line| write!(f, "modelDescription.xml:{line}: "))?;
         f.write_str(&self.cause)
     }
 }

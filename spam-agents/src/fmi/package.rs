@@ -1,42 +1,55 @@
 //! An FMU as it is stored: a zip archive, or the folder that one unpacks to.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{BufReader, Read};
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use zip::ZipArchive;
-
+use super::archive::{self, Archive};
+use super::native::Library;
+use super::temporary::{self, Temporary};
 use super::xml::Outcome;
 use super::{Description, FmuError, platform};
 
 const DESCRIPTION: &str = "modelDescription.xml";
-const LARGEST_DESCRIPTION: u64 = 256 << 20;
 
 /// An FMU whose description has been read. None of its code is loaded.
-#[derive(Clone, Debug)]
-pub struct FmuFile {
+///
+/// Clones are cheap. The agents that are made from them unpack and load it only once.
+#[derive(Clone)]
+pub struct FmuFile(Arc<Package>);
+
+struct Package {
+    path: PathBuf,
     description: Description,
+    digest: u64,
     /// The files that lie directly in a platform's folder, as `binaries/PLATFORM/NAME`.
     binaries: BTreeSet<String>,
+    library: Mutex<Weak<Library>>,
 }
 
 impl FmuFile {
-    /// Reads a zipped FMU, or an unpacked one.
+    /// Reads a zipped FMU, or an unpacked one. The path may lead into an archive, as in `truck.ssp/resources/body.fmu`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
-        let path = path.as_ref();
-        let (bytes, binaries) = if path.is_dir() { read_folder(path)? } else { read_archive(path)? };
-        Ok(Self { description: Description::parse(&bytes)?, binaries })
+        let path = std::path::absolute(path).map_err(FmuError::new)?;
+        let (bytes, binaries) = if path.is_dir() { read_folder(&path)? } else { read_archive(&path)? };
+        let (description, digest) = (Description::parse(&bytes)?, twox_hash::XxHash3_64::oneshot(&bytes));
+        Ok(Self(Arc::new(Package { path, description, digest, binaries, library: Mutex::default() })))
     }
 
     /// What it says of itself.
     pub fn description(&self) -> &Description {
-        &self.description
+        &self.0.description
+    }
+
+    /// A hash of its description, which names the build that it belongs to.
+    pub fn digest(&self) -> u64 {
+        self.0.digest
     }
 
     /// The platforms for which it has binaries, in order.
     pub fn platforms(&self) -> Vec<&str> {
-        let mut platforms: Vec<_> = self.binaries.iter().filter_map(|name| name.split('/').nth(1)).collect();
+        let mut platforms: Vec<_> = self.0.binaries.iter().filter_map(|name| name.split('/').nth(1)).collect();
         platforms.dedup();
         platforms
     }
@@ -44,59 +57,57 @@ impl FmuFile {
     /// The path inside it of the binary for the running platform.
     pub fn binary(&self) -> Result<String, FmuError> {
         let folders = platform::folders();
-        let mut paths = folders.iter().map(|folder| platform::binary_in(folder, &self.description));
-        paths.find(|path| self.binaries.contains(path)).ok_or_else(|| {
+        let mut paths = folders.iter().map(|folder| platform::binary_in(folder, self.description()));
+        paths.find(|path| self.0.binaries.contains(path)).ok_or_else(|| {
             FmuError::new(match (folders.iter().find(|it| self.platforms().contains(&it.as_str())), self.platforms()) {
-                (Some(folder), _) => format!("it has no `{}`", platform::binary_in(folder, &self.description)),
+                (Some(folder), _) => format!("it has no `{}`", platform::binary_in(folder, self.description())),
                 (None, others) if others.is_empty() => "it has no binaries at all".into(),
                 (None, others) => format!("it has no binary for {}, but only for {}", folders[0], others.join(", ")),
             })
         })
     }
+
+    /// Loads its code, and so runs some of it. One that a process can have only once is loaded from a copy each time,
+    /// which has global variables of its own.
+    pub(super) fn load(&self) -> Outcome<Arc<Library>> {
+        let Package { path, description, library, .. } = &*self.0;
+        let is_shared = !description.capabilities.once_per_process;
+        let mut shared = library.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(library) = shared.upgrade().filter(|_| is_shared) {
+            return Ok(library);
+        }
+        let uncopied = |cause| FmuError::new(format_args!("it cannot be put into a temporary folder: {cause}"));
+        let copy = (!(is_shared && path.is_dir())).then(Temporary::new).transpose().map_err(uncopied)?;
+        let folder = copy.as_ref().map_or(path.clone(), Temporary::path);
+        match copy {
+            None => {}
+            Some(_) if path.is_dir() => temporary::copy(path, &folder).map_err(uncopied)?,
+            Some(_) => Archive::open(path)?.unpack(&folder)?,
+        }
+        let library = Arc::new(Library::load(description, &folder, &self.binary()?, copy)?);
+        *shared = Arc::downgrade(&library);
+        Ok(library)
+    }
+}
+
+impl fmt::Debug for FmuFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("FmuFile").field(&self.0.path).finish()
+    }
 }
 
 fn read_archive(path: &Path) -> Outcome<(Vec<u8>, BTreeSet<String>)> {
-    let file = BufReader::new(File::open(path).map_err(FmuError::new)?);
-    let mut archive =
-        ZipArchive::new(file).map_err(|cause| FmuError::new(format_args!("it is no zip archive: {cause}")))?;
-    // The standard forbids these spellings, and some tools use them all the same.
-    let plain = |name: &str| name.replace('\\', "/").trim_start_matches("./").to_string();
-    let names: Vec<_> =
-        (0..archive.len()).map(|index| name_at(&mut archive, index).map(|it| plain(&it))).collect::<Outcome<_>>()?;
-    let index = names.iter().position(|name| name == DESCRIPTION).ok_or_else(|| {
-        let deeper = names.iter().find(|name| name.ends_with(&format!("/{DESCRIPTION}")));
-        let help = deeper.map(|name| format!(" at its top, but `{name:.200}`; zip what is in that folder"));
-        FmuError::new(format_args!("it has no {DESCRIPTION}{}", help.unwrap_or_default()))
-    })?;
-    let bytes = read_description(archive.by_index(index).map_err(unreadable)?)?;
-    let is_binary =
-        |name: &String| matches!(name.split('/').collect::<Vec<_>>()[..], ["binaries", _, file] if !file.is_empty());
-    Ok((bytes, names.into_iter().filter(is_binary).collect()))
-}
-
-fn name_at(archive: &mut ZipArchive<BufReader<File>>, index: usize) -> Outcome<String> {
-    let entry = archive.by_index_raw(index).map_err(|cause| FmuError::new(format_args!("it is damaged: {cause}")))?;
-    Ok(String::from_utf8_lossy(entry.name_raw()).into())
+    let mut archive = Archive::open(path)?;
+    let is_binary = |name: &&String| matches!(name.split('/').collect::<Vec<_>>()[..], ["binaries", _, _]);
+    Ok((archive.read(DESCRIPTION)?, archive.files().filter(is_binary).cloned().collect()))
 }
 
 fn read_folder(path: &Path) -> Outcome<(Vec<u8>, BTreeSet<String>)> {
-    let file = File::open(path.join(DESCRIPTION))
-        .map_err(|cause| FmuError::new(format_args!("it has no {DESCRIPTION}: {cause}")))?;
+    let bytes = archive::read(&path.join(DESCRIPTION))
+        .map_err(|cause| FmuError::new(format_args!("it has no {DESCRIPTION} that can be read: {cause}")))?;
     let names_in = |folder: &str| {
         let entries = path.join(folder).read_dir().into_iter().flatten().flatten();
         entries.map(|entry| format!("{folder}/{}", entry.file_name().to_string_lossy())).collect::<Vec<_>>()
     };
-    Ok((read_description(file)?, names_in("binaries").iter().flat_map(|platform| names_in(platform)).collect()))
-}
-
-fn read_description(source: impl Read) -> Outcome<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if source.take(LARGEST_DESCRIPTION + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > LARGEST_DESCRIPTION {
-        return Err(FmuError::new(format_args!("its {DESCRIPTION} is larger than {} MiB", LARGEST_DESCRIPTION >> 20)));
-    }
-    Ok(bytes)
-}
-
-fn unreadable(cause: impl std::fmt::Display) -> FmuError {
-    FmuError::new(format_args!("its {DESCRIPTION} cannot be read: {cause}"))
+    Ok((bytes, names_in("binaries").iter().flat_map(|platform| names_in(platform)).collect()))
 }

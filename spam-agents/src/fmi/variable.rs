@@ -1,6 +1,7 @@
 //! An FMU's variables, in one form for both standards.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::description::Standard;
 use super::xml::{Element, Outcome};
@@ -33,6 +34,12 @@ pub struct FmuVariable {
     pub about: String,
     /// For an output: the places of the inputs that it follows at once.
     pub follows: Vec<usize>,
+    /// Its least and its greatest value, if it states both.
+    pub(super) range: Option<(f64, f64)>,
+    /// Of an enumeration.
+    pub(super) items: Arc<[(String, i64)]>,
+    /// Whether it can be got or set inside a step.
+    pub(super) is_intermediate: bool,
 }
 
 /// The types of FMI 3. FMI 2's `Real` is `Float64`, and its `Integer` is `Int32`.
@@ -153,7 +160,46 @@ pub(super) fn typed(standard: Standard, entry: Element<'_>) -> Option<(Element<'
     Some((element, scalar(element)?.1))
 }
 
+impl Scalar {
+    /// Whether it is a floating-point number.
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::Float32 | Self::Float64)
+    }
+
+    /// The type whose C functions get and set it.
+    pub(super) fn carrier(self, standard: Standard) -> Self {
+        match (self, standard) {
+            (Self::Enumeration, Standard::Fmi2) => Self::Int32,
+            (Self::Enumeration, Standard::Fmi3) => Self::Int64,
+            _ => self,
+        }
+    }
+}
+
 impl FmuVariable {
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        [&self.name].into_iter().chain(&self.aliases).map(String::as_str)
+    }
+
+    /// What stands for its actuators in a link or a record, under one of its names.
+    pub fn pattern(&self, name: &str) -> String {
+        if self.scalar.is_real() || self.dimensions.is_empty() { name.into() } else { format!("{name}[*]") }
+    }
+
+    /// Whether it can be given a value before the start.
+    pub(super) fn is_settable(&self) -> bool {
+        use Causality::{Independent, Input, Parameter, StructuralParameter};
+        self.variability != Variability::Constant
+            && self.causality != Independent
+            && (!self.start.is_empty() || matches!(self.causality, Input | Parameter | StructuralParameter))
+    }
+
+    /// Whether it is a real that can change between events.
+    pub(super) fn is_continuous(&self) -> bool {
+        self.scalar.is_real() && self.variability == Variability::Continuous
+    }
+
     pub(super) fn read(context: &Context<'_>, entry: Element<'_>) -> Outcome<Self> {
         let name = entry.required("name")?;
         let untyped = || entry.fault(format_args!("the variable `{name}` has no known type"));
@@ -180,6 +226,10 @@ impl FmuVariable {
             }
         };
         let nominal = holder("nominal").map(|it| it.number::<f64>("nominal")).transpose()?.flatten();
+        // A range is only a hint, so a bad one is no fault.
+        let bound = |name| holder(name)?.number::<f64>(name).ok()?.filter(|bound| bound.is_finite());
+        let item =
+            |item: Element<'_>| Ok((item.required("name")?.into(), item.parse("value", item.required("value")?)?));
         Ok(Self {
             name: name.into(),
             aliases: entry
@@ -192,6 +242,9 @@ impl FmuVariable {
             nominal: nominal.map(f64::abs).filter(|nominal| nominal.is_normal()),
             about: entry.text("description").unwrap_or_default().into(),
             follows: Vec::new(),
+            range: bound("min").zip(bound("max")).filter(|(min, max)| min < max),
+            items: declared.into_iter().flat_map(|it| it.named("Item")).map(item).collect::<Outcome<_>>()?,
+            is_intermediate: entry.flag("intermediateUpdate")?,
             scalar,
             causality,
             variability,

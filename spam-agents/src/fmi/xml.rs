@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use encoding_rs::{Encoding, UTF_8};
-use roxmltree::Node;
+use roxmltree::{Document, Node};
 
 use super::FmuError;
 
@@ -14,8 +14,14 @@ pub(super) type Outcome<T> = Result<T, FmuError>;
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a>(pub(super) Node<'a, 'a>);
 
+/// Parses a document, and makes something of its root.
+pub(super) fn read<T>(bytes: &[u8], make: impl FnOnce(Element<'_>) -> Outcome<T>) -> Outcome<T> {
+    let text = decode(bytes);
+    make(Element(Document::parse(&text).map_err(|cause| FmuError::at(cause.pos().row, cause))?.root_element()))
+}
+
 /// The standard asks for UTF-8, but some tools declare another encoding, and use it.
-pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
     let label = head.split("?>").next().and_then(|it| it.split("encoding").nth(1)?.split(['"', '\'']).nth(1));
     let declared = label.and_then(|label| Encoding::for_label(label.as_bytes()));

@@ -152,7 +152,8 @@ impl Agent for Meld {
         self.face.declare(script, d, |this| &mut this.face);
         Socket::declare(d, |this| &mut this.face.socket);
         d.fixed_step(script.clock.step());
-        d.on_start(|this, time| {
+        d.on_start(|this, start| {
+            let time = start.time();
             this.start = time;
             if this.is_due(time) {
                 this.boot(time)?;

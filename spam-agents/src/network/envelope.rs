@@ -18,7 +18,11 @@ pub(crate) fn digest(bytes: &[u8]) -> u64 {
 
 /// Tells a world that is at its start from others, and from itself under another version of SPAM.
 pub(crate) fn identity(world: &mut Simulation, edition: &[u8]) -> Result<u32, AgentError> {
-    let first = if world.unable_to_save().next().is_none() { world.save()? } else { Vec::new() };
+    let first = match world.unable_to_save().count() {
+        0 if world.saves_opaquely() => postcard::to_stdvec(&world.digests()?)?,
+        0 => world.save()?,
+        _ => Vec::new(),
+    };
     Ok(digest(&postcard::to_stdvec(&(env!("CARGO_PKG_VERSION"), world.clock().step(), first, edition))?) as u32)
 }
 

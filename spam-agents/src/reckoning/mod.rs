@@ -92,7 +92,7 @@ impl Agent for DeadReckoning {
         }
         self.world.declare_in(d, |this| &mut this.world);
         Socket::declare(d, |this| &mut this.socket);
-        d.on_start(|this, time| this.start().and_then(|()| this.world.advance_to(time)));
+        d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
         if self.world.inner.unable_to_save().next().is_none() {
             d.save_with(
                 |this| {

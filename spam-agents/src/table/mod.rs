@@ -1,14 +1,17 @@
 //! Measured or prepared series, from CSV.
 
+mod cells;
 mod layout;
 mod numbers;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
-use spam_core::{Agent, Declare, Time, Value};
+use spam_core::{Agent, Declare, Terms, Time, Value};
 
 use crate::keyframes::{Interpolation, Keyframes};
+pub use cells::Cells;
 use layout::Layout;
 use numbers::Numbers;
 
@@ -23,7 +26,7 @@ use numbers::Numbers;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Table {
-    columns: Vec<(String, Keyframes)>,
+    columns: Vec<(String, Keyframes, Cells)>,
 }
 
 /// The sign between a number's whole part and its fraction.
@@ -67,9 +70,24 @@ impl Table {
     /// Reads a file as people save them. The encoding, the separator and the header's line are
     /// found out, and so is the `decimal` sign unless it is given. What is ambiguous is refused.
     pub fn parse(bytes: &[u8], decimal: Option<Decimal>) -> Result<Self, TableError> {
+        Self::parse_as(bytes, decimal, &BTreeMap::new())
+    }
+
+    /// The names of a file's columns, but for the time.
+    pub fn headings(bytes: &[u8]) -> Result<Vec<String>, TableError> {
+        Ok(Layout::find(&layout::decode(bytes))?.headings.into_iter().skip(1).map(|heading| heading.name).collect())
+    }
+
+    /// Like [`parse`](Self::parse), where the columns of these names hold other things than reals.
+    pub fn parse_as(
+        bytes: &[u8],
+        decimal: Option<Decimal>,
+        kinds: &BTreeMap<String, Cells>,
+    ) -> Result<Self, TableError> {
         let text = layout::decode(bytes);
         let layout = Layout::find(&text)?;
-        let (time, columns) = layout.headings.split_first().expect("a header has two cells or more");
+        let (time, headings) = layout.headings.split_first().expect("a header has two cells or more");
+        let columns = cells::columns(headings, kinds).map_err(|cause| TableError::new(layout.header_line, cause))?;
         let mut numbers = Numbers::new(decimal, time.unit.as_deref(), layout.header_line)?;
         let (mut keys, mut last) = (vec![Vec::new(); columns.len()], None);
         for row in layout.rows(&text) {
@@ -78,32 +96,49 @@ impl Table {
             if let Some(last) = last.replace(time).filter(|&last: &Time| time < last) {
                 return Err(TableError::new(line, format_args!("time runs backwards, from {last} to {time}")));
             }
-            for (keys, cell) in keys.iter_mut().zip(cells.iter().skip(1)).filter(|(_, cell)| !cell.is_empty()) {
-                keys.push((time, Value::Real(numbers.real(cell, line)?)));
+            for (keys, column) in keys.iter_mut().zip(&columns) {
+                let Some(value) = column.read(&cells, &mut numbers, line)? else { continue };
+                if keys.first().is_some_and(|(_, first): &(Time, Value)| first.ty() != value.ty()) {
+                    return Err(TableError::new(
+                        line,
+                        format_args!("`{}` has another length here than above", column.name),
+                    ));
+                }
+                keys.push((time, value));
             }
         }
         numbers.finish(layout.separator)?;
-        if let Some((heading, _)) = columns.iter().zip(&keys).find(|(_, keys)| keys.is_empty()) {
+        if let Some((column, _)) = columns.iter().zip(&keys).find(|(_, keys)| keys.is_empty()) {
             return Err(TableError::new(
                 layout.header_line,
-                format_args!("the column `{}` has no values", heading.name),
+                format_args!("the column `{}` has no values", column.name),
             ));
         }
-        let column = |(heading, keys): (&layout::Heading, Vec<(Time, Value)>)| {
-            (heading.name.clone(), Keyframes::new(keys).unit(heading.unit.clone().unwrap_or_default()))
+        let column = |(column, keys): (cells::Column, Vec<(Time, Value)>)| {
+            let keys = Keyframes::new(keys).unit(column.unit);
+            (
+                column.name,
+                if column.cells.is_continuous() { keys } else { keys.curve(Interpolation::Step) },
+                column.cells,
+            )
         };
-        Ok(Self { columns: columns.iter().zip(keys).map(column).collect() })
+        Ok(Self { columns: columns.into_iter().zip(keys).map(column).collect() })
     }
 
-    /// Chooses the curve between rows, in place of straight lines.
+    /// Chooses the curve between rows, in place of straight lines. Discrete columns step all the same.
     pub fn curve(self, curve: Interpolation) -> Self {
-        Self { columns: self.columns.into_iter().map(|(name, keys)| (name, keys.curve(curve))).collect() }
+        let bend = |(name, keys, cells): (_, Keyframes, Cells)| {
+            (name, if cells.is_continuous() { keys.curve(curve) } else { keys }, cells)
+        };
+        Self { columns: self.columns.into_iter().map(bend).collect() }
     }
 }
 
 impl Agent for Table {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
-        self.columns.iter().for_each(|(name, keys)| keys.post(name, d));
+        for (name, keys, cells) in &self.columns {
+            keys.post(name, d).filter(|_| *cells == Cells::Unsigned).map(Terms::unsigned);
+        }
     }
 }

@@ -333,7 +333,7 @@ impl Agent for Timewarp {
         Mirrors::declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
         self.declare_face(d);
         d.fixed_step_through(world.clock().step(), world.clock().start());
-        d.on_start(Self::start);
+        d.on_start(|this, start| this.start(start.time()));
         d.on_commit(|this, _| Ok(this.host.timeline.world().commit()?));
         d.save_with(Self::save, Self::load);
     }

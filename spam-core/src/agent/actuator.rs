@@ -43,7 +43,9 @@ pub struct Actuator {
     pub(crate) events: bool,
     pub(crate) resets: bool,
     pub(crate) continuous: bool,
+    pub(crate) is_stepped: bool,
     pub(crate) delayed: bool,
+    pub(crate) is_optional: bool,
     /// Whether its agent gets the claims, and has the last word.
     pub(crate) is_proxy: bool,
     pub(crate) resolved_inside: bool,
@@ -54,6 +56,7 @@ pub struct Actuator {
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     nominal: f64,
+    is_unsigned: bool,
 }
 
 impl Actuator {
@@ -68,7 +71,9 @@ impl Actuator {
             events: false,
             resets: false,
             continuous: false,
+            is_stepped: false,
             delayed: false,
+            is_optional: false,
             is_proxy: false,
             resolved_inside: false,
             event_sample: None,
@@ -77,6 +82,7 @@ impl Actuator {
             about: None,
             range: None,
             nominal: 1.0,
+            is_unsigned: false,
         }
     }
 
@@ -123,6 +129,11 @@ impl Actuator {
     /// See [`Terms::nominal`].
     pub fn nominal(&self) -> f64 {
         self.nominal
+    }
+
+    /// See [`Terms::unsigned`].
+    pub fn is_unsigned(&self) -> bool {
+        self.is_unsigned
     }
 
     /// Whether the graph's writes reach a field of the agent.
@@ -172,6 +183,21 @@ impl Terms<'_> {
         self
     }
 
+    /// This integer's 64 bits stand for a number from 0 to 2⁶⁴ − 1, and are shown as that. To a formula, those from 2⁶³ on are negative.
+    pub fn unsigned(self) -> Self {
+        self.actuator.is_unsigned = true;
+        self
+    }
+
+    /// This is one of many, and is to cost nothing unless the graph [uses](super::Start::is_used) it.
+    ///
+    /// An output that is not used need not be kept up to date: [`Declare::on_demand`](super::Declare::on_demand) does
+    /// that when the application reads it. An input is loaded only when it changes, so the agent must leave its field alone.
+    pub fn optional(self) -> Self {
+        self.actuator.is_optional = true;
+        self
+    }
+
     /// While no writer is open, this input falls back to its declared value, as a force does.
     pub fn resets(self) -> Self {
         self.actuator.resets = true;
@@ -181,6 +207,12 @@ impl Terms<'_> {
     /// Readers get straight lines between this output's steps, where they would get held values.
     pub fn continuous(self) -> Self {
         self.actuator.continuous = true;
+        self
+    }
+
+    /// Readers get held values between this output's steps, though its field is a [`Port`](super::Port).
+    pub fn stepped(self) -> Self {
+        self.actuator.is_stepped = true;
         self
     }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 
 use super::declare::Callbacks;
-use super::{Abilities, Access, Actuator, Agent, Declare, Hook, Origin, Pace, Role, Step};
+use super::{Abilities, Access, Actuator, Agent, Declare, Hook, Origin, Pace, Role, Start, Step};
 use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
@@ -47,10 +47,10 @@ impl<A: Agent> From<A> for AnyAgent {
         if d.faults.is_empty() {
             d.faults.extend(declared.err());
         }
-        let Declare { actuators, callbacks, pace, faults, .. } = d;
-        let saves = pace == Pace::Stateless || callbacks.save.is_some();
+        let Declare { actuators, callbacks, abilities, faults, .. } = d;
+        let saves = abilities.pace == Pace::Stateless || callbacks.save.is_some();
         let hooks = callbacks.hooks.each_ref().map(Option::is_some);
-        let abilities = Abilities { pace, saves, hooks, rewinds: saves || callbacks.rewind.is_some() };
+        let abilities = Abilities { saves, hooks, rewinds: saves || callbacks.rewind.is_some(), ..abilities };
         Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults }
     }
 }
@@ -69,7 +69,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
             }
             actuator.is_proxy = actuator.role == Role::State && field.claims().is_some();
             (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
-            actuator.continuous |= field.has_course() && actuator.ty.is_continuous();
+            actuator.continuous |= field.has_course() && actuator.ty.is_continuous() && !actuator.is_stepped;
         }
     }
     for (position, names) in d.follows.iter().enumerate() {
@@ -88,6 +88,9 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
     let (this, followed) = (&actuators[position], || follows.iter().map(|&other| &actuators[other]));
     let fault = match &this.origin {
         _ if this.events && this.role == Role::State => "carries events, so it must be an input or an output",
+        _ if this.is_optional && (this.events || this.role == Role::State || !this.has_field) => {
+            "is optional, so it must be an input or an output with a field, and carry no events"
+        }
         _ if this.continuous && !this.ty.is_continuous() => "is of a type that cannot be continuous",
         _ if !follows.is_empty() && (this.events || followed().any(|other| other.events)) => "cannot follow events",
         Origin::Derived(_) if follows.iter().any(|&other| other >= position) => "must come after what it derives from",
@@ -123,6 +126,8 @@ pub(crate) trait Body: Send {
     /// [Loads](Access::load) that field, with fewer dynamic calls.
     fn load(&mut self, position: usize, value: Option<&Value>, written: bool);
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
+    fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
+    fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError>;
     /// It may use the memory of an `old` state of this agent.
     fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError>;
@@ -154,6 +159,14 @@ impl<A: Agent> Body for Typed<A> {
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.agent.advance(step)
+    }
+
+    fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
+        self.callbacks.start.as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, start))
+    }
+
+    fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
+        self.callbacks.fetch.as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, actuator))
     }
 
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError> {

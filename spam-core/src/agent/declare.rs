@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use smallvec::SmallVec;
 
-use super::{Accessor, Actuator, Field, Origin, Role, Terms};
+use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
 use crate::time::{Moment, Period, Time};
@@ -17,6 +17,8 @@ use crate::value::{Data, Value};
 
 type Outcome<T = ()> = Result<T, AgentError>;
 type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
+type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
+type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
 
 /// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
 pub(super) struct Codec<A, Out, In: ?Sized> {
@@ -31,6 +33,8 @@ type Put<A, In> = dyn Fn(&mut A, &In) -> Outcome + Send;
 pub(crate) enum Pace {
     #[default]
     Cycle,
+    /// Fixed, on the clock's grid. Wiring replaces it with that.
+    Even,
     /// With a point of its grid, if that is not the clock's start.
     Fixed(Period, Option<Time>),
     Variable,
@@ -39,7 +43,7 @@ pub(crate) enum Pace {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Hook {
-    Start,
+    Ready,
     Settle,
     Commit,
 }
@@ -50,6 +54,8 @@ pub(crate) struct Abilities {
     pub(crate) pace: Pace,
     pub(crate) rewinds: bool,
     pub(crate) saves: bool,
+    pub(crate) saves_opaquely: bool,
+    pub(crate) interpolates: bool,
     /// By [`Hook`].
     pub(super) hooks: [bool; 3],
 }
@@ -66,6 +72,8 @@ pub(super) struct Callbacks<A> {
     pub(super) fields: SmallVec<[Option<Box<dyn Accessor<A>>>; 2]>,
     /// By [`Hook`].
     pub(super) hooks: [Option<Callback<A>>; 3],
+    pub(super) start: Option<Starter<A>>,
+    pub(super) fetch: Option<Fetcher<A>>,
     pub(super) rewind: Option<Codec<A, Box<dyn Any + Send>, dyn Any>>,
     pub(super) save: Option<Codec<A, Vec<u8>, [u8]>>,
 }
@@ -84,15 +92,23 @@ pub struct Declare<A> {
     /// The names that each actuator follows.
     pub(super) follows: Vec<Vec<String>>,
     pub(super) callbacks: Callbacks<A>,
-    pub(super) pace: Pace,
+    /// Those that the callbacks do not tell.
+    pub(super) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
 }
 
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
-        let callbacks = Callbacks { fields: SmallVec::new(), hooks: [None, None, None], rewind: None, save: None };
-        Self { actuators: Vec::new(), follows: Vec::new(), callbacks, pace: Pace::Cycle, faults: Vec::new() }
+        let (fields, hooks, start, fetch, rewind, save) = Default::default();
+        let (actuators, follows, abilities, faults) = Default::default();
+        Self {
+            actuators,
+            follows,
+            callbacks: Callbacks { fields, hooks, start, fetch, rewind, save },
+            abilities,
+            faults,
+        }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -173,32 +189,56 @@ impl<A> Declare<A> {
     /// The agent keeps its own grid, anchored at the clock's start. No step is ever cut, so one
     /// may end past the cycle; its result does not show early.
     pub fn fixed_step(&mut self, step: Period) {
-        self.pace = Pace::Fixed(step, None);
+        self.abilities.pace = Pace::Fixed(step, None);
     }
 
     /// Like [`fixed_step`](Self::fixed_step), on the grid that has a point at `anchor`. The first step may be short.
     pub fn fixed_step_through(&mut self, step: Period, anchor: Time) {
-        self.pace = Pace::Fixed(step, Some(anchor));
+        self.abilities.pace = Pace::Fixed(step, Some(anchor));
+    }
+
+    /// Like [`fixed_step`](Self::fixed_step), with the length of the clock's cycle, whatever that is.
+    pub fn even_step(&mut self) {
+        self.abilities.pace = Pace::Even;
+    }
+
+    /// An agent that steps with the cycle does not hold its inputs, but follows at least the straight line between
+    /// their values at a step's ends. So steps end at corners too, and a loop is solved in far fewer sub-cycles.
+    pub fn interpolate_inputs(&mut self) {
+        self.abilities.interpolates = true;
     }
 
     /// The agent chooses its own steps inside each [`Step`](super::Step), over which all its
     /// inputs are smooth. It reads them at any time, and traces its outputs.
     pub fn variable_step(&mut self) {
-        self.pace = Pace::Variable;
+        self.abilities.pace = Pace::Variable;
     }
 
     /// Nothing that the graph can see changes with time. The agent is never advanced, and gets
     /// its inputs only at the commit. It rewinds and saves with no further code.
     pub fn stateless(&mut self) {
-        self.pace = Pace::Stateless;
+        self.abilities.pace = Pace::Stateless;
     }
 }
 
 /// Callbacks.
 impl<A> Declare<A> {
     /// Runs once, before the first instant: the place to open files and load libraries.
-    pub fn on_start(&mut self, start: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
-        self.callbacks.hooks[Hook::Start as usize] = Some(Box::new(start));
+    pub fn on_start(&mut self, start: impl Fn(&mut A, &Start<'_>) -> Outcome + Send + 'static) {
+        self.callbacks.start = Some(Box::new(start));
+    }
+
+    /// Runs once, when links have brought the inputs their first values. Until then, [`on_settle`](Self::on_settle)
+    /// may change any output, so that an agent can take its first state from other agents.
+    ///
+    /// It does not run if the simulation begins with a restore.
+    pub fn on_ready(&mut self, ready: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+        self.callbacks.hooks[Hook::Ready as usize] = Some(Box::new(ready));
+    }
+
+    /// Brings the [optional](Terms::optional) output of this name up to date, which the graph does not use.
+    pub fn on_demand(&mut self, fetch: impl Fn(&mut A, &str) -> Outcome + Send + 'static) {
+        self.callbacks.fetch = Some(Box::new(fetch));
     }
 
     /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs before each step
@@ -274,6 +314,12 @@ impl<A: Send + 'static> Declare<A> {
         load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
     ) {
         self.callbacks.save = Some(Codec { take: Box::new(move |agent, _| save(agent)), put: Box::new(load) });
+    }
+
+    /// Equal states may be saved as different bytes, as when those hold addresses. So
+    /// [digests](crate::Simulation::digests) go by the actuators' values alone.
+    pub fn saves_opaquely(&mut self) {
+        self.abilities.saves_opaquely = true;
     }
 }
 

@@ -4,6 +4,7 @@ mod actuator;
 mod any;
 mod declare;
 mod field;
+mod start;
 mod step;
 
 pub(crate) use actuator::Origin;
@@ -15,8 +16,9 @@ pub(crate) use declare::{Abilities, Hook, Pace};
 pub(crate) use field::Access;
 use field::Accessor;
 pub use field::{Events, Field, Port, Proxy};
+pub use start::Start;
 pub use step::Step;
-pub(crate) use step::{Delivery, Requests, Surroundings};
+pub(crate) use step::{Delivery, Surroundings};
 
 use crate::error::AgentError;
 

@@ -14,13 +14,6 @@ pub(crate) struct Delivery {
     pub(crate) written: bool,
 }
 
-/// What an agent has asked for in a cycle that is not yet committed.
-#[derive(Clone, Default)]
-pub(crate) struct Requests {
-    pub(crate) ends_run: bool,
-    pub(crate) warnings: Vec<String>,
-}
-
 /// The graph around an advancing agent. Actuators go by their position in that agent.
 pub(crate) trait Surroundings {
     fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError>;
@@ -36,7 +29,8 @@ pub struct Step<'a> {
     pub(crate) holds_inputs: bool,
     pub(crate) surroundings: &'a mut dyn Surroundings,
     pub(crate) tracks: &'a mut [Track],
-    pub(crate) requests: &'a mut Requests,
+    pub(crate) warnings: &'a mut Vec<String>,
+    pub(crate) ends_run: bool,
     /// How many steps the agent's solver has taken in it.
     pub(crate) count: u64,
 }
@@ -159,14 +153,14 @@ impl Step<'_> {
         self.count += 1;
     }
 
-    /// Asks for the run to end, as a success, once this cycle is committed.
+    /// Asks for the run to end, as a success, once the cycle in which this step ends is committed.
     pub fn end_run(&mut self) {
-        self.requests.ends_run = true;
+        self.ends_run = true;
     }
 
     /// Has a [warning](crate::Simulation::warnings) given under the agent's name, once this cycle is committed.
     pub fn warn(&mut self, text: impl std::fmt::Display) {
-        self.requests.warnings.push(text.to_string());
+        self.warnings.push(text.to_string());
     }
 
     fn deliver<T>(&mut self, port: &Port<T>, time: Time) -> Result<Delivery, AgentError> {

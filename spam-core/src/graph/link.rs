@@ -18,6 +18,7 @@ pub struct Link {
     pub(crate) every: Option<Period>,
     pub(crate) during: Option<Interval>,
     pub(crate) map: Option<Arc<dyn Transformer>>,
+    pub(crate) converts: bool,
     pub(crate) weight: f64,
     pub(crate) priority: f64,
 }
@@ -33,6 +34,7 @@ impl Link {
             every: None,
             during: None,
             map: None,
+            converts: true,
             weight: 1.0,
             priority: 0.0,
         }
@@ -56,6 +58,11 @@ impl Link {
     /// Opens it only during this interval.
     pub fn during(self, during: Interval) -> Self {
         Self { during: Some(during), ..self }
+    }
+
+    /// Whether it converts between the two units, as it does by default. If not, the number passes as it is.
+    pub fn convert(self, converts: bool) -> Self {
+        Self { converts, ..self }
     }
 
     /// Transforms the value on its way, point by point.
@@ -87,6 +94,7 @@ impl Link {
             self.every.map(Period::length),
             self.during,
             map,
+            self.converts,
             self.weight.to_bits(),
             self.priority.to_bits(),
         )

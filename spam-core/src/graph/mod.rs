@@ -69,6 +69,7 @@ pub(crate) enum Entry {
 pub struct Graph {
     pub(crate) clock: Clock,
     pub(crate) loops: Loops,
+    pub(crate) reads_everything: bool,
     /// Each with the number of parts that were added before it, and its scope.
     pub(crate) parts: SlotMap<Part, (usize, Arc<str>, Entry)>,
     /// The names of the sub-graphs that are being added, each with a `/` after it.
@@ -79,7 +80,14 @@ pub struct Graph {
 impl Graph {
     /// An empty graph.
     pub fn new(clock: Clock) -> Self {
-        Self { clock, loops: Loops::default(), parts: SlotMap::with_key(), scope: "".into(), added: 0 }
+        Self {
+            clock,
+            loops: Loops::default(),
+            reads_everything: false,
+            parts: SlotMap::with_key(),
+            scope: "".into(),
+            added: 0,
+        }
     }
 
     /// Adds an agent.
@@ -125,6 +133,11 @@ impl Graph {
     /// Adds an actuator to the [recorded](crate::Simulation::recorded) ones. A `*` matches many.
     pub fn record(&mut self, actuator: impl Into<String>) -> Part {
         self.add(Entry::Record(actuator.into()))
+    }
+
+    /// Counts every [optional](crate::Terms::optional) output as used, so that it can be read after any cycle.
+    pub fn read_everything(&mut self) {
+        self.reads_everything = true;
     }
 
     /// Sets the policy for loops.

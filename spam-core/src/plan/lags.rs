@@ -16,7 +16,8 @@ pub(super) fn find(plan: &mut Plan) {
     let mut notes = Vec::new();
 
     for agent in plan.agents.iter().filter(|agent| agent.abilities.pace == Pace::Cycle) {
-        let cause = format!("agent `{}` steps with the cycle, and holds its inputs over each step", agent.name);
+        let verb = if agent.abilities.interpolates { "interpolates" } else { "holds" };
+        let cause = format!("agent `{}` steps with the cycle, and {verb} its inputs over each step", agent.name);
         notes.push(note(cause).at(agent.part, ""));
     }
     for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {

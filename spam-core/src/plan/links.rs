@@ -88,7 +88,7 @@ impl Plan {
             (Time::ZERO, None) => gate.into_iter().chain([(Op::Source(Read::Course), from)]).collect(),
             (delay, every) => [(Op::Recall { delay, every }, from)].into_iter().chain(gate).collect(),
         };
-        let conversion = self.conversion(&link.from, &link.to);
+        let conversion = if link.converts { self.conversion(&link.from, &link.to) } else { Ok(None) };
         chain.extend(conversion.iter().flatten().map(|op| (op.clone(), None)));
         // A map's result is in the reader's unit, whatever it is made from.
         let fault = conversion.err().filter(|_| link.map.is_none());

@@ -84,7 +84,7 @@ pub(super) fn find(plan: &mut Plan) {
                 agent.name
             ))
             .advise(Some("`Adapt` needs no rewinding")),
-            _ if plan.solves() && agent.abilities.pace == Pace::Cycle => {
+            _ if plan.solves() && agent.abilities.pace == Pace::Cycle && !agent.abilities.interpolates => {
                 let message = format!("agent `{}` is in a loop and holds its inputs over each sub-cycle", agent.name);
                 Finding::new(Severity::Note, message)
                     .advise(Some("the held values must agree throughout, so sub-cycles will be short"))

@@ -22,6 +22,7 @@ mod signals;
 mod subset;
 mod tangle;
 mod task;
+mod unused;
 mod way;
 mod wiring;
 
@@ -47,7 +48,7 @@ pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;
 pub(crate) use settling::{Hold, Knot, Move, Settling};
 pub use subset::Subset;
-pub(crate) use tangle::{Check, Tangle, Tap};
+pub(crate) use tangle::{Check, Guess, Tangle, Tap};
 pub(crate) use task::Task;
 
 pub(crate) struct Plan {
@@ -64,6 +65,8 @@ pub(crate) struct Plan {
     /// Whether anything needs to know of jumps and corners at settled instants.
     pub(crate) watches: bool,
     pub(crate) policy: Loops,
+    /// Whether every optional output counts as used.
+    reads_everything: bool,
     /// The actuators that end the run.
     pub(crate) stops: Vec<ActuatorId>,
     pub(crate) loops: Vec<Loop>,
@@ -84,12 +87,21 @@ pub(crate) struct AgentPlan {
 /// An agent's actuators by what a step does with them, so that it looks at no other.
 #[derive(Default)]
 pub(crate) struct Positions {
-    /// Inputs that are [held].
-    pub(crate) held: SmallVec<[usize; 2]>,
+    /// Inputs that are [held], the optional ones last.
+    held: SmallVec<[usize; 2]>,
+    /// How many of those are not optional.
+    required: usize,
     /// The other inputs, and states.
     pub(crate) restless: SmallVec<[usize; 2]>,
     /// Outputs and states.
     pub(crate) tracked: SmallVec<[usize; 2]>,
+}
+
+impl Positions {
+    /// The held inputs that a step loads. The optional ones are among them only if there is news of one.
+    pub(crate) fn held(&self, has_news: bool) -> &[usize] {
+        if has_news { &self.held } else { &self.held[..self.required] }
+    }
 }
 
 pub(crate) struct Steward {
@@ -114,6 +126,8 @@ pub(crate) struct Steward {
     /// Where its last value is remembered, so that a course is not computed once per reader.
     pub(crate) memo: Option<usize>,
     pub(crate) held: Option<Held>,
+    /// Whether it is optional, and [unused].
+    pub(crate) is_unused: bool,
 }
 
 /// What the tokens in a channel carry.
@@ -172,6 +186,7 @@ impl Plan {
         }
         lags::find(&mut plan);
         held::find(&mut plan);
+        unused::find(&mut plan);
         plan.assign_memos();
         plan.sort_actuators();
         plan.fingerprint = fingerprint::of(&plan);
@@ -232,12 +247,21 @@ impl Plan {
         weight.into_iter().chain(sink.priority.actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
     }
 
+    /// The actuators that get a value at a settled instant.
+    fn settled(&self) -> impl Iterator<Item = ActuatorId> {
+        ActuatorId::all(self.stewards.len()).filter(|&id| !self.stewards[id].is_on_demand())
+    }
+
     fn sort_actuators(&mut self) {
         for (steward, (agent, position)) in self.stewards.iter().filter_map(|it| Some((it, it.owner?))) {
-            let (Positions { held, restless, tracked }, it) = (&mut self.agents[agent].positions, &steward.actuator);
-            held.extend((it.is_loaded() && steward.held.is_some()).then_some(position));
+            let (Positions { held, required, restless, tracked }, it) =
+                (&mut self.agents[agent].positions, &steward.actuator);
+            if it.is_loaded() && steward.held.is_some() {
+                held.insert(if it.is_optional { held.len() } else { *required }, position);
+                *required += usize::from(!it.is_optional);
+            }
             restless.extend((it.is_loaded() && steward.held.is_none()).then_some(position));
-            tracked.extend(it.is_tracked().then_some(position));
+            tracked.extend(steward.is_taken().then_some(position));
         }
     }
 
@@ -290,6 +314,16 @@ impl AgentPlan {
 }
 
 impl Steward {
+    /// Whether its agent gives its value only when the application asks for it.
+    pub(crate) fn is_on_demand(&self) -> bool {
+        self.is_unused && self.actuator.is_tracked()
+    }
+
+    /// Whether its value is taken from a field after each step.
+    pub(crate) fn is_taken(&self) -> bool {
+        self.actuator.is_tracked() && !self.is_unused
+    }
+
     pub(crate) fn resets(&self) -> bool {
         self.settings.unwritten.map_or(self.actuator.resets, |unwritten| unwritten == Unwritten::Reset)
     }

@@ -13,6 +13,8 @@ use crate::time::Interval;
 pub(crate) struct Settling {
     /// The [held](super::held) actuators, upstream first. They go before the rest.
     pub(crate) held: Vec<Hold>,
+    /// Those of them that have work even when nothing has changed.
+    pub(crate) watched: Vec<Hold>,
     pub(crate) order: Vec<Move>,
     /// The agents that have outputs or settle, and the actuators that are not held.
     pub(crate) agents: Vec<AgentId>,
@@ -49,19 +51,24 @@ impl Settling {
     pub(super) fn compile(plan: &Plan, span: Interval) -> Self {
         let (order, cut) = Self::order(plan, span);
         let (mut held, actuators): (Vec<ActuatorId>, _) =
-            ActuatorId::all(plan.stewards.len()).partition(|&id| plan.stewards[id].held.is_some());
+            plan.settled().partition(|&id| plan.stewards[id].held.is_some());
         held.sort_by_key(|&id| plan.stewards[id].held.map(|held| held.depth));
         let hold = |id: ActuatorId| {
-            let Steward { held, owner, .. } = &plan.stewards[id];
+            let Steward { held, owner, actuator, .. } = &plan.stewards[id];
             let looks =
                 |(agent, _): (AgentId, _)| [Hook::Settle, Hook::Commit].map(|it| plan.agents[agent].abilities.has(it));
             let from = held.and_then(|held| held.source).map(|source| plan.nodes[source].read());
-            Hold { id, from, is_looked_at: owner.map(looks).is_some_and(|hooks| hooks.contains(&true)) }
+            Hold {
+                id,
+                from,
+                is_looked_at: !actuator.is_optional && owner.map(looks).is_some_and(|hooks| hooks.contains(&true)),
+            }
         };
-        let held = held.into_iter().map(hold).collect();
+        let held: Vec<_> = held.into_iter().map(hold).collect();
+        let watched = held.iter().copied().filter(|hold| hold.is_looked_at).collect();
         let has_work = |agent: &AgentPlan| !agent.positions.tracked.is_empty() || agent.abilities.has(Hook::Settle);
         let agents = AgentId::all(plan.agents.len()).filter(|&id| has_work(&plan.agents[id])).collect();
-        Self { held, order, agents, actuators, cut: cut.into() }
+        Self { held, watched, order, agents, actuators, cut: cut.into() }
     }
 
     /// What a subset has to do of this.
@@ -70,8 +77,10 @@ impl Settling {
             Move::Take(vertex) => scope.contains(*vertex),
             Move::Solve(knot) => scope.contains(knot.order[0]),
         };
+        let inside = |holds: &[Hold]| holds.iter().copied().filter(|it| scope.contains(Vertex::Known(it.id))).collect();
         Self {
-            held: self.held.iter().copied().filter(|hold| scope.contains(Vertex::Known(hold.id))).collect(),
+            held: inside(&self.held),
+            watched: inside(&self.watched),
             order: self.order.iter().filter(is_inside).cloned().collect(),
             agents: scope.pick(&self.agents, Vertex::Agent),
             actuators: scope.pick(&self.actuators, Vertex::Known),
@@ -81,7 +90,7 @@ impl Settling {
 
     fn order(plan: &Plan, span: Interval) -> (Vec<Move>, Vec<bool>) {
         let ((dependencies, cut), idle) = (cut_instant(plan, span), plan.idle_sources());
-        let valued = ActuatorId::all(plan.stewards.len()).filter(|&id| !plan.stewards[id].actuator.events);
+        let valued = plan.settled().filter(|&id| !plan.stewards[id].actuator.events);
         let recalling = NodeId::all(plan.nodes.len()).filter(|&node| matches!(plan.nodes[node].op, Op::Recall { .. }));
         let needed = dependencies.upstream(valued.map(Vertex::Known).chain(recalling.map(Vertex::Node)));
         let in_order = |of: &Dependencies<'_>| {

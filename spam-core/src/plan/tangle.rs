@@ -30,8 +30,17 @@ pub(crate) enum Check {
     Unneeded,
     /// Its course must agree.
     Course,
+    /// So must the straight line between its ends, which a member follows.
+    Line,
     /// A member holds its first value, so that must agree throughout.
     Held,
+}
+
+impl Check {
+    /// Whether the guess is a curve, and not one value.
+    pub(crate) fn is_curve(self) -> bool {
+        matches!(self, Self::Course | Self::Line)
+    }
 }
 
 #[derive(Debug)]
@@ -98,7 +107,7 @@ impl Tangle {
             .filter_map(|vertex| if let Vertex::Agent(agent) = vertex { Some(*agent) } else { None })
             .collect();
         members.sort();
-        let follows = |id: ActuatorId| plan.stewards[id].actuator.is_tracked() && plan.followed(id).next().is_some();
+        let follows = |id: ActuatorId| plan.stewards[id].is_taken() && plan.followed(id).next().is_some();
         let following: Vec<_> =
             members.iter().copied().filter(|&agent| plan.agents[agent].actuators().any(follows)).collect();
 
@@ -165,6 +174,7 @@ fn check(
         strictest = strictest.max(match whole.graph[index] {
             Vertex::Agent(agent) => match plan.agents[agent].abilities.pace {
                 Pace::Fixed(..) => Check::Unneeded,
+                Pace::Cycle if plan.agents[agent].abilities.interpolates => Check::Line,
                 Pace::Cycle => Check::Held,
                 _ => Check::Course,
             },

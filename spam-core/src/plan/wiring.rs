@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{ActuatorId, AgentId, AgentPlan, Flow, Knob, NodeId, NodePlan, Plan, Steward};
-use crate::agent::{Actuator, AnyAgent, Body, Origin, Role};
+use crate::agent::{Actuator, AnyAgent, Body, Origin, Pace, Role};
 use crate::graph::{Entry, Finding, Graph, Link, Node, Op, Part, Severity};
-use crate::names::{is_valid, suggest};
+use crate::names::{is_name, suggest};
 use crate::steward::{Forecast, Resolve, StewardSettings};
 use crate::time::{Interval, Windows};
 use crate::value::{Type, Value};
@@ -92,6 +92,7 @@ impl Wiring {
             memos: 0,
             watches: graph.loops.tolerance().is_some(),
             policy: graph.loops,
+            reads_everything: graph.reads_everything,
             stops: Vec::new(),
             loops: Vec::new(),
             findings: fault.into_iter().chain(loose).collect(),
@@ -103,7 +104,7 @@ impl Wiring {
 
     /// Agents, links and nodes share one space of names. Says whether this one was free.
     fn claim(&mut self, name: &str, part: Part, field: &'static str) -> bool {
-        if !is_valid(name) {
+        if !is_name(name) {
             let help = "a name is made of letters, digits, `_` and `-`";
             self.report(Finding::error(format_args!("`{name}` cannot be a name")).advise(Some(help)).at(part, field));
             self.reserved.insert(name.split('.').next().unwrap_or(name).into());
@@ -118,7 +119,7 @@ impl Wiring {
         first == part
     }
 
-    fn agent(&mut self, name: String, part: Part, agent: AnyAgent) -> Box<dyn Body> {
+    fn agent(&mut self, name: String, part: Part, mut agent: AnyAgent) -> Box<dyn Body> {
         let (id, first) = (AgentId::new(self.plan.agents.len()), self.plan.stewards.len());
         for fault in &agent.faults {
             let path = fault.parameter_path().unwrap_or_default();
@@ -128,6 +129,9 @@ impl Wiring {
         }
         for (position, actuator) in agent.actuators.into_iter().enumerate().filter(|_| agent.faults.is_empty()) {
             self.post(&name, actuator, Some((id, position)));
+        }
+        if agent.abilities.pace == Pace::Even {
+            agent.abilities.pace = Pace::Fixed(self.plan.clock.step(), None);
         }
         self.plan.agents.push(AgentPlan {
             name,
@@ -165,6 +169,7 @@ impl Wiring {
             looped: Windows::default(),
             memo: None,
             held: None,
+            is_unused: false,
         });
     }
 

@@ -52,7 +52,7 @@ impl Solver<'_> {
         for guess in &self.tangle.guesses {
             let board = &mut self.evaluator.board;
             let sample = Sample::new(start, board.guess(guess.actuator).latest.clone());
-            if guess.check != Check::Course || !sample.value.ty().is_continuous() {
+            if !guess.check.is_curve() || !sample.value.ty().is_continuous() {
                 board.guess_mut(guess.actuator).extend(part, None);
                 continue;
             }
@@ -91,12 +91,13 @@ impl Solver<'_> {
             let wanted = corrected.iter().map(|corrected| &corrected[index]).chain([&outcome]);
             let apart = wanted.map(|wanted| self.apart(guess.actuator, &forecast, wanted)).fold(0.0, f64::max);
             // The first few forecasts are of a lower degree, and say nothing about cubic ones.
+            let bend = self.bend(guess, part);
             factor = factor.min(match guess.check {
                 Check::Held => 0.8 / apart,
                 _ if depth < DEPTH => 1.0,
-                _ => 0.8 / apart.sqrt().sqrt(),
+                _ => 0.8 / apart.sqrt().max(bend).sqrt(),
             });
-            residual = residual.max(if depth < DEPTH { 0.0 } else { apart });
+            residual = residual.max(if depth < DEPTH { 0.0 } else { apart.max(bend) });
             self.evaluator.board.guess_mut(guess.actuator).latest = outcome;
         }
         if depth == DEPTH {

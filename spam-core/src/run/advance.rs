@@ -5,7 +5,7 @@ use super::hear::forward;
 use super::read::Reader;
 use super::threads::{SHALLOW, Stopwatch};
 use super::{AgentWork, Context, Evaluator};
-use crate::agent::{Actuator, Body, Delivery, Hook, Pace, Requests, Step, Surroundings};
+use crate::agent::{Abilities, Actuator, Body, Delivery, Hook, Pace, Step, Surroundings};
 use crate::course::{Order, PIECES, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
@@ -21,7 +21,8 @@ pub(super) struct Runner {
     pub(super) lent: Option<(Progress, Result<(), Error>)>,
     pub(super) work: AgentWork,
     pub(super) started: bool,
-    pub(super) requests: Requests,
+    /// What it has warned of in a cycle that is not yet committed.
+    pub(super) warnings: Vec<String>,
     /// Whether its inputs or its state have changed since it last settled.
     pub(super) stale: bool,
     /// Whether the application may have changed its fields.
@@ -66,7 +67,7 @@ impl Runner {
             lent: None,
             work: AgentWork::default(),
             started: false,
-            requests: Requests::default(),
+            warnings: Vec::new(),
             stale: true,
             touched: true,
         }
@@ -87,21 +88,29 @@ impl Runner {
         let grid = agent.grid(clock);
         let outcome = guarded(|| {
             if part.is_empty() && progress.reached == part.start() {
-                view.settle(&mut *self.body, &mut progress.tracks, progress.reached)?;
+                view.settle(&mut *self.body, progress)?;
             }
             while progress.reached < part.end() {
                 let start = progress.reached;
                 let interval =
                     Interval::new(start, grid.map_or_else(|| view.next_cut(progress), |grid| grid.cell(start).end()));
                 view.is_ahead = interval.end() > view.reader.cx.now();
-                view.begin(&mut *self.body, &mut progress.tracks, start)?;
+                view.begin(&mut *self.body, progress)?;
                 let whole = grid.filter(|grid| start > clock.start() || grid.has_point(start));
                 let seconds = whole.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
-                let (holds_inputs, tracks, requests) = (grid.is_some(), &mut progress.tracks, &mut self.requests);
-                let mut step =
-                    Step { interval, seconds, holds_inputs, surroundings: &mut view, tracks, requests, count: 0 };
+                let mut step = Step {
+                    interval,
+                    seconds,
+                    holds_inputs: grid.is_some(),
+                    surroundings: &mut view,
+                    tracks: &mut progress.tracks,
+                    warnings: &mut self.warnings,
+                    ends_run: false,
+                    count: 0,
+                };
                 self.body.advance(&mut step)?;
                 let (taken, count) = (step.interval, step.count);
+                progress.ends_run = progress.ends_run.or(step.ends_run.then_some(taken.end()));
                 view.finish(&mut *self.body, &mut progress.tracks, taken, taken != interval)?;
                 (progress.reached, self.work.steps) = (taken.end(), self.work.steps + count.max(1));
             }
@@ -133,7 +142,10 @@ impl<'a> View<'a> {
     #[inline]
     fn next_cut(&self, progress: &Progress) -> Time {
         let (Reader { cx, board, .. }, start) = (&self.reader, progress.reached);
-        let ends_on = |order| self.agent.abilities.pace == Pace::Variable || order == Order::JUMP;
+        let ends_on = |order| match self.agent.abilities {
+            Abilities { pace: Pace::Variable, .. } => true,
+            Abilities { interpolates, .. } => order <= if interpolates { Order::CORNER } else { Order::JUMP },
+        };
         let cuts = self.at(&self.agent.positions.restless).filter_map(|(position, actuator)| {
             let id = self.agent.actuator(position);
             match cx.plan.stewards[id].settings.deliver {
@@ -149,14 +161,15 @@ impl<'a> View<'a> {
 
     /// Delivers the events that are due, settles, and passes the inputs' marks on to the outputs.
     #[inline(always)]
-    fn begin(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
-        let (board, positions) = (self.reader.board, &self.agent.positions);
+    fn begin(&mut self, body: &mut dyn Body, progress: &mut Progress) -> Result<(), AgentError> {
+        let (board, positions, time) = (self.reader.board, &self.agent.positions, progress.reached);
         let mut has_events = false;
         for (position, _) in self.at(&positions.restless).filter(|(_, actuator)| actuator.events) {
-            let due = std::iter::from_fn(|| tracks[position].events.pop_by(time));
+            let due = std::iter::from_fn(|| progress.tracks[position].events.pop_by(time));
             body.field(position).receive(&mut due.inspect(|_| has_events = true));
         }
-        self.settle(body, tracks, time)?;
+        self.settle(body, progress)?;
+        let held = positions.held(std::mem::take(&mut progress.has_news));
         if positions.tracked.is_empty() {
             return Ok(());
         }
@@ -165,22 +178,22 @@ impl<'a> View<'a> {
             Some(_) if time == cx.interval.start() => board.ledgers[input].mark,
             _ => board.caches[input].write_marks.at(time),
         };
-        let marks =
-            positions.held.iter().chain(&positions.restless).map(|&position| mark_of(self.agent.actuator(position)));
+        let marks = held.iter().chain(&positions.restless).map(|&position| mark_of(self.agent.actuator(position)));
         let sharpest = if has_events { Order::JUMP } else { marks.min().unwrap_or_default() };
         for (position, _) in self.at(&positions.tracked).filter(|(_, it)| sharpest < Order::SMOOTH && it.continuous) {
             // A jump at the cycle's start was noted when that was settled.
             let followed =
                 cx.plan.followed(self.agent.actuator(position)).filter(|_| time > cx.interval.start()).map(mark_of);
-            tracks[position].marks.insert(time, followed.fold(sharpest.integrated(), Order::min));
+            progress.tracks[position].marks.insert(time, followed.fold(sharpest.integrated(), Order::min));
         }
         Ok(())
     }
 
     /// Loads the inputs, and takes the outputs that change with them.
     #[inline(always)]
-    fn settle(&mut self, body: &mut dyn Body, tracks: &mut [Track], time: Time) -> Result<(), AgentError> {
-        for &position in &self.agent.positions.held {
+    fn settle(&mut self, body: &mut dyn Body, progress: &mut Progress) -> Result<(), AgentError> {
+        let (tracks, time) = (&mut progress.tracks, progress.reached);
+        for &position in self.agent.positions.held(progress.has_news) {
             let ledger = &self.reader.board.ledgers[self.agent.actuator(position)];
             body.load(position, ledger.committed.decided.get(), ledger.written);
         }
@@ -227,7 +240,8 @@ impl<'a> View<'a> {
                 track.extend(step, actuator.continuous.then_some(&value));
             }
             // A solver's course is smooth where a step ends only because the cycle does.
-            let is_solved = self.agent.abilities.pace == Pace::Variable && (is_traced || !self.is_read(position));
+            let Abilities { pace, interpolates, .. } = self.agent.abilities;
+            let is_solved = (pace == Pace::Variable || interpolates) && (is_traced || !self.is_read(position));
             match actuator.continuous {
                 _ if !(self.is_read(position) || self.reader.cx.watches) => {}
                 true if is_solved && !cut => {}

@@ -26,6 +26,8 @@ pub(super) struct Board {
     pub(super) caches: Vec<Cache>,
     /// By held actuator: whether it has not changed at the last settled instant or since, so that settling can pass it over.
     pub(super) is_calm: Vec<bool>,
+    /// Whether all of them are.
+    pub(super) is_all_calm: bool,
     /// Goes up whenever a course may have changed, to tell remembered values from stale ones.
     pub(super) serial: u64,
 }
@@ -37,9 +39,13 @@ pub(super) struct Progress {
     pub(super) reached: Time,
     /// By the actuator's position.
     pub(super) tracks: Vec<Track>,
+    /// The time at which it has asked for the run to end.
+    pub(super) ends_run: Option<Time>,
+    /// Whether an input that is loaded only when it changes has changed since its last step.
+    pub(super) has_news: bool,
 }
 
-clone_by_field!(Progress { reached, tracks });
+clone_by_field!(Progress { reached, tracks, ends_run, has_news });
 
 /// What a node carries over a cycle's edge.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -118,6 +124,8 @@ impl Board {
         let progress = |agent: &AgentPlan| Progress {
             reached: plan.clock.start(),
             tracks: agent.actuators().map(|id| track(&plan.stewards[id].actuator)).collect(),
+            ends_run: None,
+            has_news: true,
         };
         let memory = |node: &NodePlan| match node.op {
             Op::Recall { .. } => {
@@ -133,13 +141,14 @@ impl Board {
             channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
             caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
             is_calm: vec![false; plan.stewards.len()],
+            is_all_calm: false,
             serial: 0,
         }
     }
 
     /// Notes that an outside writer has changed something.
     pub(super) fn disturb(&mut self, id: ActuatorId) {
-        (self.caches[id].disturbed, self.is_calm[id]) = (true, false);
+        (self.caches[id].disturbed, self.is_calm[id], self.is_all_calm) = (true, false, false);
     }
 
     pub(super) fn forget_memos(&mut self) {

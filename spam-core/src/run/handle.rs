@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use super::Simulation;
 use crate::agent::{Actuator, Role};
 use crate::course::Event;
-use crate::error::Error;
+use crate::error::{Error, guarded};
 use crate::plan::{ActuatorId, Steward, Vertex};
 use crate::steward::Outsider;
 use crate::time::{Interval, Time};
-use crate::transformer::check;
+use crate::transformer::{check, sound};
 use crate::value::{Data, Type, Value};
 
 /// An actuator whose name and type have been looked up, for use in every cycle.
@@ -62,9 +62,15 @@ impl Simulation {
     }
 
     /// The value at the settled instant. For events, a `Handle<Value>` gives their number in the last cycle.
+    ///
+    /// An [optional](crate::Terms::optional) output that the graph does not use has none while its agent is in mid-step.
     pub fn read<T: Data>(&mut self, handle: Handle<T>) -> Result<T, Error> {
-        self.steward(handle)?;
+        let is_on_demand = self.steward(handle)?.is_on_demand();
         self.settle()?;
+        if is_on_demand {
+            let (value, steward) = (self.demand(handle.id)?, self.steward(handle)?);
+            return value.get().ok_or_else(|| other_type::<T>(&steward.name, &steward.actuator.ty));
+        }
         if self.evaluator.board.ledgers[handle.id].committed.decided.get().is_none() {
             let instant = Interval::new(self.time, self.time);
             self.evaluate(instant, |evaluator, cx| evaluator.board.committed(cx, handle.id).map(drop))?;
@@ -134,6 +140,24 @@ impl Simulation {
         )?;
         self.evaluator.board.post_event(self.whole.plan(), handle.id, Event { time, value });
         Ok(())
+    }
+
+    /// Asks an agent for an output that is not kept up to date. This leaves no trace in the run.
+    fn demand(&mut self, id: ActuatorId) -> Result<Value, Error> {
+        let (plan, evaluator) = (self.whole.plan(), &mut self.evaluator);
+        let Steward { name, actuator, owner, .. } = &plan.stewards[id];
+        let (agent, position) = owner.expect("an output has an agent");
+        if let Some(value) = evaluator.board.ledgers[id].overridden() {
+            return Ok(value.clone());
+        }
+        if plan.agents[agent].advances() && evaluator.board.progress[agent].reached != self.time {
+            let cause =
+                format!("`{name}` is not used in the graph, and its agent is in mid-step; record it to read it now");
+            return Err(Error::refusal(cause));
+        }
+        let (body, mut value) = (&mut evaluator.runners[agent].body, actuator.initial.clone());
+        let fetched = guarded(|| body.fetch(&actuator.name).map(|()| body.field(position).store(&mut value)));
+        fetched.and_then(|()| sound(value, &actuator.ty)).map_err(|cause| plan.stewards[id].blame(cause, self.time))
     }
 
     fn admit<T>(&self, handle: Handle<T>, value: &Value, fault: Option<&str>) -> Result<(), Error> {

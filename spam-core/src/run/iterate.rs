@@ -19,6 +19,8 @@ struct Fit {
     residual: f64,
     /// How far it is from the best guess there can be over this sub-cycle. Only a shorter one can lessen this.
     misfit: f64,
+    /// How far it is from a straight line, where a member follows one. Likewise.
+    bend: f64,
 }
 
 impl Solver<'_> {
@@ -40,9 +42,10 @@ impl Solver<'_> {
             let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * FLOOR);
             match self.converge(&start, &mut part, &mut passes) {
                 // On the floor a jump that nobody marked is being crossed. If more follow, the loop is given up.
-                Ok(fit) if fit.residual <= 1.0 || is_on_floor => {
+                Ok(fit) if fit.residual.max(fit.bend) <= 1.0 || is_on_floor => {
                     let is_held = self.tangle.guesses.iter().any(|guess| guess.check == Check::Held);
-                    let factor = 0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt() };
+                    let factor =
+                        0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt().max(fit.bend.sqrt()) };
                     self.stride
                         .adjust(part.seconds(), factor.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 }));
                     return Ok(Taken {
@@ -65,9 +68,8 @@ impl Solver<'_> {
     fn guess_first(&mut self, part: Interval, before: Option<Interval>) {
         for guess in &self.tangle.guesses {
             let track = self.evaluator.board.guess_mut(guess.actuator);
-            let forecast = before
-                .filter(|_| guess.check == Check::Course && track.latest.ty().is_continuous())
-                .and_then(|before| {
+            let forecast =
+                before.filter(|_| guess.check.is_curve() && track.latest.ty().is_continuous()).and_then(|before| {
                     let past = [0.0, 0.25, 0.75, 1.0].map(|fraction| before.at(fraction));
                     let past = past.map(|time| Sample::new(time, track.value(Moment::at(time))));
                     let samples = NODES.map(|node| Forecast::Cubic.at(&past, part.at(node)));
@@ -92,7 +94,8 @@ impl Solver<'_> {
             if smooth != whole {
                 fit.residual = f64::INFINITY;
             }
-            if fit.residual <= 1.0 || pass == PASSES || (smooth == whole && pass > 1 && fit.misfit > 1.0) {
+            if fit.residual <= 1.0 || pass == PASSES || (smooth == whole && pass > 1 && fit.misfit.max(fit.bend) > 1.0)
+            {
                 return Ok(fit);
             }
             self.rewind(start)?;
@@ -130,7 +133,7 @@ impl Solver<'_> {
         self.restore_guesses(start);
         for (index, guess) in guesses.iter().enumerate() {
             let track = self.evaluator.board.guess_mut(guess.actuator);
-            if guess.check == Check::Course && track.latest.ty().is_continuous() {
+            if guess.check.is_curve() && track.latest.ty().is_continuous() {
                 let samples = rows[..NODES.len()].iter().map(|(_, row)| Ok(row[index].clone()));
                 track.trace(part, samples).expect("no sample fails");
             } else {
@@ -143,6 +146,7 @@ impl Solver<'_> {
                 guesses.iter().map(|guess| self.evaluator.board.guess(guess.actuator).value(*moment)).collect();
             fit.misfit = fit.misfit.max(self.furthest(&best, wanted));
         }
+        fit.bend = guesses.iter().map(|guess| self.bend(guess, part)).fold(0.0, f64::max);
         Ok(fit)
     }
 

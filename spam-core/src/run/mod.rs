@@ -19,6 +19,7 @@ mod settle;
 mod simulation;
 mod snapshot;
 mod solve;
+mod start;
 mod statistics;
 mod steward;
 mod threads;

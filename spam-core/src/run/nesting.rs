@@ -59,6 +59,11 @@ impl Simulation {
         self.plan().agents.iter().all(|agent| agent.abilities.rewinds)
     }
 
+    /// Whether one of its agents [saves opaquely](crate::Declare::saves_opaquely).
+    pub fn saves_opaquely(&self) -> bool {
+        self.plan().agents.iter().any(|agent| agent.abilities.saves_opaquely)
+    }
+
     /// The names of its agents that cannot save.
     pub fn unable_to_save(&self) -> impl Iterator<Item = &str> {
         self.plan().agents.iter().filter(|agent| !agent.abilities.saves).map(|agent| agent.name.as_str())

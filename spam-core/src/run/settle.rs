@@ -28,7 +28,9 @@ impl Evaluator {
     pub(super) fn settle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let settling = cx.subset.settling(cx.now());
         settling.agents.iter().try_for_each(|&agent| self.take_touches(cx, agent))?;
-        settling.held.iter().try_for_each(|hold| self.hold(cx, hold))?;
+        let held = if self.board.is_all_calm { &settling.watched } else { &settling.held };
+        held.iter().try_for_each(|hold| self.hold(cx, hold))?;
+        self.board.is_all_calm |= cx.subset.roots().is_none() && held.iter().all(|hold| self.board.is_calm[hold.id]);
         for step in &settling.order {
             match step {
                 Move::Take(vertex) => self.take(cx, settling, *vertex)?,
@@ -72,6 +74,9 @@ impl Evaluator {
         board.caches[id].unrest = unrest;
         board.take_mark(cx, id);
         board.is_calm[id] = !unrest.jumped && board.ledgers[id].mark == Order::SMOOTH;
+        if let Some((agent, _)) = steward.owner.filter(|_| steward.actuator.is_optional) {
+            board.progress[agent].has_news = true;
+        }
         self.load_settled(cx, id)
     }
 
@@ -115,7 +120,7 @@ impl Evaluator {
         }
         self.runners[agent].stale = true;
         self.refresh(cx, agent)?;
-        let mut outputs = cx.plan.agents[agent].actuators().filter(|&id| cx.plan.stewards[id].actuator.is_tracked());
+        let mut outputs = cx.plan.agents[agent].actuators().filter(|&id| cx.plan.stewards[id].is_taken());
         outputs.try_for_each(|id| self.take_field(cx, id))
     }
 
@@ -267,7 +272,7 @@ impl Evaluator {
     }
 
     /// Whether an agent's state is that of this instant. One with a fixed step may be ahead.
-    fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
+    pub(super) fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
         cx.plan.agents[agent].advances() && self.board.progress[agent].reached == cx.now()
     }
 

@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::settle::on_agent;
 use super::threads::Threads;
 use super::{AgentWork, Context, Evaluator, LoopWork};
-use crate::agent::{Agent, Hook, Requests};
+use crate::agent::Agent;
 use crate::error::Error;
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
@@ -88,7 +87,7 @@ impl Simulation {
             Status::Disturbed => self.evaluate(instant, Evaluator::settle),
             Status::Unstarted => {
                 self.start_agents()?;
-                self.evaluate(instant, Evaluator::settle)?;
+                self.evaluate(instant, Evaluator::settle_first)?;
                 self.conclude()?.map_or(Ok(()), |failure| self.evaluate(instant, |_, _| Err(failure)))
             }
         }
@@ -137,14 +136,7 @@ impl Simulation {
 
     /// Starts those that have not started yet.
     pub(super) fn start_agents(&mut self) -> Result<(), Error> {
-        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
-            let runners = AgentId::all(cx.plan.agents.len()).zip(&mut evaluator.runners);
-            for (id, runner) in runners.filter(|(_, runner)| !runner.started) {
-                on_agent(cx, id, || runner.body.call(Hook::Start, cx.now()))?;
-                runner.started = true;
-            }
-            Ok(())
-        })
+        self.evaluate(Interval::new(self.time, self.time), Evaluator::start)
     }
 
     fn cycle_until(&mut self, limit: Time) -> Result<bool, Error> {
@@ -168,8 +160,8 @@ impl Simulation {
 
     fn grant_requests(&mut self) {
         for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
-            let Requests { ends_run, warnings } = &mut self.evaluator.runners[agent].requests;
-            self.ended |= std::mem::take(ends_run);
+            self.ended |= self.evaluator.board.progress[agent].ends_run.take_if(|end| *end <= self.time).is_some();
+            let warnings = &mut self.evaluator.runners[agent].warnings;
             while !warnings.is_empty() {
                 let (name, text) = (&self.whole.plan().agents[agent].name, warnings.remove(0));
                 if self.replay.is_none() && self.warnings.len() < WARNINGS {

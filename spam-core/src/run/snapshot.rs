@@ -107,7 +107,7 @@ impl Simulation {
         self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
             let each = |(agent, mut bytes): (&AgentPlan, Vec<u8>)| {
                 // Only effects change such an agent, and those differ from host to host.
-                bytes.truncate(if agent.advances() { bytes.len() } else { 0 });
+                bytes.truncate(if agent.advances() && !agent.abilities.saves_opaquely { bytes.len() } else { 0 });
                 for id in agent.actuators() {
                     bytes = postcard::to_extend(evaluator.board.committed(cx, id)?, bytes).map_err(unsaved)?;
                 }
@@ -263,7 +263,7 @@ impl Simulation {
             let (scope, board) = (cx.subset.scope(), &mut evaluator.board);
             for (id, place) in places(&scope.agents, &held.agents) {
                 let runner = &mut evaluator.runners[id];
-                (runner.requests, runner.touched, runner.stale) = (Default::default(), false, true);
+                (runner.warnings, runner.touched, runner.stale) = (Default::default(), false, true);
                 runner.work.rewinds += 1;
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);
@@ -272,7 +272,7 @@ impl Simulation {
                 board.ledgers[id].clone_from(&image.ledgers[place]);
                 board.caches[id].events.clear();
                 board.caches[id].passed.clear();
-                (board.caches[id].disturbed, board.is_calm[id]) = (false, false);
+                (board.caches[id].disturbed, board.is_calm[id], board.is_all_calm) = (false, false, false);
             }
             places(&scope.nodes, &held.nodes)
                 .for_each(|(id, place)| board.memories[id].clone_from(&image.memories[place]));

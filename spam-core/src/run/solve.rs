@@ -10,7 +10,7 @@ use super::{Context, Evaluator};
 use crate::course::Order;
 use crate::error::{AgentError, Error};
 use crate::graph::Loops;
-use crate::plan::{ActuatorId, Schedule, Tangle};
+use crate::plan::{ActuatorId, Check, Guess, Schedule, Tangle};
 use crate::steward::Stride;
 use crate::time::{Grid, Interval, Moment, Time};
 use crate::value::Value;
@@ -148,6 +148,16 @@ impl Solver<'_> {
             self.cx.plan.stewards[id].actuator.nominal(),
             self.newton.as_ref().map_or(self.tolerance, |newton| self.tolerance.max(newton.noise)),
         )
+    }
+
+    /// How far the middle of a guess is from the straight line between its ends, if a member follows that.
+    pub(super) fn bend(&self, &Guess { actuator, check }: &Guess, part: Interval) -> f64 {
+        let track = self.evaluator.board.guess(actuator);
+        if check != Check::Line || !track.latest.ty().is_continuous() {
+            return 0.0;
+        }
+        let line = track.value(Moment::at(part.start())).lerp(&track.value(Moment::before(part.end())), 0.5);
+        self.apart(actuator, &line, &track.value(Moment::at(part.at(0.5))))
     }
 
     /// Makes the guesses at one instant equal to their outcomes, with all states fixed.

@@ -12,12 +12,6 @@ use crate::report::Report;
 /// Of a longer text from the file, only this many characters are shown.
 const LONGEST: usize = 80;
 
-/// Whether this names an FMU, zipped or unpacked.
-pub(super) fn is_meant(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fmu"))
-        || path.join("modelDescription.xml").is_file()
-}
-
 pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
     let description @ Description { standard, model, about, capabilities, experiment, variables, .. } =

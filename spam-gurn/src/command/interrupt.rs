@@ -17,6 +17,7 @@ pub(super) fn watch(rescue: impl Fn() + Send + 'static) -> &'static AtomicBool {
         INTERRUPTED.store(true, Ordering::Relaxed);
         std::thread::sleep(GRACE);
         rescue();
+        spam_agents::fmi::remove_temporary_folders();
         std::process::exit(STATUS.into());
     };
     // This fails only in a program that has a handler of its own, which then stays.

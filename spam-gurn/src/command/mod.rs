@@ -3,6 +3,7 @@
 mod agents;
 mod dot;
 mod fmu;
+mod import;
 mod interrupt;
 mod play;
 mod plot;
@@ -18,6 +19,7 @@ use std::time::Instant;
 use clap::{Args, Parser, Subcommand};
 use spam_core::{Severity, Simulation};
 
+use crate::import::Foreign;
 use crate::report::Report;
 use crate::{Registry, Scene};
 
@@ -57,6 +59,8 @@ enum Command {
     Check(SceneFile),
     /// Write a scene's expanded graph as DOT
     Graph(SceneFile),
+    /// Write an SSP system, or an FMU's default experiment, as a scene to edit
+    Import(import::Options),
     /// List the kinds of agent, with their parameters and actuators
     Agents {
         /// Only this kind; or an FMU, whose variables are listed
@@ -66,8 +70,11 @@ enum Command {
 
 #[derive(Args)]
 struct SceneFile {
-    /// The scene's RON file
+    /// The scene's RON file; or an .ssp or .ssd file; or an FMU, for its default experiment
     scene: PathBuf,
+    /// For an FMU: drive its inputs from this CSV file
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
     #[command(flatten)]
     overrides: Overrides,
 }
@@ -122,11 +129,12 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
             play::play(&call.overrides.apply(pendulum)?, registry, &call.page)?;
         }
         Some(Command::Play { scene, options }) => play::play(&scene.open()?, registry, &options)?,
-        Some(Command::Run { scene, options }) => run::run(build(&scene.open()?, registry)?, &scene.scene, &options)?,
+        Some(Command::Run { scene, options }) => run::run(&scene, registry, &options)?,
+        Some(Command::Import(options)) => import::import(&options, out)?,
         Some(Command::Check(scene)) => check(&scene.open()?, registry, out)?,
         Some(Command::Graph(scene)) => dot::write(&scene.open()?.build(registry)?.outline(), out)?,
         Some(Command::Agents { kind: Some(file) })
-            if !registry.kinds.contains_key(&file) && fmu::is_meant(file.as_ref()) =>
+            if !registry.kinds.contains_key(&file) && Foreign::of(file.as_ref()) == Some(Foreign::Fmu) =>
         {
             fmu::describe(file.as_ref(), out)?
         }
@@ -154,6 +162,12 @@ fn build(scene: &Scene, registry: &Registry) -> Result<Simulation, Report> {
     Ok(simulation)
 }
 
+/// Starts the agents, and refuses the scene if one of them finds that at fault. Any other failure is the run's, and stays.
+fn start(simulation: &mut Simulation) -> Result<(), Report> {
+    let refusal = simulation.settle().err().filter(|error| error.parameter_path().is_some());
+    refusal.map_or(Ok(()), |error| Err(Report::plain(error, None)))
+}
+
 fn complain(report: &Report) {
     // With standard error gone, there is nobody left to tell.
     show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
@@ -169,7 +183,7 @@ fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<
 
 impl SceneFile {
     fn open(&self) -> Result<Scene, Report> {
-        self.overrides.apply(Scene::open(&self.scene)?)
+        self.overrides.apply(Scene::open_with(&self.scene, self.input.as_deref())?)
     }
 }
 

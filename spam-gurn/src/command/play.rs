@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use clap::Args;
 
-use super::{Failure, Threads, build, complain, interrupt};
+use super::{Failure, Threads, build, complain, interrupt, start};
 use crate::play::{Player, serve};
 use crate::report::Report;
 use crate::{Registry, Scene};
@@ -28,6 +28,8 @@ pub(super) struct Options {
 
 pub(super) fn play(scene: &Scene, registry: &Registry, options: &Options) -> Result<(), Failure> {
     let mut first = Some(build(scene, registry)?);
+    let interrupted = interrupt::watch(|| {});
+    first.iter_mut().try_for_each(start)?;
     let make = || {
         let mut simulation =
             first.take().map_or_else(|| scene.build(registry), Ok).map_err(|report| report.to_string())?;
@@ -38,7 +40,6 @@ pub(super) fn play(scene: &Scene, registry: &Registry, options: &Options) -> Res
     let address = format!("http://{}/", listener.local_addr()?);
     let (player, remote) = Player::new(scene.name(), make).map_err(Failure::Failed)?;
     serve(listener, remote).map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
-    let interrupted = interrupt::watch(|| {});
     writeln!(io::stdout(), "{address}")?;
     writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", scene.name()).ok();
     if !options.no_open && has_screen() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -13,7 +13,8 @@ use spam_core::{Interval, Simulation};
 
 use super::plot::Plot;
 use super::table::Table;
-use super::{Failure, Threads, interrupt, stats};
+use super::{Failure, SceneFile, Threads, build, interrupt, start, stats};
+use crate::Registry;
 use crate::report::{Report, warn};
 
 /// How often rows are flushed and progress is shown.
@@ -37,19 +38,24 @@ pub(super) struct Options {
     threads: Threads,
 }
 
-pub(super) fn run(mut simulation: Simulation, scene: &Path, options: &Options) -> Result<(), Failure> {
+pub(super) fn run(file: &SceneFile, registry: &Registry, options: &Options) -> Result<(), Failure> {
+    let scene = file.open()?;
+    let mut simulation = build(&scene, registry)?;
     options.threads.give_to(&mut simulation)?;
     if options.stats {
         let origin = Instant::now();
         simulation.measure(move || origin.elapsed());
     }
     let mut plot = options.plot.as_deref().map(|path| Plot::new(&simulation, path)).transpose()?;
-    let table = Arc::new(Mutex::new(Table::new(&simulation, open(options.out.as_deref(), scene)?)?));
+    let table = Arc::new(OnceLock::<Mutex<Table>>::new());
     let rescued = table.clone();
-    let interrupted = interrupt::watch(move || drop(rescued.try_lock().map(|mut table| table.flush())));
+    let interrupted = interrupt::watch(move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush()))));
+    start(&mut simulation)?;
+    let first = Table::new(&simulation, scene.sole.as_deref(), open(options.out.as_deref(), file)?)?;
+    let table = table.get_or_init(|| Mutex::new(first));
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
-    let outcome = record(&mut simulation, (&table, &mut plot), options.realtime, interrupted, &progress);
+    let outcome = record(&mut simulation, (table, &mut plot), options.realtime, interrupted, &progress);
     progress.0.finish_and_clear();
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
     for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
@@ -104,12 +110,13 @@ fn record(
     }
 }
 
-fn open(out: Option<&Path>, scene: &Path) -> Result<Box<dyn Write + Send>, Report> {
+fn open(out: Option<&Path>, SceneFile { scene, input, .. }: &SceneFile) -> Result<Box<dyn Write + Send>, Report> {
     let Some(path) = out.filter(|&path| path != Path::new("-")) else { return Ok(Box::new(io::stdout())) };
     let refuse =
         |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
-    if path.is_file() && same_file::is_same_file(path, scene).unwrap_or(false) {
-        return Err(refuse(&"it is the scene"));
+    let is_at = |own: &PathBuf| path.is_file() && same_file::is_same_file(path, own).unwrap_or(false);
+    if is_at(scene) || input.as_ref().is_some_and(is_at) {
+        return Err(refuse(&if is_at(scene) { "it is the scene" } else { "it is the input" }));
     }
     Ok(Box::new(File::create(path).map_err(|cause| refuse(&cause))?))
 }

@@ -16,11 +16,18 @@ pub(super) struct Table {
 }
 
 impl Table {
-    /// Writes the header.
-    pub(super) fn new(simulation: &Simulation, out: Box<dyn Write + Send>) -> Result<Self, Failure> {
+    /// Writes the header. The name of a `sole` agent is left out of it.
+    pub(super) fn new(
+        simulation: &Simulation,
+        sole: Option<&str>,
+        out: Box<dyn Write + Send>,
+    ) -> Result<Self, Failure> {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
         let mut table = Self { columns: Columns::of(simulation)?, writer, row: ByteRecord::new() };
-        let names = ["time"].into_iter().chain(table.columns.columns.iter().map(|column| column.name.as_str()));
+        let prefix = sole.map(|agent| format!("{agent}.")).unwrap_or_default();
+        let names =
+            table.columns.columns.iter().map(|column| column.name.strip_prefix(&prefix).unwrap_or(&column.name));
+        let names = ["time"].into_iter().chain(names);
         names.for_each(|name| push(&mut table.row, Cell::Text(name)));
         table.write_row()?;
         Ok(table)

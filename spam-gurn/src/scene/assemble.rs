@@ -298,6 +298,7 @@ impl<'a> Assembly<'a> {
         let mut link = Link::new(written.from, written.to)
             .weight(weight)
             .priority(priority)
+            .convert(written.convert.unwrap_or(true))
             .delay(written.delay.unwrap_or_default());
         if let Some(every) = written.every {
             link = link.every(every);

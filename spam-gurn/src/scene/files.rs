@@ -1,9 +1,13 @@
 //! The kinds of agent that are made from a file.
 
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use spam_agents::{Decimal, Interpolation, Nested, Table};
-use spam_core::{AnyAgent, Severity, Simulation, Time};
+use spam_agents::fmi::{Fmu, FmuFile, Logging, Setting};
+use spam_agents::{Cells, Decimal, Interpolation, Nested, Table};
+use spam_core::{AnyAgent, Graph, Period, Severity, Simulation, Time};
 
 use super::{Scene, text};
 use crate::registry::Workshop;
@@ -17,6 +21,21 @@ pub(crate) struct TableFile {
     file: String,
     curve: Option<Interpolation>,
     decimal: Option<Decimal>,
+    #[serde(default)]
+    columns: BTreeMap<String, Cells>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct FmuSettings {
+    file: String,
+    #[serde(default)]
+    params: BTreeMap<String, Setting>,
+    step: Option<Period>,
+    tolerance: Option<f64>,
+    stop: Option<Time>,
+    feedthrough: Option<bool>,
+    #[serde(default)]
+    log: Logging,
 }
 
 #[derive(Deserialize)]
@@ -49,10 +68,33 @@ pub(crate) fn table(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
         let path = workshop.decoder.path(item.nearest("file").span, &written.file);
         let bytes =
             text::read_bytes(&path).map_err(|report| Remark::error("this table cannot be read").because(report))?;
-        let table = Table::parse(&bytes, written.decimal)
+        let table = Table::parse_as(&bytes, written.decimal, &written.columns)
             .map_err(|error| Remark::error(format_args!("{}:{}: {error}", path.display(), error.line())))?;
         workshop.used.borrow_mut().insert(bytes.into_iter().filter(|&byte| byte != b'\r').collect());
         Ok(table.curve(written.curve.unwrap_or(Interpolation::Linear)).into())
+    })
+}
+
+pub(crate) fn fmu(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+    load(workshop, item, "file", |written: FmuSettings| {
+        let file =
+            match workshop.fmus.borrow_mut().entry(workshop.decoder.path(item.nearest("file").span, &written.file)) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => {
+                    let refuse = |cause| {
+                        Remark::error(format_args!("{}: {cause}", new.key().display()))
+                            .advise(text::neighbour(new.key()))
+                    };
+                    let file = FmuFile::open(new.key()).map_err(refuse)?;
+                    new.insert(file).clone()
+                }
+            };
+        workshop.used.borrow_mut().insert(file.digest().to_le_bytes().into());
+        let mut fmu = Fmu::new(file).logging(written.log).feedthrough(written.feedthrough.unwrap_or(true));
+        fmu = written.params.into_iter().fold(fmu, |fmu, (name, value)| fmu.param(name, value));
+        fmu = written.step.into_iter().fold(fmu, Fmu::step);
+        fmu = written.tolerance.into_iter().fold(fmu, Fmu::tolerance);
+        Ok(written.stop.into_iter().fold(fmu, Fmu::stop).into())
     })
 }
 
@@ -84,7 +126,7 @@ pub(super) fn inner_scene(
         let mut inner = Scene::open(&path)?;
         assignments.iter().try_for_each(|assignment| inner.set(assignment))?;
         inner.nest(workshop.around);
-        Ok((inner.assemble(workshop.registry, |_| {})?, inner))
+        Ok((inner.assemble(workshop.registry, Graph::read_everything)?, inner))
     };
     let ((simulation, used, report), scene) =
         build().map_err(|report| flawed(workshop, "this scene has errors", report))?;

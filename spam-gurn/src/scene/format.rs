@@ -8,9 +8,9 @@ use serde::{Deserialize, Deserializer};
 use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
 
 /// The newest format that this version reads.
-pub(super) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
-pub(super) const FIELDS: [&str; 10] =
+pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
 /// Only the shape of the top level. Each part is read on its own, so that one mistake hides no other.
@@ -65,6 +65,7 @@ pub(super) struct Link {
     pub(super) name: Option<String>,
     pub(super) delay: Option<Time>,
     pub(super) every: Option<Period>,
+    pub(super) convert: Option<bool>,
     pub(super) map: Option<String>,
     pub(super) during: Option<(Time, Time)>,
     pub(super) weight: Option<f64>,

@@ -3,19 +3,20 @@
 mod assemble;
 pub(crate) mod casts;
 pub(crate) mod files;
-mod format;
+pub(crate) mod format;
 pub(crate) mod hosts;
 mod set;
 mod templates;
-mod text;
+pub(crate) mod text;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use spam_core::{Graph, Simulation};
+use spam_core::{Graph, Severity, Simulation};
 
+use crate::import::{Foreign, Imported};
 use crate::registry::{Registry, Used};
-use crate::report::{Report, Source};
+use crate::report::{Remark, Report, Source};
 use crate::syntax::{Item, Shape, parse};
 
 /// A scene that has been parsed. It can be changed, and built any number of times.
@@ -40,19 +41,32 @@ pub struct Scene {
     root: Item,
     /// The files of the scenes that this one is nested in.
     around: Vec<PathBuf>,
+    /// What importing it has brought to light.
+    warnings: Vec<String>,
+    /// If it stands for an FMU, the name of that agent.
+    pub(crate) sole: Option<String>,
 }
 
 impl Scene {
-    /// Reads a file.
+    /// Reads a file. An SSP system (`.ssp` or `.ssd`) and an FMU stand for the scenes that `spam import` makes of them.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Report> {
-        Self::parse(path.as_ref().display().to_string(), text::read(path.as_ref())?)
+        Self::open_with(path.as_ref(), None)
+    }
+
+    /// Only an FMU can have an `input` table.
+    pub(crate) fn open_with(path: &Path, input: Option<&Path>) -> Result<Self, Report> {
+        let Some(foreign) = Foreign::taking(path, input)? else {
+            return Self::parse(path.display().to_string(), text::read(path)?);
+        };
+        let Imported { text, warnings, sole } = foreign.import(path, input, None)?;
+        Ok(Self { warnings, sole, ..Self::parse(format!("{} (imported)", path.display()), text)? })
     }
 
     /// Parses a scene that messages call `name`.
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
         let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
         let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
-        Ok(Self { sources, root, around: Vec::new() })
+        Ok(Self { sources, root, around: Vec::new(), warnings: Vec::new(), sole: None })
     }
 
     /// The path or the name that it was given.
@@ -61,8 +75,12 @@ impl Scene {
     }
 
     /// Overrides a part, as `--set` does: `clock.step=0.01`, or `p.gravity=1.62`.
-    /// A field that does not exist is found out when the scene is built.
+    /// A field that does not exist is found out when the scene is built. For an FMU, a variable's name alone sets that parameter.
     pub fn set(&mut self, assignment: &str) -> Result<(), Report> {
+        let first = assignment.split(['.', '=']).next().unwrap_or_default().trim();
+        let agent = self.sole.as_ref().filter(|_| !first.is_empty() && !set::knows(&self.root, first));
+        let assignment =
+            &*agent.map_or(assignment.into(), |agent| format!("{agent}.params.{}", assignment.trim_start()));
         self.sources.push(Arc::new(Source { name: "--set".into(), text: assignment.into(), is_argument: true }));
         set::apply(&mut self.root, assignment, self.sources.len() - 1)
             .map_err(|remark| Report::new(&self.sources, vec![remark]))
@@ -104,7 +122,8 @@ impl Scene {
     ) -> Result<(Simulation, Used, Report), Report> {
         let templates = templates::Templates::expand(&self.root, &self.sources);
         let around = [&self.around[..], Path::new(self.name()).canonicalize().ok().as_slice()].concat();
-        let (simulation, remarks) = assemble::build(&self.root, &templates, &around, registry, extend);
+        let (simulation, mut remarks) = assemble::build(&self.root, &templates, &around, registry, extend);
+        remarks.extend(self.warnings.iter().map(|text| Remark { severity: Severity::Warning, ..Remark::error(text) }));
         let report = Report::new(&templates.sources, remarks);
         match simulation {
             Some((simulation, used)) => Ok((simulation, used, report)),

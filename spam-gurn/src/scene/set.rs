@@ -29,14 +29,31 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize) -> Result<
                 .at(path.take(first.len())));
         }
     };
-    let mut in_stewards = false;
+    let mut open = None;
     while !path.rest.is_empty() {
-        let enters_stewards = path.span.start == 0 && path.first() == "stewards";
-        item = descend(item, &mut path, in_stewards, enters_stewards)?;
-        in_stewards = enters_stewards;
+        let enters = match (path.first(), item.name()) {
+            ("stewards", _) if path.span.start == 0 => Some(Open::Stewards),
+            ("params", Some("Fmu")) => Some(Open::Params),
+            _ => None,
+        };
+        item = descend(item, &mut path, open, enters.is_some())?;
+        open = enters;
     }
     *item = value;
     Ok(())
+}
+
+/// Whether a path can start with this name.
+pub(super) fn knows(root: &Item, name: &str) -> bool {
+    FIELDS.contains(&name) || section_of(root, name).is_some()
+}
+
+/// The maps whose keys need not be in the file, since what they name is checked when the scene is built.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    Stewards,
+    /// Of an FMU.
+    Params,
 }
 
 struct Path<'a> {
@@ -85,12 +102,12 @@ fn entries(item: &mut Item) -> Option<&mut Vec<Entry>> {
     if let Shape::Group(group) = &mut item.shape { Some(&mut group.entries) } else { None }
 }
 
-/// Takes one step of the path. A field that the file leaves at its default is added, and so is a steward.
+/// Takes one step of the path. A field that the file leaves at its default is added, and so is a key of an `open` map.
 fn descend<'a>(
     item: &'a mut Item,
     path: &mut Path<'_>,
-    in_stewards: bool,
-    enters_stewards: bool,
+    open: Option<Open>,
+    enters_open: bool,
 ) -> Result<&'a mut Item, Remark> {
     let named = item.entries().iter().enumerate().filter_map(|(index, entry)| Some((name_of(entry)?, index)));
     let named = named.filter(|(name, _)| path.starts_with(name)).map(|(name, index)| (name.len(), index)).max();
@@ -106,8 +123,8 @@ fn descend<'a>(
     let has_fields = item.bracket().map_or(item.name().is_some(), |bracket| bracket == Bracket::Round)
         && item.entries().iter().all(|entry| entry.key.is_some());
     let name = match path.rest.rsplit_once('.') {
-        Some((actuator, _)) if in_stewards && actuator.contains('.') => actuator,
-        _ if in_stewards => path.rest,
+        Some((actuator, _)) if open == Some(Open::Stewards) && actuator.contains('.') => actuator,
+        _ if open.is_some() => path.rest,
         _ => path.first(),
     };
     let span = path.take(name.len());
@@ -115,11 +132,11 @@ fn descend<'a>(
     let unlisted =
         (is_index && item.entries().is_empty()).then(|| "the file leaves this at its default, so set all of it".into());
     let help = unlisted.or(suggest(name, names(item)));
-    let Some(entries) = entries(item).filter(|_| (has_fields && !is_index) || in_stewards) else {
+    let Some(entries) = entries(item).filter(|_| (has_fields && !is_index) || open.is_some()) else {
         return Err(Remark::error(format_args!("there is no `{name}` to set here")).advise(help).at(span));
     };
     let (key, index) = (Item { span, shape: Shape::Text(name.into()) }, entries.len());
-    let value = Item::empty(if enters_stewards { Bracket::Curly } else { Bracket::Round }, span);
+    let value = Item::empty(if enters_open { Bracket::Curly } else { Bracket::Round }, span);
     entries.push(Entry { key: Some(Box::new(key)), value });
     Ok(&mut entries[index].value)
 }

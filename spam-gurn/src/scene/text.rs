@@ -15,7 +15,7 @@ fn refusal(path: &Path, cause: impl std::fmt::Display, help: Option<String>) -> 
     Report::plain(format_args!("cannot read {}: {cause}", path.display()), help)
 }
 
-pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
     if read.map_err(|cause| refusal(path, cause, neighbour(path)))? as u64 > LARGEST {
@@ -45,7 +45,7 @@ fn not_utf8(path: &Path, error: &std::string::FromUtf8Error) -> Report {
 }
 
 /// A file with almost that name.
-fn neighbour(path: &Path) -> Option<String> {
+pub(super) fn neighbour(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
     let names = folder.read_dir().ok()?.take(10_000).filter_map(|entry| entry.ok()?.file_name().into_string().ok());
     let scenes: Vec<_> =

@@ -96,11 +96,18 @@ impl Item {
 
     fn entry_nearest(&self, path: &str) -> Option<&Entry> {
         let mut last: Option<&Entry> = None;
-        for name in path.split('.') {
-            let entries = last.map_or(self, |entry| &entry.value).entries();
-            let named = entries.iter().find(|entry| entry.name() == Some(name));
-            let Some(entry) = named.or_else(|| entries.get(name.parse::<usize>().ok()?)) else { break };
-            last = Some(entry);
+        let mut rest = Some(path);
+        while let Some(path) = rest {
+            let (entries, first) = (last.map_or(self, |entry| &entry.value).entries(), path.split('.').next()?);
+            // A key may hold dots itself.
+            let named = [path, first]
+                .into_iter()
+                .find_map(|name| Some((entries.iter().find(|it| it.name() == Some(name))?, name)));
+            let Some((entry, name)) = named.or_else(|| Some((entries.get(first.parse::<usize>().ok()?)?, first)))
+            else {
+                break;
+            };
+            (last, rest) = (Some(entry), path.get(name.len() + 1..));
         }
         last
     }

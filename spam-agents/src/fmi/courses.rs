@@ -1,0 +1,213 @@
+//! Courses inside a step, as far as the FMU takes or gives them.
+
+use spam_core::{AgentError, Interval, Mark, Step, Time, Value};
+
+use super::batches::{Outbox, Reading};
+use super::native::{Batch, Instance, Stepped, Visit};
+use super::terminals::Terminals;
+use super::{Description, Scalar};
+
+/// No higher derivative of an output is asked for.
+const HIGHEST_ORDER: u32 = 3;
+
+/// All lists are of terminals of continuous reals that the graph uses.
+pub(super) struct Courses {
+    /// The inputs that get a slope, as FMI 2 has it, or values inside a step, as FMI 3 has.
+    pub(super) inputs: Vec<usize>,
+    has_slopes: bool,
+    outputs: Vec<Output>,
+    /// Those that are [visited](Output::is_visited).
+    visited: Reading,
+    /// Where this step has been visited, from its start on.
+    times: Vec<Time>,
+    // Kept so that a step allocates nothing.
+    outbox: Outbox,
+    batch: Batch,
+    orders: Vec<i32>,
+}
+
+struct Output {
+    terminal: usize,
+    /// Whether it can be got inside a step.
+    is_visited: bool,
+    /// The highest derivative that it has.
+    order: u32,
+    /// At the start of the step, and at each visit.
+    samples: Vec<Value>,
+}
+
+impl Description {
+    /// Whether any input can follow a course, and any output gives one that shows how it bends.
+    pub(super) fn has_courses(&self) -> bool {
+        let can = self.capabilities;
+        let continuous =
+            |causality| self.variables.iter().filter(move |it| it.causality == causality && it.is_continuous());
+        let visited = |causality| can.intermediate_update && continuous(causality).all(|it| it.is_intermediate);
+        (can.input_derivatives || visited(super::Causality::Input))
+            && (can.output_derivatives > 0 || visited(super::Causality::Output))
+    }
+}
+
+impl Courses {
+    /// An agent that `holds_inputs` has only their values at a step's start.
+    pub(super) fn new(description: &Description, terminals: &Terminals, used: &[usize], holds_inputs: bool) -> Self {
+        let (can, variable) =
+            (description.capabilities, |index: usize| &description.variables[terminals.all[index].place]);
+        let is_visited = |index| can.intermediate_update && variable(index).is_intermediate;
+        let continuous = used.iter().copied().filter(|&index| terminals.all[index].is_continuous());
+        let (mut inputs, outputs): (Vec<_>, Vec<_>) = continuous.partition(|&index| terminals.all[index].is_input);
+        inputs.retain(|&index| !holds_inputs && (can.input_derivatives || is_visited(index)));
+        let output = |&terminal: &usize| {
+            let has_derivatives = variable(terminal).causality == super::Causality::Output && !is_visited(terminal);
+            let order = if has_derivatives { can.output_derivatives.min(HIGHEST_ORDER) } else { 0 };
+            Output { terminal, is_visited: is_visited(terminal), order, samples: Vec::new() }
+        };
+        Self {
+            inputs,
+            has_slopes: can.input_derivatives,
+            visited: Reading::of(terminals, outputs.iter().copied().filter(|&index| is_visited(index))),
+            outputs: outputs.iter().map(output).collect(),
+            times: Vec::new(),
+            outbox: Outbox::default(),
+            batch: Batch::new(Scalar::Float64),
+            orders: Vec::new(),
+        }
+    }
+
+    /// Whether the FMU neither takes nor gives any.
+    pub(super) fn are_none(&self) -> bool {
+        self.inputs.is_empty() && self.outputs.iter().all(|output| !output.is_visited && output.order == 0)
+    }
+
+    /// The value references of all that is got or set inside a step.
+    pub(super) fn intermediate(&self, terminals: &Terminals) -> Vec<u32> {
+        let outputs = self.outputs.iter().filter(|output| output.is_visited).map(|output| &output.terminal);
+        let all = self.inputs.iter().filter(|_| !self.has_slopes).chain(outputs);
+        let references: std::collections::BTreeSet<_> = all.map(|&index| terminals.all[index].reference).collect();
+        references.into_iter().collect()
+    }
+
+    /// Takes the FMU over a `part` of the step that is `seconds` long.
+    pub(super) fn step(
+        &mut self,
+        instance: &Instance,
+        terminals: &mut Terminals,
+        step: &mut Step<'_>,
+        part: Interval,
+        seconds: f64,
+    ) -> Result<Stepped, AgentError> {
+        self.times.clear();
+        self.outputs.iter_mut().for_each(|output| output.samples.clear());
+        self.sample(terminals, part.start());
+        if self.has_slopes && !self.inputs.is_empty() {
+            self.batch.clear();
+            for &index in &self.inputs {
+                let [from, to] = [part.start(), part.end()].map(|time| step.read(terminals.port(index), time));
+                self.batch.references.push(terminals.all[index].reference);
+                self.batch.reals.push((to?.components()[0] - from?.components()[0]) / seconds);
+            }
+            instance.set_slopes(&self.batch)?;
+        }
+        let start = part.start().as_secs_f64();
+        let is_read = self.outputs.iter().any(|it| it.is_visited && step.is_read(terminals.port(it.terminal)));
+        instance.step_visiting(start, seconds, |Visit { time, wants_inputs, has_outputs }| {
+            let time = part.start().after(time - start);
+            if has_outputs && is_read && self.times.last().is_some_and(|&last| last < time) {
+                self.visited.take(instance, terminals)?;
+                self.sample(terminals, time);
+            }
+            for &index in self.inputs.iter().filter(|_| wants_inputs) {
+                let (terminal, value) = (&terminals.all[index], step.read(terminals.port(index), time)?);
+                self.outbox.add(&terminal.name, (terminal.carrier, terminal.reference), [&value].into_iter())?;
+            }
+            Ok(self.outbox.send(instance)?)
+        })
+    }
+
+    /// Traces the outputs over the `part` that the FMU has covered. Their ports have the values at its end.
+    pub(super) fn trace(
+        &mut self,
+        instance: &Instance,
+        terminals: &Terminals,
+        step: &mut Step<'_>,
+        part: Interval,
+        may_ask: bool,
+    ) -> Result<(), AgentError> {
+        self.batch.clear();
+        self.orders.clear();
+        let is_read =
+            |step: &Step<'_>, output: &Output| !part.is_empty() && step.is_read(terminals.port(output.terminal));
+        let order = |output: &Output| if may_ask { output.order } else { 0 };
+        for output in self.outputs.iter().filter(|output| is_read(step, output)) {
+            self.orders.extend(1..=order(output) as i32);
+            self.batch.references.resize(self.orders.len(), terminals.all[output.terminal].reference);
+            self.batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()));
+        }
+        if !self.orders.is_empty() {
+            instance.get_derivatives(&self.batch.references, &self.orders, &mut self.batch.reals)?;
+        }
+        // A visit at the very end adds nothing.
+        let visits = self.times.partition_point(|&time| time < part.at(1.0 - 1e-9));
+        let mut rest = &self.batch.reals[..];
+        for output in &self.outputs {
+            if !is_read(step, output) {
+                continue;
+            }
+            let (port, derivatives);
+            port = terminals.port(output.terminal);
+            (derivatives, rest) = rest.split_at(order(output) as usize * port.value.components().len());
+            let samples = &output.samples[..if output.is_visited { visits.max(1) } else { 1 }];
+            for (index, from) in samples.iter().enumerate() {
+                let (end, to) =
+                    samples.get(index + 1).map_or((part.end(), &port.value), |to| (self.times[index + 1], to));
+                let piece = Interval::new(self.times[index], end);
+                step.trace(port, piece, |fraction| curve(from, to, derivatives, piece.seconds(), fraction))?;
+                if end < step.end() {
+ step.mark(port, end, Mark::Corner)?;
+}
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets an `event` at `time` change the outputs, and marks those that jump.
+    pub(super) fn jump(
+        &mut self,
+        terminals: &mut Terminals,
+        step: &mut Step<'_>,
+        time: Time,
+        event: impl FnOnce(&mut Terminals) -> Result<(), AgentError>,
+    ) -> Result<(), AgentError> {
+        self.outputs.iter_mut().for_each(|output| output.samples[0].clone_from(&terminals.port(output.terminal).value));
+        event(terminals)?;
+        let mut jumped = self.outputs.iter().filter(|it| it.samples[0] != terminals.port(it.terminal).value);
+        jumped.try_for_each(|output| match terminals.port(output.terminal) {
+            port if time == step.start() => step.jump(port),
+            port => step.mark(port, time, Mark::Jump),
+        })
+    }
+
+    fn sample(&mut self, terminals: &Terminals, time: Time) {
+        for output in self.outputs.iter_mut().filter(|output| output.is_visited || output.samples.is_empty()) {
+            output.samples.push(terminals.port(output.terminal).value.clone());
+        }
+        self.times.push(time);
+    }
+}
+
+/// The polynomial of the lowest degree that joins two values and has these `derivatives` at its end, by order and then
+/// by component. Those at its start would be of the inputs before they were set.
+fn curve(from: &Value, to: &Value, derivatives: &[f64], seconds: f64, fraction: f64) -> Value {
+    let (mut value, count) = (to.clone(), to.components().len());
+    for (index, (component, from)) in value.components_mut().iter_mut().zip(from.components()).enumerate() {
+        // In powers of the fraction that is left, Taylor's terms come first, and one more makes up the rest.
+        let (mut rest, mut power, mut scale) = (from - *component, 1.0 - fraction, -seconds);
+        for (order, derivative) in (2..).zip(derivatives.iter().skip(index).step_by(count)) {
+            *component += derivative * scale * power;
+            rest -= derivative * scale;
+            (power, scale) = (power * (1.0 - fraction), scale * -seconds / f64::from(order));
+        }
+        *component = if fraction == 0.0 { *from } else { *component + rest * power };
+    }
+    value
+}

@@ -1,0 +1,80 @@
+//! An FMU's code, loaded.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use super::functions::Functions;
+use crate::fmi::temporary::Temporary;
+use crate::fmi::xml::Outcome;
+use crate::fmi::{Description, FmuError};
+
+/// The fields are dropped in this order, so the code is gone before its file is.
+pub(in crate::fmi) struct Library {
+    pub(super) functions: Functions,
+    pub(super) resources: PathBuf,
+    _code: libloading::Library,
+    _copy: Option<Temporary>,
+}
+
+impl Library {
+    /// `binary` is a path inside `folder`, which may be a `copy`.
+    pub(in crate::fmi) fn load(
+        description: &Description,
+        folder: &Path,
+        binary: &str,
+        copy: Option<Temporary>,
+    ) -> Outcome<Self> {
+        let path: PathBuf = folder.join(binary).components().collect();
+        let code = open(&path).map_err(|cause| {
+            let cause = cause.replace(&format!("{}: ", path.display()), "");
+            FmuError::new(format_args!("its `{binary}` cannot be loaded: {cause}"))
+        })?;
+        let functions = Functions::find(&code, description).map_err(|missing| {
+            let plural = if missing.len() == 1 { "" } else { "s" };
+            FmuError::new(format_args!("its `{binary}` lacks the function{plural} {}", missing.join(", ")))
+        })?;
+        Ok(Self { functions, resources: folder.join("resources"), _code: code, _copy: copy })
+    }
+}
+
+fn cause(error: libloading::Error) -> String {
+    error.source().map_or(error.to_string(), ToString::to_string)
+}
+
+/// All its symbols are bound now, so that a missing one is an error and not a crash later.
+#[cfg(unix)]
+fn open(path: &Path) -> Result<libloading::Library, String> {
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
+    // SAFETY: this runs the code's initialisers. Whoever runs an FMU trusts it, and the Python that it asks for.
+    let open = |path: &Path, scope| unsafe { Library::open(Some(path), RTLD_NOW | scope) }.map_err(cause);
+    let wants_python = |cause: &str| [": Py", ": _Py", "'_Py", "'__Py"].iter().any(|symbol| cause.contains(symbol));
+    match open(path, RTLD_LOCAL) {
+        Err(cause) if wants_python(&cause) => {
+            let python = python_library().and_then(|python| open(&python, RTLD_GLOBAL).ok());
+            // Python cannot be unloaded.
+            std::mem::forget(
+                python.ok_or(format!("{cause}; it needs a `python3` on the PATH that has a shared library"))?,
+            );
+            open(path, RTLD_LOCAL)
+        }
+        opened => opened,
+    }
+    .map(Into::into)
+}
+
+/// FMUs that are written in Python expect to be loaded by a Python program.
+#[cfg(unix)]
+fn python_library() -> Option<PathBuf> {
+    const ASK: &str = "import os; from sysconfig import get_config_var as v
+print(os.path.join(v('PYTHONFRAMEWORKPREFIX') or v('LIBDIR'), v('INSTSONAME').replace('.a', '.so')), end='')";
+    let answer = std::process::Command::new("python3").args(["-I", "-c", ASK]).output().ok()?;
+    String::from_utf8(answer.stdout).ok().filter(|_| answer.status.success()).map(Into::into)
+}
+
+/// The libraries that it needs are looked for beside it too.
+#[cfg(windows)]
+fn open(path: &Path) -> Result<libloading::Library, String> {
+    use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+    // SAFETY: this runs the code's initialisers. Whoever runs an FMU trusts it.
+    unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }.map(Into::into).map_err(cause)
+}

@@ -1,0 +1,80 @@
+//! The values that variables start with, and the sizes of arrays.
+
+use std::collections::BTreeMap;
+
+use spam_core::{AgentError, Value, suggest};
+
+use super::{Description, Extent, FmuVariable, Scalar, Setting};
+
+/// All the variables together may have this many elements. Those of arrays of reals count a sixteenth.
+const MOST_ELEMENTS: u64 = 1 << 21;
+
+/// By a variable's place.
+pub(super) struct Starts {
+    /// The elements that it starts with, or blanks.
+    pub(super) values: Vec<Vec<Value>>,
+    /// The places of those that the user has set, in order.
+    pub(super) given: Vec<usize>,
+}
+
+impl Starts {
+    /// Fails with all that is wrong with the `params`, or else with the first fault of the description.
+    pub(super) fn new(description: &Description, params: &BTreeMap<String, Setting>) -> Result<Self, Vec<AgentError>> {
+        let (variables, places) = (&description.variables, description.places());
+        let (mut given, mut faults) = (BTreeMap::new(), Vec::new());
+        for (name, Setting(texts)) in params {
+            let fault = match places.get(name.as_str()) {
+                None => {
+                    let settable = variables.iter().filter(|it| it.is_settable()).flat_map(FmuVariable::names);
+                    let help = suggest(name, settable).map(|help| format!("; {help}"));
+                    format!("the FMU has no such variable{}", help.unwrap_or_default())
+                }
+                Some(&place) if !variables[place].is_settable() => "the FMU computes it, or it is constant".into(),
+                Some(&place) => match given.insert(place, (name, texts)) {
+                    Some((other, _)) => format!("it is the same variable as `{other}`"),
+                    None => continue,
+                },
+            };
+            faults.push(AgentError::parameter(format!("params.{name}"), fault));
+        }
+        let blame = |place: usize, cause| match given.get(&place) {
+            Some((name, _)) => AgentError::parameter(format!("params.{name}"), cause),
+            None => AgentError::parameter("file", format_args!("its variable `{}`: {cause}", variables[place].name)),
+        };
+        let extent = |extent: &Extent| match *extent {
+            Extent::Fixed(length) => Ok(length),
+            Extent::Variable(place) => {
+                let texts = given.get(&place).map_or(&variables[place].start, |(_, texts)| texts);
+                match variables[place].elements(texts, 1).map_err(|cause| blame(place, cause))?[..] {
+                    [Value::Integer(length)] => Ok(length as u64),
+                    _ => Err(blame(place, "it is the length of an array, and no integer".into())),
+                }
+            }
+        };
+        let (mut values, mut room) = (Vec::new(), 16 * MOST_ELEMENTS);
+        for (place, variable) in variables.iter().enumerate() {
+            let length = variable.dimensions.iter().try_fold(1u64, |length, it| Ok(length.saturating_mul(extent(it)?)));
+            let length = length.map_err(|fault| vec![fault])?;
+            let left = room.checked_sub(length.saturating_mul(if variable.scalar.is_real() { 1 } else { 16 }));
+            room = left.ok_or_else(|| vec![blame(place, format!("with {length} elements, it is too large"))])?;
+            let elements = match given.get(&place) {
+                Some((_, texts)) => variable.elements(texts, length as usize),
+                None => described(variable, length as usize),
+            };
+            values.push(elements.unwrap_or_else(|cause| {
+                faults.push(blame(place, cause));
+                Vec::new()
+            }));
+        }
+        if faults.is_empty() { Ok(Self { values, given: given.into_keys().collect() }) } else { Err(faults) }
+    }
+}
+
+/// The FMU knows its own start values, and these only stand for them. So what does not fit is a blank, as when an array
+/// has been resized.
+fn described(variable: &FmuVariable, length: usize) -> Result<Vec<Value>, String> {
+    match variable.scalar {
+        Scalar::Clock => Err("it is a clock, and clocks are not supported".into()),
+        _ => Ok(variable.elements(&variable.start, length).unwrap_or_else(|_| vec![variable.blank(); length])),
+    }
+}

@@ -1,0 +1,215 @@
+//! A running FMU: which call follows which.
+
+use serde::{Deserialize, Serialize};
+use spam_core::{AgentError, Interval, Step, Time};
+
+use super::batches::Reading;
+use super::courses::Courses;
+use super::inputs::{Changes, Inputs};
+use super::native::{Instance, Stepped};
+use super::terminals::Terminals;
+use super::xml::Outcome;
+use super::{Capabilities, FmuError};
+
+/// An event that takes more rounds, or more events than this with no time between them, is taken never to end.
+const ROUNDS: usize = 1000;
+
+/// The FMU's times are rounded. One that is within this share of a step from its start or its end is taken for that.
+const SLACK: f64 = 1e-9;
+
+pub(super) struct Session {
+    pub(super) instance: Instance,
+    pub(super) can: Capabilities,
+    pub(super) phase: Phase,
+    pub(super) terminals: Terminals,
+    pub(super) inputs: Inputs,
+    pub(super) courses: Courses,
+    pub(super) uses: Uses,
+    /// Whether a step needs nothing but the call, since there are no courses, events or early returns.
+    pub(super) is_plain: bool,
+}
+
+/// The terminals that the graph uses.
+pub(super) struct Uses {
+    pub(super) inputs: Vec<usize>,
+    pub(super) outputs: Vec<usize>,
+    /// The outputs that can be got during initialisation, those that can change afterwards, and those that follow inputs.
+    pub(super) initial: Reading,
+    pub(super) changing: Reading,
+    pub(super) following: Reading,
+}
+
+/// What is known of the FMU beside its own state.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Phase {
+    pub(super) mode: Mode,
+    next_event: Option<Time>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Mode {
+    #[default]
+    Initialisation,
+    /// Since something was set, its discrete states may be due for an update.
+    Event {
+        is_due: bool,
+    },
+    Step,
+    /// It has asked to terminate, and its outputs hold.
+    Ended,
+}
+
+impl Session {
+    /// Ends the initialisation.
+    pub(super) fn get_ready(&mut self) -> Outcome<()> {
+        self.settle()?;
+        self.instance.exit_initialisation()?;
+        self.phase.mode = if self.can.event_mode { Mode::Event { is_due: true } } else { Mode::Step };
+        self.phase.resolve(&self.instance)?;
+        Reading::of(&self.terminals, self.uses.outputs.iter().copied()).take(&self.instance, &mut self.terminals)?;
+        // Some FMUs put their inputs back to their start values as they initialise.
+        self.uses.inputs.iter().for_each(|&input| self.inputs.forget(&mut self.terminals, input));
+        Ok(())
+    }
+
+    /// Has the outputs follow the inputs. What no output follows waits for the step, so that it is sent only once.
+    #[inline]
+    pub(super) fn settle(&mut self) -> Outcome<()> {
+        let changes = self.inputs.changes(&mut self.terminals);
+        match self.phase.mode {
+            Mode::Initialisation => {
+                self.inputs.send(&self.instance, &mut self.terminals, false)?;
+                self.uses.initial.take(&self.instance, &mut self.terminals)
+            }
+            Mode::Event { .. } | Mode::Step if changes.followed => {
+                self.deliver(changes, true)?;
+                self.uses.following.take(&self.instance, &mut self.terminals)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads one terminal that the graph does not use.
+    pub(super) fn fetch(&mut self, terminal: usize, follows: bool) -> Outcome<()> {
+        let changes = self.inputs.changes(&mut self.terminals);
+        if follows && changes.any && self.phase.mode != Mode::Ended {
+            self.deliver(changes, true)?;
+        }
+        Reading::of(&self.terminals, [terminal]).take(&self.instance, &mut self.terminals)
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let changes = self.inputs.changes(&mut self.terminals);
+        if changes.any && self.phase.mode != Mode::Ended {
+            self.deliver(changes, false)?;
+        }
+        if self.is_plain && self.phase.mode == Mode::Step {
+            if self.instance.step(step.start().as_secs_f64(), step.seconds())?.terminates {
+                self.phase.mode = Mode::Ended;
+            }
+            self.uses.changing.take(&self.instance, &mut self.terminals)?;
+        } else {
+            self.advance_in_parts(step)?;
+        }
+        if self.phase.mode == Mode::Ended {
+            step.end_run();
+        }
+        Ok(())
+    }
+
+    /// Sends the inputs. Where there is an event mode, a discrete change is an event, and only there may a get follow a set.
+    #[inline]
+    fn deliver(&mut self, changes: Changes, will_get: bool) -> Outcome<()> {
+        if self.can.event_mode && (changes.discrete || will_get || self.phase.mode != Mode::Step) {
+            self.phase.enter_event(&self.instance)?;
+        }
+        self.inputs.send(&self.instance, &mut self.terminals, true)?;
+        // Continuous inputs may be only a loop's trial values, so they must not move the states yet.
+        if changes.discrete { self.phase.resolve(&self.instance) } else { Ok(()) }
+    }
+
+    /// A part ends at the step's end, at an event, or where the FMU returns early. Unless the step is fixed, so does that.
+    fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        if let Mode::Event { .. } = self.phase.mode {
+            self.phase.leave_event(&self.instance, &mut self.uses.changing, &mut self.terminals)?;
+            let mut ports = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].ports.clone());
+            ports.try_for_each(|port| step.jump(&self.terminals.ports[port]))?;
+        }
+        let (mut time, mut standstills) = (step.start(), 0);
+        while time < step.end() && self.phase.mode != Mode::Ended {
+            let reached = self.take_part(step, time).map_err(|error| error.at(time))?;
+            standstills = if reached > time { 0 } else { standstills + 1 };
+            if standstills > ROUNDS {
+                return Err(
+                    AgentError::new(format_args!("it has returned {ROUNDS} times with no time passing")).at(time)
+                );
+            }
+            step.end_at(reached);
+            time = reached;
+        }
+        Ok(())
+    }
+
+    fn take_part(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
+        let Self { instance, can, phase, terminals, inputs, courses, uses, .. } = self;
+        let slack = Time::ZERO.after(SLACK * step.seconds() + 4.0 * f64::EPSILON * start.as_secs_f64().abs());
+        let is_inside = |&time: &Time| can.variable_step && start + slack < time && time + slack < step.end();
+        let part = Interval::new(start, phase.next_event.filter(is_inside).unwrap_or(step.end()));
+        let seconds = if part == step.interval() { step.seconds() } else { part.seconds() };
+        let Stepped { early, has_event, terminates } = courses.step(instance, terminals, step, part, seconds)?;
+        courses.inputs.iter().for_each(|&input| inputs.forget(terminals, input));
+        let reached = match early.map(|time| start.after(time - start.as_secs_f64())) {
+            Some(time) if time <= start + slack => start,
+            Some(time) if time + slack < part.end() => time,
+            _ => part.end(),
+        };
+        uses.changing.take(instance, terminals)?;
+        courses.trace(instance, terminals, step, Interval::new(start, reached), !terminates)?;
+        if can.event_mode && (has_event || !terminates && phase.next_event.is_some_and(|time| time <= reached + slack))
+        {
+            phase.enter_event(instance)?;
+            courses.jump(terminals, step, reached, |terminals| {
+                Ok(phase.leave_event(instance, &mut uses.changing, terminals)?)
+            })?;
+        }
+        if terminates {
+            phase.mode = Mode::Ended;
+        }
+        Ok(reached)
+    }
+}
+
+impl Phase {
+    fn enter_event(&mut self, instance: &Instance) -> Outcome<()> {
+        if self.mode == Mode::Step {
+            instance.enter_event_mode()?;
+        }
+        self.mode = Mode::Event { is_due: true };
+        Ok(())
+    }
+
+    /// Updates the discrete states until they stand still, if they are due.
+    #[inline]
+    fn resolve(&mut self, instance: &Instance) -> Outcome<()> {
+        for _ in 0..ROUNDS {
+            if self.mode != (Mode::Event { is_due: true }) {
+                return Ok(());
+            }
+            let updated = instance.update_discrete_states()?;
+            self.next_event = updated.next_event.and_then(|time| Time::from_secs_f64(time).ok());
+            self.mode = if updated.terminates { Mode::Ended } else { Mode::Event { is_due: updated.needs_another } };
+        }
+        Err(FmuError::new(format_args!("its discrete states still change after {ROUNDS} rounds of one event")))
+    }
+
+    fn leave_event(&mut self, instance: &Instance, outputs: &mut Reading, terminals: &mut Terminals) -> Outcome<()> {
+        self.resolve(instance)?;
+        outputs.take(instance, terminals)?;
+        if self.mode != Mode::Ended {
+            instance.enter_step_mode()?;
+            self.mode = Mode::Step;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Parameter sets and mappings. A binding overrules all that were applied before it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use spam_core::Value;
+
+use super::source::{self, allow};
+use super::structure::{Node, Structure};
+use super::transform::{Route, Transform};
+use crate::fmi::units::{Unit, Units};
+use crate::fmi::xml::{Element, Outcome};
+use crate::fmi::{FmuError, Setting};
+
+/// A warning names no more.
+const NAMED: usize = 5;
+
+struct Parameter {
+    name: String,
+    texts: Vec<String>,
+    unit: Option<Unit>,
+}
+
+/// By a parameter's name: its targets, and what is done to it on the way to each.
+type Mapping = HashMap<String, Vec<(String, Transform)>>;
+
+impl Structure {
+    /// Applies an element's bindings. `bases` are the folders of its description and of its component.
+    pub(super) fn bind(&mut self, element: Element<'_>, node: &Node, bases: [&Path; 2]) -> Outcome<()> {
+        for binding in element.list("ParameterBindings") {
+            allow(binding, &["ParameterValues", "ParameterMapping"])?;
+            let inline = binding.list("ParameterValues").next();
+            let parameters =
+                contents(binding, inline, ("ParameterSet", "application/x-ssp-parameter-set"), bases, read_set)?;
+            let mapping = binding.child("ParameterMapping").map(|it| {
+                let inline = it.child("ParameterMapping");
+                contents(it, inline, ("ParameterMapping", "application/x-ssp-parameter-mapping"), bases, read_mapping)
+            });
+            let (mapping, mut unmatched) = (mapping.transpose()?, Vec::new());
+            for parameter in &parameters {
+                let name = format!("{}{}", binding.text("prefix").unwrap_or_default(), parameter.name);
+                let own = [(name.clone(), Transform::default())];
+                for (target, transform) in
+                    mapping.as_ref().map_or(&own[..], |it| it.get(&name).map_or(&[], Vec::as_slice))
+                {
+                    let applied = self.apply(node, target, parameter, transform);
+                    if !applied.map_err(|cause| binding.fault(format_args!("the parameter `{target}`: {cause}")))? {
+                        unmatched.push(format!("`{}{target}`", node.prefix));
+                    }
+                }
+            }
+            if !unmatched.is_empty() {
+                let more = if unmatched.len() > NAMED {
+                    format!(" and {} more", unmatched.len() - NAMED)
+                } else {
+                    String::new()
+                };
+                unmatched.truncate(NAMED);
+                self.system
+                    .warnings
+                    .push(format!("a parameter binding finds no {}{more} to set", unmatched.join(", ")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets all that `name` stands for, and says whether there was any. Since names may have dots, there can be several.
+    fn apply(&mut self, node: &Node, name: &str, parameter: &Parameter, transform: &Transform) -> Outcome<bool> {
+        let point = node.connectors.get(name).copied();
+        let carry = |unit: Option<&Unit>| -> Outcome<_> {
+            let mut route = Route::from(parameter.unit.as_ref());
+            route.extend(transform, unit).and_then(|()| route.carry(&parameter.texts))
+        };
+        if let Some(component) = node.component {
+            let Some((_, unit)) = self.variable(component, name) else { return Ok(false) };
+            let texts = carry(point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()))?;
+            return self.set(component, name, texts).map(|()| true);
+        }
+        if let Some(point) = point {
+            self.points[point].value = Some(carry(self.points[point].unit.as_ref())?);
+        }
+        name.match_indices('.').try_fold(point.is_some(), |found, (dot, _)| match node.children.get(&name[..dot]) {
+            Some(child) => Ok(self.apply(child, &name[dot + 1..], parameter, transform)? || found),
+            None => Ok(found),
+        })
+    }
+
+    pub(super) fn set(&mut self, component: usize, name: &str, texts: Vec<String>) -> Outcome<()> {
+        let (variable, _) = self.variable(component, name).expect("the name has been looked up");
+        if !variable.is_settable() {
+            return Err(FmuError::new("the FMU computes it, or it is constant"));
+        }
+        let tidy = |text: String| match variable.element(&text).map_err(FmuError::new)? {
+            Value::Real(real) => Ok(Setting::digits(real)),
+            Value::Flag(flag) => Ok(flag.to_string()),
+            _ => Ok(text),
+        };
+        let (name, texts) = (variable.name.clone(), texts.into_iter().map(tidy).collect::<Outcome<_>>()?);
+        self.system.components[component].params.insert(name, Setting(texts));
+        Ok(())
+    }
+}
+
+/// Reads what a `holder` has `inline` or in its source. That must have this root and this MIME type.
+fn contents<T>(
+    holder: Element<'_>,
+    inline: Option<Element<'_>>,
+    (root, mime): (&str, &str),
+    bases: [&Path; 2],
+    read: fn(Element<'_>) -> Outcome<T>,
+) -> Outcome<T> {
+    if let Some(other) = holder.text("type").filter(|&given| given != mime) {
+        return Err(holder.fault(format_args!("a `{}` of the type {other:.100} is not supported", holder.name())));
+    }
+    let base = holder.choice("sourceBase", &[("SSD", bases[0]), ("component", bases[1])])?.unwrap_or(bases[0]);
+    match (inline, holder.text("source").filter(|source| !source.is_empty())) {
+        (Some(inline), None) => read(source::checked(inline, root)?),
+        (None, Some(_)) => source::read(&source::resolve(holder, base)?.0, root, read),
+        _ => Err(holder.fault(format_args!("a `{}` needs either a `source` or a `{root}` inside it", holder.name()))),
+    }
+}
+
+fn read_set(set: Element<'_>) -> Outcome<Vec<Parameter>> {
+    allow(set, &["Parameters", "Enumerations", "Units"])?;
+    let units = Units::read(set.list("Units"))?;
+    let read = |parameter: Element<'_>| {
+        let name = parameter.required("name")?;
+        let value = parameter.children().find(|it| it.text("value").is_some() || it.child("Value").is_some());
+        let value = value.ok_or_else(|| parameter.fault(format_args!("the parameter `{name}` has no value")))?;
+        let texts = match (value.text("value"), value.name()) {
+            (Some(text), "String" | "Enumeration" | "Binary") => vec![text.into()],
+            (Some(text), _) => text.split_whitespace().map(Into::into).collect(),
+            (None, _) => value.named("Value").map(|it| it.required("value").map(Into::into)).collect::<Outcome<_>>()?,
+        };
+        Ok(Parameter {
+            name: name.into(),
+            texts,
+            unit: value.text("unit").filter(|it| !it.is_empty()).map(|unit| units.get(unit)),
+        })
+    };
+    set.list("Parameters").map(read).collect()
+}
+
+fn read_mapping(mapping: Element<'_>) -> Outcome<Mapping> {
+    allow(mapping, &["MappingEntry"])?;
+    let mut targets = Mapping::new();
+    for entry in mapping.named("MappingEntry") {
+        let target = (entry.required("target")?.into(), Transform::read(entry)?);
+        targets.entry(entry.required("source")?.into()).or_default().push(target);
+    }
+    Ok(targets)
+}

@@ -1,0 +1,135 @@
+//! From chains of connections through systems' connectors, to single ones between FMUs.
+
+use std::collections::HashMap;
+
+use spam_core::{Data, Value};
+
+use super::structure::Structure;
+use super::transform::Route;
+use super::{Connection, Connector, End, System};
+use crate::fmi::parameters::Starts;
+use crate::fmi::xml::Outcome;
+use crate::fmi::{Causality, FmuError, FmuVariable};
+
+/// The connectors of the outermost system that have been added, by their points.
+type Added = HashMap<usize, usize>;
+
+impl Structure {
+    pub(super) fn flatten(mut self) -> Outcome<System> {
+        let is_end = |&index: &usize| match &self.points[index] {
+            point if point.variable.is_some() => point.is_inward() && point.source.is_some(),
+            point => index < self.outermost && !point.is_inward(),
+        };
+        let (mut ends, mut added): (Vec<_>, _) = ((0..self.points.len()).filter(is_end).collect(), Added::new());
+        // The sizes of arrays are known only once the structural parameters are set.
+        ends.sort_by_key(|&end| self.points[end].kind != "structuralParameter");
+        for end in ends {
+            let chain = self.chain(end)?;
+            self.join(&chain, &mut added).map_err(|cause| {
+                let [from, to] = [chain[0], end].map(|point| &self.points[point].name);
+                FmuError::new(format_args!("the connection from `{from}` to `{to}`: {cause}"))
+            })?;
+        }
+        Ok(self.system)
+    }
+
+    /// The points on the way to `end`, from where its value comes. That is an FMU, or else the first that has a value.
+    fn chain(&self, end: usize) -> Outcome<Vec<usize>> {
+        let sources = std::iter::successors(Some(end), |&point| Some(self.points[point].source.as_ref()?.0));
+        let mut chain: Vec<_> = sources.take(self.points.len() + 1).collect();
+        if chain.len() > self.points.len() {
+            return Err(FmuError::new(format_args!("the connections to `{}` run in a circle", self.points[end].name)));
+        }
+        chain.reverse();
+        let has_value = |&point: &usize| self.points[point].value.is_some();
+        let first = chain.iter().position(has_value).filter(|_| self.points[chain[0]].variable.is_none());
+        Ok(chain.split_off(first.unwrap_or(0)))
+    }
+
+    fn route(&self, chain: &[usize]) -> Outcome<Route<'_>> {
+        let mut route = Route::from(self.points[chain[0]].unit.as_ref());
+        for point in chain[1..].iter().map(|&point| &self.points[point]) {
+            point.source.iter().try_for_each(|(_, transform)| route.extend(transform, point.unit.as_ref()))?;
+        }
+        Ok(route)
+    }
+
+    fn join(&mut self, chain: &[usize], added: &mut Added) -> Outcome<()> {
+        let (first, last) = (chain[0], chain[chain.len() - 1]);
+        let (source, end, route) = (&self.points[first], &self.points[last], self.route(chain)?);
+        let is_input = first < self.outermost && source.kind == "input";
+        let value = source.value.as_ref().map(|texts| route.carry(texts)).transpose()?;
+        let typed = match (source.variable.clone(), end.variable.clone(), value) {
+            (Some(variable), ..) => variable,
+            (None, Some(variable), _) if is_input => variable,
+            (None, Some((component, name)), Some(value)) => return self.set(component, &name, value),
+            (None, Some(_), None) => return Ok(()),
+            (None, None, _) => {
+                self.system.warnings.push(format!("no FMU gives `{}`, so it is not recorded", end.name));
+                return Ok(());
+            }
+        };
+        let variable = |point: usize| {
+            let (component, name) = self.points[point].variable.as_ref().unwrap_or(&typed);
+            self.variable(*component, name).expect("its connector has found it").0
+        };
+        let (from, to) = (variable(first), variable(last));
+        if to.causality == Causality::StructuralParameter && end.variable.is_some() {
+            return Err(FmuError::new("only a system's parameter is supported as the source of a structural one"));
+        }
+        if from.blank().ty() != to.blank().ty() {
+            return Err(FmuError::new(format_args!(
+                "a conversion from {:?} to {:?} is not supported",
+                from.scalar, to.scalar
+            )));
+        }
+        let source_unit = if is_input { source.unit.as_ref().map(|it| it.name.clone()) } else { from.unit.clone() };
+        let end_unit = if end.variable.is_some() { to.unit.clone() } else { route.unit.map(|it| it.name.clone()) };
+        let map = route.formula(from, to)?;
+        let converts = route.is_conversion(source_unit.as_deref(), end_unit.as_deref()) && from.scalar.is_real();
+        let has_conversion = source_unit.is_some() && end_unit.is_some() && source_unit != end_unit;
+        let (map, converts) = (map.filter(|_| !converts), converts || !has_conversion);
+        let (from, to) = (self.end(first, source_unit, &typed, added)?, self.end(last, end_unit, &typed, added)?);
+        self.system.connections.push(Connection { from, to, converts, map });
+        Ok(())
+    }
+
+    /// A connector of the outermost system is added, with the type and the size of the variable at the other end.
+    fn end(&mut self, index: usize, unit: Option<String>, other: &(usize, String), added: &mut Added) -> Outcome<End> {
+        let point = &self.points[index];
+        let (component, name) = point.variable.as_ref().unwrap_or(other);
+        let (variable, _) = self.variable(*component, name).expect("its connector has found it");
+        if point.variable.is_some() {
+            return Ok(End::Component(*component, variable.pattern(name)));
+        }
+        if let Some(&connector) = added.get(&index) {
+            return Ok(End::Connector(connector));
+        }
+        let texts = point.value.as_deref().filter(|_| point.is_inward());
+        let value = self.first_value(*component, variable, texts)?;
+        let (is_output, has_value) = (!point.is_inward(), !point.is_inward() || texts.is_some());
+        added.insert(index, self.system.connectors.len());
+        self.system.connectors.push(Connector { name: point.name.clone(), value, unit, is_output, has_value });
+        Ok(End::Connector(self.system.connectors.len() - 1))
+    }
+
+    fn first_value(&self, component: usize, like: &FmuVariable, texts: Option<&[String]>) -> Outcome<Value> {
+        let elements = |length| {
+            texts.map_or(Ok(vec![like.blank(); length]), |it| like.elements(it, length)).map_err(FmuError::new)
+        };
+        if like.dimensions.is_empty() {
+            return Ok(elements(1)?.remove(0));
+        }
+        if !like.scalar.is_real() {
+            return Err(FmuError::new(format_args!(
+                "an array of {:?} is not supported at the outermost system",
+                like.scalar
+            )));
+        }
+        let component = &self.system.components[component];
+        let description = component.file.description();
+        let starts = Starts::new(description, &component.params).map_err(|faults| FmuError::new(&faults[0]))?;
+        let elements = elements(starts.values[description.places()[like.name.as_str()]].len())?;
+        Ok(elements.iter().flat_map(Value::components).copied().collect::<Vec<_>>().to_value())
+    }
+}

@@ -1,0 +1,102 @@
+//! Systems of FMUs, as SSP 1.0 and 2.0 describe them.
+//!
+//! A [`System`] is flat. Nested systems are gone, each chain of connections is one, and all parameter bindings have
+//! been applied.
+
+mod bindings;
+mod flatten;
+mod source;
+mod structure;
+mod transform;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use spam_core::Value;
+
+use super::{Experiment, FmuError, FmuFile, Setting};
+
+/// FMUs, and what flows between them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct System {
+    /// Its name.
+    pub name: String,
+    /// The standard has only a start and a stop. The step is from the annotations of libcosim or OMSimulator.
+    pub experiment: Experiment,
+    /// In the order of the file.
+    pub components: Vec<Component>,
+    /// The inputs and outputs of the outermost system that are connected.
+    pub connectors: Vec<Connector>,
+    /// In the order of their ends.
+    pub connections: Vec<Connection>,
+    /// What the standard says to pass over, but may be a mistake.
+    pub warnings: Vec<String>,
+}
+
+/// One instance of an FMU.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Component {
+    /// With those of the systems around it, like `drive.motor`.
+    pub name: String,
+    /// It starts as the system's own path does, and may lead into that archive.
+    pub path: PathBuf,
+    /// What is there.
+    pub file: FmuFile,
+    /// In the variables' own units.
+    pub params: BTreeMap<String, Setting>,
+    /// Its own step in seconds, from libcosim's annotation.
+    pub step: Option<f64>,
+    /// The actuators of its output connectors. A `*` stands for the elements of an array.
+    pub outputs: Vec<String>,
+}
+
+/// A value that the outermost system takes or gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Connector {
+    /// Its name.
+    pub name: String,
+    /// Its first value, which shows its type.
+    pub value: Value,
+    /// Its unit.
+    pub unit: Option<String>,
+    /// Whether the system gives it.
+    pub is_output: bool,
+    /// False for an input with no value bound to it. What that is connected to keeps its own.
+    pub has_value: bool,
+}
+
+/// From where a value comes to where it ends up.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Connection {
+    /// The source.
+    pub from: End,
+    /// The destination.
+    pub to: End,
+    /// Whether the units of the two ends are to be converted, as a link does by default. If not, the map has all there is to do.
+    pub converts: bool,
+    /// A [formula](spam_core::Formula) of `x`.
+    pub map: Option<String>,
+}
+
+/// One end of a [`Connection`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// An actuator of the component at this index. A `*` stands for the elements of an array.
+    Component(usize, String),
+    /// The connector at this index.
+    Connector(usize),
+}
+
+impl System {
+    /// Reads an `.ssp` archive, the folder that one unpacks to, or an `.ssd` file. What is not supported is refused by name.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
+        let path = path.as_ref();
+        let is_description = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ssd"));
+        let description = if is_description { path.into() } else { path.join(source::DEFAULT) };
+        structure::Structure::read(&description)?.flatten()
+    }
+}

@@ -1,0 +1,192 @@
+//! What connections and mappings do to a value.
+
+use spam_core::{Conversion, Value};
+
+use super::source::allow;
+use crate::fmi::units::Unit;
+use crate::fmi::xml::{Element, Outcome};
+use crate::fmi::{FmuError, FmuVariable, Scalar, Setting};
+
+const LINEAR: &str = "LinearTransformation";
+const TABLES: [&str; 3] =
+    ["BooleanMappingTransformation", "IntegerMappingTransformation", "EnumerationMappingTransformation"];
+
+/// Of one connection or one entry of a mapping.
+#[derive(Clone, Default)]
+pub(super) struct Transform {
+    keeps_number: bool,
+    linear: Option<Affine>,
+    /// Sources and targets: flags, integers, or names of items.
+    table: Option<Vec<(String, String)>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Affine {
+    factor: f64,
+    offset: f64,
+}
+
+/// Several transforms in a row, with the conversions between them.
+pub(super) struct Route<'a> {
+    /// That of the value where the route ends so far.
+    pub(super) unit: Option<&'a Unit>,
+    affine: Affine,
+    tables: Vec<&'a [(String, String)]>,
+}
+
+impl Transform {
+    pub(super) fn read(holder: Element<'_>) -> Outcome<Self> {
+        allow(holder, &[[LINEAR].as_slice(), &TABLES].concat())?;
+        let linear = |it: Element<'_>| {
+            let affine =
+                Affine { factor: it.number("factor")?.unwrap_or(1.0), offset: it.number("offset")?.unwrap_or(0.0) };
+            affine.is_finite().then_some(affine).ok_or_else(|| it.fault("a factor and an offset must be finite"))
+        };
+        let entry = |it: Element<'_>| Ok((it.required("source")?.into(), it.required("target")?.into()));
+        let table =
+            TABLES.iter().find_map(|name| holder.child(name)).map(|it| it.named("MapEntry").map(entry).collect());
+        Ok(Self {
+            keeps_number: holder.flag("suppressUnitConversion")?,
+            linear: holder.child(LINEAR).map(linear).transpose()?,
+            table: table.transpose()?,
+        })
+    }
+}
+
+impl Affine {
+    const NONE: Self = Self { factor: 1.0, offset: 0.0 };
+
+    /// By the files' definitions, or failing those by the names.
+    fn between(from: &Unit, to: &Unit) -> Outcome<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            FmuError::new(format_args!("{} cannot be converted to {}: {cause}", from.name, to.name))
+        };
+        match from.base.zip(to.base) {
+            Some((from, to)) if from.powers != to.powers => Err(refuse(&"their dimensions differ")),
+            Some((from, to)) => {
+                Ok(Self { factor: from.factor / to.factor, offset: (from.offset - to.offset) / to.factor })
+            }
+            None if from.name == to.name => Ok(Self::NONE),
+            None => Conversion::between(&from.name, &to.name).map(|it| Self::of(&it)).map_err(|cause| refuse(&cause)),
+        }
+    }
+
+    fn of(conversion: &Conversion) -> Self {
+        // Over a wide span, the offset costs the factor no digits.
+        let (offset, span) = (conversion.convert(0.0), (1u64 << 60) as f64);
+        Self { factor: (conversion.convert(span) - offset) / span, offset }
+    }
+
+    fn then(self, next: Self) -> Self {
+        Self { factor: next.factor * self.factor, offset: next.apply(self.offset) }
+    }
+
+    fn apply(self, number: f64) -> f64 {
+        self.factor * number + self.offset
+    }
+
+    fn is_finite(self) -> bool {
+        self.factor.is_finite() && self.offset.is_finite()
+    }
+}
+
+impl<'a> Route<'a> {
+    pub(super) fn from(unit: Option<&'a Unit>) -> Self {
+        Self { unit, affine: Affine::NONE, tables: Vec::new() }
+    }
+
+    /// Leads on to a place that has this unit. One that has none takes that of the value.
+    pub(super) fn extend(&mut self, transform: &'a Transform, unit: Option<&'a Unit>) -> Outcome<()> {
+        let given = self.unit.filter(|_| !transform.keeps_number);
+        let conversion = given.zip(unit).map(|(from, to)| Affine::between(from, to)).transpose()?;
+        self.affine = conversion.into_iter().chain(transform.linear).fold(self.affine, Affine::then);
+        self.unit = unit.or(given);
+        self.tables.extend(transform.table.as_deref());
+        self.affine.is_finite().then_some(()).ok_or_else(|| FmuError::new("its factor or its offset is not finite"))
+    }
+
+    /// What becomes of a value's elements.
+    pub(super) fn carry(&self, texts: &[String]) -> Outcome<Vec<String>> {
+        let carry = |text: &String| match text.trim().parse() {
+            _ if self.affine == Affine::NONE => Ok(self.look_up(&[text]).unwrap_or(text).into()),
+            Ok(number) => Ok(Setting::digits(self.affine.apply(number))),
+            Err(_) => Err(FmuError::new(format_args!("`{text:.60}` is no real, so it has no linear transformation"))),
+        };
+        texts.iter().map(carry).collect()
+    }
+
+    /// Whether it does just what a link between these units does by itself.
+    pub(super) fn is_conversion(&self, from: Option<&str>, to: Option<&str>) -> bool {
+        let own = from.zip(to).filter(|(from, to)| from != to).map(|(from, to)| Conversion::between(from, to));
+        let is_close = |a: f64, b: f64| (a - b).abs() <= 1e-14 * a.abs();
+        own.map_or(Some(Affine::NONE), |own| own.ok().map(|it| Affine::of(&it)))
+            .is_some_and(|own| is_close(own.factor, self.affine.factor) && is_close(own.offset, self.affine.offset))
+    }
+
+    /// It as a formula of `x`, between values like those of these variables. None if it changes nothing.
+    pub(super) fn formula(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<Option<String>> {
+        let Affine { factor, offset } = self.affine;
+        match (from.scalar.is_real(), self.affine == Affine::NONE, self.tables.is_empty()) {
+            (_, true, true) => Ok(None),
+            (true, _, true) => {
+                let product = if factor == 1.0 { "x".into() } else { format!("{} * x", Setting::digits(factor)) };
+                let sign = if offset < 0.0 { '-' } else { '+' };
+                Ok(Some(if offset == 0.0 {
+                    product
+                } else {
+                    format!("{product} {sign} {}", Setting::digits(offset.abs()))
+                }))
+            }
+            (false, true, _) => self.choices(from, to).map(Some),
+            _ => Err(FmuError::new(format_args!("its transformation is not for the type {:?}", from.scalar))),
+        }
+    }
+
+    fn choices(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<String> {
+        let mut formula = String::from("x");
+        let mut seen = Vec::new();
+        // The standard has sources that cannot occur ignored.
+        for value in self.tables.iter().copied().flatten().filter_map(|(source, _)| from.element(source).ok()) {
+            let (number, item) = match value {
+                _ if seen.contains(&value) => continue,
+                Value::Integer(whole) => (whole.to_string(), from.items.iter().find(|item| item.1 == whole)),
+                Value::Flag(flag) => (flag.to_string(), None),
+                _ => {
+                    return Err(FmuError::new(format_args!(
+                        "its transformation is not for the type {:?}",
+                        from.scalar
+                    )));
+                }
+            };
+            let spellings: Vec<_> = [&number].into_iter().chain(item.map(|(name, _)| name)).collect();
+            if let Some(target) = self.look_up(&spellings) {
+                let target = to.element(target).map_err(FmuError::new)?;
+                let condition = match (from.scalar, number == "true") {
+                    (Scalar::Boolean, is_true) => if is_true { "x" } else { "!x" }.into(),
+                    _ => format!("x == {value}"),
+                };
+                formula = format!("if({condition}, {target}, {formula})");
+            }
+            seen.push(value);
+        }
+        Ok(formula)
+    }
+
+    /// What the tables make of a value that has these spellings, unless none of them has it.
+    fn look_up(&self, spellings: &[&String]) -> Option<&'a str> {
+        let meaning = |text: &str| match text.trim() {
+            "true" => Ok(1),
+            "false" => Ok(0),
+            text => text.parse::<i128>().map_err(|_| text.to_string()),
+        };
+        self.tables.iter().fold(None, |found: Option<&'a str>, table| {
+            let is_it = |source: &str| {
+                found.map_or_else(
+                    || spellings.iter().any(|it| meaning(it) == meaning(source)),
+                    |it| meaning(it) == meaning(source),
+                )
+            };
+            table.iter().find(|(source, _)| is_it(source)).map(|(_, target)| target.as_str()).or(found)
+        })
+    }
+}

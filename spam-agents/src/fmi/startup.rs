@@ -1,0 +1,133 @@
+//! From an agent's settings to an FMU that is in its initialisation mode.
+
+use std::collections::BTreeMap;
+
+use spam_core::{AgentError, Period, Start, Time};
+
+use super::batches::{Outbox, Reading};
+use super::courses::Courses;
+use super::inputs::Inputs;
+use super::log::{Listener, Log};
+use super::native::{Instance, Request};
+use super::parameters::Starts;
+use super::session::{Phase, Session, Uses};
+use super::terminals::Terminals;
+use super::xml::Outcome;
+use super::{Capabilities, Causality, FmuFile, FmuVariable, Logging, Setting, Variability};
+
+/// As [`Fmu`](super::Fmu) describes them.
+pub(super) struct Settings {
+    pub(super) file: FmuFile,
+    pub(super) params: BTreeMap<String, Setting>,
+    pub(super) step: Option<Period>,
+    pub(super) stop: Option<Time>,
+    pub(super) tolerance: Option<f64>,
+    pub(super) feedthrough: bool,
+    pub(super) logging: Logging,
+    pub(super) listener: Option<Listener>,
+}
+
+/// What follows from the settings with no code loaded.
+pub(super) struct Layout {
+    starts: Starts,
+    pub(super) terminals: Terminals,
+}
+
+impl Settings {
+    /// Whether all its steps are of one size.
+    pub(super) fn has_grid(&self) -> bool {
+        self.step.is_some() || !self.file.description().capabilities.variable_step
+    }
+
+    pub(super) fn lay_out(&self) -> Result<Layout, Vec<AgentError>> {
+        let starts = Starts::new(self.file.description(), &self.params)?;
+        Ok(Layout { terminals: Terminals::new(self.file.description(), &starts.values), starts })
+    }
+
+    /// The session takes over the layout's terminals, unless this fails.
+    pub(super) fn start(
+        &self,
+        Layout { starts, terminals }: &mut Layout,
+        start: &Start<'_>,
+    ) -> Result<Session, AgentError> {
+        let description = self.file.description();
+        let is_used = |&index: &usize| terminals.all[index].actuators(description).any(|name| start.is_used(&name));
+        let used: Vec<_> = (0..terminals.all.len()).filter(is_used).collect();
+        let courses = Courses::new(description, terminals, &used, self.has_grid());
+        let (instance, can) = self.instantiate(start.name(), courses.intermediate(terminals))?;
+        self.initialise(&instance, starts, start.time())?;
+
+        let mut terminals = std::mem::take(terminals);
+        let (mut inputs, uses) = (Inputs::new(&terminals), self.uses(&mut terminals, &used));
+        let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();
+        written.into_iter().for_each(|index| inputs.forget(&mut terminals, index));
+        let is_plain = courses.are_none() && !can.event_mode && !can.early_return;
+        Ok(Session { instance, can, phase: Phase::default(), terminals, inputs, courses, uses, is_plain })
+    }
+
+    /// Also gives the capabilities that are made use of.
+    fn instantiate(&self, name: &str, intermediate: Vec<u32>) -> Result<(Instance, Capabilities), AgentError> {
+        let (library, description) =
+            (self.file.load().map_err(|it| AgentError::parameter("file", it))?, self.file.description());
+        let attempt = |event_mode| {
+            let mut can = Capabilities { event_mode, ..description.capabilities };
+            // The step after an early return has a size of its own.
+            can.early_return = can.variable_step && (can.early_return || event_mode);
+            let request = Request { description, can, logging: self.logging, intermediate: intermediate.clone() };
+            let log = Log::new(name, self.file.clone(), self.listener.clone());
+            Instance::new(library.clone(), log, request).map(|instance| (instance, can))
+        };
+        // Some FMUs declare an event mode and then refuse it.
+        let has_event_mode = description.capabilities.event_mode;
+        Ok(attempt(has_event_mode).or_else(|cause| if has_event_mode { attempt(false) } else { Err(cause) })?)
+    }
+
+    /// Sets what the user has given, each in the mode that the standards have for it.
+    fn initialise(&self, instance: &Instance, starts: &Starts, time: Time) -> Outcome<()> {
+        let (description, mut outbox) = (self.file.description(), Outbox::default());
+        let mut set = |places: &[usize]| {
+            for (&place, it) in places.iter().map(|place| (place, &description.variables[*place])) {
+                outbox.add(
+                    &it.name,
+                    (it.scalar.carrier(description.standard), it.reference),
+                    starts.values[place].iter(),
+                )?;
+            }
+            outbox.send(instance)
+        };
+        let is = |causality| move |&place: &usize| description.variables[place].causality == causality;
+        let (sizes, rest): (Vec<_>, Vec<_>) =
+            starts.given.iter().copied().partition(is(Causality::StructuralParameter));
+        let (inputs, parameters): (Vec<_>, Vec<_>) = rest.into_iter().partition(is(Causality::Input));
+        if !sizes.is_empty() {
+            // Each may change how many values the next call expects.
+            instance.configure(|| sizes.chunks(1).try_for_each(&mut set))?;
+        }
+        set(&parameters)?;
+        instance.enter_initialisation(time.as_secs_f64(), self.stop.map(Time::as_secs_f64), self.tolerance)?;
+        set(&inputs)
+    }
+
+    /// Sorts the terminals that are `used`, and notes which inputs are followed.
+    fn uses(&self, terminals: &mut Terminals, used: &[usize]) -> Uses {
+        let variables = &self.file.description().variables;
+        let used: Vec<_> = used
+            .iter()
+            .map(|&index| (index, terminals.all[index].is_input, &variables[terminals.all[index].place]))
+            .collect();
+        let outputs = used.iter().filter(|(_, is_input, _)| !is_input);
+        for input in outputs.clone().flat_map(|(.., output)| terminals.followed(output)).collect::<Vec<_>>() {
+            terminals.all[input].is_followed = self.feedthrough;
+        }
+        let reading = |fits: fn(&FmuVariable) -> bool| {
+            Reading::of(terminals, outputs.clone().filter(|it| fits(it.2)).map(|it| it.0))
+        };
+        Uses {
+            inputs: used.iter().filter(|it| it.2.causality == Causality::Input).map(|it| it.0).collect(),
+            outputs: outputs.clone().map(|it| it.0).collect(),
+            initial: reading(|it| matches!(it.causality, Causality::Output | Causality::CalculatedParameter)),
+            changing: reading(|it| !matches!(it.variability, Variability::Constant | Variability::Fixed)),
+            following: reading(|it| !it.follows.is_empty()),
+        }
+    }
+}

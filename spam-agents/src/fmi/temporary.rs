@@ -1,0 +1,77 @@
+//! The folders that FMUs are unpacked to.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use tempfile::TempDir;
+
+const PREFIX: &str = "spam-fmu-";
+
+/// A folder's process holds a lock on this file. It gets this name only once that is so.
+const LOCK: &str = "lock";
+
+static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A folder that is removed when this is dropped, or by a later process if an FMU has crashed this one.
+pub(super) struct Temporary {
+    _lock: File,
+    outer: TempDir,
+}
+
+impl Temporary {
+    pub(super) fn new() -> io::Result<Self> {
+        static SWEPT: Once = Once::new();
+        SWEPT.call_once(remove_orphans);
+        let outer = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
+        let new = outer.path().join("new");
+        let lock = File::create(&new)?;
+        // Where there are no locks, the folder is never taken for an orphan.
+        lock.lock().and_then(|()| fs::rename(new, outer.path().join(LOCK))).ok();
+        in_use().push(outer.path().into());
+        let this = Self { _lock: lock, outer };
+        fs::create_dir(this.path()).map(|()| this)
+    }
+
+    /// It is empty at first.
+    pub(super) fn path(&self) -> PathBuf {
+        self.outer.path().join("fmu")
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        in_use().retain(|path| path != self.outer.path());
+    }
+}
+
+/// Removes the folders that FMUs have been unpacked to. This is for a process that is about to exit while they are in use.
+pub fn remove_temporary_folders() {
+    in_use().drain(..).for_each(|path| _ = fs::remove_dir_all(path));
+}
+
+fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
+    IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn remove_orphans() {
+    let is_orphan = |folder: &Path| File::open(folder.join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok());
+    for entry in std::env::temp_dir().read_dir().into_iter().flatten().flatten() {
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        if is_folder && entry.file_name().to_string_lossy().starts_with(PREFIX) && is_orphan(&entry.path()) {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+}
+
+/// Copies what is in one folder to another.
+pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        if entry.file_type()?.is_dir() { copy(&from, &to)? } else { _ = fs::copy(from, to)? }
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Other tools' files as the text of a scene: an FMU with its default experiment, or an SSP system.
+//!
+//! Running such a file runs that text, so `spam import` shows all that there is to it.
+
+mod fmu;
+mod system;
+
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+
+use spam_agents::fmi::Experiment;
+use spam_core::is_name;
+
+use crate::report::Report;
+use crate::scene::format::{FIELDS, VERSION};
+
+/// With no step given, a run has this many.
+const STEPS: f64 = 500.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Foreign {
+    Fmu,
+    System,
+}
+
+pub(crate) struct Imported {
+    pub(crate) text: String,
+    pub(crate) warnings: Vec<String>,
+    /// For an FMU, the name of its agent.
+    pub(crate) sole: Option<String>,
+}
+
+/// A scene in the making. Each entry is RON with no comma after it.
+struct Draft<'a> {
+    /// The folder that paths are written relative to. With none they are absolute.
+    folder: Option<&'a Path>,
+    names: HashSet<String>,
+    agents: Vec<String>,
+    links: Vec<String>,
+    record: Vec<String>,
+}
+
+impl Foreign {
+    /// By its ending, or for a folder by what is in it.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
+            _ if path.join("modelDescription.xml").is_file() => Some(Self::Fmu),
+            _ if path.join("SystemStructure.ssd").is_file() => Some(Self::System),
+            Some("fmu") => Some(Self::Fmu),
+            Some("ssp" | "ssd") => Some(Self::System),
+            _ => None,
+        }
+    }
+
+    /// Like [`of`](Self::of), and refuses an `input` table for anything but an FMU.
+    pub(crate) fn taking(path: &Path, input: Option<&Path>) -> Result<Option<Self>, Report> {
+        match Self::of(path) {
+            foreign if input.is_none() || foreign == Some(Self::Fmu) => Ok(foreign),
+            _ => Err(Report::plain("--input is only for an FMU", Some("a scene reads a file with a `Table`".into()))),
+        }
+    }
+
+    /// The scene is to be kept in `folder`, if anywhere. Only an FMU takes an `input` table.
+    pub(crate) fn import(self, path: &Path, input: Option<&Path>, folder: Option<&Path>) -> Result<Imported, Report> {
+        let (agents, links, record) = Default::default();
+        let draft = Draft { folder, names: FIELDS.map(String::from).into(), agents, links, record };
+        match self {
+            Self::Fmu => fmu::import(draft, path, input),
+            Self::System => system::import(draft, path),
+        }
+    }
+}
+
+impl Draft<'_> {
+    /// A name that no other part has, as close to `wanted` as a scene allows.
+    fn name(&mut self, wanted: &str) -> String {
+        let allowed =
+            |letter: char| if letter != '/' && is_name(letter.encode_utf8(&mut [0; 4])) { letter } else { '-' };
+        let stem: String = if wanted.is_empty() { "unnamed".into() } else { wanted.chars().map(allowed).collect() };
+        let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        candidates.find(|name| self.names.insert(name.clone())).expect("the numbers do not end")
+    }
+
+    /// In quotes.
+    fn path(&self, path: &Path) -> String {
+        let (path, folder) = (whole(path), self.folder.map(whole));
+        let shared =
+            folder.iter().flat_map(|it| it.components().zip(path.components())).take_while(|(a, b)| a == b).count();
+        let ups = folder.iter().flat_map(|folder| folder.components().skip(shared)).map(|_| Component::ParentDir);
+        let relative: PathBuf = ups.chain(path.components().skip(shared)).collect();
+        let written = if shared == 0 { path } else { relative };
+        format!("{:?}", written.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+
+    fn finish(self, origin: &Path, experiment: Experiment) -> String {
+        let start = experiment.start.unwrap_or(0.0);
+        let stop = experiment.stop.unwrap_or(start + 1.0);
+        // Rounded, so that it is the decimal number that it looks like.
+        let usual = format!("{:.11e}", (stop - start) / STEPS).parse().ok().filter(|step: &f64| *step > 0.0);
+        let step = experiment.step.or(usual).unwrap_or(1.0);
+        let block = |entries: &[String]| entries.iter().map(|entry| format!("        {entry},\n")).collect::<String>();
+        let [agents, links, record] = [&self.agents, &self.links, &self.record].map(|entries| block(entries));
+        let links = if links.is_empty() { links } else { format!("    links: [\n{links}    ],\n") };
+        format!(
+            "// From {:?}.\nScene(\n    format: {VERSION},\n    clock: (start: {start:?}, stop: {stop:?}, step: {step:?}),\n    \
+             agents: {{\n{agents}    }},\n{links}    record: [\n{record}    ],\n)\n",
+            origin.file_name().unwrap_or_default().to_string_lossy(),
+        )
+    }
+}
+
+/// From the root, with links followed as far as the file system has the path.
+fn whole(path: &Path) -> PathBuf {
+    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or(path.into());
+    let known = path.ancestors().find_map(|outer| Some((outer.canonicalize().ok()?, path.strip_prefix(outer).ok()?)));
+    known.map_or(path.clone(), |(outer, rest)| outer.components().chain(rest.components()).collect())
+}

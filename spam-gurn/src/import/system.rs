@@ -1,0 +1,58 @@
+//! An SSP system.
+
+use std::path::Path;
+
+use spam_agents::fmi::Causality;
+use spam_agents::fmi::ssp::{Component, Connection, Connector, End, System};
+
+use super::{Draft, Imported};
+use crate::report::Report;
+
+pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Report> {
+    let System { mut experiment, components, connectors, connections, warnings, .. } =
+        System::open(path).map_err(|cause| Report::plain(cause, None))?;
+    let component_names: Vec<_> = components.iter().map(|component| draft.name(&component.name)).collect();
+    let connector_names: Vec<_> = connectors.iter().map(|connector| draft.name(&connector.name)).collect();
+    let actuator = |end: &End| match end {
+        End::Component(index, name) => format!("{:?}", format!("{}.{name}", component_names[*index])),
+        End::Connector(index) => format!("{:?}", format!("{}.value", connector_names[*index])),
+    };
+    // An input with no value must leave the FMUs their own, so it is there only to be switched on.
+    let remark = |has_value: bool| if has_value { "" } else { "// " };
+
+    for (name, component) in component_names.iter().zip(&components) {
+        draft.agents.push(format!("{name:?}: {}", agent(&draft, component)));
+    }
+    for (index, Connector { value, unit, is_output, has_value, .. }) in connectors.iter().enumerate() {
+        let unit = unit.as_ref().map(|unit| format!(", unit: {unit:?}")).unwrap_or_default();
+        draft.agents.push(format!(
+            "{}{:?}: Variable(value: {value}{unit})",
+            remark(*has_value),
+            connector_names[index]
+        ));
+        draft.record.extend(is_output.then(|| actuator(&End::Connector(index))));
+    }
+    for Connection { from, to, converts, map, .. } in &connections {
+        let remark = remark(!matches!(*from, End::Connector(index) if !connectors[index].has_value));
+        let convert = if *converts { "" } else { ", convert: false" };
+        let map = map.as_ref().map(|map| format!(", map: {map:?}")).unwrap_or_default();
+        draft.links.push(format!("{remark}(from: {}, to: {}{convert}{map})", actuator(from), actuator(to)));
+    }
+    let lists_outputs = components.iter().any(|component| !component.outputs.is_empty());
+    for (index, Component { outputs, file, .. }) in components.iter().enumerate() {
+        let all = file.description().variables.iter().filter(|it| it.causality == Causality::Output && !lists_outputs);
+        let outputs = outputs.iter().cloned().chain(all.map(|output| output.pattern(&output.name)));
+        draft.record.extend(outputs.map(|output| actuator(&End::Component(index, output))));
+    }
+    let steps =
+        components.iter().filter_map(|component| component.step.or(component.file.description().experiment.step));
+    experiment.step = experiment.step.or(steps.reduce(f64::min));
+    Ok(Imported { text: draft.finish(path, experiment), warnings, sole: None })
+}
+
+fn agent(draft: &Draft<'_>, Component { path, params, step, .. }: &Component) -> String {
+    let step = step.map(|step| format!(", step: {step:?}")).unwrap_or_default();
+    let params: String = params.iter().map(|(name, value)| format!("            {name:?}: {value},\n")).collect();
+    let params = if params.is_empty() { params } else { format!(", params: {{\n{params}        }}") };
+    format!("Fmu(file: {}{step}{params})", draft.path(path))
+}
