@@ -189,6 +189,7 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
             "DeadReckoning",
             "Discrete",
             "DoublePendulum",
+            "Fmu",
             "Keyframes",
             "Meld",
             "Ode",

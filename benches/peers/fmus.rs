@@ -134,7 +134,7 @@ impl Chain {
     /// It has no agent that gives the time. So the first input is set once in each round, which costs it less.
     fn libcosim(&self) -> Outcome<Contender> {
         const WHERE: &str = "import libcosimpy; print(libcosimpy.__path__[0], end='')";
-        const ERRORS_ONLY: c_int = 4;
+        const FATAL_ONLY: c_int = 5;
         let package = String::from_utf8(std::process::Command::new("python3").args(["-c", WHERE]).output()?.stdout)?;
         let (path, [input, output]) = (CString::new(self.path.to_string_lossy().as_bytes())?, self.references()?);
         // SAFETY: the signatures are those of its header, and nothing is ever freed.
@@ -154,7 +154,7 @@ impl Chain {
             function!(code, cosim_last_value_observer_create() -> Pointer);
             function!(code, cosim_execution_add_observer(Pointer, Pointer) -> c_int);
             function!(code, cosim_observer_slave_get_real(Pointer, c_int, *const u32, usize, *mut f64) -> c_int);
-            cosim_log_set_output_level(ERRORS_ONLY);
+            cosim_log_set_output_level(FATAL_ONLY);
             let make = || -> Outcome<_> {
                 let (execution, hand) =
                     (cosim_execution_create(0, 1_000_000_000 / i64::from(RATE)), cosim_override_manipulator_create());

@@ -86,7 +86,15 @@ pub(crate) fn sound(value: Value, ty: &Type) -> Result<Value, AgentError> {
 }
 
 /// [`sound`], for a value that stays where it is.
+#[inline]
 pub(crate) fn check(value: &Value, ty: &Type) -> Result<(), AgentError> {
+    match (value, ty) {
+        (Value::Real(real), Type::Real) if real.is_finite() => Ok(()),
+        _ => check_any(value, ty),
+    }
+}
+
+fn check_any(value: &Value, ty: &Type) -> Result<(), AgentError> {
     if !value.is(ty) {
         Err(AgentError::new(format_args!("its value is of type {}, not {ty}", value.ty())))
     } else if !value.is_finite() {

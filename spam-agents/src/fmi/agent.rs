@@ -30,7 +30,7 @@ pub struct Fmu {
     settings: Settings,
     /// From when it is declared until it starts.
     layout: OnceLock<Result<Layout, Vec<AgentError>>>,
-    session: Option<Box<Session>>,
+    session: Option<Session>,
     /// The terminals by their actuators' names, once one has been asked for.
     names: HashMap<String, usize>,
 }
@@ -89,23 +89,23 @@ impl Fmu {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn terminals(&mut self) -> &mut Terminals {
-        match (&mut self.session, self.layout.get_mut()) {
-            (Some(session), _) => &mut session.terminals,
-            (_, Some(Ok(layout))) => &mut layout.terminals,
-            _ => unreachable!("actuators are declared from the layout, which only a session takes over"),
+        if let Some(session) = &mut self.session {
+            return &mut session.terminals;
         }
+        let Some(Ok(layout)) = self.layout.get_mut() else { unreachable!("actuators are declared from the layout") };
+        &mut layout.terminals
     }
 
-    #[inline]
+    #[inline(always)]
     fn session(&mut self) -> Result<&mut Session, AgentError> {
-        self.session.as_deref_mut().ok_or_else(|| AgentError::new("it has not started"))
+        self.session.as_mut().ok_or_else(|| AgentError::new("it has not started"))
     }
 
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
         if let Some(Ok(layout)) = self.layout.get_mut() {
-            self.session = Some(Box::new(self.settings.start(layout, start)?));
+            self.session = Some(self.settings.start(layout, start)?);
             self.layout.take();
         }
         Ok(())

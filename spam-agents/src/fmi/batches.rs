@@ -1,111 +1,109 @@
 //! Values on their way between ports and the FMU, sorted by type.
 
+use smallvec::SmallVec;
 use spam_core::Value;
 
+use super::Scalar;
 use super::literal::{hex, unhex};
 use super::native::{Batch, Instance};
 use super::terminals::Terminals;
 use super::xml::Outcome;
-use super::{FmuError, Scalar};
 
-/// Values to set. It is empty again once they are sent, and keeps its memory.
+/// Terminals that are read together, again and again. Each batch has the pins that its elements go to.
 #[derive(Default)]
-pub(super) struct Outbox(Vec<Batch>);
+pub(super) struct Reading(SmallVec<[(Batch, SmallVec<[usize; 2]>); 1]>);
 
-/// Terminals that are read together, again and again.
-#[derive(Default)]
-pub(super) struct Reading(Vec<(Batch, Vec<usize>)>);
-
-impl Outbox {
-    /// Adds a variable, whose elements are those of the `values`.
-    #[inline]
-    pub(super) fn add<'a>(
-        &mut self,
-        name: &str,
-        (scalar, reference): (Scalar, u32),
-        values: impl Iterator<Item = &'a Value>,
-    ) -> Outcome<()> {
-        let place = self.0.iter().position(|batch| batch.scalar == scalar).unwrap_or_else(|| {
-            self.0.push(Batch::new(scalar));
-            self.0.len() - 1
-        });
-        let batch = &mut self.0[place];
-        batch.references.push(reference);
-        for value in values {
-            if let Err(cause) = push(batch, value) {
-                self.0.clear();
-                return Err(FmuError::new(format_args!("`{name}`: {cause}")));
+impl Batch {
+    /// Makes room for a variable whose elements are like these.
+    pub(super) fn add(&mut self, reference: u32, like: &[Value]) {
+        self.references.push(reference);
+        for value in like {
+            match value {
+                Value::Flag(_) | Value::Integer(_) => self.wholes.push(0),
+                Value::Text(_) => self.bytes.push(Vec::new()),
+                reals => self.reals.extend_from_slice(reals.components()),
             }
         }
-        Ok(())
     }
 
-    #[inline]
-    pub(super) fn send(&mut self, instance: &Instance) -> Outcome<()> {
-        let mut outcome = Ok(());
-        for batch in self.0.iter_mut().filter(|batch| !batch.references.is_empty()) {
-            outcome = outcome.and_then(|()| instance.set(batch));
-            batch.clear();
-        }
-        outcome
+    /// Adds a variable with these elements.
+    pub(super) fn push(&mut self, reference: u32, values: &[Value]) -> Result<(), String> {
+        let first = self.reals.len() + self.wholes.len() + self.bytes.len();
+        self.add(reference, values);
+        values.iter().try_fold(first, |place, value| Ok(place + fill(self, place, value)?)).map(drop)
     }
 }
 
-#[inline]
-fn push(batch: &mut Batch, value: &Value) -> Result<(), String> {
+/// Puts a value at a place among a batch's elements, and says how many it takes.
+#[inline(always)]
+pub(super) fn fill(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
+    let Value::Real(real) = value else { return fill_other(batch, place, value) };
+    batch.reals[place] = *real;
+    Ok(1)
+}
+
+#[inline(never)]
+fn fill_other(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
     match (value, batch.scalar) {
-        (&Value::Real(real), _) => batch.reals.push(real),
-        (&Value::Flag(flag), _) => batch.wholes.push(flag.into()),
+        (&Value::Flag(flag), _) => batch.wholes[place] = flag.into(),
         (&Value::Integer(whole), scalar) => match scalar.bounds().filter(|_| scalar != Scalar::UInt64) {
             Some((least, greatest)) if !(least..=greatest).contains(&whole.into()) => {
                 return Err(format!("{whole} is no {scalar:?}, which runs from {least} to {greatest}"));
             }
-            _ => batch.wholes.push(whole),
+            _ => batch.wholes[place] = whole,
         },
-        (Value::Text(digits), Scalar::Binary) => batch.bytes.push(unhex(digits)?),
-        (Value::Text(text), _) => batch.bytes.push(text.as_bytes().into()),
-        (reals, _) => batch.reals.extend(reals.components()),
+        (Value::Text(digits), Scalar::Binary) => batch.bytes[place] = unhex(digits)?,
+        (Value::Text(text), _) if text.contains('\0') => return Err("a text for an FMU can have no zero byte".into()),
+        (Value::Text(text), _) => text.as_bytes().clone_into(&mut batch.bytes[place]),
+        (reals, _) => batch.reals[place..][..reals.components().len()].copy_from_slice(reals.components()),
     }
-    Ok(())
+    Ok(value.components().len().max(1))
 }
 
 impl Reading {
     pub(super) fn of(terminals: &Terminals, chosen: impl IntoIterator<Item = usize>) -> Self {
-        let mut batches: Vec<(Batch, Vec<usize>)> = Vec::new();
+        let Self(mut batches) = Self::default();
         for terminal in chosen.into_iter().map(|index| &terminals.all[index]) {
             let place = batches.iter().position(|(batch, _)| batch.scalar == terminal.carrier).unwrap_or(batches.len());
-            batches.extend((place == batches.len()).then(|| (Batch::new(terminal.carrier), Vec::new())));
-            let (batch, ports) = &mut batches[place];
-            batch.references.push(terminal.reference);
-            ports.extend(terminal.ports.clone());
-            for port in &terminals.ports[terminal.ports.clone()] {
-                match &port.value {
-                    Value::Flag(_) | Value::Integer(_) => batch.wholes.push(0),
-                    Value::Text(_) => batch.bytes.push(Vec::new()),
-                    reals => batch.reals.extend(reals.components()),
-                }
-            }
+            batches.extend((place == batches.len()).then(|| (Batch::new(terminal.carrier), SmallVec::new())));
+            let (batch, pins) = &mut batches[place];
+            batch.add(terminal.reference, &terminal.declared);
+            pins.extend(terminal.pins.clone());
         }
         Self(batches)
     }
 
     /// Brings their ports up to date.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, instance: &Instance, terminals: &mut Terminals) -> Outcome<()> {
-        for (batch, ports) in &mut self.0 {
+        for (batch, pins) in &mut self.0 {
             instance.get(batch)?;
-            let mut reals = batch.reals.iter();
-            for (index, &port) in ports.iter().enumerate() {
-                match &mut terminals.ports[port].value {
-                    Value::Flag(flag) => *flag = batch.wholes[index] != 0,
-                    Value::Integer(whole) => *whole = batch.wholes[index],
-                    Value::Text(text) if batch.scalar == Scalar::Binary => *text = hex(&batch.bytes[index]).into(),
-                    Value::Text(text) if text.as_bytes() == batch.bytes[index] => {}
-                    Value::Text(text) => *text = String::from_utf8_lossy(&batch.bytes[index]).into(),
-                    value => value.components_mut().iter_mut().zip(&mut reals).for_each(|(old, new)| *old = *new),
-                }
+            let mut place = 0;
+            for &pin in &*pins {
+                place += match &mut terminals.pins[pin].port.value {
+                    Value::Real(real) => {
+                        *real = batch.reals[place];
+                        1
+                    }
+                    other => take_other(batch, place, other),
+                };
             }
         }
         Ok(())
     }
+}
+
+/// The opposite of [`fill_other`].
+#[inline(never)]
+fn take_other(batch: &Batch, place: usize, value: &mut Value) -> usize {
+    let count = value.components().len();
+    match value {
+        Value::Flag(flag) => *flag = batch.wholes[place] != 0,
+        Value::Integer(whole) => *whole = batch.wholes[place],
+        Value::Text(text) if batch.scalar == Scalar::Binary => *text = hex(&batch.bytes[place]).into(),
+        Value::Text(text) if text.as_bytes() == batch.bytes[place] => {}
+        Value::Text(text) => *text = String::from_utf8_lossy(&batch.bytes[place]).into(),
+        reals => reals.components_mut().copy_from_slice(&batch.reals[place..][..count]),
+    }
+    count.max(1)
 }

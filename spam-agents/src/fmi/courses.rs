@@ -2,7 +2,7 @@
 
 use spam_core::{AgentError, Interval, Mark, Step, Time, Value};
 
-use super::batches::{Outbox, Reading};
+use super::batches::Reading;
 use super::native::{Batch, Instance, Stepped, Visit};
 use super::terminals::Terminals;
 use super::{Description, Scalar};
@@ -21,7 +21,8 @@ pub(super) struct Courses {
     /// Where this step has been visited, from its start on.
     times: Vec<Time>,
     // Kept so that a step allocates nothing.
-    outbox: Outbox,
+    /// By whether they are `Float64`: the inputs of a visit.
+    visit: [Batch; 2],
     batch: Batch,
     orders: Vec<i32>,
 }
@@ -37,6 +38,13 @@ struct Output {
 }
 
 impl Description {
+    /// Whether a step can be more than one call: it may have courses, events or an early return.
+    pub(super) fn takes_parts(&self) -> bool {
+        let can = self.capabilities;
+        let is_visited = can.intermediate_update && self.variables.iter().any(|variable| variable.is_intermediate);
+        is_visited || can.input_derivatives || can.output_derivatives > 0 || can.event_mode || can.early_return
+    }
+
     /// Whether any input can follow a course, and any output gives one that shows how it bends.
     pub(super) fn has_courses(&self) -> bool {
         let can = self.capabilities;
@@ -68,7 +76,7 @@ impl Courses {
             visited: Reading::of(terminals, outputs.iter().copied().filter(|&index| is_visited(index))),
             outputs: outputs.iter().map(output).collect(),
             times: Vec::new(),
-            outbox: Outbox::default(),
+            visit: [Scalar::Float32, Scalar::Float64].map(Batch::new),
             batch: Batch::new(Scalar::Float64),
             orders: Vec::new(),
         }
@@ -116,11 +124,17 @@ impl Courses {
                 self.visited.take(instance, terminals)?;
                 self.sample(terminals, time);
             }
+            self.visit.iter_mut().for_each(Batch::clear);
             for &index in self.inputs.iter().filter(|_| wants_inputs) {
                 let (terminal, value) = (&terminals.all[index], step.read(terminals.port(index), time)?);
-                self.outbox.add(&terminal.name, (terminal.carrier, terminal.reference), [&value].into_iter())?;
+                let batch = &mut self.visit[usize::from(terminal.carrier == Scalar::Float64)];
+                batch.push(terminal.reference, &[value]).map_err(|cause| terminal.fault(cause))?;
             }
-            Ok(self.outbox.send(instance)?)
+            Ok(self
+                .visit
+                .iter_mut()
+                .filter(|it| !it.references.is_empty())
+                .try_for_each(|batch| instance.set(batch))?)
         })
     }
 
@@ -141,7 +155,7 @@ impl Courses {
         for output in self.outputs.iter().filter(|output| is_read(step, output)) {
             self.orders.extend(1..=order(output) as i32);
             self.batch.references.resize(self.orders.len(), terminals.all[output.terminal].reference);
-            self.batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()));
+            self.batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()).copied());
         }
         if !self.orders.is_empty() {
             instance.get_derivatives(&self.batch.references, &self.orders, &mut self.batch.reals)?;
@@ -163,8 +177,8 @@ impl Courses {
                 let piece = Interval::new(self.times[index], end);
                 step.trace(port, piece, |fraction| curve(from, to, derivatives, piece.seconds(), fraction))?;
                 if end < step.end() {
- step.mark(port, end, Mark::Corner)?;
-}
+                    step.mark(port, end, Mark::Corner)?;
+                }
             }
         }
         Ok(())

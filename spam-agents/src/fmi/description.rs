@@ -162,6 +162,7 @@ fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>>
         stated[context.place(output, attribute, output.required(attribute)?)?] = knowns;
     }
     for (variable, knowns) in variables.iter_mut().zip(stated).filter(|(it, _)| it.causality == Causality::Output) {
+        variable.states_dependencies = knowns.is_some();
         variable.follows = knowns.unwrap_or_else(|| inputs.clone());
         variable.follows.retain(|known| inputs.binary_search(known).is_ok());
     }

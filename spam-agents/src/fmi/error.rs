@@ -4,25 +4,29 @@ use std::fmt;
 
 /// A cause, with its file and line if it lies in a description.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FmuError {
+pub struct FmuError(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
     cause: String,
     /// Until the file is known.
     line: Option<u32>,
 }
 
 impl FmuError {
+    #[cold]
     pub(super) fn new(cause: impl fmt::Display) -> Self {
-        Self { cause: cause.to_string(), line: None }
+        Self(Box::new(Details { cause: cause.to_string(), line: None }))
     }
 
     pub(super) fn at(line: u32, cause: impl fmt::Display) -> Self {
-        Self { line: Some(line), ..Self::new(cause) }
+        Self(Box::new(Details { cause: cause.to_string(), line: Some(line) }))
     }
 
     /// Names the file that its line is in.
     pub(super) fn within(self, file: impl fmt::Display) -> Self {
-        match self.line {
-            Some(line) => Self::new(format_args!("{file}:{line}: {}", self.cause)),
+        match self.0.line {
+            Some(line) => Self::new(format_args!("{file}:{line}: {}", self.0.cause)),
             None => self,
         }
     }
@@ -30,7 +34,7 @@ impl FmuError {
 
 impl fmt::Display for FmuError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
+        f.write_str(&self.0.cause)
     }
 }
 

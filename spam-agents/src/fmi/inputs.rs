@@ -1,23 +1,39 @@
-//! Which inputs the FMU has yet to be told of.
+//! Keeping the FMU told of its inputs.
+//!
+//! Those that a link writes are watched from the start, and any other from when it first changes. The rest cost nothing.
 
-use std::collections::BTreeMap;
-
+use smallvec::SmallVec;
 use spam_core::Value;
 
-use super::batches::Outbox;
-use super::native::Instance;
-use super::terminals::Terminals;
+use super::batches::fill;
+use super::native::{Batch, Instance};
+use super::terminals::{Terminal, Terminals, are_equal};
 use super::xml::Outcome;
 use super::{FmuError, Variability};
 
+#[derive(Default)]
 pub(super) struct Inputs {
-    /// By port: what the FMU is known to have.
-    pub(super) sent: Vec<Option<Value>>,
-    /// By terminal: whether that has ever been other than its declared value.
-    has_changed: Vec<bool>,
-    /// By port, for those that have: that value.
-    pub(super) declared: BTreeMap<usize, Value>,
-    outbox: Outbox,
+    groups: SmallVec<[Group; 1]>,
+    /// As they were last found, unless they have been sent since.
+    pub(super) pending: Changes,
+}
+
+/// Inputs of one type that can change at the same times. If one has changed, all are set in one call.
+struct Group {
+    batch: Batch,
+    variability: Variability,
+    members: SmallVec<[Member; 1]>,
+    /// Whether an output that is used follows one of them at once.
+    is_followed: bool,
+    is_due: bool,
+}
+
+/// One pin.
+pub(super) struct Member {
+    pub(super) pin: usize,
+    /// What the FMU is known to have.
+    pub(super) sent: Option<Value>,
+    pub(super) declared: Value,
 }
 
 /// What there is to send.
@@ -30,70 +46,109 @@ pub(super) struct Changes {
 }
 
 impl Inputs {
-    /// For terminals that still have their declared values.
-    pub(super) fn new(terminals: &Terminals) -> Self {
-        let sent = terminals.ports.iter().map(|port| Some(port.value.clone())).collect();
-        Self {
-            sent,
-            has_changed: vec![false; terminals.all.len()],
-            declared: BTreeMap::new(),
-            outbox: Outbox::default(),
-        }
-    }
-
-    /// Leaves only those touched that have changed.
-    #[inline]
+    /// Finds which groups are due.
+    #[inline(always)]
     pub(super) fn changes(&mut self, terminals: &mut Terminals) -> Changes {
-        let (Terminals { all, ports, touched }, mut changes) = (terminals, Changes::default());
-        touched.retain(|&index| {
-            let terminal = &mut all[index];
-            terminal.is_touched =
-                terminal.ports.clone().any(|port| self.sent[port].as_ref() != Some(&ports[port].value));
-            if terminal.is_touched {
-                changes.any = true;
-                changes.discrete |= !terminal.is_continuous();
-                changes.followed |= terminal.is_followed;
-                self.note(index, terminal.ports.clone());
+        if !terminals.touched.is_empty() {
+            self.watch_touched(terminals);
+        }
+        let mut changes = Changes::default();
+        for group in &mut self.groups {
+            group.is_due = false;
+            for Member { pin, sent, .. } in &group.members {
+                group.is_due |= !sent.as_ref().is_some_and(|sent| are_equal(sent, &terminals.pins[*pin].port.value));
             }
-            terminal.is_touched
-        });
+            if group.is_due {
+                changes.any = true;
+                changes.discrete |= group.variability != Variability::Continuous;
+                changes.followed |= group.is_followed;
+            }
+        }
+        self.pending = changes;
         changes
     }
 
     /// Sends the [`changes`](Self::changes).
-    #[inline]
-    pub(super) fn send(&mut self, instance: &Instance, terminals: &mut Terminals, is_initialised: bool) -> Outcome<()> {
-        let Terminals { all, ports, touched } = terminals;
-        if let Some(fixed) =
-            touched.iter().map(|&it| &all[it]).find(|it| it.variability == Variability::Fixed && is_initialised)
-        {
-            return Err(FmuError::new(format_args!("`{}` is fixed, so it cannot change after the start", fixed.name)));
+    #[inline(always)]
+    pub(super) fn send(&mut self, instance: &Instance, terminals: &Terminals, is_initialised: bool) -> Outcome<()> {
+        for group in self.groups.as_mut_slice() {
+            if !group.is_due {
+                continue;
+            }
+            if group.variability == Variability::Fixed && is_initialised {
+                return Err(group.refusal(terminals));
+            }
+            let mut place = 0;
+            for Member { pin, sent, .. } in &mut group.members {
+                let value = &terminals.pins[*pin].port.value;
+                place += fill(&mut group.batch, place, value).map_err(|cause| terminals.of(*pin).fault(cause))?;
+                match sent {
+                    Some(sent) => sent.clone_from(value),
+                    None => *sent = Some(value.clone()),
+                }
+            }
+            instance.set(&mut group.batch)?;
         }
-        for &index in &*touched {
-            let terminal = &all[index];
-            let values = ports[terminal.ports.clone()].iter().map(|port| &port.value);
-            self.outbox.add(&terminal.name, (terminal.carrier, terminal.reference), values)?;
-        }
-        for index in touched.drain(..) {
-            all[index].is_touched = false;
-            all[index].ports.clone().for_each(|port| self.sent[port] = Some(ports[port].value.clone()));
-        }
-        self.outbox.send(instance)
+        self.pending = Changes::default();
+        Ok(())
     }
 
-    /// Has an input sent again, whatever its value.
-    pub(super) fn forget(&mut self, terminals: &mut Terminals, index: usize) {
-        let ports = terminals.all[index].ports.clone();
-        self.note(index, ports.clone());
-        terminals.touch(index, ports.start);
-        self.sent[ports].fill(None);
+    /// Makes a terminal a member, unless it is one.
+    pub(super) fn watch(&mut self, terminals: &mut Terminals, index: usize) {
+        let terminal = &mut terminals.all[index];
+        if std::mem::replace(&mut terminal.is_watched, true) {
+            return;
+        }
+        let group = self.group(terminal);
+        group.batch.add(terminal.reference, &terminal.declared);
+        group.is_followed |= terminal.is_followed;
+        for (pin, declared) in terminal.pins.clone().zip(&terminal.declared) {
+            terminals.pins[pin].is_noted = true;
+            group.members.push(Member { pin, sent: Some(declared.clone()), declared: declared.clone() });
+        }
     }
 
-    /// To be called before anything changes what is `sent` of a terminal.
-    #[inline]
-    pub(super) fn note(&mut self, terminal: usize, ports: std::ops::Range<usize>) {
-        if !std::mem::replace(&mut self.has_changed[terminal], true) {
-            self.declared.extend(ports.filter_map(|port| Some((port, self.sent[port].clone()?))));
+    /// Has the members that `are_meant` sent again, whatever their values.
+    pub(super) fn forget(&mut self, are_meant: impl Fn(usize) -> bool) {
+        self.members().filter(|member| are_meant(member.pin)).for_each(|member| member.sent = None);
+    }
+
+    pub(super) fn members(&mut self) -> impl Iterator<Item = &mut Member> {
+        self.groups.iter_mut().flat_map(|group| &mut group.members)
+    }
+
+    #[cold]
+    fn watch_touched(&mut self, terminals: &mut Terminals) {
+        while let Some(pin) = terminals.touched.pop() {
+            let (index, terminal) = (terminals.index_of(pin), terminals.of(pin));
+            if terminal.is_watched || terminal.declared[pin - terminal.pins.start] != terminals.pins[pin].port.value {
+                self.watch(terminals, index);
+            } else {
+                terminals.pins[pin].is_noted = false;
+            }
         }
+    }
+
+    fn group(&mut self, terminal: &Terminal) -> &mut Group {
+        let variability = match terminal.variability {
+            Variability::Continuous if !terminal.is_continuous() => Variability::Discrete,
+            variability => variability,
+        };
+        let place =
+            self.groups.iter().position(|it| (it.batch.scalar, it.variability) == (terminal.carrier, variability));
+        let place = place.unwrap_or_else(|| {
+            let batch = Batch::new(terminal.carrier);
+            self.groups.push(Group { batch, variability, members: SmallVec::new(), is_followed: false, is_due: false });
+            self.groups.len() - 1
+        });
+        &mut self.groups[place]
+    }
+}
+
+impl Group {
+    #[cold]
+    fn refusal(&self, terminals: &Terminals) -> FmuError {
+        let changed = self.members.iter().find(|it| it.sent.as_ref() != Some(&terminals.pins[it.pin].port.value));
+        terminals.of(changed.unwrap_or(&self.members[0]).pin).fault("it is fixed, so it cannot change after the start")
     }
 }

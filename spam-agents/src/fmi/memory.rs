@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Value};
 
+use super::inputs::Member;
 use super::native::State;
 use super::session::{Mode, Phase, Session};
 
@@ -11,53 +12,58 @@ use super::session::{Mode, Phase, Session};
 pub(super) struct Memory<S> {
     state: S,
     phase: Phase,
-    /// The outputs that are used and the inputs that have changed: each port, its value, and what the FMU had of it.
-    ports: Vec<(usize, Value, Option<Value>)>,
+    /// The pins of the outputs that are used, and their values.
+    outputs: Vec<(usize, Value)>,
+    /// Likewise for the inputs that are watched, with what the FMU had of them. They are in order.
+    inputs: Vec<(usize, Value, Option<Value>)>,
 }
 
 impl Session {
     pub(super) fn capture(&mut self) -> Result<Memory<State>, AgentError> {
-        // This notes the inputs that have just changed.
+        // This has the inputs watched that have just changed.
         self.inputs.changes(&mut self.terminals);
-        let outputs = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].ports.clone());
-        let ports = outputs.chain(self.inputs.declared.keys().copied());
-        let ports = ports.map(|port| (port, self.terminals.ports[port].value.clone(), self.inputs.sent[port].clone()));
-        Ok(Memory { state: self.instance.capture()?, phase: self.phase, ports: ports.collect() })
+        let value = |pin: usize| self.terminals.pins[pin].port.value.clone();
+        let outputs = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
+        let mut inputs: Vec<_> = self.inputs.members().map(|it| (it.pin, value(it.pin), it.sent.clone())).collect();
+        inputs.sort_by_key(|(pin, ..)| *pin);
+        let outputs = outputs.map(|pin| (pin, value(pin))).collect();
+        Ok(Memory { state: self.instance.capture()?, phase: self.phase, outputs, inputs })
     }
 
     pub(super) fn restore(&mut self, memory: &Memory<State>) -> Result<(), AgentError> {
         self.end_initialisation()?;
         self.instance.restore(&memory.state)?;
         self.phase = memory.phase;
-        for (&port, declared) in &self.inputs.declared {
-            (self.terminals.ports[port].value, self.inputs.sent[port]) = (declared.clone(), Some(declared.clone()));
+        self.inputs.changes(&mut self.terminals);
+        for (pin, ..) in &memory.inputs {
+            let terminal = self.terminals.index_of(*pin);
+            self.inputs.watch(&mut self.terminals, terminal);
         }
-        for (port, value, sent) in &memory.ports {
-            let index = self.terminals.all.partition_point(|terminal| terminal.ports.end <= *port);
-            if self.terminals.all[index].is_input {
-                self.inputs.note(index, self.terminals.all[index].ports.clone());
-                self.terminals.touch(index, *port);
-            }
-            (self.terminals.ports[*port].value, self.inputs.sent[*port]) = (value.clone(), sent.clone());
+        for Member { pin, sent, declared } in self.inputs.members() {
+            let kept = memory.inputs.binary_search_by_key(pin, |(pin, ..)| *pin).map(|place| &memory.inputs[place]);
+            (self.terminals.pins[*pin].port.value, *sent) = kept.map_or_else(
+                |_| (declared.clone(), Some(declared.clone())),
+                |(_, value, sent)| (value.clone(), sent.clone()),
+            );
         }
+        memory.outputs.iter().for_each(|(pin, value)| self.terminals.pins[*pin].port.value.clone_from(value));
         Ok(())
     }
 
     pub(super) fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        let Memory { state, phase, ports } = self.capture()?;
-        Ok(postcard::to_stdvec(&Memory { state: self.instance.serialise(&state)?, phase, ports })?)
+        let Memory { state, phase, outputs, inputs } = self.capture()?;
+        Ok(postcard::to_stdvec(&Memory { state: self.instance.serialise(&state)?, phase, outputs, inputs })?)
     }
 
     pub(super) fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let Memory::<&[u8]> { state, phase, ports } = postcard::from_bytes(bytes)?;
-        let fits = |(port, value, _): &(usize, Value, _)| {
-            self.terminals.ports.get(*port).is_some_and(|it| value.is(&it.value.ty()))
-        };
-        if !ports.iter().all(fits) {
+        let Memory::<&[u8]> { state, phase, outputs, inputs } = postcard::from_bytes(bytes)?;
+        let fits =
+            |pin: usize, value: &Value| self.terminals.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
+        if !outputs.iter().all(|it| fits(it.0, &it.1)) || !inputs.iter().all(|it| fits(it.0, &it.1)) {
             return Err(AgentError::new("the checkpoint is of another FMU"));
         }
         self.end_initialisation()?;
-        self.restore(&Memory { state: self.instance.deserialise(state)?, phase, ports })
+        self.restore(&Memory { state: self.instance.deserialise(state)?, phase, outputs, inputs })
     }
 
     /// A run may begin with a restore. Many FMUs can take a state only once they have made their solver.

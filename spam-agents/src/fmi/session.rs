@@ -37,6 +37,9 @@ pub(super) struct Uses {
     pub(super) initial: Reading,
     pub(super) changing: Reading,
     pub(super) following: Reading,
+    /// Those that are read straight after a step, unless that is all that can change. The others follow a linked input,
+    /// and would be read again as soon as that is set. Meanwhile they hold, as it does.
+    pub(super) prompt: Option<Reading>,
 }
 
 /// What is known of the FMU beside its own state.
@@ -44,6 +47,8 @@ pub(super) struct Uses {
 pub(super) struct Phase {
     pub(super) mode: Mode,
     next_event: Option<Time>,
+    /// Whether the outputs that follow inputs have yet to be read since the last step.
+    is_behind: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,25 +73,31 @@ impl Session {
         self.phase.resolve(&self.instance)?;
         Reading::of(&self.terminals, self.uses.outputs.iter().copied()).take(&self.instance, &mut self.terminals)?;
         // Some FMUs put their inputs back to their start values as they initialise.
-        self.uses.inputs.iter().for_each(|&input| self.inputs.forget(&mut self.terminals, input));
+        self.inputs.forget(|pin| self.uses.inputs.binary_search(&self.terminals.index_of(pin)).is_ok());
         Ok(())
     }
 
     /// Has the outputs follow the inputs. What no output follows waits for the step, so that it is sent only once.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self) -> Outcome<()> {
         let changes = self.inputs.changes(&mut self.terminals);
         match self.phase.mode {
-            Mode::Initialisation => {
-                self.inputs.send(&self.instance, &mut self.terminals, false)?;
-                self.uses.initial.take(&self.instance, &mut self.terminals)
-            }
-            Mode::Event { .. } | Mode::Step if changes.followed => {
-                self.deliver(changes, true)?;
+            Mode::Initialisation => self.initialise(),
+            Mode::Event { .. } | Mode::Step if changes.followed || self.phase.is_behind => {
+                if changes.followed {
+                    self.deliver(changes, true)?;
+                }
+                self.phase.is_behind = false;
                 self.uses.following.take(&self.instance, &mut self.terminals)
             }
             _ => Ok(()),
         }
+    }
+
+    #[cold]
+    fn initialise(&mut self) -> Outcome<()> {
+        self.inputs.send(&self.instance, &self.terminals, false)?;
+        self.uses.initial.take(&self.instance, &mut self.terminals)
     }
 
     /// Reads one terminal that the graph does not use.
@@ -98,17 +109,20 @@ impl Session {
         Reading::of(&self.terminals, [terminal]).take(&self.instance, &mut self.terminals)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let changes = self.inputs.changes(&mut self.terminals);
+        // An agent settles before each step.
+        let changes = self.inputs.pending;
         if changes.any && self.phase.mode != Mode::Ended {
             self.deliver(changes, false)?;
         }
         if self.is_plain && self.phase.mode == Mode::Step {
-            if self.instance.step(step.start().as_secs_f64(), step.seconds())?.terminates {
+            if self.instance.step(step.start_seconds(), step.seconds())?.terminates {
                 self.phase.mode = Mode::Ended;
             }
-            self.uses.changing.take(&self.instance, &mut self.terminals)?;
+            let prompt = self.uses.prompt.as_mut().filter(|_| self.phase.mode == Mode::Step);
+            self.phase.is_behind = prompt.is_some();
+            prompt.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.terminals)?;
         } else {
             self.advance_in_parts(step)?;
         }
@@ -119,22 +133,23 @@ impl Session {
     }
 
     /// Sends the inputs. Where there is an event mode, a discrete change is an event, and only there may a get follow a set.
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, changes: Changes, will_get: bool) -> Outcome<()> {
         if self.can.event_mode && (changes.discrete || will_get || self.phase.mode != Mode::Step) {
             self.phase.enter_event(&self.instance)?;
         }
-        self.inputs.send(&self.instance, &mut self.terminals, true)?;
+        self.inputs.send(&self.instance, &self.terminals, true)?;
         // Continuous inputs may be only a loop's trial values, so they must not move the states yet.
         if changes.discrete { self.phase.resolve(&self.instance) } else { Ok(()) }
     }
 
     /// A part ends at the step's end, at an event, or where the FMU returns early. Unless the step is fixed, so does that.
+    #[inline(never)]
     fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         if let Mode::Event { .. } = self.phase.mode {
             self.phase.leave_event(&self.instance, &mut self.uses.changing, &mut self.terminals)?;
-            let mut ports = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].ports.clone());
-            ports.try_for_each(|port| step.jump(&self.terminals.ports[port]))?;
+            let mut pins = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
+            pins.try_for_each(|pin| step.jump(&self.terminals.pins[pin].port))?;
         }
         let (mut time, mut standstills) = (step.start(), 0);
         while time < step.end() && self.phase.mode != Mode::Ended {
@@ -158,7 +173,9 @@ impl Session {
         let part = Interval::new(start, phase.next_event.filter(is_inside).unwrap_or(step.end()));
         let seconds = if part == step.interval() { step.seconds() } else { part.seconds() };
         let Stepped { early, has_event, terminates } = courses.step(instance, terminals, step, part, seconds)?;
-        courses.inputs.iter().for_each(|&input| inputs.forget(terminals, input));
+        if !courses.inputs.is_empty() {
+            inputs.forget(|pin| courses.inputs.binary_search(&terminals.index_of(pin)).is_ok());
+        }
         let reached = match early.map(|time| start.after(time - start.as_secs_f64())) {
             Some(time) if time <= start + slack => start,
             Some(time) if time + slack < part.end() => time,
@@ -190,7 +207,6 @@ impl Phase {
     }
 
     /// Updates the discrete states until they stand still, if they are due.
-    #[inline]
     fn resolve(&mut self, instance: &Instance) -> Outcome<()> {
         for _ in 0..ROUNDS {
             if self.mode != (Mode::Event { is_due: true }) {

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use spam_core::{AgentError, Period, Start, Time};
 
-use super::batches::{Outbox, Reading};
+use super::batches::Reading;
 use super::courses::Courses;
 use super::inputs::Inputs;
 use super::log::{Listener, Log};
-use super::native::{Instance, Request};
+use super::native::{Batch, Instance, Request};
 use super::parameters::Starts;
 use super::session::{Phase, Session, Uses};
 use super::terminals::Terminals;
 use super::xml::Outcome;
-use super::{Capabilities, Causality, FmuFile, FmuVariable, Logging, Setting, Variability};
+use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, Setting, Variability};
 
 /// As [`Fmu`](super::Fmu) describes them.
 pub(super) struct Settings {
@@ -58,10 +58,13 @@ impl Settings {
         self.initialise(&instance, starts, start.time())?;
 
         let mut terminals = std::mem::take(terminals);
-        let (mut inputs, uses) = (Inputs::new(&terminals), self.uses(&mut terminals, &used));
-        let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();
-        written.into_iter().for_each(|index| inputs.forget(&mut terminals, index));
         let is_plain = courses.are_none() && !can.event_mode && !can.early_return;
+        // A solved loop, or a reader in the middle of a cycle, needs each output as it is at a step's end.
+        let may_hold = is_plain && self.feedthrough && !self.has_grid() && !start.solves_loops();
+        let (mut inputs, uses) = (Inputs::default(), self.uses(&mut terminals, &used, may_hold));
+        let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();
+        written.into_iter().for_each(|index| inputs.watch(&mut terminals, index));
+        inputs.forget(|_| true);
         Ok(Session { instance, can, phase: Phase::default(), terminals, inputs, courses, uses, is_plain })
     }
 
@@ -84,16 +87,16 @@ impl Settings {
 
     /// Sets what the user has given, each in the mode that the standards have for it.
     fn initialise(&self, instance: &Instance, starts: &Starts, time: Time) -> Outcome<()> {
-        let (description, mut outbox) = (self.file.description(), Outbox::default());
-        let mut set = |places: &[usize]| {
+        let description = self.file.description();
+        let set = |places: &[usize]| {
+            let mut batches = BTreeMap::new();
             for (&place, it) in places.iter().map(|place| (place, &description.variables[*place])) {
-                outbox.add(
-                    &it.name,
-                    (it.scalar.carrier(description.standard), it.reference),
-                    starts.values[place].iter(),
-                )?;
+                let carrier = it.scalar.carrier(description.standard);
+                let batch = batches.entry(carrier as usize).or_insert_with(|| Batch::new(carrier));
+                let refuse = |cause| FmuError::new(format_args!("`{}`: {cause}", it.name));
+                batch.push(it.reference, &starts.values[place]).map_err(refuse)?;
             }
-            outbox.send(instance)
+            batches.values_mut().try_for_each(|batch| instance.set(batch))
         };
         let is = |causality| move |&place: &usize| description.variables[place].causality == causality;
         let (sizes, rest): (Vec<_>, Vec<_>) =
@@ -101,7 +104,7 @@ impl Settings {
         let (inputs, parameters): (Vec<_>, Vec<_>) = rest.into_iter().partition(is(Causality::Input));
         if !sizes.is_empty() {
             // Each may change how many values the next call expects.
-            instance.configure(|| sizes.chunks(1).try_for_each(&mut set))?;
+            instance.configure(|| sizes.chunks(1).try_for_each(set))?;
         }
         set(&parameters)?;
         instance.enter_initialisation(time.as_secs_f64(), self.stop.map(Time::as_secs_f64), self.tolerance)?;
@@ -109,7 +112,7 @@ impl Settings {
     }
 
     /// Sorts the terminals that are `used`, and notes which inputs are followed.
-    fn uses(&self, terminals: &mut Terminals, used: &[usize]) -> Uses {
+    fn uses(&self, terminals: &mut Terminals, used: &[usize], may_hold: bool) -> Uses {
         let variables = &self.file.description().variables;
         let used: Vec<_> = used
             .iter()
@@ -119,15 +122,20 @@ impl Settings {
         for input in outputs.clone().flat_map(|(.., output)| terminals.followed(output)).collect::<Vec<_>>() {
             terminals.all[input].is_followed = self.feedthrough;
         }
-        let reading = |fits: fn(&FmuVariable) -> bool| {
+        let reading = |fits: &dyn Fn(&FmuVariable) -> bool| {
             Reading::of(terminals, outputs.clone().filter(|it| fits(it.2)).map(|it| it.0))
         };
+        let changes = |it: &FmuVariable| !matches!(it.variability, Variability::Constant | Variability::Fixed);
+        let is_linked =
+            |input: usize| terminals.all[input].is_continuous() && used.binary_search_by_key(&input, |it| it.0).is_ok();
+        let holds = |it: &FmuVariable| may_hold && it.states_dependencies && terminals.followed(it).any(is_linked);
         Uses {
+            prompt: outputs.clone().any(|it| holds(it.2)).then(|| reading(&|it| changes(it) && !holds(it))),
             inputs: used.iter().filter(|it| it.2.causality == Causality::Input).map(|it| it.0).collect(),
             outputs: outputs.clone().map(|it| it.0).collect(),
-            initial: reading(|it| matches!(it.causality, Causality::Output | Causality::CalculatedParameter)),
-            changing: reading(|it| !matches!(it.variability, Variability::Constant | Variability::Fixed)),
-            following: reading(|it| !it.follows.is_empty()),
+            initial: reading(&|it| matches!(it.causality, Causality::Output | Causality::CalculatedParameter)),
+            changing: reading(&changes),
+            following: reading(&|it| !it.follows.is_empty()),
         }
     }
 }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use spam_core::{Data, Declare, Port, Terms, Value};
 
-use super::{Causality, Description, FmuVariable, Scalar, Variability};
+use super::{Causality, Description, FmuError, FmuVariable, Scalar, Variability};
 
-/// A variable under one of its names. Reals have one port, and other types one for each element.
+/// A variable under one of its names. Reals have one pin, and other types one for each element.
 pub(super) struct Terminal {
     pub(super) name: String,
     /// The variable's, in the description.
@@ -15,20 +15,29 @@ pub(super) struct Terminal {
     /// The type that the C functions take.
     pub(super) carrier: Scalar,
     pub(super) variability: Variability,
-    pub(super) ports: Range<usize>,
+    pub(super) pins: Range<usize>,
     /// Whether it is an input or a parameter.
     pub(super) is_input: bool,
     /// Whether an output that is used follows it at once.
     pub(super) is_followed: bool,
-    /// Whether it is among those that are [touched](Terminals::touched).
-    pub(super) is_touched: bool,
+    /// Whether it is an input that is compared with what the FMU has.
+    pub(super) is_watched: bool,
+    /// By pin.
+    pub(super) declared: Vec<Value>,
+}
+
+/// One actuator.
+pub(super) struct Pin {
+    pub(super) port: Port<Value>,
+    /// For an input: whether it is watched, or else [touched](Terminals::touched).
+    pub(super) is_noted: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Terminals {
     pub(super) all: Vec<Terminal>,
-    pub(super) ports: Vec<Port<Value>>,
-    /// The inputs that the graph has loaded since they were last sent, so that no step looks through the others.
+    pub(super) pins: Vec<Pin>,
+    /// The pins that are not watched and that the graph has loaded, so that no step looks through the others.
     pub(super) touched: Vec<usize>,
 }
 
@@ -38,18 +47,19 @@ impl Terminals {
         let mut this = Self::default();
         for (place, (variable, start)) in description.variables.iter().zip(starts).enumerate() {
             for name in variable.names().filter(|_| !start.is_empty()) {
-                let first = this.ports.len();
-                this.ports.extend(declared(variable, start).into_iter().map(Port::new));
+                let (first, declared) = (this.pins.len(), declared(variable, start));
+                this.pins.extend(declared.iter().map(|value| Pin { port: Port::new(value.clone()), is_noted: false }));
                 this.all.push(Terminal {
                     name: name.into(),
                     place,
                     reference: variable.reference,
                     carrier: variable.scalar.carrier(description.standard),
                     variability: variable.variability,
-                    ports: first..this.ports.len(),
+                    pins: first..this.pins.len(),
                     is_input: matches!(variable.causality, Causality::Input | Causality::Parameter),
                     is_followed: false,
-                    is_touched: false,
+                    is_watched: false,
+                    declared,
                 });
             }
         }
@@ -64,14 +74,20 @@ impl Terminals {
         d: &mut Declare<A>,
         of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static,
     ) {
-        for (index, terminal) in self.all.iter().enumerate() {
+        let has_ports = description.takes_parts();
+        for terminal in &self.all {
             let variable = &description.variables[terminal.place];
             let followed =
                 || self.followed(variable).filter(|_| feedthrough).flat_map(|it| self.all[it].actuators(description));
-            for (name, port) in terminal.actuators(description).zip(terminal.ports.clone()) {
-                let terms = match terminal.is_input {
-                    true => d.input(name, move |agent| of(agent).touch(index, port)),
-                    false => d.output(name, move |agent| &mut of(agent).ports[port]).follows(followed()),
+            for (name, pin) in terminal.actuators(description).zip(terminal.pins.clone()) {
+                // Where a step has no use for a port, a plain field is quicker.
+                let terms = match (terminal.is_input, has_ports) {
+                    (true, true) => d.input(name, move |agent| of(agent).touch(pin)),
+                    (true, false) => d.input(name, move |agent| &mut of(agent).touch(pin).value),
+                    (false, true) => d.output(name, move |agent| &mut of(agent).pins[pin].port).follows(followed()),
+                    (false, false) => {
+                        d.output(name, move |agent| &mut of(agent).pins[pin].port.value).follows(followed())
+                    }
                 };
                 describe(variable, terms.optional());
             }
@@ -84,31 +100,57 @@ impl Terminals {
         variable.follows.iter().flat_map(move |&place| from(place)..from(place + 1))
     }
 
-    #[inline]
-    pub(super) fn touch(&mut self, terminal: usize, port: usize) -> &mut Port<Value> {
-        if !std::mem::replace(&mut self.all[terminal].is_touched, true) {
-            self.touched.push(terminal);
+    /// The port of an input that is about to be loaded.
+    #[inline(always)]
+    fn touch(&mut self, index: usize) -> &mut Port<Value> {
+        #[cold]
+        fn note(pin: &mut Pin, index: usize, touched: &mut Vec<usize>) {
+            pin.is_noted = true;
+            touched.push(index);
         }
-        &mut self.ports[port]
+        let pin = &mut self.pins[index];
+        if !pin.is_noted {
+            note(pin, index, &mut self.touched);
+        }
+        &mut pin.port
+    }
+
+    /// Of the terminal that has this pin.
+    pub(super) fn index_of(&self, pin: usize) -> usize {
+        self.all.partition_point(|terminal| terminal.pins.end <= pin)
+    }
+
+    pub(super) fn of(&self, pin: usize) -> &Terminal {
+        &self.all[self.index_of(pin)]
     }
 
     /// The only port of a terminal of reals.
     pub(super) fn port(&self, terminal: usize) -> &Port<Value> {
-        &self.ports[self.all[terminal].ports.start]
+        &self.pins[self.all[terminal].pins.start].port
     }
 }
 
 impl Terminal {
-    /// The names of its ports.
+    /// The names of its pins.
     pub(super) fn actuators(&self, description: &Description) -> impl Iterator<Item = String> {
         let is_whole = self.carrier.is_real() || description.variables[self.place].dimensions.is_empty();
-        (0..self.ports.len())
+        (0..self.pins.len())
             .map(move |index| if is_whole { self.name.clone() } else { format!("{}[{index}]", self.name) })
+    }
+
+    #[cold]
+    pub(super) fn fault(&self, cause: impl std::fmt::Display) -> FmuError {
+        FmuError::new(format_args!("`{}`: {cause}", self.name))
     }
 
     pub(super) fn is_continuous(&self) -> bool {
         self.carrier.is_real() && self.variability == Variability::Continuous
     }
+}
+
+#[inline(always)]
+pub(super) fn are_equal(a: &Value, b: &Value) -> bool {
+    if let (Value::Real(a), Value::Real(b)) = (a, b) { a == b } else { a == b }
 }
 
 /// A graph holds only finite values, but a limit may well be infinite. The FMU is not told of what stands for it.
@@ -132,7 +174,9 @@ fn describe(variable: &FmuVariable, mut terms: Terms<'_>) {
     }
     if variable.scalar == Scalar::UInt64 {
         terms.unsigned();
-    } else if !variable.is_continuous() {
+    } else if variable.is_continuous() {
+        terms.continuous();
+    } else {
         terms.stepped();
     }
 }

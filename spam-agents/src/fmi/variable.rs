@@ -34,6 +34,8 @@ pub struct FmuVariable {
     pub about: String,
     /// For an output: the places of the inputs that it follows at once.
     pub follows: Vec<usize>,
+    /// False if it follows them all only because the description does not say.
+    pub(super) states_dependencies: bool,
     /// Its least and its greatest value, if it states both.
     pub(super) range: Option<(f64, f64)>,
     /// Of an enumeration.
@@ -242,6 +244,7 @@ impl FmuVariable {
             nominal: nominal.map(f64::abs).filter(|nominal| nominal.is_normal()),
             about: entry.text("description").unwrap_or_default().into(),
             follows: Vec::new(),
+            states_dependencies: false,
             range: bound("min").zip(bound("max")).filter(|(min, max)| min < max),
             items: declared.into_iter().flat_map(|it| it.named("Item")).map(item).collect::<Outcome<_>>()?,
             is_intermediate: entry.flag("intermediateUpdate")?,

@@ -69,6 +69,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
             }
             actuator.is_proxy = actuator.role == Role::State && field.claims().is_some();
             (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
+            d.abilities.has_ports |= field.has_course();
             actuator.continuous |= field.has_course() && actuator.ty.is_continuous() && !actuator.is_stepped;
         }
     }
@@ -125,6 +126,8 @@ pub(crate) trait Body: Send {
     fn field(&mut self, position: usize) -> &mut dyn Access;
     /// [Loads](Access::load) that field, with fewer dynamic calls.
     fn load(&mut self, position: usize, value: Option<&Value>, written: bool);
+    /// [Stores](Access::store) it, likewise.
+    fn store(&mut self, position: usize, slot: &mut Value);
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
@@ -155,6 +158,10 @@ impl<A: Agent> Body for Typed<A> {
 
     fn load(&mut self, position: usize, value: Option<&Value>, written: bool) {
         self.callbacks.accessor(position).load(&mut self.agent, position, value, written);
+    }
+
+    fn store(&mut self, position: usize, slot: &mut Value) {
+        self.callbacks.accessor(position).store(&mut self.agent, position, slot);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

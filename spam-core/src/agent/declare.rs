@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use smallvec::SmallVec;
 
 use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
 use crate::course::Curve;
@@ -56,6 +55,7 @@ pub(crate) struct Abilities {
     pub(crate) saves: bool,
     pub(crate) saves_opaquely: bool,
     pub(crate) interpolates: bool,
+    pub(crate) has_ports: bool,
     /// By [`Hook`].
     pub(super) hooks: [bool; 3],
 }
@@ -69,7 +69,7 @@ impl Abilities {
 /// The callbacks that an agent has provided.
 pub(super) struct Callbacks<A> {
     /// By the actuator's position.
-    pub(super) fields: SmallVec<[Option<Box<dyn Accessor<A>>>; 2]>,
+    pub(super) fields: Vec<Option<Box<dyn Accessor<A>>>>,
     /// By [`Hook`].
     pub(super) hooks: [Option<Callback<A>>; 3],
     pub(super) start: Option<Starter<A>>,

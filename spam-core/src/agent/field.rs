@@ -47,6 +47,7 @@ pub trait Access: Send + 'static {
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
+    fn store(&self, agent: &mut A, position: usize, slot: &mut Value);
 }
 
 impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
@@ -61,13 +62,21 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field.bind(position);
         field.load(value, written);
     }
+
+    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) {
+        let field = self(agent);
+        field.bind(position);
+        field.store(slot);
+    }
 }
 
 impl<T: Data> Access for T {
+    #[inline(always)]
     fn store(&self, slot: &mut Value) {
         self.put(slot);
     }
 
+    #[inline(always)]
     fn load(&mut self, value: Option<&Value>, _: bool) {
         if let Some(value) = value {
             self.take(value);
@@ -103,10 +112,12 @@ impl<T> Port<T> {
 }
 
 impl<T: Data> Access for Port<T> {
+    #[inline]
     fn store(&self, slot: &mut Value) {
         self.value.put(slot);
     }
 
+    #[inline]
     fn load(&mut self, value: Option<&Value>, written: bool) {
         self.value.load(value, written);
         self.written = written;

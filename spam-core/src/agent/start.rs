@@ -6,6 +6,7 @@ use crate::time::Time;
 pub struct Start<'a> {
     pub(crate) name: &'a str,
     pub(crate) time: Time,
+    pub(crate) solves_loops: bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
 }
 
@@ -18,6 +19,11 @@ impl Start<'_> {
     /// The first instant.
     pub fn time(&self) -> Time {
         self.time
+    }
+
+    /// Whether the graph's [policy](crate::Loops) solves loops to a tolerance.
+    pub fn solves_loops(&self) -> bool {
+        self.solves_loops
     }
 
     /// Whether the graph has a use for this [optional](super::Terms::optional) actuator: it writes the input, or it reads

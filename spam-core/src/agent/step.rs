@@ -24,12 +24,15 @@ pub(crate) trait Surroundings {
 /// One step of an agent: an interval of time, and the courses of its [`Port`]s in it.
 pub struct Step<'a> {
     pub(crate) interval: Interval,
+    /// If it has been worked out.
+    pub(crate) start_seconds: Option<f64>,
     pub(crate) seconds: f64,
     /// A fixed step may end past the cycle, where nothing is known yet.
     pub(crate) holds_inputs: bool,
     pub(crate) surroundings: &'a mut dyn Surroundings,
     pub(crate) tracks: &'a mut [Track],
     pub(crate) warnings: &'a mut Vec<String>,
+    pub(crate) is_cut: bool,
     pub(crate) ends_run: bool,
     /// How many steps the agent's solver has taken in it.
     pub(crate) count: u64,
@@ -52,6 +55,12 @@ impl Step<'_> {
     /// The time that the agent has reached.
     pub fn start(&self) -> Time {
         self.interval.start()
+    }
+
+    /// That in seconds. This is quicker than converting it.
+    #[inline]
+    pub fn start_seconds(&self) -> f64 {
+        self.start_seconds.unwrap_or_else(|| self.start().as_secs_f64())
     }
 
     /// The time that it must reach.
@@ -143,7 +152,7 @@ impl Step<'_> {
     /// The next step starts there. A fixed step is never cut, and other times are passed over.
     pub fn end_at(&mut self, time: Time) {
         if !self.holds_inputs && self.start() < time && time < self.end() {
-            self.interval = Interval::new(self.start(), time);
+            (self.interval, self.is_cut) = (Interval::new(self.start(), time), true);
             self.seconds = self.interval.seconds();
         }
     }

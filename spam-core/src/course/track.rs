@@ -28,13 +28,14 @@ const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 ///
 /// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
 pub(crate) struct Track {
-    /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
-    pieces: Vec<Piece>,
-    samples: Vec<Value>,
     /// The value where the pieces end.
     pub(crate) latest: Value,
+    /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
+    pieces: Vec<Piece>,
     pub(crate) marks: Marks,
+    samples: Vec<Value>,
     /// For an output, events not yet passed on. For an input, events not yet delivered.
     pub(crate) events: Queue,
 }
@@ -69,6 +70,13 @@ impl Track {
             [from, to] => from.lerp(to, fraction()),
             samples => polynomial(samples, fraction()),
         }
+    }
+
+    /// Whether it has no pieces and no marks. Unless marks are watched, an output that has then been taken through a
+    /// cycle has taken one step, from its committed value to its latest.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.pieces.is_empty() && self.marks.0.is_empty()
     }
 
     pub(crate) fn is_full(&self) -> bool {

@@ -30,34 +30,46 @@ pub(super) fn find(plan: &mut Plan) {
     }
 }
 
-fn is_plain(steward: &Steward) -> bool {
+pub(super) fn is_plain(steward: &Steward) -> bool {
     matches!(steward.actuator.origin, Origin::Steward)
         && steward.settings.resolve.is_none()
         && !(steward.actuator.events || steward.shows_committed())
 }
 
 /// The source of a link that is always open and changes nothing.
-fn plain_source(plan: &Plan, sink: NodeId) -> Option<NodeId> {
+pub(super) fn plain_source(plan: &Plan, sink: NodeId) -> Option<NodeId> {
     let (sink, source) = (&plan.nodes[sink], plan.nodes[sink].inputs[0]);
     let node = &plan.nodes[source];
     let is_whole = matches!(node.op, Op::Source(Read::Course)) && matches!(plan.nodes[node.inputs[0]].op, Op::Starter);
     (sink.in_link && node.in_link && is_whole).then_some(source)
 }
 
-impl Plan {
-    /// By node: whether it is the source of a held actuator, and so has no work.
-    pub(super) fn idle_sources(&self) -> Vec<bool> {
-        let mut idle = vec![false; self.nodes.len()];
-        self.stewards.iter().filter_map(|steward| steward.held?.source).for_each(|source| idle[source] = true);
-        idle
+/// What held actuators and [wires](super::wires) leave with no work in a cycle.
+pub(super) struct Idle<'a> {
+    plan: &'a Plan,
+    /// By node: whether it is the source of one.
+    sources: Vec<bool>,
+    /// By actuator: whether any other node reads it.
+    is_published: Vec<bool>,
+}
+
+impl<'a> Idle<'a> {
+    pub(super) fn of(plan: &'a Plan) -> Self {
+        let (mut sources, mut needs_marks) = (vec![false; plan.nodes.len()], vec![true; plan.nodes.len()]);
+        plan.stewards.iter().filter_map(|steward| steward.held?.source).for_each(|source| sources[source] = true);
+        for wire in plan.stewards.iter().filter_map(|steward| steward.wire) {
+            (sources[wire.node], needs_marks[wire.node]) = (true, wire.track.is_none());
+        }
+        Self { plan, sources, is_published: plan.read_by(|node| needs_marks[node]) }
     }
 
-    /// Whether a vertex has no work, given the [`idle_sources`](Self::idle_sources).
-    pub(super) fn is_idle(&self, vertex: Vertex, idle_sources: &[bool]) -> bool {
+    pub(super) fn contains(&self, vertex: Vertex) -> bool {
+        let stewards = &self.plan.stewards;
         match vertex {
-            Vertex::Node(id) => idle_sources[id.index()],
-            Vertex::Written(id) => self.stewards[id].held.is_some(),
-            Vertex::Known(_) | Vertex::Agent(_) => false,
+            Vertex::Node(id) => self.sources[id.index()],
+            Vertex::Written(id) => stewards[id].held.is_some() || stewards[id].wire.is_some(),
+            Vertex::Known(id) => stewards[id].is_plain_output() && !self.is_published[id.index()],
+            Vertex::Agent(_) => false,
         }
     }
 }

@@ -133,7 +133,9 @@ fn prepare(plan: &mut Plan) {
         if forecast[id] {
             let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
             plan.nodes[id].forecast = steward.settings.forecast.clone().or(wish).unwrap_or_default();
-            steward.history = steward.history.max(plan.nodes[id].forecast.depth());
+            if !matches!(plan.nodes[id].forecast, Forecast::Hold) {
+                steward.history = steward.history.max(plan.nodes[id].forecast.depth());
+            }
             plan.watches |= steward.history > 1;
         }
     }

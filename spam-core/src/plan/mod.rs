@@ -24,6 +24,7 @@ mod tangle;
 mod task;
 mod unused;
 mod way;
+mod wires;
 mod wiring;
 
 use std::collections::HashMap;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::agent::{Abilities, Actuator, Body, Origin, Pace};
+use crate::agent::{Abilities, Actuator, Body, Origin, Pace, Role};
 use crate::graph::{BuildError, Finding, Graph, Loops, Op, Part, Severity};
 use crate::names::suggest;
 use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
@@ -46,10 +47,11 @@ pub use loops::Loop;
 pub use outline::{Outline, OutlineNode, OutlineSteward};
 pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;
-pub(crate) use settling::{Hold, Knot, Move, Settling};
+pub(crate) use settling::{Hold, Knot, Move, Seat, Settling};
 pub use subset::Subset;
 pub(crate) use tangle::{Check, Guess, Tangle, Tap};
 pub(crate) use task::Task;
+pub(crate) use wires::{Strider, Wire};
 
 pub(crate) struct Plan {
     pub(crate) clock: Clock,
@@ -82,6 +84,7 @@ pub(crate) struct AgentPlan {
     /// The indices of its stewards.
     actuators: std::ops::Range<usize>,
     pub(crate) positions: Positions,
+    pub(crate) strider: Option<Strider>,
 }
 
 /// An agent's actuators by what a step does with them, so that it looks at no other.
@@ -115,7 +118,7 @@ pub(crate) struct Steward {
     pub(crate) forwards: bool,
     /// Sinks.
     pub(crate) writers: Vec<NodeId>,
-    /// How many samples its forecasts use; 0 if it is never forecast.
+    /// How many samples its forecasts use; 0 if they only hold its committed value.
     pub(crate) history: usize,
     /// Whether an algebraic loop reads its previous value.
     pub(crate) lags: bool,
@@ -126,6 +129,7 @@ pub(crate) struct Steward {
     /// Where its last value is remembered, so that a course is not computed once per reader.
     pub(crate) memo: Option<usize>,
     pub(crate) held: Option<Held>,
+    pub(crate) wire: Option<Wire>,
     /// Whether it is optional, and [unused].
     pub(crate) is_unused: bool,
 }
@@ -189,6 +193,7 @@ impl Plan {
         unused::find(&mut plan);
         plan.assign_memos();
         plan.sort_actuators();
+        wires::find(&mut plan);
         plan.fingerprint = fingerprint::of(&plan);
         plan.findings.sort_by_key(Finding::severity);
         Ok((plan, bodies))
@@ -245,6 +250,17 @@ impl Plan {
         let (sink, resolve) = (&self.nodes[sink], steward.settings.resolve.as_ref());
         let weight = sink.weight.actuator.filter(|_| resolve.is_some_and(Resolve::uses_weight));
         weight.into_iter().chain(sink.priority.actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
+    }
+
+    /// By actuator: whether one of the `chosen` nodes reads it, or another actuator is derived from it.
+    fn read_by(&self, chosen: impl Fn(NodeId) -> bool) -> Vec<bool> {
+        let mut is_read = vec![false; self.stewards.len()];
+        let derived = ActuatorId::all(self.stewards.len())
+            .filter(|&id| matches!(self.stewards[id].actuator.origin, Origin::Derived(_)))
+            .flat_map(|id| self.followed(id));
+        let tapped = NodeId::all(self.nodes.len()).filter(|&id| chosen(id)).filter_map(|id| self.nodes[id].tap());
+        tapped.chain(derived).for_each(|id| is_read[id] = true);
+        is_read
     }
 
     /// The actuators that get a value at a settled instant.
@@ -308,6 +324,10 @@ impl AgentPlan {
         Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })
     }
 
+    pub(crate) fn has_grid(&self) -> bool {
+        matches!(self.abilities.pace, Pace::Fixed(..))
+    }
+
     pub(crate) fn advances(&self) -> bool {
         self.abilities.pace != Pace::Stateless
     }
@@ -317,6 +337,11 @@ impl Steward {
     /// Whether its agent gives its value only when the application asks for it.
     pub(crate) fn is_on_demand(&self) -> bool {
         self.is_unused && self.actuator.is_tracked()
+    }
+
+    /// Whether its track is all that it has, unless it is overridden.
+    pub(crate) fn is_plain_output(&self) -> bool {
+        self.actuator.is_tracked() && self.actuator.role == Role::Output && !self.actuator.events
     }
 
     /// Whether its value is taken from a field after each step.

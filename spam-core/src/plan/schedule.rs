@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::cuts::{cut_cycle, cut_instant, reads_late};
 use super::dependencies::{Dependencies, Vertex};
+use super::held::Idle;
 use super::tangle::{self, Tangle, Tap};
 use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Scope, Task};
 use crate::graph::Op;
@@ -56,9 +57,8 @@ impl Schedule {
             .chain(actuators().filter(|&id| plan.stewards[id].actuator.events).chain(recalled).map(Vertex::Known));
         let needed = dependencies.upstream(roots);
         let is_needed = |vertex| needed[dependencies.index(vertex).index()];
-        let idle = plan.idle_sources();
-        let is_due =
-            |vertex| is_needed(vertex) && !plan.is_idle(vertex, &idle) && dependencies.stands_for_itself(vertex);
+        let idle = Idle::of(plan);
+        let is_due = |vertex| is_needed(vertex) && !idle.contains(vertex) && dependencies.stands_for_itself(vertex);
 
         let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
         let components = plan.solves().then(|| dependencies.components());
@@ -87,7 +87,7 @@ impl Schedule {
                 (Vertex::Agent(agent), _, Some(Task::Advance(agents))) if stage == Some(level) => agents.push(agent),
                 (Vertex::Agent(agent), ..) => {
                     stage = Some(level);
-                    tasks.push(Task::Advance(vec![agent]));
+                    tasks.push(Task::Advance([agent].as_slice().into()));
                 }
                 _ => tasks.extend(Task::of(plan, vertex)),
             }

@@ -1,5 +1,7 @@
 //! The steps of a cycle.
 
+use smallvec::SmallVec;
+
 use super::{ActuatorId, AgentId, NodeId, Plan, Scope, Vertex};
 use crate::graph::Op;
 
@@ -12,7 +14,7 @@ pub(crate) enum Task {
     /// The steward makes its course ready for readers.
     Publish(ActuatorId),
     /// Agents that do not wait for each other, in order of their ids.
-    Advance(Vec<AgentId>),
+    Advance(SmallVec<[AgentId; 4]>),
     /// The schedule's tangle of this index.
     Solve(usize),
 }
@@ -35,7 +37,7 @@ impl Task {
             Self::Cache(id) => scope.contains(Vertex::Written(id)).then_some(Self::Cache(id)),
             Self::Publish(id) => scope.contains(Vertex::Known(id)).then_some(Self::Publish(id)),
             Self::Advance(ref all) => {
-                Some(scope.pick(all, Vertex::Agent)).filter(|it| !it.is_empty()).map(Self::Advance)
+                Some(scope.pick(all, Vertex::Agent)).filter(|it| !it.is_empty()).map(|it| Self::Advance(it.into()))
             }
             Self::Solve(_) => None,
         }

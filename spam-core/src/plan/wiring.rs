@@ -139,6 +139,7 @@ impl Wiring {
             abilities: agent.abilities,
             actuators: first..self.plan.stewards.len(),
             positions: Default::default(),
+            strider: None,
         });
         agent.body
     }
@@ -169,6 +170,7 @@ impl Wiring {
             looped: Windows::default(),
             memo: None,
             held: None,
+            wire: None,
             is_unused: false,
         });
     }

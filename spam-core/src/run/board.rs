@@ -24,6 +24,8 @@ pub(super) struct Board {
     // What each cycle fills afresh.
     pub(super) channels: Vec<Channel>,
     pub(super) caches: Vec<Cache>,
+    /// By agent: whether its last steps have left all its tracks [bare](Track::is_bare).
+    pub(super) is_bare: Vec<bool>,
     /// By held actuator: whether it has not changed at the last settled instant or since, so that settling can pass it over.
     pub(super) is_calm: Vec<bool>,
     /// Whether all of them are.
@@ -41,7 +43,8 @@ pub(super) struct Progress {
     pub(super) tracks: Vec<Track>,
     /// The time at which it has asked for the run to end.
     pub(super) ends_run: Option<Time>,
-    /// Whether an input that is loaded only when it changes has changed since its last step.
+    /// Whether its next step must load all its inputs, since an optional one has changed or it has been restored.
+    #[serde(skip)]
     pub(super) has_news: bool,
 }
 
@@ -140,6 +143,7 @@ impl Board {
             memories: plan.nodes.iter().map(memory).collect(),
             channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
             caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
+            is_bare: vec![true; plan.agents.len()],
             is_calm: vec![false; plan.stewards.len()],
             is_all_calm: false,
             serial: 0,
@@ -156,11 +160,13 @@ impl Board {
     }
 
     /// The value at the last settled instant. If that was a conflict, it is resolved now.
+    #[inline]
     pub(super) fn committed(&self, cx: &Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
+        self.ledgers[id].committed.decided.get().map_or_else(|| self.resolve(cx, id), Ok)
+    }
+
+    fn resolve(&self, cx: &Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
         let verdict = &self.ledgers[id].committed;
-        if let Some(value) = verdict.decided.get() {
-            return Ok(value);
-        }
         let value = decide(cx, id, &verdict.claims, verdict.time)?;
         Ok(verdict.decided.get_or_init(|| value))
     }

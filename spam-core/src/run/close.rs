@@ -1,7 +1,7 @@
 //! The end of a cycle: stewards take their last writes, and displays and recorders see the result.
 
-use super::advance::take_output;
 use super::board::{Cache, Memory};
+use super::view::take_output;
 use super::{Context, Evaluator};
 use crate::agent::Hook;
 use crate::error::{Error, guarded};

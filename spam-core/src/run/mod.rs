@@ -4,6 +4,7 @@ mod adapt;
 mod advance;
 mod board;
 mod close;
+mod copy;
 mod dynamic;
 mod feedback;
 mod fire;
@@ -22,11 +23,13 @@ mod solve;
 mod start;
 mod statistics;
 mod steward;
+mod stride;
 mod threads;
+mod view;
 
 use crate::agent::Body;
 use crate::error::Error;
-use crate::plan::{NodeId, Plan, Schedule, Subset, Task};
+use crate::plan::{AgentId, NodeId, Plan, Schedule, Subset, Task};
 use crate::steward::{Resolver, Verdict};
 use crate::time::{Interval, Time};
 use crate::value::Value;
@@ -37,6 +40,7 @@ use read::Scratch;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
 pub use statistics::{AgentWork, LoopWork};
+use stride::Strides;
 use threads::{Threads, with_stack_for};
 
 /// What is fixed for one cycle, or for one settled instant.
@@ -48,9 +52,11 @@ struct Context<'a> {
     interval: Interval,
     /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
     part: Interval,
+    /// None at a settled instant, and where marks are watched or agents are timed.
+    strides: Option<&'a Strides>,
     /// Whether a tangle is under way.
     is_solving: bool,
-    /// Whether jumps and corners at settled instants are worked out.
+    /// Whether jumps and corners at settled instants are worked out. If not, a mark at a cycle's edge has no effect.
     watches: bool,
     /// Who decides for stewards that resolve by `Ask`.
     answers: Option<&'a dyn Resolver>,
@@ -66,6 +72,9 @@ struct Evaluator {
     board: Board,
     /// The agents themselves, which nobody else ever reads.
     runners: Vec<Runner>,
+    /// Whether any runner may have been touched, and whether any may have a warning or have asked for the run to end.
+    has_touched: bool,
+    has_requests: bool,
     threads: Option<Threads>,
     /// Set if agents are timed.
     stopwatch: Option<threads::Stopwatch>,
@@ -82,7 +91,9 @@ impl Evaluator {
     fn new(plan: &Plan, bodies: Vec<Box<dyn Body>>) -> Self {
         Self {
             board: Board::new(plan),
-            runners: bodies.into_iter().map(Runner::new).collect(),
+            runners: bodies.into_iter().zip(&plan.agents).map(|(body, agent)| Runner::new(body, agent)).collect(),
+            has_touched: true,
+            has_requests: false,
             threads: None,
             stopwatch: None,
             tally: statistics::Tally::default(),
@@ -109,8 +120,15 @@ impl Evaluator {
         let mut rest = cx.interval;
         while !rest.is_empty() {
             let interval = cx.subset.first_part(rest);
+            let strides = (!cx.watches && self.stopwatch.is_none()).then(|| Strides::of(interval, &cx.plan.clock));
             let (cx, schedule) = (
-                &Context { interval, part: interval, follows_commit: rest == cx.interval, ..*cx },
+                &Context {
+                    interval,
+                    part: interval,
+                    strides: strides.as_ref(),
+                    follows_commit: rest == cx.interval,
+                    ..*cx
+                },
                 cx.subset.schedule(interval),
             );
             with_stack_for(schedule, || {
@@ -131,6 +149,12 @@ impl Evaluator {
             Task::Advance(agents) => self.advance(cx, schedule, agents),
             Task::Solve(tangle) => self.solve(cx, schedule, &schedule.tangles[*tangle]),
         })
+    }
+
+    /// Has an agent's outputs read anew at the next settled instant.
+    fn touch(&mut self, agent: AgentId) -> &mut Runner {
+        (self.has_touched, self.runners[agent].touched) = (true, true);
+        &mut self.runners[agent]
     }
 
     fn reader<'a>(&'a mut self, cx: &'a Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {

@@ -7,8 +7,8 @@ use crate::agent::{Delivery, Origin};
 use crate::course::{Event, Marks, Track};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, NodeId, Plan, Schedule, Steward, Tap};
-use crate::steward::{Claim, Deliver};
+use crate::plan::{ActuatorId, NodeId, Plan, Schedule, Steward, Tap, Wire};
+use crate::steward::{Claim, Deliver, Forecast};
 use crate::time::{Moment, Time};
 use crate::transformer::{Call, Transformer, sound};
 use crate::value::Value;
@@ -96,6 +96,9 @@ impl<'a> Reader<'a> {
         let node = &self.cx.plan.nodes[id];
         let read = node.read();
         match self.schedule.taps[id] {
+            Tap::Forecast if matches!(node.forecast, Forecast::Hold) => {
+                return self.board.committed(self.cx, read).cloned();
+            }
             Tap::Forecast => {}
             Tap::Guessed if self.board.caches[read].is_being_guessed => {
                 return Ok(self.board.guess(read).value(moment));
@@ -121,6 +124,13 @@ impl<'a> Reader<'a> {
     /// What an actuator's own agent gets.
     pub(super) fn deliver(&mut self, id: ActuatorId, moment: Moment) -> Result<Delivery, Error> {
         let steward = &self.cx.plan.stewards[id];
+        if let Some(wire) = steward.wire {
+            let outside = self.board.ledgers[id].outside_value().cloned();
+            return Ok(Delivery {
+                value: Some(outside.map_or_else(|| self.tap(wire.node, moment), Ok)?),
+                written: true,
+            });
+        }
         let is_state = steward.actuator.is_tracked();
         if steward.actuator.delayed || steward.held.is_some() {
             let written = self.board.ledgers[id].written;
@@ -137,6 +147,18 @@ impl<'a> Reader<'a> {
             None if !is_state => Delivery { value: Some(self.unwritten(id, moment)?), written: false },
             value => Delivery { written: value.is_some(), value },
         })
+    }
+
+    /// The marks of what an actuator's own agent gets, if it can have any. Those of a wire may go on past the cycle.
+    pub(super) fn marks_on(&self, id: ActuatorId) -> Option<&'a Marks> {
+        match self.cx.plan.stewards[id].wire {
+            None => Some(&self.board.caches[id].write_marks),
+            Some(Wire { node, .. }) if self.schedule.taps[node] != Tap::Direct => None,
+            Some(Wire { track: Some((agent, position)), .. }) => {
+                Some(&self.board.progress[agent].tracks[position].marks)
+            }
+            Some(Wire { from, .. }) => Some(&self.board.caches[from].marks),
+        }
     }
 
     pub(super) fn hear(&mut self, id: ActuatorId, moment: Moment) -> Result<Heard, Error> {
@@ -188,7 +210,17 @@ impl<'a> Reader<'a> {
                     .map_or_else(|| self.board.committed(self.cx, id), Ok)
                     .cloned()
             }
-            Origin::Track => Ok(self.board.track(steward).value(moment)),
+            Origin::Track => {
+                let track = self.board.track(steward);
+                if self.cx.watches || !track.is_bare() || !steward.is_plain_output() {
+                    return Ok(track.value(moment));
+                }
+                let (from, cycle) = (self.board.committed(self.cx, id)?, self.cx.interval);
+                Ok(match steward.actuator.continuous {
+                    true => from.lerp(&track.latest, cycle.fraction(moment.time())),
+                    false => if moment.has_reached(cycle.end()) { &track.latest } else { from }.clone(),
+                })
+            }
             Origin::Curve(_) | Origin::Derived(_) => {
                 let value = self.remembered(steward.memo, moment, |this| {
                     let base = this.scratch.values.len();

@@ -1,12 +1,12 @@
 //! A settled instant: with all states fixed, values flow along the links that are open.
 
-use super::advance::take_output;
 use super::board::{Board, Memory};
 use super::hear::{Heard, Witness, forward, hear};
 use super::newton::{Newton, disagreement};
 use super::solve::unsolved;
+use super::view::take_output;
 use super::{Context, Evaluator};
-use crate::agent::{Hook, Origin};
+use crate::agent::Origin;
 use crate::course::{Order, Unrest, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
@@ -27,26 +27,27 @@ impl Evaluator {
     /// Settling one instant twice changes nothing, unless something was written in between.
     pub(super) fn settle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let settling = cx.subset.settling(cx.now());
-        settling.agents.iter().try_for_each(|&agent| self.take_touches(cx, agent))?;
+        if self.has_touched {
+            settling.agents.iter().try_for_each(|&agent| self.take_touches(cx, agent))?;
+            self.has_touched = cx.subset.roots().is_some();
+        }
         let held = if self.board.is_all_calm { &settling.watched } else { &settling.held };
         held.iter().try_for_each(|hold| self.hold(cx, hold))?;
         self.board.is_all_calm |= cx.subset.roots().is_none() && held.iter().all(|hold| self.board.is_calm[hold.id]);
         for step in &settling.order {
             match step {
                 Move::Take(vertex) => self.take(cx, settling, *vertex)?,
+                Move::Copy { to, from } => self.copy(cx, to, *from)?,
+                Move::Show { output, follows } => self.show(cx, output, *follows)?,
                 Move::Solve(knot) => self.untie(cx, settling, knot)?,
             }
         }
-        for &agent in &settling.agents {
-            self.refresh(cx, agent)?;
-            let tracks = &mut self.board.progress[agent].tracks;
-            cx.plan.agents[agent].positions.tracked.iter().for_each(|&position| tracks[position].retire(cx.now()));
+        settling.settlers.iter().try_for_each(|&agent| self.refresh(cx, agent))?;
+        settling.tracked.iter().for_each(|&id| self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now()));
+        if cx.watches {
+            settling.actuators.iter().for_each(|&id| self.board.take_mark(cx, id));
         }
-        for &id in &settling.actuators {
-            self.board.take_mark(cx, id);
-            if cx.plan.stewards[id].history == 0 {
-                continue;
-            }
+        for &id in &settling.remembered {
             if !cx.plan.stewards[id].is_wanted(cx.now(), &cx.plan.clock) {
                 self.board.ledgers[id].history.clear();
                 continue;
@@ -80,6 +81,7 @@ impl Evaluator {
         self.load_settled(cx, id)
     }
 
+    #[inline(never)]
     fn take(&mut self, cx: &Context<'_>, settling: &Settling, vertex: Vertex) -> Result<(), Error> {
         match vertex {
             Vertex::Node(id) => self.instants[id] = self.flow(cx, id, settling.cut[id])?,
@@ -188,7 +190,7 @@ impl Evaluator {
     }
 
     /// Hears an actuator's writers, and hands the result to its agent.
-    fn take_writes(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    pub(super) fn take_writes(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let mut witness =
             Settled { cx, board: &self.board, instants: &self.instants, claims: &mut self.scratch.claims };
@@ -240,7 +242,7 @@ impl Evaluator {
     }
 
     /// Gives an actuator that nobody writes the value that its agent has for it.
-    fn take_own(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    pub(super) fn take_own(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
         let (Some((agent, _)), false) = (steward.owner, self.board.ledgers[id].written) else { return Ok(()) };
         let mut unrest =
@@ -272,17 +274,16 @@ impl Evaluator {
     }
 
     /// Whether an agent's state is that of this instant. One with a fixed step may be ahead.
-    pub(super) fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
+    fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
         cx.plan.agents[agent].advances() && self.board.progress[agent].reached == cx.now()
     }
 
     /// Has an agent compute what follows its inputs.
-    fn refresh(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
-        let settles = cx.plan.agents[agent].abilities.has(Hook::Settle);
-        if settles && self.is_here(cx, agent) && std::mem::take(&mut self.runners[agent].stale) {
-            on_agent(cx, agent, || self.runners[agent].body.call(Hook::Settle, cx.now()))?;
-        }
-        Ok(())
+    #[inline(always)]
+    pub(super) fn refresh(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
+        let runner = &mut self.runners[agent];
+        let is_due = runner.stale && self.board.progress[agent].reached == cx.now();
+        if is_due { on_agent(cx, agent, || runner.refresh(cx.now())) } else { Ok(()) }
     }
 
     fn take_field(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
@@ -304,6 +305,7 @@ impl Board {
 }
 
 /// Runs an agent's own code at the settled instant.
+#[inline(always)]
 pub(super) fn on_agent<T>(
     cx: &Context<'_>,
     agent: AgentId,

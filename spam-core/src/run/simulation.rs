@@ -159,8 +159,14 @@ impl Simulation {
     }
 
     fn grant_requests(&mut self) {
+        if !self.evaluator.has_requests {
+            return;
+        }
+        self.evaluator.has_requests = self.replay.is_some();
         for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
-            self.ended |= self.evaluator.board.progress[agent].ends_run.take_if(|end| *end <= self.time).is_some();
+            let ends_run = &mut self.evaluator.board.progress[agent].ends_run;
+            self.ended |= ends_run.take_if(|end| *end <= self.time).is_some();
+            self.evaluator.has_requests |= ends_run.is_some();
             let warnings = &mut self.evaluator.runners[agent].warnings;
             while !warnings.is_empty() {
                 let (name, text) = (&self.whole.plan().agents[agent].name, warnings.remove(0));
@@ -206,6 +212,7 @@ impl Simulation {
                 subset,
                 interval,
                 part: interval,
+                strides: None,
                 is_solving: false,
                 watches: subset.plan().watches || self.is_nested,
                 answers,
@@ -272,9 +279,7 @@ impl Simulation {
         let id = self.find_agent(name)?;
         self.check_in_step(Vertex::Agent(id), name)?;
         self.disturb();
-        let runner = &mut self.evaluator.runners[id];
-        runner.touched = true;
-        runner.body.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
+        self.evaluator.touch(id).body.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
     }
 
     pub(super) fn plan(&self) -> &Arc<Plan> {

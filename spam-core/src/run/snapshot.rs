@@ -267,6 +267,8 @@ impl Simulation {
                 runner.work.rewinds += 1;
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);
+                board.progress[id].has_news = true;
+                evaluator.has_requests |= board.progress[id].ends_run.is_some();
             }
             for (id, place) in places(&scope.actuators, &held.actuators) {
                 board.ledgers[id].clone_from(&image.ledgers[place]);

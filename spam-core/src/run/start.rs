@@ -19,7 +19,9 @@ impl Evaluator {
             let is_used = |actuator: &str| {
                 cx.plan.find_actuator(&format!("{name}.{actuator}")).is_some_and(|id| !cx.plan.stewards[id].is_unused)
             };
-            on_agent(cx, id, || runner.body.start(&Start { name, time: cx.now(), is_used: &is_used }))?;
+            on_agent(cx, id, || {
+                runner.body.start(&Start { name, time: cx.now(), solves_loops: cx.plan.solves(), is_used: &is_used })
+            })?;
             runner.started = true;
         }
         Ok(())
@@ -33,7 +35,7 @@ impl Evaluator {
         let actuators: Vec<_> = waiting.clone().flat_map(|id| plan.agents[id].actuators()).collect();
         let links = actuators.iter().filter(|&&id| !plan.stewards[id].writers.is_empty()).count();
         for _ in 0..if links == 0 { 0 } else { LONGEST_CHAIN.min(links + 1) } {
-            waiting.clone().for_each(|id| self.runners[id].touched = true);
+            waiting.clone().for_each(|id| _ = self.touch(id));
             self.settle(cx)?;
             let outputs = Some(self.publish_first(cx, &actuators)?);
             if std::mem::replace(&mut before, outputs) == before {
@@ -45,7 +47,7 @@ impl Evaluator {
         }
         for id in waiting {
             on_agent(cx, id, || self.runners[id].body.call(Hook::Ready, cx.now()))?;
-            self.runners[id].touched = true;
+            self.touch(id);
         }
         self.settle(cx)
     }

@@ -61,29 +61,29 @@ impl Threads {
         Ok(Self { pool, stopwatch, scratches: Mutex::default(), stages: vec![Stage::default(); agents] })
     }
 
-    /// Runs `each` of a stage's agents in turn, or on the pool. Timing picks one; the result is the same.
-    pub(super) fn run(
-        &mut self,
+    /// Has the stage that starts with this agent run `in_turn`, unless timing says that it should be [shared](Self::share).
+    /// The result is the same.
+    pub(super) fn in_turn<T>(&mut self, first: AgentId, in_turn: impl FnOnce() -> T) -> Option<T> {
+        let stage = &mut self.stages[first.index()];
+        if stage.until_probe > 0 {
+            stage.until_probe -= 1;
+            return (!stage.is_shared).then(in_turn);
+        }
+        let (start, outcome) = ((self.stopwatch)(), in_turn());
+        let is_shared = (self.stopwatch)().saturating_sub(start) >= WORTH_SHARING;
+        *stage = Stage { is_shared, until_probe: CYCLES_PER_PROBE };
+        Some(outcome)
+    }
+
+    /// Runs `each` of a stage's agents on the pool.
+    pub(super) fn share(
+        &self,
         plan: &Plan,
         agents: &[AgentId],
-        runners: &mut Vec<Runner>,
-        scratch: &mut Scratch,
+        runners: &mut [Runner],
         each: impl Fn(AgentId, &mut Runner, &mut Scratch) + Sync,
     ) {
         let (first, last) = (agents[0].index(), agents[agents.len() - 1].index());
-        let mut in_turn = |runners: &mut Vec<Runner>| agents.iter().for_each(|&id| each(id, &mut runners[id], scratch));
-        let stage = &mut self.stages[first];
-        if stage.until_probe == 0 {
-            let start = (self.stopwatch)();
-            in_turn(runners);
-            let is_shared = (self.stopwatch)().saturating_sub(start) >= WORTH_SHARING;
-            *stage = Stage { is_shared, until_probe: CYCLES_PER_PROBE };
-            return;
-        }
-        stage.until_probe -= 1;
-        if !stage.is_shared {
-            return in_turn(runners);
-        }
         // A scratch is taken out of the lock, since an agent may itself wait on the pool.
         let scratches = || self.scratches.lock().unwrap_or_else(PoisonError::into_inner);
         let due = runners[first..=last].par_iter_mut().enumerate().filter(|(_, runner)| runner.lent.is_some());

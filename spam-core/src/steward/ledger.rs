@@ -27,6 +27,7 @@ pub enum Outsider {
 
 /// A committed value, which may still be an unresolved conflict: it is decided when first read.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
 pub(crate) struct Verdict {
     #[serde(serialize_with = "write_decided", deserialize_with = "read_decided")]
     pub(crate) decided: OnceLock<Value>,
@@ -35,11 +36,30 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
+    #[inline]
     pub(crate) fn set(&mut self, value: Value) {
         self.claims.clear();
         match self.decided.get_mut() {
             Some(decided) => *decided = value,
             None => self.decided = value.into(),
+        }
+    }
+
+    /// [`set`](Self::set), for a steward that never has claims.
+    #[inline(always)]
+    pub(crate) fn copy(&mut self, value: &Value) {
+        match self.decided.get_mut() {
+            Some(decided) => decided.clone_from(value),
+            None => self.set(value.clone()),
+        }
+    }
+
+    /// Likewise.
+    #[inline(always)]
+    pub(crate) fn set_real(&mut self, real: f64) {
+        match self.decided.get_mut() {
+            Some(Value::Real(decided)) => *decided = real,
+            _ => self.set(Value::Real(real)),
         }
     }
 
@@ -104,20 +124,21 @@ impl Stride {
     }
 }
 
-/// One steward's part of a snapshot.
+/// One steward's part of a snapshot. What every cycle looks at comes first, in few lines of the cache.
 #[derive(Debug, Default, Serialize, Deserialize)]
+#[repr(C, align(64))]
 pub(crate) struct Ledger {
-    pub(crate) committed: Verdict,
-    /// Whether a writer was open at the settled instant.
-    pub(crate) written: bool,
-    /// What was committed a cycle earlier. Kept only for an algebraic loop, which reads that.
-    pub(crate) previous: Option<Value>,
-    /// Committed values since the last jump. Kept only where a forecast uses them.
-    pub(crate) history: Vec<Sample>,
     /// Open outside writes, the most recent last.
     outside: Vec<(Outsider, Claim)>,
     /// The writers of an outer graph.
     forwarded: Vec<Claim>,
+    /// Whether a writer was open at the settled instant.
+    pub(crate) written: bool,
+    pub(crate) committed: Verdict,
+    /// What was committed a cycle earlier. Kept only for an algebraic loop, which reads that.
+    pub(crate) previous: Option<Value>,
+    /// Committed values since the last jump. Kept only where a forecast uses them.
+    pub(crate) history: Vec<Sample>,
     /// Its mark at the settled instant.
     pub(crate) mark: Order,
     /// Of the tangle in which this is the first actuator to be guessed.
@@ -176,7 +197,11 @@ impl Ledger {
     }
 
     /// What the outside writers make of it where there is no resolver.
+    #[inline]
     pub(crate) fn outside_value(&self) -> Option<&Value> {
+        if self.outside.is_empty() && self.forwarded.is_empty() {
+            return None;
+        }
         self.overridden().or_else(|| self.outside_claims().next_back().map(Claim::value))
     }
 

@@ -40,8 +40,13 @@ macro_rules! copied {
             fn to_value(&self) -> Value {
                 Value::$variant(*self)
             }
+            #[inline]
             fn from_value(value: &Value) -> Option<Self> {
                 if let Value::$variant(data) = value { Some(*data) } else { None }
+            }
+            #[inline]
+            fn put(&self, slot: &mut Value) {
+                if let Value::$variant(old) = slot { *old = *self } else { *slot = self.to_value() }
             }
         }
     )*};
@@ -55,6 +60,14 @@ impl Data for Value {
     }
     fn from_value(value: &Value) -> Option<Self> {
         Some(value.clone())
+    }
+    #[inline]
+    fn put(&self, slot: &mut Value) {
+        slot.clone_from(self);
+    }
+    #[inline]
+    fn take(&mut self, value: &Value) {
+        self.clone_from(value);
     }
 }
 

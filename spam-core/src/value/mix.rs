@@ -6,7 +6,11 @@ impl Value {
     /// The value `fraction` of the way to `other`: along a straight line, or for rotations along
     /// the short arc. A value that is not [continuous](super::Type::is_continuous) holds until 1.
     pub fn lerp(&self, other: &Self, fraction: f64) -> Self {
-        if fraction == 1.0 { other.clone() } else { self.shifted([(other, fraction)]) }
+        match fraction {
+            0.0 => self.clone(),
+            1.0 => other.clone(),
+            _ => self.shifted([(other, fraction)]),
+        }
     }
 
     /// This value plus `Σ weight · (other − self)`. Rotations add their ways from this one.

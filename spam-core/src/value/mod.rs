@@ -16,7 +16,7 @@ pub use rotation::Rotation;
 pub use vector::Vector;
 
 /// A value of any [`Type`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
     /// A real number.
@@ -104,6 +104,33 @@ impl Value {
     /// Whether no component is infinite or NaN.
     pub fn is_finite(&self) -> bool {
         self.components().iter().all(|x| x.is_finite())
+    }
+}
+
+/// Reals are by far the commonest, so they are copied with no call.
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        fn other(value: &Value) -> Value {
+            match value {
+                Value::Real(real) => Value::Real(*real),
+                Value::Integer(integer) => Value::Integer(*integer),
+                Value::Flag(flag) => Value::Flag(*flag),
+                Value::Text(text) => Value::Text(text.clone()),
+                Value::Vector(vector) => Value::Vector(vector.clone()),
+                Value::Rotation(rotation) => Value::Rotation(*rotation),
+                Value::Custom(custom) => Value::Custom(custom.clone()),
+            }
+        }
+        if let Self::Real(real) = self { Self::Real(*real) } else { other(self) }
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        match (self, source) {
+            (Self::Real(old), Self::Real(new)) => *old = *new,
+            (old, new) => *old = new.clone(),
+        }
     }
 }
 

@@ -123,12 +123,12 @@ impl Instance {
         self.call(function, |f, c| unsafe { f(c) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn call<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> Outcome<()> {
         self.status(function, with).and_then(|status| self.judge(&function.name, status))
     }
 
-    #[inline]
+    #[inline(always)]
     fn status<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> Outcome<Status> {
         match function.code {
             Some(code) if self.health.get() != Health::Corrupt => Ok(with(code, self.component)),
@@ -136,7 +136,7 @@ impl Instance {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(&self, function: &str, status: Status) -> Outcome<()> {
         if (0..=WARNING).contains(&status) { Ok(()) } else { Err(self.fail(function, status)) }
     }

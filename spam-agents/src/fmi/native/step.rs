@@ -61,7 +61,7 @@ pub(super) unsafe extern "C" fn visit(
 }
 
 impl Instance {
-    #[inline]
+    #[inline(always)]
     pub(in crate::fmi) fn step(&self, time: f64, seconds: f64) -> Outcome<Stepped> {
         let own = match &self.library.functions.own {
             Own::Fmi2(own) => return self.step_fmi2(own, time, seconds),
@@ -99,7 +99,7 @@ impl Instance {
         Ok(stepped?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn step_fmi2(&self, own: &Fmi2, time: f64, seconds: f64) -> Outcome<Stepped> {
         // SAFETY: it takes only numbers.
         let status = self.status(&own.step, |f, c| unsafe { f(c, time, seconds, 0) })?;

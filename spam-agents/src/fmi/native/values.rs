@@ -12,11 +12,13 @@ use crate::fmi::xml::Outcome;
 use crate::fmi::{FmuError, Scalar};
 
 /// Variables of one type. Their elements follow each other in the one list that suits that type.
+///
+/// A few reals are kept inline, here and wherever a step looks: across many FMUs, each pointer costs a miss in the cache.
 pub(in crate::fmi) struct Batch {
     /// What the C functions take, so it is no enumeration.
     pub(in crate::fmi) scalar: Scalar,
-    pub(in crate::fmi) references: Vec<u32>,
-    pub(in crate::fmi) reals: Vec<f64>,
+    pub(in crate::fmi) references: SmallVec<[u32; 4]>,
+    pub(in crate::fmi) reals: SmallVec<[f64; 2]>,
     /// Integers, with the bits of an unsigned one, and flags as 0 and 1.
     pub(in crate::fmi) wholes: Vec<i64>,
     /// Strings and binaries.
@@ -32,7 +34,7 @@ enum Way {
 
 impl Batch {
     pub(in crate::fmi) fn new(scalar: Scalar) -> Self {
-        Self { scalar, references: Vec::new(), reals: Vec::new(), wholes: Vec::new(), bytes: Vec::new() }
+        Self { scalar, references: SmallVec::new(), reals: SmallVec::new(), wholes: Vec::new(), bytes: Vec::new() }
     }
 
     pub(in crate::fmi) fn clear(&mut self) {
@@ -45,12 +47,12 @@ impl Batch {
 
 impl Instance {
     /// Replaces the batch's elements.
-    #[inline]
+    #[inline(always)]
     pub(in crate::fmi) fn get(&self, batch: &mut Batch) -> Outcome<()> {
         self.exchange(Way::Get, batch)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::fmi) fn set(&self, batch: &mut Batch) -> Outcome<()> {
         self.exchange(Way::Set, batch)
     }
@@ -90,7 +92,7 @@ impl Instance {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn exchange(&self, way: Way, batch: &mut Batch) -> Outcome<()> {
         match batch.scalar {
             // SAFETY: that is the type.
@@ -99,6 +101,7 @@ impl Instance {
         }
     }
 
+    #[inline(never)]
     fn convert(&self, way: Way, batch: &mut Batch) -> Outcome<()> {
         let Batch { scalar, references, reals, wholes, bytes } = batch;
         macro_rules! narrowed {
@@ -159,7 +162,7 @@ impl Instance {
 
     /// # Safety
     /// `T` is laid out as the standard's C type for `scalar`, which is not `Binary`.
-    #[inline]
+    #[inline(always)]
     unsafe fn pass<T>(&self, way: Way, scalar: Scalar, references: &[u32], values: &mut [T]) -> Outcome<()> {
         let (count, size, references, values) =
             (references.len(), values.len(), references.as_ptr(), values.as_mut_ptr().cast::<c_void>());
