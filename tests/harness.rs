@@ -78,6 +78,16 @@ impl Folder {
         Outcome::of(&mut self.command(verb, flags))
     }
 
+    /// Calls the command there, on any file.
+    pub(crate) fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(spam(arguments).current_dir(&self.0))
+    }
+
+    pub(crate) fn write(&self, file: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.0.path().join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, bytes)).unwrap();
+    }
+
     pub(crate) fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.0.path().join(file)).unwrap_or_default()
     }

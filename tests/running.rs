@@ -203,7 +203,7 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
             "Variable"
         ]
     );
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 5, "all but the five that are made from files");
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 6, "all but the six that are made from files");
 }
 
 #[test]

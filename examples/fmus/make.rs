@@ -11,10 +11,10 @@ use zip::write::{SimpleFileOptions, ZipWriter};
 pub(crate) type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// The bytes of a shared library. It is built in a `folder`, and not left there.
-pub(crate) fn compile(sources: &[PathBuf], flags: &[&str], folder: &Path) -> Outcome<Vec<u8>> {
+pub(crate) fn compile(sources: &[PathBuf], folder: &Path) -> Outcome<Vec<u8>> {
     let (compiler, out) = (std::env::var_os("CC").unwrap_or("cc".into()), folder.join("library"));
     let mut command = Command::new(compiler);
-    command.args(["-shared", "-fPIC", "-O2"]).args(flags).args(sources).arg("-o").arg(&out);
+    command.args(["-shared", "-fPIC", "-O2"]).args(sources).arg("-o").arg(&out);
     if !command.status()?.success() {
         return Err(format!("{command:?} failed").into());
     }
@@ -45,7 +45,7 @@ pub(crate) fn zip(path: &Path, entries: &[(&str, &[u8])]) -> Outcome<()> {
 
 /// Makes `NAME.fmu` in a `folder`, from the model of that name among the `sources`. Its description may be changed.
 pub(crate) fn model(name: &str, sources: &Path, change: impl Fn(&str) -> String, folder: &Path) -> Outcome<PathBuf> {
-    let code = compile(&[sources.join("fmi2.c"), sources.join(format!("{name}.c"))], &[], folder)?;
+    let code = compile(&[sources.join("fmi2.c"), sources.join(format!("{name}.c"))], folder)?;
     let description = change(&std::fs::read_to_string(sources.join(format!("{name}.xml")))?);
     let path = folder.join(format!("{name}.fmu"));
     zip(&path, &[("modelDescription.xml", description.as_bytes()), (&binary(name), &code)]).map(|()| path)

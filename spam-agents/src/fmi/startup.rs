@@ -106,8 +106,8 @@ impl Settings {
             // Each may change how many values the next call expects.
             instance.configure(|| sizes.chunks(1).try_for_each(set))?;
         }
-        set(&parameters)?;
-        instance.enter_initialisation(time.as_secs_f64(), self.stop.map(Time::as_secs_f64), self.tolerance)?;
+        let stop = self.stop.map(Time::as_secs_f64);
+        instance.enter_initialisation(time.as_secs_f64(), stop, self.tolerance, || set(&parameters))?;
         set(&inputs)
     }
 

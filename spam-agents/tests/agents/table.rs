@@ -1,6 +1,6 @@
 //! Tables as people save them.
 
-use spam_agents::{Decimal, Table};
+use spam_agents::{Cells, Decimal, Table};
 
 use crate::*;
 
@@ -97,4 +97,32 @@ fn no_text_makes_the_reader_panic() {
             + &(0..rng.u8(..14)).map(|_| rng.choice(pieces).unwrap()).collect::<String>()
     });
     assert!((500..10_000).contains(&texts.filter(|text| Table::parse(text.as_bytes(), None).is_ok()).count()));
+}
+
+#[test]
+fn columns_of_other_types_keep_their_values_whole_and_hold_between_rows() {
+    let kinds = [
+        ("n", Cells::Integer),
+        ("on", Cells::Flag),
+        ("say", Cells::Text),
+        ("d", Cells::Discrete),
+        ("v", Cells::Vector),
+    ];
+    let parse =
+        |text: &str| Table::parse_as(text.as_bytes(), None, &kinds.map(|(name, cells)| (name.into(), cells)).into());
+    let text = "time,n,on,say,d,v[0],v[1]\n0,9007199254740993,TRUE,\"a, b\",1,0,4\n2,-1,0,007,3,2,0\n";
+    let mut graph = stage("1");
+    graph.agent("table", parse(text).unwrap());
+    let mut simulation = graph.build().unwrap();
+    assert_eq!(at(&mut simulation, 1.0, ["table.d"]), [1.0]);
+    assert_eq!(simulation.get::<i64>("table.n").unwrap(), 9_007_199_254_740_993);
+    assert_eq!(simulation.get::<[f64; 2]>("table.v").unwrap(), [1.0, 2.0]);
+    assert!(simulation.get::<bool>("table.on").unwrap() && simulation.get::<String>("table.say").unwrap() == "a, b");
+    simulation.cycle().unwrap();
+    assert_eq!(simulation.get::<String>("table.say").unwrap(), "007");
+    for (old, new, says) in
+        [("-1", "1.5", "is no integer"), ("TRUE", "yes", "is no flag"), ("say", "sya", "no column `say`")]
+    {
+        assert!(parse(&text.replace(old, new)).unwrap_err().to_string().contains(says), "{says}");
+    }
 }

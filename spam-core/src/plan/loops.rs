@@ -183,12 +183,13 @@ impl Census {
                 self.findings.push(plan.nodes[source].finding(Severity::Note, message));
             }
             if *count <= NAMED_PER_TANGLE {
-                self.name(plan, dependencies.way_round(&components, source), algebraic);
+                self.name(plan, dependencies.way_round(&components, source), algebraic, *count == 1);
             }
         }
     }
 
-    fn name(&mut self, plan: &Plan, way: Way, algebraic: bool) {
+    /// Of the algebraic loops that cross each other, only the first gets a warning.
+    fn name(&mut self, plan: &Plan, way: Way, algebraic: bool, is_first: bool) {
         let has_events = way.reads.iter().any(|&source| plan.nodes[source].flow == Flow::Events);
         let (severity, outcome) = match plan.policy {
             Loops::Refuse => (Severity::Error, "the policy for loops is `Refuse`".into()),
@@ -198,7 +199,7 @@ impl Census {
             Loops::Adapt { tolerance } => (Severity::Note, format!("`Adapt` solves it to {tolerance:e}")),
             Loops::Iterate { tolerance } => (Severity::Note, format!("`Iterate` solves it to {tolerance:e}")),
             _ if algebraic => (
-                Severity::Warning,
+                if is_first { Severity::Warning } else { Severity::Note },
                 "each hop in it lags a cycle; `loops: Iterate(tolerance: 1e-9)` would solve it".into(),
             ),
             _ => (Severity::Note, "its reads are forecast, so the result depends on the cycle's length".into()),

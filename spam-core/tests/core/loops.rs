@@ -49,6 +49,19 @@ fn only_a_loop_of_instantaneous_hops_is_algebraic() {
 }
 
 #[test]
+fn algebraic_loops_that_cross_each_other_are_all_named_and_get_one_warning() {
+    let mut graph = stage(1000);
+    ["hub", "a", "b"].into_iter().for_each(|name| _ = graph.agent(name, Double::default()));
+    graph.steward("hub.u", Resolve::Sum);
+    for (from, to) in [("hub", "a"), ("a", "hub"), ("hub", "b"), ("b", "hub")] {
+        graph.link(Link::new(format!("{from}.y"), format!("{to}.u")));
+    }
+    let simulation = graph.build().unwrap();
+    let warnings = simulation.findings().iter().filter(|finding| finding.severity() == Severity::Warning);
+    assert_eq!((simulation.loops().len(), warnings.count()), (2, 1));
+}
+
+#[test]
 fn links_that_are_never_open_together_make_no_loop() {
     let mut graph = stage(1000);
     graph.loops(Loops::Refuse);

@@ -13,5 +13,7 @@ mod outside;
 mod paces;
 mod rewinding;
 mod size;
+mod starting;
 mod stewards;
 mod time;
+mod wires;

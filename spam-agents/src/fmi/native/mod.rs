@@ -65,21 +65,31 @@ pub(super) struct Updated {
 }
 
 impl Instance {
-    /// Times are in seconds.
-    pub(super) fn enter_initialisation(&self, start: f64, stop: Option<f64>, tolerance: Option<f64>) -> Outcome<()> {
-        let ([has_stop, has_tolerance], [stop, tolerance]) =
-            ([stop, tolerance].map(|it| it.is_some()), [stop, tolerance].map(Option::unwrap_or_default));
+    /// Times are in seconds. Start values are set in `prepare`, since some FMUs of FMI 2 lose any that come before the experiment.
+    pub(super) fn enter_initialisation(
+        &self,
+        start: f64,
+        stop: Option<f64>,
+        tolerance: Option<f64>,
+        prepare: impl FnOnce() -> Outcome<()>,
+    ) -> Outcome<()> {
+        let (has_stop, has_tolerance) = (stop.is_some(), tolerance.is_some());
+        let (stop, tolerance) = (stop.unwrap_or_default(), tolerance.unwrap_or_default());
         match &self.library.functions.own {
             Own::Fmi2(own) => {
                 let [has_stop, has_tolerance] = [has_stop, has_tolerance].map(c_int::from);
                 // SAFETY: it takes only numbers.
                 self.call(&own.set_up, |f, c| unsafe { f(c, has_tolerance, tolerance, start, has_stop, stop) })?;
+                prepare()?;
                 self.call_plain(&own.enter_initialisation)
             }
-            // SAFETY: likewise.
-            Own::Fmi3(own) => self.call(&own.enter_initialisation, |f, c| unsafe {
-                f(c, has_tolerance, tolerance, start, has_stop, stop)
-            }),
+            Own::Fmi3(own) => {
+                prepare()?;
+                // SAFETY: likewise.
+                self.call(&own.enter_initialisation, |f, c| unsafe {
+                    f(c, has_tolerance, tolerance, start, has_stop, stop)
+                })
+            }
         }
     }
 

@@ -1,9 +1,5 @@
 //! FMUs' descriptions.
 
-use std::io::Write;
-
-use zip::write::{SimpleFileOptions, ZipWriter};
-
 use crate::harness::*;
 
 const TANK: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -45,13 +41,8 @@ const MIXER: &str = r#"<fmiModelDescription fmiVersion="3.0" modelName="Mixer" i
 /// What `spam agents` says of an archive with these entries.
 fn described(entries: &[(&str, &[u8])]) -> Outcome {
     let folder = Folder::with("");
-    let mut archive = ZipWriter::new(std::fs::File::create(folder.0.path().join("a.fmu")).unwrap());
-    for (name, bytes) in entries {
-        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap();
-    Outcome::of(spam(&["agents", "a.fmu"]).current_dir(&folder.0))
+    folder.zip("a.fmu", entries);
+    folder.run(&["agents", "a.fmu"])
 }
 
 fn of(xml: impl AsRef<[u8]>) -> Outcome {
@@ -125,7 +116,7 @@ fn a_description_reads_alike_in_any_encoding_and_from_a_folder() {
         assert_eq!(lines(of(bytes)), expected);
     }
     let folder = Folder::with("");
-    std::fs::write(folder.0.path().join("modelDescription.xml"), &text).unwrap();
+    folder.write("modelDescription.xml", &text);
     assert_eq!(lines(Outcome::of(spam(&["agents"]).arg(folder.0.path()))), expected);
     assert_eq!(expected[2], "Wäßer & a drain");
 }
@@ -169,8 +160,8 @@ fn a_bad_fmu_is_refused_with_its_cause() {
     described(&[("readme.txt", b"")]).assert_ended(2, &["it has no modelDescription.xml"]);
     described(&[("tank/modelDescription.xml", TANK.as_bytes())]).assert_ended(2, &["zip what is in that folder"]);
     let folder = Folder::with("");
-    std::fs::write(folder.0.path().join("a.fmu"), TANK).unwrap();
+    folder.write("a.fmu", TANK);
     for (file, says) in [("a.fmu", "no zip archive"), ("b.fmu", "b.fmu: ")] {
-        Outcome::of(spam(&["agents", file]).current_dir(&folder.0)).assert_ended(2, &[says]);
+        folder.run(&["agents", file]).assert_ended(2, &[says]);
     }
 }

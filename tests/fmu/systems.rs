@@ -1,0 +1,225 @@
+//! SSP systems of the probe, whose `y` is `gain · u` in metres, and whose `x` starts at `x0` and has the rate `u`.
+
+use super::probe::*;
+use crate::harness::*;
+
+const UNITS: &str = r#"<Units>
+    <Unit name="m"><BaseUnit m="1"/></Unit> <Unit name="span"><BaseUnit m="1" factor="0.25"/></Unit>
+    <Unit name="kg"><BaseUnit kg="1"/></Unit>
+</Units>"#;
+
+fn document(system: &str) -> String {
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<SystemStructureDescription xmlns="http://ssp-standard.org/SSP1/SystemStructureDescription" version="1.0" name="rig">
+<System name="rig">{system}</System>
+{UNITS}<DefaultExperiment startTime="0" stopTime="1"/>
+</SystemStructureDescription>"#
+    )
+}
+
+/// Each is its name, its kind, and perhaps its unit.
+fn connectors(list: &str) -> String {
+    let connector = |words: &str| {
+        let words: Vec<_> = words.split(' ').collect();
+        let unit = words.get(2).map(|unit| format!(r#"<Real unit="{unit}"/>"#)).unwrap_or_default();
+        format!(r#"<Connector name="{}" kind="{}">{unit}</Connector>"#, words[0], words[1])
+    };
+    format!("<Connectors>{}</Connectors>", list.split(", ").map(connector).collect::<String>())
+}
+
+fn component(name: &str, list: &str, rest: &str) -> String {
+    format!(r#"<Component name="{name}" source="resources/a%20probe.fmu">{}{rest}</Component>"#, connectors(list))
+}
+
+/// An end with no dot is the system's own connector.
+fn connection(from: &str, to: &str, inside: &str) -> String {
+    let end = |side, name: &str| match name.split_once('.') {
+        Some((element, connector)) => format!(r#"{side}Element="{element}" {side}Connector="{connector}""#),
+        None => format!(r#"{side}Connector="{name}""#),
+    };
+    format!("<Connection {} {}>{inside}</Connection>", end("start", from), end("end", to))
+}
+
+/// Each is a name, a value, and perhaps a unit.
+fn set(list: &str) -> String {
+    let parameter = |words: &str| {
+        let words: Vec<_> = words.split(' ').collect();
+        let unit = words.get(2).map(|unit| format!(r#"unit="{unit}""#)).unwrap_or_default();
+        format!(r#"<Parameter name="{}"><Real value="{}" {unit}/></Parameter>"#, words[0], words[1])
+    };
+    let parameters: String = list.split(", ").map(parameter).collect();
+    format!(r#"<ParameterSet version="1.0" name="set"><Parameters>{parameters}</Parameters>{UNITS}</ParameterSet>"#)
+}
+
+fn bindings(lists: &[&str]) -> String {
+    let binding =
+        |list: &&str| format!("<ParameterBinding><ParameterValues>{}</ParameterValues></ParameterBinding>", set(list));
+    format!("<ParameterBindings>{}</ParameterBindings>", lists.iter().map(binding).collect::<String>())
+}
+
+/// A folder with the system both unpacked and as `rig.ssp`.
+fn package(system: &str, resources: &[(&str, &str)]) -> Folder {
+    let folder = Probe::new(2).scene("");
+    let fmu = std::fs::read(folder.0.path().join("p.fmu")).unwrap();
+    let mut entries = vec![("SystemStructure.ssd", document(system).into_bytes()), ("resources/a probe.fmu", fmu)];
+    entries.extend(resources.iter().map(|&(name, text)| (name, text.into())));
+    entries.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+    folder.zip("rig.ssp", &entries);
+    folder
+}
+
+/// The header and the last row, which are the same from the archive, from the description, and from the imported scene.
+#[track_caller]
+fn results(folder: &Folder) -> [String; 2] {
+    folder.run(&["check", "rig.ssp"]).succeeded();
+    folder.run(&["import", "rig.ssp", "--out", "rig.ron"]).succeeded();
+    let [archive, description, scene] = ["rig.ssp", "SystemStructure.ssd", "rig.ron"]
+        .map(|file| folder.run(&["run", file, "--set", "clock.step=0.25"]).succeeded().out);
+    assert!(archive == description && archive == scene);
+    [archive.lines().next(), archive.lines().last()].map(|line| line.unwrap().into())
+}
+
+fn pair(from: &str, to: &str, connections: &str) -> String {
+    let (a, b) = (component("a", from, &bindings(&["u 3"])), component("b", to, ""));
+    format!("<Elements>{a}{b}</Elements><Connections>{connections}</Connections>")
+}
+
+#[test]
+fn a_connection_converts_units_and_then_transforms() {
+    let linear = r#"<LinearTransformation factor="2" offset="-1"/>"#;
+    let kept =
+        connection("a.y", "b.u", linear).replace("<Connection ", r#"<Connection suppressUnitConversion="true" "#);
+    let cases = [
+        ("y output", "u input", connection("a.y", "b.u", ""), 3.0),
+        ("y output", "u input", connection("b.u", "a.y", linear), 5.0),
+        ("y output span", "u input m", connection("a.y", "b.u", linear), 0.5),
+        ("y output m", "u input span", connection("a.y", "b.u", ""), 12.0),
+        ("y output span", "u input kg", kept, 5.0),
+    ];
+    for (from, to, connection, expected) in cases {
+        let folder = package(&pair(from, &format!("{to}, x output"), &connection), &[]);
+        assert_eq!(results(&folder), ["time,a.y,b.x".into(), format!("1,3,{expected}")], "{from} to {to}");
+    }
+}
+
+#[test]
+fn values_pass_through_nested_systems_whether_inline_or_in_a_file() {
+    let doubling = r#"<LinearTransformation factor="2"/>"#;
+    let inner = format!(
+        "{}<Elements>{}</Elements><Connections>{}{}</Connections>",
+        connectors("in input span, out output"),
+        component("c", "u input, y output", &bindings(&["gain 5"])),
+        connection("in", "c.u", doubling),
+        connection("c.y", "out", ""),
+    );
+    let outside = r#"<Component name="sub" source="inner.ssd" type="application/x-ssp-definition"/>"#;
+    for sub in [&format!(r#"<System name="sub">{inner}</System>"#), outside] {
+        let system = format!(
+            "{}<Elements>{}{sub}</Elements><Connections>{}{}</Connections>",
+            connectors("result output span"),
+            component("a", "y output", &bindings(&["u 3"])),
+            connection("a.y", "sub.in", doubling),
+            connection("sub.out", "result", ""),
+        );
+        let folder = package(&system, &[("inner.ssd", &document(&inner))]);
+        assert_eq!(results(&folder), ["time,result.value,a.y,sub-c.y", "1,240,3,60"]);
+    }
+}
+
+#[test]
+fn a_later_binding_overrules_an_earlier_and_an_outer_one_an_inner() {
+    let own = bindings(&["x0 1, gain 1, u 1", "gain 2, u 2"]);
+    let [a, b] = ["a", "b"].map(|name| component(name, "x output, y output", &own));
+    let inner = format!(r#"<System name="sub">{}<Elements>{b}</Elements></System>"#, bindings(&["b.u 3, b.x0 3"]));
+    let system = format!("{}<Elements>{a}{inner}</Elements>", bindings(&["sub.b.x0 40, a.u 20 span"]));
+    assert_eq!(results(&package(&system, &[])), ["time,a.x,a.y,sub-b.x,sub-b.y", "1,6,10,43,6"]);
+}
+
+#[test]
+fn a_set_in_a_file_is_prefixed_mapped_and_transformed() {
+    let mapping = r#"<ParameterMapping version="1.0">
+        <MappingEntry source="site.height" target="a.x0"><LinearTransformation factor="10" offset="1"/></MappingEntry>
+        <MappingEntry source="site.height" target="b.x0"/>
+    </ParameterMapping>"#;
+    let system = format!(
+        r#"<ParameterBindings>
+            <ParameterBinding source="resources/site.ssv" prefix="site."><ParameterMapping source="resources/site.ssm"/></ParameterBinding>
+            <ParameterBinding source="resources/b.ssv" prefix="b."/>
+        </ParameterBindings><Elements>{}{}</Elements>"#,
+        component("a", "x output", ""),
+        component("b", "x output", ""),
+    );
+    let (site, own) = (set("height 4, unmapped 9"), set("u 0.5, gian 2"));
+    let folder =
+        package(&system, &[("resources/site.ssv", &site), ("resources/site.ssm", mapping), ("resources/b.ssv", &own)]);
+    assert_eq!(results(&folder)[1], "1,41,4.5");
+    folder.run(&["run", "rig.ssp"]).assert_ended(0, &["warning", "`b.gian`"]);
+}
+
+#[test]
+fn a_system_s_parameter_reaches_what_it_is_connected_to() {
+    let system = format!(
+        "{}{}<Elements>{}</Elements><Connections>{}{}</Connections>",
+        connectors("start parameter, push input span"),
+        bindings(&["start 7, push 8"]),
+        component("a", "x0 parameter, u input, x output", &bindings(&["x0 1"])),
+        connection("start", "a.x0", ""),
+        connection("push", "a.u", ""),
+    );
+    assert_eq!(results(&package(&system, &[])), ["time,a.x", "1,9"]);
+}
+
+#[test]
+fn integers_and_flags_are_mapped() {
+    let table = |kind: &str, source: &str, target: &str| {
+        format!(
+            r#"<{kind}MappingTransformation><MapEntry source="{source}" target="{target}"/></{kind}MappingTransformation>"#
+        )
+    };
+    let connections = connection("a.i32_echo", "b.i32", &table("Integer", "0", "42"))
+        + &connection("a.flag_echo", "b.flag", &table("Boolean", "false", "true"));
+    let outputs = "i32_echo output, flag_echo output";
+    let system = pair(outputs, &format!("i32 input, flag input, {outputs}"), &connections);
+    assert_eq!(results(&package(&system, &[]))[1], "1,0,0,42,1");
+}
+
+#[test]
+fn what_is_wrong_or_not_supported_is_refused_by_name() {
+    let system = pair("y output m, x output", "u input m, i32 input", &connection("a.y", "b.u", ""));
+    let source = r#"source="resources/a%20probe.fmu""#;
+    let changes = [
+        ("<Elements>", "<SignalDictionaries/><Elements>", "ssd:3: `SignalDictionaries` in a `System` is not supported"),
+        ("<Elements>", "<Elements><SignalDictionaryReference/>", "`SignalDictionaryReference`"),
+        (source, r#"source="file:///probe.fmu""#, "only a relative path"),
+        (source, r#"source="resources/gone.fmu""#, "gone.fmu"),
+        (source, r#"source="m.mo" type="text/x-modelica""#, "is of the type text/x-modelica"),
+        (source, r#"source="SystemStructure.ssd" type="application/x-ssp-definition""#, "includes itself"),
+        (source, "", "has no source"),
+        (r#"name="b""#, r#"name="b" implementation="ModelExchange""#, "ModelExchange"),
+        (r#"name="b""#, r#"name="a""#, "`a` is used twice"),
+        (r#"kind="input""#, r#"kind="inout""#, "`inout`, which is not supported"),
+        (r#"name="x""#, r#"name="gian""#, "did you mean `gain`"),
+        (r#"<Real unit="m"/>"#, "<Clock/>", "`Clock`"),
+        (r#"<Real unit="m"/>"#, r#"<Real unit="kg"/>"#, "dimensions differ"),
+        (r#"endConnector="u""#, r#"endConnector="u" endIndices="1""#, "`endIndices` is not supported"),
+        (r#"endConnector="u""#, r#"endConnector="i32""#, "from Float64 to Int32"),
+        (r#"endElement="b" endConnector="u""#, r#"endElement="a" endConnector="x""#, "both give a value"),
+        (r#"endElement="b""#, r#"endElement="c""#, "no element `c`"),
+        ("</Connections>", &(connection("a.x", "b.u", "") + "</Connections>"), "connected to both"),
+        (r#"name="u"><Real value="3""#, r#"name="y"><Real value="3""#, "the FMU computes it"),
+        (r#"value="3""#, r#"value="three""#, "`three` is no Float64"),
+    ];
+    for (old, new, says) in changes {
+        assert!(system.contains(old), "{old}");
+        let folder = package(&system.replacen(old, new, 1), &[]);
+        ["check", "run", "import"].iter().for_each(|verb| folder.run(&[verb, "rig.ssp"]).assert_ended(2, &[says]));
+    }
+}
+
+#[test]
+fn an_import_overwrites_nothing() {
+    let folder = package(&pair("y output", "u input", ""), &[]);
+    folder.run(&["import", "rig.ssp", "--out", "scene.ron"]).assert_ended(2, &["remove it first"]);
+    assert_eq!(folder.read("scene.ron"), "Scene()");
+}
