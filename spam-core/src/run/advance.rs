@@ -79,12 +79,14 @@ impl Evaluator {
                 lent.1 = runner.advance(&cx.plan.agents[id], &mut lent.0, reader, stopwatch.as_ref());
                 runner.lent = Some(lent);
             });
-            agents.iter().fold(Ok(()), |first, &id| {
+            let mut first_failure = Ok(());
+            for &id in agents {
                 let outcome;
                 (self.board.progress[id], outcome) = *self.runners[id].lent.take().expect("it was lent above");
                 self.note_progress(cx, id);
-                first.and(outcome)
-            })
+                first_failure = first_failure.and(outcome);
+            }
+            first_failure
         });
         self.threads = Some(threads);
         outcome
