@@ -48,11 +48,7 @@ impl Mirrors {
                 (false, Role::Output) => d.output(name, move |this| &mut of(this).0[index].proxy).follows(followed),
                 (false, _) => d.state(name, move |this| &mut of(this).0[index].proxy).follows(followed),
             };
-            let terms = terms
-                .like(actuator.initial().clone())
-                .unit(actuator.unit().unwrap_or_default())
-                .nominal(actuator.nominal());
-            let terms = if actuator.is_unsigned() { terms.unsigned() } else { terms };
+            let terms = terms.like(actuator.initial().clone()).described_as(actuator);
             if writes == Writes::Forwarded && inner.resolves(handle).unwrap_or(false) {
                 terms.resolved_inside();
             }

@@ -26,6 +26,11 @@ impl Nested {
         &self.inner
     }
 
+    /// The same, to set up before the run: to say who [answers](Simulation::answer_with) for it, say.
+    pub fn inner_mut(&mut self) -> &mut Simulation {
+        &mut self.inner
+    }
+
     /// All but rewinding and saving, for an agent of which this is a part.
     pub(crate) fn declare_in<A: Send + 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
         Mirrors::declare(&self.inner, Writes::Forwarded, d, move |this| &mut of(this).mirrors);
@@ -63,7 +68,7 @@ impl Nested {
 impl Agent for Nested {
     fn declare(&self, d: &mut Declare<Self>) {
         self.declare_in(d, |this| this);
-        if self.inner.can_rewind() {
+        if self.inner.unable_to_rewind().next().is_none() {
             d.rewind_with(
                 |this| Ok(this.inner.snapshot()?),
                 |this, snapshot| this.inner.restore(snapshot).map_err(Into::into).and_then(|()| this.read()),

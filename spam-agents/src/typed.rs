@@ -1,4 +1,4 @@
-//! Formulas in an agent's parameters, whose faults become the causes of refusals.
+//! Formulas and ranges in an agent's parameters, whose faults become the causes of refusals.
 
 use spam_core::{Formula, Transformer, Type, Value};
 
@@ -16,4 +16,9 @@ pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Re
 /// The code, if it gives the type that is wanted.
 pub(crate) fn of_type<T>((code, ty): (T, Type), wanted: &Type) -> Result<T, String> {
     if ty == *wanted { Ok(code) } else { Err(format!("it gives type {ty}, and must give type {wanted}")) }
+}
+
+/// Why these are no lowest and highest value.
+pub(crate) fn range_fault((low, high): (f64, f64)) -> Option<&'static str> {
+    (!(low < high && (high - low).is_finite())).then_some("it must be a lower and then a higher number")
 }

@@ -53,6 +53,7 @@
 //! | settle conflicts, and guess in loops | [`StewardSettings`], [`Resolve`], [`Forecast`] |
 //! | compute between agents | [`Formula`], [`Transformer`] |
 //! | own the main loop | [`Simulation`], [`Handle`], [`Snapshot`] |
+//! | show a run to a person, and leave its bits alone | [`Simulation::peek`], [`Explanation`], [`Jumps`], [`Steps`], [`Outline`] |
 //!
 //! This crate knows no files, no sockets, no wall clock and no concrete agent.
 
@@ -71,14 +72,14 @@ mod transformer;
 mod unit;
 mod value;
 
-pub use agent::{Actuator, Agent, AnyAgent, Declare, Events, Field, Port, Proxy, Role, Start, Step, Terms};
+pub use agent::{Actuator, Agent, AnyAgent, Declare, Editor, Events, Field, Port, Proxy, Role, Start, Step, Terms};
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error};
 pub use formula::{Formula, FormulaError};
 pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
 pub use names::{is_name, suggest};
-pub use plan::{Loop, Outline, OutlineNode, OutlineSteward, Subset};
-pub use run::{AgentWork, Handle, LoopWork, Simulation, Snapshot};
+pub use plan::{Loop, Outline, OutlineAgent, OutlineNode, OutlineSteward, Subset};
+pub use run::{AgentWork, Explanation, Guessed, Handle, Jumps, LoopWork, Reason, Simulation, Snapshot, Steps, Writer};
 pub use steward::{
     Claim, Conflict, Deliver, Forecast, Forecaster, Outsider, Resolve, Resolver, Sample, StewardSettings, Unwritten,
     Visible,

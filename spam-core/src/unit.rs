@@ -40,6 +40,7 @@ const SYMBOLS: &[(&str, f64, &str, bool)] = &[
     ("rpm", TAU / 60.0, "rad/s", false),
     ("°C degC ℃", 1.0, "K", false),
     ("°F degF ℉", 5.0 / 9.0, "K", false),
+    ("°R degR", 5.0 / 9.0, "K", false),
     ("%", 0.01, "1", false),
     ("ppm", 1e-6, "1", false),
     ("in", 0.0254, "m", false),

@@ -42,7 +42,7 @@ impl Default for Registry {
             .parameter("file", "relative to the scene")
             .parameter("curve", "as for Keyframes (Linear)")
             .parameter("decimal", "Point or Comma, where the file leaves a doubt")
-            .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text or Vector (Real)");
+            .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text, Vector or DiscreteVector (Real)");
         registry
             .kind::<FmuSettings>("Fmu", files::fmu)
             .about("A co-simulation FMU of FMI 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")

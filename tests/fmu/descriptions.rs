@@ -95,7 +95,7 @@ fn an_fmi_3_description_is_listed_with_its_arrays_and_aliases() {
         "key Binary discrete 00ff",
         "u = v Float32 continuous 0 V",
         "Outputs",
-        "y Int8 discrete follows u",
+        "y Int8 discrete follows u, gains",
         "Capabilities",
         "steps of any size",
         "gets and sets its state",

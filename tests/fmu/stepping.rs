@@ -154,3 +154,39 @@ fn the_statistics_have_the_time_spent_in_each() {
     let row: Vec<_> = err.lines().find(|line| line.trim().starts_with("p ")).unwrap().split_whitespace().collect();
     assert!(err.contains("time") && row.contains(&"5"), "{err}");
 }
+
+#[test]
+fn a_request_to_terminate_inside_a_long_step_ends_the_run_in_its_own_cycle() {
+    let scene = r#"clock: (stop: 9, step: 0.1), record: ["p.x"],
+        agents: {"p": Fmu(file: "p.fmu", step: 0.4, params: {"u": 1, "stop_at": 0.55})}"#;
+    for probe in [Probe::new(2), Probe::new(3), Probe::new(3).with(EVENT_MODE)] {
+        let rows = probe.rows(scene);
+        assert_eq!(rows.len(), 7);
+        assert_follow(&rows, 1e-15, |t| [t.min(0.55)]);
+    }
+}
+
+/// a' = t − b and b' = a start at rest, so at first only the ramp from outside can show that a held input is wrong.
+#[test]
+fn a_held_input_from_outside_a_solved_loop_agrees_throughout() {
+    for policy in ["Iterate", "Adapt"] {
+        let rows = Probe::new(2).rewinding().rows(&format!(
+            r#"clock: (stop: 1, step: 0.5), loops: {policy}(tolerance: 1e-4), stewards: {{"a.u": (resolve: Sum)}},
+            agents: {{"k": Keyframes(keys: [(0, 0), (1, 1)]), "a": Fmu(file: "p.fmu"), "b": Fmu(file: "p.fmu")}},
+            links: [(from: "a.x", to: "b.u"), (from: "b.x", to: "a.u", map: "-x"), (from: "k.value", to: "a.u")],
+            record: ["a.x", "b.x"]"#
+        ));
+        assert_follow(&rows, 2e-4, |t| [1.0 - libm::cos(t), t - libm::sin(t)]);
+    }
+}
+
+#[test]
+fn an_output_that_follows_an_input_keeps_its_course_for_a_reader_inside_the_cycle() {
+    let probe = Probe::new(2).changed(r#"index="3" dependencies="""#, r#"index="3" dependencies="1""#);
+    let rows = probe.rows(
+        r#"clock: (stop: 1, step: 0.25), record: ["sum.x"],
+        agents: {"one": Variable(value: 1), "p": Fmu(file: "p.fmu"), "sum": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})},
+        links: [(from: "one.value", to: "p.u"), (from: "p.x", to: "sum.u")]"#,
+    );
+    assert_follow(&rows, 1e-12, |t| [t * t / 2.0]);
+}

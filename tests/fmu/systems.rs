@@ -200,6 +200,7 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         (r#"name="b""#, r#"name="a""#, "`a` is used twice"),
         (r#"kind="input""#, r#"kind="inout""#, "`inout`, which is not supported"),
         (r#"name="x""#, r#"name="gian""#, "did you mean `gain`"),
+        (r#"<Real unit="m"/>"#, "<Boolean/>", "is of the type Boolean, but its variable of Float64"),
         (r#"<Real unit="m"/>"#, "<Clock/>", "`Clock`"),
         (r#"<Real unit="m"/>"#, r#"<Real unit="kg"/>"#, "dimensions differ"),
         (r#"endConnector="u""#, r#"endConnector="u" endIndices="1""#, "`endIndices` is not supported"),
@@ -222,4 +223,21 @@ fn an_import_overwrites_nothing() {
     let folder = package(&pair("y output", "u input", ""), &[]);
     folder.run(&["import", "rig.ssp", "--out", "scene.ron"]).assert_ended(2, &["remove it first"]);
     assert_eq!(folder.read("scene.ron"), "Scene()");
+}
+
+#[test]
+fn a_value_may_pass_through_a_system_with_no_fmu_on_its_way() {
+    let (ends, through) = (connectors("i input m, o output span"), connection("i", "o", ""));
+    let system = format!("{ends}{}{}", bindings(&["i 4"]), pair("y output", "u input", &through));
+    assert_eq!(results(&package(&system, &[])), ["time,o.value,a.y", "1,16,3"]);
+}
+
+#[test]
+fn a_component_that_refers_to_a_system_has_only_that_one_s_connectors() {
+    let inner = document(&connectors("in input"));
+    for (list, says) in [("in output", "`n.in` is no output"), ("other input", "`n.other`"), ("in inout", "`inout`")] {
+        let source = r#"source="inner.ssd" type="application/x-ssp-definition""#;
+        let system = format!(r#"<Elements><Component name="n" {source}>{}</Component></Elements>"#, connectors(list));
+        package(&system, &[("inner.ssd", &inner)]).run(&["check", "rig.ssp"]).assert_ended(2, &[says]);
+    }
 }

@@ -195,3 +195,37 @@ fn an_fmu_alone_runs_its_default_experiment_as_its_imported_scene_does() {
         folder.run(&["run", "p.fmu", "--input", "in.csv"]).assert_ended(2, &["in.csv", "`gian`", "`gain`"]);
     }
 }
+
+#[test]
+fn an_output_follows_a_tunable_parameter_that_the_structure_names() {
+    let probe = Probe::new(3).with(EVENT_MODE).changed(r#""1" dependencies="0""#, r#""1" dependencies="0 4""#);
+    let rows = probe.rows(
+        r#"clock: (stop: 1, step: 0.25), links: [(from: "k.value", to: "p.gain")], record: ["p.y"],
+        agents: {"k": Keyframes(curve: Step, keys: [(0, 1), (0.5, 5)]), "p": Fmu(file: "p.fmu", params: {"u": 2})}"#,
+    );
+    assert_follow(&rows, 0.0, |t| [if t < 0.5 { 2.0 } else { 10.0 }]);
+}
+
+#[test]
+fn an_input_is_one_actuator_under_all_its_names() {
+    let probe =
+        Probe::new(3).changed(r#"start="0" intermediateUpdate="true"/>"#, r#"start="0"><Alias name="v"/></Float64>"#);
+    let scene = |also| {
+        format!(
+            r#"clock: (stop: 1, step: 0.5), agents: {{"k": Keyframes(keys: [(0, 0), (1, 1)]), "p": Fmu(file: "p.fmu")}},
+            links: [(from: "k.value", to: "p.v"), {also}], record: ["p.u", "p.v", "p.y"]"#
+        )
+    };
+    assert_follow(&probe.rows(&scene("")), 0.0, |t| [t; 3]);
+    probe.scene(&scene(r#"(from: "k.value", to: "p.u")"#)).call("check", &[]).assert_ended(2, &["both write `p.u`"]);
+}
+
+#[test]
+fn a_difference_of_temperatures_is_converted_with_no_offset() {
+    let probe = Probe::new(2).changed(r#"<Real unit="m"/>"#, r#"<Real unit="degF" relativeQuantity="true"/>"#);
+    let rows = probe.rows(
+        r#"clock: (stop: 1, step: 1), agents: {"p": Fmu(file: "p.fmu", params: {"u": 9}), "k": Variable(unit: "K")},
+        links: [(from: "p.y", to: "k.value")], record: ["k.value"]"#,
+    );
+    assert_follow(&rows, 1e-14, |_| [5.0]);
+}

@@ -8,6 +8,7 @@ use petgraph::graph::DiGraph;
 use spam_core::{AgentError, Call, Declare, Formula, Terms, Time, Transformer, Type, Value, suggest};
 
 use super::Equations;
+use crate::typed::range_fault;
 
 /// Every variable has a slot: the inputs first, then the states, the outputs and the parameters.
 #[derive(Debug, Default)]
@@ -26,6 +27,7 @@ pub(super) struct Compiled {
     sources: Vec<BTreeSet<usize>>,
     units: Vec<String>,
     pub(super) nominals: Vec<f64>,
+    ranges: Vec<Option<(f64, f64)>>,
     /// Each with the path of its parameter.
     faults: Vec<(String, String)>,
 }
@@ -40,7 +42,7 @@ pub(super) struct CompiledEvent {
 impl Compiled {
     /// `change` is what a state's formula is called.
     pub(super) fn new(equations: &Equations, change: &str) -> Self {
-        let Equations { params, inputs, states, outputs, events, units, nominals } = equations;
+        let Equations { params, inputs, states, outputs, events, units, nominals, ranges } = equations;
         let valued = |section, (name, value): (&String, &Value)| (section, name.clone(), value.clone());
         let slots: Vec<_> = (inputs.iter().map(|input| valued("inputs", input)))
             .chain(states.iter().map(|(name, (start, _))| valued("states", (name, start))))
@@ -54,6 +56,7 @@ impl Compiled {
             sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect()).collect(),
             units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
             nominals: names.iter().map(|name| nominals.get(name).copied().unwrap_or(1.0)).collect(),
+            ranges: names.iter().map(|name| ranges.get(name).copied()).collect(),
             inputs: 0..a,
             states: a..b,
             outputs: b..c,
@@ -66,10 +69,12 @@ impl Compiled {
         {
             this.require(seen.insert(name), format!("{section}.{name}"), || format!("the name `{name}` is used twice"));
         }
-        for (section, name) in
-            units.keys().map(|name| ("units", name)).chain(nominals.keys().map(|name| ("nominals", name)))
-        {
+        let described = units.keys().map(|name| ("units", name)).chain(nominals.keys().map(|name| ("nominals", name)));
+        for (section, name) in described.chain(ranges.keys().map(|name| ("ranges", name))) {
             this.find(name, 0..c, format!("{section}.{name}"));
+        }
+        for (name, cause) in ranges.iter().filter_map(|(name, &range)| Some((name, range_fault(range)?))) {
+            this.require(false, format!("ranges.{name}"), || cause.into());
         }
         for (name, nominal) in nominals {
             this.require(*nominal > 0.0, format!("nominals.{name}"), || "it must be above zero".into());
@@ -188,6 +193,7 @@ impl Compiled {
     /// Adds what is known of a slot to the terms of its actuator.
     pub(super) fn describe(&self, slot: usize, terms: Terms<'_>) {
         let terms = terms.unit(&self.units[slot]).nominal(self.nominals[slot]);
+        let terms = self.ranges[slot].into_iter().fold(terms, |terms, (low, high)| terms.range(low..=high));
         if self.inputs.contains(&slot) {
             terms.resets();
         } else if self.outputs.contains(&slot) {

@@ -36,6 +36,8 @@ struct Written {
     outputs: BTreeMap<String, String>,
     #[serde(default)]
     units: BTreeMap<String, String>,
+    #[serde(default)]
+    ranges: BTreeMap<String, (f64, f64)>,
 }
 
 #[derive(Deserialize)]
@@ -47,9 +49,9 @@ struct WrittenState {
 }
 
 impl From<Written> for Discrete {
-    fn from(Written { step, params, inputs, states, outputs, units }: Written) -> Self {
+    fn from(Written { step, params, inputs, states, outputs, units, ranges }: Written) -> Self {
         let states = states.into_iter().map(|(name, state)| (name, (state.start, state.next))).collect();
-        Self::new(&Equations { params, inputs, states, outputs, units, ..Equations::default() }, step)
+        Self::new(&Equations { params, inputs, states, outputs, units, ranges, ..Equations::default() }, step)
     }
 }
 

@@ -174,7 +174,7 @@ impl Moving<'_, '_> {
             !self.flow.watches.is_empty() || self.flow.live.ports[own].iter().any(|port| self.step.is_read(port));
         while solver.time() < end {
             let taken = solver.step(self, control, end)?;
-            self.step.count_step();
+            self.step.count_step(taken.end());
             if is_dense {
                 solver.densify(self)?;
                 if let Some(time) = self.follow(solver, taken)? {

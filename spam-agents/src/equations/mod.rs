@@ -7,6 +7,7 @@ mod ode;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 use spam_core::{Data, Value};
@@ -27,6 +28,7 @@ pub struct Equations {
     events: BTreeMap<String, Trigger>,
     units: BTreeMap<String, String>,
     nominals: BTreeMap<String, f64>,
+    ranges: BTreeMap<String, (f64, f64)>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -83,6 +85,12 @@ impl Equations {
     /// Gives one its usual size, against which tolerances are taken, in place of 1.
     pub fn nominal(mut self, name: impl Into<String>, nominal: f64) -> Self {
         self.nominals.insert(name.into(), nominal);
+        self
+    }
+
+    /// Gives one its usual range, for editors.
+    pub fn range(mut self, name: impl Into<String>, range: RangeInclusive<f64>) -> Self {
+        self.ranges.insert(name.into(), range.into_inner());
         self
     }
 }

@@ -64,6 +64,7 @@ struct Written {
     solver: OdeSolver,
     units: BTreeMap<String, String>,
     nominals: BTreeMap<String, f64>,
+    ranges: BTreeMap<String, (f64, f64)>,
 }
 
 #[derive(Deserialize)]
@@ -75,9 +76,9 @@ struct WrittenState {
 }
 
 impl From<Written> for Ode {
-    fn from(Written { params, inputs, states, outputs, events, solver, units, nominals }: Written) -> Self {
+    fn from(Written { params, inputs, states, outputs, events, solver, units, nominals, ranges }: Written) -> Self {
         let states = states.into_iter().map(|(name, state)| (name, (state.start, state.rate))).collect();
-        Self::new(&Equations { params, inputs, states, outputs, events, units, nominals }, solver)
+        Self::new(&Equations { params, inputs, states, outputs, events, units, nominals, ranges }, solver)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use super::FmuError;
+use super::Variability;
 use super::units::Units;
 use super::variable::{Causality, Context, FmuVariable, typed};
 use super::xml::{self, Element, Outcome};
@@ -161,10 +162,12 @@ fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>>
         let knowns: Option<Vec<_>> = output.text("dependencies").map(knowns).transpose()?;
         stated[context.place(output, attribute, output.required(attribute)?)?] = knowns;
     }
+    let can_change = |it: &FmuVariable| it.causality == Causality::Parameter && it.variability == Variability::Tunable;
+    let is_known: Vec<_> = variables.iter().map(|it| it.causality == Causality::Input || can_change(it)).collect();
     for (variable, knowns) in variables.iter_mut().zip(stated).filter(|(it, _)| it.causality == Causality::Output) {
         variable.states_dependencies = knowns.is_some();
         variable.follows = knowns.unwrap_or_else(|| inputs.clone());
-        variable.follows.retain(|known| inputs.binary_search(known).is_ok());
+        variable.follows.retain(|&known| is_known[known]);
     }
     Ok(variables)
 }

@@ -117,17 +117,16 @@ impl Session {
             self.deliver(changes, false)?;
         }
         if self.is_plain && self.phase.mode == Mode::Step {
-            if self.instance.step(step.start_seconds(), step.seconds())?.terminates {
+            let Stepped { early, terminates, .. } = self.instance.step(step.start_seconds(), step.seconds())?;
+            if terminates {
                 self.phase.mode = Mode::Ended;
+                step.end_run_at(reached(early, step.interval(), slack(step, step.start())));
             }
             let prompt = self.uses.prompt.as_mut().filter(|_| self.phase.mode == Mode::Step);
             self.phase.is_behind = prompt.is_some();
             prompt.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.terminals)?;
         } else {
             self.advance_in_parts(step)?;
-        }
-        if self.phase.mode == Mode::Ended {
-            step.end_run();
         }
         Ok(())
     }
@@ -146,6 +145,7 @@ impl Session {
     /// A part ends at the step's end, at an event, or where the FMU returns early. Unless the step is fixed, so does that.
     #[inline(never)]
     fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let was_running = self.phase.mode != Mode::Ended;
         if let Mode::Event { .. } = self.phase.mode {
             self.phase.leave_event(&self.instance, &mut self.uses.changing, &mut self.terminals)?;
             let mut pins = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
@@ -163,12 +163,17 @@ impl Session {
             step.end_at(reached);
             time = reached;
         }
+        match self.phase.mode {
+            Mode::Ended if was_running => step.end_run_at(time),
+            Mode::Ended => step.end_run(),
+            _ => {}
+        }
         Ok(())
     }
 
     fn take_part(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
         let Self { instance, can, phase, terminals, inputs, courses, uses, .. } = self;
-        let slack = Time::ZERO.after(SLACK * step.seconds() + 4.0 * f64::EPSILON * start.as_secs_f64().abs());
+        let slack = slack(step, start);
         let is_inside = |&time: &Time| can.variable_step && start + slack < time && time + slack < step.end();
         let part = Interval::new(start, phase.next_event.filter(is_inside).unwrap_or(step.end()));
         let seconds = if part == step.interval() { step.seconds() } else { part.seconds() };
@@ -176,11 +181,7 @@ impl Session {
         if !courses.inputs.is_empty() {
             inputs.forget(|pin| courses.inputs.binary_search(&terminals.index_of(pin)).is_ok());
         }
-        let reached = match early.map(|time| start.after(time - start.as_secs_f64())) {
-            Some(time) if time <= start + slack => start,
-            Some(time) if time + slack < part.end() => time,
-            _ => part.end(),
-        };
+        let reached = reached(early, part, slack);
         uses.changing.take(instance, terminals)?;
         courses.trace(instance, terminals, step, Interval::new(start, reached), !terminates)?;
         if can.event_mode && (has_event || !terminates && phase.next_event.is_some_and(|time| time <= reached + slack))
@@ -194,6 +195,20 @@ impl Session {
             phase.mode = Mode::Ended;
         }
         Ok(reached)
+    }
+}
+
+fn slack(step: &Step<'_>, start: Time) -> Time {
+    Time::ZERO.after(SLACK * step.seconds() + 4.0 * f64::EPSILON * start.as_secs_f64().abs())
+}
+
+/// How far an FMU has come in `part`, if it says that it has returned `early`.
+fn reached(early: Option<f64>, part: Interval, slack: Time) -> Time {
+    let start = part.start();
+    match early.map(|time| start.after(time - start.as_secs_f64())) {
+        Some(time) if time <= start + slack => start,
+        Some(time) if time + slack < part.end() => time,
+        _ => part.end(),
     }
 }
 

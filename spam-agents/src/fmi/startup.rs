@@ -55,12 +55,17 @@ impl Settings {
         let used: Vec<_> = (0..terminals.all.len()).filter(is_used).collect();
         let courses = Courses::new(description, terminals, &used, self.has_grid());
         let (instance, can) = self.instantiate(start.name(), courses.intermediate(terminals))?;
+        let is_sized = |&place: &usize| description.variables[place].causality == Causality::StructuralParameter;
+        if let Some(function) = instance.lacks_to_configure().filter(|_| starts.given.iter().any(is_sized)) {
+            return Err(AgentError::parameter("file", format_args!("its binary lacks {function}")));
+        }
         self.initialise(&instance, starts, start.time())?;
 
         let mut terminals = std::mem::take(terminals);
         let is_plain = courses.are_none() && !can.event_mode && !can.early_return;
-        // A solved loop, or a reader in the middle of a cycle, needs each output as it is at a step's end.
-        let may_hold = is_plain && self.feedthrough && !self.has_grid() && !start.solves_loops();
+        // A reader in the middle of a cycle needs each output as it is at a step's end.
+        let is_followed = |&index: &usize| terminals.all[index].actuators(description).any(|it| start.is_followed(&it));
+        let may_hold = is_plain && self.feedthrough && !self.has_grid() && !used.iter().any(is_followed);
         let (mut inputs, uses) = (Inputs::default(), self.uses(&mut terminals, &used, may_hold));
         let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();
         written.into_iter().for_each(|index| inputs.watch(&mut terminals, index));

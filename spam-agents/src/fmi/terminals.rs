@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spam_core::{Data, Declare, Port, Terms, Value};
+use spam_core::{Data, Declare, Editor, Port, Terms, Value};
 
 use super::{Causality, Description, FmuError, FmuVariable, Scalar, Variability};
 
@@ -46,7 +46,9 @@ impl Terminals {
     pub(super) fn new(description: &Description, starts: &[Vec<Value>]) -> Self {
         let mut this = Self::default();
         for (place, (variable, start)) in description.variables.iter().zip(starts).enumerate() {
-            for name in variable.names().filter(|_| !start.is_empty()) {
+            // An input has one steward whatever it is called, so that its writers meet there.
+            let is_input = matches!(variable.causality, Causality::Input | Causality::Parameter);
+            for name in variable.names().take(if is_input { 1 } else { usize::MAX }).filter(|_| !start.is_empty()) {
                 let (first, declared) = (this.pins.len(), declared(variable, start));
                 this.pins.extend(declared.iter().map(|value| Pin { port: Port::new(value.clone()), is_noted: false }));
                 this.all.push(Terminal {
@@ -56,7 +58,7 @@ impl Terminals {
                     carrier: variable.scalar.carrier(description.standard),
                     variability: variable.variability,
                     pins: first..this.pins.len(),
-                    is_input: matches!(variable.causality, Causality::Input | Causality::Parameter),
+                    is_input,
                     is_followed: false,
                     is_watched: false,
                     declared,
@@ -80,6 +82,8 @@ impl Terminals {
             let followed =
                 || self.followed(variable).filter(|_| feedthrough).flat_map(|it| self.all[it].actuators(description));
             for (name, pin) in terminal.actuators(description).zip(terminal.pins.clone()) {
+                let element = name[terminal.name.len()..].to_string();
+                let aliases = variable.names().skip(1).filter(|_| terminal.is_input).map(|it| format!("{it}{element}"));
                 // Where a step has no use for a port, a plain field is quicker.
                 let terms = match (terminal.is_input, has_ports) {
                     (true, true) => d.input(name, move |agent| of(agent).touch(pin)),
@@ -89,7 +93,7 @@ impl Terminals {
                         d.output(name, move |agent| &mut of(agent).pins[pin].port.value).follows(followed())
                     }
                 };
-                describe(variable, terms.optional());
+                describe(variable, terms.optional().aliases(aliases));
             }
         }
     }
@@ -171,6 +175,10 @@ fn describe(variable: &FmuVariable, mut terms: Terms<'_>) {
     }
     if let Some((min, max)) = variable.range {
         terms = terms.range(min..=max);
+    }
+    if variable.scalar == Scalar::Enumeration && !variable.items.is_empty() {
+        let choices = variable.items.iter().map(|(name, number)| (name.clone(), Value::Integer(*number)));
+        terms = terms.editor(Editor::Choice(choices.collect()));
     }
     if variable.scalar == Scalar::UInt64 {
         terms.unsigned();

@@ -26,18 +26,20 @@ pub struct FmuVariable {
     pub variability: Variability,
     /// Its elements' start values, as they are written. One alone is for all.
     pub start: Vec<String>,
-    /// Its own, or that of its declared type.
+    /// Its own, or that of its declared type. A difference of temperatures is in `K` or `degR`.
     pub unit: Option<String>,
     /// Its usual size, likewise.
     pub nominal: Option<f64>,
     /// What it is.
     pub about: String,
-    /// For an output: the places of the inputs that it follows at once.
+    /// For an output: the places of the inputs and tunable parameters that it follows at once.
     pub follows: Vec<usize>,
     /// False if it follows them all only because the description does not say.
     pub(super) states_dependencies: bool,
     /// Its least and its greatest value, if it states both.
     pub(super) range: Option<(f64, f64)>,
+    /// Whether it is a difference, to which no unit's offset applies.
+    pub(super) is_relative: bool,
     /// Of an enumeration.
     pub(super) items: Arc<[(String, i64)]>,
     /// Whether it can be got or set inside a step.
@@ -232,7 +234,15 @@ impl FmuVariable {
         let bound = |name| holder(name)?.number::<f64>(name).ok()?.filter(|bound| bound.is_finite());
         let item =
             |item: Element<'_>| Ok((item.required("name")?.into(), item.parse("value", item.required("value")?)?));
+        let is_relative = holder("relativeQuantity").map_or(Ok(false), |it| it.flag("relativeQuantity"))?;
+        let unit =
+            holder("unit").and_then(|it| it.text("unit")).filter(|unit| !unit.is_empty()).map(|unit| match unit {
+                "degC" | "°C" if is_relative => "K",
+                "degF" | "°F" if is_relative => "degR",
+                unit => unit,
+            });
         Ok(Self {
+            is_relative,
             name: name.into(),
             aliases: entry
                 .named("Alias")
@@ -240,7 +250,7 @@ impl FmuVariable {
                 .collect::<Outcome<_>>()?,
             reference: entry.parse("valueReference", entry.required("valueReference")?)?,
             dimensions: entry.named("Dimension").map(extent).collect::<Outcome<_>>()?,
-            unit: holder("unit").and_then(|it| it.text("unit")).filter(|unit| !unit.is_empty()).map(Into::into),
+            unit: unit.map(Into::into),
             nominal: nominal.map(f64::abs).filter(|nominal| nominal.is_normal()),
             about: entry.text("description").unwrap_or_default().into(),
             follows: Vec::new(),

@@ -157,7 +157,7 @@ impl Motion {
         let mut solver = Solver::new(part.start(), equations.first_state(part.start())?, tolerance);
         while solver.time() < part.end() {
             let taken = solver.step(&mut equations, &mut self.control, part.end())?;
-            equations.step.count_step();
+            equations.step.count_step(taken.end());
             equations.trace(&mut solver, taken)?;
         }
         let (angles, velocities) = equations.kinematics(part.end(), solver.state())?;

@@ -54,6 +54,11 @@ impl DeadReckoning {
         }
     }
 
+    /// Its copy of the world.
+    pub fn world(&self) -> &Simulation {
+        self.world.inner()
+    }
+
     /// As for [`Timewarp`](crate::Timewarp::edition).
     pub fn edition(self, edition: impl Into<Vec<u8>>) -> Self {
         Self { edition: edition.into(), ..self }

@@ -17,7 +17,7 @@ pub enum Cells {
     /// Numbers on a curve.
     #[default]
     Real,
-    /// Numbers that hold until the next row, as those of all the kinds below do but vectors.
+    /// Numbers that hold until the next row, as those of all the kinds below do but `Vector`.
     Discrete,
     /// Whole numbers, with every digit kept.
     Integer,
@@ -29,6 +29,8 @@ pub enum Cells {
     Text,
     /// Numbers with spaces between them, or else one each in the columns `NAME[0]`, `NAME[1]` and so on.
     Vector,
+    /// Such a vector that holds until the next row.
+    DiscreteVector,
 }
 
 /// One actuator's share of a row.
@@ -57,7 +59,7 @@ pub(super) fn columns(headings: &[Heading], kinds: &BTreeMap<String, Cells>) -> 
     let mut columns = Vec::new();
     for (name, &cells) in kinds {
         let places: Vec<_> = match free.remove(name.as_str()) {
-            None if cells == Cells::Vector => {
+            None if matches!(cells, Cells::Vector | Cells::DiscreteVector) => {
                 (0..).map_while(|index| free.remove(format!("{name}[{index}]").as_str())).collect()
             }
             place => place.into_iter().collect(),
@@ -99,7 +101,7 @@ impl Column {
                 _ => return Err(unfit("flag")),
             },
             Cells::Text => Value::Text(cell.into()),
-            Cells::Vector => {
+            Cells::Vector | Cells::DiscreteVector => {
                 let reals = cells.flat_map(str::split_whitespace).map(|number| numbers.real(number, line));
                 reals.collect::<Result<Vec<_>, _>>()?.to_value()
             }

@@ -295,7 +295,7 @@ impl Timewarp {
                 (name, true, Role::Output) => d.output(name, move |this| &mut this.face.confirmed[place].1),
                 _ => continue,
             };
-            terms.like(actuator.initial().clone()).unit(actuator.unit().unwrap_or_default());
+            terms.like(actuator.initial().clone()).described_as(actuator);
         }
         for (index, name) in self.host.reckoner.names().enumerate() {
             d.output(format!("reckoned.{name}"), move |this| &mut this.face.reckoned[index]);

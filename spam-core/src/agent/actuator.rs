@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::Editor;
 use crate::course::Curve;
 use crate::transformer::Transformer;
 use crate::value::{Type, Value};
@@ -52,9 +53,11 @@ pub struct Actuator {
     pub(crate) event_sample: Option<Value>,
     /// Positions among the agent's actuators.
     pub(crate) follows: Vec<usize>,
+    pub(crate) aliases: Box<[String]>,
     unit: Option<String>,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
+    editor: Option<Arc<Editor>>,
     nominal: f64,
     is_unsigned: bool,
 }
@@ -78,9 +81,11 @@ impl Actuator {
             resolved_inside: false,
             event_sample: None,
             follows: Vec::new(),
+            aliases: Box::default(),
             unit: None,
             about: None,
             range: None,
+            editor: None,
             nominal: 1.0,
             is_unsigned: false,
         }
@@ -126,6 +131,11 @@ impl Actuator {
         self.range.clone()
     }
 
+    /// See [`Terms::editor`].
+    pub fn editor(&self) -> Option<&Editor> {
+        self.editor.as_deref()
+    }
+
     /// See [`Terms::nominal`].
     pub fn nominal(&self) -> f64 {
         self.nominal
@@ -165,6 +175,12 @@ impl Terms<'_> {
         self
     }
 
+    /// Further names by which the graph finds it. One that another actuator has stays that one's.
+    pub fn aliases(self, names: impl IntoIterator<Item = String>) -> Self {
+        self.actuator.aliases = names.into_iter().collect();
+        self
+    }
+
     /// A line of help.
     pub fn about(self, text: impl Into<String>) -> Self {
         self.actuator.about = Some(text.into());
@@ -174,6 +190,20 @@ impl Terms<'_> {
     /// Its usual range. This is a hint for editors, and never clamps.
     pub fn range(self, range: RangeInclusive<f64>) -> Self {
         self.actuator.range = Some(range);
+        self
+    }
+
+    /// How a person is to edit it, if not as its type and its range suggest.
+    pub fn editor(self, editor: Editor) -> Self {
+        self.actuator.editor = Some(Arc::new(editor));
+        self
+    }
+
+    /// It stands for `other`, and so has its unit, its nominal, and all that tells a person of it.
+    pub fn described_as(self, other: &Actuator) -> Self {
+        let this = &mut *self.actuator;
+        (this.unit, this.about, this.range) = (other.unit.clone(), other.about.clone(), other.range());
+        (this.editor, this.nominal, this.is_unsigned) = (other.editor.clone(), other.nominal, other.is_unsigned);
         self
     }
 

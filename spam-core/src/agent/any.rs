@@ -17,6 +17,7 @@ pub struct AnyAgent {
     pub(crate) actuators: Vec<Actuator>,
     pub(crate) abilities: Abilities,
     pub(crate) faults: Vec<AgentError>,
+    pub(crate) type_name: &'static str,
 }
 
 impl AnyAgent {
@@ -51,7 +52,8 @@ impl<A: Agent> From<A> for AnyAgent {
         let saves = abilities.pace == Pace::Stateless || callbacks.save.is_some();
         let hooks = callbacks.hooks.each_ref().map(Option::is_some);
         let abilities = Abilities { saves, hooks, rewinds: saves || callbacks.rewind.is_some(), ..abilities };
-        Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults }
+        let type_name = std::any::type_name::<A>();
+        Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults, type_name }
     }
 }
 
@@ -109,6 +111,9 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
     }
     let this = &mut actuators[position];
     this.follows = follows;
+    if this.editor().is_some_and(|editor| !editor.fits(&this.ty)) {
+        return Err(format!("has an editor that does not fit type {}", this.ty));
+    }
     check(&this.initial, &this.ty).map_err(|cause| format!("cannot start: {cause}"))
 }
 

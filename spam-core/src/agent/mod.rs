@@ -3,7 +3,9 @@
 mod actuator;
 mod any;
 mod declare;
+mod editor;
 mod field;
+mod notes;
 mod start;
 mod step;
 
@@ -13,9 +15,11 @@ pub use any::AnyAgent;
 pub(crate) use any::{Body, Captured};
 pub use declare::Declare;
 pub(crate) use declare::{Abilities, Hook, Pace};
+pub use editor::Editor;
 pub(crate) use field::Access;
 use field::Accessor;
 pub use field::{Events, Field, Port, Proxy};
+pub(crate) use notes::{Journal, Notes};
 pub use start::Start;
 pub use step::Step;
 pub(crate) use step::{Delivery, Surroundings};

@@ -6,7 +6,7 @@ use crate::time::Time;
 pub struct Start<'a> {
     pub(crate) name: &'a str,
     pub(crate) time: Time,
-    pub(crate) solves_loops: bool,
+    pub(crate) is_followed: &'a dyn Fn(&str) -> bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
 }
 
@@ -21,9 +21,9 @@ impl Start<'_> {
         self.time
     }
 
-    /// Whether the graph's [policy](crate::Loops) solves loops to a tolerance.
-    pub fn solves_loops(&self) -> bool {
-        self.solves_loops
+    /// Whether anything may read this output between the ends of cycles. If not, a course that is only held misleads nobody.
+    pub fn is_followed(&self, actuator: &str) -> bool {
+        (self.is_followed)(actuator)
     }
 
     /// Whether the graph has a use for this [optional](super::Terms::optional) actuator: it writes the input, or it reads

@@ -1,6 +1,6 @@
 //! What an agent sees while it advances.
 
-use super::Port;
+use super::{Notes, Port};
 use crate::course::{Mark, NODES, Track, polynomial};
 use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
@@ -31,7 +31,7 @@ pub struct Step<'a> {
     pub(crate) holds_inputs: bool,
     pub(crate) surroundings: &'a mut dyn Surroundings,
     pub(crate) tracks: &'a mut [Track],
-    pub(crate) warnings: &'a mut Vec<String>,
+    pub(crate) notes: &'a mut Notes,
     pub(crate) is_cut: bool,
     pub(crate) ends_run: bool,
     /// How many steps the agent's solver has taken in it.
@@ -157,9 +157,10 @@ impl Step<'_> {
         }
     }
 
-    /// Says that a solver has taken a step of its own inside this one, for the statistics.
-    pub fn count_step(&mut self) {
+    /// Says that a solver has taken a step of its own inside this one, up to `end`: for the statistics and the timeline.
+    pub fn count_step(&mut self, end: Time) {
         self.count += 1;
+        self.notes.end_step(end);
     }
 
     /// Asks for the run to end, as a success, once the cycle in which this step ends is committed.
@@ -167,9 +168,16 @@ impl Step<'_> {
         self.ends_run = true;
     }
 
+    /// Like [`end_run`](Self::end_run), where the agent has got no further than `time`. This cuts a fixed step too.
+    pub fn end_run_at(&mut self, time: Time) {
+        let holds_inputs = std::mem::take(&mut self.holds_inputs);
+        self.end_at(time.max(self.start() + Time::TICK));
+        (self.holds_inputs, self.ends_run) = (holds_inputs, true);
+    }
+
     /// Has a [warning](crate::Simulation::warnings) given under the agent's name, once this cycle is committed.
     pub fn warn(&mut self, text: impl std::fmt::Display) {
-        self.warnings.push(text.to_string());
+        self.notes.warnings.push(text.to_string());
     }
 
     fn deliver<T>(&mut self, port: &Port<T>, time: Time) -> Result<Delivery, AgentError> {

@@ -27,7 +27,7 @@ mod way;
 mod wires;
 mod wiring;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -44,7 +44,7 @@ pub(crate) use fingerprint::digest;
 use held::Held;
 pub(crate) use ids::{ActuatorId, AgentId, NodeId};
 pub use loops::Loop;
-pub use outline::{Outline, OutlineNode, OutlineSteward};
+pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
 pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;
 pub(crate) use settling::{Hold, Knot, Move, Seat, Settling};
@@ -80,6 +80,7 @@ pub(crate) struct Plan {
 pub(crate) struct AgentPlan {
     pub(crate) name: String,
     pub(crate) part: Part,
+    type_name: &'static str,
     pub(crate) abilities: Abilities,
     /// The indices of its stewards.
     actuators: std::ops::Range<usize>,
@@ -250,6 +251,16 @@ impl Plan {
         let (sink, resolve) = (&self.nodes[sink], steward.settings.resolve.as_ref());
         let weight = sink.weight.actuator.filter(|_| resolve.is_some_and(Resolve::uses_weight));
         weight.into_iter().chain(sink.priority.actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
+    }
+
+    /// The nodes whose tokens reach this one.
+    pub(crate) fn feeders(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let (mut waiting, mut seen) = (self.nodes[node].inputs.clone(), HashSet::new());
+        std::iter::from_fn(move || {
+            let next = std::iter::from_fn(|| waiting.pop()).find(|&node| seen.insert(node))?;
+            waiting.extend(&self.nodes[next].inputs);
+            Some(next)
+        })
     }
 
     /// By actuator: whether one of the `chosen` nodes reads it, or another actuator is derived from it.

@@ -1,17 +1,30 @@
 //! The expanded graph as plain data, for drawing.
 
-use super::{ActuatorId, Plan};
+use super::{ActuatorId, AgentPlan, Plan};
+use crate::time::Interval;
 
 /// A graph with its links expanded into nodes.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outline {
-    /// The agents' names.
-    pub agents: Vec<String>,
+    /// The agents.
+    pub agents: Vec<OutlineAgent>,
     /// One for each actuator.
     pub stewards: Vec<OutlineSteward>,
     /// The nodes.
     pub nodes: Vec<OutlineNode>,
+}
+
+/// An agent in an [`Outline`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OutlineAgent {
+    /// Its name.
+    pub name: String,
+    /// That of its Rust type, with no path and no parameters.
+    pub kind: &'static str,
+    /// Whether it takes steps, which a stateless agent does not.
+    pub advances: bool,
 }
 
 /// An actuator and its steward in an [`Outline`].
@@ -26,6 +39,8 @@ pub struct OutlineSteward {
     pub resolver: Option<String>,
     /// The indices of the stewards that it follows at once.
     pub follows: Vec<usize>,
+    /// The indices of the sinks that write it.
+    pub writers: Vec<usize>,
 }
 
 /// A node in an [`Outline`].
@@ -46,6 +61,10 @@ pub struct OutlineNode {
     pub reads: Vec<usize>,
     /// The index of the steward that it writes.
     pub writes: Option<usize>,
+    /// When it can be open.
+    pub windows: Vec<Interval>,
+    /// Whether it is open throughout those, whatever happens in the run.
+    pub is_certain: bool,
 }
 
 impl Plan {
@@ -55,6 +74,7 @@ impl Plan {
             agent: steward.owner.map(|(agent, _)| agent.index()),
             resolver: steward.settings.resolve.as_ref().map(|resolve| format!("{resolve:?}")),
             follows: self.followed(id).map(ActuatorId::index).collect(),
+            writers: steward.writers.iter().map(|sink| sink.index()).collect(),
         });
         let nodes = self.nodes.iter().map(|node| OutlineNode {
             name: node.name.to_string(),
@@ -68,8 +88,17 @@ impl Plan {
                 .map(ActuatorId::index)
                 .collect(),
             writes: node.actuator.filter(|_| node.tap().is_none()).map(ActuatorId::index),
+            windows: node.windows.iter().collect(),
+            is_certain: node.certain,
         });
-        let agents = self.agents.iter().map(|agent| agent.name.clone()).collect();
+        let agents = self.agents.iter().map(AgentPlan::outline).collect();
         Outline { agents, stewards: stewards.collect(), nodes: nodes.collect() }
+    }
+}
+
+impl AgentPlan {
+    fn outline(&self) -> OutlineAgent {
+        let kind = self.type_name.split('<').next().and_then(|path| path.rsplit("::").next());
+        OutlineAgent { name: self.name.clone(), kind: kind.unwrap_or_default(), advances: self.advances() }
     }
 }

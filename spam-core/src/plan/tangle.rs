@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Task};
+use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Steward, Task};
 use crate::agent::{Origin, Pace};
 use crate::graph::{Op, Read};
 use crate::time::{Period, Time};
@@ -62,6 +62,8 @@ pub(crate) struct Tangle {
     /// The grids on which members step or nodes sample, each with its anchor.
     pub(crate) grids: Vec<(Period, Time)>,
     pub(crate) guesses: Vec<Guess>,
+    /// Inputs that bring a course from outside to a member which holds it, or follows a straight line.
+    pub(crate) driven: Vec<Guess>,
     pub(crate) behind: Vec<NodeId>,
     /// The nodes that read values when they fire, and so must fire again when a guess changes.
     pub(crate) eager: Vec<NodeId>,
@@ -133,6 +135,7 @@ impl Tangle {
                 || !following.is_empty()
                 || checks.keys().any(|&id| !plan.stewards[id].writers.is_empty() || plan.followed(id).next().is_some()),
             is_algebraic,
+            driven: members.iter().flat_map(|&member| driven(plan, member, taps)).collect(),
             members,
             following,
             grids,
@@ -144,8 +147,25 @@ impl Tangle {
 
     /// Whether anything in it can be wrong by more than the members' own errors.
     pub(crate) fn is_checked(&self) -> bool {
-        self.guesses.iter().any(|guess| guess.check != Check::Unneeded)
+        self.guesses.iter().chain(&self.driven).any(|guess| guess.check != Check::Unneeded)
     }
+}
+
+/// Nothing of these is guessed, but a member that steps with the cycle is as wrong as they are over a sub-cycle.
+fn driven(plan: &Plan, member: AgentId, taps: &[Tap]) -> Vec<Guess> {
+    let agent = &plan.agents[member];
+    let is_outside = |node: NodeId| {
+        let read = plan.nodes[node].tap().map(|read| &plan.stewards[read]);
+        taps[node.index()] == Tap::Direct && read.is_some_and(|it| it.held.is_none() && it.actuator.ty.is_continuous())
+    };
+    let is_driven = |&id: &ActuatorId| {
+        let Steward { actuator, writers, .. } = &plan.stewards[id];
+        (actuator.is_loaded() && actuator.ty.is_continuous() && !actuator.events)
+            && writers.iter().any(|&sink| plan.feeders(sink).any(is_outside))
+    };
+    let check = if agent.abilities.interpolates { Check::Line } else { Check::Held };
+    let inputs = agent.actuators().filter(|_| agent.abilities.pace == Pace::Cycle);
+    inputs.filter(is_driven).map(|actuator| Guess { actuator, check }).collect()
 }
 
 fn is_eager(plan: &Plan, node: NodeId) -> bool {

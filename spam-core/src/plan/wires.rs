@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::held::{is_plain, plain_source};
 use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan};
-use crate::agent::{Hook, Origin};
+use crate::agent::{Abilities, Hook, Origin, Pace};
 use crate::steward::{Deliver, Forecast};
 
 #[derive(Clone, Copy, Debug)]
@@ -81,4 +81,16 @@ fn wire_to(plan: &Plan, id: ActuatorId) -> Option<Wire> {
         from,
         track: source.owner.filter(|_| is_own),
     })
+}
+
+impl Plan {
+    /// By actuator: whether it has a reader other than a wire to an agent that looks only where a cycle starts.
+    pub(crate) fn followed_within(&self) -> Vec<bool> {
+        let mut only_samples = vec![false; self.nodes.len()];
+        for (wire, (agent, _)) in self.stewards.iter().filter_map(|steward| steward.wire.zip(steward.owner)) {
+            let Abilities { pace, interpolates, .. } = self.agents[agent].abilities;
+            only_samples[wire.node] = pace == Pace::Stateless || (pace == Pace::Cycle && !interpolates);
+        }
+        self.read_by(|node| !only_samples[node])
+    }
 }

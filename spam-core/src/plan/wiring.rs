@@ -136,6 +136,7 @@ impl Wiring {
         self.plan.agents.push(AgentPlan {
             name,
             part,
+            type_name: agent.type_name,
             abilities: agent.abilities,
             actuators: first..self.plan.stewards.len(),
             positions: Default::default(),
@@ -155,7 +156,9 @@ impl Wiring {
 
     fn post(&mut self, prefix: &str, actuator: Actuator, owner: Option<(AgentId, usize)>) {
         let name: Arc<str> = format!("{prefix}.{}", actuator.name).into();
-        self.plan.actuator_names.insert(name.clone(), ActuatorId::new(self.plan.stewards.len()));
+        let (names, id) = (&mut self.plan.actuator_names, ActuatorId::new(self.plan.stewards.len()));
+        names.insert(name.clone(), id);
+        actuator.aliases.iter().for_each(|alias| _ = names.entry(format!("{prefix}.{alias}").into()).or_insert(id));
         self.plan.stewards.push(Steward {
             name,
             actuator,

@@ -84,7 +84,7 @@ impl Solver<'_> {
             }
             corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
         }
-        let (mut residual, mut factor) = (0.0f64, f64::INFINITY);
+        let (mut residual, mut factor) = self.drift(part)?;
         for (index, guess) in guesses.iter().enumerate().filter(|(_, guess)| guess.check != Check::Unneeded) {
             let forecast = forecast(&self.evaluator.board, guess.actuator);
             let outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;

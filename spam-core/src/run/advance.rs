@@ -5,7 +5,7 @@ use super::read::Reader;
 use super::threads::{SHALLOW, Stopwatch};
 use super::view::View;
 use super::{AgentWork, Context, Evaluator};
-use crate::agent::{Body, Hook, Step};
+use crate::agent::{Body, Hook, Notes, Step};
 use crate::course::Track;
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{AgentId, AgentPlan, Schedule};
@@ -18,8 +18,7 @@ pub(super) struct Runner {
     pub(super) lent: Option<Box<(Progress, Result<(), Error>)>>,
     pub(super) work: AgentWork,
     pub(super) started: bool,
-    /// What it has warned of in a cycle that is not yet committed.
-    pub(super) warnings: Vec<String>,
+    pub(super) notes: Notes,
     /// Whether its inputs or its state have changed since it last settled.
     pub(super) stale: bool,
     /// Whether the application may have changed its fields.
@@ -95,7 +94,9 @@ impl Evaluator {
     /// Tells the rest of the cycle what an agent has left behind.
     pub(super) fn note_progress(&mut self, cx: &Context<'_>, id: AgentId) {
         let Progress { tracks, ends_run, .. } = &self.board.progress[id];
-        self.has_requests |= ends_run.is_some() || !self.runners[id].warnings.is_empty();
+        let notes = &mut self.runners[id].notes;
+        notes.see_jumps(tracks, cx.now());
+        self.has_requests |= ends_run.is_some() || !notes.warnings.is_empty();
         self.board.is_bare[id] =
             cx.plan.agents[id].positions.tracked.iter().all(|&position| tracks[position].is_bare());
     }
@@ -108,7 +109,7 @@ impl Runner {
             lent: None,
             work: AgentWork::default(),
             started: false,
-            warnings: Vec::new(),
+            notes: Notes::default(),
             stale: true,
             touched: true,
             advances: agent.advances(),
@@ -150,10 +151,11 @@ impl Runner {
             let whole = grid.filter(|grid| start > clock.start() || grid.has_point(start));
             let seconds = whole.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
             let span = Span { interval, start: None, seconds };
-            let mut step = span.step(grid.is_some(), view, &mut progress.tracks, &mut self.warnings);
+            let mut step = span.step(grid.is_some(), view, &mut progress.tracks, &mut self.notes);
             self.body.advance(&mut step)?;
             let Step { interval, is_cut, ends_run, count, .. } = step;
             progress.ends_run = progress.ends_run.or(ends_run.then_some(interval.end()));
+            self.notes.end_step(interval.end());
             view.finish(&mut *self.body, &mut progress.tracks, interval, is_cut)?;
             (progress.reached, self.work.steps) = (interval.end(), self.work.steps + count.max(1));
         }
@@ -183,7 +185,7 @@ impl Span {
         holds_inputs: bool,
         surroundings: &'a mut View<'_>,
         tracks: &'a mut [Track],
-        warnings: &'a mut Vec<String>,
+        notes: &'a mut Notes,
     ) -> Step<'a> {
         let Self { interval, start: start_seconds, seconds } = *self;
         Step {
@@ -193,7 +195,7 @@ impl Span {
             holds_inputs,
             surroundings,
             tracks,
-            warnings,
+            notes,
             is_cut: false,
             ends_run: false,
             count: 0,

@@ -1,6 +1,7 @@
 //! The end of a cycle: stewards take their last writes, and displays and recorders see the result.
 
 use super::board::{Cache, Memory};
+use super::settle::on_agent;
 use super::view::take_output;
 use super::{Context, Evaluator};
 use crate::agent::Hook;
@@ -105,5 +106,21 @@ impl Evaluator {
             failure = failure.or(shown.err().map(|cause| plan.agents[agent].blame(cause, now)));
         }
         Ok(failure)
+    }
+
+    /// Of all that a commit does, only what brings one agent's picture up to date.
+    pub(super) fn redraw(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
+        let (plan, body) = (&cx.plan.agents[agent], &mut *self.runners[agent].body);
+        for (position, id) in plan.actuators().enumerate().filter(|_| !plan.advances()) {
+            let actuator = &cx.plan.stewards[id].actuator;
+            if actuator.is_loaded() && !actuator.events {
+                let (value, written) = (self.board.committed(cx, id)?, self.board.ledgers[id].written);
+                on_agent(cx, agent, || {
+                    body.load(position, Some(value), written);
+                    Ok(())
+                })?;
+            }
+        }
+        on_agent(cx, agent, || body.call(Hook::Commit, cx.now()))
     }
 }

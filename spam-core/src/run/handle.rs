@@ -143,7 +143,7 @@ impl Simulation {
     }
 
     /// Asks an agent for an output that is not kept up to date. This leaves no trace in the run.
-    fn demand(&mut self, id: ActuatorId) -> Result<Value, Error> {
+    pub(super) fn demand(&mut self, id: ActuatorId) -> Result<Value, Error> {
         let (plan, evaluator) = (self.whole.plan(), &mut self.evaluator);
         let Steward { name, actuator, owner, .. } = &plan.stewards[id];
         let (agent, position) = owner.expect("an output has an agent");

@@ -12,7 +12,7 @@ use crate::value::Value;
 /// A sub-cycle that needs more passes than this is halved.
 const PASSES: u64 = 12;
 
-/// Both as shares of the tolerance.
+/// As shares of the tolerance.
 #[derive(Clone, Copy, Default)]
 struct Fit {
     /// How far the outcome is from the guess that was read. Another pass can lessen this.
@@ -21,6 +21,8 @@ struct Fit {
     misfit: f64,
     /// How far it is from a straight line, where a member follows one. Likewise.
     bend: f64,
+    /// By what factor the inputs from outside would let the sub-cycle be longer.
+    room: f64,
 }
 
 impl Solver<'_> {
@@ -46,8 +48,8 @@ impl Solver<'_> {
                     let is_held = self.tangle.guesses.iter().any(|guess| guess.check == Check::Held);
                     let factor =
                         0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt().max(fit.bend.sqrt()) };
-                    self.stride
-                        .adjust(part.seconds(), factor.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 }));
+                    let most = fit.room.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 });
+                    self.stride.adjust(part.seconds(), factor.min(most));
                     return Ok(Taken {
                         end: part.end(),
                         passes,
@@ -105,7 +107,8 @@ impl Solver<'_> {
 
     /// Compares the guesses with the outcome, at the nodes and between them, and replaces them with better ones.
     fn improve(&mut self, start: &Start, part: Interval) -> Result<Fit, Error> {
-        let (guesses, mut fit) = (&self.tangle.guesses, Fit::default());
+        let (guesses, (drift, room)) = (&self.tangle.guesses, self.drift(part)?);
+        let mut fit = Fit { room, ..Fit::default() };
         let between = NODES.windows(2).map(|pair| pair[0].midpoint(pair[1]));
         let mut rows = Vec::new();
         for fraction in NODES.into_iter().chain(between) {
@@ -146,7 +149,7 @@ impl Solver<'_> {
                 guesses.iter().map(|guess| self.evaluator.board.guess(guess.actuator).value(*moment)).collect();
             fit.misfit = fit.misfit.max(self.furthest(&best, wanted));
         }
-        fit.bend = guesses.iter().map(|guess| self.bend(guess, part)).fold(0.0, f64::max);
+        fit.bend = guesses.iter().map(|guess| self.bend(guess, part)).fold(drift, f64::max);
         Ok(fit)
     }
 

@@ -6,11 +6,13 @@ mod board;
 mod close;
 mod copy;
 mod dynamic;
+mod explain;
 mod feedback;
 mod fire;
 mod handle;
 mod hear;
 mod iterate;
+mod jumps;
 mod nesting;
 mod newton;
 mod read;
@@ -22,6 +24,7 @@ mod snapshot;
 mod solve;
 mod start;
 mod statistics;
+mod steps;
 mod steward;
 mod stride;
 mod threads;
@@ -35,11 +38,14 @@ use crate::time::{Interval, Time};
 use crate::value::Value;
 use advance::Runner;
 use board::Board;
+pub use explain::{Explanation, Guessed, Reason, Writer};
 pub use handle::Handle;
+pub use jumps::Jumps;
 use read::Scratch;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
 pub use statistics::{AgentWork, LoopWork};
+pub use steps::Steps;
 use stride::Strides;
 use threads::{Threads, with_stack_for};
 
@@ -162,7 +168,29 @@ impl Evaluator {
     }
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// For the `whole` graph, unless a subset is in a `replay`.
+    fn new(
+        (whole, replay): (&'a Subset, &'a Option<(Subset, Time)>),
+        interval: Interval,
+        answers: Option<&'a dyn Resolver>,
+        is_nested: bool,
+    ) -> Self {
+        let subset = replay.as_ref().map_or(whole, |(subset, _)| subset);
+        Self {
+            plan: subset.plan(),
+            subset,
+            interval,
+            part: interval,
+            strides: None,
+            is_solving: false,
+            watches: subset.plan().watches || is_nested,
+            answers,
+            has_effects: replay.is_none(),
+            follows_commit: true,
+        }
+    }
+
     /// The instant that is being settled.
     fn now(&self) -> Time {
         self.interval.end()

@@ -54,11 +54,6 @@ impl Simulation {
         self.plan().instant_dependencies()
     }
 
-    /// Whether all its agents can rewind.
-    pub fn can_rewind(&self) -> bool {
-        self.plan().agents.iter().all(|agent| agent.abilities.rewinds)
-    }
-
     /// Whether one of its agents [saves opaquely](crate::Declare::saves_opaquely).
     pub fn saves_opaquely(&self) -> bool {
         self.plan().agents.iter().any(|agent| agent.abilities.saves_opaquely)

@@ -30,7 +30,7 @@ impl Solver<'_> {
                 state,
                 progress: Progress { tracks: Vec::new(), ..*progress },
                 tracks: progress.tracks.iter().map(|track| track.bookmark()).collect(),
-                warnings: runners[id].warnings.len(),
+                warnings: runners[id].notes.warnings.len(),
             })
         });
         let guesses = self.tangle.guesses.iter().map(|guess| board.guess(guess.actuator).bookmark()).collect();
@@ -41,7 +41,8 @@ impl Solver<'_> {
         for (&id, member) in self.tangle.members.iter().zip(&start.members) {
             let (runner, progress) = (&mut self.evaluator.runners[id], &mut self.evaluator.board.progress[id]);
             on_agent(self.cx, id, || runner.body.restore(&member.state))?;
-            runner.warnings.truncate(member.warnings);
+            runner.notes.warnings.truncate(member.warnings);
+            runner.notes.rewind(member.progress.reached);
             runner.work.rewinds += 1;
             *progress = Progress { tracks: std::mem::take(&mut progress.tracks), ..member.progress };
             progress.tracks.iter_mut().zip(&member.tracks).for_each(|(track, bookmark)| track.return_to(bookmark));

@@ -10,7 +10,7 @@ use crate::agent::Origin;
 use crate::course::{Order, Unrest, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
-use crate::plan::{ActuatorId, AgentId, Hold, Knot, Move, NodeId, NodePlan, Settling, Vertex};
+use crate::plan::{ActuatorId, AgentId, Hold, Knot, Move, NodeId, NodePlan, Plan, Settling, Vertex};
 use crate::steward::{Claim, Sample};
 use crate::time::{Moment, Time};
 use crate::transformer::Call;
@@ -20,7 +20,7 @@ use crate::value::Value;
 #[derive(Clone, Default)]
 pub(super) struct Instant {
     value: Option<Value>,
-    unrest: Unrest,
+    pub(super) unrest: Unrest,
 }
 
 impl Evaluator {
@@ -56,6 +56,17 @@ impl Evaluator {
             self.board.ledgers[id].remember(sample, self.board.caches[id].unrest.jumped, cx.plan.stewards[id].history);
         }
         Ok(())
+    }
+
+    /// Brings the nodes up to a restored instant, and nothing else. Only an explanation needs that.
+    pub(super) fn reflow(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let settling = cx.subset.settling(cx.now());
+        let vertices = settling.order.iter().flat_map(|step| match step {
+            Move::Take(vertex) => std::slice::from_ref(vertex),
+            Move::Solve(knot) => &knot.order,
+            Move::Copy { .. } | Move::Show { .. } => &[],
+        });
+        vertices.filter(|it| matches!(it, Vertex::Node(_))).try_for_each(|&node| self.take(cx, settling, node))
     }
 
     /// Settles a held actuator. Unless it has changed, that only concerns an agent that looks at its fields between steps.
@@ -296,6 +307,16 @@ impl Evaluator {
 }
 
 impl Board {
+    /// What a sink writes at the settled instant `now`, if it is open.
+    pub(super) fn settled_write(&self, instants: &[Instant], plan: &Plan, sink: NodeId, now: Time) -> Option<Value> {
+        let node = &plan.nodes[sink];
+        match &self.memories[sink] {
+            Memory::LastWrite(value) => Some(value.clone()),
+            _ if node.live && node.windows.is_open(now) => instants[node.inputs[0].index()].value.clone(),
+            _ => None,
+        }
+    }
+
     /// Ends the settling of an actuator.
     fn take_mark(&mut self, cx: &Context<'_>, id: ActuatorId) {
         let (ledger, cache) = (&mut self.ledgers[id], &mut self.caches[id]);
@@ -349,12 +370,7 @@ impl Witness for Settled<'_> {
     }
 
     fn write(&mut self, sink: NodeId) -> Result<Option<Value>, Error> {
-        let node = &self.cx.plan.nodes[sink];
-        Ok(match &self.board.memories[sink] {
-            Memory::LastWrite(value) => Some(value.clone()),
-            _ if node.live && node.windows.is_open(self.cx.now()) => self.instants[node.inputs[0]].value.clone(),
-            _ => None,
-        })
+        Ok(self.board.settled_write(self.instants, self.cx.plan, sink, self.cx.now()))
     }
 
     fn read(&mut self, id: ActuatorId) -> Result<Value, Error> {

@@ -167,7 +167,7 @@ impl Simulation {
             let ends_run = &mut self.evaluator.board.progress[agent].ends_run;
             self.ended |= ends_run.take_if(|end| *end <= self.time).is_some();
             self.evaluator.has_requests |= ends_run.is_some();
-            let warnings = &mut self.evaluator.runners[agent].warnings;
+            let warnings = &mut self.evaluator.runners[agent].notes.warnings;
             while !warnings.is_empty() {
                 let (name, text) = (&self.whole.plan().agents[agent].name, warnings.remove(0));
                 if self.replay.is_none() && self.warnings.len() < WARNINGS {
@@ -203,25 +203,17 @@ impl Simulation {
         interval: Interval,
         work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let subset = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset);
-        let (answers, has_effects) = (self.answers.as_deref(), self.replay.is_none());
-        let outcome = work(
-            &mut self.evaluator,
-            &Context {
-                plan: subset.plan(),
-                subset,
-                interval,
-                part: interval,
-                strides: None,
-                is_solving: false,
-                watches: subset.plan().watches || self.is_nested,
-                answers,
-                has_effects,
-                follows_commit: true,
-            },
-        );
+        let cx = Context::new((&self.whole, &self.replay), interval, self.answers.as_deref(), self.is_nested);
+        let outcome = work(&mut self.evaluator, &cx);
         self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
         outcome
+    }
+
+    /// Shows this instant to one display again, as after a write or a [rehearsal](Self::rehearse). It gets no events.
+    pub fn redraw(&mut self, display: &str) -> Result<(), Error> {
+        let id = self.find_agent(display)?;
+        self.settle()?;
+        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| evaluator.redraw(cx, id))
     }
 
     pub(super) fn disturb(&mut self) {

@@ -181,6 +181,22 @@ impl Simulation {
         self.load(snapshot)
     }
 
+    /// Like [`restore`](Self::restore), on the way to a later instant: the cycles up to `until` have no
+    /// [effects](crate::Declare::on_commit), give no warnings, and look at no condition that stops the run.
+    pub fn rehearse(&mut self, snapshot: &Snapshot, until: Time) -> Result<(), Error> {
+        self.restore(snapshot)?;
+        if snapshot.subset.roots().is_none() && until > self.time {
+            self.replay = Some((self.whole.clone(), until));
+            return Ok(());
+        }
+        self.evaluate(Interval::new(self.time, self.time), Evaluator::reflow)
+    }
+
+    /// The names of the agents that keep it from taking a snapshot.
+    pub fn unable_to_rewind(&self) -> impl Iterator<Item = &str> {
+        self.plan().agents.iter().filter(|agent| !agent.abilities.rewinds).map(|agent| agent.name.as_str())
+    }
+
     /// Rewinds only `subset`, which the snapshot must include. The following cycles run it alone,
     /// with no [effects](crate::Declare::on_commit), until it is back at the present and the rest goes on with it.
     ///
@@ -263,7 +279,8 @@ impl Simulation {
             let (scope, board) = (cx.subset.scope(), &mut evaluator.board);
             for (id, place) in places(&scope.agents, &held.agents) {
                 let runner = &mut evaluator.runners[id];
-                (runner.warnings, runner.touched, runner.stale) = (Default::default(), false, true);
+                (runner.notes.warnings, runner.touched, runner.stale) = (Vec::new(), false, true);
+                runner.notes.rewind(image.time);
                 runner.work.rewinds += 1;
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);

@@ -160,6 +160,25 @@ impl Solver<'_> {
         self.apart(actuator, &line, &track.value(Moment::at(part.at(0.5))))
     }
 
+    /// How far the [driven](Tangle::driven) inputs are from what their members take them for, and by what factor `part`
+    /// could be longer for them.
+    pub(super) fn drift(&mut self, part: Interval) -> Result<(f64, f64), Error> {
+        let (mut drift, mut factor) = (0.0f64, f64::INFINITY);
+        for &Guess { actuator, check } in &self.tangle.driven {
+            let mut reader = self.evaluator.reader(self.cx, self.schedule);
+            let moments = [Moment::at(part.start()), Moment::at(part.at(0.5)), Moment::before(part.end())];
+            let [first, middle, last] = moments.map(|moment| reader.deliver(actuator, moment));
+            let (Some(first), Some(middle), Some(last)) = (first?.value, middle?.value, last?.value) else { continue };
+            let apart = match check {
+                Check::Line => self.apart(actuator, &first.lerp(&last, 0.5), &middle),
+                _ => self.apart(actuator, &first, &middle).max(self.apart(actuator, &first, &last)),
+            };
+            drift = drift.max(apart);
+            factor = factor.min(0.8 / if check == Check::Line { apart.sqrt() } else { apart });
+        }
+        Ok((drift, factor))
+    }
+
     /// Makes the guesses at one instant equal to their outcomes, with all states fixed.
     fn agree_at(&mut self, time: Time) -> Result<(), Error> {
         let (plan, guesses) = (self.cx.plan, &self.tangle.guesses);

@@ -1,5 +1,7 @@
 //! The start of a run.
 
+use std::cell::OnceCell;
+
 use super::settle::on_agent;
 use super::{Context, Evaluator};
 use crate::agent::{Hook, Start};
@@ -13,15 +15,16 @@ const LONGEST_CHAIN: usize = 1000;
 impl Evaluator {
     /// Starts the agents that have not started yet.
     pub(super) fn start(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let followed = OnceCell::new();
         let runners = AgentId::all(cx.plan.agents.len()).zip(&mut self.runners);
         for (id, runner) in runners.filter(|(_, runner)| !runner.started) {
             let name = &cx.plan.agents[id].name;
-            let is_used = |actuator: &str| {
-                cx.plan.find_actuator(&format!("{name}.{actuator}")).is_some_and(|id| !cx.plan.stewards[id].is_unused)
+            let find = |actuator: &str| cx.plan.find_actuator(&format!("{name}.{actuator}"));
+            let is_used = &|actuator: &str| find(actuator).is_some_and(|id| !cx.plan.stewards[id].is_unused);
+            let is_followed = &|actuator: &str| {
+                find(actuator).is_some_and(|id| followed.get_or_init(|| cx.plan.followed_within())[id])
             };
-            on_agent(cx, id, || {
-                runner.body.start(&Start { name, time: cx.now(), solves_loops: cx.plan.solves(), is_used: &is_used })
-            })?;
+            on_agent(cx, id, || runner.body.start(&Start { name, time: cx.now(), is_followed, is_used }))?;
             runner.started = true;
         }
         Ok(())

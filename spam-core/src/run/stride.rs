@@ -48,12 +48,12 @@ impl Evaluator {
         // Only through a port can a step reach its tracks.
         let mut lent = strider.has_ports.then(|| std::mem::take(&mut board.progress[id].tracks));
         let mut view = View { agent, reader: Reader { cx, schedule, board, scratch }, is_ahead: false };
-        let Runner { body, warnings, .. } = runner;
+        let Runner { body, notes, .. } = runner;
         let stepped = guarded(|| {
             if strider.has_held {
                 view.load_held(&mut **body, false);
             }
-            let mut step = span.step(strider.has_grid, &mut view, lent.as_deref_mut().unwrap_or_default(), warnings);
+            let mut step = span.step(strider.has_grid, &mut view, lent.as_deref_mut().unwrap_or_default(), notes);
             body.advance(&mut step)?;
             let (is_usual, count) = (!step.is_cut && !step.ends_run, step.count);
             Ok((count, (!is_usual).then_some((step.interval, step.ends_run))))
@@ -65,7 +65,7 @@ impl Evaluator {
         });
         let (count, unusual) = stepped.map_err(|cause| agent.blame(cause, span.interval.start()))?;
         (runner.work.steps, runner.stale) = (runner.work.steps + count.max(1), true);
-        *has_requests |= !runner.warnings.is_empty();
+        *has_requests |= !runner.notes.warnings.is_empty();
         if unusual.is_some() || !is_bare {
             return self.stumble(cx, schedule, id, unusual.unwrap_or((span.interval, false)));
         }
@@ -88,6 +88,7 @@ impl Evaluator {
             View { agent, reader: Reader::new(cx, schedule, &self.board, &mut self.scratch), is_ahead: false };
         let finished =
             guarded(|| view.finish(&mut *self.runners[id].body, &mut progress.tracks, taken, taken != cx.interval));
+        self.runners[id].notes.end_step(taken.end());
         let ends_run = progress.ends_run.or(ends_run.then_some(taken.end()));
         self.board.progress[id] = Progress { reached: taken.end(), ends_run, ..progress };
         self.note_progress(cx, id);

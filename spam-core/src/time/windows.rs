@@ -48,6 +48,12 @@ impl Windows {
         next.is_some_and(|window| (if window.start() > from { window.start() } else { window.end() }) <= to)
     }
 
+    /// The last such opening or closing.
+    pub(crate) fn last_change(&self, from: Time, to: Time) -> Option<Time> {
+        let last = self.0[..self.0.partition_point(|window| window.start() <= to)].last()?;
+        Some(if last.end() <= to { last.end() } else { last.start() }).filter(|&change| change > from)
+    }
+
     pub(crate) fn meet(&self, interval: Interval) -> bool {
         self.is_open(interval.start()) || self.change_between(interval.start(), interval.end() - Time::TICK)
     }

@@ -25,7 +25,7 @@ pub(super) fn write(outline: &Outline, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "  s{followed} -> s{index} [style=dashed, color=gray, constraint=false]")?;
         }
     }
-    for (index, (name, members)) in outline.agents.iter().zip(members).enumerate() {
+    for (index, (name, members)) in outline.agents.iter().map(|agent| &agent.name).zip(members).enumerate() {
         match members.is_empty() {
             true => writeln!(out, "  a{index} [style=solid, label={}]", label([name]))?,
             false => writeln!(out, "  subgraph cluster_{index} {{ label={}; {} }}", label([name]), members.join("; "))?,

@@ -61,9 +61,12 @@ fn columns(description: &Description, table: &Path) -> Result<BTreeMap<String, C
 
 fn cells(input: &FmuVariable) -> Cells {
     match input.scalar {
-        real if real.is_real() && !input.dimensions.is_empty() => Cells::Vector,
-        real if real.is_real() && input.variability == Variability::Continuous => Cells::Real,
-        real if real.is_real() => Cells::Discrete,
+        real if real.is_real() => match (input.dimensions.is_empty(), input.variability == Variability::Continuous) {
+            (true, true) => Cells::Real,
+            (true, false) => Cells::Discrete,
+            (false, true) => Cells::Vector,
+            (false, false) => Cells::DiscreteVector,
+        },
         Scalar::UInt64 => Cells::Unsigned,
         Scalar::Boolean => Cells::Flag,
         Scalar::String | Scalar::Binary => Cells::Text,

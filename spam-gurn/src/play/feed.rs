@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
-use spam_agents::{Figure, Gesture, Picture};
+use spam_agents::{Figure, Gesture, picture::Picture};
 
 /// How many samples wait for a page that is new or slow. It misses older ones.
 const KEPT: usize = 4096;

@@ -58,7 +58,10 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
             .iter()
             .take(PLOTTED)
             .map(|column| Heading { name: column.name.clone(), unit: column.unit.clone() });
-        let reach = display.map(|(_, display)| display.reach());
+        let reach = display.map(|(_, display)| {
+            let _ = display;
+            2.0
+        });
         let buttons = simulation.agents().filter_map(|name| Some((name, simulation.agent::<Button>(name).ok()?)));
         let label = |(name, button): (&str, &Button)| {
             let text = if button.label().is_empty() { name } else { button.label() };
@@ -210,7 +213,7 @@ impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
         (self.status.time, self.status.finished) =
             (self.simulation.time().as_secs_f64(), self.simulation.is_finished());
         let sketches = self.sketches.iter().filter_map(|name| self.simulation.agent::<Sketch>(name).ok());
-        self.status.pictures = sketches.map(|sketch| sketch.picture().clone()).collect();
+        self.status.pictures = sketches.map(|sketch| spam_agents::picture::Draw::draw(sketch)).collect();
         self.status.lit =
             self.buttons.iter().map(|name| self.simulation.agent(name).is_ok_and(Button::is_lit)).collect();
         for warning in self.simulation.warnings() {

@@ -97,6 +97,12 @@ impl Instance {
         self.call_plain(&self.library.functions.exit_initialisation).map(|()| self.health.set(Health::Running))
     }
 
+    /// The name of a function that the configuration mode needs and the code lacks.
+    pub(super) fn lacks_to_configure(&self) -> Option<&str> {
+        let own = self.fmi3().ok()?;
+        [&own.enter_configuration, &own.exit_configuration].into_iter().find(|it| it.code.is_none()).map(|it| &*it.name)
+    }
+
     /// Does `work` in FMI 3's configuration mode.
     pub(super) fn configure(&self, work: impl FnOnce() -> Outcome<()>) -> Outcome<()> {
         self.call_plain(&self.fmi3()?.enter_configuration)?;

@@ -1,6 +1,6 @@
 //! Parameter sets and mappings. A binding overrules all that were applied before it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use spam_core::Value;
@@ -22,7 +22,7 @@ struct Parameter {
 }
 
 /// By a parameter's name: its targets, and what is done to it on the way to each.
-type Mapping = HashMap<String, Vec<(String, Transform)>>;
+type Mapping = BTreeMap<String, Vec<(String, Transform)>>;
 
 impl Structure {
     /// Applies an element's bindings. `bases` are the folders of its description and of its component.
@@ -37,8 +37,13 @@ impl Structure {
                 contents(it, inline, ("ParameterMapping", "application/x-ssp-parameter-mapping"), bases, read_mapping)
             });
             let (mapping, mut unmatched) = (mapping.transpose()?, Vec::new());
+            let prefixed =
+                |parameter: &Parameter| format!("{}{}", binding.text("prefix").unwrap_or_default(), parameter.name);
+            let names: HashSet<_> = parameters.iter().map(prefixed).collect();
+            let sources = mapping.iter().flat_map(Mapping::keys).filter(|&source| !names.contains(source));
+            self.warn_of(sources.map(|source| format!("`{source}`")).collect(), "a parameter mapping", "to take");
             for parameter in &parameters {
-                let name = format!("{}{}", binding.text("prefix").unwrap_or_default(), parameter.name);
+                let name = prefixed(parameter);
                 let own = [(name.clone(), Transform::default())];
                 for (target, transform) in
                     mapping.as_ref().map_or(&own[..], |it| it.get(&name).map_or(&[], Vec::as_slice))
@@ -49,35 +54,33 @@ impl Structure {
                     }
                 }
             }
-            if !unmatched.is_empty() {
-                let more = if unmatched.len() > NAMED {
-                    format!(" and {} more", unmatched.len() - NAMED)
-                } else {
-                    String::new()
-                };
-                unmatched.truncate(NAMED);
-                self.system
-                    .warnings
-                    .push(format!("a parameter binding finds no {}{more} to set", unmatched.join(", ")));
-            }
+            self.warn_of(unmatched, "a parameter binding", "to set");
         }
         Ok(())
+    }
+
+    fn warn_of(&mut self, missing: Vec<String>, seeker: &str, purpose: &str) {
+        let (named, rest) = missing.split_at(missing.len().min(NAMED));
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        let warning = format!("{seeker} finds no {}{more} {purpose}", named.join(", "));
+        self.system.warnings.extend((!missing.is_empty()).then_some(warning));
     }
 
     /// Sets all that `name` stands for, and says whether there was any. Since names may have dots, there can be several.
     fn apply(&mut self, node: &Node, name: &str, parameter: &Parameter, transform: &Transform) -> Outcome<bool> {
         let point = node.connectors.get(name).copied();
-        let carry = |unit: Option<&Unit>| -> Outcome<_> {
-            let mut route = Route::from(parameter.unit.as_ref());
+        let carry = |unit: Option<&Unit>, is_relative| -> Outcome<_> {
+            let mut route = Route::from(parameter.unit.as_ref(), is_relative);
             route.extend(transform, unit).and_then(|()| route.carry(&parameter.texts))
         };
         if let Some(component) = node.component {
-            let Some((_, unit)) = self.variable(component, name) else { return Ok(false) };
-            let texts = carry(point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()))?;
+            let Some((variable, unit)) = self.variable(component, name) else { return Ok(false) };
+            let texts =
+                carry(point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()), variable.is_relative)?;
             return self.set(component, name, texts).map(|()| true);
         }
         if let Some(point) = point {
-            self.points[point].value = Some(carry(self.points[point].unit.as_ref())?);
+            self.points[point].value = Some(carry(self.points[point].unit.as_ref(), false)?);
         }
         name.match_indices('.').try_fold(point.is_some(), |found, (dot, _)| match node.children.get(&name[..dot]) {
             Some(child) => Ok(self.apply(child, &name[dot + 1..], parameter, transform)? || found),

@@ -47,7 +47,10 @@ impl Structure {
     }
 
     fn route(&self, chain: &[usize]) -> Outcome<Route<'_>> {
-        let mut route = Route::from(self.points[chain[0]].unit.as_ref());
+        let variables = chain.iter().filter_map(|&point| self.points[point].variable.as_ref());
+        let is_relative =
+            variables.filter_map(|(component, name)| self.variable(*component, name)).any(|it| it.0.is_relative);
+        let mut route = Route::from(self.points[chain[0]].unit.as_ref(), is_relative);
         for point in chain[1..].iter().map(|&point| &self.points[point]) {
             point.source.iter().try_for_each(|(_, transform)| route.extend(transform, point.unit.as_ref()))?;
         }
@@ -64,6 +67,17 @@ impl Structure {
             (None, Some(variable), _) if is_input => variable,
             (None, Some((component, name)), Some(value)) => return self.set(component, &name, value),
             (None, Some(_), None) => return Ok(()),
+            (None, None, Some(texts)) if chain.len() > 1 => {
+                let reals = texts.iter().map(|text| text.trim().parse().ok()).collect::<Option<Vec<f64>>>();
+                let value = match reals.as_deref() {
+                    Some([real]) => real.to_value(),
+                    Some(reals @ [_, ..]) => reals.to_vec().to_value(),
+                    _ => return Err(FmuError::new("with no FMU on its way, only reals are supported")),
+                };
+                let (name, unit) = (end.name.clone(), route.unit.map(|unit| unit.name.clone()));
+                self.system.connectors.push(Connector { name, value, unit, is_output: true, has_value: true });
+                return Ok(());
+            }
             (None, None, _) => {
                 self.system.warnings.push(format!("no FMU gives `{}`, so it is not recorded", end.name));
                 return Ok(());

@@ -10,7 +10,7 @@ use super::transform::Transform;
 use super::{Component, System};
 use crate::fmi::units::{Unit, Units};
 use crate::fmi::xml::{Element, Outcome};
-use crate::fmi::{Causality, Experiment, FmuFile, FmuVariable};
+use crate::fmi::{Causality, Experiment, FmuFile, FmuVariable, Scalar};
 
 const DEEPEST: usize = 32;
 const MOST_ELEMENTS: usize = 200_000;
@@ -160,10 +160,27 @@ impl Structure {
         };
         if node.component.is_some() {
             self.connectors(element, &mut node, document)?;
+        } else {
+            self.match_connectors(element, &node, document)?;
         }
         let inside = if mime == DEFINITION { path.parent().unwrap_or(&path) } else { &path };
         self.bind(element, &node, [document.folder, inside])?;
         Ok(node)
+    }
+
+    /// A component that refers to a system repeats that one's connectors. It can add only a unit where that has none.
+    fn match_connectors(&mut self, element: Element<'_>, system: &Node, document: Document<'_>) -> Outcome<()> {
+        let (mut outside, first) = (Node { prefix: system.prefix.clone(), ..Node::default() }, self.points.len());
+        self.connectors(element, &mut outside, document)?;
+        for outer in self.points.split_off(first) {
+            let inner = system.connectors.get(&outer.name[system.prefix.len()..]).map(|&inner| &mut self.points[inner]);
+            let Some(inner) = inner.filter(|inner| inner.kind == outer.kind) else {
+                let Point { name, kind, .. } = outer;
+                return Err(element.fault(format_args!("the connector `{name}` is no {kind} of the system inside")));
+            };
+            inner.unit = inner.unit.take().or(outer.unit);
+        }
+        Ok(())
     }
 
     fn open(&mut self, path: &Path) -> Outcome<FmuFile> {
@@ -213,6 +230,9 @@ impl Structure {
                         "is of the kind `{kind}`, but its variable's causality is {:?}",
                         variable.causality
                     )));
+                }
+                if let Some(ty) = connector.children().map(|it| it.name()).find(|&ty| differs(ty, variable.scalar)) {
+                    return Err(refuse(format!("is of the type {ty}, but its variable of {:?}", variable.scalar)));
                 }
                 // Where the two files use one name, either may have its definition.
                 let is_vaguer = |own: &Unit| own.base.is_none() && unit.as_ref().is_some_and(|it| it.name == own.name);
@@ -281,4 +301,14 @@ impl Structure {
 fn annotated(element: Element<'_>, name: &str, attribute: &str) -> Outcome<Option<f64>> {
     let found = element.0.descendants().map(Element).find(|it| it.name() == name);
     Ok(found.map(|it| it.number(attribute)).transpose()?.flatten().filter(|step: &f64| *step > 0.0 && step.is_finite()))
+}
+
+/// Whether a connector's child names a type that this one is not. Widths are not compared, since SSP 1.0 has none.
+fn differs(ty: &str, scalar: Scalar) -> bool {
+    let is_whole = !(scalar.is_real() || matches!(scalar, Scalar::Boolean | Scalar::String | Scalar::Binary));
+    match ty {
+        "Real" | "Float32" | "Float64" => !scalar.is_real(),
+        "Boolean" | "String" | "Binary" => ty != format!("{scalar:?}"),
+        _ => TYPES.split(' ').any(|known| known == ty) && !is_whole,
+    }
 }

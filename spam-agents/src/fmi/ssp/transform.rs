@@ -30,6 +30,8 @@ struct Affine {
 pub(super) struct Route<'a> {
     /// That of the value where the route ends so far.
     pub(super) unit: Option<&'a Unit>,
+    /// Whether the value is a difference, to which no unit's offset applies.
+    is_relative: bool,
     affine: Affine,
     tables: Vec<&'a [(String, String)]>,
 }
@@ -91,14 +93,15 @@ impl Affine {
 }
 
 impl<'a> Route<'a> {
-    pub(super) fn from(unit: Option<&'a Unit>) -> Self {
-        Self { unit, affine: Affine::NONE, tables: Vec::new() }
+    pub(super) fn from(unit: Option<&'a Unit>, is_relative: bool) -> Self {
+        Self { unit, is_relative, affine: Affine::NONE, tables: Vec::new() }
     }
 
     /// Leads on to a place that has this unit. One that has none takes that of the value.
     pub(super) fn extend(&mut self, transform: &'a Transform, unit: Option<&'a Unit>) -> Outcome<()> {
         let given = self.unit.filter(|_| !transform.keeps_number);
         let conversion = given.zip(unit).map(|(from, to)| Affine::between(from, to)).transpose()?;
+        let conversion = conversion.map(|it| if self.is_relative { Affine { offset: 0.0, ..it } } else { it });
         self.affine = conversion.into_iter().chain(transform.linear).fold(self.affine, Affine::then);
         self.unit = unit.or(given);
         self.tables.extend(transform.table.as_deref());

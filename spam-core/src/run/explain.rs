@@ -1,0 +1,177 @@
+//! Looking at a steward without touching the run: its value, and why it has it.
+
+use std::sync::Arc;
+
+use super::hear::decide;
+use super::simulation::Status;
+use super::{Context, Handle, Simulation};
+use crate::agent::Origin;
+use crate::error::Error;
+use crate::plan::{ActuatorId, Knob, NodeId, Schedule, Tap};
+use crate::steward::{Claim, Forecast, Resolve};
+use crate::time::{Interval, Time};
+use crate::value::Value;
+
+/// Why an actuator has its value at the settled instant.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// What decided it.
+    pub reason: Reason,
+    /// The steward's resolver.
+    pub resolver: Option<Resolve>,
+    /// The graph's writers, open or not, and then the open outside ones.
+    pub writers: Vec<Writer>,
+    /// The links and nodes that had to guess at it in the last cycle, since they are in a loop.
+    pub guessers: Vec<(Arc<str>, Guessed)>,
+}
+
+/// What decided an actuator's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// A person's override, which outranks every other writer.
+    Overridden,
+    /// The open writers, through the resolver if there is one.
+    Written,
+    /// No writer is open, and it keeps its last value.
+    Kept,
+    /// No writer is open, and it has fallen back to its declared value.
+    Reset,
+    /// Its agent.
+    Own,
+    /// It counts the events of the last cycle.
+    Events,
+}
+
+/// One writer in an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Writer {
+    /// The link, the sink or the outsider.
+    pub name: Arc<str>,
+    /// What it writes, if it is open.
+    pub value: Option<Value>,
+    /// Its weight, if the resolver uses one.
+    pub weight: Option<f64>,
+    /// Its priority, likewise.
+    pub priority: Option<f64>,
+    /// How it got what it read in the last cycle, if it is in a loop.
+    pub guessed: Option<Guessed>,
+}
+
+/// How a read in a loop was answered.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Guessed {
+    /// From committed history.
+    Forecast(Forecast),
+    /// By solving the loop to its tolerance.
+    Solved,
+}
+
+/// Explaining.
+impl Simulation {
+    /// Like [`read`](Self::read), but it never settles, asks nobody and fails no run.
+    ///
+    /// There is no value while the instant is unsettled, or for a conflict that nobody has decided.
+    pub fn peek(&mut self, handle: Handle) -> Option<Value> {
+        let steward = self.steward(handle).ok().filter(|_| matches!(self.status, Status::Settled))?;
+        if steward.is_on_demand() {
+            return self.demand(handle.id).ok();
+        }
+        self.peek_committed(handle.id)
+    }
+
+    /// Whether a person's [override](crate::Outsider::Override) of this actuator is open.
+    pub fn is_overridden<T>(&self, handle: Handle<T>) -> bool {
+        self.steward(handle).is_ok() && self.evaluator.board.ledgers[handle.id].overridden().is_some()
+    }
+
+    /// Why an actuator has its value. This leaves no trace in the run.
+    pub fn explain<T>(&self, handle: Handle<T>) -> Result<Explanation, Error> {
+        let (steward, id) = (self.steward(handle)?, handle.id);
+        let (ledger, resolver) = (&self.evaluator.board.ledgers[id], steward.settings.resolve.clone());
+        let reason = match steward.actuator.origin {
+            _ if steward.actuator.events => Reason::Events,
+            _ if ledger.overridden().is_some() => Reason::Overridden,
+            _ if ledger.written => Reason::Written,
+            _ if steward.actuator.is_proxy && !self.writers(handle)?.iter().all(|it| it.value.is_none()) => {
+                Reason::Written
+            }
+            Origin::Steward if steward.resets() => Reason::Reset,
+            Origin::Steward => Reason::Kept,
+            _ => Reason::Own,
+        };
+        let (plan, schedule) = (self.plan(), self.last_schedule());
+        let readers = NodeId::all(plan.nodes.len()).filter(|&node| plan.nodes[node].tap() == Some(id));
+        let guessers = readers.filter_map(|node| Some((plan.nodes[node].name.clone(), self.guess(schedule, node)?)));
+        let mut writers = self.writers(handle)?;
+        for (writer, &sink) in writers.iter_mut().zip(&steward.writers) {
+            writer.guessed = plan.feeders(sink).find_map(|node| self.guess(schedule, node));
+        }
+        Ok(Explanation { reason, resolver, writers, guessers: guessers.collect() })
+    }
+
+    /// For each of the graph's writers of an actuator, in the order of its [`Explanation`], whether it is open.
+    pub fn open_writers<T>(&self, handle: Handle<T>) -> Result<impl Iterator<Item = bool>, Error> {
+        Ok(self.steward(handle)?.writers.iter().map(move |&sink| self.write_of(handle.id, sink).is_some()))
+    }
+
+    pub(super) fn peek_committed(&self, id: ActuatorId) -> Option<Value> {
+        let verdict = &self.evaluator.board.ledgers[id].committed;
+        verdict.decided.get().cloned().or_else(|| {
+            let cx = Context::new((&self.whole, &self.replay), Interval::new(self.time, self.time), None, false);
+            decide(&cx, id, &verdict.claims, verdict.time).ok()
+        })
+    }
+
+    fn writers<T>(&self, handle: Handle<T>) -> Result<Vec<Writer>, Error> {
+        let (steward, plan) = (self.steward(handle)?, self.plan());
+        let uses = |test: fn(&Resolve) -> bool| steward.settings.resolve.as_ref().is_some_and(test);
+        let (weighs, ranks) = (uses(Resolve::uses_weight), uses(Resolve::uses_priority));
+        let level = |knob: Knob| knob.actuator.and_then(|id| self.peek_committed(id)?.get()).unwrap_or(knob.first);
+        let inside = steward.writers.iter().map(|&sink| Writer {
+            name: plan.nodes[sink].name.clone(),
+            value: self.write_of(handle.id, sink),
+            weight: weighs.then(|| level(plan.nodes[sink].weight)),
+            priority: ranks.then(|| level(plan.nodes[sink].priority)),
+            guessed: None,
+        });
+        let outside = |claim: &Claim| Writer {
+            name: claim.writer.clone(),
+            value: Some(claim.value.clone()),
+            weight: (weighs && !claim.overrides).then_some(claim.weight),
+            priority: (ranks && !claim.overrides).then_some(claim.priority),
+            guessed: None,
+        };
+        Ok(inside.chain(self.evaluator.board.ledgers[handle.id].outside_claims().map(outside)).collect())
+    }
+
+    /// What a sink writes at the settled instant. A link that is a mere copy leaves nothing in its nodes.
+    fn write_of(&self, id: ActuatorId, sink: NodeId) -> Option<Value> {
+        let (plan, steward) = (self.plan(), &self.plan().stewards[id]);
+        let copier = steward.wire.map(|wire| wire.node).or(steward.held.and_then(|held| held.source));
+        match copier {
+            _ if steward.actuator.events => None,
+            Some(source) => self.peek_committed(plan.nodes[source].read()),
+            None => self.evaluator.board.settled_write(&self.evaluator.instants, plan, sink, self.time),
+        }
+    }
+
+    /// That of the cycle which has just ended, or else of the first.
+    fn last_schedule(&self) -> &Schedule {
+        let time = (self.time - Time::TICK).max(self.clock().start());
+        self.whole.schedule(Interval::new(time, time + Time::TICK))
+    }
+
+    fn guess(&self, schedule: &Schedule, id: NodeId) -> Option<Guessed> {
+        let node = &self.plan().nodes[id];
+        match schedule.taps[id] {
+            _ if node.tap().is_none() => None,
+            Tap::Forecast => Some(Guessed::Forecast(node.forecast.clone())),
+            Tap::Guessed | Tap::Circular => Some(Guessed::Solved),
+            Tap::Direct | Tap::Behind => None,
+        }
+    }
+}
