@@ -1,23 +1,14 @@
 //! Everything in `examples/` runs.
 
-use std::path::Path;
-use std::process::Command;
-
 use crate::harness::*;
 
 fn example(name: &str, arguments: &[&str]) -> Outcome {
-    let file = format!("examples/{name}{}", std::env::consts::EXE_SUFFIX);
-    let program = Path::new(env!("CARGO_BIN_EXE_spam")).with_file_name("").join(file);
-    assert!(
-        program.is_file(),
-        "the examples are built by `cargo test` with no `--test`, or by `cargo build --examples`"
-    );
-    Outcome::of(Command::new(program).args(arguments).current_dir(root())).succeeded()
+    Outcome::of(own_command(name).args(arguments)).succeeded()
 }
 
 #[test]
 fn the_rust_examples_pass_their_own_assertions() {
-    for source in files("examples", "rs").iter().filter(|source| !source.ends_with("lag.rs")) {
+    for source in files("examples", "rs").iter().filter(|source| !source.with_extension("ron").exists()) {
         assert!(!example(source.file_stem().unwrap().to_str().unwrap(), &[]).out.is_empty());
     }
 }

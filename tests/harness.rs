@@ -23,6 +23,19 @@ pub(crate) fn spam(arguments: &[&str]) -> Command {
     command
 }
 
+/// One of the Rust examples.
+pub(crate) fn own_command(name: &str) -> Command {
+    let file = format!("examples/{name}{}", std::env::consts::EXE_SUFFIX);
+    let program = Path::new(env!("CARGO_BIN_EXE_spam")).with_file_name("").join(file);
+    assert!(
+        program.is_file(),
+        "the examples are built by `cargo test` with no `--test`, or by `cargo build --examples`"
+    );
+    let mut command = Command::new(program);
+    command.current_dir(root());
+    command
+}
+
 #[derive(Debug)]
 pub(crate) struct Outcome {
     pub(crate) status: Option<i32>,

@@ -31,6 +31,11 @@ impl Nested {
         &mut self.inner
     }
 
+    /// Outer time less inner time.
+    pub fn offset(&self) -> Time {
+        self.offset
+    }
+
     /// All but rewinding and saving, for an agent of which this is a part.
     pub(crate) fn declare_in<A: Send + 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
         Mirrors::declare(&self.inner, Writes::Forwarded, d, move |this| &mut of(this).mirrors);

@@ -23,7 +23,9 @@ impl Default for Registry {
             .about("Holds a value of any type, and keeps what is written to it.")
             .example("Variable(value: 1.5)")
             .parameter("value", "the first value, which fixes the type (0)")
-            .parameter("unit", "such as \"m\"");
+            .parameter("unit", "such as \"m\"")
+            .parameter("range", "for its editor, like (0, 10); it never clamps")
+            .parameter("editor", r#"Dial, Pad or Choice([("slow", 1), ("fast", 5)]) (the one for its type)"#);
         registry
             .agent::<Keyframes>("Keyframes")
             .about("A curve through keys, which holds outside them.")
@@ -65,6 +67,7 @@ impl Default for Registry {
             .parameter("events", r#"name to (when: "x < 0", set: {"v": "-v"})"#)
             .parameter("solver", "Adaptive(tolerance: 1e-9), the default, or Euler(step: 0.01)")
             .parameter("units", "name to unit")
+            .parameter("ranges", "name to a range for its editor, like (0, 10)")
             .parameter("nominals", "name to its usual size, for tolerances (1)");
         registry
             .agent::<Discrete>("Discrete")
@@ -75,7 +78,8 @@ impl Default for Registry {
             .parameter("inputs", "name to the value while nothing writes it")
             .parameter("states", "name to (start, next)")
             .parameter("outputs", "name to formula")
-            .parameter("units", "name to unit");
+            .parameter("units", "name to unit")
+            .parameter("ranges", "name to a range for its editor, like (0, 10)");
         registry
             .kind::<SceneFile>("Scene", files::scene)
             .about("Another scene, on its own clock step. Its actuators are the inner ones.")
@@ -114,18 +118,19 @@ impl Default for Registry {
             .parameter("response", "the time constant with which a bob follows the pointer, s (0.025)")
             .parameter("script", "pairs of a time and a gesture: Grab, Pull, Move, Release, Press, Lift or Slide");
         registry
-            .agent::<PendulumDisplay>("PendulumDisplay")
+            .display::<PendulumDisplay>("PendulumDisplay")
             .about("Draws a pendulum whenever a new state is written to it.")
             .example("PendulumDisplay(lengths: [1, 1])")
             .parameter("lengths", "of the arms, m ([1, 1])");
         registry
-            .agent::<Sketch>("Sketch")
+            .display::<Sketch>("Sketch")
             .about("Draws shapes at places that are formulas of its inputs. `spam play` shows all side by side.")
             .example(r#"Sketch(view: [[-2, -2], [2, 2]], inputs: {"x": 0}, shapes: [Disc(at: "[x, 0]", radius: 0.2)])"#)
             .parameter("title", "its caption")
-            .parameter("view", "the lower left corner, and the upper right one")
+            .parameter("view", "the lowest corner and the highest, with two numbers each, or three in space")
+            .parameter("eye", "in space, the direction from which it is seen at first")
             .parameter("inputs", "name to first value")
-            .parameter("shapes", "Disc, Ring, Line, Label or Trail, each with a colour and a condition `when`");
+            .parameter("shapes", "Points, Line, Arrow, Polygon, Disc, Ring, Box, Label, Trail, Figure or Handle");
         registry
             .agent::<Button>("Button")
             .about("A flag that a person raises in `spam play`, by a click or a key.")

@@ -1,6 +1,7 @@
 //! A simulation's recorded actuators as columns, one for each component.
 
-use spam_core::{Error, Handle, Simulation, Type, Value};
+use csv::ByteRecord;
+use spam_core::{Actuator, Error, Handle, Simulation, Type, Value};
 
 pub(crate) struct Column {
     pub(crate) name: String,
@@ -19,20 +20,46 @@ pub(crate) struct Columns {
     handles: Vec<Handle>,
 }
 
+impl Column {
+    /// Those of the actuator of this full `name`.
+    pub(crate) fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
+        let suffixes = match actuator.ty() {
+            _ if actuator.carries_events() => vec![String::new()],
+            Type::Vector(length) => (0..*length).map(|index| format!("[{index}]")).collect(),
+            Type::Rotation => [".w", ".x", ".y", ".z"].map(String::from).into(),
+            _ => vec![String::new()],
+        };
+        suffixes
+            .into_iter()
+            .map(move |it| Self { name: format!("{name}{it}"), unit: actuator.unit().map(String::from) })
+    }
+}
+
+impl Cell<'_> {
+    /// Adds it to a row of CSV.
+    pub(crate) fn push_to(self, row: &mut ByteRecord) {
+        match self {
+            Self::Real(real) => {
+                let mut buffer = zmij::Buffer::new();
+                let digits = buffer.format_finite(real);
+                row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+            }
+            Self::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
+            // A spreadsheet would run such a text as a formula. After an apostrophe it stays text.
+            Self::Text(text) if text.trim_start_matches([' ', '\'']).starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+                row.push_field(format!("'{text}").as_bytes());
+            }
+            Self::Text(text) => row.push_field(text.as_bytes()),
+        }
+    }
+}
+
 impl Columns {
     pub(crate) fn of(simulation: &Simulation) -> Result<Self, Error> {
         let (handles, mut columns): (Vec<_>, _) = (simulation.recorded().collect(), Vec::new());
         for &handle in &handles {
             let (name, actuator) = simulation.describe(handle)?;
-            let suffixes = match actuator.ty() {
-                _ if actuator.carries_events() => vec![String::new()],
-                Type::Vector(length) => (0..*length).map(|index| format!("[{index}]")).collect(),
-                Type::Rotation => [".w", ".x", ".y", ".z"].map(String::from).into(),
-                _ => vec![String::new()],
-            };
-            let unit = actuator.unit().map(String::from);
-            columns
-                .extend(suffixes.iter().map(|suffix| Column { name: format!("{name}{suffix}"), unit: unit.clone() }));
+            columns.extend(Column::all(name, actuator));
         }
         Ok(Self { columns, handles })
     }

@@ -26,7 +26,9 @@
 mod builtin;
 mod columns;
 mod command;
+mod display;
 mod import;
+mod inputs;
 pub mod library;
 mod play;
 mod registry;

@@ -7,8 +7,10 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use spam_agents::fmi::FmuFile;
-use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
+use spam_agents::picture::Draw;
+use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer, is_name};
 
+use crate::display::DisplayKind;
 use crate::library::SubGraph;
 use crate::report::Remark;
 use crate::scene::hosts::{Host, WorldFile};
@@ -24,6 +26,9 @@ pub struct Registry {
     pub(crate) forecasters: BTreeMap<String, Forecast>,
     pub(crate) transformers: BTreeMap<String, Arc<MakeNode>>,
     pub(crate) sub_graphs: BTreeMap<String, MakeSubGraph>,
+    pub(crate) displays: Vec<DisplayKind>,
+    /// Modules for the page, by name.
+    pub(crate) editors: BTreeMap<String, String>,
 }
 
 /// What an agent is made with.
@@ -82,12 +87,32 @@ impl Registry {
             forecasters: BTreeMap::new(),
             transformers: BTreeMap::new(),
             sub_graphs: BTreeMap::new(),
+            displays: Vec::new(),
+            editors: BTreeMap::new(),
         }
     }
 
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
         self.kind::<A>(name, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
+    }
+
+    /// Like [`agent`](Self::agent), for one that the page's viewport is to show.
+    pub fn display<A: Draw + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
+        self.displays.push(DisplayKind::of::<A>());
+        self.agent::<A>(name)
+    }
+
+    /// Gives the page the editor that actuators name with [`Editor::Own`](spam_core::Editor::Own).
+    ///
+    /// The `module` is JavaScript. Its default export is called with an empty element, the actuator's description and
+    /// a function that makes an edit, and gives back a function that is to be called with each new value.
+    ///
+    /// # Panics
+    /// If the name is not of ASCII letters, digits, `_` and `-`.
+    pub fn editor(&mut self, name: &str, module: impl Into<String>) {
+        assert!(name.is_ascii() && is_name(name), "an editor cannot be called `{name}`");
+        self.editors.insert(name.into(), module.into());
     }
 
     /// Lets a scene have the node `NAME(…)`, with the fields that serde reads and those of a [`Placement`](crate::library::Placement).

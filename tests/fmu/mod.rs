@@ -10,3 +10,5 @@ mod states;
 mod stepping;
 mod systems;
 mod values;
+
+pub(crate) use probe::Probe;

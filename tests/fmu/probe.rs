@@ -9,14 +9,14 @@ pub(super) const VARIABLE_STEP: &str = r#"canHandleVariableCommunicationStepSize
 pub(super) const EVENT_MODE: &str = r#"hasEventMode="true""#;
 
 #[derive(Clone)]
-pub(super) struct Probe {
+pub(crate) struct Probe {
     pub(super) version: usize,
     pub(super) description: String,
 }
 
 impl Probe {
     /// It takes steps of any size.
-    pub(super) fn new(version: usize) -> Self {
+    pub(crate) fn new(version: usize) -> Self {
         let description = if version == 2 { include_str!("probe2.xml") } else { include_str!("probe3.xml") };
         Self { version, description: description.into() }.with(VARIABLE_STEP)
     }
@@ -61,7 +61,7 @@ impl Probe {
     }
 
     /// A folder with it as `p.fmu`, beside a scene that has these fields.
-    pub(super) fn scene(&self, fields: &str) -> Folder {
+    pub(crate) fn scene(&self, fields: &str) -> Folder {
         let folder = Folder::with(format!("Scene({fields})"));
         folder.zip("p.fmu", &self.entries());
         folder

@@ -77,6 +77,15 @@ impl Simulation {
         self.replay.is_none() && (self.ended || Some(self.time) == self.clock().stop())
     }
 
+    /// Starts the agents, and reads nothing yet. This is where an agent may find its parameters at fault.
+    pub fn start(&mut self) -> Result<(), Error> {
+        if let Status::Unstarted = self.status {
+            self.start_agents()?;
+            self.status = Status::Unstarted;
+        }
+        Ok(())
+    }
+
     /// Starts the agents and settles the first instant, or settles this instant again after a
     /// write. Every call that needs this does it by itself.
     pub fn settle(&mut self) -> Result<(), Error> {

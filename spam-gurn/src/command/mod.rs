@@ -8,11 +8,11 @@ mod interrupt;
 mod play;
 mod plot;
 mod run;
+mod source;
 mod stats;
 mod table;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -21,9 +21,9 @@ use spam_core::{Severity, Simulation};
 
 use crate::import::Foreign;
 use crate::report::Report;
+use crate::scene::Recipe;
 use crate::{Registry, Scene};
-
-const PENDULUM: &str = include_str!("../../../examples/pendulum.ron");
+use source::{Opened, Overrides, SceneFile, Source};
 
 /// Joins simulators with different notions of time into one repeatable run.
 ///
@@ -44,14 +44,14 @@ enum Command {
     /// Run a scene in the browser
     Play {
         #[command(flatten)]
-        scene: SceneFile,
+        source: Source,
         #[command(flatten)]
         options: play::Options,
     },
     /// Run a scene, and write what it records as CSV
     Run {
         #[command(flatten)]
-        scene: SceneFile,
+        source: Source,
         #[command(flatten)]
         options: run::Options,
     },
@@ -66,24 +66,6 @@ enum Command {
         /// Only this kind; or an FMU, whose variables are listed
         kind: Option<String>,
     },
-}
-
-#[derive(Args)]
-struct SceneFile {
-    /// The scene's RON file; or an .ssp or .ssd file; or an FMU, for its default experiment
-    scene: PathBuf,
-    /// For an FMU: drive its inputs from this CSV file
-    #[arg(long, value_name = "FILE")]
-    input: Option<PathBuf>,
-    #[command(flatten)]
-    overrides: Overrides,
-}
-
-#[derive(Args)]
-struct Overrides {
-    /// Override a part of the scene, like clock.step=0.01 or p.gravity=1.62
-    #[arg(long = "set", value_name = "PATH=VALUE")]
-    assignments: Vec<String>,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -124,15 +106,14 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
     let out = &mut io::BufWriter::new(io::stdout());
     match call.command {
         None => {
-            let mut pendulum = Scene::parse("pendulum.ron", PENDULUM)?;
-            pendulum.set("clock.stop=inf")?;
-            play::play(&call.overrides.apply(pendulum)?, registry, &call.page)?;
+            let pendulum = call.overrides.over(Recipe::example("pendulum.ron"));
+            play::play(Opened::of(&pendulum, registry)?, registry, &call.page)?;
         }
-        Some(Command::Play { scene, options }) => play::play(&scene.open()?, registry, &options)?,
-        Some(Command::Run { scene, options }) => run::run(&scene, registry, &options)?,
+        Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
+        Some(Command::Run { source, options }) => run::run(source.open(registry)?, &options)?,
         Some(Command::Import(options)) => import::import(&options, out)?,
-        Some(Command::Check(scene)) => check(&scene.open()?, registry, out)?,
-        Some(Command::Graph(scene)) => dot::write(&scene.open()?.build(registry)?.outline(), out)?,
+        Some(Command::Check(scene)) => check(&scene.recipe().open()?, registry, out)?,
+        Some(Command::Graph(scene)) => dot::write(&scene.recipe().open()?.build(registry)?.outline(), out)?,
         Some(Command::Agents { kind: Some(file) })
             if !registry.kinds.contains_key(&file) && Foreign::of(file.as_ref()) == Some(Foreign::Fmu) =>
         {
@@ -155,17 +136,9 @@ fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(),
     Ok(writeln!(out, "{} can run: {}", scene.name(), counts.map(|(count, noun)| counted(count, noun)).join(", "))?)
 }
 
-/// Builds a scene that is to be run, and shows its warnings.
-fn build(scene: &Scene, registry: &Registry) -> Result<Simulation, Report> {
-    let (simulation, report) = scene.check(registry)?;
-    complain(&report.without_notes());
-    Ok(simulation)
-}
-
-/// Starts the agents, and refuses the scene if one of them finds that at fault. Any other failure is the run's, and stays.
-fn start(simulation: &mut Simulation) -> Result<(), Report> {
-    let refusal = simulation.settle().err().filter(|error| error.parameter_path().is_some());
-    refusal.map_or(Ok(()), |error| Err(Report::plain(error, None)))
+/// Refuses the scene if an agent has found that at fault as it started. Any other failure is the run's, and stays.
+fn refuse_parameter(error: spam_core::Error) -> Result<(), Report> {
+    if error.parameter_path().is_some() { Err(Report::plain(error, None)) } else { Ok(()) }
 }
 
 fn complain(report: &Report) {
@@ -178,19 +151,6 @@ fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<
         write!(out, "{report:#}")
     } else {
         write!(out, "{report}")
-    }
-}
-
-impl SceneFile {
-    fn open(&self) -> Result<Scene, Report> {
-        self.overrides.apply(Scene::open_with(&self.scene, self.input.as_deref())?)
-    }
-}
-
-impl Overrides {
-    fn apply(&self, mut scene: Scene) -> Result<Scene, Report> {
-        self.assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
-        Ok(scene)
     }
 }
 

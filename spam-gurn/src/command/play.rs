@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, Threads, build, complain, interrupt, start};
-use crate::play::{Player, serve};
+use super::source::{Opened, create};
+use super::{Failure, Threads, complain, interrupt};
+use crate::Registry;
+use crate::play::{Player, SPEEDS, Settings, serve};
 use crate::report::Report;
-use crate::{Registry, Scene};
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;
@@ -22,32 +24,59 @@ pub(super) struct Options {
     /// Only print the page's address, and open no browser
     #[arg(long)]
     no_open: bool,
+    /// Start paused
+    #[arg(long)]
+    paused: bool,
+    /// Simulated seconds to a second, or `max`
+    #[arg(long, value_name = "X", default_value = "1", value_parser = speed)]
+    speed: f64,
+    /// The memory for scrubbing, in MiB; 0 turns it off
+    #[arg(long, value_name = "MIB", default_value_t = 256)]
+    history: u32,
+    /// At the end, write the person's inputs to this file, for --replay
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
 }
 
-pub(super) fn play(scene: &Scene, registry: &Registry, options: &Options) -> Result<(), Failure> {
-    let mut first = Some(build(scene, registry)?);
+pub(super) fn play(
+    Opened { built, mut simulation, stamps, log }: Opened,
+    registry: &Registry,
+    options: &Options,
+) -> Result<(), Failure> {
     let interrupted = interrupt::watch(|| {});
-    first.iter_mut().try_for_each(start)?;
-    let make = || {
-        let mut simulation =
-            first.take().map_or_else(|| scene.build(registry), Ok).map_err(|report| report.to_string())?;
-        options.threads.give_to(&mut simulation).map_err(|error| error.to_string())?;
-        Ok(simulation)
-    };
+    // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
+    simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;
     let address = format!("http://{}/", listener.local_addr()?);
-    let (player, remote) = Player::new(scene.name(), make).map_err(Failure::Failed)?;
-    serve(listener, remote).map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
+    let log_file = options.log.as_deref().map(|path| create(path, &stamps)).transpose()?;
+    let settings = Settings {
+        registry,
+        prepare: &|simulation| options.threads.give_to(simulation),
+        complain: &complain,
+        speed: Some(options.speed).filter(|speed| speed.is_finite()),
+        paused: options.paused,
+        budget: usize::try_from(u64::from(options.history) << 20).unwrap_or(usize::MAX),
+        interrupted,
+    };
+    let (player, remote) = Player::new(settings, built.recipe.clone());
+    serve(listener, remote, &registry.editors)
+        .map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
     writeln!(io::stdout(), "{address}")?;
-    writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", scene.name()).ok();
+    writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", built.scene.name()).ok();
     if !options.no_open && has_screen() {
         // The address is printed, so a browser that fails to open needs no message.
         std::thread::spawn(move || webbrowser::open(&address));
     }
-    let failure = player.run(interrupted, |cause| complain(&Report::plain(cause, None)));
-    failure.map_or(Ok(()), |_| Err(Failure::Failed("the run had failed".into())))
+    let (log, has_failed) = player.run((built, simulation), stamps, log);
+    log_file.into_iter().try_for_each(|mut file| file.write_all(log.to_string().as_bytes()))?;
+    if has_failed { Err(Failure::Failed("the run had failed".into())) } else { Ok(()) }
+}
+
+fn speed(text: &str) -> Result<f64, String> {
+    let speed = if text == "max" { Some(f64::INFINITY) } else { text.parse().ok().filter(|it| SPEEDS.contains(it)) };
+    speed.ok_or_else(|| format!("it must be `max`, or from {} to {}", SPEEDS.start(), SPEEDS.end()))
 }
 
 fn listen(port: Option<u16>) -> Result<TcpListener, Report> {

@@ -1,6 +1,5 @@
 //! `spam run`.
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,13 +8,15 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use spam_core::{Interval, Simulation};
+use spam_core::{Interval, Simulation, Time};
 
 use super::plot::Plot;
+use super::source::{Opened, create};
 use super::table::Table;
-use super::{Failure, SceneFile, Threads, build, interrupt, start, stats};
-use crate::Registry;
+use super::{Failure, Threads, interrupt, refuse_parameter, stats};
+use crate::inputs::Script;
 use crate::report::{Report, warn};
+use crate::scene::Stamps;
 
 /// How often rows are flushed and progress is shown.
 const BEAT: Duration = Duration::from_millis(250);
@@ -38,9 +39,11 @@ pub(super) struct Options {
     threads: Threads,
 }
 
-pub(super) fn run(file: &SceneFile, registry: &Registry, options: &Options) -> Result<(), Failure> {
-    let scene = file.open()?;
-    let mut simulation = build(&scene, registry)?;
+pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options: &Options) -> Result<(), Failure> {
+    let sole = built.scene.sole.clone();
+    drop(built);
+    log.iter().for_each(|log| log.answer_for(&mut simulation));
+    let replay = log.map_or((Script::default(), Time::FOREVER), |log| (log.script, log.end));
     options.threads.give_to(&mut simulation)?;
     if options.stats {
         let origin = Instant::now();
@@ -50,12 +53,12 @@ pub(super) fn run(file: &SceneFile, registry: &Registry, options: &Options) -> R
     let table = Arc::new(OnceLock::<Mutex<Table>>::new());
     let rescued = table.clone();
     let interrupted = interrupt::watch(move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush()))));
-    start(&mut simulation)?;
-    let first = Table::new(&simulation, scene.sole.as_deref(), open(options.out.as_deref(), file)?)?;
+    simulation.settle().or_else(refuse_parameter)?;
+    let first = Table::new(&simulation, sole.as_deref(), open(options.out.as_deref(), &stamps)?)?;
     let table = table.get_or_init(|| Mutex::new(first));
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
-    let outcome = record(&mut simulation, (table, &mut plot), options.realtime, interrupted, &progress);
+    let outcome = record(&mut simulation, replay, (table, &mut plot), options.realtime, interrupted, &progress);
     progress.0.finish_and_clear();
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
     for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
@@ -74,6 +77,7 @@ pub(super) fn run(file: &SceneFile, registry: &Registry, options: &Options) -> R
 
 fn record(
     simulation: &mut Simulation,
+    (mut script, end): (Script, Time),
     (table, plot): (&Mutex<Table>, &mut Option<Plot>),
     realtime: bool,
     interrupted: &AtomicBool,
@@ -84,6 +88,7 @@ fn record(
     simulation.settle()?;
     let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
     loop {
+        script.catch_up(simulation)?;
         table().record(simulation)?;
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
         if realtime || simulation.time() == clock.start() || began.elapsed() >= next_beat {
@@ -93,7 +98,7 @@ fn record(
             progress.show(simulation);
             next_beat = began.elapsed() + BEAT;
         }
-        if simulation.is_finished() {
+        if simulation.is_finished() || simulation.time() >= end {
             return Ok(());
         }
         let due = || Duration::from_secs_f64((clock.cycle_end(simulation.time()) - clock.start()).as_secs_f64());
@@ -110,15 +115,9 @@ fn record(
     }
 }
 
-fn open(out: Option<&Path>, SceneFile { scene, input, .. }: &SceneFile) -> Result<Box<dyn Write + Send>, Report> {
+fn open(out: Option<&Path>, read: &Stamps) -> Result<Box<dyn Write + Send>, Report> {
     let Some(path) = out.filter(|&path| path != Path::new("-")) else { return Ok(Box::new(io::stdout())) };
-    let refuse =
-        |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
-    let is_at = |own: &PathBuf| path.is_file() && same_file::is_same_file(path, own).unwrap_or(false);
-    if is_at(scene) || input.as_ref().is_some_and(is_at) {
-        return Err(refuse(&if is_at(scene) { "it is the scene" } else { "it is the input" }));
-    }
-    Ok(Box::new(File::create(path).map_err(|cause| refuse(&cause))?))
+    Ok(Box::new(create(path, read)?))
 }
 
 /// A bar on standard error, which hides itself unless that is a terminal.

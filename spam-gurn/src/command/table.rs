@@ -28,15 +28,15 @@ impl Table {
         let names =
             table.columns.columns.iter().map(|column| column.name.strip_prefix(&prefix).unwrap_or(&column.name));
         let names = ["time"].into_iter().chain(names);
-        names.for_each(|name| push(&mut table.row, Cell::Text(name)));
+        names.for_each(|name| Cell::Text(name).push_to(&mut table.row));
         table.write_row()?;
         Ok(table)
     }
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
         self.row.clear();
-        push(&mut self.row, Cell::Real(simulation.time().as_secs_f64()));
-        self.columns.read(simulation, |cell| push(&mut self.row, cell))?;
+        Cell::Real(simulation.time().as_secs_f64()).push_to(&mut self.row);
+        self.columns.read(simulation, |cell| cell.push_to(&mut self.row))?;
         Ok(self.write_row()?)
     }
 
@@ -49,21 +49,5 @@ impl Table {
             csv::ErrorKind::Io(error) => error,
             other => io::Error::other(format!("{other:?}")),
         })
-    }
-}
-
-fn push(row: &mut ByteRecord, cell: Cell<'_>) {
-    match cell {
-        Cell::Real(real) => {
-            let mut buffer = zmij::Buffer::new();
-            let digits = buffer.format_finite(real);
-            row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
-        }
-        Cell::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
-        // A spreadsheet would run such a text as a formula. After an apostrophe it stays text.
-        Cell::Text(text) if text.trim_start_matches([' ', '\'']).starts_with(['=', '+', '-', '@', '\t', '\r']) => {
-            row.push_field(format!("'{text}").as_bytes());
-        }
-        Cell::Text(text) => row.push_field(text.as_bytes()),
     }
 }

@@ -1,17 +1,42 @@
 //! A scene in the browser.
 //!
-//! The player runs the simulation on its own thread and never waits for a page. It leaves what it
-//! has in a feed, from which each connection takes as much as it can keep up with.
+//! The player runs the simulation on its own thread and never waits for a page. A page says what it is looking at
+//! whenever it is ready for more, and gets one frame with just that. It keeps no history of its own.
 //!
 //! ```text
-//! page ◀── server ◀── feed ◀──── player ──▶ simulation
-//!      ──▶        ──▶ requests ─▶
+//! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recorder
+//!      ◀──        ◀─ frames ─────────── views ◀──┘
+//!                 ◀─ bulletin ────────── asker, loader
 //! ```
+//!
+//! The bulletin and answers go round the player, which may be in the middle of a cycle that waits for an answer.
 
-mod feed;
+mod asker;
+mod assets;
+mod bulletin;
+mod catalogue;
+mod displays;
+mod hands;
+mod history;
+mod json;
+mod loader;
 mod pacer;
 mod player;
+mod record;
+mod request;
+mod run;
 mod server;
+mod stage;
+mod tab;
+mod views;
 
-pub(crate) use player::Player;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use player::{Player, Settings};
+pub(crate) use request::SPEEDS;
 pub(crate) use server::serve;
+
+/// Nothing that can panic runs under these locks, and none is held while anything waits.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -9,7 +9,7 @@ use spam_core::Time;
 pub(super) struct Pacer {
     wall: Instant,
     time: Time,
-    /// Zero while paused.
+    /// Zero while paused, and infinite for a run that is not paced.
     rate: f64,
 }
 
@@ -18,13 +18,26 @@ impl Pacer {
         Self { wall: Instant::now(), time, rate }
     }
 
+    pub(super) fn is_unpaced(&self) -> bool {
+        self.rate.is_infinite()
+    }
+
     /// The simulated time that is due at `wall`.
     pub(super) fn due(&self, wall: Instant) -> Time {
+        if self.is_unpaced() {
+            return Time::FOREVER;
+        }
         self.time.after(wall.saturating_duration_since(self.wall).as_secs_f64() * self.rate)
     }
 
-    /// Goes on from what is due now, at another rate.
-    pub(super) fn set_rate(&mut self, rate: f64) {
-        *self = Self::new(self.due(Instant::now()), rate);
+    /// Keeps its pace, unless that is another `rate` or the run stands still. Then it goes on from `time`.
+    pub(super) fn keep(&mut self, time: Time, rate: f64) {
+        if rate != self.rate || rate == 0.0 {
+            *self = Self::new(time, rate);
+        }
+    }
+
+    pub(super) fn restart(&mut self, time: Time) {
+        *self = Self::new(time, self.rate);
     }
 }

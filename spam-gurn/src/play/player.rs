@@ -1,237 +1,334 @@
-//! Running a simulation at a person's pace.
+//! Running a scene at a person's pace, and keeping the pages up with it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
-use spam_agents::{Button, Gesture, PendulumDisplay, PendulumInput, Sketch};
-use spam_core::{Error, Handle, Simulation, Time};
+use serde_json::json;
+use spam_agents::Gesture;
+use spam_core::{Error, Simulation, Time};
 
-use super::feed::{Feed, Heading, Label, Remote, Request, Sample, Status, Welcome, lock};
+use super::asker::Asker;
+use super::bulletin::Board;
+use super::loader::Loader;
 use super::pacer::Pacer;
-use crate::columns::{Cell, Columns};
-use crate::report::warn;
+use super::request::{Request, SPEEDS};
+use super::run::Run;
+use super::server::Remote;
+use super::stage::{Fittings, Stage};
+use super::tab::Tab;
+use super::views::{self, Transport};
+use super::{hands, json};
+use crate::Registry;
+use crate::inputs::{InputLog, Script};
+use crate::report::{Report, warn};
+use crate::scene::{Built, Recipe, Stamps};
 
 /// The longest that the player sleeps, and the longest that it computes without looking up.
 const NAP: Duration = Duration::from_millis(4);
 const SPRINT: Duration = Duration::from_millis(25);
 
-/// No more samples than this go to the pages in a second of the wall clock.
-const SAMPLE_RATE: f64 = 250.0;
+/// While the run needs all its time, it works this many times as long as frames took, and within these bounds.
+const THRIFT: u32 = 50;
+const REST: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(250)];
 
-/// No more columns than this are plotted, and no more sketches shown.
-const PLOTTED: usize = 32;
-const SKETCHES: usize = 36;
+/// A run counts as behind for this long after it last was, so that the notice does not flicker.
+const LINGER: Duration = Duration::from_millis(500);
 
-const SPEEDS: std::ops::RangeInclusive<f64> = 1e-3..=1e3;
-
-pub(crate) struct Player<M> {
-    /// Builds the simulation afresh, which resets agents that cannot rewind too.
-    make: M,
-    simulation: Simulation,
-    columns: Columns,
-    display: Option<String>,
-    sketches: Vec<String>,
-    buttons: Vec<String>,
-    gestures: Option<Handle<Gesture>>,
-    pacer: Pacer,
-    status: Status,
-    samples: Vec<Sample>,
-    next_sample: Time,
-    last_gesture: Time,
-    feed: Arc<Mutex<Feed>>,
-    requests: Receiver<(Instant, Request)>,
+#[derive(Clone, Copy)]
+pub(crate) struct Settings<'a> {
+    pub(crate) registry: &'a Registry,
+    /// Readies each simulation that is built.
+    pub(crate) prepare: &'a dyn Fn(&mut Simulation) -> Result<(), Error>,
+    pub(crate) complain: &'a dyn Fn(&Report),
+    /// None is as fast as it goes.
+    pub(crate) speed: Option<f64>,
+    pub(crate) paused: bool,
+    /// For history, in bytes.
+    pub(crate) budget: usize,
+    pub(crate) interrupted: &'static AtomicBool,
 }
 
-impl<M: FnMut() -> Result<Simulation, String>> Player<M> {
-    pub(crate) fn new(scene: &str, mut make: M) -> Result<(Self, Remote), String> {
-        let mut simulation = make()?;
-        simulation.settle().map_err(|error| error.to_string())?;
-        let columns = Columns::of(&simulation).map_err(|error| error.to_string())?;
-        let display =
-            simulation.agents().find_map(|name| Some((name, simulation.agent::<PendulumDisplay>(name).ok()?)));
-        let input = simulation.agents().find(|name| simulation.agent::<PendulumInput>(name).is_ok());
-        let gestures = input.and_then(|name| simulation.handle(&format!("{name}.gestures")).ok());
-        let headings = columns
-            .columns
-            .iter()
-            .take(PLOTTED)
-            .map(|column| Heading { name: column.name.clone(), unit: column.unit.clone() });
-        let reach = display.map(|(_, display)| {
-            let _ = display;
-            2.0
-        });
-        let buttons = simulation.agents().filter_map(|name| Some((name, simulation.agent::<Button>(name).ok()?)));
-        let label = |(name, button): (&str, &Button)| {
-            let text = if button.label().is_empty() { name } else { button.label() };
-            (name.to_string(), Label { text: text.into(), key: button.key() })
+pub(super) enum Arrival {
+    Tab(Tab),
+    Scene(Box<(Built, Simulation)>),
+}
+
+/// A player that has yet to start.
+pub(crate) struct Player<'a> {
+    desk: Desk<'a>,
+    orders: Receiver<Option<String>>,
+    arrivals: Sender<Arrival>,
+}
+
+/// All that outlasts a scene.
+struct Desk<'a> {
+    settings: Settings<'a>,
+    own: Recipe,
+    asker: Arc<Asker>,
+    board: Board,
+    arrivals: Receiver<Arrival>,
+    requests: Receiver<(u64, Instant, Request)>,
+    tabs: Vec<Tab>,
+    transport: Transport,
+    pacer: Pacer,
+    /// Time starts with the first page.
+    is_attended: bool,
+    last_behind: Option<Instant>,
+    next_frames: Instant,
+}
+
+impl<'a> Player<'a> {
+    pub(crate) fn new(settings: Settings<'a>, own: Recipe) -> (Self, Remote) {
+        let ((arrive, arrivals), (request, requests), (order, orders)) =
+            (channel(), sync_channel(1024), sync_channel(16));
+        let board = Board::default();
+        let asker = Arc::new(Asker::new(board.clone(), settings.interrupted));
+        let remote = Remote {
+            bulletin: board.subscribe(),
+            asker: asker.clone(),
+            arrivals: arrive.clone(),
+            requests: request,
+            orders: order,
         };
-        let ((buttons, labels), takes_gestures) = (buttons.map(label).unzip(), gestures.is_some());
-        let welcome =
-            Welcome { scene: scene.into(), columns: headings.collect(), reach, takes_gestures, buttons: labels };
-        let sketches = simulation.agents().filter(|name| simulation.agent::<Sketch>(name).is_ok());
-        let (sender, requests) = sync_channel(1024);
-        let remote = Remote { welcome: Arc::new(welcome), feed: Arc::default(), requests: sender };
-        let player = Self {
-            make,
-            columns,
-            display: display.map(|(name, _)| name.into()),
-            sketches: sketches.take(SKETCHES).map(Into::into).collect(),
-            buttons,
-            gestures,
-            pacer: Pacer::new(simulation.time(), 1.0),
-            status: Status { playing: true, speed: 1.0, ..Status::default() },
-            samples: Vec::new(),
-            next_sample: simulation.time(),
-            last_gesture: simulation.time(),
-            simulation,
-            feed: remote.feed.clone(),
+        let transport = Transport { playing: !settings.paused, speed: settings.speed, ..Transport::default() };
+        let (pacer, tabs, next_frames) = (Pacer::new(Time::ZERO, 0.0), Vec::new(), Instant::now());
+        let desk = Desk {
+            settings,
+            own,
+            asker,
+            board,
+            arrivals,
             requests,
+            tabs,
+            transport,
+            pacer,
+            is_attended: false,
+            last_behind: None,
+            next_frames,
         };
-        Ok((player, remote))
+        (Self { desk, orders, arrivals: arrive }, remote)
     }
 
-    /// Plays until it is interrupted, and gives the cause if the run had failed by then.
-    /// A failure does not end it, so that the page can show the cause and reset.
-    pub(crate) fn run(mut self, interrupted: &AtomicBool, complain: impl Fn(&str)) -> Option<String> {
-        let mut request = None;
-        while !interrupted.load(Ordering::Relaxed) {
-            if let Err(cause) = self.turn(request) {
-                complain(&cause);
-                self.status.failure = Some(cause);
+    /// Plays until it is interrupted. Gives the log of the last run, and whether that had failed.
+    ///
+    /// A failure does not end it, so that the page can show the cause.
+    pub(crate) fn run(self, first: (Built, Simulation), stamps: Stamps, log: Option<InputLog>) -> (InputLog, bool) {
+        let Self { mut desk, orders, arrivals } = self;
+        let (Settings { registry, interrupted, .. }, asker) = (desk.settings, desk.asker.clone());
+        let loader = Loader {
+            registry,
+            own: desk.own.clone(),
+            stamps,
+            orders,
+            arrivals,
+            asker: &asker,
+            board: desk.board.clone(),
+        };
+        std::thread::scope(|scope| {
+            let player = Arc::new(());
+            let alive = Arc::downgrade(&player);
+            scope.spawn(move || loader.run(|| alive.strong_count() == 0));
+            let mut stage = desk.open(first, log, true);
+            while !interrupted.load(Ordering::Relaxed) {
+                stage = desk.turn(stage);
             }
-            self.publish();
-            request = self.requests.recv_timeout(if self.status.behind { Duration::ZERO } else { NAP }).ok();
-        }
-        self.status.failure
+            (desk.log(&stage), stage.run.failure.is_some())
+        })
+    }
+}
+
+impl Desk<'_> {
+    fn open(&mut self, (built, mut simulation): (Built, Simulation), log: Option<InputLog>, is_new: bool) -> Stage {
+        let Settings { registry, budget, prepare, .. } = self.settings;
+        let fittings = Fittings::of(&simulation, registry);
+        let mut welcome = fittings.welcome(&built, &simulation, &self.own, budget);
+        self.board.send_modify(|bulletin| {
+            welcome.load = bulletin.scene.load + u64::from(is_new);
+            bulletin.scene = welcome;
+        });
+        self.transport.warning = prepare(&mut simulation).err().map(|error| error.to_string());
+        self.asker.begin(log.as_ref().map(|log| log.answers.clone()).unwrap_or_default());
+        let known = log.map_or((Script::default(), simulation.time()), |log| (log.script, log.end));
+        let run = Run::start(simulation, known, self.asker.clone(), budget);
+        self.tabs.iter_mut().for_each(Tab::forget);
+        (self.transport.run, self.pacer) = (self.transport.run + 1, Pacer::new(run.time(), 0.0));
+        self.report_failure(&run, false);
+        Stage { built, run, fittings }
     }
 
-    fn turn(&mut self, first: Option<(Instant, Request)>) -> Result<(), String> {
-        let requests: Vec<_> = first.into_iter().chain(self.requests.try_iter().take(1024)).collect();
-        for (arrival, request) in requests {
-            match request {
-                Request::Reset => self.reset()?,
-                request => self.obey(request, arrival).map_err(|error| error.to_string())?,
+    fn turn(&mut self, mut stage: Stage) -> Stage {
+        let is_busy = self.pacer.is_unpaced() || stage.run.is_seeking() || self.transport.behind;
+        let first = self.requests.recv_timeout(if is_busy { Duration::ZERO } else { NAP }).ok();
+        // In this order, each request finds its tab, and a tab that has closed has said all that it had to.
+        let closed: Vec<_> = self.tabs.iter().filter(|tab| tab.is_closed()).map(|tab| tab.id).collect();
+        let mut requests =
+            first.into_iter().chain(self.requests.try_iter().take(1024)).collect::<Vec<_>>().into_iter().peekable();
+        while let Ok(arrival) = self.arrivals.try_recv() {
+            match arrival {
+                Arrival::Tab(tab) => self.tabs.push(tab),
+                Arrival::Scene(scene) => {
+                    (self.settings.complain)(&scene.0.report.clone().without_notes());
+                    // An FMU may allow only one instance.
+                    drop(stage);
+                    stage = self.open(*scene, None, true);
+                }
             }
         }
-        self.keep_up().map_err(|error| error.to_string())
+        let had_failed = stage.run.failure.is_some();
+        while let Some((id, arrival, request)) = requests.next() {
+            match (request, requests.peek()) {
+                (Request::Seek(_), Some((.., Request::Seek(_)))) => {}
+                (Request::Reset, _) => stage = self.reset(stage),
+                (request, _) => self.hear(&mut stage, id, arrival, request),
+            }
+        }
+        for tab in self.tabs.extract_if(.., |tab| closed.contains(&tab.id)) {
+            tab.hands.let_go(&mut stage.run).ok();
+        }
+        self.keep_up(&mut stage.run);
+        self.report_failure(&stage.run, had_failed);
+        self.show(&mut stage);
+        stage
     }
 
-    fn reset(&mut self) -> Result<(), String> {
-        self.simulation = (self.make)()?;
-        self.samples.clear();
-        self.status.warning = None;
-        self.last_gesture = self.simulation.time();
-        (self.status.run, self.status.failure, self.next_sample) = (self.status.run + 1, None, self.simulation.time());
-        self.pacer = Pacer::new(self.simulation.time(), self.rate());
-        let slider = self
-            .gestures
-            .map(|handle| self.simulation.send(handle, self.next_sample, Gesture::Slide(self.status.slider)));
-        slider.transpose().and_then(|_| self.simulation.settle()).map_err(|error| error.to_string())
+    /// Builds the scene afresh, which resets agents that cannot rewind too.
+    fn reset(&mut self, stage: Stage) -> Stage {
+        match stage.built.scene.build(self.settings.registry) {
+            Ok(simulation) => {
+                let Stage { built, run, .. } = stage;
+                drop(run);
+                self.open((built, simulation), None, false)
+            }
+            Err(report) => {
+                self.board.send_modify(|bulletin| bulletin.trouble = Some(report.to_string()));
+                self.asker.begin(self.asker.answers());
+                stage
+            }
+        }
     }
 
-    fn obey(&mut self, request: Request, arrival: Instant) -> Result<(), Error> {
+    fn hear(&mut self, stage: &mut Stage, id: u64, arrival: Instant, request: Request) {
+        let Some(place) = self.tabs.iter().position(|tab| tab.id == id) else { return };
+        if let Err(cause) = self.obey(stage, place, arrival, request) {
+            self.tabs[place].tell(json!({"refusal": cause}));
+        }
+        if !self.transport.playing {
+            self.pacer.keep(stage.run.time(), 0.0);
+        }
+    }
+
+    fn obey(&mut self, stage: &mut Stage, tab: usize, arrival: Instant, request: Request) -> Result<(), String> {
+        // The simulation runs just behind the clock, so an event falls at its true place in a cycle to come.
+        let (due, clock) = (
+            if self.pacer.is_unpaced() { stage.run.time() } else { self.pacer.due(arrival) },
+            stage.run.simulation.clock(),
+        );
+        let (run, playing) = (&mut stage.run, &mut self.transport.playing);
         match request {
-            Request::Play => self.status.playing = true,
-            Request::Pause => self.status.playing = false,
-            Request::Speed(speed) if SPEEDS.contains(&speed) => self.status.speed = speed,
-            Request::Step if self.can_go_on() => {
-                self.simulation.cycle()?;
-                (self.status.playing, self.next_sample) = (false, self.simulation.time());
-                self.pacer = Pacer::new(self.simulation.time(), 0.0);
-                self.sample()?;
+            Request::Play => *playing = true,
+            Request::Pause => *playing = false,
+            Request::Speed(speed) if speed.is_none_or(|speed| SPEEDS.contains(&speed)) => self.transport.speed = speed,
+            Request::Step => {
+                run.advance(clock.cycle_end(run.time()), None);
+                *playing = false;
             }
-            Request::Gesture(gesture) if self.can_go_on() && gesture.fault().is_none() => {
-                let Some(handle) = self.gestures else { return Ok(()) };
-                // The simulation runs just behind the clock, so a gesture falls at its true place in a cycle to come.
-                // The pacer may have been set back, but gestures must keep their order.
-                self.last_gesture = self.pacer.due(arrival).max(self.simulation.time()).max(self.last_gesture);
-                self.simulation.send(handle, self.last_gesture, gesture)?;
-                if let Gesture::Slide(level) = gesture {
-                    self.status.slider = level;
-                }
+            Request::Back | Request::Seek(_) if run.history.is_none() => {
+                return Err(format!(
+                    "It cannot be scrubbed: {}.",
+                    self.board.borrow().scene.no_history.as_deref().unwrap_or("it has not started")
+                ));
+            }
+            Request::Back => {
+                run.seek(clock.cycle_start(clock.cycle_at(run.time() - Time::TICK).unwrap_or(0)));
+                *playing = false;
+            }
+            Request::Seek(seconds) => {
+                run.seek(Time::ZERO.after(seconds));
+                *playing = false;
+            }
+            Request::Cut => hands::cut(run)?,
+            Request::Edit { actuator, value } => hands::edit(run, actuator, due, |it| json::to(&value, it))?,
+            Request::Choose { actuator, choice } => hands::edit(run, actuator, due, |it| hands::choice(it, choice))?,
+            Request::Release(actuator) => hands::release(run, actuator)?,
+            Request::ReleaseAll => {
+                let all: Vec<String> = hands::overridden(run).into_iter().map(Into::into).collect();
+                all.into_iter().try_for_each(|actuator| hands::release(run, actuator))?;
+            }
+            Request::Drag { picture, handle, at } => {
+                let (display, simulation) = (stage.fittings.displays.get(picture), &run.simulation);
+                let writes =
+                    display.map(|it| it.drag(simulation, &stage.fittings.catalogue(simulation).outline, &handle, at));
+                self.tabs[tab].hands.drag(run, writes.unwrap_or_default())?;
+            }
+            Request::Drop => self.tabs[tab].hands.drop(run)?,
+            Request::Gesture(gesture) if !run.is_finished() => {
+                self.tabs[tab].hands.gesture(run, gesture, due)?;
                 // These show nothing while time stands still.
-                if self.status.playing
-                    || !matches!(gesture, Gesture::Grab { .. } | Gesture::Pull { .. } | Gesture::Slide(_))
-                {
-                    return Ok(());
-                }
-                self.status.playing = true;
+                *playing |= matches!(gesture, Gesture::Grab { .. } | Gesture::Pull { .. } | Gesture::Slide(_));
             }
-            Request::Press(place) if self.can_go_on() && place < self.buttons.len() => {
-                let press = self.simulation.handle(&format!("{}.press", self.buttons[place]))?;
-                return self.simulation.send(press, self.pacer.due(arrival).max(self.simulation.time()), true);
+            Request::SaveLog => self.offer(stage, tab, "inputs.ron", self.log(stage).to_string()),
+            Request::Export { actuators, from, to } => {
+                self.offer(stage, tab, "csv", views::export(&stage.run, &actuators, from, to));
             }
             _ => {}
         }
-        self.pacer.set_rate(self.rate());
         Ok(())
     }
 
     /// Runs the cycles that are due. What cannot be caught up with is given up, not owed.
-    fn keep_up(&mut self) -> Result<(), Error> {
-        let began = Instant::now();
-        self.status.behind = false;
-        if self.status.failure.is_none() {
-            self.sample()?;
+    fn keep_up(&mut self, run: &mut Run) {
+        self.is_attended |= !self.tabs.is_empty();
+        let is_running = self.is_attended && self.transport.playing && run.can_go_on();
+        let (began, was_seeking) = (Instant::now(), run.is_seeking());
+        self.pacer.keep(run.time(), if is_running { self.transport.speed.unwrap_or(f64::INFINITY) } else { 0.0 });
+        if !run.advance(self.pacer.due(began), Some(began + SPRINT)) {
+            self.last_behind = Some(began).filter(|_| !was_seeking && !self.pacer.is_unpaced());
+            self.pacer.restart(run.time());
         }
-        while self.can_go_on() && self.simulation.clock().cycle_end(self.simulation.time()) <= self.pacer.due(began) {
-            if began.elapsed() > SPRINT {
-                (self.status.behind, self.pacer) = (true, Pacer::new(self.simulation.time(), self.rate()));
-                break;
-            }
-            self.simulation.cycle()?;
-            self.sample()?;
-        }
-        Ok(())
-    }
-
-    fn sample(&mut self) -> Result<(), Error> {
-        let time = self.simulation.time();
-        if time < self.next_sample {
-            return Ok(());
-        }
-        let next = time.after(self.status.speed / SAMPLE_RATE);
-        let stop = self.simulation.clock().stop().filter(|&stop| stop > time);
-        self.next_sample = stop.map_or(next, |stop| stop.min(next));
-        let mut values = Vec::new();
-        self.columns.read(&mut self.simulation, |cell| match cell {
-            _ if values.len() == PLOTTED => {}
-            Cell::Real(real) => values.push(Some(real)),
-            Cell::Whole(whole) => values.push(Some(whole as f64)),
-            Cell::Text(_) => values.push(None),
-        })?;
-        self.samples.push(Sample { time: time.as_secs_f64(), values, tip: self.frame().map(|frame| frame.figure[1]) });
-        Ok(())
-    }
-
-    fn publish(&mut self) {
-        let frame = self.frame();
-        (self.status.figure, self.status.ghosts) =
-            (frame.map(|frame| frame.figure), frame.map(|frame| frame.ghosts).unwrap_or_default());
-        (self.status.time, self.status.finished) =
-            (self.simulation.time().as_secs_f64(), self.simulation.is_finished());
-        let sketches = self.sketches.iter().filter_map(|name| self.simulation.agent::<Sketch>(name).ok());
-        self.status.pictures = sketches.map(|sketch| spam_agents::picture::Draw::draw(sketch)).collect();
-        self.status.lit =
-            self.buttons.iter().map(|name| self.simulation.agent(name).is_ok_and(Button::is_lit)).collect();
-        for warning in self.simulation.warnings() {
+        self.transport.behind = is_running && self.last_behind.is_some_and(|last| last.elapsed() < LINGER);
+        for warning in run.simulation.warnings() {
             warn(&warning);
-            self.status.warning = Some(warning);
+            self.transport.warning = Some(warning);
         }
-        lock(&self.feed).publish(self.status.clone(), self.samples.drain(..));
     }
 
-    fn frame(&self) -> Option<spam_agents::Frame> {
-        self.simulation.agent::<PendulumDisplay>(self.display.as_ref()?).ok()?.frame().copied()
+    fn show(&mut self, stage: &mut Stage) {
+        let began = Instant::now();
+        if began < self.next_frames {
+            return;
+        }
+        if self.tabs.iter_mut().map(|tab| tab.listen() || tab.views.is_fresh()).filter(|&is_new| is_new).count() > 0 {
+            let subjects = self.tabs.iter_mut().flat_map(|tab| tab.views.subjects(stage)).collect();
+            stage.run.recorder.want(subjects);
+        }
+        stage.run.backfill();
+        stage.run.advance(-Time::FOREVER, Some(began + SPRINT));
+        stage.redraw();
+        let version = self.transport.version(stage.run.version);
+        for tab in self.tabs.iter_mut().filter(|tab| tab.wants(version)) {
+            tab.show(version, |views, frame| views.compose(stage, &self.transport, frame));
+            if self.pacer.is_unpaced() || self.transport.behind {
+                self.next_frames = Instant::now() + (began.elapsed() * THRIFT).clamp(REST[0], REST[1]);
+            }
+        }
     }
 
-    fn can_go_on(&self) -> bool {
-        self.status.failure.is_none() && !self.simulation.is_finished()
+    fn report_failure(&self, run: &Run, was_known: bool) {
+        run.failure
+            .iter()
+            .filter(|_| !was_known)
+            .for_each(|cause| (self.settings.complain)(&Report::plain(cause, None)));
     }
 
-    fn rate(&self) -> f64 {
-        if self.status.playing { self.status.speed } else { 0.0 }
+    fn log(&self, Stage { built, run, .. }: &Stage) -> InputLog {
+        InputLog::new(built, run.frontier, run.script.clone(), self.asker.answers())
+    }
+
+    /// Hands a page a file to download, named after the scene.
+    fn offer(&self, stage: &Stage, tab: usize, ending: &str, text: String) {
+        let name = stage.built.recipe.path.with_extension(ending);
+        self.tabs[tab].tell(json!({"file": {"name": name.file_name().map(|it| it.to_string_lossy()), "text": text}}));
     }
 }

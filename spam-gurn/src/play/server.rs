@@ -1,8 +1,11 @@
 //! Serving the page and its socket, to this machine's own browser alone.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::net::TcpListener;
-use std::sync::mpsc::TrySendError;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Sender, SyncSender, TrySendError};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -13,36 +16,38 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use serde::Serialize;
-use spam_agents::Gesture;
-use tokio::time::MissedTickBehavior;
+use serde_json::json;
+use tokio::sync::{mpsc, watch};
 
-use super::feed::{Cursor, Remote, Request, lock};
+use super::asker::Asker;
+use super::assets::{FILES, media_type};
+use super::bulletin::Bulletin;
+use super::lock;
+use super::player::Arrival;
+use super::request::Request;
+use super::tab::{Slot, Tab};
 
-const FRAME: Duration = Duration::from_millis(8);
-const LONGEST_MESSAGE: usize = 1024;
+const LONGEST_MESSAGE: usize = 64 << 10;
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 12] = [
-    ("/", "text/html; charset=utf-8", include_str!("../../page/index.html")),
-    ("/icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("../../page/style.css")),
-    ("/canvas.js", SCRIPT, include_str!("../../page/canvas.js")),
-    ("/connection.js", SCRIPT, include_str!("../../page/connection.js")),
-    ("/controls.js", SCRIPT, include_str!("../../page/controls.js")),
-    ("/gestures.js", SCRIPT, include_str!("../../page/gestures.js")),
-    ("/main.js", SCRIPT, include_str!("../../page/main.js")),
-    ("/plots.js", SCRIPT, include_str!("../../page/plots.js")),
-    ("/sketches.js", SCRIPT, include_str!("../../page/sketches.js")),
-    ("/buttons.js", SCRIPT, include_str!("../../page/buttons.js")),
-    ("/stage.js", SCRIPT, include_str!("../../page/stage.js")),
-];
+/// The server's end of a player.
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub(super) bulletin: watch::Receiver<Bulletin>,
+    pub(super) asker: Arc<Asker>,
+    pub(super) arrivals: Sender<Arrival>,
+    /// Each with its tab, and the time of its arrival.
+    pub(super) requests: SyncSender<(u64, Instant, Request)>,
+    /// For the loader.
+    pub(super) orders: SyncSender<Option<String>>,
+}
 
-/// Serves on a thread of its own, until the process ends.
-pub(crate) fn serve(listener: TcpListener, remote: Remote) -> io::Result<()> {
+/// Serves on a thread of its own, until the process ends. The `editors` are users' modules, by name.
+pub(crate) fn serve(listener: TcpListener, remote: Remote, editors: &BTreeMap<String, String>) -> io::Result<()> {
     let mut router = Router::new().route("/socket", get(upgrade));
-    for (path, kind, body) in FILES {
-        router = router.route(path, get(([(header::CONTENT_TYPE, kind)], body)));
+    let own = editors.iter().map(|(name, code)| (format!("editors/{name}.js"), code.clone()));
+    for (name, body) in FILES.iter().map(|&(name, body)| (name.into(), body.into())).chain(own) {
+        let path = format!("/{}", name.trim_end_matches("index.html"));
+        router = router.route(&path, get(([(header::CONTENT_TYPE, media_type(&name))], body)));
     }
     let router = router.with_state(remote).layer(middleware::from_fn_with_state(listener.local_addr()?.port(), guard));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -78,64 +83,67 @@ async fn guard(State(port): State<u16>, request: HttpRequest, next: Next) -> Res
 }
 
 async fn upgrade(State(remote): State<Remote>, socket: WebSocketUpgrade) -> Response {
+    static TABS: AtomicU64 = AtomicU64::new(0);
     socket.max_message_size(LONGEST_MESSAGE).max_frame_size(LONGEST_MESSAGE).on_upgrade(|socket| async {
-        let mut page = Page { socket, remote, undo: Vec::new() };
-        page.converse().await;
-        // A tab that closes must not leave a bob in the air or a key down.
-        for gesture in std::mem::take(&mut page.undo) {
-            page.forward(Request::Gesture(gesture)).await;
-        }
+        let id = TABS.fetch_add(1, Ordering::Relaxed);
+        Connection { id, socket, remote, slot: Slot::default() }.converse().await;
     })
 }
 
-struct Page {
+struct Connection {
+    id: u64,
     socket: WebSocket,
     remote: Remote,
-    /// The gestures that would end what this page has begun.
-    undo: Vec<Gesture>,
+    slot: Slot,
 }
 
-impl Page {
+impl Connection {
     /// Until the page goes away, or says something that is no request.
-    async fn converse(&mut self) -> Option<()> {
-        self.send(&self.remote.welcome.clone()).await?;
-        let (mut frames, mut cursor) = (tokio::time::interval(FRAME), Cursor::default());
-        frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    async fn converse(mut self) -> Option<()> {
+        let (outbox, mut outgoing) = mpsc::channel(8);
+        self.remote.bulletin.wait_for(|bulletin| bulletin.scene.load > 0).await.ok()?;
+        self.remote.bulletin.mark_changed();
+        self.remote.arrivals.send(Arrival::Tab(Tab::new(self.id, self.slot.clone(), outbox))).ok()?;
         loop {
-            tokio::select! {
-                _ = frames.tick() => {
-                    let update = lock(&self.remote.feed).since(&mut cursor);
-                    if let Some(update) = update {
-                        self.send(&update).await?;
+            let text = tokio::select! {
+                biased;
+                changed = self.remote.bulletin.changed() => {
+                    changed.ok()?;
+                    json!({"bulletin": *self.remote.bulletin.borrow_and_update()}).to_string()
+                }
+                text = outgoing.recv() => text?,
+                message = self.socket.recv() => {
+                    match message?.ok()? {
+                        Message::Text(text) => self.route(serde_json::from_str(&text).ok()?).await,
+                        Message::Ping(_) | Message::Pong(_) => {}
+                        Message::Binary(_) | Message::Close(_) => return None,
                     }
+                    continue;
                 }
-                message = self.socket.recv() => match message?.ok()? {
-                    Message::Text(text) => self.forward(serde_json::from_str(&text).ok()?).await,
-                    Message::Ping(_) | Message::Pong(_) => {}
-                    Message::Binary(_) | Message::Close(_) => return None,
-                }
-            }
-        }
-    }
-
-    async fn send(&mut self, message: &impl Serialize) -> Option<()> {
-        self.socket.send(Message::text(serde_json::to_string(message).ok()?)).await.ok()
-    }
-
-    /// If the player is busy, this page waits. No request is dropped.
-    async fn forward(&mut self, request: Request) {
-        if let Request::Gesture(gesture) = request {
-            self.undo.retain(|&undo| undo != gesture);
-            let undo = match gesture {
-                Gesture::Grab { .. } | Gesture::Pull { .. } => Some(Gesture::Release),
-                Gesture::Press(key) if key.is_ascii() => Some(Gesture::Lift(key)),
-                _ => None,
             };
-            self.undo.extend(undo.filter(|undo| !self.undo.contains(undo)));
+            self.socket.send(Message::text(text)).await.ok()?;
         }
-        let arrival = Instant::now();
-        while let Err(TrySendError::Full(_)) = self.remote.requests.try_send((arrival, request)) {
-            tokio::time::sleep(FRAME).await;
+    }
+
+    /// If the player is busy, this page waits. Only while a question is open must it go on, to be able to answer.
+    async fn route(&mut self, request: Request) {
+        let Remote { asker, requests, orders, .. } = &self.remote;
+        let mut waiting = match request {
+            Request::Watch(watch) => return *lock(&self.slot) = Some(watch),
+            Request::Answer { question, weights, lasts } => return asker.answer(question, weights, lasts),
+            Request::Open(example) => return drop(orders.try_send(example)),
+            request => (self.id, Instant::now(), request),
+        };
+        let is_reset = matches!(waiting.2, Request::Reset);
+        if is_reset {
+            asker.abandon();
+        }
+        while let Err(TrySendError::Full(again)) = requests.try_send(waiting) {
+            if asker.is_open() && !is_reset {
+                return;
+            }
+            waiting = again;
+            tokio::time::sleep(Duration::from_millis(8)).await;
         }
     }
 }

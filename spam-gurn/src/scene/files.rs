@@ -9,7 +9,7 @@ use spam_agents::fmi::{Fmu, FmuFile, Logging, Setting};
 use spam_agents::{Cells, Decimal, Interpolation, Nested, Table};
 use spam_core::{AnyAgent, Graph, Period, Severity, Simulation, Time};
 
-use super::{Scene, text};
+use super::{Scene, Stamps, text};
 use crate::registry::Workshop;
 use crate::report::{Remark, Report, Span};
 use crate::syntax::{Decoded, Item};
@@ -85,6 +85,7 @@ pub(crate) fn fmu(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
                         Remark::error(format_args!("{}: {cause}", new.key().display()))
                             .advise(text::neighbour(new.key()))
                     };
+                    Stamps::note(new.key());
                     let file = FmuFile::open(new.key()).map_err(refuse)?;
                     new.insert(file).clone()
                 }

@@ -2,10 +2,13 @@
 
 mod assemble;
 pub(crate) mod casts;
+pub(crate) mod examples;
 pub(crate) mod files;
 pub(crate) mod format;
 pub(crate) mod hosts;
+mod recipe;
 mod set;
+mod stamps;
 mod templates;
 pub(crate) mod text;
 
@@ -18,6 +21,8 @@ use crate::import::{Foreign, Imported};
 use crate::registry::{Registry, Used};
 use crate::report::{Remark, Report, Source};
 use crate::syntax::{Item, Shape, parse};
+pub(crate) use recipe::{Built, Recipe};
+pub(crate) use stamps::Stamps;
 
 /// A scene that has been parsed. It can be changed, and built any number of times.
 ///
@@ -58,6 +63,7 @@ impl Scene {
         let Some(foreign) = Foreign::taking(path, input)? else {
             return Self::parse(path.display().to_string(), text::read(path)?);
         };
+        Stamps::note(path);
         let Imported { text, warnings, sole } = foreign.import(path, input, None)?;
         Ok(Self { warnings, sole, ..Self::parse(format!("{} (imported)", path.display()), text)? })
     }

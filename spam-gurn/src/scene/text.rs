@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use spam_core::suggest;
 
+use super::{Stamps, examples};
 use crate::report::{Remark, Report, Source, Span};
 
 const LARGEST: u64 = 256 << 20;
@@ -16,6 +17,10 @@ fn refusal(path: &Path, cause: impl std::fmt::Display, help: Option<String>) -> 
 }
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
+    if let Some(example) = examples::text(path) {
+        return Ok(example.into());
+    }
+    Stamps::note(path);
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
     if read.map_err(|cause| refusal(path, cause, neighbour(path)))? as u64 > LARGEST {
@@ -25,7 +30,7 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
 }
 
 /// UTF-8, or UTF-16 with a byte order mark.
-pub(super) fn read(path: &Path) -> Result<String, Report> {
+pub(crate) fn read(path: &Path) -> Result<String, Report> {
     let bytes = read_bytes(path)?;
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,

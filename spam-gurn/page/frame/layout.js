@@ -1,0 +1,70 @@
+// Which views are open, how much room they have, and light or dark.
+
+import { control, part } from "../base/dom.js";
+import { ARROWS, hold } from "../base/grip.js";
+
+/** @import {Scene} from "../base/protocol.js" */
+/** @import {Session} from "../base/session.js" */
+
+const PAIRS = [["viewport", "graph"], ["plots", "timeline"]];
+
+export class Layout {
+  #share = 0;
+
+  /** @param {Session} session */
+  constructor(session) {
+    for (const [view, other] of PAIRS.flatMap((pair) => [pair, pair.toReversed()])) {
+      control(`${view}-tab`).onclick = () => open(view);
+      control(`${view}-tab`).onkeydown = (event) => {
+        if (!ARROWS[event.key]?.[0]) return;
+        event.preventDefault();
+        open(other);
+        control(`${other}-tab`).focus();
+      };
+    }
+    PAIRS.forEach(([view]) => open(view));
+
+    const divider = part("divider");
+    hold(divider, ({ clientY }) => {
+      const { bottom, height } = (divider.parentElement ?? divider).getBoundingClientRect();
+      this.#divide((100 * (bottom - clientY)) / height);
+      session.refresh();
+    });
+    divider.onkeydown = (event) => {
+      if (!ARROWS[event.key]) return;
+      event.preventDefault();
+      this.#divide(this.#share - 5 * ARROWS[event.key][1]);
+    };
+    this.#divide(36);
+
+    const [root, system] = [document.documentElement, matchMedia("(prefers-color-scheme: light)")];
+    system.onchange = () => ((root.dataset.theme = system.matches ? "light" : "dark"), session.refresh());
+    root.dataset.theme = sessionStorage.getItem("theme") ?? (system.matches ? "light" : "dark");
+    control("theme").onclick = () => sessionStorage.setItem("theme", (root.dataset.theme = root.dataset.theme === "light" ? "dark" : "light"));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {boolean} isOther
+   */
+  welcome({ displays }, isOther) {
+    if (!isOther) return;
+    open(displays > 0 ? "viewport" : "graph");
+    this.#divide(displays > 0 ? 36 : 50);
+  }
+
+  /** @param {number} share Of the lower views, in percent. */
+  #divide(share) {
+    this.#share = Math.min(85, Math.max(10, share));
+    part("divider").ariaValueNow = this.#share.toFixed();
+    document.body.style.setProperty("--lower", `${this.#share}%`);
+  }
+}
+
+/** @param {string} view */
+function open(view) {
+  for (const name of PAIRS.find((pair) => pair.includes(view)) ?? []) {
+    Object.assign(control(`${name}-tab`), { ariaSelected: String(name === view), tabIndex: name === view ? 0 : -1 });
+    for (const own of document.querySelectorAll(`#${name}, [data-for="${name}"]`)) own.toggleAttribute("hidden", name !== view);
+  }
+}

@@ -1,0 +1,45 @@
+// What the page has to say: errors, failures, warnings, and a lost connection.
+
+import { Keyed, arrange, button, make, part } from "../base/dom.js";
+
+/** @import {Session} from "../base/session.js" */
+/** @typedef {{kind: string, title: string, detail: string, dismiss?: () => void}} Notice */
+
+export class Notices {
+  /** @type {Keyed<HTMLElement>} */
+  #shown = new Keyed();
+  /** @type {Record<string, string>} By title: the detail that the person has put away. */
+  #dismissed = {};
+  #session;
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+  }
+
+  show() {
+    const session = this.#session;
+    const { isLost, bulletin, refusal, frame: { status } } = session;
+    /** @type {(kind: string, title: string, detail?: string | null) => Notice[]} */
+    const lasting = (kind, title, detail) => (detail ? [{ kind, title, detail }] : []);
+    /** @type {(title: string, detail?: string | null) => Notice[]} */
+    const passing = (title, detail) =>
+      detail && this.#dismissed[title] !== detail ? [{ kind: "caution", title, detail, dismiss: () => (this.#dismissed[title] = detail) }] : [];
+    /** @type {Notice[]} */
+    const notices = [
+      ...lasting("alarm", "The connection is lost", isLost ? "Trying again. Is spam still running?" : null),
+      ...lasting("alarm code", "The scene has errors. The last good one stays.", bulletin?.trouble),
+      ...lasting("alarm", "The run has failed", status?.failure),
+      ...(refusal ? [{ kind: "caution", title: "That was not done", detail: refusal.text, dismiss: () => (session.refusal = null) }] : []),
+      ...passing("An agent warns", status?.warning),
+      ...passing("The scene has warnings", bulletin?.scene.warnings).map((it) => ({ ...it, kind: "caution code folded" })),
+    ];
+    arrange(part("notices"), this.#shown.update(notices, (it) => it.title + it.detail, draw));
+  }
+}
+
+/** @type {(notice: Notice) => HTMLElement} */
+function draw({ kind, title, detail, dismiss }) {
+  const words = make("details", { open: !kind.includes("folded") }, make("summary", {}, title), make("pre", {}, detail.trimEnd()));
+  return make("div", { className: `notice ${kind}` }, words, ...(dismiss ? [button("Dismiss", "icon quiet", dismiss, "×")] : []));
+}

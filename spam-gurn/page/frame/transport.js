@@ -1,0 +1,64 @@
+// Play, pause, step, speed, reset and scrub.
+
+import { control, element, make, part, say } from "../base/dom.js";
+import { counted, seconds } from "../base/format.js";
+
+/** @import {Scene, Status} from "../base/protocol.js" */
+/** @import {Session} from "../base/session.js" */
+
+export class Transport {
+  #speed = element("speed", HTMLSelectElement);
+  #scrub = element("scrub", HTMLInputElement);
+  #session;
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+    const simple = /** @type {const} */ ({ reset: "Reset", back: "Back", step: "Step", cut: "Cut", "save-log": "SaveLog" });
+    for (const [id, request] of Object.entries(simple)) control(id).onclick = () => session.send(request);
+    control("play").onclick = () => {
+      const [status, scene] = [session.frame.status, session.bulletin?.scene];
+      if (status?.finished && scene) session.send({ Seek: scene.start });
+      session.send(status?.playing && !status.finished ? "Pause" : "Play");
+    };
+    this.#speed.onchange = () => session.send({ Speed: this.#speed.value === "Infinity" ? null : Number(this.#speed.value) });
+    this.#scrub.oninput = () => session.send({ Seek: this.#scrub.valueAsNumber });
+  }
+
+  /** @param {Scene} scene */
+  welcome({ no_history: reason }) {
+    this.#scrub.hidden = control("back").disabled = reason !== null;
+    Object.assign(part("no-history"), { hidden: reason === null, textContent: `No scrubbing: ${reason}`, title: reason });
+  }
+
+  show() {
+    const { frame: { status }, bulletin } = this.#session;
+    if (!status || !bulletin) return;
+    const { time, frontier, playing, finished, failure, speed, ahead, history } = status;
+    const { start, stop, step, no_history: cannotScrub } = bulletin.scene;
+    say(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
+    control("step").disabled = finished || failure !== null;
+    control("play").disabled = failure !== null || (finished && cannotScrub !== null);
+    const value = String(speed ?? Infinity);
+    if (![...this.#speed.options].some((option) => option.value === value)) {
+      this.#speed.add(make("option", { value }, `${value}×`), [...this.#speed.options].find((it) => Number(it.value) > Number(value)));
+    }
+    if (this.#speed.value !== value) this.#speed.value = value;
+    // The bar stands for the whole run, unless too little of that is known to be aimed at.
+    const end = stop !== null && stop - start <= Math.max(60, 4 * (frontier - start)) ? stop : frontier;
+    if (!this.#scrub.matches(":active")) Object.assign(this.#scrub, { min: start, max: end, value: time });
+    this.#scrub.style.setProperty("--known", `${(100 * (frontier - start)) / (end - start) || 0}%`);
+    this.#scrub.title = `Scrub. History takes about ${(history / 2 ** 20).toFixed(1)} MiB.`;
+    say(part("time"), seconds(time, step));
+    control("cut").hidden = ahead === 0;
+    say(control("cut"), `Forget ${counted(ahead, "input")} ahead`);
+    say(part("state"), bulletin.question ? "Waiting for your answer" : stateOf(status));
+    part("state").classList.toggle("caution", status.behind);
+  }
+}
+
+/** @type {(status: Status) => string} */
+function stateOf({ behind, seeking, finished }) {
+  if (behind) return "The run cannot keep up with the clock";
+  return seeking ? "Going there…" : finished ? "The run has ended" : "";
+}

@@ -1,0 +1,204 @@
+// An editor for each type, and for each kind that an agent can ask for.
+
+import { button, make, say } from "../base/dom.js";
+import { digits, parse, shown } from "../base/format.js";
+import { ARROWS, hold } from "../base/grip.js";
+
+/** @import {Field, Value} from "../base/protocol.js" */
+/** @typedef {(value: Value | null, choice: number | null) => void} Show */
+/**
+ * Users' own modules export one of these too.
+ * @typedef {(host: HTMLElement, field: Field, edit: (value: Value) => void, choose: (choice: number) => void) => Show} Editor
+ */
+
+/** A vector with more components is edited as one text. */
+const MOST_FIELDS = 4;
+
+/** @type {(field: Field) => Editor} */
+export function editorFor({ type, length, editor, editable, events }) {
+  if (editor?.startsWith("own:")) return own;
+  if (!editable) return readOnly;
+  if (editor) return { choice, dial, pad }[editor] ?? readOnly;
+  if (type === "flag") return events ? trigger : flag;
+  if (type === "vector" || type === "rotation") return length <= MOST_FIELDS ? components : list;
+  return type === "text" ? words : number;
+}
+
+/** @type {Editor} */
+function readOnly(host) {
+  const text = host.appendChild(make("span", { className: "reading" }));
+  return (value) => say(text, (text.title = shown(value)));
+}
+
+/** @type {Editor} */
+function own(host, field, edit, choose) {
+  let show = readOnly(host, field, edit, choose);
+  /** @type {Parameters<Show>} */
+  let last = [null, null];
+  import(`../editors/${encodeURIComponent(field.editor?.slice("own:".length) ?? "")}.js`).then((module) => {
+    host.replaceChildren();
+    (show = module.default(host, field, edit, choose))(...last);
+  });
+  return (...reading) => show(...(last = reading));
+}
+
+/**
+ * A field that shows the live value, except while it is typed in. Enter makes the edit, and Escape drops it.
+ * @param {HTMLElement} host
+ * @param {string} label
+ * @param {(text: string) => boolean} commit Says whether the text made sense.
+ * @param {(text: string, by: number) => string} [nudge] For the arrow keys.
+ * @returns {(text: string) => void}
+ */
+function entry(host, label, commit, nudge) {
+  const input = host.appendChild(make("input", { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" }));
+  let [live, isTyped] = ["", false];
+  const drop = () => ([input.value, input.ariaInvalid, isTyped] = [live, null, false]);
+  const enter = () => {
+    isTyped = !commit(input.value);
+    input.ariaInvalid = String(isTyped);
+  };
+  input.onfocus = () => input.select();
+  input.oninput = () => (isTyped = true);
+  input.onblur = () => (isTyped && commit(input.value), drop());
+  input.onkeydown = (event) => {
+    const by = -(ARROWS[event.key]?.[1] ?? 0);
+    if (event.key === "Escape") return (drop(), input.blur());
+    if (nudge && by) input.value = nudge(input.value, event.shiftKey ? 10 * by : by);
+    else if (event.key !== "Enter") return;
+    event.preventDefault();
+    enter();
+    input.select();
+  };
+  return (text) => {
+    live = text;
+    if (isTyped || input.value === text) return;
+    input.value = text;
+    if (document.activeElement === input) input.select();
+  };
+}
+
+/** @type {(field: Field) => (text: string, by: number) => string} By a hundredth of its range, or by its second digit. */
+const nudgeReal = ({ range }) => (text, by) => {
+  const value = parse(text) || 0;
+  const size = range ? (range[1] - range[0]) / 10 : Math.max(Math.abs(value), 1e-12) * (value ? 1 : 1e12);
+  return digits(value + (by * 10 ** Math.floor(Math.log10(size))) / 10, 12);
+};
+
+/** @type {Editor} With a slider, if it has a range. */
+function number(host, field, edit) {
+  const { name, type, range, editor } = field;
+  const isWhole = type === "integer";
+  const slider = range && !editor && make("input", { type: "range", min: `${range[0]}`, max: `${range[1]}`, ariaLabel: name });
+  if (slider) {
+    slider.step = isWhole ? "1" : `${10 ** Math.floor(Math.log10((range[1] - range[0]) / 100))}`;
+    host.appendChild(slider).oninput = () => edit(isWhole ? slider.valueAsNumber.toFixed() : slider.valueAsNumber);
+  }
+  const isSound = (/** @type {string} */ text) => (isWhole ? /^\s*-?\d+\s*$/.test(text) : !Number.isNaN(parse(text)));
+  const show = entry(
+    host,
+    name,
+    (text) => isSound(text) && (edit(isWhole ? text : parse(text)), true),
+    isWhole ? (text, by) => (isSound(text) ? String(BigInt(text) + BigInt(by)) : text) : nudgeReal(field),
+  );
+  return (value) => {
+    if (slider && value !== null && !slider.matches(":active")) slider.value = String(value);
+    show(typeof value === "number" ? digits(value, 6) : String(value ?? ""));
+  };
+}
+
+/** @type {(value: number, count: number) => string} Zeros after the point count as digits, since there is little room. */
+const brief = (value, count) => digits(value, Math.abs(value) < 1 ? Math.max(2, count - 2) : count);
+
+/** @type {Editor} A rotation has its axis, and then its angle. */
+function components(host, field, edit) {
+  /** @type {number[]} */
+  let values = Array(field.length).fill(0);
+  const shows = values.map((_, index) => {
+    const name = field.type === "rotation" ? ["axis x", "axis y", "axis z", "angle"][index] : `[${index}]`;
+    /** @type {(text: string) => boolean} */
+    const commit = (text) => !Number.isNaN(parse(text)) && (edit((values = values.with(index, parse(text)))), true);
+    return entry(host, `${field.name} ${name}`, commit, nudgeReal(field));
+  });
+  return (value) => {
+    if (Array.isArray(value)) values = value;
+    shows.forEach((show, index) => show(value === null ? "" : brief(values[index], field.length > 2 ? 3 : 4)));
+  };
+}
+
+/** @type {Editor} */
+function list(host, { name, length }, edit) {
+  /** @type {number[]} */
+  let values = [];
+  const show = entry(host, name, (text) => {
+    // What was not retyped keeps all its digits.
+    const typed = text.split(/[\s,]+/).filter(Boolean).map((word, index) => (word === digits(values[index] ?? NaN, 4) ? values[index] : parse(word)));
+    return typed.length === length && !typed.some(Number.isNaN) && (edit(typed), true);
+  });
+  return (value) => show((values = Array.isArray(value) ? value : []).map((it) => digits(it, 4)).join(", "));
+}
+
+/** @type {Editor} */
+function words(host, { name }, edit) {
+  const show = entry(host, name, (text) => (edit(text), true));
+  return (value) => show(String(value ?? ""));
+}
+
+/** @type {Editor} */
+function flag(host, { name }, edit) {
+  const box = host.appendChild(make("input", { type: "checkbox", ariaLabel: name, onchange: () => edit(box.checked) }));
+  return (value) => Object.assign(box, { checked: value === true, indeterminate: value === null });
+}
+
+/** @type {Editor} */
+function trigger(host, _, edit) {
+  host.append(button("Send", "", () => edit(true)));
+  return () => {};
+}
+
+/** @type {Editor} */
+function choice(host, { name, choices }, _, choose) {
+  const other = make("option", { hidden: true });
+  const select = make("select", { ariaLabel: name }, ...choices.map((text) => make("option", {}, text)), other);
+  host.appendChild(select).onchange = () => choose(select.selectedIndex);
+  return (value, chosen) => {
+    say(other, chosen === null ? shown(value) : "");
+    if (select.selectedIndex !== (chosen ?? choices.length)) select.selectedIndex = chosen ?? choices.length;
+  };
+}
+
+/** @type {Editor} It turns anticlockwise from the right, and on through any number of turns. */
+function dial(host, field, edit, choose) {
+  const [low, high] = field.range ?? [0, 2 * Math.PI];
+  const knob = host.appendChild(make("span", { className: "dial", title: "Drag to turn" }));
+  const show = number(host, field, edit, choose);
+  let turns = 0;
+  hold(knob, ({ clientX, clientY }) => {
+    const { x, y, width } = knob.getBoundingClientRect();
+    const pointed = Math.atan2(y + width / 2 - clientY, clientX - x - width / 2) / (2 * Math.PI);
+    edit(low + (high - low) * (turns = pointed + Math.round(turns - pointed)));
+  });
+  return (value) => {
+    if (!knob.matches(".held")) turns = (Number(value) - low) / (high - low);
+    knob.style.setProperty("--turn", `${-turns}turn`);
+    show(value, null);
+  };
+}
+
+/** @type {Editor} A drag of 160 pixels crosses its range. */
+function pad(host, field, edit, choose) {
+  const [low, high] = field.range ?? [-1, 1];
+  const square = host.appendChild(make("span", { className: "pad", title: "Drag to move" }));
+  const show = components(host, field, edit, choose);
+  let [now, from] = [[0, 0], [0, 0]];
+  hold(square, (event, first) => {
+    if (event === first) from = now;
+    const moved = [event.clientX - first.clientX, first.clientY - event.clientY];
+    if (event !== first) edit(moved.map((pixels, axis) => from[axis] + (pixels / 160) * (high - low)));
+  });
+  return (value) => {
+    if (Array.isArray(value)) now = value;
+    now.forEach((level, axis) => square.style.setProperty(`--${"xy"[axis]}`, `${Math.min(1, Math.max(0, (level - low) / (high - low)))}`));
+    show(value, null);
+  };
+}

@@ -1,0 +1,144 @@
+// The time axis that the plots and the timeline share.
+
+import { blank, colour, line } from "../base/canvas.js";
+import { control, element, part, say } from "../base/dom.js";
+import { label, seconds, ticks } from "../base/format.js";
+import { grip, hold } from "../base/grip.js";
+
+/** @import {Pen} from "../base/canvas.js" */
+/** @import {Scale, Scene, Watch} from "../base/protocol.js" */
+/** @import {Session} from "../base/session.js" */
+
+/** A run is shown whole at first unless it is longer than this, and otherwise ten seconds of it. */
+const WHOLE = 60;
+
+export class Axis {
+  from = 0;
+  span = 10;
+  width = 1;
+  /** @type {number | null} In pixels. */
+  #pointer = null;
+  #follows = true;
+  #ruler = element("ruler", HTMLCanvasElement);
+  #session;
+  #clock = "";
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+    const across = (/** @type {MouseEvent} */ event) => event.clientX - this.#ruler.getBoundingClientRect().x;
+    const present = () => Math.min(this.width, Math.max(0, this.toX(session.frame.status?.time ?? 0)));
+    control("zoom-in").onclick = () => this.#zoom(2, present());
+    control("zoom-out").onclick = () => this.#zoom(0.5, present());
+    control("fit").onclick = () => this.#fit();
+    control("follow").onclick = () => (this.#follows = !this.#follows);
+    // On the ruler a drag scrubs, and so does not pan.
+    hold(this.#ruler, (event) => session.send({ Seek: this.#toTime(Math.max(0, across(event))) }));
+    this.grip(this.#ruler);
+    part("times").onpointermove = (event) => ((this.#pointer = across(event) >= 0 ? across(event) : null), session.refresh());
+    part("times").onpointerleave = () => ((this.#pointer = null), session.refresh());
+  }
+
+  /**
+   * @param {HTMLCanvasElement} canvas It lies under the ruler, and is to pan and zoom it.
+   * @param {number} margin How much further left it starts.
+   */
+  grip(canvas, margin = 0) {
+    const drag = (/** @type {number} */ dx) => ([this.from, this.#follows] = [this.#toTime(-dx), false]);
+    grip(canvas, { drag, zoom: (factor, x) => this.#zoom(factor, x - margin), reset: () => this.#fit() }, () => this.#session.refresh());
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {boolean} isOther
+   */
+  welcome({ start, stop, step }, isOther) {
+    const clock = `${start} ${stop} ${step}`;
+    if (!isOther && clock === this.#clock) return;
+    const [length, usual] = [(stop ?? Infinity) - start, Math.min(Math.max(10, 100 * step), 1e4 * step)];
+    [this.from, this.span] = [start, length <= Math.max(WHOLE, usual) ? length || step : usual];
+    [this.#follows, this.#clock] = [true, clock];
+  }
+
+  /** @param {Watch} watch */
+  watch(watch) {
+    const [now, start] = [this.#session.frame.status?.time, this.#session.bulletin?.scene.start ?? 0];
+    // The player moves it by the same rule, so that it sends what will be in view.
+    if (this.#follows && now !== undefined) {
+      if (now > this.from + this.span) this.from = now - this.span;
+      else if (now < this.from) this.from = Math.max(start, now - this.span / 2);
+    }
+    this.width = Math.max(1, this.#ruler.clientWidth);
+    const pointer = this.#pointer === null ? null : this.#toTime(this.#pointer);
+    watch.axis = { from: this.from, span: this.span, width: this.width, follows: this.#follows, pointer };
+  }
+
+  show() {
+    const { frame: { status }, bulletin } = this.#session;
+    if (!status || !bulletin) return;
+    const [pen, height] = [blank(this.#ruler), this.#ruler.clientHeight];
+    const [start, known] = [this.toX(bulletin.scene.start), this.toX(status.frontier)];
+    line(pen, [[Math.max(0, start), height - 1], [Math.min(this.width, Math.max(0, known)), height - 1]], colour("faint"), 2);
+    Object.assign(pen, { fillStyle: colour("faint"), textBaseline: "middle" });
+    for (const time of this.#ticks) {
+      line(pen, [[this.toX(time), height - 7], [this.toX(time), height]], colour("faint"), 1);
+      const text = `${label(time)} s`;
+      const half = pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(this.width - 2 * half - 2, Math.max(2, this.toX(time) - half)), height / 2 - 3);
+    }
+    this.#putCursor("now", this.toX(status.time));
+    this.#putCursor("pointer", this.#pointer ?? -1);
+    control("follow").ariaPressed = String(this.#follows);
+    say(part("pointed"), this.#pointer === null ? "" : `at ${seconds(this.#toTime(this.#pointer), this.span / this.width)}`);
+  }
+
+  get isPointedAt() {
+    return this.#pointer !== null;
+  }
+
+  /** @type {(time: number) => number} */
+  toX(time) {
+    return ((time - this.from) / this.span) * this.width;
+  }
+
+  /** @type {(scale: Scale) => (place: number) => number} From the player's places, which may be of an earlier view, to pixels. */
+  placing({ from, pixel }) {
+    const [offset, factor] = [this.toX(from), (pixel / 10 / this.span) * this.width];
+    return (place) => offset + place * factor;
+  }
+
+  /** @param {Pen} pen */
+  drawGrid(pen) {
+    for (const x of this.#ticks.map((time) => Math.floor(this.toX(time)) + 0.5)) line(pen, [[x, 0], [x, pen.canvas.clientHeight]], colour("grid"), 1);
+  }
+
+  get #ticks() {
+    return ticks(this.from, this.from + this.span, this.width / (50 + 7 * Math.log10(10 + Math.abs(this.from) / this.span) ** 1.5));
+  }
+
+  /** @type {(x: number) => number} */
+  #toTime(x) {
+    return this.from + (x / this.width) * this.span;
+  }
+
+  /** @type {(factor: number, x: number) => void} */
+  #zoom(factor, x) {
+    const [fixed, now] = [this.#toTime(x), this.#session.frame.status?.time ?? 0];
+    this.span = Math.min(1e12, Math.max(1e-9, 1e-11 * Math.abs(fixed), this.span / factor));
+    this.from = fixed - (x / this.width) * this.span;
+    if (factor < 1) this.from = Math.max(this.from, Math.min(fixed, this.#session.bulletin?.scene.start ?? 0));
+    // Zooming in on something else is to look at that.
+    this.#follows &&= this.from <= now && now <= this.from + 1.001 * this.span;
+  }
+
+  #fit() {
+    const { frame: { status }, bulletin } = this.#session;
+    if (status && bulletin) [this.from, this.span] = [bulletin.scene.start, status.frontier - bulletin.scene.start || this.span];
+  }
+
+  /** @type {(id: string, x: number) => void} */
+  #putCursor(id, x) {
+    part(id).hidden = x < 0 || x > this.width + 0.5;
+    part(id).style.translate = `${Math.min(x, this.width - 1)}px`;
+  }
+}

@@ -1,0 +1,109 @@
+// Writers' windows and their overlaps, agents' steps, events, warps, joins, and the person's own inputs.
+
+import { blank, colour, disc, line, polygon, write } from "../base/canvas.js";
+import { Keyed, button, make, part } from "../base/dom.js";
+import { Windowed } from "../base/windowed.js";
+
+/** @import {Pen} from "../base/canvas.js" */
+/** @import {Frame, Lane, Watch} from "../base/protocol.js" */
+/** @import {Session} from "../base/session.js" */
+/** @import {Axis} from "./axis.js" */
+
+const LANE_HEIGHT = 22;
+const MIDDLE = LANE_HEIGHT / 2;
+
+/** @type {Record<string, string>} */
+const SHADES = {
+  inputs: "series-1",
+  overlaps: "caution",
+  writer: "series-0",
+  warps: "series-3",
+  joins: "series-2",
+  steps: "faint",
+  events: "series-4",
+};
+
+export class Timeline {
+  /** @type {Keyed<HTMLElement>} */
+  #known = new Keyed();
+  /** @type {HTMLElement[]} */
+  #rows = [];
+  #list;
+  #session;
+  #axis;
+
+  /**
+   * @param {Session} session
+   * @param {Axis} axis
+   */
+  constructor(session, axis) {
+    this.#session = session;
+    this.#axis = axis;
+    this.#list = new Windowed(part("timeline"), LANE_HEIGHT, () => session.refresh());
+  }
+
+  /** @param {Watch} watch */
+  watch(watch) {
+    if (!part("timeline").hidden) watch.timeline = this.#list.inView;
+  }
+
+  /** @param {Frame} news */
+  show(news) {
+    if (news.timeline) {
+      this.#rows = this.#known.update(news.timeline.lanes, (it) => `${it.kind} ${it.name} ${it.actuator}`, (it) => this.#row(it));
+      this.#list.show(news.timeline, this.#rows);
+    }
+    const { timeline } = this.#session.frame;
+    if (part("timeline").hidden || !timeline) return;
+    const toX = this.#axis.placing(timeline);
+    this.#rows.forEach(({ lastChild: canvas }, index) => {
+      if (!(canvas instanceof HTMLCanvasElement)) return;
+      const pen = blank(canvas);
+      this.#axis.drawGrid(pen);
+      drawLane(pen, timeline.lanes[index], toX);
+    });
+  }
+
+  /** @type {(lane: Lane) => HTMLElement} */
+  #row({ kind, name, actuator }) {
+    const title = actuator === null ? make("span", { className: "name" }, name) : button(name, "name quiet", () => this.#session.pick(actuator));
+    title.title = kind === "writer" ? `${name}\nwrites ${actuator}` : name;
+    const canvas = make("canvas", { role: "img", ariaLabel: `${kind} of ${name}` });
+    this.#axis.grip(canvas);
+    const row = make("div", { className: `lane ${kind}` }, make("div", { className: "gutter entry" }, title, make("span", { className: "faint" }, kind)), canvas);
+    row.style.setProperty("--shade", `var(--${SHADES[kind]})`);
+    return row;
+  }
+}
+
+/** @type {(pen: Pen, lane: Lane, toX: (place: number) => number) => void} */
+function drawLane(pen, { kind, spans, possible, ticks, thinned, notes }, toX) {
+  const style = (pen.fillStyle = colour(SHADES[kind]));
+  /** @type {(bars: [number, number][], alpha: number) => void} */
+  const fill = (bars, alpha) => {
+    pen.beginPath();
+    for (const [from, to] of bars) pen.roundRect(toX(from), 6, Math.max(1, toX(to) - toX(from)), LANE_HEIGHT - 12, 3);
+    Object.assign(pen, { globalAlpha: alpha }).fill();
+    pen.globalAlpha = 1;
+  };
+  fill(possible, 0.16);
+  fill(thinned === null || thinned < 0 ? [] : [[0, thinned]], 0.16);
+  fill(spans, ticks.length > 0 ? 0.35 : kind === "writer" ? 0.55 : 0.85);
+  const places = ticks.map(toX);
+  places.forEach((x, index) => {
+    const gap = places[index + 1] - x;
+    // Ticks that are too close to tell apart would only make a moiré.
+    if (gap < 3) Object.assign(pen, { fillStyle: style }).fillRect(Math.floor(x), 7, Math.ceil(gap) + 1, LANE_HEIGHT - 14);
+    else if (kind === "joins") disc(pen, [x, MIDDLE], 4, style);
+    else if (kind === "events" && ticks.length < 150) polygon(pen, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
+    else line(pen, [[Math.floor(x) + 0.5, 5], [Math.floor(x) + 0.5, LANE_HEIGHT - 5]], style, 1);
+  });
+  let free = -Infinity;
+  for (const [place, text] of notes) {
+    const [x, width] = [toX(place), pen.measureText(text).width];
+    const left = x + width + 12 > pen.canvas.clientWidth ? x - width - 8 : x + 8;
+    if (left < free) continue;
+    write(pen, text, [left, MIDDLE], colour("text"), "left");
+    free = left + width;
+  }
+}

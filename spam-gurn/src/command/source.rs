@@ -1,0 +1,107 @@
+//! The arguments that say what to run.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use spam_core::Simulation;
+
+use super::complain;
+use crate::Registry;
+use crate::inputs::InputLog;
+use crate::report::{Report, warn};
+use crate::scene::{Built, Recipe, Stamps};
+
+#[derive(Args)]
+pub(super) struct SceneFile {
+    /// The scene's RON file; or an .ssp or .ssd file; or an FMU, for its default experiment
+    #[arg(required = true)]
+    scene: Option<PathBuf>,
+    /// For an FMU: drive its inputs from this CSV file
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+#[derive(Args)]
+pub(super) struct Overrides {
+    /// Override a part of the scene, like clock.step=0.01 or p.gravity=1.62
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    assignments: Vec<String>,
+}
+
+/// A scene, a person's inputs, or both.
+#[derive(Args)]
+#[command(mut_arg("scene", |scene| scene.required(false).required_unless_present("replay")))]
+pub(super) struct Source {
+    #[command(flatten)]
+    file: SceneFile,
+    /// Repeat the run that this input log was saved from; it names its own scene
+    #[arg(long, value_name = "FILE")]
+    replay: Option<PathBuf>,
+}
+
+/// A scene that is about to run. Its warnings have been shown.
+pub(super) struct Opened {
+    pub(super) built: Built,
+    pub(super) simulation: Simulation,
+    /// Of all the files that were read for it.
+    pub(super) stamps: Stamps,
+    pub(super) log: Option<InputLog>,
+}
+
+impl SceneFile {
+    pub(super) fn recipe(&self) -> Recipe {
+        self.over(Recipe { path: PathBuf::new(), input: None, assignments: Vec::new() })
+    }
+
+    fn over(&self, base: Recipe) -> Recipe {
+        let (path, input) = (self.scene.clone().unwrap_or(base.path), self.input.clone().or(base.input));
+        self.overrides.over(Recipe { path, input, ..base })
+    }
+}
+
+impl Overrides {
+    pub(super) fn over(&self, mut recipe: Recipe) -> Recipe {
+        recipe.assignments.extend_from_slice(&self.assignments);
+        recipe
+    }
+}
+
+impl Source {
+    pub(super) fn open(&self, registry: &Registry) -> Result<Opened, Report> {
+        let Some(path) = &self.replay else { return Opened::of(&self.file.recipe(), registry) };
+        let log = InputLog::read(path)?;
+        let mut opened = Opened::of(&self.file.over(log.recipe.clone()), registry)?;
+        log.check(&opened.simulation)?;
+        if log.edition != opened.built.edition {
+            warn(&format!(
+                "{} is not the scene that {} was saved from, so the run will differ",
+                opened.built.scene.name(),
+                path.display()
+            ));
+        }
+        opened.stamps.add(path);
+        Ok(Opened { log: Some(log), ..opened })
+    }
+}
+
+impl Opened {
+    pub(super) fn of(recipe: &Recipe, registry: &Registry) -> Result<Self, Report> {
+        let (outcome, stamps) = recipe.build(registry);
+        let (built, simulation) = outcome?;
+        complain(&built.report.clone().without_notes());
+        Ok(Self { built, simulation, stamps, log: None })
+    }
+}
+
+/// A file to write to, unless the run has read it.
+pub(super) fn create(path: &Path, read: &Stamps) -> Result<File, Report> {
+    let refuse =
+        |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
+    if read.includes(path) {
+        return Err(refuse(&"it is the scene, or an input of the run"));
+    }
+    File::create(path).map_err(|cause| refuse(&cause))
+}

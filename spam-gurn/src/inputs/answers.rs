@@ -1,0 +1,90 @@
+//! A person's answers to stewards that resolve by `Ask`.
+//!
+//! An answer is found by the conflict alone, and not by when the question came up. So a run that reads a conflict
+//! earlier or later, as a scrub does, gets the same one.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use spam_agents::Nested;
+use spam_core::{AgentError, Claim, Conflict, Simulation, Time, Value};
+
+/// What a question is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Topic {
+    pub(crate) actuator: String,
+    /// The end of the cycle in which, or at whose end, it is read.
+    pub(crate) cycle: Time,
+    pub(crate) writers: Vec<String>,
+    /// When the last of them opened, which tells one overlap from the next.
+    pub(crate) opened: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Answer {
+    pub(crate) to: Topic,
+    /// By writer.
+    pub(crate) weights: Vec<f64>,
+    /// Whether it holds for the rest of the overlap, and not for that cycle alone.
+    pub(crate) lasts: bool,
+}
+
+impl Answer {
+    pub(crate) fn is_sound(&self) -> bool {
+        let total: f64 = self.weights.iter().sum();
+        self.weights.len() == self.to.writers.len() && self.weights.iter().all(|&it| it >= 0.0) && total.is_normal()
+    }
+
+    /// The weights of the latest answer that fits.
+    pub(crate) fn find(answers: &[Self], topic: &Topic) -> Option<Vec<f64>> {
+        let fits = |Self { to, lasts, .. }: &&Self| {
+            (to.cycle == topic.cycle || (*lasts && to.cycle < topic.cycle))
+                && (to.opened, &to.actuator, &to.writers) == (topic.opened, &topic.actuator, &topic.writers)
+        };
+        answers.iter().rev().find(fits).map(|answer| answer.weights.clone())
+    }
+}
+
+type Oracle = dyn Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync;
+
+/// Has an `oracle` give the weights for each conflict that is asked about, in nested scenes too.
+pub(crate) fn consult(
+    simulation: &mut Simulation,
+    oracle: impl Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync + 'static,
+) {
+    attach(simulation, (String::new(), Time::ZERO), &(Arc::new(oracle) as Arc<Oracle>));
+}
+
+fn attach(simulation: &mut Simulation, (prefix, offset): (String, Time), oracle: &Arc<Oracle>) {
+    let nested = simulation.agents().filter(|name| simulation.agent::<Nested>(name).is_ok()).map(String::from);
+    for name in nested.collect::<Vec<_>>() {
+        let Ok(nested) = simulation.agent_mut::<Nested>(&name) else { continue };
+        let inner = (format!("{prefix}{name}."), offset + nested.offset());
+        attach(nested.inner_mut(), inner, oracle);
+    }
+    // With no stop, the same answers serve a run that is longer or shorter.
+    let (clock, oracle) = (simulation.clock().until(Time::FOREVER), oracle.clone());
+    simulation.answer_with(move |conflict: &Conflict<'_>| {
+        let claims = conflict.claims();
+        let topic = Topic {
+            actuator: format!("{prefix}{}", conflict.actuator()),
+            cycle: clock.cycle_end(conflict.time() - Time::TICK) + offset,
+            writers: claims.iter().map(|claim| claim.writer().into()).collect(),
+            opened: claims.iter().map(Claim::opened).fold(clock.start(), Time::max) + offset,
+        };
+        blend(claims, &oracle(topic, claims)?)
+    });
+}
+
+/// With one weight above zero, this is that writer's value to the bit.
+fn blend(claims: &[Claim], weights: &[f64]) -> Result<Value, AgentError> {
+    let mut chosen = claims.iter().map(Claim::value).zip(weights).filter(|&(_, &weight)| weight > 0.0);
+    let (first, &weight) = chosen.next().ok_or_else(|| AgentError::new("the answer picks no writer"))?;
+    let add = |(mean, total): (Value, f64), (value, weight): (&Value, &f64)| match value.ty() {
+        ty if ty.is_continuous() => Ok((mean.lerp(value, weight / (total + weight)), total + weight)),
+        ty => Err(AgentError::new(format_args!("the answer blends values of type {ty}"))),
+    };
+    chosen.try_fold((first.clone(), weight), add).map(|(mean, _)| mean)
+}

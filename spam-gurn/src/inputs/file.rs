@@ -1,0 +1,208 @@
+//! An input log as a file.
+
+use std::fmt::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use spam_core::{AgentError, Clock, Role, Simulation, Time, Value};
+
+use super::{Act, Answer, Input, Script, Topic, consult};
+use crate::report::{Remark, Report, Source, Span};
+use crate::scene::{Built, Recipe, examples, text};
+use crate::syntax::{Decoder, Item, parse};
+
+const VERSION: u32 = 1;
+
+/// All that it takes to repeat a run.
+pub(crate) struct InputLog {
+    pub(crate) recipe: Recipe,
+    pub(crate) edition: u64,
+    /// How far the run had come.
+    pub(crate) end: Time,
+    pub(crate) script: Script,
+    pub(crate) answers: Vec<Answer>,
+    /// Of a log that was read: its text, and its tree.
+    origin: Option<([Arc<Source>; 1], Item)>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    #[serde(rename = "format")]
+    _format: u32,
+    scene: String,
+    input: Option<String>,
+    #[serde(default)]
+    set: Vec<String>,
+    edition: String,
+    end: Time,
+    #[serde(default)]
+    inputs: Vec<Entry>,
+    #[serde(default)]
+    answers: Vec<Answer>,
+}
+
+/// What a scene cannot write with every bit has `bytes` in place of a `value`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+enum Entry {
+    Override { at: Time, actuator: String, value: Option<Value>, bytes: Option<String> },
+    Release { at: Time, actuator: String },
+    Send { at: Time, actuator: String, time: Time, value: Option<Value>, bytes: Option<String> },
+}
+
+impl InputLog {
+    pub(crate) fn new(built: &Built, end: Time, script: Script, answers: Vec<Answer>) -> Self {
+        Self { recipe: built.recipe.anchored(), edition: built.edition, end, script, answers, origin: None }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, Report> {
+        let sources = [Arc::new(Source::file(path.display().to_string(), text::read(path)?))];
+        let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
+        let log = Self::decode(Decoder { sources: &sources }, &root).map_err(|it| Report::new(&sources, it))?;
+        Ok(Self { origin: Some((sources, root)), ..log })
+    }
+
+    fn decode(decoder: Decoder<'_>, root: &Item) -> Result<Self, Vec<Remark>> {
+        let refuse = |path: &str, cause: &dyn fmt::Display| vec![Remark::error(cause).at(root.nearest(path).head())];
+        if root.name() != Some("InputLog") {
+            return Err(refuse("", &format_args!("expected `InputLog(…)`, found {}", root.describe())));
+        }
+        if let Some(other) =
+            root.field("format").and_then(|it| decoder.decode::<u32>(it).value).filter(|&it| it != VERSION)
+        {
+            let cause = format!("the log has format {other}, and this version of SPAM reads format {VERSION}");
+            return Err(refuse("format", &cause));
+        }
+        let decoded = decoder.decode::<Written>(root);
+        let written = decoded.value.filter(|_| decoded.mistakes.is_empty()).ok_or(decoded.mistakes)?;
+        let edition = u64::from_str_radix(&written.edition, 16)
+            .map_err(|_| refuse("edition", &"it must be 16 hexadecimal digits"))?;
+        if let Some(index) = written.answers.iter().position(|answer| !answer.is_sound()) {
+            let cause = "it needs a weight of zero or more for each writer, and one above zero";
+            return Err(refuse(&format!("answers.{index}"), &cause));
+        }
+        let entry = |(index, entry)| Entry::read(entry).map_err(|cause| refuse(&format!("inputs.{index}"), &cause));
+        let entries = written.inputs.into_iter().enumerate().map(entry).collect::<Result<_, _>>()?;
+        let beside = |path: String| match examples::text(path.as_ref()) {
+            Some(_) => path.into(),
+            None => decoder.path(Span::default(), &path),
+        };
+        let recipe = Recipe { path: beside(written.scene), input: written.input.map(beside), assignments: written.set };
+        let (end, answers) = (written.end, written.answers);
+        Ok(Self { recipe, edition, end, script: Script { entries, done: 0 }, answers, origin: None })
+    }
+
+    /// Refuses a simulation that cannot have these inputs.
+    pub(crate) fn check(&self, simulation: &Simulation) -> Result<(), Report> {
+        let Some((sources, root)) = &self.origin else { return Ok(()) };
+        let (clock, mut last) = (simulation.clock(), -Time::FOREVER);
+        let refuse = |path: &str, cause| Report::new(sources, vec![Remark::error(cause).at(root.nearest(path).head())]);
+        for (index, (time, input)) in self.script.entries.iter().enumerate() {
+            let fault = match *time {
+                time if time < std::mem::replace(&mut last, time) => Some("the inputs must be in order of time".into()),
+                time if time > self.end => Some("it comes after the log's `end`".into()),
+                time => off_grid(clock, time).or_else(|| misfit(simulation, input)),
+            };
+            fault.map_or(Ok(()), |cause| Err(refuse(&format!("inputs.{index}"), cause)))?;
+        }
+        off_grid(clock, self.end).map_or(Ok(()), |cause| Err(refuse("end", cause)))
+    }
+
+    /// Has the log's answers given where nobody can be asked.
+    pub(crate) fn answer_for(&self, simulation: &mut Simulation) {
+        let answers = self.answers.clone();
+        consult(simulation, move |topic, _| {
+            let writers = || topic.writers.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
+            let unanswered = || format!("{} write it, its resolver is `Ask`, and the log has no answer", writers());
+            Answer::find(&answers, &topic).ok_or_else(|| AgentError::new(unanswered()))
+        });
+    }
+}
+
+/// What lies past the stop is never reached, and a stop may be anywhere.
+fn off_grid(clock: Clock, time: Time) -> Option<String> {
+    let is_edge = clock.cycle_at(time).is_some_and(|number| clock.cycle_start(number) == time);
+    let fits = is_edge || clock.stop().is_some_and(|stop| stop <= time);
+    (!fits).then(|| format!("no cycle of the scene starts at {time}; its `clock` is not that of the logged run"))
+}
+
+fn misfit(simulation: &Simulation, Input { actuator: name, act }: &Input) -> Option<String> {
+    let actuator = match simulation.handle::<Value>(name).and_then(|handle| simulation.describe(handle)) {
+        Ok((_, actuator)) => actuator,
+        Err(unknown) => return Some(unknown.to_string()),
+    };
+    match act {
+        Act::Send(..) if !actuator.carries_events() || actuator.role() != Role::Input => {
+            Some(format!("`{name}` is no input of events"))
+        }
+        Act::Override(_) if actuator.carries_events() => Some(format!("`{name}` carries events, which are sent")),
+        Act::Override(value) | Act::Send(_, value) if !value.is(actuator.ty()) || !value.is_finite() => {
+            Some(format!("`{name}` takes a finite value of type {}", actuator.ty()))
+        }
+        _ => None,
+    }
+}
+
+impl Entry {
+    fn read(self) -> Result<(Time, Input), &'static str> {
+        let value = |value: Option<Value>, bytes: Option<String>| match (value, bytes) {
+            (Some(value), None) => Ok(value),
+            (None, Some(digits)) => {
+                let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok().filter(|it| it.len() == 2)?, 16).ok();
+                let bytes = digits.as_bytes().chunks(2).map(byte).collect::<Option<Vec<_>>>();
+                bytes.and_then(|bytes| postcard::from_bytes(&bytes).ok()).ok_or("its `bytes` are damaged")
+            }
+            _ => Err("it needs either a `value` or `bytes`"),
+        };
+        let (at, actuator, act) = match self {
+            Self::Override { at, actuator, value: plain, bytes } => (at, actuator, Act::Override(value(plain, bytes)?)),
+            Self::Release { at, actuator } => (at, actuator, Act::Release),
+            Self::Send { at, actuator, time, value: plain, bytes } => {
+                (at, actuator, Act::Send(time, value(plain, bytes)?))
+            }
+        };
+        Ok((at, Input { actuator, act }))
+    }
+}
+
+impl fmt::Display for InputLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Recipe { path, input, assignments } = &self.recipe;
+        writeln!(f, "// What a person did in a run. `spam run --replay FILE` repeats it.")?;
+        writeln!(f, "InputLog(\n    format: {VERSION},\n    scene: {:?},", path.to_string_lossy())?;
+        input.iter().try_for_each(|input| writeln!(f, "    input: {:?},", input.to_string_lossy()))?;
+        writeln!(f, "    set: {assignments:?},\n    edition: \"{:016x}\",", self.edition)?;
+        writeln!(f, "    end: {},\n    inputs: [", exact(self.end))?;
+        for (at, Input { actuator, act }) in &self.script.entries {
+            let (verb, rest) = match act {
+                Act::Override(value) => ("Override", field(value)),
+                Act::Release => ("Release", String::new()),
+                Act::Send(time, value) => ("Send", format!(", time: {}{}", exact(*time), field(value))),
+            };
+            writeln!(f, "        {verb}(at: {}, actuator: {actuator:?}{rest}),", exact(*at))?;
+        }
+        writeln!(f, "    ],\n    answers: [")?;
+        for Answer { to: Topic { actuator, cycle, writers, opened }, weights, lasts } in &self.answers {
+            let (cycle, opened) = (exact(*cycle), exact(*opened));
+            let topic = format!("(actuator: {actuator:?}, cycle: {cycle}, writers: {writers:?}, opened: {opened})");
+            writeln!(f, "        (to: {topic}, weights: {weights:?}, lasts: {lasts}),")?;
+        }
+        writeln!(f, "    ],\n)")
+    }
+}
+
+/// In quotes, with every tick.
+fn exact(time: Time) -> String {
+    serde_json::to_string(&time).expect("a time is written as text")
+}
+
+fn field(value: &Value) -> String {
+    if !matches!(value, Value::Rotation(_) | Value::Custom(_)) {
+        return format!(", value: {value}");
+    }
+    let mut text = String::from(", bytes: \"");
+    postcard::to_stdvec(value).unwrap_or_default().iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+    text + "\""
+}

@@ -1,0 +1,81 @@
+//! What a person has done to a run, kept so that it can be done again to the bit.
+//!
+//! Each input is made at a settled instant, which is settled again before the next. The player, a scrub and
+//! `spam run --replay` all go through [`Input::make`], so they cannot differ.
+
+mod answers;
+mod file;
+
+use spam_core::{Error, Outsider, Simulation, Time, Value};
+
+pub(crate) use answers::{Answer, Topic, consult};
+pub(crate) use file::InputLog;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Input {
+    pub(crate) actuator: String,
+    pub(crate) act: Act,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Act {
+    Override(Value),
+    Release,
+    /// An event, with its timestamp.
+    Send(Time, Value),
+}
+
+impl Input {
+    pub(crate) fn make(&self, simulation: &mut Simulation) -> Result<(), Error> {
+        let handle = simulation.handle(&self.actuator)?;
+        match &self.act {
+            Act::Override(value) => simulation.write_as(&Outsider::Override, handle, value.clone())?,
+            Act::Release => simulation.release(&Outsider::Override, handle)?,
+            Act::Send(time, value) => simulation.send(handle, *time, value.clone())?,
+        }
+        simulation.settle()
+    }
+}
+
+/// Inputs in order of time, and how many of them a run has had.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Script {
+    entries: Vec<(Time, Input)>,
+    done: usize,
+}
+
+impl Script {
+    pub(crate) fn entries(&self) -> &[(Time, Input)] {
+        &self.entries
+    }
+
+    pub(crate) fn past(&self) -> &[(Time, Input)] {
+        &self.entries[..self.done]
+    }
+
+    /// Makes the inputs of this instant, and says whether there were any.
+    pub(crate) fn catch_up(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
+        let before = self.done;
+        while let Some((_, input)) = self.entries.get(self.done).filter(|(time, _)| *time <= simulation.time()) {
+            input.make(simulation)?;
+            self.done += 1;
+        }
+        Ok(self.done > before)
+    }
+
+    /// The run is at `time` again, and has yet to get the inputs of that instant.
+    pub(crate) fn return_to(&mut self, time: Time) {
+        self.done = self.entries.partition_point(|(made, _)| *made < time);
+    }
+
+    /// Takes out those that are still to come.
+    pub(crate) fn cut(&mut self) -> Vec<(Time, Input)> {
+        self.entries.split_off(self.done)
+    }
+
+    /// Adds one that has just been made, after a [`cut`](Self::cut).
+    pub(crate) fn push(&mut self, time: Time, input: Input) {
+        self.entries.push((time, input));
+        self.done = self.entries.len();
+    }
+}

@@ -1,0 +1,133 @@
+//! Putting a conflict to the person.
+//!
+//! Where the run can rewind, the cycle is given up and taken again after the answer, so that the pages stay alive
+//! meanwhile. Otherwise the cycle waits where it is.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use spam_core::{AgentError, Claim, Time};
+
+use super::bulletin::{Board, Question};
+use super::{json, lock};
+use crate::inputs::{Answer, Topic};
+
+pub(super) struct Asker {
+    state: Mutex<State>,
+    has_changed: Condvar,
+    /// Whether the work that is under way can be taken again.
+    may_give_up: AtomicBool,
+    interrupted: &'static AtomicBool,
+    board: Board,
+}
+
+#[derive(Default)]
+struct State {
+    answers: Vec<Answer>,
+    /// With whether its values can be blended.
+    open: Option<(Topic, bool)>,
+    /// Of the latest question.
+    number: u64,
+    /// Whether the run is about to be replaced, so that nothing in it is to wait.
+    is_abandoned: bool,
+    has_given_up: bool,
+}
+
+impl Asker {
+    pub(super) fn new(board: Board, interrupted: &'static AtomicBool) -> Self {
+        let (state, has_changed, may_give_up) = Default::default();
+        Self { state, has_changed, may_give_up, interrupted, board }
+    }
+
+    /// For a new run, which has these already.
+    pub(super) fn begin(&self, answers: Vec<Answer>) {
+        self.change(|state| (state.answers, state.is_abandoned) = (answers, false));
+    }
+
+    /// The weights for these claims.
+    pub(super) fn ask(&self, topic: Topic, claims: &[Claim]) -> Result<Vec<f64>, AgentError> {
+        let mut state = lock(&self.state);
+        loop {
+            if let Some(weights) = Answer::find(&state.answers, &topic) {
+                return Ok(weights);
+            }
+            if state.is_abandoned || self.interrupted.load(Ordering::Relaxed) {
+                state.is_abandoned = true;
+                return Err(AgentError::new("its question was not answered"));
+            }
+            if state.open.is_none() {
+                let can_blend = claims.iter().all(|claim| claim.value().ty().is_continuous());
+                (state.open, state.number) = (Some((topic.clone(), can_blend)), state.number + 1);
+                let claims = claims.iter().map(|it| (it.writer().into(), json::of(it.value(), false))).collect();
+                let (actuator, time) = (topic.actuator.clone(), topic.cycle.as_secs_f64());
+                let question = Question { number: state.number, actuator, time, claims, can_blend };
+                self.board.send_modify(|bulletin| bulletin.question = Some(question));
+            }
+            if self.may_give_up.load(Ordering::Relaxed) {
+                state.has_given_up = true;
+                return Err(AgentError::new("its question is open"));
+            }
+            let waited = self.has_changed.wait_timeout(state, Duration::from_millis(50));
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+    }
+
+    /// One to an earlier question, as from a second tab, or one that makes no sense, is passed over.
+    pub(super) fn answer(&self, number: u64, weights: Vec<f64>, lasts: bool) {
+        let mut state = lock(&self.state);
+        let Some((to, can_blend)) = state.open.clone().filter(|_| number == state.number) else { return };
+        let answer = Answer { to, weights, lasts };
+        if answer.is_sound() && (can_blend || answer.weights.iter().filter(|&&weight| weight > 0.0).count() == 1) {
+            state.answers.push(answer);
+            self.close(&mut state);
+        }
+    }
+
+    /// Takes back the open question. It comes again if the run gets there.
+    pub(super) fn withdraw(&self) {
+        self.change(|_| {});
+    }
+
+    pub(super) fn abandon(&self) {
+        self.change(|state| state.is_abandoned = true);
+    }
+
+    /// Forgets the answers for the cycles that end after `time`.
+    pub(super) fn cut(&self, time: Time) {
+        self.change(|state| state.answers.retain(|answer| answer.to.cycle <= time));
+    }
+
+    pub(super) fn answers(&self) -> Vec<Answer> {
+        lock(&self.state).answers.clone()
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        lock(&self.state).open.is_some()
+    }
+
+    /// Whether a cycle has been given up for a question since the last call.
+    pub(super) fn take_given_up(&self) -> bool {
+        std::mem::take(&mut lock(&self.state).has_given_up)
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        lock(&self.state).is_abandoned
+    }
+
+    pub(super) fn let_give_up(&self, may: bool) {
+        self.may_give_up.store(may, Ordering::Relaxed);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = lock(&self.state);
+        change(&mut state);
+        self.close(&mut state);
+    }
+
+    fn close(&self, state: &mut State) {
+        state.open = None;
+        self.board.send_if_modified(|bulletin| bulletin.question.take().is_some());
+        self.has_changed.notify_all();
+    }
+}

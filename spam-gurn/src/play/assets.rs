@@ -1,0 +1,57 @@
+//! The page's files, which the binary carries.
+
+macro_rules! carried {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../page/", $name)))),*]
+    };
+}
+
+pub(super) const FILES: &[(&str, &str)] = carried![
+    "index.html",
+    "icon.svg",
+    "style.css",
+    "main.js",
+    "base/canvas.js",
+    "base/connection.js",
+    "base/dom.js",
+    "base/format.js",
+    "base/grip.js",
+    "base/session.js",
+    "base/style.css",
+    "base/windowed.js",
+    "frame/ask.js",
+    "frame/buttons.js",
+    "frame/gallery.js",
+    "frame/keys.js",
+    "frame/layout.js",
+    "frame/notices.js",
+    "frame/style.css",
+    "frame/transport.js",
+    "graph/graph.js",
+    "graph/layers.js",
+    "graph/style.css",
+    "inspector/editors.js",
+    "inspector/inspector.js",
+    "inspector/row.js",
+    "inspector/style.css",
+    "inspector/why.js",
+    "time/axis.js",
+    "time/plots.js",
+    "time/style.css",
+    "time/timeline.js",
+    "viewport/camera.js",
+    "viewport/handles.js",
+    "viewport/pendulum.js",
+    "viewport/shapes.js",
+    "viewport/style.css",
+    "viewport/viewport.js",
+];
+
+pub(super) fn media_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    }
+}

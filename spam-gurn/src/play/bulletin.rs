@@ -1,0 +1,55 @@
+//! What all pages are told whenever it changes, whatever the player is busy with.
+
+use serde::Serialize;
+use tokio::sync::watch;
+
+pub(super) type Board = watch::Sender<Bulletin>;
+
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Bulletin {
+    pub(super) scene: Welcome,
+    pub(super) question: Option<Question>,
+    /// Why the last attempt to load a scene has failed.
+    pub(super) trouble: Option<String>,
+}
+
+/// What holds for as long as a scene is open.
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Welcome {
+    pub(super) name: String,
+    /// Counts the scenes that were loaded.
+    pub(super) load: u64,
+    pub(super) start: f64,
+    pub(super) stop: Option<f64>,
+    pub(super) step: f64,
+    /// What to plot at first.
+    pub(super) recorded: Vec<String>,
+    pub(super) displays: usize,
+    pub(super) takes_gestures: bool,
+    pub(super) buttons: Vec<Label>,
+    /// Why it cannot be scrubbed, if it cannot.
+    pub(super) no_history: Option<String>,
+    /// As `spam check` has them.
+    pub(super) warnings: String,
+    /// The scene of the call, unless that is an example.
+    pub(super) own: Option<String>,
+    /// Each with a line about it.
+    pub(super) examples: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct Label {
+    pub(super) agent: String,
+    pub(super) text: String,
+    pub(super) key: Option<char>,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct Question {
+    pub(super) number: u64,
+    pub(super) actuator: String,
+    pub(super) time: f64,
+    /// Each writer, with its value.
+    pub(super) claims: Vec<(String, serde_json::Value)>,
+    pub(super) can_blend: bool,
+}

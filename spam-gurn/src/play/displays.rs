@@ -1,0 +1,88 @@
+//! Finding the agents that draw, in nested scenes and hosts' worlds too.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::Serialize;
+use spam_agents::picture::{Picture, Point};
+use spam_agents::{DeadReckoning, Nested, Timewarp};
+use spam_core::{Outline, Simulation, Value};
+
+use crate::display::{DisplayKind, Writes};
+
+/// No more are shown.
+const MOST: usize = 64;
+
+pub(super) struct Display {
+    /// The agents that it lies in, and last its own name.
+    path: Vec<String>,
+    kind: DisplayKind,
+}
+
+#[derive(Serialize)]
+pub(super) struct Drawing {
+    name: String,
+    /// None if the agent has panicked.
+    picture: Option<Picture>,
+}
+
+impl Display {
+    pub(super) fn all(simulation: &Simulation, kinds: &[DisplayKind]) -> Vec<Self> {
+        let within = |name: &str| match (kinds.iter().find(|kind| (kind.is)(simulation, name)), inner(simulation, name))
+        {
+            (Some(&kind), _) => vec![Self { path: Vec::new(), kind }],
+            (None, inner) => inner.map(|inner| Self::all(inner, kinds)).unwrap_or_default(),
+        };
+        let named = |name: &str, Self { path, kind }| Self { path: [vec![name.into()], path].concat(), kind };
+        simulation
+            .agents()
+            .flat_map(|name| within(name).into_iter().map(move |it| named(name, it)))
+            .take(MOST)
+            .collect()
+    }
+
+    /// The agent of the outermost scene that it is, or lies in.
+    pub(super) fn outermost(&self) -> &str {
+        &self.path[0]
+    }
+
+    pub(super) fn draw(&self, simulation: &Simulation) -> Drawing {
+        let picture = self.home(simulation).and_then(|(home, name)| guarded(|| (self.kind.draw)(home, name)));
+        Drawing { name: self.path.join("."), picture }
+    }
+
+    /// The overrides that hold a handle at a point. Where a link merely copies to an input, they go to its source.
+    pub(super) fn drag(&self, simulation: &Simulation, outline: &Outline, handle: &str, at: Point) -> Writes {
+        let Some((home, name)) = self.home(simulation) else { return Vec::new() };
+        let (around, inside) = (&self.path[..self.path.len() - 1], (self.path.len() > 1).then(|| home.outline()));
+        let write = |(input, value): (String, Value)| {
+            let source = source(inside.as_ref().unwrap_or(outline), format!("{name}.{input}"));
+            ([around, &[source]].concat().join("."), value)
+        };
+        guarded(|| (self.kind.drag)(home, name, handle, at)).unwrap_or_default().into_iter().map(write).collect()
+    }
+
+    fn home<'a>(&'a self, simulation: &'a Simulation) -> Option<(&'a Simulation, &'a str)> {
+        let (name, around) = self.path.split_last()?;
+        Some((around.iter().try_fold(simulation, |outer, agent| inner(outer, agent))?, name))
+    }
+}
+
+fn inner<'a>(simulation: &'a Simulation, agent: &str) -> Option<&'a Simulation> {
+    let host =
+        || simulation.agent(agent).map(Timewarp::world).or_else(|_| simulation.agent(agent).map(DeadReckoning::world));
+    simulation.agent(agent).map(Nested::inner).or_else(|_| host()).ok()
+}
+
+/// What the only writer of an actuator copies to it, or else that actuator itself.
+fn source(outline: &Outline, actuator: String) -> String {
+    let copied = outline.stewards.iter().find(|steward| steward.name == actuator).and_then(|steward| {
+        let &[sink] = &steward.writers[..] else { return None };
+        let feeder = &outline.nodes[*outline.nodes[sink].inputs.first()?];
+        feeder.reads.first().filter(|_| feeder.kind == "source")
+    });
+    copied.map_or(actuator, |&source| outline.stewards[source].name.clone())
+}
+
+fn guarded<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(call)).ok().flatten()
+}

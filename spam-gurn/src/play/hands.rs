@@ -1,0 +1,131 @@
+//! From what a person does on a page to inputs of the run.
+
+use std::collections::BTreeSet;
+
+use spam_agents::{Gesture, PendulumInput};
+use spam_core::{Actuator, Data, Editor, Simulation, Time, Value};
+
+use super::catalogue::find;
+use super::run::Run;
+use crate::inputs::{Act, Input};
+
+type Outcome = Result<(), String>;
+
+/// What one page has hold of. It lets go when it closes.
+#[derive(Default)]
+pub(super) struct Hands {
+    dragged: BTreeSet<String>,
+    /// The gestures that would end what it has begun.
+    undo: Vec<Gesture>,
+}
+
+impl Hands {
+    pub(super) fn drag(&mut self, run: &mut Run, writes: Vec<(String, Value)>) -> Outcome {
+        writes.into_iter().try_for_each(|(actuator, value)| {
+            self.dragged.insert(actuator.clone());
+            make(run, Input { actuator, act: Act::Override(value) })
+        })
+    }
+
+    pub(super) fn drop(&mut self, run: &mut Run) -> Outcome {
+        std::mem::take(&mut self.dragged).into_iter().try_for_each(|actuator| release(run, actuator))
+    }
+
+    /// Sends it to the pendulum's input agent, as an event of `time`.
+    pub(super) fn gesture(&mut self, run: &mut Run, gesture: Gesture, time: Time) -> Outcome {
+        let Some(actuator) = gestures(&run.simulation).filter(|_| gesture.fault().is_none()) else { return Ok(()) };
+        let undo = match gesture {
+            Gesture::Grab { .. } | Gesture::Pull { .. } => Some(Gesture::Release),
+            Gesture::Press(key) if key.is_ascii() => Some(Gesture::Lift(key)),
+            _ => None,
+        };
+        self.undo.retain(|&known| known != gesture && Some(known) != undo);
+        self.undo.extend(undo);
+        send(run, actuator, gesture.to_value(), time)
+    }
+
+    pub(super) fn let_go(mut self, run: &mut Run) -> Outcome {
+        let undone = self.undo.clone().into_iter().try_for_each(|undo| self.gesture(run, undo, run.time()));
+        undone.and(self.drop(run))
+    }
+}
+
+/// The actuator that takes the pendulum's gestures, if the scene has one.
+pub(super) fn gestures(simulation: &Simulation) -> Option<String> {
+    let input = simulation.agents().find(|name| simulation.agent::<PendulumInput>(name).is_ok());
+    input.map(|name| format!("{name}.gestures"))
+}
+
+/// Overrides an actuator with a value that is made for it, or sends that as an event of `time`.
+pub(super) fn edit(
+    run: &mut Run,
+    name: String,
+    time: Time,
+    value: impl FnOnce(&Actuator) -> Result<Value, String>,
+) -> Outcome {
+    let described = run.simulation.handle::<Value>(&name).and_then(|handle| run.simulation.describe(handle));
+    let actuator = described.map_err(|unknown| unknown.to_string())?.1;
+    let value = value(actuator).map_err(|cause| format!("`{name}`: {cause}"))?;
+    match actuator.carries_events() {
+        true => send(run, name, value, time),
+        false => make(run, Input { actuator: name, act: Act::Override(value) }),
+    }
+}
+
+pub(super) fn choice(actuator: &Actuator, place: usize) -> Result<Value, String> {
+    let choices = if let Some(Editor::Choice(choices)) = actuator.editor() { &choices[..] } else { &[] };
+    choices.get(place).map(|(_, value)| value.clone()).ok_or_else(|| "it has no such choice".into())
+}
+
+/// With no override to end, this is no input, and so forgets nothing.
+pub(super) fn release(run: &mut Run, actuator: String) -> Outcome {
+    match find(&run.simulation, &actuator) {
+        Some(handle) if run.simulation.is_overridden(handle) => make(run, Input { actuator, act: Act::Release }),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn overridden(run: &Run) -> BTreeSet<&str> {
+    let written = run.script.past().iter().filter(|(_, input)| matches!(input.act, Act::Override(_)));
+    let mut names: BTreeSet<_> = written.map(|(_, input)| input.actuator.as_str()).collect();
+    names.retain(|name| find(&run.simulation, name).is_some_and(|handle| run.simulation.is_overridden(handle)));
+    names
+}
+
+pub(super) fn cut(run: &mut Run) -> Outcome {
+    let forgotten = run.cut();
+    end_gestures(run, forgotten)
+}
+
+/// Events keep their order, though the pacer may have been set back.
+fn send(run: &mut Run, actuator: String, value: Value, time: Time) -> Outcome {
+    let last = run
+        .script
+        .past()
+        .iter()
+        .rev()
+        .find_map(|(_, it)| if let Act::Send(time, _) = it.act { Some(time) } else { None });
+    let time = time.max(run.time()).max(last.unwrap_or(time));
+    make(run, Input { actuator, act: Act::Send(time, value) })
+}
+
+fn make(run: &mut Run, input: Input) -> Outcome {
+    if matches!(input.act, Act::Send(..)) {
+        cut(run)?;
+    }
+    let forgotten = run.input(input)?;
+    end_gestures(run, forgotten)
+}
+
+/// A future that is forgotten may have held the end of a gesture. Without it, a bob would hang in the air.
+fn end_gestures(run: &mut Run, forgotten: Vec<(Time, Input)>) -> Outcome {
+    let mut ended = Vec::new();
+    for (_, Input { actuator, act }) in forgotten {
+        let Act::Send(_, value) = act else { continue };
+        if matches!(value.get(), Some(Gesture::Release | Gesture::Lift(_))) && !ended.contains(&value) {
+            ended.push(value.clone());
+            send(run, actuator, value, run.time())?;
+        }
+    }
+    Ok(())
+}

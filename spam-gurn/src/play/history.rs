@@ -1,0 +1,87 @@
+//! Snapshots to scrub back to, within a budget of memory.
+//!
+//! The first is always kept, so every instant can be reached. The others only make that quicker.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use spam_core::{Error, Simulation, Snapshot, Time};
+
+const MOST: usize = 256;
+
+/// Between two snapshots lies this much work at least, and this many times what one costs.
+const SPACING: Duration = Duration::from_millis(10);
+const THRIFT: u32 = 50;
+
+pub(super) struct History {
+    snapshots: BTreeMap<Time, Snapshot>,
+    /// In bytes.
+    budget: usize,
+    /// What one takes, and what the latest was seen to take.
+    each: usize,
+    latest: usize,
+    /// The work after which the next is due.
+    wait: Duration,
+}
+
+impl History {
+    pub(super) fn begin(simulation: &mut Simulation, budget: usize) -> Result<Self, Error> {
+        let mut history = Self { snapshots: BTreeMap::new(), budget, each: 0, latest: usize::MAX, wait: SPACING };
+        history.keep(simulation).map(|()| history)
+    }
+
+    /// Learns of work that was done, and keeps the present instant if it is time to.
+    pub(super) fn after(&mut self, work: Duration, simulation: &mut Simulation) -> Result<(), Error> {
+        self.wait = self.wait.saturating_sub(work);
+        if self.wait.is_zero() { self.keep(simulation) } else { Ok(()) }
+    }
+
+    /// The latest one that is not after `time`.
+    pub(super) fn before(&self, time: Time) -> &Snapshot {
+        let found = self.snapshots.range(..=time).next_back().or(self.snapshots.first_key_value());
+        found.expect("the first is always kept").1
+    }
+
+    /// The earliest one from `earliest` on that is not after `time`.
+    pub(super) fn earliest(&self, earliest: Time, time: Time) -> Option<&Snapshot> {
+        self.snapshots.range(earliest.min(time)..=time).next().map(|(_, snapshot)| snapshot)
+    }
+
+    pub(super) fn cut(&mut self, time: Time) {
+        self.snapshots.split_off(&(time + Time::TICK));
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.each * self.snapshots.len()
+    }
+
+    /// Nobody can tell the size of a user's agent or of an FMU's state, but the process grows by it.
+    fn keep(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        let (began, now) = (Instant::now(), simulation.time());
+        let room = (self.budget / self.each.max(1)).min(MOST);
+        while self.snapshots.len() >= room.max(2) {
+            self.thin(now);
+        }
+        if self.snapshots.len() < room.max(1) && !self.snapshots.contains_key(&now) {
+            let resident = || memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
+            let before = resident();
+            self.snapshots.insert(now, simulation.snapshot()?);
+            // Another thread may have grown it too, but hardly twice in a row.
+            let growth = resident().saturating_sub(before);
+            self.each = self.each.max(growth.min(std::mem::replace(&mut self.latest, growth)));
+        }
+        self.wait = SPACING.max(began.elapsed() * THRIFT).min(Duration::from_secs(5));
+        Ok(())
+    }
+
+    /// Drops the one that is missed least: gaps may be wider the further they are from `now`.
+    fn thin(&mut self, now: Time) {
+        let times: Vec<_> = self.snapshots.keys().copied().collect();
+        let loss = |place: usize| {
+            let gap = (times.get(place + 1).copied().unwrap_or(now.max(times[place])) - times[place - 1]).as_secs_f64();
+            gap * gap / (gap + (now - times[place]).as_secs_f64().abs())
+        };
+        let place = (1..times.len()).min_by(|&a, &b| loss(a).total_cmp(&loss(b)));
+        place.map(|place| self.snapshots.remove(&times[place]));
+    }
+}

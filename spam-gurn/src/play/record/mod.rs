@@ -1,0 +1,126 @@
+//! Recording what pages look at, cycle by cycle. Nothing here changes a run.
+
+mod series;
+mod tap;
+
+use spam_core::{Simulation, Time};
+
+pub(super) use series::{Sample, Series, thin};
+use tap::Tap;
+pub(super) use tap::{Subject, Tape, WRITERS};
+
+/// With more series than this, those that nobody has looked at for the longest are dropped.
+const MOST_SERIES: usize = 96;
+
+/// So many of the scene's recorded actuators are plotted at first.
+const FIRST: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Recorder {
+    /// What was wanted most recently comes last.
+    recordings: Vec<Recording>,
+}
+
+struct Recording {
+    subject: Subject,
+    tape: Tape,
+    /// The first and the last instant that it has.
+    extent: Option<(Time, Time)>,
+    /// Only while the simulation is at that last instant.
+    tap: Option<Tap>,
+}
+
+impl Recorder {
+    pub(super) fn first_plots(simulation: &Simulation) -> Vec<String> {
+        let described = simulation.recorded().filter_map(|handle| simulation.describe(handle).ok());
+        let plottable = described.filter(|(_, actuator)| actuator.carries_events() || Tape::can_hold(actuator.ty()));
+        plottable.take(FIRST).map(|(name, _)| name.into()).collect()
+    }
+
+    /// Starts on the first plots, whether a page is there or not.
+    pub(super) fn begin(&mut self, simulation: &mut Simulation) {
+        self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect());
+        self.restart(simulation, simulation.time());
+    }
+
+    /// All that any page looks at. What is new waits for a [`restart`](Self::restart).
+    pub(super) fn want(&mut self, subjects: Vec<Subject>) {
+        for subject in &subjects {
+            let known =
+                self.recordings.iter().position(|it| it.subject == *subject).map(|it| self.recordings.remove(it));
+            let new = || Recording { subject: subject.clone(), tape: Tape::default(), extent: None, tap: None };
+            self.recordings.push(known.unwrap_or_else(new));
+        }
+        let size = |recordings: &[Recording]| recordings.iter().map(|it| it.tape.series.len().max(1)).sum::<usize>();
+        while size(&self.recordings) > MOST_SERIES && !subjects.contains(&self.recordings[0].subject) {
+            self.recordings.remove(0);
+        }
+    }
+
+    pub(super) fn tape(&self, subject: &Subject) -> Option<&Tape> {
+        self.recordings.iter().rev().find(|it| it.subject == *subject).map(|it| &it.tape)
+    }
+
+    /// Whether some recording does not have this instant.
+    pub(super) fn lacks(&self, time: Time) -> bool {
+        self.recordings.iter().any(|recording| !recording.has(time))
+    }
+
+    /// Those that lack the instant `wanted` begin again at the present one.
+    pub(super) fn restart(&mut self, simulation: &mut Simulation, wanted: Time) {
+        let now = simulation.time();
+        for recording in self.recordings.iter_mut().filter(|recording| !recording.has(wanted)) {
+            (recording.tape, recording.extent) = (Tape::default(), Some((now, now)));
+            recording.tap = Some(Tap::new(&recording.subject, simulation));
+            recording.amend(simulation);
+        }
+    }
+
+    /// The simulation has been restored.
+    pub(super) fn leap(&mut self) {
+        self.recordings.iter_mut().for_each(|recording| recording.tap = None);
+    }
+
+    /// The simulation has come to another instant. What is recorded already is left as it is.
+    pub(super) fn sample(&mut self, simulation: &mut Simulation) {
+        let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
+        for Recording { subject, tape, extent, tap } in &mut self.recordings {
+            match (extent, &mut *tap) {
+                (Some((_, last)), Some(tap)) if *last < now => {
+                    tap.take(simulation, seconds, tape);
+                    *last = now;
+                }
+                (Some((_, last)), None) if *last == now => *tap = Some(Tap::new(subject, simulation)),
+                _ => {}
+            }
+        }
+    }
+
+    /// An input has changed the present instant.
+    pub(super) fn amend(&mut self, simulation: &mut Simulation) {
+        self.recordings.iter_mut().for_each(|recording| recording.amend(simulation));
+    }
+
+    /// Forgets what lies ahead.
+    pub(super) fn cut(&mut self, simulation: &mut Simulation) {
+        let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
+        for Recording { tape, extent, .. } in &mut self.recordings {
+            *extent = extent.filter(|&(first, _)| first <= now).map(|(first, last)| (first, last.min(now)));
+            tape.series.iter_mut().for_each(|series| series.cut(seconds));
+            tape.notes.retain(|&(time, _)| time <= seconds);
+        }
+        self.sample(simulation);
+    }
+}
+
+impl Recording {
+    fn has(&self, time: Time) -> bool {
+        self.extent.is_some_and(|(first, last)| first <= time && time <= last)
+    }
+
+    fn amend(&mut self, simulation: &mut Simulation) {
+        if let Some(tap) = &mut self.tap {
+            tap.amend(simulation, simulation.time().as_secs_f64(), &mut self.tape);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A number against time, in bounded memory.
+
+/// When a series is full, its oldest three quarters are thinned to this many buckets.
+const CAPACITY: usize = 1 << 15;
+const BUCKETS: f64 = 2048.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::play) struct Sample {
+    pub(in crate::play) time: f64,
+    pub(in crate::play) value: f64,
+    /// When it jumped on its way here from the sample before. NaN if it did not, which keeps a sample small.
+    pub(in crate::play) jump: f64,
+}
+
+#[derive(Default)]
+pub(in crate::play) struct Series {
+    /// In order of time. An instant has two if an input has changed it.
+    samples: Vec<Sample>,
+    /// Up to here, some have been dropped.
+    pub(in crate::play) thinned: Option<f64>,
+}
+
+impl Series {
+    pub(super) fn push(&mut self, time: f64, value: f64, jump: Option<f64>) {
+        if self.samples.len() == CAPACITY {
+            let old = &self.samples[..CAPACITY / 4 * 3];
+            let (from, to) = (old[0].time, old[old.len() - 1].time);
+            let kept = thin(old, (to - from) / BUCKETS);
+            self.samples.splice(..old.len(), kept);
+            self.thinned = Some(to);
+        }
+        // An event may carry a time that has passed.
+        let time = self.samples.last().map_or(time, |last| last.time.max(time));
+        self.samples.push(Sample { time, value, jump: jump.unwrap_or(f64::NAN) });
+    }
+
+    /// Gives the instant `time` another value, and keeps the one that it was reached with.
+    pub(super) fn amend(&mut self, time: f64, value: f64) {
+        match &mut self.samples[..] {
+            [.., reached, amended] if reached.time == time => amended.value = value,
+            [.., last] if last.value == value => {}
+            _ => self.push(time, value, None),
+        }
+    }
+
+    pub(super) fn cut(&mut self, time: f64) {
+        self.samples.truncate(self.samples.partition_point(|sample| sample.time <= time));
+        self.thinned = self.thinned.map(|thinned| thinned.min(time));
+    }
+
+    /// Those from `from` to `to`, and with a `margin` that many more on each side.
+    pub(in crate::play) fn between(&self, from: f64, to: f64, margin: usize) -> &[Sample] {
+        let first = self.samples.partition_point(|sample| sample.time < from);
+        let end = self.samples.partition_point(|sample| sample.time <= to).max(first);
+        &self.samples[first.saturating_sub(margin)..self.samples.len().min(end + margin)]
+    }
+
+    /// The last one of the instant that is nearest to `time`.
+    pub(in crate::play) fn nearest(&self, time: f64) -> Option<&Sample> {
+        let around = self.between(time, time, 2).iter().rev();
+        around.min_by(|a, b| (a.time - time).abs().total_cmp(&(b.time - time).abs()))
+    }
+}
+
+/// Of each bucket of about this `width`, the first, the lowest, the highest and the last. So no spike is lost.
+///
+/// A bucket's width is a power of two, so that its edges stay where they are as a plot moves.
+pub(in crate::play) fn thin(samples: &[Sample], width: f64) -> Vec<Sample> {
+    let per_second = 1.0 / f64::from_bits(width.max(1e-300).to_bits() & (0x7ff << 52));
+    let (mut kept, mut rest) = (Vec::new(), samples);
+    while let [first, others @ ..] = rest {
+        let end = ((first.time * per_second).floor() + 1.0) / per_second;
+        let (mut low, mut high, mut last) = (0, 0, 0);
+        for (place, sample) in (1..).zip(others).take_while(|(_, it)| it.time < end || it.time == first.time) {
+            low = if sample.value < rest[low].value { place } else { low };
+            high = if sample.value > rest[high].value { place } else { high };
+            last = place;
+        }
+        let mut places = vec![0, low.min(high), low.max(high), last];
+        places.dedup();
+        kept.extend(places.into_iter().map(|place| rest[place]));
+        rest = &rest[last + 1..];
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_series_keeps_its_size_and_every_spike() {
+        let (mut series, mut random) = (Series::default(), fastrand::Rng::with_seed(7));
+        let spikes: Vec<_> = (0..40).map(|index| index * 50_000 + random.usize(..20_000)).collect();
+        for index in 0..2_000_000 {
+            let spike = spikes.binary_search(&index).map_or(0.0, |number| if number % 2 == 0 { 9.0 } else { -9.0 });
+            series.push(index as f64 / 60.0, random.f64() + spike, None);
+        }
+        assert!(series.samples.capacity() <= CAPACITY && series.samples.is_sorted_by_key(|it| it.time));
+        for samples in [series.samples.clone(), thin(&series.samples, 40.0)] {
+            let found = samples.iter().filter(|it| it.value.abs() > 5.0).map(|it| (it.time * 60.0).round() as usize);
+            assert_eq!(found.collect::<Vec<_>>(), spikes);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! One run as a person sees it: it can be changed, and gone through again.
+//!
+//! The past is the script and the answers, and snapshots are only shortcuts into it. A scrub restores one and
+//! rehearses from there. What lies ahead of the present is kept, and played again, until something is changed.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use spam_core::{Error, Simulation, Time};
+
+use super::asker::Asker;
+use super::history::History;
+use super::record::Recorder;
+use crate::inputs::{Input, Script, consult};
+
+/// A recording that starts late gets as much of the past as can be rehearsed in this time.
+const BACKFILL: Duration = Duration::from_millis(250);
+
+pub(super) struct Run {
+    pub(super) simulation: Simulation,
+    pub(super) script: Script,
+    pub(super) recorder: Recorder,
+    /// None if it cannot rewind, or is not to.
+    pub(super) history: Option<History>,
+    /// The latest instant that is known.
+    pub(super) frontier: Time,
+    pub(super) failure: Option<String>,
+    /// Goes up whenever anything may have changed.
+    pub(super) version: u64,
+    /// Whether the displays have missed a change.
+    pub(super) needs_redraw: bool,
+    /// Where a scrub is going.
+    target: Option<Time>,
+    /// Where the run has ended, which a rehearsal may not notice.
+    end: Option<Time>,
+    work: (Duration, u64),
+    asker: Arc<Asker>,
+}
+
+impl Run {
+    /// Settles the first instant, which may wait for an answer. The `script` reaches to `frontier`.
+    pub(super) fn start(
+        mut simulation: Simulation,
+        (script, frontier): (Script, Time),
+        asker: Arc<Asker>,
+        budget: usize,
+    ) -> Self {
+        let oracle = asker.clone();
+        consult(&mut simulation, move |topic, claims| oracle.ask(topic, claims));
+        let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
+        let (recorder, history, failure, version, needs_redraw, target, end, work) = Default::default();
+        let mut run = Self {
+            simulation,
+            script,
+            recorder,
+            history,
+            frontier,
+            failure,
+            version,
+            needs_redraw,
+            target,
+            end,
+            work,
+            asker,
+        };
+        run.attempt(|run| {
+            run.simulation.settle()?;
+            let keeps_history = budget > 0 && run.simulation.unable_to_rewind().next().is_none();
+            run.history = keeps_history.then(|| History::begin(&mut run.simulation, budget)).transpose()?;
+            run.recorder.begin(&mut run.simulation);
+            run.arrive()
+        });
+        run
+    }
+
+    /// The present, or where a scrub is going.
+    pub(super) fn time(&self) -> Time {
+        self.target.unwrap_or(self.simulation.time())
+    }
+
+    pub(super) fn is_seeking(&self) -> bool {
+        self.target.is_some()
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.end == Some(self.time())
+    }
+
+    pub(super) fn can_go_on(&self) -> bool {
+        self.failure.is_none() && !self.is_finished() && !self.asker.is_open() && !self.asker.is_abandoned()
+    }
+
+    /// Ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
+    pub(super) fn advance(&mut self, due: Time, deadline: Option<Instant>) -> bool {
+        let (clock, mut now) = (self.simulation.clock(), Instant::now());
+        let mut may_go_on = self.can_go_on();
+        while self.is_seeking() || (may_go_on && !self.is_finished() && clock.cycle_end(self.time()) <= due) {
+            if deadline.is_some_and(|deadline| now > deadline) {
+                return false;
+            }
+            may_go_on &= self.attempt(|run| run.cycle(&mut now));
+        }
+        true
+    }
+
+    /// Starts a scrub to the known instant that is nearest to `time`.
+    pub(super) fn seek(&mut self, time: Time) {
+        let clock = self.simulation.clock();
+        let before = clock.cycle_start(clock.cycle_at(time.min(self.frontier)).unwrap_or(0));
+        let after = clock.cycle_end(before).min(self.frontier);
+        if self.history.is_some() {
+            self.asker.withdraw();
+            self.failure = None;
+            self.return_to(if time - before <= after - time { before } else { after }, false);
+        }
+    }
+
+    /// Has the recordings that lack the present made anew, with as much of the past as is cheap.
+    pub(super) fn backfill(&mut self) {
+        if self.is_seeking() || !self.recorder.lacks(self.time()) {
+            return;
+        }
+        if self.history.is_some() {
+            self.return_to(self.time(), true);
+        } else {
+            self.recorder.restart(&mut self.simulation, self.frontier);
+        }
+    }
+
+    /// Makes a person's input now, and gives those that were to come. If it fails, the run is as it was.
+    pub(super) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
+        self.advance(-Time::FOREVER, None);
+        self.simulation.settle().map_err(|_| "the run has failed")?;
+        self.asker.withdraw();
+        (self.version, self.needs_redraw) = (self.version + 1, true);
+        if let Err(error) = input.make(&mut self.simulation) {
+            if self.simulation.settle().is_err() {
+                self.failure = self.history.is_none().then(|| error.to_string()).or(self.failure.take());
+                self.return_to(self.time(), false);
+            }
+            return Err(error.to_string());
+        }
+        let undone = self.cut();
+        self.script.push(self.time(), input);
+        self.recorder.amend(&mut self.simulation);
+        Ok(undone)
+    }
+
+    /// Forgets what lies ahead, and gives the inputs of that.
+    pub(super) fn cut(&mut self) -> Vec<(Time, Input)> {
+        self.advance(-Time::FOREVER, None);
+        let now = self.time();
+        if self.frontier > now {
+            self.history.iter_mut().for_each(|history| history.cut(now));
+            self.recorder.cut(&mut self.simulation);
+            self.asker.cut(now);
+            (self.frontier, self.end, self.version) = (now, None, self.version + 1);
+        }
+        self.failure.take_if(|_| self.simulation.settle().is_ok());
+        self.script.cut()
+    }
+
+    fn cycle(&mut self, clock: &mut Instant) -> Result<(), Error> {
+        self.asker.let_give_up(self.history.is_some() && !self.is_seeking());
+        let outcome = self.simulation.cycle();
+        self.asker.let_give_up(false);
+        outcome?;
+        let began = std::mem::replace(clock, Instant::now());
+        self.work = (self.work.0 + (*clock - began), self.work.1 + 1);
+        self.history.iter_mut().try_for_each(|history| history.after(*clock - began, &mut self.simulation))?;
+        self.arrive()
+    }
+
+    /// What is due at each instant that the simulation comes to, for the first time or again.
+    fn arrive(&mut self) -> Result<(), Error> {
+        let now = self.simulation.time();
+        self.recorder.sample(&mut self.simulation);
+        if self.script.catch_up(&mut self.simulation)? {
+            self.recorder.amend(&mut self.simulation);
+            self.needs_redraw = true;
+        }
+        self.end = self.simulation.is_finished().then_some(now).or(self.end);
+        (self.frontier, self.version) = (self.frontier.max(now), self.version + 1);
+        self.target.take_if(|target| *target <= now);
+        Ok(())
+    }
+
+    /// Restores the nearest snapshot, or for a backfill an early one, and leaves the rest of the way to [`advance`](Self::advance).
+    fn return_to(&mut self, target: Time, is_backfill: bool) {
+        let Some(history) = &self.history else { return };
+        let cycles = BACKFILL.as_secs_f64() * self.work.1 as f64 / self.work.0.as_secs_f64().max(1e-9);
+        let earliest = target.after(-cycles * self.simulation.clock().step().length().as_secs_f64());
+        let snapshot = match history.earliest(earliest, target) {
+            Some(early) if is_backfill => early,
+            None if is_backfill => return self.recorder.restart(&mut self.simulation, target),
+            // The last cycle leaves what only a cycle can: its events, and what each writer wrote.
+            _ => history.before(target - Time::TICK),
+        };
+        let restored = self.simulation.rehearse(snapshot, target);
+        (self.target, self.needs_redraw) = (Some(target), true);
+        self.script.return_to(self.simulation.time());
+        self.recorder.leap();
+        if is_backfill {
+            self.recorder.restart(&mut self.simulation, target);
+        }
+        self.attempt(|run| restored.and_then(|()| run.arrive()));
+    }
+
+    /// Says whether it went well. If not, the run goes back to its last settled instant where it can, to be looked at.
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
+        let Err(error) = work(self) else { return true };
+        self.version += 1;
+        let was_seeking = self.target.take().is_some();
+        if !(self.asker.take_given_up() || self.asker.is_abandoned()) {
+            self.failure = Some(error.to_string());
+        }
+        if !was_seeking && !self.asker.is_abandoned() {
+            self.return_to(self.simulation.time(), false);
+        }
+        false
+    }
+}

@@ -1,0 +1,101 @@
+//! The scene that is open: its run, and what the page has a special use for.
+
+use std::cell::OnceCell;
+
+use spam_agents::{Button, SimulatedNetwork};
+use spam_core::Simulation;
+
+use super::bulletin::{Label, Welcome};
+use super::catalogue::Catalogue;
+use super::displays::Display;
+use super::hands;
+use super::record::Recorder;
+use super::run::Run;
+use crate::Registry;
+use crate::scene::{Built, Recipe, examples};
+
+/// No more buttons or networks get a place in the header, and no more agents are named in one sentence.
+const CONTROLS: usize = 24;
+const NAMED: usize = 5;
+
+pub(super) struct Stage {
+    pub(super) built: Built,
+    pub(super) run: Run,
+    pub(super) fittings: Fittings,
+}
+
+pub(super) struct Fittings {
+    pub(super) displays: Vec<Display>,
+    /// The agents' names.
+    pub(super) buttons: Vec<String>,
+    /// The actuators that always have an editor in view.
+    pub(super) pinned: Vec<String>,
+    /// The weight of the pendulum's keyframes.
+    pub(super) slider: Option<String>,
+    catalogue: OnceCell<Catalogue>,
+}
+
+impl Fittings {
+    pub(super) fn of(simulation: &Simulation, registry: &Registry) -> Self {
+        let buttons = simulation.agents().filter(|name| simulation.agent::<Button>(name).is_ok());
+        let networks = simulation.agents().filter(|name| simulation.agent::<SimulatedNetwork>(name).is_ok());
+        Self {
+            displays: Display::all(simulation, &registry.displays),
+            buttons: buttons.take(CONTROLS).map(Into::into).collect(),
+            pinned: networks
+                .flat_map(|net| ["latency", "loss"].map(|it| format!("{net}.{it}")))
+                .take(CONTROLS)
+                .collect(),
+            slider: hands::gestures(simulation).map(|gestures| gestures.replace(".gestures", ".slider")),
+            catalogue: OnceCell::new(),
+        }
+    }
+
+    /// It is made when a page first needs it.
+    pub(super) fn catalogue(&self, simulation: &Simulation) -> &Catalogue {
+        self.catalogue.get_or_init(|| Catalogue::of(simulation))
+    }
+
+    /// `own` is the scene of the call. The count of loads is left to the caller.
+    pub(super) fn welcome(&self, built: &Built, simulation: &Simulation, own: &Recipe, budget: usize) -> Welcome {
+        let (clock, unable) = (simulation.clock(), simulation.unable_to_rewind().collect::<Vec<_>>());
+        let label = |agent: &String| {
+            let button = simulation.agent::<Button>(agent).ok()?;
+            let text = if button.label().is_empty() { agent } else { button.label() };
+            Some(Label { agent: agent.clone(), text: text.into(), key: button.key() })
+        };
+        let no_history = match unable.split_at(unable.len().min(NAMED)) {
+            ([], _) => (budget == 0).then(|| "no history is kept".into()),
+            (named, []) => Some(format!("`{}` cannot rewind", named.join("`, `"))),
+            (named, rest) => Some(format!("`{}` and {} more cannot rewind", named.join("`, `"), rest.len())),
+        };
+        let name = |recipe: &Recipe| recipe.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Welcome {
+            name: name(&built.recipe),
+            load: 0,
+            start: clock.start().as_secs_f64(),
+            stop: clock.stop().map(|stop| stop.as_secs_f64()),
+            step: clock.step().length().as_secs_f64(),
+            recorded: Recorder::first_plots(simulation),
+            displays: self.displays.len(),
+            takes_gestures: self.slider.is_some(),
+            buttons: self.buttons.iter().filter_map(label).collect(),
+            no_history,
+            warnings: built.report.clone().without_notes().to_string(),
+            own: examples::text(&own.path).is_none().then(|| name(own)),
+            examples: examples::gallery().collect(),
+        }
+    }
+}
+
+impl Stage {
+    /// Brings the displays up to a change that no commit has shown them.
+    pub(super) fn redraw(&mut self) {
+        if !self.run.is_seeking() && std::mem::take(&mut self.run.needs_redraw) {
+            let mut agents: Vec<_> = self.fittings.displays.iter().map(Display::outermost).collect();
+            agents.dedup();
+            // If one fails, the next cycle says so.
+            agents.into_iter().try_for_each(|agent| self.run.simulation.redraw(agent)).ok();
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! One page, as the player knows it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde::Serialize;
+use tokio::sync::mpsc;
+
+use super::hands::Hands;
+use super::lock;
+use super::request::Watch;
+use super::views::Views;
+
+/// Where a connection leaves its page's latest watch. There is one only while the page waits for a frame.
+pub(super) type Slot = Arc<Mutex<Option<Box<Watch>>>>;
+
+pub(super) struct Tab {
+    pub(super) id: u64,
+    pub(super) hands: Hands,
+    pub(super) views: Views,
+    slot: Slot,
+    outbox: mpsc::Sender<String>,
+    is_waiting: bool,
+    /// Of the state that its last frame showed, unless it has looked elsewhere since.
+    shown: Option<u64>,
+    /// The sections that it has, by name.
+    sections: HashMap<&'static str, String>,
+}
+
+/// A JSON object of the sections that differ from what a page has.
+pub(super) struct Frame<'a> {
+    text: String,
+    known: &'a mut HashMap<&'static str, String>,
+}
+
+impl Tab {
+    pub(super) fn new(id: u64, slot: Slot, outbox: mpsc::Sender<String>) -> Self {
+        let (hands, views, is_waiting, shown, sections) = Default::default();
+        Self { id, hands, views, slot, outbox, is_waiting, shown, sections }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.outbox.is_closed()
+    }
+
+    /// Another scene is open.
+    pub(super) fn forget(&mut self) {
+        (self.hands, self.views, self.shown) = (Hands::default(), self.views.afresh(), None);
+    }
+
+    /// Takes the page's watch, and says whether that is a new one.
+    pub(super) fn listen(&mut self) -> bool {
+        let Some(watch) = lock(&self.slot).take() else { return false };
+        let is_new = std::mem::replace(&mut self.views.watch, *watch) != self.views.watch;
+        (self.is_waiting, self.shown) = (true, self.shown.filter(|_| !is_new));
+        is_new
+    }
+
+    pub(super) fn wants(&self, version: u64) -> bool {
+        self.is_waiting && self.shown != Some(version) && self.outbox.capacity() > 0
+    }
+
+    /// If nothing differs, nothing is sent, and the page goes on waiting.
+    pub(super) fn show(&mut self, version: u64, compose: impl FnOnce(&mut Views, &mut Frame<'_>)) {
+        let mut frame = Frame { text: String::new(), known: &mut self.sections };
+        compose(&mut self.views, &mut frame);
+        self.shown = Some(version);
+        if let Some(sections) = frame.text.strip_suffix(',') {
+            self.is_waiting = self.outbox.try_send(format!("{{\"frame\":{{{sections}}}}}")).is_err();
+        }
+    }
+
+    /// A page that has stopped reading misses it.
+    pub(super) fn tell(&self, message: serde_json::Value) {
+        self.outbox.try_send(message.to_string()).ok();
+    }
+}
+
+impl Frame<'_> {
+    pub(super) fn put(&mut self, name: &'static str, section: &impl Serialize) {
+        let json = serde_json::to_string(section).expect("every section has a form in JSON");
+        if self.known.get(name) != Some(&json) {
+            self.text.extend(["\"", name, "\":", &json, ","]);
+            self.known.insert(name, json);
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The lanes of the timeline that are in view.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use spam_agents::{Meld, Timewarp};
+use spam_core::{Interval, Role, Simulation};
+
+use crate::inputs::{Act, Input};
+use crate::play::catalogue::{Catalogue, Query};
+use crate::play::record::{Series, Subject, Tape, WRITERS, thin};
+use crate::play::request::{Axis, Rows};
+use crate::play::run::Run;
+use crate::report::printable;
+
+/// All the lanes, for the query that they were listed for.
+#[derive(Default)]
+pub(super) struct Lanes(Option<(String, Vec<Lane>)>);
+
+/// Agents go by their groups, and actuators by their stewards.
+#[derive(Clone, Copy)]
+pub(super) enum Lane {
+    Person,
+    /// The overlaps of the writers below it.
+    Steward(usize),
+    /// With its place among that steward's writers.
+    Writer(usize, usize),
+    Warps(usize),
+    Joins(usize),
+    Steps(usize),
+    Events(usize),
+}
+
+#[derive(Serialize)]
+pub(super) struct Timeline<'a> {
+    /// The seconds at the left edge, and in a pixel.
+    from: f64,
+    pixel: f64,
+    first: usize,
+    total: usize,
+    lanes: Vec<Drawn<'a>>,
+}
+
+/// All times are [places](Axis::place).
+#[derive(Default, Serialize)]
+struct Drawn<'a> {
+    kind: &'static str,
+    name: &'a str,
+    /// What a click picks.
+    actuator: Option<&'a str>,
+    spans: Vec<[i32; 2]>,
+    /// Where a writer may open, if that depends on the run.
+    possible: Vec<[i32; 2]>,
+    ticks: Vec<i32>,
+    /// Up to here, only some ticks are left.
+    thinned: Option<i32>,
+    notes: Vec<(i32, String)>,
+}
+
+impl Lanes {
+    /// What can overlap comes first, and writers that are alone last.
+    pub(super) fn list(&mut self, simulation: &Simulation, catalogue: &Catalogue, text: &str) -> &[Lane] {
+        self.0.take_if(|(listed_for, _)| listed_for != text);
+        let list = || {
+            let (stewards, groups) = (&catalogue.outline.stewards, || catalogue.groups.iter().enumerate());
+            let written = |shared: bool| {
+                let chosen =
+                    (0..stewards.len()).filter(move |&steward| (stewards[steward].writers.len() > 1) == shared);
+                chosen.flat_map(move |steward| {
+                    let writers = (0..stewards[steward].writers.len()).map(move |place| Lane::Writer(steward, place));
+                    shared.then_some(Lane::Steward(steward)).into_iter().chain(writers)
+                })
+            };
+            let is_host = |name| simulation.agent::<Timewarp>(name).is_ok() || simulation.agent::<Meld>(name).is_ok();
+            let hosts = groups().filter(|(_, group)| is_host(&group.name));
+            let gives_events = |&steward: &usize| {
+                let described = simulation.describe(catalogue.handles[steward]);
+                described.is_ok_and(|(_, it)| it.carries_events() && it.role() == Role::Output)
+            };
+            let lanes = ([Lane::Person].into_iter().chain(written(true)))
+                .chain(hosts.flat_map(|(host, _)| [Lane::Warps(host), Lane::Joins(host)]))
+                .chain(groups().filter(|(_, group)| group.advances).map(|(agent, _)| Lane::Steps(agent)))
+                .chain((0..stewards.len()).filter(gives_events).map(Lane::Events))
+                .chain(written(false));
+            let query = Query::new(text);
+            let matches = |lane: &Lane| {
+                let Drawn { kind, name, actuator, .. } = lane.heading(catalogue);
+                query.matches(&[kind, name, actuator.unwrap_or_default()])
+            };
+            (text.into(), lanes.filter(matches).collect())
+        };
+        &self.0.get_or_insert_with(list).1
+    }
+}
+
+impl Lane {
+    pub(super) fn subject(self, Catalogue { outline, groups, .. }: &Catalogue) -> Option<Subject> {
+        Some(match self {
+            Self::Person => return None,
+            Self::Steward(steward) | Self::Writer(steward, _) => {
+                let steward = &outline.stewards[steward];
+                let depends_on_run = steward.writers.iter().any(|&sink| !outline.nodes[sink].is_certain);
+                (depends_on_run && steward.writers.len() <= WRITERS).then(|| Subject::Writers(steward.name.clone()))?
+            }
+            Self::Warps(host) => Subject::Warps(groups[host].name.clone()),
+            Self::Joins(host) => Subject::Joins(groups[host].name.clone()),
+            Self::Steps(agent) => Subject::Steps(groups[agent].name.clone()),
+            Self::Events(steward) => Subject::Events(outline.stewards[steward].name.clone()),
+        })
+    }
+
+    fn heading(self, Catalogue { outline, groups, .. }: &Catalogue) -> Drawn<'_> {
+        let actuator = |steward: usize| outline.stewards[steward].name.as_str();
+        let (kind, name, actuator) = match self {
+            Self::Person => ("inputs", "You", None),
+            Self::Steward(steward) => ("overlaps", actuator(steward), Some(actuator(steward))),
+            Self::Writer(steward, place) => {
+                ("writer", &*outline.nodes[outline.stewards[steward].writers[place]].name, Some(actuator(steward)))
+            }
+            Self::Warps(host) => ("warps", &*groups[host].name, None),
+            Self::Joins(host) => ("joins", &*groups[host].name, None),
+            Self::Steps(agent) => ("steps", &*groups[agent].name, None),
+            Self::Events(steward) => ("events", actuator(steward), Some(actuator(steward))),
+        };
+        Drawn { kind, name, actuator, ..Drawn::default() }
+    }
+
+    fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, axis: Axis) -> Drawn<'a> {
+        let (mut drawn, stewards) = (self.heading(catalogue), &catalogue.outline.stewards);
+        let tape = self.subject(catalogue).and_then(|subject| run.recorder.tape(&subject));
+        let series = |index: usize| tape.and_then(|tape| tape.series.get(index));
+        let mut windows = |windows: &[Interval], recorded: Option<&Series>| {
+            let known = spans(windows.iter().map(|it| [it.start(), it.end()].map(|time| time.as_secs_f64())), axis);
+            match recorded {
+                Some(series) => (drawn.possible, drawn.spans) = (known, spans(raised(series, axis), axis)),
+                None => drawn.spans = known,
+            }
+        };
+        match self {
+            Self::Person => drawn.add_inputs(run, axis),
+            Self::Steward(steward) => windows(&catalogue.overlaps(steward), series(stewards[steward].writers.len())),
+            Self::Writer(steward, place) => {
+                let sink = &catalogue.outline.nodes[stewards[steward].writers[place]];
+                windows(&sink.windows, series(place).filter(|_| !sink.is_certain));
+            }
+            _ => tape.zip(series(0)).into_iter().for_each(|(tape, series)| drawn.add_marks(tape, series, axis)),
+        }
+        drawn
+    }
+}
+
+impl<'a> Timeline<'a> {
+    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, (lanes, rows): (&[Lane], Rows), axis: Axis) -> Self {
+        let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, axis)).collect();
+        Self { from: axis.from, pixel: axis.pixel(), first: rows.first, total: lanes.len(), lanes: drawn }
+    }
+}
+
+impl Drawn<'_> {
+    /// A mark's value is how far back it reaches.
+    fn add_marks(&mut self, tape: &Tape, series: &Series, axis: Axis) {
+        let marks = thin(series.between(axis.from, axis.to(), 0), 2.0 * axis.pixel());
+        self.set_ticks(marks.iter().map(|mark| mark.time), axis);
+        self.spans = spans(marks.iter().filter(|it| it.value > 0.0).map(|it| [it.time - it.value, it.time]), axis);
+        self.thinned = series.thinned.map(|time| axis.place(time));
+        let notes = tape.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
+        let notes = notes.filter(|(time, _)| (axis.from..=axis.to()).contains(time)).take(32);
+        self.notes = notes.map(|(time, note)| (axis.place(*time), printable(&Tape::words(note), 160))).collect();
+    }
+
+    fn add_inputs(&mut self, run: &Run, axis: Axis) {
+        let (mut open, mut held, mut times) = (HashMap::new(), Vec::new(), Vec::new());
+        for (time, Input { actuator, act }) in run.script.entries() {
+            let time = time.as_secs_f64();
+            let verb = match act {
+                Act::Override(_) => (open.entry(actuator).or_insert(time), "overrode").1,
+                Act::Release => (held.extend(open.remove(actuator).map(|since| [since, time])), "released").1,
+                Act::Send(..) => "sent an event to",
+            };
+            times.push(time);
+            if is_pointed_at(time, axis) {
+                self.notes = vec![(axis.place(time), format!("{verb} {actuator}"))];
+            }
+        }
+        held.extend(open.into_values().map(|since| [since, run.frontier.as_secs_f64()]));
+        held.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        self.spans = spans(held, axis);
+        self.set_ticks(times.into_iter().filter(|time| (axis.from..=axis.to()).contains(time)), axis);
+    }
+
+    /// One a pixel at most.
+    fn set_ticks(&mut self, times: impl Iterator<Item = f64>, axis: Axis) {
+        self.ticks = times.map(|time| axis.place(time)).collect();
+        self.ticks.dedup_by_key(|place| *place / 10);
+    }
+}
+
+fn is_pointed_at(time: f64, axis: Axis) -> bool {
+    axis.pointer.is_some_and(|pointer| (time - pointer).abs() < 4.0 * axis.pixel())
+}
+
+/// Where a series of 0 and 1 is 1. Its last sample is the latest instant that is known.
+fn raised(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
+    let samples = series.between(axis.from, axis.to(), 1);
+    samples.windows(2).filter(|pair| pair[0].value > 0.0).map(|pair| [pair[0].time, pair[1].time])
+}
+
+/// Those in view, with neighbours that touch on the screen as one.
+fn spans(seconds: impl IntoIterator<Item = [f64; 2]>, axis: Axis) -> Vec<[i32; 2]> {
+    let in_view = seconds.into_iter().filter(|&[from, to]| to >= axis.from && from <= axis.to());
+    let (margin, mut spans) = (8.0 * axis.pixel(), Vec::<[i32; 2]>::new());
+    for [from, to] in in_view.map(|ends| ends.map(|end| axis.place(end.clamp(axis.from - margin, axis.to() + margin))))
+    {
+        match spans.last_mut() {
+            Some(last) if from <= last[1] + 5 => *last = [last[0].min(from), last[1].max(to)],
+            _ => spans.push([from, to]),
+        }
+    }
+    spans
+}

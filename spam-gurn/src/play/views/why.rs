@@ -1,0 +1,80 @@
+//! Why the picked actuator has its value.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use spam_core::{Guessed, Reason, Simulation};
+
+use crate::play::catalogue::find;
+use crate::play::json;
+
+/// No more writers or readers are listed. Open writers come first.
+const MOST: usize = 50;
+
+#[derive(Serialize)]
+pub(super) struct Why<'a> {
+    actuator: &'a str,
+    value: Option<serde_json::Value>,
+    unit: Option<String>,
+    about: Option<String>,
+    reason: &'static str,
+    resolver: Option<String>,
+    writers: Vec<Writer>,
+    more_writers: usize,
+    /// Who had to guess at it, and how.
+    guessers: Vec<(Arc<str>, String)>,
+}
+
+#[derive(Serialize)]
+struct Writer {
+    name: Arc<str>,
+    /// None while it is closed.
+    value: Option<serde_json::Value>,
+    weight: Option<f64>,
+    priority: Option<f64>,
+    guessed: Option<String>,
+}
+
+impl<'a> Why<'a> {
+    pub(super) fn of(simulation: &mut Simulation, actuator: &'a str) -> Option<Self> {
+        let handle = find(simulation, actuator)?;
+        let (value, mut explanation) = (simulation.peek(handle), simulation.explain(handle).ok()?);
+        let described = simulation.describe(handle).ok()?.1;
+        let show = |value| json::of(&value, described.is_unsigned());
+        explanation.writers.sort_by_key(|writer| writer.value.is_none());
+        let more_writers = explanation.writers.len().saturating_sub(MOST);
+        let writer = |it: spam_core::Writer| Writer {
+            name: it.name,
+            value: it.value.map(show),
+            weight: it.weight,
+            priority: it.priority,
+            guessed: it.guessed.as_ref().map(how),
+        };
+        Some(Self {
+            actuator,
+            value: value.map(show),
+            unit: described.unit().map(Into::into),
+            about: described.about().map(Into::into),
+            reason: match explanation.reason {
+                Reason::Overridden => "overridden",
+                Reason::Written => "written",
+                Reason::Kept => "kept",
+                Reason::Reset => "reset",
+                Reason::Events => "events",
+                _ => "own",
+            },
+            resolver: explanation.resolver.map(|resolver| format!("{resolver:?}")),
+            writers: explanation.writers.into_iter().take(MOST).map(writer).collect(),
+            more_writers,
+            guessers: explanation.guessers.iter().take(MOST).map(|(name, it)| (name.clone(), how(it))).collect(),
+        })
+    }
+}
+
+fn how(guessed: &Guessed) -> String {
+    if let Guessed::Forecast(forecast) = guessed {
+        format!("forecast by {forecast:?}")
+    } else {
+        "solved in a loop".into()
+    }
+}

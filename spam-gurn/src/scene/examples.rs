@@ -1,0 +1,59 @@
+//! The examples that the binary carries, so that they open from any folder.
+
+use std::path::Path;
+
+/// A path that starts so leads to one of them, and to no file.
+const FOLDER: &str = "spam:examples/";
+
+macro_rules! carried {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../../examples/", $name)))),*]
+    };
+}
+
+/// In the order of the gallery.
+const SCENES: &[(&str, &str)] = carried![
+    "pendulum.ron",
+    "hand.ron",
+    "reach.ron",
+    "flying-tank.ron",
+    "dead-man.ron",
+    "shared-pendulum.ron",
+    "shoot-out.ron",
+    "shoot-out-reckoned.ron",
+    "meld_join.ron",
+    "quarter-truck.ron",
+    "pid.ron",
+    "springs.ron",
+    "staged.ron",
+    "ask.ron",
+    "figure2.ron",
+];
+
+const PARTS: &[(&str, &str)] = carried![
+    "parts/mechanics.ron",
+    "parts/street.ron",
+    "worlds/duel.ron",
+    "worlds/gunmen.ron",
+    "worlds/minefield.ron",
+    "worlds/pendulum.ron",
+    "worlds/saloon.ron",
+    "worlds/wanderer.ron",
+];
+
+/// The file name of each scene, with the first sentence of its comment.
+pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
+    SCENES.iter().map(|&(name, text)| {
+        let comment = text.lines().map_while(|line| line.strip_prefix("// ")).collect::<Vec<_>>().join(" ");
+        (name, comment.split_inclusive(". ").next().unwrap_or_default().trim().into())
+    })
+}
+
+pub(crate) fn path(name: &str) -> String {
+    format!("{FOLDER}{name}")
+}
+
+pub(crate) fn text(path: &Path) -> Option<&'static str> {
+    let name = path.strip_prefix(FOLDER).ok()?;
+    SCENES.iter().chain(PARTS).find(|(known, _)| Path::new(known) == name).map(|&(_, text)| text)
+}

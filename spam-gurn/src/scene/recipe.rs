@@ -1,0 +1,61 @@
+//! How to make a scene again: its file, and what the call has changed in it.
+
+use std::path::PathBuf;
+
+use spam_core::Simulation;
+use twox_hash::XxHash3_64;
+
+use super::stamps::Stamps;
+use super::{Scene, examples};
+use crate::{Registry, Report};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub(crate) path: PathBuf,
+    /// The table that drives an FMU.
+    pub(crate) input: Option<PathBuf>,
+    pub(crate) assignments: Vec<String>,
+}
+
+/// A scene that has been built.
+pub(crate) struct Built {
+    pub(crate) recipe: Recipe,
+    pub(crate) scene: Scene,
+    /// A digest of all in it and in its files that can change a run. Layout, `record` and the stop are left out.
+    pub(crate) edition: u64,
+    /// Its warnings and notes.
+    pub(crate) report: Report,
+}
+
+impl Recipe {
+    /// One of the [`examples`], by its file name. The pendulum has no stop.
+    pub(crate) fn example(name: &str) -> Self {
+        let assignments = (name == "pendulum.ron").then(|| "clock.stop=inf".into()).into_iter().collect();
+        Self { path: examples::path(name).into(), input: None, assignments }
+    }
+
+    pub(crate) fn open(&self) -> Result<Scene, Report> {
+        let mut scene = Scene::open_with(&self.path, self.input.as_deref())?;
+        self.assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
+        Ok(scene)
+    }
+
+    /// The files are known even if it fails.
+    pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, Stamps) {
+        Stamps::during(|| {
+            let scene = self.open()?;
+            let (simulation, used, report) = scene.assemble(registry, |_| {})?;
+            let mut bare = scene.clone();
+            bare.nest(&[]);
+            let parts = [bare.root.canonical().into_bytes()].into_iter().chain(used);
+            let edition = parts.fold(0, |seed, part| XxHash3_64::oneshot_with_seed(seed, &part));
+            Ok((Built { recipe: self.clone(), scene, edition, report }, simulation))
+        })
+    }
+
+    /// The same from any folder.
+    pub(crate) fn anchored(&self) -> Self {
+        let anchor = |path: &PathBuf| std::path::absolute(path).ok().filter(|it| it.exists()).unwrap_or(path.clone());
+        Self { path: anchor(&self.path), input: self.input.as_ref().map(anchor), ..self.clone() }
+    }
+}

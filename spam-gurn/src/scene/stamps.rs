@@ -1,0 +1,49 @@
+//! Which files a scene was made from, and whether they have changed since.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// None for a file that is not there.
+type Stamp = Option<(Option<SystemTime>, u64)>;
+
+/// Each file as it was just before it was read.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stamps(BTreeMap<PathBuf, Stamp>);
+
+thread_local! {
+    /// Files are read at any depth of nested scenes, and by builds that fail, so they are noted on the side.
+    static NOTED: RefCell<Option<Stamps>> = const { RefCell::new(None) };
+}
+
+impl Stamps {
+    /// Those of the files that `work` reads, or tries to.
+    pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
+        NOTED.set(Some(Self::default()));
+        (work(), NOTED.take().unwrap_or_default())
+    }
+
+    pub(crate) fn note(path: &Path) {
+        NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.add(path)));
+    }
+
+    /// Counts one more among them.
+    pub(crate) fn add(&mut self, path: &Path) {
+        self.0.entry(path.into()).or_insert_with(|| stamp(path));
+    }
+
+    /// The same files as they are now.
+    pub(crate) fn again(&self) -> Self {
+        Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
+    }
+
+    /// Whether writing to `path` would destroy one of them.
+    pub(crate) fn includes(&self, path: &Path) -> bool {
+        path.is_file() && self.0.keys().any(|own| same_file::is_same_file(path, own).unwrap_or(false))
+    }
+}
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|file| (file.modified().ok(), file.len()))
+}

@@ -1,0 +1,231 @@
+//! Headless Chromium, driven over its DevTools protocol.
+
+use std::io::Write;
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tungstenite::WebSocket;
+
+use crate::harness::{Running, eventually, serve};
+
+/// These keep it from calling home. It resolves no name, either.
+const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-port=0";
+
+/// For conditions. `paint` is the colour of the canvas at a point of the window.
+const HELPERS: &str = r#"
+    const one = (selector) => document.querySelector(selector), all = (selector) => [...document.querySelectorAll(selector)];
+    const words = (selector) => one(selector)?.textContent, row = (name) => one(`#inspector [data-actuator="${name}"]`);
+    const typed = (name) => row(name)?.querySelector("[type=text]").value, real = (name) => parseFloat(typed(name));
+    const paint = (canvas, x, y) => {
+        const box = canvas.getBoundingClientRect();
+        return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1).data];
+    };"#;
+
+pub(crate) struct Chromium {
+    socket: WebSocket<TcpStream>,
+    calls: u64,
+    session: Option<Value>,
+    /// Exceptions, and errors in the console.
+    pub(crate) errors: Vec<Value>,
+    process: Running,
+    profile: tempfile::TempDir,
+}
+
+/// `SPAM_BROWSER` names the program. If it is set, a missing browser is a failure.
+fn find() -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let names = ["chromium", "chromium-browser", "google-chrome", "chrome.exe"];
+    let mut candidates = std::env::split_paths(&path).flat_map(|folder| names.map(|name| folder.join(name)));
+    std::env::var_os("SPAM_BROWSER").map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
+}
+
+impl Chromium {
+    /// `None`, with a word to the user, if there is no browser.
+    pub(crate) fn open(host: &str) -> Option<Self> {
+        let Some(program) = find() else {
+            // Written directly, since the test harness hides what `eprintln!` says in a test that passes.
+            let test = std::thread::current().name().unwrap_or_default().to_string();
+            writeln!(std::io::stderr(), "SKIPPED {test}: no Chromium was found on PATH, and SPAM_BROWSER is not set")
+                .ok();
+            return None;
+        };
+        let profile = tempfile::tempdir().unwrap();
+        let mut command = Command::new(program);
+        command.args(FLAGS.split_whitespace()).arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        // Chromium's sandbox does not start as root.
+        #[cfg(unix)]
+        command.args(
+            (std::os::unix::fs::MetadataExt::uid(&profile.path().metadata().unwrap()) == 0).then_some("--no-sandbox"),
+        );
+        command.arg(format!("--user-data-dir={}", profile.path().display())).arg("about:blank");
+        let process = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        let endpoint = || std::fs::read_to_string(profile.path().join("DevToolsActivePort")).unwrap_or_default();
+        eventually("the browser started", || endpoint().lines().count() == 2);
+        let (port, path) =
+            endpoint().split_once('\n').map(|(port, path)| (port.to_string(), path.trim().to_string())).unwrap();
+        let stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+        let socket = tungstenite::client(format!("ws://127.0.0.1:{port}{path}"), stream).unwrap().0;
+
+        let mut browser = Self { socket, calls: 0, session: None, errors: Vec::new(), process, profile };
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        browser.session = Some(
+            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].take(),
+        );
+        ["Runtime.enable", "Log.enable", "Page.enable"]
+            .into_iter()
+            .for_each(|method| _ = browser.call(method, json!({})));
+        browser.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": HELPERS}));
+        browser.resize(1280, 800);
+        browser.visit(host);
+        Some(browser)
+    }
+
+    /// Plays a scene with these arguments, and waits for the first frame.
+    pub(crate) fn on(command: &mut Command) -> Option<(Running, Self)> {
+        let (running, host) = serve(command.args(["--no-open", "--port", "0"]));
+        let mut page = Self::open(&host)?;
+        page.wait_for("inspector.querySelector('.row') !== null");
+        Some((running, page))
+    }
+
+    /// An empty host is a blank page.
+    pub(crate) fn visit(&mut self, host: &str) {
+        let url = if host.is_empty() { "about:blank".into() } else { format!("http://{host}/") };
+        self.call("Page.navigate", json!({"url": url}));
+    }
+
+    pub(crate) fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    /// `light` or `dark`, as the system would have it.
+    pub(crate) fn prefer(&mut self, scheme: &str) {
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
+    }
+
+    pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
+        self.calls += 1;
+        let mut call = json!({"id": self.calls, "method": method, "params": params});
+        self.session.iter().for_each(|session| call["sessionId"] = session.clone());
+        self.socket.send(call.to_string().into()).unwrap();
+        loop {
+            let mut message: Value = serde_json::from_slice(&self.socket.read().unwrap().into_data()).unwrap();
+            if message["id"] == self.calls {
+                assert!(message["error"].is_null(), "{method}: {message}");
+                return message["result"].take();
+            }
+            let params = &message["params"];
+            if message["method"] == "Runtime.exceptionThrown"
+                || params["entry"]["level"] == "error"
+                || params["type"] == "error"
+            {
+                self.errors.push(message);
+            }
+        }
+    }
+
+    pub(crate) fn evaluate(&mut self, expression: &str) -> Value {
+        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"]
+            .take()
+    }
+
+    #[track_caller]
+    pub(crate) fn wait_for(&mut self, condition: &str) {
+        eventually(condition, || self.evaluate(condition) == true);
+    }
+
+    /// The left, top, width and height of the first element that fits a selector, once there is one in view.
+    #[track_caller]
+    pub(crate) fn bounds(&mut self, selector: &str) -> [f64; 4] {
+        self.wait_for(&format!("one({selector:?})?.getBoundingClientRect().width > 0"));
+        let bounds =
+            format!("(({{x, y, width, height}}) => [x, y, width, height])(one({selector:?}).getBoundingClientRect())");
+        serde_json::from_value(self.evaluate(&bounds)).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn centre(&mut self, selector: &str) -> [f64; 2] {
+        let [x, y, width, height] = self.bounds(selector);
+        [x + width / 2.0, y + height / 2.0]
+    }
+
+    /// `kind` is `Pressed`, `Moved` or `Released`, all with the left button, or `Wheel`, which zooms in twofold.
+    pub(crate) fn mouse(&mut self, kind: &str, [x, y]: [f64; 2]) {
+        let event = json!({"type": format!("mouse{kind}"), "x": x, "y": y, "button": "left", "clickCount": 1, "deltaX": 0, "deltaY": -400});
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    #[track_caller]
+    pub(crate) fn click(&mut self, selector: &str) {
+        let centre = self.centre(selector);
+        ["Pressed", "Released"].into_iter().for_each(|kind| self.mouse(kind, centre));
+    }
+
+    pub(crate) fn drag(&mut self, from: [f64; 2], by: [f64; 2]) {
+        let to = [from[0] + by[0], from[1] + by[1]];
+        [("Pressed", from), ("Moved", to), ("Released", to)].into_iter().for_each(|(kind, at)| self.mouse(kind, at));
+    }
+
+    /// `kind` is `Down` or `Up`.
+    pub(crate) fn key(&mut self, kind: &str, key: &str) {
+        let known = [
+            ("Tab", 9, ""),
+            ("Enter", 13, "\r"),
+            ("Escape", 27, ""),
+            ("Home", 36, ""),
+            ("ArrowLeft", 37, ""),
+            ("ArrowRight", 39, ""),
+        ];
+        let (_, code, text) =
+            known.into_iter().find(|it| it.0 == key).unwrap_or((key, 0, if key.len() == 1 { key } else { "" }));
+        let event = json!({"type": format!("key{kind}"), "key": key, "windowsVirtualKeyCode": code, "text": text});
+        self.call("Input.dispatchKeyEvent", event);
+    }
+
+    pub(crate) fn press(&mut self, keys: &[&str]) {
+        keys.iter().for_each(|key| ["Down", "Up"].into_iter().for_each(|kind| self.key(kind, key)));
+    }
+
+    /// Types over what a field holds, and presses Enter.
+    pub(crate) fn enter(&mut self, selector: &str, text: &str) {
+        self.bounds(selector);
+        self.evaluate(&format!("one({selector:?}).focus(), one({selector:?}).select()"));
+        self.call("Input.insertText", json!({"text": text}));
+        self.press(&["Enter"]);
+        self.evaluate("document.activeElement.blur()");
+    }
+
+    /// Clicks, and gives the text of the `file` that the browser then saves.
+    pub(crate) fn download(&mut self, selector: &str, file: &str) -> String {
+        let folder = self.profile.path().join("downloads");
+        self.call("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": folder}));
+        self.click(selector);
+        let read = || std::fs::read_to_string(folder.join(file)).unwrap_or_default();
+        eventually("the file was saved", || !read().is_empty());
+        read()
+    }
+
+    /// Every test in a browser ends with this.
+    #[track_caller]
+    pub(crate) fn close(mut self) {
+        self.evaluate("0");
+        assert!(self.errors.is_empty(), "{:?}", self.errors);
+    }
+}
+
+impl Drop for Chromium {
+    /// Asked to close, it ends its own helper processes too.
+    fn drop(&mut self) {
+        if self.socket.send(json!({"id": 0, "method": "Browser.close"}).to_string().into()).is_ok() {
+            self.process.0.wait().ok();
+        }
+    }
+}

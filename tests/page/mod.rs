@@ -1,0 +1,13 @@
+//! The page: in headless Chromium, and over its socket with no browser.
+
+mod asking;
+mod chromium;
+mod logs;
+mod pendulum;
+mod recording;
+mod screenshots;
+mod scrubbing;
+mod server;
+mod steering;
+mod tab;
+mod views;

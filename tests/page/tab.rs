@@ -1,0 +1,85 @@
+//! A page with no browser.
+
+use std::net::TcpStream;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tungstenite::WebSocket;
+
+use crate::harness::{Folder, Running, serve};
+
+pub(crate) struct Tab {
+    pub(crate) socket: WebSocket<TcpStream>,
+    pub(crate) watch: Value,
+    /// The latest of each section of a frame, and of each other kind of message.
+    pub(crate) seen: Value,
+}
+
+impl Tab {
+    /// It watches the first rows of the inspector.
+    pub(crate) fn open(host: &str) -> Self {
+        let stream = TcpStream::connect(host).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).and_then(|()| stream.set_nodelay(true)).unwrap();
+        let socket = tungstenite::client(format!("ws://{host}/socket"), stream).unwrap().0;
+        Self { socket, watch: json!({"inspector": {"first": 0, "count": 200}}), seen: json!({}) }
+    }
+
+    /// Of a folder's scene, which starts paused.
+    pub(crate) fn on(folder: &Folder, flags: &[&str]) -> (Running, Self) {
+        let (running, host) = serve(folder.command("play", &["--no-open", "--port", "0", "--paused"]).args(flags));
+        (running, Self::open(&host))
+    }
+
+    pub(crate) fn send(&mut self, request: Value) {
+        self.socket.send(request.to_string().into()).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn until(&mut self, mut is_so: impl FnMut(&Value) -> bool) -> &Value {
+        while self.seen.as_object().unwrap().is_empty() || !is_so(&self.seen) {
+            self.send(json!({"Watch": self.watch}));
+            let message =
+                self.socket.read().unwrap_or_else(|cause| panic!("{cause}, with {:.2000}", self.seen.to_string()));
+            let mut message: Value = serde_json::from_slice(&message.into_data()).unwrap();
+            let sections = if message["frame"].is_object() { message["frame"].take() } else { message };
+            sections.as_object().unwrap().iter().for_each(|(name, section)| self.seen[name] = section.clone());
+        }
+        &self.seen
+    }
+
+    /// Makes the requests, and waits until the frame shows all that has come of them. The run must be standing still.
+    #[track_caller]
+    pub(crate) fn ask(&mut self, requests: impl IntoIterator<Item = Value>) -> &Value {
+        // A speed that it has not had marks the end.
+        let mark = self.seen["status"]["speed"].as_f64().map_or(1000.0, |speed| speed.max(1000.0) + 1.0);
+        requests.into_iter().chain([json!({"Speed": mark})]).for_each(|request| self.send(request));
+        self.until(|seen| seen["status"]["speed"] == mark && seen["status"]["seeking"] == false)
+    }
+
+    #[track_caller]
+    pub(crate) fn step(&mut self, count: usize) -> &Value {
+        self.ask(vec![json!("Step"); count])
+    }
+
+    pub(crate) fn time(&self) -> f64 {
+        self.seen["status"]["time"].as_f64().unwrap()
+    }
+
+    /// As the inspector has it.
+    #[track_caller]
+    pub(crate) fn value(&self, actuator: &str) -> &Value {
+        let place = self.seen["rows"]["rows"].as_array().unwrap().iter().position(|row| row["name"] == actuator);
+        &self.seen["values"][place.unwrap_or_else(|| panic!("there is no row of `{actuator}`"))]["value"]
+    }
+
+    /// The text of the file that a request has the page download.
+    pub(crate) fn download(&mut self, request: Value) -> String {
+        self.seen["file"] = Value::Null;
+        self.send(request);
+        self.until(|seen| !seen["file"].is_null())["file"]["text"].as_str().unwrap().into()
+    }
+}
+
+pub(crate) fn edit(actuator: &str, value: impl Into<Value>) -> Value {
+    json!({"Edit": {"actuator": actuator, "value": value.into()}})
+}
