@@ -12,3 +12,4 @@ mod registry;
 mod running;
 mod scenes;
 mod sharing;
+mod sketches;

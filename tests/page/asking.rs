@@ -52,14 +52,15 @@ fn an_answer_serves_once_or_for_the_overlap_whether_the_run_can_rewind_or_not() 
         }
         folder.write("log.ron", tab.download(json!("SaveLog")));
         assert_eq!(folder.call("run", &["--replay", "log.ron"]).succeeded().rows()[5], [5.0, sum]);
-        folder.call("run", &[]).assert_ended(1, &["`sum.u`", "`a` and `b`", "`Ask`"]);
+        folder.call("run", &[]).assert_ended(1, &["`sum.u`", "`a`, `b`", "`Ask`"]);
     }
 }
 
 #[test]
 fn a_question_can_be_left_by_a_reset_and_comes_again() {
     for further in ["", r#""fmu": Fmu(file: "p.fmu"),"#] {
-        let (_running, mut tab) = Tab::on(&Probe::new(2).scene(&contest(1.0, further)), &[]);
+        let folder = Probe::new(2).scene(&contest(1.0, further));
+        let (_running, mut tab) = Tab::on(&folder, &[]);
         tab.send(json!("Step"));
         tab.until(|seen| seen["bulletin"]["question"].is_object());
         let seen = tab.ask([json!("Reset")]);
@@ -84,7 +85,8 @@ fn a_nested_scene_asks_too() {
 #[test]
 fn looking_at_a_conflict_that_nobody_reads_asks_nothing() {
     let scene = contest(0.0, r#""v": Variable,"#).replace("sum.u", "v.value");
-    let (_running, mut tab) = Tab::on(&Folder::with(format!("Scene({scene})")), &[]);
+    let folder = Folder::with(format!("Scene({scene})"));
+    let (_running, mut tab) = Tab::on(&folder, &[]);
     (tab.watch["plots"], tab.watch["picked"]) = (json!(["v.value"]), json!("v.value"));
     let seen = tab.step(2);
     assert!(seen["bulletin"]["question"].is_null() && seen["why"]["writers"][1]["value"] == 10.0);

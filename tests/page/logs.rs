@@ -57,7 +57,7 @@ fn a_log_that_is_damaged_or_does_not_fit_is_refused_with_its_line() {
         ("value: true", "value: 1", "log.ron:11:9", "of type flag"),
         ("bytes: \"", "bytes: \"f", "log.ron:14:9", "damaged"),
         (
-            "Override(at: \"147000000000000/441e12\"",
+            "Override(at: \"0.3333333333333333 s\"",
             "Override(at: 0.5",
             "log.ron:9:9",
             "no cycle of the scene starts at 0.5 s",

@@ -105,7 +105,7 @@ fn the_timeline_has_warps_and_joins() {
         warps["spans"].as_array().unwrap().iter().any(|it| it[0].as_i64() <= Some(500) && it[1].as_i64() > Some(560))
     );
     assert_eq!(warps["ticks"].as_array().unwrap().len().to_string(), seen["why"]["value"]);
-    assert!(joins[0][0].as_i64() > Some(3000) && joins[0][1].as_str().unwrap().contains("`c`"), "{joins}");
+    assert!(joins[0][0].as_i64() > Some(3000) && joins[0][1] == "2 peers", "{joins}");
 }
 
 #[test]

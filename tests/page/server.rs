@@ -180,7 +180,8 @@ fn after_a_failure_the_last_good_instant_can_be_seen_and_mended() {
 
 #[test]
 fn every_example_in_the_gallery_opens_from_any_folder_and_the_own_scene_again() {
-    let (_running, mut tab) = Tab::on(&Folder::with("Scene(clock: (step: 1), agents: {})"), &[]);
+    let folder = Folder::with("Scene(clock: (step: 1), agents: {})");
+    let (_running, mut tab) = Tab::on(&folder, &[]);
     let listed = tab.until(|seen| seen["bulletin"].is_object())["bulletin"]["scene"]["examples"].clone();
     let mut names: Vec<_> = listed.as_array().unwrap().iter().map(|entry| entry[0].as_str().unwrap()).collect();
     for name in names.iter().map(Some).chain([None]) {
@@ -192,7 +193,9 @@ fn every_example_in_the_gallery_opens_from_any_folder_and_the_own_scene_again() 
         let seen = tab.step(2);
         assert!(
             seen["bulletin"]["trouble"].is_null() && seen["status"]["failure"].is_null() && time(seen) > 0.0,
-            "{seen}"
+            "{name:?}: {} {}",
+            seen["status"],
+            seen["bulletin"]["trouble"]
         );
     }
     names.extend(["gauge.ron", "lag.ron"]);

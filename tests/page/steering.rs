@@ -10,7 +10,8 @@ const RAMP: &str =
 
 #[test]
 fn keys_alone_play_pause_step_scrub_search_and_edit() {
-    let Some((_running, mut page)) = Chromium::on(&mut Folder::with(RAMP).command("play", &["--paused"])) else {
+    let folder = Folder::with(RAMP);
+    let Some((_running, mut page)) = Chromium::on(&mut folder.command("play", &["--paused"])) else {
         return;
     };
     page.press(&[".", ".", ".", ",", "+"]);
@@ -29,7 +30,8 @@ fn keys_alone_play_pause_step_scrub_search_and_edit() {
 
 #[test]
 fn the_bar_and_the_ruler_scrub_and_what_lies_ahead_can_be_forgotten() {
-    let Some((_running, mut page)) = Chromium::on(&mut Folder::with(RAMP).command("play", &["--speed", "max"])) else {
+    let folder = Folder::with(RAMP);
+    let Some((_running, mut page)) = Chromium::on(&mut folder.command("play", &["--speed", "max"])) else {
         return;
     };
     page.wait_for("play.textContent == 'Replay'");

@@ -38,8 +38,7 @@ impl Tab {
     pub(crate) fn until(&mut self, mut is_so: impl FnMut(&Value) -> bool) -> &Value {
         while self.seen.as_object().unwrap().is_empty() || !is_so(&self.seen) {
             self.send(json!({"Watch": self.watch}));
-            let message =
-                self.socket.read().unwrap_or_else(|cause| panic!("{cause}, with {:.2000}", self.seen.to_string()));
+            let message = self.socket.read().unwrap_or_else(|cause| panic!("{cause}, with {}", self.seen["status"]));
             let mut message: Value = serde_json::from_slice(&message.into_data()).unwrap();
             let sections = if message["frame"].is_object() { message["frame"].take() } else { message };
             sections.as_object().unwrap().iter().for_each(|(name, section)| self.seen[name] = section.clone());

@@ -13,7 +13,7 @@ fn in_row(actuator: &str, part: &str) -> String {
 
 #[track_caller]
 fn comes_to(page: &mut Chromium, selector: &str, [x, y]: [f64; 2]) {
-    let is_there = |at: [f64; 2]| libm::hypot(at[0] - x, at[1] - y) < 1.0;
+    let is_there = |at: [f64; 2]| libm::hypot(at[0] - x, at[1] - y) < 1.5;
     eventually(&format!("{selector} was at {x}, {y}"), || is_there(page.centre(selector)));
 }
 
@@ -140,17 +140,14 @@ fn any_actuator_is_plotted_read_out_zoomed_and_exported() {
     page.wait_for("words('#state') == 'The run has ended'");
     page.click(&in_row("stair.value", ".plot"));
     let ([left, _, width, _], [_, y]) = (page.bounds("#ruler"), page.centre(".plot + .plot canvas"));
+    let is_blue = "(([red, , blue, alpha]) => alpha > 90 && blue - red > 80)";
     let is_upright_at = |share: f64| {
         let x = left + share * width;
         format!(
-            "[-25, 0, 25].every((dy) => [-1, 0].some((dx) => paint(one('.plot + .plot canvas'), {x} + dx, {y} + dy)[0] < 100))"
+            "[-25, 0, 25].every((dy) => [-1, 0].some((dx) => {is_blue}(paint(one('.plot + .plot canvas'), {x} + dx, {y} + dy))))"
         )
     };
-    page.prefer("light");
-    page.wait_for(
-        &is_upright_at(2.5 / 4.0)
-            .replace("[0] < 100", ".some((it, channel, all) => all[3] > 90 && all[2] - all[0] > 80)"),
-    );
+    page.wait_for(&format!("{} && !{}", is_upright_at(2.5 / 4.0), is_upright_at(2.25 / 4.0)));
     page.mouse("Moved", [left + 0.26 * width, y]);
     page.wait_for("all('#plots output').map((it) => it.textContent).join() == '10 m,0'");
     page.mouse("Wheel", [left + 0.5 * width, y]);

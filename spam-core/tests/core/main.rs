@@ -9,6 +9,7 @@ mod formulas;
 mod links;
 mod loops;
 mod nodes;
+mod onlooking;
 mod outside;
 mod paces;
 mod rewinding;

@@ -55,6 +55,7 @@ export function grip(surface, moves, changed) {
   surface.addEventListener("dblclick", () => (moves.reset(), changed()));
   surface.addEventListener("keydown", (event) => {
     const [arrow, factor] = [ARROWS[event.key], { PageUp: 1.25, PageDown: 0.8 }[event.key]];
+    if (event.defaultPrevented) return;
     if (arrow) moves.drag(-24 * arrow[0], -24 * arrow[1], event.shiftKey);
     else if (factor) moves.zoom(factor, surface.clientWidth / 2, surface.clientHeight / 2);
     else if (event.key === "Home") moves.reset();

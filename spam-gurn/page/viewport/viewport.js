@@ -81,8 +81,9 @@ class Panel {
       pendulum.draggerOf(handle) ?? { move: (at) => session.send({ Drag: { picture, handle, at } }), drop: () => session.send("Drop") },
     );
     const caption = make("figcaption", {}, this.#caption, this.#home);
-    this.element = make("figure", {}, caption, make("div", { className: "surface" }, this.#canvas, this.#handles.element));
-    grip(this.#canvas, this.#camera, () => session.refresh());
+    const surface = make("div", { className: "surface" }, this.#canvas, this.#handles.element);
+    this.element = make("figure", {}, caption, surface);
+    grip(surface, this.#camera, () => session.refresh());
   }
 
   /**

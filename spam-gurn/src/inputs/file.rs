@@ -114,7 +114,7 @@ impl InputLog {
     pub(crate) fn answer_for(&self, simulation: &mut Simulation) {
         let answers = self.answers.clone();
         consult(simulation, move |topic, _| {
-            let writers = || topic.writers.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
+            let writers = || topic.writers.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
             let unanswered = || format!("{} write it, its resolver is `Ask`, and the log has no answer", writers());
             Answer::find(&answers, &topic).ok_or_else(|| AgentError::new(unanswered()))
         });

@@ -43,7 +43,8 @@ pub(super) enum Tap {
     Steps(Steps),
     /// A count of warps as it was last seen, and for timewarp the depth in cycles of this length.
     Warps((Handle, Option<Value>), Option<(Handle, f64)>),
-    Drones(Handle, Option<Value>),
+    /// A count of these things as it was last seen, and for timewarp the reports.
+    Joins((Handle, Option<Value>), &'static str, Option<Handle>),
     /// The scene has no such thing.
     Nothing,
 }
@@ -66,8 +67,8 @@ impl Tap {
                 Self::Warps(count, depth.zip(cycle).map(|((depth, _), cycle)| (depth, cycle.as_secs_f64())))
             }
             Subject::Joins(host) => match watch(host, "reports") {
-                Some((reports, _)) => Self::Events(reports),
-                None => watch(host, "drones").map(|(handle, count)| Self::Drones(handle, count))?,
+                Some((reports, _)) => Self::Joins(watch(host, "peers")?, "peer", Some(reports)),
+                None => Self::Joins(watch(host, "drones")?, "drone", None),
             },
             Subject::Value(name) => {
                 let handle = simulation.handle(name).ok()?;
@@ -89,11 +90,7 @@ impl Tap {
             }
             Self::Writers(_) => self.levels(simulation, |index, level| tape.series(index).push(now, level, None)),
             Self::Nothing => {}
-            Self::Events(handle) => {
-                for event in simulation.events(*handle).into_iter().flatten() {
-                    tape.note(event.time.as_secs_f64(), event.value);
-                }
-            }
+            Self::Events(handle) => _ = tape.note_events(simulation, *handle),
             Self::Steps(steps) => steps.take(simulation, |end| tape.series(0).push(end.as_secs_f64(), 0.0, None)),
             Self::Warps((handle, seen), depth) => {
                 if std::mem::replace(seen, simulation.peek(*handle)) != *seen {
@@ -102,13 +99,11 @@ impl Tap {
                     tape.series(0).push(now, back.unwrap_or(0.0), None);
                 }
             }
-            Self::Drones(handle, seen) => {
-                if std::mem::replace(seen, simulation.peek(*handle)) != *seen {
+            Self::Joins((handle, seen), thing, reports) => {
+                let is_reported = reports.is_some_and(|reports| tape.note_events(simulation, reports));
+                if std::mem::replace(seen, simulation.peek(*handle)) != *seen && !is_reported {
                     let count = seen.as_ref().and_then(Value::get::<i64>).unwrap_or(0);
-                    tape.note(
-                        now,
-                        Value::Text(format!("runs {count} drone{}", if count == 1 { "" } else { "s" }).into()),
-                    );
+                    tape.note(now, Value::Text(format!("{count} {thing}{}", if count == 1 { "" } else { "s" }).into()));
                 }
             }
         }
@@ -159,6 +154,12 @@ impl Tape {
     fn series(&mut self, index: usize) -> &mut Series {
         self.series.resize_with(self.series.len().max(index + 1), Series::default);
         &mut self.series[index]
+    }
+
+    /// Those of the last cycle. Says whether there were any.
+    fn note_events(&mut self, simulation: &mut Simulation, handle: Handle) -> bool {
+        let events = simulation.events(handle).into_iter().flatten();
+        events.map(|event| self.note(event.time.as_secs_f64(), event.value)).count() > 0
     }
 
     fn note(&mut self, time: f64, value: Value) {
