@@ -72,7 +72,7 @@ fn open_large(page: &mut Chromium, ring: &Folder) {
     timed("scrolling to the end of the inspector", "real('a9999.x') >= 0", &mut |page| {
         _ = page.evaluate("inspector.scrollTop = 1e9")
     });
-    timed("a search", "real('a4321.x') >= 0", &mut |page| page.enter("#search", "a4321."));
+    timed("a search", "real('a4321.x') >= 0", &mut |page| page.enter("#search", "a4321"));
     timed("an override", "real('a4321.x') == -5", &mut |page| page.enter("[data-actuator='a4321.x'] input", "-5"));
     timed("picking a steward, and the graph around it", "!why.hidden && !!one('.port.picked')", &mut |page| {
         page.click("[data-actuator='a4321.u'] .name")

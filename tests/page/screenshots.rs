@@ -10,10 +10,10 @@ use crate::harness::*;
 /// An example, the cycles to take, the colours, and what to click.
 const PICTURES: [(&str, usize, &str, &[&str]); 5] = [
     ("pendulum", 1090, "dark", &[]),
-    ("hand", 81, "light", &["[data-actuator='index.value'] .name"]),
+    ("hand", 84, "dark", &["[data-actuator='index.value'] .name"]),
     ("flying-tank", 600, "light", &["#timeline-tab"]),
-    ("shoot-out", 62, "dark", &["#timeline-tab"]),
-    ("quarter-truck", 300, "dark", &[".port.looped"]),
+    ("shoot-out", 53, "dark", &["#timeline-tab"]),
+    ("quarter-truck", 300, "light", &[".port.looped"]),
 ];
 
 #[test]

@@ -177,7 +177,7 @@ fn the_graph_shows_loops_and_conflicts_unfolds_and_says_why() {
     page.wait_for(
         "all('#why td').map((it) => it.textContent).join() == 'back,4,1,–,push,8,3,–' && words('#why b') == '7 '",
     );
-    page.wait_for("/Blend.*What back wrote .* was forecast by Linear/.test(words('#why'))");
+    page.wait_for("/Blend.*back carried a value that was forecast by Linear/.test(words('#why'))");
 
     page.evaluate("all('.wire').find((it) => it.textContent.startsWith('push')).focus()");
     page.press(&["Enter"]);

@@ -3,7 +3,7 @@
 import { control, element, make, part, say } from "../base/dom.js";
 import { counted, seconds } from "../base/format.js";
 
-/** @import {Scene, Status} from "../base/protocol.js" */
+/** @import {Status} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 
 export class Transport {
@@ -25,17 +25,14 @@ export class Transport {
     this.#scrub.oninput = () => session.send({ Seek: this.#scrub.valueAsNumber });
   }
 
-  /** @param {Scene} scene */
-  welcome({ no_history: reason }) {
-    this.#scrub.hidden = control("back").disabled = reason !== null;
-    Object.assign(part("no-history"), { hidden: reason === null, textContent: `No scrubbing: ${reason}`, title: reason });
-  }
-
   show() {
     const { frame: { status }, bulletin } = this.#session;
     if (!status || !bulletin) return;
     const { time, frontier, playing, finished, failure, speed, ahead, history } = status;
     const { start, stop, step, no_history: cannotScrub } = bulletin.scene;
+    this.#scrub.hidden = control("back").disabled = cannotScrub !== null;
+    Object.assign(part("no-history"), { hidden: cannotScrub === null, title: cannotScrub });
+    say(part("no-history"), `No scrubbing: ${cannotScrub}`);
     say(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
     control("step").disabled = finished || failure !== null;
     control("play").disabled = failure !== null || (finished && cannotScrub !== null);

@@ -29,7 +29,7 @@ export class Row {
     this.#name = button(label, `name quiet ${role}`, () => session.pick(actuator));
     this.#name.title = [actuator, `${role}, ${events ? "events of " : ""}${type}`, about ?? ""].join("\n").trim();
     this.#release = button(`Overridden. Release ${actuator}`, "release icon", () => session.send({ Release: actuator }), "×");
-    const host = make("div", { className: "editor" });
+    const host = make("div", { className: `editor ${events ? "" : type}` });
     this.#show = editorFor(field)(
       host,
       field,

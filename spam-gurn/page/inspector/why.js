@@ -79,8 +79,8 @@ function reasonOf({ reason, resolver, writers, value }) {
 /** @type {(why: Explanation) => string} */
 function forecastOf({ writers, guessers }) {
   const sentences = [
-    ...writers.filter((it) => it.guessed).map((it) => `What ${it.name} wrote in the last cycle was ${it.guessed}.`),
-    ...guessers.map(([name, how]) => `For ${name} it was ${how}.`),
+    ...writers.filter((it) => it.guessed).map((it) => `In the last cycle, ${it.name} carried a value that was ${it.guessed}.`),
+    ...guessers.map(([name, how]) => `For its reader ${name}, it was ${how}.`),
   ];
   return sentences.join(" ") || "Nothing was forecast.";
 }

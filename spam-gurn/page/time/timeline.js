@@ -98,12 +98,13 @@ function drawLane(pen, { kind, spans, possible, ticks, thinned, notes }, toX) {
     else if (kind === "events" && ticks.length < 150) polygon(pen, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
     else line(pen, [[Math.floor(x) + 0.5, 5], [Math.floor(x) + 0.5, LANE_HEIGHT - 5]], style, 1);
   });
-  let free = -Infinity;
-  for (const [place, text] of notes) {
+  // Of notes that would overlap, the later one says how things stand.
+  let free = Infinity;
+  for (const [place, text] of notes.toReversed()) {
     const [x, width] = [toX(place), pen.measureText(text).width];
     const left = x + width + 12 > pen.canvas.clientWidth ? x - width - 8 : x + 8;
-    if (left < free) continue;
+    if (left + width > free) continue;
     write(pen, text, [left, MIDDLE], colour("text"), "left");
-    free = left + width;
+    free = Math.min(x, left) - 8;
   }
 }

@@ -82,7 +82,7 @@ export class Camera {
     if (!this.isSolid) return this.#zoom * Math.min(this.#width / size[0], this.#height / size[1]);
     const radius = Math.hypot(...size) / 2;
     const perspective = DISTANCE / Math.max(0.2, DISTANCE - nearness / radius);
-    return (this.#zoom * perspective * Math.min(this.#width, this.#height)) / (1.7 * radius);
+    return (this.#zoom * perspective * Math.min(this.#width, this.#height)) / (1.85 * radius);
   }
 
   /** @type {(yaw: number, pitch: number) => void} */

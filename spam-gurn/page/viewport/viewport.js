@@ -58,7 +58,7 @@ function columns(drawings, { clientWidth, clientHeight }) {
   const [[left, bottom], [right, top]] = drawings[0]?.picture?.view ?? [[0, 0], [1, 1]];
   const aspect = drawings[0]?.picture?.eye ? 1 : (right - left) / (top - bottom);
   const size = (/** @type {number} */ count) =>
-    Math.min(clientWidth / count / aspect, clientHeight / Math.ceil(drawings.length / count) - CAPTION_HEIGHT) * (drawings.length % count ? 0.75 : 1);
+    Math.min(clientWidth / count / aspect, clientHeight / Math.ceil(drawings.length / count) - CAPTION_HEIGHT) * (drawings.length % count ? 0.65 : 1);
   return drawings.reduce((best, _, index) => (size(index + 1) > size(best) ? index + 1 : best), 1);
 }
 

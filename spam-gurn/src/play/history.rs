@@ -25,9 +25,9 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn begin(simulation: &mut Simulation, budget: usize) -> Result<Self, Error> {
-        let mut history = Self { snapshots: BTreeMap::new(), budget, each: 0, latest: usize::MAX, wait: SPACING };
-        history.keep(simulation).map(|()| history)
+    /// The first snapshot is due at once.
+    pub(super) fn new(budget: usize) -> Self {
+        Self { snapshots: BTreeMap::new(), budget, each: 0, latest: usize::MAX, wait: Duration::ZERO }
     }
 
     /// Learns of work that was done, and keeps the present instant if it is time to.

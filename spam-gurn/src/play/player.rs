@@ -288,6 +288,9 @@ impl Desk<'_> {
             self.pacer.restart(run.time());
         }
         self.transport.behind = is_running && self.last_behind.is_some_and(|last| last.elapsed() < LINGER);
+        if let Some(cause) = run.lost_history.take() {
+            self.board.send_modify(|bulletin| bulletin.scene.no_history = Some(cause));
+        }
         for warning in run.simulation.warnings() {
             warn(&warning);
             self.transport.warning = Some(warning);

@@ -22,6 +22,8 @@ pub(super) struct Run {
     pub(super) recorder: Recorder,
     /// None if it cannot rewind, or is not to.
     pub(super) history: Option<History>,
+    /// Why it has ceased to, until the pages have been told.
+    pub(super) lost_history: Option<String>,
     /// The latest instant that is known.
     pub(super) frontier: Time,
     pub(super) failure: Option<String>,
@@ -48,12 +50,13 @@ impl Run {
         let oracle = asker.clone();
         consult(&mut simulation, move |topic, claims| oracle.ask(topic, claims));
         let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
-        let (recorder, history, failure, version, needs_redraw, target, end, work) = Default::default();
+        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, work) = Default::default();
         let mut run = Self {
             simulation,
             script,
             recorder,
             history,
+            lost_history,
             frontier,
             failure,
             version,
@@ -66,7 +69,8 @@ impl Run {
         run.attempt(|run| {
             run.simulation.settle()?;
             let keeps_history = budget > 0 && run.simulation.unable_to_rewind().next().is_none();
-            run.history = keeps_history.then(|| History::begin(&mut run.simulation, budget)).transpose()?;
+            run.history = keeps_history.then(|| History::new(budget));
+            run.keep_history(Duration::ZERO);
             run.recorder.begin(&mut run.simulation);
             run.arrive()
         });
@@ -167,8 +171,15 @@ impl Run {
         outcome?;
         let began = std::mem::replace(clock, Instant::now());
         self.work = (self.work.0 + (*clock - began), self.work.1 + 1);
-        self.history.iter_mut().try_for_each(|history| history.after(*clock - began, &mut self.simulation))?;
+        self.keep_history(*clock - began);
         self.arrive()
+    }
+
+    /// An agent that fails to give its state costs only the scrubbing.
+    fn keep_history(&mut self, work: Duration) {
+        if let Some(Err(error)) = self.history.as_mut().map(|history| history.after(work, &mut self.simulation)) {
+            (self.history, self.lost_history) = (None, Some(error.to_string()));
+        }
     }
 
     /// What is due at each instant that the simulation comes to, for the first time or again.
