@@ -50,3 +50,6 @@ export function label(value) {
   const forms = [String(rounded), rounded.toExponential().replace("+", "")];
   return forms[Number(forms[0].length > Math.max(6, forms[1].length))].replaceAll("-", "−");
 }
+
+/** @type {(actuator: string) => string} Its name within its agent. */
+export const ownName = (actuator) => actuator.slice(actuator.indexOf(".") + 1);

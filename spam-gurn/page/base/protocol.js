@@ -74,7 +74,7 @@
 /** @typedef {{kind: string, name: string, detail: string, fold: string | null, ports: Port[]}} Box */
 /** @typedef {[box: number, port: number | null]} End */
 /** @typedef {{from: End, to: End, looped: boolean, link: string | null}} Wire */
-/** @typedef {{boxes: Box[], wires: Wire[], hidden: number, loops: number, conflicts: number}} Diagram */
+/** @typedef {{boxes: Box[], wires: Wire[], centre: number, hidden: number, loops: number, conflicts: number}} Diagram */
 /** @typedef {{from: number, pixel: number}} Scale Places count tenths of such a pixel from `from`. */
 /**
  * @typedef {object} Curve

@@ -2,7 +2,7 @@
 
 import { FONT, blank } from "../base/canvas.js";
 import { control, element, make, part, svg } from "../base/dom.js";
-import { counted } from "../base/format.js";
+import { counted, ownName } from "../base/format.js";
 import { grip } from "../base/grip.js";
 import { layOut } from "./layers.js";
 
@@ -12,8 +12,8 @@ import { layOut } from "./layers.js";
 
 const [HEAD, PORT, PAD, WIDEST] = [38, 20, 10, 230];
 
-/** A large graph is shown in part rather than too small to read. */
-const LEAST_SCALE = 0.45;
+/** A graph that fits only below the first scale is shown in part, at the second. */
+const [LEAST_FIT, LEGIBLE] = [0.45, 0.85];
 
 const ruler = blank(make("canvas"));
 
@@ -74,7 +74,9 @@ export class Graph {
     if (graph) this.#draw(graph);
     if (part("graph").hidden) return;
     const { x, y, scale } = this.#view;
-    this.#drawing.firstElementChild?.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    const [sheet, transform] = [this.#drawing.firstElementChild, `translate(${x} ${y}) scale(${scale})`];
+    // Even the same transform would have all of it laid out again.
+    if (sheet?.getAttribute("transform") !== transform) sheet?.setAttribute("transform", transform);
     control("unfold").ariaPressed = String(this.#all);
     for (const port of this.#drawing.querySelectorAll(".port")) {
       port.classList.toggle("picked", port.getAttribute("data-actuator") === this.#session.picked);
@@ -84,18 +86,19 @@ export class Graph {
   get #view() {
     if (this.#moved) return this.#moved;
     const [{ clientWidth, clientHeight }, { width, height, focus }] = [part("graph"), this.#extent];
-    const scale = Math.max(LEAST_SCALE, Math.min(1.15, clientWidth / width, clientHeight / height));
+    const fit = Math.min(1.15, clientWidth / width, clientHeight / height);
+    const scale = fit < LEAST_FIT ? LEGIBLE : fit;
     /** @type {(room: number, size: number, wanted: number) => number} */
     const offset = (room, size, wanted) => (size <= room ? (room - size) / 2 : Math.min(0, Math.max(room - size, room / 2 - wanted)));
     return { x: offset(clientWidth, width * scale, focus.x * scale), y: offset(clientHeight, height * scale, focus.y * scale), scale };
   }
 
   /** @param {Diagram} diagram */
-  #draw({ boxes, wires, hidden, loops, conflicts }) {
+  #draw({ boxes, wires, centre, hidden, loops, conflicts }) {
     const sizes = boxes.map(sizeOf);
     const level = (/** @type {End} */ [, port]) => (port === null ? HEAD / 2 : HEAD + (port + 0.5) * PORT);
     const { width, height, places, paths } = layOut(sizes, wires.map(({ from, to }) => ({ from: from[0], to: to[0], out: level(from), in: level(to) })));
-    this.#extent = { width, height, focus: places[boxes.findIndex(({ name }) => name === this.#focus)] ?? { x: 0, y: height / 2 } };
+    this.#extent = { width, height, focus: places[centre] ?? { x: 0, y: height / 2 } };
     const lines = wires.map(({ looped, link }, index) => {
       const wire = svg("g", { class: looped ? "wire looped" : "wire" }, svg("path", { class: "reach", d: paths[index] }), svg("path", { d: paths[index] }));
       return link === null ? wire : activate(wire, `${link}. Show its nodes`, () => this.#toggle(link));
@@ -152,9 +155,6 @@ function activate(target, label, act) {
   target.onkeydown = (event) => void (["Enter", " "].includes(event.key) && (event.preventDefault(), act()));
   return target;
 }
-
-/** @type {(actuator: string) => string} */
-const ownName = (actuator) => actuator.slice(actuator.indexOf(".") + 1);
 
 /** @type {(text: string, weight: number) => number} */
 const measure = (text, weight) => Object.assign(ruler, { font: `${weight} 12px ${FONT}` }).measureText(text).width;

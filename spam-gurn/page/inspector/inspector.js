@@ -1,7 +1,7 @@
 // Every agent and actuator, as a list to search.
 
 import { Keyed, button, control, element, make, part, say } from "../base/dom.js";
-import { counted } from "../base/format.js";
+import { counted, ownName } from "../base/format.js";
 import { Windowed } from "../base/windowed.js";
 import { Row } from "./row.js";
 
@@ -51,7 +51,7 @@ export class Inspector {
       this.#rows = this.#known.update(
         page.rows,
         (row) => JSON.stringify(row),
-        (row) => ("group" in row ? this.#heading(row) : new Row(this.#session, row, row.name.slice(row.name.indexOf(".") + 1))),
+        (row) => ("group" in row ? this.#heading(row) : new Row(this.#session, row, ownName(row.name))),
       );
       this.#list.show(page, this.#rows.map((row) => row.element));
       part("inspector").classList.toggle("empty", page.total === 0);

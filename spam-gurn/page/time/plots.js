@@ -1,8 +1,8 @@
-// The plotted actuators against time. Those of one unit share a plot.
+// The plotted actuators against time. Those of one unit, or with none and of one name, share a plot.
 
 import { blank, colour, disc, line, write } from "../base/canvas.js";
 import { Keyed, arrange, button, control, make, part, say } from "../base/dom.js";
-import { label, shown, ticks } from "../base/format.js";
+import { label, ownName, shown, ticks } from "../base/format.js";
 
 /** @import {Curve, Scale, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -40,7 +40,7 @@ export class Plots {
   show() {
     const { plots: sent } = this.#session.frame;
     if (part("plots").hidden || !sent) return;
-    const groups = [...Map.groupBy(sent.curves, (it) => (isStepSize(it) ? "step size" : `in ${it.unit ?? it.actuator}`)).values()];
+    const groups = [...Map.groupBy(sent.curves, (it) => (isStepSize(it) ? "step size" : it.unit ? `in ${it.unit}` : `of ${ownName(it.actuator)}`)).values()];
     const plots = this.#plots.update(groups, (curves) => JSON.stringify(curves.map((it) => it.name)), (curves) => new Plot(this.#session, this.#axis, curves));
     arrange(part("plots"), plots.map((plot) => plot.element));
     part("plots").classList.toggle("empty", (control("export").disabled = plots.length === 0));

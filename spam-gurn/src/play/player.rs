@@ -31,7 +31,7 @@ const SPRINT: Duration = Duration::from_millis(25);
 
 /// While the run needs all its time, it works this many times as long as frames took, and within these bounds.
 const THRIFT: u32 = 50;
-const REST: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(250)];
+const REST: [Duration; 2] = [Duration::from_millis(160), Duration::from_millis(300)];
 
 /// A run counts as behind for this long after it last was, so that the notice does not flicker.
 const LINGER: Duration = Duration::from_millis(500);
@@ -51,7 +51,7 @@ pub(crate) struct Settings<'a> {
 }
 
 pub(super) enum Arrival {
-    Tab(Tab),
+    Tab(Box<Tab>),
     Scene(Box<(Built, Simulation)>),
 }
 
@@ -167,7 +167,7 @@ impl Desk<'_> {
             first.into_iter().chain(self.requests.try_iter().take(1024)).collect::<Vec<_>>().into_iter().peekable();
         while let Ok(arrival) = self.arrivals.try_recv() {
             match arrival {
-                Arrival::Tab(tab) => self.tabs.push(tab),
+                Arrival::Tab(tab) => self.tabs.push(*tab),
                 Arrival::Scene(scene) => {
                     (self.settings.complain)(&scene.0.report.clone().without_notes());
                     // An FMU may allow only one instance.

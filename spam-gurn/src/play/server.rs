@@ -103,7 +103,7 @@ impl Connection {
         let (outbox, mut outgoing) = mpsc::channel(8);
         self.remote.bulletin.wait_for(|bulletin| bulletin.scene.load > 0).await.ok()?;
         self.remote.bulletin.mark_changed();
-        self.remote.arrivals.send(Arrival::Tab(Tab::new(self.id, self.slot.clone(), outbox))).ok()?;
+        self.remote.arrivals.send(Arrival::Tab(Tab::new(self.id, self.slot.clone(), outbox).into())).ok()?;
         loop {
             let text = tokio::select! {
                 biased;

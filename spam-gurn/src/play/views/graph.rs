@@ -15,6 +15,8 @@ const MOST_WIRES: usize = 600;
 pub(super) struct Graph<'a> {
     boxes: Vec<Drawn<'a>>,
     wires: Vec<DrawnWire<'a>>,
+    /// The box to have in view if not all can be.
+    centre: usize,
     /// How many boxes and wires are left out.
     hidden: usize,
     loops: usize,
@@ -87,7 +89,8 @@ impl<'a> Graph<'a> {
         let named = unfolding.focus.as_ref().and_then(|name| outline.agents.iter().position(|it| it.name == *name));
         let notable =
             conflicts.iter().chain(hops.first().map(|(from, _)| from)).find_map(|&it| outline.stewards[it].agent);
-        let (shown, total) = neighbourhood(outline, &wires, named.or(notable).unwrap_or(0));
+        let centre = named.or(notable).unwrap_or(0);
+        let (shown, total) = neighbourhood(outline, &wires, centre);
         let inside = wires.iter().filter(|wire| shown.contains_key(&wire.from.0) && shown.contains_key(&wire.to.0));
         let inside: Vec<_> = inside.take(MOST_WIRES).collect();
 
@@ -110,6 +113,7 @@ impl<'a> Graph<'a> {
         Self {
             boxes: shown.iter().map(drawn).collect(),
             wires: inside.iter().map(wire).collect(),
+            centre: shown.get(&Holder::Agent(centre)).copied().unwrap_or(0),
             hidden: if total > shown.len() { total - shown.len() } else { wires.len() - inside.len() },
             loops: simulation.loops().len(),
             conflicts: conflicts.len(),

@@ -9,9 +9,12 @@ use crate::play::record::Tape;
 use crate::play::request::{Rows, Watch};
 use crate::play::tab::Frame;
 
-/// The whole list, for the query and the folded agents that it was made for.
+/// The whole list, and what it was made for.
 #[derive(Default)]
-pub(super) struct Listing(Option<((String, Vec<String>), Vec<Entry>)>);
+pub(super) struct Listing(Option<(Selection, Vec<Entry>)>);
+
+/// The query, and the folded agents.
+type Selection = (String, Vec<String>);
 
 #[derive(Clone, Copy)]
 enum Entry {
