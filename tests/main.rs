@@ -13,3 +13,5 @@ mod running;
 mod scenes;
 mod sharing;
 mod sketches;
+#[cfg(all(feature = "zenoh", target_os = "linux"))]
+mod zenoh;

@@ -200,10 +200,12 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
             "Sketch",
             "Table",
             "Timewarp",
-            "Variable"
+            "Variable",
+            "Zenoh"
         ]
     );
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - 6, "all but the six that are made from files");
+    let unlisted = 6 + usize::from(!cfg!(feature = "zenoh"));
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - unlisted, "six are made from files");
 }
 
 #[test]

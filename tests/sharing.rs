@@ -200,3 +200,13 @@ fn a_world_whose_table_differs_is_refused_at_the_join() {
     write("other/t.csv", "time,x\n0,0\n9,2\n");
     folder.call("run", &[]).assert_ended(1, &["`c`", "another world"]);
 }
+
+#[cfg(not(feature = "zenoh"))]
+#[test]
+fn without_its_feature_a_scene_on_zenoh_is_told_how_to_get_it() {
+    for scene in files("examples/zenoh", "ron") {
+        let outcome = Outcome::of(spam(&["check"]).arg(scene));
+        outcome.assert_ended(2, &["no `Zenoh` agent", "--features zenoh"]);
+        assert_eq!(outcome.err.matches("error").count(), 1, "{}", outcome.err);
+    }
+}

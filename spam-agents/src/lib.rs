@@ -11,6 +11,7 @@
 //! | [`Timewarp`], [`DeadReckoning`] | one host of a shared world |
 //! | [`Meld`] | one host of avatars, as pilots and drones |
 //! | [`SimulatedNetwork`] | a network between hosts, with faults |
+//! | `Zenoh` | a network between processes, with the cargo feature `zenoh` |
 //! | [`Sketch`], [`Button`] | shapes, drawn by formulas; a flag that a person raises |
 //! | [`DoublePendulum`] | dynamics with a variable step |
 //! | [`PendulumInput`] | a person's pointer and keys |
@@ -49,7 +50,11 @@ mod tape;
 mod timewarp;
 mod typed;
 mod variable;
+#[cfg(feature = "zenoh")]
+mod zenoh;
 
+#[cfg(feature = "zenoh")]
+pub use self::zenoh::{Conductor, Credentials, Cue, Zenoh, ZenohSettings};
 pub use button::Button;
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
 pub use keyframes::{Interpolation, Keyframes};

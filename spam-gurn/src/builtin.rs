@@ -9,7 +9,7 @@ use spam_core::{Forecast, Resolve};
 use crate::scene::casts;
 use crate::scene::files::{self, FmuSettings, SceneFile, TableFile};
 use crate::scene::hosts::{self, ReckoningSettings};
-use crate::{Registry, library};
+use crate::{Registry, library, zenoh};
 
 impl Default for Registry {
     fn default() -> Self {
@@ -158,10 +158,20 @@ impl Registry {
             .parameter("seed", "a whole number that chooses the luck (0)")
             .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
             .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
+        self.kind::<zenoh::Written>(zenoh::KIND, zenoh::agent)
+            .about("Carries packets between processes, which then share one time. It needs the cargo feature `zenoh`.")
+            .example(r#"Zenoh(listen: ["tcp/127.0.0.1:7447"], wait_for: 1)"#)
+            .parameter("listen", "endpoints, as tcp/HOST:PORT or tls/HOST:PORT; it relays for those that connect")
+            .parameter("connect", "those of other processes, or of Zenoh routers")
+            .parameter("wait_for", "how many hosts must be there in other processes before time starts (0)")
+            .parameter("timeout", "how long time may take to start (30)")
+            .parameter("tls", "(authority:, certificate:, key:), which are PEM files")
+            .parameter("insecure", "whether it may listen beyond loopback with no TLS (false)")
+            .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
         self.host::<TimewarpSettings>("Timewarp", hosts::timewarp)
             .about("One host of a shared world. It has the world's actuators as predicted, and under `confirmed.`.")
             .example(r#"Timewarp(world: "world.ron", network: "net", lag: 0.05)"#)
-            .parameter("founders", "the hosts that are there from the start (those of its group in this scene)")
+            .parameter("founders", "the hosts that are there from the start (those of its group that are there then)")
             .parameter("joins", "when it starts, if later than the world")
             .parameter("observer", "whether it only watches, so that nobody waits for it (false)")
             .parameter("lag", "how long its own events wait before they happen (0)")

@@ -35,6 +35,7 @@ mod registry;
 mod report;
 mod scene;
 mod syntax;
+mod zenoh;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]

@@ -1,6 +1,6 @@
 //! The names under which scenes find Rust types.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -45,6 +45,8 @@ pub(crate) struct Workshop<'a> {
     pub(crate) used: RefCell<Used>,
     /// So that each is read, unpacked and loaded once.
     pub(crate) fmus: RefCell<HashMap<PathBuf, FmuFile>>,
+    #[cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "no such agent is made"))]
+    pub(crate) has_zenoh: Cell<bool>,
 }
 
 /// The contents of the files that have been read, in a form that ignores their layout.
@@ -57,8 +59,8 @@ impl<'a> Workshop<'a> {
         around: &'a [PathBuf],
         hosts: &'a [Host<'a>],
     ) -> Self {
-        let (remarks, remarked, used, fmus) = Default::default();
-        Self { decoder, registry, around, hosts, remarks, remarked, used, fmus }
+        let (remarks, remarked, used, fmus, has_zenoh) = Default::default();
+        Self { decoder, registry, around, hosts, remarks, remarked, used, fmus, has_zenoh }
     }
 }
 

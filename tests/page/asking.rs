@@ -57,6 +57,21 @@ fn an_answer_serves_once_or_for_the_overlap_whether_the_run_can_rewind_or_not() 
 }
 
 #[test]
+fn an_answer_is_shown_as_the_reason_and_can_be_forgotten() {
+    let folder = Folder::with(format!("Scene({})", contest(1.0, "")));
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.watch["picked"] = json!("sum.u");
+    tab.send(json!("Step"));
+    tab.answer([0.75, 0.25], true);
+    let writers = &tab.step(2)["why"]["writers"];
+    assert_eq!([&writers[0]["weight"], &writers[1]["weight"]], [0.75, 0.25]);
+    assert_eq!(tab.ask([json!({"Seek": 0})])["status"]["ahead"], 1);
+    tab.ask([json!("Cut")]);
+    tab.send(json!("Step"));
+    assert_eq!(tab.answer([1.0, 0.0], true), 1.0);
+}
+
+#[test]
 fn a_question_can_be_left_by_a_reset_and_comes_again() {
     for further in ["", r#""fmu": Fmu(file: "p.fmu"),"#] {
         let folder = Probe::new(2).scene(&contest(1.0, further));

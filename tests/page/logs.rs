@@ -83,7 +83,7 @@ fn the_log_can_be_written_as_the_command_ends_but_not_over_the_scene() {
     let folder = Folder::with(SCENE);
     folder.call("play", &["--no-open", "--port", "0", "--log", "scene.ron"]).assert_ended(2, &["it is the scene"]);
     let (mut running, mut tab) = Tab::on(&folder, &["--log", "log.ron"]);
-    tab.ask([edit("real.value", 2), json!("Step")]);
+    tab.ask([edit("real.value", 2), json!("Step"), json!("Reset")]);
     assert!(std::process::Command::new("kill").args(["-INT", &running.0.id().to_string()]).status().unwrap().success());
     assert!(running.0.wait().unwrap().success());
     assert_eq!(

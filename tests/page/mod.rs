@@ -1,7 +1,7 @@
 //! The page: in headless Chromium, and over its socket with no browser.
 
 mod asking;
-mod chromium;
+pub(crate) mod chromium;
 mod logs;
 mod pendulum;
 mod recording;
@@ -9,5 +9,5 @@ mod screenshots;
 mod scrubbing;
 mod server;
 mod steering;
-mod tab;
+pub(crate) mod tab;
 mod views;

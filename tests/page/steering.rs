@@ -63,6 +63,7 @@ fn a_question_pauses_the_run_and_is_answered_by_a_pick_and_by_a_blend() {
     command.args(["--set", "left.keys=[(0, [1, 0])]", "--set", "right.keys=[(0, [5, 0])]", "--set", "clock.stop=4"]);
     let Some((_running, mut page)) = Chromium::on(&mut command) else { return };
     page.wait_for("words('#ask-title') == 'Who is to have lamp.value at 2 s?' && time.textContent == '1.967 s'");
+    page.wait_for("document.activeElement == ask");
     page.click("#once");
     page.click("#claims .line:last-child button");
     page.wait_for("words('#ask-title').includes('2.0333') && real('lamp.value') == 5");
@@ -110,5 +111,27 @@ fn two_tabs_show_one_run_and_one_that_is_cut_off_says_so_and_comes_back() {
     page.wait_for("!one('.notice') && real('k.value') == 0");
     // The browser itself logs each attempt that fails.
     page.errors.retain(|error| error["params"]["entry"]["source"] != "network");
+    page.close();
+}
+
+#[test]
+fn a_field_is_entered_and_nudged_with_all_its_digits_and_arrows_scrub_by_whole_cycles() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 3, step: 1), agents: {"v": Variable(value: [0.5, 1234.5678, 0], range: (0, 0.9))})"#,
+    );
+    let Some((_running, mut page)) = Chromium::on(&mut folder.command("play", &["--speed", "max"])) else { return };
+    page.wait_for("time.textContent == '3.000 s' && all('#inspector [type=text]').length == 3");
+    page.evaluate("scrub.focus()");
+    page.press(&["ArrowLeft"]);
+    page.wait_for("time.textContent == '2.000 s'");
+    page.evaluate("all('#inspector [type=text]')[1].focus()");
+    page.press(&["Enter"]);
+    page.evaluate("all('#inspector [type=text]')[0].focus()");
+    for nudged in ["0.501", "0.502"] {
+        page.press(&["ArrowUp"]);
+        page.wait_for(&format!("document.activeElement.value == '{nudged}'"));
+    }
+    let log = page.download("#save-log", "scene.inputs.ron");
+    assert!(log.contains("0.502, 1234.5678, 0"), "{log}");
     page.close();
 }

@@ -1,7 +1,7 @@
 //! A host's actuators: from the scene's writes to orders, and from its avatars to outputs.
 
 use serde::{Deserialize, Serialize};
-use spam_core::{AgentError, Declare, Port, Type, Value};
+use spam_core::{AgentError, Declare, Port, Time, Type, Value};
 
 use super::coherence::Change;
 use super::host::{Host, News};
@@ -19,6 +19,8 @@ const DIGEST: u64 = (1 << 48) - 1;
 pub(super) struct Face {
     pub(super) socket: Socket,
     pub(super) online: bool,
+    /// Whether its network has yet to let it start.
+    pub(super) is_held: bool,
     pub(super) is_running: bool,
     /// By group.
     watch: Vec<bool>,
@@ -223,6 +225,11 @@ impl Face {
             (variable.reads, variable.flushes, variable.cache.is_fresh) = (face.read, face.flush, false);
         }
         Ok(())
+    }
+
+    /// Hands over the packets that have come, to a host whose frame starts at `time`.
+    pub(super) fn read(&mut self, host: &mut Host, time: Time) -> Result<(), AgentError> {
+        self.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
     }
 
     pub(super) fn show(&mut self, host: &Host, news: &News) {

@@ -101,7 +101,8 @@ impl Host {
         self.serve_watchers();
         self.life.pilots.perceive(&self.script, &mut self.engine)?;
         self.run_pilots()?;
-        self.run_drones();
+        // A pilot has run the frames that it has promised, whatever the estimate says.
+        self.run_drones(|frame, through| Lead { frame: frame.max(through), through });
         self.write();
         self.life.now += 1;
         Ok(())
@@ -164,14 +165,15 @@ impl Host {
     }
 
     /// A drone may fail where its pilot has not, on a prediction that is wrong. Then its host joins afresh.
-    fn run_drones(&mut self) {
+    ///
+    /// `lead` gets the frame that a pilot is estimated to run now, and the one before which all its events are here.
+    pub(super) fn run_drones(&mut self, mut lead: impl FnMut(Frame, Frame) -> Lead) {
         let Self { script, rules, engine, life: Life { pilots, peers, now, .. }, news, .. } = self;
         let mut failures = Vec::new();
         for (name, Peer { line, transits, drones, .. }) in peers {
             let Some(offset) = transits.and_then(|transits| transits.offset()) else { continue };
             let frame = now.saturating_add_signed((offset as f64 / script.frame_micros()).round() as i64);
-            // The pilot has run the frames that it has promised, whatever the estimate says.
-            let lead = Lead { frame: frame.max(line.through()), through: line.through() };
+            let lead = lead(frame, line.through());
             let ticked = drones.iter_mut().try_for_each(|(&stay, replica)| {
                 let from = replica.avatar;
                 let Some(drone) = replica.activate().map_err(|cause| blame(script, from, cause))? else {

@@ -34,6 +34,8 @@ mod checkpoint;
 mod coherence;
 mod drone;
 mod face;
+#[cfg(feature = "zenoh")]
+mod guest;
 mod host;
 mod interest;
 mod letter;
@@ -72,6 +74,8 @@ pub struct Meld {
     face: Face,
     /// When the scene started.
     start: Time,
+    /// When its latest frame did.
+    last_step: Time,
 }
 
 impl Meld {
@@ -82,7 +86,7 @@ impl Meld {
         let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
         let (protocol, (engine, life, news)) = (letter::protocol(0), Default::default());
         let host = Host { script: script.into(), rules, protocol, engine, life, news };
-        Self { settings, flaws, host, face, start: Time::ZERO }.edition([])
+        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition([])
     }
 
     /// Tells this world from others whose casts look alike, as those with other Rust code do. Only hosts of one edition talk.
@@ -131,7 +135,20 @@ impl Meld {
     }
 
     fn is_due(&self, time: Time) -> bool {
-        self.face.online && self.settings.joins.is_none_or(|joins| time >= joins)
+        self.face.online && !self.face.is_held && self.settings.joins.is_none_or(|joins| time >= joins)
+    }
+
+    /// Gives the warnings.
+    fn show_news(&mut self, time: Time) -> Vec<String> {
+        let Self { host, face, .. } = self;
+        let news = std::mem::take(&mut host.news);
+        face.show(host, &news);
+        for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
+            let topic = topic.name(&host.rules.group);
+            if is_wanted { face.socket.subscribe(time, &topic) } else { face.socket.unsubscribe(time, &topic) }
+        }
+        news.packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
+        news.warnings
     }
 }
 
@@ -180,20 +197,11 @@ impl Agent for Meld {
         if !self.face.is_running {
             self.boot(time)?;
         }
-        let Self { host, face, .. } = self;
-        face.sample(host)?;
-        face.socket.read(|bytes, arrival| {
-            Ok::<_, AgentError>(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64))
-        })?;
-        host.run()?;
-        let news = std::mem::take(&mut host.news);
-        face.show(host, &news);
-        for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
-            let topic = topic.name(&host.rules.group);
-            if is_wanted { face.socket.subscribe(time, &topic) } else { face.socket.unsubscribe(time, &topic) }
-        }
-        news.packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
-        news.warnings.iter().for_each(|warning| step.warn(warning));
+        self.last_step = time;
+        self.face.sample(&mut self.host)?;
+        self.face.read(&mut self.host, time)?;
+        self.host.run()?;
+        self.show_news(time).iter().for_each(|warning| step.warn(warning));
         Ok(())
     }
 }

@@ -154,17 +154,18 @@ impl Host {
                     .extend(is_busy.then(|| format!("`{name}` is given up, having been silent for a horizon")));
                 self.give_up(&name);
             } else {
-                self.write_to(&name);
+                self.write_to(&name, None);
             }
         }
     }
 
-    /// As many packets as the notes need, or one with none if that is due.
-    fn write_to(&mut self, name: &Name) {
+    /// As many packets as the notes need, or one with none if that is due. A note is repeated after `patience` frames,
+    /// or by default after a round trip.
+    pub(super) fn write_to(&mut self, name: &Name, patience: Option<Frame>) {
         let (now, heartbeat, frame) = (self.life.now, self.rules.heartbeat, self.script.frame_micros());
         let peer = self.peer(name);
         let round_trip = peer.transits.and_then(|it| it.round_trip()).map(|micros| (micros as f64 / frame) as Frame);
-        let mut notes = peer.line.due(round_trip.map_or(heartbeat, |frames| frames + 4), now);
+        let mut notes = peer.line.due(patience.unwrap_or(round_trip.map_or(heartbeat, |frames| frames + 4)), now);
         let is_measuring = !peer.drones.is_empty() && peer.transits.is_some_and(|transits| transits.is_rough(frame));
         let beats = peer.is_busy && peer.written.is_none_or(|written| now >= written + heartbeat);
         if !(std::mem::take(&mut peer.line.owes_letter) || beats || is_measuring || !notes.is_empty()) {

@@ -4,6 +4,8 @@
 //! `to.HOST` gives [`Packet`]s. So a host does no I/O and reads no clock.
 
 mod envelope;
+#[cfg(feature = "zenoh")]
+pub(crate) mod guest;
 mod parcel;
 mod simulated;
 mod socket;

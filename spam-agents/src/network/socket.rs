@@ -52,3 +52,15 @@ impl Socket {
         Ok(())
     }
 }
+
+/// For after the run's stop, when no link carries anything.
+#[cfg(feature = "zenoh")]
+impl Socket {
+    pub(crate) fn hand_in(&mut self, arrivals: Events<Packet>) {
+        self.receive = arrivals;
+    }
+
+    pub(crate) fn take_requests(&mut self) -> Events<Request> {
+        std::mem::take(&mut self.send)
+    }
+}

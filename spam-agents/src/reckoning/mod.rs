@@ -133,3 +133,14 @@ impl Agent for DeadReckoning {
         self.world.read()
     }
 }
+
+#[cfg(feature = "zenoh")]
+impl crate::network::guest::Guest for DeadReckoning {
+    fn card(&self) -> crate::network::guest::Card {
+        crate::network::guest::Card { group: self.group.clone(), protocol: self.protocol, founds: false }
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        &mut self.socket
+    }
+}

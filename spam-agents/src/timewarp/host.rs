@@ -161,8 +161,8 @@ impl Host {
         self.news.reports.push(Report::Rejected(event));
     }
 
-    /// Warps if an event was late, and runs frame `now`.
-    pub(super) fn run(&mut self, now: Frame) -> Result<(), AgentError> {
+    /// Warps if an event was late, and runs the world through frame `last`. That is `now`, until the run has stopped.
+    pub(super) fn run(&mut self, now: Frame, last: Frame) -> Result<(), AgentError> {
         // While the lag shrinks, the events of two frames must not fall into one.
         let outbox = &self.life.outbox;
         let next = (now + 1 + self.lag()).max(outbox.promise().through + Frame::from(outbox.has_unsent()));
@@ -176,14 +176,14 @@ impl Host {
             self.timeline.doubt(self.timeline.head() - 1, None);
         }
         self.news.replayed = self.timeline.warp_seen(&mut self.outcomes)?;
-        while self.timeline.head() < now && self.timeline.failure().is_none() {
+        while self.timeline.head() < last && self.timeline.failure().is_none() {
             self.timeline.advance_seen(&mut self.outcomes)?;
             self.confirm(now)?;
             self.outcomes.predicted.clear();
             self.outcomes.opening.clear();
             self.news.has_leapt = true;
         }
-        self.timeline.advance_seen(&mut self.outcomes)
+        if self.timeline.head() > last { Ok(()) } else { self.timeline.advance_seen(&mut self.outcomes) }
     }
 
     /// Takes the frames that have become final out of the timeline.

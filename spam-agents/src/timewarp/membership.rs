@@ -250,7 +250,7 @@ impl Membership {
         Some(view).filter(|view| view.since >= self.confirmed())
     }
 
-    fn suspect(&mut self, name: &str) {
+    pub(super) fn suspect(&mut self, name: &str) {
         match self.view().place_of(name) {
             Some(place) if self.is_member() => self.proposal.add(&Proposal::to_drop(place)),
             Some(_) => self.is_adrift = true,

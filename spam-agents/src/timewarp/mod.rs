@@ -4,6 +4,7 @@
 //! |---|---|
 //! | this one | the agent: from outer writes to actions, and from the world to outputs |
 //! | `host`, `post`, `joining` | one host's frame, its packets, and both ends of a join |
+//! | `guest` | its start and its end on a real network |
 //! | `timeline`, `outcomes`, `check` | snapshots and warps; what each frame has shown; the checking mode |
 //! | `view`, `membership` | who is in, and what is confirmed |
 //! | `digests`, `history`, `effects`, `report` | finding differences and losses, and saying so |
@@ -12,6 +13,8 @@
 mod check;
 mod digests;
 mod effects;
+#[cfg(feature = "zenoh")]
+mod guest;
 mod history;
 mod host;
 mod joining;
@@ -80,6 +83,8 @@ pub struct Timewarp {
 struct Face {
     socket: Socket,
     online: bool,
+    /// Whether its network has yet to let it start.
+    is_held: bool,
     is_running: bool,
     /// By actuator: what the members have been told that this host writes.
     written: Vec<Option<Value>>,
@@ -215,39 +220,41 @@ impl Timewarp {
     }
 
     fn show_predicted(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let Host { timeline, outcomes, news, reckoner, .. } = &mut self.host;
+        let Host { timeline, outcomes, news, .. } = &mut self.host;
         self.mirrors.jump(outcomes.opening.drain(..), step)?;
         self.mirrors.hold_jumps(timeline.looked_at(), step, news.has_leapt || news.replayed > 0)?;
         for (place, event) in outcomes.predicted.drain(..) {
             self.mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
         }
-        self.face.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
         timeline.world().warnings().for_each(|warning| step.warn(warning));
+        self.read_world()
+    }
+
+    fn read_world(&mut self) -> Result<(), AgentError> {
+        let Host { timeline, reckoner, .. } = &mut self.host;
+        self.face.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
         self.mirrors.read(timeline.world())
     }
 
-    fn show_news(&mut self, step: &mut Step<'_>) {
+    /// Gives the reports that are warnings.
+    fn show_news(&mut self, time: Time) -> Vec<Report> {
         let News { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut self.host.news);
         let (face, host) = (&mut self.face, &self.host);
-        packets.into_iter().for_each(|packet| face.socket.publish(step.start(), packet));
+        packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
         for (frame, outcome) in confirmed {
             face.confirmed_time = host.time_of(frame + 1).as_secs_f64();
             face.confirmed.iter_mut().zip(outcome.values).for_each(|((old, _), new)| *old = new);
-            outcome.ends.then(|| step.end_run());
         }
         effects.fired.into_iter().for_each(|(place, event)| face.confirmed[place].1.push(event.time, event.value));
         reports.extend(effects.withdrawn.into_iter().map(|(place, event)| {
             let (time, actuator, value) = (event.time, host.name_of(Some(place)), Some(event.value));
             Report::Withdrawn(Happening { time, host: None, actuator, value })
         }));
-        for report in reports {
+        for report in &reports {
             face.rejected += i64::from(matches!(report, Report::Rejected(_)));
             face.lost += i64::from(matches!(report, Report::Lost(_)));
             face.desyncs += i64::from(matches!(report, Report::Differs { .. }));
-            if !matches!(report, Report::Joined(..)) {
-                step.warn(&report);
-            }
-            face.reports.push(step.start(), report);
+            face.reports.push(time, report.clone());
         }
         if replayed > 0 {
             (face.warps, face.warp_depth, face.replayed) =
@@ -255,6 +262,8 @@ impl Timewarp {
         }
         face.peers = host.life.membership.peers.len() as i64;
         face.lag = (host.time_of(host.lag()) - host.time_of(0)).as_secs_f64();
+        reports.retain(|report| !matches!(report, Report::Joined(..)));
+        reports
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
@@ -339,8 +348,8 @@ impl Agent for Timewarp {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let now =
-            self.world().clock().cycle_at(step.start()).filter(|&now| self.face.online && now >= self.host.rules.joins);
+        let is_on = self.face.online && !self.face.is_held;
+        let now = self.world().clock().cycle_at(step.start()).filter(|&now| is_on && now >= self.host.rules.joins);
         let was_running = std::mem::replace(&mut self.face.is_running, now.is_some());
         let Some(now) = now else {
             self.face.peers = 0;
@@ -352,11 +361,14 @@ impl Agent for Timewarp {
         self.face.socket.read(|bytes, _| self.host.read(bytes, now))?;
         self.host.agree(now)?;
         self.sample(now)?;
-        self.host.run(now)?;
+        self.host.run(now, now)?;
         self.show_predicted(step)?;
         self.host.confirm(now)?;
         self.host.write(now)?;
-        self.show_news(step);
+        if self.host.news.confirmed.iter().any(|(_, outcome)| outcome.ends) {
+            step.end_run();
+        }
+        self.show_news(step.start()).iter().for_each(|report| step.warn(report));
         Ok(())
     }
 }

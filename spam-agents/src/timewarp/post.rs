@@ -203,7 +203,13 @@ impl Host {
     }
 
     /// As many packets as the states and the events need, and at least one.
-    fn post_status(&mut self, to: Option<&Name>, states: Vec<State>, events: Vec<Numbered<Action>>, now: Frame) {
+    pub(super) fn post_status(
+        &mut self,
+        to: Option<&Name>,
+        states: Vec<State>,
+        events: Vec<Numbered<Action>>,
+        now: Frame,
+    ) {
         let (membership, promise) = (&self.life.membership, self.life.outbox.promise());
         let bare = Status {
             view: membership.lineage.id,

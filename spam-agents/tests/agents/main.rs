@@ -7,6 +7,8 @@ mod keyframes;
 mod nested;
 mod pendulum;
 mod table;
+#[cfg(all(feature = "zenoh", unix))]
+mod zenoh;
 
 use spam_core::{Clock, Formula, Graph, Interval, Link, Simulation, Time};
 

@@ -154,7 +154,8 @@ fn check(seed: u64, is_loud: bool) -> usize {
         run.cycle(now);
         run.stage.simulation.warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
         now += 1000 / i64::from(RATE);
-        if now >= STORM && (!run.is_whole(now) || said != run.stage.hosts.values().map(|host| host.reports.len()).sum())
+        if now >= STORM
+            && (!run.is_whole(now) || said != run.stage.hosts.values().map(|host| host.reports.len()).sum::<usize>())
         {
             whole_since = now;
         }

@@ -135,6 +135,11 @@ impl Track {
         self.truncate(self.pieces.len().saturating_sub(1));
     }
 
+    /// Drops the pieces that are not over by `time`.
+    pub(crate) fn drop_after(&mut self, time: Time) {
+        self.truncate(self.pieces.partition_point(|piece| piece.interval.end() <= time));
+    }
+
     fn truncate(&mut self, pieces: usize) {
         self.pieces.truncate(pieces);
         self.samples.truncate(self.pieces.last().map_or(0, |piece| piece.samples.end));

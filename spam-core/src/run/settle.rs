@@ -134,7 +134,16 @@ impl Evaluator {
         self.runners[agent].stale = true;
         self.refresh(cx, agent)?;
         let mut outputs = cx.plan.agents[agent].actuators().filter(|&id| cx.plan.stewards[id].is_taken());
-        outputs.try_for_each(|id| self.take_field(cx, id))
+        outputs.try_for_each(|id| {
+            let before = self.board.track_mut(&cx.plan.stewards[id]).latest.clone();
+            self.take_field(cx, id)?;
+            let track = self.board.track_mut(&cx.plan.stewards[id]);
+            if track.latest != before {
+                // A fixed step may have gone past this instant, on a course that no longer holds.
+                track.drop_after(cx.now());
+            }
+            Ok(())
+        })
     }
 
     fn flow(&mut self, cx: &Context<'_>, id: NodeId, lags: bool) -> Result<Instant, Error> {

@@ -53,6 +53,18 @@ fn a_borrowed_agent_s_changes_flow_at_once() {
 }
 
 #[test]
+fn a_change_shows_at_once_in_an_agent_whose_step_has_gone_past_the_cycle() {
+    let mut graph = stage(250);
+    graph.agent("a", Euler { u: 1.0, step: Some(Period::hertz(1)), continuous: true, ..Euler::default() });
+    let mut simulation = graph.build().unwrap();
+    simulation.cycle().unwrap();
+    simulation.agent_mut::<Euler>("a").unwrap();
+    assert_eq!(rows(&mut simulation, "a.x", 1), [0.25, 0.5]);
+    simulation.agent_mut::<Euler>("a").unwrap().x = 7.0;
+    assert_eq!(rows(&mut simulation, "a.x", 3), [7.0, 7.0, 7.0, 7.25]);
+}
+
+#[test]
 fn a_bad_call_is_refused_and_harms_nothing() {
     let (mut simulation, v) = linked(None);
     let (clock, foreign) = (simulation.handle("t.x").unwrap(), stage(1).build().unwrap().handle::<f64>("t.x").unwrap());

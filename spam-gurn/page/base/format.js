@@ -6,7 +6,7 @@
 export function digits(value, count) {
   const [rounded, size] = [Number(value.toPrecision(count)), Math.abs(value)];
   const isPlain = size === 0 || (size >= 1e-3 && size < 10 ** Math.max(count + 1, 6));
-  return isPlain ? String(rounded) : value.toExponential(count - 2).replace(/\.?0*e\+?/, "e");
+  return isPlain ? String(rounded) : value.toExponential(count > 6 ? count - 2 : Math.min(2, count - 2)).replace(/\.?0*e\+?/, "e");
 }
 
 /** @type {(value: Value | null, count?: number) => string} To be read, and not to be typed again. */

@@ -32,6 +32,8 @@
  * @property {number | null} speed
  * @property {string | null} failure
  * @property {string | null} warning
+ * @property {boolean} shared
+ * @property {string | null} waiting
  * @property {number} overrides
  * @property {number} inputs
  * @property {number} ahead

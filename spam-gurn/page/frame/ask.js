@@ -10,6 +10,8 @@ export class Ask {
   #form = element("ask", HTMLFormElement);
   /** @type {number | undefined} */
   #number;
+  /** @type {Map<string, string>} By writer: where its slider was left. */
+  #weights = new Map();
   #session;
 
   /** @param {Session} session */
@@ -29,12 +31,13 @@ export class Ask {
   #put({ number, actuator, time, claims, can_blend: canBlend }) {
     /** @type {(weights: number[]) => void} */
     const answer = (weights) => this.#session.send({ Answer: { question: number, weights, lasts: element("lasts", HTMLInputElement).checked } });
-    const sliders = claims.map(([name]) => make("input", { type: "range", min: "0", max: "1", step: "0.01", value: "0.5", ariaLabel: `Weight of ${name}`, hidden: !canBlend }));
+    const sliders = claims.map(([name]) => make("input", { type: "range", min: "0", max: "1", step: "0.01", value: this.#weights.get(name) ?? "0.5", ariaLabel: `Weight of ${name}`, hidden: !canBlend }));
     const shares = claims.map(() => make("output", { hidden: !canBlend }));
     const weights = () => sliders.map((slider) => slider.valueAsNumber);
     const weigh = () => {
       const total = weights().reduce((sum, weight) => sum + weight);
       weights().forEach((weight, index) => (shares[index].value = `${total ? Math.round((100 * weight) / total) : 0}%`));
+      claims.forEach(([name], index) => this.#weights.set(name, sliders[index].value));
       Object.assign(control("mix"), { disabled: total === 0, hidden: !canBlend });
     };
     const rows = claims.map(([name, value], index) => {
@@ -47,6 +50,7 @@ export class Ask {
     this.#form.oninput = weigh;
     this.#form.onsubmit = (event) => (event.preventDefault(), answer(weights()));
     weigh();
-    rows[0].querySelector("button")?.focus();
+    // A key that was meant for something else must neither answer nor end a person's typing.
+    if (!document.activeElement?.matches("[type=text], [type=search]")) this.#form.focus();
   }
 }

@@ -30,6 +30,7 @@ export class Notices {
       ...lasting("alarm", "The connection is lost", isLost ? "Trying again. Is spam still running?" : null),
       ...lasting("alarm code", "The scene has errors. The last good one stays.", bulletin?.trouble),
       ...lasting("alarm", "The run has failed", status?.failure),
+      ...lasting("caution", "Time has not started", status?.waiting && `Waiting for ${status.waiting}.`),
       ...(refusal ? [{ kind: "caution", title: "That was not done", detail: refusal.text, dismiss: () => (session.refusal = null) }] : []),
       ...passing("An agent warns", status?.warning),
       ...passing("The scene has warnings", bulletin?.scene.warnings).map((it) => ({ ...it, kind: "caution code folded" })),

@@ -2,6 +2,7 @@
 
 import { control, element, make, part, say } from "../base/dom.js";
 import { counted, seconds } from "../base/format.js";
+import { ARROWS } from "../base/grip.js";
 
 /** @import {Status} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -22,20 +23,28 @@ export class Transport {
       session.send(status?.playing && !status.finished ? "Pause" : "Play");
     };
     this.#speed.onchange = () => session.send({ Speed: this.#speed.value === "Infinity" ? null : Number(this.#speed.value) });
+    this.#scrub.onkeydown = (event) => {
+      const [[by = 0] = [], { status }, scene] = [ARROWS[event.key], session.frame, session.bulletin?.scene];
+      if (!by || !status || !scene) return;
+      // The bar's own stride may be too short to reach the next cycle.
+      session.send({ Seek: status.time + by * Math.max(scene.step, (Number(this.#scrub.max) - scene.start) / 100) });
+      event.preventDefault();
+    };
     this.#scrub.oninput = () => session.send({ Seek: this.#scrub.valueAsNumber });
   }
 
   show() {
     const { frame: { status }, bulletin } = this.#session;
     if (!status || !bulletin) return;
-    const { time, frontier, playing, finished, failure, speed, ahead, history } = status;
+    const { time, frontier, playing, finished, failure, speed, ahead, history, shared } = status;
     const { start, stop, step, no_history: cannotScrub } = bulletin.scene;
     this.#scrub.hidden = control("back").disabled = cannotScrub !== null;
     Object.assign(part("no-history"), { hidden: cannotScrub === null, title: cannotScrub });
     say(part("no-history"), `No scrubbing: ${cannotScrub}`);
     say(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
-    control("step").disabled = finished || failure !== null;
-    control("play").disabled = failure !== null || (finished && cannotScrub !== null);
+    control("step").disabled = shared || finished || failure !== null;
+    this.#speed.disabled = shared;
+    control("play").disabled = shared || failure !== null || (finished && cannotScrub !== null);
     const value = String(speed ?? Infinity);
     if (![...this.#speed.options].some((option) => option.value === value)) {
       this.#speed.add(make("option", { value }, `${value}×`), [...this.#speed.options].find((it) => Number(it.value) > Number(value)));

@@ -14,6 +14,9 @@ import { ARROWS, hold } from "../base/grip.js";
 /** A vector with more components is edited as one text. */
 const MOST_FIELDS = 4;
 
+/** @type {Record<string, number>} One turn of a dial, in the units of angle other than the radian. */
+const TURNS = { deg: 360, "°": 360, rev: 1 };
+
 /** @type {(field: Field) => Editor} */
 export function editorFor({ type, length, editor, editable, events }) {
   if (editor?.startsWith("own:")) return own;
@@ -43,22 +46,25 @@ function own(host, field, edit, choose) {
 }
 
 /**
- * A field that shows the live value, except while it is typed in. Enter makes the edit, and Escape drops it.
+ * A field that shows the live value, with all its digits while it has the focus, until it is typed in.
+ * Enter makes the edit, and Escape drops it.
  * @param {HTMLElement} host
  * @param {string} label
  * @param {(text: string) => boolean} commit Says whether the text made sense.
  * @param {(text: string, by: number) => string} [nudge] For the arrow keys.
- * @returns {(text: string) => void}
+ * @returns {(brief: string, whole?: string) => void}
  */
 function entry(host, label, commit, nudge) {
   const input = host.appendChild(make("input", { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" }));
-  let [live, isTyped] = ["", false];
-  const drop = () => ([input.value, input.ariaInvalid, isTyped] = [live, null, false]);
+  let [texts, isTyped] = [["", ""], false];
+  const live = () => texts[Number(document.activeElement === input)];
+  const drop = () => ([input.value, input.ariaInvalid, isTyped] = [live(), null, false]);
+  input.title = label;
   const enter = () => {
     isTyped = !commit(input.value);
     input.ariaInvalid = String(isTyped);
   };
-  input.onfocus = () => input.select();
+  input.onfocus = () => (isTyped || drop(), input.select());
   input.oninput = () => (isTyped = true);
   input.onblur = () => (isTyped && commit(input.value), drop());
   input.onkeydown = (event) => {
@@ -70,10 +76,10 @@ function entry(host, label, commit, nudge) {
     enter();
     input.select();
   };
-  return (text) => {
-    live = text;
-    if (isTyped || input.value === text) return;
-    input.value = text;
+  return (brief, whole = brief) => {
+    texts = [brief, whole];
+    if (isTyped || input.value === live()) return;
+    input.value = live();
     if (document.activeElement === input) input.select();
   };
 }
@@ -103,7 +109,7 @@ function number(host, field, edit) {
   );
   return (value) => {
     if (slider && value !== null && !slider.matches(":active")) slider.value = String(value);
-    show(typeof value === "number" ? digits(value, 6) : String(value ?? ""));
+    show(typeof value === "number" ? digits(value, 6) : String(value ?? ""), String(value ?? ""));
   };
 }
 
@@ -121,21 +127,20 @@ function components(host, field, edit) {
     return entry(host, `${field.name} ${name}`, commit, nudgeReal(field));
   });
   return (value) => {
-    if (Array.isArray(value)) values = value;
-    shows.forEach((show, index) => show(value === null ? "" : brief(values[index], field.length > 2 ? 3 : 4)));
+    // A turn by no angle has no axis of its own, so the one that was typed stays.
+    const keepsAxis = field.type === "rotation" && Array.isArray(value) && value[3] === 0 && values.some(Boolean);
+    if (Array.isArray(value)) values = keepsAxis ? values.with(3, 0) : value;
+    shows.forEach((show, index) => (value === null ? show("") : show(brief(values[index], field.length > 2 ? 3 : 4), String(values[index]))));
   };
 }
 
 /** @type {Editor} */
 function list(host, { name, length }, edit) {
-  /** @type {number[]} */
-  let values = [];
   const show = entry(host, name, (text) => {
-    // What was not retyped keeps all its digits.
-    const typed = text.split(/[\s,]+/).filter(Boolean).map((word, index) => (word === digits(values[index] ?? NaN, 4) ? values[index] : parse(word)));
+    const typed = text.split(/[\s,]+/).filter(Boolean).map(parse);
     return typed.length === length && !typed.some(Number.isNaN) && (edit(typed), true);
   });
-  return (value) => show((values = Array.isArray(value) ? value : []).map((it) => digits(it, 4)).join(", "));
+  return (value) => (Array.isArray(value) ? show(value.map((it) => digits(it, 4)).join(", "), value.join(", ")) : show(""));
 }
 
 /** @type {Editor} */
@@ -169,7 +174,7 @@ function choice(host, { name, choices }, _, choose) {
 
 /** @type {Editor} It turns anticlockwise from the right, and on through any number of turns. */
 function dial(host, field, edit, choose) {
-  const [low, high] = field.range ?? [0, 2 * Math.PI];
+  const [low, high] = field.range ?? [0, TURNS[field.unit ?? ""] ?? 2 * Math.PI];
   const knob = host.appendChild(make("span", { className: "dial", title: "Drag to turn" }));
   const show = number(host, field, edit, choose);
   let turns = 0;

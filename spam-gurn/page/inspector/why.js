@@ -12,7 +12,7 @@ const RESOLVERS = {
   Blend: "Blend takes the weighted mean of its open writers.",
   Priority: "Priority picks the open writer that ranks highest.",
   Latest: "Latest picks the writer that opened last.",
-  Ask: "Ask has you decide where its writers overlap.",
+  Ask: "Ask has you decide where its writers overlap. The weights are then your answer.",
   Custom: "A resolver of the application's decides.",
 };
 

@@ -8,7 +8,7 @@ import { label, ownName, shown, ticks } from "../base/format.js";
 /** @import {Session} from "../base/session.js" */
 /** @import {Axis} from "./axis.js" */
 
-const SERIES_COLOURS = 6;
+const SERIES_COLOURS = 8;
 
 /** Above and below a curve, in pixels. */
 const MARGIN = 8;
@@ -65,7 +65,7 @@ class Plot {
     this.#axis = axis;
     this.#readouts = curves.map(() => make("output", { ariaLive: "off" }));
     const entries = curves.map(({ actuator, name }, index) => {
-      const title = Object.assign(button(name, "name quiet", () => session.pick(actuator)), { title: name });
+      const title = button(name, "name quiet", () => session.pick(actuator), make("bdi", {}, name));
       const entry = make("div", { className: "entry" }, title, this.#readouts[index], button(`Stop plotting ${actuator}`, "icon quiet", () => session.togglePlot(actuator), "×"));
       entry.style.setProperty("--shade", `var(--series-${index % SERIES_COLOURS})`);
       return entry;

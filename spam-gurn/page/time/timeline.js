@@ -17,11 +17,15 @@ const SHADES = {
   inputs: "series-1",
   overlaps: "caution",
   writer: "series-0",
+  sole: "series-0",
   warps: "series-3",
   joins: "series-2",
   steps: "faint",
   events: "series-4",
 };
+
+/** @type {(kind: string) => boolean} A sole one has no steward's lane above it. */
+const isWriter = (kind) => kind === "writer" || kind === "sole";
 
 export class Timeline {
   /** @type {Keyed<HTMLElement>} */
@@ -67,10 +71,11 @@ export class Timeline {
   /** @type {(lane: Lane) => HTMLElement} */
   #row({ kind, name, actuator }) {
     const title = actuator === null ? make("span", { className: "name" }, name) : button(name, "name quiet", () => this.#session.pick(actuator));
-    title.title = kind === "writer" ? `${name}\nwrites ${actuator}` : name;
+    title.title = isWriter(kind) ? `${name}\nwrites ${actuator}` : name;
+    const note = kind === "sole" && !name.includes(actuator ?? "") ? `→ ${actuator}` : isWriter(kind) ? "writer" : kind;
     const canvas = make("canvas", { role: "img", ariaLabel: `${kind} of ${name}` });
     this.#axis.grip(canvas);
-    const row = make("div", { className: `lane ${kind}` }, make("div", { className: "gutter entry" }, title, make("span", { className: "faint" }, kind)), canvas);
+    const row = make("div", { className: `lane ${kind}` }, make("div", { className: "gutter entry" }, title, make("span", { className: "faint" }, note)), canvas);
     row.style.setProperty("--shade", `var(--${SHADES[kind]})`);
     return row;
   }
@@ -88,7 +93,7 @@ function drawLane(pen, { kind, spans, possible, ticks, thinned, notes }, toX) {
   };
   fill(possible, 0.16);
   fill(thinned === null || thinned < 0 ? [] : [[0, thinned]], 0.16);
-  fill(spans, ticks.length > 0 ? 0.35 : kind === "writer" ? 0.55 : 0.85);
+  fill(spans, ticks.length > 0 ? 0.35 : isWriter(kind) ? 0.55 : 0.85);
   const places = ticks.map(toX);
   places.forEach((x, index) => {
     const gap = places[index + 1] - x;

@@ -5,6 +5,7 @@ mod dot;
 mod fmu;
 mod import;
 mod interrupt;
+mod pace;
 mod play;
 mod plot;
 mod run;
@@ -170,6 +171,12 @@ impl From<Report> for Failure {
 
 impl From<spam_core::Error> for Failure {
     fn from(error: spam_core::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<spam_core::AgentError> for Failure {
+    fn from(error: spam_core::AgentError) -> Self {
         Self::Failed(error.to_string())
     }
 }

@@ -33,7 +33,7 @@ pub(super) struct Options {
     /// The memory for scrubbing, in MiB; 0 turns it off
     #[arg(long, value_name = "MIB", default_value_t = 256)]
     history: u32,
-    /// At the end, write the person's inputs to this file, for --replay
+    /// At the end, write the inputs of the last run that had any to this file, for --replay
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     #[command(flatten)]

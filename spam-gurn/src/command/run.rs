@@ -10,6 +10,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use spam_core::{Interval, Simulation, Time};
 
+use super::pace::Pace;
 use super::plot::Plot;
 use super::source::{Opened, create};
 use super::table::Table;
@@ -32,7 +33,7 @@ pub(super) struct Options {
     /// Print each agent's and each loop's work on standard error
     #[arg(long)]
     stats: bool,
-    /// Keep pace with the wall clock
+    /// Keep pace with the wall clock, as a scene on Zenoh always does
     #[arg(long)]
     realtime: bool,
     #[command(flatten)]
@@ -58,8 +59,10 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     let table = table.get_or_init(|| Mutex::new(first));
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
-    let outcome = record(&mut simulation, replay, (table, &mut plot), options.realtime, interrupted, &progress);
+    let mut pace = Pace::of(&mut simulation, options.realtime)?;
+    let outcome = record(&mut simulation, replay, (table, &mut plot), &mut pace, interrupted, &progress);
     progress.0.finish_and_clear();
+    pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
     for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
         let (count, worst) = (work.misses, work.worst_residual);
@@ -79,7 +82,7 @@ fn record(
     simulation: &mut Simulation,
     (mut script, end): (Script, Time),
     (table, plot): (&Mutex<Table>, &mut Option<Plot>),
-    realtime: bool,
+    pace: &mut Pace,
     interrupted: &AtomicBool,
     progress: &Progress,
 ) -> Result<(), Failure> {
@@ -87,11 +90,15 @@ fn record(
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
     simulation.settle()?;
     let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
+    let is_paced = !matches!(pace, Pace::Free);
     loop {
         script.catch_up(simulation)?;
+        if simulation.is_finished() {
+            pace.finish(simulation, false)?;
+        }
         table().record(simulation)?;
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
-        if realtime || simulation.time() == clock.start() || began.elapsed() >= next_beat {
+        if is_paced || simulation.time() == clock.start() || began.elapsed() >= next_beat {
             table().flush()?;
         }
         if began.elapsed() >= next_beat {
@@ -101,16 +108,14 @@ fn record(
         if simulation.is_finished() || simulation.time() >= end {
             return Ok(());
         }
-        let due = || Duration::from_secs_f64((clock.cycle_end(simulation.time()) - clock.start()).as_secs_f64());
-        while realtime && !is_interrupted() && began.elapsed() < due() {
-            std::thread::sleep(due().saturating_sub(began.elapsed()).min(Duration::from_millis(50)));
-        }
+        while !is_interrupted() && !pace.is_due(simulation)? {}
         if is_interrupted() {
+            pace.finish(simulation, true)?;
             // For a scene with no stop, this is the usual way to end.
             return clock.stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
         let outcome = simulation.cycle();
-        simulation.warnings().for_each(|warning| progress.0.suspend(|| warn(&warning)));
+        simulation.warnings().chain(pace.warnings()).for_each(|warning| progress.0.suspend(|| warn(&warning)));
         outcome?;
     }
 }

@@ -7,10 +7,10 @@ use clap::Args;
 use spam_core::Simulation;
 
 use super::complain;
-use crate::Registry;
 use crate::inputs::InputLog;
 use crate::report::{Report, warn};
 use crate::scene::{Built, Recipe, Stamps};
+use crate::{Registry, zenoh};
 
 #[derive(Args)]
 pub(super) struct SceneFile {
@@ -74,6 +74,10 @@ impl Source {
         let Some(path) = &self.replay else { return Opened::of(&self.file.recipe(), registry) };
         let log = InputLog::read(path)?;
         let mut opened = Opened::of(&self.file.over(log.recipe.clone()), registry)?;
+        if zenoh::is_in(&opened.simulation) {
+            let cause = "a run on Zenoh cannot be replayed, since a log does not hold what other processes did";
+            return Err(Report::plain(cause, None));
+        }
         log.check(&opened.simulation)?;
         if log.edition != opened.built.edition {
             warn(&format!(

@@ -45,6 +45,13 @@ impl Answer {
         };
         answers.iter().rev().find(fits).map(|answer| answer.weights.clone())
     }
+
+    /// The latest that has been given by `time` for these writers of an actuator.
+    pub(crate) fn last_for<'a>(answers: &'a [Self], actuator: &str, writers: &[&str], time: Time) -> Option<&'a Self> {
+        let is_about =
+            |to: &Topic| to.writers.len() == writers.len() && to.writers.iter().all(|it| writers.contains(&&**it));
+        answers.iter().rev().find(|Self { to, .. }| to.cycle <= time && to.actuator == actuator && is_about(to))
+    }
 }
 
 type Oracle = dyn Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync;

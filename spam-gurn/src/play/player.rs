@@ -24,6 +24,7 @@ use crate::Registry;
 use crate::inputs::{InputLog, Script};
 use crate::report::{Report, warn};
 use crate::scene::{Built, Recipe, Stamps};
+use crate::zenoh::{Cue, HASTE, PATIENCE};
 
 /// The longest that the player sleeps, and the longest that it computes without looking up.
 const NAP: Duration = Duration::from_millis(4);
@@ -75,6 +76,8 @@ struct Desk<'a> {
     pacer: Pacer,
     /// Time starts with the first page.
     is_attended: bool,
+    /// Of the latest earlier run in which the person did anything.
+    earlier: Option<InputLog>,
     last_behind: Option<Instant>,
     next_frames: Instant,
 }
@@ -105,13 +108,14 @@ impl<'a> Player<'a> {
             transport,
             pacer,
             is_attended: false,
+            earlier: None,
             last_behind: None,
             next_frames,
         };
         (Self { desk, orders, arrivals: arrive }, remote)
     }
 
-    /// Plays until it is interrupted. Gives the log of the last run, and whether that had failed.
+    /// Plays until it is interrupted. Gives the log of the last run that had any input, and whether the run had failed.
     ///
     /// A failure does not end it, so that the page can show the cause.
     pub(crate) fn run(self, first: (Built, Simulation), stamps: Stamps, log: Option<InputLog>) -> (InputLog, bool) {
@@ -134,7 +138,8 @@ impl<'a> Player<'a> {
             while !interrupted.load(Ordering::Relaxed) {
                 stage = desk.turn(stage);
             }
-            (desk.log(&stage), stage.run.failure.is_some())
+            desk.close(&mut stage, HASTE);
+            (desk.earlier.take().unwrap_or_else(|| desk.log(&stage)), stage.run.failure.is_some())
         })
     }
 }
@@ -153,9 +158,19 @@ impl Desk<'_> {
         let known = log.map_or((Script::default(), simulation.time()), |log| (log.script, log.end));
         let run = Run::start(simulation, known, self.asker.clone(), budget);
         self.tabs.iter_mut().for_each(Tab::forget);
+        (self.transport.shared, self.transport.waiting) = (run.conductor.is_some(), None);
+        if self.transport.shared {
+            (self.transport.playing, self.transport.speed) = (true, Some(1.0));
+        }
         (self.transport.run, self.pacer) = (self.transport.run + 1, Pacer::new(run.time(), 0.0));
         self.report_failure(&run, false);
         Stage { built, run, fittings }
+    }
+
+    fn close(&mut self, stage: &mut Stage, patience: Duration) {
+        stage.run.wind_up(patience);
+        let log = Some(self.log(stage)).filter(|log| !(log.script.entries().is_empty() && log.answers.is_empty()));
+        self.earlier = log.or(self.earlier.take());
     }
 
     fn turn(&mut self, mut stage: Stage) -> Stage {
@@ -170,7 +185,8 @@ impl Desk<'_> {
                 Arrival::Tab(tab) => self.tabs.push(*tab),
                 Arrival::Scene(scene) => {
                     (self.settings.complain)(&scene.0.report.clone().without_notes());
-                    // An FMU may allow only one instance.
+                    self.close(&mut stage, Duration::ZERO);
+                    // An FMU may allow only one instance, and a port only one listener.
                     drop(stage);
                     stage = self.open(*scene, None, true);
                 }
@@ -194,9 +210,10 @@ impl Desk<'_> {
     }
 
     /// Builds the scene afresh, which resets agents that cannot rewind too.
-    fn reset(&mut self, stage: Stage) -> Stage {
+    fn reset(&mut self, mut stage: Stage) -> Stage {
         match stage.built.scene.build(self.settings.registry) {
             Ok(simulation) => {
+                self.close(&mut stage, Duration::ZERO);
                 let Stage { built, run, .. } = stage;
                 drop(run);
                 self.open((built, simulation), None, false)
@@ -227,6 +244,9 @@ impl Desk<'_> {
         );
         let (run, playing) = (&mut stage.run, &mut self.transport.playing);
         match request {
+            Request::Pause | Request::Speed(_) | Request::Step if run.conductor.is_some() => {
+                return Err("This scene shares its time with other processes.".into());
+            }
             Request::Play => *playing = true,
             Request::Pause => *playing = false,
             Request::Speed(speed) if speed.is_none_or(|speed| SPEEDS.contains(&speed)) => self.transport.speed = speed,
@@ -277,21 +297,32 @@ impl Desk<'_> {
         Ok(())
     }
 
-    /// Runs the cycles that are due. What cannot be caught up with is given up, not owed.
+    /// Runs the cycles that are due. What cannot be caught up with is given up, unless the time is shared.
     fn keep_up(&mut self, run: &mut Run) {
         self.is_attended |= !self.tabs.is_empty();
-        let is_running = self.is_attended && self.transport.playing && run.can_go_on();
+        let is_running = (self.is_attended || self.transport.shared) && self.transport.playing && run.can_go_on();
         let (began, was_seeking) = (Instant::now(), run.is_seeking());
-        self.pacer.keep(run.time(), if is_running { self.transport.speed.unwrap_or(f64::INFINITY) } else { 0.0 });
+        self.transport.waiting = None;
+        match run.cue() {
+            Some(Cue::RunTo(due)) => self.pacer = Pacer::new(due, 1.0),
+            Some(Cue::Wait(reason)) => self.transport.waiting = Some(reason),
+            None => {
+                let speed = self.transport.speed.unwrap_or(f64::INFINITY);
+                self.pacer.keep(run.time(), if is_running { speed } else { 0.0 });
+            }
+        }
         if !run.advance(self.pacer.due(began), Some(began + SPRINT)) {
             self.last_behind = Some(began).filter(|_| !was_seeking && !self.pacer.is_unpaced());
             self.pacer.restart(run.time());
+        }
+        if is_running && run.is_finished() {
+            run.wind_up(PATIENCE);
         }
         self.transport.behind = is_running && self.last_behind.is_some_and(|last| last.elapsed() < LINGER);
         if let Some(cause) = run.lost_history.take() {
             self.board.send_modify(|bulletin| bulletin.scene.no_history = Some(cause));
         }
-        for warning in run.simulation.warnings() {
+        for warning in run.simulation.warnings().chain(run.conductor.iter_mut().flat_map(|it| it.warnings())) {
             warn(&warning);
             self.transport.warning = Some(warning);
         }

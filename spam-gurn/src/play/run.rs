@@ -11,7 +11,8 @@ use spam_core::{Error, Simulation, Time};
 use super::asker::Asker;
 use super::history::History;
 use super::record::Recorder;
-use crate::inputs::{Input, Script, consult};
+use crate::inputs::{Answer, Input, Script, consult};
+use crate::zenoh::{Conductor, Cue};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
 const BACKFILL: Duration = Duration::from_millis(250);
@@ -31,6 +32,8 @@ pub(super) struct Run {
     pub(super) version: u64,
     /// Whether the displays have missed a change.
     pub(super) needs_redraw: bool,
+    /// If its time is shared with other processes.
+    pub(super) conductor: Option<Conductor>,
     /// Where a scrub is going.
     target: Option<Time>,
     /// Where the run has ended, which a rehearsal may not notice.
@@ -61,6 +64,7 @@ impl Run {
             failure,
             version,
             needs_redraw,
+            conductor: None,
             target,
             end,
             work,
@@ -74,12 +78,35 @@ impl Run {
             run.recorder.begin(&mut run.simulation);
             run.arrive()
         });
+        match Conductor::of(&mut run.simulation) {
+            Ok(conductor) => run.conductor = conductor,
+            Err(cause) => run.failure = run.failure.take().or(Some(cause.to_string())),
+        }
         run
+    }
+
+    /// What the other processes allow, if it shares its time and can go on.
+    pub(super) fn cue(&mut self) -> Option<Cue> {
+        let can_go_on = self.can_go_on();
+        let cue = self.conductor.as_mut().filter(|_| can_go_on)?.cue(&mut self.simulation);
+        cue.map_err(|cause| (self.failure, self.version) = (Some(cause.to_string()), self.version + 1)).ok()
+    }
+
+    /// Lets its hosts have their last events confirmed, and leave. That does nothing a second time.
+    pub(super) fn wind_up(&mut self, patience: Duration) {
+        let Some(conductor) = self.conductor.as_mut().filter(|_| self.failure.is_none()) else { return };
+        self.failure = conductor.finish(&mut self.simulation, patience).err().map(|cause| cause.to_string());
+        self.needs_redraw = true;
+        self.attempt(|run| run.simulation.settle().map(|()| run.recorder.amend(&mut run.simulation)));
     }
 
     /// The present, or where a scrub is going.
     pub(super) fn time(&self) -> Time {
         self.target.unwrap_or(self.simulation.time())
+    }
+
+    pub(super) fn answers(&self) -> Vec<Answer> {
+        self.asker.answers()
     }
 
     pub(super) fn is_seeking(&self) -> bool {

@@ -11,8 +11,8 @@ use super::displays::Display;
 use super::hands;
 use super::record::Recorder;
 use super::run::Run;
-use crate::Registry;
 use crate::scene::{Built, Recipe, examples};
+use crate::{Registry, zenoh};
 
 /// No more buttons or networks get a place in the header, and no more agents are named in one sentence.
 const CONTROLS: usize = 24;
@@ -65,6 +65,7 @@ impl Fittings {
             Some(Label { agent: agent.clone(), text: text.into(), key: button.key() })
         };
         let no_history = match unable.split_at(unable.len().min(NAMED)) {
+            _ if zenoh::is_in(simulation) => Some("its time is shared with other processes".into()),
             ([], _) => (budget == 0).then(|| "no history is kept".into()),
             (named, []) => Some(format!("`{}` cannot rewind", named.join("`, `"))),
             (named, rest) => Some(format!("`{}` and {} more cannot rewind", named.join("`, `"), rest.len())),

@@ -32,6 +32,7 @@ const SCENES: &[(&str, &str)] = carried![
 
 const PARTS: &[(&str, &str)] = carried![
     "parts/mechanics.ron",
+    "parts/pendulum.ron",
     "parts/street.ron",
     "worlds/duel.ron",
     "worlds/gunmen.ron",
@@ -41,11 +42,12 @@ const PARTS: &[(&str, &str)] = carried![
     "worlds/wanderer.ron",
 ];
 
-/// The file name of each scene, with the first sentence of its comment.
+/// The file name of each scene, with the first sentence of its comment, or two if that is only a title.
 pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
     SCENES.iter().map(|&(name, text)| {
         let comment = text.lines().map_while(|line| line.strip_prefix("// ")).collect::<Vec<_>>().join(" ");
-        (name, comment.split_inclusive(". ").next().unwrap_or_default().trim().into())
+        let is_title = comment.find(". ").is_some_and(|length| length < 32);
+        (name, comment.split_inclusive(". ").take(1 + usize::from(is_title)).collect::<String>().trim().into())
     })
 }
 

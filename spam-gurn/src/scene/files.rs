@@ -13,6 +13,7 @@ use super::{Scene, Stamps, text};
 use crate::registry::Workshop;
 use crate::report::{Remark, Report, Span};
 use crate::syntax::{Decoded, Item};
+use crate::zenoh;
 
 const DEEPEST: usize = 32;
 
@@ -48,7 +49,7 @@ pub(crate) struct SceneFile {
 }
 
 /// Decodes an item and makes something of it. A mistake with no place of its own is put at `field`.
-pub(super) fn load<T: DeserializeOwned, A>(
+pub(crate) fn load<T: DeserializeOwned, A>(
     workshop: &Workshop<'_>,
     item: &Item,
     field: &str,
@@ -131,6 +132,10 @@ pub(super) fn inner_scene(
     };
     let ((simulation, used, report), scene) =
         build().map_err(|report| flawed(workshop, "this scene has errors", report))?;
+    if zenoh::is_in(&simulation) {
+        let message = format!("{} has a `Zenoh` agent, which only the outermost scene can have", path.display());
+        return Err(Remark::error(message).at(place));
+    }
     pass_on(workshop, place, report);
     let edition: Vec<_> = scene.root.canonical().into_bytes().into_iter().chain(used.into_iter().flatten()).collect();
     workshop.used.borrow_mut().insert(edition.clone());

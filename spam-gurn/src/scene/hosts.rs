@@ -12,6 +12,7 @@ use super::templates::Templates;
 use crate::registry::{Registry, Workshop};
 use crate::report::{Remark, Span};
 use crate::syntax::{Decoded, Item, fields_of};
+use crate::zenoh;
 
 /// What all kinds of host have.
 #[derive(Deserialize)]
@@ -85,9 +86,13 @@ impl<'a> Host<'a> {
     }
 }
 
+/// The names of the hosts on a network.
+pub(crate) fn on<'a>(workshop: &'a Workshop<'_>, network: &Item) -> impl Iterator<Item = &'a String> {
+    workshop.hosts.iter().filter(move |host| host.is_on(network)).map(|host| &host.name)
+}
+
 pub(crate) fn network(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    let hosts = workshop.hosts.iter().filter(|host| host.is_on(item)).map(|host| &host.name);
-    workshop.decoder.decode(item).map(|network: SimulatedNetwork| network.hosts(hosts).into())
+    workshop.decoder.decode(item).map(|network: SimulatedNetwork| network.hosts(on(workshop, item)).into())
 }
 
 pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
@@ -97,7 +102,9 @@ pub(crate) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent
             return Err(Remark::error(message).at(item.nearest("check").span));
         }
         settings.group = group_of(item).into();
-        if item.field("founders").is_none() {
+        // Between processes, the founders are those who are there when time starts.
+        let is_open = host.network.as_ref().is_some_and(|(_, network)| network.name() == Some(zenoh::KIND));
+        if item.field("founders").is_none() && !is_open {
             let is_founder = |other: &&Host<'_>| {
                 let is_near =
                     host.network.as_ref().map_or(other.name == host.name, |(_, network)| other.is_on(network));

@@ -31,6 +31,9 @@ pub(super) struct Transport {
     pub(super) behind: bool,
     /// The latest from an agent.
     pub(super) warning: Option<String>,
+    /// Whether its time is that of other processes too, and what that time waits for.
+    pub(super) shared: bool,
+    pub(super) waiting: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -65,7 +68,8 @@ impl Transport {
     /// It differs whenever this or the run does.
     pub(super) fn version(&self, of_run: u64) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (of_run, self.run, self.playing, self.speed.map(f64::to_bits), self.behind, &self.warning).hash(&mut hasher);
+        let Self { run, playing, speed, behind, warning, waiting, .. } = self;
+        (of_run, run, playing, speed.map(f64::to_bits), behind, warning, waiting).hash(&mut hasher);
         hasher.finish()
     }
 }
@@ -99,6 +103,7 @@ impl Views {
         transport: &Transport,
         frame: &mut Frame<'_>,
     ) {
+        let (inputs, answers, now) = (run.script.entries(), run.answers(), run.time());
         let status = Status {
             transport,
             time: run.time().as_secs_f64(),
@@ -107,8 +112,9 @@ impl Views {
             seeking: run.is_seeking(),
             failure: run.failure.as_deref(),
             overrides: hands::overridden(run).len(),
-            inputs: run.script.entries().len(),
-            ahead: run.script.entries().iter().rev().take_while(|(time, _)| *time > run.time()).count(),
+            inputs: inputs.len() + answers.len(),
+            ahead: inputs.iter().rev().take_while(|(time, _)| *time > now).count()
+                + answers.iter().filter(|answer| answer.to.cycle > now).count(),
             history: run.history.as_ref().map_or(0, |history| history.bytes()),
         };
         frame.put("status", &status);
@@ -131,7 +137,7 @@ impl Views {
         if let Some(rows) = watch.inspector {
             self.inspector.put(simulation, fittings.catalogue(simulation), (watch, rows), frame);
         }
-        frame.put("why", &watch.picked.as_deref().and_then(|name| why::Why::of(simulation, name)));
+        frame.put("why", &watch.picked.as_deref().and_then(|name| why::Why::of(simulation, name, &answers)));
         if let Some(unfolding) = watch.graph.as_ref().filter(|_| self.unfolding != watch.graph) {
             frame.put("graph", &graph::Graph::of(simulation, fittings.catalogue(simulation), unfolding));
             self.unfolding = Some(unfolding.clone());

@@ -6,7 +6,7 @@ use serde::Serialize;
 use spam_agents::{Meld, Timewarp};
 use spam_core::{Interval, Role, Simulation};
 
-use crate::inputs::{Act, Input};
+use crate::inputs::{Act, Answer, Input};
 use crate::play::catalogue::{Catalogue, Query};
 use crate::play::record::{Series, Subject, Tape, WRITERS, thin};
 use crate::play::request::{Axis, Rows};
@@ -85,7 +85,7 @@ impl Lanes {
             let query = Query::new(text);
             let matches = |lane: &Lane| {
                 let Drawn { kind, name, actuator, .. } = lane.heading(catalogue);
-                query.matches(&[kind, name, actuator.unwrap_or_default()])
+                query.matches(&[if kind == "sole" { "writer" } else { kind }, name, actuator.unwrap_or_default()])
             };
             (text.into(), lanes.filter(matches).collect())
         };
@@ -115,7 +115,9 @@ impl Lane {
             Self::Person => ("inputs", "You", None),
             Self::Steward(steward) => ("overlaps", actuator(steward), Some(actuator(steward))),
             Self::Writer(steward, place) => {
-                ("writer", &*outline.nodes[outline.stewards[steward].writers[place]].name, Some(actuator(steward)))
+                let writers = &outline.stewards[steward].writers;
+                let kind = if writers.len() > 1 { "writer" } else { "sole" };
+                (kind, &*outline.nodes[writers[place]].name, Some(actuator(steward)))
             }
             Self::Warps(host) => ("warps", &*groups[host].name, None),
             Self::Joins(host) => ("joins", &*groups[host].name, None),
@@ -180,6 +182,13 @@ impl Drawn<'_> {
             times.push(time);
             if is_pointed_at(time, axis) {
                 self.notes = vec![(axis.place(time), format!("{verb} {actuator}"))];
+            }
+        }
+        for Answer { to, .. } in run.answers() {
+            let time = to.cycle.as_secs_f64();
+            times.insert(times.partition_point(|&earlier| earlier <= time), time);
+            if is_pointed_at(time, axis) {
+                self.notes = vec![(axis.place(time), format!("answered for {}", to.actuator))];
             }
         }
         held.extend(open.into_values().map(|since| [since, run.frontier.as_secs_f64()]));

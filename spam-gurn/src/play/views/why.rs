@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use spam_core::{Guessed, Reason, Simulation};
 
+use crate::inputs::Answer;
 use crate::play::catalogue::find;
 use crate::play::json;
 
@@ -36,12 +37,18 @@ struct Writer {
 }
 
 impl<'a> Why<'a> {
-    pub(super) fn of(simulation: &mut Simulation, actuator: &'a str) -> Option<Self> {
+    pub(super) fn of(simulation: &mut Simulation, actuator: &'a str, answers: &[Answer]) -> Option<Self> {
         let handle = find(simulation, actuator)?;
         let (value, mut explanation) = (simulation.peek(handle), simulation.explain(handle).ok()?);
         let described = simulation.describe(handle).ok()?.1;
         let show = |value| json::of(&value, described.is_unsigned());
         explanation.writers.sort_by_key(|writer| writer.value.is_none());
+        let open: Vec<_> = explanation.writers.iter().filter(|it| it.value.is_some()).map(|it| &*it.name).collect();
+        if let Some(Answer { to, weights, .. }) = Answer::last_for(answers, actuator, &open, simulation.time()) {
+            for writer in &mut explanation.writers {
+                writer.weight = to.writers.iter().position(|name| **name == *writer.name).map(|place| weights[place]);
+            }
+        }
         let more_writers = explanation.writers.len().saturating_sub(MOST);
         let writer = |it: spam_core::Writer| Writer {
             name: it.name,

@@ -1,0 +1,57 @@
+//! A host's start and end on a real network.
+
+use spam_core::{AgentError, Time};
+
+use super::Meld;
+use super::drone::Lead;
+use super::host::{Host, Life};
+use super::peer::{Form, Peer, Replica};
+use crate::network::Socket;
+use crate::network::guest::{Admission, Card, Guest};
+
+impl Guest for Meld {
+    fn card(&self) -> Card {
+        Card { group: self.host.rules.group.clone(), protocol: self.host.protocol, founds: false }
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        &mut self.face.socket
+    }
+
+    fn admit(&mut self, admission: &Admission) {
+        self.face.is_held = matches!(admission, Admission::Held);
+        (self.face.is_running, self.host.life) = (false, Life::default());
+    }
+
+    /// The host's clock stands still in its last frame, so a packet has waited for less than nothing.
+    fn wind_up(&mut self, _: Time, now: Time, warnings: &mut Vec<String>) -> Result<bool, AgentError> {
+        if !self.face.is_running {
+            return Ok(true);
+        }
+        let Self { host, face, last_step, .. } = self;
+        host.life.now -= 1;
+        face.read(host, *last_step)?;
+        let is_settled = host.linger();
+        host.life.now += 1;
+        warnings.extend(self.show_news(now));
+        Ok(is_settled)
+    }
+}
+
+impl Host {
+    /// Mends its drones up to its last frame, and repeats what its peers lack. Says whether neither is needed again.
+    fn linger(&mut self) -> bool {
+        self.run_drones(|frame, through| Lead { frame, through: through.min(frame + 1) });
+        let busy = self.life.peers.iter().filter(|(_, peer)| peer.is_busy).map(|(name, _)| name.clone());
+        busy.collect::<Vec<_>>().iter().fold(true, |is_settled, name| {
+            self.peer(name).line.owes_letter = true;
+            self.write_to(name, Some(0));
+            let Peer { line, drones, .. } = self.peer(name);
+            let is_final = |replica: &Replica| match &replica.form {
+                Form::Active(drone) => drone.shown().head() <= line.through(),
+                Form::Joining(_) => true,
+            };
+            is_settled && line.unacknowledged().len() == 0 && drones.values().all(is_final)
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! A host's start and end on a real network.
+
+use spam_core::{AgentError, Time};
+
+use super::view::MOST_MEMBERS;
+use super::{Report, Timewarp};
+use crate::network::Socket;
+use crate::network::guest::{Admission, Card, Guest};
+
+impl Guest for Timewarp {
+    fn card(&self) -> Card {
+        let rules = &self.host.rules;
+        Card {
+            group: rules.group.clone(),
+            protocol: self.host.protocol,
+            founds: !rules.is_observer && rules.joins == 0,
+        }
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        &mut self.face.socket
+    }
+
+    fn admit(&mut self, admission: &Admission) {
+        (self.face.is_held, self.face.is_running) = (matches!(admission, Admission::Held), false);
+        if let Admission::AtStart(founders) = admission
+            && self.settings.founders.is_empty()
+        {
+            self.host.rules.founders = founders.iter().take(MOST_MEMBERS).cloned().collect();
+        }
+    }
+
+    /// The host's frames go on, so that heartbeats and horizons do. Its world stays where it is, but for warps.
+    fn wind_up(&mut self, stop: Time, now: Time, warnings: &mut Vec<String>) -> Result<bool, AgentError> {
+        let clock = self.world().clock();
+        let (Some(last), true) = (clock.cycle_at(stop - Time::TICK), self.face.is_running) else { return Ok(true) };
+        let (host, frame) = (&mut self.host, clock.cycle_at(now).unwrap_or(0).max(last + 1));
+        self.face.socket.read(|bytes, _| host.read(bytes, frame))?;
+        host.agree(frame)?;
+        host.run(frame, last)?;
+        host.confirm(frame)?;
+        host.write(frame)?;
+
+        let (end, is_at_end) = (host.time_of(last + 1), host.timeline.head() == last + 1);
+        let is_confirmed = host.life.confirmed > last && host.life.membership.sponsor().is_none();
+        host.news.confirmed.retain(|(frame, _)| clock.cycle_start(frame + 1) <= stop);
+        host.news.reports.retain(|report| !matches!(report, Report::Dropped(_, time) if *time >= stop));
+        warnings.extend(self.show_news(now).iter().map(Report::to_string));
+        if is_at_end && end == stop {
+            self.read_world()?;
+        } else if is_confirmed {
+            // The world has run past the stop, which all hosts see as the end of the last whole frame.
+            let confirmed = self.mirrors.0.iter_mut().zip(&self.face.confirmed);
+            confirmed.for_each(|(mirror, (value, _))| mirror.proxy.port.value.clone_from(value));
+        }
+        Ok(is_confirmed)
+    }
+
+    /// It proposes that it be dropped, which spares the others a horizon of waiting.
+    fn leave(&mut self, now: Time) {
+        if let Some(frame) = self.world().clock().cycle_at(now).filter(|_| self.face.is_running) {
+            let (frame, host) = (frame.max(self.host.timeline.head()), &mut self.host);
+            if host.life.membership.is_member() {
+                host.life.membership.suspect(&host.rules.me);
+                host.post_status(None, Vec::new(), Vec::new(), frame);
+            }
+            self.show_news(now);
+            self.face.is_running = false;
+        }
+    }
+}

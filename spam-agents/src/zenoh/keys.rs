@@ -1,0 +1,122 @@
+//! The key expressions. They are a format: other versions of SPAM, and routers' rules, go by them.
+//!
+//! | Key | Carries |
+//! |---|---|
+//! | `spam/world/WORLD/BASE/TOPIC` | hosts' packets |
+//! | `spam/host/GROUP/WORLD/HOST/ROLE/STATION/PHASE` | nothing: it is a token of liveliness |
+//! | `spam/clock/STATION` | readings of the time |
+
+use std::fmt;
+use std::sync::Arc;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use super::roster::{Phase, Seat};
+use crate::network::{Name, Protocol, digest};
+
+/// Zenoh gives `*`, `$`, `?`, `#` and `@` a meaning, so names and topics are percent-encoded.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// Stands for the empty text, which cannot be a part of a key.
+const EMPTY: &str = "%";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) struct Id(pub(super) u64);
+
+/// Of all that hosts must have in common.
+pub(super) type World = Id;
+
+/// Of one session of one process. A time base has that of the station which founded it.
+pub(super) type StationId = Id;
+
+/// A topic in a world.
+pub(super) type Address = (World, Arc<str>);
+
+impl Id {
+    pub(super) fn of_world(group: &str, protocol: Option<Protocol>) -> Self {
+        let identity = (group, protocol.map(|it| (it.name, it.version, it.world)));
+        Self(digest(&postcard::to_stdvec(&identity).expect("it is plain data")))
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        u64::from_str_radix(text, 16).ok().map(Self)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+fn escape(text: &str) -> String {
+    if text.is_empty() { EMPTY.into() } else { utf8_percent_encode(text, RESERVED).to_string() }
+}
+
+/// It may end up in a message, so it has no control characters.
+fn unescape(part: &str) -> Option<Name> {
+    let text = percent_decode_str(if part == EMPTY { "" } else { part }).decode_utf8().ok()?;
+    (text.len() <= 256 && !text.contains(char::is_control)).then(|| text.into())
+}
+
+/// The time `base` is in it, so that hosts which disagree on the time do not hear each other.
+pub(super) fn packets((world, topic): &Address, base: StationId) -> String {
+    format!("spam/world/{world}/{base}/{}", topic.split('/').map(escape).collect::<Vec<_>>().join("/"))
+}
+
+pub(super) fn clock(station: StationId) -> String {
+    format!("spam/clock/{station}")
+}
+
+pub(super) fn tokens_of(group: &str) -> String {
+    format!("spam/host/{}/*/*/*/*/*", escape(group))
+}
+
+pub(super) fn token(Seat { group, world, host, founds, station }: &Seat, phase: Phase) -> String {
+    let phase = match phase {
+        Phase::Waiting => "waiting".into(),
+        Phase::Ready => "ready".into(),
+        Phase::Running { base, rank } => format!("running-{base}-{rank}"),
+        Phase::Done => "done".into(),
+    };
+    let role = if *founds { "founder" } else { "guest" };
+    format!("spam/host/{}/{world}/{}/{role}/{station}/{phase}", escape(group), escape(host))
+}
+
+pub(super) fn parse_token(key: &str) -> Option<(Seat, Phase)> {
+    let ["spam", "host", group, world, host, role, station, phase] = key.split('/').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let phase = match phase.split('-').collect::<Vec<_>>()[..] {
+        ["waiting"] => Phase::Waiting,
+        ["ready"] => Phase::Ready,
+        ["running", base, rank] => Phase::Running { base: Id::parse(base)?, rank: rank.parse().ok()? },
+        ["done"] => Phase::Done,
+        _ => return None,
+    };
+    let (group, host, founds) = (unescape(group)?, unescape(host)?, role == "founder");
+    Some((Seat { group, world: Id::parse(world)?, host, founds, station: Id::parse(station)? }, phase))
+}
+
+#[cfg(test)]
+mod tests {
+    use ::zenoh::key_expr::keyexpr;
+
+    use super::*;
+
+    #[test]
+    fn any_name_makes_a_key_that_matches_itself_alone() {
+        let names = ["", "%", "a", "*", "**", "$*", "a/b", "a//b", "/", "?x#y", "@admin", "zoë 船", "%2A", "a/*"];
+        for name in names {
+            let seat = Seat { group: name.into(), world: Id(7), host: name.into(), founds: true, station: Id(9) };
+            let phase = Phase::Running { base: Id(u64::MAX), rank: 3 };
+            assert_eq!(parse_token(&token(&seat, phase)), Some((seat.clone(), phase)));
+            for other in names {
+                let meet = |a: String, b: String| keyexpr::new(&a).unwrap().intersects(keyexpr::new(&b).unwrap());
+                let [own, theirs] = [name, other].map(|topic| packets(&(Id(7), topic.into()), Id(1)));
+                assert_eq!([meet(own, theirs), meet(token(&seat, phase), tokens_of(other))], [name == other; 2]);
+            }
+        }
+    }
+}

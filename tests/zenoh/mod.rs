@@ -1,0 +1,8 @@
+//! Shared worlds between real processes, on loopback.
+
+mod cluster;
+mod faults;
+mod playing;
+mod proxy;
+mod refusals;
+mod together;
