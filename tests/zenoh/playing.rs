@@ -20,6 +20,7 @@ fn two_people_push_one_pendulum() {
     page.wait_for(
         "document.body.innerText.includes('Waiting for 1 peer.') && document.getElementById('play').disabled",
     );
+    page.wait_for("real('a.p.angle1') == 0.3");
     let (_b, second) = play("b", "connect");
     page.wait_for("!document.body.innerText.includes('Waiting for')");
 

@@ -90,6 +90,7 @@ impl Conductor {
         ports.iter_mut().zip(&seats).for_each(|(port, seat)| port.world = seat.world);
         let muster = Muster::new(station.id, wait_for, simulation.time().as_secs_f64(), seats.clone());
         station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
+        simulation.settle()?;
         let (due, (base, is_admitted, behind, warnings, warned)) = (-Time::FOREVER, Default::default());
         Ok(Some(Self { network, station, seats, timeout, base, is_admitted, due, behind, warnings, warned }))
     }
@@ -126,6 +127,7 @@ impl Conductor {
         if self.is_admitted && self.behind.is_some_and(|since| self.due > since + BEHIND) {
             self.warn("this process cannot keep up with the clock, and its peers may drop it".into());
         }
+        simulation.settle()?;
         Ok(Cue::RunTo(self.due))
     }
 
@@ -154,7 +156,8 @@ impl Conductor {
         self.with_hosts(simulation, |_, guest, now| {
             guest.leave(now);
             Ok(())
-        })
+        })?;
+        Ok(simulation.settle()?)
     }
 
     /// Takes what it has had to warn of since the last call.

@@ -62,8 +62,7 @@ impl Pace {
     /// For before the last row. An interrupt leaves less time.
     pub(super) fn finish(&mut self, simulation: &mut Simulation, is_interrupted: bool) -> Result<(), AgentError> {
         let Self::Shared { conductor, .. } = self else { return Ok(()) };
-        conductor.finish(simulation, if is_interrupted { HASTE } else { PATIENCE })?;
-        Ok(simulation.settle()?)
+        conductor.finish(simulation, if is_interrupted { HASTE } else { PATIENCE })
     }
 
     pub(super) fn warnings(&mut self) -> Vec<String> {
