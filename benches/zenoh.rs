@@ -13,7 +13,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use cluster::{Cluster, Process};
-use harness::{Outcome, root};
+use harness::{Folder, Outcome, root};
 
 const COUNTS: [usize; 4] = [2, 4, 8, 16];
 
@@ -93,16 +93,11 @@ fn meld(count: usize, watches_all: bool) {
         let own = format!(r#"kind: "wanderer", pilot: "h{host}", groups: ["g{host}"]"#);
         format!(r#""one{host}": ({own}), "rest{host}": ({own}, count: 49),"#)
     };
-    let avatars = format!("avatars={{{}}}", (0..count).map(group).collect::<String>());
-    // The pose shows the order, once the pilot has applied it.
-    let set = [
-        &avatars,
-        "kinds.wanderer.pose.facing=0",
-        r#"kinds.wanderer.nets.stroll.nodes.stride.each.facing="heading""#,
-        r#"kinds.wanderer.nets.run.nodes.dash.each.facing="heading""#,
-        "kinds.wanderer.levels=[]",
-    ];
-    let world = root().join("examples/worlds/wanderer.ron");
+    let set = [format!("avatars={{{}}}", (0..count).map(group).collect::<String>())];
+    // The pose is to show an order, once the pilot has applied it.
+    let cast = include_str!("../examples/worlds/wanderer.ron").replace("pose: {", r#"pose: {"facing": 0, "#);
+    let folder = Folder::with(cast.replace("each: {", r#"each: {"facing": "heading", "#));
+    let world = folder.0.path().join("scene.ron");
     let fields = |host| {
         let next = (host + 1) % count;
         let watch = if watches_all { "all".into() } else { format!("g{next}") };

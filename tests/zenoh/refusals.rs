@@ -92,3 +92,33 @@ fn a_world_that_is_past_this_scene_s_stop_cannot_be_joined() {
     a.reach(0.3);
     cluster.start("b", &cluster.connect(1)).end().assert_ended(1, &["already, and this scene stops at 0.2 s"]);
 }
+
+#[test]
+fn worlds_that_started_apart_are_not_joined_by_one_process() {
+    let cluster = Cluster::until(60.0);
+    let one = cluster.start("c", &cluster.listen(0));
+    one.reach(1.0);
+    let other = cluster.spawn(cluster.host("b", &cluster.connect(0)).args(["--set", "b.group=other"]));
+    other.reach(0.1);
+    let observer =
+        |group| format!(r#""{group}": Timewarp(world: "world.ron", network: "net", observer: true, group: "{group}")"#);
+    let both = format!(
+        r#"agents: {{"net": Zenoh({}, timeout: 2), {}, {}}}"#,
+        cluster.connect(2),
+        observer("world"),
+        observer("other")
+    );
+    Outcome::of(&mut cluster.scene("both", &both)).assert_ended(1, &["worlds that started apart"]);
+}
+
+#[test]
+fn a_cycle_that_is_too_long_for_the_horizon_and_a_start_that_is_not_reached_are_errors() {
+    let cluster = Cluster::until(60.0);
+    let slow = Outcome::of(cluster.host("a", &cluster.listen(0)).args(["--set", "clock.step=1.5"]));
+    slow.assert_ended(1, &["two cycles of 1.5 s", "`horizon` of 3 s"]);
+    let a = cluster.start("a", &cluster.listen(0));
+    a.reach(0.1);
+    let mut early = cluster.host("b", &(cluster.connect(1) + ", timeout: 1"));
+    early.args(["--set", "clock.start=50", "--set", "b.joins=50"]);
+    Outcome::of(&mut early).assert_ended(1, &["to reach this scene's start, 50 s"]);
+}

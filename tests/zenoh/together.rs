@@ -138,3 +138,19 @@ fn the_manual_s_two_scenes_end_alike() {
     let lasts = processes.map(|process| process.end().succeeded().rows().pop().unwrap());
     assert!(lasts[0] == lasts[1] && lasts[0][0] == 3.0, "{lasts:?}");
 }
+
+#[test]
+fn additions_to_a_shared_variable_up_to_the_stop_all_count() {
+    let cluster = Cluster::until(1.0);
+    cluster.folder.write("cast.ron", r#"Cast(step: 0.05, shared: {"laps": (value: 0, owner: "a")})"#);
+    let start = |host: &str, network: String| {
+        let fields = format!(
+            r#"agents: {{"net": Zenoh({network}), "{host}": Meld(world: "cast.ron", network: "net"), "one": Variable(value: 1)}},
+            links: [(from: "one.value", to: "{host}.laps.add")], record: ["{host}.laps.value"]"#
+        );
+        cluster.spawn(&mut cluster.scene(host, &fields))
+    };
+    for process in [start("a", cluster.listen(1)), start("b", cluster.connect(1))] {
+        assert_eq!(process.end().succeeded().rows().pop().unwrap(), [1.0, 40.0]);
+    }
+}

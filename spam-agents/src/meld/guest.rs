@@ -6,12 +6,14 @@ use super::Meld;
 use super::drone::Lead;
 use super::host::{Host, Life};
 use super::peer::{Form, Peer, Replica};
+use super::sharing::Variable;
 use crate::network::Socket;
 use crate::network::guest::{Admission, Card, Guest};
 
 impl Guest for Meld {
     fn card(&self) -> Card {
-        Card { group: self.host.rules.group.clone(), protocol: self.host.protocol, founds: false }
+        let horizon = Time::from_nanos(1000 * self.host.script.micros(self.host.rules.horizon));
+        Card { group: self.host.rules.group.clone(), protocol: self.host.protocol, founds: false, horizon }
     }
 
     fn socket(&mut self) -> &mut Socket {
@@ -39,11 +41,16 @@ impl Guest for Meld {
 }
 
 impl Host {
-    /// Mends its drones up to its last frame, and repeats what its peers lack. Says whether neither is needed again.
+    /// Finishes its reads and writes, mends its drones up to its last frame, and repeats what its peers lack. Says
+    /// whether none of that is needed again.
     fn linger(&mut self) -> bool {
+        self.life.sharing.variables.iter_mut().for_each(|variable| variable.cache.is_fresh = false);
+        self.share();
+        let is_done = |it: &Variable| !it.cache.is_writing() && (it.cache.is_fresh || !it.reads || it.flushes);
+        let has_shared = self.life.sharing.variables.iter().all(is_done);
         self.run_drones(|frame, through| Lead { frame, through: through.min(frame + 1) });
         let busy = self.life.peers.iter().filter(|(_, peer)| peer.is_busy).map(|(name, _)| name.clone());
-        busy.collect::<Vec<_>>().iter().fold(true, |is_settled, name| {
+        busy.collect::<Vec<_>>().iter().fold(has_shared, |is_settled, name| {
             self.peer(name).line.owes_letter = true;
             self.write_to(name, Some(0));
             let Peer { line, drones, .. } = self.peer(name);

@@ -16,6 +16,8 @@ pub(crate) struct Card {
     pub(crate) protocol: Protocol,
     /// Whether it is a member from the world's start, if it is there by then.
     pub(crate) founds: bool,
+    /// How long its peers may be silent.
+    pub(crate) horizon: Time,
 }
 
 pub(crate) enum Admission {

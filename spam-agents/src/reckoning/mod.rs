@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
 
 use crate::nested::Nested;
+#[cfg(feature = "zenoh")]
+use crate::network::guest::{Card, Guest};
 use crate::network::{Fault, Frame, Packet, Protocol, Socket, frames, identity};
 pub use entity::{Entity, Reckoning};
 pub(crate) use entity::{Reckoner, State};
@@ -135,9 +137,9 @@ impl Agent for DeadReckoning {
 }
 
 #[cfg(feature = "zenoh")]
-impl crate::network::guest::Guest for DeadReckoning {
-    fn card(&self) -> crate::network::guest::Card {
-        crate::network::guest::Card { group: self.group.clone(), protocol: self.protocol, founds: false }
+impl Guest for DeadReckoning {
+    fn card(&self) -> Card {
+        Card { group: self.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
     }
 
     fn socket(&mut self) -> &mut Socket {

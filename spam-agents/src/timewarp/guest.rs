@@ -14,6 +14,7 @@ impl Guest for Timewarp {
             group: rules.group.clone(),
             protocol: self.host.protocol,
             founds: !rules.is_observer && rules.joins == 0,
+            horizon: self.host.time_of(rules.horizon) - self.host.time_of(0),
         }
     }
 
@@ -42,16 +43,21 @@ impl Guest for Timewarp {
         host.write(frame)?;
 
         let (end, is_at_end) = (host.time_of(last + 1), host.timeline.head() == last + 1);
-        let is_confirmed = host.life.confirmed > last && host.life.membership.sponsor().is_none();
+        let is_confirmed = is_at_end && host.life.confirmed > last && host.life.membership.sponsor().is_none();
         host.news.confirmed.retain(|(frame, _)| clock.cycle_start(frame + 1) <= stop);
         host.news.reports.retain(|report| !matches!(report, Report::Dropped(_, time) if *time >= stop));
         warnings.extend(self.show_news(now).iter().map(Report::to_string));
         if is_at_end && end == stop {
             self.read_world()?;
-        } else if is_confirmed {
-            // The world has run past the stop, which all hosts see as the end of the last whole frame.
-            let confirmed = self.mirrors.0.iter_mut().zip(&self.face.confirmed);
-            confirmed.for_each(|(mirror, (value, _))| mirror.proxy.port.value.clone_from(value));
+        }
+        if is_confirmed {
+            let pairs = self.mirrors.0.iter_mut().zip(&mut self.face.confirmed);
+            for (predicted, confirmed) in pairs.map(|(mirror, (value, _))| (&mut mirror.proxy.port.value, value)) {
+                // A host that has only just joined has been shown no frame. And a world that has run past the stop is
+                // shown as of its last whole frame.
+                if end == stop { confirmed.clone_from(predicted) } else { predicted.clone_from(confirmed) }
+            }
+            self.face.confirmed_time = self.host.time_of(last + u64::from(end == stop)).as_secs_f64();
         }
         Ok(is_confirmed)
     }

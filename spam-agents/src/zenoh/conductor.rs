@@ -7,22 +7,24 @@ use std::time::{Duration, Instant};
 use spam_core::{AgentError, Simulation, Time};
 
 use super::Zenoh;
+use super::dialling::MISMATCH;
 use super::keys::{Id, StationId};
 use super::muster::{Base, Muster};
 use super::roster::Seat;
 use super::station::Station;
-use crate::network::guest::{Admission, Guest};
+use crate::network::guest::{Admission, Card, Guest};
 use crate::{DeadReckoning, Meld, Timewarp};
 
 /// Hosts that come late start once the simulation is no further behind than this, and a cycle.
 const CAUGHT_UP: Time = Time::from_millis(50);
 
-/// A simulation that stays this far behind for as long again is warned of.
+/// A simulation that is this far behind, and has gained nothing after as long again, is warned of.
 const BEHIND: Time = Time::from_secs(1);
 
-/// How often hosts read and write after the stop, and how long they stay for the sake of peers that have not stopped.
+/// How often hosts read and write after the stop. Once they have nothing outstanding they stay for a few rounds, or if
+/// some peer has not said the same, for longer; and for four round trips besides.
 const WINDING: Duration = Duration::from_millis(10);
-const LINGERING: Duration = Duration::from_secs(1);
+const LINGERING: [Duration; 2] = [Duration::from_millis(40), Duration::from_millis(400)];
 
 /// Paces a simulation that has a [`Zenoh`] agent by the time that it shares with other processes.
 ///
@@ -50,15 +52,22 @@ pub struct Conductor {
     seats: Vec<Seat>,
     timeout: Time,
     base: Option<StationId>,
-    /// Whether the hosts have started on that base.
-    is_admitted: bool,
+    hosts: Hosts,
     /// The latest that it has given.
     due: Time,
-    /// Since when the simulation has been behind.
-    behind: Option<Time>,
+    /// Since when the simulation has been behind, and by how much it was then.
+    behind: Option<(Time, Time)>,
     /// Those that wait to be taken, and all that have been given.
     warnings: Vec<String>,
     warned: BTreeSet<String>,
+}
+
+/// How the hosts here stand on the time base.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hosts {
+    Held,
+    Admitted,
+    Gone,
 }
 
 /// What a simulation may do now.
@@ -85,14 +94,14 @@ impl Conductor {
         let station = station.ok_or_else(|| AgentError::new("the simulation has a conductor already"))?;
         let (timeout, wait_for) = (zenoh.settings.timeout, zenoh.settings.wait_for);
         let hosts: Vec<_> = zenoh.ports.iter().map(|port| port.host.clone()).collect();
-        let seats: Vec<_> = hosts.iter().map(|host| seat(simulation, host, station.id)).collect();
+        let seats = hosts.iter().map(|host| seat(simulation, host, station.id)).collect::<Result<Vec<_>, _>>()?;
         let ports = &mut simulation.agent_mut::<Zenoh>(&network)?.ports;
         ports.iter_mut().zip(&seats).for_each(|(port, seat)| port.world = seat.world);
         let muster = Muster::new(station.id, wait_for, simulation.time().as_secs_f64(), seats.clone());
         station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
         simulation.settle()?;
-        let (due, (base, is_admitted, behind, warnings, warned)) = (-Time::FOREVER, Default::default());
-        Ok(Some(Self { network, station, seats, timeout, base, is_admitted, due, behind, warnings, warned }))
+        let (due, (base, behind, warnings, warned)) = (-Time::FOREVER, Default::default());
+        Ok(Some(Self { network, station, seats, timeout, base, hosts: Hosts::Held, due, behind, warnings, warned }))
     }
 
     /// For before each cycle, or each few. It does not wait. It fails if time has not started within the agent's
@@ -101,51 +110,57 @@ impl Conductor {
         let (station, clock) = (self.station.clone(), simulation.clock());
         let (now, desk) = (station.office.now(), station.office.desk());
         let muster = desk.muster.as_ref().expect("the conductor has set it up");
-        if let Some(trouble) = desk.troubles.values().find(|trouble| trouble.is_final) {
-            let cause = format!("it cannot connect to {}", trouble.text);
-            if muster.base.is_none() { return Err(self.failure(cause)) } else { self.warn(cause) }
-        }
         let Some(base) = &muster.base else {
-            let troubles = desk.troubles.values().map(|trouble| format!(" ({})", trouble.text));
-            let reason = muster.reason(now) + &troubles.collect::<String>();
-            if Time::ZERO.after(now) > self.timeout {
-                return Err(self.failure(format!("it has waited {} for {reason}", self.timeout)));
+            if let Some(trouble) = desk.troubles.values().find(|trouble| trouble.is_final) {
+                return Err(self.failure(format!("it cannot connect to {}", trouble.text)));
             }
-            return Ok(Cue::Wait(reason));
+            let troubles: String = desk.troubles.values().map(|trouble| format!(" ({})", trouble.text)).collect();
+            let is_mute = muster.linked.is_none() && troubles.is_empty() && now > 3.0;
+            let hint = if is_mute { format!(" (there is no answer; {MISMATCH})") } else { troubles };
+            return self.wait(now, muster.reason(now) + &hint);
         };
         self.due = self.due.max(Time::ZERO.after(base.estimate.time(now)));
-        let (new, misfit) = ((self.base != Some(base.id)).then(|| base.clone()), muster.roster.misfit());
+        let troubles = desk.troubles.values().map(|trouble| format!("it cannot connect to {}", trouble.text));
+        let complaints: Vec<_> = troubles.chain(muster.roster.misfit()).collect();
+        let new = (self.base != Some(base.id)).then(|| base.clone());
         drop(desk);
 
-        misfit.into_iter().for_each(|misfit| self.warn(misfit));
+        complaints.into_iter().for_each(|complaint| self.warn(complaint));
         new.into_iter().try_for_each(|base| self.take_up(&base, simulation))?;
-        let next = clock.cycle_end(simulation.time());
-        if !self.is_admitted && self.due <= next + CAUGHT_UP {
-            self.admit(simulation, |_| Admission::Late);
+        let lag = self.due - clock.cycle_end(simulation.time());
+        if self.hosts == Hosts::Held && lag <= CAUGHT_UP {
+            self.admit(simulation, |_| Admission::Late)?;
         }
-        self.behind = self.behind.or(Some(self.due)).filter(|_| self.due > next + BEHIND && !simulation.is_finished());
-        if self.is_admitted && self.behind.is_some_and(|since| self.due > since + BEHIND) {
-            self.warn("this process cannot keep up with the clock, and its peers may drop it".into());
-        }
+        self.watch_lag(lag);
         simulation.settle()?;
+        if self.due + BEHIND < clock.start() {
+            return self.wait(now, format!("its peers' time to reach this scene's start, {}", clock.start()));
+        }
         Ok(Cue::RunTo(self.due))
     }
 
     /// For when the run has ended, and before its last instant is read. The hosts wait until their last events are
     /// confirmed, and bring their outputs up to date. Then they leave. It takes no longer than `patience`.
     pub fn finish(&mut self, simulation: &mut Simulation, patience: Duration) -> Result<(), AgentError> {
-        if !std::mem::take(&mut self.is_admitted) {
-            return Ok(());
+        match std::mem::replace(&mut self.hosts, Hosts::Gone) {
+            Hosts::Admitted => {}
+            Hosts::Held if self.base.is_some() && simulation.is_finished() => {
+                return Err(self.failure("it has not caught up with the clock, so its hosts have never joined".into()));
+            }
+            _ => return Ok(()),
         }
         let (began, mut done) = (Instant::now(), None);
         let unsettled = loop {
             let unsettled = self.wind_up(simulation)?;
-            if unsettled.is_empty() && done.is_none() {
-                done = Some(Instant::now());
-                self.station.office.post(|desk| desk.muster.iter_mut().for_each(|muster| muster.is_done = true));
-            }
-            let is_last = self.station.office.desk().muster.iter().all(|muster| muster.roster.peers().is_empty());
-            if began.elapsed() >= patience || done.is_some_and(|done| is_last || done.elapsed() >= LINGERING) {
+            done = done.or(Some(Instant::now())).filter(|_| unsettled.is_empty());
+            let mut is_awaited = false;
+            self.station.office.post(|desk| {
+                let muster = desk.muster.as_mut().expect("the conductor has set it up");
+                (muster.is_done, is_awaited, desk.has_news) = (done.is_some(), !muster.roster.peers().is_empty(), true);
+            });
+            let round_trips = Duration::from_secs_f64(4.0 * self.station.gauges().round_trip);
+            let lingering = LINGERING[usize::from(is_awaited)] + round_trips;
+            if began.elapsed() >= patience || done.is_some_and(|done| done.elapsed() >= lingering) {
                 break unsettled;
             }
             std::thread::sleep(WINDING);
@@ -165,35 +180,58 @@ impl Conductor {
         self.warnings.drain(..)
     }
 
-    fn take_up(&mut self, base: &Base, simulation: &mut Simulation) -> Result<(), AgentError> {
-        let is_first = self.base.replace(base.id).is_none();
-        if is_first && base.charter.seats.iter().any(|seat| seat.station == self.station.id)
-            || base.id == self.station.id
-        {
+    fn wait(&self, now: f64, reason: String) -> Result<Cue, AgentError> {
+        if Time::ZERO.after(now) > self.timeout {
+            return Err(self.failure(format!("it has waited {} for {reason}", self.timeout)));
+        }
+        Ok(Cue::Wait(reason))
+    }
+
+    fn watch_lag(&mut self, lag: Time) {
+        match self.behind.filter(|_| lag > BEHIND) {
+            Some((since, _)) if self.due < since + BEHIND => return,
+            Some((_, earlier)) if lag >= earlier => {
+                self.warn("this process cannot keep up with the clock, so its hosts cannot take part".into());
+            }
+            _ => {}
+        }
+        self.behind = (lag > BEHIND).then_some((self.due, lag));
+    }
+
+    fn take_up(&mut self, Base { id, charter, .. }: &Base, simulation: &mut Simulation) -> Result<(), AgentError> {
+        let (is_first, clock) = (self.base.replace(*id).is_none(), simulation.clock());
+        let is_listed = *id == self.station.id || charter.seats.iter().any(|seat| seat.station == self.station.id);
+        if is_first && is_listed {
+            if charter.start != simulation.time().as_secs_f64() {
+                let (own, theirs) = (simulation.time(), charter.start);
+                return Err(
+                    self.failure(format!("this scene starts at {own}, and that of a fellow founder at {theirs} s"))
+                );
+            }
             let founders = |own: &Seat| {
-                let seats = base.charter.seats.iter().filter(|seat| seat.founds && seat.world == own.world);
+                let seats = charter.seats.iter().filter(|seat| seat.founds && seat.world == own.world);
                 seats.map(|seat| seat.host.clone()).collect()
             };
-            self.admit(simulation, |own| Admission::AtStart(founders(own)));
-            return Ok(());
+            return self.admit(simulation, |own| Admission::AtStart(founders(own)));
         }
-        if let Some(stop) = simulation.clock().stop().filter(|&stop| self.due >= stop) {
+        if let Some(stop) = clock.stop().filter(|&stop| self.due >= stop) {
             let due = self.due.as_secs_f64();
             return Err(self.failure(format!("its peers are at {due:.1} s already, and this scene stops at {stop}")));
         }
         if !is_first {
-            self.warn("it has met hosts that started without it, so those here start afresh and join them".into());
+            self.warn("it has met hosts that started earlier, so those here lose their worlds and start afresh".into());
         }
-        self.admit(simulation, |_| Admission::Held);
-        self.is_admitted = false;
+        self.admit(simulation, |_| Admission::Held)?;
+        (self.hosts, simulation.agent_mut::<Zenoh>(&self.network)?.is_held) = (Hosts::Held, true);
         Ok(())
     }
 
-    fn admit(&mut self, simulation: &mut Simulation, admission: impl Fn(&Seat) -> Admission) {
+    fn admit(&mut self, simulation: &mut Simulation, admission: impl Fn(&Seat) -> Admission) -> Result<(), AgentError> {
         for seat in &self.seats {
             guest(simulation, &seat.host).into_iter().for_each(|guest| guest.admit(&admission(seat)));
         }
-        self.is_admitted = true;
+        (self.hosts, simulation.agent_mut::<Zenoh>(&self.network)?.is_held) = (Hosts::Admitted, false);
+        Ok(())
     }
 
     /// One round after the stop. Gives the hosts that have something outstanding.
@@ -247,10 +285,15 @@ impl Conductor {
 }
 
 /// A host of an application's own kind has no card. All such are of one world, and are told apart by their topics.
-fn seat(simulation: &mut Simulation, host: &str, station: StationId) -> Seat {
-    let card = guest(simulation, host).map(|guest| guest.card());
+fn seat(simulation: &mut Simulation, host: &str, station: StationId) -> Result<Seat, AgentError> {
+    let (cycle, card) = (simulation.clock().step().length(), guest(simulation, host).map(|guest| guest.card()));
+    if let Some(Card { horizon, .. }) = card.as_ref().filter(|card| card.horizon <= cycle * 2) {
+        return Err(AgentError::new(format_args!(
+            "agent `{host}`: between processes a packet takes two cycles of {cycle}, which its `horizon` of {horizon} must exceed"
+        )));
+    }
     let (group, founds) = card.as_ref().map_or(("".into(), false), |card| (card.group.clone(), card.founds));
-    Seat { host: host.into(), world: Id::of_world(&group, card.map(|card| card.protocol)), group, founds, station }
+    Ok(Seat { host: host.into(), world: Id::of_world(&group, card.map(|card| card.protocol)), group, founds, station })
 }
 
 fn guest<'a>(simulation: &'a mut Simulation, host: &str) -> Option<&'a mut dyn Guest> {

@@ -1,6 +1,5 @@
 //! Opening the session, and finding out why an endpoint does not answer.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use ::zenoh::{Session, Wait};
@@ -10,9 +9,10 @@ use super::config::{Mode, open};
 use super::station::Office;
 
 const RETRY: Duration = Duration::from_millis(100);
+const PROBING: Duration = Duration::from_secs(1);
 
-/// A router that has had no link for this many retries is probed.
-const PROBING: u32 = 10;
+/// A likely cause when a connection is made, and then comes to nothing.
+pub(super) const MISMATCH: &str = "do both ends use TLS, or neither?";
 
 /// Why an endpoint has not answered.
 #[derive(Clone)]
@@ -31,7 +31,10 @@ pub(super) fn sole_endpoint(settings: &ZenohSettings) -> Option<&str> {
 pub(super) fn dial(settings: &ZenohSettings, endpoint: &str, office: &Office) -> Option<Session> {
     while !office.desk().is_closing {
         match open(settings, Mode::Client(endpoint)) {
-            Ok(session) if is_linked(&session) => return Some(session),
+            Ok(session) if is_linked(&session) => {
+                office.desk().troubles.clear();
+                return Some(session);
+            }
             _ => probe(settings, endpoint, office),
         }
         std::thread::sleep(RETRY);
@@ -39,11 +42,18 @@ pub(super) fn dial(settings: &ZenohSettings, endpoint: &str, office: &Office) ->
     None
 }
 
-/// A router dials in the background, and keeps its failures to itself. This runs until each endpoint has answered once.
-pub(super) fn watch(settings: &ZenohSettings, office: &Arc<Office>) {
-    let mut unreached: Vec<_> = settings.connect.iter().collect();
-    while !unreached.is_empty() && !office.desk().is_closing {
-        std::thread::sleep(PROBING * RETRY);
+/// Zenoh dials in the background, and keeps its failures to itself. This looks into endpoints that have never answered,
+/// and into all of them while there is no link.
+pub(super) fn watch(settings: &ZenohSettings, session: &Session, office: &Office) {
+    let mut unreached: Vec<_> = settings.connect.iter().filter(|_| sole_endpoint(settings).is_none()).collect();
+    while !settings.connect.is_empty() && !office.desk().is_closing {
+        std::thread::sleep(PROBING);
+        if session.is_closed() {
+            return;
+        }
+        if !is_linked(session) {
+            unreached = settings.connect.iter().collect();
+        }
         unreached.retain(|endpoint| {
             probe(settings, endpoint, office);
             office.desk().troubles.contains_key(*endpoint)
@@ -66,11 +76,12 @@ fn probe(settings: &ZenohSettings, endpoint: &str, office: &Office) {
 
 impl Trouble {
     fn of(endpoint: &str, cause: &str) -> Self {
-        let after = |mark| cause.split_once(mark).map(|(_, rest)| rest.trim_end_matches([']', ')', '"', '}', ' ']));
+        let after = |mark| cause.split_once(mark).map(|(_, rest)| rest.trim_end_matches([']', ' ']));
         let (text, is_final) = match (after("invalid peer certificate: "), after("received fatal alert: ")) {
             (Some("UnknownIssuer" | "BadSignature"), _) => ("its certificate is not from the authority".into(), true),
             (Some(why), _) => (format!("its certificate is refused: {why}"), true),
             (_, Some(why)) => (format!("it refuses this certificate: {why}"), true),
+            _ if cause.contains("early eof") => (format!("it has hung up; {MISMATCH}"), false),
             _ => (last_cause(cause).into(), false),
         };
         Self { text: format!("{endpoint}: {text}"), is_final }

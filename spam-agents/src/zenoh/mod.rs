@@ -47,6 +47,8 @@ pub struct Zenoh {
     subscribers: BTreeMap<Address, BTreeSet<usize>>,
     /// What waits for the commit.
     outgoing: Vec<(World, Packet)>,
+    /// Whether the simulation is on its way to the present, so that what its hosts say is stale.
+    is_held: bool,
     station: Option<Arc<Station>>,
     gauges: Gauges,
 }
@@ -65,8 +67,8 @@ impl Zenoh {
     pub fn new<S: Into<String>>(hosts: impl IntoIterator<Item = S>, settings: ZenohSettings) -> Self {
         let hosts: BTreeSet<String> = hosts.into_iter().map(Into::into).collect();
         let ports = hosts.into_iter().map(|host| Port { host, ..Port::default() }).collect();
-        let (subscribers, outgoing, station, gauges) = Default::default();
-        Self { settings, ports, subscribers, outgoing, station, gauges }
+        let (subscribers, outgoing, is_held, station, gauges) = Default::default();
+        Self { settings, ports, subscribers, outgoing, is_held, station, gauges }
     }
 
     /// Takes the hosts' requests, and gives them what has arrived before `end`. Between hosts of this process,
@@ -84,7 +86,7 @@ impl Zenoh {
             if let Request::Publish(packet) = request {
                 let mail = (self.ports[port].world, packet.clone());
                 self.deliver(&mail, now, Some(port));
-                self.outgoing.push(mail);
+                self.outgoing.extend((!self.is_held).then_some(mail));
             }
         }
         station.collect(end).iter().for_each(|(arrival, mail)| self.deliver(mail, *arrival, None));

@@ -34,6 +34,12 @@ pub(super) enum Phase {
     Done,
 }
 
+impl Phase {
+    pub(super) fn base(self) -> Option<StationId> {
+        if let Self::Running { base, .. } = self { Some(base) } else { None }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Roster {
     /// The hosts in this process.
@@ -63,10 +69,10 @@ impl Roster {
         self.peers().into_iter().map(|(seat, phase)| (seat.station, phase)).collect()
     }
 
-    /// A peer that has the name of a host here.
-    pub(super) fn namesake(&self) -> Option<&Seat> {
+    /// The peers that have the name of a host here.
+    pub(super) fn namesakes(&self) -> impl Iterator<Item = &Seat> {
         let is_namesake = |seat: &&Seat| self.own.iter().any(|own| (own.world, &own.host) == (seat.world, &seat.host));
-        self.peers().into_keys().find(is_namesake)
+        self.peers().into_keys().filter(is_namesake)
     }
 
     /// Says so if some host is of a group here, and yet of another world.

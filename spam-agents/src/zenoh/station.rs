@@ -110,10 +110,12 @@ impl Station {
             } else {
                 let session = config::open(&settings, Mode::Router);
                 opening.send(session.as_ref().map(drop).map_err(|cause| listening_fault(&settings, cause))).ok();
-                let (settings, office) = (settings.clone(), office.clone());
-                session.ok().inspect(|_| drop(std::thread::spawn(move || dialling::watch(&settings, &office))))
+                session.ok()
             };
-            session.into_iter().for_each(|it| Courier::new(id, &it, &office, !settings.listen.is_empty()).run());
+            let Some(session) = session else { return };
+            let (listens, watched) = (!settings.listen.is_empty(), (session.clone(), office.clone()));
+            std::thread::spawn(move || dialling::watch(&settings, &watched.0, &watched.1));
+            Courier::new(id, &session, &office, listens).run();
         })?;
         opened.recv()?.map(|()| Self { id, office, ended: ended.into() })
     }

@@ -40,6 +40,8 @@ const MOST_SEATS: usize = 256;
 pub(super) struct Charter {
     /// The founder's wall clock, less the base's time.
     pub(super) epoch: f64,
+    /// The first instant of the founder's scene.
+    pub(super) start: f64,
     pub(super) seats: Vec<Seat>,
 }
 
@@ -112,10 +114,22 @@ impl Muster {
     fn want(&self, now: f64) -> Option<String> {
         let Some(linked) = self.linked else { return Some("a connection".into()) };
         let peers = self.roster.peers();
-        if let Some(Seat { host, .. }) = self.roster.namesake() {
+        let namesakes: Vec<_> = self.roster.namesakes().collect();
+        let is_short = peers.len() - namesakes.len() < self.wait_for;
+        let goes_first = |seat: &Seat| peers[seat].base().is_some() || seat.station < self.me;
+        if let Some(Seat { host, .. }) = namesakes.iter().find(|seat| is_short || goes_first(seat)) {
             return Some(format!("the host `{host}` of another process to leave, since one here has that name"));
         }
-        if peers.len() < self.wait_for {
+        // To join both would be to make one of them start afresh.
+        let mut bases = peers.iter().filter_map(|(seat, phase)| Some((&seat.host, phase.base()?)));
+        if let Some((one, base)) = bases.next()
+            && let Some((other, _)) = bases.find(|(_, theirs)| *theirs != base)
+        {
+            return Some(format!(
+                "`{one}` and `{other}` to agree on the time; worlds that started apart need a process each"
+            ));
+        }
+        if is_short {
             let (missing, names) = (self.wait_for - peers.len(), peers.keys().take(8).map(|seat| &*seat.host));
             let wanted = format!("{missing} {}peer{}", if peers.is_empty() { "" } else { "more " }, plural(missing));
             let present = format!(", besides `{}`", names.collect::<Vec<_>>().join("`, `"));
@@ -132,7 +146,7 @@ impl Muster {
         if phase == Phase::Ready && self.roster.partners().iter().all(is_behind_me) {
             let seats = self.roster.own.iter().chain(self.roster.peers().into_keys()).take(MOST_SEATS).cloned();
             let time = self.start - HEAD_START;
-            let charter = Charter { epoch: wall - time, seats: seats.collect() };
+            let charter = Charter { epoch: wall - time, start: self.start, seats: seats.collect() };
             self.base = Some(Base { id: self.me, charter, estimate: Estimate::exact(now, time), rank: 0 });
         }
         if matches!(phase, Phase::Waiting | Phase::Done) || now < self.asked + self.gap(stranger.is_some()) {
