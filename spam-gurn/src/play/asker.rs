@@ -31,6 +31,8 @@ struct State {
     number: u64,
     /// Whether the run is about to be replaced, so that nothing in it is to wait.
     is_abandoned: bool,
+    /// Whether a question has been turned away for that, or for Ctrl-C. Until then the run is as good as any.
+    has_declined: bool,
     has_given_up: bool,
 }
 
@@ -42,7 +44,7 @@ impl Asker {
 
     /// For a new run, which has these already.
     pub(super) fn begin(&self, answers: Vec<Answer>) {
-        self.change(|state| (state.answers, state.is_abandoned) = (answers, false));
+        self.change(|state| (state.answers, state.is_abandoned, state.has_declined) = (answers, false, false));
     }
 
     /// The weights for these claims.
@@ -53,7 +55,7 @@ impl Asker {
                 return Ok(weights);
             }
             if state.is_abandoned || self.interrupted.load(Ordering::Relaxed) {
-                state.is_abandoned = true;
+                state.has_declined = true;
                 return Err(AgentError::new("its question was not answered"));
             }
             if state.open.is_none() {
@@ -111,8 +113,8 @@ impl Asker {
         std::mem::take(&mut lock(&self.state).has_given_up)
     }
 
-    pub(super) fn is_abandoned(&self) -> bool {
-        lock(&self.state).is_abandoned
+    pub(super) fn has_declined(&self) -> bool {
+        lock(&self.state).has_declined
     }
 
     pub(super) fn let_give_up(&self, may: bool) {

@@ -118,7 +118,7 @@ impl Run {
     }
 
     pub(super) fn can_go_on(&self) -> bool {
-        self.failure.is_none() && !self.is_finished() && !self.asker.is_open() && !self.asker.is_abandoned()
+        self.failure.is_none() && !self.is_finished() && !self.asker.is_open() && !self.asker.has_declined()
     }
 
     /// Ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
@@ -249,10 +249,10 @@ impl Run {
         let Err(error) = work(self) else { return true };
         self.version += 1;
         let was_seeking = self.target.take().is_some();
-        if !(self.asker.take_given_up() || self.asker.is_abandoned()) {
+        if !(self.asker.take_given_up() || self.asker.has_declined()) {
             self.failure = Some(error.to_string());
         }
-        if !was_seeking && !self.asker.is_abandoned() {
+        if !was_seeking && !self.asker.has_declined() {
             self.return_to(self.simulation.time(), false);
         }
         false
