@@ -58,7 +58,6 @@
 //! This crate knows no files, no sockets, no wall clock and no concrete agent.
 
 mod agent;
-mod cloning;
 mod course;
 mod error;
 mod formula;
@@ -67,6 +66,7 @@ mod names;
 mod plan;
 mod run;
 mod steward;
+mod storage;
 mod time;
 mod transformer;
 mod unit;

@@ -13,8 +13,12 @@ use crate::typed::range_fault;
 /// Every variable has a slot: the inputs first, then the states, the outputs and the parameters.
 #[derive(Debug, Default)]
 pub(super) struct Compiled {
+    /// What it was compiled from, and what a state's formula is called there.
+    pub(super) source: Equations,
+    pub(super) change: &'static str,
     pub(super) names: Vec<String>,
-    pub(super) first_values: Vec<Value>,
+    /// By slot, a value of its type.
+    pub(super) samples: Vec<Value>,
     pub(super) inputs: Range<usize>,
     pub(super) states: Range<usize>,
     pub(super) outputs: Range<usize>,
@@ -40,8 +44,7 @@ pub(super) struct CompiledEvent {
 }
 
 impl Compiled {
-    /// `change` is what a state's formula is called.
-    pub(super) fn new(equations: &Equations, change: &str) -> Self {
+    pub(super) fn new(equations: &Equations, change: &'static str) -> Self {
         let Equations { params, inputs, states, outputs, events, units, nominals, ranges } = equations;
         let valued = |section, (name, value): (&String, &Value)| (section, name.clone(), value.clone());
         let slots: Vec<_> = (inputs.iter().map(|input| valued("inputs", input)))
@@ -52,7 +55,7 @@ impl Compiled {
         let [a, b, c] = [inputs.len(), inputs.len() + states.len(), inputs.len() + states.len() + outputs.len()];
         let names: Vec<_> = slots.iter().map(|(_, name, _)| name.clone()).collect();
         let mut this = Self {
-            first_values: slots.iter().map(|(.., value)| value.clone()).collect(),
+            samples: slots.iter().map(|(.., value)| value.clone()).collect(),
             sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect()).collect(),
             units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
             nominals: names.iter().map(|name| nominals.get(name).copied().unwrap_or(1.0)).collect(),
@@ -61,6 +64,8 @@ impl Compiled {
             states: a..b,
             outputs: b..c,
             names: names.clone(),
+            source: equations.clone(),
+            change,
             ..Self::default()
         };
         let mut seen = BTreeSet::new();
@@ -110,14 +115,14 @@ impl Compiled {
             return this;
         }
         for (slot, (formula, path)) in this.states.clone().zip(changes.into_iter().flatten()) {
-            this.expect(&formula, path, &this.first_values[slot].ty());
+            this.expect(&formula, path, &this.samples[slot].ty());
             this.changes.push(formula);
         }
         for (name, (when, path), set) in triggers.into_iter().filter_map(|(name, when, set)| Some((name, when?, set))) {
             this.expect(&when, path, &Type::Flag);
             let set = set.into_iter().flatten().filter_map(|(state, (formula, path))| {
                 let slot = this.find(state, this.states.clone(), path.clone())?;
-                this.expect(&formula, path, &this.first_values[slot].ty());
+                this.expect(&formula, path, &this.samples[slot].ty());
                 Some((slot, formula))
             });
             let set = set.collect();
@@ -151,14 +156,14 @@ impl Compiled {
                     .push((path.clone(), format!("the outputs `{}` use each other in a circle", names.join("`, `"))));
             }
             let Some(ty) = self.type_of(formula, path) else { return };
-            self.first_values[first + index] = ty.sample();
+            self.samples[first + index] = ty.sample();
             self.sources[first + index] = formula.uses().flat_map(|slot| self.sources[slot].iter().copied()).collect();
             self.order.push((first + index, formula.clone(), needed[index]));
         }
     }
 
     fn type_of(&mut self, formula: &Formula, path: &str) -> Option<Type> {
-        let types: Vec<_> = self.first_values.iter().map(Value::ty).collect();
+        let types: Vec<_> = self.samples.iter().map(Value::ty).collect();
         formula.output_type(&types).map_err(|cause| self.faults.push((path.into(), cause.to_string()))).ok()
     }
 
@@ -176,7 +181,7 @@ impl Compiled {
         found
     }
 
-    pub(super) fn require(&mut self, holds: bool, path: String, cause: impl FnOnce() -> String) {
+    fn require(&mut self, holds: bool, path: String, cause: impl FnOnce() -> String) {
         self.faults.extend((!holds).then(|| (path, cause())));
     }
 
@@ -202,6 +207,7 @@ impl Compiled {
     }
 
     /// Computes the outputs in `slots`: all of them, or only those that the states' formulas need.
+    #[inline]
     pub(super) fn evaluate(
         &self,
         slots: &mut [Value],

@@ -58,9 +58,8 @@ impl From<Written> for Discrete {
 impl Discrete {
     /// On a grid of this step.
     pub fn new(equations: &Equations, step: Period) -> Self {
-        let mut compiled = Compiled::new(equations, "next");
-        compiled.require(equations.events.is_empty(), "events".into(), || "only an `Ode` has events".into());
-        Self { slots: compiled.first_values.clone(), compiled: Arc::new(compiled), step, next: Vec::new() }
+        let (compiled, slots) = equations.compile("next");
+        Self { compiled, step, slots, next: Vec::new() }
     }
 
     fn settle(&mut self, time: Time) -> Result<(), AgentError> {
@@ -71,6 +70,9 @@ impl Discrete {
 impl Agent for Discrete {
     fn declare(&self, d: &mut Declare<Self>) {
         let compiled = &self.compiled;
+        if !compiled.source.events.is_empty() {
+            d.refuse("events", "only an `Ode` has events");
+        }
         for slot in 0..if compiled.check(d) { compiled.outputs.end } else { 0 } {
             let terms = match &compiled.names[slot] {
                 name if compiled.inputs.contains(&slot) => d.input(name, move |this| &mut this.slots[slot]),
@@ -80,7 +82,9 @@ impl Agent for Discrete {
             compiled.describe(slot, terms);
         }
         d.fixed_step(self.step);
-        d.on_settle(Self::settle);
+        if !compiled.outputs.is_empty() {
+            d.on_settle(Self::settle);
+        }
         d.rewind_by_clone();
         d.save_part(|this| &mut this.slots);
     }

@@ -1,9 +1,11 @@
 //! Agents that are written as formulas.
 
+mod adaptive;
 mod compiled;
 mod discrete;
 mod flow;
 mod ode;
+mod sharing;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -31,7 +33,8 @@ pub struct Equations {
     ranges: BTreeMap<String, (f64, f64)>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Trigger {
     when: String,
     #[serde(default)]

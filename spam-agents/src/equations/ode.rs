@@ -1,14 +1,12 @@
 //! Differential equations: their parameters and actuators.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Declare, Period, Port, Step, Type, Value};
+use spam_core::{Agent, AgentError, Declare, Period, Step, Type, Value};
 
-use super::compiled::Compiled;
-use super::flow::{Flow, Live};
-use super::watch::Watch;
+use super::adaptive::Workspace;
+use super::flow::Flow;
 use super::{Equations, Trigger};
 
 /// How an [`Ode`] is integrated.
@@ -51,6 +49,8 @@ impl Default for OdeSolver {
 pub struct Ode {
     solver: OdeSolver,
     flow: Flow,
+    /// From the first adaptive step on.
+    workspace: Option<Box<Workspace>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,26 +85,32 @@ impl From<Written> for Ode {
 impl Ode {
     /// Mistakes in the equations are reported when the graph is built.
     pub fn new(equations: &Equations, solver: OdeSolver) -> Self {
-        let mut compiled = Compiled::new(equations, "rate");
-        for (name, (start, _)) in &equations.states {
-            let moves = matches!(start.ty(), Type::Real | Type::Vector(_));
-            compiled.require(moves, format!("states.{name}.start"), || "a state must be a real or a vector".into());
+        let (compiled, slots) = equations.compile("rate");
+        Self { solver, flow: Flow::new(compiled, slots), workspace: None }
+    }
+
+    /// Says whether it is sound, and refuses it if not.
+    fn check(&self, d: &mut Declare<Self>) -> bool {
+        let compiled = &self.flow.compiled;
+        let mut is_sound = compiled.check(d);
+        for slot in compiled.states.clone() {
+            if !matches!(compiled.samples[slot].ty(), Type::Real | Type::Vector(_)) {
+                d.refuse(format!("states.{}.start", compiled.names[slot]), "a state must be a real or a vector");
+                is_sound = false;
+            }
         }
-        let tolerance = if let OdeSolver::Adaptive { tolerance } = solver { tolerance } else { 1e-9 };
-        compiled.require((1e-15..1.0).contains(&tolerance), "solver.tolerance".into(), || {
-            "it must be at least 1e-15 and below 1".into()
-        });
-        let ports = compiled.first_values[..compiled.outputs.end].iter().cloned().map(Port::new).collect();
-        let live =
-            Live { ports, events: compiled.events.iter().map(|_| Default::default()).collect(), ..Live::default() };
-        Self { solver, flow: Flow::new(Watch::all(&compiled), Arc::new(compiled), live, tolerance) }
+        if matches!(self.solver, OdeSolver::Adaptive { tolerance } if !(1e-15..1.0).contains(&tolerance)) {
+            d.refuse("solver.tolerance", "it must be at least 1e-15 and below 1");
+            is_sound = false;
+        }
+        is_sound
     }
 }
 
 impl Agent for Ode {
     fn declare(&self, d: &mut Declare<Self>) {
         let compiled = &self.flow.compiled;
-        if !compiled.check(d) {
+        if !self.check(d) {
             return;
         }
         for slot in 0..compiled.outputs.end {
@@ -122,7 +128,9 @@ impl Agent for Ode {
             OdeSolver::Adaptive { .. } => d.variable_step(),
             OdeSolver::Euler { step } => d.fixed_step(step),
         }
-        d.on_settle(|ode, time| ode.flow.settle(time));
+        if !compiled.outputs.is_empty() {
+            d.on_settle(|ode, time| ode.flow.settle(time));
+        }
         d.rewind_with(
             |ode| Ok(ode.flow.live.clone()),
             |ode, live| {
@@ -133,10 +141,14 @@ impl Agent for Ode {
         d.save_part(|ode| &mut ode.flow.live);
     }
 
+    #[inline]
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        match self.solver {
-            OdeSolver::Adaptive { .. } => self.flow.integrate(step),
-            OdeSolver::Euler { .. } => self.flow.euler(step),
+        let Self { solver, flow, workspace } = self;
+        match *solver {
+            OdeSolver::Adaptive { tolerance } => {
+                workspace.get_or_insert_with(|| Box::new(Workspace::new(flow, tolerance))).integrate(flow, step)
+            }
+            OdeSolver::Euler { .. } => flow.euler(step),
         }
     }
 }

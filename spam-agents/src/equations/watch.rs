@@ -25,7 +25,7 @@ impl Watch {
     pub(super) fn all(compiled: &Compiled) -> Vec<Self> {
         let events =
             compiled.events.iter().enumerate().map(|(index, event)| (Subject::Event(index), Some(&event.when)));
-        let discrete = compiled.outputs.clone().filter(|&slot| !compiled.first_values[slot].ty().is_continuous());
+        let discrete = compiled.outputs.clone().filter(|&slot| !compiled.samples[slot].ty().is_continuous());
         let subjects = events.chain(discrete.map(|slot| (Subject::Output(slot), compiled.formula_of(slot))));
         let each = |(subject, formula): (Subject, Option<&Formula>)| {
             let differences = formula.map(Formula::differences).unwrap_or_default();

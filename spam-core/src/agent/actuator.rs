@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Editor;
 use crate::course::Curve;
+use crate::storage::{Shared, kept_apart};
 use crate::transformer::Transformer;
 use crate::value::{Type, Value};
 
@@ -32,13 +33,32 @@ pub(crate) enum Origin {
     Derived(Arc<dyn Transformer>),
 }
 
+/// Curves and functions are equal only to their clones.
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Curve(this), Self::Curve(other)) => Arc::ptr_eq(this, other),
+            (Self::Derived(this), Self::Derived(other)) => Arc::ptr_eq(this, other),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
 /// One of an agent's parameters, as posted to the graph.
 #[derive(Clone)]
 pub struct Actuator {
+    pub(crate) initial: Value,
+    pub(crate) profile: Shared<Profile>,
+}
+
+kept_apart!(Actuator, profile: Profile);
+
+/// All of an actuator that equal agents have in common. It cannot be named outside, and shows nothing there.
+#[derive(Clone, PartialEq)]
+pub struct Profile {
+    pub(crate) origin: Origin,
     pub(crate) name: String,
     pub(crate) role: Role,
-    pub(crate) origin: Origin,
-    pub(crate) initial: Value,
     pub(crate) ty: Type,
     pub(crate) has_field: bool,
     pub(crate) events: bool,
@@ -64,12 +84,11 @@ pub struct Actuator {
 
 impl Actuator {
     pub(crate) fn new(name: String, role: Role, origin: Origin, initial: Value) -> Self {
-        Self {
+        let profile = Profile {
             name,
             role,
             origin,
             ty: initial.ty(),
-            initial,
             has_field: false,
             events: false,
             resets: false,
@@ -88,7 +107,8 @@ impl Actuator {
             editor: None,
             nominal: 1.0,
             is_unsigned: false,
-        }
+        };
+        Self { initial, profile: profile.into() }
     }
 
     /// Its name within its agent.
@@ -164,7 +184,7 @@ impl Actuator {
 
 /// Further terms of an actuator that was just declared.
 pub struct Terms<'a> {
-    pub(super) actuator: &'a mut Actuator,
+    pub(super) actuator: &'a mut Profile,
     pub(super) follows: &'a mut Vec<String>,
 }
 

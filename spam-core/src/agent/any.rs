@@ -3,8 +3,11 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use super::declare::Callbacks;
-use super::{Abilities, Access, Actuator, Agent, Declare, Hook, Origin, Pace, Role, Start, Step};
+use super::callbacks::Callbacks;
+use super::{
+    Abilities, Access, Actuator, Agent, Declare, Gait, Hook, Log, Origin, Pace, Role, Start, Step, Stride, Strode,
+};
+use crate::course::Track;
 use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
@@ -50,8 +53,9 @@ impl<A: Agent> From<A> for AnyAgent {
         }
         let Declare { actuators, callbacks, abilities, faults, .. } = d;
         let saves = abilities.pace == Pace::Stateless || callbacks.save.is_some();
-        let hooks = callbacks.hooks.each_ref().map(Option::is_some);
-        let abilities = Abilities { saves, hooks, rewinds: saves || callbacks.rewind.is_some(), ..abilities };
+        let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
+        let looks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
+        let abilities = Abilities { saves, hooks, looks, rewinds: saves || callbacks.rewind.is_some(), ..abilities };
         let type_name = std::any::type_name::<A>();
         Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults, type_name }
     }
@@ -131,8 +135,17 @@ pub(crate) trait Body: Send {
     fn field(&mut self, position: usize) -> &mut dyn Access;
     /// [Loads](Access::load) that field, with fewer dynamic calls.
     fn load(&mut self, position: usize, value: Option<&Value>, written: bool);
-    /// [Stores](Access::store) it, likewise.
-    fn store(&mut self, position: usize, slot: &mut Value);
+    /// [Stores](Access::store) it, likewise, and says whether the value is known to be sound.
+    fn store(&mut self, position: usize, slot: &mut Value) -> bool;
+    /// See [`Stride::take`].
+    fn stride(
+        &mut self,
+        stride: &mut Stride<'_>,
+        gait: &Gait,
+        first: usize,
+        tracks: &mut [Track],
+        log: &mut Log,
+    ) -> Result<Strode, AgentError>;
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
@@ -165,8 +178,19 @@ impl<A: Agent> Body for Typed<A> {
         self.callbacks.accessor(position).load(&mut self.agent, position, value, written);
     }
 
-    fn store(&mut self, position: usize, slot: &mut Value) {
-        self.callbacks.accessor(position).store(&mut self.agent, position, slot);
+    fn store(&mut self, position: usize, slot: &mut Value) -> bool {
+        self.callbacks.accessor(position).store(&mut self.agent, position, slot)
+    }
+
+    fn stride(
+        &mut self,
+        stride: &mut Stride<'_>,
+        gait: &Gait,
+        first: usize,
+        tracks: &mut [Track],
+        log: &mut Log,
+    ) -> Result<Strode, AgentError> {
+        stride.take((&mut self.agent, &self.callbacks), (gait, first), tracks, log)
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
@@ -174,33 +198,36 @@ impl<A: Agent> Body for Typed<A> {
     }
 
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
-        self.callbacks.start.as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, start))
+        let callback = self.callbacks.hooks.as_ref().and_then(|hooks| hooks.start.as_ref());
+        callback.map_or(Ok(()), |callback| callback(&mut self.agent, start))
     }
 
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
-        self.callbacks.fetch.as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, actuator))
+        let callback = self.callbacks.hooks.as_ref().and_then(|hooks| hooks.fetch.as_ref());
+        callback.map_or(Ok(()), |callback| callback(&mut self.agent, actuator))
     }
 
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError> {
-        self.callbacks.hooks[hook as usize].as_ref().map_or(Ok(()), |callback| callback(&mut self.agent, time))
+        let callback = self.callbacks.hooks.as_ref().and_then(|hooks| hooks.timed[hook as usize].as_ref());
+        callback.map_or(Ok(()), |callback| callback(&mut self.agent, time))
     }
 
     fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError> {
         let old = if let Some(Captured::Memory(old)) = old { Some(old) } else { None };
         match &self.callbacks.rewind {
-            Some(codec) => (codec.take)(&mut self.agent, old).map(Captured::Memory),
+            Some(codec) => codec.take(&mut self.agent, old).map(Captured::Memory),
             None => self.save().map(Captured::Bytes),
         }
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| (codec.take)(&mut self.agent, None))
+        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| codec.take(&mut self.agent, None))
     }
 
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError> {
         match (state, &self.callbacks.rewind, &self.callbacks.save) {
-            (Captured::Memory(state), Some(codec), _) => (codec.put)(&mut self.agent, &**state)?,
-            (Captured::Bytes(bytes), _, Some(codec)) => (codec.put)(&mut self.agent, bytes)?,
+            (Captured::Memory(state), Some(codec), _) => codec.put(&mut self.agent, &**state)?,
+            (Captured::Bytes(bytes), _, Some(codec)) => codec.put(&mut self.agent, bytes)?,
             _ => {}
         }
         for (position, field) in self.callbacks.fields.iter().enumerate() {

@@ -7,25 +7,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::callbacks::{Callbacks, Outcome};
 use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
 use crate::time::{Moment, Period, Time};
 use crate::transformer::Transformer;
 use crate::value::{Data, Value};
-
-type Outcome<T = ()> = Result<T, AgentError>;
-type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
-type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
-type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
-
-/// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
-pub(super) struct Codec<A, Out, In: ?Sized> {
-    pub(super) take: Box<Take<A, Out>>,
-    pub(super) put: Box<Put<A, In>>,
-}
-type Take<A, Out> = dyn Fn(&mut A, Option<Out>) -> Outcome<Out> + Send;
-type Put<A, In> = dyn Fn(&mut A, &In) -> Outcome + Send;
 
 /// How an agent's time is cut into steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,7 +36,7 @@ pub(crate) enum Hook {
 }
 
 /// What the core needs to know of an agent's abilities without touching it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Abilities {
     pub(crate) pace: Pace,
     pub(crate) rewinds: bool,
@@ -56,6 +44,8 @@ pub(crate) struct Abilities {
     pub(crate) saves_opaquely: bool,
     pub(crate) interpolates: bool,
     pub(crate) has_ports: bool,
+    /// Whether it runs any code between its steps, and so may look at its inputs there.
+    pub(crate) looks: bool,
     /// By [`Hook`].
     pub(super) hooks: [bool; 3],
 }
@@ -63,24 +53,6 @@ pub(crate) struct Abilities {
 impl Abilities {
     pub(crate) fn has(self, hook: Hook) -> bool {
         self.hooks[hook as usize]
-    }
-}
-
-/// The callbacks that an agent has provided.
-pub(super) struct Callbacks<A> {
-    /// By the actuator's position.
-    pub(super) fields: Vec<Option<Box<dyn Accessor<A>>>>,
-    /// By [`Hook`].
-    pub(super) hooks: [Option<Callback<A>>; 3],
-    pub(super) start: Option<Starter<A>>,
-    pub(super) fetch: Option<Fetcher<A>>,
-    pub(super) rewind: Option<Codec<A, Box<dyn Any + Send>, dyn Any>>,
-    pub(super) save: Option<Codec<A, Vec<u8>, [u8]>>,
-}
-
-impl<A> Callbacks<A> {
-    pub(super) fn accessor(&self, position: usize) -> &dyn Accessor<A> {
-        self.fields[position].as_deref().expect("the actuator has a field")
     }
 }
 
@@ -100,15 +72,8 @@ pub struct Declare<A> {
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
-        let (fields, hooks, start, fetch, rewind, save) = Default::default();
-        let (actuators, follows, abilities, faults) = Default::default();
-        Self {
-            actuators,
-            follows,
-            callbacks: Callbacks { fields, hooks, start, fetch, rewind, save },
-            abilities,
-            faults,
-        }
+        let (actuators, follows, callbacks, abilities, faults) = Default::default();
+        Self { actuators, follows, callbacks, abilities, faults }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -225,7 +190,7 @@ impl<A> Declare<A> {
 impl<A> Declare<A> {
     /// Runs once, before the first instant: the place to open files and load libraries.
     pub fn on_start(&mut self, start: impl Fn(&mut A, &Start<'_>) -> Outcome + Send + 'static) {
-        self.callbacks.start = Some(Box::new(start));
+        self.callbacks.hooks_mut().start = Some(Box::new(start));
     }
 
     /// Runs once, when links have brought the inputs their first values. Until then, [`on_settle`](Self::on_settle)
@@ -233,24 +198,24 @@ impl<A> Declare<A> {
     ///
     /// It does not run if the simulation begins with a restore.
     pub fn on_ready(&mut self, ready: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
-        self.callbacks.hooks[Hook::Ready as usize] = Some(Box::new(ready));
+        self.callbacks.hooks_mut().timed[Hook::Ready as usize] = Some(Box::new(ready));
     }
 
     /// Brings the [optional](Terms::optional) output of this name up to date, which the graph does not use.
     pub fn on_demand(&mut self, fetch: impl Fn(&mut A, &str) -> Outcome + Send + 'static) {
-        self.callbacks.fetch = Some(Box::new(fetch));
+        self.callbacks.hooks_mut().fetch = Some(Box::new(fetch));
     }
 
     /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs before each step
     /// and at each settled instant, perhaps several times, so it must leave the state as it is.
     pub fn on_settle(&mut self, settle: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
-        self.callbacks.hooks[Hook::Settle as usize] = Some(Box::new(settle));
+        self.callbacks.hooks_mut().timed[Hook::Settle as usize] = Some(Box::new(settle));
     }
 
     /// Runs at the start and after each cycle that succeeded, but not in a
     /// [replay](crate::Simulation::replay): the place for whatever cannot be undone.
     pub fn on_commit(&mut self, commit: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
-        self.callbacks.hooks[Hook::Commit as usize] = Some(Box::new(commit));
+        self.callbacks.hooks_mut().timed[Hook::Commit as usize] = Some(Box::new(commit));
     }
 }
 
@@ -269,7 +234,7 @@ impl<A: Send + 'static> Declare<A> {
             Ok(old)
         };
         let put = |agent: &mut A, state: &dyn Any| own(state).map(|earlier| agent.clone_from(earlier));
-        self.callbacks.rewind = Some(Codec { take: Box::new(take), put: Box::new(put) });
+        self.callbacks.rewind = Some(Box::new((take, put)));
     }
 
     /// The agent rewinds to a state of its own choosing.
@@ -278,10 +243,9 @@ impl<A: Send + 'static> Declare<A> {
         capture: impl Fn(&mut A) -> Outcome<S> + Send + 'static,
         restore: impl Fn(&mut A, &S) -> Outcome + Send + 'static,
     ) {
-        self.callbacks.rewind = Some(Codec {
-            take: Box::new(move |agent, _| Ok(Box::new(capture(agent)?))),
-            put: Box::new(move |agent, state| restore(agent, own(state)?)),
-        });
+        let take = move |agent: &mut A, _| -> Outcome<Box<dyn Any + Send>> { Ok(Box::new(capture(agent)?)) };
+        let put = move |agent: &mut A, state: &dyn Any| restore(agent, own(state)?);
+        self.callbacks.rewind = Some(Box::new((take, put)));
     }
 
     /// The whole agent is saved with serde, in a binary form that keeps every bit.
@@ -313,7 +277,7 @@ impl<A: Send + 'static> Declare<A> {
         save: impl Fn(&mut A) -> Outcome<Vec<u8>> + Send + 'static,
         load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
     ) {
-        self.callbacks.save = Some(Codec { take: Box::new(move |agent, _| save(agent)), put: Box::new(load) });
+        self.callbacks.save = Some(Box::new((move |agent: &mut A, _| save(agent), load)));
     }
 
     /// Equal states may be saved as different bytes, as when those hold addresses. So

@@ -47,7 +47,8 @@ pub trait Access: Send + 'static {
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
-    fn store(&self, agent: &mut A, position: usize, slot: &mut Value);
+    /// Says whether a real has been replaced with a finite one, so that no further check is needed.
+    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool;
 }
 
 impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
@@ -63,10 +64,11 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field.load(value, written);
     }
 
-    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) {
-        let field = self(agent);
+    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool {
+        let (field, was_real) = (self(agent), matches!(slot, Value::Real(_)));
         field.bind(position);
         field.store(slot);
+        was_real && matches!(slot, Value::Real(real) if real.is_finite())
     }
 }
 

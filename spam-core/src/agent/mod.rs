@@ -2,15 +2,17 @@
 
 mod actuator;
 mod any;
+mod callbacks;
 mod declare;
 mod editor;
 mod field;
 mod notes;
 mod start;
 mod step;
+mod stride;
 
-pub(crate) use actuator::Origin;
 pub use actuator::{Actuator, Role, Terms};
+pub(crate) use actuator::{Origin, Profile};
 pub use any::AnyAgent;
 pub(crate) use any::{Body, Captured};
 pub use declare::Declare;
@@ -19,10 +21,11 @@ pub use editor::Editor;
 pub(crate) use field::Access;
 use field::Accessor;
 pub use field::{Events, Field, Port, Proxy};
-pub(crate) use notes::{Journal, Notes};
+pub(crate) use notes::{Journal, Log, Notes};
 pub use start::Start;
 pub use step::Step;
-pub(crate) use step::{Delivery, Surroundings};
+pub(crate) use step::{Delivery, Span, Surroundings};
+pub(crate) use stride::{Feed, Gait, Stride, Strode, Supply};
 
 use crate::error::AgentError;
 

@@ -1,17 +1,32 @@
 //! What an agent says besides its outputs: its warnings, and for an onlooker, its steps and jumps.
 
+use std::time::Duration;
+
 use crate::course::{Order, Track};
+use crate::storage::{Sparse, blank};
 use crate::time::Time;
 
 /// A journal that nobody empties stops at this many steps.
 const MOST_STEPS: usize = 1 << 16;
 
 #[derive(Default)]
+pub(crate) struct Log {
+    /// See [`AgentWork`](crate::AgentWork).
+    pub(crate) steps: u64,
+    pub(crate) notes: Sparse<Notes>,
+}
+
+#[derive(Default)]
 pub(crate) struct Notes {
     /// Of a cycle that is not yet committed.
     pub(crate) warnings: Vec<String>,
     pub(crate) journal: Option<Box<Journal>>,
+    /// See [`AgentWork`](crate::AgentWork).
+    pub(crate) time: Duration,
+    pub(crate) rewinds: u64,
 }
+
+blank!(Notes);
 
 /// Nothing in a run reads it.
 #[derive(Default)]
@@ -24,10 +39,19 @@ pub(crate) struct Journal {
     pub(crate) jumps: Vec<Option<Time>>,
 }
 
-impl Notes {
+impl Sparse<Notes> {
+    fn journal(&mut self) -> Option<&mut Journal> {
+        self.get_mut()?.journal.as_deref_mut()
+    }
+
+    #[inline]
+    pub(crate) fn has_warnings(&self) -> bool {
+        self.get().is_some_and(|notes| !notes.warnings.is_empty())
+    }
+
     #[inline]
     pub(crate) fn end_step(&mut self, end: Time) {
-        if let Some(steps) = self.journal.as_mut().and_then(|journal| journal.steps.as_mut()) {
+        if let Some(steps) = self.journal().and_then(|journal| journal.steps.as_mut()) {
             // An event may have cut a step that the solver had taken in full.
             steps.truncate(steps.partition_point(|&earlier| earlier < end).min(MOST_STEPS));
             steps.push(end);
@@ -36,7 +60,8 @@ impl Notes {
 
     /// Forgets what came after `time`.
     pub(crate) fn rewind(&mut self, time: Time) {
-        if let Some(Journal { steps, told, jumps }) = self.journal.as_deref_mut() {
+        self.rewinds += 1;
+        if let Some(Journal { steps, told, jumps }) = self.journal() {
             steps.iter_mut().for_each(|steps| steps.retain(|&end| end <= time));
             jumps.iter_mut().for_each(|jump| *jump = jump.filter(|&jump| jump <= time));
             *told = (*told).min(Some(time));
@@ -46,7 +71,7 @@ impl Notes {
     /// Copies the last jumps up to `now`, which a settled instant is about to retire.
     #[inline]
     pub(crate) fn see_jumps(&mut self, tracks: &[Track], now: Time) {
-        let Some(journal) = &mut self.journal else { return };
+        let Some(journal) = self.journal() else { return };
         for (jump, track) in journal.jumps.iter_mut().zip(tracks) {
             let marks = track.marks.after(-Time::FOREVER).filter(|&(time, order)| order == Order::JUMP && time <= now);
             *jump = marks.last().map(|(time, _)| time).or(*jump);

@@ -3,6 +3,7 @@
 use super::{Notes, Port};
 use crate::course::{Mark, NODES, Track, polynomial};
 use crate::error::AgentError;
+use crate::storage::Sparse;
 use crate::time::{Interval, Moment, Time};
 use crate::transformer::sound;
 use crate::value::{Data, Value};
@@ -14,28 +15,68 @@ pub(crate) struct Delivery {
     pub(crate) written: bool,
 }
 
-/// The graph around an advancing agent. Actuators go by their position in that agent.
+/// The graph around an advancing agent. Actuators go by their index in the graph.
 pub(crate) trait Surroundings {
-    fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError>;
-    fn is_read(&self, position: usize) -> bool;
-    fn name(&self, position: usize) -> &str;
+    fn deliver(&mut self, index: usize, moment: Moment) -> Result<Delivery, AgentError>;
+    fn is_read(&self, index: usize) -> bool;
+    fn name(&self, index: usize) -> &str;
+}
+
+/// A step, in ticks and in seconds.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) interval: Interval,
+    /// If it has been worked out.
+    pub(crate) start: Option<f64>,
+    pub(crate) seconds: f64,
 }
 
 /// One step of an agent: an interval of time, and the courses of its [`Port`]s in it.
 pub struct Step<'a> {
     pub(crate) interval: Interval,
     /// If it has been worked out.
-    pub(crate) start_seconds: Option<f64>,
-    pub(crate) seconds: f64,
+    start_seconds: Option<f64>,
+    seconds: f64,
     /// A fixed step may end past the cycle, where nothing is known yet.
-    pub(crate) holds_inputs: bool,
-    pub(crate) surroundings: &'a mut dyn Surroundings,
-    pub(crate) tracks: &'a mut [Track],
-    pub(crate) notes: &'a mut Notes,
+    holds_inputs: bool,
+    surroundings: &'a mut dyn Surroundings,
+    /// The index of the agent's first actuator.
+    first: usize,
+    tracks: &'a mut [Track],
+    notes: &'a mut Sparse<Notes>,
+    /// Whether the agent may have added to a track.
+    pub(crate) has_drawn: bool,
     pub(crate) is_cut: bool,
     pub(crate) ends_run: bool,
     /// How many steps the agent's solver has taken in it.
     pub(crate) count: u64,
+}
+
+impl<'a> Step<'a> {
+    #[inline(always)]
+    pub(crate) fn new(
+        &Span { interval, start: start_seconds, seconds }: &Span,
+        holds_inputs: bool,
+        (surroundings, first): (&'a mut dyn Surroundings, usize),
+        tracks: &'a mut [Track],
+        notes: &'a mut Sparse<Notes>,
+    ) -> Self {
+        let (has_drawn, is_cut, ends_run, count) = Default::default();
+        Self {
+            interval,
+            start_seconds,
+            seconds,
+            holds_inputs,
+            surroundings,
+            first,
+            tracks,
+            notes,
+            has_drawn,
+            is_cut,
+            ends_run,
+            count,
+        }
+    }
 }
 
 impl Step<'_> {
@@ -48,11 +89,13 @@ impl Step<'_> {
     }
 
     /// The time to advance over.
+    #[inline]
     pub fn interval(&self) -> Interval {
         self.interval
     }
 
     /// The time that the agent has reached.
+    #[inline]
     pub fn start(&self) -> Time {
         self.interval.start()
     }
@@ -64,11 +107,13 @@ impl Step<'_> {
     }
 
     /// The time that it must reach.
+    #[inline]
     pub fn end(&self) -> Time {
         self.interval.end()
     }
 
     /// The step's length. For a fixed step it is the same every time, to the bit.
+    #[inline]
     pub fn seconds(&self) -> f64 {
         self.seconds
     }
@@ -89,7 +134,7 @@ impl Step<'_> {
     /// Whether anything reads this output between settled instants. If not, tracing it does
     /// nothing, and a solver can skip its dense output.
     pub fn is_read<T>(&self, port: &Port<T>) -> bool {
-        port.position.is_some_and(|position| self.surroundings.is_read(position))
+        self.position(port).is_ok_and(|position| self.surroundings.is_read(self.first + position))
     }
 
     /// Gives an output's course over the next `part` of this step, as a function of the fraction
@@ -114,10 +159,8 @@ impl Step<'_> {
         if part.is_empty() || !self.is_read(port) {
             return Ok(());
         }
-        let (track, name) = (&mut self.tracks[position], self.surroundings.name(position));
-        if part.start() < track.end().unwrap_or(part.start()).max(self.interval.start())
-            || part.end() > self.interval.end()
-        {
+        let (step, (track, name)) = (self.interval, self.draw(position));
+        if part.start() < track.end().unwrap_or(part.start()).max(step.start()) || part.end() > step.end() {
             return Err(AgentError::new(format_args!("it traced `{name}` {part}, out of order or outside its step")));
         }
         let ty = track.latest.ty();
@@ -131,12 +174,11 @@ impl Step<'_> {
     /// Says that an output jumped, at the start of this step, to what its port holds now: its
     /// answer to an event, say. Without this, it gets there by the end of the step.
     pub fn jump<T: Data>(&mut self, port: &Port<T>) -> Result<(), AgentError> {
-        let position = self.position(port)?;
-        let (track, name) = (&mut self.tracks[position], self.surroundings.name(position));
+        let (start, (track, name)) = (self.start(), self.draw(self.position(port)?));
         let value = sound(port.value.to_value(), &track.latest.ty());
         let value = value.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")))?;
         if value != track.latest {
-            track.marks.insert(self.interval.start(), Mark::Jump);
+            track.marks.insert(start, Mark::Jump);
             track.latest = value;
         }
         Ok(())
@@ -144,7 +186,7 @@ impl Step<'_> {
 
     /// Marks a jump or a corner of a traced output. Those that its inputs cause are marked without this.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
-        self.tracks[self.position(port)?].marks.insert(time, mark);
+        self.draw(self.position(port)?).0.marks.insert(time, mark);
         Ok(())
     }
 
@@ -186,7 +228,13 @@ impl Step<'_> {
             time if time >= self.end() => Moment::before(self.end()),
             time => Moment::at(time.max(self.start())),
         };
-        self.surroundings.deliver(self.position(port)?, moment)
+        self.surroundings.deliver(self.first + self.position(port)?, moment)
+    }
+
+    /// A track to add to, and its actuator's name.
+    fn draw(&mut self, position: usize) -> (&mut Track, &str) {
+        self.has_drawn = true;
+        (&mut self.tracks[position], self.surroundings.name(self.first + position))
     }
 
     fn position<T>(&self, port: &Port<T>) -> Result<usize, AgentError> {

@@ -48,6 +48,14 @@ impl Queue {
         self.0.get(self.0.partition_point(|event| event.time <= time)).map(|event| event.time)
     }
 
+    pub(crate) fn next_time(&self) -> Time {
+        self.0.front().map_or(Time::FOREVER, |event| event.time)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &Event> {
         self.0.iter()
     }

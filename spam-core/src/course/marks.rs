@@ -51,6 +51,10 @@ impl Marks {
         self.0.clear();
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn insert(&mut self, time: Time, order: impl Into<Order>) {
         let (place, order) = (self.0.partition_point(|&(marked, _)| marked <= time), order.into());
         if order < Order::SMOOTH && self.0[..place].last() != Some(&(time, order)) {
@@ -112,6 +116,10 @@ impl Unrest {
         let each =
             |(time, order)| Self { jumped: order == Order::JUMP, now: if time == now { order } else { Order::SMOOTH } };
         marks.take_while(|&(time, _)| time <= now).map(each).fold(Self::default(), Self::and)
+    }
+
+    pub(crate) fn is_calm(self) -> bool {
+        !self.jumped && self.now == Order::SMOOTH
     }
 
     pub(crate) fn and(self, other: Self) -> Self {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Marks, PIECES, Queue};
-use crate::cloning::clone_by_field;
 use crate::error::AgentError;
+use crate::storage::{Sparse, blank, clone_by_field, kept_apart};
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Type, Value};
 
@@ -28,10 +28,18 @@ const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 ///
 /// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[repr(C)]
 pub(crate) struct Track {
     /// The value where the pieces end.
     pub(crate) latest: Value,
+    trail: Sparse<Trail>,
+}
+
+clone_by_field!(Track { latest, trail });
+kept_apart!(Track, trail: Trail);
+
+/// What a track has besides one value.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Trail {
     /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
     pieces: Vec<Piece>,
     pub(crate) marks: Marks,
@@ -40,7 +48,8 @@ pub(crate) struct Track {
     pub(crate) events: Queue,
 }
 
-clone_by_field!(Track { pieces, samples, latest, marks, events });
+clone_by_field!(Trail { pieces, samples, marks, events });
+blank!(Trail);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Piece {
@@ -58,7 +67,7 @@ pub(crate) struct Bookmark {
 
 impl Track {
     pub(crate) fn new(latest: Value) -> Self {
-        Self { pieces: Vec::new(), samples: Vec::new(), latest, marks: Marks::default(), events: Queue::default() }
+        Self { latest, trail: Sparse::default() }
     }
 
     pub(crate) fn value(&self, moment: Moment) -> Value {
@@ -76,7 +85,17 @@ impl Track {
     /// cycle has taken one step, from its committed value to its latest.
     #[inline]
     pub(crate) fn is_bare(&self) -> bool {
-        self.pieces.is_empty() && self.marks.0.is_empty()
+        self.trail.get().is_none_or(|trail| trail.pieces.is_empty() && trail.marks.0.is_empty())
+    }
+
+    /// Whether it has one value until its pieces end.
+    pub(crate) fn is_flat(&self) -> bool {
+        self.samples.len() <= 1
+    }
+
+    /// The first that has not been retired.
+    pub(crate) fn next_mark(&self) -> Time {
+        self.marks.0.first().map_or(Time::FOREVER, |&(time, _)| time)
     }
 
     pub(crate) fn is_full(&self) -> bool {
@@ -90,9 +109,10 @@ impl Track {
 
     /// Holds the latest value over `interval`, or draws a line from it `to` another.
     pub(crate) fn extend(&mut self, interval: Interval, to: Option<&Value>) {
-        let first = self.samples.len();
-        self.samples.extend([&self.latest].into_iter().chain(to).cloned());
-        self.pieces.push(Piece { interval, samples: first..self.samples.len() });
+        let Trail { pieces, samples, .. } = &mut *self.trail;
+        let first = samples.len();
+        samples.extend([&self.latest].into_iter().chain(to).cloned());
+        pieces.push(Piece { interval, samples: first..samples.len() });
     }
 
     /// Adds a polynomial, by its values at the [`NODES`].
@@ -101,11 +121,12 @@ impl Track {
         interval: Interval,
         samples: impl Iterator<Item = Result<Value, AgentError>>,
     ) -> Result<(), AgentError> {
-        let first = self.samples.len();
+        let trail = &mut *self.trail;
+        let first = trail.samples.len();
         for sample in samples {
-            self.samples.push(sample?);
+            trail.samples.push(sample?);
         }
-        self.pieces.push(Piece { interval, samples: first..self.samples.len() });
+        trail.pieces.push(Piece { interval, samples: first..trail.samples.len() });
         Ok(())
     }
 
@@ -141,8 +162,9 @@ impl Track {
     }
 
     fn truncate(&mut self, pieces: usize) {
-        self.pieces.truncate(pieces);
-        self.samples.truncate(self.pieces.last().map_or(0, |piece| piece.samples.end));
+        let Some(trail) = self.trail.get_mut() else { return };
+        trail.pieces.truncate(pieces);
+        trail.samples.truncate(trail.pieces.last().map_or(0, |piece| piece.samples.end));
     }
 
     /// Adds the pieces and marks of a track that goes on where this one ends.
@@ -167,11 +189,12 @@ impl Track {
 
     /// Forgets what was over by `time`.
     pub(crate) fn retire(&mut self, time: Time) {
-        self.marks.0.retain(|&(marked, _)| marked > time);
-        self.pieces.retain(|piece| piece.interval.end() > time);
-        let unused = self.pieces.first().map_or(self.samples.len(), |piece| piece.samples.start);
-        self.samples.drain(..unused);
-        for piece in &mut self.pieces {
+        let Some(Trail { pieces, samples, marks, .. }) = self.trail.get_mut() else { return };
+        marks.0.retain(|&(marked, _)| marked > time);
+        pieces.retain(|piece| piece.interval.end() > time);
+        let unused = pieces.first().map_or(samples.len(), |piece| piece.samples.start);
+        samples.drain(..unused);
+        for piece in pieces {
             piece.samples = piece.samples.start - unused..piece.samples.end - unused;
         }
     }

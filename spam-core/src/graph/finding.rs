@@ -45,14 +45,14 @@ impl Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     severity: Severity,
-    message: String,
+    message: Box<str>,
     help: Option<String>,
     places: Vec<Place>,
 }
 
 impl Finding {
     pub(crate) fn new(severity: Severity, message: impl fmt::Display) -> Self {
-        Self { severity, message: message.to_string(), help: None, places: Vec::new() }
+        Self { severity, message: message.to_string().into(), help: None, places: Vec::new() }
     }
 
     pub(crate) fn error(message: impl fmt::Display) -> Self {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smol_str::{SmolStr, format_smolstr};
+
 use crate::time::{Interval, Period, Time};
 use crate::transformer::Transformer;
 
@@ -81,8 +83,13 @@ impl Link {
     }
 
     /// What messages call it.
-    pub(crate) fn label(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("{} → {}", self.from, self.to))
+    pub(crate) fn label(&self) -> SmolStr {
+        self.name.as_ref().map_or_else(|| format_smolstr!("{} → {}", self.from, self.to), SmolStr::new)
+    }
+
+    /// Whether it is always open, and changes nothing unless the units differ.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.delay == Time::ZERO && self.every.is_none() && self.during.is_none() && self.map.is_none()
     }
 
     /// An order among links that does not depend on the order of their declaration.

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use slotmap::SlotMap;
 
-use crate::agent::AnyAgent;
+use crate::agent::{AnyAgent, Profile};
 use crate::steward::StewardSettings;
+use crate::storage::Pool;
 use crate::time::Clock;
 pub use finding::{BuildError, Finding, Place, Severity};
 pub use link::Link;
@@ -75,6 +76,7 @@ pub struct Graph {
     /// The names of the sub-graphs that are being added, each with a `/` after it.
     scope: Arc<str>,
     added: usize,
+    profiles: Pool<Profile>,
 }
 
 impl Graph {
@@ -87,12 +89,16 @@ impl Graph {
             parts: SlotMap::with_key(),
             scope: "".into(),
             added: 0,
+            profiles: Pool::default(),
         }
     }
 
     /// Adds an agent.
     pub fn agent(&mut self, name: impl Into<String>, agent: impl Into<AnyAgent>) -> Part {
-        self.add(Entry::Agent(name.into(), agent.into()))
+        let mut agent = agent.into();
+        agent.actuators.iter_mut().for_each(|actuator| self.profiles.share(&mut actuator.profile));
+        agent.actuators.shrink_to_fit();
+        self.add(Entry::Agent(name.into(), agent))
     }
 
     /// Adds a link.

@@ -193,6 +193,20 @@ impl Op {
     }
 }
 
+/// Whether one can stand for the other. Constants never do, since equal zeros may differ in sign.
+impl PartialEq for Op {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Split(this), Self::Split(other)) => this == other,
+            (Self::Gate(this), Self::Gate(other)) => this == other,
+            (Self::Source(this), Self::Source(other)) => this == other,
+            (Self::Transform(this), Self::Transform(other)) => Arc::ptr_eq(this, other),
+            (Self::Recall { .. } | Self::Constant(_), _) => false,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
 /// The node's setting, for drawings.
 impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

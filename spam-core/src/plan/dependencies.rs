@@ -47,7 +47,7 @@ impl<'a> Dependencies<'a> {
             }
         }
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
-            let (actuator, owner) = (&steward.actuator, steward.owner.map(|(agent, _)| agent));
+            let (actuator, owner) = (&steward.actuator, steward.agent);
             let agent = owner.filter(|&agent| plan.agents[agent].advances()).map(Vertex::Agent);
             if let Some(agent) = agent.filter(|_| actuator.is_loaded() && (actuator.events || !actuator.delayed)) {
                 this.wait(Vertex::Written(id), agent);
@@ -87,7 +87,7 @@ impl<'a> Dependencies<'a> {
         NodeId::all(plan.nodes.len()).for_each(|id| this.connect(id, false, false));
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
-            if let Some((agent, _)) = steward.owner {
+            if let Some((agent, _)) = steward.owner() {
                 this.wait(Vertex::Written(id), Vertex::Agent(agent));
                 this.wait(Vertex::Agent(agent), Vertex::Known(id));
             }

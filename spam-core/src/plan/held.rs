@@ -7,7 +7,7 @@ use super::{ActuatorId, NodeId, Plan, Steward, Vertex};
 use crate::agent::Origin;
 use crate::graph::{Op, Read};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Held {
     /// The source of the link that writes it, if one does.
     pub(crate) source: Option<NodeId>,
@@ -25,7 +25,7 @@ pub(super) fn find(plan: &mut Plan) {
         }
     }
     while let Some((id, held)) = found.pop() {
-        plan.stewards[id].held = Some(held);
+        plan.edit_steward(id, |duties| duties.held = Some(held));
         found.extend(copies[id].iter().map(|&(copy, at)| (copy, Held { source: Some(at), depth: held.depth + 1 })));
     }
 }
@@ -55,12 +55,9 @@ pub(super) struct Idle<'a> {
 
 impl<'a> Idle<'a> {
     pub(super) fn of(plan: &'a Plan) -> Self {
-        let (mut sources, mut needs_marks) = (vec![false; plan.nodes.len()], vec![true; plan.nodes.len()]);
+        let (mut sources, has_track) = (plan.wire_nodes(|_, _| true), plan.wire_nodes(|wire, _| wire.has_track));
         plan.stewards.iter().filter_map(|steward| steward.held?.source).for_each(|source| sources[source] = true);
-        for wire in plan.stewards.iter().filter_map(|steward| steward.wire) {
-            (sources[wire.node], needs_marks[wire.node]) = (true, wire.track.is_none());
-        }
-        Self { plan, sources, is_published: plan.read_by(|node| needs_marks[node]) }
+        Self { plan, sources, is_published: plan.read_by(|node| !has_track[node]) }
     }
 
     pub(super) fn contains(&self, vertex: Vertex) -> bool {
@@ -68,7 +65,7 @@ impl<'a> Idle<'a> {
         match vertex {
             Vertex::Node(id) => self.sources[id.index()],
             Vertex::Written(id) => stewards[id].held.is_some() || stewards[id].wire.is_some(),
-            Vertex::Known(id) => stewards[id].is_plain_output() && !self.is_published[id.index()],
+            Vertex::Known(id) => stewards[id].is_plain_track() && !self.is_published[id.index()],
             Vertex::Agent(_) => false,
         }
     }

@@ -1,5 +1,6 @@
-//! Indices into the plan's tables, each of a type of its own.
+//! Indices into the plan's tables, each of a type of its own. They are stored from 1, so that an optional one takes no more room.
 
+use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
@@ -7,15 +8,15 @@ use serde::{Deserialize, Serialize};
 macro_rules! ids {
     ($($id:ident),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub(crate) struct $id(u32);
+        pub(crate) struct $id(NonZeroU32);
 
         impl $id {
             pub(crate) fn new(index: usize) -> Self {
-                Self(index as u32)
+                Self(NonZeroU32::MIN.saturating_add(index as u32))
             }
 
             pub(crate) fn index(self) -> usize {
-                self.0 as usize
+                self.0.get() as usize - 1
             }
 
             pub(crate) fn all(count: usize) -> impl Iterator<Item = Self> + Clone {
@@ -34,6 +35,12 @@ macro_rules! ids {
             type Output = T;
             fn index(&self, id: $id) -> &T {
                 &self[id.index()]
+            }
+        }
+
+        impl<T> IndexMut<$id> for [T] {
+            fn index_mut(&mut self, id: $id) -> &mut T {
+                &mut self[id.index()]
             }
         }
 

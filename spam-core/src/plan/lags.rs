@@ -7,7 +7,11 @@ use super::cuts::delayed_sinks;
 use super::{ActuatorId, AgentId, Flow, NodePlan, Plan};
 use crate::agent::Pace;
 use crate::graph::{Finding, Op, Read, Severity};
+use crate::names::list;
 use crate::steward::Deliver;
+
+/// Past this many, agents that step with the cycle share one note.
+const NOTED: usize = 100;
 
 pub(super) fn find(plan: &mut Plan) {
     let mut is_read = vec![false; plan.stewards.len()];
@@ -15,13 +19,16 @@ pub(super) fn find(plan: &mut Plan) {
     let note = |cause: String| Finding::new(Severity::Note, format_args!("depends on the cycle's length: {cause}"));
     let mut notes = Vec::new();
 
-    for agent in plan.agents.iter().filter(|agent| agent.abilities.pace == Pace::Cycle) {
+    let mut stepping = plan.agents.iter().filter(|agent| agent.abilities.pace == Pace::Cycle);
+    for agent in stepping.by_ref().take(NOTED) {
         let verb = if agent.abilities.interpolates { "interpolates" } else { "holds" };
         let cause = format!("agent `{}` steps with the cycle, and {verb} its inputs over each step", agent.name);
         notes.push(note(cause).at(agent.part, ""));
     }
+    let rest = list(stepping.map(|agent| agent.name.as_str()));
+    notes.extend((!rest.is_empty()).then(|| note(format!("the agents {rest} step with the cycle too"))));
     for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
-        let owner = steward.owner.map(|(agent, _)| &plan.agents[agent]);
+        let owner = steward.owner().map(|(agent, _)| &plan.agents[agent]);
         let is_delivered =
             !steward.writers.is_empty() && steward.actuator.is_loaded() && owner.is_some_and(|agent| agent.advances());
         let cause = match steward.settings.deliver {
@@ -61,7 +68,7 @@ pub(super) fn find(plan: &mut Plan) {
     for steward in plan.stops.iter().map(|&id| &plan.stewards[id]) {
         notes.push(
             note("the run's condition to stop is looked at only at the end of each cycle".into())
-                .at(steward.owner.map(|(agent, _)| plan.agents[agent].part), ""),
+                .at(steward.owner().map(|(agent, _)| plan.agents[agent].part), ""),
         );
     }
     plan.findings.extend(notes);

@@ -37,6 +37,19 @@ impl Loop {
     }
 }
 
+/// A [`Loop`] as the plan keeps it.
+pub(crate) struct Circuit {
+    actuators: Box<[ActuatorId]>,
+    algebraic: bool,
+}
+
+impl Circuit {
+    pub(crate) fn spell_out(&self, plan: &Plan) -> Loop {
+        let actuators = self.actuators.iter().map(|&id| plan.stewards[id].name.to_string()).collect();
+        Loop { actuators, algebraic: self.algebraic }
+    }
+}
+
 pub(super) fn find(plan: &mut Plan) {
     if let Some(finding) = knob_circle(plan) {
         return plan.findings.push(finding);
@@ -97,7 +110,7 @@ pub(super) fn find(plan: &mut Plan) {
 
 /// Weights that are resolved by each other form a loop with no read in it, which no forecast can cut.
 fn knob_circle(plan: &Plan) -> Option<Finding> {
-    plan.stewards.iter().find(|steward| steward.owner.is_none() && steward.settings.resolve.is_some())?;
+    plan.stewards.iter().find(|steward| steward.owner().is_none() && steward.settings.resolve.is_some())?;
     let dependencies = Dependencies::among_knobs(plan);
     let components = dependencies.components();
     let in_circle = |&id: &ActuatorId| components[dependencies.index(Vertex::Known(id)).index()].is_some();
@@ -120,24 +133,21 @@ fn prepare(plan: &mut Plan) {
     {
         let (Some(written), read) = (sink.actuator, plan.nodes[sink.inputs[0]].read()) else { continue };
         if !plan.stewards[read].actuator.follows.is_empty() {
-            plan.stewards[read].first_guess = Some(plan.stewards[written].actuator.initial.clone());
+            plan.stewards[read].first_guess = Some(written);
         }
     }
-    for id in NodeId::all(plan.nodes.len()) {
+    for id in NodeId::all(plan.nodes.len()).filter(|&id| lagging[id] || forecast[id]) {
         let Some(read) = plan.nodes[id].tap() else { continue };
-        let steward = &mut plan.stewards[read];
-        steward.lags |= lagging[id];
-        if lagging[id] || forecast[id] {
-            steward.looped = Windows::union([&steward.looped, &plan.nodes[id].windows]);
-        }
-        if forecast[id] {
-            let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
-            plan.nodes[id].forecast = steward.settings.forecast.clone().or(wish).unwrap_or_default();
-            if !matches!(plan.nodes[id].forecast, Forecast::Hold) {
-                steward.history = steward.history.max(plan.nodes[id].forecast.depth());
-            }
-            plan.watches |= steward.history > 1;
-        }
+        let steward = &plan.stewards[read];
+        let wish = wishes[id].clone().filter(|_| steward.actuator.ty.is_continuous());
+        let chosen = steward.settings.forecast.clone().or(wish).filter(|_| forecast[id]).unwrap_or_default();
+        let history = if chosen == Forecast::Hold { 0 } else { chosen.depth() };
+        let looped = Windows::union([&steward.looped, &plan.nodes[id].windows]);
+        plan.edit_steward(read, |it| {
+            (it.lags, it.history, it.looped) = (it.lags || lagging[id], it.history.max(history), looped)
+        });
+        plan.edit_node(id, |node| node.forecast = chosen);
+        plan.watches |= history > 1;
     }
 }
 
@@ -151,7 +161,7 @@ fn wishes_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
         while let Some(node) = unvisited.pop() {
             if wishes[node].is_none() {
                 wishes[node].clone_from(&steward.settings.forecast);
-                unvisited.extend(&plan.nodes[node].inputs);
+                unvisited.extend_from_slice(&plan.nodes[node].inputs);
             }
         }
     }
@@ -163,7 +173,7 @@ struct Census {
     members: BTreeSet<AgentId>,
     /// By node: whether a loop through this source has been named.
     named: Vec<bool>,
-    loops: Vec<Loop>,
+    loops: Vec<Circuit>,
     findings: Vec<Finding>,
 }
 
@@ -189,7 +199,7 @@ impl Census {
     }
 
     /// Of the algebraic loops that cross each other, only the first gets a warning.
-    fn name(&mut self, plan: &Plan, way: Way, algebraic: bool, is_first: bool) {
+    fn name(&mut self, plan: &Plan, way: Way<'_>, algebraic: bool, is_first: bool) {
         let has_events = way.reads.iter().any(|&source| plan.nodes[source].flow == Flow::Events);
         let (severity, outcome) = match plan.policy {
             Loops::Refuse => (Severity::Error, "the policy for loops is `Refuse`".into()),
@@ -208,6 +218,6 @@ impl Census {
         let finding = Finding::new(severity, format_args!("{kind}: {way}")).advise(Some::<String>(outcome));
         self.findings.push(way.reads.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
         way.reads.into_iter().for_each(|source| self.named[source] = true);
-        self.loops.push(Loop { actuators: way.actuators, algebraic });
+        self.loops.push(Circuit { actuators: way.actuators.into(), algebraic });
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Parts are numbered in the order of their names, which is why the order of declaration leaves no trace.
 
+mod agent;
 mod channels;
 mod conflicts;
 mod cuts;
@@ -13,12 +14,17 @@ mod ids;
 mod lags;
 mod links;
 mod loops;
+mod moves;
+mod node;
 mod outline;
+mod resting;
+mod rota;
 mod schedule;
 mod scope;
 mod settings;
 mod settling;
 mod signals;
+mod steward;
 mod subset;
 mod tangle;
 mod task;
@@ -28,37 +34,48 @@ mod wires;
 mod wiring;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smol_str::SmolStr;
 
-use crate::agent::{Abilities, Actuator, Body, Origin, Pace, Role};
-use crate::graph::{BuildError, Finding, Graph, Loops, Op, Part, Severity};
+use crate::agent::{Body, Origin, Pace};
+use crate::graph::{BuildError, Finding, Graph, Loops, Severity};
 use crate::names::suggest;
-use crate::steward::{Forecast, Resolve, StewardSettings, Unwritten, Visible};
-use crate::time::{Clock, Grid, Interval, Period, Time, Windows};
-use crate::value::{Type, Value};
+use crate::steward::Resolve;
+use crate::storage::Pool;
+use crate::time::{Clock, Time};
+pub(crate) use agent::AgentPlan;
+use agent::{Layout, Positions};
 pub(crate) use dependencies::Vertex;
 pub(crate) use feedback::Feedback;
 pub(crate) use fingerprint::digest;
-use held::Held;
 pub(crate) use ids::{ActuatorId, AgentId, NodeId};
 pub use loops::Loop;
+pub(crate) use moves::{Move, Seat};
+use node::Function;
+pub(crate) use node::{Flow, Knob, NodePlan};
 pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
+pub(crate) use resting::Concern;
+pub(crate) use rota::{Rota, Work};
 pub(crate) use schedule::Schedule;
-pub(crate) use scope::Scope;
-pub(crate) use settling::{Hold, Knot, Move, Seat, Settling};
+pub(crate) use scope::{Committer, Scope};
+pub(crate) use settling::{Hold, Knot, Settling};
+use steward::Duties;
+pub(crate) use steward::Steward;
 pub use subset::Subset;
 pub(crate) use tangle::{Check, Guess, Tangle, Tap};
-pub(crate) use task::Task;
-pub(crate) use wires::{Strider, Wire};
+pub(crate) use task::{Chore, Stage, Task};
+pub(crate) use wires::Wire;
 
 pub(crate) struct Plan {
     pub(crate) clock: Clock,
+    /// No cycle is longer.
+    pub(crate) longest_cycle: Time,
     pub(crate) agents: Vec<AgentPlan>,
     pub(crate) stewards: Vec<Steward>,
     pub(crate) nodes: Vec<NodePlan>,
     pub(crate) feedbacks: Vec<Feedback>,
+    /// The writers of the stewards that have a `crowd`.
+    pub(crate) crowds: Vec<Rota<NodeId>>,
     pub(crate) recorded: Vec<ActuatorId>,
     /// The times at which a gate opens or closes a loop, and so changes the order.
     pub(crate) phases: Vec<Time>,
@@ -71,112 +88,26 @@ pub(crate) struct Plan {
     reads_everything: bool,
     /// The actuators that end the run.
     pub(crate) stops: Vec<ActuatorId>,
-    pub(crate) loops: Vec<Loop>,
+    pub(crate) loops: Vec<loops::Circuit>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) fingerprint: u64,
-    actuator_names: HashMap<Arc<str>, ActuatorId>,
+    /// How many nodes there are before the last ones that never fire, and so need no state.
+    pub(crate) working: usize,
+    /// The actuators that [`find_actuator`](Self::find_actuator) does not find by a short search.
+    actuator_names: HashMap<SmolStr, ActuatorId>,
+    pools: Pools,
 }
 
-pub(crate) struct AgentPlan {
-    pub(crate) name: String,
-    pub(crate) part: Part,
-    type_name: &'static str,
-    pub(crate) abilities: Abilities,
-    /// The indices of its stewards.
-    actuators: std::ops::Range<usize>,
-    pub(crate) positions: Positions,
-    pub(crate) strider: Option<Strider>,
-}
-
-/// An agent's actuators by what a step does with them, so that it looks at no other.
+/// Whatever changes a part of the plan has it shared again, so that equal parts are never held many times.
 #[derive(Default)]
-pub(crate) struct Positions {
-    /// Inputs that are [held], the optional ones last.
-    held: SmallVec<[usize; 2]>,
-    /// How many of those are not optional.
-    required: usize,
-    /// The other inputs, and states.
-    pub(crate) restless: SmallVec<[usize; 2]>,
-    /// Outputs and states.
-    pub(crate) tracked: SmallVec<[usize; 2]>,
+struct Pools {
+    layouts: Pool<Layout>,
+    duties: Pool<Duties>,
+    functions: Pool<Function>,
 }
 
-impl Positions {
-    /// The held inputs that a step loads. The optional ones are among them only if there is news of one.
-    pub(crate) fn held(&self, has_news: bool) -> &[usize] {
-        if has_news { &self.held } else { &self.held[..self.required] }
-    }
-}
-
-pub(crate) struct Steward {
-    pub(crate) name: Arc<str>,
-    pub(crate) actuator: Actuator,
-    /// The agent, and the position among its actuators. A sink's weight and priority have none.
-    pub(crate) owner: Option<(AgentId, usize)>,
-    pub(crate) settings: StewardSettings,
-    pub(crate) settings_part: Option<Part>,
-    /// Whether overlapping claims go to its agent unresolved.
-    pub(crate) forwards: bool,
-    /// Sinks.
-    pub(crate) writers: Vec<NodeId>,
-    /// How many samples its forecasts use; 0 if they only hold its committed value.
-    pub(crate) history: usize,
-    /// Whether an algebraic loop reads its previous value.
-    pub(crate) lags: bool,
-    /// What that is at the start, if not its declared value.
-    pub(crate) first_guess: Option<Value>,
-    /// When a loop can read either. At other times neither is kept, since that would resolve conflicts unread.
-    pub(crate) looped: Windows,
-    /// Where its last value is remembered, so that a course is not computed once per reader.
-    pub(crate) memo: Option<usize>,
-    pub(crate) held: Option<Held>,
-    pub(crate) wire: Option<Wire>,
-    /// Whether it is optional, and [unused].
-    pub(crate) is_unused: bool,
-}
-
-/// What the tokens in a channel carry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flow {
-    Held,
-    Course,
-    Events,
-}
-
-/// A sink's weight or priority.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Knob {
-    pub(crate) first: f64,
-    pub(crate) actuator: Option<ActuatorId>,
-}
-
-pub(crate) struct NodePlan {
-    /// The node's name, or the label of the link that it belongs to.
-    pub(crate) name: Arc<str>,
-    pub(crate) part: Option<Part>,
-    pub(crate) in_link: bool,
-    pub(crate) op: Op,
-    pub(crate) inputs: Vec<NodeId>,
-    /// What a source or a variable splitter reads, or a sink writes.
-    pub(crate) actuator: Option<ActuatorId>,
-    pub(crate) weight: Knob,
-    pub(crate) priority: Knob,
-    /// An error was found in it or upstream, so nothing more is said about it.
-    pub(crate) broken: bool,
-    pub(crate) ty: Type,
-    pub(crate) flow: Flow,
-    pub(crate) windows: Windows,
-    /// Whether it has a value at a settled instant. If not, it acts on intervals only.
-    pub(crate) live: bool,
-    /// Whether it is open throughout its windows, and not only perhaps.
-    pub(crate) certain: bool,
-    /// Whether nothing but cycles and its windows cuts its tokens.
-    pub(crate) whole: bool,
-    pub(crate) feedback: Option<usize>,
-    /// How its read is guessed while it is in a loop.
-    pub(crate) forecast: Forecast,
-    pub(crate) memo: Option<usize>,
-}
+/// An agent with more actuators has them looked up by a hash.
+const SEARCHED: usize = 16;
 
 impl Plan {
     /// The plan, and the agents in its order.
@@ -195,8 +126,13 @@ impl Plan {
         plan.assign_memos();
         plan.sort_actuators();
         wires::find(&mut plan);
+        resting::find(&mut plan);
         plan.fingerprint = fingerprint::of(&plan);
         plan.findings.sort_by_key(Finding::severity);
+        plan.pools = Pools::default();
+        plan.agents.shrink_to_fit();
+        plan.stewards.shrink_to_fit();
+        plan.nodes.shrink_to_fit();
         Ok((plan, bodies))
     }
 
@@ -207,7 +143,7 @@ impl Plan {
 
     /// Whether an actuator's agent takes one step in each cycle or sub-cycle, however long.
     pub(crate) fn steps_with_cycle(&self, id: ActuatorId) -> bool {
-        self.stewards[id].owner.is_some_and(|(agent, _)| self.agents[agent].abilities.pace == Pace::Cycle)
+        self.stewards[id].owner().is_some_and(|(agent, _)| self.agents[agent].abilities.pace == Pace::Cycle)
     }
 
     pub(crate) fn find_agent(&self, name: &str) -> Option<AgentId> {
@@ -215,14 +151,34 @@ impl Plan {
     }
 
     pub(crate) fn find_actuator(&self, name: &str) -> Option<ActuatorId> {
-        self.actuator_names.get(name).copied()
+        let search = || {
+            let (agent, own) = name.split_once('.')?;
+            let mut first = self.agents[self.find_agent(agent)?].actuators().take(SEARCHED);
+            first.find(|&id| self.stewards[id].actuator.name == own)
+        };
+        search().or_else(|| self.actuator_names.get(name).copied())
+    }
+
+    fn edit_agent(&mut self, id: AgentId, edit: impl FnOnce(&mut Layout)) {
+        edit(&mut self.agents[id]);
+        self.pools.layouts.share(&mut self.agents[id].layout);
+    }
+
+    fn edit_steward(&mut self, id: ActuatorId, edit: impl FnOnce(&mut Duties)) {
+        edit(&mut self.stewards[id]);
+        self.pools.duties.share(&mut self.stewards[id].duties);
+    }
+
+    fn edit_node(&mut self, id: NodeId, edit: impl FnOnce(&mut Function)) {
+        edit(&mut self.nodes[id]);
+        self.pools.functions.share(&mut self.nodes[id].function);
     }
 
     /// Why `name` is no actuator, and what was probably meant.
     pub(crate) fn unknown_actuator(&self, name: &str) -> Finding {
         let (owner, own) = name.split_once('.').unwrap_or((name, ""));
         let Some(agent) = self.find_agent(owner) else {
-            let knobs = self.stewards.iter().filter(|steward| steward.owner.is_none()).map(|steward| &*steward.name);
+            let knobs = self.stewards.iter().filter(|steward| steward.owner().is_none()).map(|steward| &*steward.name);
             let siblings = knobs.clone().filter(|knob| knob.split('.').next() == Some(owner));
             if siblings.clone().next().is_some() {
                 return Finding::error(format_args!("there is no actuator `{name}`")).advise(suggest(name, siblings));
@@ -242,7 +198,7 @@ impl Plan {
     /// The actuators of the same agent that this one follows or derives from.
     pub(crate) fn followed(&self, id: ActuatorId) -> impl Iterator<Item = ActuatorId> {
         let steward = &self.stewards[id];
-        let first = id.index() - steward.owner.map_or(0, |(_, position)| position);
+        let first = id.index() - steward.owner().map_or(0, |(_, position)| position);
         steward.actuator.follows.iter().map(move |position| ActuatorId::new(first + position))
     }
 
@@ -258,7 +214,7 @@ impl Plan {
         let (mut waiting, mut seen) = (self.nodes[node].inputs.clone(), HashSet::new());
         std::iter::from_fn(move || {
             let next = std::iter::from_fn(|| waiting.pop()).find(|&node| seen.insert(node))?;
-            waiting.extend(&self.nodes[next].inputs);
+            waiting.extend_from_slice(&self.nodes[next].inputs);
             Some(next)
         })
     }
@@ -280,15 +236,9 @@ impl Plan {
     }
 
     fn sort_actuators(&mut self) {
-        for (steward, (agent, position)) in self.stewards.iter().filter_map(|it| Some((it, it.owner?))) {
-            let (Positions { held, required, restless, tracked }, it) =
-                (&mut self.agents[agent].positions, &steward.actuator);
-            if it.is_loaded() && steward.held.is_some() {
-                held.insert(if it.is_optional { held.len() } else { *required }, position);
-                *required += usize::from(!it.is_optional);
-            }
-            restless.extend((it.is_loaded() && steward.held.is_none()).then_some(position));
-            tracked.extend(steward.is_taken().then_some(position));
+        for id in AgentId::all(self.agents.len()) {
+            let positions = Positions::of(self.agents[id].actuators().map(|id| &self.stewards[id]));
+            self.edit_agent(id, |layout| layout.positions = positions);
         }
     }
 
@@ -317,123 +267,5 @@ impl Plan {
             }
         }
         self.memos = slots.start;
-    }
-}
-
-impl AgentPlan {
-    pub(crate) fn actuators(&self) -> impl Iterator<Item = ActuatorId> + Clone + use<> {
-        self.actuators.clone().map(ActuatorId::new)
-    }
-
-    pub(crate) fn actuator(&self, position: usize) -> ActuatorId {
-        ActuatorId::new(self.actuators.start + position)
-    }
-
-    /// Of an agent with a fixed step.
-    pub(crate) fn grid(&self, clock: &Clock) -> Option<Grid> {
-        let Pace::Fixed(period, anchor) = self.abilities.pace else { return None };
-        Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })
-    }
-
-    pub(crate) fn has_grid(&self) -> bool {
-        matches!(self.abilities.pace, Pace::Fixed(..))
-    }
-
-    pub(crate) fn advances(&self) -> bool {
-        self.abilities.pace != Pace::Stateless
-    }
-}
-
-impl Steward {
-    /// Whether its agent gives its value only when the application asks for it.
-    pub(crate) fn is_on_demand(&self) -> bool {
-        self.is_unused && self.actuator.is_tracked()
-    }
-
-    /// Whether its track is all that it has, unless it is overridden.
-    pub(crate) fn is_plain_output(&self) -> bool {
-        self.actuator.is_tracked() && self.actuator.role == Role::Output && !self.actuator.events
-    }
-
-    /// Whether its value is taken from a field after each step.
-    pub(crate) fn is_taken(&self) -> bool {
-        self.actuator.is_tracked() && !self.is_unused
-    }
-
-    pub(crate) fn resets(&self) -> bool {
-        self.settings.unwritten.map_or(self.actuator.resets, |unwritten| unwritten == Unwritten::Reset)
-    }
-
-    pub(crate) fn keeps(&self) -> bool {
-        matches!(self.actuator.origin, Origin::Steward) && !self.resets() && !self.actuator.events
-    }
-
-    /// Whether readers get the committed value throughout a cycle.
-    pub(crate) fn shows_committed(&self) -> bool {
-        !self.actuator.events && (self.actuator.delayed || self.settings.visible == Visible::AtCommit)
-    }
-
-    /// Whether a loop may come to use the value of the instant `now`.
-    pub(crate) fn is_wanted(&self, now: Time, clock: &Clock) -> bool {
-        let ahead = (clock.step().length() + Time::TICK) * self.history.max(1) as i64;
-        self.looped.meet(Interval::new(now, now + ahead + Time::TICK))
-    }
-
-    /// Whether its resolver may be slow, or a person.
-    pub(crate) fn consults(&self) -> bool {
-        matches!(self.settings.resolve, Some(Resolve::Ask | Resolve::Custom(_)))
-    }
-
-    pub(crate) fn blends(&self) -> bool {
-        matches!(self.settings.resolve, Some(Resolve::Blend))
-    }
-}
-
-impl NodePlan {
-    /// The actuator that it reads.
-    pub(crate) fn tap(&self) -> Option<ActuatorId> {
-        self.actuator.filter(|_| !matches!(self.op, Op::Sink))
-    }
-
-    /// Of a node that is known to read one.
-    pub(crate) fn read(&self) -> ActuatorId {
-        self.tap().expect("it reads an actuator")
-    }
-
-    pub(crate) fn delay(&self) -> Time {
-        if let Op::Recall { delay, .. } = self.op { delay } else { Time::ZERO }
-    }
-
-    pub(crate) fn every(&self) -> Option<Period> {
-        if let Op::Recall { every, .. } = self.op { every } else { None }
-    }
-
-    /// False if its delay takes all its reads back before the cycle.
-    pub(crate) fn waits(&self, clock: &Clock) -> bool {
-        self.delay() < clock.step().length()
-    }
-
-    /// What messages call it.
-    pub(crate) fn title(&self) -> String {
-        format!("{} `{}`", if self.in_link { "link" } else { self.op.kind() }, self.name)
-    }
-
-    /// The field that holds what is special about it.
-    fn field(&self) -> &'static str {
-        match (&self.op, self.in_link) {
-            (Op::Source(_) | Op::Recall { .. }, true) => "from",
-            (Op::Transform(_), true) => "map",
-            (Op::Sink, true) => "to",
-            (Op::Source(_) | Op::Recall { .. } | Op::Sink, false) => "actuator",
-            (Op::SplitBy, _) => "length",
-            (Op::Transform(_), _) => "formula",
-            (Op::Constant(_), _) => "value",
-            (Op::Gate(_), _) => "during",
-            _ => "",
-        }
-    }
-
-    fn finding(&self, severity: Severity, message: impl std::fmt::Display) -> Finding {
-        Finding::new(severity, message).at(self.part, self.field())
     }
 }

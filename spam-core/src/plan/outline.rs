@@ -71,7 +71,7 @@ impl Plan {
     pub(crate) fn outline(&self) -> Outline {
         let stewards = ActuatorId::all(self.stewards.len()).zip(&self.stewards).map(|(id, steward)| OutlineSteward {
             name: steward.name.to_string(),
-            agent: steward.owner.map(|(agent, _)| agent.index()),
+            agent: steward.owner().map(|(agent, _)| agent.index()),
             resolver: steward.settings.resolve.as_ref().map(|resolve| format!("{resolve:?}")),
             follows: self.followed(id).map(ActuatorId::index).collect(),
             writers: steward.writers.iter().map(|sink| sink.index()).collect(),
@@ -99,6 +99,6 @@ impl Plan {
 impl AgentPlan {
     fn outline(&self) -> OutlineAgent {
         let kind = self.type_name.split('<').next().and_then(|path| path.rsplit("::").next());
-        OutlineAgent { name: self.name.clone(), kind: kind.unwrap_or_default(), advances: self.advances() }
+        OutlineAgent { name: self.name.to_string(), kind: kind.unwrap_or_default(), advances: self.advances() }
     }
 }

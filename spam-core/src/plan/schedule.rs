@@ -7,13 +7,15 @@ use super::cuts::{cut_cycle, cut_instant, reads_late};
 use super::dependencies::{Dependencies, Vertex};
 use super::held::Idle;
 use super::tangle::{self, Tangle, Tap};
-use super::{ActuatorId, AgentId, Flow, NodeId, Plan, Scope, Task};
+use super::{ActuatorId, AgentId, Chore, Flow, NodeId, Plan, Rota, Scope, Task};
 use crate::graph::Op;
 use crate::steward::Deliver;
 use crate::time::Interval;
 
+#[derive(Clone)]
 pub(crate) struct Schedule {
-    pub(crate) tasks: Vec<Task>,
+    pub(crate) tasks: Rota<Task>,
+    pub(crate) chores: Rota<Chore>,
     pub(crate) tangles: Arc<[Tangle]>,
     /// By node.
     pub(crate) taps: Arc<[Tap]>,
@@ -21,12 +23,6 @@ pub(crate) struct Schedule {
     pub(crate) read: Arc<[bool]>,
     /// By actuator: whether its steward must find the places where the writing stops.
     pub(crate) closes: Arc<[bool]>,
-    /// The stewards that keep a last write, upstream first.
-    pub(crate) keepers: Vec<ActuatorId>,
-    /// The nodes that have work at the end of a cycle: those that recall, and sinks that are late or act on intervals only.
-    pub(crate) stragglers: Vec<NodeId>,
-    /// The stewards that have some then: those of events, and those that an algebraic loop reads.
-    pub(crate) closers: Vec<ActuatorId>,
     /// How deep a read can recurse.
     pub(crate) depth: usize,
 }
@@ -77,49 +73,41 @@ impl Schedule {
             Vertex::Agent(agent) if component(vertex).is_none() => (level, Some(agent)),
             _ => (level, None),
         });
-        let (mut tasks, mut solved, mut stage) = (Vec::new(), Vec::new(), None);
+        let (mut tasks, mut solved) = (Vec::new(), Vec::new());
+        let first_free = order.last().map_or(0, |&(level, _)| level + 1);
         for (level, vertex) in order {
-            match (vertex, component(vertex), tasks.last_mut()) {
-                (_, Some(number), _) => {
-                    tasks.extend(tangles.contains_key(&number).then_some(Task::Solve(solved.len())));
-                    solved.extend(tangles.remove(&number));
+            match (vertex, component(vertex)) {
+                (_, Some(number)) => {
+                    tasks.extend(tangles.contains_key(&number).then_some(Task::Solve(solved.len() as u32)));
+                    let stage = (first_free + solved.len()) as u32;
+                    solved.extend(tangles.remove(&number).map(|tangle| Tangle { stage, ..tangle }));
                 }
-                (Vertex::Agent(agent), _, Some(Task::Advance(agents))) if stage == Some(level) => agents.push(agent),
-                (Vertex::Agent(agent), ..) => {
-                    stage = Some(level);
-                    tasks.push(Task::Advance([agent].as_slice().into()));
-                }
+                (Vertex::Agent(agent), None) => tasks.push(Task::Advance { agent, stage: level as u32 }),
                 _ => tasks.extend(Task::of(plan, vertex)),
             }
         }
         let all = tasks.iter().flat_map(|task| {
-            if let Task::Solve(index) = task { &solved[*index].tasks } else { std::slice::from_ref(task) }
+            if let Task::Solve(index) = task { &solved[*index as usize].tasks } else { std::slice::from_ref(task) }
         });
         let cached = all.filter_map(|task| if let Task::Cache(id) = task { Some(*id) } else { None });
-        let keepers = cached.filter(|&id| closes[id] && plan.stewards[id].keeps()).collect();
+        let (sinks, recalling): (Vec<_>, _) = nodes().filter(straggles).partition(|&id| plan.nodes[id].is_sink());
+        let chores = (sinks.into_iter().map(Chore::Straggle))
+            .chain(cached.filter(|&id| closes[id] && plan.stewards[id].keeps()).map(Chore::Keep))
+            .chain(recalling.into_iter().map(Chore::Record))
+            .chain(actuators().filter(|&id| plan.stewards[id].lags).map(Chore::Lag))
+            .chain(actuators().filter(|&id| plan.stewards[id].actuator.events).map(Chore::Count));
         let read = actuators().map(|id| is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed()).collect();
-        let stragglers = nodes().filter(straggles).collect();
-        let has_work = |&id: &ActuatorId| plan.stewards[id].lags || plan.stewards[id].actuator.events;
-        let closers = actuators().filter(has_work).collect();
-        Self { tasks, tangles: solved.into(), taps: taps.into(), read, closes, keepers, stragglers, closers, depth }
+        let (chores, tasks) = (Rota::new(plan, chores), Rota::new(plan, tasks));
+        Self { tasks, chores, tangles: solved.into(), taps: taps.into(), read, closes, depth }
     }
 
     /// What a subset has to do of this. It has all that it waits for, and so a tangle whole or not at all.
-    pub(super) fn within(&self, scope: &Scope) -> Self {
-        let task = |task: &Task| match task {
-            Task::Solve(index) => self.tangles[*index].tasks[0].within(scope).map(|_| Task::Solve(*index)),
-            _ => task.within(scope),
-        };
+    pub(super) fn within(&self, plan: &Plan, scope: &Scope) -> Self {
+        let first = |task| if let Task::Solve(index) = task { self.tangles[index as usize].tasks[0] } else { task };
         Self {
-            tasks: self.tasks.iter().filter_map(task).collect(),
-            tangles: self.tangles.clone(),
-            taps: self.taps.clone(),
-            read: self.read.clone(),
-            closes: self.closes.clone(),
-            keepers: scope.pick(&self.keepers, Vertex::Known),
-            stragglers: scope.pick(&self.stragglers, Vertex::Node),
-            closers: scope.pick(&self.closers, Vertex::Known),
-            depth: self.depth,
+            tasks: self.tasks.filter(plan, |task| first(task).vertex().is_some_and(|vertex| scope.contains(vertex))),
+            chores: self.chores.filter(plan, |chore| scope.contains(chore.vertex())),
+            ..self.clone()
         }
     }
 }

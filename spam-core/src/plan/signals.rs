@@ -1,5 +1,7 @@
 //! What each channel carries, and when.
 
+use smallvec::SmallVec;
+
 use super::{Flow, NodeId, NodePlan, Plan};
 use crate::agent::Role;
 use crate::error::guarded;
@@ -27,8 +29,8 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
             Op::SplitBy | Op::Or | Op::Recall { .. } | Op::While | Op::Steps | Op::Since => false,
             _ => true,
         };
-    plan.nodes[id].certain = inputs().all(|input| input.certain) && !matches!(node.op, Op::While | Op::Since);
-    (plan.nodes[id].live, plan.nodes[id].whole) = (live, whole);
+    let certain = inputs().all(|input| input.certain) && !matches!(node.op, Op::While | Op::Since);
+    plan.edit_node(id, |node| (node.certain, node.live, node.whole) = (certain, live, whole));
 }
 
 /// When a node can be open, given that these of its inputs decide it.
@@ -45,18 +47,17 @@ pub(super) fn windows(plan: &Plan, id: NodeId, inputs: &[NodeId]) -> Windows {
 
 /// Types a node from these of its inputs, or reports why they do not fit it.
 pub(super) fn assign_type(plan: &mut Plan, id: NodeId, inputs: &[NodeId]) {
-    let inputs: Vec<_> = inputs.iter().map(|&input| &plan.nodes[input]).collect();
-    let node = &plan.nodes[id];
-    let typed = if node.broken || inputs.iter().any(|input| input.broken) {
+    let (node, inputs) = (&plan.nodes[id], inputs.iter().map(|&input| &plan.nodes[input]));
+    let typed = if node.broken || inputs.clone().any(|input| input.broken) {
         Err(None)
     } else {
-        signal(plan, node, &inputs).map_err(Some)
+        signal(plan, node, &inputs.collect::<SmallVec<[_; 4]>>()).map_err(Some)
     };
     match typed {
-        Ok((ty, flow)) => (plan.nodes[id].ty, plan.nodes[id].flow) = (ty, flow),
+        Ok((ty, flow)) => plan.edit_node(id, |node| (node.ty, node.flow) = (ty, flow)),
         Err(finding) => {
             plan.findings.extend(finding);
-            plan.nodes[id].broken = true;
+            plan.edit_node(id, |node| node.broken = true);
         }
     }
 }

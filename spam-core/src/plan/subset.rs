@@ -7,8 +7,7 @@ use petgraph::visit::Dfs;
 
 use super::cuts::is_phantom;
 use super::dependencies::{Dependencies, Vertex};
-use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan, Schedule, Scope, Settling};
-use crate::agent::Hook;
+use super::{ActuatorId, AgentId, Committer, NodeId, Plan, Rota, Schedule, Scope, Settling};
 use crate::time::{Interval, Time};
 
 /// Some agents, all that they can affect, and all that those depend on.
@@ -26,7 +25,8 @@ struct Inner {
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
     schedules: Vec<OnceLock<Box<Schedule>>>,
     phantoms: Vec<OnceLock<bool>>,
-    settlings: Vec<OnceLock<Settling>>,
+    /// By the phase, and by whether marks are watched.
+    settlings: Vec<[OnceLock<Settling>; 2]>,
     /// Of the whole graph, once a part of it is asked for: what can affect what.
     influence: OnceLock<DiGraph<Vertex, ()>>,
 }
@@ -48,19 +48,15 @@ impl Subset {
 
     fn new(plan: &Arc<Plan>, part: Option<(Vec<AgentId>, Self)>, inside: impl Fn(Vertex) -> bool) -> Self {
         let agents = AgentId::all(plan.agents.len()).filter(|&id| inside(Vertex::Agent(id)));
-        let commits = |agent: &AgentPlan| {
-            let sends = |&position: &usize| plan.stewards[agent.actuator(position)].actuator.events;
-            agent.abilities.has(Hook::Commit) || !agent.advances() || agent.positions.tracked.iter().any(sends)
-        };
         let scope = Scope {
-            committers: agents.clone().filter(|&id| commits(&plan.agents[id])).collect(),
+            committers: Rota::new(plan, agents.clone().filter_map(|id| Committer::of(plan, id))),
             agents: agents.collect(),
             actuators: ActuatorId::all(plan.stewards.len()).filter(|&id| inside(Vertex::Written(id))).collect(),
-            nodes: NodeId::all(plan.nodes.len()).filter(|&id| inside(Vertex::Node(id))).collect(),
+            nodes: NodeId::all(plan.working).filter(|&id| inside(Vertex::Node(id))).collect(),
         };
         let phases = plan.phases.len() + 1;
         let schedules = (0..phases * phases).map(|_| OnceLock::new()).collect();
-        let settlings = (0..phases).map(|_| OnceLock::new()).collect();
+        let settlings = (0..phases).map(|_| Default::default()).collect();
         Self(Arc::new(Inner {
             plan: plan.clone(),
             part,
@@ -112,17 +108,17 @@ impl Subset {
         let Inner { plan, part, scope, schedules, settlings, .. } = &*self.0;
         let (first, last) = (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK));
         schedules[first * settlings.len() + last].get_or_init(|| match part {
-            Some((_, whole)) => Box::new(whole.schedule(cycle).within(scope)),
+            Some((_, whole)) => Box::new(whole.schedule(cycle).within(plan, scope)),
             None => Box::new(Schedule::compile(plan, plan.span(first, last))),
         })
     }
 
-    pub(crate) fn settling(&self, time: Time) -> &Settling {
+    pub(crate) fn settling(&self, time: Time, watches: bool) -> &Settling {
         let Inner { plan, part, scope, settlings, .. } = &*self.0;
         let phase = plan.phase(time);
-        settlings[phase].get_or_init(|| match part {
-            Some((_, whole)) => whole.settling(time).within(scope),
-            None => Settling::compile(plan, plan.span(phase, phase)),
+        settlings[phase][usize::from(watches)].get_or_init(|| match part {
+            Some((_, whole)) => whole.settling(time, watches).within(plan, scope),
+            None => Settling::compile(plan, plan.span(phase, phase), watches),
         })
     }
 }

@@ -57,6 +57,8 @@ pub(crate) struct Tangle {
     /// Its nodes and stewards, in order.
     pub(crate) tasks: Vec<Task>,
     pub(crate) members: Vec<AgentId>,
+    /// They are a stage, of this number.
+    pub(crate) stage: u32,
     /// The members that have an output which follows an input at once.
     pub(crate) following: Vec<AgentId>,
     /// The grids on which members step or nodes sample, each with its anchor.
@@ -85,7 +87,7 @@ pub(super) fn tap(plan: &Plan, node: NodeId, circular: bool, is_member: impl Fn(
 fn comes_from(plan: &Plan, id: ActuatorId, is_member: impl Fn(AgentId) -> bool + Copy) -> bool {
     let steward = &plan.stewards[id];
     match steward.actuator.origin {
-        Origin::Track => steward.owner.is_some_and(|(agent, _)| is_member(agent)),
+        Origin::Track => steward.owner().is_some_and(|(agent, _)| is_member(agent)),
         Origin::Derived(_) => plan.followed(id).any(|from| comes_from(plan, from, is_member)),
         _ => false,
     }
@@ -137,6 +139,7 @@ impl Tangle {
             is_algebraic,
             driven: members.iter().flat_map(|&member| driven(plan, member, taps)).collect(),
             members,
+            stage: 0,
             following,
             grids,
             guesses: checks.into_iter().map(|(actuator, check)| Guess { actuator, check }).collect(),
@@ -183,7 +186,7 @@ fn check(
 ) -> Check {
     let (plan, mut seen) = (whole.plan, HashSet::new());
     let read = &plan.stewards[plan.nodes[source].tap().expect("it is a read")];
-    let pace = read.owner.map(|(agent, _)| plan.agents[agent].abilities.pace);
+    let pace = read.owner().map(|(agent, _)| plan.agents[agent].abilities.pace);
     let is_held = read.actuator.is_tracked() && !read.actuator.continuous && read.writers.is_empty();
     if plan.nodes[source].every().is_some() || (is_held && matches!(pace, Some(Pace::Fixed(..)))) {
         return Check::Unneeded;

@@ -1,14 +1,11 @@
-//! Links that are compiled down to a copy.
+//! Links that are compiled away, and agents that can take a cycle in one stride.
 //!
 //! A *wire* is a link that is always open and changes nothing, to an input that has no other writer and that only its
-//! agent reads. It has no tokens and no cache. The agent reads the source's course and marks where they are, and a
-//! settled instant copies the value.
-
-use smallvec::SmallVec;
+//! agent reads. It has no tokens, no cache and no value of its own. The agent reads the source where that is.
 
 use super::held::{is_plain, plain_source};
 use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan};
-use crate::agent::{Abilities, Hook, Origin, Pace};
+use crate::agent::{Abilities, Gait, Origin, Pace};
 use crate::steward::{Deliver, Forecast};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,20 +13,10 @@ pub(crate) struct Wire {
     /// The link's source node, by which it is known whether the read is forecast.
     pub(crate) node: NodeId,
     pub(crate) from: ActuatorId,
-    /// The agent and the position of the track that has all there is to know of the source, if one has.
-    pub(crate) track: Option<(AgentId, usize)>,
-}
-
-/// An agent that can take a cycle in one stride. All its restless inputs are wires from tracks or curves, its outputs are plain, any
-/// grid of its own is the clock's, and it has no effects that could change it after it has settled.
-pub(crate) struct Strider {
-    pub(crate) sources: SmallVec<[AgentId; 4]>,
-    pub(crate) curves: Vec<ActuatorId>,
-    /// Positions.
-    pub(crate) outputs: SmallVec<[usize; 2]>,
-    pub(crate) has_grid: bool,
-    pub(crate) has_held: bool,
-    pub(crate) has_ports: bool,
+    /// Whether the source's track has all there is to know of it.
+    pub(crate) has_track: bool,
+    /// Whether a cycle starts with the source's committed value, and the source tells whether it jumps later.
+    pub(crate) is_foreseen: bool,
 }
 
 /// Where loops are solved, the members' inputs need their caches.
@@ -39,33 +26,27 @@ pub(super) fn find(plan: &mut Plan) {
         plan.stewards[id].wire = wire_to(plan, id).filter(|_| !plan.solves());
     }
     for id in AgentId::all(plan.agents.len()) {
-        plan.agents[id].strider = strider(plan, &plan.agents[id]);
+        let gait = gait(plan, &plan.agents[id]);
+        plan.edit_agent(id, |layout| layout.gait = gait);
     }
+    let is_copied = |id: ActuatorId| plan.stewards[id].wire.is_some() || plan.stewards[id].held.is_some();
+    let copies =
+        plan.nodes.rchunks_exact(2).take_while(|link| link[1].is_sink() && link[1].actuator.is_some_and(is_copied));
+    plan.working = plan.nodes.len() - 2 * copies.count();
 }
 
-fn strider(plan: &Plan, agent: &AgentPlan) -> Option<Strider> {
-    let steward = |position: usize| &plan.stewards[agent.actuator(position)];
-    let (mut sources, mut curves) = (SmallVec::new(), Vec::new());
-    for &position in &agent.positions.restless {
-        let wire = steward(position).wire.filter(|wire| matches!(plan.nodes[wire.node].forecast, Forecast::Hold))?;
-        match (wire.track, &plan.stewards[wire.from].actuator.origin) {
-            (Some((source, _)), _) => sources.push(source),
-            (None, Origin::Curve(_)) => curves.push(wire.from),
-            _ => return None,
-        }
-    }
+/// An agent has one if it has no events and no proxies, any grid of its own is the clock's, and it has no effects that
+/// could change it after it has settled.
+fn gait(plan: &Plan, agent: &AgentPlan) -> Option<Gait> {
     let (positions, clock) = (&agent.positions, plan.clock);
     let is_in_step = agent.grid(&clock).is_none_or(|grid| (grid.anchor, grid.period) == (clock.start(), clock.step()));
-    let is_plain = positions.tracked.iter().all(|&position| steward(position).is_plain_output());
-    Some(Strider {
-        sources,
-        curves,
-        outputs: positions.tracked.clone(),
+    let is_plain = agent.actuators().map(|id| &plan.stewards[id].actuator).all(|it| !it.events && !it.is_proxy);
+    (is_in_step && is_plain && !agent.has_effects()).then(|| Gait {
+        inputs: positions.restless.iter().chain(positions.held(false)).copied().collect(),
+        outputs: positions.tracked.iter().copied().collect(),
         has_grid: agent.has_grid(),
-        has_held: !positions.held(false).is_empty(),
         has_ports: agent.abilities.has_ports,
     })
-    .filter(|_| is_in_step && is_plain && !agent.abilities.has(Hook::Commit))
 }
 
 fn wire_to(plan: &Plan, id: ActuatorId) -> Option<Wire> {
@@ -75,22 +56,29 @@ fn wire_to(plan: &Plan, id: ActuatorId) -> Option<Wire> {
     let (from, is_delivered) =
         (plan.nodes[node].read(), input.actuator.is_loaded() && input.settings.deliver == Deliver::All);
     let source = &plan.stewards[from];
-    let is_own = source.is_plain_output() && !source.shows_committed();
-    (is_plain(input) && input.held.is_none() && is_delivered && !source.lags).then_some(Wire {
-        node,
-        from,
-        track: source.owner.filter(|_| is_own),
-    })
+    let has_track = source.is_plain_track() && !source.shows_committed();
+    let is_foreseen = (has_track || matches!(source.actuator.origin, Origin::Curve(_)))
+        && plan.nodes[node].forecast == Forecast::Hold;
+    let is_copy = is_plain(input) && input.held.is_none() && is_delivered && !source.lags;
+    is_copy.then_some(Wire { node, from, has_track, is_foreseen })
 }
 
 impl Plan {
+    /// By node: whether it is the source of a wire that is `chosen`, by that and by the agent that it leads to.
+    pub(super) fn wire_nodes(&self, chosen: impl Fn(Wire, AgentId) -> bool) -> Vec<bool> {
+        let mut is_chosen = vec![false; self.nodes.len()];
+        for (wire, agent) in self.stewards.iter().filter_map(|steward| steward.wire.zip(steward.agent)) {
+            is_chosen[wire.node] = chosen(wire, agent);
+        }
+        is_chosen
+    }
+
     /// By actuator: whether it has a reader other than a wire to an agent that looks only where a cycle starts.
     pub(crate) fn followed_within(&self) -> Vec<bool> {
-        let mut only_samples = vec![false; self.nodes.len()];
-        for (wire, (agent, _)) in self.stewards.iter().filter_map(|steward| steward.wire.zip(steward.owner)) {
+        let only_samples = self.wire_nodes(|_, agent| {
             let Abilities { pace, interpolates, .. } = self.agents[agent].abilities;
-            only_samples[wire.node] = pace == Pace::Stateless || (pace == Pace::Cycle && !interpolates);
-        }
+            pace == Pace::Stateless || (pace == Pace::Cycle && !interpolates)
+        });
         self.read_by(|node| !only_samples[node])
     }
 }

@@ -1,14 +1,18 @@
 //! From names to indices.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use super::{ActuatorId, AgentId, AgentPlan, Flow, Knob, NodeId, NodePlan, Plan, Steward};
+use smallvec::SmallVec;
+use smol_str::format_smolstr;
+
+use super::{
+    ActuatorId, AgentId, AgentPlan, Duties, Knob, Layout, NodeId, NodePlan, Plan, Pools, Positions, SEARCHED, Steward,
+};
 use crate::agent::{Actuator, AnyAgent, Body, Origin, Pace, Role};
 use crate::graph::{Entry, Finding, Graph, Link, Node, Op, Part, Severity};
 use crate::names::{is_name, suggest};
-use crate::steward::{Forecast, Resolve, StewardSettings};
-use crate::time::{Interval, Windows};
+use crate::steward::{Resolve, StewardSettings};
+use crate::time::Time;
 use crate::value::{Type, Value};
 
 /// Past this many, unknown names get no suggestion: each costs a pass over all names.
@@ -44,7 +48,7 @@ pub(super) fn wire(graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     // Every actuator must exist before the first one is looked up.
     let bodies = agents.into_iter().map(|(name, part, agent)| wiring.agent(name, part, agent)).collect();
     let mut links: Vec<_> = links.into_iter().flat_map(|(part, link)| wiring.expand(part, link)).collect();
-    links.sort_by_cached_key(|(_, link)| link.rank());
+    links.sort_by_cached_key(|(_, link)| (link.is_plain(), link.rank()));
     let sinks = nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Sink));
     let sinks = sinks.map(|(name, _, node)| (node.writer.as_ref().unwrap_or(name), node.weight, node.priority));
     let named_links = links.iter().filter_map(|(_, link)| Some((link.name.as_ref()?, link.weight, link.priority)));
@@ -83,10 +87,12 @@ impl Wiring {
             loose.map(|_| Finding::error("a tolerance must be at least 1e-15 and below 1").at(None, "loops.tolerance"));
         let plan = Plan {
             clock: graph.clock,
+            longest_cycle: graph.clock.step().length() + Time::TICK,
             agents: Vec::new(),
             stewards: Vec::new(),
             nodes: Vec::new(),
             feedbacks: Vec::new(),
+            crowds: Vec::new(),
             recorded: Vec::new(),
             phases: Vec::new(),
             memos: 0,
@@ -97,7 +103,9 @@ impl Wiring {
             loops: Vec::new(),
             findings: fault.into_iter().chain(loose).collect(),
             fingerprint: 0,
+            working: 0,
             actuator_names: HashMap::new(),
+            pools: Pools::default(),
         };
         Self { plan, claimed: HashMap::new(), reserved: HashSet::new() }
     }
@@ -133,15 +141,11 @@ impl Wiring {
         if agent.abilities.pace == Pace::Even {
             agent.abilities.pace = Pace::Fixed(self.plan.clock.step(), None);
         }
-        self.plan.agents.push(AgentPlan {
-            name,
-            part,
-            type_name: agent.type_name,
-            abilities: agent.abilities,
-            actuators: first..self.plan.stewards.len(),
-            positions: Default::default(),
-            strider: None,
-        });
+        let AnyAgent { type_name, abilities, .. } = agent;
+        let (count, positions) = (self.plan.stewards.len() - first, Positions::default());
+        let mut layout = Layout { count, type_name, abilities, positions, gait: None, dozes: false }.into();
+        self.plan.pools.layouts.share(&mut layout);
+        self.plan.agents.push(AgentPlan { name: name.into(), part, first: ActuatorId::new(first), layout });
         agent.body
     }
 
@@ -155,33 +159,21 @@ impl Wiring {
     }
 
     fn post(&mut self, prefix: &str, actuator: Actuator, owner: Option<(AgentId, usize)>) {
-        let name: Arc<str> = format!("{prefix}.{}", actuator.name).into();
+        let (name, (agent, position)) = (format_smolstr!("{prefix}.{}", actuator.name), owner.unzip());
         let (names, id) = (&mut self.plan.actuator_names, ActuatorId::new(self.plan.stewards.len()));
-        names.insert(name.clone(), id);
-        actuator.aliases.iter().for_each(|alias| _ = names.entry(format!("{prefix}.{alias}").into()).or_insert(id));
-        self.plan.stewards.push(Steward {
-            name,
-            actuator,
-            owner,
-            settings: StewardSettings::default(),
-            settings_part: None,
-            forwards: false,
-            writers: Vec::new(),
-            history: 0,
-            lags: false,
-            first_guess: None,
-            looped: Windows::default(),
-            memo: None,
-            held: None,
-            wire: None,
-            is_unused: false,
-        });
+        if position.is_none_or(|position| position >= SEARCHED) {
+            names.insert(name.clone(), id);
+        }
+        actuator.aliases.iter().for_each(|alias| _ = names.entry(format_smolstr!("{prefix}.{alias}")).or_insert(id));
+        let mut duties = Duties { position: position.unwrap_or(0), ..Duties::default() }.into();
+        self.plan.pools.duties.share(&mut duties);
+        self.plan.stewards.push(Steward { name, actuator, agent, writers: SmallVec::new(), wire: None, duties });
     }
 
     fn nodes(&mut self, nodes: Vec<(String, Part, Node)>) {
         let ids: HashMap<_, _> = nodes.iter().map(|(name, ..)| name.as_str()).zip(NodeId::all(nodes.len())).collect();
         for (name, part, node) in &nodes {
-            let mut inputs = Vec::new();
+            let mut inputs = SmallVec::new();
             for (index, input) in node.inputs.iter().enumerate() {
                 let fault = match ids.get(input.as_str()) {
                     Some(&id) if matches!(nodes[id].2.op, Op::Sink) => {
@@ -214,7 +206,7 @@ impl Wiring {
             wired.broken = wired.inputs.len() < node.inputs.len();
             if let Some([from, to]) = &node.converts {
                 match self.plan.conversion(from, to) {
-                    Ok(conversion) => wired.op = conversion.unwrap_or(wired.op),
+                    Ok(conversion) => conversion.into_iter().for_each(|op| wired.op = op),
                     Err(fault) => self.report(fault.at(*part, "to").seeking(to)),
                 }
             }
@@ -244,10 +236,10 @@ impl Wiring {
     fn links(&mut self, links: Vec<(Part, Link)>) {
         let mut starter = None;
         for (part, link) in links {
-            let (name, knobs) = (Arc::<str>::from(link.label()), [link.weight, link.priority]);
+            let (name, knobs) = (link.label(), [link.weight, link.priority]);
             let (chain, fault) = self.plan.chain(&link);
             self.plan.findings.extend(fault.map(|fault| fault.at(part, "to")));
-            let first = || NodePlan::new("links".into(), None, false, Op::Starter, Vec::new());
+            let first = || NodePlan::new("links".into(), None, false, Op::Starter, SmallVec::new());
             let recalls = matches!(chain[0].0, Op::Recall { .. });
             let mut last = (!recalls).then(|| *starter.get_or_insert_with(|| self.add(first(), None, [1.0, 0.0])));
             for (op, actuator) in chain {
@@ -303,8 +295,7 @@ impl Wiring {
                 self.report(node.finding(Severity::Error, message));
             }
             (Op::Sink, Some(target)) => {
-                let knob =
-                    |knob, first| Knob { first, actuator: self.plan.find_actuator(&format!("{}.{knob}", node.name)) };
+                let knob = |knob, first| Knob { first, actuator: self.plan.knob(&node, knob) };
                 (node.weight, node.priority) = (knob("weight", weight), knob("priority", priority));
                 self.plan.stewards[target].writers.push(id);
             }
@@ -316,6 +307,7 @@ impl Wiring {
             self.report(Finding::error(format_args!("a {field} must be finite")).at(node.part, *field));
         }
         self.plan.watches |= matches!(node.op, Op::Recall { .. });
+        self.plan.pools.functions.share(&mut node.function);
         self.plan.nodes.push(node);
         id
     }
@@ -354,27 +346,10 @@ impl Wiring {
     }
 }
 
-impl NodePlan {
-    fn new(name: Arc<str>, part: Option<Part>, in_link: bool, op: Op, inputs: Vec<NodeId>) -> Self {
-        Self {
-            name,
-            part,
-            in_link,
-            op,
-            inputs,
-            actuator: None,
-            weight: Knob { first: 1.0, actuator: None },
-            priority: Knob { first: 0.0, actuator: None },
-            broken: false,
-            ty: Type::Flag,
-            flow: Flow::Held,
-            windows: Windows::of(Interval::ALWAYS),
-            live: false,
-            certain: false,
-            whole: false,
-            feedback: None,
-            forecast: Forecast::Hold,
-            memo: None,
-        }
+impl Plan {
+    /// The actuator that a sink offers as its `weight` or its `priority`, if it has a name.
+    fn knob(&self, sink: &NodePlan, knob: &str) -> Option<ActuatorId> {
+        let may_have = !sink.in_link || is_name(&sink.name);
+        may_have.then(|| self.find_actuator(&format!("{}.{knob}", sink.name)))?
     }
 }

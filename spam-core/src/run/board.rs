@@ -3,16 +3,18 @@
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::Context;
 use super::hear::decide;
-use crate::agent::Actuator;
-use crate::cloning::clone_by_field;
+use super::rest::Crowd;
+use crate::agent::{Actuator, Feed, Origin};
 use crate::course::{Event, Marks, Queue, Track, Unrest};
 use crate::error::Error;
 use crate::graph::Op;
-use crate::plan::{ActuatorId, AgentPlan, NodeId, NodePlan, Plan, Steward};
+use crate::plan::{ActuatorId, AgentPlan, NodeId, NodePlan, Plan, Steward, Vertex};
 use crate::steward::Ledger;
+use crate::storage::{Sparse, blank, clone_by_field, kept_apart};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
@@ -21,11 +23,17 @@ pub(super) struct Board {
     pub(super) ledgers: Vec<Ledger>,
     pub(super) progress: Vec<Progress>,
     pub(super) memories: Vec<Memory>,
+    /// The instant of the ledgers' values.
+    pub(super) settled: Time,
     // What each cycle fills afresh.
     pub(super) channels: Vec<Channel>,
     pub(super) caches: Vec<Cache>,
-    /// By agent: whether its last steps have left all its tracks [bare](Track::is_bare).
-    pub(super) is_bare: Vec<bool>,
+    /// See [`Supply`](crate::agent::Supply).
+    pub(super) feeds: Vec<Feed>,
+    pub(super) is_steady: Vec<bool>,
+    pub(super) crowds: Vec<Crowd>,
+    /// The actuators that are `disturbed`.
+    pub(super) disturbed: Vec<ActuatorId>,
     /// By held actuator: whether it has not changed at the last settled instant or since, so that settling can pass it over.
     pub(super) is_calm: Vec<bool>,
     /// Whether all of them are.
@@ -40,9 +48,9 @@ pub(super) struct Progress {
     /// Only an agent with a fixed step is ever ahead of the simulation.
     pub(super) reached: Time,
     /// By the actuator's position.
-    pub(super) tracks: Vec<Track>,
+    pub(super) tracks: Box<[Track]>,
     /// The time at which it has asked for the run to end.
-    pub(super) ends_run: Option<Time>,
+    pub(super) ends_run: Option<Box<Time>>,
     /// Whether its next step must load all its inputs, since an optional one has changed or it has been restored.
     #[serde(skip)]
     pub(super) has_news: bool,
@@ -81,9 +89,22 @@ pub(super) struct Channel {
     pub(super) events: Queue,
 }
 
-/// What a steward has gathered in this cycle. The writes themselves stay in their sinks' channels.
+/// What a steward knows of this cycle.
 #[derive(Default)]
 pub(super) struct Cache {
+    /// Whether an outside writer has changed something since the last settling.
+    pub(super) disturbed: bool,
+    /// Of what is written, and of what readers see.
+    pub(super) write_unrest: Unrest,
+    pub(super) unrest: Unrest,
+    gathered: Sparse<Gathered>,
+}
+
+kept_apart!(Cache, gathered: Gathered);
+
+/// What it has gathered. The writes themselves stay in their sinks' channels.
+#[derive(Default)]
+pub(super) struct Gathered {
     /// The marks of what is written.
     pub(super) write_marks: Marks,
     /// The marks of what readers see.
@@ -94,9 +115,6 @@ pub(super) struct Cache {
     pub(super) events: Queue,
     /// Those that have passed since the last commit.
     pub(super) passed: Queue,
-    /// Whether an outside writer has changed something since the last settling.
-    pub(super) disturbed: bool,
-    pub(super) unrest: Unrest,
     /// What the members of its tangle have read in this cycle.
     guess: Option<Box<Track>>,
     /// Whether that tangle is the one under way.
@@ -104,6 +122,8 @@ pub(super) struct Cache {
     /// Where the guess ended.
     pub(super) estimate: Option<Value>,
 }
+
+blank!(Gathered);
 
 /// A time at which the writing stops.
 pub(super) struct Closing {
@@ -118,8 +138,15 @@ impl Board {
     pub(super) fn new(plan: &Plan) -> Self {
         let ledger = |steward: &Steward| {
             let initial = if steward.actuator.events { Value::Integer(0) } else { steward.actuator.initial.clone() };
-            let mut ledger = Ledger::new(initial.clone());
-            ledger.previous = steward.lags.then(|| steward.first_guess.clone().unwrap_or(initial));
+            let mut ledger = Ledger::default();
+            if steward.lags {
+                ledger.previous =
+                    Some(steward.first_guess.map_or(&initial, |id| &plan.stewards[id].actuator.initial).clone());
+            }
+            match steward.wire {
+                Some(_) => ledger.written = true,
+                None => ledger.set(initial),
+            }
             ledger
         };
         // With no field there is no course to record, and a first value would only swell each checkpoint.
@@ -140,19 +167,23 @@ impl Board {
         Self {
             ledgers: plan.stewards.iter().map(ledger).collect(),
             progress: plan.agents.iter().map(progress).collect(),
-            memories: plan.nodes.iter().map(memory).collect(),
-            channels: plan.nodes.iter().map(|_| Channel::default()).collect(),
+            memories: plan.nodes[..plan.working].iter().map(memory).collect(),
+            settled: plan.clock.start(),
+            channels: (0..plan.working).map(|_| Channel::default()).collect(),
             caches: plan.stewards.iter().map(|_| Cache::default()).collect(),
-            is_bare: vec![true; plan.agents.len()],
+            feeds: plan.stewards.iter().map(Steward::unclaimed_feed).collect(),
+            is_steady: vec![true; plan.stewards.len()],
+            crowds: plan.crowds.iter().map(|_| Crowd::default()).collect(),
+            disturbed: Vec::new(),
             is_calm: vec![false; plan.stewards.len()],
             is_all_calm: false,
             serial: 0,
         }
     }
 
-    /// Notes that an outside writer has changed something.
     pub(super) fn disturb(&mut self, id: ActuatorId) {
-        (self.caches[id].disturbed, self.is_calm[id], self.is_all_calm) = (true, false, false);
+        self.disturbed.extend((!std::mem::replace(&mut self.caches[id].disturbed, true)).then_some(id));
+        (self.is_calm[id], self.is_all_calm) = (false, false);
     }
 
     pub(super) fn forget_memos(&mut self) {
@@ -161,14 +192,34 @@ impl Board {
 
     /// The value at the last settled instant. If that was a conflict, it is resolved now.
     #[inline]
-    pub(super) fn committed(&self, cx: &Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
-        self.ledgers[id].committed.decided.get().map_or_else(|| self.resolve(cx, id), Ok)
+    pub(super) fn committed(&self, cx: &Context<'_>, id: ActuatorId) -> Result<Value, Error> {
+        self.look_up(cx, id, true)
     }
 
-    fn resolve(&self, cx: &Context<'_>, id: ActuatorId) -> Result<&Value, Error> {
-        let verdict = &self.ledgers[id].committed;
-        let value = decide(cx, id, &verdict.claims, verdict.time)?;
-        Ok(verdict.decided.get_or_init(|| value))
+    /// That value. Unless it is `for_good`, a conflict is left as it is.
+    #[inline]
+    pub(super) fn look_up(&self, cx: &Context<'_>, id: ActuatorId, for_good: bool) -> Result<Value, Error> {
+        self.ledgers[id].committed.get().map_or_else(|| self.work_out(cx, id, for_good), |value| Ok(value.clone()))
+    }
+
+    fn work_out(&self, cx: &Context<'_>, id: ActuatorId, for_good: bool) -> Result<Value, Error> {
+        let (steward, ledger) = (&cx.plan.stewards[id], &self.ledgers[id]);
+        if let Some(wire) = steward.wire {
+            return self.look_up(cx, wire.from, for_good);
+        }
+        if !ledger.claims.is_empty() {
+            let value = decide(cx, id, &ledger.claims, ledger.claimed_at)?;
+            return Ok(if for_good { ledger.committed.get_or_init(|| value).clone() } else { value });
+        }
+        let is_waiting = cx.subset.roots().is_some() && !cx.subset.scope().contains(Vertex::Known(id));
+        let moment = Moment::at(if is_waiting { cx.present } else { self.settled });
+        match steward.actuator.origin {
+            Origin::Track => Ok(self.track(steward).value(moment)),
+            _ => {
+                let inputs = cx.plan.followed(id).map(|from| self.look_up(cx, from, for_good));
+                steward.compute(&inputs.collect::<Result<SmallVec<[_; 8]>, _>>()?, moment)
+            }
+        }
     }
 
     pub(super) fn guess(&self, id: ActuatorId) -> &Track {
@@ -181,12 +232,12 @@ impl Board {
 
     /// The track of an actuator that belongs to an agent.
     pub(super) fn track(&self, steward: &Steward) -> &Track {
-        let (agent, position) = steward.owner.expect("only an agent's actuator has a track");
+        let (agent, position) = steward.owner().expect("only an agent's actuator has a track");
         &self.progress[agent].tracks[position]
     }
 
     pub(super) fn track_mut(&mut self, steward: &Steward) -> &mut Track {
-        let (agent, position) = steward.owner.expect("only an agent's actuator has a track");
+        let (agent, position) = steward.owner().expect("only an agent's actuator has a track");
         &mut self.progress[agent].tracks[position]
     }
 
@@ -208,6 +259,29 @@ impl Board {
     pub(super) fn post_event(&mut self, plan: &Plan, id: ActuatorId, event: Event) {
         self.caches[id].events.insert(event.clone());
         self.track_mut(&plan.stewards[id]).events.insert(event);
+    }
+}
+
+impl Cache {
+    /// Whether nothing was written in the last cycle, as far as a run can tell that `watches` marks or not.
+    pub(super) fn is_unwritten(&self, watches: bool) -> bool {
+        (!watches || self.write_unrest.is_calm()) && self.write_marks.is_empty() && self.closings.is_empty()
+    }
+
+    /// Whether readers have got no marks and no events.
+    pub(super) fn is_quiet(&self) -> bool {
+        self.marks.is_empty() && self.events.is_empty() && self.passed.is_empty()
+    }
+
+    pub(super) fn clear_marks(&mut self) {
+        self.gathered.get_mut().into_iter().for_each(|gathered| gathered.marks.clear());
+    }
+
+    pub(super) fn clear_events(&mut self) {
+        if let Some(Gathered { events, passed, .. }) = self.gathered.get_mut() {
+            events.clear();
+            passed.clear();
+        }
     }
 }
 

@@ -3,80 +3,61 @@
 use super::settle::on_agent;
 use super::view::take_value;
 use super::{Context, Evaluator};
+use crate::agent::{Feed, Role};
 use crate::course::Unrest;
 use crate::error::Error;
 use crate::plan::{ActuatorId, Seat};
-use crate::value::Value;
 
 impl Evaluator {
-    #[inline(always)]
-    pub(super) fn copy(
-        &mut self,
-        cx: &Context<'_>,
-        &Seat { id, agent, position }: &Seat,
-        from: ActuatorId,
-    ) -> Result<(), Error> {
-        let (board, runner) = (&mut self.board, &mut self.runners[agent]);
-        let ledger = &board.ledgers[id];
-        let (value, is_new) = (ledger.outside_value().map_or_else(|| board.committed(cx, from), Ok)?, !ledger.written);
-        if runner.advances && board.progress[agent].reached == cx.now() {
-            runner.stale = true;
-            on_agent(cx, agent, || {
-                runner.body.load(position, Some(value), true);
-                Ok(())
-            })?;
+    /// The input has a value of its own only while the outside writes it.
+    pub(super) fn copy(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+        let (steward, board) = (&cx.plan.stewards[id], &mut self.board);
+        let wire = steward.wire.expect("only the input of a wire is copied to");
+        let outside = board.ledgers[id].outside_value().cloned();
+        board.feeds[id] = if outside.is_some() { Feed::Course } else { steward.unclaimed_feed() };
+        match outside {
+            Some(value) => board.ledgers[id].set(value),
+            None => board.ledgers[id].forget(),
         }
-        match *value {
-            Value::Real(real) => board.ledgers[id].committed.set_real(real),
-            ref other => {
-                let value = other.clone();
-                board.ledgers[id].committed.set(value)
-            }
+        if cx.watches {
+            board.caches[id].unrest = board.caches[wire.from].unrest.and(Unrest::jump_if(board.caches[id].disturbed));
         }
-        if is_new || cx.watches {
-            let unrest = board.caches[from].unrest.and(Unrest::jump_if(board.caches[id].disturbed));
-            (board.caches[id].unrest, board.ledgers[id].written) =
-                (Unrest { jumped: unrest.jumped || is_new, ..unrest }, true);
-        }
-        Ok(())
+        self.load_settled(cx, id)
     }
 
     #[inline(always)]
-    pub(super) fn show(&mut self, cx: &Context<'_>, seat: &Seat, follows: bool) -> Result<(), Error> {
-        let &Seat { id, agent, position } = seat;
+    pub(super) fn show(&mut self, cx: &Context<'_>, seat: &Seat) -> Result<(), Error> {
+        let &Seat { id, agent, position, follows } = seat;
         let (ledger, progress) = (&mut self.board.ledgers[id], &mut self.board.progress[agent]);
-        let track = &mut progress.tracks[position];
-        if cx.watches || ledger.written || ledger.outside_value().is_some() || !track.is_bare() {
-            return self.show_in_full(cx, seat, follows);
+        let track = &mut progress.tracks[position as usize];
+        if cx.watches || ledger.written || ledger.is_claimed() || !track.is_bare() {
+            return self.show_in_full(cx, seat);
         }
-        if follows && progress.reached == cx.now() {
+        if follows && progress.reached == cx.now() && self.runners[agent].advances {
             let (runner, actuator) = (&mut self.runners[agent], || &cx.plan.stewards[id].actuator);
             on_agent(cx, agent, || {
                 runner.refresh(cx.now())?;
-                if runner.advances {
-                    take_value(&mut *runner.body, position, actuator, &mut track.latest)
-                } else {
-                    Ok(())
-                }
+                take_value(&mut *runner.body, position as usize, actuator, &mut track.latest)
             })?;
         }
-        ledger.committed.copy(&track.latest);
+        ledger.copy(&track.latest);
         Ok(())
     }
 
     #[inline(never)]
-    fn show_in_full(
-        &mut self,
-        cx: &Context<'_>,
-        &Seat { id, agent, position }: &Seat,
-        follows: bool,
-    ) -> Result<(), Error> {
+    fn show_in_full(&mut self, cx: &Context<'_>, &Seat { id, agent, position, follows }: &Seat) -> Result<(), Error> {
         if follows {
             self.refresh(cx, agent)?;
         }
-        self.take_writes(cx, id)?;
+        let (ledger, cache) = (&self.board.ledgers[id], &self.board.caches[id]);
+        // A state has a move of its own for that.
+        if (ledger.written || ledger.is_claimed() || !cache.write_unrest.is_calm())
+            && cx.plan.stewards[id].actuator.role == Role::Output
+        {
+            self.take_writes(cx, id)?;
+        }
         self.take_own(cx, id)?;
-        self.board.progress[agent].tracks[position].retire(cx.now());
+        self.board.progress[agent].tracks[position as usize].retire(cx.now());
         Ok(())
     }
 }

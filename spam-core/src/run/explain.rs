@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::hear::decide;
 use super::simulation::Status;
 use super::{Context, Handle, Simulation};
 use crate::agent::Origin;
@@ -105,7 +104,8 @@ impl Simulation {
         };
         let (plan, schedule) = (self.plan(), self.last_schedule());
         let readers = NodeId::all(plan.nodes.len()).filter(|&node| plan.nodes[node].tap() == Some(id));
-        let guessers = readers.filter_map(|node| Some((plan.nodes[node].name.clone(), self.guess(schedule, node)?)));
+        let guessers =
+            readers.filter_map(|node| Some((plan.nodes[node].name.clone().into(), self.guess(schedule, node)?)));
         let mut writers = self.writers(handle)?;
         for (writer, &sink) in writers.iter_mut().zip(&steward.writers) {
             writer.guessed = plan.feeders(sink).find_map(|node| self.guess(schedule, node));
@@ -119,11 +119,8 @@ impl Simulation {
     }
 
     pub(super) fn peek_committed(&self, id: ActuatorId) -> Option<Value> {
-        let verdict = &self.evaluator.board.ledgers[id].committed;
-        verdict.decided.get().cloned().or_else(|| {
-            let cx = Context::new((&self.whole, &self.replay), Interval::new(self.time, self.time), None, false);
-            decide(&cx, id, &verdict.claims, verdict.time).ok()
-        })
+        let cx = Context::new((&self.whole, &self.replay), Interval::new(self.time, self.time), None, false);
+        self.evaluator.board.look_up(&cx, id, false).ok()
     }
 
     fn writers<T>(&self, handle: Handle<T>) -> Result<Vec<Writer>, Error> {
@@ -132,14 +129,14 @@ impl Simulation {
         let (weighs, ranks) = (uses(Resolve::uses_weight), uses(Resolve::uses_priority));
         let level = |knob: Knob| knob.actuator.and_then(|id| self.peek_committed(id)?.get()).unwrap_or(knob.first);
         let inside = steward.writers.iter().map(|&sink| Writer {
-            name: plan.nodes[sink].name.clone(),
+            name: plan.nodes[sink].name.clone().into(),
             value: self.write_of(handle.id, sink),
             weight: weighs.then(|| level(plan.nodes[sink].weight)),
             priority: ranks.then(|| level(plan.nodes[sink].priority)),
             guessed: None,
         });
         let outside = |claim: &Claim| Writer {
-            name: claim.writer.clone(),
+            name: claim.writer.clone().into(),
             value: Some(claim.value.clone()),
             weight: (weighs && !claim.overrides).then_some(claim.weight),
             priority: (ranks && !claim.overrides).then_some(claim.priority),

@@ -100,9 +100,7 @@ impl Firing<'_> {
     /// The node's actuator at one instant. At the cycle's start, that is the committed value.
     fn sample(&mut self, time: Time) -> Result<Value, Error> {
         match self.node.actuator {
-            Some(read) if time == self.reader.cx.interval.start() => {
-                self.reader.board.committed(self.reader.cx, read).cloned()
-            }
+            Some(read) if time == self.reader.cx.interval.start() => self.reader.board.committed(self.reader.cx, read),
             _ => self.reader.tap(self.id, Moment::at(time)),
         }
     }

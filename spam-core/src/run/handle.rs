@@ -67,16 +67,15 @@ impl Simulation {
     pub fn read<T: Data>(&mut self, handle: Handle<T>) -> Result<T, Error> {
         let is_on_demand = self.steward(handle)?.is_on_demand();
         self.settle()?;
-        if is_on_demand {
-            let (value, steward) = (self.demand(handle.id)?, self.steward(handle)?);
-            return value.get().ok_or_else(|| other_type::<T>(&steward.name, &steward.actuator.ty));
-        }
-        if self.evaluator.board.ledgers[handle.id].committed.decided.get().is_none() {
-            let instant = Interval::new(self.time, self.time);
-            self.evaluate(instant, |evaluator, cx| evaluator.board.committed(cx, handle.id).map(drop))?;
-        }
-        let (steward, ledger) = (&self.plan().stewards[handle.id], &self.evaluator.board.ledgers[handle.id]);
-        let value = ledger.committed.decided.get().and_then(Value::get);
+        let value = match self.evaluator.board.ledgers[handle.id].committed.get() {
+            _ if is_on_demand => self.demand(handle.id)?.get(),
+            Some(value) => value.get(),
+            None => {
+                let instant = Interval::new(self.time, self.time);
+                self.evaluate(instant, |evaluator, cx| evaluator.board.committed(cx, handle.id))?.get()
+            }
+        };
+        let steward = &self.plan().stewards[handle.id];
         value.ok_or_else(|| other_type::<T>(&steward.name, &steward.actuator.ty))
     }
 
@@ -110,9 +109,8 @@ impl Simulation {
             _ => None,
         };
         self.admit(handle, &value, fault)?;
-        let board = &mut self.evaluator.board;
-        if board.ledgers[handle.id].write(writer, value, self.time) {
-            board.disturb(handle.id);
+        if self.evaluator.board.ledgers[handle.id].write(writer, value, self.time) {
+            self.evaluator.disturb(handle.id);
         }
         self.disturb();
         Ok(())
@@ -124,7 +122,7 @@ impl Simulation {
         self.check_in_step(Vertex::Written(handle.id), &self.steward(handle)?.name)?;
         self.settle()?;
         if self.evaluator.board.ledgers[handle.id].release(writer).is_some() {
-            self.evaluator.board.disturb(handle.id);
+            self.evaluator.disturb(handle.id);
             self.disturb();
         }
         Ok(())
@@ -139,14 +137,15 @@ impl Simulation {
             (!actuator.events || actuator.role != Role::Input).then_some("is no input of events"),
         )?;
         self.evaluator.board.post_event(self.whole.plan(), handle.id, Event { time, value });
+        self.evaluator.stir(handle.id);
         Ok(())
     }
 
     /// Asks an agent for an output that is not kept up to date. This leaves no trace in the run.
     pub(super) fn demand(&mut self, id: ActuatorId) -> Result<Value, Error> {
         let (plan, evaluator) = (self.whole.plan(), &mut self.evaluator);
-        let Steward { name, actuator, owner, .. } = &plan.stewards[id];
-        let (agent, position) = owner.expect("an output has an agent");
+        let Steward { name, actuator, .. } = &plan.stewards[id];
+        let (agent, position) = plan.stewards[id].owner().expect("an output has an agent");
         if let Some(value) = evaluator.board.ledgers[id].overridden() {
             return Ok(value.clone());
         }

@@ -3,7 +3,7 @@
 use super::Context;
 use crate::error::Error;
 use crate::plan::{ActuatorId, Knob, NodeId};
-use crate::steward::{Claim, Conflict, Ledger, Verdict};
+use crate::steward::{Claim, Conflict, Ledger};
 use crate::time::{Interval, Moment, Time};
 use crate::transformer::sound;
 use crate::value::Value;
@@ -30,21 +30,22 @@ pub(super) enum Heard {
 }
 
 impl Heard {
-    /// Makes this the verdict, unresolved, and says whether there was anything.
-    pub(super) fn enter(self, verdict: &mut Verdict, claims: &mut Vec<Claim>, time: Time) -> bool {
+    /// Makes this the committed value, unresolved, and says whether there was anything.
+    pub(super) fn enter(self, ledger: &mut Ledger, claims: &mut Vec<Claim>, time: Time) -> bool {
         match self {
             Self::Nothing => return false,
-            Self::Value(value) => verdict.set(value),
-            Self::Claims(base) => verdict.defer(claims.drain(base..), time),
+            Self::Value(value) => ledger.set(value),
+            Self::Claims(base) => ledger.defer(claims.drain(base..), time),
         }
         true
     }
 }
 
+/// Of the `writers`, none that is open may be left out.
 pub(super) fn hear(
     cx: &Context<'_>,
-    id: ActuatorId,
-    ledger: &Ledger,
+    (id, ledger): (ActuatorId, &Ledger),
+    writers: &[NodeId],
     witness: &mut impl Witness,
 ) -> Result<Heard, Error> {
     let steward = &cx.plan.stewards[id];
@@ -56,11 +57,11 @@ pub(super) fn hear(
             return Ok(Heard::Value(claim.value.clone()));
         }
         // The graph was built, so at most one is open.
-        let first = steward.writers.iter().find_map(|&sink| witness.write(sink).transpose());
+        let first = writers.iter().find_map(|&sink| witness.write(sink).transpose());
         return Ok(first.transpose()?.map_or(Heard::Nothing, Heard::Value));
     };
     let base = witness.claims().len();
-    for &sink in &steward.writers {
+    for &sink in writers {
         let Some(value) = witness.write(sink)? else { continue };
         let node = &cx.plan.nodes[sink];
         let weight = if resolve.uses_weight() { witness.knob(node.weight)? } else { 1.0 };

@@ -59,12 +59,12 @@ impl Jumps {
                     guarded(|| Ok(jumps().take(1000).last())).ok()?.map(|(time, _)| time)
                 }
                 Cause::Track(agent, position, seen) => {
-                    let last = evaluator.runners[*agent].notes.journal.as_ref()?.jumps[*position];
+                    let last = evaluator.runners[*agent].log.notes.journal.as_ref()?.jumps[*position];
                     last.filter(|&last| seen.replace(last) != Some(last) && last >= since)
                 }
                 Cause::Held(id, seen) => {
-                    let value = evaluator.board.ledgers[*id].committed.decided.get();
-                    (value != seen.as_ref()).then(|| (*seen = value.cloned(), now).1)
+                    let value = simulation.peek_committed(*id);
+                    (value != *seen).then(|| (*seen = value, now).1)
                 }
                 Cause::Windows(sink) => plan.nodes[*sink].windows.last_change(since, now),
                 Cause::Node(id) => evaluator.instants[*id].unrest.jumped.then_some(now),
@@ -85,9 +85,10 @@ impl Simulation {
         for next in 0..FURTHEST {
             let Some(&(through, id)) = reached.get(next) else { break };
             let (steward, mut upstream) = (&plan.stewards[id], Vec::new());
-            let held = || Cause::Held(id, self.evaluator.board.ledgers[id].committed.decided.get().cloned());
+            let value = self.peek_committed(id);
+            let held = || Cause::Held(id, value);
             let is_discrete = !steward.actuator.ty.is_continuous() || steward.actuator.events;
-            match (&steward.actuator.origin, steward.owner) {
+            match (&steward.actuator.origin, steward.owner()) {
                 (Origin::Curve(_), _) => causes.push((through, Cause::Curve(id))),
                 _ if is_discrete || steward.shows_committed() => causes.push((through, held())),
                 (Origin::Track, Some((agent, position))) if steward.actuator.continuous => {

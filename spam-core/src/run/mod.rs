@@ -17,11 +17,14 @@ mod nesting;
 mod newton;
 mod read;
 mod recall;
+mod rest;
 mod rewind;
+mod roster;
 mod settle;
 mod simulation;
 mod snapshot;
 mod solve;
+mod stack;
 mod start;
 mod statistics;
 mod steps;
@@ -32,8 +35,8 @@ mod view;
 
 use crate::agent::Body;
 use crate::error::Error;
-use crate::plan::{AgentId, NodeId, Plan, Schedule, Subset, Task};
-use crate::steward::{Resolver, Verdict};
+use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Schedule, Stage, Subset, Task};
+use crate::steward::{Ledger, Resolver};
 use crate::time::{Interval, Time};
 use crate::value::Value;
 use advance::Runner;
@@ -42,12 +45,14 @@ pub use explain::{Explanation, Guessed, Reason, Writer};
 pub use handle::Handle;
 pub use jumps::Jumps;
 use read::Scratch;
+use rest::Rosters;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
+use stack::with_stack_for;
 pub use statistics::{AgentWork, LoopWork};
 pub use steps::Steps;
 use stride::Strides;
-use threads::{Threads, with_stack_for};
+use threads::Threads;
 
 /// What is fixed for one cycle, or for one settled instant.
 #[derive(Clone, Copy)]
@@ -64,6 +69,9 @@ struct Context<'a> {
     is_solving: bool,
     /// Whether jumps and corners at settled instants are worked out. If not, a mark at a cycle's edge has no effect.
     watches: bool,
+    is_nested: bool,
+    /// While a part of the graph is replayed, the time at which the rest is waiting.
+    present: Time,
     /// Who decides for stewards that resolve by `Ask`.
     answers: Option<&'a dyn Resolver>,
     /// A replay shows nothing to displays and recorders.
@@ -78,8 +86,11 @@ struct Evaluator {
     board: Board,
     /// The agents themselves, which nobody else ever reads.
     runners: Vec<Runner>,
-    /// Whether any runner may have been touched, and whether any may have a warning or have asked for the run to end.
-    has_touched: bool,
+    /// Which work is due. It is out of here while that is being done.
+    rosters: Option<Box<Rosters>>,
+    /// The runners that are `touched`.
+    touched: Vec<AgentId>,
+    /// Whether any runner may have a warning or have asked for the run to end.
     has_requests: bool,
     threads: Option<Threads>,
     /// Set if agents are timed.
@@ -88,7 +99,7 @@ struct Evaluator {
     // Buffers that are kept so that a steady cycle allocates nothing.
     scratch: Scratch,
     queues: feedback::Queues,
-    kept: Vec<(bool, Verdict)>,
+    kept: Vec<(ActuatorId, Ledger)>,
     samples: Vec<(NodeId, Value)>,
     instants: Vec<settle::Instant>,
 }
@@ -98,7 +109,8 @@ impl Evaluator {
         Self {
             board: Board::new(plan),
             runners: bodies.into_iter().zip(&plan.agents).map(|(body, agent)| Runner::new(body, agent)).collect(),
-            has_touched: true,
+            rosters: None,
+            touched: AgentId::all(plan.agents.len()).collect(),
             has_requests: false,
             threads: None,
             stopwatch: None,
@@ -107,7 +119,7 @@ impl Evaluator {
             queues: feedback::Queues::default(),
             kept: Vec::new(),
             samples: Vec::new(),
-            instants: vec![settle::Instant::default(); plan.nodes.len()],
+            instants: vec![settle::Instant::default(); plan.working],
         }
     }
 
@@ -121,46 +133,76 @@ impl Evaluator {
     ///    [`commit`](Self::commit) show it to displays and recorders.
     ///
     /// The order of 1 to 4, and which reads are forecast, follow from the graph. So they are
-    /// compiled into a [`Schedule`], and nothing waits here.
+    /// compiled into a [`Schedule`], and nothing waits here. What has nothing to do [rests](rest).
     fn cycle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let mut rest = cx.interval;
         while !rest.is_empty() {
-            let interval = cx.subset.first_part(rest);
+            let (interval, follows_commit) = (cx.subset.first_part(rest), rest == cx.interval);
             let strides = (!cx.watches && self.stopwatch.is_none()).then(|| Strides::of(interval, &cx.plan.clock));
-            let (cx, schedule) = (
-                &Context {
-                    interval,
-                    part: interval,
-                    strides: strides.as_ref(),
-                    follows_commit: rest == cx.interval,
-                    ..*cx
-                },
-                cx.subset.schedule(interval),
-            );
-            with_stack_for(schedule, || {
-                self.run_tasks(cx, schedule, &schedule.tasks).and_then(|()| self.close(cx, schedule))
+            let cx = &Context { interval, part: interval, strides: strides.as_ref(), follows_commit, ..*cx };
+            let schedule = cx.subset.schedule(interval);
+            self.with_rosters(|this, rosters| {
+                with_stack_for(schedule, || {
+                    this.run_tasks(cx, schedule, rosters.tasks.call(&schedule.tasks, cx.now()))?;
+                    this.close(cx, schedule, rosters.chores.call(&schedule.chores, cx.now()))
+                })?;
+                this.settle_by(cx, rosters).map(|()| rosters.review(cx, &mut this.board))
             })?;
-            self.settle(cx)?;
             rest = Interval::new(cx.now(), rest.end());
         }
         Ok(())
     }
 
-    fn run_tasks(&mut self, cx: &Context<'_>, schedule: &Schedule, tasks: &[Task]) -> Result<(), Error> {
+    fn run_tasks(&mut self, cx: &Context<'_>, schedule: &Schedule, mut tasks: &[Task]) -> Result<(), Error> {
         self.board.forget_memos();
-        tasks.iter().try_for_each(|task| match task {
-            Task::Fire(node) => self.fire(cx, schedule, *node),
-            Task::Cache(actuator) => self.cache(cx, schedule, *actuator),
-            Task::Publish(actuator) => self.publish(cx, *actuator),
-            Task::Advance(agents) => self.advance(cx, schedule, agents),
-            Task::Solve(tangle) => self.solve(cx, schedule, &schedule.tangles[*tangle]),
-        })
+        while let [task, later @ ..] = tasks {
+            match *task {
+                Task::Fire(node) => self.fire(cx, schedule, node)?,
+                Task::Cache(actuator) => self.cache(cx, schedule, actuator)?,
+                Task::Publish(actuator) => self.publish(cx, actuator)?,
+                Task::Solve(tangle) => self.solve(cx, schedule, &schedule.tangles[tangle as usize])?,
+                Task::Advance { stage, .. } => {
+                    let mut agents = Stage { number: stage, tasks };
+                    self.advance(cx, schedule, stage as usize, &mut agents)?;
+                    tasks = agents.tasks;
+                    continue;
+                }
+            }
+            tasks = later;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn with_rosters<T>(&mut self, work: impl FnOnce(&mut Self, &mut Rosters) -> T) -> T {
+        let mut rosters = self.rosters.take().unwrap_or_default();
+        let outcome = work(self, &mut rosters);
+        self.rosters = Some(rosters);
+        outcome
+    }
+
+    /// Wakes what is about an actuator that the outside has touched.
+    fn stir(&mut self, id: ActuatorId) {
+        self.rosters.iter_mut().for_each(|rosters| rosters.stir(id));
+    }
+
+    /// Notes that an outside writer has changed something.
+    fn disturb(&mut self, id: ActuatorId) {
+        self.board.disturb(id);
+        self.stir(id);
     }
 
     /// Has an agent's outputs read anew at the next settled instant.
-    fn touch(&mut self, agent: AgentId) -> &mut Runner {
-        (self.has_touched, self.runners[agent].touched) = (true, true);
-        &mut self.runners[agent]
+    fn touch(&mut self, plan: &Plan, id: AgentId) -> &mut Runner {
+        if !std::mem::replace(&mut self.runners[id].touched, true) {
+            self.touched.push(id);
+            plan.agents[id]
+                .positions
+                .tracked
+                .iter()
+                .for_each(|&position| self.stir(plan.agents[id].actuator(position)));
+        }
+        &mut self.runners[id]
     }
 
     fn reader<'a>(&'a mut self, cx: &'a Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {
@@ -185,6 +227,8 @@ impl<'a> Context<'a> {
             strides: None,
             is_solving: false,
             watches: subset.plan().watches || is_nested,
+            is_nested,
+            present: replay.as_ref().map_or(interval.end(), |(_, present)| *present),
             answers,
             has_effects: replay.is_none(),
             follows_commit: true,
@@ -194,5 +238,11 @@ impl<'a> Context<'a> {
     /// The instant that is being settled.
     fn now(&self) -> Time {
         self.interval.end()
+    }
+
+    /// Whether anything reads an actuator's course in this cycle.
+    #[inline]
+    fn is_read(&self, schedule: &Schedule, id: ActuatorId) -> bool {
+        schedule.read[id] && self.plan.stewards[id].is_read_in(self.interval)
     }
 }

@@ -28,7 +28,7 @@ impl Simulation {
             return Err(Error::refusal(format_args!("`{}` takes type {}", steward.name, steward.actuator.ty)));
         }
         if self.evaluator.board.ledgers[handle.id].forward(claims) {
-            self.evaluator.board.disturb(handle.id);
+            self.evaluator.disturb(handle.id);
             self.disturb();
         }
         Ok(())
@@ -41,7 +41,8 @@ impl Simulation {
 
     /// Whether an actuator of a [nested](Self::nest) simulation jumped in the last cycle or at its end.
     pub fn has_jumped<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
-        self.steward(handle).map(|_| self.evaluator.board.caches[handle.id].unrest.jumped)
+        let (source, caches) = (self.steward(handle)?.wire.map(|wire| wire.from), &self.evaluator.board.caches);
+        Ok(source.into_iter().chain([handle.id]).any(|id| caches[id].unrest.jumped))
     }
 
     /// Whether an actuator's steward has a resolver.

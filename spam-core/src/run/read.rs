@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         let read = node.read();
         match self.schedule.taps[id] {
             Tap::Forecast if matches!(node.forecast, Forecast::Hold) => {
-                return self.board.committed(self.cx, read).cloned();
+                return self.board.committed(self.cx, read);
             }
             Tap::Forecast => {}
             Tap::Guessed if self.board.caches[read].is_being_guessed => {
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
     pub(super) fn actuator(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
         let steward = &self.cx.plan.stewards[id];
         if steward.shows_committed() || steward.held.is_some() {
-            return self.board.committed(self.cx, id).cloned();
+            return self.board.committed(self.cx, id);
         }
         self.written(id, moment)?.map_or_else(|| self.unwritten(id, moment), Ok)
     }
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
         let is_state = steward.actuator.is_tracked();
         if steward.actuator.delayed || steward.held.is_some() {
             let written = self.board.ledgers[id].written;
-            let value = (written || !is_state).then(|| self.board.committed(self.cx, id).cloned()).transpose()?;
+            let value = (written || !is_state).then(|| self.board.committed(self.cx, id)).transpose()?;
             return Ok(Delivery { value, written });
         }
         let moment = match steward.settings.deliver {
@@ -154,15 +154,14 @@ impl<'a> Reader<'a> {
         match self.cx.plan.stewards[id].wire {
             None => Some(&self.board.caches[id].write_marks),
             Some(Wire { node, .. }) if self.schedule.taps[node] != Tap::Direct => None,
-            Some(Wire { track: Some((agent, position)), .. }) => {
-                Some(&self.board.progress[agent].tracks[position].marks)
-            }
+            Some(Wire { from, has_track: true, .. }) => Some(&self.board.track(&self.cx.plan.stewards[from]).marks),
             Some(Wire { from, .. }) => Some(&self.board.caches[from].marks),
         }
     }
 
     pub(super) fn hear(&mut self, id: ActuatorId, moment: Moment) -> Result<Heard, Error> {
-        hear(self.cx, id, &self.board.ledgers[id], &mut At(self, moment))
+        let writers = self.board.open_writers(self.cx, &self.cx.plan.stewards[id]);
+        hear(self.cx, (id, &self.board.ledgers[id]), writers, &mut At(self, moment))
     }
 
     fn written(&mut self, id: ActuatorId, moment: Moment) -> Pulled {
@@ -177,7 +176,7 @@ impl<'a> Reader<'a> {
             && self.board.ledgers[id].written
             && steward.writers.iter().all(|&sink| cx.plan.nodes[sink].live)
         {
-            return self.board.committed(cx, id).cloned().map(Some);
+            return self.board.committed(cx, id).map(Some);
         }
         let memo = steward.memo.filter(|_| !matches!(steward.actuator.origin, Origin::Derived(_)));
         self.remembered(memo, moment, |this| match this.hear(id, moment)? {
@@ -206,19 +205,24 @@ impl<'a> Reader<'a> {
                     self.written(id, closing.last)?.map(|value| closing.kept.get_or_init(|| value));
                 }
                 passed
-                    .and_then(|closing| closing.kept.get())
+                    .and_then(|closing| closing.kept.get().cloned())
                     .map_or_else(|| self.board.committed(self.cx, id), Ok)
-                    .cloned()
             }
             Origin::Track => {
                 let track = self.board.track(steward);
-                if self.cx.watches || !track.is_bare() || !steward.is_plain_output() {
+                if self.cx.watches || !track.is_bare() || self.board.ledgers[id].written {
                     return Ok(track.value(moment));
                 }
                 let (from, cycle) = (self.board.committed(self.cx, id)?, self.cx.interval);
                 Ok(match steward.actuator.continuous {
                     true => from.lerp(&track.latest, cycle.fraction(moment.time())),
-                    false => if moment.has_reached(cycle.end()) { &track.latest } else { from }.clone(),
+                    false => {
+                        if moment.has_reached(cycle.end()) {
+                            track.latest.clone()
+                        } else {
+                            from
+                        }
+                    }
                 })
             }
             Origin::Curve(_) | Origin::Derived(_) => {

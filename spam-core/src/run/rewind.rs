@@ -28,9 +28,9 @@ impl Solver<'_> {
             let (state, progress) = (on_agent(cx, id, || runners[id].body.capture(None))?, &board.progress[id]);
             Ok(Member {
                 state,
-                progress: Progress { tracks: Vec::new(), ..*progress },
+                progress: Progress { tracks: Box::default(), ends_run: progress.ends_run.clone(), ..*progress },
                 tracks: progress.tracks.iter().map(|track| track.bookmark()).collect(),
-                warnings: runners[id].notes.warnings.len(),
+                warnings: runners[id].log.notes.warnings.len(),
             })
         });
         let guesses = self.tangle.guesses.iter().map(|guess| board.guess(guess.actuator).bookmark()).collect();
@@ -41,10 +41,9 @@ impl Solver<'_> {
         for (&id, member) in self.tangle.members.iter().zip(&start.members) {
             let (runner, progress) = (&mut self.evaluator.runners[id], &mut self.evaluator.board.progress[id]);
             on_agent(self.cx, id, || runner.body.restore(&member.state))?;
-            runner.notes.warnings.truncate(member.warnings);
-            runner.notes.rewind(member.progress.reached);
-            runner.work.rewinds += 1;
-            *progress = Progress { tracks: std::mem::take(&mut progress.tracks), ..member.progress };
+            runner.log.notes.warnings.truncate(member.warnings);
+            runner.log.notes.rewind(member.progress.reached);
+            *progress = Progress { tracks: std::mem::take(&mut progress.tracks), ..member.progress.clone() };
             progress.tracks.iter_mut().zip(&member.tracks).for_each(|(track, bookmark)| track.return_to(bookmark));
         }
         Ok(())

@@ -3,10 +3,11 @@
 use super::board::{Board, Memory};
 use super::hear::{Heard, Witness, forward, hear};
 use super::newton::{Newton, disagreement};
+use super::rest::Rosters;
 use super::solve::unsolved;
 use super::view::take_output;
 use super::{Context, Evaluator};
-use crate::agent::Origin;
+use crate::agent::{Feed, Origin};
 use crate::course::{Order, Unrest, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::graph::Op;
@@ -26,67 +27,84 @@ pub(super) struct Instant {
 impl Evaluator {
     /// Settling one instant twice changes nothing, unless something was written in between.
     pub(super) fn settle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
-        let settling = cx.subset.settling(cx.now());
-        if self.has_touched {
-            settling.agents.iter().try_for_each(|&agent| self.take_touches(cx, agent))?;
-            self.has_touched = cx.subset.roots().is_some();
+        self.with_rosters(|this, rosters| this.settle_by(cx, rosters))
+    }
+
+    pub(super) fn settle_by(&mut self, cx: &Context<'_>, rosters: &mut Rosters) -> Result<(), Error> {
+        let settling = cx.subset.settling(cx.now(), cx.watches);
+        self.board.settled = cx.now();
+        if !self.touched.is_empty() {
+            self.take_touches(cx)?;
         }
-        let held = if self.board.is_all_calm { &settling.watched } else { &settling.held };
-        held.iter().try_for_each(|hold| self.hold(cx, hold))?;
-        self.board.is_all_calm |= cx.subset.roots().is_none() && held.iter().all(|hold| self.board.is_calm[hold.id]);
-        for step in &settling.order {
-            match step {
-                Move::Take(vertex) => self.take(cx, settling, *vertex)?,
-                Move::Copy { to, from } => self.copy(cx, to, *from)?,
-                Move::Show { output, follows } => self.show(cx, output, *follows)?,
-                Move::Solve(knot) => self.untie(cx, settling, knot)?,
-            }
+        if !self.board.is_all_calm {
+            settling.held.iter().try_for_each(|hold| self.hold(cx, hold))?;
+            let is_whole = cx.subset.roots().is_none();
+            self.board.is_all_calm = is_whole && settling.held.iter().all(|hold| self.board.is_calm[hold.id]);
         }
-        settling.settlers.iter().try_for_each(|&agent| self.refresh(cx, agent))?;
-        settling.tracked.iter().for_each(|&id| self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now()));
-        if cx.watches {
-            settling.actuators.iter().for_each(|&id| self.board.take_mark(cx, id));
+        self.make_moves(cx, settling, rosters.moves.call(&settling.moves, cx.now()))?;
+        self.make_moves(cx, settling, rosters.marks.call(&settling.marks, cx.now()))?;
+        while let Some(id) = self.board.disturbed.pop() {
+            self.board.caches[id].disturbed = false;
         }
         for &id in &settling.remembered {
             if !cx.plan.stewards[id].is_wanted(cx.now(), &cx.plan.clock) {
                 self.board.ledgers[id].history.clear();
                 continue;
             }
-            let sample = Sample::new(cx.now(), self.board.committed(cx, id)?.clone());
+            let sample = Sample::new(cx.now(), self.board.committed(cx, id)?);
             self.board.ledgers[id].remember(sample, self.board.caches[id].unrest.jumped, cx.plan.stewards[id].history);
         }
         Ok(())
     }
 
+    fn make_moves(&mut self, cx: &Context<'_>, settling: &Settling, moves: &[Move]) -> Result<(), Error> {
+        moves.iter().try_for_each(|step| match *step {
+            Move::Show(ref seat) => self.show(cx, seat),
+            Move::Reload(id) => self.load_settled(cx, id),
+            Move::Take(vertex) => self.take(cx, settling, vertex),
+            Move::Copy(id) => self.copy(cx, id),
+            Move::Solve(knot) => self.untie(cx, settling, &settling.knots[knot as usize]),
+            Move::Refresh(agent) => self.refresh(cx, agent),
+            Move::Retire(id) => {
+                self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now());
+                Ok(())
+            }
+            Move::Mark(id) => {
+                self.board.take_mark(cx, id);
+                Ok(())
+            }
+        })
+    }
+
     /// Brings the nodes up to a restored instant, and nothing else. Only an explanation needs that.
     pub(super) fn reflow(&mut self, cx: &Context<'_>) -> Result<(), Error> {
-        let settling = cx.subset.settling(cx.now());
-        let vertices = settling.order.iter().flat_map(|step| match step {
+        let settling = cx.subset.settling(cx.now(), cx.watches);
+        let vertices = settling.moves.items().iter().flat_map(|step| match step {
             Move::Take(vertex) => std::slice::from_ref(vertex),
-            Move::Solve(knot) => &knot.order,
-            Move::Copy { .. } | Move::Show { .. } => &[],
+            Move::Solve(knot) => &settling.knots[*knot as usize].order,
+            _ => &[],
         });
         vertices.filter(|it| matches!(it, Vertex::Node(_))).try_for_each(|&node| self.take(cx, settling, node))
     }
 
-    /// Settles a held actuator. Unless it has changed, that only concerns an agent that looks at its fields between steps.
-    fn hold(&mut self, cx: &Context<'_>, &Hold { id, from, is_looked_at }: &Hold) -> Result<(), Error> {
+    /// Settles a held actuator, if it may have changed.
+    fn hold(&mut self, cx: &Context<'_>, &Hold { id, from }: &Hold) -> Result<(), Error> {
         let board = &mut self.board;
-        if board.is_calm[id] && from.is_none_or(|from| board.is_calm[from]) && !is_looked_at {
+        if board.is_calm[id] && from.is_none_or(|from| board.is_calm[from]) {
             return Ok(());
         }
         let (steward, copied) = (&cx.plan.stewards[id], from.map(|from| board.caches[from].unrest).unwrap_or_default());
-        let value = board.ledgers[id].outside_value().map(Ok).or(from.map(|from| board.committed(cx, from)));
-        let (value, ledger) = (value.transpose()?.cloned(), &mut board.ledgers[id]);
+        let value = board.ledgers[id].outside_value().cloned().map(Ok).or(from.map(|from| board.committed(cx, from)));
+        let (value, ledger) = (value.transpose()?, &mut board.ledgers[id]);
         let (written, mut unrest) = (value.is_some(), copied.and(Unrest::jump_if(board.caches[id].disturbed)));
         unrest.jumped |= std::mem::replace(&mut ledger.written, written) != written;
         if let Some(value) = value.or_else(|| steward.resets().then(|| steward.actuator.initial.clone())) {
-            ledger.committed.set(value);
+            ledger.set(value);
         }
         board.caches[id].unrest = unrest;
         board.take_mark(cx, id);
         board.is_calm[id] = !unrest.jumped && board.ledgers[id].mark == Order::SMOOTH;
-        if let Some((agent, _)) = steward.owner.filter(|_| steward.actuator.is_optional) {
+        if let Some((agent, _)) = steward.owner().filter(|_| steward.actuator.is_optional) {
             board.progress[agent].has_news = true;
         }
         self.load_settled(cx, id)
@@ -116,7 +134,7 @@ impl Evaluator {
                 .for_each(|(&id, value)| self.board.ledgers[id].previous = Some(value.clone()));
             knot.order.iter().try_for_each(|&vertex| self.take(cx, settling, vertex))?;
             let outcome: Vec<_> =
-                knot.unknowns.iter().map(|&id| self.board.committed(cx, id).cloned()).collect::<Result<_, _>>()?;
+                knot.unknowns.iter().map(|&id| self.board.committed(cx, id)).collect::<Result<_, _>>()?;
             let apart =
                 values.iter().zip(&outcome).zip(&nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
             (evaluations, residual) = (evaluations + 1, apart.fold(0.0, f64::max));
@@ -126,8 +144,16 @@ impl Evaluator {
         solved?.map(drop).ok_or_else(|| unsolved(&knot.name, cx.now()))
     }
 
-    /// Reads the outputs of an agent that has just started, or that the application has borrowed.
-    fn take_touches(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
+    /// Reads the outputs of the agents that have just started, or that the application has borrowed.
+    fn take_touches(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        self.touched.sort_unstable_by(|a, b| b.cmp(a));
+        while let Some(agent) = self.touched.pop() {
+            self.take_touch(cx, agent)?;
+        }
+        Ok(())
+    }
+
+    fn take_touch(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
         if !std::mem::take(&mut self.runners[agent].touched) {
             return Ok(());
         }
@@ -153,7 +179,7 @@ impl Evaluator {
         }
         let present = |board: &Board, read: ActuatorId| match &board.ledgers[read].previous {
             Some(previous) if lags => Ok(previous.clone()),
-            _ => board.committed(cx, read).cloned(),
+            _ => board.committed(cx, read),
         };
         if let Op::Recall { .. } = node.op {
             let is_needed = node.delay() == Time::ZERO || now == cx.plan.clock.start();
@@ -212,16 +238,14 @@ impl Evaluator {
     /// Hears an actuator's writers, and hands the result to its agent.
     pub(super) fn take_writes(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
+        self.board.muster(cx, steward);
+        let writers = self.board.open_writers(cx, steward);
         let mut witness =
             Settled { cx, board: &self.board, instants: &self.instants, claims: &mut self.scratch.claims };
-        let mut heard = hear(cx, id, &self.board.ledgers[id], &mut witness)?;
-        let unrest = steward
-            .writers
-            .iter()
-            .filter(|_| cx.watches)
-            .map(|&sink| witness.unrest(id, sink))
-            .fold(Unrest::default(), Unrest::and);
-        if let Some((agent, position)) = steward.owner.filter(|_| steward.actuator.is_proxy) {
+        let mut heard = hear(cx, (id, &self.board.ledgers[id]), writers, &mut witness)?;
+        let unrests = writers.iter().filter(|_| cx.watches).map(|&sink| witness.unrest(id, sink));
+        let unrest = unrests.fold(Unrest::default(), Unrest::and);
+        if let Some((agent, position)) = steward.owner().filter(|_| steward.actuator.is_proxy) {
             let heard = std::mem::replace(&mut heard, Heard::Nothing);
             let mut unheard = Vec::new();
             let is_here = self.is_here(cx, agent);
@@ -229,33 +253,36 @@ impl Evaluator {
             forward(cx, (id, &self.board.ledgers[id]), heard, (&mut self.scratch.claims, now), proxy)?;
         }
         let (ledger, cache) = (&mut self.board.ledgers[id], &mut self.board.caches[id]);
-        let written = heard.enter(&mut ledger.committed, &mut self.scratch.claims, now);
+        let written = heard.enter(ledger, &mut self.scratch.claims, now);
         cache.unrest = unrest.and(Unrest::jump_if(cache.disturbed));
         // A weight may have reached zero, with no mark.
         cache.unrest.jumped |= std::mem::replace(&mut ledger.written, written) != written;
+        cache.write_unrest = cache.unrest;
+        self.board.feeds[id] = if written { Feed::Course } else { steward.unclaimed_feed() };
         if !written && steward.resets() && matches!(steward.actuator.origin, Origin::Steward) {
-            ledger.committed.set(steward.actuator.initial.clone());
+            ledger.set(steward.actuator.initial.clone());
         }
         self.load_settled(cx, id)
     }
 
-    fn load_settled(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    /// Hands an agent the value of this instant. One that runs no code between its steps gets only its states.
+    pub(super) fn load_settled(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, written) = (&cx.plan.stewards[id], self.board.ledgers[id].written);
-        let Some((agent, position)) = steward.owner.filter(|&(agent, _)| self.is_here(cx, agent)) else {
+        let Some((agent, position)) = steward.owner().filter(|&(agent, _)| self.is_here(cx, agent)) else {
             return Ok(());
         };
-        if !steward.actuator.is_loaded() {
+        let is_state = steward.actuator.is_tracked();
+        if !steward.actuator.is_loaded() || !(is_state || cx.plan.agents[agent].abilities.looks) {
             return Ok(());
         }
-        let is_state = steward.actuator.is_tracked();
         let value = (written || !is_state).then(|| self.board.committed(cx, id)).transpose()?;
         let runner = &mut self.runners[agent];
         runner.stale = true;
         on_agent(cx, agent, || {
-            runner.body.load(position, value, written);
+            runner.body.load(position, value.as_ref(), written);
             Ok(())
         })?;
-        if let Some(value) = value.filter(|_| is_state).cloned() {
+        if let Some(value) = value.filter(|_| is_state) {
             self.board.track_mut(steward).latest = value;
         }
         Ok(())
@@ -264,13 +291,15 @@ impl Evaluator {
     /// Gives an actuator that nobody writes the value that its agent has for it.
     pub(super) fn take_own(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, now) = (&cx.plan.stewards[id], cx.now());
-        let (Some((agent, _)), false) = (steward.owner, self.board.ledgers[id].written) else { return Ok(()) };
-        let mut unrest =
-            cx.plan.followed(id).map(|input| self.board.caches[input].unrest).fold(Unrest::default(), Unrest::and);
+        let (Some((agent, _)), false) = (steward.owner(), self.board.ledgers[id].written) else { return Ok(()) };
+        // An agent that is ahead follows nothing at this instant.
+        let follows = self.is_here(cx, agent) || !steward.actuator.is_tracked();
+        let followed = cx.plan.followed(id).filter(|_| follows).map(|input| self.board.caches[input].unrest);
+        let mut unrest = followed.fold(Unrest::default(), Unrest::and);
         let value = match &steward.actuator.origin {
             Origin::Steward => return Ok(()),
             Origin::Track => {
-                if !steward.actuator.follows.is_empty() && self.is_here(cx, agent) {
+                if follows && !steward.actuator.follows.is_empty() {
                     self.refresh(cx, agent)?;
                     self.take_field(cx, id)?;
                 }
@@ -283,13 +312,13 @@ impl Evaluator {
                 }
                 self.scratch.values.clear();
                 for from in cx.plan.followed(id) {
-                    self.scratch.values.push(self.board.committed(cx, from)?.clone());
+                    self.scratch.values.push(self.board.committed(cx, from)?);
                 }
                 steward.compute(&self.scratch.values, Moment::at(now))?
             }
         };
-        self.board.ledgers[id].committed.set(value);
-        self.board.caches[id].unrest = self.board.caches[id].unrest.and(unrest);
+        self.board.ledgers[id].set(value);
+        self.board.caches[id].unrest = self.board.caches[id].write_unrest.and(unrest);
         Ok(())
     }
 
@@ -308,7 +337,7 @@ impl Evaluator {
 
     fn take_field(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let steward = &cx.plan.stewards[id];
-        let Some((agent, position)) = steward.owner else { return Ok(()) };
+        let Some((agent, position)) = steward.owner() else { return Ok(()) };
         let (body, track) = (&mut *self.runners[agent].body, self.board.track_mut(steward));
         let jump = (!steward.actuator.follows_smoothly()).then_some(cx.now());
         on_agent(cx, agent, || take_output(body, position, &steward.actuator, track, jump))
@@ -328,9 +357,8 @@ impl Board {
 
     /// Ends the settling of an actuator.
     fn take_mark(&mut self, cx: &Context<'_>, id: ActuatorId) {
-        let (ledger, cache) = (&mut self.ledgers[id], &mut self.caches[id]);
+        let (ledger, cache) = (&mut self.ledgers[id], &self.caches[id]);
         ledger.mark = if cx.interval.is_empty() { ledger.mark.min(cache.unrest.now) } else { cache.unrest.now };
-        cache.disturbed = false;
     }
 }
 
@@ -383,7 +411,7 @@ impl Witness for Settled<'_> {
     }
 
     fn read(&mut self, id: ActuatorId) -> Result<Value, Error> {
-        self.board.committed(self.cx, id).cloned()
+        self.board.committed(self.cx, id)
     }
 
     fn claims(&mut self) -> &mut Vec<Claim> {

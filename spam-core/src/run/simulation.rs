@@ -128,8 +128,8 @@ impl Simulation {
         stopwatch: impl Fn() -> Duration + Send + Sync + 'static,
     ) -> Result<(), Error> {
         let agents = self.plan().agents.iter().filter(|agent| agent.advances()).count();
-        let (count, all) = (count.min(agents), self.plan().agents.len());
-        self.evaluator.threads = (count > 1).then(|| Threads::new(count, all, Box::new(stopwatch))).transpose()?;
+        let (count, plan) = (count.min(agents), self.whole.plan());
+        self.evaluator.threads = (count > 1).then(|| Threads::new(count, plan, Box::new(stopwatch))).transpose()?;
         Ok(())
     }
 
@@ -160,7 +160,7 @@ impl Simulation {
         self.time = end;
         let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
         self.grant_requests();
-        self.replay.take_if(|(_, present)| *present == end);
+        self.rejoin_if_caught_up();
         if let Some(failure) = failed_effect {
             self.status = Status::Failed(failure);
         }
@@ -174,11 +174,12 @@ impl Simulation {
         self.evaluator.has_requests = self.replay.is_some();
         for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
             let ends_run = &mut self.evaluator.board.progress[agent].ends_run;
-            self.ended |= ends_run.take_if(|end| *end <= self.time).is_some();
+            self.ended |= ends_run.take_if(|end| **end <= self.time).is_some();
             self.evaluator.has_requests |= ends_run.is_some();
-            let warnings = &mut self.evaluator.runners[agent].notes.warnings;
-            while !warnings.is_empty() {
-                let (name, text) = (&self.whole.plan().agents[agent].name, warnings.remove(0));
+            let name = &self.whole.plan().agents[agent].name;
+            for text in
+                self.evaluator.runners[agent].log.notes.get_mut().into_iter().flat_map(|it| it.warnings.drain(..))
+            {
                 if self.replay.is_none() && self.warnings.len() < WARNINGS {
                     self.warnings.push(format!("agent `{name}` at {}: {text}", self.time));
                 }
@@ -245,8 +246,8 @@ impl Simulation {
     }
 
     /// Its loops.
-    pub fn loops(&self) -> &[Loop] {
-        &self.plan().loops
+    pub fn loops(&self) -> impl ExactSizeIterator<Item = Loop> {
+        self.plan().loops.iter().map(|circuit| circuit.spell_out(self.plan()))
     }
 
     /// Its graph, with the links expanded.
@@ -262,7 +263,7 @@ impl Simulation {
     /// The work so far of each agent that advances.
     pub fn agent_work(&self) -> impl Iterator<Item = (&str, AgentWork)> {
         let agents = self.plan().agents.iter().zip(&self.evaluator.runners).filter(|(agent, _)| agent.advances());
-        agents.map(|(agent, runner)| (agent.name.as_str(), runner.work))
+        agents.map(|(agent, runner)| (agent.name.as_str(), runner.work()))
     }
 
     /// The work so far on the loops that are solved to a tolerance, each named by one way round it.
@@ -270,7 +271,7 @@ impl Simulation {
         self.evaluator.tally.0.iter().map(|(name, &work)| (&**name, work))
     }
 
-    /// Borrows an agent.
+    /// Borrows an agent. Unless it has [callbacks](crate::Declare::on_settle), its inputs are those of its last step.
     pub fn agent<A: Agent>(&self, name: &str) -> Result<&A, Error> {
         self.evaluator.runners[self.find_agent(name)?].body.as_any().downcast_ref().ok_or_else(|| other_kind::<A>(name))
     }
@@ -280,7 +281,12 @@ impl Simulation {
         let id = self.find_agent(name)?;
         self.check_in_step(Vertex::Agent(id), name)?;
         self.disturb();
-        self.evaluator.touch(id).body.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
+        self.evaluator
+            .touch(self.whole.plan(), id)
+            .body
+            .as_any_mut()
+            .downcast_mut()
+            .ok_or_else(|| other_kind::<A>(name))
     }
 
     pub(super) fn plan(&self) -> &Arc<Plan> {

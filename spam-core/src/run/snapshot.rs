@@ -109,7 +109,7 @@ impl Simulation {
                 // Only effects change such an agent, and those differ from host to host.
                 bytes.truncate(if agent.advances() && !agent.abilities.saves_opaquely { bytes.len() } else { 0 });
                 for id in agent.actuators() {
-                    bytes = postcard::to_extend(evaluator.board.committed(cx, id)?, bytes).map_err(unsaved)?;
+                    bytes = postcard::to_extend(&evaluator.board.committed(cx, id)?, bytes).map_err(unsaved)?;
                 }
                 Ok(digest(&bytes))
             };
@@ -220,8 +220,15 @@ impl Simulation {
         }
         self.replay = Some((subset.clone(), present));
         self.load(snapshot)?;
-        self.replay.take_if(|_| snapshot.time() == present);
+        self.rejoin_if_caught_up();
         Ok(())
+    }
+
+    pub(super) fn rejoin_if_caught_up(&mut self) {
+        if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.roots().is_some()) {
+            // The replay may have changed a held actuator that is copied to one outside it.
+            self.evaluator.board.is_calm.fill(false);
+        }
     }
 
     fn check_own(&self, subset: &Subset) -> Result<(), Error> {
@@ -277,11 +284,12 @@ impl Simulation {
         self.time = image.time;
         self.evaluate(Interval::new(image.time, image.time), |evaluator, cx| {
             let (scope, board) = (cx.subset.scope(), &mut evaluator.board);
+            evaluator.rosters.iter_mut().for_each(|rosters| rosters.wake_all());
+            board.settled = image.time;
             for (id, place) in places(&scope.agents, &held.agents) {
                 let runner = &mut evaluator.runners[id];
-                (runner.notes.warnings, runner.touched, runner.stale) = (Vec::new(), false, true);
-                runner.notes.rewind(image.time);
-                runner.work.rewinds += 1;
+                (runner.log.notes.warnings, runner.touched, runner.stale) = (Vec::new(), false, true);
+                runner.log.notes.rewind(image.time);
                 on_agent(cx, id, || runner.body.restore(&image.states[place]))?;
                 board.progress[id].clone_from(&image.progress[place]);
                 board.progress[id].has_news = true;
@@ -289,8 +297,7 @@ impl Simulation {
             }
             for (id, place) in places(&scope.actuators, &held.actuators) {
                 board.ledgers[id].clone_from(&image.ledgers[place]);
-                board.caches[id].events.clear();
-                board.caches[id].passed.clear();
+                board.caches[id].clear_events();
                 (board.caches[id].disturbed, board.is_calm[id], board.is_all_calm) = (false, false, false);
             }
             places(&scope.nodes, &held.nodes)
@@ -335,7 +342,7 @@ impl<S> Image<S> {
                 (steward.actuator.events
                     || ledger
                         .fits(&steward.actuator.ty, steward.history > 0 && steward.is_wanted(self.time, &plan.clock)))
-                    && (steward.settings.resolve.is_some() || ledger.committed.decided.get().is_some())
+                    && (steward.settings.resolve.is_some() || ledger.claims.is_empty())
                     && steward.lags == ledger.previous.is_some()
             })
     }

@@ -52,7 +52,7 @@ pub(super) struct Taken {
 impl Evaluator {
     pub(super) fn solve(&mut self, cx: &Context<'_>, schedule: &Schedule, tangle: &Tangle) -> Result<(), Error> {
         for guess in &tangle.guesses {
-            let committed = self.board.committed(cx, guess.actuator)?.clone();
+            let committed = self.board.committed(cx, guess.actuator)?;
             self.board.guess_mut(guess.actuator).restart(committed);
             self.board.caches[guess.actuator].is_being_guessed = true;
         }
@@ -132,7 +132,8 @@ impl Solver<'_> {
             self.prepare(part)?;
         }
         self.evaluator.board.forget_memos();
-        self.evaluator.advance(&Context { part, ..*self.cx }, self.schedule, &self.tangle.members)?;
+        let members = &mut self.tangle.members.iter().copied();
+        self.evaluator.advance(&Context { part, ..*self.cx }, self.schedule, self.tangle.stage as usize, members)?;
         self.evaluator.board.forget_memos();
         Ok(())
     }
@@ -220,7 +221,8 @@ impl Solver<'_> {
             self.prepare(part)?;
         }
         self.evaluator.board.forget_memos();
-        self.evaluator.advance(&Context { part, ..*self.cx }, self.schedule, &self.tangle.following)?;
+        let following = &mut self.tangle.following.iter().copied();
+        self.evaluator.advance_in_turn(&Context { part, ..*self.cx }, self.schedule, following)?;
         self.evaluator.board.forget_memos();
         Ok(())
     }

@@ -38,7 +38,7 @@ impl Evaluator {
         let actuators: Vec<_> = waiting.clone().flat_map(|id| plan.agents[id].actuators()).collect();
         let links = actuators.iter().filter(|&&id| !plan.stewards[id].writers.is_empty()).count();
         for _ in 0..if links == 0 { 0 } else { LONGEST_CHAIN.min(links + 1) } {
-            waiting.clone().for_each(|id| _ = self.touch(id));
+            waiting.clone().for_each(|id| _ = self.touch(plan, id));
             self.settle(cx)?;
             let outputs = Some(self.publish_first(cx, &actuators)?);
             if std::mem::replace(&mut before, outputs) == before {
@@ -50,7 +50,7 @@ impl Evaluator {
         }
         for id in waiting {
             on_agent(cx, id, || self.runners[id].body.call(Hook::Ready, cx.now()))?;
-            self.touch(id);
+            self.touch(plan, id);
         }
         self.settle(cx)
     }
@@ -58,8 +58,10 @@ impl Evaluator {
     /// The values of the outputs among these. An algebraic loop reads them next, in place of the declared ones.
     fn publish_first(&mut self, cx: &Context<'_>, actuators: &[ActuatorId]) -> Result<Vec<Value>, Error> {
         let publish = |&id: &ActuatorId| {
-            let value = self.board.committed(cx, id)?.clone();
-            self.board.ledgers[id].previous.iter_mut().for_each(|previous| previous.clone_from(&value));
+            let value = self.board.committed(cx, id)?;
+            if cx.plan.stewards[id].lags {
+                self.board.ledgers[id].previous = Some(value.clone());
+            }
             Ok(value)
         };
         actuators.iter().filter(|&&id| cx.plan.stewards[id].is_taken()).map(publish).collect()

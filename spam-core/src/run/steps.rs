@@ -16,7 +16,10 @@ impl Steps {
     /// The `simulation` must be the one that made this.
     pub fn take(&self, simulation: &mut Simulation, mut take: impl FnMut(Time)) {
         let (now, evaluator) = (simulation.time, &mut simulation.evaluator);
-        let journal = evaluator.runners.get_mut(self.0.index()).and_then(|runner| runner.notes.journal.as_deref_mut());
+        let journal = evaluator
+            .runners
+            .get_mut(self.0.index())
+            .and_then(|runner| runner.log.notes.get_mut()?.journal.as_deref_mut());
         let Some(Journal { steps: Some(steps), told, .. }) = journal else { return };
         let past = steps.partition_point(|&end| end <= now);
         for end in steps.drain(..past).chain(Some(evaluator.board.progress[self.0].reached).filter(|&end| end == now)) {
@@ -39,6 +42,7 @@ impl Simulation {
     pub(super) fn journal(&mut self, id: AgentId) -> &mut Journal {
         let jumps = vec![None; self.evaluator.board.progress[id].tracks.len()];
         self.evaluator.runners[id]
+            .log
             .notes
             .journal
             .get_or_insert_with(|| Box::new(Journal { jumps, ..Journal::default() }))

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::board::Closing;
 use super::read::Reader;
 use super::{Context, Evaluator};
-use crate::agent::Origin;
+use crate::agent::{Feed, Origin};
 use crate::course::{Marks, Order, PIECES, locate, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{ActuatorId, Schedule, Tap};
@@ -15,23 +15,34 @@ impl Evaluator {
     /// The writes stay in their channels, unresolved. Only their marks and gaps are gathered.
     pub(super) fn cache(&mut self, cx: &Context<'_>, schedule: &Schedule, id: ActuatorId) -> Result<(), Error> {
         let steward = &cx.plan.stewards[id];
+        self.board.muster(cx, steward);
         if steward.actuator.events {
-            let in_time = steward.writers.iter().filter(|&&sink| schedule.taps[sink] == Tap::Direct);
-            in_time.for_each(|&sink| self.board.post_events(cx, sink));
+            for place in 0..self.board.open_writers(cx, steward).len() {
+                let sink = self.board.open_writers(cx, steward)[place];
+                if schedule.taps[sink] == Tap::Direct {
+                    self.board.post_events(cx, sink);
+                }
+            }
             return Ok(());
         }
         let mut marks = std::mem::take(&mut self.board.caches[id].write_marks);
         marks.clear();
         marks.gather([(cx.interval.start(), self.board.ledgers[id].mark)]);
-        for &sink in &steward.writers {
+        let (writers, mut is_written) = (self.board.open_writers(cx, steward), false);
+        for &sink in writers {
             if let Some(feed) = self.board.feed(cx, sink) {
+                is_written = true;
                 let knobs = cx.plan.knobs(steward, sink).map(|knob| &self.board.caches[knob].marks);
                 marks.gather(knobs.chain([&feed.marks]).flat_map(|marks| marks.within(cx.part)));
             }
         }
         marks.tidy(cx.part);
         let is_driven = |knob: ActuatorId| !cx.plan.stewards[knob].writers.is_empty();
-        if steward.blends() && steward.writers.iter().flat_map(|&sink| cx.plan.knobs(steward, sink)).any(is_driven) {
+        let may_fade = steward.blends() && writers.iter().flat_map(|&sink| cx.plan.knobs(steward, sink)).any(is_driven);
+        if is_written {
+            self.board.feeds[id] = Feed::Course;
+        }
+        if may_fade {
             self.reader(cx, schedule).mark_fades(id, &mut marks)?;
         }
         if schedule.closes[id] {
@@ -92,6 +103,9 @@ impl Evaluator {
             }
         }
         marks.tidy(cx.part);
+        if let Origin::Curve(_) = steward.actuator.origin {
+            board.is_steady[id] = marks.after(cx.interval.start()).next().is_none();
+        }
         board.caches[id].marks = marks;
         Ok(())
     }
@@ -120,7 +134,7 @@ impl Reader<'_> {
     fn is_written(&mut self, id: ActuatorId, moment: Moment) -> Result<bool, Error> {
         let (plan, steward) = (self.cx.plan, &self.cx.plan.stewards[id]);
         let mut total = self.board.ledgers[id].outside_claims().count() as f64;
-        for node in steward.writers.iter().map(|&sink| &plan.nodes[sink]) {
+        for node in self.board.open_writers(self.cx, steward).iter().map(|&sink| &plan.nodes[sink]) {
             if self.board.channels[node.inputs[0]].token_at(moment).is_some() {
                 total += match node.weight.actuator {
                     _ if !steward.blends() => 1.0,

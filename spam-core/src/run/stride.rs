@@ -1,25 +1,27 @@
 //! Taking an agent through a whole cycle in one stride.
 //!
-//! The settled instant has loaded its inputs. If their sources have not jumped since, there is nothing to do before
-//! its step. Afterwards its outputs' tracks are still [bare](Track::is_bare), so all that is left is to take their values.
+//! If its inputs' sources do not jump in the cycle, there is nothing to do before its step but to load their committed
+//! values. Afterwards its outputs' tracks are still [bare](crate::course::Track::is_bare), so all that is left is to
+//! store their values.
 
-use super::advance::{Runner, Span};
-use super::board::Progress;
-use super::read::Reader;
-use super::view::{View, take_value};
+use super::advance::Runner;
+use super::board::{Board, Progress};
+use super::view::{View, check_value};
 use super::{Context, Evaluator};
-use crate::course::Track;
-use crate::error::{AgentError, Error, guarded};
-use crate::plan::{AgentId, Schedule, Strider};
-use crate::time::{Clock, Interval};
+use crate::agent::{Delivery, Span, Stride, Strode, Supply, Surroundings};
+use crate::error::{AgentError, guarded};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
+use crate::time::{Clock, Interval, Moment, Time};
 
 /// A cycle as one step, worked out once for all agents.
 #[derive(Clone, Copy)]
 pub(super) struct Strides {
     free: Span,
-    /// For those on the clock's own grid, unless the cycle is only a part of a cell.
     on_grid: Option<Span>,
 }
+
+/// What is left to do of a stride: how it has gone, and where it [stumbled](Stride::stumble), if it did.
+pub(super) type Remains = Result<(Strode, (Time, bool)), AgentError>;
 
 impl Strides {
     pub(super) fn of(interval: Interval, clock: &Clock) -> Self {
@@ -27,87 +29,112 @@ impl Strides {
         let is_cell = clock.grid(clock.step()).cell(interval.start()) == interval;
         Self { free, on_grid: is_cell.then(|| Span { seconds: clock.step().length().as_secs_f64(), ..free }) }
     }
+
+    #[inline(always)]
+    fn begin<'a>(&'a self, supply: Supply<'a>, surroundings: &'a mut dyn Surroundings) -> Stride<'a> {
+        Stride { supply, free: &self.free, on_grid: self.on_grid.as_ref(), surroundings, stumble: (Time::ZERO, false) }
+    }
 }
 
 impl Evaluator {
-    /// Says whether that has taken the agent through the cycle. If not, it has not begun, or has cut its step short.
+    /// Takes `agents` through the cycle for as long as that needs only the [supply](Supply), and gives the first that needs more.
     #[inline(always)]
-    pub(super) fn stride(&mut self, cx: &Context<'_>, schedule: &Schedule, id: AgentId) -> Result<bool, Error> {
-        let Self { board, runners, scratch, has_requests, .. } = self;
-        let (agent, runner) = (&cx.plan.agents[id], &mut runners[id]);
-        let (Some(strider), Some(strides)) = (&agent.strider, cx.strides) else { return Ok(false) };
-        let span = if strider.has_grid { strides.on_grid.as_ref() } else { Some(&strides.free) };
-        let is_ready = !board.progress[id].has_news
-            && strider.sources.iter().all(|&source| board.is_bare[source])
-            && strider
-                .curves
-                .iter()
-                .all(|&curve| board.caches[curve].marks.after(cx.interval.start()).next().is_none());
-        let Some(span) = span.filter(|_| is_ready) else { return Ok(false) };
-
-        // Only through a port can a step reach its tracks.
-        let mut lent = strider.has_ports.then(|| std::mem::take(&mut board.progress[id].tracks));
-        let mut view = View { agent, reader: Reader { cx, schedule, board, scratch }, is_ahead: false };
-        let Runner { body, notes, .. } = runner;
-        let stepped = guarded(|| {
-            if strider.has_held {
-                view.load_held(&mut **body, false);
-            }
-            let mut step = span.step(strider.has_grid, &mut view, lent.as_deref_mut().unwrap_or_default(), notes);
-            body.advance(&mut step)?;
-            let (is_usual, count) = (!step.is_cut && !step.ends_run, step.count);
-            Ok((count, (!is_usual).then_some((step.interval, step.ends_run))))
-        });
-        let progress = &mut board.progress[id];
-        let is_bare = lent.is_none_or(|tracks| {
-            progress.tracks = tracks;
-            strider.outputs.iter().all(|&position| progress.tracks[position].is_bare())
-        });
-        let (count, unusual) = stepped.map_err(|cause| agent.blame(cause, span.interval.start()))?;
-        (runner.work.steps, runner.stale) = (runner.work.steps + count.max(1), true);
-        *has_requests |= !runner.notes.warnings.is_empty();
-        if unusual.is_some() || !is_bare {
-            return self.stumble(cx, schedule, id, unusual.unwrap_or((span.interval, false)));
-        }
-        take_all(cx, (id, strider), runner, &mut progress.tracks).map_err(|cause| agent.blame(cause, cx.now()))?;
-        (progress.reached, board.is_bare[id]) = (cx.now(), true);
-        Ok(true)
-    }
-
-    /// Finishes a stride in which the agent has done more than change its outputs.
-    #[cold]
-    fn stumble(
+    pub(super) fn stride_on(
         &mut self,
         cx: &Context<'_>,
         schedule: &Schedule,
-        id: AgentId,
-        (taken, ends_run): (Interval, bool),
-    ) -> Result<bool, Error> {
-        let (agent, mut progress) = (&cx.plan.agents[id], std::mem::take(&mut self.board.progress[id]));
-        let mut view =
-            View { agent, reader: Reader::new(cx, schedule, &self.board, &mut self.scratch), is_ahead: false };
-        let finished =
-            guarded(|| view.finish(&mut *self.runners[id].body, &mut progress.tracks, taken, taken != cx.interval));
-        self.runners[id].notes.end_step(taken.end());
-        let ends_run = progress.ends_run.or(ends_run.then_some(taken.end()));
-        self.board.progress[id] = Progress { reached: taken.end(), ends_run, ..progress };
-        self.note_progress(cx, id);
-        finished.map(|()| taken == cx.interval).map_err(|cause| agent.blame(cause, taken.start()))
+        agents: &mut impl Iterator<Item = AgentId>,
+    ) -> Option<(AgentId, Option<Remains>)> {
+        let Some(strides) = cx.strides else { return agents.next().map(|id| (id, None)) };
+        let Board { feeds, ledgers, is_steady, progress, .. } = &mut self.board;
+        let (supply, end) = (Supply { feeds, ledgers, is_steady }, cx.now());
+        let mut still = Still { cx, schedule, supply };
+        let mut stride = strides.begin(supply, &mut still);
+        let plans = &cx.plan.agents[..];
+        let (progress, runners) = (&mut progress[..plans.len()], &mut self.runners[..plans.len()]);
+        for id in agents {
+            let (agent, progress, runner) = (&plans[id], &mut progress[id], &mut runners[id]);
+            // With no grid, a port may be read at any time of the step.
+            let Some(gait) =
+                agent.gait.as_ref().filter(|gait| (gait.has_grid || !gait.has_ports) && !progress.has_news)
+            else {
+                return Some((id, None));
+            };
+            let Runner { body, log, .. } = runner;
+            match guarded(|| body.stride(&mut stride, gait, agent.first.index(), &mut progress.tracks, log)) {
+                Ok(Strode::Through) if !runner.is_rough && !runner.log.notes.has_warnings() => {
+                    (progress.reached, runner.stale) = (end, true);
+                }
+                strode => return Some((id, Some(strode.map(|strode| (strode, stride.stumble))))),
+            }
+        }
+        None
     }
 }
 
-#[inline(always)]
-fn take_all(
-    cx: &Context<'_>,
-    (id, strider): (AgentId, &Strider),
-    runner: &mut Runner,
-    tracks: &mut [Track],
-) -> Result<(), AgentError> {
-    guarded(|| {
-        for &position in &strider.outputs {
-            let actuator = || &cx.plan.stewards[cx.plan.agents[id].actuator(position)].actuator;
-            take_value(&mut *runner.body, position, actuator, &mut tracks[position].latest)?;
+impl Runner {
+    /// Tries a stride in which the agent can read the whole board.
+    pub(super) fn stride(&mut self, view: &mut View<'_>, progress: &mut Progress) -> Remains {
+        let (agent, board, strides) = (view.agent, view.reader.board, view.reader.cx.strides);
+        let Some((gait, strides)) = agent.gait.as_ref().zip(strides).filter(|_| !progress.has_news) else {
+            return Ok((Strode::Refused, Default::default()));
+        };
+        let supply = Supply { feeds: &board.feeds, ledgers: &board.ledgers, is_steady: &board.is_steady };
+        let mut stride = strides.begin(supply, view);
+        let strode = self.body.stride(&mut stride, gait, agent.first.index(), &mut progress.tracks, &mut self.log)?;
+        Ok((strode, stride.stumble))
+    }
+
+    /// Does what is left of a stride. The agent may then still be short of the cycle's end.
+    pub(super) fn finish_stride(
+        &mut self,
+        view: &mut View<'_>,
+        progress: &mut Progress,
+        remains: Remains,
+    ) -> Result<(), AgentError> {
+        let cx = view.reader.cx;
+        match remains? {
+            (Strode::Refused, _) => {}
+            (Strode::Stumbled, (end, ends_run)) => {
+                let taken = Interval::new(cx.interval.start(), end);
+                self.end_step(view, progress, (taken, taken != cx.interval), ends_run)?;
+            }
+            (strode, _) => {
+                if strode == Strode::Unchecked {
+                    check_outputs(cx, view.agent, progress).map_err(|cause| cause.at(cx.now()))?;
+                }
+                progress.reached = cx.now();
+            }
         }
         Ok(())
-    })
+    }
+}
+
+fn check_outputs(cx: &Context<'_>, agent: &AgentPlan, progress: &Progress) -> Result<(), AgentError> {
+    let check = |&position: &usize| {
+        check_value(&progress.tracks[position].latest, &cx.plan.stewards[agent.actuator(position)].actuator)
+    };
+    agent.positions.tracked.iter().try_for_each(check)
+}
+
+/// The graph as a step sees it that holds its inputs.
+struct Still<'a> {
+    cx: &'a Context<'a>,
+    schedule: &'a Schedule,
+    supply: Supply<'a>,
+}
+
+impl Surroundings for Still<'_> {
+    fn deliver(&mut self, index: usize, _: Moment) -> Result<Delivery, AgentError> {
+        let (value, written) = self.supply.get(index).unzip();
+        Ok(Delivery { value: value.cloned(), written: written.unwrap_or(false) })
+    }
+
+    fn is_read(&self, index: usize) -> bool {
+        self.cx.is_read(self.schedule, ActuatorId::new(index))
+    }
+
+    fn name(&self, index: usize) -> &str {
+        &self.cx.plan.stewards[index].actuator.name
+    }
 }

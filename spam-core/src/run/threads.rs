@@ -1,98 +1,190 @@
-//! Advancing independent agents side by side, where that pays.
+//! Advancing independent agents side by side, where timing says that it pays. The result is the same.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::advance::Runner;
-use super::read::Scratch;
+use super::board::Progress;
+use super::read::{Reader, Scratch};
+use super::stack::SHALLOW;
+use super::view::View;
+use super::{Context, Evaluator};
 use crate::error::Error;
 use crate::plan::{AgentId, Plan, Schedule};
 
-/// A stage that takes less than this on one thread gains nothing from more.
-const WORTH_SHARING: Duration = Duration::from_micros(250);
+/// In seconds. With less work in a stage, or in each of its agents, handing it over costs more than it saves.
+const LIGHTEST_STAGE: f64 = 20e-6;
+const LIGHTEST_AGENT: f64 = 0.3e-6;
 
-/// A stage is timed again after this many cycles.
-const CYCLES_PER_PROBE: u8 = 100;
+/// A thread takes agents for about this many seconds at a time.
+const CHUNK: f64 = 2e-6;
 
-/// A read recurses along a chain of links. Up to this depth it fits on any thread's stack.
-pub(super) const SHALLOW: usize = 400;
+/// A stage that runs on one thread is timed again after this many turns.
+const TURNS_PER_PROBE: u32 = 256;
 
-/// What one level of a read takes of the stack, at most, with no optimisation.
-const FRAME: usize = 4 << 10;
-
-/// Does `work` on a stack that is large enough for the schedule's deepest read.
-pub(super) fn with_stack_for(
-    schedule: &Schedule,
-    work: impl FnOnce() -> Result<(), Error> + Send,
-) -> Result<(), Error> {
-    if schedule.depth <= SHALLOW {
-        return work();
-    }
-    let thread = std::thread::Builder::new().stack_size(schedule.depth * FRAME + (8 << 20));
-    std::thread::scope(|scope| match thread.spawn_scoped(scope, work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(cause) => Err(Error::refusal(format_args!("a chain of links is too long for this machine: {cause}"))),
-    })
-}
+/// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
+const SPINS: u32 = 2000;
 
 pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send + Sync>;
 
 pub(super) struct Threads {
+    /// The helpers. The calling thread works too.
     pool: ThreadPool,
+    scratches: Vec<Scratch>,
     stopwatch: Stopwatch,
-    scratches: Mutex<Vec<Scratch>>,
-    /// By a stage's first agent.
-    stages: Vec<Stage>,
+    /// By their numbers.
+    stages: Vec<Timing>,
 }
 
+/// What is known of a stage's cost. A new one is shared, since a heavy run may have only a few cycles.
 #[derive(Clone, Copy, Default)]
-struct Stage {
-    is_shared: bool,
-    until_probe: u8,
+struct Timing {
+    /// Seconds for an agent.
+    cost: f64,
+    /// The seconds that sharing has saved of late.
+    saving: f64,
+    /// With none, it is shared.
+    turns_alone: u32,
+}
+
+/// An agent that is out of the board, so that any thread can advance it.
+struct Job<'a> {
+    id: AgentId,
+    runner: &'a mut Runner,
+    progress: Progress,
+    outcome: Result<(), Error>,
+}
+
+impl Evaluator {
+    /// Takes the agents of a stage through the cycle.
+    #[inline(always)]
+    pub(super) fn advance(
+        &mut self,
+        cx: &Context<'_>,
+        schedule: &Schedule,
+        stage: usize,
+        agents: &mut impl Iterator<Item = AgentId>,
+    ) -> Result<(), Error> {
+        if self.threads.as_mut().is_some_and(|threads| schedule.depth <= SHALLOW && threads.is_timed(stage)) {
+            return self.advance_timed(cx, schedule, stage, &agents.collect::<Vec<_>>());
+        }
+        self.advance_in_turn(cx, schedule, agents)
+    }
+
+    #[inline(never)]
+    fn advance_timed(
+        &mut self,
+        cx: &Context<'_>,
+        schedule: &Schedule,
+        number: usize,
+        agents: &[AgentId],
+    ) -> Result<(), Error> {
+        let mut threads = self.threads.take().expect("there are threads");
+        let (began, mut stage, count) = (threads.seconds(), threads.stages[number], agents.len() as f64);
+        let is_shared = stage.turns_alone == 0 && agents.len() > 1;
+        let outcome = match is_shared {
+            true => self.share(cx, schedule, agents, &mut threads, &mut stage.cost),
+            false => self.advance_in_turn(cx, schedule, &mut agents.iter().copied()),
+        };
+        let taken = threads.seconds() - began;
+        // Sharing gets the benefit of the doubt for as long as a few turns take, since the helpers start cold.
+        (stage.cost, stage.saving) = match is_shared {
+            true => (stage.cost, (stage.saving + stage.cost * count - taken).min(32.0 * taken)),
+            false => (taken / count, 4.0 * taken),
+        };
+        let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
+        stage.turns_alone = if pays && stage.saving > -4.0 * stage.cost * count { 0 } else { TURNS_PER_PROBE };
+        threads.stages[number] = stage;
+        self.threads = Some(threads);
+        outcome
+    }
+
+    /// Advances agents on all threads, and measures the `cost` of one.
+    fn share(
+        &mut self,
+        cx: &Context<'_>,
+        schedule: &Schedule,
+        agents: &[AgentId],
+        threads: &mut Threads,
+        cost: &mut f64,
+    ) -> Result<(), Error> {
+        let Self { board, runners, scratch, stopwatch, .. } = self;
+        let (mut runners, mut passed, mut jobs) = (runners.iter_mut(), 0, Vec::with_capacity(agents.len()));
+        // The track of an agent that is past this cycle may be read at any time, so it stays where it is.
+        let (ahead, due): (Vec<AgentId>, Vec<AgentId>) =
+            agents.iter().partition(|&&id| board.progress[id].reached > cx.now());
+        for id in due {
+            let runner = runners.nth(id.index() - passed).expect("a stage is in order");
+            jobs.push(Job { id, runner, progress: std::mem::take(&mut board.progress[id]), outcome: Ok(()) });
+            passed = id.index() + 1;
+        }
+        *cost = threads.work_off(&mut jobs, *cost, scratch, |job, scratch| {
+            let view = View::new(job.id, Reader::new(cx, schedule, board, scratch));
+            job.outcome = job.runner.advance(view, &mut job.progress, None, stopwatch.as_ref());
+        });
+        let (done, mut first_failure): (Vec<_>, _) =
+            (jobs.into_iter().map(|it| (it.id, it.progress, it.outcome)).collect(), Ok(()));
+        for (id, progress, outcome) in done {
+            self.note_progress(cx, id, progress);
+            first_failure = first_failure.and(outcome);
+        }
+        first_failure.and(self.advance_in_turn(cx, schedule, &mut ahead.into_iter()))
+    }
 }
 
 impl Threads {
-    pub(super) fn new(count: usize, agents: usize, stopwatch: Stopwatch) -> Result<Self, Error> {
-        let pool = ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("spam-{index}")).build();
+    pub(super) fn new(count: usize, plan: &Plan, stopwatch: Stopwatch) -> Result<Self, Error> {
+        let pool = ThreadPoolBuilder::new().num_threads(count - 1).thread_name(|index| format!("spam-{index}")).build();
         let pool = pool.map_err(|cause| Error::refusal(format_args!("cannot start {count} threads: {cause}")))?;
-        Ok(Self { pool, stopwatch, scratches: Mutex::default(), stages: vec![Stage::default(); agents] })
+        Ok(Self { pool, scratches: (1..count).map(|_| Scratch::new(plan)).collect(), stopwatch, stages: Vec::new() })
     }
 
-    /// Has the stage that starts with this agent run `in_turn`, unless timing says that it should be [shared](Self::share).
-    /// The result is the same.
-    pub(super) fn in_turn<T>(&mut self, first: AgentId, in_turn: impl FnOnce() -> T) -> Option<T> {
-        let stage = &mut self.stages[first.index()];
-        if stage.until_probe > 0 {
-            stage.until_probe -= 1;
-            return (!stage.is_shared).then(in_turn);
+    fn seconds(&self) -> f64 {
+        (self.stopwatch)().as_secs_f64()
+    }
+
+    /// Counts a turn of a stage.
+    #[inline]
+    fn is_timed(&mut self, stage: usize) -> bool {
+        if stage >= self.stages.len() {
+            self.stages.resize(stage + 1, Timing::default());
         }
-        let (start, outcome) = ((self.stopwatch)(), in_turn());
-        let is_shared = (self.stopwatch)().saturating_sub(start) >= WORTH_SHARING;
-        *stage = Stage { is_shared, until_probe: CYCLES_PER_PROBE };
-        Some(outcome)
+        let turns = &mut self.stages[stage].turns_alone;
+        let is_timed = *turns <= 1;
+        *turns -= u32::from(!is_timed);
+        is_timed
     }
 
-    /// Runs `each` of a stage's agents on the pool.
-    pub(super) fn share(
-        &self,
-        plan: &Plan,
-        agents: &[AgentId],
-        runners: &mut [Runner],
-        each: impl Fn(AgentId, &mut Runner, &mut Scratch) + Sync,
-    ) {
-        let (first, last) = (agents[0].index(), agents[agents.len() - 1].index());
-        // A scratch is taken out of the lock, since an agent may itself wait on the pool.
-        let scratches = || self.scratches.lock().unwrap_or_else(PoisonError::into_inner);
-        let due = runners[first..=last].par_iter_mut().enumerate().filter(|(_, runner)| runner.lent.is_some());
-        self.pool.install(|| {
-            due.for_each(|(offset, runner)| {
-                let mut scratch = scratches().pop().unwrap_or_else(|| Scratch::new(plan));
-                each(AgentId::new(first + offset), runner, &mut scratch);
-                scratches().push(scratch);
-            });
-        });
+    /// Does `each` of the `jobs`, and gives what one has cost the calling thread. `cost` is what it was before.
+    ///
+    /// That thread works from the front and the helpers from the back, so that an agent tends to stay in one cache.
+    fn work_off<J: Send>(
+        &mut self,
+        jobs: &mut [J],
+        cost: f64,
+        scratch: &mut Scratch,
+        each: impl Fn(&mut J, &mut Scratch) + Sync,
+    ) -> f64 {
+        let Self { pool, scratches, stopwatch, .. } = self;
+        let helpers = scratches.len().min(jobs.len().saturating_sub(1));
+        let size = ((CHUNK / cost) as usize).min(jobs.len() / (16 * (helpers + 1))).max(1);
+        let (chunks, working) = (Mutex::new(jobs.chunks_mut(size)), AtomicUsize::new(helpers));
+        let chunks = || chunks.lock().unwrap_or_else(PoisonError::into_inner);
+        pool.in_place_scope(|scope| {
+            for scratch in &mut scratches[..helpers] {
+                scope.spawn(|_| {
+                    std::iter::from_fn(|| chunks().next_back()).flatten().for_each(|job| each(job, scratch));
+                    working.fetch_sub(1, Ordering::Relaxed);
+                });
+            }
+            let began = stopwatch();
+            let done = std::iter::from_fn(|| chunks().next()).flatten().map(|job| each(job, scratch)).count();
+            let taken = stopwatch().saturating_sub(began).as_secs_f64();
+            (0..SPINS).take_while(|_| working.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
+            if done > 0 { taken / done as f64 } else { cost }
+        })
     }
 }

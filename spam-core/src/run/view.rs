@@ -3,10 +3,10 @@
 use super::board::Progress;
 use super::hear::forward;
 use super::read::Reader;
-use crate::agent::{Abilities, Actuator, Body, Delivery, Hook, Pace, Role, Surroundings};
+use crate::agent::{Abilities, Actuator, Body, Delivery, Feed, Hook, Pace, Role, Surroundings};
 use crate::course::{Order, PIECES, Track};
 use crate::error::{AgentError, Error};
-use crate::plan::{ActuatorId, AgentPlan};
+use crate::plan::{ActuatorId, AgentId, AgentPlan};
 use crate::steward::Deliver;
 use crate::time::{Interval, Moment, Time};
 use crate::transformer::check;
@@ -21,6 +21,15 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    #[inline]
+    pub(super) fn new(agent: AgentId, reader: Reader<'a>) -> Self {
+        Self { agent: &reader.cx.plan.agents[agent], reader, is_ahead: false }
+    }
+
+    fn is_read_at(&self, position: usize) -> bool {
+        self.is_read(self.agent.actuator(position).index())
+    }
+
     fn at(&self, positions: &'a [usize]) -> impl Iterator<Item = (usize, &'a Actuator)> + use<'a> {
         let (plan, agent) = (self.reader.cx.plan, self.agent);
         positions.iter().map(move |&position| (position, &plan.stewards[agent.actuator(position)].actuator))
@@ -75,11 +84,10 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn load_held(&self, body: &mut dyn Body, has_news: bool) {
+    fn load_held(&self, body: &mut dyn Body, has_news: bool) {
         for &position in self.agent.positions.held(has_news) {
             let ledger = &self.reader.board.ledgers[self.agent.actuator(position)];
-            body.load(position, ledger.committed.decided.get(), ledger.written);
+            body.load(position, ledger.committed.get(), ledger.written);
         }
     }
 
@@ -95,7 +103,7 @@ impl<'a> View<'a> {
                     .map_err(Error::passed_on)?;
                 continue;
             }
-            let Delivery { value, written } = self.deliver(position, Moment::at(time))?;
+            let Delivery { value, written } = self.deliver(id.index(), Moment::at(time))?;
             field.load(value.as_ref(), written);
             if let Some(value) = value.filter(|_| actuator.is_tracked()) {
                 tracks[position].latest = value;
@@ -122,10 +130,11 @@ impl<'a> View<'a> {
         let is_whole = !cut && !cx.watches && step == cx.interval;
         for (position, actuator) in self.at(&self.agent.positions.tracked) {
             let track = &mut tracks[position];
-            let starts_as_committed =
-                || board.ledgers[self.agent.actuator(position)].committed.decided.get() == Some(&track.latest);
-            if is_whole && track.is_bare() && actuator.role == Role::Output && !actuator.events && starts_as_committed()
-            {
+            let id = self.agent.actuator(position);
+            let starts_as_committed = || board.ledgers[id].committed.get() == Some(&track.latest);
+            let is_own =
+                actuator.role == Role::Output || (board.feeds[id] == Feed::Field && !board.ledgers[id].written);
+            if is_whole && track.is_bare() && is_own && !actuator.events && starts_as_committed() {
                 take_value(body, position, || actuator, &mut track.latest).map_err(|cause| cause.at(step.end()))?;
             } else {
                 self.extend(body, (position, actuator), track, step, cut)?;
@@ -147,14 +156,14 @@ impl<'a> View<'a> {
         }
         let value = output(body, position, actuator, track).map_err(|cause| cause.at(step.end()))?;
         let is_traced = track.end().is_some_and(|end| end > step.start());
-        if !is_traced && self.is_read(position) {
+        if !is_traced && self.is_read_at(position) {
             track.extend(step, actuator.continuous.then_some(&value));
         }
         // A solver's course is smooth where a step ends only because the cycle does.
         let Abilities { pace, interpolates, .. } = self.agent.abilities;
-        let is_solved = (pace == Pace::Variable || interpolates) && (is_traced || !self.is_read(position));
+        let is_solved = (pace == Pace::Variable || interpolates) && (is_traced || !self.is_read_at(position));
         match actuator.continuous {
-            _ if !(self.is_read(position) || self.reader.cx.watches) => {}
+            _ if !(self.is_read_at(position) || self.reader.cx.watches) => {}
             true if is_solved && !cut => {}
             true if is_traced || is_solved => track.marks.insert(step.end(), Order::CORNER),
             _ if value == track.latest => {}
@@ -170,20 +179,20 @@ impl<'a> View<'a> {
 }
 
 impl Surroundings for View<'_> {
-    fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError> {
-        let id = self.agent.actuator(position);
+    fn deliver(&mut self, index: usize, moment: Moment) -> Result<Delivery, AgentError> {
+        let id = ActuatorId::new(index);
         if !self.reader.cx.plan.stewards[id].actuator.is_loaded() {
             return Ok(Delivery { value: None, written: false });
         }
         self.reader.deliver(id, moment).map_err(Error::passed_on)
     }
 
-    fn is_read(&self, position: usize) -> bool {
-        self.is_ahead || self.reader.schedule.read[self.agent.actuator(position)]
+    fn is_read(&self, index: usize) -> bool {
+        self.is_ahead || self.reader.cx.is_read(self.reader.schedule, ActuatorId::new(index))
     }
 
-    fn name(&self, position: usize) -> &str {
-        &self.reader.cx.plan.stewards[self.agent.actuator(position)].actuator.name
+    fn name(&self, index: usize) -> &str {
+        &self.reader.cx.plan.stewards[index].actuator.name
     }
 }
 
@@ -202,13 +211,11 @@ pub(super) fn take_value<'a>(
     actuator: impl FnOnce() -> &'a Actuator,
     slot: &mut Value,
 ) -> Result<(), AgentError> {
-    let was_real = matches!(slot, Value::Real(_));
-    body.store(position, slot);
-    if was_real && matches!(slot, Value::Real(real) if real.is_finite()) {
-        return Ok(());
-    }
-    let actuator = actuator();
-    check(slot, &actuator.ty).map_err(|cause| AgentError::new(format_args!("`{}`: {cause}", actuator.name)))
+    if body.store(position, slot) { Ok(()) } else { check_value(slot, actuator()) }
+}
+
+pub(super) fn check_value(value: &Value, actuator: &Actuator) -> Result<(), AgentError> {
+    check(value, &actuator.ty).map_err(|cause| AgentError::new(format_args!("`{}`: {cause}", actuator.name)))
 }
 
 /// Takes an output's events, or its value if that has changed with no step, which may be a `jump`.

@@ -86,6 +86,16 @@ impl Forecast {
     }
 }
 
+/// A user's own forecaster is equal only to its clones.
+impl PartialEq for Forecast {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Custom(this), Self::Custom(other)) => Arc::ptr_eq(this, other),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
 impl fmt::Debug for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Claim, Sample};
-use crate::cloning::clone_by_field;
 use crate::course::Order;
+use crate::storage::{Sparse, blank, clone_by_field, kept_apart};
 use crate::time::Time;
 use crate::value::{Type, Value};
 
@@ -23,66 +23,6 @@ pub enum Outsider {
     Host(Arc<str>),
     /// A person. An override outranks the resolver, and can stand in for an output too.
     Override,
-}
-
-/// A committed value, which may still be an unresolved conflict: it is decided when first read.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[repr(C)]
-pub(crate) struct Verdict {
-    #[serde(serialize_with = "write_decided", deserialize_with = "read_decided")]
-    pub(crate) decided: OnceLock<Value>,
-    pub(crate) claims: Vec<Claim>,
-    pub(crate) time: Time,
-}
-
-impl Verdict {
-    #[inline]
-    pub(crate) fn set(&mut self, value: Value) {
-        self.claims.clear();
-        match self.decided.get_mut() {
-            Some(decided) => *decided = value,
-            None => self.decided = value.into(),
-        }
-    }
-
-    /// [`set`](Self::set), for a steward that never has claims.
-    #[inline(always)]
-    pub(crate) fn copy(&mut self, value: &Value) {
-        match self.decided.get_mut() {
-            Some(decided) => decided.clone_from(value),
-            None => self.set(value.clone()),
-        }
-    }
-
-    /// Likewise.
-    #[inline(always)]
-    pub(crate) fn set_real(&mut self, real: f64) {
-        match self.decided.get_mut() {
-            Some(Value::Real(decided)) => *decided = real,
-            _ => self.set(Value::Real(real)),
-        }
-    }
-
-    pub(crate) fn defer(&mut self, claims: impl Iterator<Item = Claim>, time: Time) {
-        self.claims.clear();
-        self.claims.extend(claims);
-        (self.decided, self.time) = (OnceLock::new(), time);
-    }
-}
-
-impl Clone for Verdict {
-    fn clone(&self) -> Self {
-        Self { decided: self.decided.clone(), claims: self.claims.clone(), time: self.time }
-    }
-
-    fn clone_from(&mut self, other: &Self) {
-        match (self.decided.get_mut(), other.decided.get()) {
-            (Some(own), Some(value)) => own.clone_from(value),
-            _ => self.decided = other.decided.clone(),
-        }
-        self.claims.clone_from(&other.claims);
-        self.time = other.time;
-    }
 }
 
 fn write_decided<S: Serializer>(decided: &OnceLock<Value>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -124,36 +64,105 @@ impl Stride {
     }
 }
 
-/// One steward's part of a snapshot. What every cycle looks at comes first, in few lines of the cache.
+/// One steward's part of a snapshot.
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[repr(C, align(64))]
 pub(crate) struct Ledger {
+    /// The value at the settled instant, unless nobody has needed it yet: it is a conflict, it is that of a wire's source,
+    /// or its steward rests. It is then worked out when it is read.
+    #[serde(serialize_with = "write_decided", deserialize_with = "read_decided")]
+    pub(crate) committed: OnceLock<Value>,
+    /// Whether a writer was open at the settled instant.
+    pub(crate) written: bool,
+    /// Its mark at the settled instant.
+    pub(crate) mark: Order,
+    annex: Sparse<Annex>,
+}
+
+kept_apart!(Ledger, annex: Annex);
+
+/// What few stewards have.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Annex {
     /// Open outside writes, the most recent last.
     outside: Vec<(Outsider, Claim)>,
     /// The writers of an outer graph.
     forwarded: Vec<Claim>,
-    /// Whether a writer was open at the settled instant.
-    pub(crate) written: bool,
-    pub(crate) committed: Verdict,
+    /// The conflict that decides the committed value, if one does, and its time.
+    pub(crate) claims: Vec<Claim>,
+    pub(crate) claimed_at: Time,
     /// What was committed a cycle earlier. Kept only for an algebraic loop, which reads that.
     pub(crate) previous: Option<Value>,
     /// Committed values since the last jump. Kept only where a forecast uses them.
     pub(crate) history: Vec<Sample>,
-    /// Its mark at the settled instant.
-    pub(crate) mark: Order,
     /// Of the tangle in which this is the first actuator to be guessed.
     pub(crate) stride: Stride,
 }
 
-clone_by_field!(Ledger { committed, written, previous, history, outside, forwarded, mark, stride });
+clone_by_field!(Annex { outside, forwarded, claims, claimed_at, previous, history, stride });
+blank!(Annex);
 
-impl Ledger {
-    pub(crate) fn new(initial: Value) -> Self {
-        let mut ledger = Self::default();
-        ledger.committed.set(initial);
-        ledger
+impl Clone for Ledger {
+    fn clone(&self) -> Self {
+        Self { committed: self.committed.clone(), annex: self.annex.clone(), ..*self }
     }
 
+    fn clone_from(&mut self, other: &Self) {
+        match (self.committed.get_mut(), other.committed.get()) {
+            (Some(own), Some(value)) => own.clone_from(value),
+            _ => self.committed = other.committed.clone(),
+        }
+        (self.written, self.mark) = (other.written, other.mark);
+        self.annex.clone_from(&other.annex);
+    }
+}
+
+/// The committed value.
+impl Ledger {
+    #[inline]
+    pub(crate) fn set(&mut self, value: Value) {
+        self.annex.get_mut().into_iter().for_each(|annex| annex.claims.clear());
+        match self.committed.get_mut() {
+            Some(committed) => *committed = value,
+            None => self.committed = value.into(),
+        }
+    }
+
+    /// [`set`](Self::set), for a steward that has no conflict.
+    #[inline(always)]
+    pub(crate) fn copy(&mut self, value: &Value) {
+        match self.committed.get_mut() {
+            Some(committed) => committed.clone_from(value),
+            None => self.set(value.clone()),
+        }
+    }
+
+    /// Leaves it to this conflict.
+    pub(crate) fn defer(&mut self, claims: impl Iterator<Item = Claim>, time: Time) {
+        self.claims.clear();
+        self.claims.extend(claims);
+        (self.committed, self.claimed_at) = (OnceLock::new(), time);
+    }
+
+    /// Leaves it to be worked out from where it comes from.
+    #[inline]
+    pub(crate) fn forget(&mut self) {
+        self.committed.take();
+        self.annex.get_mut().into_iter().for_each(|annex| annex.claims.clear());
+    }
+
+    /// Takes over that of a ledger which is only a buffer.
+    pub(crate) fn adopt(&mut self, other: &mut Self) {
+        match other.committed.take() {
+            Some(value) => self.set(value),
+            None => {
+                let time = other.claimed_at;
+                self.defer(other.claims.drain(..), time);
+            }
+        }
+    }
+}
+
+impl Ledger {
     /// Opens or changes an outside write, and says whether its value changed.
     pub(crate) fn write(&mut self, outsider: &Outsider, value: Value, time: Time) -> bool {
         let (claim, changed) = match self.release(outsider) {
@@ -164,7 +173,7 @@ impl Ledger {
             None => {
                 let writer = match outsider {
                     Outsider::Application => "application".into(),
-                    Outsider::Host(name) => name.clone(),
+                    Outsider::Host(name) => name.clone().into(),
                     Outsider::Override => "override".into(),
                 };
                 (Claim::from_outside(writer, value, time, *outsider == Outsider::Override), true)
@@ -192,6 +201,12 @@ impl Ledger {
         true
     }
 
+    /// Whether an outside writer is open.
+    #[inline(always)]
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.annex.get().is_some_and(|annex| !(annex.outside.is_empty() && annex.forwarded.is_empty()))
+    }
+
     pub(crate) fn overridden(&self) -> Option<&Value> {
         self.outside_claims().find(|claim| claim.overrides).map(Claim::value)
     }
@@ -199,7 +214,7 @@ impl Ledger {
     /// What the outside writers make of it where there is no resolver.
     #[inline]
     pub(crate) fn outside_value(&self) -> Option<&Value> {
-        if self.outside.is_empty() && self.forwarded.is_empty() {
+        if !self.is_claimed() {
             return None;
         }
         self.overridden().or_else(|| self.outside_claims().next_back().map(Claim::value))
@@ -220,11 +235,9 @@ impl Ledger {
 
     /// Whether a ledger out of a checkpoint can be read safely.
     pub(crate) fn fits(&self, ty: &Type, needs_history: bool) -> bool {
-        let Verdict { decided, claims, .. } = &self.committed;
-        let claimed = claims.iter().chain(self.outside_claims()).map(Claim::value);
+        let claimed = self.claims.iter().chain(self.outside_claims()).map(Claim::value);
         let remembered = self.history.iter().map(|sample| &sample.value).chain(&self.previous);
-        (decided.get().is_some() || !claims.is_empty())
-            && !(needs_history && self.history.is_empty())
-            && claimed.chain(remembered).chain(decided.get()).all(|value| value.is(ty))
+        !(needs_history && self.history.is_empty())
+            && claimed.chain(remembered).chain(self.committed.get()).all(|value| value.is(ty))
     }
 }

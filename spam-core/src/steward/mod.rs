@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 pub use forecast::{Forecast, Forecaster, Sample};
 pub use ledger::Outsider;
-pub(crate) use ledger::{Ledger, Stride, Verdict};
+pub(crate) use ledger::{Ledger, Stride};
 pub use resolve::{Claim, Conflict, Resolve, Resolver};
 
 /// Which of a cycle's cached writes the agent gets.
@@ -44,7 +44,7 @@ pub enum Unwritten {
 }
 
 /// How a steward does its work. What is not set has its default.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StewardSettings {
     pub(crate) resolve: Option<Resolve>,
     pub(crate) forecast: Option<Forecast>,

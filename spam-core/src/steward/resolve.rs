@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nalgebra::Vector3;
 use ordered_float::OrderedFloat;
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::error::{AgentError, guarded};
 use crate::names::list;
@@ -15,7 +16,7 @@ use crate::value::{Rotation, Type, Value};
 /// One writer's bid for an actuator's value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
-    pub(crate) writer: Arc<str>,
+    pub(crate) writer: SmolStr,
     pub(crate) value: Value,
     pub(crate) weight: f64,
     pub(crate) priority: f64,
@@ -26,7 +27,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub(crate) fn from_outside(writer: Arc<str>, value: Value, opened: Time, overrides: bool) -> Self {
+    pub(crate) fn from_outside(writer: SmolStr, value: Value, opened: Time, overrides: bool) -> Self {
         Self { writer, value, weight: 1.0, priority: 0.0, opened, outside: true, overrides }
     }
 
@@ -115,6 +116,16 @@ pub enum Resolve {
     Ask,
     /// See [`Resolve::custom`].
     Custom(Arc<dyn Resolver>),
+}
+
+/// A user's own resolver is equal only to its clones.
+impl PartialEq for Resolve {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Custom(this), Self::Custom(other)) => Arc::ptr_eq(this, other),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
 }
 
 impl Resolve {

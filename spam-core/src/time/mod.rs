@@ -43,6 +43,7 @@ impl Time {
     pub const TICK: Self = Self(1);
     /// Later than any instant of any run. Its negative is earlier than any.
     pub const FOREVER: Self = Self(1 << 120);
+    pub(crate) const EARLIEST: Self = Self(-Self::FOREVER.0);
 
     /// Whole seconds.
     pub const fn from_secs(seconds: i64) -> Self {

@@ -1,18 +1,20 @@
 //! The times at which a node can be open, as known when the graph is built.
 
+use smallvec::SmallVec;
+
 use super::{Interval, Moment, Time};
 
 /// Intervals in order, none touching the next.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Windows(Vec<Interval>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Windows(SmallVec<[Interval; 1]>);
 
 impl Windows {
     pub(crate) fn of(interval: Interval) -> Self {
-        Self(vec![interval])
+        Self([interval].into())
     }
 
     pub(crate) fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut windows: Vec<_> = all.into_iter().flat_map(Self::iter).collect();
+        let mut windows: SmallVec<[_; 1]> = all.into_iter().flat_map(Self::iter).collect();
         windows.sort();
         windows.dedup_by(|next, kept| {
             let touches = next.start() <= kept.end();
@@ -56,6 +58,12 @@ impl Windows {
 
     pub(crate) fn meet(&self, interval: Interval) -> bool {
         self.is_open(interval.start()) || self.change_between(interval.start(), interval.end() - Time::TICK)
+    }
+
+    /// The first time from `time` on at which a window is open or closes.
+    pub(crate) fn next_touch(&self, time: Time) -> Time {
+        let next = self.0.get(self.0.partition_point(|window| window.end() < time));
+        next.map_or(Time::FOREVER, |window| window.start().max(time))
     }
 
     pub(crate) fn cover(&self, interval: Interval) -> bool {

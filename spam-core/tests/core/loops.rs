@@ -5,7 +5,7 @@ use spam_core::*;
 use crate::cast::*;
 
 fn names(simulation: &Simulation) -> Vec<(String, bool)> {
-    simulation.loops().iter().map(|found| (found.actuators().join(" "), found.is_algebraic())).collect()
+    simulation.loops().map(|found| (found.actuators().join(" "), found.is_algebraic())).collect()
 }
 
 fn ring(cycle: i64) -> Graph {

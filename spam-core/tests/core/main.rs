@@ -12,6 +12,7 @@ mod nodes;
 mod onlooking;
 mod outside;
 mod paces;
+mod resting;
 mod rewinding;
 mod size;
 mod starting;

@@ -124,25 +124,47 @@ fn dense_output_is_asked_for_only_if_it_is_read() {
 
 #[test]
 fn heavy_stages_go_to_the_threads_and_light_ones_do_not() {
-    struct Where(Log<bool>);
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering};
+    use std::time::{Duration, Instant};
+
+    thread_local! {
+        /// The stopwatch: the work that this thread has done.
+        static WORKED: std::cell::Cell<Duration> = Default::default();
+    }
+    #[derive(Clone)]
+    struct Where {
+        work: Duration,
+        /// If it is set, each step waits for the other agent's to begin.
+        steps: Option<Arc<AtomicU32>>,
+        is_on_pool: Log<bool>,
+    }
     impl Agent for Where {
         fn declare(&self, _: &mut Declare<Self>) {}
         fn advance(&mut self, _: &mut Step<'_>) -> Result<(), AgentError> {
-            self.0.push(std::thread::current().name().is_some_and(|name| name.starts_with("spam-")));
+            if let Some(steps) = &self.steps {
+                let (both, began) = (steps.fetch_add(1, Ordering::Relaxed) / 2 * 2 + 2, Instant::now());
+                while steps.load(Ordering::Relaxed) < both {
+                    assert!(began.elapsed().as_secs() < 60, "the other agent does not run");
+                    std::thread::yield_now();
+                }
+            }
+            WORKED.set(WORKED.get() + self.work);
+            self.is_on_pool.push(std::thread::current().name().is_some_and(|name| name.starts_with("spam-")));
             Ok(())
         }
     }
-    for (nanoseconds, shared) in [(1_000_000, 18), (100, 0)] {
-        let (mut graph, log, readings) = (stage(100), Log::default(), std::sync::atomic::AtomicU64::new(0));
-        graph.agent("a", Where(log.clone()));
-        graph.agent("b", Where(log.clone()));
+    for (nanoseconds, shared) in [(1_000_000, 50), (100, 0)] {
+        let (mut graph, is_on_pool, steps) = (stage(100), Log::default(), (shared > 0).then(Arc::default));
+        let agent = Where { work: Duration::from_nanos(nanoseconds), steps, is_on_pool: is_on_pool.clone() };
+        graph.agent("a", agent.clone());
+        graph.agent("b", agent);
         let mut simulation = graph.build().unwrap();
-        simulation
-            .set_threads(2, move || {
-                std::time::Duration::from_nanos(readings.fetch_add(nanoseconds, std::sync::atomic::Ordering::Relaxed))
-            })
-            .unwrap();
-        simulation.advance_to(ms(1000)).unwrap();
-        assert_eq!(log.take().into_iter().filter(|&on_pool| on_pool).count(), shared);
+        simulation.set_threads(2, || WORKED.get()).unwrap();
+        // The first cycle finds out what they cost.
+        simulation.cycle().unwrap();
+        is_on_pool.take();
+        simulation.advance_to(ms(5100)).unwrap();
+        assert_eq!(is_on_pool.take().into_iter().filter(|&is_on_pool| is_on_pool).count(), shared);
     }
 }

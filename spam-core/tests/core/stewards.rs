@@ -215,8 +215,13 @@ fn an_agent_s_input_is_resolved_once_for_an_instant_and_a_loop_that_has_closed_r
     graph.link(link("t.x", "a.u", "1").named("high"));
     graph.link(link("t.x", "a.u", "2"));
     graph.steward("a.u", Resolve::custom(counted(&calls)));
-    graph.build().unwrap().advance_to(ms(2000)).unwrap();
-    assert_eq!(calls.take(), [0, 1000, 2000].map(ms));
+    let mut simulation = graph.build().unwrap();
+    simulation.advance_to(ms(2000)).unwrap();
+    assert_eq!(calls.take(), [0, 1000].map(ms));
+    simulation.get::<f64>("a.u").unwrap();
+    assert_eq!(calls.take(), [ms(2000)]);
+    simulation.cycle().unwrap();
+    assert_eq!(calls.take(), []);
 
     let mut graph = contested(Resolve::custom(|conflict: &Conflict<'_>| match conflict.time() <= ms(500) {
         true => Ok(Value::Real(0.0)),

@@ -98,10 +98,11 @@ fn record(
         }
         table().record(simulation)?;
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
-        if is_paced || simulation.time() == clock.start() || began.elapsed() >= next_beat {
+        let is_beat = began.elapsed() >= next_beat;
+        if is_paced || is_beat || simulation.time() == clock.start() {
             table().flush()?;
         }
-        if began.elapsed() >= next_beat {
+        if is_beat {
             progress.show(simulation);
             next_beat = began.elapsed() + BEAT;
         }

@@ -78,9 +78,11 @@ impl<'a> Graph<'a> {
         let outline = &catalogue.outline;
         let places: HashMap<_, _> =
             outline.stewards.iter().enumerate().map(|(place, it)| (it.name.as_str(), place)).collect();
-        let ways =
-            simulation.loops().iter().map(|it| it.actuators().iter().filter_map(|name| places.get(&**name).copied()));
-        let hops: BTreeSet<_> = ways.flat_map(|way| way.clone().zip(way.cycle().skip(1))).collect();
+        let mut hops = BTreeSet::new();
+        for found in simulation.loops() {
+            let way = found.actuators().iter().filter_map(|name| places.get(&**name).copied());
+            hops.extend(way.clone().zip(way.cycle().skip(1)));
+        }
         let looped: HashSet<_> = hops.iter().map(|&(from, _)| from).collect();
         let conflicts: BTreeSet<_> =
             (0..outline.stewards.len()).filter(|&it| !catalogue.overlaps(it).is_empty()).collect();

@@ -1,0 +1,70 @@
+//! The code that an agent has handed over in its declaration.
+
+use std::any::Any;
+
+use smallvec::SmallVec;
+
+use super::{Accessor, Start};
+use crate::error::AgentError;
+use crate::time::Time;
+
+pub(super) type Outcome<T = ()> = Result<T, AgentError>;
+type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
+type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
+type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
+type Reach<A> = Option<Box<dyn Accessor<A>>>;
+type Rewinder<A> = Box<dyn Codec<A, Box<dyn Any + Send>, dyn Any>>;
+type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
+
+pub(super) struct Callbacks<A> {
+    /// By the actuator's position.
+    pub(super) fields: SmallVec<[Reach<A>; 2]>,
+    pub(super) hooks: Option<Box<Hooks<A>>>,
+    pub(super) rewind: Option<Rewinder<A>>,
+    pub(super) save: Option<Saver<A>>,
+}
+
+/// What runs between steps.
+pub(super) struct Hooks<A> {
+    /// By [`Hook`](super::Hook).
+    pub(super) timed: [Option<Callback<A>>; 3],
+    pub(super) start: Option<Starter<A>>,
+    pub(super) fetch: Option<Fetcher<A>>,
+}
+
+/// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
+pub(super) trait Codec<A, Out, In: ?Sized>: Send {
+    fn take(&self, agent: &mut A, old: Option<Out>) -> Outcome<Out>;
+    fn put(&self, agent: &mut A, state: &In) -> Outcome;
+}
+
+impl<A, Out, In: ?Sized, Take, Put> Codec<A, Out, In> for (Take, Put)
+where
+    Take: Fn(&mut A, Option<Out>) -> Outcome<Out> + Send,
+    Put: Fn(&mut A, &In) -> Outcome + Send,
+{
+    fn take(&self, agent: &mut A, old: Option<Out>) -> Outcome<Out> {
+        self.0(agent, old)
+    }
+
+    fn put(&self, agent: &mut A, state: &In) -> Outcome {
+        self.1(agent, state)
+    }
+}
+
+impl<A> Default for Callbacks<A> {
+    fn default() -> Self {
+        Self { fields: SmallVec::new(), hooks: None, rewind: None, save: None }
+    }
+}
+
+impl<A> Callbacks<A> {
+    #[inline(always)]
+    pub(super) fn accessor(&self, position: usize) -> &dyn Accessor<A> {
+        self.fields[position].as_deref().expect("the actuator has a field")
+    }
+
+    pub(super) fn hooks_mut(&mut self) -> &mut Hooks<A> {
+        self.hooks.get_or_insert_with(|| Box::new(Hooks { timed: [None, None, None], start: None, fetch: None }))
+    }
+}

@@ -1,0 +1,116 @@
+//! A whole cycle of one agent in one call: its inputs are loaded, it advances, and its outputs are stored.
+//!
+//! This is compiled for each type of agent. So a small agent's code is inlined, and its [`Step`] is never built.
+
+use super::callbacks::Callbacks;
+use super::{Agent, Log, Span, Step, Surroundings};
+use crate::course::Track;
+use crate::error::AgentError;
+use crate::steward::Ledger;
+use crate::time::Time;
+use crate::value::Value;
+
+/// What a stride needs to know of an agent.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Gait {
+    /// Positions. States are among both.
+    pub(crate) inputs: Box<[usize]>,
+    pub(crate) outputs: Box<[usize]>,
+    pub(crate) has_grid: bool,
+    pub(crate) has_ports: bool,
+}
+
+/// Where an actuator's agent finds its value at the start of a cycle.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Feed {
+    /// In the ledger of this index, at the other end of a wire.
+    Wire(u32),
+    /// In its own ledger, since nothing will write it in this cycle.
+    Own,
+    /// In its field: it is an output, or a state that nothing will write.
+    Field,
+    /// It has a course, which has to be read.
+    Course,
+}
+
+/// The values with which a cycle starts. All go by the actuator's index.
+#[derive(Clone, Copy)]
+pub(crate) struct Supply<'a> {
+    pub(crate) feeds: &'a [Feed],
+    pub(crate) ledgers: &'a [Ledger],
+    /// Whether its course in this cycle starts with its committed value, and has no marks.
+    pub(crate) is_steady: &'a [bool],
+}
+
+/// What all strides through a cycle have in common.
+pub(crate) struct Stride<'a> {
+    pub(crate) supply: Supply<'a>,
+    pub(crate) free: &'a Span,
+    /// For those on the clock's own grid, unless the cycle is only a part of a cell.
+    pub(crate) on_grid: Option<&'a Span>,
+    pub(crate) surroundings: &'a mut dyn Surroundings,
+    /// Of the last stride that [stumbled](Strode::Stumbled): where it ended, and whether it is to end the run.
+    pub(crate) stumble: (Time, bool),
+}
+
+/// How a stride has gone.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Strode {
+    Through,
+    /// Through, but not all outputs are finite reals, so they have yet to be checked.
+    Unchecked,
+    /// The agent has done more than change its outputs, and those are not stored yet.
+    Stumbled,
+    /// The agent has not advanced.
+    Refused,
+}
+
+impl<'a> Supply<'a> {
+    /// An input's value, and whether it is written. `None` if it takes more than a look to know.
+    #[inline(always)]
+    pub(crate) fn get(&self, index: usize) -> Option<(&'a Value, bool)> {
+        match self.feeds[index] {
+            Feed::Wire(from) if self.is_steady[from as usize] => {
+                Some((self.ledgers[from as usize].committed.get()?, true))
+            }
+            Feed::Own => Some((self.ledgers[index].committed.get()?, self.ledgers[index].written)),
+            _ => None,
+        }
+    }
+}
+
+impl Stride<'_> {
+    /// `first` is the index of the agent's first actuator.
+    #[inline(always)]
+    pub(super) fn take<A: Agent>(
+        &mut self,
+        (agent, callbacks): (&mut A, &Callbacks<A>),
+        (gait, first): (&Gait, usize),
+        tracks: &mut [Track],
+        log: &mut Log,
+    ) -> Result<Strode, AgentError> {
+        let Some(span) = (if gait.has_grid { self.on_grid } else { Some(self.free) }) else {
+            return Ok(Strode::Refused);
+        };
+        for &position in &gait.inputs {
+            match self.supply.get(first + position) {
+                Some((value, written)) => callbacks.accessor(position).load(agent, position, Some(value), written),
+                None if self.supply.feeds[first + position] == Feed::Field => {}
+                None => return Ok(Strode::Refused),
+            }
+        }
+        let mut step = Step::new(span, gait.has_grid, (self.surroundings, first), tracks, &mut log.notes);
+        agent.advance(&mut step)?;
+        let Step { interval, is_cut, ends_run, has_drawn, count, .. } = step;
+        log.steps += count.max(1);
+        if is_cut || ends_run || has_drawn {
+            self.stumble = (interval.end(), ends_run);
+            return Ok(Strode::Stumbled);
+        }
+        let mut are_sound = true;
+        for &position in &gait.outputs {
+            are_sound &= callbacks.accessor(position).store(agent, position, &mut tracks[position].latest);
+        }
+        Ok(if are_sound { Strode::Through } else { Strode::Unchecked })
+    }
+}
