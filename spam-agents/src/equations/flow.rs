@@ -118,13 +118,14 @@ impl Flow {
         self.begin(step)?;
         let (call, seconds) = (Call::new(&self.slots, step.start(), Time::ZERO), step.seconds());
         for (port, formula) in self.live.ports[self.compiled.states.clone()].iter_mut().zip(&self.compiled.changes) {
-            let rate = formula.apply(&call)?;
-            if !port.is_written() {
-                port.value
-                    .components_mut()
-                    .iter_mut()
-                    .zip(rate.components())
-                    .for_each(|(y, rate)| *y += seconds * rate);
+            // To move the rate out of its result would take as long as all the rest.
+            match formula.apply(&call) {
+                Ok(_) if port.is_written() => {}
+                Ok(ref rate) => {
+                    let states = port.value.components_mut().iter_mut();
+                    states.zip(rate.components()).for_each(|(y, rate)| *y += seconds * rate);
+                }
+                Err(cause) => return Err(cause),
             }
         }
         if self.compiled.outputs.is_empty() { Ok(()) } else { self.settle(step.end()) }

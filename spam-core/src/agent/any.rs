@@ -51,7 +51,8 @@ impl<A: Agent> From<A> for AnyAgent {
         if d.faults.is_empty() {
             d.faults.extend(declared.err());
         }
-        let Declare { actuators, callbacks, abilities, faults, .. } = d;
+        let Declare { mut actuators, callbacks, abilities, faults, .. } = d;
+        actuators.shrink_to_fit();
         let saves = abilities.pace == Pace::Stateless || callbacks.save.is_some();
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
         let looks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());

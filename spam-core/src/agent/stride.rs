@@ -53,8 +53,9 @@ pub(crate) struct Stride<'a> {
     pub(crate) stumble: (Time, bool),
 }
 
-/// How a stride has gone.
+/// How a stride has gone. As wide as an error, so that the result comes back in registers.
 #[derive(Clone, Copy, PartialEq)]
+#[repr(usize)]
 pub(crate) enum Strode {
     Through,
     /// Through, but not all outputs are finite reals, so they have yet to be checked.

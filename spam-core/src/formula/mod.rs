@@ -149,6 +149,7 @@ impl Transformer for Formula {
         Ok(self.run(&call, Some(&Value::Integer(0)))?.ty())
     }
 
+    #[inline(always)]
     fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
         self.reals.as_ref().and_then(|reals| reals.run(call)).map_or_else(|| self.run(call, None), Ok)
     }

@@ -14,18 +14,30 @@ pub(super) struct Reals {
     gives_flag: bool,
 }
 
+/// The top of the stack stays in a register, and a right operand that needs no computing is never pushed.
 #[derive(Clone, Copy, Debug)]
 enum Real {
+    Push(Operand),
+    Unary(fn(f64) -> f64),
+    Binary(Operator),
+    With(Operator, Operand),
+    Choose,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Operand {
     Constant(f64),
     Variable(usize),
     Time,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Operator {
     Add,
     Subtract,
     Multiply,
     Divide,
-    Unary(fn(f64) -> f64),
-    Binary(fn(f64, f64) -> f64),
-    Choose,
+    Other(fn(f64, f64) -> f64),
 }
 
 impl Reals {
@@ -35,9 +47,9 @@ impl Reals {
         let (mut code, mut flags) = (Vec::new(), Vec::new());
         for op in ops {
             let (real, taken, is_flag) = match *op {
-                Op::Constant(Value::Real(real)) => (Real::Constant(real), 0, false),
-                Op::Variable(index) => (Real::Variable(index), 0, false),
-                Op::Time => (Real::Time, 0, false),
+                Op::Constant(Value::Real(real)) => (Real::Push(Operand::Constant(real)), 0, false),
+                Op::Variable(index) => (Real::Push(Operand::Variable(index)), 0, false),
+                Op::Time => (Real::Push(Operand::Time), 0, false),
                 Op::Apply(function, count) => {
                     let (real, is_flag) = match (function.name, &flags[flags.len() - count..], function.of_one_real()) {
                         (_, [false], Some(f)) => (Real::Unary(f), false),
@@ -47,7 +59,10 @@ impl Reals {
                 }
                 _ => return None,
             };
-            code.push(real);
+            match (code.last_mut(), real) {
+                (Some(last @ &mut Real::Push(right)), Real::Binary(operator)) => *last = Real::With(operator, right),
+                _ => code.push(real),
+            }
             flags.truncate(flags.len() - taken);
             flags.push(is_flag);
             (flags.len() < STACK).then_some(())?;
@@ -56,58 +71,80 @@ impl Reals {
     }
 
     /// `None` if a variable turns out to be no real.
+    #[inline(always)]
     pub(super) fn run(&self, call: &Call<'_>) -> Option<Value> {
-        // The top of the stack stays in a register.
+        self.top(call).map(|top| if self.gives_flag { Value::Flag(top == 1.0) } else { Value::Real(top) })
+    }
+
+    fn top(&self, call: &Call<'_>) -> Option<f64> {
         let (mut below, mut depth, mut top) = ([0.0; STACK], 0, 0.0);
-        for &op in &self.code {
-            let mut push = |real| {
-                below[depth % STACK] = top;
-                depth += 1;
-                real
-            };
-            top = match op {
-                Real::Constant(real) => push(real),
-                Real::Variable(index) => {
-                    push(if let Value::Real(real) = call.inputs().get(index)? { *real } else { return None })
+        for op in &self.code {
+            top = match *op {
+                Real::Push(operand) => {
+                    (below[depth % STACK], depth) = (top, depth + 1);
+                    operand.get(call)?
                 }
-                Real::Time => push(call.time().as_secs_f64()),
                 Real::Unary(f) => f(top),
-                _ => {
+                Real::With(operator, right) => operator.apply(top, right.get(call)?),
+                Real::Binary(operator) => {
                     depth -= 1;
-                    let left = below[depth % STACK];
-                    match op {
-                        Real::Add => left + top,
-                        Real::Subtract => left - top,
-                        Real::Multiply => left * top,
-                        Real::Divide => left / top,
-                        Real::Binary(f) => f(left, top),
-                        _ => {
-                            depth -= 1;
-                            if below[depth % STACK] == 1.0 { left } else { top }
-                        }
-                    }
+                    operator.apply(below[depth % STACK], top)
+                }
+                Real::Choose => {
+                    depth -= 2;
+                    if below[depth % STACK] == 1.0 { below[(depth + 1) % STACK] } else { top }
                 }
             };
         }
-        Some(if self.gives_flag { Value::Flag(top == 1.0) } else { Value::Real(top) })
+        Some(top)
+    }
+}
+
+impl Operand {
+    #[inline(always)]
+    fn get(self, call: &Call<'_>) -> Option<f64> {
+        /// If it were inlined, it would be hoisted out of the loop, and every formula would pay for it.
+        #[inline(never)]
+        fn seconds(call: &Call<'_>) -> f64 {
+            call.time().as_secs_f64()
+        }
+        match self {
+            Self::Constant(real) => Some(real),
+            Self::Variable(index) => call.inputs().get(index)?.get(),
+            Self::Time => Some(seconds(call)),
+        }
+    }
+}
+
+impl Operator {
+    #[inline(always)]
+    fn apply(self, left: f64, right: f64) -> f64 {
+        match self {
+            Self::Add => left + right,
+            Self::Subtract => left - right,
+            Self::Multiply => left * right,
+            Self::Divide => left / right,
+            Self::Other(f) => f(left, right),
+        }
     }
 }
 
 /// An operation on arguments that are flags or not, and whether it gives a flag.
 fn operator(name: &str, flags: &[bool]) -> Option<(Real, bool)> {
     let real = |op| Some((op, false));
-    let flag = |f: fn(f64, f64) -> f64| Some((Real::Binary(f), true));
+    let flag = |f: fn(f64, f64) -> f64| Some((Real::Binary(Operator::Other(f)), true));
+    let binary = |operator| real(Real::Binary(operator));
     match (name, flags) {
-        ("+", [false, false]) => real(Real::Add),
-        ("-", [false, false]) => real(Real::Subtract),
-        ("*", [false, false]) => real(Real::Multiply),
-        ("/", [false, false]) => real(Real::Divide),
+        ("+", [false, false]) => binary(Operator::Add),
+        ("-", [false, false]) => binary(Operator::Subtract),
+        ("*", [false, false]) => binary(Operator::Multiply),
+        ("/", [false, false]) => binary(Operator::Divide),
         ("-", [false]) => real(Real::Unary(|x| -x)),
         ("abs", [false]) => real(Real::Unary(f64::abs)),
-        ("^" | "pow", [false, false]) => real(Real::Binary(raise)),
-        ("min", [false, false]) => real(Real::Binary(lesser)),
-        ("max", [false, false]) => real(Real::Binary(greater)),
-        ("atan2", [false, false]) => real(Real::Binary(libm::atan2)),
+        ("^" | "pow", [false, false]) => binary(Operator::Other(raise)),
+        ("min", [false, false]) => binary(Operator::Other(lesser)),
+        ("max", [false, false]) => binary(Operator::Other(greater)),
+        ("atan2", [false, false]) => binary(Operator::Other(libm::atan2)),
         ("if", [true, false, false]) => real(Real::Choose),
         ("<", [false, false]) => flag(|a, b| (a < b).into()),
         ("<=", [false, false]) => flag(|a, b| (a <= b).into()),

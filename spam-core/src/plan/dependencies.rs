@@ -1,11 +1,12 @@
 //! What waits for what: within a cycle, at a settled instant, and at all.
 
+use std::cell::{Cell, OnceCell};
 use std::collections::{HashMap, HashSet};
 
 use petgraph::Incoming;
-use petgraph::algo::{kosaraju_scc, toposort};
+use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, Reversed};
+use petgraph::visit::{Dfs, DfsPostOrder, Reversed};
 
 use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
 use crate::agent::{Origin, Role};
@@ -28,6 +29,9 @@ pub(crate) enum Vertex {
 pub(super) struct Dependencies<'a> {
     pub(super) plan: &'a Plan,
     pub(super) graph: DiGraph<Vertex, ()>,
+    components: OnceCell<Vec<Option<u32>>>,
+    /// By vertex, for searches. Between them all are false.
+    pub(super) is_seen: Cell<Vec<bool>>,
 }
 
 impl<'a> Dependencies<'a> {
@@ -102,17 +106,22 @@ impl<'a> Dependencies<'a> {
         this
     }
 
+    pub(super) fn of(plan: &'a Plan, graph: DiGraph<Vertex, ()>) -> Self {
+        Self { plan, graph, components: OnceCell::new(), is_seen: Cell::default() }
+    }
+
     fn new(plan: &'a Plan) -> Self {
         let actuators = ActuatorId::all(plan.stewards.len());
         let vertices = NodeId::all(plan.nodes.len())
             .map(Vertex::Node)
             .chain(actuators.flat_map(|id| [Vertex::Written(id), Vertex::Known(id)]))
             .chain(AgentId::all(plan.agents.len()).map(Vertex::Agent));
-        let mut graph = DiGraph::new();
+        let count = plan.nodes.len() + 2 * plan.stewards.len() + plan.agents.len();
+        let mut graph = DiGraph::with_capacity(count, count);
         for vertex in vertices {
             graph.add_node(vertex);
         }
-        let mut this = Self { plan, graph };
+        let mut this = Self::of(plan, graph);
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             let knobs = steward.writers.iter().flat_map(|&sink| plan.knobs(steward, sink));
             knobs.for_each(|knob| this.wait(Vertex::Known(knob), Vertex::Written(id)));
@@ -133,8 +142,8 @@ impl<'a> Dependencies<'a> {
     }
 
     /// With each loop drawn together into its first vertex. The others are gone, so it serves only for [`levels`](Self::levels).
-    pub(super) fn condensed(&self, components: &[Option<usize>]) -> Self {
-        let mut firsts = HashMap::new();
+    pub(super) fn condensed(&self) -> Self {
+        let (components, mut firsts) = (self.components(), HashMap::new());
         let mut first =
             |index: NodeIndex| components[index.index()].map_or(index, |number| *firsts.entry(number).or_insert(index));
         let heads: Vec<_> = self.graph.node_indices().map(&mut first).collect();
@@ -147,7 +156,7 @@ impl<'a> Dependencies<'a> {
         }
         let graph =
             graph.filter_map(|index, &vertex| (heads[index.index()] == index).then_some(vertex), |_, ()| Some(()));
-        Self { plan: self.plan, graph }
+        Self::of(self.plan, graph)
     }
 
     /// With nothing waiting for an agent.
@@ -155,7 +164,7 @@ impl<'a> Dependencies<'a> {
         self.graph.retain_edges(|graph, edge| {
             !graph.edge_endpoints(edge).is_some_and(|(from, _)| matches!(graph[from], Vertex::Agent(_)))
         });
-        self
+        Self::of(self.plan, self.graph)
     }
 
     /// False for the members of a feedback that another stands for.
@@ -192,13 +201,31 @@ impl<'a> Dependencies<'a> {
         }
     }
 
-    /// For each vertex, the number of the loop that it is in, if any.
-    pub(super) fn components(&self) -> Vec<Option<usize>> {
-        let mut numbers = vec![None; self.graph.node_count()];
-        for (number, members) in kosaraju_scc(&self.graph).iter().filter(|members| members.len() > 1).enumerate() {
-            members.iter().for_each(|member| numbers[member.index()] = Some(number));
-        }
-        numbers
+    /// The number of the loop that a vertex is in, if any.
+    pub(super) fn component(&self, vertex: Vertex) -> Option<u32> {
+        self.components()[self.index(vertex).index()]
+    }
+
+    /// Kosaraju's algorithm. That of `petgraph` allocates for each vertex, which takes longer than all the rest.
+    pub(super) fn components(&self) -> &[Option<u32>] {
+        self.components.get_or_init(|| {
+            let (graph, reversed) = (&self.graph, Reversed(&self.graph));
+            let (mut search, mut finished) = (DfsPostOrder::empty(reversed), Vec::with_capacity(graph.node_count()));
+            for root in graph.node_indices() {
+                search.move_to(root);
+                finished.extend(std::iter::from_fn(|| search.next(reversed)));
+            }
+            let (mut search, mut numbers, mut count) = (Dfs::empty(graph), vec![None; graph.node_count()], 0);
+            for &root in finished.iter().rev() {
+                search.move_to(root);
+                search.next(graph);
+                while let Some(other) = search.next(graph) {
+                    (numbers[root.index()], numbers[other.index()]) = (Some(count), Some(count));
+                }
+                count += u32::from(numbers[root.index()] == Some(count));
+            }
+            numbers
+        })
     }
 
     /// The sources and sinks whose way to their actuator is part of a loop.

@@ -56,28 +56,28 @@ pub(super) fn find(plan: &mut Plan) {
     }
     let run = plan.clock.span();
     let (delayed, uncut) = (delayed_sinks(plan), vec![false; plan.nodes.len()]);
-    let all_open = [Dependencies::in_cycle(plan, [run; 2], &delayed), Dependencies::at_instant(plan, run, &uncut)];
     let mut edges = BTreeSet::new();
-    let mut any = false;
-    for dependencies in all_open {
-        for (node, _) in plan.nodes.iter().zip(dependencies.components()).filter(|(_, component)| component.is_some()) {
-            any = true;
-            edges.extend(node.windows.iter().flat_map(|window| [window.start(), window.end()]));
-        }
-    }
-    if !any {
+    let mut has_loops = |all_open: Dependencies<'_>| {
+        let looped = plan.nodes.iter().zip(all_open.components()).filter(|(_, component)| component.is_some());
+        let windows = looped.flat_map(|(node, _)| node.windows.iter());
+        edges.extend(windows.flat_map(|window| [window.start(), window.end()]));
+        all_open.components()[..plan.nodes.len()].iter().any(Option::is_some)
+    };
+    let in_cycle = has_loops(Dependencies::in_cycle(plan, [run; 2], &delayed));
+    let at_instant = has_loops(Dependencies::at_instant(plan, run, &uncut));
+    if !in_cycle && !at_instant {
         return;
     }
     edges.retain(|&edge| run.start() < edge && edge < run.end());
     if edges.len() <= PHASES {
         plan.phases = edges.into_iter().collect();
     }
-    prepare(plan);
+    prepare(plan, at_instant);
 
     let mut census = Census { members: BTreeSet::new(), named: uncut, loops: Vec::new(), findings: Vec::new() };
     let late: Vec<_> = NodeId::all(plan.nodes.len()).map(|node| reads_late(plan, node)).collect();
     let phases = (0..=plan.phases.len()).map(|phase| (phase, phase));
-    for (phase, _) in phases.clone() {
+    for (phase, _) in phases.clone().filter(|_| at_instant) {
         census.take(&Dependencies::at_instant(plan, plan.span(phase, phase), &late), true);
     }
     let cycles = plan.clock.grid(plan.clock.step());
@@ -112,17 +112,17 @@ pub(super) fn find(plan: &mut Plan) {
 fn knob_circle(plan: &Plan) -> Option<Finding> {
     plan.stewards.iter().find(|steward| steward.owner().is_none() && steward.settings.resolve.is_some())?;
     let dependencies = Dependencies::among_knobs(plan);
-    let components = dependencies.components();
-    let in_circle = |&id: &ActuatorId| components[dependencies.index(Vertex::Known(id)).index()].is_some();
+    let in_circle = |&id: &ActuatorId| dependencies.component(Vertex::Known(id)).is_some();
     let circle: Vec<_> = ActuatorId::all(plan.stewards.len()).filter(in_circle).map(|id| &plan.stewards[id]).collect();
     let message = format!("resolving {} needs its own result", list(circle.iter().map(|steward| &*steward.name)));
     Some(Finding::error(message).at(circle.first()?.settings_part, "resolve"))
 }
 
 /// Gives each read that can be cut its forecast, and each steward the history for that.
-fn prepare(plan: &mut Plan) {
+fn prepare(plan: &mut Plan, has_algebraic_loops: bool) {
     let run = plan.clock.span();
-    let (mut forecast, lagging) = (cut_cycle(plan, run).1, cut_instant(plan, run).1);
+    let mut forecast = cut_cycle(plan, run).1;
+    let lagging = if has_algebraic_loops { cut_instant(plan, run).1 } else { vec![false; plan.nodes.len()] };
     if plan.solves() {
         forecast.fill(false);
     }
@@ -180,20 +180,20 @@ struct Census {
 impl Census {
     /// Names the shortest loop through each source that is in none of those named so far.
     fn take(&mut self, dependencies: &Dependencies<'_>, algebraic: bool) {
-        let (plan, components) = (dependencies.plan, dependencies.components());
-        let is_member = |&agent: &AgentId| components[dependencies.index(Vertex::Agent(agent)).index()].is_some();
+        let plan = dependencies.plan;
+        let is_member = |&agent: &AgentId| dependencies.component(Vertex::Agent(agent)).is_some();
         self.members.extend(AgentId::all(plan.agents.len()).filter(is_member));
         let mut counts = HashMap::new();
         for source in dependencies.in_loops() {
             let Some(read) = plan.nodes[source].tap().filter(|_| !self.named[source]) else { continue };
-            let count = counts.entry(components[dependencies.index(Vertex::Node(source)).index()]).or_insert(0);
+            let count = counts.entry(dependencies.component(Vertex::Node(source))).or_insert(0);
             *count += 1;
             if *count == NAMED_PER_TANGLE + 1 {
                 let message = format!("more loops, not listed, cross those through `{}`", plan.stewards[read].name);
                 self.findings.push(plan.nodes[source].finding(Severity::Note, message));
             }
             if *count <= NAMED_PER_TANGLE {
-                self.name(plan, dependencies.way_round(&components, source), algebraic, *count == 1);
+                self.name(plan, dependencies.way_round(source), algebraic, *count == 1);
             }
         }
     }

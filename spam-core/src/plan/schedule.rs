@@ -57,17 +57,12 @@ impl Schedule {
         let is_due = |vertex| is_needed(vertex) && !idle.contains(vertex) && dependencies.stands_for_itself(vertex);
 
         let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
-        let components = plan.solves().then(|| dependencies.components());
-        let mut tangles =
-            components.as_ref().map(|of| find_tangles(&dependencies, of, span, &mut taps, &closes)).unwrap_or_default();
+        let mut tangles = if plan.solves() { find_tangles(&dependencies, span, &mut taps, &closes) } else { BTreeMap::new() };
         depth += tangles.values().map(|tangle| 2 * tangle.tasks.len()).max().unwrap_or(0);
 
         let is_agent = |vertex| matches!(vertex, Vertex::Agent(_));
-        let component = |vertex| components.as_ref().and_then(|of| of[dependencies.index(vertex).index()]);
-        let mut order = match &components {
-            Some(components) => dependencies.condensed(components).levels(is_agent),
-            None => dependencies.levels(is_agent),
-        };
+        let component = |vertex| dependencies.component(vertex);
+        let mut order = if plan.solves() { dependencies.condensed().levels(is_agent) } else { dependencies.levels(is_agent) };
         order.retain(|&(_, vertex)| is_due(vertex));
         order.sort_by_key(|&(level, vertex)| match vertex {
             Vertex::Agent(agent) if component(vertex).is_none() => (level, Some(agent)),
@@ -115,16 +110,15 @@ impl Schedule {
 /// By the number of their component. Sets the `taps` of their reads.
 fn find_tangles(
     whole: &Dependencies<'_>,
-    components: &[Option<usize>],
     span: Interval,
     taps: &mut [Tap],
     closes: &[bool],
-) -> BTreeMap<usize, Tangle> {
+) -> BTreeMap<u32, Tangle> {
     let (plan, looped) = (whole.plan, whole.in_loops());
     if looped.is_empty() {
         return BTreeMap::new();
     }
-    let component = |vertex| components[whole.index(vertex).index()];
+    let component = |vertex| whole.component(vertex);
     let mut cut: Vec<_> = taps.iter().map(|&tap| tap == Tap::Forecast).collect();
     let without_agents = |cut: &[bool]| Dependencies::in_cycle(plan, [span; 2], cut).without_agents();
     let reads = || looped.iter().copied().filter(|&node| plan.nodes[node].tap().is_some());
@@ -147,7 +141,7 @@ fn find_tangles(
     for node in reads() {
         let number = component(Vertex::Node(node)).expect("it is in a loop");
         tangles.entry(number).or_insert_with(|| {
-            Tangle::new(whole, whole.way_round(components, node).to_string(), &groups[&number], taps, closes, &lagging)
+            Tangle::new(whole, whole.way_round(node).to_string(), &groups[&number], taps, closes, &lagging)
         });
     }
     tangles

@@ -117,11 +117,10 @@ impl Settling {
             return (in_order(&dependencies).filter_map(|vertex| Move::of(plan, vertex)).collect(), Vec::new(), cut);
         }
         let whole = Dependencies::at_instant(plan, span, &late);
-        let components = whole.components();
-        let component = |vertex| components[whole.index(vertex).index()];
+        let component = |vertex| whole.component(vertex);
         let mut knots = BTreeMap::new();
         for (source, read) in whole.in_loops().into_iter().filter_map(|node| Some((node, plan.nodes[node].tap()?))) {
-            let name = || whole.way_round(&components, source).to_string().into();
+            let name = || whole.way_round(source).to_string().into();
             let knot = knots.entry(component(Vertex::Node(source))).or_insert_with(|| Knot {
                 name: name(),
                 order: Vec::new(),
@@ -132,7 +131,7 @@ impl Settling {
         in_order(&dependencies)
             .for_each(|vertex| knots.get_mut(&component(vertex)).into_iter().for_each(|knot| knot.order.push(vertex)));
         // The vertex that stands for a knot may be one that has nothing to do, so all are looked at.
-        let mut order = whole.condensed(&components).levels(|_| true);
+        let mut order = whole.condensed().levels(|_| true);
         order.sort_by_key(|&(level, _)| level);
         let due: HashSet<_> = in_order(&dependencies).map(|vertex| whole.index(vertex)).collect();
         let mut tied = Vec::new();

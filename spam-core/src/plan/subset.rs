@@ -40,7 +40,7 @@ impl Subset {
     pub(crate) fn part(&self, roots: Vec<AgentId>) -> Self {
         let plan = self.plan();
         let graph = self.0.influence.get_or_init(|| Dependencies::ever(plan).graph);
-        let (dependencies, mut search) = (Dependencies { plan, graph: graph.clone() }, Dfs::empty(graph));
+        let (dependencies, mut search) = (Dependencies::of(plan, graph.clone()), Dfs::empty(graph));
         search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
         let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
         Self::new(plan, Some((roots, self.clone())), |vertex| inside[dependencies.index(vertex).index()])

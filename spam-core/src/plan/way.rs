@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use petgraph::algo::astar;
-use petgraph::visit::NodeFiltered;
+use petgraph::graph::NodeIndex;
 
 use super::dependencies::{Dependencies, Vertex};
 use super::{ActuatorId, NodeId, Plan};
+
+/// Of a longer way, a message leaves out the middle.
+const SPELT_OUT: usize = 24;
 
 pub(super) struct Way<'a> {
     plan: &'a Plan,
@@ -17,13 +19,11 @@ pub(super) struct Way<'a> {
 
 impl Dependencies<'_> {
     /// The shortest way from a read that is in a loop back to its actuator.
-    pub(super) fn way_round(&self, components: &[Option<usize>], source: NodeId) -> Way<'_> {
+    pub(super) fn way_round(&self, source: NodeId) -> Way<'_> {
         let plan = self.plan;
         let (start, goal) = (self.index(Vertex::Node(source)), self.index(Vertex::Known(plan.nodes[source].read())));
-        let tangle = NodeFiltered::from_fn(&self.graph, |other| components[other.index()] == components[start.index()]);
-        let (_, path) = astar(&tangle, start, |vertex| vertex == goal, |_| 1, |_| 0).expect("they are in one loop");
         let mut way = Way { plan, actuators: Vec::new(), reads: Vec::new() };
-        for index in [goal].into_iter().chain(path) {
+        for index in [goal].into_iter().chain(self.shortest_path(start, goal)) {
             match self.graph[index] {
                 Vertex::Written(id) | Vertex::Known(id) => way.actuators.push(id),
                 Vertex::Node(id) if plan.nodes[id].tap().is_some() => way.reads.push(id),
@@ -34,11 +34,36 @@ impl Dependencies<'_> {
         way.actuators.truncate((way.actuators.len() - 1).max(1));
         way
     }
+
+    /// Between two vertices of one loop, with both. The search costs no more than that loop's size.
+    fn shortest_path(&self, start: NodeIndex, goal: NodeIndex) -> impl Iterator<Item = NodeIndex> {
+        let (components, mut is_seen) = (self.components(), self.is_seen.take());
+        is_seen.resize(components.len(), false);
+        is_seen[start.index()] = true;
+        // Each with the place of the one before it.
+        let (mut queue, mut place) = (vec![(start, None)], 0);
+        while queue[place].0 != goal {
+            let inside = self.graph.neighbors(queue[place].0).filter(|it| components[it.index()] == components[start.index()]);
+            queue.extend(inside.filter(|it| !std::mem::replace(&mut is_seen[it.index()], true)).map(|it| (it, Some(place))));
+            place += 1;
+        }
+        queue.iter().for_each(|(vertex, _)| is_seen[vertex.index()] = false);
+        self.is_seen.set(is_seen);
+        let backwards: Vec<_> = std::iter::successors(Some(place), |&place| queue[place].1).collect();
+        backwards.into_iter().rev().map(move |place| queue[place].0)
+    }
 }
 
 impl fmt::Display for Way<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.actuators.iter().try_for_each(|&id| write!(f, "{} → ", self.plan.stewards[id].name))?;
+        let hop = |f: &mut fmt::Formatter<'_>, id: ActuatorId| write!(f, "{} → ", self.plan.stewards[id].name);
+        let (first, rest) = self.actuators.split_at(self.actuators.len().min(SPELT_OUT / 2));
+        let (middle, last) = rest.split_at(rest.len().saturating_sub(SPELT_OUT / 2));
+        first.iter().try_for_each(|&id| hop(f, id))?;
+        if !middle.is_empty() {
+            write!(f, "({} more) → ", middle.len())?;
+        }
+        last.iter().try_for_each(|&id| hop(f, id))?;
         f.write_str(&self.plan.stewards[self.actuators[0]].name)
     }
 }

@@ -19,19 +19,19 @@ use crate::value::{Type, Value};
 const SUGGESTIONS: usize = 100;
 
 /// The plan's tables, the agents, and whether no name was only reserved.
-pub(super) fn wire(graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
+pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     let mut wiring = Wiring::new(&graph);
-    let mut entries: Vec<_> = graph.parts.into_iter().collect();
-    entries.sort_by_key(|(_, (added, ..))| *added);
-    if entries.iter().any(|(_, (_, scope, _))| !scope.is_empty()) {
-        let writers = entries
-            .iter()
-            .filter_map(|(_, (.., entry))| if let Entry::Node(_, node) = entry { node.writer.as_ref() } else { None });
-        let defined = entries.iter().filter_map(|(_, (.., entry))| entry.name()).chain(writers).cloned().collect();
-        entries.iter_mut().for_each(|(_, (_, scope, entry))| entry.resolve_names(scope, &defined));
+    if graph.parts.values().any(|(_, scope, _)| !scope.is_empty()) {
+        let entries = || graph.parts.values().map(|(.., entry)| entry);
+        let writers =
+            entries().filter_map(|entry| if let Entry::Node(_, node) = entry { node.writer.as_ref() } else { None });
+        let defined = entries().filter_map(Entry::name).chain(writers).cloned().collect();
+        graph.parts.values_mut().for_each(|(_, scope, entry)| entry.resolve_names(scope, &defined));
     }
+    let mut order: Vec<_> = graph.parts.iter().map(|(part, (added, ..))| (*added, part)).collect();
+    order.sort_unstable();
     let (mut agents, mut nodes, mut links, mut uses) = (vec![], vec![], vec![], vec![]);
-    for (part, (.., entry)) in entries {
+    for (part, (.., entry)) in order.into_iter().filter_map(|(_, part)| Some((part, graph.parts.remove(part)?))) {
         match entry {
             Entry::Agent(name, agent) if wiring.claim(&name, part, "") => agents.push((name, part, agent)),
             Entry::Node(name, node) if wiring.claim(&name, part, "") => nodes.push((name, part, node)),
@@ -42,8 +42,11 @@ pub(super) fn wire(graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
             other => uses.push((part, other)),
         }
     }
-    agents.sort_by(|a, b| a.0.cmp(&b.0));
-    nodes.sort_by(|a, b| a.0.cmp(&b.0));
+    drop(graph);
+    agents.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    nodes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    wiring.plan.stewards.reserve(agents.iter().map(|(.., agent)| agent.actuators.len()).sum());
+    wiring.plan.nodes.reserve(nodes.len() + 2 * links.len());
 
     // Every actuator must exist before the first one is looked up.
     let bodies = agents.into_iter().map(|(name, part, agent)| wiring.agent(name, part, agent)).collect();

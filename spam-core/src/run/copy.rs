@@ -1,12 +1,30 @@
 //! The two commonest moves of a settled instant: along a wire, and out of an agent.
 
+use super::board::Board;
 use super::settle::on_agent;
 use super::view::take_value;
 use super::{Context, Evaluator};
 use crate::agent::{Feed, Role};
 use crate::course::Unrest;
 use crate::error::Error;
-use crate::plan::{ActuatorId, Seat};
+use crate::plan::{ActuatorId, Move, Seat};
+
+impl Board {
+    /// Makes `moves` for as long as each only copies a track's value to its ledger, and gives the rest.
+    #[inline(always)]
+    pub(super) fn show_on<'a>(&mut self, cx: &Context<'_>, mut moves: &'a [Move]) -> &'a [Move] {
+        let (ledgers, progress, watches) = (&mut self.ledgers[..], &self.progress[..], cx.watches);
+        while let [Move::Show(Seat { id, agent, position, follows: false }), ref later @ ..] = *moves {
+            let (ledger, track) = (&mut ledgers[id], &progress[agent].tracks[position as usize]);
+            if watches || ledger.written || ledger.is_claimed() || !track.is_bare() {
+                break;
+            }
+            ledger.copy(&track.latest);
+            moves = later;
+        }
+        moves
+    }
+}
 
 impl Evaluator {
     /// The input has a value of its own only while the outside writes it.
@@ -25,15 +43,16 @@ impl Evaluator {
         self.load_settled(cx, id)
     }
 
+    /// What [`Board::show_on`] has left. If that has a bare track, it follows its agent's inputs.
     #[inline(always)]
     pub(super) fn show(&mut self, cx: &Context<'_>, seat: &Seat) -> Result<(), Error> {
-        let &Seat { id, agent, position, follows } = seat;
+        let &Seat { id, agent, position, .. } = seat;
         let (ledger, progress) = (&mut self.board.ledgers[id], &mut self.board.progress[agent]);
         let track = &mut progress.tracks[position as usize];
         if cx.watches || ledger.written || ledger.is_claimed() || !track.is_bare() {
             return self.show_in_full(cx, seat);
         }
-        if follows && progress.reached == cx.now() && self.runners[agent].advances {
+        if progress.reached == cx.now() && self.runners[agent].advances {
             let (runner, actuator) = (&mut self.runners[agent], || &cx.plan.stewards[id].actuator);
             on_agent(cx, agent, || {
                 runner.refresh(cx.now())?;

@@ -48,7 +48,6 @@ use read::Scratch;
 use rest::Rosters;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
-use stack::with_stack_for;
 pub use statistics::{AgentWork, LoopWork};
 pub use steps::Steps;
 use stride::Strides;
@@ -93,6 +92,7 @@ struct Evaluator {
     /// Whether any runner may have a warning or have asked for the run to end.
     has_requests: bool,
     threads: Option<Threads>,
+    deep_stack: Option<stack::DeepStack>,
     /// Set if agents are timed.
     stopwatch: Option<threads::Stopwatch>,
     tally: statistics::Tally,
@@ -113,6 +113,7 @@ impl Evaluator {
             touched: AgentId::all(plan.agents.len()).collect(),
             has_requests: false,
             threads: None,
+            deep_stack: None,
             stopwatch: None,
             tally: statistics::Tally::default(),
             scratch: Scratch::new(plan),
@@ -142,7 +143,7 @@ impl Evaluator {
             let cx = &Context { interval, part: interval, strides: strides.as_ref(), follows_commit, ..*cx };
             let schedule = cx.subset.schedule(interval);
             self.with_rosters(|this, rosters| {
-                with_stack_for(schedule, || {
+                this.with_stack_for(schedule, |this| {
                     this.run_tasks(cx, schedule, rosters.tasks.call(&schedule.tasks, cx.now()))?;
                     this.close(cx, schedule, rosters.chores.call(&schedule.chores, cx.now()))
                 })?;

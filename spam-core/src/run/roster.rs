@@ -6,6 +6,9 @@ use std::collections::BinaryHeap;
 use crate::plan::{ActuatorId, Rota};
 use crate::time::Time;
 
+/// The room of this many items is worth giving back.
+const MANY: usize = 1 << 14;
+
 /// To wake an item too early is always harmless.
 pub(super) struct Roster<T> {
     /// The one that all the rest is about. With none, everything is awake.
@@ -75,6 +78,12 @@ impl<T: Copy> Roster<T> {
             self.places.retain(|&place| !is_resting[place as usize]);
             self.awake.clear();
             self.awake.extend(self.places.iter().map(|&place| items[place as usize]));
+            // With no alarm, what rests may never wake again.
+            if alarms.is_empty() && before - drowsy.len() > MANY {
+                drowsy.shrink_to_fit();
+                self.places.shrink_to_fit();
+                self.awake.shrink_to_fit();
+            }
         }
     }
 

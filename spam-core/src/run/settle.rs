@@ -57,23 +57,21 @@ impl Evaluator {
         Ok(())
     }
 
-    fn make_moves(&mut self, cx: &Context<'_>, settling: &Settling, moves: &[Move]) -> Result<(), Error> {
-        moves.iter().try_for_each(|step| match *step {
-            Move::Show(ref seat) => self.show(cx, seat),
-            Move::Reload(id) => self.load_settled(cx, id),
-            Move::Take(vertex) => self.take(cx, settling, vertex),
-            Move::Copy(id) => self.copy(cx, id),
-            Move::Solve(knot) => self.untie(cx, settling, &settling.knots[knot as usize]),
-            Move::Refresh(agent) => self.refresh(cx, agent),
-            Move::Retire(id) => {
-                self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now());
-                Ok(())
+    fn make_moves(&mut self, cx: &Context<'_>, settling: &Settling, mut moves: &[Move]) -> Result<(), Error> {
+        while let [step, later @ ..] = self.board.show_on(cx, moves) {
+            match *step {
+                Move::Show(ref seat) => self.show(cx, seat)?,
+                Move::Reload(id) => self.load_settled(cx, id)?,
+                Move::Take(vertex) => self.take(cx, settling, vertex)?,
+                Move::Copy(id) => self.copy(cx, id)?,
+                Move::Solve(knot) => self.untie(cx, settling, &settling.knots[knot as usize])?,
+                Move::Refresh(agent) => self.refresh(cx, agent)?,
+                Move::Retire(id) => self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now()),
+                Move::Mark(id) => self.board.take_mark(cx, id),
             }
-            Move::Mark(id) => {
-                self.board.take_mark(cx, id);
-                Ok(())
-            }
-        })
+            moves = later;
+        }
+        Ok(())
     }
 
     /// Brings the nodes up to a restored instant, and nothing else. Only an explanation needs that.

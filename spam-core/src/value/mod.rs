@@ -78,11 +78,13 @@ impl Value {
     }
 
     /// This value as a `T`, if it is one.
+    #[inline]
     pub fn get<T: Data>(&self) -> Option<T> {
         T::from_value(self)
     }
 
     /// The reals in a real, a vector or a rotation (`w, x, y, z`). Other values have none.
+    #[inline]
     pub fn components(&self) -> &[f64] {
         match self {
             Self::Real(real) => std::slice::from_ref(real),
@@ -93,6 +95,7 @@ impl Value {
     }
 
     /// The reals in a real or a vector.
+    #[inline]
     pub fn components_mut(&mut self) -> &mut [f64] {
         match self {
             Self::Real(real) => std::slice::from_mut(real),
@@ -102,6 +105,7 @@ impl Value {
     }
 
     /// Whether no component is infinite or NaN.
+    #[inline]
     pub fn is_finite(&self) -> bool {
         self.components().iter().all(|x| x.is_finite())
     }

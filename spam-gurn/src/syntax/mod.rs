@@ -8,6 +8,8 @@ mod fault;
 mod outline;
 mod parse;
 
+use smol_str::SmolStr;
+
 use crate::report::Span;
 pub(crate) use decode::{Decoded, Decoder, fields_of};
 pub(crate) use parse::parse;
@@ -21,10 +23,10 @@ pub(crate) struct Item {
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
     /// As it was written.
-    Number(Box<str>),
+    Number(SmolStr),
     /// A name with no brackets: `Linear`, `true`, or a field's.
-    Word(Box<str>),
-    Text(Box<str>),
+    Word(SmolStr),
+    Text(SmolStr),
     Group(Group),
 }
 

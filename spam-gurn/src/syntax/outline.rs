@@ -1,10 +1,12 @@
 //! Finding where each item lies, in a text that is known to be RON.
 
+use smol_str::SmolStr;
+
 use super::{Bracket, Entry, Group, Item, Shape};
 use crate::report::{Remark, Span};
 
 pub(super) fn outline(text: &str, at: usize, source: usize) -> Result<Item, Remark> {
-    let mut cursor = Cursor { text, at, source };
+    let mut cursor = Cursor { text, at, source, open: Vec::new() };
     // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
     while cursor.eat('#') {
         cursor.at += cursor.rest().find(']').map_or(0, |end| end + 1);
@@ -16,6 +18,8 @@ struct Cursor<'a> {
     text: &'a str,
     at: usize,
     source: usize,
+    /// The entries so far of the groups that are open.
+    open: Vec<Entry>,
 }
 
 impl<'a> Cursor<'a> {
@@ -57,7 +61,7 @@ impl<'a> Cursor<'a> {
         } else if self.eat('{') {
             self.group(None, Bracket::Curly, '}')?
         } else {
-            let atom = &rest[..rest.find(|c| is_blank(c) || "()[]{},:/\"'".contains(c)).unwrap_or(rest.len())];
+            let atom = &rest[..rest.find(|c| is_blank(c) || is_mark(c)).unwrap_or(rest.len())];
             let word = atom.strip_prefix("r#").unwrap_or(atom);
             self.at += atom.len();
             let end = self.at;
@@ -77,25 +81,29 @@ impl<'a> Cursor<'a> {
     }
 
     fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: char) -> Result<Shape, Remark> {
-        let mut entries = Vec::new();
+        let around = self.open.len();
         while !self.eat(closing) {
             let first = self.item()?;
-            entries.push(match self.eat(':') {
+            let entry = match self.eat(':') {
                 true => Entry { key: Some(Box::new(first)), value: self.item()? },
                 false => Entry { key: None, value: first },
-            });
+            };
+            self.open.push(entry);
             if !self.eat(',') && !self.rest().starts_with(closing) {
                 return Err(self.unusable(self.at));
             }
         }
-        entries.shrink_to_fit();
-        Ok(Shape::Group(Group { name, bracket, entries }))
+        Ok(Shape::Group(Group { name, bracket, entries: self.open.drain(around..).collect() }))
     }
 
     /// Byte strings and ranges are RON, but mean nothing here.
     fn unusable(&self, start: usize) -> Remark {
         Remark::error("a scene has no use for this kind of value").at(Span { source: self.source, start, end: self.at })
     }
+}
+
+fn is_mark(c: char) -> bool {
+    matches!(c, '(' | ')' | '[' | ']' | '{' | '}' | ',' | ':' | '/' | '"' | '\'')
 }
 
 /// Rust's `Pattern_White_Space`, as in RON's grammar.
@@ -121,7 +129,7 @@ fn literal_length(text: &str) -> Option<usize> {
     }
 }
 
-fn decode_text(literal: &str) -> Option<Box<str>> {
+fn decode_text(literal: &str) -> Option<SmolStr> {
     match literal.as_bytes()[0] {
         b'"' if !literal.contains('\\') => Some(literal[1..literal.len() - 1].into()),
         b'\'' => ron::from_str::<char>(literal).ok().map(|c| c.to_string().into()),
