@@ -1,7 +1,10 @@
 //! The kinds of field that can stand behind an actuator.
 
+use std::any::Any;
+
 use serde::{Deserialize, Serialize};
 
+use super::{Feed, Supply};
 use crate::course::Event;
 use crate::steward::Claim;
 use crate::time::Time;
@@ -16,6 +19,11 @@ impl<T: Access> Field for T {}
 pub trait Access: Send + 'static {
     /// Copies the value out. For events it is a sample of their type.
     fn store(&self, slot: &mut Value);
+
+    /// The value, if it is a real.
+    fn real(&self) -> Option<f64> {
+        None
+    }
 
     /// Copies a value in. A state that nobody writes gets none.
     fn load(&mut self, value: Option<&Value>, written: bool);
@@ -47,6 +55,8 @@ pub trait Access: Send + 'static {
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
+    /// Loads it from the supply, where its agent's actuators begin at `first`. Says whether that was possible.
+    fn draw(&self, agent: &mut A, position: usize, supply: &Supply<'_>, first: usize) -> bool;
     /// Says whether a real has been replaced with a finite one, so that no further check is needed.
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool;
 }
@@ -64,18 +74,42 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field.load(value, written);
     }
 
-    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool {
-        let (field, was_real) = (self(agent), matches!(slot, Value::Real(_)));
-        field.bind(position);
-        field.store(slot);
-        was_real && matches!(slot, Value::Real(real) if real.is_finite())
+    fn draw(&self, agent: &mut A, position: usize, supply: &Supply<'_>, first: usize) -> bool {
+        match supply.get(first + position) {
+            Some((value, written)) => Accessor::load(self, agent, position, Some(value), written),
+            None => return supply.feeds[first + position] == Feed::Field,
+        }
+        true
     }
+
+    fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool {
+        let field = self(agent);
+        field.bind(position);
+        if let (Some(real), Value::Real(old)) = (field.real(), &mut *slot) {
+            *old = real;
+            return real.is_finite();
+        }
+        store_other(field, slot)
+    }
+}
+
+/// Kept apart, so that storing a real needs no stack frame.
+#[inline(never)]
+fn store_other(field: &impl Access, slot: &mut Value) -> bool {
+    field.store(slot);
+    false
 }
 
 impl<T: Data> Access for T {
     #[inline(always)]
     fn store(&self, slot: &mut Value) {
         self.put(slot);
+    }
+
+    #[inline(always)]
+    fn real(&self) -> Option<f64> {
+        let any: &dyn Any = self;
+        any.downcast_ref().copied().or_else(|| any.downcast_ref::<Value>()?.get())
     }
 
     #[inline(always)]
@@ -117,6 +151,11 @@ impl<T: Data> Access for Port<T> {
     #[inline]
     fn store(&self, slot: &mut Value) {
         self.value.put(slot);
+    }
+
+    #[inline(always)]
+    fn real(&self) -> Option<f64> {
+        self.value.real()
     }
 
     #[inline]

@@ -90,16 +90,14 @@ impl Stride<'_> {
         tracks: &mut [Track],
         log: &mut Log,
     ) -> Result<Strode, AgentError> {
+        let fields = &callbacks.fields[..];
+        let accessor = |position: usize| fields[position].as_deref().expect("the actuator has a field");
+        if !gait.inputs.iter().all(|&position| accessor(position).draw(agent, position, &self.supply, first)) {
+            return Ok(Strode::Refused);
+        }
         let Some(span) = (if gait.has_grid { self.on_grid } else { Some(self.free) }) else {
             return Ok(Strode::Refused);
         };
-        for &position in &gait.inputs {
-            match self.supply.get(first + position) {
-                Some((value, written)) => callbacks.accessor(position).load(agent, position, Some(value), written),
-                None if self.supply.feeds[first + position] == Feed::Field => {}
-                None => return Ok(Strode::Refused),
-            }
-        }
         let mut step = Step::new(span, gait.has_grid, (self.surroundings, first), tracks, &mut log.notes);
         agent.advance(&mut step)?;
         let Step { interval, is_cut, ends_run, has_drawn, count, .. } = step;
@@ -110,7 +108,7 @@ impl Stride<'_> {
         }
         let mut are_sound = true;
         for &position in &gait.outputs {
-            are_sound &= callbacks.accessor(position).store(agent, position, &mut tracks[position].latest);
+            are_sound &= accessor(position).store(agent, position, &mut tracks[position].latest);
         }
         Ok(if are_sound { Strode::Through } else { Strode::Unchecked })
     }

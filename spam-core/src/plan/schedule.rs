@@ -57,12 +57,14 @@ impl Schedule {
         let is_due = |vertex| is_needed(vertex) && !idle.contains(vertex) && dependencies.stands_for_itself(vertex);
 
         let mut taps: Vec<_> = cut.iter().map(|&cut| if cut { Tap::Forecast } else { Tap::Direct }).collect();
-        let mut tangles = if plan.solves() { find_tangles(&dependencies, span, &mut taps, &closes) } else { BTreeMap::new() };
+        let mut tangles =
+            if plan.solves() { find_tangles(&dependencies, span, &mut taps, &closes) } else { BTreeMap::new() };
         depth += tangles.values().map(|tangle| 2 * tangle.tasks.len()).max().unwrap_or(0);
 
         let is_agent = |vertex| matches!(vertex, Vertex::Agent(_));
         let component = |vertex| dependencies.component(vertex);
-        let mut order = if plan.solves() { dependencies.condensed().levels(is_agent) } else { dependencies.levels(is_agent) };
+        let mut order =
+            if plan.solves() { dependencies.condensed().levels(is_agent) } else { dependencies.levels(is_agent) };
         order.retain(|&(_, vertex)| is_due(vertex));
         order.sort_by_key(|&(level, vertex)| match vertex {
             Vertex::Agent(agent) if component(vertex).is_none() => (level, Some(agent)),
@@ -108,12 +110,7 @@ impl Schedule {
 }
 
 /// By the number of their component. Sets the `taps` of their reads.
-fn find_tangles(
-    whole: &Dependencies<'_>,
-    span: Interval,
-    taps: &mut [Tap],
-    closes: &[bool],
-) -> BTreeMap<u32, Tangle> {
+fn find_tangles(whole: &Dependencies<'_>, span: Interval, taps: &mut [Tap], closes: &[bool]) -> BTreeMap<u32, Tangle> {
     let (plan, looped) = (whole.plan, whole.in_loops());
     if looped.is_empty() {
         return BTreeMap::new();

@@ -43,8 +43,11 @@ impl Dependencies<'_> {
         // Each with the place of the one before it.
         let (mut queue, mut place) = (vec![(start, None)], 0);
         while queue[place].0 != goal {
-            let inside = self.graph.neighbors(queue[place].0).filter(|it| components[it.index()] == components[start.index()]);
-            queue.extend(inside.filter(|it| !std::mem::replace(&mut is_seen[it.index()], true)).map(|it| (it, Some(place))));
+            let inside =
+                self.graph.neighbors(queue[place].0).filter(|it| components[it.index()] == components[start.index()]);
+            queue.extend(
+                inside.filter(|it| !std::mem::replace(&mut is_seen[it.index()], true)).map(|it| (it, Some(place))),
+            );
             place += 1;
         }
         queue.iter().for_each(|(vertex, _)| is_seen[vertex.index()] = false);
