@@ -13,8 +13,8 @@ use crate::transformer::Transformer;
 /// A `*` in either name matches many actuators; with one in both, it stands for the same text in each.
 #[derive(Clone)]
 pub struct Link {
-    pub(crate) from: String,
-    pub(crate) to: String,
+    pub(crate) from: SmolStr,
+    pub(crate) to: SmolStr,
     pub(crate) name: Option<String>,
     pub(crate) delay: Time,
     pub(crate) every: Option<Period>,
@@ -29,8 +29,8 @@ impl Link {
     /// A link that is always open.
     pub fn new(from: impl Into<String>, to: impl Into<String>) -> Self {
         Self {
-            from: from.into(),
-            to: to.into(),
+            from: from.into().into(),
+            to: to.into().into(),
             name: None,
             delay: Time::ZERO,
             every: None,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use slotmap::SlotMap;
+use smol_str::SmolStr;
 
 use crate::agent::{AnyAgent, Profile};
 use crate::steward::StewardSettings;
@@ -53,7 +54,7 @@ impl Loops {
 }
 
 pub(crate) enum Entry {
-    Agent(String, AnyAgent),
+    Agent(SmolStr, AnyAgent),
     Node(String, Node),
     Link(Link),
     Steward(String, StewardSettings),
@@ -98,7 +99,7 @@ impl Graph {
         let mut agent = agent.into();
         agent.actuators.iter_mut().for_each(|actuator| self.profiles.share(&mut actuator.profile));
         agent.actuators.shrink_to_fit();
-        self.add(Entry::Agent(name.into(), agent))
+        self.add(Entry::Agent(name.into().into(), agent))
     }
 
     /// Adds a link.

@@ -40,7 +40,7 @@ impl Plan {
 
     /// The links that one with a `*` stands for.
     pub(super) fn expand(&self, link: Link) -> Result<Vec<Link>, (&'static str, Finding)> {
-        let name = |id: ActuatorId| self.stewards[id].name.to_string();
+        let name = |id: ActuatorId| self.stewards[id].name.clone();
         let is_writable = |&id: &ActuatorId| self.stewards[id].actuator.role != Role::Output;
         let pairs: Vec<_> = match (self.is_pattern(&link.from), self.is_pattern(&link.to)) {
             (false, false) => return Ok(vec![link]),

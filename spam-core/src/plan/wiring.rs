@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use smallvec::SmallVec;
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::{
     ActuatorId, AgentId, AgentPlan, Duties, Knob, Layout, NodeId, NodePlan, Plan, Pools, Positions, SEARCHED, Steward,
@@ -24,8 +24,8 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     if graph.parts.values().any(|(_, scope, _)| !scope.is_empty()) {
         let entries = || graph.parts.values().map(|(.., entry)| entry);
         let writers =
-            entries().filter_map(|entry| if let Entry::Node(_, node) = entry { node.writer.as_ref() } else { None });
-        let defined = entries().filter_map(Entry::name).chain(writers).cloned().collect();
+            entries().filter_map(|entry| if let Entry::Node(_, node) = entry { node.writer.as_deref() } else { None });
+        let defined = entries().filter_map(Entry::name).chain(writers).map(String::from).collect();
         graph.parts.values_mut().for_each(|(_, scope, entry)| entry.resolve_names(scope, &defined));
     }
     let mut order: Vec<_> = graph.parts.iter().map(|(part, (added, ..))| (*added, part)).collect();
@@ -78,7 +78,7 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
 
 struct Wiring {
     plan: Plan,
-    claimed: HashMap<String, (Part, &'static str)>,
+    claimed: HashMap<SmolStr, (Part, &'static str)>,
     reserved: HashSet<String>,
 }
 
@@ -130,13 +130,13 @@ impl Wiring {
         first == part
     }
 
-    fn agent(&mut self, name: String, part: Part, mut agent: AnyAgent) -> Box<dyn Body> {
+    fn agent(&mut self, name: SmolStr, part: Part, mut agent: AnyAgent) -> Box<dyn Body> {
         let (id, first) = (AgentId::new(self.plan.agents.len()), self.plan.stewards.len());
         for fault in &agent.faults {
             let path = fault.parameter_path().unwrap_or_default();
             let subject = if path.is_empty() { format!("agent `{name}`") } else { format!("`{name}.{path}`") };
             self.report(Finding::error(format_args!("{subject}: {fault}")).at(part, path));
-            self.reserved.insert(name.clone());
+            self.reserved.insert(name.to_string());
         }
         for (position, actuator) in agent.actuators.into_iter().enumerate().filter(|_| agent.faults.is_empty()) {
             self.post(&name, actuator, Some((id, position)));
@@ -148,7 +148,7 @@ impl Wiring {
         let (count, positions) = (self.plan.stewards.len() - first, Positions::default());
         let mut layout = Layout { count, type_name, abilities, positions, gait: None, dozes: false }.into();
         self.plan.pools.layouts.share(&mut layout);
-        self.plan.agents.push(AgentPlan { name: name.into(), part, first: ActuatorId::new(first), layout });
+        self.plan.agents.push(AgentPlan { name, part, first: ActuatorId::new(first), layout });
         agent.body
     }
 

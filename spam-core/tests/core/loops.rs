@@ -33,6 +33,17 @@ fn the_policy_refuse_names_the_loop() {
 }
 
 #[test]
+fn a_message_leaves_out_the_middle_of_a_long_loop() {
+    let mut graph = stage(1000);
+    for index in 10..60 {
+        graph.agent(format!("n{index}"), Euler::default());
+        graph.link(Link::new(format!("n{index}.x"), format!("n{}.u", 10 + (index - 9) % 50)));
+    }
+    graph.loops(Loops::Refuse);
+    assert_says(refusal(graph), &["n10.x → n11.u", "n16.u → (76 more) → n54.x", "n10.u → n10.x"]);
+}
+
+#[test]
 fn only_a_loop_of_instantaneous_hops_is_algebraic() {
     for (output, algebraic) in [("y", true), ("z", false)] {
         let mut graph = stage(1000);
