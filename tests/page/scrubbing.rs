@@ -49,7 +49,8 @@ fn whatever_a_person_does_the_log_repeats_it_bit_for_bit() {
         let shown = tab.download(json!({"Export": {"actuators": plots, "from": 0, "to": 1e9}}));
         folder.write("log.ron", tab.download(json!("SaveLog")));
         let replayed = folder.run(&["run", "--replay", "log.ron"]).succeeded();
-        assert!(replayed.out == shown && replayed.err.is_empty(), "seed {seed}: {}", replayed.err);
+        let differing = replayed.out.lines().zip(shown.lines()).find(|(a, b)| a != b);
+        assert!(replayed.out == shown && replayed.err.is_empty(), "seed {seed}: {differing:?} {}", replayed.err);
     }
 }
 

@@ -184,7 +184,9 @@ impl Census {
         let is_member = |&agent: &AgentId| dependencies.component(Vertex::Agent(agent)).is_some();
         self.members.extend(AgentId::all(plan.agents.len()).filter(is_member));
         let mut counts = HashMap::new();
-        for source in dependencies.in_loops() {
+        let mut sources = dependencies.in_loops();
+        sources.sort_by_key(|&id| (plan.nodes[id].in_link, &plan.nodes[id].name));
+        for source in sources {
             let Some(read) = plan.nodes[source].tap().filter(|_| !self.named[source]) else { continue };
             let count = counts.entry(dependencies.component(Vertex::Node(source))).or_insert(0);
             *count += 1;

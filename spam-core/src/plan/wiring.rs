@@ -51,7 +51,7 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     // Every actuator must exist before the first one is looked up.
     let bodies = agents.into_iter().map(|(name, part, agent)| wiring.agent(name, part, agent)).collect();
     let mut links: Vec<_> = links.into_iter().flat_map(|(part, link)| wiring.expand(part, link)).collect();
-    links.sort_by_cached_key(|(_, link)| (link.is_plain(), link.rank()));
+    order_links(&mut links);
     let sinks = nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Sink));
     let sinks = sinks.map(|(name, _, node)| (node.writer.as_ref().unwrap_or(name), node.weight, node.priority));
     let named_links = links.iter().filter_map(|(_, link)| Some((link.name.as_ref()?, link.weight, link.priority)));
@@ -74,6 +74,13 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
         steward.settings.resolve.get_or_insert(Resolve::Ask);
     }
     (wiring.plan, bodies, wiring.reserved.is_empty())
+}
+
+/// By name, so that the writers of an actuator are too. Those that may turn out to be [wires](super::wires) come last.
+fn order_links(links: &mut [(Part, Link)]) {
+    let mut writers = HashMap::<_, u32>::with_capacity(links.len());
+    links.iter().for_each(|(_, link)| *writers.entry(link.to.clone()).or_default() += 1);
+    links.sort_by_cached_key(|(_, link)| (link.is_plain() && writers[&link.to] == 1, link.rank()));
 }
 
 struct Wiring {
