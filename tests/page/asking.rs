@@ -27,6 +27,13 @@ impl Tab {
         question["time"].as_f64().unwrap()
     }
 
+    /// Nobody reads the conflict at 1 s before the step that starts there.
+    #[track_caller]
+    fn step_into_the_overlap(&mut self) {
+        assert!(self.step(1)["bulletin"]["question"].is_null());
+        self.send(json!("Step"));
+    }
+
     fn finish(&mut self) -> &Value {
         self.until(|seen| seen["status"]["finished"] == true || seen["bulletin"]["question"].is_object());
         self.ask([])
@@ -61,13 +68,13 @@ fn an_answer_is_shown_as_the_reason_and_can_be_forgotten() {
     let folder = Folder::with(format!("Scene({})", contest(1.0, "")));
     let (_running, mut tab) = Tab::on(&folder, &[]);
     tab.watch["picked"] = json!("sum.u");
-    tab.send(json!("Step"));
+    tab.step_into_the_overlap();
     tab.answer([0.75, 0.25], true);
-    let writers = &tab.step(2)["why"]["writers"];
+    let writers = &tab.step(1)["why"]["writers"];
     assert_eq!([&writers[0]["weight"], &writers[1]["weight"]], [0.75, 0.25]);
     assert_eq!(tab.ask([json!({"Seek": 0})])["status"]["ahead"], 1);
     tab.ask([json!("Cut")]);
-    tab.send(json!("Step"));
+    tab.step_into_the_overlap();
     assert_eq!(tab.answer([1.0, 0.0], true), 1.0);
 }
 
@@ -76,11 +83,11 @@ fn a_question_can_be_left_by_a_reset_and_comes_again() {
     for further in ["", r#""fmu": Fmu(file: "p.fmu"),"#] {
         let folder = Probe::new(2).scene(&contest(1.0, further));
         let (_running, mut tab) = Tab::on(&folder, &[]);
-        tab.send(json!("Step"));
+        tab.step_into_the_overlap();
         tab.until(|seen| seen["bulletin"]["question"].is_object());
         let seen = tab.ask([json!("Reset")]);
         assert!(seen["bulletin"]["question"].is_null() && seen["status"]["failure"].is_null());
-        tab.send(json!("Step"));
+        tab.step_into_the_overlap();
         assert_eq!(tab.answer([1.0, 0.0], true), 1.0);
     }
 }

@@ -122,3 +122,32 @@ fn an_agent_that_cannot_rewind_is_named_and_all_else_works() {
     tab.ask([json!("Reset")]);
     assert_eq!(tab.value("tank.x"), 0.0);
 }
+
+/// Which snapshots the page takes depends on the wall clock, so here each instant has its turn.
+#[test]
+fn a_run_goes_on_with_the_same_bits_from_every_snapshot() {
+    use spam_gurn::core::{Outsider, Simulation};
+    for seed in 0..6 {
+        let mut simulation = spam_gurn::Scene::parse("rig.ron", RIG).unwrap().build(&Default::default()).unwrap();
+        let cycle = |simulation: &mut Simulation, index: u64| {
+            let mut random = fastrand::Rng::with_seed(100 * seed + index);
+            let actuator = ["p.angle1", "pd.gain", "pd.u", "late.value"][random.usize(..4)];
+            let handle = simulation.handle(actuator).unwrap();
+            match random.u8(..8) {
+                0 => simulation.write_as(&Outsider::Override, handle, random.f64()).unwrap(),
+                1..=3 => simulation.release(&Outsider::Override, handle).unwrap(),
+                _ => {}
+            }
+            simulation.cycle().unwrap();
+            simulation.recorded().collect::<Vec<_>>().into_iter().map(|it| simulation.read(it).unwrap()).collect()
+        };
+        let (snapshots, rows): (Vec<_>, Vec<Vec<_>>) =
+            (0..60).map(|index| (simulation.snapshot().unwrap(), cycle(&mut simulation, index))).unzip();
+        for first in (0..57).map(|index| index * 23 % 57) {
+            simulation.restore(&snapshots[first]).unwrap();
+            for (index, row) in rows.iter().enumerate().skip(first).take(3) {
+                assert_eq!(&cycle(&mut simulation, index as u64), row, "seed {seed}, from {first}, cycle {index}");
+            }
+        }
+    }
+}

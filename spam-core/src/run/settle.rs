@@ -292,8 +292,12 @@ impl Evaluator {
         let (Some((agent, _)), false) = (steward.owner(), self.board.ledgers[id].written) else { return Ok(()) };
         // An agent that is ahead follows nothing at this instant.
         let follows = self.is_here(cx, agent) || !steward.actuator.is_tracked();
-        let followed = cx.plan.followed(id).filter(|_| follows).map(|input| self.board.caches[input].unrest);
-        let mut unrest = followed.fold(Unrest::default(), Unrest::and);
+        // A field follows what is written to a state. That state's own value may not have been settled yet.
+        let unrest_of = |other: ActuatorId| match &self.board.caches[other] {
+            cache if steward.actuator.is_tracked() && cx.plan.stewards[other].actuator.is_tracked() => cache.write_unrest,
+            cache => cache.unrest,
+        };
+        let mut unrest = cx.plan.followed(id).filter(|_| follows).map(unrest_of).fold(Unrest::default(), Unrest::and);
         let value = match &steward.actuator.origin {
             Origin::Steward => return Ok(()),
             Origin::Track => {
