@@ -98,6 +98,7 @@ fn the_timeline_has_warps_and_joins() {
         serve(&mut spam(&["play", "examples/shared-pendulum.ron", "--no-open", "--port", "0", "--paused"]));
     let mut tab = Tab::open(&host);
     tab.watch = json!({"timeline": {"first": 0, "count": 10}, "axis": axis(4.0), "picked": "b.warps"});
+    tab.ask([]);
     let seen = tab.step(400);
     let (warps, joins) = (lane(seen, "warps", "b"), &lane(seen, "joins", "c")["notes"]);
     // The other hand first pushes at 0.5 s, which `b` can learn only later.

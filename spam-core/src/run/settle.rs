@@ -294,7 +294,9 @@ impl Evaluator {
         let follows = self.is_here(cx, agent) || !steward.actuator.is_tracked();
         // A field follows what is written to a state. That state's own value may not have been settled yet.
         let unrest_of = |other: ActuatorId| match &self.board.caches[other] {
-            cache if steward.actuator.is_tracked() && cx.plan.stewards[other].actuator.is_tracked() => cache.write_unrest,
+            cache if steward.actuator.is_tracked() && cx.plan.stewards[other].actuator.is_tracked() => {
+                cache.write_unrest
+            }
             cache => cache.unrest,
         };
         let mut unrest = cx.plan.followed(id).filter(|_| follows).map(unrest_of).fold(Unrest::default(), Unrest::and);
