@@ -73,7 +73,13 @@ impl Reals {
     /// `None` if a variable turns out to be no real.
     #[inline(always)]
     pub(super) fn run(&self, call: &Call<'_>) -> Option<Value> {
-        self.top(call).map(|top| if self.gives_flag { Value::Flag(top == 1.0) } else { Value::Real(top) })
+        // With one operator or none, setting up the stack would be most of the work.
+        let top = match self.code[..] {
+            [Real::Push(only)] => only.get(call)?,
+            [Real::Push(left), Real::With(operator, right)] => operator.apply(left.get(call)?, right.get(call)?),
+            _ => self.top(call)?,
+        };
+        Some(if self.gives_flag { Value::Flag(top == 1.0) } else { Value::Real(top) })
     }
 
     fn top(&self, call: &Call<'_>) -> Option<f64> {
