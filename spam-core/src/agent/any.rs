@@ -51,12 +51,14 @@ impl<A: Agent> From<A> for AnyAgent {
         if d.faults.is_empty() {
             d.faults.extend(declared.err());
         }
-        let Declare { mut actuators, callbacks, abilities, faults, .. } = d;
-        actuators.shrink_to_fit();
-        let saves = abilities.pace == Pace::Stateless || callbacks.save.is_some();
+        let Declare { actuators, callbacks, abilities, faults, .. } = d;
+        // A copy has no spare room. Shrinking would leave a hole beside each agent that nothing later fits.
+        let actuators = actuators.to_vec();
+        let saves = abilities.pace == Pace::Stateless || callbacks.saver().is_some();
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
         let looks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
-        let abilities = Abilities { saves, hooks, looks, rewinds: saves || callbacks.rewind.is_some(), ..abilities };
+        let abilities =
+            Abilities { saves, hooks, looks, rewinds: saves || callbacks.rewinder().is_some(), ..abilities };
         let type_name = std::any::type_name::<A>();
         Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults, type_name }
     }
@@ -215,18 +217,18 @@ impl<A: Agent> Body for Typed<A> {
 
     fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError> {
         let old = if let Some(Captured::Memory(old)) = old { Some(old) } else { None };
-        match &self.callbacks.rewind {
+        match self.callbacks.rewinder() {
             Some(codec) => codec.take(&mut self.agent, old).map(Captured::Memory),
             None => self.save().map(Captured::Bytes),
         }
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        self.callbacks.save.as_ref().map_or(Ok(Vec::new()), |codec| codec.take(&mut self.agent, None))
+        self.callbacks.saver().map_or(Ok(Vec::new()), |codec| codec.take(&mut self.agent, None))
     }
 
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError> {
-        match (state, &self.callbacks.rewind, &self.callbacks.save) {
+        match (state, self.callbacks.rewinder(), self.callbacks.saver()) {
             (Captured::Memory(state), Some(codec), _) => codec.put(&mut self.agent, &**state)?,
             (Captured::Bytes(bytes), _, Some(codec)) => codec.put(&mut self.agent, bytes)?,
             _ => {}

@@ -20,8 +20,7 @@ pub(super) struct Callbacks<A> {
     /// By the actuator's position.
     pub(super) fields: SmallVec<[Reach<A>; 2]>,
     pub(super) hooks: Option<Box<Hooks<A>>>,
-    pub(super) rewind: Option<Rewinder<A>>,
-    pub(super) save: Option<Saver<A>>,
+    codecs: Option<Box<Codecs<A>>>,
 }
 
 /// What runs between steps.
@@ -30,6 +29,12 @@ pub(super) struct Hooks<A> {
     pub(super) timed: [Option<Callback<A>>; 3],
     pub(super) start: Option<Starter<A>>,
     pub(super) fetch: Option<Fetcher<A>>,
+}
+
+/// The ways to its state.
+pub(super) struct Codecs<A> {
+    pub(super) rewind: Option<Rewinder<A>>,
+    pub(super) save: Option<Saver<A>>,
 }
 
 /// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
@@ -54,7 +59,7 @@ where
 
 impl<A> Default for Callbacks<A> {
     fn default() -> Self {
-        Self { fields: SmallVec::new(), hooks: None, rewind: None, save: None }
+        Self { fields: SmallVec::new(), hooks: None, codecs: None }
     }
 }
 
@@ -66,5 +71,17 @@ impl<A> Callbacks<A> {
 
     pub(super) fn hooks_mut(&mut self) -> &mut Hooks<A> {
         self.hooks.get_or_insert_with(|| Box::new(Hooks { timed: [None, None, None], start: None, fetch: None }))
+    }
+
+    pub(super) fn codecs_mut(&mut self) -> &mut Codecs<A> {
+        self.codecs.get_or_insert_with(|| Box::new(Codecs { rewind: None, save: None }))
+    }
+
+    pub(super) fn rewinder(&self) -> Option<&Rewinder<A>> {
+        self.codecs.as_ref()?.rewind.as_ref()
+    }
+
+    pub(super) fn saver(&self) -> Option<&Saver<A>> {
+        self.codecs.as_ref()?.save.as_ref()
     }
 }

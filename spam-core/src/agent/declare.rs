@@ -234,7 +234,7 @@ impl<A: Send + 'static> Declare<A> {
             Ok(old)
         };
         let put = |agent: &mut A, state: &dyn Any| own(state).map(|earlier| agent.clone_from(earlier));
-        self.callbacks.rewind = Some(Box::new((take, put)));
+        self.callbacks.codecs_mut().rewind = Some(Box::new((take, put)));
     }
 
     /// The agent rewinds to a state of its own choosing.
@@ -245,7 +245,7 @@ impl<A: Send + 'static> Declare<A> {
     ) {
         let take = move |agent: &mut A, _| -> Outcome<Box<dyn Any + Send>> { Ok(Box::new(capture(agent)?)) };
         let put = move |agent: &mut A, state: &dyn Any| restore(agent, own(state)?);
-        self.callbacks.rewind = Some(Box::new((take, put)));
+        self.callbacks.codecs_mut().rewind = Some(Box::new((take, put)));
     }
 
     /// The whole agent is saved with serde, in a binary form that keeps every bit.
@@ -277,7 +277,7 @@ impl<A: Send + 'static> Declare<A> {
         save: impl Fn(&mut A) -> Outcome<Vec<u8>> + Send + 'static,
         load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
     ) {
-        self.callbacks.save = Some(Box::new((move |agent: &mut A, _| save(agent), load)));
+        self.callbacks.codecs_mut().save = Some(Box::new((move |agent: &mut A, _| save(agent), load)));
     }
 
     /// Equal states may be saved as different bytes, as when those hold addresses. So

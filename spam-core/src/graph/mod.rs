@@ -98,7 +98,6 @@ impl Graph {
     pub fn agent(&mut self, name: impl Into<String>, agent: impl Into<AnyAgent>) -> Part {
         let mut agent = agent.into();
         agent.actuators.iter_mut().for_each(|actuator| self.profiles.share(&mut actuator.profile));
-        agent.actuators.shrink_to_fit();
         self.add(Entry::Agent(name.into().into(), agent))
     }
 
