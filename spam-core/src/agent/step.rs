@@ -184,9 +184,13 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Marks a jump or a corner of a traced output. Those that its inputs cause are marked without this.
+    /// Marks a jump or a corner of a traced output, in this step or at its end. Those that its inputs cause are marked without this.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
-        self.draw(self.position(port)?).0.marks.insert(time, mark);
+        let (step, (track, name)) = (self.interval, self.draw(self.position(port)?));
+        if !(step.start()..=step.end()).contains(&time) {
+            return Err(AgentError::new(format_args!("it marked `{name}` at {time}, outside its step")));
+        }
+        track.marks.insert(time, mark);
         Ok(())
     }
 

@@ -52,6 +52,27 @@ fn an_agent_that_fails_or_panics_is_named_with_the_time() {
 }
 
 #[test]
+fn a_mark_outside_the_step_is_refused() {
+    struct Prophet(Port<f64>, Time);
+    impl Agent for Prophet {
+        fn declare(&self, d: &mut Declare<Self>) {
+            d.output("x", |prophet| &mut prophet.0);
+        }
+        fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+            step.mark(&self.0, step.start() + self.1, Mark::Corner)
+        }
+    }
+    let run = |after| {
+        let mut graph = stage(100);
+        graph.agent("prophet", Prophet(Port::new(0.0), ms(after)));
+        graph.build().unwrap().advance_to(ms(300))
+    };
+    assert!([0, 50, 100].map(run).iter().all(Result::is_ok));
+    assert_says(run(250).unwrap_err(), &["agent `prophet`", "`x` at 0.25 s", "outside its step"]);
+    assert_says(run(-1).unwrap_err(), &["outside its step"]);
+}
+
+#[test]
 fn a_value_that_turns_infinite_or_nan_stops_the_run_and_is_named() {
     assert_says(failure(with_faulty(|| Ok(f64::NAN))), &["agent `engine`", "`x`", "0.3 s", "NaN"]);
     assert_says(failure(with_faulty(|| Ok(f64::INFINITY))), &["agent `engine`", "`x`", "inf"]);
