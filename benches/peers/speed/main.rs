@@ -1,6 +1,7 @@
 //! What coordination costs, beside a plain loop and beside peers. Each ratio is of one run, whose results agree.
 //!
 //! `speed [PART]... [--plot FILE.svg]` runs the named parts, or all. It needs Linux, for a process's peak memory.
+//! It fails if results differ. A missed target is only marked, since that depends on the machine.
 
 mod child;
 mod idle;
@@ -36,14 +37,18 @@ fn main() -> ExitCode {
 
 fn run() -> Outcome {
     let mut wanted: Vec<_> = std::env::args().skip(1).collect();
-    let plot = wanted.iter().position(|it| it == "--plot").and_then(|place| wanted.drain(place..).nth(1));
+    let plot = match wanted.iter().position(|it| it == "--plot") {
+        Some(place) if place + 1 < wanted.len() => wanted.drain(place..place + 2).nth(1),
+        Some(_) => return Err("`--plot` needs a file".into()),
+        None => None,
+    };
     let names: Vec<_> = ["rings"].into_iter().chain(PARTS.map(|(name, _)| name)).collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("there is no part `{unknown}`; there are {}", names.join(", ")).into());
     }
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
     println!("| Work | Measured | Figure | Target | |\n|---|---|---|---|---|");
-    if is_wanted("rings") {
+    if is_wanted("rings") || plot.is_some() {
         let curves = rings::speed()?;
         plot.iter().try_for_each(|path| plot::draw(path, &curves))?;
     }

@@ -7,7 +7,7 @@ use ode_solvers::{Dop853, System, Vector4};
 use spam_agents::DoublePendulum;
 use spam_core::{Clock, Graph, Period, Simulation, Time};
 
-use crate::measure::{Contender, Outcome, Target, cycling, race, row};
+use crate::measure::{Contender, Outcome, Target, cycling, race, row, timed};
 use crate::rings::in_rust;
 
 const ANGLES: [f64; 2] = [2.0, 2.5];
@@ -90,8 +90,9 @@ pub fn accuracy() -> Outcome {
     for (hertz, most) in [(1, 1.5), (60, 2.5)] {
         let own = loosest(|tolerance| swing(pendulums(1, hertz, tolerance)?))?;
         let mut built = (0..ROUNDS).map(|_| pendulums(1, hertz, own)).collect::<Outcome<Vec<_>>>()?;
-        let through_graph = Box::new(|| Ok(swing(built.pop().expect("there is one for each round"))?[1]));
-        let [peer, own] = race(ROUNDS, 2e-10, [Box::new(|| Ok(bare(theirs)?[1])), through_graph])?.map(|it| it * 1e6);
+        let alone = Box::new(|| timed(|| Ok(bare(theirs)?.into())));
+        let through_graph = Box::new(|| timed(|| Ok(swing(built.pop().expect("there is one for each round"))?.into())));
+        let [peer, own] = race(ROUNDS, 2e-10, [alone, through_graph])?.map(|it| it * 1e6);
         let work = format!("The pendulum to 1e-10, in cycles of 1/{hertz} s").replace("1/1 ", "1 ");
         row(&work, format!("{own:.0} µs, against {peer:.0}"), (own / peer, "times Dop853"), Target::AtMost(most));
     }
@@ -107,14 +108,18 @@ fn on_two_threads(mut simulation: Simulation) -> Outcome<Simulation> {
 /// The most that this machine gives: two simulations of half the size, which never wait for each other.
 fn ceiling() -> Outcome<f64> {
     let halves = || Ok::<_, Box<dyn std::error::Error>>([pendulums(32, 1, 1e-11)?, pendulums(32, 1, 1e-11)?]);
-    let go = |half: &mut Simulation| (0..10).all(|_| half.cycle().is_ok());
-    let (mut these, mut those) = (halves()?, halves()?);
-    let in_turn: Contender<'_> = Box::new(|| Ok(these.iter_mut().all(go).into()));
+    let go = |half: &mut Simulation| {
+        half.advance_to(half.time() + Time::from_secs(10))?;
+        half.get::<f64>("p31.angle2")
+    };
+    let ([this, that], [one, other]) = (&mut halves()?, &mut halves()?);
+    let in_turn: Contender<'_> = Box::new(|| timed(|| Ok(vec![go(this)?, go(that)?])));
     let side_by_side = Box::new(|| {
-        let [one, other] = &mut those;
-        Ok(std::thread::scope(|scope| [scope.spawn(|| go(one)), scope.spawn(|| go(other))].map(|it| it.join().is_ok()))
-            [0]
-        .into())
+        timed(|| {
+            let ended =
+                std::thread::scope(|scope| [scope.spawn(|| go(one)), scope.spawn(|| go(other))].map(|it| it.join()));
+            ended.into_iter().map(|it| Ok(it.map_err(|_| "a thread has panicked")??)).collect()
+        })
     });
     race(9, 0.0, [in_turn, side_by_side]).map(|[one, two]| one / two)
 }
@@ -126,23 +131,24 @@ pub fn threads() -> Outcome {
         (ceiling()?, "times as fast as on one"),
         Target::None,
     );
-    let compare = |work: &str, make: &dyn Fn() -> Outcome<Simulation>, cycles, actuator, target| {
-        let pair = [make()?, on_two_threads(make()?)?].map(|simulation| cycling(simulation, cycles, actuator));
+    let compare = |work: &str, make: &dyn Fn() -> Outcome<Simulation>, cycles, actuators, target| {
+        let mut pair = [make()?, on_two_threads(make()?)?];
+        let pair = pair.each_mut().map(|simulation| cycling(simulation, cycles, actuators));
         let [one, two] = race(9, 0.0, pair)?.map(|time| 1e6 * time / cycles as f64);
         row(work, format!("{two:.1} µs a cycle, against {one:.1}"), (one / two, "times as fast as on one"), target);
         Ok(())
     };
     for (hertz, step) in [(1, "1 s"), (60, "1/60 s")] {
         let work = format!("64 pendulums on two threads, in cycles of {step}");
-        compare(&work, &|| pendulums(64, hertz, 1e-11), 10 * hertz as usize, "p63.angle2", Target::AtLeast(1.7))?;
+        compare(&work, &|| pendulums(64, hertz, 1e-11), 10 * hertz as usize, ("p*.state", 64), Target::AtLeast(1.7))?;
     }
-    // Two runs of the same code differ by a few percent.
+    // Two runs of the same code differ by a few percent. A stage is timed anew within 256 cycles.
     [10, 1000, 100_000].into_iter().try_for_each(|size| {
         compare(
             &format!("A ring of {size} on two threads"),
             &|| in_rust(size),
-            2_000_000 / size,
-            "a0.x",
+            (2_000_000 / size).max(256),
+            ("a*.x", size),
             Target::AtLeast(0.95),
         )
     })

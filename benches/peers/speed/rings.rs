@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Clock, Declare, Graph, Link, Period, Simulation, Step};
 
 use crate::child;
-use crate::measure::{Contender, Outcome, Target, build, cycling, race, row};
+use crate::measure::{Contender, Outcome, Target, build, cycling, race, row, stepping};
 use crate::plot::Curve;
 
 const STEP: f64 = 0.001;
 const SIZES: [usize; 5] = [10, 100, 1000, 10_000, 100_000];
 
 /// About as many steps of a unit make a round.
-const ROUND: usize = 500_000;
+const ROUND: usize = 1_000_000;
 
 fn first(unit: usize) -> f64 {
     (unit % 7) as f64 + unit as f64 / 1024.0
@@ -54,19 +54,36 @@ impl Agent for Lag {
 }
 
 /// The floor: a loop over boxed units, with two buffers.
-fn plain(size: usize, steps: usize) -> Contender<'static> {
-    let mut old: Vec<_> = (0..size).map(first).collect();
-    let (mut new, mut units) = (old.clone(), Vec::<Box<dyn Unit>>::new());
-    units.extend(old.iter().map(|&x| black_box(Box::new(Lag { u: 0.0, x }) as Box<dyn Unit>)));
-    Box::new(move || {
-        for _ in 0..steps {
-            let mut before = old[size - 1];
-            for ((unit, new), &own) in units.iter_mut().zip(&mut new).zip(&old) {
-                *new = unit.step(std::mem::replace(&mut before, own));
-            }
-            std::mem::swap(&mut old, &mut new);
+pub struct Plain {
+    units: Vec<Box<dyn Unit>>,
+    pub values: Vec<f64>,
+    next: Vec<f64>,
+}
+
+impl Plain {
+    pub fn new(size: usize) -> Self {
+        let values: Vec<_> = (0..size).map(first).collect();
+        let units = values.iter().map(|&x| black_box(Box::new(Lag { u: 0.0, x }) as Box<dyn Unit>)).collect();
+        Self { units, next: values.clone(), values }
+    }
+
+    pub fn step(&mut self) {
+        let mut before = self.values[self.values.len() - 1];
+        for ((unit, next), &own) in self.units.iter_mut().zip(&mut self.next).zip(&self.values) {
+            *next = unit.step(std::mem::replace(&mut before, own));
         }
-        Ok(old[0])
+        std::mem::swap(&mut self.values, &mut self.next);
+    }
+}
+
+fn plain(size: usize, steps: usize) -> Contender<'static> {
+    let mut ring = Plain::new(size);
+    Box::new(move || {
+        let step = || {
+            ring.step();
+            Ok(())
+        };
+        Ok((stepping(steps, step)?, ring.values.clone()))
     })
 }
 
@@ -90,8 +107,8 @@ pub fn in_ron(size: usize, fields: &str) -> String {
     format!("Scene(clock: (step: {STEP}), {fields} agents: {{\n{agents}}}, links: [\n{links}])")
 }
 
-/// The bits of the first model's `x`.
-static SHOWN: AtomicU64 = AtomicU64::new(0);
+/// The bits of each model's `x`.
+static SHOWN: [AtomicU64; SIZES[4]] = [const { AtomicU64::new(0) }; SIZES[4]];
 
 /// A value may come before the tick that it is not yet for, so it goes by its step's parity.
 #[derive(Serialize, Deserialize)]
@@ -99,7 +116,7 @@ struct LagModel {
     u: [f64; 2],
     x: f64,
     parity: usize,
-    is_shown: bool,
+    unit: usize,
     output: Output<(usize, f64)>,
 }
 
@@ -112,7 +129,7 @@ impl LagModel {
     async fn tick(&mut self) {
         self.x += STEP * (self.u[self.parity] - self.x);
         self.parity ^= 1;
-        self.is_shown.then(|| SHOWN.store(self.x.to_bits(), Ordering::Relaxed));
+        SHOWN[self.unit].store(self.x.to_bits(), Ordering::Relaxed);
         self.output.send((self.parity, self.x)).await;
     }
 }
@@ -127,14 +144,14 @@ fn nexosim(size: usize, steps: usize) -> Outcome<Contender<'static>> {
     for (unit, mailbox) in mailboxes.into_iter().enumerate() {
         let (u, mut output) = ([first((unit + size - 1) % size); 2], Output::default());
         output.connect(LagModel::input, &addresses[(unit + 1) % size]);
-        let model = LagModel { u, x: first(unit), parity: 0, is_shown: unit == 0, output };
+        let model = LagModel { u, x: first(unit), parity: 0, unit, output };
         bench = bench.add_model(model, mailbox, &format!("a{unit}"));
     }
     let (mut simulation, period) = (bench.init(MonotonicTime::EPOCH)?, Duration::from_secs_f64(STEP));
     simulation.scheduler().schedule_periodic_event(period, period, &tick, ())?;
     Ok(Box::new(move || {
-        (0..steps).try_for_each(|_| simulation.step())?;
-        Ok(f64::from_bits(SHOWN.load(Ordering::Relaxed)))
+        let seconds = stepping(steps, || Ok(simulation.step()?))?;
+        Ok((seconds, SHOWN[..size].iter().map(|bits| f64::from_bits(bits.load(Ordering::Relaxed))).collect()))
     }))
 }
 
@@ -143,7 +160,8 @@ pub fn speed() -> Outcome<[Curve; 4]> {
     let mut curves = ["plain loop", "Rust agents", "Ode agents", "NeXosim"].map(|name| (name, Vec::new()));
     for size in SIZES {
         let steps = ROUND / size;
-        let (rust, ron) = (cycling(in_rust(size)?, steps, "a0.x"), cycling(build(&in_ron(size, ""))?, steps, "a0.x"));
+        let mut rings = [in_rust(size)?, build(&in_ron(size, ""))?];
+        let [rust, ron] = rings.each_mut().map(|ring| cycling(ring, steps, ("a*.x", size)));
         let times = race(7, 0.0, [plain(size, steps), rust, ron, nexosim(size, steps)?])?;
         let costs @ [plain, rust, ron, peer] = times.map(|time| 1e9 * time / (steps * size) as f64);
         curves.iter_mut().zip(costs).for_each(|((_, points), cost)| points.push((size as f64, cost)));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::child::{Usage, spam};
 use crate::measure::{Outcome, Target, agree, row};
-use crate::rings::in_ron;
+use crate::rings::{Plain, in_ron};
 
 /// Gives a scene of this size, and the last value that it records. It may write files.
 type Shape = fn(&Path, usize) -> Outcome<(String, f64)>;
@@ -53,20 +53,23 @@ fn chain(_: &Path, size: usize) -> Outcome<(String, f64)> {
     Ok((integrating(agents, (0..size).map(link).collect(), &format!("v{size}.value"), ""), size as f64 + RAMP))
 }
 
-/// A ramp in this many rows.
-fn ramp(size: usize) -> impl Iterator<Item = f64> {
-    (0..=size).map(move |it| it as f64 / size as f64)
+/// A sawtooth in this many rows, and its integral by Euler's method.
+fn sawtooth(size: usize) -> (impl Iterator<Item = (f64, f64)>, f64) {
+    let rows = (0..=size).map(move |it| (it as f64 / size as f64, (it % 7) as f64));
+    (rows.clone(), rows.step_by(size / 100).take(100).map(|(_, value)| 0.01 * value).sum())
 }
 
 fn keyframes(_: &Path, size: usize) -> Outcome<(String, f64)> {
-    let keys: String = ramp(size).map(|time| format!("({time}, {time}),\n")).collect();
-    Ok((integrating(format!(r#""k": Keyframes(keys: [{keys}]),"#), String::new(), "k.value", ""), RAMP))
+    let (rows, integral) = sawtooth(size);
+    let keys: String = rows.map(|(time, value)| format!("({time}, {value}),\n")).collect();
+    Ok((integrating(format!(r#""k": Keyframes(keys: [{keys}]),"#), String::new(), "k.value", ""), integral))
 }
 
 fn table(folder: &Path, size: usize) -> Outcome<(String, f64)> {
-    let rows: String = ramp(size).map(|time| format!("{time},{time}\n")).collect();
+    let (rows, integral) = sawtooth(size);
+    let rows: String = rows.map(|(time, value)| format!("{time},{value}\n")).collect();
     std::fs::write(folder.join("table.csv"), format!("time,value\n{rows}"))?;
-    Ok((integrating(r#""k": Table(file: "table.csv"),"#.into(), String::new(), "k.value", ""), RAMP))
+    Ok((integrating(r#""k": Table(file: "table.csv"),"#.into(), String::new(), "k.value", ""), integral))
 }
 
 /// In proportion, ten times the size takes ten times as long. Caches and sorting may add a half.
@@ -96,28 +99,39 @@ pub fn csv() -> Outcome {
     let (folder, columns, rows) = (tempfile::tempdir()?, 20, 200_000);
     let (scene, stop) = (in_ron(columns, r#"record: ["*.x"],"#), format!("clock.stop={}", rows / 1000));
     let usage = best_of_three(|| spam(folder.path(), "run", &scene, &["--set", &stop, "--out", "rows.csv"]))?;
-    let values =
-        std::fs::read_to_string(folder.path().join("rows.csv"))?.lines().skip(1).flat_map(|it| it.split(',')).count();
+    let (text, mut ring) = (std::fs::read_to_string(folder.path().join("rows.csv"))?, Plain::new(columns));
+    let mut lines = text.lines().map(|line| line.split(',').skip(1));
+    let unit = |name: &str| name.trim_matches(['a', '.', 'x']).parse();
+    let units = lines.next().ok_or("there is no header")?.map(unit).collect::<Result<Vec<usize>, _>>()?;
+    let mut values = 0;
+    for cells in lines {
+        cells.zip(&units).try_for_each(|(cell, &unit)| agree(cell.parse()?, ring.values[unit], 0.0))?;
+        values += 1 + units.len();
+        ring.step();
+    }
     agree(values as f64, ((columns + 1) * (rows + 1)) as f64, 0.0)?;
     let measured = format!("{values} values, with the run that gives them");
     row("Writing CSV", measured, (values as f64 / usage.seconds / 1e6, "million a second"), Target::AtLeast(5.0));
     Ok(())
 }
 
-/// These have delays, solved loops, and shared worlds between them.
+/// The examples have delays, solved loops, and shared worlds between them. A longer run must begin with the shorter one's rows.
 pub fn long_run() -> Outcome {
     let folder = tempfile::tempdir()?;
-    for (example, seconds) in [("pid", 20), ("quarter-truck", 4), ("shared-pendulum", 20), ("shoot-out", 60)] {
-        let scene = format!("{}/../../examples/{example}.ron", env!("CARGO_MANIFEST_DIR"));
-        let peak = |stop: u32| {
-            let scene =
-                format!(r#"Scene(clock: (stop: {stop}, step: 0.1), agents: {{"inner": Scene(file: {scene:?})}})"#);
-            spam(folder.path(), "run", &scene, &["--out", "rows.csv"]).map(|usage| usage.peak / 1048576.0)
-        };
-        let (short, long) = (peak(seconds)?, peak(100 * seconds)?);
-        let (work, measured) =
-            (format!("`{example}.ron`, 100 times longer"), format!("{long:.1} MiB, against {short:.1}"));
-        row(&work, measured, (long / short, "times the peak memory"), Target::AtMost(1.05));
+    let mut scenes = vec![("A ring of 100".to_owned(), in_ron(100, r#"record: ["a0.x"],"#), 2)];
+    for (name, seconds) in [("pid", 20), ("quarter-truck", 4), ("shared-pendulum", 20), ("shoot-out", 60)] {
+        let scene = std::fs::read_to_string(format!("{}/../../examples/{name}.ron", env!("CARGO_MANIFEST_DIR")))?;
+        scenes.push((format!("`{name}.ron`"), scene, seconds));
+    }
+    for (name, scene, seconds) in scenes {
+        let run = |stop: u32| spam(folder.path(), "run", &scene, &["--set", &format!("clock.stop={stop}")]);
+        let (short, long) = (run(seconds)?, run(100 * seconds)?);
+        if !long.output.starts_with(&short.output) || long.output.lines().count() < 90 * short.output.lines().count() {
+            return Err(format!("{name}: the longer run does not continue the shorter").into());
+        }
+        let measured = format!("{:.1} MiB, against {:.1}", long.peak / 1048576.0, short.peak / 1048576.0);
+        let ratio = (long.peak / short.peak, "times the peak memory");
+        row(&format!("{name}, 100 times longer"), measured, ratio, Target::AtMost(1.05));
     }
     Ok(())
 }
