@@ -206,8 +206,8 @@ impl<A> Declare<A> {
         self.callbacks.hooks_mut().fetch = Some(Box::new(fetch));
     }
 
-    /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs before each step
-    /// and at each settled instant, perhaps several times, so it must leave the state as it is.
+    /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs at each settled instant,
+    /// and before a step that starts at another. It may run several times there, so it must leave the state as it is.
     pub fn on_settle(&mut self, settle: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
         self.callbacks.hooks_mut().timed[Hook::Settle as usize] = Some(Box::new(settle));
     }

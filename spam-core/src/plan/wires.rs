@@ -29,6 +29,7 @@ pub(super) fn find(plan: &mut Plan) {
         let gait = gait(plan, &plan.agents[id]);
         plan.edit_agent(id, |layout| layout.gait = gait);
     }
+    // Wiring has put the links that may be copies last, each as a source and a sink.
     let is_copied = |id: ActuatorId| plan.stewards[id].wire.is_some() || plan.stewards[id].held.is_some();
     let copies =
         plan.nodes.rchunks_exact(2).take_while(|link| link[1].is_sink() && link[1].actuator.is_some_and(is_copied));

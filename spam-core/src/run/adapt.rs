@@ -27,26 +27,26 @@ impl Solver<'_> {
             };
             if length < 2.0 * FLOOR {
                 // A jump that nobody marked has been crossed, so the history is of no use.
-                self.stride.size = 0.0;
+                self.sizing.size = 0.0;
                 return Ok(Taken { passes, residual: 0.0, ..taken });
             }
             self.rewind(start)?;
             self.restore_guesses(start);
-            (self.stride.size, self.stride.suggested) = ((length / 5.0).max(FLOOR), None);
+            (self.sizing.size, self.sizing.suggested) = ((length / 5.0).max(FLOOR), None);
         }
     }
 
     fn forecast(&mut self, start: Time) -> Result<Taken, Error> {
-        let is_fresh = self.stride.reached != Some(start) || self.stride.size == 0.0;
-        let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.stride.size });
+        let is_fresh = self.sizing.reached != Some(start) || self.sizing.size == 0.0;
+        let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
         self.prepare(proposed)?;
         let (mark, mut part) = self.survey(proposed);
         // A cubic knows nothing of a jump in the fourth derivative or higher.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.
-        if restarts && (is_fresh || self.stride.size > self.first_size()) {
-            (self.stride.size, self.stride.suggested) = (self.first_size(), None);
-            part = part.clip(self.propose(start, self.stride.size)).unwrap_or(part);
+        if restarts && (is_fresh || self.sizing.size > self.first_size()) {
+            (self.sizing.size, self.sizing.suggested) = (self.first_size(), None);
+            part = part.clip(self.propose(start, self.sizing.size)).unwrap_or(part);
         }
         let mut depth = DEPTH;
         for guess in &self.tangle.guesses {
@@ -58,7 +58,7 @@ impl Solver<'_> {
             }
             let ledger = &mut board.ledgers[guess.actuator];
             // Two samples a sliver apart would only extrapolate their rounding.
-            ledger.history.retain(|old| (start - old.time).as_secs_f64() > self.stride.size / 100.0);
+            ledger.history.retain(|old| (start - old.time).as_secs_f64() > self.sizing.size / 100.0);
             ledger.remember(sample, restarts, DEPTH);
             depth = depth.min(ledger.history.len());
             let samples = NODES.map(|node| Forecast::Cubic.at(&ledger.history, part.at(node)));
@@ -101,7 +101,7 @@ impl Solver<'_> {
             self.evaluator.board.guess_mut(guess.actuator).latest = outcome;
         }
         if depth == DEPTH {
-            self.stride.adjust(part.seconds(), factor);
+            self.sizing.adjust(part.seconds(), factor);
         }
         Ok(Taken { end: part.end(), passes: 1, residual })
     }

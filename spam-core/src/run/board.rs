@@ -242,7 +242,7 @@ impl Board {
     }
 
     /// The channel that feeds a sink, unless the sink is closed and its feeder may not have fired.
-    pub(super) fn feed(&self, cx: &Context<'_>, sink: NodeId) -> Option<&Channel> {
+    pub(super) fn inflow(&self, cx: &Context<'_>, sink: NodeId) -> Option<&Channel> {
         let sink = &cx.plan.nodes[sink];
         sink.windows.meet(cx.interval).then(|| &self.channels[sink.inputs[0]])
     }

@@ -43,7 +43,7 @@ impl Evaluator {
         self.load_settled(cx, id)
     }
 
-    /// What [`Board::show_on`] has left. If that has a bare track, it follows its agent's inputs.
+    /// A seat that [`Board::show_on`] could not finish: it needs more than a copy, or it follows its agent's inputs.
     #[inline(always)]
     pub(super) fn show(&mut self, cx: &Context<'_>, seat: &Seat) -> Result<(), Error> {
         let &Seat { id, agent, position, .. } = seat;

@@ -28,11 +28,11 @@ struct Fit {
 impl Solver<'_> {
     /// One sub-cycle. A guess is a polynomial of degree 7, through the last pass's outcome.
     pub(super) fn iterate(&mut self, time: Time, before: Option<Interval>) -> Result<Taken, Error> {
-        if self.stride.reached != Some(time) {
-            self.stride.size = self.cx.interval.seconds();
+        if self.sizing.reached != Some(time) {
+            self.sizing.size = self.cx.interval.seconds();
         }
         let (start, mut passes) = (self.capture()?, 0);
-        let mut part = self.propose(time, self.stride.size);
+        let mut part = self.propose(time, self.sizing.size);
         loop {
             self.prepare(part)?;
             let mark;
@@ -49,7 +49,7 @@ impl Solver<'_> {
                     let factor =
                         0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt().max(fit.bend.sqrt()) };
                     let most = fit.room.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 });
-                    self.stride.adjust(part.seconds(), factor.min(most));
+                    self.sizing.adjust(part.seconds(), factor.min(most));
                     return Ok(Taken {
                         end: part.end(),
                         passes,
@@ -61,7 +61,7 @@ impl Solver<'_> {
             }
             self.rewind(&start)?;
             self.restore_guesses(&start);
-            (self.stride.size, self.stride.suggested) = (part.seconds() / 2.0, None);
+            (self.sizing.size, self.sizing.suggested) = (part.seconds() / 2.0, None);
             part = Interval::new(time, part.at(0.5));
         }
     }

@@ -69,6 +69,7 @@ impl Board {
             Concern::Writes(id) => self.next_write(cx, id),
             Concern::Value(id) => self.next_change(cx, id),
             Concern::Course(id) => {
+                // It rests until it is next read. While it is being read, it can still rest until it changes.
                 let read = cx.plan.stewards[id].gated_reads.as_ref().map_or(BUSY, |reads| reads.next_touch(cx.now()));
                 if read > cx.now() || !cx.plan.may_rest(Concern::Value(id)) { read } else { self.next_change(cx, id) }
             }

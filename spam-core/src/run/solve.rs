@@ -11,7 +11,7 @@ use crate::course::Order;
 use crate::error::{AgentError, Error};
 use crate::graph::Loops;
 use crate::plan::{ActuatorId, Check, Guess, Schedule, Tangle};
-use crate::steward::Stride;
+use crate::steward::Sizing;
 use crate::time::{Grid, Interval, Moment, Time};
 use crate::value::Value;
 
@@ -34,7 +34,7 @@ pub(super) struct Solver<'a> {
     pub(super) schedule: &'a Schedule,
     pub(super) tangle: &'a Tangle,
     pub(super) tolerance: f64,
-    pub(super) stride: Stride,
+    pub(super) sizing: Sizing,
     /// For an algebraic loop, from the start of this sub-cycle.
     pub(super) newton: Option<Newton>,
     /// What the eager nodes remembered at the start of the cycle.
@@ -57,19 +57,19 @@ impl Evaluator {
             self.board.caches[guess.actuator].is_being_guessed = true;
         }
         let seat = tangle.guesses.first().map(|guess| guess.actuator);
-        let stride = seat.map(|seat| self.board.ledgers[seat].stride).unwrap_or_default();
+        let sizing = seat.map(|seat| self.board.ledgers[seat].sizing).unwrap_or_default();
         let memories = tangle.eager.iter().map(|&node| self.board.memories[node].clone()).collect();
         let tolerance = cx.plan.policy.tolerance().expect("only such a policy makes tangles");
         let (outer, cx) = (cx, &Context { is_solving: true, ..*cx });
-        let mut solver = Solver { evaluator: self, cx, schedule, tangle, tolerance, stride, newton: None, memories };
+        let mut solver = Solver { evaluator: self, cx, schedule, tangle, tolerance, sizing, newton: None, memories };
         let outcome = solver.run();
         tangle.guesses.iter().for_each(|guess| solver.evaluator.board.caches[guess.actuator].is_being_guessed = false);
         outcome?;
         // What lies downstream reads the members' own courses, over the whole cycle.
         solver.cx = outer;
         solver.prepare(cx.interval)?;
-        let stride = solver.stride;
-        seat.into_iter().for_each(|seat| self.board.ledgers[seat].stride = stride);
+        let sizing = solver.sizing;
+        seat.into_iter().for_each(|seat| self.board.ledgers[seat].sizing = sizing);
         Ok(())
     }
 }
@@ -92,10 +92,10 @@ impl Solver<'_> {
             for &node in &self.tangle.behind {
                 self.evaluator.record(&Context { part, ..*self.cx }, self.schedule, node)?;
             }
-            let is_tiny = part.seconds().max(if self.tangle.is_checked() { self.stride.size } else { 0.0 })
+            let is_tiny = part.seconds().max(if self.tangle.is_checked() { self.sizing.size } else { 0.0 })
                 < self.first_size() / 10.0;
-            self.stride.tiny = if is_tiny { self.stride.tiny + 1 } else { 0 };
-            if self.stride.tiny > PATIENCE
+            self.sizing.tiny = if is_tiny { self.sizing.tiny + 1 } else { 0 };
+            if self.sizing.tiny > PATIENCE
                 || self.tangle.guesses.iter().any(|guess| self.evaluator.board.guess(guess.actuator).is_full())
             {
                 return Err(self.fail(
@@ -108,7 +108,7 @@ impl Solver<'_> {
             }
             self.evaluator.tally.sub_cycle(&self.tangle.name, taken.passes, taken.residual * self.tolerance).misses +=
                 u64::from(taken.residual > MISS);
-            (start, self.stride.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
+            (start, self.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
         }
         for guess in &self.tangle.guesses {
             // An algebraic loop's solution at the cycle's end is sought from here, so it stays on its branch.

@@ -30,10 +30,10 @@ impl Evaluator {
         marks.gather([(cx.interval.start(), self.board.ledgers[id].mark)]);
         let (writers, mut is_written) = (self.board.open_writers(cx, steward), false);
         for &sink in writers {
-            if let Some(feed) = self.board.feed(cx, sink) {
+            if let Some(inflow) = self.board.inflow(cx, sink) {
                 is_written = true;
                 let knobs = cx.plan.knobs(steward, sink).map(|knob| &self.board.caches[knob].marks);
-                marks.gather(knobs.chain([&feed.marks]).flat_map(|marks| marks.within(cx.part)));
+                marks.gather(knobs.chain([&inflow.marks]).flat_map(|marks| marks.within(cx.part)));
             }
         }
         marks.tidy(cx.part);

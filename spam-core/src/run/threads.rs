@@ -25,6 +25,10 @@ const CHUNK: f64 = 2e-6;
 /// A stage that runs on one thread is timed again after this many turns.
 const TURNS_PER_PROBE: u32 = 256;
 
+/// In turns: how much time sharing may lose at first, since the helpers start cold, and how much saving is remembered.
+const CREDIT: f64 = 4.0;
+const MEMORY: f64 = 32.0;
+
 /// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
 const SPINS: u32 = 2000;
 
@@ -90,13 +94,12 @@ impl Evaluator {
             false => self.advance_in_turn(cx, schedule, &mut agents.iter().copied()),
         };
         let taken = threads.seconds() - began;
-        // Sharing gets the benefit of the doubt for as long as a few turns take, since the helpers start cold.
         (stage.cost, stage.saving) = match is_shared {
-            true => (stage.cost, (stage.saving + stage.cost * count - taken).min(32.0 * taken)),
-            false => (taken / count, 4.0 * taken),
+            true => (stage.cost, (stage.saving + stage.cost * count - taken).min(MEMORY * taken)),
+            false => (taken / count, CREDIT * taken),
         };
         let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
-        stage.turns_alone = if pays && stage.saving > -4.0 * stage.cost * count { 0 } else { TURNS_PER_PROBE };
+        stage.turns_alone = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { TURNS_PER_PROBE };
         threads.stages[number] = stage;
         self.threads = Some(threads);
         outcome

@@ -40,7 +40,7 @@ fn have_equal_signs(a: &Value, b: &Value) -> bool {
 
 /// How long a loop's sub-cycles are.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Stride {
+pub(crate) struct Sizing {
     /// In seconds.
     pub(crate) size: f64,
     /// The size that the sub-cycle before suggested.
@@ -51,12 +51,12 @@ pub(crate) struct Stride {
     pub(crate) reached: Option<Time>,
 }
 
-impl Stride {
+impl Sizing {
     /// Learns that a sub-cycle of this length could have been `factor` times as long.
     pub(crate) fn adjust(&mut self, length: f64, factor: f64) {
         // A sliver's error is mostly rounding.
         if length > self.size / 10.0 {
-            // An error can pass through zero by chance, so it takes two small ones in a row to lengthen the stride.
+            // An error can pass through zero by chance, so it takes two small ones in a row to lengthen them.
             let ideal = (length * factor).min(f64::MAX);
             let earlier = self.suggested.replace(ideal).unwrap_or(ideal);
             self.size = ideal.min(earlier).clamp(length / 5.0, self.size.max(2.0 * length));
@@ -95,10 +95,10 @@ pub(crate) struct Annex {
     /// Committed values since the last jump. Kept only where a forecast uses them.
     pub(crate) history: Vec<Sample>,
     /// Of the tangle in which this is the first actuator to be guessed.
-    pub(crate) stride: Stride,
+    pub(crate) sizing: Sizing,
 }
 
-clone_by_field!(Annex { outside, forwarded, claims, claimed_at, previous, history, stride });
+clone_by_field!(Annex { outside, forwarded, claims, claimed_at, previous, history, sizing });
 blank!(Annex);
 
 impl Clone for Ledger {

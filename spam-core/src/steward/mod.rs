@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 pub use forecast::{Forecast, Forecaster, Sample};
 pub use ledger::Outsider;
-pub(crate) use ledger::{Ledger, Stride};
+pub(crate) use ledger::{Ledger, Sizing};
 pub use resolve::{Claim, Conflict, Resolve, Resolver};
 
 /// Which of a cycle's cached writes the agent gets.

@@ -169,7 +169,7 @@ impl World {
     }
 }
 
-/// What is seen of a run with all kinds of meddling. One that is `wakeful` takes no short cut.
+/// What is seen of a run with all kinds of meddling. One that is `wakeful` never rests, and takes no stride.
 fn story(seed: u64, wakeful: bool) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);
     let World { mut graph, readable, writable, shown, got } = World::new(rng);
