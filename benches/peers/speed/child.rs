@@ -41,13 +41,11 @@ pub fn ring(size: usize) -> Outcome<Usage> {
 /// The `spam` command, on a scene with this text.
 pub fn spam(folder: &Path, verb: &str, scene: &str, flags: &[&str]) -> Outcome<Usage> {
     std::fs::write(folder.join("scene.ron"), scene)?;
-    start(
-        Command::new(std::env::current_exe()?)
-            .env(ROLE, "spam")
-            .args([verb, "scene.ron"])
-            .args(flags)
-            .current_dir(folder),
-    )
+    spam_on(folder, verb, "scene.ron", flags)
+}
+
+pub fn spam_on(folder: &Path, verb: &str, file: &str, flags: &[&str]) -> Outcome<Usage> {
+    start(Command::new(std::env::current_exe()?).env(ROLE, "spam").args([verb, file]).args(flags).current_dir(folder))
 }
 
 fn start(command: &mut Command) -> Outcome<Usage> {

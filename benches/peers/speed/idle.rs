@@ -24,8 +24,8 @@ pub fn cost() -> Outcome {
         let crowded =
             ring.replace("agents: {", &format!("agents: {{{agents}")).replace("links: [", &format!("links: [{links}"));
         let mut pair = [build(&ring)?, build(&crowded)?];
-        let contenders = pair.each_mut().map(|simulation| cycling(simulation, 500, ("a*.x", BUSY)));
-        let [alone, beside] = race(9, 0.0, contenders)?.map(|time| 1e6 * time / 500.0);
+        let contenders = pair.each_mut().map(|simulation| cycling(simulation, 100, ("a*.x", BUSY)));
+        let [alone, beside] = race(45, 0.0, contenders)?.map(|time| 1e6 * time / 100.0);
         let [ring, crowded] = &mut pair;
         ring.advance_to(Time::from_secs(5))?;
         crowded.advance_to(Time::from_secs(shown_at))?;

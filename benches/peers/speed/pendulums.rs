@@ -85,7 +85,7 @@ fn loosest(solve: impl Fn(f64) -> Outcome<[f64; 4]>) -> Outcome<f64> {
 
 /// The graph is built before the clock starts.
 pub fn accuracy() -> Outcome {
-    const ROUNDS: usize = 200;
+    const ROUNDS: usize = 2000;
     let theirs = loosest(bare)?;
     for (hertz, most) in [(1, 1.5), (60, 2.5)] {
         let own = loosest(|tolerance| swing(pendulums(1, hertz, tolerance)?))?;
@@ -109,7 +109,7 @@ fn on_two_threads(mut simulation: Simulation) -> Outcome<Simulation> {
 fn ceiling() -> Outcome<f64> {
     let halves = || Ok::<_, Box<dyn std::error::Error>>([pendulums(32, 1, 1e-11)?, pendulums(32, 1, 1e-11)?]);
     let go = |half: &mut Simulation| {
-        half.advance_to(half.time() + Time::from_secs(10))?;
+        half.advance_to(half.time() + Time::from_secs(2))?;
         half.get::<f64>("p31.angle2")
     };
     let ([this, that], [one, other]) = (&mut halves()?, &mut halves()?);
@@ -121,7 +121,7 @@ fn ceiling() -> Outcome<f64> {
             ended.into_iter().map(|it| Ok(it.map_err(|_| "a thread has panicked")??)).collect()
         })
     });
-    race(9, 0.0, [in_turn, side_by_side]).map(|[one, two]| one / two)
+    race(60, 0.0, [in_turn, side_by_side]).map(|[one, two]| one / two)
 }
 
 pub fn threads() -> Outcome {
@@ -134,20 +134,20 @@ pub fn threads() -> Outcome {
     let compare = |work: &str, make: &dyn Fn() -> Outcome<Simulation>, cycles, actuators, target| {
         let mut pair = [make()?, on_two_threads(make()?)?];
         let pair = pair.each_mut().map(|simulation| cycling(simulation, cycles, actuators));
-        let [one, two] = race(9, 0.0, pair)?.map(|time| 1e6 * time / cycles as f64);
+        let [one, two] = race(60, 0.0, pair)?.map(|time| 1e6 * time / cycles as f64);
         row(work, format!("{two:.1} µs a cycle, against {one:.1}"), (one / two, "times as fast as on one"), target);
         Ok(())
     };
     for (hertz, step) in [(1, "1 s"), (60, "1/60 s")] {
         let work = format!("64 pendulums on two threads, in cycles of {step}");
-        compare(&work, &|| pendulums(64, hertz, 1e-11), 10 * hertz as usize, ("p*.state", 64), Target::AtLeast(1.7))?;
+        compare(&work, &|| pendulums(64, hertz, 1e-11), 2 * hertz as usize, ("p*.state", 64), Target::AtLeast(1.7))?;
     }
-    // Two runs of the same code differ by a few percent. A stage is timed anew within 256 cycles.
+    // Two runs of the same code differ by a few percent.
     [10, 1000, 100_000].into_iter().try_for_each(|size| {
         compare(
             &format!("A ring of {size} on two threads"),
             &|| in_rust(size),
-            (2_000_000 / size).max(256),
+            (200_000 / size).max(16),
             ("a*.x", size),
             Target::AtLeast(0.95),
         )

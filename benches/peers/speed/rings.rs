@@ -18,8 +18,8 @@ use crate::plot::Curve;
 const STEP: f64 = 0.001;
 const SIZES: [usize; 5] = [10, 100, 1000, 10_000, 100_000];
 
-/// About as many steps of a unit make a round.
-const ROUND: usize = 1_000_000;
+/// About as many steps of a unit make a round. Of many short rounds, some escape a shared machine's noise.
+const ROUND: usize = 200_000;
 
 fn first(unit: usize) -> f64 {
     (unit % 7) as f64 + unit as f64 / 1024.0
@@ -76,8 +76,7 @@ impl Plain {
     }
 }
 
-fn plain(size: usize, steps: usize) -> Contender<'static> {
-    let mut ring = Plain::new(size);
+fn plain(mut ring: Plain, steps: usize) -> Contender<'static> {
     Box::new(move || {
         let step = || {
             ring.step();
@@ -158,11 +157,12 @@ fn nexosim(size: usize, steps: usize) -> Outcome<Contender<'static>> {
 /// Gives the nanoseconds for a step of a unit, against the size.
 pub fn speed() -> Outcome<[Curve; 4]> {
     let mut curves = ["plain loop", "Rust agents", "Ode agents", "NeXosim"].map(|name| (name, Vec::new()));
-    for size in SIZES {
+    // These come first, so that their units lie side by side, and not in the holes that the others leave.
+    for (size, floor) in SIZES.map(|size| (size, Plain::new(size))) {
         let steps = ROUND / size;
         let mut rings = [in_rust(size)?, build(&in_ron(size, ""))?];
         let [rust, ron] = rings.each_mut().map(|ring| cycling(ring, steps, ("a*.x", size)));
-        let times = race(7, 0.0, [plain(size, steps), rust, ron, nexosim(size, steps)?])?;
+        let times = race(40, 0.0, [plain(floor, steps), rust, ron, nexosim(size, steps)?])?;
         let costs @ [plain, rust, ron, peer] = times.map(|time| 1e9 * time / (steps * size) as f64);
         curves.iter_mut().zip(costs).for_each(|((_, points), cost)| points.push((size as f64, cost)));
         let (of_rust, of_ron, lead) = match size {

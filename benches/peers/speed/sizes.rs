@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::child::{Usage, spam};
+use crate::child::{Usage, spam, spam_on};
 use crate::measure::{Outcome, Target, agree, row};
 use crate::rings::{Plain, in_ron};
 
@@ -118,20 +118,23 @@ pub fn csv() -> Outcome {
 /// The examples have delays, solved loops, and shared worlds between them. A longer run must begin with the shorter one's rows.
 pub fn long_run() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let mut scenes = vec![("A ring of 100".to_owned(), in_ron(100, r#"record: ["a0.x"],"#), 2)];
-    for (name, seconds) in [("pid", 20), ("quarter-truck", 4), ("shared-pendulum", 20), ("shoot-out", 60)] {
-        let scene = std::fs::read_to_string(format!("{}/../../examples/{name}.ron", env!("CARGO_MANIFEST_DIR")))?;
-        scenes.push((format!("`{name}.ron`"), scene, seconds));
-    }
-    for (name, scene, seconds) in scenes {
-        let run = |stop: u32| spam(folder.path(), "run", &scene, &["--set", &format!("clock.stop={stop}")]);
+    std::fs::write(folder.path().join("ring.ron"), in_ron(100, r#"record: ["a0.x"],"#))?;
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    for (folder, name, seconds) in [
+        (folder.path(), "ring.ron", 2),
+        (&examples, "pid.ron", 20),
+        (&examples, "quarter-truck.ron", 4),
+        (&examples, "shared-pendulum.ron", 20),
+        (&examples, "shoot-out.ron", 60),
+    ] {
+        let run = |stop: u32| spam_on(folder, "run", name, &["--set", &format!("clock.stop={stop}")]);
         let (short, long) = (run(seconds)?, run(100 * seconds)?);
         if !long.output.starts_with(&short.output) || long.output.lines().count() < 90 * short.output.lines().count() {
             return Err(format!("{name}: the longer run does not continue the shorter").into());
         }
         let measured = format!("{:.1} MiB, against {:.1}", long.peak / 1048576.0, short.peak / 1048576.0);
         let ratio = (long.peak / short.peak, "times the peak memory");
-        row(&format!("{name}, 100 times longer"), measured, ratio, Target::AtMost(1.05));
+        row(&format!("`{name}`, 100 times longer"), measured, ratio, Target::AtMost(1.05));
     }
     Ok(())
 }
