@@ -1,6 +1,6 @@
 //! The steps of a settled instant.
 
-use super::{ActuatorId, AgentId, Concern, Plan, Vertex, Work};
+use super::{ActuatorId, AgentId, AgentPlan, Concern, Plan, Vertex, Work};
 use crate::agent::{Origin, Role};
 
 /// One step of a settled instant. What it needs has been done before it.
@@ -11,6 +11,12 @@ pub(crate) enum Move {
     Take(Vertex),
     /// All there is to do for the input of a wire.
     Copy(ActuatorId),
+    /// The same, for an agent that looks at its fields between steps.
+    Hand {
+        id: ActuatorId,
+        agent: AgentId,
+        position: u32,
+    },
     /// All there is to do for a value that comes from a track alone.
     Show(Seat),
     /// The settling's knot of this index.
@@ -39,7 +45,7 @@ impl Move {
         let (Vertex::Written(id) | Vertex::Known(id)) = vertex else { return Some(Self::Take(vertex)) };
         let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
         match (vertex, steward.owner().filter(|_| steward.is_plain_track())) {
-            (Vertex::Written(_), _) if steward.wire.is_some() => Some(Self::Copy(id)),
+            (Vertex::Written(_), _) if steward.wire.is_some() => Some(Self::along_wire(plan, id)),
             (Vertex::Written(_), Some(_)) if actuator.role == Role::Output => None,
             (Vertex::Known(_), Some((agent, position))) => {
                 Some(Self::Show(Seat { id, agent, position: position as u32, follows: !actuator.follows.is_empty() }))
@@ -49,11 +55,21 @@ impl Move {
         }
     }
 
+    fn along_wire(plan: &Plan, id: ActuatorId) -> Self {
+        let looks = |agent: &AgentPlan| agent.advances() && agent.abilities.looks;
+        match plan.stewards[id].owner() {
+            Some((agent, position)) if plan.stewards[id].is_loaded_input() && looks(&plan.agents[agent]) => {
+                Self::Hand { id, agent, position: position as u32 }
+            }
+            _ => Self::Copy(id),
+        }
+    }
+
     /// A knot has many.
     pub(super) fn vertex(self) -> Option<Vertex> {
         match self {
             Self::Take(vertex) => Some(vertex),
-            Self::Reload(id) | Self::Copy(id) => Some(Vertex::Written(id)),
+            Self::Reload(id) | Self::Copy(id) | Self::Hand { id, .. } => Some(Vertex::Written(id)),
             Self::Show(Seat { id, .. }) | Self::Retire(id) | Self::Mark(id) => Some(Vertex::Known(id)),
             Self::Refresh(id) => Some(Vertex::Agent(id)),
             Self::Solve(_) => None,

@@ -56,7 +56,7 @@ impl Settling {
                 Move::Show(seat) => {
                     (is_fresh[seat.agent], is_shown[seat.id]) = (is_fresh[seat.agent] || seat.follows, true)
                 }
-                Move::Copy(id) | Move::Take(Vertex::Written(id)) => {
+                Move::Copy(id) | Move::Hand { id, .. } | Move::Take(Vertex::Written(id)) => {
                     plan.stewards[id].agent.into_iter().for_each(|agent| is_fresh[agent] = false)
                 }
                 _ => {}

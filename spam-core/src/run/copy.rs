@@ -7,7 +7,7 @@ use super::{Context, Evaluator};
 use crate::agent::{Feed, Role};
 use crate::course::Unrest;
 use crate::error::Error;
-use crate::plan::{ActuatorId, Move, Seat};
+use crate::plan::{ActuatorId, AgentId, Move, Seat};
 
 impl Board {
     /// Makes `moves` for as long as each only copies a track's value to its ledger, and gives the rest.
@@ -28,6 +28,7 @@ impl Board {
 
 impl Evaluator {
     /// The input has a value of its own only while the outside writes it.
+    #[inline(never)]
     pub(super) fn copy(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, board) = (&cx.plan.stewards[id], &mut self.board);
         let wire = steward.wire.expect("only the input of a wire is copied to");
@@ -41,6 +42,32 @@ impl Evaluator {
             board.caches[id].unrest = board.caches[wire.from].unrest.and(Unrest::jump_if(board.caches[id].disturbed));
         }
         self.load_settled(cx, id)
+    }
+
+    /// A [`copy`](Self::copy) that looks at neither steward, if the wire was all that fed the input and still is.
+    #[inline(always)]
+    pub(super) fn hand(
+        &mut self,
+        cx: &Context<'_>,
+        id: ActuatorId,
+        agent: AgentId,
+        position: usize,
+    ) -> Result<(), Error> {
+        let (board, ledger) = (&self.board, &self.board.ledgers[id]);
+        let is_plain = !cx.watches && !ledger.is_claimed() && ledger.committed.get().is_none();
+        let value = match board.feeds[id] {
+            Feed::Wire(from) if is_plain => board.ledgers[from as usize].committed.get(),
+            _ => None,
+        };
+        if value.is_none() || board.progress[agent].reached != cx.now() {
+            return self.copy(cx, id);
+        }
+        let runner = &mut self.runners[agent];
+        runner.stale = true;
+        on_agent(cx, agent, || {
+            runner.body.load(position, value, ledger.written);
+            Ok(())
+        })
     }
 
     /// A seat that [`Board::show_on`] could not finish: it needs more than a copy, or it follows its agent's inputs.

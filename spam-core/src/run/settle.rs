@@ -64,6 +64,7 @@ impl Evaluator {
                 Move::Reload(id) => self.load_settled(cx, id)?,
                 Move::Take(vertex) => self.take(cx, settling, vertex)?,
                 Move::Copy(id) => self.copy(cx, id)?,
+                Move::Hand { id, agent, position } => self.hand(cx, id, agent, position as usize)?,
                 Move::Solve(knot) => self.untie(cx, settling, &settling.knots[knot as usize])?,
                 Move::Refresh(agent) => self.refresh(cx, agent)?,
                 Move::Retire(id) => self.board.track_mut(&cx.plan.stewards[id]).retire(cx.now()),
