@@ -36,7 +36,7 @@ impl Probe {
         Self { description: self.description.replace(old, new), ..self }
     }
 
-    pub(super) fn rewinding(self) -> Self {
+    pub(crate) fn rewinding(self) -> Self {
         let state = if self.version == 2 { "state" } else { "State" };
         self.with(&format!(r#"canGetAndSetFMU{state}="true" canSerializeFMU{state}="true""#))
     }

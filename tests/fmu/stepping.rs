@@ -95,6 +95,16 @@ fn courses_go_in_and_come_out_where_the_fmu_has_them() {
     }
 }
 
+#[test]
+fn an_output_s_derivatives_are_asked_for_in_both_standards() {
+    let scene = r#"clock: (stop: 1, step: 1), links: [(from: "p.x", to: "sum.u")], record: ["sum.x"], agents: {
+        "p": Fmu(file: "p.fmu", params: {"u": 2}), "sum": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})}"#;
+    for probe in Probe::both().map(|probe| probe.with(r#"maxOutputDerivativeOrder="1""#)) {
+        assert!(probe.calls(scene).iter().any(|call| call.contains("OutputDerivatives")));
+        assert_follow(&probe.rows(scene), 1e-12, |t| [t * t]);
+    }
+}
+
 /// `x` rises at 1 and is put back to zero, so its integral is one of triangles.
 fn saw(params: &str, cycle: f64) -> String {
     format!(

@@ -60,7 +60,11 @@ fn bindings(lists: &[&str]) -> String {
 
 /// A folder with the system both unpacked and as `rig.ssp`.
 fn package(system: &str, resources: &[(&str, &str)]) -> Folder {
-    let folder = Probe::new(2).scene("");
+    package_of(&Probe::new(2), system, resources)
+}
+
+fn package_of(probe: &Probe, system: &str, resources: &[(&str, &str)]) -> Folder {
+    let folder = probe.scene("");
     let fmu = std::fs::read(folder.0.path().join("p.fmu")).unwrap();
     let mut entries = vec![("SystemStructure.ssd", document(system).into_bytes()), ("resources/a probe.fmu", fmu)];
     entries.extend(resources.iter().map(|&(name, text)| (name, text.into())));
@@ -185,6 +189,81 @@ fn integers_and_flags_are_mapped() {
 }
 
 #[test]
+fn enumerations_are_mapped_by_name_and_none_of_their_items_is_lost() {
+    let other = r#"<SimpleType name="Pace"><Enumeration><Item name="slow" value="2"/><Item name="fast" value="7"/></Enumeration></SimpleType>"#;
+    let probe = Probe::new(2)
+        .changed("</TypeDefinitions>", &format!("{other}</TypeDefinitions>"))
+        .changed(r#"<Integer start="0"/>"#, r#"<Enumeration declaredType="Pace" start="2"/>"#);
+    let folder = |entries: &[(&str, &str)]| {
+        let entries: String =
+            entries.iter().map(|(from, to)| format!(r#"<MapEntry source="{from}" target="{to}"/>"#)).collect();
+        let table = format!("<EnumerationMappingTransformation>{entries}</EnumerationMappingTransformation>");
+        let system =
+            pair("gear_echo output", "i32 input, i32_echo output", &connection("a.gear_echo", "b.i32", &table));
+        package_of(
+            &probe,
+            &system.replace(r#"name="u"><Real value="3""#, r#"name="i32"><Enumeration value="slow""#),
+            &[],
+        )
+    };
+    assert_eq!(results(&folder(&[("low", "slow"), ("mid", "fast"), ("high", "fast")]))[1], "1,2,7");
+    assert_eq!(results(&folder(&[("low", "slow"), ("high", "fast")]))[1], "1,2,2");
+    folder(&[("low", "slow")]).run(&["check", "rig.ssp"]).assert_ended(2, &["`high` is not mapped"]);
+}
+
+#[test]
+fn a_connector_s_dimensions_are_those_of_its_variable() {
+    let check = |name: &str, dimensions: &str| {
+        let connector = format!(r#"<Connector name="{name}" kind="input">{dimensions}</Connector></Connectors>"#);
+        let component = component("a", "x output", &bindings(&["length 3"])).replace("</Connectors>", &connector);
+        package_of(&Probe::new(3), &format!("<Elements>{component}</Elements>"), &[]).run(&["check", "rig.ssp"])
+    };
+    check("pair", r#"<Dimension size="2"/>"#).succeeded();
+    check("vector", r#"<Dimension size="3"/>"#).succeeded();
+    check("vector", r#"<Dimension sizeConnector="length"/>"#).succeeded();
+    check("vector", r#"<Dimension size="2"/>"#)
+        .assert_ended(2, &["`a.vector` has the dimensions [2], but its variable [3]"]);
+    check("u", "<Dimension/>").assert_ended(2, &["[?], but its variable []"]);
+}
+
+#[test]
+fn a_unit_that_overrules_the_variable_s_gets_a_warning() {
+    for (unit, warns) in [("m", false), ("span", true)] {
+        let folder = package(&pair(&format!("y output {unit}"), "u input", ""), &[]);
+        let err = folder.run(&["run", "rig.ssp"]).succeeded().err;
+        assert_eq!(err.contains("`a.y` is in") && err.contains("its variable in m"), warns, "{err}");
+    }
+}
+
+#[test]
+fn annotations_give_the_steps_and_one_that_a_solver_cannot_keep_gets_a_warning() {
+    let annotation =
+        |inside: &str| format!(r#"<Annotations><Annotation type="tool">{inside}</Annotation></Annotations>"#);
+    let probe = Probe::new(3).with(r#"fixedInternalStepSize="0.1""#);
+    for master in [r#"<FixedStepAlgorithm baseStepSize="0.5"/>"#, r#"<FixedStepMaster stepSize="0.5"/>"#] {
+        let a = component("a", "last_step local", &annotation(r#"<StepSizeHint value="0.25"/>"#));
+        let system = format!("<Elements>{a}{}</Elements>{}", component("b", "x output", ""), annotation(master));
+        let outcome = package_of(&probe, &system, &[])
+            .run(&["run", "rig.ssp", "--set", r#"record=["a.last_step", "b.last_step"]"#])
+            .succeeded();
+        assert_eq!(outcome.rows()[1..], [[0.5, 0.25, 0.5], [1.0, 0.25, 0.5]]);
+        assert!(outcome.err.contains("`a` gets steps of 0.25 s") && !outcome.err.contains("`b`"), "{}", outcome.err);
+    }
+}
+
+#[test]
+fn a_package_may_lie_in_another_and_hold_the_set_that_is_bound_to_it() {
+    let inner = format!("<Elements>{}</Elements>", component("c", "y output", ""));
+    let folder = package(&inner, &[("resources/own.ssv", &set("c.u 6"))]);
+    let outer = r#"<Elements><Component name="sub" source="rig.ssp" type="application/x-ssp-package">
+        <ParameterBindings><ParameterBinding source="resources/own.ssv" sourceBase="component"/></ParameterBindings>
+    </Component></Elements>"#;
+    let nested = std::fs::read(folder.0.path().join("rig.ssp")).unwrap();
+    folder.zip("outer.ssp", &[("SystemStructure.ssd", document(outer).into_bytes()), ("rig.ssp", nested)]);
+    assert_follow(&folder.run(&["run", "outer.ssp"]).succeeded().rows(), 0.0, |_| [6.0]);
+}
+
+#[test]
 fn what_is_wrong_or_not_supported_is_refused_by_name() {
     let system = pair("y output m, x output", "u input m, i32 input", &connection("a.y", "b.u", ""));
     let source = r#"source="resources/a%20probe.fmu""#;
@@ -209,6 +288,8 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         (r#"endElement="b""#, r#"endElement="c""#, "no element `c`"),
         ("</Connections>", &(connection("a.x", "b.u", "") + "</Connections>"), "connected to both"),
         (r#"name="u"><Real value="3""#, r#"name="y"><Real value="3""#, "the FMU computes it"),
+        (r#"<Real value="3""#, r#"<Boolean value="1""#, "`u`: it is of the type Boolean, but its variable of Float64"),
+        (r#"name="u"><Real"#, r#"name="text"><Real"#, "`text`: it is of the type Real, but its variable of String"),
         (r#"value="3""#, r#"value="three""#, "`three` is no Float64"),
     ];
     for (old, new, says) in changes {

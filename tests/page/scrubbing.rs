@@ -110,6 +110,18 @@ fn history_stays_in_its_budget_and_still_reaches_every_instant() {
 }
 
 #[test]
+fn an_fmu_that_can_rewind_is_scrubbed() {
+    let scene = r#"clock: (step: 1), agents: {"tank": Fmu(file: "p.fmu", params: {"u": 2})}, record: ["tank.x"]"#;
+    let folder = Probe::new(3).rewinding().scene(scene);
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.step(5);
+    tab.ask([json!({"Seek": 2})]);
+    assert_eq!(tab.value("tank.x"), 4.0);
+    tab.ask([edit("tank.u", -1), json!("Step")]);
+    assert_eq!(tab.value("tank.x"), 3.0);
+}
+
+#[test]
 fn an_agent_that_cannot_rewind_is_named_and_all_else_works() {
     let folder = Probe::new(2).scene(r#"clock: (step: 1), agents: {"tank": Fmu(file: "p.fmu")}, record: ["tank.x"]"#);
     let (_running, mut tab) = Tab::on(&folder, &[]);

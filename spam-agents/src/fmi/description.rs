@@ -35,6 +35,8 @@ pub struct Description {
     pub capabilities: Capabilities,
     /// How it suggests to be run.
     pub experiment: Experiment,
+    /// The fixed step of its own solver in seconds, if it states one.
+    pub internal_step: Option<f64>,
     /// In the order of the file.
     pub variables: Vec<FmuVariable>,
     /// Its `guid` or `instantiationToken`, by which the binary knows the description.
@@ -108,8 +110,9 @@ impl Description {
             return Err(interface.fault(format_args!("`modelIdentifier` cannot be `{identifier:.60}`")));
         }
         let mut experiment = root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default();
-        let internal = interface.number::<f64>("fixedInternalStepSize")?.filter(|step| *step > 0.0 && step.is_finite());
-        experiment.step = experiment.step.or(internal);
+        let internal_step =
+            interface.number::<f64>("fixedInternalStepSize")?.filter(|step| *step > 0.0 && step.is_finite());
+        experiment.step = experiment.step.or(internal_step);
         Ok(Self {
             standard,
             model: root.text("modelName").unwrap_or(identifier).into(),
@@ -117,6 +120,7 @@ impl Description {
             identifier: identifier.into(),
             capabilities: Capabilities::read(standard, interface)?,
             experiment,
+            internal_step,
             variables: variables(standard, root)?,
             token: root.text("guid").or(root.text("instantiationToken")).unwrap_or_default().into(),
             log_categories: root.list("LogCategories").filter_map(|it| it.text("name")).map(Into::into).collect(),

@@ -26,6 +26,13 @@ pub(super) struct Unit {
     pub(super) base: Option<BaseUnit>,
 }
 
+impl Unit {
+    /// By their definitions, or failing those by their names.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.base.zip(other.base).map_or(self.name == other.name, |(own, other)| own == other)
+    }
+}
+
 impl Units {
     pub(super) fn read<'a>(units: impl Iterator<Item = Element<'a>>) -> Outcome<Self> {
         let read = |(unit, base): (Element<'_>, Element<'_>)| {

@@ -9,7 +9,7 @@ use super::{Draft, Imported};
 use crate::report::Report;
 
 pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Report> {
-    let System { mut experiment, components, connectors, connections, warnings, .. } =
+    let System { mut experiment, components, connectors, connections, mut warnings, .. } =
         System::open(path).map_err(|cause| Report::plain(cause, None))?;
     let component_names: Vec<_> = components.iter().map(|component| draft.name(&component.name)).collect();
     let connector_names: Vec<_> = connectors.iter().map(|connector| draft.name(&connector.name)).collect();
@@ -47,7 +47,19 @@ pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Repo
     let steps =
         components.iter().filter_map(|component| component.step.or(component.file.description().experiment.step));
     experiment.step = experiment.step.or(steps.reduce(f64::min));
+    warnings.extend(components.iter().filter_map(|component| misfit(component, component.step.or(experiment.step)?)));
     Ok(Imported { text: draft.finish(path, experiment), warnings, sole: None })
+}
+
+/// A warning, if the component's own solver cannot end on each `step`.
+fn misfit(Component { name, file, .. }: &Component, step: f64) -> Option<String> {
+    let own = file.description().internal_step?;
+    let count = step / own;
+    ((count - count.round()).abs() > 1e-9 * count).then(|| {
+        format!(
+            "`{name}` gets steps of {step} s, which are no multiple of its solver's {own} s; give it a `step` that is"
+        )
+    })
 }
 
 fn agent(draft: &Draft<'_>, Component { path, params, step, .. }: &Component) -> String {

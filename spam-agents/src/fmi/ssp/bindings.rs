@@ -10,13 +10,15 @@ use super::structure::{Node, Structure};
 use super::transform::{Route, Transform};
 use crate::fmi::units::{Unit, Units};
 use crate::fmi::xml::{Element, Outcome};
-use crate::fmi::{FmuError, Setting};
+use crate::fmi::{FmuError, Scalar, Setting};
 
 /// A warning names no more.
 const NAMED: usize = 5;
 
 struct Parameter {
     name: String,
+    /// The name of its value's element.
+    ty: String,
     texts: Vec<String>,
     unit: Option<Unit>,
 }
@@ -75,6 +77,12 @@ impl Structure {
         };
         if let Some(component) = node.component {
             let Some((variable, unit)) = self.variable(component, name) else { return Ok(false) };
+            if !fits(&parameter.ty, variable.scalar) {
+                return Err(FmuError::new(format_args!(
+                    "it is of the type {:.60}, but its variable of {:?}",
+                    parameter.ty, variable.scalar
+                )));
+            }
             let texts =
                 carry(point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()), variable.is_relative)?;
             return self.set(component, name, texts).map(|()| true);
@@ -102,6 +110,12 @@ impl Structure {
         self.system.components[component].params.insert(name, Setting(texts));
         Ok(())
     }
+}
+
+/// Numbers of all types stand for each other, as far as their values allow.
+fn fits(ty: &str, scalar: Scalar) -> bool {
+    let others = [("Boolean", Scalar::Boolean), ("String", Scalar::String), ("Binary", Scalar::Binary)];
+    others.iter().all(|&(name, other)| (ty == name) == (scalar == other))
 }
 
 /// Reads what a `holder` has `inline` or in its source. That must have this root and this MIME type.
@@ -137,6 +151,7 @@ fn read_set(set: Element<'_>) -> Outcome<Vec<Parameter>> {
         };
         Ok(Parameter {
             name: name.into(),
+            ty: value.name().into(),
             texts,
             unit: value.text("unit").filter(|it| !it.is_empty()).map(|unit| units.get(unit)),
         })

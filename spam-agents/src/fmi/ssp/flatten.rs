@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use spam_core::{Data, Value};
 
-use super::structure::Structure;
+use super::structure::{Point, Structure};
 use super::transform::Route;
 use super::{Connection, Connector, End, System};
 use crate::fmi::parameters::Starts;
 use crate::fmi::xml::Outcome;
-use crate::fmi::{Causality, FmuError, FmuVariable};
+use crate::fmi::{Causality, Extent, FmuError, FmuVariable};
 
 /// The connectors of the outermost system that have been added, by their points.
 type Added = HashMap<usize, usize>;
@@ -30,7 +30,36 @@ impl Structure {
                 FmuError::new(format_args!("the connection from `{from}` to `{to}`: {cause}"))
             })?;
         }
+        self.points.iter().try_for_each(|point| self.check_sizes(point))?;
         Ok(self.system)
+    }
+
+    /// A connector need not state its dimensions, since SSP 1.0 has none.
+    fn check_sizes(&self, point: &Point) -> Outcome<()> {
+        let Some((component, name)) = point.variable.as_ref().filter(|_| !point.sizes.is_empty()) else {
+            return Ok(());
+        };
+        let (variable, _) = self.variable(*component, name).expect("its connector has found it");
+        let component = &self.system.components[*component];
+        let size = |extent: &Extent| match *extent {
+            Extent::Fixed(size) => Some(size),
+            Extent::Variable(place) => {
+                let length = &component.file.description().variables[place];
+                component.params.get(&length.name).map_or(&length.start, |it| &it.0).first()?.trim().parse().ok()
+            }
+        };
+        let sizes: Vec<_> = variable.dimensions.iter().map(size).collect();
+        let agree = |(stated, size): (&Option<u64>, &Option<u64>)| stated.zip(*size).is_none_or(|(a, b)| a == b);
+        if sizes.len() == point.sizes.len() && point.sizes.iter().zip(&sizes).all(agree) {
+            return Ok(());
+        }
+        let [stated, sizes] = [&point.sizes, &sizes].map(|sizes| {
+            sizes.iter().take(8).map(|size| size.map_or("?".into(), |it| it.to_string())).collect::<Vec<_>>().join(", ")
+        });
+        let name = &point.name;
+        Err(FmuError::new(format_args!(
+            "the connector `{name}` has the dimensions [{stated}], but its variable [{sizes}]"
+        )))
     }
 
     /// The points on the way to `end`, from where its value comes. That is an FMU, or else the first that has a value.

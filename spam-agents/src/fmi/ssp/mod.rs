@@ -44,7 +44,7 @@ pub struct Component {
     pub path: PathBuf,
     /// What is there.
     pub file: FmuFile,
-    /// In the variables' own units.
+    /// In the units of their connectors, or else of their variables.
     pub params: BTreeMap<String, Setting>,
     /// Its own step in seconds, from libcosim's annotation.
     pub step: Option<f64>,

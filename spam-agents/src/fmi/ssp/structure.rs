@@ -53,6 +53,8 @@ pub(super) struct Point {
     pub(super) variable: Option<(usize, String)>,
     pub(super) kind: String,
     pub(super) unit: Option<Unit>,
+    /// The dimensions that it states, each with its size if that is a number.
+    pub(super) sizes: Vec<Option<u64>>,
     /// The point that is connected to it.
     pub(super) source: Option<(usize, Transform)>,
     /// What is bound to a system's connector.
@@ -209,7 +211,9 @@ impl Structure {
                 .find_map(|ty| ty.text("unit"))
                 .filter(|it| !it.is_empty())
                 .map(|unit| document.units.get(unit));
-            let mut point = Point { name: name.clone(), variable, kind: kind.into(), unit, source: None, value: None };
+            let sizes = connector.named("Dimension").map(|it| it.number("size")).collect::<Outcome<_>>()?;
+            let mut point =
+                Point { name: name.clone(), variable, kind: kind.into(), unit, sizes, source: None, value: None };
             if let Some(component) = node.component {
                 let (variable, unit) = self.variable(component, own).ok_or_else(|| {
                     let names = self.system.components[component]
@@ -236,8 +240,15 @@ impl Structure {
                 }
                 // Where the two files use one name, either may have its definition.
                 let is_vaguer = |own: &Unit| own.base.is_none() && unit.as_ref().is_some_and(|it| it.name == own.name);
-                point.unit = point.unit.filter(|own| !is_vaguer(own)).or(unit);
+                point.unit = point.unit.filter(|own| !is_vaguer(own));
                 let actuators = variable.pattern(own);
+                if let Some((stated, unit)) = point.unit.as_ref().zip(unit.as_ref()).filter(|(a, b)| !a.is_like(b)) {
+                    let (stated, unit) = (&stated.name, &unit.name);
+                    self.system.warnings.push(format!(
+                        "the connector `{name}` is in {stated} and its variable in {unit}; the FMU's numbers are taken to be in {stated}"
+                    ));
+                }
+                point.unit = point.unit.or(unit);
                 self.system.components[component].outputs.extend((kind == "output").then_some(actuators));
             }
             if node.connectors.insert(own.into(), self.points.len()).is_some() {

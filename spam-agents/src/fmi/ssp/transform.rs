@@ -128,6 +128,7 @@ impl<'a> Route<'a> {
 
     /// It as a formula of `x`, between values like those of these variables. None if it changes nothing.
     pub(super) fn formula(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<Option<String>> {
+        self.check_items(from, to)?;
         let Affine { factor, offset } = self.affine;
         match (from.scalar.is_real(), self.affine == Affine::NONE, self.tables.is_empty()) {
             (_, true, true) => Ok(None),
@@ -143,6 +144,20 @@ impl<'a> Route<'a> {
             (false, true, _) => self.choices(from, to).map(Some),
             _ => Err(FmuError::new(format_args!("its transformation is not for the type {:?}", from.scalar))),
         }
+    }
+
+    /// An item that no table maps passes by its number, which the other enumeration must have too.
+    fn check_items(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<()> {
+        let arrives = |(name, number): &&(String, i64)| {
+            to.items.is_empty()
+                || to.items.iter().any(|item| item.1 == *number)
+                || self.look_up(&[&number.to_string(), name]).is_some()
+        };
+        from.items.iter().find(|item| !arrives(item)).map_or(Ok(()), |(name, number)| {
+            Err(FmuError::new(format_args!(
+                "the item `{name:.60}` is not mapped, and its number, {number}, is no item at the other end"
+            )))
+        })
     }
 
     fn choices(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<String> {
