@@ -22,7 +22,7 @@ struct Gauge {
 
 impl Agent for Gauge {
     fn declare(&self, d: &mut Declare<Self>) {
-        d.input("level", |gauge| &mut gauge.level).range(0.0..=1.0).editor(Editor::Own("bars".into()));
+        d.input("level", |gauge| &mut gauge.level).range(0.0..=1.0).editor(Editor::Custom("bars".into()));
         d.stateless();
     }
 }

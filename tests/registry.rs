@@ -16,7 +16,7 @@ impl Agent for Seven {
 fn a_user_s_kind_resolver_and_transformer_serve_a_scene_and_hide_built_in_ones() {
     let mut registry = Registry::default();
     registry.agent::<Seven>("Variable");
-    registry.transformer("Square", || map_fn(|x: f64| x * x));
+    registry.transformer("Square", |()| map_fn(|x: f64| x * x));
     registry.resolver("Product", |conflict: &Conflict<'_>| {
         Ok(Value::Real(conflict.claims().iter().map(|claim| claim.value().components()[0]).product()))
     });

@@ -54,7 +54,7 @@ impl Nested {
     }
 
     pub(crate) fn load(&mut self, checkpoint: &[u8]) -> Result<(), AgentError> {
-        self.inner.restore(&self.inner.open(checkpoint)?)?;
+        self.inner.restore(&self.inner.read_checkpoint(checkpoint)?)?;
         self.read()
     }
 
@@ -99,7 +99,7 @@ impl Agent for Nested {
                 self.inner.events(mirror.handle)?.for_each(|event| events.push(event.time + self.offset, event.value));
             }
         }
-        self.inner.warnings().for_each(|warning| step.warn(warning));
+        self.inner.take_warnings().for_each(|warning| step.warn(warning));
         if self.inner.is_finished() && self.inner.clock().stop() != Some(self.inner.time()) {
             step.end_run();
         }

@@ -1,8 +1,9 @@
-//! What goes wrong during a run.
+//! What goes wrong during a run, or seems to.
 
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use crate::time::Time;
 
@@ -16,6 +17,8 @@ struct Details {
     parameter: Option<String>,
     subject: Option<String>,
     time: Option<Time>,
+    /// The error that `cause` is the text of.
+    original: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl AgentError {
@@ -43,6 +46,11 @@ impl AgentError {
         self.0.parameter.as_deref()
     }
 
+    /// The error that this one was converted from, if that is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.original.as_deref()?.downcast_ref()
+    }
+
     /// Names who failed and when, unless that is known already: the innermost name is the true one.
     pub(crate) fn blame(mut self, subject: impl fmt::Display, time: Time) -> Error {
         self.0.subject.get_or_insert_with(|| subject.to_string());
@@ -50,11 +58,27 @@ impl AgentError {
     }
 }
 
-impl<E: std::error::Error + 'static> From<E> for AgentError {
+impl<E: std::error::Error + Send + Sync + 'static> From<E> for AgentError {
     fn from(error: E) -> Self {
+        let cause = error.to_string();
         // What is a bad parameter in an inner simulation is one in the outer too.
-        let parameter = (&error as &dyn Any).downcast_ref::<Error>().and_then(|inner| inner.0.parameter.clone());
-        Self(Box::new(Details { cause: error.to_string(), parameter, ..Details::default() }))
+        let (parameter, original) = match (&error as &dyn Any).downcast_ref::<Error>() {
+            Some(inner) => (inner.0.parameter.clone(), inner.0.original.clone()),
+            None => (None, Some(Arc::new(error) as _)),
+        };
+        Self(Box::new(Details { cause, parameter, original, ..Details::default() }))
+    }
+}
+
+impl From<AgentError> for Box<dyn std::error::Error + Send + Sync> {
+    fn from(error: AgentError) -> Self {
+        Box::new(Error(error.0))
+    }
+}
+
+impl From<AgentError> for Box<dyn std::error::Error> {
+    fn from(error: AgentError) -> Self {
+        Box::new(Error(error.0))
     }
 }
 
@@ -83,6 +107,11 @@ impl Error {
         self.0.parameter.as_deref()
     }
 
+    /// The error that an agent failed with, if that is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.original.as_deref()?.downcast_ref()
+    }
+
     /// For passing through an agent that was reading, which is not to blame.
     pub(crate) fn passed_on(self) -> AgentError {
         AgentError(self.0)
@@ -98,7 +127,43 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// The original error's own text is part of this one's, so the chain goes on below it.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.original.as_deref()?.source()
+    }
+}
+
+/// What an agent has [warned](crate::Step::warn) of. It displays with the agent's name and the time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub(crate) agent: String,
+    pub(crate) time: Time,
+    pub(crate) text: String,
+}
+
+impl Warning {
+    /// The agent's name.
+    pub fn agent(&self) -> &str {
+        &self.agent
+    }
+
+    /// The end of the cycle in which it came up.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// The agent's words.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "agent `{}` at {}: {}", self.agent, self.time, self.text)
+    }
+}
 
 /// Runs a user's code, and turns a panic into an error.
 ///

@@ -15,7 +15,7 @@
 //! own steps and reads the others' *courses*, so outside loops the cycle's length changes nothing.
 //!
 //! ```
-//! use spam_core::*;
+//! use spam_core::{Agent, AgentError, Clock, Declare, Graph, Interval, Node, Period, Step, Time};
 //!
 //! /// Adds up its input, 200 times a second.
 //! #[derive(Default)]
@@ -52,17 +52,21 @@
 //! | read inputs and give dense output inside a step | [`Step`], [`Port`] |
 //! | settle conflicts, and guess in loops | [`StewardSettings`], [`Resolve`], [`Forecast`] |
 //! | compute between agents | [`Formula`], [`Transformer`] |
-//! | own the main loop | [`Simulation`], [`Handle`], [`Snapshot`] |
-//! | show a run to a person, and leave its bits alone | [`Simulation::peek`], [`Explanation`], [`Jumps`], [`Steps`], [`Outline`] |
+//! | own the main loop | [`Simulation`], [`Handle`] |
+//! | go back, or store a run | [`Snapshot`], [`Simulation::save`] |
+//! | show a run to a person, and leave its bits alone | [`Simulation::peek`], [`inspect`] |
 //!
-//! This crate knows no files, no sockets, no wall clock and no concrete agent.
+//! This crate knows no files, no sockets, no wall clock and no concrete agent. `spam-agents` has ready-made
+//! agents, and `spam-gurn` has scene files and the command. "The paper" is SPAM, by Lalonde, Walker, Harrison and Forsey.
+
+#![warn(missing_debug_implementations)]
 
 mod agent;
 mod course;
 mod error;
 mod formula;
 mod graph;
-mod names;
+pub mod names;
 mod plan;
 mod run;
 mod steward;
@@ -74,12 +78,11 @@ mod value;
 
 pub use agent::{Actuator, Agent, AnyAgent, Declare, Editor, Events, Field, Port, Proxy, Role, Start, Step, Terms};
 pub use course::{Curve, Event, Mark};
-pub use error::{AgentError, Error};
+pub use error::{AgentError, Error, Warning};
 pub use formula::{Formula, FormulaError};
 pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
-pub use names::{is_name, suggest};
-pub use plan::{Loop, Outline, OutlineAgent, OutlineNode, OutlineSteward, Subset};
-pub use run::{AgentWork, Explanation, Guessed, Handle, Jumps, LoopWork, Reason, Simulation, Snapshot, Steps, Writer};
+pub use plan::{Loop, Subset};
+pub use run::{Handle, Simulation, Snapshot};
 pub use steward::{
     Claim, Conflict, Deliver, Forecast, Forecaster, Outsider, Resolve, Resolver, Sample, StewardSettings, Unwritten,
     Visible,
@@ -88,3 +91,11 @@ pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
 pub use unit::Conversion;
 pub use value::{Custom, CustomValue, Data, Rotation, Type, Value, Vector};
+
+/// What a [`Simulation`] tells an onlooker: its graph, why an actuator has its value, and where the work has gone.
+///
+/// Looking changes no bit of a run.
+pub mod inspect {
+    pub use crate::plan::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
+    pub use crate::run::{AgentWork, Explanation, Guessed, Guesser, Jumps, LoopWork, Reason, Steps, Writer};
+}

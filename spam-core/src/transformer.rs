@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
-use crate::value::{Data, Type, Value};
+use crate::value::{Data, Type, Value, sound};
 
 /// A pure function from values to a value (the paper's §3.5).
 ///
@@ -80,35 +80,11 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Lets a value into the graph only if it is finite and of the type that was promised.
-pub(crate) fn sound(value: Value, ty: &Type) -> Result<Value, AgentError> {
-    check(&value, ty).map(|()| value)
-}
-
-/// [`sound`], for a value that stays where it is.
-#[inline]
-pub(crate) fn check(value: &Value, ty: &Type) -> Result<(), AgentError> {
-    match (value, ty) {
-        (Value::Real(real), Type::Real) if real.is_finite() => Ok(()),
-        _ => check_any(value, ty),
-    }
-}
-
-fn check_any(value: &Value, ty: &Type) -> Result<(), AgentError> {
-    if !value.is(ty) {
-        Err(AgentError::new(format_args!("its value is of type {}, not {ty}", value.ty())))
-    } else if !value.is_finite() {
-        Err(AgentError::new(format_args!("its value is not finite: {value}")))
-    } else {
-        Ok(())
-    }
-}
-
 /// A transformer of one input, from a closure.
 ///
 /// ```
 /// # use spam_core::{Link, map_fn};
-/// Link::new("sensor.reading", "alarm.on").map(map_fn(|reading: f64| reading > 80.0));
+/// let link = Link::new("sensor.reading", "alarm.on").map(map_fn(|reading: f64| reading > 80.0));
 /// ```
 pub fn map_fn<I, O>(function: impl Fn(I) -> O + Send + Sync + 'static) -> impl Transformer
 where

@@ -23,26 +23,28 @@
 //!
 //! An application with a main loop of its own opens a [`Scene`] and builds it.
 
-mod builtin;
+#![warn(missing_debug_implementations)]
+
 mod columns;
 mod command;
+mod conductor;
 mod display;
+mod files;
+mod format;
 mod import;
 mod inputs;
+mod kinds;
 pub mod library;
 mod play;
-mod registry;
 mod report;
 mod scene;
 mod syntax;
-mod zenoh;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
 
 pub use command::command;
-pub use registry::{Kind, Registry};
 pub use report::Report;
-pub use scene::Scene;
+pub use scene::{Files, Kind, Registry, Scene};
 pub use {spam_agents as agents, spam_core as core};

@@ -1,7 +1,7 @@
 //! Errors, warnings and notes, with the lines that they concern.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -30,7 +30,7 @@ impl Source {
 }
 
 /// Some bytes of one of a scene's sources.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Span {
     /// 0 is the file.
     pub(crate) source: usize,
@@ -65,6 +65,15 @@ impl Remark {
 
     pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
+    }
+}
+
+/// So that it can pass through a user's code, inside an `AgentError`.
+impl std::error::Error for Remark {}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }
 
@@ -164,4 +173,18 @@ impl std::error::Error for Report {}
 /// Says on standard error what has come up during a run. With that gone, there is nobody left to tell.
 pub(crate) fn warn(text: &str) {
     writeln!(io::stderr(), "warning: {}", printable(text, 600)).ok();
+}
+
+/// Shows it on standard error.
+pub(crate) fn complain(report: &Report) {
+    // With standard error gone, there is nobody left to tell.
+    show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
+}
+
+pub(crate) fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
+    if on_terminal && std::env::var_os("NO_COLOR").is_none() {
+        write!(out, "{report:#}")
+    } else {
+        write!(out, "{report}")
+    }
 }

@@ -72,7 +72,7 @@ fn a_snapshot_and_a_checkpoint_give_the_same_bits_again() {
         assert_eq!(onward(&mut simulation), undisturbed);
 
         let mut other = build();
-        other.restore(&other.open(&checkpoint).unwrap()).unwrap();
+        other.restore(&other.read_checkpoint(&checkpoint).unwrap()).unwrap();
         assert_eq!(onward(&mut other), expected);
     }
 }

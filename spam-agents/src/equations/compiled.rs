@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use spam_core::{AgentError, Call, Declare, Formula, Terms, Time, Transformer, Type, Value, suggest};
+use spam_core::names::suggest;
+use spam_core::{AgentError, Call, Declare, Formula, Terms, Time, Transformer, Type, Value};
 
 use super::Equations;
 use crate::typed::range_fault;

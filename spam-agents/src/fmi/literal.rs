@@ -5,7 +5,8 @@ use std::fmt;
 use serde::de::value::EnumAccessDeserializer;
 use serde::de::{self, EnumAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use spam_core::{Value, suggest};
+use spam_core::Value;
+use spam_core::names::suggest;
 
 use super::{FmuVariable, Scalar};
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use spam_core::{AgentError, Value, suggest};
+use spam_core::names::suggest;
+use spam_core::{AgentError, Value};
 
 use super::{Description, Extent, FmuVariable, Scalar, Setting};
 

@@ -64,7 +64,7 @@ impl Settings {
         let mut terminals = std::mem::take(terminals);
         let is_plain = courses.are_none() && !can.event_mode && !can.early_return;
         // A reader in the middle of a cycle needs each output as it is at a step's end.
-        let is_followed = |&index: &usize| terminals.all[index].actuators(description).any(|it| start.is_followed(&it));
+        let is_followed = |&index: &usize| terminals.all[index].actuators(description).any(|it| start.is_read(&it));
         let may_hold = is_plain && self.feedthrough && !self.has_grid() && !used.iter().any(is_followed);
         let (mut inputs, uses) = (Inputs::default(), self.uses(&mut terminals, &used, may_hold));
         let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();

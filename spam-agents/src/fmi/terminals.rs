@@ -185,6 +185,6 @@ fn describe(variable: &FmuVariable, mut terms: Terms<'_>) {
     } else if variable.is_continuous() {
         terms.continuous();
     } else {
-        terms.stepped();
+        terms.held();
     }
 }

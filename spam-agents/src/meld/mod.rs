@@ -51,7 +51,8 @@ mod sharing;
 mod sighting;
 mod track;
 
-use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time, suggest};
+use spam_core::names::suggest;
+use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
 use crate::network::{Socket, digest};
 pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};

@@ -17,13 +17,13 @@ pub(crate) fn digest(bytes: &[u8]) -> u64 {
 }
 
 /// Tells a world that is at its start from others, and from itself under another version of SPAM.
-pub(crate) fn identity(world: &mut Simulation, edition: &[u8]) -> Result<u32, AgentError> {
+pub(crate) fn identity(world: &mut Simulation) -> Result<u32, AgentError> {
     let first = match world.unable_to_save().count() {
         0 if world.saves_opaquely() => postcard::to_stdvec(&world.digests()?)?,
         0 => world.save()?,
         _ => Vec::new(),
     };
-    Ok(digest(&postcard::to_stdvec(&(env!("CARGO_PKG_VERSION"), world.clock().step(), first, edition))?) as u32)
+    Ok(digest(&postcard::to_stdvec(&(env!("CARGO_PKG_VERSION"), world.clock().step(), first, world.edition()))?) as u32)
 }
 
 /// The bytes that this takes in a message. What cannot be written fits in none.

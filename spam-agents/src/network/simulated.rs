@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Declare, Events, Interval, Step, Time, suggest};
+use spam_core::names::suggest;
+use spam_core::{Agent, AgentError, Declare, Events, Interval, Step, Time};
 
 use super::{Packet, Request};
 

@@ -44,7 +44,7 @@ impl Socket {
 
     /// Hands over what has come for this step, and when it arrived. `read` says whether it had a use for the bytes.
     pub(crate) fn read<E>(&mut self, mut read: impl FnMut(&[u8], Time) -> Result<bool, E>) -> Result<(), E> {
-        for Event { time, value: packet } in self.receive.iter() {
+        for Event { time, value: packet, .. } in self.receive.iter() {
             self.packets_received += 1;
             self.bytes_received += packet.bytes.len() as i64;
             self.packets_dropped += i64::from(!read(&packet.bytes, *time)?);

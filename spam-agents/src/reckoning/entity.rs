@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{AgentError, Clock, Handle, Simulation, Time, Type, Value, suggest};
+use spam_core::names::suggest;
+use spam_core::{AgentError, Clock, Handle, Simulation, Time, Type, Value};
 
 use crate::network::{Frame, frames, size_of};
 

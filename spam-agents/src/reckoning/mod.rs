@@ -26,7 +26,6 @@ const FURTHEST: Time = Time::from_secs(3);
 pub struct DeadReckoning {
     name: Arc<str>,
     group: Arc<str>,
-    edition: Vec<u8>,
     protocol: Protocol,
     world: Nested,
     reckoner: Reckoner,
@@ -47,7 +46,6 @@ impl DeadReckoning {
         Self {
             name: name.into(),
             group: group.into(),
-            edition: Vec::new(),
             protocol: Protocol { name: *b"DR", version: 1, world: 0 },
             reckoner: Reckoner::new(name, &world, reckoning),
             world: Nested::new(world, Time::ZERO),
@@ -61,13 +59,8 @@ impl DeadReckoning {
         self.world.inner()
     }
 
-    /// As for [`Timewarp`](crate::Timewarp::edition).
-    pub fn edition(self, edition: impl Into<Vec<u8>>) -> Self {
-        Self { edition: edition.into(), ..self }
-    }
-
     fn start(&mut self) -> Result<(), AgentError> {
-        self.protocol.world = identity(&mut self.world.inner, &self.edition)?;
+        self.protocol.world = identity(&mut self.world.inner)?;
         self.reckoner.start(&mut self.world.inner)
     }
 

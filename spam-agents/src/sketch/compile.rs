@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use spam_core::{Formula, Type, Value, suggest};
+use spam_core::names::suggest;
+use spam_core::{Formula, Type, Value};
 
 use super::part::{Bone, Form, Part};
 use super::written::{WrittenBone, WrittenShape};

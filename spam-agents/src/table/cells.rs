@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use csv::StringRecord;
 use serde::Deserialize;
-use spam_core::{Data, Value, suggest};
+use spam_core::names::suggest;
+use spam_core::{Data, Value};
 
 use super::TableError;
 use super::layout::Heading;

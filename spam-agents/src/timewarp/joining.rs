@@ -136,7 +136,10 @@ impl Host {
     /// Whether a welcome answers this host's request, and can be taken with no failure.
     fn is_meant(&self, welcome: &Welcome, ticket: Frame, now: Frame) -> bool {
         let (view, world) = (&welcome.lineage.view, self.timeline.looked_at());
-        let oldest = world.open(&welcome.checkpoint).ok().and_then(|snapshot| world.clock().cycle_at(snapshot.time()));
+        let oldest = world
+            .read_checkpoint(&welcome.checkpoint)
+            .ok()
+            .and_then(|snapshot| world.clock().cycle_at(snapshot.time()));
         let Some(oldest) = oldest.filter(|&oldest| oldest <= welcome.confirmed) else {
             return false;
         };

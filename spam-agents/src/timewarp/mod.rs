@@ -70,7 +70,6 @@ pub use timeline::{Action, Timeline};
 /// ```
 pub struct Timewarp {
     settings: TimewarpSettings,
-    edition: Vec<u8>,
     host: Host,
     /// The world before its first frame, to start from after a crash.
     origin: Vec<u8>,
@@ -142,12 +141,7 @@ impl Timewarp {
             news: News::default(),
             rules,
         };
-        Self { settings, edition: Vec::new(), host, origin: Vec::new(), mirrors, face }
-    }
-
-    /// Tells this world from others that start alike, as ones with other parameters do. Only hosts of one edition join.
-    pub fn edition(self, edition: impl Into<Vec<u8>>) -> Self {
-        Self { edition: edition.into(), ..self }
+        Self { settings, host, origin: Vec::new(), mirrors, face }
     }
 
     /// The world as it is predicted.
@@ -171,7 +165,7 @@ impl Timewarp {
         timeline.start()?;
         reckoner.start(timeline.world())?;
         self.origin = timeline.world().save()?;
-        protocol.world = identity(timeline.world(), &self.edition)?;
+        protocol.world = identity(timeline.world())?;
         self.face.reckoned = reckoner.positions(0).collect();
         self.mirrors.read(timeline.world())?;
         let values = self.mirrors.0.iter().map(|mirror| &mirror.proxy.port.value);
@@ -226,7 +220,7 @@ impl Timewarp {
         for (place, event) in outcomes.predicted.drain(..) {
             self.mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
         }
-        timeline.world().warnings().for_each(|warning| step.warn(warning));
+        timeline.world().take_warnings().for_each(|warning| step.warn(warning));
         self.read_world()
     }
 
@@ -290,7 +284,7 @@ impl Timewarp {
         while outcomes.pop_before(saved.unconfirmed).is_some() {}
         outcomes.predicted.clear();
         outcomes.opening.clear();
-        timeline.world().warnings().for_each(drop);
+        timeline.world().take_warnings().for_each(drop);
         (self.face, *life, reckoner.states, *news) = (saved.face, saved.life, saved.states, News::default());
         self.mirrors.read(timeline.world())
     }

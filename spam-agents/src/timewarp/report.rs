@@ -7,7 +7,7 @@ use spam_core::{Custom, Time, Value};
 
 use super::view::MOST_MEMBERS;
 
-/// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::warnings) too.
+/// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::take_warnings) too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Report {

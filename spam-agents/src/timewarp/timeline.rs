@@ -143,7 +143,7 @@ impl Timeline {
 
     /// Starts again from a checkpoint. One that cannot be opened changes nothing.
     pub(super) fn load(&mut self, checkpoint: &[u8]) -> Outcome {
-        self.world.restore(&self.world.open(checkpoint)?)?;
+        self.world.restore(&self.world.read_checkpoint(checkpoint)?)?;
         self.start()
     }
 
@@ -291,7 +291,7 @@ impl Timeline {
         let rerun = tape.replay(start, |frame, events, _| run(world, actuators, (frame, events), None, &mut ()));
         // It has come this far before, so an agent does not repeat itself.
         rerun.map_err(|_| failure.clone())?;
-        world.warnings().for_each(drop);
+        world.take_warnings().for_each(drop);
         (self.failure, self.last_warp) = (Some(failure), None);
         Ok(())
     }
@@ -322,7 +322,7 @@ impl Timeline {
     /// Puts the last snapshot that is not after `frame` through bytes, as a joining host gets it.
     pub(super) fn reopen(&mut self, frame: Frame) -> Outcome {
         let checkpoint = self.visit(frame, Simulation::save)?;
-        *self.tape.before_mut(frame) = Some(self.world.open(&checkpoint)?);
+        *self.tape.before_mut(frame) = Some(self.world.read_checkpoint(&checkpoint)?);
         Ok(())
     }
 

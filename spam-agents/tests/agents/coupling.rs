@@ -13,7 +13,7 @@ fn ode(equations: Equations) -> Ode {
 }
 
 fn policies(tolerance: f64) -> [Loops; 2] {
-    [Loops::Adapt { tolerance }, Loops::Iterate { tolerance }]
+    [Loops::adapt(tolerance), Loops::iterate(tolerance)]
 }
 
 fn looped(cycle: &str, policy: Loops, links: &[(&str, &str)]) -> Graph {
@@ -52,7 +52,7 @@ fn halving_the_cycle_divides_a_forecast_s_error_by_its_order() {
 
 #[test]
 fn adapt_reaches_two_millionths_in_2000_sub_cycles() {
-    let mut simulation = oscillator("0.1", Loops::Adapt { tolerance: 1e-6 }, Forecast::Hold);
+    let mut simulation = oscillator("0.1", Loops::adapt(1e-6), Forecast::Hold);
     let error = largest_error(&mut simulation);
     let (_, work) = simulation.loop_work().next().unwrap();
     assert!(error < 2e-6 && work.sub_cycles <= 2000, "{error} in {work:?}");
@@ -204,7 +204,7 @@ fn any_agent_can_be_a_member_and_a_snapshot_holds_the_loop_s_stride() {
         let checkpoint = simulation.save().unwrap();
         let got = at(&mut simulation, 2.0, ["p.angle1", "p.angle2"]);
         assert_within(1e-7, got, expected);
-        simulation.restore(&simulation.open(&checkpoint).unwrap()).unwrap();
+        simulation.restore(&simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
         assert_eq!(at(&mut simulation, 2.0, ["p.angle1", "p.angle2"]), got);
     }
 }

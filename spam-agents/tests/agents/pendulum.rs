@@ -196,7 +196,7 @@ fn a_checkpoint_taken_in_mid_swing_goes_on_with_the_same_bits() {
     let links = [timed("p.angle1", "sin(t)").during(window(0.0, 1.5))];
     let (mut first, mut second) = (simulate("0.1", uneven(), &links), simulate("0.1", uneven(), &links));
     first.advance_to(seconds(1.0)).unwrap();
-    second.restore(&second.open(&first.save().unwrap()).unwrap()).unwrap();
+    second.restore(&second.read_checkpoint(&first.save().unwrap()).unwrap()).unwrap();
     assert_eq!(at(&mut first, 3.0, STATE), at(&mut second, 3.0, STATE));
 }
 

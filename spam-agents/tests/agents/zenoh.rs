@@ -100,18 +100,19 @@ fn plain(mode: &str, listen: &[&String], connect: &[&String], tls: Value) -> zen
     zenoh::open(zenoh::Config::from_json5(&config.to_string())?).wait()
 }
 
-fn timewarp(name: &str, group: &str, edition: &str) -> Timewarp {
+fn timewarp(name: &str, group: &str, edition: u64) -> Timewarp {
     let (mut world, mut settings) = (Graph::new(Clock::new(Period::hertz(100))), TimewarpSettings::default());
     world.agent("score", Variable::new(0.0));
+    world.edition(edition);
     settings.group = group.into();
-    Timewarp::new(name, world.build().unwrap(), settings).edition(edition)
+    Timewarp::new(name, world.build().unwrap(), settings)
 }
 
 #[test]
 fn worlds_that_share_a_standard_router_stay_apart() {
     let at = endpoint("tcp");
     let _router = plain("router", &[&at], &[], json!({})).unwrap();
-    let worlds = [("one", ""), ("*", ""), ("one", "another edition")];
+    let worlds = [("one", 0), ("*", 0), ("one", 1)];
     let pair = |(group, edition)| {
         ["a", "b"].map(|it| Process::new(it, timewarp(it, group, edition), settings(&[], &[&at], 1)))
     };

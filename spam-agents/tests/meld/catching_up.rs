@@ -125,7 +125,10 @@ fn a_loss_that_makes_a_formula_fail_costs_only_a_repair() {
         Behaviour::default().pose("x", 0.0).net("manager", fine).level(Level::new(2.0).net("manager", coarse));
     let mut stage = join(behaviour, 10).stage;
     stage.at(200).assert_follows("b", &["x"]);
-    assert_eq!([stage.count("a.checkpoints"), stage.count("b.repairs"), stage.0.warnings().count() as i64], [1, 1, 0]);
+    assert_eq!(
+        [stage.count("a.checkpoints"), stage.count("b.repairs"), stage.0.take_warnings().count() as i64],
+        [1, 1, 0]
+    );
 }
 
 #[test]

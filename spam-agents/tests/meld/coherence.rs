@@ -115,7 +115,8 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
             writes[place].take_if(|_| !online[place]);
             stage.write(&format!("{host}.online"), online[place]);
         }
-        let (now, warnings): (_, Vec<_>) = (2 * i64::from(frame), stage.tick().0.warnings().collect());
+        let (now, warnings): (_, Vec<_>) =
+            (2 * i64::from(frame), stage.tick().0.take_warnings().map(|it| it.to_string()).collect());
         assert!(
             HOSTS.iter().filter(|host| stage.get(&format!("{host}.v.exclusive"))).count() <= 1,
             "{seed}: two writers"

@@ -53,7 +53,7 @@ fn a_change_of_an_input_outlasts_a_partition_and_a_trigger_that_may_not_is_repor
         (stage.host("a").avatar("x").unwrap().get("push").unwrap().get(), stage.count("a.events")),
         (Some(2.0), 1)
     );
-    assert_eq!(stage.0.warnings().filter(|it| it.contains("`x.poke` may not have reached `a`")).count(), 1);
+    assert_eq!(stage.0.take_warnings().filter(|it| it.text().contains("`x.poke` may not have reached `a`")).count(), 1);
 }
 
 #[test]
@@ -97,7 +97,9 @@ fn a_drone_that_fails_on_a_wrong_prediction_is_joined_afresh() {
         Behaviour::default().pose("depth", 4.0).pose("root", 0.0).input("push", 0.0).net("manager", manager);
     let mut stage = Stage::new(net(8), &cast_of(behaviour).avatar("x", on("a")), &["a", "b"], |_, _| {});
     stage.at(50).write("a.x.push", 1.0).at(53).write("a.x.push", 0.0).at(150).assert_follows("b", &["x"]);
-    assert!(stage.real("b.x.root") == 1.0 && stage.0.warnings().any(|it| it.contains("`root` is not finite")));
+    assert!(
+        stage.real("b.x.root") == 1.0 && stage.0.take_warnings().any(|it| it.text().contains("`root` is not finite"))
+    );
 }
 
 #[test]
@@ -121,7 +123,7 @@ fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
     for frame in 0..70 {
         let checkpoint = broken.0.save().unwrap();
         broken = make();
-        broken.0.restore(&broken.0.open(&checkpoint).unwrap()).unwrap();
+        broken.0.restore(&broken.0.read_checkpoint(&checkpoint).unwrap()).unwrap();
         for stage in [&mut whole, &mut broken] {
             stage.write("a.x.poke", frame % 9 == 0).write("b.v.add", 1.0).tick();
         }

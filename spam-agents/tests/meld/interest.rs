@@ -21,7 +21,10 @@ fn a_drone_lives_until_its_last_shared_group_is_left_and_joining_twice_is_harmle
     stage.write("w.watch.blue", false).at(100).assert_follows("w", &[]);
     let packets = stage.count("net.packets");
     stage.pull("a.x.poke").at(400);
-    assert_eq!((stage.count("net.packets"), stage.count("w.x.stage"), stage.0.warnings().count()), (packets, 0, 0));
+    assert_eq!(
+        (stage.count("net.packets"), stage.count("w.x.stage"), stage.0.take_warnings().count()),
+        (packets, 0, 0)
+    );
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn a_damaged_or_foreign_checkpoint_packet_is_refused_and_counted_and_harms_nobod
         ["a.digest", "a.bytes_sent"].map(|it| stage.count(it)),
         ["a.digest", "a.bytes_sent"].map(|it| undisturbed.count(it))
     );
-    assert_eq!(stage.0.warnings().filter(|it| it.contains("is refused")).count(), 2);
+    assert_eq!(stage.0.take_warnings().filter(|it| it.text().contains("is refused")).count(), 2);
     stage.assert_follows("b", &["x"]);
 }
 

@@ -120,7 +120,10 @@ fn a_difference_is_reported_once_with_its_time_and_its_first_agent() {
             );
             assert_eq!(stage.count(&format!("{host}.desyncs")), 1);
         }
-        assert_eq!(stage.simulation.warnings().filter(|warning| warning.contains("first in agent `c77`")).count(), 2);
+        assert_eq!(
+            stage.simulation.take_warnings().filter(|warning| warning.text().contains("first in agent `c77`")).count(),
+            2
+        );
     }
 }
 
@@ -129,7 +132,7 @@ fn jitter_and_warps_raise_no_false_alarm() {
     let mut stage = counters(10, None);
     (1..80).for_each(|count| stage.at(30 * count).write(["a.up.sum", "b.up.last"][count as usize % 2], count as f64));
     stage.at(5000).assert_agreement(&["a", "b"]);
-    assert!(stage.count("a.warps") > 10 && stage.simulation.warnings().count() == 0);
+    assert!(stage.count("a.warps") > 10 && stage.simulation.take_warnings().count() == 0);
 }
 
 #[test]
@@ -142,7 +145,7 @@ fn a_host_with_another_world_is_refused_at_the_join_and_the_members_go_on() {
     assert!(failure.contains("agent `c`") && failure.contains("another world"), "{failure}");
 
     // In a process of its own, the newcomer would have ended alone.
-    stage.simulation.restore(&stage.simulation.open(&checkpoint).unwrap()).unwrap();
+    stage.simulation.restore(&stage.simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
     stage.write("c.online", false);
     stage.at(3000).assert_agreement(&["a", "b"]);
     assert_eq!((stage.reports("a"), stage.reports("b")), (&[Report::Refused(None)][..], &[Report::Refused(None)][..]));

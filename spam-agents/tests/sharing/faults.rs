@@ -152,7 +152,7 @@ fn check(seed: u64, is_loud: bool) -> usize {
         assert!(now < LATEST, "the hosts never came together");
         let said: usize = run.stage.hosts.values().map(|host| host.reports.len()).sum();
         run.cycle(now);
-        run.stage.simulation.warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
+        run.stage.simulation.take_warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
         now += 1000 / i64::from(RATE);
         if now >= STORM
             && (!run.is_whole(now) || said != run.stage.hosts.values().map(|host| host.reports.len()).sum::<usize>())

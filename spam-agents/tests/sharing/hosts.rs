@@ -212,7 +212,7 @@ fn hosts_that_are_saved_or_rewound_amid_warps_and_joins_go_on_with_the_same_bits
     assert!(expected.3 > 0);
     for checkpoint in checkpoints {
         for stage in [&mut stage(), &mut unbroken] {
-            stage.simulation.restore(&stage.simulation.open(&checkpoint).unwrap()).unwrap();
+            stage.simulation.restore(&stage.simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
             assert!(run(stage, 8000) == expected);
         }
     }

@@ -118,7 +118,10 @@ fn after_a_partition_the_smaller_side_gives_way_and_reports_all_that_it_loses() 
     assert_eq!(losses(&stage, "b"), [vec![2.0, 4.0], vec![], vec![2.0, 4.0]]);
     assert!(losses(&stage, "c").concat().is_empty() && stage.count("a.lost") == 2);
     assert!(
-        stage.simulation.warnings().any(|it| it.contains("`b`") && it.contains("lost: 2.0 on `up.poke` by `a` at 2 s"))
+        stage
+            .simulation
+            .take_warnings()
+            .any(|it| it.agent() == "b" && it.text().contains("lost: 2.0 on `up.poke` by `a` at 2 s"))
     );
 }
 
@@ -142,7 +145,7 @@ fn hosts_with_no_founders_find_each_other_and_lose_nothing() {
         .for_each(|(host, value)| stage.at(100).write(&format!("{host}.up.sum"), value));
     stage.at(6000).assert_agreement(&["a", "b", "c"]);
     assert_eq!(stage.values("a"), [(100, 1.0), (100, 2.0), (100, 4.0)]);
-    assert_eq!(stage.simulation.warnings().count(), 0);
+    assert_eq!(stage.simulation.take_warnings().count(), 0);
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn carry(network: SimulatedNetwork, topics: [&str; 2]) -> (Simulation, [Vec<(usi
         }
         simulation.cycle().unwrap();
         for (host, arrived) in ["a", "b", "c"].iter().zip(&mut arrived) {
-            for Event { time, value } in
+            for Event { time, value, .. } in
                 simulation.events(simulation.handle(&format!("net.to.{host}")).unwrap()).unwrap()
             {
                 let number = usize::from_le_bytes(Packet::bytes(&value).try_into().unwrap());

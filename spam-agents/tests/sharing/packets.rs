@@ -54,7 +54,7 @@ fn a_malformed_oversized_stale_or_far_future_packet_is_counted_and_changes_nothi
     assert_eq!((stage.count("b.packets_dropped"), undisturbed.count("b.packets_dropped")), (count as i64, 0));
     assert!(stage.history("b") == undisturbed.history("b"));
     assert!(matches!(stage.reports("b"), [Report::Joined(..), Report::Untimely(_)]));
-    assert_eq!(stage.simulation.warnings().count(), 1);
+    assert_eq!(stage.simulation.take_warnings().count(), 1);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn memory_is_flat_in_a_long_run_with_crashes() {
             for round in from..to {
                 stage.write("c.online", round % 2 == 0);
                 work(&mut stage, 10_000 * (round + 1));
-                stage.simulation.warnings().for_each(drop);
+                stage.simulation.take_warnings().for_each(drop);
                 stage.hosts.values_mut().for_each(Record::clear);
             }
         });

@@ -1,5 +1,6 @@
 //! What an agent says about each of its actuators.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -44,7 +45,7 @@ impl PartialEq for Origin {
     }
 }
 
-/// One of an agent's parameters, as posted to the graph.
+/// A value, or a stream of events, that an agent has posted to the graph: its name, its type and its [`Terms`].
 #[derive(Clone)]
 pub struct Actuator {
     pub(crate) initial: Value,
@@ -55,6 +56,7 @@ kept_apart!(Actuator, profile: Profile);
 
 /// All of an actuator that equal agents have in common. It cannot be named outside, and shows nothing there.
 #[derive(Clone, PartialEq)]
+#[expect(missing_debug_implementations, reason = "nobody outside can name it")]
 pub struct Profile {
     pub(crate) origin: Origin,
     pub(crate) name: String,
@@ -64,7 +66,7 @@ pub struct Profile {
     pub(crate) events: bool,
     pub(crate) resets: bool,
     pub(crate) continuous: bool,
-    pub(crate) is_stepped: bool,
+    pub(crate) is_held: bool,
     pub(crate) delayed: bool,
     pub(crate) is_optional: bool,
     /// Whether its agent gets the claims, and has the last word.
@@ -93,7 +95,7 @@ impl Actuator {
             events: false,
             resets: false,
             continuous: false,
-            is_stepped: false,
+            is_held: false,
             delayed: false,
             is_optional: false,
             is_proxy: false,
@@ -261,8 +263,8 @@ impl Terms<'_> {
     }
 
     /// Readers get held values between this output's steps, though its field is a [`Port`](super::Port).
-    pub fn stepped(self) -> Self {
-        self.actuator.is_stepped = true;
+    pub fn held(self) -> Self {
+        self.actuator.is_held = true;
         self
     }
 
@@ -290,5 +292,21 @@ impl Terms<'_> {
     pub fn follows<S: Into<String>>(self, inputs: impl IntoIterator<Item = S>) -> Self {
         self.follows.extend(inputs.into_iter().map(Into::into));
         self
+    }
+}
+
+impl fmt::Debug for Actuator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Actuator")
+            .field("name", &self.name)
+            .field("role", &self.role)
+            .field("ty", &self.ty)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Terms<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Terms").field("name", &self.actuator.name).finish_non_exhaustive()
     }
 }

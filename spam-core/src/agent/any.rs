@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
+use std::fmt;
 
 use super::callbacks::Callbacks;
 use super::{
@@ -11,8 +12,7 @@ use crate::course::Track;
 use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
-use crate::transformer::check;
-use crate::value::Value;
+use crate::value::{Value, check};
 
 /// An agent of any type, with what it has declared. Make one with `into()`.
 pub struct AnyAgent {
@@ -79,7 +79,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
             actuator.is_proxy = actuator.role == Role::State && field.claims().is_some();
             (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
             d.abilities.has_ports |= field.has_course();
-            actuator.continuous |= field.has_course() && actuator.ty.is_continuous() && !actuator.is_stepped;
+            actuator.continuous |= field.has_course() && actuator.ty.is_continuous() && !actuator.is_held;
         }
     }
     for (position, names) in d.follows.iter().enumerate() {
@@ -237,5 +237,11 @@ impl<A: Agent> Body for Typed<A> {
             field.iter().for_each(|field| _ = field.get(&mut self.agent, position));
         }
         Ok(())
+    }
+}
+
+impl fmt::Debug for AnyAgent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AnyAgent").field("type", &self.type_name).finish_non_exhaustive()
     }
 }

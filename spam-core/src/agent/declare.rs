@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::callbacks::{Callbacks, Outcome};
+use super::callbacks::Callbacks;
 use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -186,10 +186,10 @@ impl<A> Declare<A> {
     }
 }
 
-/// Callbacks.
+/// Callbacks. An error from any of them fails the run, in the agent's name.
 impl<A> Declare<A> {
     /// Runs once, before the first instant: the place to open files and load libraries.
-    pub fn on_start(&mut self, start: impl Fn(&mut A, &Start<'_>) -> Outcome + Send + 'static) {
+    pub fn on_start(&mut self, start: impl Fn(&mut A, &Start<'_>) -> Result<(), AgentError> + Send + 'static) {
         self.callbacks.hooks_mut().start = Some(Box::new(start));
     }
 
@@ -197,24 +197,24 @@ impl<A> Declare<A> {
     /// may change any output, so that an agent can take its first state from other agents.
     ///
     /// It does not run if the simulation begins with a restore.
-    pub fn on_ready(&mut self, ready: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+    pub fn on_ready(&mut self, ready: impl Fn(&mut A, Time) -> Result<(), AgentError> + Send + 'static) {
         self.callbacks.hooks_mut().timed[Hook::Ready as usize] = Some(Box::new(ready));
     }
 
     /// Brings the [optional](Terms::optional) output of this name up to date, which the graph does not use.
-    pub fn on_demand(&mut self, fetch: impl Fn(&mut A, &str) -> Outcome + Send + 'static) {
+    pub fn on_demand(&mut self, fetch: impl Fn(&mut A, &str) -> Result<(), AgentError> + Send + 'static) {
         self.callbacks.hooks_mut().fetch = Some(Box::new(fetch));
     }
 
     /// Computes the outputs that [follow](Terms::follows) inputs at once. It runs at each settled instant,
     /// and before a step that starts at another. It may run several times there, so it must leave the state as it is.
-    pub fn on_settle(&mut self, settle: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+    pub fn on_settle(&mut self, settle: impl Fn(&mut A, Time) -> Result<(), AgentError> + Send + 'static) {
         self.callbacks.hooks_mut().timed[Hook::Settle as usize] = Some(Box::new(settle));
     }
 
     /// Runs at the start and after each cycle that succeeded, but not in a
     /// [replay](crate::Simulation::replay): the place for whatever cannot be undone.
-    pub fn on_commit(&mut self, commit: impl Fn(&mut A, Time) -> Outcome + Send + 'static) {
+    pub fn on_commit(&mut self, commit: impl Fn(&mut A, Time) -> Result<(), AgentError> + Send + 'static) {
         self.callbacks.hooks_mut().timed[Hook::Commit as usize] = Some(Box::new(commit));
     }
 }
@@ -226,7 +226,7 @@ impl<A: Send + 'static> Declare<A> {
     where
         A: Clone,
     {
-        let take = |agent: &mut A, old: Option<Box<dyn Any + Send>>| -> Outcome<Box<dyn Any + Send>> {
+        let take = |agent: &mut A, old: Option<Box<dyn Any + Send>>| -> Result<Box<dyn Any + Send>, AgentError> {
             let Some(mut old) = old.and_then(|old| old.downcast::<A>().ok()) else {
                 return Ok(Box::new(agent.clone()));
             };
@@ -240,16 +240,19 @@ impl<A: Send + 'static> Declare<A> {
     /// The agent rewinds to a state of its own choosing.
     pub fn rewind_with<S: Send + 'static>(
         &mut self,
-        capture: impl Fn(&mut A) -> Outcome<S> + Send + 'static,
-        restore: impl Fn(&mut A, &S) -> Outcome + Send + 'static,
+        capture: impl Fn(&mut A) -> Result<S, AgentError> + Send + 'static,
+        restore: impl Fn(&mut A, &S) -> Result<(), AgentError> + Send + 'static,
     ) {
-        let take = move |agent: &mut A, _| -> Outcome<Box<dyn Any + Send>> { Ok(Box::new(capture(agent)?)) };
+        let take = move |agent: &mut A, _| -> Result<Box<dyn Any + Send>, AgentError> { Ok(Box::new(capture(agent)?)) };
         let put = move |agent: &mut A, state: &dyn Any| restore(agent, own(state)?);
         self.callbacks.codecs_mut().rewind = Some(Box::new((take, put)));
     }
 
     /// The whole agent is saved with serde, in a binary form that keeps every bit.
     /// An agent that saves can rewind too.
+    ///
+    /// That form holds no names. So serde's `flatten`, `untagged` and `skip_serializing_if` do not work, and a change to the
+    /// fields spoils older checkpoints. An agent that must outlive such changes saves [in its own format](Self::save_with).
     pub fn save_by_serde(&mut self)
     where
         A: Serialize + DeserializeOwned,
@@ -265,7 +268,10 @@ impl<A: Send + 'static> Declare<A> {
         self.save_with(
             move |agent| Ok(postcard::to_stdvec(part(agent))?),
             move |agent, bytes| {
-                *part(agent) = postcard::from_bytes(bytes)?;
+                let Ok((saved, [])) = postcard::take_from_bytes(bytes) else {
+                    return Err(AgentError::new("its saved state does not fit its fields"));
+                };
+                *part(agent) = saved;
                 Ok(())
             },
         );
@@ -274,8 +280,8 @@ impl<A: Send + 'static> Declare<A> {
     /// The agent saves itself as bytes of its own format.
     pub fn save_with(
         &mut self,
-        save: impl Fn(&mut A) -> Outcome<Vec<u8>> + Send + 'static,
-        load: impl Fn(&mut A, &[u8]) -> Outcome + Send + 'static,
+        save: impl Fn(&mut A) -> Result<Vec<u8>, AgentError> + Send + 'static,
+        load: impl Fn(&mut A, &[u8]) -> Result<(), AgentError> + Send + 'static,
     ) {
         self.callbacks.codecs_mut().save = Some(Box::new((move |agent: &mut A, _| save(agent), load)));
     }
@@ -287,6 +293,12 @@ impl<A: Send + 'static> Declare<A> {
     }
 }
 
-fn own<S: 'static>(state: &dyn Any) -> Outcome<&S> {
+fn own<S: 'static>(state: &dyn Any) -> Result<&S, AgentError> {
     state.downcast_ref().ok_or_else(|| AgentError::new("the snapshot holds another kind of agent"))
+}
+
+impl<A> fmt::Debug for Declare<A> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Declare").field("actuators", &self.actuators).finish_non_exhaustive()
+    }
 }

@@ -8,14 +8,14 @@ use crate::value::{Type, Value};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[non_exhaustive]
 pub enum Editor {
-    /// One of these named values. This serves a [`Custom`](crate::Custom) type too.
+    /// One of these named values. This serves a [type of your own](crate::Custom) too.
     Choice(Vec<(String, Value)>),
     /// For a real: a knob that makes one turn over its range, or over 2π.
     Dial,
     /// For a vector of two: a point in the square of its range, or of −1 to 1.
     Pad,
     /// One that the application knows by this name.
-    Own(String),
+    Custom(String),
 }
 
 impl Editor {
@@ -25,7 +25,7 @@ impl Editor {
             Self::Choice(choices) => !choices.is_empty() && choices.iter().all(|(_, value)| value.is(ty)),
             Self::Dial => *ty == Type::Real,
             Self::Pad => *ty == Type::Vector(2),
-            Self::Own(_) => true,
+            Self::Custom(_) => true,
         }
     }
 }

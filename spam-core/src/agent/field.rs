@@ -192,6 +192,16 @@ impl<T> Events<T> {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Event<T>> {
         self.0.iter()
     }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 impl<T> Default for Events<T> {

@@ -10,6 +10,7 @@ mod notes;
 mod start;
 mod step;
 mod stride;
+mod supply;
 
 pub use actuator::{Actuator, Role, Terms};
 pub(crate) use actuator::{Origin, Profile};
@@ -25,7 +26,8 @@ pub(crate) use notes::{Journal, Log, Notes};
 pub use start::Start;
 pub use step::Step;
 pub(crate) use step::{Delivery, Span, Surroundings};
-pub(crate) use stride::{Feed, Gait, Stride, Strode, Supply};
+pub(crate) use stride::{Gait, Stride, Strode};
+pub(crate) use supply::{Feed, Supply};
 
 use crate::error::AgentError;
 

@@ -11,7 +11,7 @@ const MOST_STEPS: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Log {
-    /// See [`AgentWork`](crate::AgentWork).
+    /// See [`AgentWork`](crate::inspect::AgentWork).
     pub(crate) steps: u64,
     pub(crate) notes: Sparse<Notes>,
 }
@@ -21,7 +21,7 @@ pub(crate) struct Notes {
     /// Of a cycle that is not yet committed.
     pub(crate) warnings: Vec<String>,
     pub(crate) journal: Option<Box<Journal>>,
-    /// See [`AgentWork`](crate::AgentWork).
+    /// See [`AgentWork`](crate::inspect::AgentWork).
     pub(crate) time: Duration,
     pub(crate) rewinds: u64,
 }

@@ -1,12 +1,14 @@
 //! What an agent is told when it starts.
 
+use std::fmt;
+
 use crate::time::Time;
 
 /// An agent's place in the graph, for [`Declare::on_start`](super::Declare::on_start).
 pub struct Start<'a> {
     pub(crate) name: &'a str,
     pub(crate) time: Time,
-    pub(crate) is_followed: &'a dyn Fn(&str) -> bool,
+    pub(crate) is_read: &'a dyn Fn(&str) -> bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
 }
 
@@ -22,13 +24,19 @@ impl Start<'_> {
     }
 
     /// Whether anything may read this output between the ends of cycles. If not, a course that is only held misleads nobody.
-    pub fn is_followed(&self, actuator: &str) -> bool {
-        (self.is_followed)(actuator)
+    pub fn is_read(&self, actuator: &str) -> bool {
+        (self.is_read)(actuator)
     }
 
     /// Whether the graph has a use for this [optional](super::Terms::optional) actuator: it writes the input, or it reads
     /// or records the output. Any other actuator counts as used.
     pub fn is_used(&self, actuator: &str) -> bool {
         (self.is_used)(actuator)
+    }
+}
+
+impl fmt::Debug for Start<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Start").field("name", &self.name).field("time", &self.time).finish_non_exhaustive()
     }
 }

@@ -1,12 +1,13 @@
 //! What an agent sees while it advances.
 
+use std::fmt;
+
 use super::{Notes, Port};
 use crate::course::{Mark, NODES, Track, polynomial};
 use crate::error::AgentError;
 use crate::storage::Sparse;
 use crate::time::{Interval, Moment, Time};
-use crate::transformer::sound;
-use crate::value::{Data, Value};
+use crate::value::{Data, Value, sound};
 
 /// What a steward hands to its own agent.
 pub(crate) struct Delivery {
@@ -221,7 +222,7 @@ impl Step<'_> {
         (self.holds_inputs, self.ends_run) = (holds_inputs, true);
     }
 
-    /// Has a [warning](crate::Simulation::warnings) given under the agent's name, once this cycle is committed.
+    /// Has a [warning](crate::Simulation::take_warnings) given under the agent's name, once this cycle is committed.
     pub fn warn(&mut self, text: impl std::fmt::Display) {
         self.notes.warnings.push(text.to_string());
     }
@@ -244,5 +245,11 @@ impl Step<'_> {
     fn position<T>(&self, port: &Port<T>) -> Result<usize, AgentError> {
         let position = port.position.filter(|&position| position < self.tracks.len());
         position.ok_or_else(|| AgentError::new("it used a port that it did not declare"))
+    }
+}
+
+impl fmt::Debug for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Step").field("interval", &self.interval).finish_non_exhaustive()
     }
 }

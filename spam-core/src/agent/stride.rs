@@ -3,12 +3,10 @@
 //! This is compiled for each type of agent. So a small agent's code is inlined, and its [`Step`] is never built.
 
 use super::callbacks::Callbacks;
-use super::{Agent, Log, Span, Step, Surroundings};
+use super::{Agent, Log, Span, Step, Supply, Surroundings};
 use crate::course::Track;
 use crate::error::AgentError;
-use crate::steward::Ledger;
 use crate::time::Time;
-use crate::value::Value;
 
 /// What a stride needs to know of an agent.
 #[derive(Clone, PartialEq)]
@@ -18,28 +16,6 @@ pub(crate) struct Gait {
     pub(crate) outputs: Box<[usize]>,
     pub(crate) has_grid: bool,
     pub(crate) has_ports: bool,
-}
-
-/// Where an actuator's agent finds its value at the start of a cycle.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Feed {
-    /// In the ledger of this index, at the other end of a wire.
-    Wire(u32),
-    /// In its own ledger, since nothing will write it in this cycle.
-    Own,
-    /// In its field: it is an output, or a state that nothing will write.
-    Field,
-    /// It has a course, which has to be read.
-    Course,
-}
-
-/// The values with which a cycle starts. All go by the actuator's index.
-#[derive(Clone, Copy)]
-pub(crate) struct Supply<'a> {
-    pub(crate) feeds: &'a [Feed],
-    pub(crate) ledgers: &'a [Ledger],
-    /// Whether its course in this cycle starts with its committed value, and has no marks.
-    pub(crate) is_steady: &'a [bool],
 }
 
 /// What all strides through a cycle have in common.
@@ -64,20 +40,6 @@ pub(crate) enum Strode {
     Stumbled,
     /// The agent has not advanced.
     Refused,
-}
-
-impl<'a> Supply<'a> {
-    /// An input's value, and whether it is written. `None` if it takes more than a look to know.
-    #[inline(always)]
-    pub(crate) fn get(&self, index: usize) -> Option<(&'a Value, bool)> {
-        match self.feeds[index] {
-            Feed::Wire(from) if self.is_steady[from as usize] => {
-                Some((self.ledgers[from as usize].committed.get()?, true))
-            }
-            Feed::Own => Some((self.ledgers[index].committed.get()?, self.ledgers[index].written)),
-            _ => None,
-        }
-    }
 }
 
 impl Stride<'_> {

@@ -9,11 +9,19 @@ use crate::value::Value;
 
 /// A value with a timestamp. Events are never forecast, merged or lost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Event<T = Value> {
     /// When it happened, which may be before the step in which it is delivered.
     pub time: Time,
     /// What happened.
     pub value: T,
+}
+
+impl<T> Event<T> {
+    /// This `value` at this `time`.
+    pub fn new(time: Time, value: T) -> Self {
+        Self { time, value }
+    }
 }
 
 /// Events in order of time, and of arrival within one instant.

@@ -1,17 +1,19 @@
 //! Formulas: parsed once into postfix code, then run on a stack of values.
 
+mod code;
+mod error;
 mod functions;
 mod operators;
 mod parse;
 mod reals;
 
 use std::cell::RefCell;
-use std::fmt;
 
 use crate::error::AgentError;
 use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
-use functions::Function;
+use code::Op;
+pub use error::FormulaError;
 use operators::Fault;
 use reals::Reals;
 
@@ -21,33 +23,15 @@ use reals::Reals;
 /// use spam_core::{Call, Formula, Time, Transformer, Value};
 ///
 /// let formula = Formula::parse("if(t < 1, -x^2, norm([3, 4]))", &["x"])?;
-/// let result = formula.apply(&Call::new(&[Value::Real(3.0)], Time::ZERO, Time::ZERO));
-/// assert_eq!(result.unwrap(), Value::Real(-9.0));
-/// # Ok::<(), spam_core::FormulaError>(())
+/// let result = formula.apply(&Call::new(&[Value::Real(3.0)], Time::ZERO, Time::ZERO))?;
+/// assert_eq!(result, Value::Real(-9.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Formula {
     text: String,
     code: Vec<Op>,
     reals: Option<Reals>,
-}
-
-#[derive(Clone, Debug)]
-enum Op {
-    Constant(Value),
-    Variable(usize),
-    Time,
-    Length,
-    /// Replaces that many values on the stack with the function's result.
-    Apply(&'static Function, usize),
-    Component(Component),
-}
-
-/// A component chosen when the formula is parsed, so that a wrong one is a type error.
-#[derive(Clone, Copy, Debug)]
-enum Component {
-    Index(usize),
-    Letter(char),
 }
 
 impl Formula {
@@ -89,7 +73,7 @@ impl Formula {
         self.code.iter().filter_map(|op| if let Op::Variable(index) = op { Some(*index) } else { None })
     }
 
-    /// How many operations it has, as a rough measure of its cost.
+    /// How many operations it has, as a rough measure of its cost. The count is that of its text.
     pub fn size(&self) -> usize {
         self.code.len()
     }
@@ -172,47 +156,3 @@ impl Transformer for Formula {
         self.text.clone()
     }
 }
-
-impl Component {
-    fn of(self, value: &Value) -> Result<Value, AgentError> {
-        let index = match (self, value) {
-            (Self::Index(index), Value::Vector(_) | Value::Rotation(_)) => Some(index),
-            (Self::Letter(letter), Value::Vector(_)) => "xyzw".find(letter),
-            (Self::Letter(letter), Value::Rotation(_)) => "wxyz".find(letter),
-            _ => None,
-        };
-        let component = index.and_then(|index| value.components().get(index)).ok_or_else(|| match self {
-            Self::Index(index) => format!("a value of type {} has no component [{index}]", value.ty()),
-            Self::Letter(letter) => format!("a value of type {} has no component .{letter}", value.ty()),
-        });
-        component.map(|&real| Value::Real(real)).map_err(AgentError::new)
-    }
-}
-
-/// Why a text is no [`Formula`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FormulaError {
-    cause: String,
-    help: Option<String>,
-    span: std::ops::Range<usize>,
-}
-
-impl FormulaError {
-    /// The bytes of the text that are at fault.
-    pub fn span(&self) -> std::ops::Range<usize> {
-        self.span.clone()
-    }
-
-    /// What was probably meant.
-    pub fn help(&self) -> Option<&str> {
-        self.help.as_deref()
-    }
-}
-
-impl fmt::Display for FormulaError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for FormulaError {}

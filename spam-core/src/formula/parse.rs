@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use unicode_ident::{is_xid_continue, is_xid_start};
 
+use super::FormulaError;
+use super::code::{Component, Op};
 use super::functions::{self, FUNCTIONS};
-use super::{Component, FormulaError, Op};
 use crate::names;
 use crate::value::Value;
 

@@ -1,6 +1,6 @@
 //! The quick way through a formula that holds only reals and flags. It gives the same bits as the general one.
 
-use super::Op;
+use super::code::Op;
 use super::operators::{greater, lesser, raise};
 use crate::transformer::Call;
 use crate::value::Value;

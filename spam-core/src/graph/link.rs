@@ -1,5 +1,6 @@
 //! The commonest sub-graph.
 
+use std::fmt;
 use std::sync::Arc;
 
 use smol_str::{SmolStr, format_smolstr};
@@ -12,6 +13,7 @@ use crate::transformer::Transformer;
 /// In order, it applies its delay, its sampling, the conversion between the two units, its map and its window.
 /// A `*` in either name matches many actuators; with one in both, it stands for the same text in each.
 #[derive(Clone)]
+#[must_use]
 pub struct Link {
     pub(crate) from: SmolStr,
     pub(crate) to: SmolStr,
@@ -105,5 +107,11 @@ impl Link {
             self.weight.to_bits(),
             self.priority.to_bits(),
         )
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Link").field("from", &self.from).field("to", &self.to).finish_non_exhaustive()
     }
 }

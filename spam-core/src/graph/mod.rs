@@ -5,10 +5,11 @@ mod link;
 mod node;
 mod scope;
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use slotmap::SlotMap;
+use slotmap::{DefaultKey, SlotMap};
 use smol_str::SmolStr;
 
 use crate::agent::{AnyAgent, Profile};
@@ -20,10 +21,9 @@ pub use link::Link;
 pub(crate) use node::Op;
 pub use node::{Node, Read};
 
-slotmap::new_key_type! {
-    /// A handle on something that was added to a [`Graph`]. Findings point to parts.
-    pub struct Part;
-}
+/// A handle on something that was added to a [`Graph`]. Findings point to parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Part(pub(crate) DefaultKey);
 
 /// What is done about reads that wait in a loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -34,11 +34,13 @@ pub enum Loops {
     Forecast,
     /// A loop takes shorter cycles of its own, with cubic forecasts, sized so that forecast and
     /// outcome agree. It needs no rewinding, and so learns of an error only afterwards.
+    #[non_exhaustive]
     Adapt {
         /// Two values agree if they differ by at most this times `nominal + |value|`.
         tolerance: f64,
     },
     /// A loop's members rewind and repeat, until what they read agrees with what was written.
+    #[non_exhaustive]
     Iterate {
         /// Two values agree if they differ by at most this times `nominal + |value|`.
         tolerance: f64,
@@ -48,6 +50,16 @@ pub enum Loops {
 }
 
 impl Loops {
+    /// [`Adapt`](Self::Adapt), to this tolerance.
+    pub fn adapt(tolerance: f64) -> Self {
+        Self::Adapt { tolerance }
+    }
+
+    /// [`Iterate`](Self::Iterate), to this tolerance.
+    pub fn iterate(tolerance: f64) -> Self {
+        Self::Iterate { tolerance }
+    }
+
     pub(crate) fn tolerance(self) -> Option<f64> {
         if let Self::Adapt { tolerance } | Self::Iterate { tolerance } = self { Some(tolerance) } else { None }
     }
@@ -72,8 +84,9 @@ pub struct Graph {
     pub(crate) clock: Clock,
     pub(crate) loops: Loops,
     pub(crate) reads_everything: bool,
+    pub(crate) edition: u64,
     /// Each with the number of parts that were added before it, and its scope.
-    pub(crate) parts: SlotMap<Part, (usize, Arc<str>, Entry)>,
+    pub(crate) parts: SlotMap<DefaultKey, (usize, Arc<str>, Entry)>,
     /// The names of the sub-graphs that are being added, each with a `/` after it.
     scope: Arc<str>,
     added: usize,
@@ -87,6 +100,7 @@ impl Graph {
             clock,
             loops: Loops::default(),
             reads_everything: false,
+            edition: 0,
             parts: SlotMap::with_key(),
             scope: "".into(),
             added: 0,
@@ -151,6 +165,14 @@ impl Graph {
         self.loops = loops;
     }
 
+    /// Tells this graph from others that have the same parts, as those with other parameters do. It is 0 by default.
+    ///
+    /// A checkpoint opens only in the edition that saved it, and only hosts whose worlds have one edition meet.
+    /// A scene reader gives a digest of the scene.
+    pub fn edition(&mut self, edition: u64) {
+        self.edition = edition;
+    }
+
     /// Stands in for an agent, a link, a node or an actuator's steward that a scene reader could not make and has
     /// reported itself. The graph will not build, but uses of the name raise no further errors.
     pub fn reserve(&mut self, name: impl Into<String>) -> Part {
@@ -159,12 +181,18 @@ impl Graph {
 
     /// Takes a part out again, and says whether it was there.
     pub fn remove(&mut self, part: Part) -> bool {
-        self.parts.remove(part).is_some()
+        self.parts.remove(part.0).is_some()
     }
 
     fn add(&mut self, mut entry: Entry) -> Part {
         entry.prefix_names(&self.scope);
         self.added += 1;
-        self.parts.insert((self.added, self.scope.clone(), entry))
+        Part(self.parts.insert((self.added, self.scope.clone(), entry)))
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("clock", &self.clock).field("parts", &self.parts.len()).finish_non_exhaustive()
     }
 }

@@ -42,6 +42,7 @@ pub(crate) enum Op {
 ///
 /// Nodes pass tokens: an interval, and a value that is held or is a course.
 #[derive(Clone)]
+#[must_use]
 pub struct Node {
     pub(crate) op: Op,
     pub(crate) inputs: Vec<String>,
@@ -93,14 +94,14 @@ impl Node {
 
     /// A gate that is open while the node `flag` is true.
     ///
-    /// This node, [`steps`](Self::steps) and [`since`](Self::since) find a change to the tick. But they look at only five
+    /// This node, [`splitter_on_change`](Self::splitter_on_change) and [`since`](Self::since) find a change to the tick. But they look at only five
     /// instants between two marks or edges of a cycle, so they can miss one that is soon undone.
     pub fn gate_while(input: impl Into<String>, flag: impl Into<String>) -> Self {
         Self::new(Op::While, [input.into(), flag.into()], None)
     }
 
     /// A splitter that cuts a course of discrete values wherever it changes, and holds each value.
-    pub fn steps(input: impl Into<String>) -> Self {
+    pub fn splitter_on_change(input: impl Into<String>) -> Self {
         Self::new(Op::Steps, [input], None)
     }
 
@@ -136,6 +137,8 @@ impl Node {
     }
 
     /// Has a sink write under another name, whose `weight` and `priority` it shares with the other sinks that do.
+    ///
+    /// This, [`weight`](Self::weight) and [`priority`](Self::priority) do nothing to any other node.
     pub fn on_behalf_of(self, writer: impl Into<String>) -> Self {
         Self { writer: Some(writer.into()), ..self }
     }
@@ -227,5 +230,11 @@ impl fmt::Display for Op {
             Self::Transform(transformer) => f.write_str(&transformer.describe()),
             Self::Starter | Self::Or | Self::Sink => Ok(()),
         }
+    }
+}
+
+impl fmt::Debug for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Node").field("kind", &self.op.kind()).field("inputs", &self.inputs).finish_non_exhaustive()
     }
 }

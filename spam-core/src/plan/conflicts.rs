@@ -77,7 +77,7 @@ fn ties<R: Ord + Copy>(
     let mut edges = Vec::new();
     for &sink in steward.writers.iter().filter(|&&sink| !plan.nodes[sink].broken) {
         for window in plan.nodes[sink].windows.iter() {
-            let Some(in_run) = window.clip(plan.clock.span()) else { continue };
+            let Some(in_run) = window.clip(plan.clock.run()) else { continue };
             // Unknown ranks sort highest.
             let entry = (rank(&plan.nodes[sink], window).ok_or(()), sink, window);
             edges.extend([(in_run.start(), entry), (in_run.end(), entry)]);

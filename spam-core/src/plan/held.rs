@@ -3,17 +3,10 @@
 //! Those are inputs and variables with no writer, and all that plain links copy them to. They need
 //! no tokens and no marks in a cycle, and settling passes over them unless something was written.
 
+use super::steward::Held;
 use super::{ActuatorId, NodeId, Plan, Steward, Vertex};
 use crate::agent::Origin;
 use crate::graph::{Op, Read};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Held {
-    /// The source of the link that writes it, if one does.
-    pub(crate) source: Option<NodeId>,
-    /// How many links lie between it and an actuator that nothing writes.
-    pub(super) depth: usize,
-}
 
 pub(super) fn find(plan: &mut Plan) {
     let (mut copies, mut found) = (vec![Vec::new(); plan.stewards.len()], Vec::new());

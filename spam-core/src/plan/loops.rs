@@ -76,13 +76,15 @@ pub(super) fn find(plan: &mut Plan) {
 
     let mut census = Census { members: BTreeSet::new(), named: uncut, loops: Vec::new(), findings: Vec::new() };
     let late: Vec<_> = NodeId::all(plan.nodes.len()).map(|node| reads_late(plan, node)).collect();
-    let phases = (0..=plan.phases.len()).map(|phase| (phase, phase));
+    let reached = &plan.phases[..plan.phases.partition_point(|&edge| edge < plan.clock.run().end())];
+    let phases = (0..=reached.len()).map(|phase| (phase, phase));
     for (phase, _) in phases.clone().filter(|_| at_instant) {
         census.take(&Dependencies::at_instant(plan, plan.span(phase, phase), &late), true);
     }
     let cycles = plan.clock.grid(plan.clock.step());
-    let straddles = plan.phases.iter().map(|&edge| cycles.cell(edge));
-    let straddles = straddles.map(|cycle| (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK)));
+    let straddles = reached.iter().map(|&edge| cycles.cell(edge));
+    let straddles =
+        straddles.map(|cycle| (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK).min(reached.len())));
     for (first, last) in
         phases.chain(straddles.filter(|&(first, last)| first != last && !is_phantom(plan, first, last)))
     {

@@ -54,17 +54,15 @@ pub(crate) use moves::{Move, Seat};
 use node::Function;
 pub(crate) use node::{Flow, Knob, NodePlan};
 pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
-pub(crate) use resting::Concern;
-pub(crate) use rota::{Rota, Work};
+pub(crate) use rota::{Concern, Rota, Work};
 pub(crate) use schedule::Schedule;
 pub(crate) use scope::{Committer, Scope};
 pub(crate) use settling::{Hold, Knot, Settling};
 use steward::Duties;
-pub(crate) use steward::Steward;
+pub(crate) use steward::{Steward, Wire};
 pub use subset::Subset;
 pub(crate) use tangle::{Check, Guess, Tangle, Tap};
 pub(crate) use task::{Chore, Stage, Task};
-pub(crate) use wires::Wire;
 
 pub(crate) struct Plan {
     pub(crate) clock: Clock,
@@ -91,6 +89,7 @@ pub(crate) struct Plan {
     pub(crate) loops: Vec<loops::Circuit>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) fingerprint: u64,
+    pub(crate) edition: u64,
     /// How many nodes there are before the last ones that never fire, and so need no state.
     pub(crate) working: usize,
     /// The actuators that [`find_actuator`](Self::find_actuator) does not find by a short search.

@@ -22,7 +22,7 @@ pub struct OutlineAgent {
     /// Its name.
     pub name: String,
     /// That of its Rust type, with no path and no parameters.
-    pub kind: &'static str,
+    pub type_name: &'static str,
     /// Whether it takes steps, which a stateless agent does not.
     pub advances: bool,
 }
@@ -99,6 +99,6 @@ impl Plan {
 impl AgentPlan {
     fn outline(&self) -> OutlineAgent {
         let kind = self.type_name.split('<').next().and_then(|path| path.rsplit("::").next());
-        OutlineAgent { name: self.name.to_string(), kind: kind.unwrap_or_default(), advances: self.advances() }
+        OutlineAgent { name: self.name.to_string(), type_name: kind.unwrap_or_default(), advances: self.advances() }
     }
 }

@@ -1,6 +1,6 @@
 //! What may have nothing to do for a while. Whether it has is known only in the run.
 
-use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan, Rota, Steward, Work};
+use super::{ActuatorId, AgentId, AgentPlan, Concern, NodeId, Plan, Rota, Steward, Work};
 use crate::agent::Origin;
 use crate::graph::Op;
 use crate::time::Windows;
@@ -10,31 +10,6 @@ const SHORTEST_DOZE: i64 = 4;
 
 /// A steward with more writers keeps a list of those that are open.
 const CROWD: usize = 8;
-
-/// What an item of work is about. All items of one concern rest and wake together.
-#[derive(Clone, Copy)]
-pub(crate) enum Concern {
-    Node(NodeId),
-    /// What is written to an actuator.
-    Writes(ActuatorId),
-    /// That, and what its agent gives it.
-    Value(ActuatorId),
-    /// Its value, as far as nodes read it within cycles.
-    Course(ActuatorId),
-    /// An agent's steps, and the tracks that they leave.
-    Steps(AgentId),
-    /// What is done with an agent at an instant that it has reached.
-    Arrival(AgentId),
-}
-
-impl Concern {
-    pub(super) fn actuator(self) -> Option<ActuatorId> {
-        match self {
-            Self::Writes(id) | Self::Value(id) | Self::Course(id) => Some(id),
-            Self::Node(_) | Self::Steps(_) | Self::Arrival(_) => None,
-        }
-    }
-}
 
 /// As one of a steward's writers.
 impl Work for NodeId {

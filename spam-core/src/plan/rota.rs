@@ -2,7 +2,32 @@
 
 use std::sync::Arc;
 
-use super::{ActuatorId, Concern, Plan};
+use super::{ActuatorId, AgentId, NodeId, Plan};
+
+/// What an item of work is about. All items of one concern rest and wake together.
+#[derive(Clone, Copy)]
+pub(crate) enum Concern {
+    Node(NodeId),
+    /// What is written to an actuator.
+    Writes(ActuatorId),
+    /// That, and what its agent gives it.
+    Value(ActuatorId),
+    /// Its value, as far as nodes read it within cycles.
+    Course(ActuatorId),
+    /// An agent's steps, and the tracks that they leave.
+    Steps(AgentId),
+    /// What is done with an agent at an instant that it has reached.
+    Arrival(AgentId),
+}
+
+impl Concern {
+    pub(super) fn actuator(self) -> Option<ActuatorId> {
+        match self {
+            Self::Writes(id) | Self::Value(id) | Self::Course(id) => Some(id),
+            Self::Node(_) | Self::Steps(_) | Self::Arrival(_) => None,
+        }
+    }
+}
 
 /// An item of work.
 pub(crate) trait Work: Copy {

@@ -7,8 +7,7 @@ use crate::agent::Role;
 use crate::error::guarded;
 use crate::graph::{Finding, Op, Read, Severity};
 use crate::time::{Interval, Time, Windows};
-use crate::transformer::check;
-use crate::value::Type;
+use crate::value::{Type, check};
 
 /// For a node that is in no feedback, and whose inputs are done.
 pub(super) fn infer(plan: &mut Plan, id: NodeId) {

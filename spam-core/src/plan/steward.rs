@@ -3,8 +3,7 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::held::Held;
-use super::{ActuatorId, AgentId, NodeId, Wire};
+use super::{ActuatorId, AgentId, NodeId};
 use crate::agent::{Actuator, Feed, Origin};
 use crate::graph::Part;
 use crate::steward::{Resolve, StewardSettings, Unwritten, Visible};
@@ -54,6 +53,27 @@ pub(crate) struct Duties {
     pub(crate) is_wired: bool,
     /// Its place among the stewards that have many writers which can close.
     pub(crate) crowd: Option<usize>,
+}
+
+/// Of an actuator that is [held](super::held).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Held {
+    /// The source of the link that writes it, if one does.
+    pub(crate) source: Option<NodeId>,
+    /// How many links lie between it and an actuator that nothing writes.
+    pub(super) depth: usize,
+}
+
+/// The [wire](super::wires) that writes an actuator.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wire {
+    /// The link's source node, by which it is known whether the read is forecast.
+    pub(crate) node: NodeId,
+    pub(crate) from: ActuatorId,
+    /// Whether the source's track has all there is to know of it.
+    pub(crate) has_track: bool,
+    /// Whether a cycle starts with the source's committed value, and the source tells whether it jumps later.
+    pub(crate) is_foreseen: bool,
 }
 
 impl Steward {

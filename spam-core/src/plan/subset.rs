@@ -1,5 +1,6 @@
 //! Parts of a graph that can run on their own.
 
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use petgraph::graph::DiGraph;
@@ -133,5 +134,11 @@ impl Plan {
         let run = self.clock.span();
         let start = first.checked_sub(1).map_or(run.start(), |before| self.phases[before]);
         Interval::new(start, self.phases.get(last).copied().unwrap_or(run.end()))
+    }
+}
+
+impl fmt::Debug for Subset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subset").field("agents", &self.0.scope.agents.len()).finish_non_exhaustive()
     }
 }

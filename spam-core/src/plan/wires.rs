@@ -4,20 +4,9 @@
 //! agent reads. It has no tokens, no cache and no value of its own. The agent reads the source where that is.
 
 use super::held::{is_plain, plain_source};
-use super::{ActuatorId, AgentId, AgentPlan, NodeId, Plan};
+use super::{ActuatorId, AgentId, AgentPlan, Plan, Wire};
 use crate::agent::{Abilities, Gait, Origin, Pace};
 use crate::steward::{Deliver, Forecast};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Wire {
-    /// The link's source node, by which it is known whether the read is forecast.
-    pub(crate) node: NodeId,
-    pub(crate) from: ActuatorId,
-    /// Whether the source's track has all there is to know of it.
-    pub(crate) has_track: bool,
-    /// Whether a cycle starts with the source's committed value, and the source tells whether it jumps later.
-    pub(crate) is_foreseen: bool,
-}
 
 /// Where loops are solved, the members' inputs need their caches.
 pub(super) fn find(plan: &mut Plan) {

@@ -31,7 +31,7 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     let mut order: Vec<_> = graph.parts.iter().map(|(part, (added, ..))| (*added, part)).collect();
     order.sort_unstable();
     let (mut agents, mut nodes, mut links, mut uses) = (vec![], vec![], vec![], vec![]);
-    for (part, (.., entry)) in order.into_iter().filter_map(|(_, part)| Some((part, graph.parts.remove(part)?))) {
+    for (part, (.., entry)) in order.into_iter().filter_map(|(_, part)| Some((Part(part), graph.parts.remove(part)?))) {
         match entry {
             Entry::Agent(name, agent) if wiring.claim(&name, part, "") => agents.push((name, part, agent)),
             Entry::Node(name, node) if wiring.claim(&name, part, "") => nodes.push((name, part, node)),
@@ -108,6 +108,7 @@ impl Wiring {
             memos: 0,
             watches: graph.loops.tolerance().is_some(),
             policy: graph.loops,
+            edition: graph.edition,
             reads_everything: graph.reads_everything,
             stops: Vec::new(),
             loops: Vec::new(),

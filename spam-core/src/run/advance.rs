@@ -2,30 +2,14 @@
 
 use super::board::Progress;
 use super::read::Reader;
+use super::runner::{Runner, Stopwatch};
 use super::stride::Remains;
-use super::threads::Stopwatch;
 use super::view::View;
 use super::{AgentWork, Context, Evaluator};
 use crate::agent::{Body, Hook, Log, Span, Step};
 use crate::error::{AgentError, Error, guarded};
 use crate::plan::{AgentId, AgentPlan, Schedule};
 use crate::time::{Interval, Time};
-
-/// An agent, and what only it touches.
-pub(super) struct Runner {
-    pub(super) body: Box<dyn Body>,
-    pub(super) log: Log,
-    pub(super) started: bool,
-    /// Whether its inputs or its state have changed since it last settled.
-    pub(super) stale: bool,
-    /// Whether the application may have changed its fields.
-    pub(super) touched: bool,
-    /// Whether one of its outputs may be noted as not [steady](super::board::Board::is_steady).
-    pub(super) is_rough: bool,
-    // From the plan, so that a settled instant need not look there.
-    pub(super) advances: bool,
-    pub(super) settles: bool,
-}
 
 impl Evaluator {
     /// Agents in one stage read nothing that another of them writes, so the order does not matter.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::hear::decide;
-use super::rest::Crowd;
+use super::roster::Roster;
 use crate::agent::{Actuator, Feed, Origin};
 use crate::course::{Event, Marks, Queue, Track, Unrest};
 use crate::error::Error;
@@ -124,6 +124,14 @@ pub(super) struct Gathered {
 }
 
 blank!(Gathered);
+
+/// The writers of a steward that has many.
+#[derive(Default)]
+pub(super) struct Crowd {
+    pub(super) open: Roster<NodeId>,
+    /// Those that rest are known to be closed only from this time on.
+    pub(super) since: Time,
+}
 
 /// A time at which the writing stops.
 pub(super) struct Closing {

@@ -22,7 +22,17 @@ pub struct Explanation {
     /// The graph's writers, open or not, and then the open outside ones.
     pub writers: Vec<Writer>,
     /// The links and nodes that had to guess at it in the last cycle, since they are in a loop.
-    pub guessers: Vec<(Arc<str>, Guessed)>,
+    pub guessers: Vec<Guesser>,
+}
+
+/// A reader in a loop, in an [`Explanation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Guesser {
+    /// The link or the node.
+    pub name: Arc<str>,
+    /// How it got its value.
+    pub guessed: Guessed,
 }
 
 /// What decided an actuator's value.
@@ -38,7 +48,7 @@ pub enum Reason {
     /// No writer is open, and it has fallen back to its declared value.
     Reset,
     /// Its agent.
-    Own,
+    Agent,
     /// It counts the events of the last cycle.
     Events,
 }
@@ -100,12 +110,13 @@ impl Simulation {
             }
             Origin::Steward if steward.resets() => Reason::Reset,
             Origin::Steward => Reason::Kept,
-            _ => Reason::Own,
+            _ => Reason::Agent,
         };
         let (plan, schedule) = (self.plan(), self.last_schedule());
         let readers = NodeId::all(plan.nodes.len()).filter(|&node| plan.nodes[node].tap() == Some(id));
-        let guessers =
-            readers.filter_map(|node| Some((plan.nodes[node].name.clone().into(), self.guess(schedule, node)?)));
+        let guessers = readers.filter_map(|node| {
+            Some(Guesser { name: plan.nodes[node].name.clone().into(), guessed: self.guess(schedule, node)? })
+        });
         let mut writers = self.writers(handle)?;
         for (writer, &sink) in writers.iter_mut().zip(&steward.writers) {
             writer.guessed = plan.feeders(sink).find_map(|node| self.guess(schedule, node));

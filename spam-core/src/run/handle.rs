@@ -1,5 +1,6 @@
 //! Reading and writing actuators from outside the graph.
 
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use super::Simulation;
@@ -9,8 +10,7 @@ use crate::error::{Error, guarded};
 use crate::plan::{ActuatorId, Steward, Vertex};
 use crate::steward::Outsider;
 use crate::time::{Interval, Time};
-use crate::transformer::{check, sound};
-use crate::value::{Data, Type, Value};
+use crate::value::{Data, Type, Value, check, sound};
 
 /// An actuator whose name and type have been looked up, for use in every cycle.
 ///
@@ -29,6 +29,20 @@ impl<T> Clone for Handle<T> {
 }
 
 impl<T> Copy for Handle<T> {}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.fingerprint) == (other.id, other.fingerprint)
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> Hash for Handle<T> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.id.index().hash(hasher);
+    }
+}
 
 /// Actuators.
 impl Simulation {

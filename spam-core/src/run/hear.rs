@@ -5,8 +5,7 @@ use crate::error::Error;
 use crate::plan::{ActuatorId, Knob, NodeId};
 use crate::steward::{Claim, Conflict, Ledger};
 use crate::time::{Interval, Moment, Time};
-use crate::transformer::sound;
-use crate::value::Value;
+use crate::value::{Value, sound};
 
 /// The graph as seen at one moment.
 pub(super) trait Witness {

@@ -17,7 +17,7 @@ use crate::value::Value;
 /// No more actuators than this are looked at upstream, the nearest first.
 const FURTHEST: usize = 256;
 
-/// One actuator's jumps, as an onlooker follows them. [`Simulation::follow_jumps`] makes it.
+/// One actuator's jumps, as an onlooker watches them. [`Simulation::watch_jumps`] makes it.
 #[derive(Debug)]
 pub struct Jumps {
     /// Each with the sink through which it acts, while that is open.
@@ -78,7 +78,7 @@ impl Jumps {
 
 impl Simulation {
     /// Starts to follow where an actuator jumps, which changes nothing in the run.
-    pub fn follow_jumps<T>(&mut self, handle: Handle<T>) -> Result<Jumps, Error> {
+    pub fn watch_jumps<T>(&mut self, handle: Handle<T>) -> Result<Jumps, Error> {
         self.steward(handle)?;
         let (plan, mut causes) = (self.plan().clone(), Vec::new());
         let (mut reached, mut known) = (vec![(None, handle.id)], HashSet::new());

@@ -3,7 +3,9 @@
 mod adapt;
 mod advance;
 mod board;
+mod checkpoint;
 mod close;
+mod context;
 mod copy;
 mod dynamic;
 mod explain;
@@ -20,6 +22,7 @@ mod recall;
 mod rest;
 mod rewind;
 mod roster;
+mod runner;
 mod settle;
 mod simulation;
 mod snapshot;
@@ -35,49 +38,23 @@ mod view;
 
 use crate::agent::Body;
 use crate::error::Error;
-use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Schedule, Stage, Subset, Task};
-use crate::steward::{Ledger, Resolver};
-use crate::time::{Interval, Time};
+use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Schedule, Stage, Task};
+use crate::steward::Ledger;
+use crate::time::Interval;
 use crate::value::Value;
-use advance::Runner;
 use board::Board;
-pub use explain::{Explanation, Guessed, Reason, Writer};
+use context::{Context, Strides};
+pub use explain::{Explanation, Guessed, Guesser, Reason, Writer};
 pub use handle::Handle;
 pub use jumps::Jumps;
 use read::Scratch;
 use rest::Rosters;
+use runner::Runner;
 pub use simulation::Simulation;
 pub use snapshot::Snapshot;
 pub use statistics::{AgentWork, LoopWork};
 pub use steps::Steps;
-use stride::Strides;
 use threads::Threads;
-
-/// What is fixed for one cycle, or for one settled instant.
-#[derive(Clone, Copy)]
-struct Context<'a> {
-    plan: &'a Plan,
-    subset: &'a Subset,
-    /// Empty when an instant is settled again.
-    interval: Interval,
-    /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
-    part: Interval,
-    /// None at a settled instant, and where marks are watched or agents are timed.
-    strides: Option<&'a Strides>,
-    /// Whether a tangle is under way.
-    is_solving: bool,
-    /// Whether jumps and corners at settled instants are worked out. If not, a mark at a cycle's edge has no effect.
-    watches: bool,
-    is_nested: bool,
-    /// While a part of the graph is replayed, the time at which the rest is waiting.
-    present: Time,
-    /// Who decides for stewards that resolve by `Ask`.
-    answers: Option<&'a dyn Resolver>,
-    /// A replay shows nothing to displays and recorders.
-    has_effects: bool,
-    /// False for the later parts of a cycle that had to be cut.
-    follows_commit: bool,
-}
 
 /// All that changes during a run.
 struct Evaluator {
@@ -94,7 +71,7 @@ struct Evaluator {
     threads: Option<Threads>,
     deep_stack: Option<stack::DeepStack>,
     /// Set if agents are timed.
-    stopwatch: Option<threads::Stopwatch>,
+    stopwatch: Option<runner::Stopwatch>,
     tally: statistics::Tally,
     // Buffers that are kept so that a steady cycle allocates nothing.
     scratch: Scratch,
@@ -208,42 +185,5 @@ impl Evaluator {
 
     fn reader<'a>(&'a mut self, cx: &'a Context<'a>, schedule: &'a Schedule) -> read::Reader<'a> {
         read::Reader::new(cx, schedule, &self.board, &mut self.scratch)
-    }
-}
-
-impl<'a> Context<'a> {
-    /// For the `whole` graph, unless a subset is in a `replay`.
-    fn new(
-        (whole, replay): (&'a Subset, &'a Option<(Subset, Time)>),
-        interval: Interval,
-        answers: Option<&'a dyn Resolver>,
-        is_nested: bool,
-    ) -> Self {
-        let subset = replay.as_ref().map_or(whole, |(subset, _)| subset);
-        Self {
-            plan: subset.plan(),
-            subset,
-            interval,
-            part: interval,
-            strides: None,
-            is_solving: false,
-            watches: subset.plan().watches || is_nested,
-            is_nested,
-            present: replay.as_ref().map_or(interval.end(), |(_, present)| *present),
-            answers,
-            has_effects: replay.is_none(),
-            follows_commit: true,
-        }
-    }
-
-    /// The instant that is being settled.
-    fn now(&self) -> Time {
-        self.interval.end()
-    }
-
-    /// Whether anything reads an actuator's course in this cycle.
-    #[inline]
-    fn is_read(&self, schedule: &Schedule, id: ActuatorId) -> bool {
-        schedule.read[id] && self.plan.stewards[id].is_read_in(self.interval)
     }
 }

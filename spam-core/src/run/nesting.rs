@@ -6,7 +6,7 @@ use crate::plan::Vertex;
 use crate::steward::Claim;
 use crate::time::Interval;
 
-/// Nesting.
+/// Nesting: for an agent that runs a simulation of its own.
 impl Simulation {
     /// Readies it to be run by an agent. Effects wait for [`commit`](Self::commit), since the
     /// outer cycle may still fail, and [jumps](Self::has_jumped) are noted.
@@ -16,6 +16,9 @@ impl Simulation {
 
     /// Shows the present instant to the displays of a [nested](Self::nest) simulation.
     pub fn commit(&mut self) -> Result<(), Error> {
+        if !self.is_nested {
+            return Err(Error::refusal("only a nested simulation waits to be committed"));
+        }
         self.settle()?;
         self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| evaluator.commit(cx)?.map_or(Ok(()), Err))
     }
@@ -58,10 +61,5 @@ impl Simulation {
     /// Whether one of its agents [saves opaquely](crate::Declare::saves_opaquely).
     pub fn saves_opaquely(&self) -> bool {
         self.plan().agents.iter().any(|agent| agent.abilities.saves_opaquely)
-    }
-
-    /// The names of its agents that cannot save.
-    pub fn unable_to_save(&self) -> impl Iterator<Item = &str> {
-        self.plan().agents.iter().filter(|agent| !agent.abilities.saves).map(|agent| agent.name.as_str())
     }
 }

@@ -10,8 +10,8 @@ use crate::graph::Op;
 use crate::plan::{ActuatorId, NodeId, Plan, Schedule, Steward, Tap, Wire};
 use crate::steward::{Claim, Deliver, Forecast};
 use crate::time::{Moment, Time};
-use crate::transformer::{Call, Transformer, sound};
-use crate::value::Value;
+use crate::transformer::{Call, Transformer};
+use crate::value::{Value, sound};
 
 /// One thread's working space.
 pub(super) struct Scratch {

@@ -4,7 +4,7 @@
 //! moves all the same, as a curve does, is left undecided in its ledger and worked out when it is read.
 
 use super::Context;
-use super::board::Board;
+use super::board::{Board, Crowd};
 use super::roster::Roster;
 use crate::agent::Origin;
 use crate::course::Order;
@@ -23,14 +23,6 @@ pub(super) struct Rosters {
     pub(super) moves: Roster<Move>,
     pub(super) marks: Roster<Move>,
     pub(super) committers: Roster<Committer>,
-}
-
-/// The writers of a steward that has many.
-#[derive(Default)]
-pub(super) struct Crowd {
-    open: Roster<NodeId>,
-    /// Those that rest are known to be closed only from this time on.
-    since: Time,
 }
 
 impl Rosters {

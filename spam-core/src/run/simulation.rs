@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::threads::Threads;
 use super::{AgentWork, Context, Evaluator, LoopWork};
 use crate::agent::Agent;
-use crate::error::Error;
+use crate::error::{Error, Warning};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
 use crate::plan::{AgentId, Loop, Outline, Plan, Subset, Vertex};
@@ -33,7 +33,7 @@ pub struct Simulation {
     /// Whether an agent has asked for the run to end.
     pub(super) ended: bool,
     pub(super) is_nested: bool,
-    warnings: Vec<String>,
+    warnings: Vec<Warning>,
     pub(super) answers: Option<Box<dyn Resolver>>,
 }
 
@@ -181,15 +181,14 @@ impl Simulation {
                 self.evaluator.runners[agent].log.notes.get_mut().into_iter().flat_map(|it| it.warnings.drain(..))
             {
                 if self.replay.is_none() && self.warnings.len() < WARNINGS {
-                    self.warnings.push(format!("agent `{name}` at {}: {text}", self.time));
+                    self.warnings.push(Warning { agent: name.to_string(), time: self.time, text });
                 }
             }
         }
     }
 
-    /// Takes what agents have [warned](crate::Step::warn) of since the last call, each with the
-    /// agent's name and the time. Only the first 1,000 wait.
-    pub fn warnings(&mut self) -> impl Iterator<Item = String> {
+    /// Takes what agents have warned of since the last call. Only the first 1,000 wait.
+    pub fn take_warnings(&mut self) -> impl Iterator<Item = Warning> {
         self.warnings.drain(..)
     }
 
@@ -238,6 +237,11 @@ impl Simulation {
     /// Its clock.
     pub fn clock(&self) -> Clock {
         self.plan().clock
+    }
+
+    /// Its graph's [edition](Graph::edition).
+    pub fn edition(&self) -> u64 {
+        self.plan().edition
     }
 
     /// The warnings and notes from building it: resolved conflicts, loops, and all that depends on the cycle's length.

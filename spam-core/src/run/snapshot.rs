@@ -1,5 +1,6 @@
-//! Rewinding and saving, of a whole graph or a subset of its agents.
+//! Rewinding, of a whole graph or a subset of its agents.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,39 +10,32 @@ use super::settle::on_agent;
 use super::{Evaluator, Simulation};
 use crate::agent::{Abilities, Body, Captured};
 use crate::error::{AgentError, Error, guarded};
-use crate::graph::Op;
 use crate::names::list;
-use crate::plan::{AgentId, AgentPlan, Plan, Subset, digest};
+use crate::plan::{AgentId, Subset};
 use crate::steward::Ledger;
 use crate::time::{Interval, Time};
 
-/// A checkpoint is these bytes, the format's version, an [`Image`] in postcard, and a checksum of all that.
-const MAGIC: &[u8] = b"SPAM";
-const VERSION: u8 = 1;
-
 /// A verb, and whether an agent can do that.
-type Ability = (&'static str, fn(Abilities) -> bool);
+pub(super) type Ability = (&'static str, fn(Abilities) -> bool);
 const REWIND: Ability = ("rewind", |abilities| abilities.rewinds);
-const SAVE: Ability = ("save", |abilities| abilities.saves);
 
 /// The state of a simulation, or of a [`Subset`], at one settled instant: the agents, the
 /// stewards' history, open outside writes, and events on their way.
+#[must_use]
 pub struct Snapshot {
-    subset: Subset,
-    image: Image<Captured>,
+    pub(super) subset: Subset,
+    pub(super) image: Image<Captured>,
 }
 
 /// Each list is in the order of the subset's scope.
 #[derive(Serialize, Deserialize)]
-struct Image<S> {
-    fingerprint: u64,
-    roots: Option<Vec<AgentId>>,
-    time: Time,
-    ended: bool,
-    states: Vec<S>,
-    progress: Vec<Progress>,
-    ledgers: Vec<Ledger>,
-    memories: Vec<Memory>,
+pub(super) struct Image<S> {
+    pub(super) time: Time,
+    pub(super) ended: bool,
+    pub(super) states: Vec<S>,
+    pub(super) progress: Vec<Progress>,
+    pub(super) ledgers: Vec<Ledger>,
+    pub(super) memories: Vec<Memory>,
 }
 
 impl Snapshot {
@@ -51,7 +45,7 @@ impl Snapshot {
     }
 }
 
-/// Rewinding and saving.
+/// Rewinding.
 impl Simulation {
     /// These agents, all that they can affect, and all that those depend on.
     pub fn subset<S: AsRef<str>>(&self, agents: impl IntoIterator<Item = S>) -> Result<Subset, Error> {
@@ -98,75 +92,6 @@ impl Simulation {
             image.ended = self.ended;
         }
         Ok(())
-    }
-
-    /// For each of the [`agents`](Self::agents), a hash of what it saves and of its actuators' values.
-    /// Equal states have equal digests on every platform.
-    pub fn digests(&mut self) -> Result<Vec<u64>, Error> {
-        let saved = self.image(&self.whole.clone(), SAVE, |body| body.save())?.states;
-        self.evaluate(Interval::new(self.time, self.time), |evaluator, cx| {
-            let each = |(agent, mut bytes): (&AgentPlan, Vec<u8>)| {
-                // Only effects change such an agent, and those differ from host to host.
-                bytes.truncate(if agent.advances() && !agent.abilities.saves_opaquely { bytes.len() } else { 0 });
-                for id in agent.actuators() {
-                    bytes = postcard::to_extend(&evaluator.board.committed(cx, id)?, bytes).map_err(unsaved)?;
-                }
-                Ok(digest(&bytes))
-            };
-            cx.plan.agents.iter().zip(saved).map(each).collect()
-        })
-    }
-
-    /// A checkpoint of everything, as bytes that [`open`](Self::open) reads on any platform.
-    pub fn save(&mut self) -> Result<Vec<u8>, Error> {
-        self.save_of(&self.whole.clone())
-    }
-
-    /// A checkpoint of a subset. Only its agents need be able to save.
-    pub fn save_of(&mut self, subset: &Subset) -> Result<Vec<u8>, Error> {
-        let image = self.image(subset, SAVE, |body| body.save())?;
-        let bytes = postcard::to_extend(&image, [MAGIC, &[VERSION]].concat());
-        let mut bytes = bytes.map_err(unsaved)?;
-        bytes.extend(digest(&bytes).to_le_bytes());
-        Ok(bytes)
-    }
-
-    /// Reads a checkpoint that this graph has saved. Nothing changes until it is restored.
-    pub fn open(&self, checkpoint: &[u8]) -> Result<Snapshot, Error> {
-        let damaged = || Error::refusal("the checkpoint is damaged");
-        let version =
-            checkpoint.strip_prefix(MAGIC).and_then(<[u8]>::first).ok_or(Error::refusal("this is no checkpoint"))?;
-        if *version != VERSION {
-            return Err(Error::refusal(format_args!(
-                "the checkpoint has format {version}, and this version reads {VERSION}"
-            )));
-        }
-        let (sealed, _) = checkpoint
-            .split_last_chunk()
-            .filter(|(sealed, sum)| digest(sealed).to_le_bytes() == **sum)
-            .ok_or_else(damaged)?;
-        let image: Image<Vec<u8>> =
-            postcard::from_bytes(sealed.get(MAGIC.len() + 1..).ok_or_else(damaged)?).map_err(|_| damaged())?;
-        if image.fingerprint != self.plan().fingerprint {
-            return Err(Error::refusal("the checkpoint belongs to another graph"));
-        }
-        let subset = match &image.roots {
-            None => self.whole.clone(),
-            Some(roots) if roots.iter().any(|root| root.index() >= self.plan().agents.len()) => return Err(damaged()),
-            Some(roots) => self.whole.part(roots.clone()),
-        };
-        if !image.fits(self.plan(), &subset) {
-            return Err(damaged());
-        }
-        if let Some(stop) = self.clock().stop().filter(|&stop| stop < image.time) {
-            return Err(Error::refusal(format_args!(
-                "the checkpoint is of {}, and the clock stops at {stop}",
-                image.time
-            )));
-        }
-        let Image { fingerprint, roots, time, ended, states, progress, ledgers, memories } = image;
-        let states = states.into_iter().map(Captured::Bytes).collect();
-        Ok(Snapshot { subset, image: Image { fingerprint, roots, time, ended, states, progress, ledgers, memories } })
     }
 
     /// Goes back, or forth, to a snapshot of everything. One of a subset is [replayed](Self::replay).
@@ -254,7 +179,7 @@ impl Simulation {
         self.settle()
     }
 
-    fn image<S>(
+    pub(super) fn image<S>(
         &mut self,
         subset: &Subset,
         ability: Ability,
@@ -267,8 +192,6 @@ impl Simulation {
             guarded(|| take(&mut *runners[id].body)).map_err(|cause| plan.agents[id].blame(cause, time))
         };
         Ok(Image {
-            fingerprint: plan.fingerprint,
-            roots: subset.roots().cloned(),
             time,
             ended: self.ended,
             states: scope.agents.iter().map(state).collect::<Result<_, _>>()?,
@@ -307,43 +230,14 @@ impl Simulation {
     }
 }
 
-fn unsaved(cause: postcard::Error) -> Error {
-    Error::refusal(format_args!("a value cannot be saved: {cause}"))
-}
-
 /// Each of the `wanted` ids that is `held`, with its place there.
 fn places<T: Copy + Ord>(wanted: &[T], held: &[T]) -> impl Iterator<Item = (T, usize)> {
     let place = |guess, id| if held.get(guess) == Some(id) { Some(guess) } else { held.binary_search(id).ok() };
     wanted.iter().enumerate().filter_map(move |(guess, id)| Some((*id, place(guess, id)?)))
 }
 
-impl<S> Image<S> {
-    /// Whether the evaluator can take this without a panic.
-    fn fits(&self, plan: &Plan, subset: &Subset) -> bool {
-        let scope = subset.scope();
-        let progress_fits = |(&id, progress): (&AgentId, &Progress)| {
-            let actuators = plan.agents[id].actuators().map(|id| &plan.stewards[id].actuator);
-            (progress.reached >= self.time || !plan.agents[id].advances())
-                && progress.tracks.len() == actuators.clone().count()
-                && progress.tracks.iter().zip(actuators).all(|(track, it)| !it.has_field || track.fits(&it.ty))
-        };
-        let stewards = scope.actuators.iter().map(|&id| &plan.stewards[id]);
-        [self.states.len(), self.progress.len()] == [scope.agents.len(); 2]
-            && (self.ledgers.len(), self.memories.len()) == (scope.actuators.len(), scope.nodes.len())
-            && scope.nodes.iter().zip(&self.memories).all(|(&id, memory)| match (&plan.nodes[id].op, memory) {
-                (Op::Recall { .. }, Memory::Past(past)) => {
-                    past.0.is(&plan.nodes[id].ty) && past.1.fits(&plan.nodes[id].ty)
-                }
-                (op, _) => !matches!(op, Op::Recall { .. }),
-            })
-            && self.time >= plan.clock.start()
-            && scope.agents.iter().zip(&self.progress).all(progress_fits)
-            && stewards.zip(&self.ledgers).all(|(steward, ledger)| {
-                (steward.actuator.events
-                    || ledger
-                        .fits(&steward.actuator.ty, steward.history > 0 && steward.is_wanted(self.time, &plan.clock)))
-                    && (steward.settings.resolve.is_some() || ledger.claims.is_empty())
-                    && steward.lags == ledger.previous.is_some()
-            })
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("time", &self.image.time).finish_non_exhaustive()
     }
 }

@@ -21,10 +21,10 @@ impl Evaluator {
             let name = &cx.plan.agents[id].name;
             let find = |actuator: &str| cx.plan.find_actuator(&format!("{name}.{actuator}"));
             let is_used = &|actuator: &str| find(actuator).is_some_and(|id| !cx.plan.stewards[id].is_unused);
-            let is_followed = &|actuator: &str| {
+            let is_read = &|actuator: &str| {
                 find(actuator).is_some_and(|id| followed.get_or_init(|| cx.plan.followed_within())[id])
             };
-            on_agent(cx, id, || runner.body.start(&Start { name, time: cx.now(), is_followed, is_used }))?;
+            on_agent(cx, id, || runner.body.start(&Start { name, time: cx.now(), is_read, is_used }))?;
             runner.started = true;
         }
         Ok(())

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::plan::AgentId;
 use crate::time::Time;
 
-/// One agent's steps, as an onlooker follows them. [`Simulation::follow_steps`] makes it.
+/// One agent's steps, as an onlooker watches them. [`Simulation::watch_steps`] makes it.
 #[derive(Debug)]
 pub struct Steps(AgentId);
 
@@ -32,7 +32,7 @@ impl Steps {
 
 impl Simulation {
     /// Has an agent's steps noted from now on, which changes nothing in the run. A stateless agent has none.
-    pub fn follow_steps(&mut self, agent: &str) -> Result<Steps, Error> {
+    pub fn watch_steps(&mut self, agent: &str) -> Result<Steps, Error> {
         let (id, now) = (self.find_agent(agent)?, self.time);
         let journal = self.journal(id);
         (journal.steps, journal.told) = (Some(Vec::new()), Some(now));

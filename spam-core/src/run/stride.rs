@@ -4,37 +4,17 @@
 //! values. Afterwards its outputs' tracks are still [bare](crate::course::Track::is_bare), so all that is left is to
 //! store their values.
 
-use super::advance::Runner;
 use super::board::{Board, Progress};
+use super::runner::Runner;
 use super::view::{View, check_value};
 use super::{Context, Evaluator};
-use crate::agent::{Delivery, Span, Stride, Strode, Supply, Surroundings};
+use crate::agent::{Delivery, Strode, Supply, Surroundings};
 use crate::error::{AgentError, guarded};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Schedule};
-use crate::time::{Clock, Interval, Moment, Time};
+use crate::time::{Interval, Moment, Time};
 
-/// A cycle as one step, worked out once for all agents.
-#[derive(Clone, Copy)]
-pub(super) struct Strides {
-    free: Span,
-    on_grid: Option<Span>,
-}
-
-/// What is left to do of a stride: how it has gone, and where it [stumbled](Stride::stumble), if it did.
+/// What is left to do of a stride: how it has gone, and where it [stumbled](crate::agent::Stride::stumble), if it did.
 pub(super) type Remains = Result<(Strode, (Time, bool)), AgentError>;
-
-impl Strides {
-    pub(super) fn of(interval: Interval, clock: &Clock) -> Self {
-        let free = Span { interval, start: Some(interval.start().as_secs_f64()), seconds: interval.seconds() };
-        let is_cell = clock.grid(clock.step()).cell(interval.start()) == interval;
-        Self { free, on_grid: is_cell.then(|| Span { seconds: clock.step().length().as_secs_f64(), ..free }) }
-    }
-
-    #[inline(always)]
-    fn begin<'a>(&'a self, supply: Supply<'a>, surroundings: &'a mut dyn Surroundings) -> Stride<'a> {
-        Stride { supply, free: &self.free, on_grid: self.on_grid.as_ref(), surroundings, stumble: (Time::ZERO, false) }
-    }
-}
 
 impl Evaluator {
     /// Takes `agents` through the cycle for as long as that needs only the [supply](Supply), and gives the first that needs more.

@@ -2,13 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::advance::Runner;
 use super::board::Progress;
 use super::read::{Reader, Scratch};
+use super::runner::{Runner, Stopwatch};
 use super::stack::SHALLOW;
 use super::view::View;
 use super::{Context, Evaluator};
@@ -31,8 +30,6 @@ const MEMORY: f64 = 32.0;
 
 /// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
 const SPINS: u32 = 2000;
-
-pub(super) type Stopwatch = Box<dyn Fn() -> Duration + Send + Sync>;
 
 pub(super) struct Threads {
     /// The helpers. The calling thread works too.

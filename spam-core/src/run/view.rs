@@ -9,8 +9,7 @@ use crate::error::{AgentError, Error};
 use crate::plan::{ActuatorId, AgentId, AgentPlan};
 use crate::steward::Deliver;
 use crate::time::{Interval, Moment, Time};
-use crate::transformer::check;
-use crate::value::Value;
+use crate::value::{Value, check};
 
 /// The graph as one agent sees it.
 pub(super) struct View<'a> {

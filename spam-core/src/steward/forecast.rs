@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
-use crate::transformer::sound;
-use crate::value::Value;
+use crate::value::{Value, sound};
 
 /// An actuator's committed value at one settled instant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,12 +20,34 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub(crate) fn new(time: Time, value: Value) -> Self {
+    /// This `value` at this `time`, to test a [`Forecaster`] with.
+    pub fn new(time: Time, value: Value) -> Self {
         Self { time, value }
     }
 }
 
 /// A user's own way to forecast.
+///
+/// ```
+/// use spam_core::{AgentError, Forecast, Forecaster, Sample, Time, Value};
+///
+/// /// The mean of the last two values, which damps a loop.
+/// struct Mean;
+///
+/// impl Forecaster for Mean {
+///     fn depth(&self) -> usize {
+///         2
+///     }
+///     fn forecast(&self, history: &[Sample], _: Time) -> Result<Value, AgentError> {
+///         Ok(history[0].value.lerp(&history[history.len() - 1].value, 0.5))
+///     }
+/// }
+///
+/// let history = [1, 2].map(|second| Sample::new(Time::from_secs(second), Value::Real(second as f64)));
+/// assert_eq!(Mean.forecast(&history, Time::from_secs(3))?, Value::Real(1.5));
+/// let for_a_steward = Forecast::custom(Mean);
+/// # Ok::<(), AgentError>(())
+/// ```
 pub trait Forecaster: Send + Sync + 'static {
     /// How many samples it can use.
     fn depth(&self) -> usize;
@@ -49,6 +70,7 @@ pub enum Forecast {
     /// The cubic through the last four.
     Cubic,
     /// See [`Forecast::custom`].
+    #[non_exhaustive]
     Custom(Arc<dyn Forecaster>),
 }
 

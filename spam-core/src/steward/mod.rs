@@ -45,6 +45,7 @@ pub enum Unwritten {
 
 /// How a steward does its work. What is not set has its default.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct StewardSettings {
     pub(crate) resolve: Option<Resolve>,
     pub(crate) forecast: Option<Forecast>,

@@ -27,6 +27,19 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// That of a link which is always open, to test a [`Resolver`] with.
+    pub fn new(writer: &str, value: Value, weight: f64, priority: f64) -> Self {
+        Self {
+            writer: writer.into(),
+            value,
+            weight,
+            priority,
+            opened: Time::EARLIEST,
+            outside: false,
+            overrides: false,
+        }
+    }
+
     pub(crate) fn from_outside(writer: SmolStr, value: Value, opened: Time, overrides: bool) -> Self {
         Self { writer, value, weight: 1.0, priority: 0.0, opened, outside: true, overrides }
     }
@@ -66,6 +79,11 @@ pub struct Conflict<'a> {
 }
 
 impl<'a> Conflict<'a> {
+    /// These `claims` on an `actuator` at one `time`, to test a [`Resolver`] with.
+    pub fn new(actuator: &'a str, time: Time, claims: &'a [Claim]) -> Self {
+        Self { actuator, time, claims }
+    }
+
     /// The actuator's full name.
     pub fn actuator(&self) -> &'a str {
         self.actuator
@@ -84,6 +102,19 @@ impl<'a> Conflict<'a> {
 
 /// A user's own way to resolve. It is asked only about instants that someone reads.
 /// A closure of the same shape as [`resolve`](Self::resolve) is one.
+///
+/// ```
+/// use spam_core::{AgentError, Claim, Conflict, Resolver, Time, Value};
+///
+/// let largest = |conflict: &Conflict<'_>| {
+///     let reals = conflict.claims().iter().filter_map(|claim| claim.value().get());
+///     Ok(Value::Real(reals.fold(f64::MIN, f64::max)))
+/// };
+///
+/// let claims = [("a", 2.0), ("b", 5.0)].map(|(writer, real)| Claim::new(writer, Value::Real(real), 1.0, 0.0));
+/// assert_eq!(largest.resolve(&Conflict::new("arm.angle", Time::ZERO, &claims))?, Value::Real(5.0));
+/// # Ok::<(), AgentError>(())
+/// ```
 pub trait Resolver: Send + Sync + 'static {
     /// The actuator's value.
     fn resolve(&self, conflict: &Conflict<'_>) -> Result<Value, AgentError>;
@@ -115,6 +146,7 @@ pub enum Resolve {
     /// The application decides: see [`Simulation::answer_with`](crate::Simulation::answer_with).
     Ask,
     /// See [`Resolve::custom`].
+    #[non_exhaustive]
     Custom(Arc<dyn Resolver>),
 }
 

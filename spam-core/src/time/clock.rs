@@ -4,6 +4,7 @@ use super::{Grid, Interval, Period, Time};
 
 /// When a run starts and stops, and how long its cycles are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Clock {
     start: Time,
     stop: Option<Time>,
@@ -60,8 +61,14 @@ impl Clock {
         Grid { anchor: self.start, period }
     }
 
-    /// Every instant of the run, the settled one at its stop too.
+    /// Every instant that a run can reach, whatever its stop. A plan covers all of this, so that the stop leaves no trace
+    /// in any value, and a checkpoint serves a longer run.
     pub(crate) fn span(&self) -> Interval {
+        Interval::new(self.start, Time::FOREVER)
+    }
+
+    /// Every instant of this run, the settled one at its stop too. Only what happens here is reported or refused.
+    pub(crate) fn run(&self) -> Interval {
         Interval::new(self.start, self.stop.map_or(Time::FOREVER, |stop| stop + Time::TICK))
     }
 

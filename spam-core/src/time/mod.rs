@@ -1,6 +1,7 @@
 //! Exact time: instants, intervals, periods and the clock.
 
 mod clock;
+mod error;
 mod interval;
 mod period;
 mod text;
@@ -9,10 +10,10 @@ mod windows;
 use std::ops::{Add, Mul, Neg, Sub};
 
 pub use clock::Clock;
+pub use error::TimeError;
 pub use interval::{Interval, Moment};
 pub(crate) use period::Grid;
 pub use period::Period;
-pub use text::TimeError;
 pub(crate) use windows::Windows;
 
 /// 2¹²·3²·5¹²·7², so that every picosecond and the usual frame and sample rates are exact.

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{LIMIT, Period, TICKS_PER_SECOND, Time};
+use super::{LIMIT, Period, TICKS_PER_SECOND, Time, TimeError};
 
 /// Each unit as a factor and a power of ten. Longer names come before their endings.
 const UNITS: [(&str, i128, i32); 10] = [
@@ -23,33 +23,6 @@ const UNITS: [(&str, i128, i32); 10] = [
     ("h", 3_600, 0),
     ("d", 86_400, 0),
 ];
-
-/// Why a text or a number is no [`Time`] or no [`Period`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TimeError(&'static str);
-
-impl TimeError {
-    const SHAPE: Self = Self(
-        "a time is a number of seconds, a fraction like \"1/60\", or has a unit like \"10 ms\" \
-         (ps, ns, us, ms, s, min, h, d)",
-    );
-
-    pub(super) fn step(positive: bool) -> Self {
-        Self(if positive { "a step must be at least one tick, 2.3e-15 s" } else { "a step must be above zero" })
-    }
-
-    pub(super) fn too_large() -> Self {
-        Self("a time must lie within 1e14 s of zero")
-    }
-}
-
-impl fmt::Display for TimeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-}
-
-impl std::error::Error for TimeError {}
 
 /// A decimal number as its digits and a power of ten.
 fn decimal(text: &str) -> Option<(i128, i32)> {

@@ -1,5 +1,6 @@
 //! The values that channels carry, and their types.
 
+mod check;
 mod custom;
 mod data;
 mod mix;
@@ -10,6 +11,7 @@ mod vector;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use check::{check, sound};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
 pub use rotation::Rotation;

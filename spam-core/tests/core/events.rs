@@ -82,6 +82,6 @@ fn gates_and_formulas_act_on_each_event_and_two_writers_need_no_resolver() {
 fn the_application_sees_a_cycle_s_events_and_their_number() {
     let mut simulation = run(pair(Relay::default(), Relay::default()), &[(100, 0), (910, 1), (920, 2)]);
     let events: Vec<_> = simulation.events(simulation.handle::<i64>("a.out").unwrap()).unwrap().collect();
-    assert_eq!(events, [Event { time: ms(910), value: 2 }, Event { time: ms(920), value: 3 }]);
+    assert_eq!(events, [Event::new(ms(910), 2), Event::new(ms(920), 3)]);
     assert_eq!(["a.out", "b.in"].map(|name| simulation.get::<i64>(name).unwrap()), [2, 2]);
 }

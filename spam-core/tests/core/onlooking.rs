@@ -1,5 +1,6 @@
 //! Looking at a run from outside: why a value is what it is, steps, and rehearsals.
 
+use spam_core::inspect::*;
 use spam_core::*;
 
 use crate::cast::*;
@@ -58,7 +59,7 @@ fn steps_show_no_earlier_than_they_end_and_a_rehearsal_has_no_effects() {
     let (mut graph, commits) = (stage(1000), Log::default());
     graph.agent("h", Halving(commits.clone()));
     let mut simulation = graph.build().unwrap();
-    let (start, steps) = (simulation.snapshot().unwrap(), simulation.follow_steps("h").unwrap());
+    let (start, steps) = (simulation.snapshot().unwrap(), simulation.watch_steps("h").unwrap());
     let cycle = |simulation: &mut Simulation| {
         let mut ends = Vec::new();
         simulation.cycle().unwrap();

@@ -53,7 +53,7 @@ fn a_run_from_a_snapshot_repeats_bit_for_bit() {
 #[test]
 fn a_checkpoint_goes_on_in_another_simulation() {
     let (mut first, mut second) = (under_way(), world().build().unwrap());
-    let snapshot = second.open(&first.save().unwrap()).unwrap();
+    let snapshot = second.read_checkpoint(&first.save().unwrap()).unwrap();
     second.restore(&snapshot).unwrap();
     assert_eq!(everything(&mut second, 10), everything(&mut first, 10));
     assert_says(first.restore(&snapshot).unwrap_err(), &["another simulation"]);
@@ -63,14 +63,17 @@ fn a_checkpoint_goes_on_in_another_simulation() {
 fn a_damaged_foreign_or_newer_checkpoint_is_refused() {
     let mut simulation = under_way();
     let good = simulation.save().unwrap();
-    let refusal = |bytes: &[u8]| simulation.open(bytes).err().unwrap();
+    let refusal = |bytes: &[u8]| simulation.read_checkpoint(bytes).err().unwrap();
     for index in 0..good.len() {
         let mut flipped = good.clone();
         flipped[index] ^= 0x10;
         assert_says(refusal(&flipped), &[["no checkpoint", "format 17", "damaged"][index.clamp(3, 5) - 3]]);
         assert_says(refusal(&good[..index]), &["checkpoint"]);
     }
-    assert_says(refusal(&stage(100).build().unwrap().save().unwrap()), &["another graph"]);
+    assert_says(refusal(&stage(100).build().unwrap().save().unwrap()), &["another scene", "agents"]);
+    let mut other = world();
+    other.edition(7);
+    assert_says(refusal(&other.build().unwrap().save().unwrap()), &["another scene", "parameters"]);
 }
 
 #[test]
@@ -95,16 +98,16 @@ fn a_subset_replays_alone_with_no_effects_and_ends_as_if_it_had_known() {
 
     let subset = late.subset(["a"]).unwrap();
     assert_eq!(subset.agents().collect::<Vec<_>>(), ["a", "b", "screen"]);
-    let (whole, checkpoint) = (late.snapshot().unwrap(), late.save_of(&subset).unwrap());
+    let (whole, part) = (late.snapshot().unwrap(), late.snapshot_of(&subset).unwrap());
     late.advance_to(ms(1000)).unwrap();
     steps.take();
     shown.take();
     late.replay(&whole, &subset).unwrap();
     assert_says(late.write(late.handle("apart.u").unwrap(), 1.0).unwrap_err(), &["`apart.u`", "waiting at 1 s"]);
     assert_says(late.snapshot().err().unwrap(), &["different times"]);
-    // A second rewind, before the first has caught up, and from a checkpoint of the subset.
+    // A second rewind, before the first has caught up, and from a snapshot of the subset.
     late.advance_to(ms(800)).unwrap();
-    late.restore(&late.open(&checkpoint).unwrap()).unwrap();
+    late.restore(&part).unwrap();
     push(&mut late);
     assert!(steps.take().is_empty() && shown.take().is_empty());
     assert_eq!(everything(&mut late, 5), everything(&mut on_time, 5));

@@ -188,7 +188,7 @@ fn text_flags_and_a_user_s_own_type_pass_through_links() {
     assert!(!simulation.get::<bool>("moving.x").unwrap());
     simulation.advance_to(ms(4000)).unwrap();
     let checkpoint = simulation.save().unwrap();
-    simulation.restore(&simulation.open(&checkpoint).unwrap()).unwrap();
+    simulation.restore(&simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
     simulation.cycle().unwrap();
     assert_eq!(simulation.get::<Gear>("gear.x").unwrap(), Gear::Forward(2));
     assert_eq!(simulation.get::<String>("label.x").unwrap(), "Forward(2)");

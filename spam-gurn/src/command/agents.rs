@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use spam_core::{Actuator, AnyAgent, Role, suggest};
+use spam_core::names::suggest;
+use spam_core::{Actuator, AnyAgent, Role};
 
 use super::Failure;
-use crate::registry::{Kind, Registry, Workshop};
 use crate::report::{Report, Source};
+use crate::scene::{Budget, Kind, Registry, Surroundings, Workshop};
 use crate::syntax::{Decoded, Decoder, parse};
 
 /// What is tried for a required parameter of a kind that gives no example.
@@ -71,17 +72,20 @@ fn sample(registry: &Registry, name: &str, kind: &Kind) -> Option<AnyAgent> {
     let make = |text: String| -> Option<Decoded<AnyAgent>> {
         let sources = [Arc::new(Source::file(name.into(), text))];
         Some((kind.make)(
-            &Workshop::new(Decoder { sources: &sources }, registry, &[], &[]),
+            &Workshop::new(
+                Decoder { sources: &sources },
+                Surroundings { registry, budget: &Budget::default(), around: &[] },
+                &[],
+            ),
             &parse(&sources[0].text, 0, 0).ok()?,
         ))
     };
+    // Listing a kind opens no file.
+    if kind.reads_files {
+        return None;
+    }
     if let Some(example) = &kind.example {
-        // Listing a kind opens no file.
-        return make(
-            Some(example.clone())
-                .filter(|_| !kind.is_host && kind.parameters.iter().all(|(field, _)| *field != "file"))?,
-        )?
-        .value;
+        return make(example.clone())?.value;
     }
     let (mut fields, mut made) = (String::new(), make("()".into())?);
     while let Some(missing) = made.missing {

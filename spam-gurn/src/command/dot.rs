@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use spam_core::Outline;
+use spam_core::inspect::Outline;
 
 use crate::report::printable;
 

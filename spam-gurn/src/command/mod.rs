@@ -1,6 +1,7 @@
 //! The `spam` command.
 
 mod agents;
+mod checkpoints;
 mod dot;
 mod fmu;
 mod import;
@@ -8,6 +9,7 @@ mod interrupt;
 mod pace;
 mod play;
 mod plot;
+mod progress;
 mod run;
 mod source;
 mod stats;
@@ -21,7 +23,7 @@ use clap::{Args, Parser, Subcommand};
 use spam_core::{Severity, Simulation};
 
 use crate::import::Foreign;
-use crate::report::Report;
+use crate::report::{Report, complain, show};
 use crate::scene::Recipe;
 use crate::{Registry, Scene};
 use source::{Opened, Overrides, SceneFile, Source};
@@ -126,7 +128,7 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
 }
 
 fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(), Failure> {
-    let (simulation, report) = scene.check(registry)?;
+    let (simulation, report) = scene.build_with(registry, |_| {})?;
     show(&report, io::stdout().is_terminal(), out)?;
     let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let counts = [
@@ -140,19 +142,6 @@ fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(),
 /// Refuses the scene if an agent has found that at fault as it started. Any other failure is the run's, and stays.
 fn refuse_parameter(error: spam_core::Error) -> Result<(), Report> {
     if error.parameter_path().is_some() { Err(Report::plain(error, None)) } else { Ok(()) }
-}
-
-fn complain(report: &Report) {
-    // With standard error gone, there is nobody left to tell.
-    show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
-}
-
-fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
-    if on_terminal && std::env::var_os("NO_COLOR").is_none() {
-        write!(out, "{report:#}")
-    } else {
-        write!(out, "{report}")
-    }
 }
 
 impl Threads {

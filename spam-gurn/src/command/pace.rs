@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use spam_core::{AgentError, Simulation};
+use spam_core::{AgentError, Simulation, Time};
 
-use crate::zenoh::{Conductor, Cue, HASTE, PATIENCE};
+use crate::conductor::{Conductor, Cue, HASTE, PATIENCE};
 
 /// The longest sleep, so that an interrupt is noticed; and how often a scene that has not started asks again.
 const NAP: Duration = Duration::from_millis(50);
@@ -16,8 +16,8 @@ const STEADY: Duration = Duration::from_millis(200);
 
 pub(super) enum Pace {
     Free,
-    /// By the wall clock, from this instant.
-    Wall(Instant),
+    /// By the wall clock, from this instant, at which the run had this time.
+    Wall(Instant, Time),
     /// By the time that it shares with other processes.
     Shared {
         conductor: Box<Conductor>,
@@ -33,7 +33,7 @@ impl Pace {
         let now = Instant::now();
         Ok(match Conductor::of(simulation)? {
             Some(it) => Self::Shared { conductor: it.into(), waiting: Waiting(String::new(), now, true) },
-            None if realtime => Self::Wall(now),
+            None if realtime => Self::Wall(now, simulation.time()),
             None => Self::Free,
         })
     }
@@ -43,7 +43,7 @@ impl Pace {
         let clock = simulation.clock();
         let due = match self {
             Self::Free => return Ok(true),
-            Self::Wall(began) => Some(clock.start().after(began.elapsed().as_secs_f64())),
+            Self::Wall(began, first) => Some(first.after(began.elapsed().as_secs_f64())),
             Self::Shared { conductor, waiting } => match conductor.cue(simulation)? {
                 Cue::RunTo(due) => Some(due),
                 Cue::Wait(reason) => {

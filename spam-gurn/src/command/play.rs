@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::source::{Opened, create};
-use super::{Failure, Threads, complain, interrupt};
-use crate::Registry;
+use super::source::Opened;
+use super::{Failure, Threads, interrupt};
+use crate::files::Target;
 use crate::play::{Player, SPEEDS, Settings, serve};
-use crate::report::Report;
+use crate::report::{Report, complain};
+use crate::scene::Registry;
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;
@@ -45,12 +46,12 @@ pub(super) fn play(
     registry: &Registry,
     options: &Options,
 ) -> Result<(), Failure> {
-    let interrupted = interrupt::watch(|| {});
+    let interrupted = interrupt::watch(false, || {});
     // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
     simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;
     let address = format!("http://{}/", listener.local_addr()?);
-    let log_file = options.log.as_deref().map(|path| create(path, &stamps)).transpose()?;
+    let log_file = options.log.as_deref().map(|path| Target::to_replace(path, &stamps)).transpose()?;
     let settings = Settings {
         registry,
         prepare: &|simulation| options.threads.give_to(simulation),
@@ -70,7 +71,7 @@ pub(super) fn play(
         std::thread::spawn(move || webbrowser::open(&address));
     }
     let (log, has_failed) = player.run((built, simulation), stamps, log);
-    log_file.into_iter().try_for_each(|mut file| file.write_all(log.to_string().as_bytes()))?;
+    log_file.iter().try_for_each(|file| file.replace(log.to_string().as_bytes()))?;
     if has_failed { Err(Failure::Failed("the run had failed".into())) } else { Ok(()) }
 }
 

@@ -1,7 +1,7 @@
 //! `--plot`: the recorded columns against time, with a panel for each unit.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -9,6 +9,7 @@ use spam_core::Simulation;
 
 use super::Failure;
 use crate::columns::{Cell, Columns};
+use crate::files::{Stamps, Target};
 use crate::report::{Report, printable};
 
 /// A curve keeps from this many points to twice as many, however long the run.
@@ -57,7 +58,7 @@ impl Curve {
 }
 
 pub(super) struct Plot {
-    path: PathBuf,
+    pub(super) target: Target,
     columns: Columns,
     curves: Vec<Curve>,
     rows: u64,
@@ -70,23 +71,17 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 }
 
 impl Plot {
-    pub(super) fn new(simulation: &Simulation, path: &Path) -> Result<Self, Failure> {
+    pub(super) fn new(simulation: &Simulation, path: &Path, read: &Stamps) -> Result<Self, Failure> {
         let columns = Columns::of(simulation)?;
-        let fault = match path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-            _ if !has_ending(path, "svg") && !has_ending(path, "png") => "its name must end in .svg or .png",
-            Some(folder) if !folder.is_dir() => "its folder does not exist",
-            _ if columns.columns.is_empty() => "the scene records nothing",
-            _ => {
-                return Ok(Self {
-                    path: path.into(),
-                    curves: columns.columns.iter().map(|_| Curve::default()).collect(),
-                    columns,
-                    rows: 0,
-                    stride: 1,
-                });
-            }
-        };
-        Err(Report::plain(format_args!("cannot plot to {}: {fault}", path.display()), None).into())
+        let refuse = |fault| Report::plain(format_args!("cannot plot to {}: {fault}", path.display()), None);
+        if !has_ending(path, "svg") && !has_ending(path, "png") {
+            return Err(refuse("its name must end in .svg or .png").into());
+        }
+        if columns.columns.is_empty() {
+            return Err(refuse("the scene records nothing").into());
+        }
+        let curves = columns.columns.iter().map(|_| Curve::default()).collect();
+        Ok(Self { target: Target::to_replace(path, read)?, curves, columns, rows: 0, stride: 1 })
     }
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
@@ -112,10 +107,11 @@ impl Plot {
             curve.keep();
             curve.points.dedup();
         }
-        self.write().map_err(|cause| Failure::Failed(format!("cannot plot to {}: {cause}", self.path.display())))
+        let written = self.render().and_then(|bytes| Ok(self.target.replace(&bytes)?));
+        written.map_err(|cause| Failure::Failed(format!("cannot plot to {}: {cause}", self.target.name().display())))
     }
 
-    fn write(&self) -> Result<(), Box<dyn Error>> {
+    fn render(&self) -> Result<Vec<u8>, Box<dyn Error>> {
         // The font comes with the program, so a plot needs none on the machine.
         plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
             .map_err(|_| "the font is damaged")?;
@@ -132,15 +128,19 @@ impl Plot {
             return Err(format!("there must be numbers to draw, in at most {MOST_PANELS} different units").into());
         }
         let size = (PANEL.0, PANEL.1 * panels.len() as u32);
-        if has_ending(&self.path, "svg") {
-            return self.draw(&SVGBackend::new(&self.path, size).into_drawing_area(), &panels, 1);
+        if has_ending(self.target.name(), "svg") {
+            let mut svg = String::new();
+            self.draw(&SVGBackend::with_string(&mut svg, size).into_drawing_area(), &panels, 1)?;
+            return Ok(svg.into());
         }
         let (width, height) = (2 * size.0, 2 * size.1);
         let mut pixels = vec![0; 3 * width as usize * height as usize];
         self.draw(&BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area(), &panels, 2)?;
-        let mut encoder = png::Encoder::new(std::fs::File::create(&self.path)?, width, height);
+        let mut png = Vec::new();
+        let mut encoder = png::Encoder::new(&mut png, width, height);
         encoder.set_color(png::ColorType::Rgb);
-        Ok(encoder.write_header()?.write_image_data(&pixels)?)
+        encoder.write_header()?.write_image_data(&pixels)?;
+        Ok(png)
     }
 
     fn draw<B: DrawingBackend<ErrorType: 'static>>(

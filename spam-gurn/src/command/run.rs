@@ -4,23 +4,21 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use spam_core::{Interval, Simulation, Time};
+use spam_core::{Period, Simulation, Time};
 
+use super::checkpoints::{Saver, resume};
 use super::pace::Pace;
 use super::plot::Plot;
-use super::source::{Opened, create};
+use super::progress::{BEAT, Progress};
+use super::source::Opened;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
+use crate::files::{Stamps, Target};
 use crate::inputs::Script;
-use crate::report::{Report, warn};
-use crate::scene::Stamps;
-
-/// How often rows are flushed and progress is shown.
-const BEAT: Duration = Duration::from_millis(250);
+use crate::report::warn;
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -30,6 +28,15 @@ pub(super) struct Options {
     /// Draw the recorded columns to this SVG or PNG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
+    /// Save the run to this file at its end, and on Ctrl-C
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Save on the way too, this often in simulated time, like 60 or "10 min"
+    #[arg(long, value_name = "TIME", requires = "save", allow_negative_numbers = true)]
+    save_every: Option<Period>,
+    /// Go on from what --save has written. The scene must be the same, but for its stop and what it records
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
     /// Print each agent's and each loop's work on standard error
     #[arg(long)]
     stats: bool,
@@ -40,56 +47,90 @@ pub(super) struct Options {
     threads: Threads,
 }
 
+/// Where a run leaves its results, besides standard output.
+struct Outputs {
+    rows: Option<Target>,
+    plot: Option<Plot>,
+    saver: Option<Saver>,
+}
+
 pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options: &Options) -> Result<(), Failure> {
     let sole = built.scene.sole.clone();
     drop(built);
     log.iter().for_each(|log| log.answer_for(&mut simulation));
-    let replay = log.map_or((Script::default(), Time::FOREVER), |log| (log.script, log.end));
+    let (mut script, end) = log.map_or((Script::default(), Time::FOREVER), |log| (log.script, log.end));
     options.threads.give_to(&mut simulation)?;
     if options.stats {
         let origin = Instant::now();
         simulation.measure(move || origin.elapsed());
     }
-    let mut plot = options.plot.as_deref().map(|path| Plot::new(&simulation, path)).transpose()?;
     let table = Arc::new(OnceLock::<Mutex<Table>>::new());
     let rescued = table.clone();
-    let interrupted = interrupt::watch(move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush()))));
+    let rescue = move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush())));
+    let interrupted = interrupt::watch(options.save.is_some(), rescue);
+    if let Some(path) = &options.resume {
+        resume(&mut simulation, path)?;
+        // The checkpoint has had the inputs of its own instant.
+        script.return_to(simulation.time() + Time::TICK);
+    }
+    let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
-    let first = Table::new(&simulation, sole.as_deref(), open(options.out.as_deref(), &stamps)?)?;
+
+    // Nothing can be refused any more, so only now is a file touched.
+    let out: Box<dyn Write + Send> = match &outputs.rows {
+        Some(target) => Box::new(target.create()?),
+        None => Box::new(io::stdout()),
+    };
+    let first = Table::new(&simulation, sole.as_deref(), out)?;
     let table = table.get_or_init(|| Mutex::new(first));
-    // Rows on the terminal are their own progress.
-    let progress = Progress::new(&simulation, options.out.is_some() || !io::stdout().is_terminal());
     let mut pace = Pace::of(&mut simulation, options.realtime)?;
-    let outcome = record(&mut simulation, replay, (table, &mut plot), &mut pace, interrupted, &progress);
-    progress.0.finish_and_clear();
+    let outcome = record(&mut simulation, (script, end), (table, &mut outputs), &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
-    for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
-        let (count, worst) = (work.misses, work.worst_residual);
-        warn(&format!(
-            "{count} sub-cycles of the loop {name} missed its tolerance, by up to {worst:.1e}; \
-             a member cannot rewind, so only a shorter cycle helps"
-        ));
-    }
+    let saved = match (&outputs.saver, &outcome) {
+        (None, _) | (_, Err(Failure::Failed(_))) => Ok(()),
+        (Some(saver), _) => saver.save_at_the_end(&mut simulation),
+    };
+    stats::warn_of_misses(&simulation);
     if options.stats {
         stats::write(&simulation, &mut io::stderr()).ok();
     }
     // What there is of a run that failed is drawn too.
-    outcome.and(plot.map_or(Ok(()), Plot::save)).and(flushed.map_err(Into::into))
+    let plotted = outputs.plot.map_or(Ok(()), Plot::save);
+    saved.and(outcome).and(plotted).and(flushed.map_err(Into::into))
+}
+
+impl Outputs {
+    /// Touches no file.
+    fn new(simulation: &Simulation, options: &Options, mut read: Stamps) -> Result<Self, Failure> {
+        // A long run goes on in one file: the checkpoint that it resumed from may be replaced, but only by a later one.
+        let saver =
+            options.save.as_deref().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
+        options.resume.iter().for_each(|path| read.add(path));
+        let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
+        let rows = options.out.as_deref().filter(|&path| path != Path::new("-"));
+        let rows = rows.map(|path| Target::new(path, &read)).transpose()?;
+        let all = [rows.as_ref(), plot.as_ref().map(|plot| &plot.target), saver.as_ref().map(|saver| &saver.target)];
+        for pair in [(all[0], all[1]), (all[0], all[2]), (all[1], all[2])] {
+            pair.0.zip(pair.1).map_or(Ok(()), |(one, other)| one.differ_from(other))?;
+        }
+        Ok(Self { rows, plot, saver })
+    }
 }
 
 fn record(
     simulation: &mut Simulation,
     (mut script, end): (Script, Time),
-    (table, plot): (&Mutex<Table>, &mut Option<Plot>),
+    (table, Outputs { rows, plot, saver }): (&Mutex<Table>, &mut Outputs),
     pace: &mut Pace,
     interrupted: &AtomicBool,
-    progress: &Progress,
 ) -> Result<(), Failure> {
     let table = || table.lock().unwrap_or_else(PoisonError::into_inner);
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
+    // Rows on the terminal are their own progress.
+    let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
     simulation.settle()?;
-    let (clock, began, mut next_beat) = (simulation.clock(), Instant::now(), BEAT);
+    let (first, began, mut next_beat) = (simulation.time(), Instant::now(), BEAT);
     let is_paced = !matches!(pace, Pace::Free);
     loop {
         script.catch_up(simulation)?;
@@ -98,60 +139,30 @@ fn record(
         }
         table().record(simulation)?;
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
-        let is_beat = began.elapsed() >= next_beat;
-        if is_paced || is_beat || simulation.time() == clock.start() {
+        let (now, is_beat) = (simulation.time(), began.elapsed() >= next_beat);
+        if is_paced || is_beat || now == first {
             table().flush()?;
         }
         if is_beat {
             progress.show(simulation);
             next_beat = began.elapsed() + BEAT;
         }
-        if simulation.is_finished() || simulation.time() >= end {
+        if simulation.is_finished() || now >= end {
             return Ok(());
+        }
+        if let Some(saver) = saver.as_mut().and_then(|saver| saver.is_due(now).then_some(saver)) {
+            // After a kill, the rows reach at least as far as the checkpoint.
+            table().flush()?;
+            saver.save_on_the_way(simulation)?.iter().for_each(|warning| progress.warn(warning));
         }
         while !is_interrupted() && !pace.is_due(simulation)? {}
         if is_interrupted() {
             pace.finish(simulation, true)?;
             // For a scene with no stop, this is the usual way to end.
-            return clock.stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
+            return simulation.clock().stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
         let outcome = simulation.cycle();
-        simulation.warnings().chain(pace.warnings()).for_each(|warning| progress.0.suspend(|| warn(&warning)));
+        simulation.take_warnings().map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
         outcome?;
-    }
-}
-
-fn open(out: Option<&Path>, read: &Stamps) -> Result<Box<dyn Write + Send>, Report> {
-    let Some(path) = out.filter(|&path| path != Path::new("-")) else { return Ok(Box::new(io::stdout())) };
-    Ok(Box::new(create(path, read)?))
-}
-
-/// A bar on standard error, which hides itself unless that is a terminal.
-struct Progress(ProgressBar);
-
-impl Progress {
-    const STEPS: u64 = 10_000;
-
-    fn new(simulation: &Simulation, wanted: bool) -> Self {
-        let template = match simulation.clock().stop() {
-            Some(_) => "{spinner} {bar:40} {percent:>3}%  {msg}, {eta} left",
-            None => "{spinner} {msg}, until Ctrl-C",
-        };
-        let target = if wanted { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
-        let style = ProgressStyle::with_template(template).expect("the template is valid");
-        let progress = Self(ProgressBar::with_draw_target(Some(Self::STEPS), target).with_style(style));
-        if !progress.0.is_hidden() {
-            // So that it moves during one long cycle too.
-            progress.show(simulation);
-            progress.0.enable_steady_tick(BEAT);
-        }
-        progress
-    }
-
-    fn show(&self, simulation: &Simulation) {
-        let (clock, time) = (simulation.clock(), simulation.time());
-        let done = clock.stop().map_or(0.0, |stop| Interval::new(clock.start(), stop).fraction(time));
-        self.0.set_position((done * Self::STEPS as f64) as u64);
-        self.0.set_message(format!("at {:.3} s", time.as_secs_f64()));
     }
 }

@@ -1,16 +1,15 @@
 //! The arguments that say what to run.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use spam_core::Simulation;
 
-use super::complain;
+use crate::files::Stamps;
 use crate::inputs::InputLog;
-use crate::report::{Report, warn};
-use crate::scene::{Built, Recipe, Stamps};
-use crate::{Registry, zenoh};
+use crate::report::{Report, complain, warn};
+use crate::scene::{Built, Recipe};
+use crate::{Registry, conductor};
 
 #[derive(Args)]
 pub(super) struct SceneFile {
@@ -74,7 +73,7 @@ impl Source {
         let Some(path) = &self.replay else { return Opened::of(&self.file.recipe(), registry) };
         let log = InputLog::read(path)?;
         let mut opened = Opened::of(&self.file.over(log.recipe.clone()), registry)?;
-        if zenoh::is_in(&opened.simulation) {
+        if conductor::is_in(&opened.simulation) {
             let cause = "a run on Zenoh cannot be replayed, since a log does not hold what other processes did";
             return Err(Report::plain(cause, None));
         }
@@ -98,14 +97,4 @@ impl Opened {
         complain(&built.report.clone().without_notes());
         Ok(Self { built, simulation, stamps, log: None })
     }
-}
-
-/// A file to write to, unless the run has read it.
-pub(super) fn create(path: &Path, read: &Stamps) -> Result<File, Report> {
-    let refuse =
-        |cause: &dyn std::fmt::Display| Report::plain(format_args!("cannot write {}: {cause}", path.display()), None);
-    if read.includes(path) {
-        return Err(refuse(&"it is the scene, or an input of the run"));
-    }
-    File::create(path).map_err(|cause| refuse(&cause))
 }

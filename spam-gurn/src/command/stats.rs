@@ -1,12 +1,23 @@
-//! `--stats`.
+//! What is said of a run's work when it is over.
 
 use std::io::{self, Write};
 
 use spam_core::Simulation;
 
 use super::agents::table;
-use crate::report::printable;
+use crate::report::{printable, warn};
 
+pub(super) fn warn_of_misses(simulation: &Simulation) {
+    for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
+        let (count, worst) = (work.misses, work.worst_residual);
+        warn(&format!(
+            "{count} sub-cycles of the loop {name} missed its tolerance, by up to {worst:.1e}; \
+             a member cannot rewind, so only a shorter cycle helps"
+        ));
+    }
+}
+
+/// `--stats`.
 pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
     let mut agents: Vec<_> = simulation.agent_work().collect();
     agents.sort_by_key(|(_, work)| std::cmp::Reverse(work.time));

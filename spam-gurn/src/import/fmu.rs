@@ -5,11 +5,11 @@ use std::path::Path;
 
 use spam_agents::fmi::{Causality, Description, FmuFile, FmuVariable, Scalar, Variability};
 use spam_agents::{Cells, Table};
-use spam_core::suggest;
+use spam_core::names::suggest;
 
 use super::{Draft, Imported};
+use crate::files::{LARGEST_DATA, read_bytes};
 use crate::report::Report;
-use crate::scene::text::read_bytes;
 
 pub(super) fn import(mut draft: Draft<'_>, path: &Path, input: Option<&Path>) -> Result<Imported, Report> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
@@ -32,8 +32,8 @@ pub(super) fn import(mut draft: Draft<'_>, path: &Path, input: Option<&Path>) ->
 /// The actuators that a table's columns drive, and what each must be read as.
 fn columns(description: &Description, table: &Path) -> Result<BTreeMap<String, Cells>, Report> {
     let refuse = |cause: String, help| Report::plain(format_args!("{}:{cause}", table.display()), help);
-    let headings =
-        Table::headings(&read_bytes(table)?).map_err(|error| refuse(format!("{}: {error}", error.line()), None))?;
+    let headings = Table::headings(&read_bytes(table, LARGEST_DATA)?)
+        .map_err(|error| refuse(format!("{}: {error}", error.line()), None))?;
     let inputs =
         description.variables.iter().filter(|it| matches!(it.causality, Causality::Input | Causality::Parameter));
     let named = inputs.flat_map(|input| input.names().map(move |name| (name, input)));

@@ -9,10 +9,10 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use spam_agents::fmi::Experiment;
-use spam_core::is_name;
+use spam_core::names::is_name;
 
+use crate::format::{FIELDS, VERSION};
 use crate::report::Report;
-use crate::scene::format::{FIELDS, VERSION};
 
 /// With no step given, a run has this many.
 const STEPS: f64 = 500.0;

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use spam_core::{AgentError, Clock, Role, Simulation, Time, Value};
 
 use super::{Act, Answer, Input, Script, Topic, consult};
+use crate::files::{examples, read_text};
+use crate::format::{VERSION, check_version};
 use crate::report::{Remark, Report, Source, Span};
-use crate::scene::{Built, Recipe, examples, text};
+use crate::scene::{Built, Recipe};
 use crate::syntax::{Decoder, Item, parse};
-
-const VERSION: u32 = 1;
 
 /// All that it takes to repeat a run.
 pub(crate) struct InputLog {
@@ -58,7 +58,7 @@ impl InputLog {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self, Report> {
-        let sources = [Arc::new(Source::file(path.display().to_string(), text::read(path)?))];
+        let sources = [Arc::new(Source::file(path.display().to_string(), read_text(path)?))];
         let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
         let log = Self::decode(Decoder { sources: &sources }, &root).map_err(|it| Report::new(&sources, it))?;
         Ok(Self { origin: Some((sources, root)), ..log })
@@ -69,12 +69,7 @@ impl InputLog {
         if root.name() != Some("InputLog") {
             return Err(refuse("", &format_args!("expected `InputLog(…)`, found {}", root.describe())));
         }
-        if let Some(other) =
-            root.field("format").and_then(|it| decoder.decode::<u32>(it).value).filter(|&it| it != VERSION)
-        {
-            let cause = format!("the log has format {other}, and this version of SPAM reads format {VERSION}");
-            return Err(refuse("format", &cause));
-        }
+        check_version(decoder, root, "log").map_err(|remark| vec![remark])?;
         let decoded = decoder.decode::<Written>(root);
         let written = decoded.value.filter(|_| decoded.mistakes.is_empty()).ok_or(decoded.mistakes)?;
         let edition = u64::from_str_radix(&written.edition, 16)

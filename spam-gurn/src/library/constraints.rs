@@ -31,6 +31,7 @@ fn each(call: &Call<'_>, change: impl Fn(usize, f64) -> f64) -> Result<Value, Ag
 
 /// Keeps a real, or each component of a vector, between bounds.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Clamp {
     from: String,
     to: String,
@@ -65,6 +66,7 @@ impl SubGraph for Clamp {
 
 /// Follows another actuator, scaled and then offset, perhaps some time behind.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Follow {
     from: String,
     to: String,
@@ -107,6 +109,7 @@ impl SubGraph for Follow {
 
 /// Keeps a point at a distance from the actuator `anchor`, in the direction of `from`.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct HoldDistance {
     from: String,
     to: String,
@@ -148,6 +151,7 @@ impl SubGraph for HoldDistance {
 ///
 /// The target is sampled on a grid of `step`, and at the start of each cycle.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct RateLimit {
     from: String,
     to: String,
@@ -200,14 +204,14 @@ impl SubGraph for RateLimit {
         require(rate > 0.0, "rate", "it must be above zero")?;
         // The last piece goes round the feedback edge within a cycle, and through this variable between cycles.
         let (kept, cycle) =
-            (format!("{}.value", site.agent("kept", Variable::new([0.0, 0.0, 0.0, -1.0]))), site.cycle());
+            (format!("{}.value", site.agent("kept", Variable::new([0.0, 0.0, 0.0, -1.0]))), site.starter());
         let seed = site.node("seed", Node::source(cycle, &kept, Read::Start));
         let pieces = site.node("pieces", Node::splitter(site.input(), self.step.unwrap_or(clock.step())));
         let target = site.node("target", Node::source(pieces, &self.from, Read::Start));
         let target = site.convert(&target, &self.from, &self.to);
         let piece = site.name("piece");
         let before = site.node("before", Node::or([&seed, &piece]));
-        site.named(piece.clone(), Node::transform([target, before], Slew { rate, origin: clock.start() }));
+        site.node_named(piece.clone(), Node::transform([target, before], Slew { rate, origin: clock.start() }));
         site.node("keep", Node::sink(&piece, kept));
         let course = rule("along the piece", [piece, site.time()], Type::Real, move |call| {
             let [first, _, target, began] = call.get::<[f64; 4]>(0)?;

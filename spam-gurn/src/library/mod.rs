@@ -8,7 +8,7 @@
 //! let mut graph = Graph::new(Clock::new(Period::hertz(10)));
 //! graph.agent("door", Variable::new(0.0));
 //! let open = Motion::moving("door.value", 0.0, 90.0, Time::from_secs(2));
-//! Placement::new("opening").add(&mut graph, &Play::new(open.after(Time::from_secs(1)))).unwrap();
+//! Placement::new("opening").add(&mut graph, &Play::new(open.after(Time::from_secs(1))))?;
 //!
 //! let mut simulation = graph.build()?;
 //! simulation.advance_to(Time::from_secs(2))?;
@@ -22,11 +22,13 @@ mod play;
 mod poses;
 mod rule;
 mod site;
+mod stop;
 mod summation;
 
 pub use constraints::{Clamp, Follow, HoldDistance, RateLimit};
 pub use motion::{Cue, Motion};
-pub use play::{Play, StopWhen};
+pub use play::Play;
 pub use poses::{Group, Interpolate};
 pub use site::{Placement, Site, SubGraph};
+pub(crate) use stop::StopWhen;
 pub use summation::Summation;

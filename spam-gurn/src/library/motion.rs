@@ -7,6 +7,7 @@ use spam_core::{Data, Time, Value};
 /// Something to [play](super::Play): a move of one actuator, or an arrangement of other motions.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
+#[must_use]
 pub struct Motion(pub(super) Box<Score>);
 
 /// What starts or stops a [`Motion`].

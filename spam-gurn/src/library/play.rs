@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use spam_agents::{Interpolation, Variable};
+use spam_agents::Interpolation;
 use spam_core::{AgentError, Formula, Interval, Node, Read, Time, Type, Value};
 
 use super::motion::{Motion, Score};
@@ -19,12 +19,13 @@ const EARLY: f64 = 1e-11;
 
 /// Plays a [`Motion`], from the start of its window or of the run.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Play {
     motion: Motion,
 }
 
 impl Play {
-    /// Plays this.
+    /// Writes a motion to its actuators, from the start of the window in which it is placed.
     pub fn new(motion: Motion) -> Self {
         Self { motion }
     }
@@ -131,7 +132,7 @@ impl Player<'_, '_> {
             }
             Score::Stop { when, on, of } => {
                 let cued = self.cue([when, on], path, &start, open)?;
-                let (always, stopped) = (self.site.cycle(), self.site.node("stopped", Node::constant(&cued, false)));
+                let (always, stopped) = (self.site.starter(), self.site.node("stopped", Node::constant(&cued, false)));
                 let goes_on = self.site.node("goes-on", Node::or([always.clone(), stopped]));
                 let open = self.site.node("until", Node::gate_while(open, goes_on));
                 let (lanes, end) = self.play(of, &field("of"), start, &open)?;
@@ -164,7 +165,7 @@ impl Player<'_, '_> {
             Ok(Value::Integer(i64::from(seconds >= from) + i64::from(seconds >= to)))
         });
         let stage = self.site.node("stage", stage);
-        let stages = self.site.node("stages", Node::steps(stage));
+        let stages = self.site.node("stages", Node::splitter_on_change(stage));
         let inside = self
             .site
             .node("inside", rule("inside", [stages], Type::Flag, |call| Ok(Value::Flag(call.get::<i64>(0)? == 1))));
@@ -192,7 +193,7 @@ impl Player<'_, '_> {
             Ok(Value::Integer(((call.get::<f64>(0)? - began + EARLY) / length).floor().clamp(-1.0, last) as i64))
         });
         let round = self.site.node("round", round);
-        let rounds = self.site.node("rounds", Node::steps(round));
+        let rounds = self.site.node("rounds", Node::splitter_on_change(round));
         let wrapped = rule("time in the round", [watch, rounds], Type::Real, move |call| {
             Ok(Value::Real(call.get::<f64>(0)? - began - call.get::<i64>(1)? as f64 * length))
         });
@@ -214,7 +215,7 @@ impl Player<'_, '_> {
         if a.watch == b.watch || a.time.max(b.time) == Time::FOREVER {
             return if a.time > b.time { a } else { b };
         }
-        let always = self.site.cycle();
+        let always = self.site.starter();
         let over = [a, b].map(|end| self.window(&end, Time::FOREVER, &always));
         let both = self.site.node("both", rule("both", over, Type::Flag, |_| Ok(Value::Flag(true))));
         When::on(self.site.node("since", Node::since(both)))
@@ -237,36 +238,15 @@ impl Player<'_, '_> {
 }
 
 /// A node with the course of a formula of actuators, while `open` is.
-fn watch_condition(site: &mut Site<'_>, condition: &str, path: &str, open: &str) -> Result<String, AgentError> {
+pub(super) fn watch_condition(
+    site: &mut Site<'_>,
+    condition: &str,
+    path: &str,
+    open: &str,
+) -> Result<String, AgentError> {
     let (formula, actuators) = Formula::of_actuators(condition).map_err(|error| AgentError::parameter(path, error))?;
     let mut inputs: Vec<_> =
         actuators.iter().map(|actuator| site.node("read", Node::source(open, actuator, Read::Course))).collect();
     inputs.extend([open.into(), site.time()]);
     Ok(site.node("condition", Node::transform(inputs, formula)))
-}
-
-/// Ends the run at the first settled instant at which a formula of actuators and `t` is true.
-/// The name of an actuator of events is a condition too.
-#[derive(Clone, Debug)]
-pub struct StopWhen(String);
-
-impl StopWhen {
-    /// For a condition like `ball.h < 0`.
-    pub fn new(condition: impl Into<String>) -> Self {
-        Self(condition.into())
-    }
-}
-
-impl SubGraph for StopWhen {
-    fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
-        if Formula::of_actuators(&self.0).is_ok_and(|(_, actuators)| actuators == [self.0.trim().trim_matches('`')]) {
-            site.stop_when(self.0.trim().trim_matches('`'));
-            return Ok(());
-        }
-        let condition = watch_condition(site, &self.0, "", &site.input())?;
-        let flag = format!("{}.value", site.agent("stop", Variable::new(false)));
-        site.node("write", Node::sink(condition, &flag));
-        site.stop_when(&flag);
-        Ok(())
-    }
 }

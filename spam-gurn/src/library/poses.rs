@@ -11,6 +11,7 @@ use super::{Site, SubGraph};
 
 /// Goes from one value to another over its [window](super::Placement::during), and gives that course as its tokens.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Interpolate {
     from: Value,
     to: Value,
@@ -20,7 +21,7 @@ pub struct Interpolate {
 }
 
 impl Interpolate {
-    /// Along this curve.
+    /// Goes from one value to the other along this curve, over the window in which it is placed.
     pub fn new<T: Data>(from: T, to: T, curve: Interpolation) -> Self {
         Self { from: from.to_value(), to: to.to_value(), curve: Some(curve), actuator: None }
     }
@@ -70,6 +71,7 @@ impl SubGraph for Interpolate {
 ///
 /// Outside its poses' levels, it holds the first or the last.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Group {
     parameter: String,
     poses: Vec<(f64, BTreeMap<String, Value>)>,

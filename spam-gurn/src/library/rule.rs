@@ -61,7 +61,7 @@ pub(super) fn corners(site: &mut Site<'_>, course: &str, levels: Vec<f64>) -> St
         ))
     });
     let region = site.node("region", region);
-    site.node("corners", Node::steps(region))
+    site.node("corners", Node::splitter_on_change(region))
 }
 
 /// For a first input that must be a real.

@@ -4,6 +4,34 @@ use serde::Deserialize;
 use spam_core::{AgentError, AnyAgent, Clock, Graph, Interval, Node, Part, Read, Time};
 
 /// A routine that builds some nodes. A scene can name one that is [registered](crate::Registry::sub_graph).
+///
+/// ```
+/// use spam_gurn::core::{AgentError, Node, map_fn};
+/// use spam_gurn::library::{Site, SubGraph};
+/// use spam_gurn::{Registry, Scene};
+///
+/// #[derive(serde::Deserialize)]
+/// struct Mirror { from: String, to: String }
+///
+/// impl SubGraph for Mirror {
+///     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
+///         let course = site.read(&self.from);
+///         let flipped = site.node("flip", Node::transform([course], map_fn(|x: f64| -x)));
+///         site.write(&flipped, &self.to);
+///         Ok(())
+///     }
+/// }
+///
+/// let mut registry = Registry::default();
+/// registry.sub_graph::<Mirror>("Mirror");
+/// let scene = Scene::parse("arms.ron", r#"Scene(
+///     clock: (step: 1),
+///     agents: {"left": Variable(value: 2), "right": Variable()},
+///     nodes: {"arms": Mirror(from: "left.value", to: "right.value")},
+/// )"#)?;
+/// assert_eq!(scene.build(&registry)?.get::<f64>("right.value")?, -2.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait SubGraph {
     /// Adds the nodes. A bad parameter is an [`AgentError::parameter`].
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError>;
@@ -11,6 +39,7 @@ pub trait SubGraph {
 
 /// What every use of a sub-graph can say: its name, when it is open, and the weight and priority of its writes.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[must_use]
 pub struct Placement {
     #[serde(skip)]
     pub(crate) name: String,
@@ -51,7 +80,7 @@ impl Placement {
     pub fn add(&self, graph: &mut Graph, sub_graph: &(impl SubGraph + ?Sized)) -> Result<Vec<Part>, AgentError> {
         let mut site =
             Site { graph, placement: self, parts: Vec::new(), cycle: None, time: None, input: String::new() };
-        site.input = self.input.clone().unwrap_or_else(|| site.cycle());
+        site.input = self.input.clone().unwrap_or_else(|| site.starter());
         if let Some(during) = site.during() {
             site.input = site.node("window", Node::gate(&site.input, during));
         }
@@ -64,6 +93,7 @@ impl Placement {
 }
 
 /// A sub-graph that is being added.
+#[derive(Debug)]
 pub struct Site<'a> {
     graph: &'a mut Graph,
     placement: &'a Placement,
@@ -89,15 +119,15 @@ impl Site<'_> {
         self.graph.clock()
     }
 
-    /// A starter.
-    pub fn cycle(&mut self) -> String {
+    /// A node that emits each cycle's interval.
+    pub fn starter(&mut self) -> String {
         let cycle = self.cycle.take().unwrap_or_else(|| self.node("cycle", Node::starter()));
         self.cycle.insert(cycle).clone()
     }
 
     /// A node whose course is the seconds since the run's start. A transformer that has it as an input is applied point by point.
     pub fn time(&mut self) -> String {
-        let cycle = self.cycle();
+        let cycle = self.starter();
         let time = self.time.take().unwrap_or_else(|| self.node("time", Node::since(cycle)));
         self.time.insert(time).clone()
     }
@@ -109,11 +139,11 @@ impl Site<'_> {
 
     /// Adds a node, and gives its name.
     pub fn node(&mut self, role: &str, node: Node) -> String {
-        self.named(self.name(role), node)
+        self.node_named(self.name(role), node)
     }
 
     /// Adds a node under a [`name`](Self::name) that was taken earlier.
-    pub fn named(&mut self, name: String, node: Node) -> String {
+    pub fn node_named(&mut self, name: String, node: Node) -> String {
         self.parts.push(self.graph.node(&name, node));
         name
     }
@@ -137,7 +167,7 @@ impl Site<'_> {
 
     /// Adds the node that gives the sub-graph's tokens.
     pub fn output(&mut self, node: Node) -> String {
-        self.named(self.placement.name.clone(), node)
+        self.node_named(self.placement.name.clone(), node)
     }
 
     /// Adds a sink that writes in the sub-graph's name.

@@ -7,6 +7,7 @@ use super::{Site, SubGraph};
 
 /// Adds up an actuator's samples on a grid, unweighted. One token leaves for each interval of the input, on its last piece.
 #[derive(Clone, Debug, Deserialize)]
+#[must_use]
 pub struct Summation {
     actuator: String,
     step: Period,
@@ -28,7 +29,7 @@ impl SubGraph for Summation {
         let zero = site.node("zero", Node::transform([first], Formula::parse("x - x", &["x"])?));
         let sum = site.name("sum");
         let so_far = site.node("so-far", Node::or([&zero, &sum]));
-        site.named(sum.clone(), Node::transform([sample, so_far], Formula::parse("a + b", &["a", "b"])?));
+        site.node_named(sum.clone(), Node::transform([sample, so_far], Formula::parse("a + b", &["a", "b"])?));
         site.output(Node::last_of(sum, site.input()));
         Ok(())
     }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use spam_core::{Handle, Interval, Outline, Role, Simulation, Time, Value};
+use spam_core::inspect::Outline;
+use spam_core::{Handle, Interval, Role, Simulation, Time, Value};
 
 pub(super) struct Catalogue {
     pub(super) outline: Outline,
@@ -24,7 +25,7 @@ impl Catalogue {
     pub(super) fn of(simulation: &Simulation) -> Self {
         let outline = simulation.outline();
         let group = |name: &str, kind, advances| Group { name: name.into(), kind, advances, stewards: Vec::new() };
-        let mut groups: Vec<_> = outline.agents.iter().map(|it| group(&it.name, it.kind, it.advances)).collect();
+        let mut groups: Vec<_> = outline.agents.iter().map(|it| group(&it.name, it.type_name, it.advances)).collect();
         for (index, steward) in outline.stewards.iter().enumerate() {
             let owner = owner(&steward.name);
             if steward.agent.is_none() && groups.last().is_none_or(|last| last.name != owner) {

@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::Serialize;
 use spam_agents::picture::{Picture, Point};
 use spam_agents::{DeadReckoning, Nested, Timewarp};
-use spam_core::{Outline, Simulation, Value};
+use spam_core::inspect::Outline;
+use spam_core::{Simulation, Value};
 
 use crate::display::{DisplayKind, Writes};
 

@@ -3,11 +3,12 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use super::arrival::Arrival;
 use super::asker::Asker;
 use super::bulletin::Board;
-use super::player::Arrival;
-use crate::Registry;
-use crate::scene::{Recipe, Stamps, examples};
+use crate::files::{Stamps, examples};
+use crate::scene::Recipe;
+use crate::scene::Registry;
 
 /// A change is taken up once it has stood for this long, so that no file is read half written.
 const POLL: Duration = Duration::from_millis(100);

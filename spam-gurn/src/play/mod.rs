@@ -11,6 +11,7 @@
 //!
 //! The bulletin and answers go round the player, which may be in the middle of a cycle that waits for an answer.
 
+mod arrival;
 mod asker;
 mod assets;
 mod bulletin;

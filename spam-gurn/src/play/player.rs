@@ -9,6 +9,7 @@ use serde_json::json;
 use spam_agents::Gesture;
 use spam_core::{Error, Simulation, Time};
 
+use super::arrival::Arrival;
 use super::asker::Asker;
 use super::bulletin::Board;
 use super::loader::Loader;
@@ -20,11 +21,12 @@ use super::stage::{Fittings, Stage};
 use super::tab::Tab;
 use super::views::{self, Transport};
 use super::{hands, json};
-use crate::Registry;
+use crate::conductor::{Cue, HASTE, PATIENCE};
+use crate::files::Stamps;
 use crate::inputs::{InputLog, Script};
 use crate::report::{Report, warn};
-use crate::scene::{Built, Recipe, Stamps};
-use crate::zenoh::{Cue, HASTE, PATIENCE};
+use crate::scene::Registry;
+use crate::scene::{Built, Recipe};
 
 /// The longest that the player sleeps, and the longest that it computes without looking up.
 const NAP: Duration = Duration::from_millis(4);
@@ -49,11 +51,6 @@ pub(crate) struct Settings<'a> {
     /// For history, in bytes.
     pub(crate) budget: usize,
     pub(crate) interrupted: &'static AtomicBool,
-}
-
-pub(super) enum Arrival {
-    Tab(Box<Tab>),
-    Scene(Box<(Built, Simulation)>),
 }
 
 /// A player that has yet to start.
@@ -322,7 +319,12 @@ impl Desk<'_> {
         if let Some(cause) = run.lost_history.take() {
             self.board.send_modify(|bulletin| bulletin.scene.no_history = Some(cause));
         }
-        for warning in run.simulation.warnings().chain(run.conductor.iter_mut().flat_map(|it| it.warnings())) {
+        for warning in run
+            .simulation
+            .take_warnings()
+            .map(|it| it.to_string())
+            .chain(run.conductor.iter_mut().flat_map(|it| it.warnings()))
+        {
             warn(&warning);
             self.transport.warning = Some(warning);
         }

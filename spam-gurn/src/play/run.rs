@@ -11,8 +11,8 @@ use spam_core::{Error, Simulation, Time};
 use super::asker::Asker;
 use super::history::History;
 use super::record::Recorder;
+use crate::conductor::{Conductor, Cue};
 use crate::inputs::{Answer, Input, Script, consult};
-use crate::zenoh::{Conductor, Cue};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
 const BACKFILL: Duration = Duration::from_millis(250);

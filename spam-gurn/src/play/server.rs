@@ -19,11 +19,11 @@ use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
+use super::arrival::Arrival;
 use super::asker::Asker;
 use super::assets::{FILES, media_type};
 use super::bulletin::Bulletin;
 use super::lock;
-use super::player::Arrival;
 use super::request::Request;
 use super::tab::{Slot, Tab};
 

@@ -11,8 +11,9 @@ use super::displays::Display;
 use super::hands;
 use super::record::Recorder;
 use super::run::Run;
-use crate::scene::{Built, Recipe, examples};
-use crate::{Registry, zenoh};
+use crate::files::examples;
+use crate::scene::{Built, Recipe};
+use crate::{Registry, conductor};
 
 /// No more buttons or networks get a place in the header, and no more agents are named in one sentence.
 const CONTROLS: usize = 24;
@@ -65,7 +66,7 @@ impl Fittings {
             Some(Label { agent: agent.clone(), text: text.into(), key: button.key() })
         };
         let no_history = match unable.split_at(unable.len().min(NAMED)) {
-            _ if zenoh::is_in(simulation) => Some("its time is shared with other processes".into()),
+            _ if conductor::is_in(simulation) => Some("its time is shared with other processes".into()),
             ([], _) => (budget == 0).then(|| "no history is kept".into()),
             (named, []) => Some(format!("`{}` cannot rewind", named.join("`, `"))),
             (named, rest) => Some(format!("`{}` and {} more cannot rewind", named.join("`, `"), rest.len())),

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
 use tokio::sync::mpsc;
 
 use super::hands::Hands;
 use super::lock;
 use super::request::Watch;
-use super::views::Views;
+use super::views::{Frame, Views};
 
 /// Where a connection leaves its page's latest watch. There is one only while the page waits for a frame.
 pub(super) type Slot = Arc<Mutex<Option<Box<Watch>>>>;
@@ -25,12 +24,6 @@ pub(super) struct Tab {
     shown: Option<u64>,
     /// The sections that it has, by name.
     sections: HashMap<&'static str, String>,
-}
-
-/// A JSON object of the sections that differ from what a page has.
-pub(super) struct Frame<'a> {
-    text: String,
-    known: &'a mut HashMap<&'static str, String>,
 }
 
 impl Tab {
@@ -62,26 +55,16 @@ impl Tab {
 
     /// If nothing differs, nothing is sent, and the page goes on waiting.
     pub(super) fn show(&mut self, version: u64, compose: impl FnOnce(&mut Views, &mut Frame<'_>)) {
-        let mut frame = Frame { text: String::new(), known: &mut self.sections };
+        let mut frame = Frame::new(&mut self.sections);
         compose(&mut self.views, &mut frame);
         self.shown = Some(version);
-        if let Some(sections) = frame.text.strip_suffix(',') {
-            self.is_waiting = self.outbox.try_send(format!("{{\"frame\":{{{sections}}}}}")).is_err();
+        if let Some(message) = frame.finish() {
+            self.is_waiting = self.outbox.try_send(message).is_err();
         }
     }
 
     /// A page that has stopped reading misses it.
     pub(super) fn tell(&self, message: serde_json::Value) {
         self.outbox.try_send(message.to_string()).ok();
-    }
-}
-
-impl Frame<'_> {
-    pub(super) fn put(&mut self, name: &'static str, section: &impl Serialize) {
-        let json = serde_json::to_string(section).expect("every section has a form in JSON");
-        if self.known.get(name) != Some(&json) {
-            self.text.extend(["\"", name, "\":", &json, ","]);
-            self.known.insert(name, json);
-        }
     }
 }

@@ -1,28 +1,32 @@
-//! Scene files.
+//! Scene files, and the registry in which they find their kinds.
 
 mod assemble;
-pub(crate) mod casts;
-pub(crate) mod examples;
-pub(crate) mod files;
-pub(crate) mod format;
-pub(crate) mod hosts;
+mod budget;
+mod edition;
+mod files;
+mod hosts;
 mod recipe;
+mod registry;
 mod set;
-mod stamps;
 mod templates;
-pub(crate) mod text;
+mod workshop;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use spam_core::{Graph, Severity, Simulation};
 
+use crate::files::{Stamps, read_text};
 use crate::import::{Foreign, Imported};
-use crate::registry::{Registry, Used};
 use crate::report::{Remark, Report, Source};
 use crate::syntax::{Item, Shape, parse};
+pub(crate) use budget::Budget;
+pub use files::Files;
+pub(crate) use hosts::Host;
 pub(crate) use recipe::{Built, Recipe};
-pub(crate) use stamps::Stamps;
+pub use registry::{Kind, Registry};
+pub(crate) use registry::{MakeAgent, Wiring};
+pub(crate) use workshop::{Surroundings, Workshop};
 
 /// A scene that has been parsed. It can be changed, and built any number of times.
 ///
@@ -42,10 +46,8 @@ pub(crate) use stamps::Stamps;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Scene {
-    sources: Vec<Arc<Source>>,
-    root: Item,
-    /// The files of the scenes that this one is nested in.
-    around: Vec<PathBuf>,
+    pub(crate) sources: Vec<Arc<Source>>,
+    pub(crate) root: Item,
     /// What importing it has brought to light.
     warnings: Vec<String>,
     /// If it stands for an FMU, the name of that agent.
@@ -61,7 +63,7 @@ impl Scene {
     /// Only an FMU can have an `input` table.
     pub(crate) fn open_with(path: &Path, input: Option<&Path>) -> Result<Self, Report> {
         let Some(foreign) = Foreign::taking(path, input)? else {
-            return Self::parse(path.display().to_string(), text::read(path)?);
+            return Self::parse(path.display().to_string(), read_text(path)?);
         };
         Stamps::note(path);
         let Imported { text, warnings, sole } = foreign.import(path, input, None)?;
@@ -72,7 +74,7 @@ impl Scene {
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
         let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
         let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
-        Ok(Self { sources, root, around: Vec::new(), warnings: Vec::new(), sole: None })
+        Ok(Self { sources, root, warnings: Vec::new(), sole: None })
     }
 
     /// The path or the name that it was given.
@@ -93,46 +95,45 @@ impl Scene {
     }
 
     /// Readies it to run inside other scenes, which decide when the run stops and what is recorded.
-    fn nest(&mut self, around: &[PathBuf]) {
-        self.around = around.to_vec();
+    fn nested(mut self) -> Self {
         self.root.retain_fields(|field| field != "record");
         if let Shape::Group(root) = &mut self.root.shape {
             let clocks = root.entries.iter_mut().filter(|entry| entry.name() == Some("clock"));
             clocks.for_each(|clock| clock.value.retain_fields(|field| !matches!(field, "stop" | "stop_when")));
         }
+        self
     }
 
     /// Makes the simulation, or reports all the errors.
     pub fn build(&self, registry: &Registry) -> Result<Simulation, Report> {
-        self.check(registry).map(|(simulation, _)| simulation)
+        self.build_with(registry, |_| {}).map(|(simulation, _)| simulation)
     }
 
-    /// Like [`build`](Self::build), and reports the warnings and notes as well.
-    pub fn check(&self, registry: &Registry) -> Result<(Simulation, Report), Report> {
-        self.check_with(registry, |_| {})
-    }
-
-    /// Like [`check`](Self::check), after `extend` has added parts that are made in Rust.
-    pub fn check_with(
+    /// Like [`build`](Self::build), after `extend` has added parts that are made in Rust. It gives the warnings and notes too.
+    pub fn build_with(
         &self,
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
-        self.assemble(registry, extend).map(|(simulation, _, report)| (simulation, report))
+        self.assemble(Surroundings { registry, budget: &Budget::default(), around: &[] }, extend)
+    }
+
+    /// All that `spam check` finds: the errors, or else the warnings and notes.
+    pub fn check(&self, registry: &Registry) -> Report {
+        self.build_with(registry, |_| {}).map_or_else(|errors| errors, |(_, remarks)| remarks)
     }
 
     fn assemble(
         &self,
-        registry: &Registry,
+        outer: Surroundings<'_>,
         extend: impl FnOnce(&mut Graph),
-    ) -> Result<(Simulation, Used, Report), Report> {
-        let templates = templates::Templates::expand(&self.root, &self.sources);
-        let around = [&self.around[..], Path::new(self.name()).canonicalize().ok().as_slice()].concat();
-        let (simulation, mut remarks) = assemble::build(&self.root, &templates, &around, registry, extend);
+    ) -> Result<(Simulation, Report), Report> {
+        let templates = templates::Templates::expand(&self.root, &self.sources, outer.budget);
+        let (simulation, mut remarks) = assemble::build(&self.root, &templates, outer, extend);
         remarks.extend(self.warnings.iter().map(|text| Remark { severity: Severity::Warning, ..Remark::error(text) }));
         let report = Report::new(&templates.sources, remarks);
         match simulation {
-            Some((simulation, used)) => Ok((simulation, used, report)),
+            Some(simulation) => Ok((simulation, report)),
             None => Err(report),
         }
     }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use spam_core::Simulation;
-use twox_hash::XxHash3_64;
 
-use super::stamps::Stamps;
-use super::{Scene, examples};
-use crate::{Registry, Report};
+use super::{Registry, Scene};
+use crate::files::{Stamps, examples};
+use crate::report::Report;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Recipe {
@@ -21,7 +20,6 @@ pub(crate) struct Recipe {
 pub(crate) struct Built {
     pub(crate) recipe: Recipe,
     pub(crate) scene: Scene,
-    /// A digest of all in it and in its files that can change a run. Layout, `record` and the stop are left out.
     pub(crate) edition: u64,
     /// Its warnings and notes.
     pub(crate) report: Report,
@@ -44,11 +42,8 @@ impl Recipe {
     pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, Stamps) {
         Stamps::during(|| {
             let scene = self.open()?;
-            let (simulation, used, report) = scene.assemble(registry, |_| {})?;
-            let mut bare = scene.clone();
-            bare.nest(&[]);
-            let parts = [bare.root.canonical().into_bytes()].into_iter().chain(used);
-            let edition = parts.fold(0, |seed, part| XxHash3_64::oneshot_with_seed(seed, &part));
+            let (simulation, report) = scene.build_with(registry, |_| {})?;
+            let edition = simulation.edition();
             Ok((Built { recipe: self.clone(), scene, edition, report }, simulation))
         })
     }

@@ -1,9 +1,8 @@
 //! `--set PATH=VALUE`.
 
-use spam_core::suggest;
+use spam_core::names::suggest;
 
-use super::casts::CAST;
-use super::format::FIELDS;
+use crate::format::{CAST, FIELDS};
 use crate::report::{Remark, Span};
 use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
 

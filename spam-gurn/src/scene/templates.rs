@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use spam_core::suggest;
+use spam_core::names::suggest;
 
-use super::{format, text};
+use super::budget::{Budget, DEEPEST, Resource};
+use crate::files::read_text;
+use crate::format;
 use crate::report::{Remark, Source, Span};
-use crate::syntax::{Bracket, Decoder, Entry, Item, Shape, parse};
+use crate::syntax::{BYTES_PER_VALUE, Bracket, DEEPEST_BRACKET, Decoder, Entry, Item, Shape, parse, too_deep};
 
-const DEEPEST: usize = 32;
 const MOST_USES: usize = 200_000;
 
 /// One use of a sub-graph, with its arguments in place of its parameters.
@@ -27,21 +28,26 @@ pub(super) struct Templates {
     pub(super) known: BTreeMap<String, (Span, Item)>,
     pub(super) instances: Vec<Instance>,
     pub(super) remarks: Vec<Remark>,
+    /// Whether a file could not be used, so that a kind which is not known may well be in there.
+    pub(super) is_incomplete: bool,
     opened: HashSet<PathBuf>,
 }
 
 impl Templates {
-    pub(super) fn expand(root: &Item, sources: &[Arc<Source>]) -> Self {
+    pub(super) fn expand(root: &Item, sources: &[Arc<Source>], budget: &Budget) -> Self {
         let opened = PathBuf::from(&sources[0].name).canonicalize().into_iter().collect();
         let mut this = Self {
             sources: sources.to_vec(),
             known: BTreeMap::new(),
             instances: Vec::new(),
             remarks: Vec::new(),
+            is_incomplete: false,
             opened,
         };
-        this.gather(root);
-        this.instantiate_all(root, &[]);
+        let spent = budget.spend(Resource::Values, root.size()).map_err(|remark| remark.at(root.head()));
+        let expanded =
+            spent.and_then(|()| this.gather(root, 0, budget)).and_then(|()| this.instantiate_all(root, &[], budget));
+        this.remarks.extend(expanded.err());
         this
     }
 
@@ -49,11 +55,25 @@ impl Templates {
         Decoder { sources: &self.sources }
     }
 
-    fn gather(&mut self, file: &Item) {
+    /// This and [`instantiate_all`](Self::instantiate_all) note mistakes and go on. They fail only at a limit.
+    fn gather(&mut self, file: &Item, depth: usize, budget: &Budget) -> Result<(), Remark> {
         for used in file.field("use").map(Item::entries).unwrap_or_default().iter().map(|entry| &entry.value) {
+            if depth == DEEPEST {
+                return Err(
+                    Remark::error(format_args!("files may use each other {DEEPEST} deep at most")).at(used.span)
+                );
+            }
             match self.open(used) {
-                Ok(root) => root.iter().for_each(|root| self.gather(root)),
-                Err(remarks) => self.remarks.extend(remarks),
+                Ok(Some(root)) => {
+                    let spent = budget.spend(Resource::Includes, 1).and(budget.spend(Resource::Values, root.size()));
+                    spent.map_err(|remark| remark.at(used.span))?;
+                    self.gather(&root, depth + 1, budget)?;
+                }
+                Ok(None) => {}
+                Err(remarks) => {
+                    self.is_incomplete = true;
+                    self.remarks.extend(remarks);
+                }
             }
         }
         for entry in file.field("subgraphs").map(Item::entries).unwrap_or_default() {
@@ -66,6 +86,7 @@ impl Templates {
                 );
             }
         }
+        Ok(())
     }
 
     /// `None` for a file that is open already.
@@ -75,11 +96,12 @@ impl Templates {
         if path.canonicalize().is_ok_and(|path| !self.opened.insert(path)) {
             return Ok(None);
         }
-        let text = text::read(&path)
+        let text = read_text(&path)
             .map_err(|report| vec![Remark::error("this file cannot be used").at(name.span).because(report)])?;
         self.sources.push(Arc::new(Source::file(path.display().to_string(), text)));
         let root = parse(&self.sources[self.sources.len() - 1].text, 0, self.sources.len() - 1)
             .map_err(|remark| vec![remark])?;
+        format::check_version(self.decoder(), &root, "file").map_err(|remark| vec![remark])?;
         let mistakes = if root.name() == Some("Scene") {
             Vec::new()
         } else {
@@ -88,28 +110,32 @@ impl Templates {
         if mistakes.is_empty() { Ok(Some(root)) } else { Err(mistakes) }
     }
 
-    fn instantiate_all(&mut self, body: &Item, path: &[String]) {
+    fn instantiate_all(&mut self, body: &Item, path: &[String], budget: &Budget) -> Result<(), Remark> {
         for entry in ["agents", "nodes"].into_iter().filter_map(|section| body.field(section)).flat_map(Item::entries) {
             let Some((_, template)) = entry.value.name().and_then(|kind| self.known.get(kind)) else { continue };
             if path.len() == DEEPEST || self.instances.len() == MOST_USES {
                 let message = format!(
                     "sub-graphs may nest {DEEPEST} deep and be used {MOST_USES} times; does this one use itself?"
                 );
-                self.remarks.push(Remark::error(message).at(entry.value.head()));
-                // Nothing more is expanded, or a sub-graph that uses itself twice would take for ever.
-                return self.known.values_mut().for_each(|(span, body)| *body = Item::empty(Bracket::Round, *span));
+                return Err(Remark::error(message).at(entry.value.head()));
             }
+            let here = |remark: Remark| remark.at(entry.value.head());
+            budget.spend(Resource::Values, template.size() + path.len()).map_err(here)?;
             let (mut body, path) = (template.clone(), [path, &[entry.name().unwrap_or_default().into()]].concat());
             match self.arguments(template, &entry.value) {
-                Ok(arguments) => self.substitute(&mut body, &arguments),
+                Ok(arguments) => self.substitute(&mut body, &arguments, budget).map_err(here)?,
                 Err(remarks) => {
                     self.remarks.extend(remarks);
                     continue;
                 }
             }
-            self.instantiate_all(&body, &path);
+            if body.depth() > DEEPEST_BRACKET {
+                return Err(here(Remark::error(too_deep())));
+            }
+            self.instantiate_all(&body, &path, budget)?;
             self.instances.push(Instance { path, at: entry.head(), body });
         }
+        Ok(())
     }
 
     fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Remark>> {
@@ -154,9 +180,12 @@ impl Templates {
     }
 
     /// A parameter stands as a bare word for any value, or as `{name}` inside a text.
-    fn substitute(&self, item: &mut Item, arguments: &BTreeMap<String, Item>) {
+    fn substitute(&self, item: &mut Item, arguments: &BTreeMap<String, Item>, budget: &Budget) -> Result<(), Remark> {
         match &mut item.shape {
-            Shape::Word(word) if arguments.contains_key(&**word) => *item = arguments[&**word].clone(),
+            Shape::Word(word) if arguments.contains_key(&**word) => {
+                budget.spend(Resource::Values, arguments[&**word].size())?;
+                *item = arguments[&**word].clone();
+            }
             Shape::Text(text) if text.contains('{') => {
                 let filled = |part: &str| {
                     let (name, rest) = part.split_once('}')?;
@@ -168,19 +197,21 @@ impl Templates {
                     })
                 };
                 let mut parts = text.split('{');
-                let first = parts.next().unwrap_or_default().to_string();
-                *text =
-                    parts.fold(first, |text, part| text + &filled(part).unwrap_or_else(|| format!("{{{part}"))).into();
+                let mut whole = parts.next().unwrap_or_default().to_string();
+                for part in parts.map(|part| filled(part).unwrap_or_else(|| format!("{{{part}"))) {
+                    budget.spend(Resource::Values, part.len().div_ceil(BYTES_PER_VALUE))?;
+                    whole += &part;
+                }
+                *text = whole.into();
             }
             Shape::Group(group) => {
                 for Entry { key, value } in &mut group.entries {
-                    key.iter_mut()
-                        .filter(|_| group.bracket == Bracket::Curly)
-                        .for_each(|key| self.substitute(key, arguments));
-                    self.substitute(value, arguments);
+                    let key = key.as_deref_mut().filter(|_| group.bracket == Bracket::Curly);
+                    key.into_iter().chain([value]).try_for_each(|item| self.substitute(item, arguments, budget))?;
                 }
             }
             _ => {}
         }
+        Ok(())
     }
 }

@@ -30,6 +30,13 @@ impl<T> Decoded<T> {
     pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Decoded<U> {
         Decoded { value: self.value.map(change), mistakes: self.mistakes, missing: self.missing }
     }
+
+    /// Makes something of it, if it holds no mistake.
+    pub(crate) fn and_then<U>(self, make: impl FnOnce(T) -> Result<U, Remark>) -> Decoded<U> {
+        let Self { value, mut mistakes, missing } = self;
+        let made = value.filter(|_| mistakes.is_empty()).map(make);
+        Decoded { value: made.and_then(|made| made.map_err(|remark| mistakes.push(remark)).ok()), mistakes, missing }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::de::{self, Expected, Unexpected};
-use spam_core::suggest;
+use spam_core::names::suggest;
 
 use super::Entry;
 use crate::report::{Remark, Span};

@@ -4,6 +4,7 @@
 //! of variants, repeated keys and the digits of numbers, and a scene needs all four.
 
 mod decode;
+mod digest;
 mod fault;
 mod outline;
 mod parse;
@@ -12,7 +13,16 @@ use smol_str::SmolStr;
 
 use crate::report::Span;
 pub(crate) use decode::{Decoded, Decoder, fields_of};
+pub(crate) use digest::join;
+pub(crate) use outline::too_deep;
 pub(crate) use parse::parse;
+
+/// The most items in a scene, and how much of a text or a file counts as one more.
+pub(crate) const MOST_VALUES: usize = 10_000_000;
+pub(crate) const BYTES_PER_VALUE: usize = 64;
+
+/// How deep brackets may nest.
+pub(crate) const DEEPEST_BRACKET: usize = 64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
@@ -114,16 +124,27 @@ impl Item {
         last
     }
 
-    /// The first text inside that is `wanted`, or failing that holds it. Keys count too.
-    pub(crate) fn find_text(&self, wanted: &str) -> Option<Span> {
-        fn search(item: &Item, fits: &dyn Fn(&str) -> bool) -> Option<Span> {
-            let mut inner =
-                item.entries().iter().flat_map(|entry| entry.key.as_deref().into_iter().chain([&entry.value]));
-            matches!(&item.shape, Shape::Text(text) if fits(text))
-                .then_some(item.span)
-                .or_else(|| inner.find_map(|item| search(item, fits)))
+    /// The first text inside that `fits`. Keys count too.
+    pub(crate) fn find_text(&self, fits: impl Fn(&str) -> bool + Copy) -> Option<Span> {
+        match &self.shape {
+            Shape::Text(text) => fits(text).then_some(self.span),
+            _ => self.inner().find_map(|item| item.find_text(fits)),
         }
-        search(self, &|text| text == wanted).or_else(|| search(self, &|text| text.contains(wanted)))
+    }
+
+    /// The keys and the values in it.
+    fn inner(&self) -> impl Iterator<Item = &Self> {
+        self.entries().iter().flat_map(|entry| entry.key.as_deref().into_iter().chain([&entry.value]))
+    }
+
+    /// How many values it counts as.
+    pub(crate) fn size(&self) -> usize {
+        1 + self.text().map_or(0, str::len) / BYTES_PER_VALUE + self.inner().map(Self::size).sum::<usize>()
+    }
+
+    /// How deep its brackets nest.
+    pub(crate) fn depth(&self) -> usize {
+        self.inner().map(|item| 1 + item.depth()).max().unwrap_or(0)
     }
 
     /// A copy with only the fields of which `keeps` holds.
@@ -137,22 +158,6 @@ impl Item {
         if let Shape::Group(group) = &mut self.shape {
             group.entries.retain(|entry| keeps(entry.name().unwrap_or_default()));
         }
-    }
-
-    /// The same text whatever the comments, the layout and the order of keys.
-    pub(crate) fn canonical(&self) -> String {
-        let group = match &self.shape {
-            Shape::Number(digits) => {
-                return digits.parse().map_or(digits.to_string(), |number: f64| format!("{number:?}"));
-            }
-            Shape::Word(word) => return word.to_string(),
-            Shape::Text(text) => return format!("{text:?}"),
-            Shape::Group(group) => group,
-        };
-        let mut entries: Vec<_> = group.entries.iter().map(|entry| (entry.name(), entry.value.canonical())).collect();
-        entries.sort_by_key(|(key, _)| *key);
-        let entries = entries.into_iter().map(|(key, value)| format!("{}:{value},", key.unwrap_or_default()));
-        format!("{}({})", self.name().unwrap_or_default(), entries.collect::<String>())
     }
 
     /// What it is, for "expected this, found that".

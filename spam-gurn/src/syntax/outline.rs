@@ -1,12 +1,14 @@
 //! Finding where each item lies, in a text that is known to be RON.
 
+use std::fmt::Display;
+
 use smol_str::SmolStr;
 
-use super::{Bracket, Entry, Group, Item, Shape};
+use super::{Bracket, DEEPEST_BRACKET, Entry, Group, Item, MOST_VALUES, Shape};
 use crate::report::{Remark, Span};
 
 pub(super) fn outline(text: &str, at: usize, source: usize) -> Result<Item, Remark> {
-    let mut cursor = Cursor { text, at, source, open: Vec::new() };
+    let mut cursor = Cursor { text, at, source, open: Vec::new(), count: 0, depth: 0 };
     // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
     while cursor.eat('#') {
         cursor.at += cursor.rest().find(']').map_or(0, |end| end + 1);
@@ -20,6 +22,9 @@ struct Cursor<'a> {
     source: usize,
     /// The entries so far of the groups that are open.
     open: Vec<Entry>,
+    /// How many items there have been, and how many groups are open.
+    count: usize,
+    depth: usize,
 }
 
 impl<'a> Cursor<'a> {
@@ -53,6 +58,10 @@ impl<'a> Cursor<'a> {
     fn item(&mut self) -> Result<Item, Remark> {
         self.skip_blanks();
         let (start, rest) = (self.at, self.rest());
+        self.count += 1;
+        if self.count > MOST_VALUES {
+            return Err(self.refuse(start, format_args!("a file can have {MOST_VALUES} values at most")));
+        }
         let shape = if let Some(length) = literal_length(rest) {
             self.at += length;
             Shape::Text(decode_text(&rest[..length]).ok_or_else(|| self.unusable(start))?)
@@ -82,6 +91,10 @@ impl<'a> Cursor<'a> {
 
     fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: char) -> Result<Shape, Remark> {
         let around = self.open.len();
+        self.depth += 1;
+        if self.depth > DEEPEST_BRACKET {
+            return Err(self.refuse(self.at - 1, too_deep()));
+        }
         while !self.eat(closing) {
             let first = self.item()?;
             let entry = match self.eat(':') {
@@ -93,13 +106,22 @@ impl<'a> Cursor<'a> {
                 return Err(self.unusable(self.at));
             }
         }
+        self.depth -= 1;
         Ok(Shape::Group(Group { name, bracket, entries: self.open.drain(around..).collect() }))
     }
 
     /// Byte strings and ranges are RON, but mean nothing here.
     fn unusable(&self, start: usize) -> Remark {
-        Remark::error("a scene has no use for this kind of value").at(Span { source: self.source, start, end: self.at })
+        self.refuse(start, "a scene has no use for this kind of value")
     }
+
+    fn refuse(&self, start: usize, cause: impl Display) -> Remark {
+        Remark::error(cause).at(Span { source: self.source, start, end: self.at })
+    }
+}
+
+pub(crate) fn too_deep() -> String {
+    format!("the brackets are nested too deeply: {DEEPEST_BRACKET} is the most")
 }
 
 fn is_mark(c: char) -> bool {

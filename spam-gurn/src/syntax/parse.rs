@@ -3,13 +3,14 @@
 use ron::error::{Error, Position, SpannedError};
 use serde::de::IgnoredAny;
 
-use super::Item;
-use super::outline::outline;
+use super::outline::{outline, too_deep};
+use super::{DEEPEST_BRACKET, Item};
 use crate::report::{Remark, Span};
 
 /// Parses `text` from the byte `start` on. It is the scene's source number `source`.
 pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
-    match ron::from_str::<IgnoredAny>(&text[start..]) {
+    // It counts a bracket up to twice.
+    match ron::Options::default().with_recursion_limit(2 * DEEPEST_BRACKET + 4).from_str::<IgnoredAny>(&text[start..]) {
         Ok(_) => outline(text, start, source),
         Err(error) => Err(explain(text, start, source, &error)),
     }
@@ -33,7 +34,7 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
             ("this is a curly quote".into(), Some("text goes between straight quotes: \""))
         }
         (Error::ExpectedStringEnd, _) => ("this text has no closing quote".into(), None),
-        (Error::ExceededRecursionLimit, _) => ("the brackets are nested too deeply".into(), None),
+        (Error::ExceededRecursionLimit, _) => (too_deep(), None),
         (Error::TrailingCharacters, _) => ("there is more after the last closing bracket".into(), None),
         (Error::InvalidEscape(_), _) => ("this is no escape".into(), Some("write a backslash twice: \\\\")),
         (Error::ExpectedChar, _) => {

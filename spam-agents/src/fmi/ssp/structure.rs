@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use spam_core::suggest;
+use spam_core::names::suggest;
 
 use super::source::{self, allow};
 use super::transform::Transform;

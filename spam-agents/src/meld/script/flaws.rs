@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use spam_core::{Severity, suggest};
+use spam_core::Severity;
+use spam_core::names::suggest;
 
 /// An error or a warning about a [`Cast`](crate::meld::Cast).
 #[derive(Clone, Debug, PartialEq, Eq)]

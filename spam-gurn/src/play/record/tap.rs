@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use spam_agents::{Report, Timewarp};
-use spam_core::{Handle, Jumps, Simulation, Steps, Time, Type, Value};
+use spam_core::inspect::{Jumps, Steps};
+use spam_core::{Handle, Simulation, Time, Type, Value};
 
 use super::Series;
 
@@ -73,11 +74,11 @@ impl Tap {
             Subject::Value(name) => {
                 let handle = simulation.handle(name).ok()?;
                 let is_unsigned = simulation.describe(handle).ok()?.1.is_unsigned();
-                Self::Value(handle, simulation.follow_jumps(handle).ok()?, is_unsigned)
+                Self::Value(handle, simulation.watch_jumps(handle).ok()?, is_unsigned)
             }
             Subject::Writers(name) => Self::Writers(simulation.handle(name).ok()?),
             Subject::Events(name) => Self::Events(simulation.handle(name).ok()?),
-            Subject::Steps(agent) => Self::Steps(simulation.follow_steps(agent).ok()?),
+            Subject::Steps(agent) => Self::Steps(simulation.watch_steps(agent).ok()?),
         })
     }
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
-use spam_core::{Outline, OutlineNode, Simulation};
+use spam_core::Simulation;
+use spam_core::inspect::{Outline, OutlineNode};
 
 use crate::play::catalogue::Catalogue;
 use crate::play::request::Unfolding;
@@ -126,7 +127,7 @@ impl<'a> Graph<'a> {
 impl<'a> Holder<'a> {
     fn draw(self, outline: &'a Outline, ports: Vec<Port<'a>>) -> Drawn<'a> {
         let (kind, name, detail, fold) = match self {
-            Self::Agent(agent) => ("agent", &*outline.agents[agent].name, outline.agents[agent].kind, None),
+            Self::Agent(agent) => ("agent", &*outline.agents[agent].name, outline.agents[agent].type_name, None),
             Self::Link(sink) => ("folded", &*outline.nodes[sink].name, "link", Some(&*outline.nodes[sink].name)),
             Self::SubGraph(name) => ("folded", name, "sub-graph", Some(name)),
             Self::Node(index) => {

@@ -7,7 +7,7 @@ use crate::play::catalogue::{Catalogue, Query};
 use crate::play::json;
 use crate::play::record::Tape;
 use crate::play::request::{Rows, Watch};
-use crate::play::tab::Frame;
+use crate::play::views::Frame;
 
 /// The whole list, and what it was made for.
 #[derive(Default)]
@@ -124,7 +124,7 @@ impl<'a> Field<'a> {
             Some(Editor::Choice(choices)) => (Some("choice".into()), choices.iter().map(|it| it.0.as_str()).collect()),
             Some(Editor::Dial) => (Some("dial".into()), Vec::new()),
             Some(Editor::Pad) => (Some("pad".into()), Vec::new()),
-            Some(Editor::Own(module)) => (Some(format!("own:{module}")), Vec::new()),
+            Some(Editor::Custom(module)) => (Some(format!("own:{module}")), Vec::new()),
             _ => (None, Vec::new()),
         };
         let (events, role) = (actuator.carries_events(), actuator.role());

@@ -1,5 +1,6 @@
 //! What goes into a page's frame: a section for each view that it has open.
 
+mod frame;
 mod graph;
 mod inspector;
 mod plots;
@@ -16,7 +17,7 @@ use super::hands;
 use super::record::Subject;
 use super::request::{MOST_PLOTS, Unfolding, Watch};
 use super::stage::Stage;
-use super::tab::Frame;
+pub(super) use frame::Frame;
 pub(super) use plots::export;
 
 /// How the player is playing.

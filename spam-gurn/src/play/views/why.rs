@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use spam_core::{Guessed, Reason, Simulation};
+use spam_core::Simulation;
+use spam_core::inspect::{Guessed, Reason};
 
 use crate::inputs::Answer;
 use crate::play::catalogue::find;
@@ -50,7 +51,7 @@ impl<'a> Why<'a> {
             }
         }
         let more_writers = explanation.writers.len().saturating_sub(MOST);
-        let writer = |it: spam_core::Writer| Writer {
+        let writer = |it: spam_core::inspect::Writer| Writer {
             name: it.name,
             value: it.value.map(show),
             weight: it.weight,
@@ -73,7 +74,7 @@ impl<'a> Why<'a> {
             resolver: explanation.resolver.map(|resolver| format!("{resolver:?}")),
             writers: explanation.writers.into_iter().take(MOST).map(writer).collect(),
             more_writers,
-            guessers: explanation.guessers.iter().take(MOST).map(|(name, it)| (name.clone(), how(it))).collect(),
+            guessers: explanation.guessers.iter().take(MOST).map(|it| (it.name.clone(), how(&it.guessed))).collect(),
         })
     }
 }

@@ -1,37 +1,44 @@
 //! From a scene's tree to a graph, and from the graph's findings back to places in the file.
 
+mod parts;
+
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use spam_agents::connect;
-use spam_core::{
-    Clock, Finding, Formula, Graph, Interval, Link, Node, Part, Period, Place, Simulation, StewardSettings, Time,
-    suggest,
-};
+use spam_core::names::suggest;
+use spam_core::{Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
 
-use super::format;
-use super::hosts::Host;
+use super::budget::Resource;
 use super::templates::{Instance, Templates};
+use super::{Host, Registry, Surroundings, Workshop, edition};
+use crate::format;
 use crate::library::{Placement, StopWhen, SubGraph};
-use crate::registry::{Registry, Used, Workshop};
 use crate::report::{Remark, Span};
-use crate::syntax::{Bracket, Decoder, Entry, Item, fields_of};
+use crate::syntax::{Bracket, Decoded, Decoder, Entry, Item, fields_of};
 
-/// The simulation and the contents of the files that it uses, unless there are errors; and everything that was found.
+/// The simulation, unless there are errors; and everything that was found.
 pub(super) fn build(
     root: &Item,
     templates: &Templates,
-    around: &[PathBuf],
-    registry: &Registry,
+    outer: Surroundings<'_>,
     extend: impl FnOnce(&mut Graph),
-) -> (Option<(Simulation, Used)>, Vec<Remark>) {
-    let decoder = Decoder { sources: &templates.sources };
+) -> (Option<Simulation>, Vec<Remark>) {
+    let (decoder, registry) = (Decoder { sources: &templates.sources }, outer.registry);
     let mut remarks = templates.remarks.clone();
+    let bodies = [root].into_iter().chain(templates.instances.iter().map(|instance| &instance.body));
+    let agents = bodies.filter_map(|body| body.field("agents")).map(|agents| agents.entries().len()).sum();
+    remarks.extend(outer.budget.spend(Resource::Agents, agents).err().map(|it| it.at(root.nearest_head("agents"))));
+    if outer.budget.is_exhausted() {
+        return (None, remarks);
+    }
     let hosts = Host::all(root, templates, registry, &mut remarks);
-    let workshop = Workshop::new(decoder, registry, around, &hosts);
+    let workshop = Workshop::new(decoder, outer, &hosts);
     let mut assembly = Assembly { root, templates, registry, decoder, workshop, origins: HashMap::new(), remarks };
-    let Some(mut graph) = assembly.graph() else { return (None, assembly.remarks) };
+    let Some(mut graph) = assembly.graph().filter(|_| !outer.budget.is_exhausted()) else {
+        return (None, assembly.remarks);
+    };
+    graph.edition(edition::of(root, templates, &assembly.workshop.contents.borrow()));
     extend(&mut graph);
     let built = graph.build();
     let findings = match &built {
@@ -42,7 +49,7 @@ pub(super) fn build(
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
     assembly.remarks.extend(placed);
     assembly.remarks.extend(assembly.workshop.remarks.take().into_iter().filter(|_| built.is_ok()));
-    (built.ok().zip(Some(assembly.workshop.used.take())), assembly.remarks)
+    (built.ok(), assembly.remarks)
 }
 
 struct Assembly<'a> {
@@ -143,8 +150,7 @@ impl<'a> Assembly<'a> {
             self.decoder,
             &item.with_fields(|field| !is_common(field)),
         );
-        let sub_graph = made.value.filter(|_| made.mistakes.is_empty());
-        self.remarks.extend(made.mistakes);
+        let sub_graph = self.accept(made);
         match self.decode::<Placement>(&item.with_fields(is_common)).zip(sub_graph) {
             Some((mut placement, sub_graph)) => {
                 placement.name = name;
@@ -186,12 +192,8 @@ impl<'a> Assembly<'a> {
             return self
                 .refuse(Remark::error(format_args!("expected `Scene(…)`, found {}", root.describe())).at(root.head()));
         }
-        if let Some(item) = root.field("format")
-            && let Some(version) = self.decode::<u32>(item).filter(|version| !(1..=format::VERSION).contains(version))
-        {
-            let message =
-                format!("the scene has format {version}, and this version of SPAM reads format {}", format::VERSION);
-            return self.refuse(Remark::error(message).at(item.span));
+        if let Err(remark) = format::check_version(self.decoder, root, "scene") {
+            return self.refuse(remark);
         }
         self.decode::<format::Top>(root);
         Some(())
@@ -207,138 +209,24 @@ impl<'a> Assembly<'a> {
     }
 
     fn agent(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
-        let item = &entry.value;
+        let (item, budget) = (&entry.value, self.workshop.outer.budget);
+        let is_lost =
+            self.templates.is_incomplete && item.name().is_some_and(|it| !self.registry.kinds.contains_key(it));
+        if budget.is_exhausted() || is_lost {
+            graph.reserve(name);
+            return;
+        }
         let made =
             self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(&self.workshop, item));
         if made.as_ref().is_none_or(|made| !made.mistakes.is_empty()) {
             graph.reserve(&name);
         }
         if let Some(made) = made {
-            self.remarks.extend(made.mistakes);
+            let actuators = made.value.as_ref().map_or(0, |agent| agent.actuators().len());
+            let spent = if actuators == 0 { Ok(()) } else { budget.spend(Resource::Actuators, actuators) };
+            self.remarks.extend(made.mistakes.into_iter().chain(spent.err().map(|remark| remark.at(entry.head()))));
             self.origins.extend(made.value.map(|agent| (graph.agent(name, agent), (entry.head(), item))));
         }
-    }
-
-    fn node(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
-        let item = &entry.value;
-        let (registry, kind) = (self.registry, item.name().unwrap_or("Or"));
-        let node = match registry.transformers.get(kind) {
-            Some(make) => self.decode::<format::Transform>(item).map(|node| make(node.inputs)),
-            None if registry.sub_graphs.contains_key(kind) => return self.sub_graph(graph, name, entry),
-            None if format::NODES.contains(&kind) => self.decode(item).and_then(|node| self.built_in_node(node, item)),
-            None => {
-                let added =
-                    registry.transformers.keys().chain(registry.sub_graphs.keys()).chain(self.templates.known.keys());
-                let help = suggest(kind, format::NODES.into_iter().chain(added.map(String::as_str)));
-                self.refuse(
-                    Remark::error(format_args!("there is no kind of node `{kind}`")).advise(help).at(item.head()),
-                )
-            }
-        };
-        let part = match node {
-            Some(node) => graph.node(name, node),
-            None => graph.reserve(name),
-        };
-        self.origins.insert(part, (entry.head(), item));
-    }
-
-    fn built_in_node(&mut self, node: format::Node, item: &Item) -> Option<Node> {
-        use format::Node as Written;
-        let either =
-            |fields: &str| Remark::error(format_args!("this needs exactly one of the fields {fields}")).at(item.head());
-        Some(match node {
-            Written::Starter => Node::starter(),
-            Written::Splitter { input, step: Some(step), length: None, on_change: false } => {
-                Node::splitter(input, step)
-            }
-            Written::Splitter { input, step: None, length: Some(length), on_change: false } => {
-                Node::splitter_by(input, length)
-            }
-            Written::Splitter { input, step: None, length: None, on_change: true } => Node::steps(input),
-            Written::Splitter { .. } => return self.refuse(either("`on_change`, `step` and `length`")),
-            Written::Gate { input, during: Some((start, end)), last_of: None, r#while: None } => {
-                Node::gate(input, Interval::new(start, end))
-            }
-            Written::Gate { input, during: None, last_of: Some(node), r#while: None } => Node::last_of(input, node),
-            Written::Gate { input, during: None, last_of: None, r#while: Some(flag) } => Node::gate_while(input, flag),
-            Written::Gate { .. } => return self.refuse(either("`while`, `during` and `last_of`")),
-            Written::Since { input } => Node::since(input),
-            Written::Recall { actuator, delay, every } => Node::recall(actuator, delay.unwrap_or_default(), every),
-            Written::Source { input, actuator, read } => Node::source(input, actuator, read.unwrap_or_default()),
-            Written::Constant { input, value } => Node::constant(input, value),
-            Written::Formula { inputs, formula } => {
-                let variables: Vec<_> = inputs.0.iter().map(|(variable, _)| variable.as_str()).collect();
-                let formula = self.formula(&formula, &variables, item.nearest("formula"))?;
-                Node::transform(inputs.0.into_iter().map(|(_, node)| node), formula)
-            }
-            Written::Or { inputs } => Node::or(inputs),
-            Written::Sink { input, actuator, weight, priority } => {
-                Node::sink(input, actuator).weight(weight.unwrap_or(1.0)).priority(priority.unwrap_or(0.0))
-            }
-        })
-    }
-
-    fn link(&mut self, graph: &mut Graph, item: &'a Item) {
-        let name = item.field("name").and_then(|name| Some((name.text()?, name.span)));
-        name.into_iter().for_each(|(name, span)| self.check_name(name, span));
-        if let Some(link) = self.decode(item).and_then(|link| self.whole_link(link, item)) {
-            self.origins.insert(graph.link(link), (item.span, item));
-            return;
-        }
-        // The link is lost, but recording its ends still has their names checked.
-        let ends = ["from", "to"].into_iter().filter_map(|end| item.field(end));
-        ends.for_each(|end| self.record(graph, end));
-        if let Some((name, _)) = name {
-            graph.reserve(name);
-        }
-    }
-
-    fn whole_link(&mut self, written: format::Link, item: &Item) -> Option<Link> {
-        let (weight, priority) = (written.weight.unwrap_or(1.0), written.priority.unwrap_or(0.0));
-        let mut link = Link::new(written.from, written.to)
-            .weight(weight)
-            .priority(priority)
-            .convert(written.convert.unwrap_or(true))
-            .delay(written.delay.unwrap_or_default());
-        if let Some(every) = written.every {
-            link = link.every(every);
-        }
-        if let Some(name) = written.name {
-            link = link.named(name);
-        }
-        if let Some((start, end)) = written.during {
-            link = link.during(Interval::new(start, end));
-        }
-        if let Some(map) = written.map {
-            link = link.map(self.formula(&map, &["x"], item.nearest("map"))?);
-        }
-        Some(link)
-    }
-
-    fn steward(&mut self, graph: &mut Graph, entry: &'a Entry) {
-        let (Some(actuator), item, registry) = (self.key(entry), &entry.value, self.registry) else { return };
-        let before = self.remarks.len();
-        let mut settings = StewardSettings::default();
-        if let Some(resolve) =
-            item.field("resolve").and_then(|name| self.look_up_word(&registry.resolvers, "resolver", name))
-        {
-            settings = settings.resolve(resolve.clone());
-        }
-        if let Some(forecast) =
-            item.field("forecast").and_then(|name| self.look_up_word(&registry.forecasters, "forecast", name))
-        {
-            settings = settings.forecast(forecast.clone());
-        }
-        if let Some(written) = self.decode::<format::Steward>(item) {
-            settings =
-                settings.deliver(written.deliver.unwrap_or_default()).visible(written.visible.unwrap_or_default());
-            settings = written.unwritten.into_iter().fold(settings, StewardSettings::unwritten);
-        }
-        let part = match self.remarks.len() == before {
-            true => graph.steward(actuator, settings),
-            false => graph.reserve(actuator),
-        };
-        self.origins.insert(part, (entry.head(), item));
     }
 
     fn record(&mut self, graph: &mut Graph, item: &'a Item) {
@@ -381,22 +269,12 @@ impl<'a> Assembly<'a> {
         self.look_up(known, what, item).filter(|_| self.decode::<()>(item).is_some())
     }
 
-    fn formula(&mut self, text: &str, variables: &[&str], item: &Item) -> Option<Formula> {
-        let error = match Formula::parse(text, variables) {
-            Ok(formula) => return Some(formula),
-            Err(error) => error,
-        };
-        // Unless escapes have shifted the text, point into it.
-        let Span { source, start, end } = item.span;
-        let offset = self.decoder.sources[source].text[start..end].find(text).map(|offset| start + offset);
-        let span =
-            offset.map_or(item.span, |at| Span { source, start: at + error.span().start, end: at + error.span().end });
-        self.refuse(Remark::error(&error).advise(error.help()).at(span))
-    }
-
     /// The item as a `T`, if it holds no mistake.
     fn decode<T: DeserializeOwned>(&mut self, item: &Item) -> Option<T> {
-        let decoded = self.decoder.decode(item);
+        self.accept(self.decoder.decode(item))
+    }
+
+    fn accept<T>(&mut self, decoded: Decoded<T>) -> Option<T> {
         let value = decoded.value.filter(|_| decoded.mistakes.is_empty());
         self.remarks.extend(decoded.mistakes);
         value
@@ -416,7 +294,14 @@ impl<'a> Assembly<'a> {
             let field = Some(item.nearest(place.field())).filter(|field| field.span != item.span);
             // A library's node has fields of its own, so a name is sought among those that were written.
             let sought = place.unknown_name().filter(|name| field.is_none_or(|field| field.text() != Some(name)));
-            Some(sought.and_then(|name| item.find_text(name)).or(field.map(|field| field.span)).unwrap_or(whole))
+            Some(
+                sought
+                    .and_then(|name| {
+                        item.find_text(|text| text == name).or_else(|| item.find_text(|text| text.contains(name)))
+                    })
+                    .or(field.map(|field| field.span))
+                    .unwrap_or(whole),
+            )
         };
         let (message, help) = (finding.message().into(), finding.help().map(Into::into));
         Remark {

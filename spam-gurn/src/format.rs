@@ -1,4 +1,6 @@
-//! The scene format. Its types are its own, so that the core's can change without changing it.
+//! The scene format. Its structures are its own, so that the core's can change without changing it.
+//!
+//! Words such as `Course` and `Reset` are the core's variants, whose names are fixed like all that is public.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,16 +9,37 @@ use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
 
-/// The newest format that this version reads.
+use crate::report::Remark;
+use crate::syntax::{Decoder, Item};
+
+/// The newest format that this version reads: of scenes, files of sub-graphs, casts and input logs.
 pub(crate) const VERSION: u32 = 1;
+
+/// What the file of a MELD world starts with.
+pub(crate) const CAST: &str = "Cast";
 
 pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
+/// Refuses a file of a format that this version does not know. Any other mistake in the field is found with the rest.
+pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str) -> Result<(), Remark> {
+    let Some((item, format)) = root.field("format").and_then(|it| Some((it, decoder.decode::<u32>(it).value?))) else {
+        return Ok(());
+    };
+    let cause = match format {
+        0 => "formats count from 1".into(),
+        1..=VERSION => return Ok(()),
+        _ => format!(
+            "the {noun} is from a newer version of SPAM: it has format {format}, and this version reads format {VERSION}"
+        ),
+    };
+    Err(Remark::error(cause).at(item.span))
+}
+
 /// Only the shape of the top level. Each part is read on its own, so that one mistake hides no other.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to find missing, repeated and unknown fields")]
-pub(super) struct Top {
+pub(crate) struct Top {
     format: Option<IgnoredAny>,
     r#use: Option<Vec<String>>,
     subgraphs: Option<BTreeMap<String, IgnoredAny>>,
@@ -32,7 +55,7 @@ pub(super) struct Top {
 /// A file that holds only sub-graphs.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to check its shape")]
-pub(super) struct Library {
+pub(crate) struct Library {
     format: Option<u32>,
     r#use: Option<Vec<String>>,
     subgraphs: BTreeMap<String, IgnoredAny>,
@@ -41,7 +64,7 @@ pub(super) struct Library {
 /// A user's own sub-graph. Its parts are read anew for each use.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to check its shape")]
-pub(super) struct Template {
+pub(crate) struct Template {
     params: Option<BTreeMap<String, IgnoredAny>>,
     agents: Option<IgnoredAny>,
     links: Option<IgnoredAny>,
@@ -51,29 +74,29 @@ pub(super) struct Template {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Clock {
-    pub(super) step: Period,
-    pub(super) start: Option<Time>,
-    pub(super) stop: Option<Time>,
-    pub(super) stop_when: Option<String>,
+pub(crate) struct Clock {
+    pub(crate) step: Period,
+    pub(crate) start: Option<Time>,
+    pub(crate) stop: Option<Time>,
+    pub(crate) stop_when: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Link {
-    pub(super) from: String,
-    pub(super) to: String,
-    pub(super) name: Option<String>,
-    pub(super) delay: Option<Time>,
-    pub(super) every: Option<Period>,
-    pub(super) convert: Option<bool>,
-    pub(super) map: Option<String>,
-    pub(super) during: Option<(Time, Time)>,
-    pub(super) weight: Option<f64>,
-    pub(super) priority: Option<f64>,
+pub(crate) struct Link {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) name: Option<String>,
+    pub(crate) delay: Option<Time>,
+    pub(crate) every: Option<Period>,
+    pub(crate) convert: Option<bool>,
+    pub(crate) map: Option<String>,
+    pub(crate) during: Option<(Time, Time)>,
+    pub(crate) weight: Option<f64>,
+    pub(crate) priority: Option<f64>,
 }
 
 #[derive(Deserialize)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Starter,
     Splitter {
         input: String,
@@ -120,29 +143,29 @@ pub(super) enum Node {
     },
 }
 
-pub(super) const NODES: [&str; 10] =
+pub(crate) const NODES: [&str; 10] =
     ["Starter", "Splitter", "Gate", "Since", "Recall", "Source", "Constant", "Formula", "Or", "Sink"];
 
-/// A node that a user has registered.
+/// What each node has that a user has registered.
 #[derive(Deserialize)]
-pub(super) struct Transform {
-    pub(super) inputs: Vec<String>,
+pub(crate) struct Transform {
+    pub(crate) inputs: Vec<String>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Steward {
+pub(crate) struct Steward {
     // These two are names from the registry.
     #[serde(rename = "resolve")]
     _resolve: Option<IgnoredAny>,
     #[serde(rename = "forecast")]
     _forecast: Option<IgnoredAny>,
-    pub(super) deliver: Option<Deliver>,
-    pub(super) visible: Option<Visible>,
-    pub(super) unwritten: Option<Unwritten>,
+    pub(crate) deliver: Option<Deliver>,
+    pub(crate) visible: Option<Visible>,
+    pub(crate) unwritten: Option<Unwritten>,
 }
 
 /// A map from names to names, in the order of the file.
-pub(super) struct InOrder(pub(super) Vec<(String, String)>);
+pub(crate) struct InOrder(pub(crate) Vec<(String, String)>);
 
 impl<'de> Deserialize<'de> for InOrder {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -4,27 +4,18 @@ use spam_agents::meld::Cast;
 use spam_agents::{Meld, MeldSettings};
 use spam_core::{AnyAgent, Severity};
 
-use super::Scene;
-use super::files::{flawed, pass_on};
-use super::hosts::{Host, WorldFile, any_host, check_peer, group_of};
-use crate::registry::Workshop;
+use super::hosts::{WorldFile, any_host, check_peer, group_of};
+use crate::format::{CAST, check_version};
 use crate::report::{Remark, Report};
+use crate::scene::{Host, Scene, Workshop};
 use crate::syntax::{Decoded, Decoder, Item};
 
-/// What a cast's file starts with.
-pub(super) const CAST: &str = "Cast";
-
-pub(crate) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
+pub(super) fn meld(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
     let open = |host: Option<&Host<'_>>, place, written: WorldFile| {
-        let read = || {
-            let mut file = Scene::open(workshop.decoder.path(place, &written.world))?;
-            written.set.iter().try_for_each(|assignment| file.set(assignment))?;
-            workshop.used.borrow_mut().insert(file.root.canonical().into());
-            cast_of(&file, |name| host.map_or(Ok(()), |host| check_peer(workshop, host, name)))
-        };
-        let (cast, warnings) = read().map_err(|report| flawed(workshop, "this cast has errors", report))?;
-        pass_on(workshop, place, warnings);
-        Ok(cast)
+        workshop.inner_file(place, &written.world, &written.set, "cast", |file| {
+            let (cast, warnings) = cast_of(&file, |name| host.map_or(Ok(()), |host| check_peer(workshop, host, name)))?;
+            Ok((cast, file.root.digest(&|_| None), warnings))
+        })
     };
     any_host(workshop, item, open, |host, mut settings: MeldSettings, cast| {
         settings.group = group_of(item).into();
@@ -39,7 +30,10 @@ fn cast_of(file: &Scene, check_host: impl Fn(&Item) -> Result<(), Remark>) -> Re
     if root.name() != Some(CAST) {
         return Err(Report::new(sources, vec![Remark::error("a MELD world is `Cast(…)`").at(root.head())]));
     }
-    let Decoded { value, mistakes, .. } = Decoder { sources }.decode::<Cast>(root);
+    let decoder = Decoder { sources };
+    check_version(decoder, root, "cast").map_err(|remark| Report::new(sources, vec![remark]))?;
+    let Decoded { value, mut mistakes, .. } = decoder.decode::<Cast>(&root.with_fields(|field| field != "format"));
+    mistakes.extend(root.field("format").into_iter().flat_map(|format| decoder.decode::<u32>(format).mistakes));
     let Some(cast) = value.filter(|_| mistakes.is_empty()) else { return Err(Report::new(sources, mistakes)) };
     let flaws = cast.check().into_iter().map(|flaw| {
         let item = root.nearest(&flaw.path);

@@ -2,12 +2,7 @@
 
 use std::time::Duration;
 
-use spam_core::{AgentError, AnyAgent, Simulation, Time};
-
-use super::Written;
-use crate::registry::Workshop;
-use crate::report::Remark;
-use crate::syntax::Item;
+use spam_core::{AgentError, Simulation, Time};
 
 pub(crate) enum Conductor {}
 
@@ -33,12 +28,6 @@ impl Conductor {
     pub(crate) fn warnings(&mut self) -> std::iter::Empty<String> {
         match *self {}
     }
-}
-
-pub(crate) fn make(_: &Workshop<'_>, item: &Item, _: Written) -> Result<AnyAgent, Remark> {
-    let help =
-        "build it with `cargo build --release --features zenoh`, or give spam-gurn that feature in your Cargo.toml";
-    Err(Remark::error("this build of spam has no `Zenoh` agent").advise(Some(help)).at(item.head()))
 }
 
 pub(crate) fn is_in(_: &Simulation) -> bool {

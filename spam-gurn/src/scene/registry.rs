@@ -1,19 +1,18 @@
 //! The names under which scenes find Rust types.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
-use spam_agents::fmi::FmuFile;
 use spam_agents::picture::Draw;
-use spam_core::{Agent, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer, is_name};
+use spam_core::names::is_name;
+use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
+use super::files::Files;
+use super::workshop::Workshop;
 use crate::display::DisplayKind;
 use crate::library::SubGraph;
-use crate::report::Remark;
-use crate::scene::hosts::{Host, WorldFile};
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
 
 /// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
@@ -31,53 +30,35 @@ pub struct Registry {
     pub(crate) editors: BTreeMap<String, String>,
 }
 
-/// What an agent is made with.
-pub(crate) struct Workshop<'a> {
-    pub(crate) decoder: Decoder<'a>,
-    pub(crate) registry: &'a Registry,
-    /// The files of this scene and of those around it.
-    pub(crate) around: &'a [PathBuf],
-    pub(crate) hosts: &'a [Host<'a>],
-    /// Warnings and notes from the making.
-    pub(crate) remarks: RefCell<Vec<Remark>>,
-    /// The inner scenes' reports that are among those.
-    pub(crate) remarked: RefCell<HashSet<String>>,
-    pub(crate) used: RefCell<Used>,
-    /// So that each is read, unpacked and loaded once.
-    pub(crate) fmus: RefCell<HashMap<PathBuf, FmuFile>>,
-    #[cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "no such agent is made"))]
-    pub(crate) has_zenoh: Cell<bool>,
-}
+/// A kind may build an inner scene, whose agents the same registry makes. So it and the workshop know each other.
+pub(crate) trait MakeAgent: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static {}
+impl<F: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static> MakeAgent for F {}
 
-/// The contents of the files that have been read, in a form that ignores their layout.
-pub(crate) type Used = BTreeSet<Vec<u8>>;
-
-impl<'a> Workshop<'a> {
-    pub(crate) fn new(
-        decoder: Decoder<'a>,
-        registry: &'a Registry,
-        around: &'a [PathBuf],
-        hosts: &'a [Host<'a>],
-    ) -> Self {
-        let (remarks, remarked, used, fmus, has_zenoh) = Default::default();
-        Self { decoder, registry, around, hosts, remarks, remarked, used, fmus, has_zenoh }
-    }
-}
-
-pub(crate) type MakeAgent = fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent>;
 type MakeSubGraph = fn(Decoder<'_>, &Item) -> Decoded<Box<dyn SubGraph>>;
-type MakeNode = dyn Fn(Vec<String>) -> Node + Send + Sync;
+type MakeNode = dyn Fn(Decoder<'_>, &Item, Vec<String>) -> Decoded<Node> + Send + Sync;
+
+/// What a kind has to do with the field `network`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wiring {
+    None,
+    /// It runs a `world`, and is linked to the network that it names.
+    Host,
+    Network,
+    /// A user's kind, which hosts may name as their network.
+    Unknown,
+}
 
 /// One kind of agent in a [`Registry`], and what `spam agents` says about it.
 #[derive(Clone)]
 pub struct Kind {
-    pub(crate) make: MakeAgent,
+    pub(crate) make: Arc<dyn MakeAgent>,
     pub(crate) about: String,
     pub(crate) example: Option<String>,
     /// Each field, with its help.
     pub(crate) parameters: Vec<(&'static str, String)>,
-    /// Whether it runs a `world`, and is linked to the `network` that it names.
-    pub(crate) is_host: bool,
+    pub(crate) wiring: Wiring,
+    /// Whether making one may open files.
+    pub(crate) reads_files: bool,
 }
 
 impl Registry {
@@ -96,16 +77,46 @@ impl Registry {
 
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
-        self.kind::<A>(name, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
+        self.kind::<A>(name, Wiring::Unknown, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
     }
 
-    /// Like [`agent`](Self::agent), for one that the page's viewport is to show.
+    /// Registers a kind whose agents are made of parameters `P`, and of the [`Files`] that those name.
+    ///
+    /// ```
+    /// use spam_gurn::agents::Variable;
+    /// use spam_gurn::{Files, Registry, Scene};
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Length { file: String }
+    ///
+    /// let mut registry = Registry::default();
+    /// registry.agent_with("Length", |length: Length, files: &Files<'_>| Ok(Variable::new(files.read(&length.file)?.len() as f64)));
+    ///
+    /// let scene = Scene::parse("scene.ron", r#"Scene(clock: (step: 1), agents: {"n": Length(file: "nowhere.txt")})"#)?;
+    /// assert!(scene.check(&registry).to_string().contains("cannot read nowhere.txt"));
+    /// # Ok::<(), spam_gurn::Report>(())
+    /// ```
+    pub fn agent_with<P: DeserializeOwned, A: Agent>(
+        &mut self,
+        name: impl Into<String>,
+        make: impl Fn(P, &Files<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
+    ) -> &mut Kind {
+        let kind = self.kind::<P>(name, Wiring::Unknown, move |workshop, item| {
+            let files = Files::new(workshop, item);
+            let make = |parameters| make(parameters, &files).map(AnyAgent::from).map_err(|error| files.place(&error));
+            workshop.decoder.decode(item).and_then(make)
+        });
+        kind.reads_files = true;
+        kind
+    }
+
+    /// Like [`agent`](Self::agent), for one that can [`Draw`] itself in the page's viewport.
     pub fn display<A: Draw + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
         self.displays.push(DisplayKind::of::<A>());
         self.agent::<A>(name)
     }
 
-    /// Gives the page the editor that actuators name with [`Editor::Own`](spam_core::Editor::Own).
+    /// Gives the page the editor that actuators name with [`Editor::Custom`](spam_core::Editor::Custom).
     ///
     /// The `module` is JavaScript. Its default export is called with an empty element, the actuator's description and
     /// a function that makes an edit, and gives back a function that is to be called with each new value.
@@ -123,23 +134,18 @@ impl Registry {
     }
 
     /// A kind whose parameters are the fields of `P`.
-    pub(crate) fn kind<P: DeserializeOwned>(&mut self, name: impl Into<String>, make: MakeAgent) -> &mut Kind {
+    pub(crate) fn kind<P: DeserializeOwned>(
+        &mut self,
+        name: impl Into<String>,
+        wiring: Wiring,
+        make: impl MakeAgent,
+    ) -> &mut Kind {
         let parameters = fields_of::<P>().iter().map(|&field| (field, String::new())).collect();
-        let kind = Kind { make, about: String::new(), example: None, parameters, is_host: false };
+        let (make, reads_files) = (Arc::new(make), wiring == Wiring::Host);
+        let kind = Kind { make, about: String::new(), example: None, parameters, wiring, reads_files };
         let name = name.into();
         self.kinds.remove(&name);
         self.kinds.entry(name).or_insert(kind)
-    }
-
-    /// A kind of host, whose further parameters are the fields of `S`.
-    pub(crate) fn host<S: DeserializeOwned>(&mut self, name: &str, make: MakeAgent) -> &mut Kind {
-        let kind = self.kind::<WorldFile>(name, make);
-        kind.parameters.extend(fields_of::<S>().iter().map(|&field| (field, String::new())));
-        kind.is_host = true;
-        kind.parameter("world", "a scene's file, relative to this one")
-            .parameter("set", "overrides of the world, as for --set")
-            .parameter("network", "the agent that carries its packets")
-            .parameter("group", "hosts with the same share a world (from the name of the world's file)")
     }
 
     /// Lets a scene say `resolve: NAME`.
@@ -152,13 +158,27 @@ impl Registry {
         self.forecasters.insert(name.into(), Forecast::custom(forecaster));
     }
 
-    /// Lets a scene have the node `NAME(inputs: ["a", "b"])`. `make` is called for each such node.
-    pub fn transformer<T: Transformer>(
+    /// Lets a scene have the node `NAME(inputs: ["a", "b"], …)`. Its other fields are the parameters `P`, or `()` for none.
+    ///
+    /// ```
+    /// use spam_gurn::core::map_fn;
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Gain { by: f64 }
+    ///
+    /// let mut registry = spam_gurn::Registry::default();
+    /// registry.transformer("Square", |()| map_fn(|x: f64| x * x));
+    /// registry.transformer("Gain", |Gain { by }| map_fn(move |x: f64| by * x));
+    /// ```
+    pub fn transformer<P: DeserializeOwned, T: Transformer>(
         &mut self,
         name: impl Into<String>,
-        make: impl Fn() -> T + Send + Sync + 'static,
+        make: impl Fn(P) -> T + Send + Sync + 'static,
     ) {
-        self.transformers.insert(name.into(), Arc::new(move |inputs| Node::transform(inputs, make())));
+        let make = move |decoder: Decoder<'_>, item: &Item, inputs| {
+            decoder.decode(item).map(|parameters| Node::transform(inputs, make(parameters)))
+        };
+        self.transformers.insert(name.into(), Arc::new(make));
     }
 }
 
@@ -183,5 +203,17 @@ impl Kind {
     pub fn example(&mut self, ron: impl Into<String>) -> &mut Self {
         self.example = Some(ron.into());
         self
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry").field("kinds", &self.kinds.keys()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kind").field("about", &self.about).finish_non_exhaustive()
     }
 }

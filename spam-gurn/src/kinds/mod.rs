@@ -1,15 +1,21 @@
 //! What every scene can name.
 
+mod casts;
+mod files;
+mod hosts;
+mod zenoh;
+
+use serde::de::DeserializeOwned;
 use spam_agents::{
     Button, Discrete, DoublePendulum, Keyframes, MeldSettings, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork,
     Sketch, TimewarpSettings, Variable,
 };
 use spam_core::{Forecast, Resolve};
 
-use crate::scene::casts;
-use crate::scene::files::{self, FmuSettings, SceneFile, TableFile};
-use crate::scene::hosts::{self, ReckoningSettings};
-use crate::{Registry, library, zenoh};
+use crate::library;
+use crate::scene::{Kind, MakeAgent, Registry, Wiring};
+use crate::syntax::fields_of;
+use hosts::{ReckoningSettings, WorldFile};
 
 impl Default for Registry {
     fn default() -> Self {
@@ -38,7 +44,7 @@ impl Default for Registry {
             .parameter("repeat", "whether to start again after the last key (false)")
             .parameter("unit", "such as \"m\"");
         registry
-            .kind::<TableFile>("Table", files::table)
+            .agent_with("Table", files::table)
             .about("A CSV file with the time first. Each other column is an actuator.")
             .example(r#"Table(file: "measured.csv")"#)
             .parameter("file", "relative to the scene")
@@ -46,7 +52,7 @@ impl Default for Registry {
             .parameter("decimal", "Point or Comma, where the file leaves a doubt")
             .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text, Vector or DiscreteVector (Real)");
         registry
-            .kind::<FmuSettings>("Fmu", files::fmu)
+            .agent_with("Fmu", files::fmu)
             .about("A co-simulation FMU of FMI 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")
             .example(r#"Fmu(file: "plant.fmu", params: {"mass": 2})"#)
             .parameter("file", "zipped or unpacked, relative to the scene")
@@ -81,7 +87,7 @@ impl Default for Registry {
             .parameter("units", "name to unit")
             .parameter("ranges", "name to a range for its editor, like (0, 10)");
         registry
-            .kind::<SceneFile>("Scene", files::scene)
+            .agent_with("Scene", files::scene)
             .about("Another scene, on its own clock step. Its actuators are the inner ones.")
             .example(r#"Scene(file: "inner.ron", set: ["p.gravity=1.62"], offset: 2)"#)
             .parameter("file", "relative to the scene")
@@ -140,6 +146,8 @@ impl Default for Registry {
             .parameter("toggles", "whether each press turns the flag over (false)")
             .parameter("holds", "if not, how long a press keeps the flag up (0.1)")
             .parameter("script", "times at which it is pressed with no person");
+        let plain = registry.kinds.values_mut().filter(|kind| kind.wiring == Wiring::Unknown);
+        plain.for_each(|kind| kind.wiring = Wiring::None);
         registry
     }
 }
@@ -147,7 +155,7 @@ impl Default for Registry {
 impl Registry {
     fn add_shared_worlds(&mut self) {
         let reckoning = r#"(entities: [(owner:, position:, velocity:, also: […])], threshold: 0.1, refresh: 1)"#;
-        self.kind::<SimulatedNetwork>("SimulatedNetwork", hosts::network)
+        self.kind::<SimulatedNetwork>("SimulatedNetwork", Wiring::Network, hosts::network)
             .about("Carries packets between the hosts that name it, with seeded faults.")
             .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")
             .parameter("latency", "from sending to arrival (0)")
@@ -158,7 +166,7 @@ impl Registry {
             .parameter("seed", "a whole number that chooses the luck (0)")
             .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
             .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
-        self.kind::<zenoh::Written>(zenoh::KIND, zenoh::agent)
+        self.kind::<zenoh::Written>(zenoh::KIND, Wiring::Network, zenoh::agent)
             .about("Carries packets between processes, which then share one time. It needs the cargo feature `zenoh`.")
             .example(r#"Zenoh(listen: ["tcp/127.0.0.1:7447"], wait_for: 1)"#)
             .parameter("listen", "endpoints, as tcp/HOST:PORT or tls/HOST:PORT; it relays for those that connect")
@@ -207,5 +215,15 @@ impl Registry {
             .parameter("small_lag", "a drone that is no more frames behind stays at full detail (3)")
             .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
             .parameter("pace", "the most frames that a drone runs in one tick at full detail (2)");
+    }
+
+    /// A kind of host, whose further parameters are the fields of `S`.
+    fn host<S: DeserializeOwned>(&mut self, name: &str, make: impl MakeAgent) -> &mut Kind {
+        let kind = self.kind::<WorldFile>(name, Wiring::Host, make);
+        kind.parameters.extend(fields_of::<S>().iter().map(|&field| (field, String::new())));
+        kind.parameter("world", "a scene's file, relative to this one")
+            .parameter("set", "overrides of the world, as for --set")
+            .parameter("network", "the agent that carries its packets")
+            .parameter("group", "hosts with the same share a world (from the name of the world's file)")
     }
 }

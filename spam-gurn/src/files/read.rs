@@ -5,33 +5,40 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use spam_core::suggest;
+use spam_core::names::suggest;
 
 use super::{Stamps, examples};
 use crate::report::{Remark, Report, Source, Span};
 
-const LARGEST: u64 = 256 << 20;
+/// In bytes: a scene or a log, and a table or a user's own file.
+const LARGEST_TEXT: u64 = 64 << 20;
+pub(crate) const LARGEST_DATA: u64 = 256 << 20;
 
 fn refusal(path: &Path, cause: impl std::fmt::Display, help: Option<String>) -> Report {
     Report::plain(format_args!("cannot read {}: {cause}", path.display()), help)
 }
 
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Report> {
+/// Refuses a file of more than `largest` bytes.
+pub(crate) fn read_bytes(path: &Path, largest: u64) -> Result<Vec<u8>, Report> {
     if let Some(example) = examples::text(path) {
         return Ok(example.into());
     }
     Stamps::note(path);
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| refusal(path, cause, neighbour(path)))? as u64 > LARGEST {
-        return Err(refusal(path, format_args!("it is larger than {} MiB", LARGEST >> 20), None));
+    // A pipe or a device tells no size.
+    let size = File::open(path).and_then(|file| match file.metadata()?.len() {
+        size if size > largest => Ok(size),
+        _ => file.take(largest + 1).read_to_end(&mut bytes).map(|size| size as u64),
+    });
+    if size.map_err(|cause| refusal(path, cause, neighbour(path)))? > largest {
+        return Err(refusal(path, format_args!("it is larger than {} MiB", largest >> 20), None));
     }
     Ok(bytes)
 }
 
 /// UTF-8, or UTF-16 with a byte order mark.
-pub(crate) fn read(path: &Path) -> Result<String, Report> {
-    let bytes = read_bytes(path)?;
+pub(crate) fn read_text(path: &Path) -> Result<String, Report> {
+    let bytes = read_bytes(path, LARGEST_TEXT)?;
     let unit: fn([u8; 2]) -> u16 = match bytes[..] {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,
@@ -50,7 +57,7 @@ fn not_utf8(path: &Path, error: &std::string::FromUtf8Error) -> Report {
 }
 
 /// A file with almost that name.
-pub(super) fn neighbour(path: &Path) -> Option<String> {
+pub(crate) fn neighbour(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
     let names = folder.read_dir().ok()?.take(10_000).filter_map(|entry| entry.ok()?.file_name().into_string().ok());
     let scenes: Vec<_> =

@@ -38,9 +38,13 @@ impl Stamps {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
     }
 
-    /// Whether writing to `path` would destroy one of them.
+    /// Whether writing to `path` would destroy one of them, or a file inside one, as in an unpacked FMU.
     pub(crate) fn includes(&self, path: &Path) -> bool {
-        path.is_file() && self.0.keys().any(|own| same_file::is_same_file(path, own).unwrap_or(false))
+        let Some(whole) = path.canonicalize().ok().filter(|whole| whole.is_file()) else { return false };
+        // Opening a pipe again, to compare it, would wait for a writer.
+        let stored = self.0.keys().filter(|own| own.is_file() || own.is_dir());
+        let is_read = |part: &Path| stored.clone().any(|own| same_file::is_same_file(part, own).unwrap_or(false));
+        whole.ancestors().any(is_read)
     }
 }
 

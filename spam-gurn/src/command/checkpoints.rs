@@ -1,0 +1,101 @@
+//! `--save`, `--save-every` and `--resume`.
+
+use std::io;
+use std::path::Path;
+
+use spam_core::{Clock, Period, Simulation, Time};
+
+use super::Failure;
+use crate::conductor;
+use crate::files::{Stamps, Target, read_bytes};
+use crate::report::{Report, warn};
+
+/// In bytes.
+const LARGEST: u64 = 2 << 30;
+
+/// Keeps one file up to date with a run.
+pub(super) struct Saver {
+    pub(super) target: Target,
+    /// The grid of `--save-every`, and its next point.
+    every: Option<(Clock, Time)>,
+    /// Whether the last save on that grid has failed.
+    has_failed: bool,
+}
+
+impl Saver {
+    /// Refuses now what would otherwise fail at the end of a long run.
+    pub(super) fn new(
+        simulation: &Simulation,
+        path: &Path,
+        every: Option<Period>,
+        read: &Stamps,
+    ) -> Result<Self, Report> {
+        check_able(simulation, "saved")?;
+        let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
+        let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
+        Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false })
+    }
+
+    /// Whether the run has reached a point of the grid. That point is then passed.
+    pub(super) fn is_due(&mut self, now: Time) -> bool {
+        let due = self.every.as_mut().filter(|(_, next)| now >= *next);
+        due.map(|(grid, next)| *next = grid.cycle_end(now)).is_some()
+    }
+
+    /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.
+    pub(super) fn save_on_the_way(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
+        let failure = self.write(&simulation.save()?).err();
+        let had_failed = std::mem::replace(&mut self.has_failed, failure.is_some());
+        Ok(failure.filter(|_| !had_failed))
+    }
+
+    pub(super) fn save_at_the_end(&self, simulation: &mut Simulation) -> Result<(), Failure> {
+        let (clock, now) = (simulation.clock(), simulation.time());
+        if clock.cycle_at(now).is_some_and(|cycle| clock.cycle_start(cycle) != now) {
+            warn(&format!(
+                "{now} is in the middle of a cycle, so a run that resumes there may differ from an unbroken one"
+            ));
+        }
+        self.write(&simulation.save()?).map_err(Failure::Failed)
+    }
+
+    fn write(&self, checkpoint: &[u8]) -> Result<(), String> {
+        let written = match checkpoint.len() as u64 {
+            0..=LARGEST => self.target.replace(checkpoint),
+            _ => Err(io::Error::other(format!("a checkpoint can have {} GiB at most", LARGEST >> 30))),
+        };
+        written
+            .map_err(|cause| format!("cannot save to {}, which stays as it was: {cause}", self.target.name().display()))
+    }
+}
+
+/// Takes a simulation that has not run yet to the instant of a checkpoint.
+pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Failure> {
+    check_able(simulation, "resumed")?;
+    let refuse = |cause: spam_core::Error| {
+        let cause = cause.to_string();
+        let help = "a resume needs the same scene, files and --set flags; only `clock.stop` and `record` may differ";
+        let help = cause.contains("another scene").then(|| help.into());
+        Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
+    };
+    let snapshot = simulation.read_checkpoint(&read_bytes(path, LARGEST)?).map_err(refuse)?;
+    if let Err(error) = simulation.start() {
+        super::refuse_parameter(error.clone())?;
+        return Err(error.into());
+    }
+    Ok(simulation.restore(&snapshot).map_err(refuse)?)
+}
+
+fn check_able(simulation: &Simulation, verb: &str) -> Result<(), Report> {
+    let (cause, help) = match simulation.unable_to_save().next() {
+        None => return Ok(()),
+        Some(_) if conductor::is_in(simulation) => {
+            ("it depends on other processes".into(), "a host that starts again gets the world from the others")
+        }
+        Some(agent) => (
+            format!("its agent `{agent}` cannot save"),
+            "an agent in Rust says `save_by_serde`, and an FMU must be able to serialise its state",
+        ),
+    };
+    Err(Report::plain(format_args!("this run cannot be {verb}, since {cause}"), Some(help.into())))
+}

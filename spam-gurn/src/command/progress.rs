@@ -1,0 +1,59 @@
+//! How far `spam run` has come.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use spam_core::{Interval, Simulation, Time};
+
+use crate::report::warn;
+
+/// How often rows are flushed and progress is shown.
+pub(super) const BEAT: Duration = Duration::from_millis(250);
+
+/// A bar on standard error, which hides itself unless that is a terminal.
+pub(super) struct Progress {
+    bar: ProgressBar,
+    /// Where the run began, or resumed.
+    from: Time,
+}
+
+impl Progress {
+    const STEPS: u64 = 10_000;
+
+    pub(super) fn new(simulation: &Simulation, wanted: bool) -> Self {
+        let template = match simulation.clock().stop() {
+            Some(_) => "{spinner} {bar:40} {percent:>3}%  {msg}, {eta} left",
+            None => "{spinner} {msg}, until Ctrl-C",
+        };
+        let target = if wanted { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let progress = Self {
+            bar: ProgressBar::with_draw_target(Some(Self::STEPS), target).with_style(style),
+            from: simulation.time(),
+        };
+        if !progress.bar.is_hidden() {
+            // So that it moves during one long cycle too.
+            progress.show(simulation);
+            progress.bar.enable_steady_tick(BEAT);
+        }
+        progress
+    }
+
+    pub(super) fn show(&self, simulation: &Simulation) {
+        let (clock, time) = (simulation.clock(), simulation.time());
+        let done = clock.stop().map_or(0.0, |stop| Interval::new(self.from, stop).fraction(time));
+        self.bar.set_position((done * Self::STEPS as f64) as u64);
+        self.bar.set_message(format!("at {:.3} s", time.as_secs_f64()));
+    }
+
+    /// Says it above the bar.
+    pub(super) fn warn(&self, text: &str) {
+        self.bar.suspend(|| warn(text));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

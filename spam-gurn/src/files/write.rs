@@ -1,0 +1,93 @@
+//! Writing a file so that nothing else is lost.
+
+use std::fmt::Display;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::Stamps;
+use crate::report::Report;
+
+/// A chain of links is followed no further. The system gives up on it too.
+const MOST_LINKS: usize = 40;
+
+/// A place that has been found fit to write to, and has not been touched.
+pub(crate) struct Target {
+    /// As it was given.
+    name: PathBuf,
+    /// From the root and through any links. A device or a pipe has none, since it is not replaced.
+    whole: Option<PathBuf>,
+}
+
+impl Target {
+    /// Refuses a file that the run has `read`, and one that cannot be written.
+    pub(crate) fn new(name: &Path, read: &Stamps) -> Result<Self, Report> {
+        let refuse = |cause: &dyn Display| refusal(name, cause);
+        match name.metadata() {
+            _ if read.includes(name) => return Err(refuse(&"it is the scene, or an input of the run")),
+            Ok(found) if found.is_dir() => return Err(refuse(&"it is a folder")),
+            Ok(found) if !found.is_file() => return Ok(Self { name: name.into(), whole: None }),
+            Ok(_) => drop(OpenOptions::new().append(true).open(name).map_err(|cause| refuse(&cause))?),
+            Err(_) => {}
+        }
+        Ok(Self { name: name.into(), whole: Some(resolve(name).map_err(|cause| refuse(&cause))?) })
+    }
+
+    /// Like [`new`](Self::new), for a file that is to be [replaced](Self::replace), and so needs room beside it.
+    pub(crate) fn to_replace(name: &Path, read: &Stamps) -> Result<Self, Report> {
+        let target = Self::new(name, read)?;
+        target.whole.as_deref().map(beside).transpose().map_err(|cause| refusal(name, &cause.kind()))?;
+        Ok(target)
+    }
+
+    pub(crate) fn name(&self) -> &Path {
+        &self.name
+    }
+
+    /// Refuses to share a file with another output.
+    pub(crate) fn differ_from(&self, other: &Self) -> Result<(), Report> {
+        let is_same =
+            |(this, other): (&PathBuf, _)| this == other || same_file::is_same_file(this, other).unwrap_or(false);
+        match self.whole.as_ref().zip(other.whole.as_ref()).is_some_and(is_same) {
+            true => Err(refusal(&self.name, &"another output of the run goes there")),
+            false => Ok(()),
+        }
+    }
+
+    /// Empties it, to be written bit by bit.
+    pub(crate) fn create(&self) -> Result<File, Report> {
+        File::create(&self.name).map_err(|cause| refusal(&self.name, &cause))
+    }
+
+    /// Gives it these bytes all at once. If that fails, or the process is killed, it keeps those that it had.
+    pub(crate) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+        let Some(whole) = &self.whole else { return fs::write(&self.name, bytes) };
+        let mut new = beside(whole)?;
+        new.as_file_mut().write_all(bytes)?;
+        whole.metadata().map_or(Ok(()), |old| new.as_file().set_permissions(old.permissions()))?;
+        new.as_file().sync_all()?;
+        new.persist(whole)?;
+        // So that the new name outlasts a power cut. Not every system can do this, and the old file is good too.
+        whole.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+        Ok(())
+    }
+}
+
+fn refusal(name: &Path, cause: &dyn Display) -> Report {
+    Report::plain(format_args!("cannot write {}: {cause}", name.display()), None)
+}
+
+/// The file need not exist, but its folder must.
+fn resolve(name: &Path) -> io::Result<PathBuf> {
+    let follow = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
+    let chain = std::iter::successors(Some(std::path::absolute(name)?), follow);
+    let last = chain.take(MOST_LINKS).last().unwrap_or_default();
+    let (folder, file) = last.parent().zip(last.file_name()).ok_or_else(|| io::Error::other("it names no file"))?;
+    Ok(folder.canonicalize().map_err(|_| io::Error::other("its folder does not exist"))?.join(file))
+}
+
+/// A new file in the same folder, since only there is renaming atomic. It gets the usual permissions, not a secret's.
+fn beside(whole: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = whole.parent().unwrap_or(whole);
+    tempfile::Builder::new().prefix(".spam-").suffix(".part").make_in(folder, |path| File::create_new(path))
+}

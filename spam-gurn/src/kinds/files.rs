@@ -1,0 +1,64 @@
+//! The kinds of agent that are made from a file. They use only what a user's kind can.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use spam_agents::fmi::{Fmu, FmuFile, Logging, Setting};
+use spam_agents::{Cells, Decimal, Interpolation, Nested, Table};
+use spam_core::{AgentError, Period, Time};
+
+use crate::scene::Files;
+
+#[derive(Deserialize)]
+pub(super) struct TableFile {
+    file: String,
+    curve: Option<Interpolation>,
+    decimal: Option<Decimal>,
+    #[serde(default)]
+    columns: BTreeMap<String, Cells>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct FmuSettings {
+    file: String,
+    #[serde(default)]
+    params: BTreeMap<String, Setting>,
+    step: Option<Period>,
+    tolerance: Option<f64>,
+    stop: Option<Time>,
+    feedthrough: Option<bool>,
+    #[serde(default)]
+    log: Logging,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SceneFile {
+    file: String,
+    #[serde(default)]
+    set: Vec<String>,
+    #[serde(default)]
+    offset: Time,
+}
+
+pub(super) fn table(written: TableFile, files: &Files<'_>) -> Result<Table, AgentError> {
+    let table = Table::parse_as(&files.read(&written.file)?, written.decimal, &written.columns).map_err(|error| {
+        AgentError::parameter("file", format_args!("{}:{}: {error}", files.path(&written.file).display(), error.line()))
+    })?;
+    Ok(table.curve(written.curve.unwrap_or(Interpolation::Linear)))
+}
+
+pub(super) fn fmu(written: FmuSettings, files: &Files<'_>) -> Result<Fmu, AgentError> {
+    let file = files.open(&written.file, |path| Ok(FmuFile::open(path).map(|file| (file.digest(), file))?))?;
+    let mut fmu = Fmu::new(file).logging(written.log).feedthrough(written.feedthrough.unwrap_or(true));
+    fmu = written.params.into_iter().fold(fmu, |fmu, (name, value)| fmu.param(name, value));
+    fmu = written.step.into_iter().fold(fmu, Fmu::step);
+    fmu = written.tolerance.into_iter().fold(fmu, Fmu::tolerance);
+    Ok(written.stop.into_iter().fold(fmu, Fmu::stop))
+}
+
+pub(super) fn scene(written: SceneFile, files: &Files<'_>) -> Result<Nested, AgentError> {
+    if !(-Time::FOREVER < written.offset && written.offset < Time::FOREVER) {
+        return Err(AgentError::parameter("offset", "an offset must be finite"));
+    }
+    Ok(Nested::new(files.scene(&written.file, &written.set)?, written.offset))
+}

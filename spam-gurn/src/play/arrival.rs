@@ -1,0 +1,11 @@
+//! What comes to the player from other threads.
+
+use spam_core::Simulation;
+
+use super::tab::Tab;
+use crate::scene::Built;
+
+pub(super) enum Arrival {
+    Tab(Box<Tab>),
+    Scene(Box<(Built, Simulation)>),
+}
