@@ -1,5 +1,6 @@
 //! Starting the command, and reading what it says.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -81,6 +82,16 @@ impl Folder {
         Self(folder)
     }
 
+    /// A copy of the stored files of format 1, in which `scene.ron` is one of their scenes.
+    pub(crate) fn of_format_1(scene: &str) -> Self {
+        let stored = root().join("tests/formats/1");
+        let folder = Self::with(std::fs::read(stored.join(scene)).unwrap());
+        for file in stored.read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
+        folder
+    }
+
     pub(crate) fn command(&self, verb: &str, flags: &[&str]) -> Command {
         let mut command = spam(&[verb, "scene.ron"]);
         command.args(flags).current_dir(&self.0);
@@ -101,6 +112,15 @@ impl Folder {
         std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, bytes)).unwrap();
     }
 
+    pub(crate) fn bytes(&self, file: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(file)).unwrap_or_default()
+    }
+
+    /// The names of all that is in it, in order.
+    pub(crate) fn names(&self) -> BTreeSet<String> {
+        self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    }
+
     pub(crate) fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.0.path().join(file)).unwrap_or_default()
     }
@@ -113,6 +133,22 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.0.kill().and_then(|()| self.0.wait()).ok();
     }
+}
+
+#[cfg(unix)]
+impl Running {
+    /// As Ctrl-C does.
+    pub(crate) fn interrupt(&self) {
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", self.0.id())).status().unwrap().success());
+    }
+}
+
+/// The same call, after a shell has run `setting`, such as a `ulimit`.
+#[cfg(unix)]
+pub(crate) fn under(setting: &str, command: &Command) -> Outcome {
+    let mut shell = Command::new("sh");
+    shell.arg("-c").arg(format!("{setting} && exec \"$0\" \"$@\"")).arg(command.get_program()).args(command.get_args());
+    Outcome::of(shell.current_dir(command.get_current_dir().unwrap()))
 }
 
 /// Starts a command that serves the page, and gives its host and port.
@@ -132,4 +168,9 @@ pub(crate) fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
         assert!(began.elapsed() < Duration::from_secs(60), "it never came about that {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// The header, and the rows from this one on.
+pub(crate) fn from_row(csv: &str, first: usize) -> String {
+    csv.split_inclusive('\n').take(1).chain(csv.split_inclusive('\n').skip(1 + first)).collect()
 }

@@ -3,15 +3,20 @@
 mod bad_input;
 mod examples;
 mod fmu;
+mod formats;
 mod harness;
 mod library;
+mod limits;
 mod manual;
 mod meld;
+mod outputs;
 mod page;
 mod registry;
+mod resuming;
 mod running;
 mod scenes;
 mod sharing;
 mod sketches;
+mod starting;
 #[cfg(all(feature = "zenoh", target_os = "linux"))]
 mod zenoh;

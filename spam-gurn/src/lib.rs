@@ -1,6 +1,28 @@
 //! Gurn builds SPAM graphs from scene files, and is the `spam` command with its page.
 //!
-//! Register your own agents, and your own binary has scenes, the command line and the page:
+//! ```text
+//! file ──▶ Scene ── build ──▶ Simulation        Registry: the Rust types that scenes can name
+//!            ╰────▶ Report: errors, each with its line
+//! ```
+//!
+//! An application with a main loop of its own opens a [`Scene`] and builds it:
+//!
+//! ```
+//! use spam_gurn::core::Time;
+//! use spam_gurn::{Registry, Scene};
+//!
+//! let scene = Scene::parse("decay.ron", r#"Scene(
+//!     clock: (step: 0.1),
+//!     agents: {"decay": Ode(states: {"x": (start: 1, rate: "-x")})},
+//! )"#)?;
+//! let mut simulation = scene.build(&Registry::default())?;
+//! simulation.advance_to(Time::from_secs(1))?;
+//! assert!((simulation.get::<f64>("decay.x")? * std::f64::consts::E - 1.0).abs() < 1e-8);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Register your own agents, and your own binary has scenes, the command line and the page. `spam new NAME --rust` makes
+//! such a project.
 //!
 //! ```no_run
 //! use spam_gurn::core::{Agent, Declare};
@@ -21,7 +43,16 @@
 //! }
 //! ```
 //!
-//! An application with a main loop of its own opens a [`Scene`] and builds it.
+//! | To | See |
+//! |---|---|
+//! | add a kind of agent, a node, a resolver or a forecaster | [`Registry`] |
+//! | make an agent of a file, or of another scene | [`Registry::agent_with`], [`Files`] |
+//! | change a scene before it is built, or add parts in Rust | [`Scene::set`], [`Scene::build_with`] |
+//! | use groups, constraints and motions, or write a sub-graph | [`library`] |
+//! | write an agent, and drive a simulation | [`core`] |
+//! | use the built-in agents from Rust | [`agents`] |
+//!
+//! The cargo feature `zenoh` adds the network between processes.
 
 #![warn(missing_debug_implementations)]
 
@@ -31,6 +62,8 @@ mod conductor;
 mod display;
 mod files;
 mod format;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod import;
 mod inputs;
 mod kinds;
@@ -40,7 +73,7 @@ mod report;
 mod scene;
 mod syntax;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, has_manual))]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
 

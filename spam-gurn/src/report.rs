@@ -10,8 +10,9 @@ use spam_core::Severity;
 /// Of each severity, no more than this many are shown.
 const SHOWN: usize = 50;
 
-/// An error quotes names as they were written, and is cut after this many characters.
-const LONGEST_ERROR: usize = 2_000;
+/// In characters: a message, and a name or a text that it quotes. Only the note on a loop, which names all of it, is longer.
+const LONGEST_ERROR: usize = 1_000;
+const LONGEST_QUOTE: usize = 120;
 
 /// A scene file, or the argument of a `--set`.
 #[derive(Debug)]
@@ -130,18 +131,36 @@ impl Report {
             });
             Snippet::source(text).path(name).annotations(marks)
         });
-        let help = remark.help.as_deref().map(|help| Level::HELP.message(printable(help, LONGEST_ERROR)));
-        renderer.render(&[level.primary_title(printable(&remark.message, limit)).elements(snippets).elements(help)])
+        let help = remark.help.as_deref().map(|help| Level::HELP.message(brief(help, LONGEST_ERROR)));
+        renderer.render(&[level.primary_title(brief(&remark.message, limit)).elements(snippets).elements(help)])
     }
+}
+
+/// A message in which nothing long stands between backticks, and no word is long either.
+fn brief(message: &str, limit: usize) -> String {
+    // A path is one word, and its end matters most.
+    let word = |word: &str| match word.char_indices().rev().nth(2 * LONGEST_QUOTE) {
+        Some((cut, _)) => format!("…{}", &word[cut..]),
+        None => word.into(),
+    };
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.split(' ').take(limit).map(word).collect::<Vec<_>>().join(" "),
+        _ => shortened(part, LONGEST_QUOTE),
+    };
+    printable(&message.split('`').take(limit).enumerate().map(part).collect::<Vec<_>>().join("`"), limit)
+}
+
+/// `text`, cut at `limit` characters.
+pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    text.char_indices().nth(limit).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// `text` with nothing in it that a terminal would obey, and cut at `limit` characters.
 pub(crate) fn printable(text: &str, limit: usize) -> String {
     let mut shown = String::new();
-    for c in text.chars().take(limit) {
+    for c in shortened(text, limit).chars() {
         if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
-    shown.extend(text.chars().nth(limit).map(|_| '…'));
     shown
 }
 

@@ -6,6 +6,7 @@ mod dot;
 mod fmu;
 mod import;
 mod interrupt;
+mod new;
 mod pace;
 mod play;
 mod plot;
@@ -16,10 +17,11 @@ mod stats;
 mod table;
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use spam_core::{Severity, Simulation};
 
 use crate::import::Foreign;
@@ -44,6 +46,8 @@ struct Call {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a folder with a scene to start from, or a Rust project with an agent of its own
+    New(new::Options),
     /// Run a scene in the browser
     Play {
         #[command(flatten)]
@@ -69,6 +73,8 @@ enum Command {
         /// Only this kind; or an FMU, whose variables are listed
         kind: Option<String>,
     },
+    /// Write the script with which a shell completes this command
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args, Clone, Copy)]
@@ -114,6 +120,8 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
         }
         Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
         Some(Command::Run { source, options }) => run::run(source.open(registry)?, &options)?,
+        Some(Command::New(options)) => new::new(&options, out)?,
+        Some(Command::Completions { shell }) => completions(shell, out)?,
         Some(Command::Import(options)) => import::import(&options, out)?,
         Some(Command::Check(scene)) => check(&scene.recipe().open()?, registry, out)?,
         Some(Command::Graph(scene)) => dot::write(&scene.recipe().open()?.build(registry)?.outline(), out)?,
@@ -137,6 +145,16 @@ fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(),
         (report.count(Severity::Warning), "warning"),
     ];
     Ok(writeln!(out, "{} can run: {}", scene.name(), counts.map(|(count, noun)| counted(count, noun)).join(", "))?)
+}
+
+/// For the name under which it was called, since a user's own command has another.
+fn completions(shell: clap_complete::Shell, out: &mut impl Write) -> io::Result<()> {
+    let called = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let name = called.file_stem().and_then(|name| name.to_str()).unwrap_or("spam");
+    // It would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Call::command(), name, &mut script);
+    out.write_all(&script)
 }
 
 /// Refuses the scene if an agent has found that at fault as it started. Any other failure is the run's, and stays.

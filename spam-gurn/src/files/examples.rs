@@ -7,7 +7,7 @@ const FOLDER: &str = "spam:examples/";
 
 macro_rules! carried {
     ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../../examples/", $name)))),*]
+        &[$(($name, include_str!(concat!("../../", env!("SPAM_EXAMPLES"), "/", $name)))),*]
     };
 }
 

@@ -32,8 +32,7 @@ fn cast_of(file: &Scene, check_host: impl Fn(&Item) -> Result<(), Remark>) -> Re
     }
     let decoder = Decoder { sources };
     check_version(decoder, root, "cast").map_err(|remark| Report::new(sources, vec![remark]))?;
-    let Decoded { value, mut mistakes, .. } = decoder.decode::<Cast>(&root.with_fields(|field| field != "format"));
-    mistakes.extend(root.field("format").into_iter().flat_map(|format| decoder.decode::<u32>(format).mistakes));
+    let Decoded { value, mistakes, .. } = decoder.decode::<Cast>(root);
     let Some(cast) = value.filter(|_| mistakes.is_empty()) else { return Err(Report::new(sources, mistakes)) };
     let flaws = cast.check().into_iter().map(|flaw| {
         let item = root.nearest(&flaw.path);

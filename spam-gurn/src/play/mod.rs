@@ -33,6 +33,8 @@ mod views;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[cfg(fuzzing)]
+pub use player::fuzzing::converse;
 pub(crate) use player::{Player, Settings};
 pub(crate) use request::SPEEDS;
 pub(crate) use server::serve;

@@ -1,5 +1,8 @@
 //! Running a scene at a person's pace, and keeping the pages up with it.
 
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};

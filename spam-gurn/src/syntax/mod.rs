@@ -11,7 +11,7 @@ mod parse;
 
 use smol_str::SmolStr;
 
-use crate::report::Span;
+use crate::report::{Span, shortened};
 pub(crate) use decode::{Decoded, Decoder, fields_of};
 pub(crate) use digest::join;
 pub(crate) use outline::too_deep;
@@ -163,8 +163,8 @@ impl Item {
     /// What it is, for "expected this, found that".
     pub(crate) fn describe(&self) -> String {
         match &self.shape {
-            Shape::Number(digits) => format!("the number {digits}"),
-            Shape::Text(text) => format!("the text {text:?}"),
+            Shape::Number(digits) => format!("the number {}", shortened(digits, 60)),
+            Shape::Text(text) => format!("the text {:?}", shortened(text, 60)),
             Shape::Word(word) => format!("`{word}`"),
             Shape::Group(Group { name: Some(name), .. }) => format!("`{name}(…)`"),
             Shape::Group(Group { bracket: Bracket::Round, .. }) => "`(…)`".into(),

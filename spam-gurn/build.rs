@@ -1,0 +1,30 @@
+//! Finds the examples that the command carries, and notes where this source came from, for `spam new --rust`.
+
+use std::fs::read_to_string;
+use std::path::{Path, PathBuf};
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(has_manual)");
+    let here = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").expect("Cargo sets it"));
+    // `gallery` is a link to the examples, which `cargo package` turns into a copy. On Windows, git may have made no link.
+    let is_packaged = here.join("gallery").symlink_metadata().is_ok_and(|found| found.is_dir());
+    println!("cargo::rustc-env=SPAM_EXAMPLES={}", if is_packaged { "gallery" } else { "../examples" });
+    if !is_packaged {
+        println!("cargo::rustc-cfg=has_manual");
+    }
+    if is_packaged && here.join(".cargo-ok").exists() {
+        println!("cargo::rustc-env=SPAM_IS_FROM_REGISTRY=1");
+    }
+    if let Some((url, commit)) = here.parent().and_then(git_origin) {
+        println!("cargo::rustc-env=SPAM_GIT_URL={url}\ncargo::rustc-env=SPAM_GIT_COMMIT={commit}");
+    }
+}
+
+/// The URL and the commit, if Cargo has made this checkout. It is then `git/checkouts/NAME/COMMIT`, and may be cleared away.
+fn git_origin(checkout: &Path) -> Option<(String, String)> {
+    let all = checkout.parent().filter(|_| checkout.join(".cargo-ok").exists())?;
+    let fetched = read_to_string(all.parent()?.with_file_name("db").join(all.file_name()?).join("FETCH_HEAD")).ok()?;
+    let url = fetched.lines().next()?.split(['\t', ' ']).next_back().filter(|url| url.contains("://"))?;
+    Some((url.into(), checkout.file_name()?.to_str()?.into()))
+}

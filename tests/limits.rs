@@ -1,0 +1,130 @@
+//! Past a limit, the refusal is short and names it, and needs less than 4 GiB.
+
+use crate::harness::*;
+
+fn scene(agents: &str, rest: &str) -> String {
+    format!("Scene(clock: (stop: 1, step: 1), agents: {{{agents}}}, {rest})")
+}
+
+#[track_caller]
+fn assert_refused(folder: &Folder, status: i32, says: &str) {
+    let command = &mut folder.command("run", &["--threads", "1"]);
+    #[cfg(target_os = "linux")]
+    let outcome = under("ulimit -v 4194304", command);
+    #[cfg(not(target_os = "linux"))]
+    let outcome = Outcome::of(command);
+    let longest = outcome.err.lines().map(|line| line.chars().count()).max();
+    assert!(longest < Some(400) && outcome.err.lines().count() < 250, "{:.3000}", outcome.err);
+    outcome.assert_ended(status, &[says]);
+}
+
+#[test]
+fn a_file_may_be_only_so_large() {
+    for (file, size, says) in [("scene.ron", 64 << 20, "64 MiB"), ("table.csv", 256 << 20, "256 MiB")] {
+        let folder = Folder::with(scene(r#""t": Table(file: "table.csv")"#, ""));
+        std::fs::File::create(folder.0.path().join(file)).unwrap().set_len(size + 1).unwrap();
+        assert_refused(&folder, 2, says);
+    }
+}
+
+#[test]
+fn brackets_and_formulas_may_nest_only_so_deep() {
+    let nested = |depth| scene(&format!(r#""v": Variable(value: {}1{})"#, "[".repeat(depth), "]".repeat(depth)), "");
+    assert_refused(&Folder::with(nested(61)), 2, "expected a number");
+    [62, 100_000].into_iter().for_each(|depth| assert_refused(&Folder::with(nested(depth)), 2, "64 is the most"));
+    for formula in ["(".repeat(100_000), "-".repeat(100_000) + "1", "2^".repeat(100_000) + "1"] {
+        assert_refused(&Folder::with(scene(&format!(r#""o": Ode(outputs: {{"y": "{formula}"}})"#), "")), 2, "200 deep");
+    }
+}
+
+#[test]
+fn a_step_must_be_a_tick_or_more() {
+    for (step, says) in
+        [("0", "above zero"), ("-1", "above zero"), ("NaN", "a time is"), ("inf", "a time is"), ("1e-15", "one tick")]
+    {
+        let places = [
+            format!("Scene(clock: (step: {step}), agents: {{}})"),
+            scene(&format!(r#""d": Discrete(step: {step})"#), ""),
+            scene(&format!(r#""o": Ode(solver: Euler(step: {step}))"#), ""),
+            scene("", &format!(r#"nodes: {{"c": Starter, "s": Splitter(input: "c", step: {step})}}"#)),
+        ];
+        places.iter().for_each(|text| assert_refused(&Folder::with(text), 2, says));
+    }
+}
+
+#[test]
+fn a_splitter_makes_only_so_many_pieces() {
+    let nodes = r#"nodes: {"c": Starter, "s": Splitter(input: "c", step: 1e-14), "w": Constant(input: "s", value: 1),
+        "k": Sink(input: "w", actuator: "v.value")}"#;
+    assert_refused(&Folder::with(scene(r#""v": Variable()"#, nodes)), 2, "4194304");
+}
+
+#[test]
+fn a_scene_cannot_include_itself() {
+    for kind in ["Scene(file", "Timewarp(world"] {
+        let folder = Folder::with(scene(&format!(r#""a": {kind}: "parts/other.ron")"#), ""));
+        folder.write("parts/other.ron", scene(r#""b": Scene(file: "../scene.ron")"#, ""));
+        assert_refused(&folder, 2, "includes itself");
+    }
+    let own = r#"subgraphs: {"Own": (agents: {"a": Own(), "b": Own()})}"#;
+    assert_refused(&Folder::with(scene(r#""a": Own()"#, own)), 2, "use itself");
+}
+
+/// A chain of files, each of which is `link` of the next one's name.
+fn chain(length: usize, link: impl Fn(&str) -> String) -> Folder {
+    let folder = Folder::with(link("0.ron"));
+    (0..length).for_each(|index| folder.write(&format!("{index}.ron"), link(&format!("{}.ron", index + 1))));
+    folder.write(&format!("{length}.ron"), scene(r#""v": Variable()"#, ""));
+    folder
+}
+
+#[test]
+fn includes_go_only_so_deep_and_so_wide() {
+    let once = |next: &str| scene(&format!(r#""a": Scene(file: "{next}")"#), "");
+    chain(31, once).call("run", &[]).succeeded();
+    assert_refused(&chain(32, once), 2, "32 deep");
+    assert_refused(&chain(40, |next| scene("", &format!(r#"use: ["{next}"]"#))), 2, "32 deep");
+    let twice = |next: &str| scene(&format!(r#""a": Scene(file: "{next}"), "b": Scene(file: "{next}")"#), "");
+    assert_refused(&chain(30, twice), 2, "10000 included files");
+}
+
+/// Sub-graphs, each of which hands the next an `argument` that is made of its own `x`.
+fn doubling(first: &str, argument: &str) -> Folder {
+    let level = |index| format!(r#""L{index}": (params: {{"x": 0}}, agents: {{"a": L{}(x: {argument})}}),"#, index + 1);
+    let levels: String = (0..30).map(level).collect();
+    Folder::with(scene(
+        &format!(r#""a": L0(x: {first})"#),
+        &format!(r#"subgraphs: {{{levels} "L30": (params: {{"x": 0}})}}"#),
+    ))
+}
+
+#[test]
+fn sub_graphs_cannot_double_their_way_out_of_the_memory() {
+    assert_refused(&doubling("1", "[x, x, x]"), 2, "10000000 values");
+    assert_refused(&doubling(r#""ha""#, r#""{x}{x}{x}""#), 2, "10000000 values");
+    assert_refused(&doubling("1", "[[[[x]]]]"), 2, "64 is the most");
+}
+
+#[test]
+fn a_scene_has_only_so_many_agents() {
+    let many = |count, kind: &str| (0..count).map(|index| format!(r#""a{index}": {kind},"#)).collect::<String>();
+    let crowd = format!(r#"subgraphs: {{"Crowd": (agents: {{{}}})}}"#, many(1000, "Variable"));
+    assert_refused(&Folder::with(scene(&many(500, "Crowd"), &crowd)), 2, "500000 agents");
+}
+
+#[test]
+fn a_message_quotes_little_of_what_is_long() {
+    let long = "é".repeat(200_000);
+    let words = "lorem ipsum ".repeat(20_000);
+    let agents = [
+        format!(r#""v": {long}()"#),
+        format!(r#""v": Variable({long}: 1)"#),
+        format!(r#""{words}": Variable()"#),
+        format!(r#""v": DoublePendulum(gravity: "{words}")"#),
+        format!(r#""v": DoublePendulum(gravity: 1{})"#, "0".repeat(100_000)),
+        format!(r#""v": Table(file: "{long}")"#),
+        format!(r#""v": Ode(outputs: {{"y": "{long}"}})"#),
+        format!(r#""v": Variable(value: "{}{words})"#, "a\n".repeat(10_000)),
+    ];
+    agents.iter().for_each(|agent| assert_refused(&Folder::with(scene(agent, "")), 2, "scene.ron:"));
+}

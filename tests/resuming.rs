@@ -1,0 +1,216 @@
+//! A run that is saved and resumed gives the bits of an unbroken one.
+
+use std::path::Path;
+
+use spam_core::{Simulation, Time};
+use spam_gurn::{Registry, Scene};
+
+use crate::harness::*;
+
+/// Every actuator's value, in digits that tell all bits apart.
+fn everything(simulation: &mut Simulation) -> Vec<String> {
+    let handles: Vec<_> = simulation.actuators().collect();
+    let value = |handle| {
+        let value = simulation.read(handle).unwrap();
+        // A value of a user's own type is kept as bytes until its reader asks for it.
+        format!("{} {:?}", simulation.describe(handle).unwrap().0, postcard::to_stdvec(&value).unwrap())
+    };
+    handles.into_iter().map(value).collect()
+}
+
+/// A chain of runs, each of which stops `stride` cycles after the last and knows nothing of later ones.
+fn assert_resumes(path: &Path, settings: &[&str], cycles: u64, stride: usize) {
+    let build = |stop: Time| {
+        let (mut scene, stop) =
+            (Scene::open(path).unwrap(), format!("clock.stop={}", serde_json::to_string(&stop).unwrap()));
+        settings.iter().copied().chain([&*stop]).for_each(|setting| scene.set(setting).unwrap());
+        scene.build(&Registry::default()).unwrap()
+    };
+    let clock = Scene::open(path).unwrap().build(&Registry::default()).unwrap().clock();
+    let (mut unbroken, mut checkpoint) = (build(clock.cycle_start(cycles + 1)), None::<Vec<u8>>);
+    for stop in (0..=cycles).step_by(stride) {
+        let mut piece = build(clock.cycle_start(stop));
+        checkpoint.iter().for_each(|bytes| piece.restore(&piece.read_checkpoint(bytes).unwrap()).unwrap());
+        loop {
+            let differences = everything(&mut piece).into_iter().zip(everything(&mut unbroken)).filter(|(a, b)| a != b);
+            assert_eq!(differences.take(3).collect::<Vec<_>>(), [], "{path:?} {settings:?} at {}", piece.time());
+            if !piece.cycle().unwrap() {
+                break;
+            }
+            unbroken.cycle().unwrap();
+        }
+        checkpoint = Some(piece.save().unwrap());
+    }
+    assert!(unbroken.time() > clock.start());
+}
+
+#[test]
+fn each_kind_resumes_after_any_cycle_in_mid_loop_mid_warp_and_mid_join() {
+    let stored = |name| root().join("tests/formats/1").join(name);
+    for stride in [1, 7] {
+        assert_resumes(&stored("hosts.ron"), &[], 60, stride);
+        for loops in ["loops=Forecast", "loops=Adapt(tolerance: 1e-6)", "loops=Iterate(tolerance: 1e-8)"] {
+            assert_resumes(&stored("agents.ron"), &[loops], 28, stride);
+            assert_resumes(&stored("loops.ron"), &[loops], 24, stride);
+        }
+    }
+}
+
+#[test]
+fn every_example_resumes() {
+    // One waits for a person, and two have agents of their own.
+    let is_plain = |path: &&std::path::PathBuf| !path.ends_with("ask.ron") && !path.with_extension("rs").exists();
+    files("examples", "ron").iter().filter(is_plain).for_each(|path| assert_resumes(path, &[], 150, 37));
+}
+
+#[test]
+fn the_command_resumes_with_another_stop_and_other_columns_in_a_folder_that_has_moved() {
+    let (folder, moved) = (Folder::of_format_1("agents.ron"), Folder::of_format_1("agents.ron"));
+    let whole = folder.call("run", &[]).succeeded().out;
+    let first = folder.call("run", &["--set", "clock.stop=1", "--set", "record=[]", "--save", "run.bin"]).succeeded();
+    moved.write("run.bin", folder.bytes("run.bin"));
+    moved.write(
+        "scene.ron",
+        format!("// With another layout.\r\n{}", folder.read("scene.ron").replace("9.81", "981e-2")),
+    );
+    moved.write("table.csv", folder.read("table.csv").replace('\n', "\r\n"));
+    let second = moved.call("run", &["--resume", "run.bin", "--save", "run.bin", "--set", "clock.stop=2"]).succeeded();
+    let third = moved.call("run", &["--resume", "run.bin", "--threads", "2"]).succeeded();
+    assert!(from_row(&whole, 12).starts_with(&second.out) && second.rows().len() == 9);
+    assert_eq!((third.out, first.err + &second.err + &third.err), (from_row(&whole, 20), String::new()));
+}
+
+#[test]
+fn a_replay_resumes_and_makes_no_input_twice() {
+    let folder = Folder::of_format_1("steered.ron");
+    let replay = |flags: &[&str]| folder.call("run", &[&["--replay", "inputs.ron"], flags].concat()).succeeded().out;
+    replay(&["--set", "clock.stop=0.75", "--save", "run.bin"]);
+    assert_eq!(replay(&["--resume", "run.bin"]), from_row(&replay(&[]), 3));
+}
+
+#[test]
+fn a_stop_in_mid_cycle_is_saved_with_a_warning() {
+    let folder = Folder::of_format_1("loops.ron");
+    folder
+        .call("run", &["--set", "clock.stop=0.3", "--save", "run.bin"])
+        .assert_ended(0, &["0.3 s is in the middle of a cycle"]);
+    let rows = folder.call("run", &["--resume", "run.bin"]).succeeded().rows();
+    assert_eq!([rows[0][0], rows[1][0]], [0.3, 0.375]);
+    assert!(rows.iter().all(|row| (row[1] - libm::cos(2.0 * row[0])).abs() < 1e-6));
+}
+
+#[test]
+fn a_checkpoint_that_is_damaged_newer_or_of_another_scene_is_refused_with_the_cause() {
+    let folder = Folder::of_format_1("agents.ron");
+    let good = folder.bytes("agents.checkpoint");
+    let changed = |place: usize, byte: u8| [&good[..place], &[byte], &good[place + 1..]].concat();
+    let refused = |flags: &[&str], says: &str| {
+        let outcome =
+            folder.call("run", &[&["--resume", "run.bin", "--out", "rows.csv", "--save", "run.bin"], flags].concat());
+        outcome.assert_ended(2, &["run.bin", says]);
+        assert!(!folder.names().contains("rows.csv"));
+    };
+    refused(&[], "cannot read");
+    let spoilt = [
+        (changed(100, !good[100]), "damaged"),
+        (good[..good.len() / 2].to_vec(), "cut short"),
+        (Vec::new(), "cut short"),
+        (changed(4, 2), "newer version"),
+        (folder.bytes("scene.ron"), "no checkpoint"),
+        (folder.bytes("loops.checkpoint"), "another scene"),
+    ];
+    for (bytes, says) in spoilt {
+        folder.write("run.bin", &bytes);
+        refused(&[], says);
+        assert_eq!(folder.bytes("run.bin"), bytes);
+    }
+    folder.write("run.bin", &good);
+    refused(&["--set", "clock.stop=1"], "the clock stops at 1 s");
+    for setting in [
+        "ball.params.g=1.62",
+        "clock.step=0.25",
+        "gust.weight=1",
+        "inner.set=[\"p.damping=0\"]",
+        "loops=Adapt(tolerance: 1e-6)",
+    ] {
+        refused(&["--set", setting], "another scene");
+    }
+    for (file, old, new) in
+        [("table.csv", "0.5", "0.6"), ("parts.ron", "u - y", "u - 2 * y"), ("world.ron", "0.3", "0.4")]
+    {
+        let before = folder.read(file);
+        folder.write(file, before.replace(old, new));
+        refused(&[], "another scene");
+        folder.write(file, before);
+    }
+    folder.call("run", &["--resume", "run.bin"]).succeeded();
+}
+
+#[test]
+fn what_cannot_be_saved_is_refused_before_it_runs() {
+    let folder = Folder::of_format_1("loops.ron");
+    folder.call("run", &["--save-every", "1"]).assert_ended(2, &["--save"]);
+    folder.call("run", &["--save", "run.bin", "--save-every", "0"]).assert_ended(2, &["above zero"]);
+    let probe = crate::fmu::Probe::new(3).scene(r#"clock: (step: 1), agents: {"p": Fmu(file: "p.fmu")}"#);
+    probe.call("run", &["--save", "run.bin"]).assert_ended(2, &["cannot save"]);
+}
+
+const ENDLESS: &str = r#"Scene(
+    clock: (step: 0.5),
+    agents: {"p": DoublePendulum(angles: [2, 2]), "time": Ode(outputs: {"fails": "sqrt(1e6 - t)"})},
+    record: ["p.angle1", "time.fails"],
+)"#;
+
+/// The instant of the checkpoint, from which the run goes on as an unbroken one does.
+fn assert_goes_on(folder: &Folder) -> f64 {
+    let mut simulation = Scene::parse("scene.ron", ENDLESS).unwrap().build(&Registry::default()).unwrap();
+    simulation.restore(&simulation.read_checkpoint(&folder.bytes("run.bin")).unwrap()).unwrap();
+    let saved = simulation.time().as_secs_f64();
+    let stop = format!("clock.stop={}", saved + 5.0);
+    let [whole, resumed] =
+        [&[][..], &["--resume", "run.bin"]].map(|flags| folder.call("run", &[flags, &["--set", &stop]].concat()));
+    assert_eq!(resumed.succeeded().out, from_row(&whole.out, (2.0 * saved) as usize));
+    saved
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_saves_where_the_rows_end() {
+    let folder = Folder::with(ENDLESS);
+    let mut running = Running(folder.command("run", &["--out", "rows.csv", "--save", "run.bin"]).spawn().unwrap());
+    eventually("rows were written", || folder.read("rows.csv").lines().count() > 2);
+    running.interrupt();
+    assert_eq!(running.0.wait().unwrap().code(), Some(0));
+    assert_eq!(assert_goes_on(&folder), (folder.read("rows.csv").lines().count() - 2) as f64 / 2.0);
+}
+
+#[test]
+fn a_kill_leaves_the_last_checkpoint_of_the_grid_and_the_rows_up_to_it() {
+    let folder = Folder::with(ENDLESS);
+    let running = Running(
+        folder.command("run", &["--out", "rows.csv", "--save", "run.bin", "--save-every", "3"]).spawn().unwrap(),
+    );
+    eventually("it has saved often", || folder.read("rows.csv").lines().count() > 60);
+    drop(running);
+    let saved = assert_goes_on(&folder);
+    assert!(saved % 3.0 == 0.0 && saved >= 24.0 && folder.read("rows.csv").contains(&format!("\n{saved},")));
+}
+
+#[test]
+fn a_run_that_fails_keeps_its_last_checkpoint() {
+    let folder = Folder::with(ENDLESS.replace("1e6", "7.2"));
+    folder.call("run", &["--save", "run.bin", "--save-every", "2"]).assert_ended(1, &["`time`"]);
+    assert_eq!(folder.call("run", &["--resume", "run.bin", "--set", "clock.stop=7"]).succeeded().rows()[0][0], 6.0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_leaves_the_last_good_checkpoint_and_the_run_goes_on() {
+    let folder = Folder::of_format_1("agents.ron");
+    let before = (folder.bytes("agents.checkpoint"), folder.names());
+    let command = folder.command("run", &["--save", "agents.checkpoint", "--save-every", "0.5"]);
+    let outcome = under("trap '' XFSZ && ulimit -f 1", &command);
+    outcome.assert_ended(1, &["warning: cannot save to agents.checkpoint", "error: cannot save"]);
+    assert_eq!((outcome.rows().len(), outcome.err.matches("warning").count()), (29, 1));
+    assert_eq!((folder.bytes("agents.checkpoint"), folder.names()), before);
+}
