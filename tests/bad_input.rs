@@ -53,6 +53,18 @@ const MISTAKES: &[(&str, &str, &[&str])] = &[
     ("0.5", "1/2", &[":3:29", "quotes"]),
     ("0.5", "0,5", &[":3:30", "decimal point"]),
     ("\"push\"", "“push”", &[":8:20", "curly quote"]),
+    ("\"push\"", "\"push”", &[":8:25", "curly quote"]),
+    ("[1, 2]", "[1,5, 2]", &[":5:37", "decimal point"]),
+    ("0.5", "\"0,5 s\"", &[":3:28", "decimal point"]),
+    ("[1, 2]", "[1; 2]", &[":5:39", "found `;`"]),
+    ("step: 0.5", "step:\u{a0}0.5", &[":3:27", "special space (U+00A0)"]),
+    ("step: 0.5", "step：0.5", &[":3:26", "not a plain `:`"]),
+    ("(0, 1), (1", "(0, −1), (1", &[":6:48", "not a plain `-`"]),
+    ("(0, 1), (1", "(0, True), (1", &[":6:48", "lower case"]),
+    ("2 * x", "2 × x", &[":8:70", "write `*`"]),
+    ("\"k\": ", "k: ", &[":6:9", "in quotes"]),
+    ("[\"p.torque1\"]", "[p.torque1]", &[":11:15", "needs quotes"]),
+    ("format: 1", "format: 0", &[":2:13", "formats count from 1"]),
     ("],\n)\n", "],\n", &[":11:", "brackets"]),
 ];
 
@@ -124,6 +136,33 @@ fn a_scene_runs_however_an_editor_has_saved_it() {
     Folder::with(b"Scene(\n// caf\xe9\n)").call("run", &[]).assert_ended(2, &["scene.ron:2:7", "UTF-8"]);
     Folder::with("").call("run", &[]).assert_ended(2, &["empty"]);
     Folder::with("[".repeat(100_000)).call("run", &[]).assert_ended(2, &["nested too deeply"]);
+}
+
+#[test]
+fn a_whole_number_may_be_written_as_any_other() {
+    for number in ["12", "12.0", "1.2e1", "+12", "1_2"] {
+        let scene = format!(
+            r#"Scene(clock: (stop: 0, step: 1), agents: {{"größe-値": Variable(value: Int({number}))}}, record: ["*.value"])"#
+        );
+        assert_eq!(Folder::with(scene).call("run", &[]).succeeded().out, "time,größe-値.value\n0,12\n");
+    }
+    Folder::with(GOOD.replace("format: 1", "format: 1.5")).call("run", &[]).assert_ended(2, &["a whole number"]);
+}
+
+#[test]
+fn a_missing_file_of_sub_graphs_and_a_network_that_is_none_get_one_plain_error() {
+    let scene = |agents: &str, rest: &str| format!("Scene(clock: (step: 1), agents: {{{agents}}}, {rest})");
+    let cases = [
+        (scene(r#""s": Spring()"#, r#"use: ["gone.ron"], record: ["s/mass.x"]"#), "cannot read gone.ron"),
+        (scene(r#""v": Variable(), "a": Timewarp(world: "world.ron", network: "v")"#, ""), "`v` is no network"),
+    ];
+    for (text, says) in cases {
+        let folder = Folder::with(text);
+        folder.write("world.ron", scene("", ""));
+        let outcome = folder.call("check", &[]);
+        outcome.assert_ended(2, &[says]);
+        assert_eq!(outcome.err.matches("-->").count(), 1, "{}", outcome.err);
+    }
 }
 
 #[test]

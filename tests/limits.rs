@@ -7,7 +7,7 @@ fn scene(agents: &str, rest: &str) -> String {
 }
 
 #[track_caller]
-fn assert_refused(folder: &Folder, status: i32, says: &str) {
+fn assert_refused(folder: &Folder, says: &str) {
     let command = &mut folder.command("run", &["--threads", "1"]);
     #[cfg(target_os = "linux")]
     let outcome = under("ulimit -v 4194304", command);
@@ -15,7 +15,7 @@ fn assert_refused(folder: &Folder, status: i32, says: &str) {
     let outcome = Outcome::of(command);
     let longest = outcome.err.lines().map(|line| line.chars().count()).max();
     assert!(longest < Some(400) && outcome.err.lines().count() < 250, "{:.3000}", outcome.err);
-    outcome.assert_ended(status, &[says]);
+    outcome.assert_ended(2, &[says]);
 }
 
 #[test]
@@ -23,17 +23,17 @@ fn a_file_may_be_only_so_large() {
     for (file, size, says) in [("scene.ron", 64 << 20, "64 MiB"), ("table.csv", 256 << 20, "256 MiB")] {
         let folder = Folder::with(scene(r#""t": Table(file: "table.csv")"#, ""));
         std::fs::File::create(folder.0.path().join(file)).unwrap().set_len(size + 1).unwrap();
-        assert_refused(&folder, 2, says);
+        assert_refused(&folder, says);
     }
 }
 
 #[test]
 fn brackets_and_formulas_may_nest_only_so_deep() {
     let nested = |depth| scene(&format!(r#""v": Variable(value: {}1{})"#, "[".repeat(depth), "]".repeat(depth)), "");
-    assert_refused(&Folder::with(nested(61)), 2, "expected a number");
-    [62, 100_000].into_iter().for_each(|depth| assert_refused(&Folder::with(nested(depth)), 2, "64 is the most"));
+    assert_refused(&Folder::with(nested(61)), "expected a number");
+    [62, 100_000].into_iter().for_each(|depth| assert_refused(&Folder::with(nested(depth)), "64 is the most"));
     for formula in ["(".repeat(100_000), "-".repeat(100_000) + "1", "2^".repeat(100_000) + "1"] {
-        assert_refused(&Folder::with(scene(&format!(r#""o": Ode(outputs: {{"y": "{formula}"}})"#), "")), 2, "200 deep");
+        assert_refused(&Folder::with(scene(&format!(r#""o": Ode(outputs: {{"y": "{formula}"}})"#), "")), "200 deep");
     }
 }
 
@@ -48,7 +48,7 @@ fn a_step_must_be_a_tick_or_more() {
             scene(&format!(r#""o": Ode(solver: Euler(step: {step}))"#), ""),
             scene("", &format!(r#"nodes: {{"c": Starter, "s": Splitter(input: "c", step: {step})}}"#)),
         ];
-        places.iter().for_each(|text| assert_refused(&Folder::with(text), 2, says));
+        places.iter().for_each(|text| assert_refused(&Folder::with(text), says));
     }
 }
 
@@ -56,7 +56,7 @@ fn a_step_must_be_a_tick_or_more() {
 fn a_splitter_makes_only_so_many_pieces() {
     let nodes = r#"nodes: {"c": Starter, "s": Splitter(input: "c", step: 1e-14), "w": Constant(input: "s", value: 1),
         "k": Sink(input: "w", actuator: "v.value")}"#;
-    assert_refused(&Folder::with(scene(r#""v": Variable()"#, nodes)), 2, "4194304");
+    assert_refused(&Folder::with(scene(r#""v": Variable()"#, nodes)), "4194304");
 }
 
 #[test]
@@ -64,10 +64,10 @@ fn a_scene_cannot_include_itself() {
     for kind in ["Scene(file", "Timewarp(world"] {
         let folder = Folder::with(scene(&format!(r#""a": {kind}: "parts/other.ron")"#), ""));
         folder.write("parts/other.ron", scene(r#""b": Scene(file: "../scene.ron")"#, ""));
-        assert_refused(&folder, 2, "includes itself");
+        assert_refused(&folder, "includes itself");
     }
     let own = r#"subgraphs: {"Own": (agents: {"a": Own(), "b": Own()})}"#;
-    assert_refused(&Folder::with(scene(r#""a": Own()"#, own)), 2, "use itself");
+    assert_refused(&Folder::with(scene(r#""a": Own()"#, own)), "use itself");
 }
 
 /// A chain of files, each of which is `link` of the next one's name.
@@ -82,10 +82,10 @@ fn chain(length: usize, link: impl Fn(&str) -> String) -> Folder {
 fn includes_go_only_so_deep_and_so_wide() {
     let once = |next: &str| scene(&format!(r#""a": Scene(file: "{next}")"#), "");
     chain(31, once).call("run", &[]).succeeded();
-    assert_refused(&chain(32, once), 2, "32 deep");
-    assert_refused(&chain(40, |next| scene("", &format!(r#"use: ["{next}"]"#))), 2, "32 deep");
+    assert_refused(&chain(32, once), "32 deep");
+    assert_refused(&chain(40, |next| scene("", &format!(r#"use: ["{next}"]"#))), "32 deep");
     let twice = |next: &str| scene(&format!(r#""a": Scene(file: "{next}"), "b": Scene(file: "{next}")"#), "");
-    assert_refused(&chain(30, twice), 2, "10000 included files");
+    assert_refused(&chain(30, twice), "10000 included files");
 }
 
 /// Sub-graphs, each of which hands the next an `argument` that is made of its own `x`.
@@ -100,16 +100,25 @@ fn doubling(first: &str, argument: &str) -> Folder {
 
 #[test]
 fn sub_graphs_cannot_double_their_way_out_of_the_memory() {
-    assert_refused(&doubling("1", "[x, x, x]"), 2, "10000000 values");
-    assert_refused(&doubling(r#""ha""#, r#""{x}{x}{x}""#), 2, "10000000 values");
-    assert_refused(&doubling("1", "[[[[x]]]]"), 2, "64 is the most");
+    assert_refused(&doubling("1", "[x, x, x]"), "10000000 values");
+    assert_refused(&doubling(r#""ha""#, r#""{x}{x}{x}""#), "10000000 values");
+    assert_refused(&doubling("1", "[[[[x]]]]"), "64 is the most");
 }
 
 #[test]
 fn a_scene_has_only_so_many_agents() {
     let many = |count, kind: &str| (0..count).map(|index| format!(r#""a{index}": {kind},"#)).collect::<String>();
     let crowd = format!(r#"subgraphs: {{"Crowd": (agents: {{{}}})}}"#, many(1000, "Variable"));
-    assert_refused(&Folder::with(scene(&many(500, "Crowd"), &crowd)), 2, "500000 agents");
+    assert_refused(&Folder::with(scene(&many(500, "Crowd"), &crowd)), "500000 agents");
+}
+
+#[test]
+fn stars_stand_for_only_so_many_links_and_columns() {
+    let agents: String = (0..2000).map(|index| format!(r#""a{index}": Variable(),"#)).collect();
+    let links: String = (0..2000).map(|index| format!(r#"(from: "a{index}.value", to: "*.value"),"#)).collect();
+    for rest in [format!("links: [{links}]"), format!("record: [{}]", r#""*.value","#.repeat(2000))] {
+        assert_refused(&Folder::with(scene(&agents, &rest)), "2000000 links and columns");
+    }
 }
 
 #[test]
@@ -126,5 +135,5 @@ fn a_message_quotes_little_of_what_is_long() {
         format!(r#""v": Ode(outputs: {{"y": "{long}"}})"#),
         format!(r#""v": Variable(value: "{}{words})"#, "a\n".repeat(10_000)),
     ];
-    agents.iter().for_each(|agent| assert_refused(&Folder::with(scene(agent, "")), 2, "scene.ron:"));
+    agents.iter().for_each(|agent| assert_refused(&Folder::with(scene(agent, "")), "scene.ron:"));
 }

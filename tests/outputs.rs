@@ -31,9 +31,10 @@ fn no_input_is_overwritten_under_any_name() {
 
 #[test]
 fn no_file_of_an_unpacked_fmu_is_overwritten() {
-    let folder = Folder::with("");
-    folder.write("body/modelDescription.xml", include_str!("../examples/fmus/body.xml"));
-    folder.run(&["run", "body", "--out", "body/modelDescription.xml"]).assert_ended(2, &["an input"]);
+    let folder = crate::fmu::Probe::new(3).scene("");
+    let mut archive = zip::ZipArchive::new(std::io::Cursor::new(folder.bytes("p.fmu"))).unwrap();
+    archive.extract(folder.0.path().join("probe")).unwrap();
+    folder.run(&["run", "probe", "--out", "probe/resources/word.txt"]).assert_ended(2, &["an input"]);
 }
 
 #[test]

@@ -1,4 +1,9 @@
-//! `spam new`, and completions. The Rust project's source is built and tested as the example `new_project`.
+//! `spam new`, and completions.
+
+/// The Rust project, for its test. It is built as the example `new_project` too.
+#[expect(dead_code, reason = "its `main` runs as that example")]
+#[path = "../spam-gurn/templates/src/main.rs"]
+mod project;
 
 use std::process::Command;
 

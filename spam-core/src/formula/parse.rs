@@ -271,6 +271,9 @@ impl<'a> Parser<'a> {
         };
         let help = match found {
             ',' => Some("a decimal number has a point: `1.5`"),
+            '−' | '–' | '—' => Some("a minus is the plain `-`"),
+            '×' | '·' | '÷' | '²' | '³' => Some("write `*`, `/` and `^`"),
+            '“' | '”' | '‘' | '’' => Some("this is a curly quote, and text goes between straight ones"),
             '=' => Some("a comparison is `a == b`"),
             _ if found == '(' || is_xid_start(found) => Some("a product needs its sign: `2 * x`"),
             _ => None,

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Flow, NodeId, NodePlan, Plan};
 use crate::agent::Role;
+use crate::course::PIECES;
 use crate::error::guarded;
 use crate::graph::{Finding, Op, Read, Severity};
 use crate::time::{Interval, Time, Windows};
@@ -30,6 +31,16 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
         };
     let certain = inputs().all(|input| input.certain) && !matches!(node.op, Op::While | Op::Since);
     plan.edit_node(id, |node| (node.certain, node.live, node.whole) = (certain, live, whole));
+    plan.findings.extend(too_many_pieces(plan, &plan.nodes[id]));
+}
+
+/// Where that depends on the run, it is found only there.
+fn too_many_pieces(plan: &Plan, node: &NodePlan) -> Option<Finding> {
+    let (Op::Split(step), true) = (&node.op, node.certain) else { return None };
+    let open = node.windows.iter().filter_map(|window| window.clip(plan.clock.run()));
+    let longest = open.map(|window| window.end() - window.start()).max()?.min(plan.longest_cycle);
+    let message = || format!("{} would cut a cycle into more than {PIECES} pieces", node.title());
+    (longest > step.length() * (PIECES as i64 + 1)).then(|| Finding::error(message()).at(node.part, "step"))
 }
 
 /// When a node can be open, given that these of its inputs decide it.

@@ -18,6 +18,9 @@ use crate::value::{Type, Value};
 /// Past this many, unknown names get no suggestion: each costs a pass over all names.
 const SUGGESTIONS: usize = 100;
 
+/// The most links and columns that all `*` together may stand for.
+const MOST_MATCHES: usize = 2_000_000;
+
 /// The plan's tables, the agents, and whether no name was only reserved.
 pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     let mut wiring = Wiring::new(&graph);
@@ -51,6 +54,9 @@ pub(super) fn wire(mut graph: Graph) -> (Plan, Vec<Box<dyn Body>>, bool) {
     // Every actuator must exist before the first one is looked up.
     let bodies = agents.into_iter().map(|(name, part, agent)| wiring.agent(name, part, agent)).collect();
     let mut links: Vec<_> = links.into_iter().flat_map(|(part, link)| wiring.expand(part, link)).collect();
+    if wiring.matches > MOST_MATCHES {
+        wiring.reserved.extend(links.drain(..).filter_map(|(_, link)| link.name));
+    }
     order_links(&mut links);
     let sinks = nodes.iter().filter(|(_, _, node)| matches!(node.op, Op::Sink));
     let sinks = sinks.map(|(name, _, node)| (node.writer.as_ref().unwrap_or(name), node.weight, node.priority));
@@ -87,6 +93,8 @@ struct Wiring {
     plan: Plan,
     claimed: HashMap<SmolStr, (Part, &'static str)>,
     reserved: HashSet<String>,
+    /// How many links and columns there are for a `*`.
+    matches: usize,
 }
 
 impl Wiring {
@@ -118,7 +126,7 @@ impl Wiring {
             actuator_names: HashMap::new(),
             pools: Pools::default(),
         };
-        Self { plan, claimed: HashMap::new(), reserved: HashSet::new() }
+        Self { plan, claimed: HashMap::new(), reserved: HashSet::new(), matches: 0 }
     }
 
     /// Agents, links and nodes share one space of names. Says whether this one was free.
@@ -235,13 +243,25 @@ impl Wiring {
     fn expand(&mut self, part: Part, link: Link) -> Vec<(Part, Link)> {
         let is_lost = [&link.from, &link.to].iter().any(|end| end.contains('*') && self.is_reserved(end));
         let name = link.name.clone();
-        match self.plan.expand(link) {
-            Ok(links) => return links.into_iter().map(|link| (part, link)).collect(),
-            Err((field, finding)) if !is_lost => self.report(finding.at(part, field)),
-            Err(_) => {}
+        match (self.matches <= MOST_MATCHES).then(|| self.plan.expand(link)) {
+            Some(Ok(links)) => {
+                self.count_matches(if links.len() > 1 { links.len() } else { 0 }, part);
+                return links.into_iter().map(|link| (part, link)).collect();
+            }
+            Some(Err((field, finding))) if !is_lost => self.report(finding.at(part, field)),
+            _ => {}
         }
         self.reserved.extend(name);
         Vec::new()
+    }
+
+    /// Past the limit, nothing more is matched.
+    fn count_matches(&mut self, count: usize, part: Part) {
+        self.matches += count;
+        if self.matches > MOST_MATCHES {
+            let message = format!("all `*` together may stand for {MOST_MATCHES} links and columns at most");
+            self.report(Finding::error(message).at(part, ""));
+        }
     }
 
     fn links(&mut self, links: Vec<(Part, Link)>) {
@@ -264,6 +284,9 @@ impl Wiring {
     }
 
     fn record(&mut self, name: &str, part: Part) {
+        if self.matches > MOST_MATCHES {
+            return;
+        }
         let is_pattern = self.plan.is_pattern(name);
         let found: Vec<_> = if is_pattern {
             self.plan.matches(name).map(|(id, _)| id).collect()
@@ -273,6 +296,7 @@ impl Wiring {
         if is_pattern && found.is_empty() && !self.is_reserved(name) {
             self.report(Finding::error(format_args!("`{name}` matches no actuator")).at(part, ""));
         }
+        self.count_matches(if is_pattern { found.len() } else { 0 }, part);
         self.plan.recorded.extend(found);
     }
 

@@ -51,6 +51,9 @@ fn ratio(text: &str) -> Result<(i128, i128), TimeError> {
         .iter()
         .find_map(|&(unit, factor, power)| Some((text.strip_suffix(unit)?, factor, power)))
         .unwrap_or((text, 1, 0));
+    if text.contains(',') {
+        return Err(TimeError("a time takes a decimal point, not a comma"));
+    }
     let (above, below) = text.split_once('/').unwrap_or((text, "1"));
     let ((above, up), (below, down)) = decimal(above).zip(decimal(below)).ok_or(TimeError::SHAPE)?;
     if below <= 0 {

@@ -17,5 +17,6 @@ mod rewinding;
 mod size;
 mod starting;
 mod stewards;
+mod surface;
 mod time;
 mod wires;

@@ -10,7 +10,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
-use super::fault::Fault;
+use super::fault::{DECIMAL_POINT, Fault};
 use super::{Bracket, Entry, Item, Shape};
 use crate::report::{Remark, Source, Span};
 
@@ -162,6 +162,18 @@ impl<'a> Node<'a> {
         if real.is_finite() { Ok(real) } else { Err(self.mismatch("a finite number")) }
     }
 
+    /// `1.0` or `1e3`, as far as a real holds every whole number.
+    fn whole_real(self) -> Option<i64> {
+        self.real().ok().filter(|real| real.fract() == 0.0 && real.abs() < 9e15).map(|real| real as i64)
+    }
+
+    /// Whether two of its numbers have only a comma between them, as the halves of `1,5` have.
+    fn may_have_decimal_comma(self) -> bool {
+        let is_number = |entry: &Entry| matches!(entry.value.shape, Shape::Number(_));
+        let mut pairs = self.item.entries().windows(2).filter(|pair| pair.iter().all(is_number));
+        pairs.any(|pair| pair[0].value.span.end + 1 == pair[1].value.span.start)
+    }
+
     fn entries(self, fields: Option<&'static [&'static str]>, can_shorten: bool) -> Entries<'a> {
         Entries {
             node: self,
@@ -177,8 +189,8 @@ impl<'a> Node<'a> {
 macro_rules! whole_numbers {
     ($($method:ident $visit:ident $ty:ty),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-            let whole = self.number::<$ty>("");
-            visitor.$visit(whole.map_err(|_| self.mismatch(format_args!("a whole number from {} to {}", <$ty>::MIN, <$ty>::MAX)))?)
+            let whole = self.number::<$ty>("").ok().or_else(|| self.whole_real()?.try_into().ok());
+            visitor.$visit(whole.ok_or_else(|| self.mismatch(format_args!("a whole number from {} to {}", <$ty>::MIN, <$ty>::MAX)))?)
         }
     )*};
 }
@@ -192,6 +204,9 @@ impl<'de> Deserializer<'de> for Node<'_> {
             Shape::Text(text) => visitor.visit_str(text),
             Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
             Shape::Word(_) if self.reading.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
+            Shape::Word(word) if matches!(&*word.to_lowercase(), "true" | "false") => {
+                Err(self.mismatch("`true` or `false`, in lower case"))
+            }
             _ if self.item.name().is_some() => visitor.visit_enum(self),
             Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
                 visitor.visit_map(self.entries(None, false))
@@ -276,7 +291,10 @@ impl<'de> Deserializer<'de> for Node<'_> {
             _ if matches!(self.item.bracket(), None | Some(Bracket::Curly)) || self.is_keyed() => {
                 Err(self.mismatch(format_args!("{length} values in brackets")))
             }
-            found if found != length => Err(de::Error::custom(format_args!("expected {length} values, found {found}"))),
+            found if found != length => {
+                let help = (found > length && self.may_have_decimal_comma()).then_some(DECIMAL_POINT);
+                Err(Remark::error(format_args!("expected {length} values, found {found}")).advise(help).into())
+            }
             _ => visitor.visit_seq(self.entries(None, false)),
         }
     }

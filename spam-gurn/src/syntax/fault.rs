@@ -8,6 +8,8 @@ use spam_core::names::suggest;
 use super::Entry;
 use crate::report::{Remark, Span};
 
+pub(super) const DECIMAL_POINT: &str = "numbers take a decimal point, not a comma";
+
 #[derive(Debug)]
 pub(super) struct Fault(pub(super) Box<Details>);
 

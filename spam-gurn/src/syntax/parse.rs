@@ -3,9 +3,12 @@
 use ron::error::{Error, Position, SpannedError};
 use serde::de::IgnoredAny;
 
+use super::fault::DECIMAL_POINT;
 use super::outline::{outline, too_deep};
 use super::{DEEPEST_BRACKET, Item};
 use crate::report::{Remark, Span};
+
+const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 
 /// Parses `text` from the byte `start` on. It is the scene's source number `source`.
 pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
@@ -27,12 +30,16 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
     {
         at = start + before.len();
     }
+    if matches!(error.code, Error::ExpectedComma | Error::ExpectedStringEnd) {
+        at = curly_end(text, start, at).unwrap_or(at);
+    }
     let next = text[at..].chars().next();
     let (cause, help) = match (&error.code, next) {
         _ if text[start..].trim().is_empty() => ("it is empty".into(), None),
-        (_, Some('“' | '”' | '„' | '‘' | '’' | '«' | '»')) => {
+        (_, Some(c)) if CURLY_QUOTES.contains(&c) => {
             ("this is a curly quote".into(), Some("text goes between straight quotes: \""))
         }
+        (_, Some(c)) if !c.is_ascii() && !c.is_alphanumeric() => (look_alike(c), None),
         (Error::ExpectedStringEnd, _) => ("this text has no closing quote".into(), None),
         (Error::ExceededRecursionLimit, _) => (too_deep(), None),
         (Error::TrailingCharacters, _) => ("there is more after the last closing bracket".into(), None),
@@ -53,15 +60,49 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
         {
             ("expected a comma after the number".into(), Some("a time with a unit needs quotes, like \"10 ms\""))
         }
+        (Error::ExpectedComma, Some(';')) => ("expected a comma, found `;`".into(), None),
+        (Error::ExpectedComma, Some('.')) if text[..at].ends_with(char::is_alphabetic) => {
+            ("a name with a dot needs quotes".into(), None)
+        }
         (Error::ExpectedComma, _) => ("expected a comma or a closing bracket before this".into(), None),
         (Error::ExpectedIdentifier | Error::SuggestRawIdentifier(_), Some('0'..='9')) => {
-            ("expected a field's name".into(), Some("numbers take a decimal point, not a comma"))
+            ("expected a field's name".into(), Some(DECIMAL_POINT))
         }
         (Error::ExpectedIdentifier | Error::SuggestRawIdentifier(_), _) => ("expected a field's name".into(), None),
         (Error::UnexpectedChar(c), _) => (format!("expected a value, found `{c}`"), None),
         (other, _) => (other.to_string().to_lowercase(), None),
     };
     Remark::error(cause).advise(help).at(Span { source, start: at, end: at + next.map_or(0, char::len_utf8) })
+}
+
+/// A text that ends in a curly quote runs on to the next straight one, and the error comes only there.
+fn curly_end(text: &str, start: usize, at: usize) -> Option<usize> {
+    let before = text[start..at].strip_suffix('"').unwrap_or(&text[start..at]);
+    let opening = start + before.rfind('"')?;
+    let line = text[opening + 1..].split(['"', '\n']).next()?;
+    let ends_there = |&(place, quote): &(usize, &str)| {
+        line[place + quote.len()..].trim_start().starts_with([',', ':', ')', ']', '}'])
+    };
+    line.match_indices(CURLY_QUOTES).find(ends_there).map(|(place, _)| opening + 1 + place)
+}
+
+/// What is wrong with a character that a word processor, a web page or an input method has put in.
+fn look_alike(found: char) -> String {
+    let code = format!("U+{:04X}", u32::from(found));
+    let plain = match found {
+        '−' | '‐'..='―' => Some('-'),
+        '！'..='～' => char::from_u32(u32::from(found) - u32::from('！') + u32::from('!')),
+        '、' | '،' => Some(','),
+        _ => None,
+    };
+    match (found, plain) {
+        (_, Some(plain)) => format!("this is `{found}` ({code}), and not a plain `{plain}`"),
+        ('\u{ad}' | '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}', _) => {
+            format!("this is an invisible character ({code})")
+        }
+        _ if found.is_whitespace() => format!("this is a special space ({code}), and not a plain one"),
+        _ => format!("`{found}` ({code}) means nothing here"),
+    }
 }
 
 /// Lines and columns count from 1, and columns count characters.

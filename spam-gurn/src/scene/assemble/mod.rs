@@ -103,7 +103,10 @@ impl<'a> Assembly<'a> {
         {
             let mut seen = HashMap::new();
             for entry in self.section(body, section, Bracket::Curly).into_iter().flatten() {
-                let Some(name) = self.key(entry) else { continue };
+                let Some(name) = self.key(entry) else {
+                    entry.name().map(|unquoted| graph.reserve(unquoted));
+                    continue;
+                };
                 self.check_name(&name, entry.head());
                 let is_own = entry.value.name().is_some_and(|kind| self.templates.known.contains_key(kind));
                 let expands =
