@@ -1,30 +1,123 @@
-//! The scenes in the manual run. Its Rust code is run as doctests.
+//! The manual does what it says. Its Rust code is run as doctests.
+//!
+//! A page is followed from top to bottom in one folder.
+//!
+//! | Block | Is |
+//! |---|---|
+//! | `ron` | run as `scene.ron`. If it starts with a file's name, it is that file, and a scene in it is checked |
+//! | `sh` | run, where a line calls `spam`. What another line builds or runs must exist |
+//! | `csv`, `stdout`, `stderr` | what the block before it has printed. Numbers have every digit |
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::harness::*;
 
+fn pages() -> Vec<(PathBuf, String)> {
+    let read = |page: PathBuf| (page.clone(), std::fs::read_to_string(page).unwrap().replace('\r', ""));
+    files("docs", "md").into_iter().chain([root().join("README.md")]).map(read).collect()
+}
+
+/// With what a page takes for granted.
+fn reader_s_folder(page: &Path) -> Folder {
+    let folder = Folder::of_format_1("steered.ron");
+    if page.ends_with("fmus.md") {
+        folder.write("plant.fmu", crate::fmu::Probe::new(3).rewinding().scene("").bytes("p.fmu"));
+        folder.write("in.csv", "time,u\n0,0\n1,2\n");
+        let component = r#"<Elements><Component name="plant" source="plant.fmu"/></Elements>"#;
+        let system = format!(r#"<System name="rig">{component}</System>"#);
+        folder.write("rig.ssd", format!(r#"<SystemStructureDescription version="1.0" name="rig">{system}</SystemStructureDescription>"#));
+    }
+    folder.write("moved/steered.ron", folder.bytes("steered.ron"));
+    folder
+}
+
+/// A scene on Zenoh is sound if all that it lacks is that feature.
+fn assert_sound(folder: &Folder, scene: &str) {
+    let outcome = folder.run(&["check", scene]);
+    if !outcome.err.contains("has no `Zenoh` agent") || outcome.err.matches("error: ").count() > 1 {
+        outcome.succeeded();
+    }
+}
+
+fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
+    let words: Vec<_> = line.split('#').next().unwrap().split_whitespace().collect();
+    let in_project = words.iter().find(|word| ["examples/", "tests/", "benches/", "fuzz/", ".ci/"].iter().any(|it| word.starts_with(it)));
+    assert!(in_project.is_none_or(|path| root().join(path).exists()), "{line}");
+    for (flag, name) in words.iter().zip(words.iter().skip(1)) {
+        let manifests = ["spam-gurn/Cargo.toml", "benches/peers/Cargo.toml"].map(|it| std::fs::read_to_string(root().join(it)).unwrap());
+        let is_target = manifests.concat().contains(&format!("name = \"{name}\"")) || root().join("spam-agents/tests").join(name).is_dir();
+        assert!(is_target || !["--bench", "--bin", "--example", "--test"].contains(flag), "{line}");
+    }
+    if words.first() != Some(&"spam") {
+        return None;
+    }
+    let program = Path::new(env!("CARGO_BIN_EXE_spam"));
+    let mut shell = Command::new("sh");
+    shell.env("SPAM", program).current_dir(in_project.map_or(folder.0.path(), |_| root())).arg("-c");
+    let call = format!("exec \"$SPAM\" {}", words[1..].join(" "));
+    match words.get(1) {
+        Some(&"play") if in_project.is_some_and(|scene| scene.contains("zenoh")) => {
+            assert_sound(folder, root().join(in_project?).to_str().unwrap());
+        }
+        None | Some(&"play") => drop(serve(shell.arg(call + " --no-open --port 0"))),
+        // Where the script goes is the reader's business.
+        Some(&"completions") => return Some(Outcome::of(shell.arg(call.split('>').next().unwrap()))),
+        _ => return Some(Outcome::of(shell.arg(call))),
+    }
+    None
+}
+
+#[cfg(unix)]
 #[test]
-fn every_scene_in_the_manual_runs_and_prints_what_is_shown_after_it() {
-    let mut scenes = 0;
-    for page in files("docs", "md").into_iter().chain([root().join("README.md")]) {
-        let text = std::fs::read_to_string(&page).unwrap().replace('\r', "");
+fn every_block_runs_and_prints_what_is_shown_after_it() {
+    let mut runs = 0;
+    for (page, text) in pages() {
         let blocks: Vec<_> = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
-        let mut used = Vec::new();
-        for (index, (_, scene)) in blocks.iter().enumerate().filter(|(_, (language, _))| *language == "ron") {
-            // A block that starts with a file's name is that file, for the later scenes on its page.
-            if let Some(name) = scene.lines().next().unwrap().strip_prefix("// ").filter(|it| it.ends_with(".ron")) {
-                used.push((name, scene));
-                continue;
-            }
-            let folder = Folder::with(scene);
-            used.iter().for_each(|(name, text)| std::fs::write(folder.0.path().join(name), text).unwrap());
-            let outcome = folder.call("run", &[]);
+        let (folder, mut named) = (reader_s_folder(&page), Vec::new());
+        for (index, &(language, block)) in blocks.iter().enumerate() {
+            let name = block.lines().next().unwrap().strip_prefix("// ").filter(|it| it.ends_with(".ron"));
+            let mut outcomes = match (language, name) {
+                ("ron", Some(name)) => {
+                    folder.write(name, block);
+                    named.extend(block.contains("\nScene(").then_some(name));
+                    continue;
+                }
+                ("ron", None) => {
+                    folder.write("scene.ron", block);
+                    vec![folder.call("run", &[])]
+                }
+                ("sh", _) => block.lines().filter_map(|line| follow(&folder, line)).collect(),
+                ("rust", _) if page.ends_with("rust.md") => continue,
+                ("csv" | "stdout" | "stderr" | "text" | "toml", _) => continue,
+                _ => panic!("nothing runs the `{language}` in {page:?}"),
+            };
+            runs += outcomes.len();
             match blocks.get(index + 1) {
-                Some(("csv", shown)) => assert_eq!(outcome.succeeded().out, *shown, "{page:?}"),
-                Some(("stderr", shown)) => assert_eq!(outcome.err.trim_end(), shown.trim_end(), "{page:?}"),
-                _ => assert!(outcome.succeeded().rows().len() > 1, "{page:?}"),
+                Some(("csv" | "stdout", shown)) => assert_eq!(outcomes.pop().unwrap().succeeded().out, *shown, "{page:?}"),
+                Some(("stderr", shown)) => assert_eq!(outcomes.pop().unwrap().err.trim_end(), shown.trim_end(), "{page:?}"),
+                _ => assert!(language == "sh" || outcomes[0].out.lines().count() > 2, "{page:?}: {outcomes:?}"),
             }
-            scenes += 1;
+            outcomes.iter().for_each(|outcome| assert_eq!(outcome.status, Some(0), "{page:?}: {}", outcome.err));
+        }
+        named.iter().for_each(|scene| assert_sound(&folder, scene));
+    }
+    assert!(runs >= 30);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "");
+    for (page, text) in pages() {
+        let prose: String = text.split("```").step_by(2).collect();
+        for link in prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|it| !it.contains("://")) {
+            let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().filter(|line| line.starts_with('#')).any(|line| anchor(line.trim_start_matches('#').trim()) == fragment)
+            };
+            assert!(target.exists() && (fragment.is_empty() || has_heading()), "{page:?} links to {link}");
         }
     }
-    assert!(scenes >= 3);
 }
