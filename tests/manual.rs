@@ -26,7 +26,10 @@ fn reader_s_folder(page: &Path) -> Folder {
         folder.write("in.csv", "time,u\n0,0\n1,2\n");
         let component = r#"<Elements><Component name="plant" source="plant.fmu"/></Elements>"#;
         let system = format!(r#"<System name="rig">{component}</System>"#);
-        folder.write("rig.ssd", format!(r#"<SystemStructureDescription version="1.0" name="rig">{system}</SystemStructureDescription>"#));
+        folder.write(
+            "rig.ssd",
+            format!(r#"<SystemStructureDescription version="1.0" name="rig">{system}</SystemStructureDescription>"#),
+        );
     }
     folder.write("moved/steered.ron", folder.bytes("steered.ron"));
     folder
@@ -42,11 +45,15 @@ fn assert_sound(folder: &Folder, scene: &str) {
 
 fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
     let words: Vec<_> = line.split('#').next().unwrap().split_whitespace().collect();
-    let in_project = words.iter().find(|word| ["examples/", "tests/", "benches/", "fuzz/", ".ci/"].iter().any(|it| word.starts_with(it)));
+    let in_project = words
+        .iter()
+        .find(|word| ["examples/", "tests/", "benches/", "fuzz/", ".ci/"].iter().any(|it| word.starts_with(it)));
     assert!(in_project.is_none_or(|path| root().join(path).exists()), "{line}");
     for (flag, name) in words.iter().zip(words.iter().skip(1)) {
-        let manifests = ["spam-gurn/Cargo.toml", "benches/peers/Cargo.toml"].map(|it| std::fs::read_to_string(root().join(it)).unwrap());
-        let is_target = manifests.concat().contains(&format!("name = \"{name}\"")) || root().join("spam-agents/tests").join(name).is_dir();
+        let manifests = ["spam-gurn/Cargo.toml", "benches/peers/Cargo.toml"]
+            .map(|it| std::fs::read_to_string(root().join(it)).unwrap());
+        let is_target = manifests.concat().contains(&format!("name = \"{name}\""))
+            || root().join("spam-agents/tests").join(name).is_dir();
         assert!(is_target || !["--bench", "--bin", "--example", "--test"].contains(flag), "{line}");
     }
     if words.first() != Some(&"spam") {
@@ -94,8 +101,12 @@ fn every_block_runs_and_prints_what_is_shown_after_it() {
             };
             runs += outcomes.len();
             match blocks.get(index + 1) {
-                Some(("csv" | "stdout", shown)) => assert_eq!(outcomes.pop().unwrap().succeeded().out, *shown, "{page:?}"),
-                Some(("stderr", shown)) => assert_eq!(outcomes.pop().unwrap().err.trim_end(), shown.trim_end(), "{page:?}"),
+                Some(("csv" | "stdout", shown)) => {
+                    assert_eq!(outcomes.pop().unwrap().succeeded().out, *shown, "{page:?}")
+                }
+                Some(("stderr", shown)) => {
+                    assert_eq!(outcomes.pop().unwrap().err.trim_end(), shown.trim_end(), "{page:?}")
+                }
                 _ => assert!(language == "sh" || outcomes[0].out.lines().count() > 2, "{page:?}: {outcomes:?}"),
             }
             outcomes.iter().for_each(|outcome| assert_eq!(outcome.status, Some(0), "{page:?}: {}", outcome.err));
@@ -107,15 +118,21 @@ fn every_block_runs_and_prints_what_is_shown_after_it() {
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let anchor = |heading: &str| heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "");
+    let anchor = |heading: &str| {
+        heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    };
     for (page, text) in pages() {
         let prose: String = text.split("```").step_by(2).collect();
-        for link in prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|it| !it.contains("://")) {
+        for link in
+            prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|it| !it.contains("://"))
+        {
             let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
             let has_heading = || {
                 let text = std::fs::read_to_string(&target).unwrap();
-                text.lines().filter(|line| line.starts_with('#')).any(|line| anchor(line.trim_start_matches('#').trim()) == fragment)
+                text.lines()
+                    .filter(|line| line.starts_with('#'))
+                    .any(|line| anchor(line.trim_start_matches('#').trim()) == fragment)
             };
             assert!(target.exists() && (fragment.is_empty() || has_heading()), "{page:?} links to {link}");
         }

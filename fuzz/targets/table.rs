@@ -5,7 +5,7 @@ use spam_gurn::agents::Table;
 use spam_gurn::core::{Clock, Graph, Period};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let table = match Table::parse(bytes) {
+    let table = match Table::parse(bytes, None) {
         Ok(table) => table,
         Err(error) => return assert!(error.to_string().chars().count() < 600, "{error}"),
     };

@@ -131,19 +131,24 @@ impl fmt::Display for Period {
     }
 }
 
-/// Text formats get something that `ratio` reads back exactly; binary ones get the ticks.
-fn serialize_ratio<S: Serializer>(ticks: i128, per: i128, serializer: S) -> Result<S::Ok, S::Error> {
-    let text = match Time(ticks) {
-        time if per == 1 && time.to_string().parse() == Ok(time) => time.to_string(),
-        _ => format!("{ticks}/{}e12", per * 441),
-    };
-    serializer.serialize_newtype_struct("Time", &text)
+/// Text formats get something that reads back exactly: the plain `digits` where those do. Binary ones get the ticks.
+fn serialize_ratio<S: Serializer>(
+    digits: Option<String>,
+    ticks: i128,
+    per: i128,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_newtype_struct("Time", &digits.unwrap_or_else(|| format!("{ticks}/{}e12", per * 441)))
+}
+
+fn exact_digits<T: fmt::Display + FromStr + PartialEq>(time: &T) -> Option<String> {
+    Some(time.to_string()).filter(|digits| digits.parse().is_ok_and(|read: T| read == *time))
 }
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            serialize_ratio(self.0, 1, serializer)
+            serialize_ratio(exact_digits(self), self.0, 1, serializer)
         } else {
             self.0.serialize(serializer)
         }
@@ -153,7 +158,7 @@ impl Serialize for Time {
 impl Serialize for Period {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
-            return serialize_ratio(self.ticks, self.per, serializer);
+            return serialize_ratio(exact_digits(self), self.ticks, self.per, serializer);
         }
         (self.ticks, self.per).serialize(serializer)
     }

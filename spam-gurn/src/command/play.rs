@@ -68,7 +68,10 @@ pub(super) fn play(
     writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", built.scene.name()).ok();
     if !options.no_open && has_screen() {
         // The address is printed, so a browser that fails to open needs no message.
-        std::thread::spawn(move || webbrowser::open(&address));
+        std::thread::spawn(move || match std::env::var("BROWSER").ok().filter(|name| !name.is_empty()) {
+            Some(browser) => open::with(&address, browser).or_else(|_| open::that(&address)),
+            None => open::that(&address),
+        });
     }
     let (log, has_failed) = player.run((built, simulation), stamps, log);
     log_file.iter().try_for_each(|file| file.replace(log.to_string().as_bytes()))?;
