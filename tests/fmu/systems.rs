@@ -300,6 +300,25 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
 }
 
 #[test]
+fn a_run_overwrites_no_file_that_a_description_refers_to() {
+    let binding = r#"<ParameterBindings>
+        <ParameterBinding source="own.ssv"><ParameterMapping source="own.ssm"/></ParameterBinding>
+    </ParameterBindings>"#;
+    let mapping = r#"<ParameterMapping version="1.0"><MappingEntry source="v" target="u"/></ParameterMapping>"#;
+    let inner = format!("<Elements>{}</Elements>", component("c", "x output", binding));
+    let folder = package(&inner, &[("own.ssv", &set("v 6")), ("own.ssm", mapping)]);
+    let outer = r#"<Elements>
+        <Component name="loose" source="SystemStructure.ssd" type="application/x-ssp-definition"/>
+        <Component name="packed" source="rig.ssp" type="application/x-ssp-package"/>
+    </Elements>"#;
+    folder.write("outer.ssd", document(outer));
+    for file in ["own.ssv", "own.ssm", "SystemStructure.ssd", "rig.ssp"] {
+        folder.run(&["run", "outer.ssd", "--out", file]).assert_ended(2, &[file, "an input of the run"]);
+    }
+    folder.run(&["run", "outer.ssd", "--out", "rows.csv"]).succeeded();
+}
+
+#[test]
 fn an_import_overwrites_nothing() {
     let folder = package(&pair("y output", "u input", ""), &[]);
     folder.run(&["import", "rig.ssp", "--out", "scene.ron"]).assert_ended(2, &["remove it first"]);

@@ -6,11 +6,13 @@ use spam_agents::fmi::Causality;
 use spam_agents::fmi::ssp::{Component, Connection, Connector, End, System};
 
 use super::{Draft, Imported};
+use crate::files::Stamps;
 use crate::report::Report;
 
 pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Report> {
-    let System { mut experiment, components, connectors, connections, mut warnings, .. } =
+    let System { mut experiment, components, connectors, connections, mut warnings, files, .. } =
         System::open(path).map_err(|cause| Report::plain(cause, None))?;
+    files.iter().for_each(|file| Stamps::note(file));
     let component_names: Vec<_> = components.iter().map(|component| draft.name(&component.name)).collect();
     let connector_names: Vec<_> = connectors.iter().map(|connector| draft.name(&connector.name)).collect();
     let actuator = |end: &End| match end {

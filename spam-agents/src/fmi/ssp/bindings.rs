@@ -5,6 +5,7 @@ use std::path::Path;
 
 use spam_core::Value;
 
+use super::System;
 use super::source::{self, allow};
 use super::structure::{Node, Structure};
 use super::transform::{Route, Transform};
@@ -32,11 +33,24 @@ impl Structure {
         for binding in element.list("ParameterBindings") {
             allow(binding, &["ParameterValues", "ParameterMapping"])?;
             let inline = binding.list("ParameterValues").next();
-            let parameters =
-                contents(binding, inline, ("ParameterSet", "application/x-ssp-parameter-set"), bases, read_set)?;
+            let parameters = contents(
+                &mut self.system,
+                binding,
+                inline,
+                ("ParameterSet", "application/x-ssp-parameter-set"),
+                bases,
+                read_set,
+            )?;
             let mapping = binding.child("ParameterMapping").map(|it| {
                 let inline = it.child("ParameterMapping");
-                contents(it, inline, ("ParameterMapping", "application/x-ssp-parameter-mapping"), bases, read_mapping)
+                contents(
+                    &mut self.system,
+                    it,
+                    inline,
+                    ("ParameterMapping", "application/x-ssp-parameter-mapping"),
+                    bases,
+                    read_mapping,
+                )
             });
             let (mapping, mut unmatched) = (mapping.transpose()?, Vec::new());
             let prefixed =
@@ -120,6 +134,7 @@ fn fits(ty: &str, scalar: Scalar) -> bool {
 
 /// Reads what a `holder` has `inline` or in its source. That must have this root and this MIME type.
 fn contents<T>(
+    system: &mut System,
     holder: Element<'_>,
     inline: Option<Element<'_>>,
     (root, mime): (&str, &str),
@@ -132,7 +147,11 @@ fn contents<T>(
     let base = holder.choice("sourceBase", &[("SSD", bases[0]), ("component", bases[1])])?.unwrap_or(bases[0]);
     match (inline, holder.text("source").filter(|source| !source.is_empty())) {
         (Some(inline), None) => read(source::checked(inline, root)?),
-        (None, Some(_)) => source::read(&source::resolve(holder, base)?.0, root, read),
+        (None, Some(_)) => {
+            let (path, _) = source::resolve(holder, base)?;
+            system.note_file(&path);
+            source::read(&path, root, read)
+        }
         _ => Err(holder.fault(format_args!("a `{}` needs either a `source` or a `{root}` inside it", holder.name()))),
     }
 }

@@ -31,6 +31,8 @@ impl Structure {
             })?;
         }
         self.points.iter().try_for_each(|point| self.check_sizes(point))?;
+        let fmus: Vec<_> = self.system.components.iter().map(|component| component.path.clone()).collect();
+        fmus.iter().for_each(|path| self.system.note_file(path));
         Ok(self.system)
     }
 

@@ -9,7 +9,7 @@ mod source;
 mod structure;
 mod transform;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use spam_core::Value;
@@ -32,6 +32,8 @@ pub struct System {
     pub connections: Vec<Connection>,
     /// What the standard says to pass over, but may be a mistake.
     pub warnings: Vec<String>,
+    /// All that it was read from: descriptions, parameter sets, mappings and FMUs. An archive stands for what is in it.
+    pub files: BTreeSet<PathBuf>,
 }
 
 /// One instance of an FMU.
@@ -98,5 +100,9 @@ impl System {
         let is_description = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ssd"));
         let description = if is_description { path.into() } else { path.join(source::DEFAULT) };
         structure::Structure::read(&description)?.flatten()
+    }
+
+    fn note_file(&mut self, path: &Path) {
+        self.files.insert(path.ancestors().find(|outer| outer.is_file()).unwrap_or(path).into());
     }
 }

@@ -91,6 +91,7 @@ impl Structure {
     }
 
     fn document(&mut self, path: &Path, prefix: String, depth: usize) -> Outcome<Node> {
+        self.system.note_file(path);
         source::read(path, "SystemStructureDescription", |root| {
             allow(root, &["System", "Enumerations", "Units", "DefaultExperiment"])?;
             if depth == 0 {
