@@ -174,7 +174,7 @@ fn timeline(reach: Reach) -> Outcome<(Duration, Vec<Flock>)> {
         timeline.advance().map_err(failed)?;
         timeline.prune((head + 1).saturating_sub(DEPTH));
     }
-    Ok((began.elapsed(), flocks_of(timeline.world())?))
+    Ok((began.elapsed(), flocks_of(timeline.world_mut())?))
 }
 
 /// The time inside the host that gets the events late: packets, confirmation, digests and mirrored actuators too.

@@ -43,6 +43,7 @@ mod network;
 mod pendulum;
 pub mod picture;
 mod reckoning;
+mod saved;
 mod sketch;
 mod solver;
 mod table;

@@ -66,6 +66,11 @@ impl<E, S> Tape<E, S> {
         self.snapshots[0].0
     }
 
+    /// The frames of its snapshots.
+    pub(crate) fn taken(&self) -> impl Iterator<Item = Frame> {
+        self.snapshots.iter().map(|(frame, _)| *frame)
+    }
+
     /// Adds an event, and gives the one of the same stamp that it replaces.
     pub(crate) fn insert(&mut self, stamp: Stamp, event: E) -> Option<E> {
         debug_assert!(stamp.frame >= self.oldest());
@@ -150,6 +155,15 @@ impl<E, S> Tape<E, S> {
     fn place_before(&self, frame: Frame) -> usize {
         self.snapshots.partition_point(|(taken, _)| *taken <= frame).saturating_sub(1)
     }
+}
+
+/// Whether a saved tape could have `taken` these snapshots, one in each `period` up to its `head`. Then the length
+/// of a replay is bounded by the bytes that were saved.
+pub(crate) fn is_regular(taken: impl IntoIterator<Item = Frame>, head: Frame, period: Frame) -> bool {
+    let mut frames = taken.into_iter().chain([head]).peekable();
+    let first = frames.next().filter(|_| frames.peek().is_some());
+    let step = |last: Frame, next: Frame| (next.checked_sub(last)? <= period).then_some(next);
+    first.and_then(|first| frames.try_fold(first, step)).is_some()
 }
 
 fn events_in<E>(events: &VecDeque<(Stamp, E)>, frame: Frame) -> Run<'_, E> {

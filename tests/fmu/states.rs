@@ -1,6 +1,9 @@
 //! Rewinding and saving an FMU.
 
-use spam_core::{Simulation, Time};
+use std::sync::mpsc::channel;
+
+use spam_agents::fmi::{Fmu, FmuFile, Logging};
+use spam_core::{Clock, Graph, Period, Simulation, Time};
 use spam_gurn::{Registry, Scene};
 
 use super::probe::*;
@@ -75,6 +78,27 @@ fn a_snapshot_and_a_checkpoint_give_the_same_bits_again() {
         other.restore(&other.read_checkpoint(&checkpoint).unwrap()).unwrap();
         assert_eq!(onward(&mut other), expected);
     }
+}
+
+#[test]
+fn the_state_of_another_fmu_never_reaches_its_code() {
+    let probe = Probe::new(3).rewinding();
+    let folders = [probe.clone(), probe.with(r#"needsExecutionTool="false""#)].map(|probe| probe.scene(""));
+    let (sender, calls) = channel();
+    let [mut first, mut other] = folders.each_ref().map(|folder| {
+        let (mut graph, sender) = (Graph::new(Clock::new(Period::hertz(4))), sender.clone());
+        let fmu = Fmu::new(FmuFile::open(folder.0.path().join("p.fmu")).unwrap()).logging(Logging::All);
+        graph.agent("p", fmu.log_to(move |message| _ = sender.send(message.to_string())));
+        graph.build().unwrap()
+    });
+    let has_set_state =
+        || calls.try_iter().filter(|call| call.starts_with("p: ") && call.contains("SetFMU")).count() > 0;
+    first.cycle().unwrap();
+    let checkpoint = first.save().unwrap();
+    let failure = other.restore(&other.read_checkpoint(&checkpoint).unwrap()).unwrap_err().to_string();
+    assert!(failure.contains("another FMU") && !has_set_state(), "{failure}");
+    first.restore(&first.read_checkpoint(&checkpoint).unwrap()).unwrap();
+    assert!(has_set_state());
 }
 
 #[test]

@@ -8,6 +8,7 @@ use spam_core::{Agent, AgentError, Call, Declare, Period, Step, Time, Transforme
 
 use super::Equations;
 use super::compiled::Compiled;
+use crate::saved;
 
 /// Samples its inputs on a grid and holds its outputs, as a digital controller does.
 ///
@@ -62,6 +63,14 @@ impl Discrete {
         Self { compiled, step, slots, next: Vec::new() }
     }
 
+    /// The parameters' slots come last, and are not saved.
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let (mut values, end): (Vec<Value>, _) = (saved::read(bytes)?, self.compiled.outputs.end);
+        saved::require(saved::are_like(&values, &self.compiled.samples[..end]))?;
+        self.slots[..end].swap_with_slice(&mut values);
+        Ok(())
+    }
+
     fn settle(&mut self, time: Time) -> Result<(), AgentError> {
         self.compiled.evaluate(&mut self.slots, (time, self.step.length()), true)
     }
@@ -86,7 +95,7 @@ impl Agent for Discrete {
             d.on_settle(Self::settle);
         }
         d.rewind_by_clone();
-        d.save_part(|this| &mut this.slots);
+        d.save_with(|this| Ok(postcard::to_stdvec(&this.slots[..this.compiled.outputs.end])?), Self::load);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use spam_core::{Agent, AgentError, Declare, Period, Step, Type, Value};
 
 use super::adaptive::Workspace;
-use super::flow::Flow;
+use super::flow::{Flow, Live};
 use super::{Equations, Trigger};
+use crate::saved;
 
 /// How an [`Ode`] is integrated.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -89,6 +90,14 @@ impl Ode {
         Self { solver, flow: Flow::new(compiled, slots), workspace: None }
     }
 
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let (live, compiled): (Live, _) = (saved::read(bytes)?, &self.flow.compiled);
+        let (values, samples) = (live.ports.iter().map(|port| &port.value), &compiled.samples[..compiled.outputs.end]);
+        saved::require(saved::are_like(values, samples) && live.events.len() == compiled.events.len())?;
+        self.flow.live = live;
+        Ok(())
+    }
+
     /// Says whether it is sound, and refuses it if not.
     fn check(&self, d: &mut Declare<Self>) -> bool {
         let compiled = &self.flow.compiled;
@@ -138,7 +147,7 @@ impl Agent for Ode {
                 Ok(())
             },
         );
-        d.save_part(|ode| &mut ode.flow.live);
+        d.save_with(|ode| Ok(postcard::to_stdvec(&ode.flow.live)?), Self::load);
     }
 
     #[inline]

@@ -111,6 +111,16 @@ impl Fmu {
         Ok(())
     }
 
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        let digest = self.settings.file.digest();
+        self.session()?.save(digest)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let digest = self.settings.file.digest();
+        self.session()?.load(digest, bytes)
+    }
+
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
         let (description, Some(session)) = (self.settings.file.description(), &mut self.session) else { return Ok(()) };
         if self.names.is_empty() {
@@ -150,7 +160,7 @@ impl Agent for Fmu {
             d.rewind_with(|this| this.session()?.capture(), |this, memory| this.session()?.restore(memory));
         }
         if can.saves {
-            d.save_with(|this| this.session()?.save(), |this, bytes| this.session()?.load(bytes));
+            d.save_with(Self::save, Self::load);
             d.saves_opaquely();
         }
     }

@@ -6,6 +6,7 @@ use spam_core::{AgentError, Value};
 use super::inputs::Member;
 use super::native::State;
 use super::session::{Mode, Phase, Session};
+use crate::saved;
 
 /// The FMU's own state, as an `S`, and what the agent knew of it.
 #[derive(Serialize, Deserialize)]
@@ -50,16 +51,18 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+    /// With the `digest` of its file, since an FMU's code may trust whatever bytes it is given.
+    pub(super) fn save(&mut self, digest: u64) -> Result<Vec<u8>, AgentError> {
         let Memory { state, phase, outputs, inputs } = self.capture()?;
-        Ok(postcard::to_stdvec(&Memory { state: self.instance.serialise(&state)?, phase, outputs, inputs })?)
+        Ok(postcard::to_stdvec(&(digest, Memory { state: self.instance.serialise(&state)?, phase, outputs, inputs }))?)
     }
 
-    pub(super) fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let Memory::<&[u8]> { state, phase, outputs, inputs } = postcard::from_bytes(bytes)?;
+    pub(super) fn load(&mut self, digest: u64, bytes: &[u8]) -> Result<(), AgentError> {
+        let (origin, Memory { state, phase, outputs, inputs }): (u64, Memory<&[u8]>) = saved::read(bytes)?;
         let fits =
             |pin: usize, value: &Value| self.terminals.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
-        if !outputs.iter().all(|it| fits(it.0, &it.1)) || !inputs.iter().all(|it| fits(it.0, &it.1)) {
+        if origin != digest || !outputs.iter().all(|it| fits(it.0, &it.1)) || !inputs.iter().all(|it| fits(it.0, &it.1))
+        {
             return Err(AgentError::new("the checkpoint is of another FMU"));
         }
         self.end_initialisation()?;

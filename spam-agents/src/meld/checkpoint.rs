@@ -114,6 +114,13 @@ impl Restart {
         }
     }
 
+    /// Whether all its pieces [fit](Piece::fits).
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        let physical = self.physical.clone().map(|(body, luck)| Piece::Physical { body, luck });
+        let nets = self.nets.iter().map(|(&place, state)| Piece::Net { place, state: state.clone() });
+        physical.into_iter().chain(self.tree.clone().map(Piece::Tree)).chain(nets).all(|piece| piece.fits(kind))
+    }
+
     pub(super) fn stage(&self) -> DroneStage {
         match (&self.physical, &self.tree) {
             (None, _) => DroneStage::Joining,

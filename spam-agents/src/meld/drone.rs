@@ -95,6 +95,10 @@ impl Drone {
         Ok(drone)
     }
 
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        self.exact.fits(kind) && self.rough.as_ref().is_none_or(|rough| rough.track.fits(kind))
+    }
+
     pub(super) fn shown(&self) -> &Track {
         self.rough.as_ref().map_or(&self.exact, |rough| &rough.track)
     }

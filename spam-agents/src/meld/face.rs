@@ -117,6 +117,14 @@ impl Face {
         }
     }
 
+    /// Whether it has the same actuators.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let outline = |avatar: &AvatarFace| (avatar.id, avatar.pose.len(), avatar.inputs.len());
+        self.watch.len() == other.watch.len()
+            && self.shared.len() == other.shared.len()
+            && self.avatars.iter().map(outline).eq(other.avatars.iter().map(outline))
+    }
+
     pub(super) fn declare<A: 'static>(&self, script: &Script, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
         for (index, &AvatarFace { id, .. }) in self.avatars.iter().enumerate() {
             let (name, kind) = (script.name_of(id), script.kind_of(id));

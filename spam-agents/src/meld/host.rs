@@ -14,7 +14,7 @@ use super::interest::Interest;
 use super::letter::{LineId, Note};
 use super::offset::Micros;
 use super::peer::Peer;
-use super::pilots::{Pilots, Signal, blame};
+use super::pilots::{Pilot, Pilots, Signal, blame};
 use super::post::Seeking;
 use super::process::{Engine, Input};
 use super::script::{AvatarId, Script};
@@ -59,6 +59,17 @@ pub(super) struct News {
     pub(super) checkpoints: i64,
     pub(super) replays: i64,
     pub(super) repairs: i64,
+}
+
+impl Life {
+    /// Whether one that was saved could be of this cast. A host that is not running has no variables.
+    pub(super) fn fits(&self, script: &Script) -> bool {
+        let is_watched_by_peers = |pilot: &Pilot| pilot.watchers.iter().all(|(name, _)| self.peers.contains_key(name));
+        self.pilots.fit(script)
+            && self.pilots.all.iter().all(is_watched_by_peers)
+            && self.peers.values().all(|peer| peer.fits(script, self.pilots.all.len()))
+            && [0, script.shared.len()].contains(&self.sharing.variables.len())
+    }
 }
 
 impl Host {

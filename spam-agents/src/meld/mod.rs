@@ -55,6 +55,7 @@ use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
 use crate::network::{Socket, digest};
+use crate::saved;
 pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};
 pub use checkpoint::DroneStage;
 use face::Face;
@@ -87,12 +88,13 @@ impl Meld {
         let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
         let (protocol, (engine, life, news)) = (letter::protocol(0), Default::default());
         let host = Host { script: script.into(), rules, protocol, engine, life, news };
-        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition([])
+        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
     }
 
     /// Tells this world from others whose casts look alike, as those with other Rust code do. Only hosts of one edition talk.
-    pub fn edition(mut self, edition: impl Into<Vec<u8>>) -> Self {
-        let identity = [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.into()];
+    pub fn edition(mut self, edition: u64) -> Self {
+        let identity =
+            [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.to_le_bytes()];
         self.host.protocol.world = digest(&identity.concat()) as u32;
         self
     }
@@ -123,6 +125,17 @@ impl Meld {
             }
             None => Err(AgentError::new(format_args!("`{avatar}` has no input `{input}` that takes this value"))),
         }
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        Ok(postcard::to_stdvec(&(self.host.protocol.world, &self.face, &self.host.life))?)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let (identity, face, life): (u32, Face, Life) = saved::read(bytes)?;
+        saved::require(face.is_like(&self.face) && life.fits(&self.host.script))?;
+        (self.host.protocol.world, self.face, self.host.life, self.host.news) = (identity, face, life, News::default());
+        Ok(())
     }
 
     fn boot(&mut self, time: Time) -> Result<(), AgentError> {
@@ -179,13 +192,7 @@ impl Agent for Meld {
             this.face.show(&this.host, &News::default());
             Ok(())
         });
-        d.save_with(
-            |this| Ok(postcard::to_stdvec(&(&this.face, &this.host.life))?),
-            |this, bytes| {
-                (this.face, this.host.life) = postcard::from_bytes(bytes)?;
-                Ok(())
-            },
-        );
+        d.save_with(Self::save, Self::load);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

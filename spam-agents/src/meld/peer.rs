@@ -12,7 +12,7 @@ use super::letter::{LineId, Stay};
 use super::line::Line;
 use super::offset::{Micros, Transits};
 use super::process::Input;
-use super::script::AvatarId;
+use super::script::{AvatarId, Script};
 use crate::network::Frame;
 use crate::tape::Stamp;
 
@@ -81,6 +81,17 @@ impl Peer {
             written,
             is_busy,
         }
+    }
+
+    /// Whether one that was saved could be of this cast, at a host with this many pilots.
+    pub(super) fn fits(&self, script: &Script, pilots: usize) -> bool {
+        let fits = |Replica { avatar, form }: &Replica| {
+            script.role_of(*avatar).is_some_and(|role| match form {
+                Form::Joining(joining) => joining.restart.fits(&script.kinds[role.kind]),
+                Form::Active(drone) => drone.fits(&script.kinds[role.kind]),
+            })
+        };
+        self.unsettled.last().is_none_or(|&place| place < pilots) && self.drones.values().all(fits)
     }
 
     /// The drone of a stay, which is made if it is new. A later stay of an avatar replaces an earlier one.

@@ -71,6 +71,19 @@ impl Pilots {
         Ok(pilots)
     }
 
+    /// Whether those that were saved could be of this cast.
+    pub(super) fn fit(&self, script: &Script) -> bool {
+        let kind_of = |avatar| script.role_of(avatar).map(|role| &script.kinds[role.kind]);
+        let is_sound = |Pilot { id, process, queue, .. }: &Pilot| {
+            kind_of(*id).is_some_and(|kind| {
+                process.fits(kind) && queue.iter().all(|input| (1..kind.width()).contains(&input.slot))
+            })
+        };
+        self.all.iter().all(is_sound)
+            && self.cells.values().flatten().all(|&place| (place as usize) < self.all.len())
+            && self.signals.iter().all(|it| kind_of(it.from).is_some_and(|kind| it.pose.len() == kind.pose.len()))
+    }
+
     pub(super) fn place_of(&self, avatar: AvatarId) -> Option<usize> {
         self.all.binary_search_by_key(&avatar, |pilot| pilot.id).ok()
     }

@@ -8,6 +8,7 @@ use spam_core::{AgentError, Time, Value};
 
 use super::script::{ActionId, AvatarId, Bench, Bridge, Kind, Luck, Net, Role, Script, Way, stir};
 use crate::network::Frame;
+use crate::saved::are_like;
 
 type Outcome<T = ()> = Result<T, AgentError>;
 
@@ -217,6 +218,12 @@ impl Turn<'_> {
 }
 
 impl Process {
+    /// Whether one that was saved could be of this kind.
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        are_like(&self.body, &kind.body.firsts[1..])
+            && kind.levels.get(self.level).is_some_and(|level| self.manager.fits(&level.nets))
+    }
+
     pub(super) fn slot(&self, slot: usize) -> &Value {
         &self.body[slot - 1]
     }
@@ -253,6 +260,11 @@ impl Input {
 impl Active {
     fn new(action: ActionId, nets: &[Net]) -> Self {
         Self { action, node: nets[action].first, age: 0, locals: nets[action].locals[..].into(), subs: Vec::new() }
+    }
+
+    fn fits(&self, nets: &[Net]) -> bool {
+        nets.get(self.action).is_some_and(|net| self.node < net.nodes.len() && are_like(&self.locals, &net.locals))
+            && self.subs.iter().all(|sub| sub.fits(nets))
     }
 
     fn digest(&self, sum: u64) -> u64 {

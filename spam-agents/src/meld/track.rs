@@ -6,7 +6,7 @@ use spam_core::{AgentError, Value};
 use super::process::{Engine, Input, Process};
 use super::script::{Kind, Script};
 use crate::network::Frame;
-use crate::tape::{Run, Stamp, Tape};
+use crate::tape::{Run, Stamp, Tape, is_regular};
 
 type Outcome<T = ()> = Result<T, AgentError>;
 
@@ -65,6 +65,10 @@ impl Track {
         let mut track = Self { emissions: self.emissions.clone(), ..Self::new(self.head(), process)? };
         self.tape.events_from(self.head()).for_each(|(stamp, input)| _ = track.insert(stamp.clone(), input.clone()));
         Ok(track)
+    }
+
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        self.process.fits(kind) && is_regular(self.tape.taken(), self.head(), PERIOD)
     }
 
     /// The number of the frame that it runs next.

@@ -37,6 +37,8 @@ pub(crate) fn size_of(part: &impl Serialize) -> usize {
 pub(crate) struct Protocol {
     pub(crate) name: [u8; 2],
     pub(crate) version: u8,
+    /// The world's identity. It is saved with a host, whose packets under way have it, and never made again for one
+    /// that is resumed: under another version of SPAM it would come out otherwise.
     pub(crate) world: u32,
 }
 

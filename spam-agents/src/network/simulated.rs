@@ -8,6 +8,7 @@ use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Declare, Events, Interval, Step, Time};
 
 use super::{Packet, Request};
+use crate::saved;
 
 /// Carries packets between hosts with seeded latency, jitter, loss, duplication, reordering and partitions.
 ///
@@ -115,6 +116,13 @@ impl SimulatedNetwork {
         self
     }
 
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let (live, count): (Live, _) = (saved::read(bytes)?, self.hosts.len());
+        saved::require(live.ports.len() == count && live.subscribers.values().flatten().all(|&port| port < count))?;
+        self.live = live;
+        Ok(())
+    }
+
     fn misfit(&self) -> Option<(&'static str, &'static str)> {
         let faults = RATES.iter().zip(self.live.rates).filter_map(|(&(name, unit, _), rate)| match unit {
             "" => (!(0.0..=1.0).contains(&rate)).then_some((name, "it must be from 0 to 1")),
@@ -171,7 +179,7 @@ impl Agent for SimulatedNetwork {
         }
         d.variable_step();
         d.rewind_by_clone();
-        d.save_part(|net| &mut net.live);
+        d.save_with(|net| Ok(postcard::to_stdvec(&net.live)?), Self::load);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

@@ -7,6 +7,7 @@ use spam_core::names::suggest;
 use spam_core::{AgentError, Clock, Handle, Simulation, Time, Type, Value};
 
 use crate::network::{Frame, frames, size_of};
+use crate::saved;
 
 /// The most bytes of a state, so that one fits in any packet.
 const LARGEST_STATE: usize = 700;
@@ -121,6 +122,13 @@ impl Reckoner {
         Ok(())
     }
 
+    pub(crate) fn load(&mut self, states: Vec<State>) -> Result<(), AgentError> {
+        let fits = |(new, old): (&State, &State)| new.entity == old.entity && saved::are_like(&new.values, &old.values);
+        saved::require(states.len() == self.states.len() && states.iter().zip(&self.states).all(fits))?;
+        self.states = states;
+        Ok(())
+    }
+
     /// The new states of this host's own entities, for a world that is at `frame`.
     pub(crate) fn due(&mut self, world: &mut Simulation, frame: Frame) -> Result<Vec<State>, AgentError> {
         let mut due = Vec::new();
@@ -151,11 +159,10 @@ impl Reckoner {
         let Some((entity, known)) = self.settings.entities.get(state.entity).zip(self.states.get(state.entity)) else {
             return false;
         };
-        let fits = |(new, old): (&Value, &Value)| new.is(&old.ty()) && new.is_finite();
         *entity.owner == *from
             && state.frame <= sent + 1
-            && state.values.len() == known.values.len()
-            && state.values.iter().zip(&known.values).all(fits)
+            && saved::are_like(&state.values, &known.values)
+            && state.values.iter().all(Value::is_finite)
     }
 
     /// Takes one that was [admitted](Self::admits), unless it has been overtaken.

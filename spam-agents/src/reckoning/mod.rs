@@ -11,6 +11,7 @@ use crate::nested::Nested;
 #[cfg(feature = "zenoh")]
 use crate::network::guest::{Card, Guest};
 use crate::network::{Fault, Frame, Packet, Protocol, Socket, frames, identity};
+use crate::saved;
 pub use entity::{Entity, Reckoning};
 pub(crate) use entity::{Reckoner, State};
 
@@ -40,6 +41,15 @@ struct Letter {
     state: State,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    identity: u32,
+    world: Vec<u8>,
+    states: Vec<State>,
+    socket: Socket,
+    is_subscribed: bool,
+}
+
 impl DeadReckoning {
     /// The host `name` of a `world`. Hosts share it if they have the same `group`, which is their topic on the network.
     pub fn new(name: &str, world: Simulation, group: &str, reckoning: Reckoning) -> Self {
@@ -62,6 +72,23 @@ impl DeadReckoning {
     fn start(&mut self) -> Result<(), AgentError> {
         self.protocol.world = identity(&mut self.world.inner)?;
         self.reckoner.start(&mut self.world.inner)
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        Ok(postcard::to_stdvec(&Saved {
+            identity: self.protocol.world,
+            world: self.world.inner.save()?,
+            states: self.reckoner.states.clone(),
+            socket: self.socket.clone(),
+            is_subscribed: self.is_subscribed,
+        })?)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let Saved { identity, world, states, socket, is_subscribed } = saved::read(bytes)?;
+        self.reckoner.load(states)?;
+        (self.protocol.world, self.socket, self.is_subscribed) = (identity, socket, is_subscribed);
+        self.world.load(&world)
     }
 
     fn read(&mut self, now: Frame) -> Result<(), AgentError> {
@@ -94,21 +121,7 @@ impl Agent for DeadReckoning {
         Socket::declare(d, |this| &mut this.socket);
         d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
         if self.world.inner.unable_to_save().next().is_none() {
-            d.save_with(
-                |this| {
-                    Ok(postcard::to_stdvec(&(
-                        this.world.inner.save()?,
-                        &this.reckoner.states,
-                        &this.socket,
-                        this.is_subscribed,
-                    ))?)
-                },
-                |this, bytes| {
-                    let world: Vec<u8>;
-                    (world, this.reckoner.states, this.socket, this.is_subscribed) = postcard::from_bytes(bytes)?;
-                    this.world.load(&world)
-                },
-            );
+            d.save_with(Self::save, Self::load);
         }
     }
 

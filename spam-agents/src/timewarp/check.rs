@@ -19,12 +19,17 @@ impl Checker {
         Self { depth, digests: VecDeque::new(), restored_from: "" }
     }
 
+    /// For a timeline that may have another history from now on.
+    pub(super) fn forget(&mut self) {
+        self.digests.clear();
+    }
+
     /// For after each frame. Rewinding and saving are two pieces of an agent's code, so both are tried.
     /// Gives the first frame that will be needed again.
     pub(super) fn check(&mut self, timeline: &mut Timeline) -> Result<Frame, AgentError> {
         let (last, first) = (timeline.head() - 1, timeline.head().saturating_sub(self.depth).max(timeline.oldest()));
         self.digests.retain(|(frame, _)| (first..last).contains(frame));
-        self.digests.push_back((last, timeline.world().digests()?));
+        self.digests.push_back((last, timeline.world_mut().digests()?));
         self.replay(timeline, first, "a snapshot")?;
         timeline.reopen(first)?;
         self.replay(timeline, first, "a checkpoint").map(|()| first)

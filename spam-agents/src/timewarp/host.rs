@@ -228,7 +228,7 @@ impl Host {
     }
 
     pub(super) fn time_of(&self, frame: Frame) -> Time {
-        self.timeline.looked_at().clock().cycle_start(frame)
+        self.timeline.world().clock().cycle_start(frame)
     }
 
     pub(super) fn name_of(&self, actuator: Option<usize>) -> String {

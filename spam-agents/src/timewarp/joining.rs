@@ -135,7 +135,7 @@ impl Host {
 
     /// Whether a welcome answers this host's request, and can be taken with no failure.
     fn is_meant(&self, welcome: &Welcome, ticket: Frame, now: Frame) -> bool {
-        let (view, world) = (&welcome.lineage.view, self.timeline.looked_at());
+        let (view, world) = (&welcome.lineage.view, self.timeline.world());
         let oldest = world
             .read_checkpoint(&welcome.checkpoint)
             .ok()
@@ -182,7 +182,7 @@ impl Host {
         life.membership = Membership::new(me, rules.horizon, welcome.lineage, welcome.inboxes, now);
         (life.confirmed, life.history) = (welcome.confirmed, welcome.history);
         (life.asking, life.is_adrift, life.offers, life.digests, life.delays) = Default::default();
-        self.outcomes = Outcomes::new(timeline.looked_at(), timeline.head());
+        self.outcomes = Outcomes::new(timeline.world(), timeline.head());
         self.news.has_leapt = true;
         Ok(())
     }

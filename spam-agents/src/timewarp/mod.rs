@@ -13,6 +13,7 @@
 mod check;
 mod digests;
 mod effects;
+mod face;
 #[cfg(feature = "zenoh")]
 mod guest;
 mod history;
@@ -23,18 +24,19 @@ mod membership;
 mod outcomes;
 mod post;
 mod report;
+mod saved;
 mod settings;
 mod timeline;
 mod view;
 
-use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Time, Value};
+use spam_core::{Agent, AgentError, Declare, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
-use crate::network::{Frame, Socket, identity};
+use crate::network::{Frame, identity};
 use crate::reckoning::Reckoner;
 use crate::tape::Stamp;
 use check::Checker;
+use face::Face;
 use host::{Host, Life, News};
 use outcomes::Outcomes;
 pub use report::{Happening, Report};
@@ -77,60 +79,13 @@ pub struct Timewarp {
     face: Face,
 }
 
-/// All that the outer graph sees besides the mirrors.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Face {
-    socket: Socket,
-    online: bool,
-    /// Whether its network has yet to let it start.
-    is_held: bool,
-    is_running: bool,
-    /// By actuator: what the members have been told that this host writes.
-    written: Vec<Option<Value>>,
-    /// Likewise, what is written while the host waits for a world. It becomes an event if it lasts until then.
-    waiting: Vec<Option<Value>>,
-    confirmed: Vec<(Value, Events<Value>)>,
-    /// By entity.
-    reckoned: Vec<Value>,
-    reports: Events<Report>,
-    confirmed_time: f64,
-    lag: f64,
-    peers: i64,
-    warps: i64,
-    warp_depth: i64,
-    replayed: i64,
-    rejected: i64,
-    lost: i64,
-    desyncs: i64,
-}
-
-/// A checkpoint of a host. Its snapshots and outcomes are made again by running from the oldest.
-#[derive(Serialize, Deserialize)]
-struct Saved {
-    face: Face,
-    life: Life,
-    states: Vec<crate::reckoning::State>,
-    oldest: Vec<u8>,
-    events: Vec<(Stamp, Action)>,
-    head: Frame,
-    unconfirmed: Frame,
-}
-
 impl Timewarp {
     /// The host `name` of a `world`, whose agents must all be able to save, and whose clock must have no stop.
     pub fn new(name: &str, mut world: Simulation, settings: TimewarpSettings) -> Self {
         world.nest();
         let (mirrors, rules) = (Mirrors::of(&world), settings.rules(name, world.clock()));
         let reckoner = Reckoner::new(name, &world, settings.reckoning.clone().unwrap_or_default());
-        let face = Face {
-            online: true,
-            written: vec![None; mirrors.0.len()],
-            waiting: vec![None; mirrors.0.len()],
-            confirmed: mirrors.0.iter().map(|mirror| (mirror.proxy.port.value.clone(), Events::default())).collect(),
-            reckoned: reckoner.positions(0).collect(),
-            confirmed_time: world.clock().start().as_secs_f64(),
-            ..Face::default()
-        };
+        let face = Face::new(&mirrors, &reckoner, world.clock().start());
         let host = Host {
             protocol: letter::protocol(0),
             outcomes: Outcomes::new(&world, 0),
@@ -146,7 +101,7 @@ impl Timewarp {
 
     /// The world as it is predicted.
     pub fn world(&self) -> &Simulation {
-        self.host.timeline.looked_at()
+        self.host.timeline.world()
     }
 
     /// The confirmed events of all hosts, in order. The last 10,000 are kept.
@@ -163,11 +118,11 @@ impl Timewarp {
         }
         let Host { timeline, reckoner, protocol, .. } = &mut self.host;
         timeline.start()?;
-        reckoner.start(timeline.world())?;
-        self.origin = timeline.world().save()?;
-        protocol.world = identity(timeline.world())?;
+        reckoner.start(timeline.world_mut())?;
+        self.origin = timeline.world_mut().save()?;
+        protocol.world = identity(timeline.world_mut())?;
         self.face.reckoned = reckoner.positions(0).collect();
-        self.mirrors.read(timeline.world())?;
+        self.mirrors.read(timeline.world_mut())?;
         let values = self.mirrors.0.iter().map(|mirror| &mirror.proxy.port.value);
         self.face.confirmed.iter_mut().zip(values).for_each(|((confirmed, _), value)| confirmed.clone_from(value));
         Ok(())
@@ -177,148 +132,14 @@ impl Timewarp {
     fn boot(&mut self, now: Frame, step: &Step<'_>) -> Result<(), AgentError> {
         let host = &mut self.host;
         host.timeline.load(&self.origin)?;
-        host.reckoner.start(host.timeline.world())?;
-        (host.outcomes, host.life) = (Outcomes::new(host.timeline.looked_at(), 0), Life::new(&host.rules, now));
+        host.reckoner.start(host.timeline.world_mut())?;
+        (host.outcomes, host.life) = (Outcomes::new(host.timeline.world(), 0), Life::new(&host.rules, now));
         host.news.must_repeat = true;
         self.face.waiting.fill(None);
         [None, Some(&host.rules.me)]
             .into_iter()
             .for_each(|to| self.face.socket.subscribe(step.start(), &host.topic(to)));
         Ok(())
-    }
-
-    /// Makes events of the writes that have changed, and of the events that have come.
-    fn sample(&mut self, now: Frame) -> Result<(), AgentError> {
-        if self.host.news.must_repeat {
-            self.face.written.fill(None);
-        }
-        for (place, mirror) in self.mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
-            for event in mirror.events.iter().flat_map(Events::iter) {
-                self.host.act(Action::Send(place, event.time, event.value.clone()), now)?;
-            }
-            let (value, written) =
-                (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.face.written[place]);
-            let waiting = &mut self.face.waiting[place];
-            if let Some(gone) = waiting.take().filter(|waiting| Some(waiting) != value) {
-                self.host.reject(&Action::Write(place, gone), now - 1);
-            }
-            if self.host.is_dormant() {
-                *waiting = value.cloned();
-            } else if value != written.as_ref() {
-                *written = value.cloned();
-                self.host
-                    .act(written.clone().map_or(Action::Release(place), |value| Action::Write(place, value)), now)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn show_predicted(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let Host { timeline, outcomes, news, .. } = &mut self.host;
-        self.mirrors.jump(outcomes.opening.drain(..), step)?;
-        self.mirrors.hold_jumps(timeline.looked_at(), step, news.has_leapt || news.replayed > 0)?;
-        for (place, event) in outcomes.predicted.drain(..) {
-            self.mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
-        }
-        timeline.world().take_warnings().for_each(|warning| step.warn(warning));
-        self.read_world()
-    }
-
-    fn read_world(&mut self) -> Result<(), AgentError> {
-        let Host { timeline, reckoner, .. } = &mut self.host;
-        self.face.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
-        self.mirrors.read(timeline.world())
-    }
-
-    /// Gives the reports that are warnings.
-    fn show_news(&mut self, time: Time) -> Vec<Report> {
-        let News { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut self.host.news);
-        let (face, host) = (&mut self.face, &self.host);
-        packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
-        for (frame, outcome) in confirmed {
-            face.confirmed_time = host.time_of(frame + 1).as_secs_f64();
-            face.confirmed.iter_mut().zip(outcome.values).for_each(|((old, _), new)| *old = new);
-        }
-        effects.fired.into_iter().for_each(|(place, event)| face.confirmed[place].1.push(event.time, event.value));
-        reports.extend(effects.withdrawn.into_iter().map(|(place, event)| {
-            let (time, actuator, value) = (event.time, host.name_of(Some(place)), Some(event.value));
-            Report::Withdrawn(Happening { time, host: None, actuator, value })
-        }));
-        for report in &reports {
-            face.rejected += i64::from(matches!(report, Report::Rejected(_)));
-            face.lost += i64::from(matches!(report, Report::Lost(_)));
-            face.desyncs += i64::from(matches!(report, Report::Differs { .. }));
-            face.reports.push(time, report.clone());
-        }
-        if replayed > 0 {
-            (face.warps, face.warp_depth, face.replayed) =
-                (face.warps + 1, replayed as i64, face.replayed + replayed as i64);
-        }
-        face.peers = host.life.membership.peers.len() as i64;
-        face.lag = (host.time_of(host.lag()) - host.time_of(0)).as_secs_f64();
-        reports.retain(|report| !matches!(report, Report::Joined(..)));
-        reports
-    }
-
-    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        let Host { timeline, life, reckoner, outcomes, .. } = &mut self.host;
-        let saved = Saved {
-            face: self.face.clone(),
-            life: life.clone(),
-            states: reckoner.states.clone(),
-            oldest: timeline.visit(0, Simulation::save)?,
-            events: timeline.events(0..).map(|(stamp, action)| (stamp.clone(), action.clone())).collect(),
-            head: timeline.head(),
-            unconfirmed: outcomes.first(),
-        };
-        Ok(postcard::to_stdvec(&saved)?)
-    }
-
-    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (saved, Host { timeline, life, reckoner, outcomes, news, .. }): (Saved, _) =
-            (postcard::from_bytes(bytes)?, &mut self.host);
-        timeline.load(&saved.oldest)?;
-        saved.events.into_iter().try_for_each(|(stamp, action)| timeline.insert(stamp, action))?;
-        *outcomes = Outcomes::new(timeline.looked_at(), timeline.head());
-        (timeline.head()..saved.head).try_for_each(|_| timeline.advance_seen(outcomes))?;
-        while outcomes.pop_before(saved.unconfirmed).is_some() {}
-        outcomes.predicted.clear();
-        outcomes.opening.clear();
-        timeline.world().take_warnings().for_each(drop);
-        (self.face, *life, reckoner.states, *news) = (saved.face, saved.life, saved.states, News::default());
-        self.mirrors.read(timeline.world())
-    }
-
-    fn declare_face(&self, d: &mut Declare<Self>) {
-        let world = self.world();
-        for (place, (name, actuator)) in world.actuators().filter_map(|handle| world.describe(handle).ok()).enumerate()
-        {
-            let terms = match (format!("confirmed.{name}"), actuator.carries_events(), actuator.role()) {
-                (name, false, _) => d.output(name, move |this| &mut this.face.confirmed[place].0),
-                (name, true, Role::Output) => d.output(name, move |this| &mut this.face.confirmed[place].1),
-                _ => continue,
-            };
-            terms.like(actuator.initial().clone()).described_as(actuator);
-        }
-        for (index, name) in self.host.reckoner.names().enumerate() {
-            d.output(format!("reckoned.{name}"), move |this| &mut this.face.reckoned[index]);
-        }
-        d.input("online", |this| &mut this.face.online)
-            .resets()
-            .about("false is a crash, and true again a fresh start");
-        d.output("confirmed_time", |this| &mut this.face.confirmed_time)
-            .unit("s")
-            .about("of the `confirmed.` actuators");
-        d.output("lag", |this| &mut this.face.lag).unit("s").about("the local lag");
-        d.output("peers", |this| &mut this.face.peers).about("the other members");
-        d.output("warps", |this| &mut this.face.warps).about("so far");
-        d.output("warp_depth", |this| &mut this.face.warp_depth).about("the cycles that the last warp replayed");
-        d.output("replayed", |this| &mut this.face.replayed).about("the cycles that all warps replayed");
-        d.output("rejected", |this| &mut this.face.rejected).about("own events that were not accepted");
-        d.output("lost", |this| &mut this.face.lost).about("confirmed events that were lost in giving way");
-        d.output("desyncs", |this| &mut this.face.desyncs).about("hosts whose confirmed state has differed");
-        d.output("reports", |this| &mut this.face.reports).about("joins, drops, losses and differences");
-        Socket::declare(d, |this| &mut this.face.socket);
     }
 }
 
@@ -337,8 +158,11 @@ impl Agent for Timewarp {
         self.declare_face(d);
         d.fixed_step_through(world.clock().step(), world.clock().start());
         d.on_start(|this, start| this.start(start.time()));
-        d.on_commit(|this, _| Ok(this.host.timeline.world().commit()?));
+        d.on_commit(|this, _| Ok(this.host.timeline.world_mut().commit()?));
         d.save_with(Self::save, Self::load);
+        if world.saves_opaquely() {
+            d.saves_opaquely();
+        }
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

@@ -79,7 +79,7 @@ impl Host {
             }
             Body::Answer(answer) => {
                 if let Some((frame, place)) = self.life.digests.take(&from, answer) {
-                    let agent = self.timeline.looked_at().agents().nth(place).unwrap_or_default().into();
+                    let agent = self.timeline.world().agents().nth(place).unwrap_or_default().into();
                     self.news.reports.push(Report::Differs {
                         host: from.to_string(),
                         time: self.time_of(frame),
@@ -177,7 +177,7 @@ impl Host {
             return Ok(());
         }
         let head = self.timeline.head();
-        let states = if self.is_dormant() { Vec::new() } else { self.reckoner.due(self.timeline.world(), head)? };
+        let states = if self.is_dormant() { Vec::new() } else { self.reckoner.due(self.timeline.world_mut(), head)? };
         let (membership, mail) = (&self.life.membership, &mut self.life.mail);
         let standing = (membership.lineage.id, membership.proposal.clone());
         let has_changed = std::mem::replace(&mut mail.told, standing) != mail.told;

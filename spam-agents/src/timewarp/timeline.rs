@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Time, Value};
 
 use crate::network::Frame;
-use crate::tape::{Run, Stamp, Tape};
+use crate::saved;
+use crate::tape::{Run, Stamp, Tape, is_regular};
 
 type Outcome<T = ()> = Result<T, AgentError>;
 
@@ -54,7 +55,7 @@ impl Action {
 /// let speed = timeline.place_of("cart.v").unwrap();
 /// timeline.insert(Stamp::new(5, "a", 1), Action::Write(speed, Value::Real(2.0))).unwrap();
 /// timeline.warp().unwrap();
-/// assert!((timeline.world().get::<f64>("cart.x")? - 3.0).abs() < 1e-9);
+/// assert!((timeline.world_mut().get::<f64>("cart.x")? - 3.0).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Timeline {
@@ -81,6 +82,19 @@ struct LastWarp {
     touched: Touched,
     /// What was replayed, just after the first late frame. It is taken from the second such warp on.
     shortcut: Option<(Frame, Snapshot)>,
+}
+
+/// A timeline with no warp due. All but its oldest snapshot is made again by running from that.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedTimeline {
+    oldest: Vec<u8>,
+    /// The frames of the snapshots.
+    taken: Vec<Frame>,
+    events: Vec<(Stamp, Action)>,
+    head: Frame,
+    has_failed: bool,
+    /// With the frame of its shortcut, which decides how deep the next warp is.
+    last_warp: Option<(Touched, Option<Frame>)>,
 }
 
 /// What follows a timeline as it runs.
@@ -147,12 +161,55 @@ impl Timeline {
         self.start()
     }
 
-    /// The world, to read. What is written to it other than by an event is lost in a warp.
-    pub fn world(&mut self) -> &mut Simulation {
+    pub(super) fn save(&mut self) -> Outcome<SavedTimeline> {
+        let oldest = self.oldest();
+        let outline = |last: &LastWarp| {
+            (last.touched.clone(), last.shortcut.as_ref().map(|(frame, _)| *frame).filter(|&frame| frame > oldest))
+        };
+        Ok(SavedTimeline {
+            oldest: self.visit(oldest, Simulation::save)?,
+            taken: self.tape.taken().collect(),
+            events: self.tape.events_from(0).cloned().collect(),
+            head: self.head(),
+            has_failed: self.failure.is_some(),
+            last_warp: self.last_warp.as_ref().map(outline),
+        })
+    }
+
+    /// Becomes what was saved. Gives the witness that `watch` has made at the oldest frame, and that has seen the rest.
+    pub(super) fn resume<W: Witness>(
+        &mut self,
+        saved: SavedTimeline,
+        watch: fn(&Simulation, Frame) -> W,
+    ) -> Outcome<W> {
+        let SavedTimeline { oldest, taken, events, head, has_failed, last_warp } = saved;
+        self.load(&oldest)?;
+        saved::require(taken.first() == Some(&self.head()) && is_regular(taken, head, self.period))?;
+        events.into_iter().try_for_each(|(stamp, action)| self.insert(stamp, action))?;
+        let (mut witness, mut shortcut) = (watch(&self.world, self.head()), None);
+        for frame in self.head()..head {
+            self.advance_seen(&mut witness)?;
+            if let Some((touched, _)) = last_warp.as_ref().filter(|(_, at)| *at == Some(frame + 1)) {
+                let subset = self.reach(touched);
+                shortcut = Some((frame + 1, self.world.snapshot_of(&subset)?));
+            }
+        }
+        if has_failed {
+            self.advance_seen(&mut witness)?;
+        }
+        saved::require(self.head() == head && self.failure.is_some() == has_failed)?;
+        self.last_warp = last_warp.map(|(touched, _)| LastWarp { touched, shortcut });
+        self.world.take_warnings().for_each(drop);
+        Ok(witness)
+    }
+
+    /// The world, to read values from. What is written to it other than by an event is lost in a warp.
+    pub fn world_mut(&mut self) -> &mut Simulation {
         &mut self.world
     }
 
-    pub(super) fn looked_at(&self) -> &Simulation {
+    /// The world, at the start of the [head](Self::head)'s frame.
+    pub fn world(&self) -> &Simulation {
         &self.world
     }
 

@@ -115,3 +115,16 @@ fn mistakes_in_equations_are_refused_by_their_field() {
         assert!(finding.places()[0].field().starts_with(field) && finding.message().contains(cause), "{finding:?}");
     }
 }
+
+#[test]
+fn a_checkpoint_brings_states_back_and_leaves_parameters_as_they_are() {
+    let [mut first, mut second] = [1.0, 10.0].map(|gain| {
+        let mut graph = stage("1");
+        let sum = Equations::default().param("gain", gain).state("x", 0.0, "x + gain");
+        graph.agent("sum", Discrete::new(&sum, "1".parse().unwrap()));
+        graph.build().unwrap()
+    });
+    first.advance_to(seconds(2.0)).unwrap();
+    second.restore(&second.read_checkpoint(&first.save().unwrap()).unwrap()).unwrap();
+    assert_eq!(at(&mut second, 3.0, ["sum.x"]), [12.0]);
+}

@@ -1,5 +1,7 @@
 //! What the tests of both protocols use.
 
+use spam_core::{Error, Simulation};
+
 use std::ops::Range;
 
 /// The packet after a change, with a checksum that fits, as the manual describes it.
@@ -15,4 +17,22 @@ pub(crate) fn seeds(count: u64) -> Range<u64> {
     let Ok(chosen) = std::env::var("SPAM_SEEDS") else { return 0..count };
     let number = |text: &str| text.parse::<u64>().expect("SPAM_SEEDS is like 17 or 0..10000");
     chosen.split_once("..").map_or_else(|| number(&chosen)..number(&chosen) + 1, |(a, b)| number(a)..number(b))
+}
+
+pub(crate) fn resume(simulation: &mut Simulation, checkpoint: &[u8]) -> Result<(), Error> {
+    simulation.restore(&simulation.read_checkpoint(checkpoint)?)
+}
+
+/// Each actuator's name, with its value or the events of the last cycle.
+pub(crate) fn all_values(simulation: &mut Simulation) -> Vec<String> {
+    let handles: Vec<_> = simulation.actuators().collect();
+    let describe = |handle| {
+        let (name, actuator) = simulation.describe(handle).unwrap();
+        let name = name.to_string();
+        match actuator.carries_events() {
+            true => format!("{name}: {:?}", simulation.events(handle).unwrap().collect::<Vec<_>>()),
+            false => format!("{name}: {:?}", simulation.read(handle).unwrap()),
+        }
+    };
+    handles.into_iter().map(describe).collect()
 }

@@ -6,6 +6,7 @@ use spam_agents::meld::*;
 use spam_core::{Interval, Time};
 
 use crate::common::seeds;
+use crate::common::{all_values, resume};
 use crate::stage::*;
 
 fn pair(network: spam_agents::SimulatedNetwork) -> Stage {
@@ -123,13 +124,34 @@ fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
     for frame in 0..70 {
         let checkpoint = broken.0.save().unwrap();
         broken = make();
-        broken.0.restore(&broken.0.read_checkpoint(&checkpoint).unwrap()).unwrap();
+        resume(&mut broken.0, &checkpoint).unwrap();
         for stage in [&mut whole, &mut broken] {
             stage.write("a.x.poke", frame % 9 == 0).write("b.v.add", 1.0).tick();
         }
         assert_eq!(whole.0.digests().unwrap(), broken.0.digests().unwrap(), "{frame}");
+        assert_eq!(all_values(&mut whole.0), all_values(&mut broken.0), "{frame}");
     }
     assert!(whole.count("b.replays") > 0 && whole.real("b.y.heard") > 0.0);
+}
+
+#[test]
+fn a_resumed_host_keeps_its_identity_and_refuses_a_state_that_its_cast_cannot_have() {
+    let make = |net_of: PatNet, seed| {
+        let cast = cast_of(Behaviour::default().net("manager", net_of)).seed(seed).avatar("x", on("a"));
+        Stage::new(net(3), &cast, &["a", "b"], |_, _| {})
+    };
+    let long = || PatNet::new("one").node("one", to("two")).node("two", to("two"));
+    let checkpoint = make(long(), 1).at(2).0.save().unwrap();
+
+    // The seed is part of the identity, as the version of SPAM is.
+    let mut resumed = make(long(), 2);
+    resume(&mut resumed.0, &checkpoint).unwrap();
+    assert_eq!((resumed.at(30).count("a.packets_dropped"), resumed.count("b.drones")), (0, 1));
+
+    let mut edited = make(PatNet::new("one").node("one", to("one")), 1);
+    let failure = resume(&mut edited.0, &checkpoint).unwrap_err().to_string();
+    assert!(failure.contains("does not fit"), "{failure}");
+    assert!(edited.host("a").avatars().all(|avatar| avatar.doing().is_some()));
 }
 
 /// Three hosts with two avatars each, which move, call, and hear each other.

@@ -8,6 +8,7 @@ mod hosts;
 mod membership;
 mod network;
 mod packets;
+mod resuming;
 mod stage;
 mod timeline;
 mod world;

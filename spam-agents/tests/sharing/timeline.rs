@@ -26,7 +26,7 @@ fn insert(timeline: &mut Timeline, events: &[(Stamp, Action)]) {
 fn assert_as_on_time(timeline: &mut Timeline, events: &[(Stamp, Action)]) {
     let now = timeline.world().time();
     assert_eq!(
-        world::states(timeline.world(), ""),
+        world::states(timeline.world_mut(), ""),
         Plain::new(world::graph(100).build().unwrap(), events.to_vec()).states_at(now)
     );
 }
@@ -131,4 +131,18 @@ fn an_event_that_is_pruned_away_or_does_not_fit_is_refused() {
     insert(&mut timeline, &oldest);
     timeline.warp().unwrap();
     assert_as_on_time(&mut timeline, &oldest);
+}
+
+#[test]
+fn a_world_that_fails_stands_until_a_late_event_mends_it() {
+    let mut graph = Graph::new(Clock::new(Period::hertz(10)));
+    let fuse = Equations::default().input("safe", 0.0).state("x", 0.0, "sqrt(safe + 0.45 - t)");
+    graph.agent("fuse", Discrete::new(&fuse, Period::hertz(10)));
+    let mut timeline = Timeline::new(graph.build().unwrap(), 4).unwrap();
+    run_to(&mut timeline, 9);
+    assert!(timeline.head() == 5 && timeline.failure().unwrap().to_string().contains("`fuse`"));
+    let mending = [write(&timeline, 3, "fuse.safe", 1.0)];
+    insert(&mut timeline, &mending);
+    run_to(&mut timeline, 9);
+    assert!(timeline.head() == 9 && timeline.failure().is_none());
 }

@@ -41,7 +41,7 @@ pub(super) struct Script {
     /// In order.
     pub(super) groups: Vec<String>,
     pub(super) shared: Vec<SharedVariable>,
-    /// Of all that was written.
+    /// Of all that was written. It may differ in another version of SPAM, so nothing saved is compared with it.
     pub(super) digest: u64,
 }
 

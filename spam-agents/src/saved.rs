@@ -1,0 +1,25 @@
+//! Reading an agent's saved state, which may be of an agent with other parameters.
+
+use serde::Deserialize;
+use spam_core::{AgentError, Value};
+
+/// It must take up all the bytes.
+pub(crate) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, AgentError> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((saved, [])) => Ok(saved),
+        _ => Err(AgentError::new("its saved state is damaged, or of another kind of agent")),
+    }
+}
+
+pub(crate) fn require(fits: bool) -> Result<(), AgentError> {
+    if fits { Ok(()) } else { Err(AgentError::new("its saved state does not fit its parameters")) }
+}
+
+/// Whether there is a value for each of the `samples`, and of its type.
+pub(crate) fn are_like<'a>(
+    values: impl IntoIterator<Item = &'a Value, IntoIter: ExactSizeIterator>,
+    samples: &[Value],
+) -> bool {
+    let values = values.into_iter();
+    values.len() == samples.len() && values.zip(samples).all(|(value, sample)| value.is(&sample.ty()))
+}
