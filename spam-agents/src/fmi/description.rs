@@ -1,30 +1,19 @@
 //! An FMU's `modelDescription.xml`, as far as co-simulation needs it.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
 use super::FmuError;
 use super::Variability;
+use super::standard::Standard;
 use super::units::Units;
 use super::variable::{Causality, Context, FmuVariable, typed};
 use super::xml::{self, Element, Outcome};
-
-/// A version of FMI.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Standard {
-    /// 2.0, and its revisions.
-    Fmi2,
-    /// 3.0, and those that are compatible with it.
-    Fmi3,
-}
 
 /// What an FMU says of itself.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Description {
-    /// Which it follows.
-    pub standard: Standard,
+    pub(super) standard: Standard,
     /// The model's name.
     pub model: String,
     /// What it is.
@@ -87,6 +76,11 @@ impl Description {
     /// Reads the bytes of a `modelDescription.xml`.
     pub fn parse(bytes: &[u8]) -> Result<Self, FmuError> {
         xml::read(bytes, Self::read).map_err(|fault| fault.within("modelDescription.xml"))
+    }
+
+    /// The major version of FMI that it follows.
+    pub fn fmi_version(&self) -> u32 {
+        if self.standard == Standard::Fmi2 { 2 } else { 3 }
     }
 
     fn read(root: Element<'_>) -> Outcome<Self> {
@@ -206,11 +200,5 @@ impl Experiment {
             step: finite("stepSize")?.filter(|step| *step > 0.0),
             tolerance: finite("tolerance")?.filter(|tolerance| *tolerance > 0.0),
         })
-    }
-}
-
-impl fmt::Display for Standard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Fmi2 { "FMI 2" } else { "FMI 3" })
     }
 }

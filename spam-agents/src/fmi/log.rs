@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Deserialize;
 
-use super::{FmuFile, Scalar};
+use super::{Description, Scalar};
 
 /// Of a longer message, an error quotes this many characters.
 const QUOTED: usize = 400;
@@ -46,7 +46,7 @@ pub(super) type Listener = Arc<dyn Fn(LogMessage<'_>) + Send + Sync>;
 /// One instance's messages.
 pub(super) struct Log {
     agent: String,
-    file: FmuFile,
+    description: Arc<Description>,
     listener: Option<Listener>,
     /// The last one that was worse than a warning.
     complaint: Mutex<Option<String>>,
@@ -68,8 +68,8 @@ impl Logging {
 }
 
 impl Log {
-    pub(super) fn new(agent: &str, file: FmuFile, listener: Option<Listener>) -> Self {
-        Self { agent: agent.into(), file, listener, complaint: Mutex::default() }
+    pub(super) fn new(agent: &str, description: Arc<Description>, listener: Option<Listener>) -> Self {
+        Self { agent: agent.into(), description, listener, complaint: Mutex::default() }
     }
 
     pub(super) fn agent(&self) -> &str {
@@ -123,7 +123,7 @@ impl Log {
             letters => letters.is_empty(),
         };
         let Ok(reference) = digits.parse::<u32>() else { return code.is_empty().then_some("#") };
-        let mut variables = self.file.description().variables.iter();
+        let mut variables = self.description.variables.iter();
         variables.find(|variable| variable.reference == reference && fits(variable.scalar)).map(|it| it.name.as_str())
     }
 }

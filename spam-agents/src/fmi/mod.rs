@@ -18,6 +18,7 @@ mod parameters;
 mod platform;
 mod session;
 pub mod ssp;
+mod standard;
 mod startup;
 mod temporary;
 mod terminals;
@@ -26,7 +27,7 @@ mod variable;
 mod xml;
 
 pub use agent::Fmu;
-pub use description::{Capabilities, Description, Experiment, Standard};
+pub use description::{Capabilities, Description, Experiment};
 pub use error::FmuError;
 pub use literal::Setting;
 pub use log::{LogMessage, Logging};

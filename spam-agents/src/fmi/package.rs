@@ -21,7 +21,7 @@ pub struct FmuFile(Arc<Package>);
 
 struct Package {
     path: PathBuf,
-    description: Description,
+    description: Arc<Description>,
     digest: u64,
     /// The files that lie directly in a platform's folder, as `binaries/PLATFORM/NAME`.
     binaries: BTreeSet<String>,
@@ -33,13 +33,17 @@ impl FmuFile {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
         let path = std::path::absolute(path).map_err(FmuError::new)?;
         let (bytes, binaries) = if path.is_dir() { read_folder(&path)? } else { read_archive(&path)? };
-        let (description, digest) = (Description::parse(&bytes)?, twox_hash::XxHash3_64::oneshot(&bytes));
+        let (description, digest) = (Description::parse(&bytes)?.into(), twox_hash::XxHash3_64::oneshot(&bytes));
         Ok(Self(Arc::new(Package { path, description, digest, binaries, library: Mutex::default() })))
     }
 
     /// What it says of itself.
     pub fn description(&self) -> &Description {
         &self.0.description
+    }
+
+    pub(super) fn shared_description(&self) -> Arc<Description> {
+        self.0.description.clone()
     }
 
     /// A hash of its description, which names the build that it belongs to.

@@ -82,7 +82,7 @@ impl Settings {
             // The step after an early return has a size of its own.
             can.early_return = can.variable_step && (can.early_return || event_mode);
             let request = Request { description, can, logging: self.logging, intermediate: intermediate.clone() };
-            let log = Log::new(name, self.file.clone(), self.listener.clone());
+            let log = Log::new(name, self.file.shared_description(), self.listener.clone());
             Instance::new(library.clone(), log, request).map(|instance| (instance, can))
         };
         // Some FMUs declare an event mode and then refuse it.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::description::Standard;
+use super::standard::Standard;
 use super::xml::{Element, Outcome};
 
 /// One variable, which may be an array.

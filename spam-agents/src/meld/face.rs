@@ -10,18 +10,14 @@ use super::process::Input;
 use super::script::{ALL, AvatarId, GroupId, LARGEST_VALUE, Role, Script, SharedVariable};
 use super::settings::{MeldSettings, Region};
 use super::sighting::Sighting;
-use crate::network::Socket;
+use crate::network::Presence;
 
 /// Digests are cut to this many bits, so that one is exact as a real too.
 const DIGEST: u64 = (1 << 48) - 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Face {
-    pub(super) socket: Socket,
-    pub(super) online: bool,
-    /// Whether its network has yet to let it start.
-    pub(super) is_held: bool,
-    pub(super) is_running: bool,
+    pub(super) presence: Presence,
     /// By group.
     watch: Vec<bool>,
     centre: [f64; 2],
@@ -107,7 +103,6 @@ impl Face {
         };
         let Region { centre, reach } = settings.region.unwrap_or_default();
         Self {
-            online: true,
             watch: script.groups.iter().map(is_watched).collect(),
             avatars: script.roles.iter().filter(|role| !role.is_crowd).map(avatar).collect(),
             shared: script.shared.iter().map(shared).collect(),
@@ -161,9 +156,8 @@ impl Face {
         }
         d.input("region.centre", move |it| &mut of(it).centre).resets();
         d.input("region.reach", move |it| &mut of(it).reach).resets();
-        d.input("online", move |it| &mut of(it).online)
-            .resets()
-            .about("false is a crash, and true again a fresh start");
+
+        Presence::declare(d, move |it| &mut of(it).presence);
         d.output("frame", move |it| &mut of(it).summary.frame).about("the least among its active avatars");
         d.output("digest", move |it| &mut of(it).summary.digest).about("of all its active avatars");
         d.output("level", move |it| &mut of(it).summary.level).about("the coarsest among them, where 0 is full detail");
@@ -237,7 +231,7 @@ impl Face {
 
     /// Hands over the packets that have come, to a host whose frame starts at `time`.
     pub(super) fn read(&mut self, host: &mut Host, time: Time) -> Result<(), AgentError> {
-        self.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
+        self.presence.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
     }
 
     pub(super) fn show(&mut self, host: &Host, news: &News) {

@@ -13,21 +13,21 @@ use crate::network::guest::{Admission, Card, Guest};
 impl Guest for Meld {
     fn card(&self) -> Card {
         let horizon = Time::from_nanos(1000 * self.host.script.micros(self.host.rules.horizon));
-        Card { group: self.host.rules.group.clone(), protocol: self.host.protocol, founds: false, horizon }
+        Card { group: self.host.rules.address.group.clone(), protocol: self.host.protocol, founds: false, horizon }
     }
 
     fn socket(&mut self) -> &mut Socket {
-        &mut self.face.socket
+        &mut self.face.presence.socket
     }
 
     fn admit(&mut self, admission: &Admission) {
-        self.face.is_held = matches!(admission, Admission::Held);
-        (self.face.is_running, self.host.life) = (false, Life::default());
+        self.face.presence.admit(admission);
+        self.host.life = Life::default();
     }
 
     /// The host's clock stands still in its last frame, so a packet has waited for less than nothing.
     fn wind_up(&mut self, _: Time, now: Time, warnings: &mut Vec<String>) -> Result<bool, AgentError> {
-        if !self.face.is_running {
+        if !self.face.presence.is_running {
             return Ok(true);
         }
         let Self { host, face, last_step, .. } = self;

@@ -1,6 +1,7 @@
 //! One host in one frame: read, share, serve the watchers, run the pilots, run the drones, write.
 //!
-//! `post` has the reading and the writing of packets, and `sharing` has the shared variables.
+//! `post` has the reading and the writing of packets, `sharing` the shared variables, `piloting` the work of
+//! the pilots, and `watching` that of the drones.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,24 +9,18 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
-use super::checkpoint::Piece;
 use super::drone::Lead;
 use super::interest::Interest;
 use super::letter::{LineId, Note};
 use super::offset::Micros;
 use super::peer::Peer;
-use super::pilots::{Pilot, Pilots, Signal, blame};
+use super::pilots::{Pilot, Pilots};
 use super::post::Seeking;
 use super::process::{Engine, Input};
 use super::script::{AvatarId, Script};
 use super::settings::Rules;
 use super::sharing::Sharing;
-use super::track::Rig;
 use crate::network::{Frame, Name, Packet, Protocol};
-
-/// No more checkpoints are begun for a watcher while it lacks this many notes, or in one frame.
-const MOST_UNACKNOWLEDGED: usize = 8192;
-const MOST_CHECKPOINTS: usize = 256;
 
 pub(super) struct Host {
     pub(super) script: Arc<Script>,
@@ -117,96 +112,6 @@ impl Host {
         self.write();
         self.life.now += 1;
         Ok(())
-    }
-
-    /// The five steps of a checkpoint, for each pilot that has entered a watcher's interests.
-    fn serve_watchers(&mut self) {
-        let Life { pilots, peers, now, .. } = &mut self.life;
-        for (name, peer) in peers {
-            let mut room = MOST_CHECKPOINTS;
-            while room > 0 && peer.line.unacknowledged().len() < MOST_UNACKNOWLEDGED {
-                let Some(pilot) = peer.unsettled.pop_first().map(|place| &mut pilots.all[place]) else { break };
-                let is_wanted = pilot.is_within(&peer.interest.0, &self.script);
-                match (pilot.watchers.iter().position(|(watcher, _)| watcher == name), is_wanted) {
-                    // 1. It is in the interest group already.
-                    (Some(_), true) | (None, false) => {}
-                    (None, true) => {
-                        (peer.stays, peer.watched, room) = (peer.stays + 1, peer.watched + 1, room - 1);
-                        // 2 to 4. The physical information, the dynamic behaviour tree, and each active net.
-                        for piece in Piece::all(&pilot.process) {
-                            peer.line.send(Note::Piece(peer.stays, pilot.id, piece), *now);
-                        }
-                        // 5. It hears of every event from here on.
-                        pilot.watchers.reserve_exact(1);
-                        pilot.watchers.push((name.clone(), peer.stays));
-                        self.news.checkpoints += 1;
-                    }
-                    (Some(place), false) => {
-                        peer.line.send(Note::Part(pilot.watchers.swap_remove(place).1), *now);
-                        peer.watched -= 1;
-                    }
-                }
-            }
-        }
-    }
-
-    fn run_pilots(&mut self) -> Result<(), AgentError> {
-        let Self { script, engine, life: Life { pilots, peers, now, .. }, news, .. } = self;
-        for place in 0..pilots.all.len() {
-            let pilot = &pilots.all[place];
-            for input in &pilot.queue {
-                news.events += 1;
-                for (watcher, stay) in &pilot.watchers {
-                    let line = &mut peers.get_mut(watcher).expect("a watcher is a peer").line;
-                    line.send(Note::Event(*stay, pilot.id, input.clone()), *now);
-                }
-            }
-            if pilots.step(script, place, engine)? {
-                let with_regions = peers.values_mut().filter(|peer| peer.interest.0.region.is_some());
-                with_regions.for_each(|peer| _ = peer.unsettled.insert(place));
-            }
-            if !engine.signals.is_empty() {
-                // A promise lets the watchers confirm the signal, so they get one at once.
-                for (watcher, _) in &pilots.all[place].watchers {
-                    peers.get_mut(watcher).into_iter().for_each(|peer| peer.line.owes_letter = true);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A drone may fail where its pilot has not, on a prediction that is wrong. Then its host joins afresh.
-    ///
-    /// `lead` gets the frame that a pilot is estimated to run now, and the one before which all its events are here.
-    pub(super) fn run_drones(&mut self, mut lead: impl FnMut(Frame, Frame) -> Lead) {
-        let Self { script, rules, engine, life: Life { pilots, peers, now, .. }, news, .. } = self;
-        let mut failures = Vec::new();
-        for (name, Peer { line, transits, drones, .. }) in peers {
-            let Some(offset) = transits.and_then(|transits| transits.offset()) else { continue };
-            let frame = now.saturating_add_signed((offset as f64 / script.frame_micros()).round() as i64);
-            let lead = lead(frame, line.through());
-            let ticked = drones.iter_mut().try_for_each(|(&stay, replica)| {
-                let from = replica.avatar;
-                let Some(drone) = replica.activate().map_err(|cause| blame(script, from, cause))? else {
-                    return Ok(());
-                };
-                let rig = &mut Rig { script, kind: script.kind_of(from), engine };
-                let deeds = drone.tick(rig, rules, lead).map_err(|cause| blame(script, from, cause))?;
-                (news.replays, news.repairs) =
-                    (news.replays + i64::from(deeds.has_replayed), news.repairs + i64::from(deeds.is_mended));
-                deeds.wants_digest.then(|| line.send(Note::Doubt(stay, from), *now));
-                drone.tell(lead.through, |emission, is_confirmed| {
-                    let (signal, pose) = (emission.signal, emission.pose.clone());
-                    pilots.signals.push(Signal { from, signal, pose, is_confirmed: Some(is_confirmed) });
-                });
-                Ok::<_, AgentError>(())
-            });
-            failures.extend(ticked.err().map(|cause| (name.clone(), cause)));
-        }
-        for (name, cause) in failures {
-            self.news.warnings.push(format!("it joins `{name}` again, since a drone has failed: {cause}"));
-            self.reopen(&name);
-        }
     }
 
     /// Gives up all business with a host, and starts a new end of the line, which tells that host to do so too.

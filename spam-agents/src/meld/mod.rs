@@ -42,6 +42,7 @@ mod letter;
 mod line;
 mod offset;
 mod peer;
+mod piloting;
 mod pilots;
 mod post;
 mod process;
@@ -50,11 +51,12 @@ mod settings;
 mod sharing;
 mod sighting;
 mod track;
+mod watching;
 
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
-use crate::network::{Socket, digest};
+use crate::network::digest;
 use crate::saved;
 pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};
 pub use checkpoint::DroneStage;
@@ -118,7 +120,7 @@ impl Meld {
         let order =
             slot.map(|slot| Input { slot, value: value.to_value() }).filter(|it| it.fits(kind, kind.inputs.clone()));
         match order {
-            _ if !self.face.is_running => Err(AgentError::new("the host is not running")),
+            _ if !self.face.presence.is_running => Err(AgentError::new("the host is not running")),
             Some(order) => {
                 self.host.order(id, order);
                 Ok(())
@@ -143,13 +145,13 @@ impl Meld {
         // The scene's time stands in for a wall clock, which is all that tells one life from the last.
         self.host.boot(script.clock.cycle_at(time - self.start).unwrap_or(0), time > self.start)?;
         self.face.forget_writes(&self.host.script);
-        self.face.socket.subscribe(time, &self.host.topic_of(&self.host.rules.me));
-        self.face.is_running = true;
+        self.face.presence.socket.subscribe(time, &self.host.rules.address.own_topic());
+        self.face.presence.is_running = true;
         Ok(())
     }
 
     fn is_due(&self, time: Time) -> bool {
-        self.face.online && !self.face.is_held && self.settings.joins.is_none_or(|joins| time >= joins)
+        self.face.presence.may_run() && self.settings.joins.is_none_or(|joins| time >= joins)
     }
 
     /// Gives the warnings.
@@ -158,10 +160,14 @@ impl Meld {
         let news = std::mem::take(&mut host.news);
         face.show(host, &news);
         for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
-            let topic = topic.name(&host.rules.group);
-            if is_wanted { face.socket.subscribe(time, &topic) } else { face.socket.unsubscribe(time, &topic) }
+            let topic = topic.name(&host.rules.address.group);
+            if is_wanted {
+                face.presence.socket.subscribe(time, &topic)
+            } else {
+                face.presence.socket.unsubscribe(time, &topic)
+            }
         }
-        news.packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
+        news.packets.into_iter().for_each(|packet| face.presence.socket.publish(time, packet));
         news.warnings
     }
 }
@@ -171,7 +177,7 @@ impl Agent for Meld {
         let script = &self.host.script;
         self.flaws.iter().for_each(|Flaw { path, cause, .. }| d.refuse(format!("world.{path}"), cause));
         self.settings
-            .faults(&self.host.rules)
+            .faults(&self.host.rules, script.clock)
             .chain(self.face.interest(script).err())
             .for_each(|(it, cause)| d.refuse(it, cause));
         for (index, group) in
@@ -181,7 +187,6 @@ impl Agent for Meld {
             d.refuse(format!("watch.{index}"), format_args!("there is no group `{group}`; {help}"));
         }
         self.face.declare(script, d, |this| &mut this.face);
-        Socket::declare(d, |this| &mut this.face.socket);
         d.fixed_step(script.clock.step());
         d.on_start(|this, start| {
             let time = start.time();
@@ -198,11 +203,11 @@ impl Agent for Meld {
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let time = step.start();
         if !self.is_due(time) {
-            (self.face.is_running, self.host.life) = (false, Life::default());
+            (self.face.presence.is_running, self.host.life) = (false, Life::default());
             self.face.show(&self.host, &News::default());
             return Ok(());
         }
-        if !self.face.is_running {
+        if !self.face.presence.is_running {
             self.boot(time)?;
         }
         self.last_step = time;

@@ -10,7 +10,7 @@ use super::letter::{Letter, Note};
 use super::line::Match;
 use super::offset::{Micros, Transits};
 use super::peer::Form;
-use crate::network::{Fault, Frame, Name, Numbered, Packet, Protocol, size_of};
+use crate::network::{Fault, Frame, Name, Numbered, Packet, Room, foreign};
 use crate::tape::Stamp;
 
 /// The most hosts that one has to do with.
@@ -29,12 +29,9 @@ impl Host {
     /// Takes a packet that has waited here for this long. Says whether it was sound.
     pub(super) fn read(&mut self, bytes: &[u8], waited: Micros) -> bool {
         let letter = match self.protocol.open::<Letter>(bytes) {
-            Ok(letter) if letter.is_sound(&self.script, &self.rules.me) => letter,
+            Ok(letter) if letter.is_sound(&self.script, &self.rules.address.me) => letter,
             Err(Fault::Foreign { version, .. }) if !std::mem::replace(&mut self.life.seeking.has_refused, true) => {
-                let theirs = version.map_or("another world, or another version of SPAM".into(), |it| {
-                    format!("packets of version {it}")
-                });
-                self.news.warnings.push(format!("a host with {theirs} is refused"));
+                self.news.warnings.push(format!("a host with {} is refused", foreign(version)));
                 return false;
             }
             _ => return false,
@@ -136,8 +133,11 @@ impl Host {
         if now >= seeking.next && !self.rules.is_alone {
             (seeking.next, seeking.gap) = (now + seeking.gap, (2 * seeking.gap).min(self.rules.horizon / 5).max(1));
             let bytes: Arc<[u8]> = self.protocol.seal(true, &self.letter()).into();
-            let requests =
-                self.life.interest.topics().map(|topic| Packet::new(topic.name(&self.rules.group), bytes.clone()));
+            let requests = self
+                .life
+                .interest
+                .topics()
+                .map(|topic| Packet::new(topic.name(&self.rules.address.group), bytes.clone()));
             self.news.packets.extend(requests);
         }
         for name in self.life.peers.keys().cloned().collect::<Vec<_>>() {
@@ -173,20 +173,16 @@ impl Host {
         }
         peer.written = Some(now);
         let post = peer.line.post(peer.transits.map(|transits| transits.quickest), is_measuring);
-        let (mut letter, topic) = (Letter { post: Some(post), ..self.letter() }, self.topic_of(name));
+        let (mut letter, topic) = (Letter { post: Some(post), ..self.letter() }, self.rules.address.topic_of(name));
         notes.sort_by_key(|note| note.event.rank());
         let mut notes = notes.into_iter().peekable();
         loop {
-            // The list's length may take a second byte.
-            let (rank, mut room) = (notes.peek().map(|note| note.event.rank()), Protocol::ROOM - size_of(&letter) - 1);
-            let mut fits = |note: &Numbered<Note>| {
-                Some(note.event.rank()) == rank && room.checked_sub(size_of(note)).map(|rest| room = rest).is_some()
-            };
+            let (rank, mut room) = (notes.peek().map(|note| note.event.rank()), Room::beside(&letter, 1));
             let post = letter.post.as_mut().expect("it was given one");
-            post.notes.extend(std::iter::from_fn(|| notes.next_if(&mut fits)));
+            post.notes = room.fill(&mut notes, |note| Some(note.event.rank()) == rank);
             // With no acknowledged runs beside it, any note fits.
             let is_last = notes.peek().is_none() || (post.notes.is_empty() && post.has.is_empty());
-            self.news.packets.push(Packet::new(topic.as_str(), self.protocol.seal(true, &letter)));
+            self.news.packets.push(Packet::new(topic.clone(), self.protocol.seal(true, &letter)));
             letter.post.iter_mut().for_each(|post| (post.notes, post.has) = Default::default());
             if is_last {
                 return;
@@ -195,11 +191,7 @@ impl Host {
     }
 
     fn letter(&self) -> Letter {
-        let (from, interest) = (self.rules.me.clone(), self.life.interest.clone());
+        let (from, interest) = (self.rules.address.me.clone(), self.life.interest.clone());
         Letter { from, life: self.life.id, sent: self.clock(), interest, post: None }
-    }
-
-    pub(super) fn topic_of(&self, host: &str) -> String {
-        format!("{}/host/{host}", self.rules.group)
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use spam_core::{Clock, Time};
 
-use crate::network::{Frame, Name, address_faults, frames};
+use crate::network::{Address, Frame, Name, Timing, frames, unmet};
 
 /// How a [`Meld`](crate::Meld) host behaves. Times are rounded up to whole frames.
 #[derive(Clone, Debug, Deserialize)]
@@ -70,8 +70,7 @@ impl Default for MeldSettings {
 /// The settings as a host uses them, with times in frames.
 #[derive(Clone, Debug)]
 pub(super) struct Rules {
-    pub(super) me: Name,
-    pub(super) group: Name,
+    pub(super) address: Address,
     pub(super) is_alone: bool,
     pub(super) offset: Frame,
     pub(super) heartbeat: Frame,
@@ -82,16 +81,19 @@ pub(super) struct Rules {
 }
 
 impl MeldSettings {
+    fn timing(&self) -> Timing {
+        Timing { heartbeat: self.heartbeat, horizon: self.horizon, beats: 10 }
+    }
+
     pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
         let frames = |duration| frames(clock, duration);
-        let heartbeat = frames(self.heartbeat).max(1);
+        let [heartbeat, horizon] = self.timing().in_frames(clock);
         Rules {
-            me: name.into(),
-            group: self.group.as_str().into(),
+            address: Address::new(name, &self.group),
             is_alone: self.alone,
             offset: frames(self.offset),
             heartbeat,
-            horizon: self.horizon.map_or(frames(Time::from_secs(3)).max(10 * heartbeat), frames),
+            horizon,
             small_lag: self.small_lag.into(),
             catch_up: frames(self.catch_up),
             pace: self.pace.into(),
@@ -99,29 +101,20 @@ impl MeldSettings {
     }
 
     /// Each bad parameter, with the cause.
-    pub(super) fn faults(&self, rules: &Rules) -> impl Iterator<Item = (&'static str, String)> {
-        let longest = Time::from_secs(1 << 32);
-        let (is_period, is_duration) =
-            (|time| Time::ZERO < time && time < longest, |time| (Time::ZERO..longest).contains(&time));
+    pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
+        let is_duration = |time| (Time::ZERO..Time::from_secs(1 << 32)).contains(&time);
         let requirements = [
             ("offset", is_duration(self.offset), "it must be from zero up to a century".into()),
-            ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
-            (
-                "horizon",
-                self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
-                "it must be finite, and at least three heartbeats and three frames".into(),
-            ),
             ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
             ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
         ];
-        let unmet = requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause));
-        address_faults(&rules.me, &self.group).chain(unmet)
+        rules.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
     }
 }
 
 impl Rules {
     /// Whether what the cast gives to this host is here.
     pub(super) fn is_me(&self, host: &Name) -> bool {
-        self.is_alone || *host == self.me
+        self.is_alone || *host == self.address.me
     }
 }

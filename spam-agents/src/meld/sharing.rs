@@ -81,13 +81,13 @@ impl Host {
     }
 
     pub(super) fn hear_as_holder(&mut self, place: usize, message: ToHolder) {
-        self.pass(place, Vec::new(), vec![(self.rules.me.clone(), message)]);
+        self.pass(place, Vec::new(), vec![(self.rules.address.me.clone(), message)]);
     }
 
     /// Delivers this host's messages to itself, with all that follow from them, and sends the others.
     fn pass(&mut self, place: usize, to_owner: Vec<ToOwner>, to_holders: Vec<(Name, ToHolder)>) {
         let (mut to_owner, mut to_holders) = (VecDeque::from(to_owner), VecDeque::from(to_holders));
-        let (me, is_open) = (self.rules.me.clone(), self.life.now >= self.life.sharing.opens);
+        let (me, is_open) = (self.rules.address.me.clone(), self.life.now >= self.life.sharing.opens);
         loop {
             let is_trusted = self.is_trusted(place);
             let Variable { cache, directory, .. } = &mut self.life.sharing.variables[place];

@@ -3,6 +3,8 @@
 //! Two bytes name the protocol and one its version. Then come a byte of flags, the world's identity, the
 //! message in postcard, and a checksum of all that. Only the message may change from version to version.
 
+use std::iter::Peekable;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spam_core::{AgentError, Simulation};
@@ -51,10 +53,33 @@ pub(crate) enum Fault {
     Foreign { version: Option<u8>, is_established: bool },
 }
 
-impl Protocol {
-    /// The most bytes that a message can have.
-    pub(crate) const ROOM: usize = Packet::LARGEST - HEAD - CHECKSUM;
+/// What a [foreign](Fault::Foreign) host has.
+pub(crate) fn foreign(version: Option<u8>) -> String {
+    version
+        .map_or("another world, or another version of SPAM".into(), |version| format!("packets of version {version}"))
+}
 
+/// The bytes that a packet still has for the lists in its message.
+pub(crate) struct Room(usize);
+
+impl Room {
+    /// Beside a message whose lists are empty. The length of each of those may come to take a second byte.
+    pub(crate) fn beside(message: &impl Serialize, lists: usize) -> Self {
+        Self(Packet::LARGEST - HEAD - CHECKSUM - size_of(message) - lists)
+    }
+
+    /// Takes the next of the `items` for as long as they fit, and `belong` in this packet.
+    pub(crate) fn fill<T: Serialize>(
+        &mut self,
+        items: &mut Peekable<impl Iterator<Item = T>>,
+        belong: impl Fn(&T) -> bool,
+    ) -> Vec<T> {
+        let mut fits = |item: &T| belong(item) && self.0.checked_sub(size_of(item)).map(|rest| self.0 = rest).is_some();
+        std::iter::from_fn(|| items.next_if(&mut fits)).collect()
+    }
+}
+
+impl Protocol {
     /// The flag says whether the sender has been running for long enough that a newcomer must yield to it.
     pub(crate) fn seal(self, is_established: bool, message: &impl Serialize) -> Vec<u8> {
         let head = [&self.name[..], &[self.version, is_established.into()], &self.world.to_le_bytes()].concat();

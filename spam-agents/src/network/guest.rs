@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use spam_core::{AgentError, Time};
 
-use super::{Name, Protocol, Socket};
+use super::{Name, Presence, Protocol, Socket};
 
 /// How a host is known to other processes.
 pub(crate) struct Card {
@@ -26,6 +26,13 @@ pub(crate) enum Admission {
     /// It starts with the world, which these hosts found.
     AtStart(BTreeSet<Name>),
     Late,
+}
+
+impl Presence {
+    /// Whatever the admission, the host starts afresh.
+    pub(crate) fn admit(&mut self, admission: &Admission) {
+        (self.is_held, self.is_running) = (matches!(admission, Admission::Held), false);
+    }
 }
 
 /// A host. The defaults suit one that has no members, and promises no delivery.

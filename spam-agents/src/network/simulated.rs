@@ -1,13 +1,13 @@
 //! A network with faults on demand.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use spam_core::names::suggest;
-use spam_core::{Agent, AgentError, Declare, Events, Interval, Step, Time};
+use spam_core::{Agent, AgentError, Declare, Interval, Step, Time};
 
-use super::{Packet, Request};
+use super::{Packet, Request, Switchboard};
 use crate::saved;
 
 /// Carries packets between hosts with seeded latency, jitter, loss, duplication, reordering and partitions.
@@ -38,9 +38,7 @@ pub struct Partition {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Live {
-    /// By host, in order of name.
-    ports: Vec<(Events<Request>, Events<Packet>)>,
-    subscribers: BTreeMap<Arc<str>, BTreeSet<usize>>,
+    board: Switchboard<Arc<str>>,
     /// The generator's state, less the seed.
     luck: u64,
     /// What the actuators say, in place of the parameters: seconds of latency and of jitter, and the three chances.
@@ -110,15 +108,15 @@ impl SimulatedNetwork {
     }
 
     fn ready(mut self) -> Self {
-        self.live.ports.resize_with(self.hosts.len(), Default::default);
+        self.live.board = Switchboard::new(self.hosts.len());
         self.live.rates =
             [self.latency.as_secs_f64(), self.jitter.as_secs_f64(), self.loss, self.duplicates, self.reorder];
         self
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (live, count): (Live, _) = (saved::read(bytes)?, self.hosts.len());
-        saved::require(live.ports.len() == count && live.subscribers.values().flatten().all(|&port| port < count))?;
+        let live: Live = saved::read(bytes)?;
+        saved::require(live.board.fits(self.hosts.len()))?;
         self.live = live;
         Ok(())
     }
@@ -136,7 +134,7 @@ impl SimulatedNetwork {
         let [latency, jitter, loss, duplicates, reorder] = live.rates;
         let mut rng = fastrand::Rng::with_seed(self.seed.wrapping_add(live.luck));
         (live.packets, live.bytes) = (live.packets + 1, live.bytes + packet.bytes.len() as i64);
-        for &to in live.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
+        for &to in live.board.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
             for _ in 0..1 + u8::from(rng.f64() < duplicates) {
                 let held = if rng.f64() < reorder { rng.f64() * (latency + 0.05) } else { 0.0 };
                 let arrival = now.after((latency + jitter * (2.0 * rng.f64() - 1.0) + held).max(0.0));
@@ -145,7 +143,7 @@ impl SimulatedNetwork {
                     live.lost += 1;
                 } else {
                     live.delivered += 1;
-                    live.ports[to].1.push(arrival, packet.clone());
+                    live.board.ports[to].to.push(arrival, packet.clone());
                 }
             }
         }
@@ -173,10 +171,7 @@ impl Agent for SimulatedNetwork {
         d.output("bytes", |net| &mut net.live.bytes).about("sent so far");
         d.output("delivered", |net| &mut net.live.delivered).about("copies that have got through or are on their way");
         d.output("lost", |net| &mut net.live.lost).about("copies that were lost, or stopped by a partition");
-        for (index, host) in self.hosts.iter().enumerate().take(self.live.ports.len()) {
-            d.input(format!("from.{host}"), move |net| &mut net.live.ports[index].0);
-            d.output(format!("to.{host}"), move |net| &mut net.live.ports[index].1).delayed();
-        }
+        Switchboard::declare(&self.hosts, d, |net| &mut net.live.board);
         d.variable_step();
         d.rewind_by_clone();
         d.save_with(|net| Ok(postcard::to_stdvec(&net.live)?), Self::load);
@@ -186,26 +181,11 @@ impl Agent for SimulatedNetwork {
         if let Some((name, cause)) = self.misfit() {
             return Err(AgentError::new(format_args!("`{name}`: {cause}")));
         }
-        let requests = self.live.ports.iter_mut().map(|(requests, _)| std::mem::take(requests));
-        let requests: Vec<_> = requests.collect();
-        let all =
-            || requests.iter().enumerate().flat_map(|(host, own)| own.iter().map(move |event| (host, &event.value)));
-        // Subscriptions go first, so that of hosts which start together none misses the others' first packets.
-        for (host, request) in all() {
+        for (host, request) in self.live.board.take_requests() {
             match request {
-                Request::Subscribe(topic) => _ = self.live.subscribers.entry(topic.clone()).or_default().insert(host),
-                Request::Unsubscribe(topic) => {
-                    let subscribers = &mut self.live.subscribers;
-                    if subscribers.get_mut(topic).is_some_and(|hosts| hosts.remove(&host) && hosts.is_empty()) {
-                        subscribers.remove(topic);
-                    }
-                }
-                Request::Publish(_) => {}
-            }
-        }
-        for (host, request) in all() {
-            if let Request::Publish(packet) = request {
-                self.carry(host, packet, step.start());
+                Request::Subscribe(topic) => _ = self.live.board.set_subscribed(host, topic, true),
+                Request::Unsubscribe(topic) => _ = self.live.board.set_subscribed(host, topic, false),
+                Request::Publish(packet) => self.carry(host, &packet, step.start()),
             }
         }
         Ok(())

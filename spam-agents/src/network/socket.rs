@@ -18,7 +18,7 @@ pub(crate) struct Socket {
 }
 
 impl Socket {
-    pub(crate) fn declare<A: 'static>(d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
+    pub(crate) fn declare<A: 'static>(d: &mut Declare<A>, of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static) {
         d.output("send", move |host| &mut of(host).send).about("to the network");
         d.input("receive", move |host| &mut of(host).receive).about("from the network");
         d.output("bytes_sent", move |host| &mut of(host).bytes_sent).about("so far");

@@ -10,7 +10,7 @@ use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
 use crate::nested::Nested;
 #[cfg(feature = "zenoh")]
 use crate::network::guest::{Card, Guest};
-use crate::network::{Fault, Frame, Packet, Protocol, Socket, frames, identity};
+use crate::network::{Address, Fault, Frame, Packet, Protocol, Socket, frames, identity};
 use crate::saved;
 pub use entity::{Entity, Reckoning};
 pub(crate) use entity::{Reckoner, State};
@@ -25,8 +25,7 @@ const FURTHEST: Time = Time::from_secs(3);
 /// overridden with their last states, extrapolated. So hosts come to agree on where things are,
 /// but not on what has happened.
 pub struct DeadReckoning {
-    name: Arc<str>,
-    group: Arc<str>,
+    address: Address,
     protocol: Protocol,
     world: Nested,
     reckoner: Reckoner,
@@ -54,8 +53,7 @@ impl DeadReckoning {
     /// The host `name` of a `world`. Hosts share it if they have the same `group`, which is their topic on the network.
     pub fn new(name: &str, world: Simulation, group: &str, reckoning: Reckoning) -> Self {
         Self {
-            name: name.into(),
-            group: group.into(),
+            address: Address::new(name, group),
             protocol: Protocol { name: *b"DR", version: 1, world: 0 },
             reckoner: Reckoner::new(name, &world, reckoning),
             world: Nested::new(world, Time::ZERO),
@@ -114,9 +112,7 @@ impl DeadReckoning {
 impl Agent for DeadReckoning {
     fn declare(&self, d: &mut Declare<Self>) {
         self.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
-        if self.name.len() > 200 {
-            d.refuse("", "a host's name can have 200 bytes at most");
-        }
+        self.address.faults().for_each(|(field, cause)| d.refuse(field, cause));
         self.world.declare_in(d, |this| &mut this.world);
         Socket::declare(d, |this| &mut this.socket);
         d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
@@ -128,15 +124,15 @@ impl Agent for DeadReckoning {
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let Some(now) = self.world.inner.clock().cycle_at(step.start()) else { return Ok(()) };
         if !std::mem::replace(&mut self.is_subscribed, true) {
-            self.socket.subscribe(step.start(), &self.group);
+            self.socket.subscribe(step.start(), &self.address.group);
         }
         self.read(now)?;
         self.impose(now)?;
         self.world.advance(step)?;
         self.impose(now + 1)?;
         for state in self.reckoner.due(&mut self.world.inner, now + 1)? {
-            let bytes = self.protocol.seal(true, &Letter { from: self.name.clone(), sent: now, state });
-            self.socket.publish(step.start(), Packet::new(self.group.clone(), bytes));
+            let bytes = self.protocol.seal(true, &Letter { from: self.address.me.clone(), sent: now, state });
+            self.socket.publish(step.start(), Packet::new(self.address.group.clone(), bytes));
         }
         self.world.read()
     }
@@ -145,7 +141,7 @@ impl Agent for DeadReckoning {
 #[cfg(feature = "zenoh")]
 impl Guest for DeadReckoning {
     fn card(&self) -> Card {
-        Card { group: self.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
+        Card { group: self.address.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
     }
 
     fn socket(&mut self) -> &mut Socket {

@@ -3,22 +3,17 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Declare, Events, Role, Step, Time, Value};
 
-use super::Timewarp;
+use super::action::Action;
 use super::host::{Host, News};
 use super::report::{Happening, Report};
-use super::timeline::Action;
 use crate::mirror::Mirrors;
-use crate::network::{Frame, Socket};
+use crate::network::{Frame, Presence};
 use crate::reckoning::Reckoner;
 
 /// All that the outer graph sees besides the mirrors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Face {
-    pub(super) socket: Socket,
-    pub(super) online: bool,
-    /// Whether its network has yet to let it start.
-    pub(super) is_held: bool,
-    pub(super) is_running: bool,
+    pub(super) presence: Presence,
     /// By actuator: what the members have been told that this host writes.
     written: Vec<Option<Value>>,
     /// Likewise, what is written while the host waits for a world. It becomes an event if it lasts until then.
@@ -42,7 +37,6 @@ impl Face {
     /// For a world that begins at `start`.
     pub(super) fn new(mirrors: &Mirrors, reckoner: &Reckoner, start: Time) -> Self {
         Self {
-            online: true,
             written: vec![None; mirrors.0.len()],
             waiting: vec![None; mirrors.0.len()],
             confirmed: mirrors.0.iter().map(|mirror| (mirror.proxy.port.value.clone(), Events::default())).collect(),
@@ -57,111 +51,109 @@ impl Face {
         let lengths = |face: &Self| [face.written.len(), face.waiting.len(), face.confirmed.len(), face.reckoned.len()];
         lengths(self) == lengths(other)
     }
-}
 
-impl Timewarp {
     /// Makes events of the writes that have changed, and of the events that have come.
-    pub(super) fn sample(&mut self, now: Frame) -> Result<(), AgentError> {
-        if self.host.news.must_repeat {
-            self.face.written.fill(None);
+    pub(super) fn sample(&mut self, host: &mut Host, mirrors: &Mirrors, now: Frame) -> Result<(), AgentError> {
+        if host.news.must_repeat {
+            self.written.fill(None);
         }
-        for (place, mirror) in self.mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
+        for (place, mirror) in mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
             for event in mirror.events.iter().flat_map(Events::iter) {
-                self.host.act(Action::Send(place, event.time, event.value.clone()), now)?;
+                host.act(Action::Send(place, event.time, event.value.clone()), now)?;
             }
-            let (value, written) =
-                (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.face.written[place]);
-            let waiting = &mut self.face.waiting[place];
+            let (value, written) = (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.written[place]);
+            let waiting = &mut self.waiting[place];
             if let Some(gone) = waiting.take().filter(|waiting| Some(waiting) != value) {
-                self.host.reject(&Action::Write(place, gone), now - 1);
+                host.reject(&Action::Write(place, gone), now - 1);
             }
-            if self.host.is_dormant() {
+            if host.is_dormant() {
                 *waiting = value.cloned();
             } else if value != written.as_ref() {
                 *written = value.cloned();
-                self.host
-                    .act(written.clone().map_or(Action::Release(place), |value| Action::Write(place, value)), now)?;
+                host.act(written.clone().map_or(Action::Release(place), |value| Action::Write(place, value)), now)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn show_predicted(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let Host { timeline, outcomes, news, .. } = &mut self.host;
-        self.mirrors.jump(outcomes.opening.drain(..), step)?;
-        self.mirrors.hold_jumps(timeline.world(), step, news.has_leapt || news.replayed > 0)?;
+    pub(super) fn show_predicted(
+        &mut self,
+        host: &mut Host,
+        mirrors: &mut Mirrors,
+        step: &mut Step<'_>,
+    ) -> Result<(), AgentError> {
+        let Host { timeline, outcomes, news, .. } = host;
+        mirrors.jump(outcomes.opening.drain(..), step)?;
+        mirrors.hold_jumps(timeline.world(), step, news.has_leapt || news.replayed > 0)?;
         for (place, event) in outcomes.predicted.drain(..) {
-            self.mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
+            mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
         }
         timeline.world_mut().take_warnings().for_each(|warning| step.warn(warning));
-        self.read_world()
+        self.read_world(host, mirrors)
     }
 
-    pub(super) fn read_world(&mut self) -> Result<(), AgentError> {
-        let Host { timeline, reckoner, .. } = &mut self.host;
-        self.face.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
-        self.mirrors.read(timeline.world_mut())
+    pub(super) fn read_world(&mut self, host: &mut Host, mirrors: &mut Mirrors) -> Result<(), AgentError> {
+        let Host { timeline, reckoner, .. } = host;
+        self.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
+        mirrors.read(timeline.world_mut())
     }
 
     /// Gives the reports that are warnings.
-    pub(super) fn show_news(&mut self, time: Time) -> Vec<Report> {
-        let News { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut self.host.news);
-        let (face, host) = (&mut self.face, &self.host);
-        packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
+    pub(super) fn show_news(&mut self, host: &mut Host, time: Time) -> Vec<Report> {
+        let News { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut host.news);
+        packets.into_iter().for_each(|packet| self.presence.socket.publish(time, packet));
         for (frame, outcome) in confirmed {
-            face.confirmed_time = host.time_of(frame + 1).as_secs_f64();
-            face.confirmed.iter_mut().zip(outcome.values).for_each(|((old, _), new)| *old = new);
+            self.confirmed_time = host.time_of(frame + 1).as_secs_f64();
+            self.confirmed.iter_mut().zip(outcome.values).for_each(|((old, _), new)| *old = new);
         }
-        effects.fired.into_iter().for_each(|(place, event)| face.confirmed[place].1.push(event.time, event.value));
+        effects.fired.into_iter().for_each(|(place, event)| self.confirmed[place].1.push(event.time, event.value));
         reports.extend(effects.withdrawn.into_iter().map(|(place, event)| {
             let (time, actuator, value) = (event.time, host.name_of(Some(place)), Some(event.value));
             Report::Withdrawn(Happening { time, host: None, actuator, value })
         }));
         for report in &reports {
-            face.rejected += i64::from(matches!(report, Report::Rejected(_)));
-            face.lost += i64::from(matches!(report, Report::Lost(_)));
-            face.desyncs += i64::from(matches!(report, Report::Differs { .. }));
-            face.reports.push(time, report.clone());
+            self.rejected += i64::from(matches!(report, Report::Rejected(_)));
+            self.lost += i64::from(matches!(report, Report::Lost(_)));
+            self.desyncs += i64::from(matches!(report, Report::Differs { .. }));
+            self.reports.push(time, report.clone());
         }
         if replayed > 0 {
-            (face.warps, face.warp_depth, face.replayed) =
-                (face.warps + 1, replayed as i64, face.replayed + replayed as i64);
+            (self.warps, self.warp_depth, self.replayed) =
+                (self.warps + 1, replayed as i64, self.replayed + replayed as i64);
         }
-        face.peers = host.life.membership.peers.len() as i64;
-        face.lag = (host.time_of(host.lag()) - host.time_of(0)).as_secs_f64();
+        self.peers = host.life.membership.peers.len() as i64;
+        self.lag = (host.time_of(host.lag()) - host.time_of(0)).as_secs_f64();
         reports.retain(|report| !matches!(report, Report::Joined(..)));
         reports
     }
 
-    pub(super) fn declare_face(&self, d: &mut Declare<Self>) {
-        let world = self.world();
+    pub(super) fn declare<A: 'static>(host: &Host, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
+        let world = host.timeline.world();
         for (place, (name, actuator)) in world.actuators().filter_map(|handle| world.describe(handle).ok()).enumerate()
         {
             let terms = match (format!("confirmed.{name}"), actuator.carries_events(), actuator.role()) {
-                (name, false, _) => d.output(name, move |this| &mut this.face.confirmed[place].0),
-                (name, true, Role::Output) => d.output(name, move |this| &mut this.face.confirmed[place].1),
+                (name, false, _) => d.output(name, move |it| &mut of(it).confirmed[place].0),
+                (name, true, Role::Output) => d.output(name, move |it| &mut of(it).confirmed[place].1),
                 _ => continue,
             };
             terms.like(actuator.initial().clone()).described_as(actuator);
         }
-        for (index, name) in self.host.reckoner.names().enumerate() {
-            d.output(format!("reckoned.{name}"), move |this| &mut this.face.reckoned[index]);
+        for (index, name) in host.reckoner.names().enumerate() {
+            d.output(format!("reckoned.{name}"), move |it| &mut of(it).reckoned[index]);
         }
-        d.input("online", |this| &mut this.face.online)
-            .resets()
-            .about("false is a crash, and true again a fresh start");
-        d.output("confirmed_time", |this| &mut this.face.confirmed_time)
+
+        d.output("confirmed_time", move |it| &mut of(it).confirmed_time)
             .unit("s")
             .about("of the `confirmed.` actuators");
-        d.output("lag", |this| &mut this.face.lag).unit("s").about("the local lag");
-        d.output("peers", |this| &mut this.face.peers).about("the other members");
-        d.output("warps", |this| &mut this.face.warps).about("so far");
-        d.output("warp_depth", |this| &mut this.face.warp_depth).about("the cycles that the last warp replayed");
-        d.output("replayed", |this| &mut this.face.replayed).about("the cycles that all warps replayed");
-        d.output("rejected", |this| &mut this.face.rejected).about("own events that were not accepted");
-        d.output("lost", |this| &mut this.face.lost).about("confirmed events that were lost in giving way");
-        d.output("desyncs", |this| &mut this.face.desyncs).about("hosts whose confirmed state has differed");
-        d.output("reports", |this| &mut this.face.reports).about("joins, drops, losses and differences");
-        Socket::declare(d, |this| &mut this.face.socket);
+        d.output("lag", move |it| &mut of(it).lag).unit("s").about("the local lag");
+        d.output("peers", move |it| &mut of(it).peers).about("the other members");
+        d.output("warps", move |it| &mut of(it).warps).about("so far");
+        d.output("warp_depth", move |it| &mut of(it).warp_depth).about("the cycles that the last warp replayed");
+        d.output("replayed", move |it| &mut of(it).replayed).about("the cycles that all warps replayed");
+        d.output("rejected", move |it| &mut of(it).rejected).about("own events that were not accepted");
+        d.output("lost", move |it| &mut of(it).lost).about("confirmed events that were lost in giving way");
+        d.output("desyncs", move |it| &mut of(it).desyncs).about("hosts whose confirmed state has differed");
+        d.output("reports", move |it| &mut of(it).reports).about("joins, drops, losses and differences");
+        Presence::declare(d, move |it| &mut of(it).presence);
     }
 }

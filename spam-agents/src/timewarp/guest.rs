@@ -11,7 +11,7 @@ impl Guest for Timewarp {
     fn card(&self) -> Card {
         let rules = &self.host.rules;
         Card {
-            group: rules.group.clone(),
+            group: rules.address.group.clone(),
             protocol: self.host.protocol,
             founds: !rules.is_observer && rules.joins == 0,
             horizon: self.host.time_of(rules.horizon) - self.host.time_of(0),
@@ -19,11 +19,11 @@ impl Guest for Timewarp {
     }
 
     fn socket(&mut self) -> &mut Socket {
-        &mut self.face.socket
+        &mut self.face.presence.socket
     }
 
     fn admit(&mut self, admission: &Admission) {
-        (self.face.is_held, self.face.is_running) = (matches!(admission, Admission::Held), false);
+        self.face.presence.admit(admission);
         if let Admission::AtStart(founders) = admission
             && self.settings.founders.is_empty()
         {
@@ -34,9 +34,11 @@ impl Guest for Timewarp {
     /// The host's frames go on, so that heartbeats and horizons do. Its world stays where it is, but for warps.
     fn wind_up(&mut self, stop: Time, now: Time, warnings: &mut Vec<String>) -> Result<bool, AgentError> {
         let clock = self.world().clock();
-        let (Some(last), true) = (clock.cycle_at(stop - Time::TICK), self.face.is_running) else { return Ok(true) };
+        let (Some(last), true) = (clock.cycle_at(stop - Time::TICK), self.face.presence.is_running) else {
+            return Ok(true);
+        };
         let (host, frame) = (&mut self.host, clock.cycle_at(now).unwrap_or(0).max(last + 1));
-        self.face.socket.read(|bytes, _| host.read(bytes, frame))?;
+        self.face.presence.socket.read(|bytes, _| host.read(bytes, frame))?;
         host.agree(frame)?;
         host.run(frame, last)?;
         host.confirm(frame)?;
@@ -46,9 +48,9 @@ impl Guest for Timewarp {
         let is_confirmed = is_at_end && host.life.confirmed > last && host.life.membership.sponsor().is_none();
         host.news.confirmed.retain(|(frame, _)| clock.cycle_start(frame + 1) <= stop);
         host.news.reports.retain(|report| !matches!(report, Report::Dropped(_, time) if *time >= stop));
-        warnings.extend(self.show_news(now).iter().map(Report::to_string));
+        warnings.extend(self.face.show_news(&mut self.host, now).iter().map(Report::to_string));
         if is_at_end && end == stop {
-            self.read_world()?;
+            self.face.read_world(&mut self.host, &mut self.mirrors)?;
         }
         if is_confirmed {
             let pairs = self.mirrors.0.iter_mut().zip(&mut self.face.confirmed);
@@ -64,14 +66,14 @@ impl Guest for Timewarp {
 
     /// It proposes that it be dropped, which spares the others a horizon of waiting.
     fn leave(&mut self, now: Time) {
-        if let Some(frame) = self.world().clock().cycle_at(now).filter(|_| self.face.is_running) {
+        if let Some(frame) = self.world().clock().cycle_at(now).filter(|_| self.face.presence.is_running) {
             let (frame, host) = (frame.max(self.host.timeline.head()), &mut self.host);
             if host.life.membership.is_member() {
-                host.life.membership.suspect(&host.rules.me);
+                host.life.membership.suspect(&host.rules.address.me);
                 host.post_status(None, Vec::new(), Vec::new(), frame);
             }
-            self.show_news(now);
-            self.face.is_running = false;
+            self.face.show_news(&mut self.host, now);
+            self.face.presence.is_running = false;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::timeline::Action;
+use super::action::Action;
 use crate::network::Frame;
 use crate::tape::Stamp;
 

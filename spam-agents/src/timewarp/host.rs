@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time};
 
+use super::action::Action;
 use super::check::Checker;
 use super::digests::Digests;
 use super::effects::{Due, Effects};
@@ -18,7 +19,7 @@ use super::outcomes::{Outcome, Outcomes};
 use super::post::{Delay, Mail};
 use super::report::{Happening, Report};
 use super::settings::Rules;
-use super::timeline::{Action, Timeline};
+use super::timeline::Timeline;
 use super::view::View;
 use crate::network::{Frame, Name, Numbered, Outbox, Packet, Protocol, size_of};
 use crate::reckoning::Reckoner;
@@ -75,13 +76,14 @@ pub(super) struct News {
 impl Life {
     /// Of a host that starts in frame `now`, and shows nothing from before.
     pub(super) fn new(rules: &Rules, now: Frame) -> Self {
-        let is_founder = rules.founders.contains(&rules.me) || (rules.is_observer && !rules.founders.is_empty());
+        let is_founder =
+            rules.founders.contains(&rules.address.me) || (rules.is_observer && !rules.founders.is_empty());
         let lineage = match now {
             0 if is_founder => Lineage::of_founders(rules.founders.iter().cloned()),
-            _ => Lineage::alone(Some(rules.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
+            _ => Lineage::alone(Some(rules.address.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
         };
         Self {
-            membership: Membership::new(rules.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
+            membership: Membership::new(rules.address.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
             outbox: Outbox::new(now),
             confirmed: 0,
             history: History::default(),
@@ -153,11 +155,11 @@ impl Host {
             return Ok(());
         }
         let Numbered { number, frame, event } = self.life.outbox.push(action);
-        self.timeline.insert(Stamp::new(frame, self.rules.me.clone(), number), event)
+        self.timeline.insert(Stamp::new(frame, self.rules.address.me.clone(), number), event)
     }
 
     pub(super) fn reject(&mut self, action: &Action, frame: Frame) {
-        let event = self.happening(&Stamp::new(frame, self.rules.me.clone(), 0), action);
+        let event = self.happening(&Stamp::new(frame, self.rules.address.me.clone(), 0), action);
         self.news.reports.push(Report::Rejected(event));
     }
 

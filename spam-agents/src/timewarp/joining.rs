@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Simulation};
 
+use super::action::Action;
 use super::history::{History, Log, Parting};
 use super::host::Host;
 use super::letter::{Ask, Body};
 use super::membership::{Lineage, Membership};
 use super::outcomes::{Effect, Outcomes};
 use super::report::Report;
-use super::timeline::Action;
 use super::view::MOST_MEMBERS;
 use crate::network::{Assembly, Chunk, Frame, Inbox, Name, Parcel};
 use crate::tape::Stamp;
@@ -54,7 +54,7 @@ pub(super) struct Welcome {
 /// The sponsor.
 impl Host {
     pub(super) fn read_ask(&mut self, from: &Name, ask: &Ask, now: Frame) -> Result<(), AgentError> {
-        let (life, am_sponsor) = (&mut self.life, ask.sponsor == self.rules.me);
+        let (life, am_sponsor) = (&mut self.life, ask.sponsor == self.rules.address.me);
         let is_admitted = ask.is_observer || life.membership.hear_ask(from, ask.ticket, am_sponsor, now);
         // Room is kept for those whom the members are waiting for.
         let is_full = ask.is_observer && life.offers.len() >= OFFERS && !life.offers.contains_key(from);
@@ -86,7 +86,7 @@ impl Host {
         Ok(Welcome {
             ticket,
             lineage: life.membership.lineage.clone(),
-            inboxes: peers.chain([(rules.me.clone(), Inbox::having(life.outbox.promise()))]).collect(),
+            inboxes: peers.chain([(rules.address.me.clone(), Inbox::having(life.outbox.promise()))]).collect(),
             confirmed: life.confirmed,
             history: life.history.clone(),
             effects: life.effects.log.clone(),
@@ -106,7 +106,7 @@ impl Host {
             return;
         };
         // The ticket must differ from any that this host has had, and the last may be of this very frame.
-        let is_fresh = self.life.membership.view().members.get(&self.rules.me) != Some(&now);
+        let is_fresh = self.life.membership.view().members.get(&self.rules.address.me) != Some(&now);
         if is_fresh || self.life.asking.is_some() {
             let Asking { ticket, assembly, round_trip } =
                 self.life.asking.get_or_insert(Asking { ticket: now, assembly: Assembly::default(), round_trip: 0 });
@@ -146,7 +146,7 @@ impl Host {
         let frames = oldest..=now + 3 * self.rules.horizon;
         welcome.ticket == ticket
             && self.life.membership.may_yield_to(&welcome.lineage)
-            && view.members.get(&self.rules.me) == Some(&ticket).filter(|_| !self.rules.is_observer)
+            && view.members.get(&self.rules.address.me) == Some(&ticket).filter(|_| !self.rules.is_observer)
             && view.is_sound(now)
             && welcome.confirmed <= now
             && welcome.inboxes.values().all(|inbox| frames.contains(&inbox.through))
@@ -158,7 +158,7 @@ impl Host {
 
     fn take_over(&mut self, sponsor: &Name, welcome: Welcome, now: Frame) -> Result<(), AgentError> {
         // A side that is still listening has confirmed nothing, so its events can come along if they are not too old.
-        let (me, since) = (self.rules.me.clone(), welcome.lineage.view.since);
+        let (me, since) = (self.rules.address.me.clone(), welcome.lineage.view.since);
         let was_established = self.life.membership.lineage.is_established();
         let kept_from = if was_established { Frame::MAX } else { since };
         let losses = self.losses(&welcome, kept_from);
@@ -200,7 +200,7 @@ impl Host {
         kept.shrink_to_fit();
         self.life.unsure = kept;
         for own in self.life.outbox.from(0).filter(|own| (self.life.confirmed..kept_from).contains(&own.frame)) {
-            let stamp = Stamp::new(own.frame, self.rules.me.clone(), own.number);
+            let stamp = Stamp::new(own.frame, self.rules.address.me.clone(), own.number);
             reports.extend(
                 parting.loses(&stamp, &own.event).then(|| Report::Rejected(self.happening(&stamp, &own.event))),
             );

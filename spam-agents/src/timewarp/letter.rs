@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::action::Action;
 use super::digests::{Answer, Question};
-use super::membership::Seniority;
-use super::timeline::Action;
-use super::view::{MOST_MEMBERS, Proposal, View, ViewId};
+use super::view::{MOST_MEMBERS, Proposal, Seniority, View, ViewId};
 use crate::network::{Chunk, Frame, Name, Numbered, Promise, Protocol};
 use crate::reckoning::State;
 

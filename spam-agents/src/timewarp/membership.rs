@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::letter::Status;
-use super::view::{MOST_MEMBERS, Members, Proposal, View, ViewId};
+use super::view::{MOST_MEMBERS, Members, Proposal, Seniority, View, ViewId};
 use crate::network::{Frame, Inbox, Name};
 
 const ANCESTORS: usize = 64;
@@ -22,9 +22,6 @@ const ANCESTORS: usize = 64;
 /// In horizons: how long a member may be heard while its events do not come, and how long nothing may be confirmed.
 const STUCK: Frame = 3;
 pub(super) const LONGEST_WAIT: Frame = 8;
-
-/// Whether a side is established, and how early its world was founded.
-pub(super) type Seniority = (bool, Reverse<Frame>);
 
 /// The senior side goes first, then the one with more members, and then the one with the first of all their names.
 type Rank = (Seniority, usize, Reverse<Name>);

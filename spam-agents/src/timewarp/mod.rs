@@ -10,6 +10,7 @@
 //! | `digests`, `history`, `effects`, `report` | finding differences and losses, and saying so |
 //! | `letter`, `settings` | the packets' format, and the parameters |
 
+mod action;
 mod check;
 mod digests;
 mod effects;
@@ -35,13 +36,14 @@ use crate::mirror::{Mirrors, Writes};
 use crate::network::{Frame, identity};
 use crate::reckoning::Reckoner;
 use crate::tape::Stamp;
+pub use action::Action;
 use check::Checker;
 use face::Face;
 use host::{Host, Life, News};
 use outcomes::Outcomes;
 pub use report::{Happening, Report};
 pub use settings::{Delivery, TimewarpSettings};
-pub use timeline::{Action, Timeline};
+pub use timeline::Timeline;
 
 /// One host of a shared world. Its actuators are the world's, as it predicts them, and again under `confirmed.`.
 ///
@@ -136,9 +138,9 @@ impl Timewarp {
         (host.outcomes, host.life) = (Outcomes::new(host.timeline.world(), 0), Life::new(&host.rules, now));
         host.news.must_repeat = true;
         self.face.waiting.fill(None);
-        [None, Some(&host.rules.me)]
-            .into_iter()
-            .for_each(|to| self.face.socket.subscribe(step.start(), &host.topic(to)));
+        for topic in [host.rules.address.group.clone(), host.rules.address.own_topic()] {
+            self.face.presence.socket.subscribe(step.start(), &topic);
+        }
         Ok(())
     }
 }
@@ -155,7 +157,7 @@ impl Agent for Timewarp {
         self.settings.faults(&self.host.rules, world.clock()).for_each(|(field, cause)| d.refuse(field, cause));
         self.host.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
         Mirrors::declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
-        self.declare_face(d);
+        Face::declare(&self.host, d, |this| &mut this.face);
         d.fixed_step_through(world.clock().step(), world.clock().start());
         d.on_start(|this, start| this.start(start.time()));
         d.on_commit(|this, _| Ok(this.host.timeline.world_mut().commit()?));
@@ -166,9 +168,9 @@ impl Agent for Timewarp {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let is_on = self.face.online && !self.face.is_held;
+        let is_on = self.face.presence.may_run();
         let now = self.world().clock().cycle_at(step.start()).filter(|&now| is_on && now >= self.host.rules.joins);
-        let was_running = std::mem::replace(&mut self.face.is_running, now.is_some());
+        let was_running = std::mem::replace(&mut self.face.presence.is_running, now.is_some());
         let Some(now) = now else {
             self.face.peers = 0;
             return Ok(());
@@ -176,17 +178,17 @@ impl Agent for Timewarp {
         if !was_running {
             self.boot(now, step)?;
         }
-        self.face.socket.read(|bytes, _| self.host.read(bytes, now))?;
+        self.face.presence.socket.read(|bytes, _| self.host.read(bytes, now))?;
         self.host.agree(now)?;
-        self.sample(now)?;
+        self.face.sample(&mut self.host, &self.mirrors, now)?;
         self.host.run(now, now)?;
-        self.show_predicted(step)?;
+        self.face.show_predicted(&mut self.host, &mut self.mirrors, step)?;
         self.host.confirm(now)?;
         self.host.write(now)?;
         if self.host.news.confirmed.iter().any(|(_, outcome)| outcome.ends) {
             step.end_run();
         }
-        self.show_news(step.start()).iter().for_each(|report| step.warn(report));
+        self.face.show_news(&mut self.host, step.start()).iter().for_each(|report| step.warn(report));
         Ok(())
     }
 }

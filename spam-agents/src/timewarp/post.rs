@@ -5,14 +5,14 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
+use super::action::Action;
 use super::host::Host;
 use super::letter::{Body, Letter, Status};
 use super::membership::Standing;
 use super::report::Report;
 use super::settings::Delivery;
-use super::timeline::Action;
 use super::view::{Proposal, ViewId};
-use crate::network::{Fault, Frame, LONGEST_NAME, Name, Numbered, Packet, Protocol, size_of};
+use crate::network::{Fault, Frame, LONGEST_NAME, Name, Numbered, Packet, Room, foreign};
 use crate::reckoning::State;
 use crate::tape::Stamp;
 
@@ -54,7 +54,7 @@ impl Host {
     /// Says whether the packet was sound.
     pub(super) fn read(&mut self, bytes: &[u8], now: Frame) -> Result<bool, AgentError> {
         let Letter { from, sent, body } = match self.protocol.open::<Letter>(bytes) {
-            Ok(letter) if letter.from.len() > LONGEST_NAME || letter.from == self.rules.me => return Ok(false),
+            Ok(letter) if letter.from.len() > LONGEST_NAME || letter.from == self.rules.address.me => return Ok(false),
             Ok(letter) if !letter.is_timely(now, self.rules.horizon) => {
                 self.complain(Report::Untimely(letter.from.to_string()));
                 return Ok(false);
@@ -96,10 +96,7 @@ impl Host {
         let membership = &self.life.membership;
         if is_established && membership.is_alone() && (!membership.lineage.is_established() || self.life.confirmed == 0)
         {
-            let theirs = version.map_or("another world, or another version of SPAM".into(), |version| {
-                format!("packets of version {version}, and this one has version {}", self.protocol.version)
-            });
-            let group = &self.rules.group;
+            let (group, theirs) = (&self.rules.address.group, foreign(version));
             return Err(AgentError::new(format_args!("it cannot join the group `{group}`, whose hosts have {theirs}")));
         }
         self.complain(Report::Refused(version));
@@ -148,7 +145,7 @@ impl Host {
     fn serve_observer(&mut self, observer: &Name, view: ViewId, lacks: &[u64], now: Frame) {
         let membership = &self.life.membership;
         self.life.mail.owes_view |= view == membership.view().parent;
-        let place = membership.view().place_of(&self.rules.me).filter(|_| view == membership.lineage.id);
+        let place = membership.view().place_of(&self.rules.address.me).filter(|_| view == membership.lineage.id);
         let (Some(&first), unacknowledged) = (place.and_then(|place| lacks.get(place)), self.unacknowledged()) else {
             return;
         };
@@ -224,15 +221,14 @@ impl Host {
             states: Vec::new(),
             events: Vec::new(),
         };
-        // The letter's head, and a second byte for the length of each list.
-        let space = Protocol::ROOM - size_of(&(&self.rules.me, now, 0u8, &bare)) - 2;
         let (mut states, mut events) = (states.into_iter().peekable(), events.into_iter().peekable());
         loop {
-            let (mut status, mut room) = (bare.clone(), space);
-            let mut fits = |size: usize| room.checked_sub(size).map(|rest| room = rest).is_some();
-            status.states.extend(std::iter::from_fn(|| states.next_if(|state| fits(size_of(state)))));
-            status.events.extend(std::iter::from_fn(|| events.next_if(|event| fits(size_of(event)))));
-            let is_last = room == space || (states.peek().is_none() && events.peek().is_none());
+            // With the letter's head, and the byte that says which body it has.
+            let mut room = Room::beside(&(&self.rules.address.me, now, 0u8, &bare), 2);
+            let mut status = bare.clone();
+            (status.states, status.events) = (room.fill(&mut states, |_| true), room.fill(&mut events, |_| true));
+            let is_bare = status.states.is_empty() && status.events.is_empty();
+            let is_last = is_bare || (states.peek().is_none() && events.peek().is_none());
             self.post(to, Body::Status(status), now);
             if is_last {
                 return;
@@ -242,12 +238,10 @@ impl Host {
 
     /// To one host, or to the whole group.
     pub(super) fn post(&mut self, to: Option<&Name>, body: Body, now: Frame) {
-        let letter = Letter { from: self.rules.me.clone(), sent: now, body };
+        let letter = Letter { from: self.rules.address.me.clone(), sent: now, body };
         let bytes = self.protocol.seal(self.life.membership.lineage.is_established(), &letter);
-        self.news.packets.push(Packet::new(self.topic(to), bytes));
-    }
-
-    pub(super) fn topic(&self, host: Option<&Name>) -> Name {
-        host.map_or_else(|| self.rules.group.clone(), |host| format!("{}/{host}", self.rules.group).into())
+        let address = &self.rules.address;
+        let topic = to.map_or_else(|| address.group.clone(), |host| address.topic_of(host));
+        self.news.packets.push(Packet::new(topic, bytes));
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Custom, Time, Value};
 
 use super::view::MOST_MEMBERS;
+use crate::network::foreign;
 
 /// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::take_warnings) too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,8 +95,7 @@ impl fmt::Display for Report {
             Self::Differs { host, time, agent } => {
                 write!(f, "its confirmed world differs from that of `{host}` at {time}, first in agent `{agent}`")
             }
-            Self::Refused(Some(version)) => write!(f, "a host whose packets are of version {version} is refused"),
-            Self::Refused(None) => f.write_str("a host with another world, or another version of SPAM, is refused"),
+            Self::Refused(version) => write!(f, "a host with {} is refused", foreign(*version)),
             Self::TooLarge(host) => write!(f, "the world is too large to be sent to `{host}`"),
             Self::Full(host) => write!(f, "`{host}` cannot join, since the world has {MOST_MEMBERS} members"),
             Self::Untimely(host) => write!(

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use spam_core::{Clock, Time};
 
 use super::view::MOST_MEMBERS;
-use crate::network::{Frame, LONGEST_NAME, Name, address_faults, frames};
+use crate::network::{Address, Frame, LONGEST_NAME, Name, Timing, frames, unmet};
 use crate::reckoning::Reckoning;
 
 /// How a host makes sure that its events arrive. Either way it sends each at once.
@@ -76,8 +76,7 @@ impl Default for TimewarpSettings {
 /// The settings as a host uses them, with times in frames.
 #[derive(Clone, Debug)]
 pub(super) struct Rules {
-    pub(super) me: Name,
-    pub(super) group: Name,
+    pub(super) address: Address,
     pub(super) founders: BTreeSet<Name>,
     pub(super) joins: Frame,
     pub(super) is_observer: bool,
@@ -90,19 +89,22 @@ pub(super) struct Rules {
 }
 
 impl TimewarpSettings {
+    fn timing(&self) -> Timing {
+        Timing { heartbeat: self.heartbeat, horizon: self.horizon, beats: 20 }
+    }
+
     pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
         let frames = |duration| frames(clock, duration);
         let snapshots = if self.check > 0 { 1 } else { frames(self.snapshots).max(1) };
-        let heartbeat = frames(self.heartbeat).max(1);
+        let [heartbeat, horizon] = self.timing().in_frames(clock);
         Rules {
-            me: name.into(),
-            group: self.group.as_str().into(),
+            address: Address::new(name, &self.group),
             founders: self.founders.iter().map(|name| name.as_str().into()).collect(),
             joins: self.joins.map_or(0, |time| frames(time - clock.start())),
             is_observer: self.observer,
             lag: frames(self.lag)..=frames(self.lag.max(self.max_lag)),
             delivery: self.delivery,
-            horizon: self.horizon.map_or(frames(Time::from_secs(3)).max(20 * heartbeat), frames),
+            horizon,
             heartbeat,
             snapshots,
             digests: frames(self.digests).max(1).next_multiple_of(snapshots),
@@ -124,21 +126,14 @@ impl TimewarpSettings {
             ),
             (
                 "founders",
-                !(self.observer && rules.founders.contains(&rules.me)),
+                !(self.observer && rules.founders.contains(&rules.address.me)),
                 "an observer cannot be one of them".into(),
-            ),
-            (
-                "horizon",
-                self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
-                "it must be finite, and at least three heartbeats and three of the world's cycles".into(),
             ),
             ("lag", is_lag(self.lag), "it must be from zero up to the horizon".into()),
             ("max_lag", is_lag(self.max_lag), "it must be from zero up to the horizon".into()),
-            ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
             ("snapshots", is_period(self.snapshots), "it must be above zero, and finite".into()),
             ("digests", is_period(self.digests), "it must be above zero, and finite".into()),
         ];
-        let unmet = requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause));
-        address_faults(&rules.me, &self.group).chain(unmet)
+        rules.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Time, Value};
+use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Value};
 
+use super::action::Action;
 use crate::network::Frame;
 use crate::saved;
 use crate::tape::{Run, Stamp, Tape, is_regular};
@@ -13,30 +14,6 @@ type Outcome<T = ()> = Result<T, AgentError>;
 
 /// How many compiled parts of the world are kept for the next warp.
 const SUBSETS: usize = 256;
-
-/// What an event does. An actuator goes by its place among the world's [`actuators`](Simulation::actuators).
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Action {
-    /// The host writes this value from now on.
-    Write(usize, Value),
-    /// Its writer closes.
-    Release(usize),
-    /// It sends an event with this timestamp to an input of events.
-    Send(usize, Time, Value),
-    /// It departs, and all its writers close.
-    Leave,
-}
-
-impl Action {
-    pub(super) fn actuator(&self) -> Option<usize> {
-        if let Self::Write(place, _) | Self::Release(place) | Self::Send(place, ..) = self {
-            Some(*place)
-        } else {
-            None
-        }
-    }
-}
 
 /// A world that takes events late, and then is as if they had come on time.
 ///

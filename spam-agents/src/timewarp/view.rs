@@ -1,5 +1,6 @@
 //! Who the members are, and a change to that.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,9 @@ const MOST_JOINING: usize = 4;
 pub(super) type Members = BTreeMap<Name, Frame>;
 
 pub(super) type ViewId = u32;
+
+/// Whether a side is established, and how early its world was founded.
+pub(super) type Seniority = (bool, Reverse<Frame>);
 
 /// One membership. Each follows from its parent by one [`Proposal`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use spam_core::{AgentError, Simulation, Time};
 
 use super::Zenoh;
 use super::dialling::MISMATCH;
-use super::keys::{Id, StationId};
+use super::id::{Id, StationId};
 use super::muster::{Base, Muster};
 use super::roster::Seat;
 use super::station::Station;
@@ -93,10 +93,9 @@ impl Conductor {
         let station = zenoh.station.clone().filter(|station| !station.is_conducted());
         let station = station.ok_or_else(|| AgentError::new("the simulation has a conductor already"))?;
         let (timeout, wait_for) = (zenoh.settings.timeout, zenoh.settings.wait_for);
-        let hosts: Vec<_> = zenoh.ports.iter().map(|port| port.host.clone()).collect();
+        let hosts: Vec<_> = zenoh.hosts.iter().cloned().collect();
         let seats = hosts.iter().map(|host| seat(simulation, host, station.id)).collect::<Result<Vec<_>, _>>()?;
-        let ports = &mut simulation.agent_mut::<Zenoh>(&network)?.ports;
-        ports.iter_mut().zip(&seats).for_each(|(port, seat)| port.world = seat.world);
+        simulation.agent_mut::<Zenoh>(&network)?.worlds = seats.iter().map(|seat| seat.world).collect();
         let muster = Muster::new(station.id, wait_for, simulation.time().as_secs_f64(), seats.clone());
         station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
         simulation.settle()?;
@@ -260,12 +259,12 @@ impl Conductor {
         self.due = self.due.max(time.map_or(self.due, |time| Time::ZERO.after(time)));
         simulation.agent_mut::<Zenoh>(&self.network)?.exchange(&self.station, self.due, Time::FOREVER);
         for (port, seat) in self.seats.iter().enumerate() {
-            let arrivals = std::mem::take(&mut simulation.agent_mut::<Zenoh>(&self.network)?.ports[port].to);
+            let arrivals = std::mem::take(&mut simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].to);
             let Some(guest) = guest(simulation, &seat.host) else { continue };
             guest.socket().hand_in(arrivals);
             act(seat, guest, self.due)?;
             let requests = guest.socket().take_requests();
-            simulation.agent_mut::<Zenoh>(&self.network)?.ports[port].from = requests;
+            simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].from = requests;
         }
         let zenoh = simulation.agent_mut::<Zenoh>(&self.network)?;
         zenoh.exchange(&self.station, self.due, -Time::FOREVER);

@@ -11,10 +11,11 @@ use ::zenoh::sample::{Locality, Sample, SampleKind};
 use ::zenoh::{Result, Session, Wait};
 
 use super::dialling::is_linked;
-use super::keys::{self, Address, StationId};
+use super::id::StationId;
+use super::keys::{self, Topic};
 use super::muster::Note;
+use super::office::{Desk, Mail, Office, wall_clock};
 use super::roster::{Phase, Seat};
-use super::station::{Desk, Mail, Office, wall_clock};
 use crate::network::Packet;
 
 /// How often the muster is looked at when nothing has changed, in seconds.
@@ -33,8 +34,8 @@ pub(super) struct Courier<'a> {
     phase: Option<Phase>,
     base: Option<StationId>,
     tokens: Vec<LivelinessToken>,
-    subscribers: BTreeMap<Address, Subscriber<()>>,
-    publishers: HashMap<Address, Publisher<'static>>,
+    subscribers: BTreeMap<Topic, Subscriber<()>>,
+    publishers: HashMap<Topic, Publisher<'static>>,
 }
 
 /// What is taken from the desk in one round.
@@ -42,7 +43,7 @@ pub(super) struct Courier<'a> {
 struct Round {
     /// If it has changed.
     phase: Option<(Phase, Vec<Seat>)>,
-    subscriptions: Option<BTreeSet<Address>>,
+    subscriptions: Option<BTreeSet<Topic>>,
     notes: Vec<(StationId, Note)>,
     mails: Vec<Mail>,
     is_last: bool,
@@ -146,32 +147,32 @@ impl<'a> Courier<'a> {
         Ok(())
     }
 
-    fn subscribe(&mut self, base: StationId, mut wanted: BTreeSet<Address>) -> Result<()> {
-        self.subscribers.retain(|address, _| wanted.remove(address));
-        for address in wanted {
-            let (office, (world, topic)) = (self.office.clone(), address.clone());
+    fn subscribe(&mut self, base: StationId, mut wanted: BTreeSet<Topic>) -> Result<()> {
+        self.subscribers.retain(|topic, _| wanted.remove(topic));
+        for topic in wanted {
+            let (office, (world, name)) = (self.office.clone(), topic.clone());
             let receive = move |sample: Sample| {
-                let packet = Packet::new(topic.clone(), &*sample.payload().to_bytes());
+                let packet = Packet::new(name.clone(), &*sample.payload().to_bytes());
                 let (size, desk) = (packet.bytes().len(), &mut *office.desk());
                 desk.gauges.received += 1;
                 desk.inbox.push((office.now(), (world, packet)), size);
             };
-            let subscriber = self.session.declare_subscriber(keys::packets(&address, base));
-            self.subscribers.insert(address, subscriber.allowed_origin(Locality::Remote).callback(receive).wait()?);
+            let subscriber = self.session.declare_subscriber(keys::packets(&topic, base));
+            self.subscribers.insert(topic, subscriber.allowed_origin(Locality::Remote).callback(receive).wait()?);
         }
         Ok(())
     }
 
     fn publish(&mut self, base: StationId, (world, packet): Mail) -> Result<()> {
-        let address = (world, packet.topic().into());
-        if !self.publishers.contains_key(&address) {
+        let topic = (world, packet.topic().into());
+        if !self.publishers.contains_key(&topic) {
             if self.publishers.len() == MOST_PUBLISHERS {
                 self.publishers.clear();
             }
-            let publisher = self.session.declare_publisher(keys::packets(&address, base));
+            let publisher = self.session.declare_publisher(keys::packets(&topic, base));
             let publisher = publisher.congestion_control(CongestionControl::Drop).allowed_destination(Locality::Remote);
-            self.publishers.insert(address.clone(), publisher.wait()?);
+            self.publishers.insert(topic.clone(), publisher.wait()?);
         }
-        self.publishers[&address].put(packet.bytes()).wait()
+        self.publishers[&topic].put(packet.bytes()).wait()
     }
 }

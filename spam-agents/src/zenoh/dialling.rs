@@ -6,21 +6,13 @@ use ::zenoh::{Session, Wait};
 
 use super::ZenohSettings;
 use super::config::{Mode, open};
-use super::station::Office;
+use super::office::{Office, Trouble};
 
 const RETRY: Duration = Duration::from_millis(100);
 const PROBING: Duration = Duration::from_secs(1);
 
 /// A likely cause when a connection is made, and then comes to nothing.
 pub(super) const MISMATCH: &str = "do both ends use TLS, or neither?";
-
-/// Why an endpoint has not answered.
-#[derive(Clone)]
-pub(super) struct Trouble {
-    pub(super) text: String,
-    /// Whether one end has refused the other's certificate, which no waiting mends.
-    pub(super) is_final: bool,
-}
 
 /// The endpoint, if it is to be a client. With scouting off, only routers relay, and only they keep several links.
 pub(super) fn sole_endpoint(settings: &ZenohSettings) -> Option<&str> {

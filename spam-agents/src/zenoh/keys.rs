@@ -6,14 +6,13 @@
 //! | `spam/host/GROUP/WORLD/HOST/ROLE/STATION/PHASE` | nothing: it is a token of liveliness |
 //! | `spam/clock/STATION` | readings of the time |
 
-use std::fmt;
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
 
+use super::id::{Id, StationId, World};
 use super::roster::{Phase, Seat};
-use crate::network::{Name, Protocol, digest};
+use crate::network::Name;
 
 /// Zenoh gives `*`, `$`, `?`, `#` and `@` a meaning, so names and topics are percent-encoded.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -21,34 +20,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 /// Stands for the empty text, which cannot be a part of a key.
 const EMPTY: &str = "%";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct Id(pub(super) u64);
-
-/// Of all that hosts must have in common.
-pub(super) type World = Id;
-
-/// Of one session of one process. A time base has that of the station which founded it.
-pub(super) type StationId = Id;
-
 /// A topic in a world.
-pub(super) type Address = (World, Arc<str>);
-
-impl Id {
-    pub(super) fn of_world(group: &str, protocol: Option<Protocol>) -> Self {
-        let identity = (group, protocol.map(|it| (it.name, it.version, it.world)));
-        Self(digest(&postcard::to_stdvec(&identity).expect("it is plain data")))
-    }
-
-    fn parse(text: &str) -> Option<Self> {
-        u64::from_str_radix(text, 16).ok().map(Self)
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
+pub(super) type Topic = (World, Arc<str>);
 
 fn escape(text: &str) -> String {
     if text.is_empty() { EMPTY.into() } else { utf8_percent_encode(text, RESERVED).to_string() }
@@ -61,7 +34,7 @@ fn unescape(part: &str) -> Option<Name> {
 }
 
 /// The time `base` is in it, so that hosts which disagree on the time do not hear each other.
-pub(super) fn packets((world, topic): &Address, base: StationId) -> String {
+pub(super) fn packets((world, topic): &Topic, base: StationId) -> String {
     format!("spam/world/{world}/{base}/{}", topic.split('/').map(escape).collect::<Vec<_>>().join("/"))
 }
 

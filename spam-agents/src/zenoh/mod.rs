@@ -6,33 +6,37 @@
 //! |---|---|
 //! | this one | the agent: from hosts' requests to the station, and back |
 //! | `conductor` | holding, pacing and winding up a simulation |
-//! | `station`, `courier`, `dialling`, `queue` | this process's session, on threads of its own, behind bounded queues |
+//! | `station`, `office`, `courier`, `dialling`, `queue` | this process's session, on threads of its own, behind bounded queues |
 //! | `muster`, `roster`, `estimate` | who is there, when time starts, and what time it is; with no I/O |
-//! | `keys`, `settings`, `config`, `tls` | key expressions, parameters, Zenoh's configuration, and certificates |
+//! | `id`, `keys`, `settings`, `config`, `tls` | ids, key expressions, parameters, Zenoh's configuration, and certificates |
 
 mod conductor;
 mod config;
 mod courier;
 mod dialling;
 mod estimate;
+mod id;
 mod keys;
 mod muster;
+mod office;
 mod queue;
 mod roster;
 mod settings;
 mod station;
 mod tls;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use spam_core::{Agent, AgentError, Declare, Events, Step, Time};
+use spam_core::{Agent, AgentError, Declare, Step, Time};
 
-use crate::network::{Packet, Request};
+use crate::network::{Packet, Request, Switchboard};
 pub use conductor::{Conductor, Cue};
-use keys::{Address, World};
+use id::World;
+use keys::Topic;
+use office::Gauges;
 pub use settings::ZenohSettings;
-use station::{Gauges, Station};
+use station::Station;
 pub use tls::Credentials;
 
 /// A network between processes. It takes the place of a [`SimulatedNetwork`](crate::SimulatedNetwork), and needs a [`Conductor`].
@@ -41,10 +45,10 @@ pub use tls::Credentials;
 /// fit in its queues is dropped, which the hosts mend as they do any loss.
 pub struct Zenoh {
     settings: ZenohSettings,
-    /// In order of name.
-    ports: Vec<Port>,
-    /// By their places.
-    subscribers: BTreeMap<Address, BTreeSet<usize>>,
+    hosts: BTreeSet<String>,
+    /// By host. The conductor finds them out.
+    worlds: Vec<World>,
+    board: Switchboard<Topic>,
     /// What waits for the commit.
     outgoing: Vec<(World, Packet)>,
     /// Whether the simulation is on its way to the present, so that what its hosts say is stale.
@@ -53,58 +57,40 @@ pub struct Zenoh {
     gauges: Gauges,
 }
 
-#[derive(Default)]
-struct Port {
-    host: String,
-    /// The conductor finds it out.
-    world: World,
-    from: Events<Request>,
-    to: Events<Packet>,
-}
-
 impl Zenoh {
     /// It has the actuators `from.HOST` and `to.HOST` for each of the `hosts` in this process.
     pub fn new<S: Into<String>>(hosts: impl IntoIterator<Item = S>, settings: ZenohSettings) -> Self {
         let hosts: BTreeSet<String> = hosts.into_iter().map(Into::into).collect();
-        let ports = hosts.into_iter().map(|host| Port { host, ..Port::default() }).collect();
-        let (subscribers, outgoing, is_held, station, gauges) = Default::default();
-        Self { settings, ports, subscribers, outgoing, is_held, station, gauges }
+        let (worlds, board) = (vec![World::default(); hosts.len()], Switchboard::new(hosts.len()));
+        let (outgoing, is_held, station, gauges) = Default::default();
+        Self { settings, hosts, worlds, board, outgoing, is_held, station, gauges }
     }
 
     /// Takes the hosts' requests, and gives them what has arrived before `end`. Between hosts of this process,
     /// a packet arrives `now`.
     fn exchange(&mut self, station: &Station, now: Time, end: Time) {
-        let requests: Vec<_> = self.ports.iter_mut().map(|port| std::mem::take(&mut port.from)).collect();
-        let all = || requests.iter().enumerate().flat_map(|(port, own)| own.iter().map(move |it| (port, &it.value)));
-        for (port, request) in all() {
-            if let Request::Subscribe(topic) | Request::Unsubscribe(topic) = request {
-                let address = (self.ports[port].world, topic.clone());
-                self.set_subscribed(station, port, address, matches!(request, Request::Subscribe(_)));
-            }
-        }
-        for (port, request) in all() {
-            if let Request::Publish(packet) = request {
-                let mail = (self.ports[port].world, packet.clone());
-                self.deliver(&mail, now, Some(port));
-                self.outgoing.extend((!self.is_held).then_some(mail));
+        for (port, request) in self.board.take_requests() {
+            let (world, is_wanted) = (self.worlds[port], matches!(request, Request::Subscribe(_)));
+            match request {
+                Request::Subscribe(topic) | Request::Unsubscribe(topic) => {
+                    let is_needed = self.board.set_subscribed(port, (world, topic.clone()), is_wanted);
+                    station.set_subscribed((world, topic), is_needed);
+                }
+                Request::Publish(packet) => {
+                    let mail = (world, packet);
+                    self.deliver(&mail, now, Some(port));
+                    self.outgoing.extend((!self.is_held).then_some(mail));
+                }
             }
         }
         station.collect(end).iter().for_each(|(arrival, mail)| self.deliver(mail, *arrival, None));
     }
 
-    fn set_subscribed(&mut self, station: &Station, port: usize, address: Address, is_wanted: bool) {
-        let ports = self.subscribers.entry(address.clone()).or_default();
-        let _ = if is_wanted { ports.insert(port) } else { ports.remove(&port) };
-        let is_needed = !ports.is_empty();
-        if !is_needed {
-            self.subscribers.remove(&address);
-        }
-        station.set_subscribed(address, is_needed);
-    }
-
     fn deliver(&mut self, (world, packet): &(World, Packet), time: Time, sender: Option<usize>) {
-        let ports = self.subscribers.get(&(*world, packet.topic().into())).into_iter().flatten();
-        ports.filter(|&&port| Some(port) != sender).for_each(|&port| self.ports[port].to.push(time, packet.clone()));
+        let ports = self.board.subscribers.get(&(*world, packet.topic().into())).into_iter().flatten();
+        ports
+            .filter(|&&port| Some(port) != sender)
+            .for_each(|&port| self.board.ports[port].to.push(time, packet.clone()));
     }
 
     fn send(&mut self) {
@@ -127,10 +113,7 @@ impl Agent for Zenoh {
         d.output("bytes", |net| &mut net.gauges.bytes).about("sent so far");
         d.output("received", |net| &mut net.gauges.received).about("packets that have reached this process");
         d.output("dropped", |net| &mut net.gauges.dropped).about("packets for which its queues had no room");
-        for (index, Port { host, .. }) in self.ports.iter().enumerate() {
-            d.input(format!("from.{host}"), move |net| &mut net.ports[index].from);
-            d.output(format!("to.{host}"), move |net| &mut net.ports[index].to).delayed();
-        }
+        Switchboard::declare(&self.hosts, d, |net| &mut net.board);
         d.variable_step();
         d.on_start(|net, _| Station::open(&net.settings).map(|station| net.station = Some(station.into())));
         d.on_commit(|net, _| {

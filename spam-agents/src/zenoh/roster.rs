@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::{StationId, World};
-use crate::network::Name;
+use super::id::{StationId, World};
+use crate::network::{Name, foreign};
 
 const MOST_TOKENS: usize = 1 << 14;
 
@@ -78,7 +78,7 @@ impl Roster {
     /// Says so if some host is of a group here, and yet of another world.
     pub(super) fn misfit(&self) -> Option<String> {
         let (Seat { host, group, .. }, _) = self.tokens.iter().find(|(seat, _)| !self.shares(seat))?;
-        Some(format!("`{host}` is in the group `{group}` too, but with another world or another version of SPAM"))
+        Some(format!("`{host}` is in the group `{group}` too, but with {}", foreign(None)))
     }
 
     fn shares(&self, seat: &Seat) -> bool {

@@ -3,26 +3,21 @@
 //! Any call into Zenoh can block, so only the station's own thread makes them. It and Zenoh's callbacks meet the
 //! simulation at a desk, whose lock nobody holds across such a call.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use spam_core::{AgentError, Time};
 
 use super::config::{self, Mode};
 use super::courier::Courier;
-use super::dialling::{self, Trouble};
-use super::keys::{Address, Id, StationId, World};
-use super::muster::{Muster, Note};
-use super::queue::Queue;
-use super::{ZenohSettings, tls};
-use crate::network::Packet;
+use super::id::{Id, StationId};
+use super::keys::Topic;
+use super::office::{Desk, Gauges, Mail, Office};
+use super::{ZenohSettings, dialling, tls};
 
 /// How long the last packets get to leave.
 const CLOSING: Duration = Duration::from_secs(1);
-
-pub(super) type Mail = (World, Packet);
 
 /// It closes when it is dropped.
 pub(super) struct Station {
@@ -32,73 +27,13 @@ pub(super) struct Station {
     ended: Mutex<Receiver<()>>,
 }
 
-/// What the threads share.
-pub(super) struct Office {
-    origin: Instant,
-    desk: Mutex<Desk>,
-    /// Rings when there is work for the station's thread.
-    pub(super) bell: Condvar,
-}
-
-#[derive(Default)]
-pub(super) struct Desk {
-    pub(super) outbox: Queue<Mail>,
-    /// These two have each entry's arrival, by [`Office::now`].
-    pub(super) inbox: Queue<(f64, Mail)>,
-    pub(super) notes: Queue<(f64, Note)>,
-    pub(super) subscriptions: BTreeSet<Address>,
-    /// Whether those or the muster have changed since the station's thread last looked.
-    pub(super) has_news: bool,
-    /// The conductor sets it up.
-    pub(super) muster: Option<Muster>,
-    /// By endpoint.
-    pub(super) troubles: BTreeMap<String, Trouble>,
-    pub(super) is_closing: bool,
-    pub(super) gauges: Gauges,
-}
-
-/// The agent's outputs.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Gauges {
-    pub(super) peers: i64,
-    pub(super) offset: f64,
-    pub(super) drift: f64,
-    pub(super) round_trip: f64,
-    pub(super) packets: i64,
-    pub(super) bytes: i64,
-    pub(super) received: i64,
-    pub(super) dropped: i64,
-}
-
-impl Office {
-    /// This process's monotonic clock, in seconds.
-    pub(super) fn now(&self) -> f64 {
-        self.origin.elapsed().as_secs_f64()
-    }
-
-    pub(super) fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Changes the desk, and has the station's thread look at it.
-    pub(super) fn post(&self, change: impl FnOnce(&mut Desk)) {
-        change(&mut self.desk());
-        self.bell.notify_one();
-    }
-}
-
-/// In seconds since 1970.
-pub(super) fn wall_clock() -> f64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or_else(|early| -early.duration().as_secs_f64(), |since| since.as_secs_f64())
-}
-
 impl Station {
     /// It is listening when this returns. Dialling goes on in the background.
     pub(super) fn open(settings: &ZenohSettings) -> Result<Self, AgentError> {
         if settings.tls.is_some() {
             tls::distrust_public_roots().map_err(|cause| AgentError::parameter("tls", cause))?;
         }
-        let office = Arc::new(Office { origin: Instant::now(), desk: Mutex::default(), bell: Condvar::new() });
+        let office = Arc::new(Office::new());
         let (id, (opening, opened), (ending, ended)) = (Id(fastrand::u64(..)), channel(), channel());
         let (settings, shared) = (settings.clone(), office.clone());
         // Opening is on that thread too, since Zenoh panics inside some async runtimes.
@@ -124,9 +59,9 @@ impl Station {
         self.office.desk().muster.is_some()
     }
 
-    pub(super) fn set_subscribed(&self, address: Address, is_wanted: bool) {
+    pub(super) fn set_subscribed(&self, topic: Topic, is_wanted: bool) {
         let Desk { subscriptions, has_news, .. } = &mut *self.office.desk();
-        *has_news |= if is_wanted { subscriptions.insert(address) } else { subscriptions.remove(&address) };
+        *has_news |= if is_wanted { subscriptions.insert(topic) } else { subscriptions.remove(&topic) };
     }
 
     pub(super) fn send(&self, mails: impl Iterator<Item = Mail>) {

@@ -14,9 +14,8 @@ const LONGEST: usize = 80;
 
 pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
-    let description @ Description { standard, model, about, capabilities, experiment, variables, .. } =
-        file.description();
-    writeln!(out, "{}\n  An FMU for co-simulation, of {standard}.", line(model))?;
+    let description @ Description { model, about, capabilities, experiment, variables, .. } = file.description();
+    writeln!(out, "{}\n  An FMU for co-simulation, of FMI {}.", line(model), description.fmi_version())?;
     [about].into_iter().filter(|about| !about.is_empty()).try_for_each(|about| writeln!(out, "  {}", line(about)))?;
     let Experiment { start, stop, step, tolerance, .. } = *experiment;
     let settings = [("start", start), ("stop", stop), ("step", step), ("tolerance", tolerance)];

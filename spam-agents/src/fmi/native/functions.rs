@@ -2,7 +2,8 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use crate::fmi::{Capabilities, Description, Scalar, Standard};
+use crate::fmi::standard::Standard;
+use crate::fmi::{Capabilities, Description, Scalar};
 
 pub(super) type Component = *mut c_void;
 pub(super) type Status = c_int;

@@ -12,7 +12,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::estimate::{Estimate, Reading};
-use super::keys::StationId;
+use super::id::StationId;
 use super::roster::{Phase, Roster, Seat};
 
 /// How long a station that waits for nobody listens for a base before it founds one.

@@ -1,6 +1,6 @@
 //! Stations with clocks of their own, on a pretended network.
 
-use super::super::keys::Id;
+use super::super::id::Id;
 use super::*;
 
 const TICK: f64 = 0.005;

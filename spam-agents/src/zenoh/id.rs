@@ -1,0 +1,33 @@
+//! What worlds and stations are known by.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::network::{Protocol, digest};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) struct Id(pub(super) u64);
+
+/// Of all that hosts must have in common.
+pub(super) type World = Id;
+
+/// Of one session of one process. A time base has that of the station which founded it.
+pub(super) type StationId = Id;
+
+impl Id {
+    pub(super) fn of_world(group: &str, protocol: Option<Protocol>) -> Self {
+        let identity = (group, protocol.map(|it| (it.name, it.version, it.world)));
+        Self(digest(&postcard::to_stdvec(&identity).expect("it is plain data")))
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        u64::from_str_radix(text, 16).ok().map(Self)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
