@@ -4,7 +4,9 @@
 
 use std::error::Error;
 
-use spam_agents::{Delivery, DoublePendulum, SimulatedNetwork, Timewarp, TimewarpSettings, connect};
+use spam_agents::network::connect;
+use spam_agents::timewarp::Delivery;
+use spam_agents::{DoublePendulum, SimulatedNetwork, Timewarp, TimewarpSettings};
 use spam_core::{Clock, Graph, Period, Resolve, Time};
 
 const HOSTS: [&str; 3] = ["a", "b", "c"];
@@ -26,7 +28,7 @@ struct Figures {
 fn run(lag: Time, max_lag: Time, delivery: Delivery) -> Result<Figures, Box<dyn Error>> {
     let clock = Clock::new(Period::hertz(RATE));
     let mut graph = Graph::new(clock);
-    let network = SimulatedNetwork::default().latency(Time::from_millis(100), Time::from_millis(30)).loss(0.05);
+    let network = SimulatedNetwork::default().latency(Time::from_millis(100)).jitter(Time::from_millis(30)).loss(0.05);
     graph.agent("net", network.hosts(HOSTS));
     for name in HOSTS {
         let mut world = Graph::new(clock);

@@ -15,7 +15,7 @@ fn brake(simulation: &mut Simulation) -> Outcome<f64> {
         simulation.advance_to(simulation.time() + Time::from_millis(20))?;
 
         let display = simulation.agent::<PendulumDisplay>("display")?;
-        if let Some([_, [x, y]]) = display.frame().map(|drawn| drawn.figure).filter(|_| frame % 100 == 0) {
+        if let Some([_, [x, y]]) = display.drawing().map(|drawn| drawn.figure).filter(|_| frame % 100 == 0) {
             println!("at {}, the lower bob is at ({x:+.3}, {y:+.3})", simulation.time());
         }
     }

@@ -1,7 +1,8 @@
 //! Pilots and drones, from files.
 
+use spam_gurn::agents::Meld;
 use spam_gurn::agents::meld::DroneStage;
-use spam_gurn::agents::{Meld, Packet, Request};
+use spam_gurn::agents::network::{Packet, Request};
 use spam_gurn::core::Simulation;
 use spam_gurn::{Registry, Scene};
 

@@ -1,5 +1,6 @@
 //! What a `Sketch` draws, against plain geometry.
 
+use serde::de::DeserializeOwned;
 use spam_gurn::agents::Sketch;
 use spam_gurn::agents::picture::{Draw, Point};
 use spam_gurn::core::{Simulation, Time, Value};
@@ -9,6 +10,12 @@ fn build(shapes: &str) -> Result<Simulation, Report> {
     let sketch =
         format!(r#"Sketch(view: [[0, 0, 0], [1, 1, 1]], inputs: {{"a": 0.5, "p": [1, 2, 3]}}, shapes: [{shapes}])"#);
     Scene::parse("s.ron", format!(r#"Scene(clock: (step: 1), agents: {{"s": {sketch}}})"#))?.build(&Registry::default())
+}
+
+/// One field of each shape, as the page gets it.
+fn each<T: DeserializeOwned>(sketch: &Sketch, field: &str) -> Vec<T> {
+    let picture = serde_json::to_value(sketch.draw()).unwrap();
+    picture["shapes"].as_array().unwrap().iter().map(|shape| T::deserialize(&shape[field]).unwrap()).collect()
 }
 
 #[test]
@@ -23,8 +30,8 @@ fn a_figure_s_bones_carry_those_that_hang_on_them() {
     simulation.advance_to(Time::from_secs(1)).unwrap();
     let [x, y] = [1.0 + 2.0 * libm::cos(0.5), 2.0 + 2.0 * libm::sin(0.5)];
     let ends = [[x, y, 3.0], [x + libm::cos(1.5), y + libm::sin(1.5), 3.0], [x, y, 2.0], [1.0, 6.0, 3.0]];
-    let picture = simulation.agent::<Sketch>("s").unwrap().draw();
-    let found: Vec<_> = picture.shapes().iter().flat_map(|bone| bone.places()[1].0).collect();
+    let bones = each::<[Point; 2]>(simulation.agent("s").unwrap(), "points");
+    let found: Vec<_> = bones.iter().flat_map(|[_, end]| end.0).collect();
     assert!(
         found.len() == 12 && found.iter().zip(ends.as_flattened()).all(|(a, b)| (a - b).abs() < 1e-14),
         "{found:?}"
@@ -38,8 +45,8 @@ fn a_handle_sets_inputs_by_formulas_of_the_pointer_and_a_label_shows_a_value() {
     let mut simulation = build(shapes).unwrap();
     simulation.settle().unwrap();
     let sketch = simulation.agent::<Sketch>("s").unwrap();
-    let texts: Vec<_> = sketch.draw().shapes().iter().map(|shape| shape.text().to_string()).collect();
-    assert_eq!(texts, ["a", "a = 0.1667"]);
+
+    assert_eq!(each::<String>(sketch, "text"), ["a", "a = 0.1667"]);
     assert_eq!(sketch.drag("a", Point([5.0, 0.0, 1.0])), [("a".into(), Value::Real(4.0))]);
 }
 

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use ggrs::{GgrsRequest, SessionBuilder};
 use serde::{Deserialize, Serialize};
-use spam_agents::{Action, SimulatedNetwork, Stamp, Timeline, Timewarp, TimewarpSettings, Variable, connect};
+use spam_agents::network::connect;
+use spam_agents::timewarp::{Action, Stamp, Timeline};
+use spam_agents::{SimulatedNetwork, Timewarp, TimewarpSettings, Variable};
 use spam_core::{Agent, AgentError, Clock, Declare, Graph, Link, Period, Simulation, Step, Time, Value};
 
 const FLOCKS: usize = 100;
@@ -168,7 +170,7 @@ fn timeline(reach: Reach) -> Outcome<(Duration, Vec<Flock>)> {
     let (places, began) = (places.ok_or("an actuator is missing")?, Instant::now());
     for head in 0..FRAMES {
         if let Some((late, push)) = head.checked_sub(DEPTH).and_then(|late| Some((late, Reach::push(late)?))) {
-            let action = Action::Write(places[late as usize % FLOCKS], Value::Real(push));
+            let action = Action::write(places[late as usize % FLOCKS], Value::Real(push));
             timeline.insert(Stamp::new(late, "other", late), action).map_err(failed)?;
         }
         timeline.advance().map_err(failed)?;
@@ -182,7 +184,7 @@ fn host(reach: Reach) -> Outcome<(Duration, Vec<Flock>)> {
     let clock = Clock::new(Period::hertz(RATE));
     let mut graph = Graph::new(clock);
     let latency = clock.cycle_start(DEPTH) - Time::from_millis(1);
-    graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(latency, Time::ZERO));
+    graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(latency));
     for name in ["a", "b"] {
         let mut settings = TimewarpSettings::default();
         settings.founders = ["a".into(), "b".into()].into();

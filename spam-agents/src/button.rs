@@ -6,6 +6,7 @@ use spam_core::{Agent, AgentError, Declare, Events, Port, Step, Time};
 /// A flag that each press raises for a moment, or toggles. It knows no screen: presses are events of its input `press`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct Button {
     label: String,
     key: Option<char>,
@@ -32,6 +33,31 @@ impl Default for Button {
 }
 
 impl Button {
+    /// One that says this.
+    pub fn new(label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..Self::default() }
+    }
+
+    /// Has a key press it too.
+    pub fn pressed_by(self, key: char) -> Self {
+        Self { key: Some(key), ..self }
+    }
+
+    /// Whether each press turns its flag over.
+    pub fn toggles(self, toggles: bool) -> Self {
+        Self { toggles, ..self }
+    }
+
+    /// If not, how long a press keeps the flag up, in place of 0.1 s.
+    pub fn holds(self, holds: Time) -> Self {
+        Self { holds, ..self }
+    }
+
+    /// Has it pressed at these times with no person.
+    pub fn script(self, times: impl IntoIterator<Item = Time>) -> Self {
+        Self { script: times.into_iter().collect(), ..self }
+    }
+
     /// What it says.
     pub fn label(&self) -> &str {
         &self.label

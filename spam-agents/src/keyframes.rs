@@ -41,6 +41,7 @@ impl Interpolation {
 /// It can answer for any time, so its readers never wait. Two keys at one time make a jump.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Keyframes {
     keys: Arc<[(Time, Value)]>,
     curve: Option<Interpolation>,

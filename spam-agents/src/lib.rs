@@ -1,21 +1,26 @@
 //! Ready-made agents for [`spam_core`]. They use only its public API.
 //!
-//! | Agent | Is |
-//! |---|---|
-//! | [`Variable`] | a value that keeps what is written to it |
-//! | [`Keyframes`] | a curve through keys |
-//! | [`Table`] | series from a CSV file |
-//! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas |
-//! | [`Fmu`](fmi::Fmu) | another tool's simulator, by FMI 2 or 3 |
-//! | [`Nested`] | a whole simulation |
-//! | [`Timewarp`], [`DeadReckoning`] | one host of a shared world |
-//! | [`Meld`] | one host of avatars, as pilots and drones |
-//! | [`SimulatedNetwork`] | a network between hosts, with faults |
-//! | `Zenoh` | a network between processes, with the cargo feature `zenoh` |
-//! | [`Sketch`], [`Button`] | shapes, drawn by formulas; a flag that a person raises |
-//! | [`DoublePendulum`] | dynamics with a variable step |
-//! | [`PendulumInput`] | a person's pointer and keys |
-//! | [`PendulumDisplay`] | a picture of each new state |
+//! Each is here at the root, with its settings. What else goes with it is in its module, whose page is a guide.
+//!
+//! | Agent | Is | Module |
+//! |---|---|---|
+//! | [`Variable`] | a value that keeps what is written to it | |
+//! | [`Keyframes`] | a curve through keys | |
+//! | [`Table`] | series from a CSV file | [`table`] |
+//! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas | |
+//! | [`Fmu`] | another tool's simulator, by FMI 2 or 3 | [`fmi`] |
+//! | [`Nested`] | a whole simulation | |
+//! | [`Timewarp`] | one host of a world that is shared by its events | [`timewarp`] |
+//! | [`DeadReckoning`] | one host of a world that is shared by its states | [`reckoning`] |
+//! | [`Meld`] | one host of avatars, as pilots and drones | [`meld`] |
+//! | [`SimulatedNetwork`] | a network between hosts, with faults | [`network`] |
+//! | `Zenoh` | a network between processes | `zenoh`, with that cargo feature |
+//! | [`Sketch`] | shapes, drawn by formulas | [`picture`] |
+//! | [`Button`] | a flag that a person raises | |
+//! | [`DoublePendulum`], [`PendulumInput`], [`PendulumDisplay`] | dynamics, a person's pointer and keys, and a picture | [`pendulum`] |
+//!
+//! An agent goes into a [`Graph`](spam_core::Graph) under a name, and links join its actuators to those of others.
+//! A bad parameter is reported when the graph is built.
 //!
 //! ```
 //! use spam_agents::{DoublePendulum, Keyframes};
@@ -32,6 +37,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(missing_debug_implementations)]
+
 mod button;
 mod equations;
 pub mod fmi;
@@ -39,33 +46,33 @@ mod keyframes;
 pub mod meld;
 mod mirror;
 mod nested;
-mod network;
-mod pendulum;
+pub mod network;
+pub mod pendulum;
 pub mod picture;
-mod reckoning;
+pub mod reckoning;
 mod saved;
 mod sketch;
 mod solver;
-mod table;
+pub mod table;
 mod tape;
-mod timewarp;
+pub mod timewarp;
 mod typed;
 mod variable;
 #[cfg(feature = "zenoh")]
-mod zenoh;
+pub mod zenoh;
 
 #[cfg(feature = "zenoh")]
-pub use self::zenoh::{Conductor, Credentials, Cue, Zenoh, ZenohSettings};
+pub use self::zenoh::{Zenoh, ZenohSettings};
 pub use button::Button;
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
+pub use fmi::Fmu;
 pub use keyframes::{Interpolation, Keyframes};
 pub use meld::{Meld, MeldSettings};
 pub use nested::Nested;
-pub use network::{Packet, Partition, Request, SimulatedNetwork, connect};
-pub use pendulum::{DoublePendulum, Figure, Frame, Gesture, PendulumDisplay, PendulumInput};
-pub use reckoning::{DeadReckoning, Entity, Reckoning};
+pub use network::SimulatedNetwork;
+pub use pendulum::{DoublePendulum, PendulumDisplay, PendulumInput};
+pub use reckoning::{DeadReckoning, DeadReckoningSettings};
 pub use sketch::Sketch;
-pub use table::{Cells, Decimal, Table, TableError};
-pub use tape::Stamp;
-pub use timewarp::{Action, Delivery, Happening, Report, Timeline, Timewarp, TimewarpSettings};
+pub use table::Table;
+pub use timewarp::{Timewarp, TimewarpSettings};
 pub use variable::Variable;

@@ -1,5 +1,7 @@
 //! A whole simulation as one agent.
 
+use std::fmt;
+
 use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
@@ -104,5 +106,11 @@ impl Agent for Nested {
             step.end_run();
         }
         self.read()
+    }
+}
+
+impl fmt::Debug for Nested {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Nested").field("inner", &self.inner).field("offset", &self.offset).finish_non_exhaustive()
     }
 }

@@ -10,6 +10,7 @@ use crate::typed::range_fault;
 /// Holds a value of any type in its actuator `value`, and keeps what is written to it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct Variable {
     value: Value,
     unit: String,

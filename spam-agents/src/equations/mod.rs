@@ -21,6 +21,7 @@ pub use ode::{Ode, OdeSolver};
 ///
 /// Every formula sees all of these and `t`. Outputs may use each other, but not in a circle.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Equations {
     params: BTreeMap<String, Value>,
     inputs: BTreeMap<String, Value>,

@@ -1,6 +1,7 @@
 //! Differential equations: their parameters and actuators.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Deserialize;
 use spam_core::{Agent, AgentError, Declare, Period, Step, Type, Value};
@@ -12,23 +13,38 @@ use crate::saved;
 
 /// How an [`Ode`] is integrated.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub enum OdeSolver {
     /// Dormand–Prince 8(5,3), with a variable step and dense output. It is not for stiff equations.
+    #[non_exhaustive]
     Adaptive {
         /// The error allowed in one step, times `nominal + |value|`.
         tolerance: f64,
     },
     /// Euler's method on a grid. Outputs are straight lines, and events are seen at the ends of steps.
+    #[non_exhaustive]
     Euler {
         /// The grid's.
         step: Period,
     },
 }
 
+impl OdeSolver {
+    /// [`Adaptive`](Self::Adaptive), with this tolerance.
+    pub fn adaptive(tolerance: f64) -> Self {
+        Self::Adaptive { tolerance }
+    }
+
+    /// [`Euler`](Self::Euler), with this step.
+    pub fn euler(step: Period) -> Self {
+        Self::Euler { step }
+    }
+}
+
 impl Default for OdeSolver {
     fn default() -> Self {
-        Self::Adaptive { tolerance: 1e-9 }
+        Self::adaptive(1e-9)
     }
 }
 
@@ -159,5 +175,14 @@ impl Agent for Ode {
             }
             OdeSolver::Euler { .. } => flow.euler(step),
         }
+    }
+}
+
+impl fmt::Debug for Ode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ode")
+            .field("equations", &self.flow.compiled.source)
+            .field("solver", &self.solver)
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! An FMU as an agent.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
@@ -8,7 +9,7 @@ use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
 use super::session::Session;
 use super::startup::{Layout, Settings};
 use super::terminals::Terminals;
-use super::{FmuFile, LogMessage, Logging, Setting};
+use super::{FmuFile, LogMessage, Logging, ParamValue};
 
 /// Runs a co-simulation FMU of FMI 2 or 3. Each of its variables is an actuator.
 ///
@@ -26,6 +27,7 @@ use super::{FmuFile, LogMessage, Logging, Setting};
 /// println!("{}", simulation.get::<f64>("ball.h")?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[must_use]
 pub struct Fmu {
     settings: Settings,
     /// From when it is declared until it starts.
@@ -45,7 +47,7 @@ impl Fmu {
     }
 
     /// Sets a parameter, or the start value of another variable.
-    pub fn param(mut self, name: impl Into<String>, value: impl Into<Setting>) -> Self {
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<ParamValue>) -> Self {
         self.settings.params.insert(name.into(), value.into());
         self
     }
@@ -167,5 +169,14 @@ impl Agent for Fmu {
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.session()?.advance(step)
+    }
+}
+
+impl fmt::Debug for Fmu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fmu")
+            .field("file", &self.settings.file)
+            .field("params", &self.settings.params)
+            .finish_non_exhaustive()
     }
 }

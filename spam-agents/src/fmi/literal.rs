@@ -18,11 +18,11 @@ const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// It is made from a number, a flag, a text, or a list of those for an array, row by row. One value alone fills an
 /// array. An enumeration takes an item's name or its number, and a binary takes hexadecimal digits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Setting(pub(super) Vec<String>);
+pub struct ParamValue(pub(super) Vec<String>);
 
 macro_rules! settings_from {
     ($($ty:ty),*) => {$(
-        impl From<$ty> for Setting {
+        impl From<$ty> for ParamValue {
             fn from(value: $ty) -> Self {
                 Self(vec![value.to_string()])
             }
@@ -32,13 +32,13 @@ macro_rules! settings_from {
 
 settings_from!(i32, i64, u64, bool, &str, String);
 
-impl From<f64> for Setting {
+impl From<f64> for ParamValue {
     fn from(real: f64) -> Self {
         Self::digits(real).into()
     }
 }
 
-impl Setting {
+impl ParamValue {
     /// With its exponent, a large real is not taken for an integer that has all its digits.
     pub(super) fn digits(real: f64) -> String {
         if real.abs() >= INEXACT { format!("{real:e}") } else { format!("{real:?}").trim_end_matches(".0").into() }
@@ -46,7 +46,7 @@ impl Setting {
 }
 
 /// As a scene writes it. What would not be read back the same without quotes has them.
-impl fmt::Display for Setting {
+impl fmt::Display for ParamValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_bare = |text: &str| {
             matches!(text, "true" | "false")
@@ -58,25 +58,25 @@ impl fmt::Display for Setting {
     }
 }
 
-impl<T: Into<Self>> From<Vec<T>> for Setting {
+impl<T: Into<Self>> From<Vec<T>> for ParamValue {
     fn from(elements: Vec<T>) -> Self {
         Self(elements.into_iter().flat_map(|element| element.into().0).collect())
     }
 }
 
-impl<T: Into<Self>, const N: usize> From<[T; N]> for Setting {
+impl<T: Into<Self>, const N: usize> From<[T; N]> for ParamValue {
     fn from(elements: [T; N]) -> Self {
         Vec::from(elements).into()
     }
 }
 
-impl<'de> Deserialize<'de> for Setting {
+impl<'de> Deserialize<'de> for ParamValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Setting {
+impl<'de> Visitor<'de> for ParamValue {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -29,7 +29,7 @@ mod xml;
 pub use agent::Fmu;
 pub use description::{Capabilities, Description, Experiment};
 pub use error::FmuError;
-pub use literal::Setting;
+pub use literal::ParamValue;
 pub use log::{LogMessage, Logging};
 pub use package::FmuFile;
 pub use temporary::remove_temporary_folders;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use spam_core::names::suggest;
 use spam_core::{AgentError, Value};
 
-use super::{Description, Extent, FmuVariable, Scalar, Setting};
+use super::{Description, Extent, FmuVariable, ParamValue, Scalar};
 
 /// All the variables together may have this many elements. Those of arrays of reals count a sixteenth.
 const MOST_ELEMENTS: u64 = 1 << 21;
@@ -20,10 +20,13 @@ pub(super) struct Starts {
 
 impl Starts {
     /// Fails with all that is wrong with the `params`, or else with the first fault of the description.
-    pub(super) fn new(description: &Description, params: &BTreeMap<String, Setting>) -> Result<Self, Vec<AgentError>> {
+    pub(super) fn new(
+        description: &Description,
+        params: &BTreeMap<String, ParamValue>,
+    ) -> Result<Self, Vec<AgentError>> {
         let (variables, places) = (&description.variables, description.places());
         let (mut given, mut faults) = (BTreeMap::new(), Vec::new());
-        for (name, Setting(texts)) in params {
+        for (name, ParamValue(texts)) in params {
             let fault = match places.get(name.as_str()) {
                 None => {
                     let settable = variables.iter().filter(|it| it.is_settable()).flat_map(FmuVariable::names);

@@ -13,12 +13,12 @@ use super::parameters::Starts;
 use super::session::{Phase, Session, Uses};
 use super::terminals::Terminals;
 use super::xml::Outcome;
-use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, Setting, Variability};
+use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, ParamValue, Variability};
 
 /// As [`Fmu`](super::Fmu) describes them.
 pub(super) struct Settings {
     pub(super) file: FmuFile,
-    pub(super) params: BTreeMap<String, Setting>,
+    pub(super) params: BTreeMap<String, ParamValue>,
     pub(super) step: Option<Period>,
     pub(super) stop: Option<Time>,
     pub(super) tolerance: Option<f64>,

@@ -13,7 +13,7 @@ pub struct FmuVariable {
     /// Its name.
     pub name: String,
     /// Its further names.
-    pub aliases: Vec<String>,
+    pub(super) aliases: Vec<String>,
     /// What the C functions call it.
     pub reference: u32,
     /// The type of each element.
@@ -28,8 +28,8 @@ pub struct FmuVariable {
     pub start: Vec<String>,
     /// Its own, or that of its declared type. A difference of temperatures is in `K` or `degR`.
     pub unit: Option<String>,
-    /// Its usual size, likewise.
-    pub nominal: Option<f64>,
+    /// Its usual size: its own, or that of its declared type.
+    pub(super) nominal: Option<f64>,
     /// What it is.
     pub about: String,
     /// For an output: the places of the inputs and tunable parameters that it follows at once.
@@ -70,6 +70,7 @@ pub enum Scalar {
 
 /// The length of one of an array's dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Extent {
     /// Always this.
     Fixed(u64),

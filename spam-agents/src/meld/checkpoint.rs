@@ -33,7 +33,7 @@ pub(super) struct NetState {
 }
 
 /// The life of a drone (the paper's Figure 2). A pilot is always active.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DroneStage {
     /// The pilot has begun to send.

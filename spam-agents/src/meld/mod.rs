@@ -5,7 +5,8 @@
 //!
 //! ```
 //! use spam_agents::meld::{Avatar, Behaviour, Cast, Next, NetNode, PatNet};
-//! use spam_agents::{Meld, MeldSettings, SimulatedNetwork, connect};
+//! use spam_agents::network::connect;
+//! use spam_agents::{Meld, MeldSettings, SimulatedNetwork};
 //! use spam_core::{Clock, Graph, Period, Time};
 //!
 //! let walk = NetNode::new(Next::Random(vec!["walk".into(), "rest".into()])).each("x", "x + speed * dt");
@@ -15,7 +16,7 @@
 //! let cast = Cast::new(Period::hertz(30)).kind("walker", walker).avatar("ann", Avatar::new("walker", "a"));
 //!
 //! let mut graph = Graph::new(Clock::new(Period::hertz(30)));
-//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80), Time::ZERO));
+//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80)));
 //! for name in ["a", "b"] {
 //!     graph.agent(name, Meld::new(name, &cast, MeldSettings::default()));
 //!     connect(&mut graph, name, "net");
@@ -53,12 +54,16 @@ mod sighting;
 mod track;
 mod watching;
 
+use std::fmt;
+
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
 use crate::network::digest;
 use crate::saved;
-pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};
+pub use cast::{
+    Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
+};
 pub use checkpoint::DroneStage;
 use face::Face;
 use host::{Host, Life, News};
@@ -71,6 +76,7 @@ pub use sighting::Sighting;
 /// One host of a [`Cast`]. See [the module](self) for an example.
 ///
 /// Each avatar that is not in a crowd has actuators: its pose as `NAME.VARIABLE`, and its inputs and triggers, which any host can write.
+#[must_use]
 pub struct Meld {
     settings: MeldSettings,
     flaws: Vec<Flaw>,
@@ -216,5 +222,14 @@ impl Agent for Meld {
         self.host.run()?;
         self.show_news(time).iter().for_each(|warning| step.warn(warning));
         Ok(())
+    }
+}
+
+impl fmt::Debug for Meld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Meld")
+            .field("name", &self.host.rules.address.me)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }

@@ -7,7 +7,7 @@ use crate::network::{Address, Frame, Name, Timing, frames, unmet};
 
 /// How a [`Meld`](crate::Meld) host behaves. Times are rounded up to whole frames.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MeldSettings {
     /// Hosts share a world if they have the same group, which is their topic on the network.

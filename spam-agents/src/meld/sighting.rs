@@ -1,5 +1,7 @@
 //! An avatar as one host has it.
 
+use std::fmt;
+
 use spam_core::Value;
 
 use super::checkpoint::DroneStage;
@@ -92,5 +94,15 @@ impl Host {
         let track = if let Form::Active(drone) = &replica.form { Some(drone.shown()) } else { None };
         let (body, active) = (replica.body(), track.map(|track| (track.head(), &track.process)));
         Sighting { script: &self.script, avatar: replica.avatar, is_pilot: false, stage: replica.stage(), body, active }
+    }
+}
+
+impl fmt::Debug for Sighting<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sighting")
+            .field("name", &self.name())
+            .field("is_pilot", &self.is_pilot)
+            .field("stage", &self.stage)
+            .finish_non_exhaustive()
     }
 }

@@ -1,7 +1,18 @@
 //! Networks, and what hosts need to talk over one.
 //!
 //! A network is an agent. Each host has two of its actuators: `from.HOST` takes [`Request`]s, and
-//! `to.HOST` gives [`Packet`]s. So a host does no I/O and reads no clock.
+//! `to.HOST` gives [`Packet`]s. So a host does no I/O and reads no clock. [`connect`] makes those links.
+//!
+//! A [`SimulatedNetwork`] has seeded faults, and the module `zenoh` has the real one. Any agent can be a host: it needs
+//! an output `send` of requests, and an input `receive` of packets.
+//!
+//! ```
+//! use spam_agents::network::{Partition, SimulatedNetwork};
+//! use spam_core::{Interval, Time};
+//!
+//! let cut = Partition::new(["a"], Interval::new(Time::from_secs(2), Time::from_secs(6)));
+//! let network = SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80)).loss(0.05).partition(cut);
+//! ```
 
 mod address;
 mod envelope;
@@ -31,8 +42,8 @@ pub(crate) use socket::Socket;
 pub(crate) use stream::{Inbox, Numbered, Outbox, Promise};
 pub(crate) use switchboard::Switchboard;
 
-/// Links a host to a network that has actuators for it.
-pub fn connect(graph: &mut Graph, host: &str, network: &str) -> [Part; 2] {
+/// Links a host to a network that has actuators for it, and gives the links.
+pub fn connect(graph: &mut Graph, host: &str, network: &str) -> impl IntoIterator<Item = Part> + use<> {
     let out = graph.link(Link::new(format!("{host}.send"), format!("{network}.from.{host}")));
     [out, graph.link(Link::new(format!("{network}.to.{host}"), format!("{host}.receive")))]
 }

@@ -14,8 +14,16 @@ use crate::saved;
 ///
 /// Each copy of a packet, to each subscriber, has its own luck. The rates are actuators too, so a scene can vary them.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(from = "Settings")]
+#[must_use]
 pub struct SimulatedNetwork {
+    settings: Settings,
+    live: Live,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
     latency: Time,
     jitter: Time,
     loss: f64,
@@ -24,8 +32,6 @@ pub struct SimulatedNetwork {
     seed: u64,
     partitions: Vec<Partition>,
     hosts: BTreeSet<String>,
-    #[serde(skip)]
-    live: Live,
 }
 
 /// For a while, some hosts can reach only each other.
@@ -69,54 +75,60 @@ impl Partition {
     }
 }
 
+impl From<Settings> for SimulatedNetwork {
+    fn from(settings: Settings) -> Self {
+        let Settings { latency, jitter, loss, duplicates, reorder, .. } = settings;
+        let rates = [latency.as_secs_f64(), jitter.as_secs_f64(), loss, duplicates, reorder];
+        Self { live: Live { board: Switchboard::new(settings.hosts.len()), rates, ..Live::default() }, settings }
+    }
+}
+
 impl SimulatedNetwork {
     /// Gives each of these hosts the actuators `from.HOST` and `to.HOST`.
     pub fn hosts<S: Into<String>>(mut self, hosts: impl IntoIterator<Item = S>) -> Self {
-        self.hosts.extend(hosts.into_iter().map(Into::into));
-        self.ready()
+        self.settings.hosts.extend(hosts.into_iter().map(Into::into));
+        self.settings.into()
     }
 
-    /// A packet takes `latency`, give or take up to `jitter`, but never less than nothing.
-    pub fn latency(self, latency: Time, jitter: Time) -> Self {
-        Self { latency, jitter, ..self }.ready()
+    /// How long a packet takes.
+    pub fn latency(self, latency: Time) -> Self {
+        Settings { latency, ..self.settings }.into()
+    }
+
+    /// The most by which that varies, either way. No packet takes less than nothing.
+    pub fn jitter(self, jitter: Time) -> Self {
+        Settings { jitter, ..self.settings }.into()
     }
 
     /// The chance that a packet is lost on its way to one host.
     pub fn loss(self, loss: f64) -> Self {
-        Self { loss, ..self }.ready()
+        Settings { loss, ..self.settings }.into()
     }
 
     /// The chance that it arrives twice.
     pub fn duplicates(self, duplicates: f64) -> Self {
-        Self { duplicates, ..self }.ready()
+        Settings { duplicates, ..self.settings }.into()
     }
 
     /// The chance that it is held back for up to its latency again and 50 ms, so that later ones overtake it.
     pub fn reorder(self, reorder: f64) -> Self {
-        Self { reorder, ..self }.ready()
+        Settings { reorder, ..self.settings }.into()
     }
 
     /// Chooses the luck.
     pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+        Settings { seed, ..self.settings }.into()
     }
 
     /// Adds a partition.
     pub fn partition(mut self, partition: Partition) -> Self {
-        self.partitions.push(partition);
-        self
-    }
-
-    fn ready(mut self) -> Self {
-        self.live.board = Switchboard::new(self.hosts.len());
-        self.live.rates =
-            [self.latency.as_secs_f64(), self.jitter.as_secs_f64(), self.loss, self.duplicates, self.reorder];
+        self.settings.partitions.push(partition);
         self
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
         let live: Live = saved::read(bytes)?;
-        saved::require(live.board.fits(self.hosts.len()))?;
+        saved::require(live.board.fits(self.settings.hosts.len()))?;
         self.live = live;
         Ok(())
     }
@@ -130,15 +142,16 @@ impl SimulatedNetwork {
     }
 
     fn carry(&mut self, from: usize, packet: &Packet, now: Time) {
-        let (live, names) = (&mut self.live, self.hosts.iter().map(String::as_str).collect::<Vec<_>>());
+        let (live, names) = (&mut self.live, self.settings.hosts.iter().map(String::as_str).collect::<Vec<_>>());
         let [latency, jitter, loss, duplicates, reorder] = live.rates;
-        let mut rng = fastrand::Rng::with_seed(self.seed.wrapping_add(live.luck));
+        let mut rng = fastrand::Rng::with_seed(self.settings.seed.wrapping_add(live.luck));
         (live.packets, live.bytes) = (live.packets + 1, live.bytes + packet.bytes.len() as i64);
         for &to in live.board.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
             for _ in 0..1 + u8::from(rng.f64() < duplicates) {
                 let held = if rng.f64() < reorder { rng.f64() * (latency + 0.05) } else { 0.0 };
                 let arrival = now.after((latency + jitter * (2.0 * rng.f64() - 1.0) + held).max(0.0));
-                let is_cut = self.partitions.iter().any(|cut| cut.stops([names[from], names[to]], [now, arrival]));
+                let is_cut =
+                    self.settings.partitions.iter().any(|cut| cut.stops([names[from], names[to]], [now, arrival]));
                 if rng.f64() < loss || is_cut {
                     live.lost += 1;
                 } else {
@@ -147,19 +160,20 @@ impl SimulatedNetwork {
                 }
             }
         }
-        live.luck = rng.get_seed().wrapping_sub(self.seed);
+        live.luck = rng.get_seed().wrapping_sub(self.settings.seed);
     }
 }
 
 impl Agent for SimulatedNetwork {
     fn declare(&self, d: &mut Declare<Self>) {
         self.misfit().into_iter().for_each(|(name, cause)| d.refuse(name, cause));
-        for (index, Partition { during, hosts }) in self.partitions.iter().enumerate() {
+        for (index, Partition { during, hosts }) in self.settings.partitions.iter().enumerate() {
             if during.1 < during.0 {
                 d.refuse(format!("partitions.{index}.during"), "it ends before it starts");
             }
-            for name in hosts.difference(&self.hosts) {
-                let help = suggest(name, self.hosts.iter().map(String::as_str)).map(|help| format!("; {help}"));
+            for name in hosts.difference(&self.settings.hosts) {
+                let help =
+                    suggest(name, self.settings.hosts.iter().map(String::as_str)).map(|help| format!("; {help}"));
                 let cause = format!("no host `{name}` is on this network{}", help.unwrap_or_default());
                 d.refuse(format!("partitions.{index}.hosts"), cause);
             }
@@ -171,7 +185,7 @@ impl Agent for SimulatedNetwork {
         d.output("bytes", |net| &mut net.live.bytes).about("sent so far");
         d.output("delivered", |net| &mut net.live.delivered).about("copies that have got through or are on their way");
         d.output("lost", |net| &mut net.live.lost).about("copies that were lost, or stopped by a partition");
-        Switchboard::declare(&self.hosts, d, |net| &mut net.live.board);
+        Switchboard::declare(&self.settings.hosts, d, |net| &mut net.live.board);
         d.variable_step();
         d.rewind_by_clone();
         d.save_with(|net| Ok(postcard::to_stdvec(&net.live)?), Self::load);

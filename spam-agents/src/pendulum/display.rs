@@ -16,21 +16,25 @@ pub type Figure = [[f64; 2]; 2];
 
 /// One picture of the pendulum.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Frame {
+pub struct Drawing {
     /// The instant at which it was drawn.
     pub time: Time,
     /// The pendulum.
     pub figure: Figure,
-    /// Fainter ones to compare it with, while they are written.
-    pub ghosts: [Option<Figure>; 2],
+    ghosts: [Option<Figure>; 2],
 }
 
-/// Draws a [`Frame`] whenever a new state is written to its actuator and committed.
+impl Drawing {
+    /// The fainter figures to compare it with: those that are written, in order.
+    pub fn ghosts(&self) -> impl Iterator<Item = Figure> + use<> {
+        self.ghosts.into_iter().flatten()
+    }
+}
+
+/// Makes a [`Drawing`] whenever a new state is written to its actuator and committed.
 ///
-/// It knows no screen. An application takes its [picture](Draw) or the [latest frame](Self::frame), or is
-/// [called](Self::on_redraw) with each.
-#[derive(Deserialize)]
+/// It knows no screen. An application takes its [picture](Draw), or the [latest drawing](Self::drawing).
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PendulumDisplay {
     lengths: [f64; 2],
@@ -39,14 +43,10 @@ pub struct PendulumDisplay {
     #[serde(skip)]
     ghosts: [Port<[f64; 4]>; 2],
     #[serde(skip)]
-    frame: Option<Frame>,
+    drawing: Option<Drawing>,
     #[serde(skip)]
     trail: Option<(Time, Trail)>,
-    #[serde(skip)]
-    on_redraw: Option<Box<Redraw>>,
 }
-
-type Redraw = dyn FnMut(&Frame) + Send;
 
 impl Default for PendulumDisplay {
     fn default() -> Self {
@@ -57,29 +57,23 @@ impl Default for PendulumDisplay {
 impl PendulumDisplay {
     /// For arms of these lengths.
     pub fn new(lengths: [f64; 2]) -> Self {
-        Self { lengths, state: [0.0; 4], ghosts: Default::default(), frame: None, trail: None, on_redraw: None }
+        Self { lengths, state: [0.0; 4], ghosts: Default::default(), drawing: None, trail: None }
     }
 
-    /// Has `redraw` called with each new frame.
-    pub fn on_redraw(&mut self, redraw: impl FnMut(&Frame) + Send + 'static) {
-        self.on_redraw = Some(Box::new(redraw));
-    }
-
-    /// The latest frame, once the run has started.
-    pub fn frame(&self) -> Option<&Frame> {
-        self.frame.as_ref()
+    /// The latest drawing, once the run has started.
+    pub fn drawing(&self) -> Option<&Drawing> {
+        self.drawing.as_ref()
     }
 
     fn redraw(&mut self, time: Time) {
         let draw = |state: [f64; 4]| bobs(self.lengths, [state[0], state[1]]);
         let ghosts = self.ghosts.map(|ghost| ghost.is_written().then(|| draw(ghost.value)));
-        let frame = Frame { time, figure: draw(self.state), ghosts };
+        let drawing = Drawing { time, figure: draw(self.state), ghosts };
         let (noted, trail) = self.trail.get_or_insert_with(|| (time, Trail::new(TRAIL_SECONDS)));
-        trail.note(time, Some(frame.figure[1].into()));
+        trail.note(time, Some(drawing.figure[1].into()));
         *noted = time;
-        if self.frame.is_none_or(|shown| Frame { time, ..shown } != frame) {
-            self.on_redraw.iter_mut().for_each(|redraw| redraw(&frame));
-            self.frame = Some(frame);
+        if self.drawing.is_none_or(|shown| Drawing { time, ..shown } != drawing) {
+            self.drawing = Some(drawing);
         }
     }
 }
@@ -105,7 +99,7 @@ impl Draw for PendulumDisplay {
     fn draw(&self) -> Picture {
         let (pivot, reach) = ([0.0; 2], self.lengths.iter().sum::<f64>());
         let mut picture = Picture::flat([-1.12 * reach; 2], [1.12 * reach; 2]);
-        let (Some(Frame { figure, ghosts, .. }), Some((time, trail))) = (self.frame, &self.trail) else {
+        let (Some(Drawing { figure, ghosts, .. }), Some((time, trail))) = (self.drawing, &self.trail) else {
             return picture;
         };
         let tick = |number: i32| {

@@ -21,6 +21,7 @@ use super::require_positive;
 /// upper. `force1` and `force2` act on the bobs, with x to the right and y up.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Parameters")]
+#[must_use]
 pub struct DoublePendulum {
     mechanics: Mechanics,
     tolerance: f64,

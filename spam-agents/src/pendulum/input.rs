@@ -18,7 +18,9 @@ const ACCELERATION_KEYS: [[char; 2]; 2] = [['q', 'e'], ['u', 'o']];
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Gesture {
+    // Append only: a checkpoint holds the index of a variant.
     /// Takes hold of a bob, which then follows the pointer.
+    #[non_exhaustive]
     Grab {
         /// 1 for the upper, 2 for the lower.
         bob: u8,
@@ -26,6 +28,7 @@ pub enum Gesture {
         at: [f64; 2],
     },
     /// Ties a bob to the pointer with a spring.
+    #[non_exhaustive]
     Pull {
         /// 1 for the upper, 2 for the lower.
         bob: u8,
@@ -45,6 +48,18 @@ pub enum Gesture {
     Slide(f64),
 }
 
+impl Gesture {
+    /// A [`Grab`](Self::Grab) of bob 1 or 2, with the pointer `at` this place.
+    pub fn grab(bob: u8, at: [f64; 2]) -> Self {
+        Self::Grab { bob, at }
+    }
+
+    /// Likewise a [`Pull`](Self::Pull).
+    pub fn pull(bob: u8, at: [f64; 2]) -> Self {
+        Self::Pull { bob, at }
+    }
+}
+
 impl Custom for Gesture {
     const NAME: &str = "Gesture";
 }
@@ -56,6 +71,7 @@ impl Custom for Gesture {
 /// link's weight, and have the pendulum's steward `Blend`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct PendulumInput {
     lengths: [f64; 2],
     torque: f64,

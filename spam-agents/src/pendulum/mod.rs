@@ -1,4 +1,10 @@
 //! The three agents of the SPAM paper's §5: dynamics, input and display. They meet only through stewards.
+//!
+//! | Agent | Takes | Gives |
+//! |---|---|---|
+//! | [`PendulumInput`] | a person's [`Gesture`]s | angles, accelerations, forces and torques |
+//! | [`DoublePendulum`] | any of those | its `state` |
+//! | [`PendulumDisplay`] | a state | a [`Drawing`], and a [picture](crate::picture) |
 
 mod display;
 mod dynamics;
@@ -7,7 +13,7 @@ mod input;
 mod mechanics;
 mod motion;
 
-pub use display::{Figure, Frame, PendulumDisplay};
+pub use display::{Drawing, Figure, PendulumDisplay};
 pub use dynamics::DoublePendulum;
 pub use input::{Gesture, PendulumInput};
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use spam_core::{Agent, Value};
 
 pub use shape::{Colour, Point, Shape};
-pub use trail::Trail;
+pub(crate) use trail::Trail;
 
 /// An agent that can be seen. An application asks for its picture between cycles, as often as it likes.
 ///
@@ -43,6 +43,7 @@ pub trait Draw: Agent {
 
 /// Shapes in a plane or in space. Axes are right-handed, with y up. Its form in serde is for the page, and may change.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[must_use]
 pub struct Picture {
     title: String,
     view: [Point; 2],
@@ -71,11 +72,6 @@ impl Picture {
     pub fn with(mut self, shape: Shape) -> Self {
         self.extend([shape]);
         self
-    }
-
-    /// Its shapes, in order.
-    pub fn shapes(&self) -> &[Shape] {
-        &self.shapes
     }
 }
 

@@ -26,6 +26,7 @@ pub enum Colour {
 
 /// One thing in a [`Picture`](super::Picture). Sizes are in the picture's own units.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[must_use]
 pub struct Shape {
     kind: Kind,
     colour: Colour,
@@ -105,16 +106,6 @@ impl Shape {
     /// Gives it a colour.
     pub fn colour(self, colour: Colour) -> Self {
         Self { colour, ..self }
-    }
-
-    /// The points that it was made from, or a box's corners.
-    pub fn places(&self) -> &[Point] {
-        &self.points
-    }
-
-    /// A label's text, or a handle's name.
-    pub fn text(&self) -> &str {
-        &self.text
     }
 
     pub(super) fn trail(points: impl IntoIterator<Item = Point>) -> Self {

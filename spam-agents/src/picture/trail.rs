@@ -10,7 +10,7 @@ const KEPT: i64 = 4 * SHOWN;
 
 /// The last few seconds of a point's way, in bounded memory. Time may go back.
 #[derive(Clone, Debug)]
-pub struct Trail {
+pub(crate) struct Trail {
     seconds: f64,
     /// A ring, each entry with the number of its slice of time.
     slices: Vec<Option<(i64, Point)>>,
@@ -19,12 +19,12 @@ pub struct Trail {
 
 impl Trail {
     /// One that shows this many seconds.
-    pub fn new(seconds: f64) -> Self {
+    pub(crate) fn new(seconds: f64) -> Self {
         Self { seconds, slices: Vec::new(), first: None }
     }
 
     /// Notes where the point is at `time`, or that it is hidden. The place for this is a commit.
-    pub fn note(&mut self, time: Time, point: Option<Point>) {
+    pub(crate) fn note(&mut self, time: Time, point: Option<Point>) {
         let slice = self.slice(time);
         self.first.get_or_insert(slice);
         let place = self.place(slice);
@@ -33,7 +33,7 @@ impl Trail {
     }
 
     /// The way up to `time`, fading towards its tail.
-    pub fn shape(&self, time: Time) -> Shape {
+    pub(crate) fn shape(&self, time: Time) -> Shape {
         let last = self.slice(time);
         let noted = |slice| self.slices.get(self.place(slice)).copied()?.filter(|&(noted, _)| noted == slice);
         Shape::trail((last - SHOWN + 1..=last).filter_map(noted).map(|(_, point)| point))

@@ -28,6 +28,7 @@ pub struct Reckoning {
 /// Something in a world that one host controls, by the names of its actuators.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Entity {
     owner: Arc<str>,
     position: String,

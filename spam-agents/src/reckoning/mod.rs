@@ -1,7 +1,24 @@
 //! Dead reckoning, the baseline that timewarp improves on (Mauve's §2).
+//!
+//! Each [`DeadReckoning`] host runs its own copy of a world. A [`Reckoning`] lists the [`Entity`]s in that, each with
+//! the host that owns it. The owner sends an entity's state when it strays from a straight line, and the others extrapolate.
+//!
+//! ```
+//! use spam_agents::reckoning::Entity;
+//! use spam_agents::{DeadReckoning, DeadReckoningSettings, Variable};
+//! use spam_core::{Clock, Graph, Period};
+//!
+//! let mut world = Graph::new(Clock::new(Period::hertz(60)));
+//! world.agent("car", Variable::new(0.0));
+//! let mut settings = DeadReckoningSettings::default();
+//! settings.reckoning.entities.push(Entity::new("a", "car.value"));
+//! let host = DeadReckoning::new("a", world.build()?, settings);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod entity;
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -33,6 +50,18 @@ pub struct DeadReckoning {
     is_subscribed: bool,
 }
 
+/// How a [`DeadReckoning`] host behaves.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DeadReckoningSettings {
+    /// Hosts share a world if they have the same group, which is their topic on the network.
+    #[serde(default)]
+    pub group: String,
+    /// Its entities, and when their states are sent.
+    pub reckoning: Reckoning,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Letter {
     from: Arc<str>,
@@ -50,12 +79,12 @@ struct Saved {
 }
 
 impl DeadReckoning {
-    /// The host `name` of a `world`. Hosts share it if they have the same `group`, which is their topic on the network.
-    pub fn new(name: &str, world: Simulation, group: &str, reckoning: Reckoning) -> Self {
+    /// The host `name` of a `world`.
+    pub fn new(name: &str, world: Simulation, settings: DeadReckoningSettings) -> Self {
         Self {
-            address: Address::new(name, group),
+            address: Address::new(name, &settings.group),
             protocol: Protocol { name: *b"DR", version: 1, world: 0 },
-            reckoner: Reckoner::new(name, &world, reckoning),
+            reckoner: Reckoner::new(name, &world, settings.reckoning),
             world: Nested::new(world, Time::ZERO),
             socket: Socket::default(),
             is_subscribed: false,
@@ -146,5 +175,14 @@ impl Guest for DeadReckoning {
 
     fn socket(&mut self) -> &mut Socket {
         &mut self.socket
+    }
+}
+
+impl fmt::Debug for DeadReckoning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DeadReckoning")
+            .field("name", &self.address.me)
+            .field("group", &self.address.group)
+            .finish_non_exhaustive()
     }
 }

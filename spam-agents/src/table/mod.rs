@@ -1,94 +1,52 @@
 //! Measured or prepared series, from CSV.
+//!
+//! [`Table::parse`] finds out most of a file's form. A [`TableFormat`] says the rest: what [`Cells`] a column has if
+//! they are not reals, and the [`Decimal`] sign where the file leaves a doubt.
+//!
+//! ```
+//! use spam_agents::table::{Cells, Table, TableFormat};
+//!
+//! let format = TableFormat::default().column("open", Cells::Flag);
+//! let table = Table::parse(b"Time [ms];level [m];open\n0;0,5;true\n250;1,5;false\n", &format)?;
+//! # Ok::<(), spam_agents::table::TableError>(())
+//! ```
 
 mod cells;
+mod error;
+mod format;
 mod layout;
 mod numbers;
 
-use std::collections::BTreeMap;
-use std::fmt;
-
-use serde::Deserialize;
 use spam_core::{Agent, Declare, Terms, Time, Value};
 
 use crate::keyframes::{Interpolation, Keyframes};
 pub use cells::Cells;
+pub use error::TableError;
+pub use format::TableFormat;
 use layout::Layout;
+pub use numbers::Decimal;
 use numbers::Numbers;
 
 /// Gives each column of a table as an actuator of its name, and holds outside its rows.
 ///
 /// The first column is the time. A repeated time is a jump, and an empty cell is a missing sample.
 /// A header `name [unit]` gives that unit, to the time too.
-///
-/// ```
-/// let table = spam_agents::Table::parse(b"Time [ms];level [m]\n0;0,5\n250;1,5\n", None)?;
-/// # Ok::<(), spam_agents::TableError>(())
-/// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Table {
     columns: Vec<(String, Keyframes, Cells)>,
 }
 
-/// The sign between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub enum Decimal {
-    /// `1.5`
-    Point,
-    /// `1,5`
-    Comma,
-}
-
-/// Why a file is no [`Table`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TableError {
-    line: u64,
-    cause: String,
-}
-
-impl TableError {
-    fn new(line: u64, cause: impl fmt::Display) -> Self {
-        Self { line, cause: cause.to_string() }
-    }
-
-    /// The line at fault, from 1.
-    pub fn line(&self) -> u64 {
-        self.line
-    }
-}
-
-/// The cause alone.
-impl fmt::Display for TableError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for TableError {}
-
 impl Table {
     /// Reads a file as people save them. The encoding, the separator and the header's line are
-    /// found out, and so is the `decimal` sign unless it is given. What is ambiguous is refused.
-    pub fn parse(bytes: &[u8], decimal: Option<Decimal>) -> Result<Self, TableError> {
-        Self::parse_as(bytes, decimal, &BTreeMap::new())
-    }
-
-    /// The names of a file's columns, but for the time.
-    pub fn headings(bytes: &[u8]) -> Result<Vec<String>, TableError> {
-        Ok(Layout::find(&layout::decode(bytes))?.headings.into_iter().skip(1).map(|heading| heading.name).collect())
-    }
-
-    /// Like [`parse`](Self::parse), where the columns of these names hold other things than reals.
-    pub fn parse_as(
-        bytes: &[u8],
-        decimal: Option<Decimal>,
-        kinds: &BTreeMap<String, Cells>,
-    ) -> Result<Self, TableError> {
+    /// found out, and so is the decimal sign unless the `format` has it. What is ambiguous is refused.
+    pub fn parse(bytes: &[u8], format: &TableFormat) -> Result<Self, TableError> {
         let text = layout::decode(bytes);
         let layout = Layout::find(&text)?;
         let (time, headings) = layout.headings.split_first().expect("a header has two cells or more");
-        let columns = cells::columns(headings, kinds).map_err(|cause| TableError::new(layout.header_line, cause))?;
-        let mut numbers = Numbers::new(decimal, time.unit.as_deref(), layout.header_line)?;
+        let columns =
+            cells::columns(headings, &format.columns).map_err(|cause| TableError::new(layout.header_line, cause))?;
+        let mut numbers = Numbers::new(format.decimal, time.unit.as_deref(), layout.header_line)?;
         let (mut keys, mut last) = (vec![Vec::new(); columns.len()], None);
         for row in layout.rows(&text) {
             let (line, cells) = row?;
@@ -123,6 +81,11 @@ impl Table {
             )
         };
         Ok(Self { columns: columns.into_iter().zip(keys).map(column).collect() })
+    }
+
+    /// The names of a file's columns, but for the time.
+    pub fn headings(bytes: &[u8]) -> Result<Vec<String>, TableError> {
+        Ok(Layout::find(&layout::decode(bytes))?.headings.into_iter().skip(1).map(|heading| heading.name).collect())
     }
 
     /// Chooses the curve between rows, in place of straight lines. Discrete columns step all the same.

@@ -2,9 +2,20 @@
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
 use spam_core::Time;
 
-use super::{Decimal, TableError};
+use super::TableError;
+
+/// The sign between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub enum Decimal {
+    /// `1.5`
+    Point,
+    /// `1,5`
+    Comma,
+}
 
 pub(super) fn looks_numeric(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(|c| c.is_ascii_digit() || "+-−.,eE".contains(c))

@@ -7,22 +7,55 @@ use spam_core::{Time, Value};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Action {
-    /// The host writes this value from now on.
-    Write(usize, Value),
+    // Append only: packets and checkpoints hold the index of a variant.
+    /// The host writes a value from now on.
+    #[non_exhaustive]
+    Write {
+        /// The actuator's.
+        place: usize,
+        /// What it writes.
+        value: Value,
+    },
     /// Its writer closes.
-    Release(usize),
-    /// It sends an event with this timestamp to an input of events.
-    Send(usize, Time, Value),
+    #[non_exhaustive]
+    Release {
+        /// The actuator's.
+        place: usize,
+    },
+    /// It sends an event to an input of events.
+    #[non_exhaustive]
+    Send {
+        /// The actuator's.
+        place: usize,
+        /// The event's timestamp.
+        time: Time,
+        /// What it carries.
+        value: Value,
+    },
     /// It departs, and all its writers close.
     Leave,
 }
 
 impl Action {
+    /// A [`Write`](Self::Write) to the actuator at this place.
+    pub fn write(place: usize, value: Value) -> Self {
+        Self::Write { place, value }
+    }
+
+    /// Likewise a [`Release`](Self::Release).
+    pub fn release(place: usize) -> Self {
+        Self::Release { place }
+    }
+
+    /// Likewise a [`Send`](Self::Send).
+    pub fn send(place: usize, time: Time, value: Value) -> Self {
+        Self::Send { place, time, value }
+    }
+
     pub(super) fn actuator(&self) -> Option<usize> {
-        if let Self::Write(place, _) | Self::Release(place) | Self::Send(place, ..) = self {
-            Some(*place)
-        } else {
-            None
+        match self {
+            Self::Write { place, .. } | Self::Release { place } | Self::Send { place, .. } => Some(*place),
+            Self::Leave => None,
         }
     }
 }

@@ -59,18 +59,18 @@ impl Face {
         }
         for (place, mirror) in mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
             for event in mirror.events.iter().flat_map(Events::iter) {
-                host.act(Action::Send(place, event.time, event.value.clone()), now)?;
+                host.act(Action::send(place, event.time, event.value.clone()), now)?;
             }
             let (value, written) = (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.written[place]);
             let waiting = &mut self.waiting[place];
             if let Some(gone) = waiting.take().filter(|waiting| Some(waiting) != value) {
-                host.reject(&Action::Write(place, gone), now - 1);
+                host.reject(&Action::write(place, gone), now - 1);
             }
             if host.is_dormant() {
                 *waiting = value.cloned();
             } else if value != written.as_ref() {
                 *written = value.cloned();
-                host.act(written.clone().map_or(Action::Release(place), |value| Action::Write(place, value)), now)?;
+                host.act(written.clone().map_or(Action::release(place), |value| Action::write(place, value)), now)?;
             }
         }
         Ok(())
@@ -123,7 +123,7 @@ impl Face {
         }
         self.peers = host.life.membership.peers.len() as i64;
         self.lag = (host.time_of(host.lag()) - host.time_of(0)).as_secs_f64();
-        reports.retain(|report| !matches!(report, Report::Joined(..)));
+        reports.retain(|report| !matches!(report, Report::Joined { .. }));
         reports
     }
 

@@ -47,7 +47,7 @@ impl Guest for Timewarp {
         let (end, is_at_end) = (host.time_of(last + 1), host.timeline.head() == last + 1);
         let is_confirmed = is_at_end && host.life.confirmed > last && host.life.membership.sponsor().is_none();
         host.news.confirmed.retain(|(frame, _)| clock.cycle_start(frame + 1) <= stop);
-        host.news.reports.retain(|report| !matches!(report, Report::Dropped(_, time) if *time >= stop));
+        host.news.reports.retain(|report| !matches!(report, Report::Dropped { time, .. } if *time >= stop));
         warnings.extend(self.face.show_news(&mut self.host, now).iter().map(Report::to_string));
         if is_at_end && end == stop {
             self.face.read_world(&mut self.host, &mut self.mirrors)?;

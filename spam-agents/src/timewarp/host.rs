@@ -125,10 +125,10 @@ impl Host {
             self.timeline.insert(Stamp::new(new.since, name.clone(), 0), Action::Leave)?;
             self.life.digests.forget(name);
             self.life.delays.remove(name);
-            self.news.reports.push(Report::Dropped(name.to_string(), time));
+            self.news.reports.push(Report::Dropped { host: name.to_string(), time });
         }
         let joined = new.members.iter().filter(|&(name, ticket)| old.members.get(name) != Some(ticket));
-        self.news.reports.extend(joined.map(|(name, _)| Report::Joined(name.to_string(), time)));
+        self.news.reports.extend(joined.map(|(name, _)| Report::Joined { host: name.to_string(), time }));
         lost.iter().for_each(|(stamp, action)| self.news.reports.push(Report::Lost(self.happening(stamp, action))));
         self.life.offers.clear();
         Ok(())
@@ -147,7 +147,7 @@ impl Host {
     /// Makes an event of what this host does in frame `now`.
     pub(super) fn act(&mut self, mut action: Action, now: Frame) -> Result<(), AgentError> {
         let frame = self.life.outbox.promise().through;
-        if let Action::Send(_, time, _) = &mut action {
+        if let Action::Send { time, .. } = &mut action {
             *time = (*time + self.time_of(frame) - self.time_of(now)).clamp(self.time_of(0), self.time_of(frame));
         }
         if self.rules.is_observer || self.is_dormant() || size_of(&action) > LARGEST_EVENT {
@@ -238,8 +238,11 @@ impl Host {
     }
 
     pub(super) fn happening(&self, stamp: &Stamp, action: &Action) -> Happening {
-        let value =
-            if let Action::Write(_, value) | Action::Send(_, _, value) = action { Some(value.clone()) } else { None };
+        let value = if let Action::Write { value, .. } | Action::Send { value, .. } = action {
+            Some(value.clone())
+        } else {
+            None
+        };
         let (time, actuator) = (self.time_of(stamp.frame), self.name_of(action.actuator()));
         Happening { time, host: Some(stamp.host.to_string()), actuator, value }
     }

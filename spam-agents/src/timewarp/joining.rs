@@ -60,7 +60,7 @@ impl Host {
         let is_full = ask.is_observer && life.offers.len() >= OFFERS && !life.offers.contains_key(from);
         let members = &life.membership.view().members;
         if am_sponsor && !is_admitted && members.len() == MOST_MEMBERS && !members.contains_key(from) {
-            self.complain(Report::Full(from.to_string()));
+            self.complain(Report::Full { host: from.to_string() });
             return Ok(());
         }
         if !(is_admitted && am_sponsor && life.membership.is_member()) || is_full {
@@ -70,7 +70,7 @@ impl Host {
             Some(offer) => Offer { asked: now, ..offer },
             None => {
                 let parcel = Parcel::new(postcard::to_stdvec(&self.welcome(ask.ticket)?)?);
-                self.news.reports.extend(parcel.is_none().then(|| Report::TooLarge(from.to_string())));
+                self.news.reports.extend(parcel.is_none().then(|| Report::TooLarge { host: from.to_string() }));
                 Offer { ticket: ask.ticket, asked: now, parcel }
             }
         };
@@ -166,12 +166,12 @@ impl Host {
         self.news.must_repeat = was_established || !losses.is_empty();
         self.news.reports.extend(
             (has_yielded || !losses.is_empty() || !self.news.effects.withdrawn.is_empty())
-                .then(|| Report::GaveWay(sponsor.to_string())),
+                .then(|| Report::GaveWay { host: sponsor.to_string() }),
         );
         self.news.reports.extend(losses);
-        self.news
-            .reports
-            .extend((!self.rules.is_observer).then(|| Report::Joined(me.to_string(), self.time_of(since))));
+        self.news.reports.extend(
+            (!self.rules.is_observer).then(|| Report::Joined { host: me.to_string(), time: self.time_of(since) }),
+        );
 
         let Self { rules, timeline, life, .. } = self;
         timeline.load(&welcome.checkpoint)?;
@@ -210,7 +210,7 @@ impl Host {
         let Self { life, news, .. } = self;
         let uncompared = life.effects.take_over(&welcome.effects, welcome.confirmed, doubted, &mut news.effects);
         let floor = uncompared.max(if parting.is_older && life.confirmed > 0 { parting.floor } else { 0 });
-        reports.extend((floor > 0).then(|| Report::Forgotten(self.time_of(floor))));
+        reports.extend((floor > 0).then(|| Report::Forgotten { time: self.time_of(floor) }));
         reports
     }
 }

@@ -1,14 +1,32 @@
 //! One world, shared between hosts by Mauve's timewarp.
 //!
-//! | Module | Job |
-//! |---|---|
-//! | this one | the agent: from outer writes to actions, and from the world to outputs |
-//! | `host`, `post`, `joining` | one host's frame, its packets, and both ends of a join |
-//! | `guest` | its start and its end on a real network |
-//! | `timeline`, `outcomes`, `check` | snapshots and warps; what each frame has shown; the checking mode |
-//! | `view`, `membership` | who is in, and what is confirmed |
-//! | `digests`, `history`, `effects`, `report` | finding differences and losses, and saying so |
-//! | `letter`, `settings` | the packets' format, and the parameters |
+//! Each [`Timewarp`] host runs its own copy of the world. What is written to a host becomes [`Action`]s, which all hosts
+//! apply in the order of their [`Stamp`]s. A host says in [`Report`]s who comes and goes, and what is lost.
+//! A [`Timeline`] is the warp alone, for an application that brings its own network.
+//!
+//! ```
+//! use spam_agents::network::connect;
+//! use spam_agents::{SimulatedNetwork, Timewarp, TimewarpSettings, Variable};
+//! use spam_core::{Clock, Graph, Period, Time};
+//!
+//! let clock = Clock::new(Period::hertz(100));
+//! let mut graph = Graph::new(clock);
+//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80)));
+//! for name in ["a", "b"] {
+//!     let mut world = Graph::new(clock);
+//!     world.agent("score", Variable::new(0.0));
+//!     let mut settings = TimewarpSettings::default();
+//!     settings.founders = ["a".into(), "b".into()].into();
+//!     graph.agent(name, Timewarp::new(name, world.build()?, settings));
+//!     connect(&mut graph, name, "net");
+//! }
+//!
+//! let mut simulation = graph.build()?;
+//! simulation.write(simulation.handle("a.score.value")?, 7.0)?;
+//! simulation.advance_to(Time::from_secs(1))?;
+//! assert_eq!(simulation.get::<f64>("b.confirmed.score.value")?, 7.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod action;
 mod check;
@@ -30,12 +48,14 @@ mod settings;
 mod timeline;
 mod view;
 
+use std::fmt;
+
 use spam_core::{Agent, AgentError, Declare, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
 use crate::network::{Frame, identity};
 use crate::reckoning::Reckoner;
-use crate::tape::Stamp;
+pub use crate::tape::Stamp;
 pub use action::Action;
 use check::Checker;
 use face::Face;
@@ -48,30 +68,7 @@ pub use timeline::Timeline;
 /// One host of a shared world. Its actuators are the world's, as it predicts them, and again under `confirmed.`.
 ///
 /// What is written to them becomes events, which all hosts apply in one order. An event that comes
-/// late takes the world back to a snapshot, and what it can reach is run again.
-///
-/// ```
-/// use spam_agents::{SimulatedNetwork, Timewarp, TimewarpSettings, Variable, connect};
-/// use spam_core::{Clock, Graph, Period, Time};
-///
-/// let clock = Clock::new(Period::hertz(100));
-/// let mut graph = Graph::new(clock);
-/// graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80), Time::ZERO));
-/// for name in ["a", "b"] {
-///     let mut world = Graph::new(clock);
-///     world.agent("score", Variable::new(0.0));
-///     let mut settings = TimewarpSettings::default();
-///     settings.founders = ["a".into(), "b".into()].into();
-///     graph.agent(name, Timewarp::new(name, world.build()?, settings));
-///     connect(&mut graph, name, "net");
-/// }
-///
-/// let mut simulation = graph.build()?;
-/// simulation.write(simulation.handle("a.score.value")?, 7.0)?;
-/// simulation.advance_to(Time::from_secs(1))?;
-/// assert_eq!(simulation.get::<f64>("b.confirmed.score.value")?, 7.0);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// late takes the world back to a snapshot, and what it can reach is run again. See [the module](self) for an example.
 pub struct Timewarp {
     settings: TimewarpSettings,
     host: Host,
@@ -107,8 +104,8 @@ impl Timewarp {
     }
 
     /// The confirmed events of all hosts, in order. The last 10,000 are kept.
-    pub fn history(&self) -> impl Iterator<Item = &(Stamp, Action)> {
-        self.host.life.history.entries.iter().map(|(_, event)| event)
+    pub fn history(&self) -> impl Iterator<Item = (&Stamp, &Action)> {
+        self.host.life.history.entries.iter().map(|(_, (stamp, action))| (stamp, action))
     }
 
     fn start(&mut self, time: Time) -> Result<(), AgentError> {
@@ -190,5 +187,14 @@ impl Agent for Timewarp {
         }
         self.face.show_news(&mut self.host, step.start()).iter().for_each(|report| step.warn(report));
         Ok(())
+    }
+}
+
+impl fmt::Debug for Timewarp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timewarp")
+            .field("name", &self.host.rules.address.me)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }

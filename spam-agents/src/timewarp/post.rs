@@ -56,7 +56,7 @@ impl Host {
         let Letter { from, sent, body } = match self.protocol.open::<Letter>(bytes) {
             Ok(letter) if letter.from.len() > LONGEST_NAME || letter.from == self.rules.address.me => return Ok(false),
             Ok(letter) if !letter.is_timely(now, self.rules.horizon) => {
-                self.complain(Report::Untimely(letter.from.to_string()));
+                self.complain(Report::Untimely { host: letter.from.to_string() });
                 return Ok(false);
             }
             Ok(letter) if letter.is_sound(now, self.rules.horizon) => letter,
@@ -99,7 +99,7 @@ impl Host {
             let (group, theirs) = (&self.rules.address.group, foreign(version));
             return Err(AgentError::new(format_args!("it cannot join the group `{group}`, whose hosts have {theirs}")));
         }
-        self.complain(Report::Refused(version));
+        self.complain(Report::Refused { version });
         Ok(())
     }
 

@@ -12,12 +12,29 @@ use crate::network::foreign;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Report {
+    // Append only: a checkpoint holds the index of a variant.
     /// This host, which may be the one that reports, is a member from this time on.
-    Joined(String, Time),
+    #[non_exhaustive]
+    Joined {
+        /// The member.
+        host: String,
+        /// In the world.
+        time: Time,
+    },
     /// This host has no events from this time on. It may be running on without the others.
-    Dropped(String, Time),
+    #[non_exhaustive]
+    Dropped {
+        /// The member until then.
+        host: String,
+        /// In the world.
+        time: Time,
+    },
     /// This host has left its own history for that of another's side.
-    GaveWay(String),
+    #[non_exhaustive]
+    GaveWay {
+        /// The one whose world it has taken over.
+        host: String,
+    },
     /// One of this host's own events will not be part of the world.
     Rejected(Happening),
     /// An event that this host had confirmed, its own or another's, is not in the history that it has given way to.
@@ -25,8 +42,13 @@ pub enum Report {
     /// An event that has left a `confirmed` output has not happened in the history that this host has given way to.
     Withdrawn(Happening),
     /// The histories parted so long ago that what was lost before this time cannot be listed.
-    Forgotten(Time),
+    #[non_exhaustive]
+    Forgotten {
+        /// In the world.
+        time: Time,
+    },
     /// At this time another host's confirmed state differed from this one's, first in this agent.
+    #[non_exhaustive]
     Differs {
         /// The other host.
         host: String,
@@ -35,14 +57,30 @@ pub enum Report {
         /// The first by name.
         agent: String,
     },
-    /// A host of this other version of the packets, or with none, of another world, was not let in.
-    Refused(Option<u8>),
+    /// A host of another version of the packets, or of another world, was not let in.
+    #[non_exhaustive]
+    Refused {
+        /// That of its packets, if that is what differs.
+        version: Option<u8>,
+    },
     /// The world is too large to be sent to this host.
-    TooLarge(String),
+    #[non_exhaustive]
+    TooLarge {
+        /// The one that has asked to join.
+        host: String,
+    },
     /// The world has no room for this host as a member.
-    Full(String),
+    #[non_exhaustive]
+    Full {
+        /// The one that has asked to join.
+        host: String,
+    },
     /// Packets of this host are dropped, since they are more than a horizon late or early.
-    Untimely(String),
+    #[non_exhaustive]
+    Untimely {
+        /// Their sender.
+        host: String,
+    },
     /// This observer has lost track of the members, and will catch up from a snapshot.
     #[default]
     Adrift,
@@ -80,25 +118,25 @@ impl fmt::Display for Happening {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Joined(host, time) => write!(f, "`{host}` is a member from {time} on"),
-            Self::Dropped(host, time) => {
+            Self::Joined { host, time } => write!(f, "`{host}` is a member from {time} on"),
+            Self::Dropped { host, time } => {
                 write!(
                     f,
                     "`{host}` is dropped from {time} on; if it is still running, its world now differs from this one"
                 )
             }
-            Self::GaveWay(host) => write!(f, "it was cut off from `{host}`, and has taken over that side's world"),
+            Self::GaveWay { host } => write!(f, "it was cut off from `{host}`, and has taken over that side's world"),
             Self::Rejected(event) => write!(f, "this event was not accepted: {event}"),
             Self::Lost(event) => write!(f, "this confirmed event is lost: {event}"),
             Self::Withdrawn(event) => write!(f, "this confirmed effect is withdrawn: {event}"),
-            Self::Forgotten(time) => write!(f, "confirmed events from before {time} may be lost too"),
+            Self::Forgotten { time } => write!(f, "confirmed events from before {time} may be lost too"),
             Self::Differs { host, time, agent } => {
                 write!(f, "its confirmed world differs from that of `{host}` at {time}, first in agent `{agent}`")
             }
-            Self::Refused(version) => write!(f, "a host with {} is refused", foreign(*version)),
-            Self::TooLarge(host) => write!(f, "the world is too large to be sent to `{host}`"),
-            Self::Full(host) => write!(f, "`{host}` cannot join, since the world has {MOST_MEMBERS} members"),
-            Self::Untimely(host) => write!(
+            Self::Refused { version } => write!(f, "a host with {} is refused", foreign(*version)),
+            Self::TooLarge { host } => write!(f, "the world is too large to be sent to `{host}`"),
+            Self::Full { host } => write!(f, "`{host}` cannot join, since the world has {MOST_MEMBERS} members"),
+            Self::Untimely { host } => write!(
                 f,
                 "packets of `{host}` are more than a horizon late or early; all hosts need one horizon, \
                  which is longer than the network's delay and the scene's cycle together"

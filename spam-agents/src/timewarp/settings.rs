@@ -22,7 +22,7 @@ pub enum Delivery {
 
 /// How a [`Timewarp`](crate::Timewarp) host behaves. Times are rounded up to whole cycles of the world.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TimewarpSettings {
     /// Hosts share a world if they have the same group, which is their topic on the network.

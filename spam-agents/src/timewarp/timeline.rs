@@ -1,6 +1,7 @@
 //! The paper's Figure 2: snapshots, a list of events, and the warp.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Value};
@@ -20,7 +21,8 @@ const SUBSETS: usize = 256;
 /// This is the part of [`Timewarp`](crate::Timewarp) that knows no network, for an application that brings its own.
 ///
 /// ```
-/// use spam_agents::{Action, Equations, Ode, OdeSolver, Stamp, Timeline};
+/// use spam_agents::timewarp::{Action, Stamp, Timeline};
+/// use spam_agents::{Equations, Ode, OdeSolver};
 /// use spam_core::{Clock, Graph, Period, Value};
 ///
 /// let mut graph = Graph::new(Clock::new(Period::hertz(10)));
@@ -30,7 +32,7 @@ const SUBSETS: usize = 256;
 ///
 /// // At 2 s it turns out that a host has had the cart moving since 0.5 s.
 /// let speed = timeline.place_of("cart.v").unwrap();
-/// timeline.insert(Stamp::new(5, "a", 1), Action::Write(speed, Value::Real(2.0))).unwrap();
+/// timeline.insert(Stamp::new(5, "a", 1), Action::write(speed, Value::Real(2.0))).unwrap();
 /// timeline.warp().unwrap();
 /// assert!((timeline.world_mut().get::<f64>("cart.x")? - 3.0).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -218,10 +220,10 @@ impl Timeline {
         };
         let (fits, clock) = (|value: &Value| value.is(actuator.ty()) && value.is_finite(), self.world.clock());
         match action {
-            Action::Send(_, time, value) => {
+            Action::Send { time, value, .. } => {
                 actuator.carries_events() && fits(value) && (clock.start()..=clock.cycle_start(frame)).contains(time)
             }
-            Action::Write(_, value) => !actuator.carries_events() && fits(value),
+            Action::Write { value, .. } => !actuator.carries_events() && fits(value),
             _ => !actuator.carries_events(),
         }
     }
@@ -403,13 +405,19 @@ fn run(
         let places = action.actuator().map_or(0..actuators.len(), |place| place..place + 1);
         for handle in places.filter(|&place| replayed.is_none_or(|it| it.has(place))).map(|place| actuators[place]) {
             match action {
-                Action::Write(_, value) => world.write_as(&writer, handle, value.clone())?,
-                Action::Send(_, time, value) => world.send(handle, *time, value.clone())?,
-                Action::Release(_) | Action::Leave => world.release(&writer, handle)?,
+                Action::Write { value, .. } => world.write_as(&writer, handle, value.clone())?,
+                Action::Send { time, value, .. } => world.send(handle, *time, value.clone())?,
+                Action::Release { .. } | Action::Leave => world.release(&writer, handle)?,
             }
         }
     }
     let opening = if is_opened { witness.see_opening(world) } else { Ok(()) };
     opening.and_then(|()| world.cycle()).map_err(|failure| Halt::World(frame, failure))?;
     witness.see(world, frame, replayed).map_err(Halt::Other)
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timeline").field("head", &self.head()).field("failure", &self.failure).finish_non_exhaustive()
+    }
 }

@@ -1,6 +1,7 @@
 //! The application's side of a real network: when a simulation may start, how far it may run, and when it may end.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,7 +31,7 @@ const LINGERING: [Duration; 2] = [Duration::from_millis(40), Duration::from_mill
 ///
 /// ```no_run
 /// # fn run(mut simulation: spam_core::Simulation) -> Result<(), spam_core::AgentError> {
-/// use spam_agents::{Conductor, Cue};
+/// use spam_agents::zenoh::{Conductor, Cue};
 /// use std::time::Duration;
 ///
 /// let mut conductor = Conductor::of(&mut simulation)?.expect("it has a Zenoh agent");
@@ -72,6 +73,7 @@ enum Hosts {
 
 /// What a simulation may do now.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Cue {
     /// Nothing, since time has not started. This says what it is waiting for.
     Wait(String),
@@ -175,7 +177,7 @@ impl Conductor {
     }
 
     /// Takes what it has had to warn of since the last call.
-    pub fn warnings(&mut self) -> impl Iterator<Item = String> {
+    pub fn take_warnings(&mut self) -> impl Iterator<Item = String> {
         self.warnings.drain(..)
     }
 
@@ -302,5 +304,11 @@ fn guest<'a>(simulation: &'a mut Simulation, host: &str) -> Option<&'a mut dyn G
         Some(simulation.agent_mut::<Meld>(host).ok()?)
     } else {
         Some(simulation.agent_mut::<DeadReckoning>(host).ok()?)
+    }
+}
+
+impl fmt::Debug for Conductor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conductor").field("network", &self.network).field("due", &self.due).finish_non_exhaustive()
     }
 }

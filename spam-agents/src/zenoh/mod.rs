@@ -2,13 +2,9 @@
 //!
 //! The [`Zenoh`] agent carries packets. All that needs a wall clock is outside the simulation, in a [`Conductor`].
 //!
-//! | Module | Job |
-//! |---|---|
-//! | this one | the agent: from hosts' requests to the station, and back |
-//! | `conductor` | holding, pacing and winding up a simulation |
-//! | `station`, `office`, `courier`, `dialling`, `queue` | this process's session, on threads of its own, behind bounded queues |
-//! | `muster`, `roster`, `estimate` | who is there, when time starts, and what time it is; with no I/O |
-//! | `id`, `keys`, `settings`, `config`, `tls` | ids, key expressions, parameters, Zenoh's configuration, and certificates |
+//! 1. Add one `Zenoh` agent, with [`ZenohSettings`] that say where it listens and connects. Beyond loopback, give it [`Credentials`].
+//! 2. [Connect](crate::network::connect) this process's hosts to it, as to a simulated network.
+//! 3. Run only the cycles that the conductor's [`Cue`] allows, and let it [finish](Conductor::finish).
 
 mod conductor;
 mod config;
@@ -26,6 +22,7 @@ mod station;
 mod tls;
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
 use spam_core::{Agent, AgentError, Declare, Step, Time};
@@ -128,5 +125,11 @@ impl Agent for Zenoh {
         self.exchange(&station, step.start(), step.end());
         self.gauges = station.gauges();
         Ok(())
+    }
+}
+
+impl fmt::Debug for Zenoh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Zenoh").field("hosts", &self.hosts).field("settings", &self.settings).finish_non_exhaustive()
     }
 }

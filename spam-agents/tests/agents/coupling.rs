@@ -9,7 +9,7 @@ use spam_core::{Agent, AgentError, Declare, Forecast, Loops, Step};
 use crate::*;
 
 fn ode(equations: Equations) -> Ode {
-    Ode::new(&equations, OdeSolver::Adaptive { tolerance: 1e-11 })
+    Ode::new(&equations, OdeSolver::adaptive(1e-11))
 }
 
 fn policies(tolerance: f64) -> [Loops; 2] {
@@ -176,7 +176,7 @@ fn members_with_grids_of_their_own_sample_each_other_exactly() {
             "plant",
             Ode::new(
                 &Equations::default().input("u", 0.0).state("x", 1.0, "u"),
-                OdeSolver::Euler { step: "0.01".parse().unwrap() },
+                OdeSolver::euler("0.01".parse().unwrap()),
             ),
         );
         graph.agent(

@@ -1,10 +1,9 @@
 //! The input and display agents, wired to the dynamics as in the paper's §5.
 
 use std::f64::consts::{FRAC_PI_2, TAU};
-use std::sync::mpsc::channel;
 
-use spam_agents::Gesture::{self, *};
-use spam_agents::{DoublePendulum, PendulumDisplay, PendulumInput};
+use spam_agents::pendulum::Gesture::{self, *};
+use spam_agents::{Button, DoublePendulum, PendulumDisplay, PendulumInput};
 use spam_core::Resolve;
 
 use crate::*;
@@ -32,7 +31,7 @@ fn play(cycle: &str, gravity: f64, script: &[(f64, Gesture)]) -> Simulation {
 
 fn figure(simulation: &mut Simulation, time: f64) -> [[f64; 2]; 2] {
     simulation.advance_to(seconds(time)).unwrap();
-    simulation.agent::<PendulumDisplay>("display").unwrap().frame().unwrap().figure
+    simulation.agent::<PendulumDisplay>("display").unwrap().drawing().unwrap().figure
 }
 
 #[test]
@@ -55,11 +54,11 @@ fn a_key_sets_an_acceleration_while_it_is_down() {
 
 #[test]
 fn either_bob_goes_where_the_pointer_is() {
-    let mut upper = play("1/120", 9.81, &[(0.0, Grab { bob: 1, at: [0.0, -1.0] }), (0.1, Move([3.0, 0.0]))]);
+    let mut upper = play("1/120", 9.81, &[(0.0, Gesture::grab(1, [0.0, -1.0])), (0.1, Move([3.0, 0.0]))]);
     assert_within(1e-9, figure(&mut upper, 1.0)[0], [1.0, 0.0]);
     assert!(at(&mut upper, 1.0, ["p.velocity2"])[0].abs() > 0.1, "the lower arm swings freely");
 
-    let moves = [(0.0, Grab { bob: 2, at: [0.0, -2.0] }), (0.1, Move([-0.7, 1.1])), (1.0, Move([5.0, 0.0]))];
+    let moves = [(0.0, Gesture::grab(2, [0.0, -2.0])), (0.1, Move([-0.7, 1.1])), (1.0, Move([5.0, 0.0]))];
     let mut lower = play("1/120", 9.81, &moves);
     assert_within(1e-9, figure(&mut lower, 1.0)[1], [-0.7, 1.1]);
     assert_within(1e-9, figure(&mut lower, 2.0)[1], [2.0, 0.0]);
@@ -71,7 +70,7 @@ fn a_bob_that_is_whirled_and_let_go_keeps_the_pointer_s_speed() {
         .map(|frame| f64::from(frame) / 60.0)
         .map(|t| (t, Move([3.0 * libm::sin(TAU * t), -3.0 * libm::cos(TAU * t)])));
     let script: Vec<_> =
-        [(0.0, Grab { bob: 2, at: [0.0, -3.0] })].into_iter().chain(whirl).chain([(2.004, Release)]).collect();
+        [(0.0, Gesture::grab(2, [0.0, -3.0]))].into_iter().chain(whirl).chain([(2.004, Release)]).collect();
     let [angle, speeds @ ..] = at(&mut play("1/120", 0.0, &script), 3.0, ["p.angle1", "p.velocity1", "p.velocity2"]);
     assert_within(0.03 * TAU, speeds, [TAU; 2]);
     assert_within(0.1 * TAU, [angle], [3.0 * TAU]);
@@ -79,7 +78,7 @@ fn a_bob_that_is_whirled_and_let_go_keeps_the_pointer_s_speed() {
 
 #[test]
 fn a_spring_pulls_a_bob_towards_the_pointer() {
-    let mut simulation = play("1/120", 0.0, &[(0.0, Pull { bob: 1, at: [1.0, -1.0] }), (0.2, Release)]);
+    let mut simulation = play("1/120", 0.0, &[(0.0, Gesture::pull(1, [1.0, -1.0])), (0.2, Release)]);
     assert!((0.1..FRAC_PI_2).contains(&at(&mut simulation, 0.2, ["p.angle1"])[0]));
     let energy = at(&mut simulation, 0.25, ["p.energy"]);
     assert_within(1e-8, at(&mut simulation, 2.0, ["p.energy"]), energy);
@@ -87,11 +86,24 @@ fn a_spring_pulls_a_bob_towards_the_pointer() {
 
 #[test]
 fn the_display_redraws_only_when_its_state_is_new() {
-    let (mut simulation, (sender, redraws)) = (play("0.1", 9.81, &[(0.45, Press('a'))]), channel());
-    simulation
-        .agent_mut::<PendulumDisplay>("display")
-        .unwrap()
-        .on_redraw(move |frame| sender.send(frame.time).unwrap());
-    simulation.advance_to(seconds(0.7)).unwrap();
-    assert_eq!(redraws.try_iter().collect::<Vec<_>>(), [0.0, 0.5, 0.6, 0.7].map(seconds));
+    let (mut simulation, mut redraws) = (play("0.1", 9.81, &[(0.45, Press('a'))]), Vec::new());
+    while simulation.time() < seconds(0.7) {
+        simulation.cycle().unwrap();
+        redraws.push(simulation.agent::<PendulumDisplay>("display").unwrap().drawing().unwrap().time);
+    }
+    assert_eq!(redraws, [0.0, 0.0, 0.0, 0.0, 0.5, 0.6, 0.7].map(seconds));
+}
+
+#[test]
+fn a_button_is_held_for_a_while_or_toggled() {
+    let (mut graph, button) = (stage("0.25"), Button::new("Fire").pressed_by('f').script([0.5, 2.0].map(seconds)));
+    assert_eq!((button.label(), button.key()), ("Fire", Some('f')));
+    graph.agent("held", button.clone().holds(seconds(0.5)));
+    graph.agent("toggled", button.toggles(true));
+    let mut simulation = graph.build().unwrap();
+    for (time, expected) in [(0.25, [false, false]), (0.75, [true, true]), (1.5, [false, true]), (2.25, [true, false])]
+    {
+        simulation.advance_to(seconds(time)).unwrap();
+        assert_eq!(["held.value", "toggled.value"].map(|name| simulation.get::<bool>(name).unwrap()), expected);
+    }
 }

@@ -1,6 +1,6 @@
 //! Tables as people save them.
 
-use spam_agents::{Cells, Decimal, Table};
+use spam_agents::table::{Cells, Decimal, Table, TableFormat};
 
 use crate::*;
 
@@ -8,7 +8,7 @@ fn read(bytes: &[u8], decimal: Option<Decimal>) -> Simulation {
     let mut graph = stage("10");
     graph.agent(
         "table",
-        Table::parse(bytes, decimal)
+        Table::parse(bytes, &decimal.into_iter().fold(TableFormat::default(), TableFormat::decimal))
             .unwrap_or_else(|error| panic!("{}: {error} in {:?}", error.line(), String::from_utf8_lossy(bytes))),
     );
     graph.build().unwrap()
@@ -80,7 +80,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line_and_cause() {
         ("", 1, "no header"),
     ];
     for (text, line, cause) in cases {
-        let error = Table::parse(text.as_bytes(), None).expect_err(text);
+        let error = Table::parse(text.as_bytes(), &TableFormat::default()).expect_err(text);
         assert!(error.line() == line && error.to_string().contains(cause), "{text:?}: {}: {error}", error.line());
     }
     assert_eq!(at(&mut read(b"time\tu\n0\t1,234\n", Some(Decimal::Comma)), 0.0, ["table.u"]), [1.234]);
@@ -96,7 +96,10 @@ fn no_text_makes_the_reader_panic() {
         ["time,u\n0,1", ""][rng.usize(..2)].to_string()
             + &(0..rng.u8(..14)).map(|_| rng.choice(pieces).unwrap()).collect::<String>()
     });
-    assert!((500..10_000).contains(&texts.filter(|text| Table::parse(text.as_bytes(), None).is_ok()).count()));
+    assert!(
+        (500..10_000)
+            .contains(&texts.filter(|text| Table::parse(text.as_bytes(), &TableFormat::default()).is_ok()).count())
+    );
 }
 
 #[test]
@@ -108,8 +111,8 @@ fn columns_of_other_types_keep_their_values_whole_and_hold_between_rows() {
         ("d", Cells::Discrete),
         ("v", Cells::Vector),
     ];
-    let parse =
-        |text: &str| Table::parse_as(text.as_bytes(), None, &kinds.map(|(name, cells)| (name.into(), cells)).into());
+    let format = kinds.into_iter().fold(TableFormat::default(), |format, (name, cells)| format.column(name, cells));
+    let parse = |text: &str| Table::parse(text.as_bytes(), &format);
     let text = "time,n,on,say,d,v[0],v[1]\n0,9007199254740993,TRUE,\"a, b\",1,0,4\n2,-1,0,007,3,2,0\n";
     let mut graph = stage("1");
     graph.agent("table", parse(text).unwrap());

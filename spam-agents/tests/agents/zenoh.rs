@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use spam_agents::{
-    Conductor, Credentials, Cue, Packet, Request, Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings, connect,
-};
+use spam_agents::network::{Packet, Request, connect};
+use spam_agents::zenoh::{Conductor, Credentials, Cue};
+use spam_agents::{Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings};
 use spam_core::{Agent, AgentError, Clock, Declare, Events, Graph, Period, Simulation, Step, Time};
 use zenoh::{Session, Wait};
 

@@ -1,6 +1,6 @@
 //! What the tests of both protocols use.
 
-use spam_core::{Error, Simulation};
+use spam_core::{Error, Role, Simulation};
 
 use std::ops::Range;
 
@@ -29,9 +29,10 @@ pub(crate) fn all_values(simulation: &mut Simulation) -> Vec<String> {
     let describe = |handle| {
         let (name, actuator) = simulation.describe(handle).unwrap();
         let name = name.to_string();
-        match actuator.carries_events() {
-            true => format!("{name}: {:?}", simulation.events(handle).unwrap().collect::<Vec<_>>()),
-            false => format!("{name}: {:?}", simulation.read(handle).unwrap()),
+        match (actuator.carries_events(), actuator.role()) {
+            (false, _) => format!("{name}: {:?}", simulation.read(handle).unwrap()),
+            (true, Role::Output) => format!("{name}: {:?}", simulation.events(handle).unwrap().collect::<Vec<_>>()),
+            (true, _) => name,
         }
     };
     handles.into_iter().map(describe).collect()

@@ -104,7 +104,7 @@ fn digests_find_a_loss_and_a_replay_that_is_spread_over_ticks_mends_it() {
 fn later_packets_refine_the_offset_until_the_frames_agree() {
     let mut were_wrong = 0;
     for seed in 0..20 {
-        let network = net(0).latency(Time::from_millis(410), Time::from_millis(400)).loss(0.2).seed(seed);
+        let network = net(0).latency(Time::from_millis(410)).jitter(Time::from_millis(400)).loss(0.2).seed(seed);
         let cast = cast_of(stirrer().level(lossless(4.0))).avatar("x", on("a"));
         let mut stage = Stage::new(network, &cast, &["a", "b"], |_, it| it.heartbeat = frames(4));
         while stage.tick().count("b.x.stage") < 5 || stage.count("b.level") > 0 {}

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use spam_agents::Partition;
 use spam_agents::meld::*;
+use spam_agents::network::Partition;
 use spam_core::{Interval, Period, Time};
 
 use crate::common::seeds;
@@ -13,7 +13,7 @@ use crate::stage::*;
 const HOSTS: [&str; 4] = ["owner", "p", "q", "r"];
 
 fn sharing(network: spam_agents::SimulatedNetwork, update: Update) -> Stage {
-    let cast = Cast::new(Period::hertz(RATE)).shared("v", 0.0, "owner", update);
+    let cast = Cast::new(Period::hertz(RATE)).shared("v", Shared::new(0.0, "owner").update(update));
     Stage::new(network, &cast, &HOSTS, |_, it| (it.heartbeat, it.horizon) = (frames(3), Some(frames(40))))
 }
 
@@ -88,7 +88,8 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
     let mut rng = Rng::with_seed(seed);
     let (latency, start) = (rng.i64(0..200), rng.i64(0..300));
     let cut = Partition::new([HOSTS[rng.usize(..4)]], Interval::new(frames(start), frames(start + rng.i64(0..90))));
-    let network = net(0).latency(Time::from_millis(latency), Time::from_millis(latency)).partition(cut).seed(seed);
+    let network =
+        net(0).latency(Time::from_millis(latency)).jitter(Time::from_millis(latency)).partition(cut).seed(seed);
     let mut stage = sharing(network.loss(rng.f64() * 0.4).duplicates(0.2).reorder(0.2), update);
     let mut clusters = BTreeMap::from([(0, Cluster { written: -2, first_end: -1, last_start: -2 })]);
     let (mut writes, mut online) = ([None::<u64>; 4], [true; 4]);

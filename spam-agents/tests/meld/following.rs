@@ -1,8 +1,8 @@
 //! Drones that keep their pilots' state.
 
 use fastrand::Rng;
-use spam_agents::Partition;
 use spam_agents::meld::*;
+use spam_agents::network::Partition;
 use spam_core::{Interval, Time};
 
 use crate::common::seeds;
@@ -118,7 +118,7 @@ fn a_silent_pilot_s_drones_are_freed_and_come_back_with_it() {
 fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
     let cast =
         cast_of(stirrer().level(Level::new(2.0).net("stir", stir(false)))).avatar("x", on("a")).avatar("y", on("b"));
-    let cast = cast.shared("v", 0.0, "a", Update::Lazy);
+    let cast = cast.shared("v", Shared::new(0.0, "a"));
     let make = || Stage::new(net(6).loss(0.2).reorder(0.3), &cast, &["a", "b"], |_, _| {});
     let (mut whole, mut broken) = (make(), make());
     for frame in 0..70 {
@@ -171,7 +171,7 @@ fn storm(seed: u64) {
     let latency = rng.i64(0..400);
     let cut =
         Partition::new([hosts[rng.usize(..3)]], Interval::new(frames(rng.i64(0..150)), frames(rng.i64(150..300))));
-    let network = net(0).latency(Time::from_millis(latency), Time::from_millis(rng.i64(0..=latency))).seed(seed);
+    let network = net(0).latency(Time::from_millis(latency)).jitter(Time::from_millis(rng.i64(0..=latency))).seed(seed);
     let network = network.loss(rng.f64() * 0.3).duplicates(0.1).reorder(rng.f64() / 5.0);
     let network = if rng.bool() { network.partition(cut) } else { network };
     let mut stage =

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use spam_agents::meld::*;
-use spam_agents::{Packet, Request};
+use spam_agents::network::{Packet, Request};
 
 use crate::common::resealed;
 use crate::stage::*;
@@ -10,7 +10,7 @@ use crate::stage::*;
 /// `b` joins `a`, which has events, and both write a shared variable.
 fn busy(seed: u64) -> Stage {
     let behaviour = stirrer().level(Level::new(2.0).net("stir", stir(false)));
-    let cast = cast_of(behaviour).seed(seed).avatar("x", on("a")).shared("v", 0.0, "a", Update::Lazy);
+    let cast = cast_of(behaviour).seed(seed).avatar("x", on("a")).shared("v", Shared::new(0.0, "a"));
     Stage::new(net(5), &cast, &["a", "b"], |_, _| {})
 }
 

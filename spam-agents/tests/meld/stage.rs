@@ -1,7 +1,8 @@
 //! Hosts on a network, and an avatar in which every frame and every event leaves a trace for good.
 
+use spam_agents::SimulatedNetwork;
 use spam_agents::meld::*;
-use spam_agents::{SimulatedNetwork, connect};
+use spam_agents::network::connect;
 use spam_core::*;
 
 pub(crate) const RATE: u32 = 20;
@@ -11,7 +12,7 @@ pub(crate) fn frames(count: i64) -> Time {
 }
 
 pub(crate) fn net(latency: i64) -> SimulatedNetwork {
-    SimulatedNetwork::default().latency(frames(latency), Time::ZERO)
+    SimulatedNetwork::default().latency(frames(latency))
 }
 
 pub(crate) fn to(node: &str) -> NetNode {

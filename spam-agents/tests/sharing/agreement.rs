@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde::{Deserialize, Serialize};
+use spam_agents::timewarp::Report;
 use spam_agents::*;
 use spam_core::*;
 
@@ -99,13 +100,20 @@ fn the_checking_mode_names_the_agent_whose_replay_differs_and_no_other() {
 /// A hundred counters, so that their digests take several packets. On `b`, one of them and then an earlier one slip.
 fn counters(digests: i64, slips: Option<i64>) -> Stage {
     let set = |_: &str, settings: &mut TimewarpSettings| (settings.digests, settings.snapshots) = (ms(digests), ms(10));
-    Stage::new(100, net(100).latency(ms(100), ms(90)).loss(0.3).reorder(0.2), &["a", "b"], set, move |host, world| {
-        for number in 0..100 {
-            let time = slips.filter(|_| host == "b" && [5, 77].contains(&number));
-            let flaw = time.map_or(Flaw::None, |time| Flaw::SlipsAt(ms(if number == 5 { time + 1000 } else { time })));
-            world.agent(format!("c{number:02}"), Counter { flaw, ..Counter::default() });
-        }
-    })
+    Stage::new(
+        100,
+        net(100).latency(ms(100)).jitter(ms(90)).loss(0.3).reorder(0.2),
+        &["a", "b"],
+        set,
+        move |host, world| {
+            for number in 0..100 {
+                let time = slips.filter(|_| host == "b" && [5, 77].contains(&number));
+                let flaw =
+                    time.map_or(Flaw::None, |time| Flaw::SlipsAt(ms(if number == 5 { time + 1000 } else { time })));
+                world.agent(format!("c{number:02}"), Counter { flaw, ..Counter::default() });
+            }
+        },
+    )
 }
 
 #[test]
@@ -148,5 +156,5 @@ fn a_host_with_another_world_is_refused_at_the_join_and_the_members_go_on() {
     stage.simulation.restore(&stage.simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
     stage.write("c.online", false);
     stage.at(3000).assert_agreement(&["a", "b"]);
-    assert_eq!((stage.reports("a"), stage.reports("b")), (&[Report::Refused(None)][..], &[Report::Refused(None)][..]));
+    assert!(["a", "b"].iter().all(|host| matches!(stage.reports(host), [Report::Refused { version: None, .. }])));
 }

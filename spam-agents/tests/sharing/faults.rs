@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
 use fastrand::Rng;
+use spam_agents::timewarp::{Delivery, Happening, Report};
 use spam_agents::*;
 use spam_core::{Time, Value};
 
@@ -58,7 +59,8 @@ impl Run {
         let (names, is_calm) = (&NAMES[..rng.usize(2..=8)], seed.is_multiple_of(3));
         let loss = [0.0, 1.0, rng.f64()][rng.usize(..3)] * if is_calm { 0.2 } else { 0.5 };
         let mut network = SimulatedNetwork::default()
-            .latency(ms(rng.i64(0..250)), ms(rng.i64(0..100)))
+            .latency(ms(rng.i64(0..250)))
+            .jitter(ms(rng.i64(0..100)))
             .loss(loss)
             .duplicates(rng.f64() / 10.0)
             .reorder(rng.f64() / 10.0)
@@ -199,7 +201,7 @@ fn check(seed: u64, is_loud: bool) -> usize {
             assert!(
                 record.reports.iter().all(|report| match report {
                     Report::Rejected(event) => event.time.as_secs_f64() < life.joined,
-                    _ => matches!(report, Report::Joined(..)),
+                    _ => matches!(report, Report::Joined { .. }),
                 }),
                 "{name}: {:?}",
                 record.reports
@@ -211,7 +213,7 @@ fn check(seed: u64, is_loud: bool) -> usize {
         .hosts
         .values()
         .flat_map(|host| &host.reports)
-        .filter(|report| matches!(report, Report::GaveWay(_)))
+        .filter(|report| matches!(report, Report::GaveWay { .. }))
         .count()
 }
 

@@ -1,5 +1,6 @@
 //! Events between hosts that all stay: their order, their delivery, local lag, and what is confirmed.
 
+use spam_agents::timewarp::{Delivery, Report};
 use spam_agents::*;
 use spam_core::*;
 
@@ -27,7 +28,7 @@ fn a_write_is_an_event_only_when_it_changes_and_is_sampled_on_the_world_s_grid()
 
 #[test]
 fn of_several_writers_the_last_in_the_order_wins_or_the_steward_resolves() {
-    let mut stage = Stage::of(net(80).latency(ms(80), ms(70)), &["a", "b", "c"], |_, _| {});
+    let mut stage = Stage::of(net(80).latency(ms(80)).jitter(ms(70)), &["a", "b", "c"], |_, _| {});
     let seen = |stage: &mut Stage, time| {
         stage.at(time);
         ["a", "b", "c"].map(|host| ["last", "sum"].map(|input| stage.real(&format!("{host}.confirmed.up.{input}"))))
@@ -119,7 +120,8 @@ fn the_lag_follows_the_measured_delay_within_its_limits_and_loses_no_event() {
 
 #[test]
 fn a_confirmed_event_fires_once_and_later_than_the_predicted_one_through_any_warps() {
-    let mut stage = Stage::of(net(150).latency(ms(150), ms(100)).loss(0.2).duplicates(0.3), &["a", "b"], |_, _| {});
+    let mut stage =
+        Stage::of(net(150).latency(ms(150)).jitter(ms(100)).loss(0.2).duplicates(0.3), &["a", "b"], |_, _| {});
     stage.at(100).send("a.up.poke", 0.5);
     let record = &stage.at(150).hosts["a"];
     assert_eq!((record.predicted.len(), record.confirmed.len()), (1, 0));
@@ -192,7 +194,11 @@ fn an_event_that_cannot_be_sent_is_reported_and_changes_nothing() {
 fn hosts_that_are_saved_or_rewound_amid_warps_and_joins_go_on_with_the_same_bits() {
     let stage = || {
         let set = |name: &str, settings: &mut TimewarpSettings| settings.joins = (name == "c").then_some(ms(500));
-        Stage::of(net(90).latency(ms(90), ms(60)).loss(0.2).partition(cut(&["b"], 2000, 5500)), &["a", "b", "c"], set)
+        Stage::of(
+            net(90).latency(ms(90)).jitter(ms(60)).loss(0.2).partition(cut(&["b"], 2000, 5500)),
+            &["a", "b", "c"],
+            set,
+        )
     };
     let run = |stage: &mut Stage, to: i64| {
         while stage.simulation.time() < ms(to) {

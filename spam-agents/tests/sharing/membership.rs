@@ -1,5 +1,6 @@
 //! Hosts that come, go, and are cut apart.
 
+use spam_agents::timewarp::Report;
 use spam_agents::*;
 
 use crate::stage::*;
@@ -37,7 +38,12 @@ fn a_late_host_gets_the_world_with_its_open_writers_and_warps_rightly_just_after
         .for_each(|count| stage.at(100 * count).write(["a.up.last", "b.down.last"][count as usize % 2], count as f64));
     stage.write("c.up.sum", 3.0);
     stage.at(6000).assert_agreement(&["a", "b", "c"]);
-    assert!(stage.hosts.keys().all(|host| matches!(stage.reports(host), [Report::Joined(name, _)] if name == "c")));
+    assert!(
+        stage
+            .hosts
+            .keys()
+            .all(|host| matches!(stage.reports(host), [Report::Joined { host: name, .. }] if name == "c"))
+    );
     assert!(stage.hosts["c"].confirmed.is_empty(), "effects from before its time are not fired");
     assert_eq!((stage.real("c.up.sum"), stage.count("c.peers")), (4.0, 2));
     assert!(stage.count("c.warps") > 0);
@@ -66,7 +72,7 @@ fn a_killed_host_returns_whether_or_not_it_was_dropped_meanwhile() {
         stage.at(back + 3000).write("a.down.last", 3.0);
         stage.at(back + 5000).assert_agreement(&["a", "b", "c"]);
         assert!(
-            matches!(stage.reports("b"), [Report::Dropped(a, _), Report::Joined(again, _)] if a == "a" && a == again)
+            matches!(stage.reports("b"), [Report::Dropped { host: a, .. }, Report::Joined { host: again, .. }] if a == "a" && a == again)
         );
         assert_eq!([stage.real("c.up.sum"), stage.real("c.down.last")], [3.0, 3.0], "its open write counts again");
     }
@@ -80,7 +86,7 @@ fn a_silent_host_is_dropped_at_one_world_time_though_the_others_heard_it_for_lon
     stage.at(1300).write("d.online", false);
     assert!(stage.at(3800).reports("a").is_empty() && stage.real("a.confirmed_time") < 1.0);
     stage.at(6000).assert_agreement(&["a", "b", "c"]);
-    let [Report::Dropped(name, time)] = stage.reports("a") else { panic!("{:?}", stage.reports("a")) };
+    let [Report::Dropped { host: name, time, .. }] = stage.reports("a") else { panic!("{:?}", stage.reports("a")) };
     assert!(name == "d" && (ms(800)..=ms(900)).contains(time));
     assert!(["b", "c"].iter().all(|host| stage.reports(host) == stage.reports("a")));
     assert_eq!((stage.values("c"), stage.real("c.up.sum")), (vec![(800, 8.0)], 0.0));
@@ -110,7 +116,10 @@ fn after_a_partition_the_smaller_side_gives_way_and_reports_all_that_it_loses() 
         stage.at(time).send(&format!("{host}.up.poke"), value);
     }
     for (host, others) in [("a", 3), ("c", 2)] {
-        assert_eq!(stage.reports(host).iter().filter(|report| matches!(report, Report::Dropped(..))).count(), others);
+        assert_eq!(
+            stage.reports(host).iter().filter(|report| matches!(report, Report::Dropped { .. })).count(),
+            others
+        );
     }
     stage.at(12_000).assert_agreement(&["a", "b", "c", "d", "e"]);
     assert_eq!(stage.values("a"), [(500, 1.0), (2500, 3.0)]);
@@ -131,7 +140,7 @@ fn of_two_equal_sides_the_one_with_the_first_name_stays() {
     stage.at(2000).write("b.up.last", 1.0);
     stage.send("d.up.poke", 2.0);
     stage.at(10_000).assert_agreement(&["a", "b", "c", "d"]);
-    let gave_way = |host| stage.reports(host).iter().any(|report| matches!(report, Report::GaveWay(_)));
+    let gave_way = |host| stage.reports(host).iter().any(|report| matches!(report, Report::GaveWay { .. }));
     assert_eq!(["a", "b", "c", "d"].map(gave_way), [false, true, true, false]);
     assert!(matches!(stage.values("a")[..], [(2000, 2.0), (6000.., 1.0)]), "a write that is still open is made again");
 }
@@ -199,5 +208,5 @@ fn a_host_for_which_there_is_no_room_is_reported_once() {
     let mut stage = Stage::new(20, net(50), &names, late("h24", 200), |_, _| {});
     stage.at(1500).assert_agreement(&names[..24]);
     let reports: Vec<_> = names.iter().flat_map(|name| stage.reports(name)).collect();
-    assert_eq!(reports, [&Report::Full("h24".into())]);
+    assert!(matches!(reports[..], [Report::Full { host, .. }] if host == "h24"), "{reports:?}");
 }

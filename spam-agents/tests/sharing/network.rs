@@ -1,5 +1,6 @@
 //! The simulated network, held to the distributions that it promises.
 
+use spam_agents::network::{Packet, Request};
 use spam_agents::*;
 use spam_core::*;
 
@@ -46,7 +47,7 @@ fn assert_share(count: usize, chance: f64) {
 }
 
 fn slow() -> SimulatedNetwork {
-    SimulatedNetwork::default().latency(ms(100), Time::ZERO)
+    SimulatedNetwork::default().latency(ms(100))
 }
 
 #[test]
@@ -60,7 +61,7 @@ fn a_sound_network_brings_each_packet_once_in_order_and_only_to_subscribers() {
 
 #[test]
 fn jitter_is_uniform_and_each_copy_has_its_own_luck() {
-    let (mut simulation, [b, c]) = carry(slow().latency(ms(100), ms(40)).loss(0.25), ["t", "t"]);
+    let (mut simulation, [b, c]) = carry(slow().latency(ms(100)).jitter(ms(40)).loss(0.25), ["t", "t"]);
     assert!(b.iter().all(|(_, delay)| (0.06..=0.14).contains(delay)));
     for quarter in [0.06, 0.08, 0.10, 0.12] {
         assert_share(b.iter().filter(|(_, delay)| (quarter..quarter + 0.02).contains(delay)).count(), 0.75 / 4.0);
@@ -88,6 +89,21 @@ fn a_partition_stops_what_is_sent_or_would_arrive_in_it_and_only_across_it() {
 
 #[test]
 fn the_seed_alone_decides() {
-    let run = |seed| carry(slow().latency(ms(50), ms(50)).loss(0.3).seed(seed), ["t", "t"]).1;
+    let run = |seed| carry(slow().latency(ms(50)).jitter(ms(50)).loss(0.3).seed(seed), ["t", "t"]).1;
     assert!(run(7) == run(7) && run(7) != run(8));
+}
+
+#[test]
+fn a_network_that_is_deserialised_has_its_rates_and_its_ports() {
+    use serde::Deserialize;
+    use serde::de::value::{Error, MapDeserializer};
+
+    let loss = MapDeserializer::<_, Error>::new([("loss", 0.25)].into_iter());
+    let hosts = MapDeserializer::<_, Error>::new([("hosts", vec!["a"])].into_iter());
+    let mut graph = Graph::new(Clock::new(Period::hertz(10)));
+    graph.agent("lossy", SimulatedNetwork::deserialize(loss).unwrap());
+    graph.agent("ported", SimulatedNetwork::deserialize(hosts).unwrap());
+    let mut simulation = graph.build().unwrap();
+    assert_eq!(simulation.get::<f64>("lossy.loss").unwrap(), 0.25);
+    assert!(simulation.handle::<Request>("ported.from.a").is_ok());
 }

@@ -1,6 +1,8 @@
 //! Bad packets, and long runs.
 
 use fastrand::Rng;
+use spam_agents::network::{Packet, Request};
+use spam_agents::timewarp::Report;
 use spam_agents::*;
 
 use crate::common::resealed;
@@ -53,7 +55,7 @@ fn a_malformed_oversized_stale_or_far_future_packet_is_counted_and_changes_nothi
     }
     assert_eq!((stage.count("b.packets_dropped"), undisturbed.count("b.packets_dropped")), (count as i64, 0));
     assert!(stage.history("b") == undisturbed.history("b"));
-    assert!(matches!(stage.reports("b"), [Report::Joined(..), Report::Untimely(_)]));
+    assert!(matches!(stage.reports("b"), [Report::Joined { .. }, Report::Untimely { .. }]));
     assert_eq!(stage.simulation.take_warnings().count(), 1);
 }
 
@@ -62,7 +64,7 @@ fn another_version_is_refused_by_the_members_and_fails_a_newcomer() {
     let mut stage = busy();
     let newer = Packet::new("", resealed(&work(&mut stage, 500)[0], |bytes| bytes[2] = 9));
     ["a", "a"].iter().for_each(|host| stage.send(&format!("{host}.receive"), newer.clone()));
-    assert_eq!(stage.at(550).reports("a"), [Report::Refused(Some(9))]);
+    assert!(matches!(stage.at(550).reports("a"), [Report::Refused { version: Some(9), .. }]));
 
     let mut stage = busy();
     stage.at(500).send("c.receive", newer);

@@ -1,6 +1,7 @@
 //! A run that is saved and resumed has the bits of an unbroken one, in every actuator.
 
 use serde::{Deserialize, Serialize};
+use spam_agents::network::connect;
 use spam_agents::*;
 use spam_core::*;
 
@@ -41,7 +42,7 @@ fn hosts_go_on_amid_joins_losses_and_giving_way() {
     let set = |name: &str, settings: &mut TimewarpSettings| {
         (settings.joins, settings.horizon) = ((name == "c").then_some(ms(300)), Some(ms(600)));
     };
-    let network = || net(60).latency(ms(60), ms(40)).loss(0.2).partition(cut(&["b"], 1200, 2200));
+    let network = || net(60).latency(ms(60)).jitter(ms(40)).loss(0.2).partition(cut(&["b"], 1200, 2200));
     let mut whole = assert_resumes(
         350,
         |_| Stage::of(network(), &["a", "b", "c"], set).simulation,
@@ -95,9 +96,10 @@ fn a_host_keeps_the_identity_that_its_packets_under_way_have() {
             graph.agent(name, Timewarp::new(name, world(), settings));
         }
         for name in ["c", "d"] {
-            let mut reckoning = Reckoning::default();
-            reckoning.entities.push(Entity::new("c", "x.value"));
-            graph.agent(name, DeadReckoning::new(name, world(), "reckoned", reckoning));
+            let mut settings = DeadReckoningSettings::default();
+            settings.group = "reckoned".into();
+            settings.reckoning.entities.push(reckoning::Entity::new("c", "x.value"));
+            graph.agent(name, DeadReckoning::new(name, world(), settings));
         }
         ["a", "b", "c", "d"].into_iter().for_each(|name| _ = connect(&mut graph, name, "net"));
         graph.build().unwrap()

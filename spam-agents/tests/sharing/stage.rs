@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use spam_agents::network::{Partition, connect};
+use spam_agents::timewarp::{Action, Report, Stamp};
 use spam_agents::*;
 use spam_core::*;
 
@@ -16,7 +18,7 @@ pub(crate) fn cut(hosts: &[&str], from: i64, to: i64) -> Partition {
 }
 
 pub(crate) fn net(latency: i64) -> SimulatedNetwork {
-    SimulatedNetwork::default().latency(ms(latency), Time::ZERO)
+    SimulatedNetwork::default().latency(ms(latency))
 }
 
 pub(crate) struct Stage {
@@ -125,7 +127,7 @@ impl Stage {
     }
 
     pub(crate) fn history(&self, host: &str) -> Vec<(Stamp, Action)> {
-        self.host(host).history().cloned().collect()
+        self.host(host).history().map(|(stamp, action)| (stamp.clone(), action.clone())).collect()
     }
 
     /// The values of the events in a host's history, each with its time in milliseconds.
@@ -169,5 +171,5 @@ impl Stage {
 }
 
 pub(crate) fn value_of(action: &Action) -> Option<f64> {
-    if let Action::Write(_, value) | Action::Send(_, _, value) = action { value.get() } else { None }
+    if let Action::Write { value, .. } | Action::Send { value, .. } = action { value.get() } else { None }
 }

@@ -1,6 +1,7 @@
 //! Snapshots and warps, with no network.
 
 use fastrand::Rng;
+use spam_agents::timewarp::{Action, Stamp, Timeline};
 use spam_agents::*;
 use spam_core::*;
 
@@ -11,7 +12,7 @@ fn timeline(period: u64) -> Timeline {
 }
 
 fn write(timeline: &Timeline, frame: u64, actuator: &str, value: f64) -> (Stamp, Action) {
-    (Stamp::new(frame, "a", value as u64), Action::Write(timeline.place_of(actuator).unwrap(), Value::Real(value)))
+    (Stamp::new(frame, "a", value as u64), Action::write(timeline.place_of(actuator).unwrap(), Value::Real(value)))
 }
 
 fn run_to(timeline: &mut Timeline, head: u64) {
@@ -94,9 +95,9 @@ fn events_in_any_order_and_however_late_give_the_bits_of_one_run() {
             let place = timeline.place_of(rng.choice(actuators).unwrap()).unwrap();
             let action = match rng.u8(..12) {
                 0 => Action::Leave,
-                1 | 2 => Action::Release(place),
-                3 => Action::Send(timeline.place_of("up.poke").unwrap(), Time::ZERO, Value::Real(rng.f64())),
-                _ => Action::Write(place, Value::Real(rng.f64())),
+                1 | 2 => Action::release(place),
+                3 => Action::send(timeline.place_of("up.poke").unwrap(), Time::ZERO, Value::Real(rng.f64())),
+                _ => Action::write(place, Value::Real(rng.f64())),
             };
             events.push((Stamp::new(frame, *rng.choice(&["a", "b", "c"]).unwrap(), number), action));
             insert(&mut timeline, &events[number as usize..]);
@@ -116,12 +117,12 @@ fn an_event_that_is_pruned_away_or_does_not_fit_is_refused() {
     let (output, poke) = (timeline.place_of("up.state").unwrap(), timeline.place_of("up.poke").unwrap());
     let input = timeline.place_of("up.last").unwrap();
     let misfits = [
-        Action::Write(output, Value::Integer(1)),
-        Action::Write(poke, Value::Real(1.0)),
-        Action::Write(input, Value::Flag(true)),
-        Action::Write(input, Value::Real(f64::NAN)),
-        Action::Send(poke, Time::from_secs(9), Value::Real(1.0)),
-        Action::Release(1000),
+        Action::write(output, Value::Integer(1)),
+        Action::write(poke, Value::Real(1.0)),
+        Action::write(input, Value::Flag(true)),
+        Action::write(input, Value::Real(f64::NAN)),
+        Action::send(poke, Time::from_secs(9), Value::Real(1.0)),
+        Action::release(1000),
     ];
     let events = misfits.map(|action| (Stamp::new(40, "a", 1), action));
     for (stamp, action) in events.into_iter().chain([write(&timeline, 19, "up.last", 1.0)]) {

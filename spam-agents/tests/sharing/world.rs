@@ -1,7 +1,8 @@
 //! A world in which every event leaves a trace for good, and a plain run of it.
 
 use serde::{Deserialize, Serialize};
-use spam_agents::{Action, Stamp, Variable};
+use spam_agents::Variable;
+use spam_agents::timewarp::{Action, Stamp};
 use spam_core::*;
 
 /// Stirs all that it gets into one number, and rings when it is poked.
@@ -81,9 +82,9 @@ impl Plain {
                 let (stamp, action) = self.events.next().unwrap();
                 let host = Outsider::Host(stamp.host().into());
                 match action {
-                    Action::Write(place, value) => world.write_as(&host, handles[place], value).unwrap(),
-                    Action::Release(place) => world.release(&host, handles[place]).unwrap(),
-                    Action::Send(place, time, value) => world.send(handles[place], time, value).unwrap(),
+                    Action::Write { place, value, .. } => world.write_as(&host, handles[place], value).unwrap(),
+                    Action::Release { place, .. } => world.release(&host, handles[place]).unwrap(),
+                    Action::Send { place, time, value, .. } => world.send(handles[place], time, value).unwrap(),
                     _ => handles.iter().for_each(|&handle| world.release(&host, handle).unwrap()),
                 }
             }

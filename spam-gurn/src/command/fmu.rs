@@ -44,11 +44,12 @@ fn row(description: &Description, variable: &FmuVariable) -> [String; 7] {
     let extent = |extent: &Extent| match extent {
         Extent::Fixed(length) => format!("[{length}]"),
         Extent::Variable(place) => format!("[{}]", name(place)),
+        _ => "[?]".into(),
     };
-    let FmuVariable { aliases, scalar, dimensions, variability, start, unit, about, follows, .. } = variable;
+    let FmuVariable { scalar, dimensions, variability, start, unit, about, follows, .. } = variable;
     let follows: Vec<_> = follows.iter().take(LONGEST).map(name).collect();
     [
-        plain(&[std::slice::from_ref(&variable.name), aliases].concat().join(" = ")),
+        plain(&variable.names().collect::<Vec<_>>().join(" = ")),
         line(&format!("{scalar:?}{}", dimensions.iter().map(extent).collect::<String>())),
         format!("{variability:?}").to_lowercase(),
         line(&start.join(" ")),

@@ -46,8 +46,10 @@ impl Pace {
             Self::Wall(began, first) => Some(first.after(began.elapsed().as_secs_f64())),
             Self::Shared { conductor, waiting } => match conductor.cue(simulation)? {
                 Cue::RunTo(due) => Some(due),
-                Cue::Wait(reason) => {
-                    waiting.tell(reason);
+                cue => {
+                    if let Cue::Wait(reason) = cue {
+                        waiting.tell(reason);
+                    }
                     None
                 }
             },
@@ -66,7 +68,7 @@ impl Pace {
     }
 
     pub(super) fn warnings(&mut self) -> Vec<String> {
-        if let Self::Shared { conductor, .. } = self { conductor.warnings().collect() } else { Vec::new() }
+        if let Self::Shared { conductor, .. } = self { conductor.take_warnings().collect() } else { Vec::new() }
     }
 }
 

@@ -25,7 +25,7 @@ impl Conductor {
         match *self {}
     }
 
-    pub(crate) fn warnings(&mut self) -> std::iter::Empty<String> {
+    pub(crate) fn take_warnings(&mut self) -> std::iter::Empty<String> {
         match *self {}
     }
 }

@@ -1,7 +1,7 @@
 //! With the feature.
 
 use spam_agents::Zenoh;
-pub(crate) use spam_agents::{Conductor, Cue};
+pub(crate) use spam_agents::zenoh::{Conductor, Cue};
 use spam_core::Simulation;
 
 pub(crate) fn is_in(simulation: &Simulation) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use spam_agents::fmi::{Causality, Description, FmuFile, FmuVariable, Scalar, Variability};
-use spam_agents::{Cells, Table};
+use spam_agents::table::{Cells, Table};
 use spam_core::names::suggest;
 
 use super::{Draft, Imported};

@@ -18,6 +18,8 @@ pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Repo
     let actuator = |end: &End| match end {
         End::Component(index, name) => format!("{:?}", format!("{}.{name}", component_names[*index])),
         End::Connector(index) => format!("{:?}", format!("{}.value", connector_names[*index])),
+        // No actuator has this name, so the scene is refused with the end in view.
+        other => format!("{:?}", format!("{other:?}")),
     };
     // An input with no value must leave the FMUs their own, so it is there only to be switched on.
     let remark = |has_value: bool| if has_value { "" } else { "// " };

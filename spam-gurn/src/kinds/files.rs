@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use spam_agents::fmi::{Fmu, FmuFile, Logging, Setting};
-use spam_agents::{Cells, Decimal, Interpolation, Nested, Table};
+use spam_agents::fmi::{Fmu, FmuFile, Logging, ParamValue};
+use spam_agents::table::{Cells, Decimal, TableFormat};
+use spam_agents::{Interpolation, Nested, Table};
 use spam_core::{AgentError, Period, Time};
 
 use crate::scene::Files;
@@ -22,7 +23,7 @@ pub(super) struct TableFile {
 pub(super) struct FmuSettings {
     file: String,
     #[serde(default)]
-    params: BTreeMap<String, Setting>,
+    params: BTreeMap<String, ParamValue>,
     step: Option<Period>,
     tolerance: Option<f64>,
     stop: Option<Time>,
@@ -41,7 +42,9 @@ pub(super) struct SceneFile {
 }
 
 pub(super) fn table(written: TableFile, files: &Files<'_>) -> Result<Table, AgentError> {
-    let table = Table::parse_as(&files.read(&written.file)?, written.decimal, &written.columns).map_err(|error| {
+    let format = written.decimal.into_iter().fold(TableFormat::default(), TableFormat::decimal);
+    let format = written.columns.into_iter().fold(format, |format, (name, cells)| format.column(name, cells));
+    let table = Table::parse(&files.read(&written.file)?, &format).map_err(|error| {
         AgentError::parameter("file", format_args!("{}:{}: {error}", files.path(&written.file).display(), error.line()))
     })?;
     Ok(table.curve(written.curve.unwrap_or(Interpolation::Linear)))

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use spam_agents::{DeadReckoning, Reckoning, SimulatedNetwork, Timewarp, TimewarpSettings};
+use spam_agents::{DeadReckoning, DeadReckoningSettings, SimulatedNetwork, Timewarp, TimewarpSettings};
 use spam_core::names::suggest;
 use spam_core::{AnyAgent, Simulation};
 
@@ -22,12 +22,6 @@ pub(super) struct WorldFile {
     /// [`Host::all`] has read it already.
     #[serde(rename = "network")]
     _network: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct ReckoningSettings {
-    group: Option<String>,
-    reckoning: Reckoning,
 }
 
 pub(super) fn network(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
@@ -60,9 +54,11 @@ pub(super) fn timewarp(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent
 }
 
 pub(super) fn dead_reckoning(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    scene_host(workshop, item, |host, ReckoningSettings { group, reckoning }, world| {
-        let group = group.unwrap_or_else(|| format!("{}-reckoned", group_of(item)));
-        Ok(DeadReckoning::new(&host.name, world, &group, reckoning).into())
+    scene_host(workshop, item, |host, mut settings: DeadReckoningSettings, world| {
+        if item.field("group").is_none() {
+            settings.group = format!("{}-reckoned", group_of(item));
+        }
+        Ok(DeadReckoning::new(&host.name, world, settings).into())
     })
 }
 

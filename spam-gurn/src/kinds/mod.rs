@@ -7,15 +7,15 @@ mod zenoh;
 
 use serde::de::DeserializeOwned;
 use spam_agents::{
-    Button, Discrete, DoublePendulum, Keyframes, MeldSettings, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork,
-    Sketch, TimewarpSettings, Variable,
+    Button, DeadReckoningSettings, Discrete, DoublePendulum, Keyframes, MeldSettings, Ode, PendulumDisplay,
+    PendulumInput, SimulatedNetwork, Sketch, TimewarpSettings, Variable,
 };
 use spam_core::{Forecast, Resolve};
 
 use crate::library;
 use crate::scene::{Kind, MakeAgent, Registry, Wiring};
 use crate::syntax::fields_of;
-use hosts::{ReckoningSettings, WorldFile};
+use hosts::WorldFile;
 
 impl Default for Registry {
     fn default() -> Self {
@@ -194,7 +194,7 @@ impl Registry {
             .parameter("digests", "the time between the confirmed states that are compared (1)")
             .parameter("reckoning", format!("dead reckoning to do as well: {reckoning}"))
             .parameter("check", "with no network: roll back this many cycles in each, and name who differs (0)");
-        self.host::<ReckoningSettings>("DeadReckoning", hosts::dead_reckoning)
+        self.host::<DeadReckoningSettings>("DeadReckoning", hosts::dead_reckoning)
             .about("One host of a world that is shared by sending states. It has the world's actuators.")
             .example(r#"DeadReckoning(world: "world.ron", network: "net", reckoning: (entities: [(owner: "a", position: "car.x")]))"#)
             .parameter("reckoning", reckoning);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use spam_agents::{Gesture, PendulumInput};
+use spam_agents::PendulumInput;
+use spam_agents::pendulum::Gesture;
 use spam_core::{Actuator, Data, Editor, Simulation, Time, Value};
 
 use super::catalogue::find;

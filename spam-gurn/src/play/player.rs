@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use spam_agents::Gesture;
+use spam_agents::pendulum::Gesture;
 use spam_core::{Error, Simulation, Time};
 
 use super::arrival::Arrival;
@@ -302,7 +302,7 @@ impl Desk<'_> {
         self.transport.waiting = None;
         match run.cue() {
             Some(Cue::RunTo(due)) => self.pacer = Pacer::new(due, 1.0),
-            Some(Cue::Wait(reason)) => self.transport.waiting = Some(reason),
+            Some(cue) => self.transport.waiting = if let Cue::Wait(reason) = cue { Some(reason) } else { None },
             None => {
                 let speed = self.transport.speed.unwrap_or(f64::INFINITY);
                 self.pacer.keep(run.time(), if is_running { speed } else { 0.0 });
@@ -323,7 +323,7 @@ impl Desk<'_> {
             .simulation
             .take_warnings()
             .map(|it| it.to_string())
-            .chain(run.conductor.iter_mut().flat_map(|it| it.warnings()))
+            .chain(run.conductor.iter_mut().flat_map(|it| it.take_warnings()))
         {
             warn(&warning);
             self.transport.warning = Some(warning);

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use serde::Deserialize;
-use spam_agents::Gesture;
+use spam_agents::pendulum::Gesture;
 use spam_agents::picture::Point;
 
 pub(crate) const SPEEDS: RangeInclusive<f64> = 1e-3..=1e6;

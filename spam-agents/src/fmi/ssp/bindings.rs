@@ -11,7 +11,7 @@ use super::structure::{Node, Structure};
 use super::transform::{Route, Transform};
 use crate::fmi::units::{Unit, Units};
 use crate::fmi::xml::{Element, Outcome};
-use crate::fmi::{FmuError, Scalar, Setting};
+use crate::fmi::{FmuError, ParamValue, Scalar};
 
 /// A warning names no more.
 const NAMED: usize = 5;
@@ -116,12 +116,12 @@ impl Structure {
             return Err(FmuError::new("the FMU computes it, or it is constant"));
         }
         let tidy = |text: String| match variable.element(&text).map_err(FmuError::new)? {
-            Value::Real(real) => Ok(Setting::digits(real)),
+            Value::Real(real) => Ok(ParamValue::digits(real)),
             Value::Flag(flag) => Ok(flag.to_string()),
             _ => Ok(text),
         };
         let (name, texts) = (variable.name.clone(), texts.into_iter().map(tidy).collect::<Outcome<_>>()?);
-        self.system.components[component].params.insert(name, Setting(texts));
+        self.system.components[component].params.insert(name, ParamValue(texts));
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use spam_core::Value;
 
-use super::{Experiment, FmuError, FmuFile, Setting};
+use super::{Experiment, FmuError, FmuFile, ParamValue};
 
 /// FMUs, and what flows between them.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,7 @@ pub struct Component {
     /// What is there.
     pub file: FmuFile,
     /// In the units of their connectors, or else of their variables.
-    pub params: BTreeMap<String, Setting>,
+    pub params: BTreeMap<String, ParamValue>,
     /// Its own step in seconds, from libcosim's annotation.
     pub step: Option<f64>,
     /// The actuators of its output connectors. A `*` stands for the elements of an array.
@@ -86,6 +86,7 @@ pub struct Connection {
 
 /// One end of a [`Connection`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum End {
     /// An actuator of the component at this index. A `*` stands for the elements of an array.
     Component(usize, String),

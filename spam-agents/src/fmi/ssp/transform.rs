@@ -5,7 +5,7 @@ use spam_core::{Conversion, Value};
 use super::source::allow;
 use crate::fmi::units::Unit;
 use crate::fmi::xml::{Element, Outcome};
-use crate::fmi::{FmuError, FmuVariable, Scalar, Setting};
+use crate::fmi::{FmuError, FmuVariable, ParamValue, Scalar};
 
 const LINEAR: &str = "LinearTransformation";
 const TABLES: [&str; 3] =
@@ -112,7 +112,7 @@ impl<'a> Route<'a> {
     pub(super) fn carry(&self, texts: &[String]) -> Outcome<Vec<String>> {
         let carry = |text: &String| match text.trim().parse() {
             _ if self.affine == Affine::NONE => Ok(self.look_up(&[text]).unwrap_or(text).into()),
-            Ok(number) => Ok(Setting::digits(self.affine.apply(number))),
+            Ok(number) => Ok(ParamValue::digits(self.affine.apply(number))),
             Err(_) => Err(FmuError::new(format_args!("`{text:.60}` is no real, so it has no linear transformation"))),
         };
         texts.iter().map(carry).collect()
@@ -133,12 +133,12 @@ impl<'a> Route<'a> {
         match (from.scalar.is_real(), self.affine == Affine::NONE, self.tables.is_empty()) {
             (_, true, true) => Ok(None),
             (true, _, true) => {
-                let product = if factor == 1.0 { "x".into() } else { format!("{} * x", Setting::digits(factor)) };
+                let product = if factor == 1.0 { "x".into() } else { format!("{} * x", ParamValue::digits(factor)) };
                 let sign = if offset < 0.0 { '-' } else { '+' };
                 Ok(Some(if offset == 0.0 {
                     product
                 } else {
-                    format!("{product} {sign} {}", Setting::digits(offset.abs()))
+                    format!("{product} {sign} {}", ParamValue::digits(offset.abs()))
                 }))
             }
             (false, true, _) => self.choices(from, to).map(Some),

@@ -11,6 +11,7 @@ use super::net::PatNet;
 /// All that one kind of avatar is and can do. Its net `manager` is the behaviour manager, and the others are its actions.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct Behaviour {
     pub(crate) pose: BTreeMap<String, Value>,
     pub(crate) position: Option<String>,
@@ -25,6 +26,7 @@ pub struct Behaviour {
 /// How a pilot perceives another avatar's signal. What it perceives becomes an event in its queue.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Sense {
     pub(crate) signal: String,
     pub(crate) of: Option<String>,
@@ -39,6 +41,7 @@ pub struct Sense {
 /// An action level of detail (the paper's §3.5): cheaper nets, on which a drone catches up.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Level {
     pub(crate) speedup: f64,
     pub(crate) nets: BTreeMap<String, PatNet>,

@@ -17,6 +17,7 @@ pub use net::{Mapping, Monitor, NetNode, Next, PatNet};
 /// All the avatars of a world, their kinds, and the variables that its hosts share. Every host has the same.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Cast {
     pub(crate) format: Option<u32>,
     pub(crate) step: Period,
@@ -34,6 +35,7 @@ pub struct Cast {
 /// One avatar, or a crowd of them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Avatar {
     pub(crate) kind: String,
     pub(crate) pilot: String,
@@ -47,7 +49,8 @@ pub struct Avatar {
 /// A variable that any host can read and write. One host has its directory.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Shared {
+#[must_use]
+pub struct Shared {
     #[serde(default)]
     pub(crate) value: Value,
     pub(crate) owner: String,
@@ -95,16 +98,22 @@ impl Cast {
         self
     }
 
-    /// Adds a shared variable, whose directory is at the host `owner`.
-    pub fn shared(
-        mut self,
-        name: impl Into<String>,
-        first: impl Data,
-        owner: impl Into<String>,
-        update: Update,
-    ) -> Self {
-        self.shared.insert(name.into(), Shared { value: first.to_value(), owner: owner.into(), update });
+    /// Adds a shared variable.
+    pub fn shared(mut self, name: impl Into<String>, variable: Shared) -> Self {
+        self.shared.insert(name.into(), variable);
         self
+    }
+}
+
+impl Shared {
+    /// One with this first value, whose directory is at the host `owner`.
+    pub fn new(first: impl Data, owner: impl Into<String>) -> Self {
+        Self { value: first.to_value(), owner: owner.into(), update: Update::default() }
+    }
+
+    /// Chooses what a write does to the other hosts' copies.
+    pub fn update(self, update: Update) -> Self {
+        Self { update, ..self }
     }
 }
 

@@ -12,6 +12,7 @@ use super::expression::{Assignments, Expression};
 /// Its formulas see its own variables, its avatar's, `t` (the time in this node), `dt` and `random`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct PatNet {
     pub(crate) first: Option<String>,
     pub(crate) variables: BTreeMap<String, Value>,
@@ -24,6 +25,7 @@ pub struct PatNet {
 /// One state of a [`PatNet`], with its actions and its way out.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct NetNode {
     pub(crate) enter: Assignments,
     pub(crate) each: Assignments,
@@ -58,6 +60,7 @@ pub enum Next {
 /// Acts at the start of every frame in which its condition holds, whatever the node.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[must_use]
 pub struct Monitor {
     pub(crate) when: Expression,
     #[serde(default)]
@@ -70,6 +73,7 @@ pub struct Monitor {
 /// Carries a net's state from one level of detail to another. What it leaves out goes by its name.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[must_use]
 pub struct Mapping {
     pub(crate) nodes: BTreeMap<String, String>,
     pub(crate) set: Assignments,

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use spam_agents::{Report, Timewarp};
+use spam_agents::Timewarp;
+use spam_agents::timewarp::Report;
 use spam_core::inspect::{Jumps, Steps};
 use spam_core::{Handle, Simulation, Time, Type, Value};
 

@@ -5,7 +5,7 @@ mod parts;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::de::DeserializeOwned;
-use spam_agents::connect;
+use spam_agents::network::connect;
 use spam_core::names::suggest;
 use spam_core::{Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
 
