@@ -23,17 +23,18 @@ pub(crate) fn resume(simulation: &mut Simulation, checkpoint: &[u8]) -> Result<(
     simulation.restore(&simulation.read_checkpoint(checkpoint)?)
 }
 
-/// Each actuator's name, with its value or the events of the last cycle.
-pub(crate) fn all_values(simulation: &mut Simulation) -> Vec<String> {
+/// Each actuator's name, with the bits of its value or of the events of the last cycle.
+pub(crate) fn all_values(simulation: &mut Simulation) -> Vec<(String, Vec<u8>)> {
     let handles: Vec<_> = simulation.actuators().collect();
     let describe = |handle| {
         let (name, actuator) = simulation.describe(handle).unwrap();
         let name = name.to_string();
-        match (actuator.carries_events(), actuator.role()) {
-            (false, _) => format!("{name}: {:?}", simulation.read(handle).unwrap()),
-            (true, Role::Output) => format!("{name}: {:?}", simulation.events(handle).unwrap().collect::<Vec<_>>()),
-            (true, _) => name,
-        }
+        let bits = match (actuator.carries_events(), actuator.role()) {
+            (false, _) => postcard::to_stdvec(&simulation.read(handle).unwrap()),
+            (true, Role::Output) => postcard::to_stdvec(&simulation.events(handle).unwrap().collect::<Vec<_>>()),
+            (true, _) => Ok(Vec::new()),
+        };
+        (name, bits.unwrap())
     };
     handles.into_iter().map(describe).collect()
 }

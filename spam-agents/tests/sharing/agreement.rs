@@ -122,10 +122,10 @@ fn a_difference_is_reported_once_with_its_time_and_its_first_agent() {
         let mut stage = counters(digests, Some(1230));
         stage.at(6000);
         for (host, other) in [("a", "b"), ("b", "a")] {
-            assert_eq!(
-                stage.reports(host),
-                [Report::Differs { host: other.into(), time: ms(found), agent: "c77".into() }]
-            );
+            let [Report::Differs { host, time, agent, .. }] = stage.reports(host) else {
+                panic!("{:?}", stage.reports(host))
+            };
+            assert_eq!((host.as_str(), *time, agent.as_str()), (other, ms(found), "c77"));
             assert_eq!(stage.count(&format!("{host}.desyncs")), 1);
         }
         assert_eq!(

@@ -1,5 +1,6 @@
 //! Events between hosts that all stay: their order, their delivery, local lag, and what is confirmed.
 
+use spam_agents::reckoning::{Entity, Reckoning};
 use spam_agents::timewarp::{Delivery, Report};
 use spam_agents::*;
 use spam_core::*;
