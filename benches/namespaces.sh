@@ -47,7 +47,7 @@ Scene(
         "hand": Keyframes(curve: Step, keys: $4),
     },
     links: [(from: "hand.value", to: "$1.p.$3")],
-    record: ["$1.p.angle2", "$1.confirmed_time", "net.offset"],
+    record: ["$1.p.angle2", "$1.confirmed_time", "net.clock_offset"],
 )
 END
   inside "$1" "$spam" run "$1.ron" --out "$1.csv"

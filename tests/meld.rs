@@ -165,7 +165,7 @@ fn a_bad_cast_or_host_is_refused_at_its_place_and_an_unreachable_node_is_warned_
         (r#"watch: ["an"]"#, "did you mean `ann`"),
         ("region: (centre: [0, 0], reach: 1e6)", "32 of the world's cells"),
         ("pace: 1", "2 or more"),
-        ("offset: -1", "from zero"),
+        ("clock_start: -1", "from zero"),
     ];
     hosts.into_iter().for_each(|(fields, says)| check(["", ""], fields).assert_ended(2, &["scene.ron:2:", says]));
     let warned = check(["(1, \"running\")", "(1, \"strolling\")"], "").succeeded();

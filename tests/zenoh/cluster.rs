@@ -77,7 +77,7 @@ impl Cluster {
                 "hand": Keyframes(curve: Step, keys: {keys}),
             }},
             links: [(from: "hand.value", to: "{name}.{actuator}")],
-            record: ["{name}.p.angle2", "{name}.confirmed.p.angle2", "{name}.score.value", "{name}.peers", "net.offset", "net.drift"]"#
+            record: ["{name}.p.angle2", "{name}.confirmed.p.angle2", "{name}.score.value", "{name}.peers", "net.clock_offset", "net.drift"]"#
         );
         self.scene(name, &fields)
     }

@@ -1,4 +1,6 @@
 //! A logical process in pieces, and a drone's way from those to life (the paper's §3.4).
+//!
+//! In MELD a *checkpoint* is that transfer, as in the paper, and not a saved run.
 
 use std::collections::BTreeMap;
 

@@ -78,7 +78,7 @@ fn ticks_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
 fn choose_level(kind: &Kind, lag: Frame, rules: &Rules) -> usize {
     let is_enough =
         |&level: &usize| ticks_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= rules.catch_up as f64;
-    if lag <= rules.small_lag { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
+    if lag <= rules.slack { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
 }
 
 impl Drone {

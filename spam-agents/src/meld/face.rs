@@ -32,7 +32,7 @@ pub(super) struct Face {
     delay: f64,
     events: i64,
     checkpoints: i64,
-    replays: i64,
+    warps: i64,
     repairs: i64,
 }
 
@@ -169,7 +169,7 @@ impl Face {
             .about("the longest that it has measured to one of them");
         d.output("events", move |it| &mut of(it).events).about("that its pilots have applied");
         d.output("checkpoints", move |it| &mut of(it).checkpoints).about("that its pilots have sent");
-        d.output("replays", move |it| &mut of(it).replays).about("that late events have caused");
+        d.output("warps", move |it| &mut of(it).warps).about("the times that late events have taken a drone back");
         d.output("repairs", move |it| &mut of(it).repairs).about("drones that full detail had to put right");
     }
 
@@ -257,7 +257,7 @@ impl Face {
         self.drones = busy().map(|peer| peer.drones.len() as i64).sum();
         self.delay = busy().filter_map(|peer| peer.transits?.delay()).max().unwrap_or(0) as f64 / 1e6;
         (self.events, self.checkpoints) = (self.events + news.events, self.checkpoints + news.checkpoints);
-        (self.replays, self.repairs) = (self.replays + news.replays, self.repairs + news.repairs);
+        (self.warps, self.repairs) = (self.warps + news.warps, self.repairs + news.repairs);
     }
 }
 

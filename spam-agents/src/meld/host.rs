@@ -52,7 +52,7 @@ pub(super) struct News {
     pub(super) warnings: Vec<String>,
     pub(super) events: i64,
     pub(super) checkpoints: i64,
-    pub(super) replays: i64,
+    pub(super) warps: i64,
     pub(super) repairs: i64,
 }
 
@@ -70,7 +70,7 @@ impl Life {
 impl Host {
     /// Starts with nothing but the cast, as a new process would. A host that `is_late` may have run before.
     pub(super) fn boot(&mut self, id: u64, is_late: bool) -> Result<(), AgentError> {
-        let (pilots, now) = (Pilots::start(&self.script, &self.rules, &mut self.engine)?, self.rules.offset);
+        let (pilots, now) = (Pilots::start(&self.script, &self.rules, &mut self.engine)?, self.rules.clock_start);
         let sharing = Sharing::new(&self.script, &self.rules, if is_late { now + self.rules.horizon + 1 } else { now });
         self.life = Life { id, now, pilots, sharing, ..Life::default() };
         Ok(())
@@ -84,7 +84,7 @@ impl Host {
     /// A new one has no business yet.
     pub(super) fn peer(&mut self, name: &Name) -> &mut Peer {
         let Life { id, now, peers, .. } = &mut self.life;
-        peers.entry(name.clone()).or_insert_with(|| Peer::new(*id + (*now - self.rules.offset), *now))
+        peers.entry(name.clone()).or_insert_with(|| Peer::new(*id + (*now - self.rules.clock_start), *now))
     }
 
     pub(super) fn send(&mut self, to: &Name, note: Note) {
@@ -114,15 +114,15 @@ impl Host {
         Ok(())
     }
 
-    /// Gives up all business with a host, and starts a new end of the line, which tells that host to do so too.
+    /// Ends all business with a host, and starts a new end of the line, which tells that host to do so too.
     pub(super) fn reopen(&mut self, name: &Name) {
-        let Some(old) = self.give_up(name) else { return };
+        let Some(old) = self.drop_peer(name) else { return };
         let line = &mut self.peer(name).line;
         (line.mine, line.owes_letter) = (line.mine.max(old + 1), true);
     }
 
     /// Gives the id that the line had. Changes of inputs that may not have arrived go on a new one.
-    pub(super) fn give_up(&mut self, name: &Name) -> Option<LineId> {
+    pub(super) fn drop_peer(&mut self, name: &Name) -> Option<LineId> {
         let peer = self.life.peers.remove(name)?;
         if peer.watched > 0 {
             self.life.pilots.all.iter_mut().for_each(|pilot| pilot.watchers.retain(|(watcher, _)| watcher != name));

@@ -72,7 +72,7 @@ impl Host {
 
     fn restart(&mut self, peer: &Name) {
         if self.life.peers[peer].is_busy {
-            self.news.warnings.push(format!("`{peer}` has started afresh, or had given this host up"));
+            self.news.warnings.push(format!("`{peer}` has started afresh, or had dropped this host"));
         }
         self.reopen(peer);
     }
@@ -151,8 +151,8 @@ impl Host {
             if now > peer.heard + horizon {
                 self.news
                     .warnings
-                    .extend(is_busy.then(|| format!("`{name}` is given up, having been silent for a horizon")));
-                self.give_up(&name);
+                    .extend(is_busy.then(|| format!("`{name}` is dropped, having been silent for a horizon")));
+                self.drop_peer(&name);
             } else {
                 self.write_to(&name, None);
             }

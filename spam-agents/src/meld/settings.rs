@@ -21,13 +21,13 @@ pub struct MeldSettings {
     /// When it starts, if later than the scene.
     pub joins: Option<Time>,
     /// What its own clock reads when it starts. Its pilots number their frames by that clock.
-    pub offset: Time,
+    pub clock_start: Time,
     /// The longest that it goes without sending to a host with which it has business.
     pub heartbeat: Time,
-    /// How long such a host may be silent before it is given up. By default 10 heartbeats, and at least 3 s.
+    /// How long such a host may be silent before it is dropped. By default 10 heartbeats, and at least 3 s.
     pub horizon: Option<Time>,
     /// A drone that is no more frames behind than this stays at full detail.
-    pub small_lag: u32,
+    pub slack: u32,
     /// One that is further behind picks the finest level that catches up in this time.
     pub catch_up: Time,
     /// The most frames that a drone runs in one tick at full detail.
@@ -57,10 +57,10 @@ impl Default for MeldSettings {
             region: None,
             alone: false,
             joins: None,
-            offset: Time::ZERO,
+            clock_start: Time::ZERO,
             heartbeat: Time::from_millis(500),
             horizon: None,
-            small_lag: 3,
+            slack: 3,
             catch_up: Time::from_millis(500),
             pace: 2,
         }
@@ -72,10 +72,10 @@ impl Default for MeldSettings {
 pub(super) struct Rules {
     pub(super) address: Address,
     pub(super) is_alone: bool,
-    pub(super) offset: Frame,
+    pub(super) clock_start: Frame,
     pub(super) heartbeat: Frame,
     pub(super) horizon: Frame,
-    pub(super) small_lag: Frame,
+    pub(super) slack: Frame,
     pub(super) catch_up: Frame,
     pub(super) pace: Frame,
 }
@@ -91,10 +91,10 @@ impl MeldSettings {
         Rules {
             address: Address::new(name, &self.group),
             is_alone: self.alone,
-            offset: frames(self.offset),
+            clock_start: frames(self.clock_start),
             heartbeat,
             horizon,
-            small_lag: self.small_lag.into(),
+            slack: self.slack.into(),
             catch_up: frames(self.catch_up),
             pace: self.pace.into(),
         }
@@ -104,7 +104,7 @@ impl MeldSettings {
     pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
         let is_duration = |time| (Time::ZERO..Time::from_secs(1 << 32)).contains(&time);
         let requirements = [
-            ("offset", is_duration(self.offset), "it must be from zero up to a century".into()),
+            ("clock_start", is_duration(self.clock_start), "it must be from zero up to a century".into()),
             ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
             ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
         ];

@@ -51,7 +51,7 @@ impl Sharing {
 }
 
 impl Host {
-    /// An owner gives a host up a horizon after it last heard it, which was after the letter that it has answered.
+    /// An owner drops a host a horizon after it last heard it, which was after the letter that it has answered.
     fn is_trusted(&self, place: usize) -> bool {
         let owner = &self.script.shared[place].owner;
         let answered = self.life.peers.get(owner).and_then(|peer| peer.line.answered);

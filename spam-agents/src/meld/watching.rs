@@ -28,8 +28,8 @@ impl Host {
                 };
                 let rig = &mut Rig { script, kind: script.kind_of(from), engine };
                 let deeds = drone.tick(rig, rules, lead).map_err(|cause| blame(script, from, cause))?;
-                (news.replays, news.repairs) =
-                    (news.replays + i64::from(deeds.has_replayed), news.repairs + i64::from(deeds.is_mended));
+                (news.warps, news.repairs) =
+                    (news.warps + i64::from(deeds.has_replayed), news.repairs + i64::from(deeds.is_mended));
                 deeds.wants_digest.then(|| line.send(Note::Doubt(stay, from), *now));
                 drone.tell(lead.through, |emission, is_confirmed| {
                     let (signal, pose) = (emission.signal, emission.pose.clone());

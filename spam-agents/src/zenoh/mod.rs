@@ -99,7 +99,7 @@ impl Agent for Zenoh {
     fn declare(&self, d: &mut Declare<Self>) {
         self.settings.faults().into_iter().for_each(|(field, cause)| d.refuse(field, cause));
         d.output("peers", |net| &mut net.gauges.peers).about("the hosts of its worlds that are in other processes");
-        d.output("offset", |net| &mut net.gauges.offset)
+        d.output("clock_offset", |net| &mut net.gauges.offset)
             .unit("s")
             .about("by which this machine's clock is ahead of the founder's");
         d.output("drift", |net| &mut net.gauges.drift).about("the fraction by which it runs faster");

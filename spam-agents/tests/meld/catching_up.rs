@@ -139,8 +139,8 @@ fn confirmed_signals_come_from_full_detail_and_on_time_while_a_drone_catches_up(
     let ear = Behaviour::default().pose("sum", 0.0).net("manager", only(NetNode::default()));
     let ear = ear.sense("hears", Sense::to("shot").of("gun").set("sum", "sum + other_aim").confirmed());
     let cast = cast_of(ear).kind("gun", gun).avatar("gun", Avatar::new("gun", "a")).avatar("ear", on("b"));
-    let [coarse, plain] = [3, 1000].map(|small_lag| {
-        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.small_lag = small_lag);
+    let [coarse, plain] = [3, 1000].map(|slack| {
+        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.slack = slack);
         let sums: Vec<_> = (0..150).map(|_| (stage.tick().real("b.ear.sum"), stage.count("b.level"))).collect();
         (sums.iter().any(|(_, level)| *level > 0), sums.into_iter().map(|(sum, _)| sum).collect::<Vec<_>>())
     });

@@ -34,9 +34,9 @@ fn a_late_event_is_replayed_from_the_frame_at_which_the_pilot_applied_it() {
     let mut stage = pair(net(6));
     stage.at(60).assert_follows("b", &["x"]);
     stage.write("a.x.push", 1.0).at(66);
-    assert!(stage.count("a.digest") != stage.count("b.digest") && stage.count("b.replays") == 0);
+    assert!(stage.count("a.digest") != stage.count("b.digest") && stage.count("b.warps") == 0);
     stage.at(68).assert_follows("b", &["x"]);
-    assert_eq!(stage.count("b.replays"), 1);
+    assert_eq!(stage.count("b.warps"), 1);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
         assert_eq!(whole.0.digests().unwrap(), broken.0.digests().unwrap(), "{frame}");
         assert_eq!(all_values(&mut whole.0), all_values(&mut broken.0), "{frame}");
     }
-    assert!(whole.count("b.replays") > 0 && whole.real("b.y.heard") > 0.0);
+    assert!(whole.count("b.warps") > 0 && whole.real("b.y.heard") > 0.0);
 }
 
 #[test]

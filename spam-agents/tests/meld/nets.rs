@@ -111,7 +111,7 @@ fn rust_code_does_what_its_formula_does() {
 fn a_digest_covers_the_pose_and_the_nets_but_not_the_frame() {
     let digest = |offset, frame, push: f64| {
         let cast = cast_of(stirrer()).avatar("x", on("a"));
-        let mut stage = Stage::new(net(0), &cast, &["a"], |_, settings| settings.offset = frames(offset));
+        let mut stage = Stage::new(net(0), &cast, &["a"], |_, settings| settings.clock_start = frames(offset));
         stage.at(2).write("a.x.push", push).at(3).write("a.x.push", 0.0).at(frame).count("a.digest")
     };
     assert!(digest(0, 9, 1.0) == digest(500, 9, 1.0) && digest(0, 9, 1.0) != digest(0, 9, 2.0));

@@ -78,7 +78,7 @@ impl Stage {
         graph.agent("net", network.hosts(hosts.iter().copied()));
         for (place, &name) in hosts.iter().enumerate() {
             let mut settings = MeldSettings::default();
-            settings.offset = Time::from_secs([50, 0, 86_400, 7][place % 4]);
+            settings.clock_start = Time::from_secs([50, 0, 86_400, 7][place % 4]);
             set(name, &mut settings);
             graph.agent(name, Meld::new(name, cast, settings));
             connect(&mut graph, name, "net");

@@ -206,13 +206,13 @@ impl Registry {
             .parameter("region", "a square that it watches, like (centre: [0, 0], reach: 50)")
             .parameter("alone", "whether it pilots every avatar and owns every variable (true with no network)")
             .parameter("joins", "when it starts, if later than the scene")
-            .parameter("offset", "what its own clock reads when it starts (0)")
+            .parameter("clock_start", "what its own clock reads when it starts (0)")
             .parameter(
                 "heartbeat",
                 "the longest that it goes without sending to a host that it has business with (0.5)",
             )
-            .parameter("horizon", "how long that host may be silent before it is given up (10 heartbeats, at least 3)")
-            .parameter("small_lag", "a drone that is no more frames behind stays at full detail (3)")
+            .parameter("horizon", "how long that host may be silent before it is dropped (10 heartbeats, at least 3)")
+            .parameter("slack", "a drone that is no more frames behind stays at full detail (3)")
             .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
             .parameter("pace", "the most frames that a drone runs in one tick at full detail (2)");
     }

@@ -53,7 +53,7 @@ impl Cache {
         });
     }
 
-    /// It is `trusted` while the owner cannot have given this host up.
+    /// It is `trusted` while the owner cannot have dropped this host.
     pub(crate) fn hear(&mut self, message: ToHolder, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
         match message {
             ToHolder::Grant(right, value) => (self.right, self.copy, self.is_asking) = (Some(right), value, false),

@@ -2,7 +2,7 @@
 //!
 //! A host holds a copy to read, or the only right to write. The owner's own copy is no different. Messages
 //! come in order. A write is complete once the owner has stored it, so a lost host takes no complete one
-//! with it. A copy counts only while the owner cannot have given its holder up, so none is ever stale unawares.
+//! with it. A copy counts only while the owner cannot have dropped its holder, so none is ever stale unawares.
 
 mod cache;
 mod directory;

@@ -63,8 +63,7 @@ impl Tap {
         };
         Some(match subject {
             Subject::Warps(host) => {
-                let (count, depth) =
-                    (watch(host, "warps").or_else(|| watch(host, "replays"))?, watch(host, "warp_depth"));
+                let (count, depth) = (watch(host, "warps")?, watch(host, "warp_depth"));
                 let cycle = simulation.agent::<Timewarp>(host).ok().map(|it| it.world().clock().step().length());
                 Self::Warps(count, depth.zip(cycle).map(|((depth, _), cycle)| (depth, cycle.as_secs_f64())))
             }
