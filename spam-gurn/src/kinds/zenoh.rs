@@ -42,7 +42,7 @@ fn make(_: &Workshop<'_>, item: &Item, _: Written) -> Result<AnyAgent, Remark> {
 
 #[cfg(feature = "zenoh")]
 fn make(workshop: &Workshop<'_>, item: &Item, written: Written) -> Result<AnyAgent, Remark> {
-    use spam_agents::{Credentials, Zenoh, ZenohSettings};
+    use spam_agents::zenoh::{Credentials, Zenoh, ZenohSettings};
 
     use crate::files::{LARGEST_DATA, read_bytes};
 
