@@ -180,7 +180,7 @@ fn a_stranger_can_neither_read_nor_write() {
     let [authority, certificate, key] =
         ["authority.pem", "a.pem", "a.key"].map(|it| std::fs::read(path("ours").join(it)).unwrap());
     secure.tls = Some(Credentials::new(authority, certificate, key));
-    let mut a = [Process::new("a", timewarp("a", "one", ""), secure)];
+    let mut a = [Process::new("a", timewarp("a", "one", 0), secure)];
     let visit = |name: Option<&str>| {
         let mut tls = json!({"root_ca_certificate": path("ours/authority.pem"), "enable_mtls": name.is_some()});
         if let Some(name) = name {
