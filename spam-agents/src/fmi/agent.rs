@@ -1,6 +1,7 @@
 //! An FMU as an agent.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
@@ -8,7 +9,7 @@ use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
 use super::session::Session;
 use super::startup::{Layout, Settings};
 use super::terminals::Terminals;
-use super::{FmuFile, LogMessage, Logging, Setting};
+use super::{FmuFile, LogMessage, Logging, ParamValue};
 
 /// Runs a co-simulation FMU of FMI 2 or 3. Each of its variables is an actuator.
 ///
@@ -26,6 +27,7 @@ use super::{FmuFile, LogMessage, Logging, Setting};
 /// println!("{}", simulation.get::<f64>("ball.h")?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[must_use]
 pub struct Fmu {
     settings: Settings,
     /// From when it is declared until it starts.
@@ -45,7 +47,7 @@ impl Fmu {
     }
 
     /// Sets a parameter, or the start value of another variable.
-    pub fn param(mut self, name: impl Into<String>, value: impl Into<Setting>) -> Self {
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<ParamValue>) -> Self {
         self.settings.params.insert(name.into(), value.into());
         self
     }
@@ -111,6 +113,16 @@ impl Fmu {
         Ok(())
     }
 
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        let digest = self.settings.file.digest();
+        self.session()?.save(digest)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let digest = self.settings.file.digest();
+        self.session()?.load(digest, bytes)
+    }
+
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
         let (description, Some(session)) = (self.settings.file.description(), &mut self.session) else { return Ok(()) };
         if self.names.is_empty() {
@@ -150,12 +162,21 @@ impl Agent for Fmu {
             d.rewind_with(|this| this.session()?.capture(), |this, memory| this.session()?.restore(memory));
         }
         if can.saves {
-            d.save_with(|this| this.session()?.save(), |this, bytes| this.session()?.load(bytes));
+            d.save_with(Self::save, Self::load);
             d.saves_opaquely();
         }
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.session()?.advance(step)
+    }
+}
+
+impl fmt::Debug for Fmu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fmu")
+            .field("file", &self.settings.file)
+            .field("params", &self.settings.params)
+            .finish_non_exhaustive()
     }
 }

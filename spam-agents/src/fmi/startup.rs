@@ -13,12 +13,12 @@ use super::parameters::Starts;
 use super::session::{Phase, Session, Uses};
 use super::terminals::Terminals;
 use super::xml::Outcome;
-use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, Setting, Variability};
+use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, ParamValue, Variability};
 
 /// As [`Fmu`](super::Fmu) describes them.
 pub(super) struct Settings {
     pub(super) file: FmuFile,
-    pub(super) params: BTreeMap<String, Setting>,
+    pub(super) params: BTreeMap<String, ParamValue>,
     pub(super) step: Option<Period>,
     pub(super) stop: Option<Time>,
     pub(super) tolerance: Option<f64>,
@@ -82,7 +82,7 @@ impl Settings {
             // The step after an early return has a size of its own.
             can.early_return = can.variable_step && (can.early_return || event_mode);
             let request = Request { description, can, logging: self.logging, intermediate: intermediate.clone() };
-            let log = Log::new(name, self.file.clone(), self.listener.clone());
+            let log = Log::new(name, self.file.shared_description(), self.listener.clone());
             Instance::new(library.clone(), log, request).map(|instance| (instance, can))
         };
         // Some FMUs declare an event mode and then refuse it.

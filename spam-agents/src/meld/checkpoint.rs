@@ -1,4 +1,6 @@
 //! A logical process in pieces, and a drone's way from those to life (the paper's §3.4).
+//!
+//! In MELD a *checkpoint* is that transfer, as in the paper, and not a saved run.
 
 use std::collections::BTreeMap;
 
@@ -33,7 +35,7 @@ pub(super) struct NetState {
 }
 
 /// The life of a drone (the paper's Figure 2). A pilot is always active.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DroneStage {
     /// The pilot has begun to send.
@@ -112,6 +114,13 @@ impl Restart {
             Piece::Tree(tree) => self.tree = Some(tree),
             Piece::Net { place, state } => _ = self.nets.insert(place, state),
         }
+    }
+
+    /// Whether all its pieces [fit](Piece::fits).
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        let physical = self.physical.clone().map(|(body, luck)| Piece::Physical { body, luck });
+        let nets = self.nets.iter().map(|(&place, state)| Piece::Net { place, state: state.clone() });
+        physical.into_iter().chain(self.tree.clone().map(Piece::Tree)).chain(nets).all(|piece| piece.fits(kind))
     }
 
     pub(super) fn stage(&self) -> DroneStage {

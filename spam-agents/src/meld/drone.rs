@@ -78,7 +78,7 @@ fn ticks_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
 fn choose_level(kind: &Kind, lag: Frame, rules: &Rules) -> usize {
     let is_enough =
         |&level: &usize| ticks_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= rules.catch_up as f64;
-    if lag <= rules.small_lag { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
+    if lag <= rules.slack { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
 }
 
 impl Drone {
@@ -93,6 +93,10 @@ impl Drone {
         };
         events.into_iter().for_each(|(stamp, input)| drone.insert(stamp, input));
         Ok(drone)
+    }
+
+    pub(super) fn fits(&self, kind: &Kind) -> bool {
+        self.exact.fits(kind) && self.rough.as_ref().is_none_or(|rough| rough.track.fits(kind))
     }
 
     pub(super) fn shown(&self) -> &Track {

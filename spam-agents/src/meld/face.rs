@@ -10,18 +10,14 @@ use super::process::Input;
 use super::script::{ALL, AvatarId, GroupId, LARGEST_VALUE, Role, Script, SharedVariable};
 use super::settings::{MeldSettings, Region};
 use super::sighting::Sighting;
-use crate::network::Socket;
+use crate::network::Presence;
 
 /// Digests are cut to this many bits, so that one is exact as a real too.
 const DIGEST: u64 = (1 << 48) - 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Face {
-    pub(super) socket: Socket,
-    pub(super) online: bool,
-    /// Whether its network has yet to let it start.
-    pub(super) is_held: bool,
-    pub(super) is_running: bool,
+    pub(super) presence: Presence,
     /// By group.
     watch: Vec<bool>,
     centre: [f64; 2],
@@ -36,7 +32,7 @@ pub(super) struct Face {
     delay: f64,
     events: i64,
     checkpoints: i64,
-    replays: i64,
+    warps: i64,
     repairs: i64,
 }
 
@@ -107,7 +103,6 @@ impl Face {
         };
         let Region { centre, reach } = settings.region.unwrap_or_default();
         Self {
-            online: true,
             watch: script.groups.iter().map(is_watched).collect(),
             avatars: script.roles.iter().filter(|role| !role.is_crowd).map(avatar).collect(),
             shared: script.shared.iter().map(shared).collect(),
@@ -115,6 +110,14 @@ impl Face {
             reach,
             ..Self::default()
         }
+    }
+
+    /// Whether it has the same actuators.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let outline = |avatar: &AvatarFace| (avatar.id, avatar.pose.len(), avatar.inputs.len());
+        self.watch.len() == other.watch.len()
+            && self.shared.len() == other.shared.len()
+            && self.avatars.iter().map(outline).eq(other.avatars.iter().map(outline))
     }
 
     pub(super) fn declare<A: 'static>(&self, script: &Script, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
@@ -153,9 +156,8 @@ impl Face {
         }
         d.input("region.centre", move |it| &mut of(it).centre).resets();
         d.input("region.reach", move |it| &mut of(it).reach).resets();
-        d.input("online", move |it| &mut of(it).online)
-            .resets()
-            .about("false is a crash, and true again a fresh start");
+
+        Presence::declare(d, move |it| &mut of(it).presence);
         d.output("frame", move |it| &mut of(it).summary.frame).about("the least among its active avatars");
         d.output("digest", move |it| &mut of(it).summary.digest).about("of all its active avatars");
         d.output("level", move |it| &mut of(it).summary.level).about("the coarsest among them, where 0 is full detail");
@@ -167,7 +169,7 @@ impl Face {
             .about("the longest that it has measured to one of them");
         d.output("events", move |it| &mut of(it).events).about("that its pilots have applied");
         d.output("checkpoints", move |it| &mut of(it).checkpoints).about("that its pilots have sent");
-        d.output("replays", move |it| &mut of(it).replays).about("that late events have caused");
+        d.output("warps", move |it| &mut of(it).warps).about("the times that late events have taken a drone back");
         d.output("repairs", move |it| &mut of(it).repairs).about("drones that full detail had to put right");
     }
 
@@ -229,7 +231,7 @@ impl Face {
 
     /// Hands over the packets that have come, to a host whose frame starts at `time`.
     pub(super) fn read(&mut self, host: &mut Host, time: Time) -> Result<(), AgentError> {
-        self.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
+        self.presence.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
     }
 
     pub(super) fn show(&mut self, host: &Host, news: &News) {
@@ -255,7 +257,7 @@ impl Face {
         self.drones = busy().map(|peer| peer.drones.len() as i64).sum();
         self.delay = busy().filter_map(|peer| peer.transits?.delay()).max().unwrap_or(0) as f64 / 1e6;
         (self.events, self.checkpoints) = (self.events + news.events, self.checkpoints + news.checkpoints);
-        (self.replays, self.repairs) = (self.replays + news.replays, self.repairs + news.repairs);
+        (self.warps, self.repairs) = (self.warps + news.warps, self.repairs + news.repairs);
     }
 }
 

@@ -5,7 +5,8 @@
 //!
 //! ```
 //! use spam_agents::meld::{Avatar, Behaviour, Cast, Next, NetNode, PatNet};
-//! use spam_agents::{Meld, MeldSettings, SimulatedNetwork, connect};
+//! use spam_agents::network::connect;
+//! use spam_agents::{Meld, MeldSettings, SimulatedNetwork};
 //! use spam_core::{Clock, Graph, Period, Time};
 //!
 //! let walk = NetNode::new(Next::Random(vec!["walk".into(), "rest".into()])).each("x", "x + speed * dt");
@@ -15,7 +16,7 @@
 //! let cast = Cast::new(Period::hertz(30)).kind("walker", walker).avatar("ann", Avatar::new("walker", "a"));
 //!
 //! let mut graph = Graph::new(Clock::new(Period::hertz(30)));
-//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80), Time::ZERO));
+//! graph.agent("net", SimulatedNetwork::default().hosts(["a", "b"]).latency(Time::from_millis(80)));
 //! for name in ["a", "b"] {
 //!     graph.agent(name, Meld::new(name, &cast, MeldSettings::default()));
 //!     connect(&mut graph, name, "net");
@@ -42,6 +43,7 @@ mod letter;
 mod line;
 mod offset;
 mod peer;
+mod piloting;
 mod pilots;
 mod post;
 mod process;
@@ -50,12 +52,18 @@ mod settings;
 mod sharing;
 mod sighting;
 mod track;
+mod watching;
+
+use std::fmt;
 
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
-use crate::network::{Socket, digest};
-pub use cast::{Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Update};
+use crate::network::digest;
+use crate::saved;
+pub use cast::{
+    Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
+};
 pub use checkpoint::DroneStage;
 use face::Face;
 use host::{Host, Life, News};
@@ -68,6 +76,7 @@ pub use sighting::Sighting;
 /// One host of a [`Cast`]. See [the module](self) for an example.
 ///
 /// Each avatar that is not in a crowd has actuators: its pose as `NAME.VARIABLE`, and its inputs and triggers, which any host can write.
+#[must_use]
 pub struct Meld {
     settings: MeldSettings,
     flaws: Vec<Flaw>,
@@ -87,12 +96,13 @@ impl Meld {
         let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
         let (protocol, (engine, life, news)) = (letter::protocol(0), Default::default());
         let host = Host { script: script.into(), rules, protocol, engine, life, news };
-        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition([])
+        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
     }
 
     /// Tells this world from others whose casts look alike, as those with other Rust code do. Only hosts of one edition talk.
-    pub fn edition(mut self, edition: impl Into<Vec<u8>>) -> Self {
-        let identity = [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.into()];
+    pub fn edition(mut self, edition: u64) -> Self {
+        let identity =
+            [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.to_le_bytes()];
         self.host.protocol.world = digest(&identity.concat()) as u32;
         self
     }
@@ -116,7 +126,7 @@ impl Meld {
         let order =
             slot.map(|slot| Input { slot, value: value.to_value() }).filter(|it| it.fits(kind, kind.inputs.clone()));
         match order {
-            _ if !self.face.is_running => Err(AgentError::new("the host is not running")),
+            _ if !self.face.presence.is_running => Err(AgentError::new("the host is not running")),
             Some(order) => {
                 self.host.order(id, order);
                 Ok(())
@@ -125,18 +135,29 @@ impl Meld {
         }
     }
 
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        Ok(postcard::to_stdvec(&(self.host.protocol.world, &self.face, &self.host.life))?)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let (identity, face, life): (u32, Face, Life) = saved::read(bytes)?;
+        saved::require(face.is_like(&self.face) && life.fits(&self.host.script))?;
+        (self.host.protocol.world, self.face, self.host.life, self.host.news) = (identity, face, life, News::default());
+        Ok(())
+    }
+
     fn boot(&mut self, time: Time) -> Result<(), AgentError> {
         let Host { script, .. } = &self.host;
         // The scene's time stands in for a wall clock, which is all that tells one life from the last.
         self.host.boot(script.clock.cycle_at(time - self.start).unwrap_or(0), time > self.start)?;
         self.face.forget_writes(&self.host.script);
-        self.face.socket.subscribe(time, &self.host.topic_of(&self.host.rules.me));
-        self.face.is_running = true;
+        self.face.presence.socket.subscribe(time, &self.host.rules.address.own_topic());
+        self.face.presence.is_running = true;
         Ok(())
     }
 
     fn is_due(&self, time: Time) -> bool {
-        self.face.online && !self.face.is_held && self.settings.joins.is_none_or(|joins| time >= joins)
+        self.face.presence.may_run() && self.settings.joins.is_none_or(|joins| time >= joins)
     }
 
     /// Gives the warnings.
@@ -145,10 +166,14 @@ impl Meld {
         let news = std::mem::take(&mut host.news);
         face.show(host, &news);
         for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
-            let topic = topic.name(&host.rules.group);
-            if is_wanted { face.socket.subscribe(time, &topic) } else { face.socket.unsubscribe(time, &topic) }
+            let topic = topic.name(&host.rules.address.group);
+            if is_wanted {
+                face.presence.socket.subscribe(time, &topic)
+            } else {
+                face.presence.socket.unsubscribe(time, &topic)
+            }
         }
-        news.packets.into_iter().for_each(|packet| face.socket.publish(time, packet));
+        news.packets.into_iter().for_each(|packet| face.presence.socket.publish(time, packet));
         news.warnings
     }
 }
@@ -158,7 +183,7 @@ impl Agent for Meld {
         let script = &self.host.script;
         self.flaws.iter().for_each(|Flaw { path, cause, .. }| d.refuse(format!("world.{path}"), cause));
         self.settings
-            .faults(&self.host.rules)
+            .faults(&self.host.rules, script.clock)
             .chain(self.face.interest(script).err())
             .for_each(|(it, cause)| d.refuse(it, cause));
         for (index, group) in
@@ -168,7 +193,6 @@ impl Agent for Meld {
             d.refuse(format!("watch.{index}"), format_args!("there is no group `{group}`; {help}"));
         }
         self.face.declare(script, d, |this| &mut this.face);
-        Socket::declare(d, |this| &mut this.face.socket);
         d.fixed_step(script.clock.step());
         d.on_start(|this, start| {
             let time = start.time();
@@ -179,23 +203,17 @@ impl Agent for Meld {
             this.face.show(&this.host, &News::default());
             Ok(())
         });
-        d.save_with(
-            |this| Ok(postcard::to_stdvec(&(&this.face, &this.host.life))?),
-            |this, bytes| {
-                (this.face, this.host.life) = postcard::from_bytes(bytes)?;
-                Ok(())
-            },
-        );
+        d.save_with(Self::save, Self::load);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let time = step.start();
         if !self.is_due(time) {
-            (self.face.is_running, self.host.life) = (false, Life::default());
+            (self.face.presence.is_running, self.host.life) = (false, Life::default());
             self.face.show(&self.host, &News::default());
             return Ok(());
         }
-        if !self.face.is_running {
+        if !self.face.presence.is_running {
             self.boot(time)?;
         }
         self.last_step = time;
@@ -204,5 +222,14 @@ impl Agent for Meld {
         self.host.run()?;
         self.show_news(time).iter().for_each(|warning| step.warn(warning));
         Ok(())
+    }
+}
+
+impl fmt::Debug for Meld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Meld")
+            .field("name", &self.host.rules.address.me)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use spam_core::{Clock, Time};
 
-use crate::network::{Frame, Name, address_faults, frames};
+use crate::network::{Address, Frame, Name, Timing, frames, unmet};
 
 /// How a [`Meld`](crate::Meld) host behaves. Times are rounded up to whole frames.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct MeldSettings {
     /// Hosts share a world if they have the same group, which is their topic on the network.
@@ -21,13 +21,13 @@ pub struct MeldSettings {
     /// When it starts, if later than the scene.
     pub joins: Option<Time>,
     /// What its own clock reads when it starts. Its pilots number their frames by that clock.
-    pub offset: Time,
+    pub clock_start: Time,
     /// The longest that it goes without sending to a host with which it has business.
     pub heartbeat: Time,
-    /// How long such a host may be silent before it is given up. By default 10 heartbeats, and at least 3 s.
+    /// How long such a host may be silent before it is dropped. By default 10 heartbeats, and at least 3 s.
     pub horizon: Option<Time>,
     /// A drone that is no more frames behind than this stays at full detail.
-    pub small_lag: u32,
+    pub slack: u32,
     /// One that is further behind picks the finest level that catches up in this time.
     pub catch_up: Time,
     /// The most frames that a drone runs in one tick at full detail.
@@ -57,10 +57,10 @@ impl Default for MeldSettings {
             region: None,
             alone: false,
             joins: None,
-            offset: Time::ZERO,
+            clock_start: Time::ZERO,
             heartbeat: Time::from_millis(500),
             horizon: None,
-            small_lag: 3,
+            slack: 3,
             catch_up: Time::from_millis(500),
             pace: 2,
         }
@@ -70,58 +70,51 @@ impl Default for MeldSettings {
 /// The settings as a host uses them, with times in frames.
 #[derive(Clone, Debug)]
 pub(super) struct Rules {
-    pub(super) me: Name,
-    pub(super) group: Name,
+    pub(super) address: Address,
     pub(super) is_alone: bool,
-    pub(super) offset: Frame,
+    pub(super) clock_start: Frame,
     pub(super) heartbeat: Frame,
     pub(super) horizon: Frame,
-    pub(super) small_lag: Frame,
+    pub(super) slack: Frame,
     pub(super) catch_up: Frame,
     pub(super) pace: Frame,
 }
 
 impl MeldSettings {
+    fn timing(&self) -> Timing {
+        Timing { heartbeat: self.heartbeat, horizon: self.horizon, beats: 10 }
+    }
+
     pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
         let frames = |duration| frames(clock, duration);
-        let heartbeat = frames(self.heartbeat).max(1);
+        let [heartbeat, horizon] = self.timing().in_frames(clock);
         Rules {
-            me: name.into(),
-            group: self.group.as_str().into(),
+            address: Address::new(name, &self.group),
             is_alone: self.alone,
-            offset: frames(self.offset),
+            clock_start: frames(self.clock_start),
             heartbeat,
-            horizon: self.horizon.map_or(frames(Time::from_secs(3)).max(10 * heartbeat), frames),
-            small_lag: self.small_lag.into(),
+            horizon,
+            slack: self.slack.into(),
             catch_up: frames(self.catch_up),
             pace: self.pace.into(),
         }
     }
 
     /// Each bad parameter, with the cause.
-    pub(super) fn faults(&self, rules: &Rules) -> impl Iterator<Item = (&'static str, String)> {
-        let longest = Time::from_secs(1 << 32);
-        let (is_period, is_duration) =
-            (|time| Time::ZERO < time && time < longest, |time| (Time::ZERO..longest).contains(&time));
+    pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
+        let is_duration = |time| (Time::ZERO..Time::from_secs(1 << 32)).contains(&time);
         let requirements = [
-            ("offset", is_duration(self.offset), "it must be from zero up to a century".into()),
-            ("heartbeat", is_period(self.heartbeat), "it must be above zero, and finite".into()),
-            (
-                "horizon",
-                self.horizon.is_none_or(is_period) && rules.horizon >= 3 * rules.heartbeat,
-                "it must be finite, and at least three heartbeats and three frames".into(),
-            ),
+            ("clock_start", is_duration(self.clock_start), "it must be from zero up to a century".into()),
             ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
             ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
         ];
-        let unmet = requirements.into_iter().filter(|(_, holds, _)| !holds).map(|(field, _, cause)| (field, cause));
-        address_faults(&rules.me, &self.group).chain(unmet)
+        rules.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
     }
 }
 
 impl Rules {
     /// Whether what the cast gives to this host is here.
     pub(super) fn is_me(&self, host: &Name) -> bool {
-        self.is_alone || *host == self.me
+        self.is_alone || *host == self.address.me
     }
 }

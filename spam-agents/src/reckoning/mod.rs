@@ -1,7 +1,24 @@
 //! Dead reckoning, the baseline that timewarp improves on (Mauve's §2).
+//!
+//! Each [`DeadReckoning`] host runs its own copy of a world. A [`Reckoning`] lists the [`Entity`]s in that, each with
+//! the host that owns it. The owner sends an entity's state when it strays from a straight line, and the others extrapolate.
+//!
+//! ```
+//! use spam_agents::reckoning::Entity;
+//! use spam_agents::{DeadReckoning, DeadReckoningSettings, Variable};
+//! use spam_core::{Clock, Graph, Period};
+//!
+//! let mut world = Graph::new(Clock::new(Period::hertz(60)));
+//! world.agent("car", Variable::new(0.0));
+//! let mut settings = DeadReckoningSettings::default();
+//! settings.reckoning.entities.push(Entity::new("a", "car.value"));
+//! let host = DeadReckoning::new("a", world.build()?, settings);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod entity;
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +27,8 @@ use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
 use crate::nested::Nested;
 #[cfg(feature = "zenoh")]
 use crate::network::guest::{Card, Guest};
-use crate::network::{Fault, Frame, Packet, Protocol, Socket, frames, identity};
+use crate::network::{Address, Fault, Frame, Packet, Protocol, Socket, frames, identity};
+use crate::saved;
 pub use entity::{Entity, Reckoning};
 pub(crate) use entity::{Reckoner, State};
 
@@ -24,13 +42,24 @@ const FURTHEST: Time = Time::from_secs(3);
 /// overridden with their last states, extrapolated. So hosts come to agree on where things are,
 /// but not on what has happened.
 pub struct DeadReckoning {
-    name: Arc<str>,
-    group: Arc<str>,
+    address: Address,
     protocol: Protocol,
     world: Nested,
     reckoner: Reckoner,
     socket: Socket,
     is_subscribed: bool,
+}
+
+/// How a [`DeadReckoning`] host behaves.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DeadReckoningSettings {
+    /// Hosts share a world if they have the same group, which is their topic on the network.
+    #[serde(default)]
+    pub group: String,
+    /// Its entities, and when their states are sent.
+    pub reckoning: Reckoning,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,14 +69,22 @@ struct Letter {
     state: State,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    identity: u32,
+    world: Vec<u8>,
+    states: Vec<State>,
+    socket: Socket,
+    is_subscribed: bool,
+}
+
 impl DeadReckoning {
-    /// The host `name` of a `world`. Hosts share it if they have the same `group`, which is their topic on the network.
-    pub fn new(name: &str, world: Simulation, group: &str, reckoning: Reckoning) -> Self {
+    /// The host `name` of a `world`.
+    pub fn new(name: &str, world: Simulation, settings: DeadReckoningSettings) -> Self {
         Self {
-            name: name.into(),
-            group: group.into(),
+            address: Address::new(name, &settings.group),
             protocol: Protocol { name: *b"DR", version: 1, world: 0 },
-            reckoner: Reckoner::new(name, &world, reckoning),
+            reckoner: Reckoner::new(name, &world, settings.reckoning),
             world: Nested::new(world, Time::ZERO),
             socket: Socket::default(),
             is_subscribed: false,
@@ -62,6 +99,23 @@ impl DeadReckoning {
     fn start(&mut self) -> Result<(), AgentError> {
         self.protocol.world = identity(&mut self.world.inner)?;
         self.reckoner.start(&mut self.world.inner)
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>, AgentError> {
+        Ok(postcard::to_stdvec(&Saved {
+            identity: self.protocol.world,
+            world: self.world.inner.save()?,
+            states: self.reckoner.states.clone(),
+            socket: self.socket.clone(),
+            is_subscribed: self.is_subscribed,
+        })?)
+    }
+
+    fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
+        let Saved { identity, world, states, socket, is_subscribed } = saved::read(bytes)?;
+        self.reckoner.load(states)?;
+        (self.protocol.world, self.socket, self.is_subscribed) = (identity, socket, is_subscribed);
+        self.world.load(&world)
     }
 
     fn read(&mut self, now: Frame) -> Result<(), AgentError> {
@@ -87,43 +141,27 @@ impl DeadReckoning {
 impl Agent for DeadReckoning {
     fn declare(&self, d: &mut Declare<Self>) {
         self.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
-        if self.name.len() > 200 {
-            d.refuse("", "a host's name can have 200 bytes at most");
-        }
+        self.address.faults().for_each(|(field, cause)| d.refuse(field, cause));
         self.world.declare_in(d, |this| &mut this.world);
         Socket::declare(d, |this| &mut this.socket);
         d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
         if self.world.inner.unable_to_save().next().is_none() {
-            d.save_with(
-                |this| {
-                    Ok(postcard::to_stdvec(&(
-                        this.world.inner.save()?,
-                        &this.reckoner.states,
-                        &this.socket,
-                        this.is_subscribed,
-                    ))?)
-                },
-                |this, bytes| {
-                    let world: Vec<u8>;
-                    (world, this.reckoner.states, this.socket, this.is_subscribed) = postcard::from_bytes(bytes)?;
-                    this.world.load(&world)
-                },
-            );
+            d.save_with(Self::save, Self::load);
         }
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let Some(now) = self.world.inner.clock().cycle_at(step.start()) else { return Ok(()) };
         if !std::mem::replace(&mut self.is_subscribed, true) {
-            self.socket.subscribe(step.start(), &self.group);
+            self.socket.subscribe(step.start(), &self.address.group);
         }
         self.read(now)?;
         self.impose(now)?;
         self.world.advance(step)?;
         self.impose(now + 1)?;
         for state in self.reckoner.due(&mut self.world.inner, now + 1)? {
-            let bytes = self.protocol.seal(true, &Letter { from: self.name.clone(), sent: now, state });
-            self.socket.publish(step.start(), Packet::new(self.group.clone(), bytes));
+            let bytes = self.protocol.seal(true, &Letter { from: self.address.me.clone(), sent: now, state });
+            self.socket.publish(step.start(), Packet::new(self.address.group.clone(), bytes));
         }
         self.world.read()
     }
@@ -132,10 +170,19 @@ impl Agent for DeadReckoning {
 #[cfg(feature = "zenoh")]
 impl Guest for DeadReckoning {
     fn card(&self) -> Card {
-        Card { group: self.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
+        Card { group: self.address.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
     }
 
     fn socket(&mut self) -> &mut Socket {
         &mut self.socket
+    }
+}
+
+impl fmt::Debug for DeadReckoning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DeadReckoning")
+            .field("name", &self.address.me)
+            .field("group", &self.address.group)
+            .finish_non_exhaustive()
     }
 }

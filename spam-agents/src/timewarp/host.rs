@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time};
 
+use super::action::Action;
 use super::check::Checker;
 use super::digests::Digests;
 use super::effects::{Due, Effects};
@@ -18,7 +19,7 @@ use super::outcomes::{Outcome, Outcomes};
 use super::post::{Delay, Mail};
 use super::report::{Happening, Report};
 use super::settings::Rules;
-use super::timeline::{Action, Timeline};
+use super::timeline::Timeline;
 use super::view::View;
 use crate::network::{Frame, Name, Numbered, Outbox, Packet, Protocol, size_of};
 use crate::reckoning::Reckoner;
@@ -75,13 +76,14 @@ pub(super) struct News {
 impl Life {
     /// Of a host that starts in frame `now`, and shows nothing from before.
     pub(super) fn new(rules: &Rules, now: Frame) -> Self {
-        let is_founder = rules.founders.contains(&rules.me) || (rules.is_observer && !rules.founders.is_empty());
+        let is_founder =
+            rules.founders.contains(&rules.address.me) || (rules.is_observer && !rules.founders.is_empty());
         let lineage = match now {
             0 if is_founder => Lineage::of_founders(rules.founders.iter().cloned()),
-            _ => Lineage::alone(Some(rules.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
+            _ => Lineage::alone(Some(rules.address.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
         };
         Self {
-            membership: Membership::new(rules.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
+            membership: Membership::new(rules.address.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
             outbox: Outbox::new(now),
             confirmed: 0,
             history: History::default(),
@@ -123,10 +125,10 @@ impl Host {
             self.timeline.insert(Stamp::new(new.since, name.clone(), 0), Action::Leave)?;
             self.life.digests.forget(name);
             self.life.delays.remove(name);
-            self.news.reports.push(Report::Dropped(name.to_string(), time));
+            self.news.reports.push(Report::Dropped { host: name.to_string(), time });
         }
         let joined = new.members.iter().filter(|&(name, ticket)| old.members.get(name) != Some(ticket));
-        self.news.reports.extend(joined.map(|(name, _)| Report::Joined(name.to_string(), time)));
+        self.news.reports.extend(joined.map(|(name, _)| Report::Joined { host: name.to_string(), time }));
         lost.iter().for_each(|(stamp, action)| self.news.reports.push(Report::Lost(self.happening(stamp, action))));
         self.life.offers.clear();
         Ok(())
@@ -145,7 +147,7 @@ impl Host {
     /// Makes an event of what this host does in frame `now`.
     pub(super) fn act(&mut self, mut action: Action, now: Frame) -> Result<(), AgentError> {
         let frame = self.life.outbox.promise().through;
-        if let Action::Send(_, time, _) = &mut action {
+        if let Action::Send { time, .. } = &mut action {
             *time = (*time + self.time_of(frame) - self.time_of(now)).clamp(self.time_of(0), self.time_of(frame));
         }
         if self.rules.is_observer || self.is_dormant() || size_of(&action) > LARGEST_EVENT {
@@ -153,11 +155,11 @@ impl Host {
             return Ok(());
         }
         let Numbered { number, frame, event } = self.life.outbox.push(action);
-        self.timeline.insert(Stamp::new(frame, self.rules.me.clone(), number), event)
+        self.timeline.insert(Stamp::new(frame, self.rules.address.me.clone(), number), event)
     }
 
     pub(super) fn reject(&mut self, action: &Action, frame: Frame) {
-        let event = self.happening(&Stamp::new(frame, self.rules.me.clone(), 0), action);
+        let event = self.happening(&Stamp::new(frame, self.rules.address.me.clone(), 0), action);
         self.news.reports.push(Report::Rejected(event));
     }
 
@@ -228,7 +230,7 @@ impl Host {
     }
 
     pub(super) fn time_of(&self, frame: Frame) -> Time {
-        self.timeline.looked_at().clock().cycle_start(frame)
+        self.timeline.world().clock().cycle_start(frame)
     }
 
     pub(super) fn name_of(&self, actuator: Option<usize>) -> String {
@@ -236,8 +238,11 @@ impl Host {
     }
 
     pub(super) fn happening(&self, stamp: &Stamp, action: &Action) -> Happening {
-        let value =
-            if let Action::Write(_, value) | Action::Send(_, _, value) = action { Some(value.clone()) } else { None };
+        let value = if let Action::Write { value, .. } | Action::Send { value, .. } = action {
+            Some(value.clone())
+        } else {
+            None
+        };
         let (time, actuator) = (self.time_of(stamp.frame), self.name_of(action.actuator()));
         Happening { time, host: Some(stamp.host.to_string()), actuator, value }
     }

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Simulation};
 
+use super::action::Action;
 use super::history::{History, Log, Parting};
 use super::host::Host;
 use super::letter::{Ask, Body};
 use super::membership::{Lineage, Membership};
 use super::outcomes::{Effect, Outcomes};
 use super::report::Report;
-use super::timeline::Action;
 use super::view::MOST_MEMBERS;
 use crate::network::{Assembly, Chunk, Frame, Inbox, Name, Parcel};
 use crate::tape::Stamp;
@@ -54,13 +54,13 @@ pub(super) struct Welcome {
 /// The sponsor.
 impl Host {
     pub(super) fn read_ask(&mut self, from: &Name, ask: &Ask, now: Frame) -> Result<(), AgentError> {
-        let (life, am_sponsor) = (&mut self.life, ask.sponsor == self.rules.me);
+        let (life, am_sponsor) = (&mut self.life, ask.sponsor == self.rules.address.me);
         let is_admitted = ask.is_observer || life.membership.hear_ask(from, ask.ticket, am_sponsor, now);
         // Room is kept for those whom the members are waiting for.
         let is_full = ask.is_observer && life.offers.len() >= OFFERS && !life.offers.contains_key(from);
         let members = &life.membership.view().members;
         if am_sponsor && !is_admitted && members.len() == MOST_MEMBERS && !members.contains_key(from) {
-            self.complain(Report::Full(from.to_string()));
+            self.complain(Report::Full { host: from.to_string() });
             return Ok(());
         }
         if !(is_admitted && am_sponsor && life.membership.is_member()) || is_full {
@@ -70,7 +70,7 @@ impl Host {
             Some(offer) => Offer { asked: now, ..offer },
             None => {
                 let parcel = Parcel::new(postcard::to_stdvec(&self.welcome(ask.ticket)?)?);
-                self.news.reports.extend(parcel.is_none().then(|| Report::TooLarge(from.to_string())));
+                self.news.reports.extend(parcel.is_none().then(|| Report::TooLarge { host: from.to_string() }));
                 Offer { ticket: ask.ticket, asked: now, parcel }
             }
         };
@@ -86,7 +86,7 @@ impl Host {
         Ok(Welcome {
             ticket,
             lineage: life.membership.lineage.clone(),
-            inboxes: peers.chain([(rules.me.clone(), Inbox::having(life.outbox.promise()))]).collect(),
+            inboxes: peers.chain([(rules.address.me.clone(), Inbox::having(life.outbox.promise()))]).collect(),
             confirmed: life.confirmed,
             history: life.history.clone(),
             effects: life.effects.log.clone(),
@@ -106,7 +106,7 @@ impl Host {
             return;
         };
         // The ticket must differ from any that this host has had, and the last may be of this very frame.
-        let is_fresh = self.life.membership.view().members.get(&self.rules.me) != Some(&now);
+        let is_fresh = self.life.membership.view().members.get(&self.rules.address.me) != Some(&now);
         if is_fresh || self.life.asking.is_some() {
             let Asking { ticket, assembly, round_trip } =
                 self.life.asking.get_or_insert(Asking { ticket: now, assembly: Assembly::default(), round_trip: 0 });
@@ -135,7 +135,7 @@ impl Host {
 
     /// Whether a welcome answers this host's request, and can be taken with no failure.
     fn is_meant(&self, welcome: &Welcome, ticket: Frame, now: Frame) -> bool {
-        let (view, world) = (&welcome.lineage.view, self.timeline.looked_at());
+        let (view, world) = (&welcome.lineage.view, self.timeline.world());
         let oldest = world
             .read_checkpoint(&welcome.checkpoint)
             .ok()
@@ -146,7 +146,7 @@ impl Host {
         let frames = oldest..=now + 3 * self.rules.horizon;
         welcome.ticket == ticket
             && self.life.membership.may_yield_to(&welcome.lineage)
-            && view.members.get(&self.rules.me) == Some(&ticket).filter(|_| !self.rules.is_observer)
+            && view.members.get(&self.rules.address.me) == Some(&ticket).filter(|_| !self.rules.is_observer)
             && view.is_sound(now)
             && welcome.confirmed <= now
             && welcome.inboxes.values().all(|inbox| frames.contains(&inbox.through))
@@ -158,7 +158,7 @@ impl Host {
 
     fn take_over(&mut self, sponsor: &Name, welcome: Welcome, now: Frame) -> Result<(), AgentError> {
         // A side that is still listening has confirmed nothing, so its events can come along if they are not too old.
-        let (me, since) = (self.rules.me.clone(), welcome.lineage.view.since);
+        let (me, since) = (self.rules.address.me.clone(), welcome.lineage.view.since);
         let was_established = self.life.membership.lineage.is_established();
         let kept_from = if was_established { Frame::MAX } else { since };
         let losses = self.losses(&welcome, kept_from);
@@ -166,12 +166,12 @@ impl Host {
         self.news.must_repeat = was_established || !losses.is_empty();
         self.news.reports.extend(
             (has_yielded || !losses.is_empty() || !self.news.effects.withdrawn.is_empty())
-                .then(|| Report::GaveWay(sponsor.to_string())),
+                .then(|| Report::GaveWay { host: sponsor.to_string() }),
         );
         self.news.reports.extend(losses);
-        self.news
-            .reports
-            .extend((!self.rules.is_observer).then(|| Report::Joined(me.to_string(), self.time_of(since))));
+        self.news.reports.extend(
+            (!self.rules.is_observer).then(|| Report::Joined { host: me.to_string(), time: self.time_of(since) }),
+        );
 
         let Self { rules, timeline, life, .. } = self;
         timeline.load(&welcome.checkpoint)?;
@@ -182,7 +182,7 @@ impl Host {
         life.membership = Membership::new(me, rules.horizon, welcome.lineage, welcome.inboxes, now);
         (life.confirmed, life.history) = (welcome.confirmed, welcome.history);
         (life.asking, life.is_adrift, life.offers, life.digests, life.delays) = Default::default();
-        self.outcomes = Outcomes::new(timeline.looked_at(), timeline.head());
+        self.outcomes = Outcomes::new(timeline.world(), timeline.head());
         self.news.has_leapt = true;
         Ok(())
     }
@@ -200,7 +200,7 @@ impl Host {
         kept.shrink_to_fit();
         self.life.unsure = kept;
         for own in self.life.outbox.from(0).filter(|own| (self.life.confirmed..kept_from).contains(&own.frame)) {
-            let stamp = Stamp::new(own.frame, self.rules.me.clone(), own.number);
+            let stamp = Stamp::new(own.frame, self.rules.address.me.clone(), own.number);
             reports.extend(
                 parting.loses(&stamp, &own.event).then(|| Report::Rejected(self.happening(&stamp, &own.event))),
             );
@@ -210,7 +210,7 @@ impl Host {
         let Self { life, news, .. } = self;
         let uncompared = life.effects.take_over(&welcome.effects, welcome.confirmed, doubted, &mut news.effects);
         let floor = uncompared.max(if parting.is_older && life.confirmed > 0 { parting.floor } else { 0 });
-        reports.extend((floor > 0).then(|| Report::Forgotten(self.time_of(floor))));
+        reports.extend((floor > 0).then(|| Report::Forgotten { time: self.time_of(floor) }));
         reports
     }
 }

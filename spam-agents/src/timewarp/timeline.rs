@@ -1,48 +1,28 @@
 //! The paper's Figure 2: snapshots, a list of events, and the warp.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Time, Value};
+use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Value};
 
+use super::action::Action;
 use crate::network::Frame;
-use crate::tape::{Run, Stamp, Tape};
+use crate::saved;
+use crate::tape::{Run, Stamp, Tape, is_regular};
 
 type Outcome<T = ()> = Result<T, AgentError>;
 
 /// How many compiled parts of the world are kept for the next warp.
 const SUBSETS: usize = 256;
 
-/// What an event does. An actuator goes by its place among the world's [`actuators`](Simulation::actuators).
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Action {
-    /// The host writes this value from now on.
-    Write(usize, Value),
-    /// Its writer closes.
-    Release(usize),
-    /// It sends an event with this timestamp to an input of events.
-    Send(usize, Time, Value),
-    /// It departs, and all its writers close.
-    Leave,
-}
-
-impl Action {
-    pub(super) fn actuator(&self) -> Option<usize> {
-        if let Self::Write(place, _) | Self::Release(place) | Self::Send(place, ..) = self {
-            Some(*place)
-        } else {
-            None
-        }
-    }
-}
-
 /// A world that takes events late, and then is as if they had come on time.
 ///
 /// This is the part of [`Timewarp`](crate::Timewarp) that knows no network, for an application that brings its own.
 ///
 /// ```
-/// use spam_agents::{Action, Equations, Ode, OdeSolver, Stamp, Timeline};
+/// use spam_agents::timewarp::{Action, Stamp, Timeline};
+/// use spam_agents::{Equations, Ode, OdeSolver};
 /// use spam_core::{Clock, Graph, Period, Value};
 ///
 /// let mut graph = Graph::new(Clock::new(Period::hertz(10)));
@@ -52,9 +32,9 @@ impl Action {
 ///
 /// // At 2 s it turns out that a host has had the cart moving since 0.5 s.
 /// let speed = timeline.place_of("cart.v").unwrap();
-/// timeline.insert(Stamp::new(5, "a", 1), Action::Write(speed, Value::Real(2.0))).unwrap();
+/// timeline.insert(Stamp::new(5, "a", 1), Action::write(speed, Value::Real(2.0))).unwrap();
 /// timeline.warp().unwrap();
-/// assert!((timeline.world().get::<f64>("cart.x")? - 3.0).abs() < 1e-9);
+/// assert!((timeline.world_mut().get::<f64>("cart.x")? - 3.0).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Timeline {
@@ -81,6 +61,19 @@ struct LastWarp {
     touched: Touched,
     /// What was replayed, just after the first late frame. It is taken from the second such warp on.
     shortcut: Option<(Frame, Snapshot)>,
+}
+
+/// A timeline with no warp due. All but its oldest snapshot is made again by running from that.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedTimeline {
+    oldest: Vec<u8>,
+    /// The frames of the snapshots.
+    taken: Vec<Frame>,
+    events: Vec<(Stamp, Action)>,
+    head: Frame,
+    has_failed: bool,
+    /// With the frame of its shortcut, which decides how deep the next warp is.
+    last_warp: Option<(Touched, Option<Frame>)>,
 }
 
 /// What follows a timeline as it runs.
@@ -147,12 +140,55 @@ impl Timeline {
         self.start()
     }
 
-    /// The world, to read. What is written to it other than by an event is lost in a warp.
-    pub fn world(&mut self) -> &mut Simulation {
+    pub(super) fn save(&mut self) -> Outcome<SavedTimeline> {
+        let oldest = self.oldest();
+        let outline = |last: &LastWarp| {
+            (last.touched.clone(), last.shortcut.as_ref().map(|(frame, _)| *frame).filter(|&frame| frame > oldest))
+        };
+        Ok(SavedTimeline {
+            oldest: self.visit(oldest, Simulation::save)?,
+            taken: self.tape.taken().collect(),
+            events: self.tape.events_from(0).cloned().collect(),
+            head: self.head(),
+            has_failed: self.failure.is_some(),
+            last_warp: self.last_warp.as_ref().map(outline),
+        })
+    }
+
+    /// Becomes what was saved. Gives the witness that `watch` has made at the oldest frame, and that has seen the rest.
+    pub(super) fn resume<W: Witness>(
+        &mut self,
+        saved: SavedTimeline,
+        watch: fn(&Simulation, Frame) -> W,
+    ) -> Outcome<W> {
+        let SavedTimeline { oldest, taken, events, head, has_failed, last_warp } = saved;
+        self.load(&oldest)?;
+        saved::require(taken.first() == Some(&self.head()) && is_regular(taken, head, self.period))?;
+        events.into_iter().try_for_each(|(stamp, action)| self.insert(stamp, action))?;
+        let (mut witness, mut shortcut) = (watch(&self.world, self.head()), None);
+        for frame in self.head()..head {
+            self.advance_seen(&mut witness)?;
+            if let Some((touched, _)) = last_warp.as_ref().filter(|(_, at)| *at == Some(frame + 1)) {
+                let subset = self.reach(touched);
+                shortcut = Some((frame + 1, self.world.snapshot_of(&subset)?));
+            }
+        }
+        if has_failed {
+            self.advance_seen(&mut witness)?;
+        }
+        saved::require(self.head() == head && self.failure.is_some() == has_failed)?;
+        self.last_warp = last_warp.map(|(touched, _)| LastWarp { touched, shortcut });
+        self.world.take_warnings().for_each(drop);
+        Ok(witness)
+    }
+
+    /// The world, to read values from. What is written to it other than by an event is lost in a warp.
+    pub fn world_mut(&mut self) -> &mut Simulation {
         &mut self.world
     }
 
-    pub(super) fn looked_at(&self) -> &Simulation {
+    /// The world, at the start of the [head](Self::head)'s frame.
+    pub fn world(&self) -> &Simulation {
         &self.world
     }
 
@@ -184,10 +220,10 @@ impl Timeline {
         };
         let (fits, clock) = (|value: &Value| value.is(actuator.ty()) && value.is_finite(), self.world.clock());
         match action {
-            Action::Send(_, time, value) => {
+            Action::Send { time, value, .. } => {
                 actuator.carries_events() && fits(value) && (clock.start()..=clock.cycle_start(frame)).contains(time)
             }
-            Action::Write(_, value) => !actuator.carries_events() && fits(value),
+            Action::Write { value, .. } => !actuator.carries_events() && fits(value),
             _ => !actuator.carries_events(),
         }
     }
@@ -369,13 +405,19 @@ fn run(
         let places = action.actuator().map_or(0..actuators.len(), |place| place..place + 1);
         for handle in places.filter(|&place| replayed.is_none_or(|it| it.has(place))).map(|place| actuators[place]) {
             match action {
-                Action::Write(_, value) => world.write_as(&writer, handle, value.clone())?,
-                Action::Send(_, time, value) => world.send(handle, *time, value.clone())?,
-                Action::Release(_) | Action::Leave => world.release(&writer, handle)?,
+                Action::Write { value, .. } => world.write_as(&writer, handle, value.clone())?,
+                Action::Send { time, value, .. } => world.send(handle, *time, value.clone())?,
+                Action::Release { .. } | Action::Leave => world.release(&writer, handle)?,
             }
         }
     }
     let opening = if is_opened { witness.see_opening(world) } else { Ok(()) };
     opening.and_then(|()| world.cycle()).map_err(|failure| Halt::World(frame, failure))?;
     witness.see(world, frame, replayed).map_err(Halt::Other)
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timeline").field("head", &self.head()).field("failure", &self.failure).finish_non_exhaustive()
+    }
 }

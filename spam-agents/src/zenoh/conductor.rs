@@ -1,6 +1,7 @@
 //! The application's side of a real network: when a simulation may start, how far it may run, and when it may end.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use spam_core::{AgentError, Simulation, Time};
 
 use super::Zenoh;
 use super::dialling::MISMATCH;
-use super::keys::{Id, StationId};
+use super::id::{Id, StationId};
 use super::muster::{Base, Muster};
 use super::roster::Seat;
 use super::station::Station;
@@ -30,7 +31,7 @@ const LINGERING: [Duration; 2] = [Duration::from_millis(40), Duration::from_mill
 ///
 /// ```no_run
 /// # fn run(mut simulation: spam_core::Simulation) -> Result<(), spam_core::AgentError> {
-/// use spam_agents::{Conductor, Cue};
+/// use spam_agents::zenoh::{Conductor, Cue};
 /// use std::time::Duration;
 ///
 /// let mut conductor = Conductor::of(&mut simulation)?.expect("it has a Zenoh agent");
@@ -72,6 +73,7 @@ enum Hosts {
 
 /// What a simulation may do now.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Cue {
     /// Nothing, since time has not started. This says what it is waiting for.
     Wait(String),
@@ -93,10 +95,9 @@ impl Conductor {
         let station = zenoh.station.clone().filter(|station| !station.is_conducted());
         let station = station.ok_or_else(|| AgentError::new("the simulation has a conductor already"))?;
         let (timeout, wait_for) = (zenoh.settings.timeout, zenoh.settings.wait_for);
-        let hosts: Vec<_> = zenoh.ports.iter().map(|port| port.host.clone()).collect();
+        let hosts: Vec<_> = zenoh.hosts.iter().cloned().collect();
         let seats = hosts.iter().map(|host| seat(simulation, host, station.id)).collect::<Result<Vec<_>, _>>()?;
-        let ports = &mut simulation.agent_mut::<Zenoh>(&network)?.ports;
-        ports.iter_mut().zip(&seats).for_each(|(port, seat)| port.world = seat.world);
+        simulation.agent_mut::<Zenoh>(&network)?.worlds = seats.iter().map(|seat| seat.world).collect();
         let muster = Muster::new(station.id, wait_for, simulation.time().as_secs_f64(), seats.clone());
         station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
         simulation.settle()?;
@@ -176,7 +177,7 @@ impl Conductor {
     }
 
     /// Takes what it has had to warn of since the last call.
-    pub fn warnings(&mut self) -> impl Iterator<Item = String> {
+    pub fn take_warnings(&mut self) -> impl Iterator<Item = String> {
         self.warnings.drain(..)
     }
 
@@ -260,12 +261,12 @@ impl Conductor {
         self.due = self.due.max(time.map_or(self.due, |time| Time::ZERO.after(time)));
         simulation.agent_mut::<Zenoh>(&self.network)?.exchange(&self.station, self.due, Time::FOREVER);
         for (port, seat) in self.seats.iter().enumerate() {
-            let arrivals = std::mem::take(&mut simulation.agent_mut::<Zenoh>(&self.network)?.ports[port].to);
+            let arrivals = std::mem::take(&mut simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].to);
             let Some(guest) = guest(simulation, &seat.host) else { continue };
             guest.socket().hand_in(arrivals);
             act(seat, guest, self.due)?;
             let requests = guest.socket().take_requests();
-            simulation.agent_mut::<Zenoh>(&self.network)?.ports[port].from = requests;
+            simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].from = requests;
         }
         let zenoh = simulation.agent_mut::<Zenoh>(&self.network)?;
         zenoh.exchange(&self.station, self.due, -Time::FOREVER);
@@ -303,5 +304,11 @@ fn guest<'a>(simulation: &'a mut Simulation, host: &str) -> Option<&'a mut dyn G
         Some(simulation.agent_mut::<Meld>(host).ok()?)
     } else {
         Some(simulation.agent_mut::<DeadReckoning>(host).ok()?)
+    }
+}
+
+impl fmt::Debug for Conductor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conductor").field("network", &self.network).field("due", &self.due).finish_non_exhaustive()
     }
 }

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use spam_agents::{
-    Conductor, Credentials, Cue, Packet, Request, Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings, connect,
-};
+use spam_agents::network::{Packet, Request, connect};
+use spam_agents::zenoh::{Conductor, Credentials, Cue};
+use spam_agents::{Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings};
 use spam_core::{Agent, AgentError, Clock, Declare, Events, Graph, Period, Simulation, Step, Time};
 use zenoh::{Session, Wait};
 
@@ -180,7 +180,7 @@ fn a_stranger_can_neither_read_nor_write() {
     let [authority, certificate, key] =
         ["authority.pem", "a.pem", "a.key"].map(|it| std::fs::read(path("ours").join(it)).unwrap());
     secure.tls = Some(Credentials::new(authority, certificate, key));
-    let mut a = [Process::new("a", timewarp("a", "one", ""), secure)];
+    let mut a = [Process::new("a", timewarp("a", "one", 0), secure)];
     let visit = |name: Option<&str>| {
         let mut tls = json!({"root_ca_certificate": path("ours/authority.pem"), "enable_mtls": name.is_some()});
         if let Some(name) = name {

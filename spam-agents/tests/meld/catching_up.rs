@@ -104,7 +104,7 @@ fn digests_find_a_loss_and_a_replay_that_is_spread_over_ticks_mends_it() {
 fn later_packets_refine_the_offset_until_the_frames_agree() {
     let mut were_wrong = 0;
     for seed in 0..20 {
-        let network = net(0).latency(Time::from_millis(410), Time::from_millis(400)).loss(0.2).seed(seed);
+        let network = net(0).latency(Time::from_millis(410)).jitter(Time::from_millis(400)).loss(0.2).seed(seed);
         let cast = cast_of(stirrer().level(lossless(4.0))).avatar("x", on("a"));
         let mut stage = Stage::new(network, &cast, &["a", "b"], |_, it| it.heartbeat = frames(4));
         while stage.tick().count("b.x.stage") < 5 || stage.count("b.level") > 0 {}
@@ -139,8 +139,8 @@ fn confirmed_signals_come_from_full_detail_and_on_time_while_a_drone_catches_up(
     let ear = Behaviour::default().pose("sum", 0.0).net("manager", only(NetNode::default()));
     let ear = ear.sense("hears", Sense::to("shot").of("gun").set("sum", "sum + other_aim").confirmed());
     let cast = cast_of(ear).kind("gun", gun).avatar("gun", Avatar::new("gun", "a")).avatar("ear", on("b"));
-    let [coarse, plain] = [3, 1000].map(|small_lag| {
-        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.small_lag = small_lag);
+    let [coarse, plain] = [3, 1000].map(|slack| {
+        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.slack = slack);
         let sums: Vec<_> = (0..150).map(|_| (stage.tick().real("b.ear.sum"), stage.count("b.level"))).collect();
         (sums.iter().any(|(_, level)| *level > 0), sums.into_iter().map(|(sum, _)| sum).collect::<Vec<_>>())
     });

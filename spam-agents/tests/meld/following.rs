@@ -1,11 +1,12 @@
 //! Drones that keep their pilots' state.
 
 use fastrand::Rng;
-use spam_agents::Partition;
 use spam_agents::meld::*;
+use spam_agents::network::Partition;
 use spam_core::{Interval, Time};
 
 use crate::common::seeds;
+use crate::common::{all_values, resume};
 use crate::stage::*;
 
 fn pair(network: spam_agents::SimulatedNetwork) -> Stage {
@@ -33,9 +34,9 @@ fn a_late_event_is_replayed_from_the_frame_at_which_the_pilot_applied_it() {
     let mut stage = pair(net(6));
     stage.at(60).assert_follows("b", &["x"]);
     stage.write("a.x.push", 1.0).at(66);
-    assert!(stage.count("a.digest") != stage.count("b.digest") && stage.count("b.replays") == 0);
+    assert!(stage.count("a.digest") != stage.count("b.digest") && stage.count("b.warps") == 0);
     stage.at(68).assert_follows("b", &["x"]);
-    assert_eq!(stage.count("b.replays"), 1);
+    assert_eq!(stage.count("b.warps"), 1);
 }
 
 #[test]
@@ -117,19 +118,40 @@ fn a_silent_pilot_s_drones_are_freed_and_come_back_with_it() {
 fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
     let cast =
         cast_of(stirrer().level(Level::new(2.0).net("stir", stir(false)))).avatar("x", on("a")).avatar("y", on("b"));
-    let cast = cast.shared("v", 0.0, "a", Update::Lazy);
+    let cast = cast.shared("v", Shared::new(0.0, "a"));
     let make = || Stage::new(net(6).loss(0.2).reorder(0.3), &cast, &["a", "b"], |_, _| {});
     let (mut whole, mut broken) = (make(), make());
     for frame in 0..70 {
         let checkpoint = broken.0.save().unwrap();
         broken = make();
-        broken.0.restore(&broken.0.read_checkpoint(&checkpoint).unwrap()).unwrap();
+        resume(&mut broken.0, &checkpoint).unwrap();
         for stage in [&mut whole, &mut broken] {
             stage.write("a.x.poke", frame % 9 == 0).write("b.v.add", 1.0).tick();
         }
         assert_eq!(whole.0.digests().unwrap(), broken.0.digests().unwrap(), "{frame}");
+        assert_eq!(all_values(&mut whole.0), all_values(&mut broken.0), "{frame}");
     }
-    assert!(whole.count("b.replays") > 0 && whole.real("b.y.heard") > 0.0);
+    assert!(whole.count("b.warps") > 0 && whole.real("b.y.heard") > 0.0);
+}
+
+#[test]
+fn a_resumed_host_keeps_its_identity_and_refuses_a_state_that_its_cast_cannot_have() {
+    let make = |net_of: PatNet, seed| {
+        let cast = cast_of(Behaviour::default().net("manager", net_of)).seed(seed).avatar("x", on("a"));
+        Stage::new(net(3), &cast, &["a", "b"], |_, _| {})
+    };
+    let long = || PatNet::new("one").node("one", to("two")).node("two", to("two"));
+    let checkpoint = make(long(), 1).at(2).0.save().unwrap();
+
+    // The seed is part of the identity, as the version of SPAM is.
+    let mut resumed = make(long(), 2);
+    resume(&mut resumed.0, &checkpoint).unwrap();
+    assert_eq!((resumed.at(30).count("a.packets_dropped"), resumed.count("b.drones")), (0, 1));
+
+    let mut edited = make(PatNet::new("one").node("one", to("one")), 1);
+    let failure = resume(&mut edited.0, &checkpoint).unwrap_err().to_string();
+    assert!(failure.contains("does not fit"), "{failure}");
+    assert!(edited.host("a").avatars().all(|avatar| avatar.doing().is_some()));
 }
 
 /// Three hosts with two avatars each, which move, call, and hear each other.
@@ -149,7 +171,7 @@ fn storm(seed: u64) {
     let latency = rng.i64(0..400);
     let cut =
         Partition::new([hosts[rng.usize(..3)]], Interval::new(frames(rng.i64(0..150)), frames(rng.i64(150..300))));
-    let network = net(0).latency(Time::from_millis(latency), Time::from_millis(rng.i64(0..=latency))).seed(seed);
+    let network = net(0).latency(Time::from_millis(latency)).jitter(Time::from_millis(rng.i64(0..=latency))).seed(seed);
     let network = network.loss(rng.f64() * 0.3).duplicates(0.1).reorder(rng.f64() / 5.0);
     let network = if rng.bool() { network.partition(cut) } else { network };
     let mut stage =

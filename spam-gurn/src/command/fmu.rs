@@ -14,9 +14,8 @@ const LONGEST: usize = 80;
 
 pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
-    let description @ Description { standard, model, about, capabilities, experiment, variables, .. } =
-        file.description();
-    writeln!(out, "{}\n  An FMU for co-simulation, of {standard}.", line(model))?;
+    let description @ Description { model, about, capabilities, experiment, variables, .. } = file.description();
+    writeln!(out, "{}\n  An FMU for co-simulation, of FMI {}.", line(model), description.fmi_version())?;
     [about].into_iter().filter(|about| !about.is_empty()).try_for_each(|about| writeln!(out, "  {}", line(about)))?;
     let Experiment { start, stop, step, tolerance, .. } = *experiment;
     let settings = [("start", start), ("stop", stop), ("step", step), ("tolerance", tolerance)];
@@ -45,11 +44,12 @@ fn row(description: &Description, variable: &FmuVariable) -> [String; 7] {
     let extent = |extent: &Extent| match extent {
         Extent::Fixed(length) => format!("[{length}]"),
         Extent::Variable(place) => format!("[{}]", name(place)),
+        _ => "[?]".into(),
     };
-    let FmuVariable { aliases, scalar, dimensions, variability, start, unit, about, follows, .. } = variable;
+    let FmuVariable { scalar, dimensions, variability, start, unit, about, follows, .. } = variable;
     let follows: Vec<_> = follows.iter().take(LONGEST).map(name).collect();
     [
-        plain(&[std::slice::from_ref(&variable.name), aliases].concat().join(" = ")),
+        plain(&variable.names().collect::<Vec<_>>().join(" = ")),
         line(&format!("{scalar:?}{}", dimensions.iter().map(extent).collect::<String>())),
         format!("{variability:?}").to_lowercase(),
         line(&start.join(" ")),

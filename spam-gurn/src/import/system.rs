@@ -6,16 +6,20 @@ use spam_agents::fmi::Causality;
 use spam_agents::fmi::ssp::{Component, Connection, Connector, End, System};
 
 use super::{Draft, Imported};
+use crate::files::Stamps;
 use crate::report::Report;
 
 pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Report> {
-    let System { mut experiment, components, connectors, connections, mut warnings, .. } =
+    let System { mut experiment, components, connectors, connections, mut warnings, files, .. } =
         System::open(path).map_err(|cause| Report::plain(cause, None))?;
+    files.iter().for_each(|file| Stamps::note(file));
     let component_names: Vec<_> = components.iter().map(|component| draft.name(&component.name)).collect();
     let connector_names: Vec<_> = connectors.iter().map(|connector| draft.name(&connector.name)).collect();
     let actuator = |end: &End| match end {
         End::Component(index, name) => format!("{:?}", format!("{}.{name}", component_names[*index])),
         End::Connector(index) => format!("{:?}", format!("{}.value", connector_names[*index])),
+        // No actuator has this name, so the scene is refused with the end in view.
+        other => format!("{:?}", format!("{other:?}")),
     };
     // An input with no value must leave the FMUs their own, so it is there only to be switched on.
     let remark = |has_value: bool| if has_value { "" } else { "// " };

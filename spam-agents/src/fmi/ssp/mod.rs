@@ -9,12 +9,12 @@ mod source;
 mod structure;
 mod transform;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use spam_core::Value;
 
-use super::{Experiment, FmuError, FmuFile, Setting};
+use super::{Experiment, FmuError, FmuFile, ParamValue};
 
 /// FMUs, and what flows between them.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,8 @@ pub struct System {
     pub connections: Vec<Connection>,
     /// What the standard says to pass over, but may be a mistake.
     pub warnings: Vec<String>,
+    /// All that it was read from: descriptions, parameter sets, mappings and FMUs. An archive stands for what is in it.
+    pub files: BTreeSet<PathBuf>,
 }
 
 /// One instance of an FMU.
@@ -45,7 +47,7 @@ pub struct Component {
     /// What is there.
     pub file: FmuFile,
     /// In the units of their connectors, or else of their variables.
-    pub params: BTreeMap<String, Setting>,
+    pub params: BTreeMap<String, ParamValue>,
     /// Its own step in seconds, from libcosim's annotation.
     pub step: Option<f64>,
     /// The actuators of its output connectors. A `*` stands for the elements of an array.
@@ -84,6 +86,7 @@ pub struct Connection {
 
 /// One end of a [`Connection`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum End {
     /// An actuator of the component at this index. A `*` stands for the elements of an array.
     Component(usize, String),
@@ -98,5 +101,9 @@ impl System {
         let is_description = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ssd"));
         let description = if is_description { path.into() } else { path.join(source::DEFAULT) };
         structure::Structure::read(&description)?.flatten()
+    }
+
+    fn note_file(&mut self, path: &Path) {
+        self.files.insert(path.ancestors().find(|outer| outer.is_file()).unwrap_or(path).into());
     }
 }
