@@ -2,7 +2,7 @@
 //!
 //! The rows beside each scene are those of that release. A later one may differ in the last digits.
 
-use spam_agents::Packet;
+use spam_agents::network::Packet;
 use spam_gurn::{Registry, Scene};
 
 use crate::harness::*;

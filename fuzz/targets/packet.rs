@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 
 use spam_fuzz::{checksum, edit, registry, scene};
-use spam_gurn::agents::{Packet, Request};
+use spam_gurn::agents::network::{Packet, Request};
 use spam_gurn::core::{Simulation, Snapshot};
 
 /// For each protocol, a host and those whose packets it gets.

@@ -1,11 +1,11 @@
 //! Any bytes as a table. One that is read has a finite value at any time.
 #![no_main]
 
-use spam_gurn::agents::Table;
+use spam_gurn::agents::table::{Table, TableFormat};
 use spam_gurn::core::{Clock, Graph, Period};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let table = match Table::parse(bytes, None) {
+    let table = match Table::parse(bytes, &TableFormat::default()) {
         Ok(table) => table,
         Err(error) => return assert!(error.to_string().chars().count() < 600, "{error}"),
     };
