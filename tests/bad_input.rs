@@ -135,6 +135,7 @@ fn a_scene_runs_however_an_editor_has_saved_it() {
     }
     Folder::with(b"Scene(\n// caf\xe9\n)").call("run", &[]).assert_ended(2, &["scene.ron:2:7", "UTF-8"]);
     Folder::with("").call("run", &[]).assert_ended(2, &["empty"]);
+    Folder::with("<OspSystemStructure/>").call("run", &[]).assert_ended(2, &["XML", ".ssp"]);
     Folder::with("[".repeat(100_000)).call("run", &[]).assert_ended(2, &["nested too deeply"]);
 }
 

@@ -40,7 +40,7 @@ pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str) -> Re
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to find missing, repeated and unknown fields")]
 pub(crate) struct Top {
-    format: Option<IgnoredAny>,
+    format: Option<u32>,
     r#use: Option<Vec<String>>,
     subgraphs: Option<BTreeMap<String, IgnoredAny>>,
     clock: IgnoredAny,

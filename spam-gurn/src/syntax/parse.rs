@@ -49,6 +49,9 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
         }
         (Error::UnclosedBlockComment, _) => ("a comment has no end".into(), None),
         (Error::Eof, _) | (_, None) => ("the text ends before all brackets are closed".into(), None),
+        (_, Some('<')) if text[start..at].trim().is_empty() => {
+            ("this is XML, and a scene is RON".into(), Some("a system of FMUs is read from an .ssp or .ssd file"))
+        }
         (_, Some('#')) => ("`#` starts nothing here".into(), Some("a comment starts with //")),
         (_, Some('=')) => ("expected `:`, found `=`".into(), None),
         (_, Some('/')) => ("a fraction needs quotes".into(), Some("write it like \"1/60\"")),
