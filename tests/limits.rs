@@ -28,6 +28,22 @@ fn a_file_may_be_only_so_large() {
 }
 
 #[test]
+fn a_table_and_a_scene_hold_only_so_many_values() {
+    let folder = Folder::with(scene(r#""t": Table(file: "table.csv")"#, ""));
+    let names = |count| (0..count).map(|index| format!(",c{index}")).collect::<String>();
+    folder.write("table.csv", format!("time{}\n0\n", names(100_000)));
+    assert_refused(&folder, "100000 columns");
+    folder.write("table.csv", format!("time{}\n{}", names(999), "0\n".repeat(20_000)));
+    assert_refused(&folder, "20000000 cells");
+    assert_refused(&Folder::with(format!("[{}]", "0,0,0,0,0,0,0,0,0,0,\n".repeat(1_000_001))), "10000000 values");
+}
+
+#[test]
+fn worlds_in_worlds_cannot_double_their_actuators_for_ever() {
+    assert_refused(&chain(28, |next| scene(&format!(r#""a": Timewarp(world: "{next}")"#), "")), "2000000 actuators");
+}
+
+#[test]
 fn brackets_and_formulas_may_nest_only_so_deep() {
     let nested = |depth| scene(&format!(r#""v": Variable(value: {}1{})"#, "[".repeat(depth), "]".repeat(depth)), "");
     assert_refused(&Folder::with(nested(61)), "expected a number");

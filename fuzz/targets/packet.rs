@@ -8,7 +8,8 @@ use spam_gurn::agents::network::{Packet, Request};
 use spam_gurn::core::{Simulation, Snapshot};
 
 /// For each protocol, a host and those whose packets it gets.
-const TALKS: [(&str, &str); 6] = [("a", "c"), ("c", "a"), ("b", "a"), ("pilot", "drone"), ("drone", "pilot"), ("far", "near")];
+const TALKS: [(&str, &str); 6] =
+    [("a", "c"), ("c", "a"), ("b", "a"), ("pilot", "drone"), ("drone", "pilot"), ("far", "near")];
 
 struct Stage {
     simulation: Simulation,

@@ -14,6 +14,7 @@ pub(super) enum Resource {
     /// Numbers, names and brackets, with each use of a sub-graph written out. Texts and files count by their length.
     Values,
     Agents,
+    /// Long names count by their length, since they grow with each scene around them.
     Actuators,
     /// Uses of scenes, casts and files of sub-graphs.
     Includes,
@@ -31,7 +32,7 @@ impl Budget {
         let (most, what) = match resource {
             Resource::Values => (MOST_VALUES, "values"),
             Resource::Agents => (500_000, "agents"),
-            Resource::Actuators => (4_000_000, "actuators"),
+            Resource::Actuators => (2_000_000, "actuators"),
             Resource::Includes => (10_000, "included files"),
         };
         let spent = &self.spent[resource as usize];

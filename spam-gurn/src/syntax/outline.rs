@@ -60,7 +60,7 @@ impl<'a> Cursor<'a> {
         let (start, rest) = (self.at, self.rest());
         self.count += 1;
         if self.count > MOST_VALUES {
-            return Err(self.refuse(start, format_args!("a file can have {MOST_VALUES} values at most")));
+            return Err(self.refuse(start, too_many()));
         }
         let shape = if let Some(length) = literal_length(rest) {
             self.at += length;
@@ -118,6 +118,10 @@ impl<'a> Cursor<'a> {
     fn refuse(&self, start: usize, cause: impl Display) -> Remark {
         Remark::error(cause).at(Span { source: self.source, start, end: self.at })
     }
+}
+
+pub(super) fn too_many() -> String {
+    format!("a file can have {MOST_VALUES} values at most")
 }
 
 pub(crate) fn too_deep() -> String {

@@ -4,14 +4,18 @@ use ron::error::{Error, Position, SpannedError};
 use serde::de::IgnoredAny;
 
 use super::fault::DECIMAL_POINT;
-use super::outline::{outline, too_deep};
-use super::{DEEPEST_BRACKET, Item};
+use super::outline::{outline, too_deep, too_many};
+use super::{DEEPEST_BRACKET, Item, MOST_VALUES};
 use crate::report::{Remark, Span};
 
 const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 
 /// Parses `text` from the byte `start` on. It is the scene's source number `source`.
 pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
+    // Each comma stands for a value, and counting those is far quicker than parsing.
+    if let Some((at, _)) = text.match_indices(',').nth(MOST_VALUES) {
+        return Err(Remark::error(too_many()).at(Span { source, start: at, end: at + 1 }));
+    }
     // It counts a bracket up to twice.
     match ron::Options::default().with_recursion_limit(2 * DEEPEST_BRACKET + 4).from_str::<IgnoredAny>(&text[start..]) {
         Ok(_) => outline(text, start, source),

@@ -24,7 +24,7 @@ pub(super) type AvatarId = u32;
 pub(super) type GroupId = u32;
 
 pub(super) const LARGEST_VALUE: usize = 700;
-const MOST_AVATARS: u32 = 1 << 24;
+const MOST_AVATARS: u32 = 1_000_000;
 
 /// The group that every avatar is in.
 pub(super) const ALL: &str = "all";

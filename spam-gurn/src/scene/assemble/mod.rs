@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::de::DeserializeOwned;
 use spam_agents::network::connect;
 use spam_core::names::suggest;
-use spam_core::{Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
+use spam_core::{AnyAgent, Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
 use super::templates::{Instance, Templates};
@@ -15,7 +15,7 @@ use super::{Host, Registry, Surroundings, Workshop, edition};
 use crate::format;
 use crate::library::{Placement, StopWhen, SubGraph};
 use crate::report::{Remark, Span};
-use crate::syntax::{Bracket, Decoded, Decoder, Entry, Item, fields_of};
+use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, fields_of};
 
 /// The simulation, unless there are errors; and everything that was found.
 pub(super) fn build(
@@ -225,7 +225,8 @@ impl<'a> Assembly<'a> {
             graph.reserve(&name);
         }
         if let Some(made) = made {
-            let actuators = made.value.as_ref().map_or(0, |agent| agent.actuators().len());
+            let actuators =
+                made.value.iter().flat_map(AnyAgent::actuators).map(|it| 1 + it.name().len() / BYTES_PER_VALUE).sum();
             let spent = if actuators == 0 { Ok(()) } else { budget.spend(Resource::Actuators, actuators) };
             self.remarks.extend(made.mistakes.into_iter().chain(spent.err().map(|remark| remark.at(entry.head()))));
             self.origins.extend(made.value.map(|agent| (graph.agent(name, agent), (entry.head(), item))));
