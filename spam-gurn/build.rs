@@ -13,8 +13,8 @@ fn main() {
     if !is_packaged {
         println!("cargo::rustc-cfg=has_manual");
     }
-    if is_packaged && here.join(".cargo-ok").exists() {
-        println!("cargo::rustc-env=SPAM_IS_FROM_REGISTRY=1");
+    if here.parent().and_then(Path::file_name).is_some_and(|it| it.to_string_lossy().starts_with("index.crates.io-")) {
+        println!("cargo::rustc-env=SPAM_IS_FROM_CRATES_IO=1");
     }
     if let Some((url, commit)) = here.parent().and_then(git_origin) {
         println!("cargo::rustc-env=SPAM_GIT_URL={url}\ncargo::rustc-env=SPAM_GIT_COMMIT={commit}");

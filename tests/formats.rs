@@ -7,7 +7,7 @@ use spam_gurn::{Registry, Scene};
 
 use crate::harness::*;
 
-const SCENES: [&str; 3] = ["agents", "loops", "hosts"];
+const SCENES: [&str; 4] = ["agents", "library", "loops", "hosts"];
 
 /// The rows are the last of those in `file`.
 #[track_caller]
@@ -23,7 +23,7 @@ fn assert_rows(outcome: Outcome, folder: &Folder, file: &str, count: usize) {
 
 #[test]
 fn scenes_and_checkpoints_of_format_1_run_as_they_did() {
-    for (name, (all, resumed)) in SCENES.into_iter().zip([(29, 13), (25, 13), (61, 31)]) {
+    for (name, (all, resumed)) in SCENES.into_iter().zip([(29, 13), (25, 13), (25, 13), (61, 31)]) {
         let (folder, rows) = (Folder::of_format_1(&format!("{name}.ron")), format!("{name}.rows"));
         assert_rows(folder.call("run", &[]), &folder, &rows, all);
         assert_rows(folder.call("run", &["--resume", &format!("{name}.checkpoint")]), &folder, &rows, resumed);

@@ -137,9 +137,9 @@ impl Drop for Running {
 
 #[cfg(unix)]
 impl Running {
-    /// As Ctrl-C does.
-    pub(crate) fn interrupt(&self) {
-        assert!(Command::new("sh").arg("-c").arg(format!("kill -INT {}", self.0.id())).status().unwrap().success());
+    /// Ctrl-C is `INT`.
+    pub(crate) fn signal(&self, name: &str) {
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.0.id())).status().unwrap().success());
     }
 }
 

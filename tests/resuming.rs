@@ -49,6 +49,7 @@ fn each_kind_resumes_after_any_cycle_in_mid_loop_mid_warp_and_mid_join() {
     let stored = |name| root().join("tests/formats/1").join(name);
     for stride in [1, 7] {
         assert_resumes(&stored("hosts.ron"), &[], 60, stride);
+        assert_resumes(&stored("library.ron"), &[], 24, stride);
         for loops in ["loops=Forecast", "loops=Adapt(tolerance: 1e-6)", "loops=Iterate(tolerance: 1e-8)"] {
             assert_resumes(&stored("agents.ron"), &[loops], 28, stride);
             assert_resumes(&stored("loops.ron"), &[loops], 24, stride);
@@ -147,8 +148,57 @@ fn a_checkpoint_that_is_damaged_newer_or_of_another_scene_is_refused_with_the_ca
 }
 
 #[test]
+fn an_edition_knows_which_use_of_a_sub_graph_has_read_which_file_and_not_the_order_of_its_links() {
+    let scene = |links: [&str; 2]| {
+        let agents = r#""t": Table(file: "{side}/t.csv"), "a": Variable(), "b": Variable()"#;
+        let links = links.map(|to| format!(r#"(from: "t.u", to: "{to}.value")"#)).join(",");
+        let side = format!(r#"(params: {{"side": Required}}, agents: {{{agents}}}, links: [{links}])"#);
+        let uses = r#""l": Side(side: "left"), "r": Side(side: "right")"#;
+        format!(r#"Scene(clock: (stop: 1, step: 1), subgraphs: {{"Side": {side}}}, agents: {{{uses}}})"#)
+    };
+    let folder = Folder::with(scene(["a", "b"]));
+    let fill = |sides: [&str; 2]| {
+        (0..2).for_each(|it| folder.write(&format!("{}/t.csv", sides[it]), format!("t,u\n0,{it}\n")))
+    };
+    fill(["left", "right"]);
+    folder.call("run", &["--save", "run.bin"]).succeeded();
+    folder.write("scene.ron", scene(["b", "a"]));
+    folder.call("run", &["--resume", "run.bin"]).succeeded();
+    fill(["right", "left"]);
+    folder.call("run", &["--resume", "run.bin"]).assert_ended(2, &["another scene"]);
+}
+
+#[test]
+fn an_fmu_is_the_same_unpacked_and_another_with_other_resources() {
+    let folder =
+        crate::fmu::Probe::new(3).rewinding().scene(r#"clock: (stop: 1, step: 1), agents: {"p": Fmu(file: "p.fmu")}"#);
+    folder.call("run", &["--save", "run.bin"]).succeeded();
+    let mut archive = zip::ZipArchive::new(std::io::Cursor::new(folder.bytes("p.fmu"))).unwrap();
+    archive.extract(folder.0.path().join("unpacked/p.fmu")).unwrap();
+    let resume = || folder.call("run", &["--resume", "run.bin", "--set", "p.file=\"unpacked/p.fmu\""]);
+    resume().succeeded();
+    folder.write("unpacked/p.fmu/resources/word.txt", "other");
+    resume().assert_ended(2, &["another scene"]);
+}
+
+#[test]
+fn a_run_that_its_condition_has_ended_says_so_and_goes_no_further() {
+    let folder = Folder::of_format_1("library.ron");
+    let call = |flag, limit: &str| {
+        folder.call("run", &[flag, "run.bin", "--set", &format!("clock.stop_when=ramp.value > {limit}")])
+    };
+    call("--save", "1").succeeded();
+    let resumed = call("--resume", "1");
+    resumed.assert_ended(0, &["has ended this run at 1.125 s"]);
+    assert_eq!(resumed.rows().len(), 1);
+    call("--resume", "2").assert_ended(2, &["another scene"]);
+}
+
+#[test]
 fn what_cannot_be_saved_is_refused_before_it_runs() {
     let folder = Folder::of_format_1("loops.ron");
+    folder.call("run", &["--save", "-"]).assert_ended(2, &["needs a file"]);
+    folder.call("run", &["--save", "new/"]).assert_ended(2, &["a folder"]);
     folder.call("run", &["--save-every", "1"]).assert_ended(2, &["--save"]);
     folder.call("run", &["--save", "run.bin", "--save-every", "0"]).assert_ended(2, &["above zero"]);
     let probe = crate::fmu::Probe::new(3).scene(r#"clock: (step: 1), agents: {"p": Fmu(file: "p.fmu")}"#);
@@ -179,7 +229,7 @@ fn ctrl_c_saves_where_the_rows_end() {
     let folder = Folder::with(ENDLESS);
     let mut running = Running(folder.command("run", &["--out", "rows.csv", "--save", "run.bin"]).spawn().unwrap());
     eventually("rows were written", || folder.read("rows.csv").lines().count() > 2);
-    running.interrupt();
+    running.signal("INT");
     assert_eq!(running.0.wait().unwrap().code(), Some(0));
     assert_eq!(assert_goes_on(&folder), (folder.read("rows.csv").lines().count() - 2) as f64 / 2.0);
 }
@@ -213,4 +263,38 @@ fn a_full_disk_leaves_the_last_good_checkpoint_and_the_run_goes_on() {
     outcome.assert_ended(1, &["warning: cannot save to agents.checkpoint", "error: cannot save"]);
     assert_eq!((outcome.rows().len(), outcome.err.matches("warning").count()), (29, 1));
     assert_eq!((folder.bytes("agents.checkpoint"), folder.names()), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn no_checkpoint_gets_ahead_of_rows_that_could_not_be_written() {
+    let folder = Folder::with(ENDLESS);
+    let command = folder.command("run", &["--set", "clock.stop=200", "--out", "rows.csv", "--save", "run.bin"]);
+    under("trap '' XFSZ && ulimit -f 4", &command).assert_ended(1, &["cannot write the output"]);
+    assert!(!folder.names().contains("run.bin"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_run_under_nohup_outlives_a_hangup_and_saves_when_it_is_terminated() {
+    let folder = Folder::with(ENDLESS);
+    let mut nohup = std::process::Command::new("nohup");
+    nohup.args([
+        env!("CARGO_BIN_EXE_spam"),
+        "run",
+        "scene.ron",
+        "--out",
+        "rows.csv",
+        "--save",
+        "run.bin",
+        "--realtime",
+    ]);
+    let mut running = Running(nohup.current_dir(&folder.0).spawn().unwrap());
+    let rows = || folder.read("rows.csv").lines().count();
+    eventually("it has started", || rows() > 1);
+    running.signal("HUP");
+    let before = rows();
+    eventually("it has gone on", || rows() > before + 1);
+    running.signal("TERM");
+    assert!(running.0.wait().unwrap().success() && assert_goes_on(&folder) >= 1.0);
 }

@@ -89,7 +89,7 @@ fn ctrl_c_keeps_the_rows_so_far() {
         let mut command = folder.command("run", &["--out", "rows.csv"]);
         let mut running = Running(command.args(flags.iter().flat_map(|flag| ["--set", flag])).spawn().unwrap());
         eventually("rows were written", || folder.read("rows.csv").lines().count() > 1);
-        running.interrupt();
+        running.signal("INT");
         assert_eq!(running.0.wait().unwrap().code(), Some(status));
         let out = folder.read("rows.csv");
         assert!(out.ends_with('\n'));

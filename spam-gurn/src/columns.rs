@@ -3,6 +3,9 @@
 use csv::ByteRecord;
 use spam_core::{Actuator, Error, Handle, Simulation, Type, Value};
 
+/// What starts a formula in a spreadsheet, in East Asian ones too, or is skipped before it.
+const FORMULA_SIGNS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\n'];
+
 pub(crate) struct Column {
     pub(crate) name: String,
     pub(crate) unit: Option<String>,
@@ -46,7 +49,7 @@ impl Cell<'_> {
             }
             Self::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
             // A spreadsheet would run such a text as a formula. After an apostrophe it stays text.
-            Self::Text(text) if text.trim_start_matches([' ', '\'']).starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+            Self::Text(text) if text.trim_start_matches([' ', '\'']).starts_with(FORMULA_SIGNS) => {
                 row.push_field(format!("'{text}").as_bytes());
             }
             Self::Text(text) => row.push_field(text.as_bytes()),

@@ -108,6 +108,12 @@ impl Archive {
         self.names.iter().filter(|name| !name.is_empty() && !name.ends_with('/'))
     }
 
+    /// The name and the CRC-32 of each file.
+    pub(super) fn checksums(&mut self) -> Outcome<Vec<(&str, u32)>> {
+        let files = self.names.iter().enumerate().filter(|(_, name)| !name.ends_with('/'));
+        files.map(|(index, name)| Ok((&**name, self.zip.by_index_raw(index).map_err(damaged)?.crc32()))).collect()
+    }
+
     /// The bytes of a file at its top.
     pub(super) fn read(&mut self, name: &str) -> Outcome<Vec<u8>> {
         self.read_up_to(name, LARGEST_TEXT)

@@ -2,8 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use twox_hash::XxHash3_64;
 
 use super::archive::{self, Archive};
 use super::native::Library;
@@ -28,12 +32,22 @@ struct Package {
     library: Mutex<Weak<Library>>,
 }
 
+/// What is read of it before it is run.
+struct Contents {
+    description: Vec<u8>,
+    binaries: BTreeSet<String>,
+    /// The sum of a digest of each.
+    resources: u64,
+}
+
 impl FmuFile {
     /// Reads a zipped FMU, or an unpacked one. The path may lead into an archive, as in `truck.ssp/resources/body.fmu`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
         let path = std::path::absolute(path).map_err(FmuError::new)?;
-        let (bytes, binaries) = if path.is_dir() { read_folder(&path)? } else { read_archive(&path)? };
-        let (description, digest) = (Description::parse(&bytes)?.into(), twox_hash::XxHash3_64::oneshot(&bytes));
+        let Contents { description: bytes, binaries, resources } =
+            if path.is_dir() { read_folder(&path)? } else { read_archive(&path)? };
+        let (description, digest) =
+            (Description::parse(&bytes)?.into(), XxHash3_64::oneshot_with_seed(resources, &bytes));
         Ok(Self(Arc::new(Package { path, description, digest, binaries, library: Mutex::default() })))
     }
 
@@ -46,7 +60,7 @@ impl FmuFile {
         self.0.description.clone()
     }
 
-    /// A hash of its description, which names the build that it belongs to.
+    /// A hash of its resources and its description, which names its build. Binaries differ by platform, and are left out.
     pub fn digest(&self) -> u64 {
         self.0.digest
     }
@@ -100,18 +114,50 @@ impl fmt::Debug for FmuFile {
     }
 }
 
-fn read_archive(path: &Path) -> Outcome<(Vec<u8>, BTreeSet<String>)> {
+fn read_archive(path: &Path) -> Outcome<Contents> {
     let mut archive = Archive::open(path)?;
     let is_binary = |name: &&String| matches!(name.split('/').collect::<Vec<_>>()[..], ["binaries", _, _]);
-    Ok((archive.read(DESCRIPTION)?, archive.files().filter(is_binary).cloned().collect()))
+    let (description, binaries) = (archive.read(DESCRIPTION)?, archive.files().filter(is_binary).cloned().collect());
+    let resources = archive.checksums()?.into_iter().filter(|(name, _)| name.starts_with("resources/"));
+    Ok(Contents {
+        description,
+        binaries,
+        resources: resources.filter_map(|(name, it)| resource(name, || Some(it))).fold(0, u64::wrapping_add),
+    })
 }
 
-fn read_folder(path: &Path) -> Outcome<(Vec<u8>, BTreeSet<String>)> {
+fn read_folder(path: &Path) -> Outcome<Contents> {
     let bytes = archive::read(&path.join(DESCRIPTION))
         .map_err(|cause| FmuError::new(format_args!("it has no {DESCRIPTION} that can be read: {cause}")))?;
     let names_in = |folder: &str| {
         let entries = path.join(folder).read_dir().into_iter().flatten().flatten();
         entries.map(|entry| format!("{folder}/{}", entry.file_name().to_string_lossy())).collect::<Vec<_>>()
     };
-    Ok((bytes, names_in("binaries").iter().flat_map(|platform| names_in(platform)).collect()))
+    let (mut unread, mut resources) = (names_in("resources"), 0u64);
+    while let Some(name) = unread.pop() {
+        match path.join(&name).symlink_metadata() {
+            Ok(found) if found.is_dir() => unread.extend(names_in(&name)),
+            _ => resources = resources.wrapping_add(resource(&name, || checksum(&path.join(&name))).unwrap_or(0)),
+        }
+    }
+    let binaries = names_in("binaries").iter().flat_map(|platform| names_in(platform)).collect();
+    Ok(Contents { description: bytes, binaries, resources })
+}
+
+/// The digest of one resource. What Python leaves there as it runs does not count.
+fn resource(name: &str, checksum: impl FnOnce() -> Option<u32>) -> Option<u64> {
+    let checksum = (!name.contains("/__pycache__/")).then(checksum)??;
+    Some(XxHash3_64::oneshot_with_seed(checksum.into(), name.as_bytes()))
+}
+
+/// The CRC-32 that an archive would have for a file.
+fn checksum(path: &Path) -> Option<u32> {
+    let (mut file, mut hasher) =
+        (BufReader::new(path.is_file().then(|| File::open(path))?.ok()?), crc32fast::Hasher::new());
+    while let Some(bytes) = Some(file.fill_buf().ok()?).filter(|bytes| !bytes.is_empty()) {
+        hasher.update(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Some(hasher.finalize())
 }

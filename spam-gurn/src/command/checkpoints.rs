@@ -31,6 +31,9 @@ impl Saver {
         read: &Stamps,
     ) -> Result<Self, Report> {
         check_able(simulation, "saved")?;
+        if path == Path::new("-") {
+            return Err(Report::plain("--save needs a file, since it replaces what it has written", None));
+        }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
         Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false })
@@ -83,7 +86,11 @@ pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Fai
         super::refuse_parameter(error.clone())?;
         return Err(error.into());
     }
-    Ok(simulation.restore(&snapshot).map_err(refuse)?)
+    simulation.restore(&snapshot).map_err(refuse)?;
+    if simulation.is_finished() && simulation.clock().stop() != Some(simulation.time()) {
+        warn(&format!("an agent or `stop_when` has ended this run at {}, so it goes no further", simulation.time()));
+    }
+    Ok(())
 }
 
 fn check_able(simulation: &Simulation, verb: &str) -> Result<(), Report> {

@@ -1,4 +1,4 @@
-//! Ctrl-C.
+//! Ctrl-C, and the other ways of asking a process to end.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,7 +26,25 @@ pub(super) fn watch(has_to_save: bool, rescue: impl Fn() + Send + 'static) -> &'
         spam_agents::fmi::remove_temporary_folders();
         std::process::exit(STATUS.into());
     };
-    // This fails only in a program that has a handler of its own, which then stays.
-    ctrlc::set_handler(handler).ok();
+    // With no handler, an interrupt ends the process at once.
+    on_interrupt(handler).ok();
     &INTERRUPTED
+}
+
+#[cfg(unix)]
+fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    // `nohup` takes the terminal away and has a hangup ignored, which a handler would undo.
+    let hangup = io::IsTerminal::is_terminal(&io::stderr()).then_some(SIGHUP);
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(move || signals.forever().for_each(|_| handler()))
+        .map(drop)
+}
+
+#[cfg(not(unix))]
+fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
+    ctrlc::set_handler(handler).map_err(io::Error::other)
 }

@@ -110,7 +110,7 @@ fn source(from: Option<&str>) -> Result<String, Report> {
         (Some(url), _) if url.contains("://") => return Ok(format!("{{ git = {} }}", text(url))),
         (Some(checkout), _) => Path::new(checkout).join("spam-gurn"),
         (None, Some((url, commit))) => return Ok(format!("{{ git = {}, rev = {} }}", text(url), text(commit))),
-        (None, None) if option_env!("SPAM_IS_FROM_REGISTRY").is_some() => return Ok(text(VERSION)),
+        (None, None) if option_env!("SPAM_IS_FROM_CRATES_IO").is_some() => return Ok(text(VERSION)),
         (None, None) => env!("CARGO_MANIFEST_DIR").into(),
     };
     let Some(folder) = std::path::absolute(&folder).ok().filter(|folder| folder.join("Cargo.toml").is_file()) else {

@@ -86,10 +86,11 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     let mut pace = Pace::of(&mut simulation, options.realtime)?;
     let outcome = record(&mut simulation, (script, end), (table, &mut outputs), &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
-    let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush();
-    let saved = match (&outputs.saver, &outcome) {
-        (None, _) | (_, Err(Failure::Failed(_))) => Ok(()),
-        (Some(saver), _) => saver.save_at_the_end(&mut simulation),
+    let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
+    // A checkpoint never gets ahead of the rows, or those between could not be had again.
+    let saved = match (&outputs.saver, &outcome, &flushed) {
+        (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
+        (Some(saver), ..) => saver.save_at_the_end(&mut simulation),
     };
     stats::warn_of_misses(&simulation);
     if options.stats {
@@ -97,7 +98,7 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     }
     // What there is of a run that failed is drawn too.
     let plotted = outputs.plot.map_or(Ok(()), Plot::save);
-    saved.and(outcome).and(plotted).and(flushed.map_err(Into::into))
+    saved.and(outcome).and(plotted).and(flushed)
 }
 
 impl Outputs {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use super::Stamps;
 use crate::report::Report;
@@ -25,7 +25,9 @@ impl Target {
         let refuse = |cause: &dyn Display| refusal(name, cause);
         match name.metadata() {
             _ if read.includes(name) => return Err(refuse(&"it is the scene, or an input of the run")),
-            Ok(found) if found.is_dir() => return Err(refuse(&"it is a folder")),
+            _ if name.is_dir() || name.to_string_lossy().ends_with(is_separator) => {
+                return Err(refuse(&"it is a folder"));
+            }
             Ok(found) if !found.is_file() => return Ok(Self { name: name.into(), whole: None }),
             Ok(_) => drop(OpenOptions::new().append(true).open(name).map_err(|cause| refuse(&cause))?),
             Err(_) => {}

@@ -6,17 +6,24 @@ use std::collections::HashMap;
 
 use super::templates::Templates;
 use crate::report::Span;
-use crate::syntax::{Entry, Item, join};
+use crate::syntax::{Item, join};
 
 /// It leaves out the layout, the order of declaration, where the files lie, the stop, and what is recorded.
 /// `contents` has a digest for each path, by its place.
 pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u64>) -> u64 {
     let file = |span| contents.get(&span).copied();
-    let sum = |entries: &mut dyn Iterator<Item = &Entry>| entries.map(|it| it.digest(&file)).fold(0, u64::wrapping_add);
-    let section = |name| root.field(name).map(Item::entries).unwrap_or_default().iter();
-    let clock = sum(&mut section("clock").filter(|field| !matches!(field.name(), Some("stop" | "stop_when"))));
-    let parts = ["agents", "links", "nodes", "stewards"].map(|name| sum(&mut section(name)));
-    let loops = root.field("loops").filter(|it| it.name() != Some("Forecast")).map_or(0, |it| it.digest(&file));
-    let sub_graphs = templates.known.iter().map(|(name, (_, body))| join(body.digest(&file), name.as_bytes()));
-    [clock, loops].into_iter().chain(parts).chain(sub_graphs).fold(0, |so_far, part| join(so_far, &part.to_le_bytes()))
+    let section = |body: &Item, name| {
+        let entries = body.field(name).map(Item::entries).unwrap_or_default().iter();
+        let counted = entries.filter(|entry| name != "clock" || entry.name() != Some("stop"));
+        counted.map(|entry| entry.digest(&file)).fold(0, u64::wrapping_add)
+    };
+    let whole = |body: &Item, seed| {
+        let sections = ["clock", "params", "agents", "links", "nodes", "stewards"].map(|name| section(body, name));
+        let set = |name| body.field(name).filter(|it| it.name() != Some("Forecast")).map_or(0, |it| it.digest(&file));
+        sections
+            .into_iter()
+            .chain(["loops", "output"].map(set))
+            .fold(seed, |so_far, it| join(so_far, &it.to_le_bytes()))
+    };
+    templates.known.iter().fold(whole(root, 0), |so_far, (name, (_, body))| whole(body, join(so_far, name.as_bytes())))
 }

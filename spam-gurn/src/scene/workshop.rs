@@ -6,12 +6,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use spam_core::{Graph, Severity, Simulation};
-use twox_hash::XxHash3_64;
 
 use super::budget::{Budget, DEEPEST, Resource};
 use super::{Host, Registry, Scene};
 use crate::report::{Remark, Report, Span};
-use crate::syntax::{Decoder, Item};
+use crate::syntax::{Decoder, Item, join};
 
 /// What a scene shares with those around it.
 #[derive(Clone, Copy)]
@@ -32,6 +31,8 @@ pub(crate) struct Workshop<'a> {
     passed_on: RefCell<HashSet<String>>,
     /// By the place of each path: a digest of the file's name and contents.
     pub(super) contents: RefCell<HashMap<Span, u64>>,
+    /// A digest of the name of the sub-graph whose agents are being made.
+    pub(super) scope: Cell<u64>,
     /// What has been [opened](super::Files::open), with its digest.
     pub(super) opened: RefCell<HashMap<(TypeId, PathBuf), Box<dyn Any>>>,
     #[cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "no such agent is made"))]
@@ -40,8 +41,8 @@ pub(crate) struct Workshop<'a> {
 
 impl<'a> Workshop<'a> {
     pub(crate) fn new(decoder: Decoder<'a>, outer: Surroundings<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (remarks, passed_on, contents, opened, has_zenoh) = Default::default();
-        Self { decoder, hosts, outer, remarks, passed_on, contents, opened, has_zenoh }
+        let (remarks, passed_on, contents, scope, opened, has_zenoh) = Default::default();
+        Self { decoder, hosts, outer, remarks, passed_on, contents, scope, opened, has_zenoh }
     }
 
     #[cfg(feature = "zenoh")]
@@ -58,9 +59,9 @@ impl<'a> Workshop<'a> {
     pub(super) fn note(&self, place: Span, path: &Path, digest: u64) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut contents = self.contents.borrow_mut();
-        // In a sub-graph, one place may name many files.
+        // In a sub-graph, one place names a file for each use.
         let sum = contents.entry(place).or_default();
-        *sum = sum.wrapping_add(XxHash3_64::oneshot_with_seed(digest, name.as_bytes()));
+        *sum = sum.wrapping_add(join(digest ^ self.scope.get(), name.as_bytes()));
     }
 
     /// Builds the scene in the `file` that is named at `place`, to run inside this one.

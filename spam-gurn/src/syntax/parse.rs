@@ -2,6 +2,7 @@
 
 use ron::error::{Error, Position, SpannedError};
 use serde::de::IgnoredAny;
+use spam_core::Time;
 
 use super::fault::DECIMAL_POINT;
 use super::outline::{outline, too_deep, too_many};
@@ -34,6 +35,9 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
     {
         at = start + before.len();
     }
+    if error.code == Error::ExpectedAttribute {
+        at = text[start..at].rfind('#').map_or(at, |hash| start + hash);
+    }
     if matches!(error.code, Error::ExpectedComma | Error::ExpectedStringEnd) {
         at = curly_end(text, start, at).unwrap_or(at);
     }
@@ -62,9 +66,7 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
         (Error::ExpectedComma, Some(c @ (')' | ']' | '}'))) => {
             (format!("this `{c}` closes another kind of bracket"), None)
         }
-        (Error::ExpectedComma, Some('a'..='z'))
-            if text[..at].trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit()) =>
-        {
+        (Error::ExpectedComma, _) if is_unit_after_number(&text[..at], &text[at..]) => {
             ("expected a comma after the number".into(), Some("a time with a unit needs quotes, like \"10 ms\""))
         }
         (Error::ExpectedComma, Some(';')) => ("expected a comma, found `;`".into(), None),
@@ -80,6 +82,12 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
         (other, _) => (other.to_string().to_lowercase(), None),
     };
     Remark::error(cause).advise(help).at(Span { source, start: at, end: at + next.map_or(0, char::len_utf8) })
+}
+
+fn is_unit_after_number(before: &str, after: &str) -> bool {
+    let (word, rest) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+    let is_unit = !word.is_empty() && format!("1 {word}").parse::<Time>().is_ok() && !rest.starts_with(':');
+    is_unit && before.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit())
 }
 
 /// A text that ends in a curly quote runs on to the next straight one, and the error comes only there.

@@ -15,7 +15,7 @@ use super::{Host, Registry, Surroundings, Workshop, edition};
 use crate::format;
 use crate::library::{Placement, StopWhen, SubGraph};
 use crate::report::{Remark, Span};
-use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, fields_of};
+use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, fields_of, join};
 
 /// The simulation, unless there are errors; and everything that was found.
 pub(super) fn build(
@@ -137,6 +137,7 @@ impl<'a> Assembly<'a> {
     /// Adds one use of a user's sub-graph, inside the scopes of `path`.
     fn instance(&mut self, graph: &mut Graph, instance: &'a Instance, path: &[String]) {
         let Some((name, inner)) = path.split_first().filter(|_| self.templates.remarks.is_empty()) else { return };
+        self.workshop.scope.set(instance.path.iter().fold(0, |so_far, name| join(so_far, name.as_bytes())));
         graph.within(name, |graph| {
             if inner.is_empty() { self.parts(graph, &instance.body) } else { self.instance(graph, instance, inner) }
         });
