@@ -147,6 +147,7 @@ fn a_message_quotes_little_of_what_is_long() {
         format!(r#""{words}": Variable()"#),
         format!(r#""v": DoublePendulum(gravity: "{words}")"#),
         format!(r#""v": DoublePendulum(gravity: 1{})"#, "0".repeat(100_000)),
+        format!(r#""{}": Variable()"#, "\0".repeat(1000)),
         format!(r#""v": Table(file: "{long}")"#),
         format!(r#""v": Ode(outputs: {{"y": "{long}"}})"#),
         format!(r#""v": Variable(value: "{}{words})"#, "a\n".repeat(10_000)),

@@ -145,7 +145,7 @@ fn brief(message: &str, limit: usize) -> String {
     };
     let part = |(index, part): (usize, &str)| match index % 2 {
         0 => part.split(' ').take(limit).map(word).collect::<Vec<_>>().join(" "),
-        _ => shortened(part, LONGEST_QUOTE),
+        _ => printable(part, LONGEST_QUOTE),
     };
     printable(&message.split('`').take(limit).enumerate().map(part).collect::<Vec<_>>().join("`"), limit)
 }
@@ -161,7 +161,8 @@ pub(crate) fn printable(text: &str, limit: usize) -> String {
     for c in shortened(text, limit).chars() {
         if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
-    shown
+    // An escape is longer than what it stands for.
+    shortened(&shown, limit)
 }
 
 impl fmt::Display for Report {
