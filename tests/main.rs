@@ -7,6 +7,7 @@ mod formats;
 mod harness;
 mod library;
 mod limits;
+#[cfg(unix)]
 mod manual;
 mod meld;
 mod outputs;

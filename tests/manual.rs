@@ -1,6 +1,6 @@
 //! The manual does what it says. Its Rust code is run as doctests.
 //!
-//! A page is followed from top to bottom in one folder.
+//! A page is followed from top to bottom in one folder, with a Unix shell.
 //!
 //! | Block | Is |
 //! |---|---|
@@ -75,7 +75,6 @@ fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
     None
 }
 
-#[cfg(unix)]
 #[test]
 fn every_block_runs_and_prints_what_is_shown_after_it() {
     let mut runs = 0;

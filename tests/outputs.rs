@@ -11,10 +11,12 @@ fn no_input_is_overwritten_under_any_name() {
     let folder = Folder::of_format_1("agents.ron");
     folder.write("table.svg", folder.bytes("table.csv"));
     folder.write("scene.ron", folder.read("scene.ron").replace("table.csv", "table.svg"));
-    let mut inputs = vec!["scene.ron", "./parts.ron", "world.ron", "table.svg", "hard.png"];
+    let soft = cfg!(unix).then_some("soft.svg");
+    let inputs: Vec<_> =
+        ["scene.ron", "./parts.ron", "world.ron", "table.svg", "hard.png"].into_iter().chain(soft).collect();
     std::fs::hard_link(folder.0.path().join("world.ron"), folder.0.path().join("hard.png")).unwrap();
     #[cfg(unix)]
-    inputs.extend(std::os::unix::fs::symlink("scene.ron", folder.0.path().join("soft.svg")).map(|()| "soft.svg"));
+    std::os::unix::fs::symlink("scene.ron", folder.0.path().join("soft.svg")).unwrap();
     let before = contents(&folder);
     for (flag, input) in
         ["--out", "--save", "--plot"].into_iter().flat_map(|flag| inputs.iter().map(move |input| (flag, input)))
