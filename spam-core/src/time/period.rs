@@ -46,7 +46,9 @@ impl Period {
             (divisor, rest) = (rest, divisor % rest);
         }
         let exact = Self { ticks: ticks / divisor, per: per / divisor };
-        Ok(if exact.per <= LARGEST_DENOMINATOR { exact } else { Self { ticks: exact.length().0, per: 1 } })
+        // A numerator past the limit could not be written down either.
+        let fits = exact.per <= LARGEST_DENOMINATOR && exact.ticks <= super::LIMIT;
+        Ok(if fits { exact } else { Self { ticks: exact.length().0, per: 1 } })
     }
 }
 

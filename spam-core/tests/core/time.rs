@@ -102,7 +102,7 @@ fn times_are_read_as_people_write_them() {
 
 #[test]
 fn a_period_is_written_so_that_it_reads_back_the_same() {
-    for text in ["1/441e12", "1/60", "1/11", "7/3 ms", "0.25"] {
+    for text in ["1/441e12", "1/60", "1/11", "7/3 ms", "3111111111111111111111111111.1/1e16", "0.25"] {
         let period: Period = text.parse().unwrap();
         assert_eq!(serde_json::from_value::<Period>(serde_json::to_value(period).unwrap()).unwrap(), period);
     }
