@@ -33,6 +33,11 @@ const MISTAKES: &[(&str, &str, &[&str])] = &[
     ("Step", "\"Step\"", &[":6:31", "no quotes"]),
     ("(1, 2)]", "(-1, 2)]", &[":6:52", "order of time"]),
     ("(1, 2)]", "(1, Quat(w: 0, x: 0, y: 0, z: 0))]", &[":6:56", "zero"]),
+    (
+        "Step, keys: [(0, 1), (1, 2)]",
+        "Smooth, keys: [(0, [1, 2]), (1, [1,5, 2]), (2, [1, 2])]",
+        &[":6:59", "vector of 3"],
+    ),
     ("\"k.value\"", "\"k.vaule\"", &[":8:34", "did you mean `value`"]),
     ("\"k.value\"", "\"k\"", &[":8:34", "`k.NAME`"]),
     ("2 * x", "2 * y", &[":8:72", "`y`"]),
@@ -78,6 +83,7 @@ fn each_mistake_gets_one_error_with_its_place_and_cause() {
         let outcome = Folder::with(GOOD.replacen(old, new, 1)).call("run", &[]);
         outcome.assert_ended(2, says);
         assert!(outcome.out.is_empty() && outcome.err.matches("error: ").count() == 1, "{}", outcome.err);
+        assert!(outcome.err.starts_with("error: "), "{}", outcome.err);
     }
 }
 

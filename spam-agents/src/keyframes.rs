@@ -117,8 +117,10 @@ impl Keyframes {
             d.refuse("keys", "there must be at least one key");
             return None;
         };
+        let mut is_sound = true;
         for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
             d.refuse(format!("keys.{index}"), fault);
+            is_sound = false;
         }
         let is_continuous = first.ty().is_continuous();
         let curve = self.curve.unwrap_or(if is_continuous { Interpolation::Linear } else { Interpolation::Step });
@@ -129,8 +131,9 @@ impl Keyframes {
         if period == Some(Time::ZERO) {
             d.refuse("repeat", "the keys span no time to repeat");
         }
-        let keyed = Keyed { keys: self.aligned_keys(), curve, period };
-        Some(d.curve(name, keyed).unit(&self.unit).about("the curve through the keys"))
+        // No curve goes through refused keys. The first alone gives the type, so that links to it are still checked.
+        let keys = if is_sound { self.aligned_keys() } else { self.keys[..1].into() };
+        Some(d.curve(name, Keyed { keys, curve, period }).unit(&self.unit).about("the curve through the keys"))
     }
 }
 
