@@ -65,6 +65,8 @@ impl Outcome {
             self.status,
             self.err
         );
+        // The core catches a panic in an agent, so the status does not show it.
+        assert!(!self.err.contains("panicked at"), "{}", self.err);
     }
 
     pub(crate) fn rows(&self) -> Vec<Vec<f64>> {
