@@ -23,6 +23,24 @@ fn every_type_has_its_columns_and_every_number_reads_back_exactly() {
 }
 
 #[test]
+fn no_cell_is_a_formula_to_a_spreadsheet_that_splits_at_semicolons_or_tabs() {
+    let cases = [
+        ("a;=1+1", "a;'=1+1"),
+        ("=1; @x;b", "'=1;' @x;b"),
+        ("a\t-1", "a\t'-1"),
+        ("a\r\n+1", "\"a\r\n'+1\""),
+        (";\"=1\"", "\";'\"\"=1\"\"\""),
+        ("a;b=1", "a;b=1"),
+    ];
+    for (text, cell) in cases {
+        let scene = format!(
+            r#"Scene(clock: (stop: 0, step: 1), agents: {{"t": Variable(value: {text:?})}}, record: ["t.value"])"#
+        );
+        assert_eq!(Folder::with(scene).call("run", &[]).succeeded().out, format!("time,t.value\n0,{cell}\n"));
+    }
+}
+
+#[test]
 fn set_follows_the_file_s_fields_and_needs_no_quotes() {
     let folder = scene(
         r#""k": Keyframes(keys: [(0, 0), (1, 1)]), "v": Variable"#,

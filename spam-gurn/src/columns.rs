@@ -1,10 +1,15 @@
 //! A simulation's recorded actuators as columns, one for each component.
 
+use std::borrow::Cow;
+
 use csv::ByteRecord;
 use spam_core::{Actuator, Error, Handle, Simulation, Type, Value};
 
-/// What starts a formula in a spreadsheet, in East Asian ones too, or is skipped before it.
-const FORMULA_SIGNS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\n'];
+/// What starts a formula in a spreadsheet, in East Asian ones too.
+const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// A spreadsheet that splits at semicolons or tabs sees no quotes after a comma, so to it a line break ends a cell too.
+const CELL_ENDS: [char; 4] = [';', '\t', '\r', '\n'];
 
 pub(crate) struct Column {
     pub(crate) name: String,
@@ -48,13 +53,19 @@ impl Cell<'_> {
                 row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
             }
             Self::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
-            // A spreadsheet would run such a text as a formula. After an apostrophe it stays text.
-            Self::Text(text) if text.trim_start_matches([' ', '\'']).starts_with(FORMULA_SIGNS) => {
-                row.push_field(format!("'{text}").as_bytes());
-            }
-            Self::Text(text) => row.push_field(text.as_bytes()),
+            Self::Text(text) => row.push_field(inert(text).as_bytes()),
         }
     }
+}
+
+/// A text that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
+    let cells = || text.split_inclusive(CELL_ENDS);
+    if !cells().any(is_formula) {
+        return text.into();
+    }
+    cells().flat_map(|cell| [if is_formula(cell) { "'" } else { "" }, cell]).collect()
 }
 
 impl Columns {
