@@ -49,6 +49,9 @@ impl Nested {
         if self.inner.saves_opaquely() {
             d.saves_opaquely();
         }
+        if self.inner.unable_to_rewind().next().is_some() {
+            d.never_rewind();
+        }
     }
 
     pub(crate) fn read(&mut self) -> Result<(), AgentError> {

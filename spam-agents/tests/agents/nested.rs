@@ -1,7 +1,7 @@
 //! A simulation inside another.
 
 use spam_agents::{DoublePendulum, Equations, Keyframes, Nested, Ode, OdeSolver, Variable};
-use spam_core::Resolve;
+use spam_core::*;
 
 use crate::*;
 
@@ -58,4 +58,33 @@ fn an_inner_jump_never_shows_early_and_an_inner_event_keeps_its_time() {
         .map(|event| event.time)
         .collect();
     assert_eq!(times, [seconds(0.83)]);
+}
+
+#[test]
+fn one_that_holds_an_agent_which_never_rewinds_saves_and_does_not_rewind() {
+    struct Witness(i64);
+    impl Agent for Witness {
+        fn declare(&self, d: &mut Declare<Self>) {
+            d.output("seen", |it| &mut it.0);
+            d.save_part(|it| &mut it.0);
+            d.never_rewind();
+        }
+
+        fn advance(&mut self, _: &mut Step<'_>) -> Result<(), AgentError> {
+            self.0 += 1;
+            Ok(())
+        }
+    }
+    let [mut first, mut second] = [(); 2].map(|()| {
+        let [mut inner, mut outer] = [(); 2].map(|()| Graph::new(Clock::new(Period::hertz(1))));
+        inner.agent("w", Witness(0));
+        outer.agent("n", Nested::new(inner.build().unwrap(), Time::ZERO));
+        outer.build().unwrap()
+    });
+    first.advance_to(Time::from_secs(3)).unwrap();
+    assert!(first.snapshot().unwrap_err().to_string().contains("`n` cannot rewind"));
+    second.restore(&second.read_checkpoint(&first.save().unwrap()).unwrap()).unwrap();
+    second.cycle().unwrap();
+    assert_eq!(second.get::<i64>("n.w.seen").unwrap(), 4);
+    assert!(second.offered::<dyn std::fmt::Debug>("n").unwrap_err().to_string().contains("`n` offers no `dyn"));
 }

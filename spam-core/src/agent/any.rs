@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
 
-use super::callbacks::Callbacks;
+use super::callbacks::{Callbacks, Offer};
 use super::{
     Abilities, Access, Actuator, Agent, Declare, Gait, Hook, Log, Origin, Pace, Role, Start, Step, Stride, Strode,
 };
@@ -57,8 +57,8 @@ impl<A: Agent> From<A> for AnyAgent {
         let saves = abilities.pace == Pace::Stateless || callbacks.saver().is_some();
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
         let looks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
-        let abilities =
-            Abilities { saves, hooks, looks, rewinds: saves || callbacks.rewinder().is_some(), ..abilities };
+        let rewinds = (saves || callbacks.rewinder().is_some()) && !abilities.never_rewinds;
+        let abilities = Abilities { saves, hooks, looks, rewinds, ..abilities };
         let type_name = std::any::type_name::<A>();
         Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults, type_name }
     }
@@ -134,6 +134,10 @@ pub(crate) enum Captured {
 pub(crate) trait Body: Send {
     fn as_any(&self) -> &dyn Any;
     fn as_any_mut(&mut self) -> &mut dyn Any;
+    /// Each is an [`Offer`].
+    fn offers(&self) -> &[Box<dyn Any + Send>];
+    /// The same, with the agent that they take.
+    fn with_offers(&mut self) -> (&mut dyn Any, &[Box<dyn Any + Send>]);
     /// The field of an actuator that [has one](Actuator::has_field).
     fn field(&mut self, position: usize) -> &mut dyn Access;
     /// [Loads](Access::load) that field, with fewer dynamic calls.
@@ -159,6 +163,17 @@ pub(crate) trait Body: Send {
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;
 }
 
+impl dyn Body {
+    pub(crate) fn is_offering<I: ?Sized + 'static>(&self) -> bool {
+        self.offers().iter().any(|offer| offer.is::<Offer<I>>())
+    }
+
+    pub(crate) fn offered<I: ?Sized + 'static>(&mut self) -> Option<&mut I> {
+        let (agent, offers) = self.with_offers();
+        offers.iter().rev().find_map(|offer| offer.downcast_ref::<Offer<I>>())?(agent)
+    }
+}
+
 struct Typed<A> {
     agent: A,
     callbacks: Callbacks<A>,
@@ -171,6 +186,14 @@ impl<A: Agent> Body for Typed<A> {
 
     fn as_any_mut(&mut self) -> &mut dyn Any {
         &mut self.agent
+    }
+
+    fn offers(&self) -> &[Box<dyn Any + Send>] {
+        self.callbacks.offers()
+    }
+
+    fn with_offers(&mut self) -> (&mut dyn Any, &[Box<dyn Any + Send>]) {
+        (&mut self.agent, self.callbacks.offers())
     }
 
     fn field(&mut self, position: usize) -> &mut dyn Access {

@@ -12,6 +12,8 @@ pub(super) type Outcome<T = ()> = Result<T, AgentError>;
 type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
 type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
 type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
+/// From an agent to what it [offers](super::Declare::offer) as an `I`.
+pub(super) type Offer<I> = Box<dyn Fn(&mut dyn Any) -> Option<&mut I> + Send>;
 type Reach<A> = Option<Box<dyn Accessor<A>>>;
 type Rewinder<A> = Box<dyn Codec<A, Box<dyn Any + Send>, dyn Any>>;
 type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
@@ -29,6 +31,8 @@ pub(super) struct Hooks<A> {
     pub(super) timed: [Option<Callback<A>>; 3],
     pub(super) start: Option<Starter<A>>,
     pub(super) fetch: Option<Fetcher<A>>,
+    /// Each is an [`Offer`].
+    pub(super) offers: Vec<Box<dyn Any + Send>>,
 }
 
 /// The ways to its state.
@@ -70,11 +74,16 @@ impl<A> Callbacks<A> {
     }
 
     pub(super) fn hooks_mut(&mut self) -> &mut Hooks<A> {
-        self.hooks.get_or_insert_with(|| Box::new(Hooks { timed: [None, None, None], start: None, fetch: None }))
+        let none = || Hooks { timed: [None, None, None], start: None, fetch: None, offers: Vec::new() };
+        self.hooks.get_or_insert_with(|| Box::new(none()))
     }
 
     pub(super) fn codecs_mut(&mut self) -> &mut Codecs<A> {
         self.codecs.get_or_insert_with(|| Box::new(Codecs { rewind: None, save: None }))
+    }
+
+    pub(super) fn offers(&self) -> &[Box<dyn Any + Send>] {
+        self.hooks.as_ref().map_or(&[], |hooks| &hooks.offers)
     }
 
     pub(super) fn rewinder(&self) -> Option<&Rewinder<A>> {

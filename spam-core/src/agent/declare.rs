@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::callbacks::Callbacks;
+use super::callbacks::{Callbacks, Offer};
 use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -40,6 +40,7 @@ pub(crate) enum Hook {
 pub(crate) struct Abilities {
     pub(crate) pace: Pace,
     pub(crate) rewinds: bool,
+    pub(crate) never_rewinds: bool,
     pub(crate) saves: bool,
     pub(crate) saves_opaquely: bool,
     pub(crate) interpolates: bool,
@@ -219,6 +220,41 @@ impl<A> Declare<A> {
     }
 }
 
+/// For the application.
+impl<A: 'static> Declare<A> {
+    /// Lets the application [borrow](crate::Simulation::offered) the agent as an `I`, without knowing its type.
+    ///
+    /// ```
+    /// use spam_core::{Agent, Clock, Declare, Graph, Period};
+    ///
+    /// trait Refill { fn refill(&mut self); }
+    ///
+    /// struct Tank { level: f64 }
+    ///
+    /// impl Refill for Tank {
+    ///     fn refill(&mut self) { self.level = 1.0; }
+    /// }
+    ///
+    /// impl Agent for Tank {
+    ///     fn declare(&self, d: &mut Declare<Self>) {
+    ///         d.output("level", |tank| &mut tank.level);
+    ///         d.offer::<dyn Refill>(|tank| tank);
+    ///     }
+    /// }
+    ///
+    /// let mut graph = Graph::new(Clock::new(Period::hertz(1)));
+    /// graph.agent("tank", Tank { level: 0.0 });
+    /// let mut simulation = graph.build()?;
+    /// simulation.offered::<dyn Refill>("tank")?.refill();
+    /// assert_eq!(simulation.get::<f64>("tank.level")?, 1.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn offer<I: ?Sized + 'static>(&mut self, view: impl Fn(&mut A) -> &mut I + Send + 'static) {
+        let offer: Offer<I> = Box::new(move |agent| agent.downcast_mut().map(&view));
+        self.callbacks.hooks_mut().offers.push(Box::new(offer));
+    }
+}
+
 /// Rewinding and saving.
 impl<A: Send + 'static> Declare<A> {
     /// The agent rewinds by being replaced with an earlier clone.
@@ -284,6 +320,13 @@ impl<A: Send + 'static> Declare<A> {
         load: impl Fn(&mut A, &[u8]) -> Result<(), AgentError> + Send + 'static,
     ) {
         self.callbacks.codecs_mut().save = Some(Box::new((move |agent: &mut A, _| save(agent), load)));
+    }
+
+    /// The agent cannot rewind although it saves, since others have seen its steps. So it is in no snapshot.
+    ///
+    /// The application can still restore a checkpoint at any time. If that comes too late, the agent refuses it as it loads.
+    pub fn never_rewind(&mut self) {
+        self.abilities.never_rewinds = true;
     }
 
     /// Equal states may be saved as different bytes, as when those hold addresses. So

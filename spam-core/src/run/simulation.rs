@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::threads::Threads;
 use super::{AgentWork, Context, Evaluator, LoopWork};
-use crate::agent::Agent;
+use crate::agent::{Agent, Body};
 use crate::error::{Error, Warning};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
@@ -282,15 +282,26 @@ impl Simulation {
 
     /// Borrows an agent to change it. A change to an output counts as a jump at this instant.
     pub fn agent_mut<A: Agent>(&mut self, name: &str) -> Result<&mut A, Error> {
+        self.touch(name)?.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
+    }
+
+    /// Like [`agent_mut`](Self::agent_mut), for an agent of any type that [offers](crate::Declare::offer) an `I`.
+    pub fn offered<I: ?Sized + 'static>(&mut self, name: &str) -> Result<&mut I, Error> {
+        let refusal = || Error::refusal(format_args!("agent `{name}` offers no `{}`", std::any::type_name::<I>()));
+        self.touch(name)?.offered().ok_or_else(refusal)
+    }
+
+    /// The names of the agents that offer an `I`.
+    pub fn offering<I: ?Sized + 'static>(&self) -> impl Iterator<Item = &str> {
+        let agents = self.plan().agents.iter().zip(&self.evaluator.runners);
+        agents.filter(|(_, runner)| runner.body.is_offering::<I>()).map(|(agent, _)| agent.name.as_str())
+    }
+
+    fn touch(&mut self, name: &str) -> Result<&mut (dyn Body + 'static), Error> {
         let id = self.find_agent(name)?;
         self.check_in_step(Vertex::Agent(id), name)?;
         self.disturb();
-        self.evaluator
-            .touch(self.whole.plan(), id)
-            .body
-            .as_any_mut()
-            .downcast_mut()
-            .ok_or_else(|| other_kind::<A>(name))
+        Ok(&mut *self.evaluator.touch(self.whole.plan(), id).body)
     }
 
     pub(super) fn plan(&self) -> &Arc<Plan> {
