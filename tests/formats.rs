@@ -42,12 +42,12 @@ fn a_checkpoint_of_fmus_of_format_1_goes_on_with_the_bits_of_an_unbroken_run() {
 }
 
 #[test]
-fn those_scenes_have_each_kind_that_can_save() {
+fn the_stored_scenes_have_each_kind() {
     let folder = Folder::of_format_1("agents.ron");
-    let scenes = ["agents.ron", "hosts.ron", "fmus.ron"].map(|name| folder.read(name)).concat();
+    let scenes = ["agents.ron", "hosts.ron", "fmus.ron", "zenoh.ron"].map(|name| folder.read(name)).concat();
     let listed = folder.run(&["agents"]).succeeded().out;
     let kinds = listed.lines().filter(|line| line.starts_with(char::is_uppercase));
-    assert_eq!(kinds.filter(|kind| !scenes.contains(&format!(": {kind}("))).collect::<Vec<_>>(), ["Zenoh"]);
+    assert_eq!(kinds.filter(|kind| !scenes.contains(&format!(": {kind}("))).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

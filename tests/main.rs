@@ -5,6 +5,8 @@ mod examples;
 mod fmu;
 mod formats;
 mod harness;
+mod hosts;
+mod layout;
 mod library;
 mod limits;
 #[cfg(unix)]

@@ -24,9 +24,14 @@ fn no_input_is_overwritten_under_any_name() {
         let is_picture = flag != "--plot" || !input.ends_with("ron");
         folder.call("run", &[flag, input]).assert_ended(2, &[if is_picture { "an input of the run" } else { ".svg" }]);
     }
-    folder
-        .run(&["run", "loops.ron", "--resume", "loops.checkpoint", "--out", "loops.checkpoint"])
-        .assert_ended(2, &["an input"]);
+    for (reads, writes, says) in [
+        ("--resume", "--out", "an input"),
+        ("--continue", "--out", "an input"),
+        ("--resume", "--save", "`--continue ./loops"),
+    ] {
+        let call = ["run", "loops.ron", reads, "loops.checkpoint", writes, "./loops.checkpoint"];
+        folder.run(&call).assert_ended(2, &["an input", says]);
+    }
     folder.run(&["run", "--replay", "inputs.ron", "--save", "inputs.ron"]).assert_ended(2, &["an input"]);
     assert_eq!(contents(&folder), before);
 }

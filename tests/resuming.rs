@@ -75,7 +75,7 @@ fn the_command_resumes_with_another_stop_and_other_columns_in_a_folder_that_has_
         format!("// With another layout.\r\n{}", folder.read("scene.ron").replace("9.81", "981e-2")),
     );
     moved.write("table.csv", folder.read("table.csv").replace('\n', "\r\n"));
-    let second = moved.call("run", &["--resume", "run.bin", "--save", "run.bin", "--set", "clock.stop=2"]).succeeded();
+    let second = moved.call("run", &["--continue", "run.bin", "--set", "clock.stop=2"]).succeeded();
     let third = moved.call("run", &["--resume", "run.bin", "--threads", "2"]).succeeded();
     assert!(from_row(&whole, 12).starts_with(&second.out) && second.rows().len() == 9);
     assert_eq!((third.out, first.err + &second.err + &third.err), (from_row(&whole, 20), String::new()));
@@ -106,8 +106,7 @@ fn a_checkpoint_that_is_damaged_newer_or_of_another_scene_is_refused_with_the_ca
     let good = folder.bytes("agents.checkpoint");
     let changed = |place: usize, byte: u8| [&good[..place], &[byte], &good[place + 1..]].concat();
     let refused = |flags: &[&str], says: &str| {
-        let outcome =
-            folder.call("run", &[&["--resume", "run.bin", "--out", "rows.csv", "--save", "run.bin"], flags].concat());
+        let outcome = folder.call("run", &[&["--continue", "run.bin", "--out", "rows.csv"], flags].concat());
         outcome.assert_ended(2, &["run.bin", says]);
         assert!(!folder.names().contains("rows.csv"));
     };

@@ -103,6 +103,8 @@ fn a_bad_host_or_network_is_refused_at_its_place() {
         (HOST.replace("world.ron", "word.ron"), "word.ron"),
         (HOST.replace("world.ron", "scene.ron"), "itself"),
         (with("horizn: 1"), "did you mean `horizon`"),
+        (HOST.replace("network", "netwrok"), "did you mean `network`"),
+        (with(r#"founders: ["a", "z"]"#), "there is no host `z`"),
         (with("lag: 4"), "from zero up to the horizon"),
         (with("horizon: 1.001, lag: 1.002"), "from zero up to the horizon"),
         (with("snapshots: 0"), "above zero"),

@@ -41,6 +41,7 @@
 
 mod button;
 mod equations;
+mod flaw;
 pub mod fmi;
 mod keyframes;
 pub mod meld;
@@ -65,6 +66,7 @@ pub mod zenoh;
 pub use self::zenoh::{Zenoh, ZenohSettings};
 pub use button::Button;
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
+pub use flaw::Flaw;
 pub use fmi::Fmu;
 pub use keyframes::{Interpolation, Keyframes};
 pub use meld::{Meld, MeldSettings};

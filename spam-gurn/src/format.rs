@@ -12,25 +12,22 @@ use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
 use crate::report::Remark;
 use crate::syntax::{Decoder, Item};
 
-/// The newest format that this version reads: of scenes, files of sub-graphs, casts and input logs.
+/// The newest format that this version reads: of scenes, files of sub-graphs and input logs.
 pub(crate) const VERSION: u32 = 1;
-
-/// What the file of a MELD world starts with.
-pub(crate) const CAST: &str = "Cast";
 
 pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
 /// Refuses a file of a format that this version does not know. Any other mistake in the field is found with the rest.
-pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str) -> Result<(), Remark> {
+pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str, newest: u32) -> Result<(), Remark> {
     let Some((item, format)) = root.field("format").and_then(|it| Some((it, decoder.decode::<u32>(it).value?))) else {
         return Ok(());
     };
     let cause = match format {
         0 => "formats count from 1".into(),
-        1..=VERSION => return Ok(()),
+        _ if format <= newest => return Ok(()),
         _ => format!(
-            "the {noun} is from a newer version of SPAM: it has format {format}, and this version reads format {VERSION}"
+            "the {noun} is from a newer version: it has format {format}, and this version reads format {newest}"
         ),
     };
     Err(Remark::error(cause).at(item.span))

@@ -47,6 +47,7 @@
 //! |---|---|
 //! | add a kind of agent, a node, a resolver or a forecaster | [`Registry`] |
 //! | make an agent of a file, or of another scene | [`Registry::agent_with`], [`Files`] |
+//! | add a kind of host, or of network | [`Registry::host`], [`Registry::network`] |
 //! | change a scene before it is built, or add parts in Rust | [`Scene::set`], [`Scene::build_with`] |
 //! | use groups, constraints and motions, or write a sub-graph | [`library`] |
 //! | write an agent, and drive a simulation | [`core`] |
@@ -79,5 +80,5 @@ struct Manual;
 
 pub use command::command;
 pub use report::Report;
-pub use scene::{Files, Kind, Registry, Scene};
+pub use scene::{Files, Hosting, Kind, Networking, Reach, Registry, Scene};
 pub use {spam_agents as agents, spam_core as core};

@@ -5,4 +5,5 @@ mod faults;
 mod playing;
 mod proxy;
 mod refusals;
+mod resuming;
 mod together;

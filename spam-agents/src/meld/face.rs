@@ -231,7 +231,8 @@ impl Face {
 
     /// Hands over the packets that have come, to a host whose frame starts at `time`.
     pub(super) fn read(&mut self, host: &mut Host, time: Time) -> Result<(), AgentError> {
-        self.presence.socket.read(|bytes, arrival| Ok(host.read(bytes, ((time - arrival).as_secs_f64() * 1e6) as i64)))
+        let waited = |arrival: Time| ((time - arrival).as_secs_f64() * 1e6) as i64;
+        self.presence.socket.read(|packet, arrival| Ok(host.read(packet.bytes(), waited(arrival))))
     }
 
     pub(super) fn show(&mut self, host: &Host, news: &News) {

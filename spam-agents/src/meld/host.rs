@@ -15,11 +15,10 @@ use super::letter::{LineId, Note};
 use super::offset::Micros;
 use super::peer::Peer;
 use super::pilots::{Pilot, Pilots};
-use super::post::Seeking;
 use super::process::{Engine, Input};
 use super::script::{AvatarId, Script};
 use super::settings::Rules;
-use super::sharing::Sharing;
+use super::variables::Sharing;
 use crate::network::{Frame, Name, Packet, Protocol};
 
 pub(super) struct Host {
@@ -43,6 +42,14 @@ pub(super) struct Life {
     pub(super) interest: Interest,
     pub(super) seeking: Seeking,
     pub(super) sharing: Sharing,
+}
+
+/// When a host next asks for what it watches. It asks often after a change, and then ever more rarely.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Seeking {
+    pub(super) next: Frame,
+    pub(super) gap: Frame,
+    pub(super) has_refused: bool,
 }
 
 /// What one frame has brought.

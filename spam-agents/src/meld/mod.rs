@@ -33,10 +33,9 @@
 mod cast;
 mod checkpoint;
 mod coherence;
+mod conduct;
 mod drone;
 mod face;
-#[cfg(feature = "zenoh")]
-mod guest;
 mod host;
 mod interest;
 mod letter;
@@ -52,6 +51,7 @@ mod settings;
 mod sharing;
 mod sighting;
 mod track;
+mod variables;
 mod watching;
 
 use std::fmt;
@@ -59,8 +59,8 @@ use std::fmt;
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 
-use crate::network::digest;
-use crate::saved;
+use crate::network::{self, digest};
+use crate::{Flaw, saved};
 pub use cast::{
     Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
 };
@@ -68,7 +68,6 @@ pub use checkpoint::DroneStage;
 use face::Face;
 use host::{Host, Life, News};
 use process::Input;
-pub use script::Flaw;
 use script::Script;
 pub use settings::{MeldSettings, Region};
 pub use sighting::Sighting;
@@ -203,6 +202,7 @@ impl Agent for Meld {
             this.face.show(&this.host, &News::default());
             Ok(())
         });
+        d.offer::<dyn network::Host>(|this| this);
         d.save_with(Self::save, Self::load);
     }
 

@@ -46,9 +46,10 @@ impl Transits {
         Some(((self.outward? + self.quickest) / 2).max(0))
     }
 
-    /// Of a packet and its answer, if each takes a usual time.
-    pub(super) fn round_trip(&self) -> Option<Micros> {
-        Some(2 * self.delay()? + self.slowest - self.quickest)
+    /// Of a packet and its answer, if each takes a usual time. The spread counts up to `widest`, since it grows without
+    /// end while the other's clock stands still, as it does after that host's stop.
+    pub(super) fn round_trip(&self, widest: Micros) -> Option<Micros> {
+        Some(2 * self.delay()? + (self.slowest - self.quickest).min(widest))
     }
 
     /// Whether more packets are needed to be sure of the offset in frames of this length.

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::host::Host;
 use super::interest::Interest;
 use super::letter::{Letter, Note};
@@ -15,14 +13,6 @@ use crate::tape::Stamp;
 
 /// The most hosts that one has to do with.
 const MOST_PEERS: usize = 4096;
-
-/// When a host next asks for what it watches. It asks often after a change, and then ever more rarely.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Seeking {
-    next: Frame,
-    gap: Frame,
-    has_refused: bool,
-}
 
 /// Reading.
 impl Host {
@@ -163,8 +153,9 @@ impl Host {
     /// or by default after a round trip.
     pub(super) fn write_to(&mut self, name: &Name, patience: Option<Frame>) {
         let (now, heartbeat, frame) = (self.life.now, self.rules.heartbeat, self.script.frame_micros());
-        let peer = self.peer(name);
-        let round_trip = peer.transits.and_then(|it| it.round_trip()).map(|micros| (micros as f64 / frame) as Frame);
+        let (widest, peer) = (self.script.micros(heartbeat), self.peer(name));
+        let round_trip =
+            peer.transits.and_then(|it| it.round_trip(widest)).map(|micros| (micros as f64 / frame) as Frame);
         let mut notes = peer.line.due(patience.unwrap_or(round_trip.map_or(heartbeat, |frames| frames + 4)), now);
         let is_measuring = !peer.drones.is_empty() && peer.transits.is_some_and(|transits| transits.is_rough(frame));
         let beats = peer.is_busy && peer.written.is_none_or(|written| now >= written + heartbeat);

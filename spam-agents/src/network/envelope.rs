@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spam_core::{AgentError, Simulation};
 
-use super::Packet;
+use super::{Card, Packet};
 
 const HEAD: usize = 8;
 const CHECKSUM: usize = 4;
@@ -80,6 +80,11 @@ impl Room {
 }
 
 impl Protocol {
+    pub(crate) fn card(self, group: &str) -> Card {
+        let ([a, b], [c, d, e, f]) = (self.name, self.world.to_le_bytes());
+        Card::new(group, u64::from_le_bytes([a, b, self.version, 0, c, d, e, f]))
+    }
+
     /// The flag says whether the sender has been running for long enough that a newcomer must yield to it.
     pub(crate) fn seal(self, is_established: bool, message: &impl Serialize) -> Vec<u8> {
         let head = [&self.name[..], &[self.version, is_established.into()], &self.world.to_le_bytes()].concat();

@@ -3,8 +3,9 @@
 //! A network is an agent. Each host has two of its actuators: `from.HOST` takes [`Request`]s, and
 //! `to.HOST` gives [`Packet`]s. So a host does no I/O and reads no clock. [`connect`] makes those links.
 //!
-//! A [`SimulatedNetwork`] has seeded faults, and the module `zenoh` has the real one. Any agent can be a host: it needs
-//! an output `send` of requests, and an input `receive` of packets.
+//! A [`SimulatedNetwork`] has seeded faults, and the module `zenoh` has the real one. Any agent can be a host: it declares a
+//! [`Socket`]. To be told when to start and to stop between processes, it is a [`Host`] too. A network between
+//! processes is a [`Gateway`], whose [`Conductor`] does the telling.
 //!
 //! ```
 //! use spam_agents::network::{Partition, SimulatedNetwork};
@@ -15,11 +16,11 @@
 //! ```
 
 mod address;
+mod conductor;
 mod envelope;
 mod faults;
 mod frame;
-#[cfg(feature = "zenoh")]
-pub(crate) mod guest;
+mod host;
 mod packet;
 mod parcel;
 mod presence;
@@ -31,14 +32,16 @@ mod switchboard;
 use spam_core::{Graph, Link, Part};
 
 pub(crate) use address::{Address, LONGEST_NAME, Name};
+pub use conductor::{Conductor, Cue, Gateway, conduct};
 pub(crate) use envelope::{Fault, Protocol, Room, digest, foreign, identity, size_of};
 pub(crate) use faults::unmet;
 pub(crate) use frame::{Frame, Timing, frames};
+pub use host::{Admission, Card, Host, Turn};
 pub use packet::{Packet, Request};
 pub(crate) use parcel::{Assembly, Chunk, Parcel};
 pub(crate) use presence::Presence;
 pub use simulated::{Partition, SimulatedNetwork};
-pub(crate) use socket::Socket;
+pub use socket::Socket;
 pub(crate) use stream::{Inbox, Numbered, Outbox, Promise};
 pub(crate) use switchboard::Switchboard;
 

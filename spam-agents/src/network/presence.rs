@@ -10,7 +10,7 @@ pub(crate) struct Presence {
     pub(crate) socket: Socket,
     online: bool,
     /// Whether its network has yet to let it start.
-    pub(super) is_held: bool,
+    is_held: bool,
     pub(crate) is_running: bool,
 }
 
@@ -26,6 +26,20 @@ impl Presence {
             .resets()
             .about("false is a crash, and true again a fresh start");
         Socket::declare(d, move |host| &mut of(host).socket);
+    }
+
+    /// It stops, and starts afresh unless it is to be held.
+    pub(crate) fn restart(&mut self, is_held: bool) {
+        (self.is_held, self.is_running) = (is_held, false);
+    }
+
+    /// One that is running keeps its life, and does nothing until it is let go on.
+    pub(crate) fn hold(&mut self, is_held: bool) {
+        self.is_held = is_held;
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.is_held && self.is_running
     }
 
     /// Whether both the scene and the network let it run.

@@ -1,7 +1,6 @@
 //! A network with faults on demand.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use spam_core::names::suggest;
@@ -44,7 +43,7 @@ pub struct Partition {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Live {
-    board: Switchboard<Arc<str>>,
+    board: Switchboard,
     /// The generator's state, less the seed.
     luck: u64,
     /// What the actuators say, in place of the parameters: seconds of latency and of jitter, and the three chances.
@@ -197,8 +196,8 @@ impl Agent for SimulatedNetwork {
         }
         for (host, request) in self.live.board.take_requests() {
             match request {
-                Request::Subscribe(topic) => _ = self.live.board.set_subscribed(host, topic, true),
-                Request::Unsubscribe(topic) => _ = self.live.board.set_subscribed(host, topic, false),
+                Request::Subscribe(topic) => self.live.board.set_subscribed(host, topic, true),
+                Request::Unsubscribe(topic) => self.live.board.set_subscribed(host, topic, false),
                 Request::Publish(packet) => self.carry(host, &packet, step.start()),
             }
         }

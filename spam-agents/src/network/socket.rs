@@ -1,12 +1,15 @@
 //! A host's end of a network.
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Declare, Event, Events, Time};
+use spam_core::{AgentError, Declare, Event, Events, Time};
 
 use super::{Packet, Request};
 
+/// A host's end of a network: the actuators `send` and `receive`, and counts of what has passed.
+///
+/// What serde makes of it is the same in every version, so it can be part of what a host saves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Socket {
+pub struct Socket {
     send: Events<Request>,
     #[serde(skip)]
     receive: Events<Packet>,
@@ -18,7 +21,8 @@ pub(crate) struct Socket {
 }
 
 impl Socket {
-    pub(crate) fn declare<A: 'static>(d: &mut Declare<A>, of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static) {
+    /// Posts the actuators of the socket that `of` leads to.
+    pub fn declare<A: 'static>(d: &mut Declare<A>, of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static) {
         d.output("send", move |host| &mut of(host).send).about("to the network");
         d.input("receive", move |host| &mut of(host).receive).about("from the network");
         d.output("bytes_sent", move |host| &mut of(host).bytes_sent).about("so far");
@@ -29,38 +33,42 @@ impl Socket {
             .about("of those received: malformed, oversized, foreign, stale or far in the future");
     }
 
-    pub(crate) fn subscribe(&mut self, time: Time, topic: &str) {
+    /// Asks for the packets of a topic.
+    pub fn subscribe(&mut self, time: Time, topic: &str) {
         self.send.push(time, Request::Subscribe(topic.into()));
     }
 
-    pub(crate) fn unsubscribe(&mut self, time: Time, topic: &str) {
+    /// Asks for them no more.
+    pub fn unsubscribe(&mut self, time: Time, topic: &str) {
         self.send.push(time, Request::Unsubscribe(topic.into()));
     }
 
-    pub(crate) fn publish(&mut self, time: Time, packet: Packet) {
+    /// Sends a packet.
+    pub fn publish(&mut self, time: Time, packet: Packet) {
         (self.packets_sent, self.bytes_sent) = (self.packets_sent + 1, self.bytes_sent + packet.bytes.len() as i64);
         self.send.push(time, Request::Publish(packet));
     }
 
-    /// Hands over what has come for this step, and when it arrived. `read` says whether it had a use for the bytes.
-    pub(crate) fn read<E>(&mut self, mut read: impl FnMut(&[u8], Time) -> Result<bool, E>) -> Result<(), E> {
+    /// Hands over each packet that has come for this step, and when it arrived. `read` says whether it had a use for that.
+    pub fn read(&mut self, mut read: impl FnMut(&Packet, Time) -> Result<bool, AgentError>) -> Result<(), AgentError> {
         for Event { time, value: packet, .. } in self.receive.iter() {
             self.packets_received += 1;
             self.bytes_received += packet.bytes.len() as i64;
-            self.packets_dropped += i64::from(!read(&packet.bytes, *time)?);
+            self.packets_dropped += i64::from(!read(packet, *time)?);
         }
         Ok(())
     }
 }
 
-/// For after the run's stop, when no link carries anything.
-#[cfg(feature = "zenoh")]
+/// For a real network, after the run's stop, when no link carries anything.
 impl Socket {
-    pub(crate) fn hand_in(&mut self, arrivals: Events<Packet>) {
+    /// Puts these where the link to `receive` would.
+    pub fn hand_in(&mut self, arrivals: Events<Packet>) {
         self.receive = arrivals;
     }
 
-    pub(crate) fn take_requests(&mut self) -> Events<Request> {
+    /// Takes what the link from `send` would.
+    pub fn take_requests(&mut self) -> Events<Request> {
         std::mem::take(&mut self.send)
     }
 }

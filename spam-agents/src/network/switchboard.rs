@@ -1,6 +1,7 @@
 //! A network's end of its hosts: their ports, and who has subscribed to what.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use spam_core::{Declare, Events};
@@ -13,15 +14,15 @@ pub(crate) struct Port {
     pub(crate) to: Events<Packet>,
 }
 
-/// A host goes by the place of its port, and a topic is a `T`.
+/// A host goes by the place of its port.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Switchboard<T: Ord> {
+pub(crate) struct Switchboard {
     /// In the order of the hosts' names.
     pub(crate) ports: Vec<Port>,
-    pub(crate) subscribers: BTreeMap<T, BTreeSet<usize>>,
+    pub(crate) subscribers: BTreeMap<Arc<str>, BTreeSet<usize>>,
 }
 
-impl<T: Ord + 'static> Switchboard<T> {
+impl Switchboard {
     pub(crate) fn new(hosts: usize) -> Self {
         Self { ports: vec![Port::default(); hosts], subscribers: BTreeMap::new() }
     }
@@ -48,12 +49,9 @@ impl<T: Ord + 'static> Switchboard<T> {
         requests
     }
 
-    /// Says whether any host wants the topic afterwards.
-    pub(crate) fn set_subscribed(&mut self, host: usize, topic: T, is_wanted: bool) -> bool {
+    pub(crate) fn set_subscribed(&mut self, host: usize, topic: Arc<str>, is_wanted: bool) {
         let mut hosts = self.subscribers.remove(&topic).unwrap_or_default();
         let _ = if is_wanted { hosts.insert(host) } else { hosts.remove(&host) };
-        let is_needed = !hosts.is_empty();
-        self.subscribers.extend(is_needed.then_some((topic, hosts)));
-        is_needed
+        self.subscribers.extend((!hosts.is_empty()).then_some((topic, hosts)));
     }
 }

@@ -53,7 +53,16 @@ pub(crate) struct Reckoner {
     handles: Vec<Vec<Handle>>,
     /// By entity: the last that was sent or received.
     pub(crate) states: Vec<State>,
+    /// Whether nobody has heard those that were sent.
+    pub(crate) is_unheard: bool,
     faults: Vec<(String, String)>,
+}
+
+impl Reckoning {
+    /// The host that owns each of the entities.
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.entities.iter().map(|entity| &*entity.owner)
+    }
 }
 
 impl Default for Reckoning {
@@ -109,7 +118,7 @@ impl Reckoner {
             (!(0.0..).contains(&settings.threshold)).then(|| ("threshold".into(), "it must be zero or more".into())),
         );
         faults.extend((settings.refresh <= Time::ZERO).then(|| ("refresh".into(), "it must be above zero".into())));
-        Self { me: me.into(), clock: world.clock(), settings, handles, states, faults }
+        Self { me: me.into(), clock: world.clock(), settings, handles, states, is_unheard: false, faults }
     }
 
     /// Each bad parameter by its path, with the cause.
@@ -132,13 +141,14 @@ impl Reckoner {
 
     /// The new states of this host's own entities, for a world that is at `frame`.
     pub(crate) fn due(&mut self, world: &mut Simulation, frame: Frame) -> Result<Vec<State>, AgentError> {
-        let mut due = Vec::new();
+        let (mut due, is_unheard) = (Vec::new(), std::mem::take(&mut self.is_unheard));
         for (index, entity) in self.settings.entities.iter().enumerate().filter(|(_, entity)| entity.owner == self.me) {
             let (actual, told) = (self.actual(world, index, frame)?, &self.states[index]);
             let guess = self.position(told, frame);
             let squares = guess.components().iter().zip(actual.values[0].components()).map(|(a, b)| (a - b) * (a - b));
             let rest = actual.values.len() - entity.also.len();
-            if squares.sum::<f64>().sqrt() > self.settings.threshold
+            if is_unheard
+                || squares.sum::<f64>().sqrt() > self.settings.threshold
                 || actual.values[rest..] != told.values[rest..]
                 || frame >= told.frame + frames(self.clock, self.settings.refresh)
             {

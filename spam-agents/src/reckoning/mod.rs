@@ -25,9 +25,7 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
 
 use crate::nested::Nested;
-#[cfg(feature = "zenoh")]
-use crate::network::guest::{Card, Guest};
-use crate::network::{Address, Fault, Frame, Packet, Protocol, Socket, frames, identity};
+use crate::network::{Address, Admission, Card, Fault, Frame, Host, Packet, Protocol, Socket, Turn, frames, identity};
 use crate::saved;
 pub use entity::{Entity, Reckoning};
 pub(crate) use entity::{Reckoner, State};
@@ -120,7 +118,7 @@ impl DeadReckoning {
 
     fn read(&mut self, now: Frame) -> Result<(), AgentError> {
         let latest = now + frames(self.world.inner.clock(), FURTHEST);
-        self.socket.read(|bytes, _| match self.protocol.open(bytes) {
+        self.socket.read(|packet, _| match self.protocol.open(packet.bytes()) {
             Ok(Letter { from, sent, state }) if sent <= latest && self.reckoner.admits(&from, &state, sent) => {
                 self.reckoner.receive(state);
                 Ok(true)
@@ -144,6 +142,7 @@ impl Agent for DeadReckoning {
         self.address.faults().for_each(|(field, cause)| d.refuse(field, cause));
         self.world.declare_in(d, |this| &mut this.world);
         Socket::declare(d, |this| &mut this.socket);
+        d.offer::<dyn Host>(|this| this);
         d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
         if self.world.inner.unable_to_save().next().is_none() {
             d.save_with(Self::save, Self::load);
@@ -167,14 +166,19 @@ impl Agent for DeadReckoning {
     }
 }
 
-#[cfg(feature = "zenoh")]
-impl Guest for DeadReckoning {
+impl Host for DeadReckoning {
     fn card(&self) -> Card {
-        Card { group: self.address.group.clone(), protocol: self.protocol, founds: false, horizon: Time::FOREVER }
+        self.protocol.card(&self.address.group)
     }
 
     fn socket(&mut self) -> &mut Socket {
         &mut self.socket
+    }
+
+    /// Its copy is its own, so it keeps that, and runs it while its process catches up.
+    fn admit(&mut self, admission: &Admission, _: &mut Turn) -> Result<(), AgentError> {
+        self.reckoner.is_unheard = matches!(admission, Admission::Late | Admission::CaughtUp);
+        Ok(())
     }
 }
 

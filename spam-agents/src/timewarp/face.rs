@@ -17,7 +17,7 @@ pub(super) struct Face {
     /// By actuator: what the members have been told that this host writes.
     written: Vec<Option<Value>>,
     /// Likewise, what is written while the host waits for a world. It becomes an event if it lasts until then.
-    pub(super) waiting: Vec<Option<Value>>,
+    waiting: Vec<Option<Value>>,
     pub(super) confirmed: Vec<(Value, Events<Value>)>,
     /// By entity.
     pub(super) reckoned: Vec<Value>,
@@ -50,6 +50,12 @@ impl Face {
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let lengths = |face: &Self| [face.written.len(), face.waiting.len(), face.confirmed.len(), face.reckoned.len()];
         lengths(self) == lengths(other)
+    }
+
+    /// So that all that is written makes events again.
+    pub(super) fn forget_writes(&mut self) {
+        self.written.fill(None);
+        self.waiting.fill(None);
     }
 
     /// Makes events of the writes that have changed, and of the events that have come.

@@ -2,26 +2,20 @@
 //!
 //! `post` has the reading and the writing of packets, and `joining` has both ends of a join.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time};
 
 use super::action::Action;
 use super::check::Checker;
-use super::digests::Digests;
-use super::effects::{Due, Effects};
-use super::history::History;
-use super::joining::{Asking, Offer};
+use super::effects::Due;
 use super::letter::LARGEST_EVENT;
-use super::membership::{LONGEST_WAIT, Lineage, Membership};
+use super::life::{Delay, Life};
+use super::membership::LONGEST_WAIT;
 use super::outcomes::{Outcome, Outcomes};
-use super::post::{Delay, Mail};
 use super::report::{Happening, Report};
 use super::settings::Rules;
 use super::timeline::Timeline;
 use super::view::View;
-use crate::network::{Frame, Name, Numbered, Outbox, Packet, Protocol, size_of};
+use crate::network::{Frame, Numbered, Packet, Protocol, size_of};
 use crate::reckoning::Reckoner;
 use crate::tape::Stamp;
 
@@ -34,27 +28,6 @@ pub(super) struct Host {
     pub(super) checker: Option<Checker>,
     pub(super) life: Life,
     pub(super) news: News,
-}
-
-/// What a host knows besides its world. A crash loses it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Life {
-    pub(super) membership: Membership,
-    pub(super) outbox: Outbox<Action>,
-    /// The events before this frame are in the history.
-    pub(super) confirmed: Frame,
-    pub(super) history: History,
-    /// Events that it had confirmed before it gave way, and that the other side has but may yet withdraw.
-    pub(super) unsure: Vec<(Stamp, Action)>,
-    /// The confirmed values of the frames before this one have been shown, or passed over.
-    pub(super) shown: Frame,
-    pub(super) effects: Effects,
-    pub(super) digests: Digests,
-    pub(super) asking: Option<Asking>,
-    pub(super) offers: BTreeMap<Name, Offer>,
-    pub(super) delays: BTreeMap<Name, Delay>,
-    pub(super) mail: Mail,
-    pub(super) is_adrift: bool,
 }
 
 /// What one frame has brought.
@@ -71,33 +44,6 @@ pub(super) struct News {
     pub(super) has_leapt: bool,
     /// Whether the members no longer know what this host writes.
     pub(super) must_repeat: bool,
-}
-
-impl Life {
-    /// Of a host that starts in frame `now`, and shows nothing from before.
-    pub(super) fn new(rules: &Rules, now: Frame) -> Self {
-        let is_founder =
-            rules.founders.contains(&rules.address.me) || (rules.is_observer && !rules.founders.is_empty());
-        let lineage = match now {
-            0 if is_founder => Lineage::of_founders(rules.founders.iter().cloned()),
-            _ => Lineage::alone(Some(rules.address.me.clone()).filter(|_| !rules.is_observer), now, rules.horizon),
-        };
-        Self {
-            membership: Membership::new(rules.address.me.clone(), rules.horizon, lineage, BTreeMap::new(), now),
-            outbox: Outbox::new(now),
-            confirmed: 0,
-            history: History::default(),
-            unsure: Vec::new(),
-            shown: now,
-            effects: Effects::new(now),
-            digests: Digests::default(),
-            asking: None,
-            offers: BTreeMap::new(),
-            delays: BTreeMap::new(),
-            mail: Mail::default(),
-            is_adrift: false,
-        }
-    }
 }
 
 impl Host {

@@ -12,6 +12,7 @@ use super::action::Action;
 use super::history::{History, Log, Parting};
 use super::host::Host;
 use super::letter::{Ask, Body};
+use super::life::{Asking, Offer};
 use super::membership::{Lineage, Membership};
 use super::outcomes::{Effect, Outcomes};
 use super::report::Report;
@@ -21,22 +22,6 @@ use crate::tape::Stamp;
 
 /// How many hosts one sponsor serves at a time.
 const OFFERS: usize = 32;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Asking {
-    ticket: Frame,
-    assembly: Assembly,
-    /// By the last chunk that came.
-    round_trip: Frame,
-}
-
-/// A welcome that is being fetched. One that is too large has no parcel.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Offer {
-    ticket: Frame,
-    asked: Frame,
-    parcel: Option<Parcel>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Welcome {

@@ -93,6 +93,12 @@ impl Lineage {
         Self::new(member.map(|name| (name, now)).into_iter().collect(), now, Some(now + horizon))
     }
 
+    /// Of a host that is back with a world which lies some frames `before` the start of the shared time. It counts as founded
+    /// in a frame that early, so that of two such the one with the later world is senior, and either is to a newcomer.
+    pub(super) fn returning(member: Name, now: Frame, before: Frame, horizon: Frame) -> Self {
+        Self { founded: before + 1, ..Self::alone(Some(member), now, horizon) }
+    }
+
     fn new(members: Members, since: Frame, listens_until: Option<Frame>) -> Self {
         let view = View { parent: 0, since, members };
         Self { id: view.id(), view, ancestors: VecDeque::new(), founded: since, listens_until }

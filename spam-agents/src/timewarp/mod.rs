@@ -30,15 +30,15 @@
 
 mod action;
 mod check;
+mod conduct;
 mod digests;
 mod effects;
 mod face;
-#[cfg(feature = "zenoh")]
-mod guest;
 mod history;
 mod host;
 mod joining;
 mod letter;
+mod life;
 mod membership;
 mod outcomes;
 mod post;
@@ -53,13 +53,14 @@ use std::fmt;
 use spam_core::{Agent, AgentError, Declare, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
-use crate::network::{Frame, identity};
+use crate::network::{self, Frame, identity};
 use crate::reckoning::Reckoner;
 pub use crate::tape::Stamp;
 pub use action::Action;
 use check::Checker;
 use face::Face;
-use host::{Host, Life, News};
+use host::{Host, News};
+use life::Life;
 use outcomes::Outcomes;
 pub use report::{Happening, Report};
 pub use settings::{Delivery, TimewarpSettings};
@@ -134,7 +135,7 @@ impl Timewarp {
         host.reckoner.start(host.timeline.world_mut())?;
         (host.outcomes, host.life) = (Outcomes::new(host.timeline.world(), 0), Life::new(&host.rules, now));
         host.news.must_repeat = true;
-        self.face.waiting.fill(None);
+        self.face.forget_writes();
         for topic in [host.rules.address.group.clone(), host.rules.address.own_topic()] {
             self.face.presence.socket.subscribe(step.start(), &topic);
         }
@@ -148,6 +149,9 @@ impl Agent for Timewarp {
         for agent in world.unable_to_save() {
             d.refuse("world", format_args!("its agent `{agent}` cannot save, so the world cannot be shared"));
         }
+        if let (None, Some(agent)) = (world.unable_to_save().next(), world.unable_to_rewind().next()) {
+            d.refuse("world", format_args!("its agent `{agent}` cannot rewind, so the world cannot be shared"));
+        }
         if world.clock().stop().is_some() {
             d.refuse("world", "its clock must have no stop");
         }
@@ -158,6 +162,7 @@ impl Agent for Timewarp {
         d.fixed_step_through(world.clock().step(), world.clock().start());
         d.on_start(|this, start| this.start(start.time()));
         d.on_commit(|this, _| Ok(this.host.timeline.world_mut().commit()?));
+        d.offer::<dyn network::Host>(|this| this);
         d.save_with(Self::save, Self::load);
         if world.saves_opaquely() {
             d.saves_opaquely();
@@ -165,6 +170,9 @@ impl Agent for Timewarp {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        if self.face.presence.is_paused() {
+            return Ok(());
+        }
         let is_on = self.face.presence.may_run();
         let now = self.world().clock().cycle_at(step.start()).filter(|&now| is_on && now >= self.host.rules.joins);
         let was_running = std::mem::replace(&mut self.face.presence.is_running, now.is_some());
@@ -175,7 +183,7 @@ impl Agent for Timewarp {
         if !was_running {
             self.boot(now, step)?;
         }
-        self.face.presence.socket.read(|bytes, _| self.host.read(bytes, now))?;
+        self.face.presence.socket.read(|packet, _| self.host.read(packet.bytes(), now))?;
         self.host.agree(now)?;
         self.face.sample(&mut self.host, &self.mirrors, now)?;
         self.host.run(now, now)?;

@@ -2,52 +2,22 @@
 
 use std::mem::discriminant;
 
-use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
 use super::action::Action;
 use super::host::Host;
 use super::letter::{Body, Letter, Status};
+use super::life::Delay;
 use super::membership::Standing;
 use super::report::Report;
 use super::settings::Delivery;
-use super::view::{Proposal, ViewId};
+use super::view::ViewId;
 use crate::network::{Fault, Frame, LONGEST_NAME, Name, Numbered, Packet, Room, foreign};
 use crate::reckoning::State;
 use crate::tape::Stamp;
 
 /// How many events are sent again in one frame, at most.
 const REPEATS: usize = 256;
-
-/// What has been sent lately, and what is owed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Mail {
-    next_heartbeat: Frame,
-    /// What the last status said of the membership. A change goes out at once.
-    told: (ViewId, Proposal),
-    owes_view: bool,
-    /// The first of each kind.
-    complaints: Vec<Report>,
-}
-
-/// How long a peer's packets take, in frames.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Delay {
-    mean: f64,
-    deviation: f64,
-}
-
-impl Delay {
-    fn add(&mut self, sample: f64) {
-        self.deviation += ((sample - self.mean).abs() - self.deviation) / 16.0;
-        self.mean += (sample - self.mean) / 16.0;
-    }
-
-    /// With even jitter, this is its upper end.
-    pub(super) fn usual_most(&self) -> Frame {
-        (self.mean + 2.0 * self.deviation).round() as Frame
-    }
-}
 
 /// Reading.
 impl Host {
@@ -137,7 +107,7 @@ impl Host {
         status.states.into_iter().for_each(|state| reckoner.receive(state));
         status.digest.into_iter().for_each(|digest| life.digests.compare(from, digest));
         let sample = now.saturating_sub(sent) as f64;
-        life.delays.entry(from.clone()).or_insert(Delay { mean: sample, deviation: 0.0 }).add(sample);
+        life.delays.entry(from.clone()).or_insert(Delay::new(sample)).add(sample);
         Ok(true)
     }
 

@@ -1,20 +1,18 @@
-//! The application's side of a real network: when a simulation may start, how far it may run, and when it may end.
+//! The conductor of a simulation on Zenoh.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use spam_core::{AgentError, Simulation, Time};
+use spam_core::{AgentError, Events, Simulation, Time};
 
-use super::Zenoh;
+use super::agent::{Standing, Zenoh};
 use super::dialling::MISMATCH;
 use super::id::{Id, StationId};
 use super::muster::{Base, Muster};
 use super::roster::Seat;
 use super::station::Station;
-use crate::network::guest::{Admission, Card, Guest};
-use crate::{DeadReckoning, Meld, Timewarp};
+use crate::network::{Admission, Card, Conductor, Cue, Gateway, Host, Turn};
 
 /// Hosts that come late start once the simulation is no further behind than this, and a cycle.
 const CAUGHT_UP: Time = Time::from_millis(50);
@@ -27,25 +25,7 @@ const BEHIND: Time = Time::from_secs(1);
 const WINDING: Duration = Duration::from_millis(10);
 const LINGERING: [Duration; 2] = [Duration::from_millis(40), Duration::from_millis(400)];
 
-/// Paces a simulation that has a [`Zenoh`] agent by the time that it shares with other processes.
-///
-/// ```no_run
-/// # fn run(mut simulation: spam_core::Simulation) -> Result<(), spam_core::AgentError> {
-/// use spam_agents::zenoh::{Conductor, Cue};
-/// use std::time::Duration;
-///
-/// let mut conductor = Conductor::of(&mut simulation)?.expect("it has a Zenoh agent");
-/// while !simulation.is_finished() {
-///     match conductor.cue(&mut simulation)? {
-///         Cue::RunTo(due) if simulation.clock().cycle_end(simulation.time()) <= due => _ = simulation.cycle()?,
-///         _ => std::thread::sleep(Duration::from_millis(1)),
-///     }
-/// }
-/// conductor.finish(&mut simulation, Duration::from_secs(5))?;
-/// # Ok(())
-/// # }
-/// ```
-pub struct Conductor {
+struct ZenohConductor {
     /// The agent's name.
     network: String,
     station: Arc<Station>,
@@ -53,7 +33,10 @@ pub struct Conductor {
     seats: Vec<Seat>,
     timeout: Time,
     base: Option<StationId>,
-    hosts: Hosts,
+    /// The instant at which the simulation stood at first.
+    start: Time,
+    /// The instant at which its base started.
+    origin: Time,
     /// The latest that it has given.
     due: Time,
     /// Since when the simulation has been behind, and by how much it was then.
@@ -63,51 +46,45 @@ pub struct Conductor {
     warned: BTreeSet<String>,
 }
 
-/// How the hosts here stand on the time base.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Hosts {
-    Held,
-    Admitted,
-    Gone,
+impl Gateway for Zenoh {
+    fn conductor(&mut self, name: &str) -> Result<Box<dyn Conductor>, AgentError> {
+        let station = self.station.clone().filter(|station| !station.is_conducted());
+        let station = station.ok_or_else(|| AgentError::new("it has not started, or has a conductor already"))?;
+        let (network, timeout, due) = (name.into(), self.settings.timeout, -Time::FOREVER);
+        let (seats, base, start, origin, behind, warnings, warned) = Default::default();
+        Ok(Box::new(ZenohConductor {
+            network,
+            station,
+            seats,
+            timeout,
+            base,
+            start,
+            origin,
+            due,
+            behind,
+            warnings,
+            warned,
+        }))
+    }
 }
 
-/// What a simulation may do now.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Cue {
-    /// Nothing, since time has not started. This says what it is waiting for.
-    Wait(String),
-    /// It may run the cycles that end by this time, which is the present. It never goes back.
-    RunTo(Time),
-}
-
-impl Conductor {
-    /// Starts the simulation's agents, and makes its hosts known. None if it has no `Zenoh` agent.
-    pub fn of(simulation: &mut Simulation) -> Result<Option<Self>, AgentError> {
-        let networks: Vec<_> = simulation.agents().filter(|name| simulation.agent::<Zenoh>(name).is_ok()).collect();
-        let network = match networks[..] {
-            [] => return Ok(None),
-            [network] => network.to_string(),
-            _ => return Err(AgentError::new("a simulation can have only one `Zenoh` agent")),
-        };
-        simulation.settle()?;
-        let zenoh: &Zenoh = simulation.agent(&network)?;
-        let station = zenoh.station.clone().filter(|station| !station.is_conducted());
-        let station = station.ok_or_else(|| AgentError::new("the simulation has a conductor already"))?;
-        let (timeout, wait_for) = (zenoh.settings.timeout, zenoh.settings.wait_for);
-        let hosts: Vec<_> = zenoh.hosts.iter().cloned().collect();
-        let seats = hosts.iter().map(|host| seat(simulation, host, station.id)).collect::<Result<Vec<_>, _>>()?;
-        simulation.agent_mut::<Zenoh>(&network)?.worlds = seats.iter().map(|seat| seat.world).collect();
-        let muster = Muster::new(station.id, wait_for, simulation.time().as_secs_f64(), seats.clone());
-        station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
-        simulation.settle()?;
-        let (due, (base, behind, warnings, warned)) = (-Time::FOREVER, Default::default());
-        Ok(Some(Self { network, station, seats, timeout, base, hosts: Hosts::Held, due, behind, warnings, warned }))
+impl Conductor for ZenohConductor {
+    fn begin(&mut self, simulation: &mut Simulation) -> Result<(), AgentError> {
+        let (hosts, id) = (self.zenoh(simulation)?.hosts.clone(), self.station.id);
+        self.seats = hosts.iter().map(|host| seat(simulation, host, id)).collect::<Result<_, _>>()?;
+        self.start = simulation.time();
+        let zenoh = self.zenoh(simulation)?;
+        zenoh.seat(&self.station, self.seats.iter().map(|seat| seat.world).collect());
+        let mut muster = Muster::new(id, zenoh.settings.wait_for, self.start.as_secs_f64(), self.seats.clone());
+        if let Standing::Resumed { run, took_part } = zenoh.standing {
+            // One that was saved on its way is level with nobody.
+            muster.run = Some(if took_part { run } else { id });
+        }
+        self.station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
+        Ok(())
     }
 
-    /// For before each cycle, or each few. It does not wait. It fails if time has not started within the agent's
-    /// `timeout`, or cannot.
-    pub fn cue(&mut self, simulation: &mut Simulation) -> Result<Cue, AgentError> {
+    fn cue(&mut self, simulation: &mut Simulation) -> Result<Cue, AgentError> {
         let (station, clock) = (self.station.clone(), simulation.clock());
         let (now, desk) = (station.office.now(), station.office.desk());
         let muster = desk.muster.as_ref().expect("the conductor has set it up");
@@ -123,44 +100,49 @@ impl Conductor {
         self.due = self.due.max(Time::ZERO.after(base.estimate.time(now)));
         let troubles = desk.troubles.values().map(|trouble| format!("it cannot connect to {}", trouble.text));
         let complaints: Vec<_> = troubles.chain(muster.roster.misfit()).collect();
-        let new = (self.base != Some(base.id)).then(|| base.clone());
+        let (id, new) = (base.id, (self.base != Some(base.id)).then(|| base.clone()));
         drop(desk);
 
         complaints.into_iter().for_each(|complaint| self.warn(complaint));
         new.into_iter().try_for_each(|base| self.take_up(&base, simulation))?;
         let lag = self.due - clock.cycle_end(simulation.time());
-        if self.hosts == Hosts::Held && lag <= CAUGHT_UP {
-            self.admit(simulation, |_| Admission::Late)?;
+        match self.standing(simulation)? {
+            Standing::Held if lag <= CAUGHT_UP => {
+                self.admit(simulation, Standing::Admitted(id), |_| Admission::Late)?
+            }
+            Standing::Behind(_) if lag <= CAUGHT_UP => {
+                self.admit(simulation, Standing::Admitted(id), |_| Admission::CaughtUp)?
+            }
+            _ => {}
         }
         self.watch_lag(lag);
         simulation.settle()?;
-        if self.due + BEHIND < clock.start() {
-            return self.wait(now, format!("its peers' time to reach this scene's start, {}", clock.start()));
+        if self.due + BEHIND < self.start {
+            return self.wait(now, format!("its peers' time to reach this scene's start, {}", self.start));
         }
         Ok(Cue::RunTo(self.due))
     }
 
-    /// For when the run has ended, and before its last instant is read. The hosts wait until their last events are
-    /// confirmed, and bring their outputs up to date. Then they leave. It takes no longer than `patience`.
-    pub fn finish(&mut self, simulation: &mut Simulation, patience: Duration) -> Result<(), AgentError> {
-        match std::mem::replace(&mut self.hosts, Hosts::Gone) {
-            Hosts::Admitted => {}
-            Hosts::Held if self.base.is_some() && simulation.is_finished() => {
+    fn finish(&mut self, simulation: &mut Simulation, patience: Duration) -> Result<(), AgentError> {
+        match self.standing(simulation)? {
+            Standing::Admitted(_) => self.zenoh(simulation)?.standing = Standing::Gone,
+            Standing::Held | Standing::Behind(_) if self.base.is_some() && simulation.is_finished() => {
                 return Err(self.failure("it has not caught up with the clock, so its hosts have never joined".into()));
             }
             _ => return Ok(()),
         }
         let (began, mut done) = (Instant::now(), None);
+        // A peer whose clock is a little behind must not hear of the winding up before it has saved this same instant.
+        std::thread::sleep((WINDING + self.round_trip()).min(patience / 4));
         let unsettled = loop {
-            let unsettled = self.wind_up(simulation)?;
+            let unsettled = self.exchange(simulation, |host, turn| host.wind_up(turn))?;
             done = done.or(Some(Instant::now())).filter(|_| unsettled.is_empty());
             let mut is_awaited = false;
             self.station.office.post(|desk| {
                 let muster = desk.muster.as_mut().expect("the conductor has set it up");
                 (muster.is_done, is_awaited, desk.has_news) = (done.is_some(), !muster.roster.peers().is_empty(), true);
             });
-            let round_trips = Duration::from_secs_f64(4.0 * self.station.gauges().round_trip);
-            let lingering = LINGERING[usize::from(is_awaited)] + round_trips;
+            let lingering = LINGERING[usize::from(is_awaited)] + 4 * self.round_trip();
             if began.elapsed() >= patience || done.is_some_and(|done| done.elapsed() >= lingering) {
                 break unsettled;
             }
@@ -169,16 +151,26 @@ impl Conductor {
         for host in unsettled {
             self.warn(format!("the last events of `{host}` are not confirmed, so its peers may have ended otherwise"));
         }
-        self.with_hosts(simulation, |_, guest, now| {
-            guest.leave(now);
-            Ok(())
-        })?;
+        self.exchange(simulation, |host, turn| host.leave(turn))?;
         Ok(simulation.settle()?)
     }
 
-    /// Takes what it has had to warn of since the last call.
-    pub fn take_warnings(&mut self) -> impl Iterator<Item = String> {
-        self.warnings.drain(..)
+    fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+}
+
+impl ZenohConductor {
+    fn zenoh<'a>(&self, simulation: &'a mut Simulation) -> Result<&'a mut Zenoh, AgentError> {
+        Ok(simulation.agent_mut(&self.network)?)
+    }
+
+    fn standing(&self, simulation: &Simulation) -> Result<Standing, AgentError> {
+        Ok(simulation.agent::<Zenoh>(&self.network)?.standing)
+    }
+
+    fn round_trip(&self) -> Duration {
+        Duration::try_from_secs_f64(self.station.gauges().round_trip.min(3600.0)).unwrap_or_default()
     }
 
     fn wait(&self, now: f64, reason: String) -> Result<Cue, AgentError> {
@@ -202,76 +194,92 @@ impl Conductor {
     fn take_up(&mut self, Base { id, charter, .. }: &Base, simulation: &mut Simulation) -> Result<(), AgentError> {
         let (is_first, clock) = (self.base.replace(*id).is_none(), simulation.clock());
         let is_listed = *id == self.station.id || charter.seats.iter().any(|seat| seat.station == self.station.id);
-        if is_first && is_listed {
-            if charter.start != simulation.time().as_secs_f64() {
-                let (own, theirs) = (simulation.time(), charter.start);
-                return Err(
-                    self.failure(format!("this scene starts at {own}, and that of a fellow founder at {theirs} s"))
-                );
+        self.origin = Time::ZERO.after(charter.start);
+        let standing = self.standing(simulation)?;
+        match standing {
+            Standing::Resumed { took_part: true, .. } if is_listed => {
+                self.zenoh(simulation)?.standing = Standing::Admitted(*id);
+                return Ok(());
             }
-            let founders = |own: &Seat| {
-                let seats = charter.seats.iter().filter(|seat| seat.founds && seat.world == own.world);
-                seats.map(|seat| seat.host.clone()).collect()
-            };
-            return self.admit(simulation, |own| Admission::AtStart(founders(own)));
+            Standing::Held if is_first && is_listed => {
+                let founders = |own: &Seat| {
+                    let seats = charter.seats.iter().filter(|seat| seat.founds && seat.world == own.world);
+                    seats.map(|seat| seat.host.to_string()).collect()
+                };
+                return self.admit(simulation, Standing::Admitted(*id), |own| Admission::AtStart(founders(own)));
+            }
+            _ => {}
         }
+        let (due, start) = (self.due.as_secs_f64(), self.start);
         if let Some(stop) = clock.stop().filter(|&stop| self.due >= stop) {
-            let due = self.due.as_secs_f64();
             return Err(self.failure(format!("its peers are at {due:.1} s already, and this scene stops at {stop}")));
+        }
+        if let Standing::Resumed { run, .. } = standing {
+            // To join either world would be to give the saved one up.
+            if self.due + BEHIND < start || !(charter.is_resumed || run == *id) {
+                return Err(self.failure(format!(
+                    "its peers are at {due:.1} s of a run that has not come from its checkpoint of {start}; \
+                     start this process first, or have them wait for it"
+                )));
+            }
+            return self.admit(simulation, Standing::Behind(run), |_| Admission::Behind);
         }
         if !is_first {
             self.warn("it has met hosts that started earlier, so those here lose their worlds and start afresh".into());
         }
-        self.admit(simulation, |_| Admission::Held)?;
-        (self.hosts, simulation.agent_mut::<Zenoh>(&self.network)?.is_held) = (Hosts::Held, true);
-        Ok(())
+        self.admit(simulation, Standing::Held, |_| Admission::Held)
     }
 
-    fn admit(&mut self, simulation: &mut Simulation, admission: impl Fn(&Seat) -> Admission) -> Result<(), AgentError> {
-        for seat in &self.seats {
-            guest(simulation, &seat.host).into_iter().for_each(|guest| guest.admit(&admission(seat)));
-        }
-        (self.hosts, simulation.agent_mut::<Zenoh>(&self.network)?.is_held) = (Hosts::Admitted, false);
-        Ok(())
-    }
-
-    /// One round after the stop. Gives the hosts that have something outstanding.
-    fn wind_up(&mut self, simulation: &mut Simulation) -> Result<Vec<Arc<str>>, AgentError> {
-        let (stop, mut unsettled, mut said) = (simulation.time(), Vec::new(), Vec::new());
-        self.with_hosts(simulation, |Seat { host, .. }, guest, now| {
-            let mut warnings = Vec::new();
-            let outcome = guest.wind_up(stop, now, &mut warnings);
-            said.extend(warnings.iter().map(|warning| format!("agent `{host}` at {stop}: {warning}")));
-            let is_settled = outcome.map_err(|cause| AgentError::new(format_args!("agent `{host}`: {cause}")))?;
-            unsettled.extend((!is_settled).then(|| host.clone()));
-            Ok(())
-        })?;
-        self.warnings.append(&mut said);
-        Ok(unsettled)
-    }
-
-    /// Lets each host act outside any cycle, and carries its packets as the links would.
-    fn with_hosts(
+    fn admit(
         &mut self,
         simulation: &mut Simulation,
-        mut act: impl FnMut(&Seat, &mut dyn Guest, Time) -> Result<(), AgentError>,
+        standing: Standing,
+        admission: impl Fn(&Seat) -> Admission,
     ) -> Result<(), AgentError> {
-        let office = &self.station.office;
+        for seat in self.seats.clone() {
+            self.call(simulation, &seat.host, |host, turn| host.admit(&admission(&seat), turn))?;
+        }
+        self.zenoh(simulation)?.standing = standing;
+        Ok(())
+    }
+
+    /// Lets each host act after the stop, and carries its packets as the links would. Gives those that stay.
+    fn exchange(
+        &mut self,
+        simulation: &mut Simulation,
+        act: impl Fn(&mut dyn Host, &mut Turn) -> Result<(), AgentError>,
+    ) -> Result<Vec<Arc<str>>, AgentError> {
+        let (office, mut staying) = (&self.station.office, Vec::new());
         let time = office.desk().muster.iter().find_map(|it| Some(it.base.as_ref()?.estimate.time(office.now())));
         self.due = self.due.max(time.map_or(self.due, |time| Time::ZERO.after(time)));
-        simulation.agent_mut::<Zenoh>(&self.network)?.exchange(&self.station, self.due, Time::FOREVER);
-        for (port, seat) in self.seats.iter().enumerate() {
-            let arrivals = std::mem::take(&mut simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].to);
-            let Some(guest) = guest(simulation, &seat.host) else { continue };
-            guest.socket().hand_in(arrivals);
-            act(seat, guest, self.due)?;
-            let requests = guest.socket().take_requests();
-            simulation.agent_mut::<Zenoh>(&self.network)?.board.ports[port].from = requests;
+        self.zenoh(simulation)?.exchange(&self.station, self.due, Time::FOREVER);
+        for (port, seat) in self.seats.clone().into_iter().enumerate() {
+            let arrivals = std::mem::take(&mut self.zenoh(simulation)?.board.ports[port].to);
+            let mut requests = Events::default();
+            let stays = self.call(simulation, &seat.host, |host, turn| {
+                host.socket().hand_in(arrivals);
+                act(host, turn).map(|()| requests = host.socket().take_requests())
+            })?;
+            staying.extend(stays.then_some(seat.host));
+            self.zenoh(simulation)?.board.ports[port].from = requests;
         }
-        let zenoh = simulation.agent_mut::<Zenoh>(&self.network)?;
+        let zenoh = self.zenoh(simulation)?;
         zenoh.exchange(&self.station, self.due, -Time::FOREVER);
         zenoh.send();
-        Ok(())
+        Ok(staying)
+    }
+
+    /// Gives an agent a turn, if it offers a [`Host`]. Says whether it stays.
+    fn call(
+        &mut self,
+        simulation: &mut Simulation,
+        name: &str,
+        act: impl FnOnce(&mut dyn Host, &mut Turn) -> Result<(), AgentError>,
+    ) -> Result<bool, AgentError> {
+        let mut turn = Turn::new(simulation.time(), self.due, self.origin);
+        let outcome = host(simulation, name).map_or(Ok(()), |host| act(host, &mut turn));
+        self.warnings.extend(turn.warnings().iter().map(|text| format!("agent `{name}` at {}: {text}", turn.time())));
+        outcome.map(|()| turn.is_staying()).map_err(|cause| AgentError::new(format_args!("agent `{name}`: {cause}")))
     }
 
     fn warn(&mut self, text: String) {
@@ -285,30 +293,19 @@ impl Conductor {
     }
 }
 
-/// A host of an application's own kind has no card. All such are of one world, and are told apart by their topics.
-fn seat(simulation: &mut Simulation, host: &str, station: StationId) -> Result<Seat, AgentError> {
-    let (cycle, card) = (simulation.clock().step().length(), guest(simulation, host).map(|guest| guest.card()));
-    if let Some(Card { horizon, .. }) = card.as_ref().filter(|card| card.horizon <= cycle * 2) {
+/// All agents that offer no [`Host`] are of one world, and are told apart by their topics.
+fn seat(simulation: &mut Simulation, name: &str, station: StationId) -> Result<Seat, AgentError> {
+    let cycle = simulation.clock().step().length();
+    let card = host(simulation, name).map_or_else(|| Card::new("", 0), |host| host.card());
+    if card.horizon <= cycle * 2 {
         return Err(AgentError::new(format_args!(
-            "agent `{host}`: between processes a packet takes two cycles of {cycle}, which its `horizon` of {horizon} must exceed"
+            "agent `{name}`: between processes a packet takes two cycles of {cycle}, which its `horizon` of {} must exceed",
+            card.horizon
         )));
     }
-    let (group, founds) = card.as_ref().map_or(("".into(), false), |card| (card.group.clone(), card.founds));
-    Ok(Seat { host: host.into(), world: Id::of_world(&group, card.map(|card| card.protocol)), group, founds, station })
+    Ok(Seat { host: name.into(), world: Id::of_world(&card), group: card.group.into(), founds: card.founds, station })
 }
 
-fn guest<'a>(simulation: &'a mut Simulation, host: &str) -> Option<&'a mut dyn Guest> {
-    if simulation.agent::<Timewarp>(host).is_ok() {
-        Some(simulation.agent_mut::<Timewarp>(host).ok()?)
-    } else if simulation.agent::<Meld>(host).is_ok() {
-        Some(simulation.agent_mut::<Meld>(host).ok()?)
-    } else {
-        Some(simulation.agent_mut::<DeadReckoning>(host).ok()?)
-    }
-}
-
-impl fmt::Debug for Conductor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Conductor").field("network", &self.network).field("due", &self.due).finish_non_exhaustive()
-    }
+fn host<'a>(simulation: &'a mut Simulation, name: &str) -> Option<&'a mut (dyn Host + 'static)> {
+    simulation.offered(name).ok()
 }

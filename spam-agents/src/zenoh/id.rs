@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::network::{Protocol, digest};
+use crate::network::{Card, digest};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Id(pub(super) u64);
@@ -16,9 +16,8 @@ pub(super) type World = Id;
 pub(super) type StationId = Id;
 
 impl Id {
-    pub(super) fn of_world(group: &str, protocol: Option<Protocol>) -> Self {
-        let identity = (group, protocol.map(|it| (it.name, it.version, it.world)));
-        Self(digest(&postcard::to_stdvec(&identity).expect("it is plain data")))
+    pub(super) fn of_world(card: &Card) -> Self {
+        Self(digest(&[card.group.as_bytes(), &card.identity.to_le_bytes()].concat()))
     }
 
     pub(super) fn parse(text: &str) -> Option<Self> {

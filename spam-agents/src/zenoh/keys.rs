@@ -11,7 +11,7 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::id::{Id, StationId, World};
-use super::roster::{Phase, Seat};
+use super::roster::{Outset, Phase, Seat};
 use crate::network::Name;
 
 /// Zenoh gives `*`, `$`, `?`, `#` and `@` a meaning, so names and topics are percent-encoded.
@@ -49,7 +49,8 @@ pub(super) fn tokens_of(group: &str) -> String {
 pub(super) fn token(Seat { group, world, host, founds, station }: &Seat, phase: Phase) -> String {
     let phase = match phase {
         Phase::Waiting => "waiting".into(),
-        Phase::Ready => "ready".into(),
+        Phase::Ready(Outset { nanos, run: None }) => format!("ready-{:x}", nanos as u128),
+        Phase::Ready(Outset { nanos, run: Some(run) }) => format!("ready-{:x}-{run}", nanos as u128),
         Phase::Running { base, rank } => format!("running-{base}-{rank}"),
         Phase::Done => "done".into(),
     };
@@ -61,9 +62,11 @@ pub(super) fn parse_token(key: &str) -> Option<(Seat, Phase)> {
     let ["spam", "host", group, world, host, role, station, phase] = key.split('/').collect::<Vec<_>>()[..] else {
         return None;
     };
+    let ready = |nanos, run| Some(Phase::Ready(Outset { nanos: u128::from_str_radix(nanos, 16).ok()? as i128, run }));
     let phase = match phase.split('-').collect::<Vec<_>>()[..] {
         ["waiting"] => Phase::Waiting,
-        ["ready"] => Phase::Ready,
+        ["ready", nanos] => ready(nanos, None)?,
+        ["ready", nanos, run] => ready(nanos, Some(Id::parse(run)?))?,
         ["running", base, rank] => Phase::Running { base: Id::parse(base)?, rank: rank.parse().ok()? },
         ["done"] => Phase::Done,
         _ => return None,
@@ -85,6 +88,8 @@ mod tests {
             let seat = Seat { group: name.into(), world: Id(7), host: name.into(), founds: true, station: Id(9) };
             let phase = Phase::Running { base: Id(u64::MAX), rank: 3 };
             assert_eq!(parse_token(&token(&seat, phase)), Some((seat.clone(), phase)));
+            let ready = Phase::Ready(Outset { nanos: -5, run: (name == "a").then_some(Id(3)) });
+            assert_eq!(parse_token(&token(&seat, ready)), Some((seat.clone(), ready)));
             for other in names {
                 let meet = |a: String, b: String| keyexpr::new(&a).unwrap().intersects(keyexpr::new(&b).unwrap());
                 let [own, theirs] = [name, other].map(|topic| packets(&(Id(7), topic.into()), Id(1)));

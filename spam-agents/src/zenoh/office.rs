@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Instant, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use super::id::World;
 use super::keys::Topic;
 use super::muster::{Muster, Note};
@@ -38,7 +40,7 @@ pub(super) struct Desk {
 }
 
 /// The agent's outputs.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Gauges {
     pub(super) peers: i64,
     pub(super) offset: f64,

@@ -19,12 +19,21 @@ pub(super) struct Seat {
     pub(super) station: StationId,
 }
 
+/// Where a station's scene stands before time starts. Those that have the same can go on together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Outset {
+    /// Its start, or the instant of its checkpoint.
+    pub(super) nanos: i128,
+    /// The time base on which that was saved.
+    pub(super) run: Option<StationId>,
+}
+
 /// How far a station has come. It has two tokens for a moment as it moves on, and the later counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
     Waiting,
     /// It has all the peers that it waits for.
-    Ready,
+    Ready(Outset),
     /// The `rank` is above that of all whom it found on that time base.
     Running {
         base: StationId,

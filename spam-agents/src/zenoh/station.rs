@@ -87,7 +87,7 @@ impl Station {
 
     pub(super) fn gauges(&self) -> Gauges {
         let desk = self.office.desk();
-        Gauges { dropped: (desk.inbox.dropped + desk.outbox.dropped) as i64, ..desk.gauges }
+        Gauges { dropped: desk.gauges.dropped + (desk.inbox.dropped + desk.outbox.dropped) as i64, ..desk.gauges }
     }
 }
 

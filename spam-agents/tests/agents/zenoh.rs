@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use spam_agents::network::{Packet, Request, connect};
-use spam_agents::zenoh::{Conductor, Credentials, Cue};
+use spam_agents::network::{Admission, Card, Conductor, Cue, Host, Packet, Request, Socket, Turn, conduct, connect};
+use spam_agents::zenoh::Credentials;
 use spam_agents::{Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings};
 use spam_core::{Agent, AgentError, Clock, Declare, Events, Graph, Period, Simulation, Step, Time};
 use zenoh::{Session, Wait};
 
-/// A host of an application's own kind. It publishes packets of a kilobyte, and keeps the topics of what comes.
+/// It offers no `Host`. It publishes packets of a kilobyte, and keeps the topics of what comes.
 #[derive(Default)]
 struct Talker {
     subscribes: Vec<&'static str>,
@@ -40,9 +40,62 @@ impl Agent for Talker {
     }
 }
 
+/// A host of an application's own kind, which speaks only after the stop.
+#[derive(Default)]
+struct Mourner {
+    socket: Socket,
+    admissions: Vec<Admission>,
+    has_heard: bool,
+    has_left: bool,
+}
+
+impl Agent for Mourner {
+    fn declare(&self, d: &mut Declare<Self>) {
+        Socket::declare(d, |it| &mut it.socket);
+        d.save_part(|it| &mut it.socket);
+        d.offer::<dyn Host>(|it| it);
+    }
+}
+
+impl Host for Mourner {
+    fn card(&self) -> Card {
+        let mut card = Card::new("wake", 7);
+        card.founds = true;
+        card
+    }
+
+    fn socket(&mut self) -> &mut Socket {
+        &mut self.socket
+    }
+
+    fn admit(&mut self, admission: &Admission, _: &mut Turn) -> Result<(), AgentError> {
+        self.admissions.push(admission.clone());
+        Ok(())
+    }
+
+    fn wind_up(&mut self, turn: &mut Turn) -> Result<(), AgentError> {
+        let now = turn.now();
+        self.socket.subscribe(now, "wake");
+        self.socket.publish(now, Packet::new("wake", *b"farewell"));
+        self.socket.read(|packet, _| {
+            self.has_heard |= packet.bytes() == b"farewell";
+            Ok(true)
+        })?;
+        if !self.has_heard {
+            turn.stay();
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, _: &mut Turn) -> Result<(), AgentError> {
+        self.has_left = true;
+        Ok(())
+    }
+}
+
 struct Process {
     simulation: Simulation,
-    conductor: Conductor,
+    conductor: Box<dyn Conductor>,
 }
 
 impl Process {
@@ -52,7 +105,7 @@ impl Process {
         graph.agent(name, host);
         connect(&mut graph, name, "net");
         let mut simulation = graph.build().unwrap();
-        Self { conductor: Conductor::of(&mut simulation).unwrap().unwrap(), simulation }
+        Self { conductor: conduct(&mut simulation).unwrap().unwrap(), simulation }
     }
 
     fn count(&mut self, actuator: &str) -> i64 {
@@ -127,6 +180,36 @@ fn worlds_that_share_a_standard_router_stay_apart() {
         assert_eq!(b.simulation.get::<f64>("b.confirmed.score.value").unwrap(), f64::from(score));
         assert_eq!(["net.peers", "b.peers", "b.packets_dropped"].map(|it| b.count(it)), [1, 1, 0]);
     }
+}
+
+#[test]
+fn an_application_s_own_host_is_admitted_wound_up_and_let_go() {
+    let at = endpoint("tcp");
+    let mut both = [("a", settings(&[&at], &[], 1)), ("b", settings(&[], &[&at], 1))]
+        .map(|(name, settings)| Process::new(name, Mourner::default(), settings));
+    run(&mut both, |both| both.iter().all(|it| it.simulation.time() > Time::ZERO));
+    std::thread::scope(|scope| {
+        for (name, Process { simulation, conductor }) in ["a", "b"].into_iter().zip(&mut both) {
+            scope.spawn(move || {
+                conductor.finish(simulation, Duration::from_secs(60)).unwrap();
+                let host: &Mourner = simulation.agent(name).unwrap();
+                assert_eq!(host.admissions, [Admission::AtStart(["a".into(), "b".into()].into())]);
+                assert!(host.has_heard && host.has_left);
+                assert!(simulation.save().unwrap_err().to_string().contains("before the conductor finishes"));
+            });
+        }
+    });
+}
+
+#[test]
+fn shared_time_can_be_saved_but_not_taken_back() {
+    let mut a = [Process::new("a", Mourner::default(), settings(&[&endpoint("tcp")], &[], 0))];
+    run(&mut a, |a| a[0].simulation.time() > Time::ZERO);
+    let simulation = &mut a[0].simulation;
+    assert!(simulation.snapshot().unwrap_err().to_string().contains("`net` cannot rewind"));
+    let checkpoint = simulation.save().unwrap();
+    let refusal = simulation.restore(&simulation.read_checkpoint(&checkpoint).unwrap()).unwrap_err();
+    assert!(refusal.to_string().contains("before the conductor is made"));
 }
 
 #[test]

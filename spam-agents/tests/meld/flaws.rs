@@ -1,5 +1,6 @@
 //! Casts that are refused, or warned of.
 
+use spam_agents::Flaw;
 use spam_agents::meld::*;
 use spam_core::{Clock, Graph, Period, Severity};
 

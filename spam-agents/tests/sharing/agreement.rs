@@ -16,6 +16,7 @@ enum Flaw {
     #[default]
     None,
     CannotSave,
+    NeverRewinds,
     RewindsInPart,
     SavesInPart,
     ReadsOutside,
@@ -51,6 +52,10 @@ impl Agent for Counter {
         }
         match self.flaw {
             Flaw::CannotSave => {}
+            Flaw::NeverRewinds => {
+                d.save_part(|it| &mut it.counts);
+                d.never_rewind();
+            }
             Flaw::SavesInPart => d.save_part(|it| &mut it.counts.total),
             _ => d.save_part(|it| &mut it.counts),
         }
@@ -75,6 +80,7 @@ fn lone_host(flaw: Flaw) -> Result<Simulation, BuildError> {
 
 #[test]
 fn a_world_with_an_agent_that_cannot_save_is_refused_by_name() {
+    assert!(lone_host(Flaw::NeverRewinds).unwrap_err().to_string().contains("cannot rewind, so"));
     let refusal = lone_host(Flaw::CannotSave).unwrap_err().to_string();
     assert!(refusal.contains("`counter` cannot save") && !refusal.contains("`up`"), "{refusal}");
 }

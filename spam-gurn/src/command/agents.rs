@@ -1,15 +1,13 @@
 //! `spam agents`.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use spam_core::names::suggest;
 use spam_core::{Actuator, AnyAgent, Role};
 
 use super::Failure;
-use crate::report::{Report, Source};
-use crate::scene::{Budget, Kind, Registry, Surroundings, Workshop};
-use crate::syntax::{Decoded, Decoder, parse};
+use crate::report::Report;
+use crate::scene::{Kind, Registry};
 
 /// What is tried for a required parameter of a kind that gives no example.
 const STAND_INS: [&str; 8] = ["1", "\"\"", "true", "[1, 1]", "[1, 1, 1]", "[]", "{}", "()"];
@@ -31,16 +29,15 @@ fn describe(registry: &Registry, name: &str, kind: &Kind, out: &mut impl Write) 
         .filter(|line| !line.is_empty())
         .try_for_each(|line| writeln!(out, "  {line}"))?;
     table("Parameters", kind.parameters.iter().map(|(name, help)| [name.to_string(), help.clone()]).collect(), out)?;
-    let Some(agent) = sample(registry, name, kind) else {
+    let Some(agent) = sample(registry, kind) else {
         return writeln!(out, "\n  Its actuators depend on its parameters.\n");
     };
     table("Actuators", agent.actuators().iter().map(row).collect(), out)?;
-    let abilities = if agent.can_save() {
-        "can rewind and save"
-    } else if agent.can_rewind() {
-        "can rewind, but not save"
-    } else {
-        "can neither rewind nor save"
+    let abilities = match (agent.can_rewind(), agent.can_save()) {
+        (true, true) => "can rewind and save",
+        (true, false) => "can rewind, but not save",
+        (false, true) => "can save, but not rewind",
+        (false, false) => "can neither rewind nor save",
     };
     writeln!(out, "\n  It {abilities}.\n")
 }
@@ -68,18 +65,8 @@ pub(super) fn table<const N: usize>(title: &str, rows: Vec<[String; N]>, out: &m
 }
 
 /// An agent of this kind, since only an agent can declare its actuators.
-fn sample(registry: &Registry, name: &str, kind: &Kind) -> Option<AnyAgent> {
-    let make = |text: String| -> Option<Decoded<AnyAgent>> {
-        let sources = [Arc::new(Source::file(name.into(), text))];
-        Some((kind.make)(
-            &Workshop::new(
-                Decoder { sources: &sources },
-                Surroundings { registry, budget: &Budget::default(), around: &[] },
-                &[],
-            ),
-            &parse(&sources[0].text, 0, 0).ok()?,
-        ))
-    };
+fn sample(registry: &Registry, kind: &Kind) -> Option<AnyAgent> {
+    let make = |text| registry.make_alone(kind, text);
     // Listing a kind opens no file.
     if kind.reads_files {
         return None;

@@ -6,7 +6,6 @@ use std::path::Path;
 use spam_core::{Clock, Period, Simulation, Time};
 
 use super::Failure;
-use crate::conductor;
 use crate::files::{Stamps, Target, read_bytes};
 use crate::report::{Report, warn};
 
@@ -20,6 +19,8 @@ pub(super) struct Saver {
     every: Option<(Clock, Time)>,
     /// Whether the last save on that grid has failed.
     has_failed: bool,
+    /// What is to be saved at the end, if that has been taken early.
+    last: Option<Vec<u8>>,
 }
 
 impl Saver {
@@ -36,7 +37,7 @@ impl Saver {
         }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
-        Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false })
+        Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false, last: None })
     }
 
     /// Whether the run has reached a point of the grid. That point is then passed.
@@ -52,14 +53,21 @@ impl Saver {
         Ok(failure.filter(|_| !had_failed))
     }
 
-    pub(super) fn save_at_the_end(&self, simulation: &mut Simulation) -> Result<(), Failure> {
+    /// For before hosts take leave of their peers, from which they could not go on.
+    pub(super) fn take_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
+        self.last = Some(simulation.save()?);
+        Ok(())
+    }
+
+    pub(super) fn save_at_the_end(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
         let (clock, now) = (simulation.clock(), simulation.time());
         if clock.cycle_at(now).is_some_and(|cycle| clock.cycle_start(cycle) != now) {
             warn(&format!(
                 "{now} is in the middle of a cycle, so a run that resumes there may differ from an unbroken one"
             ));
         }
-        self.write(&simulation.save()?).map_err(Failure::Failed)
+        let last = self.last.take().map_or_else(|| simulation.save(), Ok)?;
+        self.write(&last).map_err(Failure::Failed)
     }
 
     fn write(&self, checkpoint: &[u8]) -> Result<(), String> {
@@ -77,7 +85,7 @@ pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Fai
     check_able(simulation, "resumed")?;
     let refuse = |cause: spam_core::Error| {
         let cause = cause.to_string();
-        let help = "a resume needs the same scene, files and --set flags; only `clock.stop` and `record` may differ";
+        let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
         let help = cause.contains("another scene").then(|| help.into());
         Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
     };
@@ -94,15 +102,10 @@ pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Fai
 }
 
 fn check_able(simulation: &Simulation, verb: &str) -> Result<(), Report> {
-    let (cause, help) = match simulation.unable_to_save().next() {
-        None => return Ok(()),
-        Some(_) if conductor::is_in(simulation) => {
-            ("it depends on other processes".into(), "a host that starts again gets the world from the others")
-        }
-        Some(agent) => (
-            format!("its agent `{agent}` cannot save"),
-            "an agent in Rust says `save_by_serde`, and an FMU must be able to serialise its state",
-        ),
-    };
-    Err(Report::plain(format_args!("this run cannot be {verb}, since {cause}"), Some(help.into())))
+    let Some(agent) = simulation.unable_to_save().next() else { return Ok(()) };
+    let help = "an agent in Rust says `save_by_serde`, and an FMU must be able to serialise its state";
+    Err(Report::plain(
+        format_args!("this run cannot be {verb}, since its agent `{agent}` cannot save"),
+        Some(help.into()),
+    ))
 }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
+use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{AgentError, Simulation, Time};
 
-use crate::conductor::{Conductor, Cue, HASTE, PATIENCE};
+use crate::conductor::{HASTE, PATIENCE};
 
 /// The longest sleep, so that an interrupt is noticed; and how often a scene that has not started asks again.
 const NAP: Duration = Duration::from_millis(50);
@@ -20,7 +21,7 @@ pub(super) enum Pace {
     Wall(Instant, Time),
     /// By the time that it shares with other processes.
     Shared {
-        conductor: Box<Conductor>,
+        conductor: Box<dyn Conductor>,
         waiting: Waiting,
     },
 }
@@ -31,8 +32,8 @@ pub(super) struct Waiting(String, Instant, bool);
 impl Pace {
     pub(super) fn of(simulation: &mut Simulation, realtime: bool) -> Result<Self, AgentError> {
         let now = Instant::now();
-        Ok(match Conductor::of(simulation)? {
-            Some(it) => Self::Shared { conductor: it.into(), waiting: Waiting(String::new(), now, true) },
+        Ok(match conduct(simulation)? {
+            Some(conductor) => Self::Shared { conductor, waiting: Waiting(String::new(), now, true) },
             None if realtime => Self::Wall(now, simulation.time()),
             None => Self::Free,
         })
@@ -68,7 +69,7 @@ impl Pace {
     }
 
     pub(super) fn warnings(&mut self) -> Vec<String> {
-        if let Self::Shared { conductor, .. } = self { conductor.take_warnings().collect() } else { Vec::new() }
+        if let Self::Shared { conductor, .. } = self { conductor.take_warnings() } else { Vec::new() }
     }
 }
 

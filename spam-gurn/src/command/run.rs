@@ -18,7 +18,7 @@ use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
 use crate::files::{Stamps, Target};
 use crate::inputs::Script;
-use crate::report::warn;
+use crate::report::{Report, warn};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -29,14 +29,17 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     /// Save the run to this file at its end, and on Ctrl-C
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "saving")]
     save: Option<PathBuf>,
     /// Save on the way too, this often in simulated time, like 60 or "10 min"
-    #[arg(long, value_name = "TIME", requires = "save", allow_negative_numbers = true)]
+    #[arg(long, value_name = "TIME", requires = "saving", allow_negative_numbers = true)]
     save_every: Option<Period>,
-    /// Go on from what --save has written. The scene must be the same, but for its stop and what it records
+    /// Go on from what --save has written. The scene must be the same, but for its stop, what it records and its endpoints
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
+    /// Resume from this file, and save to it
+    #[arg(long, value_name = "FILE", group = "saving", conflicts_with = "resume")]
+    r#continue: Option<PathBuf>,
     /// Print each agent's and each loop's work on standard error
     #[arg(long)]
     stats: bool,
@@ -45,6 +48,16 @@ pub(super) struct Options {
     realtime: bool,
     #[command(flatten)]
     threads: Threads,
+}
+
+impl Options {
+    fn saves_to(&self) -> Option<&Path> {
+        self.save.as_deref().or(self.r#continue.as_deref())
+    }
+
+    fn resumes_from(&self) -> Option<&Path> {
+        self.resume.as_deref().or(self.r#continue.as_deref())
+    }
 }
 
 /// Where a run leaves its results, besides standard output.
@@ -67,8 +80,8 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     let table = Arc::new(OnceLock::<Mutex<Table>>::new());
     let rescued = table.clone();
     let rescue = move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush())));
-    let interrupted = interrupt::watch(options.save.is_some(), rescue);
-    if let Some(path) = &options.resume {
+    let interrupted = interrupt::watch(options.saves_to().is_some(), rescue);
+    if let Some(path) = options.resumes_from() {
         resume(&mut simulation, path)?;
         // The checkpoint has had the inputs of its own instant.
         script.return_to(simulation.time() + Time::TICK);
@@ -88,7 +101,7 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
     // A checkpoint never gets ahead of the rows, or those between could not be had again.
-    let saved = match (&outputs.saver, &outcome, &flushed) {
+    let saved = match (&mut outputs.saver, &outcome, &flushed) {
         (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
         (Some(saver), ..) => saver.save_at_the_end(&mut simulation),
     };
@@ -104,10 +117,22 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
 impl Outputs {
     /// Touches no file.
     fn new(simulation: &Simulation, options: &Options, mut read: Stamps) -> Result<Self, Failure> {
-        // A long run goes on in one file: the checkpoint that it resumed from may be replaced, but only by a later one.
-        let saver =
-            options.save.as_deref().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
         options.resume.iter().for_each(|path| read.add(path));
+        if let Some((save, resume)) = options.save.as_ref().zip(options.resume.as_ref())
+            && save.is_file()
+            && resume.is_file()
+            && same_file::is_same_file(save, resume).unwrap_or(false)
+        {
+            let help = format!("to go on in one file, say `--continue {}` in place of both", save.display());
+            return Err(Report::plain(
+                format_args!("cannot write {}: it is an input of the run", save.display()),
+                Some(help),
+            )
+            .into());
+        }
+        let saver =
+            options.saves_to().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
+        options.r#continue.iter().for_each(|path| read.add(path));
         let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
         let rows = options.out.as_deref().filter(|&path| path != Path::new("-"));
         let rows = rows.map(|path| Target::new(path, &read)).transpose()?;
@@ -136,7 +161,7 @@ fn record(
     loop {
         script.catch_up(simulation)?;
         if simulation.is_finished() {
-            pace.finish(simulation, false)?;
+            finish(simulation, pace, saver, false)?;
         }
         table().record(simulation)?;
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
@@ -156,9 +181,11 @@ fn record(
             table().flush()?;
             saver.save_on_the_way(simulation)?.iter().for_each(|warning| progress.warn(warning));
         }
-        while !is_interrupted() && !pace.is_due(simulation)? {}
+        while !is_interrupted() && !pace.is_due(simulation)? {
+            pace.warnings().iter().for_each(|warning| progress.warn(warning));
+        }
         if is_interrupted() {
-            pace.finish(simulation, true)?;
+            finish(simulation, pace, saver, true)?;
             // For a scene with no stop, this is the usual way to end.
             return simulation.clock().stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
@@ -166,4 +193,16 @@ fn record(
         simulation.take_warnings().map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
         outcome?;
     }
+}
+
+fn finish(
+    simulation: &mut Simulation,
+    pace: &mut Pace,
+    saver: &mut Option<Saver>,
+    is_interrupted: bool,
+) -> Result<(), Failure> {
+    if let (Pace::Shared { .. }, Some(saver)) = (&pace, saver) {
+        saver.take_last(simulation)?;
+    }
+    Ok(pace.finish(simulation, is_interrupted)?)
 }

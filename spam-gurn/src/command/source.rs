@@ -74,7 +74,8 @@ impl Source {
         let log = InputLog::read(path)?;
         let mut opened = Opened::of(&self.file.over(log.recipe.clone()), registry)?;
         if conductor::is_in(&opened.simulation) {
-            let cause = "a run on Zenoh cannot be replayed, since a log does not hold what other processes did";
+            let cause =
+                "a run that shares its time cannot be replayed, since a log does not hold what other processes did";
             return Err(Report::plain(cause, None));
         }
         log.check(&opened.simulation)?;

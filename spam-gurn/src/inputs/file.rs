@@ -69,7 +69,7 @@ impl InputLog {
         if root.name() != Some("InputLog") {
             return Err(refuse("", &format_args!("expected `InputLog(…)`, found {}", root.describe())));
         }
-        check_version(decoder, root, "log").map_err(|remark| vec![remark])?;
+        check_version(decoder, root, "log", VERSION).map_err(|remark| vec![remark])?;
         let decoded = decoder.decode::<Written>(root);
         let written = decoded.value.filter(|_| decoded.mistakes.is_empty()).ok_or(decoded.mistakes)?;
         let edition = u64::from_str_radix(&written.edition, 16)

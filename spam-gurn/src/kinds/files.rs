@@ -1,4 +1,4 @@
-//! The kinds of agent that are made from a file. They use only what a user's kind can.
+//! The kinds of agent that are made from a file.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use spam_agents::table::{Cells, Decimal, TableFormat};
 use spam_agents::{Interpolation, Nested, Table};
 use spam_core::{AgentError, Period, Time};
 
-use crate::scene::Files;
+use crate::Files;
 
 #[derive(Deserialize)]
 pub(super) struct TableFile {

@@ -1,21 +1,16 @@
-//! What every scene can name.
+//! What every scene can name. Its kinds are registered as a user's are.
 
-mod casts;
 mod files;
 mod hosts;
 mod zenoh;
 
-use serde::de::DeserializeOwned;
 use spam_agents::{
-    Button, DeadReckoningSettings, Discrete, DoublePendulum, Keyframes, MeldSettings, Ode, PendulumDisplay,
-    PendulumInput, SimulatedNetwork, Sketch, TimewarpSettings, Variable,
+    Button, Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
+    Variable,
 };
 use spam_core::{Forecast, Resolve};
 
-use crate::library;
-use crate::scene::{Kind, MakeAgent, Registry, Wiring};
-use crate::syntax::fields_of;
-use hosts::WorldFile;
+use crate::{Reach, Registry, library};
 
 impl Default for Registry {
     fn default() -> Self {
@@ -146,8 +141,6 @@ impl Default for Registry {
             .parameter("toggles", "whether each press turns the flag over (false)")
             .parameter("holds", "if not, how long a press keeps the flag up (0.1)")
             .parameter("script", "times at which it is pressed with no person");
-        let plain = registry.kinds.values_mut().filter(|kind| kind.wiring == Wiring::Unknown);
-        plain.for_each(|kind| kind.wiring = Wiring::None);
         registry
     }
 }
@@ -155,18 +148,20 @@ impl Default for Registry {
 impl Registry {
     fn add_shared_worlds(&mut self) {
         let reckoning = r#"(entities: [(owner:, position:, velocity:, also: […])], threshold: 0.1, refresh: 1)"#;
-        self.kind::<SimulatedNetwork>("SimulatedNetwork", Wiring::Network, hosts::network)
-            .about("Carries packets between the hosts that name it, with seeded faults.")
-            .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")
-            .parameter("latency", "from sending to arrival (0)")
-            .parameter("jitter", "that varies evenly by up to this, either way (0)")
-            .parameter("loss", "the chance that a packet is lost on its way to one host (0)")
-            .parameter("duplicates", "the chance that it comes twice (0)")
-            .parameter("reorder", "the chance that it is held back, and overtaken (0)")
-            .parameter("seed", "a whole number that chooses the luck (0)")
-            .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
-            .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
-        self.kind::<zenoh::Written>(zenoh::KIND, Wiring::Network, zenoh::agent)
+        self.network("SimulatedNetwork", Reach::Scene, |network: SimulatedNetwork, scene| {
+            Ok(network.hosts(scene.hosts()))
+        })
+        .about("Carries packets between the hosts that name it, with seeded faults.")
+        .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")
+        .parameter("latency", "from sending to arrival (0)")
+        .parameter("jitter", "that varies evenly by up to this, either way (0)")
+        .parameter("loss", "the chance that a packet is lost on its way to one host (0)")
+        .parameter("duplicates", "the chance that it comes twice (0)")
+        .parameter("reorder", "the chance that it is held back, and overtaken (0)")
+        .parameter("seed", "a whole number that chooses the luck (0)")
+        .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
+        .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
+        self.network("Zenoh", Reach::Processes, zenoh::agent)
             .about("Carries packets between processes, which then share one time. It needs the cargo feature `zenoh`.")
             .example(r#"Zenoh(listen: ["tcp/127.0.0.1:7447"], wait_for: 1)"#)
             .parameter("listen", "endpoints, as tcp/HOST:PORT or tls/HOST:PORT; it relays for those that connect")
@@ -176,7 +171,7 @@ impl Registry {
             .parameter("tls", "(authority:, certificate:, key:), which are PEM files")
             .parameter("insecure", "whether it may listen beyond loopback with no TLS (false)")
             .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
-        self.host::<TimewarpSettings>("Timewarp", hosts::timewarp)
+        self.host("Timewarp", hosts::timewarp)
             .about("One host of a shared world. It has the world's actuators as predicted, and under `confirmed.`.")
             .example(r#"Timewarp(world: "world.ron", network: "net", lag: 0.05)"#)
             .parameter("founders", "the hosts that are there from the start (those of its group that are there then)")
@@ -194,11 +189,11 @@ impl Registry {
             .parameter("digests", "the time between the confirmed states that are compared (1)")
             .parameter("reckoning", format!("dead reckoning to do as well: {reckoning}"))
             .parameter("check", "with no network: roll back this many cycles in each, and name who differs (0)");
-        self.host::<DeadReckoningSettings>("DeadReckoning", hosts::dead_reckoning)
+        self.host("DeadReckoning", hosts::dead_reckoning)
             .about("One host of a world that is shared by sending states. It has the world's actuators.")
             .example(r#"DeadReckoning(world: "world.ron", network: "net", reckoning: (entities: [(owner: "a", position: "car.x")]))"#)
             .parameter("reckoning", reckoning);
-        self.host::<MeldSettings>("Meld", casts::meld)
+        self.host("Meld", hosts::meld)
             .about("One host of a cast of avatars. It runs its own as pilots, and those that it watches as drones.")
             .example(r#"Meld(world: "cast.ron", network: "net", watch: ["town"])"#)
             .parameter("world", "a file that holds a Cast, relative to this one")
@@ -215,15 +210,5 @@ impl Registry {
             .parameter("slack", "a drone that is no more frames behind stays at full detail (3)")
             .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
             .parameter("pace", "the most frames that a drone runs in one tick at full detail (2)");
-    }
-
-    /// A kind of host, whose further parameters are the fields of `S`.
-    fn host<S: DeserializeOwned>(&mut self, name: &str, make: impl MakeAgent) -> &mut Kind {
-        let kind = self.kind::<WorldFile>(name, Wiring::Host, make);
-        kind.parameters.extend(fields_of::<S>().iter().map(|&field| (field, String::new())));
-        kind.parameter("world", "a scene's file, relative to this one")
-            .parameter("set", "overrides of the world, as for --set")
-            .parameter("network", "the agent that carries its packets")
-            .parameter("group", "hosts with the same share a world (from the name of the world's file)")
     }
 }

@@ -2,13 +2,9 @@
 #![cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "the fields are still listed"))]
 
 use serde::Deserialize;
-use spam_core::{AnyAgent, Time};
+use spam_core::{AgentError, Time};
 
-use crate::report::Remark;
-use crate::scene::Workshop;
-use crate::syntax::{Decoded, Item};
-
-pub(super) const KIND: &str = "Zenoh";
+use crate::Networking;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -29,43 +25,24 @@ struct Certificates {
     key: String,
 }
 
-pub(super) fn agent(workshop: &Workshop<'_>, item: &Item) -> Decoded<AnyAgent> {
-    workshop.decoder.decode(item).and_then(|written| make(workshop, item, written))
-}
-
 #[cfg(not(feature = "zenoh"))]
-fn make(_: &Workshop<'_>, item: &Item, _: Written) -> Result<AnyAgent, Remark> {
-    let help =
-        "add `--features zenoh` to the cargo command that builds it, or give spam-gurn that feature in your Cargo.toml";
-    Err(Remark::error("this build of spam has no `Zenoh` agent").advise(Some(help)).at(item.head()))
+pub(super) fn agent(_: Written, _: &Networking<'_>) -> Result<spam_agents::SimulatedNetwork, AgentError> {
+    Err(AgentError::new(
+        "this build of spam has no `Zenoh` agent; add `--features zenoh` to the cargo command that builds it, \
+         or give spam-gurn that feature in your Cargo.toml",
+    ))
 }
 
 #[cfg(feature = "zenoh")]
-fn make(workshop: &Workshop<'_>, item: &Item, written: Written) -> Result<AnyAgent, Remark> {
+pub(super) fn agent(written: Written, scene: &Networking<'_>) -> Result<spam_agents::Zenoh, AgentError> {
     use spam_agents::zenoh::{Credentials, Zenoh, ZenohSettings};
 
-    use crate::files::{LARGEST_DATA, read_bytes};
-
-    if workshop.is_nested() {
-        return Err(Remark::error("only the outermost scene can have a `Zenoh` agent").at(item.head()));
-    }
-    if workshop.has_zenoh.replace(true) {
-        let help = Some("one can listen and connect, and carry any number of worlds");
-        return Err(Remark::error("a scene can have only one `Zenoh` agent").advise(help).at(item.head()));
-    }
-    // These files are no part of the scene's edition, since each process has its own.
-    let read = |field: &str, file: &str| {
-        let place = item.nearest(&format!("tls.{field}")).span;
-        let bytes = read_bytes(&workshop.decoder.path(place, file), LARGEST_DATA);
-        bytes.map_err(|report| Remark::error(format_args!("this {field} cannot be read")).because(report).at(place))
-    };
-    let mut settings = ZenohSettings::default();
-    if let Some(tls) = &written.tls {
-        let (authority, certificate) = (read("authority", &tls.authority)?, read("certificate", &tls.certificate)?);
-        settings.tls = Some(Credentials::new(authority, certificate, read("key", &tls.key)?));
+    let (mut settings, files) = (ZenohSettings::default(), scene.files());
+    if let Some(Certificates { authority, certificate, key }) = &written.tls {
+        settings.tls = Some(Credentials::new(files.read(authority)?, files.read(certificate)?, files.read(key)?));
     }
     (settings.listen, settings.connect) = (written.listen, written.connect);
     (settings.wait_for, settings.insecure) = (written.wait_for, written.insecure);
     settings.timeout = written.timeout.unwrap_or(settings.timeout);
-    Ok(Zenoh::new(workshop.hosts_on(item).chain(&written.hosts), settings).into())
+    Ok(Zenoh::new(scene.hosts().map(String::from).chain(written.hosts), settings))
 }

@@ -9,6 +9,7 @@ use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use spam_agents::network::Cue;
 use spam_agents::pendulum::Gesture;
 use spam_core::{Error, Simulation, Time};
 
@@ -24,7 +25,7 @@ use super::stage::{Fittings, Stage};
 use super::tab::Tab;
 use super::views::{self, Transport};
 use super::{hands, json};
-use crate::conductor::{Cue, HASTE, PATIENCE};
+use crate::conductor::{HASTE, PATIENCE};
 use crate::files::Stamps;
 use crate::inputs::{InputLog, Script};
 use crate::report::{Report, warn};

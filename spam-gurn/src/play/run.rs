@@ -6,12 +6,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{Error, Simulation, Time};
 
 use super::asker::Asker;
 use super::history::History;
 use super::record::Recorder;
-use crate::conductor::{Conductor, Cue};
 use crate::inputs::{Answer, Input, Script, consult};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
@@ -33,7 +33,7 @@ pub(super) struct Run {
     /// Whether the displays have missed a change.
     pub(super) needs_redraw: bool,
     /// If its time is shared with other processes.
-    pub(super) conductor: Option<Conductor>,
+    pub(super) conductor: Option<Box<dyn Conductor>>,
     /// Where a scrub is going.
     target: Option<Time>,
     /// Where the run has ended, which a rehearsal may not notice.
@@ -78,7 +78,7 @@ impl Run {
             run.recorder.begin(&mut run.simulation);
             run.arrive()
         });
-        match Conductor::of(&mut run.simulation) {
+        match conduct(&mut run.simulation) {
             Ok(conductor) => run.conductor = conductor,
             Err(cause) => run.failure = run.failure.take().or(Some(cause.to_string())),
         }

@@ -21,7 +21,7 @@ pub(super) enum Resource {
 }
 
 #[derive(Default)]
-pub(crate) struct Budget {
+pub(super) struct Budget {
     /// By [`Resource`].
     spent: [Cell<usize>; 4],
     is_exhausted: Cell<bool>,

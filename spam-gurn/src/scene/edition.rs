@@ -8,13 +8,14 @@ use super::templates::Templates;
 use crate::report::Span;
 use crate::syntax::{Item, join};
 
-/// It leaves out the layout, the order of declaration, where the files lie, the stop, and what is recorded.
-/// `contents` has a digest for each path, by its place.
-pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u64>) -> u64 {
+/// It leaves out the layout, the order of declaration, where the files lie, the stop, what is recorded, and the
+/// `gateway` to other processes. `contents` has a digest for each path, by its place.
+pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u64>, gateway: Option<Span>) -> u64 {
     let file = |span| contents.get(&span).copied();
     let section = |body: &Item, name| {
         let entries = body.field(name).map(Item::entries).unwrap_or_default().iter();
         let counted = entries.filter(|entry| name != "clock" || entry.name() != Some("stop"));
+        let counted = counted.filter(|entry| Some(entry.value.span) != gateway);
         counted.map(|entry| entry.digest(&file)).fold(0, u64::wrapping_add)
     };
     let whole = |body: &Item, seed| {

@@ -5,21 +5,26 @@ use std::fmt;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
-use spam_core::{AgentError, Simulation};
+use serde::de::DeserializeOwned;
+use spam_agents::Flaw;
+use spam_core::{AgentError, Severity, Simulation};
 use twox_hash::XxHash3_64;
 
 use super::budget::Resource;
+use super::parsed::Scene;
+use super::set::Origin;
 use super::workshop::Workshop;
 use crate::files::{LARGEST_DATA, Stamps, neighbour, read_bytes};
-use crate::report::{Remark, Span};
-use crate::syntax::{BYTES_PER_VALUE, Item};
+use crate::format::check_version;
+use crate::report::{Remark, Report, Span};
+use crate::syntax::{BYTES_PER_VALUE, Decoded, Decoder, Item, fields_of, name_of};
 
 /// The files that an agent is [made of](crate::Registry::agent_with). Each method takes a path as the scene has it.
 ///
 /// What is read here counts as an input of the run: no output overwrites it, `spam play` reloads when it is saved,
 /// and a checkpoint opens only while it is the same.
 pub struct Files<'a> {
-    workshop: &'a Workshop<'a>,
+    pub(super) workshop: &'a Workshop<'a>,
     item: &'a Item,
 }
 
@@ -46,7 +51,7 @@ impl<'a> Files<'a> {
         Ok(bytes)
     }
 
-    /// Has `open` read a file or a folder in its own way, once for all the agents of a scene that name it.
+    /// Has `open` read a file or a folder in its own way, once for all the agents of a scene that want it as a `T`.
     /// That gives a digest of the contents, and what it has made of them.
     pub fn open<T: Clone + 'static>(
         &self,
@@ -70,6 +75,32 @@ impl<'a> Files<'a> {
         Ok(self.workshop.inner_scene(self.place_of(path), path, overrides)?)
     }
 
+    /// Reads a RON file of the kind's own, with `overrides` as for `--set`. It holds a `T`, under that struct's name.
+    ///
+    /// It may have a field `format`, whether `T` has or not, and one above `newest` is refused. Each mistake is shown at its place in the
+    /// file, as is each flaw that `check` finds.
+    pub fn ron<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        overrides: &[String],
+        newest: u32,
+        check: impl FnOnce(&T) -> Vec<Flaw>,
+    ) -> Result<T, AgentError> {
+        let noun = name_of::<T>().map_or("file".into(), str::to_lowercase);
+        Ok(self.workshop.inner_file(self.place_of(path), path, &noun, |mut file| {
+            overrides.iter().try_for_each(|assignment| file.assign(assignment, Origin::Fields))?;
+            let value = decode(&file, &noun, newest).map_err(|mistakes| Report::new(&file.sources, mistakes))?;
+            let report =
+                Report::new(&file.sources, check(&value).into_iter().map(|it| place(it, &file.root)).collect());
+            file.root.retain_fields(|field| field != "format");
+            if report.count(Severity::Error) > 0 {
+                Err(report)
+            } else {
+                Ok((value, file.root.digest(&|_| None), report))
+            }
+        })?)
+    }
+
     /// An error of the agent's making, at its place in the scene.
     pub(super) fn place(&self, error: &AgentError) -> Remark {
         let at_parameter = || match error.parameter_path() {
@@ -82,6 +113,27 @@ impl<'a> Files<'a> {
     fn place_of(&self, path: &str) -> Span {
         self.item.find_text(|text| text == path).unwrap_or(self.item.span)
     }
+}
+
+fn decode<T: DeserializeOwned>(Scene { sources, root, .. }: &Scene, noun: &str, newest: u32) -> Result<T, Vec<Remark>> {
+    if let Some(name) = name_of::<T>().filter(|&name| root.name() != Some(name)) {
+        return Err(vec![
+            Remark::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head()),
+        ]);
+    }
+    let decoder = Decoder { sources };
+    check_version(decoder, root, noun, newest).map_err(|remark| vec![remark])?;
+    let is_known = |field: &str| field != "format" || fields_of::<T>().contains(&field);
+    let Decoded { value, mut mistakes, .. } = decoder.decode(&root.with_fields(is_known));
+    mistakes.extend(root.field("format").into_iter().flat_map(|format| decoder.decode::<u32>(format).mistakes));
+    value.filter(|_| mistakes.is_empty()).ok_or(mistakes)
+}
+
+fn place(Flaw { severity, path, cause, .. }: Flaw, root: &Item) -> Remark {
+    let item = root.nearest(&path);
+    // All that is in its brackets would be too much to quote.
+    let span = if item.entries().is_empty() { item.span } else { root.nearest_head(&path) };
+    Remark { severity, ..Remark::error(cause).at(span) }
 }
 
 impl fmt::Debug for Files<'_> {

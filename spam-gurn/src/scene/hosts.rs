@@ -1,17 +1,44 @@
 //! Which of a scene's agents are hosts, and which network each names.
 
+use std::collections::BTreeMap;
+
 use spam_core::names::suggest;
 
-use super::registry::{Registry, Wiring};
 use super::templates::Templates;
 use crate::report::Remark;
 use crate::syntax::Item;
 
+/// Where the hosts of a [network](crate::Registry::network) can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reach {
+    /// All are in its scene.
+    Scene,
+    /// They may be in other processes, with which the agent can share the run's time, as a
+    /// [`Gateway`](spam_agents::network::Gateway). So a run has one such network at most, in its outermost scene.
+    /// Its parameters say where the others are, and are no part of the scene's edition.
+    Processes,
+}
+
+/// What a kind has to do with the field `network`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wiring {
+    None,
+    Host,
+    Network(Reach),
+}
+
 /// An agent whose kind is a host's. Names are whole, with those of the sub-graphs around them.
-pub(crate) struct Host<'a> {
-    pub(crate) name: String,
-    pub(crate) item: &'a Item,
-    pub(crate) network: Option<(String, &'a Item)>,
+pub(super) struct Host<'a> {
+    pub(super) name: String,
+    pub(super) item: &'a Item,
+    pub(super) network: Option<Network<'a>>,
+}
+
+pub(super) struct Network<'a> {
+    pub(super) name: String,
+    pub(super) item: &'a Item,
+    pub(super) reach: Reach,
 }
 
 impl<'a> Host<'a> {
@@ -19,7 +46,7 @@ impl<'a> Host<'a> {
     pub(super) fn all(
         root: &'a Item,
         templates: &'a Templates,
-        registry: &Registry,
+        kinds: &BTreeMap<&str, Wiring>,
         mistakes: &mut Vec<Remark>,
     ) -> Vec<Self> {
         let inner = templates.instances.iter().map(|instance| (instance.path.join("/") + "/", &instance.body));
@@ -30,7 +57,7 @@ impl<'a> Host<'a> {
         };
         let wiring = |item: &Item| {
             let built_in = item.name().filter(|&kind| !templates.known.contains_key(kind));
-            built_in.and_then(|kind| registry.kinds.get(kind)).map(|kind| kind.wiring)
+            built_in.and_then(|kind| kinds.get(kind)).copied()
         };
         let mut hosts = Vec::new();
         for (scope, body) in &scopes {
@@ -49,16 +76,16 @@ impl<'a> Host<'a> {
                     let unknown = Remark::error(format_args!("there is no network `{wanted}`")).at(field.span);
                     mistakes
                         .extend(found.is_none().then(|| unknown.advise(suggest(wanted, all.map(|(_, name, _)| name)))));
-                    // A user's own kind may be a network, if it has the actuators.
-                    let is_other =
-                        |(_, it): &(_, &Item)| wiring(it).is_some_and(|it| it == Wiring::Host || it == Wiring::None);
-                    if found.as_ref().is_some_and(is_other) {
-                        let help = Some("a network is a `SimulatedNetwork` or a `Zenoh`");
-                        mistakes
-                            .push(Remark::error(format_args!("`{wanted}` is no network")).advise(help).at(field.span));
-                        return None;
+                    let (name, item) = found?;
+                    match wiring(item) {
+                        Some(Wiring::Network(reach)) => Some(Network { name, item, reach }),
+                        // Its kind is unknown, and that is the one mistake to report.
+                        None => Some(Network { name, item, reach: Reach::Processes }),
+                        Some(_) => {
+                            mistakes.push(no_network(wanted, kinds).at(field.span));
+                            None
+                        }
                     }
-                    found
                 });
                 hosts.push(Self { name: format!("{scope}{name}"), item, network });
             }
@@ -66,7 +93,13 @@ impl<'a> Host<'a> {
         hosts
     }
 
-    pub(crate) fn is_on(&self, network: &Item) -> bool {
-        self.network.as_ref().is_some_and(|(_, own)| std::ptr::eq(*own, network))
+    pub(super) fn is_on(&self, network: &Item) -> bool {
+        self.network.as_ref().is_some_and(|own| std::ptr::eq(own.item, network))
     }
+}
+
+fn no_network(name: &str, kinds: &BTreeMap<&str, Wiring>) -> Remark {
+    let networks = kinds.iter().filter(|(_, wiring)| matches!(wiring, Wiring::Network(_))).map(|(kind, _)| *kind);
+    let help = format!("a network is a `{}`", networks.collect::<Vec<_>>().join("` or a `"));
+    Remark::error(format_args!("`{name}` is no network")).advise(Some(help))
 }

@@ -4,106 +4,31 @@ mod assemble;
 mod budget;
 mod edition;
 mod files;
+mod hosting;
 mod hosts;
+mod parsed;
 mod recipe;
 mod registry;
 mod set;
 mod templates;
 mod workshop;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use spam_core::{Graph, Severity, Simulation};
+use spam_core::{AnyAgent, Graph, Severity, Simulation};
 
-use crate::files::{Stamps, read_text};
-use crate::import::{Foreign, Imported};
 use crate::report::{Remark, Report, Source};
-use crate::syntax::{Item, Shape, parse};
-pub(crate) use budget::Budget;
+use crate::syntax::{Decoded, Decoder, parse};
+use budget::Budget;
 pub use files::Files;
-pub(crate) use hosts::Host;
+pub use hosting::{Hosting, Networking};
+pub use hosts::Reach;
+pub use parsed::Scene;
 pub(crate) use recipe::{Built, Recipe};
 pub use registry::{Kind, Registry};
-pub(crate) use registry::{MakeAgent, Wiring};
-pub(crate) use workshop::{Surroundings, Workshop};
-
-/// A scene that has been parsed. It can be changed, and built any number of times.
-///
-/// ```
-/// use spam_gurn::{Registry, Scene};
-///
-/// let mut scene = Scene::parse("ramp.ron", r#"Scene(
-///     clock: (stop: 1, step: 0.1),
-///     agents: {"ramp": Keyframes(keys: [(0, 0), (2, 10)])},
-/// )"#)?;
-/// scene.set("clock.stop=2")?;
-///
-/// let mut simulation = scene.build(&Registry::default())?;
-/// while simulation.cycle()? {}
-/// assert_eq!(simulation.get::<f64>("ramp.value")?, 10.0);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Scene {
-    pub(crate) sources: Vec<Arc<Source>>,
-    pub(crate) root: Item,
-    /// What importing it has brought to light.
-    warnings: Vec<String>,
-    /// If it stands for an FMU, the name of that agent.
-    pub(crate) sole: Option<String>,
-}
+use workshop::{Assembler, Surroundings, Workshop};
 
 impl Scene {
-    /// Reads a file. An SSP system (`.ssp` or `.ssd`) and an FMU stand for the scenes that `spam import` makes of them.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Report> {
-        Self::open_with(path.as_ref(), None)
-    }
-
-    /// Only an FMU can have an `input` table.
-    pub(crate) fn open_with(path: &Path, input: Option<&Path>) -> Result<Self, Report> {
-        let Some(foreign) = Foreign::taking(path, input)? else {
-            return Self::parse(path.display().to_string(), read_text(path)?);
-        };
-        Stamps::note(path);
-        let Imported { text, warnings, sole } = foreign.import(path, input, None)?;
-        Ok(Self { warnings, sole, ..Self::parse(format!("{} (imported)", path.display()), text)? })
-    }
-
-    /// Parses a scene that messages call `name`.
-    pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
-        let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
-        let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
-        Ok(Self { sources, root, warnings: Vec::new(), sole: None })
-    }
-
-    /// The path or the name that it was given.
-    pub fn name(&self) -> &str {
-        &self.sources[0].name
-    }
-
-    /// Overrides a part, as `--set` does: `clock.step=0.01`, or `p.gravity=1.62`.
-    /// A field that does not exist is found out when the scene is built. For an FMU, a variable's name alone sets that parameter.
-    pub fn set(&mut self, assignment: &str) -> Result<(), Report> {
-        let first = assignment.split(['.', '=']).next().unwrap_or_default().trim();
-        let agent = self.sole.as_ref().filter(|_| !first.is_empty() && !set::knows(&self.root, first));
-        let assignment =
-            &*agent.map_or(assignment.into(), |agent| format!("{agent}.params.{}", assignment.trim_start()));
-        self.sources.push(Arc::new(Source { name: "--set".into(), text: assignment.into(), is_argument: true }));
-        set::apply(&mut self.root, assignment, self.sources.len() - 1)
-            .map_err(|remark| Report::new(&self.sources, vec![remark]))
-    }
-
-    /// Readies it to run inside other scenes, which decide when the run stops and what is recorded.
-    fn nested(mut self) -> Self {
-        self.root.retain_fields(|field| field != "record");
-        if let Shape::Group(root) = &mut self.root.shape {
-            let clocks = root.entries.iter_mut().filter(|entry| entry.name() == Some("clock"));
-            clocks.for_each(|clock| clock.value.retain_fields(|field| !matches!(field, "stop" | "stop_when")));
-        }
-        self
-    }
-
     /// Makes the simulation, or reports all the errors.
     pub fn build(&self, registry: &Registry) -> Result<Simulation, Report> {
         self.build_with(registry, |_| {}).map(|(simulation, _)| simulation)
@@ -115,7 +40,7 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
-        self.assemble(Surroundings { registry, budget: &Budget::default(), around: &[] }, extend)
+        self.assemble(registry, Surroundings::outermost(registry, &Budget::default()), extend)
     }
 
     /// All that `spam check` finds: the errors, or else the warnings and notes.
@@ -125,16 +50,32 @@ impl Scene {
 
     fn assemble(
         &self,
+        registry: &Registry,
         outer: Surroundings<'_>,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
         let templates = templates::Templates::expand(&self.root, &self.sources, outer.budget);
-        let (simulation, mut remarks) = assemble::build(&self.root, &templates, outer, extend);
+        let (simulation, mut remarks) = assemble::build(&self.root, &templates, registry, outer, extend);
         remarks.extend(self.warnings.iter().map(|text| Remark { severity: Severity::Warning, ..Remark::error(text) }));
         let report = Report::new(&templates.sources, remarks);
         match simulation {
             Some(simulation) => Ok((simulation, report)),
             None => Err(report),
         }
+    }
+}
+
+impl Assembler for Registry {
+    fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report> {
+        scene.nested().assemble(self, outer, Graph::read_everything)
+    }
+}
+
+impl Registry {
+    /// An agent that is written as `text`, with no scene around it. None if that is no RON.
+    pub(crate) fn make_alone(&self, kind: &Kind, text: String) -> Option<Decoded<AnyAgent>> {
+        let (sources, budget) = ([Arc::new(Source::file(String::new(), text))], Budget::default());
+        let workshop = Workshop::new(Decoder { sources: &sources }, Surroundings::outermost(self, &budget), &[]);
+        Some((kind.make)(&workshop, &parse(&sources[0].text, 0, 0).ok()?))
     }
 }

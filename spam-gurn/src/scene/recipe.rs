@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use spam_core::Simulation;
 
-use super::{Registry, Scene};
+use super::parsed::Scene;
+use super::registry::Registry;
 use crate::files::{Stamps, examples};
 use crate::report::Report;
 

@@ -10,9 +10,12 @@ use spam_core::names::is_name;
 use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
 use super::files::Files;
+use super::hosting::{Common, Hosting, Networking};
+use super::hosts::{Reach, Wiring};
 use super::workshop::Workshop;
 use crate::display::DisplayKind;
 use crate::library::SubGraph;
+use crate::report::Remark;
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
 
 /// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
@@ -30,33 +33,21 @@ pub struct Registry {
     pub(crate) editors: BTreeMap<String, String>,
 }
 
-/// A kind may build an inner scene, whose agents the same registry makes. So it and the workshop know each other.
-pub(crate) trait MakeAgent: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static {}
+pub(super) trait MakeAgent: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static {}
 impl<F: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static> MakeAgent for F {}
 
 type MakeSubGraph = fn(Decoder<'_>, &Item) -> Decoded<Box<dyn SubGraph>>;
 type MakeNode = dyn Fn(Decoder<'_>, &Item, Vec<String>) -> Decoded<Node> + Send + Sync;
 
-/// What a kind has to do with the field `network`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wiring {
-    None,
-    /// It runs a `world`, and is linked to the network that it names.
-    Host,
-    Network,
-    /// A user's kind, which hosts may name as their network.
-    Unknown,
-}
-
 /// One kind of agent in a [`Registry`], and what `spam agents` says about it.
 #[derive(Clone)]
 pub struct Kind {
-    pub(crate) make: Arc<dyn MakeAgent>,
+    pub(super) make: Arc<dyn MakeAgent>,
     pub(crate) about: String,
     pub(crate) example: Option<String>,
     /// Each field, with its help.
     pub(crate) parameters: Vec<(&'static str, String)>,
-    pub(crate) wiring: Wiring,
+    pub(super) wiring: Wiring,
     /// Whether making one may open files.
     pub(crate) reads_files: bool,
 }
@@ -77,7 +68,7 @@ impl Registry {
 
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
-        self.kind::<A>(name, Wiring::Unknown, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
+        self.kind::<A>(name, Wiring::None, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
     }
 
     /// Registers a kind whose agents are made of parameters `P`, and of the [`Files`] that those name.
@@ -101,13 +92,61 @@ impl Registry {
         name: impl Into<String>,
         make: impl Fn(P, &Files<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
     ) -> &mut Kind {
-        let kind = self.kind::<P>(name, Wiring::Unknown, move |workshop, item| {
-            let files = Files::new(workshop, item);
-            let make = |parameters| make(parameters, &files).map(AnyAgent::from).map_err(|error| files.place(&error));
-            workshop.decoder.decode(item).and_then(make)
+        let kind = self.kind::<P>(name, Wiring::None, move |workshop, item| {
+            workshop
+                .decoder
+                .decode(item)
+                .and_then(|parameters| with_files(workshop, item, |files| make(parameters, files)))
         });
         kind.reads_files = true;
         kind
+    }
+
+    /// Registers a kind of host. Its parameters are the fields of `S`, and `world`, `set`, `network` and `group`.
+    ///
+    /// A scene links it to the network that it names, so it must declare a [`Socket`](spam_agents::network::Socket).
+    ///
+    /// ```
+    /// use spam_gurn::agents::{Timewarp, TimewarpSettings};
+    /// use spam_gurn::{Hosting, Registry};
+    ///
+    /// Registry::default().host("Spectator", |(), host: &Hosting<'_>| {
+    ///     let mut settings = TimewarpSettings::default();
+    ///     (settings.group, settings.observer) = (host.group().into(), true);
+    ///     Ok(Timewarp::new(host.name(), host.files().scene(host.world(), host.overrides())?, settings))
+    /// });
+    /// ```
+    pub fn host<S: DeserializeOwned, A: Agent>(
+        &mut self,
+        name: impl Into<String>,
+        make: impl Fn(S, &Hosting<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
+    ) -> &mut Kind {
+        let kind = self.kind::<Common>(name, Wiring::Host, move |workshop, item| {
+            Hosting::make(workshop, item, |settings, hosting| make(settings, hosting).map(AnyAgent::from))
+        });
+        let own = fields_of::<S>().iter().filter(|field| !fields_of::<Common>().contains(field));
+        kind.parameters.extend(own.map(|&field| (field, String::new())));
+        kind.parameter("world", "its file, relative to the scene")
+            .parameter("set", "overrides of the world, as for --set")
+            .parameter("network", "the agent that carries its packets")
+            .parameter("group", "hosts with the same share a world (from the name of the world's file)")
+    }
+
+    /// Registers a kind that hosts can name as their `network`. Its parameters are the fields of `P`.
+    ///
+    /// For each of them, it must have [the actuators](spam_agents::network) `from.HOST` and `to.HOST`.
+    pub fn network<P: DeserializeOwned, A: Agent>(
+        &mut self,
+        name: impl Into<String>,
+        reach: Reach,
+        make: impl Fn(P, &Networking<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
+    ) -> &mut Kind {
+        self.kind::<P>(name, Wiring::Network(reach), move |workshop, item| {
+            workshop.decoder.decode(item).and_then(|parameters| {
+                (reach == Reach::Processes).then(|| workshop.open_gateway(item)).transpose()?;
+                with_files(workshop, item, |files| make(parameters, &Networking::new(files, item)))
+            })
+        })
     }
 
     /// Like [`agent`](Self::agent), for one that can [`Draw`] itself in the page's viewport.
@@ -134,7 +173,7 @@ impl Registry {
     }
 
     /// A kind whose parameters are the fields of `P`.
-    pub(crate) fn kind<P: DeserializeOwned>(
+    fn kind<P: DeserializeOwned>(
         &mut self,
         name: impl Into<String>,
         wiring: Wiring,
@@ -180,6 +219,15 @@ impl Registry {
         };
         self.transformers.insert(name.into(), Arc::new(make));
     }
+}
+
+fn with_files<A: Agent>(
+    workshop: &Workshop<'_>,
+    item: &Item,
+    make: impl FnOnce(&Files<'_>) -> Result<A, AgentError>,
+) -> Result<AnyAgent, Remark> {
+    let files = Files::new(workshop, item);
+    make(&files).map(AnyAgent::from).map_err(|error| files.place(&error))
 }
 
 impl Kind {

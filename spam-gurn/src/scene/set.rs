@@ -2,12 +2,21 @@
 
 use spam_core::names::suggest;
 
-use crate::format::{CAST, FIELDS};
+use crate::format::FIELDS;
 use crate::report::{Remark, Span};
 use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
 
+/// Where a path starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// At a field of the file.
+    Fields,
+    /// Or else, as in a scene, at the name of an agent, a link or a node.
+    Parts,
+}
+
 /// `assignment` is the scene's source number `source`.
-pub(super) fn apply(root: &mut Item, assignment: &str, source: usize) -> Result<(), Remark> {
+pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Origin) -> Result<(), Remark> {
     let whole = Span { source, start: 0, end: assignment.len() };
     let Some((path, value)) = assignment.split_once('=').filter(|(path, _)| !path.trim().is_empty()) else {
         return Err(Remark::error("expected PATH=VALUE").advise(Some("like clock.step=0.01")).at(whole));
@@ -17,7 +26,7 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize) -> Result<
     let value = parse(assignment, path.len() + 1, source).unwrap_or(text);
     let mut path = Path { rest: path.trim(), span: Span { start: path.len() - path.trim_start().len(), ..whole } };
     let mut item = match (path.first(), section_of(root, path.first())) {
-        (first, _) if FIELDS.contains(&first) || root.name() == Some(CAST) => root,
+        (first, _) if FIELDS.contains(&first) || origin == Origin::Fields => root,
         (_, Some(section)) => &mut entries(root).expect("it has the section")[section].value,
         (first, None) => {
             let parts =

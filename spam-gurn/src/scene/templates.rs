@@ -101,7 +101,7 @@ impl Templates {
         self.sources.push(Arc::new(Source::file(path.display().to_string(), text)));
         let root = parse(&self.sources[self.sources.len() - 1].text, 0, self.sources.len() - 1)
             .map_err(|remark| vec![remark])?;
-        format::check_version(self.decoder(), &root, "file").map_err(|remark| vec![remark])?;
+        format::check_version(self.decoder(), &root, "file", format::VERSION).map_err(|remark| vec![remark])?;
         let mistakes = if root.name() == Some("Scene") {
             Vec::new()
         } else {

@@ -5,25 +5,37 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use spam_core::{Graph, Severity, Simulation};
+use spam_core::{Severity, Simulation};
 
 use super::budget::{Budget, DEEPEST, Resource};
-use super::{Host, Registry, Scene};
+use super::hosts::Host;
+use super::parsed::Scene;
 use crate::report::{Remark, Report, Span};
 use crate::syntax::{Decoder, Item, join};
 
-/// What a scene shares with those around it.
-#[derive(Clone, Copy)]
-pub(crate) struct Surroundings<'a> {
-    pub(crate) registry: &'a Registry,
-    pub(crate) budget: &'a Budget,
-    /// Their files, the outermost first.
-    pub(crate) around: &'a [PathBuf],
+/// Builds the scenes inside agents. It is the registry, whose kinds are what ask for them.
+pub(super) trait Assembler {
+    fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report>;
 }
 
-pub(crate) struct Workshop<'a> {
-    pub(crate) decoder: Decoder<'a>,
-    pub(crate) hosts: &'a [Host<'a>],
+/// What a scene shares with those around it.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'a> {
+    assembler: &'a dyn Assembler,
+    pub(super) budget: &'a Budget,
+    /// Their files, the outermost first.
+    around: &'a [PathBuf],
+}
+
+impl<'a> Surroundings<'a> {
+    pub(super) fn outermost(assembler: &'a dyn Assembler, budget: &'a Budget) -> Self {
+        Self { assembler, budget, around: &[] }
+    }
+}
+
+pub(super) struct Workshop<'a> {
+    pub(super) decoder: Decoder<'a>,
+    pub(super) hosts: &'a [Host<'a>],
     pub(super) outer: Surroundings<'a>,
     /// Warnings and notes from the making.
     pub(super) remarks: RefCell<Vec<Remark>>,
@@ -35,24 +47,30 @@ pub(crate) struct Workshop<'a> {
     pub(super) scope: Cell<u64>,
     /// What has been [opened](super::Files::open), with its digest.
     pub(super) opened: RefCell<HashMap<(TypeId, PathBuf), Box<dyn Any>>>,
-    #[cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "no such agent is made"))]
-    pub(crate) has_zenoh: Cell<bool>,
+    /// The network through which the run shares its time with other processes.
+    pub(super) gateway: Cell<Option<Span>>,
 }
 
 impl<'a> Workshop<'a> {
-    pub(crate) fn new(decoder: Decoder<'a>, outer: Surroundings<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (remarks, passed_on, contents, scope, opened, has_zenoh) = Default::default();
-        Self { decoder, hosts, outer, remarks, passed_on, contents, scope, opened, has_zenoh }
+    pub(super) fn new(decoder: Decoder<'a>, outer: Surroundings<'a>, hosts: &'a [Host<'a>]) -> Self {
+        let (remarks, passed_on, contents, scope, opened, gateway) = Default::default();
+        Self { decoder, hosts, outer, remarks, passed_on, contents, scope, opened, gateway }
     }
 
-    #[cfg(feature = "zenoh")]
-    pub(crate) fn is_nested(&self) -> bool {
-        !self.outer.around.is_empty()
-    }
-
-    /// The names of the hosts on a network.
-    pub(crate) fn hosts_on(&self, network: &Item) -> impl Iterator<Item = &String> {
-        self.hosts.iter().filter(move |host| host.is_on(network)).map(|host| &host.name)
+    /// Makes a network the run's [`gateway`](Self::gateway).
+    pub(super) fn open_gateway(&self, network: &Item) -> Result<(), Remark> {
+        let kind = network.name().unwrap_or_default();
+        let refusal = match self.gateway.replace(Some(network.span)) {
+            _ if !self.outer.around.is_empty() => {
+                Remark::error(format_args!("only the outermost scene can have a `{kind}` agent"))
+            }
+            Some(_) => Remark::error(format_args!(
+                "a scene can have only one `{kind}` agent, or other network between processes"
+            ))
+            .advise(Some("one can carry any number of worlds")),
+            None => return Ok(()),
+        };
+        Err(refusal.at(network.head()))
     }
 
     /// Makes a file part of the scene's edition. Its folder is no part, so that a project can be moved.
@@ -65,7 +83,7 @@ impl<'a> Workshop<'a> {
     }
 
     /// Builds the scene in the `file` that is named at `place`, to run inside this one.
-    pub(crate) fn inner_scene(&self, place: Span, file: &str, assignments: &[String]) -> Result<Simulation, Remark> {
+    pub(super) fn inner_scene(&self, place: Span, file: &str, assignments: &[String]) -> Result<Simulation, Remark> {
         let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
         let around = [self.outer.around, &[whole(self.decoder.sources[0].name.as_ref())]].concat();
         let path = self.decoder.path(place, file);
@@ -75,29 +93,26 @@ impl<'a> Workshop<'a> {
         if around.len() > DEEPEST {
             return Err(Remark::error(format_args!("scenes may nest {DEEPEST} deep at most")).at(place));
         }
-        self.inner_file(place, file, assignments, "scene", |scene| {
+        self.inner_file(place, file, "scene", |mut scene| {
+            assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
             let (simulation, report) =
-                scene.nested().assemble(Surroundings { around: &around, ..self.outer }, Graph::read_everything)?;
+                self.outer.assembler.inner(scene, Surroundings { around: &around, ..self.outer })?;
             let edition = simulation.edition();
             Ok((simulation, edition, report))
         })
     }
 
     /// Parses the `file` that is named at `place`. Of that, `make` gives something, its digest, and its warnings.
-    pub(crate) fn inner_file<T>(
+    pub(super) fn inner_file<T>(
         &self,
         place: Span,
         file: &str,
-        assignments: &[String],
         noun: &str,
         make: impl FnOnce(Scene) -> Result<(T, u64, Report), Report>,
     ) -> Result<T, Remark> {
         self.outer.budget.spend(Resource::Includes, 1).map_err(|remark| remark.at(place))?;
         let path = self.decoder.path(place, file);
-        let made = Scene::open(&path).and_then(|mut scene| {
-            assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
-            make(scene)
-        });
+        let made = Scene::open(&path).and_then(make);
         let is_new = |report: &Report| self.passed_on.borrow_mut().insert(report.to_string());
         let (made, digest, report) = made.map_err(|report| {
             let remark = Remark::error(format_args!("this {noun} has errors")).at(place);

@@ -73,33 +73,6 @@ impl Decoder<'_> {
     }
 }
 
-/// The names of a struct's fields.
-pub(crate) fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
-    struct Spy<'a>(&'a mut &'static [&'static str]);
-    impl<'de> Deserializer<'de> for Spy<'_> {
-        type Error = de::value::Error;
-        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(de::Error::custom("only the fields were wanted"))
-        }
-        fn deserialize_struct<V: Visitor<'de>>(
-            self,
-            _: &str,
-            fields: &'static [&'static str],
-            visitor: V,
-        ) -> Result<V::Value, Self::Error> {
-            *self.0 = fields;
-            self.deserialize_any(visitor)
-        }
-        forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
-            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-        }
-    }
-    let mut fields: &[_] = &[];
-    T::deserialize(Spy(&mut fields)).ok();
-    fields
-}
-
 struct Reading<'a> {
     sources: &'a [Arc<Source>],
     skipped: &'a [Span],

@@ -23,6 +23,10 @@ pub(super) struct Details {
     pub(super) is_consequence: bool,
 }
 
+pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Remark {
+    Remark::error(format_args!("there is no field `{name}` here")).advise(suggest(name, known))
+}
+
 impl From<Remark> for Fault {
     fn from(remark: Remark) -> Self {
         Self(Box::new(Details { remark, missing: None, culprit: None, is_consequence: false }))
@@ -62,9 +66,7 @@ impl de::Error for Fault {
     }
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
-        Remark::error(format_args!("there is no field `{name}` here"))
-            .advise(suggest(name, known.iter().copied()))
-            .into()
+        unknown_field(name, known.iter().copied()).into()
     }
 
     fn missing_field(name: &'static str) -> Self {

@@ -6,14 +6,17 @@
 mod decode;
 mod digest;
 mod fault;
+mod fields;
 mod outline;
 mod parse;
 
 use smol_str::SmolStr;
 
 use crate::report::{Span, shortened};
-pub(crate) use decode::{Decoded, Decoder, fields_of};
+pub(crate) use decode::{Decoded, Decoder};
 pub(crate) use digest::join;
+pub(crate) use fault::unknown_field;
+pub(crate) use fields::{fields_of, name_of};
 pub(crate) use outline::too_deep;
 pub(crate) use parse::parse;
 

@@ -103,6 +103,12 @@ impl Cast {
         self.shared.insert(name.into(), variable);
         self
     }
+
+    /// Each host that it names as a pilot or an owner, after the [path](crate::Flaw::path) that leads to the name.
+    pub fn hosts(&self) -> impl Iterator<Item = (String, &str)> {
+        let pilots = self.avatars.iter().map(|(name, avatar)| (format!("avatars.{name}.pilot"), &*avatar.pilot));
+        pilots.chain(self.shared.iter().map(|(name, variable)| (format!("shared.{name}.owner"), &*variable.owner)))
+    }
 }
 
 impl Shared {

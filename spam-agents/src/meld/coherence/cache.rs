@@ -113,6 +113,11 @@ impl Cache {
         self.right.is_some() || self.is_asking || !self.unstored.is_empty()
     }
 
+    /// Drops what waits for the right to write, and says whether anything did.
+    pub(crate) fn withdraw(&mut self) -> bool {
+        self.change.take().is_some()
+    }
+
     /// For an owner that is lost. Says whether a write was sent that it may not have had.
     pub(crate) fn forget(&mut self) -> bool {
         (self.right, self.is_asking) = (None, false);

@@ -5,28 +5,18 @@ use std::fmt;
 use spam_core::Severity;
 use spam_core::names::suggest;
 
-/// An error or a warning about a [`Cast`](crate::meld::Cast).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Flaw {
-    /// Whether the cast is refused for it.
-    pub severity: Severity,
-    /// The fields and keys that lead to it, like `kinds.guard.nets.manager.first`.
-    pub path: String,
-    /// What is wrong.
-    pub cause: String,
-}
+use crate::Flaw;
 
 #[derive(Default)]
 pub(super) struct Flaws(pub(super) Vec<Flaw>);
 
 impl Flaws {
     pub(super) fn refuse(&mut self, path: impl fmt::Display, cause: impl fmt::Display) {
-        self.0.push(Flaw { severity: Severity::Error, path: path.to_string(), cause: cause.to_string() });
+        self.0.push(Flaw::error(path, cause));
     }
 
     pub(super) fn warn(&mut self, path: impl fmt::Display, cause: impl fmt::Display) {
-        self.0.push(Flaw { severity: Severity::Warning, path: path.to_string(), cause: cause.to_string() });
+        self.0.push(Flaw::warning(path, cause));
     }
 
     pub(super) fn require(&mut self, holds: bool, path: impl fmt::Display, cause: impl fmt::Display) {

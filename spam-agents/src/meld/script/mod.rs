@@ -12,10 +12,10 @@ use std::ops::Range;
 use spam_core::{Clock, Time, Value};
 
 use super::cast::{Avatar, Cast, Update};
+use crate::Flaw;
 use crate::network::{Frame, LONGEST_NAME, Name, digest, size_of};
 pub(super) use code::{Bench, Luck, Setting, fit, stir};
 pub(super) use detail::Bridge;
-pub use flaws::Flaw;
 use flaws::Flaws;
 pub(super) use kind::{Kind, MOST_ACTIVE, Sense};
 pub(super) use net::{ActionId, Net, Way};
@@ -84,7 +84,7 @@ impl Script {
         let kinds = cast.kinds.keys().map(|name| Kind::compile(name, &cast.kinds, clock, &mut flaws)).collect();
         let named = cast.avatars.iter().flat_map(|(name, avatar)| avatar.groups.iter().chain([name]).cloned());
         let groups = named.chain([ALL.into()]).collect::<BTreeSet<_>>().into_iter().collect();
-        let digest = digest(format!("{cast:?}").as_bytes());
+        let digest = digest(format!("{:?}", Cast { format: Some(1), ..cast.clone() }).as_bytes());
         let mut script =
             Self { clock, seed: cast.seed, cell, kinds, roles: Vec::new(), groups, shared: Vec::new(), digest };
         for (name, avatar) in &cast.avatars {

@@ -1,7 +1,8 @@
 //! How stations come to share one time base, with no server.
 //!
 //! A *base* is the scene's time as one station has started it. When all stations that see each other are ready, the
-//! one with the least id founds a base, and lists who was there. A station that finds a base running takes it over.
+//! one whose scene is furthest on founds a base, or of those the one with the least id. It lists who was there at that
+//! same instant of the same run. A station that finds a base running takes it over.
 //! Where two bases meet, the one that is further on wins.
 //!
 //! The stations of a base form a binary tree in the order in which they came, and each follows the clock of its
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::estimate::{Estimate, Reading};
 use super::id::StationId;
-use super::roster::{Phase, Roster, Seat};
+use super::roster::{Outset, Phase, Roster, Seat};
 
 /// How long a station that waits for nobody listens for a base before it founds one.
 const LISTENING: f64 = 1.0;
@@ -40,8 +41,9 @@ const MOST_SEATS: usize = 256;
 pub(super) struct Charter {
     /// The founder's wall clock, less the base's time.
     pub(super) epoch: f64,
-    /// The first instant of the founder's scene.
+    /// The instant at which the founder's scene stood, and whether that was by a checkpoint.
     pub(super) start: f64,
+    pub(super) is_resumed: bool,
     pub(super) seats: Vec<Seat>,
 }
 
@@ -73,8 +75,10 @@ pub(super) struct Base {
 pub(super) struct Muster {
     me: StationId,
     wait_for: usize,
-    /// The scene's first instant.
+    /// The instant at which the scene stands: its start, or that of a checkpoint.
     start: f64,
+    /// The time base on which that checkpoint was saved.
+    pub(super) run: Option<StationId>,
     pub(super) roster: Roster,
     /// When it could first have heard of anybody.
     pub(super) linked: Option<f64>,
@@ -90,16 +94,20 @@ impl Muster {
     pub(super) fn new(me: StationId, wait_for: usize, start: f64, own: Vec<Seat>) -> Self {
         let (mut roster, linked, base, trial, is_done): (Roster, _, _, _, _) = Default::default();
         roster.own = own;
-        Self { me, wait_for, start, roster, linked, base, trial, is_done, asked: f64::NEG_INFINITY }
+        Self { me, wait_for, start, run: None, roster, linked, base, trial, is_done, asked: f64::NEG_INFINITY }
     }
 
     pub(super) fn phase(&self, now: f64) -> Phase {
         match &self.base {
             _ if self.is_done => Phase::Done,
             Some(base) => Phase::Running { base: base.id, rank: base.rank },
-            None if self.want(now).is_none() => Phase::Ready,
+            None if self.want(now).is_none() => Phase::Ready(self.outset()),
             None => Phase::Waiting,
         }
+    }
+
+    fn outset(&self) -> Outset {
+        Outset { nanos: (self.start * 1e9).round() as i128, run: self.run }
     }
 
     /// Why it has no base yet.
@@ -142,11 +150,20 @@ impl Muster {
     /// Founds a base if it is time to, and gives the questions that are due. `wall` is the wall clock.
     pub(super) fn tick(&mut self, now: f64, wall: f64) -> Vec<(StationId, Note)> {
         let (phase, stranger) = (self.phase(now), self.stranger());
-        let is_behind_me = |(&id, &phase): (&StationId, &Phase)| id > self.me && phase == Phase::Ready;
-        if phase == Phase::Ready && self.roster.partners().iter().all(is_behind_me) {
-            let seats = self.roster.own.iter().chain(self.roster.peers().into_keys()).take(MOST_SEATS).cloned();
+        let is_behind_me = |(&id, &theirs): (&StationId, &Phase)| match theirs {
+            Phase::Ready(outset) => (outset, self.me) < (self.outset(), id),
+            _ => false,
+        };
+        if matches!(phase, Phase::Ready(_)) && self.roster.partners().iter().all(is_behind_me) {
+            let level = self.roster.peers().into_iter().filter_map(|(seat, theirs)| (theirs == phase).then_some(seat));
+            let seats = self.roster.own.iter().chain(level).take(MOST_SEATS).cloned();
             let time = self.start - HEAD_START;
-            let charter = Charter { epoch: wall - time, start: self.start, seats: seats.collect() };
+            let charter = Charter {
+                epoch: wall - time,
+                start: self.start,
+                is_resumed: self.run.is_some(),
+                seats: seats.collect(),
+            };
             self.base = Some(Base { id: self.me, charter, estimate: Estimate::exact(now, time), rank: 0 });
         }
         if matches!(phase, Phase::Waiting | Phase::Done) || now < self.asked + self.gap(stranger.is_some()) {
@@ -176,7 +193,12 @@ impl Muster {
                 if self.base.as_ref().is_some_and(|own| own.id == base) {
                     self.follow(reading);
                 } else {
-                    self.try_out(base, charter.filter(|charter| charter.epoch.is_finite())?, reading, now);
+                    self.try_out(
+                        base,
+                        charter.filter(|charter| (charter.epoch + charter.start).is_finite())?,
+                        reading,
+                        now,
+                    );
                 }
             }
         }

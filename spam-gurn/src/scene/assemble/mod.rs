@@ -10,8 +10,11 @@ use spam_core::names::suggest;
 use spam_core::{AnyAgent, Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
+use super::edition;
+use super::hosts::Host;
+use super::registry::Registry;
 use super::templates::{Instance, Templates};
-use super::{Host, Registry, Surroundings, Workshop, edition};
+use super::workshop::{Surroundings, Workshop};
 use crate::format;
 use crate::library::{Placement, StopWhen, SubGraph};
 use crate::report::{Remark, Span};
@@ -21,10 +24,11 @@ use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, fie
 pub(super) fn build(
     root: &Item,
     templates: &Templates,
+    registry: &Registry,
     outer: Surroundings<'_>,
     extend: impl FnOnce(&mut Graph),
 ) -> (Option<Simulation>, Vec<Remark>) {
-    let (decoder, registry) = (Decoder { sources: &templates.sources }, outer.registry);
+    let decoder = Decoder { sources: &templates.sources };
     let mut remarks = templates.remarks.clone();
     let bodies = [root].into_iter().chain(templates.instances.iter().map(|instance| &instance.body));
     let agents = bodies.filter_map(|body| body.field("agents")).map(|agents| agents.entries().len()).sum();
@@ -32,13 +36,14 @@ pub(super) fn build(
     if outer.budget.is_exhausted() {
         return (None, remarks);
     }
-    let hosts = Host::all(root, templates, registry, &mut remarks);
+    let wirings = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.wiring)).collect();
+    let hosts = Host::all(root, templates, &wirings, &mut remarks);
     let workshop = Workshop::new(decoder, outer, &hosts);
     let mut assembly = Assembly { root, templates, registry, decoder, workshop, origins: HashMap::new(), remarks };
     let Some(mut graph) = assembly.graph().filter(|_| !outer.budget.is_exhausted()) else {
         return (None, assembly.remarks);
     };
-    graph.edition(edition::of(root, templates, &assembly.workshop.contents.borrow()));
+    graph.edition(edition::of(root, templates, &assembly.workshop.contents.borrow(), assembly.workshop.gateway.get()));
     extend(&mut graph);
     let built = graph.build();
     let findings = match &built {
@@ -81,7 +86,7 @@ impl<'a> Assembly<'a> {
         self.templates.instances.iter().for_each(|instance| self.instance(&mut graph, instance, &instance.path));
         for Host { name, item, network } in self.workshop.hosts.iter().filter(|_| self.templates.remarks.is_empty()) {
             let (links, field) =
-                (network.iter().flat_map(|(network, _)| connect(&mut graph, name, network)), item.nearest("network"));
+                (network.iter().flat_map(|network| connect(&mut graph, name, &network.name)), item.nearest("network"));
             self.origins.extend(links.map(|link| (link, (field.span, field))));
         }
         self.section(self.root, "record", Bracket::Square)
@@ -196,7 +201,7 @@ impl<'a> Assembly<'a> {
             return self
                 .refuse(Remark::error(format_args!("expected `Scene(…)`, found {}", root.describe())).at(root.head()));
         }
-        if let Err(remark) = format::check_version(self.decoder, root, "scene") {
+        if let Err(remark) = format::check_version(self.decoder, root, "scene", format::VERSION) {
             return self.refuse(remark);
         }
         self.decode::<format::Top>(root);
