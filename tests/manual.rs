@@ -5,7 +5,8 @@
 //! | Block | Is |
 //! |---|---|
 //! | `ron` | run as `scene.ron`. If it starts with a file's name, it is that file, and a scene in it is checked |
-//! | `sh` | run, where a line calls `spam`. What another line builds or runs must exist |
+//! | `sh` | run. A line that builds, measures or installs takes minutes, so a test of their own runs those on request |
+//! | `text` | a part of an example that the page links to |
 //! | `csv`, `stdout`, `stderr` | what the block before it has printed. Numbers have every digit |
 
 use std::path::{Path, PathBuf};
@@ -13,9 +14,25 @@ use std::process::Command;
 
 use crate::harness::*;
 
+const CERTIFICATES: &str = "examples/zenoh/certificates.sh";
+
 fn pages() -> Vec<(PathBuf, String)> {
     let read = |page: PathBuf| (page.clone(), std::fs::read_to_string(page).unwrap().replace('\r', ""));
     files("docs", "md").into_iter().chain([root().join("README.md")]).map(read).collect()
+}
+
+/// Each with its language.
+fn blocks(page: &str) -> Vec<(&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect()
+}
+
+fn is_excerpt(block: &str, page: &str) -> bool {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let linked =
+        page.split("](../").skip(1).filter_map(|rest| rest.split(')').next()).filter(|it| it.ends_with(".ron"));
+    linked
+        .map(|file| std::fs::read_to_string(root().join(file)).unwrap())
+        .any(|it| squeezed(&it).contains(&squeezed(block)))
 }
 
 /// With what a page takes for granted.
@@ -56,6 +73,9 @@ fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
             || root().join("spam-agents/tests").join(name).is_dir();
         assert!(is_target || !["--bench", "--bin", "--example", "--test"].contains(flag), "{line}");
     }
+    if cfg!(feature = "zenoh") && line.starts_with(CERTIFICATES) {
+        return Some(Outcome::of(Command::new(root().join(CERTIFICATES)).args(&words[1..]).current_dir(&folder.0)));
+    }
     if words.first() != Some(&"spam") {
         return None;
     }
@@ -75,44 +95,82 @@ fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
     None
 }
 
+/// Says how many commands it has run.
+fn follow_page((page, text): (PathBuf, String)) -> usize {
+    let (blocks, mut runs) = (blocks(&text), 0);
+    let (folder, mut named) = (reader_s_folder(&page), Vec::new());
+    for (index, &(language, block)) in blocks.iter().enumerate() {
+        let name = block.lines().next().unwrap().strip_prefix("// ").filter(|it| it.ends_with(".ron"));
+        let mut outcomes = match (language, name) {
+            ("ron", Some(name)) => {
+                folder.write(name, block);
+                named.extend(block.contains("\nScene(").then_some(name));
+                continue;
+            }
+            ("ron", None) => {
+                folder.write("scene.ron", block);
+                vec![folder.call("run", &[])]
+            }
+            ("sh", _) => block.lines().filter_map(|line| follow(&folder, line)).collect(),
+            ("rust", _) if page.ends_with("rust.md") => continue,
+            ("text", _) if is_excerpt(block, &text) => continue,
+            ("csv" | "stdout" | "stderr", _) if index > 0 && ["ron", "sh"].contains(&blocks[index - 1].0) => continue,
+            _ => panic!("nothing runs the `{language}` in {page:?}"),
+        };
+        runs += outcomes.len();
+        match blocks.get(index + 1) {
+            Some(("csv" | "stdout", shown)) => {
+                assert_eq!(outcomes.pop().unwrap().succeeded().out, *shown, "{page:?}")
+            }
+            Some(("stderr", shown)) => {
+                assert_eq!(outcomes.pop().unwrap().err.trim_end(), shown.trim_end(), "{page:?}")
+            }
+            _ => assert!(language == "sh" || outcomes[0].out.lines().count() > 2, "{page:?}: {outcomes:?}"),
+        }
+        outcomes.iter().for_each(|outcome| assert_eq!(outcome.status, Some(0), "{page:?}: {}", outcome.err));
+    }
+    named.iter().for_each(|scene| assert_sound(&folder, scene));
+    runs
+}
+
 #[test]
 fn every_block_runs_and_prints_what_is_shown_after_it() {
-    let mut runs = 0;
-    for (page, text) in pages() {
-        let blocks: Vec<_> = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
-        let (folder, mut named) = (reader_s_folder(&page), Vec::new());
-        for (index, &(language, block)) in blocks.iter().enumerate() {
-            let name = block.lines().next().unwrap().strip_prefix("// ").filter(|it| it.ends_with(".ron"));
-            let mut outcomes = match (language, name) {
-                ("ron", Some(name)) => {
-                    folder.write(name, block);
-                    named.extend(block.contains("\nScene(").then_some(name));
-                    continue;
-                }
-                ("ron", None) => {
-                    folder.write("scene.ron", block);
-                    vec![folder.call("run", &[])]
-                }
-                ("sh", _) => block.lines().filter_map(|line| follow(&folder, line)).collect(),
-                ("rust", _) if page.ends_with("rust.md") => continue,
-                ("csv" | "stdout" | "stderr" | "text" | "toml", _) => continue,
-                _ => panic!("nothing runs the `{language}` in {page:?}"),
-            };
-            runs += outcomes.len();
-            match blocks.get(index + 1) {
-                Some(("csv" | "stdout", shown)) => {
-                    assert_eq!(outcomes.pop().unwrap().succeeded().out, *shown, "{page:?}")
-                }
-                Some(("stderr", shown)) => {
-                    assert_eq!(outcomes.pop().unwrap().err.trim_end(), shown.trim_end(), "{page:?}")
-                }
-                _ => assert!(language == "sh" || outcomes[0].out.lines().count() > 2, "{page:?}: {outcomes:?}"),
-            }
-            outcomes.iter().for_each(|outcome| assert_eq!(outcome.status, Some(0), "{page:?}: {}", outcome.err));
+    assert!(pages().into_iter().map(follow_page).sum::<usize>() >= 30);
+}
+
+#[cfg(feature = "zenoh")]
+#[test]
+fn the_page_on_zenoh_makes_certificates_that_its_scene_accepts() {
+    assert_eq!(pages().into_iter().filter(|(page, _)| page.ends_with("zenoh.md")).map(follow_page).sum::<usize>(), 2);
+}
+
+/// Some redraw the manual's pictures, so they run in a clone. What they install goes into that too.
+#[test]
+#[ignore = "it takes about an hour"]
+fn the_slow_lines_succeed() {
+    let (folder, pages) = (tempfile::tempdir().unwrap(), pages());
+    let clone = folder.path().join("spam");
+    Outcome::of(Command::new("git").args(["clone", "--quiet"]).args([root(), &clone])).succeeded();
+    Outcome::of(Command::new("python3").args(["-m", "venv", "venv"]).current_dir(&folder)).succeeded();
+    let shell = |line: &str| {
+        let prelude =
+            r#". ../venv/bin/activate; export CARGO_INSTALL_ROOT=..; [ "$(id -u)" != 0 ] || sudo() { "$@"; }"#;
+        let mut shell = Command::new("sh");
+        shell.current_dir(&clone).env_remove("CARGO_TARGET_DIR").args(["-c", &format!("{prelude}\n{line}")]);
+        shell
+    };
+    let lines = pages.iter().flat_map(|(_, text)| blocks(text)).filter(|it| it.0 == "sh").flat_map(|it| it.1.lines());
+    let slow =
+        lines.map(|line| line.split('#').next().unwrap().trim()).filter(|it| it.split(' ').next() != Some("spam"));
+    let fails = |&line: &&str| {
+        println!("$ {line}");
+        if line == "cargo run --release" {
+            drop(serve(&mut shell(&format!("exec {line} -- --no-open --port 0"))));
+            return false;
         }
-        named.iter().for_each(|scene| assert_sound(&folder, scene));
-    }
-    assert!(runs >= 30);
+        !shell(line).status().unwrap().success()
+    };
+    assert_eq!(slow.filter(fails).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
