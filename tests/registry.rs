@@ -52,7 +52,7 @@ fn a_user_s_kind_reads_files_and_scenes_as_a_built_in_one_does() {
     registry.transformer("Gain", |Gain { by }| map_fn(move |x: f64| by * x));
     registry.agent_with("Scaled", |Scaled { factor, scene }, files| {
         let text = String::from_utf8(files.read(&factor)?)?;
-        let factor: f64 = text.parse().map_err(|cause| AgentError::parameter("factor", cause))?;
+        let factor: f64 = text.trim().parse().map_err(|cause| AgentError::parameter("factor", cause))?;
         Ok(spam_agents::Variable::new(factor * files.scene(&scene, &["v.value=3".into()])?.get::<f64>("v.value")?))
     });
     let folder = Folder::with(
@@ -68,6 +68,8 @@ fn a_user_s_kind_reads_files_and_scenes_as_a_built_in_one_does() {
     let (mut two, other) = (build("2").unwrap(), build("4").unwrap());
     assert_eq!(two.get::<f64>("out.value").unwrap(), 30.0);
     assert!(other.read_checkpoint(&two.save().unwrap()).unwrap_err().to_string().contains("its files differ"));
+    assert_ne!(build("2\r").unwrap().edition(), build("2\n").unwrap().edition());
+    assert_ne!(build("2\r").unwrap().edition(), two.edition());
     assert!(build("two").unwrap_err().to_string().contains("scene.ron:1:54"));
     std::thread::spawn(move || drop(registry)).join().unwrap();
 }

@@ -168,6 +168,17 @@ fn an_edition_knows_which_use_of_a_sub_graph_has_read_which_file_and_not_the_ord
 }
 
 #[test]
+fn a_table_is_the_same_with_any_line_ends_and_another_if_one_has_moved() {
+    let folder = Folder::with(r#"Scene(clock: (stop: 1, step: 1), agents: {"t": Table(file: "t.csv")})"#);
+    folder.write("t.csv", "time,x\r0,1\r12,3\r");
+    folder.call("run", &["--save", "run.bin"]).succeeded();
+    for (table, status) in [("time,x\n0,1\n12,3\n", 0), ("time,x\r\n0,1\r\n12,3\r\n", 0), ("time,x\r0,11\r2,3\r", 2)] {
+        folder.write("t.csv", table);
+        assert_eq!(folder.call("run", &["--resume", "run.bin"]).status, Some(status), "{table:?}");
+    }
+}
+
+#[test]
 fn an_fmu_is_the_same_unpacked_and_another_with_other_resources() {
     let folder =
         crate::fmu::Probe::new(3).rewinding().scene(r#"clock: (stop: 1, step: 1), agents: {"p": Fmu(file: "p.fmu")}"#);

@@ -44,7 +44,7 @@ pub(super) struct SceneFile {
 pub(super) fn table(written: TableFile, files: &Files<'_>) -> Result<Table, AgentError> {
     let format = written.decimal.into_iter().fold(TableFormat::default(), TableFormat::decimal);
     let format = written.columns.into_iter().fold(format, |format, (name, cells)| format.column(name, cells));
-    let table = Table::parse(&files.read(&written.file)?, &format).map_err(|error| {
+    let table = Table::parse(&files.read_lines(&written.file)?, &format).map_err(|error| {
         AgentError::parameter("file", format_args!("{}:{}: {error}", files.path(&written.file).display(), error.line()))
     })?;
     Ok(table.curve(written.curve.unwrap_or(Interpolation::Linear)))

@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::fmt;
-use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -40,14 +39,23 @@ impl<'a> Files<'a> {
 
     /// A file's bytes, up to 256 MiB.
     pub fn read(&self, path: &str) -> Result<Vec<u8>, AgentError> {
+        self.read_as(path, |bytes| bytes)
+    }
+
+    /// Like [`read`](Self::read), for a text that is to count as the same with any kind of line end. Each comes as `\n`.
+    /// A file with a zero byte, as one in UTF-16 has, comes as it is.
+    pub fn read_lines(&self, path: &str) -> Result<Vec<u8>, AgentError> {
+        self.read_as(path, |bytes| if bytes.contains(&0) { bytes } else { with_line_feeds(bytes) })
+    }
+
+    /// The edition goes by the very bytes that the agent gets.
+    fn read_as(&self, path: &str, prepare: fn(Vec<u8>) -> Vec<u8>) -> Result<Vec<u8>, AgentError> {
         let (place, path) = (self.place_of(path), self.path(path));
         let bytes = read_bytes(&path, LARGEST_DATA)
             .map_err(|report| Remark::error("this file cannot be read").because(report).at(place))?;
         self.workshop.outer.budget.spend(Resource::Values, bytes.len() / BYTES_PER_VALUE).map_err(|it| it.at(place))?;
-        // A text is the same with either kind of line end.
-        let mut hasher = XxHash3_64::new();
-        bytes.split(|&byte| byte == b'\r').for_each(|part| hasher.write(part));
-        self.workshop.note(place, &path, hasher.finish());
+        let bytes = prepare(bytes);
+        self.workshop.note(place, &path, XxHash3_64::oneshot(&bytes));
         Ok(bytes)
     }
 
@@ -113,6 +121,18 @@ impl<'a> Files<'a> {
     fn place_of(&self, path: &str) -> Span {
         self.item.find_text(|text| text == path).unwrap_or(self.item.span)
     }
+}
+
+fn with_line_feeds(mut text: Vec<u8>) -> Vec<u8> {
+    let mut last = 0;
+    text.retain_mut(|byte| {
+        let ends_a_pair = [std::mem::replace(&mut last, *byte), *byte] == *b"\r\n";
+        if *byte == b'\r' {
+            *byte = b'\n';
+        }
+        !ends_a_pair
+    });
+    text
 }
 
 fn decode<T: DeserializeOwned>(Scene { sources, root, .. }: &Scene, noun: &str, newest: u32) -> Result<T, Vec<Remark>> {
