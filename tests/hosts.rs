@@ -131,6 +131,25 @@ fn a_user_s_hosts_meet_on_a_built_in_network_and_on_a_user_s() {
 }
 
 #[test]
+fn a_socket_hands_each_packet_over_once_and_none_that_is_too_large() {
+    let (mut socket, mut arrivals, mut sizes) = (Socket::default(), Events::default(), Vec::new());
+    [1201, 1200, 1].into_iter().for_each(|size| arrivals.push(Time::ZERO, Packet::new("", vec![0; size])));
+    socket.hand_in(arrivals);
+    for _ in 0..2 {
+        let read = |packet: &Packet, _| {
+            sizes.push(packet.bytes().len());
+            Ok(true)
+        };
+        socket.read(read).unwrap();
+    }
+    let mut graph = Graph::new(Clock::new(Period::hertz(1)));
+    graph.agent("ann", Singer { socket, ..Singer::default() });
+    let mut simulation = graph.build().unwrap();
+    let counts = ["received", "dropped"].map(|it| simulation.get::<i64>(&format!("ann.packets_{it}")).unwrap());
+    assert_eq!((sizes, counts), (vec![1200, 1], [3, 1]));
+}
+
+#[test]
 fn their_mistakes_are_shown_at_their_places_all_at_once() {
     let says = |network, choir: String, settings: &[&str], all: &[&str]| {
         let report = build(network, &choir, settings).map_or_else(|errors| errors, |(_, rest)| rest).to_string();

@@ -13,7 +13,7 @@ pub struct Packet {
 }
 
 impl Packet {
-    /// No built-in host sends or accepts more bytes than this, which fit in one datagram on any usual link.
+    /// A [`Socket`](super::Socket) drops one with more bytes than this, which fit in one datagram on any usual link.
     pub const LARGEST: usize = 1200;
 
     /// These bytes, under this topic.

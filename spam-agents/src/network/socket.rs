@@ -43,18 +43,19 @@ impl Socket {
         self.send.push(time, Request::Unsubscribe(topic.into()));
     }
 
-    /// Sends a packet.
+    /// Sends a packet. Its receivers drop one that is [too large](Packet::LARGEST).
     pub fn publish(&mut self, time: Time, packet: Packet) {
         (self.packets_sent, self.bytes_sent) = (self.packets_sent + 1, self.bytes_sent + packet.bytes.len() as i64);
         self.send.push(time, Request::Publish(packet));
     }
 
-    /// Hands over each packet that has come for this step, and when it arrived. `read` says whether it had a use for that.
+    /// Takes each packet that has come for this step, and hands it over with the time at which it arrived. `read` says
+    /// whether it had a use for that. One that is [too large](Packet::LARGEST) is only counted.
     pub fn read(&mut self, mut read: impl FnMut(&Packet, Time) -> Result<bool, AgentError>) -> Result<(), AgentError> {
-        for Event { time, value: packet, .. } in self.receive.iter() {
+        for Event { time, value: packet, .. } in std::mem::take(&mut self.receive).iter() {
             self.packets_received += 1;
             self.bytes_received += packet.bytes.len() as i64;
-            self.packets_dropped += i64::from(!read(packet, *time)?);
+            self.packets_dropped += i64::from(packet.bytes.len() > Packet::LARGEST || !read(packet, *time)?);
         }
         Ok(())
     }
