@@ -114,8 +114,11 @@ fn worlds_that_started_apart_are_not_joined_by_one_process() {
 #[test]
 fn a_cycle_that_is_too_long_for_the_horizon_and_a_start_that_is_not_reached_are_errors() {
     let cluster = Cluster::until(60.0);
-    let slow = Outcome::of(cluster.host("a", &cluster.listen(0)).args(["--set", "clock.step=1.5"]));
-    slow.assert_ended(1, &["two cycles of 1.5 s", "`horizon` of 3 s"]);
+    cluster.folder.write("rows.csv", "earlier");
+    let flags = ["--set", "clock.step=1.5", "--out", "rows.csv"];
+    let slow = Outcome::of(cluster.host("a", &cluster.listen(0)).args(flags));
+    slow.assert_ended(2, &["two cycles of 1.5 s", "`horizon` of 3 s"]);
+    assert_eq!(cluster.folder.read("rows.csv"), "earlier");
     let a = cluster.start("a", &cluster.listen(0));
     a.reach(0.1);
     let mut early = cluster.host("b", &(cluster.connect(1) + ", timeout: 1"));

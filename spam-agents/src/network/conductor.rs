@@ -13,7 +13,8 @@ pub trait Gateway {
 /// Paces a simulation by the time that it shares with other processes, and tells each [`Host`](super::Host) when to start
 /// and to stop. All that needs a wall clock is in here, outside the simulation. [`conduct`] gives one.
 pub trait Conductor: Send {
-    /// For before all else, to find the hosts and make them known. [`conduct`] calls it.
+    /// For before all else, to find the hosts and make them known. [`conduct`] calls it. An error that names a
+    /// [parameter](AgentError::parameter) refuses the scene.
     fn begin(&mut self, simulation: &mut Simulation) -> Result<(), AgentError>;
 
     /// For before each cycle, or each few. It does not wait. It fails if time cannot start.

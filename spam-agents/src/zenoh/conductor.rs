@@ -298,10 +298,13 @@ fn seat(simulation: &mut Simulation, name: &str, station: StationId) -> Result<S
     let cycle = simulation.clock().step().length();
     let card = host(simulation, name).map_or_else(|| Card::new("", 0), |host| host.card());
     if card.horizon <= cycle * 2 {
-        return Err(AgentError::new(format_args!(
-            "agent `{name}`: between processes a packet takes two cycles of {cycle}, which its `horizon` of {} must exceed",
-            card.horizon
-        )));
+        return Err(AgentError::parameter(
+            "horizon",
+            format_args!(
+                "agent `{name}`: between processes a packet takes two cycles of {cycle}, which its `horizon` of {} must exceed",
+                card.horizon
+            ),
+        ));
     }
     Ok(Seat { host: name.into(), world: Id::of_world(&card), group: card.group.into(), founds: card.founds, station })
 }

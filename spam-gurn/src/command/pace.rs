@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use spam_agents::network::{Conductor, Cue, conduct};
+use spam_agents::network::{Conductor, Cue};
 use spam_core::{AgentError, Simulation, Time};
 
 use crate::conductor::{HASTE, PATIENCE};
@@ -30,13 +30,13 @@ pub(super) enum Pace {
 pub(super) struct Waiting(String, Instant, bool);
 
 impl Pace {
-    pub(super) fn of(simulation: &mut Simulation, realtime: bool) -> Result<Self, AgentError> {
+    pub(super) fn new(conductor: Option<Box<dyn Conductor>>, realtime: bool, start: Time) -> Self {
         let now = Instant::now();
-        Ok(match conduct(simulation)? {
+        match conductor {
             Some(conductor) => Self::Shared { conductor, waiting: Waiting(String::new(), now, true) },
-            None if realtime => Self::Wall(now, simulation.time()),
+            None if realtime => Self::Wall(now, start),
             None => Self::Free,
-        })
+        }
     }
 
     /// Says whether the next cycle is due. If not, it has slept for a moment.

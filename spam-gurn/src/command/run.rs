@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use clap::Args;
+use spam_agents::network::conduct;
 use spam_core::{Period, Simulation, Time};
 
 use super::checkpoints::{Saver, resume};
@@ -88,6 +89,10 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     }
     let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
+    let conductor = conduct(&mut simulation).map_err(|cause| match cause.parameter_path() {
+        Some(_) => Report::plain(cause, None).into(),
+        None => Failure::from(cause),
+    })?;
 
     // Nothing can be refused any more, so only now is a file touched.
     let out: Box<dyn Write + Send> = match &outputs.rows {
@@ -96,7 +101,7 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     };
     let first = Table::new(&simulation, sole.as_deref(), out)?;
     let table = table.get_or_init(|| Mutex::new(first));
-    let mut pace = Pace::of(&mut simulation, options.realtime)?;
+    let mut pace = Pace::new(conductor, options.realtime, simulation.time());
     let outcome = record(&mut simulation, (script, end), (table, &mut outputs), &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
