@@ -21,8 +21,8 @@ pub(super) type LineId = u64;
 /// No clock reads more than this, so no sum of readings overflows.
 const LATEST: Micros = 1 << 58;
 
-pub(super) fn protocol(world: u32) -> Protocol {
-    Protocol { name: *b"ML", version: 1, world }
+pub(super) fn protocol() -> Protocol {
+    Protocol::new(*b"ML", 1)
 }
 
 /// With no `post` it goes to all who have avatars under a topic, and is a request to join.

@@ -93,7 +93,7 @@ impl Meld {
         let (script, mut flaws) = Script::compile(cast);
         flaws.retain(|flaw| flaw.severity == Severity::Error);
         let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
-        let (protocol, (engine, life, news)) = (letter::protocol(0), Default::default());
+        let (protocol, (engine, life, news)) = (letter::protocol(), Default::default());
         let host = Host { script: script.into(), rules, protocol, engine, life, news };
         Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
     }
@@ -135,13 +135,14 @@ impl Meld {
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        Ok(postcard::to_stdvec(&(self.host.protocol.world, &self.face, &self.host.life))?)
+        Ok(postcard::to_stdvec(&(self.host.protocol.identities(), &self.face, &self.host.life))?)
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (identity, face, life): (u32, Face, Life) = saved::read(bytes)?;
+        let (identities, face, life): (_, Face, Life) = saved::read(bytes)?;
         saved::require(face.is_like(&self.face) && life.fits(&self.host.script))?;
-        (self.host.protocol.world, self.face, self.host.life, self.host.news) = (identity, face, life, News::default());
+        (self.face, self.host.life, self.host.news) = (face, life, News::default());
+        self.host.protocol.inherited = identities;
         Ok(())
     }
 

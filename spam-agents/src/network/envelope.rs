@@ -3,6 +3,7 @@
 //! Two bytes name the protocol and one its version. Then come a byte of flags, the world's identity, the
 //! message in postcard, and a checksum of all that. Only the message may change from version to version.
 
+use std::collections::BTreeSet;
 use std::iter::Peekable;
 
 use serde::Serialize;
@@ -35,19 +36,20 @@ pub(crate) fn size_of(part: &impl Serialize) -> usize {
 }
 
 /// What two hosts must have in common to talk.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Protocol {
-    pub(crate) name: [u8; 2],
-    pub(crate) version: u8,
-    /// The world's identity. It is saved with a host, whose packets under way have it, and never made again for one
-    /// that is resumed: under another version of SPAM it would come out otherwise.
+    name: [u8; 2],
+    version: u8,
+    /// The world's identity under this version of SPAM. A resumed host sends it too, and so meets those that start afresh.
     pub(crate) world: u32,
+    /// The [`identities`](Self::identities) in its checkpoint, which packets that were under way still have.
+    pub(crate) inherited: BTreeSet<u32>,
 }
 
 /// Why a packet is not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
-    /// It is too large, damaged, or not of this protocol.
+    /// It is damaged, or not of this protocol.
     Malformed,
     /// It is sound, but of another `version`, or with none, of another world.
     Foreign { version: Option<u8>, is_established: bool },
@@ -80,13 +82,22 @@ impl Room {
 }
 
 impl Protocol {
-    pub(crate) fn card(self, group: &str) -> Card {
+    pub(crate) fn new(name: [u8; 2], version: u8) -> Self {
+        Self { name, version, world: 0, inherited: BTreeSet::new() }
+    }
+
+    /// All that it takes for its world's: one for each version of SPAM that the run has been under.
+    pub(crate) fn identities(&self) -> BTreeSet<u32> {
+        self.inherited.iter().copied().chain([self.world]).collect()
+    }
+
+    pub(crate) fn card(&self, group: &str) -> Card {
         let ([a, b], [c, d, e, f]) = (self.name, self.world.to_le_bytes());
         Card::new(group, u64::from_le_bytes([a, b, self.version, 0, c, d, e, f]))
     }
 
     /// The flag says whether the sender has been running for long enough that a newcomer must yield to it.
-    pub(crate) fn seal(self, is_established: bool, message: &impl Serialize) -> Vec<u8> {
+    pub(crate) fn seal(&self, is_established: bool, message: &impl Serialize) -> Vec<u8> {
         let head = [&self.name[..], &[self.version, is_established.into()], &self.world.to_le_bytes()].concat();
         let mut bytes = postcard::to_extend(message, head).expect("what has a size can be written");
         debug_assert!(bytes.len() + CHECKSUM <= Packet::LARGEST);
@@ -94,17 +105,16 @@ impl Protocol {
         bytes
     }
 
-    pub(crate) fn open<M: DeserializeOwned>(self, bytes: &[u8]) -> Result<M, Fault> {
-        let sealed = bytes
-            .split_last_chunk()
-            .filter(|(sealed, sum)| bytes.len() <= Packet::LARGEST && checksum(sealed) == **sum);
+    pub(crate) fn open<M: DeserializeOwned>(&self, bytes: &[u8]) -> Result<M, Fault> {
+        let sealed = bytes.split_last_chunk().filter(|(sealed, sum)| checksum(sealed) == **sum);
         let (&[a, b, version, flags, ref world @ ..], message) =
             sealed.and_then(|(sealed, _)| sealed.split_first_chunk::<HEAD>()).ok_or(Fault::Malformed)?;
+        let world = u32::from_le_bytes(*world);
         let foreign = |version| Err(Fault::Foreign { version, is_established: flags & 1 == 1 });
         match postcard::take_from_bytes(message) {
             _ if [a, b] != self.name => Err(Fault::Malformed),
             _ if version != self.version => foreign(Some(version)),
-            _ if u32::from_le_bytes(*world) != self.world => foreign(None),
+            _ if world != self.world && !self.inherited.contains(&world) => foreign(None),
             Ok((message, [])) => Ok(message),
             _ => Err(Fault::Malformed),
         }

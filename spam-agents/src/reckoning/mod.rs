@@ -18,6 +18,7 @@
 
 mod entity;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -69,7 +70,7 @@ struct Letter {
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
-    identity: u32,
+    identities: BTreeSet<u32>,
     world: Vec<u8>,
     states: Vec<State>,
     socket: Socket,
@@ -81,7 +82,7 @@ impl DeadReckoning {
     pub fn new(name: &str, world: Simulation, settings: DeadReckoningSettings) -> Self {
         Self {
             address: Address::new(name, &settings.group),
-            protocol: Protocol { name: *b"DR", version: 1, world: 0 },
+            protocol: Protocol::new(*b"DR", 1),
             reckoner: Reckoner::new(name, &world, settings.reckoning),
             world: Nested::new(world, Time::ZERO),
             socket: Socket::default(),
@@ -101,7 +102,7 @@ impl DeadReckoning {
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
         Ok(postcard::to_stdvec(&Saved {
-            identity: self.protocol.world,
+            identities: self.protocol.identities(),
             world: self.world.inner.save()?,
             states: self.reckoner.states.clone(),
             socket: self.socket.clone(),
@@ -110,9 +111,9 @@ impl DeadReckoning {
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let Saved { identity, world, states, socket, is_subscribed } = saved::read(bytes)?;
+        let Saved { identities, world, states, socket, is_subscribed } = saved::read(bytes)?;
         self.reckoner.load(states)?;
-        (self.protocol.world, self.socket, self.is_subscribed) = (identity, socket, is_subscribed);
+        (self.protocol.inherited, self.socket, self.is_subscribed) = (identities, socket, is_subscribed);
         self.world.load(&world)
     }
 

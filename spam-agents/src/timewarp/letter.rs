@@ -11,8 +11,8 @@ use crate::reckoning::State;
 /// The most bytes of an event, so that one fits beside any status.
 pub(super) const LARGEST_EVENT: usize = 700;
 
-pub(super) fn protocol(world: u32) -> Protocol {
-    Protocol { name: *b"TW", version: 1, world }
+pub(super) fn protocol() -> Protocol {
+    Protocol::new(*b"TW", 1)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

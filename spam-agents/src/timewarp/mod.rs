@@ -87,7 +87,7 @@ impl Timewarp {
         let reckoner = Reckoner::new(name, &world, settings.reckoning.clone().unwrap_or_default());
         let face = Face::new(&mirrors, &reckoner, world.clock().start());
         let host = Host {
-            protocol: letter::protocol(0),
+            protocol: letter::protocol(),
             outcomes: Outcomes::new(&world, 0),
             timeline: Timeline::unstarted(world, rules.snapshots),
             reckoner,

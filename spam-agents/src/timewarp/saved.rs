@@ -1,5 +1,7 @@
 //! A host in a checkpoint.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
@@ -16,7 +18,7 @@ use crate::saved;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
-    identity: u32,
+    identities: BTreeSet<u32>,
     face: Face,
     life: Life,
     states: Vec<State>,
@@ -29,7 +31,7 @@ impl Timewarp {
     pub(super) fn save(&mut self) -> Result<Vec<u8>, AgentError> {
         let Host { protocol, timeline, life, reckoner, outcomes, .. } = &mut self.host;
         Ok(postcard::to_stdvec(&Saved {
-            identity: protocol.world,
+            identities: protocol.identities(),
             face: self.face.clone(),
             life: life.clone(),
             states: reckoner.states.clone(),
@@ -39,7 +41,7 @@ impl Timewarp {
     }
 
     pub(super) fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (Saved { identity, face, life, states, timeline, unconfirmed }, host) =
+        let (Saved { identities, face, life, states, timeline, unconfirmed }, host) =
             (saved::read(bytes)?, &mut self.host);
         saved::require(face.is_like(&self.face))?;
         host.reckoner.load(states)?;
@@ -48,7 +50,7 @@ impl Timewarp {
         host.outcomes.predicted.clear();
         host.outcomes.opening.clear();
         host.checker.iter_mut().for_each(Checker::forget);
-        (host.protocol.world, host.life, host.news, self.face) = (identity, life, News::default(), face);
+        (host.protocol.inherited, host.life, host.news, self.face) = (identities, life, News::default(), face);
         self.mirrors.read(host.timeline.world_mut())
     }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use spam_agents::meld::*;
-use spam_agents::network::Partition;
+use spam_agents::network::{Host, Partition};
 use spam_core::{Interval, Time};
 
 use crate::common::seeds;
@@ -135,7 +135,7 @@ fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
 }
 
 #[test]
-fn a_resumed_host_keeps_its_identity_and_refuses_a_state_that_its_cast_cannot_have() {
+fn a_resumed_host_takes_the_packets_of_an_earlier_version_and_refuses_a_state_that_its_cast_cannot_have() {
     let make = |net_of: PatNet, seed| {
         let cast = cast_of(Behaviour::default().net("manager", net_of)).seed(seed).avatar("x", on("a"));
         Stage::new(net(3), &cast, &["a", "b"], |_, _| {})
@@ -147,6 +147,8 @@ fn a_resumed_host_keeps_its_identity_and_refuses_a_state_that_its_cast_cannot_ha
     let mut resumed = make(long(), 2);
     resume(&mut resumed.0, &checkpoint).unwrap();
     assert_eq!((resumed.at(30).count("a.packets_dropped"), resumed.count("b.drones")), (0, 1));
+    let card = |mut stage: Stage| stage.0.offered::<dyn Host>("a").unwrap().card();
+    assert_eq!(card(resumed), card(make(long(), 2)));
 
     let mut edited = make(PatNet::new("one").node("one", to("one")), 1);
     let failure = resume(&mut edited.0, &checkpoint).unwrap_err().to_string();

@@ -1,7 +1,7 @@
 //! A run that is saved and resumed has the bits of an unbroken one, in every actuator.
 
 use serde::{Deserialize, Serialize};
-use spam_agents::network::connect;
+use spam_agents::network::{Host, connect};
 use spam_agents::*;
 use spam_core::*;
 
@@ -70,7 +70,7 @@ fn a_host_goes_on_from_where_its_prediction_has_failed() {
 
 /// No actuator shows it, but it is part of a world's identity, as the version of SPAM is.
 #[derive(Serialize, Deserialize)]
-struct Version(bool);
+struct Version(u8);
 
 impl Agent for Version {
     fn declare(&self, d: &mut Declare<Self>) {
@@ -79,12 +79,12 @@ impl Agent for Version {
 }
 
 #[test]
-fn a_host_keeps_the_identity_that_its_packets_under_way_have() {
-    let make = |is_resumed| {
+fn under_each_later_version_a_host_takes_the_packets_under_way_and_is_known_as_a_fresh_one_is() {
+    let make = |version| {
         let clock = Clock::new(Period::hertz(100));
         let world = || {
             let mut world = Graph::new(clock);
-            world.agent("version", Version(is_resumed));
+            world.agent("version", Version(version));
             world.agent("x", Variable::new(0.0));
             world.build().unwrap()
         };
@@ -104,6 +104,32 @@ fn a_host_keeps_the_identity_that_its_packets_under_way_have() {
         ["a", "b", "c", "d"].into_iter().for_each(|name| _ = connect(&mut graph, name, "net"));
         graph.build().unwrap()
     };
-    let mut whole = assert_resumes(30, make, |simulation, _| write(simulation, "c.x.value", 4.0));
-    assert_eq!(whole.get::<f64>("d.x.value").unwrap(), 4.0);
+    let cards = |simulation: &mut Simulation| {
+        simulation.settle().unwrap();
+        ["a", "c"].map(|name| simulation.offered::<dyn Host>(name).unwrap().card())
+    };
+    let cycle = |simulation: &mut Simulation| {
+        write(simulation, "c.x.value", 4.0);
+        simulation.cycle().unwrap();
+        all_values(simulation)
+    };
+    let (mut whole, mut broken) = (make(0), make(0));
+    for version in 1..=30 {
+        let (checkpoint, earlier) = (broken.save().unwrap(), cards(&mut broken));
+        broken = make(version);
+        resume(&mut broken, &checkpoint).unwrap();
+        // Packets name their version, so those that it sends are held to an unbroken run under that.
+        let mut alike = make(version);
+        let sent = (0..version).map(|_| cycle(&mut alike)).last().unwrap();
+        for ((found, old), new) in cycle(&mut broken).into_iter().zip(cycle(&mut whole)).zip(sent) {
+            match found.0.ends_with(".send") {
+                true => assert_eq!(found, new),
+                false if found.0.starts_with("net.to.") => assert_eq!(found.1.len(), old.1.len(), "{}", found.0),
+                false => assert_eq!(found, old),
+            }
+        }
+        assert_eq!(cards(&mut broken), cards(&mut alike));
+        assert!(cards(&mut broken).iter().all(|card| !earlier.contains(card)));
+    }
+    assert_eq!(broken.get::<f64>("d.x.value").unwrap(), 4.0);
 }
