@@ -165,6 +165,13 @@ fn a_missing_file_of_sub_graphs_and_a_network_that_is_none_get_one_plain_error()
     let cases = [
         (scene(r#""s": Spring()"#, r#"use: ["gone.ron"], record: ["s/mass.x"]"#), "cannot read gone.ron"),
         (scene(r#""v": Variable(), "a": Timewarp(world: "world.ron", network: "v")"#, ""), "`v` is no network"),
+        (
+            scene(
+                r#""v": Box(), "a": Timewarp(world: "world.ron", network: "v")"#,
+                r#"subgraphs: {"Box": (agents: {})}"#,
+            ),
+            "`v` is no network",
+        ),
     ];
     for (text, says) in cases {
         let folder = Folder::with(text);

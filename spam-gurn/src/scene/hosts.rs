@@ -55,10 +55,8 @@ impl<'a> Host<'a> {
             let entries = body.field("agents").map(Item::entries).unwrap_or_default();
             entries.iter().filter_map(|entry| Some((entry.name()?, &entry.value)))
         };
-        let wiring = |item: &Item| {
-            let built_in = item.name().filter(|&kind| !templates.known.contains_key(kind));
-            built_in.and_then(|kind| kinds.get(kind)).copied()
-        };
+        let is_sub_graph = |item: &Item| item.name().is_some_and(|kind| templates.known.contains_key(kind));
+        let wiring = |item: &Item| kinds.get(item.name().filter(|_| !is_sub_graph(item))?).copied();
         let mut hosts = Vec::new();
         for (scope, body) in &scopes {
             for (name, item) in agents(body).filter(|(_, item)| wiring(item) == Some(Wiring::Host)) {
@@ -80,8 +78,8 @@ impl<'a> Host<'a> {
                     match wiring(item) {
                         Some(Wiring::Network(reach)) => Some(Network { name, item, reach }),
                         // Its kind is unknown, and that is the one mistake to report.
-                        None => Some(Network { name, item, reach: Reach::Processes }),
-                        Some(_) => {
+                        None if !is_sub_graph(item) => Some(Network { name, item, reach: Reach::Processes }),
+                        _ => {
                             mistakes.push(no_network(wanted, kinds).at(field.span));
                             None
                         }
