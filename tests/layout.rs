@@ -9,7 +9,7 @@ use crate::harness::root;
 
 type Names = Vec<String>;
 
-/// Every path in a file, whether it is imported or written out, outside its tests.
+/// Every path in a file, whether it is imported or written out, outside its tests and the arguments of macros.
 #[derive(Default)]
 struct Paths {
     all: Vec<Names>,
@@ -34,6 +34,14 @@ impl Visit<'_> for Paths {
 
     fn visit_use_name(&mut self, name: &syn::UseName) {
         self.all.push([&self.prefix[..], &[name.ident.to_string()]].concat());
+    }
+
+    fn visit_use_rename(&mut self, rename: &syn::UseRename) {
+        self.all.push([&self.prefix[..], &[rename.ident.to_string()]].concat());
+    }
+
+    fn visit_use_glob(&mut self, _: &syn::UseGlob) {
+        self.all.push([&self.prefix[..], &["*".into()]].concat());
     }
 }
 
@@ -95,7 +103,9 @@ fn a_circle_is_found_through_a_name_that_is_passed_on() {
     folder.write("lib.rs", "use a::A;");
     folder.write("a/mod.rs", "pub use inner::A;");
     folder.write("a/inner.rs", "pub struct A(super::super::b::B);");
-    folder.write("b.rs", "use crate::{A, c::C};");
     folder.write("c.rs", "");
-    assert_eq!(circular(folder.0.path().into()), ["a uses b", "b uses a"]);
+    for import in ["use crate::{A, c::C};", "use crate::A as B;", "use crate::a::*;"] {
+        folder.write("b.rs", import);
+        assert_eq!(circular(folder.0.path().into()), ["a uses b", "b uses a"], "{import}");
+    }
 }
