@@ -104,7 +104,8 @@ impl Registry {
 
     /// Registers a kind of host. Its parameters are the fields of `S`, and `world`, `set`, `network` and `group`.
     ///
-    /// A scene links it to the network that it names, so it must declare a [`Socket`](spam_agents::network::Socket).
+    /// `S` is `()`, or a struct with named fields of which none is flattened. A scene links the host to the network that it names, so
+    /// it must declare a [`Socket`](spam_agents::network::Socket).
     ///
     /// ```
     /// use spam_gurn::agents::{Timewarp, TimewarpSettings};
