@@ -122,12 +122,9 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
 impl Outputs {
     /// Touches no file.
     fn new(simulation: &Simulation, options: &Options, mut read: Stamps) -> Result<Self, Failure> {
-        options.resume.iter().for_each(|path| read.add(path));
-        if let Some((save, resume)) = options.save.as_ref().zip(options.resume.as_ref())
-            && save.is_file()
-            && resume.is_file()
-            && same_file::is_same_file(save, resume).unwrap_or(false)
-        {
+        let mut resumed = Stamps::default();
+        options.resume.iter().for_each(|path| resumed.add(path));
+        if let Some(save) = options.save.as_ref().filter(|save| resumed.includes(save)) {
             let help = format!("to go on in one file, say `--continue {}` in place of both", save.display());
             return Err(Report::plain(
                 format_args!("cannot write {}: it is an input of the run", save.display()),
@@ -137,7 +134,7 @@ impl Outputs {
         }
         let saver =
             options.saves_to().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
-        options.r#continue.iter().for_each(|path| read.add(path));
+        options.resumes_from().into_iter().for_each(|path| read.add(path));
         let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
         let rows = options.out.as_deref().filter(|&path| path != Path::new("-"));
         let rows = rows.map(|path| Target::new(path, &read)).transpose()?;
