@@ -18,6 +18,11 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
+/// For a file that does not start with this `name`.
+pub(crate) fn misnamed(root: &Item, name: &str) -> Remark {
+    Remark::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head())
+}
+
 /// Refuses a file of a format that this version does not know. Any other mistake in the field is found with the rest.
 pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str, newest: u32) -> Result<(), Remark> {
     let Some((item, format)) = root.field("format").and_then(|it| Some((it, decoder.decode::<u32>(it).value?))) else {

@@ -9,7 +9,7 @@ use spam_core::{AgentError, Clock, Role, Simulation, Time, Value};
 
 use super::{Act, Answer, Input, Script, Topic, consult};
 use crate::files::{examples, read_text};
-use crate::format::{VERSION, check_version};
+use crate::format::{VERSION, check_version, misnamed};
 use crate::report::{Remark, Report, Source, Span};
 use crate::scene::{Built, Recipe};
 use crate::syntax::{Decoder, Item, parse};
@@ -67,7 +67,7 @@ impl InputLog {
     fn decode(decoder: Decoder<'_>, root: &Item) -> Result<Self, Vec<Remark>> {
         let refuse = |path: &str, cause: &dyn fmt::Display| vec![Remark::error(cause).at(root.nearest(path).head())];
         if root.name() != Some("InputLog") {
-            return Err(refuse("", &format_args!("expected `InputLog(…)`, found {}", root.describe())));
+            return Err(vec![misnamed(root, "InputLog")]);
         }
         check_version(decoder, root, "log", VERSION).map_err(|remark| vec![remark])?;
         let decoded = decoder.decode::<Written>(root);

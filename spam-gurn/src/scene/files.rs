@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use spam_agents::Flaw;
-use spam_core::{AgentError, Severity, Simulation};
+use spam_core::{Agent, AgentError, AnyAgent, Severity, Simulation};
 use twox_hash::XxHash3_64;
 
 use super::budget::Resource;
@@ -14,7 +14,7 @@ use super::parsed::Scene;
 use super::set::Origin;
 use super::workshop::Workshop;
 use crate::files::{LARGEST_DATA, Stamps, neighbour, read_bytes};
-use crate::format::check_version;
+use crate::format::{check_version, misnamed};
 use crate::report::{Remark, Report, Span};
 use crate::syntax::{BYTES_PER_VALUE, Decoded, Decoder, Item, fields_of, name_of};
 
@@ -28,8 +28,14 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub(super) fn new(workshop: &'a Workshop<'a>, item: &'a Item) -> Self {
-        Self { workshop, item }
+    /// Has `make` make the agent that is written as `item`. Its error is given its place in the scene.
+    pub(super) fn lend<A: Agent>(
+        workshop: &'a Workshop<'a>,
+        item: &'a Item,
+        make: impl FnOnce(&Self) -> Result<A, AgentError>,
+    ) -> Result<AnyAgent, Remark> {
+        let files = Self { workshop, item };
+        make(&files).map(AnyAgent::from).map_err(|error| files.place(&error))
     }
 
     /// Where a path leads, from the file that names it. This alone makes nothing an input.
@@ -109,8 +115,7 @@ impl<'a> Files<'a> {
         })?)
     }
 
-    /// An error of the agent's making, at its place in the scene.
-    pub(super) fn place(&self, error: &AgentError) -> Remark {
+    fn place(&self, error: &AgentError) -> Remark {
         let at_parameter = || match error.parameter_path() {
             Some(path) => self.item.nearest(path).head(),
             None => self.item.head(),
@@ -137,9 +142,7 @@ fn with_line_feeds(mut text: Vec<u8>) -> Vec<u8> {
 
 fn decode<T: DeserializeOwned>(Scene { sources, root, .. }: &Scene, noun: &str, newest: u32) -> Result<T, Vec<Remark>> {
     if let Some(name) = name_of::<T>().filter(|&name| root.name() != Some(name)) {
-        return Err(vec![
-            Remark::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head()),
-        ]);
+        return Err(vec![misnamed(root, name)]);
     }
     let decoder = Decoder { sources };
     check_version(decoder, root, noun, newest).map_err(|remark| vec![remark])?;

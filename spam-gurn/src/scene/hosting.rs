@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use spam_core::names::suggest;
-use spam_core::{AgentError, AnyAgent};
+use spam_core::{Agent, AgentError, AnyAgent};
 
 use super::files::Files;
 use super::hosts::{Host, Reach};
@@ -15,7 +15,7 @@ use crate::syntax::{Decoded, Item, fields_of, unknown_field};
 
 /// What a scene says of a [host](crate::Registry::host), besides the parameters of its kind.
 pub struct Hosting<'a> {
-    files: Files<'a>,
+    files: &'a Files<'a>,
     host: &'a Host<'a>,
     common: Common,
 }
@@ -29,7 +29,7 @@ pub struct Networking<'a> {
 /// The fields that all kinds of host have.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "other hosts need `network` and `group` too, and so those are read from the item")]
-pub(super) struct Common {
+struct Common {
     world: String,
     #[serde(default)]
     set: Vec<String>,
@@ -37,19 +37,18 @@ pub(super) struct Common {
     group: Option<String>,
 }
 
-impl<'a> Hosting<'a> {
+impl Hosting<'_> {
     /// If the settings have mistakes, `make` gets them without those fields, so that its world's mistakes are found too.
-    pub(super) fn make<S: DeserializeOwned>(
-        workshop: &'a Workshop<'a>,
-        item: &'a Item,
-        make: impl FnOnce(S, &Self) -> Result<AnyAgent, AgentError>,
+    pub(super) fn make<S: DeserializeOwned, A: Agent>(
+        workshop: &Workshop<'_>,
+        item: &Item,
+        make: impl FnOnce(S, &Hosting<'_>) -> Result<A, AgentError>,
     ) -> Decoded<AnyAgent> {
         let Decoded { value: settings, mistakes, .. } = settings_of(workshop, item);
         let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
         let mut made = workshop.decoder.decode(&item.with_fields(is_common)).and_then(|common| {
             let Some((host, settings)) = host.zip(settings) else { return Ok(None) };
-            let hosting = Self { files: Files::new(workshop, item), host, common };
-            make(settings, &hosting).map(Some).map_err(|error| hosting.files.place(&error))
+            Files::lend(workshop, item, |files| make(settings, &Hosting { files, host, common })).map(Some)
         });
         let value = made.value.flatten().filter(|_| mistakes.is_empty());
         made.mistakes.extend(mistakes);
@@ -78,7 +77,7 @@ impl<'a> Hosting<'a> {
 
     /// The way to its world, and to any other file that it names.
     pub fn files(&self) -> &Files<'_> {
-        &self.files
+        self.files
     }
 
     /// Whether the scene gives a parameter, for a default that depends on the scene.
@@ -136,10 +135,15 @@ fn is_common(field: &str) -> bool {
     fields_of::<Common>().contains(&field)
 }
 
+/// Those of a host whose settings are an `S`.
+pub(super) fn parameters_of<S: DeserializeOwned>() -> impl Iterator<Item = &'static str> + Clone {
+    fields_of::<Common>().iter().chain(fields_of::<S>().iter().filter(|field| !is_common(field))).copied()
+}
+
 /// A common field goes to the settings too, if they have it. One of neither may have been meant as either.
 fn settings_of<S: DeserializeOwned>(workshop: &Workshop<'_>, item: &Item) -> Decoded<S> {
     let own = fields_of::<S>();
-    let known = || fields_of::<Common>().iter().chain(own.iter().filter(|field| !is_common(field))).copied();
+    let known = parameters_of::<S>;
     let unknown = item.entries().iter().filter_map(|entry| {
         let name = entry.name().filter(|name| known().all(|field| field != *name))?;
         Some(unknown_field(name, known()).at(entry.head()))

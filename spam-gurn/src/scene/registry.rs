@@ -10,12 +10,11 @@ use spam_core::names::is_name;
 use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
 use super::files::Files;
-use super::hosting::{Common, Hosting, Networking};
+use super::hosting::{Hosting, Networking, parameters_of};
 use super::hosts::{Reach, Wiring};
 use super::workshop::Workshop;
 use crate::display::DisplayKind;
 use crate::library::SubGraph;
-use crate::report::Remark;
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
 
 /// The kinds of agent that scenes can name, and users' own resolvers, forecasters and transformers.
@@ -96,7 +95,7 @@ impl Registry {
             workshop
                 .decoder
                 .decode(item)
-                .and_then(|parameters| with_files(workshop, item, |files| make(parameters, files)))
+                .and_then(|parameters| Files::lend(workshop, item, |files| make(parameters, files)))
         });
         kind.reads_files = true;
         kind
@@ -122,11 +121,8 @@ impl Registry {
         name: impl Into<String>,
         make: impl Fn(S, &Hosting<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
     ) -> &mut Kind {
-        let kind = self.kind::<Common>(name, Wiring::Host, move |workshop, item| {
-            Hosting::make(workshop, item, |settings, hosting| make(settings, hosting).map(AnyAgent::from))
-        });
-        let own = fields_of::<S>().iter().filter(|field| !fields_of::<Common>().contains(field));
-        kind.parameters.extend(own.map(|&field| (field, String::new())));
+        let kind = self.kind::<()>(name, Wiring::Host, move |workshop, item| Hosting::make(workshop, item, &make));
+        kind.parameters.extend(parameters_of::<S>().map(|field| (field, String::new())));
         kind.parameter("world", "its file, relative to the scene")
             .parameter("set", "overrides of the world, as for --set")
             .parameter("network", "the agent that carries its packets")
@@ -145,7 +141,7 @@ impl Registry {
         self.kind::<P>(name, Wiring::Network(reach), move |workshop, item| {
             workshop.decoder.decode(item).and_then(|parameters| {
                 (reach == Reach::Processes).then(|| workshop.open_gateway(item)).transpose()?;
-                with_files(workshop, item, |files| make(parameters, &Networking::new(files, item)))
+                Files::lend(workshop, item, |files| make(parameters, &Networking::new(files, item)))
             })
         })
     }
@@ -220,15 +216,6 @@ impl Registry {
         };
         self.transformers.insert(name.into(), Arc::new(make));
     }
-}
-
-fn with_files<A: Agent>(
-    workshop: &Workshop<'_>,
-    item: &Item,
-    make: impl FnOnce(&Files<'_>) -> Result<A, AgentError>,
-) -> Result<AnyAgent, Remark> {
-    let files = Files::new(workshop, item);
-    make(&files).map(AnyAgent::from).map_err(|error| files.place(&error))
 }
 
 impl Kind {

@@ -198,8 +198,7 @@ impl<'a> Assembly<'a> {
     fn check_top(&mut self) -> Option<()> {
         let root = self.root;
         if root.bracket() != Some(Bracket::Round) || root.name().is_some_and(|name| name != "Scene") {
-            return self
-                .refuse(Remark::error(format_args!("expected `Scene(…)`, found {}", root.describe())).at(root.head()));
+            return self.refuse(format::misnamed(root, "Scene"));
         }
         if let Err(remark) = format::check_version(self.decoder, root, "scene", format::VERSION) {
             return self.refuse(remark);
