@@ -4,7 +4,7 @@
 //!
 //! | Block | Is |
 //! |---|---|
-//! | `ron` | run as `scene.ron`. If it starts with a file's name, it is that file, and a scene in it is checked |
+//! | `ron` | run as `scene.ron`. If it starts with a file's name, it is that file, and a scene in it is checked. `zenoh/manual.rs` runs those that need peers |
 //! | `sh` | run. A line that builds, measures or installs takes minutes, so a test of their own runs those on request |
 //! | `text` | a part of an example that the page links to |
 //! | `csv`, `stdout`, `stderr` | what the block before it has printed. Numbers have every digit |
@@ -19,6 +19,11 @@ const CERTIFICATES: &str = "examples/zenoh/certificates.sh";
 fn pages() -> Vec<(PathBuf, String)> {
     let read = |page: PathBuf| (page.clone(), std::fs::read_to_string(page).unwrap().replace('\r', ""));
     files("docs", "md").into_iter().chain([root().join("README.md")]).map(read).collect()
+}
+
+#[cfg(feature = "zenoh")]
+pub(crate) fn page(name: &str) -> (PathBuf, String) {
+    pages().into_iter().find(|(page, _)| page.ends_with(name)).unwrap()
 }
 
 /// Each with its language.
@@ -96,9 +101,8 @@ fn follow(folder: &Folder, line: &str) -> Option<Outcome> {
 }
 
 /// Says how many commands it has run.
-fn follow_page((page, text): (PathBuf, String)) -> usize {
-    let (blocks, mut runs) = (blocks(&text), 0);
-    let (folder, mut named) = (reader_s_folder(&page), Vec::new());
+pub(crate) fn follow_page(folder: &Folder, (page, text): &(PathBuf, String)) -> usize {
+    let (blocks, mut runs, mut named) = (blocks(text), 0, Vec::new());
     for (index, &(language, block)) in blocks.iter().enumerate() {
         let name = block.lines().next().unwrap().strip_prefix("// ").filter(|it| it.ends_with(".ron"));
         let mut outcomes = match (language, name) {
@@ -111,9 +115,9 @@ fn follow_page((page, text): (PathBuf, String)) -> usize {
                 folder.write("scene.ron", block);
                 vec![folder.call("run", &[])]
             }
-            ("sh", _) => block.lines().filter_map(|line| follow(&folder, line)).collect(),
+            ("sh", _) => block.lines().filter_map(|line| follow(folder, line)).collect(),
             ("rust", _) if page.ends_with("rust.md") => continue,
-            ("text", _) if is_excerpt(block, &text) => continue,
+            ("text", _) if is_excerpt(block, text) => continue,
             ("csv" | "stdout" | "stderr", _) if index > 0 && ["ron", "sh"].contains(&blocks[index - 1].0) => continue,
             _ => panic!("nothing runs the `{language}` in {page:?}"),
         };
@@ -129,19 +133,19 @@ fn follow_page((page, text): (PathBuf, String)) -> usize {
         }
         outcomes.iter().for_each(|outcome| assert_eq!(outcome.status, Some(0), "{page:?}: {}", outcome.err));
     }
-    named.iter().for_each(|scene| assert_sound(&folder, scene));
+    named.iter().for_each(|scene| assert_sound(folder, scene));
     runs
 }
 
 #[test]
 fn every_block_runs_and_prints_what_is_shown_after_it() {
-    assert!(pages().into_iter().map(follow_page).sum::<usize>() >= 30);
+    assert!(pages().iter().map(|page| follow_page(&reader_s_folder(&page.0), page)).sum::<usize>() >= 30);
 }
 
 #[cfg(feature = "zenoh")]
 #[test]
 fn the_page_on_zenoh_makes_certificates_that_its_scene_accepts() {
-    assert_eq!(pages().into_iter().filter(|(page, _)| page.ends_with("zenoh.md")).map(follow_page).sum::<usize>(), 2);
+    assert_eq!(follow_page(&Folder::with(""), &page("zenoh.md")), 2);
 }
 
 /// Some redraw the manual's pictures, so they run in a clone. What they install goes into that too.

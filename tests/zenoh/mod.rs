@@ -2,6 +2,7 @@
 
 mod cluster;
 mod faults;
+mod manual;
 mod playing;
 mod proxy;
 mod refusals;

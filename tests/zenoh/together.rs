@@ -128,18 +128,6 @@ fn a_visitor_joins_the_shoot_out_late_and_all_three_end_on_one_frame_with_the_sa
 }
 
 #[test]
-fn the_manual_s_two_scenes_end_alike() {
-    let (cluster, page) = (Cluster::until(0.0), include_str!("../../docs/zenoh.md").replace('\r', ""));
-    for file in page.split("```ron\n// ").skip(1).map(|block| block.split("```").next().unwrap()) {
-        let (name, text) = file.split_once('\n').unwrap();
-        cluster.folder.write(name, text.replace("7447", &cluster.port.to_string()));
-    }
-    let processes = ["a.ron", "b.ron"].map(|file| cluster.spawn(spam(&["run", file]).current_dir(&cluster.folder.0)));
-    let lasts = processes.map(|process| process.end().succeeded().rows().pop().unwrap());
-    assert!(lasts[0] == lasts[1] && lasts[0][0] == 3.0, "{lasts:?}");
-}
-
-#[test]
 fn additions_to_a_shared_variable_up_to_the_stop_all_count() {
     let cluster = Cluster::until(1.0);
     cluster.folder.write("cast.ron", r#"Cast(step: 0.05, shared: {"laps": (value: 0, owner: "a")})"#);
