@@ -1,22 +1,29 @@
 //! The actuators of a simulation that an agent runs, as that agent's own.
 
-use spam_core::{AgentError, Declare, Events, Handle, Mark, Proxy, Role, Simulation, Step, Value};
+use spam_core::{AgentError, Declare, Events, Handle, Mark, Proxy, Role, Simulation, Start, Step, Value};
 
 pub(crate) struct Mirror {
     pub(crate) handle: Handle,
     pub(crate) role: Role,
     pub(crate) proxy: Proxy,
     pub(crate) events: Option<Events<Value>>,
+    is_touched: bool,
 }
 
-/// In the order of the simulation's actuators.
-pub(crate) struct Mirrors(pub(crate) Vec<Mirror>);
+pub(crate) struct Mirrors {
+    /// In the order of the simulation's actuators.
+    pub(crate) all: Vec<Mirror>,
+    /// The indices of those whose values are kept up to date.
+    used: Vec<usize>,
+    /// The indices of those that the graph may have written to.
+    touched: Vec<usize>,
+}
 
 /// What becomes of outer writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Writes {
-    /// They join the inner stewards, and show at once.
-    Forwarded,
+    /// They join the inner stewards, and show at once. Actuators may be `optional`, unless the agent is ever in mid-step.
+    Forwarded { optional: bool },
     /// They are resolved outside, and the agent takes the result at its next step.
     Sampled,
 }
@@ -26,9 +33,16 @@ impl Mirrors {
         let mirror = |handle| {
             let (_, actuator) = inner.describe(handle).ok()?;
             let events = actuator.carries_events().then(Events::default);
-            Some(Mirror { handle, role: actuator.role(), proxy: Proxy::new(actuator.initial().clone()), events })
+            Some(Mirror {
+                handle,
+                role: actuator.role(),
+                proxy: Proxy::new(actuator.initial().clone()),
+                events,
+                is_touched: false,
+            })
         };
-        Self(inner.actuators().filter_map(mirror).collect())
+        let all: Vec<_> = inner.actuators().filter_map(mirror).collect();
+        Self { used: (0..all.len()).filter(|&index| all[index].events.is_none()).collect(), all, touched: Vec::new() }
     }
 
     pub(crate) fn declare<A: 'static>(
@@ -39,36 +53,77 @@ impl Mirrors {
     ) {
         let described: Vec<_> =
             inner.actuators().filter_map(|handle| Some((handle, inner.describe(handle).ok()?))).collect();
-        let dependencies = if writes == Writes::Forwarded { inner.instant_dependencies() } else { Vec::new() };
+        let dependencies = if writes != Writes::Sampled { inner.instant_dependencies() } else { Vec::new() };
         for (index, &(handle, (name, actuator))) in described.iter().enumerate() {
             let followed = dependencies.get(index).into_iter().flatten().map(|&other| described[other].1.0);
             let terms = match (actuator.carries_events(), actuator.role()) {
-                (true, Role::Output) => d.output(name, move |this| of(this).0[index].events.get_or_insert_default()),
-                (true, _) => d.input(name, move |this| of(this).0[index].events.get_or_insert_default()),
-                (false, Role::Output) => d.output(name, move |this| &mut of(this).0[index].proxy).follows(followed),
-                (false, _) => d.state(name, move |this| &mut of(this).0[index].proxy).follows(followed),
+                (true, Role::Output) => d.output(name, move |this| of(this).all[index].events.get_or_insert_default()),
+                (true, _) => d.input(name, move |this| of(this).all[index].events.get_or_insert_default()),
+                (false, Role::Output) => d.output(name, move |this| &mut of(this).all[index].proxy).follows(followed),
+                (false, _) => d.state(name, move |this| of(this).touch(index)).follows(followed),
             };
-            let terms = terms.like(actuator.initial().clone()).described_as(actuator);
-            if writes == Writes::Forwarded && inner.resolves(handle).unwrap_or(false) {
+            let mut terms = terms.like(actuator.initial().clone()).described_as(actuator);
+            if writes == (Writes::Forwarded { optional: true }) && !actuator.carries_events() {
+                terms = if actuator.is_result() && actuator.role() != Role::Input {
+                    terms.optional().result()
+                } else {
+                    terms.optional()
+                };
+            }
+            if writes != Writes::Sampled && inner.resolves(handle).unwrap_or(false) {
                 terms.resolved_inside();
             }
         }
     }
 
     pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Mirror> {
-        self.0.iter_mut().filter(|mirror| mirror.events.is_none())
+        self.all.iter_mut().filter(|mirror| mirror.events.is_none())
+    }
+
+    /// Keeps only those up to date that the graph uses.
+    pub(crate) fn select(&mut self, inner: &Simulation, start: &Start<'_>) {
+        self.used.retain(|&index| inner.describe(self.all[index].handle).is_ok_and(|(name, _)| start.is_used(name)));
     }
 
     pub(crate) fn read(&mut self, inner: &mut Simulation) -> Result<(), AgentError> {
-        for mirror in self.values() {
-            mirror.proxy.port.value = inner.read(mirror.handle)?;
+        for &index in &self.used {
+            self.all[index].proxy.port.value = inner.read(self.all[index].handle)?;
         }
         Ok(())
     }
 
+    /// Reads one that the graph does not use.
+    pub(crate) fn fetch(&mut self, inner: &mut Simulation, name: &str) -> Result<(), AgentError> {
+        let handle = inner.handle(name)?;
+        let value = inner.read(handle)?;
+        self.all
+            .iter_mut()
+            .find(|mirror| mirror.handle == handle)
+            .into_iter()
+            .for_each(|it| it.proxy.port.value = value.clone());
+        Ok(())
+    }
+
+    /// Passes the outer writers' claims on to the inner stewards.
+    pub(crate) fn forward(&mut self, inner: &mut Simulation) -> Result<(), AgentError> {
+        for index in self.touched.drain(..) {
+            let mirror = &mut self.all[index];
+            mirror.is_touched = false;
+            mirror.proxy.new_claims().map_or(Ok(()), |claims| inner.forward(mirror.handle, claims))?;
+        }
+        Ok(())
+    }
+
+    fn touch(&mut self, index: usize) -> &mut Proxy {
+        if !std::mem::replace(&mut self.all[index].is_touched, true) {
+            self.touched.push(index);
+        }
+        &mut self.all[index].proxy
+    }
+
     /// Says that at the step's start they have jumped to these values, which are by actuator.
     pub(crate) fn jump(&mut self, values: impl Iterator<Item = Value>, step: &mut Step<'_>) -> Result<(), AgentError> {
-        for (mirror, value) in self.0.iter_mut().zip(values).filter(|(mirror, _)| mirror.events.is_none()) {
+        for (mirror, value) in self.all.iter_mut().zip(values).filter(|(mirror, _)| mirror.events.is_none()) {
             mirror.proxy.port.value = value;
             step.jump(&mirror.proxy.port)?;
         }

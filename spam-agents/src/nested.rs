@@ -2,25 +2,27 @@
 
 use std::fmt;
 
-use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Step, Time};
+use spam_core::{Agent, AgentError, Declare, Events, Role, Simulation, Start, Step, Time};
 
-use crate::mirror::{Mirrors, Writes};
+use crate::mirror::{Mirror, Mirrors, Writes};
 
-/// Runs a simulation of its own, one cycle of that to a step. Its actuators are the inner ones, by their full names.
+/// Runs a simulation of its own, on that simulation's clock. Its actuators are the inner ones, by their full names.
 ///
-/// Outer writers join the inner stewards, sampled at the start of each inner cycle. Outer readers
-/// get straight lines between the inner cycles' ends, or held values where there was a jump.
+/// Courses pass both ways: outer writers join the inner stewards, and outer readers get the inner courses.
 pub struct Nested {
     pub(crate) inner: Simulation,
     offset: Time,
     mirrors: Mirrors,
+    /// The indices of the mirrors that carry events.
+    events: Vec<usize>,
 }
 
 impl Nested {
     /// Inner time is outer time less `offset`. Before the inner clock's start and after its stop, the values hold.
-    pub fn new(mut inner: Simulation, offset: Time) -> Self {
-        inner.nest();
-        Self { mirrors: Mirrors::of(&inner), inner, offset }
+    pub fn new(inner: Simulation, offset: Time) -> Self {
+        let mirrors = Mirrors::of(&inner);
+        let events = (0..mirrors.all.len()).filter(|&index| mirrors.all[index].events.is_some()).collect();
+        Self { inner, offset, mirrors, events }
     }
 
     /// The inner simulation.
@@ -38,12 +40,18 @@ impl Nested {
         self.offset
     }
 
-    /// All but rewinding and saving, for an agent of which this is a part.
-    pub(crate) fn declare_in<A: Send + 'static>(&self, d: &mut Declare<A>, of: fn(&mut A) -> &mut Self) {
-        Mirrors::declare(&self.inner, Writes::Forwarded, d, move |this| &mut of(this).mirrors);
-        let clock = self.inner.clock();
-        d.fixed_step_through(clock.step(), clock.start() + self.offset);
-        d.on_start(move |this, start| of(this).advance_to(start.time()));
+    /// All but its pace, rewinding and saving, for an agent of which this is a part.
+    pub(crate) fn declare_in<A: Send + 'static>(
+        &self,
+        d: &mut Declare<A>,
+        optional: bool,
+        of: fn(&mut A) -> &mut Self,
+    ) {
+        Mirrors::declare(&self.inner, Writes::Forwarded { optional }, d, move |this| &mut of(this).mirrors);
+        d.on_start(move |this, start| of(this).start(start));
+        if self.inner.waits_to_get_ready() {
+            d.on_ready(move |this, _| of(this).get_ready());
+        }
         d.on_settle(move |this, _| of(this).settle());
         d.on_commit(move |this, _| Ok(of(this).inner.commit()?));
         if self.inner.saves_opaquely() {
@@ -63,21 +71,30 @@ impl Nested {
         self.read()
     }
 
-    pub(crate) fn advance_to(&mut self, time: Time) -> Result<(), AgentError> {
-        Ok(self.inner.advance_to((time - self.offset).max(self.inner.time()))?)
+    /// With a negative offset, the inner simulation runs up to the start first.
+    pub(crate) fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
+        self.inner.nest_in(start);
+        self.mirrors.select(&self.inner, start);
+        let time = start.time() - self.offset;
+        Ok(if time > self.inner.time() { self.inner.advance_to(time) } else { self.inner.start() }?)
+    }
+
+    fn get_ready(&mut self) -> Result<(), AgentError> {
+        self.inner.get_ready()?;
+        self.read()
     }
 
     fn settle(&mut self) -> Result<(), AgentError> {
-        for mirror in self.mirrors.values().filter(|mirror| mirror.role != Role::Output) {
-            self.inner.forward(mirror.handle, mirror.proxy.claims())?;
-        }
+        self.mirrors.forward(&mut self.inner)?;
         self.read()
     }
 }
 
 impl Agent for Nested {
     fn declare(&self, d: &mut Declare<Self>) {
-        self.declare_in(d, |this| this);
+        self.declare_in(d, true, |this| this);
+        self.inner.declare_pace(d);
+        d.on_demand(|this, name| this.mirrors.fetch(&mut this.inner, name));
         if self.inner.unable_to_rewind().next().is_none() {
             d.rewind_with(
                 |this| Ok(this.inner.snapshot()?),
@@ -90,18 +107,20 @@ impl Agent for Nested {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        for mirror in self.mirrors.0.iter().filter(|mirror| mirror.role == Role::Input) {
+        for mirror in
+            self.events.iter().map(|&index| &self.mirrors.all[index]).filter(|mirror| mirror.role == Role::Input)
+        {
             let mut events = mirror.events.iter().flat_map(Events::iter);
             events
                 .try_for_each(|event| self.inner.send(mirror.handle, event.time - self.offset, event.value.clone()))?;
         }
-        let before = self.inner.time();
-        self.advance_to(step.end())?;
-        if self.inner.time() > before {
-            self.mirrors.hold_jumps(&self.inner, step, false)?;
-            for mirror in self.mirrors.0.iter_mut().filter(|mirror| mirror.role == Role::Output) {
-                let Some(events) = &mut mirror.events else { continue };
-                self.inner.events(mirror.handle)?.for_each(|event| events.push(event.time + self.offset, event.value));
+        if self.inner.advance_in(step, self.offset)? {
+            for &index in &self.events {
+                let Mirror { handle, role: Role::Output, events: Some(events), .. } = &mut self.mirrors.all[index]
+                else {
+                    continue;
+                };
+                self.inner.events(*handle)?.for_each(|event| events.push(event.time + self.offset, event.value));
             }
         }
         self.inner.take_warnings().for_each(|warning| step.warn(warning));

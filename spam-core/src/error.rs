@@ -134,16 +134,22 @@ impl std::error::Error for Error {
     }
 }
 
-/// What an agent has [warned](crate::Step::warn) of. It displays with the agent's name and the time.
+/// What an agent has [warned](crate::Step::warn) of, or a loop that has missed its tolerance. It displays with the name and the time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     pub(crate) agent: String,
     pub(crate) time: Time,
     pub(crate) text: String,
+    pub(crate) is_about_loop: bool,
 }
 
 impl Warning {
-    /// The agent's name.
+    /// Whether it is about a loop, which is warned of once. [`loop_warnings`](crate::Simulation::loop_warnings) has the worst so far.
+    pub fn is_about_loop(&self) -> bool {
+        self.is_about_loop
+    }
+
+    /// The agent's name, or one way round the loop.
     pub fn agent(&self) -> &str {
         &self.agent
     }
@@ -161,7 +167,10 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "agent `{}` at {}: {}", self.agent, self.time, self.text)
+        match self.is_about_loop {
+            true => write!(f, "the loop {} at {}: {}", self.agent, self.time, self.text),
+            false => write!(f, "agent `{}` at {}: {}", self.agent, self.time, self.text),
+        }
     }
 }
 

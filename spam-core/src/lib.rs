@@ -12,7 +12,7 @@
 //! ```
 //!
 //! A [`Simulation`] evaluates the graph one *cycle* at a time. Within a cycle each agent keeps its
-//! own steps and reads the others' *courses*, so outside loops the cycle's length changes nothing.
+//! own steps and reads the others' *courses*, and loops are solved, so the cycle's length changes nothing.
 //!
 //! ```
 //! use spam_core::{Agent, AgentError, Clock, Declare, Graph, Interval, Node, Period, Step, Time};
@@ -23,12 +23,12 @@
 //!
 //! impl Agent for Tank {
 //!     fn declare(&self, d: &mut Declare<Self>) {
-//!         d.input("flow", |tank| &mut tank.flow).resets();
+//!         d.input("flow", |tank| &mut tank.payload).resets();
 //!         d.output("level", |tank| &mut tank.level).continuous();
 //!         d.fixed_step(Period::hertz(200));
 //!     }
 //!     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-//!         self.level += self.flow * step.seconds();
+//!         self.level += self.payload * step.seconds();
 //!         Ok(())
 //!     }
 //! }
@@ -38,7 +38,7 @@
 //! graph.node("cycle", Node::starter());
 //! graph.node("open", Node::gate("cycle", Interval::new(Time::ZERO, Time::from_millis(505))));
 //! graph.node("tap", Node::constant("open", 2.0));
-//! graph.node("fill", Node::sink("tap", "tank.flow"));
+//! graph.node("fill", Node::sink("tap", "tank.payload"));
 //!
 //! let mut simulation = graph.build()?;
 //! simulation.advance_to(Time::from_secs(1))?;
@@ -53,6 +53,7 @@
 //! | settle conflicts, and guess in loops | [`StewardSettings`], [`Resolve`], [`Forecast`] |
 //! | compute between agents | [`Formula`], [`Transformer`] |
 //! | own the main loop | [`Simulation`], [`Handle`] |
+//! | get rows of results | [`Recorder`] |
 //! | go back, or store a run | [`Snapshot`], [`Simulation::save`] |
 //! | show a run to a person, and leave its bits alone | [`Simulation::peek`], [`inspect`] |
 //!
@@ -62,13 +63,18 @@
 #![warn(missing_debug_implementations)]
 
 mod agent;
+mod checkpoint;
+mod compile;
 mod course;
 mod error;
+mod execute;
 mod formula;
 mod graph;
 pub mod names;
+mod node;
 mod plan;
-mod run;
+mod program;
+mod simulation;
 mod steward;
 mod storage;
 mod time;
@@ -76,26 +82,31 @@ mod transformer;
 mod unit;
 mod value;
 
-pub use agent::{Actuator, Agent, AnyAgent, Declare, Editor, Events, Field, Port, Proxy, Role, Start, Step, Terms};
+pub use agent::{
+    Actuator, Agent, AnyAgent, Declare, Editor, Events, Field, Port, Proxy, Recurrence, Role, Start, Step, Terms,
+};
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error, Warning};
 pub use formula::{Formula, FormulaError};
-pub use graph::{BuildError, Finding, Graph, Link, Loops, Node, Part, Place, Read, Severity};
-pub use plan::{Loop, Subset};
-pub use run::{Handle, Simulation, Snapshot};
+pub use graph::{BuildError, Finding, Graph, Link, Node, Part, Place, Severity};
+pub use node::Read;
+pub use plan::Loop;
+pub use program::Subset;
+pub use simulation::{Cell, Column, Handle, Recorder, Row, Simulation, Snapshot};
 pub use steward::{
-    Claim, Conflict, Deliver, Forecast, Forecaster, Outsider, Resolve, Resolver, Sample, StewardSettings, Unwritten,
-    Visible,
+    Claim, Conflict, Deliver, Forecast, Forecaster, Loops, Outsider, Resolve, Resolver, Sample, StewardSettings,
+    Unwritten, Visible,
 };
 pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
 pub use unit::Conversion;
 pub use value::{Custom, CustomValue, Data, Rotation, Type, Value, Vector};
 
-/// What a [`Simulation`] tells an onlooker: its graph, why an actuator has its value, and where the work has gone.
+/// What a [`Simulation`] tells an observer: its graph, why an actuator has its value, and where the work has gone.
 ///
 /// Looking changes no bit of a run.
 pub mod inspect {
+    pub use crate::execute::{AgentWork, LoopWork};
     pub use crate::plan::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
-    pub use crate::run::{AgentWork, Explanation, Guessed, Guesser, Jumps, LoopWork, Reason, Steps, Writer};
+    pub use crate::simulation::{Explanation, Guessed, Guesser, Jumps, Reason, Steps, Writer};
 }

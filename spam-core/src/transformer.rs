@@ -1,17 +1,18 @@
 //! Stateless computations on values.
 
+use std::any::Any;
 use std::marker::PhantomData;
 
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
-use crate::value::{Data, Type, Value, sound};
+use crate::value::{Data, Type, Value, checked};
 
 /// A pure function from values to a value (the paper's §3.5).
 ///
 /// On held tokens it runs once per token. On a course it runs point by point, whenever and as
 /// often as the course is read, so it must keep no state. [`Formula`](crate::Formula) is one, and
 /// [`map_fn`] makes one from a closure.
-pub trait Transformer: Send + Sync + 'static {
+pub trait Transformer: Any + Send + Sync + 'static {
     /// The type of the result for inputs of these types, or why they do not fit.
     fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError>;
 
@@ -76,7 +77,7 @@ impl<'a> Call<'a> {
 
     /// Applies `transformer`, and holds it to its type.
     pub(crate) fn run(&self, transformer: &dyn Transformer, ty: &Type) -> Result<Value, AgentError> {
-        sound(guarded(|| transformer.apply(self))?, ty)
+        checked(guarded(|| transformer.apply(self))?, ty)
     }
 }
 

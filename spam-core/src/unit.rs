@@ -148,6 +148,10 @@ fn freezing(text: &str, unit: Unit) -> Option<f64> {
     }
 }
 
+pub(crate) fn is_known(unit: &str) -> bool {
+    Unit::parse(unit).is_some()
+}
+
 /// The transformer that takes a real or a vector from one unit to another.
 ///
 /// ```

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use spam_core::names::suggest;
-use spam_core::{AgentError, Call, Declare, Formula, Terms, Time, Transformer, Type, Value};
+use spam_core::{AgentError, Call, Declare, Formula, Recurrence, Terms, Time, Transformer, Type, Value};
 
 use super::Equations;
 use crate::typed::range_fault;
+
+/// What a state's formula is called in an [`Ode`](super::Ode).
+pub(super) const RATE: &str = "rate";
 
 /// Every variable has a slot: the inputs first, then the states, the outputs and the parameters.
 #[derive(Debug, Default)]
@@ -28,6 +32,8 @@ pub(super) struct Compiled {
     /// The outputs, each after those that it uses, with its slot and whether a state's formula needs it.
     order: Vec<(usize, Formula, bool)>,
     pub(super) events: Vec<CompiledEvent>,
+    /// A fixed step, for the agents that share this to take together.
+    recurrence: Arc<Recurrence>,
     /// By slot: the inputs and states that it depends on.
     sources: Vec<BTreeSet<usize>>,
     units: Vec<String>,
@@ -129,6 +135,9 @@ impl Compiled {
             let set = set.collect();
             this.events.push(CompiledEvent { name: name.clone(), when, set });
         }
+        let empty = if change == RATE { Recurrence::euler() } else { Recurrence::difference() };
+        let states = this.states.clone().zip(&this.changes).fold(empty, |all, (slot, it)| all.state(slot, it.clone()));
+        this.recurrence = Arc::new(this.order.iter().fold(states, |all, (slot, it, _)| all.output(*slot, it.clone())));
         this
     }
 
@@ -190,10 +199,15 @@ impl Compiled {
         self.order.iter().find(|(slot, ..)| *slot == output).map(|(_, formula, _)| formula)
     }
 
-    /// Says whether the equations are sound, and refuses them if not.
+    /// Says whether the equations are valid, and refuses them if not.
     pub(super) fn check<A: 'static>(&self, d: &mut Declare<A>) -> bool {
         self.faults.iter().for_each(|(path, cause)| d.refuse(path, cause));
         self.faults.is_empty()
+    }
+
+    /// Says that a fixed step follows these formulas, with the parameters in `slots`.
+    pub(super) fn declare_recurrence<A>(&self, slots: &[Value], d: &mut Declare<A>) {
+        d.recurrence(&self.recurrence, &slots[self.outputs.end..]);
     }
 
     /// Adds what is known of a slot to the terms of its actuator.

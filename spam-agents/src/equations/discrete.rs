@@ -91,6 +91,7 @@ impl Agent for Discrete {
             compiled.describe(slot, terms);
         }
         d.fixed_step(self.step);
+        compiled.declare_recurrence(&self.slots, d);
         if !compiled.outputs.is_empty() {
             d.on_settle(Self::settle);
         }

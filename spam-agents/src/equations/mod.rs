@@ -3,7 +3,7 @@
 mod adaptive;
 mod compiled;
 mod discrete;
-mod flow;
+mod model;
 mod ode;
 mod sharing;
 mod watch;

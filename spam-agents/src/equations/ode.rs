@@ -7,7 +7,8 @@ use serde::Deserialize;
 use spam_core::{Agent, AgentError, Declare, Period, Step, Type, Value};
 
 use super::adaptive::Workspace;
-use super::flow::{Flow, Live};
+use super::compiled::RATE;
+use super::model::{Model, OdeState};
 use super::{Equations, Trigger};
 use crate::saved;
 
@@ -65,7 +66,7 @@ impl Default for OdeSolver {
 #[serde(from = "Written")]
 pub struct Ode {
     solver: OdeSolver,
-    flow: Flow,
+    model: Model,
     /// From the first adaptive step on.
     workspace: Option<Box<Workspace>>,
 }
@@ -102,78 +103,82 @@ impl From<Written> for Ode {
 impl Ode {
     /// Mistakes in the equations are reported when the graph is built.
     pub fn new(equations: &Equations, solver: OdeSolver) -> Self {
-        let (compiled, slots) = equations.compile("rate");
-        Self { solver, flow: Flow::new(compiled, slots), workspace: None }
+        let (compiled, slots) = equations.compile(RATE);
+        Self { solver, model: Model::new(compiled, slots), workspace: None }
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (live, compiled): (Live, _) = (saved::read(bytes)?, &self.flow.compiled);
-        let (values, samples) = (live.ports.iter().map(|port| &port.value), &compiled.samples[..compiled.outputs.end]);
-        saved::require(saved::are_like(values, samples) && live.events.len() == compiled.events.len())?;
-        self.flow.live = live;
+        let (current, compiled): (OdeState, _) = (saved::read(bytes)?, &self.model.compiled);
+        let (values, samples) =
+            (current.ports.iter().map(|port| &port.value), &compiled.samples[..compiled.outputs.end]);
+        saved::require(saved::are_like(values, samples) && current.events.len() == compiled.events.len())?;
+        self.model.current = current;
         Ok(())
     }
 
-    /// Says whether it is sound, and refuses it if not.
+    /// Says whether it is valid, and refuses it if not.
     fn check(&self, d: &mut Declare<Self>) -> bool {
-        let compiled = &self.flow.compiled;
-        let mut is_sound = compiled.check(d);
+        let compiled = &self.model.compiled;
+        let mut is_valid = compiled.check(d);
         for slot in compiled.states.clone() {
             if !matches!(compiled.samples[slot].ty(), Type::Real | Type::Vector(_)) {
                 d.refuse(format!("states.{}.start", compiled.names[slot]), "a state must be a real or a vector");
-                is_sound = false;
+                is_valid = false;
             }
         }
         if matches!(self.solver, OdeSolver::Adaptive { tolerance } if !(1e-15..1.0).contains(&tolerance)) {
             d.refuse("solver.tolerance", "it must be at least 1e-15 and below 1");
-            is_sound = false;
+            is_valid = false;
         }
-        is_sound
+        is_valid
     }
 }
 
 impl Agent for Ode {
     fn declare(&self, d: &mut Declare<Self>) {
-        let compiled = &self.flow.compiled;
+        let compiled = &self.model.compiled;
         if !self.check(d) {
             return;
         }
         for slot in 0..compiled.outputs.end {
             let terms = match &compiled.names[slot] {
-                name if compiled.inputs.contains(&slot) => d.input(name, move |ode| &mut ode.flow.live.ports[slot]),
-                name if compiled.states.contains(&slot) => d.state(name, move |ode| &mut ode.flow.live.ports[slot]),
-                name => d.output(name, move |ode| &mut ode.flow.live.ports[slot]),
+                name if compiled.inputs.contains(&slot) => d.input(name, move |ode| &mut ode.model.current.ports[slot]),
+                name if compiled.states.contains(&slot) => d.state(name, move |ode| &mut ode.model.current.ports[slot]),
+                name => d.output(name, move |ode| &mut ode.model.current.ports[slot]),
             };
             compiled.describe(slot, terms);
         }
         for (index, event) in compiled.events.iter().enumerate() {
-            d.output(&event.name, move |ode| &mut ode.flow.live.events[index].sent);
+            d.output(&event.name, move |ode| &mut ode.model.current.events[index].sent);
         }
         match self.solver {
             OdeSolver::Adaptive { .. } => d.variable_step(),
-            OdeSolver::Euler { step } => d.fixed_step(step),
+            OdeSolver::Euler { step } => {
+                d.fixed_step(step);
+                compiled.declare_recurrence(&self.model.slots, d);
+            }
         }
         if !compiled.outputs.is_empty() {
-            d.on_settle(|ode, time| ode.flow.settle(time));
+            d.on_settle(|ode, time| ode.model.settle(time));
         }
         d.rewind_with(
-            |ode| Ok(ode.flow.live.clone()),
-            |ode, live| {
-                ode.flow.live.clone_from(live);
+            |ode| Ok(ode.model.current.clone()),
+            |ode, current| {
+                ode.model.current.clone_from(current);
                 Ok(())
             },
         );
-        d.save_with(|ode| Ok(postcard::to_stdvec(&ode.flow.live)?), Self::load);
+        d.save_with(|ode| Ok(postcard::to_stdvec(&ode.model.current)?), Self::load);
     }
 
     #[inline]
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let Self { solver, flow, workspace } = self;
+        let Self { solver, model, workspace } = self;
         match *solver {
             OdeSolver::Adaptive { tolerance } => {
-                workspace.get_or_insert_with(|| Box::new(Workspace::new(flow, tolerance))).integrate(flow, step)
+                workspace.get_or_insert_with(|| Box::new(Workspace::new(model, tolerance))).integrate(model, step)
             }
-            OdeSolver::Euler { .. } => flow.euler(step),
+            OdeSolver::Euler { .. } => model.euler(step),
         }
     }
 }
@@ -181,7 +186,7 @@ impl Agent for Ode {
 impl fmt::Debug for Ode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Ode")
-            .field("equations", &self.flow.compiled.source)
+            .field("equations", &self.model.compiled.source)
             .field("solver", &self.solver)
             .finish_non_exhaustive()
     }

@@ -29,8 +29,8 @@ impl Watch {
         let subjects = events.chain(discrete.map(|slot| (Subject::Output(slot), compiled.formula_of(slot))));
         let each = |(subject, formula): (Subject, Option<&Formula>)| {
             let differences = formula.map(Formula::differences).unwrap_or_default();
-            let blind = differences.is_empty().then_some(None);
-            differences.into_iter().map(Some).chain(blind).map(move |difference| Self { subject, difference })
+            let unwatched = differences.is_empty().then_some(None);
+            differences.into_iter().map(Some).chain(unwatched).map(move |difference| Self { subject, difference })
         };
         subjects.flat_map(each).collect()
     }
@@ -38,7 +38,7 @@ impl Watch {
 
 /// The fractions of a piece at which a function with these samples may have the other sign: after
 /// each zero, and at each turn towards zero.
-pub(super) fn suspects(samples: &[Value; 8], found: &mut Vec<f64>) {
+pub(super) fn sign_changes(samples: &[Value; 8], found: &mut Vec<f64>) {
     let at = |fraction: f64| Step::interpolate(samples, fraction).components()[0];
     let scan: [f64; SCAN as usize + 1] = std::array::from_fn(|index| at(index as f64 / f64::from(SCAN)));
     for index in 0..scan.len() {

@@ -150,9 +150,18 @@ impl Agent for Fmu {
         }
         match self.settings.step {
             Some(step) => d.fixed_step(step),
-            None if self.settings.has_grid() => d.even_step(),
-            None if description.has_courses() => d.interpolate_inputs(),
-            None => {}
+            None if self.settings.has_grid() => {
+                d.even_step();
+                d.hold_inputs();
+            }
+            None if description.follows_input_courses() => {
+                d.interpolate_inputs();
+                d.loop_tolerance(1e-5);
+            }
+            None => {
+                d.hold_inputs();
+                d.loop_tolerance(1e-4);
+            }
         }
         d.on_start(Self::start);
         d.on_ready(|this, _| Ok(this.session()?.get_ready()?));

@@ -45,14 +45,12 @@ impl Description {
         is_visited || can.input_derivatives || can.output_derivatives > 0 || can.event_mode || can.early_return
     }
 
-    /// Whether any input can follow a course, and any output gives one that shows how it bends.
-    pub(super) fn has_courses(&self) -> bool {
-        let can = self.capabilities;
-        let continuous =
-            |causality| self.variables.iter().filter(move |it| it.causality == causality && it.is_continuous());
-        let visited = |causality| can.intermediate_update && continuous(causality).all(|it| it.is_intermediate);
-        (can.input_derivatives || visited(super::Causality::Input))
-            && (can.output_derivatives > 0 || visited(super::Causality::Output))
+    /// Whether all its continuous inputs can follow a course inside a step.
+    pub(super) fn follows_input_courses(&self) -> bool {
+        let mut inputs =
+            self.variables.iter().filter(|it| it.causality == super::Causality::Input && it.is_continuous());
+        self.capabilities.input_derivatives
+            || (self.capabilities.intermediate_update && inputs.all(|it| it.is_intermediate))
     }
 }
 

@@ -79,7 +79,8 @@ struct Saved {
 
 impl DeadReckoning {
     /// The host `name` of a `world`.
-    pub fn new(name: &str, world: Simulation, settings: DeadReckoningSettings) -> Self {
+    pub fn new(name: &str, mut world: Simulation, settings: DeadReckoningSettings) -> Self {
+        world.nest();
         Self {
             address: Address::new(name, &settings.group),
             protocol: Protocol::new(*b"DR", 1),
@@ -141,10 +142,11 @@ impl Agent for DeadReckoning {
     fn declare(&self, d: &mut Declare<Self>) {
         self.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
         self.address.faults().for_each(|(field, cause)| d.refuse(field, cause));
-        self.world.declare_in(d, |this| &mut this.world);
+        self.world.declare_in(d, false, |this| &mut this.world);
+        d.fixed_step_through(self.world().clock().step(), self.world().clock().start());
         Socket::declare(d, |this| &mut this.socket);
         d.offer::<dyn Host>(|this| this);
-        d.on_start(|this, start| this.start().and_then(|()| this.world.advance_to(start.time())));
+        d.on_start(|this, start| this.start().and_then(|()| this.world.start(start)));
         if self.world.inner.unable_to_save().next().is_none() {
             d.save_with(Self::save, Self::load);
         }

@@ -70,7 +70,7 @@ impl network::Host for Timewarp {
             self.face.read_world(&mut self.host, &mut self.mirrors)?;
         }
         if is_confirmed {
-            let pairs = self.mirrors.0.iter_mut().zip(&mut self.face.confirmed);
+            let pairs = self.mirrors.all.iter_mut().zip(&mut self.face.confirmed);
             for (predicted, confirmed) in pairs.map(|(mirror, (value, _))| (&mut mirror.proxy.port.value, value)) {
                 // A host that has only just joined has been shown no frame. And a world that has run past the stop is
                 // shown as of its last whole frame.

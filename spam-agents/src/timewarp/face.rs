@@ -37,9 +37,9 @@ impl Face {
     /// For a world that begins at `start`.
     pub(super) fn new(mirrors: &Mirrors, reckoner: &Reckoner, start: Time) -> Self {
         Self {
-            written: vec![None; mirrors.0.len()],
-            waiting: vec![None; mirrors.0.len()],
-            confirmed: mirrors.0.iter().map(|mirror| (mirror.proxy.port.value.clone(), Events::default())).collect(),
+            written: vec![None; mirrors.all.len()],
+            waiting: vec![None; mirrors.all.len()],
+            confirmed: mirrors.all.iter().map(|mirror| (mirror.proxy.port.value.clone(), Events::default())).collect(),
             reckoned: reckoner.positions(0).collect(),
             confirmed_time: start.as_secs_f64(),
             ..Self::default()
@@ -63,7 +63,7 @@ impl Face {
         if host.news.must_repeat {
             self.written.fill(None);
         }
-        for (place, mirror) in mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
+        for (place, mirror) in mirrors.all.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
             for event in mirror.events.iter().flat_map(Events::iter) {
                 host.act(Action::send(place, event.time, event.value.clone()), now)?;
             }
@@ -92,7 +92,7 @@ impl Face {
         mirrors.jump(outcomes.opening.drain(..), step)?;
         mirrors.hold_jumps(timeline.world(), step, news.has_leapt || news.replayed > 0)?;
         for (place, event) in outcomes.predicted.drain(..) {
-            mirrors.0[place].events.get_or_insert_default().push(event.time, event.value);
+            mirrors.all[place].events.get_or_insert_default().push(event.time, event.value);
         }
         timeline.world_mut().take_warnings().for_each(|warning| step.warn(warning));
         self.read_world(host, mirrors)

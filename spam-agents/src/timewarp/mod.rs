@@ -123,7 +123,7 @@ impl Timewarp {
         protocol.world = identity(timeline.world_mut())?;
         self.face.reckoned = reckoner.positions(0).collect();
         self.mirrors.read(timeline.world_mut())?;
-        let values = self.mirrors.0.iter().map(|mirror| &mirror.proxy.port.value);
+        let values = self.mirrors.all.iter().map(|mirror| &mirror.proxy.port.value);
         self.face.confirmed.iter_mut().zip(values).for_each(|((confirmed, _), value)| confirmed.clone_from(value));
         Ok(())
     }

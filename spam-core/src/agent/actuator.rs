@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Editor;
 use crate::course::Curve;
-use crate::storage::{Shared, kept_apart};
+use crate::storage::Shared;
 use crate::transformer::Transformer;
 use crate::value::{Type, Value};
 
@@ -52,12 +52,9 @@ pub struct Actuator {
     pub(crate) profile: Shared<Profile>,
 }
 
-kept_apart!(Actuator, profile: Profile);
-
-/// All of an actuator that equal agents have in common. It cannot be named outside, and shows nothing there.
+/// All of an actuator that equal agents have in common.
 #[derive(Clone, PartialEq)]
-#[expect(missing_debug_implementations, reason = "nobody outside can name it")]
-pub struct Profile {
+pub(crate) struct Profile {
     pub(crate) origin: Origin,
     pub(crate) name: String,
     pub(crate) role: Role,
@@ -76,12 +73,13 @@ pub struct Profile {
     /// Positions among the agent's actuators.
     pub(crate) follows: Vec<usize>,
     pub(crate) aliases: Box<[String]>,
-    unit: Option<String>,
+    pub(crate) unit: Option<String>,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
     nominal: f64,
     is_unsigned: bool,
+    is_result: bool,
 }
 
 impl Actuator {
@@ -109,23 +107,24 @@ impl Actuator {
             editor: None,
             nominal: 1.0,
             is_unsigned: false,
+            is_result: false,
         };
         Self { initial, profile: profile.into() }
     }
 
     /// Its name within its agent.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.profile.name
     }
 
     /// Who gives it its value.
     pub fn role(&self) -> Role {
-        self.role
+        self.profile.role
     }
 
     /// The type of its value, or of its events' values.
     pub fn ty(&self) -> &Type {
-        &self.ty
+        &self.profile.ty
     }
 
     /// Its declared value. For events, and for what is derived, it only shows the type.
@@ -135,52 +134,89 @@ impl Actuator {
 
     /// Whether it carries events. Read as a value, it gives their number in the last cycle.
     pub fn carries_events(&self) -> bool {
-        self.events
+        self.profile.events
     }
 
     /// See [`Terms::unit`].
     pub fn unit(&self) -> Option<&str> {
-        self.unit.as_deref()
+        self.profile.unit.as_deref()
     }
 
     /// See [`Terms::about`].
     pub fn about(&self) -> Option<&str> {
-        self.about.as_deref()
+        self.profile.about.as_deref()
     }
 
     /// See [`Terms::range`].
     pub fn range(&self) -> Option<RangeInclusive<f64>> {
-        self.range.clone()
+        self.profile.range.clone()
     }
 
     /// See [`Terms::editor`].
     pub fn editor(&self) -> Option<&Editor> {
-        self.editor.as_deref()
+        self.profile.editor.as_deref()
     }
 
     /// See [`Terms::nominal`].
     pub fn nominal(&self) -> f64 {
-        self.nominal
+        self.profile.nominal
     }
 
     /// See [`Terms::unsigned`].
     pub fn is_unsigned(&self) -> bool {
-        self.is_unsigned
+        self.profile.is_unsigned
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.profile.origin
+    }
+
+    pub(crate) fn has_field(&self) -> bool {
+        self.profile.has_field
+    }
+
+    pub(crate) fn resets(&self) -> bool {
+        self.profile.resets
+    }
+
+    pub(crate) fn is_continuous(&self) -> bool {
+        self.profile.continuous
+    }
+
+    pub(crate) fn is_delayed(&self) -> bool {
+        self.profile.delayed
+    }
+
+    pub(crate) fn is_optional(&self) -> bool {
+        self.profile.is_optional
+    }
+
+    pub(crate) fn is_proxy(&self) -> bool {
+        self.profile.is_proxy
+    }
+
+    pub(crate) fn follows(&self) -> &[usize] {
+        &self.profile.follows
+    }
+
+    /// Whether it is among its agent's results, if it is no input: see [`Terms::result`].
+    pub fn is_result(&self) -> bool {
+        !self.profile.is_optional || self.profile.is_result
     }
 
     /// Whether the graph's writes reach a field of the agent.
     pub(crate) fn is_loaded(&self) -> bool {
-        self.has_field && self.role != Role::Output
+        self.profile.has_field && self.profile.role != Role::Output
     }
 
     /// Whether it jumps only when an input that it follows does. Other changes to it at an instant are rounding.
     pub(crate) fn follows_smoothly(&self) -> bool {
-        self.continuous && !self.follows.is_empty()
+        self.profile.continuous && !self.profile.follows.is_empty()
     }
 
     /// Whether a field of the agent gives its value or its events.
     pub(crate) fn is_tracked(&self) -> bool {
-        matches!(self.origin, Origin::Track)
+        matches!(self.profile.origin, Origin::Track)
     }
 }
 
@@ -224,8 +260,9 @@ impl Terms<'_> {
     /// It stands for `other`, and so has its unit, its nominal, and all that tells a person of it.
     pub fn described_as(self, other: &Actuator) -> Self {
         let this = &mut *self.actuator;
-        (this.unit, this.about, this.range) = (other.unit.clone(), other.about.clone(), other.range());
-        (this.editor, this.nominal, this.is_unsigned) = (other.editor.clone(), other.nominal, other.is_unsigned);
+        (this.unit, this.about, this.range) = (other.profile.unit.clone(), other.profile.about.clone(), other.range());
+        (this.editor, this.nominal, this.is_unsigned) =
+            (other.profile.editor.clone(), other.nominal(), other.is_unsigned());
         self
     }
 
@@ -244,9 +281,16 @@ impl Terms<'_> {
     /// This is one of many, and is to cost nothing unless the graph [uses](super::Start::is_used) it.
     ///
     /// An output that is not used need not be kept up to date: [`Declare::on_demand`](super::Declare::on_demand) does
-    /// that when the application reads it. An input is loaded only when it changes, so the agent must leave its field alone.
+    /// that when the application reads it. An input need be loaded only when it changes, so the agent must leave its field alone.
     pub fn optional(self) -> Self {
         self.actuator.is_optional = true;
+        self
+    }
+
+    /// Though it is [optional](Self::optional), it is one of the agent's results, which are
+    /// [recorded by default](crate::Graph::record_outputs_by_default).
+    pub fn result(self) -> Self {
+        self.actuator.is_result = true;
         self
     }
 
@@ -298,9 +342,9 @@ impl Terms<'_> {
 impl fmt::Debug for Actuator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Actuator")
-            .field("name", &self.name)
-            .field("role", &self.role)
-            .field("ty", &self.ty)
+            .field("name", &self.name())
+            .field("role", &self.role())
+            .field("ty", self.ty())
             .finish_non_exhaustive()
     }
 }

@@ -6,9 +6,10 @@ use std::fmt;
 
 use super::callbacks::{Callbacks, Offer};
 use super::{
-    Abilities, Access, Actuator, Agent, Declare, Gait, Hook, Log, Origin, Pace, Role, Start, Step, Stride, Strode,
+    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, Origin, Pace, PortLayout,
+    Role, Start, Step, StepOutcome,
 };
-use crate::course::Track;
+
 use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
@@ -16,7 +17,8 @@ use crate::value::{Value, check};
 
 /// An agent of any type, with what it has declared. Make one with `into()`.
 pub struct AnyAgent {
-    pub(crate) body: Box<dyn Body>,
+    pub(crate) agent: Box<dyn DynAgent>,
+    pub(crate) formulas: Option<Box<Formulas>>,
     pub(crate) actuators: Vec<Actuator>,
     pub(crate) abilities: Abilities,
     pub(crate) faults: Vec<AgentError>,
@@ -51,16 +53,18 @@ impl<A: Agent> From<A> for AnyAgent {
         if d.faults.is_empty() {
             d.faults.extend(declared.err());
         }
-        let Declare { actuators, callbacks, abilities, faults, .. } = d;
+        let Declare { actuators, callbacks, abilities, faults, formulas, .. } = d;
+        let formulas =
+            formulas.filter(|it| matches!(abilities.pace, Pace::Fixed(..) | Pace::Even) && it.fit(&actuators));
         // A copy has no spare room. Shrinking would leave a hole beside each agent that nothing later fits.
         let actuators = actuators.to_vec();
         let saves = abilities.pace == Pace::Stateless || callbacks.saver().is_some();
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
-        let looks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
+        let has_hooks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
         let rewinds = (saves || callbacks.rewinder().is_some()) && !abilities.never_rewinds;
-        let abilities = Abilities { saves, hooks, looks, rewinds, ..abilities };
+        let abilities = Abilities { saves, hooks, has_hooks, rewinds, ..abilities };
         let type_name = std::any::type_name::<A>();
-        Self { body: Box::new(Typed { agent, callbacks }), actuators, abilities, faults, type_name }
+        Self { agent: Box::new(Typed { agent, callbacks }), formulas, actuators, abilities, faults, type_name }
     }
 }
 
@@ -68,18 +72,21 @@ impl<A: Agent> From<A> for AnyAgent {
 fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
     let mut positions = HashMap::new();
     for (position, (actuator, field)) in d.actuators.iter_mut().zip(&d.callbacks.fields).enumerate() {
-        if positions.insert(actuator.name.clone(), position).is_some() {
-            return Err(AgentError::new(format_args!("it declares `{}` twice", actuator.name)));
+        let Actuator { initial, profile } = actuator;
+        if positions.insert(profile.name.clone(), position).is_some() {
+            return Err(AgentError::new(format_args!("it declares `{}` twice", profile.name)));
         }
         if let Some(field) = field.as_ref().map(|field| field.get(agent, position)) {
-            field.store(&mut actuator.initial);
-            if let Some(sample) = actuator.event_sample.take().filter(|_| field.carries_events()) {
-                actuator.initial = sample;
+            let profile = &mut **profile;
+            field.store(initial);
+            if let Some(sample) = profile.event_sample.take().filter(|_| field.carries_events()) {
+                *initial = sample;
             }
-            actuator.is_proxy = actuator.role == Role::State && field.claims().is_some();
-            (actuator.ty, actuator.events, actuator.has_field) = (actuator.initial.ty(), field.carries_events(), true);
-            d.abilities.has_ports |= field.has_course();
-            actuator.continuous |= field.has_course() && actuator.ty.is_continuous() && !actuator.is_held;
+            profile.is_proxy = profile.role == Role::State && field.takes_claims();
+            (profile.ty, profile.events, profile.has_field) = (initial.ty(), field.carries_events(), true);
+            d.abilities.has_input_ports |= field.has_course() && profile.role != Role::Output;
+            d.abilities.has_output_ports |= field.has_course() && profile.role != Role::Input;
+            profile.continuous |= field.has_course() && profile.ty.is_continuous() && !profile.is_held;
         }
     }
     for (position, names) in d.follows.iter().enumerate() {
@@ -89,20 +96,20 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
         };
         let follows = names.iter().map(find).collect::<Result<_, _>>();
         let completed = follows.and_then(|follows| relate(&mut d.actuators, position, follows));
-        completed.map_err(|cause| AgentError::new(format_args!("its `{}` {cause}", d.actuators[position].name)))?;
+        completed.map_err(|cause| AgentError::new(format_args!("its `{}` {cause}", d.actuators[position].name())))?;
     }
     Ok(())
 }
 
 fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> Result<(), String> {
-    let (this, followed) = (&actuators[position], || follows.iter().map(|&other| &actuators[other]));
+    let (this, followed) = (&*actuators[position].profile, || follows.iter().map(|&other| &actuators[other]));
     let fault = match &this.origin {
         _ if this.events && this.role == Role::State => "carries events, so it must be an input or an output",
-        _ if this.is_optional && (this.events || this.role == Role::State || !this.has_field) => {
-            "is optional, so it must be an input or an output with a field, and carry no events"
+        _ if this.is_optional && (this.events || (this.role == Role::State && !this.is_proxy) || !this.has_field) => {
+            "is optional, so it must be an input, an output or a proxy with a field, and carry no events"
         }
         _ if this.continuous && !this.ty.is_continuous() => "is of a type that cannot be continuous",
-        _ if !follows.is_empty() && (this.events || followed().any(|other| other.events)) => "cannot follow events",
+        _ if !follows.is_empty() && (this.events || followed().any(Actuator::carries_events)) => "cannot follow events",
         Origin::Derived(_) if follows.iter().any(|&other| other >= position) => "must come after what it derives from",
         Origin::Track if followed().any(|other| !other.is_loaded()) => "can only follow inputs and states",
         Origin::Steward | Origin::Curve(_) if !follows.is_empty() => "is no field of the agent, so it follows nothing",
@@ -112,16 +119,16 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
         return Err(fault.into());
     }
     if let Origin::Derived(function) = &this.origin {
-        let types: Vec<_> = followed().map(|other| other.ty.clone()).collect();
+        let types: Vec<_> = followed().map(|other| other.ty().clone()).collect();
         let ty = function.output_type(&types).map_err(|cause| format!("cannot be derived: {cause}"))?;
-        (actuators[position].initial, actuators[position].ty) = (ty.sample(), ty);
+        (actuators[position].initial, actuators[position].profile.ty) = (ty.sample(), ty);
     }
     let this = &mut actuators[position];
-    this.follows = follows;
-    if this.editor().is_some_and(|editor| !editor.fits(&this.ty)) {
-        return Err(format!("has an editor that does not fit type {}", this.ty));
+    this.profile.follows = follows;
+    if this.editor().is_some_and(|editor| !editor.fits(this.ty())) {
+        return Err(format!("has an editor that does not fit type {}", this.ty()));
     }
-    check(&this.initial, &this.ty).map_err(|cause| format!("cannot start: {cause}"))
+    check(&this.initial, this.ty()).map_err(|cause| format!("cannot start: {cause}"))
 }
 
 /// An agent's state at one instant.
@@ -131,7 +138,7 @@ pub(crate) enum Captured {
 }
 
 /// All that the evaluator does to an agent. Callers guard against panics.
-pub(crate) trait Body: Send {
+pub(crate) trait DynAgent: Send {
     fn as_any(&self) -> &dyn Any;
     fn as_any_mut(&mut self) -> &mut dyn Any;
     /// Each is an [`Offer`].
@@ -142,17 +149,15 @@ pub(crate) trait Body: Send {
     fn field(&mut self, position: usize) -> &mut dyn Access;
     /// [Loads](Access::load) that field, with fewer dynamic calls.
     fn load(&mut self, position: usize, value: Option<&Value>, written: bool);
-    /// [Stores](Access::store) it, likewise, and says whether the value is known to be sound.
+    /// [Stores](Access::store) it, likewise, and says whether the value is known to be valid.
     fn store(&mut self, position: usize, slot: &mut Value) -> bool;
-    /// See [`Stride::take`].
-    fn stride(
+    /// See [`DirectStep::take`].
+    fn step_directly(
         &mut self,
-        stride: &mut Stride<'_>,
-        gait: &Gait,
-        first: usize,
-        tracks: &mut [Track],
-        log: &mut Log,
-    ) -> Result<Strode, AgentError>;
+        step: &mut DirectStep<'_>,
+        ports: PortLayout<'_>,
+        environment: &mut dyn Environment,
+    ) -> Result<StepOutcome, AgentError>;
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
@@ -163,7 +168,7 @@ pub(crate) trait Body: Send {
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;
 }
 
-impl dyn Body {
+impl dyn DynAgent {
     pub(crate) fn is_offering<I: ?Sized + 'static>(&self) -> bool {
         self.offers().iter().any(|offer| offer.is::<Offer<I>>())
     }
@@ -179,7 +184,7 @@ struct Typed<A> {
     callbacks: Callbacks<A>,
 }
 
-impl<A: Agent> Body for Typed<A> {
+impl<A: Agent> DynAgent for Typed<A> {
     fn as_any(&self) -> &dyn Any {
         &self.agent
     }
@@ -208,15 +213,13 @@ impl<A: Agent> Body for Typed<A> {
         self.callbacks.accessor(position).store(&mut self.agent, position, slot)
     }
 
-    fn stride(
+    fn step_directly(
         &mut self,
-        stride: &mut Stride<'_>,
-        gait: &Gait,
-        first: usize,
-        tracks: &mut [Track],
-        log: &mut Log,
-    ) -> Result<Strode, AgentError> {
-        stride.take((&mut self.agent, &self.callbacks), (gait, first), tracks, log)
+        step: &mut DirectStep<'_>,
+        ports: PortLayout<'_>,
+        environment: &mut dyn Environment,
+    ) -> Result<StepOutcome, AgentError> {
+        step.take(&mut self.agent, &self.callbacks, ports, environment)
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

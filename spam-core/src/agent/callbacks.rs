@@ -14,13 +14,13 @@ type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
 type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
 /// From an agent to what it [offers](super::Declare::offer) as an `I`.
 pub(super) type Offer<I> = Box<dyn Fn(&mut dyn Any) -> Option<&mut I> + Send>;
-type Reach<A> = Option<Box<dyn Accessor<A>>>;
+type OptionalAccessor<A> = Option<Box<dyn Accessor<A>>>;
 type Rewinder<A> = Box<dyn Codec<A, Box<dyn Any + Send>, dyn Any>>;
 type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
 
 pub(super) struct Callbacks<A> {
     /// By the actuator's position.
-    pub(super) fields: SmallVec<[Reach<A>; 2]>,
+    pub(super) fields: SmallVec<[OptionalAccessor<A>; 2]>,
     pub(super) hooks: Option<Box<Hooks<A>>>,
     codecs: Option<Box<Codecs<A>>>,
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::callbacks::{Callbacks, Offer};
-use super::{Accessor, Actuator, Field, Origin, Role, Start, Terms};
+use super::{Accessor, Actuator, Field, Formulas, Origin, Recurrence, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
 use crate::time::{Moment, Period, Time};
@@ -20,12 +20,23 @@ use crate::value::{Data, Value};
 pub(crate) enum Pace {
     #[default]
     Cycle,
-    /// Fixed, on the clock's grid. Wiring replaces it with that.
+    /// Fixed, on the clock's grid. Compiling replaces it with `Fixed`.
     Even,
     /// With a point of its grid, if that is not the clock's start.
     Fixed(Period, Option<Time>),
     Variable,
     Stateless,
+}
+
+/// What an agent that steps with the cycle makes of its inputs over a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Inputs {
+    /// Their values at the step's start are its model.
+    #[default]
+    Sampled,
+    /// It holds them, as an approximation.
+    Held,
+    Interpolated,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -43,10 +54,13 @@ pub(crate) struct Abilities {
     pub(crate) never_rewinds: bool,
     pub(crate) saves: bool,
     pub(crate) saves_opaquely: bool,
-    pub(crate) interpolates: bool,
-    pub(crate) has_ports: bool,
+    pub(crate) inputs: Inputs,
+    /// See [`Declare::loop_tolerance`].
+    pub(crate) loop_tolerance: Option<f64>,
+    pub(crate) has_input_ports: bool,
+    pub(crate) has_output_ports: bool,
     /// Whether it runs any code between its steps, and so may look at its inputs there.
-    pub(crate) looks: bool,
+    pub(crate) has_hooks: bool,
     /// By [`Hook`].
     pub(super) hooks: [bool; 3],
 }
@@ -55,11 +69,24 @@ impl Abilities {
     pub(crate) fn has(self, hook: Hook) -> bool {
         self.hooks[hook as usize]
     }
+
+    /// Whether a jump or a corner of an input makes its outputs less smooth inside a step.
+    pub(crate) fn follows_courses(self) -> bool {
+        self.pace == Pace::Variable || (self.pace == Pace::Cycle && self.inputs == Inputs::Interpolated)
+    }
+
+    /// Whether it looks at its inputs only at instants that a loop does not choose. Without a pace, it does so
+    /// only in a loop that is solved `by_default`.
+    pub(crate) fn is_sampled(self, by_default: bool) -> bool {
+        matches!(self.pace, Pace::Fixed(..))
+            || (by_default && self.pace == Pace::Cycle && self.inputs == Inputs::Sampled)
+    }
 }
 
 /// Collects what [`Agent::declare`](super::Agent::declare) says.
 ///
-/// An agent that says nothing of its pace takes one step per cycle, cut where an input jumps.
+/// An agent that says nothing of its pace takes one step per cycle, cut where an input jumps. In a loop, too, that
+/// step is taken to be its model.
 pub struct Declare<A> {
     pub(super) actuators: Vec<Actuator>,
     /// The names that each actuator follows.
@@ -68,13 +95,14 @@ pub struct Declare<A> {
     /// Those that the callbacks do not tell.
     pub(super) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
+    pub(super) formulas: Option<Box<Formulas>>,
 }
 
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
         let (actuators, follows, callbacks, abilities, faults) = Default::default();
-        Self { actuators, follows, callbacks, abilities, faults }
+        Self { actuators, follows, callbacks, abilities, faults, formulas: None }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -146,7 +174,7 @@ impl<A: 'static> Declare<A> {
         let position = self.actuators.len();
         self.actuators.push(actuator);
         self.follows.push(Vec::new());
-        Terms { actuator: &mut self.actuators[position], follows: &mut self.follows[position] }
+        Terms { actuator: &mut self.actuators[position].profile, follows: &mut self.follows[position] }
     }
 }
 
@@ -171,7 +199,33 @@ impl<A> Declare<A> {
     /// An agent that steps with the cycle does not hold its inputs, but follows at least the straight line between
     /// their values at a step's ends. So steps end at corners too, and a loop is solved in far fewer sub-cycles.
     pub fn interpolate_inputs(&mut self) {
-        self.abilities.interpolates = true;
+        self.abilities.inputs = Inputs::Interpolated;
+    }
+
+    /// The agent stands for a continuous model, and holding its inputs over a step only approximates that.
+    ///
+    /// If it steps with the cycle, a loop shortens its steps and gives it each input's value at the middle of the step.
+    /// If it has a fixed step, a loop measures how far the held values are off, and warns.
+    pub fn hold_inputs(&mut self) {
+        self.abilities.inputs = Inputs::Held;
+    }
+
+    /// A loop through this agent is solved no closer than this by default, since its own results are no better.
+    pub fn loop_tolerance(&mut self, tolerance: f64) {
+        if !(1e-15..1.0).contains(&tolerance) {
+            self.faults.push(AgentError::new("its tolerance for loops must be at least 1e-15 and below 1"));
+        }
+        self.abilities.loop_tolerance = Some(tolerance);
+    }
+
+    /// Promises that a fixed step and [`on_settle`](Self::on_settle) do just what these formulas say, and that the
+    /// actuators' fields are all the agent's state. The formulas' variables are the actuators in order, and then the `constants`.
+    ///
+    /// Agents that share one `recurrence` of reals are then stepped together, column by column. Their fields are brought up to date
+    /// for a snapshot, a checkpoint or [`agent_mut`](crate::Simulation::agent_mut), and may be stale otherwise.
+    pub fn recurrence(&mut self, recurrence: &Arc<Recurrence>, constants: &[Value]) {
+        let constants: Option<_> = constants.iter().map(Value::get).collect();
+        self.formulas = constants.map(|constants| Box::new(Formulas { recurrence: recurrence.clone(), constants }));
     }
 
     /// The agent chooses its own steps inside each [`Step`](super::Step), over which all its

@@ -4,7 +4,6 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Feed, Supply};
 use crate::course::Event;
 use crate::steward::Claim;
 use crate::time::Time;
@@ -39,6 +38,10 @@ pub trait Access: Send + 'static {
         false
     }
 
+    fn takes_claims(&self) -> bool {
+        false
+    }
+
     /// Where the claims go, in a field that takes those and no value.
     fn claims(&mut self) -> Option<&mut Vec<Claim>> {
         None
@@ -55,8 +58,6 @@ pub trait Access: Send + 'static {
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
-    /// Loads it from the supply, where its agent's actuators begin at `first`. Says whether that was possible.
-    fn draw(&self, agent: &mut A, position: usize, supply: &Supply<'_>, first: usize) -> bool;
     /// Says whether a real has been replaced with a finite one, so that no further check is needed.
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool;
 }
@@ -74,14 +75,6 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field.load(value, written);
     }
 
-    fn draw(&self, agent: &mut A, position: usize, supply: &Supply<'_>, first: usize) -> bool {
-        match supply.get(first + position) {
-            Some((value, written)) => Accessor::load(self, agent, position, Some(value), written),
-            None => return supply.feeds[first + position] == Feed::Field,
-        }
-        true
-    }
-
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool {
         let field = self(agent);
         field.bind(position);
@@ -93,7 +86,7 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
     }
 }
 
-/// Kept apart, so that storing a real needs no stack frame.
+/// Out of line, so that storing a real needs no stack frame.
 #[inline(never)]
 fn store_other(field: &impl Access, slot: &mut Value) -> bool {
     field.store(slot);
@@ -239,17 +232,24 @@ pub struct Proxy {
     /// The value, which the agent keeps up to date.
     pub port: Port<Value>,
     claims: Vec<Claim>,
+    has_new_claims: bool,
 }
 
 impl Proxy {
     /// A proxy with this first value.
     pub fn new(value: Value) -> Self {
-        Self { port: Port::new(value), claims: Vec::new() }
+        Self { port: Port::new(value), claims: Vec::new(), has_new_claims: false }
     }
 
     /// The writers that are open, at the start of the step or at the settled instant.
     pub fn claims(&self) -> &[Claim] {
         &self.claims
+    }
+
+    /// The same, if the graph has given them since the last call. An [optional](super::Terms::optional) proxy that the
+    /// graph does not use gets them only while the outside writes it.
+    pub fn new_claims(&mut self) -> Option<&[Claim]> {
+        std::mem::take(&mut self.has_new_claims).then_some(&self.claims)
     }
 }
 
@@ -268,7 +268,12 @@ impl Access for Proxy {
         true
     }
 
+    fn takes_claims(&self) -> bool {
+        true
+    }
+
     fn claims(&mut self) -> Option<&mut Vec<Claim>> {
+        self.has_new_claims = true;
         Some(&mut self.claims)
     }
 }

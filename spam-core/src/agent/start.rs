@@ -4,12 +4,24 @@ use std::fmt;
 
 use crate::time::Time;
 
+/// What a graph does with one actuator of an agent that runs a simulation.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Usage {
+    pub(crate) is_written: bool,
+    /// Whether its course is read.
+    pub(crate) is_read: bool,
+    /// Whether it is asked where the actuator has jumped.
+    pub(crate) needs_marks: bool,
+}
+
 /// An agent's place in the graph, for [`Declare::on_start`](super::Declare::on_start).
 pub struct Start<'a> {
     pub(crate) name: &'a str,
     pub(crate) time: Time,
     pub(crate) is_read: &'a dyn Fn(&str) -> bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
+    /// By the actuator's position.
+    pub(crate) usage: &'a dyn Fn(usize) -> Usage,
 }
 
 impl Start<'_> {

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use super::{Notes, Port};
-use crate::course::{Mark, NODES, Track, polynomial};
+use super::{Log, Port};
+use crate::course::{Mark, NODES, Order, Track, polynomial};
 use crate::error::AgentError;
-use crate::storage::Sparse;
+use crate::steward::Claim;
 use crate::time::{Interval, Moment, Time};
-use crate::value::{Data, Value, sound};
+use crate::value::{Data, Value, checked};
 
 /// What a steward hands to its own agent.
 pub(crate) struct Delivery {
@@ -16,66 +16,75 @@ pub(crate) struct Delivery {
     pub(crate) written: bool,
 }
 
-/// The graph around an advancing agent. Actuators go by their index in the graph.
-pub(crate) trait Surroundings {
-    fn deliver(&mut self, index: usize, moment: Moment) -> Result<Delivery, AgentError>;
-    fn is_read(&self, index: usize) -> bool;
-    fn name(&self, index: usize) -> &str;
+/// The graph around an advancing agent. Actuators go by their position in the agent.
+pub(crate) trait Environment: Send {
+    fn actuator_count(&self) -> usize;
+    fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError>;
+    fn is_read(&self, position: usize) -> bool;
+    /// An output's track, and its name.
+    fn track(&mut self, position: usize) -> (&mut Track, &str);
+    fn log(&mut self) -> &mut Log;
+
+    /// Replaces `claims` with those that a [`Proxy`](super::Proxy) has at `moment`.
+    fn claims(&mut self, _position: usize, _moment: Moment, _claims: &mut Vec<Claim>) -> Result<(), AgentError> {
+        Ok(())
+    }
+
+    /// The mark at `time` of what is written to an actuator.
+    fn input_mark(&self, _position: usize, _time: Time) -> Order {
+        Order::SMOOTH
+    }
+
+    /// Where a step from `start` would end if this agent had no pace, and whether held inputs are centred.
+    fn inner_stepping(&self, _start: Time) -> Option<(Time, bool)> {
+        None
+    }
 }
 
-/// A step, in ticks and in seconds.
+/// A step as it is asked for.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {
     pub(crate) interval: Interval,
-    /// If it has been worked out.
+    /// Its start in seconds, if that has been worked out.
     pub(crate) start: Option<f64>,
     pub(crate) seconds: f64,
+    /// The instant whose input values stand for the whole step, if they are held. A step may end past the cycle, where nothing is known yet.
+    pub(crate) held_at: Option<Time>,
+    pub(crate) is_fixed: bool,
+}
+
+impl Span {
+    /// The moment that an agent reads when it asks for `time`.
+    pub(crate) fn moment(&self, time: Time) -> Moment {
+        match self.held_at {
+            Some(held_at) => Moment::at(held_at),
+            None if time >= self.interval.end() => Moment::before(self.interval.end()),
+            None => Moment::at(time.max(self.interval.start())),
+        }
+    }
 }
 
 /// One step of an agent: an interval of time, and the courses of its [`Port`]s in it.
 pub struct Step<'a> {
-    pub(crate) interval: Interval,
-    /// If it has been worked out.
-    start_seconds: Option<f64>,
-    seconds: f64,
-    /// A fixed step may end past the cycle, where nothing is known yet.
-    holds_inputs: bool,
-    surroundings: &'a mut dyn Surroundings,
-    /// The index of the agent's first actuator.
-    first: usize,
-    tracks: &'a mut [Track],
-    notes: &'a mut Sparse<Notes>,
-    /// Whether the agent may have added to a track.
-    pub(crate) has_drawn: bool,
+    pub(crate) span: Span,
+    pub(crate) environment: &'a mut dyn Environment,
+    /// Whether the agent may have added to a track or to its log.
+    pub(crate) has_used_environment: bool,
     pub(crate) is_cut: bool,
     pub(crate) ends_run: bool,
-    /// How many steps the agent's solver has taken in it.
-    pub(crate) count: u64,
+    has_counted: bool,
 }
 
 impl<'a> Step<'a> {
     #[inline(always)]
-    pub(crate) fn new(
-        &Span { interval, start: start_seconds, seconds }: &Span,
-        holds_inputs: bool,
-        (surroundings, first): (&'a mut dyn Surroundings, usize),
-        tracks: &'a mut [Track],
-        notes: &'a mut Sparse<Notes>,
-    ) -> Self {
-        let (has_drawn, is_cut, ends_run, count) = Default::default();
+    pub(crate) fn new(span: &Span, environment: &'a mut dyn Environment) -> Self {
         Self {
-            interval,
-            start_seconds,
-            seconds,
-            holds_inputs,
-            surroundings,
-            first,
-            tracks,
-            notes,
-            has_drawn,
-            is_cut,
-            ends_run,
-            count,
+            span: *span,
+            environment,
+            has_used_environment: false,
+            is_cut: false,
+            ends_run: false,
+            has_counted: false,
         }
     }
 }
@@ -92,35 +101,35 @@ impl Step<'_> {
     /// The time to advance over.
     #[inline]
     pub fn interval(&self) -> Interval {
-        self.interval
+        self.span.interval
     }
 
     /// The time that the agent has reached.
     #[inline]
     pub fn start(&self) -> Time {
-        self.interval.start()
+        self.span.interval.start()
     }
 
-    /// That in seconds. This is quicker than converting it.
+    /// The start in seconds. This is quicker than converting it.
     #[inline]
     pub fn start_seconds(&self) -> f64 {
-        self.start_seconds.unwrap_or_else(|| self.start().as_secs_f64())
+        self.span.start.unwrap_or_else(|| self.start().as_secs_f64())
     }
 
     /// The time that it must reach.
     #[inline]
     pub fn end(&self) -> Time {
-        self.interval.end()
+        self.span.interval.end()
     }
 
     /// The step's length. For a fixed step it is the same every time, to the bit.
     #[inline]
     pub fn seconds(&self) -> f64 {
-        self.seconds
+        self.span.seconds
     }
 
     /// An input's value at any `time` of the step. At the end it is the limit from the left, so a
-    /// solver never sees the jump that ends its step. A fixed step reads its start throughout.
+    /// solver never sees the jump that ends its step. An agent with a fixed step, or one that [holds its inputs](super::Declare::hold_inputs), reads one value throughout.
     pub fn read<T: Data + Clone>(&mut self, port: &Port<T>, time: Time) -> Result<T, AgentError> {
         let value = self.deliver(port, time)?.value;
         Ok(value.and_then(|value| value.get()).unwrap_or_else(|| port.value.clone()))
@@ -135,7 +144,7 @@ impl Step<'_> {
     /// Whether anything reads this output between settled instants. If not, tracing it does
     /// nothing, and a solver can skip its dense output.
     pub fn is_read<T>(&self, port: &Port<T>) -> bool {
-        self.position(port).is_ok_and(|position| self.surroundings.is_read(self.first + position))
+        self.position(port).is_ok_and(|position| self.environment.is_read(position))
     }
 
     /// Gives an output's course over the next `part` of this step, as a function of the fraction
@@ -160,7 +169,7 @@ impl Step<'_> {
         if part.is_empty() || !self.is_read(port) {
             return Ok(());
         }
-        let (step, (track, name)) = (self.interval, self.draw(position));
+        let (step, (track, name)) = (self.span.interval, self.track(position));
         if part.start() < track.end().unwrap_or(part.start()).max(step.start()) || part.end() > step.end() {
             return Err(AgentError::new(format_args!("it traced `{name}` {part}, out of order or outside its step")));
         }
@@ -168,18 +177,18 @@ impl Step<'_> {
         if !ty.is_continuous() {
             return Err(AgentError::new(format_args!("it traced `{name}`, but a value of type {ty} has no course")));
         }
-        let traced = track.trace(part, samples.iter().map(|sample| sound(sample.to_value(), &ty)));
+        let traced = track.trace(part, samples.iter().map(|sample| checked(sample.to_value(), &ty)));
         traced.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")).at(part.start()))
     }
 
     /// Says that an output jumped, at the start of this step, to what its port holds now: its
     /// answer to an event, say. Without this, it gets there by the end of the step.
     pub fn jump<T: Data>(&mut self, port: &Port<T>) -> Result<(), AgentError> {
-        let (start, (track, name)) = (self.start(), self.draw(self.position(port)?));
-        let value = sound(port.value.to_value(), &track.latest.ty());
+        let (start, (track, name)) = (self.start(), self.track(self.position(port)?));
+        let value = checked(port.value.to_value(), &track.latest.ty());
         let value = value.map_err(|cause| AgentError::new(format_args!("`{name}`: {cause}")))?;
         if value != track.latest {
-            track.marks.insert(start, Mark::Jump);
+            track.mark(start, Mark::Jump);
             track.latest = value;
         }
         Ok(())
@@ -187,27 +196,37 @@ impl Step<'_> {
 
     /// Marks a jump or a corner of a traced output, in this step or at its end. Those that its inputs cause are marked without this.
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
-        let (step, (track, name)) = (self.interval, self.draw(self.position(port)?));
+        let (step, (track, name)) = (self.span.interval, self.track(self.position(port)?));
         if !(step.start()..=step.end()).contains(&time) {
             return Err(AgentError::new(format_args!("it marked `{name}` at {time}, outside its step")));
         }
-        track.marks.insert(time, mark);
+        track.mark(time, mark);
         Ok(())
     }
 
     /// Ends this step early, at a `time` inside it, for something that the agent alone knows of.
     /// The next step starts there. A fixed step is never cut, and other times are passed over.
     pub fn end_at(&mut self, time: Time) {
-        if !self.holds_inputs && self.start() < time && time < self.end() {
-            (self.interval, self.is_cut) = (Interval::new(self.start(), time), true);
-            self.seconds = self.interval.seconds();
+        if !self.span.is_fixed {
+            self.cut(time);
+        }
+    }
+
+    fn cut(&mut self, time: Time) {
+        if self.start() < time && time < self.end() {
+            (self.span.interval, self.is_cut) = (Interval::new(self.start(), time), true);
+            self.span.seconds = self.span.interval.seconds();
         }
     }
 
     /// Says that a solver has taken a step of its own inside this one, up to `end`: for the statistics and the timeline.
     pub fn count_step(&mut self, end: Time) {
-        self.count += 1;
-        self.notes.end_step(end);
+        self.has_used_environment = true;
+        let log = self.environment.log();
+        // The step itself counts as the first.
+        log.steps += u64::from(self.has_counted);
+        log.details.end_step(end);
+        self.has_counted = true;
     }
 
     /// Asks for the run to end, as a success, once the cycle in which this step ends is committed.
@@ -217,39 +236,34 @@ impl Step<'_> {
 
     /// Like [`end_run`](Self::end_run), where the agent has got no further than `time`. This cuts a fixed step too.
     pub fn end_run_at(&mut self, time: Time) {
-        let holds_inputs = std::mem::take(&mut self.holds_inputs);
-        self.end_at(time.max(self.start() + Time::TICK));
-        (self.holds_inputs, self.ends_run) = (holds_inputs, true);
+        self.cut(time.max(self.start() + Time::TICK));
+        self.ends_run = true;
     }
 
     /// Has a [warning](crate::Simulation::take_warnings) given under the agent's name, once this cycle is committed.
     pub fn warn(&mut self, text: impl std::fmt::Display) {
-        self.notes.warnings.push(text.to_string());
+        self.has_used_environment = true;
+        self.environment.log().details.warnings.push(text.to_string());
     }
 
     fn deliver<T>(&mut self, port: &Port<T>, time: Time) -> Result<Delivery, AgentError> {
-        let moment = match time {
-            _ if self.holds_inputs => Moment::at(self.start()),
-            time if time >= self.end() => Moment::before(self.end()),
-            time => Moment::at(time.max(self.start())),
-        };
-        self.surroundings.deliver(self.first + self.position(port)?, moment)
+        let (position, moment) = (self.position(port)?, self.span.moment(time));
+        self.environment.deliver(position, moment)
     }
 
-    /// A track to add to, and its actuator's name.
-    fn draw(&mut self, position: usize) -> (&mut Track, &str) {
-        self.has_drawn = true;
-        (&mut self.tracks[position], self.surroundings.name(self.first + position))
+    fn track(&mut self, position: usize) -> (&mut Track, &str) {
+        self.has_used_environment = true;
+        self.environment.track(position)
     }
 
     fn position<T>(&self, port: &Port<T>) -> Result<usize, AgentError> {
-        let position = port.position.filter(|&position| position < self.tracks.len());
+        let position = port.position.filter(|&position| position < self.environment.actuator_count());
         position.ok_or_else(|| AgentError::new("it used a port that it did not declare"))
     }
 }
 
 impl fmt::Debug for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Step").field("interval", &self.interval).finish_non_exhaustive()
+        f.debug_struct("Step").field("interval", &self.span.interval).finish_non_exhaustive()
     }
 }

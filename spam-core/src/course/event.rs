@@ -25,7 +25,7 @@ impl<T> Event<T> {
 }
 
 /// Events in order of time, and of arrival within one instant.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Queue(VecDeque<Event>);
 
 impl Clone for Queue {
@@ -39,6 +39,14 @@ impl Clone for Queue {
         if !(self.0.is_empty() && other.0.is_empty()) {
             self.0.clone_from(&other.0);
         }
+    }
+}
+
+impl FromIterator<Event> for Queue {
+    fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
+        let mut queue = Self::default();
+        events.into_iter().for_each(|event| queue.insert(event));
+        queue
     }
 }
 

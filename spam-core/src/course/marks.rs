@@ -16,8 +16,8 @@ pub enum Mark {
 
 /// Which derivative jumps at a mark. Each integration makes it one higher, until it no longer
 /// matters; else a mark would go round a loop with a delay for ever.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Order(u8);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Order(pub(crate) u8);
 
 impl Order {
     pub(crate) const JUMP: Self = Self(0);
@@ -43,7 +43,7 @@ impl From<Mark> for Order {
 }
 
 /// The marks of one course, in order of time.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Marks(pub(super) Vec<(Time, Order)>);
 
 impl Marks {
@@ -62,13 +62,17 @@ impl Marks {
         }
     }
 
-    /// Adds marks in any order, for [`tidy`](Self::tidy) to sort.
+    /// Adds marks in any order, for [`normalise`](Self::normalise) to sort.
     pub(crate) fn gather(&mut self, marks: impl IntoIterator<Item = (Time, Order)>) {
         self.0.extend(marks);
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Time, Order)> {
+        self.0.iter().copied()
+    }
+
     /// Keeps the sharpest mark of each instant in `interval`.
-    pub(crate) fn tidy(&mut self, interval: Interval) {
+    pub(crate) fn normalise(&mut self, interval: Interval) {
         self.0.retain(|&(time, order)| interval.contains(time) && order < Order::SMOOTH);
         self.0.sort_unstable();
         self.0.dedup_by_key(|&mut (time, _)| time);
@@ -88,25 +92,25 @@ impl Marks {
     }
 
     /// The parts of `whole` between marks.
-    pub(crate) fn stretches(&self, whole: Interval) -> impl Iterator<Item = Interval> {
+    pub(crate) fn smooth_parts(&self, whole: Interval) -> impl Iterator<Item = Interval> {
         let ends = self.after(whole.start()).map(|(time, _)| time).take_while(move |&time| time < whole.end());
         ends.chain([whole.end()])
             .scan(whole.start(), |start, end| Some(Interval::new(std::mem::replace(start, end), end)))
     }
 }
 
-/// How a course has behaved on its way to a settled instant.
+/// Whether a course was smooth on its way to a settled instant.
 ///
 /// This is worked out from causes, since in a loop the values on the two sides of an instant always differ a little.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Unrest {
+pub(crate) struct Discontinuity {
     /// Whether it jumped in the cycle or at its end.
     pub(crate) jumped: bool,
     /// Its mark at the instant itself.
     pub(crate) now: Order,
 }
 
-impl Unrest {
+impl Discontinuity {
     pub(crate) fn jump_if(jumps_now: bool) -> Self {
         Self { jumped: jumps_now, now: if jumps_now { Order::JUMP } else { Order::SMOOTH } }
     }
@@ -118,7 +122,7 @@ impl Unrest {
         marks.take_while(|&(time, _)| time <= now).map(each).fold(Self::default(), Self::and)
     }
 
-    pub(crate) fn is_calm(self) -> bool {
+    pub(crate) fn is_smooth(self) -> bool {
         !self.jumped && self.now == Order::SMOOTH
     }
 

@@ -1,6 +1,7 @@
 //! Courses: an actuator's values over an interval, with their jumps and corners.
 
 mod event;
+mod fit;
 mod locate;
 mod marks;
 mod track;
@@ -9,13 +10,14 @@ use crate::time::{Moment, Time};
 use crate::value::Value;
 pub use event::Event;
 pub(crate) use event::Queue;
+pub(crate) use fit::fit;
 pub(crate) use locate::locate;
 pub use marks::Mark;
-pub(crate) use marks::{Marks, Order, Unrest};
+pub(crate) use marks::{Discontinuity, Marks, Order};
 pub(crate) use track::{Bookmark, NODES, Track, polynomial};
 
 /// The most pieces or marks that one course may have in one cycle, so that a mistake cannot exhaust the memory.
-pub(crate) const PIECES: usize = 1 << 22;
+pub(crate) const MOST_PIECES: usize = 1 << 22;
 
 /// A course that is known for all time, such as keyframes. Its readers never wait.
 pub trait Curve: Send + Sync + 'static {

@@ -1,12 +1,12 @@
 //! The course that an agent has left behind in one of its actuators.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Marks, PIECES, Queue};
+use super::MOST_PIECES;
+use super::event::Queue;
+use super::marks::{Marks, Order};
 use crate::error::AgentError;
-use crate::storage::{Sparse, blank, clone_by_field, kept_apart};
+use crate::storage::{Sparse, blank, clone_by_field};
 use crate::time::{Interval, Moment, Time};
-use crate::value::{Type, Value};
+use crate::value::Value;
 
 /// Where a traced piece is sampled: the Chebyshev–Lobatto points of the unit interval.
 /// Eight of them carry a polynomial of degree 7, a Dormand–Prince 8(5,3) step, without loss.
@@ -27,31 +27,30 @@ const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 /// One actuator's course from the start of the cycle up to the time that its agent has reached.
 ///
 /// It is a copy, so readers never touch the agent, and agents need not be `Sync`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(crate) struct Track {
     /// The value where the pieces end.
     pub(crate) latest: Value,
-    trail: Sparse<Trail>,
+    dense: Sparse<DenseOutput>,
 }
 
-clone_by_field!(Track { latest, trail });
-kept_apart!(Track, trail: Trail);
+clone_by_field!(Track { latest, dense });
 
 /// What a track has besides one value.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Trail {
+#[derive(Debug, Default)]
+struct DenseOutput {
     /// In order. Each owns the next run of `samples`: 1 is held, 2 are a line, 8 a polynomial.
     pieces: Vec<Piece>,
-    pub(crate) marks: Marks,
+    marks: Marks,
     samples: Vec<Value>,
     /// For an output, events not yet passed on. For an input, events not yet delivered.
-    pub(crate) events: Queue,
+    events: Queue,
 }
 
-clone_by_field!(Trail { pieces, samples, marks, events });
-blank!(Trail);
+clone_by_field!(DenseOutput { pieces, samples, marks, events });
+blank!(DenseOutput);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct Piece {
     interval: Interval,
     samples: std::ops::Range<usize>,
@@ -67,129 +66,169 @@ pub(crate) struct Bookmark {
 
 impl Track {
     pub(crate) fn new(latest: Value) -> Self {
-        Self { latest, trail: Sparse::default() }
+        Self { latest, dense: Sparse::default() }
     }
 
     pub(crate) fn value(&self, moment: Moment) -> Value {
-        let unfinished = self.pieces.partition_point(|piece| moment.has_reached(piece.interval.end()));
-        let Some(piece) = self.pieces.get(unfinished) else { return self.latest.clone() };
+        let unfinished = self.dense.pieces.partition_point(|piece| moment.has_reached(piece.interval.end()));
+        let Some(piece) = self.dense.pieces.get(unfinished) else { return self.latest.clone() };
         let fraction = || piece.interval.fraction(moment.time()).max(0.0);
-        match &self.samples[piece.samples.clone()] {
+        match &self.dense.samples[piece.samples.clone()] {
             [held] => held.clone(),
             [from, to] => from.lerp(to, fraction()),
             samples => polynomial(samples, fraction()),
         }
     }
 
-    /// Whether it has no pieces and no marks. Unless marks are watched, an output that has then been taken through a
-    /// cycle has taken one step, from its committed value to its latest.
-    #[inline]
-    pub(crate) fn is_bare(&self) -> bool {
-        self.trail.get().is_none_or(|trail| trail.pieces.is_empty() && trail.marks.0.is_empty())
+    pub(crate) fn marks(&self) -> &Marks {
+        &self.dense.marks
+    }
+
+    pub(crate) fn mark(&mut self, time: Time, order: impl Into<Order>) {
+        self.dense.marks.insert(time, order);
+    }
+
+    pub(crate) fn events(&self) -> &Queue {
+        &self.dense.events
+    }
+
+    pub(crate) fn events_mut(&mut self) -> &mut Queue {
+        &mut self.dense.events
+    }
+
+    /// Each piece with its samples: 1 is held, 2 are a line, 8 a polynomial.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = (Interval, &[Value])> {
+        self.dense.pieces.iter().map(|piece| (piece.interval, &self.dense.samples[piece.samples.clone()]))
+    }
+
+    /// Whether its last piece is a straight line, which does not show how the true course bends.
+    pub(crate) fn ends_in_line(&self) -> bool {
+        self.dense.pieces.last().is_some_and(|piece| piece.samples.len() == 2)
+    }
+
+    /// Takes a value that has changed with no step. If it may `jump`, any change is marked as one.
+    pub(crate) fn replace_latest(&mut self, value: Value, jump: Option<Time>) {
+        if let Some(time) = jump.filter(|_| value != self.latest) {
+            self.mark(time, Order::JUMP);
+        }
+        self.latest = value;
     }
 
     /// Whether it has one value until its pieces end.
     pub(crate) fn is_flat(&self) -> bool {
-        self.samples.len() <= 1
+        self.dense.samples.len() <= 1
     }
 
     /// The first that has not been retired.
     pub(crate) fn next_mark(&self) -> Time {
-        self.marks.0.first().map_or(Time::FOREVER, |&(time, _)| time)
+        self.dense.marks.0.first().map_or(Time::FOREVER, |&(time, _)| time)
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.pieces.len().max(self.marks.0.len()) > PIECES
+        self.dense.pieces.len().max(self.dense.marks.0.len()) > MOST_PIECES
     }
 
     /// The time up to which there are pieces.
     pub(crate) fn end(&self) -> Option<Time> {
-        self.pieces.last().map(|piece| piece.interval.end())
+        self.dense.pieces.last().map(|piece| piece.interval.end())
     }
 
     /// Holds the latest value over `interval`, or draws a line from it `to` another.
     pub(crate) fn extend(&mut self, interval: Interval, to: Option<&Value>) {
-        let Trail { pieces, samples, .. } = &mut *self.trail;
+        let DenseOutput { pieces, samples, .. } = &mut *self.dense;
         let first = samples.len();
         samples.extend([&self.latest].into_iter().chain(to).cloned());
         pieces.push(Piece { interval, samples: first..samples.len() });
     }
 
-    /// Adds a polynomial, by its values at the [`NODES`].
+    /// Adds a piece by its samples. Those of a polynomial are its values at the [`NODES`].
     pub(crate) fn trace(
         &mut self,
         interval: Interval,
         samples: impl Iterator<Item = Result<Value, AgentError>>,
     ) -> Result<(), AgentError> {
-        let trail = &mut *self.trail;
-        let first = trail.samples.len();
+        let dense = &mut *self.dense;
+        let first = dense.samples.len();
         for sample in samples {
-            trail.samples.push(sample?);
+            dense.samples.push(sample?);
         }
-        trail.pieces.push(Piece { interval, samples: first..trail.samples.len() });
+        dense.pieces.push(Piece { interval, samples: first..dense.samples.len() });
         Ok(())
     }
 
     pub(crate) fn restart(&mut self, latest: Value) {
         self.retire(Time::FOREVER);
-        self.events.clear();
+        self.dense.events.clear();
         self.latest = latest;
     }
 
     pub(crate) fn bookmark(&self) -> Bookmark {
         Bookmark {
-            pieces: self.pieces.len(),
-            marks: self.marks.0.len(),
+            pieces: self.dense.pieces.len(),
+            marks: self.dense.marks.0.len(),
             latest: self.latest.clone(),
-            events: self.events.clone(),
+            events: self.dense.events.clone(),
         }
     }
 
     pub(crate) fn return_to(&mut self, bookmark: &Bookmark) {
         self.truncate(bookmark.pieces);
-        self.marks.0.truncate(bookmark.marks);
+        self.dense.marks.0.truncate(bookmark.marks);
         self.latest.clone_from(&bookmark.latest);
-        self.events.clone_from(&bookmark.events);
+        self.dense.events.clone_from(&bookmark.events);
     }
 
     pub(crate) fn drop_last(&mut self) {
-        self.truncate(self.pieces.len().saturating_sub(1));
+        self.truncate(self.dense.pieces.len().saturating_sub(1));
     }
 
     /// Drops the pieces that are not over by `time`.
     pub(crate) fn drop_after(&mut self, time: Time) {
-        self.truncate(self.pieces.partition_point(|piece| piece.interval.end() <= time));
+        self.truncate(self.dense.pieces.partition_point(|piece| piece.interval.end() <= time));
     }
 
     fn truncate(&mut self, pieces: usize) {
-        let Some(trail) = self.trail.get_mut() else { return };
-        trail.pieces.truncate(pieces);
-        trail.samples.truncate(trail.pieces.last().map_or(0, |piece| piece.samples.end));
+        let Some(dense) = self.dense.get_mut() else { return };
+        dense.pieces.truncate(pieces);
+        dense.samples.truncate(dense.pieces.last().map_or(0, |piece| piece.samples.end));
     }
 
-    /// Adds the pieces and marks of a track that goes on where this one ends.
-    pub(crate) fn append(&mut self, later: &Self) {
-        let offset = self.samples.len();
-        let moved = |Piece { interval, samples }: &Piece| Piece {
-            interval: *interval,
-            samples: samples.start + offset..samples.end + offset,
-        };
-        self.pieces.extend(later.pieces.iter().map(moved));
-        self.samples.extend_from_slice(&later.samples);
-        later.marks.0.iter().for_each(|&(time, order)| self.marks.insert(time, order));
-        self.latest.clone_from(&later.latest);
+    /// Adds what `other` has over `interval`, `shift` later, without its marks. This track must end where that starts.
+    pub(crate) fn append(&mut self, other: &Self, interval: Interval, shift: Time) {
+        let first = other.dense.pieces.partition_point(|piece| piece.interval.end() <= interval.start());
+        for piece in &other.dense.pieces[first..] {
+            let Some(part) = piece.interval.clip(interval) else { break };
+            let samples = &other.dense.samples[piece.samples.clone()];
+            let DenseOutput { pieces, samples: own, .. } = &mut *self.dense;
+            let (first, at) = (own.len(), |fraction| other.value(part.moment(fraction)));
+            match samples.len() {
+                count if count == 1 || part == piece.interval => own.extend_from_slice(samples),
+                2 => own.extend([0.0, 1.0].map(at)),
+                _ => own.extend(NODES.map(at)),
+            }
+            pieces.push(Piece { interval: part.shifted(shift), samples: first..own.len() });
+        }
+        self.latest = other.value(Moment::before(interval.end()));
+    }
+
+    /// Whether its pieces leave no gap in `interval`.
+    pub(crate) fn covers(&self, interval: Interval) -> bool {
+        let first = self.dense.pieces.partition_point(|piece| piece.interval.end() <= interval.start());
+        let mut parts = self.dense.pieces[first..].iter().map_while(|piece| piece.interval.clip(interval));
+        parts.try_fold(interval.start(), |end, part| (part.start() == end).then_some(part.end()))
+            == Some(interval.end())
     }
 
     /// Like [`retire`](Self::retire), but only once that frees half, so that a long past costs nothing in each cycle.
     pub(crate) fn retire_in_bulk(&mut self, time: Time) {
-        if self.pieces.get(self.pieces.len() / 2).is_none_or(|middle| middle.interval.end() <= time) {
+        if self.dense.pieces.get(self.dense.pieces.len() / 2).is_none_or(|middle| middle.interval.end() <= time) {
             self.retire(time);
         }
     }
 
     /// Forgets what was over by `time`.
     pub(crate) fn retire(&mut self, time: Time) {
-        let Some(Trail { pieces, samples, marks, .. }) = self.trail.get_mut() else { return };
+        let Some(DenseOutput { pieces, samples, marks, .. }) = self.dense.get_mut() else { return };
         marks.0.retain(|&(marked, _)| marked > time);
         pieces.retain(|piece| piece.interval.end() > time);
         let unused = pieces.first().map_or(samples.len(), |piece| piece.samples.start);
@@ -197,15 +236,6 @@ impl Track {
         for piece in pieces {
             piece.samples = piece.samples.start - unused..piece.samples.end - unused;
         }
-    }
-
-    /// Whether a track out of a checkpoint can be read safely.
-    pub(crate) fn fits(&self, ty: &Type) -> bool {
-        let whole = |piece: &Piece| matches!(self.samples.get(piece.samples.clone()).map(<[_]>::len), Some(1 | 2 | 8));
-        let values = self.samples.iter().chain([&self.latest]).chain(self.events.iter().map(|event| &event.value));
-        self.pieces.iter().all(whole)
-            && self.pieces.is_sorted_by_key(|piece| piece.samples.start)
-            && values.into_iter().all(|value| value.is(ty))
     }
 }
 

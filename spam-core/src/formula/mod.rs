@@ -1,6 +1,7 @@
 //! Formulas: parsed once into postfix code, then run on a stack of values.
 
 mod code;
+mod columns;
 mod error;
 mod functions;
 mod operators;
@@ -13,6 +14,7 @@ use crate::error::AgentError;
 use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 use code::Op;
+pub(crate) use columns::Columns;
 pub use error::FormulaError;
 use operators::Fault;
 use reals::Reals;
@@ -76,6 +78,20 @@ impl Formula {
     /// How many operations it has, as a rough measure of its cost. The count is that of its text.
     pub fn size(&self) -> usize {
         self.code.len()
+    }
+
+    /// Whether it makes a real of reals, in a way that can be [evaluated on columns](Self::apply_to_columns).
+    pub(crate) fn has_columns(&self) -> bool {
+        self.reals.as_ref().is_some_and(|reals| !reals.gives_flag)
+    }
+
+    /// `stack` is working space.
+    pub(crate) fn apply_to_columns(&self, columns: Columns<'_>, results: &mut [f64], stack: &mut Vec<f64>) {
+        self.reals.as_ref().expect("the formula has columns").run_columns(columns, results, stack);
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
     }
 
     fn of(text: &str, code: Vec<Op>) -> Self {

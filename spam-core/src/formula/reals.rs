@@ -2,21 +2,22 @@
 
 use super::code::Op;
 use super::operators::{greater, lesser, raise};
+use crate::time::Time;
 use crate::transformer::Call;
 use crate::value::Value;
 
-const STACK: usize = 16;
+pub(super) const STACK: usize = 16;
 
 /// Postfix code on a stack of `f64`, where a flag is 0 or 1.
 #[derive(Clone, Debug)]
 pub(super) struct Reals {
-    code: Vec<Real>,
-    gives_flag: bool,
+    pub(super) code: Vec<Real>,
+    pub(super) gives_flag: bool,
 }
 
 /// The top of the stack stays in a register, and a right operand that needs no computing is never pushed.
 #[derive(Clone, Copy, Debug)]
-enum Real {
+pub(super) enum Real {
     Push(Operand),
     Unary(fn(f64) -> f64),
     Binary(Operator),
@@ -25,14 +26,15 @@ enum Real {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Operand {
+pub(super) enum Operand {
     Constant(f64),
     Variable(usize),
     Time,
+    Length,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Operator {
+pub(super) enum Operator {
     Add,
     Subtract,
     Multiply,
@@ -50,6 +52,7 @@ impl Reals {
                 Op::Constant(Value::Real(real)) => (Real::Push(Operand::Constant(real)), 0, false),
                 Op::Variable(index) => (Real::Push(Operand::Variable(index)), 0, false),
                 Op::Time => (Real::Push(Operand::Time), 0, false),
+                Op::Length => (Real::Push(Operand::Length), 0, false),
                 Op::Apply(function, count) => {
                     let (real, is_flag) = match (function.name, &flags[flags.len() - count..], function.of_one_real()) {
                         (_, [false], Some(f)) => (Real::Unary(f), false),
@@ -111,13 +114,14 @@ impl Operand {
     fn get(self, call: &Call<'_>) -> Option<f64> {
         /// If it were inlined, it would be hoisted out of the loop, and every formula would pay for it.
         #[inline(never)]
-        fn seconds(call: &Call<'_>) -> f64 {
-            call.time().as_secs_f64()
+        fn seconds(time: Time) -> f64 {
+            time.as_secs_f64()
         }
         match self {
             Self::Constant(real) => Some(real),
             Self::Variable(index) => call.inputs().get(index)?.get(),
-            Self::Time => Some(seconds(call)),
+            Self::Time => Some(seconds(call.time())),
+            Self::Length => Some(seconds(call.length())),
         }
     }
 }

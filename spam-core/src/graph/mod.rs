@@ -8,68 +8,26 @@ mod scope;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use slotmap::{DefaultKey, SlotMap};
 use smol_str::SmolStr;
 
 use crate::agent::{AnyAgent, Profile};
-use crate::steward::StewardSettings;
+use crate::steward::{Loops, StewardSettings};
 use crate::storage::Pool;
 use crate::time::Clock;
 pub use finding::{BuildError, Finding, Place, Severity};
 pub use link::Link;
-pub(crate) use node::Op;
-pub use node::{Node, Read};
+pub use node::Node;
 
 /// A handle on something that was added to a [`Graph`]. Findings point to parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Part(pub(crate) DefaultKey);
 
-/// What is done about reads that wait in a loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[non_exhaustive]
-pub enum Loops {
-    /// One pass per cycle, with the stewards' forecasts. An algebraic loop lags a cycle.
-    #[default]
-    Forecast,
-    /// A loop takes shorter cycles of its own, with cubic forecasts, sized so that forecast and
-    /// outcome agree. It needs no rewinding, and so learns of an error only afterwards.
-    #[non_exhaustive]
-    Adapt {
-        /// Two values agree if they differ by at most this times `nominal + |value|`.
-        tolerance: f64,
-    },
-    /// A loop's members rewind and repeat, until what they read agrees with what was written.
-    #[non_exhaustive]
-    Iterate {
-        /// Two values agree if they differ by at most this times `nominal + |value|`.
-        tolerance: f64,
-    },
-    /// Any loop is an error.
-    Refuse,
-}
-
-impl Loops {
-    /// [`Adapt`](Self::Adapt), to this tolerance.
-    pub fn adapt(tolerance: f64) -> Self {
-        Self::Adapt { tolerance }
-    }
-
-    /// [`Iterate`](Self::Iterate), to this tolerance.
-    pub fn iterate(tolerance: f64) -> Self {
-        Self::Iterate { tolerance }
-    }
-
-    pub(crate) fn tolerance(self) -> Option<f64> {
-        if let Self::Adapt { tolerance } | Self::Iterate { tolerance } = self { Some(tolerance) } else { None }
-    }
-}
-
 pub(crate) enum Entry {
     Agent(SmolStr, AnyAgent),
     Node(String, Node),
     Link(Link),
-    Steward(String, StewardSettings),
+    StewardPlan(String, StewardSettings),
     Record(String),
     Stop(String),
     Reserved(String),
@@ -84,6 +42,8 @@ pub struct Graph {
     pub(crate) clock: Clock,
     pub(crate) loops: Loops,
     pub(crate) reads_everything: bool,
+    pub(crate) demands_everything: bool,
+    pub(crate) records_outputs: bool,
     pub(crate) edition: u64,
     /// Each with the number of parts that were added before it, and its scope.
     pub(crate) parts: SlotMap<DefaultKey, (usize, Arc<str>, Entry)>,
@@ -100,6 +60,8 @@ impl Graph {
             clock,
             loops: Loops::default(),
             reads_everything: false,
+            demands_everything: false,
+            records_outputs: false,
             edition: 0,
             parts: SlotMap::with_key(),
             scope: "".into(),
@@ -127,10 +89,12 @@ impl Graph {
 
     /// Sets up an actuator's steward.
     pub fn steward(&mut self, actuator: impl Into<String>, settings: impl Into<StewardSettings>) -> Part {
-        self.add(Entry::Steward(actuator.into(), settings.into()))
+        self.add(Entry::StewardPlan(actuator.into(), settings.into()))
     }
 
-    /// Ends the run at the first settled instant at which this actuator is true, or has had an event.
+    /// Ends the run at the first instant at which this actuator is true, or has an event.
+    ///
+    /// The agents that it depends on have finished their step by then, so their fields may be of a later time.
     pub fn stop_when(&mut self, actuator: impl Into<String>) -> Part {
         self.add(Entry::Stop(actuator.into()))
     }
@@ -160,7 +124,19 @@ impl Graph {
         self.reads_everything = true;
     }
 
-    /// Sets the policy for loops.
+    /// Records what the agents compute, if nothing else is [recorded](Self::record): their outputs, states and variables,
+    /// but of the optional ones only the [results](crate::Terms::result), and none of a type of your own.
+    pub fn record_outputs_by_default(&mut self) {
+        self.records_outputs = true;
+    }
+
+    /// Compiles as if every actuator's course were needed with all its marks, and so takes no short cut.
+    /// That is slow and gives the same bits, unless an agent's results depend on [who reads them](crate::Step::is_read).
+    pub fn demand_everything(&mut self) {
+        self.demands_everything = true;
+    }
+
+    /// Sets the policy for loops. A [steward](StewardSettings::loops) can name another for one loop.
     pub fn loops(&mut self, loops: Loops) {
         self.loops = loops;
     }

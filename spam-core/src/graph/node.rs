@@ -3,40 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use crate::node::{Constant, Gate, Op, Read, Recall, Source, Splitter, Transform};
 
 use crate::time::{Interval, Period, Time};
 use crate::transformer::Transformer;
-use crate::value::{Data, Value};
-
-/// What a source gives for each interval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[non_exhaustive]
-pub enum Read {
-    /// The actuator's value at the start of the interval, held.
-    #[default]
-    Start,
-    /// Its whole course.
-    Course,
-}
-
-#[derive(Clone)]
-pub(crate) enum Op {
-    Starter,
-    Split(Period),
-    SplitBy,
-    Gate(Interval),
-    LastOf,
-    Source(Read),
-    Recall { delay: Time, every: Option<Period> },
-    While,
-    Steps,
-    Since,
-    Constant(Value),
-    Transform(Arc<dyn Transformer>),
-    Or,
-    Sink,
-}
+use crate::value::Data;
 
 /// A node of the control graph. It names the nodes that are its inputs.
 ///
@@ -63,17 +34,17 @@ impl Node {
 
     /// Cuts tokens on a grid that is anchored at the clock's start.
     pub fn splitter(input: impl Into<String>, step: Period) -> Self {
-        Self::new(Op::Split(step), [input], None)
+        Self::new(Op::Splitter(Splitter(step)), [input], None)
     }
 
     /// Cuts tokens into pieces, each as many seconds long as the actuator `length` says at its start.
     pub fn splitter_by(input: impl Into<String>, length: impl Into<String>) -> Self {
-        Self::new(Op::SplitBy, [input], Some(length.into()))
+        Self::new(Op::SplitterBy, [input], Some(length.into()))
     }
 
     /// Clips tokens to `during`. An empty clip emits nothing.
     pub fn gate(input: impl Into<String>, during: Interval) -> Self {
-        Self::new(Op::Gate(during), [input], None)
+        Self::new(Op::Gate(Gate(during)), [input], None)
     }
 
     /// A gate that passes only the tokens that end where a token of `node` ends.
@@ -83,13 +54,13 @@ impl Node {
 
     /// Reads an actuator over each interval. Of an actuator of events, it passes those inside.
     pub fn source(input: impl Into<String>, actuator: impl Into<String>, read: Read) -> Self {
-        Self::new(Op::Source(read), [input], Some(actuator.into()))
+        Self::new(Op::Source(Source(read)), [input], Some(actuator.into()))
     }
 
     /// A source that is always open, and gives an actuator's course `delay` earlier; before the
     /// start, its first value. With `every`, it samples that on a grid and holds it. Events are delayed too.
     pub fn recall(actuator: impl Into<String>, delay: Time, every: Option<Period>) -> Self {
-        Self::new(Op::Recall { delay, every }, [""; 0], Some(actuator.into()))
+        Self::new(Op::Recall(Recall { delay, every }), [""; 0], Some(actuator.into()))
     }
 
     /// A gate that is open while the node `flag` is true.
@@ -102,7 +73,7 @@ impl Node {
 
     /// A splitter that cuts a course of discrete values wherever it changes, and holds each value.
     pub fn splitter_on_change(input: impl Into<String>) -> Self {
-        Self::new(Op::Steps, [input], None)
+        Self::new(Op::OnChange, [input], None)
     }
 
     /// Opens for good at the first event of `trigger`, or when that is first true, and gives the seconds since.
@@ -112,13 +83,13 @@ impl Node {
 
     /// Gives each token or event this value.
     pub fn constant(input: impl Into<String>, value: impl Data) -> Self {
-        Self::new(Op::Constant(value.to_value()), [input], None)
+        Self::new(Op::Constant(Constant(value.to_value())), [input], None)
     }
 
     /// Applies a transformer wherever all its inputs have a token. If one of them carries events,
     /// it is applied to each event.
     pub fn transform<S: Into<String>>(inputs: impl IntoIterator<Item = S>, transformer: impl Transformer) -> Self {
-        Self::new(Op::Transform(Arc::new(transformer)), inputs, None)
+        Self::new(Op::Transform(Transform(Arc::new(transformer))), inputs, None)
     }
 
     /// Converts values from the unit of the actuator `from` to that of the actuator `to`, as a link does.
@@ -166,75 +137,11 @@ impl Node {
     }
 }
 
-impl Op {
-    pub(crate) fn kind(&self) -> &'static str {
-        match self {
-            Self::Starter => "starter",
-            Self::Split(_) | Self::SplitBy | Self::Steps => "splitter",
-            Self::Gate(_) | Self::LastOf | Self::While | Self::Since => "gate",
-            Self::Source(_) | Self::Recall { .. } => "source",
-            Self::Constant(_) => "constant",
-            Self::Transform(_) => "transformer",
-            Self::Or => "or",
-            Self::Sink => "sink",
-        }
-    }
-
-    /// Whether values decide where its tokens start and end.
-    pub(crate) fn is_dynamic(&self) -> bool {
-        matches!(self, Self::While | Self::Steps | Self::Since)
-    }
-
-    /// The field that names input number `index`.
-    pub(crate) fn input_field(&self, index: usize) -> String {
-        match (self, index) {
-            (Self::Transform(_) | Self::Or, _) => format!("inputs.{index}"),
-            (Self::While, 1) => "while".into(),
-            (Self::LastOf, 1) => "last_of".into(),
-            _ => "input".into(),
-        }
-    }
-}
-
-/// Whether one can stand for the other. Constants never do, since equal zeros may differ in sign.
-impl PartialEq for Op {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Split(this), Self::Split(other)) => this == other,
-            (Self::Gate(this), Self::Gate(other)) => this == other,
-            (Self::Source(this), Self::Source(other)) => this == other,
-            (Self::Transform(this), Self::Transform(other)) => Arc::ptr_eq(this, other),
-            (Self::Recall { .. } | Self::Constant(_), _) => false,
-            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
-        }
-    }
-}
-
-/// The node's setting, for drawings.
-impl fmt::Display for Op {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Split(step) => write!(f, "every {step}"),
-            Self::SplitBy => f.write_str("variable pieces"),
-            Self::Gate(during) => during.fmt(f),
-            Self::LastOf => f.write_str("last piece"),
-            Self::Source(Read::Start) => f.write_str("start"),
-            Self::Source(Read::Course) => f.write_str("course"),
-            Self::Recall { delay, every: None } => write!(f, "{delay} earlier"),
-            Self::Recall { delay: Time::ZERO, every: Some(every) } => write!(f, "every {every}"),
-            Self::Recall { delay, every: Some(every) } => write!(f, "{delay} earlier, every {every}"),
-            Self::While => f.write_str("while true"),
-            Self::Steps => f.write_str("at each change"),
-            Self::Since => f.write_str("time since"),
-            Self::Constant(value) => value.fmt(f),
-            Self::Transform(transformer) => f.write_str(&transformer.describe()),
-            Self::Starter | Self::Or | Self::Sink => Ok(()),
-        }
-    }
-}
-
 impl fmt::Debug for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Node").field("kind", &self.op.kind()).field("inputs", &self.inputs).finish_non_exhaustive()
+        f.debug_struct("Node")
+            .field("kind", &self.op.rule().kind())
+            .field("inputs", &self.inputs)
+            .finish_non_exhaustive()
     }
 }

@@ -3,93 +3,132 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{ActuatorId, Steward};
-use crate::agent::{Abilities, Gait, Hook, Pace};
+use super::ids::{ActuatorId, BlockId};
+use super::steward::StewardPlan;
+use crate::agent::{Abilities, Formulas, Hook, Pace};
+use crate::error::{AgentError, Error};
 use crate::graph::Part;
-use crate::storage::{Shared, kept_apart};
-use crate::time::{Clock, Grid};
+use crate::storage::Shared;
+use crate::time::{Clock, Grid, Time};
 
+#[derive(Clone)]
 pub(crate) struct AgentPlan {
     pub(crate) name: SmolStr,
     pub(crate) part: Part,
     /// Its stewards are this one and those after it.
     pub(crate) first: ActuatorId,
-    pub(super) layout: Shared<Layout>,
+    pub(crate) layout: Shared<Layout>,
+    pub(crate) formulas: Option<Box<Formulas>>,
+    /// If it is in a loop that is solved: whether that is by default.
+    pub(crate) solved_by_default: Option<bool>,
+    /// The direct block that it is a member of.
+    pub(crate) block: Option<BlockId>,
+    /// Whether its steps are so long that it sleeps between them.
+    pub(crate) sleeps: bool,
 }
-
-kept_apart!(AgentPlan, layout: Layout);
 
 /// What agents of one kind have in common, if they are linked alike.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Layout {
-    pub(super) count: usize,
-    pub(super) type_name: &'static str,
+    pub(crate) count: usize,
+    pub(crate) type_name: &'static str,
     pub(crate) abilities: Abilities,
     pub(crate) positions: Positions,
-    /// If it can take a cycle in one stride.
-    pub(crate) gait: Option<Gait>,
-    /// Whether its steps are so long that it rests between them.
-    pub(crate) dozes: bool,
 }
 
 /// An agent's actuators by what a step does with them, so that it looks at no other.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Positions {
-    /// Inputs that are [held](super::held), the optional ones last.
-    held: SmallVec<[usize; 2]>,
-    /// How many of those are not optional.
-    required: usize,
+    /// Inputs that are [constant](super::Constant) in each cycle, the unused ones last.
+    constant: SmallVec<[usize; 2]>,
+    /// How many of those are used.
+    used: usize,
     /// The other inputs, and states.
-    pub(crate) restless: SmallVec<[usize; 2]>,
+    pub(crate) varying: SmallVec<[usize; 2]>,
     /// Outputs and states.
     pub(crate) tracked: SmallVec<[usize; 2]>,
+    /// Whether any of those needs its marks at settled instants.
+    pub(crate) needs_marks: bool,
 }
 
 impl Positions {
-    pub(super) fn of<'a>(stewards: impl Iterator<Item = &'a Steward>) -> Self {
+    pub(crate) fn of<'a>(stewards: impl Iterator<Item = &'a StewardPlan>) -> Self {
         let mut this = Self::default();
-        for (position, steward) in stewards.enumerate() {
-            let it = &steward.actuator;
-            if it.is_loaded() && steward.held.is_some() {
-                this.held.insert(if it.is_optional { this.held.len() } else { this.required }, position);
-                this.required += usize::from(!it.is_optional);
+        for (position, StewardPlan { actuator, demand, .. }) in stewards.enumerate() {
+            if actuator.is_loaded() && demand.constant.is_some() {
+                this.constant.insert(if demand.is_unused { this.constant.len() } else { this.used }, position);
+                this.used += usize::from(!demand.is_unused);
             }
-            this.restless.extend((it.is_loaded() && steward.held.is_none()).then_some(position));
-            this.tracked.extend(steward.is_taken().then_some(position));
+            if !demand.is_unused {
+                this.varying.extend((actuator.is_loaded() && demand.constant.is_none()).then_some(position));
+                this.tracked.extend(actuator.is_tracked().then_some(position));
+                this.needs_marks |= actuator.is_tracked() && demand.needs_marks;
+            }
         }
         this
     }
 
-    /// The held inputs that a step loads. The optional ones are among them only if there is news of one.
-    pub(crate) fn held(&self, has_news: bool) -> &[usize] {
-        if has_news { &self.held } else { &self.held[..self.required] }
+    /// Those whose tracks a step can change. A state comes twice.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = usize> {
+        self.tracked.iter().chain(&self.varying).copied()
+    }
+
+    /// The constant inputs that a step loads: those that the graph uses, or `all`.
+    pub(crate) fn constant(&self, all: bool) -> &[usize] {
+        if all { &self.constant } else { &self.constant[..self.used] }
     }
 }
 
 impl AgentPlan {
+    #[inline]
+    pub(crate) fn abilities(&self) -> &Abilities {
+        &self.layout.abilities
+    }
+
+    #[inline]
+    pub(crate) fn positions(&self) -> &Positions {
+        &self.layout.positions
+    }
+
     pub(crate) fn actuators(&self) -> impl Iterator<Item = ActuatorId> + Clone + use<> {
-        (self.first.index()..self.first.index() + self.count).map(ActuatorId::new)
+        (self.first.index()..self.first.index() + self.layout.count).map(ActuatorId::new)
     }
 
     pub(crate) fn actuator(&self, position: usize) -> ActuatorId {
         ActuatorId::new(self.first.index() + position)
     }
 
+    /// Its outputs and states that are kept up to date.
+    pub(crate) fn tracked(&self) -> impl Iterator<Item = ActuatorId> {
+        self.positions().tracked.iter().map(|&position| self.actuator(position))
+    }
+
     /// Of an agent with a fixed step.
     pub(crate) fn grid(&self, clock: &Clock) -> Option<Grid> {
-        let Pace::Fixed(period, anchor) = self.abilities.pace else { return None };
+        let Pace::Fixed(period, anchor) = self.abilities().pace else { return None };
         Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })
     }
 
-    pub(crate) fn has_grid(&self) -> bool {
-        matches!(self.abilities.pace, Pace::Fixed(..))
-    }
-
     pub(crate) fn has_effects(&self) -> bool {
-        self.abilities.has(Hook::Commit)
+        self.abilities().has(Hook::Commit)
     }
 
     pub(crate) fn advances(&self) -> bool {
-        self.abilities.pace != Pace::Stateless
+        self.abilities().pace != Pace::Stateless
+    }
+
+    /// Whether it computes outputs at settled instants.
+    pub(crate) fn settles(&self) -> bool {
+        self.advances() && self.abilities().has(Hook::Settle)
+    }
+
+    /// Whether it gets its inputs at settled instants too.
+    pub(crate) fn loads_between_steps(&self) -> bool {
+        self.advances() && self.abilities().has_hooks
+    }
+
+    #[cold]
+    pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
+        cause.blame(format_args!("agent `{}`", self.name), time)
     }
 }

@@ -2,70 +2,75 @@
 
 use std::collections::HashSet;
 
-use super::dependencies::Dependencies;
-use super::{Flow, NodeId, Plan};
-use crate::graph::Op;
+use super::Plan;
+use super::dependencies::{Dependencies, Detail};
+use super::ids::NodeId;
+use crate::node::Payload;
 use crate::steward::Visible;
 use crate::time::{Interval, Time};
 
-/// Cuts every loop of a cycle. Events go first, since they lose nothing by waiting.
-pub(super) fn cut_cycle(plan: &Plan, span: Interval) -> (Dependencies<'_>, Vec<bool>) {
-    let is_event_sink = |node: NodeId| matches!(plan.nodes[node].op, Op::Sink) && plan.nodes[node].flow == Flow::Events;
-    cut(plan, delayed_sinks(plan), is_event_sink, |cut| Dependencies::in_cycle(plan, [span; 2], cut))
+/// Dependencies, and by node whether it is cut in them.
+pub(crate) type Cut<'a> = (Dependencies<'a>, Vec<bool>);
+
+/// Cuts the events in the loops of a cycle, since they lose nothing by waiting.
+pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
+    let (plan, cut) = (detail.plan, delayed_sinks(detail.plan));
+    let dependencies = |cut: &[bool]| Dependencies::in_cycle(detail, span, span, cut);
+    let is_event_sink = |node: NodeId| plan.nodes[node].is_sink() && plan.nodes[node].payload == Payload::Events;
+    cut_in_loops((dependencies(&cut), cut), is_event_sink, dependencies)
+}
+
+/// Also cuts all reads in the loops that are forecast, so that no member goes first. The loops that are left are solved.
+pub(crate) fn cut_cycle(detail: Detail<'_>, span: Interval) -> Cut<'_> {
+    let is_forecast =
+        |node: NodeId| detail.plan.nodes[node].source().is_some() && !detail.plan.policy_of(node).solves();
+    cut_in_loops(cut_event_loops(detail, span), is_forecast, |cut| Dependencies::in_cycle(detail, span, span, cut))
+}
+
+/// Cuts every algebraic loop. One that passes a read which is late anyway is cut only there.
+pub(crate) fn cut_instant(detail: Detail<'_>, span: Interval) -> Cut<'_> {
+    let (plan, uncut) = (detail.plan, vec![false; detail.plan.nodes.len()]);
+    let dependencies = |cut: &[bool]| Dependencies::at_instant(detail, span, cut);
+    let delayed =
+        cut_in_loops((dependencies(&uncut), uncut), |node| plan.nodes[node].delay() > Time::ZERO, dependencies);
+    let late = cut_in_loops(delayed, |node| reads_late(plan, node), dependencies);
+    cut_in_loops(late, |node| plan.nodes[node].source().is_some(), dependencies)
+}
+
+fn cut_in_loops<'a>(
+    (current, mut cut): Cut<'a>,
+    chosen: impl Fn(NodeId) -> bool,
+    dependencies: impl Fn(&[bool]) -> Dependencies<'a>,
+) -> Cut<'a> {
+    let mut looped = current.in_loops();
+    looped.retain(|&node| chosen(node));
+    looped.iter().for_each(|&node| cut[node] = true);
+    (if looped.is_empty() { current } else { dependencies(&cut) }, cut)
 }
 
 /// Whether a cycle over these phases would have a loop of links that are never all open at once.
 /// Such a cycle is cut where its phases change.
-pub(super) fn is_phantom(plan: &Plan, first: usize, last: usize) -> bool {
+pub(crate) fn has_apparent_loop(plan: &Plan, first: usize, last: usize) -> bool {
     let (span, delayed) = (plan.span(first, last), delayed_sinks(plan));
-    let looped = |open| Dependencies::in_cycle(plan, [span, open], &delayed).in_loops();
+    let looped = |open| Dependencies::in_cycle(plan, span, open, &delayed).in_loops();
     let real: HashSet<_> = (first..=last).flat_map(|phase| looped(plan.span(phase, phase))).collect();
     looped(span).iter().any(|node| !real.contains(node))
 }
 
-/// Cuts every algebraic loop. One that passes a steward which shows its writes late is cut only there.
-pub(super) fn cut_instant(plan: &Plan, span: Interval) -> (Dependencies<'_>, Vec<bool>) {
-    cut(
-        plan,
-        vec![false; plan.nodes.len()],
-        |node| reads_late(plan, node),
-        |cut| Dependencies::at_instant(plan, span, cut),
-    )
-}
-
-pub(super) fn reads_late(plan: &Plan, node: NodeId) -> bool {
-    let steward = plan.nodes[node].tap().map(|read| &plan.stewards[read]);
+/// Whether a node is delayed, or reads a steward that shows its writes late.
+pub(crate) fn reads_late(plan: &Plan, node: NodeId) -> bool {
+    let steward = plan.nodes[node].source().map(|read| &plan.stewards[read]);
     plan.nodes[node].delay() > Time::ZERO
-        || steward.is_some_and(|steward| steward.settings.visible == Visible::AtCommit || steward.actuator.delayed)
-}
-
-/// Cuts the `preferred` nodes that are in loops, and then all the reads that still are, so that no member goes first.
-fn cut<'a>(
-    plan: &Plan,
-    mut cut: Vec<bool>,
-    preferred: impl Fn(NodeId) -> bool,
-    dependencies: impl Fn(&[bool]) -> Dependencies<'a>,
-) -> (Dependencies<'a>, Vec<bool>) {
-    loop {
-        let current = dependencies(&cut);
-        let looped = current.in_loops();
-        if looped.is_empty() {
-            return (current, cut);
-        }
-        let gently = looped.iter().any(|&node| preferred(node));
-        for node in looped {
-            cut[node] |= if gently { preferred(node) } else { plan.nodes[node].tap().is_some() };
-        }
-    }
+        || steward.is_some_and(|steward| steward.settings.visible == Visible::AtCommit || steward.actuator.is_delayed())
 }
 
 /// By node: the sinks whose events come from a delayed output or go to a delayed input.
-pub(super) fn delayed_sinks(plan: &Plan) -> Vec<bool> {
-    let is_delayed = |node: NodeId| plan.nodes[node].actuator.is_some_and(|id| plan.stewards[id].actuator.delayed);
+pub(crate) fn delayed_sinks(plan: &Plan) -> Vec<bool> {
+    let is_delayed = |node: NodeId| plan.nodes[node].actuator.is_some_and(|id| plan.stewards[id].actuator.is_delayed());
     let late = |sink: NodeId| {
         let (mut unvisited, mut seen) = (vec![sink], HashSet::new());
         while let Some(node) = unvisited.pop() {
-            if plan.nodes[node].flow == Flow::Events && seen.insert(node) {
+            if plan.nodes[node].payload == Payload::Events && seen.insert(node) {
                 if is_delayed(node) {
                     return true;
                 }
@@ -74,5 +79,7 @@ pub(super) fn delayed_sinks(plan: &Plan) -> Vec<bool> {
         }
         false
     };
-    NodeId::all(plan.nodes.len()).map(|node| matches!(plan.nodes[node].op, Op::Sink) && late(node)).collect()
+    NodeId::all(plan.nodes.len())
+        .map(|node| plan.nodes[node].is_sink() && plan.nodes[node].payload == Payload::Events && late(node))
+        .collect()
 }

@@ -1,16 +1,17 @@
 //! What waits for what: within a cycle, at a settled instant, and at all.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use petgraph::Incoming;
-use petgraph::algo::toposort;
+
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Dfs, DfsPostOrder, Reversed};
 
-use super::{ActuatorId, AgentId, Flow, NodeId, Plan};
+use super::Plan;
+use super::ids::{ActuatorId, AgentId, BlockId, NodeId};
 use crate::agent::{Origin, Role};
-use crate::graph::{Op, Read};
+use crate::node::{Op, Payload, Read, Source};
 use crate::time::Interval;
 
 /// Something that has to happen.
@@ -26,25 +27,59 @@ pub(crate) enum Vertex {
     Agent(AgentId),
 }
 
-pub(super) struct Dependencies<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) graph: DiGraph<Vertex, ()>,
-    components: OnceCell<Vec<Option<u32>>>,
+/// A plan, and whether each of its direct blocks is one vertex: that of its first member.
+#[derive(Clone, Copy)]
+pub(crate) struct Detail<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) merges_blocks: bool,
+}
+
+impl<'a> From<&'a Plan> for Detail<'a> {
+    fn from(plan: &'a Plan) -> Self {
+        Self { plan, merges_blocks: false }
+    }
+}
+
+impl Detail<'_> {
+    /// The direct block that a vertex is merged into.
+    pub(crate) fn block_of(self, vertex: Vertex) -> Option<BlockId> {
+        match vertex {
+            _ if !self.merges_blocks => None,
+            Vertex::Node(id) => self.plan.nodes[id].block,
+            Vertex::Written(id) | Vertex::Known(id) => self.plan.stewards[id].demand.slot.map(|(block, _)| block),
+            Vertex::Agent(id) => self.plan.agents[id].block,
+        }
+    }
+}
+
+pub(crate) struct Dependencies<'a> {
+    pub(crate) detail: Detail<'a>,
+    pub(crate) plan: &'a Plan,
+    pub(crate) graph: DiGraph<Vertex, ()>,
+    components: OnceCell<Components>,
     /// By vertex, for searches. Between them all are false.
-    pub(super) is_seen: Cell<Vec<bool>>,
+    pub(crate) is_seen: Cell<Vec<bool>>,
+}
+
+struct Components {
+    /// By vertex: the number of its loop.
+    numbers: Vec<Option<u32>>,
+    /// All vertices, upstream first, with those of one loop together.
+    order: Vec<NodeIndex>,
 }
 
 impl<'a> Dependencies<'a> {
     /// Within a cycle that lies in `span`, of the nodes that are `open` at some time of that interval.
     /// A `cut` source does not wait; nobody waits for a cut sink.
-    pub(super) fn in_cycle(plan: &'a Plan, [span, open]: [Interval; 2], cut: &[bool]) -> Self {
-        let mut this = Self::new(plan);
+    pub(crate) fn in_cycle(detail: impl Into<Detail<'a>>, span: Interval, open: Interval, cut: &[bool]) -> Self {
+        let mut this = Self::new(detail.into());
+        let plan = this.plan;
         let cycles = plan.clock.grid(plan.clock.step());
         let is_mid_cycle = |time| span.start() < time && time < span.end() && !cycles.has_point(time);
         for (id, node) in NodeId::all(plan.nodes.len()).zip(&plan.nodes) {
             // At the cycle's start, a source has the committed value at once.
-            let immediate = matches!((&node.op, node.flow), (Op::Source(Read::Start), Flow::Held))
-                && node.whole
+            let immediate = matches!((&*node.op, node.payload), (Op::Source(Source(Read::Start)), Payload::Held))
+                && node.is_whole
                 && !node.windows.iter().map(Interval::start).any(is_mid_cycle);
             if this.is_open(id, open) {
                 this.connect(id, immediate || !node.waits(&plan.clock), cut[id.index()]);
@@ -53,7 +88,9 @@ impl<'a> Dependencies<'a> {
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             let (actuator, owner) = (&steward.actuator, steward.agent);
             let agent = owner.filter(|&agent| plan.agents[agent].advances()).map(Vertex::Agent);
-            if let Some(agent) = agent.filter(|_| actuator.is_loaded() && (actuator.events || !actuator.delayed)) {
+            if let Some(agent) =
+                agent.filter(|_| actuator.is_loaded() && (actuator.carries_events() || !actuator.is_delayed()))
+            {
                 this.wait(Vertex::Written(id), agent);
             }
             if !steward.shows_committed() {
@@ -68,26 +105,45 @@ impl<'a> Dependencies<'a> {
     }
 
     /// At a settled instant in `span`, where states are fixed and only single actuators follow each other.
-    pub(super) fn at_instant(plan: &'a Plan, span: Interval, cut: &[bool]) -> Self {
-        let mut this = Self::new(plan);
+    pub(crate) fn at_instant(detail: impl Into<Detail<'a>>, span: Interval, cut: &[bool]) -> Self {
+        let mut this = Self::new(detail.into());
+        let plan = this.plan;
         for (id, node) in NodeId::all(plan.nodes.len()).zip(&plan.nodes) {
-            if node.live && this.is_open(id, span) {
-                this.connect(id, matches!(node.op, Op::SplitBy), cut[id.index()]);
+            if node.is_instantaneous && this.is_open(id, span) {
+                this.connect(id, matches!(*node.op, Op::SplitterBy), cut[id.index()]);
             }
         }
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
-            if steward.actuator.is_tracked() && !steward.actuator.delayed {
-                let followed = plan.followed(id).filter(|&input| !plan.stewards[input].actuator.delayed);
+            if steward.actuator.is_tracked() && !steward.actuator.is_delayed() {
+                let followed = plan.followed(id).filter(|&input| !plan.stewards[input].actuator.is_delayed());
                 followed.for_each(|input| this.wait(Vertex::Written(input), Vertex::Known(id)));
+            }
+        }
+        for agent in plan.agent_ids() {
+            if this.detail.block_of(Vertex::Agent(agent)).is_some() {
+                this.wait_for_all_inputs(agent);
             }
         }
         this
     }
 
+    /// Has each of an agent's outputs wait for all its inputs.
+    pub(crate) fn wait_for_all_inputs(&mut self, agent: AgentId) {
+        for id in self.plan.agents[agent].actuators() {
+            let actuator = &self.plan.stewards[id].actuator;
+            if actuator.is_loaded() {
+                self.wait(Vertex::Written(id), Vertex::Agent(agent));
+            }
+            if actuator.is_tracked() {
+                self.wait(Vertex::Agent(agent), Vertex::Known(id));
+            }
+        }
+    }
+
     /// Every way in which one part can affect another, at once or later.
-    pub(super) fn ever(plan: &'a Plan) -> Self {
-        let mut this = Self::new(plan);
+    pub(crate) fn ever(plan: &'a Plan) -> Self {
+        let mut this = Self::new(plan.into());
         NodeId::all(plan.nodes.len()).for_each(|id| this.connect(id, false, false));
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
@@ -100,17 +156,18 @@ impl<'a> Dependencies<'a> {
     }
 
     /// Only what resolvers need: their weights and priorities.
-    pub(super) fn among_knobs(plan: &'a Plan) -> Self {
-        let mut this = Self::new(plan);
+    pub(crate) fn among_attributes(plan: &'a Plan) -> Self {
+        let mut this = Self::new(plan.into());
         ActuatorId::all(plan.stewards.len()).for_each(|id| this.publish(id));
         this
     }
 
-    pub(super) fn of(plan: &'a Plan, graph: DiGraph<Vertex, ()>) -> Self {
-        Self { plan, graph, components: OnceCell::new(), is_seen: Cell::default() }
+    pub(crate) fn of(detail: Detail<'a>, graph: DiGraph<Vertex, ()>) -> Self {
+        Self { detail, plan: detail.plan, graph, components: OnceCell::new(), is_seen: Cell::default() }
     }
 
-    fn new(plan: &'a Plan) -> Self {
+    fn new(detail: Detail<'a>) -> Self {
+        let plan = detail.plan;
         let actuators = ActuatorId::all(plan.stewards.len());
         let vertices = NodeId::all(plan.nodes.len())
             .map(Vertex::Node)
@@ -121,19 +178,20 @@ impl<'a> Dependencies<'a> {
         for vertex in vertices {
             graph.add_node(vertex);
         }
-        let mut this = Self::of(plan, graph);
+        let mut this = Self::of(detail, graph);
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
-            let knobs = steward.writers.iter().flat_map(|&sink| plan.knobs(steward, sink));
-            knobs.for_each(|knob| this.wait(Vertex::Known(knob), Vertex::Written(id)));
+            let attributes = steward.writers.iter().flat_map(|&sink| plan.attributes(steward, sink));
+            attributes.for_each(|attribute| this.wait(Vertex::Known(attribute), Vertex::Written(id)));
         }
         this
     }
 
-    pub(super) fn index(&self, vertex: Vertex) -> NodeIndex {
+    pub(crate) fn index(&self, vertex: Vertex) -> NodeIndex {
         let (nodes, stewards) = (&self.plan.nodes, self.plan.stewards.len());
-        NodeIndex::new(match vertex {
+        let block = self.detail.block_of(vertex);
+        NodeIndex::new(match block.map_or(vertex, |block| Vertex::Agent(self.plan.blocks[block].members[0])) {
             Vertex::Node(id) => {
-                nodes[id].feedback.map_or(id, |group| self.plan.feedbacks[group].members[0].node).index()
+                nodes[id].feedback.map_or(id, |group| self.plan.feedbacks[group as usize].members[0].node).index()
             }
             Vertex::Written(id) => nodes.len() + 2 * id.index(),
             Vertex::Known(id) => nodes.len() + 2 * id.index() + 1,
@@ -141,34 +199,37 @@ impl<'a> Dependencies<'a> {
         })
     }
 
-    /// With each loop drawn together into its first vertex. The others are gone, so it serves only for [`levels`](Self::levels).
-    pub(super) fn condensed(&self) -> Self {
-        let (components, mut firsts) = (self.components(), HashMap::new());
-        let mut first =
-            |index: NodeIndex| components[index.index()].map_or(index, |number| *firsts.entry(number).or_insert(index));
-        let heads: Vec<_> = self.graph.node_indices().map(&mut first).collect();
-        let mut graph = self.graph.filter_map(|_, &vertex| Some(vertex), |_, ()| None);
-        for edge in self.graph.raw_edges() {
-            let (from, to) = (heads[edge.source().index()], heads[edge.target().index()]);
-            if from != to {
-                graph.add_edge(from, to, ());
+    /// The vertices that stand for themselves, in an order of firing in which those of one loop come together. Each has the
+    /// greatest sum of `weight`s along any way to it. The edges inside a loop do not count.
+    pub(crate) fn ranked(&self, weight: impl Fn(Vertex, Vertex) -> usize) -> Vec<(usize, Vertex)> {
+        let (graph, Components { numbers, order }) = (&self.graph, self.search());
+        let mut levels = vec![0; order.len()];
+        for together in order.chunk_by(|a, b| numbers[a.index()].is_some() && numbers[a.index()] == numbers[b.index()])
+        {
+            let level = together.iter().map(|vertex| levels[vertex.index()]).max().unwrap_or(0);
+            for &vertex in together {
+                levels[vertex.index()] = level;
+                let is_outside =
+                    |next: &NodeIndex| together.len() == 1 || numbers[next.index()] != numbers[vertex.index()];
+                for next in graph.neighbors(vertex).filter(is_outside) {
+                    levels[next.index()] = levels[next.index()].max(level + weight(graph[vertex], graph[next]));
+                }
             }
         }
-        let graph =
-            graph.filter_map(|index, &vertex| (heads[index.index()] == index).then_some(vertex), |_, ()| Some(()));
-        Self::of(self.plan, graph)
+        let ranked = order.iter().map(|&vertex| (levels[vertex.index()], graph[vertex]));
+        ranked.filter(|&(_, vertex)| self.stands_for_itself(vertex)).collect()
     }
 
     /// With nothing waiting for an agent.
-    pub(super) fn without_agents(mut self) -> Self {
+    pub(crate) fn without_agents(mut self) -> Self {
         self.graph.retain_edges(|graph, edge| {
             !graph.edge_endpoints(edge).is_some_and(|(from, _)| matches!(graph[from], Vertex::Agent(_)))
         });
-        Self::of(self.plan, self.graph)
+        Self::of(self.detail, self.graph)
     }
 
-    /// False for the members of a feedback that another stands for.
-    pub(super) fn stands_for_itself(&self, vertex: Vertex) -> bool {
+    /// False for the members of a feedback or a merged block that another vertex stands for.
+    pub(crate) fn stands_for_itself(&self, vertex: Vertex) -> bool {
         self.graph[self.index(vertex)] == vertex
     }
 
@@ -181,13 +242,14 @@ impl<'a> Dependencies<'a> {
 
     fn is_open(&self, id: NodeId, span: Interval) -> bool {
         let node = &self.plan.nodes[id];
-        !node.broken && (node.feedback.is_some() || node.windows.meet(span))
+        let is_merged = self.detail.block_of(Vertex::Node(id)).is_some();
+        !node.is_broken && !is_merged && (node.feedback.is_some() || node.windows.meet(span))
     }
 
     fn connect(&mut self, id: NodeId, immediate: bool, cut: bool) {
         let node = &self.plan.nodes[id];
         node.inputs.iter().for_each(|&input| self.wait(Vertex::Node(input), Vertex::Node(id)));
-        match (node.actuator.filter(|_| !cut), &node.op) {
+        match (node.actuator.filter(|_| !cut), &*node.op) {
             (Some(written), Op::Sink) => self.wait(Vertex::Node(id), Vertex::Written(written)),
             (Some(read), _) if !immediate => self.wait(Vertex::Known(read), Vertex::Node(id)),
             _ => {}
@@ -196,18 +258,23 @@ impl<'a> Dependencies<'a> {
 
     fn publish(&mut self, id: ActuatorId) {
         self.wait(Vertex::Written(id), Vertex::Known(id));
-        if let Origin::Derived(_) = self.plan.stewards[id].actuator.origin {
+        if let Origin::Derived(_) = self.plan.stewards[id].actuator.origin() {
             self.plan.followed(id).for_each(|from| self.wait(Vertex::Known(from), Vertex::Known(id)));
         }
     }
 
     /// The number of the loop that a vertex is in, if any.
-    pub(super) fn component(&self, vertex: Vertex) -> Option<u32> {
+    pub(crate) fn component(&self, vertex: Vertex) -> Option<u32> {
         self.components()[self.index(vertex).index()]
     }
 
+    /// By vertex.
+    pub(crate) fn components(&self) -> &[Option<u32>] {
+        &self.search().numbers
+    }
+
     /// Kosaraju's algorithm. That of `petgraph` allocates for each vertex, which takes longer than all the rest.
-    pub(super) fn components(&self) -> &[Option<u32>] {
+    fn search(&self) -> &Components {
         self.components.get_or_init(|| {
             let (graph, reversed) = (&self.graph, Reversed(&self.graph));
             let (mut search, mut finished) = (DfsPostOrder::empty(reversed), Vec::with_capacity(graph.node_count()));
@@ -215,27 +282,30 @@ impl<'a> Dependencies<'a> {
                 search.move_to(root);
                 finished.extend(std::iter::from_fn(|| search.next(reversed)));
             }
-            let (mut search, mut numbers, mut count) = (Dfs::empty(graph), vec![None; graph.node_count()], 0);
+            let (mut search, mut count) = (Dfs::empty(graph), 0);
+            let (mut numbers, mut order) = (vec![None; finished.len()], Vec::with_capacity(finished.len()));
             for &root in finished.iter().rev() {
+                let first = order.len();
                 search.move_to(root);
-                search.next(graph);
-                while let Some(other) = search.next(graph) {
-                    (numbers[root.index()], numbers[other.index()]) = (Some(count), Some(count));
+                order.extend(std::iter::from_fn(|| search.next(graph)));
+                if order.len() > first + 1 {
+                    order[first..].iter().for_each(|vertex| numbers[vertex.index()] = Some(count));
+                    count += 1;
                 }
-                count += u32::from(numbers[root.index()] == Some(count));
             }
-            numbers
+            order.reverse();
+            Components { numbers, order }
         })
     }
 
     /// The sources and sinks whose way to their actuator is part of a loop.
-    pub(super) fn in_loops(&self) -> Vec<NodeId> {
+    pub(crate) fn in_loops(&self) -> Vec<NodeId> {
         let components = self.components();
         let looped = |&id: &NodeId| {
             let (node, here) = (&self.plan.nodes[id], self.index(Vertex::Node(id)));
             let joins =
                 |other: NodeIndex| components[here.index()].is_some_and(|c| components[other.index()] == Some(c));
-            match (node.actuator, &node.op) {
+            match (node.actuator, &*node.op) {
                 (Some(_), Op::Sink) => self.graph.neighbors(here).any(joins),
                 (Some(read), _) => {
                     let known = self.index(Vertex::Known(read));
@@ -248,7 +318,7 @@ impl<'a> Dependencies<'a> {
     }
 
     /// For each vertex, whether one of `roots` waits for it or is it.
-    pub(super) fn upstream(&self, roots: impl Iterator<Item = Vertex>) -> Vec<bool> {
+    pub(crate) fn upstream(&self, roots: impl Iterator<Item = Vertex>) -> Vec<bool> {
         let graph = Reversed(&self.graph);
         let (mut search, mut found) = (Dfs::empty(graph), vec![false; self.graph.node_count()]);
         search.stack.extend(roots.map(|root| self.index(root)));
@@ -258,25 +328,14 @@ impl<'a> Dependencies<'a> {
         found
     }
 
-    /// The most vertices that one read can pull through. An agent's track ends a pull.
-    pub(super) fn depth(&self) -> usize {
+    /// The most vertices that one read can pull through, if there is no loop. An agent's track ends a pull.
+    pub(crate) fn depth(&self) -> usize {
         let mut depths = vec![1; self.graph.node_count()];
-        for vertex in toposort(&self.graph, None).expect("every loop was cut") {
+        for &vertex in &self.search().order {
             let beyond = if let Vertex::Agent(_) = self.graph[vertex] { 1 } else { depths[vertex.index()] + 1 };
             self.graph.neighbors(vertex).for_each(|next| depths[next.index()] = beyond.max(depths[next.index()]));
         }
         depths.into_iter().max().unwrap_or(0)
-    }
-
-    /// All vertices in an order of firing, each with the most `counted` ones that lie in a row before it.
-    pub(super) fn levels(&self, counted: impl Fn(Vertex) -> bool) -> Vec<(usize, Vertex)> {
-        let order = toposort(&self.graph, None).expect("every loop was cut");
-        let mut levels = vec![0; order.len()];
-        for &vertex in &order {
-            let beyond = levels[vertex.index()] + usize::from(counted(self.graph[vertex]));
-            self.graph.neighbors(vertex).for_each(|next| levels[next.index()] = beyond.max(levels[next.index()]));
-        }
-        order.into_iter().map(|vertex| (levels[vertex.index()], self.graph[vertex])).collect()
     }
 }
 
@@ -285,7 +344,7 @@ impl Plan {
     pub(crate) fn instant_dependencies(&self) -> Vec<Vec<usize>> {
         let dependencies = Dependencies::at_instant(self, self.clock.span(), &vec![false; self.nodes.len()]);
         let writable = |index| match dependencies.graph[index] {
-            Vertex::Written(id) if self.stewards[id].actuator.role != Role::Output => Some(id.index()),
+            Vertex::Written(id) if self.stewards[id].actuator.role() != Role::Output => Some(id.index()),
             _ => None,
         };
         let upstream = |id| {

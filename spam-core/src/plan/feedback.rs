@@ -1,120 +1,22 @@
 //! Nodes that feed each other, as in the paper's Figure 2. Only these fire token by token.
 
-use petgraph::algo::toposort;
-use petgraph::graph::{DiGraph, NodeIndex};
-
-use super::signals::{assign_type, windows};
-use super::{Flow, NodeId, Plan};
-use crate::graph::{Finding, Op};
-use crate::names::list;
-use crate::time::Windows;
+use super::ids::NodeId;
 
 /// A circle of nodes.
 ///
 /// A transformer in it with an input from outside is *paced*: it fires once for each outside
 /// token. Every way round passes one, which is what makes the firing end.
+#[derive(Clone)]
 pub(crate) struct Feedback {
     /// In the order in which a token travels from one paced transformer to the next.
     pub(crate) members: Vec<Member>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Member {
     pub(crate) node: NodeId,
     /// The inputs that pace it; none unless it is paced.
     pub(crate) pace: Vec<NodeId>,
     /// The members that take its tokens, each with the number of that input.
     pub(crate) consumers: Vec<(usize, usize)>,
-}
-
-/// Checks and types a circle of nodes, given in order of their ids.
-pub(super) fn infer(plan: &mut Plan, nodes: Vec<NodeId>) {
-    let group = Some(plan.feedbacks.len());
-    nodes.iter().for_each(|&node| plan.nodes[node].feedback = group);
-    let outcome = arrange(plan, &nodes).and_then(|members| type_members(plan, &members).map(|()| members));
-    let members = outcome.unwrap_or_else(|cause| {
-        if !nodes
-            .iter()
-            .flat_map(|&node| plan.nodes[node].inputs.iter().chain(&nodes[..1]))
-            .any(|&node| plan.nodes[node].broken)
-        {
-            let names = list(nodes.iter().map(|&node| &*plan.nodes[node].name));
-            let finding = Finding::error(format_args!("the feedback through {names} {cause}"));
-            plan.findings
-                .push(nodes.iter().take(8).fold(finding, |finding, &node| finding.at(plan.nodes[node].part, "")));
-        }
-        nodes.iter().for_each(|&node| plan.nodes[node].broken = true);
-        nodes.iter().map(|&node| Member { node, pace: Vec::new(), consumers: Vec::new() }).collect()
-    });
-    plan.feedbacks.push(Feedback { members });
-}
-
-fn arrange(plan: &Plan, nodes: &[NodeId]) -> Result<Vec<Member>, &'static str> {
-    let place = |node: &NodeId| nodes.binary_search(node).ok();
-    let mut graph = DiGraph::<Member, ()>::new();
-    for &node in nodes {
-        let wired = &plan.nodes[node];
-        let outside = wired.inputs.iter().filter(|input| place(input).is_none());
-        let pace = match wired.op {
-            Op::Transform(_) => outside.clone().copied().collect(),
-            Op::Or | Op::Gate(_) => Vec::new(),
-            Op::LastOf if wired.inputs.last().and_then(place).is_none() => Vec::new(),
-            _ => return Err("may hold only transformers, ors and gates"),
-        };
-        if outside.into_iter().any(|&input| plan.nodes[input].flow != Flow::Held) {
-            return Err("can carry only held values, no courses and no events");
-        }
-        graph.add_node(Member { node, pace, consumers: Vec::new() });
-    }
-    for to in graph.node_indices() {
-        if graph[to].pace.is_empty() {
-            for from in plan.nodes[graph[to].node].inputs.iter().filter_map(place) {
-                graph.add_edge(NodeIndex::new(from), to, ());
-            }
-        }
-    }
-    let order = toposort(&graph, None).map_err(|_| "never ends: no transformer in it waits for tokens from outside")?;
-    let mut rank = vec![0; nodes.len()];
-    order.iter().enumerate().for_each(|(index, vertex)| rank[vertex.index()] = index);
-    let mut members: Vec<_> = graph.into_nodes_edges().0.into_iter().map(|vertex| vertex.weight).collect();
-    for (consumer, &node) in nodes.iter().enumerate() {
-        for (number, input) in plan.nodes[node].inputs.iter().enumerate() {
-            if let Some(input) = place(input) {
-                members[input].consumers.push((rank[consumer], number));
-            }
-        }
-    }
-    members.sort_by_key(|member| place(&member.node).map(|place| rank[place]));
-    Ok(members)
-}
-
-/// Types spread from the ors' outside inputs, and must then agree all the way round.
-fn type_members(plan: &mut Plan, members: &[Member]) -> Result<(), &'static str> {
-    let mut untyped: std::collections::BTreeSet<_> = members.iter().map(|member| member.node).collect();
-    while !untyped.is_empty() {
-        let before = untyped.len();
-        for &Member { node, .. } in members {
-            let inputs = &plan.nodes[node].inputs;
-            let known: Vec<_> = inputs.iter().copied().filter(|input| !untyped.contains(input)).collect();
-            let enough = if matches!(plan.nodes[node].op, Op::Or) { 1 } else { inputs.len() };
-            if known.len() >= enough && untyped.remove(&node) {
-                assign_type(plan, node, &known);
-            }
-        }
-        if untyped.len() == before {
-            return Err("never starts: it needs an or-node that brings a first token from outside");
-        }
-    }
-    for Member { node, pace, .. } in members {
-        let inputs = plan.nodes[*node].inputs.clone();
-        // A transformer that is not paced fires on tokens that need not overlap.
-        plan.nodes[*node].windows = match plan.nodes[*node].op {
-            Op::Transform(_) if pace.is_empty() => {
-                Windows::union(inputs.iter().map(|&input| &plan.nodes[input].windows))
-            }
-            Op::Transform(_) => windows(plan, *node, pace),
-            _ => windows(plan, *node, &inputs),
-        };
-        assign_type(plan, *node, &inputs);
-    }
-    Ok(())
 }

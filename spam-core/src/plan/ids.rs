@@ -3,11 +3,9 @@
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
-use serde::{Deserialize, Serialize};
-
 macro_rules! ids {
     ($($id:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub(crate) struct $id(NonZeroU32);
 
         impl $id {
@@ -52,4 +50,4 @@ macro_rules! ids {
     )*};
 }
 
-ids!(AgentId, ActuatorId, NodeId);
+ids!(AgentId, ActuatorId, NodeId, BlockId);

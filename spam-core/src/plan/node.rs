@@ -3,105 +3,130 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{ActuatorId, NodeId};
-use crate::graph::{Finding, Op, Part, Severity};
-use crate::steward::Forecast;
-use crate::storage::{Shared, kept_apart};
+use super::ids::{ActuatorId, BlockId, NodeId};
+use crate::error::{AgentError, Error};
+use crate::graph::{Finding, Part, Severity};
+use crate::node::{Op, Payload, Recall, Rule};
+use crate::steward::{Forecast, Loops};
+use crate::storage::{Shared, Sparse, blank};
 use crate::time::{Clock, Interval, Period, Time, Windows};
 use crate::value::Type;
 
-/// What the tokens in a channel carry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flow {
-    Held,
-    Course,
-    Events,
-}
-
-/// A sink's weight or priority.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Knob {
-    pub(crate) first: f64,
-    pub(crate) actuator: Option<ActuatorId>,
-}
-
+#[derive(Clone)]
 pub(crate) struct NodePlan {
     /// The node's name, or the label of the link that it belongs to.
     pub(crate) name: SmolStr,
     pub(crate) part: Option<Part>,
+    pub(crate) op: Shared<Op>,
     pub(crate) inputs: SmallVec<[NodeId; 4]>,
     /// What a source or a variable splitter reads, or a sink writes.
     pub(crate) actuator: Option<ActuatorId>,
-    pub(super) function: Shared<Function>,
-}
-
-kept_apart!(NodePlan, function: Function);
-
-/// What a node does, wherever it stands.
-#[derive(Clone, PartialEq)]
-pub(crate) struct Function {
-    pub(crate) op: Op,
+    /// A sink's weight and priority, unless they are 1 and 0 for good.
+    pub(crate) attributes: Option<Box<[Attribute; 2]>>,
     pub(crate) in_link: bool,
-    pub(crate) weight: Knob,
-    pub(crate) priority: Knob,
+    /// Whether it converts only because a variable has taken its writers' unit.
+    pub(crate) is_inferred: bool,
     /// An error was found in it or upstream, so nothing more is said about it.
-    pub(crate) broken: bool,
+    pub(crate) is_broken: bool,
     pub(crate) ty: Type,
-    pub(crate) flow: Flow,
+    pub(crate) payload: Payload,
     pub(crate) windows: Windows,
     /// Whether it has a value at a settled instant. If not, it acts on intervals only.
-    pub(crate) live: bool,
+    pub(crate) is_instantaneous: bool,
     /// Whether it is open throughout its windows, and not only perhaps.
-    pub(crate) certain: bool,
+    pub(crate) is_certain: bool,
     /// Whether nothing but cycles and its windows cuts its tokens.
-    pub(crate) whole: bool,
-    pub(crate) feedback: Option<usize>,
-    /// How its read is guessed while it is in a loop.
-    pub(crate) forecast: Forecast,
-    pub(crate) memo: Option<usize>,
+    pub(crate) is_whole: bool,
+    pub(crate) feedback: Option<u32>,
+    pub(crate) looping: Sparse<LoopRead>,
+    /// The direct block that does its link's work.
+    pub(crate) block: Option<BlockId>,
+    /// Where its last value is remembered, so that a course is not computed once per reader.
+    pub(crate) memo: Option<u32>,
 }
 
+/// A sink's weight or priority.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Attribute {
+    pub(crate) first: f64,
+    pub(crate) actuator: Option<ActuatorId>,
+}
+
+/// How a node reads while it is in a loop.
+#[derive(Clone, Default)]
+pub(crate) struct LoopRead {
+    /// If it is not the graph's.
+    pub(crate) policy: Option<Loops>,
+    pub(crate) forecast: Forecast,
+}
+
+blank!(LoopRead);
+
 impl NodePlan {
-    pub(super) fn new(name: SmolStr, part: Option<Part>, in_link: bool, op: Op, inputs: SmallVec<[NodeId; 4]>) -> Self {
-        let function = Function {
-            op,
+    pub(crate) const PLAIN_ATTRIBUTES: [Attribute; 2] =
+        [Attribute { first: 1.0, actuator: None }, Attribute { first: 0.0, actuator: None }];
+
+    pub(crate) fn new(name: SmolStr, part: Option<Part>, in_link: bool, op: Op, inputs: SmallVec<[NodeId; 4]>) -> Self {
+        Self {
+            name,
+            part,
+            op: op.into(),
+            inputs,
+            actuator: None,
+            attributes: None,
             in_link,
-            weight: Knob { first: 1.0, actuator: None },
-            priority: Knob { first: 0.0, actuator: None },
-            broken: false,
+            is_inferred: false,
+            is_broken: false,
             ty: Type::Flag,
-            flow: Flow::Held,
+            payload: Payload::Held,
             windows: Windows::of(Interval::ALWAYS),
-            live: false,
-            certain: false,
-            whole: false,
+            is_instantaneous: false,
+            is_certain: false,
+            is_whole: false,
             feedback: None,
-            forecast: Forecast::Hold,
+            looping: Sparse::default(),
+            block: None,
             memo: None,
-        };
-        Self { name, part, inputs, actuator: None, function: function.into() }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn rule(&self) -> &dyn Rule {
+        self.op.rule()
+    }
+
+    pub(crate) fn weight(&self) -> Attribute {
+        self.attributes.as_deref().unwrap_or(&Self::PLAIN_ATTRIBUTES)[0]
+    }
+
+    pub(crate) fn priority(&self) -> Attribute {
+        self.attributes.as_deref().unwrap_or(&Self::PLAIN_ATTRIBUTES)[1]
     }
 
     pub(crate) fn is_sink(&self) -> bool {
-        matches!(self.op, Op::Sink)
+        matches!(*self.op, Op::Sink)
     }
 
     /// The actuator that it reads.
-    pub(crate) fn tap(&self) -> Option<ActuatorId> {
-        self.actuator.filter(|_| !matches!(self.op, Op::Sink))
+    pub(crate) fn source(&self) -> Option<ActuatorId> {
+        self.actuator.filter(|_| !self.is_sink())
     }
 
-    /// Of a node that is known to read one.
+    /// The same, of a node that is known to read one.
     pub(crate) fn read(&self) -> ActuatorId {
-        self.tap().expect("it reads an actuator")
+        self.source().expect("it reads an actuator")
+    }
+
+    pub(crate) fn recall(&self) -> Option<&Recall> {
+        if let Op::Recall(recall) = &*self.op { Some(recall) } else { None }
     }
 
     pub(crate) fn delay(&self) -> Time {
-        if let Op::Recall { delay, .. } = self.op { delay } else { Time::ZERO }
+        self.recall().map_or(Time::ZERO, |recall| recall.delay)
     }
 
     pub(crate) fn every(&self) -> Option<Period> {
-        if let Op::Recall { every, .. } = self.op { every } else { None }
+        self.recall()?.every
     }
 
     /// False if its delay takes all its reads back before the cycle.
@@ -109,19 +134,29 @@ impl NodePlan {
         self.delay() < clock.step().length()
     }
 
+    /// Whether it carries anything over a cycle's edge.
+    pub(crate) fn has_memory(&self) -> bool {
+        matches!(*self.op, Op::Recall(_) | Op::SplitterBy | Op::Since) || (self.is_sink() && !self.is_instantaneous)
+    }
+
+    #[cold]
+    pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
+        cause.blame(self.title(), time)
+    }
+
     /// What messages call it.
     pub(crate) fn title(&self) -> String {
-        format!("{} `{}`", if self.in_link { "link" } else { self.op.kind() }, self.name)
+        format!("{} `{}`", if self.in_link { "link" } else { self.rule().kind() }, self.name)
     }
 
     /// The field that holds what is special about it.
-    pub(super) fn field(&self) -> &'static str {
-        match (&self.op, self.in_link) {
-            (Op::Source(_) | Op::Recall { .. }, true) => "from",
+    pub(crate) fn field(&self) -> &'static str {
+        match (&*self.op, self.in_link) {
+            (Op::Source(_) | Op::Recall(_), true) => "from",
             (Op::Transform(_), true) => "map",
             (Op::Sink, true) => "to",
-            (Op::Source(_) | Op::Recall { .. } | Op::Sink, false) => "actuator",
-            (Op::SplitBy, _) => "length",
+            (Op::Source(_) | Op::Recall(_) | Op::Sink, false) => "actuator",
+            (Op::SplitterBy, _) => "length",
             (Op::Transform(_), _) => "formula",
             (Op::Constant(_), _) => "value",
             (Op::Gate(_), _) => "during",
@@ -129,7 +164,7 @@ impl NodePlan {
         }
     }
 
-    pub(super) fn finding(&self, severity: Severity, message: impl std::fmt::Display) -> Finding {
+    pub(crate) fn finding(&self, severity: Severity, message: impl std::fmt::Display) -> Finding {
         Finding::new(severity, message).at(self.part, self.field())
     }
 }

@@ -1,6 +1,8 @@
 //! The expanded graph as plain data, for drawing.
 
-use super::{ActuatorId, AgentPlan, Plan};
+use super::Plan;
+use super::agent::AgentPlan;
+use super::ids::ActuatorId;
 use crate::time::Interval;
 
 /// A graph with its links expanded into nodes.
@@ -79,17 +81,17 @@ impl Plan {
         let nodes = self.nodes.iter().map(|node| OutlineNode {
             name: node.name.to_string(),
             in_link: node.in_link,
-            kind: node.op.kind(),
-            detail: node.op.to_string(),
+            kind: node.rule().kind(),
+            detail: node.rule().label(),
             inputs: node.inputs.iter().map(|input| input.index()).collect(),
-            reads: [node.tap(), node.weight.actuator, node.priority.actuator]
+            reads: [node.source(), node.weight().actuator, node.priority().actuator]
                 .into_iter()
                 .flatten()
                 .map(ActuatorId::index)
                 .collect(),
-            writes: node.actuator.filter(|_| node.tap().is_none()).map(ActuatorId::index),
+            writes: node.actuator.filter(|_| node.source().is_none()).map(ActuatorId::index),
             windows: node.windows.iter().collect(),
-            is_certain: node.certain,
+            is_certain: node.is_certain,
         });
         let agents = self.agents.iter().map(AgentPlan::outline).collect();
         Outline { agents, stewards: stewards.collect(), nodes: nodes.collect() }
@@ -98,7 +100,7 @@ impl Plan {
 
 impl AgentPlan {
     fn outline(&self) -> OutlineAgent {
-        let kind = self.type_name.split('<').next().and_then(|path| path.rsplit("::").next());
+        let kind = self.layout.type_name.split('<').next().and_then(|path| path.rsplit("::").next());
         OutlineAgent { name: self.name.to_string(), type_name: kind.unwrap_or_default(), advances: self.advances() }
     }
 }

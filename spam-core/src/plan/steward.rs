@@ -3,94 +3,118 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::{ActuatorId, AgentId, NodeId};
-use crate::agent::{Actuator, Feed, Origin};
+use super::ids::{ActuatorId, AgentId, BlockId, NodeId};
+use crate::agent::{Actuator, Origin, Usage};
+use crate::error::{AgentError, Error, guarded};
 use crate::graph::Part;
 use crate::steward::{Resolve, StewardSettings, Unwritten, Visible};
-use crate::storage::{Shared, kept_apart};
-use crate::time::{Clock, Interval, Time, Windows};
+use crate::storage::{Sparse, blank};
+use crate::time::{Clock, Interval, Moment, Time, Windows};
+use crate::transformer::Call;
+use crate::value::{Value, checked};
 
-pub(crate) struct Steward {
+#[derive(Clone)]
+pub(crate) struct StewardPlan {
     pub(crate) name: SmolStr,
     pub(crate) actuator: Actuator,
     /// A sink's weight and priority have none.
     pub(crate) agent: Option<AgentId>,
+    /// Among its agent's actuators.
+    pub(crate) position: u32,
     /// Sinks.
     pub(crate) writers: SmallVec<[NodeId; 4]>,
-    pub(crate) wire: Option<Wire>,
-    pub(super) duties: Shared<Duties>,
-}
-
-kept_apart!(Steward, duties: Duties);
-
-/// What the stewards of equal actuators have in common, if they are used alike.
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct Duties {
-    /// Among its agent's actuators.
-    pub(crate) position: usize,
-    pub(crate) settings: StewardSettings,
+    pub(crate) settings: Sparse<StewardSettings>,
     pub(crate) settings_part: Option<Part>,
     /// Whether overlapping claims go to its agent unresolved.
     pub(crate) forwards: bool,
+    /// Whether its unit is that of its writers.
+    pub(crate) has_inferred_unit: bool,
+    /// What an outer graph does with it.
+    pub(crate) outer: Usage,
+    pub(crate) looping: Sparse<LoopUse>,
+    pub(crate) demand: Demand,
+}
+
+/// What a steward keeps for the loops that read it.
+#[derive(Clone, Default)]
+pub(crate) struct LoopUse {
     /// How many samples its forecasts use; 0 if they only hold its committed value.
     pub(crate) history: usize,
     /// Whether an algebraic loop reads its previous value.
-    pub(crate) lags: bool,
+    pub(crate) keeps_previous: bool,
     /// Whose declared value that is at the start, if not its own.
     pub(crate) first_guess: Option<ActuatorId>,
     /// When a loop can read either. At other times neither is kept, since that would resolve conflicts unread.
-    pub(crate) looped: Windows,
-    /// Where its last value is remembered, so that a course is not computed once per reader.
-    pub(crate) memo: Option<usize>,
-    pub(crate) held: Option<Held>,
-    /// Whether it is optional, and [unused](super::unused).
+    pub(crate) windows: Windows,
+}
+
+blank!(LoopUse);
+
+/// What its consumers need of an actuator besides its value at settled instants, and what can be left out.
+#[derive(Clone, Default)]
+pub(crate) struct Demand {
+    /// Whether something other than a node or an agent reads its course: the recorder, a stop, or an outer graph.
+    pub(crate) needs_course: bool,
+    /// Whether anything needs to know of its jumps and corners at settled instants.
+    pub(crate) needs_marks: bool,
+    /// Whether it is optional, and the graph has no use for it.
     pub(crate) is_unused: bool,
     /// Whether it is computed only when it is read, and not at each settled instant.
     pub(crate) is_lazy: bool,
-    /// When nodes read its course, if not always. A wire that goes by its track does not count.
+    pub(crate) constant: Option<Constant>,
+    pub(crate) alias: Option<Alias>,
+    /// The direct block and the slot there that hold its value, if nothing outside the block reads its course.
+    pub(crate) slot: Option<(BlockId, u32)>,
+    /// When nodes read its course, if not always. An alias that goes by its track does not count.
     pub(crate) gated_reads: Option<Windows>,
-    /// Whether it has such a wire besides.
-    pub(crate) is_wired: bool,
-    /// Its place among the stewards that have many writers which can close.
-    pub(crate) crowd: Option<usize>,
+    /// Whether it has such an alias besides.
+    pub(crate) is_aliased: bool,
+    /// Its place among the stewards with [many writers](super::Plan::many_writers).
+    pub(crate) writer_list: Option<u32>,
+    /// Where its last value is remembered, so that a course is not computed once per reader.
+    pub(crate) memo: Option<u32>,
 }
 
-/// Of an actuator that is [held](super::held).
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Held {
+/// An actuator that only the outside can change, and that so has its committed value throughout a cycle: an input or a
+/// variable with no writer, and all that plain links copy those to. It needs no tokens and no marks in a cycle.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Constant {
     /// The source of the link that writes it, if one does.
     pub(crate) source: Option<NodeId>,
     /// How many links lie between it and an actuator that nothing writes.
-    pub(super) depth: usize,
+    pub(crate) depth: u32,
 }
 
-/// The [wire](super::wires) that writes an actuator.
+/// An input that only its agent reads, and that one plain link writes. It has no tokens, no cache and no value of its
+/// own: the agent reads the link's source.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Wire {
+pub(crate) struct Alias {
     /// The link's source node, by which it is known whether the read is forecast.
     pub(crate) node: NodeId,
     pub(crate) from: ActuatorId,
     /// Whether the source's track has all there is to know of it.
     pub(crate) has_track: bool,
-    /// Whether a cycle starts with the source's committed value, and the source tells whether it jumps later.
-    pub(crate) is_foreseen: bool,
 }
 
-impl Steward {
+impl StewardPlan {
     /// Its agent, and its position there.
     #[inline]
     pub(crate) fn owner(&self) -> Option<(AgentId, usize)> {
-        self.agent.map(|agent| (agent, self.position))
+        self.agent.map(|agent| (agent, self.position as usize))
     }
 
     /// Whether its agent gives its value only when the application asks for it.
     pub(crate) fn is_on_demand(&self) -> bool {
-        self.is_unused && self.actuator.is_tracked()
+        self.demand.is_unused && self.actuator.is_tracked()
     }
 
     /// Whether its track is all that it has, unless the outside writes it.
     pub(crate) fn is_plain_track(&self) -> bool {
-        self.actuator.is_tracked() && self.writers.is_empty() && !self.actuator.events && !self.actuator.is_proxy
+        self.actuator.is_tracked()
+            && self.writers.is_empty()
+            && !self.outer.is_written
+            && !self.actuator.carries_events()
+            && !self.actuator.is_proxy()
     }
 
     /// Whether it is an input with a field.
@@ -98,38 +122,28 @@ impl Steward {
         self.actuator.is_loaded() && !self.actuator.is_tracked()
     }
 
-    /// Where its agent finds its value while nothing but a wire writes it.
-    pub(crate) fn unclaimed_feed(&self) -> Feed {
-        match self.wire {
-            Some(wire) if wire.is_foreseen => Feed::Wire(wire.from.index() as u32),
-            Some(_) => Feed::Course,
-            None if self.is_loaded_input() => Feed::Own,
-            None => Feed::Field,
-        }
-    }
-
     /// Whether its value is taken from a field after each step.
     pub(crate) fn is_taken(&self) -> bool {
-        self.actuator.is_tracked() && !self.is_unused
+        self.actuator.is_tracked() && !self.demand.is_unused
     }
 
     pub(crate) fn resets(&self) -> bool {
-        self.settings.unwritten.map_or(self.actuator.resets, |unwritten| unwritten == Unwritten::Reset)
+        self.settings.unwritten.map_or(self.actuator.resets(), |unwritten| unwritten == Unwritten::Reset)
     }
 
     pub(crate) fn keeps(&self) -> bool {
-        matches!(self.actuator.origin, Origin::Steward) && !self.resets() && !self.actuator.events
+        matches!(self.actuator.origin(), Origin::Steward) && !self.resets() && !self.actuator.carries_events()
     }
 
     /// Whether readers get the committed value throughout a cycle.
     pub(crate) fn shows_committed(&self) -> bool {
-        !self.actuator.events && (self.actuator.delayed || self.settings.visible == Visible::AtCommit)
+        !self.actuator.carries_events() && (self.actuator.is_delayed() || self.settings.visible == Visible::AtCommit)
     }
 
     /// Whether a loop may come to use the value of the instant `now`.
     pub(crate) fn is_wanted(&self, now: Time, clock: &Clock) -> bool {
-        let ahead = (clock.step().length() + Time::TICK) * self.history.max(1) as i64;
-        self.looped.meet(Interval::new(now, now + ahead + Time::TICK))
+        let ahead = (clock.step().length() + Time::TICK) * self.looping.history.max(1) as i64;
+        self.looping.windows.meet(Interval::new(now, now + ahead + Time::TICK))
     }
 
     /// Whether its resolver may be slow, or a person.
@@ -139,5 +153,29 @@ impl Steward {
 
     pub(crate) fn blends(&self) -> bool {
         matches!(self.settings.resolve, Some(Resolve::Blend))
+    }
+
+    /// The value of a curve, or of what is derived from `inputs`.
+    pub(crate) fn compute(&self, inputs: &[Value], moment: Moment) -> Result<Value, Error> {
+        let value = match self.actuator.origin() {
+            Origin::Curve(curve) => guarded(|| checked(curve.value(moment), self.actuator.ty())),
+            Origin::Derived(function) => {
+                Call::new(inputs, moment.time(), Time::ZERO).run(&**function, self.actuator.ty())
+            }
+            Origin::Steward | Origin::Track => Ok(self.actuator.initial.clone()),
+        };
+        value.map_err(|cause| self.blame(cause, moment.time()))
+    }
+
+    /// Whether something that reads its course may be open in this cycle.
+    #[inline]
+    pub(crate) fn is_read_in(&self, cycle: Interval) -> bool {
+        self.demand.is_aliased
+            || self.demand.gated_reads.as_ref().is_none_or(|reads| reads.next_touch(cycle.start()) <= cycle.end())
+    }
+
+    #[cold]
+    pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
+        cause.blame(format_args!("actuator `{}`", self.name), time)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
-use crate::value::{Value, sound};
+use crate::value::{Value, checked};
 
 /// An actuator's committed value at one settled instant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ impl Forecast {
         let history = &history[history.len().saturating_sub(self.depth())..];
         let (newest, older) = history.split_last().expect("the start of the run is history");
         if let Self::Custom(forecaster) = self {
-            return sound(guarded(|| forecaster.forecast(history, time))?, &newest.value.ty());
+            return checked(guarded(|| forecaster.forecast(history, time))?, &newest.value.ty());
         }
         let lagrange = |sample: &Sample| -> f64 {
             let others = history.iter().filter(|other| other.time != sample.time);
@@ -104,7 +104,7 @@ impl Forecast {
             [] => return Ok(newest.value.clone()),
             _ => newest.value.shifted(older.iter().map(|sample| (&sample.value, lagrange(sample)))),
         };
-        sound(value, &newest.value.ty())
+        checked(value, &newest.value.ty())
     }
 }
 

@@ -1,15 +1,19 @@
 //! Stewards: each administers all access to one actuator (the paper's §3.1 to §3.4).
 
 mod forecast;
-mod ledger;
+mod policy;
 mod resolve;
+mod sizing;
+mod state;
 
 use serde::Deserialize;
 
 pub use forecast::{Forecast, Forecaster, Sample};
-pub use ledger::Outsider;
-pub(crate) use ledger::{Ledger, Sizing};
+pub use policy::Loops;
 pub use resolve::{Claim, Conflict, Resolve, Resolver};
+pub(crate) use sizing::Sizing;
+pub use state::Outsider;
+pub(crate) use state::{Extra, StewardState};
 
 /// Which of a cycle's cached writes the agent gets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -52,15 +56,24 @@ pub struct StewardSettings {
     pub(crate) deliver: Deliver,
     pub(crate) visible: Visible,
     pub(crate) unwritten: Option<Unwritten>,
+    pub(crate) loops: Option<Loops>,
 }
 
+crate::storage::blank!(StewardSettings);
+
 impl StewardSettings {
+    /// The policy for the loop that this actuator is in, and for those that cross it, in place of the graph's.
+    pub fn loops(self, loops: Loops) -> Self {
+        Self { loops: Some(loops), ..self }
+    }
+
     /// How overlapping writes become one value. With no resolver, an overlap is refused.
     pub fn resolve(self, resolve: Resolve) -> Self {
         Self { resolve: Some(resolve), ..self }
     }
 
     /// How reads in a loop are guessed. On an input, it serves the links that write that input.
+    /// Unless another policy is named, this makes its loop one of [`Loops::Forecast`].
     pub fn forecast(self, forecast: Forecast) -> Self {
         Self { forecast: Some(forecast), ..self }
     }

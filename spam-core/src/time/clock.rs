@@ -9,12 +9,13 @@ pub struct Clock {
     start: Time,
     stop: Option<Time>,
     step: Period,
+    record_every: Option<Period>,
 }
 
 impl Clock {
     /// A clock that starts at zero and never stops.
     pub fn new(step: Period) -> Self {
-        Self { start: Time::ZERO, stop: None, step }
+        Self { start: Time::ZERO, stop: None, step, record_every: None }
     }
 
     /// Starts at `start`, which anchors every grid of the run.
@@ -25,6 +26,26 @@ impl Clock {
     /// Stops at `stop`. The last cycle is clipped to it.
     pub fn until(self, stop: Time) -> Self {
         Self { stop: Some(stop).filter(|&stop| stop != Time::FOREVER), ..self }
+    }
+
+    /// Has a [`Recorder`](crate::Recorder) give rows on this grid, which may be finer or coarser than the cycle's. That changes no bit of the run.
+    pub fn recording_every(self, every: Period) -> Self {
+        Self { record_every: Some(every), ..self }
+    }
+
+    /// The grid of the rows, if there is not simply one for each cycle.
+    pub fn record_every(&self) -> Option<Period> {
+        self.record_every
+    }
+
+    /// Whether the settled instant `time` has a row, even if the run does not end there.
+    pub(crate) fn has_row_at(&self, time: Time) -> bool {
+        self.record_every.is_none_or(|every| self.grid(every).has_point(time))
+    }
+
+    /// The grid of the rows, if some of them lie inside cycles.
+    pub(crate) fn rows_inside_cycles(&self) -> Option<Grid> {
+        self.record_every.filter(|every| !every.is_multiple_of(self.step)).map(|every| self.grid(every))
     }
 
     /// The first instant of the run.

@@ -59,6 +59,16 @@ impl Interval {
         if fraction >= 1.0 { self.1 } else { self.0.after(fraction * self.seconds()).min(self.1) }
     }
 
+    /// The moment at a `fraction` of it. At its end, that is the limit from the left.
+    pub(crate) fn moment(self, fraction: f64) -> Moment {
+        let time = self.at(fraction);
+        if time == self.1 { Moment::before(time) } else { Moment::at(time) }
+    }
+
+    pub(crate) fn shifted(self, offset: Time) -> Self {
+        Self(self.0 + offset, self.1 + offset)
+    }
+
     pub(crate) fn covers(self, moment: Moment) -> bool {
         moment.has_reached(self.0) && !moment.has_reached(self.1)
     }

@@ -94,6 +94,15 @@ impl Time {
         (length.0 > 0).then(|| Self(self.0.rem_euclid(length.0)))
     }
 
+    pub(crate) fn ticks(self) -> i128 {
+        self.0
+    }
+
+    /// `None` if it is further off than any time that a run works with.
+    pub(crate) fn from_ticks(ticks: i128) -> Option<Self> {
+        (ticks.unsigned_abs() <= 2 * Self::FOREVER.0.unsigned_abs()).then_some(Self(ticks))
+    }
+
     pub(crate) fn halfway_to(self, other: Self) -> Self {
         Self(self.0.midpoint(other.0))
     }

@@ -1,20 +1,38 @@
 //! The times at which a node can be open, as known when the graph is built.
 
-use smallvec::SmallVec;
+use std::sync::Arc;
 
 use super::{Interval, Moment, Time};
 
 /// Intervals in order, none touching the next.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Windows(SmallVec<[Interval; 1]>);
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Windows(
+    /// None stands for all time, which is by far the commonest.
+    Option<Arc<[Interval]>>,
+);
+
+impl Default for Windows {
+    fn default() -> Self {
+        Self::new(&[])
+    }
+}
 
 impl Windows {
     pub(crate) fn of(interval: Interval) -> Self {
-        Self([interval].into())
+        Self::new(&[interval])
+    }
+
+    fn new(windows: &[Interval]) -> Self {
+        Self((windows != [Interval::ALWAYS]).then(|| windows.into()))
+    }
+
+    #[inline]
+    fn all(&self) -> &[Interval] {
+        self.0.as_deref().unwrap_or(&[Interval::ALWAYS])
     }
 
     pub(crate) fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut windows: SmallVec<[_; 1]> = all.into_iter().flat_map(Self::iter).collect();
+        let mut windows: Vec<_> = all.into_iter().flat_map(Self::iter).collect();
         windows.sort();
         windows.dedup_by(|next, kept| {
             let touches = next.start() <= kept.end();
@@ -23,36 +41,39 @@ impl Windows {
             }
             touches
         });
-        Self(windows)
+        Self::new(&windows)
     }
 
     pub(crate) fn clip(&self, other: &Self) -> Self {
-        Self(self.iter().flat_map(|a| other.iter().filter_map(move |b| a.clip(b))).collect())
+        if other.0.is_none() {
+            return self.clone();
+        }
+        Self::new(&self.iter().flat_map(|a| other.iter().filter_map(move |b| a.clip(b))).collect::<Vec<_>>())
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Interval> {
-        self.0.iter().copied()
+        self.all().iter().copied()
     }
 
     /// The window that is open at `moment`.
     pub(crate) fn around(&self, moment: Moment) -> Option<Interval> {
-        let first_unfinished = self.0.partition_point(|window| moment.has_reached(window.end()));
-        self.0.get(first_unfinished).copied().filter(|window| window.covers(moment))
+        let first_unfinished = self.all().partition_point(|window| moment.has_reached(window.end()));
+        self.all().get(first_unfinished).copied().filter(|window| window.covers(moment))
     }
 
     pub(crate) fn is_open(&self, time: Time) -> bool {
-        self.around(Moment::at(time)).is_some()
+        self.0.is_none() || self.around(Moment::at(time)).is_some()
     }
 
     /// Whether a window opens or closes after `from`, up to and with `to`.
     pub(crate) fn change_between(&self, from: Time, to: Time) -> bool {
-        let next = self.0.get(self.0.partition_point(|window| window.end() <= from));
+        let next = self.all().get(self.all().partition_point(|window| window.end() <= from));
         next.is_some_and(|window| (if window.start() > from { window.start() } else { window.end() }) <= to)
     }
 
     /// The last such opening or closing.
     pub(crate) fn last_change(&self, from: Time, to: Time) -> Option<Time> {
-        let last = self.0[..self.0.partition_point(|window| window.start() <= to)].last()?;
+        let last = self.all()[..self.all().partition_point(|window| window.start() <= to)].last()?;
         Some(if last.end() <= to { last.end() } else { last.start() }).filter(|&change| change > from)
     }
 
@@ -62,7 +83,7 @@ impl Windows {
 
     /// The first time from `time` on at which a window is open or closes.
     pub(crate) fn next_touch(&self, time: Time) -> Time {
-        let next = self.0.get(self.0.partition_point(|window| window.end() < time));
+        let next = self.all().get(self.all().partition_point(|window| window.end() < time));
         next.map_or(Time::FOREVER, |window| window.start().max(time))
     }
 

@@ -4,7 +4,7 @@ use super::{Type, Value};
 use crate::error::AgentError;
 
 /// Lets a value into the graph only if it is finite and of the type that was promised.
-pub(crate) fn sound(value: Value, ty: &Type) -> Result<Value, AgentError> {
+pub(crate) fn checked(value: Value, ty: &Type) -> Result<Value, AgentError> {
     check(&value, ty).map(|()| value)
 }
 

@@ -11,7 +11,7 @@ mod vector;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use check::{check, sound};
+pub(crate) use check::{check, checked};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
 pub use rotation::Rotation;
@@ -58,6 +58,16 @@ pub enum Type {
 }
 
 impl Value {
+    /// Whether they are equal, and in the signs of their zeros too, which may have different effects.
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        self == other
+            && self
+                .components()
+                .iter()
+                .zip(other.components())
+                .all(|(a, b)| a.is_sign_negative() == b.is_sign_negative())
+    }
+
     /// This value's type.
     pub fn ty(&self) -> Type {
         match self {

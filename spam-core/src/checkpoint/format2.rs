@@ -1,0 +1,38 @@
+//! Format 2, which shares the parts of format 1. These types never change.
+//!
+//! Its length does not depend on how the graph was compiled, and it has what rows and default loops carry over.
+
+use serde::{Deserialize, Serialize};
+
+use super::format1::{self, Event, Memory, Progress, Steward, Ticks};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Image {
+    /// Whether the graph's policy for loops was `Forecast`. Format 1 does not say.
+    pub(super) is_forecast: Option<bool>,
+    pub(super) time: Ticks,
+    pub(super) ended: bool,
+    /// By agent.
+    pub(super) agents: Vec<Vec<u8>>,
+    pub(super) progress: Vec<Progress>,
+    /// By actuator.
+    pub(super) stewards: Vec<Steward>,
+    /// These two are only of the actuators and nodes that have any, each with its number.
+    pub(super) extras: Vec<(usize, Extra)>,
+    pub(super) memories: Vec<(usize, Memory)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Extra {
+    pub(super) peak: f64,
+    pub(super) waiting_events: Vec<Event>,
+    pub(super) events_since_row: i64,
+}
+
+impl From<format1::Image> for Image {
+    fn from(format1::Image { time, ended, agents, progress, stewards, memories }: format1::Image) -> Self {
+        let memories =
+            memories.into_iter().enumerate().filter(|(_, memory)| !matches!(memory, Memory::Nothing)).collect();
+        Self { is_forecast: None, time, ended, agents, progress, stewards, extras: Vec::new(), memories }
+    }
+}

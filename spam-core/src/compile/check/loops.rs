@@ -1,0 +1,191 @@
+//! Finding loops and naming them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::policies::{self, Membership};
+use crate::agent::{Inputs, Pace};
+use crate::graph::{Finding, Severity};
+use crate::names::list;
+use crate::node::Payload;
+use crate::plan::{
+    ActuatorId, AgentId, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, cut_event_loops, delayed_sinks,
+    has_apparent_loop, reads_late,
+};
+use crate::steward::Loops;
+use crate::time::Time;
+
+/// With more openings and closings than this in its loops, a graph is ordered as if all were open.
+const PHASES: usize = 64;
+/// Loops that cross each other can be exponentially many, so only this many of them are spelt out.
+const NAMED_PER_GROUP: usize = 32;
+
+pub(super) fn find(plan: &mut Plan) {
+    if let Some(finding) = attribute_circle(plan) {
+        return plan.findings.push(finding);
+    }
+    let (run, delayed) = (plan.clock.span(), delayed_sinks(plan));
+    let in_cycle = Dependencies::in_cycle(&*plan, run, run, &delayed);
+    let at_instant = Dependencies::at_instant(&*plan, run, &vec![false; plan.nodes.len()]);
+    let looped = |all_open: &Dependencies<'_>| -> Vec<_> {
+        plan.node_ids().filter(|id| all_open.components()[id.index()].is_some()).collect()
+    };
+    let (looped, algebraic) = (looped(&in_cycle), looped(&at_instant));
+    let windows = looped.iter().chain(&algebraic).flat_map(|&id| plan.nodes[id].windows.iter());
+    let edges: BTreeSet<_> = windows
+        .flat_map(|window| [window.start(), window.end()])
+        .filter(|&edge| run.start() < edge && edge < run.end())
+        .collect();
+    let membership = match looped.iter().any(|&id| plan.nodes[id].payload == Payload::Events) {
+        true => Membership::of(&cut_event_loops((&*plan).into(), run).0),
+        false => Membership::of(&in_cycle),
+    };
+    drop((in_cycle, at_instant));
+    policies::warn_of_idle(plan, |id| membership.has(id));
+    if looped.is_empty() && algebraic.is_empty() {
+        return;
+    }
+    if edges.len() <= PHASES {
+        plan.phases = edges.into_iter().collect();
+    }
+    policies::assign(plan, &membership, !algebraic.is_empty());
+    let report = Report::of(plan, &delayed, !algebraic.is_empty());
+    plan.loops = report.loops;
+    plan.findings.extend(report.findings);
+}
+
+/// Weights that are resolved by each other form a loop with no read in it, which no forecast can cut.
+fn attribute_circle(plan: &Plan) -> Option<Finding> {
+    plan.stewards.iter().find(|steward| steward.owner().is_none() && steward.settings.resolve.is_some())?;
+    let dependencies = Dependencies::among_attributes(plan);
+    let in_circle = |&id: &ActuatorId| dependencies.component(Vertex::Known(id)).is_some();
+    let circle: Vec<_> = ActuatorId::all(plan.stewards.len()).filter(in_circle).map(|id| &plan.stewards[id]).collect();
+    let message = format!("resolving {} needs its own result", list(circle.iter().map(|steward| &*steward.name)));
+    Some(Finding::error(message).at(circle.first()?.settings_part, "resolve"))
+}
+
+struct Report {
+    /// The agents whose part in a loop has been checked.
+    checked: BTreeSet<AgentId>,
+    /// By node: whether a loop through this source has been named.
+    is_named: Vec<bool>,
+    loops: Vec<LoopPlan>,
+    findings: Vec<Finding>,
+}
+
+impl Report {
+    /// Goes through the phases that the run reaches, and the cycles that straddle two.
+    fn of(plan: &Plan, delayed: &[bool], has_algebraic_loops: bool) -> Self {
+        let mut this = Self {
+            checked: BTreeSet::new(),
+            is_named: vec![false; plan.nodes.len()],
+            loops: Vec::new(),
+            findings: Vec::new(),
+        };
+        let reached = &plan.phases[..plan.phases.partition_point(|&edge| edge < plan.clock.run().end())];
+        let late: Vec<_> = plan.node_ids().map(|node| reads_late(plan, node)).collect();
+        for phase in (0..=reached.len()).filter(|_| has_algebraic_loops) {
+            this.add(&Dependencies::at_instant(plan, plan.span(phase, phase), &late), true);
+        }
+        let cycles = plan.clock.grid(plan.clock.step());
+        let straddling = reached.iter().map(|&edge| cycles.cell(edge));
+        let straddling = straddling
+            .map(|cycle| (plan.phase(cycle.start()), plan.phase(cycle.end() - Time::TICK).min(reached.len())));
+        let straddling = straddling.filter(|&(first, last)| first != last && !has_apparent_loop(plan, first, last));
+        for (first, last) in (0..=reached.len()).map(|phase| (phase, phase)).chain(straddling) {
+            let span = plan.span(first, last);
+            this.add(&Dependencies::in_cycle(plan, span, span, delayed), false);
+        }
+        this
+    }
+
+    /// Names the shortest loop through each source that is in none of those named so far.
+    fn add(&mut self, dependencies: &Dependencies<'_>, algebraic: bool) {
+        let (plan, mut members, mut counts) = (dependencies.plan, HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for agent in plan.agent_ids() {
+            dependencies
+                .component(Vertex::Agent(agent))
+                .into_iter()
+                .for_each(|it| members.entry(it).or_default().push(agent));
+        }
+        let mut sources = dependencies.in_loops();
+        sources.sort_by_key(|&id| (plan.nodes[id].in_link, &plan.nodes[id].name));
+        for source in sources {
+            let (Some(read), Some(number)) =
+                (plan.nodes[source].source(), dependencies.component(Vertex::Node(source)))
+            else {
+                continue;
+            };
+            let (policy, members) = (plan.policy_of(source), members.get(&number).map_or(&[][..], Vec::as_slice));
+            let count = counts.entry(number).or_insert_with(|| {
+                members.iter().for_each(|&member| self.check_member(plan, member, policy));
+                0
+            });
+            if self.is_named[source] {
+                continue;
+            }
+            *count += 1;
+            if *count == NAMED_PER_GROUP + 1 {
+                let message = format!("more loops, not listed, cross those through `{}`", plan.stewards[read].name);
+                self.findings.push(plan.nodes[source].finding(Severity::Note, message));
+            }
+            if *count <= NAMED_PER_GROUP {
+                let path = dependencies.shortest_loop(source);
+                // Of the algebraic loops that cross each other, only the first gets a warning.
+                let severity = if algebraic && *count == 1 { Severity::Warning } else { Severity::Note };
+                let (severity, outcome) = outcome(plan, &path, policy, members, algebraic.then_some(severity));
+                let kind = if algebraic { "an algebraic loop" } else { "a loop" };
+                let finding = Finding::new(severity, format_args!("{kind}: {path}")).advise(Some(outcome));
+                self.findings
+                    .push(path.reads.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
+                path.reads.into_iter().for_each(|source| self.is_named[source] = true);
+                self.loops.push(LoopPlan { actuators: path.actuators.into(), algebraic });
+            }
+        }
+    }
+
+    fn check_member(&mut self, plan: &Plan, id: AgentId, policy: Loops) {
+        let (agent, abilities) = (&plan.agents[id], plan.agents[id].abilities());
+        let finding = match policy {
+            Loops::Iterate { .. } if !abilities.rewinds => Finding::error(format_args!(
+                "agent `{}` is in a loop and cannot rewind, as `Iterate` needs",
+                agent.name
+            ))
+            .advise(Some("`Adapt` needs no rewinding")),
+            Loops::Iterate { .. } | Loops::Adapt { .. }
+                if abilities.pace == Pace::Cycle && abilities.inputs != Inputs::Interpolated =>
+            {
+                let message = format!("agent `{}` is in a loop and holds its inputs over each sub-cycle", agent.name);
+                Finding::new(Severity::Note, message)
+                    .advise(Some("the held values must agree throughout, so sub-cycles will be short"))
+            }
+            _ => return,
+        };
+        self.findings.extend(self.checked.insert(id).then(|| finding.at(agent.part, "")));
+    }
+}
+
+/// What becomes of a loop. An algebraic one has the severity that its `lag` would have.
+fn outcome(
+    plan: &Plan,
+    path: &LoopPath<'_>,
+    policy: Loops,
+    members: &[AgentId],
+    lag: Option<Severity>,
+) -> (Severity, String) {
+    let has_events = path.reads.iter().any(|&source| plan.nodes[source].payload == Payload::Events);
+    let members = members.iter().map(|&member| &plan.agents[member]);
+    let note = |text: &str| (Severity::Note, text.into());
+    match (policy, lag) {
+        (Loops::Refuse, _) => (Severity::Error, "the policy for loops is `Refuse`".into()),
+        _ if has_events => note("its events arrive in the next cycle, so it depends on the cycle's length"),
+        (Loops::Forecast, Some(severity)) => {
+            (severity, "under `Forecast`, each hop in it lags a cycle; with no policy it would be solved".into())
+        }
+        (Loops::Forecast, None) => note("its reads are forecast, so the result depends on the cycle's length"),
+        (Loops::Auto, Some(_)) => note("Newton's method solves it"),
+        (Loops::Auto, None) if members.clone().all(|it| it.abilities().is_sampled(true)) => {
+            note("its members sample each other at their own steps")
+        }
+        _ => note(&Method::choose(policy, members).to_string()),
+    }
+}

@@ -1,0 +1,136 @@
+//! Giving each loop its policy, and preparing what that needs.
+
+use std::collections::HashMap;
+
+use crate::graph::{Finding, Severity};
+use crate::plan::{ActuatorId, Dependencies, NodeId, Plan, Vertex, cut_instant};
+use crate::steward::{Forecast, Loops};
+use crate::time::Windows;
+
+/// The loops of a cycle in which all links are open.
+pub(super) struct Membership {
+    /// By node, by actuator and by agent: the number of its loop. Loops that cross each other have one number.
+    nodes: Vec<Option<u32>>,
+    actuators: Vec<Option<u32>>,
+    agents: Vec<Option<u32>>,
+    /// The nodes whose reads are part of a loop.
+    reads: Vec<NodeId>,
+}
+
+impl Membership {
+    pub(super) fn of(dependencies: &Dependencies<'_>) -> Self {
+        let (plan, number) = (dependencies.plan, |vertex| dependencies.component(vertex));
+        Self {
+            nodes: plan.node_ids().map(|id| number(Vertex::Node(id))).collect(),
+            actuators: plan
+                .actuator_ids()
+                .map(|id| number(Vertex::Known(id)).or(number(Vertex::Written(id))))
+                .collect(),
+            agents: plan.agent_ids().map(|id| number(Vertex::Agent(id))).collect(),
+            reads: dependencies.in_loops().into_iter().filter(|&id| plan.nodes[id].source().is_some()).collect(),
+        }
+    }
+
+    pub(super) fn has(&self, id: ActuatorId) -> bool {
+        self.actuators[id].is_some()
+    }
+}
+
+pub(super) fn assign(plan: &mut Plan, loops: &Membership, has_algebraic_loops: bool) {
+    let named = named_policies(plan, loops);
+    for (node, number) in plan.nodes.iter_mut().zip(&loops.nodes) {
+        if let Some(&policy) = number.and_then(|number| named.get(&number)) {
+            node.looping.policy = Some(policy);
+        }
+    }
+    for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
+        let policy = number.map(|number| named.get(&number).copied().unwrap_or(plan.policy));
+        agent.solved_by_default = policy.filter(|policy| policy.solves()).map(|policy| policy == Loops::Auto);
+    }
+    let forecast: Vec<_> = loops.reads.iter().copied().filter(|&id| !plan.policy_of(id).solves()).collect();
+    if !forecast.is_empty() {
+        prepare_forecasts(plan, &forecast);
+    }
+    if has_algebraic_loops {
+        prepare_previous_values(plan);
+    }
+}
+
+/// By the number of the loop. Where the graph names no policy, a steward's forecast asks for `Forecast`.
+fn named_policies(plan: &mut Plan, loops: &Membership) -> HashMap<u32, Loops> {
+    let (mut named, mut implied) = (HashMap::new(), HashMap::new());
+    for (steward, number) in plan.stewards.iter().zip(&loops.actuators) {
+        let Some(number) = *number else { continue };
+        if steward.settings.forecast.is_some() && plan.policy == Loops::Auto {
+            implied.insert(number, Loops::Forecast);
+        }
+        let Some(policy) = steward.settings.loops else { continue };
+        let &mut (first_policy, first) = named.entry(number).or_insert((policy, steward));
+        if first_policy != policy {
+            let message =
+                format!("`{}` and `{}` are in loops that cross, and name different policies", first.name, steward.name);
+            plan.findings
+                .push(Finding::error(message).at(steward.settings_part, "loops").at(first.settings_part, "loops"));
+        }
+    }
+    implied.extend(named.into_iter().map(|(number, (policy, _))| (number, policy)));
+    implied
+}
+
+/// A policy on an actuator that no loop passes is almost surely a mistake.
+pub(super) fn warn_of_idle(plan: &mut Plan, is_in_loop: impl Fn(ActuatorId) -> bool) {
+    for id in plan.actuator_ids().filter(|&id| plan.stewards[id].settings.loops.is_some() && !is_in_loop(id)) {
+        let steward = &plan.stewards[id];
+        let message = format!("`{}` is in no loop, so its policy has no effect", steward.name);
+        plan.findings.push(Finding::new(Severity::Warning, message).at(steward.settings_part, "loops"));
+    }
+}
+
+/// Gives each of these `reads` its forecast, and each steward the history for that.
+fn prepare_forecasts(plan: &mut Plan, reads: &[NodeId]) {
+    let wishes = forecasts_of_sinks(plan);
+    for &id in reads {
+        let (node, read) = (&plan.nodes[id], plan.nodes[id].read());
+        let steward = &mut plan.stewards[read];
+        let wish = wishes[id].clone().filter(|_| steward.actuator.ty().is_continuous());
+        if let Some(chosen) = steward.settings.forecast.clone().or(wish).filter(|it| *it != Forecast::Hold) {
+            steward.looping.history = steward.looping.history.max(chosen.depth());
+            steward.looping.windows = Windows::union([&steward.looping.windows, &node.windows]);
+            plan.nodes[id].looping.forecast = chosen;
+        }
+    }
+}
+
+/// Has each steward keep its previous value if a read of it is cut at settled instants.
+fn prepare_previous_values(plan: &mut Plan) {
+    let cut = cut_instant((&*plan).into(), plan.clock.span()).1;
+    for id in plan.node_ids().filter(|&id| cut[id]) {
+        let looping = &mut *plan.stewards[plan.nodes[id].read()].looping;
+        looping.keeps_previous = true;
+        looping.windows = Windows::union([&looping.windows, &plan.nodes[id].windows]);
+    }
+    // An output that follows its inputs declares no value worth starting from, but the input that it feeds does.
+    for sink in plan.nodes.iter().rev().filter(|node| node.is_sink() && !node.is_broken && cut[node.inputs[0]]) {
+        let steward = &mut plan.stewards[plan.nodes[sink.inputs[0]].read()];
+        if !steward.actuator.follows().is_empty() {
+            steward.looping.first_guess = sink.actuator;
+        }
+    }
+}
+
+/// By node: the forecast that is set on an actuator which it feeds; of several, the one that looks furthest back.
+fn forecasts_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
+    let mut wishes = vec![None; plan.nodes.len()];
+    let mut wishing: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();
+    wishing.sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
+    for steward in wishing {
+        let mut unvisited = steward.writers.clone();
+        while let Some(node) = unvisited.pop() {
+            if wishes[node].is_none() {
+                wishes[node].clone_from(&steward.settings.forecast);
+                unvisited.extend_from_slice(&plan.nodes[node].inputs);
+            }
+        }
+    }
+    wishes
+}

@@ -1,0 +1,43 @@
+//! Which actuators need their jumps and corners at settled instants.
+//!
+//! A mark on a cycle's edge ends no step that would not end there anyway. It matters only to a delay, which moves it into a
+//! cycle; to a forecast, which must not reach across it; to a loop's sub-cycles; and to an outer graph.
+
+use crate::plan::{ActuatorId, AgentId, Plan};
+
+pub(super) fn find(plan: &mut Plan) {
+    let mut unvisited: Vec<_> = plan.actuator_ids().filter(|&id| is_consumed(plan, id)).collect();
+    unvisited.extend(plan.nodes.iter().filter(|node| node.recall().is_some()).map(|node| node.read()));
+    let (mut is_agent_seen, mut is_node_seen) = (vec![false; plan.agents.len()], vec![false; plan.nodes.len()]);
+    while let Some(id) = unvisited.pop() {
+        if std::mem::replace(&mut plan.stewards[id].demand.needs_marks, true) {
+            continue;
+        }
+        let steward = &plan.stewards[id];
+        unvisited.extend(plan.followed(id));
+        unvisited.extend(steward.writers.iter().flat_map(|&sink| plan.attributes(steward, sink)));
+        let mut nodes = steward.writers.clone();
+        while let Some(node) = nodes.pop() {
+            if !std::mem::replace(&mut is_node_seen[node], true) {
+                nodes.extend_from_slice(&plan.nodes[node].inputs);
+                unvisited.extend(plan.nodes[node].source());
+            }
+        }
+        let passes_marks =
+            |&agent: &AgentId| steward.actuator.is_tracked() && plan.agents[agent].abilities().follows_courses();
+        if let Some(agent) = steward.agent.filter(passes_marks)
+            && !std::mem::replace(&mut is_agent_seen[agent], true)
+        {
+            unvisited.extend(plan.agents[agent].actuators().filter(|&input| plan.stewards[input].actuator.is_loaded()));
+        }
+    }
+}
+
+fn is_consumed(plan: &Plan, id: ActuatorId) -> bool {
+    let steward = &plan.stewards[id];
+    let is_sub_cycled = plan.owner(id).is_some_and(|agent| {
+        agent.solved_by_default.is_some_and(|by_default| !agent.abilities().is_sampled(by_default))
+    });
+    let is_looped = is_sub_cycled || steward.looping.history > 1 || steward.looping.keeps_previous;
+    plan.demands_everything || steward.outer.needs_marks || is_looped
+}

@@ -1,0 +1,94 @@
+//! Walking back from each consumer, to find what it needs of each actuator: its value at settled instants, its course, or
+//! its course with marks. Nothing else is computed or kept.
+//!
+//! The courses that nodes and agents read depend on which links are open, so each schedule adds those for itself.
+
+mod aliases;
+mod constants;
+mod marks;
+mod sleep;
+
+use crate::agent::{Origin, Role};
+use crate::node::Payload;
+use crate::plan::{Demand, Dependencies, Plan, Positions, Vertex};
+use crate::storage::Pool;
+
+pub(super) use constants::is_plain;
+
+pub(super) fn find(plan: &mut Plan) {
+    plan.stewards.iter_mut().for_each(|steward| steward.demand = Demand::default());
+    find_unused(plan);
+    find_courses(plan);
+    marks::find(plan);
+    constants::find(plan);
+    assign_memos(plan);
+    sort_positions(plan);
+    if !plan.demands_everything {
+        aliases::find(plan);
+        sleep::find(plan);
+    }
+}
+
+/// Optional actuators for which the graph has no use. No cycle looks at them.
+fn find_unused(plan: &mut Plan) {
+    let mut is_read = plan.read_by(|_| true);
+    plan.recorded.iter().chain(&plan.stops).for_each(|&id| is_read[id] = true);
+    for (steward, is_read) in plan.stewards.iter_mut().zip(is_read).filter(|(it, _)| it.actuator.is_optional()) {
+        let is_read = is_read || steward.outer.is_read || plan.reads_everything;
+        let is_written = !steward.writers.is_empty() || steward.outer.is_written;
+        steward.demand.is_unused = match steward.actuator.role() {
+            Role::Output => !is_read,
+            Role::State => !is_read && !is_written,
+            Role::Input => !is_written && is_plain(steward),
+        };
+    }
+}
+
+fn find_courses(plan: &mut Plan) {
+    let mut needed: Vec<_> = plan.stewards.iter().map(|it| it.outer.is_read || plan.demands_everything).collect();
+    let rows = plan.recorded.iter().filter(|_| plan.clock.rows_inside_cycles().is_some());
+    rows.chain(&plan.stops).for_each(|&id| needed[id] = true);
+    if !plan.stops.is_empty() {
+        // The run may end at an instant that these agents have passed.
+        let dependencies = Dependencies::ever(plan);
+        let upstream = dependencies.upstream(plan.stops.iter().map(|&id| Vertex::Known(id)));
+        let agents = plan.agent_ids().filter(|&agent| upstream[dependencies.index(Vertex::Agent(agent)).index()]);
+        agents
+            .flat_map(|agent| plan.agents[agent].actuators())
+            .for_each(|id| needed[id] |= plan.stewards[id].actuator.is_tracked());
+    }
+    for (steward, needed) in plan.stewards.iter_mut().zip(needed) {
+        steward.demand.needs_course = needed && !steward.demand.is_unused;
+    }
+}
+
+/// Courses are computed point by point, so one that is read along two paths is remembered.
+fn assign_memos(plan: &mut Plan) {
+    let (mut consumers, mut is_read) = (vec![0u32; plan.nodes.len()], vec![false; plan.stewards.len()]);
+    for node in &plan.nodes {
+        node.inputs.iter().for_each(|&input| consumers[input] += 1);
+        [node.source(), node.weight().actuator, node.priority().actuator]
+            .into_iter()
+            .flatten()
+            .for_each(|id| is_read[id] = true);
+    }
+    let mut slots = 0..;
+    for (node, consumers) in plan.nodes.iter_mut().zip(consumers) {
+        node.memo = if consumers > 1 && node.payload == Payload::Course { slots.next() } else { None };
+    }
+    for (steward, is_read) in plan.stewards.iter_mut().zip(is_read) {
+        let is_computed = !steward.writers.is_empty() || matches!(steward.actuator.origin(), Origin::Derived(_));
+        if (is_read && is_computed) || steward.consults() {
+            steward.demand.memo = slots.next();
+        }
+    }
+    plan.memos = slots.start as usize;
+}
+
+fn sort_positions(plan: &mut Plan) {
+    let mut layouts = Pool::default();
+    for agent in &mut plan.agents {
+        agent.layout.positions = Positions::of(agent.actuators().map(|id| &plan.stewards[id]));
+        layouts.share(&mut agent.layout);
+    }
+}

@@ -1,0 +1,129 @@
+//! Finding the regions that direct blocks take: agents that step together, joined by links that need no tokens.
+//!
+//! Which of the other parts form coupled groups depends on the links that are open, so each schedule finds those.
+
+mod layout;
+mod links;
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::agent::{Inputs, Pace, Role};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Dependencies, Plan, Vertex};
+use crate::time::Time;
+use links::DirectLinks;
+
+/// Agents of one class can be members of one block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Class {
+    /// The length of their fixed step, if they have one.
+    step: Option<Time>,
+    /// Such an agent can change an output at the start of its step, so those downstream must not be in a batch.
+    can_trace: bool,
+}
+
+pub(super) fn find_direct_blocks(plan: &mut Plan) {
+    plan.blocks.clear();
+    plan.agents.iter_mut().for_each(|agent| agent.block = None);
+    plan.nodes.iter_mut().for_each(|node| node.block = None);
+    let mut classes: Vec<_> = plan.agents.iter().map(|agent| class(plan, agent)).collect();
+    if plan.demands_everything || classes.iter().all(Option::is_none) {
+        return;
+    }
+    let mut links = DirectLinks::find(plan, &classes);
+    let depths = links.feedthrough_depths(plan);
+    classes.iter_mut().zip(&depths).filter(|(_, depth)| depth.is_none()).for_each(|(class, _)| *class = None);
+    links.retain(plan, |from, to| classes[from].is_some() && classes[to].is_some());
+
+    let dependencies = Dependencies::ever(plan);
+    exclude_mixed_loops(&dependencies, &links, &mut classes);
+    links.retain(plan, |from, to| classes[from].is_some() && classes[to].is_some());
+
+    // A block is one vertex of the schedule, so no way may lead out of it and back in. Each way out raises the level.
+    let is_direct = |vertex| is_direct(plan, &links, &classes, vertex);
+    let (mut groups, mut levels) = (BTreeMap::<_, Vec<_>>::new(), vec![0; plan.agents.len()]);
+    let mut places = vec![0; plan.agents.len()];
+    for (place, vertex) in dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_)))) {
+        if let Vertex::Agent(agent) = vertex {
+            places[agent] = place;
+        }
+    }
+    for (level, vertex) in dependencies.ranked(|from, to| usize::from(is_direct(from) && !is_direct(to))) {
+        if let Vertex::Agent(agent) = vertex
+            && let Some(class) = classes[agent]
+        {
+            groups.entry((level, class)).or_default().push(agent);
+            levels[agent] = level;
+        }
+    }
+    drop(dependencies);
+    links.retain(plan, |from, to| levels[from] == levels[to]);
+
+    let mut is_read = plan.read_by(|node| !links.has_node(node));
+    plan.stewards.iter().zip(&mut is_read).for_each(|(steward, is_read)| *is_read |= steward.demand.needs_marks);
+    let mut builder = layout::Builder::new(plan, &links, &depths, is_read);
+    for (block, mut members) in BlockId::all(groups.len()).zip(groups.into_values()) {
+        members.sort_unstable_by_key(|&agent| (places[agent], agent));
+        let planned = builder.build(plan, block, members);
+        plan.blocks.push(planned);
+    }
+}
+
+/// `None` for an agent whose steps need more than values at their starts.
+fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
+    let (abilities, clock) = (agent.abilities(), &plan.clock);
+    let step = match (abilities.pace, agent.grid(clock)) {
+        (_, Some(grid)) if clock.step().is_multiple_of(grid.period) && grid.has_point(clock.start()) => {
+            Some(grid.period.length())
+        }
+        (Pace::Cycle, _) if abilities.inputs == Inputs::Held => None,
+        (Pace::Cycle, _) if abilities.inputs == Inputs::Sampled && !abilities.has_input_ports => None,
+        _ => return None,
+    };
+    let can_trace = abilities.has_output_ports && agent.formulas.is_none();
+    let fits_its_loop = agent
+        .solved_by_default
+        .is_none_or(|by_default| abilities.is_sampled(by_default) && abilities.inputs != Inputs::Held && !can_trace);
+    let is_plain = |id: ActuatorId| {
+        let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
+        let is_written_state = actuator.role() == Role::State && !steward.is_plain_track();
+        // Whether such an output has jumped follows from its inputs' marks.
+        let passes_marks = steward.demand.needs_marks && links::follows_input(plan, id);
+        actuator.has_field()
+            && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
+    };
+    (fits_its_loop && !agent.has_effects() && agent.actuators().all(is_plain)).then_some(Class { step, can_trace })
+}
+
+/// A loop is direct as a whole or not at all.
+fn exclude_mixed_loops(dependencies: &Dependencies<'_>, links: &DirectLinks, classes: &mut [Option<Class>]) {
+    let plan = dependencies.plan;
+    // A forecast holds its value for a whole cycle, which is sampling only at one step a cycle.
+    let is_forecast_over_steps = |vertex| match vertex {
+        Vertex::Node(id) if !plan.policy_of(id).solves() => {
+            let class = plan.nodes[id].source().and_then(|read| classes[plan.stewards[read].agent?]);
+            class.and_then(|class| class.step).is_some_and(|step| step != plan.clock.step().length())
+        }
+        _ => false,
+    };
+    let vertices = dependencies.graph.node_weights().zip(dependencies.components());
+    let looped = vertices.filter_map(|(&vertex, number)| Some((vertex, (*number)?)));
+    let mixed: HashSet<_> = looped
+        .filter(|&(vertex, _)| !is_direct(plan, links, classes, vertex) || is_forecast_over_steps(vertex))
+        .map(|(_, number)| number)
+        .collect();
+    for agent in plan.agent_ids() {
+        if dependencies.component(Vertex::Agent(agent)).is_some_and(|number| mixed.contains(&number)) {
+            classes[agent] = None;
+        }
+    }
+}
+
+fn is_direct(plan: &Plan, links: &DirectLinks, classes: &[Option<Class>], vertex: Vertex) -> bool {
+    let is_member = |agent: AgentId| classes[agent].is_some();
+    match vertex {
+        Vertex::Node(id) => links.has_node(id),
+        Vertex::Written(id) => links.to(id).is_some(),
+        Vertex::Known(id) => plan.stewards[id].agent.is_some_and(is_member),
+        Vertex::Agent(id) => is_member(id),
+    }
+}

@@ -1,0 +1,75 @@
+//! Units along links.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use crate::agent::{Origin, Role};
+use crate::graph::{Finding, Link};
+use crate::node::{Op, Transform};
+use crate::plan::{ActuatorId, Plan, StewardPlan};
+use crate::unit::{Conversion, is_known};
+
+/// Gives each variable that has no unit that of its nearest writer which has one. A link with a `map`, or one that does
+/// not convert, says nothing of its unit.
+pub(super) fn infer<'a>(plan: &mut Plan, links: impl Iterator<Item = &'a Link>) {
+    let lacks_unit = |it: &StewardPlan| {
+        let is_variable = it.actuator.role() == Role::State && *it.actuator.origin() == Origin::Steward;
+        is_variable && it.agent.is_some() && it.actuator.unit().is_none()
+    };
+    if !plan.stewards.iter().any(lacks_unit) {
+        return;
+    }
+    let (mut readers, mut known) = (HashMap::<_, Vec<ActuatorId>>::new(), VecDeque::new());
+    for link in links.filter(|link| link.converts && link.map.is_none()) {
+        if let Some((from, to)) = plan.find_actuator(&link.from).zip(plan.find_actuator(&link.to)) {
+            readers.entry(from).or_default().push(to);
+            known.extend(plan.stewards[from].actuator.unit().map(|_| from));
+        }
+    }
+    while let Some(from) = known.pop_front() {
+        for to in readers.remove(&from).into_iter().flatten() {
+            if lacks_unit(&plan.stewards[to]) {
+                plan.stewards[to].actuator.profile.unit = plan.stewards[from].actuator.unit().map(String::from);
+                plan.stewards[to].has_inferred_unit = true;
+                known.push_back(to);
+            }
+        }
+    }
+}
+
+pub(super) struct Converter {
+    pub(super) op: Op,
+    /// Whether one of the units is not declared.
+    pub(super) is_inferred: bool,
+}
+
+/// Why one unit does not convert to another.
+pub(super) struct Mismatch {
+    pub(super) text: String,
+    pub(super) is_unknown: bool,
+}
+
+impl Mismatch {
+    pub(super) fn finding(self) -> Finding {
+        Finding::error(self.text)
+    }
+}
+
+/// The node that converts from one actuator's unit to another's, if they need one.
+pub(super) fn conversion(plan: &Plan, from: &str, to: &str) -> Result<Option<Converter>, Mismatch> {
+    let with_unit =
+        |name| plan.find_actuator(name).map(|id| &plan.stewards[id]).and_then(|it| Some((it, it.actuator.unit()?)));
+    let Some((source, given)) = with_unit(from) else { return Ok(None) };
+    let Some((target, wanted)) = with_unit(to).filter(|&(_, wanted)| wanted != given) else { return Ok(None) };
+    let describe = |it: &StewardPlan, unit| {
+        format!("in {unit}{}", if it.has_inferred_unit { ", like a writer of it," } else { "" })
+    };
+    let conversion = Conversion::between(given, wanted).map_err(|cause| {
+        let (source, target) = (describe(source, given), describe(target, wanted));
+        let text = format!("`{from}` is {source} and `{to}` {}, and {cause}", target.trim_end_matches(','));
+        Mismatch { text, is_unknown: !(is_known(given) && is_known(wanted)) }
+    })?;
+    let is_inferred = source.has_inferred_unit || target.has_inferred_unit;
+    Ok((!conversion.changes_nothing())
+        .then(|| Converter { op: Op::Transform(Transform(Arc::new(conversion))), is_inferred }))
+}

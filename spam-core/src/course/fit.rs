@@ -1,0 +1,65 @@
+//! Keeping a course that can only be read point by point.
+
+use super::locate::locate;
+use super::track::{NODES, Track};
+use crate::error::AgentError;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+/// The polynomials meet the course to this share of its size.
+const FIDELITY: f64 = 1e-12;
+/// A piece of this many seconds is kept as it is, since it holds a jump that nobody marked.
+const SHORTEST: f64 = 1e-13;
+
+/// Adds pieces to `track` that meet a course over an `interval` in which it has no marks.
+pub(crate) fn fit(
+    track: &mut Track,
+    interval: Interval,
+    nominal: f64,
+    read: &mut impl FnMut(Moment) -> Result<Value, AgentError>,
+) -> Result<(), AgentError> {
+    if !track.latest.ty().is_continuous() {
+        let mut start = interval.start();
+        locate(interval, &mut |time| read(Moment::at(time)), &mut |time, value: &Value| {
+            Interval::new(start, time).clip(interval).into_iter().for_each(|held| track.extend(held, None));
+            (start, track.latest) = (time, value.clone());
+            Ok(())
+        })?;
+        track.extend(Interval::new(start, interval.end()), None);
+        return Ok(());
+    }
+    let (mut start, mut reach) = (interval.start(), interval.seconds());
+    while start < interval.end() {
+        let is_rest = 1.5 * reach >= (interval.end() - start).as_secs_f64();
+        let piece = Interval::new(start, if is_rest { interval.end() } else { start.after(reach) });
+        let mut at = |fraction| read(piece.moment(fraction));
+        let samples = NODES.map(&mut at);
+        track.trace(piece, samples.iter().cloned())?;
+        let [first, .., last] = samples;
+        let (first, last) = (first?, last?);
+        let changes = first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs());
+        // Time's own rounding shows in a course that moves.
+        let jitter = changes.fold(0.0, f64::max) / piece.seconds() * time_rounding(start);
+        let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= FIDELITY * (nominal + a.abs()) + jitter;
+        let mut meets = true;
+        for fraction in [0.11, 0.5, 0.9] {
+            let (true_value, kept) = (at(fraction)?, track.value(Moment::at(piece.at(fraction))));
+            meets &= true_value.components().iter().zip(kept.components()).all(is_near);
+        }
+        if meets || piece.seconds() < SHORTEST {
+            (start, reach, track.latest) = (piece.end(), 2.0 * piece.seconds(), last);
+        } else {
+            track.drop_last();
+            reach = piece.seconds() / 2.0;
+        }
+        if track.is_full() {
+            return Err(AgentError::new("its course is too rough to be kept").at(start));
+        }
+    }
+    Ok(())
+}
+
+/// In seconds.
+fn time_rounding(time: Time) -> f64 {
+    1e-14 + 8.0 * f64::EPSILON * time.as_secs_f64().abs()
+}

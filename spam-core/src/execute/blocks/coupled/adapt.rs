@@ -1,0 +1,112 @@
+//! The policy `Adapt`: cubic forecasts, over sub-cycles so short that they come true.
+
+use super::solver::{Solver, SubCycle};
+use crate::course::{NODES, Order};
+use crate::error::Error;
+use crate::execute::state::Signals;
+use crate::program::Check;
+use crate::steward::{Forecast, Sample};
+use crate::time::{Interval, Moment, Time};
+
+const DEPTH: usize = 4;
+
+/// This many times the tolerance is a miss by far.
+const FAR: f64 = 10.0;
+
+impl Solver<'_> {
+    /// One sub-cycle. One that misses by far is taken again if all members can rewind. If not, it only shortens the next.
+    pub(super) fn adapt(&mut self, time: Time) -> Result<SubCycle, Error> {
+        let can_rewind = self.group.sub_cycled.iter().all(|&member| self.cx.plan.agents[member].abilities().rewinds);
+        let (start, mut passes) = (can_rewind.then(|| self.capture()).transpose()?, 0);
+        loop {
+            passes += 1;
+            let taken = self.forecast(time)?;
+            let length = (taken.end - time).as_secs_f64();
+            let Some(start) = start.as_ref().filter(|_| taken.residual > FAR) else {
+                return Ok(SubCycle { passes, ..taken });
+            };
+            if length < 2.0 * self.floor() {
+                if self.is_relaxed() {
+                    return Ok(SubCycle { passes, ..taken });
+                }
+                // A jump that nobody marked has been crossed, so the history is of no use.
+                self.sizing.size = 0.0;
+                return Ok(SubCycle { passes, residual: 0.0, ..taken });
+            }
+            self.rewind(start)?;
+            self.restore_guesses(start);
+            (self.sizing.size, self.sizing.suggested) = ((length / 5.0).max(self.floor()), None);
+        }
+    }
+
+    fn forecast(&mut self, start: Time) -> Result<SubCycle, Error> {
+        let is_fresh = self.sizing.reached != Some(start) || self.sizing.size == 0.0;
+        let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
+        self.prepare(proposed)?;
+        let (mark, mut part) = self.survey(proposed);
+        // A cubic knows nothing of a jump in the fourth derivative or higher.
+        let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
+        // A sub-cycle that is being taken again is shorter already.
+        if restarts && !self.is_relaxed() && (is_fresh || self.sizing.size > self.first_size()) {
+            (self.sizing.size, self.sizing.suggested) = (self.first_size(), None);
+            part = part.clip(self.propose(start, self.sizing.size)).unwrap_or(part);
+        }
+        let mut depth = DEPTH;
+        for guess in &self.group.guesses {
+            let signals = &mut self.state.signals;
+            let sample = Sample::new(start, signals.guess(guess.actuator).latest.clone());
+            if guess.is_known || !guess.check.is_curve() || !sample.value.ty().is_continuous() {
+                self.guess_without_forecast(guess, part)?;
+                continue;
+            }
+            let state = &mut signals.stewards[guess.actuator];
+            // Two samples a sliver apart would only extrapolate their rounding.
+            state.extra.history.retain(|old| (start - old.time).as_secs_f64() > self.sizing.size / 100.0);
+            state.remember(sample, restarts, DEPTH);
+            depth = depth.min(state.extra.history.len());
+            let samples = NODES.map(|node| Forecast::Cubic.at(&state.extra.history, part.at(node)));
+            let traced = signals.guess_mut(guess.actuator).trace(part, samples.into_iter());
+            traced.map_err(|cause| self.fail(format_args!("a forecast failed: {cause}"), start))?;
+        }
+        self.advance(part)?;
+        self.judge(part, depth)
+    }
+
+    /// Compares the forecasts from `depth` samples with the outcome, and sizes the next sub-cycle.
+    fn judge(&mut self, part: Interval, depth: usize) -> Result<SubCycle, Error> {
+        let guesses = &self.group.guesses;
+        let forecast = |signals: &Signals, id| signals.guess(id).value(Moment::before(part.end()));
+        // An algebraic loop's gain can make a small residual of a large error, which Newton's correction shows.
+        let mut corrected = None;
+        if self.newton.is_some() {
+            let read: Vec<_> = guesses.iter().map(|guess| forecast(&self.state.signals, guess.actuator)).collect();
+            let mut outcome = read.clone();
+            for (guess, outcome) in guesses.iter().zip(&mut outcome).filter(|(guess, _)| guess.check != Check::Unneeded)
+            {
+                *outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
+            }
+            corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
+        }
+        let (mut residual, mut factor) = self.drift(part)?;
+        for (index, guess) in guesses.iter().enumerate().filter(|(_, guess)| guess.check != Check::Unneeded) {
+            let forecast = forecast(&self.state.signals, guess.actuator);
+            let outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
+            let wanted = corrected.iter().map(|corrected| &corrected[index]).chain([&outcome]);
+            let apart = wanted.map(|wanted| self.apart(guess.actuator, &forecast, wanted)).fold(0.0, f64::max);
+            // The first few forecasts are of a lower degree, and say nothing about cubic ones.
+            let bend = self.bend(guess, part);
+            factor = factor.min(match guess.check {
+                Check::Held => 0.8 / apart,
+                _ if guess.is_known => 0.8 / bend.sqrt(),
+                _ if depth < DEPTH => 1.0,
+                _ => 0.8 / apart.sqrt().max(bend).sqrt(),
+            });
+            residual = residual.max(if depth < DEPTH && !self.is_relaxed() { 0.0 } else { apart.max(bend) });
+            self.state.signals.guess_mut(guess.actuator).latest = outcome;
+        }
+        if depth == DEPTH {
+            self.sizing.adjust(part.seconds(), factor);
+        }
+        Ok(SubCycle { end: part.end(), passes: 1, residual })
+    }
+}

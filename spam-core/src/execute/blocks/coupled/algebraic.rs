@@ -1,0 +1,86 @@
+//! Solving algebraic loops at a settled instant. Their sources read previous values, so those are moved until the outcome is the same.
+
+use super::newton::{Closest, Newton, Problem, disagreement, unsolved};
+use super::statistics::Statistics;
+use crate::error::Error;
+use crate::execute::blocks::signal;
+use crate::execute::context::Context;
+use crate::execute::state::State;
+use crate::plan::ActuatorId;
+use crate::program::{AlgebraicLoop, Settling};
+
+pub(crate) fn settle(
+    state: &mut State,
+    cx: &Context<'_>,
+    settling: &Settling,
+    group: &AlgebraicLoop,
+    statistics: &mut Statistics,
+) -> Result<(), Error> {
+    // Newton's method has to know which guesses fail.
+    let deferred = state.agents.deferred_failures.take();
+    let outcome = Attempt { state, cx, settling, group, statistics }.solve();
+    state.agents.deferred_failures = deferred;
+    outcome
+}
+
+struct Attempt<'a> {
+    state: &'a mut State,
+    cx: &'a Context<'a>,
+    settling: &'a Settling,
+    group: &'a AlgebraicLoop,
+    statistics: &'a mut Statistics,
+}
+
+impl Attempt<'_> {
+    /// Where no first value agrees with itself through a delay, as in a counter, the delay gives the declared one.
+    fn solve(&mut self) -> Result<(), Error> {
+        let AlgebraicLoop { name, unknowns, delayed, .. } = self.group;
+        if !delayed.is_empty() {
+            let all = [&unknowns[..], delayed].concat();
+            let declared: Vec<_> =
+                all.iter().map(|&id| self.state.signals.stewards[id].extra.previous.clone()).collect();
+            if let Ok(Ok(())) = self.solve_for(&all) {
+                return Ok(());
+            }
+            all.iter().zip(declared).for_each(|(&id, value)| self.state.signals.stewards[id].extra.previous = value);
+        }
+        if unknowns.is_empty() {
+            return self.pass();
+        }
+        self.solve_for(unknowns)?.map_err(|closest| {
+            unsolved(name, &self.cx.plan.stewards[unknowns[closest.index]].name, closest, self.cx.now())
+        })
+    }
+
+    fn solve_for(&mut self, unknowns: &[ActuatorId]) -> Result<Result<(), Closest>, Error> {
+        let mut values =
+            unknowns.iter().filter_map(|&id| self.state.signals.stewards[id].extra.previous.clone()).collect();
+        let nominals: Vec<_> = unknowns.iter().map(|&id| self.cx.plan.stewards[id].actuator.nominal()).collect();
+        let (mut evaluations, mut residual) = (0, 0.0);
+        let solved =
+            Newton::solve(&mut values, &Problem { nominals: &nominals, method: self.group.method }, |values| {
+                unknowns
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&id, value)| self.state.signals.stewards[id].extra.previous = Some(value.clone()));
+                self.pass()?;
+                let outcome: Vec<_> =
+                    unknowns.iter().map(|&id| self.state.signals.committed(self.cx, id)).collect::<Result<_, _>>()?;
+                let apart = values
+                    .iter()
+                    .zip(&outcome)
+                    .zip(&nominals)
+                    .map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+                (evaluations, residual) = (evaluations + 1, apart.fold(0.0, f64::max));
+                Ok(outcome)
+            })?;
+        if solved.is_ok() {
+            self.statistics.instant(&self.group.name, evaluations, residual);
+        }
+        Ok(solved.map(drop))
+    }
+
+    fn pass(&mut self) -> Result<(), Error> {
+        self.group.ops.iter().try_for_each(|&op| signal::settle(self.state, self.cx, self.settling, op))
+    }
+}

@@ -1,0 +1,181 @@
+//! The policy `Iterate`: members rewind and repeat, until what they read agrees with what was written.
+
+use super::rewind::Start;
+use super::solver::{Solver, SubCycle};
+use crate::course::{NODES, Order};
+use crate::error::Error;
+use crate::program::{Check, Guess};
+use crate::steward::{Forecast, Sample};
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+/// A sub-cycle that needs more passes than this is halved.
+const PASSES: u64 = 12;
+
+/// As shares of the tolerance.
+#[derive(Clone, Copy, Default)]
+struct Fit {
+    /// How far the outcome is from the guess that was read. Another pass can lessen this.
+    residual: f64,
+    /// How far it is from the best guess there can be over this sub-cycle. Only a shorter one can lessen this.
+    misfit: f64,
+    /// How far it is from a straight line, where a member follows one. Likewise.
+    bend: f64,
+    /// By what factor the inputs from outside would let the sub-cycle be longer.
+    room: f64,
+}
+
+impl Solver<'_> {
+    /// One sub-cycle. A guess is a polynomial of degree 7, through the last pass's outcome.
+    pub(super) fn iterate(&mut self, time: Time, before: Option<Interval>) -> Result<SubCycle, Error> {
+        if self.sizing.reached != Some(time) {
+            self.sizing.size = self.cx.interval.seconds();
+        }
+        let (start, mut passes) = (self.capture()?, 0);
+        let mut part = self.propose(time, self.sizing.size);
+        loop {
+            self.prepare(part)?;
+            let mark;
+            (mark, part) = self.survey(part);
+            self.guess_first(
+                part,
+                before.filter(|before| mark > Order::CORNER && part.seconds() < 4.0 * before.seconds()),
+            )?;
+            let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * self.floor());
+            match self.converge(&start, &mut part, &mut passes) {
+                // On the floor a jump that nobody marked is being crossed. If more follow, the loop is given up.
+                Ok(fit) if fit.residual.max(fit.bend) <= 1.0 || is_on_floor => {
+                    let is_held = self.group.guesses.iter().any(|guess| guess.check == Check::Held);
+                    let factor =
+                        0.8 / if is_held { fit.misfit } else { fit.misfit.sqrt().sqrt().sqrt().max(fit.bend.sqrt()) };
+                    let most = fit.room.min(if passes - earlier > PASSES - 3 { 0.9 } else { 2.0 });
+                    self.sizing.adjust(part.seconds(), factor.min(most));
+                    return Ok(SubCycle {
+                        end: part.end(),
+                        passes,
+                        residual: if is_on_floor && !self.is_relaxed() { 0.0 } else { fit.residual },
+                    });
+                }
+                Err(failure) if is_on_floor || part.seconds() < self.first_size() * 1e-3 => return Err(failure),
+                _ => {}
+            }
+            self.rewind(&start)?;
+            self.restore_guesses(&start);
+            (self.sizing.size, self.sizing.suggested) = (part.seconds() / 2.0, None);
+            part = Interval::new(time, part.at(0.5));
+        }
+    }
+
+    /// Carries on the guesses of the sub-cycle `before` as cubics, which saves passes. With none, it holds them.
+    fn guess_first(&mut self, part: Interval, before: Option<Interval>) -> Result<(), Error> {
+        for guess in &self.group.guesses {
+            let track = self.state.signals.guess_mut(guess.actuator);
+            let forecast = before
+                .filter(|_| !guess.is_known && guess.check.is_curve() && track.latest.ty().is_continuous())
+                .and_then(|before| {
+                    let past = [0.0, 0.25, 0.75, 1.0].map(|fraction| before.at(fraction));
+                    let past = past.map(|time| Sample::new(time, track.value(Moment::at(time))));
+                    let samples = NODES.map(|node| Forecast::Cubic.at(&past, part.at(node)));
+                    samples.iter().all(|sample| sample.as_ref().is_ok_and(Value::is_finite)).then_some(samples)
+                });
+            match forecast {
+                Some(samples) => track.trace(part, samples.into_iter()).expect("no sample fails"),
+                None => self.guess_without_forecast(guess, part)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Repeats `part` until it agrees or plainly will not. It is cut short at a jump or a corner that a pass brings to light.
+    fn converge(&mut self, start: &Start, part: &mut Interval, passes: &mut u64) -> Result<Fit, Error> {
+        for pass in 1.. {
+            *passes += 1;
+            self.advance(*part)?;
+            self.prepare(*part)?;
+            let (whole, smooth) = (*part, self.survey(*part).1);
+            *part = smooth;
+            let mut fit = self.improve(start, smooth)?;
+            if smooth != whole {
+                fit.residual = f64::INFINITY;
+            }
+            if fit.residual <= 1.0 || pass == PASSES || (smooth == whole && pass > 1 && fit.misfit.max(fit.bend) > 1.0)
+            {
+                return Ok(fit);
+            }
+            self.rewind(start)?;
+        }
+        unreachable!("the last pass returns")
+    }
+
+    /// Compares the guesses with the outcome, at the nodes and between them, and replaces them with better ones.
+    fn improve(&mut self, start: &Start, part: Interval) -> Result<Fit, Error> {
+        let (guesses, (drift, room)) = (&self.group.guesses, self.drift(part)?);
+        let mut fit = Fit { room, ..Fit::default() };
+        let between = NODES.windows(2).map(|pair| pair[0].midpoint(pair[1]));
+        let mut rows = Vec::new();
+        for fraction in NODES.into_iter().chain(between) {
+            let moment = if fraction == 1.0 {
+                Moment::before(part.end())
+            } else {
+                Moment::at(part.at(fraction).min(part.end() - Time::TICK))
+            };
+            let read: Vec<_> =
+                guesses.iter().map(|guess| self.state.signals.guess(guess.actuator).value(moment)).collect();
+            let mut outcome = read.clone();
+            for (guess, outcome) in guesses.iter().zip(&mut outcome).filter(|(guess, _)| guess.check != Check::Unneeded)
+            {
+                *outcome = self.outcome(
+                    guess.actuator,
+                    if fraction == 1.0 { self.last_moment(guess.actuator, part) } else { moment },
+                )?;
+            }
+            let corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
+            for wanted in [&outcome].into_iter().chain(&corrected) {
+                fit.residual = fit.residual.max(self.furthest(&read, wanted));
+            }
+            rows.push((moment, corrected.unwrap_or(outcome)));
+        }
+        self.restore_guesses(start);
+        for (index, guess) in guesses.iter().enumerate() {
+            let track = self.state.signals.guess_mut(guess.actuator);
+            if guess.check.is_curve() && track.latest.ty().is_continuous() {
+                let samples = rows[..NODES.len()].iter().map(|(_, row)| Ok(row[index].clone()));
+                track.trace(part, samples).expect("no sample fails");
+            } else {
+                track.extend(part, None);
+            }
+            track.latest.clone_from(&rows[NODES.len() - 1].1[index]);
+        }
+        for (moment, wanted) in &rows[NODES.len() - 1..] {
+            let best: Vec<_> =
+                guesses.iter().map(|guess| self.state.signals.guess(guess.actuator).value(*moment)).collect();
+            fit.misfit = fit.misfit.max(self.furthest(&best, wanted));
+        }
+        fit.bend =
+            guesses.iter().map(|guess| self.bend(guess, part).max(self.unseen_bend(guess, part))).fold(drift, f64::max);
+        Ok(fit)
+    }
+
+    /// A member that gives only straight lines does not show how they bend, so all of a line's rise may be error.
+    fn unseen_bend(&self, guess: &Guess, part: Interval) -> f64 {
+        let (steward, signals) = (&self.cx.plan.stewards[guess.actuator], &self.state.signals);
+        if guess.check != Check::Line
+            || !self.cx.steps_with_sub_cycles(guess.actuator)
+            || !signals.track(steward).ends_in_line()
+        {
+            return 0.0;
+        }
+        let [first, last] = [0.0, 1.0].map(|fraction| signals.guess(guess.actuator).value(part.moment(fraction)));
+        self.apart(guess.actuator, &first, &last)
+    }
+
+    fn furthest(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
+        let pairs = self
+            .group
+            .guesses
+            .iter()
+            .zip(guessed.iter().zip(wanted))
+            .filter(|(guess, _)| guess.check != Check::Unneeded);
+        pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
+    }
+}

@@ -1,0 +1,100 @@
+//! The coupled block: taking loops that cross each other through a cycle, in sub-cycles of their own.
+//!
+//! Each sub-cycle starts at an instant at which guesses and outcomes are equal. The sampled members step there, and it
+//! ends by the end of their steps and by the next jump or corner. In between, the other members read the guesses.
+//! [`adapt`] and [`iterate`] are the two ways to make those good enough.
+
+mod adapt;
+mod algebraic;
+mod iterate;
+mod newton;
+mod rewind;
+mod solver;
+mod statistics;
+
+use crate::error::Error;
+use crate::execute::context::Context;
+use crate::execute::state::State;
+use crate::program::CoupledGroup;
+use crate::time::{Interval, Moment};
+
+pub(super) use algebraic::settle;
+pub(super) use solver::Helpers;
+use solver::{PATIENCE, Solver, SubCycle};
+use statistics::Cause;
+pub use statistics::LoopWork;
+pub(crate) use statistics::Statistics;
+
+/// A residual of this many times the tolerance is counted as a miss.
+const MISS: f64 = 100.0;
+/// By default, a cycle with more sub-cycles than this costs too much.
+const MOST_SUB_CYCLES: u32 = 1_000_000;
+
+pub(super) fn advance(
+    state: &mut State,
+    cx: &Context<'_>,
+    group: &CoupledGroup,
+    helpers: Helpers<'_>,
+) -> Result<(), Error> {
+    for guess in &group.guesses {
+        let committed = state.signals.committed(cx, guess.actuator)?;
+        state.signals.guess_mut(guess.actuator).restart(committed);
+    }
+    let mut solver = Solver::new(state, cx, group, helpers);
+    solver.set_guessing(true);
+    let outcome = take_sub_cycles(&mut solver);
+    solver.set_guessing(false);
+    outcome?;
+    solver.finish(cx)
+}
+
+fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
+    let (group, cycle) = (solver.group, solver.cx.part);
+    let (mut start, mut before, mut count) = (cycle.start(), None, 0);
+    solver.prepare(Interval::new(start, start))?;
+    while start < cycle.end() {
+        solver.agree_at(start)?;
+        solver.step_sampled(start)?;
+        let taken = match (group.is_checked, group.method.iterates) {
+            (false, _) => solver.pass_once(start)?,
+            (true, true) => solver.iterate(start, before)?,
+            (true, false) => solver.adapt(start)?,
+        };
+        let part = Interval::new(start, taken.end);
+        solver.record_delays(part)?;
+        solver.measure_held_inputs(part)?;
+        count += 1;
+        let is_tiny = account(solver, part, &taken, count)?;
+        (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
+    }
+    for guess in group.guesses.iter().filter(|guess| solver.cx.plan.stewards[guess.actuator].looping.keeps_previous) {
+        // An algebraic loop's solution at the cycle's end is sought from here, so it stays on its branch.
+        let last = solver.state.signals.guess(guess.actuator).value(Moment::before(start));
+        solver.state.signals.caches[guess.actuator].course.estimate = Some(last);
+    }
+    Ok(())
+}
+
+/// Notes how sub-cycle number `count` of this cycle went, and says whether it was tiny.
+///
+/// Sub-cycles that stay tiny end the run if their tolerance was asked for. By default they get a coarser floor instead.
+fn account(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
+    let (group, was_relaxed) = (solver.group, solver.is_relaxed());
+    let size = part.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
+    let is_tiny = size < solver.first_size() / 10.0;
+    let is_costly = group.method.is_default && count > MOST_SUB_CYCLES;
+    solver.sizing.tiny = match was_relaxed {
+        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => PATIENCE + 1,
+        false if is_tiny && (group.is_checked || !group.method.is_default) => solver.sizing.tiny + 1,
+        _ => 0,
+    };
+    let is_full = group.guesses.iter().any(|guess| solver.state.signals.guess(guess.actuator).is_full());
+    if is_full || (solver.sizing.tiny > PATIENCE && !group.method.is_default) {
+        let cause =
+            format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
+        return Err(solver.fail(cause, part.start()));
+    }
+    let miss = (taken.residual > MISS).then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
+    solver.helpers.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
+    Ok(is_tiny)
+}

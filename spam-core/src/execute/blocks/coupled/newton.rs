@@ -1,0 +1,217 @@
+//! Solving `x = F(x)` at any gain and scale.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::{AgentError, Error};
+use crate::plan::Method;
+use crate::time::Time;
+use crate::value::Value;
+
+const ITERATIONS: usize = 100;
+const HALVINGS: usize = 40;
+
+/// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
+const NUDGE: f64 = 1.0 / (1 << 26) as f64;
+
+/// Past this, a Jacobian cannot be told from a singular one by differences.
+const WORST_CONDITION: f64 = 1e6;
+
+/// How far apart two values are, where 1 is as far as they may be and still agree.
+pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
+    let apart = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
+    match a.components() {
+        [] if a != b => f64::INFINITY,
+        components => components.iter().zip(b.components()).map(apart).fold(0.0, f64::max),
+    }
+}
+
+pub(super) struct Newton {
+    /// Of `I − ∂F/∂x`, over the components of all reals and vectors.
+    inverse: DMatrix<f64>,
+    /// The tolerance that the loop's gain makes of rounding. No tighter one can be met.
+    pub(super) noise: f64,
+}
+
+pub(super) struct Problem<'a> {
+    /// By unknown.
+    pub(super) nominals: &'a [f64],
+    pub(super) method: Method,
+}
+
+/// Of all guesses that were tried in vain, the largest difference from the outcome in the best, and whose that is.
+#[derive(Clone, Copy)]
+pub(super) struct Closest {
+    pub(super) index: usize,
+    difference: f64,
+}
+
+impl Closest {
+    fn of(guess: &[Value], outcome: &[Value]) -> Self {
+        let difference = |(a, b): (&Value, &Value)| match a.components() {
+            [] => {
+                if a == b {
+                    0.0
+                } else {
+                    f64::INFINITY
+                }
+            }
+            components => components.iter().zip(b.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max),
+        };
+        let each = guess.iter().zip(outcome).map(difference).enumerate();
+        let (index, difference) = each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        Self { index, difference }
+    }
+}
+
+/// The failure of the loop of this `name`, in which `actuator` is the one that is furthest off.
+pub(super) fn unsolved(name: &str, actuator: &str, closest: Closest, time: Time) -> Error {
+    let measured = match closest.difference {
+        0.0 => String::new(),
+        f64::INFINITY => format!(". What is read of `{actuator}` and what is written to it always disagree"),
+        difference => {
+            format!(". At best, what is read of `{actuator}` and what is written to it disagree by {difference:.1e}")
+        }
+    };
+    let cause = format_args!(
+        "it does not converge: it has no solution near its last values, or no single one{measured}. \
+If each hop is meant to lag a cycle, say `loops: Forecast`"
+    );
+    AgentError::new(cause).blame(format_args!("the algebraic loop {name}"), time)
+}
+
+fn flatten(values: &[Value]) -> DVector<f64> {
+    let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_)));
+    movable.flat_map(Value::components).copied().collect::<Vec<_>>().into()
+}
+
+/// `like`, with these components. Other values come along as they are, which is plain substitution.
+fn rebuild(like: &[Value], components: &DVector<f64>) -> Vec<Value> {
+    let mut values = like.to_vec();
+    values.iter_mut().flat_map(Value::components_mut).zip(components).for_each(|(old, new)| *old = *new);
+    values
+}
+
+impl Newton {
+    /// The better guess, for one whose outcome is known.
+    pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
+        let x = flatten(guess);
+        rebuild(outcome, &(&self.inverse * (flatten(outcome) - &x) + x))
+    }
+
+    fn at(
+        guess: &[Value],
+        outcome: &[Value],
+        scales: &DVector<f64>,
+        f: &mut impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Option<Self> {
+        let (x, y) = (flatten(guess), flatten(outcome));
+        let mut matrix = DMatrix::identity(x.len(), x.len());
+        for column in 0..x.len() {
+            // At the edge of a function's domain, only one side has values.
+            let slope = [NUDGE, -NUDGE].into_iter().find_map(|nudge| {
+                let mut nudged = x.clone();
+                nudged[column] += nudge * scales[column];
+                Some((flatten(&f(&rebuild(guess, &nudged)).ok()?) - &y) / (nudged[column] - x[column]))
+            });
+            matrix.set_column(column, &(matrix.column(column) - slope?));
+        }
+        let inverse = if x.is_empty() { matrix.clone() } else { matrix.clone().lu().try_inverse()? };
+        // Unlike the usual condition number, this one is the same in any units.
+        let condition = |index| inverse.row(index).abs().tr_dot(&matrix.column(index).abs());
+        let noise =
+            (matrix.abs() * scales).component_div(scales).iter().copied().fold(0.0, f64::max) * 32.0 * f64::EPSILON;
+        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self { inverse, noise })
+    }
+
+    /// Moves `guess` to a solution, at which `f` is called last. The residual and the correction must both be within the
+    /// tolerance, and the Jacobian regular. By default a guess that agrees stands even if it is one solution of many.
+    pub(super) fn solve(
+        guess: &mut Vec<Value>,
+        problem: &Problem<'_>,
+        mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Result<Result<Self, Closest>, Error> {
+        let mut closest = Closest { index: 0, difference: f64::INFINITY };
+        let solved = Self::iterate(guess, problem, |guess| {
+            let outcome = f(guess)?;
+            closest =
+                std::cmp::min_by(Closest::of(guess, &outcome), closest, |a, b| a.difference.total_cmp(&b.difference));
+            Ok(outcome)
+        })?;
+        Ok(solved.ok_or(closest))
+    }
+
+    /// The outcome of the first guess. A declared value, as 0, may be one at which the loop has none.
+    fn first_outcome(
+        guess: &mut [Value],
+        nominals: &[f64],
+        f: &mut impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Result<Vec<Value>, Error> {
+        f(guess).or_else(|failure| {
+            for (value, nominal) in guess.iter_mut().zip(nominals) {
+                value.components_mut().iter_mut().for_each(|component| *component += nominal);
+            }
+            f(guess).map_err(|_| failure)
+        })
+    }
+
+    fn iterate(
+        guess: &mut Vec<Value>,
+        &Problem { nominals, method }: &Problem<'_>,
+        mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+    ) -> Result<Option<Self>, Error> {
+        let tolerance = method.tolerance;
+        let apart = |a: &[Value], b: &[Value]| {
+            let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+            each.fold(0.0, f64::max)
+        };
+        let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, &mut f)?, 0.0);
+        for _ in 0..ITERATIONS {
+            let mut sizes = guess.clone();
+            for (size, nominal) in sizes.iter_mut().zip(nominals) {
+                size.components_mut().iter_mut().for_each(|component| *component = nominal + component.abs());
+            }
+            let scales = flatten(&sizes);
+            let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), &mut f) else {
+                if method.is_default && apart(guess, &outcome) <= tolerance {
+                    f(guess)?;
+                    return Ok(Some(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
+                }
+                // Substitution may lead to where the Jacobian is regular.
+                *guess = outcome;
+                let Ok(next) = f(guess) else { break };
+                outcome = next;
+                continue;
+            };
+            let better = newton.improve(guess, &outcome);
+            // Far from a solution the noise says nothing, and it may never pass for one.
+            let allowed = tolerance.max(newton.noise.min(1e-2));
+            if apart(guess, &outcome) <= allowed && apart(guess, &better) <= allowed {
+                let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= allowed);
+                if polished {
+                    *guess = better
+                } else {
+                    drop(f(guess)?)
+                }
+                return Ok(Some(newton));
+            }
+            // The step is damped until the next correction is smaller, a test that is the same in any units.
+            let (x, length) = (flatten(guess), |step: DVector<f64>| step.component_div(&scales).norm());
+            let step = flatten(&better) - &x;
+            let damped = std::iter::successors(Some(1.0), |share| Some(share / 2.0)).take(HALVINGS).find_map(|share| {
+                let trial = rebuild(&better, &(&x + &step * share));
+                let outcome = f(&trial).ok()?;
+                let is_discrete =
+                    flatten(&trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
+                (is_discrete || length(&newton.inverse * (flatten(&outcome) - flatten(&trial))) < length(step.clone()))
+                    .then_some((trial, outcome))
+            });
+            match damped {
+                Some(next) => ((*guess, outcome), widening) = (next, 0.0),
+                // Far from the solution's scale, a small nudge is lost in the outcome's rounding.
+                None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,380 @@
+//! One coupled group in one cycle: what both ways of solving it are made of.
+
+use super::newton::{Newton, Problem, disagreement, unsolved};
+use super::statistics::Statistics;
+use crate::course::{NODES, Order};
+use crate::error::{AgentError, Error};
+use crate::execute::blocks::signal::SignalBlock;
+use crate::execute::blocks::stepped::{SteppedBlock, advance_in_turn};
+use crate::execute::context::Context;
+use crate::execute::state::State;
+use crate::node::Memory;
+use crate::plan::{ActuatorId, AgentId};
+use crate::program::{Check, CoupledGroup, Guess};
+use crate::steward::Sizing;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+/// After a jump, a sub-cycle is this share of a cycle, or of a second if that is less.
+const FIRST: f64 = 1e-6;
+/// The shortest sub-cycle that the tolerance can ask for, in seconds.
+const FLOOR: f64 = 1e-13;
+/// The same where a default tolerance has proved too costly, as a share like [`FIRST`].
+const RELAXED_FLOOR: f64 = 1e-3;
+/// A loop has stayed on its floor after this many sub-cycles in a row that are under a tenth of a first one.
+pub(super) const PATIENCE: u32 = 2_000;
+/// A quantity that is measured against its peak counts as no smaller than this.
+const LEAST_PEAK: f64 = 1e-6;
+/// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
+const HOLDING_SHARE: f64 = 0.1;
+
+/// The other blocks, which do the work of the group's nodes, stewards and members.
+pub(crate) struct Helpers<'a> {
+    pub(crate) signal: &'a mut SignalBlock,
+    pub(crate) stepped: &'a mut SteppedBlock,
+    pub(crate) statistics: &'a mut Statistics,
+}
+
+pub(super) struct Solver<'a> {
+    pub(super) state: &'a mut State,
+    pub(super) cx: Context<'a>,
+    pub(super) group: &'a CoupledGroup,
+    pub(super) helpers: Helpers<'a>,
+    pub(super) sizing: Sizing,
+    /// For an algebraic loop, from the start of this sub-cycle.
+    pub(super) newton: Option<Newton>,
+    /// What the eager nodes remembered at the start of the cycle.
+    memories: Vec<Memory>,
+}
+
+/// How one sub-cycle went.
+pub(super) struct SubCycle {
+    pub(super) end: Time,
+    pub(super) passes: u64,
+    /// As a share of the tolerance.
+    pub(super) residual: f64,
+}
+
+/// Doing the work.
+impl<'a> Solver<'a> {
+    pub(super) fn new(state: &'a mut State, cx: &Context<'a>, group: &'a CoupledGroup, helpers: Helpers<'a>) -> Self {
+        let sizing =
+            group.guesses.first().map(|guess| state.signals.stewards[guess.actuator].extra.sizing).unwrap_or_default();
+        let memories = group.eager.iter().map(|&node| state.signals.nodes[node].memory.clone()).collect();
+        let cx = Context { solving: Some(group.method.is_default), centres_inputs: group.method.is_default, ..*cx };
+        Self { state, cx, group, helpers, sizing, newton: None, memories }
+    }
+
+    /// Leaves the members' own courses over the whole cycle, for what lies downstream.
+    pub(super) fn finish(mut self, outer: &Context<'a>) -> Result<(), Error> {
+        if let Some(guess) = self.group.guesses.first().filter(|_| self.group.is_checked) {
+            self.state.signals.stewards[guess.actuator].extra.sizing = self.sizing;
+        }
+        self.cx = *outer;
+        self.prepare(outer.part)
+    }
+
+    /// Whether the group's nodes read the guesses.
+    pub(super) fn set_guessing(&mut self, is_guessing: bool) {
+        self.group
+            .guesses
+            .iter()
+            .for_each(|guess| self.state.signals.caches[guess.actuator].course.is_being_guessed = is_guessing);
+        self.state.signals.forget_memos();
+    }
+
+    /// Does the operations of the group's nodes and stewards, with marks for `part`.
+    pub(super) fn prepare(&mut self, part: Interval) -> Result<(), Error> {
+        for (&node, memory) in self.group.eager.iter().zip(&self.memories) {
+            self.state.signals.nodes[node].memory.clone_from(memory);
+        }
+        self.state.signals.forget_memos();
+        let cx = self.over(part);
+        self.group.ops.iter().try_for_each(|&op| self.helpers.signal.advance(self.state, &cx, op))
+    }
+
+    /// Takes the members that follow the sub-cycles through `part`, on the guesses as they are now.
+    pub(super) fn advance(&mut self, part: Interval) -> Result<(), Error> {
+        self.step(&self.group.sub_cycled, part, Some(self.group.stage))
+    }
+
+    /// Has each sampled member that has reached `time` take one step. Its outputs are then known over that.
+    pub(super) fn step_sampled(&mut self, time: Time) -> Result<(), Error> {
+        if self.group.sampled.iter().all(|&member| self.state.signals.progress[member].reached > time) {
+            return Ok(());
+        }
+        let instant = Interval::new(time, time + Time::TICK);
+        self.prepare(instant)?;
+        self.step(&self.group.sampled, instant, Some(self.group.stage + 1))?;
+        for guess in self.group.guesses.iter().filter(|guess| guess.is_known) {
+            self.state.signals.guess_mut(guess.actuator).latest = self.outcome(guess.actuator, Moment::at(time))?;
+        }
+        Ok(())
+    }
+
+    /// A sub-cycle in which no guess can be wrong.
+    pub(super) fn pass_once(&mut self, start: Time) -> Result<SubCycle, Error> {
+        let mut part = self.propose(start, f64::INFINITY);
+        if !self.group.sub_cycled.is_empty() || !self.group.delays.is_empty() {
+            self.prepare(part)?;
+            let known = self.group.guesses.iter().filter(|guess| guess.is_known);
+            let marks =
+                known.filter_map(|guess| self.state.signals.caches[guess.actuator].course.marks.after(start).next());
+            part = Interval::new(start, marks.map(|(time, _)| time).fold(part.end(), Time::min));
+        }
+        self.group.guesses.iter().try_for_each(|guess| self.guess_without_forecast(guess, part))?;
+        self.advance(part)?;
+        Ok(SubCycle { end: part.end(), passes: 1, residual: 0.0 })
+    }
+
+    /// Extends a guess over `part` with its course if that is known and wanted, and else with its value.
+    pub(super) fn guess_without_forecast(&mut self, guess: &Guess, part: Interval) -> Result<(), Error> {
+        if !(guess.is_known && guess.check.is_curve()) {
+            self.state.signals.guess_mut(guess.actuator).extend(part, None);
+            return Ok(());
+        }
+        let samples = NODES.map(|node| self.outcome(guess.actuator, part.moment(node)).map_err(Error::passed_on));
+        let traced = self.state.signals.guess_mut(guess.actuator).trace(part, samples.into_iter());
+        traced.map_err(|cause| self.fail(cause, part.start()))
+    }
+
+    pub(super) fn record_delays(&mut self, part: Interval) -> Result<(), Error> {
+        if !self.group.delays.is_empty() {
+            self.prepare(part)?;
+        }
+        let cx = self.over(part);
+        self.group.delays.iter().try_for_each(|&node| self.helpers.signal.record(self.state, &cx, node))
+    }
+
+    /// Makes the guesses at one instant equal to their outcomes, with all states fixed.
+    pub(super) fn agree_at(&mut self, time: Time) -> Result<(), Error> {
+        let guesses = &self.group.guesses;
+        if self.group.is_algebraic {
+            let mut values =
+                guesses.iter().map(|guess| self.state.signals.guess(guess.actuator).latest.clone()).collect();
+            let nominals: Vec<_> =
+                guesses.iter().map(|guess| self.cx.plan.stewards[guess.actuator].actuator.nominal()).collect();
+            let solved =
+                Newton::solve(&mut values, &Problem { nominals: &nominals, method: self.group.method }, |values| {
+                    for (guess, value) in guesses.iter().zip(values) {
+                        self.state.signals.guess_mut(guess.actuator).latest.clone_from(value);
+                    }
+                    self.follow(time)?;
+                    guesses.iter().map(|guess| self.outcome(guess.actuator, Moment::at(time))).collect()
+                })?;
+            let name = |index: usize| &*self.cx.plan.stewards[guesses[index].actuator].name;
+            self.newton =
+                Some(solved.map_err(|closest| unsolved(&self.group.name, name(closest.index), closest, time))?);
+        } else {
+            // With no way round at one instant, each round makes at least one more guess exact.
+            for _ in 0..=guesses.len() {
+                if !(self.substitute(time)? && self.group.is_instant) {
+                    break;
+                }
+            }
+        }
+        for guess in guesses.iter().filter(|_| self.group.method.is_loose) {
+            let size = magnitude(&self.state.signals.guess(guess.actuator).latest);
+            self.note_size(guess.actuator, size);
+        }
+        Ok(())
+    }
+
+    /// Replaces each guess at `time` with its outcome, and says whether one has changed.
+    fn substitute(&mut self, time: Time) -> Result<bool, Error> {
+        self.follow(time)?;
+        let mut has_changed = false;
+        for guess in &self.group.guesses {
+            let outcome = self.outcome(guess.actuator, Moment::at(time))?;
+            let latest = &mut self.state.signals.guess_mut(guess.actuator).latest;
+            has_changed |= *latest != outcome;
+            *latest = outcome;
+        }
+        self.state.signals.forget_memos();
+        Ok(has_changed)
+    }
+
+    /// Has the members compute what follows their inputs at `time`.
+    fn follow(&mut self, time: Time) -> Result<(), Error> {
+        self.step(&self.group.following, Interval::new(time, time), None)
+    }
+
+    /// Those of a `stage` may go to threads.
+    fn step(&mut self, members: &[AgentId], part: Interval, stage: Option<u32>) -> Result<(), Error> {
+        if !self.group.eager.is_empty() {
+            self.prepare(part)?;
+        }
+        self.state.signals.forget_memos();
+        let (cx, members) = (self.over(part), members.iter().copied());
+        match stage {
+            Some(stage) => self.helpers.stepped.advance(self.state, &cx, stage, members)?,
+            None => advance_in_turn(self.state, &cx, members)?,
+        }
+        self.state.signals.forget_memos();
+        Ok(())
+    }
+
+    /// Under a policy that was asked for, an agent with no pace steps with the sub-cycles.
+    fn over(&self, part: Interval) -> Context<'a> {
+        Context { part, horizon: if self.group.method.is_default { self.cx.horizon } else { part.end() }, ..self.cx }
+    }
+
+    pub(super) fn fail(&self, cause: impl std::fmt::Display, time: Time) -> Error {
+        AgentError::new(cause).blame(format_args!("the loop {}", self.group.name), time)
+    }
+}
+
+/// Measuring errors.
+impl Solver<'_> {
+    pub(super) fn outcome(&mut self, id: ActuatorId, moment: Moment) -> Result<Value, Error> {
+        self.state.reader(&self.cx).actuator(id, moment)
+    }
+
+    /// How far a guess is from the outcome, as a share of the tolerance.
+    pub(super) fn apart(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
+        let (method, nominal) = (self.group.method, self.cx.plan.stewards[id].actuator.nominal());
+        let peak = self.state.signals.stewards[id].extra.peak.max(LEAST_PEAK);
+        let tolerance = self.newton.as_ref().map_or(method.tolerance, |newton| method.tolerance.max(newton.noise));
+        disagreement(guess, outcome, if method.is_loose && nominal == 1.0 { peak } else { nominal }, tolerance)
+    }
+
+    /// How far a guess over `part` is from what a member takes it for, if that is a straight line or its middle value.
+    pub(super) fn bend(&self, guess: &Guess, part: Interval) -> f64 {
+        let track = self.state.signals.guess(guess.actuator);
+        if !matches!(guess.check, Check::Line | Check::Middle) || !track.latest.ty().is_continuous() {
+            return 0.0;
+        }
+        self.approximation_error(guess, &[0.0, 0.5, 1.0].map(|fraction| track.value(part.moment(fraction))))
+    }
+
+    /// For a course with these values at the start, the middle and the end of a sub-cycle. But for a held one, it grows with
+    /// the square of the sub-cycle's length.
+    fn approximation_error(&self, &Guess { actuator, check, .. }: &Guess, [first, middle, last]: &[Value; 3]) -> f64 {
+        let bend = || self.apart(actuator, &first.lerp(last, 0.5), middle);
+        match check {
+            Check::Line => bend(),
+            Check::Middle => {
+                // A sine that changes this much in a step bends this much at its peak.
+                let change = self.apart(actuator, first, last).powi(2) * self.group.method.tolerance / 8.0;
+                bend().max(change) / HOLDING_SHARE
+            }
+            _ => self.apart(actuator, first, middle).max(self.apart(actuator, first, last)),
+        }
+    }
+
+    /// How far the [driven](CoupledGroup::driven) inputs are from what their members take them for, and by what factor `part`
+    /// could be longer for them.
+    pub(super) fn drift(&mut self, part: Interval) -> Result<(f64, f64), Error> {
+        let (mut drift, mut factor) = (0.0f64, f64::INFINITY);
+        for driven in &self.group.driven {
+            let Some(values) = self.input_values(driven.actuator, part)? else { continue };
+            if self.group.method.is_loose {
+                self.note_size(driven.actuator, magnitude(&values[0]));
+            }
+            let error = self.approximation_error(driven, &values);
+            drift = drift.max(error);
+            factor = factor.min(0.8 / if driven.check == Check::Held { error } else { error.sqrt() });
+        }
+        Ok((drift, factor))
+    }
+
+    /// Notes how far the true inputs have moved while members had to hold them.
+    pub(super) fn measure_held_inputs(&mut self, part: Interval) -> Result<(), Error> {
+        if self.group.held_too_long.is_empty() {
+            return Ok(());
+        }
+        self.set_guessing(false);
+        for &id in &self.group.held_too_long {
+            let Some([first, _, last]) = self.input_values(id, part)? else { continue };
+            let difference =
+                first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+            self.helpers.statistics.held(&self.group.name, id, difference, magnitude(&first).max(magnitude(&last)));
+        }
+        self.set_guessing(true);
+        Ok(())
+    }
+
+    /// What an input is at the start, the middle and the end of `part`, unless it is a state that nobody writes.
+    fn input_values(&mut self, id: ActuatorId, part: Interval) -> Result<Option<[Value; 3]>, Error> {
+        let mut reader = self.state.reader(&self.cx);
+        let is_proxy = reader.cx.plan.stewards[id].actuator.is_proxy();
+        let [first, middle, last] = [0.0, 0.5, 1.0].map(|fraction| match is_proxy {
+            true => reader.proxied(id, part.moment(fraction)),
+            false => reader.deliver(id, part.moment(fraction)).map(|delivery| delivery.value),
+        });
+        Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
+    }
+
+    fn note_size(&mut self, id: ActuatorId, size: f64) {
+        let peak = &mut self.state.signals.stewards[id].extra.peak;
+        *peak = peak.max(size);
+    }
+
+    /// Where a guess is compared at the end of `part`. What steps with the sub-cycles has changed only there.
+    pub(super) fn last_moment(&self, id: ActuatorId, part: Interval) -> Moment {
+        let has_stepped = self.cx.steps_with_sub_cycles(id) && self.cx.plan.stewards[id].writers.is_empty();
+        if has_stepped { Moment::at(part.end()) } else { Moment::before(part.end()) }
+    }
+}
+
+/// Sizing sub-cycles.
+impl Solver<'_> {
+    /// The sub-cycle from `start`: about `size` seconds, in equal parts of what is left before it has to end.
+    pub(super) fn propose(&self, start: Time, size: f64) -> Interval {
+        let steps = self.group.sampled.iter().map(|&member| self.state.signals.progress[member].reached);
+        let points = self.group.grids.iter().map(|grid| grid.cell(start).end());
+        let delays = self.group.delays.iter().map(|&node| start + self.cx.plan.nodes[node].delay());
+        let rest = Interval::new(start, steps.chain(points).chain(delays).fold(self.cx.now(), Time::min));
+        if size.is_finite() {
+            Interval::new(start, rest.at(1.0 / (rest.seconds() / size.max(self.floor())).ceil()))
+        } else {
+            rest
+        }
+    }
+
+    /// The sharpest mark at the start of `part`, and `part` up to its next mark, of all that is read in the group.
+    pub(super) fn survey(&self, part: Interval) -> (Order, Interval) {
+        let (plan, signals) = (self.cx.plan, &self.state.signals);
+        let inputs = self.group.sub_cycled.iter().map(|&member| &plan.agents[member]);
+        let inputs =
+            inputs.flat_map(|agent| agent.positions().varying.iter().map(|&position| agent.actuator(position)));
+        let (mut order, mut end) = (Order::SMOOTH, part.end());
+        for id in inputs.clone().filter(|&id| plan.stewards[id].actuator.carries_events()) {
+            let events = signals.track(&plan.stewards[id]).events();
+            order = if events.next_time() <= part.start() { Order::JUMP } else { order };
+            end = events.next_after(part.start()).map_or(end, |time| end.min(time));
+        }
+        let guessed = self.group.guesses.iter().filter(|guess| !self.cx.steps_with_sub_cycles(guess.actuator));
+        for marks in inputs
+            .map(|id| &signals.caches[id].course.write_marks)
+            .chain(guessed.map(|guess| &signals.caches[guess.actuator].course.marks))
+        {
+            order = order.min(marks.at(part.start()));
+            end = marks.after(part.start()).next().map_or(end, |(time, _)| end.min(time));
+        }
+        (order, Interval::new(part.start(), end))
+    }
+
+    /// In seconds.
+    pub(super) fn first_size(&self) -> f64 {
+        (FIRST * self.time_scale()).max(100.0 * FLOOR)
+    }
+
+    /// The shortest sub-cycle that the tolerance can ask for, in seconds.
+    pub(super) fn floor(&self) -> f64 {
+        if self.is_relaxed() { RELAXED_FLOOR * self.time_scale() } else { FLOOR }
+    }
+
+    /// Whether its default tolerance has proved too costly, so that it takes what it gets on a coarser floor.
+    pub(super) fn is_relaxed(&self) -> bool {
+        self.sizing.tiny > PATIENCE
+    }
+
+    fn time_scale(&self) -> f64 {
+        self.cx.plan.clock.step().length().as_secs_f64().min(1.0)
+    }
+}
+
+fn magnitude(value: &Value) -> f64 {
+    value.components().iter().fold(0.0, |size, component| size.max(component.abs()))
+}

@@ -1,0 +1,140 @@
+//! What solving loops has cost, and by how much it has missed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::Warning;
+use crate::plan::{ActuatorId, Plan};
+use crate::time::Time;
+
+/// An input that is held while it moves by this share of its peak is worth a warning.
+const WORST_HOLD: f64 = 1e-3;
+
+/// The work so far on loops that are solved together.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LoopWork {
+    /// Sub-cycles that were kept.
+    pub sub_cycles: u64,
+    /// Passes through sub-cycles, and evaluations of an algebraic loop at settled instants.
+    pub iterations: u64,
+    /// The largest difference that was let stand between what was read and what was written, over `nominal + |value|`.
+    pub worst_residual: f64,
+    /// Sub-cycles that missed the tolerance a hundredfold, and stood because a member cannot rewind, or shorter ones would cost too much.
+    pub misses: u64,
+}
+
+/// Why a sub-cycle has stood though it missed its tolerance.
+#[derive(Clone, Copy)]
+pub(super) enum Cause {
+    CannotRewind,
+    TooCostly,
+}
+
+#[derive(Default)]
+pub(crate) struct Statistics {
+    /// By the loop's name.
+    loops: BTreeMap<Arc<str>, Record>,
+    /// Whether a loop may have missed its tolerance and has not been warned of.
+    may_warn: bool,
+}
+
+#[derive(Default)]
+struct Record {
+    work: LoopWork,
+    /// With its residual, which is infinite for a discrete value.
+    worst_miss: Option<(f64, Cause)>,
+    /// By input that a member could not but hold.
+    held: BTreeMap<ActuatorId, Held>,
+    is_warned_of: bool,
+}
+
+#[derive(Default)]
+struct Held {
+    /// The furthest that it has moved in one step, and the largest that it has been.
+    difference: f64,
+    peak: f64,
+}
+
+impl Statistics {
+    pub(super) fn instant(&mut self, name: &Arc<str>, iterations: u64, residual: f64) {
+        self.add(name, iterations, residual);
+    }
+
+    pub(super) fn sub_cycle(&mut self, name: &Arc<str>, passes: u64, residual: f64, miss: Option<Cause>) {
+        self.may_warn |= miss.is_some();
+        let record = self.add(name, passes, residual);
+        record.work.sub_cycles += 1;
+        if let Some(cause) = miss {
+            record.work.misses += 1;
+            record.worst_miss = record.worst_miss.filter(|&(worst, _)| worst >= residual).or(Some((residual, cause)));
+        }
+    }
+
+    pub(super) fn held(&mut self, name: &Arc<str>, input: ActuatorId, difference: f64, size: f64) {
+        let held = self.add(name, 0, 0.0).held.entry(input).or_default();
+        (held.difference, held.peak) = (held.difference.max(difference), held.peak.max(size));
+        self.may_warn = true;
+    }
+
+    fn add(&mut self, name: &Arc<str>, iterations: u64, residual: f64) -> &mut Record {
+        let record = self.loops.entry(name.clone()).or_default();
+        record.work.iterations += iterations;
+        // A discrete value that changes is not a little wrong or very wrong.
+        record.work.worst_residual = record.work.worst_residual.max(if residual.is_finite() { residual } else { 0.0 });
+        record
+    }
+
+    pub(crate) fn work(&self) -> impl Iterator<Item = (&str, LoopWork)> {
+        self.loops.iter().map(|(name, record)| (&**name, record.work))
+    }
+
+    /// For each loop that has missed its tolerance, the worst so far.
+    pub(crate) fn warnings(&self, plan: &Plan, now: Time) -> impl Iterator<Item = Warning> {
+        self.loops.iter().filter_map(move |(name, record)| record.warning(name, plan, now, true))
+    }
+
+    /// Those that have not been given yet. Until the run `is_finished`, a quantity's peak may be still to come.
+    #[inline]
+    pub(crate) fn give_warnings(&mut self, plan: &Plan, now: Time, is_finished: bool, warnings: &mut Vec<Warning>) {
+        if std::mem::take(&mut self.may_warn) || is_finished {
+            for (name, record) in self.loops.iter_mut().filter(|(_, record)| !record.is_warned_of) {
+                let warning = record.warning(name, plan, now, is_finished);
+                record.is_warned_of = warning.is_some();
+                warnings.extend(warning);
+            }
+        }
+    }
+}
+
+impl Record {
+    fn warning(&self, name: &str, plan: &Plan, time: Time, trusts_peaks: bool) -> Option<Warning> {
+        let share = |(&id, held): (&ActuatorId, &Held)| {
+            let unreached = if trusts_peaks { 0.0 } else { plan.stewards[id].actuator.nominal() };
+            (held.difference > WORST_HOLD * (held.peak + unreached)).then(|| (held.difference / held.peak, id))
+        };
+        let text = match (self.held.iter().filter_map(share).max_by(|a, b| a.0.total_cmp(&b.0)), self.worst_miss) {
+            (Some((share, id)), _) => format!(
+                "`{}` and the value that its agent holds disagree by up to {share:.1e} of its peak; \
+that agent cannot take shorter steps, so only a shorter step of its own or a shorter `clock.step` helps",
+                plan.stewards[id].name
+            ),
+            (None, Some((residual, cause))) => {
+                let size = if residual.is_finite() {
+                    format!("by up to {residual:.1e} of their size")
+                } else {
+                    "in a discrete value".into()
+                };
+                let help = match cause {
+                    Cause::CannotRewind => "a member cannot rewind, so only a shorter cycle helps",
+                    Cause::TooCostly => {
+                        "shorter sub-cycles would cost without bound, so look for a value in it that chatters or is noisy, or give it a `delay`"
+                    }
+                };
+                format!("it has missed its tolerance: what is read and what is written disagree {size}; {help}")
+            }
+            (None, None) => return None,
+        };
+        Some(Warning { agent: name.into(), time, text, is_about_loop: true })
+    }
+}

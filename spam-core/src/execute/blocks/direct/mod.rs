@@ -1,0 +1,255 @@
+//! The direct block: agents that step together over one array of values, with no tokens and no stewards between them.
+//!
+//! While it runs, the array is the truth, and the signals of its members are stale but for their exports. It takes only
+//! regular cycles: whole steps, which nothing cuts, with no outside write inside the block. For any other it writes
+//! its values back, and the general blocks go on from there with the same bits.
+
+mod batch;
+mod handover;
+mod single;
+mod timing;
+
+use std::time::Duration;
+
+use super::stepped::{StepEnd, Taken, extend_track, jump_at_step_start};
+use crate::agent::Span;
+use crate::course::Order;
+use crate::error::Error;
+use crate::execute::context::Context;
+use crate::execute::state::{State, Stopwatch};
+use crate::plan::{AgentId, BlockId, DirectPlan, Import, Update};
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+use batch::{Batch, Workspace};
+use timing::Timing;
+
+/// After a member's step has been irregular, or where threads would pay, it leaves so many cycles to the general blocks.
+const PAUSE: u32 = 256;
+
+#[derive(Default)]
+pub(super) struct DirectBlock {
+    mode: Mode,
+    reached: Time,
+    /// By slot: the values at that time, whether a writer gives them, and room for those of the next step.
+    values: Vec<Value>,
+    is_written: Vec<bool>,
+    next: Vec<Value>,
+    batches: Vec<Batch>,
+    workspace: Workspace,
+    /// The members whose steps an observer watches.
+    watched: Vec<AgentId>,
+    paused_cycles: u32,
+    timing: Timing,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Mode {
+    /// The signals and the agents are the truth.
+    #[default]
+    Released,
+    Running,
+    /// Both agree.
+    WrittenBack,
+}
+
+/// How far a step has come that cannot be finished here.
+struct Interruption {
+    /// How many of the single members have taken it in full.
+    stepped: usize,
+    /// What the next of them has made of it. With none, the batches have taken it too.
+    irregular: Option<Taken>,
+}
+
+impl DirectBlock {
+    /// Takes the members through the cycle, or gives the time from which the general blocks have to.
+    pub(super) fn advance(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        id: BlockId,
+        threads: Option<&Stopwatch>,
+    ) -> Result<Option<Time>, Error> {
+        let plan = &cx.plan.blocks[id];
+        let mut is_settled = self.mode != Mode::Released;
+        self.paused_cycles = self.paused_cycles.saturating_sub(1);
+        if self.paused_cycles > 0 || !is_regular(state, cx, id) || !(is_settled || self.load(state, cx, plan)?) {
+            self.release(state, cx.plan, id);
+            return Ok(Some(cx.interval.start()));
+        }
+        self.mode = Mode::Running;
+        let began = self.timing.begin(state.agents.stopwatch.as_ref(), threads);
+        while self.reached < cx.now() {
+            let span = self.next_span(cx, plan);
+            let have_changed = self.import(state, cx, plan, is_settled)?;
+            if (have_changed || !is_settled) && !self.update(state, cx, plan, self.reached != cx.interval.start())? {
+                self.release(state, cx.plan, id);
+                return Ok(Some(self.reached));
+            }
+            if let Some(interruption) = self.step(state, cx, plan, &span)? {
+                self.paused_cycles = PAUSE;
+                return self
+                    .hand_over(state, cx, id, span.interval, interruption)
+                    .map(|()| Some(span.interval.start()));
+            }
+            is_settled = false;
+        }
+        if self.timing.end(began, state.agents.stopwatch.as_ref(), threads, plan.singles.len()) {
+            self.paused_cycles = PAUSE;
+        }
+        Ok(None)
+    }
+
+    /// Brings all that follows at once up to the settled instant, or says that the general blocks have to.
+    pub(super) fn settle(&mut self, state: &mut State, cx: &Context<'_>, id: BlockId) -> Result<bool, Error> {
+        let plan = &cx.plan.blocks[id];
+        if self.mode != Mode::Released && self.reached == cx.now() && cx.subset.scope().has_block(id) == Some(true) {
+            self.mode = Mode::Running;
+            for &Import { slot, .. } in plan.imports.iter().filter(|import| import.is_settled) {
+                self.values[slot.index as usize] = state.signals.committed(cx, slot.id)?;
+                self.is_written[slot.index as usize] = state.signals.stewards[slot.id].written;
+            }
+            if self.update(state, cx, plan, false)? {
+                return Ok(true);
+            }
+        }
+        self.release(state, cx.plan, id);
+        Ok(false)
+    }
+
+    #[inline]
+    pub(super) fn value(&self, slot: u32) -> Option<&Value> {
+        (self.mode != Mode::Released).then(|| &self.values[slot as usize])
+    }
+
+    /// Each member's steps and time here.
+    pub(super) fn work<'a>(&'a self, plan: &'a DirectPlan) -> impl Iterator<Item = (AgentId, u64, Duration)> {
+        self.timing.work(plan)
+    }
+
+    fn next_span(&self, cx: &Context<'_>, plan: &DirectPlan) -> Span {
+        let interval = Interval::new(self.reached, plan.grid.map_or(cx.now(), |grid| grid.cell(self.reached).end()));
+        let seconds = plan.grid.map_or_else(|| interval.seconds(), |grid| grid.period.length().as_secs_f64());
+        Span {
+            interval,
+            start: Some(self.reached.as_secs_f64()),
+            seconds,
+            held_at: Some(self.reached),
+            is_fixed: plan.grid.is_some(),
+        }
+    }
+
+    /// Fetches the imports for a step, and says whether one has changed that a member has settled with.
+    fn import(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        plan: &DirectPlan,
+        is_settled: bool,
+    ) -> Result<bool, Error> {
+        let (mut reader, mut have_changed) = (state.reader(cx), false);
+        for import in plan.imports.iter().filter(|it| !(is_settled && it.is_settled && it.is_constant)) {
+            let (index, own) = (import.slot.index as usize, &reader.signals.stewards[import.slot.id]);
+            if let Some(value) = own.committed.get().filter(|_| import.is_constant) {
+                self.values[index].clone_from(value);
+                self.is_written[index] = own.written;
+                continue;
+            }
+            let delivery = reader.deliver(import.slot.id, Moment::at(self.reached))?;
+            let value = delivery.value.expect("an input always has a value");
+            have_changed |= import.is_settled
+                && (!value.is_identical(&self.values[index]) || delivery.written != self.is_written[index]);
+            (self.values[index], self.is_written[index]) = (value, delivery.written);
+        }
+        Ok(have_changed)
+    }
+
+    /// Computes what follows at once from the states and the imports. Says whether all of it is valid.
+    #[inline]
+    fn update(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        plan: &DirectPlan,
+        has_just_sampled: bool,
+    ) -> Result<bool, Error> {
+        if plan.updates.is_empty() {
+            return Ok(true);
+        }
+        let Self { values, is_written, batches, workspace, reached: time, .. } = self;
+        for &update in &plan.updates {
+            let is_valid = match update {
+                Update::Map(index) => workspace.map(&plan.maps[index as usize], values, *time),
+                Update::Batch(index) => {
+                    batches[index as usize].update(&plan.batches[index as usize], values, *time, workspace)
+                }
+                Update::Single(index) => {
+                    single::update(state, cx.plan, plan, index as usize, values, is_written, *time)?
+                }
+            };
+            if !is_valid {
+                return Ok(false);
+            }
+        }
+        for (slot, steward) in plan
+            .exports
+            .iter()
+            .map(|slot| (slot, &cx.plan.stewards[slot.id]))
+            .filter(|(_, it)| !it.actuator.follows().is_empty())
+        {
+            let jump = jump_at_step_start(&steward.actuator, *time, has_just_sampled);
+            state.signals.track_mut(steward).replace_latest(values[slot.index as usize].clone(), jump);
+        }
+        Ok(true)
+    }
+
+    fn step(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        plan: &DirectPlan,
+        span: &Span,
+    ) -> Result<Option<Interruption>, Error> {
+        if let Some(interruption) = self.step_singles(state, cx, plan, span)? {
+            return Ok(Some(interruption));
+        }
+        let mut are_finite = true;
+        for (index, (batch, batch_plan)) in self.batches.iter_mut().zip(&plan.batches).enumerate() {
+            let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
+            are_finite &= batch.step(batch_plan, span, &self.values, &mut self.next, &mut self.workspace);
+            self.timing.end_sample(plan.singles.len() + index, began, state.agents.stopwatch.as_ref());
+        }
+        if !are_finite {
+            return Ok(Some(Interruption { stepped: plan.singles.len(), irregular: None }));
+        }
+        for slot in &plan.exports {
+            let end =
+                StepEnd { step: span.interval, is_read: cx.is_read(slot.id), follows_courses: false, is_cut: false };
+            let (steward, value) = (&cx.plan.stewards[slot.id], self.next[slot.index as usize].clone());
+            extend_track(state.signals.track_mut(steward), steward, value, &end)
+                .map_err(|cause| steward.blame(cause, self.reached))?;
+        }
+        for &agent in &self.watched {
+            let details = &mut state.agents.instances[agent].log.details;
+            details.end_step(span.interval.end());
+            details.note_jumps(&state.signals.progress[agent].tracks, cx.now());
+        }
+        std::mem::swap(&mut self.values, &mut self.next);
+        self.reached = span.interval.end();
+        self.timing.count_step();
+        Ok(None)
+    }
+}
+
+/// Whether all members are to take the cycle, in whole steps that no import cuts.
+fn is_regular(state: &mut State, cx: &Context<'_>, id: BlockId) -> bool {
+    let (plan, reader) = (&cx.plan.blocks[id], state.reader(cx));
+    let is_cut = |import: &Import| {
+        let marks = reader.input_marks(import.slot.id).into_iter().flat_map(|marks| marks.after(cx.interval.start()));
+        !import.is_constant && marks.take_while(|&(time, _)| time < cx.now()).any(|(_, order)| order == Order::JUMP)
+    };
+    cx.subset.scope().has_block(id) == Some(true)
+        && match plan.grid {
+            Some(grid) => grid.has_point(cx.now()),
+            None => cx.horizon == cx.now() && !cx.centres_inputs && !plan.imports.iter().any(is_cut),
+        }
+}

@@ -1,0 +1,169 @@
+//! The members of a direct block that are stepped one by one.
+
+use super::{DirectBlock, Interruption};
+use crate::agent::{Binding, Delivery, DirectStep, Environment, Hook, Log, Span, StepOutcome};
+use crate::course::Track;
+use crate::error::{AgentError, Error, guarded};
+use crate::execute::blocks::stepped::Taken;
+use crate::execute::context::Context;
+use crate::execute::state::{Instance, Signals, State};
+use crate::plan::{ActuatorId, AgentPlan, DirectPlan, Plan, SinglePlan};
+use crate::time::{Interval, Moment, Time};
+use crate::value::{Value, check};
+
+impl DirectBlock {
+    pub(super) fn step_singles(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        plan: &DirectPlan,
+        span: &Span,
+    ) -> Result<Option<Interruption>, Error> {
+        let State { signals, agents, .. } = state;
+        let Self { values, is_written, next, timing, .. } = self;
+        let mut step =
+            DirectStep { span: *span, values, is_written, next, ended_at: span.interval.end(), ends_run: false };
+        let mut shared = Shared { cx, plan, signals, values, is_written, has_prepared_tracks: false };
+        let (stopwatch, mut current) = (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), 0);
+        let instances = &mut agents.instances[..];
+        let interrupted = guarded(|| {
+            for (index, single) in plan.singles.iter().enumerate() {
+                current = index;
+                let (Instance { agent, log, .. }, began) = (&mut instances[single.agent], stopwatch.map(|it| it()));
+                let outcome = agent.step_directly(
+                    &mut step,
+                    plan.ports(single),
+                    &mut Member { shared: &mut shared, single, log },
+                )?;
+                timing.end_sample(index, began, stopwatch);
+                let is_valid = |binding: &Binding| is_valid(&cx.plan.agents[single.agent], cx.plan, binding, step.next);
+                if outcome != StepOutcome::Stored
+                    && !(outcome == StepOutcome::Unchecked && plan.ports(single).outputs.iter().all(is_valid))
+                {
+                    shared.prepare_tracks(single);
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        });
+        let blame = |cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start());
+        Ok(interrupted.map_err(blame)?.then(|| {
+            let interval = Interval::new(span.interval.start(), step.ended_at);
+            Interruption {
+                stepped: current,
+                irregular: Some(Taken { interval, is_cut: interval != span.interval, ends_run: step.ends_run }),
+            }
+        }))
+    }
+}
+
+/// Loads a member's inputs, and has it compute what follows them. Says whether that is valid.
+#[inline]
+pub(super) fn update(
+    state: &mut State,
+    whole: &Plan,
+    plan: &DirectPlan,
+    index: usize,
+    values: &mut [Value],
+    is_written: &[bool],
+    time: Time,
+) -> Result<bool, Error> {
+    let single = &plan.singles[index];
+    let (agent, own) = (&mut *state.agents.instances[single.agent].agent, &whole.agents[single.agent]);
+    let outcome = guarded(|| {
+        for input in plan.ports(single).inputs {
+            agent.load(input.position as usize, Some(&values[input.slot as usize]), is_written[input.slot as usize]);
+        }
+        agent.call(Hook::Settle, time)?;
+        Ok(plan.following(single).iter().all(|it| {
+            agent.store(it.position as usize, &mut values[it.slot as usize]) || is_valid(own, whole, it, values)
+        }))
+    });
+    outcome.map_err(|cause| own.blame(cause, time))
+}
+
+fn is_valid(agent: &AgentPlan, whole: &Plan, binding: &Binding, values: &[Value]) -> bool {
+    check(&values[binding.slot as usize], whole.stewards[agent.actuator(binding.position as usize)].actuator.ty())
+        .is_ok()
+}
+
+/// What all members' steps see.
+struct Shared<'a> {
+    cx: &'a Context<'a>,
+    plan: &'a DirectPlan,
+    signals: &'a mut Signals,
+    values: &'a [Value],
+    is_written: &'a [bool],
+    /// A member that uses its tracks is the last to step here, so one flag serves all.
+    has_prepared_tracks: bool,
+}
+
+impl Shared<'_> {
+    #[cold]
+    fn prepare_tracks(&mut self, single: &SinglePlan) {
+        if !std::mem::replace(&mut self.has_prepared_tracks, true) {
+            for output in self.plan.ports(single).outputs {
+                self.signals.progress[single.agent].tracks[output.position as usize]
+                    .latest
+                    .clone_from(&self.values[output.slot as usize]);
+            }
+        }
+    }
+}
+
+/// The graph as one member sees it.
+struct Member<'m, 'a> {
+    shared: &'m mut Shared<'a>,
+    single: &'m SinglePlan,
+    log: &'m mut Log,
+}
+
+impl Member<'_, '_> {
+    fn id(&self, position: usize) -> ActuatorId {
+        self.shared.cx.plan.agents[self.single.agent].actuator(position)
+    }
+}
+
+fn slot_of(bindings: &[Binding], position: usize) -> Option<usize> {
+    bindings.iter().find(|it| it.position as usize == position).map(|it| it.slot as usize)
+}
+
+impl Environment for Member<'_, '_> {
+    fn actuator_count(&self) -> usize {
+        self.shared.cx.plan.agents[self.single.agent].layout.count
+    }
+
+    fn deliver(&mut self, position: usize, _: Moment) -> Result<Delivery, AgentError> {
+        let Shared { plan, values, is_written, signals, .. } = &*self.shared;
+        Ok(match slot_of(plan.ports(self.single).inputs, position) {
+            Some(slot) => Delivery { value: Some(values[slot].clone()), written: is_written[slot] },
+            None => {
+                let (id, unused) = (self.id(position), &signals.stewards[self.id(position)]);
+                let is_input = self.shared.cx.plan.stewards[id].is_loaded_input();
+                Delivery { value: unused.committed.get().filter(|_| is_input).cloned(), written: unused.written }
+            }
+        })
+    }
+
+    fn is_read(&self, position: usize) -> bool {
+        let Shared { plan, cx, .. } = &*self.shared;
+        let id = self.id(position);
+        match cx.plan.stewards[id].demand.slot {
+            Some((_, slot)) => plan.is_read[slot as usize],
+            None => {
+                cx.is_read(id)
+                    || slot_of(plan.ports(self.single).outputs, position).is_some_and(|slot| plan.is_read[slot])
+            }
+        }
+    }
+
+    fn track(&mut self, position: usize) -> (&mut Track, &str) {
+        self.shared.prepare_tracks(self.single);
+        let steward = &self.shared.cx.plan.stewards[self.id(position)];
+        (self.shared.signals.track_mut(steward), steward.actuator.name())
+    }
+
+    fn log(&mut self) -> &mut Log {
+        self.log
+    }
+}

@@ -1,0 +1,88 @@
+//! Timing a direct block. Reading a stopwatch takes longer than most members' steps, so they are timed together.
+
+use std::time::Duration;
+
+use crate::execute::state::Stopwatch;
+use crate::plan::{AgentId, DirectPlan};
+
+/// One step in this many is timed member by member, and one cycle in as many to see whether threads would pay.
+const SAMPLED: u64 = 256;
+/// From this many seconds for a member's step on, threads gain more than the general blocks cost.
+const HEAVY: f64 = 2e-6;
+
+#[derive(Default)]
+pub(super) struct Timing {
+    cycles: u64,
+    steps: u64,
+    elapsed: Duration,
+    /// For each single member, and then for each batch: the time of its sampled steps.
+    samples: Vec<Duration>,
+}
+
+/// The readings at the start of a cycle.
+pub(super) struct Began {
+    measured: Option<Duration>,
+    /// With the count of steps.
+    probed: Option<(Duration, u64)>,
+}
+
+impl Timing {
+    /// Agents are timed by `stopwatch`, and `threads` has the one that decides where those pay.
+    #[inline]
+    pub(super) fn begin(&mut self, stopwatch: Option<&Stopwatch>, threads: Option<&Stopwatch>) -> Began {
+        let probed = threads.filter(|_| self.cycles.is_multiple_of(SAMPLED)).map(|it| (it(), self.steps));
+        Began { measured: stopwatch.map(|it| it()), probed }
+    }
+
+    /// Says whether the steps of these `singles` are heavy enough for threads.
+    #[inline]
+    pub(super) fn end(
+        &mut self,
+        began: Began,
+        stopwatch: Option<&Stopwatch>,
+        threads: Option<&Stopwatch>,
+        singles: usize,
+    ) -> bool {
+        self.elapsed += stopwatch.zip(began.measured).map_or(Duration::ZERO, |(it, began)| it().saturating_sub(began));
+        let is_heavy = threads.zip(began.probed).is_some_and(|(it, (began, steps))| {
+            singles > 1
+                && it().saturating_sub(began).as_secs_f64() > HEAVY * singles as f64 * (self.steps - steps) as f64
+        });
+        self.cycles = if is_heavy { 0 } else { self.cycles + 1 };
+        is_heavy
+    }
+
+    pub(super) fn count_step(&mut self) {
+        self.steps += 1;
+    }
+
+    pub(super) fn is_sampling(&self) -> bool {
+        self.steps.is_multiple_of(SAMPLED)
+    }
+
+    #[inline]
+    pub(super) fn begin_sample(&self, stopwatch: Option<&Stopwatch>) -> Option<Duration> {
+        stopwatch.filter(|_| self.is_sampling()).map(|it| it())
+    }
+
+    #[inline(always)]
+    pub(super) fn end_sample(&mut self, index: usize, began: Option<Duration>, stopwatch: Option<&Stopwatch>) {
+        if let Some((stopwatch, began)) = stopwatch.zip(began) {
+            self.samples.resize(self.samples.len().max(index + 1), Duration::ZERO);
+            self.samples[index] += stopwatch().saturating_sub(began);
+        }
+    }
+
+    /// Each member's steps, and its share of the time.
+    pub(super) fn work<'a>(&'a self, plan: &'a DirectPlan) -> impl Iterator<Item = (AgentId, u64, Duration)> {
+        let total = self.samples.iter().sum::<Duration>().as_secs_f64().max(f64::MIN_POSITIVE);
+        let singles = plan.singles.iter().map(|single| std::slice::from_ref(&single.agent));
+        singles.chain(plan.batches.iter().map(|batch| &batch.agents[..])).enumerate().flat_map(
+            move |(index, agents)| {
+                let share =
+                    self.samples.get(index).map_or(0.0, |sample| sample.as_secs_f64() / total) / agents.len() as f64;
+                agents.iter().map(move |&agent| (agent, self.steps, self.elapsed.mul_f64(share)))
+            },
+        )
+    }
+}

@@ -1,0 +1,127 @@
+//! The end of a cycle: what has to outlast it is taken from its channels.
+
+use super::SignalBlock;
+use super::stewards::last_write_before;
+use crate::error::Error;
+use crate::execute::context::Context;
+use crate::execute::state::{Signals, State};
+use crate::node::{Memory, Payload};
+use crate::plan::{ActuatorId, NodeId};
+use crate::program::EndOp;
+use crate::steward::StewardState;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+impl SignalBlock {
+    pub(crate) fn end_cycle(&mut self, state: &mut State, cx: &Context<'_>, ops: &[EndOp]) -> Result<(), Error> {
+        self.samples.clear();
+        let mut kept = 0;
+        for &op in ops {
+            match op {
+                EndOp::LateSink(sink) => hand_over(state, cx, sink)?,
+                EndOp::Keep(id) => kept += usize::from(self.keep(state, cx, id, kept)?),
+                EndOp::Record(node) => self.record(state, cx, node)?,
+                EndOp::Previous(id) => note_previous(&mut state.signals, cx, id)?,
+                EndOp::Count(id) => count_events(&mut state.signals, cx, id),
+            }
+        }
+        // Each of these may have been read for another, so none is replaced until all are known.
+        self.samples.drain(..).for_each(|(node, sample)| state.signals.nodes[node].memory.past_mut().held = sample);
+        self.kept[..kept].iter_mut().for_each(|(id, last)| state.signals.stewards[*id].adopt(last));
+        Ok(())
+    }
+
+    /// Takes a steward's last write into this `place` among those that are kept, and says whether there was one.
+    fn keep(&mut self, state: &mut State, cx: &Context<'_>, id: ActuatorId, place: usize) -> Result<bool, Error> {
+        let mut reader = state.reader(cx);
+        let closings = &reader.signals.caches[id].course.closings;
+        let passed = closings.partition_point(|closing| closing.time <= cx.now());
+        // A stop may have cut the cycle short of the closings that were found.
+        let open = if passed < closings.len() { last_write_before(&mut reader, id, cx.now())? } else { None };
+        let Some(last) = open.or(closings[..passed].last().map(|closing| closing.last)) else { return Ok(false) };
+        let writes = reader.writes(id, last)?;
+        if place == self.kept.len() {
+            self.kept.push((id, StewardState::default()));
+        }
+        self.kept[place].0 = id;
+        Ok(writes.commit(&mut self.kept[place].1, &mut state.scratch.claims, last.time()))
+    }
+
+    /// Keeps what a recalling node will need of `cx.part`, unless it has that already.
+    pub(crate) fn record(&mut self, state: &mut State, cx: &Context<'_>, id: NodeId) -> Result<(), Error> {
+        let (node, clock) = (&cx.plan.nodes[id], &cx.plan.clock);
+        let recall = node.recall().expect("only such a node records");
+        if recall.delay == Time::ZERO {
+            self.samples.extend(state.reader(cx).node(id, Moment::before(cx.now()))?.map(|sample| (id, sample)));
+            return Ok(());
+        }
+        let past = &state.signals.nodes[id].memory.past().track;
+        let unrecorded = Interval::new(past.end().unwrap_or(clock.start()).max(cx.part.start()), cx.part.end());
+        // The course may be read through this very node, so it is copied elsewhere first.
+        self.track.restart(past.latest.clone());
+        if node.payload != Payload::Events && !unrecorded.is_empty() {
+            state.reader(cx).copy_course(node.read(), unrecorded, &mut self.track)?;
+        }
+        let Signals { nodes, caches, .. } = &mut state.signals;
+        let past = nodes[id].memory.past_mut();
+        if self.track.end().is_some() {
+            past.track.append(&self.track, unrecorded, Time::ZERO);
+            self.track.marks().iter().for_each(|(time, order)| past.track.mark(time, order));
+        }
+        if cx.solving.is_none() {
+            let events = caches[node.read()].course.events.iter().filter(|_| node.payload == Payload::Events);
+            events.for_each(|event| past.track.events_mut().insert(recall.delayed(event)));
+            recall.retire(past, cx.interval, clock);
+        }
+        Ok(())
+    }
+}
+
+fn hand_over(state: &mut State, cx: &Context<'_>, sink: NodeId) -> Result<(), Error> {
+    let node = &cx.plan.nodes[sink];
+    if node.payload == Payload::Events {
+        state.signals.post_events(cx, sink);
+        return Ok(());
+    }
+    let last = node.windows.is_open(cx.now()).then(|| state.reader(cx).node(node.inputs[0], Moment::before(cx.now())));
+    state.signals.nodes[sink].memory = last.transpose()?.flatten().map_or(Memory::Nothing, Memory::LastWrite);
+    Ok(())
+}
+
+fn note_previous(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
+    if let Some(estimate) = signals.caches[id].course.get_mut().and_then(|cache| cache.estimate.take()) {
+        signals.stewards[id].extra.previous = Some(estimate);
+    } else if cx.plan.stewards[id].is_wanted(cx.interval.start(), &cx.plan.clock) {
+        signals.stewards[id].extra.previous = Some(signals.committed(cx, id)?);
+    }
+    Ok(())
+}
+
+/// An output's events of the cycle's very end have had their effect, so they count now. They pass in the next cycle.
+fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
+    let (steward, now) = (&cx.plan.stewards[id], cx.now());
+    let last_row = cx.plan.clock.rows_inside_cycles().map(|grid| grid.cell(now - Time::TICK).start());
+    let last_row =
+        last_row.filter(|&time| time > cx.interval.start() || (time == cx.interval.start() && !cx.follows_commit));
+    let since_row = signals.events_in_row(cx, id, last_row, now);
+    let Signals { caches, stewards, progress, .. } = signals;
+    let (cache, state) = (&mut *caches[id].course, &mut stewards[id]);
+    if cx.follows_commit {
+        cache.counted.clear();
+    }
+    match steward.owner().filter(|_| steward.actuator.is_tracked()) {
+        Some((agent, position)) => {
+            cache.events.clear();
+            state.extra.waiting_events.clear();
+            while let Some(event) = progress[agent].tracks[position].events_mut().pop_by(now) {
+                if event.time == now {
+                    state.extra.waiting_events.insert(event.clone());
+                }
+                cache.counted.insert(event);
+            }
+        }
+        None => std::iter::from_fn(|| cache.events.pop_by(Time::FOREVER)).for_each(|event| cache.counted.insert(event)),
+    }
+    state.extra.events_since_row = since_row;
+    state.set(Value::Integer(cache.counted.iter().len() as i64));
+}

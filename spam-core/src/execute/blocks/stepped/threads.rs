@@ -1,0 +1,183 @@
+//! Advancing independent agents side by side, where timing says that it pays. The result is the same.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::{advance_in_turn, put_back, run};
+use crate::error::Error;
+use crate::execute::context::Context;
+use crate::execute::state::{Instance, Progress, Reader, Scratch, State, Stopwatch};
+use crate::plan::AgentId;
+
+/// In seconds. With less work in a stage, or in each of its agents, handing it over costs more than it saves.
+const LIGHTEST_STAGE: f64 = 20e-6;
+const LIGHTEST_AGENT: f64 = 0.3e-6;
+
+/// A thread takes agents for about this many seconds at a time.
+const CHUNK: f64 = 2e-6;
+
+/// A stage that runs on one thread is timed again after this many turns.
+const TURNS_PER_PROBE: u32 = 256;
+
+/// In turns: how much time sharing may lose at first, since the helpers start cold, and how much saving is remembered.
+const CREDIT: f64 = 4.0;
+const MEMORY: f64 = 32.0;
+
+/// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
+const SPINS: u32 = 2000;
+
+pub(super) struct Threads {
+    /// The helpers. The calling thread works too.
+    pool: ThreadPool,
+    scratches: Vec<Scratch>,
+    stopwatch: Stopwatch,
+    /// By their numbers.
+    stages: Vec<Timing>,
+}
+
+/// What is known of a stage's cost. A new one is shared, since a heavy run may have only a few cycles.
+#[derive(Clone, Copy, Default)]
+struct Timing {
+    /// Seconds for an agent.
+    cost: f64,
+    /// The seconds that sharing has saved of late.
+    saving: f64,
+    /// With none, it is shared.
+    turns_alone: u32,
+}
+
+/// An agent whose progress is out of the signals, so that any thread can advance it.
+struct Job<'a> {
+    id: AgentId,
+    instance: &'a mut Instance,
+    progress: Progress,
+    outcome: Result<(), Error>,
+}
+
+impl Threads {
+    pub(super) fn new(count: usize, stopwatch: Stopwatch) -> Result<Self, Error> {
+        let pool = ThreadPoolBuilder::new().num_threads(count - 1).thread_name(|index| format!("spam-{index}")).build();
+        let pool = pool.map_err(|cause| Error::refusal(format_args!("cannot start {count} threads: {cause}")))?;
+        Ok(Self { pool, scratches: (1..count).map(|_| Scratch::default()).collect(), stopwatch, stages: Vec::new() })
+    }
+
+    pub(super) fn stopwatch(&self) -> &Stopwatch {
+        &self.stopwatch
+    }
+
+    /// Takes the agents of the stage of this `number` through `cx.part`.
+    #[inline]
+    pub(super) fn advance(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        number: usize,
+        agents: impl Iterator<Item = AgentId>,
+    ) -> Result<(), Error> {
+        if self.is_timed(number) {
+            self.advance_timed(state, cx, number, &agents.collect::<Vec<_>>())
+        } else {
+            advance_in_turn(state, cx, agents)
+        }
+    }
+
+    #[inline(never)]
+    fn advance_timed(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        number: usize,
+        agents: &[AgentId],
+    ) -> Result<(), Error> {
+        let (began, mut stage, count) = (self.seconds(), self.stages[number], agents.len() as f64);
+        let is_shared = stage.turns_alone == 0 && agents.len() > 1;
+        let outcome = match is_shared {
+            true => self.share(state, cx, agents, &mut stage.cost),
+            false => advance_in_turn(state, cx, agents.iter().copied()),
+        };
+        let taken = self.seconds() - began;
+        (stage.cost, stage.saving) = match is_shared {
+            true => (stage.cost, (stage.saving + stage.cost * count - taken).min(MEMORY * taken)),
+            false => (taken / count, CREDIT * taken),
+        };
+        let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
+        stage.turns_alone = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { TURNS_PER_PROBE };
+        self.stages[number] = stage;
+        outcome
+    }
+
+    /// Advances agents on all threads, and measures the `cost` of one.
+    fn share(&mut self, state: &mut State, cx: &Context<'_>, agents: &[AgentId], cost: &mut f64) -> Result<(), Error> {
+        let State { signals, agents: all, scratch } = state;
+        let (mut instances, mut passed, mut jobs) = (all.instances.iter_mut(), 0, Vec::with_capacity(agents.len()));
+        // The track of an agent that is past this cycle may be read at any time, so it stays where it is.
+        let (ahead, due): (Vec<AgentId>, Vec<AgentId>) =
+            agents.iter().partition(|&&id| signals.progress[id].reached > cx.now());
+        for id in due {
+            let instance = instances.nth(id.index() - passed).expect("a stage is in order");
+            jobs.push(Job { id, instance, progress: std::mem::take(&mut signals.progress[id]), outcome: Ok(()) });
+            passed = id.index() + 1;
+        }
+        let stopwatch = all.stopwatch.as_ref();
+        *cost = self.work_off(&mut jobs, *cost, scratch, |job, scratch| {
+            let reader = Reader::new(cx, signals, scratch);
+            job.outcome =
+                run(reader, job.id, job.instance, &mut job.progress, stopwatch, |view, agent| view.take_steps(agent));
+        });
+        let (done, mut first_failure): (Vec<_>, _) =
+            (jobs.into_iter().map(|it| (it.id, it.progress, it.outcome)).collect(), Ok(()));
+        for (id, progress, outcome) in done {
+            put_back(state, cx, id, progress);
+            first_failure = first_failure.and(outcome);
+        }
+        first_failure.and(advance_in_turn(state, cx, ahead.into_iter()))
+    }
+
+    fn seconds(&self) -> f64 {
+        (self.stopwatch)().as_secs_f64()
+    }
+
+    /// Counts a turn of a stage.
+    #[inline]
+    fn is_timed(&mut self, stage: usize) -> bool {
+        if stage >= self.stages.len() {
+            self.stages.resize(stage + 1, Timing::default());
+        }
+        let turns = &mut self.stages[stage].turns_alone;
+        let is_timed = *turns <= 1;
+        *turns -= u32::from(!is_timed);
+        is_timed
+    }
+
+    /// Does `each` of the `jobs`, and gives what one has cost the calling thread. `cost` is what it was before.
+    ///
+    /// That thread works from the front and the helpers from the back, so that an agent tends to stay in one cache.
+    fn work_off<J: Send>(
+        &mut self,
+        jobs: &mut [J],
+        cost: f64,
+        scratch: &mut Scratch,
+        each: impl Fn(&mut J, &mut Scratch) + Sync,
+    ) -> f64 {
+        let Self { pool, scratches, stopwatch, .. } = self;
+        let helpers = scratches.len().min(jobs.len().saturating_sub(1));
+        let size = ((CHUNK / cost) as usize).min(jobs.len() / (16 * (helpers + 1))).max(1);
+        let (chunks, working) = (Mutex::new(jobs.chunks_mut(size)), AtomicUsize::new(helpers));
+        let chunks = || chunks.lock().unwrap_or_else(PoisonError::into_inner);
+        pool.in_place_scope(|scope| {
+            for scratch in &mut scratches[..helpers] {
+                scope.spawn(|_| {
+                    std::iter::from_fn(|| chunks().next_back()).flatten().for_each(|job| each(job, scratch));
+                    working.fetch_sub(1, Ordering::Relaxed);
+                });
+            }
+            let began = stopwatch();
+            let done = std::iter::from_fn(|| chunks().next()).flatten().map(|job| each(job, scratch)).count();
+            let taken = stopwatch().saturating_sub(began).as_secs_f64();
+            (0..SPINS).take_while(|_| working.load(Ordering::Relaxed) > 0).for_each(|_| std::hint::spin_loop());
+            if done > 0 { taken / done as f64 } else { cost }
+        })
+    }
+}

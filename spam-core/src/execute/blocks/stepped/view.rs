@@ -1,0 +1,268 @@
+//! What happens around each of an agent's steps: its inputs are loaded, and its outputs are taken.
+
+use super::track::{StepEnd, extend_track, jump_at_step_start};
+use crate::agent::{Delivery, DynAgent, Environment, Hook, Inputs, Log, Pace, Span, Step};
+use crate::course::{Order, Track};
+use crate::error::{AgentError, Error};
+use crate::execute::state::{Progress, Reader, read_output, take_output};
+use crate::plan::{ActuatorId, AgentPlan, StewardPlan};
+use crate::steward::{Claim, Deliver};
+use crate::time::{Interval, Moment, Time};
+
+/// The graph as one agent sees it.
+pub(super) struct View<'a, 'r> {
+    plan: &'r AgentPlan,
+    reader: Reader<'r>,
+    progress: &'a mut Progress,
+    log: &'a mut Log,
+    /// Whether this step ends past the cycle, so that a settled instant will read its course.
+    is_ahead: bool,
+}
+
+/// A step as the agent has taken it.
+#[derive(Clone, Copy)]
+pub(crate) struct Taken {
+    pub(crate) interval: Interval,
+    pub(crate) is_cut: bool,
+    pub(crate) ends_run: bool,
+}
+
+impl<'a, 'r> View<'a, 'r> {
+    #[inline]
+    pub(super) fn new(plan: &'r AgentPlan, reader: Reader<'r>, progress: &'a mut Progress, log: &'a mut Log) -> Self {
+        Self { plan, reader, progress, log, is_ahead: false }
+    }
+
+    /// Takes the agent through its part of the cycle. If that is empty, it only settles there.
+    pub(super) fn take_steps(&mut self, agent: &mut dyn DynAgent) -> Result<(), AgentError> {
+        let cx = self.reader.cx;
+        if cx.part.is_empty() && self.progress.reached == cx.part.start() {
+            self.settle(agent)?;
+        }
+        while self.progress.reached < cx.part.end() {
+            let span = self.next_span();
+            self.is_ahead = span.interval.end() > cx.now();
+            self.begin_step(agent)?;
+            let middle = span.held_at.filter(|&time| time != span.interval.start());
+            middle.map_or(Ok(()), |time| self.load_inputs(agent, Moment::at(time)))?;
+            let mut step = Step::new(&span, self);
+            agent.advance(&mut step)?;
+            let taken = Taken { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run };
+            if middle.is_some() && self.following().next().is_some() {
+                self.load_inputs(agent, Moment::before(taken.interval.end()))?;
+            }
+            self.end_step(agent, taken)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a step to the outputs' tracks.
+    pub(super) fn end_step(
+        &mut self,
+        agent: &mut dyn DynAgent,
+        Taken { interval, is_cut, ends_run }: Taken,
+    ) -> Result<(), AgentError> {
+        self.log.steps += 1;
+        self.log.details.end_step(interval.end());
+        if ends_run {
+            self.progress.ends_run.get_or_insert_with(|| Box::new(interval.end()));
+        }
+        let follows_courses = self.plan.abilities().follows_courses();
+        for (position, steward) in self.at(&self.plan.positions().tracked) {
+            let end = StepEnd { step: interval, is_read: self.is_read(position), follows_courses, is_cut };
+            let track = &mut self.progress.tracks[position];
+            if steward.actuator.carries_events() {
+                take_output(agent, steward, track, None)?;
+            } else {
+                let value = read_output(agent, steward, &track.latest).map_err(|cause| cause.at(interval.end()))?;
+                extend_track(track, steward, value, &end)?;
+            }
+        }
+        self.progress.reached = interval.end();
+        Ok(())
+    }
+
+    fn at(&self, positions: &'r [usize]) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        let (stewards, plan) = (&self.reader.cx.plan.stewards, self.plan);
+        positions.iter().map(move |&position| (position, &stewards[plan.actuator(position)]))
+    }
+
+    /// The outputs that follow anything at once.
+    fn following(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        self.at(&self.plan.positions().tracked).filter(|(_, steward)| !steward.actuator.follows().is_empty())
+    }
+
+    fn next_span(&self) -> Span {
+        let (cx, abilities, start) = (self.reader.cx, self.plan.abilities(), self.progress.reached);
+        if let Some(grid) = self.plan.grid(&cx.plan.clock) {
+            let interval = Interval::new(start, grid.cell(start).end());
+            let is_whole = start > cx.plan.clock.start() || grid.has_point(start);
+            let seconds = if is_whole { grid.period.length().as_secs_f64() } else { interval.seconds() };
+            return Span { interval, start: None, seconds, held_at: Some(start), is_fixed: true };
+        }
+        let has_no_pace = abilities.pace == Pace::Cycle && abilities.inputs == Inputs::Sampled;
+        let end = if has_no_pace { self.end_with_no_pace(start) } else { self.next_cut(start, cx.part.end(), false) };
+        let interval = Interval::new(start, end);
+        let held_at = match (abilities.pace, abilities.inputs) {
+            (Pace::Cycle, Inputs::Held) => Some(if cx.centres_inputs { start.halfway_to(end) } else { start }),
+            _ => (has_no_pace && cx.solving == Some(true)).then_some(start),
+        };
+        Span { interval, start: None, seconds: interval.seconds(), held_at, is_fixed: false }
+    }
+
+    /// One step a cycle is the model of an agent with no pace. So a loop that is solved by default cuts none.
+    fn end_with_no_pace(&self, start: Time) -> Time {
+        self.next_cut(start, self.reader.cx.horizon, self.reader.cx.solving == Some(true))
+    }
+
+    /// The first event, or mark that matters, of an input between `start` and `end`.
+    fn next_cut(&self, start: Time, end: Time, skips_loop: bool) -> Time {
+        let ends_on = match self.plan.abilities() {
+            it if it.pace == Pace::Variable => Order::SMOOTH,
+            it => {
+                if it.inputs == Inputs::Interpolated {
+                    Order::CORNER
+                } else {
+                    Order::JUMP
+                }
+            }
+        };
+        let cuts = self.at(&self.plan.positions().varying).filter_map(|(position, steward)| {
+            let id = self.plan.actuator(position);
+            if steward.actuator.carries_events() {
+                return self.progress.tracks[position].events().next_after(start);
+            }
+            let (time, _) = self.reader.input_marks(id)?.after(start).find(|&(_, order)| order <= ends_on)?;
+            let is_delivered = steward.settings.deliver == Deliver::All && !steward.actuator.is_delayed();
+            (is_delivered && !(skips_loop && self.reader.cx.schedule.is_looped[id])).then_some(time)
+        });
+        cuts.fold(end, Time::min)
+    }
+
+    /// Delivers the events that are due, settles, and passes the inputs' marks on to the outputs.
+    fn begin_step(&mut self, agent: &mut dyn DynAgent) -> Result<(), AgentError> {
+        let (positions, time, mut has_events) = (self.plan.positions(), self.progress.reached, false);
+        for (position, _) in self.at(&positions.varying).filter(|(_, steward)| steward.actuator.carries_events()) {
+            let events = self.progress.tracks[position].events_mut();
+            agent
+                .field(position)
+                .receive(&mut std::iter::from_fn(|| events.pop_by(time)).inspect(|_| has_events = true));
+        }
+        self.settle(agent)?;
+        let inputs =
+            positions.constant(std::mem::take(&mut self.progress.reloads_inputs)).iter().chain(&positions.varying);
+        let (abilities, is_first) = (self.plan.abilities(), time == self.reader.cx.interval.start());
+        // A jump at the cycle's start was noted when that was settled, and a fixed step finds its own.
+        let passes_on = if is_first {
+            positions.needs_marks && abilities.follows_courses()
+        } else {
+            !matches!(abilities.pace, Pace::Fixed(..))
+        };
+        if !passes_on {
+            return Ok(());
+        }
+        let sharpest = if has_events {
+            Order::JUMP
+        } else {
+            inputs.map(|&position| self.input_mark(position, time)).min().unwrap_or_default()
+        };
+        let integrated = if abilities.follows_courses() { sharpest.integrated() } else { Order::SMOOTH };
+        for (position, steward) in
+            self.at(&positions.tracked).filter(|(_, it)| sharpest < Order::SMOOTH && it.actuator.is_continuous())
+        {
+            let followed =
+                steward.actuator.follows().iter().filter(|_| !is_first).map(|&input| self.input_mark(input, time));
+            let order = followed.fold(integrated, Order::min);
+            self.progress.tracks[position].mark(time, order);
+        }
+        Ok(())
+    }
+
+    /// Loads the inputs, and takes the outputs that change with them.
+    fn settle(&mut self, agent: &mut dyn DynAgent) -> Result<(), AgentError> {
+        let (cx, time) = (self.reader.cx, self.progress.reached);
+        for &position in self.plan.positions().constant(self.progress.reloads_inputs) {
+            let state = &self.reader.signals.stewards[self.plan.actuator(position)];
+            agent.load(position, state.committed.get(), state.written);
+        }
+        for (position, _) in self.at(&self.plan.positions().varying).filter(|(_, steward)| steward.actuator.is_proxy())
+        {
+            let claims = agent.field(position).claims().expect("a proxy has claims");
+            self.claims(position, Moment::at(time), claims)?;
+        }
+        self.load_inputs(agent, Moment::at(time))?;
+        let has_just_sampled = matches!(self.plan.abilities().pace, Pace::Fixed(..)) && time != cx.interval.start();
+        self.following().try_for_each(|(position, steward)| {
+            take_output(
+                agent,
+                steward,
+                &mut self.progress.tracks[position],
+                jump_at_step_start(&steward.actuator, time, has_just_sampled),
+            )
+        })
+    }
+
+    /// Loads the values that vary, and has the agent compute what follows them.
+    fn load_inputs(&mut self, agent: &mut dyn DynAgent, moment: Moment) -> Result<(), AgentError> {
+        for (position, steward) in self
+            .at(&self.plan.positions().varying)
+            .filter(|(_, it)| !it.actuator.carries_events() && !it.actuator.is_proxy())
+        {
+            let Delivery { value, written } = self.deliver(position, moment)?;
+            agent.load(position, value.as_ref(), written);
+            if let Some(value) =
+                value.filter(|_| steward.actuator.is_tracked() && moment.time() == self.progress.reached)
+            {
+                self.progress.tracks[position].latest = value;
+            }
+        }
+        // The agent is at the step's start until it has advanced, and then at its end.
+        let time = if moment.has_reached(moment.time()) { self.progress.reached } else { moment.time() };
+        if self.plan.settles() { agent.call(Hook::Settle, time) } else { Ok(()) }
+    }
+
+    fn id(&self, position: usize) -> ActuatorId {
+        self.plan.actuator(position)
+    }
+}
+
+impl Environment for View<'_, '_> {
+    fn actuator_count(&self) -> usize {
+        self.progress.tracks.len()
+    }
+
+    fn deliver(&mut self, position: usize, moment: Moment) -> Result<Delivery, AgentError> {
+        if !self.reader.cx.plan.stewards[self.id(position)].actuator.is_loaded() {
+            return Ok(Delivery { value: None, written: false });
+        }
+        self.reader.deliver(self.id(position), moment).map_err(Error::passed_on)
+    }
+
+    fn is_read(&self, position: usize) -> bool {
+        let id = self.id(position);
+        (self.is_ahead && !self.reader.cx.plan.stewards[id].demand.is_unused) || self.reader.cx.is_read(id)
+    }
+
+    fn track(&mut self, position: usize) -> (&mut Track, &str) {
+        let name = self.reader.cx.plan.stewards[self.id(position)].actuator.name();
+        (&mut self.progress.tracks[position], name)
+    }
+
+    fn log(&mut self) -> &mut Log {
+        self.log
+    }
+
+    fn claims(&mut self, position: usize, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), AgentError> {
+        self.reader.forward(self.id(position), moment, claims).map_err(Error::passed_on)
+    }
+
+    fn input_mark(&self, position: usize, time: Time) -> Order {
+        let id = self.id(position);
+        let inside = self.reader.input_marks(id).map_or(Order::SMOOTH, |marks| marks.at(time));
+        if time == self.reader.cx.interval.start() { inside.min(self.reader.signals.stewards[id].mark) } else { inside }
+    }
+
+    fn inner_stepping(&self, start: Time) -> Option<(Time, bool)> {
+        Some((self.end_with_no_pace(start), self.reader.cx.centres_inputs))
+    }
+}

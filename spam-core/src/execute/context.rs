@@ -1,0 +1,102 @@
+//! What is fixed while the evaluator works.
+
+use crate::agent::Pace;
+use crate::error::{AgentError, Error, guarded};
+use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::program::{Schedule, Subset};
+use crate::steward::{Claim, Resolver};
+use crate::time::{Interval, Moment, Time};
+
+/// The graph around a nested simulation, during one of its agent's steps.
+pub(crate) trait Outer: Sync {
+    /// Adds the claims of an actuator's outer writers at `moment`.
+    fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error>;
+}
+
+/// What is fixed for one cycle, or for one settled instant.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) subset: &'a Subset,
+    pub(crate) schedule: &'a Schedule,
+    /// Empty when an instant is settled again.
+    pub(crate) interval: Interval,
+    /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
+    pub(crate) part: Interval,
+    /// Where the step of an agent with no pace ends, unless an input cuts it.
+    pub(crate) horizon: Time,
+    /// While a coupled group is being solved: whether that is by default.
+    pub(crate) solving: Option<bool>,
+    /// Whether an agent that holds its inputs as an approximation gets their values at the middle of its step.
+    pub(crate) centres_inputs: bool,
+    pub(crate) outer: Option<&'a dyn Outer>,
+    /// While a part of the graph is replayed, the time at which the rest is waiting.
+    pub(crate) present: Time,
+    /// Who decides for stewards that resolve by `Ask`.
+    pub(crate) answers: Option<&'a dyn Resolver>,
+    /// A replay shows nothing to displays and recorders.
+    pub(crate) has_effects: bool,
+    /// Whether a condition to stop may cut the cycle short.
+    pub(crate) may_stop: bool,
+    /// False for the later parts of a cycle that had to be cut.
+    pub(crate) follows_commit: bool,
+}
+
+impl<'a> Context<'a> {
+    /// For the settled instant `now` of a `subset`.
+    pub(crate) fn at(subset: &'a Subset, now: Time) -> Self {
+        let interval = Interval::new(now, now);
+        Self {
+            plan: subset.plan(),
+            subset,
+            schedule: subset.schedule(Interval::new(now, now + Time::TICK)),
+            interval,
+            part: interval,
+            horizon: now,
+            solving: None,
+            centres_inputs: false,
+            outer: None,
+            present: now,
+            answers: None,
+            has_effects: true,
+            may_stop: false,
+            follows_commit: true,
+        }
+    }
+
+    /// For a part of this cycle that is run as a cycle of its own.
+    pub(super) fn over(&self, interval: Interval) -> Self {
+        Self {
+            schedule: self.subset.schedule(interval),
+            interval,
+            part: interval,
+            horizon: if interval.end() == self.now() { self.horizon } else { interval.end() },
+            follows_commit: self.follows_commit && interval.start() == self.interval.start(),
+            ..*self
+        }
+    }
+
+    /// The instant that is being settled.
+    #[inline]
+    pub(crate) fn now(&self) -> Time {
+        self.interval.end()
+    }
+
+    /// Whether anything reads an actuator's course in this cycle.
+    #[inline]
+    pub(super) fn is_read(&self, id: ActuatorId) -> bool {
+        self.schedule.is_read[id] && self.plan.stewards[id].is_read_in(self.interval)
+    }
+
+    /// Whether an actuator's agent takes one step in each sub-cycle, so that its marks there say nothing.
+    pub(super) fn steps_with_sub_cycles(&self, id: ActuatorId) -> bool {
+        let abilities = self.plan.owner(id).map(|agent| agent.abilities());
+        self.solving.zip(abilities).is_some_and(|(by_default, it)| it.pace == Pace::Cycle && !it.is_sampled(by_default))
+    }
+
+    /// Runs an agent's own code at the settled instant.
+    #[inline(always)]
+    pub(crate) fn guard<T>(&self, agent: AgentId, call: impl FnOnce() -> Result<T, AgentError>) -> Result<T, Error> {
+        guarded(call).map_err(|cause| self.plan.agents[agent].blame(cause, self.now()))
+    }
+}

@@ -1,0 +1,139 @@
+//! The evaluator: a scheduler over blocks, which share only the signals between them.
+
+mod blocks;
+mod commit;
+mod context;
+mod nesting;
+mod rows;
+mod scheduler;
+mod stack;
+mod start;
+mod state;
+
+use crate::agent::DynAgent;
+use crate::error::Error;
+use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::program::Scope;
+use crate::time::{Interval, Time};
+use crate::value::Value;
+
+use blocks::Blocks;
+pub use blocks::{AgentWork, LoopWork};
+use commit::commit;
+pub(crate) use commit::redraw;
+pub(crate) use context::{Context, Outer};
+use nesting::Boundary;
+use rows::Rows;
+use scheduler::Scheduler;
+use stack::DeepStack;
+pub(crate) use state::{Progress, State};
+
+/// All that changes during a run.
+pub(crate) struct Evaluator {
+    /// The signals, and the agents themselves.
+    pub(crate) state: State,
+    pub(crate) blocks: Blocks,
+    scheduler: Scheduler,
+    /// The recorded values inside the last cycle.
+    pub(crate) rows: Rows,
+    /// What passes to and from an outer graph.
+    pub(crate) boundary: Boundary,
+    stack: DeepStack,
+}
+
+impl Evaluator {
+    pub(crate) fn new(plan: &Plan, agents: Vec<Box<dyn DynAgent>>) -> Self {
+        let (scheduler, rows, boundary, stack) = Default::default();
+        Self { state: State::new(plan, agents), blocks: Blocks::new(plan), scheduler, rows, boundary, stack }
+    }
+
+    /// One cycle. Gives the instant at which a condition to stop has cut it short, if one has.
+    ///
+    /// 1. Blocks advance, upstream first: nodes fire, stewards cache their writes, agents step, and loops are solved.
+    /// 2. What has to outlast the cycle is taken from its channels: rows, last writes, delayed courses, events.
+    /// 3. Its end is settled: with all states fixed, values flow along the links that are open.
+    /// 4. What has nothing to do goes to sleep.
+    ///
+    /// Only then does [`commit`] show it to displays and recorders. The order of each step follows from the graph, so nothing waits here.
+    pub(crate) fn cycle(&mut self, whole: &Context<'_>) -> Result<Option<Time>, Error> {
+        self.rows.clear();
+        let mut rest = whole.interval;
+        while !rest.is_empty() {
+            let mut cx = whole.over(whole.subset.first_part(rest));
+            let (Self { state, blocks, scheduler, rows, boundary, stack }, schedule) = (&mut *self, cx.schedule);
+            let stop = stack.run(schedule.depth, || {
+                let due = scheduler.steps.due(&schedule.steps, cx.now());
+                let stop = blocks.advance(state, &mut cx, due)?;
+                rows.record(state, &cx)?;
+                boundary.exchange(state, &cx)?;
+                blocks.end_cycle(state, &cx, scheduler.ends.due(&schedule.ends, cx.now()))?;
+                Ok(stop)
+            })?;
+            self.settle(&cx)?;
+            self.scheduler.sleep(&mut self.state, &cx);
+            if stop.is_some() {
+                return Ok(stop);
+            }
+            rest = Interval::new(cx.now(), rest.end());
+        }
+        Ok(None)
+    }
+
+    /// Settling one instant twice changes nothing, unless something was written in between.
+    pub(crate) fn settle(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let settling = cx.subset.settling(cx.now());
+        self.blocks.settle(&mut self.state, cx, settling, self.scheduler.outputs.due(&settling.ops, cx.now()))
+    }
+
+    pub(crate) fn commit(&mut self, cx: &Context<'_>) -> Result<Option<Error>, Error> {
+        commit(&mut self.state, cx, self.scheduler.committers.due(&cx.subset.scope().committers, cx.now()))
+    }
+
+    /// An actuator's value at the settled instant, if that is at hand.
+    #[inline]
+    pub(crate) fn known_value(&self, plan: &Plan, id: ActuatorId) -> Option<&Value> {
+        self.blocks.direct_value(plan, id).or_else(|| self.state.signals.stewards[id].committed.get())
+    }
+}
+
+/// Changes from outside.
+impl Evaluator {
+    /// Wakes what is about an actuator.
+    pub(crate) fn wake(&mut self, id: ActuatorId) {
+        self.scheduler.wake(id);
+    }
+
+    /// Notes that an outside writer has changed something.
+    pub(crate) fn disturb(&mut self, plan: &Plan, id: ActuatorId) {
+        let steward = &plan.stewards[id];
+        // A direct block looks at no steward of its members but those of its imports.
+        if steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input() {
+            steward.agent.into_iter().for_each(|agent| self.blocks.release(&mut self.state, plan, agent));
+        }
+        self.state.signals.disturb(id);
+        self.wake(id);
+    }
+
+    /// Has an agent's outputs read anew at the next settled instant.
+    pub(crate) fn touch(&mut self, plan: &Plan, id: AgentId) {
+        self.blocks.release(&mut self.state, plan, id);
+        if self.state.agents.touch(id) {
+            plan.agents[id].tracked().for_each(|output| self.scheduler.wake(output));
+        }
+    }
+
+    /// Readies the parts in `scope` for their state to be replaced.
+    pub(crate) fn unload(&mut self, plan: &Plan, scope: &Scope) {
+        self.scheduler.wake_all();
+        self.rows.clear();
+        self.blocks.unload(&mut self.state, plan, scope);
+    }
+
+    /// Goes on with a plan whose demand differs. Says whether the instant has to be settled again for that.
+    pub(crate) fn replan(&mut self, old: &Plan, new: &Plan) -> bool {
+        self.scheduler.wake_all();
+        self.blocks.replan(&mut self.state, old, new);
+        self.boundary = Boundary::of(new);
+        self.state.replan(new)
+    }
+}

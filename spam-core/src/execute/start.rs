@@ -1,0 +1,111 @@
+//! The start of a run.
+
+use std::cell::OnceCell;
+
+use super::Evaluator;
+use super::context::Context;
+use crate::agent::{Hook, Inputs, Pace, Start, Usage};
+use crate::error::Error;
+use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::value::Value;
+
+/// First values pass through no more agents in a row that are still getting ready.
+const LONGEST_CHAIN: usize = 1000;
+
+impl Evaluator {
+    /// Starts the agents that have not started yet.
+    pub(crate) fn start(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let (plan, followed, read) = (cx.plan, OnceCell::new(), OnceCell::new());
+        for (id, instance) in plan.agent_ids().zip(&mut self.state.agents.instances).filter(|(_, it)| !it.has_started) {
+            let agent = &plan.agents[id];
+            let find = |actuator: &str| plan.find_actuator(&format!("{}.{actuator}", agent.name));
+            let is_used = &|actuator: &str| find(actuator).is_some_and(|id| !plan.stewards[id].demand.is_unused);
+            let is_read = &|actuator: &str| {
+                find(actuator).is_some_and(|id| followed.get_or_init(|| followed_inside_cycles(plan))[id])
+            };
+            let usage = &|position: usize| {
+                if position >= agent.layout.count {
+                    return Usage::default();
+                }
+                let id = agent.actuator(position);
+                // A row may lie inside a fixed step.
+                let is_read = read.get_or_init(|| plan.read_by(|_| true))[id]
+                    || (agent.grid(&plan.clock).is_some() && plan.recorded.contains(&id));
+                let steward = &plan.stewards[id];
+                let is_written = !steward.writers.is_empty() || steward.outer.is_written;
+                Usage { is_written, is_read, needs_marks: is_read }
+            };
+            cx.guard(id, || {
+                instance.agent.start(&Start { name: &agent.name, time: cx.now(), is_read, is_used, usage })
+            })?;
+            instance.has_started = true;
+        }
+        Ok(())
+    }
+
+    /// Settles the first instant. Until an agent is ready, any of its outputs may follow any of its inputs, so that is
+    /// repeated until they stand still, or each link has had its turn.
+    pub(crate) fn settle_first(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let (plan, mut before) = (cx.plan, None);
+        let actuators: Vec<_> = unready(plan).flat_map(|id| plan.agents[id].actuators()).collect();
+        let links = actuators.iter().filter(|&&id| !plan.stewards[id].writers.is_empty()).count();
+        unready(plan).for_each(|id| self.touch(plan, id));
+        self.settle_from_defaults(cx)?;
+        for _ in 0..if links == 0 { 0 } else { LONGEST_CHAIN.min(links + 1) } {
+            let outputs = Some(self.publish_first(cx, &actuators)?);
+            if std::mem::replace(&mut before, outputs) == before {
+                break;
+            }
+            unready(plan).for_each(|id| self.touch(plan, id));
+            self.settle(cx)?;
+        }
+        Ok(())
+    }
+
+    /// Tells the agents that their inputs have their first values.
+    pub(crate) fn get_ready(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        for id in unready(cx.plan) {
+            cx.guard(id, || self.state.agents.instances[id].agent.call(Hook::Ready, cx.now()))?;
+            self.touch(cx.plan, id);
+        }
+        if self.state.agents.touched.is_empty() { Ok(()) } else { self.settle(cx) }
+    }
+
+    /// An agent in a loop may have to compute one output before the input of another has come. If it fails on that
+    /// input's default, it is asked again when all have come.
+    fn settle_from_defaults(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        self.state.agents.deferred_failures = Some(Vec::new());
+        let outcome = self.settle(cx);
+        let failures = self.state.agents.deferred_failures.take().unwrap_or_default();
+        let Some((_, first)) = failures.first() else { return outcome };
+        failures.iter().for_each(|&(id, _)| self.touch(cx.plan, id));
+        outcome.and_then(|()| self.settle(cx)).map_err(|_| first.clone())
+    }
+
+    /// The values of the outputs among these. An algebraic loop reads them next, in place of the declared ones.
+    fn publish_first(&mut self, cx: &Context<'_>, actuators: &[ActuatorId]) -> Result<Vec<Value>, Error> {
+        let signals = &mut self.state.signals;
+        let publish = |&id: &ActuatorId| {
+            let value = signals.committed(cx, id)?;
+            if cx.plan.stewards[id].looping.keeps_previous {
+                signals.stewards[id].extra.previous = Some(value.clone());
+            }
+            Ok(value)
+        };
+        actuators.iter().filter(|&&id| cx.plan.stewards[id].is_taken()).map(publish).collect()
+    }
+}
+
+/// The agents that wait to be told that they are ready.
+fn unready(plan: &Plan) -> impl Iterator<Item = AgentId> {
+    plan.agent_ids().filter(|&id| plan.agents[id].abilities().has(Hook::Ready))
+}
+
+/// By actuator: whether it has a reader other than an alias of an agent that looks only where a cycle starts.
+fn followed_inside_cycles(plan: &Plan) -> Vec<bool> {
+    let only_samples = plan.alias_nodes(|_, agent| match agent.abilities().pace {
+        Pace::Cycle => agent.abilities().inputs != Inputs::Interpolated,
+        pace => pace == Pace::Stateless,
+    });
+    plan.read_by(|node| !only_samples[node])
+}

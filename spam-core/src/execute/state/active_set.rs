@@ -1,0 +1,137 @@
+//! Which items of a list are awake. Those that sleep cost nothing until their time comes, or the outside touches them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::plan::ActuatorId;
+use crate::program::WorkList;
+use crate::time::Time;
+
+/// The room of this many items is worth giving back.
+const MANY: usize = 1 << 14;
+
+/// To wake an item too early is always harmless.
+pub(crate) struct ActiveSet<T> {
+    /// The list that the other fields are about. With none, everything is awake.
+    list: Option<WorkList<T>>,
+    /// In order, and their places in the list.
+    awake: Vec<T>,
+    places: Vec<u32>,
+    /// The places of those that are awake and may sleep, and of those that have yet to be put in order.
+    may_sleep: Vec<u32>,
+    woken: Vec<u32>,
+    alarms: BinaryHeap<Reverse<(Time, u32)>>,
+    // By place.
+    is_asleep: Vec<bool>,
+    /// Its earliest alarm, so that one which is often touched does not set many. Empty until there is an alarm.
+    earliest_alarm: Vec<Time>,
+}
+
+impl<T> Default for ActiveSet<T> {
+    fn default() -> Self {
+        let (awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
+        Self { list: None, awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm }
+    }
+}
+
+impl<T: Copy> ActiveSet<T> {
+    /// The items that may have work by `time`.
+    #[inline]
+    pub(crate) fn due<'a>(&'a mut self, list: &'a WorkList<T>, time: Time) -> &'a [T] {
+        if list.sleepers().len() == 0 {
+            self.wake_all();
+            return list.items();
+        }
+        if !self.list.as_ref().is_some_and(|own| own.is(list)) {
+            self.begin(list);
+        }
+        if self.next_alarm() <= time || !self.woken.is_empty() {
+            self.wake_by(list, time);
+        }
+        &self.awake
+    }
+
+    /// What the last call of `due` gave, if that is still all which may have work by `time`.
+    pub(crate) fn still_due(&self, time: Time) -> Option<&[T]> {
+        (self.list.is_some() && self.woken.is_empty() && self.next_alarm() > time).then_some(&self.awake)
+    }
+
+    pub(crate) fn next_alarm(&self) -> Time {
+        self.alarms.peek().map_or(Time::FOREVER, |&Reverse((time, _))| time)
+    }
+
+    /// Asks each item of the last call of `due` that may sleep whether it will, and until when.
+    #[inline]
+    pub(crate) fn review(&mut self, mut next_wake: impl FnMut(T) -> Option<Time>) {
+        let Self { list: Some(list), may_sleep, alarms, is_asleep, earliest_alarm, .. } = self else { return };
+        let (items, before) = (list.items(), may_sleep.len());
+        may_sleep.retain(|&place| {
+            let Some(until) = next_wake(items[place as usize]) else { return true };
+            is_asleep[place as usize] = true;
+            if until < earliest_alarm.get(place as usize).copied().unwrap_or(Time::FOREVER) {
+                earliest_alarm.resize(items.len(), Time::FOREVER);
+                earliest_alarm[place as usize] = until;
+                alarms.push(Reverse((until, place)));
+            }
+            false
+        });
+        if may_sleep.len() < before {
+            self.places.retain(|&place| !is_asleep[place as usize]);
+            self.awake.clear();
+            self.awake.extend(self.places.iter().map(|&place| items[place as usize]));
+            // With no alarm, what sleeps may never wake again.
+            if alarms.is_empty() && before - may_sleep.len() > MANY {
+                may_sleep.shrink_to_fit();
+                self.places.shrink_to_fit();
+                self.awake.shrink_to_fit();
+            }
+        }
+    }
+
+    /// Wakes the items that are about an actuator.
+    pub(crate) fn wake(&mut self, id: ActuatorId) {
+        let places = self.list.iter().flat_map(|list| list.sleepers_of(id));
+        self.woken.extend(places.filter(|&place| std::mem::take(&mut self.is_asleep[place as usize])));
+    }
+
+    #[inline]
+    pub(crate) fn wake_all(&mut self) {
+        self.list = None;
+    }
+
+    fn begin(&mut self, list: &WorkList<T>) {
+        fn refill<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+            list.clear();
+            list.extend(items);
+        }
+        refill(&mut self.awake, list.items().iter().copied());
+        refill(&mut self.places, 0..list.items().len() as u32);
+        refill(&mut self.may_sleep, list.sleepers());
+        refill(&mut self.is_asleep, std::iter::repeat_n(false, list.items().len()));
+        self.woken.clear();
+        self.alarms.clear();
+        self.earliest_alarm.clear();
+        self.list = Some(list.clone());
+    }
+
+    fn wake_by(&mut self, list: &WorkList<T>, time: Time) {
+        while self.next_alarm() <= time
+            && let Some(Reverse((_, place))) = self.alarms.pop()
+        {
+            self.earliest_alarm[place as usize] = Time::FOREVER;
+            self.woken.extend(std::mem::take(&mut self.is_asleep[place as usize]).then_some(place));
+        }
+        self.woken.sort_unstable();
+        self.may_sleep.extend_from_slice(&self.woken);
+        // They are merged from the back, so that no more memory is needed.
+        let mut unmoved = self.places.len();
+        self.places.extend_from_slice(&self.woken);
+        while let Some(place) = self.woken.pop() {
+            let later = self.places[..unmoved].partition_point(|&other| other < place);
+            self.places.copy_within(later..unmoved, later + self.woken.len() + 1);
+            (self.places[later + self.woken.len()], unmoved) = (place, later);
+        }
+        self.awake.clear();
+        self.awake.extend(self.places.iter().map(|&place| list.items()[place as usize]));
+    }
+}

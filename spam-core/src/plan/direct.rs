@@ -1,0 +1,101 @@
+//! A direct block in the plan: agents that step together, and the links between them as slots of one array.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::ids::{ActuatorId, AgentId};
+use crate::agent::{Binding, PortLayout, Recurrence};
+use crate::time::Grid;
+use crate::transformer::Transformer;
+use crate::value::{Type, Value};
+
+#[derive(Clone, Default)]
+pub(crate) struct DirectPlan {
+    /// That of the members' fixed step. With none, they step with the cycle.
+    pub(crate) grid: Option<Grid>,
+    pub(crate) members: Vec<AgentId>,
+    /// By slot: a value of its type.
+    pub(crate) samples: Vec<Value>,
+    /// The members that are stepped one by one, upstream first, and all their bindings.
+    pub(crate) singles: Vec<SinglePlan>,
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) batches: Vec<BatchPlan>,
+    pub(crate) maps: Vec<MapPlan>,
+    /// What follows at once from the members' states and the imports, in order.
+    pub(crate) updates: Vec<Update>,
+    /// Inputs that stewards outside the block deliver.
+    pub(crate) imports: Vec<Import>,
+    /// Outputs that are read outside the block, and so have tracks.
+    pub(crate) exports: Vec<Slot>,
+    /// The other outputs, and the inputs that links inside the block write.
+    pub(crate) internal: Vec<Slot>,
+    /// By slot: whether a link inside the block reads it.
+    pub(crate) is_read: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub(crate) id: ActuatorId,
+    pub(crate) index: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Import {
+    pub(crate) slot: Slot,
+    pub(crate) is_constant: bool,
+    /// Whether its agent gets it at settled instants too.
+    pub(crate) is_settled: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct SinglePlan {
+    pub(crate) agent: AgentId,
+    /// Its bindings are its inputs, then the outputs that follow anything, and then the other outputs.
+    pub(crate) inputs: Range<u32>,
+    pub(crate) following_end: u32,
+    pub(crate) outputs_end: u32,
+}
+
+/// Members that share their formulas.
+#[derive(Clone)]
+pub(crate) struct BatchPlan {
+    pub(crate) recurrence: Arc<Recurrence>,
+    pub(crate) agents: Vec<AgentId>,
+    /// By the actuator's position, and then by agent.
+    pub(crate) slots: Vec<Vec<u32>>,
+    /// Positions.
+    pub(crate) inputs: Vec<usize>,
+}
+
+/// Links that apply one transformer.
+#[derive(Clone)]
+pub(crate) struct MapPlan {
+    pub(crate) transformer: Arc<dyn Transformer>,
+    pub(crate) ty: Type,
+    /// Whether it is a formula from reals to reals, which is evaluated on a column.
+    pub(crate) is_columnar: bool,
+    /// Slots, by link.
+    pub(crate) from: Vec<u32>,
+    pub(crate) to: Vec<u32>,
+}
+
+/// Each has an index into the list of its kind.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Update {
+    Map(u32),
+    Single(u32),
+    Batch(u32),
+}
+
+impl DirectPlan {
+    #[inline(always)]
+    pub(crate) fn ports(&self, single: &SinglePlan) -> PortLayout<'_> {
+        let all = &self.bindings[single.inputs.start as usize..single.outputs_end as usize];
+        let (inputs, outputs) = all.split_at(single.inputs.len());
+        PortLayout { inputs, outputs }
+    }
+
+    pub(crate) fn following(&self, single: &SinglePlan) -> &[Binding] {
+        &self.bindings[single.inputs.end as usize..single.following_end as usize]
+    }
+}

@@ -1,0 +1,296 @@
+//! Loops that are solved to a tolerance, in sub-cycles.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::operations::StepOp;
+use crate::agent::{Abilities, Inputs, Origin, Pace};
+use crate::node::{Op, Payload, Read, Source};
+use crate::plan::{ActuatorId, AgentId, Dependencies, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
+use crate::steward::Loops;
+use crate::time::{Grid, Interval, Time};
+
+/// By default, a delay that would cut a cycle into more sub-cycles than this reads a guess instead.
+const MOST_DELAYS: i64 = 1000;
+
+/// How a node gets the actuator that it reads, or hands over the events that it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReadMode {
+    Direct,
+    /// From committed history. A sink's events come too late for this cycle.
+    Forecast,
+    /// From a guess while its group is being solved, and directly afterwards.
+    Guessed,
+    /// Always from the guess, since the direct way leads back to this node with no agent in between.
+    Circular,
+    /// A delay that reads only what is recorded, since no sub-cycle is longer than it.
+    Recorded,
+}
+
+/// How closely a guess must agree with the outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Check {
+    /// It is only sampled where sub-cycles start, or cannot change inside one. There it is exact.
+    Unneeded,
+    /// Its course must agree.
+    Course,
+    /// So must the straight line between its ends, which a member follows.
+    Line,
+    /// A member holds its middle value, so it must also change little.
+    Middle,
+    /// A member holds its first value, so that must agree throughout.
+    Held,
+}
+
+impl Check {
+    /// Whether the guess is a curve, and not one value.
+    pub(crate) fn is_curve(self) -> bool {
+        matches!(self, Self::Course | Self::Line | Self::Middle)
+    }
+
+    /// What a member makes of an input.
+    fn of_member(abilities: &Abilities, by_default: bool) -> Self {
+        match (abilities.pace, abilities.inputs) {
+            _ if abilities.is_sampled(by_default) => Self::Unneeded,
+            (Pace::Cycle, Inputs::Interpolated) => Self::Line,
+            (Pace::Cycle, _) => {
+                if by_default {
+                    Self::Middle
+                } else {
+                    Self::Held
+                }
+            }
+            _ => Self::Course,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Guess {
+    pub(crate) actuator: ActuatorId,
+    pub(crate) check: Check,
+    /// Whether it is an output of a sampled member, which has stepped before the others read it.
+    pub(crate) is_known: bool,
+}
+
+/// Loops that cross each other. They take sub-cycles of their own, together.
+pub(crate) struct CoupledGroup {
+    /// One way round it.
+    pub(crate) name: Arc<str>,
+    pub(crate) method: Method,
+    /// Its nodes and stewards, in order.
+    pub(crate) ops: Vec<StepOp>,
+    /// The members that keep steps of their own and read only at their starts, and those that follow the sub-cycles.
+    pub(crate) sampled: Vec<AgentId>,
+    pub(crate) sub_cycled: Vec<AgentId>,
+    /// They are the stages of this number and the next.
+    pub(crate) stage: u32,
+    /// The members that have an output which follows an input at once.
+    pub(crate) following: Vec<AgentId>,
+    /// The grids on which nodes sample.
+    pub(crate) grids: Vec<Grid>,
+    pub(crate) guesses: Vec<Guess>,
+    /// Inputs that bring a course from outside to a member which holds it, or follows a straight line.
+    pub(crate) driven: Vec<Guess>,
+    /// Inputs that a member holds as an approximation, over steps that it cannot shorten.
+    pub(crate) held_too_long: Vec<ActuatorId>,
+    /// The delays that are [recorded](ReadMode::Recorded).
+    pub(crate) delays: Vec<NodeId>,
+    /// The nodes that read values when they fire, and so must fire again when a guess changes.
+    pub(crate) eager: Vec<NodeId>,
+    /// Whether a guess can affect an outcome at the same instant, and whether it can affect its own.
+    pub(crate) is_instant: bool,
+    pub(crate) is_algebraic: bool,
+    /// Whether anything in it can be wrong by more than the members' own errors.
+    pub(crate) is_checked: bool,
+}
+
+pub(super) struct Partition {
+    /// By the number of their component.
+    pub(super) groups: BTreeMap<u32, CoupledGroup>,
+    /// By node.
+    pub(super) read_modes: Vec<ReadMode>,
+    /// How deep a read can recurse.
+    pub(super) depth: usize,
+}
+
+/// Makes a group of each loop in `whole`, which is what the `cut` nodes have left.
+pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>, closes: &[bool]) -> Partition {
+    let (plan, component) = (whole.plan, |vertex| whole.component(vertex));
+    let mut read_modes: Vec<_> =
+        cut.iter().map(|&cut| if cut { ReadMode::Forecast } else { ReadMode::Direct }).collect();
+    let reads: Vec<_> = whole.in_loops().into_iter().filter(|&node| plan.nodes[node].source().is_some()).collect();
+    if reads.is_empty() {
+        return Partition { groups: BTreeMap::new(), read_modes, depth: whole.depth() };
+    }
+    let without_agents = |cut: &[bool]| Dependencies::in_cycle(whole.detail, span, span, cut).without_agents();
+    let is_guessed = |node: NodeId| {
+        comes_from(plan, plan.nodes[node].read(), &|agent| {
+            component(Vertex::Agent(agent)) == component(Vertex::Node(node))
+        })
+    };
+    for &node in &reads {
+        let delay = plan.nodes[node].delay();
+        let is_tiny = plan.policy_of(node) == Loops::Auto && delay * MOST_DELAYS < plan.clock.step().length();
+        if delay > Time::ZERO && !is_tiny {
+            (read_modes[node], cut[node]) = (ReadMode::Recorded, true);
+        } else if is_guessed(node) {
+            read_modes[node] = ReadMode::Guessed;
+        }
+    }
+    for node in without_agents(&cut).in_loops().into_iter().filter(|&node| plan.nodes[node].source().is_some()) {
+        let is_delayed = plan.nodes[node].delay() > Time::ZERO;
+        (read_modes[node], cut[node]) = (if is_delayed { ReadMode::Recorded } else { ReadMode::Circular }, true);
+    }
+    let mut is_algebraic = cut_instant(whole.detail, span).1;
+    plan.node_ids().for_each(|node| is_algebraic[node] &= !reads_late(plan, node));
+
+    let (acyclic, mut vertices) = (without_agents(&cut), BTreeMap::<_, Vec<_>>::new());
+    for (_, vertex) in acyclic.ranked(|_, _| 0) {
+        component(vertex).into_iter().for_each(|number| vertices.entry(number).or_default().push(vertex));
+    }
+    let (finder, mut groups) =
+        (Finder { whole, read_modes: &read_modes, closes, is_algebraic: &is_algebraic }, BTreeMap::new());
+    for &node in &reads {
+        let number = component(Vertex::Node(node)).expect("it is in a loop");
+        groups.entry(number).or_insert_with(|| finder.group(node, &vertices[&number]));
+    }
+    Partition { groups, read_modes, depth: acyclic.depth() }
+}
+
+/// Whether an actuator's value comes from one of these agents.
+fn comes_from(plan: &Plan, id: ActuatorId, is_member: &dyn Fn(AgentId) -> bool) -> bool {
+    let steward = &plan.stewards[id];
+    match steward.actuator.origin() {
+        Origin::Track => steward.agent.is_some_and(is_member),
+        Origin::Derived(_) => plan.followed(id).any(|from| comes_from(plan, from, is_member)),
+        _ => false,
+    }
+}
+
+struct Finder<'a> {
+    whole: &'a Dependencies<'a>,
+    read_modes: &'a [ReadMode],
+    closes: &'a [bool],
+    /// By node: whether it reads in an algebraic loop.
+    is_algebraic: &'a [bool],
+}
+
+impl Finder<'_> {
+    /// The group that `first` reads in. Its `vertices` are in an order in which they can be done, once the agents are left out.
+    fn group(&self, first: NodeId, vertices: &[Vertex]) -> CoupledGroup {
+        let plan = self.whole.plan;
+        let nodes =
+            || vertices.iter().filter_map(|vertex| if let Vertex::Node(node) = vertex { Some(*node) } else { None });
+        let agents =
+            vertices.iter().filter_map(|vertex| if let Vertex::Agent(agent) = vertex { Some(*agent) } else { None });
+        let mut members: Vec<_> = agents.collect();
+        members.sort();
+        let method = Method::choose(plan.policy_of(first), members.iter().map(|&member| &plan.agents[member]));
+        let is_sampled = |&member: &AgentId| plan.agents[member].abilities().is_sampled(method.is_default);
+        let (sampled, sub_cycled): (Vec<_>, Vec<_>) = members.iter().copied().partition(is_sampled);
+
+        let mut guesses = BTreeMap::new();
+        for node in nodes().filter(|&node| matches!(self.read_modes[node], ReadMode::Guessed | ReadMode::Circular)) {
+            let (actuator, steward) = (plan.nodes[node].read(), &plan.stewards[plan.nodes[node].read()]);
+            let is_known = steward.is_plain_track() && steward.agent.as_ref().is_some_and(is_sampled);
+            let is_held = plan.nodes[node].every().is_some() && plan.nodes[node].delay() == Time::ZERO
+                || (is_known && !steward.actuator.is_continuous());
+            let guess = guesses.entry(actuator).or_insert(Guess { actuator, check: Check::Unneeded, is_known });
+            if !is_held {
+                guess.check = guess.check.max(self.check(node, method));
+            }
+        }
+        let guesses: Vec<_> = guesses.into_values().collect();
+        let driven: Vec<_> = sub_cycled.iter().flat_map(|&member| self.driven(member, method)).collect();
+        let follows = |id: ActuatorId| !plan.stewards[id].actuator.follows().is_empty();
+        let following: Vec<_> =
+            members.into_iter().filter(|&agent| plan.agents[agent].tracked().any(follows)).collect();
+        let is_algebraic = nodes().any(|node| self.is_algebraic[node] || self.read_modes[node] == ReadMode::Circular);
+        let is_inexact = |guess: &Guess| guess.check > if guess.is_known { Check::Course } else { Check::Unneeded };
+        let approximating =
+            sampled.iter().map(|&member| &plan.agents[member]).filter(|it| it.abilities().inputs == Inputs::Held);
+        let mut grids: Vec<_> =
+            nodes().filter_map(|node| plan.nodes[node].every()).collect::<HashSet<_>>().into_iter().collect();
+        grids.sort_by_key(|period| period.length());
+        CoupledGroup {
+            name: self.whole.shortest_loop(first).to_string().into(),
+            method,
+            ops: vertices.iter().filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
+            stage: 0,
+            is_instant: is_algebraic
+                || !following.is_empty()
+                || guesses.iter().any(|it| !plan.stewards[it.actuator].writers.is_empty() || follows(it.actuator)),
+            is_algebraic,
+            is_checked: guesses.iter().chain(&driven).any(is_inexact),
+            held_too_long: approximating
+                .flat_map(|agent| agent.actuators())
+                .filter(|&id| is_varying_input(plan, id))
+                .collect(),
+            sampled,
+            sub_cycled,
+            following,
+            grids: grids.into_iter().map(|period| plan.clock.grid(period)).collect(),
+            guesses,
+            driven,
+            delays: nodes().filter(|&node| self.read_modes[node] == ReadMode::Recorded).collect(),
+            eager: nodes().filter(|&node| is_eager(plan, node)).collect(),
+        }
+    }
+
+    /// Follows a read to all in its group that it reaches without passing a member.
+    fn check(&self, source: NodeId, method: Method) -> Check {
+        let (whole, plan, mut seen) = (self.whole, self.whole.plan, HashSet::new());
+        let (components, start) = (whole.components(), whole.index(Vertex::Node(source)));
+        let mut strictest = if self.read_modes[source] == ReadMode::Circular { Check::Course } else { Check::Unneeded };
+        let mut unvisited = vec![start];
+        while let Some(index) = unvisited.pop() {
+            strictest = strictest.max(match whole.graph[index] {
+                Vertex::Agent(agent) => Check::of_member(plan.agents[agent].abilities(), method.is_default),
+                // A delay keeps the whole course, to be sampled where no sub-cycle starts.
+                Vertex::Node(node) if is_eager(plan, node) || plan.nodes[node].delay() > Time::ZERO => Check::Course,
+                Vertex::Written(id) if self.closes[id.index()] => Check::Course,
+                _ => Check::Unneeded,
+            });
+            if !matches!(whole.graph[index], Vertex::Agent(_)) {
+                let inside =
+                    whole.graph.neighbors(index).filter(|next| components[next.index()] == components[start.index()]);
+                unvisited.extend(inside.filter(|&next| seen.insert(next)));
+            }
+        }
+        strictest
+    }
+
+    /// Nothing of these is guessed, but a member that steps with the sub-cycles is as wrong as they are over one.
+    fn driven(&self, member: AgentId, method: Method) -> Vec<Guess> {
+        let (plan, agent) = (self.whole.plan, &self.whole.plan.agents[member]);
+        let is_outside = |node: NodeId| {
+            let read = plan.nodes[node].source().map(|read| &plan.stewards[read]);
+            let varies = read.is_some_and(|it| it.demand.constant.is_none() && it.actuator.ty().is_continuous());
+            let reads_time = matches!(&*plan.nodes[node].op, Op::Transform(transform) if transform.0.reads_time());
+            reads_time || (varies && !matches!(self.read_modes[node], ReadMode::Guessed | ReadMode::Circular))
+        };
+        let is_driven = |&id: &ActuatorId| {
+            let steward = &plan.stewards[id];
+            is_varying_input(plan, id)
+                && (steward.outer.is_written || steward.writers.iter().any(|&sink| plan.feeders(sink).any(is_outside)))
+        };
+        let check = Check::of_member(agent.abilities(), method.is_default);
+        let inputs = agent.actuators().filter(|_| agent.abilities().pace == Pace::Cycle);
+        inputs.filter(is_driven).map(|actuator| Guess { actuator, check, is_known: false }).collect()
+    }
+}
+
+/// Whether an actuator brings its agent a course.
+fn is_varying_input(plan: &Plan, id: ActuatorId) -> bool {
+    let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
+    let is_written = (!steward.writers.is_empty() || steward.outer.is_written) && steward.demand.constant.is_none();
+    is_written && actuator.is_loaded() && actuator.ty().is_continuous() && !actuator.carries_events()
+}
+
+fn is_eager(plan: &Plan, node: NodeId) -> bool {
+    let node = &plan.nodes[node];
+    node.rule().is_dynamic()
+        || matches!(*node.op, Op::SplitterBy | Op::Source(Source(Read::Start)))
+        || node.payload == Payload::Events
+}

@@ -1,0 +1,181 @@
+//! The operations that a run is made of. In each list, what an operation needs has been done before it.
+
+use super::work_list::{Subject, Work};
+use crate::agent::Origin;
+use crate::plan::{ActuatorId, AgentId, BlockId, NodeId, Plan, Vertex};
+
+/// One operation of a cycle.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum StepOp {
+    Fire(NodeId),
+    /// The steward takes its writers' tokens into its cache.
+    Cache(ActuatorId),
+    /// The steward makes its course ready for readers.
+    Publish(ActuatorId),
+    /// The agents of one stage do not wait for each other. They come in a row, in order of their ids.
+    Advance {
+        agent: AgentId,
+        stage: u32,
+    },
+    /// The schedule's coupled group of this index.
+    Coupled(u32),
+    Direct(BlockId),
+    /// All that the run's conditions to stop depend on has been done. The cycle ends where one is met.
+    FindStop,
+}
+
+/// What is done at the end of a cycle, while its channels can still be read. The kinds come in this order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum EndOp {
+    /// A sink whose events are late, or that acts on intervals only, hands over what it has.
+    LateSink(NodeId),
+    /// A steward takes the last write, which it keeps.
+    Keep(ActuatorId),
+    /// A node that recalls adds to its past.
+    Record(NodeId),
+    /// A steward notes the value that an algebraic loop reads next.
+    Previous(ActuatorId),
+    /// A steward counts the events that have passed.
+    Count(ActuatorId),
+}
+
+/// One operation of a settled instant.
+#[derive(Clone, Copy)]
+pub(crate) enum OutputOp {
+    /// An agent that looks at its fields between steps gets a constant input again.
+    Reload(ActuatorId),
+    Node(NodeId),
+    /// A steward takes what is written, and hands it to its agent.
+    Writes(ActuatorId),
+    /// The same, for an alias.
+    Alias(ActuatorId),
+    /// A steward that nobody writes takes the value that its agent has for it.
+    Value(ActuatorId),
+    /// The settling's algebraic loop of this index.
+    Algebraic(u32),
+    Direct(BlockId),
+    /// An agent that has not settled since its last input was loaded does so.
+    Refresh(AgentId),
+    /// A track forgets the cycle.
+    Retire(ActuatorId),
+    /// A steward notes its mark.
+    Mark(ActuatorId),
+}
+
+/// An agent that has a part in a commit: it has effects, gets its inputs then, or may send events then.
+#[derive(Clone, Copy)]
+pub(crate) struct Committer(pub(crate) AgentId);
+
+impl StepOp {
+    /// What a node or a steward has to do, if anything.
+    pub(super) fn of(plan: &Plan, vertex: Vertex) -> Option<Self> {
+        match vertex {
+            Vertex::Node(node) if !plan.nodes[node].is_sink() => Some(Self::Fire(node)),
+            Vertex::Written(id) if !plan.stewards[id].writers.is_empty() || plan.stewards[id].outer.is_written => {
+                Some(Self::Cache(id))
+            }
+            Vertex::Known(id) if !plan.stewards[id].shows_committed() => Some(Self::Publish(id)),
+            _ => None,
+        }
+    }
+
+    /// Groups and blocks have many.
+    pub(super) fn vertex(self) -> Option<Vertex> {
+        match self {
+            Self::Fire(id) => Some(Vertex::Node(id)),
+            Self::Cache(id) => Some(Vertex::Written(id)),
+            Self::Publish(id) => Some(Vertex::Known(id)),
+            Self::Advance { agent, .. } => Some(Vertex::Agent(agent)),
+            Self::Coupled(_) | Self::Direct(_) | Self::FindStop => None,
+        }
+    }
+}
+
+impl Work for StepOp {
+    fn subject(self, _: &Plan) -> Option<Subject> {
+        match self {
+            Self::Fire(id) => Some(Subject::Node(id)),
+            Self::Cache(id) => Some(Subject::Writes(id)),
+            Self::Publish(id) => Some(Subject::Course(id)),
+            Self::Advance { agent, .. } => Some(Subject::Steps(agent)),
+            Self::Coupled(_) | Self::Direct(_) | Self::FindStop => None,
+        }
+    }
+}
+
+impl EndOp {
+    pub(super) fn vertex(self) -> Vertex {
+        match self {
+            Self::LateSink(id) | Self::Record(id) => Vertex::Node(id),
+            Self::Keep(id) | Self::Previous(id) | Self::Count(id) => Vertex::Known(id),
+        }
+    }
+}
+
+impl Work for EndOp {
+    fn subject(self, _: &Plan) -> Option<Subject> {
+        match self {
+            Self::LateSink(id) => Some(Subject::Node(id)),
+            Self::Keep(id) => Some(Subject::Writes(id)),
+            Self::Count(id) => Some(Subject::Value(id)),
+            Self::Record(_) | Self::Previous(_) => None,
+        }
+    }
+}
+
+impl OutputOp {
+    /// What a node or a steward has to do, if anything.
+    pub(super) fn of(plan: &Plan, vertex: Vertex) -> Option<Self> {
+        match vertex {
+            Vertex::Node(id) => {
+                (plan.nodes[id].is_instantaneous && !plan.nodes[id].is_sink()).then_some(Self::Node(id))
+            }
+            Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].demand.constant.is_some() => None,
+            Vertex::Written(id) if plan.stewards[id].demand.alias.is_some() => Some(Self::Alias(id)),
+            // An output has nothing to take unless it is overridden, and its value sees to that.
+            Vertex::Written(id) => (!plan.stewards[id].is_plain_track() || plan.stewards[id].actuator.is_loaded())
+                .then_some(Self::Writes(id)),
+            Vertex::Known(id) => (*plan.stewards[id].actuator.origin() != Origin::Steward).then_some(Self::Value(id)),
+            Vertex::Agent(_) => None,
+        }
+    }
+
+    /// Loops and blocks have many.
+    pub(super) fn vertex(self, plan: &Plan) -> Option<Vertex> {
+        match self {
+            Self::Node(id) => Some(Vertex::Node(id)),
+            Self::Writes(id) | Self::Alias(id) => Some(Vertex::Written(id)),
+            Self::Value(id) | Self::Retire(id) | Self::Mark(id) => Some(Vertex::Known(id)),
+            Self::Reload(id) => plan.stewards[id].agent.map(Vertex::Agent),
+            Self::Refresh(id) => Some(Vertex::Agent(id)),
+            Self::Algebraic(_) | Self::Direct(_) => None,
+        }
+    }
+}
+
+impl Work for OutputOp {
+    fn subject(self, plan: &Plan) -> Option<Subject> {
+        Some(match self.vertex(plan)? {
+            Vertex::Node(id) => Subject::Node(id),
+            Vertex::Written(id) => Subject::Writes(id),
+            Vertex::Known(id) => Subject::Value(id),
+            Vertex::Agent(id) => Subject::Arrival(id),
+        })
+    }
+}
+
+impl Committer {
+    pub(super) fn of(plan: &Plan, id: AgentId) -> Option<Self> {
+        let agent = &plan.agents[id];
+        let mut actuators = agent.actuators().map(|id| &plan.stewards[id].actuator);
+        let has_part =
+            actuators.any(|it| (it.carries_events() && it.is_tracked()) || (it.is_loaded() && !agent.advances()));
+        (has_part || agent.has_effects()).then_some(Self(id))
+    }
+}
+
+impl Work for Committer {
+    fn subject(self, plan: &Plan) -> Option<Subject> {
+        (!plan.agents[self.0].has_effects()).then_some(Subject::Arrival(self.0))
+    }
+}

@@ -1,0 +1,207 @@
+//! The order in which values flow at a settled instant.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::operations::OutputOp;
+use super::schedule::Idle;
+use super::scope::{Scope, block_served};
+use super::work_list::WorkList;
+use crate::plan::{ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
+use crate::time::{Interval, Time};
+
+pub(crate) struct Settling {
+    /// Upstream first. They go before the rest.
+    pub(crate) constants: Vec<ConstantOp>,
+    pub(crate) ops: WorkList<OutputOp>,
+    pub(crate) loops: Arc<[AlgebraicLoop]>,
+    /// The actuators that keep a history.
+    pub(crate) remembered: Vec<ActuatorId>,
+    /// By node: a source in an algebraic loop, which reads its steward's previous value.
+    pub(crate) cut: Arc<[bool]>,
+}
+
+/// Settles an actuator that is constant in each cycle.
+#[derive(Clone, Copy)]
+pub(crate) struct ConstantOp {
+    pub(crate) id: ActuatorId,
+    /// What a link copies to it.
+    pub(crate) from: Option<ActuatorId>,
+}
+
+/// Algebraic loops that cross each other, and are solved together.
+pub(crate) struct AlgebraicLoop {
+    pub(crate) name: Arc<str>,
+    pub(crate) method: Method,
+    pub(crate) ops: Vec<OutputOp>,
+    /// The actuators whose previous values are the unknowns.
+    pub(crate) unknowns: Vec<ActuatorId>,
+    /// At the start only: those that are unknown just because a delay gives their first value.
+    pub(crate) delayed: Vec<ActuatorId>,
+}
+
+impl Settling {
+    /// Of the whole graph, for instants that lie in `span`, or for the one at its start if that `is_first`.
+    pub(super) fn compile(detail: Detail<'_>, span: Interval, is_first: bool) -> Self {
+        let (plan, (acyclic, cut)) = (detail.plan, cut_instant(detail, span));
+        let (flow, loops) = flow(&acyclic, span, &cut, is_first);
+        let (mut constants, varying): (Vec<ActuatorId>, Vec<_>) =
+            plan.settled().partition(|&id| plan.stewards[id].demand.constant.is_some());
+        constants.sort_by_key(|&id| plan.stewards[id].demand.constant.map(|constant| constant.depth));
+        let is_reloaded = |&id: &ActuatorId| {
+            let actuator = &plan.stewards[id].actuator;
+            actuator.is_loaded() && !actuator.is_optional() && plan.owner(id).is_some_and(|it| it.loads_between_steps())
+        };
+        let is_own = |op: &OutputOp| op.vertex(plan).is_none_or(|vertex| detail.block_of(vertex).is_none());
+        let ops = (constants.iter().copied().filter(is_reloaded).map(OutputOp::Reload))
+            .chain(flow)
+            .chain(plan.agent_ids().filter(|&id| plan.agents[id].settles()).map(OutputOp::Refresh))
+            .chain(varying.iter().copied().filter(|&id| plan.stewards[id].is_taken()).map(OutputOp::Retire))
+            .chain(varying.iter().copied().filter(|&id| plan.stewards[id].demand.needs_marks).map(OutputOp::Mark));
+        let source = |id: ActuatorId| Some(plan.nodes[plan.stewards[id].demand.constant?.source?].read());
+        Self {
+            ops: WorkList::new(plan, ops.filter(is_own)),
+            constants: constants.into_iter().map(|id| ConstantOp { id, from: source(id) }).collect(),
+            loops: loops.into(),
+            remembered: plan.settled().filter(|&id| plan.stewards[id].looping.history > 0).collect(),
+            cut: cut.into(),
+        }
+    }
+
+    /// What a subset has to do of this.
+    pub(super) fn within(&self, plan: &Plan, scope: &Scope) -> Self {
+        let is_inside = |op: OutputOp| match op {
+            OutputOp::Algebraic(index) => {
+                self.loops[index as usize].ops[0].vertex(plan).is_some_and(|it| scope.contains(it))
+            }
+            OutputOp::Direct(block) => scope.has_block(block).is_some(),
+            _ => op.vertex(plan).is_some_and(|vertex| scope.contains(vertex)),
+        };
+        Self {
+            constants: self.constants.iter().copied().filter(|op| scope.contains(Vertex::Known(op.id))).collect(),
+            ops: self.ops.filter(plan, is_inside),
+            loops: self.loops.clone(),
+            remembered: self.remembered.iter().copied().filter(|&id| scope.contains(Vertex::Known(id))).collect(),
+            cut: self.cut.clone(),
+        }
+    }
+
+    /// By block, the operations of a settling that merges none. What follows an export's value is left to the merged one.
+    pub(super) fn by_block(&self, plan: &Plan) -> Vec<Vec<OutputOp>> {
+        let mut lists = vec![Vec::new(); plan.blocks.len()];
+        for &op in self.ops.items() {
+            if !matches!(op, OutputOp::Retire(id) | OutputOp::Mark(id) if plan.stewards[id].demand.slot.is_none()) {
+                op.vertex(plan)
+                    .and_then(|vertex| block_served(plan, vertex))
+                    .into_iter()
+                    .for_each(|block| lists[block].push(op));
+            }
+        }
+        lists
+    }
+}
+
+/// The operations along the links, and the algebraic loops among them. `acyclic` is what the `cut` reads have left.
+fn flow(
+    acyclic: &Dependencies<'_>,
+    span: Interval,
+    cut: &[bool],
+    is_first: bool,
+) -> (Vec<OutputOp>, Vec<AlgebraicLoop>) {
+    let (detail, plan, idle) = (acyclic.detail, acyclic.plan, Idle::of(acyclic.plan));
+    // An unused proxy has no value to keep up, but the outside may write it.
+    let valued = plan.actuator_ids().filter(|&id| !plan.stewards[id].actuator.carries_events()).filter_map(|id| {
+        match &plan.stewards[id] {
+            steward if steward.is_on_demand() => steward.actuator.is_proxy().then_some(Vertex::Written(id)),
+            _ => Some(Vertex::Known(id)),
+        }
+    });
+    let recalling = plan.node_ids().filter(|&node| plan.nodes[node].recall().is_some()).map(Vertex::Node);
+    let blocks = plan.blocks.iter().map(|block| Vertex::Agent(block.members[0]));
+    let needed = acyclic.upstream(valued.chain(recalling).chain(blocks));
+    let op = |vertex| match (detail.block_of(vertex), vertex) {
+        (Some(block), _) => Some(OutputOp::Direct(block)),
+        (_, Vertex::Node(_)) if idle.contains(vertex) => None,
+        _ => OutputOp::of(plan, vertex).filter(|_| needed[acyclic.index(vertex).index()]),
+    };
+
+    // Before the start a delay gives its source's first value, so at the start it is no less a part of its loop.
+    let is_first_value = |node: NodeId| {
+        is_first && plan.nodes[node].delay() > Time::ZERO && !plan.stewards[plan.nodes[node].read()].shows_committed()
+    };
+    let is_solved =
+        |node: NodeId| cut[node] && plan.policy_of(node).solves() && (!reads_late(plan, node) || is_first_value(node));
+    let lagging: Vec<_> = plan.node_ids().map(|node| cut[node] && !is_solved(node)).collect();
+    let rebuilt = (is_first || lagging != cut).then(|| Dependencies::at_instant(detail, span, &lagging));
+    let whole = rebuilt.as_ref().unwrap_or(acyclic);
+
+    let mut loops = BTreeMap::new();
+    for (source, number) in plan
+        .node_ids()
+        .filter(|&node| is_solved(node))
+        .filter_map(|node| Some((node, whole.component(Vertex::Node(node))?)))
+    {
+        let (policy, read) = (plan.policy_of(source), plan.nodes[source].read());
+        let found = loops.entry(number).or_insert_with(|| {
+            let path = whole.shortest_loop(source);
+            let method = Method::choose(policy, path.actuators.iter().filter_map(|&id| plan.owner(id)));
+            AlgebraicLoop {
+                name: path.to_string().into(),
+                method,
+                ops: Vec::new(),
+                unknowns: Vec::new(),
+                delayed: Vec::new(),
+            }
+        });
+        if is_first_value(source) { &mut found.delayed } else { &mut found.unknowns }.push(read);
+    }
+    for AlgebraicLoop { unknowns, delayed, .. } in loops.values_mut() {
+        let mut seen = HashSet::new();
+        unknowns.retain(|&id| seen.insert(id));
+        delayed.retain(|&id| seen.insert(id));
+    }
+    if !loops.is_empty() {
+        for vertex in by_level(acyclic) {
+            whole
+                .component(vertex)
+                .and_then(|number| loops.get_mut(&number))
+                .into_iter()
+                .for_each(|it| it.ops.extend(op(vertex)));
+        }
+    }
+
+    let (mut ops, mut solved) = (Vec::new(), Vec::new());
+    let order = if is_first { by_level(&inputs_first(whole, span, &lagging)) } else { by_level(whole) };
+    for vertex in order {
+        match whole.component(vertex) {
+            None => ops.extend(op(vertex)),
+            Some(number) => {
+                if let Some(found) = loops.remove(&number).filter(|found| !found.ops.is_empty()) {
+                    ops.push(OutputOp::Algebraic(solved.len() as u32));
+                    solved.push(found);
+                }
+            }
+        }
+    }
+    (ops, solved)
+}
+
+/// By level, an agent tends to have all its inputs before it is asked for an output.
+fn by_level(dependencies: &Dependencies<'_>) -> Vec<Vertex> {
+    let mut order = dependencies.ranked(|_, _| 1);
+    order.sort_by_key(|&(level, _)| level);
+    order.into_iter().map(|(_, vertex)| vertex).collect()
+}
+
+/// With every agent that settles waiting for all its inputs, where that makes no loop. So it never computes from a default.
+fn inputs_first<'a>(whole: &Dependencies<'a>, span: Interval, cut: &[bool]) -> Dependencies<'a> {
+    let waiting = |agents: &[AgentId]| {
+        let mut dependencies = Dependencies::at_instant(whole.detail, span, cut);
+        agents.iter().for_each(|&agent| dependencies.wait_for_all_inputs(agent));
+        dependencies
+    };
+    let mut agents: Vec<_> = whole.plan.agent_ids().filter(|&id| whole.plan.agents[id].settles()).collect();
+    let (all, count) = (waiting(&agents), agents.len());
+    agents.retain(|&agent| all.component(Vertex::Agent(agent)).is_none());
+    if agents.len() == count { all } else { waiting(&agents) }
+}

@@ -1,0 +1,416 @@
+//! A built graph, and how an application drives it.
+
+mod explain;
+mod handle;
+mod jumps;
+mod nesting;
+mod recorder;
+mod saving;
+mod snapshot;
+mod steps;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::agent::{Agent, DynAgent};
+use crate::compile::compile;
+use crate::error::{Error, Warning};
+use crate::execute::{AgentWork, Context, Evaluator, LoopWork, Outer, State, redraw};
+use crate::graph::{BuildError, Finding, Graph};
+use crate::names::suggest;
+use crate::plan::{AgentId, Loop, Outline, Plan, Vertex};
+use crate::program::Subset;
+use crate::steward::Resolver;
+use crate::time::{Clock, Interval, Time};
+use crate::value::Value;
+
+pub use explain::{Explanation, Guessed, Guesser, Reason, Writer};
+pub use handle::Handle;
+pub use jumps::Jumps;
+pub use recorder::{Cell, Column, Recorder, Row};
+pub use snapshot::Snapshot;
+pub use steps::Steps;
+
+const WARNINGS: usize = 1000;
+
+/// A graph that runs.
+///
+/// It is `Send`, never sleeps and reads no clock: the application advances it to a time, reads
+/// and writes through [handles](Self::handle), and borrows its agents between cycles.
+///
+/// After a failure it neither runs, reads nor writes until it is [restored](Self::restore), so that no half-done cycle is seen.
+pub struct Simulation {
+    whole: Subset,
+    /// While a subset catches up: that subset, and the time at which the rest is waiting.
+    replay: Option<(Subset, Time)>,
+    evaluator: Evaluator,
+    time: Time,
+    status: Status,
+    /// Whether an agent has asked for the run to end.
+    ended: bool,
+    is_nested: bool,
+    /// Whether the agents have been told that they are ready. An outer graph may put that off.
+    is_ready: bool,
+    defers_ready: bool,
+    warnings: Vec<Warning>,
+    answers: Option<Box<dyn Resolver>>,
+}
+
+/// What an outer graph says of a cycle: see [`Context`].
+struct Enclosing<'a> {
+    outer: Option<&'a dyn Outer>,
+    horizon: Time,
+    centres_inputs: bool,
+    follows_commit: bool,
+}
+
+enum Status {
+    Unstarted,
+    Settled,
+    /// Something was written since the instant was settled.
+    Disturbed,
+    Failed(Error),
+}
+
+impl Graph {
+    /// Checks the graph and compiles its schedule. No agent is started yet.
+    pub fn build(self) -> Result<Simulation, BuildError> {
+        let (plan, agents) = compile(self)?;
+        let (evaluator, time) = (Evaluator::new(&plan, agents), plan.clock.start());
+        let whole = Subset::whole(plan);
+        Ok(Simulation {
+            whole,
+            replay: None,
+            evaluator,
+            time,
+            status: Status::Unstarted,
+            ended: false,
+            is_nested: false,
+            is_ready: false,
+            defers_ready: false,
+            warnings: Vec::new(),
+            answers: None,
+        })
+    }
+}
+
+/// Running.
+impl Simulation {
+    /// The last settled instant.
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// Whether the clock has reached its stop, or an agent has ended the run.
+    pub fn is_finished(&self) -> bool {
+        self.replay.is_none() && (self.ended || Some(self.time) == self.clock().stop())
+    }
+
+    /// Starts the agents, and reads nothing yet. This is where an agent may find its parameters at fault.
+    pub fn start(&mut self) -> Result<(), Error> {
+        if let Status::Unstarted = self.status {
+            self.evaluate(Evaluator::start)?;
+            self.status = Status::Unstarted;
+        }
+        Ok(())
+    }
+
+    /// Starts the agents and settles the first instant, or settles this instant again after a
+    /// write. Every call that needs this does it by itself.
+    pub fn settle(&mut self) -> Result<(), Error> {
+        match &self.status {
+            Status::Settled => Ok(()),
+            Status::Failed(failure) => Err(failure.clone()),
+            Status::Disturbed if self.is_ready => self.evaluate(Evaluator::settle),
+            Status::Unstarted | Status::Disturbed => {
+                self.evaluate(Evaluator::start)?;
+                self.evaluate(Evaluator::settle_first)?;
+                if self.defers_ready { Ok(()) } else { self.get_ready() }
+            }
+        }
+    }
+
+    /// Ends the initialisation of a [nested](Self::nest_in) simulation, whose outer writers have their first values now.
+    /// The first cycle, snapshot or commit does it by itself.
+    pub fn get_ready(&mut self) -> Result<(), Error> {
+        self.defers_ready = false;
+        self.settle()?;
+        if !std::mem::replace(&mut self.is_ready, true) {
+            self.evaluate(Evaluator::get_ready)?;
+            self.conclude()?.map_or(Ok(()), |failure| self.evaluate(|_, _| Err(failure)))?;
+        }
+        Ok(())
+    }
+
+    /// Runs one cycle, unless the run is finished, and says whether it did.
+    pub fn cycle(&mut self) -> Result<bool, Error> {
+        self.cycle_until(Time::FOREVER, None)
+    }
+
+    /// Runs cycles up to `time`, or until the run is finished.
+    ///
+    /// A time between two cycles' edges cuts that cycle in two, but shifts no later one.
+    pub fn advance_to(&mut self, time: Time) -> Result<(), Error> {
+        if time < self.time {
+            return Err(Error::refusal(format_args!("cannot advance to {time}: it is {} already", self.time)));
+        }
+        while self.cycle_until(time, None)? {}
+        Ok(())
+    }
+
+    /// Lets agents that do not wait for each other advance on up to `count` threads.
+    ///
+    /// The `stopwatch` gives the time since any fixed instant. It decides where threads pay, and
+    /// never changes a result.
+    pub fn set_threads(
+        &mut self,
+        count: usize,
+        stopwatch: impl Fn() -> Duration + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        let agents = self.plan().agents.iter().filter(|agent| agent.advances()).count();
+        self.evaluator.blocks.set_threads(count.min(agents), Box::new(stopwatch))
+    }
+
+    /// Has the [time that each agent takes](AgentWork::time) measured, with a `stopwatch` that gives the time since any fixed instant.
+    pub fn measure(&mut self, stopwatch: impl Fn() -> Duration + Send + Sync + 'static) {
+        self.evaluator.state.agents.stopwatch = Some(Box::new(stopwatch));
+    }
+
+    /// Sets who decides for the stewards that resolve by [`Ask`](crate::Resolve::Ask).
+    pub fn answer_with(&mut self, answers: impl Resolver) {
+        self.answers = Some(Box::new(answers));
+    }
+
+    /// A cycle that ends by `limit`.
+    fn cycle_until(&mut self, limit: Time, enclosing: Option<Enclosing<'_>>) -> Result<bool, Error> {
+        self.get_ready()?;
+        if self.is_finished() || self.time >= limit {
+            return Ok(false);
+        }
+        let present = self.replay.as_ref().map_or(Time::FOREVER, |(_, present)| *present);
+        let (start, cycle_end) = (self.time, self.clock().cycle_end(self.time));
+        let (interval, may_stop) =
+            (Interval::new(start, cycle_end.min(limit).min(present)), !self.is_nested && self.replay.is_none());
+        let alone = Enclosing { outer: None, horizon: interval.end(), centres_inputs: false, follows_commit: true };
+        let Enclosing { outer, horizon, centres_inputs, follows_commit } = enclosing.unwrap_or(alone);
+        let stop = self.evaluate(|evaluator, cx| {
+            let horizon = horizon.clamp(interval.end(), cycle_end);
+            evaluator.cycle(&Context {
+                interval,
+                part: interval,
+                horizon,
+                outer,
+                centres_inputs,
+                follows_commit,
+                may_stop,
+                ..*cx
+            })
+        })?;
+        self.time = stop.unwrap_or(interval.end());
+        let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
+        self.ended |= stop.is_some();
+        self.grant_requests();
+        self.rejoin_if_caught_up();
+        if let Some(failure) = failed_effect {
+            self.status = Status::Failed(failure);
+        }
+        self.settle().map(|()| true)
+    }
+
+    fn grant_requests(&mut self) {
+        let (plan, State { signals, agents, .. }) = (self.whole.plan(), &mut self.evaluator.state);
+        if agents.has_requests {
+            agents.has_requests = self.replay.is_some();
+            for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
+                let ends_run = &mut signals.progress[agent].ends_run;
+                self.ended |= ends_run.take_if(|end| **end <= self.time).is_some();
+                agents.has_requests |= ends_run.is_some();
+                for text in
+                    agents.instances[agent].log.details.get_mut().into_iter().flat_map(|it| it.warnings.drain(..))
+                {
+                    if self.replay.is_none() && self.warnings.len() < WARNINGS {
+                        self.warnings.push(Warning {
+                            agent: plan.agents[agent].name.to_string(),
+                            time: self.time,
+                            text,
+                            is_about_loop: false,
+                        });
+                    }
+                }
+            }
+        }
+        if self.replay.is_none() {
+            let is_finished = self.is_finished();
+            self.evaluator.blocks.loops.give_warnings(self.whole.plan(), self.time, is_finished, &mut self.warnings);
+        }
+    }
+
+    /// For each loop that has missed its tolerance, a warning with the worst disagreement so far.
+    pub fn loop_warnings(&self) -> impl Iterator<Item = Warning> {
+        self.evaluator.blocks.loops.warnings(self.plan(), self.time)
+    }
+
+    /// Takes what agents and loops have warned of since the last call. Only the first 1,000 wait.
+    pub fn take_warnings(&mut self) -> impl Iterator<Item = Warning> {
+        self.warnings.drain(..)
+    }
+
+    /// Sees whether a condition ends the run, and commits the settled instant. Gives the failure of an effect, if any.
+    fn conclude(&mut self) -> Result<Option<Error>, Error> {
+        let is_nested = self.is_nested;
+        let (stops, failure) = self.evaluate(|evaluator, cx| {
+            let mut stops = false;
+            for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
+                stops |= matches!(evaluator.state.signals.committed(cx, id)?, Value::Flag(true) | Value::Integer(1..));
+            }
+            Ok((stops, if is_nested && cx.has_effects { None } else { evaluator.commit(cx)? }))
+        })?;
+        self.ended |= stops;
+        Ok(failure)
+    }
+
+    /// Lets the evaluator work from the settled instant, and notes how that went.
+    fn evaluate<T>(&mut self, work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>) -> Result<T, Error> {
+        let cx = Context { answers: self.answers.as_deref(), ..context(&self.whole, self.replay.as_ref(), self.time) };
+        let outcome = work(&mut self.evaluator, &cx);
+        self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
+        outcome
+    }
+
+    /// Shows this instant to one display again, as after a write or a [rehearsal](Self::rehearse). It gets no events.
+    pub fn redraw(&mut self, display: &str) -> Result<(), Error> {
+        let id = self.find_agent(display)?;
+        self.settle()?;
+        self.evaluate(|evaluator, cx| redraw(&mut evaluator.state, cx, id))
+    }
+
+    fn disturb(&mut self) {
+        if let Status::Settled = self.status {
+            self.status = Status::Disturbed;
+        }
+    }
+}
+
+/// Looking at it.
+impl Simulation {
+    /// Its clock.
+    pub fn clock(&self) -> Clock {
+        self.plan().clock
+    }
+
+    /// Its graph's [edition](Graph::edition).
+    pub fn edition(&self) -> u64 {
+        self.plan().edition
+    }
+
+    /// The warnings and notes from building it: resolved conflicts, loops, and all that depends on the cycle's length.
+    pub fn findings(&self) -> &[Finding] {
+        &self.plan().findings
+    }
+
+    /// Its loops.
+    pub fn loops(&self) -> impl ExactSizeIterator<Item = Loop> {
+        self.plan().loops.iter().map(|found| found.spell_out(self.plan()))
+    }
+
+    /// Its graph, with the links expanded.
+    pub fn outline(&self) -> Outline {
+        self.plan().outline()
+    }
+
+    /// The names of its agents, in order.
+    pub fn agents(&self) -> impl Iterator<Item = &str> {
+        self.whole.agents()
+    }
+
+    /// The work so far of each agent that advances.
+    pub fn agent_work(&self) -> impl Iterator<Item = (&str, AgentWork)> {
+        let work = self.plan().agents.iter().zip(self.evaluator.blocks.work(&self.evaluator.state, self.plan()));
+        work.filter(|(agent, _)| agent.advances()).map(|(agent, work)| (agent.name.as_str(), work))
+    }
+
+    /// The work so far on the loops that are solved to a tolerance, each named by one way round it.
+    pub fn loop_work(&self) -> impl Iterator<Item = (&str, LoopWork)> {
+        self.evaluator.blocks.loops.work()
+    }
+
+    /// Borrows an agent. Unless it has [callbacks](crate::Declare::on_settle), its inputs are those of its last step.
+    pub fn agent<A: Agent>(&self, name: &str) -> Result<&A, Error> {
+        self.evaluator.state.agents.instances[self.find_agent(name)?]
+            .agent
+            .as_any()
+            .downcast_ref()
+            .ok_or_else(|| other_kind::<A>(name))
+    }
+
+    /// Borrows an agent to change it. A change to an output counts as a jump at this instant.
+    pub fn agent_mut<A: Agent>(&mut self, name: &str) -> Result<&mut A, Error> {
+        self.touch(name)?.as_any_mut().downcast_mut().ok_or_else(|| other_kind::<A>(name))
+    }
+
+    /// Like [`agent_mut`](Self::agent_mut), for an agent of any type that [offers](crate::Declare::offer) an `I`.
+    pub fn offered<I: ?Sized + 'static>(&mut self, name: &str) -> Result<&mut I, Error> {
+        let refusal = || Error::refusal(format_args!("agent `{name}` offers no `{}`", std::any::type_name::<I>()));
+        self.touch(name)?.offered().ok_or_else(refusal)
+    }
+
+    /// The names of the agents that offer an `I`.
+    pub fn offering<I: ?Sized + 'static>(&self) -> impl Iterator<Item = &str> {
+        let agents = self.plan().agents.iter().zip(&self.evaluator.state.agents.instances);
+        agents.filter(|(_, instance)| instance.agent.is_offering::<I>()).map(|(agent, _)| agent.name.as_str())
+    }
+
+    fn touch(&mut self, name: &str) -> Result<&mut (dyn DynAgent + 'static), Error> {
+        let id = self.find_agent(name)?;
+        self.check_in_step(Vertex::Agent(id), name)?;
+        self.disturb();
+        self.evaluator.touch(self.whole.plan(), id);
+        Ok(&mut *self.evaluator.state.agents.instances[id].agent)
+    }
+
+    fn plan(&self) -> &Arc<Plan> {
+        self.whole.plan()
+    }
+
+    fn find_agent(&self, name: &str) -> Result<AgentId, Error> {
+        self.plan().find_agent(name).ok_or_else(|| {
+            let help = suggest(name, self.plan().agents.iter().map(|agent| agent.name.as_str()));
+            Error::refusal(Finding::error(format_args!("there is no agent `{name}`")).advise(help))
+        })
+    }
+
+    /// Nothing can be changed after a failure, and during a replay only what is being replayed.
+    fn check_in_step(&self, vertex: Vertex, name: &str) -> Result<(), Error> {
+        if let Status::Failed(failure) = &self.status {
+            return Err(failure.clone());
+        }
+        match &self.replay {
+            Some((subset, present)) if !subset.scope().contains(vertex) => {
+                Err(Error::refusal(format_args!("`{name}` is waiting at {present} for a replay to catch up")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// For the `whole` graph at the instant `now`, unless a subset is in a `replay`.
+fn context<'a>(whole: &'a Subset, replay: Option<&'a (Subset, Time)>, now: Time) -> Context<'a> {
+    match replay {
+        Some((subset, present)) => Context { present: *present, has_effects: false, ..Context::at(subset, now) },
+        None => Context::at(whole, now),
+    }
+}
+
+fn other_kind<A>(name: &str) -> Error {
+    Error::refusal(format_args!("agent `{name}` is no `{}`", std::any::type_name::<A>()))
+}
+
+impl fmt::Debug for Simulation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulation")
+            .field("time", &self.time)
+            .field("agents", &self.plan().agents.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,182 @@
+//! What an agent needs to run a simulation inside another.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::handle::Handle;
+use super::{Enclosing, Simulation};
+use crate::agent::{Declare, Environment, Hook, Inputs, Pace, Span, Start, Step, Usage};
+use crate::compile::specialise;
+use crate::error::{AgentError, Error};
+use crate::execute::Outer;
+use crate::plan::{ActuatorId, Plan, Vertex};
+use crate::program::Subset;
+use crate::steward::Claim;
+use crate::time::{Interval, Moment, Time};
+
+/// Passing courses both ways, for an agent whose first actuators stand for this simulation's [own](Self::actuators), in
+/// their order, each that has a value as a [`Proxy`](crate::Proxy).
+impl Simulation {
+    /// Gives the agent the pace that suits what is inside: a variable step, unless something there only approximates its inputs.
+    pub fn declare_pace<A>(&self, d: &mut Declare<A>) {
+        let all = || self.plan().agents.iter().map(|agent| agent.abilities()).filter(|it| !it.is_sampled(true));
+        let has = |inputs| all().any(|it| it.pace == Pace::Cycle && it.inputs == inputs);
+        match (has(Inputs::Held), has(Inputs::Interpolated)) {
+            (true, _) => d.hold_inputs(),
+            (false, true) => d.interpolate_inputs(),
+            (false, false) => d.variable_step(),
+        }
+        all().filter_map(|it| it.loop_tolerance).reduce(f64::max).into_iter().for_each(|it| d.loop_tolerance(it));
+    }
+
+    /// Whether one of its agents waits to be [ready](Declare::on_ready).
+    pub fn waits_to_get_ready(&self) -> bool {
+        self.plan().agents.iter().any(|agent| agent.abilities().has(Hook::Ready))
+    }
+
+    /// Like [`nest`](Self::nest), when the agent starts. It is compiled anew for what the outer graph writes and reads, and its
+    /// agents are not ready until [`get_ready`](Self::get_ready). Snapshots and subsets from before are void.
+    pub fn nest_in(&mut self, start: &Start<'_>) {
+        self.defers_ready = !self.is_ready && self.waits_to_get_ready();
+        self.nest_for(start.usage);
+    }
+
+    /// Runs it through the agent's `step`, in which inner time is outer time less `offset`. Outer writers' courses join the
+    /// inner stewards, and outer readers get the inner courses. Before the inner clock's start and after its stop, those hold.
+    ///
+    /// [`events`](Self::events) then gives those of the whole step. Says whether any time has passed inside.
+    pub fn advance_in(&mut self, step: &mut Step<'_>, offset: Time) -> Result<bool, AgentError> {
+        step.end_at(self.time + offset);
+        self.clock().stop().into_iter().for_each(|stop| step.end_at(stop + offset));
+        self.get_ready()?;
+        let (first, last) = (self.time, step.end() - offset);
+        let (horizon, centres_inputs) = step.environment.inner_stepping(step.start()).unwrap_or((step.end(), false));
+        let evaluator = &mut self.evaluator;
+        for &id in &evaluator.boundary.written {
+            let mark = &mut evaluator.state.signals.stewards[id].mark;
+            *mark = step.environment.input_mark(id.index(), step.start()).min(*mark);
+        }
+        evaluator.boundary.read.iter_mut().for_each(|(_, track)| track.retire(Time::FOREVER));
+        let outer = Enclosure { span: step.span, offset, step: Mutex::new((&mut *step.environment, Vec::new())) };
+        loop {
+            let follows_commit = self.time == first;
+            let enclosing =
+                Enclosing { outer: Some(&outer), horizon: horizon - offset, centres_inputs, follows_commit };
+            if !self.cycle_until(last, Some(enclosing))? {
+                break;
+            }
+        }
+        if self.time > first {
+            self.trace_into(step, Interval::new(first, self.time).clip(step.interval().shifted(-offset)), offset);
+        }
+        Ok(self.time > first)
+    }
+
+    /// Adds the courses that the outer graph reads to the agent's tracks.
+    fn trace_into(&self, step: &mut Step<'_>, inner: Option<Interval>, offset: Time) {
+        for (id, course) in &self.evaluator.boundary.read {
+            let Some(inner) = inner.filter(|_| step.environment.is_read(id.index())) else { continue };
+            let (track, _) = step.environment.track(id.index());
+            track.append(course, inner, offset);
+            course.marks().iter().for_each(|(time, order)| track.mark(time + offset, order));
+            let at_end = self.evaluator.state.signals.stewards[*id].mark;
+            track.mark(inner.end() + offset, at_end);
+        }
+    }
+
+    fn nest_for(&mut self, usage: impl Fn(usize) -> Usage) {
+        self.is_nested = true;
+        let old = self.plan().clone();
+        if old.stewards.iter().enumerate().all(|(position, steward)| steward.outer == usage(position)) {
+            return;
+        }
+        let mut plan = Plan::clone(&old);
+        plan.stewards.iter_mut().enumerate().for_each(|(position, steward)| steward.outer = usage(position));
+        specialise(&mut plan);
+        if self.evaluator.replan(&old, &plan) {
+            self.disturb();
+        }
+        (self.whole, self.replay) = (Subset::whole(plan), None);
+    }
+}
+
+/// One step of the agent around a simulation.
+struct Enclosure<'a> {
+    span: Span,
+    offset: Time,
+    /// With room for one proxy's claims. Inner agents may read from several threads.
+    step: Mutex<(&'a mut dyn Environment, Vec<Claim>)>,
+}
+
+impl Outer for Enclosure<'_> {
+    fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error> {
+        let (step, moment) = (self.span.interval, moment.shifted(self.offset));
+        let moment = match moment {
+            _ if self.span.is_fixed || !moment.has_reached(step.start()) => Moment::at(step.start()),
+            _ if moment.time() >= step.end() => Moment::before(step.end()),
+            _ => moment,
+        };
+        let (environment, outer) = &mut *self.step.lock().unwrap_or_else(PoisonError::into_inner);
+        environment.claims(id.index(), moment, outer).map_err(|cause| cause.blame("the outer graph", moment.time()))?;
+        claims.extend(outer.drain(..).map(|claim| Claim { outside: true, ..claim }));
+        Ok(())
+    }
+}
+
+/// Nesting: for an agent that runs a simulation of its own.
+impl Simulation {
+    /// Readies it to be run by an agent. Effects wait for [`commit`](Self::commit), since the outer cycle may still fail,
+    /// no condition to stop cuts a cycle short, and [jumps](Self::has_jumped) are noted. Snapshots and subsets from before are void.
+    pub fn nest(&mut self) {
+        self.nest_for(|_| Usage { needs_marks: true, ..Usage::default() });
+    }
+
+    /// Shows the present instant to the displays of a [nested](Self::nest) simulation.
+    pub fn commit(&mut self) -> Result<(), Error> {
+        if !self.is_nested {
+            return Err(Error::refusal("only a nested simulation waits to be committed"));
+        }
+        self.get_ready()?;
+        self.evaluate(|evaluator, cx| evaluator.commit(cx)?.map_or(Ok(()), Err))
+    }
+
+    /// Lets the claims that a [`Proxy`](crate::Proxy) got join this actuator's steward, in place of those it got before.
+    pub fn forward<T>(&mut self, handle: Handle<T>, claims: &[Claim]) -> Result<(), Error> {
+        let steward = self.steward(handle)?;
+        self.check_in_step(Vertex::Written(handle.id), &steward.name)?;
+        if !claims.iter().all(|claim| claim.value.is(steward.actuator.ty())) {
+            return Err(Error::refusal(format_args!("`{}` takes type {}", steward.name, steward.actuator.ty())));
+        }
+        if self.evaluator.state.signals.stewards[handle.id].forward(claims) {
+            self.evaluator.disturb(self.whole.plan(), handle.id);
+            self.disturb();
+        }
+        Ok(())
+    }
+
+    /// Whether an agent has asked for the run to end. The request is withdrawn, so the run can go on.
+    pub fn take_end(&mut self) -> bool {
+        std::mem::take(&mut self.ended)
+    }
+
+    /// Whether an actuator of a [nested](Self::nest) simulation jumped in the last cycle or at its end.
+    pub fn has_jumped<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        let (source, caches) =
+            (self.steward(handle)?.demand.alias.map(|alias| alias.from), &self.evaluator.state.signals.caches);
+        Ok(source.into_iter().chain([handle.id]).any(|id| caches[id].discontinuity.jumped))
+    }
+
+    /// Whether an actuator's steward has a resolver.
+    pub fn resolves<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        self.steward(handle).map(|steward| steward.settings.resolve.is_some())
+    }
+
+    /// For each of the [`actuators`](Self::actuators), the places in that list of those whose writes reach it at once.
+    pub fn instant_dependencies(&self) -> Vec<Vec<usize>> {
+        self.plan().instant_dependencies()
+    }
+
+    /// Whether one of its agents [saves opaquely](crate::Declare::saves_opaquely).
+    pub fn saves_opaquely(&self) -> bool {
+        self.plan().agents.iter().any(|agent| agent.abilities().saves_opaquely)
+    }
+}
