@@ -3,66 +3,18 @@
 use fastrand::Rng;
 use spam_core::*;
 
-use crate::model::{self, Actuator as A, CYCLE, Model, Node as N, Resolver as R, STOP, Weight};
-
-struct Slot(f64);
-
-impl Agent for Slot {
-    fn declare(&self, d: &mut Declare<Self>) {
-        d.variable("u", self.0);
-        d.stateless();
-    }
-}
-
-#[derive(Clone)]
-struct Saw(i64);
-
-impl Curve for Saw {
-    fn value(&self, moment: Moment) -> Value {
-        Value::Real(model::saw(self.0, moment))
-    }
-
-    fn next_mark(&self, after: Time) -> Option<(Time, Mark)> {
-        (1..).map(|tooth| (Time::from_millis(tooth * self.0), Mark::Jump)).find(|&(time, _)| time > after)
-    }
-}
-
-impl Agent for Saw {
-    fn declare(&self, d: &mut Declare<Self>) {
-        d.curve("x", self.clone());
-        d.stateless();
-    }
-}
-
-struct Filter {
-    u: f64,
-    x: f64,
-    step: i64,
-    continuous: bool,
-}
-
-impl Agent for Filter {
-    fn declare(&self, d: &mut Declare<Self>) {
-        d.input("u", |filter| &mut filter.u);
-        let output = d.output("x", |filter| &mut filter.x);
-        if self.continuous {
-            output.continuous();
-        }
-        d.fixed_step(period(self.step));
-    }
-
-    fn advance(&mut self, _: &mut Step<'_>) -> Result<(), AgentError> {
-        self.x += 0.3 * (self.u - self.x);
-        Ok(())
-    }
-}
-
-fn period(milliseconds: i64) -> Period {
-    Time::from_millis(milliseconds).try_into().unwrap()
-}
+use crate::agents::{Filter, Relay, Saw, Slot, period};
+use crate::model::{ALWAYS, Actuator as A, CYCLE, Model, Node as N, Resolver as R, STOP, Weight};
 
 fn window(from: i64, to: i64) -> Interval {
     Interval::new(Time::from_millis(from), Time::from_millis(to))
+}
+
+/// A link with this window, delay and sampling.
+fn link(from: &str, to: &str, during: (i64, i64), delay: i64, every: Option<i64>) -> Link {
+    let link = Link::new(from, to).delay(Time::from_millis(delay));
+    let link = every.map(period).into_iter().fold(link, Link::every);
+    if during == ALWAYS { link } else { link.during(window(during.0, during.1)) }
 }
 
 enum Part {
@@ -83,9 +35,15 @@ pub(crate) fn graph(model: &Model, shuffle: u64) -> (Graph, Vec<String>) {
             (A::Slot { initial: u, .. }, Some(&A::Filter { initial: x, step, continuous })) => {
                 (Some(Filter { u, x, step, continuous }.into()), format!("{}.u", agents[index]))
             }
+            (A::Slot { initial: u, .. }, Some(&A::Relay(rule))) if rule.step.is_some() => {
+                (Some(Relay::new(rule, u).into()), format!("{}.u", agents[index]))
+            }
+            (A::Relay(rule), _) if rule.step.is_none() => {
+                (Some(Relay::new(rule, 0.0).into()), format!("{}.x", agents[index]))
+            }
             (A::Slot { initial, .. }, _) => (Some(Slot(initial).into()), format!("{}.u", agents[index])),
             (A::Saw { period }, _) => (Some(Saw(period).into()), format!("{}.x", agents[index])),
-            (A::Filter { .. }, _) => (None, format!("{}.x", agents[index - 1])),
+            (A::Filter { .. } | A::Relay(_), _) => (None, format!("{}.x", agents[index - 1])),
         };
         parts.extend(agent.map(|agent| Part::Agent(agents[index].clone(), agent)));
         parts.extend(settings(actuator).map(|settings| Part::Steward(name.clone(), settings)));
@@ -93,6 +51,12 @@ pub(crate) fn graph(model: &Model, shuffle: u64) -> (Graph, Vec<String>) {
     }
     for (index, &node) in model.nodes.iter().enumerate() {
         let name = nodes[index].clone();
+        if let N::EventLink { sender, receiver, delay, window, maps } = node {
+            let (from, to) = (actuators[sender].replace(".x", ".out"), actuators[receiver].replace(".x", ".in"));
+            let map = maps.then(|| Formula::parse("x + x + int(1000 * t)", &["x"]).unwrap());
+            parts.push(Part::Link(map.into_iter().fold(link(&from, &to, window, delay, None), Link::map)));
+            continue;
+        }
         if let N::Sink { weight: Weight::Of(saw), .. } = node {
             parts.push(Part::Link(Link::new(&actuators[saw], format!("{name}.weight"))));
         }
@@ -102,8 +66,17 @@ pub(crate) fn graph(model: &Model, shuffle: u64) -> (Graph, Vec<String>) {
             .find(|&&first| (first..first + 3).contains(&index))
             .map(|&first| &model.nodes[first..=index])
         {
-            Some(&[N::Gate { from, to, .. }, N::Source { actuator: read, .. }, N::Sink { actuator, weight, .. }]) => {
-                let link = Link::new(&actuators[read], &actuators[actuator]).named(name).during(window(from, to));
+            Some(&[first, second, N::Sink { actuator, weight, .. }]) => {
+                let link = match (first, second) {
+                    (N::Gate { from, to, .. }, N::Source { actuator: read, .. }) => {
+                        link(&actuators[read], &actuators[actuator], (from, to), 0, None)
+                    }
+                    (N::Recall { actuator: read, delay, every }, N::Gate { from, to, .. }) => {
+                        link(&actuators[read], &actuators[actuator], (from, to), delay, every)
+                    }
+                    _ => unreachable!(),
+                };
+                let link = link.named(name);
                 parts.push(Part::Link(link.weight(first_weight(weight)).priority(index as f64)));
             }
             Some(_) => {}
@@ -149,6 +122,10 @@ fn real_node(node: N, nodes: &[String], actuators: &[String]) -> Node {
         N::Source { input, actuator, course } => {
             Node::source(&nodes[input], &actuators[actuator], if course { Read::Course } else { Read::Start })
         }
+        N::Recall { actuator, delay, every } => {
+            Node::recall(&actuators[actuator], Time::from_millis(delay), every.map(period))
+        }
+        N::EventLink { .. } => unreachable!("it is built as a link"),
         N::Constant { input, value } => Node::constant(&nodes[input], value),
         N::Mix { a, b, clocked: false } => formula(a, b, "0.5 * a - 0.3 * b"),
         N::Mix { a, b, clocked: true } => formula(a, b, "0.5 * a - 0.3 * b + t * dt"),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use spam_core::{Interval, Moment, Time};
 
-use crate::model::{Actuator, CYCLE, LATTICE, Model, Node, Resolver, STOP, Weight, saw};
+use crate::model::{Actuator, CYCLE, Event, LATTICE, Model, Node, Resolver, STOP, Weight, saw};
 
 type Course = Rc<dyn Fn(&Plain<'_>, Moment) -> f64>;
 
@@ -24,8 +24,48 @@ pub(crate) struct Seen {
     pub(crate) deferred: bool,
     pub(crate) forecast: bool,
     /// A loop of links that are never open at once. The compiled evaluator cuts the cycle, and does better.
-    pub(crate) phantom: bool,
+    phantom: bool,
     pub(crate) lagged: Cell<bool>,
+    /// The manual does not say what lags in these loops of variables: one through a sampling link, one through a delay
+    /// at the start, and one through both a delay and a read at the commit.
+    undefined: Cell<bool>,
+    /// Where a short delay in a loop has gone over from the past to its forecast. That jump has no mark.
+    pub(crate) unmarked_jumps: Vec<Moment>,
+    /// A delay was read exactly at such a jump, where its polynomials may give either side.
+    read_unmarked_jump: Cell<bool>,
+    pub(crate) looped_event: bool,
+    pub(crate) delayed_event: bool,
+    pub(crate) mapped_event: bool,
+    /// An event came while its link was closed.
+    pub(crate) gated_event: bool,
+    /// An event started a step in the middle of a cycle.
+    pub(crate) cutting_event: bool,
+    /// An event waited for a point of its receiver's grid.
+    pub(crate) waiting_event: bool,
+}
+
+impl Seen {
+    /// Whether the manual leaves the compiled evaluator no choice.
+    pub(crate) fn is_comparable(&self) -> bool {
+        !(self.phantom || self.undefined.get() || self.read_unmarked_jump.get())
+    }
+}
+
+/// What a delay may read of an earlier cycle.
+struct PastCycle {
+    end: i64,
+    committed: Vec<f64>,
+    emitted: Vec<Vec<Token>>,
+}
+
+#[derive(Clone, Default)]
+struct RelayState {
+    /// The end of each step so far, and the output from then on.
+    outputs: Vec<(i64, f64)>,
+    /// Not yet delivered.
+    received: Vec<Event>,
+    /// Since the start.
+    sent: Vec<Event>,
 }
 
 pub(crate) struct Plain<'a> {
@@ -36,6 +76,13 @@ pub(crate) struct Plain<'a> {
     pub(crate) committed: Vec<f64>,
     /// By actuator: a filter's value at each point of its grid that it has reached.
     samples: Vec<Vec<f64>>,
+    /// By actuator.
+    relays: Vec<RelayState>,
+    past: Vec<PastCycle>,
+    /// The values at the start, by actuator.
+    first: Vec<f64>,
+    /// Event links in a loop, which deliver when all agents have advanced.
+    postponed: Vec<usize>,
     /// By node, in this cycle.
     emitted: Vec<Vec<Token>>,
     /// Tokens on their way to a node, with the node that they come from.
@@ -76,14 +123,31 @@ impl<'a> Plain<'a> {
         let initial = |actuator: &Actuator| match *actuator {
             Actuator::Slot { initial, .. } | Actuator::Filter { initial, .. } => initial,
             Actuator::Saw { .. } => 1.0,
+            Actuator::Relay(_) => 0.0,
         };
         let committed: Vec<_> = model.actuators.iter().map(initial).collect();
         let (samples, emitted) =
             (committed.iter().map(|&value| vec![value]).collect(), vec![vec![]; model.nodes.len()]);
-        let (travelling, arrived, deferred, seen) = Default::default();
-        let mut plain =
-            Self { model, start: 0, end: 0, committed, samples, emitted, travelling, arrived, deferred, seen };
+        let relays = vec![RelayState { outputs: vec![(0, 0.0)], ..RelayState::default() }; committed.len()];
+        let (past, first, postponed, travelling, arrived, deferred, seen) = Default::default();
+        let mut plain = Self {
+            model,
+            start: 0,
+            end: 0,
+            committed,
+            samples,
+            relays,
+            past,
+            first,
+            postponed,
+            emitted,
+            travelling,
+            arrived,
+            deferred,
+            seen,
+        };
         plain.commit();
+        plain.first = plain.committed.clone();
         plain
     }
 
@@ -107,7 +171,10 @@ impl<'a> Plain<'a> {
             }
         }
         (0..self.model.actuators.len()).for_each(|actuator| self.advance(actuator));
+        std::mem::take(&mut self.postponed).into_iter().for_each(|link| self.carry_events(link));
+        let cycle = PastCycle { end: self.end, committed: self.committed.clone(), emitted: self.emitted.clone() };
         self.commit();
+        self.past.push(cycle);
         true
     }
 
@@ -135,7 +202,9 @@ impl<'a> Plain<'a> {
             Node::Source { actuator, course: false, .. } if token.from == self.start => {
                 vec![Token { value: held(self.committed[actuator]), ..token }]
             }
-            Node::Source { .. } => {
+            Node::Recall { delay: CYCLE.., .. } => vec![Token { value: self.recalled(node, false), ..token }],
+            Node::EventLink { delay: CYCLE.., .. } => return self.carry_events(node),
+            Node::Source { .. } | Node::Recall { .. } | Node::EventLink { .. } => {
                 self.seen.deferred |= !self.awaited(self.read_by(node)).is_empty();
                 return self.deferred.push((node, token));
             }
@@ -175,10 +244,11 @@ impl<'a> Plain<'a> {
     fn answer(&mut self, source: usize, token: Token) {
         let actuator = self.read_by(source);
         self.advance(actuator);
-        let course: Course = Rc::new(move |plain, moment| match plain.model.actuators[actuator] {
-            Actuator::Slot { at_commit: true, .. } => plain.committed[actuator],
-            _ => plain.value(actuator, moment),
-        });
+        let course: Course = match self.model.nodes[source] {
+            Node::EventLink { .. } => return self.carry_events(source),
+            Node::Recall { .. } => self.recalled(source, false),
+            _ => Rc::new(move |plain, moment| plain.visible(actuator, moment)),
+        };
         let value = if self.is_course(source) { course } else { held(course(self, at(token.from))) };
         self.emit(source, Token { value, ..token });
     }
@@ -187,20 +257,44 @@ impl<'a> Plain<'a> {
         let waits_for = |source| self.awaited(self.read_by(source));
         let (looped, rest): (Vec<_>, _) =
             self.deferred.iter().cloned().partition(|&(source, _)| returns_to(source, waits_for));
-        let is_real = |source| {
-            let mut times = (self.start..self.end).step_by(LATTICE as usize);
-            times.any(|time| returns_to(source, |other| self.awaited_at(self.read_by(other), &[time])))
-        };
-        let is_phantom = !looped.iter().all(|&(source, _)| is_real(source));
+        let is_phantom = looped.iter().any(|&(source, _)| self.is_in_phantom_loop(source));
         self.seen.phantom |= is_phantom;
         assert!(!looped.is_empty(), "everything waits, but nothing for itself");
+        // Events go first, since they lose nothing by waiting. That may leave no loop to forecast.
+        let is_event_link = |source: &usize| matches!(self.model.nodes[*source], Node::EventLink { .. });
+        let links: Vec<_> = looped.iter().map(|&(source, _)| source).filter(is_event_link).collect();
+        if !links.is_empty() {
+            self.deferred.retain(|(source, _)| !links.contains(source));
+            return self.postponed.extend(links);
+        }
         (self.deferred, self.seen.forecast) = (rest, true);
         for (source, token) in looped {
-            self.emit(source, Token { value: held(self.committed[self.read_by(source)]), ..token });
+            match self.model.nodes[source] {
+                Node::Recall { delay, .. } => {
+                    self.seen.unmarked_jumps.extend((delay > 0).then(|| at(self.start + delay)));
+                    self.emit(source, Token { value: self.recalled(source, true), ..token });
+                }
+                _ => self.emit(source, Token { value: held(self.committed[self.read_by(source)]), ..token }),
+            }
         }
     }
 
+    /// Whether a writer that the source waits for leads back to it in this cycle, but at no single time.
+    fn is_in_phantom_loop(&self, source: usize) -> bool {
+        let times: Vec<_> = (self.start..self.end).step_by(LATTICE as usize).collect();
+        self.awaited_writers(self.read_by(source)).into_iter().any(|writer| {
+            let leads_back = |times: &[i64]| {
+                returns_to(source, |other| match other == source {
+                    true => self.deferred_sources_of(writer, times),
+                    false => self.awaited_at(self.read_by(other), times),
+                })
+            };
+            leads_back(&times) && !times.chunks(1).any(leads_back)
+        })
+    }
+
     fn advance(&mut self, actuator: usize) {
+        self.advance_relay(actuator);
         let Actuator::Filter { step, .. } = self.model.actuators[actuator] else { return };
         while let (reached, true) =
             (self.samples[actuator].len() as i64 - 1, (self.samples[actuator].len() as i64 - 1) * step < self.end)
@@ -212,6 +306,89 @@ impl<'a> Plain<'a> {
 
     fn commit(&mut self) {
         self.committed = (0..self.model.actuators.len()).map(|actuator| self.settled(actuator)).collect();
+    }
+}
+
+/// The point of a grid at or before `moment`.
+fn last_point(step: i64, moment: Moment) -> i64 {
+    step * (1..).take_while(|&point| moment.has_reached(Time::from_millis(point * step))).count() as i64
+}
+
+/// Delays and sampling.
+impl Plain<'_> {
+    /// The values at the start of the cycle that `moment` is in, and that cycle's tokens.
+    fn cycle_at(&self, moment: Moment) -> (&[f64], &[Vec<Token>]) {
+        match self.past.iter().find(|cycle| !moment.has_reached(Time::from_millis(cycle.end))) {
+            Some(cycle) => (&cycle.committed, &cycle.emitted),
+            None => (&self.committed, &self.emitted),
+        }
+    }
+
+    /// A recall's course in this cycle. If it `is_forecast`, what it reads of this cycle is the committed value.
+    fn recalled(&self, node: usize, is_forecast: bool) -> Course {
+        let Node::Recall { actuator, delay, every } = self.model.nodes[node] else { unreachable!() };
+        let (start, committed) = (self.start, self.committed[actuator]);
+        Rc::new(move |plain, moment| {
+            let point = every.map(|every| last_point(every, moment));
+            let then = point.map_or(moment, at).shifted(Time::from_millis(-delay));
+            let is_slot = matches!(plain.model.actuators[actuator], Actuator::Slot { .. });
+            if delay > 0 && is_slot && plain.seen.unmarked_jumps.contains(&then) {
+                plain.seen.read_unmarked_jump.set(true);
+            }
+            match point {
+                Some(point) if delay == 0 && point % CYCLE == 0 => plain.cycle_at(then).0[actuator],
+                Some(point) if delay == 0 && point < start => plain.cached(node, then).unwrap(),
+                _ if !then.has_reached(Time::ZERO) => plain.first[actuator],
+                _ if is_forecast && then.has_reached(Time::from_millis(start)) => committed,
+                _ => plain.visible(actuator, then),
+            }
+        })
+    }
+
+    /// Whether a delay has read a course that is not piecewise constant. All jumps are on whole milliseconds.
+    pub(crate) fn has_delayed_a_slope(&self) -> bool {
+        self.model.nodes.iter().any(|&node| {
+            let Node::Recall { actuator, delay: 1.., .. } = node else { return false };
+            (0..STOP).any(|time| self.visible(actuator, at(time)) != self.visible(actuator, before(time + 1)))
+        })
+    }
+}
+
+/// Events.
+impl Plain<'_> {
+    /// Hands over the events that come out of a link's delay in this cycle.
+    fn carry_events(&mut self, link: usize) {
+        let Node::EventLink { sender, receiver, delay, maps, .. } = self.model.nodes[link] else { unreachable!() };
+        for Event { time, value } in self.relays[sender].sent.clone() {
+            let time = time + delay;
+            if !(self.start..self.end).contains(&time) {
+                continue;
+            }
+            if !self.is_open(link, time) {
+                self.seen.gated_event = true;
+                continue;
+            }
+            self.seen.delayed_event |= delay > 0;
+            self.seen.mapped_event |= maps;
+            self.relays[receiver].received.push(Event { time, value: if maps { 2 * value + time } else { value } });
+        }
+    }
+
+    fn advance_relay(&mut self, actuator: usize) {
+        let Actuator::Relay(rule) = self.model.actuators[actuator] else { return };
+        while let Some(&(start, mut x)) = self.relays[actuator].outputs.last().filter(|&&(start, _)| start < self.end) {
+            let u = self.model.input_of(actuator).map_or(0.0, |input| self.value(input, at(start)));
+            let relay = &mut self.relays[actuator];
+            let due: Vec<_> = relay.received.extract_if(.., |event| event.time <= start).collect();
+            let next_event = relay.received.iter().map(|event| event.time).fold(self.end, i64::min);
+            let end = rule.step.map_or(next_event, |step| start + step);
+            let is_late = due.iter().any(|event| event.time < start);
+            self.seen.cutting_event |= rule.step.is_none() && end < self.end;
+            self.seen.waiting_event |= rule.step.is_some() && is_late;
+            self.seen.looped_event |= rule.step.is_none() && is_late;
+            relay.sent.extend(rule.advance(&mut x, u, start..end, &due));
+            relay.outputs.push((end, x));
+        }
     }
 }
 
@@ -230,8 +407,11 @@ fn returns_to(start: usize, next: impl Fn(usize) -> Vec<usize>) -> bool {
 /// Stewards.
 impl Plain<'_> {
     fn read_by(&self, source: usize) -> usize {
-        let Node::Source { actuator, .. } = self.model.nodes[source] else { unreachable!() };
-        actuator
+        match self.model.nodes[source] {
+            Node::Source { actuator, .. } | Node::Recall { actuator, .. } => actuator,
+            Node::EventLink { sender, .. } => sender,
+            _ => unreachable!(),
+        }
     }
 
     fn writers(&self, written: usize) -> Vec<usize> {
@@ -246,12 +426,26 @@ impl Plain<'_> {
     }
 
     fn awaited_at(&self, actuator: usize, times: &[i64]) -> Vec<usize> {
-        let writers = match self.model.actuators[actuator] {
+        self.awaited_writers(actuator).into_iter().flat_map(|sink| self.deferred_sources_of(sink, times)).collect()
+    }
+
+    /// The sinks and event links that must have written before this actuator's steward knows.
+    fn awaited_writers(&self, actuator: usize) -> Vec<usize> {
+        match self.model.actuators[actuator] {
             Actuator::Slot { at_commit: false, .. } => self.writers(actuator),
             Actuator::Filter { .. } => self.writers(actuator - 1),
+            Actuator::Relay(_) => {
+                let links = (0..self.model.nodes.len()).filter(
+                    |&node| matches!(self.model.nodes[node], Node::EventLink { receiver, .. } if receiver == actuator),
+                );
+                self.model.input_of(actuator).into_iter().flat_map(|input| self.writers(input)).chain(links).collect()
+            }
             _ => vec![],
-        };
-        let mut sources: Vec<_> = writers.into_iter().flat_map(|sink| self.sources_of(sink, times)).collect();
+        }
+    }
+
+    fn deferred_sources_of(&self, sink: usize, times: &[i64]) -> Vec<usize> {
+        let mut sources = self.sources_of(sink, times);
         sources.retain(|source| self.deferred.iter().any(|(deferred, _)| deferred == source));
         sources
     }
@@ -260,7 +454,7 @@ impl Plain<'_> {
     fn sources_of(&self, node: usize, times: &[i64]) -> Vec<usize> {
         match self.model.nodes[node] {
             _ if !times.iter().any(|&time| self.is_open(node, time)) => vec![],
-            Node::Source { .. } => vec![node],
+            Node::Source { .. } | Node::Recall { .. } | Node::EventLink { .. } => vec![node],
             Node::Adder { sample, .. } => self.sources_of(sample, times),
             other => other.inputs().into_iter().flat_map(|input| self.sources_of(input, times)).collect(),
         }
@@ -268,7 +462,9 @@ impl Plain<'_> {
 
     fn is_open(&self, node: usize, time: i64) -> bool {
         match self.model.nodes[node] {
-            Node::Gate { from, to, .. } if !(from..to).contains(&time) => false,
+            Node::Gate { from, to, .. } | Node::EventLink { window: (from, to), .. } if !(from..to).contains(&time) => {
+                false
+            }
             Node::Or { a, b } => self.is_open(a, time) || self.is_open(b, time),
             Node::Adder { sample, .. } => self.is_open(sample, time),
             other => other.inputs().into_iter().all(|input| self.is_open(input, time)),
@@ -278,13 +474,14 @@ impl Plain<'_> {
     fn is_course(&self, node: usize) -> bool {
         match self.model.nodes[node] {
             Node::Source { course, .. } => course,
+            Node::Recall { .. } => true,
             Node::Adder { .. } | Node::Constant { .. } => false,
             other => other.inputs().into_iter().any(|input| self.is_course(input)),
         }
     }
 
     fn cached(&self, sink: usize, moment: Moment) -> Option<f64> {
-        self.emitted[sink].iter().find(|token| token.covers(moment)).map(|token| (token.value)(self, moment))
+        self.cycle_at(moment).1[sink].iter().find(|token| token.covers(moment)).map(|token| (token.value)(self, moment))
     }
 
     fn resolve(&self, actuator: usize, moment: Moment, write: impl Fn(usize) -> Option<f64>) -> Option<f64> {
@@ -308,8 +505,20 @@ impl Plain<'_> {
         })
     }
 
+    /// What readers get.
+    fn visible(&self, actuator: usize, moment: Moment) -> f64 {
+        match self.model.actuators[actuator] {
+            Actuator::Slot { at_commit: true, .. } => self.cycle_at(moment).0[actuator],
+            _ => self.value(actuator, moment),
+        }
+    }
+
     fn value(&self, actuator: usize, moment: Moment) -> f64 {
         match self.model.actuators[actuator] {
+            Actuator::Relay(_) => {
+                let mut outputs = self.relays[actuator].outputs.iter();
+                outputs.rfind(|&&(time, _)| moment.has_reached(Time::from_millis(time))).unwrap().1
+            }
             Actuator::Saw { period } => saw(period, moment),
             Actuator::Slot { .. } => self
                 .resolve(actuator, moment, |sink| self.cached(sink, moment))
@@ -330,9 +539,10 @@ impl Plain<'_> {
         if let Actuator::Slot { initial, resets: true, .. } = self.model.actuators[actuator] {
             return initial;
         }
-        let ends = self.writers(actuator).into_iter().flat_map(|sink| self.emitted[sink].iter().map(|token| token.to));
+        let (committed, emitted) = self.cycle_at(moment);
+        let ends = self.writers(actuator).into_iter().flat_map(|sink| emitted[sink].iter().map(|token| token.to));
         let last = ends.filter(|&end| moment.has_reached(Time::from_millis(end))).max();
-        last.map_or(self.committed[actuator], |end| self.value(actuator, before(end)))
+        last.map_or(committed[actuator], |end| self.value(actuator, before(end)))
     }
 }
 
@@ -359,25 +569,63 @@ impl Plain<'_> {
     fn flow(&self, node: usize) -> f64 {
         match self.model.nodes[node] {
             Node::Constant { value, .. } => value,
+            Node::Recall { actuator, .. } if self.reads_the_present(node) && self.is_in_algebraic_loop(node) => {
+                self.seen.undefined.set(true);
+                self.committed[actuator]
+            }
+            Node::Recall { actuator, .. } if self.end == 0 => self.settled(actuator),
+            Node::Recall { actuator, delay: 0, every: Some(every) } => match self.end % every {
+                0 => self.settled(actuator),
+                _ => self.cached(node, before(self.end)).unwrap(),
+            },
+            Node::Recall { .. } => self.recalled(node, false)(self, at(self.end)),
             Node::Source { actuator, .. } if self.lags(node) => {
                 self.seen.lagged.set(true);
                 self.committed[actuator]
             }
-            Node::Source { actuator, .. } => self.settled(actuator),
+            Node::Source { actuator, .. } => {
+                if self.reads_late(node) && returns_to(node, |other| self.live_sources_of(self.read_by(other))) {
+                    self.seen.undefined.set(true);
+                }
+                self.settled(actuator)
+            }
             Node::Mix { a, b, .. } => 0.5 * self.flow(a) - 0.3 * self.flow(b),
             Node::Or { a, b } => self.flow(if self.is_open(b, self.end) { b } else { a }),
             other => self.flow(other.inputs()[0]),
         }
     }
 
+    /// Whether a source or a recall can depend at once on its actuator.
+    fn reads_the_present(&self, source: usize) -> bool {
+        self.end == 0 || !matches!(self.model.nodes[source], Node::Recall { delay: 1.., .. })
+    }
+
+    /// The sources on which this one depends at once.
+    fn followed_by(&self, source: usize) -> Vec<usize> {
+        self.live_sources_of(self.read_by(source)).into_iter().filter(|&next| self.reads_the_present(next)).collect()
+    }
+
+    /// The sources and recalls that write an actuator at this instant.
+    fn live_sources_of(&self, actuator: usize) -> Vec<usize> {
+        let writers = self.writers(actuator).into_iter().filter(|&sink| self.is_live(sink));
+        writers.flat_map(|sink| self.sources_of(sink, &[self.end])).collect()
+    }
+
+    fn reads_late(&self, source: usize) -> bool {
+        matches!(self.model.actuators[self.read_by(source)], Actuator::Slot { at_commit: true, .. })
+    }
+
+    fn is_in_algebraic_loop(&self, source: usize) -> bool {
+        returns_to(source, |other| self.followed_by(other))
+    }
+
     /// Whether a source is in an algebraic loop. One that reads at the commit breaks such a loop for the others.
     fn lags(&self, source: usize) -> bool {
-        let reads_late =
-            |source| matches!(self.model.actuators[self.read_by(source)], Actuator::Slot { at_commit: true, .. });
         returns_to(source, |other| {
-            let writers = self.writers(self.read_by(other)).into_iter().filter(|&sink| self.is_live(sink));
-            let sources = writers.flat_map(|sink| self.sources_of(sink, &[self.end]));
-            sources.filter(|&next| reads_late(source) || !reads_late(next)).collect()
+            self.followed_by(other)
+                .into_iter()
+                .filter(|&next| self.reads_late(source) || !self.reads_late(next))
+                .collect()
         })
     }
 }
