@@ -12,9 +12,9 @@ const SCENES: [&str; 4] = ["agents", "library", "loops", "hosts"];
 /// The rows are the last of those in `file`.
 #[track_caller]
 fn assert_rows(outcome: Outcome, folder: &Folder, file: &str, count: usize) {
-    let stored = Outcome { status: None, out: folder.read(file), err: String::new() };
-    assert_eq!((outcome.status, outcome.out.lines().next()), (Some(0), stored.out.lines().next()), "{}", outcome.err);
-    let (rows, stored) = (outcome.rows(), stored.rows());
+    let (header, stored) = (outcome.out.lines().next(), folder.read(file));
+    assert_eq!((outcome.status, header), (Some(0), stored.lines().next()), "{}", outcome.err);
+    let (rows, stored) = (outcome.rows(), stored_rows(folder, file));
     assert_eq!(rows.len(), count);
     for (row, stored) in rows.iter().rev().zip(stored.iter().rev()) {
         assert!(row.iter().zip(stored).all(|(a, b)| (a - b).abs() < 1e-6), "{file}: {row:?} is not {stored:?}");
@@ -39,6 +39,119 @@ fn a_checkpoint_of_fmus_of_format_1_goes_on_with_the_bits_of_an_unbroken_run() {
     folder.call("run", &["--set", "clock.stop=1.5", "--save", "fresh.checkpoint"]).succeeded();
     assert_eq!(folder.call("run", &["--resume", "fresh.checkpoint"]).succeeded().out, from_row(&whole, 12));
     assert_rows(folder.call("run", &["--resume", "fmus.checkpoint"]), &folder, "fmus.rows", 13);
+}
+
+/// The rows of a run that has succeeded and has not taken a stored file for another scene's.
+#[track_caller]
+fn rows_of_the_same_edition(outcome: Outcome) -> Vec<Vec<f64>> {
+    assert!(!outcome.err.contains("is not the scene") && !outcome.err.contains("edition"), "{}", outcome.err);
+    outcome.succeeded().rows()
+}
+
+fn stored_rows(folder: &Folder, file: &str) -> Vec<Vec<f64>> {
+    Outcome { status: None, out: folder.read(file), err: String::new() }.rows()
+}
+
+#[track_caller]
+fn assert_near(found: &[f64], expected: &[f64]) {
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-6 * (1.0 + b.abs());
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_near), "{found:?} is not {expected:?}");
+}
+
+/// The place and the speed under `x'' = -4 x`, some seconds after these.
+fn oscillator([x, v]: [f64; 2], seconds: f64) -> [f64; 2] {
+    let (sin, cos) = libm::sincos(2.0 * seconds);
+    [x * cos + v / 2.0 * sin, v * cos - 2.0 * x * sin]
+}
+
+#[test]
+fn a_scene_that_named_no_policy_runs_as_it_did_under_forecast() {
+    let folder = Folder::of_format_1("forecast.ron");
+    assert_rows(folder.call("run", &["--set", "loops=Forecast"]), &folder, "forecast.rows", 25);
+    let resumed = folder.call("run", &["--set", "loops=Forecast", "--resume", "forecast.checkpoint"]);
+    assert_rows(resumed, &folder, "forecast.rows", 13);
+}
+
+#[test]
+fn a_checkpoint_of_a_scene_that_named_no_policy_goes_on_exactly_from_its_states() {
+    let folder = Folder::of_format_1("forecast.ron");
+    let rows = rows_of_the_same_edition(folder.call("run", &["--resume", "forecast.checkpoint"]));
+    let stored = &stored_rows(&folder, "forecast.rows")[12..];
+    assert_eq!(rows.len(), stored.len());
+    assert_near(&rows[0][..3], &stored[0][..3]);
+    for (row, stored_row) in rows.iter().zip(stored).skip(1) {
+        let [x, v] = oscillator([stored[0][1], stored[0][2]], row[0] - 1.5);
+        assert_near(&row[..5], &[stored_row[0], x, v, 2.0 * x, x]);
+        // The sampled ring, the delayed feedback and the tank are the same under any policy.
+        assert_near(&row[5..], &stored_row[5..]);
+    }
+}
+
+#[test]
+fn an_input_log_of_a_scene_that_named_no_policy_is_replayed() {
+    let folder = Folder::of_format_1("forecast.ron");
+    let stored = &stored_rows(&folder, "forecast.rows")[16];
+    let last_row = |flags: &[&str]| {
+        let outcome = folder.run(&[&["run", "--replay", "forecast-inputs.ron"], flags].concat());
+        rows_of_the_same_edition(outcome).pop().unwrap()
+    };
+    // The tank fills at 5 for one second of the two, and else at 2.
+    assert_near(&last_row(&["--set", "loops=Forecast"]), &[&stored[..9], &[7.0]].concat());
+    let [x, v] = oscillator([1.0, 0.0], 2.0);
+    assert_near(&last_row(&[]), &[&[2.0, x, v, 2.0 * x, x], &stored[5..9], &[7.0]].concat());
+}
+
+#[test]
+fn a_checkpoint_from_before_a_variable_carried_its_unit_goes_on_with_the_conversion() {
+    let folder = Folder::of_format_1("units.ron");
+    let rows = rows_of_the_same_edition(folder.call("run", &["--resume", "units.checkpoint"]));
+    let sum = stored_rows(&folder, "units.rows")[6][3];
+    assert_eq!(rows.len(), 7);
+    assert_near(&[rows[0][0], rows[0][3]], &[1.5, sum]);
+    for row in &rows[1..] {
+        let kilometres = 1.0 + row[0];
+        assert_near(&row[1..], &[kilometres, 1e3 * kilometres, sum + 500.0 * (kilometres * kilometres - 2.5 * 2.5)]);
+    }
+}
+
+#[test]
+fn a_checkpoint_from_the_middle_of_an_inner_cycle_goes_on_with_the_inner_loop() {
+    let folder = Folder::of_format_1("nested.ron");
+    let rows = rows_of_the_same_edition(folder.call("run", &["--resume", "nested.checkpoint"]));
+    let exact = |time: f64| {
+        // Each change of the push moves the place of rest by a quarter as much.
+        [(0.8, 0.5), (2.4, -0.75)].into_iter().filter(|&(at, _)| at < time).fold(
+            oscillator([1.0, 0.0], time),
+            |[x, v], (at, shift)| {
+                let [dx, dv] = oscillator([-shift, 0.0], time - at);
+                [x + shift + dx, v + dv]
+            },
+        )
+    };
+    assert_eq!((rows.len(), rows[0][0]), (11, 1.5));
+    // The stored rows lie on straight lines between the ends of inner cycles, so only some of them are exact.
+    let stored = stored_rows(&folder, "nested.rows");
+    [8, 16].into_iter().for_each(|row| assert_near(&stored[row][1..], &exact(stored[row][0])));
+    rows[1..].iter().for_each(|row| assert_near(&row[1..], &exact(row[0])));
+}
+
+#[test]
+fn a_checkpoint_with_events_pending_delivers_each_once_and_still_stops() {
+    let folder = Folder::of_format_1("stopping.ron");
+    let rows = rows_of_the_same_edition(folder.call("run", &["--resume", "stopping.checkpoint"]));
+    let stored = stored_rows(&folder, "stopping.rows");
+    assert_eq!(rows.len(), 6);
+    assert_near(&rows[0][..2], &stored[4][..2]);
+    rows[1..5].iter().zip(&stored[5..]).for_each(|(row, stored)| assert_near(row, stored));
+    assert_near(&rows[5], &[4.4_f64.sqrt(), 0.0, 1.0, 1.0, 1.0]);
+}
+
+#[test]
+fn a_checkpoint_of_a_run_that_its_condition_has_ended_goes_no_further() {
+    let folder = Folder::of_format_1("stopping.ron");
+    let outcome = folder.call("run", &["--resume", "stopped.checkpoint"]);
+    outcome.assert_ended(0, &["no further"]);
+    assert_rows(outcome, &folder, "stopping.rows", 1);
 }
 
 #[test]
