@@ -32,7 +32,8 @@ fn every_scene_gives_what_is_expected_of_it() {
             assert_eq!(rows.len(), expected.rows.unwrap_or(rows.len()), "{scene:?}");
             assert!(!expected.same_last_row || rows.last().unwrap()[1..].windows(2).all(|pair| pair[0] == pair[1]));
             for wanted in &expected.values {
-                let row = rows.iter().find(|row| row[0] == wanted[0]).unwrap();
+                let row = rows.iter().find(|row| (row[0] - wanted[0]).abs() <= 1e-9);
+                let row = row.unwrap_or_else(|| panic!("{scene:?} {flags:?}: there is no row at {}", wanted[0]));
                 let agrees = row.len() == wanted.len()
                     && row.iter().zip(wanted).all(|(a, b)| (a - b).abs() <= expected.tolerance);
                 assert!(agrees, "{scene:?} {flags:?}: {row:?} is not {wanted:?}");

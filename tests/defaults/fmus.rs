@@ -1,0 +1,101 @@
+//! Loops of FMUs, whose equations SPAM cannot see.
+
+#[allow(clippy::duplicate_mod, reason = "the tests of FMUs keep theirs private")]
+#[path = "../../examples/fmus/make.rs"]
+mod make;
+
+use super::*;
+use crate::fmu::Probe;
+
+const DERIVATIVES: &str = r#"canInterpolateInputs="true" maxOutputDerivativeOrder="1""#;
+const REWINDING: &str = r#"canGetAndSetFMUstate="true""#;
+const VARIABLE_STEP: &str = r#"canHandleVariableCommunicationStepSize="true""#;
+
+/// The quarter truck as two FMUs that lack these capabilities.
+fn truck(lacking: &[&str]) -> Folder {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 2, step: 0.002),
+            agents: {
+                "kerb": Keyframes(curve: Step, keys: [(0, 0), (0.5, 0.1)]),
+                "body": Fmu(file: "body.fmu"),
+                "axle": Fmu(file: "axle.fmu"),
+            },
+            links: [(from: "axle.*", to: "body.axle_*"), (from: "body.lift", to: "axle.load"), (from: "kerb.value", to: "axle.road")],
+            record: ["axle.z", "body.z"],
+        )"#,
+    );
+    let change = |description: &str| {
+        assert!(lacking.iter().all(|flags| description.contains(flags)));
+        lacking.iter().fold(description.to_string(), |text, flags| text.replace(flags, ""))
+    };
+    for name in ["body", "axle"] {
+        make::model(name, &root().join("examples/fmus"), change, folder.0.path()).unwrap();
+    }
+    folder
+}
+
+/// The heights of the axle and the body at each millisecond, by Runge–Kutta steps of the undivided model.
+fn undivided() -> Vec<[f64; 2]> {
+    let rates = |[axle, body, axle_speed, body_speed]: [f64; 4]| {
+        let lift = 15_000.0 * (axle - body) + 1000.0 * (axle_speed - body_speed);
+        [axle_speed, body_speed, (150_000.0 * (0.1 - axle) - lift) / 40.0, lift / 400.0]
+    };
+    let along = |state: [f64; 4], rates: [f64; 4], h: f64| std::array::from_fn(|index| state[index] + h * rates[index]);
+    let step = |&state: &[f64; 4]| {
+        let first = rates(state);
+        let second = rates(along(state, first, 5e-4));
+        let third = rates(along(state, second, 5e-4));
+        let stages = [(first, 1.0), (second, 2.0), (third, 2.0), (rates(along(state, third, 1e-3)), 1.0)];
+        Some(stages.into_iter().fold(state, |state, (rates, weight)| along(state, rates, weight * 1e-3 / 6.0)))
+    };
+    let after_the_kerb = std::iter::successors(Some([0.0; 4]), step).map(|[axle, body, ..]| [axle, body]);
+    std::iter::repeat_n([0.0; 2], 500).chain(after_the_kerb).take(2001).collect()
+}
+
+#[track_caller]
+fn assert_within_a_thousandth_of_the_peak(folder: &Folder) {
+    let heights = undivided();
+    let [axle, body] = [0, 1].map(|index| heights.iter().map(|both| both[index]).fold(0.0, f64::max));
+    assert_solved(folder, &[0.002, 0.05], 1e-3 * axle.min(body), |t| heights[(1e3 * t).round() as usize]);
+}
+
+#[test]
+fn the_truck_of_fmus_that_hold_their_inputs_is_within_a_thousandth_of_its_peak() {
+    assert_within_a_thousandth_of_the_peak(&truck(&[DERIVATIVES]));
+}
+
+#[test]
+fn so_is_that_of_fmus_that_cannot_rewind_either() {
+    assert_within_a_thousandth_of_the_peak(&truck(&[DERIVATIVES, REWINDING]));
+}
+
+#[test]
+fn so_is_that_of_fmus_that_take_derivatives() {
+    assert_within_a_thousandth_of_the_peak(&truck(&[]));
+}
+
+#[test]
+fn a_loop_of_fmus_that_cannot_vary_their_step_runs_on_and_warns_once() {
+    let folder = truck(&[DERIVATIVES, VARIABLE_STEP]);
+    let outcome = run_in(&folder, &[]);
+    outcome.assert_ended(0, &["axle.", "body.", "disagree"]);
+    assert_eq!((outcome.err.matches("warning").count(), outcome.rows().len()), (1, 1001), "{}", outcome.err);
+    // A scene that asks for one pass has what it asked for.
+    let asked = run_in(&folder, &["loops=Forecast"]).succeeded();
+    assert!(!asked.err.contains("disagree"), "{}", asked.err);
+}
+
+#[test]
+fn a_nested_fmu_is_initialised_with_the_outer_links_values() {
+    for version in [2, 3] {
+        let folder = Probe::new(version).scene(
+            r#"clock: (stop: 1, step: 0.5),
+            agents: {"first": Variable(value: 7), "rate": Variable(value: 2), "inner": Scene(file: "inner.ron")},
+            links: [(from: "first.value", to: "inner.p.x0"), (from: "rate.value", to: "inner.p.u")],
+            record: ["inner.p.x", "inner.p.y"]"#,
+        );
+        folder.write("inner.ron", r#"Scene(clock: (step: 0.25), agents: {"p": Fmu(file: "p.fmu")})"#);
+        assert_follow(&run_in(&folder, &[]).succeeded().rows(), 1e-12, |t| [7.0 + 2.0 * t, 2.0]);
+    }
+}

@@ -1,0 +1,97 @@
+//! What holds at the first instant, and before it.
+
+use super::*;
+
+#[test]
+fn no_output_is_computed_from_the_default_of_a_linked_input() {
+    let readers = [
+        r#"Ode(inputs: {"u": 0}, outputs: {"y": "1 / u"})"#,
+        r#"Ode(inputs: {"u": -1}, outputs: {"y": "sqrt(u) / 8"})"#,
+        r#"Ode(inputs: {"u": 0}, outputs: {"z": "1 / u", "y": "z"}, states: {"x": (start: 0, rate: "ln(u)")})"#,
+        r#"Ode(inputs: {"u": 0}, outputs: {"y": "1 / u"}, states: {"x": (start: 0, rate: "y")}, solver: Euler(step: 0.3))"#,
+        r#"Ode(inputs: {"u": 0}, outputs: {"y": "1 / u"}, events: {"large": (when: "1 / u > 1")})"#,
+        r#"Discrete(step: 0.3, inputs: {"u": 0}, outputs: {"y": "1 / u"}, states: {"x": (next: "1 / u")})"#,
+    ];
+    let writers = [
+        r#"(from: "four.value", to: "reader.u")"#,
+        r#"(from: "four.value", to: "reader.u", delay: 0.7)"#,
+        r#"(from: "four.value", to: "reader.u", every: 0.4)"#,
+        r#"(from: "inverse.y", to: "reader.u", map: "1 / x")"#,
+    ];
+    for (reader, writer) in readers.into_iter().flat_map(|reader| writers.map(|writer| (reader, writer))) {
+        println!("{reader} with {writer}");
+        let scene = format!(
+            r#"Scene(
+                clock: (stop: 1, step: 0.5),
+                agents: {{"reader": {reader}, "four": Variable(value: 4), "inverse": Ode(inputs: {{"u": 0}}, outputs: {{"y": "1 / u"}})}},
+                links: [(from: "four.value", to: "inverse.u"), {writer}],
+                record: ["reader.y"],
+            )"#
+        );
+        assert_follow(&quiet_rows(run(&scene, &[])), 1e-12, |_| [0.25]);
+    }
+}
+
+#[test]
+fn nor_is_one_in_a_loop_through_a_state() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 4, step: 1),
+            agents: {"a": Ode(inputs: {"u": 0}, outputs: {"y": "1 / u"}), "b": Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "u")})},
+            links: [(from: "a.y", to: "b.u"), (from: "b.x", to: "a.u")],
+            record: ["b.x"],
+        )"#,
+    );
+    assert_solved(&folder, &[0.25, 4.0], 1e-6, |t| [(1.0 + 2.0 * t).sqrt()]);
+}
+
+#[test]
+fn nor_is_one_in_a_nested_scene() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 1, step: 0.5),
+            agents: {"four": Variable(value: 4), "inner": Scene(file: "inner.ron")},
+            links: [(from: "four.value", to: "inner.a.u")],
+            record: ["inner.a.y"],
+        )"#,
+    );
+    folder.write(
+        "inner.ron",
+        r#"Scene(clock: (step: 0.3), agents: {"a": Ode(inputs: {"u": 0}, outputs: {"y": "1 / u"})})"#,
+    );
+    assert_solved(&folder, &[0.5], 1e-12, |_| [0.25]);
+}
+
+#[test]
+fn an_input_that_no_link_writes_yet_has_its_default() {
+    let scene = r#"Scene(
+        clock: (stop: 2, step: 0.5),
+        agents: {"four": Variable(value: 4), "a": Ode(inputs: {"u": 2}, outputs: {"y": "1 / u"})},
+        links: [(from: "four.value", to: "a.u", during: (1, 3))],
+        record: ["a.y"],
+    )"#;
+    assert_follow(&quiet_rows(run(scene, &[])), 0.0, |t| [if t < 1.0 { 0.5 } else { 0.25 }]);
+}
+
+#[test]
+fn before_the_start_a_delayed_feedback_gives_its_source_s_first_value() {
+    /// `e` is `1 + slope * t - gain * y`, and `y` is `e` delayed.
+    fn e(t: f64, slope: f64, gain: f64, delay: f64) -> f64 {
+        if t <= 0.0 { 1.0 / (1.0 + gain) } else { 1.0 + slope * t - gain * e(t - delay, slope, gain, delay) }
+    }
+    for (slope, gain, delay) in [(0.0, 0.5, 0.3), (1.0, 0.25, 0.7), (2.0, 1.5, 1.1)] {
+        let of_equations = format!(
+            r#"agents: {{"e": Ode(inputs: {{"y": 7}}, outputs: {{"value": "1 + {slope} * t - {gain} * y"}}), "y": Variable(value: 9)}},
+            links: [(from: "e.value", to: "y.value", delay: {delay}), (from: "y.value", to: "e.y")]"#
+        );
+        let of_variables = format!(
+            r#"agents: {{"e": Variable(), "y": Variable()}},
+            links: [(from: "e.value", to: "y.value", delay: {delay}), (from: "y.value", to: "e.value", map: "1 + {slope} * t - {gain} * x")]"#
+        );
+        for parts in [of_equations, of_variables] {
+            let folder =
+                Folder::with(format!(r#"Scene(clock: (stop: 3, step: 1), {parts}, record: ["e.value", "y.value"])"#));
+            assert_solved(&folder, &[0.25, 1.5], 1e-7, |t| [t, t - delay].map(|t| e(t, slope, gain, delay)));
+        }
+    }
+}

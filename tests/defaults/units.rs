@@ -1,0 +1,96 @@
+//! No unit is lost, and no name is left out of a `*`, in silence.
+
+use super::*;
+
+/// A value of 2 in the unit `from` passes two variables with no unit, on its way to one in the unit `to`.
+fn carried(from: &str, to: &str) -> Outcome {
+    let scene = format!(
+        r#"Scene(
+            clock: (stop: 1, step: 0.5),
+            agents: {{"source": Variable(value: 2, unit: "{from}"), "b": Variable(), "a": Variable(), "sink": Variable(unit: "{to}")}},
+            links: [(from: "a.value", to: "sink.value"), (from: "b.value", to: "a.value", delay: 0.2), (from: "source.value", to: "b.value")],
+            record: ["a.value", "sink.value"],
+        )"#
+    );
+    run(&scene, &[])
+}
+
+#[test]
+fn a_variable_with_no_unit_takes_that_of_its_writer() {
+    for (from, to, expected) in [("kN", "N", 2000.0), ("°C", "°F", 35.6), ("rpm", "deg/s", 12.0), ("m", "m", 2.0)] {
+        assert_follow(&quiet_rows(carried(from, to)), 1e-9, |_| [2.0, expected]);
+    }
+}
+
+#[test]
+fn so_a_link_from_it_to_another_dimension_is_refused() {
+    carried("kg", "m").assert_ended(2, &["kg", "sink.value"]);
+}
+
+#[test]
+fn it_takes_the_unit_of_several_writers_and_hands_it_to_an_input() {
+    let scene = r#"Scene(
+        clock: (stop: 1, step: 0.5),
+        agents: {
+            "a": Variable(value: 36, unit: "km/h"),
+            "b": Variable(value: 18, unit: "km/h"),
+            "total": Variable(),
+            "car": Ode(inputs: {"v": 0}, states: {"x": (start: 0, rate: "v")}, units: {"v": "m/s"}),
+        },
+        links: [(from: "a.value", to: "total.value"), (from: "b.value", to: "total.value"), (from: "total.value", to: "car.v")],
+        stewards: {"total.value": (resolve: Sum)},
+        record: ["total.value", "car.x"],
+    )"#;
+    assert_follow(&quiet_rows(run(scene, &[])), 1e-9, |t| [54.0, 15.0 * t]);
+    // Writers in two units are converted to one of them or refused, but their numbers are never just added.
+    let mixed = run(scene, &["b.value=5", "b.unit=m/s", "record=[\"car.x\"]"]);
+    match mixed.status {
+        Some(0) => assert_follow(&mixed.rows(), 1e-9, |t| [15.0 * t]),
+        _ => mixed.assert_ended(2, &["total.value"]),
+    }
+}
+
+fn mapped(from: &str, settings: &str) -> Outcome {
+    let scene = format!(
+        r#"Scene(
+            clock: (stop: 1, step: 0.5),
+            agents: {{"motor": Variable(value: 60, unit: "{from}"), "wheel": Variable(unit: "rad/s")}},
+            links: [(from: "motor.value", to: "wheel.value", {settings})],
+            record: ["wheel.value"],
+        )"#
+    );
+    run(&scene, &[])
+}
+
+#[test]
+fn a_map_does_not_pass_on_an_unknown_unit_in_silence() {
+    let outcome = mapped("RPM", r#"map: "x / 2""#);
+    assert!(matches!(outcome.status, Some(0 | 2)) && outcome.err.contains("RPM"), "{outcome:?}");
+}
+
+#[test]
+fn a_map_is_silent_where_the_units_convert_or_the_link_says_that_they_do_not() {
+    for outcome in [mapped("rpm", r#"map: "x / 2""#), mapped("RPM", r#"map: "x * pi / 60", convert: false"#)] {
+        assert_follow(&quiet_rows(outcome), 1e-12, |_| [std::f64::consts::PI]);
+    }
+}
+
+#[test]
+fn a_star_that_leaves_out_a_name_with_a_near_match_warns() {
+    let scene = |input: &str| {
+        format!(
+            r#"Scene(
+                clock: (stop: 1, step: 0.5),
+                agents: {{"a": Ode(outputs: {{"speed": "1", "torque": "2"}}), "b": Ode(inputs: {{"speed": 0, "{input}": 0}})}},
+                links: [(from: "a.*", to: "b.*")],
+                record: ["b.speed", "b.{input}"],
+            )"#
+        )
+    };
+    for near in ["torqe", "Torque"] {
+        for verb in ["check", "run"] {
+            Folder::with(scene(near)).call(verb, &[]).assert_ended(0, &["warning", "torque", near]);
+        }
+    }
+    assert_follow(&quiet_rows(run(&scene("humidity"), &[])), 0.0, |_| [1.0, 0.0]);
+}
