@@ -3,6 +3,7 @@
 //! `speed [PART]... [--plot FILE.svg]` runs the named parts, or all. It needs Linux, for a process's peak memory.
 //! It fails if results differ. A missed target is only marked, since that depends on the machine.
 
+mod chain;
 mod child;
 mod idle;
 mod measure;
@@ -17,7 +18,8 @@ use measure::Outcome;
 
 type Part = (&'static str, fn() -> Outcome);
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
+    ("chain", chain::features),
     ("memory", rings::memory),
     ("loading", sizes::loading),
     ("sizes", sizes::proportion),

@@ -166,8 +166,8 @@ pub fn speed() -> Outcome<[Curve; 4]> {
         let costs @ [plain, rust, ron, peer] = times.map(|time| 1e9 * time / (steps * size) as f64);
         curves.iter_mut().zip(costs).for_each(|((_, points), cost)| points.push((size as f64, cost)));
         let (of_rust, of_ron, lead) = match size {
-            1000 => (Target::AtMost(8.0), Target::AtMost(25.0), Target::AtLeast(20.0)),
-            100_000 => (Target::AtMost(20.0), Target::None, Target::None),
+            1000 => (Target::AtMost(5.0), Target::AtMost(5.0), Target::AtLeast(20.0)),
+            100_000 => (Target::AtMost(12.0), Target::AtMost(10.0), Target::None),
             _ => continue,
         };
         let against = |own: f64, other: f64| format!("{own:.1} ns a step, against {other:.1}");
