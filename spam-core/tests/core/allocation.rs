@@ -2,11 +2,11 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// Something of everything.
 fn busy() -> Graph {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("dense", Simpson::default());
     graph.agent("grid", Euler { x: 1.0, step: Some(every(30)), continuous: true, ..Euler::default() });
     graph.link(Link::new("grid.x", "dense.u"));

@@ -2,11 +2,11 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 #[test]
 fn all_independent_mistakes_are_reported_with_their_places_and_none_of_their_consequences() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("v", var(0.0));
     graph.agent("flag", var(false));
     let expected = [
@@ -31,7 +31,7 @@ fn all_independent_mistakes_are_reported_with_their_places_and_none_of_their_con
 
 #[test]
 fn a_part_can_be_taken_out_again() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     let mistake = graph.record("nothing.x");
     assert!(graph.remove(mistake) && !graph.remove(mistake));
     assert!(graph.build().is_ok());
@@ -54,7 +54,7 @@ fn a_bad_declaration_is_an_error_of_its_agent() {
         (Sloppy(0.0, |_| panic!("oh")), "panicked"),
     ];
     for (agent, cause) in cases {
-        let mut graph = stage(100);
+        let mut graph = graph_with_cycle(100);
         graph.agent("s", agent);
         assert_says(refusal(graph), &["`s", cause]);
     }
@@ -62,7 +62,7 @@ fn a_bad_declaration_is_an_error_of_its_agent() {
 
 #[test]
 fn a_weight_that_is_resolved_by_itself_is_refused() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.link(Link::new("t.x", "own.weight").named("own"));
     graph.steward("own.weight", Resolve::Sum);
     assert_says(refusal(graph), &["`own.weight`", "its own result"]);
@@ -70,7 +70,7 @@ fn a_weight_that_is_resolved_by_itself_is_refused() {
 
 #[test]
 fn only_what_depends_on_the_cycle_is_named_as_such() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("own-grid", Euler { step: Some(every(30)), ..Euler::default() });
     graph.agent("courses", Simpson::default());
     graph.agent("plain", Euler::default());

@@ -2,7 +2,7 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 type Got = Log<(Time, Time, i64)>;
 
@@ -24,7 +24,7 @@ fn expected<const N: usize>(got: [(i64, i64, i64); N]) -> [(Time, Time, i64); N]
 }
 
 fn pair(a: Relay, b: Relay) -> Graph {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("a", a);
     graph.agent("b", b);
     graph.link(Link::new("a.out", "b.in"));

@@ -2,7 +2,7 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// Goes wrong in the step that holds 0.25 s.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ fn failure(mut graph: Graph) -> Error {
 }
 
 fn with_faulty(fault: fn() -> Result<f64, AgentError>) -> Graph {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("engine", Faulty(0.0, fault));
     graph
 }
@@ -63,7 +63,7 @@ fn a_mark_outside_the_step_is_refused() {
         }
     }
     let run = |after| {
-        let mut graph = stage(100);
+        let mut graph = graph_with_cycle(100);
         graph.agent("prophet", Prophet(Port::new(0.0), ms(after)));
         graph.build().unwrap().advance_to(ms(300))
     };
@@ -80,7 +80,7 @@ fn a_value_that_turns_infinite_or_nan_stops_the_run_and_is_named() {
 
 #[test]
 fn a_bad_value_on_the_way_is_blamed_on_its_link_and_not_on_its_reader() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("sum", Simpson::default());
     graph.link(link("t.x", "sum.u", "sqrt(0.25 - x)").named("root"));
     let error = failure(graph);
@@ -90,7 +90,7 @@ fn a_bad_value_on_the_way_is_blamed_on_its_link_and_not_on_its_reader() {
 
 #[test]
 fn a_recorded_value_that_cannot_be_resolved_fails_the_cycle_before_it_is_shown() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("v", var(0.0));
     graph.link(link("t.x", "v.x", "1e308"));
     graph.link(link("t.x", "v.x", "1e308").during(window(300, 900)));
@@ -107,7 +107,7 @@ fn building_starts_no_agent_and_a_start_can_fail() {
             d.on_start(|_, _| Err(AgentError::new("no licence")));
         }
     }
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("locked", Locked);
     assert_says(graph.build().unwrap().cycle().unwrap_err(), &["agent `locked`", "no licence"]);
 }

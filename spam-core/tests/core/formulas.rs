@@ -2,7 +2,7 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 fn evaluate(text: &str) -> Result<Value, String> {
     let formula = Formula::parse(text, &["x", "v", "n", "odd name", "e"])

@@ -2,12 +2,12 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 #[test]
 fn a_delay_gives_the_course_earlier_with_its_jumps_and_the_first_value_before_the_start() {
     for cycle in [2000, 300, 70] {
-        let mut graph = stage(cycle);
+        let mut graph = graph_with_cycle(cycle);
         graph.agent("v", var(0.0));
         graph.agent("sum", Simpson::default());
         graph.link(link("t.x", "v.x", "1 + x^2").during(window(0, 1000)));
@@ -20,7 +20,7 @@ fn a_delay_gives_the_course_earlier_with_its_jumps_and_the_first_value_before_th
 #[test]
 fn sampling_keeps_its_grid_and_comes_after_the_delay_and_before_the_map() {
     for cycle in [1000, 250, 30] {
-        let mut graph = stage(cycle);
+        let mut graph = graph_with_cycle(cycle);
         graph.agent("sum", Simpson::default());
         graph.link(link("t.x", "sum.u", "x + t").delay(ms(100)).every(every(400)).during(window(500, 9000)));
         assert_near(&[value_at(graph, "sum.x", 1000)], &[0.3 * 0.3 + 0.2 * 0.7 + 0.375]);
@@ -30,7 +30,7 @@ fn sampling_keeps_its_grid_and_comes_after_the_delay_and_before_the_map() {
 #[test]
 fn a_delay_of_a_cycle_breaks_a_loop_and_a_shorter_one_does_not() {
     let build = |delay| {
-        let mut graph = stage(100);
+        let mut graph = graph_with_cycle(100);
         graph.agent("v", var(0.0));
         graph.link(link("v.x", "v.x", "x + 1").delay(ms(delay)));
         graph.build().unwrap()
@@ -42,7 +42,7 @@ fn a_delay_of_a_cycle_breaks_a_loop_and_a_shorter_one_does_not() {
 #[test]
 fn events_are_delayed_and_none_is_lost() {
     for delay in [30, 250] {
-        let (mut graph, got) = (stage(100), Log::default());
+        let (mut graph, got) = (graph_with_cycle(100), Log::default());
         graph.agent("a", Relay::default());
         graph.agent("b", Relay { got: Some(got.clone()), ..Relay::default() });
         graph.link(Link::new("a.out", "b.in").delay(ms(delay)));
@@ -55,7 +55,7 @@ fn events_are_delayed_and_none_is_lost() {
 
 #[test]
 fn a_long_delay_costs_no_more_memory_as_the_run_goes_on() {
-    let mut graph = stage(10);
+    let mut graph = graph_with_cycle(10);
     graph.agent("v", var(0.0));
     graph.link(link("t.x", "v.x", "sin(x)").delay(ms(500)));
     let mut simulation = graph.build().unwrap();
@@ -73,7 +73,7 @@ impl Agent for Rig {
 }
 
 fn rigs(link: Link) -> Result<Vec<f64>, BuildError> {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("a", Rig(&[("left.knee", 180.0, "deg"), ("left.hip", 2.0, ""), ("tail", 3.0, "kg")]));
     graph.agent("b", Rig(&[("right.hip", 0.0, "m"), ("right.knee", 0.0, "rad"), ("tail", 0.0, "s")]));
     graph.link(link);

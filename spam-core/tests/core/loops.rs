@@ -2,14 +2,14 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 fn names(simulation: &Simulation) -> Vec<(String, bool)> {
     simulation.loops().map(|found| (found.actuators().join(" "), found.is_algebraic())).collect()
 }
 
 fn ring(cycle: i64) -> Graph {
-    let mut graph = stage(cycle);
+    let mut graph = graph_with_cycle(cycle);
     for (index, x) in [0.0, 1.0, 2.0].into_iter().enumerate() {
         graph.agent(format!("n{index}"), Euler { x, step: Some(every(cycle)), ..Euler::default() });
         graph.link(Link::new(format!("n{index}.x"), format!("n{}.u", (index + 1) % 3)));
@@ -34,7 +34,7 @@ fn the_policy_refuse_names_the_loop() {
 
 #[test]
 fn a_message_leaves_out_the_middle_of_a_long_loop() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     for index in 10..60 {
         graph.agent(format!("n{index}"), Euler::default());
         graph.link(Link::new(format!("n{index}.x"), format!("n{}.u", 10 + (index - 9) % 50)));
@@ -46,9 +46,10 @@ fn a_message_leaves_out_the_middle_of_a_long_loop() {
 #[test]
 fn only_a_loop_of_instantaneous_hops_is_algebraic() {
     for (output, algebraic) in [("y", true), ("z", false)] {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("f", Double::default());
         graph.link(link(&format!("f.{output}"), "f.u", "x + 1"));
+        graph.loops(Loops::Forecast);
         let mut simulation = graph.build().unwrap();
         assert_eq!(names(&simulation), [(format!("f.{output} f.u"), algebraic)]);
         assert_eq!(
@@ -61,9 +62,10 @@ fn only_a_loop_of_instantaneous_hops_is_algebraic() {
 
 #[test]
 fn algebraic_loops_that_cross_each_other_are_all_named_and_get_one_warning() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     ["hub", "a", "b"].into_iter().for_each(|name| _ = graph.agent(name, Double::default()));
     graph.steward("hub.u", Resolve::Sum);
+    graph.loops(Loops::Forecast);
     for (from, to) in [("hub", "a"), ("a", "hub"), ("hub", "b"), ("b", "hub")] {
         graph.link(Link::new(format!("{from}.y"), format!("{to}.u")));
     }
@@ -74,7 +76,7 @@ fn algebraic_loops_that_cross_each_other_are_all_named_and_get_one_warning() {
 
 #[test]
 fn links_that_are_never_open_together_make_no_loop() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.loops(Loops::Refuse);
     graph.agent("a", var(1.0));
     graph.agent("b", var(0.0));
@@ -85,12 +87,13 @@ fn links_that_are_never_open_together_make_no_loop() {
 
 #[test]
 fn a_link_is_exact_while_its_loop_is_open_at_another_place() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("a", Simpson::default());
     graph.agent("b", Simpson::default());
     graph.link(link("t.x", "a.u", "1").during(window(0, 2000)));
     graph.link(Link::new("a.x", "b.u"));
     graph.link(Link::new("b.x", "a.u").during(window(2000, 3000)));
+    graph.loops(Loops::Forecast);
     assert_near(&rows(&mut graph.build().unwrap(), "b.x", 3), &[0.0, 0.5, 2.0, 4.0]);
 }
 
@@ -98,7 +101,7 @@ fn a_link_is_exact_while_its_loop_is_open_at_another_place() {
 /// Gives what `b` adds in each cycle, and the same for `c`, which lies downstream.
 fn forecast_integrals(steward: &str, forecast: Forecast, jump: i64) -> [Vec<f64>; 2] {
     ["b", "c"].map(|reader| {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("a", var(0.0));
         graph.agent("b", Simpson::default());
         graph.agent("c", Simpson::default());
@@ -171,7 +174,7 @@ fn a_delayed_output_breaks_a_loop_and_is_named_as_a_lag() {
             Ok(())
         }
     }
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.loops(Loops::Refuse);
     graph.agent("wire", Wire::default());
     graph.link(link("wire.y", "wire.u", "x + 1"));
@@ -182,7 +185,7 @@ fn a_delayed_output_breaks_a_loop_and_is_named_as_a_lag() {
 
 #[test]
 fn links_that_open_in_turn_within_one_cycle_make_no_loop() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.loops(Loops::Refuse);
     graph.agent("a", Simpson::default());
     graph.agent("b", Simpson::default());

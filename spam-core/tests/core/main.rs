@@ -1,22 +1,22 @@
 //! The core through its public API.
 
+mod aliases;
 mod allocation;
 mod building;
-mod cast;
 mod events;
 mod failures;
+mod fixtures;
 mod formulas;
 mod links;
 mod loops;
 mod nodes;
-mod onlooking;
+mod observing;
 mod outside;
 mod paces;
-mod resting;
 mod rewinding;
 mod size;
+mod sleeping;
 mod starting;
 mod stewards;
 mod surface;
 mod time;
-mod wires;

@@ -2,7 +2,7 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// Passes its input on, and notes each token.
 struct Tap(Log<(Interval, f64)>);
@@ -42,7 +42,7 @@ fn expected<const N: usize>(tokens: [(i64, i64, f64); N]) -> [(Interval, f64); N
 
 #[test]
 fn a_cycle_s_edge_cuts_a_piece_but_shifts_no_grid() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.node("open", Node::gate("cycle", window(100, 1900)));
     graph.node("pieces", Node::splitter("open", every(750)));
     graph.node("last", Node::source("pieces", "t.x", Read::Start));
@@ -51,7 +51,7 @@ fn a_cycle_s_edge_cuts_a_piece_but_shifts_no_grid() {
 
 #[test]
 fn an_actuator_gives_the_length_of_each_piece() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("length", var(0.0));
     graph.link(link("t.x", "length.x", "0.25 + x"));
     graph.node("pieces", Node::splitter_by("cycle", "length.x"));
@@ -64,7 +64,7 @@ fn an_actuator_gives_the_length_of_each_piece() {
 
 #[test]
 fn an_or_passes_whichever_arrives_and_a_later_input_covers_an_earlier() {
-    let mut graph = stage(2000);
+    let mut graph = graph_with_cycle(2000);
     for (name, from, to, value) in [("a", 100, 900, 1.0), ("b", 300, 500, 2.0), ("c", 1200, 1300, 3.0)] {
         graph.node(format!("{name}-open"), Node::gate("cycle", window(from, to)));
         graph.node(name, Node::constant(format!("{name}-open"), value));
@@ -75,7 +75,7 @@ fn an_or_passes_whichever_arrives_and_a_later_input_covers_an_earlier() {
 
 /// The paper's Figure 2, with `carry` on its feedback edge.
 fn summation(carry: &str) -> Graph {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.node("pieces", Node::splitter("cycle", every(250)));
     graph.node("sample", Node::source("pieces", "t.x", Read::Start));
     graph.node("zero", Node::constant("cycle", 0.0));
@@ -95,12 +95,12 @@ fn a_feedback_edge_fires_token_by_token_and_one_token_leaves_in_each_cycle() {
 
 #[test]
 fn feedback_that_could_not_start_or_end_is_refused() {
-    let mut endless = stage(1000);
+    let mut endless = graph_with_cycle(1000);
     endless.node("either", Node::or(["cycle", "again"]));
     endless.node("again", formula(["either"], "!either"));
     assert_says(refusal(endless), &["`again`", "`either`", "never ends"]);
 
-    let mut unstarted = stage(1000);
+    let mut unstarted = graph_with_cycle(1000);
     unstarted.node("sum", formula(["cycle", "sum"], "sum"));
     assert_says(refusal(unstarted), &["`sum`", "never starts"]);
 
@@ -110,7 +110,7 @@ fn feedback_that_could_not_start_or_end_is_refused() {
 #[test]
 fn a_piece_of_no_length_or_too_many_pieces_end_the_run() {
     for (length, cause) in [(0.0, "cannot be 0.0 s long"), (1e-9, "pieces")] {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("length", var(length));
         graph.agent("sum", Simpson::default());
         graph.node("pieces", Node::splitter_by("cycle", "length.x"));
@@ -123,7 +123,7 @@ fn a_piece_of_no_length_or_too_many_pieces_end_the_run() {
 #[test]
 fn a_feedback_fires_once_in_a_cycle_whatever_its_nodes_are_called() {
     for name in ["a", "m", "z"] {
-        let (mut graph, log) = (stage(1000), Log::default());
+        let (mut graph, log) = (graph_with_cycle(1000), Log::default());
         graph.agent("out", var(0.0));
         graph.node("zero", Node::constant("cycle", 0.0));
         graph.node("n", Node::or(["zero", name]));

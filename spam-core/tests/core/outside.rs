@@ -2,10 +2,10 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 fn linked(resolve: Option<Resolve>) -> (Simulation, Handle<f64>) {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("v", var(0.0));
     graph.agent("copy", var(0.0));
     graph.link(link("t.x", "v.x", "10"));
@@ -41,7 +41,7 @@ fn with_no_resolver_the_last_outside_write_wins() {
 
 #[test]
 fn a_borrowed_agent_s_changes_flow_at_once() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("a", Euler::default());
     graph.agent("copy", var(0.0));
     graph.link(Link::new("a.x", "copy.x"));
@@ -54,7 +54,7 @@ fn a_borrowed_agent_s_changes_flow_at_once() {
 
 #[test]
 fn a_change_shows_at_once_in_an_agent_whose_step_has_gone_past_the_cycle() {
-    let mut graph = stage(250);
+    let mut graph = graph_with_cycle(250);
     graph.agent("a", Euler { u: 1.0, step: Some(Period::hertz(1)), continuous: true, ..Euler::default() });
     let mut simulation = graph.build().unwrap();
     simulation.cycle().unwrap();
@@ -67,7 +67,8 @@ fn a_change_shows_at_once_in_an_agent_whose_step_has_gone_past_the_cycle() {
 #[test]
 fn a_bad_call_is_refused_and_harms_nothing() {
     let (mut simulation, v) = linked(None);
-    let (clock, foreign) = (simulation.handle("t.x").unwrap(), stage(1).build().unwrap().handle::<f64>("t.x").unwrap());
+    let (clock, foreign) =
+        (simulation.handle("t.x").unwrap(), graph_with_cycle(1).build().unwrap().handle::<f64>("t.x").unwrap());
     assert_says(simulation.handle::<f64>("coppy.x").unwrap_err(), &["`coppy`", "did you mean `copy`"]);
     assert_says(simulation.handle::<bool>("v.x").unwrap_err(), &["real", "bool"]);
     assert_says(simulation.write(v, f64::NAN).unwrap_err(), &["`v.x`", "finite"]);
@@ -102,7 +103,7 @@ impl Agent for Glutton {
 #[test]
 fn plain_links_from_an_outside_write_act_as_links_that_are_evaluated_in_each_cycle() {
     let built = |make: fn(&str, &str) -> Link| {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("first", Glutton::default());
         graph.agent("copy", var(5.0));
         graph.agent("last", Glutton::default());

@@ -2,13 +2,13 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// The paper's §3.1.
 #[test]
 fn a_variable_step_agent_reads_a_fixed_step_one_between_its_steps() {
     for cycle in [1000, 130, 10] {
-        let (mut graph, fixed, variable) = (stage(cycle), Log::default(), Log::default());
+        let (mut graph, fixed, variable) = (graph_with_cycle(cycle), Log::default(), Log::default());
         graph.agent(
             "a",
             Euler { step: Some(every(250)), continuous: true, steps: Some(fixed.clone()), ..Euler::default() },
@@ -28,7 +28,7 @@ fn a_variable_step_agent_reads_a_fixed_step_one_between_its_steps() {
 #[test]
 fn a_chain_of_dense_outputs_loses_nothing_to_a_long_cycle() {
     for cycle in [2000, 300] {
-        let mut graph = stage(cycle);
+        let mut graph = graph_with_cycle(cycle);
         for (from, to) in [("c.x", "a"), ("t.x", "b"), ("b.x", "c")] {
             graph.agent(to, Simpson::default());
             graph.link(Link::new(from, format!("{to}.u")));
@@ -39,7 +39,7 @@ fn a_chain_of_dense_outputs_loses_nothing_to_a_long_cycle() {
 
 #[test]
 fn a_solver_sees_a_window_s_edges_where_they_are() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("sum", Simpson::default());
     graph.link(link("t.x", "sum.u", "x * x").during(window(333, 777)));
     assert_near(&[value_at(graph, "sum.x", 1000)], &[(0.777 * 0.777 * 0.777 - 0.333 * 0.333 * 0.333) / 3.0]);
@@ -47,7 +47,7 @@ fn a_solver_sees_a_window_s_edges_where_they_are() {
 
 #[test]
 fn a_first_agent_s_step_is_cut_where_an_input_jumps() {
-    let (mut graph, steps) = (stage(1000), Log::default());
+    let (mut graph, steps) = (graph_with_cycle(1000), Log::default());
     graph.agent("a", Euler { steps: Some(steps.clone()), ..Euler::default() });
     graph.link(link("t.x", "a.u", "5").during(window(300, 5000)));
     assert_near(&[value_at(graph, "a.x", 1000)], &[3.5]);
@@ -56,7 +56,7 @@ fn a_first_agent_s_step_is_cut_where_an_input_jumps() {
 
 #[test]
 fn what_follows_an_input_does_so_at_once_inside_a_cycle_and_at_its_end() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("first", Double::default());
     graph.agent("a-second", Double::default());
     graph.agent("sum", Simpson::default());
@@ -71,7 +71,7 @@ fn what_follows_an_input_does_so_at_once_inside_a_cycle_and_at_its_end() {
 
 #[test]
 fn advancing_to_a_time_between_cycles_shifts_no_grid() {
-    let (mut graph, steps) = (stage(100), Log::default());
+    let (mut graph, steps) = (graph_with_cycle(100), Log::default());
     graph.agent("a", Euler { steps: Some(steps.clone()), ..Euler::default() });
     let mut simulation = graph.build().unwrap();
     [130, 300].into_iter().for_each(|time| simulation.advance_to(ms(time)).unwrap());
@@ -91,7 +91,7 @@ fn an_agent_can_end_the_run() {
             Ok(())
         }
     }
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("fuse", Fuse);
     let mut simulation = graph.build().unwrap();
     simulation.advance_to(ms(1000)).unwrap();
@@ -112,7 +112,7 @@ fn dense_output_is_asked_for_only_if_it_is_read() {
         }
     }
     for (reader, expected) in [(AnyAgent::from(Screen::default()), false), (Simpson::default().into(), true)] {
-        let mut graph = stage(100);
+        let mut graph = graph_with_cycle(100);
         graph.agent("probe", Probe::default());
         graph.agent("reader", reader);
         graph.link(Link::new("probe.x", "reader.u"));
@@ -155,7 +155,7 @@ fn heavy_stages_go_to_the_threads_and_light_ones_do_not() {
         }
     }
     for (nanoseconds, shared) in [(1_000_000, 50), (100, 0)] {
-        let (mut graph, is_on_pool, steps) = (stage(100), Log::default(), (shared > 0).then(Arc::default));
+        let (mut graph, is_on_pool, steps) = (graph_with_cycle(100), Log::default(), (shared > 0).then(Arc::default));
         let agent = Where { work: Duration::from_nanos(nanoseconds), steps, is_on_pool: is_on_pool.clone() };
         graph.agent("a", agent.clone());
         graph.agent("b", agent);

@@ -2,11 +2,11 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// A loop with cubic forecasts and an agent that runs ahead, and beside it a separate chain.
 fn world() -> Graph {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("a", Simpson::default());
     graph.agent("b", Euler { x: 1.0, step: Some(every(130)), continuous: true, ..Euler::default() });
     graph.link(Link::new("b.x", "a.u"));
@@ -67,10 +67,10 @@ fn a_damaged_foreign_or_newer_checkpoint_is_refused() {
     for index in 0..good.len() {
         let mut flipped = good.clone();
         flipped[index] ^= 0x10;
-        assert_says(refusal(&flipped), &[["no checkpoint", "format 17", "damaged"][index.clamp(3, 5) - 3]]);
+        assert_says(refusal(&flipped), &[["no checkpoint", "format 18", "damaged"][index.clamp(3, 5) - 3]]);
         assert_says(refusal(&good[..index]), &["checkpoint"]);
     }
-    assert_says(refusal(&stage(100).build().unwrap().save().unwrap()), &["another scene", "agents"]);
+    assert_says(refusal(&graph_with_cycle(100).build().unwrap().save().unwrap()), &["another scene", "agents"]);
     let mut other = world();
     other.edition(7);
     assert_says(refusal(&other.build().unwrap().save().unwrap()), &["another scene", "parameters"]);
@@ -126,7 +126,7 @@ fn an_agent_that_cannot_rewind_is_named_unless_it_is_outside_the_subset() {
 
 #[test]
 fn events_on_their_way_survive_a_rewind() {
-    let (mut graph, got) = (stage(100), Log::default());
+    let (mut graph, got) = (graph_with_cycle(100), Log::default());
     graph.agent("a", Relay { wait: ms(500), ..Relay::default() });
     graph.agent("b", Relay { got: Some(got.clone()), ..Relay::default() });
     graph.link(Link::new("a.out", "b.in"));

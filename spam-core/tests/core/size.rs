@@ -2,12 +2,12 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 #[test]
 fn a_course_is_read_through_a_very_long_chain() {
     const LENGTH: usize = 20_000;
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     for index in 0..LENGTH {
         let from = index.checked_sub(1).map_or("t.x".into(), |earlier| format!("v{earlier}.x"));
         graph.agent(format!("v{index}"), var(0.0));
@@ -20,7 +20,7 @@ fn a_course_is_read_through_a_very_long_chain() {
 
 #[test]
 fn a_ladder_with_a_trillion_ways_through_it_is_read_rung_by_rung() {
-    let (mut graph, calls) = (stage(1000), Log::default());
+    let (mut graph, calls) = (graph_with_cycle(1000), Log::default());
     let mut from = "t.x".to_string();
     for rung in 0..40 {
         let to = format!("v{rung}.x");

@@ -2,7 +2,7 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// Until it is ready, `x` is one more than `u`. Its `square` is optional, and computed only on demand.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Agent for Late {
 
 #[test]
 fn first_values_pass_through_agents_until_they_are_ready() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     ["c", "a", "b"].into_iter().for_each(|name| _ = graph.agent(name, Late::default()));
     graph.link(link("t.x", "c.u", "x + 5"));
     graph.link(Link::new("c.x", "b.u"));
@@ -52,7 +52,7 @@ fn first_values_pass_through_agents_until_they_are_ready() {
 #[test]
 fn an_optional_output_is_fetched_only_if_it_is_unused_and_the_application_reads_it() {
     let told = Log::default();
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     ["idle", "shown"]
         .into_iter()
         .for_each(|name| _ = graph.agent(name, Late { u: 2.0, told: told.clone(), ..Late::default() }));

@@ -2,11 +2,11 @@
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// `v.x` is written with 10 throughout, and with 20 from 1.5 s to 3.5 s.
 fn contested(resolve: Resolve) -> Graph {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("v", var(0.0));
     graph.link(link("t.x", "v.x", "10").named("low"));
     graph.link(link("t.x", "v.x", "20").named("high").during(window(1500, 3500)));
@@ -91,7 +91,7 @@ fn windows_that_only_touch_or_meet_outside_the_run_are_no_conflict() {
 #[test]
 fn rotations_blend_the_short_way_in_any_order() {
     let blend = |turns: &[([f64; 3], f64, f64)]| {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("v", var(Rotation::IDENTITY));
         graph.steward("v.x", Resolve::Blend);
         for (index, &(axis, angle, weight)) in turns.iter().enumerate() {
@@ -113,7 +113,7 @@ fn rotations_blend_the_short_way_in_any_order() {
 #[test]
 fn a_blend_of_no_weight_counts_as_unwritten() {
     for (unwritten, after) in [(Unwritten::Keep, 1.5), (Unwritten::Reset, -1.0)] {
-        let mut graph = stage(1000);
+        let mut graph = graph_with_cycle(1000);
         graph.agent("v", var(-1.0));
         graph.link(Link::new("t.x", "v.x").named("fade"));
         graph.link(link("t.x", "fade.weight", "1.5 - x").during(window(0, 1500)));
@@ -129,7 +129,7 @@ fn a_blend_of_no_weight_counts_as_unwritten() {
 
 #[test]
 fn sums_of_integers_and_vectors() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     for (name, first, a, b) in [
         ("n", 0.to_value(), (i64::MAX - 9).to_value(), 4.to_value()),
         ("v", [0.0; 6].to_value(), [1.0; 6].to_value(), [0.5; 6].to_value()),
@@ -148,7 +148,7 @@ fn sums_of_integers_and_vectors() {
 
 /// The integral over 2 s of what passes through `v.x` to `sum.u`, which is the time until 1.5 s.
 fn integral_with(steward: &str, settings: StewardSettings) -> f64 {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("v", var(0.0));
     graph.agent("sum", Simpson::default());
     graph.link(Link::new("t.x", "v.x").during(window(0, 1500)));
@@ -177,7 +177,7 @@ fn text_flags_and_a_user_s_own_type_pass_through_links() {
     impl Custom for Gear {
         const NAME: &str = "Gear";
     }
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("gear", var(Gear::Neutral));
     graph.agent("label", var(String::new()));
     graph.agent("moving", var(false));
@@ -198,7 +198,7 @@ fn text_flags_and_a_user_s_own_type_pass_through_links() {
 #[test]
 fn a_weight_that_fades_out_with_no_mark_closes_the_writer_at_that_time() {
     for cycle in [1000, 70] {
-        let mut graph = stage(cycle);
+        let mut graph = graph_with_cycle(cycle);
         graph.agent("v", var(0.0));
         graph.link(Link::new("t.x", "v.x").named("fade"));
         graph.link(link("t.x", "fade.weight", "max(0, 0.75 - x)"));
@@ -210,7 +210,7 @@ fn a_weight_that_fades_out_with_no_mark_closes_the_writer_at_that_time() {
 #[test]
 fn an_agent_s_input_is_resolved_once_for_an_instant_and_a_loop_that_has_closed_reads_nothing() {
     let calls = Log::default();
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("a", Euler::default());
     graph.link(link("t.x", "a.u", "1").named("high"));
     graph.link(link("t.x", "a.u", "2"));
@@ -233,7 +233,7 @@ fn an_agent_s_input_is_resolved_once_for_an_instant_and_a_loop_that_has_closed_r
 
 #[test]
 fn of_windows_that_opened_before_the_run_the_later_wins() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("v", var(0.0));
     graph.link(link("t.x", "v.x", "1"));
     graph.link(link("t.x", "v.x", "3").during(window(-2000, 1000)));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// The steps that an agent with this period takes in a run.
 fn steps(clock: Clock, period: Period) -> Vec<Interval> {
@@ -54,7 +54,7 @@ fn a_step_that_is_no_multiple_of_the_cycle_is_not_rounded() {
 
 #[test]
 fn a_slow_agent_s_stepped_output_never_shows_early() {
-    let mut graph = stage(100);
+    let mut graph = graph_with_cycle(100);
     graph.agent("slow", Euler { u: 4.0, step: Some(every(250)), ..Euler::default() });
     assert_eq!(rows(&mut graph.build().unwrap(), "slow.x", 6), [0.0, 0.0, 0.0, 1.0, 1.0, 2.0, 2.0]);
 }

@@ -9,12 +9,6 @@ use crate::regular::{CASES, Regular};
 
 const SEEDS: u64 = 300;
 
-/// Has every actuator's course kept, with its marks.
-fn demand_everything(graph: &mut Graph) {
-    // graph.demand_everything();
-    let _ = graph;
-}
-
 /// What an application does.
 #[derive(Clone, Debug)]
 enum Action {
@@ -153,14 +147,17 @@ fn assert_same_bits(graph: impl Fn(u64) -> (Graph, Vec<String>)) {
                     graph.loops(Loops::Forecast);
                 }
                 if demands_everything {
-                    demand_everything(&mut graph);
+                    graph.demand_everything();
                 }
                 graph.build().unwrap()
             };
-            let script = script(seed, &graph(seed).1);
+            if std::env::var("ONLY").is_ok_and(|it| it != seed.to_string()) { continue; } //TMP
+let began = std::time::Instant::now(); eprintln!("SEED {seed} {forecasts}"); //TMP
+let script = script(seed, &graph(seed).1);
             let unbroken = script.iter().filter(|action| !matches!(action, Action::Rewind(..) | Action::Resume));
             let least = Trace::of(|| build(false), &script);
-            let others = [
+            if began.elapsed().as_millis() > 100 { eprintln!("SLOW {seed} {:?}", began.elapsed()); } //TMP
+let others = [
                 ("all demanded", Trace::of(|| build(true), &script)),
                 ("no rewind or resume", Trace::of(|| build(false), unbroken)),
             ];

@@ -583,12 +583,7 @@ impl Plain<'_> {
                 self.seen.lagged.set(true);
                 self.committed[actuator]
             }
-            Node::Source { actuator, .. } => {
-                if self.reads_late(node) && returns_to(node, |other| self.live_sources_of(self.read_by(other))) {
-                    self.seen.undefined.set(true);
-                }
-                self.settled(actuator)
-            }
+            Node::Source { actuator, .. } => self.settled(actuator),
             Node::Mix { a, b, .. } => 0.5 * self.flow(a) - 0.3 * self.flow(b),
             Node::Or { a, b } => self.flow(if self.is_open(b, self.end) { b } else { a }),
             other => self.flow(other.inputs()[0]),

@@ -88,11 +88,9 @@ impl Blocks {
                 StepOp::Direct(block) => {
                     if let Some(from) = self.direct[block].advance(state, cx, block, self.stepped.stopwatch())? {
                         let (schedule, ops) = cx.subset.general_steps(cx.interval, block);
-                        self.advance(
-                            state,
-                            &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx },
-                            ops,
-                        )?;
+                        self.stepped.take_heaviest();
+self.advance(state, &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx }, ops)?;
+self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
                     }
                 }
                 StepOp::FindStop => {

@@ -23,7 +23,7 @@ use crate::value::Value;
 use batch::{Batch, Workspace};
 use timing::Timing;
 
-/// After a member's step has been irregular, or where threads would pay, it leaves so many cycles to the general blocks.
+/// After a member's step has been irregular, it leaves so many cycles to the general blocks.
 const PAUSE: u32 = 256;
 
 #[derive(Default)]
@@ -72,7 +72,8 @@ impl DirectBlock {
         let plan = &cx.plan.blocks[id];
         let mut is_settled = self.mode != Mode::Released;
         self.paused_cycles = self.paused_cycles.saturating_sub(1);
-        if self.paused_cycles > 0 || !is_regular(state, cx, id) || !(is_settled || self.load(state, cx, plan)?) {
+        let is_left = self.paused_cycles > 0 || (threads.is_some() && self.timing.prefers_threads(plan.singles.len()));
+        if is_left || !is_regular(state, cx, id) || !(is_settled || self.load(state, cx, plan)?) {
             self.release(state, cx.plan, id);
             return Ok(Some(cx.interval.start()));
         }
@@ -93,10 +94,13 @@ impl DirectBlock {
             }
             is_settled = false;
         }
-        if self.timing.end(began, state.agents.stopwatch.as_ref(), threads, plan.singles.len()) {
-            self.paused_cycles = PAUSE;
-        }
+        self.timing.end(began, state.agents.stopwatch.as_ref(), threads, plan.singles.len());
         Ok(None)
+    }
+
+    /// Learns how many seconds a member has taken on threads, or 0 if none was on them.
+    pub(super) fn note_cost_on_threads(&mut self, seconds: f64) {
+        self.timing.note_cost(seconds);
     }
 
     /// Brings all that follows at once up to the settled instant, or says that the general blocks have to.

@@ -9,9 +9,13 @@ use crate::plan::{AgentId, DirectPlan};
 const SAMPLED: u64 = 256;
 /// From this many seconds for a member's step on, threads gain more than the general blocks cost.
 const HEAVY: f64 = 2e-6;
+/// A block with no more members tries threads first, since a heavy run may have only a few cycles.
+const FEW: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Timing {
+    /// Whether the members' steps are heavy enough for threads, once that is known.
+    is_heavy: Option<bool>,
     cycles: u64,
     steps: u64,
     elapsed: Duration,
@@ -34,22 +38,29 @@ impl Timing {
         Began { measured: stopwatch.map(|it| it()), probed }
     }
 
-    /// Says whether the steps of these `singles` are heavy enough for threads.
     #[inline]
     pub(super) fn end(
         &mut self,
         began: Began,
         stopwatch: Option<&Stopwatch>,
         threads: Option<&Stopwatch>,
-        singles: usize,
-    ) -> bool {
-        self.elapsed += stopwatch.zip(began.measured).map_or(Duration::ZERO, |(it, began)| it().saturating_sub(began));
-        let is_heavy = threads.zip(began.probed).is_some_and(|(it, (began, steps))| {
-            singles > 1
-                && it().saturating_sub(began).as_secs_f64() > HEAVY * singles as f64 * (self.steps - steps) as f64
-        });
-        self.cycles = if is_heavy { 0 } else { self.cycles + 1 };
-        is_heavy
+        singles: usize) { self.elapsed += stopwatch.zip(began.measured).map_or(Duration::ZERO, |(it, began)| it().saturating_sub(began));
+        if let Some((stopwatch, (began, steps))) = threads.zip(began.probed) {
+            self.note_cost(
+                stopwatch().saturating_sub(began).as_secs_f64() / (singles as u64 * (self.steps - steps)) as f64,
+            );
+        }
+        self.cycles += 1;
+    }
+
+    /// `seconds` are for one member's step.
+    pub(super) fn note_cost(&mut self, seconds: f64) {
+        self.is_heavy = Some(seconds > HEAVY);
+    }
+
+    /// Whether a block of so many `singles` is better left to the general blocks, which can use threads.
+    pub(super) fn prefers_threads(&self, singles: usize) -> bool {
+        singles > 1 && self.is_heavy.unwrap_or(singles <= FEW)
     }
 
     pub(super) fn count_step(&mut self) {

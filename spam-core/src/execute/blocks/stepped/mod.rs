@@ -42,6 +42,11 @@ impl SteppedBlock {
         Ok(())
     }
 
+    /// The most seconds that an agent has taken on threads since the last call.
+    pub(super) fn take_heaviest(&mut self) -> f64 {
+        self.threads.as_mut().map_or(0.0, |threads| std::mem::take(&mut threads.heaviest))
+    }
+
     /// If there are threads, the stopwatch that decides where they pay.
     pub(super) fn stopwatch(&self) -> Option<&Stopwatch> {
         self.threads.as_ref().map(Threads::stopwatch)

@@ -35,6 +35,8 @@ pub(super) struct Threads {
     stopwatch: Stopwatch,
     /// By their numbers.
     stages: Vec<Timing>,
+    /// The most seconds for an agent in the stages that were shared since this was last taken.
+    pub(super) heaviest: f64,
 }
 
 /// What is known of a stage's cost. A new one is shared, since a heavy run may have only a few cycles.
@@ -60,7 +62,13 @@ impl Threads {
     pub(super) fn new(count: usize, stopwatch: Stopwatch) -> Result<Self, Error> {
         let pool = ThreadPoolBuilder::new().num_threads(count - 1).thread_name(|index| format!("spam-{index}")).build();
         let pool = pool.map_err(|cause| Error::refusal(format_args!("cannot start {count} threads: {cause}")))?;
-        Ok(Self { pool, scratches: (1..count).map(|_| Scratch::default()).collect(), stopwatch, stages: Vec::new() })
+        Ok(Self {
+            pool,
+            scratches: (1..count).map(|_| Scratch::default()).collect(),
+            stopwatch,
+            stages: Vec::new(),
+            heaviest: 0.0,
+        })
     }
 
     pub(super) fn stopwatch(&self) -> &Stopwatch {
@@ -105,6 +113,7 @@ impl Threads {
         let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
         stage.turns_alone = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { TURNS_PER_PROBE };
         self.stages[number] = stage;
+        self.heaviest = self.heaviest.max(if is_shared { stage.cost } else { 0.0 });
         outcome
     }
 

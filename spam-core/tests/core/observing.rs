@@ -3,11 +3,11 @@
 use spam_core::inspect::*;
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 #[test]
 fn an_explanation_has_each_writer_and_what_decided() {
-    let mut graph = stage(1000);
+    let mut graph = graph_with_cycle(1000);
     graph.agent("v", var(0.0));
     graph.link(link("t.x", "v.x", "x + 10").named("a").weight(3.0).during(window(0, 2000)));
     graph.link(link("t.x", "v.x", "x").named("b").during(window(1000, 2000)));
@@ -56,7 +56,7 @@ impl Agent for Halving {
 
 #[test]
 fn steps_show_no_earlier_than_they_end_and_a_rehearsal_has_no_effects() {
-    let (mut graph, commits) = (stage(1000), Log::default());
+    let (mut graph, commits) = (graph_with_cycle(1000), Log::default());
     graph.agent("h", Halving(commits.clone()));
     let mut simulation = graph.build().unwrap();
     let (start, steps) = (simulation.snapshot().unwrap(), simulation.watch_steps("h").unwrap());

@@ -18,7 +18,7 @@ pub(crate) fn window(from: i64, to: i64) -> Interval {
 }
 
 /// A graph with cycles of this many milliseconds, the agent `t`, and the node `cycle`.
-pub(crate) fn stage(cycle: i64) -> Graph {
+pub(crate) fn graph_with_cycle(cycle: i64) -> Graph {
     let mut graph = Graph::new(Clock::new(every(cycle)));
     graph.agent("t", Watch);
     graph.node("cycle", Node::starter());

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use fastrand::Rng;
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// `x` rises, and jumps back after each `period`. `y` may be derived from it. It counts how often it is asked.
 #[derive(Clone)]
@@ -98,7 +97,7 @@ fn some_window(rng: &mut Rng) -> Interval {
 impl World {
     fn new(rng: &mut Rng) -> Self {
         let (readable, writable, shown, got) = Default::default();
-        let mut this = Self { graph: stage(100), readable, writable, shown, got };
+        let mut this = Self { graph: graph_with_cycle(100), readable, writable, shown, got };
         this.add("screen", Screen { u: 0.0, shown: this.shown.clone() }.into(), &["u"], &[]);
         (0..rng.usize(2..7)).for_each(|index| this.add_any(rng, &format!("a{index}")));
         this.writable.clone().iter().for_each(|input| this.write_to(rng, input));
@@ -169,15 +168,16 @@ impl World {
     }
 }
 
-/// What is seen of a run with all kinds of meddling. One that is `wakeful` never rests, and takes no stride.
+/// What is seen of a run with all kinds of meddling. One that is `wakeful` never sleeps, and takes no short cut.
 fn story(seed: u64, wakeful: bool) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);
     let World { mut graph, readable, writable, shown, got } = World::new(rng);
-    readable.iter().filter(|_| wakeful).for_each(|name| _ = graph.record(name));
-    let mut simulation = graph.build().unwrap();
+    graph.loops(Loops::Forecast);
     if wakeful {
-        simulation.measure(|| Duration::ZERO);
+        graph.demand_everything();
     }
+    let mut simulation = graph.build().unwrap();
+
     let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
     for _ in 0..70 {
         let [any, input] = [&readable, &writable].map(|names| simulation.handle::<f64>(&pick(rng, names)).unwrap());
@@ -212,17 +212,17 @@ fn story(seed: u64, wakeful: bool) -> Vec<String> {
 }
 
 #[test]
-fn resting_changes_no_bit() {
+fn sleeping_changes_no_bit() {
     for seed in 0..1500 {
-        for (index, (restful, wakeful)) in story(seed, false).iter().zip(story(seed, true)).enumerate() {
-            assert_eq!(*restful, wakeful, "seed {seed}, row {index}");
+        for (index, (sleepy, wakeful)) in story(seed, false).iter().zip(story(seed, true)).enumerate() {
+            assert_eq!(*sleepy, wakeful, "seed {seed}, row {index}");
         }
     }
 }
 
 #[test]
-fn a_curve_is_not_asked_while_its_readers_rest() {
-    let (mut graph, asked) = (stage(1), Arc::<AtomicU64>::default());
+fn a_curve_is_not_asked_while_its_readers_sleep() {
+    let (mut graph, asked) = (graph_with_cycle(1), Arc::<AtomicU64>::default());
     graph.agent("saw", Saw { period: ms(10_000), has_y: false, asked: asked.clone() });
     graph.agent("slow", Euler { step: Some(every(500)), ..Euler::default() });
     graph.agent("late", var(0.0));

@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use spam_core::*;
 
-use crate::cast::*;
+use crate::fixtures::*;
 
 /// Random agents, each with one link to its input. A link that is `gated` takes the general path, though it never closes.
 fn graph(rng: &mut Rng, gated: bool) -> (Simulation, Vec<String>) {
-    let (mut graph, count) = (stage(100), rng.usize(2..7));
+    let (mut graph, count) = (graph_with_cycle(100), rng.usize(2..7));
     graph.agent("v", var(0.5));
     let mut outputs = vec!["t.x".to_string(), "v.x".into()];
     for index in 0..count {
