@@ -308,3 +308,114 @@ fn a_run_under_nohup_outlives_a_hangup_and_saves_when_it_is_terminated() {
     running.signal("TERM");
     assert!(running.0.wait().unwrap().success() && assert_goes_on(&folder) >= 1.0);
 }
+
+/// Its texts have quotes, commas, and line breaks before what looks like a row.
+const TEXTS: &str = r#"Scene(
+    clock: (stop: 4, step: 0.5),
+    agents: {
+        "p": DoublePendulum(angles: [2, 2]),
+        "say": Keyframes(keys: [(0, "a\n9,\"b\""), (1, "\n2,0,c\n"), (3, "d")]),
+    },
+    record: ["p.angle1", "say.value"],
+)"#;
+
+/// Runs up to `stop`, into `rows.csv`.
+fn run_to(folder: &Folder, stop: &str, flags: &[&str]) -> Outcome {
+    folder.call("run", &[&["--out", "rows.csv", "--set", &format!("clock.stop={stop}")], flags].concat())
+}
+
+#[test]
+fn a_resume_completes_its_file_wherever_that_was_torn() {
+    let folder = Folder::with(TEXTS);
+    let [before, whole] = ["1.5", "4"].map(|stop| folder.call("run", &["--set", &format!("clock.stop={stop}")]).out);
+    run_to(&folder, "2", &["--save", "run.bin"]).succeeded();
+    for length in (before.len()..whole.len()).step_by(3).chain([folder.bytes("rows.csv").len(), whole.len()]) {
+        folder.write("rows.csv", &whole[..length]);
+        run_to(&folder, "4", &["--resume", "run.bin"]).succeeded();
+        assert_eq!(folder.read("rows.csv"), whole, "from {length} bytes");
+    }
+    for stop in ["2", "3", "4", "4"] {
+        run_to(&folder, stop, &["--continue", "run.bin"]).succeeded();
+        assert_eq!(folder.read("rows.csv"), folder.call("run", &["--set", &format!("clock.stop={stop}")]).out);
+    }
+}
+
+#[test]
+fn a_killed_run_is_completed() {
+    let folder = Folder::with(ENDLESS);
+    let flags = ["--out", "rows.csv", "--save", "run.bin", "--save-every", "30"];
+    let running = Running(folder.command("run", &flags).spawn().unwrap());
+    eventually("it has saved often", || folder.read("rows.csv").lines().count() > 200);
+    drop(running);
+    let stop = folder.read("rows.csv").lines().count().to_string();
+    run_to(&folder, &stop, &["--continue", "run.bin"]).succeeded();
+    assert_eq!(folder.read("rows.csv"), folder.call("run", &["--set", &format!("clock.stop={stop}")]).out);
+    assert_eq!(folder.names(), ["rows.csv", "run.bin", "scene.ron"].map(String::from).into());
+}
+
+#[test]
+fn a_file_with_no_rows_starts_at_the_checkpoint_and_is_completed_in_its_turn() {
+    let folder = Folder::with(TEXTS);
+    folder.call("run", &["--set", "clock.stop=1", "--save", "run.bin"]).succeeded();
+    let rest = folder.call("run", &["--resume", "run.bin"]).succeeded().out;
+    for start in [None, Some(""), Some("time,p.an"), Some("time,p.angle1,say.value\n"), Some(&*rest)] {
+        start.iter().for_each(|start| folder.write("rows.csv", start));
+        run_to(&folder, "2", &["--resume", "run.bin", "--save", "later.bin"]).succeeded();
+        run_to(&folder, "4", &["--resume", "later.bin"]).succeeded();
+        assert_eq!(folder.read("rows.csv"), rest, "{start:?}");
+    }
+    if cfg!(unix) {
+        assert_eq!(folder.call("run", &["--resume", "run.bin", "--out", "/dev/stdout"]).succeeded().out, rest);
+    }
+}
+
+#[test]
+fn the_row_of_a_stop_in_mid_cycle_is_dropped_when_the_run_goes_on() {
+    let folder = Folder::with(TEXTS.replace("p.angle1", "say.value"));
+    run_to(&folder, "1.7", &["--save", "run.bin"]).succeeded();
+    for stop in ["1.7", "4", "3", "1.7"] {
+        run_to(&folder, stop, &["--resume", "run.bin"]).succeeded();
+        assert_eq!(folder.read("rows.csv"), folder.call("run", &["--set", &format!("clock.stop={stop}")]).out);
+    }
+}
+
+#[test]
+fn a_file_that_is_not_this_run_s_is_refused_and_nothing_is_touched() {
+    let folder = Folder::with(TEXTS);
+    let rows = |setting: &str| folder.call("run", &["--set", setting]).succeeded().out;
+    folder.call("run", &["--set", "clock.stop=3", "--save", "later.bin"]).succeeded();
+    folder.call("run", &["--set", "clock.stop=2", "--save", "run.bin"]).succeeded();
+    folder.write(".spam-stale.part", "");
+    let (checkpoint, whole) = (folder.bytes("run.bin"), rows("clock.stop=4"));
+    let cases = [
+        ("precious".into(), "columns"),
+        (rows(r#"record=["p.angle2", "say.value"]"#), "columns"),
+        (rows(r#"record=["p.angle1"]"#), "columns"),
+        (rows("p.gravity=1.62"), "the checkpoint's values"),
+        (rows("clock.step=0.3"), "no row at 2 s"),
+        (rows("clock.step=1"), "is at 1 s"),
+        (rows("clock.stop=1"), "end at 1 s"),
+        (folder.call("run", &["--resume", "later.bin"]).out, "start at 3 s"),
+        (whole.replace("\n0.5,", "\n1.25,"), "row 3"),
+        (whole.replace("\n0.5,", "\n0.5,0,"), "row 2"),
+        (whole.replace("\n0.5,", "\nhalf,"), "row 2"),
+    ];
+    for (text, says) in cases {
+        folder.write("rows.csv", &text);
+        run_to(&folder, "4", &["--continue", "run.bin"]).assert_ended(2, &["cannot complete rows.csv", says]);
+        assert_eq!((folder.read("rows.csv"), &folder.bytes("run.bin")), (text, &checkpoint));
+        assert!(folder.names().contains(".spam-stale.part"));
+    }
+}
+
+#[test]
+fn stale_part_files_are_cleared_and_those_in_use_stay() {
+    let folder = Folder::with(TEXTS);
+    let staying = [".spam-live.part", ".spam-notes", "other.part"];
+    staying.iter().chain(&[".spam-stale.part"]).for_each(|name| folder.write(name, "half"));
+    let live = std::fs::File::open(folder.0.path().join(staying[0])).unwrap();
+    live.lock().unwrap();
+    folder.call("run", &["--save", ".spam-own.part"]).succeeded();
+    folder.call("run", &["--resume", ".spam-own.part"]).succeeded();
+    assert_eq!(folder.names(), staying.into_iter().chain([".spam-own.part", "scene.ron"]).map(String::from).collect());
+}

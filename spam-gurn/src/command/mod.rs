@@ -2,6 +2,7 @@
 
 mod agents;
 mod checkpoints;
+mod completion;
 mod dot;
 mod fmu;
 mod import;

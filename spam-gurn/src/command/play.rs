@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::source::Opened;
 use super::{Failure, Threads, interrupt};
-use crate::files::Target;
+use crate::files::{Target, clear_stale_parts};
 use crate::play::{Player, SPEEDS, Settings, serve};
 use crate::report::{Report, complain};
 use crate::scene::Registry;
@@ -52,6 +52,7 @@ pub(super) fn play(
     let listener = listen(options.port)?;
     let address = format!("http://{}/", listener.local_addr()?);
     let log_file = options.log.as_deref().map(|path| Target::to_replace(path, &stamps)).transpose()?;
+    log_file.iter().for_each(|file| clear_stale_parts(file.name(), &stamps));
     let settings = Settings {
         registry,
         prepare: &|simulation| options.threads.give_to(simulation),

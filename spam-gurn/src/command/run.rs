@@ -1,5 +1,6 @@
 //! `spam run`.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,19 +12,21 @@ use spam_agents::network::conduct;
 use spam_core::{Period, Simulation, Time};
 
 use super::checkpoints::{Saver, resume};
+use super::completion::{Expected, Kept, find_kept};
 use super::pace::Pace;
 use super::plot::Plot;
 use super::progress::{BEAT, Progress};
 use super::source::Opened;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
-use crate::files::{Stamps, Target};
+use crate::conductor;
+use crate::files::{Stamps, Target, clear_stale_parts};
 use crate::inputs::Script;
 use crate::report::{Report, warn};
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// Write the rows to this file, and not to standard output
+    /// Write the rows to this file, and not to standard output. A run that resumes completes the file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Draw the recorded columns to this SVG or PNG file
@@ -66,6 +69,12 @@ struct Outputs {
     rows: Option<Target>,
     plot: Option<Plot>,
     saver: Option<Saver>,
+    /// The files that the run has read.
+    inputs: Stamps,
+    /// A second handle on the file of rows, once that is open, to sync it with.
+    rows_file: Option<File>,
+    /// Whether the first instant gets no row, unless the run ends there.
+    skips_first_row: bool,
 }
 
 pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options: &Options) -> Result<(), Failure> {
@@ -89,26 +98,34 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     }
     let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
+    let header = Table::preview(&mut simulation, |table, _| table.write_header(sole.as_deref()))?;
+    let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
+        Some(rows) => rows_to_keep(&mut simulation, rows, &header)?,
+        None => None,
+    };
     let conductor = conduct(&mut simulation).map_err(|cause| match cause.parameter_path() {
         Some(_) => Report::plain(cause, None).into(),
         None => Failure::from(cause),
     })?;
 
     // Nothing can be refused any more, so only now is a file touched.
-    let out: Box<dyn Write + Send> = match &outputs.rows {
-        Some(target) => Box::new(target.create()?),
-        None => Box::new(io::stdout()),
-    };
-    let first = Table::new(&simulation, sole.as_deref(), out)?;
+    let mut first = Table::new(&simulation, outputs.open_rows(kept.as_ref())?)?;
+    if kept.is_none() {
+        first.write_header(sole.as_deref())?;
+    }
+    outputs.clear_stale_parts(options);
     let table = table.get_or_init(|| Mutex::new(first));
     let mut pace = Pace::new(conductor, options.realtime, simulation.time());
-    let outcome = record(&mut simulation, (script, end), (table, &mut outputs), &mut pace, interrupted);
+    let outcome = record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
     // A checkpoint never gets ahead of the rows, or those between could not be had again.
     let saved = match (&mut outputs.saver, &outcome, &flushed) {
         (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
-        (Some(saver), ..) => saver.save_at_the_end(&mut simulation),
+        (Some(saver), ..) => {
+            sync(outputs.rows_file.as_ref());
+            saver.save_at_the_end(&mut simulation)
+        }
     };
     stats::warn_of_misses(&simulation);
     if options.stats {
@@ -117,6 +134,24 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     // What there is of a run that failed is drawn too.
     let plotted = outputs.plot.map_or(Ok(()), Plot::save);
     saved.and(outcome).and(plotted).and(flushed)
+}
+
+/// The part of `rows` that a run keeps which has just resumed.
+fn rows_to_keep(simulation: &mut Simulation, rows: &Target, header: &[u8]) -> Result<Option<Kept>, Failure> {
+    let row = Table::preview(simulation, Table::record)?;
+    let expected = Expected {
+        header,
+        // Hosts that share their time are saved before they wait for late events, and write their last row after.
+        row: Some(&*row).filter(|_| !conductor::is_in(simulation)),
+        time: simulation.time(),
+        grid: simulation.clock().until(Time::FOREVER),
+    };
+    Ok(find_kept(rows.name(), &expected)?)
+}
+
+/// So that the rows reach as far as a checkpoint even after a power cut. Not every file system can do this.
+fn sync(rows: Option<&File>) {
+    rows.map(File::sync_data);
 }
 
 impl Outputs {
@@ -142,14 +177,41 @@ impl Outputs {
         for pair in [(all[0], all[1]), (all[0], all[2]), (all[1], all[2])] {
             pair.0.zip(pair.1).map_or(Ok(()), |(one, other)| one.differ_from(other))?;
         }
-        Ok(Self { rows, plot, saver })
+        Ok(Self { rows, plot, saver, inputs: read, rows_file: None, skips_first_row: false })
     }
+
+    /// Cuts the file of rows back to what is `kept` of it, or else empties it.
+    fn open_rows(&mut self, kept: Option<&Kept>) -> Result<Box<dyn Write + Send>, Failure> {
+        let Some(target) = &self.rows else { return Ok(Box::new(io::stdout())) };
+        let file = kept.map_or_else(|| target.create(), |kept| target.truncate(kept.length))?;
+        self.rows_file = target.is_file().then(|| file.try_clone()).transpose()?;
+        self.skips_first_row = kept.is_some_and(|kept| !kept.is_row_due);
+        Ok(Box::new(file))
+    }
+
+    fn clear_stale_parts(&self, options: &Options) {
+        let files = [options.out.as_deref(), options.plot.as_deref(), options.saves_to(), options.resumes_from()];
+        let mut in_use = self.inputs.clone();
+        files.iter().flatten().for_each(|file| in_use.add(file));
+        files
+            .iter()
+            .flatten()
+            .filter(|&&file| file != Path::new("-"))
+            .for_each(|file| clear_stale_parts(file, &in_use));
+    }
+}
+
+/// The inputs that an input log has the run make, and the time at which that log ends.
+struct Replay {
+    script: Script,
+    end: Time,
 }
 
 fn record(
     simulation: &mut Simulation,
-    (mut script, end): (Script, Time),
-    (table, Outputs { rows, plot, saver }): (&Mutex<Table>, &mut Outputs),
+    Replay { mut script, end }: Replay,
+    table: &Mutex<Table>,
+    Outputs { rows, plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
     pace: &mut Pace,
     interrupted: &AtomicBool,
 ) -> Result<(), Failure> {
@@ -165,7 +227,10 @@ fn record(
         if simulation.is_finished() {
             finish(simulation, pace, saver, false)?;
         }
-        table().record(simulation)?;
+        let is_last = simulation.is_finished() || simulation.time() >= end;
+        if is_last || !(*skips_first_row && simulation.time() == first) {
+            table().record(simulation)?;
+        }
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
         let (now, is_beat) = (simulation.time(), began.elapsed() >= next_beat);
         if is_paced || is_beat || now == first {
@@ -175,12 +240,13 @@ fn record(
             progress.show(simulation);
             next_beat = began.elapsed() + BEAT;
         }
-        if simulation.is_finished() || now >= end {
+        if is_last {
             return Ok(());
         }
         if let Some(saver) = saver.as_mut().and_then(|saver| saver.is_due(now).then_some(saver)) {
             // After a kill, the rows reach at least as far as the checkpoint.
             table().flush()?;
+            sync(rows_file.as_ref());
             saver.save_on_the_way(simulation)?.iter().for_each(|warning| progress.warn(warning));
         }
         while !is_interrupted() && !pace.is_due(simulation)? {

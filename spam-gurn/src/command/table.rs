@@ -8,29 +8,39 @@ use spam_core::Simulation;
 use super::Failure;
 use crate::columns::{Cell, Columns};
 
-pub(super) struct Table {
+pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     columns: Columns,
-    writer: csv::Writer<Box<dyn Write + Send>>,
+    writer: csv::Writer<W>,
     /// A row is gathered whole, so that none is ever written in part.
     row: ByteRecord,
 }
 
-impl Table {
-    /// Writes the header. The name of a `sole` agent is left out of it.
-    pub(super) fn new(
-        simulation: &Simulation,
-        sole: Option<&str>,
-        out: Box<dyn Write + Send>,
-    ) -> Result<Self, Failure> {
+impl Table<Vec<u8>> {
+    /// The bytes that `write` gives a new table.
+    pub(super) fn preview(
+        simulation: &mut Simulation,
+        write: impl FnOnce(&mut Self, &mut Simulation) -> Result<(), Failure>,
+    ) -> Result<Vec<u8>, Failure> {
+        let mut table = Self::new(simulation, Vec::new())?;
+        write(&mut table, simulation)?;
+        table.flush()?;
+        Ok(table.writer.get_ref().clone())
+    }
+}
+
+impl<W: Write> Table<W> {
+    pub(super) fn new(simulation: &Simulation, out: W) -> Result<Self, Failure> {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
-        let mut table = Self { columns: Columns::of(simulation)?, writer, row: ByteRecord::new() };
+        Ok(Self { columns: Columns::of(simulation)?, writer, row: ByteRecord::new() })
+    }
+
+    /// The name of a `sole` agent is left out of the columns' names.
+    pub(super) fn write_header(&mut self, sole: Option<&str>) -> Result<(), Failure> {
         let prefix = sole.map(|agent| format!("{agent}.")).unwrap_or_default();
-        let names =
-            table.columns.columns.iter().map(|column| column.name.strip_prefix(&prefix).unwrap_or(&column.name));
+        let names = self.columns.columns.iter().map(|column| column.name.strip_prefix(&prefix).unwrap_or(&column.name));
         let names = ["time"].into_iter().chain(names);
-        names.for_each(|name| Cell::Text(name).push_to(&mut table.row));
-        table.write_row()?;
-        Ok(table)
+        names.for_each(|name| Cell::Text(name).push_to(&mut self.row));
+        Ok(self.write_row()?)
     }
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {

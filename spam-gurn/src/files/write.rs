@@ -1,8 +1,8 @@
 //! Writing a file so that nothing else is lost.
 
 use std::fmt::Display;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf, is_separator};
 
 use super::Stamps;
@@ -10,6 +10,10 @@ use crate::report::Report;
 
 /// A chain of links is followed no further. The system gives up on it too.
 const MOST_LINKS: usize = 40;
+
+/// The name of a file that is being written, until it replaces its target.
+const PART_PREFIX: &str = ".spam-";
+const PART_SUFFIX: &str = ".part";
 
 /// A place that has been found fit to write to, and has not been touched.
 pub(crate) struct Target {
@@ -46,6 +50,11 @@ impl Target {
         &self.name
     }
 
+    /// Whether it is an ordinary file, or will be one, and not a device or a pipe.
+    pub(crate) fn is_file(&self) -> bool {
+        self.whole.is_some()
+    }
+
     /// Refuses to share a file with another output.
     pub(crate) fn differ_from(&self, other: &Self) -> Result<(), Report> {
         let is_same =
@@ -59,6 +68,17 @@ impl Target {
     /// Empties it, to be written bit by bit.
     pub(crate) fn create(&self) -> Result<File, Report> {
         File::create(&self.name).map_err(|cause| refusal(&self.name, &cause))
+    }
+
+    /// Cuts it back to its first `length` bytes, to be written on from there.
+    pub(crate) fn truncate(&self, length: u64) -> Result<File, Report> {
+        let open = || {
+            let mut file = OpenOptions::new().write(true).open(&self.name)?;
+            file.set_len(length)?;
+            file.seek(io::SeekFrom::End(0))?;
+            Ok(file)
+        };
+        open().map_err(|cause: io::Error| refusal(&self.name, &cause))
     }
 
     /// Gives it these bytes all at once. If that fails, or the process is killed, it keeps those that it had.
@@ -91,5 +111,33 @@ fn resolve(name: &Path) -> io::Result<PathBuf> {
 /// A new file in the same folder, since only there is renaming atomic. It gets the usual permissions, not a secret's.
 fn beside(whole: &Path) -> io::Result<tempfile::NamedTempFile> {
     let folder = whole.parent().unwrap_or(whole);
-    tempfile::Builder::new().prefix(".spam-").suffix(".part").make_in(folder, |path| File::create_new(path))
+    tempfile::Builder::new().prefix(PART_PREFIX).suffix(PART_SUFFIX).make_in(folder, create_locked)
+}
+
+/// The lock tells [`clear_stale_parts`] that the file is in use. The system releases it when the process ends.
+fn create_locked(path: &Path) -> io::Result<File> {
+    let file = File::create_new(path)?;
+    // Another run may clear the file before it is locked. On this error, another name is tried.
+    if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) || !path.exists() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    Ok(file)
+}
+
+/// Removes the part files that killed runs have left in the folder of `file`, except for any that is `in_use`.
+/// A file that cannot be locked or removed stays, and does no harm.
+pub(crate) fn clear_stale_parts(file: &Path, in_use: &Stamps) {
+    let entries = resolve(file).ok().and_then(|file| file.parent()?.read_dir().ok());
+    for entry in entries.into_iter().flatten().flatten() {
+        let is_part =
+            entry.file_name().to_str().is_some_and(|it| it.starts_with(PART_PREFIX) && it.ends_with(PART_SUFFIX));
+        if is_part
+            && entry.file_type().is_ok_and(|it| it.is_file())
+            && !in_use.includes(&entry.path())
+            && let Ok(part) = OpenOptions::new().write(true).open(entry.path())
+            && part.try_lock().is_ok()
+        {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
 }
