@@ -89,6 +89,95 @@ fn interpolators_groups_and_constraints() {
     assert_eq!(folder.call("run", &["--set", r#"record=["near.value"]"#]).succeeded().rows()[0], [0.0, 4.0, 5.0]);
 }
 
+/// Keys of a target with slow and fast ramps, and with jumps on and off any grid.
+const KEYS: [(f64, f64); 10] = [
+    (0.0, 3.0),
+    (1.0, 4.0),
+    (1.0, 6.0),
+    (2.3, 5.5),
+    (2.3, 5.0),
+    (2.7, 5.1),
+    (3.1, 1.0),
+    (4.2, 4.9),
+    (5.5, 4.0),
+    (6.0, 9.0),
+];
+
+/// A rate limit of 2 in a million plain steps a second. Gives its value at each eighth of a second, from `start` to 6 s.
+fn plainly_limited(target: impl Fn(f64) -> f64, start: f64) -> Vec<f64> {
+    let (mut value, mut values) = (target(start), Vec::new());
+    for count in (start * 1e6) as u32..=6_000_000 {
+        value = target(f64::from(count) / 1e6).clamp(value - 2e-6, value + 2e-6);
+        values.extend((count % 125_000 == 0).then_some(value));
+    }
+    values
+}
+
+#[test]
+fn a_rate_limit_is_that_of_a_plain_loop_whatever_the_cycle() {
+    let through_keys = |time: f64| {
+        let next = KEYS.partition_point(|key| key.0 <= time).min(KEYS.len() - 1);
+        let ((earlier, from), (later, to)) = (KEYS[next - 1], KEYS[next]);
+        from + (to - from) * (time - earlier) / (later - earlier)
+    };
+    let keys = format!("Keyframes(keys: {KEYS:?})");
+    let wave = |amplitude| format!(r#"Ode(outputs: {{"value": "1 + {amplitude} * sin(t)"}})"#);
+    let cases = [
+        (keys.clone(), "", plainly_limited(through_keys, 0.0), 1e-5),
+        (keys.clone(), "step: 0.07", plainly_limited(through_keys, 0.0), 1e-5),
+        (keys, "during: (0.5, 9)", [vec![0.0; 4], plainly_limited(through_keys, 0.5)].concat(), 1e-5),
+        (wave(1), "", plainly_limited(|time| 1.0 + libm::sin(time), 0.0), 1e-7),
+        (wave(4), "step: 0.01", plainly_limited(|time| 1.0 + 4.0 * libm::sin(time), 0.0), 1e-5),
+    ];
+    for (target, fields, expected, tolerance) in cases {
+        let limit = format!(r#"nodes: {{"n": RateLimit(from: "k.value", to: "v.value", rate: 2, {fields})}}"#);
+        let folder = scene(&format!(r#""k": {target}"#), &limit);
+        for step in ["clock.step=3", "clock.step=1", "clock.step=1/8"] {
+            for row in folder.call("run", &["--set", step]).succeeded().rows() {
+                let expected = expected[(8.0 * row[0]) as usize];
+                assert!((row[1] - expected).abs() < tolerance, "{target} {fields} {step}: {row:?} for {expected}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_constraint_or_motion_lags_or_leaves_the_first_row_unwritten() {
+    let cases = [
+        r#""n": RateLimit(from: "k.value", to: "v.value", rate: 2)"#,
+        r#""n": RateLimit(from: "k.value", to: "v.value", rate: 1, during: (0, 9))"#,
+        r#""a": RateLimit(from: "w.value", to: "v.value", rate: 2), "b": RateLimit(from: "k.value", to: "w.value", rate: 2)"#,
+        r#""n": Clamp(from: "k.value", to: "v.value", max: 50)"#,
+        r#""n": Follow(from: "k.value", to: "v.value")"#,
+        r#""n": HoldDistance(from: "k.value", to: "v.value", anchor: "t.value", distance: 5)"#,
+        r#""n": Group(parameter: "t.value", poses: [(0, {"v.value": 5}), (10, {"v.value": 15})])"#,
+        r#""n": Interpolate(actuator: "v.value", from: 5, to: 15, during: (0, 10))"#,
+        r#""n": Play(motion: Repeat(of: Move(actuator: "v.value", from: 5, to: 15, duration: 10)))"#,
+        r#""n": Play(motion: Start(when: "t >= 0", then: Move(actuator: "v.value", from: 5, to: 15, duration: 10)))"#,
+    ];
+    for nodes in cases {
+        let folder =
+            scene(r#""k": Keyframes(keys: [(0, 5), (10, 15)]), "w": Variable"#, &format!("nodes: {{{nodes}}}"));
+        let rows = folder.call("run", &[]).succeeded().rows();
+        assert!(rows.iter().all(|row| (row[1] - 5.0 - row[0]).abs() < 1e-9), "{nodes}: {rows:?}");
+    }
+}
+
+#[test]
+fn a_rate_limit_in_a_feedback_path_gives_the_undivided_answer() {
+    let plant = r#""p": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")}, outputs: {"e": "1 - x"})"#;
+    let rest = r#"nodes: {"n": RateLimit(from: "p.e", to: "v.value", rate: 2)}, links: [(from: "v.value", to: "p.u")],
+        loops: Iterate(tolerance: 1e-9)"#;
+    let rows = scene(plant, rest).call("run", &[]).succeeded().rows();
+    assert!(rows.iter().all(|row| (row[1] - libm::exp(-row[0])).abs() < 1e-6), "{rows:?}");
+}
+
+#[test]
+fn a_sampled_rate_limit_is_a_sample_behind() {
+    let limit = r#"nodes: {"n": SampledRateLimit(from: "t.value", to: "v.value", rate: 2, step: 0.25)}"#;
+    assert_eq!(scene("", limit).call("run", &[]).succeeded().rows()[3], [3.0, 2.75]);
+}
+
 #[test]
 fn constraints_convert_units_and_refuse_other_dimensions() {
     let agents = r#""cm": Variable(value: 250, unit: "cm"), "m": Variable(unit: "m"), "kg": Variable(unit: "kg")"#;
@@ -156,6 +245,7 @@ fn mistakes_in_sub_graphs_are_placed() {
     let cases: &[(&str, &str, &[&str])] = &[
         ("", r#"Clamp(from: "t.vaule", to: "v.value")"#, &["did you mean `value`", "^^^^^^^^^\n"]),
         ("", r#"Clamp(from: "t.value", to: "v.value", min: 2, max: 1)"#, &["`max`"]),
+        ("", r#"RateLimit(from: "t.value", to: "v.value", rate: 1, step: 1e-9)"#, &["pieces"]),
         ("", r#"Clmap(from: "t.value")"#, &["did you mean `Clamp`"]),
         ("", r#"Play(motion: Repeat(of: Start(when: "t > 1", then: Wait(1))))"#, &["known duration"]),
         ("", r#"Play(motion: Sequence([Repeat(of: Wait(1)), Wait(1)]))"#, &["never comes"]),

@@ -419,3 +419,13 @@ fn stale_part_files_are_cleared_and_those_in_use_stay() {
     folder.call("run", &["--resume", ".spam-own.part"]).succeeded();
     assert_eq!(folder.names(), staying.into_iter().chain([".spam-own.part", "scene.ron"]).map(String::from).collect());
 }
+
+#[test]
+fn a_rate_limit_that_version_0_1_has_saved_goes_on_as_it_began() {
+    let folder = Folder::of_format_1("library.ron");
+    let resume = |flags: &[&str]| folder.call("run", &[&["--continue", "library.checkpoint"], flags].concat());
+    let rest = folder.call("run", &["--resume", "library.checkpoint"]).succeeded().out;
+    resume(&["--set", "clock.stop=1"]).assert_ended(2, &["the clock stops at 1 s"]);
+    resume(&["--set", "clock.stop=2"]).assert_ended(0, &["is a `SampledRateLimit`"]);
+    assert_eq!(resume(&[]).succeeded().out, from_row(&rest, 4));
+}

@@ -34,6 +34,24 @@ fn two_that_were_saved_before_a_warp_end_with_the_bits_of_an_unbroken_run() {
 }
 
 #[test]
+fn a_file_whose_last_row_was_mended_is_completed() {
+    let cluster = Cluster::until(0.0);
+    let proxy = Proxy::to(cluster.port);
+    proxy.set(Link::Slow(std::time::Duration::from_millis(100)));
+    let run = |flag: &str, stop: &str| {
+        let both = [("a", cluster.listen(1)), ("b", proxy.connect(1))].map(|(host, network)| {
+            let flags = [flag, &format!("{host}.checkpoint"), "--set", &format!("clock.stop={stop}")];
+            cluster.spawn(cluster.host(host, &network).args(flags).args(["--out", &format!("{host}.rows")]))
+        });
+        both.map(|process| process.end().succeeded());
+        cluster.folder.read("a.rows")
+    };
+    let (saved, completed) = (run("--save", "1.22"), run("--continue", "2"));
+    assert!(completed.starts_with(&saved[..saved.find("\n1.22,").unwrap()]) && !completed.starts_with(&saved));
+    assert!(completed.matches("\n1.22,").count() == 1 && completed.contains("\n2,"));
+}
+
+#[test]
 fn after_ctrl_c_the_one_that_is_furthest_on_keeps_its_world_and_the_others_join() {
     let cluster = Cluster::until(6.0);
     let network = |host, wait_for| if host == "a" { cluster.listen(wait_for) } else { cluster.connect(wait_for) };

@@ -3,11 +3,13 @@
 use std::io;
 use std::path::Path;
 
-use spam_core::{Clock, Period, Simulation, Time};
+use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
 use crate::files::{Stamps, Target, read_bytes};
+use crate::library::SampledRateLimit;
 use crate::report::{Report, warn};
+use crate::{Registry, Scene};
 
 /// In bytes.
 const LARGEST: u64 = 2 << 30;
@@ -80,21 +82,49 @@ impl Saver {
     }
 }
 
-/// Takes a simulation that has not run yet to the instant of a checkpoint.
-pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Failure> {
+/// Reads a checkpoint for a `simulation` that has just been built of `scene`.
+///
+/// Version 0.1 built each `RateLimit` as a [`SampledRateLimit`]. For such a checkpoint, the simulation is built again that way.
+pub(super) fn read(
+    simulation: &mut Simulation,
+    scene: &Scene,
+    registry: &Registry,
+    path: &Path,
+) -> Result<Snapshot, Report> {
     check_able(simulation, "resumed")?;
-    let refuse = |cause: spam_core::Error| {
-        let cause = cause.to_string();
-        let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
-        let help = cause.contains("another scene").then(|| help.into());
-        Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
+    let bytes = read_bytes(path, LARGEST)?;
+    let cause = match simulation.read_checkpoint(&bytes) {
+        Ok(snapshot) => return Ok(snapshot),
+        Err(cause) => cause,
     };
-    let snapshot = simulation.read_checkpoint(&read_bytes(path, LARGEST)?).map_err(refuse)?;
+    let mut registry = registry.clone();
+    registry.sub_graph::<SampledRateLimit>("RateLimit");
+    let Some(Ok(sampled)) = is_of_another_scene(&cause).then(|| scene.build(&registry)) else {
+        return Err(refusal(path, &cause));
+    };
+    let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;
+    warn(&format!("{} is of a run in which each `RateLimit` is a `SampledRateLimit`, and goes on so", path.display()));
+    *simulation = sampled;
+    Ok(snapshot)
+}
+
+fn is_of_another_scene(cause: &spam_core::Error) -> bool {
+    cause.to_string().contains("another scene")
+}
+
+fn refusal(path: &Path, cause: &spam_core::Error) -> Report {
+    let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
+    let help = is_of_another_scene(cause).then(|| help.into());
+    Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
+}
+
+/// Takes a simulation that has not run yet to the `snapshot` that was [read] from `path`.
+pub(super) fn resume(simulation: &mut Simulation, snapshot: &Snapshot, path: &Path) -> Result<(), Failure> {
     if let Err(error) = simulation.start() {
         super::refuse_parameter(error.clone())?;
         return Err(error.into());
     }
-    simulation.restore(&snapshot).map_err(refuse)?;
+    simulation.restore(snapshot).map_err(|cause| refusal(path, &cause))?;
     if simulation.is_finished() && simulation.clock().stop() != Some(simulation.time()) {
         warn(&format!("an agent or `stop_when` has ended this run at {}, so it goes no further", simulation.time()));
     }

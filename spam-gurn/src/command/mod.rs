@@ -120,7 +120,7 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
             play::play(Opened::of(&pendulum, registry)?, registry, &call.page)?;
         }
         Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
-        Some(Command::Run { source, options }) => run::run(source.open(registry)?, &options)?,
+        Some(Command::Run { source, options }) => run::run(source.open(registry)?, registry, &options)?,
         Some(Command::New(options)) => new::new(&options, out)?,
         Some(Command::Completions { shell }) => completions(shell, out)?,
         Some(Command::Import(options)) => import::import(&options, out)?,

@@ -11,7 +11,7 @@ use clap::Args;
 use spam_agents::network::conduct;
 use spam_core::{Period, Simulation, Time};
 
-use super::checkpoints::{Saver, resume};
+use super::checkpoints::{self, Saver};
 use super::completion::{Expected, Kept, find_kept};
 use super::pace::Pace;
 use super::plot::Plot;
@@ -19,10 +19,10 @@ use super::progress::{BEAT, Progress};
 use super::source::Opened;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
-use crate::conductor;
 use crate::files::{Stamps, Target, clear_stale_parts};
 use crate::inputs::Script;
 use crate::report::{Report, warn};
+use crate::{Registry, conductor};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -77,8 +77,14 @@ struct Outputs {
     skips_first_row: bool,
 }
 
-pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options: &Options) -> Result<(), Failure> {
+pub(super) fn run(
+    Opened { built, mut simulation, stamps, log }: Opened,
+    registry: &Registry,
+    options: &Options,
+) -> Result<(), Failure> {
     let sole = built.scene.sole.clone();
+    let read = |path| checkpoints::read(&mut simulation, &built.scene, registry, path);
+    let snapshot = options.resumes_from().map(read).transpose()?;
     drop(built);
     log.iter().for_each(|log| log.answer_for(&mut simulation));
     let (mut script, end) = log.map_or((Script::default(), Time::FOREVER), |log| (log.script, log.end));
@@ -91,8 +97,8 @@ pub(super) fn run(Opened { built, mut simulation, stamps, log }: Opened, options
     let rescued = table.clone();
     let rescue = move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush())));
     let interrupted = interrupt::watch(options.saves_to().is_some(), rescue);
-    if let Some(path) = options.resumes_from() {
-        resume(&mut simulation, path)?;
+    if let Some((snapshot, path)) = snapshot.zip(options.resumes_from()) {
+        checkpoints::resume(&mut simulation, &snapshot, path)?;
         // The checkpoint has had the inputs of its own instant.
         script.return_to(simulation.time() + Time::TICK);
     }

@@ -94,6 +94,7 @@ impl Default for Registry {
         registry.sub_graph::<library::Group>("Group");
         registry.sub_graph::<library::Clamp>("Clamp");
         registry.sub_graph::<library::RateLimit>("RateLimit");
+        registry.sub_graph::<library::SampledRateLimit>("SampledRateLimit");
         registry.sub_graph::<library::Follow>("Follow");
         registry.sub_graph::<library::HoldDistance>("HoldDistance");
         registry.sub_graph::<library::Play>("Play");

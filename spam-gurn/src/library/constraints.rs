@@ -147,19 +147,21 @@ impl SubGraph for HoldDistance {
     }
 }
 
-/// Moves a real towards its target at no more than `rate` a second. It starts at the target.
+/// Samples a real, and moves towards the latest sample at no more than `rate` a second. It starts at the first.
 ///
-/// The target is sampled on a grid of `step`, and at the start of each cycle.
+/// It samples on a grid of `step`, and at the start of each cycle. So it is a sample behind a
+/// [`RateLimit`](super::RateLimit), and writes nothing at the run's first instant.
+// Checkpoints of version 0.1 hold these nodes for a `RateLimit`, so their names and kinds must stay.
 #[derive(Clone, Debug, Deserialize)]
 #[must_use]
-pub struct RateLimit {
+pub struct SampledRateLimit {
     from: String,
     to: String,
     rate: f64,
     step: Option<Period>,
 }
 
-impl RateLimit {
+impl SampledRateLimit {
     /// With no `step`, the target is sampled once in a cycle.
     pub fn new(from: impl Into<String>, to: impl Into<String>, rate: f64, step: Option<Period>) -> Self {
         Self { from: from.into(), to: to.into(), rate, step }
@@ -198,7 +200,7 @@ impl Transformer for Slew {
     }
 }
 
-impl SubGraph for RateLimit {
+impl SubGraph for SampledRateLimit {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let (rate, clock) = (self.rate, site.clock());
         require(rate > 0.0, "rate", "it must be above zero")?;

@@ -20,15 +20,17 @@ mod constraints;
 mod motion;
 mod play;
 mod poses;
+mod rate_limit;
 mod rule;
 mod site;
 mod stop;
 mod summation;
 
-pub use constraints::{Clamp, Follow, HoldDistance, RateLimit};
+pub use constraints::{Clamp, Follow, HoldDistance, SampledRateLimit};
 pub use motion::{Cue, Motion};
 pub use play::Play;
 pub use poses::{Group, Interpolate};
+pub use rate_limit::RateLimit;
 pub use site::{Placement, Site, SubGraph};
 pub(crate) use stop::StopWhen;
 pub use summation::Summation;
