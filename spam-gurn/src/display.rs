@@ -8,6 +8,7 @@ pub(crate) type Writes = Vec<(String, Value)>;
 
 /// One Rust type that can [`Draw`]. Each function takes a simulation and an agent's name in it.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "command"), expect(dead_code, reason = "only the page draws"))]
 pub(crate) struct DisplayKind {
     pub(crate) is: fn(&Simulation, &str) -> bool,
     pub(crate) draw: fn(&Simulation, &str) -> Option<Picture>,

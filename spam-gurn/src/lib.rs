@@ -36,6 +36,8 @@
 //!     }
 //! }
 //!
+//! # #[cfg(not(feature = "command"))] fn main() {}
+//! # #[cfg(feature = "command")]
 //! fn main() -> std::process::ExitCode {
 //!     let mut registry = spam_gurn::Registry::default();
 //!     registry.agent::<Dial>("Dial");
@@ -53,31 +55,42 @@
 //! | write an agent, and drive a simulation | [`core`] |
 //! | use the built-in agents from Rust | [`agents`] |
 //!
-//! The cargo feature `zenoh` adds the network between processes.
+//! | Cargo feature | Adds |
+//! |---|---|
+//! | `command`, a default | the function `command`: the command line, the page with its server, and plots |
+//! | `zenoh` | the network between processes |
 
 #![warn(missing_debug_implementations)]
 
+#[cfg(feature = "command")]
 mod columns;
+#[cfg(feature = "command")]
 mod command;
+#[cfg(feature = "command")]
 mod conductor;
 mod display;
 mod files;
 mod format;
-#[cfg(fuzzing)]
+#[cfg(all(fuzzing, feature = "command"))]
 pub mod fuzzing;
 mod import;
+#[cfg(feature = "command")]
 mod inputs;
 mod kinds;
 pub mod library;
+#[cfg(feature = "command")]
 mod play;
 mod report;
 mod scene;
 mod syntax;
+#[cfg(feature = "command")]
+mod terminal;
 
-#[cfg(all(doctest, has_manual))]
+#[cfg(all(doctest, has_manual, feature = "command"))]
 #[doc = include_str!("../../docs/rust.md")]
 struct Manual;
 
+#[cfg(feature = "command")]
 pub use command::command;
 pub use report::Report;
 pub use scene::{Files, Hosting, Kind, Networking, Reach, Registry, Scene};

@@ -1,7 +1,6 @@
 //! Errors, warnings and notes, with the lines that they concern.
 
 use std::fmt;
-use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -189,22 +188,3 @@ impl fmt::Debug for Report {
 }
 
 impl std::error::Error for Report {}
-
-/// Says on standard error what has come up during a run. With that gone, there is nobody left to tell.
-pub(crate) fn warn(text: &str) {
-    writeln!(io::stderr(), "warning: {}", printable(text, 600)).ok();
-}
-
-/// Shows it on standard error.
-pub(crate) fn complain(report: &Report) {
-    // With standard error gone, there is nobody left to tell.
-    show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
-}
-
-pub(crate) fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
-    if on_terminal && std::env::var_os("NO_COLOR").is_none() {
-        write!(out, "{report:#}")
-    } else {
-        write!(out, "{report}")
-    }
-}

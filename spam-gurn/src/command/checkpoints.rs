@@ -8,7 +8,8 @@ use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 use super::Failure;
 use crate::files::{Stamps, Target, read_bytes};
 use crate::library::SampledRateLimit;
-use crate::report::{Report, warn};
+use crate::report::Report;
+use crate::terminal::warn;
 use crate::{Registry, Scene};
 
 /// In bytes.

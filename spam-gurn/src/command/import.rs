@@ -8,7 +8,8 @@ use clap::Args;
 
 use super::Failure;
 use crate::import::Foreign;
-use crate::report::{Report, warn};
+use crate::report::Report;
+use crate::terminal::warn;
 
 #[derive(Args)]
 pub(super) struct Options {

@@ -26,8 +26,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use spam_core::{Severity, Simulation};
 
 use crate::import::Foreign;
-use crate::report::{Report, complain, show};
+use crate::report::Report;
 use crate::scene::Recipe;
+use crate::terminal::{complain, show};
 use crate::{Registry, Scene};
 use source::{Opened, Overrides, SceneFile, Source};
 

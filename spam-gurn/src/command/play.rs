@@ -10,8 +10,9 @@ use super::source::Opened;
 use super::{Failure, Threads, interrupt};
 use crate::files::{Target, clear_stale_parts};
 use crate::play::{Player, SPEEDS, Settings, serve};
-use crate::report::{Report, complain};
+use crate::report::Report;
 use crate::scene::Registry;
+use crate::terminal::complain;
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;

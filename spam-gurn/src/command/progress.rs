@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use spam_core::{Interval, Simulation, Time};
 
-use crate::report::warn;
+use crate::terminal::warn;
 
 /// How often rows are flushed and progress is shown.
 pub(super) const BEAT: Duration = Duration::from_millis(250);

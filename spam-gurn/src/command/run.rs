@@ -21,7 +21,8 @@ use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
 use crate::files::{Stamps, Target, clear_stale_parts};
 use crate::inputs::Script;
-use crate::report::{Report, warn};
+use crate::report::Report;
+use crate::terminal::warn;
 use crate::{Registry, conductor};
 
 #[derive(Args)]

@@ -7,8 +7,9 @@ use spam_core::Simulation;
 
 use crate::files::Stamps;
 use crate::inputs::InputLog;
-use crate::report::{Report, complain, warn};
+use crate::report::Report;
 use crate::scene::{Built, Recipe};
+use crate::terminal::{complain, warn};
 use crate::{Registry, conductor};
 
 #[derive(Args)]

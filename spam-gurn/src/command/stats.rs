@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use spam_core::Simulation;
 
 use super::agents::table;
-use crate::report::{printable, warn};
+use crate::report::printable;
+use crate::terminal::warn;
 
 pub(super) fn warn_of_misses(simulation: &Simulation) {
     for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {

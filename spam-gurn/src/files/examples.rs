@@ -43,6 +43,7 @@ const PARTS: &[(&str, &str)] = carried![
 ];
 
 /// The file name of each scene, with the first sentence of its comment, or two if that is only a title.
+#[cfg(feature = "command")]
 pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
     SCENES.iter().map(|&(name, text)| {
         let comment = text.lines().map_while(|line| line.strip_prefix("// ")).collect::<Vec<_>>().join(" ");
@@ -51,6 +52,7 @@ pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
     })
 }
 
+#[cfg(feature = "command")]
 pub(crate) fn path(name: &str) -> String {
     format!("{FOLDER}{name}")
 }

@@ -18,12 +18,6 @@ thread_local! {
 }
 
 impl Stamps {
-    /// Those of the files that `work` reads, or tries to.
-    pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
-        NOTED.set(Some(Self::default()));
-        (work(), NOTED.take().unwrap_or_default())
-    }
-
     pub(crate) fn note(path: &Path) {
         NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.add(path)));
     }
@@ -31,6 +25,15 @@ impl Stamps {
     /// Counts one more among them.
     pub(crate) fn add(&mut self, path: &Path) {
         self.0.entry(path.into()).or_insert_with(|| stamp(path));
+    }
+}
+
+#[cfg(feature = "command")]
+impl Stamps {
+    /// Those of the files that `work` reads, or tries to.
+    pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
+        NOTED.set(Some(Self::default()));
+        (work(), NOTED.take().unwrap_or_default())
     }
 
     /// The same files as they are now.

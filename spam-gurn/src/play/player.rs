@@ -28,9 +28,10 @@ use super::{hands, json};
 use crate::conductor::{HASTE, PATIENCE};
 use crate::files::Stamps;
 use crate::inputs::{InputLog, Script};
-use crate::report::{Report, warn};
+use crate::report::Report;
 use crate::scene::Registry;
 use crate::scene::{Built, Recipe};
+use crate::terminal::warn;
 
 /// The longest that the player sleeps, and the longest that it computes without looking up.
 const NAP: Duration = Duration::from_millis(4);

@@ -7,26 +7,27 @@ mod files;
 mod hosting;
 mod hosts;
 mod parsed;
+#[cfg(feature = "command")]
 mod recipe;
 mod registry;
+#[cfg(feature = "command")]
+mod sample;
 mod set;
 mod templates;
 mod workshop;
 
-use std::sync::Arc;
+use spam_core::{Graph, Severity, Simulation};
 
-use spam_core::{AnyAgent, Graph, Severity, Simulation};
-
-use crate::report::{Remark, Report, Source};
-use crate::syntax::{Decoded, Decoder, parse};
+use crate::report::{Remark, Report};
 use budget::Budget;
 pub use files::Files;
 pub use hosting::{Hosting, Networking};
 pub use hosts::Reach;
 pub use parsed::Scene;
+#[cfg(feature = "command")]
 pub(crate) use recipe::{Built, Recipe};
 pub use registry::{Kind, Registry};
-use workshop::{Assembler, Surroundings, Workshop};
+use workshop::{Assembler, Surroundings};
 
 impl Scene {
     /// Makes the simulation, or reports all the errors.
@@ -68,14 +69,5 @@ impl Scene {
 impl Assembler for Registry {
     fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report> {
         scene.nested().assemble(self, outer, Graph::read_everything)
-    }
-}
-
-impl Registry {
-    /// An agent that is written as `text`, with no scene around it. None if that is no RON.
-    pub(crate) fn make_alone(&self, kind: &Kind, text: String) -> Option<Decoded<AnyAgent>> {
-        let (sources, budget) = ([Arc::new(Source::file(String::new(), text))], Budget::default());
-        let workshop = Workshop::new(Decoder { sources: &sources }, Surroundings::outermost(self, &budget), &[]);
-        Some((kind.make)(&workshop, &parse(&sources[0].text, 0, 0).ok()?))
     }
 }
