@@ -17,6 +17,9 @@ use crate::report::{Remark, Source, Span};
 /// How many mistakes are looked for within one item.
 const MISTAKES: usize = 20;
 
+/// Among no more entries than this, a repeated key is found sooner by comparing than by hashing.
+const FEW_ENTRIES: usize = 12;
+
 /// What could be made of an item.
 pub(crate) struct Decoded<T> {
     /// With mistakes, this is made without the fields that hold them, if it can be.
@@ -148,14 +151,7 @@ impl<'a> Node<'a> {
     }
 
     fn entries(self, fields: Option<&'static [&'static str]>, can_shorten: bool) -> Entries<'a> {
-        Entries {
-            node: self,
-            rest: self.item.entries().iter(),
-            current: None,
-            seen: HashMap::new(),
-            fields,
-            can_shorten,
-        }
+        Entries { node: self, rest: self.item.entries().iter(), current: None, seen: None, fields, can_shorten }
     }
 }
 
@@ -352,11 +348,24 @@ struct Entries<'a> {
     node: Node<'a>,
     rest: std::slice::Iter<'a, Entry>,
     current: Option<&'a Entry>,
-    seen: HashMap<&'a str, Span>,
+    /// The keys so far, if there are more than [`FEW_ENTRIES`].
+    seen: Option<HashMap<&'a str, Span>>,
     /// Of a struct. Other keys are refused, whatever the struct would do with them.
     fields: Option<&'static [&'static str]>,
     /// In a tuple, leaving an element out would put the next in its place.
     can_shorten: bool,
+}
+
+impl<'a> Entries<'a> {
+    /// Notes the key of the current entry, and gives the place of the last one before it that has this `name`.
+    fn note_key(&mut self, name: &'a str, span: Span) -> Option<Span> {
+        let all = self.node.item.entries();
+        if all.len() > FEW_ENTRIES {
+            return self.seen.get_or_insert_default().insert(name, span);
+        }
+        let earlier = &all[..all.len() - self.rest.len() - 1];
+        earlier.iter().rfind(|entry| entry.name() == Some(name) && !self.node.is_skipped(entry)).map(Entry::head)
+    }
 }
 
 impl<'de> de::SeqAccess<'de> for Entries<'_> {
@@ -381,7 +390,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             return Ok(None);
         };
         let name = entry.name().unwrap_or_default();
-        let mut fault: Fault = match (self.fields, entry.name().and_then(|name| self.seen.insert(name, key.span))) {
+        let mut fault: Fault = match (self.fields, entry.name().and_then(|name| self.note_key(name, key.span))) {
             (Some(fields), _) if !fields.contains(&name) => de::Error::unknown_field(name, fields),
             (_, Some(first)) => Remark::error(format_args!("`{name}` is given twice")).at(first).into(),
             _ => return self.node.of(key).read(seed).map(Some).map_err(|fault| fault.within(entry)),

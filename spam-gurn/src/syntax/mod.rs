@@ -9,6 +9,7 @@ mod fault;
 mod fields;
 mod outline;
 mod parse;
+mod plain;
 
 use smol_str::SmolStr;
 

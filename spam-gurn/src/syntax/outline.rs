@@ -10,7 +10,7 @@ use crate::report::{Remark, Span};
 pub(super) fn outline(text: &str, at: usize, source: usize) -> Result<Item, Remark> {
     let mut cursor = Cursor { text, at, source, open: Vec::new(), count: 0, depth: 0 };
     // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
-    while cursor.eat('#') {
+    while cursor.eat(b'#') {
         cursor.at += cursor.rest().find(']').map_or(0, |end| end + 1);
     }
     cursor.item()
@@ -32,13 +32,33 @@ impl<'a> Cursor<'a> {
         &self.text[self.at..]
     }
 
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    #[inline]
     fn skip_blanks(&mut self) {
+        while let Some(b' ' | b'\n') = self.peek() {
+            self.at += 1;
+        }
+        if self.peek().is_some_and(|byte| byte == b'/' || !byte.is_ascii_graphic()) {
+            self.skip_comments_and_rare_blanks();
+        }
+    }
+
+    fn skip_comments_and_rare_blanks(&mut self) {
         let mut depth = 0usize;
         loop {
             let rest = self.rest();
             self.at += match rest.as_bytes() {
-                [b'/', b'*', ..] => (2, depth += 1).0,
-                [b'*', b'/', ..] if depth > 0 => (2, depth -= 1).0,
+                [b'/', b'*', ..] => {
+                    depth += 1;
+                    2
+                }
+                [b'*', b'/', ..] if depth > 0 => {
+                    depth -= 1;
+                    2
+                }
                 [b'/', b'/', ..] if depth == 0 => rest.find('\n').unwrap_or(rest.len()),
                 _ => match rest.chars().next() {
                     Some(c) if depth > 0 || is_blank(c) => c.len_utf8(),
@@ -48,9 +68,10 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn eat(&mut self, wanted: char) -> bool {
+    #[inline]
+    fn eat(&mut self, wanted: u8) -> bool {
         self.skip_blanks();
-        let found = self.rest().starts_with(wanted);
+        let found = self.peek() == Some(wanted);
         self.at += usize::from(found);
         found
     }
@@ -65,17 +86,17 @@ impl<'a> Cursor<'a> {
         let shape = if let Some(length) = literal_length(rest) {
             self.at += length;
             Shape::Text(decode_text(&rest[..length]).ok_or_else(|| self.unusable(start))?)
-        } else if self.eat('[') {
-            self.group(None, Bracket::Square, ']')?
-        } else if self.eat('{') {
-            self.group(None, Bracket::Curly, '}')?
+        } else if self.eat(b'[') {
+            self.group(None, Bracket::Square, b']')?
+        } else if self.eat(b'{') {
+            self.group(None, Bracket::Curly, b'}')?
         } else {
-            let atom = &rest[..rest.find(|c| is_blank(c) || is_mark(c)).unwrap_or(rest.len())];
+            let atom = &rest[..atom_length(rest)];
             let word = atom.strip_prefix("r#").unwrap_or(atom);
             self.at += atom.len();
             let end = self.at;
-            if self.eat('(') {
-                self.group(Some(word.into()).filter(|_| !word.is_empty()), Bracket::Round, ')')?
+            if self.eat(b'(') {
+                self.group(Some(word.into()).filter(|_| !word.is_empty()), Bracket::Round, b')')?
             } else {
                 self.at = end;
                 match word.chars().next() {
@@ -89,7 +110,7 @@ impl<'a> Cursor<'a> {
         Ok(Item { span: Span { source: self.source, start, end: self.at }, shape })
     }
 
-    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: char) -> Result<Shape, Remark> {
+    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: u8) -> Result<Shape, Remark> {
         let around = self.open.len();
         self.depth += 1;
         if self.depth > DEEPEST_BRACKET {
@@ -97,17 +118,17 @@ impl<'a> Cursor<'a> {
         }
         while !self.eat(closing) {
             let first = self.item()?;
-            let entry = match self.eat(':') {
+            let entry = match self.eat(b':') {
                 true => Entry { key: Some(Box::new(first)), value: self.item()? },
                 false => Entry { key: None, value: first },
             };
             self.open.push(entry);
-            if !self.eat(',') && !self.rest().starts_with(closing) {
+            if !self.eat(b',') && self.peek() != Some(closing) {
                 return Err(self.unusable(self.at));
             }
         }
         self.depth -= 1;
-        Ok(Shape::Group(Group { name, bracket, entries: self.open.drain(around..).collect() }))
+        Ok(Shape::Group(Group { name, bracket, entries: self.open.split_off(around) }))
     }
 
     /// Byte strings and ranges are RON, but mean nothing here.
@@ -126,6 +147,12 @@ pub(super) fn too_many() -> String {
 
 pub(crate) fn too_deep() -> String {
     format!("the brackets are nested too deeply: {DEEPEST_BRACKET} is the most")
+}
+
+/// Of the number or the name that `text` starts with.
+fn atom_length(text: &str) -> usize {
+    let ascii = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    text[ascii..].find(|c| is_mark(c) || is_blank(c)).map_or(text.len(), |length| ascii + length)
 }
 
 fn is_mark(c: char) -> bool {

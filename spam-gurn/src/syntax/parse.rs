@@ -6,6 +6,7 @@ use spam_core::Time;
 
 use super::fault::DECIMAL_POINT;
 use super::outline::{outline, too_deep, too_many};
+use super::plain::is_plain;
 use super::{DEEPEST_BRACKET, Item, MOST_VALUES};
 use crate::report::{Remark, Span};
 
@@ -14,10 +15,15 @@ const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 /// Parses `text` from the byte `start` on. It is the scene's source number `source`.
 pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
     // Each comma stands for a value, and counting those is far quicker than parsing.
-    if let Some((at, _)) = text.match_indices(',').nth(MOST_VALUES) {
+    if text.len() > MOST_VALUES
+        && let Some((at, _)) = text.match_indices(',').nth(MOST_VALUES)
+    {
         return Err(Remark::error(too_many()).at(Span { source, start: at, end: at + 1 }));
     }
-    // It counts a bracket up to twice.
+    if is_plain(&text[start..]) {
+        return outline(text, start, source);
+    }
+    // The `ron` crate counts a bracket up to twice.
     match ron::Options::default().with_recursion_limit(2 * DEEPEST_BRACKET + 4).from_str::<IgnoredAny>(&text[start..]) {
         Ok(_) => outline(text, start, source),
         Err(error) => Err(explain(text, start, source, &error)),
