@@ -45,8 +45,9 @@ impl Saver {
 
     /// Whether the run has reached a point of the grid. That point is then passed.
     pub(super) fn is_due(&mut self, now: Time) -> bool {
-        let due = self.every.as_mut().filter(|(_, next)| now >= *next);
-        due.map(|(grid, next)| *next = grid.cycle_end(now)).is_some()
+        let Some((grid, next)) = self.every.as_mut().filter(|(_, next)| now >= *next) else { return false };
+        *next = grid.cycle_end(now);
+        true
     }
 
     /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.

@@ -17,8 +17,11 @@ const STEADY: Duration = Duration::from_millis(200);
 
 pub(super) enum Pace {
     Free,
-    /// By the wall clock, from this instant, at which the run had this time.
-    Wall(Instant, Time),
+    /// By the wall clock. The run was at `first` when that showed `began`.
+    Wall {
+        began: Instant,
+        first: Time,
+    },
     /// By the time that it shares with other processes.
     Shared {
         conductor: Box<dyn Conductor>,
@@ -26,15 +29,21 @@ pub(super) enum Pace {
     },
 }
 
-/// For what, since when, and whether that has been told.
-pub(super) struct Waiting(String, Instant, bool);
+/// Why shared time has not started.
+pub(super) struct Waiting {
+    reason: String,
+    since: Instant,
+    is_announced: bool,
+}
 
 impl Pace {
     pub(super) fn new(conductor: Option<Box<dyn Conductor>>, realtime: bool, start: Time) -> Self {
         let now = Instant::now();
         match conductor {
-            Some(conductor) => Self::Shared { conductor, waiting: Waiting(String::new(), now, true) },
-            None if realtime => Self::Wall(now, start),
+            Some(conductor) => {
+                Self::Shared { conductor, waiting: Waiting { reason: String::new(), since: now, is_announced: true } }
+            }
+            None if realtime => Self::Wall { began: now, first: start },
             None => Self::Free,
         }
     }
@@ -44,7 +53,7 @@ impl Pace {
         let clock = simulation.clock();
         let due = match self {
             Self::Free => return Ok(true),
-            Self::Wall(began, first) => Some(first.after(began.elapsed().as_secs_f64())),
+            Self::Wall { began, first } => Some(first.after(began.elapsed().as_secs_f64())),
             Self::Shared { conductor, waiting } => match conductor.cue(simulation)? {
                 Cue::RunTo(due) => Some(due),
                 cue => {
@@ -75,9 +84,10 @@ impl Pace {
 
 impl Waiting {
     fn tell(&mut self, reason: String) {
-        if reason != self.0 {
-            *self = Self(reason, Instant::now(), false);
-        } else if self.1.elapsed() >= STEADY && !std::mem::replace(&mut self.2, true) {
+        if reason != self.reason {
+            *self = Self { reason, since: Instant::now(), is_announced: false };
+        } else if self.since.elapsed() >= STEADY && !self.is_announced {
+            self.is_announced = true;
             writeln!(io::stderr(), "Waiting for {reason}.").ok();
         }
     }

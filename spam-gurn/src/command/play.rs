@@ -75,7 +75,7 @@ pub(super) fn play(
             None => open::that(&address),
         });
     }
-    let (log, has_failed) = player.run((built, simulation), stamps, log);
+    let (log, has_failed) = player.run(built, simulation, stamps, log);
     log_file.iter().try_for_each(|file| file.replace(log.to_string().as_bytes()))?;
     if has_failed { Err(Failure::Failed("the run had failed".into())) } else { Ok(()) }
 }

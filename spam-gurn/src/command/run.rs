@@ -158,7 +158,9 @@ fn rows_to_keep(simulation: &mut Simulation, rows: &Target, header: &[u8]) -> Re
 
 /// So that the rows reach as far as a checkpoint even after a power cut. Not every file system can do this.
 fn sync(rows: Option<&File>) {
-    rows.map(File::sync_data);
+    if let Some(file) = rows {
+        file.sync_data().ok();
+    }
 }
 
 impl Outputs {

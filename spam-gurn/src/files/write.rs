@@ -90,7 +90,9 @@ impl Target {
         new.as_file().sync_all()?;
         new.persist(whole)?;
         // So that the new name outlasts a power cut. Not every system can do this, and the old file is good too.
-        whole.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+        if let Some(folder) = whole.parent() {
+            File::open(folder).and_then(|folder| folder.sync_all()).ok();
+        }
         Ok(())
     }
 }

@@ -78,7 +78,9 @@ impl Draft<'_> {
             |letter: char| if letter != '/' && is_name(letter.encode_utf8(&mut [0; 4])) { letter } else { '-' };
         let stem: String = if wanted.is_empty() { "unnamed".into() } else { wanted.chars().map(allowed).collect() };
         let mut candidates = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-        candidates.find(|name| self.names.insert(name.clone())).expect("the numbers do not end")
+        let name = candidates.find(|name| !self.names.contains(name)).expect("the numbers do not end");
+        self.names.insert(name.clone());
+        name
     }
 
     /// In quotes.

@@ -61,18 +61,20 @@ pub(crate) fn consult(
     simulation: &mut Simulation,
     oracle: impl Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync + 'static,
 ) {
-    attach(simulation, (String::new(), Time::ZERO), &(Arc::new(oracle) as Arc<Oracle>));
+    attach(simulation, "", Time::ZERO, &(Arc::new(oracle) as Arc<Oracle>));
 }
 
-fn attach(simulation: &mut Simulation, (prefix, offset): (String, Time), oracle: &Arc<Oracle>) {
+/// The `prefix` and the `offset` take this simulation's names and times to those of the outermost one.
+fn attach(simulation: &mut Simulation, prefix: &str, offset: Time, oracle: &Arc<Oracle>) {
     let nested = simulation.agents().filter(|name| simulation.agent::<Nested>(name).is_ok()).map(String::from);
     for name in nested.collect::<Vec<_>>() {
         let Ok(nested) = simulation.agent_mut::<Nested>(&name) else { continue };
-        let inner = (format!("{prefix}{name}."), offset + nested.offset());
-        attach(nested.inner_mut(), inner, oracle);
+        let inner_offset = offset + nested.offset();
+        attach(nested.inner_mut(), &format!("{prefix}{name}."), inner_offset, oracle);
     }
     // With no stop, the same answers serve a run that is longer or shorter.
     let (clock, oracle) = (simulation.clock().until(Time::FOREVER), oracle.clone());
+    let prefix = prefix.to_string();
     simulation.answer_with(move |conflict: &Conflict<'_>| {
         let claims = conflict.claims();
         let topic = Topic {

@@ -96,11 +96,12 @@ impl InputLog {
         let refuse = |path: &str, cause| Report::new(sources, vec![Remark::error(cause).at(root.nearest(path).head())]);
         for (index, (time, input)) in self.script.entries.iter().enumerate() {
             let fault = match *time {
-                time if time < std::mem::replace(&mut last, time) => Some("the inputs must be in order of time".into()),
+                time if time < last => Some("the inputs must be in order of time".into()),
                 time if time > self.end => Some("it comes after the log's `end`".into()),
                 time => off_grid(clock, time).or_else(|| misfit(simulation, input)),
             };
             fault.map_or(Ok(()), |cause| Err(refuse(&format!("inputs.{index}"), cause)))?;
+            last = *time;
         }
         off_grid(clock, self.end).map_or(Ok(()), |cause| Err(refuse("end", cause)))
     }

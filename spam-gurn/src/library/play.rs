@@ -85,7 +85,8 @@ impl Player<'_, '_> {
         match &*motion.0 {
             Score::Move { actuator, from, to, duration, curve } => {
                 require(is_length(*duration) && *duration > Time::ZERO, &field("duration"), "it must be above zero")?;
-                let from = from.clone().or(self.left_at.insert(actuator.clone(), to.clone()));
+                let previous = self.left_at.insert(actuator.clone(), to.clone());
+                let from = from.clone().or(previous);
                 let from = from.ok_or_else(|| {
                     AgentError::parameter(
                         path,
@@ -94,7 +95,7 @@ impl Player<'_, '_> {
                 })?;
                 require(from.ty() == to.ty(), &field("to"), "it must be of the type of the value before")?;
                 let node =
-                    self.moving(&start, *duration, open, [from, to.clone()], curve.unwrap_or(Interpolation::Linear));
+                    self.moving(&start, *duration, open, from, to.clone(), curve.unwrap_or(Interpolation::Linear));
                 Ok((vec![(actuator.clone(), self.site.node("move", node))], start.later(*duration)))
             }
             Score::Wait(duration) => require(is_length(*duration), path, "a wait must be zero or more")
@@ -127,11 +128,11 @@ impl Player<'_, '_> {
                 Ok((self.play(of, &field("of"), When::on(watch), &open)?.0, start.later(whole)))
             }
             Score::Start { when, on, then } => {
-                let cued = self.cue([when, on], path, &start, open)?;
+                let cued = self.cue(when, on, path, &start, open)?;
                 self.play(then, &field("then"), When::on(cued), open)
             }
             Score::Stop { when, on, of } => {
-                let cued = self.cue([when, on], path, &start, open)?;
+                let cued = self.cue(when, on, path, &start, open)?;
                 let (always, stopped) = (self.site.starter(), self.site.node("stopped", Node::constant(&cued, false)));
                 let goes_on = self.site.node("goes-on", Node::or([always.clone(), stopped]));
                 let open = self.site.node("until", Node::gate_while(open, goes_on));
@@ -172,12 +173,20 @@ impl Player<'_, '_> {
         self.site.node("window", Node::gate_while(open, inside))
     }
 
-    fn moving(&mut self, start: &When, duration: Time, open: &str, values: [Value; 2], curve: Interpolation) -> Node {
+    fn moving(
+        &mut self,
+        start: &When,
+        duration: Time,
+        open: &str,
+        from: Value,
+        to: Value,
+        curve: Interpolation,
+    ) -> Node {
         let window = self.window(start, duration, open);
         if start.watch.is_none() {
-            return between(self.site, window, Interval::new(start.time, start.time + duration), values, curve);
+            return between(self.site, window, Interval::new(start.time, start.time + duration), from, to, curve);
         }
-        let ((watch, began), length, [from, to]) = (self.watch(start), duration.as_secs_f64(), values);
+        let ((watch, began), length) = (self.watch(start), duration.as_secs_f64());
         rule(format!("{from} to {to}"), [watch, window], from.ty(), move |call| {
             let seconds = call.get::<f64>(0)? - began;
             Ok(from
@@ -201,11 +210,18 @@ impl Player<'_, '_> {
     }
 
     /// A watch that starts at the first cue from `start` on.
-    fn cue(&mut self, cue: [&Option<String>; 2], path: &str, start: &When, open: &str) -> Result<String, AgentError> {
+    fn cue(
+        &mut self,
+        when: &Option<String>,
+        on: &Option<String>,
+        path: &str,
+        start: &When,
+        open: &str,
+    ) -> Result<String, AgentError> {
         let listening = self.window(start, Time::FOREVER, open);
-        let trigger = match cue {
-            [Some(condition), None] => watch_condition(self.site, condition, &format!("{path}.when"), &listening)?,
-            [None, Some(actuator)] => self.site.node("listen", Node::source(listening, actuator, Read::Course)),
+        let trigger = match (when, on) {
+            (Some(condition), None) => watch_condition(self.site, condition, &format!("{path}.when"), &listening)?,
+            (None, Some(actuator)) => self.site.node("listen", Node::source(listening, actuator, Read::Course)),
             _ => return Err(AgentError::parameter(path, "this needs exactly one of the fields `when` and `on`")),
         };
         Ok(self.site.node("since", Node::since(trigger)))
@@ -227,8 +243,8 @@ impl Player<'_, '_> {
         for (actuator, node) in later {
             match (0..is_shared.len()).find(|&index| !is_shared[index] && lanes[index].0 == actuator) {
                 Some(index) => {
-                    (lanes[index].1, is_shared[index]) =
-                        (self.site.node("then", Node::or([&lanes[index].1, &node])), true)
+                    lanes[index].1 = self.site.node("then", Node::or([&lanes[index].1, &node]));
+                    is_shared[index] = true;
                 }
                 None => lanes.push((actuator, node)),
             }

@@ -37,7 +37,8 @@ pub(super) fn between(
     site: &mut Site<'_>,
     open: String,
     interval: Interval,
-    [from, to]: [Value; 2],
+    from: Value,
+    to: Value,
     curve: Interpolation,
 ) -> Node {
     rule(format!("{from} to {to}"), [open, site.time()], from.ty(), move |call| {
@@ -58,7 +59,8 @@ impl SubGraph for Interpolate {
             site,
             site.input(),
             during,
-            [self.from.clone(), self.to.clone()],
+            self.from.clone(),
+            self.to.clone(),
             self.curve.unwrap_or(Interpolation::Linear),
         );
         let output = site.output(node);

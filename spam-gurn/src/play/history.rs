@@ -68,7 +68,8 @@ impl History {
             self.snapshots.insert(now, simulation.snapshot()?);
             // Another thread may have grown it too, but hardly twice in a row.
             let growth = resident().saturating_sub(before);
-            self.each = self.each.max(growth.min(std::mem::replace(&mut self.latest, growth)));
+            self.each = self.each.max(growth.min(self.latest));
+            self.latest = growth;
         }
         self.wait = SPACING.max(began.elapsed() * THRIFT).min(Duration::from_secs(5));
         Ok(())
@@ -82,6 +83,8 @@ impl History {
             gap * gap / (gap + (now - times[place]).as_secs_f64().abs())
         };
         let place = (1..times.len()).min_by(|&a, &b| loss(a).total_cmp(&loss(b)));
-        place.map(|place| self.snapshots.remove(&times[place]));
+        if let Some(place) = place {
+            self.snapshots.remove(&times[place]);
+        }
     }
 }

@@ -18,7 +18,7 @@ use super::asker::Asker;
 use super::bulletin::Board;
 use super::loader::Loader;
 use super::pacer::Pacer;
-use super::request::{Request, SPEEDS};
+use super::request::{Received, Request, SPEEDS};
 use super::run::Run;
 use super::server::Remote;
 use super::stage::{Fittings, Stage};
@@ -72,7 +72,7 @@ struct Desk<'a> {
     asker: Arc<Asker>,
     board: Board,
     arrivals: Receiver<Arrival>,
-    requests: Receiver<(u64, Instant, Request)>,
+    requests: Receiver<Received>,
     tabs: Vec<Tab>,
     transport: Transport,
     pacer: Pacer,
@@ -86,16 +86,17 @@ struct Desk<'a> {
 
 impl<'a> Player<'a> {
     pub(crate) fn new(settings: Settings<'a>, own: Recipe) -> (Self, Remote) {
-        let ((arrive, arrivals), (request, requests), (order, orders)) =
-            (channel(), sync_channel(1024), sync_channel(16));
+        let (incoming_sender, arrivals) = channel();
+        let (request_sender, requests) = sync_channel(1024);
+        let (open_sender, orders) = sync_channel(16);
         let board = Board::default();
         let asker = Arc::new(Asker::new(board.clone(), settings.interrupted));
         let remote = Remote {
-            bulletin: board.subscribe(),
+            broadcast: board.subscribe(),
             asker: asker.clone(),
-            arrivals: arrive.clone(),
-            requests: request,
-            orders: order,
+            arrivals: incoming_sender.clone(),
+            requests: request_sender,
+            orders: open_sender,
         };
         let transport = Transport { playing: !settings.paused, speed: settings.speed, ..Transport::default() };
         let (pacer, tabs, next_frames) = (Pacer::new(Time::ZERO, 0.0), Vec::new(), Instant::now());
@@ -114,13 +115,19 @@ impl<'a> Player<'a> {
             last_behind: None,
             next_frames,
         };
-        (Self { desk, orders, arrivals: arrive }, remote)
+        (Self { desk, orders, arrivals: incoming_sender }, remote)
     }
 
     /// Plays until it is interrupted. Gives the log of the last run that had any input, and whether the run had failed.
     ///
     /// A failure does not end it, so that the page can show the cause.
-    pub(crate) fn run(self, first: (Built, Simulation), stamps: Stamps, log: Option<InputLog>) -> (InputLog, bool) {
+    pub(crate) fn run(
+        self,
+        built: Built,
+        simulation: Simulation,
+        stamps: Stamps,
+        log: Option<InputLog>,
+    ) -> (InputLog, bool) {
         let Self { mut desk, orders, arrivals } = self;
         let (Settings { registry, interrupted, .. }, asker) = (desk.settings, desk.asker.clone());
         let loader = Loader {
@@ -136,7 +143,7 @@ impl<'a> Player<'a> {
             let player = Arc::new(());
             let alive = Arc::downgrade(&player);
             scope.spawn(move || loader.run(|| alive.strong_count() == 0));
-            let mut stage = desk.open(first, log, true);
+            let mut stage = desk.open(built, simulation, log, true);
             while !interrupted.load(Ordering::Relaxed) {
                 stage = desk.turn(stage);
             }
@@ -147,7 +154,7 @@ impl<'a> Player<'a> {
 }
 
 impl Desk<'_> {
-    fn open(&mut self, (built, mut simulation): (Built, Simulation), log: Option<InputLog>, is_new: bool) -> Stage {
+    fn open(&mut self, built: Built, mut simulation: Simulation, log: Option<InputLog>, is_new: bool) -> Stage {
         let Settings { registry, budget, prepare, .. } = self.settings;
         let fittings = Fittings::of(&simulation, registry);
         let mut welcome = fittings.welcome(&built, &simulation, &self.own, budget);
@@ -157,8 +164,8 @@ impl Desk<'_> {
         });
         self.transport.warning = prepare(&mut simulation).err().map(|error| error.to_string());
         self.asker.begin(log.as_ref().map(|log| log.answers.clone()).unwrap_or_default());
-        let known = log.map_or((Script::default(), simulation.time()), |log| (log.script, log.end));
-        let run = Run::start(simulation, known, self.asker.clone(), budget);
+        let (script, frontier) = log.map_or((Script::default(), simulation.time()), |log| (log.script, log.end));
+        let run = Run::start(simulation, script, frontier, self.asker.clone(), budget);
         self.tabs.iter_mut().for_each(Tab::forget);
         (self.transport.shared, self.transport.waiting) = (run.conductor.is_some(), None);
         if self.transport.shared {
@@ -186,20 +193,21 @@ impl Desk<'_> {
             match arrival {
                 Arrival::Tab(tab) => self.tabs.push(*tab),
                 Arrival::Scene(scene) => {
-                    (self.settings.complain)(&scene.0.report.clone().without_notes());
+                    let (built, simulation) = *scene;
+                    (self.settings.complain)(&built.report.clone().without_notes());
                     self.close(&mut stage, Duration::ZERO);
                     // An FMU may allow only one instance, and a port only one listener.
                     drop(stage);
-                    stage = self.open(*scene, None, true);
+                    stage = self.open(built, simulation, None, true);
                 }
             }
         }
         let had_failed = stage.run.failure.is_some();
-        while let Some((id, arrival, request)) = requests.next() {
+        while let Some(Received { tab: id, at: received_at, request }) = requests.next() {
             match (request, requests.peek()) {
-                (Request::Seek(_), Some((.., Request::Seek(_)))) => {}
+                (Request::Seek(_), Some(Received { request: Request::Seek(_), .. })) => {}
                 (Request::Reset, _) => stage = self.reset(stage),
-                (request, _) => self.hear(&mut stage, id, arrival, request),
+                (request, _) => self.hear(&mut stage, id, received_at, request),
             }
         }
         for tab in self.tabs.extract_if(.., |tab| closed.contains(&tab.id)) {
@@ -218,7 +226,7 @@ impl Desk<'_> {
                 self.close(&mut stage, Duration::ZERO);
                 let Stage { built, run, .. } = stage;
                 drop(run);
-                self.open((built, simulation), None, false)
+                self.open(built, simulation, None, false)
             }
             Err(report) => {
                 self.board.send_modify(|bulletin| bulletin.trouble = Some(report.to_string()));
@@ -228,9 +236,9 @@ impl Desk<'_> {
         }
     }
 
-    fn hear(&mut self, stage: &mut Stage, id: u64, arrival: Instant, request: Request) {
+    fn hear(&mut self, stage: &mut Stage, id: u64, received_at: Instant, request: Request) {
         let Some(place) = self.tabs.iter().position(|tab| tab.id == id) else { return };
-        if let Err(cause) = self.obey(stage, place, arrival, request) {
+        if let Err(cause) = self.obey(stage, place, received_at, request) {
             self.tabs[place].tell(json!({"refusal": cause}));
         }
         if !self.transport.playing {
@@ -238,10 +246,10 @@ impl Desk<'_> {
         }
     }
 
-    fn obey(&mut self, stage: &mut Stage, tab: usize, arrival: Instant, request: Request) -> Result<(), String> {
+    fn obey(&mut self, stage: &mut Stage, tab: usize, received_at: Instant, request: Request) -> Result<(), String> {
         // The simulation runs just behind the clock, so an event falls at its true place in a cycle to come.
         let (due, clock) = (
-            if self.pacer.is_unpaced() { stage.run.time() } else { self.pacer.due(arrival) },
+            if self.pacer.is_unpaced() { stage.run.time() } else { self.pacer.due(received_at) },
             stage.run.simulation.clock(),
         );
         let (run, playing) = (&mut stage.run, &mut self.transport.playing);
@@ -340,7 +348,11 @@ impl Desk<'_> {
         if began < self.next_frames {
             return;
         }
-        if self.tabs.iter_mut().map(|tab| tab.listen() || tab.views.is_fresh()).filter(|&is_new| is_new).count() > 0 {
+        let mut has_new_watch = false;
+        for tab in &mut self.tabs {
+            has_new_watch |= tab.listen() || tab.views.is_fresh();
+        }
+        if has_new_watch {
             let subjects = self.tabs.iter_mut().flat_map(|tab| tab.views.subjects(stage)).collect();
             stage.run.recorder.want(subjects);
         }

@@ -1,6 +1,7 @@
 //! What a page can say. Anything else closes its connection.
 
 use std::ops::RangeInclusive;
+use std::time::Instant;
 
 use serde::Deserialize;
 use spam_agents::pendulum::Gesture;
@@ -61,6 +62,13 @@ pub(super) enum Request {
         from: f64,
         to: f64,
     },
+}
+
+/// A request on its way from the server to the player.
+pub(super) struct Received {
+    pub(super) tab: u64,
+    pub(super) at: Instant,
+    pub(super) request: Request,
 }
 
 /// What a page is looking at. What is left out is not sent.

@@ -38,7 +38,9 @@ pub(super) struct Run {
     target: Option<Time>,
     /// Where the run has ended, which a rehearsal may not notice.
     end: Option<Time>,
-    work: (Duration, u64),
+    /// The wall time that all cycles so far have taken, and their number.
+    busy: Duration,
+    cycles: u64,
     asker: Arc<Asker>,
 }
 
@@ -46,14 +48,16 @@ impl Run {
     /// Settles the first instant, which may wait for an answer. The `script` reaches to `frontier`.
     pub(super) fn start(
         mut simulation: Simulation,
-        (script, frontier): (Script, Time),
+        script: Script,
+        frontier: Time,
         asker: Arc<Asker>,
         budget: usize,
     ) -> Self {
         let oracle = asker.clone();
         consult(&mut simulation, move |topic, claims| oracle.ask(topic, claims));
         let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
-        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, work) = Default::default();
+        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
+            Default::default();
         let mut run = Self {
             simulation,
             script,
@@ -67,7 +71,8 @@ impl Run {
             conductor: None,
             target,
             end,
-            work,
+            busy,
+            cycles,
             asker,
         };
         run.attempt(|run| {
@@ -89,7 +94,11 @@ impl Run {
     pub(super) fn cue(&mut self) -> Option<Cue> {
         let can_go_on = self.can_go_on();
         let cue = self.conductor.as_mut().filter(|_| can_go_on)?.cue(&mut self.simulation);
-        cue.map_err(|cause| (self.failure, self.version) = (Some(cause.to_string()), self.version + 1)).ok()
+        if let Err(cause) = &cue {
+            self.failure = Some(cause.to_string());
+            self.version += 1;
+        }
+        cue.ok()
     }
 
     /// Lets its hosts have their last events confirmed, and leave. That does nothing a second time.
@@ -197,7 +206,8 @@ impl Run {
         self.asker.let_give_up(false);
         outcome?;
         let began = std::mem::replace(clock, Instant::now());
-        self.work = (self.work.0 + (*clock - began), self.work.1 + 1);
+        self.busy += *clock - began;
+        self.cycles += 1;
         self.keep_history(*clock - began);
         self.arrive()
     }
@@ -226,7 +236,7 @@ impl Run {
     /// Restores the nearest snapshot, or for a backfill an early one, and leaves the rest of the way to [`advance`](Self::advance).
     fn return_to(&mut self, target: Time, is_backfill: bool) {
         let Some(history) = &self.history else { return };
-        let cycles = BACKFILL.as_secs_f64() * self.work.1 as f64 / self.work.0.as_secs_f64().max(1e-9);
+        let cycles = BACKFILL.as_secs_f64() * self.cycles as f64 / self.busy.as_secs_f64().max(1e-9);
         let earliest = target.after(-cycles * self.simulation.clock().step().length().as_secs_f64());
         let snapshot = match history.earliest(earliest, target) {
             Some(early) if is_backfill => early,

@@ -24,7 +24,7 @@ use super::asker::Asker;
 use super::assets::{FILES, media_type};
 use super::bulletin::Bulletin;
 use super::lock;
-use super::request::Request;
+use super::request::{Received, Request};
 use super::tab::{Slot, Tab};
 
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -35,8 +35,7 @@ pub(crate) struct Remote {
     pub(super) bulletin: watch::Receiver<Bulletin>,
     pub(super) asker: Arc<Asker>,
     pub(super) arrivals: Sender<Arrival>,
-    /// Each with its tab, and the time of its arrival.
-    pub(super) requests: SyncSender<(u64, Instant, Request)>,
+    pub(super) requests: SyncSender<Received>,
     /// For the loader.
     pub(super) orders: SyncSender<Option<String>>,
 }
@@ -129,12 +128,15 @@ impl Connection {
     async fn route(&mut self, request: Request) {
         let Remote { asker, requests, orders, .. } = &self.remote;
         let mut waiting = match request {
-            Request::Watch(watch) => return *lock(&self.slot) = Some(watch),
+            Request::Watch(watch) => {
+                *lock(&self.slot) = Some(watch);
+                return;
+            }
             Request::Answer { question, weights, lasts } => return asker.answer(question, weights, lasts),
             Request::Open(example) => return drop(orders.try_send(example)),
-            request => (self.id, Instant::now(), request),
+            request => Received { tab: self.id, at: Instant::now(), request },
         };
-        let is_reset = matches!(waiting.2, Request::Reset);
+        let is_reset = matches!(waiting.request, Request::Reset);
         if is_reset {
             asker.abandon();
         }

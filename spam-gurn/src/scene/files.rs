@@ -131,7 +131,8 @@ impl<'a> Files<'a> {
 fn with_line_feeds(mut text: Vec<u8>) -> Vec<u8> {
     let mut last = 0;
     text.retain_mut(|byte| {
-        let ends_a_pair = [std::mem::replace(&mut last, *byte), *byte] == *b"\r\n";
+        let ends_a_pair = [last, *byte] == *b"\r\n";
+        last = *byte;
         if *byte == b'\r' {
             *byte = b'\n';
         }

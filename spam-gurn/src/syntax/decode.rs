@@ -38,7 +38,11 @@ impl<T> Decoded<T> {
     pub(crate) fn and_then<U>(self, make: impl FnOnce(T) -> Result<U, Remark>) -> Decoded<U> {
         let Self { value, mut mistakes, missing } = self;
         let made = value.filter(|_| mistakes.is_empty()).map(make);
-        Decoded { value: made.and_then(|made| made.map_err(|remark| mistakes.push(remark)).ok()), mistakes, missing }
+        let value = made.transpose().unwrap_or_else(|remark| {
+            mistakes.push(remark);
+            None
+        });
+        Decoded { value, mistakes, missing }
     }
 }
 

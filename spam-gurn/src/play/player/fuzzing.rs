@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use super::{Arrival, Player, Recipe, Registry, Request, Settings, Tab};
+use super::{Arrival, Player, Received, Recipe, Registry, Request, Settings, Tab};
 use crate::play::lock;
 use crate::play::tab::Slot;
 
@@ -24,11 +24,11 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
         interrupted: &INTERRUPTED,
     };
     let recipe = Recipe::example(example);
-    let built = recipe.build(registry).0.expect("an example builds");
+    let (built, simulation) = recipe.build(registry).0.expect("an example builds");
     let (Player { mut desk, .. }, remote) = Player::new(settings, recipe);
     let (mut stage, slot, (outbox, mut sent)) =
-        (desk.open(built, None, true), Slot::default(), tokio::sync::mpsc::channel(8));
-    remote.arrivals.send(Arrival::Tab(Tab::new(0, slot.clone(), outbox).into())).expect("the desk is there");
+        (desk.open(built, simulation, None, true), Slot::default(), tokio::sync::mpsc::channel(8));
+    remote.arrivals.send(Arrival::Tab(Tab::new(0, slot.clone(), outbox).into())).expect("the player is there");
     for request in requests {
         // With no request waiting, a turn would sleep.
         let request = match request {
@@ -38,7 +38,7 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
             }
             other => other,
         };
-        remote.requests.send((0, Instant::now(), request)).expect("the desk is there");
+        remote.requests.send(Received { tab: 0, at: Instant::now(), request }).expect("the player is there");
         stage = desk.turn(stage);
         while let Ok(message) = sent.try_recv() {
             serde_json::from_str::<serde_json::Value>(&message).expect("a page gets JSON");

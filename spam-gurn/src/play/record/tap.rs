@@ -39,16 +39,42 @@ pub(in crate::play) struct Tape {
 }
 
 pub(super) enum Tap {
-    Value(Handle, Jumps, bool),
+    Value {
+        handle: Handle,
+        jumps: Jumps,
+        is_unsigned: bool,
+    },
     Writers(Handle),
     Events(Handle),
     Steps(Steps),
-    /// A count of warps as it was last seen, and for timewarp the depth in cycles of this length.
-    Warps((Handle, Option<Value>), Option<(Handle, f64)>),
-    /// A count of these things as it was last seen, and for timewarp the reports.
-    Joins((Handle, Option<Value>), &'static str, Option<Handle>),
+    Warps {
+        count: Counter,
+        /// For timewarp: the actuator with the last warp's depth in cycles, and the seconds in a cycle.
+        depth: Option<(Handle, f64)>,
+    },
+    Joins {
+        count: Counter,
+        /// What is counted, such as `peer`.
+        noun: &'static str,
+        /// For timewarp: the actuator that reports who has joined or left.
+        reports: Option<Handle>,
+    },
     /// The scene has no such thing.
     Nothing,
+}
+
+/// An actuator that counts something, with the value that it last had.
+pub(super) struct Counter {
+    handle: Handle,
+    seen: Option<Value>,
+}
+
+impl Counter {
+    /// Reads it again, and says whether it has changed.
+    fn update(&mut self, simulation: &mut Simulation) -> bool {
+        let before = std::mem::replace(&mut self.seen, simulation.peek(self.handle));
+        before != self.seen
+    }
 }
 
 impl Tap {
@@ -57,24 +83,26 @@ impl Tap {
     }
 
     fn find(subject: &Subject, simulation: &mut Simulation) -> Option<Self> {
-        let mut watch = |host: &str, name: &str| {
+        let mut counter = |host: &str, name: &str| {
             let handle = simulation.handle(&format!("{host}.{name}")).ok()?;
-            Some((handle, simulation.peek(handle)))
+            Some(Counter { handle, seen: simulation.peek(handle) })
         };
         Some(match subject {
             Subject::Warps(host) => {
-                let (count, depth) = (watch(host, "warps")?, watch(host, "warp_depth"));
+                let (count, depth) = (counter(host, "warps")?, counter(host, "warp_depth"));
                 let cycle = simulation.agent::<Timewarp>(host).ok().map(|it| it.world().clock().step().length());
-                Self::Warps(count, depth.zip(cycle).map(|((depth, _), cycle)| (depth, cycle.as_secs_f64())))
+                Self::Warps { count, depth: depth.zip(cycle).map(|(depth, cycle)| (depth.handle, cycle.as_secs_f64())) }
             }
-            Subject::Joins(host) => match watch(host, "reports") {
-                Some((reports, _)) => Self::Joins(watch(host, "peers")?, "peer", Some(reports)),
-                None => Self::Joins(watch(host, "drones")?, "drone", None),
+            Subject::Joins(host) => match counter(host, "reports") {
+                Some(reports) => {
+                    Self::Joins { count: counter(host, "peers")?, noun: "peer", reports: Some(reports.handle) }
+                }
+                None => Self::Joins { count: counter(host, "drones")?, noun: "drone", reports: None },
             },
             Subject::Value(name) => {
                 let handle = simulation.handle(name).ok()?;
                 let is_unsigned = simulation.describe(handle).ok()?.1.is_unsigned();
-                Self::Value(handle, simulation.watch_jumps(handle).ok()?, is_unsigned)
+                Self::Value { handle, jumps: simulation.watch_jumps(handle).ok()?, is_unsigned }
             }
             Subject::Writers(name) => Self::Writers(simulation.handle(name).ok()?),
             Subject::Events(name) => Self::Events(simulation.handle(name).ok()?),
@@ -85,7 +113,7 @@ impl Tap {
     /// Adds the cycle that has just ended at `now` seconds.
     pub(super) fn take(&mut self, simulation: &mut Simulation, now: f64, tape: &mut Tape) {
         match self {
-            Self::Value(_, jumps, _) => {
+            Self::Value { jumps, .. } => {
                 let jump = jumps.last(simulation).map(Time::as_secs_f64);
                 self.levels(simulation, |index, level| tape.series(index).push(now, level, jump));
             }
@@ -93,18 +121,18 @@ impl Tap {
             Self::Nothing => {}
             Self::Events(handle) => _ = tape.note_events(simulation, *handle),
             Self::Steps(steps) => steps.take(simulation, |end| tape.series(0).push(end.as_secs_f64(), 0.0, None)),
-            Self::Warps((handle, seen), depth) => {
-                if std::mem::replace(seen, simulation.peek(*handle)) != *seen {
+            Self::Warps { count, depth } => {
+                if count.update(simulation) {
                     let back =
                         depth.and_then(|(depth, cycle)| Some(simulation.peek(depth)?.get::<i64>()? as f64 * cycle));
                     tape.series(0).push(now, back.unwrap_or(0.0), None);
                 }
             }
-            Self::Joins((handle, seen), thing, reports) => {
+            Self::Joins { count, noun, reports } => {
                 let is_reported = reports.is_some_and(|reports| tape.note_events(simulation, reports));
-                if std::mem::replace(seen, simulation.peek(*handle)) != *seen && !is_reported {
-                    let count = seen.as_ref().and_then(Value::get::<i64>).unwrap_or(0);
-                    tape.note(now, Value::Text(format!("{count} {thing}{}", if count == 1 { "" } else { "s" }).into()));
+                if count.update(simulation) && !is_reported {
+                    let count = count.seen.as_ref().and_then(Value::get::<i64>).unwrap_or(0);
+                    tape.note(now, Value::Text(format!("{count} {noun}{}", if count == 1 { "" } else { "s" }).into()));
                 }
             }
         }
@@ -117,7 +145,7 @@ impl Tap {
 
     fn levels(&self, simulation: &mut Simulation, mut take: impl FnMut(usize, f64)) {
         match *self {
-            Self::Value(handle, _, is_unsigned) => match simulation.peek(handle) {
+            Self::Value { handle, is_unsigned, .. } => match simulation.peek(handle) {
                 Some(Value::Integer(bits)) => take(0, if is_unsigned { bits as u64 as f64 } else { bits as f64 }),
                 Some(Value::Flag(flag)) => take(0, flag.into()),
                 value => {
@@ -159,8 +187,12 @@ impl Tape {
 
     /// Those of the last cycle. Says whether there were any.
     fn note_events(&mut self, simulation: &mut Simulation, handle: Handle) -> bool {
-        let events = simulation.events(handle).into_iter().flatten();
-        events.map(|event| self.note(event.time.as_secs_f64(), event.value)).count() > 0
+        let mut has_any = false;
+        for event in simulation.events(handle).into_iter().flatten() {
+            self.note(event.time.as_secs_f64(), event.value);
+            has_any = true;
+        }
+        has_any
     }
 
     fn note(&mut self, time: f64, value: Value) {

@@ -1,5 +1,6 @@
 //! The graph as boxes and wires, for the page to lay out. Of a large one, only a neighbourhood is sent.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
@@ -173,7 +174,10 @@ fn looped_nodes(outline: &Outline, hops: &BTreeSet<(usize, usize)>) -> Vec<bool>
                 way.for_each(|node| looped[node] = true);
             }
             for &input in &outline.nodes[node].inputs {
-                parents.entry(input).or_insert_with(|| (waiting.push(input), node).1);
+                if let Entry::Vacant(parent) = parents.entry(input) {
+                    parent.insert(node);
+                    waiting.push(input);
+                }
             }
         }
     }
@@ -233,7 +237,10 @@ fn neighbourhood<'a>(
     let mut seeds = neighbours.range(Holder::Agent(focus)..).chain(&neighbours).map(|(&holder, _)| holder);
     while found.len() < MOST_BOXES {
         let new: Vec<_> = match found.get(next) {
-            Some(holder) => (next += 1, neighbours[holder].clone()).1,
+            Some(holder) => {
+                next += 1;
+                neighbours[holder].clone()
+            }
             None => match seeds.next() {
                 Some(seed) => vec![seed],
                 None => break,

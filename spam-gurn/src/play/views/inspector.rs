@@ -68,7 +68,8 @@ impl Listing {
         &mut self,
         simulation: &mut Simulation,
         catalogue: &Catalogue,
-        (watch, rows): (&Watch, Rows),
+        watch: &Watch,
+        rows: Rows,
         frame: &mut Frame<'_>,
     ) {
         let key = (watch.query.clone(), watch.folded.clone());

@@ -136,7 +136,7 @@ impl Views {
             frame.put("drawings", &fittings.displays.iter().map(|it| it.draw(simulation)).collect::<Vec<_>>());
         }
         if let Some(rows) = watch.inspector {
-            self.inspector.put(simulation, fittings.catalogue(simulation), (watch, rows), frame);
+            self.inspector.put(simulation, fittings.catalogue(simulation), watch, rows, frame);
         }
         frame.put("why", &watch.picked.as_deref().and_then(|name| why::Why::of(simulation, name, &answers)));
         if let Some(unfolding) = watch.graph.as_ref().filter(|_| self.unfolding != watch.graph) {
@@ -149,7 +149,7 @@ impl Views {
         if let Some(rows) = watch.timeline {
             let catalogue = fittings.catalogue(&run.simulation);
             let lanes = self.timeline.list(&run.simulation, catalogue, &watch.query);
-            frame.put("timeline", &timeline::Timeline::of(run, catalogue, (lanes, rows), axis));
+            frame.put("timeline", &timeline::Timeline::of(run, catalogue, lanes, rows, axis));
         }
     }
 }

@@ -152,7 +152,7 @@ impl Lane {
 }
 
 impl<'a> Timeline<'a> {
-    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, (lanes, rows): (&[Lane], Rows), axis: Axis) -> Self {
+    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, lanes: &[Lane], rows: Rows, axis: Axis) -> Self {
         let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, axis)).collect();
         Self { from: axis.from, pixel: axis.pixel(), first: rows.first, total: lanes.len(), lanes: drawn }
     }
@@ -175,8 +175,14 @@ impl Drawn<'_> {
         for (time, Input { actuator, act }) in run.script.entries() {
             let time = time.as_secs_f64();
             let verb = match act {
-                Act::Override(_) => (open.entry(actuator).or_insert(time), "overrode").1,
-                Act::Release => (held.extend(open.remove(actuator).map(|since| [since, time])), "released").1,
+                Act::Override(_) => {
+                    open.entry(actuator).or_insert(time);
+                    "overrode"
+                }
+                Act::Release => {
+                    held.extend(open.remove(actuator).map(|since| [since, time]));
+                    "released"
+                }
                 Act::Send(..) => "sent an event to",
             };
             times.push(time);

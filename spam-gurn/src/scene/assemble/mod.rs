@@ -96,7 +96,7 @@ impl<'a> Assembly<'a> {
         if let Some(condition) = stop_when {
             // No part can be called `clock`, so the name is free.
             let item = self.root.nearest("clock.stop_when");
-            self.place_sub_graph(&mut graph, &Placement::new("clock"), &StopWhen::new(condition), (item.span, item));
+            self.place_sub_graph(&mut graph, &Placement::new("clock"), &StopWhen::new(condition), item.span, item);
         }
         Some(graph)
     }
@@ -163,7 +163,7 @@ impl<'a> Assembly<'a> {
         match self.decode::<Placement>(&item.with_fields(is_common)).zip(sub_graph) {
             Some((mut placement, sub_graph)) => {
                 placement.name = name;
-                self.place_sub_graph(graph, &placement, &*sub_graph, (entry.head(), item));
+                self.place_sub_graph(graph, &placement, &*sub_graph, entry.head(), item);
             }
             None => _ = graph.reserve(name),
         }
@@ -174,10 +174,11 @@ impl<'a> Assembly<'a> {
         graph: &mut Graph,
         placement: &Placement,
         sub_graph: &dyn SubGraph,
-        origin: (Span, &'a Item),
+        span: Span,
+        item: &'a Item,
     ) {
         match placement.add(graph, sub_graph) {
-            Ok(parts) => self.origins.extend(parts.into_iter().map(|part| (part, origin))),
+            Ok(parts) => self.origins.extend(parts.into_iter().map(|part| (part, (span, item)))),
             Err(error) => {
                 let path = error.parameter_path().unwrap_or_default();
                 let field = path
@@ -186,8 +187,7 @@ impl<'a> Assembly<'a> {
                     .filter(|field| field.starts_with(char::is_alphabetic))
                     .map(|field| format!("`{field}`: "));
                 self.remarks.push(
-                    Remark::error(format_args!("{}{error}", field.unwrap_or_default()))
-                        .at(origin.1.nearest(path).head()),
+                    Remark::error(format_args!("{}{error}", field.unwrap_or_default())).at(item.nearest(path).head()),
                 );
                 graph.reserve(&placement.name);
             }
