@@ -29,7 +29,7 @@ pub(crate) struct Columns {
 }
 
 impl Column {
-    /// Those of the actuator of this full `name`.
+    /// The columns of the actuator that has this full `name`.
     pub(crate) fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
         let suffixes = match actuator.ty() {
             _ if actuator.carries_events() => vec![String::new()],
@@ -44,7 +44,7 @@ impl Column {
 }
 
 impl Cell<'_> {
-    /// Adds it to a row of CSV.
+    /// Adds the cell to a row of CSV.
     pub(crate) fn push_to(self, row: &mut ByteRecord) {
         match self {
             Self::Real(real) => {
@@ -58,7 +58,7 @@ impl Cell<'_> {
     }
 }
 
-/// A text that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
+/// The text in a form that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
 fn inert(text: &str) -> Cow<'_, str> {
     let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
     let cells = || text.split_inclusive(CELL_ENDS);

@@ -18,7 +18,7 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
-/// For a file that does not start with this `name`.
+/// The error for a file that does not start with this `name`.
 pub(crate) fn misnamed(root: &Item, name: &str) -> Remark {
     Remark::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head())
 }
@@ -148,7 +148,7 @@ pub(crate) enum Node {
 pub(crate) const NODES: [&str; 10] =
     ["Starter", "Splitter", "Gate", "Since", "Recall", "Source", "Constant", "Formula", "Or", "Sink"];
 
-/// What each node has that a user has registered.
+/// The fields that every node of a user's own transformer has.
 #[derive(Deserialize)]
 pub(crate) struct Transform {
     pub(crate) inputs: Vec<String>,

@@ -1,4 +1,4 @@
-//! The ways in for the targets in `fuzz/`. It exists only under `cargo fuzz`.
+//! The entry points for the targets in `fuzz/`. It exists only under `cargo fuzz`.
 
 use std::path::Path;
 

@@ -43,9 +43,9 @@ pub(crate) struct Remark {
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) help: Option<String>,
-    /// The chief one first.
+    /// The primary span comes first.
     pub(crate) spans: Vec<Span>,
-    /// What was found in the file that it is about.
+    /// The diagnostics of another file that this diagnostic refers to, such as a nested scene.
     pub(crate) inner: Option<Box<Report>>,
 }
 
@@ -68,7 +68,7 @@ impl Remark {
     }
 }
 
-/// So that it can pass through a user's code, inside an `AgentError`.
+/// So that a diagnostic can pass through a user's code, inside an `AgentError`.
 impl std::error::Error for Remark {}
 
 impl fmt::Display for Remark {
@@ -124,7 +124,7 @@ impl Report {
         let snippets = sources.into_iter().map(|index| {
             let Source { name, text, .. } = &*self.sources[index];
             let marks = remark.spans.iter().enumerate().filter(|(_, span)| span.source == index).map(|(rank, span)| {
-                // Of something that runs over many lines, the first says enough.
+                // Of a span that runs over many lines, only the first line is marked.
                 let end = text[span.start..span.end].find(['\r', '\n']).map_or(span.end, |length| span.start + length);
                 if rank == 0 { AnnotationKind::Primary } else { AnnotationKind::Context }.span(span.start..end)
             });

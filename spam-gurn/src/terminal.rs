@@ -4,14 +4,14 @@ use std::io::{self, IsTerminal, Write};
 
 use crate::report::{Report, printable};
 
-/// Says on standard error what has come up during a run. With that gone, there is nobody left to tell.
+/// Prints a warning on standard error. A failure to write is ignored, since it could not be reported.
 pub(crate) fn warn(text: &str) {
     writeln!(io::stderr(), "warning: {}", printable(text, 600)).ok();
 }
 
-/// Shows it on standard error.
+/// Prints a report on standard error.
 pub(crate) fn complain(report: &Report) {
-    // With standard error gone, there is nobody left to tell.
+    // A failure to write is ignored, since it could not be reported.
     show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
 }
 

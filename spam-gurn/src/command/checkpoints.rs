@@ -20,9 +20,9 @@ pub(super) struct Saver {
     pub(super) target: Target,
     /// The grid of `--save-every`, and its next point.
     every: Option<(Clock, Time)>,
-    /// Whether the last save on that grid has failed.
+    /// Whether the last periodic save has failed.
     has_failed: bool,
-    /// What is to be saved at the end, if that has been taken early.
+    /// The final checkpoint, if it has been taken before the run's end.
     last: Option<Vec<u8>>,
 }
 
@@ -43,7 +43,7 @@ impl Saver {
         Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false, last: None })
     }
 
-    /// Whether the run has reached a point of the grid. That point is then passed.
+    /// Whether a periodic save is due. If so, the next one is scheduled.
     pub(super) fn is_due(&mut self, now: Time) -> bool {
         let Some((grid, next)) = self.every.as_mut().filter(|(_, next)| now >= *next) else { return false };
         *next = grid.cycle_end(now);
@@ -57,7 +57,7 @@ impl Saver {
         Ok(failure.filter(|_| !had_failed))
     }
 
-    /// For before hosts take leave of their peers, from which they could not go on.
+    /// Takes the final checkpoint before hosts leave their peers, since a run cannot resume from after that.
     pub(super) fn take_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
         self.last = Some(simulation.save()?);
         Ok(())

@@ -74,7 +74,7 @@ fn abilities(can: &Capabilities) -> impl Iterator<Item = &'static str> {
     all.into_iter().filter_map(|(has, ability)| has.then_some(ability))
 }
 
-/// With nothing that a terminal would obey.
+/// The text with no control characters, which a terminal would obey.
 fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

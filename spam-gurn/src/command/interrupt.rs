@@ -12,7 +12,7 @@ const GRACE: Duration = Duration::from_secs(2);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, an interrupt only sets a flag. If the process has not ended soon after that, an agent is stuck: `rescue`
-/// then keeps what it can, and the process is ended. One that `has_to_save` is given until a second interrupt.
+/// then keeps what it can, and the process is ended. A run that `has_to_save` gets until a second interrupt.
 pub(super) fn watch(has_to_save: bool, rescue: impl Fn() + Send + 'static) -> &'static AtomicBool {
     let handler = move || {
         if !INTERRUPTED.swap(true, Ordering::Relaxed) {

@@ -94,7 +94,7 @@ enum Failure {
     Failed(String),
     /// A run that was cut short.
     Interrupted,
-    /// Whoever read the output has had enough, which is no failure.
+    /// The reader of the output has closed it, which is no failure.
     PipeClosed,
 }
 
@@ -149,17 +149,17 @@ fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(),
     Ok(writeln!(out, "{} can run: {}", scene.name(), counts.map(|(count, noun)| counted(count, noun)).join(", "))?)
 }
 
-/// For the name under which it was called, since a user's own command has another.
+/// The script is for the name under which this program was called, since a user's own command is not `spam`.
 fn completions(shell: clap_complete::Shell, out: &mut impl Write) -> io::Result<()> {
     let called = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     let name = called.file_stem().and_then(|name| name.to_str()).unwrap_or("spam");
-    // It would panic on a closed pipe.
+    // `generate` would panic on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Call::command(), name, &mut script);
     out.write_all(&script)
 }
 
-/// Refuses the scene if an agent has found that at fault as it started. Any other failure is the run's, and stays.
+/// Refuses the scene if an agent has found a bad parameter as it started. Any other error comes again when the run settles.
 fn refuse_parameter(error: spam_core::Error) -> Result<(), Report> {
     if error.parameter_path().is_some() { Err(Report::plain(error, None)) } else { Ok(()) }
 }

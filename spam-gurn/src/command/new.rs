@@ -11,7 +11,7 @@ use crate::report::Report;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Cargo keeps the first few for itself, and the project depends on the rest.
+/// Names that a package cannot have: Cargo reserves the first five, and the rest are the project's dependencies.
 const TAKEN: [&str; 10] =
     ["build", "deps", "examples", "incremental", "test", "libm", "serde", "spam-agents", "spam-core", "spam-gurn"];
 
@@ -59,7 +59,7 @@ fn write_new(path: &Path, text: &str) -> io::Result<()> {
     File::create_new(path)?.write_all(text.as_bytes())
 }
 
-/// For a shell.
+/// The path as one word of a shell.
 fn quoted(path: &Path) -> String {
     let text = path.display().to_string();
     let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c) || c == std::path::MAIN_SEPARATOR);

@@ -12,7 +12,7 @@ use crate::conductor::{HASTE, PATIENCE};
 const NAP: Duration = Duration::from_millis(50);
 const POLL: Duration = Duration::from_millis(5);
 
-/// What it waits for is told once it has been so for this long.
+/// The reason for a wait is printed once it has stayed the same for this long.
 const STEADY: Duration = Duration::from_millis(200);
 
 pub(super) enum Pace {
@@ -71,7 +71,7 @@ impl Pace {
         Ok(early <= 0.0)
     }
 
-    /// For before the last row. An interrupt leaves less time.
+    /// Lets hosts confirm their last events, before the last row is written. An interrupt leaves them less time.
     pub(super) fn finish(&mut self, simulation: &mut Simulation, is_interrupted: bool) -> Result<(), AgentError> {
         let Self::Shared { conductor, .. } = self else { return Ok(()) };
         conductor.finish(simulation, if is_interrupted { HASTE } else { PATIENCE })

@@ -189,7 +189,7 @@ impl Plot {
     }
 }
 
-/// Wide enough for its ticks to be told apart, and narrow enough to compute with.
+/// An axis for these values: wide enough for its ticks to be told apart, and narrow enough to compute with.
 fn range(values: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> {
     let (low, high) = values
         .map(|value| value.clamp(-1e300, 1e300))

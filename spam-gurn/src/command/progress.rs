@@ -32,7 +32,7 @@ impl Progress {
             from: simulation.time(),
         };
         if !progress.bar.is_hidden() {
-            // So that it moves during one long cycle too.
+            // So that the spinner moves during one long cycle too.
             progress.show(simulation);
             progress.bar.enable_steady_tick(BEAT);
         }
@@ -46,7 +46,7 @@ impl Progress {
         self.bar.set_message(format!("at {:.3} s", time.as_secs_f64()));
     }
 
-    /// Says it above the bar.
+    /// Prints a warning above the bar.
     pub(super) fn warn(&self, text: &str) {
         self.bar.suspend(|| warn(text));
     }

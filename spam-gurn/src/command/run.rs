@@ -126,7 +126,7 @@ pub(super) fn run(
     let outcome = record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
-    // A checkpoint never gets ahead of the rows, or those between could not be had again.
+    // A checkpoint never gets ahead of the rows, since a resume could not write the rows in between.
     let saved = match (&mut outputs.saver, &outcome, &flushed) {
         (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
         (Some(saver), ..) => {
@@ -138,7 +138,7 @@ pub(super) fn run(
     if options.stats {
         stats::write(&simulation, &mut io::stderr()).ok();
     }
-    // What there is of a run that failed is drawn too.
+    // A run that failed is plotted as far as it came.
     let plotted = outputs.plot.map_or(Ok(()), Plot::save);
     saved.and(outcome).and(plotted).and(flushed)
 }

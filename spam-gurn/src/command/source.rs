@@ -46,7 +46,7 @@ pub(super) struct Source {
 pub(super) struct Opened {
     pub(super) built: Built,
     pub(super) simulation: Simulation,
-    /// Of all the files that were read for it.
+    /// All the files that were read to build the scene.
     pub(super) stamps: Stamps,
     pub(super) log: Option<InputLog>,
 }

@@ -1,4 +1,4 @@
-//! What is said of a run's work when it is over.
+//! The statistics that are printed after a run.
 
 use std::io::{self, Write};
 

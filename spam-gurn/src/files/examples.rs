@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// A path that starts so leads to one of them, and to no file.
+/// A path with this prefix names an embedded example, and not a file.
 const FOLDER: &str = "spam:examples/";
 
 macro_rules! carried {

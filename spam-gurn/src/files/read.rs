@@ -56,7 +56,7 @@ fn not_utf8(path: &Path, error: &std::string::FromUtf8Error) -> Report {
     Report::new(&[Arc::new(Source { name: path.display().to_string(), text, is_argument: false })], vec![remark])
 }
 
-/// A file with almost that name.
+/// For a file that does not exist, a hint at one with a similar name in its folder.
 pub(crate) fn neighbour(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
     let names = folder.read_dir().ok()?.take(10_000).filter_map(|entry| entry.ok()?.file_name().into_string().ok());

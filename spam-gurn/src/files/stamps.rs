@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// None for a file that is not there.
+/// A file's time of modification and its size, or `None` if it is not there.
 type Stamp = Option<(Option<SystemTime>, u64)>;
 
 /// Each file as it was just before it was read.
@@ -22,7 +22,7 @@ impl Stamps {
         NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.add(path)));
     }
 
-    /// Counts one more among them.
+    /// Stamps a file, unless it has a stamp already.
     pub(crate) fn add(&mut self, path: &Path) {
         self.0.entry(path.into()).or_insert_with(|| stamp(path));
     }
@@ -30,7 +30,7 @@ impl Stamps {
 
 #[cfg(feature = "command")]
 impl Stamps {
-    /// Those of the files that `work` reads, or tries to.
+    /// Runs `work`, and gives the stamps of the files that it reads or tries to read.
     pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
         NOTED.set(Some(Self::default()));
         (work(), NOTED.take().unwrap_or_default())
@@ -41,7 +41,7 @@ impl Stamps {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
     }
 
-    /// Whether writing to `path` would destroy one of them, or a file inside one, as in an unpacked FMU.
+    /// Whether writing to `path` would destroy a stamped file, or a file inside a stamped folder, as in an unpacked FMU.
     pub(crate) fn includes(&self, path: &Path) -> bool {
         let Some(whole) = path.canonicalize().ok().filter(|whole| whole.is_file()) else { return false };
         // Opening a pipe again, to compare it, would wait for a writer.

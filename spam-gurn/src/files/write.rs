@@ -15,11 +15,11 @@ const MOST_LINKS: usize = 40;
 const PART_PREFIX: &str = ".spam-";
 const PART_SUFFIX: &str = ".part";
 
-/// A place that has been found fit to write to, and has not been touched.
+/// A path that has been checked for writing. The check changes no file.
 pub(crate) struct Target {
-    /// As it was given.
+    /// The path as the user gave it.
     name: PathBuf,
-    /// From the root and through any links. A device or a pipe has none, since it is not replaced.
+    /// The absolute path, with links followed. A device or a pipe has none, since it is not replaced.
     whole: Option<PathBuf>,
 }
 
@@ -65,12 +65,12 @@ impl Target {
         }
     }
 
-    /// Empties it, to be written bit by bit.
+    /// Empties the file, to be written as the run goes.
     pub(crate) fn create(&self) -> Result<File, Report> {
         File::create(&self.name).map_err(|cause| refusal(&self.name, &cause))
     }
 
-    /// Cuts it back to its first `length` bytes, to be written on from there.
+    /// Cuts the file back to its first `length` bytes, to be written on from there.
     pub(crate) fn truncate(&self, length: u64) -> Result<File, Report> {
         let open = || {
             let mut file = OpenOptions::new().write(true).open(&self.name)?;
@@ -81,7 +81,7 @@ impl Target {
         open().map_err(|cause: io::Error| refusal(&self.name, &cause))
     }
 
-    /// Gives it these bytes all at once. If that fails, or the process is killed, it keeps those that it had.
+    /// Replaces the file's contents atomically. After a failure or a kill, the old contents are still there.
     pub(crate) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
         let Some(whole) = &self.whole else { return fs::write(&self.name, bytes) };
         let mut new = beside(whole)?;

@@ -30,7 +30,7 @@ pub(crate) struct Imported {
     pub(crate) sole: Option<String>,
 }
 
-/// A scene in the making. Each entry is RON with no comma after it.
+/// Gathers the text of a scene. Each entry is RON with no comma after it.
 struct Draft<'a> {
     /// The folder that paths are written relative to. With none they are absolute.
     folder: Option<&'a Path>,
@@ -41,7 +41,7 @@ struct Draft<'a> {
 }
 
 impl Foreign {
-    /// By its ending, or for a folder by what is in it.
+    /// The format of a file by its ending, or of a folder by what is in it.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
             _ if path.join("modelDescription.xml").is_file() => Some(Self::Fmu),
@@ -83,7 +83,7 @@ impl Draft<'_> {
         name
     }
 
-    /// In quotes.
+    /// A path as the scene is to have it, in quotes.
     fn path(&self, path: &Path) -> String {
         let (path, folder) = (whole(path), self.folder.map(whole));
         let shared =
@@ -111,7 +111,7 @@ impl Draft<'_> {
     }
 }
 
-/// From the root, with links followed as far as the file system has the path.
+/// The absolute path, with links followed as far as the file system has the path.
 fn whole(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or(path.into());
     let known = path.ancestors().find_map(|outer| Some((outer.canonicalize().ok()?, path.strip_prefix(outer).ok()?)));

@@ -21,7 +21,7 @@ pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Repo
         // No actuator has this name, so the scene is refused with the end in view.
         other => format!("{:?}", format!("{other:?}")),
     };
-    // An input with no value must leave the FMUs their own, so it is there only to be switched on.
+    // An input with no value must not overwrite the FMUs' own values, so it is commented out.
     let remark = |has_value: bool| if has_value { "" } else { "// " };
 
     for (name, component) in component_names.iter().zip(&components) {

@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 use spam_agents::Nested;
 use spam_core::{AgentError, Claim, Conflict, Simulation, Time, Value};
 
-/// What a question is about.
+/// Identifies a conflict between writers, in any run of the scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Topic {
     pub(crate) actuator: String,
-    /// The end of the cycle in which, or at whose end, it is read.
+    /// The end of the cycle in which, or at whose end, the actuator is read.
     pub(crate) cycle: Time,
     pub(crate) writers: Vec<String>,
-    /// When the last of them opened, which tells one overlap from the next.
+    /// When the last of the writers opened, which tells one overlap from the next.
     pub(crate) opened: Time,
 }
 
@@ -25,7 +25,7 @@ pub(crate) struct Topic {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Answer {
     pub(crate) to: Topic,
-    /// By writer.
+    /// One weight for each writer.
     pub(crate) weights: Vec<f64>,
     /// Whether it holds for the rest of the overlap, and not for that cycle alone.
     pub(crate) lasts: bool,
@@ -46,7 +46,7 @@ impl Answer {
         answers.iter().rev().find(fits).map(|answer| answer.weights.clone())
     }
 
-    /// The latest that has been given by `time` for these writers of an actuator.
+    /// The latest answer that has been given by `time` for these writers of an actuator.
     pub(crate) fn last_for<'a>(answers: &'a [Self], actuator: &str, writers: &[&str], time: Time) -> Option<&'a Self> {
         let is_about =
             |to: &Topic| to.writers.len() == writers.len() && to.writers.iter().all(|it| writers.contains(&&**it));
@@ -56,7 +56,7 @@ impl Answer {
 
 type Oracle = dyn Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync;
 
-/// Has an `oracle` give the weights for each conflict that is asked about, in nested scenes too.
+/// Has the `oracle` give the weights for each conflict that is asked about, in nested scenes too.
 pub(crate) fn consult(
     simulation: &mut Simulation,
     oracle: impl Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync + 'static,

@@ -106,7 +106,7 @@ impl InputLog {
         off_grid(clock, self.end).map_or(Ok(()), |cause| Err(refuse("end", cause)))
     }
 
-    /// Has the log's answers given where nobody can be asked.
+    /// Answers the simulation's conflicts from the log, where no person can be asked.
     pub(crate) fn answer_for(&self, simulation: &mut Simulation) {
         let answers = self.answers.clone();
         consult(simulation, move |topic, _| {
@@ -189,7 +189,7 @@ impl fmt::Display for InputLog {
     }
 }
 
-/// In quotes, with every tick.
+/// A time as a quoted text that loses no tick.
 fn exact(time: Time) -> String {
     serde_json::to_string(&time).expect("a time is written as text")
 }

@@ -68,12 +68,12 @@ impl Script {
         self.done = self.entries.partition_point(|(made, _)| *made < time);
     }
 
-    /// Takes out those that are still to come.
+    /// Takes out the inputs that are still to come.
     pub(crate) fn cut(&mut self) -> Vec<(Time, Input)> {
         self.entries.split_off(self.done)
     }
 
-    /// Adds one that has just been made, after a [`cut`](Self::cut).
+    /// Adds an input that has just been made, after a [`cut`](Self::cut).
     pub(crate) fn push(&mut self, time: Time, input: Input) {
         self.entries.push((time, input));
         self.done = self.entries.len();

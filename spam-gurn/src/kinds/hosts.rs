@@ -48,7 +48,7 @@ pub(super) fn meld(mut settings: MeldSettings, host: &Hosting<'_>) -> Result<Mel
     Ok(Meld::new(host.name(), &cast, settings))
 }
 
-/// One that is a scene, in which entities may be reckoned.
+/// Builds a world that is a scene, and checks the owners of its reckoned entities.
 fn world(host: &Hosting<'_>, reckoning: Option<&Reckoning>) -> Result<Simulation, AgentError> {
     let world = host.files().scene(host.world(), host.overrides())?;
     for (index, owner) in reckoning.into_iter().flat_map(Reckoning::owners).enumerate() {

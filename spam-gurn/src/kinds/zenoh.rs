@@ -1,4 +1,4 @@
-//! The `Zenoh` kind. Without the cargo feature, it says how to get that.
+//! The `Zenoh` kind. Without the cargo feature, it fails with a hint at that feature.
 #![cfg_attr(not(feature = "zenoh"), expect(dead_code, reason = "the fields are still listed"))]
 
 use serde::Deserialize;

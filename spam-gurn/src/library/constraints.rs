@@ -8,7 +8,7 @@ use spam_core::{AgentError, Call, Data, Node, Period, Read, Time, Transformer, T
 use super::rule::{checked, corners, from_real, require, rule};
 use super::{Site, SubGraph};
 
-/// For inputs that must all be reals, or vectors of one length.
+/// A type check that needs all inputs to be reals, or vectors of one length.
 fn alike(inputs: &[Type]) -> Result<Type, AgentError> {
     match inputs.iter().find(|&ty| *ty != inputs[0] || !matches!(ty, Type::Real | Type::Vector(_))) {
         None => Ok(inputs[0].clone()),

@@ -122,7 +122,7 @@ impl Motion {
         (duration < Time::FOREVER).then_some(duration)
     }
 
-    /// Multiplies every duration in it.
+    /// Multiplies every duration in the motion.
     pub(super) fn scale(&mut self, factor: f64) {
         let scale = |time: &mut Time| *time = Time::ZERO.after(time.as_secs_f64() * factor);
         match &mut *self.0 {

@@ -1,7 +1,7 @@
 //! From a motion to nodes.
 //!
 //! Where a motion's times are known, it is gates with windows, so its conflicts are found exactly.
-//! After a cue or inside a repeat, it runs on a *watch*: a node whose course is the seconds since then.
+//! After a cue or inside a repeat, it runs on a *timer*: a node whose course is the seconds since then.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use super::poses::between;
 use super::rule::{require, rule};
 use super::{Site, SubGraph};
 
-/// A watch counts as having reached a time this many seconds early, so that its rounding never makes it late.
+/// A timer counts as having reached a time this many seconds early, so that its rounding never makes it late.
 const EARLY: f64 = 1e-11;
 
 /// Plays a [`Motion`], from the start of its window or of the run.
@@ -31,14 +31,14 @@ impl Play {
     }
 }
 
-/// When something starts or ends: at `time` on a watch, or with none, on the clock.
+/// When something starts or ends: at `time` on a timer, or with none, on the clock.
 #[derive(Clone)]
 struct When {
     watch: Option<String>,
     time: Time,
 }
 
-/// Each actuator with a node that writes it. One that is there twice has two writers that may overlap.
+/// Each actuator with a node that writes it. An actuator that is listed twice has two writers that may overlap.
 type Lanes = Vec<(String, String)>;
 
 struct Player<'a, 's> {
@@ -146,7 +146,7 @@ impl Player<'_, '_> {
         }
     }
 
-    /// A watch, and the seconds on it at `when`.
+    /// A timer, and the seconds on it at `when`.
     fn watch(&mut self, when: &When) -> (String, f64) {
         match &when.watch {
             Some(watch) => (watch.clone(), when.time.as_secs_f64()),
@@ -194,7 +194,7 @@ impl Player<'_, '_> {
         })
     }
 
-    /// A watch that starts again after each `period`.
+    /// A timer that starts again after each `period`.
     fn wrapping(&mut self, start: &When, period: Time, times: Option<u32>) -> String {
         let ((watch, began), length, last) =
             (self.watch(start), period.as_secs_f64(), times.map_or(f64::MAX, |times| f64::from(times.max(1) - 1)));
@@ -209,7 +209,7 @@ impl Player<'_, '_> {
         self.site.node("watch", wrapped)
     }
 
-    /// A watch that starts at the first cue from `start` on.
+    /// A timer that starts at the first cue from `start` on.
     fn cue(
         &mut self,
         when: &Option<String>,

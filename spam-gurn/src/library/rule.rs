@@ -40,7 +40,7 @@ pub(super) fn checked<S: Into<String>>(
     Node::transform(inputs, Rule { label: label.into(), typed, apply })
 }
 
-/// The same, for inputs whose types the library knows.
+/// A node that gives the type `ty`, from inputs whose types need no check.
 pub(super) fn rule<S: Into<String>>(
     label: impl Into<String>,
     inputs: impl IntoIterator<Item = S>,
@@ -64,7 +64,7 @@ pub(super) fn corners(site: &mut Site<'_>, course: &str, levels: Vec<f64>) -> St
     site.node("corners", Node::splitter_on_change(region))
 }
 
-/// For a first input that must be a real.
+/// A type check that needs a real as the first input, and gives `ty`.
 pub(super) fn from_real(ty: Type) -> impl Fn(&[Type]) -> Result<Type, AgentError> {
     move |inputs| {
         if inputs[0] == Type::Real {

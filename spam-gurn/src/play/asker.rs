@@ -16,7 +16,7 @@ use crate::inputs::{Answer, Topic};
 pub(super) struct Asker {
     state: Mutex<State>,
     has_changed: Condvar,
-    /// Whether the work that is under way can be taken again.
+    /// Whether the cycle that is under way can be aborted and run again.
     may_give_up: AtomicBool,
     interrupted: &'static AtomicBool,
     board: Board,
@@ -25,13 +25,13 @@ pub(super) struct Asker {
 #[derive(Default)]
 struct State {
     answers: Vec<Answer>,
-    /// With whether its values can be blended.
+    /// The open question, and whether its values can be blended.
     open: Option<(Topic, bool)>,
-    /// Of the latest question.
+    /// The number of the latest question.
     number: u64,
     /// Whether the run is about to be replaced, so that nothing in it is to wait.
     is_abandoned: bool,
-    /// Whether a question has been turned away for that, or for Ctrl-C. Until then the run is as good as any.
+    /// Whether a question has failed because the run was abandoned or interrupted. Until then, such a run can go on.
     has_declined: bool,
     has_given_up: bool,
 }
@@ -42,7 +42,7 @@ impl Asker {
         Self { state, has_changed, may_give_up, interrupted, board }
     }
 
-    /// For a new run, which has these already.
+    /// Starts a new run, which already has these answers.
     pub(super) fn begin(&self, answers: Vec<Answer>) {
         self.change(|state| (state.answers, state.is_abandoned, state.has_declined) = (answers, false, false));
     }
@@ -75,7 +75,7 @@ impl Asker {
         }
     }
 
-    /// One to an earlier question, as from a second tab, or one that makes no sense, is passed over.
+    /// Takes an answer. It is ignored if it is invalid, or is for an earlier question, as from a second tab.
     pub(super) fn answer(&self, number: u64, weights: Vec<f64>, lasts: bool) {
         let mut state = lock(&self.state);
         let Some((to, can_blend)) = state.open.clone().filter(|_| number == state.number) else { return };

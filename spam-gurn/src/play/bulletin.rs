@@ -13,7 +13,7 @@ pub(super) struct Bulletin {
     pub(super) trouble: Option<String>,
 }
 
-/// What holds for as long as a scene is open.
+/// The facts of a scene that hold for as long as it is open.
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Welcome {
     pub(super) name: String,
@@ -27,13 +27,13 @@ pub(super) struct Welcome {
     pub(super) displays: usize,
     pub(super) takes_gestures: bool,
     pub(super) buttons: Vec<Label>,
-    /// Why it cannot be scrubbed, if it cannot.
+    /// Why the run cannot be scrubbed, if it cannot.
     pub(super) no_history: Option<String>,
-    /// As `spam check` has them.
+    /// The scene's warnings, as `spam check` prints them.
     pub(super) warnings: String,
-    /// The scene of the call, unless that is an example.
+    /// The name of the scene on the command line, unless that is an example.
     pub(super) own: Option<String>,
-    /// Each with a line about it.
+    /// The name of each example, with a line about it.
     pub(super) examples: Vec<(&'static str, String)>,
 }
 

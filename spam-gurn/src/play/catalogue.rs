@@ -7,7 +7,7 @@ use spam_core::{Handle, Interval, Role, Simulation, Time, Value};
 
 pub(super) struct Catalogue {
     pub(super) outline: Outline,
-    /// By steward.
+    /// One handle for each steward.
     pub(super) handles: Vec<Handle>,
     /// Agents, and then the links and nodes that have a weight or a priority. Those that the scene records come
     /// first, and those that only take values last.

@@ -10,7 +10,7 @@ use spam_core::{Simulation, Value};
 
 use crate::display::{DisplayKind, Writes};
 
-/// No more are shown.
+/// No more displays than this are shown.
 const MOST: usize = 64;
 
 pub(super) struct Display {
@@ -41,7 +41,7 @@ impl Display {
             .collect()
     }
 
-    /// The agent of the outermost scene that it is, or lies in.
+    /// The agent of the outermost scene that is this display, or holds it.
     pub(super) fn outermost(&self) -> &str {
         &self.path[0]
     }

@@ -12,7 +12,7 @@ use crate::inputs::{Act, Input};
 
 type Outcome = Result<(), String>;
 
-/// What one page has hold of. It lets go when it closes.
+/// The drags and gestures that one page has under way. They end when the page closes.
 #[derive(Default)]
 pub(super) struct Hands {
     dragged: BTreeSet<String>,
@@ -32,7 +32,7 @@ impl Hands {
         std::mem::take(&mut self.dragged).into_iter().try_for_each(|actuator| release(run, actuator))
     }
 
-    /// Sends it to the pendulum's input agent, as an event of `time`.
+    /// Sends a gesture to the pendulum's input agent, as an event of `time`.
     pub(super) fn gesture(&mut self, run: &mut Run, gesture: Gesture, time: Time) -> Outcome {
         let Some(actuator) = gestures(&run.simulation).filter(|_| gesture.fault().is_none()) else { return Ok(()) };
         let undo = match gesture {
@@ -78,7 +78,7 @@ pub(super) fn choice(actuator: &Actuator, place: usize) -> Result<Value, String>
     choices.get(place).map(|(_, value)| value.clone()).ok_or_else(|| "it has no such choice".into())
 }
 
-/// With no override to end, this is no input, and so forgets nothing.
+/// Ends an override. If there is none, this makes no input, so the inputs that lie ahead stay.
 pub(super) fn release(run: &mut Run, actuator: String) -> Outcome {
     match find(&run.simulation, &actuator) {
         Some(handle) if run.simulation.is_overridden(handle) => make(run, Input { actuator, act: Act::Release }),

@@ -9,7 +9,7 @@ use spam_core::{Error, Simulation, Snapshot, Time};
 
 const MOST: usize = 256;
 
-/// Between two snapshots lies this much work at least, and this many times what one costs.
+/// Between two snapshots lies at least this much work, and at least `THRIFT` times the cost of a snapshot.
 const SPACING: Duration = Duration::from_millis(10);
 const THRIFT: u32 = 50;
 
@@ -17,10 +17,10 @@ pub(super) struct History {
     snapshots: BTreeMap<Time, Snapshot>,
     /// In bytes.
     budget: usize,
-    /// What one takes, and what the latest was seen to take.
+    /// The estimated bytes of a snapshot, and the growth of the process at the latest snapshot.
     each: usize,
     latest: usize,
-    /// The work after which the next is due.
+    /// The work after which the next snapshot is due.
     wait: Duration,
 }
 
@@ -36,13 +36,13 @@ impl History {
         if self.wait.is_zero() { self.keep(simulation) } else { Ok(()) }
     }
 
-    /// The latest one that is not after `time`.
+    /// The latest snapshot that is not after `time`.
     pub(super) fn before(&self, time: Time) -> &Snapshot {
         let found = self.snapshots.range(..=time).next_back().or(self.snapshots.first_key_value());
         found.expect("the first is always kept").1
     }
 
-    /// The earliest one from `earliest` on that is not after `time`.
+    /// The earliest snapshot from `earliest` on that is not after `time`.
     pub(super) fn earliest(&self, earliest: Time, time: Time) -> Option<&Snapshot> {
         self.snapshots.range(earliest.min(time)..=time).next().map(|(_, snapshot)| snapshot)
     }
@@ -66,7 +66,7 @@ impl History {
             let resident = || memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
             let before = resident();
             self.snapshots.insert(now, simulation.snapshot()?);
-            // Another thread may have grown it too, but hardly twice in a row.
+            // Another thread may have grown the process too, but hardly twice in a row.
             let growth = resident().saturating_sub(before);
             self.each = self.each.max(growth.min(self.latest));
             self.latest = growth;
@@ -75,7 +75,7 @@ impl History {
         Ok(())
     }
 
-    /// Drops the one that is missed least: gaps may be wider the further they are from `now`.
+    /// Drops the snapshot that is missed least: gaps may be wider the further they are from `now`.
     fn thin(&mut self, now: Time) {
         let times: Vec<_> = self.snapshots.keys().copied().collect();
         let loss = |place: usize| {

@@ -15,10 +15,10 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub(super) struct Loader<'a> {
     pub(super) registry: &'a Registry,
-    /// That of the call.
+    /// The scene on the command line.
     pub(super) own: Recipe,
     pub(super) stamps: Stamps,
-    /// An example's name, or none for the scene of the call.
+    /// An example's name, or `None` for the scene on the command line.
     pub(super) orders: Receiver<Option<String>>,
     pub(super) arrivals: Sender<Arrival>,
     pub(super) asker: &'a Asker,
@@ -50,7 +50,7 @@ impl Loader<'_> {
         (outcome, self.stamps) = recipe.build(self.registry);
         self.board.send_modify(|bulletin| bulletin.trouble = outcome.as_ref().err().map(ToString::to_string));
         if let Ok(built) = outcome {
-            // This comes first, so that it cannot hit the new run.
+            // The old run is abandoned before the new one is sent, or the new one could be abandoned in its place.
             self.asker.abandon();
             self.arrivals.send(Arrival::Scene(Box::new(built))).ok();
         }

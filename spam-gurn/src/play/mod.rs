@@ -6,10 +6,10 @@
 //! ```text
 //! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recorder
 //!      ◀──        ◀─ frames ─────────── views ◀──┘
-//!                 ◀─ bulletin ────────── asker, loader
+//!                 ◀─ broadcast ───────── prompt, loader
 //! ```
 //!
-//! The bulletin and answers go round the player, which may be in the middle of a cycle that waits for an answer.
+//! The broadcast and answers bypass the player, which may be in the middle of a cycle that waits for an answer.
 
 mod arrival;
 mod asker;

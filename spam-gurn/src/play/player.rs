@@ -33,11 +33,11 @@ use crate::scene::Registry;
 use crate::scene::{Built, Recipe};
 use crate::terminal::warn;
 
-/// The longest that the player sleeps, and the longest that it computes without looking up.
+/// The longest that the player sleeps, and the longest that it computes without reading requests.
 const NAP: Duration = Duration::from_millis(4);
 const SPRINT: Duration = Duration::from_millis(25);
 
-/// While the run needs all its time, it works this many times as long as frames took, and within these bounds.
+/// While the run needs all its time, the gap between frames is this many times what a frame costs, within `REST`.
 const THRIFT: u32 = 50;
 const REST: [Duration; 2] = [Duration::from_millis(160), Duration::from_millis(300)];
 
@@ -53,7 +53,7 @@ pub(crate) struct Settings<'a> {
     /// None is as fast as it goes.
     pub(crate) speed: Option<f64>,
     pub(crate) paused: bool,
-    /// For history, in bytes.
+    /// The memory for history, in bytes.
     pub(crate) budget: usize,
     pub(crate) interrupted: &'static AtomicBool,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Player<'a> {
     arrivals: Sender<Arrival>,
 }
 
-/// All that outlasts a scene.
+/// The player's state that outlasts a change of scene.
 struct Desk<'a> {
     settings: Settings<'a>,
     own: Recipe,
@@ -78,7 +78,7 @@ struct Desk<'a> {
     pacer: Pacer,
     /// Time starts with the first page.
     is_attended: bool,
-    /// Of the latest earlier run in which the person did anything.
+    /// The log of the latest earlier run in which the person did anything.
     earlier: Option<InputLog>,
     last_behind: Option<Instant>,
     next_frames: Instant,
@@ -295,7 +295,7 @@ impl Desk<'_> {
             Request::Drop => self.tabs[tab].hands.drop(run)?,
             Request::Gesture(gesture) if !run.is_finished() => {
                 self.tabs[tab].hands.gesture(run, gesture, due)?;
-                // These show nothing while time stands still.
+                // These gestures have no effect while the run is paused.
                 *playing |= matches!(gesture, Gesture::Grab { .. } | Gesture::Pull { .. } | Gesture::Slide(_));
             }
             Request::SaveLog => self.offer(stage, tab, "inputs.ron", self.log(stage).to_string()),

@@ -34,7 +34,7 @@ pub(super) enum Request {
         actuator: String,
         value: serde_json::Value,
     },
-    /// Likewise, by its place among the editor's choices.
+    /// An edit whose value is given by its place among the editor's choices.
     Choose {
         actuator: String,
         choice: usize,

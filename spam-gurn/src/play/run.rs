@@ -21,9 +21,9 @@ pub(super) struct Run {
     pub(super) simulation: Simulation,
     pub(super) script: Script,
     pub(super) recorder: Recorder,
-    /// None if it cannot rewind, or is not to.
+    /// `None` if an agent cannot rewind, or if `--history` is 0.
     pub(super) history: Option<History>,
-    /// Why it has ceased to, until the pages have been told.
+    /// Why history has been lost, until the pages have been told.
     pub(super) lost_history: Option<String>,
     /// The latest instant that is known.
     pub(super) frontier: Time,
@@ -32,7 +32,7 @@ pub(super) struct Run {
     pub(super) version: u64,
     /// Whether the displays have missed a change.
     pub(super) needs_redraw: bool,
-    /// If its time is shared with other processes.
+    /// Present if the run's time is shared with other processes.
     pub(super) conductor: Option<Box<dyn Conductor>>,
     /// Where a scrub is going.
     target: Option<Time>,
@@ -101,7 +101,7 @@ impl Run {
         cue.ok()
     }
 
-    /// Lets its hosts have their last events confirmed, and leave. That does nothing a second time.
+    /// Lets the hosts have their last events confirmed, and leave. A second call does nothing.
     pub(super) fn wind_up(&mut self, patience: Duration) {
         let Some(conductor) = self.conductor.as_mut().filter(|_| self.failure.is_none()) else { return };
         self.failure = conductor.finish(&mut self.simulation, patience).err().map(|cause| cause.to_string());
@@ -167,7 +167,7 @@ impl Run {
         }
     }
 
-    /// Makes a person's input now, and gives those that were to come. If it fails, the run is as it was.
+    /// Makes a person's input now, and gives the later inputs that it has discarded. If it fails, the run is as it was.
     pub(super) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
         self.advance(-Time::FOREVER, None);
         self.simulation.settle().map_err(|_| "the run has failed")?;
@@ -186,7 +186,7 @@ impl Run {
         Ok(undone)
     }
 
-    /// Forgets what lies ahead, and gives the inputs of that.
+    /// Forgets what lies ahead, and gives the inputs that were still to come.
     pub(super) fn cut(&mut self) -> Vec<(Time, Input)> {
         self.advance(-Time::FOREVER, None);
         let now = self.time();
@@ -254,7 +254,7 @@ impl Run {
         self.attempt(|run| restored.and_then(|()| run.arrive()));
     }
 
-    /// Says whether it went well. If not, the run goes back to its last settled instant where it can, to be looked at.
+    /// Runs `work`, and says whether it succeeded. If not, the run goes back to its last settled instant where it can, to be looked at.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
         let Err(error) = work(self) else { return true };
         self.version += 1;

@@ -36,7 +36,7 @@ pub(crate) struct Remote {
     pub(super) asker: Arc<Asker>,
     pub(super) arrivals: Sender<Arrival>,
     pub(super) requests: SyncSender<Received>,
-    /// For the loader.
+    /// The scenes that pages ask the loader to open.
     pub(super) orders: SyncSender<Option<String>>,
 }
 
@@ -124,7 +124,7 @@ impl Connection {
         }
     }
 
-    /// If the player is busy, this page waits. Only while a question is open must it go on, to be able to answer.
+    /// Passes a request on, and waits if the player is busy. While a question is open it drops the request, so that the answer can be read.
     async fn route(&mut self, request: Request) {
         let Remote { asker, requests, orders, .. } = &self.remote;
         let mut waiting = match request {

@@ -52,12 +52,12 @@ impl Fittings {
         }
     }
 
-    /// It is made when a page first needs it.
+    /// The catalogue is made when a page first needs it.
     pub(super) fn catalogue(&self, simulation: &Simulation) -> &Catalogue {
         self.catalogue.get_or_init(|| Catalogue::of(simulation))
     }
 
-    /// `own` is the scene of the call. The count of loads is left to the caller.
+    /// `own` is the scene on the command line. The count of loads is left to the caller.
     pub(super) fn welcome(&self, built: &Built, simulation: &Simulation, own: &Recipe, budget: usize) -> Welcome {
         let (clock, unable) = (simulation.clock(), simulation.unable_to_rewind().collect::<Vec<_>>());
         let label = |agent: &String| {

@@ -20,9 +20,9 @@ pub(super) struct Tab {
     slot: Slot,
     outbox: mpsc::Sender<String>,
     is_waiting: bool,
-    /// Of the state that its last frame showed, unless it has looked elsewhere since.
+    /// The version that the page's last frame showed, unless its watch has changed since.
     shown: Option<u64>,
-    /// The sections that it has, by name.
+    /// The sections that the page has been sent, by name.
     sections: HashMap<&'static str, String>,
 }
 
@@ -36,7 +36,7 @@ impl Tab {
         self.outbox.is_closed()
     }
 
-    /// Another scene is open.
+    /// Called when another run has started.
     pub(super) fn forget(&mut self) {
         (self.hands, self.views, self.shown) = (Hands::default(), self.views.afresh(), None);
     }
@@ -63,7 +63,7 @@ impl Tab {
         }
     }
 
-    /// A page that has stopped reading misses it.
+    /// Sends a message. A page that has stopped reading misses it.
     pub(super) fn tell(&self, message: serde_json::Value) {
         self.outbox.try_send(message.to_string()).ok();
     }

@@ -46,7 +46,7 @@ impl Budget {
         )))
     }
 
-    /// From then on nothing more is made, so that the error comes soon and only once.
+    /// Once a limit is passed, nothing more is made, so that the error comes soon and only once.
     pub(super) fn is_exhausted(&self) -> bool {
         self.is_exhausted.get()
     }

@@ -135,12 +135,12 @@ fn is_common(field: &str) -> bool {
     fields_of::<Common>().contains(&field)
 }
 
-/// Those of a host whose settings are an `S`.
+/// The parameters of a host whose settings are an `S`.
 pub(super) fn parameters_of<S: DeserializeOwned>() -> impl Iterator<Item = &'static str> + Clone {
     fields_of::<Common>().iter().chain(fields_of::<S>().iter().filter(|field| !is_common(field))).copied()
 }
 
-/// A common field goes to the settings too, if they have it. One of neither may have been meant as either.
+/// A common field goes to the settings too, if they have it. For an unknown field, names of both kinds are suggested.
 fn settings_of<S: DeserializeOwned>(workshop: &Workshop<'_>, item: &Item) -> Decoded<S> {
     let own = fields_of::<S>();
     let known = parameters_of::<S>;

@@ -42,7 +42,7 @@ pub(super) struct Network<'a> {
 }
 
 impl<'a> Host<'a> {
-    /// All in a scene. A network that does not exist is a mistake.
+    /// All the hosts in a scene. A network that does not exist is an error.
     pub(super) fn all(
         root: &'a Item,
         templates: &'a Templates,

@@ -29,7 +29,7 @@ use crate::syntax::{Item, Shape, parse};
 pub struct Scene {
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) root: Item,
-    /// What importing it has brought to light.
+    /// The warnings from importing it, if it is an FMU or an SSP system.
     pub(super) warnings: Vec<String>,
     /// If it stands for an FMU, the name of that agent.
     pub(crate) sole: Option<String>,

@@ -1,4 +1,4 @@
-//! How to make a scene again: its file, and what the call has changed in it.
+//! How to make a scene again: its file, and what the command line has changed in it.
 
 use std::path::PathBuf;
 
@@ -39,7 +39,7 @@ impl Recipe {
         Ok(scene)
     }
 
-    /// The files are known even if it fails.
+    /// Gives the stamps of the files that were read too, even if the build fails.
     pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, Stamps) {
         Stamps::during(|| {
             let scene = self.open()?;
@@ -49,7 +49,7 @@ impl Recipe {
         })
     }
 
-    /// The same from any folder.
+    /// The same scene with absolute paths, so that it opens from any folder.
     pub(crate) fn anchored(&self) -> Self {
         let anchor = |path: &PathBuf| std::path::absolute(path).ok().filter(|it| it.exists()).unwrap_or(path.clone());
         Self { path: anchor(&self.path), input: self.input.as_ref().map(anchor), ..self.clone() }

@@ -47,7 +47,7 @@ pub struct Kind {
     /// Each field, with its help.
     pub(crate) parameters: Vec<(&'static str, String)>,
     pub(super) wiring: Wiring,
-    /// Whether making one may open files.
+    /// Whether making an agent of this kind may open files.
     pub(crate) reads_files: bool,
 }
 

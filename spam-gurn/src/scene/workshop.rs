@@ -1,4 +1,4 @@
-//! What agents are made with, and what their making leaves behind.
+//! The context in which a scene's agents are made, and what it gathers meanwhile.
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
@@ -13,17 +13,17 @@ use super::parsed::Scene;
 use crate::report::{Remark, Report, Span};
 use crate::syntax::{Decoder, Item, join};
 
-/// Builds the scenes inside agents. It is the registry, whose kinds are what ask for them.
+/// Builds the scenes inside agents. The registry implements it. It is a trait because the registry's kinds depend on this module.
 pub(super) trait Assembler {
     fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report>;
 }
 
-/// What a scene shares with those around it.
+/// What a scene shares with the scenes around it.
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     assembler: &'a dyn Assembler,
     pub(super) budget: &'a Budget,
-    /// Their files, the outermost first.
+    /// The files of the scenes around it, the outermost first.
     around: &'a [PathBuf],
 }
 
@@ -37,9 +37,9 @@ pub(super) struct Workshop<'a> {
     pub(super) decoder: Decoder<'a>,
     pub(super) hosts: &'a [Host<'a>],
     pub(super) outer: Surroundings<'a>,
-    /// Warnings and notes from the making.
+    /// Warnings and notes from making the agents.
     pub(super) remarks: RefCell<Vec<Remark>>,
-    /// The inner files' reports that have been passed on. Several hosts of one world have the same to say of it.
+    /// The inner files' reports that have been passed on. Several hosts of one world would each give the same report.
     passed_on: RefCell<HashSet<String>>,
     /// By the place of each path: a digest of the file's name and contents.
     pub(super) contents: RefCell<HashMap<Span, u64>>,
@@ -102,7 +102,7 @@ impl<'a> Workshop<'a> {
         })
     }
 
-    /// Parses the `file` that is named at `place`. Of that, `make` gives something, its digest, and its warnings.
+    /// Parses the `file` that is named at `place`. From the parsed file, `make` gives a value, its digest, and its warnings.
     pub(super) fn inner_file<T>(
         &self,
         place: Span,

@@ -20,9 +20,9 @@ const MISTAKES: usize = 20;
 /// Among no more entries than this, a repeated key is found sooner by comparing than by hashing.
 const FEW_ENTRIES: usize = 12;
 
-/// What could be made of an item.
+/// The result of decoding an item.
 pub(crate) struct Decoded<T> {
-    /// With mistakes, this is made without the fields that hold them, if it can be.
+    /// After errors, the value is made without the fields that hold them, if it can be.
     pub(crate) value: Option<T>,
     pub(crate) mistakes: Vec<Remark>,
     /// A required field that was left out.
@@ -34,7 +34,7 @@ impl<T> Decoded<T> {
         Decoded { value: self.value.map(change), mistakes: self.mistakes, missing: self.missing }
     }
 
-    /// Makes something of it, if it holds no mistake.
+    /// Applies `make` to the value, if there were no errors.
     pub(crate) fn and_then<U>(self, make: impl FnOnce(T) -> Result<U, Remark>) -> Decoded<U> {
         let Self { value, mut mistakes, missing } = self;
         let made = value.filter(|_| mistakes.is_empty()).map(make);
@@ -354,7 +354,7 @@ struct Entries<'a> {
     current: Option<&'a Entry>,
     /// The keys so far, if there are more than [`FEW_ENTRIES`].
     seen: Option<HashMap<&'a str, Span>>,
-    /// Of a struct. Other keys are refused, whatever the struct would do with them.
+    /// The fields of the struct that is read. Other keys are refused, whatever the struct would do with them.
     fields: Option<&'static [&'static str]>,
     /// In a tuple, leaving an element out would put the next in its place.
     can_shorten: bool,

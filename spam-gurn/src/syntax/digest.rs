@@ -5,7 +5,7 @@ use twox_hash::XxHash3_64;
 use super::{Entry, Item, Shape};
 use crate::report::Span;
 
-/// The digest of something, and of these `bytes` after it.
+/// Extends a digest with these `bytes`.
 pub(crate) fn join(digest: u64, bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot_with_seed(digest, bytes)
 }

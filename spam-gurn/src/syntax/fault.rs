@@ -19,7 +19,7 @@ pub(super) struct Details {
     pub(super) missing: Option<&'static str>,
     /// The innermost entry around the fault that can be left out.
     pub(super) culprit: Option<Span>,
-    /// Whether it comes only of leaving something out.
+    /// Whether the error comes only from skipping an entry, and so is not reported.
     pub(super) is_consequence: bool,
 }
 

@@ -87,7 +87,7 @@ impl Item {
         }
     }
 
-    /// The span of that name, or else of the whole.
+    /// The span of the item's name, or else of the whole item.
     pub(crate) fn head(&self) -> Span {
         Span { end: self.name().map_or(self.span.end, |name| self.span.start + name.len()), ..self.span }
     }
@@ -105,7 +105,7 @@ impl Item {
         self.entry_nearest(path).map_or(self, |entry| &entry.value)
     }
 
-    /// The key of that, or its name.
+    /// The span of the key that the path leads to, or else of this item's name.
     pub(crate) fn nearest_head(&self, path: &str) -> Span {
         self.entry_nearest(path).map_or(self.head(), Entry::head)
     }
@@ -136,12 +136,12 @@ impl Item {
         }
     }
 
-    /// The keys and the values in it.
+    /// The keys and the values in the item.
     fn inner(&self) -> impl Iterator<Item = &Self> {
         self.entries().iter().flat_map(|entry| entry.key.as_deref().into_iter().chain([&entry.value]))
     }
 
-    /// How many values it counts as.
+    /// How many values the item counts as.
     pub(crate) fn size(&self) -> usize {
         1 + self.text().map_or(0, str::len) / BYTES_PER_VALUE + self.inner().map(Self::size).sum::<usize>()
     }
@@ -164,7 +164,7 @@ impl Item {
         }
     }
 
-    /// What it is, for "expected this, found that".
+    /// The item in a few words, for a message like "expected a list, found a map".
     pub(crate) fn describe(&self) -> String {
         match &self.shape {
             Shape::Number(digits) => format!("the number {}", shortened(digits, 60)),

@@ -17,16 +17,16 @@ const FIRST: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Recorder {
-    /// What was wanted most recently comes last.
+    /// The recording that was wanted most recently comes last.
     recordings: Vec<Recording>,
 }
 
 struct Recording {
     subject: Subject,
     tape: Tape,
-    /// The first and the last instant that it has.
+    /// The first and the last instant that are recorded.
     extent: Option<(Time, Time)>,
-    /// Only while the simulation is at that last instant.
+    /// Attached only while the simulation is at the last recorded instant.
     tap: Option<Tap>,
 }
 
@@ -43,7 +43,7 @@ impl Recorder {
         self.restart(simulation, simulation.time());
     }
 
-    /// All that any page looks at. What is new waits for a [`restart`](Self::restart).
+    /// Sets the subjects that any page looks at. A new recording waits for a [`restart`](Self::restart).
     pub(super) fn want(&mut self, subjects: Vec<Subject>) {
         for subject in &subjects {
             let known =
@@ -66,7 +66,7 @@ impl Recorder {
         self.recordings.iter().any(|recording| !recording.has(time))
     }
 
-    /// Those that lack the instant `wanted` begin again at the present one.
+    /// The recordings that lack the instant `wanted` begin again at the present instant.
     pub(super) fn restart(&mut self, simulation: &mut Simulation, wanted: Time) {
         let now = simulation.time();
         for recording in self.recordings.iter_mut().filter(|recording| !recording.has(wanted)) {
@@ -76,12 +76,12 @@ impl Recorder {
         }
     }
 
-    /// The simulation has been restored.
+    /// Called after a restore, when the probes are no longer at the end of their recordings.
     pub(super) fn leap(&mut self) {
         self.recordings.iter_mut().for_each(|recording| recording.tap = None);
     }
 
-    /// The simulation has come to another instant. What is recorded already is left as it is.
+    /// Records the instant that the simulation has come to, unless it is recorded already.
     pub(super) fn sample(&mut self, simulation: &mut Simulation) {
         let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
         for Recording { subject, tape, extent, tap } in &mut self.recordings {
@@ -96,7 +96,7 @@ impl Recorder {
         }
     }
 
-    /// An input has changed the present instant.
+    /// Records the present instant again, after an input has changed it.
     pub(super) fn amend(&mut self, simulation: &mut Simulation) {
         self.recordings.iter_mut().for_each(|recording| recording.amend(simulation));
     }

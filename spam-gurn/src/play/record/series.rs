@@ -8,7 +8,7 @@ const BUCKETS: f64 = 2048.0;
 pub(in crate::play) struct Sample {
     pub(in crate::play) time: f64,
     pub(in crate::play) value: f64,
-    /// When it jumped on its way here from the sample before. NaN if it did not, which keeps a sample small.
+    /// When the value jumped since the sample before. NaN if it did not, which keeps a sample small.
     pub(in crate::play) jump: f64,
 }
 
@@ -16,7 +16,7 @@ pub(in crate::play) struct Sample {
 pub(in crate::play) struct Series {
     /// In order of time. An instant has two if an input has changed it.
     samples: Vec<Sample>,
-    /// Up to here, some have been dropped.
+    /// Up to this time, some samples have been dropped.
     pub(in crate::play) thinned: Option<f64>,
 }
 
@@ -34,7 +34,7 @@ impl Series {
         self.samples.push(Sample { time, value, jump: jump.unwrap_or(f64::NAN) });
     }
 
-    /// Gives the instant `time` another value, and keeps the one that it was reached with.
+    /// Gives the instant `time` another value, and keeps the value from before the input too.
     pub(super) fn amend(&mut self, time: f64, value: f64) {
         match &mut self.samples[..] {
             [.., reached, amended] if reached.time == time => amended.value = value,
@@ -48,14 +48,14 @@ impl Series {
         self.thinned = self.thinned.map(|thinned| thinned.min(time));
     }
 
-    /// Those from `from` to `to`, and with a `margin` that many more on each side.
+    /// The samples from `from` to `to`, and with a `margin` that many more on each side.
     pub(in crate::play) fn between(&self, from: f64, to: f64, margin: usize) -> &[Sample] {
         let first = self.samples.partition_point(|sample| sample.time < from);
         let end = self.samples.partition_point(|sample| sample.time <= to).max(first);
         &self.samples[first.saturating_sub(margin)..self.samples.len().min(end + margin)]
     }
 
-    /// The last one of the instant that is nearest to `time`.
+    /// The last sample of the instant that is nearest to `time`.
     pub(in crate::play) fn nearest(&self, time: f64) -> Option<&Sample> {
         let around = self.between(time, time, 2).iter().rev();
         around.min_by(|a, b| (a.time - time).abs().total_cmp(&(b.time - time).abs()))

@@ -59,7 +59,7 @@ pub(super) enum Tap {
         /// For timewarp: the actuator that reports who has joined or left.
         reports: Option<Handle>,
     },
-    /// The scene has no such thing.
+    /// The scene has no such actuator or agent.
     Nothing,
 }
 
@@ -185,7 +185,7 @@ impl Tape {
         &mut self.series[index]
     }
 
-    /// Those of the last cycle. Says whether there were any.
+    /// Notes the events of the last cycle. Says whether there were any.
     fn note_events(&mut self, simulation: &mut Simulation, handle: Handle) -> bool {
         let mut has_any = false;
         for event in simulation.events(handle).into_iter().flatten() {

@@ -57,7 +57,7 @@ struct DrawnWire<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Holder<'a> {
     Agent(usize),
-    /// By its sink.
+    /// A link, by the index of its sink.
     Link(usize),
     SubGraph(&'a str),
     Node(usize),
@@ -146,7 +146,7 @@ fn fold_of(node: &OutlineNode) -> Option<&str> {
     if node.in_link { Some(&node.name) } else { Some(node.name.rsplit_once('/')?.0) }
 }
 
-/// By node. A link's nodes come in a row, and its sink last.
+/// The box of each node. A link's nodes come in a row, and its sink last.
 fn holders<'a>(outline: &'a Outline, Unfolding { all, except, .. }: &Unfolding) -> Vec<Holder<'a>> {
     let sub_graphs: HashSet<_> = outline.nodes.iter().filter(|node| !node.in_link).filter_map(fold_of).collect();
     let mut sink = 0;
@@ -163,7 +163,7 @@ fn holders<'a>(outline: &'a Outline, Unfolding { all, except, .. }: &Unfolding) 
     outline.nodes.iter().enumerate().rev().map(holder).collect::<Vec<_>>().into_iter().rev().collect()
 }
 
-/// By node: whether a loop's way leads through it. The `hops` of loops are pairs of stewards.
+/// For each node, whether a loop's way leads through it. The `hops` of loops are pairs of stewards.
 fn looped_nodes(outline: &Outline, hops: &BTreeSet<(usize, usize)>) -> Vec<bool> {
     let mut looped = vec![false; outline.nodes.len()];
     for &(from, to) in hops {

@@ -30,7 +30,7 @@ pub(super) struct Transport {
     pub(super) speed: Option<f64>,
     /// Whether the run cannot keep up with the clock.
     pub(super) behind: bool,
-    /// The latest from an agent.
+    /// The latest warning from an agent.
     pub(super) warning: Option<String>,
     /// Whether its time is that of other processes too, and what that time waits for.
     pub(super) shared: bool,
@@ -61,12 +61,12 @@ pub(super) struct Views {
     is_recorded: bool,
     inspector: inspector::Listing,
     timeline: timeline::Lanes,
-    /// That of the graph which the page has.
+    /// The unfolding of the graph that the page was last sent.
     unfolding: Option<Unfolding>,
 }
 
 impl Transport {
-    /// It differs whenever this or the run does.
+    /// A number that changes whenever the playback or the run does.
     pub(super) fn version(&self, of_run: u64) -> u64 {
         let mut hasher = DefaultHasher::new();
         let Self { run, playing, speed, behind, warning, waiting, .. } = self;
@@ -76,17 +76,17 @@ impl Transport {
 }
 
 impl Views {
-    /// With the same watch, for another run.
+    /// New views with the same watch, for another run.
     pub(super) fn afresh(&self) -> Self {
         Self { watch: self.watch.clone(), ..Self::default() }
     }
 
-    /// Whether the recorder has yet to hear of it.
+    /// Whether the recorder has yet to be told of these views' subjects.
     pub(super) fn is_fresh(&self) -> bool {
         !self.is_recorded
     }
 
-    /// What must be recorded for it.
+    /// What must be recorded for these views.
     pub(super) fn subjects(&mut self, Stage { run, fittings, .. }: &Stage) -> Vec<Subject> {
         self.is_recorded = true;
         let mut subjects: Vec<_> = self.watch.plots.iter().take(MOST_PLOTS).cloned().map(Subject::Value).collect();

@@ -52,7 +52,7 @@ struct Drawn<'a> {
     /// Where a writer may open, if that depends on the run.
     possible: Vec<[i32; 2]>,
     ticks: Vec<i32>,
-    /// Up to here, only some ticks are left.
+    /// Up to this place, only some ticks are left.
     thinned: Option<i32>,
     notes: Vec<(i32, String)>,
 }
@@ -203,7 +203,7 @@ impl Drawn<'_> {
         self.set_ticks(times.into_iter().filter(|time| (axis.from..=axis.to()).contains(time)), axis);
     }
 
-    /// One a pixel at most.
+    /// Keeps one tick in each pixel at most.
     fn set_ticks(&mut self, times: impl Iterator<Item = f64>, axis: Axis) {
         self.ticks = times.map(|time| axis.place(time)).collect();
         self.ticks.dedup_by_key(|place| *place / 10);
@@ -220,7 +220,7 @@ fn raised(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
     samples.windows(2).filter(|pair| pair[0].value > 0.0).map(|pair| [pair[0].time, pair[1].time])
 }
 
-/// Those in view, with neighbours that touch on the screen as one.
+/// The spans that are in view. Neighbours that touch on the screen are merged.
 fn spans(seconds: impl IntoIterator<Item = [f64; 2]>, axis: Axis) -> Vec<[i32; 2]> {
     let in_view = seconds.into_iter().filter(|&[from, to]| to >= axis.from && from <= axis.to());
     let (margin, mut spans) = (8.0 * axis.pixel(), Vec::<[i32; 2]>::new());

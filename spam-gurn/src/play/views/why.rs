@@ -23,7 +23,7 @@ pub(super) struct Why<'a> {
     resolver: Option<String>,
     writers: Vec<Writer>,
     more_writers: usize,
-    /// Who had to guess at it, and how.
+    /// The readers that got a forecast or a solved value of the actuator, and which of the two.
     guessers: Vec<(Arc<str>, String)>,
 }
 

@@ -81,7 +81,7 @@ impl<'a> Assembly<'a> {
             self.origins.insert(graph.link(link), (item.span, item));
             return;
         }
-        // The link is lost, but recording its ends still has their names checked.
+        // The link cannot be added, but recording its ends still has their names checked.
         let ends = ["from", "to"].into_iter().filter_map(|end| item.field(end));
         ends.for_each(|end| self.record(graph, end));
         if let Some((name, _)) = name {
