@@ -1,13 +1,13 @@
-// Joins the page's parts. Each says what it is looking at, and shows what the player has sent for that.
+// Joins the page's components. Each says what it is looking at, and shows what the player has sent for that.
 
 import { Session } from "./base/session.js";
-import { Ask } from "./frame/ask.js";
-import { Buttons } from "./frame/buttons.js";
-import { Gallery } from "./frame/gallery.js";
-import { watchKeys } from "./frame/keys.js";
-import { Layout } from "./frame/layout.js";
-import { Notices } from "./frame/notices.js";
-import { Transport } from "./frame/transport.js";
+import { Ask } from "./shell/ask.js";
+import { Buttons } from "./shell/buttons.js";
+import { Gallery } from "./shell/gallery.js";
+import { watchKeys } from "./shell/keys.js";
+import { Layout } from "./shell/layout.js";
+import { Notices } from "./shell/notices.js";
+import { Playback } from "./shell/playback.js";
 import { Graph } from "./graph/graph.js";
 import { Inspector } from "./inspector/inspector.js";
 import { Why } from "./inspector/why.js";
@@ -21,7 +21,7 @@ const session = new Session();
 const axis = new Axis(session);
 const pendulum = new Pendulum(session);
 session.start([
-  ...[Layout, Transport, Buttons, Notices, Ask, Gallery, Inspector, Why, Graph].map((Part) => new Part(session)),
+  ...[Layout, Playback, Buttons, Notices, Ask, Gallery, Inspector, Why, Graph].map((Component) => new Component(session)),
   pendulum,
   new Viewport(session, pendulum),
   axis,

@@ -53,13 +53,13 @@ impl Cell<'_> {
                 row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
             }
             Self::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
-            Self::Text(text) => row.push_field(inert(text).as_bytes()),
+            Self::Text(text) => row.push_field(escape_formulas(text).as_bytes()),
         }
     }
 }
 
 /// The text in a form that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
-fn inert(text: &str) -> Cow<'_, str> {
+fn escape_formulas(text: &str) -> Cow<'_, str> {
     let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
     let cells = || text.split_inclusive(CELL_ENDS);
     if !cells().any(is_formula) {

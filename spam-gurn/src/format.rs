@@ -9,7 +9,7 @@ use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
 
-use crate::report::Remark;
+use crate::report::Diagnostic;
 use crate::syntax::{Decoder, Item};
 
 /// The newest format that this version reads: of scenes, files of sub-graphs and input logs.
@@ -19,12 +19,12 @@ pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
 /// The error for a file that does not start with this `name`.
-pub(crate) fn misnamed(root: &Item, name: &str) -> Remark {
-    Remark::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head())
+pub(crate) fn wrong_root_name(root: &Item, name: &str) -> Diagnostic {
+    Diagnostic::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head())
 }
 
-/// Refuses a file of a format that this version does not know. Any other mistake in the field is found with the rest.
-pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str, newest: u32) -> Result<(), Remark> {
+/// Refuses a file of a format that this version does not know. Any other error in the field is found with the rest.
+pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str, newest: u32) -> Result<(), Diagnostic> {
     let Some((item, format)) = root.field("format").and_then(|it| Some((it, decoder.decode::<u32>(it).value?))) else {
         return Ok(());
     };
@@ -35,10 +35,10 @@ pub(crate) fn check_version(decoder: Decoder<'_>, root: &Item, noun: &str, newes
             "the {noun} is from a newer version: it has format {format}, and this version reads format {newest}"
         ),
     };
-    Err(Remark::error(cause).at(item.span))
+    Err(Diagnostic::error(cause).at(item.span))
 }
 
-/// Only the shape of the top level. Each part is read on its own, so that one mistake hides no other.
+/// Only the shape of the top level. Each part is read on its own, so that one error hides no other.
 #[derive(Deserialize)]
 #[expect(dead_code, reason = "it is read only to find missing, repeated and unknown fields")]
 pub(crate) struct Top {

@@ -13,6 +13,6 @@ pub fn replay(path: &Path, simulation: impl FnOnce() -> Simulation) -> Result<()
     let (mut log, mut simulation) = (InputLog::read(path)?, simulation());
     log.check(&simulation)?;
     log.answer_for(&mut simulation);
-    (0..20).try_for_each(|_| log.script.catch_up(&mut simulation).and(simulation.cycle()).map(drop)).ok();
+    (0..20).try_for_each(|_| log.script.apply_due(&mut simulation).and(simulation.cycle()).map(drop)).ok();
     Ok(())
 }

@@ -66,8 +66,6 @@
 mod columns;
 #[cfg(feature = "command")]
 mod command;
-#[cfg(feature = "command")]
-mod conductor;
 mod display;
 mod files;
 mod format;
@@ -82,6 +80,8 @@ pub mod library;
 mod play;
 mod report;
 mod scene;
+#[cfg(feature = "command")]
+mod shared_time;
 mod syntax;
 #[cfg(feature = "command")]
 mod terminal;

@@ -39,7 +39,7 @@ pub(crate) struct Span {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Remark {
+pub(crate) struct Diagnostic {
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) help: Option<String>,
@@ -49,7 +49,7 @@ pub(crate) struct Remark {
     pub(crate) inner: Option<Box<Report>>,
 }
 
-impl Remark {
+impl Diagnostic {
     pub(crate) fn error(message: impl fmt::Display) -> Self {
         Self { severity: Severity::Error, message: message.to_string(), help: None, spans: Vec::new(), inner: None }
     }
@@ -59,19 +59,19 @@ impl Remark {
         self
     }
 
-    pub(crate) fn because(self, inner: Report) -> Self {
+    pub(crate) fn caused_by(self, inner: Report) -> Self {
         Self { inner: Some(Box::new(inner)), ..self }
     }
 
-    pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
+    pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
     }
 }
 
 /// So that a diagnostic can pass through a user's code, inside an `AgentError`.
-impl std::error::Error for Remark {}
+impl std::error::Error for Diagnostic {}
 
-impl fmt::Display for Remark {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
@@ -84,54 +84,56 @@ impl fmt::Display for Remark {
 #[derive(Clone)]
 pub struct Report {
     sources: Vec<Arc<Source>>,
-    remarks: Vec<Remark>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl Report {
-    pub(crate) fn new(sources: &[Arc<Source>], mut remarks: Vec<Remark>) -> Self {
-        remarks.sort_by_key(|remark| (remark.severity, remark.spans.first().copied()));
-        remarks.dedup_by(|a, b| a.message == b.message && a.spans == b.spans);
-        Self { sources: sources.to_vec(), remarks }
+    pub(crate) fn new(sources: &[Arc<Source>], mut diagnostics: Vec<Diagnostic>) -> Self {
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.spans.first().copied()));
+        diagnostics.dedup_by(|a, b| a.message == b.message && a.spans == b.spans);
+        Self { sources: sources.to_vec(), diagnostics }
     }
 
     /// An error that has no place in a file.
     pub(crate) fn plain(message: impl fmt::Display, help: Option<String>) -> Self {
-        Self::new(&[], vec![Remark::error(message).advise(help)])
+        Self::new(&[], vec![Diagnostic::error(message).with_help(help)])
     }
 
     /// How many findings there are of this severity.
     pub fn count(&self, severity: Severity) -> usize {
-        self.remarks.iter().filter(|remark| remark.severity == severity).count()
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
     }
 
     /// Leaves out the notes.
     pub fn without_notes(mut self) -> Self {
-        self.remarks.retain(|remark| remark.severity != Severity::Note);
-        self.remarks
-            .iter_mut()
-            .for_each(|remark| remark.inner = remark.inner.take().map(|inner| Box::new(inner.without_notes())));
+        self.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
+        self.diagnostics.iter_mut().for_each(|diagnostic| {
+            diagnostic.inner = diagnostic.inner.take().map(|inner| Box::new(inner.without_notes()))
+        });
         self
     }
 
-    fn render(&self, remark: &Remark, renderer: &Renderer) -> String {
-        let (level, limit) = match remark.severity {
+    fn render(&self, diagnostic: &Diagnostic, renderer: &Renderer) -> String {
+        let (level, limit) = match diagnostic.severity {
             Severity::Error => (Level::ERROR, LONGEST_ERROR),
             Severity::Warning => (Level::WARNING, usize::MAX),
             _ => (Level::NOTE, usize::MAX),
         };
-        let mut sources: Vec<_> = remark.spans.iter().map(|span| span.source).collect();
+        let mut sources: Vec<_> = diagnostic.spans.iter().map(|span| span.source).collect();
         sources.dedup();
         let snippets = sources.into_iter().map(|index| {
             let Source { name, text, .. } = &*self.sources[index];
-            let marks = remark.spans.iter().enumerate().filter(|(_, span)| span.source == index).map(|(rank, span)| {
-                // Of a span that runs over many lines, only the first line is marked.
-                let end = text[span.start..span.end].find(['\r', '\n']).map_or(span.end, |length| span.start + length);
-                if rank == 0 { AnnotationKind::Primary } else { AnnotationKind::Context }.span(span.start..end)
-            });
+            let marks =
+                diagnostic.spans.iter().enumerate().filter(|(_, span)| span.source == index).map(|(rank, span)| {
+                    // Of a span that runs over many lines, only the first line is marked.
+                    let end =
+                        text[span.start..span.end].find(['\r', '\n']).map_or(span.end, |length| span.start + length);
+                    if rank == 0 { AnnotationKind::Primary } else { AnnotationKind::Context }.span(span.start..end)
+                });
             Snippet::source(text).path(name).annotations(marks)
         });
-        let help = remark.help.as_deref().map(|help| Level::HELP.message(brief(help, LONGEST_ERROR)));
-        renderer.render(&[level.primary_title(brief(&remark.message, limit)).elements(snippets).elements(help)])
+        let help = diagnostic.help.as_deref().map(|help| Level::HELP.message(brief(help, LONGEST_ERROR)));
+        renderer.render(&[level.primary_title(brief(&diagnostic.message, limit)).elements(snippets).elements(help)])
     }
 }
 
@@ -167,10 +169,10 @@ pub(crate) fn printable(text: &str, limit: usize) -> String {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
-        for alike in self.remarks.chunk_by(|a, b| a.severity == b.severity) {
-            for remark in alike.iter().take(SHOWN) {
-                writeln!(f, "{}\n", self.render(remark, &renderer))?;
-                remark.inner.iter().try_for_each(|inner| fmt::Display::fmt(inner, f))?;
+        for alike in self.diagnostics.chunk_by(|a, b| a.severity == b.severity) {
+            for diagnostic in alike.iter().take(SHOWN) {
+                writeln!(f, "{}\n", self.render(diagnostic, &renderer))?;
+                diagnostic.inner.iter().try_for_each(|inner| fmt::Display::fmt(inner, f))?;
             }
             if alike.len() > SHOWN {
                 writeln!(f, "… and {} more like these\n", alike.len() - SHOWN)?;

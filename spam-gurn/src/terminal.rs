@@ -10,12 +10,12 @@ pub(crate) fn warn(text: &str) {
 }
 
 /// Prints a report on standard error.
-pub(crate) fn complain(report: &Report) {
+pub(crate) fn print_report(report: &Report) {
     // A failure to write is ignored, since it could not be reported.
-    show(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
+    write_report(report, io::stderr().is_terminal(), &mut io::stderr()).ok();
 }
 
-pub(crate) fn show(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write_report(report: &Report, on_terminal: bool, out: &mut impl Write) -> io::Result<()> {
     if on_terminal && std::env::var_os("NO_COLOR").is_none() {
         write!(out, "{report:#}")
     } else {

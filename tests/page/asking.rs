@@ -20,22 +20,22 @@ impl Tab {
     /// Gives the time that the question was about.
     #[track_caller]
     fn answer(&mut self, weights: [f64; 2], lasts: bool) -> f64 {
-        let question = self.until(|seen| seen["bulletin"]["question"].is_object())["bulletin"]["question"].clone();
+        let question = self.until(|seen| seen["broadcast"]["question"].is_object())["broadcast"]["question"].clone();
         assert_eq!(question["claims"], json!([["a", 2.0], ["b", 10.0]]));
         self.send(json!({"Answer": {"question": question["number"], "weights": weights, "lasts": lasts}}));
-        self.until(|seen| seen["bulletin"]["question"]["number"] != question["number"]);
+        self.until(|seen| seen["broadcast"]["question"]["number"] != question["number"]);
         question["time"].as_f64().unwrap()
     }
 
     /// Nobody reads the conflict at 1 s before the step that starts there.
     #[track_caller]
     fn step_into_the_overlap(&mut self) {
-        assert!(self.step(1)["bulletin"]["question"].is_null());
+        assert!(self.step(1)["broadcast"]["question"].is_null());
         self.send(json!("Step"));
     }
 
     fn finish(&mut self) -> &Value {
-        self.until(|seen| seen["status"]["finished"] == true || seen["bulletin"]["question"].is_object());
+        self.until(|seen| seen["status"]["finished"] == true || seen["broadcast"]["question"].is_object());
         self.ask([])
     }
 }
@@ -84,9 +84,9 @@ fn a_question_can_be_left_by_a_reset_and_comes_again() {
         let folder = Probe::new(2).scene(&contest(1.0, further));
         let (_running, mut tab) = Tab::on(&folder, &[]);
         tab.step_into_the_overlap();
-        tab.until(|seen| seen["bulletin"]["question"].is_object());
+        tab.until(|seen| seen["broadcast"]["question"].is_object());
         let seen = tab.ask([json!("Reset")]);
-        assert!(seen["bulletin"]["question"].is_null() && seen["status"]["failure"].is_null());
+        assert!(seen["broadcast"]["question"].is_null() && seen["status"]["failure"].is_null());
         tab.step_into_the_overlap();
         assert_eq!(tab.answer([1.0, 0.0], true), 1.0);
     }
@@ -111,6 +111,6 @@ fn looking_at_a_conflict_that_nobody_reads_asks_nothing() {
     let (_running, mut tab) = Tab::on(&folder, &[]);
     (tab.watch["plots"], tab.watch["picked"]) = (json!(["v.value"]), json!("v.value"));
     let seen = tab.step(2);
-    assert!(seen["bulletin"]["question"].is_null() && seen["why"]["writers"][1]["value"] == 10.0);
+    assert!(seen["broadcast"]["question"].is_null() && seen["why"]["writers"][1]["value"] == 10.0);
     assert!(tab.time() == 2.0 && tab.value("v.value").is_null());
 }

@@ -45,7 +45,7 @@ fn whatever_a_person_does_the_log_repeats_it_bit_for_bit() {
         }
         tab.ask([json!({"Seek": 1e9})]);
         assert!(tab.seen["refusal"].is_null() && tab.seen["status"]["inputs"].as_u64() > Some(3), "{}", tab.seen);
-        let plots = tab.seen["bulletin"]["scene"]["recorded"].clone();
+        let plots = tab.seen["broadcast"]["scene"]["recorded"].clone();
         let shown = tab.download(json!({"Export": {"actuators": plots, "from": 0, "to": 1e9}}));
         folder.write("log.ron", tab.download(json!("SaveLog")));
         let replayed = folder.run(&["run", "--replay", "log.ron"]).succeeded();
@@ -66,7 +66,7 @@ fn every_example_goes_on_from_a_scrub_with_the_same_bits() {
         // With the future forgotten, it has to be worked out again.
         tab.ask([json!({"Seek": 0.4 * end}), json!("Cut")]);
         assert!(tab.time() < end && tab.seen["status"]["frontier"] == tab.time() && tab.seen["values"] != first);
-        let cycles = (end - tab.time()) / tab.seen["bulletin"]["scene"]["step"].as_f64().unwrap();
+        let cycles = (end - tab.time()) / tab.seen["broadcast"]["scene"]["step"].as_f64().unwrap();
         assert!(tab.step(cycles.round() as usize)["values"] == first, "{}", file.display());
     }
 }
@@ -127,7 +127,7 @@ fn an_agent_that_cannot_rewind_is_named_and_all_else_works() {
     let (_running, mut tab) = Tab::on(&folder, &[]);
     let seen = tab.ask([edit("tank.u", 2), json!("Step"), json!("Step"), json!({"Seek": 0})]);
     assert!(
-        seen["bulletin"]["scene"]["no_history"] == "`tank` cannot rewind"
+        seen["broadcast"]["scene"]["no_history"] == "`tank` cannot rewind"
             && seen["refusal"].as_str().unwrap().contains("`tank`")
     );
     assert_eq!(tab.value("tank.x"), 4.0);

@@ -148,8 +148,8 @@ fn requests_that_make_no_sense_change_nothing_and_reach_no_file() {
     );
     // The loader takes its orders in turn, so those above have been passed over by now.
     tab.send(json!({"Open": null}));
-    let seen = tab.until(|seen| seen["bulletin"]["scene"]["load"] != 1);
-    assert_eq!((&seen["bulletin"]["scene"]["name"], &seen["status"]["inputs"]), (&json!("scene.ron"), &json!(0)));
+    let seen = tab.until(|seen| seen["broadcast"]["scene"]["load"] != 1);
+    assert_eq!((&seen["broadcast"]["scene"]["name"], &seen["status"]["inputs"]), (&json!("scene.ron"), &json!(0)));
 }
 
 #[test]
@@ -182,20 +182,20 @@ fn after_a_failure_the_last_good_instant_can_be_seen_and_mended() {
 fn every_example_in_the_gallery_opens_from_any_folder_and_the_own_scene_again() {
     let folder = Folder::with("Scene(clock: (step: 1), agents: {})");
     let (_running, mut tab) = Tab::on(&folder, &[]);
-    let listed = tab.until(|seen| seen["bulletin"].is_object())["bulletin"]["scene"]["examples"].clone();
+    let listed = tab.until(|seen| seen["broadcast"].is_object())["broadcast"]["scene"]["examples"].clone();
     let mut names: Vec<_> = listed.as_array().unwrap().iter().map(|entry| entry[0].as_str().unwrap()).collect();
     for name in names.iter().map(Some).chain([None]) {
         tab.send(json!({"Open": name}));
         tab.until(|seen| {
-            seen["bulletin"]["scene"]["name"] == *name.unwrap_or(&"scene.ron")
-                || seen["bulletin"]["trouble"].is_string()
+            seen["broadcast"]["scene"]["name"] == *name.unwrap_or(&"scene.ron")
+                || seen["broadcast"]["load_error"].is_string()
         });
         let seen = tab.step(2);
         assert!(
-            seen["bulletin"]["trouble"].is_null() && seen["status"]["failure"].is_null() && time(seen) > 0.0,
+            seen["broadcast"]["load_error"].is_null() && seen["status"]["failure"].is_null() && time(seen) > 0.0,
             "{name:?}: {} {}",
             seen["status"],
-            seen["bulletin"]["trouble"]
+            seen["broadcast"]["load_error"]
         );
     }
     names.extend(["gauge.ron", "lag.ron"]);

@@ -9,14 +9,14 @@ const LONGEST = 60_000;
 
 /**
  * Connects, and again whenever the connection is lost. Requests made in between are dropped.
- * @param {(message: Message) => void} hear
+ * @param {(message: Message) => void} receive
  * @param {() => void} lost
  * @returns {(request: Request) => void}
  */
-export function connect(hear, lost) {
+export function connect(receive, lost) {
   const open = () => {
     const opened = new WebSocket(`ws://${location.host}/socket`);
-    opened.onmessage = (event) => hear(JSON.parse(event.data));
+    opened.onmessage = (event) => receive(JSON.parse(event.data));
     opened.onclose = () => {
       lost();
       setTimeout(() => (socket = open()), RETRY_MS);
@@ -26,7 +26,7 @@ export function connect(hear, lost) {
   let socket = open();
   return (request) => {
     const text = JSON.stringify(request);
-    if (3 * text.length > LONGEST && new Blob([text]).size > LONGEST) hear({ refusal: "That is too long to send." });
+    if (3 * text.length > LONGEST && new Blob([text]).size > LONGEST) receive({ refusal: "That is too long to send." });
     else if (socket.readyState === WebSocket.OPEN) socket.send(text);
   };
 }

@@ -13,7 +13,7 @@ export function element(id, kind) {
 }
 
 /** @type {(id: string) => HTMLElement} */
-export const part = (id) => element(id, HTMLElement);
+export const byId = (id) => element(id, HTMLElement);
 
 /** @type {(id: string) => HTMLButtonElement} */
 export const control = (id) => element(id, HTMLButtonElement);
@@ -64,7 +64,7 @@ export const icon = (d) => svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d 
  * @param {Node} node
  * @param {string} text
  */
-export function say(node, text) {
+export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
@@ -73,7 +73,7 @@ export function say(node, text) {
  * @param {Element} parent
  * @param {Element[]} children
  */
-export function arrange(parent, children) {
+export function setChildren(parent, children) {
   const kept = new Set(children);
   for (const old of [...parent.children]) if (!kept.has(old)) old.remove();
   children.forEach((child, index) => parent.children[index] === child || parent.insertBefore(child, parent.children[index] ?? null));
@@ -108,6 +108,6 @@ export class Keyed {
 }
 
 /** @type {(event: Event) => boolean} Whether a key is meant for a field, a dialog or the browser. */
-export const isTaken = (event) =>
+export const isKeyForOthers = (event) =>
   (event instanceof KeyboardEvent && (event.ctrlKey || event.metaKey || event.altKey)) ||
   (event.target instanceof Element && event.target.closest("input[type=text], input[type=search], textarea, dialog") !== null);

@@ -19,7 +19,7 @@
  * @property {[name: string, about: string][]} examples
  */
 /** @typedef {{number: number, actuator: string, time: number, claims: [string, Value][], can_blend: boolean}} Question */
-/** @typedef {{scene: Scene, question: Question | null, trouble: string | null}} Bulletin */
+/** @typedef {{scene: Scene, question: Question | null, load_error: string | null}} Broadcast */
 /**
  * @typedef {object} Status
  * @property {number} run
@@ -115,7 +115,7 @@
  * @property {Scale & {curves: Curve[]}} [plots]
  * @property {Scale & {first: number, total: number, lanes: Lane[]}} [timeline]
  */
-/** @typedef {{bulletin: Bulletin} | {frame: Frame} | {refusal: string} | {file: {name: string, text: string}}} Message */
+/** @typedef {{broadcast: Broadcast} | {frame: Frame} | {refusal: string} | {file: {name: string, text: string}}} Message */
 
 /** @typedef {{first: number, count: number}} Rows */
 /**

@@ -1,22 +1,22 @@
-// What the parts of the page share: the latest from the player, and what the person has picked.
+// What the components of the page share: the latest from the player, and what the person has picked.
 
 import { connect } from "./connection.js";
 import { make } from "./dom.js";
 
-/** @import {Bulletin, Frame, Message, Request, Scene, Watch} from "./protocol.js" */
+/** @import {Broadcast, Frame, Message, Request, Scene, Watch} from "./protocol.js" */
 
 /**
- * @typedef {object} Part
- * @property {(scene: Scene, isOther: boolean) => void} [welcome] A scene has been loaded: another, or the same again.
+ * @typedef {object} Component
+ * @property {(scene: Scene, isOtherScene: boolean) => void} [onSceneLoaded] A scene has been loaded: another, or the same again.
  * @property {(watch: Watch) => void} [watch] Adds what it is looking at.
- * @property {(news: Frame) => void} [show] With the sections that have come since the last call.
+ * @property {(updates: Frame) => void} [show] With the sections that have come since the last call.
  */
 
 const MOST_PLOTS = 32;
 
 export class Session {
-  /** @type {Bulletin | null} */
-  bulletin = null;
+  /** @type {Broadcast | null} */
+  broadcast = null;
   /** @type {Frame} */
   frame = {};
   isLost = false;
@@ -29,17 +29,17 @@ export class Session {
   /** @type {(request: Request) => void} */
   send = () => {};
 
-  /** @type {Part[]} */
-  #parts = [];
+  /** @type {Component[]} */
+  #components = [];
   /** @type {Frame} */
-  #news = {};
+  #updates = {};
   #isDue = false;
 
-  /** @param {Part[]} parts */
-  start(parts) {
-    this.#parts = parts;
+  /** @param {Component[]} components */
+  start(components) {
+    this.#components = components;
     this.send = connect(
-      (message) => this.#hear(message),
+      (message) => this.#receive(message),
       () => this.#change(() => (this.isLost = true)),
     );
     for (const event of ["resize", "click", "input", "keydown", "keyup"]) addEventListener(event, () => this.refresh());
@@ -50,17 +50,17 @@ export class Session {
     if (this.#isDue) return;
     this.#isDue = true;
     requestAnimationFrame(() => {
-      const news = this.#news;
-      [this.#isDue, this.#news] = [false, {}];
+      const updates = this.#updates;
+      [this.#isDue, this.#updates] = [false, {}];
       /** @type {Watch} */
       const watch = { picked: this.picked, plots: this.plotted };
-      for (const part of this.#parts) part.watch?.(watch);
+      for (const byId of this.#components) byId.watch?.(watch);
       this.send({ Watch: watch });
-      for (const part of this.#parts) part.show?.(news);
+      for (const byId of this.#components) byId.show?.(updates);
     });
   }
 
-  /** @param {string | null} actuator Picking it again lets it go. */
+  /** @param {string | null} actuator Picking the same actuator again clears the pick. */
   pick(actuator) {
     this.#change(() => (this.picked = actuator === this.picked ? null : actuator));
   }
@@ -78,26 +78,26 @@ export class Session {
   }
 
   /** @param {Message} message */
-  #hear(message) {
-    if ("frame" in message) for (const sections of [this.frame, this.#news]) Object.assign(sections, message.frame);
-    else if ("bulletin" in message) this.#read(message.bulletin);
+  #receive(message) {
+    if ("frame" in message) for (const sections of [this.frame, this.#updates]) Object.assign(sections, message.frame);
+    else if ("broadcast" in message) this.#read(message.broadcast);
     else if ("refusal" in message) this.refusal = { text: message.refusal };
     else download(message.file);
     this.refresh();
   }
 
-  /** @param {Bulletin} bulletin */
-  #read(bulletin) {
-    const [before, { scene }, wasLost] = [this.bulletin?.scene, bulletin, this.isLost];
-    [this.bulletin, this.isLost] = [bulletin, false];
+  /** @param {Broadcast} broadcast */
+  #read(broadcast) {
+    const [before, { scene }, wasLost] = [this.broadcast?.scene, broadcast, this.isLost];
+    [this.broadcast, this.isLost] = [broadcast, false];
     if (before?.load === scene.load && !wasLost) return;
-    const isOther = before?.name !== scene.name;
-    if (isOther) [this.picked, this.plotted] = [null, []];
+    const isOtherScene = before?.name !== scene.name;
+    if (isOtherScene) [this.picked, this.plotted] = [null, []];
     // After a reload the person's plots stay, and what the scene newly records joins them.
-    const added = scene.recorded.filter((name) => isOther || !before?.recorded.includes(name));
+    const added = scene.recorded.filter((name) => isOtherScene || !before?.recorded.includes(name));
     this.plotted = [...new Set([...this.plotted, ...added])];
     document.title = `${scene.name} · SPAM`;
-    for (const part of this.#parts) part.welcome?.(scene, isOther);
+    for (const byId of this.#components) byId.onSceneLoaded?.(scene, isOtherScene);
   }
 }
 

@@ -1,9 +1,9 @@
 // Agents with their stewards, and the links and nodes between them.
 
-import { FONT, blank } from "../base/canvas.js";
-import { control, element, make, part, svg } from "../base/dom.js";
+import { FONT, clearCanvas } from "../base/canvas.js";
+import { control, element, make, byId, svg } from "../base/dom.js";
 import { counted, ownName } from "../base/format.js";
-import { grip } from "../base/grip.js";
+import { panZoom } from "../base/pointer.js";
 import { layOut } from "./layers.js";
 
 /** @import {Box, Diagram, End, Frame, Port, Scene, Watch} from "../base/protocol.js" */
@@ -15,7 +15,7 @@ const [HEAD, PORT, PAD, WIDEST] = [38, 20, 10, 230];
 /** A graph that fits only below the first scale is shown in part, at the second. */
 const [LEAST_FIT, LEGIBLE] = [0.45, 0.85];
 
-const ruler = blank(make("canvas"));
+const textMeasurer = clearCanvas(make("canvas"));
 
 export class Graph {
   #drawing = element("drawing", SVGSVGElement);
@@ -26,7 +26,7 @@ export class Graph {
   #focus = null;
   /** @type {Size & {focus: {x: number, y: number}}} */
   #extent = { width: 1, height: 1, focus: { x: 0, y: 0 } };
-  /** @type {{x: number, y: number, scale: number} | null} None until the person moves it. */
+  /** @type {{x: number, y: number, scale: number} | null} The view, once the person has moved it. */
   #moved = null;
   #session;
 
@@ -44,11 +44,11 @@ export class Graph {
       const factor = Math.min(4, Math.max(0.03, this.#view.scale * wanted)) / this.#view.scale;
       move(x * (1 - factor), y * (1 - factor), factor);
     };
-    grip(part("graph"), { drag: (dx, dy) => move(dx, dy, 1), zoom, reset: () => (this.#moved = null) }, () => session.refresh());
+    panZoom(byId("graph"), { drag: (dx, dy) => move(dx, dy, 1), zoom, reset: () => (this.#moved = null) }, () => session.refresh());
     // What the Tab key finds is brought into view.
-    part("graph").addEventListener("focusin", ({ target }) => {
+    byId("graph").addEventListener("focusin", ({ target }) => {
       if (!(target instanceof SVGElement)) return;
-      const [own, pane] = [target, part("graph")].map((it) => it.getBoundingClientRect());
+      const [own, pane] = [target, byId("graph")].map((it) => it.getBoundingClientRect());
       if (own.left > pane.left && own.right < pane.right && own.top > pane.top && own.bottom < pane.bottom) return;
       move(pane.x + pane.width / 2 - own.x - own.width / 2, pane.y + pane.height / 2 - own.y - own.height / 2, 1);
     });
@@ -56,23 +56,23 @@ export class Graph {
 
   /**
    * @param {Scene} _
-   * @param {boolean} isOther
+   * @param {boolean} isOtherScene
    */
-  welcome(_, isOther) {
-    if (isOther) [this.#all, this.#except, this.#focus, this.#moved] = [false, new Set(), null, null];
+  onSceneLoaded(_, isOtherScene) {
+    if (isOtherScene) [this.#all, this.#except, this.#focus, this.#moved] = [false, new Set(), null, null];
   }
 
   /** @param {Watch} watch */
   watch(watch) {
     const [agent, { graph }] = [this.#session.picked?.split(".")[0], this.#session.frame];
     if (agent && agent !== this.#focus && graph?.hidden) [this.#focus, this.#moved] = [agent, null];
-    if (!part("graph").hidden) watch.graph = { focus: this.#focus, all: this.#all, except: [...this.#except] };
+    if (!byId("graph").hidden) watch.graph = { focus: this.#focus, all: this.#all, except: [...this.#except] };
   }
 
-  /** @param {Frame} news */
+  /** @param {Frame} updates */
   show({ graph }) {
     if (graph) this.#draw(graph);
-    if (part("graph").hidden) return;
+    if (byId("graph").hidden) return;
     const { x, y, scale } = this.#view;
     const [sheet, transform] = [this.#drawing.firstElementChild, `translate(${x} ${y}) scale(${scale})`];
     // Even the same transform would have all of it laid out again.
@@ -85,7 +85,7 @@ export class Graph {
 
   get #view() {
     if (this.#moved) return this.#moved;
-    const [{ clientWidth, clientHeight }, { width, height, focus }] = [part("graph"), this.#extent];
+    const [{ clientWidth, clientHeight }, { width, height, focus }] = [byId("graph"), this.#extent];
     const fit = Math.min(1.15, clientWidth / width, clientHeight / height);
     const scale = fit < LEAST_FIT ? LEGIBLE : fit;
     /** @type {(room: number, size: number, wanted: number) => number} */
@@ -106,10 +106,10 @@ export class Graph {
     const drawn = boxes.map((box, index) => svg("g", { transform: `translate(${places[index].x} ${places[index].y})` }, this.#box(box, sizes[index])));
     const hadFocus = this.#drawing.contains(document.activeElement);
     this.#drawing.replaceChildren(svg("g", {}, ...lines, ...drawn));
-    if (hadFocus) part("graph").focus();
+    if (hadFocus) byId("graph").focus();
     /** @type {(count: number, className: string, text: string) => HTMLElement[]} */
     const chip = (count, className, text) => (count ? [make("span", { className: `chip ${className}` }, text)] : []);
-    part("graph-summary").replaceChildren(
+    byId("graph-summary").replaceChildren(
       ...chip(hidden, "", `${hidden.toLocaleString("en")} more. Pick an actuator to go there`),
       ...chip(loops, "looped", counted(loops, "loop")),
       ...chip(conflicts, "conflict", counted(conflicts, "conflict")),
@@ -149,15 +149,19 @@ export class Graph {
   }
 }
 
-/** @type {(target: SVGElement, label: string, act: () => void) => SVGElement} Makes it a button. */
+/** @type {(target: SVGElement, label: string, act: () => void) => SVGElement} Makes the target a button. */
 function activate(target, label, act) {
   Object.assign(target, { tabIndex: 0, role: "button", onclick: act }).append(svg("title", {}, label));
-  target.onkeydown = (event) => void (["Enter", " "].includes(event.key) && (event.preventDefault(), act()));
+  target.onkeydown = (event) => {
+    if (!["Enter", " "].includes(event.key)) return;
+    event.preventDefault();
+    act();
+  };
   return target;
 }
 
 /** @type {(text: string, weight: number) => number} */
-const measure = (text, weight) => Object.assign(ruler, { font: `${weight} 12px ${FONT}` }).measureText(text).width;
+const measure = (text, weight) => Object.assign(textMeasurer, { font: `${weight} 12px ${FONT}` }).measureText(text).width;
 
 /** @type {(box: Box) => Size} */
 function sizeOf({ name, detail, ports }) {

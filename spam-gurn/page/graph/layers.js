@@ -2,8 +2,8 @@
 
 /** @typedef {{width: number, height: number}} Size */
 /** @typedef {{from: number, to: number, out: number, in: number}} Edge Boxes, and how far below their tops it leaves and arrives. */
-/** @typedef {Size & {x: number, y: number, layer: number, ties: Tie[]}} Place */
-/** @typedef {{own: number, other: Place, theirs: number}} Tie It pulls these two heights level. */
+/** @typedef {Size & {x: number, y: number, layer: number, alignments: Alignment[]}} Place */
+/** @typedef {{own: number, other: Place, theirs: number}} Alignment Pulls a height on this place level with a height on the other. */
 
 const GAP = { across: 64, boxes: 18, wires: 7 };
 const SWEEPS = 24;
@@ -16,11 +16,11 @@ const SWEEPS = 24;
 export function layOut(sizes, edges) {
   const layers = rank(sizes.length, edges);
   /** @type {Place[]} */
-  const places = sizes.map((size, box) => ({ ...size, x: 0, y: 0, layer: layers[box], ties: [] }));
-  const ways = edges.map((edge) => thread(places[edge.from], places[edge.to], edge));
+  const places = sizes.map((size, box) => ({ ...size, x: 0, y: 0, layer: layers[box], alignments: [] }));
+  const routes = edges.map((edge) => routeEdge(places[edge.from], places[edge.to], edge));
   /** @type {Place[][]} */
   const columns = Array.from({ length: Math.max(0, ...layers) + 1 }, () => []);
-  for (const place of [...places, ...ways.flat()]) columns[place.layer].push(place);
+  for (const place of [...places, ...routes.flat()]) columns[place.layer].push(place);
 
   let x = GAP.across / 2;
   for (const column of columns) {
@@ -30,13 +30,13 @@ export function layOut(sizes, edges) {
     stack(column, column.map(() => 0));
   }
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
-    for (const column of sweep % 2 ? columns.toReversed() : columns) settle(column, sweep < SWEEPS - 4);
+    for (const column of sweep % 2 ? columns.toReversed() : columns) relax(column, sweep < SWEEPS - 4);
   }
   const all = columns.flat();
   const top = all.reduce((least, place) => Math.min(least, place.y), 0) - GAP.boxes;
   for (const place of all) place.y -= top;
   const height = all.reduce((most, place) => Math.max(most, place.y + place.height), 0) + GAP.boxes;
-  return { width: x - GAP.across / 2, height, places, paths: edges.map((edge, index) => path(places, edge, ways[index])) };
+  return { width: x - GAP.across / 2, height, places, paths: edges.map((edge, index) => path(places, edge, routes[index])) };
 }
 
 /**
@@ -78,17 +78,17 @@ function rank(count, edges) {
  * @param {Edge} edge
  * @returns {Place[]}
  */
-function thread(from, to, edge) {
+function routeEdge(from, to, edge) {
   const count = to.layer > from.layer ? to.layer - from.layer - 1 : from.layer - to.layer + 1;
   const layerOf = (/** @type {number} */ index) => (to.layer > from.layer ? from.layer + 1 + index : from.layer - index);
   /** @type {Place[]} */
-  const way = Array.from({ length: count }, (_, index) => ({ width: 0, height: 0, x: 0, y: 0, layer: layerOf(index), ties: [] }));
-  [from, ...way].forEach((a, index) => {
-    const [b, own, theirs] = [way[index] ?? to, index === 0 ? edge.out : 0, index === count ? edge.in : 0];
-    b.ties.push({ own: theirs, other: a, theirs: own });
-    a.ties.push({ own, other: b, theirs });
+  const waypoints = Array.from({ length: count }, (_, index) => ({ width: 0, height: 0, x: 0, y: 0, layer: layerOf(index), alignments: [] }));
+  [from, ...waypoints].forEach((a, index) => {
+    const [b, own, theirs] = [waypoints[index] ?? to, index === 0 ? edge.out : 0, index === count ? edge.in : 0];
+    b.alignments.push({ own: theirs, other: a, theirs: own });
+    a.alignments.push({ own, other: b, theirs });
   });
-  return way;
+  return waypoints;
 }
 
 /**
@@ -96,9 +96,9 @@ function thread(from, to, edge) {
  * @param {Place[]} column
  * @param {boolean} mayReorder
  */
-function settle(column, mayReorder) {
-  const pull = (/** @type {Place} */ { ties, y }) =>
-    ties.length ? ties.reduce((sum, { own, other, theirs }) => sum + other.y + theirs - own, 0) / ties.length : y;
+function relax(column, mayReorder) {
+  const pull = (/** @type {Place} */ { alignments, y }) =>
+    alignments.length ? alignments.reduce((sum, { own, other, theirs }) => sum + other.y + theirs - own, 0) / alignments.length : y;
   const wanted = new Map(column.map((place) => [place, pull(place)]));
   const middle = (/** @type {Place} */ place) => (wanted.get(place) ?? 0) + place.height / 2;
   if (mayReorder) column.sort((a, b) => middle(a) - middle(b));
@@ -128,8 +128,8 @@ function stack(column, wanted) {
   for (const { sum, members } of pools) for (const index of members) column[index].y = sum / members.length + offsets[index];
 }
 
-/** @type {(places: Place[], edge: Edge, way: Place[]) => string} */
-function path(places, edge, way) {
+/** @type {(places: Place[], edge: Edge, waypoints: Place[]) => string} */
+function path(places, edge, waypoints) {
   const [from, to] = [places[edge.from], places[edge.to]];
   const heading = to.layer > from.layer ? 1 : -1;
   let [x, y, leaves] = [from.x + from.width, from.y + edge.out, 1];
@@ -140,7 +140,7 @@ function path(places, edge, way) {
     const [first, second] = leaves === arrives ? [x, toX] : Array(2).fill(leaves > 0 ? Math.max(x, toX) : Math.min(x, toX));
     d += `C${first + leaves * reach} ${y} ${second - arrives * reach} ${toY} ${toX} ${toY}`;
   };
-  for (const place of way) {
+  for (const place of waypoints) {
     const ends = heading > 0 ? [place.x, place.x + place.width] : [place.x + place.width, place.x];
     curveTo(ends[0], place.y, heading);
     [x, y, leaves] = [ends[1], place.y, heading];

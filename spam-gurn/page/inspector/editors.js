@@ -1,13 +1,13 @@
 // An editor for each type, and for each kind that an agent can ask for.
 
-import { button, make, say } from "../base/dom.js";
+import { button, make, setText } from "../base/dom.js";
 import { digits, parse, shown } from "../base/format.js";
-import { ARROWS, hold } from "../base/grip.js";
+import { ARROWS, trackDrag } from "../base/pointer.js";
 
 /** @import {Field, Value} from "../base/protocol.js" */
 /** @typedef {(value: Value | null, choice: number | null) => void} Show */
 /**
- * Users' own modules export one of these too.
+ * Users' own modules export an editor too.
  * @typedef {(host: HTMLElement, field: Field, edit: (value: Value) => void, choose: (choice: number) => void) => Show} Editor
  */
 
@@ -19,30 +19,37 @@ const TURNS = { deg: 360, "°": 360, rev: 1 };
 
 /** @type {(field: Field) => Editor} */
 export function editorFor({ type, length, editor, editable, events }) {
-  if (editor?.startsWith("own:")) return own;
+  if (editor?.startsWith("own:")) return customEditor;
   if (!editable) return readOnly;
   if (editor) return { choice, dial, pad }[editor] ?? readOnly;
   if (type === "flag") return events ? trigger : flag;
   if (type === "vector" || type === "rotation") return length <= MOST_FIELDS ? components : list;
-  return type === "text" ? words : number;
+  return type === "text" ? textEditor : number;
 }
 
 /** @type {Editor} */
 function readOnly(host) {
   const text = host.appendChild(make("span", { className: "reading" }));
-  return (value) => say(text, (text.title = shown(value)));
+  return (value) => {
+    text.title = shown(value);
+    setText(text, text.title);
+  };
 }
 
 /** @type {Editor} */
-function own(host, field, edit, choose) {
+function customEditor(host, field, edit, choose) {
   let show = readOnly(host, field, edit, choose);
   /** @type {Parameters<Show>} */
   let last = [null, null];
   import(`../editors/${encodeURIComponent(field.editor?.slice("own:".length) ?? "")}.js`).then((module) => {
     host.replaceChildren();
-    (show = module.default(host, field, edit, choose))(...last);
+    show = module.default(host, field, edit, choose);
+    show(...last);
   });
-  return (...reading) => show(...(last = reading));
+  return (...reading) => {
+    last = reading;
+    show(...reading);
+  };
 }
 
 /**
@@ -64,12 +71,22 @@ function entry(host, label, commit, nudge) {
     isTyped = !commit(input.value);
     input.ariaInvalid = String(isTyped);
   };
-  input.onfocus = () => (isTyped || drop(), input.select());
+  input.onfocus = () => {
+    if (!isTyped) drop();
+    input.select();
+  };
   input.oninput = () => (isTyped = true);
-  input.onblur = () => (isTyped && commit(input.value), drop());
+  input.onblur = () => {
+    if (isTyped) commit(input.value);
+    drop();
+  };
   input.onkeydown = (event) => {
     const by = -(ARROWS[event.key]?.[1] ?? 0);
-    if (event.key === "Escape") return (drop(), input.blur());
+    if (event.key === "Escape") {
+      drop();
+      input.blur();
+      return;
+    }
     if (nudge && by) input.value = nudge(input.value, event.shiftKey ? 10 * by : by);
     else if (event.key !== "Enter") return;
     event.preventDefault();
@@ -100,12 +117,16 @@ function number(host, field, edit) {
     slider.step = isWhole ? "1" : `${10 ** Math.floor(Math.log10((range[1] - range[0]) / 100))}`;
     host.appendChild(slider).oninput = () => edit(isWhole ? slider.valueAsNumber.toFixed() : slider.valueAsNumber);
   }
-  const isSound = (/** @type {string} */ text) => (isWhole ? /^\s*-?\d+\s*$/.test(text) : !Number.isNaN(parse(text)));
+  const isValid = (/** @type {string} */ text) => (isWhole ? /^\s*-?\d+\s*$/.test(text) : !Number.isNaN(parse(text)));
   const show = entry(
     host,
     name,
-    (text) => isSound(text) && (edit(isWhole ? text : parse(text)), true),
-    isWhole ? (text, by) => (isSound(text) ? String(BigInt(text) + BigInt(by)) : text) : nudgeReal(field),
+    (text) => {
+      if (!isValid(text)) return false;
+      edit(isWhole ? text : parse(text));
+      return true;
+    },
+    isWhole ? (text, by) => (isValid(text) ? String(BigInt(text) + BigInt(by)) : text) : nudgeReal(field),
   );
   return (value) => {
     if (slider && value !== null && !slider.matches(":active")) slider.value = String(value);
@@ -123,7 +144,12 @@ function components(host, field, edit) {
   const shows = values.map((_, index) => {
     const name = field.type === "rotation" ? ["axis x", "axis y", "axis z", "angle"][index] : `[${index}]`;
     /** @type {(text: string) => boolean} */
-    const commit = (text) => !Number.isNaN(parse(text)) && (edit((values = values.with(index, parse(text)))), true);
+    const commit = (text) => {
+      if (Number.isNaN(parse(text))) return false;
+      values = values.with(index, parse(text));
+      edit(values);
+      return true;
+    };
     return entry(host, `${field.name} ${name}`, commit, nudgeReal(field));
   });
   return (value) => {
@@ -138,14 +164,19 @@ function components(host, field, edit) {
 function list(host, { name, length }, edit) {
   const show = entry(host, name, (text) => {
     const typed = text.split(/[\s,]+/).filter(Boolean).map(parse);
-    return typed.length === length && !typed.some(Number.isNaN) && (edit(typed), true);
+    if (typed.length !== length || typed.some(Number.isNaN)) return false;
+    edit(typed);
+    return true;
   });
   return (value) => (Array.isArray(value) ? show(value.map((it) => digits(it, 4)).join(", "), value.join(", ")) : show(""));
 }
 
 /** @type {Editor} */
-function words(host, { name }, edit) {
-  const show = entry(host, name, (text) => (edit(text), true));
+function textEditor(host, { name }, edit) {
+  const show = entry(host, name, (text) => {
+    edit(text);
+    return true;
+  });
   return (value) => show(String(value ?? ""));
 }
 
@@ -167,7 +198,7 @@ function choice(host, { name, choices }, _, choose) {
   const select = make("select", { ariaLabel: name }, ...choices.map((text) => make("option", {}, text)), other);
   host.appendChild(select).onchange = () => choose(select.selectedIndex);
   return (value, chosen) => {
-    say(other, chosen === null ? shown(value) : "");
+    setText(other, chosen === null ? shown(value) : "");
     if (select.selectedIndex !== (chosen ?? choices.length)) select.selectedIndex = chosen ?? choices.length;
   };
 }
@@ -178,10 +209,11 @@ function dial(host, field, edit, choose) {
   const knob = host.appendChild(make("span", { className: "dial", title: "Drag to turn" }));
   const show = number(host, field, edit, choose);
   let turns = 0;
-  hold(knob, ({ clientX, clientY }) => {
+  trackDrag(knob, ({ clientX, clientY }) => {
     const { x, y, width } = knob.getBoundingClientRect();
     const pointed = Math.atan2(y + width / 2 - clientY, clientX - x - width / 2) / (2 * Math.PI);
-    edit(low + (high - low) * (turns = pointed + Math.round(turns - pointed)));
+    turns = pointed + Math.round(turns - pointed);
+    edit(low + (high - low) * turns);
   });
   return (value) => {
     if (!knob.matches(".held")) turns = (Number(value) - low) / (high - low);
@@ -196,7 +228,7 @@ function pad(host, field, edit, choose) {
   const square = host.appendChild(make("span", { className: "pad", title: "Drag to move" }));
   const show = components(host, field, edit, choose);
   let [now, from] = [[0, 0], [0, 0]];
-  hold(square, (event, first) => {
+  trackDrag(square, (event, first) => {
     if (event === first) from = now;
     const moved = [event.clientX - first.clientX, first.clientY - event.clientY];
     if (event !== first) edit(moved.map((pixels, axis) => from[axis] + (pixels / 160) * (high - low)));

@@ -1,8 +1,8 @@
 // Every agent and actuator, as a list to search.
 
-import { Keyed, button, control, element, make, part, say } from "../base/dom.js";
+import { Keyed, button, control, element, make, byId, setText } from "../base/dom.js";
 import { counted, ownName } from "../base/format.js";
-import { Windowed } from "../base/windowed.js";
+import { VirtualList } from "../base/virtual-list.js";
 import { Row } from "./row.js";
 
 /** @import {Frame, Group, Scene, Watch} from "../base/protocol.js" */
@@ -24,19 +24,19 @@ export class Inspector {
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
-    this.#list = new Windowed(part("inspector"), ROW_HEIGHT, () => session.refresh());
-    this.#search.oninput = () => ["inspector", "timeline"].forEach((id) => part(id).scrollTo(0, 0));
+    this.#list = new VirtualList(byId("inspector"), ROW_HEIGHT, () => session.refresh());
+    this.#search.oninput = () => ["inspector", "timeline"].forEach((id) => byId(id).scrollTo(0, 0));
     control("release-all").onclick = () => session.send("ReleaseAll");
   }
 
   /**
    * @param {Scene} _
-   * @param {boolean} isOther
+   * @param {boolean} isOtherScene
    */
-  welcome(_, isOther) {
-    if (!isOther) return;
+  onSceneLoaded(_, isOtherScene) {
+    if (!isOtherScene) return;
     [this.#search.value, this.#folded] = ["", new Set()];
-    part("inspector").scrollTo(0, 0);
+    byId("inspector").scrollTo(0, 0);
   }
 
   /** @param {Watch} watch */
@@ -44,7 +44,7 @@ export class Inspector {
     Object.assign(watch, { query: this.#search.value, inspector: this.#list.inView, folded: [...this.#folded] });
   }
 
-  /** @param {Frame} news */
+  /** @param {Frame} updates */
   show({ rows: page }) {
     const { values = [], status } = this.#session.frame;
     if (page) {
@@ -54,11 +54,11 @@ export class Inspector {
         (row) => ("group" in row ? this.#heading(row) : new Row(this.#session, row, ownName(row.name))),
       );
       this.#list.show(page, this.#rows.map((row) => row.element));
-      part("inspector").classList.toggle("empty", page.total === 0);
+      byId("inspector").classList.toggle("empty", page.total === 0);
     }
     this.#rows.forEach((row, index) => row.show(values[index]));
     control("release-all").hidden = !status?.overrides;
-    say(control("release-all"), `Release ${counted(status?.overrides ?? 0, "override")}`);
+    setText(control("release-all"), `Release ${counted(status?.overrides ?? 0, "override")}`);
   }
 
   /**

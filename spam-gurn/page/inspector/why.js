@@ -1,6 +1,6 @@
 // Why the picked actuator has its value.
 
-import { Keyed, arrange, button, make, part, say } from "../base/dom.js";
+import { Keyed, setChildren, button, make, byId, setText } from "../base/dom.js";
 import { counted, shown } from "../base/format.js";
 
 /** @import {Explanation, Frame, Writer} from "../base/protocol.js" */
@@ -30,23 +30,23 @@ export class Why {
   /** @param {Session} session */
   constructor(session) {
     const heading = make("div", { className: "line" }, this.#title, this.#value, button("Close", "icon quiet", () => session.pick(null), "×"));
-    part("why").append(heading, this.#about, this.#reason, this.#table, this.#forecast);
+    byId("why").append(heading, this.#about, this.#reason, this.#table, this.#forecast);
   }
 
-  /** @param {Frame} news */
+  /** @param {Frame} updates */
   show({ why }) {
     if (why === undefined) return;
-    part("why").hidden = !why;
+    byId("why").hidden = !why;
     if (!why) return;
     const { writers } = why;
-    say(this.#title, why.actuator);
-    say(this.#value, `${shown(why.value)} ${why.unit ?? ""}`);
-    say(this.#about, why.about ?? "");
-    say(this.#reason, reasonOf(why) + (why.more_writers ? ` ${counted(why.more_writers, "more writer")} not listed.` : ""));
-    say(this.#forecast, forecastOf(why));
+    setText(this.#title, why.actuator);
+    setText(this.#value, `${shown(why.value)} ${why.unit ?? ""}`);
+    setText(this.#about, why.about ?? "");
+    setText(this.#reason, reasonOf(why) + (why.more_writers ? ` ${counted(why.more_writers, "more writer")} not listed.` : ""));
+    setText(this.#forecast, forecastOf(why));
     const rows = this.#rows.update(writers, (it) => it.name, () => make("tr", {}, ...[0, 1, 2, 3].map(() => make("td"))));
     rows.forEach((row, index) => fill(row, writers[index], why.reason === "overridden"));
-    arrange(this.#writers, rows);
+    setChildren(this.#writers, rows);
     this.#table.hidden = writers.length === 0;
     this.#table.classList.toggle("weighed", writers.some((it) => it.weight !== null));
     this.#table.classList.toggle("ranked", writers.some((it) => it.priority !== null));
@@ -55,7 +55,7 @@ export class Why {
 
 /** @type {(row: HTMLTableRowElement, writer: Writer, isOverridden: boolean) => void} */
 function fill(row, { name, value, weight, priority }, isOverridden) {
-  [name, value === null ? "closed" : shown(value), shown(weight, 3), shown(priority, 3)].forEach((text, index) => say(row.cells[index], text));
+  [name, value === null ? "closed" : shown(value), shown(weight, 3), shown(priority, 3)].forEach((text, index) => setText(row.cells[index], text));
   row.cells[0].title = name;
   row.className = value === null || (isOverridden && name !== "override") ? "faint" : "";
 }

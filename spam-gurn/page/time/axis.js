@@ -1,11 +1,11 @@
 // The time axis that the plots and the timeline share.
 
-import { blank, colour, line } from "../base/canvas.js";
-import { control, element, part, say } from "../base/dom.js";
+import { clearCanvas, colour, line } from "../base/canvas.js";
+import { control, element, byId, setText } from "../base/dom.js";
 import { label, seconds, ticks } from "../base/format.js";
-import { grip, hold } from "../base/grip.js";
+import { panZoom, trackDrag } from "../base/pointer.js";
 
-/** @import {Pen} from "../base/canvas.js" */
+/** @import {Context} from "../base/canvas.js" */
 /** @import {Scale, Scene, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 
@@ -33,28 +33,34 @@ export class Axis {
     control("fit").onclick = () => this.#fit();
     control("follow").onclick = () => (this.#follows = !this.#follows);
     // On the ruler a drag scrubs, and so does not pan.
-    hold(this.#ruler, (event) => session.send({ Seek: this.#toTime(Math.max(0, across(event))) }));
-    this.grip(this.#ruler);
-    part("times").onpointermove = (event) => ((this.#pointer = across(event) >= 0 ? across(event) : null), session.refresh());
-    part("times").onpointerleave = () => ((this.#pointer = null), session.refresh());
+    trackDrag(this.#ruler, (event) => session.send({ Seek: this.#toTime(Math.max(0, across(event))) }));
+    this.panZoom(this.#ruler);
+    byId("times").onpointermove = (event) => {
+      this.#pointer = across(event) >= 0 ? across(event) : null;
+      session.refresh();
+    };
+    byId("times").onpointerleave = () => {
+      this.#pointer = null;
+      session.refresh();
+    };
   }
 
   /**
    * @param {HTMLCanvasElement} canvas It lies under the ruler, and is to pan and zoom it.
    * @param {number} margin How much further left it starts.
    */
-  grip(canvas, margin = 0) {
+  panZoom(canvas, margin = 0) {
     const drag = (/** @type {number} */ dx) => ([this.from, this.#follows] = [this.#toTime(-dx), false]);
-    grip(canvas, { drag, zoom: (factor, x) => this.#zoom(factor, x - margin), reset: () => this.#fit() }, () => this.#session.refresh());
+    panZoom(canvas, { drag, zoom: (factor, x) => this.#zoom(factor, x - margin), reset: () => this.#fit() }, () => this.#session.refresh());
   }
 
   /**
    * @param {Scene} scene
-   * @param {boolean} isOther
+   * @param {boolean} isOtherScene
    */
-  welcome({ start, stop, step }, isOther) {
+  onSceneLoaded({ start, stop, step }, isOtherScene) {
     const clock = `${start} ${stop} ${step}`;
-    if (!isOther && clock === this.#clock) return;
+    if (!isOtherScene && clock === this.#clock) return;
     const [length, usual] = [(stop ?? Infinity) - start, Math.min(Math.max(10, 100 * step), 1e4 * step)];
     [this.from, this.span] = [start, length <= Math.max(WHOLE, usual) ? length || step : usual];
     [this.#follows, this.#clock] = [true, clock];
@@ -62,8 +68,8 @@ export class Axis {
 
   /** @param {Watch} watch */
   watch(watch) {
-    const [now, start] = [this.#session.frame.status?.time, this.#session.bulletin?.scene.start ?? 0];
-    // The player moves it by the same rule, so that it sends what will be in view.
+    const [now, start] = [this.#session.frame.status?.time, this.#session.broadcast?.scene.start ?? 0];
+    // The player moves the axis by the same rule, so that it sends what will be in view.
     if (this.#follows && now !== undefined) {
       if (now > this.from + this.span) this.from = now - this.span;
       else if (now < this.from) this.from = Math.max(start, now - this.span / 2);
@@ -74,22 +80,22 @@ export class Axis {
   }
 
   show() {
-    const { frame: { status }, bulletin } = this.#session;
-    if (!status || !bulletin) return;
-    const [pen, height] = [blank(this.#ruler), this.#ruler.clientHeight];
-    const [start, known] = [this.toX(bulletin.scene.start), this.toX(status.frontier)];
-    line(pen, [[Math.max(0, start), height - 1], [Math.min(this.width, Math.max(0, known)), height - 1]], colour("faint"), 2);
-    Object.assign(pen, { fillStyle: colour("faint"), textBaseline: "middle" });
+    const { frame: { status }, broadcast } = this.#session;
+    if (!status || !broadcast) return;
+    const [context, height] = [clearCanvas(this.#ruler), this.#ruler.clientHeight];
+    const [start, known] = [this.toX(broadcast.scene.start), this.toX(status.frontier)];
+    line(context, [[Math.max(0, start), height - 1], [Math.min(this.width, Math.max(0, known)), height - 1]], colour("faint"), 2);
+    Object.assign(context, { fillStyle: colour("faint"), textBaseline: "middle" });
     for (const time of this.#ticks) {
-      line(pen, [[this.toX(time), height - 7], [this.toX(time), height]], colour("faint"), 1);
+      line(context, [[this.toX(time), height - 7], [this.toX(time), height]], colour("faint"), 1);
       const text = `${label(time)} s`;
-      const half = pen.measureText(text).width / 2;
-      pen.fillText(text, Math.min(this.width - 2 * half - 2, Math.max(2, this.toX(time) - half)), height / 2 - 3);
+      const half = context.measureText(text).width / 2;
+      context.fillText(text, Math.min(this.width - 2 * half - 2, Math.max(2, this.toX(time) - half)), height / 2 - 3);
     }
     this.#putCursor("now", this.toX(status.time));
     this.#putCursor("pointer", this.#pointer ?? -1);
     control("follow").ariaPressed = String(this.#follows);
-    say(part("pointed"), this.#pointer === null ? "" : `at ${seconds(this.#toTime(this.#pointer), this.span / this.width)}`);
+    setText(byId("pointed"), this.#pointer === null ? "" : `at ${seconds(this.#toTime(this.#pointer), this.span / this.width)}`);
   }
 
   get isPointedAt() {
@@ -107,9 +113,9 @@ export class Axis {
     return (place) => offset + place * factor;
   }
 
-  /** @param {Pen} pen */
-  drawGrid(pen) {
-    for (const x of this.#ticks.map((time) => Math.floor(this.toX(time)) + 0.5)) line(pen, [[x, 0], [x, pen.canvas.clientHeight]], colour("grid"), 1);
+  /** @param {Context} context */
+  drawGrid(context) {
+    for (const x of this.#ticks.map((time) => Math.floor(this.toX(time)) + 0.5)) line(context, [[x, 0], [x, context.canvas.clientHeight]], colour("grid"), 1);
   }
 
   get #ticks() {
@@ -126,19 +132,19 @@ export class Axis {
     const [fixed, now] = [this.#toTime(x), this.#session.frame.status?.time ?? 0];
     this.span = Math.min(1e12, Math.max(1e-9, 1e-11 * Math.abs(fixed), this.span / factor));
     this.from = fixed - (x / this.width) * this.span;
-    if (factor < 1) this.from = Math.max(this.from, Math.min(fixed, this.#session.bulletin?.scene.start ?? 0));
-    // Zooming in on something else is to look at that.
+    if (factor < 1) this.from = Math.max(this.from, Math.min(fixed, this.#session.broadcast?.scene.start ?? 0));
+    // A zoom that leaves the present out of view stops following it.
     this.#follows &&= this.from <= now && now <= this.from + 1.001 * this.span;
   }
 
   #fit() {
-    const { frame: { status }, bulletin } = this.#session;
-    if (status && bulletin) [this.from, this.span] = [bulletin.scene.start, status.frontier - bulletin.scene.start || this.span];
+    const { frame: { status }, broadcast } = this.#session;
+    if (status && broadcast) [this.from, this.span] = [broadcast.scene.start, status.frontier - broadcast.scene.start || this.span];
   }
 
   /** @type {(id: string, x: number) => void} */
   #putCursor(id, x) {
-    part(id).hidden = x < 0 || x > this.width + 0.5;
-    part(id).style.translate = `${Math.min(x, this.width - 1)}px`;
+    byId(id).hidden = x < 0 || x > this.width + 0.5;
+    byId(id).style.translate = `${Math.min(x, this.width - 1)}px`;
   }
 }

@@ -1,7 +1,7 @@
 // The plotted actuators against time. Those of one unit, or with none and of one name, share a plot.
 
-import { blank, colour, disc, line, write } from "../base/canvas.js";
-import { Keyed, arrange, button, control, make, part, say } from "../base/dom.js";
+import { clearCanvas, colour, disc, line, write } from "../base/canvas.js";
+import { Keyed, setChildren, button, control, make, byId, setText } from "../base/dom.js";
 import { label, ownName, shown, ticks } from "../base/format.js";
 
 /** @import {Curve, Scale, Watch} from "../base/protocol.js" */
@@ -34,16 +34,17 @@ export class Plots {
 
   /** @param {Watch} watch */
   watch(watch) {
-    watch.shows_plots = !part("plots").hidden;
+    watch.shows_plots = !byId("plots").hidden;
   }
 
   show() {
     const { plots: sent } = this.#session.frame;
-    if (part("plots").hidden || !sent) return;
+    if (byId("plots").hidden || !sent) return;
     const groups = [...Map.groupBy(sent.curves, (it) => (isStepSize(it) ? "step size" : it.unit ? `in ${it.unit}` : `of ${ownName(it.actuator)}`)).values()];
     const plots = this.#plots.update(groups, (curves) => JSON.stringify(curves.map((it) => it.name)), (curves) => new Plot(this.#session, this.#axis, curves));
-    arrange(part("plots"), plots.map((plot) => plot.element));
-    part("plots").classList.toggle("empty", (control("export").disabled = plots.length === 0));
+    setChildren(byId("plots"), plots.map((plot) => plot.element));
+    control("export").disabled = plots.length === 0;
+    byId("plots").classList.toggle("empty", plots.length === 0);
     plots.forEach((plot, index) => plot.draw(groups[index], sent));
   }
 }
@@ -72,7 +73,7 @@ class Plot {
     });
     this.#canvas.ariaLabel = `Plot of ${curves.map((it) => it.name).join(", ")}`;
     this.element = make("div", { className: "lane plot" }, make("div", { className: "gutter" }, ...entries), this.#canvas);
-    axis.grip(this.#canvas, SCALE);
+    axis.panZoom(this.#canvas, SCALE);
   }
 
   /**
@@ -80,27 +81,27 @@ class Plot {
    * @param {Scale} scale
    */
   draw(curves, scale) {
-    curves.forEach(({ readout, unit }, index) => say(this.#readouts[index], `${shown(readout?.[1] ?? null)} ${unit ?? ""}`.trim()));
-    const [pen, axis, height] = [blank(this.#canvas), this.#axis, this.#canvas.clientHeight];
-    pen.translate(SCALE, 0);
-    axis.drawGrid(pen);
+    curves.forEach(({ readout, unit }, index) => setText(this.#readouts[index], `${shown(readout?.[1] ?? null)} ${unit ?? ""}`.trim()));
+    const [context, axis, height] = [clearCanvas(this.#canvas), this.#axis, this.#canvas.clientHeight];
+    context.translate(SCALE, 0);
+    axis.drawGrid(context);
     const isLogarithmic = isStepSize(curves[0]);
     const level = isLogarithmic ? Math.log10 : Number;
     const lines = curves.map(({ low, heights }) => heights.map((above) => level(low + above)));
     const [low, high] = extent(lines.flat().filter(Number.isFinite), isLogarithmic);
     const [toX, toY] = [axis.placing(scale), (/** @type {number} */ it) => MARGIN + ((high - it) / (high - low)) * (height - 2 * MARGIN)];
     const marks = ticks(low, high, height / 20, Number(isLogarithmic));
-    for (const y of marks.map((mark) => Math.floor(toY(mark)) + 0.5)) line(pen, [[0, y], [axis.width, y]], colour("grid"), 1);
-    for (const mark of marks) write(pen, label(isLogarithmic ? 10 ** mark : mark), [-6, toY(mark)], colour("faint"), "right", SCALE - 8);
-    pen.beginPath();
-    pen.rect(0, 0, axis.width, height);
-    pen.clip();
+    for (const y of marks.map((mark) => Math.floor(toY(mark)) + 0.5)) line(context, [[0, y], [axis.width, y]], colour("grid"), 1);
+    for (const mark of marks) write(context, label(isLogarithmic ? 10 ** mark : mark), [-6, toY(mark)], colour("faint"), "right", SCALE - 8);
+    context.beginPath();
+    context.rect(0, 0, axis.width, height);
+    context.clip();
     curves.forEach(({ places, readout }, index) => {
       const style = colour(`series-${index % SERIES_COLOURS}`);
       /** @type {[number, number][]} */
       const corners = places.map((place, corner) => [toX(place), toY(lines[index][corner])]);
-      line(pen, corners.filter(([, y]) => Number.isFinite(y)), style, 1.5);
-      if (readout && (axis.isPointedAt || corners.length === 1)) disc(pen, [axis.toX(readout[0]), toY(level(readout[1]))], 3, style);
+      line(context, corners.filter(([, y]) => Number.isFinite(y)), style, 1.5);
+      if (readout && (axis.isPointedAt || corners.length === 1)) disc(context, [axis.toX(readout[0]), toY(level(readout[1]))], 3, style);
     });
   }
 }

@@ -1,10 +1,10 @@
 // Writers' windows and their overlaps, agents' steps, events, warps, joins, and the person's own inputs.
 
-import { blank, colour, disc, line, polygon, write } from "../base/canvas.js";
-import { Keyed, button, make, part } from "../base/dom.js";
-import { Windowed } from "../base/windowed.js";
+import { clearCanvas, colour, disc, line, polygon, write } from "../base/canvas.js";
+import { Keyed, button, make, byId } from "../base/dom.js";
+import { VirtualList } from "../base/virtual-list.js";
 
-/** @import {Pen} from "../base/canvas.js" */
+/** @import {Context} from "../base/canvas.js" */
 /** @import {Frame, Lane, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 /** @import {Axis} from "./axis.js" */
@@ -24,7 +24,7 @@ const SHADES = {
   events: "series-4",
 };
 
-/** @type {(kind: string) => boolean} A sole one has no steward's lane above it. */
+/** @type {(kind: string) => boolean} A sole writer has no steward's lane above it. */
 const isWriter = (kind) => kind === "writer" || kind === "sole";
 
 export class Timeline {
@@ -43,28 +43,28 @@ export class Timeline {
   constructor(session, axis) {
     this.#session = session;
     this.#axis = axis;
-    this.#list = new Windowed(part("timeline"), LANE_HEIGHT, () => session.refresh());
+    this.#list = new VirtualList(byId("timeline"), LANE_HEIGHT, () => session.refresh());
   }
 
   /** @param {Watch} watch */
   watch(watch) {
-    if (!part("timeline").hidden) watch.timeline = this.#list.inView;
+    if (!byId("timeline").hidden) watch.timeline = this.#list.inView;
   }
 
-  /** @param {Frame} news */
-  show(news) {
-    if (news.timeline) {
-      this.#rows = this.#known.update(news.timeline.lanes, (it) => `${it.kind} ${it.name} ${it.actuator}`, (it) => this.#row(it));
-      this.#list.show(news.timeline, this.#rows);
+  /** @param {Frame} updates */
+  show(updates) {
+    if (updates.timeline) {
+      this.#rows = this.#known.update(updates.timeline.lanes, (it) => `${it.kind} ${it.name} ${it.actuator}`, (it) => this.#row(it));
+      this.#list.show(updates.timeline, this.#rows);
     }
     const { timeline } = this.#session.frame;
-    if (part("timeline").hidden || !timeline) return;
+    if (byId("timeline").hidden || !timeline) return;
     const toX = this.#axis.placing(timeline);
     this.#rows.forEach(({ lastChild: canvas }, index) => {
       if (!(canvas instanceof HTMLCanvasElement)) return;
-      const pen = blank(canvas);
-      this.#axis.drawGrid(pen);
-      drawLane(pen, timeline.lanes[index], toX);
+      const context = clearCanvas(canvas);
+      this.#axis.drawGrid(context);
+      drawLane(context, timeline.lanes[index], toX);
     });
   }
 
@@ -74,22 +74,23 @@ export class Timeline {
     title.title = isWriter(kind) ? `${name}\nwrites ${actuator}` : name;
     const note = kind === "sole" && !name.includes(actuator ?? "") ? `→ ${actuator}` : isWriter(kind) ? "writer" : kind;
     const canvas = make("canvas", { role: "img", ariaLabel: `${kind} of ${name}` });
-    this.#axis.grip(canvas);
+    this.#axis.panZoom(canvas);
     const row = make("div", { className: `lane ${kind}` }, make("div", { className: "gutter entry" }, title, make("span", { className: "faint" }, note)), canvas);
     row.style.setProperty("--shade", `var(--${SHADES[kind]})`);
     return row;
   }
 }
 
-/** @type {(pen: Pen, lane: Lane, toX: (place: number) => number) => void} */
-function drawLane(pen, { kind, spans, possible, ticks, thinned, notes }, toX) {
-  const style = (pen.fillStyle = colour(SHADES[kind]));
+/** @type {(context: Context, lane: Lane, toX: (place: number) => number) => void} */
+function drawLane(context, { kind, spans, possible, ticks, thinned, notes }, toX) {
+  const style = colour(SHADES[kind]);
+  context.fillStyle = style;
   /** @type {(bars: [number, number][], alpha: number) => void} */
   const fill = (bars, alpha) => {
-    pen.beginPath();
-    for (const [from, to] of bars) pen.roundRect(toX(from), 6, Math.max(1, toX(to) - toX(from)), LANE_HEIGHT - 12, 3);
-    Object.assign(pen, { globalAlpha: alpha }).fill();
-    pen.globalAlpha = 1;
+    context.beginPath();
+    for (const [from, to] of bars) context.roundRect(toX(from), 6, Math.max(1, toX(to) - toX(from)), LANE_HEIGHT - 12, 3);
+    Object.assign(context, { globalAlpha: alpha }).fill();
+    context.globalAlpha = 1;
   };
   fill(possible, 0.16);
   fill(thinned === null || thinned < 0 ? [] : [[0, thinned]], 0.16);
@@ -98,18 +99,18 @@ function drawLane(pen, { kind, spans, possible, ticks, thinned, notes }, toX) {
   places.forEach((x, index) => {
     const gap = places[index + 1] - x;
     // Ticks that are too close to tell apart would only make a moiré.
-    if (gap < 3) Object.assign(pen, { fillStyle: style }).fillRect(Math.floor(x), 7, Math.ceil(gap) + 1, LANE_HEIGHT - 14);
-    else if (kind === "joins") disc(pen, [x, MIDDLE], 4, style);
-    else if (kind === "events" && ticks.length < 150) polygon(pen, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
-    else line(pen, [[Math.floor(x) + 0.5, 5], [Math.floor(x) + 0.5, LANE_HEIGHT - 5]], style, 1);
+    if (gap < 3) Object.assign(context, { fillStyle: style }).fillRect(Math.floor(x), 7, Math.ceil(gap) + 1, LANE_HEIGHT - 14);
+    else if (kind === "joins") disc(context, [x, MIDDLE], 4, style);
+    else if (kind === "events" && ticks.length < 150) polygon(context, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
+    else line(context, [[Math.floor(x) + 0.5, 5], [Math.floor(x) + 0.5, LANE_HEIGHT - 5]], style, 1);
   });
   // Of notes that would overlap, the later one says how things stand.
   let free = Infinity;
   for (const [place, text] of notes.toReversed()) {
-    const [x, width] = [toX(place), pen.measureText(text).width];
-    const left = x + width + 12 > pen.canvas.clientWidth ? x - width - 8 : x + 8;
+    const [x, width] = [toX(place), context.measureText(text).width];
+    const left = x + width + 12 > context.canvas.clientWidth ? x - width - 8 : x + 8;
     if (left + width > free) continue;
-    write(pen, text, [left, MIDDLE], colour("text"), "left");
+    write(context, text, [left, MIDDLE], colour("text"), "left");
     free = Math.min(x, left) - 8;
   }
 }

@@ -1,7 +1,7 @@
 // From a picture's space to the pixels of its panel, and back.
 
 /** @import {Picture, Point} from "../base/protocol.js" */
-/** @typedef {[x: number, y: number, nearness: number, scale: number]} Seen With the pixels to a unit at that place. */
+/** @typedef {[x: number, y: number, nearness: number, scale: number]} Projected With the pixels to a unit at that place. */
 
 /** How far away the eye is, in radii of what is in view at first. */
 const DISTANCE = 3.5;
@@ -27,7 +27,7 @@ export class Camera {
   /** @type {Pick<Picture, "view" | "eye">} */
   #home = { view: [[0, 0, 0], [1, 1, 0]], eye: null };
 
-  get isSolid() {
+  get isSpatial() {
     return this.#home.eye !== null;
   }
 
@@ -51,7 +51,7 @@ export class Camera {
   /** @type {(dx: number, dy: number, isSecondary: boolean) => void} In space it orbits, unless it is the secondary drag. */
   drag(dx, dy, isSecondary) {
     this.isMoved = true;
-    if (this.isSolid && !isSecondary) this.#turnTo(this.#yaw - dx / 120, this.#pitch + dy / 120);
+    if (this.isSpatial && !isSecondary) this.#turnTo(this.#yaw - dx / 120, this.#pitch + dy / 120);
     else this.#centre = this.toSpace(this.#width / 2 - dx, this.#height / 2 - dy, this.#centre);
   }
 
@@ -62,7 +62,7 @@ export class Camera {
     this.#centre = along(this.#centre, along(before, this.toSpace(x, y, this.#centre), -1), 1);
   }
 
-  /** @type {(point: Point) => Seen} */
+  /** @type {(point: Point) => Projected} */
   toPixels(point) {
     const [offset, [right, up, back]] = [along(point, this.#centre, -1), this.axes];
     const nearness = dot(offset, back);
@@ -79,7 +79,7 @@ export class Camera {
   /** @type {(nearness: number) => number} */
   #scaleAt(nearness) {
     const size = along(this.#home.view[1], this.#home.view[0], -1);
-    if (!this.isSolid) return this.#zoom * Math.min(this.#width / size[0], this.#height / size[1]);
+    if (!this.isSpatial) return this.#zoom * Math.min(this.#width / size[0], this.#height / size[1]);
     const radius = Math.hypot(...size) / 2;
     const perspective = DISTANCE / Math.max(0.2, DISTANCE - nearness / radius);
     return (this.#zoom * perspective * Math.min(this.#width, this.#height)) / (1.85 * radius);

@@ -1,7 +1,7 @@
 // A picture's handles, as elements over its canvas that take the pointer and the arrow keys.
 
-import { Keyed, arrange, make } from "../base/dom.js";
-import { ARROWS, hold } from "../base/grip.js";
+import { Keyed, setChildren, make } from "../base/dom.js";
+import { ARROWS, trackDrag } from "../base/pointer.js";
 import { COLOURS } from "./shapes.js";
 
 /** @import {Point, Shape} from "../base/protocol.js" */
@@ -34,11 +34,12 @@ export class Handles {
     const wanted = shapes.filter(({ kind }) => kind === "Handle");
     const handles = this.#known.update(wanted, ({ text }) => text, (shape) => this.#make(shape));
     handles.forEach((handle, index) => {
-      const [x, y] = this.#camera.toPixels((handle.at = wanted[index].points[0]));
+      handle.at = wanted[index].points[0];
+      const [x, y] = this.#camera.toPixels(handle.at);
       handle.element.style.translate = `${x}px ${y}px`;
       handle.element.style.color = `var(--${COLOURS[wanted[index].colour]})`;
     });
-    arrange(this.element, handles.map((handle) => handle.element));
+    setChildren(this.element, handles.map((handle) => handle.element));
   }
 
   /**
@@ -51,27 +52,31 @@ export class Handles {
     const handle = { element, at };
     element.dataset.name = name;
     element.classList.toggle("unmarked", dragger.isUnmarked ?? false);
-    /** @type {Point | null} Where it is led, while it is. */
-    let led = null;
+    /** @type {Point | null} Where the handle is dragged to, during a drag. */
+    let draggedTo = null;
     /** @type {(x: number, y: number, shift: boolean) => void} */
-    const lead = (x, y, shift) => {
-      const isFirst = led === null;
-      dragger.move((led = this.#camera.toSpace(x, y, led ?? handle.at)), isFirst, shift);
+    const dragTo = (x, y, shift) => {
+      const isFirst = draggedTo === null;
+      draggedTo = this.#camera.toSpace(x, y, draggedTo ?? handle.at);
+      dragger.move(draggedTo, isFirst, shift);
     };
-    const drop = () => (led && dragger.drop(), (led = null));
-    hold(
+    const drop = () => {
+      if (draggedTo) dragger.drop();
+      draggedTo = null;
+    };
+    trackDrag(
       element,
       ({ clientX, clientY, shiftKey }) => {
         const { x, y } = this.element.getBoundingClientRect();
-        lead(clientX - x, clientY - y, shiftKey);
+        dragTo(clientX - x, clientY - y, shiftKey);
       },
       drop,
     );
     element.onkeydown = (event) => {
-      const [arrow, [x, y]] = [ARROWS[event.key], this.#camera.toPixels(led ?? handle.at)];
+      const [arrow, [x, y]] = [ARROWS[event.key], this.#camera.toPixels(draggedTo ?? handle.at)];
       if (!arrow) return;
       event.preventDefault();
-      lead(x + 8 * arrow[0], y + 8 * arrow[1], event.shiftKey);
+      dragTo(x + 8 * arrow[0], y + 8 * arrow[1], event.shiftKey);
     };
     element.onkeyup = element.onblur = () => element.matches(".held") || drop();
     return handle;

@@ -1,8 +1,8 @@
 // The scene's pictures, side by side, each with a camera of its own.
 
-import { blank } from "../base/canvas.js";
-import { Keyed, arrange, button, make, part, say } from "../base/dom.js";
-import { grip } from "../base/grip.js";
+import { clearCanvas } from "../base/canvas.js";
+import { Keyed, setChildren, button, make, byId, setText } from "../base/dom.js";
+import { panZoom } from "../base/pointer.js";
 import { Camera } from "./camera.js";
 import { Handles } from "./handles.js";
 import { drawPicture } from "./shapes.js";
@@ -14,7 +14,7 @@ import { drawPicture } from "./shapes.js";
 const CAPTION_HEIGHT = 28;
 
 export class Viewport {
-  #grid = part("pictures");
+  #grid = byId("pictures");
   /** @type {Keyed<Panel>} */
   #panels = new Keyed();
   #session;
@@ -31,22 +31,22 @@ export class Viewport {
 
   /**
    * @param {Scene} _
-   * @param {boolean} isOther
+   * @param {boolean} isOtherScene
    */
-  welcome(_, isOther) {
-    if (isOther) this.#panels = new Keyed();
+  onSceneLoaded(_, isOtherScene) {
+    if (isOtherScene) this.#panels = new Keyed();
   }
 
   /** @param {Watch} watch */
   watch(watch) {
-    watch.viewport = !part("viewport").hidden;
+    watch.viewport = !byId("viewport").hidden;
   }
 
   show() {
     const { drawings } = this.#session.frame;
-    if (part("viewport").hidden || !drawings) return;
+    if (byId("viewport").hidden || !drawings) return;
     const panels = this.#panels.update(drawings, ({ name }, place) => `${place} ${name}`, (_, place) => new Panel(this.#session, this.#pendulum, place));
-    arrange(this.#grid, panels.map((panel) => panel.element));
+    setChildren(this.#grid, panels.map((panel) => panel.element));
     this.#grid.classList.toggle("empty", panels.length === 0);
     this.#grid.style.setProperty("--columns", String(columns(drawings, this.#grid)));
     panels.forEach((panel, place) => panel.show(drawings[place], panels.length === 1));
@@ -83,7 +83,7 @@ class Panel {
     const caption = make("figcaption", {}, this.#caption, this.#home);
     const surface = make("div", { className: "surface" }, this.#canvas, this.#handles.element);
     this.element = make("figure", {}, caption, surface);
-    grip(surface, this.#camera, () => session.refresh());
+    panZoom(surface, this.#camera, () => session.refresh());
   }
 
   /**
@@ -92,14 +92,15 @@ class Panel {
    */
   show({ name, picture }, isAlone) {
     const title = picture ? picture.title || (isAlone ? "" : name) : `${name} has panicked while drawing`;
-    say(this.#caption, (this.#caption.title = title));
+    this.#caption.title = title;
+    setText(this.#caption, title);
     this.element.classList.toggle("bare", title === "");
     this.#canvas.ariaLabel = `${title || name}. Arrows move the view, and Page Up and Page Down zoom.`;
-    const pen = blank(this.#canvas);
+    const context = clearCanvas(this.#canvas);
     if (!picture || this.#canvas.clientHeight === 0) return;
     this.#camera.aim(picture, this.#canvas);
-    drawPicture(pen, picture, this.#camera);
-    this.#pendulum.drawHands(pen, picture, this.#camera);
+    drawPicture(context, picture, this.#camera);
+    this.#pendulum.drawInputs(context, picture, this.#camera);
     this.#handles.show(picture.shapes);
     this.#home.hidden = !this.#camera.isMoved;
   }

@@ -10,7 +10,7 @@ use crate::report::Report;
 use crate::scene::{Kind, Registry};
 
 /// What is tried for a required parameter of a kind that gives no example.
-const STAND_INS: [&str; 8] = ["1", "\"\"", "true", "[1, 1]", "[1, 1, 1]", "[]", "{}", "()"];
+const PLACEHOLDERS: [&str; 8] = ["1", "\"\"", "true", "[1, 1]", "[1, 1, 1]", "[]", "{}", "()"];
 
 pub(super) fn list(registry: &Registry, only: Option<&str>, out: &mut impl Write) -> Result<(), Failure> {
     if let Some(name) = only.filter(|&name| !registry.kinds.contains_key(name)) {
@@ -76,10 +76,10 @@ fn sample(registry: &Registry, kind: &Kind) -> Option<AnyAgent> {
     }
     let (mut fields, mut made) = (String::new(), make("()".into())?);
     while let Some(missing) = made.missing {
-        (fields, made) = STAND_INS.iter().find_map(|stand_in| {
-            let fields = format!("{fields}r#{missing}: {stand_in},");
+        (fields, made) = PLACEHOLDERS.iter().find_map(|placeholder| {
+            let fields = format!("{fields}r#{missing}: {placeholder},");
             let made = make(format!("({fields})"))?;
-            (made.mistakes.is_empty() || made.missing.is_some_and(|next| next != missing)).then_some((fields, made))
+            (made.errors.is_empty() || made.missing.is_some_and(|next| next != missing)).then_some((fields, made))
         })?;
     }
     made.value

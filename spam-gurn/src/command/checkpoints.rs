@@ -6,7 +6,7 @@ use std::path::Path;
 use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
-use crate::files::{Stamps, Target, read_bytes};
+use crate::files::{FileStamps, OutputFile, read_bytes};
 use crate::library::SampledRateLimit;
 use crate::report::Report;
 use crate::terminal::warn;
@@ -17,7 +17,7 @@ const LARGEST: u64 = 2 << 30;
 
 /// Keeps one file up to date with a run.
 pub(super) struct Saver {
-    pub(super) target: Target,
+    pub(super) target: OutputFile,
     /// The grid of `--save-every`, and its next point.
     every: Option<(Clock, Time)>,
     /// Whether the last periodic save has failed.
@@ -32,7 +32,7 @@ impl Saver {
         simulation: &Simulation,
         path: &Path,
         every: Option<Period>,
-        read: &Stamps,
+        read: &FileStamps,
     ) -> Result<Self, Report> {
         check_able(simulation, "saved")?;
         if path == Path::new("-") {
@@ -40,7 +40,7 @@ impl Saver {
         }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
-        Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false, last: None })
+        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None })
     }
 
     /// Whether a periodic save is due. If so, the next one is scheduled.
@@ -51,7 +51,7 @@ impl Saver {
     }
 
     /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.
-    pub(super) fn save_on_the_way(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
+    pub(super) fn save_periodically(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
         let failure = self.write(&simulation.save()?).err();
         let had_failed = std::mem::replace(&mut self.has_failed, failure.is_some());
         Ok(failure.filter(|_| !had_failed))

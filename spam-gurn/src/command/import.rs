@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Failure;
-use crate::import::Foreign;
+use crate::import::ImportFormat;
 use crate::report::Report;
 use crate::terminal::warn;
 
@@ -24,11 +24,11 @@ pub(super) struct Options {
 }
 
 pub(super) fn import(Options { file, out, input }: &Options, stdout: &mut impl Write) -> Result<(), Failure> {
-    let foreign = Foreign::taking(file, input.as_deref())?;
-    let foreign =
-        foreign.ok_or_else(|| Report::plain(format_args!("{} is no .ssp, .ssd or .fmu file", file.display()), None))?;
+    let format = ImportFormat::of_with_input(file, input.as_deref())?;
+    let format =
+        format.ok_or_else(|| Report::plain(format_args!("{} is no .ssp, .ssd or .fmu file", file.display()), None))?;
     let out = out.as_deref().filter(|&path| path != Path::new("-"));
-    let imported = foreign.import(file, input.as_deref(), Some(out.and_then(Path::parent).unwrap_or(Path::new(""))))?;
+    let imported = format.import(file, input.as_deref(), Some(out.and_then(Path::parent).unwrap_or(Path::new(""))))?;
     imported.warnings.iter().for_each(|warning| warn(warning));
     let Some(path) = out else { return Ok(stdout.write_all(imported.text.as_bytes())?) };
     let written = File::create_new(path).and_then(|mut file| file.write_all(imported.text.as_bytes()));

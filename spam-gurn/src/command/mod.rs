@@ -13,7 +13,7 @@ mod play;
 mod plot;
 mod progress;
 mod run;
-mod source;
+mod scene_args;
 mod stats;
 mod table;
 
@@ -25,19 +25,19 @@ use std::time::Instant;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use spam_core::{Severity, Simulation};
 
-use crate::import::Foreign;
+use crate::import::ImportFormat;
 use crate::report::Report;
-use crate::scene::Recipe;
-use crate::terminal::{complain, show};
+use crate::scene::SceneSpec;
+use crate::terminal::{print_report, write_report};
 use crate::{Registry, Scene};
-use source::{Opened, Overrides, SceneFile, Source};
+use scene_args::{Opened, Overrides, RunArgs, SceneArgs};
 
 /// Joins simulators with different notions of time into one repeatable run.
 ///
 /// With no command, it opens the interactive double pendulum.
 #[derive(Parser)]
 #[command(name = "spam", version, args_conflicts_with_subcommands = true)]
-struct Call {
+struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -53,21 +53,21 @@ enum Command {
     /// Run a scene in the browser
     Play {
         #[command(flatten)]
-        source: Source,
+        source: RunArgs,
         #[command(flatten)]
         options: play::Options,
     },
     /// Run a scene, and write what it records as CSV
     Run {
         #[command(flatten)]
-        source: Source,
+        source: RunArgs,
         #[command(flatten)]
         options: run::Options,
     },
     /// Name a scene's errors, conflicts, loops and forced lags, without running it
-    Check(SceneFile),
+    Check(SceneArgs),
     /// Write a scene's expanded graph as DOT
-    Graph(SceneFile),
+    Graph(SceneArgs),
     /// Write an SSP system, or an FMU's default experiment, as a scene to edit
     Import(import::Options),
     /// List the kinds of agent, with their parameters and actuators
@@ -103,32 +103,32 @@ enum Failure {
 /// The status is 0 for success, 1 for a run that failed, 2 for a bad scene or call, and 130 for a
 /// run that was interrupted before its stop.
 pub fn command(registry: &Registry) -> ExitCode {
-    let (report, status) = match dispatch(Call::parse(), registry) {
+    let (report, status) = match dispatch(Cli::parse(), registry) {
         Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
         Err(Failure::Interrupted) => return ExitCode::from(interrupt::STATUS),
         Err(Failure::Failed(cause)) => (Report::plain(cause, None), 1),
         Err(Failure::Refused(report)) => (report, 2),
     };
-    complain(&report);
+    print_report(&report);
     ExitCode::from(status)
 }
 
-fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
+fn dispatch(cli: Cli, registry: &Registry) -> Result<(), Failure> {
     let out = &mut io::BufWriter::new(io::stdout());
-    match call.command {
+    match cli.command {
         None => {
-            let pendulum = call.overrides.over(Recipe::example("pendulum.ron"));
-            play::play(Opened::of(&pendulum, registry)?, registry, &call.page)?;
+            let pendulum = cli.overrides.over(SceneSpec::example("pendulum.ron"));
+            play::play(Opened::of(&pendulum, registry)?, registry, &cli.page)?;
         }
         Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
         Some(Command::Run { source, options }) => run::run(source.open(registry)?, registry, &options)?,
         Some(Command::New(options)) => new::new(&options, out)?,
         Some(Command::Completions { shell }) => completions(shell, out)?,
         Some(Command::Import(options)) => import::import(&options, out)?,
-        Some(Command::Check(scene)) => check(&scene.recipe().open()?, registry, out)?,
-        Some(Command::Graph(scene)) => dot::write(&scene.recipe().open()?.build(registry)?.outline(), out)?,
+        Some(Command::Check(scene)) => check(&scene.spec().open()?, registry, out)?,
+        Some(Command::Graph(scene)) => dot::write(&scene.spec().open()?.build(registry)?.outline(), out)?,
         Some(Command::Agents { kind: Some(file) })
-            if !registry.kinds.contains_key(&file) && Foreign::of(file.as_ref()) == Some(Foreign::Fmu) =>
+            if !registry.kinds.contains_key(&file) && ImportFormat::of(file.as_ref()) == Some(ImportFormat::Fmu) =>
         {
             fmu::describe(file.as_ref(), out)?
         }
@@ -139,7 +139,7 @@ fn dispatch(call: Call, registry: &Registry) -> Result<(), Failure> {
 
 fn check(scene: &Scene, registry: &Registry, out: &mut impl Write) -> Result<(), Failure> {
     let (simulation, report) = scene.build_with(registry, |_| {})?;
-    show(&report, io::stdout().is_terminal(), out)?;
+    write_report(&report, io::stdout().is_terminal(), out)?;
     let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let counts = [
         (simulation.agents().count(), "agent"),
@@ -155,7 +155,7 @@ fn completions(shell: clap_complete::Shell, out: &mut impl Write) -> io::Result<
     let name = called.file_stem().and_then(|name| name.to_str()).unwrap_or("spam");
     // `generate` would panic on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Call::command(), name, &mut script);
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
     out.write_all(&script)
 }
 

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use spam_agents::network::{Conductor, Cue};
 use spam_core::{AgentError, Simulation, Time};
 
-use crate::conductor::{HASTE, PATIENCE};
+use crate::shared_time::{FINISH_TIMEOUT, INTERRUPT_TIMEOUT};
 
 /// The longest sleep, so that an interrupt is noticed; and how often a scene that has not started asks again.
-const NAP: Duration = Duration::from_millis(50);
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 const POLL: Duration = Duration::from_millis(5);
 
 /// The reason for a wait is printed once it has stayed the same for this long.
-const STEADY: Duration = Duration::from_millis(200);
+const NOTICE_DELAY: Duration = Duration::from_millis(200);
 
 pub(super) enum Pace {
     Free,
@@ -58,7 +58,7 @@ impl Pace {
                 Cue::RunTo(due) => Some(due),
                 cue => {
                     if let Cue::Wait(reason) = cue {
-                        waiting.tell(reason);
+                        waiting.announce(reason);
                     }
                     None
                 }
@@ -66,7 +66,7 @@ impl Pace {
         };
         let early = due.map_or(POLL.as_secs_f64(), |due| (clock.cycle_end(simulation.time()) - due).as_secs_f64());
         if early > 0.0 {
-            std::thread::sleep(Duration::from_secs_f64(early.min(NAP.as_secs_f64())));
+            std::thread::sleep(Duration::from_secs_f64(early.min(LONGEST_SLEEP.as_secs_f64())));
         }
         Ok(early <= 0.0)
     }
@@ -74,7 +74,7 @@ impl Pace {
     /// Lets hosts confirm their last events, before the last row is written. An interrupt leaves them less time.
     pub(super) fn finish(&mut self, simulation: &mut Simulation, is_interrupted: bool) -> Result<(), AgentError> {
         let Self::Shared { conductor, .. } = self else { return Ok(()) };
-        conductor.finish(simulation, if is_interrupted { HASTE } else { PATIENCE })
+        conductor.finish(simulation, if is_interrupted { INTERRUPT_TIMEOUT } else { FINISH_TIMEOUT })
     }
 
     pub(super) fn warnings(&mut self) -> Vec<String> {
@@ -83,10 +83,10 @@ impl Pace {
 }
 
 impl Waiting {
-    fn tell(&mut self, reason: String) {
+    fn announce(&mut self, reason: String) {
         if reason != self.reason {
             *self = Self { reason, since: Instant::now(), is_announced: false };
-        } else if self.since.elapsed() >= STEADY && !self.is_announced {
+        } else if self.since.elapsed() >= NOTICE_DELAY && !self.is_announced {
             self.is_announced = true;
             writeln!(io::stderr(), "Waiting for {reason}.").ok();
         }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::source::Opened;
+use super::scene_args::Opened;
 use super::{Failure, Threads, interrupt};
-use crate::files::{Target, clear_stale_parts};
+use crate::files::{OutputFile, clear_stale_parts};
 use crate::play::{Player, SPEEDS, Settings, serve};
 use crate::report::Report;
 use crate::scene::Registry;
-use crate::terminal::complain;
+use crate::terminal::print_report;
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;
@@ -47,24 +47,24 @@ pub(super) fn play(
     registry: &Registry,
     options: &Options,
 ) -> Result<(), Failure> {
-    let interrupted = interrupt::watch(false, || {});
+    let interrupted = interrupt::install(false, || {});
     // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
     simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;
     let address = format!("http://{}/", listener.local_addr()?);
-    let log_file = options.log.as_deref().map(|path| Target::to_replace(path, &stamps)).transpose()?;
+    let log_file = options.log.as_deref().map(|path| OutputFile::to_replace(path, &stamps)).transpose()?;
     log_file.iter().for_each(|file| clear_stale_parts(file.name(), &stamps));
     let settings = Settings {
         registry,
         prepare: &|simulation| options.threads.give_to(simulation),
-        complain: &complain,
+        print_report: &print_report,
         speed: Some(options.speed).filter(|speed| speed.is_finite()),
         paused: options.paused,
         budget: usize::try_from(u64::from(options.history) << 20).unwrap_or(usize::MAX),
         interrupted,
     };
-    let (player, remote) = Player::new(settings, built.recipe.clone());
-    serve(listener, remote, &registry.editors)
+    let (player, handle) = Player::new(settings, built.spec.clone());
+    serve(listener, handle, &registry.editors)
         .map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
     writeln!(io::stdout(), "{address}")?;
     writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", built.scene.name()).ok();

@@ -9,7 +9,7 @@ use spam_core::Simulation;
 
 use super::Failure;
 use crate::columns::{Cell, Columns};
-use crate::files::{Stamps, Target};
+use crate::files::{FileStamps, OutputFile};
 use crate::report::{Report, printable};
 
 /// A curve keeps from this many points to twice as many, however long the run.
@@ -58,12 +58,12 @@ impl Curve {
 }
 
 pub(super) struct Plot {
-    pub(super) target: Target,
+    pub(super) target: OutputFile,
     columns: Columns,
     curves: Vec<Curve>,
     rows: u64,
     /// How many rows go into each pair of points.
-    stride: u64,
+    rows_per_bucket: u64,
 }
 
 fn has_ending(path: &Path, ending: &str) -> bool {
@@ -71,7 +71,7 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 }
 
 impl Plot {
-    pub(super) fn new(simulation: &Simulation, path: &Path, read: &Stamps) -> Result<Self, Failure> {
+    pub(super) fn new(simulation: &Simulation, path: &Path, read: &FileStamps) -> Result<Self, Failure> {
         let columns = Columns::of(simulation)?;
         let refuse = |fault| Report::plain(format_args!("cannot plot to {}: {fault}", path.display()), None);
         if !has_ending(path, "svg") && !has_ending(path, "png") {
@@ -81,7 +81,7 @@ impl Plot {
             return Err(refuse("the scene records nothing").into());
         }
         let curves = columns.columns.iter().map(|_| Curve::default()).collect();
-        Ok(Self { target: Target::to_replace(path, read)?, curves, columns, rows: 0, stride: 1 })
+        Ok(Self { target: OutputFile::to_replace(path, read)?, curves, columns, rows: 0, rows_per_bucket: 1 })
     }
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
@@ -92,12 +92,12 @@ impl Plot {
             _ => {}
         })?;
         self.rows += 1;
-        if self.rows.is_multiple_of(self.stride) {
+        if self.rows.is_multiple_of(self.rows_per_bucket) {
             self.curves.iter_mut().for_each(Curve::keep);
         }
-        if self.rows == self.stride * POINTS as u64 {
+        if self.rows == self.rows_per_bucket * POINTS as u64 {
             self.curves.iter_mut().for_each(Curve::thin);
-            self.stride *= 2;
+            self.rows_per_bucket *= 2;
         }
         Ok(())
     }
@@ -145,13 +145,13 @@ impl Plot {
 
     fn draw<B: DrawingBackend<ErrorType: 'static>>(
         &self,
-        sheet: &DrawingArea<B, Shift>,
+        canvas: &DrawingArea<B, Shift>,
         panels: &[(Option<&str>, Vec<usize>)],
         scale: u32,
     ) -> Result<(), Box<dyn Error>> {
-        sheet.fill(&WHITE)?;
+        canvas.fill(&WHITE)?;
         let font = (FONT, 15 * scale);
-        for (area, (unit, columns)) in sheet.split_evenly((panels.len(), 1)).iter().zip(panels) {
+        for (area, (unit, columns)) in canvas.split_evenly((panels.len(), 1)).iter().zip(panels) {
             let points = || columns.iter().flat_map(|&column| &self.curves[column].points);
             let (times, values) =
                 (range(points().map(|point| point.0), 0.0), range(points().map(|point| point.1), 0.06));
@@ -172,11 +172,11 @@ impl Plot {
                 .y_desc(unit.map_or("value".into(), |unit| format!("value [{}]", printable(unit, 30))))
                 .draw()?;
             for (rank, (&column, colour)) in columns.iter().zip(COLOURS.iter().cycle()).enumerate() {
-                let (pen, scale) = (colour.stroke_width(2 * scale), scale as i32);
-                chart.draw_series(LineSeries::new(self.curves[column].points.iter().copied(), pen))?;
+                let (stroke, scale) = (colour.stroke_width(2 * scale), scale as i32);
+                chart.draw_series(LineSeries::new(self.curves[column].points.iter().copied(), stroke))?;
                 let y = scale * (24 + 20 * rank as i32);
                 if rank < 14 {
-                    legend.draw(&PathElement::new([(0, y), (20 * scale, y)], pen))?;
+                    legend.draw(&PathElement::new([(0, y), (20 * scale, y)], stroke))?;
                     legend.draw(&Text::new(
                         printable(&self.columns.columns[column].name, 22),
                         (26 * scale, y - 7 * scale),
@@ -185,7 +185,7 @@ impl Plot {
                 }
             }
         }
-        Ok(sheet.present()?)
+        Ok(canvas.present()?)
     }
 }
 

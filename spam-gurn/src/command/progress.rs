@@ -8,7 +8,7 @@ use spam_core::{Interval, Simulation, Time};
 use crate::terminal::warn;
 
 /// How often rows are flushed and progress is shown.
-pub(super) const BEAT: Duration = Duration::from_millis(250);
+pub(super) const REFRESH_PERIOD: Duration = Duration::from_millis(250);
 
 /// A bar on standard error, which hides itself unless that is a terminal.
 pub(super) struct Progress {
@@ -34,7 +34,7 @@ impl Progress {
         if !progress.bar.is_hidden() {
             // So that the spinner moves during one long cycle too.
             progress.show(simulation);
-            progress.bar.enable_steady_tick(BEAT);
+            progress.bar.enable_steady_tick(REFRESH_PERIOD);
         }
         progress
     }

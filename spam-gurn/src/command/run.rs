@@ -15,15 +15,15 @@ use super::checkpoints::{self, Saver};
 use super::completion::{Expected, Kept, find_kept};
 use super::pace::Pace;
 use super::plot::Plot;
-use super::progress::{BEAT, Progress};
-use super::source::Opened;
+use super::progress::{Progress, REFRESH_PERIOD};
+use super::scene_args::Opened;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
-use crate::files::{Stamps, Target, clear_stale_parts};
+use crate::files::{FileStamps, OutputFile, clear_stale_parts};
 use crate::inputs::Script;
 use crate::report::Report;
 use crate::terminal::warn;
-use crate::{Registry, conductor};
+use crate::{Registry, shared_time};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -67,11 +67,11 @@ impl Options {
 
 /// Where a run leaves its results, besides standard output.
 struct Outputs {
-    rows: Option<Target>,
+    rows: Option<OutputFile>,
     plot: Option<Plot>,
     saver: Option<Saver>,
     /// The files that the run has read.
-    inputs: Stamps,
+    inputs: FileStamps,
     /// A second handle on the file of rows, once that is open, to sync it with.
     rows_file: Option<File>,
     /// Whether the first instant gets no row, unless the run ends there.
@@ -83,7 +83,7 @@ pub(super) fn run(
     registry: &Registry,
     options: &Options,
 ) -> Result<(), Failure> {
-    let sole = built.scene.sole.clone();
+    let fmu_agent = built.scene.fmu_agent.clone();
     let read = |path| checkpoints::read(&mut simulation, &built.scene, registry, path);
     let snapshot = options.resumes_from().map(read).transpose()?;
     drop(built);
@@ -95,9 +95,9 @@ pub(super) fn run(
         simulation.measure(move || origin.elapsed());
     }
     let table = Arc::new(OnceLock::<Mutex<Table>>::new());
-    let rescued = table.clone();
-    let rescue = move || drop(rescued.get().map(|it| it.try_lock().map(|mut it| it.flush())));
-    let interrupted = interrupt::watch(options.saves_to().is_some(), rescue);
+    let shared_table = table.clone();
+    let flush_rows = move || drop(shared_table.get().map(|it| it.try_lock().map(|mut it| it.flush())));
+    let interrupted = interrupt::install(options.saves_to().is_some(), flush_rows);
     if let Some((snapshot, path)) = snapshot.zip(options.resumes_from()) {
         checkpoints::resume(&mut simulation, &snapshot, path)?;
         // The checkpoint has had the inputs of its own instant.
@@ -105,7 +105,7 @@ pub(super) fn run(
     }
     let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
-    let header = Table::preview(&mut simulation, |table, _| table.write_header(sole.as_deref()))?;
+    let header = Table::preview(&mut simulation, |table, _| table.write_header(fmu_agent.as_deref()))?;
     let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
         Some(rows) => rows_to_keep(&mut simulation, rows, &header)?,
         None => None,
@@ -118,7 +118,7 @@ pub(super) fn run(
     // Nothing can be refused any more, so only now is a file touched.
     let mut first = Table::new(&simulation, outputs.open_rows(kept.as_ref())?)?;
     if kept.is_none() {
-        first.write_header(sole.as_deref())?;
+        first.write_header(fmu_agent.as_deref())?;
     }
     outputs.clear_stale_parts(options);
     let table = table.get_or_init(|| Mutex::new(first));
@@ -144,12 +144,12 @@ pub(super) fn run(
 }
 
 /// The part of `rows` that a run keeps which has just resumed.
-fn rows_to_keep(simulation: &mut Simulation, rows: &Target, header: &[u8]) -> Result<Option<Kept>, Failure> {
+fn rows_to_keep(simulation: &mut Simulation, rows: &OutputFile, header: &[u8]) -> Result<Option<Kept>, Failure> {
     let row = Table::preview(simulation, Table::record)?;
     let expected = Expected {
         header,
         // Hosts that share their time are saved before they wait for late events, and write their last row after.
-        row: Some(&*row).filter(|_| !conductor::is_in(simulation)),
+        row: Some(&*row).filter(|_| !shared_time::is_shared(simulation)),
         time: simulation.time(),
         grid: simulation.clock().until(Time::FOREVER),
     };
@@ -165,8 +165,8 @@ fn sync(rows: Option<&File>) {
 
 impl Outputs {
     /// Touches no file.
-    fn new(simulation: &Simulation, options: &Options, mut read: Stamps) -> Result<Self, Failure> {
-        let mut resumed = Stamps::default();
+    fn new(simulation: &Simulation, options: &Options, mut read: FileStamps) -> Result<Self, Failure> {
+        let mut resumed = FileStamps::default();
         options.resume.iter().for_each(|path| resumed.add(path));
         if let Some(save) = options.save.as_ref().filter(|save| resumed.includes(save)) {
             let help = format!("to go on in one file, say `--continue {}` in place of both", save.display());
@@ -181,7 +181,7 @@ impl Outputs {
         options.resumes_from().into_iter().for_each(|path| read.add(path));
         let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
         let rows = options.out.as_deref().filter(|&path| path != Path::new("-"));
-        let rows = rows.map(|path| Target::new(path, &read)).transpose()?;
+        let rows = rows.map(|path| OutputFile::new(path, &read)).transpose()?;
         let all = [rows.as_ref(), plot.as_ref().map(|plot| &plot.target), saver.as_ref().map(|saver| &saver.target)];
         for pair in [(all[0], all[1]), (all[0], all[2]), (all[1], all[2])] {
             pair.0.zip(pair.1).map_or(Ok(()), |(one, other)| one.differ_from(other))?;
@@ -229,10 +229,10 @@ fn record(
     // Rows on the terminal are their own progress.
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
     simulation.settle()?;
-    let (first, began, mut next_beat) = (simulation.time(), Instant::now(), BEAT);
+    let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);
     let is_paced = !matches!(pace, Pace::Free);
     loop {
-        script.catch_up(simulation)?;
+        script.apply_due(simulation)?;
         if simulation.is_finished() {
             finish(simulation, pace, saver, false)?;
         }
@@ -241,13 +241,13 @@ fn record(
             table().record(simulation)?;
         }
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
-        let (now, is_beat) = (simulation.time(), began.elapsed() >= next_beat);
-        if is_paced || is_beat || now == first {
+        let (now, is_refresh_due) = (simulation.time(), began.elapsed() >= next_refresh);
+        if is_paced || is_refresh_due || now == first {
             table().flush()?;
         }
-        if is_beat {
+        if is_refresh_due {
             progress.show(simulation);
-            next_beat = began.elapsed() + BEAT;
+            next_refresh = began.elapsed() + REFRESH_PERIOD;
         }
         if is_last {
             return Ok(());
@@ -256,7 +256,7 @@ fn record(
             // After a kill, the rows reach at least as far as the checkpoint.
             table().flush()?;
             sync(rows_file.as_ref());
-            saver.save_on_the_way(simulation)?.iter().for_each(|warning| progress.warn(warning));
+            saver.save_periodically(simulation)?.iter().for_each(|warning| progress.warn(warning));
         }
         while !is_interrupted() && !pace.is_due(simulation)? {
             pace.warnings().iter().for_each(|warning| progress.warn(warning));

@@ -34,9 +34,9 @@ impl<W: Write> Table<W> {
         Ok(Self { columns: Columns::of(simulation)?, writer, row: ByteRecord::new() })
     }
 
-    /// The name of a `sole` agent is left out of the columns' names.
-    pub(super) fn write_header(&mut self, sole: Option<&str>) -> Result<(), Failure> {
-        let prefix = sole.map(|agent| format!("{agent}.")).unwrap_or_default();
+    /// The name of a `fmu_agent` agent is left out of the columns' names.
+    pub(super) fn write_header(&mut self, fmu_agent: Option<&str>) -> Result<(), Failure> {
+        let prefix = fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default();
         let names = self.columns.columns.iter().map(|column| column.name.strip_prefix(&prefix).unwrap_or(&column.name));
         let names = ["time"].into_iter().chain(names);
         names.for_each(|name| Cell::Text(name).push_to(&mut self.row));

@@ -5,14 +5,14 @@ use std::path::Path;
 /// A path with this prefix names an embedded example, and not a file.
 const FOLDER: &str = "spam:examples/";
 
-macro_rules! carried {
+macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../../", env!("SPAM_EXAMPLES"), "/", $name)))),*]
     };
 }
 
 /// In the order of the gallery.
-const SCENES: &[(&str, &str)] = carried![
+const SCENES: &[(&str, &str)] = embedded![
     "pendulum.ron",
     "hand.ron",
     "reach.ron",
@@ -30,7 +30,7 @@ const SCENES: &[(&str, &str)] = carried![
     "figure2.ron",
 ];
 
-const PARTS: &[(&str, &str)] = carried![
+const PARTS: &[(&str, &str)] = embedded![
     "parts/mechanics.ron",
     "parts/pendulum.ron",
     "parts/street.ron",

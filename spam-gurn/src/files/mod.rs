@@ -6,7 +6,7 @@ mod stamps;
 #[cfg(feature = "command")]
 mod write;
 
-pub(crate) use read::{LARGEST_DATA, neighbour, read_bytes, read_text};
-pub(crate) use stamps::Stamps;
+pub(crate) use read::{LARGEST_DATA, read_bytes, read_text, suggest_file};
+pub(crate) use stamps::FileStamps;
 #[cfg(feature = "command")]
-pub(crate) use write::{Target, clear_stale_parts};
+pub(crate) use write::{OutputFile, clear_stale_parts};

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use spam_core::names::suggest;
 
-use super::{Stamps, examples};
-use crate::report::{Remark, Report, Source, Span};
+use super::{FileStamps, examples};
+use crate::report::{Diagnostic, Report, Source, Span};
 
 /// In bytes: a scene or a log, and a table or a user's own file.
 const LARGEST_TEXT: u64 = 64 << 20;
@@ -23,14 +23,14 @@ pub(crate) fn read_bytes(path: &Path, largest: u64) -> Result<Vec<u8>, Report> {
     if let Some(example) = examples::text(path) {
         return Ok(example.into());
     }
-    Stamps::note(path);
+    FileStamps::note(path);
     let mut bytes = Vec::new();
     // A pipe or a device tells no size.
     let size = File::open(path).and_then(|file| match file.metadata()?.len() {
         size if size > largest => Ok(size),
         _ => file.take(largest + 1).read_to_end(&mut bytes).map(|size| size as u64),
     });
-    if size.map_err(|cause| refusal(path, cause, neighbour(path)))? > largest {
+    if size.map_err(|cause| refusal(path, cause, suggest_file(path)))? > largest {
         return Err(refusal(path, format_args!("it is larger than {} MiB", largest >> 20), None));
     }
     Ok(bytes)
@@ -52,12 +52,12 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Report> {
 fn not_utf8(path: &Path, error: &std::string::FromUtf8Error) -> Report {
     let (text, start) = (String::from_utf8_lossy(error.as_bytes()).into(), error.utf8_error().valid_up_to());
     let span = Span { source: 0, start, end: start + char::REPLACEMENT_CHARACTER.len_utf8() };
-    let remark = Remark::error("this is not UTF-8").advise(Some("save the file as UTF-8")).at(span);
-    Report::new(&[Arc::new(Source { name: path.display().to_string(), text, is_argument: false })], vec![remark])
+    let diagnostic = Diagnostic::error("this is not UTF-8").with_help(Some("save the file as UTF-8")).at(span);
+    Report::new(&[Arc::new(Source { name: path.display().to_string(), text, is_argument: false })], vec![diagnostic])
 }
 
 /// For a file that does not exist, a hint at one with a similar name in its folder.
-pub(crate) fn neighbour(path: &Path) -> Option<String> {
+pub(crate) fn suggest_file(path: &Path) -> Option<String> {
     let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
     let names = folder.read_dir().ok()?.take(10_000).filter_map(|entry| entry.ok()?.file_name().into_string().ok());
     let scenes: Vec<_> =

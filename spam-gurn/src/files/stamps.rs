@@ -10,14 +10,14 @@ type Stamp = Option<(Option<SystemTime>, u64)>;
 
 /// Each file as it was just before it was read.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stamps(BTreeMap<PathBuf, Stamp>);
+pub(crate) struct FileStamps(BTreeMap<PathBuf, Stamp>);
 
 thread_local! {
     /// Files are read at any depth of nested scenes, and by builds that fail, so they are noted on the side.
-    static NOTED: RefCell<Option<Stamps>> = const { RefCell::new(None) };
+    static NOTED: RefCell<Option<FileStamps>> = const { RefCell::new(None) };
 }
 
-impl Stamps {
+impl FileStamps {
     pub(crate) fn note(path: &Path) {
         NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.add(path)));
     }
@@ -29,15 +29,15 @@ impl Stamps {
 }
 
 #[cfg(feature = "command")]
-impl Stamps {
+impl FileStamps {
     /// Runs `work`, and gives the stamps of the files that it reads or tries to read.
-    pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
+    pub(crate) fn collect<T>(work: impl FnOnce() -> T) -> (T, Self) {
         NOTED.set(Some(Self::default()));
         (work(), NOTED.take().unwrap_or_default())
     }
 
     /// The same files as they are now.
-    pub(crate) fn again(&self) -> Self {
+    pub(crate) fn refreshed(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
     }
 

@@ -5,7 +5,7 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf, is_separator};
 
-use super::Stamps;
+use super::FileStamps;
 use crate::report::Report;
 
 /// A chain of links is followed no further. The system gives up on it too.
@@ -16,33 +16,33 @@ const PART_PREFIX: &str = ".spam-";
 const PART_SUFFIX: &str = ".part";
 
 /// A path that has been checked for writing. The check changes no file.
-pub(crate) struct Target {
+pub(crate) struct OutputFile {
     /// The path as the user gave it.
     name: PathBuf,
     /// The absolute path, with links followed. A device or a pipe has none, since it is not replaced.
-    whole: Option<PathBuf>,
+    resolved: Option<PathBuf>,
 }
 
-impl Target {
+impl OutputFile {
     /// Refuses a file that the run has `read`, and one that cannot be written.
-    pub(crate) fn new(name: &Path, read: &Stamps) -> Result<Self, Report> {
+    pub(crate) fn new(name: &Path, read: &FileStamps) -> Result<Self, Report> {
         let refuse = |cause: &dyn Display| refusal(name, cause);
         match name.metadata() {
             _ if read.includes(name) => return Err(refuse(&"it is the scene, or an input of the run")),
             _ if name.is_dir() || name.to_string_lossy().ends_with(is_separator) => {
                 return Err(refuse(&"it is a folder"));
             }
-            Ok(found) if !found.is_file() => return Ok(Self { name: name.into(), whole: None }),
+            Ok(found) if !found.is_file() => return Ok(Self { name: name.into(), resolved: None }),
             Ok(_) => drop(OpenOptions::new().append(true).open(name).map_err(|cause| refuse(&cause))?),
             Err(_) => {}
         }
-        Ok(Self { name: name.into(), whole: Some(resolve(name).map_err(|cause| refuse(&cause))?) })
+        Ok(Self { name: name.into(), resolved: Some(resolve(name).map_err(|cause| refuse(&cause))?) })
     }
 
     /// Like [`new`](Self::new), for a file that is to be [replaced](Self::replace), and so needs room beside it.
-    pub(crate) fn to_replace(name: &Path, read: &Stamps) -> Result<Self, Report> {
+    pub(crate) fn to_replace(name: &Path, read: &FileStamps) -> Result<Self, Report> {
         let target = Self::new(name, read)?;
-        target.whole.as_deref().map(beside).transpose().map_err(|cause| refusal(name, &cause.kind()))?;
+        target.resolved.as_deref().map(create_part).transpose().map_err(|cause| refusal(name, &cause.kind()))?;
         Ok(target)
     }
 
@@ -52,14 +52,14 @@ impl Target {
 
     /// Whether it is an ordinary file, or will be one, and not a device or a pipe.
     pub(crate) fn is_file(&self) -> bool {
-        self.whole.is_some()
+        self.resolved.is_some()
     }
 
     /// Refuses to share a file with another output.
     pub(crate) fn differ_from(&self, other: &Self) -> Result<(), Report> {
         let is_same =
             |(this, other): (&PathBuf, _)| this == other || same_file::is_same_file(this, other).unwrap_or(false);
-        match self.whole.as_ref().zip(other.whole.as_ref()).is_some_and(is_same) {
+        match self.resolved.as_ref().zip(other.resolved.as_ref()).is_some_and(is_same) {
             true => Err(refusal(&self.name, &"another output of the run goes there")),
             false => Ok(()),
         }
@@ -83,14 +83,14 @@ impl Target {
 
     /// Replaces the file's contents atomically. After a failure or a kill, the old contents are still there.
     pub(crate) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
-        let Some(whole) = &self.whole else { return fs::write(&self.name, bytes) };
-        let mut new = beside(whole)?;
+        let Some(resolved) = &self.resolved else { return fs::write(&self.name, bytes) };
+        let mut new = create_part(resolved)?;
         new.as_file_mut().write_all(bytes)?;
-        whole.metadata().map_or(Ok(()), |old| new.as_file().set_permissions(old.permissions()))?;
+        resolved.metadata().map_or(Ok(()), |old| new.as_file().set_permissions(old.permissions()))?;
         new.as_file().sync_all()?;
-        new.persist(whole)?;
+        new.persist(resolved)?;
         // So that the new name outlasts a power cut. Not every system can do this, and the old file is good too.
-        if let Some(folder) = whole.parent() {
+        if let Some(folder) = resolved.parent() {
             File::open(folder).and_then(|folder| folder.sync_all()).ok();
         }
         Ok(())
@@ -111,8 +111,8 @@ fn resolve(name: &Path) -> io::Result<PathBuf> {
 }
 
 /// A new file in the same folder, since only there is renaming atomic. It gets the usual permissions, not a secret's.
-fn beside(whole: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let folder = whole.parent().unwrap_or(whole);
+fn create_part(resolved: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = resolved.parent().unwrap_or(resolved);
     tempfile::Builder::new().prefix(PART_PREFIX).suffix(PART_SUFFIX).make_in(folder, create_locked)
 }
 
@@ -128,7 +128,7 @@ fn create_locked(path: &Path) -> io::Result<File> {
 
 /// Removes the part files that killed runs have left in the folder of `file`, except for any that is `in_use`.
 /// A file that cannot be locked or removed stays, and does no harm.
-pub(crate) fn clear_stale_parts(file: &Path, in_use: &Stamps) {
+pub(crate) fn clear_stale_parts(file: &Path, in_use: &FileStamps) {
     let entries = resolve(file).ok().and_then(|file| file.parent()?.read_dir().ok());
     for entry in entries.into_iter().flatten().flatten() {
         let is_part =

@@ -7,26 +7,26 @@ use spam_agents::fmi::{Causality, Description, FmuFile, FmuVariable, Scalar, Var
 use spam_agents::table::{Cells, Table};
 use spam_core::names::suggest;
 
-use super::{Draft, Imported};
+use super::{Imported, SceneWriter};
 use crate::files::{LARGEST_DATA, read_bytes};
 use crate::report::Report;
 
-pub(super) fn import(mut draft: Draft<'_>, path: &Path, input: Option<&Path>) -> Result<Imported, Report> {
+pub(super) fn import(mut writer: SceneWriter<'_>, path: &Path, input: Option<&Path>) -> Result<Imported, Report> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
     let description = file.description();
-    let name = draft.name(&path.file_stem().map_or(description.identifier.clone(), |it| it.to_string_lossy().into()));
-    draft.agents.push(format!("{name:?}: Fmu(file: {})", draft.path(path)));
+    let name = writer.name(&path.file_stem().map_or(description.identifier.clone(), |it| it.to_string_lossy().into()));
+    writer.agents.push(format!("{name:?}: Fmu(file: {})", writer.path(path)));
     let outputs = description.variables.iter().filter(|variable| variable.causality == Causality::Output);
-    draft.record.extend(outputs.map(|output| format!("{:?}", format!("{name}.{}", output.pattern(&output.name)))));
+    writer.record.extend(outputs.map(|output| format!("{:?}", format!("{name}.{}", output.pattern(&output.name)))));
     if let Some(input) = input {
-        let (table, columns) = (draft.name("input"), columns(description, input)?);
+        let (table, columns) = (writer.name("input"), columns(description, input)?);
         let kinds: String =
             columns.iter().map(|(column, cells)| format!("            {column:?}: {cells:?},\n")).collect();
-        draft.agents.push(format!("{table:?}: Table(file: {}, columns: {{\n{kinds}        }})", draft.path(input)));
+        writer.agents.push(format!("{table:?}: Table(file: {}, columns: {{\n{kinds}        }})", writer.path(input)));
         let link = |column| format!("(from: {:?}, to: {:?})", format!("{table}.{column}"), format!("{name}.{column}"));
-        draft.links.extend(columns.keys().map(link));
+        writer.links.extend(columns.keys().map(link));
     }
-    Ok(Imported { text: draft.finish(path, description.experiment), warnings: Vec::new(), sole: Some(name) })
+    Ok(Imported { text: writer.finish(path, description.experiment), warnings: Vec::new(), fmu_agent: Some(name) })
 }
 
 /// The actuators that a table's columns drive, and what each must be read as.

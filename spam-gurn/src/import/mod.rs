@@ -18,7 +18,7 @@ use crate::report::Report;
 const STEPS: f64 = 500.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Foreign {
+pub(crate) enum ImportFormat {
     Fmu,
     System,
 }
@@ -27,11 +27,11 @@ pub(crate) struct Imported {
     pub(crate) text: String,
     pub(crate) warnings: Vec<String>,
     /// For an FMU, the name of its agent.
-    pub(crate) sole: Option<String>,
+    pub(crate) fmu_agent: Option<String>,
 }
 
 /// Gathers the text of a scene. Each entry is RON with no comma after it.
-struct Draft<'a> {
+struct SceneWriter<'a> {
     /// The folder that paths are written relative to. With none they are absolute.
     folder: Option<&'a Path>,
     names: HashSet<String>,
@@ -40,7 +40,7 @@ struct Draft<'a> {
     record: Vec<String>,
 }
 
-impl Foreign {
+impl ImportFormat {
     /// The format of a file by its ending, or of a folder by what is in it.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
@@ -53,9 +53,9 @@ impl Foreign {
     }
 
     /// Like [`of`](Self::of), and refuses an `input` table for anything but an FMU.
-    pub(crate) fn taking(path: &Path, input: Option<&Path>) -> Result<Option<Self>, Report> {
+    pub(crate) fn of_with_input(path: &Path, input: Option<&Path>) -> Result<Option<Self>, Report> {
         match Self::of(path) {
-            foreign if input.is_none() || foreign == Some(Self::Fmu) => Ok(foreign),
+            format if input.is_none() || format == Some(Self::Fmu) => Ok(format),
             _ => Err(Report::plain("--input is only for an FMU", Some("a scene reads a file with a `Table`".into()))),
         }
     }
@@ -63,15 +63,15 @@ impl Foreign {
     /// The scene is to be kept in `folder`, if anywhere. Only an FMU takes an `input` table.
     pub(crate) fn import(self, path: &Path, input: Option<&Path>, folder: Option<&Path>) -> Result<Imported, Report> {
         let (agents, links, record) = Default::default();
-        let draft = Draft { folder, names: FIELDS.map(String::from).into(), agents, links, record };
+        let writer = SceneWriter { folder, names: FIELDS.map(String::from).into(), agents, links, record };
         match self {
-            Self::Fmu => fmu::import(draft, path, input),
-            Self::System => system::import(draft, path),
+            Self::Fmu => fmu::import(writer, path, input),
+            Self::System => system::import(writer, path),
         }
     }
 }
 
-impl Draft<'_> {
+impl SceneWriter<'_> {
     /// A name that no other part has, as close to `wanted` as a scene allows.
     fn name(&mut self, wanted: &str) -> String {
         let allowed =
@@ -85,7 +85,7 @@ impl Draft<'_> {
 
     /// A path as the scene is to have it, in quotes.
     fn path(&self, path: &Path) -> String {
-        let (path, folder) = (whole(path), self.folder.map(whole));
+        let (path, folder) = (resolve_links(path), self.folder.map(resolve_links));
         let shared =
             folder.iter().flat_map(|it| it.components().zip(path.components())).take_while(|(a, b)| a == b).count();
         let ups = folder.iter().flat_map(|folder| folder.components().skip(shared)).map(|_| Component::ParentDir);
@@ -112,7 +112,7 @@ impl Draft<'_> {
 }
 
 /// The absolute path, with links followed as far as the file system has the path.
-fn whole(path: &Path) -> PathBuf {
+fn resolve_links(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or(path.into());
     let known = path.ancestors().find_map(|outer| Some((outer.canonicalize().ok()?, path.strip_prefix(outer).ok()?)));
     known.map_or(path.clone(), |(outer, rest)| outer.components().chain(rest.components()).collect())

@@ -5,16 +5,16 @@ use std::path::Path;
 use spam_agents::fmi::Causality;
 use spam_agents::fmi::ssp::{Component, Connection, Connector, End, System};
 
-use super::{Draft, Imported};
-use crate::files::Stamps;
+use super::{Imported, SceneWriter};
+use crate::files::FileStamps;
 use crate::report::Report;
 
-pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Report> {
+pub(super) fn import(mut writer: SceneWriter<'_>, path: &Path) -> Result<Imported, Report> {
     let System { mut experiment, components, connectors, connections, mut warnings, files, .. } =
         System::open(path).map_err(|cause| Report::plain(cause, None))?;
-    files.iter().for_each(|file| Stamps::note(file));
-    let component_names: Vec<_> = components.iter().map(|component| draft.name(&component.name)).collect();
-    let connector_names: Vec<_> = connectors.iter().map(|connector| draft.name(&connector.name)).collect();
+    files.iter().for_each(|file| FileStamps::note(file));
+    let component_names: Vec<_> = components.iter().map(|component| writer.name(&component.name)).collect();
+    let connector_names: Vec<_> = connectors.iter().map(|connector| writer.name(&connector.name)).collect();
     let actuator = |end: &End| match end {
         End::Component(index, name) => format!("{:?}", format!("{}.{name}", component_names[*index])),
         End::Connector(index) => format!("{:?}", format!("{}.value", connector_names[*index])),
@@ -22,41 +22,42 @@ pub(super) fn import(mut draft: Draft<'_>, path: &Path) -> Result<Imported, Repo
         other => format!("{:?}", format!("{other:?}")),
     };
     // An input with no value must not overwrite the FMUs' own values, so it is commented out.
-    let remark = |has_value: bool| if has_value { "" } else { "// " };
+    let comment_mark = |has_value: bool| if has_value { "" } else { "// " };
 
     for (name, component) in component_names.iter().zip(&components) {
-        draft.agents.push(format!("{name:?}: {}", agent(&draft, component)));
+        writer.agents.push(format!("{name:?}: {}", agent(&writer, component)));
     }
     for (index, Connector { value, unit, is_output, has_value, .. }) in connectors.iter().enumerate() {
         let unit = unit.as_ref().map(|unit| format!(", unit: {unit:?}")).unwrap_or_default();
-        draft.agents.push(format!(
+        writer.agents.push(format!(
             "{}{:?}: Variable(value: {value}{unit})",
-            remark(*has_value),
+            comment_mark(*has_value),
             connector_names[index]
         ));
-        draft.record.extend(is_output.then(|| actuator(&End::Connector(index))));
+        writer.record.extend(is_output.then(|| actuator(&End::Connector(index))));
     }
     for Connection { from, to, converts, map, .. } in &connections {
-        let remark = remark(!matches!(*from, End::Connector(index) if !connectors[index].has_value));
+        let comment_mark = comment_mark(!matches!(*from, End::Connector(index) if !connectors[index].has_value));
         let convert = if *converts { "" } else { ", convert: false" };
         let map = map.as_ref().map(|map| format!(", map: {map:?}")).unwrap_or_default();
-        draft.links.push(format!("{remark}(from: {}, to: {}{convert}{map})", actuator(from), actuator(to)));
+        writer.links.push(format!("{comment_mark}(from: {}, to: {}{convert}{map})", actuator(from), actuator(to)));
     }
     let lists_outputs = components.iter().any(|component| !component.outputs.is_empty());
     for (index, Component { outputs, file, .. }) in components.iter().enumerate() {
         let all = file.description().variables.iter().filter(|it| it.causality == Causality::Output && !lists_outputs);
         let outputs = outputs.iter().cloned().chain(all.map(|output| output.pattern(&output.name)));
-        draft.record.extend(outputs.map(|output| actuator(&End::Component(index, output))));
+        writer.record.extend(outputs.map(|output| actuator(&End::Component(index, output))));
     }
     let steps =
         components.iter().filter_map(|component| component.step.or(component.file.description().experiment.step));
     experiment.step = experiment.step.or(steps.reduce(f64::min));
-    warnings.extend(components.iter().filter_map(|component| misfit(component, component.step.or(experiment.step)?)));
-    Ok(Imported { text: draft.finish(path, experiment), warnings, sole: None })
+    warnings
+        .extend(components.iter().filter_map(|component| step_warning(component, component.step.or(experiment.step)?)));
+    Ok(Imported { text: writer.finish(path, experiment), warnings, fmu_agent: None })
 }
 
 /// A warning, if the component's own solver cannot end on each `step`.
-fn misfit(Component { name, file, .. }: &Component, step: f64) -> Option<String> {
+fn step_warning(Component { name, file, .. }: &Component, step: f64) -> Option<String> {
     let own = file.description().internal_step?;
     let count = step / own;
     ((count - count.round()).abs() > 1e-9 * count).then(|| {
@@ -66,9 +67,9 @@ fn misfit(Component { name, file, .. }: &Component, step: f64) -> Option<String>
     })
 }
 
-fn agent(draft: &Draft<'_>, Component { path, params, step, .. }: &Component) -> String {
+fn agent(writer: &SceneWriter<'_>, Component { path, params, step, .. }: &Component) -> String {
     let step = step.map(|step| format!(", step: {step:?}")).unwrap_or_default();
     let params: String = params.iter().map(|(name, value)| format!("            {name:?}: {value},\n")).collect();
     let params = if params.is_empty() { params } else { format!(", params: {{\n{params}        }}") };
-    format!("Fmu(file: {}{step}{params})", draft.path(path))
+    format!("Fmu(file: {}{step}{params})", writer.path(path))
 }

@@ -12,7 +12,7 @@ use spam_core::{AgentError, Claim, Conflict, Simulation, Time, Value};
 /// Identifies a conflict between writers, in any run of the scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Topic {
+pub(crate) struct ConflictId {
     pub(crate) actuator: String,
     /// The end of the cycle in which, or at whose end, the actuator is read.
     pub(crate) cycle: Time,
@@ -24,7 +24,7 @@ pub(crate) struct Topic {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Answer {
-    pub(crate) to: Topic,
+    pub(crate) to: ConflictId,
     /// One weight for each writer.
     pub(crate) weights: Vec<f64>,
     /// Whether it holds for the rest of the overlap, and not for that cycle alone.
@@ -32,16 +32,17 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
-    pub(crate) fn is_sound(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         let total: f64 = self.weights.iter().sum();
         self.weights.len() == self.to.writers.len() && self.weights.iter().all(|&it| it >= 0.0) && total.is_normal()
     }
 
     /// The weights of the latest answer that fits.
-    pub(crate) fn find(answers: &[Self], topic: &Topic) -> Option<Vec<f64>> {
+    pub(crate) fn find(answers: &[Self], conflict_id: &ConflictId) -> Option<Vec<f64>> {
         let fits = |Self { to, lasts, .. }: &&Self| {
-            (to.cycle == topic.cycle || (*lasts && to.cycle < topic.cycle))
-                && (to.opened, &to.actuator, &to.writers) == (topic.opened, &topic.actuator, &topic.writers)
+            (to.cycle == conflict_id.cycle || (*lasts && to.cycle < conflict_id.cycle))
+                && (to.opened, &to.actuator, &to.writers)
+                    == (conflict_id.opened, &conflict_id.actuator, &conflict_id.writers)
         };
         answers.iter().rev().find(fits).map(|answer| answer.weights.clone())
     }
@@ -49,41 +50,41 @@ impl Answer {
     /// The latest answer that has been given by `time` for these writers of an actuator.
     pub(crate) fn last_for<'a>(answers: &'a [Self], actuator: &str, writers: &[&str], time: Time) -> Option<&'a Self> {
         let is_about =
-            |to: &Topic| to.writers.len() == writers.len() && to.writers.iter().all(|it| writers.contains(&&**it));
+            |to: &ConflictId| to.writers.len() == writers.len() && to.writers.iter().all(|it| writers.contains(&&**it));
         answers.iter().rev().find(|Self { to, .. }| to.cycle <= time && to.actuator == actuator && is_about(to))
     }
 }
 
-type Oracle = dyn Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync;
+type Answerer = dyn Fn(ConflictId, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync;
 
-/// Has the `oracle` give the weights for each conflict that is asked about, in nested scenes too.
-pub(crate) fn consult(
+/// Has the `answerer` give the weights for each conflict that is asked about, in nested scenes too.
+pub(crate) fn set_answerer(
     simulation: &mut Simulation,
-    oracle: impl Fn(Topic, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync + 'static,
+    answerer: impl Fn(ConflictId, &[Claim]) -> Result<Vec<f64>, AgentError> + Send + Sync + 'static,
 ) {
-    attach(simulation, "", Time::ZERO, &(Arc::new(oracle) as Arc<Oracle>));
+    attach(simulation, "", Time::ZERO, &(Arc::new(answerer) as Arc<Answerer>));
 }
 
 /// The `prefix` and the `offset` take this simulation's names and times to those of the outermost one.
-fn attach(simulation: &mut Simulation, prefix: &str, offset: Time, oracle: &Arc<Oracle>) {
+fn attach(simulation: &mut Simulation, prefix: &str, offset: Time, answerer: &Arc<Answerer>) {
     let nested = simulation.agents().filter(|name| simulation.agent::<Nested>(name).is_ok()).map(String::from);
     for name in nested.collect::<Vec<_>>() {
         let Ok(nested) = simulation.agent_mut::<Nested>(&name) else { continue };
         let inner_offset = offset + nested.offset();
-        attach(nested.inner_mut(), &format!("{prefix}{name}."), inner_offset, oracle);
+        attach(nested.inner_mut(), &format!("{prefix}{name}."), inner_offset, answerer);
     }
     // With no stop, the same answers serve a run that is longer or shorter.
-    let (clock, oracle) = (simulation.clock().until(Time::FOREVER), oracle.clone());
+    let (clock, answerer) = (simulation.clock().until(Time::FOREVER), answerer.clone());
     let prefix = prefix.to_string();
     simulation.answer_with(move |conflict: &Conflict<'_>| {
         let claims = conflict.claims();
-        let topic = Topic {
+        let conflict_id = ConflictId {
             actuator: format!("{prefix}{}", conflict.actuator()),
             cycle: clock.cycle_end(conflict.time() - Time::TICK) + offset,
             writers: claims.iter().map(|claim| claim.writer().into()).collect(),
             opened: claims.iter().map(Claim::opened).fold(clock.start(), Time::max) + offset,
         };
-        blend(claims, &oracle(topic, claims)?)
+        blend(claims, &answerer(conflict_id, claims)?)
     });
 }
 

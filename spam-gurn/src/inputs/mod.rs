@@ -1,24 +1,24 @@
 //! What a person has done to a run, kept so that it can be done again to the bit.
 //!
 //! Each input is made at a settled instant, which is settled again before the next. The player, a scrub and
-//! `spam run --replay` all go through [`Input::make`], so they cannot differ.
+//! `spam run --replay` all go through [`Input::apply`], so they cannot differ.
 
 mod answers;
 mod file;
 
 use spam_core::{Error, Outsider, Simulation, Time, Value};
 
-pub(crate) use answers::{Answer, Topic, consult};
+pub(crate) use answers::{Answer, ConflictId, set_answerer};
 pub(crate) use file::InputLog;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Input {
     pub(crate) actuator: String,
-    pub(crate) act: Act,
+    pub(crate) action: Action,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Act {
+pub(crate) enum Action {
     Override(Value),
     Release,
     /// An event, with its timestamp.
@@ -26,12 +26,12 @@ pub(crate) enum Act {
 }
 
 impl Input {
-    pub(crate) fn make(&self, simulation: &mut Simulation) -> Result<(), Error> {
+    pub(crate) fn apply(&self, simulation: &mut Simulation) -> Result<(), Error> {
         let handle = simulation.handle(&self.actuator)?;
-        match &self.act {
-            Act::Override(value) => simulation.write_as(&Outsider::Override, handle, value.clone())?,
-            Act::Release => simulation.release(&Outsider::Override, handle)?,
-            Act::Send(time, value) => simulation.send(handle, *time, value.clone())?,
+        match &self.action {
+            Action::Override(value) => simulation.write_as(&Outsider::Override, handle, value.clone())?,
+            Action::Release => simulation.release(&Outsider::Override, handle)?,
+            Action::Send(time, value) => simulation.send(handle, *time, value.clone())?,
         }
         simulation.settle()
     }
@@ -54,10 +54,10 @@ impl Script {
     }
 
     /// Makes the inputs of this instant, and says whether there were any.
-    pub(crate) fn catch_up(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
+    pub(crate) fn apply_due(&mut self, simulation: &mut Simulation) -> Result<bool, Error> {
         let before = self.done;
         while let Some((_, input)) = self.entries.get(self.done).filter(|(time, _)| *time <= simulation.time()) {
-            input.make(simulation)?;
+            input.apply(simulation)?;
             self.done += 1;
         }
         Ok(self.done > before)

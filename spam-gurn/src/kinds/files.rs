@@ -11,7 +11,7 @@ use spam_core::{AgentError, Period, Time};
 use crate::Files;
 
 #[derive(Deserialize)]
-pub(super) struct TableFile {
+pub(super) struct TableSettings {
     file: String,
     curve: Option<Interpolation>,
     decimal: Option<Decimal>,
@@ -33,7 +33,7 @@ pub(super) struct FmuSettings {
 }
 
 #[derive(Deserialize)]
-pub(super) struct SceneFile {
+pub(super) struct NestedSettings {
     file: String,
     #[serde(default)]
     set: Vec<String>,
@@ -41,7 +41,7 @@ pub(super) struct SceneFile {
     offset: Time,
 }
 
-pub(super) fn table(written: TableFile, files: &Files<'_>) -> Result<Table, AgentError> {
+pub(super) fn table(written: TableSettings, files: &Files<'_>) -> Result<Table, AgentError> {
     let format = written.decimal.into_iter().fold(TableFormat::default(), TableFormat::decimal);
     let format = written.columns.into_iter().fold(format, |format, (name, cells)| format.column(name, cells));
     let table = Table::parse(&files.read_lines(&written.file)?, &format).map_err(|error| {
@@ -59,7 +59,7 @@ pub(super) fn fmu(written: FmuSettings, files: &Files<'_>) -> Result<Fmu, AgentE
     Ok(written.stop.into_iter().fold(fmu, Fmu::stop))
 }
 
-pub(super) fn scene(written: SceneFile, files: &Files<'_>) -> Result<Nested, AgentError> {
+pub(super) fn scene(written: NestedSettings, files: &Files<'_>) -> Result<Nested, AgentError> {
     if !(-Time::FOREVER < written.offset && written.offset < Time::FOREVER) {
         return Err(AgentError::parameter("offset", "an offset must be finite"));
     }

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use spam_agents::Variable;
 use spam_core::{AgentError, Call, Data, Node, Period, Read, Time, Transformer, Type, Value};
 
-use super::rule::{checked, corners, from_real, require, rule};
+use super::transformers::{checked_transform, corners, from_real, require, transform};
 use super::{Site, SubGraph};
 
 /// A type check that needs all inputs to be reals, or vectors of one length.
-fn alike(inputs: &[Type]) -> Result<Type, AgentError> {
+fn same_real_type(inputs: &[Type]) -> Result<Type, AgentError> {
     match inputs.iter().find(|&ty| *ty != inputs[0] || !matches!(ty, Type::Real | Type::Vector(_))) {
         None => Ok(inputs[0].clone()),
         Some(odd) => {
@@ -52,10 +52,10 @@ impl SubGraph for Clamp {
         require(min <= max, "max", "it must not be below `min`")?;
         let given = read_for(site, &self.from, &self.to);
         let corners = corners(site, &given, vec![min, max]);
-        let clamp = checked(
+        let clamp = checked_transform(
             format!("from {min} to {max}"),
             [given, corners],
-            |inputs| alike(&inputs[..1]),
+            |inputs| same_real_type(&inputs[..1]),
             move |call| each(call, |_, x| x.clamp(min, max)),
         );
         let clamped = site.output(clamp);
@@ -96,10 +96,11 @@ impl SubGraph for Follow {
         let leader = site.convert(&leader, &self.from, &self.to);
         let (scale, offset, offset_type) =
             (self.scale.unwrap_or(1.0), self.offset.clone(), self.offset.as_ref().map(Value::ty));
-        let typed =
-            move |inputs: &[Type]| alike(&[inputs[0].clone(), offset_type.clone().unwrap_or(inputs[0].clone())]);
+        let typed = move |inputs: &[Type]| {
+            same_real_type(&[inputs[0].clone(), offset_type.clone().unwrap_or(inputs[0].clone())])
+        };
         let shift = move |index: usize| offset.as_ref().map_or(0.0, |offset| offset.components()[index]);
-        let follower = site.output(checked("follow", [leader, site.input()], typed, move |call| {
+        let follower = site.output(checked_transform("follow", [leader, site.input()], typed, move |call| {
             each(call, |index, x| scale * x + shift(index))
         }));
         site.write(&follower, &self.to);
@@ -128,10 +129,10 @@ impl SubGraph for HoldDistance {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let distance = self.distance;
         require(distance >= 0.0, "distance", "it must be zero or more")?;
-        let hold = checked(
+        let hold = checked_transform(
             format!("at {distance}"),
             [&self.from, &self.anchor].map(|point| read_for(site, point, &self.to)),
-            alike,
+            same_real_type,
             move |call| {
                 let [point, anchor] = [0, 1].map(|input| call.inputs()[input].components());
                 let length = point.iter().zip(anchor).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
@@ -170,7 +171,7 @@ impl SampledRateLimit {
 
 /// One piece of a rate limit, as `[first value, last value, target, seconds since the run's start]`.
 /// A negative time stands for no piece yet.
-struct Slew {
+struct SampleAndSlew {
     rate: f64,
     origin: Time,
 }
@@ -179,7 +180,7 @@ fn slewed(first: f64, target: f64, reach: f64) -> f64 {
     target.clamp(first - reach, first + reach)
 }
 
-impl Transformer for Slew {
+impl Transformer for SampleAndSlew {
     fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
         from_real(Type::Vector(4))(inputs)
     }
@@ -213,9 +214,12 @@ impl SubGraph for SampledRateLimit {
         let target = site.convert(&target, &self.from, &self.to);
         let piece = site.name("piece");
         let before = site.node("before", Node::or([&seed, &piece]));
-        site.node_named(piece.clone(), Node::transform([target, before], Slew { rate, origin: clock.start() }));
+        site.node_named(
+            piece.clone(),
+            Node::transform([target, before], SampleAndSlew { rate, origin: clock.start() }),
+        );
         site.node("keep", Node::sink(&piece, kept));
-        let course = rule("along the piece", [piece, site.time()], Type::Real, move |call| {
+        let course = transform("along the piece", [piece, site.time()], Type::Real, move |call| {
             let [first, _, target, began] = call.get::<[f64; 4]>(0)?;
             Ok(Value::Real(slewed(first, target, rate * (call.get::<f64>(1)? - began).max(0.0))))
         });

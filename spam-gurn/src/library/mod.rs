@@ -21,10 +21,10 @@ mod motion;
 mod play;
 mod poses;
 mod rate_limit;
-mod rule;
 mod site;
 mod stop;
 mod summation;
+mod transformers;
 
 pub use constraints::{Clamp, Follow, HoldDistance, SampledRateLimit};
 pub use motion::{Cue, Motion};

@@ -8,7 +8,7 @@ use spam_core::{Data, Time, Value};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
 #[must_use]
-pub struct Motion(pub(super) Box<Score>);
+pub struct Motion(pub(super) Box<MotionKind>);
 
 /// What starts or stops a [`Motion`].
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub enum Cue {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) enum Score {
+pub(super) enum MotionKind {
     Move { actuator: String, from: Option<Value>, to: Value, duration: Time, curve: Option<Interpolation> },
     Wait(Time),
     Sequence(Vec<Motion>),
@@ -43,8 +43,8 @@ impl Cue {
 }
 
 impl Motion {
-    fn of(score: Score) -> Self {
-        Self(Box::new(score))
+    fn of(kind: MotionKind) -> Self {
+        Self(Box::new(kind))
     }
 
     /// Moves an actuator at constant speed.
@@ -54,7 +54,7 @@ impl Motion {
 
     /// Moves an actuator along a curve.
     pub fn easing<T: Data>(actuator: impl Into<String>, from: T, to: T, duration: Time, curve: Interpolation) -> Self {
-        Self::of(Score::Move {
+        Self::of(MotionKind::Move {
             actuator: actuator.into(),
             from: Some(from.to_value()),
             to: to.to_value(),
@@ -65,59 +65,61 @@ impl Motion {
 
     /// Does nothing for a while.
     pub fn wait(duration: Time) -> Self {
-        Self::of(Score::Wait(duration))
+        Self::of(MotionKind::Wait(duration))
     }
 
     /// Each starts when the one before has ended.
     pub fn sequence(motions: impl IntoIterator<Item = Self>) -> Self {
-        Self::of(Score::Sequence(motions.into_iter().collect()))
+        Self::of(MotionKind::Sequence(motions.into_iter().collect()))
     }
 
     /// All start at once, and it ends with the last.
     pub fn together(motions: impl IntoIterator<Item = Self>) -> Self {
-        Self::of(Score::Together(motions.into_iter().collect()))
+        Self::of(MotionKind::Together(motions.into_iter().collect()))
     }
 
     /// This, after a delay.
     pub fn after(self, delay: Time) -> Self {
-        Self::of(Score::After { delay, then: self })
+        Self::of(MotionKind::After { delay, then: self })
     }
 
     /// This that many times, or for ever. It must have a known duration.
     pub fn repeat(self, times: Option<u32>) -> Self {
-        Self::of(Score::Repeat { times, of: self })
+        Self::of(MotionKind::Repeat { times, of: self })
     }
 
     /// This, faster or slower so that it takes `duration`. It must have a known duration.
     pub fn stretch(self, duration: Time) -> Self {
-        Self::of(Score::Stretch { to: duration, of: self })
+        Self::of(MotionKind::Stretch { to: duration, of: self })
     }
 
     /// This, from the first cue after its turn has come.
     pub fn start(self, cue: Cue) -> Self {
         let (when, on) = cue.fields();
-        Self::of(Score::Start { when, on, then: self })
+        Self::of(MotionKind::Start { when, on, then: self })
     }
 
     /// This, until it ends or the cue comes.
     pub fn stop(self, cue: Cue) -> Self {
         let (when, on) = cue.fields();
-        Self::of(Score::Stop { when, on, of: self })
+        Self::of(MotionKind::Stop { when, on, of: self })
     }
 
     /// `None` if it waits for a cue, or goes on for ever.
     pub(super) fn duration(&self) -> Option<Time> {
         let duration = match &*self.0 {
-            Score::Move { duration, .. } | Score::Wait(duration) | Score::Stretch { to: duration, .. } => *duration,
-            Score::Sequence(motions) => motions
+            MotionKind::Move { duration, .. }
+            | MotionKind::Wait(duration)
+            | MotionKind::Stretch { to: duration, .. } => *duration,
+            MotionKind::Sequence(motions) => motions
                 .iter()
                 .try_fold(Time::ZERO, |sum, motion| Some((sum + motion.duration()?).min(Time::FOREVER)))?,
-            Score::Together(motions) => {
+            MotionKind::Together(motions) => {
                 motions.iter().try_fold(Time::ZERO, |longest, motion| Some(longest.max(motion.duration()?)))?
             }
-            Score::After { delay, then } => *delay + then.duration()?,
-            Score::Repeat { times, of } => of.duration()? * (*times)?.into(),
-            Score::Start { .. } | Score::Stop { .. } => return None,
+            MotionKind::After { delay, then } => *delay + then.duration()?,
+            MotionKind::Repeat { times, of } => of.duration()? * (*times)?.into(),
+            MotionKind::Start { .. } | MotionKind::Stop { .. } => return None,
         };
         (duration < Time::FOREVER).then_some(duration)
     }
@@ -126,17 +128,19 @@ impl Motion {
     pub(super) fn scale(&mut self, factor: f64) {
         let scale = |time: &mut Time| *time = Time::ZERO.after(time.as_secs_f64() * factor);
         match &mut *self.0 {
-            Score::Move { duration, .. } | Score::Wait(duration) | Score::Stretch { to: duration, .. } => {
-                scale(duration)
-            }
-            Score::Sequence(motions) | Score::Together(motions) => {
+            MotionKind::Move { duration, .. }
+            | MotionKind::Wait(duration)
+            | MotionKind::Stretch { to: duration, .. } => scale(duration),
+            MotionKind::Sequence(motions) | MotionKind::Together(motions) => {
                 motions.iter_mut().for_each(|motion| motion.scale(factor))
             }
-            Score::After { delay, then } => {
+            MotionKind::After { delay, then } => {
                 scale(delay);
                 then.scale(factor);
             }
-            Score::Repeat { of, .. } | Score::Start { then: of, .. } | Score::Stop { of, .. } => of.scale(factor),
+            MotionKind::Repeat { of, .. } | MotionKind::Start { then: of, .. } | MotionKind::Stop { of, .. } => {
+                of.scale(factor)
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use spam_agents::Interpolation;
 use spam_core::{AgentError, Data, Interval, Node, Time, Value};
 
-use super::rule::{checked, corners, from_real, require, rule};
+use super::transformers::{checked_transform, corners, from_real, require, transform};
 use super::{Site, SubGraph};
 
 /// Goes from one value to another over its [window](super::Placement::during), and gives that course as its tokens.
@@ -41,7 +41,7 @@ pub(super) fn between(
     to: Value,
     curve: Interpolation,
 ) -> Node {
-    rule(format!("{from} to {to}"), [open, site.time()], from.ty(), move |call| {
+    transform(format!("{from} to {to}"), [open, site.time()], from.ty(), move |call| {
         Ok(from.lerp(&to, curve.ease(interval.fraction(call.time()))))
     })
 }
@@ -118,7 +118,7 @@ impl SubGraph for Group {
         let corners = corners(site, &parameter, self.poses.iter().map(|(level, _)| *level).collect());
         for (actuator, first) in &self.poses[0].1 {
             let keys: Vec<_> = self.poses.iter().map(|(level, pose)| (*level, pose[actuator].clone())).collect();
-            let pose = checked("between poses", [&parameter, &corners], from_real(first.ty()), move |call| {
+            let pose = checked_transform("between poses", [&parameter, &corners], from_real(first.ty()), move |call| {
                 let level = call.get::<f64>(0)?;
                 let next = keys.partition_point(|(key, _)| *key <= level).clamp(1, keys.len() - 1);
                 let ((low, from), (high, to)) = (&keys[next - 1], &keys[next]);

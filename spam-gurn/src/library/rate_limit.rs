@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Clock, Declare, Interval, Mark, Node, Period, Port, Read, Step, Time, Type};
 
-use super::rule::{checked, from_real, require};
+use super::transformers::{checked_transform, from_real, require};
 use super::{Site, SubGraph};
 
 /// Follows a real at no more than `rate` a second. It starts at that target, and equals it for as long as it can keep up.
@@ -41,7 +41,8 @@ impl SubGraph for RateLimit {
         let pieces = site.node("pieces", Node::splitter(site.input(), step));
         let target = site.node("target", Node::source(pieces, &self.from, Read::Course));
         let target = site.convert(&target, &self.from, &self.to);
-        let target = site.node("real", checked("a real", [target], from_real(Type::Real), |call| call.get(0)));
+        let target =
+            site.node("real", checked_transform("a real", [target], from_real(Type::Real), |call| call.get(0)));
         site.node("feed", Node::sink(target, format!("{limiter}.target")));
         let limited = site.output(Node::source(site.input(), format!("{limiter}.value"), Read::Course));
         site.write(&limited, &self.to);

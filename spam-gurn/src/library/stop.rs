@@ -3,7 +3,7 @@
 use spam_agents::Variable;
 use spam_core::{AgentError, Formula, Node};
 
-use super::play::watch_condition;
+use super::play::condition_node;
 use super::site::{Site, SubGraph};
 
 /// Ends the run at the first settled instant at which a formula of actuators and `t` is true.
@@ -24,7 +24,7 @@ impl SubGraph for StopWhen {
             site.stop_when(self.0.trim().trim_matches('`'));
             return Ok(());
         }
-        let condition = watch_condition(site, &self.0, "", &site.input())?;
+        let condition = condition_node(site, &self.0, "", &site.input())?;
         let flag = format!("{}.value", site.agent("stop", Variable::new(false)));
         site.node("write", Node::sink(condition, &flag));
         site.stop_when(&flag);

@@ -1,12 +1,12 @@
 //! The page's files, which the binary carries.
 
-macro_rules! carried {
+macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../../page/", $name)))),*]
     };
 }
 
-pub(super) const FILES: &[(&str, &str)] = carried![
+pub(super) const FILES: &[(&str, &str)] = embedded![
     "index.html",
     "icon.svg",
     "style.css",
@@ -15,18 +15,18 @@ pub(super) const FILES: &[(&str, &str)] = carried![
     "base/connection.js",
     "base/dom.js",
     "base/format.js",
-    "base/grip.js",
+    "base/pointer.js",
     "base/session.js",
     "base/style.css",
-    "base/windowed.js",
-    "frame/ask.js",
-    "frame/buttons.js",
-    "frame/gallery.js",
-    "frame/keys.js",
-    "frame/layout.js",
-    "frame/notices.js",
-    "frame/style.css",
-    "frame/transport.js",
+    "base/virtual-list.js",
+    "shell/ask.js",
+    "shell/buttons.js",
+    "shell/gallery.js",
+    "shell/keys.js",
+    "shell/layout.js",
+    "shell/notices.js",
+    "shell/style.css",
+    "shell/playback.js",
     "graph/graph.js",
     "graph/layers.js",
     "graph/style.css",

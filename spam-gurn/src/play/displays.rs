@@ -47,22 +47,22 @@ impl Display {
     }
 
     pub(super) fn draw(&self, simulation: &Simulation) -> Drawing {
-        let picture = self.home(simulation).and_then(|(home, name)| guarded(|| (self.kind.draw)(home, name)));
+        let picture = self.locate(simulation).and_then(|(locate, name)| catch_panic(|| (self.kind.draw)(locate, name)));
         Drawing { name: self.path.join("."), picture }
     }
 
     /// The overrides that hold a handle at a point. Where a link merely copies to an input, they go to its source.
     pub(super) fn drag(&self, simulation: &Simulation, outline: &Outline, handle: &str, at: Point) -> Writes {
-        let Some((home, name)) = self.home(simulation) else { return Vec::new() };
-        let (around, inside) = (&self.path[..self.path.len() - 1], (self.path.len() > 1).then(|| home.outline()));
+        let Some((locate, name)) = self.locate(simulation) else { return Vec::new() };
+        let (around, inside) = (&self.path[..self.path.len() - 1], (self.path.len() > 1).then(|| locate.outline()));
         let write = |(input, value): (String, Value)| {
             let source = source(inside.as_ref().unwrap_or(outline), format!("{name}.{input}"));
             ([around, &[source]].concat().join("."), value)
         };
-        guarded(|| (self.kind.drag)(home, name, handle, at)).unwrap_or_default().into_iter().map(write).collect()
+        catch_panic(|| (self.kind.drag)(locate, name, handle, at)).unwrap_or_default().into_iter().map(write).collect()
     }
 
-    fn home<'a>(&'a self, simulation: &'a Simulation) -> Option<(&'a Simulation, &'a str)> {
+    fn locate<'a>(&'a self, simulation: &'a Simulation) -> Option<(&'a Simulation, &'a str)> {
         let (name, around) = self.path.split_last()?;
         Some((around.iter().try_fold(simulation, |outer, agent| inner(outer, agent))?, name))
     }
@@ -84,6 +84,6 @@ fn source(outline: &Outline, actuator: String) -> String {
     copied.map_or(actuator, |&source| outline.stewards[source].name.clone())
 }
 
-fn guarded<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
+fn catch_panic<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(call)).ok().flatten()
 }

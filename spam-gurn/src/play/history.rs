@@ -9,16 +9,16 @@ use spam_core::{Error, Simulation, Snapshot, Time};
 
 const MOST: usize = 256;
 
-/// Between two snapshots lies at least this much work, and at least `THRIFT` times the cost of a snapshot.
+/// Between two snapshots lies at least this much work, and at least `WORK_RATIO` times the cost of a snapshot.
 const SPACING: Duration = Duration::from_millis(10);
-const THRIFT: u32 = 50;
+const WORK_RATIO: u32 = 50;
 
 pub(super) struct History {
     snapshots: BTreeMap<Time, Snapshot>,
     /// In bytes.
     budget: usize,
     /// The estimated bytes of a snapshot, and the growth of the process at the latest snapshot.
-    each: usize,
+    snapshot_bytes: usize,
     latest: usize,
     /// The work after which the next snapshot is due.
     wait: Duration,
@@ -27,7 +27,7 @@ pub(super) struct History {
 impl History {
     /// The first snapshot is due at once.
     pub(super) fn new(budget: usize) -> Self {
-        Self { snapshots: BTreeMap::new(), budget, each: 0, latest: usize::MAX, wait: Duration::ZERO }
+        Self { snapshots: BTreeMap::new(), budget, snapshot_bytes: 0, latest: usize::MAX, wait: Duration::ZERO }
     }
 
     /// Learns of work that was done, and keeps the present instant if it is time to.
@@ -52,13 +52,13 @@ impl History {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.each * self.snapshots.len()
+        self.snapshot_bytes * self.snapshots.len()
     }
 
     /// Nobody can tell the size of a user's agent or of an FMU's state, but the process grows by it.
     fn keep(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let (began, now) = (Instant::now(), simulation.time());
-        let room = (self.budget / self.each.max(1)).min(MOST);
+        let room = (self.budget / self.snapshot_bytes.max(1)).min(MOST);
         while self.snapshots.len() >= room.max(2) {
             self.thin(now);
         }
@@ -68,10 +68,10 @@ impl History {
             self.snapshots.insert(now, simulation.snapshot()?);
             // Another thread may have grown the process too, but hardly twice in a row.
             let growth = resident().saturating_sub(before);
-            self.each = self.each.max(growth.min(self.latest));
+            self.snapshot_bytes = self.snapshot_bytes.max(growth.min(self.latest));
             self.latest = growth;
         }
-        self.wait = SPACING.max(began.elapsed() * THRIFT).min(Duration::from_secs(5));
+        self.wait = SPACING.max(began.elapsed() * WORK_RATIO).min(Duration::from_secs(5));
         Ok(())
     }
 

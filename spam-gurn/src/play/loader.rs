@@ -3,12 +3,12 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::arrival::Arrival;
-use super::asker::Asker;
-use super::bulletin::Board;
-use crate::files::{Stamps, examples};
-use crate::scene::Recipe;
+use super::broadcast::BroadcastSender;
+use super::incoming::Incoming;
+use super::prompt::Prompt;
+use crate::files::{FileStamps, examples};
 use crate::scene::Registry;
+use crate::scene::SceneSpec;
 
 /// A change is taken up once it has stood for this long, so that no file is read half written.
 const POLL: Duration = Duration::from_millis(100);
@@ -16,25 +16,27 @@ const POLL: Duration = Duration::from_millis(100);
 pub(super) struct Loader<'a> {
     pub(super) registry: &'a Registry,
     /// The scene on the command line.
-    pub(super) own: Recipe,
-    pub(super) stamps: Stamps,
+    pub(super) initial: SceneSpec,
+    pub(super) stamps: FileStamps,
     /// An example's name, or `None` for the scene on the command line.
-    pub(super) orders: Receiver<Option<String>>,
-    pub(super) arrivals: Sender<Arrival>,
-    pub(super) asker: &'a Asker,
-    pub(super) board: Board,
+    pub(super) open_requests: Receiver<Option<String>>,
+    pub(super) incoming: Sender<Incoming>,
+    pub(super) prompt: &'a Prompt,
+    pub(super) broadcaster: BroadcastSender,
 }
 
 impl Loader<'_> {
     pub(super) fn run(mut self, has_ended: impl Fn() -> bool) {
-        let (mut open, mut seen) = (self.own.clone(), self.stamps.clone());
+        let (mut open, mut seen) = (self.initial.clone(), self.stamps.clone());
         while !has_ended() {
-            match self.orders.recv_timeout(POLL) {
-                Ok(None) => open = self.own.clone(),
-                Ok(Some(name)) if examples::gallery().any(|(known, _)| known == name) => open = Recipe::example(&name),
+            match self.open_requests.recv_timeout(POLL) {
+                Ok(None) => open = self.initial.clone(),
+                Ok(Some(name)) if examples::gallery().any(|(known, _)| known == name) => {
+                    open = SceneSpec::example(&name)
+                }
                 Ok(Some(_)) => continue,
                 Err(RecvTimeoutError::Timeout) => {
-                    let before = std::mem::replace(&mut seen, self.stamps.again());
+                    let before = std::mem::replace(&mut seen, self.stamps.refreshed());
                     if seen == self.stamps || seen != before {
                         continue;
                     }
@@ -45,14 +47,15 @@ impl Loader<'_> {
         }
     }
 
-    fn load(&mut self, recipe: &Recipe) {
+    fn load(&mut self, spec: &SceneSpec) {
         let outcome;
-        (outcome, self.stamps) = recipe.build(self.registry);
-        self.board.send_modify(|bulletin| bulletin.trouble = outcome.as_ref().err().map(ToString::to_string));
+        (outcome, self.stamps) = spec.build(self.registry);
+        self.broadcaster
+            .send_modify(|broadcast| broadcast.load_error = outcome.as_ref().err().map(ToString::to_string));
         if let Ok(built) = outcome {
             // The old run is abandoned before the new one is sent, or the new one could be abandoned in its place.
-            self.asker.abandon();
-            self.arrivals.send(Arrival::Scene(Box::new(built))).ok();
+            self.prompt.abandon();
+            self.incoming.send(Incoming::Scene(Box::new(built))).ok();
         }
     }
 }

@@ -11,24 +11,24 @@
 //!
 //! The broadcast and answers bypass the player, which may be in the middle of a cycle that waits for an answer.
 
-mod arrival;
-mod asker;
 mod assets;
-mod bulletin;
+mod broadcast;
 mod catalogue;
 mod displays;
-mod hands;
 mod history;
+mod incoming;
 mod json;
 mod loader;
+mod open_scene;
 mod pacer;
 mod player;
+mod prompt;
 mod record;
 mod request;
 mod run;
 mod server;
-mod stage;
 mod tab;
+mod user_input;
 mod views;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{Error, Simulation, Time};
 
-use super::asker::Asker;
 use super::history::History;
+use super::prompt::Prompt;
 use super::record::Recorder;
-use crate::inputs::{Answer, Input, Script, consult};
+use crate::inputs::{Answer, Input, Script, set_answerer};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
 const BACKFILL: Duration = Duration::from_millis(250);
@@ -41,7 +41,7 @@ pub(super) struct Run {
     /// The wall time that all cycles so far have taken, and their number.
     busy: Duration,
     cycles: u64,
-    asker: Arc<Asker>,
+    prompt: Arc<Prompt>,
 }
 
 impl Run {
@@ -50,11 +50,11 @@ impl Run {
         mut simulation: Simulation,
         script: Script,
         frontier: Time,
-        asker: Arc<Asker>,
+        prompt: Arc<Prompt>,
         budget: usize,
     ) -> Self {
-        let oracle = asker.clone();
-        consult(&mut simulation, move |topic, claims| oracle.ask(topic, claims));
+        let answerer = prompt.clone();
+        set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
         let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
         let (recorder, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
             Default::default();
@@ -73,7 +73,7 @@ impl Run {
             end,
             busy,
             cycles,
-            asker,
+            prompt,
         };
         run.attempt(|run| {
             run.simulation.settle()?;
@@ -102,9 +102,9 @@ impl Run {
     }
 
     /// Lets the hosts have their last events confirmed, and leave. A second call does nothing.
-    pub(super) fn wind_up(&mut self, patience: Duration) {
+    pub(super) fn finish_hosts(&mut self, timeout: Duration) {
         let Some(conductor) = self.conductor.as_mut().filter(|_| self.failure.is_none()) else { return };
-        self.failure = conductor.finish(&mut self.simulation, patience).err().map(|cause| cause.to_string());
+        self.failure = conductor.finish(&mut self.simulation, timeout).err().map(|cause| cause.to_string());
         self.needs_redraw = true;
         self.attempt(|run| run.simulation.settle().map(|()| run.recorder.amend(&mut run.simulation)));
     }
@@ -115,7 +115,7 @@ impl Run {
     }
 
     pub(super) fn answers(&self) -> Vec<Answer> {
-        self.asker.answers()
+        self.prompt.answers()
     }
 
     pub(super) fn is_seeking(&self) -> bool {
@@ -127,7 +127,7 @@ impl Run {
     }
 
     pub(super) fn can_go_on(&self) -> bool {
-        self.failure.is_none() && !self.is_finished() && !self.asker.is_open() && !self.asker.has_declined()
+        self.failure.is_none() && !self.is_finished() && !self.prompt.is_open() && !self.prompt.has_declined()
     }
 
     /// Ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
@@ -149,7 +149,7 @@ impl Run {
         let before = clock.cycle_start(clock.cycle_at(time.min(self.frontier)).unwrap_or(0));
         let after = clock.cycle_end(before).min(self.frontier);
         if self.history.is_some() {
-            self.asker.withdraw();
+            self.prompt.withdraw();
             self.failure = None;
             self.return_to(if time - before <= after - time { before } else { after }, false);
         }
@@ -171,9 +171,9 @@ impl Run {
     pub(super) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
         self.advance(-Time::FOREVER, None);
         self.simulation.settle().map_err(|_| "the run has failed")?;
-        self.asker.withdraw();
+        self.prompt.withdraw();
         (self.version, self.needs_redraw) = (self.version + 1, true);
-        if let Err(error) = input.make(&mut self.simulation) {
+        if let Err(error) = input.apply(&mut self.simulation) {
             if self.simulation.settle().is_err() {
                 self.failure = self.history.is_none().then(|| error.to_string()).or(self.failure.take());
                 self.return_to(self.time(), false);
@@ -193,7 +193,7 @@ impl Run {
         if self.frontier > now {
             self.history.iter_mut().for_each(|history| history.cut(now));
             self.recorder.cut(&mut self.simulation);
-            self.asker.cut(now);
+            self.prompt.cut(now);
             (self.frontier, self.end, self.version) = (now, None, self.version + 1);
         }
         self.failure.take_if(|_| self.simulation.settle().is_ok());
@@ -201,9 +201,9 @@ impl Run {
     }
 
     fn cycle(&mut self, clock: &mut Instant) -> Result<(), Error> {
-        self.asker.let_give_up(self.history.is_some() && !self.is_seeking());
+        self.prompt.allow_abort(self.history.is_some() && !self.is_seeking());
         let outcome = self.simulation.cycle();
-        self.asker.let_give_up(false);
+        self.prompt.allow_abort(false);
         outcome?;
         let began = std::mem::replace(clock, Instant::now());
         self.busy += *clock - began;
@@ -223,7 +223,7 @@ impl Run {
     fn arrive(&mut self) -> Result<(), Error> {
         let now = self.simulation.time();
         self.recorder.sample(&mut self.simulation);
-        if self.script.catch_up(&mut self.simulation)? {
+        if self.script.apply_due(&mut self.simulation)? {
             self.recorder.amend(&mut self.simulation);
             self.needs_redraw = true;
         }
@@ -247,7 +247,7 @@ impl Run {
         let restored = self.simulation.rehearse(snapshot, target);
         (self.target, self.needs_redraw) = (Some(target), true);
         self.script.return_to(self.simulation.time());
-        self.recorder.leap();
+        self.recorder.detach_probes();
         if is_backfill {
             self.recorder.restart(&mut self.simulation, target);
         }
@@ -259,10 +259,10 @@ impl Run {
         let Err(error) = work(self) else { return true };
         self.version += 1;
         let was_seeking = self.target.take().is_some();
-        if !(self.asker.take_given_up() || self.asker.has_declined()) {
+        if !(self.prompt.take_aborted() || self.prompt.has_declined()) {
             self.failure = Some(error.to_string());
         }
-        if !was_seeking && !self.asker.has_declined() {
+        if !was_seeking && !self.prompt.has_declined() {
             self.return_to(self.simulation.time(), false);
         }
         false

@@ -19,36 +19,37 @@ use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use super::arrival::Arrival;
-use super::asker::Asker;
 use super::assets::{FILES, media_type};
-use super::bulletin::Bulletin;
+use super::broadcast::Broadcast;
+use super::incoming::Incoming;
 use super::lock;
+use super::prompt::Prompt;
 use super::request::{Received, Request};
-use super::tab::{Slot, Tab};
+use super::tab::{Tab, WatchSlot};
 
 const LONGEST_MESSAGE: usize = 64 << 10;
 
 /// The server's end of a player.
 #[derive(Clone)]
-pub(crate) struct Remote {
-    pub(super) bulletin: watch::Receiver<Bulletin>,
-    pub(super) asker: Arc<Asker>,
-    pub(super) arrivals: Sender<Arrival>,
+pub(crate) struct PlayerHandle {
+    pub(super) broadcast: watch::Receiver<Broadcast>,
+    pub(super) prompt: Arc<Prompt>,
+    pub(super) incoming: Sender<Incoming>,
     pub(super) requests: SyncSender<Received>,
     /// The scenes that pages ask the loader to open.
-    pub(super) orders: SyncSender<Option<String>>,
+    pub(super) open_requests: SyncSender<Option<String>>,
 }
 
 /// Serves on a thread of its own, until the process ends. The `editors` are users' modules, by name.
-pub(crate) fn serve(listener: TcpListener, remote: Remote, editors: &BTreeMap<String, String>) -> io::Result<()> {
+pub(crate) fn serve(listener: TcpListener, handle: PlayerHandle, editors: &BTreeMap<String, String>) -> io::Result<()> {
     let mut router = Router::new().route("/socket", get(upgrade));
     let own = editors.iter().map(|(name, code)| (format!("editors/{name}.js"), code.clone()));
     for (name, body) in FILES.iter().map(|&(name, body)| (name.into(), body.into())).chain(own) {
         let path = format!("/{}", name.trim_end_matches("index.html"));
         router = router.route(&path, get(([(header::CONTENT_TYPE, media_type(&name))], body)));
     }
-    let router = router.with_state(remote).layer(middleware::from_fn_with_state(listener.local_addr()?.port(), guard));
+    let router =
+        router.with_state(handle).layer(middleware::from_fn_with_state(listener.local_addr()?.port(), check_origin));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
@@ -61,7 +62,7 @@ pub(crate) fn serve(listener: TcpListener, remote: Remote, editors: &BTreeMap<St
 
 /// Another site's page can reach a loopback port too, by a request of its own or by a name that
 /// it has pointed here. The first shows in `Origin`, and the second in `Host`.
-async fn guard(State(port): State<u16>, request: HttpRequest, next: Next) -> Response {
+async fn check_origin(State(port): State<u16>, request: HttpRequest, next: Next) -> Response {
     let is_own = |value: &HeaderValue, scheme: &str| {
         let authority = value.to_str().ok().and_then(|value| value.strip_prefix(scheme)).unwrap_or_default();
         let (host, given) = authority.split_once(':').unwrap_or((authority, "80"));
@@ -81,34 +82,34 @@ async fn guard(State(port): State<u16>, request: HttpRequest, next: Next) -> Res
     (safeguards, next.run(request).await).into_response()
 }
 
-async fn upgrade(State(remote): State<Remote>, socket: WebSocketUpgrade) -> Response {
+async fn upgrade(State(handle): State<PlayerHandle>, socket: WebSocketUpgrade) -> Response {
     static TABS: AtomicU64 = AtomicU64::new(0);
     socket.max_message_size(LONGEST_MESSAGE).max_frame_size(LONGEST_MESSAGE).on_upgrade(|socket| async {
         let id = TABS.fetch_add(1, Ordering::Relaxed);
-        Connection { id, socket, remote, slot: Slot::default() }.converse().await;
+        Connection { id, socket, handle, slot: WatchSlot::default() }.run().await;
     })
 }
 
 struct Connection {
     id: u64,
     socket: WebSocket,
-    remote: Remote,
-    slot: Slot,
+    handle: PlayerHandle,
+    slot: WatchSlot,
 }
 
 impl Connection {
     /// Until the page goes away, or says something that is no request.
-    async fn converse(mut self) -> Option<()> {
+    async fn run(mut self) -> Option<()> {
         let (outbox, mut outgoing) = mpsc::channel(8);
-        self.remote.bulletin.wait_for(|bulletin| bulletin.scene.load > 0).await.ok()?;
-        self.remote.bulletin.mark_changed();
-        self.remote.arrivals.send(Arrival::Tab(Tab::new(self.id, self.slot.clone(), outbox).into())).ok()?;
+        self.handle.broadcast.wait_for(|broadcast| broadcast.scene.load > 0).await.ok()?;
+        self.handle.broadcast.mark_changed();
+        self.handle.incoming.send(Incoming::Tab(Tab::new(self.id, self.slot.clone(), outbox).into())).ok()?;
         loop {
             let text = tokio::select! {
                 biased;
-                changed = self.remote.bulletin.changed() => {
+                changed = self.handle.broadcast.changed() => {
                     changed.ok()?;
-                    json!({"bulletin": *self.remote.bulletin.borrow_and_update()}).to_string()
+                    json!({"broadcast": *self.handle.broadcast.borrow_and_update()}).to_string()
                 }
                 text = outgoing.recv() => text?,
                 message = self.socket.recv() => {
@@ -126,22 +127,22 @@ impl Connection {
 
     /// Passes a request on, and waits if the player is busy. While a question is open it drops the request, so that the answer can be read.
     async fn route(&mut self, request: Request) {
-        let Remote { asker, requests, orders, .. } = &self.remote;
+        let PlayerHandle { prompt, requests, open_requests, .. } = &self.handle;
         let mut waiting = match request {
             Request::Watch(watch) => {
                 *lock(&self.slot) = Some(watch);
                 return;
             }
-            Request::Answer { question, weights, lasts } => return asker.answer(question, weights, lasts),
-            Request::Open(example) => return drop(orders.try_send(example)),
+            Request::Answer { question, weights, lasts } => return prompt.answer(question, weights, lasts),
+            Request::Open(example) => return drop(open_requests.try_send(example)),
             request => Received { tab: self.id, at: Instant::now(), request },
         };
         let is_reset = matches!(waiting.request, Request::Reset);
         if is_reset {
-            asker.abandon();
+            prompt.abandon();
         }
         while let Err(TrySendError::Full(again)) = requests.try_send(waiting) {
-            if asker.is_open() && !is_reset {
+            if prompt.is_open() && !is_reset {
                 return;
             }
             waiting = again;

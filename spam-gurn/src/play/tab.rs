@@ -5,19 +5,19 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::mpsc;
 
-use super::hands::Hands;
 use super::lock;
 use super::request::Watch;
+use super::user_input::UserInput;
 use super::views::{Frame, Views};
 
 /// Where a connection leaves its page's latest watch. There is one only while the page waits for a frame.
-pub(super) type Slot = Arc<Mutex<Option<Box<Watch>>>>;
+pub(super) type WatchSlot = Arc<Mutex<Option<Box<Watch>>>>;
 
 pub(super) struct Tab {
     pub(super) id: u64,
-    pub(super) hands: Hands,
+    pub(super) user_input: UserInput,
     pub(super) views: Views,
-    slot: Slot,
+    slot: WatchSlot,
     outbox: mpsc::Sender<String>,
     is_waiting: bool,
     /// The version that the page's last frame showed, unless its watch has changed since.
@@ -27,9 +27,9 @@ pub(super) struct Tab {
 }
 
 impl Tab {
-    pub(super) fn new(id: u64, slot: Slot, outbox: mpsc::Sender<String>) -> Self {
-        let (hands, views, is_waiting, shown, sections) = Default::default();
-        Self { id, hands, views, slot, outbox, is_waiting, shown, sections }
+    pub(super) fn new(id: u64, slot: WatchSlot, outbox: mpsc::Sender<String>) -> Self {
+        let (user_input, views, is_waiting, shown, sections) = Default::default();
+        Self { id, user_input, views, slot, outbox, is_waiting, shown, sections }
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -37,12 +37,12 @@ impl Tab {
     }
 
     /// Called when another run has started.
-    pub(super) fn forget(&mut self) {
-        (self.hands, self.views, self.shown) = (Hands::default(), self.views.afresh(), None);
+    pub(super) fn reset(&mut self) {
+        (self.user_input, self.views, self.shown) = (UserInput::default(), self.views.for_new_run(), None);
     }
 
     /// Takes the page's watch, and says whether that is a new one.
-    pub(super) fn listen(&mut self) -> bool {
+    pub(super) fn take_watch(&mut self) -> bool {
         let Some(watch) = lock(&self.slot).take() else { return false };
         let is_new = std::mem::replace(&mut self.views.watch, *watch) != self.views.watch;
         (self.is_waiting, self.shown) = (true, self.shown.filter(|_| !is_new));
@@ -64,7 +64,7 @@ impl Tab {
     }
 
     /// Sends a message. A page that has stopped reading misses it.
-    pub(super) fn tell(&self, message: serde_json::Value) {
+    pub(super) fn send(&self, message: serde_json::Value) {
         self.outbox.try_send(message.to_string()).ok();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::report::Remark;
+use crate::report::Diagnostic;
 use crate::syntax::MOST_VALUES;
 
 /// How deep scenes lie in scenes, sub-graphs in sub-graphs, and files in the files that use them.
@@ -28,7 +28,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) fn spend(&self, resource: Resource, amount: usize) -> Result<(), Remark> {
+    pub(super) fn spend(&self, resource: Resource, amount: usize) -> Result<(), Diagnostic> {
         let (most, what) = match resource {
             Resource::Values => (MOST_VALUES, "values"),
             Resource::Agents => (500_000, "agents"),
@@ -41,7 +41,7 @@ impl Budget {
             return Ok(());
         }
         self.is_exhausted.set(true);
-        Err(Remark::error(format_args!(
+        Err(Diagnostic::error(format_args!(
             "a scene can have {most} {what} at most, with all its sub-graphs and inner scenes"
         )))
     }

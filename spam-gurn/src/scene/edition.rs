@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::templates::Templates;
 use crate::report::Span;
-use crate::syntax::{Item, join};
+use crate::syntax::{Item, extend_digest};
 
 /// It leaves out the layout, the order of declaration, where the files lie, the stop, what is recorded, and the
 /// `gateway` to other processes. `contents` has a digest for each path, by its place.
@@ -24,7 +24,10 @@ pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u6
         sections
             .into_iter()
             .chain(["loops", "output"].map(set))
-            .fold(seed, |so_far, it| join(so_far, &it.to_le_bytes()))
+            .fold(seed, |so_far, it| extend_digest(so_far, &it.to_le_bytes()))
     };
-    templates.known.iter().fold(whole(root, 0), |so_far, (name, (_, body))| whole(body, join(so_far, name.as_bytes())))
+    templates
+        .known
+        .iter()
+        .fold(whole(root, 0), |so_far, (name, (_, body))| whole(body, extend_digest(so_far, name.as_bytes())))
 }

@@ -10,12 +10,12 @@ use spam_core::{Agent, AgentError, AnyAgent, Severity, Simulation};
 use twox_hash::XxHash3_64;
 
 use super::budget::Resource;
+use super::context::BuildContext;
 use super::parsed::Scene;
 use super::set::Origin;
-use super::workshop::Workshop;
-use crate::files::{LARGEST_DATA, Stamps, neighbour, read_bytes};
-use crate::format::{check_version, misnamed};
-use crate::report::{Remark, Report, Span};
+use crate::files::{FileStamps, LARGEST_DATA, read_bytes, suggest_file};
+use crate::format::{check_version, wrong_root_name};
+use crate::report::{Diagnostic, Report, Span};
 use crate::syntax::{BYTES_PER_VALUE, Decoded, Decoder, Item, fields_of, name_of};
 
 /// The files that an agent is [made of](crate::Registry::agent_with). Each method takes a path as the scene has it.
@@ -23,24 +23,24 @@ use crate::syntax::{BYTES_PER_VALUE, Decoded, Decoder, Item, fields_of, name_of}
 /// What is read here counts as an input of the run: no output overwrites it, `spam play` reloads when it is saved,
 /// and a checkpoint opens only while it is the same.
 pub struct Files<'a> {
-    pub(super) workshop: &'a Workshop<'a>,
+    pub(super) context: &'a BuildContext<'a>,
     item: &'a Item,
 }
 
 impl<'a> Files<'a> {
     /// Has `make` make the agent that is written as `item`. Its error is given its place in the scene.
-    pub(super) fn lend<A: Agent>(
-        workshop: &'a Workshop<'a>,
+    pub(super) fn make_agent<A: Agent>(
+        context: &'a BuildContext<'a>,
         item: &'a Item,
         make: impl FnOnce(&Self) -> Result<A, AgentError>,
-    ) -> Result<AnyAgent, Remark> {
-        let files = Self { workshop, item };
+    ) -> Result<AnyAgent, Diagnostic> {
+        let files = Self { context, item };
         make(&files).map(AnyAgent::from).map_err(|error| files.place(&error))
     }
 
     /// Where a path leads, from the file that names it. This alone makes nothing an input.
     pub fn path(&self, path: &str) -> PathBuf {
-        self.workshop.decoder.path(self.place_of(path), path)
+        self.context.decoder.path(self.place_of(path), path)
     }
 
     /// A file's bytes, up to 256 MiB.
@@ -58,10 +58,10 @@ impl<'a> Files<'a> {
     fn read_as(&self, path: &str, prepare: fn(Vec<u8>) -> Vec<u8>) -> Result<Vec<u8>, AgentError> {
         let (place, path) = (self.place_of(path), self.path(path));
         let bytes = read_bytes(&path, LARGEST_DATA)
-            .map_err(|report| Remark::error("this file cannot be read").because(report).at(place))?;
-        self.workshop.outer.budget.spend(Resource::Values, bytes.len() / BYTES_PER_VALUE).map_err(|it| it.at(place))?;
+            .map_err(|report| Diagnostic::error("this file cannot be read").caused_by(report).at(place))?;
+        self.context.outer.budget.spend(Resource::Values, bytes.len() / BYTES_PER_VALUE).map_err(|it| it.at(place))?;
         let bytes = prepare(bytes);
-        self.workshop.note(place, &path, XxHash3_64::oneshot(&bytes));
+        self.context.note(place, &path, XxHash3_64::oneshot(&bytes));
         Ok(bytes)
     }
 
@@ -73,25 +73,25 @@ impl<'a> Files<'a> {
         open: impl FnOnce(&Path) -> Result<(u64, T), AgentError>,
     ) -> Result<T, AgentError> {
         let (place, key) = (self.place_of(path), (TypeId::of::<T>(), self.path(path)));
-        let (path, opened) = (&key.1, &self.workshop.opened);
+        let (path, opened) = (&key.1, &self.context.opened);
         let known = opened.borrow().get(&key).and_then(|known| known.downcast_ref::<(u64, T)>().cloned());
-        Stamps::note(path);
+        FileStamps::note(path);
         let (digest, made) = known.map_or_else(|| open(path), Ok).map_err(|cause| {
-            Remark::error(format_args!("{}: {cause}", path.display())).advise(neighbour(path)).at(place)
+            Diagnostic::error(format_args!("{}: {cause}", path.display())).with_help(suggest_file(path)).at(place)
         })?;
-        self.workshop.note(place, path, digest);
+        self.context.note(place, path, digest);
         opened.borrow_mut().entry(key).or_insert_with(|| Box::new((digest, made.clone())));
         Ok(made)
     }
 
     /// Builds another scene, to run inside the agent, with `overrides` as for `--set`. It has no stop and records nothing.
     pub fn scene(&self, path: &str, overrides: &[String]) -> Result<Simulation, AgentError> {
-        Ok(self.workshop.inner_scene(self.place_of(path), path, overrides)?)
+        Ok(self.context.inner_scene(self.place_of(path), path, overrides)?)
     }
 
     /// Reads a RON file of the kind's own, with `overrides` as for `--set`. It holds a `T`, under that struct's name.
     ///
-    /// It may have a field `format`, whether `T` has or not, and one above `newest` is refused. Each mistake is shown at its place in the
+    /// It may have a field `format`, whether `T` has or not, and one above `newest` is refused. Each error is shown at its place in the
     /// file, as is each flaw that `check` finds.
     pub fn ron<T: DeserializeOwned>(
         &self,
@@ -101,9 +101,9 @@ impl<'a> Files<'a> {
         check: impl FnOnce(&T) -> Vec<Flaw>,
     ) -> Result<T, AgentError> {
         let noun = name_of::<T>().map_or("file".into(), str::to_lowercase);
-        Ok(self.workshop.inner_file(self.place_of(path), path, &noun, |mut file| {
+        Ok(self.context.inner_file(self.place_of(path), path, &noun, |mut file| {
             overrides.iter().try_for_each(|assignment| file.assign(assignment, Origin::Fields))?;
-            let value = decode(&file, &noun, newest).map_err(|mistakes| Report::new(&file.sources, mistakes))?;
+            let value = decode(&file, &noun, newest).map_err(|errors| Report::new(&file.sources, errors))?;
             let report =
                 Report::new(&file.sources, check(&value).into_iter().map(|it| place(it, &file.root)).collect());
             file.root.retain_fields(|field| field != "format");
@@ -115,12 +115,12 @@ impl<'a> Files<'a> {
         })?)
     }
 
-    fn place(&self, error: &AgentError) -> Remark {
+    fn place(&self, error: &AgentError) -> Diagnostic {
         let at_parameter = || match error.parameter_path() {
             Some(path) => self.item.nearest(path).head(),
             None => self.item.head(),
         };
-        error.downcast_ref().cloned().unwrap_or_else(|| Remark::error(error).at(at_parameter()))
+        error.downcast_ref().cloned().unwrap_or_else(|| Diagnostic::error(error).at(at_parameter()))
     }
 
     fn place_of(&self, path: &str) -> Span {
@@ -141,23 +141,27 @@ fn with_line_feeds(mut text: Vec<u8>) -> Vec<u8> {
     text
 }
 
-fn decode<T: DeserializeOwned>(Scene { sources, root, .. }: &Scene, noun: &str, newest: u32) -> Result<T, Vec<Remark>> {
+fn decode<T: DeserializeOwned>(
+    Scene { sources, root, .. }: &Scene,
+    noun: &str,
+    newest: u32,
+) -> Result<T, Vec<Diagnostic>> {
     if let Some(name) = name_of::<T>().filter(|&name| root.name() != Some(name)) {
-        return Err(vec![misnamed(root, name)]);
+        return Err(vec![wrong_root_name(root, name)]);
     }
     let decoder = Decoder { sources };
-    check_version(decoder, root, noun, newest).map_err(|remark| vec![remark])?;
+    check_version(decoder, root, noun, newest).map_err(|diagnostic| vec![diagnostic])?;
     let is_known = |field: &str| field != "format" || fields_of::<T>().contains(&field);
-    let Decoded { value, mut mistakes, .. } = decoder.decode(&root.with_fields(is_known));
-    mistakes.extend(root.field("format").into_iter().flat_map(|format| decoder.decode::<u32>(format).mistakes));
-    value.filter(|_| mistakes.is_empty()).ok_or(mistakes)
+    let Decoded { value, mut errors, .. } = decoder.decode(&root.with_fields(is_known));
+    errors.extend(root.field("format").into_iter().flat_map(|format| decoder.decode::<u32>(format).errors));
+    value.filter(|_| errors.is_empty()).ok_or(errors)
 }
 
-fn place(Flaw { severity, path, cause, .. }: Flaw, root: &Item) -> Remark {
+fn place(Flaw { severity, path, cause, .. }: Flaw, root: &Item) -> Diagnostic {
     let item = root.nearest(&path);
     // All that is in its brackets would be too much to quote.
     let span = if item.entries().is_empty() { item.span } else { root.nearest_head(&path) };
-    Remark { severity, ..Remark::error(cause).at(span) }
+    Diagnostic { severity, ..Diagnostic::error(cause).at(span) }
 }
 
 impl fmt::Debug for Files<'_> {

@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, AnyAgent};
 
+use super::context::BuildContext;
 use super::files::Files;
 use super::hosts::{Host, Reach};
-use super::workshop::Workshop;
 use crate::syntax::{Decoded, Item, fields_of, unknown_field};
 
 /// What a scene says of a [host](crate::Registry::host), besides the parameters of its kind.
@@ -38,21 +38,21 @@ struct Common {
 }
 
 impl Hosting<'_> {
-    /// If the settings have mistakes, `make` gets them without those fields, so that its world's mistakes are found too.
+    /// If the settings have errors, `make` gets them without those fields, so that its world's errors are found too.
     pub(super) fn make<S: DeserializeOwned, A: Agent>(
-        workshop: &Workshop<'_>,
+        context: &BuildContext<'_>,
         item: &Item,
         make: impl FnOnce(S, &Hosting<'_>) -> Result<A, AgentError>,
     ) -> Decoded<AnyAgent> {
-        let Decoded { value: settings, mistakes, .. } = settings_of(workshop, item);
-        let host = workshop.hosts.iter().find(|host| std::ptr::eq(host.item, item));
-        let mut made = workshop.decoder.decode(&item.with_fields(is_common)).and_then(|common| {
+        let Decoded { value: settings, errors, .. } = settings_of(context, item);
+        let host = context.hosts.iter().find(|host| std::ptr::eq(host.item, item));
+        let mut made = context.decoder.decode(&item.with_fields(is_common)).and_then(|common| {
             let Some((host, settings)) = host.zip(settings) else { return Ok(None) };
-            Files::lend(workshop, item, |files| make(settings, &Hosting { files, host, common })).map(Some)
+            Files::make_agent(context, item, |files| make(settings, &Hosting { files, host, common })).map(Some)
         });
-        let value = made.value.flatten().filter(|_| mistakes.is_empty());
-        made.mistakes.extend(mistakes);
-        Decoded { value, mistakes: made.mistakes, missing: made.missing }
+        let value = made.value.flatten().filter(|_| errors.is_empty());
+        made.errors.extend(errors);
+        Decoded { value, errors: made.errors, missing: made.missing }
     }
 
     /// Its agent's name, with those of the sub-graphs around it.
@@ -92,21 +92,17 @@ impl Hosting<'_> {
 
     /// The hosts in this scene that have its kind, its group and its network, with their settings. It is one of them.
     pub fn fellows<S: DeserializeOwned>(&self) -> impl Iterator<Item = (&str, S)> {
-        let (own, workshop) = (self.host, self.files.workshop);
+        let (own, context) = (self.host, self.files.context);
         let is_fellow = move |other: &&Host<'_>| {
             own.network.as_ref().map_or(other.name == own.name, |network| other.is_on(network.item))
                 && (other.item.name(), group_of(other.item)) == (own.item.name(), group_of(own.item))
         };
-        workshop
-            .hosts
-            .iter()
-            .filter(is_fellow)
-            .filter_map(|it| Some((&*it.name, settings_of(workshop, it.item).value?)))
+        context.hosts.iter().filter(is_fellow).filter_map(|it| Some((&*it.name, settings_of(context, it.item).value?)))
     }
 
     /// Refuses a name that is of no host, where its network lets that be known.
     pub fn check_peer(&self, name: &str) -> Result<(), AgentError> {
-        let names = || self.files.workshop.hosts.iter().map(|host| host.name.as_str());
+        let names = || self.files.context.hosts.iter().map(|host| host.name.as_str());
         if self.reach() != Some(Reach::Scene) || names().any(|known| known == name) {
             return Ok(());
         }
@@ -122,7 +118,7 @@ impl<'a> Networking<'a> {
 
     /// The names of the hosts that name it as their network.
     pub fn hosts(&self) -> impl Iterator<Item = &str> {
-        self.files.workshop.hosts.iter().filter(|host| host.is_on(self.item)).map(|host| host.name.as_str())
+        self.files.context.hosts.iter().filter(|host| host.is_on(self.item)).map(|host| host.name.as_str())
     }
 
     /// The way to any file that it names.
@@ -141,15 +137,15 @@ pub(super) fn parameters_of<S: DeserializeOwned>() -> impl Iterator<Item = &'sta
 }
 
 /// A common field goes to the settings too, if they have it. For an unknown field, names of both kinds are suggested.
-fn settings_of<S: DeserializeOwned>(workshop: &Workshop<'_>, item: &Item) -> Decoded<S> {
+fn settings_of<S: DeserializeOwned>(context: &BuildContext<'_>, item: &Item) -> Decoded<S> {
     let own = fields_of::<S>();
     let known = parameters_of::<S>;
     let unknown = item.entries().iter().filter_map(|entry| {
         let name = entry.name().filter(|name| known().all(|field| field != *name))?;
         Some(unknown_field(name, known()).at(entry.head()))
     });
-    let mut decoded = workshop.decoder.decode(&item.with_fields(|field| field.is_empty() || own.contains(&field)));
-    decoded.mistakes.extend(unknown);
+    let mut decoded = context.decoder.decode(&item.with_fields(|field| field.is_empty() || own.contains(&field)));
+    decoded.errors.extend(unknown);
     decoded
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use spam_core::names::suggest;
 
 use super::templates::Templates;
-use crate::report::Remark;
+use crate::report::Diagnostic;
 use crate::syntax::Item;
 
 /// Where the hosts of a [network](crate::Registry::network) can be.
@@ -22,7 +22,7 @@ pub enum Reach {
 
 /// What a kind has to do with the field `network`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wiring {
+pub(super) enum NetworkRole {
     None,
     Host,
     Network(Reach),
@@ -46,8 +46,8 @@ impl<'a> Host<'a> {
     pub(super) fn all(
         root: &'a Item,
         templates: &'a Templates,
-        kinds: &BTreeMap<&str, Wiring>,
-        mistakes: &mut Vec<Remark>,
+        kinds: &BTreeMap<&str, NetworkRole>,
+        errors: &mut Vec<Diagnostic>,
     ) -> Vec<Self> {
         let inner = templates.instances.iter().map(|instance| (instance.path.join("/") + "/", &instance.body));
         let scopes: Vec<_> = [(String::new(), root)].into_iter().chain(inner).collect();
@@ -56,10 +56,10 @@ impl<'a> Host<'a> {
             entries.iter().filter_map(|entry| Some((entry.name()?, &entry.value)))
         };
         let is_sub_graph = |item: &Item| item.name().is_some_and(|kind| templates.known.contains_key(kind));
-        let wiring = |item: &Item| kinds.get(item.name().filter(|_| !is_sub_graph(item))?).copied();
+        let network_role = |item: &Item| kinds.get(item.name().filter(|_| !is_sub_graph(item))?).copied();
         let mut hosts = Vec::new();
         for (scope, body) in &scopes {
-            for (name, item) in agents(body).filter(|(_, item)| wiring(item) == Some(Wiring::Host)) {
+            for (name, item) in agents(body).filter(|(_, item)| network_role(item) == Some(NetworkRole::Host)) {
                 let all =
                     scopes.iter().flat_map(|(within, body)| agents(body).map(move |(name, item)| (within, name, item)));
                 let network = item.field("network").and_then(|field| {
@@ -71,16 +71,17 @@ impl<'a> Host<'a> {
                         from.is_some_and(|from| scope.starts_with(from)).then_some((whole, item))
                     });
                     let found = found.max_by_key(|(whole, _)| whole.len());
-                    let unknown = Remark::error(format_args!("there is no network `{wanted}`")).at(field.span);
-                    mistakes
-                        .extend(found.is_none().then(|| unknown.advise(suggest(wanted, all.map(|(_, name, _)| name)))));
+                    let unknown = Diagnostic::error(format_args!("there is no network `{wanted}`")).at(field.span);
+                    errors.extend(
+                        found.is_none().then(|| unknown.with_help(suggest(wanted, all.map(|(_, name, _)| name)))),
+                    );
                     let (name, item) = found?;
-                    match wiring(item) {
-                        Some(Wiring::Network(reach)) => Some(Network { name, item, reach }),
-                        // Its kind is unknown, and that is the one mistake to report.
+                    match network_role(item) {
+                        Some(NetworkRole::Network(reach)) => Some(Network { name, item, reach }),
+                        // Its kind is unknown, and that is the one error to report.
                         None if !is_sub_graph(item) => Some(Network { name, item, reach: Reach::Processes }),
                         _ => {
-                            mistakes.push(no_network(wanted, kinds).at(field.span));
+                            errors.push(no_network(wanted, kinds).at(field.span));
                             None
                         }
                     }
@@ -96,8 +97,9 @@ impl<'a> Host<'a> {
     }
 }
 
-fn no_network(name: &str, kinds: &BTreeMap<&str, Wiring>) -> Remark {
-    let networks = kinds.iter().filter(|(_, wiring)| matches!(wiring, Wiring::Network(_))).map(|(kind, _)| *kind);
+fn no_network(name: &str, kinds: &BTreeMap<&str, NetworkRole>) -> Diagnostic {
+    let networks =
+        kinds.iter().filter(|(_, network_role)| matches!(network_role, NetworkRole::Network(_))).map(|(kind, _)| *kind);
     let help = format!("a network is a `{}`", networks.collect::<Vec<_>>().join("` or a `"));
-    Remark::error(format_args!("`{name}` is no network")).advise(Some(help))
+    Diagnostic::error(format_args!("`{name}` is no network")).with_help(Some(help))
 }

@@ -2,32 +2,32 @@
 
 mod assemble;
 mod budget;
+mod context;
 mod edition;
 mod files;
 mod hosting;
 mod hosts;
 mod parsed;
-#[cfg(feature = "command")]
-mod recipe;
 mod registry;
 #[cfg(feature = "command")]
 mod sample;
 mod set;
+#[cfg(feature = "command")]
+mod spec;
 mod templates;
-mod workshop;
 
 use spam_core::{Graph, Severity, Simulation};
 
-use crate::report::{Remark, Report};
+use crate::report::{Diagnostic, Report};
 use budget::Budget;
+use context::{Assembler, Nesting};
 pub use files::Files;
 pub use hosting::{Hosting, Networking};
 pub use hosts::Reach;
 pub use parsed::Scene;
-#[cfg(feature = "command")]
-pub(crate) use recipe::{Built, Recipe};
 pub use registry::{Kind, Registry};
-use workshop::{Assembler, Surroundings};
+#[cfg(feature = "command")]
+pub(crate) use spec::{Built, SceneSpec};
 
 impl Scene {
     /// Makes the simulation, or reports all the errors.
@@ -41,24 +41,26 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
-        self.assemble(registry, Surroundings::outermost(registry, &Budget::default()), extend)
+        self.assemble(registry, Nesting::outermost(registry, &Budget::default()), extend)
     }
 
     /// All that `spam check` finds: the errors, or else the warnings and notes.
     pub fn check(&self, registry: &Registry) -> Report {
-        self.build_with(registry, |_| {}).map_or_else(|errors| errors, |(_, remarks)| remarks)
+        self.build_with(registry, |_| {}).map_or_else(|errors| errors, |(_, diagnostics)| diagnostics)
     }
 
     fn assemble(
         &self,
         registry: &Registry,
-        outer: Surroundings<'_>,
+        outer: Nesting<'_>,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
         let templates = templates::Templates::expand(&self.root, &self.sources, outer.budget);
-        let (simulation, mut remarks) = assemble::build(&self.root, &templates, registry, outer, extend);
-        remarks.extend(self.warnings.iter().map(|text| Remark { severity: Severity::Warning, ..Remark::error(text) }));
-        let report = Report::new(&templates.sources, remarks);
+        let (simulation, mut diagnostics) = assemble::build(&self.root, &templates, registry, outer, extend);
+        diagnostics.extend(
+            self.warnings.iter().map(|text| Diagnostic { severity: Severity::Warning, ..Diagnostic::error(text) }),
+        );
+        let report = Report::new(&templates.sources, diagnostics);
         match simulation {
             Some(simulation) => Ok((simulation, report)),
             None => Err(report),
@@ -67,7 +69,7 @@ impl Scene {
 }
 
 impl Assembler for Registry {
-    fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report> {
+    fn inner(&self, scene: Scene, outer: Nesting<'_>) -> Result<(Simulation, Report), Report> {
         scene.nested().assemble(self, outer, Graph::read_everything)
     }
 }

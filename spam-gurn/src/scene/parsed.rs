@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::set;
-use crate::files::{Stamps, read_text};
-use crate::import::{Foreign, Imported};
+use crate::files::{FileStamps, read_text};
+use crate::import::{ImportFormat, Imported};
 use crate::report::{Report, Source};
 use crate::syntax::{Item, Shape, parse};
 
@@ -32,7 +32,7 @@ pub struct Scene {
     /// The warnings from importing it, if it is an FMU or an SSP system.
     pub(super) warnings: Vec<String>,
     /// If it stands for an FMU, the name of that agent.
-    pub(crate) sole: Option<String>,
+    pub(crate) fmu_agent: Option<String>,
 }
 
 impl Scene {
@@ -43,19 +43,19 @@ impl Scene {
 
     /// Only an FMU can have an `input` table.
     pub(crate) fn open_with(path: &Path, input: Option<&Path>) -> Result<Self, Report> {
-        let Some(foreign) = Foreign::taking(path, input)? else {
+        let Some(format) = ImportFormat::of_with_input(path, input)? else {
             return Self::parse(path.display().to_string(), read_text(path)?);
         };
-        Stamps::note(path);
-        let Imported { text, warnings, sole } = foreign.import(path, input, None)?;
-        Ok(Self { warnings, sole, ..Self::parse(format!("{} (imported)", path.display()), text)? })
+        FileStamps::note(path);
+        let Imported { text, warnings, fmu_agent } = format.import(path, input, None)?;
+        Ok(Self { warnings, fmu_agent, ..Self::parse(format!("{} (imported)", path.display()), text)? })
     }
 
     /// Parses a scene that messages call `name`.
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
         let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
-        let root = parse(&sources[0].text, 0, 0).map_err(|remark| Report::new(&sources, vec![remark]))?;
-        Ok(Self { sources, root, warnings: Vec::new(), sole: None })
+        let root = parse(&sources[0].text, 0, 0).map_err(|diagnostic| Report::new(&sources, vec![diagnostic]))?;
+        Ok(Self { sources, root, warnings: Vec::new(), fmu_agent: None })
     }
 
     /// The path or the name that it was given.
@@ -67,7 +67,7 @@ impl Scene {
     /// A field that does not exist is found out when the scene is built. For an FMU, a variable's name alone sets that parameter.
     pub fn set(&mut self, assignment: &str) -> Result<(), Report> {
         let first = assignment.split(['.', '=']).next().unwrap_or_default().trim();
-        let agent = self.sole.as_ref().filter(|_| !first.is_empty() && !set::knows(&self.root, first));
+        let agent = self.fmu_agent.as_ref().filter(|_| !first.is_empty() && !set::knows(&self.root, first));
         let assignment =
             &*agent.map_or(assignment.into(), |agent| format!("{agent}.params.{}", assignment.trim_start()));
         self.assign(assignment, set::Origin::Parts)
@@ -76,7 +76,7 @@ impl Scene {
     pub(super) fn assign(&mut self, assignment: &str, origin: set::Origin) -> Result<(), Report> {
         self.sources.push(Arc::new(Source { name: "--set".into(), text: assignment.into(), is_argument: true }));
         set::apply(&mut self.root, assignment, self.sources.len() - 1, origin)
-            .map_err(|remark| Report::new(&self.sources, vec![remark]))
+            .map_err(|diagnostic| Report::new(&self.sources, vec![diagnostic]))
     }
 
     /// Readies it to run inside other scenes, which decide when the run stops and what is recorded.

@@ -9,10 +9,10 @@ use spam_agents::picture::Draw;
 use spam_core::names::is_name;
 use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
 
+use super::context::BuildContext;
 use super::files::Files;
 use super::hosting::{Hosting, Networking, parameters_of};
-use super::hosts::{Reach, Wiring};
-use super::workshop::Workshop;
+use super::hosts::{NetworkRole, Reach};
 use crate::display::DisplayKind;
 use crate::library::SubGraph;
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
@@ -32,8 +32,8 @@ pub struct Registry {
     pub(crate) editors: BTreeMap<String, String>,
 }
 
-pub(super) trait MakeAgent: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static {}
-impl<F: Fn(&Workshop<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static> MakeAgent for F {}
+pub(super) trait MakeAgent: Fn(&BuildContext<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static {}
+impl<F: Fn(&BuildContext<'_>, &Item) -> Decoded<AnyAgent> + Send + Sync + 'static> MakeAgent for F {}
 
 type MakeSubGraph = fn(Decoder<'_>, &Item) -> Decoded<Box<dyn SubGraph>>;
 type MakeNode = dyn Fn(Decoder<'_>, &Item, Vec<String>) -> Decoded<Node> + Send + Sync;
@@ -46,7 +46,7 @@ pub struct Kind {
     pub(crate) example: Option<String>,
     /// Each field, with its help.
     pub(crate) parameters: Vec<(&'static str, String)>,
-    pub(super) wiring: Wiring,
+    pub(super) network_role: NetworkRole,
     /// Whether making an agent of this kind may open files.
     pub(crate) reads_files: bool,
 }
@@ -67,7 +67,7 @@ impl Registry {
 
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
-        self.kind::<A>(name, Wiring::None, |workshop, item| workshop.decoder.decode::<A>(item).map(AnyAgent::from))
+        self.kind::<A>(name, NetworkRole::None, |context, item| context.decoder.decode::<A>(item).map(AnyAgent::from))
     }
 
     /// Registers a kind whose agents are made of parameters `P`, and of the [`Files`] that those name.
@@ -91,11 +91,11 @@ impl Registry {
         name: impl Into<String>,
         make: impl Fn(P, &Files<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
     ) -> &mut Kind {
-        let kind = self.kind::<P>(name, Wiring::None, move |workshop, item| {
-            workshop
+        let kind = self.kind::<P>(name, NetworkRole::None, move |context, item| {
+            context
                 .decoder
                 .decode(item)
-                .and_then(|parameters| Files::lend(workshop, item, |files| make(parameters, files)))
+                .and_then(|parameters| Files::make_agent(context, item, |files| make(parameters, files)))
         });
         kind.reads_files = true;
         kind
@@ -121,7 +121,7 @@ impl Registry {
         name: impl Into<String>,
         make: impl Fn(S, &Hosting<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
     ) -> &mut Kind {
-        let kind = self.kind::<()>(name, Wiring::Host, move |workshop, item| Hosting::make(workshop, item, &make));
+        let kind = self.kind::<()>(name, NetworkRole::Host, move |context, item| Hosting::make(context, item, &make));
         kind.parameters.extend(parameters_of::<S>().map(|field| (field, String::new())));
         kind.parameter("world", "its file, relative to the scene")
             .parameter("set", "overrides of the world, as for --set")
@@ -138,10 +138,10 @@ impl Registry {
         reach: Reach,
         make: impl Fn(P, &Networking<'_>) -> Result<A, AgentError> + Send + Sync + 'static,
     ) -> &mut Kind {
-        self.kind::<P>(name, Wiring::Network(reach), move |workshop, item| {
-            workshop.decoder.decode(item).and_then(|parameters| {
-                (reach == Reach::Processes).then(|| workshop.open_gateway(item)).transpose()?;
-                Files::lend(workshop, item, |files| make(parameters, &Networking::new(files, item)))
+        self.kind::<P>(name, NetworkRole::Network(reach), move |context, item| {
+            context.decoder.decode(item).and_then(|parameters| {
+                (reach == Reach::Processes).then(|| context.open_gateway(item)).transpose()?;
+                Files::make_agent(context, item, |files| make(parameters, &Networking::new(files, item)))
             })
         })
     }
@@ -173,12 +173,12 @@ impl Registry {
     fn kind<P: DeserializeOwned>(
         &mut self,
         name: impl Into<String>,
-        wiring: Wiring,
+        network_role: NetworkRole,
         make: impl MakeAgent,
     ) -> &mut Kind {
         let parameters = fields_of::<P>().iter().map(|&field| (field, String::new())).collect();
-        let (make, reads_files) = (Arc::new(make), wiring == Wiring::Host);
-        let kind = Kind { make, about: String::new(), example: None, parameters, wiring, reads_files };
+        let (make, reads_files) = (Arc::new(make), network_role == NetworkRole::Host);
+        let kind = Kind { make, about: String::new(), example: None, parameters, network_role, reads_files };
         let name = name.into();
         self.kinds.remove(&name);
         self.kinds.entry(name).or_insert(kind)

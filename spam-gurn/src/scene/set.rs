@@ -3,7 +3,7 @@
 use spam_core::names::suggest;
 
 use crate::format::FIELDS;
-use crate::report::{Remark, Span};
+use crate::report::{Diagnostic, Span};
 use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
 
 /// Where a path starts.
@@ -16,10 +16,10 @@ pub(super) enum Origin {
 }
 
 /// `assignment` is the scene's source number `source`.
-pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Origin) -> Result<(), Remark> {
+pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Origin) -> Result<(), Diagnostic> {
     let whole = Span { source, start: 0, end: assignment.len() };
     let Some((path, value)) = assignment.split_once('=').filter(|(path, _)| !path.trim().is_empty()) else {
-        return Err(Remark::error("expected PATH=VALUE").advise(Some("like clock.step=0.01")).at(whole));
+        return Err(Diagnostic::error("expected PATH=VALUE").with_help(Some("like clock.step=0.01")).at(whole));
     };
     // What is not RON is text that has lost its quotes, like 1/60.
     let text = Item { span: Span { start: path.len() + 1, ..whole }, shape: Shape::Text(value.into()) };
@@ -32,8 +32,8 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Or
             let parts =
                 ["agents", "links", "nodes"].into_iter().filter_map(|section| root.field(section)).flat_map(names);
             let help = suggest(first, FIELDS.into_iter().chain(parts).collect::<Vec<_>>().into_iter());
-            return Err(Remark::error(format_args!("the scene has nothing called `{first}`"))
-                .advise(help)
+            return Err(Diagnostic::error(format_args!("the scene has nothing called `{first}`"))
+                .with_help(help)
                 .at(path.take(first.len())));
         }
     };
@@ -117,7 +117,7 @@ fn descend<'a>(
     path: &mut Path<'_>,
     open: Option<Open>,
     enters_open: bool,
-) -> Result<&'a mut Item, Remark> {
+) -> Result<&'a mut Item, Diagnostic> {
     let named = item.entries().iter().enumerate().filter_map(|(index, entry)| Some((name_of(entry)?, index)));
     let named = named.filter(|(name, _)| path.starts_with(name)).map(|(name, index)| (name.len(), index)).max();
     let numbered = path
@@ -142,7 +142,7 @@ fn descend<'a>(
         (is_index && item.entries().is_empty()).then(|| "the file leaves this at its default, so set all of it".into());
     let help = unlisted.or(suggest(name, names(item)));
     let Some(entries) = entries(item).filter(|_| (has_fields && !is_index) || open.is_some()) else {
-        return Err(Remark::error(format_args!("there is no `{name}` to set here")).advise(help).at(span));
+        return Err(Diagnostic::error(format_args!("there is no `{name}` to set here")).with_help(help).at(span));
     };
     let (key, index) = (Item { span, shape: Shape::Text(name.into()) }, entries.len());
     let value = Item::empty(if enters_open { Bracket::Curly } else { Bracket::Round }, span);

@@ -9,7 +9,7 @@ use spam_core::names::suggest;
 use super::budget::{Budget, DEEPEST, Resource};
 use crate::files::read_text;
 use crate::format;
-use crate::report::{Remark, Source, Span};
+use crate::report::{Diagnostic, Source, Span};
 use crate::syntax::{BYTES_PER_VALUE, Bracket, DEEPEST_BRACKET, Decoder, Entry, Item, Shape, parse, too_deep};
 
 const MOST_USES: usize = 200_000;
@@ -27,7 +27,7 @@ pub(super) struct Templates {
     pub(super) sources: Vec<Arc<Source>>,
     pub(super) known: BTreeMap<String, (Span, Item)>,
     pub(super) instances: Vec<Instance>,
-    pub(super) remarks: Vec<Remark>,
+    pub(super) diagnostics: Vec<Diagnostic>,
     /// Whether a file could not be used, so that a kind which is not known may well be in there.
     pub(super) is_incomplete: bool,
     opened: HashSet<PathBuf>,
@@ -40,14 +40,14 @@ impl Templates {
             sources: sources.to_vec(),
             known: BTreeMap::new(),
             instances: Vec::new(),
-            remarks: Vec::new(),
+            diagnostics: Vec::new(),
             is_incomplete: false,
             opened,
         };
-        let spent = budget.spend(Resource::Values, root.size()).map_err(|remark| remark.at(root.head()));
+        let spent = budget.spend(Resource::Values, root.size()).map_err(|diagnostic| diagnostic.at(root.head()));
         let expanded =
             spent.and_then(|()| this.gather(root, 0, budget)).and_then(|()| this.instantiate_all(root, &[], budget));
-        this.remarks.extend(expanded.err());
+        this.diagnostics.extend(expanded.err());
         this
     }
 
@@ -55,34 +55,36 @@ impl Templates {
         Decoder { sources: &self.sources }
     }
 
-    /// This and [`instantiate_all`](Self::instantiate_all) note mistakes and go on. They fail only at a limit.
-    fn gather(&mut self, file: &Item, depth: usize, budget: &Budget) -> Result<(), Remark> {
+    /// This and [`instantiate_all`](Self::instantiate_all) note errors and go on. They fail only at a limit.
+    fn gather(&mut self, file: &Item, depth: usize, budget: &Budget) -> Result<(), Diagnostic> {
         for used in file.field("use").map(Item::entries).unwrap_or_default().iter().map(|entry| &entry.value) {
             if depth == DEEPEST {
                 return Err(
-                    Remark::error(format_args!("files may use each other {DEEPEST} deep at most")).at(used.span)
+                    Diagnostic::error(format_args!("files may use each other {DEEPEST} deep at most")).at(used.span)
                 );
             }
             match self.open(used) {
                 Ok(Some(root)) => {
                     let spent = budget.spend(Resource::Includes, 1).and(budget.spend(Resource::Values, root.size()));
-                    spent.map_err(|remark| remark.at(used.span))?;
+                    spent.map_err(|diagnostic| diagnostic.at(used.span))?;
                     self.gather(&root, depth + 1, budget)?;
                 }
                 Ok(None) => {}
-                Err(remarks) => {
+                Err(diagnostics) => {
                     self.is_incomplete = true;
-                    self.remarks.extend(remarks);
+                    self.diagnostics.extend(diagnostics);
                 }
             }
         }
         for entry in file.field("subgraphs").map(Item::entries).unwrap_or_default() {
-            let (name, mistakes) =
-                (entry.name().unwrap_or_default(), self.decoder().decode::<format::Template>(&entry.value).mistakes);
-            self.remarks.extend(mistakes);
+            let (name, errors) =
+                (entry.name().unwrap_or_default(), self.decoder().decode::<format::Template>(&entry.value).errors);
+            self.diagnostics.extend(errors);
             if let Some((first, _)) = self.known.insert(name.into(), (entry.head(), entry.value.clone())) {
-                self.remarks.push(
-                    Remark::error(format_args!("there are two sub-graphs called `{name}`")).at(entry.head()).at(first),
+                self.diagnostics.push(
+                    Diagnostic::error(format_args!("there are two sub-graphs called `{name}`"))
+                        .at(entry.head())
+                        .at(first),
                 );
             }
         }
@@ -90,47 +92,47 @@ impl Templates {
     }
 
     /// `None` for a file that is open already.
-    fn open(&mut self, name: &Item) -> Result<Option<Item>, Vec<Remark>> {
+    fn open(&mut self, name: &Item) -> Result<Option<Item>, Vec<Diagnostic>> {
         let decoded = self.decoder().decode::<String>(name);
-        let path = self.decoder().path(name.span, &decoded.value.ok_or(decoded.mistakes)?);
+        let path = self.decoder().path(name.span, &decoded.value.ok_or(decoded.errors)?);
         if path.canonicalize().is_ok_and(|path| !self.opened.insert(path)) {
             return Ok(None);
         }
         let text = read_text(&path)
-            .map_err(|report| vec![Remark::error("this file cannot be used").at(name.span).because(report)])?;
+            .map_err(|report| vec![Diagnostic::error("this file cannot be used").at(name.span).caused_by(report)])?;
         self.sources.push(Arc::new(Source::file(path.display().to_string(), text)));
         let root = parse(&self.sources[self.sources.len() - 1].text, 0, self.sources.len() - 1)
-            .map_err(|remark| vec![remark])?;
-        format::check_version(self.decoder(), &root, "file", format::VERSION).map_err(|remark| vec![remark])?;
-        let mistakes = if root.name() == Some("Scene") {
+            .map_err(|diagnostic| vec![diagnostic])?;
+        format::check_version(self.decoder(), &root, "file", format::VERSION).map_err(|diagnostic| vec![diagnostic])?;
+        let errors = if root.name() == Some("Scene") {
             Vec::new()
         } else {
-            self.decoder().decode::<format::Library>(&root).mistakes
+            self.decoder().decode::<format::Library>(&root).errors
         };
-        if mistakes.is_empty() { Ok(Some(root)) } else { Err(mistakes) }
+        if errors.is_empty() { Ok(Some(root)) } else { Err(errors) }
     }
 
-    fn instantiate_all(&mut self, body: &Item, path: &[String], budget: &Budget) -> Result<(), Remark> {
+    fn instantiate_all(&mut self, body: &Item, path: &[String], budget: &Budget) -> Result<(), Diagnostic> {
         for entry in ["agents", "nodes"].into_iter().filter_map(|section| body.field(section)).flat_map(Item::entries) {
             let Some((_, template)) = entry.value.name().and_then(|kind| self.known.get(kind)) else { continue };
             if path.len() == DEEPEST || self.instances.len() == MOST_USES {
                 let message = format!(
                     "sub-graphs may nest {DEEPEST} deep and be used {MOST_USES} times; does this one use itself?"
                 );
-                return Err(Remark::error(message).at(entry.value.head()));
+                return Err(Diagnostic::error(message).at(entry.value.head()));
             }
-            let here = |remark: Remark| remark.at(entry.value.head());
+            let here = |diagnostic: Diagnostic| diagnostic.at(entry.value.head());
             budget.spend(Resource::Values, template.size() + path.len()).map_err(here)?;
             let (mut body, path) = (template.clone(), [path, &[entry.name().unwrap_or_default().into()]].concat());
             match self.arguments(template, &entry.value) {
                 Ok(arguments) => self.substitute(&mut body, &arguments, budget).map_err(here)?,
-                Err(remarks) => {
-                    self.remarks.extend(remarks);
+                Err(diagnostics) => {
+                    self.diagnostics.extend(diagnostics);
                     continue;
                 }
             }
             if body.depth() > DEEPEST_BRACKET {
-                return Err(here(Remark::error(too_deep())));
+                return Err(here(Diagnostic::error(too_deep())));
             }
             self.instantiate_all(&body, &path, budget)?;
             self.instances.push(Instance { path, at: entry.head(), body });
@@ -138,7 +140,7 @@ impl Templates {
         Ok(())
     }
 
-    fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Remark>> {
+    fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Diagnostic>> {
         let parameters = template.field("params").map(Item::entries).unwrap_or_default();
         let mut arguments: BTreeMap<_, _> =
             parameters.iter().filter_map(|entry| Some((entry.name()?.to_string(), entry.value.clone()))).collect();
@@ -148,39 +150,46 @@ impl Templates {
             .flat_map(Item::entries)
             .filter_map(Entry::name)
             .collect();
-        let (mut remarks, mut seen) = (Vec::new(), HashSet::new());
+        let (mut diagnostics, mut seen) = (Vec::new(), HashSet::new());
         for entry in call.entries().iter().filter(|_| !template.entries().is_empty()) {
             let name = entry.name().unwrap_or_default();
             let meant = entry.value.text().and_then(|text| text.split('.').next()).filter(|meant| own.contains(meant));
-            remarks.extend(
+            diagnostics.extend(
                 match arguments.get_mut(name) {
                     None => Some(
-                        Remark::error(format_args!("there is no parameter `{name}`"))
-                            .advise(suggest(name, parameters.iter().filter_map(Entry::name))),
+                        Diagnostic::error(format_args!("there is no parameter `{name}`"))
+                            .with_help(suggest(name, parameters.iter().filter_map(Entry::name))),
                     ),
-                    Some(_) if !seen.insert(name) => Some(Remark::error(format_args!("`{name}` is given twice"))),
+                    Some(_) if !seen.insert(name) => Some(Diagnostic::error(format_args!("`{name}` is given twice"))),
                     Some(argument) => {
                         argument.clone_from(&entry.value);
                         meant.map(|meant| {
-                            Remark::error(format_args!("inside the sub-graph, `{meant}` would mean a part of its own"))
-                                .advise(Some("rename one of the two"))
+                            Diagnostic::error(format_args!(
+                                "inside the sub-graph, `{meant}` would mean a part of its own"
+                            ))
+                            .with_help(Some("rename one of the two"))
                         })
                     }
                 }
-                .map(|remark| remark.at(entry.head())),
+                .map(|diagnostic| diagnostic.at(entry.head())),
             );
         }
         let missing =
-            arguments.iter().filter(|(_, argument)| argument.name() == Some("Required") && remarks.is_empty());
+            arguments.iter().filter(|(_, argument)| argument.name() == Some("Required") && diagnostics.is_empty());
         let missing: Vec<_> = missing
-            .map(|(name, _)| Remark::error(format_args!("the parameter `{name}` is missing")).at(call.head()))
+            .map(|(name, _)| Diagnostic::error(format_args!("the parameter `{name}` is missing")).at(call.head()))
             .collect();
-        remarks.extend(missing);
-        if remarks.is_empty() { Ok(arguments) } else { Err(remarks) }
+        diagnostics.extend(missing);
+        if diagnostics.is_empty() { Ok(arguments) } else { Err(diagnostics) }
     }
 
     /// A parameter stands as a bare word for any value, or as `{name}` inside a text.
-    fn substitute(&self, item: &mut Item, arguments: &BTreeMap<String, Item>, budget: &Budget) -> Result<(), Remark> {
+    fn substitute(
+        &self,
+        item: &mut Item,
+        arguments: &BTreeMap<String, Item>,
+        budget: &Budget,
+    ) -> Result<(), Diagnostic> {
         match &mut item.shape {
             Shape::Word(word) if arguments.contains_key(&**word) => {
                 budget.spend(Resource::Values, arguments[&**word].size())?;

@@ -1,4 +1,4 @@
-//! From a tree to any type that serde can make, with every mistake in its place.
+//! From a tree to any type that serde can make, with every error in its place.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -10,12 +10,12 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
-use super::fault::{DECIMAL_POINT, Fault};
+use super::error::{DECIMAL_POINT, DecodeError};
 use super::{Bracket, Entry, Item, Shape};
-use crate::report::{Remark, Source, Span};
+use crate::report::{Diagnostic, Source, Span};
 
-/// How many mistakes are looked for within one item.
-const MISTAKES: usize = 20;
+/// How many errors are looked for within one item.
+const MOST_ERRORS: usize = 20;
 
 /// Among no more entries than this, a repeated key is found sooner by comparing than by hashing.
 const FEW_ENTRIES: usize = 12;
@@ -24,25 +24,25 @@ const FEW_ENTRIES: usize = 12;
 pub(crate) struct Decoded<T> {
     /// After errors, the value is made without the fields that hold them, if it can be.
     pub(crate) value: Option<T>,
-    pub(crate) mistakes: Vec<Remark>,
+    pub(crate) errors: Vec<Diagnostic>,
     /// A required field that was left out.
     pub(crate) missing: Option<&'static str>,
 }
 
 impl<T> Decoded<T> {
     pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Decoded<U> {
-        Decoded { value: self.value.map(change), mistakes: self.mistakes, missing: self.missing }
+        Decoded { value: self.value.map(change), errors: self.errors, missing: self.missing }
     }
 
     /// Applies `make` to the value, if there were no errors.
-    pub(crate) fn and_then<U>(self, make: impl FnOnce(T) -> Result<U, Remark>) -> Decoded<U> {
-        let Self { value, mut mistakes, missing } = self;
-        let made = value.filter(|_| mistakes.is_empty()).map(make);
-        let value = made.transpose().unwrap_or_else(|remark| {
-            mistakes.push(remark);
+    pub(crate) fn and_then<U>(self, make: impl FnOnce(T) -> Result<U, Diagnostic>) -> Decoded<U> {
+        let Self { value, mut errors, missing } = self;
+        let made = value.filter(|_| errors.is_empty()).map(make);
+        let value = made.transpose().unwrap_or_else(|diagnostic| {
+            errors.push(diagnostic);
             None
         });
-        Decoded { value, mistakes, missing }
+        Decoded { value, errors, missing }
     }
 }
 
@@ -60,27 +60,27 @@ impl Decoder<'_> {
             .join(written)
     }
 
-    /// Serde stops at its first error. So the entry at fault is left out and the item is read again, until no new mistake shows.
+    /// Serde stops at its first error. So the entry at fault is left out and the item is read again, until no new error shows.
     pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
-        let (mut skipped, mut mistakes, mut missing) = (Vec::new(), Vec::new(), None);
+        let (mut skipped, mut errors, mut missing) = (Vec::new(), Vec::new(), None);
         let shortened = Cell::new(false);
         loop {
-            let reading = Reading { sources: self.sources, skipped: &skipped, shortened: &shortened };
-            let fault = match (Node { item, reading: &reading }).read(std::marker::PhantomData::<T>) {
-                Ok(value) => return Decoded { value: Some(value).filter(|_| !shortened.get()), mistakes, missing },
-                Err(fault) => fault.0,
+            let attempt = Attempt { sources: self.sources, skipped: &skipped, shortened: &shortened };
+            let error = match (ItemDeserializer { item, attempt: &attempt }).read(std::marker::PhantomData::<T>) {
+                Ok(value) => return Decoded { value: Some(value).filter(|_| !shortened.get()), errors, missing },
+                Err(error) => error.0,
             };
-            missing = missing.or(fault.missing);
-            mistakes.extend((!fault.is_consequence).then_some(fault.remark));
-            match fault.culprit.filter(|_| mistakes.len() < MISTAKES) {
-                Some(culprit) => skipped.push(culprit),
-                None => return Decoded { value: None, mistakes, missing },
+            missing = missing.or(error.missing);
+            errors.extend((!error.is_consequence).then_some(error.diagnostic));
+            match error.entry_to_skip.filter(|_| errors.len() < MOST_ERRORS) {
+                Some(entry_to_skip) => skipped.push(entry_to_skip),
+                None => return Decoded { value: None, errors, missing },
             }
         }
     }
 }
 
-struct Reading<'a> {
+struct Attempt<'a> {
     sources: &'a [Arc<Source>],
     skipped: &'a [Span],
     /// Whether a list has lost an element, so that indices into it mean nothing.
@@ -88,34 +88,34 @@ struct Reading<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Node<'a> {
+struct ItemDeserializer<'a> {
     item: &'a Item,
-    reading: &'a Reading<'a>,
+    attempt: &'a Attempt<'a>,
 }
 
-type Outcome<T> = Result<T, Fault>;
+type Outcome<T> = Result<T, DecodeError>;
 
-impl<'a> Node<'a> {
+impl<'a> ItemDeserializer<'a> {
     fn of(self, item: &'a Item) -> Self {
         Self { item, ..self }
     }
 
     /// Reads this item, and gives its place to a fault that has none yet.
     fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
-        seed.deserialize(self).map_err(|mut fault| {
-            if fault.0.remark.spans.is_empty() {
-                fault.0.remark.spans.push(self.item.head());
-                fault.0.is_consequence = self.item.entries().iter().any(|entry| self.is_skipped(entry));
+        seed.deserialize(self).map_err(|mut error| {
+            if error.0.diagnostic.spans.is_empty() {
+                error.0.diagnostic.spans.push(self.item.head());
+                error.0.is_consequence = self.item.entries().iter().any(|entry| self.is_skipped(entry));
             }
-            fault
+            error
         })
     }
 
     fn is_skipped(self, entry: &Entry) -> bool {
-        self.reading.skipped.contains(&entry.head())
+        self.attempt.skipped.contains(&entry.head())
     }
 
-    fn mismatch(self, expected: impl fmt::Display) -> Fault {
+    fn mismatch(self, expected: impl fmt::Display) -> DecodeError {
         de::Error::custom(format_args!("expected {expected}, found {}", self.item.describe()))
     }
 
@@ -138,7 +138,7 @@ impl<'a> Node<'a> {
 
     fn real(self) -> Outcome<f64> {
         let real =
-            self.number("a number").or_else(|fault| self.number("").map(|whole: i64| whole as f64).or(Err(fault)))?;
+            self.number("a number").or_else(|error| self.number("").map(|whole: i64| whole as f64).or(Err(error)))?;
         if real.is_finite() { Ok(real) } else { Err(self.mismatch("a finite number")) }
     }
 
@@ -168,15 +168,15 @@ macro_rules! whole_numbers {
     )*};
 }
 
-impl<'de> Deserializer<'de> for Node<'_> {
-    type Error = Fault;
+impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
+    type Error = DecodeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match &self.item.shape {
             Shape::Number(_) => visitor.visit_f64(self.real()?),
             Shape::Text(text) => visitor.visit_str(text),
             Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
-            Shape::Word(_) if self.reading.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
+            Shape::Word(_) if self.attempt.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
             Shape::Word(word) if matches!(&*word.to_lowercase(), "true" | "false") => {
                 Err(self.mismatch("`true` or `false`, in lower case"))
             }
@@ -212,8 +212,8 @@ impl<'de> Deserializer<'de> for Node<'_> {
         match &self.item.shape {
             Shape::Text(text) => visitor.visit_str(text),
             // A shell takes the quotes off the argument of a `--set`.
-            _ if self.reading.sources[source].is_argument => {
-                visitor.visit_str(&self.reading.sources[source].text[start..end])
+            _ if self.attempt.sources[source].is_argument => {
+                visitor.visit_str(&self.attempt.sources[source].text[start..end])
             }
             _ => Err(self.mismatch("text in quotes")),
         }
@@ -266,7 +266,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
             }
             found if found != length => {
                 let help = (found > length && self.may_have_decimal_comma()).then_some(DECIMAL_POINT);
-                Err(Remark::error(format_args!("expected {length} values, found {found}")).advise(help).into())
+                Err(Diagnostic::error(format_args!("expected {length} values, found {found}")).with_help(help).into())
             }
             _ => visitor.visit_seq(self.entries(None, false)),
         }
@@ -319,17 +319,17 @@ impl<'de> Deserializer<'de> for Node<'_> {
     forward_to_deserialize_any!(char bytes byte_buf);
 }
 
-impl<'de> de::EnumAccess<'de> for Node<'_> {
-    type Error = Fault;
+impl<'de> de::EnumAccess<'de> for ItemDeserializer<'_> {
+    type Error = DecodeError;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<(S::Value, Self)> {
-        Ok((seed.deserialize(StrDeserializer::<Fault>::new(self.item.name().unwrap_or_default()))?, self))
+        Ok((seed.deserialize(StrDeserializer::<DecodeError>::new(self.item.name().unwrap_or_default()))?, self))
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Node<'_> {
-    type Error = Fault;
+impl<'de> de::VariantAccess<'de> for ItemDeserializer<'_> {
+    type Error = DecodeError;
 
     fn unit_variant(self) -> Outcome<()> {
         self.item.entries().is_empty().then_some(()).ok_or_else(|| de::Error::custom("this takes nothing in brackets"))
@@ -349,7 +349,7 @@ impl<'de> de::VariantAccess<'de> for Node<'_> {
 }
 
 struct Entries<'a> {
-    node: Node<'a>,
+    node: ItemDeserializer<'a>,
     rest: std::slice::Iter<'a, Entry>,
     current: Option<&'a Entry>,
     /// The keys so far, if there are more than [`FEW_ENTRIES`].
@@ -373,20 +373,20 @@ impl<'a> Entries<'a> {
 }
 
 impl<'de> de::SeqAccess<'de> for Entries<'_> {
-    type Error = Fault;
+    type Error = DecodeError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         let (node, can_shorten) = (self.node, self.can_shorten);
         let Some(entry) = self.rest.find(|entry| !(can_shorten && node.is_skipped(entry))) else { return Ok(None) };
-        node.of(&entry.value).read(seed).map(Some).map_err(|fault| {
-            node.reading.shortened.set(node.reading.shortened.get() || can_shorten);
-            if can_shorten { fault.within(entry) } else { fault }
+        node.of(&entry.value).read(seed).map(Some).map_err(|error| {
+            node.attempt.shortened.set(node.attempt.shortened.get() || can_shorten);
+            if can_shorten { error.within(entry) } else { error }
         })
     }
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
-    type Error = Fault;
+    type Error = DecodeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         self.current = self.rest.find(|entry| !self.node.is_skipped(entry));
@@ -394,17 +394,17 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             return Ok(None);
         };
         let name = entry.name().unwrap_or_default();
-        let mut fault: Fault = match (self.fields, entry.name().and_then(|name| self.note_key(name, key.span))) {
+        let mut error: DecodeError = match (self.fields, entry.name().and_then(|name| self.note_key(name, key.span))) {
             (Some(fields), _) if !fields.contains(&name) => de::Error::unknown_field(name, fields),
-            (_, Some(first)) => Remark::error(format_args!("`{name}` is given twice")).at(first).into(),
-            _ => return self.node.of(key).read(seed).map(Some).map_err(|fault| fault.within(entry)),
+            (_, Some(first)) => Diagnostic::error(format_args!("`{name}` is given twice")).at(first).into(),
+            _ => return self.node.of(key).read(seed).map(Some).map_err(|error| error.within(entry)),
         };
-        fault.0.remark.spans.insert(0, key.span);
-        Err(fault.within(entry))
+        error.0.diagnostic.spans.insert(0, key.span);
+        Err(error.within(entry))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
         let entry = self.current.expect("serde asks for the key first");
-        self.node.of(&entry.value).read(seed).map_err(|fault| fault.within(entry))
+        self.node.of(&entry.value).read(seed).map_err(|error| error.within(entry))
     }
 }

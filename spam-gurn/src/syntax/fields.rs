@@ -16,13 +16,13 @@ pub(crate) fn fields_of<T: DeserializeOwned>() -> &'static [&'static str] {
 
 fn describe<T: DeserializeOwned>() -> Described {
     let mut described = None;
-    T::deserialize(Spy(&mut described)).ok();
+    T::deserialize(FieldCollector(&mut described)).ok();
     described
 }
 
-struct Spy<'a>(&'a mut Described);
+struct FieldCollector<'a>(&'a mut Described);
 
-impl<'de> Deserializer<'de> for Spy<'_> {
+impl<'de> Deserializer<'de> for FieldCollector<'_> {
     type Error = de::value::Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {

@@ -5,21 +5,21 @@
 
 mod decode;
 mod digest;
-mod fault;
+mod error;
 mod fields;
-mod outline;
 mod parse;
 mod plain;
+mod tree;
 
 use smol_str::SmolStr;
 
 use crate::report::{Span, shortened};
 pub(crate) use decode::{Decoded, Decoder};
-pub(crate) use digest::join;
-pub(crate) use fault::unknown_field;
+pub(crate) use digest::extend_digest;
+pub(crate) use error::unknown_field;
 pub(crate) use fields::{fields_of, name_of};
-pub(crate) use outline::too_deep;
 pub(crate) use parse::parse;
+pub(crate) use tree::too_deep;
 
 /// The most items in a scene, and how much of a text or a file counts as one more.
 pub(crate) const MOST_VALUES: usize = 10_000_000;

@@ -4,33 +4,33 @@ use ron::error::{Error, Position, SpannedError};
 use serde::de::IgnoredAny;
 use spam_core::Time;
 
-use super::fault::DECIMAL_POINT;
-use super::outline::{outline, too_deep, too_many};
+use super::error::DECIMAL_POINT;
 use super::plain::is_plain;
+use super::tree::{build_tree, too_deep, too_many};
 use super::{DEEPEST_BRACKET, Item, MOST_VALUES};
-use crate::report::{Remark, Span};
+use crate::report::{Diagnostic, Span};
 
 const CURLY_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '«', '»'];
 
 /// Parses `text` from the byte `start` on. It is the scene's source number `source`.
-pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Remark> {
+pub(crate) fn parse(text: &str, start: usize, source: usize) -> Result<Item, Diagnostic> {
     // Each comma stands for a value, and counting those is far quicker than parsing.
     if text.len() > MOST_VALUES
         && let Some((at, _)) = text.match_indices(',').nth(MOST_VALUES)
     {
-        return Err(Remark::error(too_many()).at(Span { source, start: at, end: at + 1 }));
+        return Err(Diagnostic::error(too_many()).at(Span { source, start: at, end: at + 1 }));
     }
     if is_plain(&text[start..]) {
-        return outline(text, start, source);
+        return build_tree(text, start, source);
     }
     // The `ron` crate counts a bracket up to twice.
     match ron::Options::default().with_recursion_limit(2 * DEEPEST_BRACKET + 4).from_str::<IgnoredAny>(&text[start..]) {
-        Ok(_) => outline(text, start, source),
+        Ok(_) => build_tree(text, start, source),
         Err(error) => Err(explain(text, start, source, &error)),
     }
 }
 
-fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Remark {
+fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Diagnostic {
     let mut at = start + offset(&text[start..], error.span.end);
     if at == text.len() {
         at = text.trim_end().len().max(start);
@@ -87,7 +87,7 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Rem
         (Error::UnexpectedChar(c), _) => (format!("expected a value, found `{c}`"), None),
         (other, _) => (other.to_string().to_lowercase(), None),
     };
-    Remark::error(cause).advise(help).at(Span { source, start: at, end: at + next.map_or(0, char::len_utf8) })
+    Diagnostic::error(cause).with_help(help).at(Span { source, start: at, end: at + next.map_or(0, char::len_utf8) })
 }
 
 fn is_unit_after_number(before: &str, after: &str) -> bool {

@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use super::{Arrival, Player, Received, Recipe, Registry, Request, Settings, Tab};
+use super::{Incoming, Player, Received, Registry, Request, SceneSpec, Settings, Tab};
 use crate::play::lock;
-use crate::play::tab::Slot;
+use crate::play::tab::WatchSlot;
 
 /// Plays an example for one page that says these `messages`, up to the first that is no request.
 pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<Item = &'a str>) {
@@ -17,18 +17,18 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
     let settings = Settings {
         registry,
         prepare: &|_| Ok(()),
-        complain: &|_| {},
+        print_report: &|_| {},
         speed: Some(1.0),
         paused: true,
         budget: 1 << 20,
         interrupted: &INTERRUPTED,
     };
-    let recipe = Recipe::example(example);
-    let (built, simulation) = recipe.build(registry).0.expect("an example builds");
-    let (Player { mut desk, .. }, remote) = Player::new(settings, recipe);
-    let (mut stage, slot, (outbox, mut sent)) =
-        (desk.open(built, simulation, None, true), Slot::default(), tokio::sync::mpsc::channel(8));
-    remote.arrivals.send(Arrival::Tab(Tab::new(0, slot.clone(), outbox).into())).expect("the player is there");
+    let spec = SceneSpec::example(example);
+    let (built, simulation) = spec.build(registry).0.expect("an example builds");
+    let (Player { mut session, .. }, handle) = Player::new(settings, spec);
+    let (mut open_scene, slot, (outbox, mut sent)) =
+        (session.open(built, simulation, None, true), WatchSlot::default(), tokio::sync::mpsc::channel(8));
+    handle.incoming.send(Incoming::Tab(Tab::new(0, slot.clone(), outbox).into())).expect("the player is there");
     for request in requests {
         // With no request waiting, a turn would sleep.
         let request = match request {
@@ -38,8 +38,8 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
             }
             other => other,
         };
-        remote.requests.send(Received { tab: 0, at: Instant::now(), request }).expect("the player is there");
-        stage = desk.turn(stage);
+        handle.requests.send(Received { tab: 0, at: Instant::now(), request }).expect("the player is there");
+        open_scene = session.poll(open_scene);
         while let Ok(message) = sent.try_recv() {
             serde_json::from_str::<serde_json::Value>(&message).expect("a page gets JSON");
         }

@@ -1,13 +1,13 @@
 //! Recording what pages look at, cycle by cycle. Nothing here changes a run.
 
+mod probe;
 mod series;
-mod tap;
 
 use spam_core::{Simulation, Time};
 
+use probe::Probe;
+pub(super) use probe::{RecordedData, Subject, WRITERS};
 pub(super) use series::{Sample, Series, thin};
-use tap::Tap;
-pub(super) use tap::{Subject, Tape, WRITERS};
 
 /// With more series than this, those that nobody has looked at for the longest are dropped.
 const MOST_SERIES: usize = 96;
@@ -23,17 +23,18 @@ pub(super) struct Recorder {
 
 struct Recording {
     subject: Subject,
-    tape: Tape,
+    data: RecordedData,
     /// The first and the last instant that are recorded.
     extent: Option<(Time, Time)>,
     /// Attached only while the simulation is at the last recorded instant.
-    tap: Option<Tap>,
+    probe: Option<Probe>,
 }
 
 impl Recorder {
     pub(super) fn first_plots(simulation: &Simulation) -> Vec<String> {
         let described = simulation.recorded().filter_map(|handle| simulation.describe(handle).ok());
-        let plottable = described.filter(|(_, actuator)| actuator.carries_events() || Tape::can_hold(actuator.ty()));
+        let plottable =
+            described.filter(|(_, actuator)| actuator.carries_events() || RecordedData::can_hold(actuator.ty()));
         plottable.take(FIRST).map(|(name, _)| name.into()).collect()
     }
 
@@ -48,17 +49,18 @@ impl Recorder {
         for subject in &subjects {
             let known =
                 self.recordings.iter().position(|it| it.subject == *subject).map(|it| self.recordings.remove(it));
-            let new = || Recording { subject: subject.clone(), tape: Tape::default(), extent: None, tap: None };
+            let new =
+                || Recording { subject: subject.clone(), data: RecordedData::default(), extent: None, probe: None };
             self.recordings.push(known.unwrap_or_else(new));
         }
-        let size = |recordings: &[Recording]| recordings.iter().map(|it| it.tape.series.len().max(1)).sum::<usize>();
+        let size = |recordings: &[Recording]| recordings.iter().map(|it| it.data.series.len().max(1)).sum::<usize>();
         while size(&self.recordings) > MOST_SERIES && !subjects.contains(&self.recordings[0].subject) {
             self.recordings.remove(0);
         }
     }
 
-    pub(super) fn tape(&self, subject: &Subject) -> Option<&Tape> {
-        self.recordings.iter().rev().find(|it| it.subject == *subject).map(|it| &it.tape)
+    pub(super) fn data(&self, subject: &Subject) -> Option<&RecordedData> {
+        self.recordings.iter().rev().find(|it| it.subject == *subject).map(|it| &it.data)
     }
 
     /// Whether some recording does not have this instant.
@@ -70,27 +72,27 @@ impl Recorder {
     pub(super) fn restart(&mut self, simulation: &mut Simulation, wanted: Time) {
         let now = simulation.time();
         for recording in self.recordings.iter_mut().filter(|recording| !recording.has(wanted)) {
-            (recording.tape, recording.extent) = (Tape::default(), Some((now, now)));
-            recording.tap = Some(Tap::new(&recording.subject, simulation));
+            (recording.data, recording.extent) = (RecordedData::default(), Some((now, now)));
+            recording.probe = Some(Probe::new(&recording.subject, simulation));
             recording.amend(simulation);
         }
     }
 
     /// Called after a restore, when the probes are no longer at the end of their recordings.
-    pub(super) fn leap(&mut self) {
-        self.recordings.iter_mut().for_each(|recording| recording.tap = None);
+    pub(super) fn detach_probes(&mut self) {
+        self.recordings.iter_mut().for_each(|recording| recording.probe = None);
     }
 
     /// Records the instant that the simulation has come to, unless it is recorded already.
     pub(super) fn sample(&mut self, simulation: &mut Simulation) {
         let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
-        for Recording { subject, tape, extent, tap } in &mut self.recordings {
-            match (extent, &mut *tap) {
-                (Some((_, last)), Some(tap)) if *last < now => {
-                    tap.take(simulation, seconds, tape);
+        for Recording { subject, data, extent, probe } in &mut self.recordings {
+            match (extent, &mut *probe) {
+                (Some((_, last)), Some(probe)) if *last < now => {
+                    probe.take(simulation, seconds, data);
                     *last = now;
                 }
-                (Some((_, last)), None) if *last == now => *tap = Some(Tap::new(subject, simulation)),
+                (Some((_, last)), None) if *last == now => *probe = Some(Probe::new(subject, simulation)),
                 _ => {}
             }
         }
@@ -104,10 +106,10 @@ impl Recorder {
     /// Forgets what lies ahead.
     pub(super) fn cut(&mut self, simulation: &mut Simulation) {
         let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
-        for Recording { tape, extent, .. } in &mut self.recordings {
+        for Recording { data, extent, .. } in &mut self.recordings {
             *extent = extent.filter(|&(first, _)| first <= now).map(|(first, last)| (first, last.min(now)));
-            tape.series.iter_mut().for_each(|series| series.cut(seconds));
-            tape.notes.retain(|&(time, _)| time <= seconds);
+            data.series.iter_mut().for_each(|series| series.cut(seconds));
+            data.notes.retain(|&(time, _)| time <= seconds);
         }
         self.sample(simulation);
     }
@@ -119,8 +121,8 @@ impl Recording {
     }
 
     fn amend(&mut self, simulation: &mut Simulation) {
-        if let Some(tap) = &mut self.tap {
-            tap.amend(simulation, simulation.time().as_secs_f64(), &mut self.tape);
+        if let Some(probe) = &mut self.probe {
+            probe.amend(simulation, simulation.time().as_secs_f64(), &mut self.data);
         }
     }
 }

@@ -55,7 +55,7 @@ struct DrawnWire<'a> {
 
 /// What a box stands for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Holder<'a> {
+enum BoxId<'a> {
     Agent(usize),
     /// A link, by the index of its sink.
     Link(usize),
@@ -64,7 +64,7 @@ enum Holder<'a> {
 }
 
 /// A box, and perhaps a steward on it.
-type End<'a> = (Holder<'a>, Option<usize>);
+type End<'a> = (BoxId<'a>, Option<usize>);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Wire<'a> {
@@ -99,9 +99,9 @@ impl<'a> Graph<'a> {
         let inside: Vec<_> = inside.take(MOST_WIRES).collect();
 
         let mut ports = vec![BTreeSet::new(); shown.len()];
-        inside.iter().flat_map(|wire| [wire.from, wire.to]).for_each(|(holder, it)| ports[shown[&holder]].extend(it));
+        inside.iter().flat_map(|wire| [wire.from, wire.to]).for_each(|(box_id, it)| ports[shown[&box_id]].extend(it));
         let end =
-            |(holder, steward): End<'_>| (shown[&holder], steward.map(|it| ports[shown[&holder]].range(..it).count()));
+            |(box_id, steward): End<'_>| (shown[&box_id], steward.map(|it| ports[shown[&box_id]].range(..it).count()));
         let wire = |it: &&Wire<'_>| {
             let link = it.link.map(|sink| outline.nodes[sink].name.as_str());
             DrawnWire { from: end(it.from), to: end(it.to), looped: it.looped, link }
@@ -113,11 +113,11 @@ impl<'a> Graph<'a> {
             looped: looped.contains(&steward),
         };
         let drawn =
-            |(holder, &place): (&Holder<'a>, &usize)| holder.draw(outline, ports[place].iter().map(port).collect());
+            |(box_id, &place): (&BoxId<'a>, &usize)| box_id.draw(outline, ports[place].iter().map(port).collect());
         Self {
             boxes: shown.iter().map(drawn).collect(),
             wires: inside.iter().map(wire).collect(),
-            centre: shown.get(&Holder::Agent(centre)).copied().unwrap_or(0),
+            centre: shown.get(&BoxId::Agent(centre)).copied().unwrap_or(0),
             hidden: if total > shown.len() { total - shown.len() } else { wires.len() - inside.len() },
             loops: simulation.loops().len(),
             conflicts: conflicts.len(),
@@ -125,7 +125,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-impl<'a> Holder<'a> {
+impl<'a> BoxId<'a> {
     fn draw(self, outline: &'a Outline, ports: Vec<Port<'a>>) -> Drawn<'a> {
         let (kind, name, detail, fold) = match self {
             Self::Agent(agent) => ("agent", &*outline.agents[agent].name, outline.agents[agent].type_name, None),
@@ -147,20 +147,20 @@ fn fold_of(node: &OutlineNode) -> Option<&str> {
 }
 
 /// The box of each node. A link's nodes come in a row, and its sink last.
-fn holders<'a>(outline: &'a Outline, Unfolding { all, except, .. }: &Unfolding) -> Vec<Holder<'a>> {
+fn box_ids<'a>(outline: &'a Outline, Unfolding { all, except, .. }: &Unfolding) -> Vec<BoxId<'a>> {
     let sub_graphs: HashSet<_> = outline.nodes.iter().filter(|node| !node.in_link).filter_map(fold_of).collect();
     let mut sink = 0;
-    let holder = |(index, node): (usize, &'a OutlineNode)| {
+    let box_id = |(index, node): (usize, &'a OutlineNode)| {
         sink = if node.writes.is_some() { index } else { sink };
         // A sub-graph's output has its name.
         let fold = Some(node.name.as_str()).filter(|name| sub_graphs.contains(name)).or(fold_of(node));
         match fold.filter(|&fold| *all == except.iter().any(|name| name == fold)) {
-            Some(_) if node.in_link => Holder::Link(sink),
-            Some(name) => Holder::SubGraph(name),
-            None => Holder::Node(index),
+            Some(_) if node.in_link => BoxId::Link(sink),
+            Some(name) => BoxId::SubGraph(name),
+            None => BoxId::Node(index),
         }
     };
-    outline.nodes.iter().enumerate().rev().map(holder).collect::<Vec<_>>().into_iter().rev().collect()
+    outline.nodes.iter().enumerate().rev().map(box_id).collect::<Vec<_>>().into_iter().rev().collect()
 }
 
 /// For each node, whether a loop's way leads through it. The `hops` of loops are pairs of stewards.
@@ -185,19 +185,19 @@ fn looped_nodes(outline: &Outline, hops: &BTreeSet<(usize, usize)>) -> Vec<bool>
 }
 
 fn wires<'a>(outline: &'a Outline, unfolding: &Unfolding, hops: &BTreeSet<(usize, usize)>) -> BTreeSet<Wire<'a>> {
-    let (holders, looped) = (holders(outline, unfolding), looped_nodes(outline, hops));
+    let (box_ids, looped) = (box_ids(outline, unfolding), looped_nodes(outline, hops));
     // A weight or a priority sits on the first box that reads it.
-    let mut seats: Vec<_> = outline.stewards.iter().map(|steward| steward.agent.map(Holder::Agent)).collect();
-    for (node, &holder) in outline.nodes.iter().zip(&holders) {
-        node.reads.iter().for_each(|&read| _ = seats[read].get_or_insert(holder));
+    let mut port_boxes: Vec<_> = outline.stewards.iter().map(|steward| steward.agent.map(BoxId::Agent)).collect();
+    for (node, &box_id) in outline.nodes.iter().zip(&box_ids) {
+        node.reads.iter().for_each(|&read| _ = port_boxes[read].get_or_insert(box_id));
     }
-    let seat = |steward: usize| Some((seats[steward]?, Some(steward)));
+    let port_of = |steward: usize| Some((port_boxes[steward]?, Some(steward)));
     let mut wires = Vec::new();
-    for (index, (node, &holder)) in outline.nodes.iter().zip(&holders).enumerate() {
-        let (here, is_link) = ((holder, None), matches!(holder, Holder::Link(_)));
-        let inputs = node.inputs.iter().filter(|_| !is_link).map(|&it| ((holders[it], None), here, looped[it]));
-        let reads = node.reads.iter().filter_map(|&read| Some((seat(read)?, here, true)));
-        let writes = node.writes.and_then(|written| Some((here, seat(written)?, true)));
+    for (index, (node, &box_id)) in outline.nodes.iter().zip(&box_ids).enumerate() {
+        let (here, is_link) = ((box_id, None), matches!(box_id, BoxId::Link(_)));
+        let inputs = node.inputs.iter().filter(|_| !is_link).map(|&it| ((box_ids[it], None), here, looped[it]));
+        let reads = node.reads.iter().filter_map(|&read| Some((port_of(read)?, here, true)));
+        let writes = node.writes.and_then(|written| Some((here, port_of(written)?, true)));
         let all = inputs.chain(reads).chain(writes).filter(|(from, to, _)| from.0 != to.0);
         wires.extend(all.map(|(from, to, may_loop)| Wire { from, to, looped: may_loop && looped[index], link: None }));
     }
@@ -210,13 +210,13 @@ fn join_links<'a>(wires: Vec<Wire<'a>>) -> BTreeSet<Wire<'a>> {
     for &wire in &wires {
         let links = [wire.from.0, wire.to.0]
             .into_iter()
-            .filter_map(|it| if let Holder::Link(sink) = it { Some(sink) } else { None });
+            .filter_map(|it| if let BoxId::Link(sink) = it { Some(sink) } else { None });
         links.for_each(|sink| touching.entry(sink).or_default().push(wire));
     }
-    let is_plain = |sink: usize| touching[&sink].len() == 2 && touching[&sink][0].to == (Holder::Link(sink), None);
+    let is_plain = |sink: usize| touching[&sink].len() == 2 && touching[&sink][0].to == (BoxId::Link(sink), None);
     let join = |wire: Wire<'a>| match (wire.from, wire.to) {
-        (_, (Holder::Link(sink), None)) if is_plain(sink) => None,
-        ((Holder::Link(sink), None), _) if is_plain(sink) => Some((Some(sink), touching[&sink][0].from)),
+        (_, (BoxId::Link(sink), None)) if is_plain(sink) => None,
+        ((BoxId::Link(sink), None), _) if is_plain(sink) => Some((Some(sink), touching[&sink][0].from)),
         _ => Some((None, wire.from)),
     };
     wires.iter().filter_map(|&wire| join(wire).map(|(link, from)| Wire { from, link, ..wire })).collect()
@@ -227,28 +227,28 @@ fn neighbourhood<'a>(
     outline: &Outline,
     wires: &BTreeSet<Wire<'a>>,
     focus: usize,
-) -> (BTreeMap<Holder<'a>, usize>, usize) {
+) -> (BTreeMap<BoxId<'a>, usize>, usize) {
     let mut neighbours: BTreeMap<_, Vec<_>> =
-        (0..outline.agents.len()).map(|it| (Holder::Agent(it), Vec::new())).collect();
+        (0..outline.agents.len()).map(|it| (BoxId::Agent(it), Vec::new())).collect();
     for (a, b) in wires.iter().flat_map(|wire| [(wire.from.0, wire.to.0), (wire.to.0, wire.from.0)]) {
         neighbours.entry(a).or_default().push(b);
     }
     let (mut found, mut next) = (Vec::new(), 0);
-    let mut seeds = neighbours.range(Holder::Agent(focus)..).chain(&neighbours).map(|(&holder, _)| holder);
+    let mut seeds = neighbours.range(BoxId::Agent(focus)..).chain(&neighbours).map(|(&box_id, _)| box_id);
     while found.len() < MOST_BOXES {
         let new: Vec<_> = match found.get(next) {
-            Some(holder) => {
+            Some(box_id) => {
                 next += 1;
-                neighbours[holder].clone()
+                neighbours[box_id].clone()
             }
             None => match seeds.next() {
                 Some(seed) => vec![seed],
                 None => break,
             },
         };
-        for holder in new {
-            if found.len() < MOST_BOXES && !found.contains(&holder) {
-                found.push(holder);
+        for box_id in new {
+            if found.len() < MOST_BOXES && !found.contains(&box_id) {
+                found.push(box_id);
             }
         }
     }

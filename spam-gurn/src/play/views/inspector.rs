@@ -5,7 +5,7 @@ use spam_core::{Editor, Handle, Role, Simulation, Type};
 
 use crate::play::catalogue::{Catalogue, Query};
 use crate::play::json;
-use crate::play::record::Tape;
+use crate::play::record::RecordedData;
 use crate::play::request::{Rows, Watch};
 use crate::play::views::Frame;
 
@@ -144,7 +144,7 @@ impl<'a> Field<'a> {
             range: actuator.range().map(|it| [*it.start(), *it.end()]).filter(|[low, high]| (high - low).is_normal()),
             editable: !(events && role == Role::Output)
                 && (!choices.is_empty() || (ty != "custom" && length <= json::LONGEST_VECTOR)),
-            plottable: events || Tape::can_hold(actuator.ty()),
+            plottable: events || RecordedData::can_hold(actuator.ty()),
             editor,
             choices,
         })

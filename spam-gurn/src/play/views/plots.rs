@@ -89,7 +89,7 @@ pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f6
 fn columns<'a>(run: &'a Run, actuators: &'a [String]) -> impl Iterator<Item = (&'a str, Column, &'a Series)> {
     let of = move |name: &'a String| {
         let (name, actuator) = (name.as_str(), run.simulation.describe(find(&run.simulation, name)?).ok()?.1);
-        let series = &run.recorder.tape(&Subject::Value(name.into()))?.series;
+        let series = &run.recorder.data(&Subject::Value(name.into()))?.series;
         Some(Column::all(name, actuator).zip(series).map(move |(column, series)| (name, column, series)))
     };
     actuators.iter().take(MOST_PLOTS).filter_map(of).flatten()

@@ -6,9 +6,9 @@ use serde::Serialize;
 use spam_agents::{Meld, Timewarp};
 use spam_core::{Interval, Role, Simulation};
 
-use crate::inputs::{Act, Answer, Input};
+use crate::inputs::{Action, Answer, Input};
 use crate::play::catalogue::{Catalogue, Query};
-use crate::play::record::{Series, Subject, Tape, WRITERS, thin};
+use crate::play::record::{RecordedData, Series, Subject, WRITERS, thin};
 use crate::play::request::{Axis, Rows};
 use crate::play::run::Run;
 use crate::report::printable;
@@ -129,12 +129,12 @@ impl Lane {
 
     fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, axis: Axis) -> Drawn<'a> {
         let (mut drawn, stewards) = (self.heading(catalogue), &catalogue.outline.stewards);
-        let tape = self.subject(catalogue).and_then(|subject| run.recorder.tape(&subject));
-        let series = |index: usize| tape.and_then(|tape| tape.series.get(index));
+        let data = self.subject(catalogue).and_then(|subject| run.recorder.data(&subject));
+        let series = |index: usize| data.and_then(|data| data.series.get(index));
         let mut windows = |windows: &[Interval], recorded: Option<&Series>| {
             let known = spans(windows.iter().map(|it| [it.start(), it.end()].map(|time| time.as_secs_f64())), axis);
             match recorded {
-                Some(series) => (drawn.possible, drawn.spans) = (known, spans(raised(series, axis), axis)),
+                Some(series) => (drawn.possible, drawn.spans) = (known, spans(high_spans(series, axis), axis)),
                 None => drawn.spans = known,
             }
         };
@@ -145,7 +145,7 @@ impl Lane {
                 let sink = &catalogue.outline.nodes[stewards[steward].writers[place]];
                 windows(&sink.windows, series(place).filter(|_| !sink.is_certain));
             }
-            _ => tape.zip(series(0)).into_iter().for_each(|(tape, series)| drawn.add_marks(tape, series, axis)),
+            _ => data.zip(series(0)).into_iter().for_each(|(data, series)| drawn.add_marks(data, series, axis)),
         }
         drawn
     }
@@ -160,30 +160,31 @@ impl<'a> Timeline<'a> {
 
 impl Drawn<'_> {
     /// A mark's value is how far back it reaches.
-    fn add_marks(&mut self, tape: &Tape, series: &Series, axis: Axis) {
+    fn add_marks(&mut self, data: &RecordedData, series: &Series, axis: Axis) {
         let marks = thin(series.between(axis.from, axis.to(), 0), 2.0 * axis.pixel());
         self.set_ticks(marks.iter().map(|mark| mark.time), axis);
         self.spans = spans(marks.iter().filter(|it| it.value > 0.0).map(|it| [it.time - it.value, it.time]), axis);
         self.thinned = series.thinned.map(|time| axis.place(time));
-        let notes = tape.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
+        let notes = data.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
         let notes = notes.filter(|(time, _)| (axis.from..=axis.to()).contains(time)).take(32);
-        self.notes = notes.map(|(time, note)| (axis.place(*time), printable(&Tape::words(note), 160))).collect();
+        self.notes =
+            notes.map(|(time, note)| (axis.place(*time), printable(&RecordedData::describe_note(note), 160))).collect();
     }
 
     fn add_inputs(&mut self, run: &Run, axis: Axis) {
         let (mut open, mut held, mut times) = (HashMap::new(), Vec::new(), Vec::new());
-        for (time, Input { actuator, act }) in run.script.entries() {
+        for (time, Input { actuator, action }) in run.script.entries() {
             let time = time.as_secs_f64();
-            let verb = match act {
-                Act::Override(_) => {
+            let verb = match action {
+                Action::Override(_) => {
                     open.entry(actuator).or_insert(time);
                     "overrode"
                 }
-                Act::Release => {
+                Action::Release => {
                     held.extend(open.remove(actuator).map(|since| [since, time]));
                     "released"
                 }
-                Act::Send(..) => "sent an event to",
+                Action::Send(..) => "sent an event to",
             };
             times.push(time);
             if is_pointed_at(time, axis) {
@@ -215,7 +216,7 @@ fn is_pointed_at(time: f64, axis: Axis) -> bool {
 }
 
 /// Where a series of 0 and 1 is 1. Its last sample is the latest instant that is known.
-fn raised(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
+fn high_spans(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
     let samples = series.between(axis.from, axis.to(), 1);
     samples.windows(2).filter(|pair| pair[0].value > 0.0).map(|pair| [pair[0].time, pair[1].time])
 }

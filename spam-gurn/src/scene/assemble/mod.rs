@@ -10,51 +10,51 @@ use spam_core::names::suggest;
 use spam_core::{AnyAgent, Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
+use super::context::{BuildContext, Nesting};
 use super::edition;
 use super::hosts::Host;
 use super::registry::Registry;
 use super::templates::{Instance, Templates};
-use super::workshop::{Surroundings, Workshop};
 use crate::format;
 use crate::library::{Placement, StopWhen, SubGraph};
-use crate::report::{Remark, Span};
-use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, fields_of, join};
+use crate::report::{Diagnostic, Span};
+use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, extend_digest, fields_of};
 
 /// The simulation, unless there are errors; and everything that was found.
 pub(super) fn build(
     root: &Item,
     templates: &Templates,
     registry: &Registry,
-    outer: Surroundings<'_>,
+    outer: Nesting<'_>,
     extend: impl FnOnce(&mut Graph),
-) -> (Option<Simulation>, Vec<Remark>) {
+) -> (Option<Simulation>, Vec<Diagnostic>) {
     let decoder = Decoder { sources: &templates.sources };
-    let mut remarks = templates.remarks.clone();
+    let mut diagnostics = templates.diagnostics.clone();
     let bodies = [root].into_iter().chain(templates.instances.iter().map(|instance| &instance.body));
     let agents = bodies.filter_map(|body| body.field("agents")).map(|agents| agents.entries().len()).sum();
-    remarks.extend(outer.budget.spend(Resource::Agents, agents).err().map(|it| it.at(root.nearest_head("agents"))));
+    diagnostics.extend(outer.budget.spend(Resource::Agents, agents).err().map(|it| it.at(root.nearest_head("agents"))));
     if outer.budget.is_exhausted() {
-        return (None, remarks);
+        return (None, diagnostics);
     }
-    let wirings = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.wiring)).collect();
-    let hosts = Host::all(root, templates, &wirings, &mut remarks);
-    let workshop = Workshop::new(decoder, outer, &hosts);
-    let mut assembly = Assembly { root, templates, registry, decoder, workshop, origins: HashMap::new(), remarks };
+    let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect();
+    let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
+    let context = BuildContext::new(decoder, outer, &hosts);
+    let mut assembly = Assembly { root, templates, registry, decoder, context, origins: HashMap::new(), diagnostics };
     let Some(mut graph) = assembly.graph().filter(|_| !outer.budget.is_exhausted()) else {
-        return (None, assembly.remarks);
+        return (None, assembly.diagnostics);
     };
-    graph.edition(edition::of(root, templates, &assembly.workshop.contents.borrow(), assembly.workshop.gateway.get()));
+    graph.edition(edition::of(root, templates, &assembly.context.contents.borrow(), assembly.context.gateway.get()));
     extend(&mut graph);
     let built = graph.build();
     let findings = match &built {
-        Ok(_) if !assembly.remarks.is_empty() => return (None, assembly.remarks),
+        Ok(_) if !assembly.diagnostics.is_empty() => return (None, assembly.diagnostics),
         Ok(simulation) => simulation.findings(),
         Err(error) => error.findings(),
     };
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
-    assembly.remarks.extend(placed);
-    assembly.remarks.extend(assembly.workshop.remarks.take().into_iter().filter(|_| built.is_ok()));
-    (built.ok(), assembly.remarks)
+    assembly.diagnostics.extend(placed);
+    assembly.diagnostics.extend(assembly.context.diagnostics.take().into_iter().filter(|_| built.is_ok()));
+    (built.ok(), assembly.diagnostics)
 }
 
 struct Assembly<'a> {
@@ -62,10 +62,10 @@ struct Assembly<'a> {
     registry: &'a Registry,
     decoder: Decoder<'a>,
     templates: &'a Templates,
-    workshop: Workshop<'a>,
+    context: BuildContext<'a>,
     /// For each part, the span that stands for all of it, and the item that holds its fields.
     origins: HashMap<Part, (Span, &'a Item)>,
-    remarks: Vec<Remark>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl<'a> Assembly<'a> {
@@ -84,7 +84,8 @@ impl<'a> Assembly<'a> {
         self.section(self.root, "agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
         self.parts(&mut graph, self.root);
         self.templates.instances.iter().for_each(|instance| self.instance(&mut graph, instance, &instance.path));
-        for Host { name, item, network } in self.workshop.hosts.iter().filter(|_| self.templates.remarks.is_empty()) {
+        for Host { name, item, network } in self.context.hosts.iter().filter(|_| self.templates.diagnostics.is_empty())
+        {
             let (links, field) =
                 (network.iter().flat_map(|network| connect(&mut graph, name, &network.name)), item.nearest("network"));
             self.origins.extend(links.map(|link| (link, (field.span, field))));
@@ -119,11 +120,13 @@ impl<'a> Assembly<'a> {
                 match seen.insert(name.clone(), (entry.head(), expands)) {
                     // The graph cannot tell, since a sub-graph may have no node of its own name.
                     Some((first, expanded)) if expands || expanded => {
-                        self.remarks.push(
-                            Remark::error(format_args!("the name `{name}` is used twice")).at(entry.head()).at(first),
+                        self.diagnostics.push(
+                            Diagnostic::error(format_args!("the name `{name}` is used twice"))
+                                .at(entry.head())
+                                .at(first),
                         );
                     }
-                    _ if is_own && !self.templates.remarks.is_empty() => _ = graph.reserve(name),
+                    _ if is_own && !self.templates.diagnostics.is_empty() => _ = graph.reserve(name),
                     _ if is_own => {}
                     _ => add(self, graph, name, entry),
                 }
@@ -141,8 +144,8 @@ impl<'a> Assembly<'a> {
 
     /// Adds one use of a user's sub-graph, inside the scopes of `path`.
     fn instance(&mut self, graph: &mut Graph, instance: &'a Instance, path: &[String]) {
-        let Some((name, inner)) = path.split_first().filter(|_| self.templates.remarks.is_empty()) else { return };
-        self.workshop.scope.set(instance.path.iter().fold(0, |so_far, name| join(so_far, name.as_bytes())));
+        let Some((name, inner)) = path.split_first().filter(|_| self.templates.diagnostics.is_empty()) else { return };
+        self.context.scope.set(instance.path.iter().fold(0, |so_far, name| extend_digest(so_far, name.as_bytes())));
         graph.within(name, |graph| {
             if inner.is_empty() { self.parts(graph, &instance.body) } else { self.instance(graph, instance, inner) }
         });
@@ -186,8 +189,9 @@ impl<'a> Assembly<'a> {
                     .next()
                     .filter(|field| field.starts_with(char::is_alphabetic))
                     .map(|field| format!("`{field}`: "));
-                self.remarks.push(
-                    Remark::error(format_args!("{}{error}", field.unwrap_or_default())).at(item.nearest(path).head()),
+                self.diagnostics.push(
+                    Diagnostic::error(format_args!("{}{error}", field.unwrap_or_default()))
+                        .at(item.nearest(path).head()),
                 );
                 graph.reserve(&placement.name);
             }
@@ -198,10 +202,10 @@ impl<'a> Assembly<'a> {
     fn check_top(&mut self) -> Option<()> {
         let root = self.root;
         if root.bracket() != Some(Bracket::Round) || root.name().is_some_and(|name| name != "Scene") {
-            return self.refuse(format::misnamed(root, "Scene"));
+            return self.refuse(format::wrong_root_name(root, "Scene"));
         }
-        if let Err(remark) = format::check_version(self.decoder, root, "scene", format::VERSION) {
-            return self.refuse(remark);
+        if let Err(diagnostic) = format::check_version(self.decoder, root, "scene", format::VERSION) {
+            return self.refuse(diagnostic);
         }
         self.decode::<format::Top>(root);
         Some(())
@@ -213,11 +217,11 @@ impl<'a> Assembly<'a> {
             return Some(item.entries());
         }
         let expected = if bracket == Bracket::Curly { "a map like `{\"name\": …}`" } else { "a list in `[…]`" };
-        self.refuse(Remark::error(format_args!("expected {expected}, found {}", item.describe())).at(item.head()))
+        self.refuse(Diagnostic::error(format_args!("expected {expected}, found {}", item.describe())).at(item.head()))
     }
 
     fn agent(&mut self, graph: &mut Graph, name: String, entry: &'a Entry) {
-        let (item, budget) = (&entry.value, self.workshop.outer.budget);
+        let (item, budget) = (&entry.value, self.context.outer.budget);
         let is_lost =
             self.templates.is_incomplete && item.name().is_some_and(|it| !self.registry.kinds.contains_key(it));
         if budget.is_exhausted() || is_lost {
@@ -225,15 +229,16 @@ impl<'a> Assembly<'a> {
             return;
         }
         let made =
-            self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(&self.workshop, item));
-        if made.as_ref().is_none_or(|made| !made.mistakes.is_empty()) {
+            self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(&self.context, item));
+        if made.as_ref().is_none_or(|made| !made.errors.is_empty()) {
             graph.reserve(&name);
         }
         if let Some(made) = made {
             let actuators =
                 made.value.iter().flat_map(AnyAgent::actuators).map(|it| 1 + it.name().len() / BYTES_PER_VALUE).sum();
             let spent = if actuators == 0 { Ok(()) } else { budget.spend(Resource::Actuators, actuators) };
-            self.remarks.extend(made.mistakes.into_iter().chain(spent.err().map(|remark| remark.at(entry.head()))));
+            self.diagnostics
+                .extend(made.errors.into_iter().chain(spent.err().map(|diagnostic| diagnostic.at(entry.head()))));
             self.origins.extend(made.value.map(|agent| (graph.agent(name, agent), (entry.head(), item))));
         }
     }
@@ -251,50 +256,51 @@ impl<'a> Assembly<'a> {
     /// `--set` must be able to tell a part's name from the scene's own fields.
     fn check_name(&mut self, name: &str, span: Span) {
         if format::FIELDS.contains(&name) {
-            self.remarks
-                .push(Remark::error(format_args!("`{name}` is a field of the scene, so it cannot be a name")).at(span));
+            self.diagnostics.push(
+                Diagnostic::error(format_args!("`{name}` is a field of the scene, so it cannot be a name")).at(span),
+            );
         }
         if name.contains('/') {
-            self.remarks.push(
-                Remark::error(format_args!("`{name}` cannot be a name, since `/` leads into a sub-graph")).at(span),
+            self.diagnostics.push(
+                Diagnostic::error(format_args!("`{name}` cannot be a name, since `/` leads into a sub-graph")).at(span),
             );
         }
     }
 
     fn look_up<T>(&mut self, known: &'a BTreeMap<String, T>, what: &str, item: &Item) -> Option<&'a T> {
         let help = |name| suggest(name, known.keys().map(String::as_str));
-        let remark = match item.name() {
+        let diagnostic = match item.name() {
             Some(name) if known.contains_key(name) => return known.get(name),
-            Some(name) => Remark::error(format_args!("there is no {what} `{name}`")).advise(help(name)),
+            Some(name) => Diagnostic::error(format_args!("there is no {what} `{name}`")).with_help(help(name)),
             None => {
                 let message = format!("expected the name of a {what}, found {}", item.describe());
-                Remark::error(message).advise(help(item.text().unwrap_or_default()))
+                Diagnostic::error(message).with_help(help(item.text().unwrap_or_default()))
             }
         };
-        self.refuse(remark.at(item.head()))
+        self.refuse(diagnostic.at(item.head()))
     }
 
     fn look_up_word<T>(&mut self, known: &'a BTreeMap<String, T>, what: &str, item: &Item) -> Option<&'a T> {
         self.look_up(known, what, item).filter(|_| self.decode::<()>(item).is_some())
     }
 
-    /// The item as a `T`, if it holds no mistake.
+    /// The item as a `T`, if it holds no error.
     fn decode<T: DeserializeOwned>(&mut self, item: &Item) -> Option<T> {
         self.accept(self.decoder.decode(item))
     }
 
     fn accept<T>(&mut self, decoded: Decoded<T>) -> Option<T> {
-        let value = decoded.value.filter(|_| decoded.mistakes.is_empty());
-        self.remarks.extend(decoded.mistakes);
+        let value = decoded.value.filter(|_| decoded.errors.is_empty());
+        self.diagnostics.extend(decoded.errors);
         value
     }
 
-    fn refuse<T>(&mut self, remark: Remark) -> Option<T> {
-        self.remarks.push(remark);
+    fn refuse<T>(&mut self, diagnostic: Diagnostic) -> Option<T> {
+        self.diagnostics.push(diagnostic);
         None
     }
 
-    fn place(&self, finding: &Finding) -> Remark {
+    fn place(&self, finding: &Finding) -> Diagnostic {
         let span = |place: &Place| {
             let (whole, item) = match place.part() {
                 Some(part) => *self.origins.get(&part)?,
@@ -313,7 +319,7 @@ impl<'a> Assembly<'a> {
             )
         };
         let (message, help) = (finding.message().into(), finding.help().map(Into::into));
-        Remark {
+        Diagnostic {
             severity: finding.severity(),
             message,
             help,

@@ -5,7 +5,7 @@ use spam_core::{Formula, Graph, Interval, Link, Node, StewardSettings};
 
 use super::Assembly;
 use crate::format;
-use crate::report::{Remark, Span};
+use crate::report::{Diagnostic, Span};
 use crate::syntax::{Entry, Item};
 
 impl<'a> Assembly<'a> {
@@ -27,7 +27,9 @@ impl<'a> Assembly<'a> {
                     registry.transformers.keys().chain(registry.sub_graphs.keys()).chain(self.templates.known.keys());
                 let help = suggest(kind, format::NODES.into_iter().chain(added.map(String::as_str)));
                 self.refuse(
-                    Remark::error(format_args!("there is no kind of node `{kind}`")).advise(help).at(item.head()),
+                    Diagnostic::error(format_args!("there is no kind of node `{kind}`"))
+                        .with_help(help)
+                        .at(item.head()),
                 )
             }
         };
@@ -40,8 +42,9 @@ impl<'a> Assembly<'a> {
 
     fn built_in_node(&mut self, node: format::Node, item: &Item) -> Option<Node> {
         use format::Node as Written;
-        let either =
-            |fields: &str| Remark::error(format_args!("this needs exactly one of the fields {fields}")).at(item.head());
+        let either = |fields: &str| {
+            Diagnostic::error(format_args!("this needs exactly one of the fields {fields}")).at(item.head())
+        };
         Some(match node {
             Written::Starter => Node::starter(),
             Written::Splitter { input, step: Some(step), length: None, on_change: false } => {
@@ -113,7 +116,7 @@ impl<'a> Assembly<'a> {
 
     pub(super) fn steward(&mut self, graph: &mut Graph, entry: &'a Entry) {
         let (Some(actuator), item, registry) = (self.key(entry), &entry.value, self.registry) else { return };
-        let before = self.remarks.len();
+        let before = self.diagnostics.len();
         let mut settings = StewardSettings::default();
         if let Some(resolve) =
             item.field("resolve").and_then(|name| self.look_up_word(&registry.resolvers, "resolver", name))
@@ -130,7 +133,7 @@ impl<'a> Assembly<'a> {
                 settings.deliver(written.deliver.unwrap_or_default()).visible(written.visible.unwrap_or_default());
             settings = written.unwritten.into_iter().fold(settings, StewardSettings::unwritten);
         }
-        let part = match self.remarks.len() == before {
+        let part = match self.diagnostics.len() == before {
             true => graph.steward(actuator, settings),
             false => graph.reserve(actuator),
         };
@@ -147,6 +150,6 @@ impl<'a> Assembly<'a> {
         let offset = self.decoder.sources[source].text[start..end].find(text).map(|offset| start + offset);
         let span =
             offset.map_or(item.span, |at| Span { source, start: at + error.span().start, end: at + error.span().end });
-        self.refuse(Remark::error(&error).advise(error.help()).at(span))
+        self.refuse(Diagnostic::error(&error).with_help(error.help()).at(span))
     }
 }

@@ -1,7 +1,7 @@
 // Which views are open, how much room they have, and light or dark.
 
-import { control, part } from "../base/dom.js";
-import { ARROWS, hold } from "../base/grip.js";
+import { control, byId } from "../base/dom.js";
+import { ARROWS, trackDrag } from "../base/pointer.js";
 
 /** @import {Scene} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -24,8 +24,8 @@ export class Layout {
     }
     PAIRS.forEach(([view]) => open(view));
 
-    const divider = part("divider");
-    hold(divider, ({ clientY }) => {
+    const divider = byId("divider");
+    trackDrag(divider, ({ clientY }) => {
       const { bottom, height } = (divider.parentElement ?? divider).getBoundingClientRect();
       this.#divide((100 * (bottom - clientY)) / height);
       session.refresh();
@@ -38,25 +38,31 @@ export class Layout {
     this.#divide(36);
 
     const [root, system] = [document.documentElement, matchMedia("(prefers-color-scheme: light)")];
-    system.onchange = () => ((root.dataset.theme = system.matches ? "light" : "dark"), session.refresh());
+    system.onchange = () => {
+      root.dataset.theme = system.matches ? "light" : "dark";
+      session.refresh();
+    };
     root.dataset.theme = sessionStorage.getItem("theme") ?? (system.matches ? "light" : "dark");
-    control("theme").onclick = () => sessionStorage.setItem("theme", (root.dataset.theme = root.dataset.theme === "light" ? "dark" : "light"));
+    control("theme").onclick = () => {
+      root.dataset.theme = root.dataset.theme === "light" ? "dark" : "light";
+      sessionStorage.setItem("theme", root.dataset.theme);
+    };
   }
 
   /**
    * @param {Scene} scene
-   * @param {boolean} isOther
+   * @param {boolean} isOtherScene
    */
-  welcome({ displays }, isOther) {
-    if (!isOther) return;
+  onSceneLoaded({ displays }, isOtherScene) {
+    if (!isOtherScene) return;
     open(displays > 0 ? "viewport" : "graph");
     this.#divide(displays > 0 ? 36 : 50);
   }
 
-  /** @param {number} share Of the lower views, in percent. */
+  /** @param {number} share The height of the lower views, in percent. */
   #divide(share) {
     this.#share = Math.min(85, Math.max(10, share));
-    part("divider").ariaValueNow = this.#share.toFixed();
+    byId("divider").ariaValueNow = this.#share.toFixed();
     document.body.style.setProperty("--lower", `${this.#share}%`);
   }
 }

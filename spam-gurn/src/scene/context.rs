@@ -10,37 +10,37 @@ use spam_core::{Severity, Simulation};
 use super::budget::{Budget, DEEPEST, Resource};
 use super::hosts::Host;
 use super::parsed::Scene;
-use crate::report::{Remark, Report, Span};
-use crate::syntax::{Decoder, Item, join};
+use crate::report::{Diagnostic, Report, Span};
+use crate::syntax::{Decoder, Item, extend_digest};
 
 /// Builds the scenes inside agents. The registry implements it. It is a trait because the registry's kinds depend on this module.
 pub(super) trait Assembler {
-    fn inner(&self, scene: Scene, outer: Surroundings<'_>) -> Result<(Simulation, Report), Report>;
+    fn inner(&self, scene: Scene, outer: Nesting<'_>) -> Result<(Simulation, Report), Report>;
 }
 
 /// What a scene shares with the scenes around it.
 #[derive(Clone, Copy)]
-pub(super) struct Surroundings<'a> {
+pub(super) struct Nesting<'a> {
     assembler: &'a dyn Assembler,
     pub(super) budget: &'a Budget,
     /// The files of the scenes around it, the outermost first.
-    around: &'a [PathBuf],
+    outer_files: &'a [PathBuf],
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> Nesting<'a> {
     pub(super) fn outermost(assembler: &'a dyn Assembler, budget: &'a Budget) -> Self {
-        Self { assembler, budget, around: &[] }
+        Self { assembler, budget, outer_files: &[] }
     }
 }
 
-pub(super) struct Workshop<'a> {
+pub(super) struct BuildContext<'a> {
     pub(super) decoder: Decoder<'a>,
     pub(super) hosts: &'a [Host<'a>],
-    pub(super) outer: Surroundings<'a>,
+    pub(super) outer: Nesting<'a>,
     /// Warnings and notes from making the agents.
-    pub(super) remarks: RefCell<Vec<Remark>>,
+    pub(super) diagnostics: RefCell<Vec<Diagnostic>>,
     /// The inner files' reports that have been passed on. Several hosts of one world would each give the same report.
-    passed_on: RefCell<HashSet<String>>,
+    reported: RefCell<HashSet<String>>,
     /// By the place of each path: a digest of the file's name and contents.
     pub(super) contents: RefCell<HashMap<Span, u64>>,
     /// A digest of the name of the sub-graph whose agents are being made.
@@ -51,23 +51,23 @@ pub(super) struct Workshop<'a> {
     pub(super) gateway: Cell<Option<Span>>,
 }
 
-impl<'a> Workshop<'a> {
-    pub(super) fn new(decoder: Decoder<'a>, outer: Surroundings<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (remarks, passed_on, contents, scope, opened, gateway) = Default::default();
-        Self { decoder, hosts, outer, remarks, passed_on, contents, scope, opened, gateway }
+impl<'a> BuildContext<'a> {
+    pub(super) fn new(decoder: Decoder<'a>, outer: Nesting<'a>, hosts: &'a [Host<'a>]) -> Self {
+        let (diagnostics, reported, contents, scope, opened, gateway) = Default::default();
+        Self { decoder, hosts, outer, diagnostics, reported, contents, scope, opened, gateway }
     }
 
     /// Makes a network the run's [`gateway`](Self::gateway).
-    pub(super) fn open_gateway(&self, network: &Item) -> Result<(), Remark> {
+    pub(super) fn open_gateway(&self, network: &Item) -> Result<(), Diagnostic> {
         let kind = network.name().unwrap_or_default();
         let refusal = match self.gateway.replace(Some(network.span)) {
-            _ if !self.outer.around.is_empty() => {
-                Remark::error(format_args!("only the outermost scene can have a `{kind}` agent"))
+            _ if !self.outer.outer_files.is_empty() => {
+                Diagnostic::error(format_args!("only the outermost scene can have a `{kind}` agent"))
             }
-            Some(_) => Remark::error(format_args!(
+            Some(_) => Diagnostic::error(format_args!(
                 "a scene can have only one `{kind}` agent, or other network between processes"
             ))
-            .advise(Some("one can carry any number of worlds")),
+            .with_help(Some("one can carry any number of worlds")),
             None => return Ok(()),
         };
         Err(refusal.at(network.head()))
@@ -79,24 +79,29 @@ impl<'a> Workshop<'a> {
         let mut contents = self.contents.borrow_mut();
         // In a sub-graph, one place names a file for each use.
         let sum = contents.entry(place).or_default();
-        *sum = sum.wrapping_add(join(digest ^ self.scope.get(), name.as_bytes()));
+        *sum = sum.wrapping_add(extend_digest(digest ^ self.scope.get(), name.as_bytes()));
     }
 
     /// Builds the scene in the `file` that is named at `place`, to run inside this one.
-    pub(super) fn inner_scene(&self, place: Span, file: &str, assignments: &[String]) -> Result<Simulation, Remark> {
+    pub(super) fn inner_scene(
+        &self,
+        place: Span,
+        file: &str,
+        assignments: &[String],
+    ) -> Result<Simulation, Diagnostic> {
         let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
-        let around = [self.outer.around, &[whole(self.decoder.sources[0].name.as_ref())]].concat();
+        let outer_files = [self.outer.outer_files, &[whole(self.decoder.sources[0].name.as_ref())]].concat();
         let path = self.decoder.path(place, file);
-        if around.contains(&whole(&path)) {
-            return Err(Remark::error(format_args!("{} includes itself", path.display())).at(place));
+        if outer_files.contains(&whole(&path)) {
+            return Err(Diagnostic::error(format_args!("{} includes itself", path.display())).at(place));
         }
-        if around.len() > DEEPEST {
-            return Err(Remark::error(format_args!("scenes may nest {DEEPEST} deep at most")).at(place));
+        if outer_files.len() > DEEPEST {
+            return Err(Diagnostic::error(format_args!("scenes may nest {DEEPEST} deep at most")).at(place));
         }
         self.inner_file(place, file, "scene", |mut scene| {
             assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
             let (simulation, report) =
-                self.outer.assembler.inner(scene, Surroundings { around: &around, ..self.outer })?;
+                self.outer.assembler.inner(scene, Nesting { outer_files: &outer_files, ..self.outer })?;
             let edition = simulation.edition();
             Ok((simulation, edition, report))
         })
@@ -109,19 +114,19 @@ impl<'a> Workshop<'a> {
         file: &str,
         noun: &str,
         make: impl FnOnce(Scene) -> Result<(T, u64, Report), Report>,
-    ) -> Result<T, Remark> {
-        self.outer.budget.spend(Resource::Includes, 1).map_err(|remark| remark.at(place))?;
+    ) -> Result<T, Diagnostic> {
+        self.outer.budget.spend(Resource::Includes, 1).map_err(|diagnostic| diagnostic.at(place))?;
         let path = self.decoder.path(place, file);
         let made = Scene::open(&path).and_then(make);
-        let is_new = |report: &Report| self.passed_on.borrow_mut().insert(report.to_string());
+        let is_new = |report: &Report| self.reported.borrow_mut().insert(report.to_string());
         let (made, digest, report) = made.map_err(|report| {
-            let remark = Remark::error(format_args!("this {noun} has errors")).at(place);
-            if is_new(&report) { remark.because(report) } else { remark }
+            let diagnostic = Diagnostic::error(format_args!("this {noun} has errors")).at(place);
+            if is_new(&report) { diagnostic.caused_by(report) } else { diagnostic }
         })?;
         let severity = [Severity::Warning, Severity::Note].into_iter().find(|&severity| report.count(severity) > 0);
         if let Some(severity) = severity.filter(|_| is_new(&report)) {
-            let remark = Remark::error("of the file in here:").at(place).because(report);
-            self.remarks.borrow_mut().push(Remark { severity, ..remark });
+            let diagnostic = Diagnostic::error("of the file in here:").at(place).caused_by(report);
+            self.diagnostics.borrow_mut().push(Diagnostic { severity, ..diagnostic });
         }
         self.note(place, &path, digest);
         Ok(made)

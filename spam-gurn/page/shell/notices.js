@@ -1,6 +1,6 @@
 // What the page has to say: errors, failures, warnings, and a lost connection.
 
-import { Keyed, arrange, button, make, part } from "../base/dom.js";
+import { Keyed, setChildren, button, make, byId } from "../base/dom.js";
 
 /** @import {Session} from "../base/session.js" */
 /** @typedef {{kind: string, title: string, detail: string, dismiss?: () => void}} Notice */
@@ -19,23 +19,23 @@ export class Notices {
 
   show() {
     const session = this.#session;
-    const { isLost, bulletin, refusal, frame: { status } } = session;
+    const { isLost, broadcast, refusal, frame: { status } } = session;
     /** @type {(kind: string, title: string, detail?: string | null) => Notice[]} */
-    const lasting = (kind, title, detail) => (detail ? [{ kind, title, detail }] : []);
+    const persistent = (kind, title, detail) => (detail ? [{ kind, title, detail }] : []);
     /** @type {(title: string, detail?: string | null) => Notice[]} */
-    const passing = (title, detail) =>
+    const dismissible = (title, detail) =>
       detail && this.#dismissed[title] !== detail ? [{ kind: "caution", title, detail, dismiss: () => (this.#dismissed[title] = detail) }] : [];
     /** @type {Notice[]} */
     const notices = [
-      ...lasting("alarm", "The connection is lost", isLost ? "Trying again. Is spam still running?" : null),
-      ...lasting("alarm code", "The scene has errors. The last good one stays.", bulletin?.trouble),
-      ...lasting("alarm", "The run has failed", status?.failure),
-      ...lasting("caution", "Time has not started", status?.waiting && `Waiting for ${status.waiting}.`),
+      ...persistent("alarm", "The connection is lost", isLost ? "Trying again. Is spam still running?" : null),
+      ...persistent("alarm code", "The scene has errors. The last good one stays.", broadcast?.load_error),
+      ...persistent("alarm", "The run has failed", status?.failure),
+      ...persistent("caution", "Time has not started", status?.waiting && `Waiting for ${status.waiting}.`),
       ...(refusal ? [{ kind: "caution", title: "That was not done", detail: refusal.text, dismiss: () => (session.refusal = null) }] : []),
-      ...passing("An agent warns", status?.warning),
-      ...passing("The scene has warnings", bulletin?.scene.warnings).map((it) => ({ ...it, kind: "caution code folded" })),
+      ...dismissible("An agent warns", status?.warning),
+      ...dismissible("The scene has warnings", broadcast?.scene.warnings).map((it) => ({ ...it, kind: "caution code folded" })),
     ];
-    arrange(part("notices"), this.#shown.update(notices, (it) => it.title + it.detail, draw));
+    setChildren(byId("notices"), this.#shown.update(notices, (it) => it.title + it.detail, draw));
   }
 }
 

@@ -1,6 +1,6 @@
 // The page's own shortcuts.
 
-import { element, isTaken, part } from "../base/dom.js";
+import { element, isKeyForOthers, byId } from "../base/dom.js";
 
 /** @type {Record<string, string>} What each key clicks. */
 const CLICKS = {
@@ -17,19 +17,19 @@ const CLICKS = {
 };
 
 /** @type {Record<string, number>} */
-const GEARS = { "-": -1, "+": 1, "=": 1 };
+const SPEED_STEPS = { "-": -1, "+": 1, "=": 1 };
 
 export function watchKeys() {
   const speed = element("speed", HTMLSelectElement);
-  part("help").onclick = () => element("keys", HTMLDialogElement).showModal();
+  byId("help").onclick = () => element("keys", HTMLDialogElement).showModal();
   addEventListener("keydown", (event) => {
     const [key, { target }] = [event.key.toLowerCase(), event];
     const pressesControl = key === " " && target instanceof Element && target.matches("button, select, summary, [type=checkbox], [type=radio]");
-    if (isTaken(event) || event.defaultPrevented || pressesControl) return;
-    if (key in CLICKS) part(CLICKS[key]).click();
-    else if (key === "/") part("search").focus();
-    else if (key in GEARS) {
-      speed.selectedIndex = Math.min(speed.length - 1, Math.max(0, speed.selectedIndex + GEARS[key]));
+    if (isKeyForOthers(event) || event.defaultPrevented || pressesControl) return;
+    if (key in CLICKS) byId(CLICKS[key]).click();
+    else if (key === "/") byId("search").focus();
+    else if (key in SPEED_STEPS) {
+      speed.selectedIndex = Math.min(speed.length - 1, Math.max(0, speed.selectedIndex + SPEED_STEPS[key]));
       speed.dispatchEvent(new Event("change"));
     } else return;
     event.preventDefault();

@@ -3,19 +3,19 @@
 use serde::Serialize;
 use tokio::sync::watch;
 
-pub(super) type Board = watch::Sender<Bulletin>;
+pub(super) type BroadcastSender = watch::Sender<Broadcast>;
 
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Bulletin {
-    pub(super) scene: Welcome,
+pub(super) struct Broadcast {
+    pub(super) scene: SceneInfo,
     pub(super) question: Option<Question>,
     /// Why the last attempt to load a scene has failed.
-    pub(super) trouble: Option<String>,
+    pub(super) load_error: Option<String>,
 }
 
 /// The facts of a scene that hold for as long as it is open.
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Welcome {
+pub(super) struct SceneInfo {
     pub(super) name: String,
     /// Counts the scenes that were loaded.
     pub(super) load: u64,
@@ -26,7 +26,7 @@ pub(super) struct Welcome {
     pub(super) recorded: Vec<String>,
     pub(super) displays: usize,
     pub(super) takes_gestures: bool,
-    pub(super) buttons: Vec<Label>,
+    pub(super) buttons: Vec<ButtonInfo>,
     /// Why the run cannot be scrubbed, if it cannot.
     pub(super) no_history: Option<String>,
     /// The scene's warnings, as `spam check` prints them.
@@ -38,7 +38,7 @@ pub(super) struct Welcome {
 }
 
 #[derive(Clone, Serialize)]
-pub(super) struct Label {
+pub(super) struct ButtonInfo {
     pub(super) agent: String,
     pub(super) text: String,
     pub(super) key: Option<char>,

@@ -9,37 +9,37 @@ use std::time::Duration;
 
 use spam_core::{AgentError, Claim, Time};
 
-use super::bulletin::{Board, Question};
+use super::broadcast::{BroadcastSender, Question};
 use super::{json, lock};
-use crate::inputs::{Answer, Topic};
+use crate::inputs::{Answer, ConflictId};
 
-pub(super) struct Asker {
+pub(super) struct Prompt {
     state: Mutex<State>,
     has_changed: Condvar,
     /// Whether the cycle that is under way can be aborted and run again.
-    may_give_up: AtomicBool,
+    may_abort_cycle: AtomicBool,
     interrupted: &'static AtomicBool,
-    board: Board,
+    broadcaster: BroadcastSender,
 }
 
 #[derive(Default)]
 struct State {
     answers: Vec<Answer>,
     /// The open question, and whether its values can be blended.
-    open: Option<(Topic, bool)>,
+    open: Option<(ConflictId, bool)>,
     /// The number of the latest question.
     number: u64,
     /// Whether the run is about to be replaced, so that nothing in it is to wait.
     is_abandoned: bool,
     /// Whether a question has failed because the run was abandoned or interrupted. Until then, such a run can go on.
     has_declined: bool,
-    has_given_up: bool,
+    has_aborted_cycle: bool,
 }
 
-impl Asker {
-    pub(super) fn new(board: Board, interrupted: &'static AtomicBool) -> Self {
-        let (state, has_changed, may_give_up) = Default::default();
-        Self { state, has_changed, may_give_up, interrupted, board }
+impl Prompt {
+    pub(super) fn new(broadcaster: BroadcastSender, interrupted: &'static AtomicBool) -> Self {
+        let (state, has_changed, may_abort_cycle) = Default::default();
+        Self { state, has_changed, may_abort_cycle, interrupted, broadcaster }
     }
 
     /// Starts a new run, which already has these answers.
@@ -48,10 +48,10 @@ impl Asker {
     }
 
     /// The weights for these claims.
-    pub(super) fn ask(&self, topic: Topic, claims: &[Claim]) -> Result<Vec<f64>, AgentError> {
+    pub(super) fn ask(&self, conflict_id: ConflictId, claims: &[Claim]) -> Result<Vec<f64>, AgentError> {
         let mut state = lock(&self.state);
         loop {
-            if let Some(weights) = Answer::find(&state.answers, &topic) {
+            if let Some(weights) = Answer::find(&state.answers, &conflict_id) {
                 return Ok(weights);
             }
             if state.is_abandoned || self.interrupted.load(Ordering::Relaxed) {
@@ -60,14 +60,14 @@ impl Asker {
             }
             if state.open.is_none() {
                 let can_blend = claims.iter().all(|claim| claim.value().ty().is_continuous());
-                (state.open, state.number) = (Some((topic.clone(), can_blend)), state.number + 1);
+                (state.open, state.number) = (Some((conflict_id.clone(), can_blend)), state.number + 1);
                 let claims = claims.iter().map(|it| (it.writer().into(), json::of(it.value(), false))).collect();
-                let (actuator, time) = (topic.actuator.clone(), topic.cycle.as_secs_f64());
+                let (actuator, time) = (conflict_id.actuator.clone(), conflict_id.cycle.as_secs_f64());
                 let question = Question { number: state.number, actuator, time, claims, can_blend };
-                self.board.send_modify(|bulletin| bulletin.question = Some(question));
+                self.broadcaster.send_modify(|broadcast| broadcast.question = Some(question));
             }
-            if self.may_give_up.load(Ordering::Relaxed) {
-                state.has_given_up = true;
+            if self.may_abort_cycle.load(Ordering::Relaxed) {
+                state.has_aborted_cycle = true;
                 return Err(AgentError::new("its question is open"));
             }
             let waited = self.has_changed.wait_timeout(state, Duration::from_millis(50));
@@ -80,7 +80,7 @@ impl Asker {
         let mut state = lock(&self.state);
         let Some((to, can_blend)) = state.open.clone().filter(|_| number == state.number) else { return };
         let answer = Answer { to, weights, lasts };
-        if answer.is_sound() && (can_blend || answer.weights.iter().filter(|&&weight| weight > 0.0).count() == 1) {
+        if answer.is_valid() && (can_blend || answer.weights.iter().filter(|&&weight| weight > 0.0).count() == 1) {
             state.answers.push(answer);
             self.close(&mut state);
         }
@@ -109,16 +109,16 @@ impl Asker {
     }
 
     /// Whether a cycle has been given up for a question since the last call.
-    pub(super) fn take_given_up(&self) -> bool {
-        std::mem::take(&mut lock(&self.state).has_given_up)
+    pub(super) fn take_aborted(&self) -> bool {
+        std::mem::take(&mut lock(&self.state).has_aborted_cycle)
     }
 
     pub(super) fn has_declined(&self) -> bool {
         lock(&self.state).has_declined
     }
 
-    pub(super) fn let_give_up(&self, may: bool) {
-        self.may_give_up.store(may, Ordering::Relaxed);
+    pub(super) fn allow_abort(&self, may: bool) {
+        self.may_abort_cycle.store(may, Ordering::Relaxed);
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -129,7 +129,7 @@ impl Asker {
 
     fn close(&self, state: &mut State) {
         state.open = None;
-        self.board.send_if_modified(|bulletin| bulletin.question.take().is_some());
+        self.broadcaster.send_if_modified(|broadcast| broadcast.question.take().is_some());
         self.has_changed.notify_all();
     }
 }

@@ -1,6 +1,6 @@
 // The built-in examples.
 
-import { button, control, element, make, part } from "../base/dom.js";
+import { button, control, element, make, byId } from "../base/dom.js";
 
 /** @import {Scene} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -16,15 +16,18 @@ export class Gallery {
   }
 
   /** @param {Scene} scene */
-  welcome({ name, own, examples }) {
+  onSceneLoaded({ name, own, examples }) {
     /** @type {(title: string, about: string, example: string | null) => HTMLElement} */
     const card = (title, about, example) => {
-      const made = button("", "card", () => (this.#session.send({ Open: example }), this.#dialog.close()));
+      const made = button("", "card", () => {
+        this.#session.send({ Open: example });
+        this.#dialog.close();
+      });
       made.append(make("b", {}, title), make("span", {}, about));
       return made;
     };
     control("scene").textContent = name;
     const cards = examples.map(([example, about]) => card(example, about, example));
-    part("examples").replaceChildren(...(own ? [card(own, "The scene that you started with.", null)] : []), ...cards);
+    byId("examples").replaceChildren(...(own ? [card(own, "The scene that you started with.", null)] : []), ...cards);
   }
 }

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use clap::Args;
 use spam_core::Simulation;
 
-use crate::files::Stamps;
+use crate::files::FileStamps;
 use crate::inputs::InputLog;
 use crate::report::Report;
-use crate::scene::{Built, Recipe};
-use crate::terminal::{complain, warn};
-use crate::{Registry, conductor};
+use crate::scene::{Built, SceneSpec};
+use crate::terminal::{print_report, warn};
+use crate::{Registry, shared_time};
 
 #[derive(Args)]
-pub(super) struct SceneFile {
+pub(super) struct SceneArgs {
     /// The scene's RON file; or an .ssp or .ssd file; or an FMU, for its default experiment
     #[arg(required = true)]
     scene: Option<PathBuf>,
@@ -34,9 +34,9 @@ pub(super) struct Overrides {
 /// A scene, a person's inputs, or both.
 #[derive(Args)]
 #[command(mut_arg("scene", |scene| scene.required(false).required_unless_present("replay")))]
-pub(super) struct Source {
+pub(super) struct RunArgs {
     #[command(flatten)]
-    file: SceneFile,
+    file: SceneArgs,
     /// Repeat the run that this input log was saved from; it names its own scene
     #[arg(long, value_name = "FILE")]
     replay: Option<PathBuf>,
@@ -47,34 +47,34 @@ pub(super) struct Opened {
     pub(super) built: Built,
     pub(super) simulation: Simulation,
     /// All the files that were read to build the scene.
-    pub(super) stamps: Stamps,
+    pub(super) stamps: FileStamps,
     pub(super) log: Option<InputLog>,
 }
 
-impl SceneFile {
-    pub(super) fn recipe(&self) -> Recipe {
-        self.over(Recipe { path: PathBuf::new(), input: None, assignments: Vec::new() })
+impl SceneArgs {
+    pub(super) fn spec(&self) -> SceneSpec {
+        self.over(SceneSpec { path: PathBuf::new(), input: None, assignments: Vec::new() })
     }
 
-    fn over(&self, base: Recipe) -> Recipe {
+    fn over(&self, base: SceneSpec) -> SceneSpec {
         let (path, input) = (self.scene.clone().unwrap_or(base.path), self.input.clone().or(base.input));
-        self.overrides.over(Recipe { path, input, ..base })
+        self.overrides.over(SceneSpec { path, input, ..base })
     }
 }
 
 impl Overrides {
-    pub(super) fn over(&self, mut recipe: Recipe) -> Recipe {
-        recipe.assignments.extend_from_slice(&self.assignments);
-        recipe
+    pub(super) fn over(&self, mut spec: SceneSpec) -> SceneSpec {
+        spec.assignments.extend_from_slice(&self.assignments);
+        spec
     }
 }
 
-impl Source {
+impl RunArgs {
     pub(super) fn open(&self, registry: &Registry) -> Result<Opened, Report> {
-        let Some(path) = &self.replay else { return Opened::of(&self.file.recipe(), registry) };
+        let Some(path) = &self.replay else { return Opened::of(&self.file.spec(), registry) };
         let log = InputLog::read(path)?;
-        let mut opened = Opened::of(&self.file.over(log.recipe.clone()), registry)?;
-        if conductor::is_in(&opened.simulation) {
+        let mut opened = Opened::of(&self.file.over(log.spec.clone()), registry)?;
+        if shared_time::is_shared(&opened.simulation) {
             let cause =
                 "a run that shares its time cannot be replayed, since a log does not hold what other processes did";
             return Err(Report::plain(cause, None));
@@ -93,10 +93,10 @@ impl Source {
 }
 
 impl Opened {
-    pub(super) fn of(recipe: &Recipe, registry: &Registry) -> Result<Self, Report> {
-        let (outcome, stamps) = recipe.build(registry);
+    pub(super) fn of(spec: &SceneSpec, registry: &Registry) -> Result<Self, Report> {
+        let (outcome, stamps) = spec.build(registry);
         let (built, simulation) = outcome?;
-        complain(&built.report.clone().without_notes());
+        print_report(&built.report.clone().without_notes());
         Ok(Self { built, simulation, stamps, log: None })
     }
 }

@@ -8,23 +8,23 @@ use spam_core::{Actuator, Data, Editor, Simulation, Time, Value};
 
 use super::catalogue::find;
 use super::run::Run;
-use crate::inputs::{Act, Input};
+use crate::inputs::{Action, Input};
 
 type Outcome = Result<(), String>;
 
 /// The drags and gestures that one page has under way. They end when the page closes.
 #[derive(Default)]
-pub(super) struct Hands {
+pub(super) struct UserInput {
     dragged: BTreeSet<String>,
     /// The gestures that would end what it has begun.
     undo: Vec<Gesture>,
 }
 
-impl Hands {
+impl UserInput {
     pub(super) fn drag(&mut self, run: &mut Run, writes: Vec<(String, Value)>) -> Outcome {
         writes.into_iter().try_for_each(|(actuator, value)| {
             self.dragged.insert(actuator.clone());
-            make(run, Input { actuator, act: Act::Override(value) })
+            make(run, Input { actuator, action: Action::Override(value) })
         })
     }
 
@@ -45,7 +45,7 @@ impl Hands {
         send(run, actuator, gesture.to_value(), time)
     }
 
-    pub(super) fn let_go(mut self, run: &mut Run) -> Outcome {
+    pub(super) fn release_held(mut self, run: &mut Run) -> Outcome {
         let undone = self.undo.clone().into_iter().try_for_each(|undo| self.gesture(run, undo, run.time()));
         undone.and(self.drop(run))
     }
@@ -69,7 +69,7 @@ pub(super) fn edit(
     let value = value(actuator).map_err(|cause| format!("`{name}`: {cause}"))?;
     match actuator.carries_events() {
         true => send(run, name, value, time),
-        false => make(run, Input { actuator: name, act: Act::Override(value) }),
+        false => make(run, Input { actuator: name, action: Action::Override(value) }),
     }
 }
 
@@ -81,13 +81,13 @@ pub(super) fn choice(actuator: &Actuator, place: usize) -> Result<Value, String>
 /// Ends an override. If there is none, this makes no input, so the inputs that lie ahead stay.
 pub(super) fn release(run: &mut Run, actuator: String) -> Outcome {
     match find(&run.simulation, &actuator) {
-        Some(handle) if run.simulation.is_overridden(handle) => make(run, Input { actuator, act: Act::Release }),
+        Some(handle) if run.simulation.is_overridden(handle) => make(run, Input { actuator, action: Action::Release }),
         _ => Ok(()),
     }
 }
 
 pub(super) fn overridden(run: &Run) -> BTreeSet<&str> {
-    let written = run.script.past().iter().filter(|(_, input)| matches!(input.act, Act::Override(_)));
+    let written = run.script.past().iter().filter(|(_, input)| matches!(input.action, Action::Override(_)));
     let mut names: BTreeSet<_> = written.map(|(_, input)| input.actuator.as_str()).collect();
     names.retain(|name| find(&run.simulation, name).is_some_and(|handle| run.simulation.is_overridden(handle)));
     names
@@ -105,13 +105,13 @@ fn send(run: &mut Run, actuator: String, value: Value, time: Time) -> Outcome {
         .past()
         .iter()
         .rev()
-        .find_map(|(_, it)| if let Act::Send(time, _) = it.act { Some(time) } else { None });
+        .find_map(|(_, it)| if let Action::Send(time, _) = it.action { Some(time) } else { None });
     let time = time.max(run.time()).max(last.unwrap_or(time));
-    make(run, Input { actuator, act: Act::Send(time, value) })
+    make(run, Input { actuator, action: Action::Send(time, value) })
 }
 
 fn make(run: &mut Run, input: Input) -> Outcome {
-    if matches!(input.act, Act::Send(..)) {
+    if matches!(input.action, Action::Send(..)) {
         cut(run)?;
     }
     let forgotten = run.input(input)?;
@@ -121,8 +121,8 @@ fn make(run: &mut Run, input: Input) -> Outcome {
 /// A future that is forgotten may have held the end of a gesture. Without it, a bob would hang in the air.
 fn end_gestures(run: &mut Run, forgotten: Vec<(Time, Input)>) -> Outcome {
     let mut ended = Vec::new();
-    for (_, Input { actuator, act }) in forgotten {
-        let Act::Send(_, value) = act else { continue };
+    for (_, Input { actuator, action }) in forgotten {
+        let Action::Send(_, value) = action else { continue };
         if matches!(value.get(), Some(Gesture::Release | Gesture::Lift(_))) && !ended.contains(&value) {
             ended.push(value.clone());
             send(run, actuator, value, run.time())?;

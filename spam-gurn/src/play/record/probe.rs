@@ -32,13 +32,13 @@ pub(in crate::play) enum Subject {
 
 /// What a recording holds.
 #[derive(Default)]
-pub(in crate::play) struct Tape {
+pub(in crate::play) struct RecordedData {
     pub(in crate::play) series: Vec<Series>,
     /// What the latest events were.
     pub(in crate::play) notes: VecDeque<(f64, Value)>,
 }
 
-pub(super) enum Tap {
+pub(super) enum Probe {
     Value {
         handle: Handle,
         jumps: Jumps,
@@ -77,7 +77,7 @@ impl Counter {
     }
 }
 
-impl Tap {
+impl Probe {
     pub(super) fn new(subject: &Subject, simulation: &mut Simulation) -> Self {
         Self::find(subject, simulation).unwrap_or(Self::Nothing)
     }
@@ -111,36 +111,36 @@ impl Tap {
     }
 
     /// Adds the cycle that has just ended at `now` seconds.
-    pub(super) fn take(&mut self, simulation: &mut Simulation, now: f64, tape: &mut Tape) {
+    pub(super) fn take(&mut self, simulation: &mut Simulation, now: f64, data: &mut RecordedData) {
         match self {
             Self::Value { jumps, .. } => {
                 let jump = jumps.last(simulation).map(Time::as_secs_f64);
-                self.levels(simulation, |index, level| tape.series(index).push(now, level, jump));
+                self.levels(simulation, |index, level| data.series(index).push(now, level, jump));
             }
-            Self::Writers(_) => self.levels(simulation, |index, level| tape.series(index).push(now, level, None)),
+            Self::Writers(_) => self.levels(simulation, |index, level| data.series(index).push(now, level, None)),
             Self::Nothing => {}
-            Self::Events(handle) => _ = tape.note_events(simulation, *handle),
-            Self::Steps(steps) => steps.take(simulation, |end| tape.series(0).push(end.as_secs_f64(), 0.0, None)),
+            Self::Events(handle) => _ = data.note_events(simulation, *handle),
+            Self::Steps(steps) => steps.take(simulation, |end| data.series(0).push(end.as_secs_f64(), 0.0, None)),
             Self::Warps { count, depth } => {
                 if count.update(simulation) {
                     let back =
                         depth.and_then(|(depth, cycle)| Some(simulation.peek(depth)?.get::<i64>()? as f64 * cycle));
-                    tape.series(0).push(now, back.unwrap_or(0.0), None);
+                    data.series(0).push(now, back.unwrap_or(0.0), None);
                 }
             }
             Self::Joins { count, noun, reports } => {
-                let is_reported = reports.is_some_and(|reports| tape.note_events(simulation, reports));
+                let is_reported = reports.is_some_and(|reports| data.note_events(simulation, reports));
                 if count.update(simulation) && !is_reported {
                     let count = count.seen.as_ref().and_then(Value::get::<i64>).unwrap_or(0);
-                    tape.note(now, Value::Text(format!("{count} {noun}{}", if count == 1 { "" } else { "s" }).into()));
+                    data.note(now, Value::Text(format!("{count} {noun}{}", if count == 1 { "" } else { "s" }).into()));
                 }
             }
         }
     }
 
     /// Brings the instant `now` up to date.
-    pub(super) fn amend(&self, simulation: &mut Simulation, now: f64, tape: &mut Tape) {
-        self.levels(simulation, |index, level| tape.series(index).amend(now, level));
+    pub(super) fn amend(&self, simulation: &mut Simulation, now: f64, data: &mut RecordedData) {
+        self.levels(simulation, |index, level| data.series(index).amend(now, level));
     }
 
     fn levels(&self, simulation: &mut Simulation, mut take: impl FnMut(usize, f64)) {
@@ -166,14 +166,14 @@ impl Tap {
     }
 }
 
-impl Tape {
+impl RecordedData {
     /// Whether values of this type give any series.
     pub(in crate::play) fn can_hold(ty: &Type) -> bool {
         !matches!(ty, Type::Text | Type::Custom(_))
     }
 
     /// What a note says.
-    pub(in crate::play) fn words(note: &Value) -> String {
+    pub(in crate::play) fn describe_note(note: &Value) -> String {
         match note {
             Value::Text(text) => text.to_string(),
             other => other.get::<Report>().map_or_else(|| other.to_string(), |report| report.to_string()),

@@ -1,13 +1,13 @@
 // Play, pause, step, speed, reset and scrub.
 
-import { control, element, make, part, say } from "../base/dom.js";
+import { control, element, make, byId, setText } from "../base/dom.js";
 import { counted, seconds } from "../base/format.js";
-import { ARROWS } from "../base/grip.js";
+import { ARROWS } from "../base/pointer.js";
 
 /** @import {Status} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 
-export class Transport {
+export class Playback {
   #speed = element("speed", HTMLSelectElement);
   #scrub = element("scrub", HTMLInputElement);
   #session;
@@ -18,15 +18,15 @@ export class Transport {
     const simple = /** @type {const} */ ({ reset: "Reset", back: "Back", step: "Step", cut: "Cut", "save-log": "SaveLog" });
     for (const [id, request] of Object.entries(simple)) control(id).onclick = () => session.send(request);
     control("play").onclick = () => {
-      const [status, scene] = [session.frame.status, session.bulletin?.scene];
+      const [status, scene] = [session.frame.status, session.broadcast?.scene];
       if (status?.finished && scene) session.send({ Seek: scene.start });
       session.send(status?.playing && !status.finished ? "Pause" : "Play");
     };
     this.#speed.onchange = () => session.send({ Speed: this.#speed.value === "Infinity" ? null : Number(this.#speed.value) });
     this.#scrub.onkeydown = (event) => {
-      const [[by = 0] = [], { status }, scene] = [ARROWS[event.key], session.frame, session.bulletin?.scene];
+      const [[by = 0] = [], { status }, scene] = [ARROWS[event.key], session.frame, session.broadcast?.scene];
       if (!by || !status || !scene) return;
-      // The bar's own stride may be too short to reach the next cycle.
+      // The bar's own step may be too short to reach the next cycle.
       session.send({ Seek: status.time + by * Math.max(scene.step, (Number(this.#scrub.max) - scene.start) / 100) });
       event.preventDefault();
     };
@@ -34,14 +34,14 @@ export class Transport {
   }
 
   show() {
-    const { frame: { status }, bulletin } = this.#session;
-    if (!status || !bulletin) return;
+    const { frame: { status }, broadcast } = this.#session;
+    if (!status || !broadcast) return;
     const { time, frontier, playing, finished, failure, speed, ahead, history, shared } = status;
-    const { start, stop, step, no_history: cannotScrub } = bulletin.scene;
+    const { start, stop, step, no_history: cannotScrub } = broadcast.scene;
     this.#scrub.hidden = control("back").disabled = cannotScrub !== null;
-    Object.assign(part("no-history"), { hidden: cannotScrub === null, title: cannotScrub });
-    say(part("no-history"), `No scrubbing: ${cannotScrub}`);
-    say(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
+    Object.assign(byId("no-history"), { hidden: cannotScrub === null, title: cannotScrub });
+    setText(byId("no-history"), `No scrubbing: ${cannotScrub}`);
+    setText(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
     control("step").disabled = shared || finished || failure !== null;
     this.#speed.disabled = shared;
     control("play").disabled = shared || failure !== null || (finished && cannotScrub !== null);
@@ -55,11 +55,11 @@ export class Transport {
     if (!this.#scrub.matches(":active")) Object.assign(this.#scrub, { min: start, max: end, value: time });
     this.#scrub.style.setProperty("--known", `${(100 * (frontier - start)) / (end - start) || 0}%`);
     this.#scrub.title = `Scrub. History takes about ${(history / 2 ** 20).toFixed(1)} MiB.`;
-    say(part("time"), seconds(time, step));
+    setText(byId("time"), seconds(time, step));
     control("cut").hidden = ahead === 0;
-    say(control("cut"), `Forget ${counted(ahead, "input")} ahead`);
-    say(part("state"), bulletin.question ? "Waiting for your answer" : stateOf(status));
-    part("state").classList.toggle("caution", status.behind);
+    setText(control("cut"), `Forget ${counted(ahead, "input")} ahead`);
+    setText(byId("state"), broadcast.question ? "Waiting for your answer" : stateOf(status));
+    byId("state").classList.toggle("caution", status.behind);
   }
 }
 

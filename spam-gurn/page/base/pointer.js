@@ -1,7 +1,7 @@
 // Panning and zooming by pointer, wheel, two fingers or keys.
 
 /**
- * @typedef {object} Moves All are in pixels of the element.
+ * @typedef {object} PanZoomTarget All lengths are in pixels of the element.
  * @property {(dx: number, dy: number, isSecondary: boolean) => void} drag
  * @property {(factor: number, x: number, y: number) => void} zoom
  * @property {() => void} reset
@@ -11,32 +11,32 @@
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** A press that moves less is a click. */
-const SLOP = 3;
+const CLICK_RADIUS = 3;
 
 /**
  * @param {HTMLElement} surface
- * @param {Moves} moves
+ * @param {PanZoomTarget} target
  * @param {() => void} changed
  */
-export function grip(surface, moves, changed) {
+export function panZoom(surface, target, changed) {
   /** @type {Map<number, PointerEvent>} */
-  const fingers = new Map();
+  const pointers = new Map();
   /** @type {(factor: number, event: MouseEvent) => void} */
   const zoomAt = (factor, { clientX, clientY }) => {
     const { x, y } = surface.getBoundingClientRect();
-    moves.zoom(factor, clientX - x, clientY - y);
+    target.zoom(factor, clientX - x, clientY - y);
   };
-  surface.addEventListener("pointerdown", (event) => event.defaultPrevented || fingers.set(event.pointerId, event));
+  surface.addEventListener("pointerdown", (event) => event.defaultPrevented || pointers.set(event.pointerId, event));
   for (const end of /** @type {const} */ (["pointerup", "pointercancel", "pointerleave"])) {
-    surface.addEventListener(end, (event) => fingers.delete(event.pointerId));
+    surface.addEventListener(end, (event) => pointers.delete(event.pointerId));
   }
   surface.addEventListener("pointermove", (event) => {
-    const [before, other] = [fingers.get(event.pointerId), [...fingers.values()].find((it) => it.pointerId !== event.pointerId)];
-    if (!before || (!surface.hasPointerCapture(event.pointerId) && apart(before, event) < SLOP)) return;
+    const [before, other] = [pointers.get(event.pointerId), [...pointers.values()].find((it) => it.pointerId !== event.pointerId)];
+    if (!before || (!surface.hasPointerCapture(event.pointerId) && apart(before, event) < CLICK_RADIUS)) return;
     surface.setPointerCapture(event.pointerId);
-    fingers.set(event.pointerId, event);
+    pointers.set(event.pointerId, event);
     if (other) zoomAt(Math.max(1, apart(event, other)) / Math.max(1, apart(before, other)), other);
-    else moves.drag(event.clientX - before.clientX, event.clientY - before.clientY, event.shiftKey || event.buttons > 1);
+    else target.drag(event.clientX - before.clientX, event.clientY - before.clientY, event.shiftKey || event.buttons > 1);
     changed();
   });
   surface.addEventListener(
@@ -44,7 +44,7 @@ export function grip(surface, moves, changed) {
     (event) => {
       event.preventDefault();
       zoomAt(2 ** ((-event.deltaY * (event.deltaMode ? 30 : 1)) / 400), event);
-      if (event.deltaX) moves.drag(-event.deltaX, 0, true);
+      if (event.deltaX) target.drag(-event.deltaX, 0, true);
       changed();
     },
     { passive: false },
@@ -52,13 +52,16 @@ export function grip(surface, moves, changed) {
   // A click must not take the arrows away from the scene.
   surface.addEventListener("mousedown", (event) => event.preventDefault());
   surface.addEventListener("contextmenu", (event) => event.preventDefault());
-  surface.addEventListener("dblclick", () => (moves.reset(), changed()));
+  surface.addEventListener("dblclick", () => {
+    target.reset();
+    changed();
+  });
   surface.addEventListener("keydown", (event) => {
     const [arrow, factor] = [ARROWS[event.key], { PageUp: 1.25, PageDown: 0.8 }[event.key]];
     if (event.defaultPrevented) return;
-    if (arrow) moves.drag(-24 * arrow[0], -24 * arrow[1], event.shiftKey);
-    else if (factor) moves.zoom(factor, surface.clientWidth / 2, surface.clientHeight / 2);
-    else if (event.key === "Home") moves.reset();
+    if (arrow) target.drag(-24 * arrow[0], -24 * arrow[1], event.shiftKey);
+    else if (factor) target.zoom(factor, surface.clientWidth / 2, surface.clientHeight / 2);
+    else if (event.key === "Home") target.reset();
     else return;
     event.preventDefault();
   });
@@ -70,10 +73,10 @@ const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY)
 /**
  * Follows a press until it ends, wherever the pointer goes.
  * @param {HTMLElement} target
- * @param {(event: PointerEvent, first: PointerEvent) => void} move It gets the press too.
+ * @param {(event: PointerEvent, first: PointerEvent) => void} move It is called for the press too.
  * @param {() => void} [end]
  */
-export function hold(target, move, end) {
+export function trackDrag(target, move, end) {
   /** @type {PointerEvent | null} */
   let first = null;
   target.onpointerdown = (event) => {
@@ -81,7 +84,8 @@ export function hold(target, move, end) {
     event.preventDefault();
     target.setPointerCapture(event.pointerId);
     target.classList.add("held");
-    move(event, (first = event));
+    first = event;
+    move(event, first);
   };
   target.onpointermove = (event) => first && move(event, first);
   target.onpointerup = target.onlostpointercapture = () => {

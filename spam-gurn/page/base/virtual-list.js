@@ -1,13 +1,13 @@
 // A long list of rows of one height, of which only those in view exist.
 
-import { arrange, make } from "./dom.js";
+import { setChildren, make } from "./dom.js";
 
 /** @import {Rows} from "./protocol.js" */
 
 /** So many more on each side, so that scrolling and the Tab key find the next row there. */
 const SPARE = 6;
 
-export class Windowed {
+export class VirtualList {
   #sheet = make("div", { className: "sheet" });
   #scroller;
   #height;
@@ -38,6 +38,6 @@ export class Windowed {
    */
   show({ first, total }, rows) {
     Object.assign(this.#sheet.style, { height: `${total * this.#height}px`, paddingTop: `${Math.min(first, total) * this.#height}px` });
-    arrange(this.#sheet, rows);
+    setChildren(this.#sheet, rows);
   }
 }

@@ -6,11 +6,11 @@ use spam_core::Simulation;
 
 use super::parsed::Scene;
 use super::registry::Registry;
-use crate::files::{Stamps, examples};
+use crate::files::{FileStamps, examples};
 use crate::report::Report;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe {
+pub(crate) struct SceneSpec {
     pub(crate) path: PathBuf,
     /// The table that drives an FMU.
     pub(crate) input: Option<PathBuf>,
@@ -19,14 +19,14 @@ pub(crate) struct Recipe {
 
 /// A scene that has been built.
 pub(crate) struct Built {
-    pub(crate) recipe: Recipe,
+    pub(crate) spec: SceneSpec,
     pub(crate) scene: Scene,
     pub(crate) edition: u64,
     /// Its warnings and notes.
     pub(crate) report: Report,
 }
 
-impl Recipe {
+impl SceneSpec {
     /// One of the [`examples`], by its file name. The pendulum has no stop.
     pub(crate) fn example(name: &str) -> Self {
         let assignments = (name == "pendulum.ron").then(|| "clock.stop=inf".into()).into_iter().collect();
@@ -40,17 +40,17 @@ impl Recipe {
     }
 
     /// Gives the stamps of the files that were read too, even if the build fails.
-    pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, Stamps) {
-        Stamps::during(|| {
+    pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, FileStamps) {
+        FileStamps::collect(|| {
             let scene = self.open()?;
             let (simulation, report) = scene.build_with(registry, |_| {})?;
             let edition = simulation.edition();
-            Ok((Built { recipe: self.clone(), scene, edition, report }, simulation))
+            Ok((Built { spec: self.clone(), scene, edition, report }, simulation))
         })
     }
 
     /// The same scene with absolute paths, so that it opens from any folder.
-    pub(crate) fn anchored(&self) -> Self {
+    pub(crate) fn with_absolute_paths(&self) -> Self {
         let anchor = |path: &PathBuf| std::path::absolute(path).ok().filter(|it| it.exists()).unwrap_or(path.clone());
         Self { path: anchor(&self.path), input: self.input.as_ref().map(anchor), ..self.clone() }
     }

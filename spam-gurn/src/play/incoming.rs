@@ -5,7 +5,7 @@ use spam_core::Simulation;
 use super::tab::Tab;
 use crate::scene::Built;
 
-pub(super) enum Arrival {
+pub(super) enum Incoming {
     Tab(Box<Tab>),
     Scene(Box<(Built, Simulation)>),
 }

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use smol_str::SmolStr;
 
 use super::{Bracket, DEEPEST_BRACKET, Entry, Group, Item, MOST_VALUES, Shape};
-use crate::report::{Remark, Span};
+use crate::report::{Diagnostic, Span};
 
-pub(super) fn outline(text: &str, at: usize, source: usize) -> Result<Item, Remark> {
+pub(super) fn build_tree(text: &str, at: usize, source: usize) -> Result<Item, Diagnostic> {
     let mut cursor = Cursor { text, at, source, open: Vec::new(), count: 0, depth: 0 };
     // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
     while cursor.eat(b'#') {
@@ -76,7 +76,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    fn item(&mut self) -> Result<Item, Remark> {
+    fn item(&mut self) -> Result<Item, Diagnostic> {
         self.skip_blanks();
         let (start, rest) = (self.at, self.rest());
         self.count += 1;
@@ -110,7 +110,7 @@ impl<'a> Cursor<'a> {
         Ok(Item { span: Span { source: self.source, start, end: self.at }, shape })
     }
 
-    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: u8) -> Result<Shape, Remark> {
+    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: u8) -> Result<Shape, Diagnostic> {
         let around = self.open.len();
         self.depth += 1;
         if self.depth > DEEPEST_BRACKET {
@@ -132,12 +132,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Byte strings and ranges are RON, but mean nothing here.
-    fn unusable(&self, start: usize) -> Remark {
+    fn unusable(&self, start: usize) -> Diagnostic {
         self.refuse(start, "a scene has no use for this kind of value")
     }
 
-    fn refuse(&self, start: usize, cause: impl Display) -> Remark {
-        Remark::error(cause).at(Span { source: self.source, start, end: self.at })
+    fn refuse(&self, start: usize, cause: impl Display) -> Diagnostic {
+        Diagnostic::error(cause).at(Span { source: self.source, start, end: self.at })
     }
 }
 
@@ -152,10 +152,10 @@ pub(crate) fn too_deep() -> String {
 /// Of the number or the name that `text` starts with.
 fn atom_length(text: &str) -> usize {
     let ascii = text.bytes().take_while(u8::is_ascii_alphanumeric).count();
-    text[ascii..].find(|c| is_mark(c) || is_blank(c)).map_or(text.len(), |length| ascii + length)
+    text[ascii..].find(|c| is_punctuation(c) || is_blank(c)).map_or(text.len(), |length| ascii + length)
 }
 
-fn is_mark(c: char) -> bool {
+fn is_punctuation(c: char) -> bool {
     matches!(c, '(' | ')' | '[' | ']' | '{' | '}' | ',' | ':' | '/' | '"' | '\'')
 }
 

@@ -1,6 +1,6 @@
 // The scene's own controls: its buttons with their keys, and its networks' sliders.
 
-import { Keyed, arrange, button, isTaken, make, part } from "../base/dom.js";
+import { Keyed, setChildren, button, isKeyForOthers, make, byId } from "../base/dom.js";
 import { Row } from "../inspector/row.js";
 
 /** @import {Scene} from "../base/protocol.js" */
@@ -16,33 +16,33 @@ export class Buttons {
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
-    // They go before the page's own shortcuts.
+    // The buttons' keys take precedence over the page's own shortcuts.
     addEventListener("keydown", (event) => this.#press(event), { capture: true });
   }
 
   /** @param {Scene} scene */
-  welcome(scene) {
+  onSceneLoaded(scene) {
     this.#buttons = scene.buttons.map(({ agent, text, key }) => {
       const made = button(text, "", () => this.#session.send({ Edit: { actuator: `${agent}.press`, value: true } }));
       if (key) made.prepend(make("kbd", {}, key.toUpperCase()));
       return made;
     });
-    part("buttons").replaceChildren(...this.#buttons);
+    byId("buttons").replaceChildren(...this.#buttons);
   }
 
   show() {
     const { lit = [], pinned = [], pinned_values: readings = [] } = this.#session.frame;
     this.#buttons.forEach((made, index) => (made.ariaPressed = String(lit[index] ?? false)));
     const rows = this.#rows.update(pinned, (it) => JSON.stringify(it), (it) => new Row(this.#session, it, it.name));
-    arrange(part("pinned"), rows.map((row) => row.element));
+    setChildren(byId("pinned"), rows.map((row) => row.element));
     rows.forEach((row, index) => row.show(readings[index]));
-    part("controls").hidden = this.#buttons.length + rows.length === 0;
+    byId("controls").hidden = this.#buttons.length + rows.length === 0;
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    if (event.repeat || isTaken(event)) return;
-    this.#session.bulletin?.scene.buttons.forEach(({ key }, index) => {
+    if (event.repeat || isKeyForOthers(event)) return;
+    this.#session.broadcast?.scene.buttons.forEach(({ key }, index) => {
       if (key?.toLowerCase() !== event.key.toLowerCase()) return;
       event.preventDefault();
       this.#buttons[index].click();

@@ -6,51 +6,51 @@ use serde::de::{self, Expected, Unexpected};
 use spam_core::names::suggest;
 
 use super::Entry;
-use crate::report::{Remark, Span};
+use crate::report::{Diagnostic, Span};
 
 pub(super) const DECIMAL_POINT: &str = "numbers take a decimal point, not a comma";
 
 #[derive(Debug)]
-pub(super) struct Fault(pub(super) Box<Details>);
+pub(super) struct DecodeError(pub(super) Box<Details>);
 
 #[derive(Debug)]
 pub(super) struct Details {
-    pub(super) remark: Remark,
+    pub(super) diagnostic: Diagnostic,
     pub(super) missing: Option<&'static str>,
     /// The innermost entry around the fault that can be left out.
-    pub(super) culprit: Option<Span>,
+    pub(super) entry_to_skip: Option<Span>,
     /// Whether the error comes only from skipping an entry, and so is not reported.
     pub(super) is_consequence: bool,
 }
 
-pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Remark {
-    Remark::error(format_args!("there is no field `{name}` here")).advise(suggest(name, known))
+pub(crate) fn unknown_field<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Diagnostic {
+    Diagnostic::error(format_args!("there is no field `{name}` here")).with_help(suggest(name, known))
 }
 
-impl From<Remark> for Fault {
-    fn from(remark: Remark) -> Self {
-        Self(Box::new(Details { remark, missing: None, culprit: None, is_consequence: false }))
+impl From<Diagnostic> for DecodeError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(Box::new(Details { diagnostic, missing: None, entry_to_skip: None, is_consequence: false }))
     }
 }
 
-impl Fault {
+impl DecodeError {
     pub(super) fn within(mut self, entry: &Entry) -> Self {
-        self.0.culprit.get_or_insert(entry.head());
+        self.0.entry_to_skip.get_or_insert(entry.head());
         self
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.remark.message)
+        f.write_str(&self.0.diagnostic.message)
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for DecodeError {}
 
-impl de::Error for Fault {
+impl de::Error for DecodeError {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Remark::error(message).into()
+        Diagnostic::error(message).into()
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
@@ -62,7 +62,9 @@ impl de::Error for Fault {
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
-        Remark::error(format_args!("`{name}` is not known here")).advise(suggest(name, known.iter().copied())).into()
+        Diagnostic::error(format_args!("`{name}` is not known here"))
+            .with_help(suggest(name, known.iter().copied()))
+            .into()
     }
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
@@ -70,8 +72,8 @@ impl de::Error for Fault {
     }
 
     fn missing_field(name: &'static str) -> Self {
-        let mut fault = Self::custom(format_args!("the field `{name}` is missing"));
-        fault.0.missing = Some(name);
-        fault
+        let mut error = Self::custom(format_args!("the field `{name}` is missing"));
+        error.0.missing = Some(name);
+        error
     }
 }

@@ -5,27 +5,27 @@ use std::cell::OnceCell;
 use spam_agents::{Button, SimulatedNetwork};
 use spam_core::Simulation;
 
-use super::bulletin::{Label, Welcome};
+use super::broadcast::{ButtonInfo, SceneInfo};
 use super::catalogue::Catalogue;
 use super::displays::Display;
-use super::hands;
 use super::record::Recorder;
 use super::run::Run;
+use super::user_input;
 use crate::files::examples;
-use crate::scene::{Built, Recipe};
-use crate::{Registry, conductor};
+use crate::scene::{Built, SceneSpec};
+use crate::{Registry, shared_time};
 
 /// No more buttons or networks get a place in the header, and no more agents are named in one sentence.
 const CONTROLS: usize = 24;
 const NAMED: usize = 5;
 
-pub(super) struct Stage {
+pub(super) struct OpenScene {
     pub(super) built: Built,
     pub(super) run: Run,
-    pub(super) fittings: Fittings,
+    pub(super) widgets: Widgets,
 }
 
-pub(super) struct Fittings {
+pub(super) struct Widgets {
     pub(super) displays: Vec<Display>,
     /// The agents' names.
     pub(super) buttons: Vec<String>,
@@ -36,7 +36,7 @@ pub(super) struct Fittings {
     catalogue: OnceCell<Catalogue>,
 }
 
-impl Fittings {
+impl Widgets {
     pub(super) fn of(simulation: &Simulation, registry: &Registry) -> Self {
         let buttons = simulation.agents().filter(|name| simulation.agent::<Button>(name).is_ok());
         let networks = simulation.agents().filter(|name| simulation.agent::<SimulatedNetwork>(name).is_ok());
@@ -47,7 +47,7 @@ impl Fittings {
                 .flat_map(|net| ["latency", "loss"].map(|it| format!("{net}.{it}")))
                 .take(CONTROLS)
                 .collect(),
-            slider: hands::gestures(simulation).map(|gestures| gestures.replace(".gestures", ".slider")),
+            slider: user_input::gestures(simulation).map(|gestures| gestures.replace(".gestures", ".slider")),
             catalogue: OnceCell::new(),
         }
     }
@@ -58,22 +58,28 @@ impl Fittings {
     }
 
     /// `own` is the scene on the command line. The count of loads is left to the caller.
-    pub(super) fn welcome(&self, built: &Built, simulation: &Simulation, own: &Recipe, budget: usize) -> Welcome {
+    pub(super) fn scene_info(
+        &self,
+        built: &Built,
+        simulation: &Simulation,
+        own: &SceneSpec,
+        budget: usize,
+    ) -> SceneInfo {
         let (clock, unable) = (simulation.clock(), simulation.unable_to_rewind().collect::<Vec<_>>());
         let label = |agent: &String| {
             let button = simulation.agent::<Button>(agent).ok()?;
             let text = if button.label().is_empty() { agent } else { button.label() };
-            Some(Label { agent: agent.clone(), text: text.into(), key: button.key() })
+            Some(ButtonInfo { agent: agent.clone(), text: text.into(), key: button.key() })
         };
         let no_history = match unable.split_at(unable.len().min(NAMED)) {
-            _ if conductor::is_in(simulation) => Some("its time is shared with other processes".into()),
+            _ if shared_time::is_shared(simulation) => Some("its time is shared with other processes".into()),
             ([], _) => (budget == 0).then(|| "no history is kept".into()),
             (named, []) => Some(format!("`{}` cannot rewind", named.join("`, `"))),
             (named, rest) => Some(format!("`{}` and {} more cannot rewind", named.join("`, `"), rest.len())),
         };
-        let name = |recipe: &Recipe| recipe.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Welcome {
-            name: name(&built.recipe),
+        let name = |spec: &SceneSpec| spec.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        SceneInfo {
+            name: name(&built.spec),
             load: 0,
             start: clock.start().as_secs_f64(),
             stop: clock.stop().map(|stop| stop.as_secs_f64()),
@@ -90,11 +96,11 @@ impl Fittings {
     }
 }
 
-impl Stage {
+impl OpenScene {
     /// Brings the displays up to a change that no commit has shown them.
     pub(super) fn redraw(&mut self) {
         if !self.run.is_seeking() && std::mem::take(&mut self.run.needs_redraw) {
-            let mut agents: Vec<_> = self.fittings.displays.iter().map(Display::outermost).collect();
+            let mut agents: Vec<_> = self.widgets.displays.iter().map(Display::outermost).collect();
             agents.dedup();
             // If one fails, the next cycle says so.
             agents.into_iter().try_for_each(|agent| self.run.simulation.redraw(agent)).ok();

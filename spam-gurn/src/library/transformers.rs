@@ -6,13 +6,13 @@ use super::Site;
 
 type Applied = Result<Value, AgentError>;
 
-struct Rule<T, F> {
+struct ClosureTransformer<T, F> {
     label: String,
     typed: T,
     apply: F,
 }
 
-impl<T, F> Transformer for Rule<T, F>
+impl<T, F> Transformer for ClosureTransformer<T, F>
 where
     T: Fn(&[Type]) -> Result<Type, AgentError> + Send + Sync + 'static,
     F: Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
@@ -31,29 +31,29 @@ where
 }
 
 /// A node that checks its inputs' types with `typed`. It may use the call's time only if an input is a course.
-pub(super) fn checked<S: Into<String>>(
+pub(super) fn checked_transform<S: Into<String>>(
     label: impl Into<String>,
     inputs: impl IntoIterator<Item = S>,
     typed: impl Fn(&[Type]) -> Result<Type, AgentError> + Send + Sync + 'static,
     apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
 ) -> Node {
-    Node::transform(inputs, Rule { label: label.into(), typed, apply })
+    Node::transform(inputs, ClosureTransformer { label: label.into(), typed, apply })
 }
 
 /// A node that gives the type `ty`, from inputs whose types need no check.
-pub(super) fn rule<S: Into<String>>(
+pub(super) fn transform<S: Into<String>>(
     label: impl Into<String>,
     inputs: impl IntoIterator<Item = S>,
     ty: Type,
     apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
 ) -> Node {
-    checked(label, inputs, move |_| Ok(ty.clone()), apply)
+    checked_transform(label, inputs, move |_| Ok(ty.clone()), apply)
 }
 
 /// A node whose tokens are cut wherever a component of the node `course` crosses one of `levels`. What
 /// has it as an input is cut there too, so that a solver ends a step on each corner.
 pub(super) fn corners(site: &mut Site<'_>, course: &str, levels: Vec<f64>) -> String {
-    let region = rule("between which levels", [course], Type::Integer, move |call| {
+    let region = transform("between which levels", [course], Type::Integer, move |call| {
         let below = |x: &f64| levels.partition_point(|level| level <= x) as i64;
         let regions = call.inputs()[0].components().iter().map(below);
         Ok(Value::Integer(

@@ -1,6 +1,6 @@
 // A steward's question: the person picks one of the competing writes, or blends them.
 
-import { button, control, element, make, part } from "../base/dom.js";
+import { button, control, element, make, byId } from "../base/dom.js";
 import { shown } from "../base/format.js";
 
 /** @import {Question} from "../base/protocol.js" */
@@ -20,7 +20,7 @@ export class Ask {
   }
 
   show() {
-    const question = this.#session.isLost ? null : this.#session.bulletin?.question;
+    const question = this.#session.isLost ? null : this.#session.broadcast?.question;
     if (question?.number === this.#number) return;
     this.#number = question?.number;
     this.#form.hidden = !question;
@@ -45,10 +45,13 @@ export class Ask {
       pick.ariaLabel = `Pick ${name}`;
       return make("div", { className: "line" }, make("span", { title: name }, name), make("b", {}, shown(value)), sliders[index], shares[index], pick);
     });
-    part("ask-title").replaceChildren("Who is to have ", make("code", {}, actuator), ` at ${shown(time, 9)} s?`);
-    part("claims").replaceChildren(...rows);
+    byId("ask-title").replaceChildren("Who is to have ", make("code", {}, actuator), ` at ${shown(time, 9)} s?`);
+    byId("claims").replaceChildren(...rows);
     this.#form.oninput = weigh;
-    this.#form.onsubmit = (event) => (event.preventDefault(), answer(weights()));
+    this.#form.onsubmit = (event) => {
+      event.preventDefault();
+      answer(weights());
+    };
     weigh();
     // A key that was meant for something else must neither answer nor end a person's typing.
     if (!document.activeElement?.matches("[type=text], [type=search]")) this.#form.focus();
