@@ -58,7 +58,8 @@ impl Cell<'_> {
     }
 }
 
-/// The text in a form that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
+/// The text in a form that no spreadsheet runs.
+/// An apostrophe goes before each formula, wherever a cell may be taken to start.
 fn escape_formulas(text: &str) -> Cow<'_, str> {
     let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
     let cells = || text.split_inclusive(CELL_ENDS);

@@ -86,7 +86,8 @@ impl Saver {
 
 /// Reads a checkpoint for a `simulation` that has just been built of `scene`.
 ///
-/// Version 0.1 built each `RateLimit` as a [`SampledRateLimit`]. For such a checkpoint, the simulation is built again that way.
+/// Version 0.1 built each `RateLimit` as a [`SampledRateLimit`].
+/// For such a checkpoint, the simulation is built again that way.
 pub(super) fn read(
     simulation: &mut Simulation,
     scene: &Scene,

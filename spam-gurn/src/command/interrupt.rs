@@ -11,7 +11,8 @@ const GRACE: Duration = Duration::from_secs(2);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// From now on, an interrupt only sets a flag. If the process has not ended soon after that, an agent is stuck: `before_exit`
+/// From now on, an interrupt only sets a flag.
+/// If the process has not ended soon after that, an agent is stuck: `before_exit`
 /// then keeps what it can, and the process is ended. A run that `has_to_save` gets until a second interrupt.
 pub(super) fn install(has_to_save: bool, before_exit: impl Fn() + Send + 'static) -> &'static AtomicBool {
     let handler = move || {

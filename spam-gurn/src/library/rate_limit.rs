@@ -1,6 +1,7 @@
 //! Limiting how fast a real changes.
 //!
-//! It takes an agent, and not nodes alone: only an agent's steps are cut at the target's jumps, and read its left limit there.
+//! It takes an agent, and not nodes alone: only an agent's steps are cut at the target's jumps, and read its left limit
+//! there.
 
 use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Clock, Declare, Interval, Mark, Node, Period, Port, Read, Step, Time, Type};
@@ -19,7 +20,8 @@ pub struct RateLimit {
 }
 
 impl RateLimit {
-    /// The target is sampled at eight instants in each `step` or cycle, whichever is shorter, and on both sides of its jumps.
+    /// The target is sampled at eight instants in each `step` or cycle, whichever is shorter, and on both sides of its
+    /// jumps.
     pub fn new(from: impl Into<String>, to: impl Into<String>, rate: f64, step: Option<Period>) -> Self {
         Self { from: from.into(), to: to.into(), rate, step }
     }

@@ -254,7 +254,8 @@ impl Run {
         self.attempt(|run| restored.and_then(|()| run.arrive()));
     }
 
-    /// Runs `work`, and says whether it succeeded. If not, the run goes back to its last settled instant where it can, to be looked at.
+    /// Runs `work`, and says whether it succeeded.
+    /// If not, the run goes back to its last settled instant where it can, to be looked at.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
         let Err(error) = work(self) else { return true };
         self.version += 1;

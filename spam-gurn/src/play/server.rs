@@ -125,7 +125,8 @@ impl Connection {
         }
     }
 
-    /// Passes a request on, and waits if the player is busy. While a question is open it drops the request, so that the answer can be read.
+    /// Passes a request on, and waits if the player is busy.
+    /// While a question is open it drops the request, so that the answer can be read.
     async fn route(&mut self, request: Request) {
         let PlayerHandle { prompt, requests, open_requests, .. } = &self.handle;
         let mut waiting = match request {

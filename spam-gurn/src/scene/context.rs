@@ -13,7 +13,8 @@ use super::parsed::Scene;
 use crate::report::{Diagnostic, Report, Span};
 use crate::syntax::{Decoder, Item, extend_digest};
 
-/// Builds the scenes inside agents. The registry implements it. It is a trait because the registry's kinds depend on this module.
+/// Builds the scenes inside agents. The registry implements it.
+/// It is a trait because the registry's kinds depend on this module.
 pub(super) trait Assembler {
     fn inner(&self, scene: Scene, outer: Nesting<'_>) -> Result<(Simulation, Report), Report>;
 }
@@ -107,7 +108,8 @@ impl<'a> BuildContext<'a> {
         })
     }
 
-    /// Parses the `file` that is named at `place`. From the parsed file, `make` gives a value, its digest, and its warnings.
+    /// Parses the `file` that is named at `place`.
+    /// From the parsed file, `make` gives a value, its digest, and its warnings.
     pub(super) fn inner_file<T>(
         &self,
         place: Span,

@@ -91,7 +91,8 @@ impl<'a> Files<'a> {
 
     /// Reads a RON file of the kind's own, with `overrides` as for `--set`. It holds a `T`, under that struct's name.
     ///
-    /// It may have a field `format`, whether `T` has or not, and one above `newest` is refused. Each error is shown at its place in the
+    /// It may have a field `format`, whether `T` has or not, and one above `newest` is refused.
+    /// Each error is shown at its place in the
     /// file, as is each flaw that `check` finds.
     pub fn ron<T: DeserializeOwned>(
         &self,

@@ -60,7 +60,8 @@ impl Decoder<'_> {
             .join(written)
     }
 
-    /// Serde stops at its first error. So the entry at fault is left out and the item is read again, until no new error shows.
+    /// Serde stops at its first error.
+    /// So the entry at fault is left out and the item is read again, until no new error shows.
     pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
         let (mut skipped, mut errors, mut missing) = (Vec::new(), Vec::new(), None);
         let shortened = Cell::new(false);

@@ -11,7 +11,8 @@ pub(super) fn is_plain(text: &str) -> bool {
     value(skip_blanks(text.as_bytes()), DEEPEST).is_some_and(<[u8]>::is_empty)
 }
 
-// Each function below takes the text from the start of its part, and gives the rest after it, or `None` if that part is not plain.
+// Each function below takes the text from the start of its part, and gives the rest after it, or `None` if that part is
+// not plain.
 
 /// Skips the blanks after the value too.
 fn value(text: &[u8], depth_left: usize) -> Option<&[u8]> {
