@@ -168,8 +168,10 @@ fn a_rate_limit_in_a_feedback_path_gives_the_undivided_answer() {
     let plant = r#""p": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")}, outputs: {"e": "1 - x"})"#;
     let rest = r#"nodes: {"n": RateLimit(from: "p.e", to: "v.value", rate: 2)}, links: [(from: "v.value", to: "p.u")],
         loops: Iterate(tolerance: 1e-9)"#;
-    let rows = scene(plant, rest).call("run", &[]).succeeded().rows();
-    assert!(rows.iter().all(|row| (row[1] - libm::exp(-row[0])).abs() < 1e-6), "{rows:?}");
+    for step in ["clock.step=1", "clock.step=0.01"] {
+        let rows = scene(plant, rest).call("run", &["--set", step]).succeeded().rows();
+        assert!(rows.iter().all(|row| (row[1] - libm::exp(-row[0])).abs() < 1e-6), "{step}: {rows:?}");
+    }
 }
 
 #[test]

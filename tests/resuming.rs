@@ -385,7 +385,6 @@ fn a_file_that_is_not_this_run_s_is_refused_and_nothing_is_touched() {
     let rows = |setting: &str| folder.call("run", &["--set", setting]).succeeded().out;
     folder.call("run", &["--set", "clock.stop=3", "--save", "later.bin"]).succeeded();
     folder.call("run", &["--set", "clock.stop=2", "--save", "run.bin"]).succeeded();
-    folder.write(".spam-stale.part", "");
     let (checkpoint, whole) = (folder.bytes("run.bin"), rows("clock.stop=4"));
     let cases = [
         ("precious".into(), "columns"),
@@ -400,6 +399,7 @@ fn a_file_that_is_not_this_run_s_is_refused_and_nothing_is_touched() {
         (whole.replace("\n0.5,", "\n0.5,0,"), "row 2"),
         (whole.replace("\n0.5,", "\nhalf,"), "row 2"),
     ];
+    folder.write(".spam-stale.part", "");
     for (text, says) in cases {
         folder.write("rows.csv", &text);
         run_to(&folder, "4", &["--continue", "run.bin"]).assert_ended(2, &["cannot complete rows.csv", says]);

@@ -9,6 +9,10 @@ use spam_core::{Agent, AgentError, Clock, Declare, Interval, Mark, Node, Period,
 use super::transformers::{checked_transform, from_real, require};
 use super::{Site, SubGraph};
 
+/// A gap to a slow target is closed at once if that would take less than this share of a step, or of a second.
+/// In a solved loop each sub-cycle leaves such a gap, and a corner where it closes would cut the next one ever shorter.
+const NEGLIGIBLE: f64 = 1e-6;
+
 /// Follows a real at no more than `rate` a second. It starts at that target, and equals it for as long as it can keep up.
 #[derive(Clone, Debug, Deserialize)]
 #[must_use]
@@ -120,7 +124,8 @@ impl Limiter {
         }
         let part = |index: usize| Interval::new(times[index], times[index + 1]);
         let is_slow = |index: usize| self.can_cover(targets[index], targets[index + 1], part(index).seconds());
-        if self.can_cover(self.state.value.value, targets[0], 0.0) && (0..7).all(is_slow) {
+        let negligible = NEGLIGIBLE * self.grid.step().length().as_secs_f64().min(1.0);
+        if self.can_cover(self.state.value.value, targets[0], negligible) && (0..7).all(is_slow) {
             self.set_slope(step, piece.start(), None)?;
             self.state.value.value = targets[7];
             return step.trace_samples(&self.state.value, piece, targets);
