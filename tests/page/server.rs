@@ -62,7 +62,7 @@ fn time(seen: &Value) -> f64 {
 #[test]
 fn every_file_that_the_page_has_is_served() {
     let (_running, host) = pendulum();
-    for folder in ["base", "frame", "graph", "inspector", "time", "viewport"] {
+    for folder in ["base", "shell", "graph", "inspector", "time", "viewport"] {
         let own = |ending| files(&format!("spam-gurn/page/{folder}"), ending);
         for file in [own("js"), own("css")].concat().iter().filter(|file| !file.ends_with("protocol.js")) {
             let path = format!("/{folder}/{}", file.file_name().unwrap().display());
