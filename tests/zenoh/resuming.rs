@@ -43,7 +43,9 @@ fn a_file_whose_last_row_was_mended_is_completed() {
             let flags = [flag, &format!("{host}.checkpoint"), "--set", &format!("clock.stop={stop}")];
             cluster.spawn(cluster.host(host, &network).args(flags).args(["--out", &format!("{host}.rows")]))
         });
-        both.map(|process| process.end().succeeded());
+        for process in both {
+            process.end().succeeded();
+        }
         cluster.folder.read("a.rows")
     };
     let (saved, completed) = (run("--save", "1.22"), run("--continue", "2"));
