@@ -29,7 +29,7 @@ pub(crate) struct Columns {
 }
 
 impl Column {
-    /// Those of the actuator of this full `name`.
+    /// The columns of the actuator that has this full `name`.
     pub(crate) fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
         let suffixes = match actuator.ty() {
             _ if actuator.carries_events() => vec![String::new()],
@@ -44,7 +44,7 @@ impl Column {
 }
 
 impl Cell<'_> {
-    /// Adds it to a row of CSV.
+    /// Adds the cell to a row of CSV.
     pub(crate) fn push_to(self, row: &mut ByteRecord) {
         match self {
             Self::Real(real) => {
@@ -53,13 +53,14 @@ impl Cell<'_> {
                 row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
             }
             Self::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
-            Self::Text(text) => row.push_field(inert(text).as_bytes()),
+            Self::Text(text) => row.push_field(escape_formulas(text).as_bytes()),
         }
     }
 }
 
-/// A text that no spreadsheet runs. An apostrophe goes before each formula, wherever a cell may be taken to start.
-fn inert(text: &str) -> Cow<'_, str> {
+/// The text in a form that no spreadsheet runs.
+/// An apostrophe goes before each formula, wherever a cell may be taken to start.
+fn escape_formulas(text: &str) -> Cow<'_, str> {
     let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
     let cells = || text.split_inclusive(CELL_ENDS);
     if !cells().any(is_formula) {

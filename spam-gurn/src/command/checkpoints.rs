@@ -3,23 +3,26 @@
 use std::io;
 use std::path::Path;
 
-use spam_core::{Clock, Period, Simulation, Time};
+use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
-use crate::files::{Stamps, Target, read_bytes};
-use crate::report::{Report, warn};
+use crate::files::{FileStamps, OutputFile, read_bytes};
+use crate::library::SampledRateLimit;
+use crate::report::Report;
+use crate::terminal::warn;
+use crate::{Registry, Scene};
 
 /// In bytes.
 const LARGEST: u64 = 2 << 30;
 
 /// Keeps one file up to date with a run.
 pub(super) struct Saver {
-    pub(super) target: Target,
+    pub(super) target: OutputFile,
     /// The grid of `--save-every`, and its next point.
     every: Option<(Clock, Time)>,
-    /// Whether the last save on that grid has failed.
+    /// Whether the last periodic save has failed.
     has_failed: bool,
-    /// What is to be saved at the end, if that has been taken early.
+    /// The final checkpoint, if it has been taken before the run's end.
     last: Option<Vec<u8>>,
 }
 
@@ -29,7 +32,7 @@ impl Saver {
         simulation: &Simulation,
         path: &Path,
         every: Option<Period>,
-        read: &Stamps,
+        read: &FileStamps,
     ) -> Result<Self, Report> {
         check_able(simulation, "saved")?;
         if path == Path::new("-") {
@@ -37,23 +40,24 @@ impl Saver {
         }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
-        Ok(Self { target: Target::to_replace(path, read)?, every, has_failed: false, last: None })
+        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None })
     }
 
-    /// Whether the run has reached a point of the grid. That point is then passed.
+    /// Whether a periodic save is due. If so, the next one is scheduled.
     pub(super) fn is_due(&mut self, now: Time) -> bool {
-        let due = self.every.as_mut().filter(|(_, next)| now >= *next);
-        due.map(|(grid, next)| *next = grid.cycle_end(now)).is_some()
+        let Some((grid, next)) = self.every.as_mut().filter(|(_, next)| now >= *next) else { return false };
+        *next = grid.cycle_end(now);
+        true
     }
 
     /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.
-    pub(super) fn save_on_the_way(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
+    pub(super) fn save_periodically(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
         let failure = self.write(&simulation.save()?).err();
         let had_failed = std::mem::replace(&mut self.has_failed, failure.is_some());
         Ok(failure.filter(|_| !had_failed))
     }
 
-    /// For before hosts take leave of their peers, from which they could not go on.
+    /// Takes the final checkpoint before hosts leave their peers, since a run cannot resume from after that.
     pub(super) fn take_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
         self.last = Some(simulation.save()?);
         Ok(())
@@ -80,21 +84,50 @@ impl Saver {
     }
 }
 
-/// Takes a simulation that has not run yet to the instant of a checkpoint.
-pub(super) fn resume(simulation: &mut Simulation, path: &Path) -> Result<(), Failure> {
+/// Reads a checkpoint for a `simulation` that has just been built of `scene`.
+///
+/// Version 0.1 built each `RateLimit` as a [`SampledRateLimit`].
+/// For such a checkpoint, the simulation is built again that way.
+pub(super) fn read(
+    simulation: &mut Simulation,
+    scene: &Scene,
+    registry: &Registry,
+    path: &Path,
+) -> Result<Snapshot, Report> {
     check_able(simulation, "resumed")?;
-    let refuse = |cause: spam_core::Error| {
-        let cause = cause.to_string();
-        let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
-        let help = cause.contains("another scene").then(|| help.into());
-        Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
+    let bytes = read_bytes(path, LARGEST)?;
+    let cause = match simulation.read_checkpoint(&bytes) {
+        Ok(snapshot) => return Ok(snapshot),
+        Err(cause) => cause,
     };
-    let snapshot = simulation.read_checkpoint(&read_bytes(path, LARGEST)?).map_err(refuse)?;
+    let mut registry = registry.clone();
+    registry.sub_graph::<SampledRateLimit>("RateLimit");
+    let Some(Ok(sampled)) = is_of_another_scene(&cause).then(|| scene.build(&registry)) else {
+        return Err(refusal(path, &cause));
+    };
+    let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;
+    warn(&format!("{} is of a run in which each `RateLimit` is a `SampledRateLimit`, and goes on so", path.display()));
+    *simulation = sampled;
+    Ok(snapshot)
+}
+
+fn is_of_another_scene(cause: &spam_core::Error) -> bool {
+    cause.to_string().contains("another scene")
+}
+
+fn refusal(path: &Path, cause: &spam_core::Error) -> Report {
+    let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
+    let help = is_of_another_scene(cause).then(|| help.into());
+    Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
+}
+
+/// Takes a simulation that has not run yet to the `snapshot` that was [read] from `path`.
+pub(super) fn resume(simulation: &mut Simulation, snapshot: &Snapshot, path: &Path) -> Result<(), Failure> {
     if let Err(error) = simulation.start() {
         super::refuse_parameter(error.clone())?;
         return Err(error.into());
     }
-    simulation.restore(&snapshot).map_err(refuse)?;
+    simulation.restore(snapshot).map_err(|cause| refusal(path, &cause))?;
     if simulation.is_finished() && simulation.clock().stop() != Some(simulation.time()) {
         warn(&format!("an agent or `stop_when` has ended this run at {}, so it goes no further", simulation.time()));
     }

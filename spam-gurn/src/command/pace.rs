@@ -6,19 +6,22 @@ use std::time::{Duration, Instant};
 use spam_agents::network::{Conductor, Cue};
 use spam_core::{AgentError, Simulation, Time};
 
-use crate::conductor::{HASTE, PATIENCE};
+use crate::shared_time::{FINISH_TIMEOUT, INTERRUPT_TIMEOUT};
 
 /// The longest sleep, so that an interrupt is noticed; and how often a scene that has not started asks again.
-const NAP: Duration = Duration::from_millis(50);
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 const POLL: Duration = Duration::from_millis(5);
 
-/// What it waits for is told once it has been so for this long.
-const STEADY: Duration = Duration::from_millis(200);
+/// The reason for a wait is printed once it has stayed the same for this long.
+const NOTICE_DELAY: Duration = Duration::from_millis(200);
 
 pub(super) enum Pace {
     Free,
-    /// By the wall clock, from this instant, at which the run had this time.
-    Wall(Instant, Time),
+    /// By the wall clock. The run was at `first` when that showed `began`.
+    Wall {
+        began: Instant,
+        first: Time,
+    },
     /// By the time that it shares with other processes.
     Shared {
         conductor: Box<dyn Conductor>,
@@ -26,15 +29,21 @@ pub(super) enum Pace {
     },
 }
 
-/// For what, since when, and whether that has been told.
-pub(super) struct Waiting(String, Instant, bool);
+/// Why shared time has not started.
+pub(super) struct Waiting {
+    reason: String,
+    since: Instant,
+    is_announced: bool,
+}
 
 impl Pace {
     pub(super) fn new(conductor: Option<Box<dyn Conductor>>, realtime: bool, start: Time) -> Self {
         let now = Instant::now();
         match conductor {
-            Some(conductor) => Self::Shared { conductor, waiting: Waiting(String::new(), now, true) },
-            None if realtime => Self::Wall(now, start),
+            Some(conductor) => {
+                Self::Shared { conductor, waiting: Waiting { reason: String::new(), since: now, is_announced: true } }
+            }
+            None if realtime => Self::Wall { began: now, first: start },
             None => Self::Free,
         }
     }
@@ -44,12 +53,12 @@ impl Pace {
         let clock = simulation.clock();
         let due = match self {
             Self::Free => return Ok(true),
-            Self::Wall(began, first) => Some(first.after(began.elapsed().as_secs_f64())),
+            Self::Wall { began, first } => Some(first.after(began.elapsed().as_secs_f64())),
             Self::Shared { conductor, waiting } => match conductor.cue(simulation)? {
                 Cue::RunTo(due) => Some(due),
                 cue => {
                     if let Cue::Wait(reason) = cue {
-                        waiting.tell(reason);
+                        waiting.announce(reason);
                     }
                     None
                 }
@@ -57,15 +66,15 @@ impl Pace {
         };
         let early = due.map_or(POLL.as_secs_f64(), |due| (clock.cycle_end(simulation.time()) - due).as_secs_f64());
         if early > 0.0 {
-            std::thread::sleep(Duration::from_secs_f64(early.min(NAP.as_secs_f64())));
+            std::thread::sleep(Duration::from_secs_f64(early.min(LONGEST_SLEEP.as_secs_f64())));
         }
         Ok(early <= 0.0)
     }
 
-    /// For before the last row. An interrupt leaves less time.
+    /// Lets hosts confirm their last events, before the last row is written. An interrupt leaves them less time.
     pub(super) fn finish(&mut self, simulation: &mut Simulation, is_interrupted: bool) -> Result<(), AgentError> {
         let Self::Shared { conductor, .. } = self else { return Ok(()) };
-        conductor.finish(simulation, if is_interrupted { HASTE } else { PATIENCE })
+        conductor.finish(simulation, if is_interrupted { INTERRUPT_TIMEOUT } else { FINISH_TIMEOUT })
     }
 
     pub(super) fn warnings(&mut self) -> Vec<String> {
@@ -74,10 +83,11 @@ impl Pace {
 }
 
 impl Waiting {
-    fn tell(&mut self, reason: String) {
-        if reason != self.0 {
-            *self = Self(reason, Instant::now(), false);
-        } else if self.1.elapsed() >= STEADY && !std::mem::replace(&mut self.2, true) {
+    fn announce(&mut self, reason: String) {
+        if reason != self.reason {
+            *self = Self { reason, since: Instant::now(), is_announced: false };
+        } else if self.since.elapsed() >= NOTICE_DELAY && !self.is_announced {
+            self.is_announced = true;
             writeln!(io::stderr(), "Waiting for {reason}.").ok();
         }
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use spam_core::{Interval, Simulation, Time};
 
-use crate::report::warn;
+use crate::terminal::warn;
 
 /// How often rows are flushed and progress is shown.
-pub(super) const BEAT: Duration = Duration::from_millis(250);
+pub(super) const REFRESH_PERIOD: Duration = Duration::from_millis(250);
 
 /// A bar on standard error, which hides itself unless that is a terminal.
 pub(super) struct Progress {
@@ -32,9 +32,9 @@ impl Progress {
             from: simulation.time(),
         };
         if !progress.bar.is_hidden() {
-            // So that it moves during one long cycle too.
+            // So that the spinner moves during one long cycle too.
             progress.show(simulation);
-            progress.bar.enable_steady_tick(BEAT);
+            progress.bar.enable_steady_tick(REFRESH_PERIOD);
         }
         progress
     }
@@ -46,7 +46,7 @@ impl Progress {
         self.bar.set_message(format!("at {:.3} s", time.as_secs_f64()));
     }
 
-    /// Says it above the bar.
+    /// Prints a warning above the bar.
     pub(super) fn warn(&self, text: &str) {
         self.bar.suspend(|| warn(text));
     }

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-/// A path that starts so leads to one of them, and to no file.
+/// A path with this prefix names an embedded example, and not a file.
 const FOLDER: &str = "spam:examples/";
 
-macro_rules! carried {
+macro_rules! embedded {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../../", env!("SPAM_EXAMPLES"), "/", $name)))),*]
     };
 }
 
 /// In the order of the gallery.
-const SCENES: &[(&str, &str)] = carried![
+const SCENES: &[(&str, &str)] = embedded![
     "pendulum.ron",
     "hand.ron",
     "reach.ron",
@@ -30,7 +30,7 @@ const SCENES: &[(&str, &str)] = carried![
     "figure2.ron",
 ];
 
-const PARTS: &[(&str, &str)] = carried![
+const PARTS: &[(&str, &str)] = embedded![
     "parts/mechanics.ron",
     "parts/pendulum.ron",
     "parts/street.ron",
@@ -43,6 +43,7 @@ const PARTS: &[(&str, &str)] = carried![
 ];
 
 /// The file name of each scene, with the first sentence of its comment, or two if that is only a title.
+#[cfg(feature = "command")]
 pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
     SCENES.iter().map(|&(name, text)| {
         let comment = text.lines().map_while(|line| line.strip_prefix("// ")).collect::<Vec<_>>().join(" ");
@@ -51,6 +52,7 @@ pub(crate) fn gallery() -> impl Iterator<Item = (&'static str, String)> {
     })
 }
 
+#[cfg(feature = "command")]
 pub(crate) fn path(name: &str) -> String {
     format!("{FOLDER}{name}")
 }

@@ -5,40 +5,43 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// None for a file that is not there.
+/// A file's time of modification and its size, or `None` if it is not there.
 type Stamp = Option<(Option<SystemTime>, u64)>;
 
 /// Each file as it was just before it was read.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stamps(BTreeMap<PathBuf, Stamp>);
+pub(crate) struct FileStamps(BTreeMap<PathBuf, Stamp>);
 
 thread_local! {
     /// Files are read at any depth of nested scenes, and by builds that fail, so they are noted on the side.
-    static NOTED: RefCell<Option<Stamps>> = const { RefCell::new(None) };
+    static NOTED: RefCell<Option<FileStamps>> = const { RefCell::new(None) };
 }
 
-impl Stamps {
-    /// Those of the files that `work` reads, or tries to.
-    pub(crate) fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
-        NOTED.set(Some(Self::default()));
-        (work(), NOTED.take().unwrap_or_default())
-    }
-
+impl FileStamps {
     pub(crate) fn note(path: &Path) {
         NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.add(path)));
     }
 
-    /// Counts one more among them.
+    /// Stamps a file, unless it has a stamp already.
     pub(crate) fn add(&mut self, path: &Path) {
         self.0.entry(path.into()).or_insert_with(|| stamp(path));
     }
+}
+
+#[cfg(feature = "command")]
+impl FileStamps {
+    /// Runs `work`, and gives the stamps of the files that it reads or tries to read.
+    pub(crate) fn collect<T>(work: impl FnOnce() -> T) -> (T, Self) {
+        NOTED.set(Some(Self::default()));
+        (work(), NOTED.take().unwrap_or_default())
+    }
 
     /// The same files as they are now.
-    pub(crate) fn again(&self) -> Self {
+    pub(crate) fn refreshed(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
     }
 
-    /// Whether writing to `path` would destroy one of them, or a file inside one, as in an unpacked FMU.
+    /// Whether writing to `path` would destroy a stamped file, or a file inside a stamped folder, as in an unpacked FMU.
     pub(crate) fn includes(&self, path: &Path) -> bool {
         let Some(whole) = path.canonicalize().ok().filter(|whole| whole.is_file()) else { return false };
         // Opening a pipe again, to compare it, would wait for a writer.

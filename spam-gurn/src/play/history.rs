@@ -9,25 +9,25 @@ use spam_core::{Error, Simulation, Snapshot, Time};
 
 const MOST: usize = 256;
 
-/// Between two snapshots lies this much work at least, and this many times what one costs.
+/// Between two snapshots lies at least this much work, and at least `WORK_RATIO` times the cost of a snapshot.
 const SPACING: Duration = Duration::from_millis(10);
-const THRIFT: u32 = 50;
+const WORK_RATIO: u32 = 50;
 
 pub(super) struct History {
     snapshots: BTreeMap<Time, Snapshot>,
     /// In bytes.
     budget: usize,
-    /// What one takes, and what the latest was seen to take.
-    each: usize,
+    /// The estimated bytes of a snapshot, and the growth of the process at the latest snapshot.
+    snapshot_bytes: usize,
     latest: usize,
-    /// The work after which the next is due.
+    /// The work after which the next snapshot is due.
     wait: Duration,
 }
 
 impl History {
     /// The first snapshot is due at once.
     pub(super) fn new(budget: usize) -> Self {
-        Self { snapshots: BTreeMap::new(), budget, each: 0, latest: usize::MAX, wait: Duration::ZERO }
+        Self { snapshots: BTreeMap::new(), budget, snapshot_bytes: 0, latest: usize::MAX, wait: Duration::ZERO }
     }
 
     /// Learns of work that was done, and keeps the present instant if it is time to.
@@ -36,13 +36,13 @@ impl History {
         if self.wait.is_zero() { self.keep(simulation) } else { Ok(()) }
     }
 
-    /// The latest one that is not after `time`.
+    /// The latest snapshot that is not after `time`.
     pub(super) fn before(&self, time: Time) -> &Snapshot {
         let found = self.snapshots.range(..=time).next_back().or(self.snapshots.first_key_value());
         found.expect("the first is always kept").1
     }
 
-    /// The earliest one from `earliest` on that is not after `time`.
+    /// The earliest snapshot from `earliest` on that is not after `time`.
     pub(super) fn earliest(&self, earliest: Time, time: Time) -> Option<&Snapshot> {
         self.snapshots.range(earliest.min(time)..=time).next().map(|(_, snapshot)| snapshot)
     }
@@ -52,13 +52,13 @@ impl History {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.each * self.snapshots.len()
+        self.snapshot_bytes * self.snapshots.len()
     }
 
     /// Nobody can tell the size of a user's agent or of an FMU's state, but the process grows by it.
     fn keep(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let (began, now) = (Instant::now(), simulation.time());
-        let room = (self.budget / self.each.max(1)).min(MOST);
+        let room = (self.budget / self.snapshot_bytes.max(1)).min(MOST);
         while self.snapshots.len() >= room.max(2) {
             self.thin(now);
         }
@@ -66,15 +66,16 @@ impl History {
             let resident = || memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
             let before = resident();
             self.snapshots.insert(now, simulation.snapshot()?);
-            // Another thread may have grown it too, but hardly twice in a row.
+            // Another thread may have grown the process too, but hardly twice in a row.
             let growth = resident().saturating_sub(before);
-            self.each = self.each.max(growth.min(std::mem::replace(&mut self.latest, growth)));
+            self.snapshot_bytes = self.snapshot_bytes.max(growth.min(self.latest));
+            self.latest = growth;
         }
-        self.wait = SPACING.max(began.elapsed() * THRIFT).min(Duration::from_secs(5));
+        self.wait = SPACING.max(began.elapsed() * WORK_RATIO).min(Duration::from_secs(5));
         Ok(())
     }
 
-    /// Drops the one that is missed least: gaps may be wider the further they are from `now`.
+    /// Drops the snapshot that is missed least: gaps may be wider the further they are from `now`.
     fn thin(&mut self, now: Time) {
         let times: Vec<_> = self.snapshots.keys().copied().collect();
         let loss = |place: usize| {
@@ -82,6 +83,8 @@ impl History {
             gap * gap / (gap + (now - times[place]).as_secs_f64().abs())
         };
         let place = (1..times.len()).min_by(|&a, &b| loss(a).total_cmp(&loss(b)));
-        place.map(|place| self.snapshots.remove(&times[place]));
+        if let Some(place) = place {
+            self.snapshots.remove(&times[place]);
+        }
     }
 }

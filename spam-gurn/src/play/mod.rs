@@ -6,29 +6,29 @@
 //! ```text
 //! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recorder
 //!      ◀──        ◀─ frames ─────────── views ◀──┘
-//!                 ◀─ bulletin ────────── asker, loader
+//!                 ◀─ broadcast ───────── prompt, loader
 //! ```
 //!
-//! The bulletin and answers go round the player, which may be in the middle of a cycle that waits for an answer.
+//! The broadcast and answers bypass the player, which may be in the middle of a cycle that waits for an answer.
 
-mod arrival;
-mod asker;
 mod assets;
-mod bulletin;
+mod broadcast;
 mod catalogue;
 mod displays;
-mod hands;
 mod history;
+mod incoming;
 mod json;
 mod loader;
+mod open_scene;
 mod pacer;
 mod player;
+mod prompt;
 mod record;
 mod request;
 mod run;
 mod server;
-mod stage;
 mod tab;
+mod user_input;
 mod views;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{Error, Simulation, Time};
 
-use super::asker::Asker;
 use super::history::History;
+use super::prompt::Prompt;
 use super::record::Recorder;
-use crate::inputs::{Answer, Input, Script, consult};
+use crate::inputs::{Answer, Input, Script, set_answerer};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
 const BACKFILL: Duration = Duration::from_millis(250);
@@ -21,9 +21,9 @@ pub(super) struct Run {
     pub(super) simulation: Simulation,
     pub(super) script: Script,
     pub(super) recorder: Recorder,
-    /// None if it cannot rewind, or is not to.
+    /// `None` if an agent cannot rewind, or if `--history` is 0.
     pub(super) history: Option<History>,
-    /// Why it has ceased to, until the pages have been told.
+    /// Why history has been lost, until the pages have been told.
     pub(super) lost_history: Option<String>,
     /// The latest instant that is known.
     pub(super) frontier: Time,
@@ -32,28 +32,32 @@ pub(super) struct Run {
     pub(super) version: u64,
     /// Whether the displays have missed a change.
     pub(super) needs_redraw: bool,
-    /// If its time is shared with other processes.
+    /// Present if the run's time is shared with other processes.
     pub(super) conductor: Option<Box<dyn Conductor>>,
     /// Where a scrub is going.
     target: Option<Time>,
     /// Where the run has ended, which a rehearsal may not notice.
     end: Option<Time>,
-    work: (Duration, u64),
-    asker: Arc<Asker>,
+    /// The wall time that all cycles so far have taken, and their number.
+    busy: Duration,
+    cycles: u64,
+    prompt: Arc<Prompt>,
 }
 
 impl Run {
     /// Settles the first instant, which may wait for an answer. The `script` reaches to `frontier`.
     pub(super) fn start(
         mut simulation: Simulation,
-        (script, frontier): (Script, Time),
-        asker: Arc<Asker>,
+        script: Script,
+        frontier: Time,
+        prompt: Arc<Prompt>,
         budget: usize,
     ) -> Self {
-        let oracle = asker.clone();
-        consult(&mut simulation, move |topic, claims| oracle.ask(topic, claims));
+        let answerer = prompt.clone();
+        set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
         let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
-        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, work) = Default::default();
+        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
+            Default::default();
         let mut run = Self {
             simulation,
             script,
@@ -67,8 +71,9 @@ impl Run {
             conductor: None,
             target,
             end,
-            work,
-            asker,
+            busy,
+            cycles,
+            prompt,
         };
         run.attempt(|run| {
             run.simulation.settle()?;
@@ -89,13 +94,17 @@ impl Run {
     pub(super) fn cue(&mut self) -> Option<Cue> {
         let can_go_on = self.can_go_on();
         let cue = self.conductor.as_mut().filter(|_| can_go_on)?.cue(&mut self.simulation);
-        cue.map_err(|cause| (self.failure, self.version) = (Some(cause.to_string()), self.version + 1)).ok()
+        if let Err(cause) = &cue {
+            self.failure = Some(cause.to_string());
+            self.version += 1;
+        }
+        cue.ok()
     }
 
-    /// Lets its hosts have their last events confirmed, and leave. That does nothing a second time.
-    pub(super) fn wind_up(&mut self, patience: Duration) {
+    /// Lets the hosts have their last events confirmed, and leave. A second call does nothing.
+    pub(super) fn finish_hosts(&mut self, timeout: Duration) {
         let Some(conductor) = self.conductor.as_mut().filter(|_| self.failure.is_none()) else { return };
-        self.failure = conductor.finish(&mut self.simulation, patience).err().map(|cause| cause.to_string());
+        self.failure = conductor.finish(&mut self.simulation, timeout).err().map(|cause| cause.to_string());
         self.needs_redraw = true;
         self.attempt(|run| run.simulation.settle().map(|()| run.recorder.amend(&mut run.simulation)));
     }
@@ -106,7 +115,7 @@ impl Run {
     }
 
     pub(super) fn answers(&self) -> Vec<Answer> {
-        self.asker.answers()
+        self.prompt.answers()
     }
 
     pub(super) fn is_seeking(&self) -> bool {
@@ -118,7 +127,7 @@ impl Run {
     }
 
     pub(super) fn can_go_on(&self) -> bool {
-        self.failure.is_none() && !self.is_finished() && !self.asker.is_open() && !self.asker.has_declined()
+        self.failure.is_none() && !self.is_finished() && !self.prompt.is_open() && !self.prompt.has_declined()
     }
 
     /// Ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
@@ -140,7 +149,7 @@ impl Run {
         let before = clock.cycle_start(clock.cycle_at(time.min(self.frontier)).unwrap_or(0));
         let after = clock.cycle_end(before).min(self.frontier);
         if self.history.is_some() {
-            self.asker.withdraw();
+            self.prompt.withdraw();
             self.failure = None;
             self.return_to(if time - before <= after - time { before } else { after }, false);
         }
@@ -158,13 +167,13 @@ impl Run {
         }
     }
 
-    /// Makes a person's input now, and gives those that were to come. If it fails, the run is as it was.
+    /// Makes a person's input now, and gives the later inputs that it has discarded. If it fails, the run is as it was.
     pub(super) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
         self.advance(-Time::FOREVER, None);
         self.simulation.settle().map_err(|_| "the run has failed")?;
-        self.asker.withdraw();
+        self.prompt.withdraw();
         (self.version, self.needs_redraw) = (self.version + 1, true);
-        if let Err(error) = input.make(&mut self.simulation) {
+        if let Err(error) = input.apply(&mut self.simulation) {
             if self.simulation.settle().is_err() {
                 self.failure = self.history.is_none().then(|| error.to_string()).or(self.failure.take());
                 self.return_to(self.time(), false);
@@ -177,14 +186,14 @@ impl Run {
         Ok(undone)
     }
 
-    /// Forgets what lies ahead, and gives the inputs of that.
+    /// Forgets what lies ahead, and gives the inputs that were still to come.
     pub(super) fn cut(&mut self) -> Vec<(Time, Input)> {
         self.advance(-Time::FOREVER, None);
         let now = self.time();
         if self.frontier > now {
             self.history.iter_mut().for_each(|history| history.cut(now));
             self.recorder.cut(&mut self.simulation);
-            self.asker.cut(now);
+            self.prompt.cut(now);
             (self.frontier, self.end, self.version) = (now, None, self.version + 1);
         }
         self.failure.take_if(|_| self.simulation.settle().is_ok());
@@ -192,12 +201,13 @@ impl Run {
     }
 
     fn cycle(&mut self, clock: &mut Instant) -> Result<(), Error> {
-        self.asker.let_give_up(self.history.is_some() && !self.is_seeking());
+        self.prompt.allow_abort(self.history.is_some() && !self.is_seeking());
         let outcome = self.simulation.cycle();
-        self.asker.let_give_up(false);
+        self.prompt.allow_abort(false);
         outcome?;
         let began = std::mem::replace(clock, Instant::now());
-        self.work = (self.work.0 + (*clock - began), self.work.1 + 1);
+        self.busy += *clock - began;
+        self.cycles += 1;
         self.keep_history(*clock - began);
         self.arrive()
     }
@@ -213,7 +223,7 @@ impl Run {
     fn arrive(&mut self) -> Result<(), Error> {
         let now = self.simulation.time();
         self.recorder.sample(&mut self.simulation);
-        if self.script.catch_up(&mut self.simulation)? {
+        if self.script.apply_due(&mut self.simulation)? {
             self.recorder.amend(&mut self.simulation);
             self.needs_redraw = true;
         }
@@ -226,7 +236,7 @@ impl Run {
     /// Restores the nearest snapshot, or for a backfill an early one, and leaves the rest of the way to [`advance`](Self::advance).
     fn return_to(&mut self, target: Time, is_backfill: bool) {
         let Some(history) = &self.history else { return };
-        let cycles = BACKFILL.as_secs_f64() * self.work.1 as f64 / self.work.0.as_secs_f64().max(1e-9);
+        let cycles = BACKFILL.as_secs_f64() * self.cycles as f64 / self.busy.as_secs_f64().max(1e-9);
         let earliest = target.after(-cycles * self.simulation.clock().step().length().as_secs_f64());
         let snapshot = match history.earliest(earliest, target) {
             Some(early) if is_backfill => early,
@@ -237,22 +247,23 @@ impl Run {
         let restored = self.simulation.rehearse(snapshot, target);
         (self.target, self.needs_redraw) = (Some(target), true);
         self.script.return_to(self.simulation.time());
-        self.recorder.leap();
+        self.recorder.detach_probes();
         if is_backfill {
             self.recorder.restart(&mut self.simulation, target);
         }
         self.attempt(|run| restored.and_then(|()| run.arrive()));
     }
 
-    /// Says whether it went well. If not, the run goes back to its last settled instant where it can, to be looked at.
+    /// Runs `work`, and says whether it succeeded.
+    /// If not, the run goes back to its last settled instant where it can, to be looked at.
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Error>) -> bool {
         let Err(error) = work(self) else { return true };
         self.version += 1;
         let was_seeking = self.target.take().is_some();
-        if !(self.asker.take_given_up() || self.asker.has_declined()) {
+        if !(self.prompt.take_aborted() || self.prompt.has_declined()) {
             self.failure = Some(error.to_string());
         }
-        if !was_seeking && !self.asker.has_declined() {
+        if !was_seeking && !self.prompt.has_declined() {
             self.return_to(self.simulation.time(), false);
         }
         false

@@ -6,9 +6,9 @@ use serde::Serialize;
 use spam_agents::{Meld, Timewarp};
 use spam_core::{Interval, Role, Simulation};
 
-use crate::inputs::{Act, Answer, Input};
+use crate::inputs::{Action, Answer, Input};
 use crate::play::catalogue::{Catalogue, Query};
-use crate::play::record::{Series, Subject, Tape, WRITERS, thin};
+use crate::play::record::{RecordedData, Series, Subject, WRITERS, thin};
 use crate::play::request::{Axis, Rows};
 use crate::play::run::Run;
 use crate::report::printable;
@@ -52,7 +52,7 @@ struct Drawn<'a> {
     /// Where a writer may open, if that depends on the run.
     possible: Vec<[i32; 2]>,
     ticks: Vec<i32>,
-    /// Up to here, only some ticks are left.
+    /// Up to this place, only some ticks are left.
     thinned: Option<i32>,
     notes: Vec<(i32, String)>,
 }
@@ -129,12 +129,12 @@ impl Lane {
 
     fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, axis: Axis) -> Drawn<'a> {
         let (mut drawn, stewards) = (self.heading(catalogue), &catalogue.outline.stewards);
-        let tape = self.subject(catalogue).and_then(|subject| run.recorder.tape(&subject));
-        let series = |index: usize| tape.and_then(|tape| tape.series.get(index));
+        let data = self.subject(catalogue).and_then(|subject| run.recorder.data(&subject));
+        let series = |index: usize| data.and_then(|data| data.series.get(index));
         let mut windows = |windows: &[Interval], recorded: Option<&Series>| {
             let known = spans(windows.iter().map(|it| [it.start(), it.end()].map(|time| time.as_secs_f64())), axis);
             match recorded {
-                Some(series) => (drawn.possible, drawn.spans) = (known, spans(raised(series, axis), axis)),
+                Some(series) => (drawn.possible, drawn.spans) = (known, spans(high_spans(series, axis), axis)),
                 None => drawn.spans = known,
             }
         };
@@ -145,14 +145,14 @@ impl Lane {
                 let sink = &catalogue.outline.nodes[stewards[steward].writers[place]];
                 windows(&sink.windows, series(place).filter(|_| !sink.is_certain));
             }
-            _ => tape.zip(series(0)).into_iter().for_each(|(tape, series)| drawn.add_marks(tape, series, axis)),
+            _ => data.zip(series(0)).into_iter().for_each(|(data, series)| drawn.add_marks(data, series, axis)),
         }
         drawn
     }
 }
 
 impl<'a> Timeline<'a> {
-    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, (lanes, rows): (&[Lane], Rows), axis: Axis) -> Self {
+    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, lanes: &[Lane], rows: Rows, axis: Axis) -> Self {
         let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, axis)).collect();
         Self { from: axis.from, pixel: axis.pixel(), first: rows.first, total: lanes.len(), lanes: drawn }
     }
@@ -160,24 +160,31 @@ impl<'a> Timeline<'a> {
 
 impl Drawn<'_> {
     /// A mark's value is how far back it reaches.
-    fn add_marks(&mut self, tape: &Tape, series: &Series, axis: Axis) {
+    fn add_marks(&mut self, data: &RecordedData, series: &Series, axis: Axis) {
         let marks = thin(series.between(axis.from, axis.to(), 0), 2.0 * axis.pixel());
         self.set_ticks(marks.iter().map(|mark| mark.time), axis);
         self.spans = spans(marks.iter().filter(|it| it.value > 0.0).map(|it| [it.time - it.value, it.time]), axis);
         self.thinned = series.thinned.map(|time| axis.place(time));
-        let notes = tape.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
+        let notes = data.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
         let notes = notes.filter(|(time, _)| (axis.from..=axis.to()).contains(time)).take(32);
-        self.notes = notes.map(|(time, note)| (axis.place(*time), printable(&Tape::words(note), 160))).collect();
+        self.notes =
+            notes.map(|(time, note)| (axis.place(*time), printable(&RecordedData::describe_note(note), 160))).collect();
     }
 
     fn add_inputs(&mut self, run: &Run, axis: Axis) {
         let (mut open, mut held, mut times) = (HashMap::new(), Vec::new(), Vec::new());
-        for (time, Input { actuator, act }) in run.script.entries() {
+        for (time, Input { actuator, action }) in run.script.entries() {
             let time = time.as_secs_f64();
-            let verb = match act {
-                Act::Override(_) => (open.entry(actuator).or_insert(time), "overrode").1,
-                Act::Release => (held.extend(open.remove(actuator).map(|since| [since, time])), "released").1,
-                Act::Send(..) => "sent an event to",
+            let verb = match action {
+                Action::Override(_) => {
+                    open.entry(actuator).or_insert(time);
+                    "overrode"
+                }
+                Action::Release => {
+                    held.extend(open.remove(actuator).map(|since| [since, time]));
+                    "released"
+                }
+                Action::Send(..) => "sent an event to",
             };
             times.push(time);
             if is_pointed_at(time, axis) {
@@ -197,7 +204,7 @@ impl Drawn<'_> {
         self.set_ticks(times.into_iter().filter(|time| (axis.from..=axis.to()).contains(time)), axis);
     }
 
-    /// One a pixel at most.
+    /// Keeps one tick in each pixel at most.
     fn set_ticks(&mut self, times: impl Iterator<Item = f64>, axis: Axis) {
         self.ticks = times.map(|time| axis.place(time)).collect();
         self.ticks.dedup_by_key(|place| *place / 10);
@@ -209,12 +216,12 @@ fn is_pointed_at(time: f64, axis: Axis) -> bool {
 }
 
 /// Where a series of 0 and 1 is 1. Its last sample is the latest instant that is known.
-fn raised(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
+fn high_spans(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
     let samples = series.between(axis.from, axis.to(), 1);
     samples.windows(2).filter(|pair| pair[0].value > 0.0).map(|pair| [pair[0].time, pair[1].time])
 }
 
-/// Those in view, with neighbours that touch on the screen as one.
+/// The spans that are in view. Neighbours that touch on the screen are merged.
 fn spans(seconds: impl IntoIterator<Item = [f64; 2]>, axis: Axis) -> Vec<[i32; 2]> {
     let in_view = seconds.into_iter().filter(|&[from, to]| to >= axis.from && from <= axis.to());
     let (margin, mut spans) = (8.0 * axis.pixel(), Vec::<[i32; 2]>::new());

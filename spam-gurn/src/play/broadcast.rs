@@ -3,19 +3,19 @@
 use serde::Serialize;
 use tokio::sync::watch;
 
-pub(super) type Board = watch::Sender<Bulletin>;
+pub(super) type BroadcastSender = watch::Sender<Broadcast>;
 
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Bulletin {
-    pub(super) scene: Welcome,
+pub(super) struct Broadcast {
+    pub(super) scene: SceneInfo,
     pub(super) question: Option<Question>,
     /// Why the last attempt to load a scene has failed.
-    pub(super) trouble: Option<String>,
+    pub(super) load_error: Option<String>,
 }
 
-/// What holds for as long as a scene is open.
+/// The facts of a scene that hold for as long as it is open.
 #[derive(Clone, Default, Serialize)]
-pub(super) struct Welcome {
+pub(super) struct SceneInfo {
     pub(super) name: String,
     /// Counts the scenes that were loaded.
     pub(super) load: u64,
@@ -26,19 +26,19 @@ pub(super) struct Welcome {
     pub(super) recorded: Vec<String>,
     pub(super) displays: usize,
     pub(super) takes_gestures: bool,
-    pub(super) buttons: Vec<Label>,
-    /// Why it cannot be scrubbed, if it cannot.
+    pub(super) buttons: Vec<ButtonInfo>,
+    /// Why the run cannot be scrubbed, if it cannot.
     pub(super) no_history: Option<String>,
-    /// As `spam check` has them.
+    /// The scene's warnings, as `spam check` prints them.
     pub(super) warnings: String,
-    /// The scene of the call, unless that is an example.
+    /// The name of the scene on the command line, unless that is an example.
     pub(super) own: Option<String>,
-    /// Each with a line about it.
+    /// The name of each example, with a line about it.
     pub(super) examples: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Serialize)]
-pub(super) struct Label {
+pub(super) struct ButtonInfo {
     pub(super) agent: String,
     pub(super) text: String,
     pub(super) key: Option<char>,
