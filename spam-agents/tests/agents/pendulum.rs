@@ -1,8 +1,8 @@
 //! The dynamics, against published values and a plain model.
 
 use libm::{cos, sin};
-use spam_agents::{DoublePendulum, Keyframes};
-use spam_core::Link;
+use spam_agents::{DoublePendulum, Keyframes, Variable};
+use spam_core::{Link, Outsider, Value};
 
 use crate::*;
 
@@ -178,6 +178,99 @@ fn at_a_corner_the_free_arm_keeps_its_momentum() {
     );
 }
 
+/// Both angles, both velocities and the energy, as `state` and `energy` have them.
+fn state_and_energy(simulation: &mut Simulation, [state, energy]: [&str; 2]) -> [f64; 5] {
+    let [a1, a2, w1, w2]: [f64; 4] = simulation.get(state).unwrap();
+    [a1, a2, w1, w2, simulation.get(energy).unwrap()]
+}
+
+/// A state of [`uneven`] with its energy, from the speed and the height of each bob.
+fn with_energy([a1, a2, w1, w2]: [f64; 4]) -> [f64; 5] {
+    let ([m1, m2], [l1, l2]) = (MASSES, LENGTHS);
+    let [x, y] = [l1 * w1 * cos(a1) + l2 * w2 * cos(a2), l1 * w1 * sin(a1) + l2 * w2 * sin(a2)];
+    let kinetic = (m1 * l1 * l1 * w1 * w1 + m2 * (x * x + y * y)) / 2.0;
+    [a1, a2, w1, w2, kinetic - 3.7 * (m1 * l1 * cos(a1) + m2 * (l1 * cos(a1) + l2 * cos(a2)))]
+}
+
+#[test]
+fn a_write_that_does_not_count_shows_in_neither_state_nor_energy() {
+    for (arm, n) in [(0, 1), (1, 2)] {
+        let (angle, speed) = (START[arm], START[2 + arm]);
+        let model = |t: f64| Plain {
+            accelerations: std::array::from_fn(|index| (index == arm).then(|| -4.0 * speed * sin(4.0 * t))),
+            ..Plain::default()
+        };
+        let exact = |time| with_energy(integrate(START, 0.0, time, model));
+        let (by_angle, by_velocity) = (format!("{angle} + {speed} * sin(4 * t) / 4"), format!("{speed} * cos(4 * t)"));
+        for (driven, formula, ignored) in [
+            ("angle", &by_angle, &["velocity"][..]),
+            ("angle", &by_angle, &["acceleration"]),
+            ("angle", &by_angle, &["velocity", "acceleration"]),
+            ("velocity", &by_velocity, &["acceleration"]),
+        ] {
+            let mut graph = stage("0.5");
+            graph.agent("p", uneven());
+            graph.link(timed(&format!("p.{driven}{n}"), formula));
+            for name in ignored {
+                graph.link(timed(&format!("p.{name}{n}"), "50 + t"));
+            }
+            // A delay of part of a cycle reads the courses between settled instants.
+            graph.agent("state", Variable::new([0.0; 4]));
+            graph.agent("energy", Variable::new(0.0));
+            graph.link(Link::new("p.state", "state.value").delay(seconds(0.2)));
+            graph.link(Link::new("p.energy", "energy.value").delay(seconds(0.2)));
+            let mut simulation = graph.build().unwrap();
+            for time in [0.0, 1.0] {
+                simulation.advance_to(seconds(time)).unwrap();
+                assert_within(1e-7, state_and_energy(&mut simulation, ["p.state", "p.energy"]), exact(time));
+            }
+            assert_within(1e-7, state_and_energy(&mut simulation, ["state.value", "energy.value"]), exact(0.8));
+        }
+    }
+}
+
+#[test]
+fn a_velocity_that_an_angle_outranks_in_the_same_instant_leaves_no_trace() {
+    let mut simulation = simulate("1", uneven(), &[]);
+    let [angle, velocity] = ["p.angle1", "p.velocity1"].map(|name| simulation.handle::<f64>(name).unwrap());
+    simulation.write(velocity, 50.0).unwrap();
+    assert_eq!(state_and_energy(&mut simulation, ["p.state", "p.energy"])[2], 50.0);
+    simulation.release(&Outsider::Application, velocity).unwrap();
+    simulation.write(angle, START[0]).unwrap();
+    assert_within(1e-12, state_and_energy(&mut simulation, ["p.state", "p.energy"]), with_energy(START));
+}
+
+#[test]
+fn its_bits_do_not_depend_on_which_outputs_are_traced() {
+    let outputs = ["angle1", "angle2", "velocity1", "velocity2", "acceleration1", "acceleration2", "energy", "state"];
+    let run = |drive: &Option<Link>, traced: &[&str]| {
+        let mut graph = stage("0.25");
+        graph.agent("p", uneven());
+        drive.iter().for_each(|link| _ = graph.link(link.clone()));
+        for &name in traced {
+            graph.agent(name, if name == "state" { Variable::new([0.0; 4]) } else { Variable::new(0.0) });
+            graph.link(Link::new(format!("p.{name}"), format!("{name}.value")).delay(seconds(0.1)));
+        }
+        let (mut simulation, mut bits) = (graph.build().unwrap(), Vec::new());
+        for _ in 0..12 {
+            simulation.cycle().unwrap();
+            for name in outputs.into_iter().chain(["step_size"]) {
+                let value: Value = simulation.get(&format!("p.{name}")).unwrap();
+                bits.extend(value.components().iter().map(|real| real.to_bits()));
+            }
+        }
+        bits
+    };
+    let drives = ["p.torque1", "p.angle1", "p.velocity2", "p.acceleration1"]
+        .map(|to| Some(timed(to, "sin(3 * t)").during(window(0.4, 1.6))));
+    for drive in [None].iter().chain(&drives) {
+        let untraced = run(drive, &[]);
+        for traced in outputs.chunks(1).chain([&outputs[..]]) {
+            assert!(run(drive, traced) == untraced, "{traced:?} with {drive:?}");
+        }
+    }
+}
+
 #[test]
 fn one_pendulum_reads_another_s_dense_output() {
     let run = |cycle| {
@@ -222,7 +315,7 @@ fn a_steady_cycle_allocates_nothing() {
 fn a_written_angle_has_its_speed_a_year_into_the_run() {
     let year = 31_536_000.0;
     let mut graph = Graph::new(Clock::new("1/60".parse().unwrap()).starting_at(seconds(year)));
-    graph.agent("any", spam_agents::Variable::new(0.0));
+    graph.agent("any", Variable::new(0.0));
     graph.agent("p", chaotic());
     graph.link(timed("p.angle1", "sin(t - 31536000)"));
     assert_within(1e-4, at(&mut graph.build().unwrap(), year + 1.0, ["p.velocity1"]), [cos(1.0)]);
