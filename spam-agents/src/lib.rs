@@ -19,6 +19,14 @@
 //! | [`Button`] | a flag that a person raises | |
 //! | [`DoublePendulum`], [`PendulumInput`], [`PendulumDisplay`] | dynamics, a person's pointer and keys, and a picture | [`pendulum`] |
 //!
+//! Two independent parts are cargo features, and both are on by default:
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `fmi` | FMUs and SSP systems |
+//! | `network` | the simulated network, timewarp, dead reckoning and MELD |
+//! | `zenoh` | the network between processes. It is off by default, and turns `network` on |
+//!
 //! An agent goes into a [`Graph`](spam_core::Graph) under a name, and links join its actuators to those of others.
 //! A bad parameter is reported when the graph is built.
 //!
@@ -38,24 +46,33 @@
 //! ```
 
 #![warn(missing_debug_implementations)]
+// The table above links to the agents of both parts.
+#![cfg_attr(not(all(feature = "fmi", feature = "network")), allow(rustdoc::broken_intra_doc_links))]
 
 mod button;
 mod equations;
 mod flaw;
+#[cfg(feature = "fmi")]
 pub mod fmi;
 mod keyframes;
+#[cfg(feature = "network")]
 pub mod meld;
+#[cfg_attr(not(feature = "network"), allow(dead_code, reason = "only a timewarp host samples its writes"))]
 mod mirror;
 mod nested;
+#[cfg(feature = "network")]
 pub mod network;
 pub mod pendulum;
 pub mod picture;
+#[cfg(feature = "network")]
 pub mod reckoning;
 mod saved;
 mod sketch;
 mod solver;
 pub mod table;
+#[cfg(feature = "network")]
 mod tape;
+#[cfg(feature = "network")]
 pub mod timewarp;
 mod typed;
 mod variable;
@@ -67,14 +84,19 @@ pub use self::zenoh::{Zenoh, ZenohSettings};
 pub use button::Button;
 pub use equations::{Discrete, Equations, Ode, OdeSolver};
 pub use flaw::Flaw;
+#[cfg(feature = "fmi")]
 pub use fmi::Fmu;
 pub use keyframes::{Interpolation, Keyframes};
+#[cfg(feature = "network")]
 pub use meld::{Meld, MeldSettings};
 pub use nested::Nested;
+#[cfg(feature = "network")]
 pub use network::SimulatedNetwork;
 pub use pendulum::{DoublePendulum, PendulumDisplay, PendulumInput};
+#[cfg(feature = "network")]
 pub use reckoning::{DeadReckoning, DeadReckoningSettings};
 pub use sketch::Sketch;
 pub use table::Table;
+#[cfg(feature = "network")]
 pub use timewarp::{Timewarp, TimewarpSettings};
 pub use variable::Variable;

@@ -14,6 +14,7 @@ pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Re
 }
 
 /// The code, if it gives the type that is wanted.
+#[cfg(feature = "network")]
 pub(crate) fn of_type<T>((code, ty): (T, Type), wanted: &Type) -> Result<T, String> {
     if ty == *wanted { Ok(code) } else { Err(format!("it gives type {ty}, and must give type {wanted}")) }
 }
