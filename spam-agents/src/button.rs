@@ -14,26 +14,26 @@ pub struct Button {
     holds: Time,
     script: Vec<Time>,
     #[serde(skip)]
-    live: Live,
+    state: State,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Live {
+struct State {
     press: Events<bool>,
     value: Port<bool>,
-    /// When a flag that does not toggle falls again.
+    /// When the flag falls again, unless the button toggles.
     until: Option<Time>,
 }
 
 impl Default for Button {
     fn default() -> Self {
-        let (label, key, toggles, script, live) = Default::default();
-        Self { label, key, toggles, holds: Time::from_millis(100), script, live }
+        let (label, key, toggles, script, state) = Default::default();
+        Self { label, key, toggles, holds: Time::from_millis(100), script, state }
     }
 }
 
 impl Button {
-    /// One that says this.
+    /// A button with this label.
     pub fn new(label: impl Into<String>) -> Self {
         Self { label: label.into(), ..Self::default() }
     }
@@ -48,7 +48,7 @@ impl Button {
         Self { toggles, ..self }
     }
 
-    /// If not, how long a press keeps the flag up, in place of 0.1 s.
+    /// How long a press keeps the flag up, in place of 0.1 s. It has no effect on a button that toggles.
     pub fn holds(self, holds: Time) -> Self {
         Self { holds, ..self }
     }
@@ -58,7 +58,7 @@ impl Button {
         Self { script: times.into_iter().collect(), ..self }
     }
 
-    /// What it says.
+    /// The button's label.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -70,7 +70,7 @@ impl Button {
 
     /// Whether its flag is up.
     pub fn is_lit(&self) -> bool {
-        self.live.value.value
+        self.state.value.value
     }
 }
 
@@ -79,14 +79,14 @@ impl Agent for Button {
         if !(Time::ZERO < self.holds && self.holds < Time::FOREVER) {
             d.refuse("holds", "it must be above zero, and finite");
         }
-        d.input("press", |button| &mut button.live.press);
-        d.output("value", |button| &mut button.live.value);
+        d.input("press", |button| &mut button.state.press);
+        d.output("value", |button| &mut button.state.value);
         d.rewind_by_clone();
-        d.save_part(|button| &mut button.live);
+        d.save_part(|button| &mut button.state);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let (now, Live { press, value, until }) = (step.start(), &mut self.live);
+        let (now, State { press, value, until }) = (step.start(), &mut self.state);
         let presses = press.iter().len() + self.script.iter().filter(|&&time| time == now).count();
         if self.toggles {
             value.value ^= presses % 2 == 1;

@@ -23,12 +23,12 @@ impl fmt::Display for Flaw {
 }
 
 impl Flaw {
-    /// One for which the description is refused.
+    /// A flaw for which the description is refused.
     pub fn error(path: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self { severity: Severity::Error, path: path.to_string(), cause: cause.to_string() }
     }
 
-    /// One with which it still runs.
+    /// A flaw with which the description still runs.
     pub fn warning(path: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self { severity: Severity::Warning, ..Self::error(path, cause) }
     }

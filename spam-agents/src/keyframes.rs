@@ -74,7 +74,8 @@ impl Keyframes {
         Self { unit: unit.into(), ..self }
     }
 
-    /// Two quaternions stand for each rotation. With the nearer at each key, the components never jump.
+    /// Two quaternions stand for each rotation. Choosing the one nearer to the previous key keeps the components
+    /// continuous.
     fn aligned_keys(&self) -> Arc<[(Time, Value)]> {
         let Some(Value::Rotation(mut last)) = self.keys.first().map(|(_, first)| first.clone()) else {
             return self.keys.clone();
@@ -106,21 +107,21 @@ impl Keyframes {
 impl Agent for Keyframes {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
-        self.post("value", d);
+        self.declare_curve("value", d);
     }
 }
 
 impl Keyframes {
     /// Declares the curve as an actuator of any agent.
-    pub(crate) fn post<'d, A: 'static>(&self, name: &str, d: &'d mut Declare<A>) -> Option<Terms<'d>> {
+    pub(crate) fn declare_curve<'d, A: 'static>(&self, name: &str, d: &'d mut Declare<A>) -> Option<Terms<'d>> {
         let Some((start, first)) = self.keys.first() else {
             d.refuse("keys", "there must be at least one key");
             return None;
         };
-        let mut is_sound = true;
+        let mut is_valid = true;
         for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
             d.refuse(format!("keys.{index}"), fault);
-            is_sound = false;
+            is_valid = false;
         }
         let is_continuous = first.ty().is_continuous();
         let curve = self.curve.unwrap_or(if is_continuous { Interpolation::Linear } else { Interpolation::Step });
@@ -132,18 +133,18 @@ impl Keyframes {
             d.refuse("repeat", "the keys span no time to repeat");
         }
         // No curve goes through refused keys. The first alone gives the type, so that links to it are still checked.
-        let keys = if is_sound { self.aligned_keys() } else { self.keys[..1].into() };
-        Some(d.curve(name, Keyed { keys, curve, period }).unit(&self.unit).about("the curve through the keys"))
+        let keys = if is_valid { self.aligned_keys() } else { self.keys[..1].into() };
+        Some(d.curve(name, KeyCurve { keys, curve, period }).unit(&self.unit).about("the curve through the keys"))
     }
 }
 
-struct Keyed {
+struct KeyCurve {
     keys: Arc<[(Time, Value)]>,
     curve: Interpolation,
     period: Option<Time>,
 }
 
-impl Curve for Keyed {
+impl Curve for KeyCurve {
     fn value(&self, moment: Moment) -> Value {
         let moment = moment.shifted(-self.repeated(moment));
         let next = self.keys.partition_point(|&(time, _)| moment.has_reached(time));
@@ -174,7 +175,7 @@ impl Curve for Keyed {
     }
 }
 
-impl Keyed {
+impl KeyCurve {
     /// The length of the repetitions that are over at `moment`.
     fn repeated(&self, moment: Moment) -> Time {
         let start = self.keys[0].0;

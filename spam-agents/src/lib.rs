@@ -71,8 +71,6 @@ mod sketch;
 mod solver;
 pub mod table;
 #[cfg(feature = "network")]
-mod tape;
-#[cfg(feature = "network")]
 pub mod timewarp;
 mod typed;
 mod variable;

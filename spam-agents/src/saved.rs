@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use spam_core::{AgentError, Value};
 
-/// It must take up all the bytes.
+/// Decodes a saved state, which must take up all the bytes.
 pub(crate) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, AgentError> {
     match postcard::take_from_bytes(bytes) {
         Ok((saved, [])) => Ok(saved),
@@ -11,11 +11,12 @@ pub(crate) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, AgentEr
     }
 }
 
+/// Fails unless the saved state `fits` the agent's parameters.
 pub(crate) fn require(fits: bool) -> Result<(), AgentError> {
     if fits { Ok(()) } else { Err(AgentError::new("its saved state does not fit its parameters")) }
 }
 
-/// Whether there is a value for each of the `samples`, and of its type.
+/// Whether there is one value for each of the `samples`, of the same type.
 pub(crate) fn are_like<'a>(
     values: impl IntoIterator<Item = &'a Value, IntoIter: ExactSizeIterator>,
     samples: &[Value],

@@ -2,7 +2,7 @@
 
 use spam_core::{Formula, Transformer, Type, Value};
 
-/// A formula of these variables, and the type that it gives when they are like `samples`.
+/// Parses a formula of the variables `names`, and finds the type that it gives for values like `samples`.
 pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Result<(Formula, Type), String> {
     let formula = Formula::parse(text, names).map_err(|error| match error.help() {
         Some(help) => format!("{error}; {help}"),
@@ -13,13 +13,13 @@ pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Re
     Ok((formula, ty))
 }
 
-/// The code, if it gives the type that is wanted.
+/// Returns the code if its type is the `wanted` type.
 #[cfg(feature = "network")]
 pub(crate) fn of_type<T>((code, ty): (T, Type), wanted: &Type) -> Result<T, String> {
     if ty == *wanted { Ok(code) } else { Err(format!("it gives type {ty}, and must give type {wanted}")) }
 }
 
-/// Why these are no lowest and highest value.
+/// Why the pair is not a valid range, if it is not.
 pub(crate) fn range_fault((low, high): (f64, f64)) -> Option<&'static str> {
     (!(low < high && (high - low).is_finite())).then_some("it must be a lower and then a higher number")
 }

@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use zip::ZipArchive;
 
 use super::FmuError;
-use super::xml::Outcome;
+use super::error::FmuResult;
 
 /// What an archive may unpack to.
 const LARGEST: u64 = 4 << 30;
-const MOST_ENTRIES: usize = 200_000;
+const MAX_ENTRIES: usize = 200_000;
 
 /// An archive inside another is held in memory.
 const LARGEST_INNER: u64 = 1 << 30;
@@ -25,16 +25,16 @@ impl<T: Read + Seek> Source for T {}
 
 pub(super) struct Archive {
     zip: ZipArchive<Box<dyn Source>>,
-    /// By index. None of them leads out of the folder that it is unpacked to.
+    /// The entries' names, by index. None leads out of the folder that the archive is unpacked to.
     names: Vec<String>,
 }
 
 /// The bytes of a file, which may lie in an archive.
-pub(super) fn read(path: &Path) -> Outcome<Vec<u8>> {
+pub(super) fn read(path: &Path) -> FmuResult<Vec<u8>> {
     within(open(path)?, LARGEST_TEXT, "it")
 }
 
-fn open(path: &Path) -> Outcome<Box<dyn Source>> {
+fn open(path: &Path) -> FmuResult<Box<dyn Source>> {
     let Some(outer) = path.ancestors().skip(1).find(|outer| outer.is_file()) else {
         return Ok(Box::new(BufReader::new(File::open(path).map_err(FmuError::new)?)));
     };
@@ -62,7 +62,7 @@ fn stays_inside(name: &str) -> bool {
     !is_drive && Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-fn within(source: impl Read, limit: u64, what: &str) -> Outcome<Vec<u8>> {
+fn within(source: impl Read, limit: u64, what: &str) -> FmuResult<Vec<u8>> {
     let mut bytes = Vec::new();
     match source.take(limit + 1).read_to_end(&mut bytes) {
         Ok(size) if size as u64 <= limit => Ok(bytes),
@@ -76,15 +76,15 @@ fn damaged(cause: impl std::fmt::Display) -> FmuError {
 }
 
 fn too_large() -> FmuError {
-    FmuError::new(format_args!("it unpacks to more than {} GiB or {MOST_ENTRIES} files", LARGEST >> 30))
+    FmuError::new(format_args!("it unpacks to more than {} GiB or {MAX_ENTRIES} files", LARGEST >> 30))
 }
 
 impl Archive {
-    pub(super) fn open(path: &Path) -> Outcome<Self> {
+    pub(super) fn open(path: &Path) -> FmuResult<Self> {
         Self::new(open(path)?)
     }
 
-    fn new(source: Box<dyn Source>) -> Outcome<Self> {
+    fn new(source: Box<dyn Source>) -> FmuResult<Self> {
         let mut zip =
             ZipArchive::new(source).map_err(|cause| FmuError::new(format_args!("it is no zip archive: {cause}")))?;
         let (mut names, mut size) = (Vec::new(), 0u64);
@@ -95,7 +95,7 @@ impl Archive {
                 return Err(FmuError::new(format_args!("its entry `{name:.200}` would lie outside its folder")));
             }
             size = size.saturating_add(entry.size());
-            if size > LARGEST || index >= MOST_ENTRIES {
+            if size > LARGEST || index >= MAX_ENTRIES {
                 return Err(too_large());
             }
             names.push(name);
@@ -109,17 +109,17 @@ impl Archive {
     }
 
     /// The name and the CRC-32 of each file.
-    pub(super) fn checksums(&mut self) -> Outcome<Vec<(&str, u32)>> {
+    pub(super) fn checksums(&mut self) -> FmuResult<Vec<(&str, u32)>> {
         let files = self.names.iter().enumerate().filter(|(_, name)| !name.ends_with('/'));
         files.map(|(index, name)| Ok((&**name, self.zip.by_index_raw(index).map_err(damaged)?.crc32()))).collect()
     }
 
     /// The bytes of a file at its top.
-    pub(super) fn read(&mut self, name: &str) -> Outcome<Vec<u8>> {
+    pub(super) fn read(&mut self, name: &str) -> FmuResult<Vec<u8>> {
         self.read_up_to(name, LARGEST_TEXT)
     }
 
-    fn read_up_to(&mut self, name: &str, limit: u64) -> Outcome<Vec<u8>> {
+    fn read_up_to(&mut self, name: &str, limit: u64) -> FmuResult<Vec<u8>> {
         let index = self.names.iter().position(|found| found == name).ok_or_else(|| {
             let deeper = self.names.iter().find(|found| found.ends_with(&format!("/{name}")));
             let help = deeper.map(|deeper| format!(" at its top, but `{deeper:.200}`; zip what is in that folder"));
@@ -129,7 +129,7 @@ impl Archive {
     }
 
     /// Writes its entries into an empty folder. A link becomes a second name of its file, so nothing can lead outside.
-    pub(super) fn unpack(&mut self, folder: &Path) -> Outcome<()> {
+    pub(super) fn unpack(&mut self, folder: &Path) -> FmuResult<()> {
         let (mut room, mut links) = (LARGEST, Vec::new());
         for (index, name) in self.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             let failed = |cause| FmuError::new(format_args!("its `{name:.200}` cannot be unpacked: {cause}"));
@@ -155,7 +155,7 @@ impl Archive {
 }
 
 /// A link may lead to another, as those of a library's versions do.
-fn link_all(folder: &Path, mut links: Vec<(&String, Option<PathBuf>)>) -> Outcome<()> {
+fn link_all(folder: &Path, mut links: Vec<(&String, Option<PathBuf>)>) -> FmuResult<()> {
     for _ in 0..8 {
         links.retain(|(name, target)| target.as_ref().is_none_or(|it| fs::hard_link(it, folder.join(name)).is_err()));
     }

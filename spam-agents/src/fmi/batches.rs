@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 use spam_core::Value;
 
 use super::Scalar;
+use super::error::FmuResult;
 use super::literal::{hex, unhex};
 use super::native::{Batch, Instance};
 use super::terminals::Terminals;
-use super::xml::Outcome;
 
 /// Terminals that are read together, again and again. Each batch has the pins that its elements go to.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl Batch {
         self.references.push(reference);
         for value in like {
             match value {
-                Value::Flag(_) | Value::Integer(_) => self.wholes.push(0),
+                Value::Flag(_) | Value::Integer(_) => self.integers.push(0),
                 Value::Text(_) => self.bytes.push(Vec::new()),
                 reals => self.reals.extend_from_slice(reals.components()),
             }
@@ -28,13 +28,13 @@ impl Batch {
 
     /// Adds a variable with these elements.
     pub(super) fn push(&mut self, reference: u32, values: &[Value]) -> Result<(), String> {
-        let first = self.reals.len() + self.wholes.len() + self.bytes.len();
+        let first = self.reals.len() + self.integers.len() + self.bytes.len();
         self.add(reference, values);
         values.iter().try_fold(first, |place, value| Ok(place + fill(self, place, value)?)).map(drop)
     }
 }
 
-/// Puts a value at a place among a batch's elements, and says how many it takes.
+/// Writes a value into a batch from the element `place` on. Returns how many elements it takes.
 #[inline(always)]
 pub(super) fn fill(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
     let Value::Real(real) = value else { return fill_other(batch, place, value) };
@@ -45,12 +45,12 @@ pub(super) fn fill(batch: &mut Batch, place: usize, value: &Value) -> Result<usi
 #[inline(never)]
 fn fill_other(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
     match (value, batch.scalar) {
-        (&Value::Flag(flag), _) => batch.wholes[place] = flag.into(),
+        (&Value::Flag(flag), _) => batch.integers[place] = flag.into(),
         (&Value::Integer(whole), scalar) => match scalar.bounds().filter(|_| scalar != Scalar::UInt64) {
             Some((least, greatest)) if !(least..=greatest).contains(&whole.into()) => {
                 return Err(format!("{whole} is no {scalar:?}, which runs from {least} to {greatest}"));
             }
-            _ => batch.wholes[place] = whole,
+            _ => batch.integers[place] = whole,
         },
         (Value::Text(digits), Scalar::Binary) => batch.bytes[place] = unhex(digits)?,
         (Value::Text(text), _) if text.contains('\0') => return Err("a text for an FMU can have no zero byte".into()),
@@ -73,9 +73,9 @@ impl Reading {
         Self(batches)
     }
 
-    /// Brings their ports up to date.
+    /// Gets the values from the FMU, and stores them in their ports.
     #[inline(always)]
-    pub(super) fn take(&mut self, instance: &Instance, terminals: &mut Terminals) -> Outcome<()> {
+    pub(super) fn take(&mut self, instance: &Instance, terminals: &mut Terminals) -> FmuResult<()> {
         for (batch, pins) in &mut self.0 {
             instance.get(batch)?;
             let mut place = 0;
@@ -98,8 +98,8 @@ impl Reading {
 fn take_other(batch: &Batch, place: usize, value: &mut Value) -> usize {
     let count = value.components().len();
     match value {
-        Value::Flag(flag) => *flag = batch.wholes[place] != 0,
-        Value::Integer(whole) => *whole = batch.wholes[place],
+        Value::Flag(flag) => *flag = batch.integers[place] != 0,
+        Value::Integer(whole) => *whole = batch.integers[place],
         Value::Text(text) if batch.scalar == Scalar::Binary => *text = hex(&batch.bytes[place]).into(),
         Value::Text(text) if text.as_bytes() == batch.bytes[place] => {}
         Value::Text(text) => *text = String::from_utf8_lossy(&batch.bytes[place]).into(),

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::FmuError;
 use super::Variability;
+use super::error::FmuResult;
 use super::standard::Standard;
 use super::units::Units;
 use super::variable::{Causality, Context, FmuVariable, typed};
-use super::xml::{self, Element, Outcome};
+use super::xml::{self, Element};
 
 /// What an FMU says of itself.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +84,7 @@ impl Description {
         if self.standard == Standard::Fmi2 { 2 } else { 3 }
     }
 
-    fn read(root: Element<'_>) -> Outcome<Self> {
+    fn read(root: Element<'_>) -> FmuResult<Self> {
         let standard = match root.required("fmiVersion")? {
             version if version.starts_with("2.0") => Standard::Fmi2,
             version if version.starts_with("3.") => Standard::Fmi3,
@@ -129,7 +130,7 @@ impl Description {
     }
 }
 
-fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>> {
+fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable>> {
     let types = root.list("TypeDefinitions").filter_map(|it| Some((it.text("name")?, typed(standard, it)?.0)));
     let entries: Vec<_> = root.list("ModelVariables").collect();
     let key = |(place, entry): (usize, &Element<'_>)| match standard {
@@ -139,7 +140,7 @@ fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>>
     let context =
         Context { standard, types: types.collect(), places: entries.iter().enumerate().filter_map(key).collect() };
     let mut variables: Vec<_> =
-        entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<Outcome<_>>()?;
+        entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<FmuResult<_>>()?;
     let mut names = HashSet::new();
     for (variable, entry) in variables.iter().zip(&entries) {
         if let Some(name) = variable.names().find(|&name| !names.insert(name)) {
@@ -171,7 +172,7 @@ fn variables(standard: Standard, root: Element<'_>) -> Outcome<Vec<FmuVariable>>
 }
 
 impl Capabilities {
-    fn read(standard: Standard, interface: Element<'_>) -> Outcome<Self> {
+    fn read(standard: Standard, interface: Element<'_>) -> FmuResult<Self> {
         let [rewinds, saves] = match standard {
             Standard::Fmi2 => ["canGetAndSetFMUstate", "canSerializeFMUstate"],
             Standard::Fmi3 => ["canGetAndSetFMUState", "canSerializeFMUState"],
@@ -192,7 +193,7 @@ impl Capabilities {
 }
 
 impl Experiment {
-    pub(super) fn read(element: Element<'_>) -> Outcome<Self> {
+    pub(super) fn read(element: Element<'_>) -> FmuResult<Self> {
         let finite = |attribute| element.number::<f64>(attribute).map(|number| number.filter(|it| it.is_finite()));
         Ok(Self {
             start: finite("startTime")?,

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+pub(super) type FmuResult<T> = Result<T, FmuError>;
+
 /// A cause, with its file and line if it lies in a description.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FmuError(Box<Details>);

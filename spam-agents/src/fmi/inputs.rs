@@ -1,20 +1,21 @@
-//! Keeping the FMU told of its inputs.
+//! Keeping the FMU's inputs up to date.
 //!
-//! Those that a link writes are watched from the start, and any other from when it first changes. The rest cost nothing.
+//! An input that a link writes is watched from the start, and any other from when it first changes. Unwatched inputs
+//! cost nothing in a step.
 
 use smallvec::SmallVec;
 use spam_core::Value;
 
 use super::batches::fill;
+use super::error::FmuResult;
 use super::native::{Batch, Instance};
 use super::terminals::{Terminal, Terminals, are_equal};
-use super::xml::Outcome;
 use super::{FmuError, Variability};
 
 #[derive(Default)]
 pub(super) struct Inputs {
     groups: SmallVec<[Group; 1]>,
-    /// As they were last found, unless they have been sent since.
+    /// The changes that were last found, and have not been sent since.
     pub(super) pending: Changes,
 }
 
@@ -28,7 +29,7 @@ struct Group {
     is_due: bool,
 }
 
-/// One pin.
+/// One watched actuator.
 pub(super) struct Member {
     pub(super) pin: usize,
     /// What the FMU is known to have.
@@ -70,7 +71,7 @@ impl Inputs {
 
     /// Sends the [`changes`](Self::changes).
     #[inline(always)]
-    pub(super) fn send(&mut self, instance: &Instance, terminals: &Terminals, is_initialised: bool) -> Outcome<()> {
+    pub(super) fn send(&mut self, instance: &Instance, terminals: &Terminals, is_initialised: bool) -> FmuResult<()> {
         for group in self.groups.as_mut_slice() {
             if !group.is_due {
                 continue;
@@ -93,7 +94,7 @@ impl Inputs {
         Ok(())
     }
 
-    /// Makes a terminal a member, unless it is one.
+    /// Starts watching a terminal, unless it is watched already.
     pub(super) fn watch(&mut self, terminals: &mut Terminals, index: usize) {
         let terminal = &mut terminals.all[index];
         if std::mem::replace(&mut terminal.is_watched, true) {
@@ -108,7 +109,7 @@ impl Inputs {
         }
     }
 
-    /// Has the members that `are_meant` sent again, whatever their values.
+    /// Makes the pins for which `are_meant` holds be sent again, whatever their values.
     pub(super) fn forget(&mut self, are_meant: impl Fn(usize) -> bool) {
         self.members().filter(|member| are_meant(member.pin)).for_each(|member| member.sent = None);
     }

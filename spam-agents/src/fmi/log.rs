@@ -48,8 +48,8 @@ pub(super) struct Log {
     agent: String,
     description: Arc<Description>,
     listener: Option<Listener>,
-    /// The last one that was worse than a warning.
-    complaint: Mutex<Option<String>>,
+    /// The last message that was worse than a warning.
+    last_error: Mutex<Option<String>>,
 }
 
 impl Logging {
@@ -69,7 +69,7 @@ impl Logging {
 
 impl Log {
     pub(super) fn new(agent: &str, description: Arc<Description>, listener: Option<Listener>) -> Self {
-        Self { agent: agent.into(), description, listener, complaint: Mutex::default() }
+        Self { agent: agent.into(), description, listener, last_error: Mutex::default() }
     }
 
     pub(super) fn agent(&self) -> &str {
@@ -81,12 +81,12 @@ impl Log {
         let message = LogMessage { agent: &self.agent, status: word(status), category, text: &text };
         self.listener.as_ref().map_or_else(|| print(message), |listener| listener(message));
         if status > 1 {
-            *self.complaint.lock().unwrap_or_else(PoisonError::into_inner) = Some(text.chars().take(QUOTED).collect());
+            *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(text.chars().take(QUOTED).collect());
         }
     }
 
     /// For a message whose instance is not known.
-    pub(super) fn stray(agent: &str, status: c_int, category: &str, text: &str) {
+    pub(super) fn unattributed(agent: &str, status: c_int, category: &str, text: &str) {
         print(LogMessage {
             agent: if agent.is_empty() { "an FMU" } else { agent },
             status: word(status),
@@ -95,10 +95,10 @@ impl Log {
         });
     }
 
-    /// What it has complained of since the last call, to end an error with.
+    /// Takes the last error message, formatted to end an error's text.
     pub(super) fn reason(&self) -> String {
-        let complaint = self.complaint.lock().unwrap_or_else(PoisonError::into_inner).take();
-        complaint.map(|complaint| format!(": {complaint}")).unwrap_or_default()
+        let last_error = self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take();
+        last_error.map(|last_error| format!(": {last_error}")).unwrap_or_default()
     }
 
     /// `#r12#` in FMI 2 and `#12#` in FMI 3 stand for a variable, and `##` for `#`.

@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use twox_hash::XxHash3_64;
 
 use super::archive::{self, Archive};
+use super::error::FmuResult;
 use super::native::Library;
 use super::temporary::{self, Temporary};
-use super::xml::Outcome;
 use super::{Description, FmuError, platform};
 
 const DESCRIPTION: &str = "modelDescription.xml";
@@ -85,9 +85,9 @@ impl FmuFile {
         })
     }
 
-    /// Loads its code, and so runs some of it. One that a process can have only once is loaded from a copy each time,
-    /// which has global variables of its own.
-    pub(super) fn load(&self) -> Outcome<Arc<Library>> {
+    /// Loads the FMU's code, and so runs some of it. An FMU that allows only one instance per process is loaded from a
+    /// fresh copy each time, so that each instance has its own global variables.
+    pub(super) fn load(&self) -> FmuResult<Arc<Library>> {
         let Package { path, description, library, .. } = &*self.0;
         let is_shared = !description.capabilities.once_per_process;
         let mut shared = library.lock().unwrap_or_else(PoisonError::into_inner);
@@ -114,7 +114,7 @@ impl fmt::Debug for FmuFile {
     }
 }
 
-fn read_archive(path: &Path) -> Outcome<Contents> {
+fn read_archive(path: &Path) -> FmuResult<Contents> {
     let mut archive = Archive::open(path)?;
     let is_binary = |name: &&String| matches!(name.split('/').collect::<Vec<_>>()[..], ["binaries", _, _]);
     let (description, binaries) = (archive.read(DESCRIPTION)?, archive.files().filter(is_binary).cloned().collect());
@@ -126,7 +126,7 @@ fn read_archive(path: &Path) -> Outcome<Contents> {
     })
 }
 
-fn read_folder(path: &Path) -> Outcome<Contents> {
+fn read_folder(path: &Path) -> FmuResult<Contents> {
     let bytes = archive::read(&path.join(DESCRIPTION))
         .map_err(|cause| FmuError::new(format_args!("it has no {DESCRIPTION} that can be read: {cause}")))?;
     let names_in = |folder: &str| {

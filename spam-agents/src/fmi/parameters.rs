@@ -8,17 +8,17 @@ use spam_core::{AgentError, Value};
 use super::{Description, Extent, FmuVariable, ParamValue, Scalar};
 
 /// All the variables together may have this many elements. Those of arrays of reals count a sixteenth.
-const MOST_ELEMENTS: u64 = 1 << 21;
+const MAX_ELEMENTS: u64 = 1 << 21;
 
 /// By a variable's place.
-pub(super) struct Starts {
+pub(super) struct StartValues {
     /// The elements that it starts with, or blanks.
     pub(super) values: Vec<Vec<Value>>,
-    /// The places of those that the user has set, in order.
+    /// The places of the variables that the user has set, in order.
     pub(super) given: Vec<usize>,
 }
 
-impl Starts {
+impl StartValues {
     /// Fails with all that is wrong with the `params`, or else with the first fault of the description.
     pub(super) fn new(
         description: &Description,
@@ -55,7 +55,7 @@ impl Starts {
                 }
             }
         };
-        let (mut values, mut room) = (Vec::new(), 16 * MOST_ELEMENTS);
+        let (mut values, mut room) = (Vec::new(), 16 * MAX_ELEMENTS);
         for (place, variable) in variables.iter().enumerate() {
             let length = variable.dimensions.iter().try_fold(1u64, |length, it| Ok(length.saturating_mul(extent(it)?)));
             let length = length.map_err(|fault| vec![fault])?;
@@ -74,8 +74,8 @@ impl Starts {
     }
 }
 
-/// The FMU knows its own start values, and these only stand for them. So what does not fit is a blank, as when an array
-/// has been resized.
+/// The start values in the description. The FMU knows its own, so a value that does not fit, as after an array has been
+/// resized, is replaced by a blank.
 fn described(variable: &FmuVariable, length: usize) -> Result<Vec<Value>, String> {
     match variable.scalar {
         Scalar::Clock => Err("it is a clock, and clocks are not supported".into()),

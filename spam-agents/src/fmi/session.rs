@@ -5,16 +5,16 @@ use spam_core::{AgentError, Interval, Step, Time};
 
 use super::batches::Reading;
 use super::courses::Courses;
+use super::error::FmuResult;
 use super::inputs::{Changes, Inputs};
 use super::native::{Instance, Stepped};
 use super::terminals::Terminals;
-use super::xml::Outcome;
 use super::{Capabilities, FmuError};
 
 /// An event that takes more rounds, or more events than this with no time between them, is taken never to end.
 const ROUNDS: usize = 1000;
 
-/// The FMU's times are rounded. One that is within this share of a step from its start or its end is taken for that.
+/// The FMU's times are rounded. A time within this share of a step from the step's start or end counts as that instant.
 const SLACK: f64 = 1e-9;
 
 pub(super) struct Session {
@@ -37,9 +37,9 @@ pub(super) struct Uses {
     pub(super) initial: Reading,
     pub(super) changing: Reading,
     pub(super) following: Reading,
-    /// Those that are read straight after a step, unless that is all that can change. The others follow a linked input,
-    /// and would be read again as soon as that is set. Meanwhile they hold, as it does.
-    pub(super) prompt: Option<Reading>,
+    /// The outputs to read straight after a step, or `None` for all that can change. The others follow a linked input,
+    /// and would be read again as soon as it is set. Until then they hold, as the input does.
+    pub(super) after_step: Option<Reading>,
 }
 
 /// What is known of the FMU beside its own state.
@@ -66,7 +66,7 @@ pub(super) enum Mode {
 
 impl Session {
     /// Ends the initialisation.
-    pub(super) fn get_ready(&mut self) -> Outcome<()> {
+    pub(super) fn get_ready(&mut self) -> FmuResult<()> {
         self.settle()?;
         self.instance.exit_initialisation()?;
         self.phase.mode = if self.can.event_mode { Mode::Event { is_due: true } } else { Mode::Step };
@@ -79,7 +79,7 @@ impl Session {
 
     /// Has the outputs follow the inputs. What no output follows waits for the step, so that it is sent only once.
     #[inline(always)]
-    pub(super) fn settle(&mut self) -> Outcome<()> {
+    pub(super) fn settle(&mut self) -> FmuResult<()> {
         let changes = self.inputs.changes(&mut self.terminals);
         match self.phase.mode {
             Mode::Initialisation => self.initialise(),
@@ -95,13 +95,13 @@ impl Session {
     }
 
     #[cold]
-    fn initialise(&mut self) -> Outcome<()> {
+    fn initialise(&mut self) -> FmuResult<()> {
         self.inputs.send(&self.instance, &self.terminals, false)?;
         self.uses.initial.take(&self.instance, &mut self.terminals)
     }
 
     /// Reads one terminal that the graph does not use.
-    pub(super) fn fetch(&mut self, terminal: usize, follows: bool) -> Outcome<()> {
+    pub(super) fn fetch(&mut self, terminal: usize, follows: bool) -> FmuResult<()> {
         let changes = self.inputs.changes(&mut self.terminals);
         if follows && changes.any && self.phase.mode != Mode::Ended {
             self.deliver(changes, true)?;
@@ -122,9 +122,9 @@ impl Session {
                 self.phase.mode = Mode::Ended;
                 step.end_run_at(reached(early, step.interval(), slack(step, step.start())));
             }
-            let prompt = self.uses.prompt.as_mut().filter(|_| self.phase.mode == Mode::Step);
-            self.phase.is_behind = prompt.is_some();
-            prompt.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.terminals)?;
+            let after_step = self.uses.after_step.as_mut().filter(|_| self.phase.mode == Mode::Step);
+            self.phase.is_behind = after_step.is_some();
+            after_step.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.terminals)?;
         } else {
             self.advance_in_parts(step)?;
         }
@@ -133,7 +133,7 @@ impl Session {
 
     /// Sends the inputs. Where there is an event mode, a discrete change is an event, and only there may a get follow a set.
     #[inline(always)]
-    fn deliver(&mut self, changes: Changes, will_get: bool) -> Outcome<()> {
+    fn deliver(&mut self, changes: Changes, will_get: bool) -> FmuResult<()> {
         if self.can.event_mode && (changes.discrete || will_get || self.phase.mode != Mode::Step) {
             self.phase.enter_event(&self.instance)?;
         }
@@ -142,7 +142,8 @@ impl Session {
         if changes.discrete { self.phase.resolve(&self.instance) } else { Ok(()) }
     }
 
-    /// A part ends at the step's end, at an event, or where the FMU returns early. Unless the step is fixed, so does that.
+    /// Steps in parts, each up to the step's end, an event, or an early return. A step that is not fixed ends with its
+    /// first part.
     #[inline(never)]
     fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let was_running = self.phase.mode != Mode::Ended;
@@ -151,11 +152,11 @@ impl Session {
             let mut pins = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
             pins.try_for_each(|pin| step.jump(&self.terminals.pins[pin].port))?;
         }
-        let (mut time, mut standstills) = (step.start(), 0);
+        let (mut time, mut empty_steps) = (step.start(), 0);
         while time < step.end() && self.phase.mode != Mode::Ended {
             let reached = self.take_part(step, time).map_err(|error| error.at(time))?;
-            standstills = if reached > time { 0 } else { standstills + 1 };
-            if standstills > ROUNDS {
+            empty_steps = if reached > time { 0 } else { empty_steps + 1 };
+            if empty_steps > ROUNDS {
                 return Err(
                     AgentError::new(format_args!("it has returned {ROUNDS} times with no time passing")).at(time)
                 );
@@ -213,7 +214,7 @@ fn reached(early: Option<f64>, part: Interval, slack: Time) -> Time {
 }
 
 impl Phase {
-    fn enter_event(&mut self, instance: &Instance) -> Outcome<()> {
+    fn enter_event(&mut self, instance: &Instance) -> FmuResult<()> {
         if self.mode == Mode::Step {
             instance.enter_event_mode()?;
         }
@@ -222,7 +223,7 @@ impl Phase {
     }
 
     /// Updates the discrete states until they stand still, if they are due.
-    fn resolve(&mut self, instance: &Instance) -> Outcome<()> {
+    fn resolve(&mut self, instance: &Instance) -> FmuResult<()> {
         for _ in 0..ROUNDS {
             if self.mode != (Mode::Event { is_due: true }) {
                 return Ok(());
@@ -234,7 +235,7 @@ impl Phase {
         Err(FmuError::new(format_args!("its discrete states still change after {ROUNDS} rounds of one event")))
     }
 
-    fn leave_event(&mut self, instance: &Instance, outputs: &mut Reading, terminals: &mut Terminals) -> Outcome<()> {
+    fn leave_event(&mut self, instance: &Instance, outputs: &mut Reading, terminals: &mut Terminals) -> FmuResult<()> {
         self.resolve(instance)?;
         outputs.take(instance, terminals)?;
         if self.mode != Mode::Ended {

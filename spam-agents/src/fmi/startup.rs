@@ -6,13 +6,13 @@ use spam_core::{AgentError, Period, Start, Time};
 
 use super::batches::Reading;
 use super::courses::Courses;
+use super::error::FmuResult;
 use super::inputs::Inputs;
 use super::log::{Listener, Log};
 use super::native::{Batch, Instance, Request};
-use super::parameters::Starts;
+use super::parameters::StartValues;
 use super::session::{Phase, Session, Uses};
 use super::terminals::Terminals;
-use super::xml::Outcome;
 use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, ParamValue, Variability};
 
 /// As [`Fmu`](super::Fmu) describes them.
@@ -29,7 +29,7 @@ pub(super) struct Settings {
 
 /// What follows from the settings with no code loaded.
 pub(super) struct Layout {
-    starts: Starts,
+    starts: StartValues,
     pub(super) terminals: Terminals,
 }
 
@@ -40,7 +40,7 @@ impl Settings {
     }
 
     pub(super) fn lay_out(&self) -> Result<Layout, Vec<AgentError>> {
-        let starts = Starts::new(self.file.description(), &self.params)?;
+        let starts = StartValues::new(self.file.description(), &self.params)?;
         Ok(Layout { terminals: Terminals::new(self.file.description(), &starts.values), starts })
     }
 
@@ -73,7 +73,7 @@ impl Settings {
         Ok(Session { instance, can, phase: Phase::default(), terminals, inputs, courses, uses, is_plain })
     }
 
-    /// Also gives the capabilities that are made use of.
+    /// Also returns the capabilities that the instance will use.
     fn instantiate(&self, name: &str, intermediate: Vec<u32>) -> Result<(Instance, Capabilities), AgentError> {
         let (library, description) =
             (self.file.load().map_err(|it| AgentError::parameter("file", it))?, self.file.description());
@@ -91,7 +91,7 @@ impl Settings {
     }
 
     /// Sets what the user has given, each in the mode that the standards have for it.
-    fn initialise(&self, instance: &Instance, starts: &Starts, time: Time) -> Outcome<()> {
+    fn initialise(&self, instance: &Instance, starts: &StartValues, time: Time) -> FmuResult<()> {
         let description = self.file.description();
         let set = |places: &[usize]| {
             let mut batches = BTreeMap::new();
@@ -135,7 +135,7 @@ impl Settings {
             |input: usize| terminals.all[input].is_continuous() && used.binary_search_by_key(&input, |it| it.0).is_ok();
         let holds = |it: &FmuVariable| may_hold && it.states_dependencies && terminals.followed(it).any(is_linked);
         Uses {
-            prompt: outputs.clone().any(|it| holds(it.2)).then(|| reading(&|it| changes(it) && !holds(it))),
+            after_step: outputs.clone().any(|it| holds(it.2)).then(|| reading(&|it| changes(it) && !holds(it))),
             inputs: used.iter().filter(|it| it.2.causality == Causality::Input).map(|it| it.0).collect(),
             outputs: outputs.clone().map(|it| it.0).collect(),
             initial: reading(&|it| matches!(it.causality, Causality::Output | Causality::CalculatedParameter)),

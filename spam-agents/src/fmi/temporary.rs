@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 const PREFIX: &str = "spam-fmu-";
 
-/// A folder's process holds a lock on this file. It gets this name only once that is so.
+/// A folder's process holds a lock on this file. The file gets its name only after it is locked.
 const LOCK: &str = "lock";
 
 static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());

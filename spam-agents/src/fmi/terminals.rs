@@ -9,7 +9,7 @@ use super::{Causality, Description, FmuError, FmuVariable, Scalar, Variability};
 /// A variable under one of its names. Reals have one pin, and other types one for each element.
 pub(super) struct Terminal {
     pub(super) name: String,
-    /// The variable's, in the description.
+    /// The variable's index in the description.
     pub(super) place: usize,
     pub(super) reference: u32,
     /// The type that the C functions take.
@@ -119,7 +119,7 @@ impl Terminals {
         &mut pin.port
     }
 
-    /// Of the terminal that has this pin.
+    /// The index of the terminal that has this pin.
     pub(super) fn index_of(&self, pin: usize) -> usize {
         self.all.partition_point(|terminal| terminal.pins.end <= pin)
     }
@@ -157,7 +157,8 @@ pub(super) fn are_equal(a: &Value, b: &Value) -> bool {
     if let (Value::Real(a), Value::Real(b)) = (a, b) { a == b } else { a == b }
 }
 
-/// A graph holds only finite values, but a limit may well be infinite. The FMU is not told of what stands for it.
+/// A graph holds only finite values, but an FMU's start value may be infinite. The finite stand-in is never sent to the
+/// FMU.
 fn declared(variable: &FmuVariable, elements: &[Value]) -> Vec<Value> {
     let finite = |real: &f64| if real.is_nan() { 0.0 } else { real.clamp(f64::MIN, f64::MAX) };
     let mut reals = elements.iter().flat_map(Value::components).map(finite);

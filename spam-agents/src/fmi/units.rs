@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::xml::{Element, Outcome};
+use super::error::FmuResult;
+use super::xml::Element;
 
 /// Both standards leave the radian out when they compare dimensions.
 const BASES: [&str; 7] = ["kg", "m", "s", "A", "K", "mol", "cd"];
@@ -34,7 +35,7 @@ impl Unit {
 }
 
 impl Units {
-    pub(super) fn read<'a>(units: impl Iterator<Item = Element<'a>>) -> Outcome<Self> {
+    pub(super) fn read<'a>(units: impl Iterator<Item = Element<'a>>) -> FmuResult<Self> {
         let read = |(unit, base): (Element<'_>, Element<'_>)| {
             let mut powers = [0; 7];
             for (power, name) in powers.iter_mut().zip(BASES) {
@@ -43,11 +44,11 @@ impl Units {
             let (factor, offset) = (base.number("factor")?.unwrap_or(1.0), base.number("offset")?.unwrap_or(0.0));
             Ok((unit.required("name")?.into(), BaseUnit { powers, factor, offset }))
         };
-        units.filter_map(|unit| Some((unit, unit.child("BaseUnit")?))).map(read).collect::<Outcome<_>>().map(Self)
+        units.filter_map(|unit| Some((unit, unit.child("BaseUnit")?))).map(read).collect::<FmuResult<_>>().map(Self)
     }
 
     pub(super) fn get(&self, name: &str) -> Unit {
-        let is_sound = |base: &BaseUnit| base.factor.is_normal() && base.offset.is_finite();
-        Unit { name: name.into(), base: self.0.get(name).copied().filter(is_sound) }
+        let is_valid = |base: &BaseUnit| base.factor.is_normal() && base.offset.is_finite();
+        Unit { name: name.into(), base: self.0.get(name).copied().filter(is_valid) }
     }
 }

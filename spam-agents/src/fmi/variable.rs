@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::error::FmuResult;
 use super::standard::Standard;
-use super::xml::{Element, Outcome};
+use super::xml::Element;
 
 /// One variable, which may be an array.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +41,7 @@ pub struct FmuVariable {
     pub(super) range: Option<(f64, f64)>,
     /// Whether it is a difference, to which no unit's offset applies.
     pub(super) is_relative: bool,
-    /// Of an enumeration.
+    /// An enumeration's items, each with its number.
     pub(super) items: Arc<[(String, i64)]>,
     /// Whether it can be got or set inside a step.
     pub(super) is_intermediate: bool,
@@ -152,7 +153,7 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub(super) fn place(&self, element: Element<'_>, attribute: &str, text: &str) -> Outcome<usize> {
+    pub(super) fn place(&self, element: Element<'_>, attribute: &str, text: &str) -> FmuResult<usize> {
         let place = self.places.get(&element.parse(attribute, text)?).copied();
         place.ok_or_else(|| element.fault(format_args!("`{attribute}` names the variable {text}, and there is none")))
     }
@@ -205,7 +206,7 @@ impl FmuVariable {
         self.scalar.is_real() && self.variability == Variability::Continuous
     }
 
-    pub(super) fn read(context: &Context<'_>, entry: Element<'_>) -> Outcome<Self> {
+    pub(super) fn read(context: &Context<'_>, entry: Element<'_>) -> FmuResult<Self> {
         let name = entry.required("name")?;
         let untyped = || entry.fault(format_args!("the variable `{name}` has no known type"));
         let (element, scalar) = typed(context.standard, entry).ok_or_else(untyped)?;
@@ -222,7 +223,9 @@ impl FmuVariable {
         let start = match (element.text("start"), scalar) {
             (Some(text), Scalar::String) => vec![text.into()],
             (Some(text), _) => text.split_whitespace().map(Into::into).collect(),
-            (None, _) => entry.named("Start").map(|it| it.required("value").map(Into::into)).collect::<Outcome<_>>()?,
+            (None, _) => {
+                entry.named("Start").map(|it| it.required("value").map(Into::into)).collect::<FmuResult<_>>()?
+            }
         };
         let extent = |dimension: Element<'_>| match dimension.number("start")? {
             Some(length) => Ok(Extent::Fixed(length)),
@@ -248,16 +251,16 @@ impl FmuVariable {
             aliases: entry
                 .named("Alias")
                 .map(|alias| alias.required("name").map(Into::into))
-                .collect::<Outcome<_>>()?,
+                .collect::<FmuResult<_>>()?,
             reference: entry.parse("valueReference", entry.required("valueReference")?)?,
-            dimensions: entry.named("Dimension").map(extent).collect::<Outcome<_>>()?,
+            dimensions: entry.named("Dimension").map(extent).collect::<FmuResult<_>>()?,
             unit: unit.map(Into::into),
             nominal: nominal.map(f64::abs).filter(|nominal| nominal.is_normal()),
             about: entry.text("description").unwrap_or_default().into(),
             follows: Vec::new(),
             states_dependencies: false,
             range: bound("min").zip(bound("max")).filter(|(min, max)| min < max),
-            items: declared.into_iter().flat_map(|it| it.named("Item")).map(item).collect::<Outcome<_>>()?,
+            items: declared.into_iter().flat_map(|it| it.named("Item")).map(item).collect::<FmuResult<_>>()?,
             is_intermediate: entry.flag("intermediateUpdate")?,
             scalar,
             causality,

@@ -7,15 +7,13 @@ use std::str::FromStr;
 use encoding_rs::{Encoding, UTF_8};
 use roxmltree::{Document, Node};
 
-use super::FmuError;
-
-pub(super) type Outcome<T> = Result<T, FmuError>;
+use super::error::{FmuError, FmuResult};
 
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a>(pub(super) Node<'a, 'a>);
 
 /// Parses a document, and makes something of its root.
-pub(super) fn read<T>(bytes: &[u8], make: impl FnOnce(Element<'_>) -> Outcome<T>) -> Outcome<T> {
+pub(super) fn read<T>(bytes: &[u8], make: impl FnOnce(Element<'_>) -> FmuResult<T>) -> FmuResult<T> {
     let text = decode(bytes);
     make(Element(Document::parse(&text).map_err(|cause| FmuError::at(cause.pos().row, cause))?.root_element()))
 }
@@ -55,26 +53,26 @@ impl<'a> Element<'a> {
         self.0.attribute(attribute)
     }
 
-    pub(super) fn required(self, attribute: &str) -> Outcome<&'a str> {
+    pub(super) fn required(self, attribute: &str) -> FmuResult<&'a str> {
         self.text(attribute).ok_or_else(|| self.fault(format_args!("`{}` has no `{attribute}`", self.name())))
     }
 
-    pub(super) fn number<T: FromStr>(self, attribute: &str) -> Outcome<Option<T>> {
+    pub(super) fn number<T: FromStr>(self, attribute: &str) -> FmuResult<Option<T>> {
         self.text(attribute).map(|text| self.parse(attribute, text)).transpose()
     }
 
     /// `text` is the attribute, or a part of it.
-    pub(super) fn parse<T: FromStr>(self, attribute: &str, text: &str) -> Outcome<T> {
+    pub(super) fn parse<T: FromStr>(self, attribute: &str, text: &str) -> FmuResult<T> {
         text.trim().parse().map_err(|_| self.fault(format_args!("`{attribute}` cannot be `{text:.60}`")))
     }
 
     /// False if it is left out.
-    pub(super) fn flag(self, attribute: &str) -> Outcome<bool> {
+    pub(super) fn flag(self, attribute: &str) -> FmuResult<bool> {
         self.choice(attribute, &[("true", true), ("1", true), ("false", false), ("0", false)])
             .map(|it| it == Some(true))
     }
 
-    pub(super) fn choice<T: Copy>(self, attribute: &str, choices: &[(&str, T)]) -> Outcome<Option<T>> {
+    pub(super) fn choice<T: Copy>(self, attribute: &str, choices: &[(&str, T)]) -> FmuResult<Option<T>> {
         let choose = |text: &str| {
             let found = choices.iter().find(|(name, _)| *name == text.trim()).map(|(_, choice)| *choice);
             found.ok_or_else(|| self.fault(format_args!("`{attribute}` cannot be `{text:.60}`")))

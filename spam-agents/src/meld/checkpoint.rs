@@ -1,4 +1,4 @@
-//! A logical process in pieces, and a drone's way from those to life (the paper's §3.4).
+//! A logical process in pieces, and the stages in which a drone restarts from them (the paper's §3.4).
 //!
 //! In MELD a *checkpoint* is that transfer, as in the paper, and not a saved run.
 
@@ -7,21 +7,21 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spam_core::Value;
 
-use super::process::{Active, Process};
-use super::script::{ActionId, Kind, Luck, MOST_ACTIVE, fit};
+use super::compiled::{ActionId, Kind, MAX_ACTIVE, Rng, fit};
+use super::process::{ActiveNet, Process};
 
 /// What the second to the fourth step of a checkpoint send. Each goes in a packet of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Piece {
     Physical {
         body: Box<[Value]>,
-        luck: Luck,
+        rng: Rng,
     },
     /// Each active net with the number of its sub-nets, which follow it.
     Tree(Vec<(ActionId, usize)>),
-    /// The one at this place in the tree.
+    /// The state of the net at this index in the tree.
     Net {
-        place: usize,
+        index: usize,
         state: NetState,
     },
 }
@@ -34,7 +34,7 @@ pub(super) struct NetState {
     locals: Box<[Value]>,
 }
 
-/// The life of a drone (the paper's Figure 2). A pilot is always active.
+/// The stages of a drone (the paper's Figure 2). A pilot is always active.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum DroneStage {
@@ -54,44 +54,44 @@ pub enum DroneStage {
 /// A drone before it is active. A piece that comes before its stage waits here.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Restart {
-    physical: Option<(Box<[Value]>, Luck)>,
+    physical: Option<(Box<[Value]>, Rng)>,
     tree: Option<Vec<(ActionId, usize)>>,
     nets: BTreeMap<usize, NetState>,
 }
 
 impl Piece {
-    /// All of a process that is at full detail, in the order of the steps.
+    /// The pieces of a process at full detail, in the order of the checkpoint's steps.
     pub(super) fn all(process: &Process) -> Vec<Self> {
         let (mut nets, mut unvisited) = (Vec::new(), vec![&process.manager]);
         while let Some(net) = unvisited.pop() {
             nets.push(net);
             unvisited.extend(net.subs.iter().rev());
         }
-        let physical = Self::Physical { body: process.body.clone(), luck: process.luck };
+        let physical = Self::Physical { body: process.body.clone(), rng: process.rng };
         let tree = Self::Tree(nets.iter().map(|net| (net.action, net.subs.len())).collect());
-        let net = |(place, &Active { action, node, age, ref locals, .. })| Self::Net {
-            place,
+        let net = |(index, &ActiveNet { action, node, age, ref locals, .. })| Self::Net {
+            index,
             state: NetState { action, node, age, locals: locals.clone() },
         };
         [physical, tree].into_iter().chain(nets.into_iter().enumerate().map(net)).collect()
     }
 
-    /// Its place in that order.
+    /// The piece's index in the order of [`all`](Self::all).
     pub(super) fn rank(&self) -> usize {
         match self {
             Self::Physical { .. } => 0,
             Self::Tree(_) => 1,
-            Self::Net { place, .. } => 2 + place,
+            Self::Net { index, .. } => 2 + index,
         }
     }
 
     /// Whether an avatar of this kind could have sent it.
     pub(super) fn fits(&self, kind: &Kind) -> bool {
         match self {
-            Self::Physical { body, .. } => fit(body, &kind.body.firsts[1..]),
-            Self::Tree(tree) => tree.len() <= MOST_ACTIVE && after_branch(kind, tree, &[kind.manager]) == Some(&[]),
-            Self::Net { place, state } => kind.levels[0].nets.get(state.action).is_some_and(|net| {
-                *place < MOST_ACTIVE
+            Self::Physical { body, .. } => fit(body, &kind.body.initial[1..]),
+            Self::Tree(tree) => tree.len() <= MAX_ACTIVE && after_branch(kind, tree, &[kind.manager]) == Some(&[]),
+            Self::Net { index, state } => kind.levels[0].nets.get(state.action).is_some_and(|net| {
+                *index < MAX_ACTIVE
                     && state.node < net.nodes.len()
                     && state.age < 1 << 48
                     && fit(&state.locals, &net.locals)
@@ -100,26 +100,27 @@ impl Piece {
     }
 }
 
-/// What follows the first branch of a dynamic tree, if that has one of these `roots` and lies in the static tree.
+/// Returns what follows the first branch of `tree`, if the branch starts at one of the `roots` and is part of the
+/// static tree.
 fn after_branch<'a>(kind: &Kind, tree: &'a [(ActionId, usize)], roots: &[ActionId]) -> Option<&'a [(ActionId, usize)]> {
     let (&(action, subs), rest) = tree.split_first().filter(|((action, _), _)| roots.contains(action))?;
     (0..subs).try_fold(rest, |rest, _| after_branch(kind, rest, &kind.levels[0].nets[action].sub_actions))
 }
 
 impl Restart {
-    /// Takes one that [fits](Piece::fits).
+    /// Adds a piece, which must [fit](Piece::fits).
     pub(super) fn add(&mut self, piece: Piece) {
         match piece {
-            Piece::Physical { body, luck } => self.physical = Some((body, luck)),
+            Piece::Physical { body, rng } => self.physical = Some((body, rng)),
             Piece::Tree(tree) => self.tree = Some(tree),
-            Piece::Net { place, state } => _ = self.nets.insert(place, state),
+            Piece::Net { index, state } => _ = self.nets.insert(index, state),
         }
     }
 
     /// Whether all its pieces [fit](Piece::fits).
     pub(super) fn fits(&self, kind: &Kind) -> bool {
-        let physical = self.physical.clone().map(|(body, luck)| Piece::Physical { body, luck });
-        let nets = self.nets.iter().map(|(&place, state)| Piece::Net { place, state: state.clone() });
+        let physical = self.physical.clone().map(|(body, rng)| Piece::Physical { body, rng });
+        let nets = self.nets.iter().map(|(&index, state)| Piece::Net { index, state: state.clone() });
         physical.into_iter().chain(self.tree.clone().map(Piece::Tree)).chain(nets).all(|piece| piece.fits(kind))
     }
 
@@ -136,17 +137,17 @@ impl Restart {
         self.physical.as_ref().map(|(body, _)| &**body)
     }
 
-    /// None if the pieces do not belong together.
+    /// The restored process, or `None` if the pieces do not belong together.
     pub(super) fn finish(self) -> Option<Process> {
-        fn branch(nets: &mut impl Iterator<Item = ((ActionId, usize), NetState)>) -> Option<Active> {
+        fn branch(nets: &mut impl Iterator<Item = ((ActionId, usize), NetState)>) -> Option<ActiveNet> {
             let ((_, count), NetState { action, node, age, locals }) =
                 nets.next().filter(|((it, _), net)| *it == net.action)?;
             let mut subs: Vec<_> = (0..count).map(|_| branch(nets)).collect::<Option<_>>()?;
             subs.shrink_to_fit();
-            Some(Active { action, node, age, locals, subs })
+            Some(ActiveNet { action, node, age, locals, subs })
         }
-        let ((body, luck), manager) =
+        let ((body, rng), manager) =
             (self.physical?, branch(&mut self.tree?.into_iter().zip(self.nets.into_values()))?);
-        Some(Process { body, luck, level: 0, manager })
+        Some(Process { body, rng, level: 0, manager })
     }
 }

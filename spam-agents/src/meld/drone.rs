@@ -1,69 +1,70 @@
 //! An active drone, and how it catches up with its pilot (the paper's §3.5).
 //!
-//! It always has an *exact* track: the checkpoint, run on at full detail. To catch up it leaves that
-//! behind, and shows a *rough* one that goes down to a coarser level, runs fast and comes up again. If
-//! the rough one's digest then equals the pilot's, it is the exact one. If not, the exact one is brought up to it.
+//! A drone always has an *exact* trajectory: the checkpoint, run on at full detail. To catch up, it shows a *coarse*
+//! trajectory instead, which drops to a coarser level, runs fast and returns to full detail. If the coarse trajectory's
+//! digest then equals the pilot's, it becomes the exact one. If not, the exact trajectory is run until it has caught
+//! up.
 
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
+use super::compiled::Kind;
 use super::process::{Input, Process};
-use super::script::Kind;
-use super::settings::Rules;
-use super::track::{Emission, Rig, Track};
-use crate::network::Frame;
-use crate::tape::Stamp;
+use super::settings::Config;
+use super::trajectory::{Context, Emission, Trajectory};
+use crate::network::{Frame, Stamp};
 
-type Outcome<T = ()> = Result<T, AgentError>;
+type Result<T = (), E = AgentError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Drone {
-    exact: Track,
-    rough: Option<Box<Rough>>,
-    /// Whether a rough track has failed, so that it keeps to full detail.
-    is_wary: bool,
-    /// The signals that pilots have been told of as predicted, each with its frame.
+    exact: Trajectory,
+    coarse: Option<Box<Coarse>>,
+    /// Whether a coarse trajectory has failed. The drone then stays at full detail.
+    has_coarse_failed: bool,
+    /// The signals that have been reported as predicted, each with its frame.
     predicted: Vec<(Frame, usize)>,
-    /// They have been told of the confirmed ones before this frame.
+    /// The confirmed signals before this frame have been reported.
     confirmed: Frame,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Rough {
-    track: Track,
+struct Coarse {
+    trajectory: Trajectory,
     phase: Phase,
     /// Whether an event has come that is older than its last change of level.
-    is_spoilt: bool,
+    is_invalidated: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Phase {
     /// With the ticks that the change of level still takes.
     Down(Frame),
-    /// With the part of a frame that it may run, and has not.
+    /// With the fraction of a frame that is carried over to the next tick.
     Fast(f64),
     Up(Frame),
     /// The pilot is to be asked for its digest.
-    Doubting,
-    /// With the answer, and its frame.
-    Asking(Option<(Frame, u64)>),
-    Mending,
+    NeedsDigest,
+    /// With the pilot's digest and its frame, once they have come.
+    AwaitingDigest(Option<(Frame, u64)>),
+    /// The digests differed, so the exact trajectory is catching up.
+    Repairing,
 }
 
 /// Where the pilot is.
 #[derive(Clone, Copy)]
-pub(super) struct Lead {
-    /// The frame that it runs in this tick, by the best estimate.
+pub(super) struct PilotProgress {
+    /// The frame that the pilot runs in this tick, by the best estimate.
     pub(super) frame: Frame,
-    /// All its events before this frame are here.
-    pub(super) through: Frame,
+    /// All the pilot's events before this frame have arrived.
+    pub(super) complete_before: Frame,
 }
 
 /// What a drone has done in one tick.
 #[derive(Default)]
-pub(super) struct Deeds {
+pub(super) struct TickOutcome {
     pub(super) has_replayed: bool,
-    pub(super) is_mended: bool,
+    pub(super) is_repaired: bool,
     pub(super) wants_digest: bool,
 }
 
@@ -75,19 +76,19 @@ fn ticks_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
 }
 
 /// The finest level that catches up in time, or else the coarsest.
-fn choose_level(kind: &Kind, lag: Frame, rules: &Rules) -> usize {
+fn choose_level(kind: &Kind, lag: Frame, config: &Config) -> usize {
     let is_enough =
-        |&level: &usize| ticks_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= rules.catch_up as f64;
-    if lag <= rules.slack { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
+        |&level: &usize| ticks_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= config.catch_up as f64;
+    if lag <= config.slack { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
 }
 
 impl Drone {
     /// From the checkpoint of a frame, and the events that have come meanwhile.
-    pub(super) fn new(frame: Frame, process: Process, events: Vec<(Stamp, Input)>) -> Outcome<Self> {
+    pub(super) fn new(frame: Frame, process: Process, events: Vec<(Stamp, Input)>) -> Result<Self> {
         let mut drone = Self {
-            exact: Track::new(frame, process)?,
-            rough: None,
-            is_wary: false,
+            exact: Trajectory::new(frame, process)?,
+            coarse: None,
+            has_coarse_failed: false,
             predicted: Vec::new(),
             confirmed: frame,
         };
@@ -96,63 +97,76 @@ impl Drone {
     }
 
     pub(super) fn fits(&self, kind: &Kind) -> bool {
-        self.exact.fits(kind) && self.rough.as_ref().is_none_or(|rough| rough.track.fits(kind))
+        self.exact.fits(kind) && self.coarse.as_ref().is_none_or(|coarse| coarse.trajectory.fits(kind))
     }
 
-    pub(super) fn shown(&self) -> &Track {
-        self.rough.as_ref().map_or(&self.exact, |rough| &rough.track)
+    pub(super) fn shown(&self) -> &Trajectory {
+        self.coarse.as_ref().map_or(&self.exact, |coarse| &coarse.trajectory)
     }
 
     pub(super) fn insert(&mut self, stamp: Stamp, input: Input) {
-        if let Some(rough) = &mut self.rough {
-            rough.is_spoilt |= !rough.track.insert(stamp.clone(), input.clone());
+        if let Some(coarse) = &mut self.coarse {
+            coarse.is_invalidated |= !coarse.trajectory.insert(stamp.clone(), input.clone());
         }
         self.exact.insert(stamp, input);
     }
 
     /// Takes the pilot's digest at the start of a frame.
-    pub(super) fn hear_digest(&mut self, frame: Frame, digest: u64) {
-        if let Some(Rough { phase: Phase::Asking(answer), .. }) = self.rough.as_deref_mut() {
+    pub(super) fn on_digest(&mut self, frame: Frame, digest: u64) {
+        if let Some(Coarse { phase: Phase::AwaitingDigest(answer), .. }) = self.coarse.as_deref_mut() {
             *answer = Some((frame, digest));
         }
     }
 
-    pub(super) fn tick(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead) -> Outcome<Deeds> {
-        let mut deeds = Deeds { has_replayed: self.exact.replay(rig)?, ..Deeds::default() };
-        // Only the exact track gives confirmed signals, so if anybody waits for those it keeps up with what is confirmed.
-        let mut confirmed = lead;
-        if self.rough.is_some() && rig.script.has_confirmed_senses_of(rig.kind) {
-            self.exact.run(rig, lead.through, rules.pace)?;
-            confirmed.through = self.exact.head().min(lead.through);
+    pub(super) fn tick(
+        &mut self,
+        context: &mut Context<'_>,
+        config: &Config,
+        progress: PilotProgress,
+    ) -> Result<TickOutcome> {
+        let mut outcome = TickOutcome { has_replayed: self.exact.replay(context)?, ..TickOutcome::default() };
+        // Only the exact trajectory gives confirmed signals. If any sense waits for those, it keeps up with the
+        // confirmed frames.
+        let mut confirmed = progress;
+        if self.coarse.is_some() && context.compiled.has_confirmed_senses_of(context.kind) {
+            self.exact.run(context, progress.complete_before, config.pace)?;
+            confirmed.complete_before = self.exact.head().min(progress.complete_before);
         }
-        // What a mapping has lost may be what a formula needs.
-        if self.tick_roughly(rig, rules, confirmed, &mut deeds).is_err() {
-            (self.rough, self.is_wary, deeds.is_mended) = (None, true, true);
+        // A coarse level may lose state that a formula needs, so its failure only sends the drone back to full detail.
+        if self.tick_coarse(context, config, confirmed, &mut outcome).is_err() {
+            (self.coarse, self.has_coarse_failed, outcome.is_repaired) = (None, true, true);
         }
-        match self.rough.as_deref() {
-            None => self.exact.run(rig, lead.frame + 1, rules.pace)?,
-            Some(Rough { phase: Phase::Mending, track, .. }) => {
-                self.exact.run(rig, track.head(), rules.pace)?;
-                deeds.is_mended = self.rough.take_if(|rough| rough.track.head() <= self.exact.head()).is_some();
+        match self.coarse.as_deref() {
+            None => self.exact.run(context, progress.frame + 1, config.pace)?,
+            Some(Coarse { phase: Phase::Repairing, trajectory, .. }) => {
+                self.exact.run(context, trajectory.head(), config.pace)?;
+                outcome.is_repaired =
+                    self.coarse.take_if(|coarse| coarse.trajectory.head() <= self.exact.head()).is_some();
             }
             Some(_) => {}
         }
-        self.exact.prune(lead.through);
-        Ok(deeds)
+        self.exact.prune(progress.complete_before);
+        Ok(outcome)
     }
 
-    fn tick_roughly(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome {
-        if self.rough.is_none()
-            && !self.is_wary
-            && let level @ 1.. = choose_level(rig.kind, lead.frame.saturating_sub(self.exact.head()), rules)
+    fn tick_coarse(
+        &mut self,
+        context: &mut Context<'_>,
+        config: &Config,
+        progress: PilotProgress,
+        outcome: &mut TickOutcome,
+    ) -> Result {
+        if self.coarse.is_none()
+            && !self.has_coarse_failed
+            && let level @ 1.. = choose_level(context.kind, progress.frame.saturating_sub(self.exact.head()), config)
         {
-            let (track, phase) = (self.exact.switched(rig, level)?, Phase::Down(rig.kind.switching));
-            self.rough = Some(Box::new(Rough { track, phase, is_spoilt: false }));
+            let (trajectory, phase) = (self.exact.switched(context, level)?, Phase::Down(context.kind.switching));
+            self.coarse = Some(Box::new(Coarse { trajectory, phase, is_invalidated: false }));
         }
-        let Some(rough) = &mut self.rough else { return Ok(()) };
-        deeds.has_replayed |= rough.track.replay(rig)?;
-        if let Some(proved) = rough.tick(rig, rules, lead, deeds)? {
-            let old = std::mem::replace(&mut self.exact, self.rough.take().expect("it has just been run").track);
+        let Some(coarse) = &mut self.coarse else { return Ok(()) };
+        outcome.has_replayed |= coarse.trajectory.replay(context)?;
+        if let Some(proved) = coarse.tick(context, config, progress, outcome)? {
+            let old = std::mem::replace(&mut self.exact, self.coarse.take().expect("it has just been run").trajectory);
             let (earlier, emissions) = (old.emissions.into_iter(), &mut self.exact.emissions);
             emissions
                 .splice(..emissions.partition_point(|it| it.frame < proved), earlier.filter(|it| it.frame < proved));
@@ -160,11 +174,12 @@ impl Drone {
         Ok(())
     }
 
-    /// Tells of each new signal as predicted, with `false`, and once no event can take it back, with `true`.
-    pub(super) fn tell(&mut self, through: Frame, mut listener: impl FnMut(&Emission, bool)) {
-        let Self { exact, rough, predicted, confirmed, .. } = self;
-        let (earlier, end) = (*confirmed, through.min(exact.head()).max(*confirmed));
-        let shown = rough.iter().flat_map(|rough| &rough.track.emissions);
+    /// Reports each new signal to `listener` twice: with `false` as predicted, and with `true` once no event can undo
+    /// it.
+    pub(super) fn report_signals(&mut self, complete_before: Frame, mut listener: impl FnMut(&Emission, bool)) {
+        let Self { exact, coarse, predicted, confirmed, .. } = self;
+        let (earlier, end) = (*confirmed, complete_before.min(exact.head()).max(*confirmed));
+        let shown = coarse.iter().flat_map(|coarse| &coarse.trajectory.emissions);
         for emission in exact.emissions.iter().chain(shown).filter(|emission| emission.frame >= earlier) {
             if !predicted.contains(&(emission.frame, emission.signal)) {
                 predicted.push((emission.frame, emission.signal));
@@ -178,53 +193,67 @@ impl Drone {
     }
 }
 
-impl Rough {
-    /// Gives the frame from which it has proved exact, if it has.
-    fn tick(&mut self, rig: &mut Rig<'_>, rules: &Rules, lead: Lead, deeds: &mut Deeds) -> Outcome<Option<Frame>> {
+impl Coarse {
+    /// Returns the frame from which this trajectory has proved exact, if it has.
+    fn tick(
+        &mut self,
+        context: &mut Context<'_>,
+        config: &Config,
+        progress: PilotProgress,
+        outcome: &mut TickOutcome,
+    ) -> Result<Option<Frame>> {
         match self.phase {
-            Phase::Down(0) => self.accelerate(rig, 0.0, lead)?,
+            Phase::Down(0) => self.accelerate(context, 0.0, progress)?,
             Phase::Down(left) => self.phase = Phase::Down(left - 1),
-            Phase::Fast(credit) => self.accelerate(rig, credit, lead)?,
+            Phase::Fast(credit) => self.accelerate(context, credit, progress)?,
             Phase::Up(left) if left > 1 => self.phase = Phase::Up(left - 1),
-            Phase::Up(_) => self.come_up(rig)?,
-            Phase::Doubting | Phase::Asking(_) | Phase::Mending => {
-                self.track.run(rig, lead.frame + 1, rules.pace)?;
-                return self.check(rig, lead, deeds);
+            Phase::Up(_) => self.return_to_full_detail(context)?,
+            Phase::NeedsDigest | Phase::AwaitingDigest(_) | Phase::Repairing => {
+                self.trajectory.run(context, progress.frame + 1, config.pace)?;
+                return self.check(context, progress, outcome);
             }
         }
         Ok(None)
     }
 
-    /// It runs as far as the pilot will be once it is back at full detail.
-    fn accelerate(&mut self, rig: &mut Rig<'_>, credit: f64, lead: Lead) -> Outcome {
-        let (credit, switching) = (credit + rig.kind.levels[self.track.process.level].speedup, rig.kind.switching);
-        let goal = lead.frame + 1 + switching;
-        self.track.run(rig, goal, credit as Frame)?;
-        self.track.prune(lead.through);
-        self.phase = if self.track.head() < goal { Phase::Fast(credit.fract()) } else { Phase::Up(switching) };
-        if let Phase::Up(0) = self.phase { self.come_up(rig) } else { Ok(()) }
+    /// Runs towards the frame that the pilot will have reached when the drone is back at full detail.
+    fn accelerate(&mut self, context: &mut Context<'_>, credit: f64, progress: PilotProgress) -> Result {
+        let (credit, switching) =
+            (credit + context.kind.levels[self.trajectory.process.level].speedup, context.kind.switching);
+        let goal = progress.frame + 1 + switching;
+        self.trajectory.run(context, goal, credit as Frame)?;
+        self.trajectory.prune(progress.complete_before);
+        self.phase = if self.trajectory.head() < goal { Phase::Fast(credit.fract()) } else { Phase::Up(switching) };
+        if let Phase::Up(0) = self.phase { self.return_to_full_detail(context) } else { Ok(()) }
     }
 
-    fn come_up(&mut self, rig: &mut Rig<'_>) -> Outcome {
-        (self.track, self.phase) = (self.track.switched(rig, 0)?, Phase::Doubting);
+    fn return_to_full_detail(&mut self, context: &mut Context<'_>) -> Result {
+        (self.trajectory, self.phase) = (self.trajectory.switched(context, 0)?, Phase::NeedsDigest);
         Ok(())
     }
 
-    fn check(&mut self, rig: &mut Rig<'_>, lead: Lead, deeds: &mut Deeds) -> Outcome<Option<Frame>> {
+    fn check(
+        &mut self,
+        context: &mut Context<'_>,
+        progress: PilotProgress,
+        outcome: &mut TickOutcome,
+    ) -> Result<Option<Frame>> {
         self.phase = match self.phase {
-            _ if self.is_spoilt => Phase::Mending,
+            _ if self.is_invalidated => Phase::Repairing,
             // A coarse net may leave parts of the pose to the first frame at full detail.
-            Phase::Asking(Some((frame, _))) if frame <= self.track.oldest() => Phase::Doubting,
-            Phase::Asking(Some((frame, digest))) if frame <= self.track.head().min(lead.through) => {
-                if self.track.digest_at(rig, frame)? == digest {
+            Phase::AwaitingDigest(Some((frame, _))) if frame <= self.trajectory.oldest() => Phase::NeedsDigest,
+            Phase::AwaitingDigest(Some((frame, digest)))
+                if frame <= self.trajectory.head().min(progress.complete_before) =>
+            {
+                if self.trajectory.digest_at(context, frame)? == digest {
                     return Ok(Some(frame));
                 }
-                Phase::Mending
+                Phase::Repairing
             }
             phase => phase,
         };
-        if let Phase::Doubting = self.phase {
-            (self.phase, deeds.wants_digest) = (Phase::Asking(None), true);
+        if let Phase::NeedsDigest = self.phase {
+            (self.phase, outcome.wants_digest) = (Phase::AwaitingDigest(None), true);
         }
         Ok(None)
     }

@@ -1,7 +1,7 @@
 //! One host in one frame: read, share, serve the watchers, run the pilots, run the drones, write.
 //!
-//! `post` has the reading and the writing of packets, `sharing` the shared variables, `piloting` the work of
-//! the pilots, and `watching` that of the drones.
+//! `transport` reads and writes the packets, `sharing` handles the shared variables, `piloting` runs the pilots, and
+//! `watching` runs the drones.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,52 +9,52 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use spam_core::AgentError;
 
-use super::drone::Lead;
+use super::compiled::{AvatarId, CompiledCast};
+use super::drone::PilotProgress;
 use super::interest::Interest;
-use super::letter::{LineId, Note};
+use super::message::{ChannelId, Item};
 use super::offset::Micros;
 use super::peer::Peer;
 use super::pilots::{Pilot, Pilots};
 use super::process::{Engine, Input};
-use super::script::{AvatarId, Script};
-use super::settings::Rules;
+use super::settings::Config;
 use super::variables::Sharing;
 use crate::network::{Frame, Name, Packet, Protocol};
 
 pub(super) struct Host {
-    pub(super) script: Arc<Script>,
-    pub(super) rules: Rules,
+    pub(super) compiled: Arc<CompiledCast>,
+    pub(super) config: Config,
     pub(super) protocol: Protocol,
     pub(super) engine: Engine,
-    pub(super) life: Life,
-    pub(super) news: News,
+    pub(super) state: HostState,
+    pub(super) output: FrameOutput,
 }
 
 /// All that a host knows. A crash loses it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Life {
-    /// Greater than that of any earlier life, and of any line in one.
+pub(super) struct HostState {
+    /// The incarnation. It is greater than every earlier incarnation of this host, and than their channel ids.
     pub(super) id: u64,
     /// The frame that is being run, or is next, by its own clock.
     pub(super) now: Frame,
     pub(super) pilots: Pilots,
     pub(super) peers: BTreeMap<Name, Peer>,
     pub(super) interest: Interest,
-    pub(super) seeking: Seeking,
+    pub(super) join_timer: JoinTimer,
     pub(super) sharing: Sharing,
 }
 
-/// When a host next asks for what it watches. It asks often after a change, and then ever more rarely.
+/// When a host next broadcasts its interests. It does so often after a change, and then ever more rarely.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Seeking {
+pub(super) struct JoinTimer {
     pub(super) next: Frame,
     pub(super) gap: Frame,
     pub(super) has_refused: bool,
 }
 
-/// What one frame has brought.
+/// What one frame has produced for the host's ports.
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct FrameOutput {
     pub(super) packets: Vec<Packet>,
     pub(super) warnings: Vec<String>,
     pub(super) events: i64,
@@ -63,90 +63,92 @@ pub(super) struct News {
     pub(super) repairs: i64,
 }
 
-impl Life {
-    /// Whether one that was saved could be of this cast. A host that is not running has no variables.
-    pub(super) fn fits(&self, script: &Script) -> bool {
+impl HostState {
+    /// Whether a saved state suits this cast. A host that is not running has no shared variables.
+    pub(super) fn fits(&self, compiled: &CompiledCast) -> bool {
         let is_watched_by_peers = |pilot: &Pilot| pilot.watchers.iter().all(|(name, _)| self.peers.contains_key(name));
-        self.pilots.fit(script)
+        self.pilots.fit(compiled)
             && self.pilots.all.iter().all(is_watched_by_peers)
-            && self.peers.values().all(|peer| peer.fits(script, self.pilots.all.len()))
-            && [0, script.shared.len()].contains(&self.sharing.variables.len())
+            && self.peers.values().all(|peer| peer.fits(compiled, self.pilots.all.len()))
+            && [0, compiled.shared.len()].contains(&self.sharing.variables.len())
     }
 }
 
 impl Host {
     /// Starts with nothing but the cast, as a new process would. A host that `is_late` may have run before.
     pub(super) fn boot(&mut self, id: u64, is_late: bool) -> Result<(), AgentError> {
-        let (pilots, now) = (Pilots::start(&self.script, &self.rules, &mut self.engine)?, self.rules.clock_start);
-        let sharing = Sharing::new(&self.script, &self.rules, if is_late { now + self.rules.horizon + 1 } else { now });
-        self.life = Life { id, now, pilots, sharing, ..Life::default() };
+        let (pilots, now) = (Pilots::start(&self.compiled, &self.config, &mut self.engine)?, self.config.clock_start);
+        let sharing =
+            Sharing::new(&self.compiled, &self.config, if is_late { now + self.config.horizon + 1 } else { now });
+        self.state = HostState { id, now, pilots, sharing, ..HostState::default() };
         Ok(())
     }
 
     /// What its clock reads at the start of this frame.
     pub(super) fn clock(&self) -> Micros {
-        self.script.micros(self.life.now)
+        self.compiled.micros(self.state.now)
     }
 
-    /// A new one has no business yet.
+    /// The peer of this name, which is added if it is new.
     pub(super) fn peer(&mut self, name: &Name) -> &mut Peer {
-        let Life { id, now, peers, .. } = &mut self.life;
-        peers.entry(name.clone()).or_insert_with(|| Peer::new(*id + (*now - self.rules.clock_start), *now))
+        let HostState { id, now, peers, .. } = &mut self.state;
+        peers.entry(name.clone()).or_insert_with(|| Peer::new(*id + (*now - self.config.clock_start), *now))
     }
 
-    pub(super) fn send(&mut self, to: &Name, note: Note) {
-        let now = self.life.now;
-        self.peer(to).line.send(note, now);
+    pub(super) fn send(&mut self, to: &Name, item: Item) {
+        let now = self.state.now;
+        self.peer(to).channel.send(item, now);
     }
 
-    /// Puts an event in an avatar's queue. Only its pilot can give that a frame, so it may have to go there first.
+    /// Puts an event in an avatar's queue. Only the pilot can assign its frame, so it is sent there if the pilot is
+    /// remote.
     pub(super) fn order(&mut self, avatar: AvatarId, input: Input) {
-        match (self.life.pilots.place_of(avatar), self.script.role_of(avatar)) {
-            (Some(place), _) => self.life.pilots.all[place].queue.push(input),
-            (None, Some(role)) => self.send(&role.pilot.clone(), Note::Order(avatar, input)),
+        match (self.state.pilots.index_of(avatar), self.compiled.spec_of(avatar)) {
+            (Some(index), _) => self.state.pilots.all[index].queue.push(input),
+            (None, Some(spec)) => self.send(&spec.pilot.clone(), Item::Order(avatar, input)),
             (None, None) => {}
         }
     }
 
-    /// For after the packets have been [read](Self::read) and the inputs [ordered](Self::order).
+    /// Runs one frame. Call this after the packets have been [read](Self::read) and the inputs [ordered](Self::order).
     pub(super) fn run(&mut self) -> Result<(), AgentError> {
         self.share();
         self.serve_watchers();
-        self.life.pilots.perceive(&self.script, &mut self.engine)?;
+        self.state.pilots.perceive(&self.compiled, &mut self.engine)?;
         self.run_pilots()?;
-        // A pilot has run the frames that it has promised, whatever the estimate says.
-        self.run_drones(|frame, through| Lead { frame: frame.max(through), through });
+        // A pilot has run every frame before its watermark, whatever the clock's estimate says.
+        self.run_drones(|frame, complete_before| PilotProgress { frame: frame.max(complete_before), complete_before });
         self.write();
-        self.life.now += 1;
+        self.state.now += 1;
         Ok(())
     }
 
-    /// Ends all business with a host, and starts a new end of the line, which tells that host to do so too.
-    pub(super) fn reopen(&mut self, name: &Name) {
+    /// Drops a peer and opens a new channel to it. The new channel id makes the peer drop this host too.
+    pub(super) fn reset_channel(&mut self, name: &Name) {
         let Some(old) = self.drop_peer(name) else { return };
-        let line = &mut self.peer(name).line;
-        (line.mine, line.owes_letter) = (line.mine.max(old + 1), true);
+        let channel = &mut self.peer(name).channel;
+        (channel.mine, channel.owes_message) = (channel.mine.max(old + 1), true);
     }
 
-    /// Gives the id that the line had. Changes of inputs that may not have arrived go on a new one.
-    pub(super) fn drop_peer(&mut self, name: &Name) -> Option<LineId> {
-        let peer = self.life.peers.remove(name)?;
+    /// Returns the id of the dropped channel. Unacknowledged changes of inputs are sent again on a new channel.
+    pub(super) fn drop_peer(&mut self, name: &Name) -> Option<ChannelId> {
+        let peer = self.state.peers.remove(name)?;
         if peer.watched > 0 {
-            self.life.pilots.all.iter_mut().for_each(|pilot| pilot.watchers.retain(|(watcher, _)| watcher != name));
+            self.state.pilots.all.iter_mut().for_each(|pilot| pilot.watchers.retain(|(watcher, _)| watcher != name));
         }
         let mut held = BTreeMap::new();
-        for note in peer.line.unacknowledged() {
-            let Note::Order(avatar, input) = note else { continue };
-            let kind = self.script.kind_of(*avatar);
+        for item in peer.channel.unacknowledged() {
+            let Item::Order(avatar, input) = item else { continue };
+            let kind = self.compiled.kind_of(*avatar);
             if kind.pulses.contains(&input.slot) {
-                let (avatar, trigger) = (self.script.name_of(*avatar), &kind.body.names[input.slot]);
-                self.news.warnings.push(format!("`{avatar}.{trigger}` may not have reached `{name}`"));
+                let (avatar, trigger) = (self.compiled.name_of(*avatar), &kind.body.names[input.slot]);
+                self.output.warnings.push(format!("`{avatar}.{trigger}` may not have reached `{name}`"));
             } else {
-                held.insert((*avatar, input.slot), note.clone());
+                held.insert((*avatar, input.slot), item.clone());
             }
         }
-        held.into_values().for_each(|note| self.send(name, note));
+        held.into_values().for_each(|item| self.send(name, item));
         self.stop_sharing_with(name);
-        Some(peer.line.mine)
+        Some(peer.channel.mine)
     }
 }

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use spam_core::Value;
 
-use super::script::{GroupId, Role};
+use super::compiled::{AvatarSpec, GroupId};
 use super::settings::Region;
 
 /// The most groups that a host watches at once, and the furthest that its region reaches, in cells.
-pub(super) const MOST_GROUPS: usize = 64;
-pub(super) const LONGEST_REACH: f64 = 32.0;
+pub(super) const MAX_GROUPS: usize = 64;
+pub(super) const MAX_REACH: f64 = 32.0;
 
 /// Cells share a topic in square blocks of this side.
 const BLOCK: i32 = 8;
@@ -19,7 +19,7 @@ pub(super) type Cell = [i32; 2];
 pub(super) struct Interest {
     /// In order.
     pub(super) groups: Vec<GroupId>,
-    /// Its first cell and its last.
+    /// The region's first and last cell.
     pub(super) region: Option<[Cell; 2]>,
 }
 
@@ -30,13 +30,13 @@ pub(super) enum Topic {
     Block(Cell),
 }
 
-/// Of a vector's first two components.
-pub(super) fn place_of(position: &Value) -> [f64; 2] {
+/// The first two components of a vector.
+pub(super) fn plane_point(position: &Value) -> [f64; 2] {
     position.components().first_chunk().copied().unwrap_or_default()
 }
 
-pub(super) fn cell_of(place: [f64; 2], side: f64) -> Cell {
-    place.map(|coordinate| (coordinate / side).floor() as i32)
+pub(super) fn cell_of(point: [f64; 2], side: f64) -> Cell {
+    point.map(|coordinate| (coordinate / side).floor() as i32)
 }
 
 /// The first and the last cell that a square touches.
@@ -59,10 +59,10 @@ impl Topic {
 
 impl Interest {
     /// Whether an avatar of this role, in this cell, is watched.
-    pub(super) fn covers(&self, role: &Role, cell: Option<Cell>) -> bool {
+    pub(super) fn covers(&self, spec: &AvatarSpec, cell: Option<Cell>) -> bool {
         let is_inside =
             |([first, last], cell): ([Cell; 2], Cell)| (0..2).all(|it| (first[it]..=last[it]).contains(&cell[it]));
-        self.region.zip(cell).is_some_and(is_inside) || role.groups.iter().any(|group| self.groups.contains(group))
+        self.region.zip(cell).is_some_and(is_inside) || spec.groups.iter().any(|group| self.groups.contains(group))
     }
 
     pub(super) fn topics(&self) -> impl Iterator<Item = Topic> {

@@ -31,26 +31,26 @@
 //! ```
 
 mod cast;
+mod channel;
 mod checkpoint;
 mod coherence;
-mod conduct;
+mod compiled;
 mod drone;
-mod face;
 mod host;
 mod interest;
-mod letter;
-mod line;
+mod lifecycle;
+mod message;
 mod offset;
 mod peer;
 mod piloting;
 mod pilots;
-mod post;
+mod ports;
 mod process;
-mod script;
 mod settings;
 mod sharing;
 mod sighting;
-mod track;
+mod trajectory;
+mod transport;
 mod variables;
 mod watching;
 
@@ -65,10 +65,10 @@ pub use cast::{
     Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
 };
 pub use checkpoint::DroneStage;
-use face::Face;
-use host::{Host, Life, News};
+use compiled::CompiledCast;
+use host::{FrameOutput, Host, HostState};
+use ports::Ports;
 use process::Input;
-use script::Script;
 pub use settings::{MeldSettings, Region};
 pub use sighting::Sighting;
 
@@ -80,28 +80,36 @@ pub struct Meld {
     settings: MeldSettings,
     flaws: Vec<Flaw>,
     host: Host,
-    face: Face,
+    ports: Ports,
     /// When the scene started.
     start: Time,
-    /// When its latest frame did.
+    /// When its latest frame started.
     last_step: Time,
 }
 
 impl Meld {
     /// The host `name`.
     pub fn new(name: &str, cast: &Cast, settings: MeldSettings) -> Self {
-        let (script, mut flaws) = Script::compile(cast);
+        let (compiled, mut flaws) = CompiledCast::compile(cast);
         flaws.retain(|flaw| flaw.severity == Severity::Error);
-        let (rules, face) = (settings.rules(name, script.clock), Face::new(&script, &settings));
-        let (protocol, (engine, life, news)) = (letter::protocol(), Default::default());
-        let host = Host { script: script.into(), rules, protocol, engine, life, news };
-        Self { settings, flaws, host, face, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
+        let (config, ports) = (settings.config(name, compiled.clock), Ports::new(&compiled, &settings));
+        let (protocol, engine) = (message::protocol(), Default::default());
+        let host = Host {
+            compiled: compiled.into(),
+            config,
+            protocol,
+            engine,
+            state: HostState::default(),
+            output: FrameOutput::default(),
+        };
+        Self { settings, flaws, host, ports, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
     }
 
-    /// Tells this world from others whose casts look alike, as those with other Rust code do. Only hosts of one edition talk.
+    /// Tells this world from others with an equal cast but other Rust code. Only hosts of one edition talk to each
+    /// other.
     pub fn edition(mut self, edition: u64) -> Self {
         let identity =
-            [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.script.digest.to_le_bytes(), &edition.to_le_bytes()];
+            [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.compiled.digest.to_le_bytes(), &edition.to_le_bytes()];
         self.host.protocol.world = digest(&identity.concat()) as u32;
         self
     }
@@ -111,21 +119,21 @@ impl Meld {
         self.host.sightings()
     }
 
-    /// One of those, by a name like `sheriff` or `crowd[17]`.
+    /// One pilot or drone, by a name like `sheriff` or `crowd[17]`.
     pub fn avatar(&self, name: &str) -> Option<Sighting<'_>> {
-        self.host.sighting(self.host.script.find(name)?)
+        self.host.sighting(self.host.compiled.find(name)?)
     }
 
     /// Changes an input of any avatar, or raises a trigger. It is for the members of crowds, which have no actuators.
     pub fn order(&mut self, avatar: &str, input: &str, value: impl Data) -> Result<(), AgentError> {
-        let script = &self.host.script;
-        let id = script.find(avatar).ok_or_else(|| AgentError::new(format_args!("there is no avatar `{avatar}`")))?;
-        let kind = script.kind_of(id);
+        let compiled = &self.host.compiled;
+        let id = compiled.find(avatar).ok_or_else(|| AgentError::new(format_args!("there is no avatar `{avatar}`")))?;
+        let kind = compiled.kind_of(id);
         let slot = kind.inputs.clone().find(|&slot| kind.body.names[slot] == input);
         let order =
             slot.map(|slot| Input { slot, value: value.to_value() }).filter(|it| it.fits(kind, kind.inputs.clone()));
         match order {
-            _ if !self.face.presence.is_running => Err(AgentError::new("the host is not running")),
+            _ if !self.ports.presence.is_running => Err(AgentError::new("the host is not running")),
             Some(order) => {
                 self.host.order(id, order);
                 Ok(())
@@ -135,72 +143,72 @@ impl Meld {
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        Ok(postcard::to_stdvec(&(self.host.protocol.identities(), &self.face, &self.host.life))?)
+        Ok(postcard::to_stdvec(&(self.host.protocol.identities(), &self.ports, &self.host.state))?)
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (identities, face, life): (_, Face, Life) = saved::read(bytes)?;
-        saved::require(face.is_like(&self.face) && life.fits(&self.host.script))?;
-        (self.face, self.host.life, self.host.news) = (face, life, News::default());
+        let (identities, ports, state): (_, Ports, HostState) = saved::read(bytes)?;
+        saved::require(ports.is_like(&self.ports) && state.fits(&self.host.compiled))?;
+        (self.ports, self.host.state, self.host.output) = (ports, state, FrameOutput::default());
         self.host.protocol.inherited = identities;
         Ok(())
     }
 
     fn boot(&mut self, time: Time) -> Result<(), AgentError> {
-        let Host { script, .. } = &self.host;
-        // The scene's time stands in for a wall clock, which is all that tells one life from the last.
-        self.host.boot(script.clock.cycle_at(time - self.start).unwrap_or(0), time > self.start)?;
-        self.face.forget_writes(&self.host.script);
-        self.face.presence.socket.subscribe(time, &self.host.rules.address.own_topic());
-        self.face.presence.is_running = true;
+        let Host { compiled, .. } = &self.host;
+        // The incarnation must grow with each restart, so the scene's time stands in for a wall clock.
+        self.host.boot(compiled.clock.cycle_at(time - self.start).unwrap_or(0), time > self.start)?;
+        self.ports.forget_writes(&self.host.compiled);
+        self.ports.presence.socket.subscribe(time, &self.host.config.address.own_topic());
+        self.ports.presence.is_running = true;
         Ok(())
     }
 
     fn is_due(&self, time: Time) -> bool {
-        self.face.presence.may_run() && self.settings.joins.is_none_or(|joins| time >= joins)
+        self.ports.presence.may_run() && self.settings.joins.is_none_or(|joins| time >= joins)
     }
 
-    /// Gives the warnings.
-    fn show_news(&mut self, time: Time) -> Vec<String> {
-        let Self { host, face, .. } = self;
-        let news = std::mem::take(&mut host.news);
-        face.show(host, &news);
-        for (topic, is_wanted) in host.life.pilots.new_topics.drain(..).filter(|_| !host.rules.is_alone) {
-            let topic = topic.name(&host.rules.address.group);
+    /// Moves the frame's output to the ports, and returns its warnings.
+    fn publish_output(&mut self, time: Time) -> Vec<String> {
+        let Self { host, ports, .. } = self;
+        let output = std::mem::take(&mut host.output);
+        ports.publish(host, &output);
+        for (topic, is_wanted) in host.state.pilots.new_topics.drain(..).filter(|_| !host.config.is_alone) {
+            let topic = topic.name(&host.config.address.group);
             if is_wanted {
-                face.presence.socket.subscribe(time, &topic)
+                ports.presence.socket.subscribe(time, &topic)
             } else {
-                face.presence.socket.unsubscribe(time, &topic)
+                ports.presence.socket.unsubscribe(time, &topic)
             }
         }
-        news.packets.into_iter().for_each(|packet| face.presence.socket.publish(time, packet));
-        news.warnings
+        output.packets.into_iter().for_each(|packet| ports.presence.socket.publish(time, packet));
+        output.warnings
     }
 }
 
 impl Agent for Meld {
     fn declare(&self, d: &mut Declare<Self>) {
-        let script = &self.host.script;
+        let compiled = &self.host.compiled;
         self.flaws.iter().for_each(|Flaw { path, cause, .. }| d.refuse(format!("world.{path}"), cause));
         self.settings
-            .faults(&self.host.rules, script.clock)
-            .chain(self.face.interest(script).err())
+            .faults(&self.host.config, compiled.clock)
+            .chain(self.ports.interest(compiled).err())
             .for_each(|(it, cause)| d.refuse(it, cause));
         for (index, group) in
-            self.settings.watch.iter().flatten().enumerate().filter(|(_, it)| script.group(it).is_none())
+            self.settings.watch.iter().flatten().enumerate().filter(|(_, it)| compiled.group(it).is_none())
         {
-            let help = suggest(group, script.groups.iter().map(String::as_str)).unwrap_or_default();
+            let help = suggest(group, compiled.groups.iter().map(String::as_str)).unwrap_or_default();
             d.refuse(format!("watch.{index}"), format_args!("there is no group `{group}`; {help}"));
         }
-        self.face.declare(script, d, |this| &mut this.face);
-        d.fixed_step(script.clock.step());
+        self.ports.declare(compiled, d, |this| &mut this.ports);
+        d.fixed_step(compiled.clock.step());
         d.on_start(|this, start| {
             let time = start.time();
             this.start = time;
             if this.is_due(time) {
                 this.boot(time)?;
             }
-            this.face.show(&this.host, &News::default());
+            this.ports.publish(&this.host, &FrameOutput::default());
             Ok(())
         });
         d.offer::<dyn network::Host>(|this| this);
@@ -210,18 +218,18 @@ impl Agent for Meld {
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let time = step.start();
         if !self.is_due(time) {
-            (self.face.presence.is_running, self.host.life) = (false, Life::default());
-            self.face.show(&self.host, &News::default());
+            (self.ports.presence.is_running, self.host.state) = (false, HostState::default());
+            self.ports.publish(&self.host, &FrameOutput::default());
             return Ok(());
         }
-        if !self.face.presence.is_running {
+        if !self.ports.presence.is_running {
             self.boot(time)?;
         }
         self.last_step = time;
-        self.face.sample(&mut self.host)?;
-        self.face.read(&mut self.host, time)?;
+        self.ports.sample(&mut self.host)?;
+        self.ports.read(&mut self.host, time)?;
         self.host.run()?;
-        self.show_news(time).iter().for_each(|warning| step.warn(warning));
+        self.publish_output(time).iter().for_each(|warning| step.warn(warning));
         Ok(())
     }
 }
@@ -229,7 +237,7 @@ impl Agent for Meld {
 impl fmt::Debug for Meld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Meld")
-            .field("name", &self.host.rules.address.me)
+            .field("name", &self.host.config.address.me)
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }

@@ -13,16 +13,16 @@ pub(super) type Micros = i64;
 /// The quickest of n transits is about a spread/n too slow. With this many for each frame in the spread,
 /// the chance that the offset is half a frame out is about e⁻¹⁶.
 const SAMPLES_PER_FRAME: f64 = 16.0;
-const FEWEST_SAMPLES: f64 = 4.0;
-const MOST_SAMPLES: f64 = 4000.0;
+const MIN_SAMPLES: f64 = 4.0;
+const MAX_SAMPLES: f64 = 4000.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Transits {
-    /// Of the other host's packets to this one.
+    /// The quickest transit of the peer's packets to this host.
     pub(super) quickest: Micros,
     slowest: Micros,
     count: u64,
-    /// The quickest of this host's packets, as the other has told.
+    /// The quickest transit of this host's packets, as the peer reports it.
     outward: Option<Micros>,
 }
 
@@ -46,15 +46,15 @@ impl Transits {
         Some(((self.outward? + self.quickest) / 2).max(0))
     }
 
-    /// Of a packet and its answer, if each takes a usual time. The spread counts up to `widest`, since it grows without
-    /// end while the other's clock stands still, as it does after that host's stop.
+    /// The usual time of a packet and its answer. The spread is capped at `widest`, since it grows without bound while
+    /// the peer's clock stands still, as it does after the peer's stop.
     pub(super) fn round_trip(&self, widest: Micros) -> Option<Micros> {
         Some(2 * self.delay()? + (self.slowest - self.quickest).min(widest))
     }
 
     /// Whether more packets are needed to be sure of the offset in frames of this length.
-    pub(super) fn is_rough(&self, frame: f64) -> bool {
-        let needed = FEWEST_SAMPLES + SAMPLES_PER_FRAME * (self.slowest - self.quickest) as f64 / frame;
-        (self.count as f64) < needed.min(MOST_SAMPLES)
+    pub(super) fn needs_samples(&self, frame: f64) -> bool {
+        let needed = MIN_SAMPLES + SAMPLES_PER_FRAME * (self.slowest - self.quickest) as f64 / frame;
+        (self.count as f64) < needed.min(MAX_SAMPLES)
     }
 }

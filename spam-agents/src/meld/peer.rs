@@ -1,114 +1,116 @@
-//! All that a host has to do with one other: the line, the drones of its pilots, and what it watches here.
+//! What a host keeps for one other host: the channel, the drones of the peer's pilots, and what the peer watches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Value};
 
+use super::channel::Channel;
 use super::checkpoint::{DroneStage, Piece, Restart};
+use super::compiled::{AvatarId, CompiledCast};
 use super::drone::Drone;
 use super::interest::Interest;
-use super::letter::{LineId, Stay};
-use super::line::Line;
+use super::message::{ChannelId, SubscriptionId};
 use super::offset::{Micros, Transits};
 use super::process::Input;
-use super::script::{AvatarId, Script};
-use crate::network::Frame;
-use crate::tape::Stamp;
+use crate::network::{Frame, Stamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Peer {
-    pub(super) line: Line,
-    /// Known from its first letter on.
-    pub(super) life: Option<u64>,
+    pub(super) channel: Channel,
+    /// Known from the peer's first message on.
+    pub(super) incarnation: Option<u64>,
     pub(super) transits: Option<Transits>,
-    /// With the time at which it said so.
+    /// What the peer watches, and when it said so by its own clock.
     pub(super) interest: (Interest, Micros),
-    /// The places of the pilots here that may have entered its interests, or left them.
-    pub(super) unsettled: BTreeSet<usize>,
-    /// How many pilots here it watches, and has ever come to.
+    /// The indices of this host's pilots that may have entered or left the peer's interests.
+    pub(super) to_review: BTreeSet<usize>,
+    /// How many of this host's pilots the peer watches, and the id of its latest subscription.
     pub(super) watched: usize,
-    pub(super) stays: Stay,
-    pub(super) drones: BTreeMap<Stay, Replica>,
-    /// The latest stay of each of those.
-    pub(super) avatars: BTreeMap<AvatarId, Stay>,
-    /// The last frames in which it was heard, and was written to.
+    pub(super) last_subscription: SubscriptionId,
+    pub(super) drones: BTreeMap<SubscriptionId, Replica>,
+    /// The latest subscription of each avatar that has a drone.
+    pub(super) avatars: BTreeMap<AvatarId, SubscriptionId>,
+    /// The last frames in which the peer was heard, and was sent to.
     pub(super) heard: Frame,
     pub(super) written: Option<Frame>,
-    /// Whether the two had business in the last frame. With none they send nothing.
-    pub(super) is_busy: bool,
+    /// Whether the two hosts shared a drone, a variable or an unacknowledged item in the last frame. If not, they send
+    /// no heartbeats.
+    pub(super) is_in_use: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Replica {
     pub(super) avatar: AvatarId,
-    pub(super) form: Form,
+    pub(super) form: ReplicaState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Form {
+pub(super) enum ReplicaState {
     Joining(Box<Joining>),
     Active(Box<Drone>),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Joining {
-    /// The checkpoint's.
+    /// The frame of the checkpoint.
     frame: Frame,
     restart: Restart,
-    /// Those that have come meanwhile.
+    /// The events that have arrived since the checkpoint.
     events: Vec<(Stamp, Input)>,
     /// Whether a tick has passed since its nets were restored.
-    is_listed: bool,
+    has_waited_a_tick: bool,
 }
 
 impl Peer {
-    pub(super) fn new(line: LineId, now: Frame) -> Self {
-        let (life, transits, interest, unsettled, watched, stays, drones, avatars, written, is_busy) =
-            Default::default();
-        let line = Line::new(line, now);
+    pub(super) fn new(channel: ChannelId, now: Frame) -> Self {
         Self {
-            line,
-            life,
-            transits,
-            interest,
-            unsettled,
-            watched,
-            stays,
-            drones,
-            avatars,
+            channel: Channel::new(channel, now),
+            incarnation: None,
+            transits: None,
+            interest: (Interest::default(), 0),
+            to_review: BTreeSet::new(),
+            watched: 0,
+            last_subscription: 0,
+            drones: BTreeMap::new(),
+            avatars: BTreeMap::new(),
             heard: now,
-            written,
-            is_busy,
+            written: None,
+            is_in_use: false,
         }
     }
 
-    /// Whether one that was saved could be of this cast, at a host with this many pilots.
-    pub(super) fn fits(&self, script: &Script, pilots: usize) -> bool {
+    /// Whether a saved peer suits this cast, at a host with this many pilots.
+    pub(super) fn fits(&self, compiled: &CompiledCast, pilots: usize) -> bool {
         let fits = |Replica { avatar, form }: &Replica| {
-            script.role_of(*avatar).is_some_and(|role| match form {
-                Form::Joining(joining) => joining.restart.fits(&script.kinds[role.kind]),
-                Form::Active(drone) => drone.fits(&script.kinds[role.kind]),
+            compiled.spec_of(*avatar).is_some_and(|spec| match form {
+                ReplicaState::Joining(joining) => joining.restart.fits(&compiled.kinds[spec.kind]),
+                ReplicaState::Active(drone) => drone.fits(&compiled.kinds[spec.kind]),
             })
         };
-        self.unsettled.last().is_none_or(|&place| place < pilots) && self.drones.values().all(fits)
+        self.to_review.last().is_none_or(|&index| index < pilots) && self.drones.values().all(fits)
     }
 
-    /// The drone of a stay, which is made if it is new. A later stay of an avatar replaces an earlier one.
-    pub(super) fn replica(&mut self, stay: Stay, avatar: AvatarId) -> Option<&mut Replica> {
-        let latest = self.avatars.entry(avatar).or_insert(stay);
-        if *latest > stay {
+    /// The drone of a subscription, which is added if it is new. An avatar's later subscription replaces its earlier
+    /// one.
+    pub(super) fn replica(&mut self, subscription: SubscriptionId, avatar: AvatarId) -> Option<&mut Replica> {
+        let latest = self.avatars.entry(avatar).or_insert(subscription);
+        if *latest > subscription {
             return None;
         }
-        let earlier = std::mem::replace(latest, stay);
-        (earlier < stay).then(|| self.drones.remove(&earlier));
-        let replica =
-            self.drones.entry(stay).or_insert_with(|| Replica { avatar, form: Form::Joining(Box::default()) });
+        let earlier = std::mem::replace(latest, subscription);
+        if earlier < subscription {
+            self.drones.remove(&earlier);
+        }
+        let replica = self
+            .drones
+            .entry(subscription)
+            .or_insert_with(|| Replica { avatar, form: ReplicaState::Joining(Box::default()) });
         Some(replica).filter(|replica| replica.avatar == avatar)
     }
 
-    pub(super) fn part(&mut self, stay: Stay) {
-        self.drones.remove(&stay).into_iter().for_each(|replica| _ = self.avatars.remove(&replica.avatar));
+    pub(super) fn unsubscribe(&mut self, subscription: SubscriptionId) {
+        self.drones.remove(&subscription).into_iter().for_each(|replica| _ = self.avatars.remove(&replica.avatar));
     }
 
     pub(super) fn find(&self, avatar: AvatarId) -> Option<&Replica> {
@@ -118,7 +120,7 @@ impl Peer {
 
 impl Replica {
     pub(super) fn add_piece(&mut self, frame: Frame, piece: Piece) {
-        if let Form::Joining(joining) = &mut self.form {
+        if let ReplicaState::Joining(joining) = &mut self.form {
             joining.frame = frame;
             joining.restart.add(piece);
         }
@@ -126,34 +128,37 @@ impl Replica {
 
     pub(super) fn add_event(&mut self, stamp: Stamp, input: Input) {
         match &mut self.form {
-            Form::Joining(joining) => joining.events.push((stamp, input)),
-            Form::Active(drone) => drone.insert(stamp, input),
+            ReplicaState::Joining(joining) => joining.events.push((stamp, input)),
+            ReplicaState::Active(drone) => drone.insert(stamp, input),
         }
     }
 
-    /// For each tick. Gives the drone if it is active by now.
+    /// Call this in each tick. Returns the drone if it is active by now.
     pub(super) fn activate(&mut self) -> Result<Option<&mut Drone>, AgentError> {
-        if let Form::Joining(joining) = &mut self.form
+        if let ReplicaState::Joining(joining) = &mut self.form
             && joining.restart.stage() == DroneStage::NetsRestored
-            && std::mem::replace(&mut joining.is_listed, true)
         {
+            if !joining.has_waited_a_tick {
+                joining.has_waited_a_tick = true;
+                return Ok(None);
+            }
             let Joining { frame, restart, events, .. } = std::mem::take(&mut **joining);
             let process =
                 restart.finish().ok_or(AgentError::new("whose checkpoint's pieces do not belong together"))?;
-            self.form = Form::Active(Box::new(Drone::new(frame, process, events)?));
+            self.form = ReplicaState::Active(Box::new(Drone::new(frame, process, events)?));
         }
-        Ok(if let Form::Active(drone) = &mut self.form { Some(drone) } else { None })
+        Ok(if let ReplicaState::Active(drone) = &mut self.form { Some(drone) } else { None })
     }
 
     pub(super) fn stage(&self) -> DroneStage {
-        if let Form::Joining(joining) = &self.form { joining.restart.stage() } else { DroneStage::Active }
+        if let ReplicaState::Joining(joining) = &self.form { joining.restart.stage() } else { DroneStage::Active }
     }
 
     /// Its variables, once it has any.
     pub(super) fn body(&self) -> Option<&[Value]> {
         match &self.form {
-            Form::Joining(joining) => joining.restart.body(),
-            Form::Active(drone) => Some(&drone.shown().process.body),
+            ReplicaState::Joining(joining) => joining.restart.body(),
+            ReplicaState::Active(drone) => Some(&drone.shown().process.body),
         }
     }
 }

@@ -6,34 +6,36 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time, Value};
 
-use super::script::{ActionId, AvatarId, Bench, Bridge, Kind, Luck, Net, Role, Script, Way, stir};
+use super::compiled::{
+    ActionId, AvatarId, AvatarSpec, CompiledCast, Interpreter, Kind, LevelMap, Net, Rng, Transition, splitmix,
+};
 use crate::network::Frame;
 use crate::saved::are_like;
 
-type Outcome<T = ()> = Result<T, AgentError>;
+type Result<T = (), E = AgentError> = std::result::Result<T, E>;
 
-/// Pilots and drones are both this. It does not know its frame's number.
+/// The state of a pilot or a drone. It does not know its frame's number.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Process {
-    /// By slot, less the first, which is `random`.
+    /// The avatar's variables: slot `n` is at index `n - 1`, since slot 0 is `random`.
     pub(super) body: Box<[Value]>,
-    pub(super) luck: Luck,
-    /// Of detail.
+    pub(super) rng: Rng,
+    /// The level of detail.
     pub(super) level: usize,
     /// The root of the dynamic behaviour tree.
-    pub(super) manager: Active,
+    pub(super) manager: ActiveNet,
 }
 
 /// A net that is running.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Active {
+pub(super) struct ActiveNet {
     pub(super) action: ActionId,
     pub(super) node: usize,
-    /// The frames that it has been in that node.
+    /// How many frames the net has been in `node`.
     pub(super) age: Frame,
     pub(super) locals: Box<[Value]>,
     /// In the order in which they were started.
-    pub(super) subs: Vec<Active>,
+    pub(super) subs: Vec<ActiveNet>,
 }
 
 /// An entry in an avatar's event queue: from the start of a frame, this slot has this value.
@@ -46,33 +48,33 @@ pub(super) struct Input {
 /// Runs processes, one at a time.
 #[derive(Default)]
 pub(super) struct Engine {
-    pub(super) bench: Bench,
+    pub(super) interpreter: Interpreter,
     /// The signals of the last process that was started or stepped.
     pub(super) signals: Vec<usize>,
 }
 
-/// One process on the engine's bench.
-struct Turn<'a> {
-    script: &'a Script,
+/// One process while the engine runs it.
+struct Execution<'a> {
+    compiled: &'a CompiledCast,
     kind: &'a Kind,
     nets: &'a [Net],
-    bench: &'a mut Bench,
+    interpreter: &'a mut Interpreter,
     signals: &'a mut Vec<usize>,
 }
 
 impl Engine {
     /// An avatar of this role, before its first frame.
-    pub(super) fn start(&mut self, script: &Script, role: &Role, avatar: AvatarId) -> Outcome<Process> {
-        let (kind, number) = (&script.kinds[role.kind], avatar - role.ids.start);
-        // An avatar's luck does not depend on who else is in the cast.
-        let luck = Luck(role.name.bytes().map(u64::from).chain([number.into()]).fold(stir(script.seed), mix));
-        let manager = Active::new(kind.manager, &kind.levels[0].nets);
-        let mut process = Process { body: kind.body.firsts[1..].into(), luck, level: 0, manager };
-        self.turn(script, kind, &mut process, |turn, manager| {
-            turn.bench.t = Time::ZERO;
-            turn.bench.swap(kind.width(), &mut [Value::Real(number.into())]);
-            turn.bench.set(&role.set)?;
-            turn.enter(manager, manager.node)
+    pub(super) fn start(&mut self, compiled: &CompiledCast, spec: &AvatarSpec, avatar: AvatarId) -> Result<Process> {
+        let (kind, number) = (&compiled.kinds[spec.kind], avatar - spec.ids.start);
+        // An avatar's random numbers do not depend on who else is in the cast.
+        let rng = Rng(spec.name.bytes().map(u64::from).chain([number.into()]).fold(splitmix(compiled.seed), mix));
+        let manager = ActiveNet::new(kind.manager, &kind.levels[0].nets);
+        let mut process = Process { body: kind.body.initial[1..].into(), rng, level: 0, manager };
+        self.execute(compiled, kind, &mut process, |execution, manager| {
+            execution.interpreter.t = Time::ZERO;
+            execution.interpreter.swap(kind.width(), &mut [Value::Real(number.into())]);
+            execution.interpreter.set(&spec.set)?;
+            execution.enter(manager, manager.node)
         })?;
         Ok(process)
     }
@@ -80,47 +82,55 @@ impl Engine {
     /// One frame, with its events.
     pub(super) fn step<'a>(
         &mut self,
-        script: &Script,
+        compiled: &CompiledCast,
         kind: &Kind,
         process: &mut Process,
         events: impl Iterator<Item = &'a Input>,
-    ) -> Outcome {
+    ) -> Result {
         events.for_each(|Input { slot, value }| process.body[slot - 1].clone_from(value));
-        self.turn(script, kind, process, |turn, manager| turn.step(manager).map(drop))?;
+        self.execute(compiled, kind, process, |execution, manager| execution.step(manager).map(drop))?;
         kind.pulses.clone().for_each(|slot| process.body[slot - 1] = Value::Flag(false));
         Ok(())
     }
 
     /// Goes from full detail to a coarser level, or back.
-    pub(super) fn switch(&mut self, script: &Script, kind: &Kind, process: &mut Process, level: usize) -> Outcome {
-        let (bridges, way) = (&kind.levels[level.max(process.level)].bridges, usize::from(level == 0));
-        self.turn(script, kind, process, |turn, manager| turn.cross(manager, bridges, way))?;
+    pub(super) fn switch(
+        &mut self,
+        compiled: &CompiledCast,
+        kind: &Kind,
+        process: &mut Process,
+        level: usize,
+    ) -> Result {
+        let (level_maps, direction) = (&kind.levels[level.max(process.level)].level_maps, usize::from(level == 0));
+        self.execute(compiled, kind, process, |execution, manager| {
+            execution.map_level(manager, level_maps, direction)
+        })?;
         process.level = level;
         Ok(())
     }
 
-    fn turn(
+    fn execute(
         &mut self,
-        script: &Script,
+        compiled: &CompiledCast,
         kind: &Kind,
         process: &mut Process,
-        work: impl FnOnce(&mut Turn<'_>, &mut Active) -> Outcome,
-    ) -> Outcome {
-        let Self { bench, signals } = self;
+        work: impl FnOnce(&mut Execution<'_>, &mut ActiveNet) -> Result,
+    ) -> Result {
+        let Self { interpreter, signals } = self;
         signals.clear();
-        (bench.luck, bench.dt) = (process.luck, script.clock.step().length());
-        bench.swap(1, &mut process.body);
+        (interpreter.rng, interpreter.dt) = (process.rng, compiled.clock.step().length());
+        interpreter.swap(1, &mut process.body);
         let nets = &kind.levels[process.level].nets;
-        let outcome = work(&mut Turn { script, kind, nets, bench, signals }, &mut process.manager);
-        bench.swap(1, &mut process.body);
-        process.luck = bench.luck;
+        let outcome = work(&mut Execution { compiled, kind, nets, interpreter, signals }, &mut process.manager);
+        interpreter.swap(1, &mut process.body);
+        process.rng = interpreter.rng;
         outcome
     }
 }
 
-impl Turn<'_> {
-    /// One frame of a net and of all below it. Says whether it goes on.
-    fn step(&mut self, active: &mut Active) -> Outcome<bool> {
+impl Execution<'_> {
+    /// Runs one frame of a net and of its sub-nets. Returns whether the net goes on.
+    fn step(&mut self, active: &mut ActiveNet) -> Result<bool> {
         let net = &self.nets[active.action];
         if let Some(to) = self.monitor(active)? {
             active.subs.retain(|sub| !net.nodes[active.node].wait.contains(&sub.action));
@@ -129,41 +139,42 @@ impl Turn<'_> {
         let node = &net.nodes[active.node];
         active.age += 1;
         if !node.each.0.is_empty() {
-            self.within(active, |bench| bench.set(&node.each))?;
+            self.within(active, |interpreter| interpreter.set(&node.each))?;
         }
-        let mut place = 0;
-        while let Some(sub) = active.subs.get_mut(place) {
-            if self.step(sub)? { place += 1 } else { drop(active.subs.remove(place)) }
+        let mut index = 0;
+        while let Some(sub) = active.subs.get_mut(index) {
+            if self.step(sub)? { index += 1 } else { drop(active.subs.remove(index)) }
         }
         if active.age < node.lasts || active.subs.iter().any(|sub| node.wait.contains(&sub.action)) {
             return Ok(true);
         }
-        let to = match &node.way {
-            Way::End => return Ok(false),
-            Way::First(ways) if ways.is_empty() => None,
-            Way::First(ways) => self.within(active, |bench| {
-                ways.iter()
-                    .find_map(|(when, to)| bench.holds(when).map(|holds| holds.then_some(*to)).transpose())
+        let to = match &node.transition {
+            Transition::End => return Ok(false),
+            Transition::First(branches) if branches.is_empty() => None,
+            Transition::First(branches) => self.within(active, |interpreter| {
+                branches
+                    .iter()
+                    .find_map(|(when, to)| interpreter.holds(when).map(|holds| holds.then_some(*to)).transpose())
                     .transpose()
             })?,
-            Way::Chance(ways) => {
-                let luck = if ways.len() > 1 { self.bench.luck.draw() } else { 0.0 };
-                ways.iter().find(|(sum, _)| luck < *sum).or(ways.last()).map(|&(_, to)| to)
+            Transition::Chance(branches) => {
+                let drawn = if branches.len() > 1 { self.interpreter.rng.draw() } else { 0.0 };
+                branches.iter().find(|(sum, _)| drawn < *sum).or(branches.last()).map(|&(_, to)| to)
             }
         };
         to.map_or(Ok(()), |to| self.enter(active, to)).map(|()| true)
     }
 
-    /// Lets the monitors act, and gives the node that one leads to.
-    fn monitor(&mut self, active: &mut Active) -> Outcome<Option<usize>> {
+    /// Lets the monitors act, and returns the node that a monitor leads to, if any.
+    fn monitor(&mut self, active: &mut ActiveNet) -> Result<Option<usize>> {
         let (monitors, node) = (&self.nets[active.action].monitors, active.node);
         if monitors.is_empty() {
             return Ok(None);
         }
-        self.within(active, |bench| {
+        self.within(active, |interpreter| {
             for monitor in monitors.iter().filter(|monitor| monitor.watches(node)) {
-                if bench.holds(&monitor.when)? {
-                    bench.set(&monitor.set)?;
+                if interpreter.holds(&monitor.when)? {
+                    interpreter.set(&monitor.set)?;
                     if monitor.to.is_some() {
                         return Ok(monitor.to);
                     }
@@ -173,14 +184,14 @@ impl Turn<'_> {
         })
     }
 
-    fn enter(&mut self, active: &mut Active, node: usize) -> Outcome {
+    fn enter(&mut self, active: &mut ActiveNet, node: usize) -> Result {
         (active.node, active.age) = (node, 0);
         let node = &self.nets[active.action].nodes[node];
-        self.within(active, |bench| bench.set(&node.enter))?;
+        self.within(active, |interpreter| interpreter.set(&node.enter))?;
         self.signals.extend(&node.emit);
         active.subs.retain(|sub| !node.stop.contains(&sub.action));
         for &action in &node.start {
-            let mut sub = Active::new(action, self.nets);
+            let mut sub = ActiveNet::new(action, self.nets);
             self.enter(&mut sub, self.nets[action].first)?;
             active.subs.retain(|running| running.action != action);
             // There may be a hundred thousand of these lists, nearly all of one net.
@@ -190,26 +201,26 @@ impl Turn<'_> {
         Ok(())
     }
 
-    /// Takes each net over its bridge, down or up.
-    fn cross(&mut self, active: &mut Active, bridges: &[Option<[Bridge; 2]>], way: usize) -> Outcome {
-        if let Some(bridge) = bridges[active.action].as_ref().map(|pair| &pair[way]) {
-            let (locals, t) = self.within(active, |bench| {
-                let locals = bench.compute(&bridge.locals)?.map(|(_, value)| value).collect();
-                Ok((locals, bridge.t.as_ref().map(|t| bench.value(t)).transpose()?))
+    /// Maps each net's state to another level: down if `direction` is 0, and up if it is 1.
+    fn map_level(&mut self, active: &mut ActiveNet, level_maps: &[Option<[LevelMap; 2]>], direction: usize) -> Result {
+        if let Some(level_map) = level_maps[active.action].as_ref().map(|pair| &pair[direction]) {
+            let (locals, t) = self.within(active, |interpreter| {
+                let locals = interpreter.compute(&level_map.locals)?.map(|(_, value)| value).collect();
+                Ok((locals, level_map.t.as_ref().map(|t| interpreter.value(t)).transpose()?))
             })?;
-            let frames = |t: Value| (t.components()[0] / self.bench.dt.as_secs_f64()).round() as u32;
+            let frames = |t: Value| (t.components()[0] / self.interpreter.dt.as_secs_f64()).round() as u32;
             active.age = t.map_or(active.age, |t| frames(t).into());
-            (active.node, active.locals) = (bridge.nodes[active.node], locals);
+            (active.node, active.locals) = (level_map.nodes[active.node], locals);
         }
-        active.subs.iter_mut().try_for_each(|sub| self.cross(sub, bridges, way))
+        active.subs.iter_mut().try_for_each(|sub| self.map_level(sub, level_maps, direction))
     }
 
-    /// Does work with a net's own variables and time on the bench.
-    fn within<T>(&mut self, active: &mut Active, work: impl FnOnce(&mut Bench) -> Outcome<T>) -> Outcome<T> {
-        self.bench.t = self.script.clock.cycle_start(active.age);
-        self.bench.swap(self.kind.width(), &mut active.locals);
-        let outcome = work(self.bench);
-        self.bench.swap(self.kind.width(), &mut active.locals);
+    /// Calls `work` with the net's own variables and time loaded into the interpreter.
+    fn within<T>(&mut self, active: &mut ActiveNet, work: impl FnOnce(&mut Interpreter) -> Result<T>) -> Result<T> {
+        self.interpreter.t = self.compiled.clock.cycle_start(active.age);
+        self.interpreter.swap(self.kind.width(), &mut active.locals);
+        let outcome = work(self.interpreter);
+        self.interpreter.swap(self.kind.width(), &mut active.locals);
         outcome.map_err(|cause| {
             let (net, node) = (&self.kind.actions[active.action], &self.nets[active.action].nodes[active.node].name);
             AgentError::new(format_args!("at the node `{node}` of `{net}`: {cause}"))
@@ -218,9 +229,9 @@ impl Turn<'_> {
 }
 
 impl Process {
-    /// Whether one that was saved could be of this kind.
+    /// Whether a saved process suits this kind.
     pub(super) fn fits(&self, kind: &Kind) -> bool {
-        are_like(&self.body, &kind.body.firsts[1..])
+        are_like(&self.body, &kind.body.initial[1..])
             && kind.levels.get(self.level).is_some_and(|level| self.manager.fits(&level.nets))
     }
 
@@ -232,14 +243,14 @@ impl Process {
         &self.body[..kind.pose.len()]
     }
 
-    /// Random numbers for what its drones do not repeat.
-    pub(super) fn spare_luck(&self, purpose: usize) -> Luck {
-        Luck(mix(self.digest(), purpose as u64))
+    /// A separate generator, for draws that the drones do not repeat.
+    pub(super) fn side_rng(&self, purpose: usize) -> Rng {
+        Rng(mix(self.digest(), purpose as u64))
     }
 
-    /// Of its variables, its luck and its nets' state.
+    /// A hash of the variables, the random generator and the nets' states.
     pub(super) fn digest(&self) -> u64 {
-        stir(self.manager.digest(digest_of(&self.body, self.luck.0)))
+        splitmix(self.manager.digest(digest_of(&self.body, self.rng.0)))
     }
 
     /// Its dynamic behaviour tree, like `manager:shooting(shoot:aim)`.
@@ -251,13 +262,13 @@ impl Process {
 }
 
 impl Input {
-    /// Whether it is for one of these slots, and suits that.
+    /// Whether the input is for one of `slots`, and has a finite value of that slot's type.
     pub(super) fn fits(&self, kind: &Kind, slots: Range<usize>) -> bool {
-        slots.contains(&self.slot) && self.value.is(&kind.body.firsts[self.slot].ty()) && self.value.is_finite()
+        slots.contains(&self.slot) && self.value.is(&kind.body.initial[self.slot].ty()) && self.value.is_finite()
     }
 }
 
-impl Active {
+impl ActiveNet {
     fn new(action: ActionId, nets: &[Net]) -> Self {
         Self { action, node: nets[action].first, age: 0, locals: nets[action].locals[..].into(), subs: Vec::new() }
     }
@@ -274,8 +285,8 @@ impl Active {
 
     fn describe(&self, kind: &Kind, nets: &[Net], text: &mut String) {
         write!(text, "{}:{}", kind.actions[self.action], nets[self.action].nodes[self.node].name).ok();
-        for (place, sub) in self.subs.iter().enumerate() {
-            text.push_str(if place == 0 { "(" } else { ", " });
+        for (index, sub) in self.subs.iter().enumerate() {
+            text.push_str(if index == 0 { "(" } else { ", " });
             sub.describe(kind, nets, text);
         }
         text.extend(self.subs.first().map(|_| ')'));

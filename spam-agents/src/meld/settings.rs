@@ -22,13 +22,13 @@ pub struct MeldSettings {
     pub joins: Option<Time>,
     /// What its own clock reads when it starts. Its pilots number their frames by that clock.
     pub clock_start: Time,
-    /// The longest that it goes without sending to a host with which it has business.
+    /// The longest that it goes without sending to a host with which it shares a drone or a variable.
     pub heartbeat: Time,
     /// How long such a host may be silent before it is dropped. By default 10 heartbeats, and at least 3 s.
     pub horizon: Option<Time>,
     /// A drone that is no more frames behind than this stays at full detail.
     pub slack: u32,
-    /// One that is further behind picks the finest level that catches up in this time.
+    /// A drone that is further behind picks the finest level that catches up in this time.
     pub catch_up: Time,
     /// The most frames that a drone runs in one tick at full detail.
     pub pace: u32,
@@ -69,7 +69,7 @@ impl Default for MeldSettings {
 
 /// The settings as a host uses them, with times in frames.
 #[derive(Clone, Debug)]
-pub(super) struct Rules {
+pub(super) struct Config {
     pub(super) address: Address,
     pub(super) is_alone: bool,
     pub(super) clock_start: Frame,
@@ -85,10 +85,10 @@ impl MeldSettings {
         Timing { heartbeat: self.heartbeat, horizon: self.horizon, beats: 10 }
     }
 
-    pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
+    pub(super) fn config(&self, name: &str, clock: Clock) -> Config {
         let frames = |duration| frames(clock, duration);
         let [heartbeat, horizon] = self.timing().in_frames(clock);
-        Rules {
+        Config {
             address: Address::new(name, &self.group),
             is_alone: self.alone,
             clock_start: frames(self.clock_start),
@@ -101,19 +101,19 @@ impl MeldSettings {
     }
 
     /// Each bad parameter, with the cause.
-    pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn faults(&self, config: &Config, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
         let is_duration = |time| (Time::ZERO..Time::from_secs(1 << 32)).contains(&time);
         let requirements = [
             ("clock_start", is_duration(self.clock_start), "it must be from zero up to a century".into()),
             ("catch_up", is_duration(self.catch_up), "it must be zero or more, and finite".into()),
             ("pace", self.pace >= 2, "it must be 2 or more, or a drone would never catch up".into()),
         ];
-        rules.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
+        config.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
     }
 }
 
-impl Rules {
-    /// Whether what the cast gives to this host is here.
+impl Config {
+    /// Whether this host pilots and owns what the cast assigns to `host`.
     pub(super) fn is_me(&self, host: &Name) -> bool {
         self.is_alone || *host == self.address.me
     }

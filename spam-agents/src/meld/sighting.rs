@@ -5,17 +5,17 @@ use std::fmt;
 use spam_core::Value;
 
 use super::checkpoint::DroneStage;
+use super::compiled::{AvatarId, CompiledCast};
 use super::host::Host;
-use super::peer::{Form, Replica};
+use super::peer::{Replica, ReplicaState};
 use super::pilots::Pilot;
 use super::process::Process;
-use super::script::{AvatarId, Script};
 use crate::network::Frame;
 
 /// A pilot or a drone, to look at between cycles.
 #[derive(Clone, Copy)]
 pub struct Sighting<'a> {
-    script: &'a Script,
+    compiled: &'a CompiledCast,
     avatar: AvatarId,
     is_pilot: bool,
     stage: DroneStage,
@@ -26,7 +26,7 @@ pub struct Sighting<'a> {
 impl<'a> Sighting<'a> {
     /// Like `sheriff`, or `crowd[17]`.
     pub fn name(&self) -> String {
-        self.script.name_of(self.avatar)
+        self.compiled.name_of(self.avatar)
     }
 
     /// Whether this host controls it.
@@ -41,8 +41,8 @@ impl<'a> Sighting<'a> {
 
     /// A variable of its pose, or an input, once its physical information is here.
     pub fn get(&self, variable: &str) -> Option<&'a Value> {
-        let place = self.script.kind_of(self.avatar).body.names[1..].iter().position(|name| name == variable)?;
-        self.body?.get(place)
+        let index = self.compiled.kind_of(self.avatar).body.names[1..].iter().position(|name| name == variable)?;
+        self.body?.get(index)
     }
 
     /// Once it is active: the number of the frame that it runs next, by its pilot's clock.
@@ -62,15 +62,15 @@ impl<'a> Sighting<'a> {
 
     /// Once it is active: its dynamic behaviour tree with each net's node, like `manager:shooting(shoot:aim)`.
     pub fn doing(&self) -> Option<String> {
-        self.active.map(|(_, process)| process.doing(self.script.kind_of(self.avatar)))
+        self.active.map(|(_, process)| process.doing(self.compiled.kind_of(self.avatar)))
     }
 }
 
 impl Host {
     /// Its pilots, and then its drones.
     pub(super) fn sightings(&self) -> impl Iterator<Item = Sighting<'_>> {
-        let drones = self.life.peers.values().flat_map(|peer| peer.drones.values());
-        self.life
+        let drones = self.state.peers.values().flat_map(|peer| peer.drones.values());
+        self.state
             .pilots
             .all
             .iter()
@@ -79,21 +79,28 @@ impl Host {
     }
 
     pub(super) fn sighting(&self, avatar: AvatarId) -> Option<Sighting<'_>> {
-        match self.life.pilots.place_of(avatar) {
-            Some(place) => Some(self.of_pilot(&self.life.pilots.all[place])),
-            None => Some(self.of_drone(self.life.peers.get(&self.script.role_of(avatar)?.pilot)?.find(avatar)?)),
+        match self.state.pilots.index_of(avatar) {
+            Some(index) => Some(self.of_pilot(&self.state.pilots.all[index])),
+            None => Some(self.of_drone(self.state.peers.get(&self.compiled.spec_of(avatar)?.pilot)?.find(avatar)?)),
         }
     }
 
     fn of_pilot<'a>(&'a self, Pilot { id, process, .. }: &'a Pilot) -> Sighting<'a> {
-        let (body, active) = (Some(&*process.body), Some((self.life.now, process)));
-        Sighting { script: &self.script, avatar: *id, is_pilot: true, stage: DroneStage::Active, body, active }
+        let (body, active) = (Some(&*process.body), Some((self.state.now, process)));
+        Sighting { compiled: &self.compiled, avatar: *id, is_pilot: true, stage: DroneStage::Active, body, active }
     }
 
     fn of_drone<'a>(&'a self, replica: &'a Replica) -> Sighting<'a> {
-        let track = if let Form::Active(drone) = &replica.form { Some(drone.shown()) } else { None };
-        let (body, active) = (replica.body(), track.map(|track| (track.head(), &track.process)));
-        Sighting { script: &self.script, avatar: replica.avatar, is_pilot: false, stage: replica.stage(), body, active }
+        let trajectory = if let ReplicaState::Active(drone) = &replica.form { Some(drone.shown()) } else { None };
+        let (body, active) = (replica.body(), trajectory.map(|trajectory| (trajectory.head(), &trajectory.process)));
+        Sighting {
+            compiled: &self.compiled,
+            avatar: replica.avatar,
+            is_pilot: false,
+            stage: replica.stage(),
+            body,
+            active,
+        }
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 pub(crate) type Name = Arc<str>;
 
 /// The most bytes in a host's name, which is in each of its packets.
-pub(crate) const LONGEST_NAME: usize = 40;
+pub(crate) const MAX_NAME_BYTES: usize = 40;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Address {
     pub(crate) me: Name,
-    /// The topic of all the hosts of its world. Their other topics are below it.
+    /// The topic that all hosts of its world share. Their other topics are below it.
     pub(crate) group: Name,
 }
 
@@ -30,8 +30,8 @@ impl Address {
 
     /// Each bad parameter, with the cause.
     pub(crate) fn faults(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
-        let long = (self.me.len() > LONGEST_NAME)
-            .then(|| ("", format!("a host's name can have {LONGEST_NAME} bytes at most")));
+        let long = (self.me.len() > MAX_NAME_BYTES)
+            .then(|| ("", format!("a host's name can have {MAX_NAME_BYTES} bytes at most")));
         long.into_iter().chain(self.group.contains('/').then(|| ("group", "it cannot have a `/`".into())))
     }
 }

@@ -6,25 +6,26 @@ use spam_core::{AgentError, Simulation, Time};
 
 /// A network whose simulation shares its time with other processes. The agent [offers](spam_core::Declare::offer) this.
 pub trait Gateway {
-    /// What is to pace the simulation in which it has this `name`. It is asked for that after it has started.
+    /// Makes the conductor for the simulation in which this agent is called `name`. The agent has started by then.
     fn conductor(&mut self, name: &str) -> Result<Box<dyn Conductor>, AgentError>;
 }
 
 /// Paces a simulation by the time that it shares with other processes, and tells each [`Host`](super::Host) when to start
 /// and to stop. All that needs a wall clock is in here, outside the simulation. [`conduct`] gives one.
 pub trait Conductor: Send {
-    /// For before all else, to find the hosts and make them known. [`conduct`] calls it. An error that names a
+    /// Finds the hosts and announces them. [`conduct`] calls it first. An error that names a
     /// [parameter](AgentError::parameter) refuses the scene.
     fn begin(&mut self, simulation: &mut Simulation) -> Result<(), AgentError>;
 
-    /// For before each cycle, or each few. It does not wait. It fails if time cannot start.
+    /// Says how far the simulation may run. Call it before each cycle, or every few. It never waits, and fails if time
+    /// cannot start.
     fn cue(&mut self, simulation: &mut Simulation) -> Result<Cue, AgentError>;
 
-    /// For when the run has ended and been saved, and before its last instant is read. The hosts wait until their last events
-    /// are confirmed, and bring their outputs up to date. Then they leave. It takes no longer than `patience`.
+    /// Call this when the run has ended and been saved, before its last instant is read. The hosts wait until their
+    /// last events are confirmed, bring their outputs up to date, and leave. It takes no longer than `patience`.
     fn finish(&mut self, simulation: &mut Simulation, patience: Duration) -> Result<(), AgentError>;
 
-    /// Takes what it has had to warn of since the last call.
+    /// Takes the warnings since the last call.
     fn take_warnings(&mut self) -> Vec<String> {
         Vec::new()
     }

@@ -1,6 +1,6 @@
 //! Checking a host's parameters.
 
-/// Of requirements that are each a parameter, whether it is sound, and the cause if it is not.
+/// The failed `requirements`, as parameters with causes. Each is a parameter's name, whether it holds, and the cause.
 pub(crate) fn unmet<const N: usize>(
     requirements: [(&'static str, bool, String); N],
 ) -> impl Iterator<Item = (&'static str, String)> {

@@ -7,7 +7,7 @@ use super::faults::unmet;
 /// The number of one of a world's cycles, from 0.
 pub(crate) type Frame = u64;
 
-/// How many cycles it takes to cover a duration, up to a number at which no sum of them can overflow.
+/// How many cycles cover `duration`. The result is capped, so that sums of frames cannot overflow.
 pub(crate) fn frames(clock: Clock, duration: Time) -> Frame {
     let duration = duration.min(Time::from_secs(1 << 40));
     clock.cycle_at(clock.start() + duration - Time::TICK).map_or(0, |last| last.min(1 << 48) + 1)

@@ -13,7 +13,7 @@ use super::Socket;
 /// told when to start and with whom, and must stay past the stop until nothing is under way.
 /// The defaults suit a host that has no members, and promises no delivery.
 pub trait Host {
-    /// It is asked for this after it has started.
+    /// How the host is known to other processes. It is called after the agent has started.
     fn card(&self) -> Card;
 
     /// Its end of the network.
@@ -71,7 +71,7 @@ impl Turn {
         self.stays = true;
     }
 
-    /// Has the person told, under the host's name.
+    /// Warns the user, under the host's name.
     pub fn warn(&mut self, text: impl fmt::Display) {
         self.warnings.push(text.to_string());
     }
@@ -101,7 +101,7 @@ impl Turn {
 pub struct Card {
     /// Hosts of one group see each other.
     pub group: String,
-    /// Those of them that have the same share a world. Any other is named as a misfit, and not heard.
+    /// Hosts of one group and one identity share a world. A host of another identity is reported, and not heard.
     pub identity: u64,
     /// Whether it is a member from the world's start, if it is there by then.
     pub founds: bool,
@@ -110,7 +110,7 @@ pub struct Card {
 }
 
 impl Card {
-    /// Of a host that founds nothing, and waits for nobody.
+    /// The card of a host that founds nothing, and waits for nobody.
     pub fn new(group: impl Into<String>, identity: u64) -> Self {
         Self { group: group.into(), identity, founds: false, horizon: Time::FOREVER }
     }
@@ -122,12 +122,12 @@ impl Card {
 pub enum Admission {
     /// Afresh and with the world, which these hosts found.
     AtStart(BTreeSet<String>),
-    /// Not yet. It is to forget any life that it has had, and be offline while its process catches up with the shared time.
+    /// Not yet. The host is to forget its state, and be offline while its process catches up with the shared time.
     Held,
-    /// After that: afresh, in a world that is running already.
+    /// After `Held`: afresh, in a world that is running already.
     Late,
     /// From a checkpoint that its peers have left behind. Nobody hears it while its process catches up.
     Behind,
-    /// After that: with what it has, which may be all that is left of the world, or may have been overtaken.
+    /// After `Behind`: with its saved world, which may be the only copy left, or may have been overtaken.
     CaughtUp,
 }

@@ -16,34 +16,37 @@
 //! ```
 
 mod address;
+mod blob;
+mod broker;
 mod conductor;
 mod envelope;
 mod faults;
 mod frame;
 mod host;
 mod packet;
-mod parcel;
 mod presence;
+pub(crate) mod replay;
 mod simulated;
 mod socket;
 mod stream;
-mod switchboard;
 
 use spam_core::{Graph, Link, Part};
 
-pub(crate) use address::{Address, LONGEST_NAME, Name};
+pub(crate) use address::{Address, MAX_NAME_BYTES, Name};
+pub(crate) use blob::{Blob, Chunk, Reassembly};
+pub(crate) use broker::Broker;
 pub use conductor::{Conductor, Cue, Gateway, conduct};
-pub(crate) use envelope::{Fault, Protocol, Room, digest, foreign, identity, size_of};
+pub(crate) use envelope::{ByteBudget, PacketError, Protocol, digest, encoded_size, foreign, identity};
 pub(crate) use faults::unmet;
 pub(crate) use frame::{Frame, Timing, frames};
 pub use host::{Admission, Card, Host, Turn};
 pub use packet::{Packet, Request};
-pub(crate) use parcel::{Assembly, Chunk, Parcel};
 pub(crate) use presence::Presence;
+pub(crate) use replay::Stamp;
+pub(crate) use replay::{EventRange, ReplayBuffer, has_regular_snapshots};
 pub use simulated::{Partition, SimulatedNetwork};
 pub use socket::Socket;
-pub(crate) use stream::{Inbox, Numbered, Outbox, Promise};
-pub(crate) use switchboard::Switchboard;
+pub(crate) use stream::{Inbox, Numbered, Outbox, Watermark};
 
 /// Links a host to a network that has actuators for it, and gives the links.
 pub fn connect(graph: &mut Graph, host: &str, network: &str) -> impl IntoIterator<Item = Part> + use<> {

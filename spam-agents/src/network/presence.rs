@@ -1,4 +1,4 @@
-//! Whether a host is there, and its end of the network.
+//! Whether a host is running, and its end of the network.
 
 use serde::{Deserialize, Serialize};
 use spam_core::Declare;
@@ -28,12 +28,12 @@ impl Presence {
         Socket::declare(d, move |host| &mut of(host).socket);
     }
 
-    /// It stops, and starts afresh unless it is to be held.
+    /// Stops the host. It starts afresh at its next step, or once it is no longer held.
     pub(crate) fn restart(&mut self, is_held: bool) {
         (self.is_held, self.is_running) = (is_held, false);
     }
 
-    /// One that is running keeps its life, and does nothing until it is let go on.
+    /// A running host that is held keeps its state, and does nothing until it is released.
     pub(crate) fn hold(&mut self, is_held: bool) {
         self.is_held = is_held;
     }

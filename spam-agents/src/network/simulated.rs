@@ -6,18 +6,19 @@ use serde::{Deserialize, Serialize};
 use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Declare, Interval, Step, Time};
 
-use super::{Packet, Request, Switchboard};
+use super::{Broker, Packet, Request};
 use crate::saved;
 
 /// Carries packets between hosts with seeded latency, jitter, loss, duplication, reordering and partitions.
 ///
-/// Each copy of a packet, to each subscriber, has its own luck. The rates are actuators too, so a scene can vary them.
+/// Each copy of a packet, to each subscriber, draws its own faults. The rates are actuators too, so a scene can vary
+/// them.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Settings")]
 #[must_use]
 pub struct SimulatedNetwork {
     settings: Settings,
-    live: Live,
+    state: State,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -42,10 +43,10 @@ pub struct Partition {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Live {
-    board: Switchboard,
-    /// The generator's state, less the seed.
-    luck: u64,
+struct State {
+    broker: Broker,
+    /// The random generator's state, minus the seed.
+    rng_offset: u64,
     /// What the actuators say, in place of the parameters: seconds of latency and of jitter, and the three chances.
     rates: [f64; 5],
     packets: i64,
@@ -68,7 +69,7 @@ impl Partition {
         Self { during: (during.start(), during.end()), hosts: hosts.into_iter().map(Into::into).collect() }
     }
 
-    fn stops(&self, [from, to]: [&str; 2], times: [Time; 2]) -> bool {
+    fn stops(&self, from: &str, to: &str, times: [Time; 2]) -> bool {
         let during = Interval::new(self.during.0, self.during.1);
         times.into_iter().any(|time| during.contains(time)) && self.hosts.contains(from) != self.hosts.contains(to)
     }
@@ -78,7 +79,7 @@ impl From<Settings> for SimulatedNetwork {
     fn from(settings: Settings) -> Self {
         let Settings { latency, jitter, loss, duplicates, reorder, .. } = settings;
         let rates = [latency.as_secs_f64(), jitter.as_secs_f64(), loss, duplicates, reorder];
-        Self { live: Live { board: Switchboard::new(settings.hosts.len()), rates, ..Live::default() }, settings }
+        Self { state: State { broker: Broker::new(settings.hosts.len()), rates, ..State::default() }, settings }
     }
 }
 
@@ -114,7 +115,7 @@ impl SimulatedNetwork {
         Settings { reorder, ..self.settings }.into()
     }
 
-    /// Chooses the luck.
+    /// Seeds the random faults.
     pub fn seed(self, seed: u64) -> Self {
         Settings { seed, ..self.settings }.into()
     }
@@ -126,46 +127,46 @@ impl SimulatedNetwork {
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let live: Live = saved::read(bytes)?;
-        saved::require(live.board.fits(self.settings.hosts.len()))?;
-        self.live = live;
+        let state: State = saved::read(bytes)?;
+        saved::require(state.broker.fits(self.settings.hosts.len()))?;
+        self.state = state;
         Ok(())
     }
 
-    fn misfit(&self) -> Option<(&'static str, &'static str)> {
-        let faults = RATES.iter().zip(self.live.rates).filter_map(|(&(name, unit, _), rate)| match unit {
+    fn invalid_rate(&self) -> Option<(&'static str, &'static str)> {
+        let faults = RATES.iter().zip(self.state.rates).filter_map(|(&(name, unit, _), rate)| match unit {
             "" => (!(0.0..=1.0).contains(&rate)).then_some((name, "it must be from 0 to 1")),
             _ => (!(0.0..=1e9).contains(&rate)).then_some((name, "it must be zero or more, and finite")),
         });
         faults.into_iter().next()
     }
 
-    fn carry(&mut self, from: usize, packet: &Packet, now: Time) {
-        let (live, names) = (&mut self.live, self.settings.hosts.iter().map(String::as_str).collect::<Vec<_>>());
-        let [latency, jitter, loss, duplicates, reorder] = live.rates;
-        let mut rng = fastrand::Rng::with_seed(self.settings.seed.wrapping_add(live.luck));
-        (live.packets, live.bytes) = (live.packets + 1, live.bytes + packet.bytes.len() as i64);
-        for &to in live.board.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
+    fn transmit(&mut self, from: usize, packet: &Packet, now: Time) {
+        let (state, names) = (&mut self.state, self.settings.hosts.iter().map(String::as_str).collect::<Vec<_>>());
+        let [latency, jitter, loss, duplicates, reorder] = state.rates;
+        let mut rng = fastrand::Rng::with_seed(self.settings.seed.wrapping_add(state.rng_offset));
+        (state.packets, state.bytes) = (state.packets + 1, state.bytes + packet.bytes.len() as i64);
+        for &to in state.broker.subscribers.get(&packet.topic).into_iter().flatten().filter(|&&to| to != from) {
             for _ in 0..1 + u8::from(rng.f64() < duplicates) {
                 let held = if rng.f64() < reorder { rng.f64() * (latency + 0.05) } else { 0.0 };
                 let arrival = now.after((latency + jitter * (2.0 * rng.f64() - 1.0) + held).max(0.0));
                 let is_cut =
-                    self.settings.partitions.iter().any(|cut| cut.stops([names[from], names[to]], [now, arrival]));
+                    self.settings.partitions.iter().any(|cut| cut.stops(names[from], names[to], [now, arrival]));
                 if rng.f64() < loss || is_cut {
-                    live.lost += 1;
+                    state.lost += 1;
                 } else {
-                    live.delivered += 1;
-                    live.board.ports[to].to.push(arrival, packet.clone());
+                    state.delivered += 1;
+                    state.broker.ports[to].to.push(arrival, packet.clone());
                 }
             }
         }
-        live.luck = rng.get_seed().wrapping_sub(self.settings.seed);
+        state.rng_offset = rng.get_seed().wrapping_sub(self.settings.seed);
     }
 }
 
 impl Agent for SimulatedNetwork {
     fn declare(&self, d: &mut Declare<Self>) {
-        self.misfit().into_iter().for_each(|(name, cause)| d.refuse(name, cause));
+        self.invalid_rate().into_iter().for_each(|(name, cause)| d.refuse(name, cause));
         for (index, Partition { during, hosts }) in self.settings.partitions.iter().enumerate() {
             if during.1 < during.0 {
                 d.refuse(format!("partitions.{index}.during"), "it ends before it starts");
@@ -178,27 +179,27 @@ impl Agent for SimulatedNetwork {
             }
         }
         for (index, (name, unit, about)) in RATES.into_iter().enumerate() {
-            d.input(name, move |net| &mut net.live.rates[index]).unit(unit).about(about).range(0.0..=1.0).resets();
+            d.input(name, move |net| &mut net.state.rates[index]).unit(unit).about(about).range(0.0..=1.0).resets();
         }
-        d.output("packets", |net| &mut net.live.packets).about("sent so far");
-        d.output("bytes", |net| &mut net.live.bytes).about("sent so far");
-        d.output("delivered", |net| &mut net.live.delivered).about("copies that have got through or are on their way");
-        d.output("lost", |net| &mut net.live.lost).about("copies that were lost, or stopped by a partition");
-        Switchboard::declare(&self.settings.hosts, d, |net| &mut net.live.board);
+        d.output("packets", |net| &mut net.state.packets).about("sent so far");
+        d.output("bytes", |net| &mut net.state.bytes).about("sent so far");
+        d.output("delivered", |net| &mut net.state.delivered).about("copies that have got through or are on their way");
+        d.output("lost", |net| &mut net.state.lost).about("copies that were lost, or stopped by a partition");
+        Broker::declare(&self.settings.hosts, d, |net| &mut net.state.broker);
         d.variable_step();
         d.rewind_by_clone();
-        d.save_with(|net| Ok(postcard::to_stdvec(&net.live)?), Self::load);
+        d.save_with(|net| Ok(postcard::to_stdvec(&net.state)?), Self::load);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        if let Some((name, cause)) = self.misfit() {
+        if let Some((name, cause)) = self.invalid_rate() {
             return Err(AgentError::new(format_args!("`{name}`: {cause}")));
         }
-        for (host, request) in self.live.board.take_requests() {
+        for (host, request) in self.state.broker.take_requests() {
             match request {
-                Request::Subscribe(topic) => self.live.board.set_subscribed(host, topic, true),
-                Request::Unsubscribe(topic) => self.live.board.set_subscribed(host, topic, false),
-                Request::Publish(packet) => self.carry(host, &packet, step.start()),
+                Request::Subscribe(topic) => self.state.broker.set_subscribed(host, topic, true),
+                Request::Unsubscribe(topic) => self.state.broker.set_subscribed(host, topic, false),
+                Request::Publish(packet) => self.transmit(host, &packet, step.start()),
             }
         }
         Ok(())

@@ -49,8 +49,8 @@ impl Socket {
         self.send.push(time, Request::Publish(packet));
     }
 
-    /// Takes each packet that has come for this step, and hands it over with the time at which it arrived. `read` says
-    /// whether it had a use for that. One that is [too large](Packet::LARGEST) is only counted.
+    /// Passes each packet of this step to `read`, with its time of arrival. `read` returns false for a packet that is
+    /// to count as dropped. A packet that is [too large](Packet::LARGEST) is only counted.
     pub fn read(&mut self, mut read: impl FnMut(&Packet, Time) -> Result<bool, AgentError>) -> Result<(), AgentError> {
         for Event { time, value: packet, .. } in std::mem::take(&mut self.receive).iter() {
             self.packets_received += 1;
@@ -63,12 +63,12 @@ impl Socket {
 
 /// For a real network, after the run's stop, when no link carries anything.
 impl Socket {
-    /// Puts these where the link to `receive` would.
+    /// Puts `arrivals` where the link to `receive` would.
     pub fn hand_in(&mut self, arrivals: Events<Packet>) {
         self.receive = arrivals;
     }
 
-    /// Takes what the link from `send` would.
+    /// Takes the requests that the link from `send` would carry.
     pub fn take_requests(&mut self) -> Events<Request> {
         std::mem::take(&mut self.send)
     }

@@ -1,7 +1,7 @@
-//! One host's events, as the others come to have them: all of them, each once, in any order.
+//! Reliable delivery of one host's events: all of them, each once, in any order.
 //!
-//! Events are numbered from 1, and their frames never go back. With them goes a promise: that there
-//! will be no further event before some frame. That is what lets a reader know that it has everything.
+//! Events are numbered from 1, and their frames never decrease. A watermark travels with them: no further event will be
+//! before its frame. So a reader can tell when it has every event of a frame.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -20,55 +20,62 @@ pub(crate) struct Numbered<E> {
     pub(crate) event: E,
 }
 
-/// The sender's events have the numbers from `first` up to `next`, and no later one will be before `through`.
+/// The sender's events are numbered `first..next`, and no later event will be before the frame `complete_before`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Promise {
+pub(crate) struct Watermark {
     pub(crate) first: u64,
     pub(crate) next: u64,
-    pub(crate) through: Frame,
+    pub(crate) complete_before: Frame,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Outbox<E> {
-    promise: Promise,
+    watermark: Watermark,
     /// Each with the frame in which it was last sent.
     kept: VecDeque<(Numbered<E>, Option<Frame>)>,
 }
 
 impl<E: Clone> Outbox<E> {
-    pub(crate) fn new(through: Frame) -> Self {
-        Self { promise: Promise { first: 1, next: 1, through }, kept: VecDeque::new() }
+    pub(crate) fn new(complete_before: Frame) -> Self {
+        Self { watermark: Watermark { first: 1, next: 1, complete_before }, kept: VecDeque::new() }
     }
 
-    pub(crate) fn promise(&self) -> Promise {
-        self.promise
+    pub(crate) fn watermark(&self) -> Watermark {
+        self.watermark
     }
 
     /// Promises that no further event will be before `frame`.
-    pub(crate) fn close(&mut self, frame: Frame) {
-        self.promise.through = self.promise.through.max(frame);
+    pub(crate) fn advance_watermark(&mut self, frame: Frame) {
+        self.watermark.complete_before = self.watermark.complete_before.max(frame);
     }
 
     /// Adds an event in the first frame that is still open.
     pub(crate) fn push(&mut self, event: E) -> Numbered<E> {
-        let numbered = Numbered { number: self.promise.next, frame: self.promise.through, event };
-        self.promise.next += 1;
+        let numbered = Numbered { number: self.watermark.next, frame: self.watermark.complete_before, event };
+        self.watermark.next += 1;
         self.kept.push_back((numbered.clone(), None));
         numbered
     }
 
-    /// Those that are kept, from this number on.
-    pub(crate) fn from(&self, number: u64) -> impl ExactSizeIterator<Item = &Numbered<E>> {
-        self.kept.range(self.place_of(number)..).map(|(numbered, _)| numbered)
+    /// The kept events from this number on.
+    pub(crate) fn iter_from(&self, number: u64) -> impl ExactSizeIterator<Item = &Numbered<E>> {
+        self.kept.range(self.index_of(number)..).map(|(numbered, _)| numbered)
     }
 
-    /// Marks as sent, and gives, the events that never were, and the first `most` from `unacknowledged` on
-    /// that have waited for `patience` frames.
-    pub(crate) fn due(&mut self, unacknowledged: u64, patience: Frame, most: usize, now: Frame) -> Vec<Numbered<E>> {
-        let (mut due, mut repeats) = (Vec::new(), 0..most);
-        let first = self.place_of(unacknowledged).min(self.kept.partition_point(|(_, sent)| sent.is_some()));
+    /// Returns the events to send now, and marks them as sent: all new events, and up to `most` from the number
+    /// `unacknowledged` on that were last sent at least `resend_after` frames ago.
+    pub(crate) fn due(
+        &mut self,
+        unacknowledged: u64,
+        resend_after: Frame,
+        most: usize,
+        now: Frame,
+    ) -> Vec<Numbered<E>> {
+        let (mut due, mut resends) = (Vec::new(), 0);
+        let first = self.index_of(unacknowledged).min(self.kept.partition_point(|(_, sent)| sent.is_some()));
         for (numbered, sent) in self.kept.range_mut(first..) {
-            if sent.is_none_or(|sent| sent + patience <= now && repeats.next().is_some()) {
+            if sent.is_none_or(|sent| sent + resend_after <= now && resends < most) {
+                resends += usize::from(sent.is_some());
                 *sent = Some(now);
                 due.push(numbered.clone());
             }
@@ -84,19 +91,19 @@ impl<E: Clone> Outbox<E> {
         self.kept.drain(..self.kept.partition_point(|(numbered, _)| numbered.frame < frame));
     }
 
-    /// For a stream with one reader, which has those of these numbers.
+    /// Drops the events with these numbers, which the stream's only reader has acknowledged.
     pub(crate) fn forget(&mut self, numbers: Range<u64>) {
-        self.kept.drain(self.place_of(numbers.start)..self.place_of(numbers.end.max(numbers.start)));
+        self.kept.drain(self.index_of(numbers.start)..self.index_of(numbers.end.max(numbers.start)));
     }
 
-    /// Starts a stream for other readers, which has only the events from `frame` on.
+    /// Restarts the stream for new readers, with only the events from `frame` on.
     pub(crate) fn restart(&mut self, frame: Frame) {
         self.forget_before(frame);
-        self.promise.first = self.kept.front().map_or(self.promise.next, |(numbered, _)| numbered.number);
+        self.watermark.first = self.kept.front().map_or(self.watermark.next, |(numbered, _)| numbered.number);
         self.kept.iter_mut().for_each(|(_, sent)| *sent = None);
     }
 
-    fn place_of(&self, number: u64) -> usize {
+    fn index_of(&self, number: u64) -> usize {
         self.kept.partition_point(|(numbered, _)| numbered.number < number)
     }
 }
@@ -106,23 +113,23 @@ impl<E: Clone> Outbox<E> {
 pub(crate) struct Inbox {
     /// The number of the first event that is missing.
     pub(crate) next: u64,
-    /// It has every event before this frame.
-    pub(crate) through: Frame,
-    /// The frames of those that have come after the missing one, by number.
+    /// The reader has every event before this frame.
+    pub(crate) complete_before: Frame,
+    /// By number: the frames of the events that have arrived after the missing one.
     ahead: BTreeMap<u64, Frame>,
 }
 
 impl Inbox {
-    pub(crate) fn new(through: Frame) -> Self {
-        Self { through, ..Self::default() }
+    pub(crate) fn new(complete_before: Frame) -> Self {
+        Self { complete_before, ..Self::default() }
     }
 
-    /// Of a reader that has all that is promised.
-    pub(crate) fn having(promise: Promise) -> Self {
-        Self { next: promise.next, ..Self::new(promise.through) }
+    /// The inbox of a reader that has every event so far.
+    pub(crate) fn caught_up(watermark: Watermark) -> Self {
+        Self { next: watermark.next, ..Self::new(watermark.complete_before) }
     }
 
-    /// The first few runs of numbers that it has after a missing one.
+    /// Up to `most` ranges of numbers that have arrived after a missing event, for selective acknowledgement.
     pub(crate) fn runs(&self, most: usize) -> Vec<Range<u64>> {
         let mut runs = Vec::<Range<u64>>::new();
         for &number in self.ahead.keys() {
@@ -135,25 +142,27 @@ impl Inbox {
         runs
     }
 
-    /// Whether these could come from a sender that keeps its promises.
-    pub(crate) fn is_plausible<E>(&self, promise: Promise, events: &[Numbered<E>]) -> bool {
-        let is_kept = |event: &Numbered<E>| event.number < self.next || event.frame >= self.through;
-        let is_promised = |event: &Numbered<E>| (promise.first..promise.next).contains(&event.number);
-        promise.first <= promise.next
-            && promise.next < u64::MAX / 2
-            && events.iter().all(|event| is_kept(event) && is_promised(event) && event.frame <= promise.through)
+    /// Whether `events` are consistent with this watermark and with the earlier ones.
+    pub(crate) fn is_plausible<E>(&self, watermark: Watermark, events: &[Numbered<E>]) -> bool {
+        let is_kept = |event: &Numbered<E>| event.number < self.next || event.frame >= self.complete_before;
+        let is_announced = |event: &Numbered<E>| (watermark.first..watermark.next).contains(&event.number);
+        watermark.first <= watermark.next
+            && watermark.next < u64::MAX / 2
+            && events
+                .iter()
+                .all(|event| is_kept(event) && is_announced(event) && event.frame <= watermark.complete_before)
     }
 
-    /// Notes what has come, and keeps in `events` only those that are new.
-    pub(crate) fn receive<E>(&mut self, promise: Promise, events: &mut Vec<Numbered<E>>) {
-        self.next = self.next.max(promise.first);
+    /// Records what has arrived, and removes duplicates from `events`.
+    pub(crate) fn receive<E>(&mut self, watermark: Watermark, events: &mut Vec<Numbered<E>>) {
+        self.next = self.next.max(watermark.first);
         let wanted = self.next..self.next + WINDOW;
         events.retain(|event| wanted.contains(&event.number) && self.ahead.insert(event.number, event.frame).is_none());
         while let Some(frame) = self.ahead.remove(&self.next) {
-            (self.next, self.through) = (self.next + 1, self.through.max(frame));
+            (self.next, self.complete_before) = (self.next + 1, self.complete_before.max(frame));
         }
-        if self.next >= promise.next {
-            self.through = self.through.max(promise.through);
+        if self.next >= watermark.next {
+            self.complete_before = self.complete_before.max(watermark.complete_before);
         }
     }
 }

@@ -95,7 +95,8 @@ impl Agent for PendulumDisplay {
 }
 
 impl Draw for PendulumDisplay {
-    /// The ghosts show while the first differs from the figure. The handles `bob1` and `bob2` are then on that one.
+    /// Ghosts are drawn only while the first ghost differs from the figure. The handles `bob1` and `bob2` are on the
+    /// first ghost if there is one.
     fn draw(&self) -> Picture {
         let (pivot, reach) = ([0.0; 2], self.lengths.iter().sum::<f64>());
         let mut picture = Picture::flat([-1.12 * reach; 2], [1.12 * reach; 2]);

@@ -54,7 +54,7 @@ impl Gesture {
         Self::Grab { bob, at }
     }
 
-    /// Likewise a [`Pull`](Self::Pull).
+    /// A [`Pull`](Self::Pull) of bob 1 or 2, with the pointer `at` this place.
     pub fn pull(bob: u8, at: [f64; 2]) -> Self {
         Self::Pull { bob, at }
     }
@@ -80,20 +80,20 @@ pub struct PendulumInput {
     response: f64,
     script: Arc<[(Time, Gesture)]>,
     #[serde(skip)]
-    hand: Hand,
+    current: InputState,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Hand {
+struct InputState {
     gestures: Events<Gesture>,
     /// The pendulum at the start of the cycle.
     state: [f64; 4],
-    /// That state, and the time from which it has been held.
+    /// The last `state`, and the time at which it changed.
     seen: ([f64; 4], Time),
     hold: Option<Hold>,
     /// By pair of keys: those for torques, then those for accelerations.
     keys: [[bool; 2]; 4],
-    /// How much of the script is done.
+    /// How many gestures of the script have been made.
     scripted: usize,
     joints: [Joint; 2],
     slider: Port<f64>,
@@ -123,8 +123,8 @@ struct Joint {
 
 impl Default for PendulumInput {
     fn default() -> Self {
-        let (script, hand) = (Arc::default(), Hand::default());
-        Self { lengths: [1.0; 2], torque: 8.0, acceleration: 8.0, stiffness: 30.0, response: 0.025, script, hand }
+        let (script, current) = (Arc::default(), InputState::default());
+        Self { lengths: [1.0; 2], torque: 8.0, acceleration: 8.0, stiffness: 30.0, response: 0.025, script, current }
     }
 }
 
@@ -141,7 +141,7 @@ impl PendulumInput {
 }
 
 impl Gesture {
-    /// Why this gesture makes no sense. The input agent passes over such a one.
+    /// Why this gesture is invalid, if it is. The input agent ignores an invalid gesture.
     pub fn fault(&self) -> Option<&'static str> {
         match self {
             Self::Grab { bob, .. } | Self::Pull { bob, .. } if !(1..=2).contains(bob) => Some("the bobs are 1 and 2"),
@@ -170,46 +170,47 @@ impl Agent for PendulumInput {
             let fault = gesture.fault().or(is_early.then_some("a script must be in order of time"));
             fault.into_iter().for_each(|fault| d.refuse(format!("script.{index}"), fault));
         }
-        d.input("gestures", |input| &mut input.hand.gestures).about("what the person does");
-        d.input("state", |input| &mut input.hand.state)
+        d.input("gestures", |input| &mut input.current.gestures).about("what the person does");
+        d.input("state", |input| &mut input.current.state)
             .delayed()
             .about("the pendulum's, so that a grab starts from there");
         for (i, n) in [(0, 1), (1, 2)] {
-            d.output(format!("angle{n}"), move |input| &mut input.hand.joints[i].angle)
+            d.output(format!("angle{n}"), move |input| &mut input.current.joints[i].angle)
                 .unit("rad")
                 .about("where the pointer leads the arm");
-            d.output(format!("grip{n}"), move |input| &mut input.hand.joints[i].grip)
+            d.output(format!("grip{n}"), move |input| &mut input.current.joints[i].grip)
                 .about("1 while that angle is meant, else 0");
-            d.output(format!("acceleration{n}"), move |input| &mut input.hand.joints[i].acceleration)
+            d.output(format!("acceleration{n}"), move |input| &mut input.current.joints[i].acceleration)
                 .unit("rad/s^2")
                 .about("from the keys");
-            d.output(format!("drive{n}"), move |input| &mut input.hand.joints[i].drive)
+            d.output(format!("drive{n}"), move |input| &mut input.current.joints[i].drive)
                 .about("1 while that acceleration is meant, else 0");
-            d.output(format!("torque{n}"), move |input| &mut input.hand.joints[i].torque)
+            d.output(format!("torque{n}"), move |input| &mut input.current.joints[i].torque)
                 .unit("N*m")
                 .about("from the keys");
-            d.output(format!("force{n}"), move |input| &mut input.hand.joints[i].force)
+            d.output(format!("force{n}"), move |input| &mut input.current.joints[i].force)
                 .unit("N")
                 .about("of the spring to the pointer");
         }
-        d.output("slider", |input| &mut input.hand.slider).range(0.0..=1.0).about("from 0 to 1");
+        d.output("slider", |input| &mut input.current.slider).range(0.0..=1.0).about("from 0 to 1");
         d.variable_step();
         d.rewind_by_clone();
-        d.save_part(|input| &mut input.hand);
+        d.save_part(|input| &mut input.current);
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        if self.hand.seen.0 != self.hand.state {
-            self.hand.seen = (self.hand.state, step.start());
+        if self.current.seen.0 != self.current.state {
+            self.current.seen = (self.current.state, step.start());
         }
-        let sent = std::mem::take(&mut self.hand.gestures);
+        let sent = std::mem::take(&mut self.current.gestures);
         sent.iter().for_each(|event| self.make(event.value, step.start()));
-        self.hand.gestures = sent;
-        while let Some(&(_, gesture)) = self.script.get(self.hand.scripted).filter(|(time, _)| *time <= step.start()) {
+        self.current.gestures = sent;
+        while let Some(&(_, gesture)) = self.script.get(self.current.scripted).filter(|(time, _)| *time <= step.start())
+        {
             self.make(gesture, step.start());
-            self.hand.scripted += 1;
+            self.current.scripted += 1;
         }
-        if let Some(&(time, _)) = self.script.get(self.hand.scripted) {
+        if let Some(&(time, _)) = self.script.get(self.current.scripted) {
             step.end_at(time);
         }
         self.set_levels(step)?;
@@ -219,70 +220,73 @@ impl Agent for PendulumInput {
 
 impl PendulumInput {
     fn make(&mut self, gesture: Gesture, time: Time) {
-        let hand = &mut self.hand;
+        let current = &mut self.current;
         match gesture {
             _ if gesture.fault().is_some() => {}
             Gesture::Grab { bob, at } | Gesture::Pull { bob, at } => {
-                let (state, elapsed) = (hand.seen.0, (time - hand.seen.1).as_secs_f64());
-                for (index, joint) in hand.joints.iter_mut().enumerate() {
+                let (state, elapsed) = (current.seen.0, (time - current.seen.1).as_secs_f64());
+                for (index, joint) in current.joints.iter_mut().enumerate() {
                     joint.speed = state[2 + index];
                     joint.target = state[index] + joint.speed * elapsed;
                     joint.angle.value = joint.target;
                 }
                 let (by_spring, bend) =
                     (matches!(gesture, Gesture::Pull { .. }), libm::sin(state[1] - state[0]).signum());
-                hand.hold = Some(Hold { bob: usize::from(bob) - 1, pointer: at, by_spring, bend });
+                current.hold = Some(Hold { bob: usize::from(bob) - 1, pointer: at, by_spring, bend });
             }
-            Gesture::Move(at) => hand.hold.iter_mut().for_each(|hold| hold.pointer = at),
-            Gesture::Release => hand.hold = None,
+            Gesture::Move(at) => current.hold.iter_mut().for_each(|hold| hold.pointer = at),
+            Gesture::Release => current.hold = None,
             Gesture::Press(key) | Gesture::Lift(key) => {
-                let keys = TORQUE_KEYS.iter().chain(&ACCELERATION_KEYS).flatten().zip(hand.keys.iter_mut().flatten());
+                let keys =
+                    TORQUE_KEYS.iter().chain(&ACCELERATION_KEYS).flatten().zip(current.keys.iter_mut().flatten());
                 keys.filter(|(known, _)| known.eq_ignore_ascii_case(&key))
                     .for_each(|(_, down)| *down = gesture == Gesture::Press(key));
             }
-            Gesture::Slide(level) => hand.slider.value = level,
+            Gesture::Slide(level) => current.slider.value = level,
         }
         self.aim();
     }
 
     /// Sets the angles at which the held bob is as near to the pointer as it can be.
     fn aim(&mut self) {
-        let (Some(Hold { bob, pointer: [x, y], bend, .. }), [l1, l2]) = (self.hand.hold, self.lengths) else { return };
+        let (Some(Hold { bob, pointer: [x, y], bend, .. }), [l1, l2]) = (self.current.hold, self.lengths) else {
+            return;
+        };
         let (bearing, distance) = (libm::atan2(x, -y), libm::hypot(x, y).max(1e-9));
         let opening = |near: f64, far: f64| {
             libm::acos(((near * near + distance * distance - far * far) / (2.0 * near * distance)).clamp(-1.0, 1.0))
         };
         let targets =
             if bob == 0 { [bearing; 2] } else { [bearing - bend * opening(l1, l2), bearing + bend * opening(l2, l1)] };
-        for (joint, target) in self.hand.joints.iter_mut().zip(targets) {
+        for (joint, target) in self.current.joints.iter_mut().zip(targets) {
             joint.target = target + TAU * ((joint.target - target) / TAU).round();
         }
     }
 
     fn set_levels(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let hand = &mut self.hand;
+        let current = &mut self.current;
         let level = |[clockwise, anticlockwise]: [bool; 2]| f64::from(anticlockwise) - f64::from(clockwise);
-        let bobs = bobs(self.lengths, [hand.state[0], hand.state[1]]);
-        for (index, joint) in hand.joints.iter_mut().enumerate() {
-            let spring = hand.hold.filter(|hold| hold.by_spring && hold.bob == index);
+        let bobs = bobs(self.lengths, [current.state[0], current.state[1]]);
+        for (index, joint) in current.joints.iter_mut().enumerate() {
+            let spring = current.hold.filter(|hold| hold.by_spring && hold.bob == index);
             joint.force.value = spring.map_or([0.0; 2], |hold| {
                 (self.stiffness * (Pair::from(hold.pointer) - Pair::from(bobs[index]))).into()
             });
-            joint.grip.value = hand.hold.is_some_and(|hold| !hold.by_spring && index <= hold.bob).into();
-            joint.torque.value = self.torque * level(hand.keys[index]);
-            joint.acceleration.value = self.acceleration * level(hand.keys[2 + index]);
-            joint.drive.value = hand.keys[2 + index].contains(&true).into();
+            joint.grip.value = current.hold.is_some_and(|hold| !hold.by_spring && index <= hold.bob).into();
+            joint.torque.value = self.torque * level(current.keys[index]);
+            joint.acceleration.value = self.acceleration * level(current.keys[2 + index]);
+            joint.drive.value = current.keys[2 + index].contains(&true).into();
             step.jump(&joint.force)?;
             [&joint.angle, &joint.grip, &joint.torque, &joint.acceleration, &joint.drive]
                 .into_iter()
                 .try_for_each(|port| step.jump(port))?;
         }
-        step.jump(&hand.slider)
+        step.jump(&current.slider)
     }
 
     /// Each gripped angle follows its target as a critically damped spring does.
     fn follow(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        for joint in self.hand.joints.iter_mut().filter(|joint| joint.grip.value > 0.0) {
+        for joint in self.current.joints.iter_mut().filter(|joint| joint.grip.value > 0.0) {
             let mut time = step.start();
             while time < step.end() {
                 // Over so short a part, the trace's polynomial is exact to rounding.

@@ -29,8 +29,8 @@ pub(super) struct Pose<'a> {
     /// For each arm, the sine and the cosine of its angle.
     arms: [(f64, f64); 2],
     mass: Matrix2<f64>,
-    /// The derivative of the mass matrix's corner by the lower angle.
-    twist: f64,
+    /// The derivative of the mass matrix's off-diagonal element with respect to the lower angle.
+    coupling_slope: f64,
 }
 
 impl Mechanics {
@@ -39,7 +39,7 @@ impl Mechanics {
         let arms @ [(s1, c1), (s2, c2)] = [angles.x, angles.y].map(libm::sincos);
         let corner = m2 * l1 * l2 * (c1 * c2 + s1 * s2);
         let mass = Matrix2::new((m1 + m2) * l1 * l1, corner, corner, m2 * l2 * l2);
-        Pose { mechanics: self, arms, mass, twist: m2 * l1 * l2 * (s1 * c2 - c1 * s2) }
+        Pose { mechanics: self, arms, mass, coupling_slope: m2 * l1 * l2 * (s1 * c2 - c1 * s2) }
     }
 }
 
@@ -59,13 +59,13 @@ impl Pose<'_> {
         }
     }
 
-    /// How fast the momenta change. This holds no acceleration, so a written angle need only have a speed.
+    /// How fast the momenta change. No acceleration enters, so a written angle need only have a speed.
     pub(super) fn momentum_rates(&self, velocities: Pair, loads: &Loads) -> Pair {
         let Mechanics { masses: [m1, m2], lengths: [l1, l2], gravity, damping } = *self.mechanics;
         let ([(s1, c1), (s2, c2)], [[x1, y1], [x2, y2]]) = (self.arms, loads.forces);
         let shoulder = loads.torques[0] - damping * velocities.x;
         let elbow = loads.torques[1] - damping * (velocities.y - velocities.x);
-        let exchange = self.twist * velocities.x * velocities.y;
+        let exchange = self.coupling_slope * velocities.x * velocities.y;
         Pair::new(
             shoulder - elbow - exchange + l1 * ((x1 + x2) * c1 + (y1 + y2 - (m1 + m2) * gravity) * s1),
             elbow + exchange + l2 * (x2 * c2 + (y2 - m2 * gravity) * s2),
@@ -73,11 +73,11 @@ impl Pose<'_> {
     }
 
     pub(super) fn accelerations(&self, velocities: Pair, loads: &Loads, given: [Option<f64>; 2]) -> Pair {
-        let corner_rate = self.twist * (velocities.y - velocities.x);
+        let corner_rate = self.coupling_slope * (velocities.y - velocities.x);
         self.solve(self.momentum_rates(velocities, loads) - corner_rate * velocities.yx(), given)
     }
 
-    /// Kinetic and potential, which is zero at the pivot.
+    /// Kinetic plus potential energy. The potential is zero at the pivot.
     pub(super) fn energy(&self, velocities: Pair) -> f64 {
         let Mechanics { masses: [m1, m2], lengths: [l1, l2], gravity, .. } = *self.mechanics;
         velocities.dot(&self.momenta(velocities)) / 2.0

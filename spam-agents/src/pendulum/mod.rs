@@ -8,7 +8,7 @@
 
 mod display;
 mod dynamics;
-mod guide;
+mod fit;
 mod input;
 mod mechanics;
 mod motion;

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Interval, Mark, Port, Step, Time};
 
-use super::guide::{Guide, SHORTEST};
+use super::fit::{AngleFit, MIN_FIT_SECONDS};
 use super::mechanics::{Loads, Mechanics, Pair};
 use crate::solver::{Control, Solver, System};
 
-/// A written angle that needs more slivers than this in a row has no speed to speak of.
-const ROUGHEST: u32 = 1000;
+/// A written angle that needs more tiny parts than this in a row is not differentiable, and the run fails.
+const MAX_TINY_PARTS: u32 = 1000;
 
 /// All of the pendulum that changes during a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,10 +29,10 @@ pub(super) struct Arm {
     pub(super) acceleration: Port<f64>,
     pub(super) torque: Port<f64>,
     pub(super) force: Port<[f64; 2]>,
-    /// The true velocity, which the port may hide under one that is written.
+    /// The true velocity. The `velocity` port shows a written value instead, even one that does not count.
     pub(super) speed: f64,
-    /// A velocity that was written at this instant, and that the next step takes up.
-    kick: Option<f64>,
+    /// A new velocity that was written at this instant. The next step starts with it.
+    velocity_jump: Option<f64>,
     /// The acceleration of the course that last drove the arm.
     driven_acceleration: f64,
 }
@@ -44,7 +44,7 @@ enum Drive {
     Free,
     Acceleration,
     Velocity,
-    Angle(Guide),
+    Angle(AngleFit),
 }
 
 /// For each arm its angle; then its momentum if it is free, or its velocity if it is accelerated.
@@ -62,27 +62,30 @@ impl Motion {
     }
 
     /// The velocities once a jump in a written one has been passed on to the free arm.
-    fn kicked_speeds(&self, mechanics: &Mechanics) -> Pair {
+    fn speeds_after_jumps(&self, mechanics: &Mechanics) -> Pair {
         let speeds = self.pair(|arm| arm.speed);
-        if self.arms.iter().all(|arm| arm.kick.is_none()) {
+        if self.arms.iter().all(|arm| arm.velocity_jump.is_none()) {
             return speeds;
         }
         let is_held = |arm: &Arm| [&arm.angle, &arm.velocity, &arm.acceleration].into_iter().any(Port::is_written);
         let pose = mechanics.pose(self.pair(|arm| arm.angle.value));
-        pose.solve(pose.momenta(speeds), self.arms.each_ref().map(|arm| arm.kick.or(is_held(arm).then_some(arm.speed))))
+        pose.solve(
+            pose.momenta(speeds),
+            self.arms.each_ref().map(|arm| arm.velocity_jump.or(is_held(arm).then_some(arm.speed))),
+        )
     }
 
     /// Computes `state`, `energy`, and the velocities and accelerations that are not written.
     pub(super) fn settle(&mut self, mechanics: &Mechanics) {
         for arm in &mut self.arms {
             if arm.angle.is_written() {
-                arm.kick = None;
+                arm.velocity_jump = None;
             } else if arm.velocity.is_written() {
-                arm.kick = Some(arm.velocity.value).filter(|&written| written != arm.speed);
+                arm.velocity_jump = Some(arm.velocity.value).filter(|&written| written != arm.speed);
             }
         }
         let angles = self.pair(|arm| arm.angle.value);
-        let (pose, speeds) = (mechanics.pose(angles), self.kicked_speeds(mechanics));
+        let (pose, speeds) = (mechanics.pose(angles), self.speeds_after_jumps(mechanics));
         (self.state.value, self.energy.value) = (state_of(angles, speeds), pose.energy(speeds));
         let is_driven = |arm: &Arm| arm.angle.is_written() || arm.velocity.is_written();
         let given = self.arms.each_ref().map(|arm| match is_driven(arm) {
@@ -105,13 +108,13 @@ impl Motion {
         tolerance: f64,
         step: &mut Step<'_>,
     ) -> Result<(), AgentError> {
-        let speeds = self.kicked_speeds(mechanics);
-        self.arms.iter_mut().zip(&speeds).for_each(|(arm, &speed)| (arm.speed, arm.kick) = (speed, None));
-        let (mut time, mut reach, mut slivers) = (step.start(), step.seconds(), 0);
+        let speeds = self.speeds_after_jumps(mechanics);
+        self.arms.iter_mut().zip(&speeds).for_each(|(arm, &speed)| (arm.speed, arm.velocity_jump) = (speed, None));
+        let (mut time, mut reach, mut tiny_parts) = (step.start(), step.seconds(), 0);
         while time < step.end() {
             let (part, drives) = self.next_part(step, time, reach, tolerance)?;
-            slivers = if part.seconds() < 8.0 * SHORTEST { slivers + 1 } else { 0 };
-            if slivers > ROUGHEST {
+            tiny_parts = if part.seconds() < 8.0 * MIN_FIT_SECONDS { tiny_parts + 1 } else { 0 };
+            if tiny_parts > MAX_TINY_PARTS {
                 return Err(AgentError::new("its step has collapsed: a written angle is too rough to follow").at(time));
             }
             self.integrate(mechanics, tolerance, step, part, drives)?;
@@ -120,7 +123,7 @@ impl Motion {
         Ok(())
     }
 
-    /// The longest part of the step, up to `reach` seconds, over which each written angle has a guide.
+    /// The longest part of the step, up to `reach` seconds, over which each written angle can be fitted.
     fn next_part(
         &self,
         step: &mut Step<'_>,
@@ -134,10 +137,10 @@ impl Motion {
             let mut drives = [Drive::Free; 2];
             for (drive, arm) in drives.iter_mut().zip(&self.arms) {
                 *drive = if arm.angle.is_written() {
-                    if part.seconds() < SHORTEST {
-                        Drive::Angle(Guide::coasting(part, step.read(&arm.angle, start)?, arm.speed))
-                    } else if let Some(guide) = Guide::fit(part, tolerance, |time| step.written(&arm.angle, time))? {
-                        Drive::Angle(guide)
+                    if part.seconds() < MIN_FIT_SECONDS {
+                        Drive::Angle(AngleFit::linear(part, step.read(&arm.angle, start)?, arm.speed))
+                    } else if let Some(fit) = AngleFit::fit(part, tolerance, |time| step.written(&arm.angle, time))? {
+                        Drive::Angle(fit)
                     } else {
                         reach = part.seconds() / 2.0;
                         continue 'shorter;
@@ -200,7 +203,7 @@ struct Equations<'a, 's> {
 }
 
 impl Equations<'_, '_> {
-    /// A written angle is taken up with no impulse: the momenta are those of the old speeds in the new pose.
+    /// A jump in a written angle gives no impulse: the momenta are those of the old speeds in the new pose.
     fn first_state(&mut self, time: Time) -> Result<State, AgentError> {
         let (angles, speeds) =
             (self.arms.each_ref().map(|arm| arm.angle.value), self.arms.each_ref().map(|arm| arm.speed));
@@ -219,9 +222,7 @@ impl Equations<'_, '_> {
     }
 
     fn angles(&self, time: Time, state: &State) -> Pair {
-        [0, 1]
-            .map(|arm| if let Drive::Angle(guide) = &self.drives[arm] { guide.at(time)[0] } else { state[arm] })
-            .into()
+        [0, 1].map(|arm| if let Drive::Angle(fit) = &self.drives[arm] { fit.at(time)[0] } else { state[arm] }).into()
     }
 
     fn given_velocities(&mut self, time: Time, state: &State) -> Result<[Option<f64>; 2], AgentError> {
@@ -229,7 +230,7 @@ impl Equations<'_, '_> {
             Drive::Free => Ok(None),
             Drive::Acceleration => Ok(Some(state[2 + arm])),
             Drive::Velocity => self.step.read(&self.arms[arm].velocity, time).map(Some),
-            Drive::Angle(guide) => Ok(Some(guide.at(time)[1])),
+            Drive::Angle(fit) => Ok(Some(fit.at(time)[1])),
         };
         Ok([given(0)?, given(1)?])
     }
@@ -239,7 +240,7 @@ impl Equations<'_, '_> {
         let mut given = |arm: usize| match &self.drives[arm] {
             Drive::Free => Ok(None),
             Drive::Acceleration => self.step.read(&self.arms[arm].acceleration, time).map(Some),
-            Drive::Angle(guide) => Ok(Some(guide.at(time)[2])),
+            Drive::Angle(fit) => Ok(Some(fit.at(time)[2])),
             Drive::Velocity => {
                 let around = Interval::new(time.after(-1e-7).max(part.start()), time.after(1e-7).min(part.end()));
                 let port = &self.arms[arm].velocity;
@@ -325,7 +326,7 @@ impl System<State> for Equations<'_, '_> {
         Ok(())
     }
 
-    /// An angle is no less exact for having gone round, and a momentum is measured by its arm's inertia.
+    /// An angle's tolerance does not grow with its turns, and a momentum's is scaled by its arm's inertia.
     fn scale(&self, component: usize, size: f64) -> f64 {
         let Mechanics { masses, lengths, .. } = self.mechanics;
         match component.checked_sub(2) {

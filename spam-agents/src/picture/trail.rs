@@ -18,7 +18,7 @@ pub(crate) struct Trail {
 }
 
 impl Trail {
-    /// One that shows this many seconds.
+    /// A trail that shows this many seconds.
     pub(crate) fn new(seconds: f64) -> Self {
         Self { seconds, slices: Vec::new(), first: None }
     }

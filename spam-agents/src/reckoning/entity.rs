@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use spam_core::names::suggest;
 use spam_core::{AgentError, Clock, Handle, Simulation, Time, Type, Value};
 
-use crate::network::{Frame, frames, size_of};
+use crate::network::{Frame, encoded_size, frames};
 use crate::saved;
 
 /// The most bytes of a state, so that one fits in any packet.
-const LARGEST_STATE: usize = 700;
+const MAX_STATE_BYTES: usize = 700;
 
 /// Which entities are dead-reckoned, and how closely.
 #[derive(Clone, Debug, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Reckoning {
     pub entities: Vec<Entity>,
     /// An owner sends a state when its entity is further than this from where the others take it to be.
     pub threshold: f64,
-    /// It also does so this long after the last one, which mends a loss.
+    /// An owner also sends a state this long after the last, in case that was lost.
     pub refresh: Time,
 }
 
@@ -39,7 +39,7 @@ pub struct Entity {
 
 /// An entity's position, then its velocity if it has one, then the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct State {
+pub(crate) struct EntityState {
     entity: usize,
     frame: Frame,
     values: Vec<Value>,
@@ -52,9 +52,9 @@ pub(crate) struct Reckoner {
     /// By entity, in the order of a state's values.
     handles: Vec<Vec<Handle>>,
     /// By entity: the last that was sent or received.
-    pub(crate) states: Vec<State>,
-    /// Whether nobody has heard those that were sent.
-    pub(crate) is_unheard: bool,
+    pub(crate) states: Vec<EntityState>,
+    /// Whether the peers may have missed every state sent so far.
+    pub(crate) must_resend: bool,
     faults: Vec<(String, String)>,
 }
 
@@ -72,7 +72,7 @@ impl Default for Reckoning {
 }
 
 impl Entity {
-    /// One that stays where it was last seen. The position is a real or a vector.
+    /// An entity that stays where it was last seen. The position is a real or a vector.
     pub fn new(owner: &str, position: impl Into<String>) -> Self {
         Self { owner: owner.into(), position: position.into(), velocity: None, also: Vec::new() }
     }
@@ -88,7 +88,7 @@ impl Entity {
         self
     }
 
-    /// Each with the field that names it.
+    /// The entity's actuators, each with the name of the setting that names it.
     fn actuators(&self) -> impl Iterator<Item = (String, &String)> {
         let also = self.also.iter().enumerate().map(|(index, name)| (format!("also.{index}"), name));
         [("position".into(), &self.position)]
@@ -105,20 +105,24 @@ impl Reckoner {
             let (mut found, mut values) = (Vec::new(), Vec::<Value>::new());
             for (field, name) in entity.actuators() {
                 match look_up(world, name, (!field.starts_with("also")).then(|| values.first().map(Value::ty))) {
-                    Ok((handle, initial)) => (found.push(handle), values.push(initial)).0,
+                    Ok((handle, initial)) => {
+                        found.push(handle);
+                        values.push(initial);
+                    }
                     Err(cause) => {
-                        (faults.push((format!("entities.{index}.{field}"), cause)), values.push(Value::default())).0
+                        faults.push((format!("entities.{index}.{field}"), cause));
+                        values.push(Value::default());
                     }
                 }
             }
             handles.push(found);
-            states.push(State { entity: index, frame: 0, values });
+            states.push(EntityState { entity: index, frame: 0, values });
         }
         faults.extend(
             (!(0.0..).contains(&settings.threshold)).then(|| ("threshold".into(), "it must be zero or more".into())),
         );
         faults.extend((settings.refresh <= Time::ZERO).then(|| ("refresh".into(), "it must be above zero".into())));
-        Self { me: me.into(), clock: world.clock(), settings, handles, states, is_unheard: false, faults }
+        Self { me: me.into(), clock: world.clock(), settings, handles, states, must_resend: false, faults }
     }
 
     /// Each bad parameter by its path, with the cause.
@@ -132,30 +136,33 @@ impl Reckoner {
         Ok(())
     }
 
-    pub(crate) fn load(&mut self, states: Vec<State>) -> Result<(), AgentError> {
-        let fits = |(new, old): (&State, &State)| new.entity == old.entity && saved::are_like(&new.values, &old.values);
+    pub(crate) fn load(&mut self, states: Vec<EntityState>) -> Result<(), AgentError> {
+        let fits = |(new, old): (&EntityState, &EntityState)| {
+            new.entity == old.entity && saved::are_like(&new.values, &old.values)
+        };
         saved::require(states.len() == self.states.len() && states.iter().zip(&self.states).all(fits))?;
         self.states = states;
         Ok(())
     }
 
     /// The new states of this host's own entities, for a world that is at `frame`.
-    pub(crate) fn due(&mut self, world: &mut Simulation, frame: Frame) -> Result<Vec<State>, AgentError> {
-        let (mut due, is_unheard) = (Vec::new(), std::mem::take(&mut self.is_unheard));
+    pub(crate) fn due(&mut self, world: &mut Simulation, frame: Frame) -> Result<Vec<EntityState>, AgentError> {
+        let (mut due, must_resend) = (Vec::new(), std::mem::take(&mut self.must_resend));
         for (index, entity) in self.settings.entities.iter().enumerate().filter(|(_, entity)| entity.owner == self.me) {
-            let (actual, told) = (self.actual(world, index, frame)?, &self.states[index]);
-            let guess = self.position(told, frame);
-            let squares = guess.components().iter().zip(actual.values[0].components()).map(|(a, b)| (a - b) * (a - b));
+            let (actual, last_sent) = (self.actual(world, index, frame)?, &self.states[index]);
+            let predicted = self.position(last_sent, frame);
+            let squares =
+                predicted.components().iter().zip(actual.values[0].components()).map(|(a, b)| (a - b) * (a - b));
             let rest = actual.values.len() - entity.also.len();
-            if is_unheard
+            if must_resend
                 || squares.sum::<f64>().sqrt() > self.settings.threshold
-                || actual.values[rest..] != told.values[rest..]
-                || frame >= told.frame + frames(self.clock, self.settings.refresh)
+                || actual.values[rest..] != last_sent.values[rest..]
+                || frame >= last_sent.frame + frames(self.clock, self.settings.refresh)
             {
-                if size_of(&actual) > LARGEST_STATE {
+                if encoded_size(&actual) > MAX_STATE_BYTES {
                     let name = &entity.position;
                     return Err(AgentError::new(format_args!(
-                        "the state of `{name}` has more than {LARGEST_STATE} bytes"
+                        "the state of `{name}` has more than {MAX_STATE_BYTES} bytes"
                     )));
                 }
                 due.push(actual.clone());
@@ -166,7 +173,7 @@ impl Reckoner {
     }
 
     /// Whether a host could have sent this state in frame `sent`.
-    pub(crate) fn admits(&self, from: &str, state: &State, sent: Frame) -> bool {
+    pub(crate) fn admits(&self, from: &str, state: &EntityState, sent: Frame) -> bool {
         let Some((entity, known)) = self.settings.entities.get(state.entity).zip(self.states.get(state.entity)) else {
             return false;
         };
@@ -176,8 +183,8 @@ impl Reckoner {
             && state.values.iter().all(Value::is_finite)
     }
 
-    /// Takes one that was [admitted](Self::admits), unless it has been overtaken.
-    pub(crate) fn receive(&mut self, state: State) {
+    /// Stores an [admitted](Self::admits) state, unless a later state is known.
+    pub(crate) fn receive(&mut self, state: EntityState) {
         if let Some(known) = self.states.get_mut(state.entity).filter(|known| known.frame < state.frame) {
             *known = state;
         }
@@ -193,7 +200,7 @@ impl Reckoner {
     }
 
     /// What the actuators of the other hosts' entities are taken to be.
-    pub(crate) fn guesses(&self, frame: Frame) -> impl Iterator<Item = (Handle, Value)> {
+    pub(crate) fn predictions(&self, frame: Frame) -> impl Iterator<Item = (Handle, Value)> {
         let others = self.states.iter().filter(|state| self.settings.entities[state.entity].owner != self.me);
         others.flat_map(move |state| {
             let values = [self.position(state, frame)].into_iter().chain(state.values[1..].iter().cloned());
@@ -201,7 +208,7 @@ impl Reckoner {
         })
     }
 
-    fn position(&self, state: &State, frame: Frame) -> Value {
+    fn position(&self, state: &EntityState, frame: Frame) -> Value {
         let mut position = state.values[0].clone();
         let seconds = (self.clock.cycle_start(frame) - self.clock.cycle_start(state.frame)).as_secs_f64();
         let velocity =
@@ -210,13 +217,14 @@ impl Reckoner {
         position
     }
 
-    fn actual(&self, world: &mut Simulation, entity: usize, frame: Frame) -> Result<State, AgentError> {
+    fn actual(&self, world: &mut Simulation, entity: usize, frame: Frame) -> Result<EntityState, AgentError> {
         let values = self.handles[entity].iter().map(|&handle| world.read(handle)).collect::<Result<_, _>>()?;
-        Ok(State { entity, frame, values })
+        Ok(EntityState { entity, frame, values })
     }
 }
 
-/// An actuator and its declared value. One that `moves` must be a real or a vector, and of that type if one is given.
+/// An actuator's handle and declared value. `moves` is `Some` for a position or a velocity, which must be a real or a
+/// vector. For a velocity it holds the position's type.
 fn look_up(world: &Simulation, name: &str, moves: Option<Option<Type>>) -> Result<(Handle, Value), String> {
     let names: Vec<_> = world.actuators().filter_map(|handle| Some(world.describe(handle).ok()?.0)).collect();
     let handle = world.handle(name).map_err(|_| {

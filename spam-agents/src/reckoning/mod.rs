@@ -26,13 +26,15 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Declare, Outsider, Simulation, Step, Time};
 
 use crate::nested::Nested;
-use crate::network::{Address, Admission, Card, Fault, Frame, Host, Packet, Protocol, Socket, Turn, frames, identity};
+use crate::network::{
+    Address, Admission, Card, Frame, Host, Packet, PacketError, Protocol, Socket, Turn, frames, identity,
+};
 use crate::saved;
 pub use entity::{Entity, Reckoning};
-pub(crate) use entity::{Reckoner, State};
+pub(crate) use entity::{EntityState, Reckoner};
 
 /// A state from further ahead than this is dropped, since it would hide all that follow it.
-const FURTHEST: Time = Time::from_secs(3);
+const MAX_LEAD: Time = Time::from_secs(3);
 
 /// One host of a world that is shared by dead reckoning. Its actuators are the world's.
 ///
@@ -62,17 +64,17 @@ pub struct DeadReckoningSettings {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Letter {
+struct Message {
     from: Arc<str>,
     sent: Frame,
-    state: State,
+    state: EntityState,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     identities: BTreeSet<u32>,
     world: Vec<u8>,
-    states: Vec<State>,
+    states: Vec<EntityState>,
     socket: Socket,
     is_subscribed: bool,
 }
@@ -118,21 +120,21 @@ impl DeadReckoning {
     }
 
     fn read(&mut self, now: Frame) -> Result<(), AgentError> {
-        let latest = now + frames(self.world.inner.clock(), FURTHEST);
-        self.socket.read(|packet, _| match self.protocol.open(packet.bytes()) {
-            Ok(Letter { from, sent, state }) if sent <= latest && self.reckoner.admits(&from, &state, sent) => {
+        let latest = now + frames(self.world.inner.clock(), MAX_LEAD);
+        self.socket.read(|packet, _| match self.protocol.decode(packet.bytes()) {
+            Ok(Message { from, sent, state }) if sent <= latest && self.reckoner.admits(&from, &state, sent) => {
                 self.reckoner.receive(state);
                 Ok(true)
             }
-            Ok(_) | Err(Fault::Malformed | Fault::Foreign { .. }) => Ok(false),
+            Ok(_) | Err(PacketError::Malformed | PacketError::Foreign { .. }) => Ok(false),
         })
     }
 
-    fn impose(&mut self, frame: Frame) -> Result<(), AgentError> {
+    fn override_remote_entities(&mut self, frame: Frame) -> Result<(), AgentError> {
         let world = &mut self.world.inner;
         Ok(self
             .reckoner
-            .guesses(frame)
+            .predictions(frame)
             .try_for_each(|(handle, value)| world.write_as(&Outsider::Override, handle, value))?)
     }
 }
@@ -156,11 +158,11 @@ impl Agent for DeadReckoning {
             self.socket.subscribe(step.start(), &self.address.group);
         }
         self.read(now)?;
-        self.impose(now)?;
+        self.override_remote_entities(now)?;
         self.world.advance(step)?;
-        self.impose(now + 1)?;
+        self.override_remote_entities(now + 1)?;
         for state in self.reckoner.due(&mut self.world.inner, now + 1)? {
-            let bytes = self.protocol.seal(true, &Letter { from: self.address.me.clone(), sent: now, state });
+            let bytes = self.protocol.encode(true, &Message { from: self.address.me.clone(), sent: now, state });
             self.socket.publish(step.start(), Packet::new(self.address.group.clone(), bytes));
         }
         self.world.read()
@@ -176,9 +178,9 @@ impl Host for DeadReckoning {
         &mut self.socket
     }
 
-    /// Its copy is its own, so it keeps that, and runs it while its process catches up.
+    /// The host owns its copy of the world, so it keeps the copy and runs it while its process catches up.
     fn admit(&mut self, admission: &Admission, _: &mut Turn) -> Result<(), AgentError> {
-        self.reckoner.is_unheard = matches!(admission, Admission::Late | Admission::CaughtUp);
+        self.reckoner.must_resend = matches!(admission, Admission::Late | Admission::CaughtUp);
         Ok(())
     }
 }

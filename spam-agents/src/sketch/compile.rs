@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use spam_core::names::suggest;
 use spam_core::{Formula, Type, Value};
 
-use super::part::{Bone, Form, Part};
+use super::part::{Bone, CompiledShape, Form};
 use super::written::{WrittenBone, WrittenShape};
 use crate::picture::{Colour, Trail};
 use crate::typed::typed_formula;
@@ -17,7 +17,7 @@ pub(super) struct Compiler {
     /// The inputs, and last `pointer`, which only a handle's `sets` see.
     names: Vec<String>,
     samples: Vec<Value>,
-    /// Of the shape at hand.
+    /// The path of the shape that is being compiled.
     path: String,
     /// Each with the path of its parameter.
     pub(super) faults: Vec<(String, String)>,
@@ -31,7 +31,7 @@ impl Compiler {
     }
 
     /// None if there is a fault in it.
-    pub(super) fn part(&mut self, index: usize, shape: WrittenShape) -> Option<Part> {
+    pub(super) fn part(&mut self, index: usize, shape: WrittenShape) -> Option<CompiledShape> {
         use WrittenShape as W;
         self.path = format!("shapes.{index}");
         let (form, colour, when) = match shape {
@@ -65,7 +65,7 @@ impl Compiler {
             W::Handle { moves, at, sets, colour, when } => (self.handle(moves, at, sets), colour, when),
         };
         let when = self.formula("when", &when.unwrap_or(Value::Flag(true)), &[Type::Flag]);
-        Some(Part { form: form?, colour: colour.unwrap_or_default(), when: when? })
+        Some(CompiledShape { form: form?, colour: colour.unwrap_or_default(), when: when? })
     }
 
     fn points(&mut self, points: &[Value]) -> Option<Vec<Formula>> {
@@ -164,7 +164,7 @@ impl Compiler {
     }
 }
 
-/// All of them or none, but only after each has had its say.
+/// All the items, or `None` if any is `None`. Every item is evaluated, so that each reports its faults.
 fn all<T>(each: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
     each.collect::<Vec<_>>().into_iter().collect()
 }

@@ -11,7 +11,7 @@ use spam_core::{Agent, Call, Data, Declare, Time, Transformer, Value};
 
 use crate::picture::{Draw, Picture, Point};
 use compile::Compiler;
-use part::Part;
+use part::CompiledShape;
 use written::Written;
 
 const EYE: [f64; 3] = [0.6, 0.5, 1.0];
@@ -22,11 +22,11 @@ const EYE: [f64; 3] = [0.6, 0.5, 1.0];
 pub struct Sketch {
     names: Vec<String>,
     inputs: Vec<Value>,
-    /// Of the last commit.
+    /// The time of the last commit.
     time: Time,
     dimensions: usize,
     blank: Picture,
-    parts: Vec<Part>,
+    parts: Vec<CompiledShape>,
     faults: Vec<(String, String)>,
 }
 

@@ -5,7 +5,7 @@ use spam_core::{Call, Formula, Rotation, Transformer, Value};
 use crate::picture::{Colour, Point, Shape, Trail};
 
 #[derive(Clone, Debug)]
-pub(super) struct Part {
+pub(super) struct CompiledShape {
     pub(super) form: Form,
     pub(super) colour: Colour,
     pub(super) when: Formula,
@@ -46,7 +46,7 @@ pub(super) struct Bone {
     pub(super) colour: Colour,
 }
 
-impl Part {
+impl CompiledShape {
     /// A trail is the one shape that must not miss a commit.
     pub(super) fn commit(&mut self, call: &Call<'_>) {
         if let Form::Trail(at, trail) = &mut self.form {

@@ -9,11 +9,11 @@ use spam_core::{AgentError, Interval, Time};
 
 use tableau::{A, C, DENSE, END, ERRORS, Row};
 
-/// The shortest step, a few ticks. It is taken whatever its error, to get across an unmarked jump.
-const FLOOR: f64 = 1e-14;
+/// The shortest step, a few ticks. It is accepted whatever its error, to get across an unmarked jump.
+const MIN_STEP: f64 = 1e-14;
 
-/// The step has collapsed after this many tiny steps in a row. One on the floor counts a twentieth of it.
-const PATIENCE: u32 = 100_000;
+/// The step size has collapsed after this many tiny steps in a row. A step of `MIN_STEP` counts as a twentieth of them.
+const MAX_TINY_STEPS: u32 = 100_000;
 
 /// `dy/dt = f(t, y)`.
 pub(crate) trait System<Y> {
@@ -87,7 +87,7 @@ impl<Y: AsRef<[f64]> + AsMut<[f64]> + Clone> Solver<Y> {
         }
         let (room, mut growth) = ((limit - start).as_secs_f64(), 6.0);
         loop {
-            let wanted = control.size.max(FLOOR);
+            let wanted = control.size.max(MIN_STEP);
             // Two equal steps are better than a full one and a sliver.
             let end = match room / wanted {
                 ..=1.0 => limit,
@@ -97,16 +97,16 @@ impl<Y: AsRef<[f64]> + AsMut<[f64]> + Clone> Solver<Y> {
             self.interval = Interval::new(start, end);
             let (size, error) = (self.interval.seconds(), self.attempt(system)?);
             let ideal = size * 0.9 / error.sqrt().sqrt().sqrt();
-            if error <= 1.0 || (wanted == FLOOR && error.is_finite()) {
+            if error <= 1.0 || (wanted == MIN_STEP && error.is_finite()) {
                 // A step that was clipped to a sliver says nothing about longer ones.
                 if size > wanted / 10.0 {
                     // The error estimate can pass through zero by chance, so it takes two in a row to lengthen the step.
                     let earlier = control.suggested.replace(ideal.min(f64::MAX)).unwrap_or(ideal);
                     control.size = ideal.min(earlier).clamp(size / 3.0, (wanted * growth).min(9.0 * size));
                 }
-                return self.watch(control, wanted, room).map(|()| self.interval);
+                return self.check_collapse(control, wanted, room).map(|()| self.interval);
             }
-            if wanted == FLOOR {
+            if wanted == MIN_STEP {
                 return Err(AgentError::new("its state is no longer finite").at(start));
             }
             (control.size, growth) = (if error.is_finite() { ideal.max(size / 5.0) } else { size / 10.0 }, 1.0);
@@ -176,17 +176,17 @@ impl<Y: AsRef<[f64]> + AsMut<[f64]> + Clone> Solver<Y> {
     /// A step in which no component changes by more than a hundredth of its scale.
     fn first_size(&self, system: &impl System<Y>) -> f64 {
         let components = self.state.as_ref().iter().zip(self.stages[0].as_ref()).enumerate();
-        components.map(|(i, (y, rate))| 0.01 * system.scale(i, y.abs()) / rate.abs()).fold(0.01, f64::min).max(FLOOR)
+        components.map(|(i, (y, rate))| 0.01 * system.scale(i, y.abs()) / rate.abs()).fold(0.01, f64::min).max(MIN_STEP)
     }
 
     /// Fails once it is plain that the agent will never reach the end of its step.
-    fn watch(&self, control: &mut Control, size: f64, room: f64) -> Result<(), AgentError> {
+    fn check_collapse(&self, control: &mut Control, size: f64, room: f64) -> Result<(), AgentError> {
         control.tiny_steps = match size {
-            FLOOR => control.tiny_steps + PATIENCE / 20,
+            MIN_STEP => control.tiny_steps + MAX_TINY_STEPS / 20,
             _ if size < (room * 1e-6).min(1e-8) => control.tiny_steps + 1,
             _ => 0,
         };
-        if control.tiny_steps < PATIENCE {
+        if control.tiny_steps < MAX_TINY_STEPS {
             return Ok(());
         }
         Err(AgentError::new(format_args!("its solver's step has collapsed to {size:.1e} s")).at(self.time()))

@@ -11,8 +11,8 @@ use super::numbers::looks_numeric;
 /// How many records may come before the first row.
 const PREAMBLE: usize = 200;
 
-const MOST_COLUMNS: usize = 100_000;
-const MOST_CELLS: usize = 20_000_000;
+const MAX_COLUMNS: usize = 100_000;
+const MAX_CELLS: usize = 20_000_000;
 
 /// Text that is not Unicode is taken for what a spreadsheet on Windows writes.
 pub(super) fn decode(bytes: &[u8]) -> String {
@@ -143,11 +143,11 @@ impl Layout {
         })?;
         let (header_line, header) = &top[index];
         let refuse = |cause: String| Some(Err(TableError::new(*header_line, cause)));
-        if width(header) > MOST_COLUMNS {
-            return refuse(format!("a table can have {MOST_COLUMNS} columns at most"));
+        if width(header) > MAX_COLUMNS {
+            return refuse(format!("a table can have {MAX_COLUMNS} columns at most"));
         }
-        if text.bytes().filter(|&byte| byte == b'\n').count().saturating_mul(width(header)) > MOST_CELLS {
-            return refuse(format!("a table can have {MOST_CELLS} cells at most"));
+        if text.bytes().filter(|&byte| byte == b'\n').count().saturating_mul(width(header)) > MAX_CELLS {
+            return refuse(format!("a table can have {MAX_CELLS} cells at most"));
         }
         if named.is_none() && index > 0 && width(&top[index - 1].1) == width(header) {
             return refuse(

@@ -101,7 +101,7 @@ impl Agent for Table {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
         for (name, keys, cells) in &self.columns {
-            keys.post(name, d).filter(|_| *cells == Cells::Unsigned).map(Terms::unsigned);
+            keys.declare_curve(name, d).filter(|_| *cells == Cells::Unsigned).map(Terms::unsigned);
         }
     }
 }

@@ -24,8 +24,8 @@ pub(super) fn looks_numeric(cell: &str) -> bool {
 pub(super) struct Numbers<'a> {
     decimal: Option<Decimal>,
     time_unit: &'a str,
-    /// The first number with a decimal sign, for as long as every such sign could also stand between thousands.
-    doubtful: Option<(u64, String)>,
+    /// The first number with a decimal sign, while every such sign so far could also separate thousands, as in `1.250`.
+    ambiguous: Option<(u64, String)>,
 }
 
 impl<'a> Numbers<'a> {
@@ -41,7 +41,7 @@ impl<'a> Numbers<'a> {
                 format_args!("`{time_unit}` is no unit of time; those are ps, ns, us, ms, s, min, h and d"),
             ));
         }
-        Ok(Self { decimal, time_unit, doubtful: None })
+        Ok(Self { decimal, time_unit, ambiguous: None })
     }
 
     pub(super) fn real(&mut self, cell: &str, line: u64) -> Result<f64, TableError> {
@@ -79,18 +79,18 @@ impl<'a> Numbers<'a> {
         }
         if let Some((whole, fraction)) = cell.trim_start_matches(['-', '−', '+']).split_once([',', '.']) {
             let could_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
-            self.doubtful = if self.decimal.is_none() { Some((line, cell.into())) } else { self.doubtful.take() }
+            self.ambiguous = if self.decimal.is_none() { Some((line, cell.into())) } else { self.ambiguous.take() }
                 .filter(|_| could_be_thousands);
         }
         self.decimal = self.decimal.or(sign);
         Ok(if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() })
     }
 
-    /// Semicolons go with decimal commas, and other separators with points. The other sign, as in
-    /// `1,234`, may as well make a thousand and more.
+    /// Refuses a file whose signs are ambiguous. With semicolons between cells a comma is decimal, and otherwise a
+    /// point is. The other sign, as in `1,234`, could as well separate thousands.
     pub(super) fn finish(self, separator: u8) -> Result<(), TableError> {
         let usual = if separator == b';' { Decimal::Comma } else { Decimal::Point };
-        let Some(((line, cell), sign)) = self.doubtful.zip(self.decimal.filter(|&sign| sign != usual)) else {
+        let Some(((line, cell), sign)) = self.ambiguous.zip(self.decimal.filter(|&sign| sign != usual)) else {
             return Ok(());
         };
         let cause = format!("the sign in `{cell}` may be decimal or stand between thousands; if it is decimal, say");

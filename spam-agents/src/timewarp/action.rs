@@ -11,43 +11,43 @@ pub enum Action {
     /// The host writes a value from now on.
     #[non_exhaustive]
     Write {
-        /// The actuator's.
+        /// The actuator's place.
         place: usize,
         /// What it writes.
         value: Value,
     },
-    /// Its writer closes.
+    /// The host stops writing an actuator.
     #[non_exhaustive]
     Release {
-        /// The actuator's.
+        /// The actuator's place.
         place: usize,
     },
-    /// It sends an event to an input of events.
+    /// The host sends an event to an input of events.
     #[non_exhaustive]
     Send {
-        /// The actuator's.
+        /// The actuator's place.
         place: usize,
         /// The event's timestamp.
         time: Time,
         /// What it carries.
         value: Value,
     },
-    /// It departs, and all its writers close.
+    /// The host departs, and all its writers close.
     Leave,
 }
 
 impl Action {
-    /// A [`Write`](Self::Write) to the actuator at this place.
+    /// A [`Write`](Self::Write) to the actuator at `place`.
     pub fn write(place: usize, value: Value) -> Self {
         Self::Write { place, value }
     }
 
-    /// Likewise a [`Release`](Self::Release).
+    /// A [`Release`](Self::Release) of the actuator at `place`.
     pub fn release(place: usize) -> Self {
         Self::Release { place }
     }
 
-    /// Likewise a [`Send`](Self::Send).
+    /// A [`Send`](Self::Send) to the input at `place`.
     pub fn send(place: usize, time: Time, value: Value) -> Self {
         Self::Send { place, time, value }
     }

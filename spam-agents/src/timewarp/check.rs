@@ -1,15 +1,15 @@
-//! The checking mode: roll back in every frame, and name whoever does not repeat itself.
+//! The checking mode: roll back in every frame, and name each agent whose replay differs from its first run.
 
 use std::collections::VecDeque;
 
 use spam_core::{AgentError, Simulation, Subset};
 
-use super::timeline::{Timeline, Witness};
+use super::timeline::{FrameListener, Timeline};
 use crate::network::Frame;
 
 pub(super) struct Checker {
     depth: Frame,
-    /// The agents' digests after each of the last frames, as those were first run.
+    /// The agents' digests after each recent frame, from the first run of that frame.
     digests: VecDeque<(Frame, Vec<u64>)>,
     restored_from: &'static str,
 }
@@ -19,33 +19,33 @@ impl Checker {
         Self { depth, digests: VecDeque::new(), restored_from: "" }
     }
 
-    /// For a timeline that may have another history from now on.
+    /// Call this when the timeline's history is replaced.
     pub(super) fn forget(&mut self) {
         self.digests.clear();
     }
 
-    /// For after each frame. Rewinding and saving are two pieces of an agent's code, so both are tried.
-    /// Gives the first frame that will be needed again.
+    /// Call this after each frame. It replays once from a snapshot and once from a checkpoint, since an agent rewinds
+    /// and saves with different code. Returns the first frame that the next check needs.
     pub(super) fn check(&mut self, timeline: &mut Timeline) -> Result<Frame, AgentError> {
         let (last, first) = (timeline.head() - 1, timeline.head().saturating_sub(self.depth).max(timeline.oldest()));
         self.digests.retain(|(frame, _)| (first..last).contains(frame));
         self.digests.push_back((last, timeline.world_mut().digests()?));
         self.replay(timeline, first, "a snapshot")?;
-        timeline.reopen(first)?;
+        timeline.reload_snapshot(first)?;
         self.replay(timeline, first, "a checkpoint").map(|()| first)
     }
 
     fn replay(&mut self, timeline: &mut Timeline, first: Frame, from: &'static str) -> Result<(), AgentError> {
         self.restored_from = from;
-        timeline.doubt(first, None);
-        timeline.warp_seen(self)?;
+        timeline.invalidate(first, None);
+        timeline.warp_with(self)?;
         let failed = |failure| Err(AgentError::new(format_args!("replayed from {from}, and only then: {failure}")));
         timeline.failure().map_or(Ok(()), failed)
     }
 }
 
-impl Witness for Checker {
-    fn see(&mut self, world: &mut Simulation, frame: Frame, _: Option<&Subset>) -> Result<(), AgentError> {
+impl FrameListener for Checker {
+    fn after_frame(&mut self, world: &mut Simulation, frame: Frame, _: Option<&Subset>) -> Result<(), AgentError> {
         world.take_end();
         let Some((_, first)) = self.digests.iter().find(|(run, _)| *run == frame) else { return Ok(()) };
         let (again, time) = (world.digests()?, world.time());

@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::action::Action;
-use crate::network::Frame;
-use crate::tape::Stamp;
+use crate::network::{Frame, Stamp};
 
-const KEPT: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
 
 /// The latest entries, in order of frames.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Log<T> {
     pub(super) entries: VecDeque<(Frame, T)>,
-    /// It is whole from this frame on.
+    /// No entry from this frame on has been dropped.
     pub(super) floor: Frame,
 }
 
@@ -28,7 +27,7 @@ impl<T> Default for Log<T> {
 
 impl<T> Log<T> {
     pub(super) fn push(&mut self, frame: Frame, entry: T) {
-        if self.entries.len() == KEPT {
+        if self.entries.len() == MAX_ENTRIES {
             self.floor = self.entries.pop_front().map_or(self.floor, |(frame, _)| frame + 1);
         }
         self.entries.push_back((frame, entry));
@@ -36,18 +35,18 @@ impl<T> Log<T> {
 }
 
 /// How one side's history differs from that of the side to which it gives way.
-pub(super) struct Parting<'a> {
+pub(super) struct Divergence<'a> {
     accepted: BTreeMap<&'a Stamp, &'a Action>,
-    /// Nothing can be said of the frames before this one.
+    /// The histories cannot be compared before this frame.
     pub(super) floor: Frame,
-    /// The first frame with other events, if there is one.
+    /// The first frame in which the histories' events differ, if any.
     pub(super) frame: Option<Frame>,
-    /// Whether the difference may have begun before the floor.
+    /// Whether the difference may have begun before `floor`.
     pub(super) is_older: bool,
 }
 
-impl<'a> Parting<'a> {
-    /// The other side also has some events that are `pending`. This side has confirmed up to `confirmed`.
+impl<'a> Divergence<'a> {
+    /// `own` is confirmed up to the frame `confirmed`. `pending` are the other side's unconfirmed events.
     pub(super) fn of(own: &History, confirmed: Frame, theirs: &'a History, pending: &'a [(Stamp, Action)]) -> Self {
         let floor = own.floor.max(theirs.floor);
         let all = theirs.entries.iter().map(|(_, event)| event).chain(pending);

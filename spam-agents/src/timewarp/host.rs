@@ -1,172 +1,173 @@
 //! One host in one frame: read, agree, act, run, confirm, write.
 //!
-//! `post` has the reading and the writing of packets, and `joining` has both ends of a join.
+//! `transport` reads and writes the packets, and `joining` has both ends of a join.
 
 use spam_core::{AgentError, Time};
 
 use super::action::Action;
 use super::check::Checker;
-use super::effects::Due;
-use super::letter::LARGEST_EVENT;
-use super::life::{Delay, Life};
-use super::membership::LONGEST_WAIT;
-use super::outcomes::{Outcome, Outcomes};
+use super::effects::EffectChanges;
+use super::membership::MAX_WAIT;
+use super::message::MAX_EVENT_BYTES;
 use super::report::{Happening, Report};
-use super::settings::Rules;
+use super::results::{FrameResult, FrameResults};
+use super::settings::Config;
+use super::state::{Delay, HostState};
 use super::timeline::Timeline;
 use super::view::View;
-use crate::network::{Frame, Numbered, Packet, Protocol, size_of};
+use crate::network::{Frame, Numbered, Packet, Protocol, Stamp, encoded_size};
 use crate::reckoning::Reckoner;
-use crate::tape::Stamp;
 
 pub(super) struct Host {
-    pub(super) rules: Rules,
+    pub(super) config: Config,
     pub(super) protocol: Protocol,
     pub(super) timeline: Timeline,
-    pub(super) outcomes: Outcomes,
+    pub(super) results: FrameResults,
     pub(super) reckoner: Reckoner,
     pub(super) checker: Option<Checker>,
-    pub(super) life: Life,
-    pub(super) news: News,
+    pub(super) state: HostState,
+    pub(super) output: FrameOutput,
 }
 
-/// What one frame has brought.
+/// What one frame has produced for the host's ports.
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct FrameOutput {
     pub(super) packets: Vec<Packet>,
     pub(super) reports: Vec<Report>,
-    /// Each with its frame.
-    pub(super) confirmed: Vec<(Frame, Outcome)>,
-    pub(super) effects: Due,
+    /// The frames that have become confirmed, with their results.
+    pub(super) confirmed: Vec<(Frame, FrameResult)>,
+    pub(super) effects: EffectChanges,
     /// How many frames a warp has replayed.
     pub(super) replayed: Frame,
-    /// Whether the world has been put in place, and not just run on.
-    pub(super) has_leapt: bool,
+    /// Whether the world was replaced or ran several frames, so that any value may have jumped.
+    pub(super) has_jumped: bool,
     /// Whether the members no longer know what this host writes.
-    pub(super) must_repeat: bool,
+    pub(super) must_resend_writes: bool,
 }
 
 impl Host {
-    /// For after the packets of frame `now` have been [read](Self::read).
+    /// Updates the membership. Call this after the packets of frame `now` have been [read](Self::read).
     pub(super) fn agree(&mut self, now: Frame) -> Result<(), AgentError> {
-        if let Some(view) = self.life.membership.review(now) {
+        if let Some(view) = self.state.membership.check_peers(now) {
             self.install(view, now)?;
         }
-        let is_adrift = self.life.membership.is_adrift;
-        if is_adrift && !std::mem::replace(&mut self.life.is_adrift, is_adrift) {
-            self.news.reports.push(Report::Adrift);
+        if self.state.membership.is_adrift && !self.state.is_adrift {
+            self.state.is_adrift = true;
+            self.output.reports.push(Report::Adrift);
         }
-        self.life.outbox.close(now + self.lag());
+        self.state.outbox.advance_watermark(now + self.lag());
         Ok(())
     }
 
     pub(super) fn install(&mut self, view: View, now: Frame) -> Result<(), AgentError> {
-        let old = self.life.membership.install(view, now);
+        let old = self.state.membership.install(view, now);
         let mut lost = Vec::new();
-        let (new, time) = (self.life.membership.view(), self.time_of(self.life.membership.view().since));
-        for (name, _) in old.members.iter().filter(|&(name, ticket)| new.members.get(name) != Some(ticket)) {
+        let (new, time) = (self.state.membership.view(), self.time_of(self.state.membership.view().since));
+        for (name, _) in old.members.iter().filter(|&(name, incarnation)| new.members.get(name) != Some(incarnation)) {
             self.timeline.withdraw(name, new.since);
-            lost.extend(self.life.unsure.extract_if(.., |(stamp, _)| stamp.host == *name && stamp.frame >= new.since));
-            // With the number 0 it comes before whatever the host does if it is back at once.
+            lost.extend(
+                self.state.provisional.extract_if(.., |(stamp, _)| stamp.host == *name && stamp.frame >= new.since),
+            );
+            // Number 0 sorts before any event of the same host, in case it rejoins in this very frame.
             self.timeline.insert(Stamp::new(new.since, name.clone(), 0), Action::Leave)?;
-            self.life.digests.forget(name);
-            self.life.delays.remove(name);
-            self.news.reports.push(Report::Dropped { host: name.to_string(), time });
+            self.state.digests.forget(name);
+            self.state.delays.remove(name);
+            self.output.reports.push(Report::Dropped { host: name.to_string(), time });
         }
-        let joined = new.members.iter().filter(|&(name, ticket)| old.members.get(name) != Some(ticket));
-        self.news.reports.extend(joined.map(|(name, _)| Report::Joined { host: name.to_string(), time }));
-        lost.iter().for_each(|(stamp, action)| self.news.reports.push(Report::Lost(self.happening(stamp, action))));
-        self.life.offers.clear();
+        let joined = new.members.iter().filter(|&(name, incarnation)| old.members.get(name) != Some(incarnation));
+        self.output.reports.extend(joined.map(|(name, _)| Report::Joined { host: name.to_string(), time }));
+        lost.iter().for_each(|(stamp, action)| self.output.reports.push(Report::Lost(self.happening(stamp, action))));
+        self.state.transfers.clear();
         Ok(())
     }
 
     pub(super) fn is_dormant(&self) -> bool {
-        self.life.membership.lineage.is_dormant()
+        self.state.membership.chain.is_dormant()
     }
 
-    /// In frames.
+    /// The local lag, in frames.
     pub(super) fn lag(&self) -> Frame {
-        let measured = self.life.delays.values().map(Delay::usual_most).max().unwrap_or(0);
-        measured.clamp(*self.rules.lag.start(), *self.rules.lag.end())
+        let measured = self.state.delays.values().map(Delay::upper_estimate).max().unwrap_or(0);
+        measured.clamp(*self.config.lag.start(), *self.config.lag.end())
     }
 
     /// Makes an event of what this host does in frame `now`.
     pub(super) fn act(&mut self, mut action: Action, now: Frame) -> Result<(), AgentError> {
-        let frame = self.life.outbox.promise().through;
+        let frame = self.state.outbox.watermark().complete_before;
         if let Action::Send { time, .. } = &mut action {
             *time = (*time + self.time_of(frame) - self.time_of(now)).clamp(self.time_of(0), self.time_of(frame));
         }
-        if self.rules.is_observer || self.is_dormant() || size_of(&action) > LARGEST_EVENT {
+        if self.config.is_observer || self.is_dormant() || encoded_size(&action) > MAX_EVENT_BYTES {
             self.reject(&action, frame);
             return Ok(());
         }
-        let Numbered { number, frame, event } = self.life.outbox.push(action);
-        self.timeline.insert(Stamp::new(frame, self.rules.address.me.clone(), number), event)
+        let Numbered { number, frame, event } = self.state.outbox.push(action);
+        self.timeline.insert(Stamp::new(frame, self.config.address.me.clone(), number), event)
     }
 
     pub(super) fn reject(&mut self, action: &Action, frame: Frame) {
-        let event = self.happening(&Stamp::new(frame, self.rules.address.me.clone(), 0), action);
-        self.news.reports.push(Report::Rejected(event));
+        let event = self.happening(&Stamp::new(frame, self.config.address.me.clone(), 0), action);
+        self.output.reports.push(Report::Rejected(event));
     }
 
-    /// Warps if an event was late, and runs the world through frame `last`. That is `now`, until the run has stopped.
+    /// Warps if an event was late, and runs the world through frame `last`. Until the run stops, `last` is `now`.
     pub(super) fn run(&mut self, now: Frame, last: Frame) -> Result<(), AgentError> {
         // While the lag shrinks, the events of two frames must not fall into one.
-        let outbox = &self.life.outbox;
-        let next = (now + 1 + self.lag()).max(outbox.promise().through + Frame::from(outbox.has_unsent()));
-        self.life.outbox.close(next);
-        self.life.membership.take_stock(now + 1, now);
+        let outbox = &self.state.outbox;
+        let next = (now + 1 + self.lag()).max(outbox.watermark().complete_before + Frame::from(outbox.has_unsent()));
+        self.state.outbox.advance_watermark(next);
+        self.state.membership.raise_complete(now + 1, now);
         if self.is_dormant() {
             return Ok(());
         }
-        if self.timeline.is_due() && self.outcomes.has_end() {
-            // Who has asked for the end is not known, so all must ask again.
-            self.timeline.doubt(self.timeline.head() - 1, None);
+        if self.timeline.is_due() && self.results.has_end() {
+            // It is not known which agent asked to end the run, so the whole world is replayed.
+            self.timeline.invalidate(self.timeline.head() - 1, None);
         }
-        self.news.replayed = self.timeline.warp_seen(&mut self.outcomes)?;
+        self.output.replayed = self.timeline.warp_with(&mut self.results)?;
         while self.timeline.head() < last && self.timeline.failure().is_none() {
-            self.timeline.advance_seen(&mut self.outcomes)?;
+            self.timeline.advance_with(&mut self.results)?;
             self.confirm(now)?;
-            self.outcomes.predicted.clear();
-            self.outcomes.opening.clear();
-            self.news.has_leapt = true;
+            self.results.predicted.clear();
+            self.results.start_values.clear();
+            self.output.has_jumped = true;
         }
-        if self.timeline.head() > last { Ok(()) } else { self.timeline.advance_seen(&mut self.outcomes) }
+        if self.timeline.head() > last { Ok(()) } else { self.timeline.advance_with(&mut self.results) }
     }
 
     /// Takes the frames that have become final out of the timeline.
     pub(super) fn confirm(&mut self, now: Frame) -> Result<(), AgentError> {
-        let Self { rules, timeline, outcomes, life, news, .. } = self;
-        if let Some(failure) = timeline.failure().filter(|_| life.membership.confirmed() > timeline.head()) {
+        let Self { config, timeline, results, state, output, .. } = self;
+        if let Some(failure) = timeline.failure().filter(|_| state.membership.confirmed() > timeline.head()) {
             return Err(failure.clone().into());
         }
         let (earlier, confirmed) =
-            (life.confirmed, life.membership.confirmed().min(timeline.head()).max(life.confirmed));
+            (state.confirmed, state.membership.confirmed().min(timeline.head()).max(state.confirmed));
         for (stamp, action) in timeline.events(earlier..).take_while(|(stamp, _)| stamp.frame < confirmed) {
-            life.history.push(stamp.frame, (stamp.clone(), action.clone()));
+            state.history.push(stamp.frame, (stamp.clone(), action.clone()));
         }
-        while let Some((frame, mut outcome)) = outcomes.pop_before(confirmed) {
+        while let Some((frame, mut result)) = results.pop_before(confirmed) {
             if frame >= earlier {
-                life.effects.confirm(frame, std::mem::take(&mut outcome.effects), &mut news.effects);
+                state.effects.confirm(frame, std::mem::take(&mut result.effects), &mut output.effects);
             }
-            if frame >= life.shown {
-                life.shown = frame + 1;
-                news.confirmed.push((frame, outcome));
+            if frame >= state.published {
+                state.published = frame + 1;
+                output.confirmed.push((frame, result));
             }
         }
-        let first = (earlier + 1).max(now.saturating_sub(2 * rules.horizon)).next_multiple_of(rules.digests);
-        for frame in (first..=confirmed).step_by(rules.digests as usize) {
-            let agents = timeline.visit(frame, spam_core::Simulation::digests)?;
-            life.digests.add(frame, agents, 2 * rules.horizon + rules.digests);
+        let first = (earlier + 1).max(now.saturating_sub(2 * config.horizon)).next_multiple_of(config.digests);
+        for frame in (first..=confirmed).step_by(config.digests as usize) {
+            let agents = timeline.with_snapshot(frame, spam_core::Simulation::digests)?;
+            state.digests.add(frame, agents, 2 * config.horizon + config.digests);
         }
-        life.confirmed = confirmed;
-        life.unsure.retain(|(stamp, _)| stamp.frame >= confirmed);
+        state.confirmed = confirmed;
+        state.provisional.retain(|(stamp, _)| stamp.frame >= confirmed);
         // An observer may ask for events well after the members have confirmed them.
-        life.outbox.forget_before(confirmed.saturating_sub(3 * rules.horizon));
+        state.outbox.forget_before(confirmed.saturating_sub(3 * config.horizon));
         let mut needed = confirmed;
-        if life.is_adrift || life.membership.view().members.is_empty() {
-            needed = needed.max(now.saturating_sub(LONGEST_WAIT * rules.horizon));
-            while outcomes.pop_before(needed).is_some() {}
+        if state.is_adrift || state.membership.view().members.is_empty() {
+            needed = needed.max(now.saturating_sub(MAX_WAIT * config.horizon));
+            while results.pop_before(needed).is_some() {}
         }
         if let Some(checker) = self.checker.as_mut().filter(|_| timeline.head() > 0 && timeline.failure().is_none()) {
             needed = needed.min(checker.check(timeline)?);

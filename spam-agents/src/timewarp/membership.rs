@@ -13,37 +13,37 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::letter::Status;
-use super::view::{MOST_MEMBERS, Members, Proposal, Seniority, View, ViewId};
+use super::message::Status;
+use super::view::{MAX_MEMBERS, Members, Proposal, Seniority, View, ViewId};
 use crate::network::{Frame, Inbox, Name};
 
-const ANCESTORS: usize = 64;
+const MAX_ANCESTORS: usize = 64;
 
 /// In horizons: how long a member may be heard while its events do not come, and how long nothing may be confirmed.
 const STUCK: Frame = 3;
-pub(super) const LONGEST_WAIT: Frame = 8;
+pub(super) const MAX_WAIT: Frame = 8;
 
-/// The senior side goes first, then the one with more members, and then the one with the first of all their names.
+/// Sides compare by seniority, then by their number of members, and then by their first name in alphabetical order.
 type Rank = (Seniority, usize, Reverse<Name>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Membership {
     me: Name,
     horizon: Frame,
-    pub(super) lineage: Lineage,
+    pub(super) chain: ViewChain,
     installed: Frame,
     /// The other members.
     pub(super) peers: BTreeMap<Name, Peer>,
     pub(super) proposal: Proposal,
     pub(super) complete: Frame,
-    rival: Option<Rival>,
+    merge_target: Option<MergeTarget>,
     /// Whether this is an observer that has lost track of the members.
     pub(super) is_adrift: bool,
 }
 
-/// What a newcomer takes over from its sponsor.
+/// The current view with its ancestry. A newcomer copies it from its sponsor.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Lineage {
+pub(super) struct ViewChain {
     pub(super) view: View,
     pub(super) id: ViewId,
     ancestors: VecDeque<ViewId>,
@@ -55,26 +55,26 @@ pub(super) struct Lineage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Peer {
     pub(super) inbox: Inbox,
-    /// The number of the first of my events that it lacks.
-    pub(super) lacks: u64,
+    /// The number of the first of this host's events that the peer lacks.
+    pub(super) first_missing: u64,
     complete: Frame,
     vote: Proposal,
     heard: Frame,
-    /// When it sent its latest status as one of us. A newcomer has not yet.
+    /// The frame in which it sent its latest status in this view or an ancestor. `None` for a newcomer.
     seen: Option<Frame>,
     knows_view: bool,
 }
 
-/// A member of another side that outranks this one.
+/// A member of another side that outranks this side.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Rival {
+struct MergeTarget {
     rank: Rank,
     heard: Frame,
 }
 
-/// Where the sender of a status stands.
+/// How the sender of a status relates to this host's view.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(super) enum Relation {
     /// It is a member of this view.
     Member,
     /// It is in the parent of this view, and needs to be told of this one.
@@ -82,19 +82,20 @@ pub(super) enum Standing {
     Elsewhere,
 }
 
-impl Lineage {
-    /// Of hosts that know each other from the world's start.
+impl ViewChain {
+    /// For hosts that know each other from the world's start.
     pub(super) fn of_founders(names: impl Iterator<Item = Name>) -> Self {
         Self::new(names.map(|name| (name, 0)).collect(), 0, None)
     }
 
-    /// Of a host that knows nobody. An observer is not even a member of its own view.
+    /// For a host that knows nobody. An observer is not even a member of its own view.
     pub(super) fn alone(member: Option<Name>, now: Frame, horizon: Frame) -> Self {
         Self::new(member.map(|name| (name, now)).into_iter().collect(), now, Some(now + horizon))
     }
 
-    /// Of a host that is back with a world which lies some frames `before` the start of the shared time. It counts as founded
-    /// in a frame that early, so that of two such the one with the later world is senior, and either is to a newcomer.
+    /// For a host that resumes a world which is `before` frames behind the start of the shared time. The side counts as
+    /// founded in frame `before + 1`. So of two resumed hosts the one with the later world is senior, and both are
+    /// senior to a newcomer.
     pub(super) fn returning(member: Name, now: Frame, before: Frame, horizon: Frame) -> Self {
         Self { founded: before + 1, ..Self::alone(Some(member), now, horizon) }
     }
@@ -119,134 +120,140 @@ impl Lineage {
 }
 
 impl Membership {
-    /// With what is already known of the members' streams.
+    /// `inboxes` has what is already known of the members' event streams.
     pub(super) fn new(
         me: Name,
         horizon: Frame,
-        lineage: Lineage,
+        chain: ViewChain,
         mut inboxes: BTreeMap<Name, Inbox>,
         now: Frame,
     ) -> Self {
-        let (complete, others) = (lineage.view.since, lineage.view.members.iter().filter(|(name, _)| **name != me));
-        let peer = |(name, &ticket): (&Name, &Frame)| {
+        let (complete, others) = (chain.view.since, chain.view.members.iter().filter(|(name, _)| **name != me));
+        let peer = |(name, &incarnation): (&Name, &Frame)| {
             let inbox = inboxes.remove(name).unwrap_or(Inbox::new(complete));
-            let seen = (ticket == 0 && lineage.view.parent == 0).then_some(0);
+            let seen = (incarnation == 0 && chain.view.parent == 0).then_some(0);
             (name.clone(), Peer { inbox, complete, heard: now, seen, ..Peer::default() })
         };
         let (peers, proposal) = (others.map(peer).collect(), Proposal::default());
-        Self { me, horizon, lineage, installed: now, peers, proposal, complete, rival: None, is_adrift: false }
+        Self { me, horizon, chain, installed: now, peers, proposal, complete, merge_target: None, is_adrift: false }
     }
 
     pub(super) fn view(&self) -> &View {
-        &self.lineage.view
+        &self.chain.view
     }
 
     pub(super) fn is_member(&self) -> bool {
         self.view().members.contains_key(&self.me)
     }
 
-    /// Whether it has heard from no host of its own kind.
+    /// Whether this host has heard from no other host of the same world.
     pub(super) fn is_alone(&self) -> bool {
-        self.rival.is_none() && self.lineage.ancestors.is_empty() && !self.peers.values().any(|peer| peer.knows_view)
+        self.merge_target.is_none()
+            && self.chain.ancestors.is_empty()
+            && !self.peers.values().any(|peer| peer.knows_view)
     }
 
     pub(super) fn is_steady(&self) -> bool {
-        self.proposal.is_empty() && self.rival.is_none()
+        self.proposal.is_empty() && self.merge_target.is_none()
     }
 
     /// Whether some member has yet to show that it knows this view.
-    pub(super) fn is_news(&self) -> bool {
+    pub(super) fn is_view_unacknowledged(&self) -> bool {
         self.view().parent != 0 && self.peers.values().any(|peer| !peer.knows_view && peer.seen.is_some())
     }
 
-    /// Takes what a status says of the membership. Its events are the caller's.
-    pub(super) fn hear(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) -> Standing {
-        let (id, parent) = (self.lineage.id, self.view().parent);
-        let is_ours = status.view == id || status.parent == id || self.lineage.ancestors.contains(&status.view);
+    /// Applies the membership part of a status. The caller deals with its events.
+    pub(super) fn on_status(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) -> Relation {
+        let (id, parent) = (self.chain.id, self.view().parent);
+        let is_ours = status.view == id || status.parent == id || self.chain.ancestors.contains(&status.view);
         if !is_ours || self.is_adrift {
-            self.hear_stranger(from, sent, status, now);
-            return Standing::Elsewhere;
+            self.on_foreign_status(from, sent, status, now);
+            return Relation::Elsewhere;
         }
-        let my_place = self.view().place_of(&self.me);
+        let my_index = self.view().index_of(&self.me);
         let peer = self.peers.get_mut(from);
         if status.view == parent {
             peer.filter(|peer| peer.seen.is_some()).into_iter().for_each(|peer| peer.heard = now);
-            return Standing::Behind;
+            return Relation::Behind;
         }
-        let Some(peer) = peer.filter(|_| status.view == id) else { return Standing::Elsewhere };
+        let Some(peer) = peer.filter(|_| status.view == id) else { return Relation::Elsewhere };
         (peer.heard, peer.seen, peer.knows_view) = (now, peer.seen.max(Some(sent)), true);
         peer.complete = peer.complete.max(status.complete);
-        peer.lacks = peer.lacks.max(my_place.and_then(|place| status.lacks.get(place).copied()).unwrap_or(0));
+        peer.first_missing =
+            peer.first_missing.max(my_index.and_then(|index| status.first_missing.get(index).copied()).unwrap_or(0));
         peer.vote.add(&status.proposal);
-        self.lineage.listens_until.take_if(|_| status.seniority.0);
-        match my_place {
-            Some(place) if status.proposal.drops(place) => self.suspect(from),
+        self.chain.listens_until.take_if(|_| status.seniority.0);
+        match my_index {
+            Some(index) if status.proposal.drops(index) => self.suspect(from),
             Some(_) if !self.is_suspect(from) => self.proposal.add(&status.proposal),
             _ => {}
         }
-        Standing::Member
+        Relation::Member
     }
 
-    fn hear_stranger(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) {
-        // A member that has started again says nothing of whether an observer is on the right side.
+    fn on_foreign_status(&mut self, from: &Name, sent: Frame, status: &Status, now: Frame) {
+        // A member that has restarted alone does not show that an observer is on the wrong side.
         let has_left = self.peers.get(from).is_some_and(|peer| peer.seen.is_some_and(|seen| seen < sent));
         if has_left && (self.is_member() || status.seniority.0) {
             self.suspect(from);
         }
-        let rank = (status.seniority, status.lacks.len(), Reverse(from.clone()));
-        // The rival is the sponsor, so it is changed only for a better side, and not for a better name.
-        let takes_over = match &self.rival {
-            Some(Rival { rank: (.., Reverse(name)), .. }) if name == from => true,
-            Some(rival) => status.is_steady && (rank.0, rank.1) > (rival.rank.0, rival.rank.1),
+        let rank = (status.seniority, status.first_missing.len(), Reverse(from.clone()));
+        // The merge target is the sponsor, so it changes only for a better side, and not for a better name on the same
+        // side.
+        let takes_over = match &self.merge_target {
+            Some(MergeTarget { rank: (.., Reverse(name)), .. }) if name == from => true,
+            Some(merge_target) => status.is_steady && (rank.0, rank.1) > (merge_target.rank.0, merge_target.rank.1),
             None => status.is_steady && Some(&rank) > self.rank().as_ref(),
         };
         if takes_over {
-            self.rival = Some(Rival { rank, heard: now });
+            self.merge_target = Some(MergeTarget { rank, heard: now });
         }
     }
 
-    /// What this side's will be once those who are leaving have left. An observer that follows nobody has none.
+    /// This side's rank once the leaving members have left. An observer that follows nobody has no rank.
     fn rank(&self) -> Option<Rank> {
         let mut staying = self.view().staying(&self.proposal).filter(|_| !self.is_adrift);
         let (first, _) = staying.next()?;
-        Some((self.lineage.seniority(), 1 + staying.count(), Reverse(first.clone())))
+        Some((self.chain.seniority(), 1 + staying.count(), Reverse(first.clone())))
     }
 
-    /// A sponsor may have crashed and started afresh since it was chosen.
-    pub(super) fn may_yield_to(&self, theirs: &Lineage) -> bool {
+    /// Checked when the transfer arrives, since the sponsor may have crashed and restarted after it was chosen.
+    pub(super) fn may_give_way_to(&self, theirs: &ViewChain) -> bool {
         self.rank().is_none_or(|(own, ..)| theirs.seniority() >= own)
     }
 
     /// The host to give way to, if it is time for that.
     pub(super) fn sponsor(&self) -> Option<&Name> {
-        self.rival.as_ref().map(|Rival { rank: (.., Reverse(name)), .. }| name)
+        self.merge_target.as_ref().map(|MergeTarget { rank: (.., Reverse(name)), .. }| name)
     }
 
-    /// Takes a request to join, and says whether its sender is a member already.
-    pub(super) fn hear_ask(&mut self, from: &Name, ticket: Frame, am_sponsor: bool, now: Frame) -> bool {
+    /// Handles a request to join. Returns whether the sender is a member already.
+    pub(super) fn on_join_request(&mut self, from: &Name, incarnation: Frame, am_sponsor: bool, now: Frame) -> bool {
         match self.view().members.get(from) {
-            Some(&known) if known == ticket => {
+            Some(&known) if known == incarnation => {
                 self.peers.get_mut(from).into_iter().for_each(|peer| peer.heard = now);
                 return true;
             }
-            Some(&known) if known > ticket => return false,
-            _ if !am_sponsor || self.rival.is_some() || !self.is_member() => return false,
+            Some(&known) if known > incarnation => return false,
+            _ if !am_sponsor || self.merge_target.is_some() || !self.is_member() => return false,
             _ => self.suspect(from),
         }
-        if self.view().staying(&self.proposal).count() < MOST_MEMBERS {
-            self.proposal.add(&Proposal::to_admit(from.clone(), ticket));
+        if self.view().staying(&self.proposal).count() < MAX_MEMBERS {
+            self.proposal.add(&Proposal::to_admit(from.clone(), incarnation));
         }
         false
     }
 
-    /// Takes a view that another has installed, and gives it back if it is to be installed here.
-    pub(super) fn hear_view(&mut self, from: &Name, view: View) -> Option<View> {
-        if view.parent != self.lineage.id || !self.peers.contains_key(from) || self.is_adrift {
+    /// Handles a view that another host has installed. Returns it if this host should install it too.
+    pub(super) fn on_view(&mut self, from: &Name, view: View) -> Option<View> {
+        if view.parent != self.chain.id || !self.peers.contains_key(from) || self.is_adrift {
             return None;
         }
         // An observer has had no vote, so it may lack events of a host that is now gone.
         let is_gone = |name: &Name| view.members.get(name) != self.view().members.get(name);
-        if is_gone(&self.me) || self.peers.iter().any(|(name, peer)| is_gone(name) && peer.inbox.through < view.since) {
+        if is_gone(&self.me)
+            || self.peers.iter().any(|(name, peer)| is_gone(name) && peer.inbox.complete_before < view.since)
+        {
             self.suspect(from);
             return None;
         }
@@ -254,31 +261,33 @@ impl Membership {
     }
 
     pub(super) fn suspect(&mut self, name: &str) {
-        match self.view().place_of(name) {
-            Some(place) if self.is_member() => self.proposal.add(&Proposal::to_drop(place)),
+        match self.view().index_of(name) {
+            Some(index) if self.is_member() => self.proposal.add(&Proposal::to_drop(index)),
             Some(_) => self.is_adrift = true,
             None => {}
         }
     }
 
     fn is_suspect(&self, name: &str) -> bool {
-        self.view().place_of(name).is_some_and(|place| self.proposal.drops(place))
+        self.view().index_of(name).is_some_and(|index| self.proposal.drops(index))
     }
 
-    /// Sees who has been silent for too long, and gives the next view if all who stay have voted for it.
-    pub(super) fn review(&mut self, now: Frame) -> Option<View> {
+    /// Suspects the peers that have been silent for too long. Returns the next view if all who stay have voted for it.
+    pub(super) fn check_peers(&mut self, now: Frame) -> Option<View> {
         // An observer leaves it to the members to drop one of them, and only watches that it keeps up.
         let (silence, stuck) = if self.is_member() { (1, STUCK) } else { (2, 2) };
         let is_lost = |peer: &Peer| {
             peer.heard + silence * self.horizon < now
-                || peer.inbox.through.max(self.installed) + stuck * self.horizon < now
+                || peer.inbox.complete_before.max(self.installed) + stuck * self.horizon < now
         };
         let lost: Vec<_> = self.peers.iter().filter(|(_, peer)| is_lost(peer)).map(|(name, _)| name.clone()).collect();
         lost.iter().for_each(|name| self.suspect(name));
         let rank = self.rank();
-        self.rival.take_if(|rival| rival.heard + self.horizon / 2 < now || Some(&rival.rank) <= rank.as_ref());
-        if self.is_member() && self.rival.is_none() {
-            self.lineage.listens_until.take_if(|until| *until <= now);
+        self.merge_target.take_if(|merge_target| {
+            merge_target.heard + self.horizon / 2 < now || Some(&merge_target.rank) <= rank.as_ref()
+        });
+        if self.is_member() && self.merge_target.is_none() {
+            self.chain.listens_until.take_if(|until| *until <= now);
         }
         let voters = || self.view().staying(&self.proposal).filter_map(|(name, _)| self.peers.get(name));
         let is_agreed = !self.proposal.is_empty() && voters().all(|peer| peer.vote == self.proposal);
@@ -286,31 +295,32 @@ impl Membership {
         is_agreed.then(|| self.view().child(&self.proposal, since))
     }
 
-    /// Moves on to a child of this view, and gives the one before.
+    /// Moves on to a child of the current view, and returns the old view.
     pub(super) fn install(&mut self, view: View, now: Frame) -> View {
-        let Lineage { ancestors, id, .. } = &mut self.lineage;
+        let ViewChain { ancestors, id, .. } = &mut self.chain;
         ancestors.push_front(std::mem::replace(id, view.id()));
-        ancestors.truncate(ANCESTORS);
-        let (since, old) = (view.since, std::mem::replace(&mut self.lineage.view, view));
-        let (members, mut peers) = (&self.lineage.view.members, std::mem::take(&mut self.peers));
-        for (name, ticket) in members.iter().filter(|(name, _)| **name != self.me) {
-            let stayed = peers.remove(name).filter(|_| old.members.get(name) == Some(ticket));
+        ancestors.truncate(MAX_ANCESTORS);
+        let (since, old) = (view.since, std::mem::replace(&mut self.chain.view, view));
+        let (members, mut peers) = (&self.chain.view.members, std::mem::take(&mut self.peers));
+        for (name, incarnation) in members.iter().filter(|(name, _)| **name != self.me) {
+            let stayed = peers.remove(name).filter(|_| old.members.get(name) == Some(incarnation));
             let peer = stayed.unwrap_or(Peer { inbox: Inbox::new(since), heard: now, ..Peer::default() });
             self.peers
                 .insert(name.clone(), Peer { complete: since, vote: Proposal::default(), knows_view: false, ..peer });
         }
         (self.proposal, self.complete, self.installed) = (Proposal::default(), since.min(self.complete), now);
-        self.take_stock(now, now);
+        self.raise_complete(now, now);
         old
     }
 
-    /// Raises the complete frame, given that this host's own events before `own` are all there.
-    pub(super) fn take_stock(&mut self, own: Frame, now: Frame) {
-        // What is confirmed just before giving way would only be lost. But memory is not without end.
-        let may_give_way = self.rival.is_some() || !self.lineage.is_established();
-        let waits = may_give_way && now < self.complete + LONGEST_WAIT * self.horizon;
+    /// Raises the complete frame. This host has made all its own events before the frame `own`.
+    pub(super) fn raise_complete(&mut self, own: Frame, now: Frame) {
+        // What a side confirms just before it gives way is lost, so it waits. The wait is bounded, to bound the memory.
+        let may_give_way = self.merge_target.is_some() || !self.chain.is_established();
+        let waits = may_give_way && now < self.complete + MAX_WAIT * self.horizon;
         if self.proposal.is_empty() && !waits && !self.is_adrift && !self.view().members.is_empty() {
-            self.complete = self.peers.values().map(|peer| peer.inbox.through).fold(own, Frame::min).max(self.complete);
+            self.complete =
+                self.peers.values().map(|peer| peer.inbox.complete_before).fold(own, Frame::min).max(self.complete);
         }
     }
 
@@ -320,7 +330,7 @@ impl Membership {
     }
 
     /// For each member, the number of the first of its events that is missing here.
-    pub(super) fn lacks(&self) -> Vec<u64> {
+    pub(super) fn first_missing(&self) -> Vec<u64> {
         self.view().members.keys().map(|name| self.peers.get(name).map_or(0, |peer| peer.inbox.next)).collect()
     }
 }

@@ -30,22 +30,22 @@
 
 mod action;
 mod check;
-mod conduct;
 mod digests;
 mod effects;
-mod face;
 mod history;
 mod host;
 mod joining;
-mod letter;
-mod life;
+mod lifecycle;
 mod membership;
-mod outcomes;
-mod post;
+mod message;
+mod ports;
 mod report;
+mod results;
 mod saved;
 mod settings;
+mod state;
 mod timeline;
+mod transport;
 mod view;
 
 use std::fmt;
@@ -53,17 +53,17 @@ use std::fmt;
 use spam_core::{Agent, AgentError, Declare, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
+pub use crate::network::replay::Stamp;
 use crate::network::{self, Frame, identity};
 use crate::reckoning::Reckoner;
-pub use crate::tape::Stamp;
 pub use action::Action;
 use check::Checker;
-use face::Face;
-use host::{Host, News};
-use life::Life;
-use outcomes::Outcomes;
+use host::{FrameOutput, Host};
+use ports::Ports;
 pub use report::{Happening, Report};
+use results::FrameResults;
 pub use settings::{Delivery, TimewarpSettings};
+use state::HostState;
 pub use timeline::Timeline;
 
 /// One host of a shared world. Its actuators are the world's, as it predicts them, and again under `confirmed.`.
@@ -73,30 +73,30 @@ pub use timeline::Timeline;
 pub struct Timewarp {
     settings: TimewarpSettings,
     host: Host,
-    /// The world before its first frame, to start from after a crash.
+    /// A checkpoint of the world before its first frame. The host restarts from it after a crash.
     origin: Vec<u8>,
     mirrors: Mirrors,
-    face: Face,
+    ports: Ports,
 }
 
 impl Timewarp {
     /// The host `name` of a `world`, whose agents must all be able to save, and whose clock must have no stop.
     pub fn new(name: &str, mut world: Simulation, settings: TimewarpSettings) -> Self {
         world.nest();
-        let (mirrors, rules) = (Mirrors::of(&world), settings.rules(name, world.clock()));
+        let (mirrors, config) = (Mirrors::of(&world), settings.config(name, world.clock()));
         let reckoner = Reckoner::new(name, &world, settings.reckoning.clone().unwrap_or_default());
-        let face = Face::new(&mirrors, &reckoner, world.clock().start());
+        let ports = Ports::new(&mirrors, &reckoner, world.clock().start());
         let host = Host {
-            protocol: letter::protocol(),
-            outcomes: Outcomes::new(&world, 0),
-            timeline: Timeline::unstarted(world, rules.snapshots),
+            protocol: message::protocol(),
+            results: FrameResults::new(&world, 0),
+            timeline: Timeline::unstarted(world, config.snapshots),
             reckoner,
             checker: (settings.check > 0).then(|| Checker::new(settings.check.into())),
-            life: Life::new(&rules, 0),
-            news: News::default(),
-            rules,
+            state: HostState::new(&config, 0),
+            output: FrameOutput::default(),
+            config,
         };
-        Self { settings, host, origin: Vec::new(), mirrors, face }
+        Self { settings, host, origin: Vec::new(), mirrors, ports }
     }
 
     /// The world as it is predicted.
@@ -106,7 +106,7 @@ impl Timewarp {
 
     /// The confirmed events of all hosts, in order. The last 10,000 are kept.
     pub fn history(&self) -> impl Iterator<Item = (&Stamp, &Action)> {
-        self.host.life.history.entries.iter().map(|(_, (stamp, action))| (stamp, action))
+        self.host.state.history.entries.iter().map(|(_, (stamp, action))| (stamp, action))
     }
 
     fn start(&mut self, time: Time) -> Result<(), AgentError> {
@@ -121,23 +121,23 @@ impl Timewarp {
         reckoner.start(timeline.world_mut())?;
         self.origin = timeline.world_mut().save()?;
         protocol.world = identity(timeline.world_mut())?;
-        self.face.reckoned = reckoner.positions(0).collect();
+        self.ports.reckoned = reckoner.positions(0).collect();
         self.mirrors.read(timeline.world_mut())?;
         let values = self.mirrors.0.iter().map(|mirror| &mirror.proxy.port.value);
-        self.face.confirmed.iter_mut().zip(values).for_each(|((confirmed, _), value)| confirmed.clone_from(value));
+        self.ports.confirmed.iter_mut().zip(values).for_each(|((confirmed, _), value)| confirmed.clone_from(value));
         Ok(())
     }
 
-    /// Starts with nothing but the world's origin, as a new process would.
+    /// Starts from the world's first state with no memory, as a new process would.
     fn boot(&mut self, now: Frame, step: &Step<'_>) -> Result<(), AgentError> {
         let host = &mut self.host;
         host.timeline.load(&self.origin)?;
         host.reckoner.start(host.timeline.world_mut())?;
-        (host.outcomes, host.life) = (Outcomes::new(host.timeline.world(), 0), Life::new(&host.rules, now));
-        host.news.must_repeat = true;
-        self.face.forget_writes();
-        for topic in [host.rules.address.group.clone(), host.rules.address.own_topic()] {
-            self.face.presence.socket.subscribe(step.start(), &topic);
+        (host.results, host.state) = (FrameResults::new(host.timeline.world(), 0), HostState::new(&host.config, now));
+        host.output.must_resend_writes = true;
+        self.ports.forget_writes();
+        for topic in [host.config.address.group.clone(), host.config.address.own_topic()] {
+            self.ports.presence.socket.subscribe(step.start(), &topic);
         }
         Ok(())
     }
@@ -155,10 +155,10 @@ impl Agent for Timewarp {
         if world.clock().stop().is_some() {
             d.refuse("world", "its clock must have no stop");
         }
-        self.settings.faults(&self.host.rules, world.clock()).for_each(|(field, cause)| d.refuse(field, cause));
+        self.settings.faults(&self.host.config, world.clock()).for_each(|(field, cause)| d.refuse(field, cause));
         self.host.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
         Mirrors::declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
-        Face::declare(&self.host, d, |this| &mut this.face);
+        Ports::declare(&self.host, d, |this| &mut this.ports);
         d.fixed_step_through(world.clock().step(), world.clock().start());
         d.on_start(|this, start| this.start(start.time()));
         d.on_commit(|this, _| Ok(this.host.timeline.world_mut().commit()?));
@@ -170,30 +170,30 @@ impl Agent for Timewarp {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        if self.face.presence.is_paused() {
+        if self.ports.presence.is_paused() {
             return Ok(());
         }
-        let is_on = self.face.presence.may_run();
-        let now = self.world().clock().cycle_at(step.start()).filter(|&now| is_on && now >= self.host.rules.joins);
-        let was_running = std::mem::replace(&mut self.face.presence.is_running, now.is_some());
+        let is_on = self.ports.presence.may_run();
+        let now = self.world().clock().cycle_at(step.start()).filter(|&now| is_on && now >= self.host.config.joins);
+        let was_running = std::mem::replace(&mut self.ports.presence.is_running, now.is_some());
         let Some(now) = now else {
-            self.face.peers = 0;
+            self.ports.peers = 0;
             return Ok(());
         };
         if !was_running {
             self.boot(now, step)?;
         }
-        self.face.presence.socket.read(|packet, _| self.host.read(packet.bytes(), now))?;
+        self.ports.presence.socket.read(|packet, _| self.host.read(packet.bytes(), now))?;
         self.host.agree(now)?;
-        self.face.sample(&mut self.host, &self.mirrors, now)?;
+        self.ports.sample(&mut self.host, &self.mirrors, now)?;
         self.host.run(now, now)?;
-        self.face.show_predicted(&mut self.host, &mut self.mirrors, step)?;
+        self.ports.publish_predicted(&mut self.host, &mut self.mirrors, step)?;
         self.host.confirm(now)?;
         self.host.write(now)?;
-        if self.host.news.confirmed.iter().any(|(_, outcome)| outcome.ends) {
+        if self.host.output.confirmed.iter().any(|(_, result)| result.ends) {
             step.end_run();
         }
-        self.face.show_news(&mut self.host, step.start()).iter().for_each(|report| step.warn(report));
+        self.ports.publish_output(&mut self.host, step.start()).iter().for_each(|report| step.warn(report));
         Ok(())
     }
 }
@@ -201,7 +201,7 @@ impl Agent for Timewarp {
 impl fmt::Debug for Timewarp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Timewarp")
-            .field("name", &self.host.rules.address.me)
+            .field("name", &self.host.config.address.me)
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }

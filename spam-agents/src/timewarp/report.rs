@@ -1,11 +1,11 @@
-//! What a host has to say.
+//! The events of a host's `reports` output.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spam_core::{Custom, Time, Value};
 
-use super::view::MOST_MEMBERS;
+use super::view::MAX_MEMBERS;
 use crate::network::foreign;
 
 /// An event of a host's actuator `reports`. All but a join are [warnings](spam_core::Simulation::take_warnings) too.
@@ -32,7 +32,7 @@ pub enum Report {
     /// This host has left its own history for that of another's side.
     #[non_exhaustive]
     GaveWay {
-        /// The one whose world it has taken over.
+        /// The host whose world it has taken over.
         host: String,
     },
     /// One of this host's own events will not be part of the world.
@@ -41,7 +41,7 @@ pub enum Report {
     Lost(Happening),
     /// An event that has left a `confirmed` output has not happened in the history that this host has given way to.
     Withdrawn(Happening),
-    /// The histories parted so long ago that what was lost before this time cannot be listed.
+    /// The histories diverged so long ago that the losses before this time cannot be listed.
     #[non_exhaustive]
     Forgotten {
         /// In the world.
@@ -54,25 +54,25 @@ pub enum Report {
         host: String,
         /// The first time at which they were compared and differed.
         time: Time,
-        /// The first by name.
+        /// The first agent that differed, in order of name.
         agent: String,
     },
     /// A host of another version of the packets, or of another world, was not let in.
     #[non_exhaustive]
     Refused {
-        /// That of its packets, if that is what differs.
+        /// The version of its packets, if that is what differs.
         version: Option<u8>,
     },
     /// The world is too large to be sent to this host.
     #[non_exhaustive]
     TooLarge {
-        /// The one that has asked to join.
+        /// The host that has asked to join.
         host: String,
     },
     /// The world has no room for this host as a member.
     #[non_exhaustive]
     Full {
-        /// The one that has asked to join.
+        /// The host that has asked to join.
         host: String,
     },
     /// Packets of this host are dropped, since they are more than a horizon late or early.
@@ -135,7 +135,7 @@ impl fmt::Display for Report {
             }
             Self::Refused { version } => write!(f, "a host with {} is refused", foreign(*version)),
             Self::TooLarge { host } => write!(f, "the world is too large to be sent to `{host}`"),
-            Self::Full { host } => write!(f, "`{host}` cannot join, since the world has {MOST_MEMBERS} members"),
+            Self::Full { host } => write!(f, "`{host}` cannot join, since the world has {MAX_MEMBERS} members"),
             Self::Untimely { host } => write!(
                 f,
                 "packets of `{host}` are more than a horizon late or early; all hosts need one horizon, \

@@ -7,50 +7,51 @@ use spam_core::AgentError;
 
 use super::Timewarp;
 use super::check::Checker;
-use super::face::Face;
-use super::host::{Host, News};
-use super::life::Life;
-use super::outcomes::Outcomes;
+use super::host::{FrameOutput, Host};
+use super::ports::Ports;
+use super::results::FrameResults;
+use super::state::HostState;
 use super::timeline::SavedTimeline;
 use crate::network::Frame;
-use crate::reckoning::State;
+use crate::reckoning::EntityState;
 use crate::saved;
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     identities: BTreeSet<u32>,
-    face: Face,
-    life: Life,
-    states: Vec<State>,
+    ports: Ports,
+    state: HostState,
+    states: Vec<EntityState>,
     timeline: SavedTimeline,
-    /// The frame of the oldest outcome. The timeline makes those again as it runs.
+    /// The frame of the oldest result. Loading runs the timeline again, which rebuilds the results.
     unconfirmed: Frame,
 }
 
 impl Timewarp {
     pub(super) fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        let Host { protocol, timeline, life, reckoner, outcomes, .. } = &mut self.host;
+        let Host { protocol, timeline, state, reckoner, results, .. } = &mut self.host;
         Ok(postcard::to_stdvec(&Saved {
             identities: protocol.identities(),
-            face: self.face.clone(),
-            life: life.clone(),
+            ports: self.ports.clone(),
+            state: state.clone(),
             states: reckoner.states.clone(),
             timeline: timeline.save()?,
-            unconfirmed: outcomes.first(),
+            unconfirmed: results.first(),
         })?)
     }
 
     pub(super) fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (Saved { identities, face, life, states, timeline, unconfirmed }, host) =
-            (saved::read(bytes)?, &mut self.host);
-        saved::require(face.is_like(&self.face))?;
+        let Saved { identities, ports, state, states, timeline, unconfirmed } = saved::read(bytes)?;
+        let host = &mut self.host;
+        saved::require(ports.is_like(&self.ports))?;
         host.reckoner.load(states)?;
-        host.outcomes = host.timeline.resume(timeline, Outcomes::new)?;
-        while host.outcomes.pop_before(unconfirmed).is_some() {}
-        host.outcomes.predicted.clear();
-        host.outcomes.opening.clear();
+        host.results = host.timeline.resume(timeline, FrameResults::new)?;
+        while host.results.pop_before(unconfirmed).is_some() {}
+        host.results.predicted.clear();
+        host.results.start_values.clear();
         host.checker.iter_mut().for_each(Checker::forget);
-        (host.protocol.inherited, host.life, host.news, self.face) = (identities, life, News::default(), face);
+        (host.protocol.inherited, host.state, host.output, self.ports) =
+            (identities, state, FrameOutput::default(), ports);
         self.mirrors.read(host.timeline.world_mut())
     }
 }

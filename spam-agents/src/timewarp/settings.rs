@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use spam_core::{Clock, Time};
 
-use super::view::MOST_MEMBERS;
-use crate::network::{Address, Frame, LONGEST_NAME, Name, Timing, frames, unmet};
+use super::view::MAX_MEMBERS;
+use crate::network::{Address, Frame, MAX_NAME_BYTES, Name, Timing, frames, unmet};
 use crate::reckoning::Reckoning;
 
 /// How a host makes sure that its events arrive. Either way it sends each at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub enum Delivery {
-    /// An event is appended to every later packet until all have it. That mends a loss soonest.
+    /// An event is appended to every later packet until all have it. That recovers from a loss soonest.
     #[default]
     Appended,
     /// An event is sent again only if a round trip has brought no acknowledgement. That takes fewer bytes.
@@ -75,7 +75,7 @@ impl Default for TimewarpSettings {
 
 /// The settings as a host uses them, with times in frames.
 #[derive(Clone, Debug)]
-pub(super) struct Rules {
+pub(super) struct Config {
     pub(super) address: Address,
     pub(super) founders: BTreeSet<Name>,
     pub(super) joins: Frame,
@@ -93,11 +93,11 @@ impl TimewarpSettings {
         Timing { heartbeat: self.heartbeat, horizon: self.horizon, beats: 20 }
     }
 
-    pub(super) fn rules(&self, name: &str, clock: Clock) -> Rules {
+    pub(super) fn config(&self, name: &str, clock: Clock) -> Config {
         let frames = |duration| frames(clock, duration);
         let snapshots = if self.check > 0 { 1 } else { frames(self.snapshots).max(1) };
         let [heartbeat, horizon] = self.timing().in_frames(clock);
-        Rules {
+        Config {
             address: Address::new(name, &self.group),
             founders: self.founders.iter().map(|name| name.as_str().into()).collect(),
             joins: self.joins.map_or(0, |time| frames(time - clock.start())),
@@ -112,21 +112,21 @@ impl TimewarpSettings {
     }
 
     /// Each bad parameter, with the cause.
-    pub(super) fn faults(&self, rules: &Rules, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
+    pub(super) fn faults(&self, config: &Config, clock: Clock) -> impl Iterator<Item = (&'static str, String)> {
         let is_period = |time: Time| Time::ZERO < time && time < Time::FOREVER;
         let is_lag = |time: Time| {
-            Time::ZERO <= time && self.horizon.map_or(frames(clock, time) <= rules.horizon, |horizon| time <= horizon)
+            Time::ZERO <= time && self.horizon.map_or(frames(clock, time) <= config.horizon, |horizon| time <= horizon)
         };
-        let are_short = self.founders.iter().all(|name| name.len() <= LONGEST_NAME);
+        let are_short = self.founders.iter().all(|name| name.len() <= MAX_NAME_BYTES);
         let requirements = [
             (
                 "founders",
-                are_short && self.founders.len() <= MOST_MEMBERS,
-                format!("a world can have {MOST_MEMBERS} members at most, with names of {LONGEST_NAME} bytes"),
+                are_short && self.founders.len() <= MAX_MEMBERS,
+                format!("a world can have {MAX_MEMBERS} members at most, with names of {MAX_NAME_BYTES} bytes"),
             ),
             (
                 "founders",
-                !(self.observer && rules.founders.contains(&rules.address.me)),
+                !(self.observer && config.founders.contains(&config.address.me)),
                 "an observer cannot be one of them".into(),
             ),
             ("lag", is_lag(self.lag), "it must be from zero up to the horizon".into()),
@@ -134,6 +134,6 @@ impl TimewarpSettings {
             ("snapshots", is_period(self.snapshots), "it must be above zero, and finite".into()),
             ("digests", is_period(self.digests), "it must be above zero, and finite".into()),
         ];
-        rules.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
+        config.address.faults().chain(self.timing().faults(clock)).chain(unmet(requirements))
     }
 }

@@ -7,14 +7,13 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Actuator, AgentError, Error, Handle, Outsider, Role, Simulation, Snapshot, Subset, Value};
 
 use super::action::Action;
-use crate::network::Frame;
+use crate::network::{EventRange, Frame, ReplayBuffer, Stamp, has_regular_snapshots};
 use crate::saved;
-use crate::tape::{Run, Stamp, Tape, is_regular};
 
-type Outcome<T = ()> = Result<T, AgentError>;
+type Result<T = (), E = AgentError> = std::result::Result<T, E>;
 
 /// How many compiled parts of the world are kept for the next warp.
-const SUBSETS: usize = 256;
+const MAX_SUBSETS: usize = 256;
 
 /// A world that takes events late, and then is as if they had come on time.
 ///
@@ -40,12 +39,12 @@ const SUBSETS: usize = 256;
 pub struct Timeline {
     world: Simulation,
     actuators: Vec<Handle>,
-    /// With no snapshot until the world has started.
-    tape: Tape<Action, Option<Snapshot>>,
+    /// Its one snapshot is `None` until the world has started.
+    buffer: ReplayBuffer<Action, Option<Snapshot>>,
     /// A pruned snapshot, whose memory the next can use.
     spare: Option<Snapshot>,
     period: Frame,
-    /// By the events that have come late.
+    /// The actuators that late events have touched since the last warp.
     touched: Touched,
     /// Why the head's frame cannot be run with the events that are known.
     failure: Option<Error>,
@@ -53,17 +52,19 @@ pub struct Timeline {
     last_warp: Option<LastWarp>,
 }
 
-/// Actuators, by place. A departure has none, and touches all.
+/// Actuators, by place. `None` stands for a host's departure, which touches them all.
 type Touched = BTreeSet<Option<usize>>;
 
-/// Where a host writes in every frame, each warp is one frame later than the last, and can start there.
+/// When a host writes in every frame, each warp starts one frame after the last, and need not go back to a periodic
+/// snapshot.
 struct LastWarp {
     touched: Touched,
-    /// What was replayed, just after the first late frame. It is taken from the second such warp on.
+    /// A snapshot of the replayed subset, just after the first late frame. It is taken once two warps in a row touch
+    /// the same actuators.
     shortcut: Option<(Frame, Snapshot)>,
 }
 
-/// A timeline with no warp due. All but its oldest snapshot is made again by running from that.
+/// A timeline with no warp due. Only the oldest snapshot is stored: loading rebuilds the others by running.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SavedTimeline {
     oldest: Vec<u8>,
@@ -76,35 +77,35 @@ pub(super) struct SavedTimeline {
     last_warp: Option<(Touched, Option<Frame>)>,
 }
 
-/// What follows a timeline as it runs.
-pub(super) trait Witness {
-    /// A frame that is about to be run for the first time has had some events.
-    fn see_opening(&mut self, _: &mut Simulation) -> Result<(), Error> {
+/// Gets called as a timeline runs its frames.
+pub(super) trait FrameListener {
+    /// Called between a frame's events and its first run, if it has events.
+    fn after_events(&mut self, _: &mut Simulation) -> Result<(), Error> {
         Ok(())
     }
 
-    /// `frame` has just been run, by the subset of a warp, or for the first time by the whole world.
-    fn see(&mut self, world: &mut Simulation, frame: Frame, replayed: Option<&Subset>) -> Outcome;
+    /// Called after `frame` has run: in a warp by the subset `replayed`, or else for the first time by the whole world.
+    fn after_frame(&mut self, world: &mut Simulation, frame: Frame, replayed: Option<&Subset>) -> Result;
 
-    /// The frames from this one on count as never run.
-    fn unsee(&mut self, _: Frame) {}
+    /// Called when the frames from this one on count as never run.
+    fn discard_from(&mut self, _: Frame) {}
 }
 
 /// What can stop a frame.
-enum Halt {
-    /// The world has failed in this frame, which other events may mend.
+enum FrameError {
+    /// The world failed in this frame. A late event may still prevent that.
     World(Frame, Error),
     Other(AgentError),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for FrameError {
     fn from(error: Error) -> Self {
         Self::Other(error.into())
     }
 }
 
-impl Witness for () {
-    fn see(&mut self, world: &mut Simulation, _: Frame, _: Option<&Subset>) -> Outcome {
+impl FrameListener for () {
+    fn after_frame(&mut self, world: &mut Simulation, _: Frame, _: Option<&Subset>) -> Result {
         world.take_end();
         Ok(())
     }
@@ -121,65 +122,76 @@ impl Timeline {
     pub(super) fn unstarted(world: Simulation, period: Frame) -> Self {
         let (actuators, period) = (world.actuators().collect(), period.max(1));
         let (spare, touched, failure, subsets, last_warp) = Default::default();
-        Self { world, actuators, tape: Tape::new(0, None), spare, period, touched, failure, subsets, last_warp }
+        Self {
+            world,
+            actuators,
+            buffer: ReplayBuffer::new(0, None),
+            spare,
+            period,
+            touched,
+            failure,
+            subsets,
+            last_warp,
+        }
     }
 
-    /// Makes the world as it is the oldest state, with no events.
-    pub(super) fn start(&mut self) -> Outcome {
+    /// Makes the world's present state the oldest snapshot, and drops all events.
+    pub(super) fn start(&mut self) -> Result {
         let (clock, time) = (self.world.clock(), self.world.time());
         let head = clock.cycle_at(time).filter(|&frame| clock.cycle_start(frame) == time && clock.stop().is_none());
         let head = head.ok_or(AgentError::new("a world's clock must have no stop, and be at the start of a cycle"))?;
         (self.touched, self.failure, self.last_warp) = Default::default();
-        self.tape = Tape::new(head, Some(self.world.snapshot()?));
+        self.buffer = ReplayBuffer::new(head, Some(self.world.snapshot()?));
         Ok(())
     }
 
-    /// Starts again from a checkpoint. One that cannot be opened changes nothing.
-    pub(super) fn load(&mut self, checkpoint: &[u8]) -> Outcome {
+    /// Starts again from a checkpoint. An unreadable checkpoint changes nothing.
+    pub(super) fn load(&mut self, checkpoint: &[u8]) -> Result {
         self.world.restore(&self.world.read_checkpoint(checkpoint)?)?;
         self.start()
     }
 
-    pub(super) fn save(&mut self) -> Outcome<SavedTimeline> {
+    pub(super) fn save(&mut self) -> Result<SavedTimeline> {
         let oldest = self.oldest();
         let outline = |last: &LastWarp| {
             (last.touched.clone(), last.shortcut.as_ref().map(|(frame, _)| *frame).filter(|&frame| frame > oldest))
         };
         Ok(SavedTimeline {
-            oldest: self.visit(oldest, Simulation::save)?,
-            taken: self.tape.taken().collect(),
-            events: self.tape.events_from(0).cloned().collect(),
+            oldest: self.with_snapshot(oldest, Simulation::save)?,
+            taken: self.buffer.taken().collect(),
+            events: self.buffer.events_from(0).cloned().collect(),
             head: self.head(),
             has_failed: self.failure.is_some(),
             last_warp: self.last_warp.as_ref().map(outline),
         })
     }
 
-    /// Becomes what was saved. Gives the witness that `watch` has made at the oldest frame, and that has seen the rest.
-    pub(super) fn resume<W: Witness>(
+    /// Restores a saved timeline. `watch` makes a listener at the oldest frame, which is returned after it has seen the
+    /// later frames.
+    pub(super) fn resume<W: FrameListener>(
         &mut self,
         saved: SavedTimeline,
         watch: fn(&Simulation, Frame) -> W,
-    ) -> Outcome<W> {
+    ) -> Result<W> {
         let SavedTimeline { oldest, taken, events, head, has_failed, last_warp } = saved;
         self.load(&oldest)?;
-        saved::require(taken.first() == Some(&self.head()) && is_regular(taken, head, self.period))?;
+        saved::require(taken.first() == Some(&self.head()) && has_regular_snapshots(taken, head, self.period))?;
         events.into_iter().try_for_each(|(stamp, action)| self.insert(stamp, action))?;
-        let (mut witness, mut shortcut) = (watch(&self.world, self.head()), None);
+        let (mut listener, mut shortcut) = (watch(&self.world, self.head()), None);
         for frame in self.head()..head {
-            self.advance_seen(&mut witness)?;
+            self.advance_with(&mut listener)?;
             if let Some((touched, _)) = last_warp.as_ref().filter(|(_, at)| *at == Some(frame + 1)) {
                 let subset = self.reach(touched);
                 shortcut = Some((frame + 1, self.world.snapshot_of(&subset)?));
             }
         }
         if has_failed {
-            self.advance_seen(&mut witness)?;
+            self.advance_with(&mut listener)?;
         }
         saved::require(self.head() == head && self.failure.is_some() == has_failed)?;
         self.last_warp = last_warp.map(|(touched, _)| LastWarp { touched, shortcut });
         self.world.take_warnings().for_each(drop);
-        Ok(witness)
+        Ok(listener)
     }
 
     /// The world, to read values from. What is written to it other than by an event is lost in a warp.
@@ -194,11 +206,11 @@ impl Timeline {
 
     /// The number of the frame that is run next.
     pub fn head(&self) -> u64 {
-        self.tape.head()
+        self.buffer.head()
     }
 
-    /// Why the world stands before the [head](Self::head)'s frame: it fails in that, unless an event
-    /// of that frame or of an earlier one is still to come.
+    /// The error that keeps the world at the start of the [head](Self::head)'s frame. A late event of that frame or of
+    /// an earlier one clears it.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.as_ref()
     }
@@ -234,9 +246,9 @@ impl Timeline {
             return Err(AgentError::new("the event is older than the oldest snapshot, or does not suit its actuator"));
         }
         let frame = stamp.frame;
-        self.doubt(frame, action.actuator());
-        if let Some(replaced) = self.tape.insert(stamp, action) {
-            self.doubt(frame, replaced.actuator());
+        self.invalidate(frame, action.actuator());
+        if let Some(replaced) = self.buffer.insert(stamp, action) {
+            self.invalidate(frame, replaced.actuator());
         }
         Ok(())
     }
@@ -246,45 +258,45 @@ impl Timeline {
         let theirs: Vec<_> =
             self.events(frame..).map(|(stamp, _)| stamp.clone()).filter(|stamp| *stamp.host == *host).collect();
         for stamp in theirs {
-            let actuator = self.tape.remove(&stamp).and_then(|action| action.actuator());
-            self.doubt(stamp.frame, actuator);
+            let actuator = self.buffer.remove(&stamp).and_then(|action| action.actuator());
+            self.invalidate(stamp.frame, actuator);
         }
     }
 
     /// The events from a frame on, in order.
     pub(super) fn events(&self, frames: std::ops::RangeFrom<Frame>) -> impl Iterator<Item = (&Stamp, &Action)> {
-        self.tape.events_from(frames.start).map(|(stamp, action)| (stamp, action))
+        self.buffer.events_from(frames.start).map(|(stamp, action)| (stamp, action))
     }
 
-    /// Has the next warp go back to `frame`, for what an actuator can reach, or with none, for everything.
-    pub(super) fn doubt(&mut self, frame: Frame, actuator: Option<usize>) {
-        self.tape.doubt(frame);
+    /// Makes the next warp go back to `frame` and replay what `actuator` can reach, or everything if it is `None`.
+    pub(super) fn invalidate(&mut self, frame: Frame, actuator: Option<usize>) {
+        self.buffer.invalidate(frame);
         self.touched.extend((frame < self.head()).then_some(actuator));
-        self.failure.take_if(|_| frame <= self.tape.head());
+        self.failure.take_if(|_| frame <= self.buffer.head());
     }
 
     /// Whether the next warp has anything to do.
     pub(super) fn is_due(&self) -> bool {
-        self.tape.late().is_some()
+        self.buffer.late().is_some()
     }
 
     /// Goes back to the last snapshot before the events that came late, and runs again what they can
     /// reach. Gives the number of frames that were replayed, which is 0 if no event was late.
     pub fn warp(&mut self) -> Result<u64, AgentError> {
-        self.warp_seen(&mut ())
+        self.warp_with(&mut ())
     }
 
-    pub(super) fn warp_seen(&mut self, witness: &mut impl Witness) -> Outcome<Frame> {
-        let (Some(first), touched) = (self.tape.late(), std::mem::take(&mut self.touched)) else { return Ok(0) };
+    pub(super) fn warp_with(&mut self, listener: &mut impl FrameListener) -> Result<Frame> {
+        let (Some(first), touched) = (self.buffer.late(), std::mem::take(&mut self.touched)) else { return Ok(0) };
         let (subset, last) = (self.reach(&touched), self.last_warp.take().filter(|last| last.touched == touched));
         let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
-        let Self { world, actuators, tape, .. } = self;
-        let periodic = snapshot_before(tape, first);
+        let Self { world, actuators, buffer, .. } = self;
+        let periodic = snapshot_before(buffer, first);
         let near = shortcut.as_ref().filter(|(frame, _)| (periodic.0..=first).contains(frame));
         let (start, snapshot) = near.map_or(periodic, |(frame, snapshot)| (*frame, snapshot));
         world.replay(snapshot, &subset)?;
-        let replayed = tape.replay(start, |frame, events, snapshot| {
-            run(world, actuators, (frame, events), Some(&subset), witness)?;
+        let replayed = buffer.replay(start, |frame, events, snapshot| {
+            run(world, actuators, frame, events, Some(&subset), listener)?;
             snapshot.into_iter().flatten().try_for_each(|snapshot| world.retake(snapshot, &subset))?;
             if frame == first && is_repeated {
                 shortcut = Some((frame + 1, take(world, &subset, shortcut.take().map(|(_, old)| old))?));
@@ -293,72 +305,73 @@ impl Timeline {
         });
         self.last_warp = Some(LastWarp { touched, shortcut });
         let depth = self.head() - start;
-        replayed.or_else(|halt| self.halt(halt, witness)).map(|()| depth)
+        replayed.or_else(|error| self.recover(error, listener)).map(|()| depth)
     }
 
     /// Runs the next frame, after a warp if one is due. That does nothing while there is a [failure](Self::failure).
     pub fn advance(&mut self) -> Result<(), AgentError> {
-        self.advance_seen(&mut ())
+        self.advance_with(&mut ())
     }
 
-    pub(super) fn advance_seen(&mut self, witness: &mut impl Witness) -> Outcome {
-        self.warp_seen(witness)?;
-        let Self { world, actuators, tape, spare, failure: None, .. } = self else { return Ok(()) };
-        let frame = tape.head();
-        if let Err(halt) = run(world, actuators, (frame, tape.events_in(frame)), None, witness) {
-            return self.halt(halt, witness);
+    pub(super) fn advance_with(&mut self, listener: &mut impl FrameListener) -> Result {
+        self.warp_with(listener)?;
+        let Self { world, actuators, buffer, spare, failure: None, .. } = self else { return Ok(()) };
+        let frame = buffer.head();
+        if let Err(error) = run(world, actuators, frame, buffer.events_in(frame), None, listener) {
+            return self.recover(error, listener);
         }
         let is_due = (frame + 1).is_multiple_of(self.period);
-        tape.advance(is_due.then(|| take(world, &world.everything(), spare.take()).map(Some)).transpose()?);
+        buffer.advance(is_due.then(|| take(world, &world.everything(), spare.take()).map(Some)).transpose()?);
         Ok(())
     }
 
-    /// A prediction may be wrong, so a world that has failed is only put back to the start of that frame.
-    fn halt(&mut self, halt: Halt, witness: &mut impl Witness) -> Outcome {
-        let (failed, failure) = match halt {
-            Halt::World(frame, failure) => (frame, failure),
-            Halt::Other(error) => return Err(error),
+    /// A failure may come of a wrong prediction. So the world is put back to the start of the failed frame, to wait for
+    /// late events.
+    fn recover(&mut self, error: FrameError, listener: &mut impl FrameListener) -> Result {
+        let (failed, failure) = match error {
+            FrameError::World(frame, failure) => (frame, failure),
+            FrameError::Other(error) => return Err(error),
         };
-        let Self { world, actuators, tape, .. } = self;
-        tape.retreat(failed);
-        witness.unsee(failed);
-        let (start, snapshot) = snapshot_before(tape, failed);
+        let Self { world, actuators, buffer, .. } = self;
+        buffer.rewind_head(failed);
+        listener.discard_from(failed);
+        let (start, snapshot) = snapshot_before(buffer, failed);
         world.restore(snapshot)?;
-        let rerun = tape.replay(start, |frame, events, _| run(world, actuators, (frame, events), None, &mut ()));
-        // It has come this far before, so an agent does not repeat itself.
+        let rerun = buffer.replay(start, |frame, events, _| run(world, actuators, frame, events, None, &mut ()));
+        // These frames have run before, so a failure here means that an agent is not deterministic.
         rerun.map_err(|_| failure.clone())?;
         world.take_warnings().for_each(drop);
         (self.failure, self.last_warp) = (Some(failure), None);
         Ok(())
     }
 
-    /// Says that no more events will come for the frames before this one, and frees what only those would need.
+    /// Promises that no event will come for a frame before `frame`, and frees what only such an event would need.
     pub fn prune(&mut self, frame: u64) {
-        self.spare = self.tape.prune(frame).flatten().or(self.spare.take());
+        self.spare = self.buffer.prune(frame).flatten().or(self.spare.take());
     }
 
     /// The frame of the oldest snapshot.
     pub(super) fn oldest(&self) -> Frame {
-        self.tape.oldest()
+        self.buffer.oldest()
     }
 
-    /// Looks at the world as it was in the last snapshot that is not after `frame`, and comes back.
-    pub(super) fn visit<T>(
+    /// Calls `look` on the world as of the last snapshot not after `frame`, and then restores the present.
+    pub(super) fn with_snapshot<T>(
         &mut self,
         frame: Frame,
         look: impl FnOnce(&mut Simulation) -> Result<T, Error>,
-    ) -> Outcome<T> {
+    ) -> Result<T> {
         let present = self.world.snapshot()?;
-        self.world.restore(snapshot_before(&self.tape, frame).1)?;
+        self.world.restore(snapshot_before(&self.buffer, frame).1)?;
         let seen = look(&mut self.world);
         self.world.restore(&present)?;
         Ok(seen?)
     }
 
-    /// Puts the last snapshot that is not after `frame` through bytes, as a joining host gets it.
-    pub(super) fn reopen(&mut self, frame: Frame) -> Outcome {
-        let checkpoint = self.visit(frame, Simulation::save)?;
-        *self.tape.before_mut(frame) = Some(self.world.read_checkpoint(&checkpoint)?);
+    /// Saves and reloads the last snapshot not after `frame`, as a joining host would get it.
+    pub(super) fn reload_snapshot(&mut self, frame: Frame) -> Result {
+        let checkpoint = self.with_snapshot(frame, Simulation::save)?;
+        *self.buffer.before_mut(frame) = Some(self.world.read_checkpoint(&checkpoint)?);
         Ok(())
     }
 
@@ -372,15 +385,15 @@ impl Timeline {
         let part =
             touched.iter().map(owner).collect::<Option<Vec<_>>>().and_then(|agents| self.world.subset(agents).ok());
         let subset = part.unwrap_or_else(|| self.world.everything());
-        if self.subsets.len() == SUBSETS {
+        if self.subsets.len() == MAX_SUBSETS {
             self.subsets.clear();
         }
         self.subsets.entry(touched.clone()).or_insert(subset).clone()
     }
 }
 
-fn snapshot_before(tape: &Tape<Action, Option<Snapshot>>, frame: Frame) -> (Frame, &Snapshot) {
-    let (taken, snapshot) = tape.before(frame);
+fn snapshot_before(buffer: &ReplayBuffer<Action, Option<Snapshot>>, frame: Frame) -> (Frame, &Snapshot) {
+    let (taken, snapshot) = buffer.before(frame);
     (*taken, snapshot.as_ref().expect("the world has started"))
 }
 
@@ -395,11 +408,12 @@ fn take(world: &mut Simulation, subset: &Subset, old: Option<Snapshot>) -> Resul
 fn run(
     world: &mut Simulation,
     actuators: &[Handle],
-    (frame, events): (Frame, Run<'_, Action>),
+    frame: Frame,
+    events: EventRange<'_, Action>,
     replayed: Option<&Subset>,
-    witness: &mut impl Witness,
-) -> Result<(), Halt> {
-    let is_opened = replayed.is_none() && events.len() > 0;
+    listener: &mut impl FrameListener,
+) -> Result<(), FrameError> {
+    let has_new_events = replayed.is_none() && events.len() > 0;
     for (stamp, action) in events {
         let writer = Outsider::Host(stamp.host.clone());
         let places = action.actuator().map_or(0..actuators.len(), |place| place..place + 1);
@@ -411,9 +425,9 @@ fn run(
             }
         }
     }
-    let opening = if is_opened { witness.see_opening(world) } else { Ok(()) };
-    opening.and_then(|()| world.cycle()).map_err(|failure| Halt::World(frame, failure))?;
-    witness.see(world, frame, replayed).map_err(Halt::Other)
+    let start_values = if has_new_events { listener.after_events(world) } else { Ok(()) };
+    start_values.and_then(|()| world.cycle()).map_err(|failure| FrameError::World(frame, failure))?;
+    listener.after_frame(world, frame, replayed).map_err(FrameError::Other)
 }
 
 impl fmt::Debug for Timeline {

@@ -1,17 +1,18 @@
-//! Who the members are, and a change to that.
+//! Who the members are, and proposals to change them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::network::{Frame, LONGEST_NAME, Name, digest};
+use crate::network::{Frame, MAX_NAME_BYTES, Name, digest};
 
 /// So that a view fits in a packet.
-pub(super) const MOST_MEMBERS: usize = 24;
-const MOST_JOINING: usize = 4;
+pub(super) const MAX_MEMBERS: usize = 24;
+const MAX_JOINING: usize = 4;
 
-/// By name, each with its ticket: the frame in which it asked to join. That tells one stay of a host from another.
+/// By name, each with its incarnation: the frame in which it asked to join. That tells a rejoined host from its earlier
+/// self.
 pub(super) type Members = BTreeMap<Name, Frame>;
 
 pub(super) type ViewId = u32;
@@ -36,8 +37,9 @@ pub(super) struct Proposal {
     joining: Members,
 }
 
-fn are_sound(members: &Members, most: usize, latest: Frame) -> bool {
-    members.len() <= most && members.iter().all(|(name, &ticket)| name.len() <= LONGEST_NAME && ticket <= latest)
+fn are_valid(members: &Members, most: usize, latest: Frame) -> bool {
+    members.len() <= most
+        && members.iter().all(|(name, &incarnation)| name.len() <= MAX_NAME_BYTES && incarnation <= latest)
 }
 
 impl View {
@@ -45,56 +47,60 @@ impl View {
         digest(&postcard::to_stdvec(self).expect("it is plain data")) as ViewId
     }
 
-    pub(super) fn place_of(&self, name: &str) -> Option<usize> {
+    pub(super) fn index_of(&self, name: &str) -> Option<usize> {
         self.members.keys().position(|member| **member == *name)
     }
 
-    pub(super) fn is_sound(&self, latest: Frame) -> bool {
-        self.since <= latest && are_sound(&self.members, MOST_MEMBERS, latest)
+    pub(super) fn is_valid(&self, latest: Frame) -> bool {
+        self.since <= latest && are_valid(&self.members, MAX_MEMBERS, latest)
     }
 
     /// The members that a proposal lets stay.
     pub(super) fn staying<'a>(&'a self, proposal: &'a Proposal) -> impl Iterator<Item = (&'a Name, &'a Frame)> {
-        self.members.iter().enumerate().filter(|(place, _)| !proposal.drops(*place)).map(|(_, member)| member)
+        self.members.iter().enumerate().filter(|(index, _)| !proposal.drops(*index)).map(|(_, member)| member)
     }
 
     pub(super) fn child(&self, proposal: &Proposal, since: Frame) -> Self {
-        let mut members: Members = self.staying(proposal).map(|(name, &ticket)| (name.clone(), ticket)).collect();
-        for (name, &ticket) in proposal.joining.iter().take(MOST_MEMBERS - members.len()) {
-            members.entry(name.clone()).or_insert(ticket);
+        let mut members: Members =
+            self.staying(proposal).map(|(name, &incarnation)| (name.clone(), incarnation)).collect();
+        for (name, &incarnation) in proposal.joining.iter().take(MAX_MEMBERS - members.len()) {
+            members.entry(name.clone()).or_insert(incarnation);
         }
         Self { parent: self.id(), since, members }
     }
 }
 
 impl Proposal {
-    pub(super) fn to_drop(place: usize) -> Self {
-        Self { leaving: 1 << place, ..Self::default() }
+    pub(super) fn to_drop(index: usize) -> Self {
+        Self { leaving: 1 << index, ..Self::default() }
     }
 
-    pub(super) fn to_admit(name: Name, ticket: Frame) -> Self {
-        Self { joining: [(name, ticket)].into(), ..Self::default() }
+    pub(super) fn to_admit(name: Name, incarnation: Frame) -> Self {
+        Self { joining: [(name, incarnation)].into(), ..Self::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.leaving == 0 && self.joining.is_empty()
     }
 
-    pub(super) fn is_sound(&self, latest: Frame) -> bool {
-        self.leaving >> MOST_MEMBERS == 0 && are_sound(&self.joining, MOST_JOINING, latest)
+    pub(super) fn is_valid(&self, latest: Frame) -> bool {
+        self.leaving >> MAX_MEMBERS == 0 && are_valid(&self.joining, MAX_JOINING, latest)
     }
 
-    pub(super) fn drops(&self, place: usize) -> bool {
-        self.leaving >> place & 1 == 1
+    pub(super) fn drops(&self, index: usize) -> bool {
+        self.leaving >> index & 1 == 1
     }
 
     /// The result is the same in whatever order proposals are added.
     pub(super) fn add(&mut self, other: &Self) {
         self.leaving |= other.leaving;
-        for (name, &ticket) in &other.joining {
-            self.joining.entry(name.clone()).and_modify(|known| *known = ticket.max(*known)).or_insert(ticket);
+        for (name, &incarnation) in &other.joining {
+            self.joining
+                .entry(name.clone())
+                .and_modify(|known| *known = incarnation.max(*known))
+                .or_insert(incarnation);
         }
-        while self.joining.len() > MOST_JOINING {
+        while self.joining.len() > MAX_JOINING {
             self.joining.pop_last();
         }
     }

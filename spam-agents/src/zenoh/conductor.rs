@@ -6,112 +6,113 @@ use std::time::{Duration, Instant};
 
 use spam_core::{AgentError, Events, Simulation, Time};
 
-use super::agent::{Standing, Zenoh};
-use super::dialling::MISMATCH;
-use super::id::{Id, StationId};
-use super::muster::{Base, Muster};
-use super::roster::Seat;
-use super::station::Station;
+use super::agent::{JoinState, Zenoh};
+use super::clock_sync::{ClockSync, TimeBase};
+use super::connect::MISMATCH;
+use super::discovery::HostInfo;
+use super::id::{Id, ParticipantId};
+use super::participant::Participant;
 use crate::network::{Admission, Card, Conductor, Cue, Gateway, Host, Turn};
 
-/// Hosts that come late start once the simulation is no further behind than this, and a cycle.
+/// Late hosts start once the simulation is within this time, plus a cycle, of the present.
 const CAUGHT_UP: Time = Time::from_millis(50);
 
-/// A simulation that is this far behind, and has gained nothing after as long again, is warned of.
+/// A simulation that is this far behind, and has gained nothing after as long again, gets a warning.
 const BEHIND: Time = Time::from_secs(1);
 
-/// How often hosts read and write after the stop. Once they have nothing outstanding they stay for a few rounds, or if
-/// some peer has not said the same, for longer; and for four round trips besides.
-const WINDING: Duration = Duration::from_millis(10);
+/// How often hosts read and write after the stop. With nothing outstanding they linger for the first time if all peers
+/// are done, and else for the second, plus four round trips.
+const WIND_UP_PERIOD: Duration = Duration::from_millis(10);
 const LINGERING: [Duration; 2] = [Duration::from_millis(40), Duration::from_millis(400)];
 
 struct ZenohConductor {
     /// The agent's name.
     network: String,
-    station: Arc<Station>,
+    participant: Arc<Participant>,
     /// In the order of the agent's ports.
-    seats: Vec<Seat>,
+    host_infos: Vec<HostInfo>,
     timeout: Time,
-    base: Option<StationId>,
+    base: Option<ParticipantId>,
     /// The instant at which the simulation stood at first.
     start: Time,
-    /// The instant at which its base started.
+    /// The instant at which its time base started.
     origin: Time,
-    /// The latest that it has given.
+    /// The latest time that a cue has allowed.
     due: Time,
     /// Since when the simulation has been behind, and by how much it was then.
     behind: Option<(Time, Time)>,
-    /// Those that wait to be taken, and all that have been given.
+    /// The warnings that wait to be taken, and all that have ever been given.
     warnings: Vec<String>,
     warned: BTreeSet<String>,
 }
 
 impl Gateway for Zenoh {
     fn conductor(&mut self, name: &str) -> Result<Box<dyn Conductor>, AgentError> {
-        let station = self.station.clone().filter(|station| !station.is_conducted());
-        let station = station.ok_or_else(|| AgentError::new("it has not started, or has a conductor already"))?;
-        let (network, timeout, due) = (name.into(), self.settings.timeout, -Time::FOREVER);
-        let (seats, base, start, origin, behind, warnings, warned) = Default::default();
+        let participant = self.participant.clone().filter(|participant| !participant.is_conducted());
+        let participant =
+            participant.ok_or_else(|| AgentError::new("it has not started, or has a conductor already"))?;
         Ok(Box::new(ZenohConductor {
-            network,
-            station,
-            seats,
-            timeout,
-            base,
-            start,
-            origin,
-            due,
-            behind,
-            warnings,
-            warned,
+            network: name.into(),
+            participant,
+            host_infos: Vec::new(),
+            timeout: self.settings.timeout,
+            base: None,
+            start: Time::ZERO,
+            origin: Time::ZERO,
+            due: -Time::FOREVER,
+            behind: None,
+            warnings: Vec::new(),
+            warned: BTreeSet::new(),
         }))
     }
 }
 
 impl Conductor for ZenohConductor {
     fn begin(&mut self, simulation: &mut Simulation) -> Result<(), AgentError> {
-        let (hosts, id) = (self.zenoh(simulation)?.hosts.clone(), self.station.id);
-        self.seats = hosts.iter().map(|host| seat(simulation, host, id)).collect::<Result<_, _>>()?;
+        let (hosts, id) = (self.zenoh(simulation)?.hosts.clone(), self.participant.id);
+        self.host_infos = hosts.iter().map(|host| host_info(simulation, host, id)).collect::<Result<_, _>>()?;
         self.start = simulation.time();
         let zenoh = self.zenoh(simulation)?;
-        zenoh.seat(&self.station, self.seats.iter().map(|seat| seat.world).collect());
-        let mut muster = Muster::new(id, zenoh.settings.wait_for, self.start.as_secs_f64(), self.seats.clone());
-        if let Standing::Resumed { run, took_part } = zenoh.standing {
-            // One that was saved on its way is level with nobody.
-            muster.run = Some(if took_part { run } else { id });
+        zenoh.attach(&self.participant, self.host_infos.iter().map(|info| info.world).collect());
+        let mut clock_sync =
+            ClockSync::new(id, zenoh.settings.wait_for, self.start.as_secs_f64(), self.host_infos.clone());
+        if let JoinState::Resumed { run, took_part } = zenoh.join_state {
+            // A process that was saved while it caught up shares its start point with nobody.
+            clock_sync.run = Some(if took_part { run } else { id });
         }
-        self.station.office.post(|desk| (desk.muster, desk.has_news) = (Some(muster), true));
+        self.participant.shared.update(|state| (state.clock_sync, state.is_dirty) = (Some(clock_sync), true));
         Ok(())
     }
 
     fn cue(&mut self, simulation: &mut Simulation) -> Result<Cue, AgentError> {
-        let (station, clock) = (self.station.clone(), simulation.clock());
-        let (now, desk) = (station.office.now(), station.office.desk());
-        let muster = desk.muster.as_ref().expect("the conductor has set it up");
-        let Some(base) = &muster.base else {
-            if let Some(trouble) = desk.troubles.values().find(|trouble| trouble.is_final) {
-                return Err(self.failure(format!("it cannot connect to {}", trouble.text)));
+        let (participant, clock) = (self.participant.clone(), simulation.clock());
+        let (now, state) = (participant.shared.now(), participant.shared.lock());
+        let clock_sync = state.clock_sync.as_ref().expect("the conductor has set it up");
+        let Some(base) = &clock_sync.base else {
+            if let Some(error) = state.connect_errors.values().find(|error| error.is_final) {
+                return Err(self.failure(format!("it cannot connect to {}", error.text)));
             }
-            let troubles: String = desk.troubles.values().map(|trouble| format!(" ({})", trouble.text)).collect();
-            let is_mute = muster.linked.is_none() && troubles.is_empty() && now > 3.0;
-            let hint = if is_mute { format!(" (there is no answer; {MISMATCH})") } else { troubles };
-            return self.wait(now, muster.reason(now) + &hint);
+            let connect_errors: String =
+                state.connect_errors.values().map(|error| format!(" ({})", error.text)).collect();
+            let is_unanswered = clock_sync.linked.is_none() && connect_errors.is_empty() && now > 3.0;
+            let hint = if is_unanswered { format!(" (there is no answer; {MISMATCH})") } else { connect_errors };
+            return self.wait(now, clock_sync.reason(now) + &hint);
         };
         self.due = self.due.max(Time::ZERO.after(base.estimate.time(now)));
-        let troubles = desk.troubles.values().map(|trouble| format!("it cannot connect to {}", trouble.text));
-        let complaints: Vec<_> = troubles.chain(muster.roster.misfit()).collect();
+        let connect_errors = state.connect_errors.values().map(|error| format!("it cannot connect to {}", error.text));
+        let warnings: Vec<_> = connect_errors.chain(clock_sync.discovery.mismatch()).collect();
         let (id, new) = (base.id, (self.base != Some(base.id)).then(|| base.clone()));
-        drop(desk);
+        drop(state);
 
-        complaints.into_iter().for_each(|complaint| self.warn(complaint));
-        new.into_iter().try_for_each(|base| self.take_up(&base, simulation))?;
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        new.into_iter().try_for_each(|base| self.adopt_base(&base, simulation))?;
         let lag = self.due - clock.cycle_end(simulation.time());
-        match self.standing(simulation)? {
-            Standing::Held if lag <= CAUGHT_UP => {
-                self.admit(simulation, Standing::Admitted(id), |_| Admission::Late)?
+        match self.join_state(simulation)? {
+            JoinState::Held if lag <= CAUGHT_UP => {
+                self.admit(simulation, JoinState::Admitted(id), |_| Admission::Late)?
             }
-            Standing::Behind(_) if lag <= CAUGHT_UP => {
-                self.admit(simulation, Standing::Admitted(id), |_| Admission::CaughtUp)?
+            JoinState::Behind(_) if lag <= CAUGHT_UP => {
+                self.admit(simulation, JoinState::Admitted(id), |_| Admission::CaughtUp)?
             }
             _ => {}
         }
@@ -124,29 +125,30 @@ impl Conductor for ZenohConductor {
     }
 
     fn finish(&mut self, simulation: &mut Simulation, patience: Duration) -> Result<(), AgentError> {
-        match self.standing(simulation)? {
-            Standing::Admitted(_) => self.zenoh(simulation)?.standing = Standing::Gone,
-            Standing::Held | Standing::Behind(_) if self.base.is_some() && simulation.is_finished() => {
+        match self.join_state(simulation)? {
+            JoinState::Admitted(_) => self.zenoh(simulation)?.join_state = JoinState::Gone,
+            JoinState::Held | JoinState::Behind(_) if self.base.is_some() && simulation.is_finished() => {
                 return Err(self.failure("it has not caught up with the clock, so its hosts have never joined".into()));
             }
             _ => return Ok(()),
         }
         let (began, mut done) = (Instant::now(), None);
         // A peer whose clock is a little behind must not hear of the winding up before it has saved this same instant.
-        std::thread::sleep((WINDING + self.round_trip()).min(patience / 4));
+        std::thread::sleep((WIND_UP_PERIOD + self.round_trip()).min(patience / 4));
         let unsettled = loop {
             let unsettled = self.exchange(simulation, |host, turn| host.wind_up(turn))?;
             done = done.or(Some(Instant::now())).filter(|_| unsettled.is_empty());
             let mut is_awaited = false;
-            self.station.office.post(|desk| {
-                let muster = desk.muster.as_mut().expect("the conductor has set it up");
-                (muster.is_done, is_awaited, desk.has_news) = (done.is_some(), !muster.roster.peers().is_empty(), true);
+            self.participant.shared.update(|state| {
+                let clock_sync = state.clock_sync.as_mut().expect("the conductor has set it up");
+                (clock_sync.is_done, is_awaited, state.is_dirty) =
+                    (done.is_some(), !clock_sync.discovery.peers().is_empty(), true);
             });
             let lingering = LINGERING[usize::from(is_awaited)] + 4 * self.round_trip();
             if began.elapsed() >= patience || done.is_some_and(|done| done.elapsed() >= lingering) {
                 break unsettled;
             }
-            std::thread::sleep(WINDING);
+            std::thread::sleep(WIND_UP_PERIOD);
         };
         for host in unsettled {
             self.warn(format!("the last events of `{host}` are not confirmed, so its peers may have ended otherwise"));
@@ -165,12 +167,12 @@ impl ZenohConductor {
         Ok(simulation.agent_mut(&self.network)?)
     }
 
-    fn standing(&self, simulation: &Simulation) -> Result<Standing, AgentError> {
-        Ok(simulation.agent::<Zenoh>(&self.network)?.standing)
+    fn join_state(&self, simulation: &Simulation) -> Result<JoinState, AgentError> {
+        Ok(simulation.agent::<Zenoh>(&self.network)?.join_state)
     }
 
     fn round_trip(&self) -> Duration {
-        Duration::try_from_secs_f64(self.station.gauges().round_trip.min(3600.0)).unwrap_or_default()
+        Duration::try_from_secs_f64(self.participant.metrics().round_trip.min(3600.0)).unwrap_or_default()
     }
 
     fn wait(&self, now: f64, reason: String) -> Result<Cue, AgentError> {
@@ -191,22 +193,27 @@ impl ZenohConductor {
         self.behind = (lag > BEHIND).then_some((self.due, lag));
     }
 
-    fn take_up(&mut self, Base { id, charter, .. }: &Base, simulation: &mut Simulation) -> Result<(), AgentError> {
+    fn adopt_base(
+        &mut self,
+        TimeBase { id, founding, .. }: &TimeBase,
+        simulation: &mut Simulation,
+    ) -> Result<(), AgentError> {
         let (is_first, clock) = (self.base.replace(*id).is_none(), simulation.clock());
-        let is_listed = *id == self.station.id || charter.seats.iter().any(|seat| seat.station == self.station.id);
-        self.origin = Time::ZERO.after(charter.start);
-        let standing = self.standing(simulation)?;
-        match standing {
-            Standing::Resumed { took_part: true, .. } if is_listed => {
-                self.zenoh(simulation)?.standing = Standing::Admitted(*id);
+        let is_listed =
+            *id == self.participant.id || founding.hosts.iter().any(|info| info.participant == self.participant.id);
+        self.origin = Time::ZERO.after(founding.start);
+        let join_state = self.join_state(simulation)?;
+        match join_state {
+            JoinState::Resumed { took_part: true, .. } if is_listed => {
+                self.zenoh(simulation)?.join_state = JoinState::Admitted(*id);
                 return Ok(());
             }
-            Standing::Held if is_first && is_listed => {
-                let founders = |own: &Seat| {
-                    let seats = charter.seats.iter().filter(|seat| seat.founds && seat.world == own.world);
-                    seats.map(|seat| seat.host.to_string()).collect()
+            JoinState::Held if is_first && is_listed => {
+                let founders = |own: &HostInfo| {
+                    let host_infos = founding.hosts.iter().filter(|info| info.founds && info.world == own.world);
+                    host_infos.map(|info| info.host.to_string()).collect()
                 };
-                return self.admit(simulation, Standing::Admitted(*id), |own| Admission::AtStart(founders(own)));
+                return self.admit(simulation, JoinState::Admitted(*id), |own| Admission::AtStart(founders(own)));
             }
             _ => {}
         }
@@ -214,62 +221,63 @@ impl ZenohConductor {
         if let Some(stop) = clock.stop().filter(|&stop| self.due >= stop) {
             return Err(self.failure(format!("its peers are at {due:.1} s already, and this scene stops at {stop}")));
         }
-        if let Standing::Resumed { run, .. } = standing {
-            // To join either world would be to give the saved one up.
-            if self.due + BEHIND < start || !(charter.is_resumed || run == *id) {
+        if let JoinState::Resumed { run, .. } = join_state {
+            // Joining either of these runs would discard the saved world.
+            if self.due + BEHIND < start || !(founding.is_resumed || run == *id) {
                 return Err(self.failure(format!(
                     "its peers are at {due:.1} s of a run that has not come from its checkpoint of {start}; \
                      start this process first, or have them wait for it"
                 )));
             }
-            return self.admit(simulation, Standing::Behind(run), |_| Admission::Behind);
+            return self.admit(simulation, JoinState::Behind(run), |_| Admission::Behind);
         }
         if !is_first {
             self.warn("it has met hosts that started earlier, so those here lose their worlds and start afresh".into());
         }
-        self.admit(simulation, Standing::Held, |_| Admission::Held)
+        self.admit(simulation, JoinState::Held, |_| Admission::Held)
     }
 
     fn admit(
         &mut self,
         simulation: &mut Simulation,
-        standing: Standing,
-        admission: impl Fn(&Seat) -> Admission,
+        join_state: JoinState,
+        admission: impl Fn(&HostInfo) -> Admission,
     ) -> Result<(), AgentError> {
-        for seat in self.seats.clone() {
-            self.call(simulation, &seat.host, |host, turn| host.admit(&admission(&seat), turn))?;
+        for info in self.host_infos.clone() {
+            self.call(simulation, &info.host, |host, turn| host.admit(&admission(&info), turn))?;
         }
-        self.zenoh(simulation)?.standing = standing;
+        self.zenoh(simulation)?.join_state = join_state;
         Ok(())
     }
 
-    /// Lets each host act after the stop, and carries its packets as the links would. Gives those that stay.
+    /// Lets each host act after the stop, and carries its packets as the links would. Returns the hosts that ask to
+    /// stay.
     fn exchange(
         &mut self,
         simulation: &mut Simulation,
         act: impl Fn(&mut dyn Host, &mut Turn) -> Result<(), AgentError>,
     ) -> Result<Vec<Arc<str>>, AgentError> {
-        let (office, mut staying) = (&self.station.office, Vec::new());
-        let time = office.desk().muster.iter().find_map(|it| Some(it.base.as_ref()?.estimate.time(office.now())));
+        let (shared, mut staying) = (&self.participant.shared, Vec::new());
+        let time = shared.lock().clock_sync.iter().find_map(|it| Some(it.base.as_ref()?.estimate.time(shared.now())));
         self.due = self.due.max(time.map_or(self.due, |time| Time::ZERO.after(time)));
-        self.zenoh(simulation)?.exchange(&self.station, self.due, Time::FOREVER);
-        for (port, seat) in self.seats.clone().into_iter().enumerate() {
-            let arrivals = std::mem::take(&mut self.zenoh(simulation)?.board.ports[port].to);
+        self.zenoh(simulation)?.exchange(&self.participant, self.due, Time::FOREVER);
+        for (port, info) in self.host_infos.clone().into_iter().enumerate() {
+            let arrivals = std::mem::take(&mut self.zenoh(simulation)?.broker.ports[port].to);
             let mut requests = Events::default();
-            let stays = self.call(simulation, &seat.host, |host, turn| {
+            let stays = self.call(simulation, &info.host, |host, turn| {
                 host.socket().hand_in(arrivals);
                 act(host, turn).map(|()| requests = host.socket().take_requests())
             })?;
-            staying.extend(stays.then_some(seat.host));
-            self.zenoh(simulation)?.board.ports[port].from = requests;
+            staying.extend(stays.then_some(info.host));
+            self.zenoh(simulation)?.broker.ports[port].from = requests;
         }
         let zenoh = self.zenoh(simulation)?;
-        zenoh.exchange(&self.station, self.due, -Time::FOREVER);
+        zenoh.exchange(&self.participant, self.due, -Time::FOREVER);
         zenoh.send();
         Ok(staying)
     }
 
-    /// Gives an agent a turn, if it offers a [`Host`]. Says whether it stays.
+    /// Calls `act` on an agent that offers a [`Host`]. Returns whether it asks to stay.
     fn call(
         &mut self,
         simulation: &mut Simulation,
@@ -294,7 +302,7 @@ impl ZenohConductor {
 }
 
 /// All agents that offer no [`Host`] are of one world, and are told apart by their topics.
-fn seat(simulation: &mut Simulation, name: &str, station: StationId) -> Result<Seat, AgentError> {
+fn host_info(simulation: &mut Simulation, name: &str, participant: ParticipantId) -> Result<HostInfo, AgentError> {
     let cycle = simulation.clock().step().length();
     let card = host(simulation, name).map_or_else(|| Card::new("", 0), |host| host.card());
     if card.horizon <= cycle * 2 {
@@ -306,7 +314,13 @@ fn seat(simulation: &mut Simulation, name: &str, station: StationId) -> Result<S
             ),
         ));
     }
-    Ok(Seat { host: name.into(), world: Id::of_world(&card), group: card.group.into(), founds: card.founds, station })
+    Ok(HostInfo {
+        host: name.into(),
+        world: Id::of_world(&card),
+        group: card.group.into(),
+        founds: card.founds,
+        participant,
+    })
 }
 
 fn host<'a>(simulation: &'a mut Simulation, name: &str) -> Option<&'a mut (dyn Host + 'static)> {

@@ -11,11 +11,11 @@ use super::ZenohSettings;
 const LEASE: u32 = 4000;
 const BLOCKING: u32 = 1000;
 
-const LARGEST_MESSAGE: usize = 1 << 17;
+const MAX_MESSAGE_BYTES: usize = 1 << 17;
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode<'a> {
-    /// It relays between all its links, and dials in the background.
+    /// It relays between all its links, and connects in the background.
     Router,
     /// It has one link, and hears only of what it asks for. It opens only if that endpoint answers.
     Client(&'a str),
@@ -63,7 +63,7 @@ fn describe(settings: &ZenohSettings, mode: Mode<'_>) -> Value {
         "transport": {"link": {
             "protocols": [if settings.tls.is_some() { "tls" } else { "tcp" }],
             "tls": tls,
-            "rx": {"max_message_size": LARGEST_MESSAGE},
+            "rx": {"max_message_size": MAX_MESSAGE_BYTES},
             "tx": {
                 "lease": LEASE,
                 "queue": {"size": {"data": 16}, "congestion_control": {"block": {"wait_before_close": BLOCKING * 1000}}},

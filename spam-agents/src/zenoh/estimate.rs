@@ -4,24 +4,24 @@ use nalgebra::{Matrix2, Vector2};
 
 /// What the drift is likely to be before anything is measured, and the most that it is believed to be.
 const USUAL_DRIFT: f64 = 5e-4;
-const MOST_DRIFT: f64 = 0.05;
+const MAX_DRIFT: f64 = 0.05;
 
 /// How far the offset and the drift wander in a second.
-const WANDER: [f64; 2] = [1e-5, 2e-6];
+const PROCESS_NOISE: [f64; 2] = [1e-5, 2e-6];
 
 /// No reading is more exact than this.
-const GRAIN: f64 = 2e-5;
+const RESOLUTION: f64 = 2e-5;
 
 /// An error that is this much larger than the round trip can explain means that a clock has leapt.
-const LEAP: f64 = 0.05;
+const JUMP: f64 = 0.05;
 
-/// The quickest round trip is forgotten by this factor in each, since routes change.
+/// The quickest round trip grows by this factor with each reading, since routes change.
 const FORGETTING: f64 = 1.02;
 
 /// One round trip.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reading {
-    /// Its middle, by this clock.
+    /// The middle of the round trip, by this clock.
     at: f64,
     /// The other clock less this one, if both ways took equally long.
     offset: f64,
@@ -40,8 +40,9 @@ pub(super) struct Estimate {
 }
 
 impl Reading {
-    /// From when a question left and its answer came, by this clock, and when it came and the answer left, by the other.
-    pub(super) fn new([asked, answered]: [f64; 2], [received, replied]: [f64; 2]) -> Option<Self> {
+    /// `asked` and `answered` are by this clock: when the request left and the reply came. `received` and `replied` are
+    /// by the other clock.
+    pub(super) fn new(asked: f64, answered: f64, [received, replied]: [f64; 2]) -> Option<Self> {
         let (at, round_trip) = ((asked + answered) / 2.0, (answered - asked) - (replied - received));
         let offset = (received + replied) / 2.0 - at;
         (0.0 <= asked && round_trip >= 0.0 && received <= replied && offset.abs() < 1e15).then_some(Self {
@@ -53,13 +54,13 @@ impl Reading {
 }
 
 impl Estimate {
-    /// Of a clock that reads `time` when this one reads `now`.
+    /// The estimate of a clock that reads `time` when this clock reads `now`.
     pub(super) fn exact(now: f64, time: f64) -> Self {
         Self::new(Reading { at: now, offset: time - now, round_trip: 0.0 })
     }
 
     pub(super) fn new(Reading { at, offset, round_trip }: Reading) -> Self {
-        let covariance = Matrix2::from_diagonal(&Vector2::new(round_trip / 2.0 + GRAIN, USUAL_DRIFT).map(square));
+        let covariance = Matrix2::from_diagonal(&Vector2::new(round_trip / 2.0 + RESOLUTION, USUAL_DRIFT).map(square));
         Self { state: Vector2::new(offset, 0.0), covariance, at, quickest: round_trip, round_trip, readings: 1 }
     }
 
@@ -73,31 +74,31 @@ impl Estimate {
         self.state[1]
     }
 
-    /// How far a reading is surely ahead of the estimate, or if negative, behind it.
-    pub(super) fn surprise(&self, Reading { at, offset, round_trip }: Reading) -> f64 {
+    /// How far a reading is ahead of the estimate, beyond what its round trip can explain. It is negative if behind.
+    pub(super) fn excess_error(&self, Reading { at, offset, round_trip }: Reading) -> f64 {
         let error = at + offset - self.time(at);
         error - error.clamp(-round_trip / 2.0, round_trip / 2.0)
     }
 
     pub(super) fn add(&mut self, reading: Reading) {
-        let (has_leapt, elapsed) = (self.surprise(reading).abs() > LEAP, reading.at - self.at);
+        let (has_jumped, elapsed) = (self.excess_error(reading).abs() > JUMP, reading.at - self.at);
         let motion = Matrix2::new(1.0, elapsed, 0.0, 1.0);
         self.state = motion * self.state;
         self.covariance = motion * self.covariance * motion.transpose()
-            + Matrix2::from_diagonal(&Vector2::from(WANDER).map(square)) * elapsed.abs();
+            + Matrix2::from_diagonal(&Vector2::from(PROCESS_NOISE).map(square)) * elapsed.abs();
 
         // Whatever a round trip takes beyond the quickest may have been spent on one way alone.
-        self.quickest = (FORGETTING * self.quickest + GRAIN / 10.0).min(reading.round_trip);
-        let noise = square((reading.round_trip - self.quickest) / 2.0) + square(self.quickest / 8.0 + GRAIN);
+        self.quickest = (FORGETTING * self.quickest + RESOLUTION / 10.0).min(reading.round_trip);
+        let noise = square((reading.round_trip - self.quickest) / 2.0) + square(self.quickest / 8.0 + RESOLUTION);
         let error = reading.offset - self.state[0];
-        if has_leapt {
+        if has_jumped {
             self.covariance[(0, 0)] += square(1e3 * error);
         }
         let gain = self.covariance.column(0) / (self.covariance[(0, 0)] + noise);
         let kept = Matrix2::new(1.0 - gain[0], 0.0, -gain[1], 1.0);
         self.covariance = kept * self.covariance * kept.transpose() + gain * gain.transpose() * noise;
         self.state += gain * error;
-        self.state[1] = self.state[1].clamp(-MOST_DRIFT, MOST_DRIFT);
+        self.state[1] = self.state[1].clamp(-MAX_DRIFT, MAX_DRIFT);
         (self.at, self.round_trip, self.readings) = (reading.at, reading.round_trip, self.readings.saturating_add(1));
     }
 }
@@ -116,7 +117,7 @@ mod tests {
         let mut readings = (0..seconds).map(f64::from).map(|asked| {
             let [there, back] = [(); 2].map(|()| delay - queueing * libm::log(1.0 - rng.f64()));
             let answers = [other(asked + there), other(asked + there + 1e-4)];
-            Reading::new([asked, asked + there + 1e-4 + back], answers).unwrap()
+            Reading::new(asked, asked + there + 1e-4 + back, answers).unwrap()
         });
         let mut estimate = Estimate::new(readings.next().unwrap());
         readings.for_each(|reading| estimate.add(reading));
@@ -143,7 +144,7 @@ mod tests {
     #[test]
     fn impossible_readings_are_refused() {
         for theirs in [[f64::NAN, 1.0], [0.0, f64::INFINITY], [5.0, 4.0], [0.0, 3.0], [1e300, 1e300]] {
-            assert!(Reading::new([1.0, 2.0], theirs).is_none(), "{theirs:?}");
+            assert!(Reading::new(1.0, 2.0, theirs).is_none(), "{theirs:?}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What worlds and stations are known by.
+//! The ids of worlds and participants.
 
 use std::fmt;
 
@@ -9,11 +9,11 @@ use crate::network::{Card, digest};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct Id(pub(super) u64);
 
-/// Of all that hosts must have in common.
+/// A hash of all that hosts must have in common.
 pub(super) type World = Id;
 
-/// Of one session of one process. A time base has that of the station which founded it.
-pub(super) type StationId = Id;
+/// Identifies one session of one process. A time base has the id of the participant that founded it.
+pub(super) type ParticipantId = Id;
 
 impl Id {
     pub(super) fn of_world(card: &Card) -> Self {

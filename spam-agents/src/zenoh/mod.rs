@@ -7,19 +7,19 @@
 //! 3. [Conduct](crate::network::conduct) the simulation.
 
 mod agent;
+mod clock_sync;
 mod conductor;
 mod config;
-mod courier;
-mod dialling;
+mod connect;
+mod discovery;
 mod estimate;
 mod id;
+mod io_thread;
 mod keys;
-mod muster;
-mod office;
+mod participant;
 mod queue;
-mod roster;
 mod settings;
-mod station;
+mod shared;
 mod tls;
 
 pub use agent::Zenoh;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 /// About the bytes that a queue may hold, where each entry counts as its size and this overhead.
-const ROOM: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 const OVERHEAD: usize = 128;
 
 /// When it is full the oldest entry goes, since a host's later packets repeat what matters in earlier ones.
@@ -23,7 +23,7 @@ impl<T> Queue<T> {
     pub(super) fn push(&mut self, entry: T, size: usize) {
         self.entries.push_back((entry, size + OVERHEAD));
         self.bytes += size + OVERHEAD;
-        while self.bytes > ROOM && self.pop_if(|_| true).is_some() {
+        while self.bytes > MAX_BYTES && self.pop_if(|_| true).is_some() {
             self.dropped += 1;
         }
     }

@@ -12,7 +12,7 @@ use super::tls::Credentials;
 pub struct ZenohSettings {
     /// Endpoints like `tcp/127.0.0.1:7447` or `tls/0.0.0.0:7447`. A process that listens relays for those that connect to it.
     pub listen: Vec<String>,
-    /// Those of other processes, or of Zenoh routers. Each is tried until it answers, and again whenever it is lost.
+    /// The endpoints of other processes, or of Zenoh routers. Each is tried until it answers, and again whenever it is lost.
     pub connect: Vec<String>,
     /// Time does not start until this many hosts of its worlds are there in other processes.
     pub wait_for: usize,

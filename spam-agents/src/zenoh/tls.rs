@@ -79,7 +79,7 @@ fn explain(cause: Error) -> String {
     }
 }
 
-/// When Zenoh dials, it trusts the web's public roots beside the authority that it is given, and has no setting against
+/// When Zenoh connects, it trusts the web's public roots beside the authority that it is given, and has no setting against
 /// that. It does use the process's default cryptography. So this installs one under which no public root has signed anything.
 pub(super) fn distrust_public_roots() -> Result<(), &'static str> {
     static IS_INSTALLED: LazyLock<bool> = LazyLock::new(|| provider().install_default().is_ok());

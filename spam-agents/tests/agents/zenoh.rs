@@ -42,14 +42,14 @@ impl Agent for Talker {
 
 /// A host of an application's own kind, which speaks only after the stop.
 #[derive(Default)]
-struct Mourner {
+struct LifecycleProbe {
     socket: Socket,
     admissions: Vec<Admission>,
     has_heard: bool,
     has_left: bool,
 }
 
-impl Agent for Mourner {
+impl Agent for LifecycleProbe {
     fn declare(&self, d: &mut Declare<Self>) {
         Socket::declare(d, |it| &mut it.socket);
         d.save_part(|it| &mut it.socket);
@@ -57,7 +57,7 @@ impl Agent for Mourner {
     }
 }
 
-impl Host for Mourner {
+impl Host for LifecycleProbe {
     fn card(&self) -> Card {
         let mut card = Card::new("wake", 7);
         card.founds = true;
@@ -186,13 +186,13 @@ fn worlds_that_share_a_standard_router_stay_apart() {
 fn an_application_s_own_host_is_admitted_wound_up_and_let_go() {
     let at = endpoint("tcp");
     let mut both = [("a", settings(&[&at], &[], 1)), ("b", settings(&[], &[&at], 1))]
-        .map(|(name, settings)| Process::new(name, Mourner::default(), settings));
+        .map(|(name, settings)| Process::new(name, LifecycleProbe::default(), settings));
     run(&mut both, |both| both.iter().all(|it| it.simulation.time() > Time::ZERO));
     std::thread::scope(|scope| {
         for (name, Process { simulation, conductor }) in ["a", "b"].into_iter().zip(&mut both) {
             scope.spawn(move || {
                 conductor.finish(simulation, Duration::from_secs(60)).unwrap();
-                let host: &Mourner = simulation.agent(name).unwrap();
+                let host: &LifecycleProbe = simulation.agent(name).unwrap();
                 assert_eq!(host.admissions, [Admission::AtStart(["a".into(), "b".into()].into())]);
                 assert!(host.has_heard && host.has_left);
                 assert!(simulation.save().unwrap_err().to_string().contains("before the conductor finishes"));
@@ -203,7 +203,7 @@ fn an_application_s_own_host_is_admitted_wound_up_and_let_go() {
 
 #[test]
 fn shared_time_can_be_saved_but_not_taken_back() {
-    let mut a = [Process::new("a", Mourner::default(), settings(&[&endpoint("tcp")], &[], 0))];
+    let mut a = [Process::new("a", LifecycleProbe::default(), settings(&[&endpoint("tcp")], &[], 0))];
     run(&mut a, |a| a[0].simulation.time() > Time::ZERO);
     let simulation = &mut a[0].simulation;
     assert!(simulation.snapshot().unwrap_err().to_string().contains("`net` cannot rewind"));

@@ -4,7 +4,7 @@ use spam_core::{Error, Role, Simulation};
 
 use std::ops::Range;
 
-/// The packet after a change, with a checksum that fits, as the manual describes it.
+/// Changes a packet's bytes, and gives it a valid checksum in the manual's format.
 pub(crate) fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     let mut bytes = packet[..packet.len() - 4].to_vec();
     change(&mut bytes);
@@ -12,7 +12,7 @@ pub(crate) fn resealed(packet: &[u8], change: impl FnOnce(&mut Vec<u8>)) -> Vec<
     bytes
 }
 
-/// Those that `SPAM_SEEDS` chooses, or else the first `count`.
+/// The seeds that `SPAM_SEEDS` chooses, or else the first `count`.
 pub(crate) fn seeds(count: u64) -> Range<u64> {
     let Ok(chosen) = std::env::var("SPAM_SEEDS") else { return 0..count };
     let number = |text: &str| text.parse::<u64>().expect("SPAM_SEEDS is like 17 or 0..10000");

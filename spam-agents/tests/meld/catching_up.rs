@@ -3,11 +3,11 @@
 use spam_agents::meld::*;
 use spam_core::Time;
 
-use crate::stage::*;
+use crate::harness::*;
 
 /// What a join has shown.
 struct Join {
-    stage: Stage,
+    harness: Harness,
     /// The paper's η: how far the drone was behind when it became active.
     lag: i64,
     /// From then until it was at full detail in its pilot's frame.
@@ -17,21 +17,21 @@ struct Join {
 
 fn join(behaviour: Behaviour, latency: i64) -> Join {
     let cast = cast_of(behaviour).avatar("x", on("a"));
-    let mut stage = Stage::new(net(latency), &cast, &["a", "b"], |host, it| {
+    let mut harness = Harness::new(net(latency), &cast, &["a", "b"], |host, it| {
         (it.joins, it.pace) = ((host == "b").then_some(frames(17)), 4)
     });
-    while stage.tick().count("a.checkpoints") == 0 {}
-    let checkpoint = stage.count("a.frame") - 1;
-    while stage.tick().count("b.x.stage") < 5 {}
-    let (lag, mut ticks, mut level) = (stage.count("a.frame") - 1 - checkpoint, 1, stage.count("b.level"));
-    while stage.count("b.level") > 0 || stage.count("b.frame") != stage.count("a.frame") {
-        (ticks, level) = (ticks + 1, level.max(stage.tick().count("b.level")));
+    while harness.tick().count("a.checkpoints") == 0 {}
+    let checkpoint = harness.count("a.frame") - 1;
+    while harness.tick().count("b.x.stage") < 5 {}
+    let (lag, mut ticks, mut level) = (harness.count("a.frame") - 1 - checkpoint, 1, harness.count("b.level"));
+    while harness.count("b.level") > 0 || harness.count("b.frame") != harness.count("a.frame") {
+        (ticks, level) = (ticks + 1, level.max(harness.tick().count("b.level")));
     }
-    Join { stage, lag, ticks, level }
+    Join { harness, lag, ticks, level }
 }
 
 fn lossless(speedup: f64) -> Level {
-    Level::new(speedup).net("stir", stir(false))
+    Level::new(speedup).net("mix", mix(false))
 }
 
 #[test]
@@ -39,15 +39,15 @@ fn the_catch_up_is_within_one_tick_of_the_formula() {
     for rho in [1.25, 1.5, 2.0, 3.0, 4.5, 8.0] {
         for lambda in [0, 1, 2, 5] {
             for latency in [3, 4, 7, 12, 25, 40] {
-                let Join { mut stage, lag, ticks, .. } =
-                    join(stirrer().switching(lambda).level(lossless(rho)), latency);
+                let Join { mut harness, lag, ticks, .. } =
+                    join(mixer().switching(lambda).level(lossless(rho)), latency);
                 let (eta, lambda) = (lag as f64, f64::from(lambda));
                 let expected = (eta + 2.0 * lambda) * rho / (rho - 1.0) / rho + 2.0 * lambda;
                 assert!(
                     lag > latency && (ticks as f64 - expected).abs() <= 1.0,
                     "{eta} {rho} {lambda}: {ticks}, not {expected}"
                 );
-                stage.tick().assert_follows("b", &["x"]);
+                harness.tick().assert_follows("b", &["x"]);
             }
         }
     }
@@ -55,19 +55,24 @@ fn the_catch_up_is_within_one_tick_of_the_formula() {
 
 #[test]
 fn the_measured_delay_chooses_the_level() {
-    let levels = || stirrer().level(lossless(2.0)).level(lossless(4.0)).level(lossless(8.0));
+    let levels = || mixer().level(lossless(2.0)).level(lossless(4.0)).level(lossless(8.0));
     // Half a second is 10 ticks.
     for (latency, level) in [(0, 0), (1, 0), (3, 1), (4, 1), (5, 2), (20, 2), (21, 3), (70, 3)] {
         let mut join = join(levels(), latency);
-        assert_eq!((join.level, join.stage.real("b.delay")), (level, latency as f64 / 20.0), "{latency} {}", join.lag);
+        assert_eq!(
+            (join.level, join.harness.real("b.delay")),
+            (level, latency as f64 / 20.0),
+            "{latency} {}",
+            join.lag
+        );
     }
 }
 
 #[test]
 fn with_no_level_it_catches_up_at_its_pace() {
-    let Join { stage, lag, ticks, level } = join(stirrer(), 30);
+    let Join { harness, lag, ticks, level } = join(mixer(), 30);
     assert_eq!((level, ticks), (0, (lag + 2) / 3));
-    stage.assert_follows("b", &["x"]);
+    harness.assert_follows("b", &["x"]);
 }
 
 #[test]
@@ -80,24 +85,27 @@ fn a_mapping_that_loses_nothing_needs_no_repair() {
         Mapping::default().node("turn", "round").set("halves", "2 * turns"),
         Mapping::default().set("turns", "halves / 2"),
     );
-    let Join { mut stage, level, .. } = join(stirrer().level(Level::new(2.0).net("stir", coarse.mapped(down, up))), 10);
-    (0..80).for_each(|_| stage.tick().assert_follows("b", &["x"]));
-    assert_eq!((level, stage.count("b.repairs")), (1, 0));
+    let Join { mut harness, level, .. } = join(mixer().level(Level::new(2.0).net("mix", coarse.mapped(down, up))), 10);
+    (0..80).for_each(|_| harness.tick().assert_follows("b", &["x"]));
+    assert_eq!((level, harness.count("b.repairs")), (1, 0));
 }
 
 #[test]
 fn digests_find_a_loss_and_a_replay_that_is_spread_over_ticks_mends_it() {
-    let forgetful = stir(false).mapped(Mapping::default(), Mapping::default().set("turns", "turns + 0.5"));
-    let Join { mut stage, lag, ticks, .. } = join(stirrer().level(Level::new(2.0).net("stir", forgetful)), 10);
+    let forgetful = mix(false).mapped(Mapping::default(), Mapping::default().set("turns", "turns + 0.5"));
+    let Join { mut harness, lag, ticks, .. } = join(mixer().level(Level::new(2.0).net("mix", forgetful)), 10);
     let mut wrong = 0;
-    while stage.tick().count("b.repairs") == 0 {
-        assert!(stage.count("a.frame") == stage.count("b.frame") && stage.count("a.digest") != stage.count("b.digest"));
+    while harness.tick().count("b.repairs") == 0 {
+        assert!(
+            harness.count("a.frame") == harness.count("b.frame")
+                && harness.count("a.digest") != harness.count("b.digest")
+        );
         wrong += 1;
     }
     // A round trip for the digest, and then four frames in each tick, of which one only keeps pace.
     let behind = lag + ticks + 22;
     assert!((wrong - (22 + behind / 3)).abs() <= 2, "{wrong}");
-    (0..50).for_each(|_| stage.tick().assert_follows("b", &["x"]));
+    (0..50).for_each(|_| harness.tick().assert_follows("b", &["x"]));
 }
 
 #[test]
@@ -105,13 +113,13 @@ fn later_packets_refine_the_offset_until_the_frames_agree() {
     let mut were_wrong = 0;
     for seed in 0..20 {
         let network = net(0).latency(Time::from_millis(410)).jitter(Time::from_millis(400)).loss(0.2).seed(seed);
-        let cast = cast_of(stirrer().level(lossless(4.0))).avatar("x", on("a"));
-        let mut stage = Stage::new(network, &cast, &["a", "b"], |_, it| it.heartbeat = frames(4));
-        while stage.tick().count("b.x.stage") < 5 || stage.count("b.level") > 0 {}
-        were_wrong += i32::from(stage.count("b.frame") != stage.count("a.frame"));
-        stage.at(600).assert_follows("b", &["x"]);
-        let sent = stage.count("b.packets_sent");
-        assert!(stage.at(700).count("b.packets_sent") - sent < 50, "it stops measuring once it is sure");
+        let cast = cast_of(mixer().level(lossless(4.0))).avatar("x", on("a"));
+        let mut harness = Harness::new(network, &cast, &["a", "b"], |_, it| it.heartbeat = frames(4));
+        while harness.tick().count("b.x.stage") < 5 || harness.count("b.level") > 0 {}
+        were_wrong += i32::from(harness.count("b.frame") != harness.count("a.frame"));
+        harness.at(600).assert_follows("b", &["x"]);
+        let sent = harness.count("b.packets_sent");
+        assert!(harness.at(700).count("b.packets_sent") - sent < 50, "it stops measuring once it is sure");
     }
     assert!(were_wrong > 0);
 }
@@ -123,10 +131,10 @@ fn a_loss_that_makes_a_formula_fail_costs_only_a_repair() {
     let coarse = net(NetNode::default()).mapped(Mapping::default(), Mapping::default().set("mass", 0.0));
     let behaviour =
         Behaviour::default().pose("x", 0.0).net("manager", fine).level(Level::new(2.0).net("manager", coarse));
-    let mut stage = join(behaviour, 10).stage;
-    stage.at(200).assert_follows("b", &["x"]);
+    let mut harness = join(behaviour, 10).harness;
+    harness.at(200).assert_follows("b", &["x"]);
     assert_eq!(
-        [stage.count("a.checkpoints"), stage.count("b.repairs"), stage.0.take_warnings().count() as i64],
+        [harness.count("a.checkpoints"), harness.count("b.repairs"), harness.0.take_warnings().count() as i64],
         [1, 1, 0]
     );
 }
@@ -140,8 +148,8 @@ fn confirmed_signals_come_from_full_detail_and_on_time_while_a_drone_catches_up(
     let ear = ear.sense("hears", Sense::to("shot").of("gun").set("sum", "sum + other_aim").confirmed());
     let cast = cast_of(ear).kind("gun", gun).avatar("gun", Avatar::new("gun", "a")).avatar("ear", on("b"));
     let [coarse, plain] = [3, 1000].map(|slack| {
-        let mut stage = Stage::new(net(10), &cast, &["a", "b"], |_, it| it.slack = slack);
-        let sums: Vec<_> = (0..150).map(|_| (stage.tick().real("b.ear.sum"), stage.count("b.level"))).collect();
+        let mut harness = Harness::new(net(10), &cast, &["a", "b"], |_, it| it.slack = slack);
+        let sums: Vec<_> = (0..150).map(|_| (harness.tick().real("b.ear.sum"), harness.count("b.level"))).collect();
         (sums.iter().any(|(_, level)| *level > 0), sums.into_iter().map(|(sum, _)| sum).collect::<Vec<_>>())
     });
     assert!(coarse.0 && !plain.0 && plain.1[149] > 2000.0);

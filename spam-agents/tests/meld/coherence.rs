@@ -8,60 +8,63 @@ use spam_agents::network::Partition;
 use spam_core::{Interval, Period, Time};
 
 use crate::common::seeds;
-use crate::stage::*;
+use crate::harness::*;
 
 const HOSTS: [&str; 4] = ["owner", "p", "q", "r"];
 
-fn sharing(network: spam_agents::SimulatedNetwork, update: Update) -> Stage {
+fn sharing(network: spam_agents::SimulatedNetwork, update: Update) -> Harness {
     let cast = Cast::new(Period::hertz(RATE)).shared("v", Shared::new(0.0, "owner").update(update));
-    Stage::new(network, &cast, &HOSTS, |_, it| (it.heartbeat, it.horizon) = (frames(3), Some(frames(40))))
+    Harness::new(network, &cast, &HOSTS, |_, it| (it.heartbeat, it.horizon) = (frames(3), Some(frames(40))))
 }
 
 #[test]
 fn a_lazy_copy_is_invalidated_and_pulled_only_when_it_is_read_and_an_eager_one_is_pushed() {
     for (update, unread) in [(Update::Lazy, (false, 0.0)), (Update::Eager, (true, 2.0))] {
-        let mut stage = sharing(net(2), update);
-        stage.at(20).write("p.v.read", false).write("q.v.write", 1.0).at(50).write("q.v.write", 2.0).at(80);
-        assert_eq!((stage.get("p.v.valid"), stage.real("p.v.value")), unread);
-        assert_eq!([stage.real("owner.v.value"), stage.real("r.v.value")], [2.0; 2]);
-        assert_eq!(stage.write("p.v.read", true).at(90).real("p.v.value"), 2.0);
+        let mut harness = sharing(net(2), update);
+        harness.at(20).write("p.v.read", false).write("q.v.write", 1.0).at(50).write("q.v.write", 2.0).at(80);
+        assert_eq!((harness.get("p.v.valid"), harness.real("p.v.value")), unread);
+        assert_eq!([harness.real("owner.v.value"), harness.real("r.v.value")], [2.0; 2]);
+        assert_eq!(harness.write("p.v.read", true).at(90).real("p.v.value"), 2.0);
     }
 }
 
 #[test]
 fn a_flushed_copy_is_found_again_through_the_owner_at_its_writer() {
-    let mut stage = sharing(net(2), Update::Lazy);
-    HOSTS.iter().for_each(|host| _ = stage.write(&format!("{host}.v.read"), *host == "p"));
-    assert!(stage.at(20).get::<bool>("p.v.valid"));
-    stage.write("p.v.flush", true).at(30).write("q.v.write", 5.0).at(60);
-    assert!(stage.get::<bool>("q.v.exclusive") && !stage.get::<bool>("p.v.valid") && stage.count("p.peers") == 0);
-    assert_eq!(stage.write("p.v.flush", false).at(80).real("p.v.value"), 5.0);
-    assert!(!stage.get::<bool>("q.v.exclusive"));
+    let mut harness = sharing(net(2), Update::Lazy);
+    HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.read"), *host == "p"));
+    assert!(harness.at(20).get::<bool>("p.v.valid"));
+    harness.write("p.v.flush", true).at(30).write("q.v.write", 5.0).at(60);
+    assert!(harness.get::<bool>("q.v.exclusive") && !harness.get::<bool>("p.v.valid") && harness.count("p.peers") == 0);
+    assert_eq!(harness.write("p.v.flush", false).at(80).real("p.v.value"), 5.0);
+    assert!(!harness.get::<bool>("q.v.exclusive"));
 }
 
 #[test]
 fn a_lost_host_leaves_no_variable_locked_and_takes_no_complete_write_with_it() {
     for lost in ["p", "owner"] {
-        let mut stage = sharing(net(2), Update::Lazy);
-        HOSTS.iter().for_each(|host| _ = stage.write(&format!("{host}.v.read"), false));
-        stage.write("p.v.write", 5.0).at(30);
-        assert!(stage.get::<bool>("p.v.exclusive") && !stage.get::<bool>("p.v.writing"));
-        stage.write(&format!("{lost}.online"), false).write("q.v.add", 1.0).tick().write("q.v.add", 0.0);
+        let mut harness = sharing(net(2), Update::Lazy);
+        HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.read"), false));
+        harness.write("p.v.write", 5.0).at(30);
+        assert!(harness.get::<bool>("p.v.exclusive") && !harness.get::<bool>("p.v.writing"));
+        harness.write(&format!("{lost}.online"), false).write("q.v.add", 1.0).tick().write("q.v.add", 0.0);
         // An owner starts afresh, from the first value.
-        stage.at(35).write("owner.online", true).at(130);
-        assert_eq!((stage.get("q.v.writing"), stage.real("q.v.value")), (false, if lost == "p" { 6.0 } else { 1.0 }));
+        harness.at(35).write("owner.online", true).at(130);
+        assert_eq!(
+            (harness.get("q.v.writing"), harness.real("q.v.value")),
+            (false, if lost == "p" { 6.0 } else { 1.0 })
+        );
     }
 }
 
 #[test]
 fn no_addition_is_lost_when_all_hosts_add_at_once() {
     for update in [Update::Lazy, Update::Eager] {
-        let mut stage = sharing(net(1).loss(0.2).duplicates(0.2).reorder(0.2), update);
-        HOSTS.iter().zip([1.0, 1e3, 1e6, 1e9]).for_each(|(host, add)| _ = stage.write(&format!("{host}.v.add"), add));
-        stage.at(200);
-        HOSTS.iter().for_each(|host| _ = stage.write(&format!("{host}.v.add"), 0.0));
-        stage.at(400);
-        assert_eq!(HOSTS.map(|host| stage.real(&format!("{host}.v.value"))), [200_200_200_200.0; 4]);
+        let mut harness = sharing(net(1).loss(0.2).duplicates(0.2).reorder(0.2), update);
+        HOSTS.iter().zip([1.0, 1e3, 1e6, 1e9]).for_each(|(host, add)| _ = harness.write(&format!("{host}.v.add"), add));
+        harness.at(200);
+        HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.add"), 0.0));
+        harness.at(400);
+        assert_eq!(HOSTS.map(|host| harness.real(&format!("{host}.v.value"))), [200_200_200_200.0; 4]);
     }
 }
 
@@ -90,56 +93,56 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
     let cut = Partition::new([HOSTS[rng.usize(..4)]], Interval::new(frames(start), frames(start + rng.i64(0..90))));
     let network =
         net(0).latency(Time::from_millis(latency)).jitter(Time::from_millis(latency)).partition(cut).seed(seed);
-    let mut stage = sharing(network.loss(rng.f64() * 0.4).duplicates(0.2).reorder(0.2), update);
+    let mut harness = sharing(network.loss(rng.f64() * 0.4).duplicates(0.2).reorder(0.2), update);
     let mut clusters = BTreeMap::from([(0, Cluster { written: -2, first_end: -1, last_start: -2 })]);
     let (mut writes, mut online) = ([None::<u64>; 4], [true; 4]);
     for frame in 0..700u32 {
         let (place, is_calm) = (rng.usize(..4), frame >= 400);
         let name = |field| format!("{}.{field}", HOSTS[place]);
         match rng.u8(..24) {
-            _ if is_calm => _ = stage.write(&name("v.read"), true).write(&name("v.flush"), false),
-            0..6 if writes[place].is_none() && online[place] && !stage.get::<bool>(&name("v.writing")) => {
-                stage.write(&name("v.write"), f64::from(frame + 1));
+            _ if is_calm => _ = harness.write(&name("v.read"), true).write(&name("v.flush"), false),
+            0..6 if writes[place].is_none() && online[place] && !harness.get::<bool>(&name("v.writing")) => {
+                harness.write(&name("v.write"), f64::from(frame + 1));
                 writes[place] = Some(u64::from(frame + 1));
                 clusters.insert(
                     u64::from(frame + 1),
                     Cluster { written: 2 * i64::from(frame), first_end: i64::MAX, last_start: 2 * i64::from(frame) },
                 );
             }
-            6..9 => _ = stage.write(&name("v.read"), rng.bool()),
-            9 | 10 => _ = stage.write(&name("v.flush"), rng.u8(..3) == 0),
+            6..9 => _ = harness.write(&name("v.read"), rng.bool()),
+            9 | 10 => _ = harness.write(&name("v.flush"), rng.u8(..3) == 0),
             11 if place > 0 => online[place] = rng.u8(..3) > 0,
             _ => {}
         }
         for (place, host) in HOSTS.iter().enumerate() {
             online[place] |= is_calm;
             writes[place].take_if(|_| !online[place]);
-            stage.write(&format!("{host}.online"), online[place]);
+            harness.write(&format!("{host}.online"), online[place]);
         }
         let (now, warnings): (_, Vec<_>) =
-            (2 * i64::from(frame), stage.tick().0.take_warnings().map(|it| it.to_string()).collect());
+            (2 * i64::from(frame), harness.tick().0.take_warnings().map(|it| it.to_string()).collect());
         assert!(
-            HOSTS.iter().filter(|host| stage.get(&format!("{host}.v.exclusive"))).count() <= 1,
+            HOSTS.iter().filter(|host| harness.get(&format!("{host}.v.exclusive"))).count() <= 1,
             "{seed}: two writers"
         );
         for (place, host) in HOSTS.iter().enumerate() {
-            let write = stage.0.handle::<f64>(&format!("{host}.v.write")).unwrap();
-            stage.0.release(&spam_core::Outsider::Application, write).unwrap();
+            let write = harness.0.handle::<f64>(&format!("{host}.v.write")).unwrap();
+            harness.0.release(&spam_core::Outsider::Application, write).unwrap();
             // A write that its host has reported as in doubt may take effect at any time, or never.
             writes[place].take_if(|_| {
                 warnings.iter().any(|it| it.starts_with(&format!("agent `{host}`")) && it.contains("may not"))
             });
-            if let Some(done) = writes[place].take_if(|_| !stage.get::<bool>(&format!("{host}.v.writing"))) {
+            if let Some(done) = writes[place].take_if(|_| !harness.get::<bool>(&format!("{host}.v.writing"))) {
                 clusters.entry(done).and_modify(|it| it.first_end = it.first_end.min(now + 1));
             }
-            if stage.get(&format!("{host}.v.valid")) {
-                let read = clusters.get_mut(&(stage.real(&format!("{host}.v.value")) as u64)).unwrap();
+            if harness.get(&format!("{host}.v.valid")) {
+                let read = clusters.get_mut(&(harness.real(&format!("{host}.v.value")) as u64)).unwrap();
                 (read.first_end, read.last_start) = (read.first_end.min(now + 1), now);
             }
         }
     }
     let last =
-        HOSTS.map(|host| (stage.real(&format!("{host}.v.value")), stage.get::<bool>(&format!("{host}.v.writing"))));
+        HOSTS.map(|host| (harness.real(&format!("{host}.v.value")), harness.get::<bool>(&format!("{host}.v.writing"))));
     assert!(last == [(last[0].0, false); 4] && last[0].0 > 0.0, "{seed}: {last:?}");
     clusters
 }
@@ -155,8 +158,8 @@ fn in_seeded_schedules_there_are_never_two_writers_and_a_lazy_history_is_lineari
 #[test]
 fn a_host_that_writes_in_every_frame_reads_too() {
     for update in [Update::Lazy, Update::Eager] {
-        let mut stage = sharing(net(2), update);
-        let seen = stage.write("p.v.add", 1.0).at(200).real("p.v.value");
+        let mut harness = sharing(net(2), update);
+        let seen = harness.write("p.v.add", 1.0).at(200).real("p.v.value");
         assert!((170.0..200.0).contains(&seen), "{seen}");
     }
 }

@@ -6,7 +6,7 @@ mod coherence;
 mod common;
 mod flaws;
 mod following;
+mod harness;
 mod interest;
 mod nets;
 mod packets;
-mod stage;

@@ -3,10 +3,10 @@
 use spam_agents::meld::*;
 use spam_core::Value;
 
-use crate::stage::*;
+use crate::harness::*;
 
-fn trace(stage: &mut Stage, count: usize) -> Vec<String> {
-    (0..count).map(|_| stage.tick().get::<String>("a.x.doing").replace("manager:", "")).collect()
+fn trace(harness: &mut Harness, count: usize) -> Vec<String> {
+    (0..count).map(|_| harness.tick().get::<String>("a.x.doing").replace("manager:", "")).collect()
 }
 
 fn lasting(count: i64) -> PatNet {
@@ -18,9 +18,9 @@ fn a_node_acts_on_entering_and_in_each_frame_and_its_assignments_are_made_togeth
     let count = to("swap").lasts(frames(4)).enter("n", 100.0).each("n", "n + 1").each("a", "n + t + dt");
     let swap = NetNode::new(Next::Stay).enter("a", "b").enter("b", "a");
     let manager = PatNet::new("count").variable("n", 0.0).node("count", count).node("swap", swap);
-    let mut stage = Stage::alone(Behaviour::default().pose("a", 0.0).pose("b", -1.0).net("manager", manager));
-    assert_eq!(stage.at(3).real("a.x.a"), 102.0 + 0.15 + 0.05);
-    assert_eq!([stage.at(9).real("a.x.a"), stage.real("a.x.b")], [-1.0, 103.0 + 0.2 + 0.05]);
+    let mut harness = Harness::alone(Behaviour::default().pose("a", 0.0).pose("b", -1.0).net("manager", manager));
+    assert_eq!(harness.at(3).real("a.x.a"), 102.0 + 0.15 + 0.05);
+    assert_eq!([harness.at(9).real("a.x.a"), harness.real("a.x.b")], [-1.0, 103.0 + 0.2 + 0.05]);
 }
 
 #[test]
@@ -30,8 +30,8 @@ fn the_first_condition_that_holds_is_taken_and_with_none_the_net_stays() {
         .node("idle", NetNode::new(Next::First(ways.into())))
         .node("high", to("idle"))
         .node("low", to("idle"));
-    let mut stage = Stage::alone(Behaviour::default().input("u", 0.0).net("manager", manager));
-    let seen = [0.0, 2.0, 9.0].map(|u| trace(stage.write("a.x.u", u), 2).join(" "));
+    let mut harness = Harness::alone(Behaviour::default().input("u", 0.0).net("manager", manager));
+    let seen = [0.0, 2.0, 9.0].map(|u| trace(harness.write("a.x.u", u), 2).join(" "));
     assert_eq!(seen, ["idle idle", "low idle", "high idle"]);
 }
 
@@ -44,7 +44,7 @@ fn chances_follow_their_weights_and_the_seed_alone_decides() {
             .fold(PatNet::new("pick"), |net, leaf| net.node(*leaf, to("pick")))
             .node("pick", NetNode::new(next));
         let cast = cast_of(Behaviour::default().net("manager", manager)).seed(seed).avatar("x", on("a"));
-        let picks = trace(&mut Stage::new(net(0), &cast, &["a"], |_, _| {}), 8000);
+        let picks = trace(&mut Harness::new(net(0), &cast, &["a"], |_, _| {}), 8000);
         leaves.map(|leaf| picks.iter().filter(|pick| *pick == leaf).count() as f64 / 4000.0)
     };
     let weighted = Next::Weighted(vec![(1.0, "p".into()), (0.0, "q".into()), (3.0, "r".into())]);
@@ -68,7 +68,7 @@ fn sub_nets_run_side_by_side_and_a_node_waits_for_all_that_it_names() {
         .net("manager", manager)
         .net("short", lasting(2))
         .net("long", only(NetNode::new(Next::End).run("deep")));
-    let mut stage = Stage::alone(behaviour.net("deep", lasting(3)).net("longest", lasting(5)));
+    let mut harness = Harness::alone(behaviour.net("deep", lasting(3)).net("longest", lasting(5)));
     let expected = [
         "both(longest:only, short:only, long:only(deep:only))",
         "both(longest:only, long:only(deep:only))",
@@ -76,7 +76,7 @@ fn sub_nets_run_side_by_side_and_a_node_waits_for_all_that_it_names() {
         "late(longest:only)",
         "idle",
     ];
-    assert_eq!(trace(&mut stage, 5), expected);
+    assert_eq!(trace(&mut harness, 5), expected);
 }
 
 #[test]
@@ -88,11 +88,11 @@ fn a_monitor_stops_what_its_node_waits_for_and_no_other_sub_net() {
         .monitor(Monitor::when("bell").set("rings", "rings + 1"))
         .monitor(Monitor::when("bell").at("work").to("pause"));
     let behaviour = Behaviour::default().pose("rings", 0.0).trigger("bell").net("manager", manager);
-    let mut stage = Stage::alone(behaviour.net("hum", only(NetNode::default())).net("toil", lasting(50)));
-    assert_eq!(trace(stage.at(5).write("a.x.bell", true), 3), ["pause(hum:only)", "quiet", "quiet"]);
-    assert_eq!(stage.real("a.x.rings"), 1.0, "a trigger that stays up is one event");
-    stage.write("a.x.bell", false).tick().pull("a.x.bell");
-    assert_eq!((stage.real("a.x.rings"), trace(&mut stage, 1)), (2.0, vec!["quiet".into()]));
+    let mut harness = Harness::alone(behaviour.net("hum", only(NetNode::default())).net("toil", lasting(50)));
+    assert_eq!(trace(harness.at(5).write("a.x.bell", true), 3), ["pause(hum:only)", "quiet", "quiet"]);
+    assert_eq!(harness.real("a.x.rings"), 1.0, "a trigger that stays up is one event");
+    harness.write("a.x.bell", false).tick().pull("a.x.bell");
+    assert_eq!((harness.real("a.x.rings"), trace(&mut harness, 1)), (2.0, vec!["quiet".into()]));
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn rust_code_does_what_its_formula_does() {
     let real = |value: &Value| value.get::<f64>().unwrap();
     let rust = Expression::rust(["y", "random", "t"], move |it| real(&it[0]) * 0.5 + real(&it[1]) + real(&it[2]));
     let [a, b] = [rust, "y * 0.5 + random + t".into()].map(|code| {
-        Stage::alone(Behaviour::default().pose("y", 0.0).net("manager", only(NetNode::default().each("y", code))))
+        Harness::alone(Behaviour::default().pose("y", 0.0).net("manager", only(NetNode::default().each("y", code))))
             .at(40)
             .real("a.x.y")
     });
@@ -110,12 +110,12 @@ fn rust_code_does_what_its_formula_does() {
 #[test]
 fn a_digest_covers_the_pose_and_the_nets_but_not_the_frame() {
     let digest = |offset, frame, push: f64| {
-        let cast = cast_of(stirrer()).avatar("x", on("a"));
-        let mut stage = Stage::new(net(0), &cast, &["a"], |_, settings| settings.clock_start = frames(offset));
-        stage.at(2).write("a.x.push", push).at(3).write("a.x.push", 0.0).at(frame).count("a.digest")
+        let cast = cast_of(mixer()).avatar("x", on("a"));
+        let mut harness = Harness::new(net(0), &cast, &["a"], |_, settings| settings.clock_start = frames(offset));
+        harness.at(2).write("a.x.push", push).at(3).write("a.x.push", 0.0).at(frame).count("a.digest")
     };
     assert!(digest(0, 9, 1.0) == digest(500, 9, 1.0) && digest(0, 9, 1.0) != digest(0, 9, 2.0));
-    let mut idle = Stage::alone(Behaviour::default().net("manager", only(NetNode::default())));
+    let mut idle = Harness::alone(Behaviour::default().net("manager", only(NetNode::default())));
     assert_ne!(
         idle.at(1).count("a.digest"),
         idle.at(2).count("a.digest"),
@@ -126,8 +126,10 @@ fn a_digest_covers_the_pose_and_the_nets_but_not_the_frame() {
 #[test]
 fn a_value_that_is_not_finite_stops_the_run_by_name() {
     let manager = only(NetNode::default().each("y", "sqrt(0.1 - t)"));
-    let failure =
-        Stage::alone(Behaviour::default().pose("y", 0.0).net("manager", manager)).0.advance_to(frames(9)).unwrap_err();
+    let failure = Harness::alone(Behaviour::default().pose("y", 0.0).net("manager", manager))
+        .0
+        .advance_to(frames(9))
+        .unwrap_err();
     assert!(
         ["`x`", "`only` of `manager`", "`y` is not finite"].iter().all(|part| failure.to_string().contains(part)),
         "{failure}"

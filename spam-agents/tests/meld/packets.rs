@@ -5,41 +5,44 @@ use spam_agents::meld::*;
 use spam_agents::network::{Packet, Request};
 
 use crate::common::resealed;
-use crate::stage::*;
+use crate::harness::*;
 
 /// `b` joins `a`, which has events, and both write a shared variable.
-fn busy(seed: u64) -> Stage {
-    let behaviour = stirrer().level(Level::new(2.0).net("stir", stir(false)));
+fn busy(seed: u64) -> Harness {
+    let behaviour = mixer().level(Level::new(2.0).net("mix", mix(false)));
     let cast = cast_of(behaviour).seed(seed).avatar("x", on("a")).shared("v", Shared::new(0.0, "a"));
-    Stage::new(net(5), &cast, &["a", "b"], |_, _| {})
+    Harness::new(net(5), &cast, &["a", "b"], |_, _| {})
 }
 
 /// Runs a frame, and gives what each host has sent in it.
-fn work(stage: &mut Stage, frame: i64) -> [Vec<Vec<u8>>; 2] {
-    stage
+fn work(harness: &mut Harness, frame: i64) -> [Vec<Vec<u8>>; 2] {
+    harness
         .write("a.x.push", (frame / 7).min(8) as f64)
         .write("b.x.poke", frame == 30)
         .write("b.v.write", (frame / 9).min(5) as f64)
         .tick();
     ["a.send", "b.send"].map(|send| {
-        let requests = stage.0.events(stage.0.handle(send).unwrap()).unwrap();
+        let requests = harness.0.events(harness.0.handle(send).unwrap()).unwrap();
         requests
             .filter_map(|it| if let Request::Publish(packet) = it.value { Some(packet.bytes().to_vec()) } else { None })
             .collect()
     })
 }
 
-fn deliver(stage: &mut Stage, host: &str, bytes: Vec<u8>) {
-    stage.0.send(stage.0.handle(&format!("{host}.receive")).unwrap(), stage.0.time(), Packet::new("", bytes)).unwrap();
+fn deliver(harness: &mut Harness, host: &str, bytes: Vec<u8>) {
+    harness
+        .0
+        .send(harness.0.handle(&format!("{host}.receive")).unwrap(), harness.0.time(), Packet::new("", bytes))
+        .unwrap();
 }
 
 #[test]
 fn a_damaged_or_foreign_checkpoint_packet_is_refused_and_counted_and_harms_nobody() {
-    let (mut stage, mut undisturbed, mut foreign, mut count) = (busy(0), busy(0), busy(1), 0);
+    let (mut harness, mut undisturbed, mut foreign, mut count) = (busy(0), busy(0), busy(1), 0);
     for frame in 0..150 {
         let ([own, _], [others, _], _) =
-            (work(&mut stage, frame), work(&mut foreign, frame), work(&mut undisturbed, frame));
-        if stage.count("a.checkpoints") == 0 || count > 0 {
+            (work(&mut harness, frame), work(&mut foreign, frame), work(&mut undisturbed, frame));
+        if harness.count("a.checkpoints") == 0 || count > 0 {
             continue;
         }
         assert!(own.len() >= 4 && own.iter().all(|packet| packet.starts_with(b"ML\x01")));
@@ -53,33 +56,33 @@ fn a_damaged_or_foreign_checkpoint_packet_is_refused_and_counted_and_harms_nobod
             ])
         });
         for bytes in damaged.chain(others) {
-            ["a", "b"].into_iter().for_each(|host| deliver(&mut stage, host, bytes.clone()));
+            ["a", "b"].into_iter().for_each(|host| deliver(&mut harness, host, bytes.clone()));
             count += 1;
         }
     }
-    assert_eq!(["a", "b"].map(|host| stage.count(&format!("{host}.packets_dropped"))), [count; 2]);
+    assert_eq!(["a", "b"].map(|host| harness.count(&format!("{host}.packets_dropped"))), [count; 2]);
     assert_eq!(
-        ["a.digest", "a.bytes_sent"].map(|it| stage.count(it)),
+        ["a.digest", "a.bytes_sent"].map(|it| harness.count(it)),
         ["a.digest", "a.bytes_sent"].map(|it| undisturbed.count(it))
     );
-    assert_eq!(stage.0.take_warnings().filter(|it| it.text().contains("is refused")).count(), 2);
-    stage.assert_follows("b", &["x"]);
+    assert_eq!(harness.0.take_warnings().filter(|it| it.text().contains("is refused")).count(), 2);
+    harness.assert_follows("b", &["x"]);
 }
 
 #[test]
 fn no_packet_with_a_sound_checksum_makes_a_host_fail() {
     for seed in 0..150 {
-        let (mut stage, mut rng, mut seen) = (busy(0), Rng::with_seed(seed), [Vec::new(), Vec::new()]);
+        let (mut harness, mut rng, mut seen) = (busy(0), Rng::with_seed(seed), [Vec::new(), Vec::new()]);
         for frame in 0..90 {
-            for ((sent, seen), to) in work(&mut stage, frame).into_iter().zip(&mut seen).zip(["b", "a"]) {
+            for ((sent, seen), to) in work(&mut harness, frame).into_iter().zip(&mut seen).zip(["b", "a"]) {
                 seen.extend(sent);
                 for packet in seen.iter().rev().take(4) {
                     let byte = [rng.u8(..), rng.u8(..4), 0x7f, 0xff][rng.usize(..4)];
                     let (place, length) = (rng.usize(8..packet.len() - 4), [1, 1, 1, 9][rng.usize(..4)]);
-                    deliver(&mut stage, to, resealed(packet, |it| _ = it.splice(place..=place, vec![byte; length])));
+                    deliver(&mut harness, to, resealed(packet, |it| _ = it.splice(place..=place, vec![byte; length])));
                 }
             }
         }
-        assert!(stage.count("a.packets_dropped") > 0 && stage.count("b.packets_dropped") > 0);
+        assert!(harness.count("a.packets_dropped") > 0 && harness.count("b.packets_dropped") > 0);
     }
 }

@@ -8,7 +8,7 @@ use spam_agents::timewarp::Report;
 use spam_agents::*;
 use spam_core::*;
 
-use crate::stage::*;
+use crate::harness::*;
 use crate::world;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -104,9 +104,9 @@ fn the_checking_mode_names_the_agent_whose_replay_differs_and_no_other() {
 }
 
 /// A hundred counters, so that their digests take several packets. On `b`, one of them and then an earlier one slip.
-fn counters(digests: i64, slips: Option<i64>) -> Stage {
+fn counters(digests: i64, slips: Option<i64>) -> Harness {
     let set = |_: &str, settings: &mut TimewarpSettings| (settings.digests, settings.snapshots) = (ms(digests), ms(10));
-    Stage::new(
+    Harness::new(
         100,
         net(100).latency(ms(100)).jitter(ms(90)).loss(0.3).reorder(0.2),
         &["a", "b"],
@@ -125,17 +125,21 @@ fn counters(digests: i64, slips: Option<i64>) -> Stage {
 #[test]
 fn a_difference_is_reported_once_with_its_time_and_its_first_agent() {
     for (digests, found) in [(10, 1240), (500, 1500)] {
-        let mut stage = counters(digests, Some(1230));
-        stage.at(6000);
+        let mut harness = counters(digests, Some(1230));
+        harness.at(6000);
         for (host, other) in [("a", "b"), ("b", "a")] {
-            let [Report::Differs { host, time, agent, .. }] = stage.reports(host) else {
-                panic!("{:?}", stage.reports(host))
+            let [Report::Differs { host, time, agent, .. }] = harness.reports(host) else {
+                panic!("{:?}", harness.reports(host))
             };
             assert_eq!((host.as_str(), *time, agent.as_str()), (other, ms(found), "c77"));
-            assert_eq!(stage.count(&format!("{host}.desyncs")), 1);
+            assert_eq!(harness.count(&format!("{host}.desyncs")), 1);
         }
         assert_eq!(
-            stage.simulation.take_warnings().filter(|warning| warning.text().contains("first in agent `c77`")).count(),
+            harness
+                .simulation
+                .take_warnings()
+                .filter(|warning| warning.text().contains("first in agent `c77`"))
+                .count(),
             2
         );
     }
@@ -143,24 +147,24 @@ fn a_difference_is_reported_once_with_its_time_and_its_first_agent() {
 
 #[test]
 fn jitter_and_warps_raise_no_false_alarm() {
-    let mut stage = counters(10, None);
-    (1..80).for_each(|count| stage.at(30 * count).write(["a.up.sum", "b.up.last"][count as usize % 2], count as f64));
-    stage.at(5000).assert_agreement(&["a", "b"]);
-    assert!(stage.count("a.warps") > 10 && stage.simulation.take_warnings().count() == 0);
+    let mut harness = counters(10, None);
+    (1..80).for_each(|count| harness.at(30 * count).write(["a.up.sum", "b.up.last"][count as usize % 2], count as f64));
+    harness.at(5000).assert_agreement(&["a", "b"]);
+    assert!(harness.count("a.warps") > 10 && harness.simulation.take_warnings().count() == 0);
 }
 
 #[test]
 fn a_host_with_another_world_is_refused_at_the_join_and_the_members_go_on() {
     let set = |name: &str, settings: &mut TimewarpSettings| settings.joins = (name == "c").then_some(ms(1000));
     let change = |host: &str, world: &mut Graph| _ = world.agent("extra", Variable::new(f64::from(host == "c")));
-    let mut stage = Stage::new(100, net(50), &["a", "b", "c"], set, change);
-    let checkpoint = stage.at(1020).simulation.save().unwrap();
-    let failure = stage.simulation.advance_to(ms(2000)).unwrap_err().to_string();
+    let mut harness = Harness::new(100, net(50), &["a", "b", "c"], set, change);
+    let checkpoint = harness.at(1020).simulation.save().unwrap();
+    let failure = harness.simulation.advance_to(ms(2000)).unwrap_err().to_string();
     assert!(failure.contains("agent `c`") && failure.contains("another world"), "{failure}");
 
     // In a process of its own, the newcomer would have ended alone.
-    stage.simulation.restore(&stage.simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
-    stage.write("c.online", false);
-    stage.at(3000).assert_agreement(&["a", "b"]);
-    assert!(["a", "b"].iter().all(|host| matches!(stage.reports(host), [Report::Refused { version: None, .. }])));
+    harness.simulation.restore(&harness.simulation.read_checkpoint(&checkpoint).unwrap()).unwrap();
+    harness.write("c.online", false);
+    harness.at(3000).assert_agreement(&["a", "b"]);
+    assert!(["a", "b"].iter().all(|host| matches!(harness.reports(host), [Report::Refused { version: None, .. }])));
 }

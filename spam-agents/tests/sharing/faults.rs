@@ -11,14 +11,14 @@ use spam_agents::*;
 use spam_core::{Time, Value};
 
 use crate::common::seeds;
-use crate::stage::*;
+use crate::harness::*;
 use crate::world::WRITTEN;
 
 const NAMES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
 const RATE: u32 = 20;
 
 /// In milliseconds: until when things go wrong, and by when all must agree again.
-const STORM: i64 = 16_000;
+const FAULTS_UNTIL: i64 = 16_000;
 const LATEST: i64 = 90_000;
 
 #[derive(Clone, Debug, Default)]
@@ -34,8 +34,8 @@ struct Role {
 
 /// What a host has done and seen since it last started. Every event has a value of its own.
 #[derive(Default)]
-struct Life {
-    born: f64,
+struct Incarnation {
+    started: f64,
     /// Until when it had no world, and what it issued by then.
     joined: f64,
     early: BTreeSet<u64>,
@@ -45,9 +45,9 @@ struct Life {
 
 struct Run {
     rng: Rng,
-    stage: Stage,
+    harness: Harness,
     roles: Vec<Role>,
-    lives: Vec<Option<Life>>,
+    incarnations: Vec<Option<Incarnation>>,
     /// With no partition or crash, and loss up to 20%.
     is_calm: bool,
     issued: u64,
@@ -66,19 +66,24 @@ impl Run {
             .reorder(rng.f64() / 10.0)
             .seed(seed);
         for _ in 0..if is_calm { 0 } else { rng.u8(..4) } {
-            let (side, from): (Vec<_>, _) = (names.iter().copied().filter(|_| rng.bool()).collect(), rng.i64(0..STORM));
+            let (side, from): (Vec<_>, _) =
+                (names.iter().copied().filter(|_| rng.bool()).collect(), rng.i64(0..FAULTS_UNTIL));
             // Most can go wrong in one that lasts about a horizon.
             let length = if rng.bool() { rng.i64(2700..3400) } else { rng.i64(0..9000) };
-            network = network.partition(cut(&side, from, (from + length).min(STORM)));
+            network = network.partition(cut(&side, from, (from + length).min(FAULTS_UNTIL)));
         }
         let survivor = rng.usize(..names.len());
         let role = |index| Role {
-            joins: (rng.u8(..5) == 0 && !(is_calm && index == survivor)).then(|| rng.i64(100..STORM)),
+            joins: (rng.u8(..5) == 0 && !(is_calm && index == survivor)).then(|| rng.i64(100..FAULTS_UNTIL)),
             is_observer: index != survivor && rng.u8(..6) == 0,
-            crash: (!is_calm && rng.u8(..4) == 0).then(|| rng.i64(0..STORM)).map(|from| {
+            crash: (!is_calm && rng.u8(..4) == 0).then(|| rng.i64(0..FAULTS_UNTIL)).map(|from| {
                 (
                     from,
-                    if index != survivor && rng.u8(..3) == 0 { i64::MAX } else { (from + rng.i64(0..6000)).min(STORM) },
+                    if index != survivor && rng.u8(..3) == 0 {
+                        i64::MAX
+                    } else {
+                        (from + rng.i64(0..6000)).min(FAULTS_UNTIL)
+                    },
                 )
             }),
             lag: [0, rng.i64(0..300)][rng.usize(..2)],
@@ -95,53 +100,56 @@ impl Run {
             settings.snapshots = snapshots;
             settings.founders.retain(|_| has_founders);
         };
-        let stage = Stage::new(RATE, network, names, set, |_, _| {});
-        Self { rng, stage, lives: roles.iter().map(|_| None).collect(), roles, is_calm, issued: 0 }
+        let harness = Harness::new(RATE, network, names, set, |_, _| {});
+        Self { rng, harness, incarnations: roles.iter().map(|_| None).collect(), roles, is_calm, issued: 0 }
     }
 
     fn cycle(&mut self, now: i64) {
         for (index, (role, name)) in self.roles.iter().zip(NAMES).enumerate() {
             let is_down = role.crash.is_some_and(|(from, to)| (from..to).contains(&now));
-            self.stage.write(&format!("{name}.online"), !is_down);
+            self.harness.write(&format!("{name}.online"), !is_down);
             if is_down || role.joins.is_some_and(|joins| now < joins) {
-                self.lives[index] = None;
+                self.incarnations[index] = None;
                 continue;
             }
-            let life = self.lives[index].get_or_insert(Life { born: now as f64 / 1000.0, ..Life::default() });
-            if life.born < now as f64 / 1000.0 {
-                let values = self.stage.host(name).history().filter_map(|(_, action)| value_of(action));
-                life.confirmed.extend(values.map(|value| value as u64));
+            let incarnation = self.incarnations[index]
+                .get_or_insert(Incarnation { started: now as f64 / 1000.0, ..Incarnation::default() });
+            if incarnation.started < now as f64 / 1000.0 {
+                let values = self.harness.host(name).history().filter_map(|(_, action)| value_of(action));
+                incarnation.confirmed.extend(values.map(|value| value as u64));
             }
-            let is_early = life.born > 0.0 && self.stage.real(&format!("{name}.confirmed_time")) <= life.born;
+            let is_early = incarnation.started > 0.0
+                && self.harness.real(&format!("{name}.confirmed_time")) <= incarnation.started;
             if is_early {
-                life.joined = now as f64 / 1000.0 + 0.5;
+                incarnation.joined = now as f64 / 1000.0 + 0.5;
             }
-            if now >= STORM || role.is_observer || self.rng.u8(..10) > 0 {
+            if now >= FAULTS_UNTIL || role.is_observer || self.rng.u8(..10) > 0 {
                 continue;
             }
             let actuator = format!("{name}.{}", self.rng.choice(WRITTEN).unwrap());
             match self.rng.u8(..4) {
-                0 => self.stage.release(&actuator),
+                0 => self.harness.release(&actuator),
                 kind => {
                     self.issued += 1;
-                    life.issued.insert(self.issued);
-                    life.early.extend(is_early.then_some(self.issued));
+                    incarnation.issued.insert(self.issued);
+                    incarnation.early.extend(is_early.then_some(self.issued));
                     let poke = format!("{name}.up.poke");
                     let value = self.issued as f64;
-                    if kind == 1 { self.stage.send(&poke, value) } else { self.stage.write(&actuator, value) }
+                    if kind == 1 { self.harness.send(&poke, value) } else { self.harness.write(&actuator, value) }
                 }
             }
         }
-        self.stage.cycle();
+        self.harness.cycle();
     }
 
     /// Whether all that remain have been one membership that keeps up.
     fn is_whole(&mut self, now: i64) -> bool {
-        let remaining = || self.roles.iter().zip(NAMES).zip(&self.lives).filter(|(_, life)| life.is_some());
+        let remaining =
+            || self.roles.iter().zip(NAMES).zip(&self.incarnations).filter(|(_, incarnation)| incarnation.is_some());
         let members = remaining().filter(|((role, _), _)| !role.is_observer).count() as i64;
         remaining().all(|((role, name), _)| {
-            self.stage.count(&format!("{name}.peers")) == members - i64::from(!role.is_observer)
-                && self.stage.real(&format!("{name}.confirmed_time")) > now as f64 / 1000.0 - 2.5
+            self.harness.count(&format!("{name}.peers")) == members - i64::from(!role.is_observer)
+                && self.harness.real(&format!("{name}.confirmed_time")) > now as f64 / 1000.0 - 2.5
         })
     }
 }
@@ -150,25 +158,28 @@ impl Run {
 fn check(seed: u64, is_loud: bool) -> usize {
     let (mut run, mut now, mut whole_since) = (Run::new(seed), 0, 0);
     is_loud.then(|| run.roles.iter().zip(NAMES).for_each(|(role, name)| println!("{name}: {role:?}")));
-    while now < STORM.max(whole_since) + 7000 {
+    while now < FAULTS_UNTIL.max(whole_since) + 7000 {
         assert!(now < LATEST, "the hosts never came together");
-        let said: usize = run.stage.hosts.values().map(|host| host.reports.len()).sum();
+        let said: usize = run.harness.hosts.values().map(|host| host.reports.len()).sum();
         run.cycle(now);
-        run.stage.simulation.take_warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
+        run.harness.simulation.take_warnings().filter(|_| is_loud).for_each(|warning| println!("{warning}"));
         now += 1000 / i64::from(RATE);
-        if now >= STORM
-            && (!run.is_whole(now) || said != run.stage.hosts.values().map(|host| host.reports.len()).sum::<usize>())
+        if now >= FAULTS_UNTIL
+            && (!run.is_whole(now) || said != run.harness.hosts.values().map(|host| host.reports.len()).sum::<usize>())
         {
             whole_since = now;
         }
     }
-    let remaining: Vec<_> =
-        NAMES.into_iter().zip(&run.lives).filter_map(|(name, life)| Some((name, life.as_ref()?))).collect();
-    let plain = run.stage.assert_agreement(&remaining.iter().map(|(name, _)| *name).collect::<Vec<_>>());
-    let accepted: BTreeSet<_> = run.stage.values(remaining[0].0).into_iter().map(|(_, value)| value as u64).collect();
+    let remaining: Vec<_> = NAMES
+        .into_iter()
+        .zip(&run.incarnations)
+        .filter_map(|(name, incarnation)| Some((name, incarnation.as_ref()?)))
+        .collect();
+    let plain = run.harness.assert_agreement(&remaining.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    let accepted: BTreeSet<_> = run.harness.values(remaining[0].0).into_iter().map(|(_, value)| value as u64).collect();
     assert!(accepted.iter().all(|value| (1..=run.issued).contains(value)));
-    for (name, life) in remaining {
-        let record = &run.stage.hosts[name];
+    for (name, incarnation) in remaining {
+        let record = &run.harness.hosts[name];
         let named = |is_of_kind: fn(&Report) -> Option<&Happening>| -> BTreeSet<_> {
             record
                 .reports
@@ -179,7 +190,7 @@ fn check(seed: u64, is_loud: bool) -> usize {
         let lost = named(|report| if let Report::Lost(event) = report { Some(event) } else { None });
         let rejected = named(|report| if let Report::Rejected(event) = report { Some(event) } else { None });
         let withdrawn = named(|report| if let Report::Withdrawn(event) = report { Some(event) } else { None });
-        let (unaccepted, unconfirmed) = (&life.issued - &accepted, &life.confirmed - &accepted);
+        let (unaccepted, unconfirmed) = (&incarnation.issued - &accepted, &incarnation.confirmed - &accepted);
         assert!(unaccepted.is_subset(&(&lost | &rejected)), "{name} was not told of all of {unaccepted:?}");
         assert!(unconfirmed.is_subset(&lost), "{name} has not reported all of {unconfirmed:?}");
 
@@ -189,27 +200,30 @@ fn check(seed: u64, is_loud: bool) -> usize {
             let is_it = |it: &Happening| it.actuator == "down.ring" && it.value == Some(Value::Real(value));
             record.reports.iter().filter(|report| matches!(report, Report::Withdrawn(it) if is_it(it))).count()
         };
-        for ring in plain.rings.iter().filter(|ring| ring.time.as_secs_f64() >= life.born) {
+        for ring in plain.rings.iter().filter(|ring| ring.time.as_secs_f64() >= incarnation.started) {
             assert_eq!(times(ring.value), 1 + withdrawals(ring.value), "{name} and {ring:?}");
         }
         assert!(record.confirmed.iter().all(|ring| times(ring.value) <= 1 + withdrawals(ring.value)), "{name}");
-        let in_this_life = record.confirmed.iter().filter(|ring| ring.time.as_secs_f64() >= life.born);
+        let since_start = record.confirmed.iter().filter(|ring| ring.time.as_secs_f64() >= incarnation.started);
         assert!(
-            in_this_life.into_iter().all(|ring| plain.rings.contains(ring) || withdrawn.contains(&(ring.value as u64)))
+            since_start.into_iter().all(|ring| plain.rings.contains(ring) || withdrawn.contains(&(ring.value as u64)))
         );
         if run.is_calm {
             assert!(
                 record.reports.iter().all(|report| match report {
-                    Report::Rejected(event) => event.time.as_secs_f64() < life.joined,
+                    Report::Rejected(event) => event.time.as_secs_f64() < incarnation.joined,
                     _ => matches!(report, Report::Joined { .. }),
                 }),
                 "{name}: {:?}",
                 record.reports
             );
-            assert!(unaccepted.is_subset(&life.early) && (life.born > 0.0 || record.confirmed == plain.rings));
+            assert!(
+                unaccepted.is_subset(&incarnation.early)
+                    && (incarnation.started > 0.0 || record.confirmed == plain.rings)
+            );
         }
     }
-    run.stage
+    run.harness
         .hosts
         .values()
         .flat_map(|host| &host.reports)

@@ -4,11 +4,11 @@ mod agreement;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
+mod harness;
 mod hosts;
 mod membership;
 mod network;
 mod packets;
 mod resuming;
-mod stage;
 mod timeline;
 mod world;

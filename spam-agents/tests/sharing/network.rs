@@ -4,7 +4,7 @@ use spam_agents::network::{Packet, Request};
 use spam_agents::*;
 use spam_core::*;
 
-use crate::stage::{cut, ms};
+use crate::harness::{cut, ms};
 
 const COUNT: usize = 4000;
 

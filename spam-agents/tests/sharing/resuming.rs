@@ -6,7 +6,7 @@ use spam_agents::*;
 use spam_core::*;
 
 use crate::common::{all_values, resume};
-use crate::stage::*;
+use crate::harness::*;
 
 /// Of two runs, one is saved and made anew before each cycle, in which both `act`.
 fn assert_resumes(cycles: u64, make: impl Fn() -> Simulation, act: impl Fn(&mut Simulation, u64)) -> Simulation {
@@ -32,7 +32,7 @@ fn write(simulation: &mut Simulation, actuator: &str, value: f64) {
 
 #[test]
 fn a_host_goes_on_amid_a_warp_in_every_frame() {
-    let make = || Stage::of(net(80), &["a", "b"], |_, _| {}).simulation;
+    let make = || Harness::of(net(80), &["a", "b"], |_, _| {}).simulation;
     let mut whole = assert_resumes(100, make, |simulation, cycle| write(simulation, "a.up.last", cycle as f64));
     assert!(whole.get::<i64>("b.warps").unwrap() > 80);
 }
@@ -45,7 +45,7 @@ fn hosts_go_on_amid_joins_losses_and_giving_way() {
     let network = || net(60).latency(ms(60)).jitter(ms(40)).loss(0.2).partition(cut(&["b"], 1200, 2200));
     let mut whole = assert_resumes(
         350,
-        || Stage::of(network(), &["a", "b", "c"], set).simulation,
+        || Harness::of(network(), &["a", "b", "c"], set).simulation,
         |simulation, cycle| {
             write(simulation, "a.up.last", (cycle / 2) as f64);
             if cycle % 7 == 0 {
@@ -61,7 +61,7 @@ fn a_host_goes_on_from_where_its_prediction_has_failed() {
     // It fails at 0.5 s, unless it has been saved by then. Host `b` hears of that late.
     let fuse = Equations::default().input("safe", 0.0).state("x", 0.0, "x + sqrt(safe + 0.495 - t)");
     let world = move |_: &str, world: &mut Graph| _ = world.agent("fuse", Discrete::new(&fuse, Period::hertz(100)));
-    let make = || Stage::new(100, net(150), &["a", "b"], |_, _| {}, world.clone()).simulation;
+    let make = || Harness::new(100, net(150), &["a", "b"], |_, _| {}, world.clone()).simulation;
     let mut whole = assert_resumes(90, make, |simulation, cycle| {
         write(simulation, "a.fuse.safe", if cycle < 45 { 0.0 } else { 9.0 });
     });

@@ -5,9 +5,9 @@ use spam_agents::Variable;
 use spam_agents::timewarp::{Action, Stamp};
 use spam_core::*;
 
-/// Stirs all that it gets into one number, and rings when it is poked.
+/// Mixes all that it gets into one number, and rings when it is poked.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Stirrer {
+pub(crate) struct Mixer {
     last: f64,
     sum: f64,
     poke: Events<f64>,
@@ -15,7 +15,7 @@ pub(crate) struct Stirrer {
     pub(crate) state: i64,
 }
 
-impl Agent for Stirrer {
+impl Agent for Mixer {
     fn declare(&self, d: &mut Declare<Self>) {
         d.input("last", |it| &mut it.last).resets();
         d.input("sum", |it| &mut it.sum).resets();
@@ -42,7 +42,7 @@ pub(crate) const STATES: [&str; 3] = ["up.state", "down.state", "apart.state"];
 pub(crate) fn graph(rate: u32) -> Graph {
     let mut graph = Graph::new(Clock::new(Period::hertz(rate)));
     for name in ["up", "down", "apart"] {
-        graph.agent(name, Stirrer::default());
+        graph.agent(name, Mixer::default());
         graph.steward(format!("{name}.sum"), Resolve::Sum);
     }
     graph.agent("kept", Variable::new(0.0));

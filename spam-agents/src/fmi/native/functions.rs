@@ -65,11 +65,11 @@ pub(super) struct Functions {
     pub(super) state_size: Function<unsafe extern "C" fn(Component, *mut c_void, *mut usize) -> Status>,
     pub(super) serialise: Function<unsafe extern "C" fn(Component, *mut c_void, *mut u8, usize) -> Status>,
     pub(super) deserialise: Function<unsafe extern "C" fn(Component, *const u8, usize, *mut *mut c_void) -> Status>,
-    pub(super) own: Own,
+    pub(super) own: Versioned,
 }
 
 /// Those whose signatures differ.
-pub(super) enum Own {
+pub(super) enum Versioned {
     Fmi2(Box<Fmi2>),
     Fmi3(Box<Fmi3>),
 }
@@ -87,7 +87,7 @@ pub(super) struct Fmi2 {
         Function<unsafe extern "C" fn(Component, References, usize, *const c_int, *const f64) -> Status>,
     pub(super) get_derivatives:
         Function<unsafe extern "C" fn(Component, References, usize, *const c_int, *mut f64) -> Status>,
-    pub(super) movers: Movers<unsafe extern "C" fn(Component, References, usize, *mut c_void) -> Status>,
+    pub(super) accessors: Movers<unsafe extern "C" fn(Component, References, usize, *mut c_void) -> Status>,
 }
 
 pub(super) struct Fmi3 {
@@ -103,8 +103,8 @@ pub(super) struct Fmi3 {
     pub(super) get_derivatives:
         Function<unsafe extern "C" fn(Component, References, usize, *const i32, *mut f64, usize) -> Status>,
     /// Binaries have their sizes too, and so their own.
-    pub(super) movers: Movers<unsafe extern "C" fn(Component, References, usize, *mut c_void, usize) -> Status>,
-    pub(super) binary_movers:
+    pub(super) accessors: Movers<unsafe extern "C" fn(Component, References, usize, *mut c_void, usize) -> Status>,
+    pub(super) binary_accessors:
         [Function<unsafe extern "C" fn(Component, References, usize, *mut usize, *mut *const u8, usize) -> Status>; 2],
 }
 
@@ -128,7 +128,7 @@ impl Finder<'_> {
         Function { name, code }
     }
 
-    fn movers<F: Copy>(&mut self, (scalar, old, new): (Scalar, &str, &str)) -> [Function<F>; 2] {
+    fn accessors<F: Copy>(&mut self, (scalar, old, new): (Scalar, &str, &str)) -> [Function<F>; 2] {
         let Description { standard, variables, .. } = self.description;
         let of_type = || variables.iter().filter(|variable| variable.scalar.carrier(*standard) == scalar);
         let needs = [("Get", of_type().next().is_some()), ("Set", of_type().any(|variable| variable.is_settable()))];
@@ -137,13 +137,13 @@ impl Finder<'_> {
 }
 
 impl Functions {
-    /// Fails with the names of those that the description promises and the code lacks.
+    /// Fails with the names of the functions that the description promises and the code lacks.
     pub(super) fn find(code: &libloading::Library, description: &Description) -> Result<Self, Vec<String>> {
         let Capabilities { rewinds, saves, output_derivatives, input_derivatives, event_mode, .. } =
             description.capabilities;
         let mut f = Finder { code, description, missing: Vec::new() };
         let own = match description.standard {
-            Standard::Fmi2 => Own::Fmi2(Box::new(Fmi2 {
+            Standard::Fmi2 => Versioned::Fmi2(Box::new(Fmi2 {
                 instantiate: f.find("Instantiate", true),
                 set_logging: f.find("SetDebugLogging", false),
                 set_up: f.find("SetupExperiment", true),
@@ -153,9 +153,9 @@ impl Functions {
                 real_status: f.find("GetRealStatus", false),
                 set_derivatives: f.find("SetRealInputDerivatives", input_derivatives),
                 get_derivatives: f.find("GetRealOutputDerivatives", output_derivatives > 0),
-                movers: TYPES.map(|ty| f.movers(ty)),
+                accessors: TYPES.map(|ty| f.accessors(ty)),
             })),
-            Standard::Fmi3 => Own::Fmi3(Box::new(Fmi3 {
+            Standard::Fmi3 => Versioned::Fmi3(Box::new(Fmi3 {
                 instantiate: f.find("InstantiateCoSimulation", true),
                 set_logging: f.find("SetDebugLogging", false),
                 enter_configuration: f.find("EnterConfigurationMode", false),
@@ -166,8 +166,8 @@ impl Functions {
                 enter_step_mode: f.find("EnterStepMode", event_mode),
                 step: f.find("DoStep", true),
                 get_derivatives: f.find("GetOutputDerivatives", output_derivatives > 0),
-                movers: TYPES.map(|ty| f.movers(ty)),
-                binary_movers: ["GetBinary", "SetBinary"].map(|name| f.find(name, false)),
+                accessors: TYPES.map(|ty| f.accessors(ty)),
+                binary_accessors: ["GetBinary", "SetBinary"].map(|name| f.find(name, false)),
             })),
         };
         let functions = Self {

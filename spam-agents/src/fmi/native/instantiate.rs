@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::functions::Own;
+use super::functions::Versioned;
 use super::log::{self, Subscription};
 use super::step::{self, Visitor};
 use super::{Health, Instance, Library};
+use crate::fmi::error::FmuResult;
 use crate::fmi::log::{Log, Logging};
-use crate::fmi::xml::Outcome;
 use crate::fmi::{Capabilities, Description, FmuError};
 
 const FMI2_CO_SIMULATION: c_int = 1;
@@ -28,15 +28,15 @@ unsafe extern "C" {
 /// What an instance is made for.
 pub(in crate::fmi) struct Request<'a> {
     pub(in crate::fmi) description: &'a Description,
-    /// Those that will be made use of.
+    /// The capabilities that will be used.
     pub(in crate::fmi) can: Capabilities,
     pub(in crate::fmi) logging: Logging,
     /// The variables that will be got or set inside steps.
     pub(in crate::fmi) intermediate: Vec<u32>,
 }
 
-/// All of it is on the heap, so it stays where it is when the instance moves.
-pub(super) struct Lent {
+/// Memory that the FMU may point to. All of it is on the heap, so it stays in place when the instance moves.
+pub(super) struct LentMemory {
     /// Its address is the environment, which the FMU passes to the callbacks.
     pub(super) visitor: Arc<Visitor>,
     /// The instance's name, the token, and where the resources are.
@@ -48,15 +48,15 @@ pub(super) struct Lent {
 }
 
 impl Instance {
-    pub(in crate::fmi) fn new(library: Arc<Library>, log: Log, request: Request<'_>) -> Outcome<Self> {
+    pub(in crate::fmi) fn new(library: Arc<Library>, log: Log, request: Request<'_>) -> FmuResult<Self> {
         let Request { description, can, logging, intermediate } = request;
         let (own, log, visitor) = (&library.functions.own, Arc::new(log), Arc::new(Visitor::default()));
         let environment = Arc::as_ptr(&visitor).cast::<c_void>();
         let resources = match own {
-            Own::Fmi2(_) => uri(&library.resources).into_bytes(),
-            Own::Fmi3(_) => [library.resources.as_os_str().as_encoded_bytes(), &[MAIN_SEPARATOR as u8]].concat(),
+            Versioned::Fmi2(_) => uri(&library.resources).into_bytes(),
+            Versioned::Fmi3(_) => [library.resources.as_os_str().as_encoded_bytes(), &[MAIN_SEPARATOR as u8]].concat(),
         };
-        let lent = Lent {
+        let lent = LentMemory {
             visitor,
             texts: [c_string(log.agent())?, c_string(description.token.as_str())?, c_string(resources)?],
             intermediate,
@@ -67,10 +67,10 @@ impl Instance {
         let (logs, categories) = logging.request(&description.log_categories);
         let component = match own {
             // SAFETY: the strings and the callbacks are in `lent`, which outlives the instance.
-            Own::Fmi2(own) => own.instantiate.code.map(|f| unsafe {
+            Versioned::Fmi2(own) => own.instantiate.code.map(|f| unsafe {
                 f(name, FMI2_CO_SIMULATION, token, resources, lent.callbacks.as_ptr().cast(), 0, logs.into())
             }),
-            Own::Fmi3(own) => own.instantiate.code.map(|f| {
+            Versioned::Fmi3(own) => own.instantiate.code.map(|f| {
                 let count = lent.intermediate.len();
                 let intermediate = if count == 0 { ptr::null() } else { lent.intermediate.as_ptr() };
                 let resources = if library.resources.is_dir() { resources } else { ptr::null() };
@@ -99,27 +99,27 @@ impl Instance {
         let component =
             component.ok_or_else(|| FmuError::new(format_args!("it cannot be instantiated{}", log.reason())))?;
         let instance =
-            Self { component, health: Cell::new(Health::Young), states: Default::default(), log, lent, library };
+            Self { component, health: Cell::new(Health::Initialising), states: Default::default(), log, lent, library };
         instance.enable_logging(&categories).map(|()| instance)
     }
 
     /// An FMU that cannot do this runs all the same.
-    fn enable_logging(&self, categories: &[&str]) -> Outcome<()> {
-        let categories: Vec<_> = categories.iter().map(|&category| c_string(category)).collect::<Outcome<_>>()?;
+    fn enable_logging(&self, categories: &[&str]) -> FmuResult<()> {
+        let categories: Vec<_> = categories.iter().map(|&category| c_string(category)).collect::<FmuResult<_>>()?;
         let pointers: Vec<_> = categories.iter().map(|category| category.as_ptr()).collect();
         let (count, pointers) = (pointers.len(), pointers.as_ptr());
         let _ = match &self.library.functions.own {
             _ if count == 0 => return Ok(()),
             // SAFETY: there are `count` C strings, which last for the call.
-            Own::Fmi2(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, 1, count, pointers) }),
+            Versioned::Fmi2(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, 1, count, pointers) }),
             // SAFETY: likewise.
-            Own::Fmi3(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, true, count, pointers) }),
+            Versioned::Fmi3(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, true, count, pointers) }),
         };
         Ok(())
     }
 }
 
-pub(super) fn c_string(bytes: impl Into<Vec<u8>>) -> Outcome<CString> {
+pub(super) fn c_string(bytes: impl Into<Vec<u8>>) -> FmuResult<CString> {
     CString::new(bytes).map_err(|_| FmuError::new("a text with a zero byte in it cannot be passed to an FMU"))
 }
 

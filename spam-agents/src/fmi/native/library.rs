@@ -4,8 +4,8 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use super::functions::Functions;
+use crate::fmi::error::FmuResult;
 use crate::fmi::temporary::Temporary;
-use crate::fmi::xml::Outcome;
 use crate::fmi::{Description, FmuError};
 
 /// The fields are dropped in this order, so the code is gone before its file is.
@@ -23,7 +23,7 @@ impl Library {
         folder: &Path,
         binary: &str,
         copy: Option<Temporary>,
-    ) -> Outcome<Self> {
+    ) -> FmuResult<Self> {
         let path: PathBuf = folder.join(binary).components().collect();
         let code = open(&path).map_err(|cause| {
             let cause = cause.replace(&format!("{}: ", path.display()), "");

@@ -54,7 +54,7 @@ unsafe extern "C" fn spam_fmi_log(
         Some(log) => {
             _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| log.take(status, &category, &message)))
         }
-        None => Log::stray(&instance, status, &category, &message),
+        None => Log::unattributed(&instance, status, &category, &message),
     }
 }
 

@@ -19,9 +19,9 @@ use std::ffi::c_int;
 use std::sync::Arc;
 
 use super::FmuError;
+use super::error::FmuResult;
 use super::log::Log;
-use super::xml::Outcome;
-use functions::{Component, Fmi3, Function, Own, Plain, Status};
+use functions::{Component, Fmi3, Function, Plain, Status, Versioned};
 pub(super) use instantiate::Request;
 pub(super) use library::Library;
 pub(super) use states::State;
@@ -39,14 +39,14 @@ pub(super) struct Instance {
     states: states::Store,
     log: Arc<Log>,
     /// What the FMU may point to until it is freed.
-    lent: instantiate::Lent,
+    lent: instantiate::LentMemory,
     library: Arc<Library>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Health {
     /// It has not finished its initialisation.
-    Young,
+    Initialising,
     Running,
     /// Only an earlier state can mend it.
     Failed,
@@ -71,19 +71,19 @@ impl Instance {
         start: f64,
         stop: Option<f64>,
         tolerance: Option<f64>,
-        prepare: impl FnOnce() -> Outcome<()>,
-    ) -> Outcome<()> {
+        prepare: impl FnOnce() -> FmuResult<()>,
+    ) -> FmuResult<()> {
         let (has_stop, has_tolerance) = (stop.is_some(), tolerance.is_some());
         let (stop, tolerance) = (stop.unwrap_or_default(), tolerance.unwrap_or_default());
         match &self.library.functions.own {
-            Own::Fmi2(own) => {
+            Versioned::Fmi2(own) => {
                 let [has_stop, has_tolerance] = [has_stop, has_tolerance].map(c_int::from);
                 // SAFETY: it takes only numbers.
                 self.call(&own.set_up, |f, c| unsafe { f(c, has_tolerance, tolerance, start, has_stop, stop) })?;
                 prepare()?;
                 self.call_plain(&own.enter_initialisation)
             }
-            Own::Fmi3(own) => {
+            Versioned::Fmi3(own) => {
                 prepare()?;
                 // SAFETY: likewise.
                 self.call(&own.enter_initialisation, |f, c| unsafe {
@@ -93,7 +93,7 @@ impl Instance {
         }
     }
 
-    pub(super) fn exit_initialisation(&self) -> Outcome<()> {
+    pub(super) fn exit_initialisation(&self) -> FmuResult<()> {
         self.call_plain(&self.library.functions.exit_initialisation).map(|()| self.health.set(Health::Running))
     }
 
@@ -104,17 +104,17 @@ impl Instance {
     }
 
     /// Does `work` in FMI 3's configuration mode.
-    pub(super) fn configure(&self, work: impl FnOnce() -> Outcome<()>) -> Outcome<()> {
+    pub(super) fn configure(&self, work: impl FnOnce() -> FmuResult<()>) -> FmuResult<()> {
         self.call_plain(&self.fmi3()?.enter_configuration)?;
         work()?;
         self.call_plain(&self.fmi3()?.exit_configuration)
     }
 
-    pub(super) fn enter_event_mode(&self) -> Outcome<()> {
+    pub(super) fn enter_event_mode(&self) -> FmuResult<()> {
         self.call_plain(&self.fmi3()?.enter_event_mode)
     }
 
-    pub(super) fn update_discrete_states(&self) -> Outcome<Updated> {
+    pub(super) fn update_discrete_states(&self) -> FmuResult<Updated> {
         let ([mut needs_another, mut terminates, mut nominals, mut states, mut has_next], mut next) = ([false; 5], 0.0);
         // SAFETY: each pointer is to a variable of the type that it writes.
         self.call(&self.fmi3()?.update, |f, c| unsafe {
@@ -123,29 +123,29 @@ impl Instance {
         Ok(Updated { needs_another, terminates, next_event: has_next.then_some(next) })
     }
 
-    pub(super) fn enter_step_mode(&self) -> Outcome<()> {
+    pub(super) fn enter_step_mode(&self) -> FmuResult<()> {
         self.call_plain(&self.fmi3()?.enter_step_mode)
     }
 
-    fn fmi3(&self) -> Outcome<&Fmi3> {
-        let Own::Fmi3(own) = &self.library.functions.own else {
+    fn fmi3(&self) -> FmuResult<&Fmi3> {
+        let Versioned::Fmi3(own) = &self.library.functions.own else {
             return Err(FmuError::new("its description has a feature that only FMI 3 has"));
         };
         Ok(own)
     }
 
-    fn call_plain(&self, function: &Function<Plain>) -> Outcome<()> {
+    fn call_plain(&self, function: &Function<Plain>) -> FmuResult<()> {
         // SAFETY: it takes only the instance.
         self.call(function, |f, c| unsafe { f(c) })
     }
 
     #[inline(always)]
-    fn call<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> Outcome<()> {
-        self.status(function, with).and_then(|status| self.judge(&function.name, status))
+    fn call<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> FmuResult<()> {
+        self.status(function, with).and_then(|status| self.check_status(&function.name, status))
     }
 
     #[inline(always)]
-    fn status<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> Outcome<Status> {
+    fn status<F: Copy>(&self, function: &Function<F>, with: impl FnOnce(F, Component) -> Status) -> FmuResult<Status> {
         match function.code {
             Some(code) if self.health.get() != Health::Corrupt => Ok(with(code, self.component)),
             code => Err(uncallable(&function.name, code.is_some())),
@@ -153,7 +153,7 @@ impl Instance {
     }
 
     #[inline(always)]
-    fn judge(&self, function: &str, status: Status) -> Outcome<()> {
+    fn check_status(&self, function: &str, status: Status) -> FmuResult<()> {
         if (0..=WARNING).contains(&status) { Ok(()) } else { Err(self.fail(function, status)) }
     }
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Health, Instance};
 use crate::fmi::FmuError;
-use crate::fmi::xml::Outcome;
+use crate::fmi::error::FmuResult;
 
 /// The numbers of the states that nobody claims any more.
 type Dropped = Arc<Mutex<Vec<u64>>>;
@@ -35,13 +35,13 @@ impl Drop for State {
 }
 
 impl Instance {
-    pub(in crate::fmi) fn capture(&self) -> Outcome<State> {
+    pub(in crate::fmi) fn capture(&self) -> FmuResult<State> {
         // SAFETY: given a null pointer, it makes a new state.
         self.adopt(|state| self.call(&self.library.functions.get_state, |f, c| unsafe { f(c, state) }))
     }
 
     /// It must have finished its initialisation, and so must the state.
-    pub(in crate::fmi) fn restore(&self, state: &State) -> Outcome<()> {
+    pub(in crate::fmi) fn restore(&self, state: &State) -> FmuResult<()> {
         let pointer = self.pointer(state)?;
         // SAFETY: this instance has made the state, and has not freed it.
         self.call(&self.library.functions.set_state, |f, c| unsafe { f(c, pointer) })?;
@@ -49,7 +49,7 @@ impl Instance {
         Ok(())
     }
 
-    pub(in crate::fmi) fn serialise(&self, state: &State) -> Outcome<Vec<u8>> {
+    pub(in crate::fmi) fn serialise(&self, state: &State) -> FmuResult<Vec<u8>> {
         let (functions, pointer, mut size, mut bytes) = (&self.library.functions, self.pointer(state)?, 0, Vec::new());
         // SAFETY: as for `restore`.
         self.call(&functions.state_size, |f, c| unsafe { f(c, pointer, &mut size) })?;
@@ -59,14 +59,14 @@ impl Instance {
         self.call(&functions.serialise, |f, c| unsafe { f(c, pointer, bytes.as_mut_ptr(), size) }).map(|()| bytes)
     }
 
-    pub(in crate::fmi) fn deserialise(&self, bytes: &[u8]) -> Outcome<State> {
+    pub(in crate::fmi) fn deserialise(&self, bytes: &[u8]) -> FmuResult<State> {
         let function = &self.library.functions.deserialise;
         // SAFETY: the length is that of the bytes. Given a null pointer, it makes a new state.
         self.adopt(|state| self.call(function, |f, c| unsafe { f(c, bytes.as_ptr(), bytes.len(), state) }))
     }
 
-    /// Frees those that have been dropped, or `all`.
-    pub(super) fn free_states(&self, all: bool) -> Outcome<()> {
+    /// Frees the states whose handles have been dropped, or `all` states.
+    pub(super) fn free_states(&self, all: bool) -> FmuResult<()> {
         let (held, mut dropped) =
             (&mut self.states.held.borrow_mut().1, self.states.dropped.lock().unwrap_or_else(PoisonError::into_inner));
         dropped.extend(all.then(|| held.keys()).into_iter().flatten());
@@ -76,7 +76,7 @@ impl Instance {
         })
     }
 
-    fn adopt(&self, make: impl FnOnce(*mut *mut c_void) -> Outcome<()>) -> Outcome<State> {
+    fn adopt(&self, make: impl FnOnce(*mut *mut c_void) -> FmuResult<()>) -> FmuResult<State> {
         let mut pointer = ptr::null_mut();
         self.free_states(false)?;
         make(&mut pointer)?;
@@ -86,7 +86,7 @@ impl Instance {
         Ok(State { number: *next, dropped: self.states.dropped.clone() })
     }
 
-    fn pointer(&self, state: &State) -> Outcome<*mut c_void> {
+    fn pointer(&self, state: &State) -> FmuResult<*mut c_void> {
         let pointer = self.states.held.borrow().1.get(&state.number).copied();
         let pointer = pointer.filter(|_| Arc::ptr_eq(&state.dropped, &self.states.dropped));
         pointer.ok_or_else(|| FmuError::new("the state is that of another instance"))

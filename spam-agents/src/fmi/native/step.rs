@@ -5,10 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::functions::{Fmi2, Own};
+use super::functions::{Fmi2, Versioned};
 use super::{DISCARD, Instance, WARNING};
 use crate::fmi::FmuError;
-use crate::fmi::xml::Outcome;
+use crate::fmi::error::FmuResult;
 
 /// Of `fmi2StatusKind`.
 const LAST_SUCCESSFUL_TIME: c_int = 2;
@@ -31,9 +31,9 @@ pub(in crate::fmi) struct Visit {
     pub(in crate::fmi) has_outputs: bool,
 }
 
-type Host<'a> = &'a mut dyn FnMut(Visit);
+type UpdateHandler<'a> = &'a mut dyn FnMut(Visit);
 
-/// During a step, it points to the [`Host`] of that step's visits.
+/// During a step, it points to the [`UpdateHandler`] of that step's visits.
 #[derive(Default)]
 pub(super) struct Visitor(AtomicPtr<c_void>);
 
@@ -54,18 +54,18 @@ pub(super) unsafe extern "C" fn visit(
     // It is taken out meanwhile, so that a call from inside this one finds none.
     let pointer = slot.swap(ptr::null_mut(), Ordering::Acquire);
     // SAFETY: only `step` puts a pointer there, and it takes that away before the host is gone.
-    if let Some(host) = unsafe { pointer.cast::<Host<'_>>().as_mut() } {
-        host(Visit { time, wants_inputs, has_outputs: may_get && is_final });
+    if let Some(handler) = unsafe { pointer.cast::<UpdateHandler<'_>>().as_mut() } {
+        handler(Visit { time, wants_inputs, has_outputs: may_get && is_final });
         slot.store(pointer, Ordering::Release);
     }
 }
 
 impl Instance {
     #[inline(always)]
-    pub(in crate::fmi) fn step(&self, time: f64, seconds: f64) -> Outcome<Stepped> {
+    pub(in crate::fmi) fn step(&self, time: f64, seconds: f64) -> FmuResult<Stepped> {
         let own = match &self.library.functions.own {
-            Own::Fmi2(own) => return self.step_fmi2(own, time, seconds),
-            Own::Fmi3(own) => own,
+            Versioned::Fmi2(own) => return self.step_fmi2(own, time, seconds),
+            Versioned::Fmi3(own) => own,
         };
         let ([mut has_event, mut terminates, mut is_early], mut reached) = ([false; 3], time + seconds);
         // SAFETY: each pointer is to a variable of the type that it writes.
@@ -73,22 +73,22 @@ impl Instance {
             f(c, time, seconds, false, &mut has_event, &mut terminates, &mut is_early, &mut reached)
         })?;
         // Some FMUs ask to terminate as those of FMI 2 do.
-        self.judge(&own.step.name, if terminates && status == DISCARD { WARNING } else { status })?;
+        self.check_status(&own.step.name, if terminates && status == DISCARD { WARNING } else { status })?;
         Ok(Stepped { early: (is_early || terminates).then_some(reached), has_event, terminates })
     }
 
-    /// A [`step`](Self::step) in which the `host` is visited. After its first error it is left alone.
+    /// A [`step`](Self::step) that calls `handler` for each intermediate update, until `handler` first fails.
     pub(in crate::fmi) fn step_visiting<E: From<FmuError>>(
         &self,
         time: f64,
         seconds: f64,
-        mut host: impl FnMut(Visit) -> Result<(), E>,
+        mut handler: impl FnMut(Visit) -> Result<(), E>,
     ) -> Result<Stepped, E> {
         let mut outcome = Ok(Ok(()));
         // A panic cannot unwind through the FMU, so it waits until that has returned.
-        let mut guarded: Host<'_> = &mut |visit| {
+        let mut guarded: UpdateHandler<'_> = &mut |visit| {
             if let Ok(Ok(())) = outcome {
-                outcome = catch_unwind(AssertUnwindSafe(|| host(visit)));
+                outcome = catch_unwind(AssertUnwindSafe(|| handler(visit)));
             }
         };
         let Visitor(slot) = &*self.lent.visitor;
@@ -100,14 +100,14 @@ impl Instance {
     }
 
     #[inline(always)]
-    fn step_fmi2(&self, own: &Fmi2, time: f64, seconds: f64) -> Outcome<Stepped> {
+    fn step_fmi2(&self, own: &Fmi2, time: f64, seconds: f64) -> FmuResult<Stepped> {
         // SAFETY: it takes only numbers.
         let status = self.status(&own.step, |f, c| unsafe { f(c, time, seconds, 0) })?;
         let (mut terminates, mut reached) = (0, 0.0);
         // SAFETY: the pointer is to a variable of the type that it writes.
         let ask = || self.status(&own.flag_status, |f, c| unsafe { f(c, TERMINATED, &mut terminates) });
         if !(status == DISCARD && { ask }() == Ok(0) && terminates != 0) {
-            return self.judge(&own.step.name, status).map(|()| Stepped::default());
+            return self.check_status(&own.step.name, status).map(|()| Stepped::default());
         }
         // SAFETY: likewise.
         let knows = self.status(&own.real_status, |f, c| unsafe { f(c, LAST_SUCCESSFUL_TIME, &mut reached) }) == Ok(0);

@@ -9,8 +9,9 @@ use super::System;
 use super::source::{self, allow};
 use super::structure::{Node, Structure};
 use super::transform::{Route, Transform};
+use crate::fmi::error::FmuResult;
 use crate::fmi::units::{Unit, Units};
-use crate::fmi::xml::{Element, Outcome};
+use crate::fmi::xml::Element;
 use crate::fmi::{FmuError, ParamValue, Scalar};
 
 /// A warning names no more.
@@ -29,7 +30,7 @@ type Mapping = BTreeMap<String, Vec<(String, Transform)>>;
 
 impl Structure {
     /// Applies an element's bindings. `bases` are the folders of its description and of its component.
-    pub(super) fn bind(&mut self, element: Element<'_>, node: &Node, bases: [&Path; 2]) -> Outcome<()> {
+    pub(super) fn bind(&mut self, element: Element<'_>, node: &Node, bases: [&Path; 2]) -> FmuResult<()> {
         for binding in element.list("ParameterBindings") {
             allow(binding, &["ParameterValues", "ParameterMapping"])?;
             let inline = binding.list("ParameterValues").next();
@@ -37,7 +38,8 @@ impl Structure {
                 &mut self.system,
                 binding,
                 inline,
-                ("ParameterSet", "application/x-ssp-parameter-set"),
+                "ParameterSet",
+                "application/x-ssp-parameter-set",
                 bases,
                 read_set,
             )?;
@@ -47,7 +49,8 @@ impl Structure {
                     &mut self.system,
                     it,
                     inline,
-                    ("ParameterMapping", "application/x-ssp-parameter-mapping"),
+                    "ParameterMapping",
+                    "application/x-ssp-parameter-mapping",
                     bases,
                     read_mapping,
                 )
@@ -83,9 +86,9 @@ impl Structure {
     }
 
     /// Sets all that `name` stands for, and says whether there was any. Since names may have dots, there can be several.
-    fn apply(&mut self, node: &Node, name: &str, parameter: &Parameter, transform: &Transform) -> Outcome<bool> {
+    fn apply(&mut self, node: &Node, name: &str, parameter: &Parameter, transform: &Transform) -> FmuResult<bool> {
         let point = node.connectors.get(name).copied();
-        let carry = |unit: Option<&Unit>, is_relative| -> Outcome<_> {
+        let carry = |unit: Option<&Unit>, is_relative| -> FmuResult<_> {
             let mut route = Route::from(parameter.unit.as_ref(), is_relative);
             route.extend(transform, unit).and_then(|()| route.carry(&parameter.texts))
         };
@@ -110,7 +113,7 @@ impl Structure {
         })
     }
 
-    pub(super) fn set(&mut self, component: usize, name: &str, texts: Vec<String>) -> Outcome<()> {
+    pub(super) fn set(&mut self, component: usize, name: &str, texts: Vec<String>) -> FmuResult<()> {
         let (variable, _) = self.variable(component, name).expect("the name has been looked up");
         if !variable.is_settable() {
             return Err(FmuError::new("the FMU computes it, or it is constant"));
@@ -120,7 +123,7 @@ impl Structure {
             Value::Flag(flag) => Ok(flag.to_string()),
             _ => Ok(text),
         };
-        let (name, texts) = (variable.name.clone(), texts.into_iter().map(tidy).collect::<Outcome<_>>()?);
+        let (name, texts) = (variable.name.clone(), texts.into_iter().map(tidy).collect::<FmuResult<_>>()?);
         self.system.components[component].params.insert(name, ParamValue(texts));
         Ok(())
     }
@@ -132,15 +135,17 @@ fn fits(ty: &str, scalar: Scalar) -> bool {
     others.iter().all(|&(name, other)| (ty == name) == (scalar == other))
 }
 
-/// Reads what a `holder` has `inline` or in its source. That must have this root and this MIME type.
+/// Reads the document that `holder` has `inline`, or names in its `source`. It must have the given `root` element and
+/// `mime` type.
 fn contents<T>(
     system: &mut System,
     holder: Element<'_>,
     inline: Option<Element<'_>>,
-    (root, mime): (&str, &str),
+    root: &str,
+    mime: &str,
     bases: [&Path; 2],
-    read: fn(Element<'_>) -> Outcome<T>,
-) -> Outcome<T> {
+    read: fn(Element<'_>) -> FmuResult<T>,
+) -> FmuResult<T> {
     if let Some(other) = holder.text("type").filter(|&given| given != mime) {
         return Err(holder.fault(format_args!("a `{}` of the type {other:.100} is not supported", holder.name())));
     }
@@ -156,7 +161,7 @@ fn contents<T>(
     }
 }
 
-fn read_set(set: Element<'_>) -> Outcome<Vec<Parameter>> {
+fn read_set(set: Element<'_>) -> FmuResult<Vec<Parameter>> {
     allow(set, &["Parameters", "Enumerations", "Units"])?;
     let units = Units::read(set.list("Units"))?;
     let read = |parameter: Element<'_>| {
@@ -166,7 +171,9 @@ fn read_set(set: Element<'_>) -> Outcome<Vec<Parameter>> {
         let texts = match (value.text("value"), value.name()) {
             (Some(text), "String" | "Enumeration" | "Binary") => vec![text.into()],
             (Some(text), _) => text.split_whitespace().map(Into::into).collect(),
-            (None, _) => value.named("Value").map(|it| it.required("value").map(Into::into)).collect::<Outcome<_>>()?,
+            (None, _) => {
+                value.named("Value").map(|it| it.required("value").map(Into::into)).collect::<FmuResult<_>>()?
+            }
         };
         Ok(Parameter {
             name: name.into(),
@@ -178,7 +185,7 @@ fn read_set(set: Element<'_>) -> Outcome<Vec<Parameter>> {
     set.list("Parameters").map(read).collect()
 }
 
-fn read_mapping(mapping: Element<'_>) -> Outcome<Mapping> {
+fn read_mapping(mapping: Element<'_>) -> FmuResult<Mapping> {
     allow(mapping, &["MappingEntry"])?;
     let mut targets = Mapping::new();
     for entry in mapping.named("MappingEntry") {

@@ -7,15 +7,15 @@ use spam_core::{Data, Value};
 use super::structure::{Point, Structure};
 use super::transform::Route;
 use super::{Connection, Connector, End, System};
-use crate::fmi::parameters::Starts;
-use crate::fmi::xml::Outcome;
+use crate::fmi::error::FmuResult;
+use crate::fmi::parameters::StartValues;
 use crate::fmi::{Causality, Extent, FmuError, FmuVariable};
 
 /// The connectors of the outermost system that have been added, by their points.
 type Added = HashMap<usize, usize>;
 
 impl Structure {
-    pub(super) fn flatten(mut self) -> Outcome<System> {
+    pub(super) fn flatten(mut self) -> FmuResult<System> {
         let is_end = |&index: &usize| match &self.points[index] {
             point if point.variable.is_some() => point.is_inward() && point.source.is_some(),
             point => index < self.outermost && !point.is_inward(),
@@ -37,7 +37,7 @@ impl Structure {
     }
 
     /// A connector need not state its dimensions, since SSP 1.0 has none.
-    fn check_sizes(&self, point: &Point) -> Outcome<()> {
+    fn check_sizes(&self, point: &Point) -> FmuResult<()> {
         let Some((component, name)) = point.variable.as_ref().filter(|_| !point.sizes.is_empty()) else {
             return Ok(());
         };
@@ -64,8 +64,9 @@ impl Structure {
         )))
     }
 
-    /// The points on the way to `end`, from where its value comes. That is an FMU, or else the first that has a value.
-    fn chain(&self, end: usize) -> Outcome<Vec<usize>> {
+    /// The connectors on the way to `end`, starting at the source of its value: an FMU, or else the first connector
+    /// with a bound value.
+    fn chain(&self, end: usize) -> FmuResult<Vec<usize>> {
         let sources = std::iter::successors(Some(end), |&point| Some(self.points[point].source.as_ref()?.0));
         let mut chain: Vec<_> = sources.take(self.points.len() + 1).collect();
         if chain.len() > self.points.len() {
@@ -77,7 +78,7 @@ impl Structure {
         Ok(chain.split_off(first.unwrap_or(0)))
     }
 
-    fn route(&self, chain: &[usize]) -> Outcome<Route<'_>> {
+    fn route(&self, chain: &[usize]) -> FmuResult<Route<'_>> {
         let variables = chain.iter().filter_map(|&point| self.points[point].variable.as_ref());
         let is_relative =
             variables.filter_map(|(component, name)| self.variable(*component, name)).any(|it| it.0.is_relative);
@@ -88,7 +89,7 @@ impl Structure {
         Ok(route)
     }
 
-    fn join(&mut self, chain: &[usize], added: &mut Added) -> Outcome<()> {
+    fn join(&mut self, chain: &[usize], added: &mut Added) -> FmuResult<()> {
         let (first, last) = (chain[0], chain[chain.len() - 1]);
         let (source, end, route) = (&self.points[first], &self.points[last], self.route(chain)?);
         let is_input = first < self.outermost && source.kind == "input";
@@ -140,7 +141,13 @@ impl Structure {
     }
 
     /// A connector of the outermost system is added, with the type and the size of the variable at the other end.
-    fn end(&mut self, index: usize, unit: Option<String>, other: &(usize, String), added: &mut Added) -> Outcome<End> {
+    fn end(
+        &mut self,
+        index: usize,
+        unit: Option<String>,
+        other: &(usize, String),
+        added: &mut Added,
+    ) -> FmuResult<End> {
         let point = &self.points[index];
         let (component, name) = point.variable.as_ref().unwrap_or(other);
         let (variable, _) = self.variable(*component, name).expect("its connector has found it");
@@ -158,7 +165,7 @@ impl Structure {
         Ok(End::Connector(self.system.connectors.len() - 1))
     }
 
-    fn first_value(&self, component: usize, like: &FmuVariable, texts: Option<&[String]>) -> Outcome<Value> {
+    fn first_value(&self, component: usize, like: &FmuVariable, texts: Option<&[String]>) -> FmuResult<Value> {
         let elements = |length| {
             texts.map_or(Ok(vec![like.blank(); length]), |it| like.elements(it, length)).map_err(FmuError::new)
         };
@@ -173,7 +180,7 @@ impl Structure {
         }
         let component = &self.system.components[component];
         let description = component.file.description();
-        let starts = Starts::new(description, &component.params).map_err(|faults| FmuError::new(&faults[0]))?;
+        let starts = StartValues::new(description, &component.params).map_err(|faults| FmuError::new(&faults[0]))?;
         let elements = elements(starts.values[description.places()[like.name.as_str()]].len())?;
         Ok(elements.iter().flat_map(Value::components).copied().collect::<Vec<_>>().to_value())
     }

@@ -4,14 +4,15 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::fmi::xml::{self, Element, Outcome};
+use crate::fmi::error::FmuResult;
+use crate::fmi::xml::{self, Element};
 use crate::fmi::{FmuError, archive};
 
 /// The description in a package, unless another is named.
 pub(super) const DEFAULT: &str = "SystemStructure.ssd";
 
 /// Where the `source` of an element leads from the folder `base`, and its fragment.
-pub(super) fn resolve(element: Element<'_>, base: &Path) -> Outcome<(PathBuf, Option<String>)> {
+pub(super) fn resolve(element: Element<'_>, base: &Path) -> FmuResult<(PathBuf, Option<String>)> {
     let uri = element.required("source")?;
     let (relative, fragment) = uri.split_once('#').map_or((uri, None), |(path, fragment)| (path, Some(fragment)));
     if relative.is_empty() || relative.starts_with('/') || relative.split('/').next().is_some_and(|it| it.contains(':'))
@@ -31,13 +32,13 @@ pub(super) fn resolve(element: Element<'_>, base: &Path) -> Outcome<(PathBuf, Op
 }
 
 /// Makes something of a document whose root must be called `name`.
-pub(super) fn read<T>(path: &Path, name: &str, make: impl FnOnce(Element<'_>) -> Outcome<T>) -> Outcome<T> {
+pub(super) fn read<T>(path: &Path, name: &str, make: impl FnOnce(Element<'_>) -> FmuResult<T>) -> FmuResult<T> {
     let bytes = archive::read(path).map_err(|cause| FmuError::new(format_args!("{}: {cause}", path.display())))?;
     xml::read(&bytes, |root| make(checked(root, name)?)).map_err(|fault| fault.within(path.display()))
 }
 
 /// The root of a document, or of one that is inside another.
-pub(super) fn checked<'a>(root: Element<'a>, name: &str) -> Outcome<Element<'a>> {
+pub(super) fn checked<'a>(root: Element<'a>, name: &str) -> FmuResult<Element<'a>> {
     if root.name() != name {
         return Err(root.fault(format_args!("expected `{name}`, found `{:.60}`", root.name())));
     }
@@ -48,7 +49,7 @@ pub(super) fn checked<'a>(root: Element<'a>, name: &str) -> Outcome<Element<'a>>
 }
 
 /// Refuses a child that is none of these. Those that the standard has only for people and tools are always allowed.
-pub(super) fn allow(element: Element<'_>, names: &[&str]) -> Outcome<()> {
+pub(super) fn allow(element: Element<'_>, names: &[&str]) -> FmuResult<()> {
     let is_passive = |name: &str| {
         name.ends_with("Geometry") || matches!(name, "Annotations" | "MetaData" | "Signature" | "GraphicalElements")
     };

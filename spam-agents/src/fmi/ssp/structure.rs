@@ -8,12 +8,13 @@ use spam_core::names::suggest;
 use super::source::{self, allow};
 use super::transform::Transform;
 use super::{Component, System};
+use crate::fmi::error::FmuResult;
 use crate::fmi::units::{Unit, Units};
-use crate::fmi::xml::{Element, Outcome};
+use crate::fmi::xml::Element;
 use crate::fmi::{Causality, Experiment, FmuFile, FmuVariable, Scalar};
 
 const DEEPEST: usize = 32;
-const MOST_ELEMENTS: usize = 200_000;
+const MAX_ELEMENTS: usize = 200_000;
 
 const FMU: &str = "application/x-fmu-sharedlibrary";
 const DEFINITION: &str = "application/x-ssp-definition";
@@ -77,7 +78,7 @@ impl Point {
 }
 
 impl Structure {
-    pub(super) fn read(path: &Path) -> Outcome<Self> {
+    pub(super) fn read(path: &Path) -> FmuResult<Self> {
         let mut this = Self::default();
         this.outermost = this.document(path, String::new(), 0)?.connectors.len();
         Ok(this)
@@ -90,7 +91,7 @@ impl Structure {
         Some((variable, variable.unit.as_deref().map(|unit| file.description().units.get(unit))))
     }
 
-    fn document(&mut self, path: &Path, prefix: String, depth: usize) -> Outcome<Node> {
+    fn document(&mut self, path: &Path, prefix: String, depth: usize) -> FmuResult<Node> {
         self.system.note_file(path);
         source::read(path, "SystemStructureDescription", |root| {
             allow(root, &["System", "Enumerations", "Units", "DefaultExperiment"])?;
@@ -111,15 +112,15 @@ impl Structure {
     }
 
     /// What lies inside is read first, so that its bindings are overruled by those of this system.
-    fn system(&mut self, system: Element<'_>, prefix: String, document: Document<'_>) -> Outcome<Node> {
+    fn system(&mut self, system: Element<'_>, prefix: String, document: Document<'_>) -> FmuResult<Node> {
         allow(system, &["Connectors", "ParameterBindings", "Elements", "Connections"])?;
         let mut node = Node { prefix, ..Node::default() };
         self.connectors(system, &mut node, document)?;
         system.child("Elements").map(|elements| allow(elements, &["Component", "System"])).transpose()?;
         for element in system.list("Elements").filter(|it| matches!(it.name(), "Component" | "System")) {
             self.elements += 1;
-            if document.depth >= DEEPEST || self.elements > MOST_ELEMENTS {
-                return Err(element.fault(format_args!("a system includes itself, or lies more than {DEEPEST} deep, or has more than {MOST_ELEMENTS} elements")));
+            if document.depth >= DEEPEST || self.elements > MAX_ELEMENTS {
+                return Err(element.fault(format_args!("a system includes itself, or lies more than {DEEPEST} deep, or has more than {MAX_ELEMENTS} elements")));
             }
             let (name, inner) = (element.required("name")?, Document { depth: document.depth + 1, ..document });
             let read = if element.name() == "System" { Self::system } else { Self::component };
@@ -136,7 +137,7 @@ impl Structure {
         Ok(node)
     }
 
-    fn component(&mut self, element: Element<'_>, prefix: String, document: Document<'_>) -> Outcome<Node> {
+    fn component(&mut self, element: Element<'_>, prefix: String, document: Document<'_>) -> FmuResult<Node> {
         allow(element, &["Connectors", "ParameterBindings"])?;
         let name = prefix.strip_suffix('.').unwrap_or_default().to_string();
         let refuse =
@@ -171,8 +172,9 @@ impl Structure {
         Ok(node)
     }
 
-    /// A component that refers to a system repeats that one's connectors. It can add only a unit where that has none.
-    fn match_connectors(&mut self, element: Element<'_>, system: &Node, document: Document<'_>) -> Outcome<()> {
+    /// A component that refers to a system repeats the system's connectors. It can only add a unit to a connector that
+    /// has none.
+    fn match_connectors(&mut self, element: Element<'_>, system: &Node, document: Document<'_>) -> FmuResult<()> {
         let (mut outside, first) = (Node { prefix: system.prefix.clone(), ..Node::default() }, self.points.len());
         self.connectors(element, &mut outside, document)?;
         for outer in self.points.split_off(first) {
@@ -186,7 +188,7 @@ impl Structure {
         Ok(())
     }
 
-    fn open(&mut self, path: &Path) -> Outcome<FmuFile> {
+    fn open(&mut self, path: &Path) -> FmuResult<FmuFile> {
         if !self.files.contains_key(path) {
             let file = FmuFile::open(path)?;
             let places = file.description().places().into_iter().map(|(name, place)| (name.into(), place)).collect();
@@ -195,7 +197,7 @@ impl Structure {
         Ok(self.files[path].0.clone())
     }
 
-    fn connectors(&mut self, element: Element<'_>, node: &mut Node, document: Document<'_>) -> Outcome<()> {
+    fn connectors(&mut self, element: Element<'_>, node: &mut Node, document: Document<'_>) -> FmuResult<()> {
         for connector in element.list("Connectors") {
             allow(connector, &TYPES.split(' ').chain(["Dimension"]).collect::<Vec<_>>())?;
             let (own, kind) = (connector.required("name")?, connector.required("kind")?);
@@ -212,7 +214,7 @@ impl Structure {
                 .find_map(|ty| ty.text("unit"))
                 .filter(|it| !it.is_empty())
                 .map(|unit| document.units.get(unit));
-            let sizes = connector.named("Dimension").map(|it| it.number("size")).collect::<Outcome<_>>()?;
+            let sizes = connector.named("Dimension").map(|it| it.number("size")).collect::<FmuResult<_>>()?;
             let mut point =
                 Point { name: name.clone(), variable, kind: kind.into(), unit, sizes, source: None, value: None };
             if let Some(component) = node.component {
@@ -261,7 +263,7 @@ impl Structure {
     }
 
     /// Which end is the source follows from their kinds, and not from their order.
-    fn connect(&mut self, connection: Element<'_>, system: &Node) -> Outcome<()> {
+    fn connect(&mut self, connection: Element<'_>, system: &Node) -> FmuResult<()> {
         let end = |side: &str| {
             if connection.text(&format!("{side}Indices")).is_some() {
                 return Err(connection
@@ -310,7 +312,7 @@ impl Structure {
 }
 
 /// A step that some tool's annotation gives.
-fn annotated(element: Element<'_>, name: &str, attribute: &str) -> Outcome<Option<f64>> {
+fn annotated(element: Element<'_>, name: &str, attribute: &str) -> FmuResult<Option<f64>> {
     let found = element.0.descendants().map(Element).find(|it| it.name() == name);
     Ok(found.map(|it| it.number(attribute)).transpose()?.flatten().filter(|step: &f64| *step > 0.0 && step.is_finite()))
 }

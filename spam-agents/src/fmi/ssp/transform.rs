@@ -3,8 +3,9 @@
 use spam_core::{Conversion, Value};
 
 use super::source::allow;
+use crate::fmi::error::FmuResult;
 use crate::fmi::units::Unit;
-use crate::fmi::xml::{Element, Outcome};
+use crate::fmi::xml::Element;
 use crate::fmi::{FmuError, FmuVariable, ParamValue, Scalar};
 
 const LINEAR: &str = "LinearTransformation";
@@ -28,7 +29,7 @@ struct Affine {
 
 /// Several transforms in a row, with the conversions between them.
 pub(super) struct Route<'a> {
-    /// That of the value where the route ends so far.
+    /// The value's unit at the end of the route so far.
     pub(super) unit: Option<&'a Unit>,
     /// Whether the value is a difference, to which no unit's offset applies.
     is_relative: bool,
@@ -37,7 +38,7 @@ pub(super) struct Route<'a> {
 }
 
 impl Transform {
-    pub(super) fn read(holder: Element<'_>) -> Outcome<Self> {
+    pub(super) fn read(holder: Element<'_>) -> FmuResult<Self> {
         allow(holder, &[[LINEAR].as_slice(), &TABLES].concat())?;
         let linear = |it: Element<'_>| {
             let affine =
@@ -59,7 +60,7 @@ impl Affine {
     const NONE: Self = Self { factor: 1.0, offset: 0.0 };
 
     /// By the files' definitions, or failing those by the names.
-    fn between(from: &Unit, to: &Unit) -> Outcome<Self> {
+    fn between(from: &Unit, to: &Unit) -> FmuResult<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             FmuError::new(format_args!("{} cannot be converted to {}: {cause}", from.name, to.name))
         };
@@ -98,7 +99,7 @@ impl<'a> Route<'a> {
     }
 
     /// Leads on to a place that has this unit. One that has none takes that of the value.
-    pub(super) fn extend(&mut self, transform: &'a Transform, unit: Option<&'a Unit>) -> Outcome<()> {
+    pub(super) fn extend(&mut self, transform: &'a Transform, unit: Option<&'a Unit>) -> FmuResult<()> {
         let given = self.unit.filter(|_| !transform.keeps_number);
         let conversion = given.zip(unit).map(|(from, to)| Affine::between(from, to)).transpose()?;
         let conversion = conversion.map(|it| if self.is_relative { Affine { offset: 0.0, ..it } } else { it });
@@ -109,7 +110,7 @@ impl<'a> Route<'a> {
     }
 
     /// What becomes of a value's elements.
-    pub(super) fn carry(&self, texts: &[String]) -> Outcome<Vec<String>> {
+    pub(super) fn carry(&self, texts: &[String]) -> FmuResult<Vec<String>> {
         let carry = |text: &String| match text.trim().parse() {
             _ if self.affine == Affine::NONE => Ok(self.look_up(&[text]).unwrap_or(text).into()),
             Ok(number) => Ok(ParamValue::digits(self.affine.apply(number))),
@@ -126,8 +127,8 @@ impl<'a> Route<'a> {
             .is_some_and(|own| is_close(own.factor, self.affine.factor) && is_close(own.offset, self.affine.offset))
     }
 
-    /// It as a formula of `x`, between values like those of these variables. None if it changes nothing.
-    pub(super) fn formula(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<Option<String>> {
+    /// The route as a formula of `x`, from the type of `from` to the type of `to`. `None` if it changes nothing.
+    pub(super) fn formula(&self, from: &FmuVariable, to: &FmuVariable) -> FmuResult<Option<String>> {
         self.check_items(from, to)?;
         let Affine { factor, offset } = self.affine;
         match (from.scalar.is_real(), self.affine == Affine::NONE, self.tables.is_empty()) {
@@ -147,7 +148,7 @@ impl<'a> Route<'a> {
     }
 
     /// An item that no table maps passes by its number, which the other enumeration must have too.
-    fn check_items(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<()> {
+    fn check_items(&self, from: &FmuVariable, to: &FmuVariable) -> FmuResult<()> {
         let arrives = |(name, number): &&(String, i64)| {
             to.items.is_empty()
                 || to.items.iter().any(|item| item.1 == *number)
@@ -160,7 +161,7 @@ impl<'a> Route<'a> {
         })
     }
 
-    fn choices(&self, from: &FmuVariable, to: &FmuVariable) -> Outcome<String> {
+    fn choices(&self, from: &FmuVariable, to: &FmuVariable) -> FmuResult<String> {
         let mut formula = String::from("x");
         let mut seen = Vec::new();
         // The standard has sources that cannot occur ignored.

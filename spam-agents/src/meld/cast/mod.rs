@@ -76,7 +76,7 @@ impl Cast {
         Self { format, step, seed, cell, kinds, avatars, shared }
     }
 
-    /// Chooses the avatars' luck.
+    /// Seeds the avatars' random numbers.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -112,7 +112,7 @@ impl Cast {
 }
 
 impl Shared {
-    /// One with this first value, whose directory is at the host `owner`.
+    /// A variable with this first value, whose directory is at the host `owner`.
     pub fn new(first: impl Data, owner: impl Into<String>) -> Self {
         Self { value: first.to_value(), owner: owner.into(), update: Update::default() }
     }
@@ -124,7 +124,7 @@ impl Shared {
 }
 
 impl Avatar {
-    /// One of this kind, whose pilot is on this host. It is in the group of its own name, and in `all`.
+    /// An avatar of this kind, piloted by the host `pilot`. It is in the group of its own name, and in `all`.
     pub fn new(kind: impl Into<String>, pilot: impl Into<String>) -> Self {
         Self { kind: kind.into(), pilot: pilot.into(), count: None, groups: Vec::new(), set: Assignments::new() }
     }

@@ -10,7 +10,7 @@ use super::{Right, ToHolder, ToOwner};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Change {
     Set(Value),
-    /// To a real, with no other write between the reading and the writing.
+    /// Adds to a real atomically.
     Add(f64),
 }
 
@@ -53,39 +53,39 @@ impl Cache {
         });
     }
 
-    /// It is `trusted` while the owner cannot have dropped this host.
-    pub(crate) fn hear(&mut self, message: ToHolder, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
+    /// Handles the owner's message. The cache `has_lease` while the owner cannot have dropped this host.
+    pub(crate) fn receive(&mut self, message: ToHolder, has_lease: bool, mut send: impl FnMut(ToOwner)) {
         match message {
             ToHolder::Grant(right, value) => (self.right, self.copy, self.is_asking) = (Some(right), value, false),
             ToHolder::Recall(allowed) if self.right > allowed => {
                 self.right = allowed;
                 send(ToOwner::Yield(allowed));
             }
-            // It has crossed a flush.
+            // The recall crossed a flush on the way, so the right is gone already.
             ToHolder::Recall(_) => {}
             ToHolder::Stored => self.unstored.pop_front().into_iter().for_each(|value| self.copy = value),
             ToHolder::Push(value) => self.copy = value,
         }
-        // A recall may be right behind a grant, which must have been of use by then.
-        self.work(is_trusted, send);
+        // A recall may follow right behind a grant, so the grant is used at once.
+        self.work(has_lease, send);
     }
 
-    /// Reads and writes if it may.
-    pub(crate) fn work(&mut self, is_trusted: bool, mut send: impl FnMut(ToOwner)) {
+    /// Reads and writes, as far as the host's right allows.
+    pub(crate) fn work(&mut self, has_lease: bool, mut send: impl FnMut(ToOwner)) {
         // Others may have read a write that is not known to be stored, unless this host is still the writer.
         let is_current = self.may_write() || (self.right.is_some() && (self.is_eager || self.unstored.is_empty()));
-        if is_trusted && is_current {
+        if has_lease && is_current {
             self.read.clone_from(&self.copy);
             self.is_fresh = true;
         }
-        if let Some(change) = self.change.take_if(|_| is_trusted && self.right == Some(Right::Write)) {
+        if let Some(change) = self.change.take_if(|_| has_lease && self.right == Some(Right::Write)) {
             let value = change.apply(self.unstored.back().unwrap_or(&self.copy));
             self.unstored.push_back(value.clone());
             send(ToOwner::Store(value));
         }
     }
 
-    /// Asks for the right that it needs. If it needs none and is to be flushed, it gives up its copy.
+    /// Requests the right that the host needs. With `flushes` and nothing to write, it gives up its copy.
     pub(crate) fn request(&mut self, reads: bool, flushes: bool) -> Option<ToOwner> {
         let needed = if self.change.is_some() { Some(Right::Write) } else { reads.then_some(Right::Read) };
         match needed {
@@ -118,7 +118,7 @@ impl Cache {
         self.change.take().is_some()
     }
 
-    /// For an owner that is lost. Says whether a write was sent that it may not have had.
+    /// Call this when the owner is lost. Returns whether a write was sent that may not have arrived.
     pub(crate) fn forget(&mut self) -> bool {
         (self.right, self.is_asking) = (None, false);
         !std::mem::take(&mut self.unstored).is_empty()

@@ -21,7 +21,7 @@ pub(crate) struct Directory {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Holder {
     right: Right,
-    /// The most that it will have once it has answered all recalls.
+    /// The most that the holder keeps once it has answered all recalls.
     allowed: Option<Right>,
 }
 
@@ -30,7 +30,7 @@ impl Directory {
         Self { value, is_eager, holders: BTreeMap::new(), waiting: VecDeque::new() }
     }
 
-    pub(crate) fn hear(&mut self, from: &Name, message: ToOwner, mut send: impl FnMut(&Name, ToHolder)) {
+    pub(crate) fn receive(&mut self, from: &Name, message: ToOwner, mut send: impl FnMut(&Name, ToHolder)) {
         match (message, self.holders.get_mut(from)) {
             (ToOwner::Acquire(right), _) => {
                 self.waiting.retain(|(host, _)| host != from);
@@ -56,7 +56,8 @@ impl Directory {
                 (Right::Read, false) | (Right::Write, true) => Some(Right::Read),
                 (Right::Write, false) => None,
             };
-            // The host may owe an answer to a recall for one that is lost since, which would undo a grant that crossed it.
+            // The host may still owe an answer to a recall for a requester that has since been lost. That answer would
+            // undo a grant that crossed it.
             let mut is_free = self.holders.get(&host).is_none_or(|own| Some(own.right) <= own.allowed);
             for (other, holder) in
                 self.holders.iter_mut().filter(|(other, it)| **other != host && Some(it.right) > tolerated)
@@ -80,7 +81,7 @@ impl Directory {
         self.holders.contains_key(host) || self.waiting.iter().any(|(waiting, _)| waiting == host)
     }
 
-    /// For a host that is lost.
+    /// Call this when a host is lost.
     pub(crate) fn forget(&mut self, host: &Name) {
         self.holders.remove(host);
         self.waiting.retain(|(waiting, _)| waiting != host);

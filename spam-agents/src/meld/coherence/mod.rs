@@ -23,14 +23,14 @@ pub(super) enum Right {
 pub(super) enum ToOwner {
     Acquire(Right),
     Store(Value),
-    /// It keeps no more than this.
+    /// The holder keeps no more than this right.
     Yield(Option<Right>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum ToHolder {
     Grant(Right, Value),
-    /// It may keep no more than this.
+    /// The holder may keep no more than this right.
     Recall(Option<Right>),
     Stored,
     Push(Value),
