@@ -67,11 +67,16 @@ impl Ports {
             self.written.fill(None);
         }
         for (place, mirror) in mirrors.0.iter().enumerate().filter(|(_, mirror)| mirror.role != Role::Output) {
-            for event in mirror.events.iter().flat_map(Events::iter) {
-                host.act(Action::send(place, event.time, event.value.clone()), now)?;
+            if let Some(events) = &mirror.events {
+                for event in events.iter() {
+                    host.act(Action::send(place, event.time, event.value.clone()), now)?;
+                }
             }
             let (value, written) = (mirror.proxy.claims().first().map(|claim| claim.value()), &mut self.written[place]);
             let waiting = &mut self.waiting[place];
+            if value.is_none() && written.is_none() && waiting.is_none() {
+                continue;
+            }
             if let Some(gone) = waiting.take().filter(|waiting| Some(waiting) != value) {
                 host.reject(&Action::write(place, gone), now - 1);
             }
@@ -102,9 +107,13 @@ impl Ports {
     }
 
     pub(super) fn read_world(&mut self, host: &mut Host, mirrors: &mut Mirrors) -> Result<(), AgentError> {
-        let Host { timeline, reckoner, .. } = host;
+        let Host { timeline, reckoner, results, .. } = host;
         self.reckoned.iter_mut().zip(reckoner.positions(timeline.head())).for_each(|(old, new)| *old = new);
-        mirrors.read(timeline.world_mut())
+        let Some(values) = results.present_values() else { return mirrors.read(timeline.world_mut()) };
+        for (mirror, value) in mirrors.0.iter_mut().zip(values).filter(|(mirror, _)| mirror.events.is_none()) {
+            mirror.proxy.port.value.clone_from(value);
+        }
+        Ok(())
     }
 
     /// Moves the frame's output to the ports. Returns the reports that are also warnings.

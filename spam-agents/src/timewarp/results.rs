@@ -10,7 +10,6 @@ use crate::network::Frame;
 /// An event out of the world, with the place of its actuator.
 pub(super) type Effect = (usize, Event);
 
-#[derive(Default)]
 pub(super) struct FrameResult {
     /// By actuator, at the frame's end.
     pub(super) values: Vec<Value>,
@@ -24,6 +23,8 @@ pub(super) struct FrameResults {
     actuators: Vec<(Handle, bool)>,
     first: Frame,
     frames: VecDeque<FrameResult>,
+    /// Whether the world has run nothing since the first run of the newest frame.
+    is_newest_current: bool,
     /// The effects that a run or a replay has shown for the first time.
     pub(super) predicted: Vec<Effect>,
     /// By actuator: the value just after the latest frame's events. It is empty if that frame had no events.
@@ -35,7 +36,14 @@ impl FrameResults {
         let is_source =
             |handle| world.describe(handle).is_ok_and(|(_, it)| it.carries_events() && it.role() == Role::Output);
         let actuators = world.actuators().map(|handle| (handle, is_source(handle))).collect();
-        Self { actuators, first, frames: VecDeque::new(), predicted: Vec::new(), start_values: Vec::new() }
+        Self {
+            actuators,
+            first,
+            frames: VecDeque::new(),
+            is_newest_current: false,
+            predicted: Vec::new(),
+            start_values: Vec::new(),
+        }
     }
 
     /// Removes the oldest result and returns it with its frame, if that frame is before `limit`.
@@ -53,17 +61,64 @@ impl FrameResults {
     pub(super) fn has_end(&self) -> bool {
         self.frames.iter().any(|result| result.ends)
     }
+
+    /// The world's present values by actuator, if they were all read after its last frame.
+    pub(super) fn present_values(&self) -> Option<&[Value]> {
+        self.frames.back().filter(|_| self.is_newest_current).map(|result| &result.values[..])
+    }
+
+    /// Records a frame that the whole world has just run for the first time.
+    fn add(&mut self, world: &mut Simulation, ends: bool) -> Result<(), AgentError> {
+        let (mut values, mut effects) = (Vec::with_capacity(self.actuators.len()), Vec::new());
+        for (place, &(handle, is_source)) in self.actuators.iter().enumerate() {
+            if is_source {
+                effects.extend(world.events(handle)?.map(|event| (place, event)));
+                values.push(Value::default());
+            } else {
+                values.push(world.read(handle)?);
+            }
+        }
+        self.predicted.extend_from_slice(&effects);
+        self.frames.push_back(FrameResult { values, effects, ends });
+        Ok(())
+    }
+
+    /// Updates a frame that `subset` has just replayed. An effect that it had before is not predicted again.
+    fn revise(&mut self, world: &mut Simulation, frame: Frame, subset: &Subset, ends: bool) -> Result<(), AgentError> {
+        let result = &mut self.frames[(frame - self.first) as usize];
+        result.ends = ends;
+        let mut earlier: Vec<_> = result.effects.extract_if(.., |(place, _)| subset.has(*place)).collect();
+        for place in subset.actuators() {
+            let (handle, is_source) = self.actuators[place];
+            if !is_source {
+                result.values[place] = world.read(handle)?;
+                continue;
+            }
+            for effect in world.events(handle)?.map(|event| (place, event)) {
+                match earlier.iter().position(|known| *known == effect) {
+                    Some(index) => drop(earlier.swap_remove(index)),
+                    None => self.predicted.push(effect.clone()),
+                }
+                result.effects.push(effect);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl FrameListener for FrameResults {
     fn after_events(&mut self, world: &mut Simulation) -> Result<(), Error> {
-        self.start_values = self.actuators.iter().map(|&(handle, _)| world.read(handle)).collect::<Result<_, _>>()?;
+        self.start_values.clear();
+        for &(handle, _) in &self.actuators {
+            self.start_values.push(world.read(handle)?);
+        }
         Ok(())
     }
 
     fn discard_from(&mut self, frame: Frame) {
         self.frames.truncate(frame.saturating_sub(self.first) as usize);
         self.first = self.first.min(frame);
+        self.is_newest_current = false;
         self.start_values.clear();
     }
 
@@ -73,32 +128,13 @@ impl FrameListener for FrameResults {
         frame: Frame,
         replayed: Option<&Subset>,
     ) -> Result<(), AgentError> {
-        let (ends, count) = (world.take_end(), self.actuators.len());
-        if replayed.is_none() {
-            self.frames.push_back(FrameResult { values: vec![Value::default(); count], ..FrameResult::default() });
+        let ends = world.take_end();
+        self.is_newest_current = replayed.is_none();
+        match replayed {
+            None => self.add(world, ends),
+            // A warp starts at a snapshot, which may be before what is confirmed.
+            Some(_) if frame < self.first => Ok(()),
+            Some(subset) => self.revise(world, frame, subset, ends),
         }
-        // A warp starts at a snapshot, which may be before what is confirmed.
-        let Some(result) = frame.checked_sub(self.first).map(|index| &mut self.frames[index as usize]) else {
-            return Ok(());
-        };
-        result.ends = ends;
-        let is_replayed = |(place, _): &mut Effect| replayed.is_some_and(|subset| subset.has(*place));
-        let mut earlier: Vec<_> = result.effects.extract_if(.., is_replayed).collect();
-        let all = 0..if replayed.is_none() { count } else { 0 };
-        for place in replayed.into_iter().flat_map(Subset::actuators).chain(all) {
-            let (handle, is_source) = self.actuators[place];
-            if !is_source {
-                result.values[place] = world.read(handle)?;
-                continue;
-            }
-            for effect in world.events(handle)?.map(|event| (place, event)) {
-                match earlier.iter().position(|published| *published == effect) {
-                    Some(published) => drop(earlier.swap_remove(published)),
-                    None => self.predicted.push(effect.clone()),
-                }
-                result.effects.push(effect);
-            }
-        }
-        Ok(())
     }
 }

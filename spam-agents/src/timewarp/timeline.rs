@@ -361,10 +361,12 @@ impl Timeline {
         frame: Frame,
         look: impl FnOnce(&mut Simulation) -> Result<T, Error>,
     ) -> Result<T> {
-        let present = self.world.snapshot()?;
+        let everything = self.world.everything();
+        let present = take(&mut self.world, &everything, self.spare.take())?;
         self.world.restore(snapshot_before(&self.buffer, frame).1)?;
         let seen = look(&mut self.world);
         self.world.restore(&present)?;
+        self.spare = Some(present);
         Ok(seen?)
     }
 
