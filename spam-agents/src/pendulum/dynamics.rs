@@ -1,9 +1,9 @@
 //! The dynamics agent: its parameters and actuators.
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Call, Declare, Port, Step, Transformer, Type, Value};
+use spam_core::{Agent, AgentError, Declare, Port, Step};
 
-use super::mechanics::{Mechanics, Pair};
+use super::mechanics::Mechanics;
 use super::motion::Motion;
 use super::require_positive;
 
@@ -16,6 +16,8 @@ use super::require_positive;
 ///   with no impulse. At a corner the free arm keeps its momentum. On release the arm keeps the course's speed.
 /// - **Its velocity.** A jump in it is a corner of the angle.
 /// - **Its acceleration.**
+///
+/// `state` and `energy` are those of the true motion, so a write that does not count does not show in them.
 ///
 /// `torque1` acts at the shoulder. `torque2` acts at the elbow, on the lower arm and back on the
 /// upper. `force1` and `force2` act on the bobs, with x to the right and y up.
@@ -159,11 +161,13 @@ impl Agent for DoublePendulum {
                 .resets()
                 .about(format!("on the {arm} bob; y is up"));
         }
-        let state = of_both(&["angle", "velocity"]);
-        d.derived("energy", state.clone(), Energy(self.mechanics))
+        // These two cannot be derived from the velocity actuators, which show a write even when it does not count.
+        let drives = of_both(&["angle", "velocity", "acceleration"]);
+        d.output("energy", |p| &mut p.motion.energy)
             .unit("J")
+            .follows(drives.clone())
             .about("kinetic and potential, which is zero at the pivot");
-        d.derived("state", state, Gather).about("both angles, then both velocities");
+        d.output("state", |p| &mut p.motion.state).follows(drives).about("both angles, then both velocities");
         d.output("step_size", |p| &mut p.motion.control.size)
             .unit("s")
             .about("the step that the solver would take next");
@@ -178,31 +182,5 @@ impl Agent for DoublePendulum {
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.motion.advance(&self.mechanics, self.tolerance, step)
-    }
-}
-
-struct Energy(Mechanics);
-
-impl Transformer for Energy {
-    fn output_type(&self, _: &[Type]) -> Result<Type, AgentError> {
-        Ok(Type::Real)
-    }
-
-    fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
-        let pair = |first| Ok::<_, AgentError>(Pair::new(call.get(first)?, call.get(first + 1)?));
-        Ok(Value::Real(self.0.pose(pair(0)?).energy(pair(2)?)))
-    }
-}
-
-/// Makes a vector of its inputs.
-struct Gather;
-
-impl Transformer for Gather {
-    fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
-        Ok(Type::Vector(inputs.len()))
-    }
-
-    fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
-        Ok(Value::Vector(call.inputs().iter().flat_map(Value::components).copied().collect()))
     }
 }

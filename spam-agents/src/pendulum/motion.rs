@@ -15,6 +15,11 @@ const MAX_TINY_PARTS: u32 = 1000;
 pub(super) struct Motion {
     pub(super) arms: [Arm; 2],
     pub(super) control: Control,
+    /// Both angles, then both true velocities. This and `energy` follow from the arms, so they are not saved.
+    #[serde(skip)]
+    pub(super) state: Port<[f64; 4]>,
+    #[serde(skip)]
+    pub(super) energy: Port<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,7 +75,7 @@ impl Motion {
         )
     }
 
-    /// Computes the velocities and accelerations that are not written.
+    /// Computes `state`, `energy`, and the velocities and accelerations that are not written.
     pub(super) fn settle(&mut self, mechanics: &Mechanics) {
         for arm in &mut self.arms {
             if arm.angle.is_written() {
@@ -81,6 +86,7 @@ impl Motion {
         }
         let angles = self.pair(|arm| arm.angle.value);
         let (pose, speeds) = (mechanics.pose(angles), self.speeds_after_jumps(mechanics));
+        (self.state.value, self.energy.value) = (state_of(angles, speeds), pose.energy(speeds));
         let is_driven = |arm: &Arm| arm.angle.is_written() || arm.velocity.is_written();
         let given = self.arms.each_ref().map(|arm| match is_driven(arm) {
             true => Some(arm.driven_acceleration),
@@ -161,8 +167,8 @@ impl Motion {
     ) -> Result<(), AgentError> {
         let varies = self.arms.iter().any(|arm| arm.torque.is_written() || arm.force.is_written());
         let constant_loads = (!varies).then(|| self.loads());
-        let Self { arms, .. } = self;
-        let mut equations = Equations { mechanics, arms, drives, constant_loads, step };
+        let Self { arms, state, energy, .. } = self;
+        let mut equations = Equations { mechanics, arms, state, energy, drives, constant_loads, step };
         let mut solver = Solver::new(part.start(), equations.first_state(part.start())?, tolerance);
         while solver.time() < part.end() {
             let taken = solver.step(&mut equations, &mut self.control, part.end())?;
@@ -173,6 +179,7 @@ impl Motion {
         let driven = equations.given_accelerations(part.end(), part)?;
         let pose = mechanics.pose(angles);
         let accelerations = pose.accelerations(velocities, &equations.loads(part.end())?, driven);
+        (self.state.value, self.energy.value) = (state_of(angles, velocities), pose.energy(velocities));
         for (index, arm) in self.arms.iter_mut().enumerate() {
             (arm.angle.value, arm.velocity.value, arm.speed) = (angles[index], velocities[index], velocities[index]);
             (arm.acceleration.value, arm.driven_acceleration) = (accelerations[index], driven[index].unwrap_or(0.0));
@@ -181,9 +188,15 @@ impl Motion {
     }
 }
 
+fn state_of(angles: Pair, velocities: Pair) -> [f64; 4] {
+    [angles.x, angles.y, velocities.x, velocities.y]
+}
+
 struct Equations<'a, 's> {
     mechanics: &'a Mechanics,
     arms: &'a [Arm; 2],
+    state: &'a Port<[f64; 4]>,
+    energy: &'a Port<f64>,
     drives: [Drive; 2],
     constant_loads: Option<Loads>,
     step: &'a mut Step<'s>,
@@ -200,9 +213,10 @@ impl Equations<'_, '_> {
         let state = [angles.x, angles.y, second(0), second(1)];
         let (_, velocities) = self.kinematics(time, &state)?;
         if (velocities - Pair::from(speeds)).amax() > 1e-6 {
-            for port in self.arms.iter().flat_map(|arm| [&arm.velocity, &arm.acceleration]) {
+            for port in self.arms.iter().flat_map(|arm| [&arm.velocity, &arm.acceleration]).chain([self.energy]) {
                 self.step.mark(port, time, Mark::Jump)?;
             }
+            self.step.mark(self.state, time, Mark::Jump)?;
         }
         Ok(state)
     }
@@ -261,7 +275,10 @@ impl Equations<'_, '_> {
     /// Gives the courses of the outputs that are read. If none is, the dense output is never computed.
     fn trace(&mut self, solver: &mut Solver<State>, taken: Interval) -> Result<(), AgentError> {
         let ports = self.arms.each_ref().map(|arm| [&arm.angle, &arm.velocity, &arm.acceleration]);
-        let is_needed = |order: usize| ports.iter().any(|arm| self.step.is_read(arm[order]));
+        let (reads_state, reads_energy) = (self.step.is_read(self.state), self.step.is_read(self.energy));
+        let is_needed = |order: usize| {
+            ports.iter().any(|arm| self.step.is_read(arm[order])) || (order == 1 && (reads_state || reads_energy))
+        };
         // The highest derivative of the angles that any reader needs.
         let Some(order) = (0..3).rfind(|&order| is_needed(order)) else { return Ok(()) };
         solver.densify(self)?;
@@ -280,6 +297,14 @@ impl Equations<'_, '_> {
             for (order, port) in ports.into_iter().enumerate() {
                 self.step.trace_samples(port, taken, samples.map(|sample| sample[order][arm]))?;
             }
+        }
+        if reads_state {
+            let states = samples.map(|[angles, velocities, _]| state_of(angles, velocities));
+            self.step.trace_samples(self.state, taken, states)?;
+        }
+        if reads_energy {
+            let energies = samples.map(|[angles, velocities, _]| self.mechanics.pose(angles).energy(velocities));
+            self.step.trace_samples(self.energy, taken, energies)?;
         }
         Ok(())
     }

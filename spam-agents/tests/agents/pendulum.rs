@@ -193,6 +193,43 @@ fn with_energy([a1, a2, w1, w2]: [f64; 4]) -> [f64; 5] {
 }
 
 #[test]
+fn a_write_that_does_not_count_shows_in_neither_state_nor_energy() {
+    for (arm, n) in [(0, 1), (1, 2)] {
+        let (angle, speed) = (START[arm], START[2 + arm]);
+        let model = |t: f64| Plain {
+            accelerations: std::array::from_fn(|index| (index == arm).then(|| -4.0 * speed * sin(4.0 * t))),
+            ..Plain::default()
+        };
+        let exact = |time| with_energy(integrate(START, 0.0, time, model));
+        let (by_angle, by_velocity) = (format!("{angle} + {speed} * sin(4 * t) / 4"), format!("{speed} * cos(4 * t)"));
+        for (driven, formula, ignored) in [
+            ("angle", &by_angle, &["velocity"][..]),
+            ("angle", &by_angle, &["acceleration"]),
+            ("angle", &by_angle, &["velocity", "acceleration"]),
+            ("velocity", &by_velocity, &["acceleration"]),
+        ] {
+            let mut graph = stage("0.5");
+            graph.agent("p", uneven());
+            graph.link(timed(&format!("p.{driven}{n}"), formula));
+            for name in ignored {
+                graph.link(timed(&format!("p.{name}{n}"), "50 + t"));
+            }
+            // A delay of part of a cycle reads the courses between settled instants.
+            graph.agent("state", Variable::new([0.0; 4]));
+            graph.agent("energy", Variable::new(0.0));
+            graph.link(Link::new("p.state", "state.value").delay(seconds(0.2)));
+            graph.link(Link::new("p.energy", "energy.value").delay(seconds(0.2)));
+            let mut simulation = graph.build().unwrap();
+            for time in [0.0, 1.0] {
+                simulation.advance_to(seconds(time)).unwrap();
+                assert_within(1e-7, state_and_energy(&mut simulation, ["p.state", "p.energy"]), exact(time));
+            }
+            assert_within(1e-7, state_and_energy(&mut simulation, ["state.value", "energy.value"]), exact(0.8));
+        }
+    }
+}
+
+#[test]
 fn a_velocity_that_an_angle_outranks_in_the_same_instant_leaves_no_trace() {
     let mut simulation = simulate("1", uneven(), &[]);
     let [angle, velocity] = ["p.angle1", "p.velocity1"].map(|name| simulation.handle::<f64>(name).unwrap());
