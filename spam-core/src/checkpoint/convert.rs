@@ -7,7 +7,7 @@ use super::{Image, format1, format2};
 use crate::course::{Event, Order, Queue, Track};
 use crate::execute::Progress;
 use crate::node::{Memory, Past};
-use crate::plan::{AgentPlan, NodePlan, Plan, StewardPlan};
+use crate::plan::{ActuatorId, AgentPlan, NodePlan, Plan, StewardPlan};
 use crate::program::Subset;
 use crate::steward::{Claim, Extra, Outsider, Sample, Sizing, StewardState};
 use crate::time::{Interval, Time};
@@ -147,10 +147,16 @@ pub(super) fn restore(whole: &Subset, stored: format2::Image) -> Option<Image<Ve
 fn restore_progress(plan: &Plan, agent: &AgentPlan, stored: format1::Progress, time: Time) -> Option<Progress> {
     let reached = Time::from_ticks(stored.reached).filter(|&reached| reached >= time || !agent.advances())?;
     (stored.tracks.len() == agent.layout.count).then_some(())?;
-    let types = agent.actuators().map(|id| &plan.stewards[id].actuator).map(|it| it.has_field().then(|| it.ty()));
-    let tracks =
-        stored.tracks.into_iter().zip(types).map(|(track, ty)| restore_track(track, ty)).collect::<Option<_>>()?;
-    Some(Progress { reached, tracks, ends_run: optional_time(stored.ends_run)?.map(Box::new), reloads_inputs: true })
+    let restore = |(mut track, id): (format1::Track, ActuatorId)| {
+let actuator = &plan.stewards[id].actuator;
+// An output that was derived when this was saved has a blank track.
+if !actuator.follows().is_empty() && track.latest == Value::default() && !track.latest.is(actuator.ty()) {
+track.latest = actuator.initial.clone();
+}
+restore_track(track, actuator.has_field().then(|| actuator.ty()))
+};
+let tracks = stored.tracks.into_iter().zip(agent.actuators()).map(restore).collect::<Option<_>>()?;
+Some(Progress { reached, tracks, ends_run: optional_time(stored.ends_run)?.map(Box::new), reloads_inputs: true })
 }
 
 fn optional_time(ticks: Option<format1::Ticks>) -> Option<Option<Time>> {
