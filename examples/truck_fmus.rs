@@ -52,8 +52,8 @@ fn main() -> Outcome<()> {
         for name in ["body", "axle"] {
             make::model(name, &sources, |description| description.replace(FLAGS, flags), &folder)?;
         }
-        for policy in
-            ["Forecast".into(), format!("Adapt(tolerance: {tolerance})"), format!("Iterate(tolerance: {tolerance})")]
+        let named = ["Adapt", "Iterate"].map(|method| format!("{method}(tolerance: {tolerance})"));
+for policy in ["Forecast", "Auto", &named[0], &named[1]]
         {
             let mut scene = Scene::open(folder.join("truck.ron"))?;
             scene.set(&format!("loops={policy}"))?;
@@ -62,7 +62,8 @@ fn main() -> Outcome<()> {
             let error = found.iter().zip(&truth).map(|(found, truth)| (found - truth).abs()).fold(0.0, f64::max);
             let (gain, time) = (*held.get_or_insert(error) / error, began.elapsed().as_millis());
             println!("| {kind} | `{policy}` | {error:.1e} | {gain:.0} | {steps} | {time} |");
-            assert!(policy == "Forecast" || gain >= 100.0);
+            assert!(policy == "Forecast" || error <= 1e-3 * truth.iter().fold(0.0, |peak: f64, it| peak.max(it.abs())));
+assert!(!policy.contains("tolerance") || gain >= 100.0);
         }
     }
     Ok(())

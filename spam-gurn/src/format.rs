@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use spam_core::{Deliver, Period, Read, Time, Unwritten, Value, Visible};
+use spam_core::{Deliver, Loops, Period, Read, Time, Unwritten, Value, Visible};
 
 use crate::report::Diagnostic;
 use crate::syntax::{Decoder, Item};
@@ -80,7 +80,7 @@ pub(crate) struct Clock {
     pub(crate) step: Period,
     pub(crate) start: Option<Time>,
     pub(crate) stop: Option<Time>,
-    pub(crate) stop_when: Option<String>,
+    pub(crate) stop_when: Option<String>, pub(crate) record_every: Option<Period>,
 }
 
 #[derive(Deserialize)]
@@ -163,7 +163,7 @@ pub(crate) struct Steward {
     _forecast: Option<IgnoredAny>,
     pub(crate) deliver: Option<Deliver>,
     pub(crate) visible: Option<Visible>,
-    pub(crate) unwritten: Option<Unwritten>,
+    pub(crate) unwritten: Option<Unwritten>, pub(crate) loops: Option<Loops>,
 }
 
 /// A map from names to names, in the order of the file.

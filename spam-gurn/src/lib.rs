@@ -63,7 +63,7 @@
 #![warn(missing_debug_implementations)]
 
 #[cfg(feature = "command")]
-mod columns;
+mod cells;
 #[cfg(feature = "command")]
 mod command;
 mod display;

@@ -93,7 +93,8 @@ impl Terminals {
                         d.output(name, move |agent| &mut of(agent).pins[pin].port.value).follows(followed())
                     }
                 };
-                describe(variable, terms.optional().aliases(aliases));
+                let terms = terms.optional().aliases(aliases);
+describe(variable, if variable.causality == Causality::Output { terms.result() } else { terms });
             }
         }
     }

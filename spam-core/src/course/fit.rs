@@ -6,16 +6,15 @@ use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// The polynomials meet the course to this share of its size.
-const FIDELITY: f64 = 1e-12;
+
 /// A piece of this many seconds is kept as it is, since it holds a jump that nobody marked.
 const SHORTEST: f64 = 1e-13;
 
-/// Adds pieces to `track` that meet a course over an `interval` in which it has no marks.
+/// Adds pieces to `track` that meet a course over an `interval` in which it has no marks, to the share `fidelity` of its size.
 pub(crate) fn fit(
     track: &mut Track,
     interval: Interval,
-    nominal: f64,
+    nominal: f64, fidelity: f64,
     read: &mut impl FnMut(Moment) -> Result<Value, AgentError>,
 ) -> Result<(), AgentError> {
     if !track.latest.ty().is_continuous() {
@@ -40,7 +39,7 @@ pub(crate) fn fit(
         let changes = first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs());
         // Time's own rounding shows in a course that moves.
         let jitter = changes.fold(0.0, f64::max) / piece.seconds() * time_rounding(start);
-        let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= FIDELITY * (nominal + a.abs()) + jitter;
+        let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= fidelity * (nominal + a.abs()) + jitter;
         let mut meets = true;
         for fraction in [0.11, 0.5, 0.9] {
             let (true_value, kept) = (at(fraction)?, track.value(Moment::at(piece.at(fraction))));

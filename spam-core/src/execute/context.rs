@@ -2,7 +2,7 @@
 
 use crate::agent::Pace;
 use crate::error::{AgentError, Error, guarded};
-use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::plan::{ActuatorId, AgentId, Method, Plan};
 use crate::program::{Schedule, Subset};
 use crate::steward::{Claim, Resolver};
 use crate::time::{Interval, Moment, Time};
@@ -25,8 +25,8 @@ pub(crate) struct Context<'a> {
     pub(crate) part: Interval,
     /// Where the step of an agent with no pace ends, unless an input cuts it.
     pub(crate) horizon: Time,
-    /// While a coupled group is being solved: whether that is by default.
-    pub(crate) solving: Option<bool>,
+    /// While a coupled group is being solved: how.
+pub(crate) solving: Option<&'a Method>,
     /// Whether an agent that holds its inputs as an approximation gets their values at the middle of its step.
     pub(crate) centres_inputs: bool,
     pub(crate) outer: Option<&'a dyn Outer>,
@@ -91,10 +91,13 @@ impl<'a> Context<'a> {
     /// Whether an actuator's agent takes one step in each sub-cycle, so that its marks there say nothing.
     pub(super) fn steps_with_sub_cycles(&self, id: ActuatorId) -> bool {
         let abilities = self.plan.owner(id).map(|agent| agent.abilities());
-        self.solving.zip(abilities).is_some_and(|(by_default, it)| it.pace == Pace::Cycle && !it.is_sampled(by_default))
+        self.solving.zip(abilities).is_some_and(|(method, it)| it.pace == Pace::Cycle && !it.is_sampled(method.is_default))
     }
 
-    /// Runs an agent's own code at the settled instant.
+    /// Whether a coupled group is being solved by a method that nobody has named.
+pub(super) fn solves_by_default(&self) -> bool { self.solving.is_some_and(|method| method.is_default) }
+
+/// Runs an agent's own code at the settled instant.
     #[inline(always)]
     pub(crate) fn guard<T>(&self, agent: AgentId, call: impl FnOnce() -> Result<T, AgentError>) -> Result<T, Error> {
         guarded(call).map_err(|cause| self.plan.agents[agent].blame(cause, self.now()))

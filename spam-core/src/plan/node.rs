@@ -103,7 +103,10 @@ impl NodePlan {
         self.attributes.as_deref().unwrap_or(&Self::PLAIN_ATTRIBUTES)[1]
     }
 
-    pub(crate) fn is_sink(&self) -> bool {
+    /// Whether it is the starter that all links share.
+pub(crate) fn starts_links(&self) -> bool { self.part.is_none() && matches!(*self.op, Op::Starter) }
+
+pub(crate) fn is_sink(&self) -> bool {
         matches!(*self.op, Op::Sink)
     }
 

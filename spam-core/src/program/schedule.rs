@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::coupled::{self, CoupledGroup, ReadMode};
 use super::operations::{EndOp, StepOp};
-use super::scope::{Scope, block_served};
+use super::scope::{Scope, blocks_served};
 use super::work_list::WorkList;
 use crate::node::Payload;
-use crate::plan::{ActuatorId, BlockId, Dependencies, Detail, NodeId, Plan, Vertex, cut_cycle};
+use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, Vertex, cut_cycle};
 use crate::steward::Deliver;
 use crate::time::Interval;
 
@@ -111,8 +111,7 @@ impl Schedule {
     pub(super) fn by_block(&self, plan: &Plan) -> Vec<Vec<StepOp>> {
         let mut lists = vec![Vec::new(); plan.blocks.len()];
         for &op in self.steps.items() {
-            let block: Option<BlockId> = self.vertex_of(op).and_then(|vertex| block_served(plan, vertex));
-            block.into_iter().for_each(|block| lists[block].push(op));
+            self.vertex_of(op).into_iter().flat_map(|vertex| blocks_served(plan, vertex)).for_each(|block| lists[block].push(op));
         }
         lists
     }

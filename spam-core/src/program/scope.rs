@@ -58,10 +58,13 @@ impl Scope {
     }
 }
 
-/// The direct block whose members need the work of a vertex when they are stepped one by one. That includes their exports.
-pub(super) fn block_served(plan: &Plan, vertex: Vertex) -> Option<BlockId> {
-    match vertex {
-        Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => plan.owner(id)?.block,
-        _ => Detail { plan, merges_blocks: true }.block_of(vertex),
-    }
+/// The direct blocks whose members need the work of a vertex when they are stepped one by one. That includes their
+/// exports, and the starter that all links share.
+pub(super) fn blocks_served(plan: &Plan, vertex: Vertex) -> impl Iterator<Item = usize> {
+let own: Option<BlockId> = match vertex {
+Vertex::Node(id) if plan.nodes[id].starts_links() => return 0..plan.blocks.len(),
+Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => plan.owner(id).and_then(|it| it.block),
+_ => Detail { plan, merges_blocks: true }.block_of(vertex),
+};
+own.map_or(0..0, |block| block.index()..block.index() + 1)
 }

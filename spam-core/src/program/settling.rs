@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::operations::OutputOp;
 use super::schedule::Idle;
-use super::scope::{Scope, block_served};
+use super::scope::{Scope, blocks_served};
 use super::work_list::WorkList;
 use crate::plan::{ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
 use crate::time::{Interval, Time};
@@ -38,6 +38,10 @@ pub(crate) struct AlgebraicLoop {
     pub(crate) unknowns: Vec<ActuatorId>,
     /// At the start only: those that are unknown just because a delay gives their first value.
     pub(crate) delayed: Vec<ActuatorId>,
+}
+
+impl AlgebraicLoop {
+pub(crate) fn all_unknowns(&self) -> impl Iterator<Item = ActuatorId> { self.unknowns.iter().chain(&self.delayed).copied() }
 }
 
 impl Settling {
@@ -92,8 +96,7 @@ impl Settling {
         for &op in self.ops.items() {
             if !matches!(op, OutputOp::Retire(id) | OutputOp::Mark(id) if plan.stewards[id].demand.slot.is_none()) {
                 op.vertex(plan)
-                    .and_then(|vertex| block_served(plan, vertex))
-                    .into_iter()
+                    .into_iter().flat_map(|vertex| blocks_served(plan, vertex))
                     .for_each(|block| lists[block].push(op));
             }
         }

@@ -61,7 +61,6 @@ pub struct Row<'a> {
 
 /// What a row has in one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Cell<'a> {
     /// A real, or a component of a vector or a rotation.
     Real(f64),
@@ -91,9 +90,19 @@ impl Recorder {
     /// The rows that the last cycle has brought, or else the present instant's. Call it at the start, and after each
     /// [cycle](Simulation::cycle) and the writes of its instant.
     pub fn rows<'a>(&'a mut self, simulation: &'a mut Simulation) -> Result<impl Iterator<Item = Row<'a>>, Error> {
-        let (time, has_row) =
-            (simulation.time, simulation.is_finished() || simulation.clock().has_row_at(simulation.time));
-        self.settled.clear();
+        let has_row = simulation.is_finished() || simulation.clock().has_row_at(simulation.time);
+self.read(simulation, has_row)
+}
+
+/// The same where the caller ends the run, so that the present instant has a row, on the grid or not.
+pub fn last_rows<'a>(&'a mut self, simulation: &'a mut Simulation) -> Result<impl Iterator<Item = Row<'a>>, Error> {
+self.read(simulation, true)
+}
+
+/// The rows inside the last cycle, and the settled instant's if that `has_row`.
+fn read<'a>(&'a mut self, simulation: &'a mut Simulation, has_row: bool) -> Result<impl Iterator<Item = Row<'a>> + use<'a>, Error> {
+let time = simulation.time;
+self.settled.clear();
         for &handle in self.handles.iter().filter(|_| has_row) {
             let counts_rows =
                 simulation.steward(handle)?.actuator.carries_events() && simulation.clock().record_every().is_some();

@@ -177,8 +177,9 @@ fn story(seed: u64, wakeful: bool) -> Vec<String> {
         graph.demand_everything();
     }
     let mut simulation = graph.build().unwrap();
+if seed == 530 { eprintln!("{:#?} {:?}", simulation.outline().nodes.iter().map(|n| format!("{} {} {:?}", n.name, n.detail, n.windows)).collect::<Vec<_>>(), simulation.subset(["a1"]).unwrap().agents().collect::<Vec<_>>()); } //TMP
 
-    let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
+let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
     for _ in 0..70 {
         let [any, input] = [&readable, &writable].map(|names| simulation.handle::<f64>(&pick(rng, names)).unwrap());
         let (now, action) = (simulation.time(), rng.u8(..48));
@@ -207,7 +208,8 @@ fn story(seed: u64, wakeful: bool) -> Vec<String> {
         let values = readable.iter().map(|name| format!("{name}: {:?}", simulation.get::<f64>(name).unwrap()));
         let values: Vec<_> = values.collect();
         seen.push(format!("after {action}, at {}: {values:?} {:?} {:?}", simulation.time(), shown.take(), got.take()));
-    }
+if seed == 530 { eprintln!("{}", &seen.last().unwrap()[..150]); } //TMP
+}
     seen
 }
 

@@ -157,6 +157,7 @@ let script = script(seed, &graph(seed).1);
             let unbroken = script.iter().filter(|action| !matches!(action, Action::Rewind(..) | Action::Resume));
             let least = Trace::of(|| build(false), &script);
             if began.elapsed().as_millis() > 100 { eprintln!("SLOW {seed} {:?}", began.elapsed()); } //TMP
+if std::env::var("ONLY").is_ok() { eprintln!("{script:?}\n{:?}", build(false).outline().nodes.iter().filter(|n| n.kind != "sink").map(|n| format!("{} {}", n.name, n.detail)).collect::<Vec<_>>()); } //TMP
 let others = [
                 ("all demanded", Trace::of(|| build(true), &script)),
                 ("no rewind or resume", Trace::of(|| build(false), unbroken)),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use spam_core::{Clock, Period, Simulation, Snapshot, Time};
+use spam_core::{Clock, Graph, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
 use crate::files::{FileStamps, OutputFile, read_bytes};
@@ -102,7 +102,8 @@ pub(super) fn read(
     };
     let mut registry = registry.clone();
     registry.sub_graph::<SampledRateLimit>("RateLimit");
-    let Some(Ok(sampled)) = is_of_another_scene(&cause).then(|| scene.build(&registry)) else {
+    let build = || scene.build_with(&registry, Graph::record_outputs_by_default);
+let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(build) else {
         return Err(refusal(path, &cause));
     };
     let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;
@@ -116,7 +117,7 @@ fn is_of_another_scene(cause: &spam_core::Error) -> bool {
 }
 
 fn refusal(path: &Path, cause: &spam_core::Error) -> Report {
-    let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, `record` and the parameters of `Zenoh` may differ";
+    let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, what is recorded and the parameters of `Zenoh` may differ";
     let help = is_of_another_scene(cause).then(|| help.into());
     Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use spam_core::Simulation;
+use spam_core::{Cell, Recorder, Simulation};
 
 use super::Failure;
-use crate::columns::{Cell, Columns};
+
 use crate::files::{FileStamps, OutputFile};
 use crate::report::{Report, printable};
 
@@ -59,7 +59,7 @@ impl Curve {
 
 pub(super) struct Plot {
     pub(super) target: OutputFile,
-    columns: Columns,
+    recorder: Recorder,
     curves: Vec<Curve>,
     rows: u64,
     /// How many rows go into each pair of points.
@@ -72,37 +72,41 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 
 impl Plot {
     pub(super) fn new(simulation: &Simulation, path: &Path, read: &FileStamps) -> Result<Self, Failure> {
-        let columns = Columns::of(simulation)?;
+        let recorder = Recorder::new(simulation);
         let refuse = |fault| Report::plain(format_args!("cannot plot to {}: {fault}", path.display()), None);
         if !has_ending(path, "svg") && !has_ending(path, "png") {
             return Err(refuse("its name must end in .svg or .png").into());
         }
-        if columns.columns.is_empty() {
+        if recorder.columns().is_empty() {
             return Err(refuse("the scene records nothing").into());
         }
-        let curves = columns.columns.iter().map(|_| Curve::default()).collect();
-        Ok(Self { target: OutputFile::to_replace(path, read)?, curves, columns, rows: 0, rows_per_bucket: 1 })
+        let curves = recorder.columns().iter().map(|_| Curve::default()).collect();
+        Ok(Self { target: OutputFile::to_replace(path, read)?, curves, recorder, rows: 0, rows_per_bucket: 1 })
     }
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        let (time, mut curves) = (simulation.time().as_secs_f64(), self.curves.iter_mut());
-        self.columns.read(simulation, |cell| match (curves.next(), cell) {
-            (Some(curve), Cell::Real(real)) => curve.add((time, real)),
-            (Some(curve), Cell::Whole(whole)) => curve.add((time, whole as f64)),
-            _ => {}
-        })?;
-        self.rows += 1;
-        if self.rows.is_multiple_of(self.rows_per_bucket) {
-            self.curves.iter_mut().for_each(Curve::keep);
-        }
-        if self.rows == self.rows_per_bucket * POINTS as u64 {
-            self.curves.iter_mut().for_each(Curve::thin);
-            self.rows_per_bucket *= 2;
-        }
-        Ok(())
-    }
+        for row in self.recorder.rows(simulation)? {
+let time = row.time().as_secs_f64();
+for (curve, cell) in self.curves.iter_mut().zip(row.cells()) {
+match cell {
+Cell::Real(real) => curve.add((time, real)),
+Cell::Whole(whole) => curve.add((time, whole as f64)),
+Cell::Other(_) => {}
+}
+}
+self.rows += 1;
+if self.rows.is_multiple_of(self.rows_per_bucket) {
+self.curves.iter_mut().for_each(Curve::keep);
+}
+if self.rows == self.rows_per_bucket * POINTS as u64 {
+self.curves.iter_mut().for_each(Curve::thin);
+self.rows_per_bucket *= 2;
+}
+}
+Ok(())
+}
 
-    pub(super) fn save(mut self) -> Result<(), Failure> {
+pub(super) fn save(mut self) -> Result<(), Failure> {
         for curve in &mut self.curves {
             curve.keep();
             curve.points.dedup();
@@ -117,11 +121,11 @@ impl Plot {
             .map_err(|_| "the font is damaged")?;
         let mut panels: Vec<(Option<&str>, Vec<usize>)> = Vec::new();
         for (index, column) in
-            self.columns.columns.iter().enumerate().filter(|&(index, _)| !self.curves[index].points.is_empty())
+            self.recorder.columns().iter().enumerate().filter(|&(index, _)| !self.curves[index].points.is_empty())
         {
-            match panels.iter().position(|(unit, _)| *unit == column.unit.as_deref()) {
+            match panels.iter().position(|(unit, _)| *unit == column.unit()) {
                 Some(panel) => panels[panel].1.push(index),
-                None => panels.push((column.unit.as_deref(), vec![index])),
+                None => panels.push((column.unit(), vec![index])),
             }
         }
         if !(1..=MOST_PANELS).contains(&panels.len()) {
@@ -178,7 +182,7 @@ impl Plot {
                 if rank < 14 {
                     legend.draw(&PathElement::new([(0, y), (20 * scale, y)], stroke))?;
                     legend.draw(&Text::new(
-                        printable(&self.columns.columns[column].name, 22),
+                        printable(self.recorder.columns()[column].name(), 22),
                         (26 * scale, y - 7 * scale),
                         font,
                     ))?;

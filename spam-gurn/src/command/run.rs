@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use clap::Args;
 use spam_agents::network::conduct;
-use spam_core::{Period, Simulation, Time};
+use spam_core::{Clock, Period, Simulation, Time};
 
 use super::checkpoints::{self, Saver};
 use super::completion::{Expected, Kept, find_kept};
@@ -116,7 +116,7 @@ pub(super) fn run(
     })?;
 
     // Nothing can be refused any more, so only now is a file touched.
-    let mut first = Table::new(&simulation, outputs.open_rows(kept.as_ref())?)?;
+    let mut first = Table::new(&simulation, outputs.open_rows(kept.as_ref())?);
     if kept.is_none() {
         first.write_header(fmu_agent.as_deref())?;
     }
@@ -134,7 +134,7 @@ pub(super) fn run(
             saver.save_at_the_end(&mut simulation)
         }
     };
-    stats::warn_of_misses(&simulation);
+    simulation.loop_warnings().for_each(|warning| warn(&warning.to_string()));
     if options.stats {
         stats::write(&simulation, &mut io::stderr()).ok();
     }
@@ -145,13 +145,13 @@ pub(super) fn run(
 
 /// The part of `rows` that a run keeps which has just resumed.
 fn rows_to_keep(simulation: &mut Simulation, rows: &OutputFile, header: &[u8]) -> Result<Option<Kept>, Failure> {
-    let row = Table::preview(simulation, Table::record)?;
+    let (row, clock) = (Table::preview(simulation, Table::record_last)?, simulation.clock());
     let expected = Expected {
         header,
         // Hosts that share their time are saved before they wait for late events, and write their last row after.
         row: Some(&*row).filter(|_| !shared_time::is_shared(simulation)),
         time: simulation.time(),
-        grid: simulation.clock().until(Time::FOREVER),
+        grid: Clock::new(clock.record_every().unwrap_or(clock.step())).starting_at(clock.start()),
     };
     Ok(find_kept(rows.name(), &expected)?)
 }
@@ -230,14 +230,14 @@ fn record(
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
     simulation.settle()?;
     let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);
-    let is_paced = !matches!(pace, Pace::Free);
+    let is_paced = !matches!(pace, Pace::Free); let is_open_ended = is_paced || simulation.clock().stop().is_none();
     loop {
         script.apply_due(simulation)?;
         if simulation.is_finished() {
             finish(simulation, pace, saver, false)?;
         }
         let is_last = simulation.is_finished() || simulation.time() >= end;
-        if is_last || !(*skips_first_row && simulation.time() == first) {
+        if is_last { table().record_last(simulation)?; } else if !(*skips_first_row && simulation.time() == first) {
             table().record(simulation)?;
         }
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
@@ -267,7 +267,9 @@ fn record(
             return simulation.clock().stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
         let outcome = simulation.cycle();
-        simulation.take_warnings().map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
+        // A loop's warning comes at the end, with the run's worst disagreement. Where that may be far off, it comes at once too.
+let warnings = simulation.take_warnings().filter(|it| is_open_ended || !it.is_about_loop());
+warnings.map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
         outcome?;
     }
 }

@@ -6,17 +6,6 @@ use spam_core::Simulation;
 
 use super::agents::table;
 use crate::report::printable;
-use crate::terminal::warn;
-
-pub(super) fn warn_of_misses(simulation: &Simulation) {
-    for (name, work) in simulation.loop_work().filter(|(_, work)| work.misses > 0) {
-        let (count, worst) = (work.misses, work.worst_residual);
-        warn(&format!(
-            "{count} sub-cycles of the loop {name} missed its tolerance, by up to {worst:.1e}; \
-             a member cannot rewind, so only a shorter cycle helps"
-        ));
-    }
-}
 
 /// `--stats`.
 pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {

@@ -6,7 +6,7 @@ use spam_core::{AgentError, Formula, Node};
 use super::play::condition_node;
 use super::site::{Site, SubGraph};
 
-/// Ends the run at the first settled instant at which a formula of actuators and `t` is true.
+/// Ends the run at the first instant at which a formula of actuators and `t` is true.
 /// The name of an actuator of events is a condition too.
 #[derive(Clone, Debug)]
 pub(crate) struct StopWhen(String);

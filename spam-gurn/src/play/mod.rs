@@ -4,7 +4,7 @@
 //! whenever it is ready for more, and gets one frame with just that. It keeps no history of its own.
 //!
 //! ```text
-//! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recorder
+//! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recordings
 //!      ◀──        ◀─ frames ─────────── views ◀──┘
 //!                 ◀─ broadcast ───────── prompt, loader
 //! ```

@@ -8,7 +8,7 @@ use spam_core::Simulation;
 use super::broadcast::{ButtonInfo, SceneInfo};
 use super::catalogue::Catalogue;
 use super::displays::Display;
-use super::record::Recorder;
+use super::record::Recordings;
 use super::run::Run;
 use super::user_input;
 use crate::files::examples;
@@ -84,7 +84,7 @@ impl Widgets {
             start: clock.start().as_secs_f64(),
             stop: clock.stop().map(|stop| stop.as_secs_f64()),
             step: clock.step().length().as_secs_f64(),
-            recorded: Recorder::first_plots(simulation),
+            recorded: Recordings::first_plots(simulation),
             displays: self.displays.len(),
             takes_gestures: self.slider.is_some(),
             buttons: self.buttons.iter().filter_map(label).collect(),

@@ -362,7 +362,7 @@ impl Session<'_> {
         }
         if has_new_watch {
             let subjects = self.tabs.iter_mut().flat_map(|tab| tab.views.subjects(open_scene)).collect();
-            open_scene.run.recorder.want(subjects);
+            open_scene.run.recordings.want(subjects);
         }
         open_scene.run.backfill();
         open_scene.run.advance(-Time::FOREVER, Some(began + TIME_SLICE));

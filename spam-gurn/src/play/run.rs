@@ -11,7 +11,7 @@ use spam_core::{Error, Simulation, Time};
 
 use super::history::History;
 use super::prompt::Prompt;
-use super::record::Recorder;
+use super::record::Recordings;
 use crate::inputs::{Answer, Input, Script, set_answerer};
 
 /// A recording that starts late gets as much of the past as can be rehearsed in this time.
@@ -20,7 +20,7 @@ const BACKFILL: Duration = Duration::from_millis(250);
 pub(super) struct Run {
     pub(super) simulation: Simulation,
     pub(super) script: Script,
-    pub(super) recorder: Recorder,
+    pub(super) recordings: Recordings,
     /// `None` if an agent cannot rewind, or if `--history` is 0.
     pub(super) history: Option<History>,
     /// Why history has been lost, until the pages have been told.
@@ -56,12 +56,12 @@ impl Run {
         let answerer = prompt.clone();
         set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
         let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
-        let (recorder, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
+        let (recordings, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
             Default::default();
         let mut run = Self {
             simulation,
             script,
-            recorder,
+            recordings,
             history,
             lost_history,
             frontier,
@@ -80,7 +80,7 @@ impl Run {
             let keeps_history = budget > 0 && run.simulation.unable_to_rewind().next().is_none();
             run.history = keeps_history.then(|| History::new(budget));
             run.keep_history(Duration::ZERO);
-            run.recorder.begin(&mut run.simulation);
+            run.recordings.begin(&mut run.simulation);
             run.arrive()
         });
         match conduct(&mut run.simulation) {
@@ -106,7 +106,7 @@ impl Run {
         let Some(conductor) = self.conductor.as_mut().filter(|_| self.failure.is_none()) else { return };
         self.failure = conductor.finish(&mut self.simulation, timeout).err().map(|cause| cause.to_string());
         self.needs_redraw = true;
-        self.attempt(|run| run.simulation.settle().map(|()| run.recorder.amend(&mut run.simulation)));
+        self.attempt(|run| run.simulation.settle().map(|()| run.recordings.amend(&mut run.simulation)));
     }
 
     /// The present, or where a scrub is going.
@@ -157,13 +157,13 @@ impl Run {
 
     /// Has the recordings that lack the present made anew, with as much of the past as is cheap.
     pub(super) fn backfill(&mut self) {
-        if self.is_seeking() || !self.recorder.lacks(self.time()) {
+        if self.is_seeking() || !self.recordings.lacks(self.time()) {
             return;
         }
         if self.history.is_some() {
             self.return_to(self.time(), true);
         } else {
-            self.recorder.restart(&mut self.simulation, self.frontier);
+            self.recordings.restart(&mut self.simulation, self.frontier);
         }
     }
 
@@ -182,7 +182,7 @@ impl Run {
         }
         let undone = self.cut();
         self.script.push(self.time(), input);
-        self.recorder.amend(&mut self.simulation);
+        self.recordings.amend(&mut self.simulation);
         Ok(undone)
     }
 
@@ -192,7 +192,7 @@ impl Run {
         let now = self.time();
         if self.frontier > now {
             self.history.iter_mut().for_each(|history| history.cut(now));
-            self.recorder.cut(&mut self.simulation);
+            self.recordings.cut(&mut self.simulation);
             self.prompt.cut(now);
             (self.frontier, self.end, self.version) = (now, None, self.version + 1);
         }
@@ -222,9 +222,9 @@ impl Run {
     /// What is due at each instant that the simulation comes to, for the first time or again.
     fn arrive(&mut self) -> Result<(), Error> {
         let now = self.simulation.time();
-        self.recorder.sample(&mut self.simulation);
+        self.recordings.sample(&mut self.simulation);
         if self.script.apply_due(&mut self.simulation)? {
-            self.recorder.amend(&mut self.simulation);
+            self.recordings.amend(&mut self.simulation);
             self.needs_redraw = true;
         }
         self.end = self.simulation.is_finished().then_some(now).or(self.end);
@@ -240,16 +240,16 @@ impl Run {
         let earliest = target.after(-cycles * self.simulation.clock().step().length().as_secs_f64());
         let snapshot = match history.earliest(earliest, target) {
             Some(early) if is_backfill => early,
-            None if is_backfill => return self.recorder.restart(&mut self.simulation, target),
+            None if is_backfill => return self.recordings.restart(&mut self.simulation, target),
             // The last cycle leaves what only a cycle can: its events, and what each writer wrote.
             _ => history.before(target - Time::TICK),
         };
         let restored = self.simulation.rehearse(snapshot, target);
         (self.target, self.needs_redraw) = (Some(target), true);
         self.script.return_to(self.simulation.time());
-        self.recorder.detach_probes();
+        self.recordings.detach_probes();
         if is_backfill {
-            self.recorder.restart(&mut self.simulation, target);
+            self.recordings.restart(&mut self.simulation, target);
         }
         self.attempt(|run| restored.and_then(|()| run.arrive()));
     }

@@ -14,13 +14,14 @@ pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u6
     let file = |span| contents.get(&span).copied();
     let section = |body: &Item, name| {
         let entries = body.field(name).map(Item::entries).unwrap_or_default().iter();
-        let counted = entries.filter(|entry| name != "clock" || entry.name() != Some("stop"));
+        let counted = entries.filter(|entry| name != "clock" || !matches!(entry.name(), Some("stop" | "record_every")));
         let counted = counted.filter(|entry| Some(entry.value.span) != gateway);
         counted.map(|entry| entry.digest(&file)).fold(0, u64::wrapping_add)
     };
     let whole = |body: &Item, seed| {
         let sections = ["clock", "params", "agents", "links", "nodes", "stewards"].map(|name| section(body, name));
-        let set = |name| body.field(name).filter(|it| it.name() != Some("Forecast")).map_or(0, |it| it.digest(&file));
+        // Format 1 has one digest for `Forecast` and for no policy, so a run that it saved goes on under either.
+let set = |name| body.field(name).filter(|it| !matches!(it.name(), Some("Auto" | "Forecast"))).map_or(0, |it| it.digest(&file));
         sections
             .into_iter()
             .chain(["loops", "output"].map(set))

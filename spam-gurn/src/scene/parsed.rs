@@ -84,7 +84,7 @@ impl Scene {
         self.root.retain_fields(|field| field != "record");
         if let Shape::Group(root) = &mut self.root.shape {
             let clocks = root.entries.iter_mut().filter(|entry| entry.name() == Some("clock"));
-            clocks.for_each(|clock| clock.value.retain_fields(|field| !matches!(field, "stop" | "stop_when")));
+            clocks.for_each(|clock| clock.value.retain_fields(|field| !matches!(field, "stop" | "stop_when" | "record_every")));
         }
         self
     }

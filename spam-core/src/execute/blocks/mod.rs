@@ -150,13 +150,16 @@ self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
     /// Brings the nodes up to a restored instant, and nothing else. Only an explanation needs that.
     pub(crate) fn settle_nodes(&self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         let settling = cx.subset.settling(cx.now());
-        let ops = settling.ops.items().iter().flat_map(|op| match *op {
-            OutputOp::Algebraic(index) => &settling.loops[index as usize].ops,
-            OutputOp::Direct(block) => cx.subset.general_outputs(cx.now(), block).1,
-            _ => std::slice::from_ref(op),
-        });
-        ops.filter(|op| matches!(op, OutputOp::Node(_))).try_for_each(|&op| signal::settle(state, cx, settling, op))
-    }
+        for op in settling.ops.items() {
+let ops = match *op {
+OutputOp::Algebraic(index) => { coupled::settle_nodes(state, cx, settling, &settling.loops[index as usize])?; continue; }
+OutputOp::Direct(block) => cx.subset.general_outputs(cx.now(), block).1,
+_ => std::slice::from_ref(op),
+};
+ops.iter().filter(|op| matches!(op, OutputOp::Node(_))).try_for_each(|&op| signal::settle(state, cx, settling, op))?;
+}
+Ok(())
+}
 }
 
 /// Sends a subject to sleep if it has no work, and gives the time by which it may have some.

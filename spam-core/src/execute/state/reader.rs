@@ -13,6 +13,9 @@ use crate::steward::{Claim, Deliver, Forecast, StewardState};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
+/// A copy of a course meets it to this share of its size.
+const FIDELITY: f64 = 1e-12;
+
 /// One thread's working space.
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -208,10 +211,12 @@ impl<'a> Reader<'a> {
         {
             track.append(signals.track(steward), interval, Time::ZERO);
         } else {
-            let mut read = |moment| self.actuator(id, moment).map_err(Error::passed_on);
-            let fitted = marks
+            // A loop's guesses join only to within its tolerance, so a closer fit would chase each joint.
+let fidelity = self.cx.solving.map_or(FIDELITY, |method| method.tolerance.max(FIDELITY));
+let mut read = |moment| self.actuator(id, moment).map_err(Error::passed_on);
+let fitted = marks
                 .smooth_parts(interval)
-                .try_for_each(|part| fit(track, part, steward.actuator.nominal(), &mut read));
+                .try_for_each(|part| fit(track, part, steward.actuator.nominal(), fidelity, &mut read));
             fitted.map_err(|cause| steward.blame(cause, interval.start()))?;
         }
         Ok(())

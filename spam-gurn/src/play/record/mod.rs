@@ -3,7 +3,7 @@
 mod probe;
 mod series;
 
-use spam_core::{Simulation, Time};
+use spam_core::{Recorder, Simulation, Time};
 
 use probe::Probe;
 pub(super) use probe::{RecordedData, Subject, WRITERS};
@@ -16,9 +16,11 @@ const MOST_SERIES: usize = 96;
 const FIRST: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Recorder {
+pub(super) struct Recordings {
     /// The recording that was wanted most recently comes last.
     recordings: Vec<Recording>,
+/// Gives the recorded actuators' values inside a cycle, if the clock has a grid for rows.
+rows: Option<Recorder>,
 }
 
 struct Recording {
@@ -30,7 +32,7 @@ struct Recording {
     probe: Option<Probe>,
 }
 
-impl Recorder {
+impl Recordings {
     pub(super) fn first_plots(simulation: &Simulation) -> Vec<String> {
         let described = simulation.recorded().filter_map(|handle| simulation.describe(handle).ok());
         let plottable =
@@ -40,7 +42,8 @@ impl Recorder {
 
     /// Starts on the first plots, whether a page is there or not.
     pub(super) fn begin(&mut self, simulation: &mut Simulation) {
-        self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect());
+        self.rows = simulation.clock().record_every().map(|_| Recorder::new(simulation));
+self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect());
         self.restart(simulation, simulation.time());
     }
 
@@ -86,8 +89,13 @@ impl Recorder {
     /// Records the instant that the simulation has come to, unless it is recorded already.
     pub(super) fn sample(&mut self, simulation: &mut Simulation) {
         let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
-        for Recording { subject, data, extent, probe } in &mut self.recordings {
-            match (extent, &mut *probe) {
+        let rows = self.rows.as_mut().and_then(|recorder| recorder.rows(simulation).ok());
+for row in rows.into_iter().flatten().filter(|row| row.time() < now) {
+let behind = self.recordings.iter_mut().filter(|it| it.extent.is_some_and(|(_, last)| last < row.time()));
+behind.filter_map(|it| it.probe.as_mut()).for_each(|probe| probe.note_row(row));
+}
+for Recording { subject, data, extent, probe } in &mut self.recordings {
+match (extent, &mut *probe) {
                 (Some((_, last)), Some(probe)) if *last < now => {
                     probe.take(simulation, seconds, data);
                     *last = now;

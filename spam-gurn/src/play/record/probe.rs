@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use spam_agents::Timewarp;
 use spam_agents::timewarp::Report;
 use spam_core::inspect::{Jumps, Steps};
-use spam_core::{Handle, Simulation, Time, Type, Value};
+use spam_core::{Handle, Row, Simulation, Time, Type, Value};
 
 use super::Series;
 
@@ -42,7 +42,10 @@ pub(super) enum Probe {
     Value {
         handle: Handle,
         jumps: Jumps,
-        is_unsigned: bool,
+is_unsigned: bool,
+/// Its index among the recorded actuators, and its rows inside the cycle that is about to be taken.
+recorded: Option<usize>,
+rows: Vec<(f64, Value)>,
     },
     Writers(Handle),
     Events(Handle),
@@ -102,7 +105,9 @@ impl Probe {
             Subject::Value(name) => {
                 let handle = simulation.handle(name).ok()?;
                 let is_unsigned = simulation.describe(handle).ok()?.1.is_unsigned();
-                Self::Value { handle, jumps: simulation.watch_jumps(handle).ok()?, is_unsigned }
+                let recorded = simulation.recorded().position(|it| it == handle);
+let recorded = recorded.filter(|_| simulation.describe(handle).is_ok_and(|(_, it)| !it.carries_events()));
+Self::Value { handle, jumps: simulation.watch_jumps(handle).ok()?, is_unsigned, recorded, rows: Vec::new() }
             }
             Subject::Writers(name) => Self::Writers(simulation.handle(name).ok()?),
             Subject::Events(name) => Self::Events(simulation.handle(name).ok()?),
@@ -110,11 +115,22 @@ impl Probe {
         })
     }
 
-    /// Adds the cycle that has just ended at `now` seconds.
+    /// Keeps its value of a row that lies inside the cycle that has just ended.
+pub(super) fn note_row(&mut self, row: Row<'_>) {
+if let Self::Value { recorded: Some(index), rows, .. } = self {
+rows.push((row.time().as_secs_f64(), row.values()[*index].clone()));
+}
+}
+
+/// Adds the cycle that has just ended at `now` seconds.
     pub(super) fn take(&mut self, simulation: &mut Simulation, now: f64, data: &mut RecordedData) {
         match self {
-            Self::Value { jumps, .. } => {
-                let jump = jumps.last(simulation).map(Time::as_secs_f64);
+            Self::Value { jumps, rows, is_unsigned, .. } => {
+let mut jump = jumps.last(simulation).map(Time::as_secs_f64);
+for (time, value) in rows.drain(..) {
+let passed = jump.take_if(|jump| *jump <= time);
+levels_of(&value, *is_unsigned, |index, level| data.series(index).push(time, level, passed));
+}
                 self.levels(simulation, |index, level| data.series(index).push(now, level, jump));
             }
             Self::Writers(_) => self.levels(simulation, |index, level| data.series(index).push(now, level, None)),
@@ -145,15 +161,10 @@ impl Probe {
 
     fn levels(&self, simulation: &mut Simulation, mut take: impl FnMut(usize, f64)) {
         match *self {
-            Self::Value { handle, is_unsigned, .. } => match simulation.peek(handle) {
-                Some(Value::Integer(bits)) => take(0, if is_unsigned { bits as u64 as f64 } else { bits as f64 }),
-                Some(Value::Flag(flag)) => take(0, flag.into()),
-                value => {
-                    let components = value.iter().flat_map(Value::components).take(COMPONENTS);
-                    components.enumerate().for_each(|(index, &level)| take(index, level));
-                }
-            },
-            Self::Writers(handle) => {
+            Self::Value { handle, is_unsigned, .. } => {
+simulation.peek(handle).into_iter().for_each(|value| levels_of(&value, is_unsigned, &mut take));
+}
+Self::Writers(handle) => {
                 let (mut index, mut open) = (0, 0);
                 for is_open in simulation.open_writers(handle).into_iter().flatten().take(WRITERS) {
                     take(index, is_open.into());
@@ -164,6 +175,15 @@ impl Probe {
             _ => {}
         }
     }
+}
+
+/// Passes on each component as a number, with its index.
+fn levels_of(value: &Value, is_unsigned: bool, mut take: impl FnMut(usize, f64)) {
+match *value {
+Value::Integer(bits) => take(0, if is_unsigned { bits as u64 as f64 } else { bits as f64 }),
+Value::Flag(flag) => take(0, flag.into()),
+_ => value.components().iter().take(COMPONENTS).enumerate().for_each(|(index, &level)| take(index, level)),
+}
 }
 
 impl RecordedData {

@@ -81,7 +81,7 @@ impl Views {
         Self { watch: self.watch.clone(), ..Self::default() }
     }
 
-    /// Whether the recorder has yet to be told of these views' subjects.
+    /// Whether the recordings have yet to be told of these views' subjects.
     pub(super) fn is_fresh(&self) -> bool {
         !self.is_recorded
     }

@@ -2,8 +2,9 @@
 
 use csv::ByteRecord;
 use serde::Serialize;
+use spam_core::Column;
 
-use crate::columns::{Cell, Column};
+use crate::cells::{push_real, push_text};
 use crate::play::catalogue::find;
 use crate::play::record::{Sample, Series, Subject, thin};
 use crate::play::request::{Axis, MOST_PLOTS};
@@ -34,16 +35,13 @@ struct Curve<'a> {
 
 impl<'a> Plots<'a> {
     pub(super) fn of(run: &'a Run, actuators: &'a [String], axis: Axis) -> Self {
-        let curve = |(actuator, Column { name, unit }, series): (&'a str, Column, &Series)| {
+        let curve = |(actuator, column, series): (&'a str, Column, &Series)| {
             let corners = corners(&thin(series.between(axis.from, axis.to(), 1), 2.0 * axis.pixel()), axis);
             let values = || corners.iter().map(|&(_, value)| value);
             let (low, high) = (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(0.0));
             let sample = series.nearest(axis.pointer.unwrap_or(run.time().as_secs_f64()));
             Curve {
-                actuator,
-                name,
-                unit,
-                low,
+                actuator, name: column.name().into(), unit: column.unit().map(String::from), low,
                 high,
                 places: corners.iter().map(|&(place, _)| place).collect(),
                 heights: values().map(|value| (value - low) as f32).collect(),
@@ -69,18 +67,18 @@ fn corners(samples: &[Sample], axis: Axis) -> Vec<(i32, f64)> {
 
 /// A row for each instant from `from` to `to`. Where a long series has been thinned, it has empty cells.
 pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f64) -> String {
-    let (names, mut rests): (Vec<_>, Vec<_>) =
-        columns(run, actuators).map(|(_, column, series)| (column.name, series.between(from, to, 0))).unzip();
+    let (columns, mut rests): (Vec<_>, Vec<_>) =
+        columns(run, actuators).map(|(_, column, series)| (column, series.between(from, to, 0))).unzip();
     let (mut writer, mut row) = (csv::Writer::from_writer(Vec::new()), ByteRecord::new());
-    ["time"].into_iter().chain(names.iter().map(String::as_str)).for_each(|name| Cell::Text(name).push_to(&mut row));
+    ["time"].into_iter().chain(columns.iter().map(Column::name)).for_each(|name| push_text(&mut row, name));
     loop {
         writer.write_byte_record(&row).expect("the rows are of one length, and go to memory");
         let Some(time) = rests.iter().filter_map(|rest| Some(rest.first()?.time)).reduce(f64::min) else { break };
         row.clear();
-        Cell::Real(time).push_to(&mut row);
+        push_real(&mut row, time);
         for rest in &mut rests {
             let here = rest.split_off(..rest.partition_point(|sample| sample.time <= time)).unwrap_or_default();
-            here.last().map_or(Cell::Text(""), |sample| Cell::Real(sample.value)).push_to(&mut row);
+            match here.last() { Some(sample) => push_real(&mut row, sample.value), None => push_text(&mut row, ""), }
         }
     }
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into()
@@ -89,7 +87,7 @@ pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f6
 fn columns<'a>(run: &'a Run, actuators: &'a [String]) -> impl Iterator<Item = (&'a str, Column, &'a Series)> {
     let of = move |name: &'a String| {
         let (name, actuator) = (name.as_str(), run.simulation.describe(find(&run.simulation, name)?).ok()?.1);
-        let series = &run.recorder.data(&Subject::Value(name.into()))?.series;
+        let series = &run.recordings.data(&Subject::Value(name.into()))?.series;
         Some(Column::all(name, actuator).zip(series).map(move |(column, series)| (name, column, series)))
     };
     actuators.iter().take(MOST_PLOTS).filter_map(of).flatten()

@@ -129,7 +129,7 @@ impl Lane {
 
     fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, axis: Axis) -> Drawn<'a> {
         let (mut drawn, stewards) = (self.heading(catalogue), &catalogue.outline.stewards);
-        let data = self.subject(catalogue).and_then(|subject| run.recorder.data(&subject));
+        let data = self.subject(catalogue).and_then(|subject| run.recordings.data(&subject));
         let series = |index: usize| data.and_then(|data| data.series.get(index));
         let mut windows = |windows: &[Interval], recorded: Option<&Series>| {
             let known = spans(windows.iter().map(|it| [it.start(), it.end()].map(|time| time.as_secs_f64())), axis);

@@ -75,9 +75,8 @@ impl<'a> Assembly<'a> {
         let clock = self.root.field("clock").and_then(|clock| self.decode::<format::Clock>(clock));
         let stop_when = clock.as_ref().and_then(|clock| clock.stop_when.clone());
         let mut graph = Graph::new(clock.map_or(Clock::new(Period::hertz(1)).until(Time::ZERO), |clock| {
-            Clock::new(clock.step)
-                .starting_at(clock.start.unwrap_or_default())
-                .until(clock.stop.unwrap_or(Time::FOREVER))
+            let cycles = Clock::new(clock.step).starting_at(clock.start.unwrap_or_default());
+clock.record_every.into_iter().fold(cycles.until(clock.stop.unwrap_or(Time::FOREVER)), Clock::recording_every)
         }));
         graph.loops(self.root.field("loops").and_then(|loops| self.decode(loops)).unwrap_or_default());
         // With no agents, every name in the rest would be one more error.

@@ -131,7 +131,7 @@ impl<'a> Assembly<'a> {
         if let Some(written) = self.decode::<format::Steward>(item) {
             settings =
                 settings.deliver(written.deliver.unwrap_or_default()).visible(written.visible.unwrap_or_default());
-            settings = written.unwritten.into_iter().fold(settings, StewardSettings::unwritten);
+            settings = written.unwritten.into_iter().fold(settings, StewardSettings::unwritten); settings = written.loops.into_iter().fold(settings, StewardSettings::loops);
         }
         let part = match self.diagnostics.len() == before {
             true => graph.steward(actuator, settings),

@@ -7,7 +7,8 @@ use crate::execute::blocks::signal;
 use crate::execute::context::Context;
 use crate::execute::state::State;
 use crate::plan::ActuatorId;
-use crate::program::{AlgebraicLoop, Settling};
+use crate::program::{AlgebraicLoop, OutputOp, Settling};
+use crate::value::Value;
 
 pub(crate) fn settle(
     state: &mut State,
@@ -18,9 +19,31 @@ pub(crate) fn settle(
 ) -> Result<(), Error> {
     // Newton's method has to know which guesses fail.
     let deferred = state.agents.deferred_failures.take();
-    let outcome = Attempt { state, cx, settling, group, statistics }.solve();
+    let guesses = previous_values(state, group);
+let outcome = Attempt { state, cx, settling, group, statistics }.solve();
+// Each search at this instant starts from the same guesses, so how often it is settled changes no bit.
+set_previous_values(state, group, guesses);
     state.agents.deferred_failures = deferred;
     outcome
+}
+
+/// Has a solved loop's nodes show its solution, and changes nothing else.
+pub(crate) fn settle_nodes(state: &mut State, cx: &Context<'_>, settling: &Settling, group: &AlgebraicLoop) -> Result<(), Error> {
+let solution = group.all_unknowns().map(|id| state.signals.committed(cx, id).map(Some)).collect::<Result<_, _>>()?;
+let guesses = previous_values(state, group);
+set_previous_values(state, group, solution);
+let mut nodes = group.ops.iter().filter(|op| matches!(op, OutputOp::Node(_)));
+let outcome = nodes.try_for_each(|&op| signal::settle(state, cx, settling, op));
+set_previous_values(state, group, guesses);
+outcome
+}
+
+fn previous_values(state: &State, group: &AlgebraicLoop) -> Vec<Option<Value>> {
+group.all_unknowns().map(|id| state.signals.stewards[id].extra.previous.clone()).collect()
+}
+
+fn set_previous_values(state: &mut State, group: &AlgebraicLoop, values: Vec<Option<Value>>) {
+group.all_unknowns().zip(values).for_each(|(id, value)| state.signals.stewards[id].extra.previous = value);
 }
 
 struct Attempt<'a> {
@@ -36,15 +59,11 @@ impl Attempt<'_> {
     fn solve(&mut self) -> Result<(), Error> {
         let AlgebraicLoop { name, unknowns, delayed, .. } = self.group;
         if !delayed.is_empty() {
-            let all = [&unknowns[..], delayed].concat();
-            let declared: Vec<_> =
-                all.iter().map(|&id| self.state.signals.stewards[id].extra.previous.clone()).collect();
-            if let Ok(Ok(())) = self.solve_for(&all) {
-                return Ok(());
-            }
-            all.iter().zip(declared).for_each(|(&id, value)| self.state.signals.stewards[id].extra.previous = value);
-        }
-        if unknowns.is_empty() {
+            let declared = previous_values(self.state, self.group);
+if let Ok(Ok(())) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>()) { return Ok(()); }
+set_previous_values(self.state, self.group, declared);
+}
+if unknowns.is_empty() {
             return self.pass();
         }
         self.solve_for(unknowns)?.map_err(|closest| {

@@ -18,7 +18,7 @@ use crate::execute::state::State;
 use crate::program::CoupledGroup;
 use crate::time::{Interval, Moment};
 
-pub(super) use algebraic::settle;
+pub(super) use algebraic::{settle, settle_nodes};
 pub(super) use solver::Helpers;
 use solver::{PATIENCE, Solver, SubCycle};
 use statistics::Cause;
@@ -27,6 +27,8 @@ pub(crate) use statistics::Statistics;
 
 /// A residual of this many times the tolerance is counted as a miss.
 const MISS: f64 = 100.0;
+/// The same where a member has loosened the tolerance, which leaves less room.
+const LOOSE_MISS: f64 = 10.0;
 /// By default, a cycle with more sub-cycles than this costs too much.
 const MOST_SUB_CYCLES: u32 = 1_000_000;
 
@@ -94,7 +96,8 @@ fn account(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32
             format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
         return Err(solver.fail(cause, part.start()));
     }
-    let miss = (taken.residual > MISS).then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
+    let is_missed = taken.residual > if group.method.is_loose { LOOSE_MISS } else { MISS };
+let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
     solver.helpers.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
     Ok(is_tiny)
 }

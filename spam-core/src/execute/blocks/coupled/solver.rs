@@ -61,7 +61,7 @@ impl<'a> Solver<'a> {
         let sizing =
             group.guesses.first().map(|guess| state.signals.stewards[guess.actuator].extra.sizing).unwrap_or_default();
         let memories = group.eager.iter().map(|&node| state.signals.nodes[node].memory.clone()).collect();
-        let cx = Context { solving: Some(group.method.is_default), centres_inputs: group.method.is_default, ..*cx };
+        let cx = Context { solving: Some(&group.method), centres_inputs: group.method.is_default, ..*cx };
         Self { state, cx, group, helpers, sizing, newton: None, memories }
     }
 

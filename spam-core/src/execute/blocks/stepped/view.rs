@@ -105,14 +105,14 @@ impl<'a, 'r> View<'a, 'r> {
         let interval = Interval::new(start, end);
         let held_at = match (abilities.pace, abilities.inputs) {
             (Pace::Cycle, Inputs::Held) => Some(if cx.centres_inputs { start.halfway_to(end) } else { start }),
-            _ => (has_no_pace && cx.solving == Some(true)).then_some(start),
+            _ => (has_no_pace && cx.solves_by_default()).then_some(start),
         };
         Span { interval, start: None, seconds: interval.seconds(), held_at, is_fixed: false }
     }
 
     /// One step a cycle is the model of an agent with no pace. So a loop that is solved by default cuts none.
     fn end_with_no_pace(&self, start: Time) -> Time {
-        self.next_cut(start, self.reader.cx.horizon, self.reader.cx.solving == Some(true))
+        self.next_cut(start, self.reader.cx.horizon, self.reader.cx.solves_by_default())
     }
 
     /// The first event, or mark that matters, of an input between `start` and `end`.
