@@ -7,9 +7,10 @@ use crate::error::{Error, guarded};
 use crate::plan::{ActuatorId, AgentId, Plan};
 use crate::program::Committer;
 
-/// Shows the instant only after all that can fail is done.
+/// Runs the agents' effects for the settled instant, after everything else that can fail.
 ///
-/// An effect that fails cannot undo the others. So all run, the cycle stands, and that failure is returned as a value.
+/// A failed effect cannot undo the others. So all effects run, the cycle stays committed, and the first failure is
+/// returned in `Ok`.
 pub(super) fn commit(state: &mut State, cx: &Context<'_>, committers: &[Committer]) -> Result<Option<Error>, Error> {
     let (plan, State { signals, agents, .. }) = (cx.plan, state);
     let shown = committers.iter().flat_map(|&Committer(agent)| stateless_inputs(plan, agent));
@@ -19,7 +20,7 @@ pub(super) fn commit(state: &mut State, cx: &Context<'_>, committers: &[Committe
         }
         return Ok(None);
     }
-    // What a direct block holds is never a conflict.
+    // A value in a direct block's slot has no conflict to resolve, so it cannot fail.
     for id in plan.recorded.iter().copied().filter(|&id| plan.stewards[id].demand.slot.is_none()).chain(shown) {
         if signals.stewards[id].committed.get().is_none() {
             signals.committed(cx, id)?;
@@ -51,7 +52,7 @@ pub(super) fn commit(state: &mut State, cx: &Context<'_>, committers: &[Committe
     Ok(failure)
 }
 
-/// Of all that a commit does, only what brings one agent's picture up to date.
+/// Loads one display's inputs and runs its commit hook, with no events.
 pub(crate) fn redraw(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
     let agent = &mut *state.agents.instances[id].agent;
     for input in stateless_inputs(cx.plan, id).filter(|&input| !cx.plan.stewards[input].actuator.carries_events()) {

@@ -1,4 +1,4 @@
-//! What is fixed while the evaluator works.
+//! The read-only context of a cycle or a settled instant.
 
 use crate::agent::Pace;
 use crate::error::{AgentError, Error, guarded};
@@ -23,22 +23,22 @@ pub(crate) struct Context<'a> {
     pub(crate) interval: Interval,
     /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
     pub(crate) part: Interval,
-    /// Where the step of an agent with no pace ends, unless an input cuts it.
+    /// Where an agent that declares no pace ends its step, unless an input's jump ends it sooner.
     pub(crate) horizon: Time,
-    /// While a coupled group is being solved: whether that is by default.
+    /// `Some` while a coupled group is being solved: true under the default policy, false under a named one.
     pub(crate) solving: Option<bool>,
     /// Whether an agent that holds its inputs as an approximation gets their values at the middle of its step.
     pub(crate) centres_inputs: bool,
     pub(crate) outer: Option<&'a dyn Outer>,
-    /// While a part of the graph is replayed, the time at which the rest is waiting.
+    /// During a replay of a subset, the time at which the rest of the graph waits.
     pub(crate) present: Time,
-    /// Who decides for stewards that resolve by `Ask`.
+    /// The application's resolver, for stewards that resolve by `Ask`.
     pub(crate) answers: Option<&'a dyn Resolver>,
     /// A replay shows nothing to displays and recorders.
     pub(crate) has_effects: bool,
-    /// Whether a condition to stop may cut the cycle short.
+    /// Whether a stop condition may end the cycle early.
     pub(crate) may_stop: bool,
-    /// False for the later parts of a cycle that had to be cut.
+    /// Whether the interval starts at a commit. False for the later parts of a cycle that was split.
     pub(crate) follows_commit: bool,
 }
 
@@ -88,13 +88,14 @@ impl<'a> Context<'a> {
         self.schedule.is_read[id] && self.plan.stewards[id].is_read_in(self.interval)
     }
 
-    /// Whether an actuator's agent takes one step in each sub-cycle, so that its marks there say nothing.
+    /// Whether an actuator's agent takes one step per sub-cycle. Its marks then come from the stepping, not from the
+    /// model.
     pub(super) fn steps_with_sub_cycles(&self, id: ActuatorId) -> bool {
         let abilities = self.plan.owner(id).map(|agent| agent.abilities());
         self.solving.zip(abilities).is_some_and(|(by_default, it)| it.pace == Pace::Cycle && !it.is_sampled(by_default))
     }
 
-    /// Runs an agent's own code at the settled instant.
+    /// Runs an agent's own code at the settled instant, and turns a failure or a panic into an error that names it.
     #[inline(always)]
     pub(crate) fn guard<T>(&self, agent: AgentId, call: impl FnOnce() -> Result<T, AgentError>) -> Result<T, Error> {
         guarded(call).map_err(|cause| self.plan.agents[agent].blame(cause, self.now()))

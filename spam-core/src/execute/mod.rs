@@ -47,7 +47,7 @@ impl Evaluator {
         Self { state: State::new(plan, agents), blocks: Blocks::new(plan), scheduler, rows, boundary, stack }
     }
 
-    /// One cycle. Gives the instant at which a condition to stop has cut it short, if one has.
+    /// Runs one cycle. Returns the instant at which a stop condition ended it early, if any.
     ///
     /// 1. Blocks advance, upstream first: nodes fire, stewards cache their writes, agents step, and loops are solved.
     /// 2. What has to outlast the cycle is taken from its channels: rows, last writes, delayed courses, events.
@@ -89,7 +89,7 @@ impl Evaluator {
         commit(&mut self.state, cx, self.scheduler.committers.due(&cx.subset.scope().committers, cx.now()))
     }
 
-    /// An actuator's value at the settled instant, if that is at hand.
+    /// An actuator's value at the settled instant, if it needs no computing.
     #[inline]
     pub(crate) fn known_value(&self, plan: &Plan, id: ActuatorId) -> Option<&Value> {
         self.blocks.direct_value(plan, id).or_else(|| self.state.signals.stewards[id].committed.get())
@@ -98,7 +98,7 @@ impl Evaluator {
 
 /// Changes from outside.
 impl Evaluator {
-    /// Wakes what is about an actuator.
+    /// Wakes the operations on an actuator.
     pub(crate) fn wake(&mut self, id: ActuatorId) {
         self.scheduler.wake(id);
     }
@@ -106,7 +106,7 @@ impl Evaluator {
     /// Notes that an outside writer has changed something.
     pub(crate) fn disturb(&mut self, plan: &Plan, id: ActuatorId) {
         let steward = &plan.stewards[id];
-        // A direct block looks at no steward of its members but those of its imports.
+        // A direct block ignores its members' stewards, except those of its imports.
         if steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input() {
             steward.agent.into_iter().for_each(|agent| self.blocks.release(&mut self.state, plan, agent));
         }
@@ -114,7 +114,7 @@ impl Evaluator {
         self.wake(id);
     }
 
-    /// Has an agent's outputs read anew at the next settled instant.
+    /// Makes the next settled instant read an agent's outputs again.
     pub(crate) fn touch(&mut self, plan: &Plan, id: AgentId) {
         self.blocks.release(&mut self.state, plan, id);
         if self.state.agents.touch(id) {
@@ -122,14 +122,14 @@ impl Evaluator {
         }
     }
 
-    /// Readies the parts in `scope` for their state to be replaced.
+    /// Prepares the parts in `scope` to have their state replaced.
     pub(crate) fn unload(&mut self, plan: &Plan, scope: &Scope) {
         self.scheduler.wake_all();
         self.rows.clear();
         self.blocks.unload(&mut self.state, plan, scope);
     }
 
-    /// Goes on with a plan whose demand differs. Says whether the instant has to be settled again for that.
+    /// Switches to a plan with another demand. Returns whether the instant must be settled again.
     pub(crate) fn replan(&mut self, old: &Plan, new: &Plan) -> bool {
         self.scheduler.wake_all();
         self.blocks.replan(&mut self.state, old, new);

@@ -11,7 +11,7 @@ use crate::time::Moment;
 pub(crate) struct Boundary {
     /// What the outer graph writes.
     pub(crate) written: Vec<ActuatorId>,
-    /// What it reads, each with its course since that was last taken.
+    /// What the outer graph reads, each with its course since the outer graph last took it.
     pub(crate) read: Vec<(ActuatorId, Track)>,
 }
 
@@ -27,7 +27,7 @@ impl Boundary {
         }
     }
 
-    /// Keeps this cycle's part of what is read, and brings what is written up to the cycle's end.
+    /// Records this cycle's courses for the outer graph, and takes the outer graph's claims at the cycle's end.
     #[inline]
     pub(super) fn exchange(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         let Some(outer) = cx.outer else { return Ok(()) };

@@ -1,4 +1,4 @@
-//! Which operations are due. One sleeps only if doing it would change nothing, so sleeping leaves no trace in any value.
+//! Which operations are due. An operation sleeps only if running it would change nothing, so sleeping affects no value.
 
 use super::blocks;
 use super::context::Context;
@@ -25,7 +25,7 @@ impl Scheduler {
         self.committers.review(|op| blocks::sleep(state, cx, op.subject(cx.plan)?));
     }
 
-    /// The outside has touched this actuator.
+    /// Wakes the operations on an actuator that was changed from outside.
     pub(super) fn wake(&mut self, id: ActuatorId) {
         self.steps.wake(id);
         self.ends.wake(id);

@@ -1,4 +1,4 @@
-//! Room for a read that recurses along a long chain of links.
+//! A larger stack for reads that recurse along a long chain of links.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -9,7 +9,7 @@ pub(super) const SHALLOW: usize = 400;
 /// What one level of a read takes of the stack, at most, with no optimisation.
 const FRAME: usize = 4 << 10;
 
-/// A thread with room for reads of some depth, once one is needed. It is kept, since a fresh stack has to be paged in.
+/// A thread with a large stack, and the read depth that fits on it. It is kept, since a fresh stack has to be paged in.
 #[derive(Default)]
 pub(super) struct DeepStack(Option<(usize, ThreadPool)>);
 

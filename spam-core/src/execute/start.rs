@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::plan::{ActuatorId, AgentId, Plan};
 use crate::value::Value;
 
-/// First values pass through no more agents in a row that are still getting ready.
+/// The longest chain of initialising agents that start values are propagated through.
 const LONGEST_CHAIN: usize = 1000;
 
 impl Evaluator {
@@ -43,8 +43,8 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Settles the first instant. Until an agent is ready, any of its outputs may follow any of its inputs, so that is
-    /// repeated until they stand still, or each link has had its turn.
+    /// Settles the first instant. During initialisation any output of an agent may depend on any of its inputs, so
+    /// settling repeats until the outputs stop changing, at most once for each link.
     pub(crate) fn settle_first(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let (plan, mut before) = (cx.plan, None);
         let actuators: Vec<_> = unready(plan).flat_map(|id| plan.agents[id].actuators()).collect();
@@ -71,8 +71,8 @@ impl Evaluator {
         if self.state.agents.touched.is_empty() { Ok(()) } else { self.settle(cx) }
     }
 
-    /// An agent in a loop may have to compute one output before the input of another has come. If it fails on that
-    /// input's default, it is asked again when all have come.
+    /// In a loop, an agent may be asked for an output before all its inputs have their values. If it fails on an
+    /// input's default, it is evaluated again once they all do.
     fn settle_from_defaults(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         self.state.agents.deferred_failures = Some(Vec::new());
         let outcome = self.settle(cx);
@@ -82,7 +82,8 @@ impl Evaluator {
         outcome.and_then(|()| self.settle(cx)).map_err(|_| first.clone())
     }
 
-    /// The values of the outputs among these. An algebraic loop reads them next, in place of the declared ones.
+    /// The values of the outputs among `actuators`. They also replace the declared values as an algebraic loop's
+    /// guesses.
     fn publish_first(&mut self, cx: &Context<'_>, actuators: &[ActuatorId]) -> Result<Vec<Value>, Error> {
         let signals = &mut self.state.signals;
         let publish = |&id: &ActuatorId| {
@@ -101,7 +102,8 @@ fn unready(plan: &Plan) -> impl Iterator<Item = AgentId> {
     plan.agent_ids().filter(|&id| plan.agents[id].abilities().has(Hook::Ready))
 }
 
-/// By actuator: whether it has a reader other than an alias of an agent that looks only where a cycle starts.
+/// By actuator: whether it may be read inside a cycle. An alias whose agent samples only at cycle starts does not
+/// count.
 fn followed_inside_cycles(plan: &Plan) -> Vec<bool> {
     let only_samples = plan.alias_nodes(|_, agent| match agent.abilities().pace {
         Pace::Cycle => agent.abilities().inputs != Inputs::Interpolated,

@@ -31,7 +31,7 @@ use stepped::SteppedBlock;
 pub(crate) struct Blocks {
     signal: SignalBlock,
     stepped: SteppedBlock,
-    /// What has been measured of the coupled groups, whose state is in their stewards.
+    /// The coupled groups' statistics. Their solver state is in their stewards.
     pub(crate) loops: Statistics,
     direct: Vec<DirectBlock>,
 }
@@ -56,7 +56,8 @@ impl Blocks {
         Self { signal, stepped, loops, direct: plan.blocks.iter().map(|_| DirectBlock::default()).collect() }
     }
 
-    /// Takes all through the cycle. If a condition to stop is met inside it, the cycle is cut to end at that instant, which is given.
+    /// Advances all blocks over the cycle. If a stop condition is met inside it, the cycle ends at that instant, which
+    /// is returned.
     pub(super) fn advance(
         &mut self,
         state: &mut State,
@@ -147,7 +148,7 @@ self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
         Ok(())
     }
 
-    /// Brings the nodes up to a restored instant, and nothing else. Only an explanation needs that.
+    /// Recomputes only the nodes' values at a restored instant. Only an explanation needs them.
     pub(crate) fn settle_nodes(&self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         let settling = cx.subset.settling(cx.now());
         let ops = settling.ops.items().iter().flat_map(|op| match *op {
@@ -170,7 +171,7 @@ pub(super) fn sleep(state: &mut State, cx: &Context<'_>, subject: Subject) -> Op
     (until > cx.now()).then(|| signal::fall_asleep(&mut state.signals, cx, subject)).map(|()| until)
 }
 
-/// What direct blocks hold in place of the signals.
+/// Values that direct blocks hold instead of the signals.
 impl Blocks {
     #[inline]
     pub(super) fn direct_value(&self, plan: &Plan, id: ActuatorId) -> Option<&Value> {
@@ -187,7 +188,7 @@ impl Blocks {
         plan.agents[agent].block.into_iter().for_each(|block| self.direct[block].write_back(state, plan, block));
     }
 
-    /// Likewise, and its block lets go of it until the next cycle, so that it can be changed.
+    /// Writes an agent's block back, and releases it until the next cycle so that the agent can be changed.
     pub(crate) fn release(&mut self, state: &mut State, plan: &Plan, agent: AgentId) {
         plan.agents[agent].block.into_iter().for_each(|block| self.direct[block].release(state, plan, block));
     }

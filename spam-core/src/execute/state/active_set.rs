@@ -1,4 +1,4 @@
-//! Which items of a list are awake. Those that sleep cost nothing until their time comes, or the outside touches them.
+//! Which items of a list are awake. A sleeping item costs nothing until its wake time, or an outside write.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,23 +7,24 @@ use crate::plan::ActuatorId;
 use crate::program::WorkList;
 use crate::time::Time;
 
-/// The room of this many items is worth giving back.
+/// The buffers are shrunk when more than this many items fall asleep at once.
 const MANY: usize = 1 << 14;
 
 /// To wake an item too early is always harmless.
 pub(crate) struct ActiveSet<T> {
-    /// The list that the other fields are about. With none, everything is awake.
+    /// The list that the other fields index. With `None`, every item is awake.
     list: Option<WorkList<T>>,
-    /// In order, and their places in the list.
+    /// The awake items in order, and their indices in the list.
     awake: Vec<T>,
     places: Vec<u32>,
-    /// The places of those that are awake and may sleep, and of those that have yet to be put in order.
+    /// Indices of the awake items that may sleep, and of those just woken and not yet merged into `awake`.
     may_sleep: Vec<u32>,
     woken: Vec<u32>,
     alarms: BinaryHeap<Reverse<(Time, u32)>>,
-    // By place.
+    // By index.
     is_asleep: Vec<bool>,
-    /// Its earliest alarm, so that one which is often touched does not set many. Empty until there is an alarm.
+    /// By index: the earliest alarm, so that an item which is often woken does not set many. Empty until there is an
+    /// alarm.
     earliest_alarm: Vec<Time>,
 }
 
@@ -51,7 +52,7 @@ impl<T: Copy> ActiveSet<T> {
         &self.awake
     }
 
-    /// What the last call of `due` gave, if that is still all which may have work by `time`.
+    /// The result of the last call of `due`, if no other item has become due by `time`.
     pub(crate) fn still_due(&self, time: Time) -> Option<&[T]> {
         (self.list.is_some() && self.woken.is_empty() && self.next_alarm() > time).then_some(&self.awake)
     }
@@ -60,7 +61,7 @@ impl<T: Copy> ActiveSet<T> {
         self.alarms.peek().map_or(Time::FOREVER, |&Reverse((time, _))| time)
     }
 
-    /// Asks each item of the last call of `due` that may sleep whether it will, and until when.
+    /// Puts each awake item that may sleep to sleep until its `next_wake`, if it has one.
     #[inline]
     pub(crate) fn review(&mut self, mut next_wake: impl FnMut(T) -> Option<Time>) {
         let Self { list: Some(list), may_sleep, alarms, is_asleep, earliest_alarm, .. } = self else { return };
@@ -79,7 +80,7 @@ impl<T: Copy> ActiveSet<T> {
             self.places.retain(|&place| !is_asleep[place as usize]);
             self.awake.clear();
             self.awake.extend(self.places.iter().map(|&place| items[place as usize]));
-            // With no alarm, what sleeps may never wake again.
+            // With no alarm set, the sleepers may never wake, so the memory is freed.
             if alarms.is_empty() && before - may_sleep.len() > MANY {
                 may_sleep.shrink_to_fit();
                 self.places.shrink_to_fit();
@@ -88,7 +89,7 @@ impl<T: Copy> ActiveSet<T> {
         }
     }
 
-    /// Wakes the items that are about an actuator.
+    /// Wakes the items that concern an actuator.
     pub(crate) fn wake(&mut self, id: ActuatorId) {
         let places = self.list.iter().flat_map(|list| list.sleepers_of(id));
         self.woken.extend(places.filter(|&place| std::mem::take(&mut self.is_asleep[place as usize])));

@@ -69,13 +69,13 @@ impl Agents {
 
 /// Agents at the settled instant.
 impl State {
-    /// Whether an agent's state is that of this instant. One with a fixed step may be ahead.
+    /// Whether an agent's state is at this instant. An agent with a fixed step may be ahead.
     #[inline]
     pub(crate) fn is_here(&self, cx: &Context<'_>, agent: AgentId) -> bool {
         self.signals.progress[agent].reached == cx.now() && cx.plan.agents[agent].advances()
     }
 
-    /// Hands an agent an actuator's committed value. One that runs no code between its steps gets only its states.
+    /// Loads an actuator's committed value into its agent. An agent with no hooks gets only its states.
     pub(crate) fn load_settled(&mut self, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         let (steward, written) = (&cx.plan.stewards[id], self.signals.stewards[id].written);
         let Some((agent, position)) = steward.owner().filter(|&(agent, _)| self.is_here(cx, agent)) else {
@@ -98,7 +98,7 @@ impl State {
         Ok(())
     }
 
-    /// Has an agent compute what follows its inputs, unless it has done so since they changed.
+    /// Makes an agent compute its direct feedthrough, if its inputs or state have changed.
     #[inline]
     pub(crate) fn refresh(&mut self, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
         if !(self.agents.instances[id].outputs_dirty && self.is_here(cx, id) && cx.plan.agents[id].settles()) {
@@ -127,7 +127,8 @@ impl State {
         self.agents.defer(agent, outcome)
     }
 
-    /// Ends a settled instant for the agents that were touched. Their values have been taken, and their events are now.
+    /// Collects the touched agents' events at the end of settling, and clears their flags. Their values are already
+    /// taken.
     pub(crate) fn untouch(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         while let Some(agent) = self.agents.touched.pop() {
             if std::mem::take(&mut self.agents.instances[agent].is_touched) {
@@ -152,7 +153,7 @@ pub(crate) fn read_output(agent: &mut dyn DynAgent, steward: &StewardPlan, last:
     Ok(value)
 }
 
-/// Takes an output's events, or its value if that has changed with no step, which may be a `jump`.
+/// Moves an output's events into its track, or else its value. A changed value is marked as a jump at `jump`, if given.
 pub(crate) fn take_output(
     agent: &mut dyn DynAgent,
     steward: &StewardPlan,

@@ -1,4 +1,4 @@
-//! Reading a course at one moment of the cycle, by pulling on whatever it is made of.
+//! Evaluating a course at one moment of the cycle, by recursing upstream through nodes and stewards.
 
 use super::signals::Signals;
 use super::writes::{Writers, Writes, collect_writes, forward, resolve};
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Pulls, unless the `memo` has the answer.
+    /// Calls `pull`, unless the `memo` already has the value at this moment.
     fn remembered(
         &mut self,
         memo: Option<u32>,
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
         forward(cx, id, &signals.stewards[id], writes, &mut WritersAt { reader: self, moment }, claims)
     }
 
-    /// The sum of the values that are written to a proxy at `moment`, which shows how they move.
+    /// The sum of the values that are written to a proxy at `moment`, as a measure of how they change.
     pub(crate) fn proxied(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
         let mut claims = Vec::new();
         self.forward(id, moment, &mut claims)?;
@@ -222,7 +222,7 @@ impl<'a> Reader<'a> {
         if (steward.writers.is_empty() && !state.is_claimed()) || steward.actuator.is_proxy() {
             return Ok(None);
         }
-        // Nobody is asked again about the instant that has been settled.
+        // The start was resolved when it was settled, so a slow or interactive resolver is not asked again.
         if moment == Moment::at(cx.interval.start())
             && state.written
             && cx.solving.is_none()

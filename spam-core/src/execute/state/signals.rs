@@ -29,14 +29,15 @@ pub(crate) struct Signals {
     open_writers: Vec<OpenWriters>,
     /// The actuators that are [disturbed](Cache::is_disturbed).
     pub(crate) disturbed: Vec<ActuatorId>,
-    /// By constant actuator: whether it has not changed at the last settled instant or since, so that settling can pass it over.
+    /// By constant actuator: whether it is unchanged at and since the last settled instant, so that settling can skip
+    /// it.
     pub(crate) is_unchanged: Vec<bool>,
     pub(crate) are_all_unchanged: bool,
-    /// Goes up whenever a course may have changed, to tell remembered values from stale ones.
+    /// Incremented whenever a course may have changed, which invalidates all memos.
     pub(super) serial: u64,
 }
 
-/// How far an agent has come, and what it has left in its actuators.
+/// The time that an agent has reached, and its actuators' tracks.
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
     /// It may be ahead of the simulation, as with a fixed step.
@@ -65,13 +66,13 @@ blank!(NodeState);
 pub(crate) struct Cache {
     /// Whether an outside writer has changed something since the last settling.
     pub(crate) is_disturbed: bool,
-    /// Of what is written, and of what readers see.
+    /// The discontinuities of what is written, and of what readers see.
     pub(crate) write_discontinuity: Discontinuity,
     pub(crate) discontinuity: Discontinuity,
     pub(crate) course: Sparse<CourseCache>,
 }
 
-/// What it has gathered of its course. The writes themselves stay in their sinks' channels.
+/// A steward's marks and events in this cycle. The writes themselves stay in their sinks' channels.
 #[derive(Default)]
 pub(crate) struct CourseCache {
     /// The marks of what is written.
@@ -88,7 +89,7 @@ pub(crate) struct CourseCache {
     guess: Option<Box<Track>>,
     /// Whether that group is being solved.
     pub(crate) is_being_guessed: bool,
-    /// The value at which the guess ended.
+    /// The guess's last value, from which an algebraic loop is solved at the cycle's end.
     pub(crate) estimate: Option<Value>,
 }
 
@@ -97,7 +98,7 @@ blank!(CourseCache);
 #[derive(Default)]
 struct OpenWriters {
     set: ActiveSet<NodeId>,
-    /// Those that sleep are known to be closed only from this time on.
+    /// The sleeping writers are known to be closed only from this time on.
     since: Time,
 }
 
@@ -110,7 +111,7 @@ pub(crate) struct Closing {
     pub(crate) kept: OnceLock<Value>,
 }
 
-/// Making them, and fitting them to a plan.
+/// Construction, and changing plans.
 impl Signals {
     pub(super) fn new(plan: &Plan) -> Self {
         let steward = |steward: &StewardPlan| {
@@ -164,8 +165,8 @@ impl Signals {
         self.are_all_unchanged = false;
     }
 
-    /// Gives a steward whose state is from another plan what this plan counts on.
-    /// Says whether that had to be made up, so that the instant has to be settled again.
+    /// Fills in what this plan needs of a steward whose state comes from another plan. Returns whether a placeholder
+    /// was used, so that the instant must be settled again.
     pub(crate) fn conform(&mut self, plan: &Plan, id: ActuatorId) -> bool {
         let (steward, state, now) = (&plan.stewards[id], &mut self.stewards[id], self.settled);
         if steward.demand.alias.is_some() {
@@ -209,7 +210,7 @@ impl Signals {
         self.look_up(cx, id, true)
     }
 
-    /// The committed value. Unless it is looked up `for_good`, a conflict is left as it is.
+    /// The committed value. A conflict's result is stored only if it is looked up `for_good`.
     #[inline]
     pub(crate) fn look_up(&self, cx: &Context<'_>, id: ActuatorId, for_good: bool) -> Result<Value, Error> {
         self.stewards[id].committed.get().map_or_else(|| self.work_out(cx, id, for_good), |value| Ok(value.clone()))
@@ -325,7 +326,7 @@ impl Signals {
         open.and_then(|open| open.set.still_due(cx.now())).unwrap_or(&steward.writers)
     }
 
-    /// When the first of its other writers opens.
+    /// When the first of a steward's sleeping writers opens.
     pub(crate) fn next_opening(&self, steward: &StewardPlan) -> Time {
         steward.demand.writer_list.map_or(Time::FOREVER, |list| self.open_writers[list as usize].set.next_alarm())
     }

@@ -51,7 +51,7 @@ impl Writes {
     }
 }
 
-/// Of the `sinks`, none that is open may be left out.
+/// `sinks` must include every open writer of the actuator.
 pub(crate) fn collect_writes(
     cx: &Context<'_>,
     id: ActuatorId,
@@ -75,7 +75,7 @@ pub(crate) fn collect_writes(
         if let Some(claim) = writers.claims().drain(base..).next_back() {
             return Ok(Writes::Value(claim.value));
         }
-        // The graph was built, so at most one is open.
+        // Building the graph refused overlapping writers, so at most one is open.
         let first = sinks.iter().find_map(|&sink| writers.write(sink).transpose());
         return Ok(first.transpose()?.map_or(Writes::Nothing, Writes::Value));
     };
@@ -112,7 +112,7 @@ pub(super) fn resolve(cx: &Context<'_>, id: ActuatorId, claims: &[Claim], time: 
     decided.and_then(|value| checked(value, steward.actuator.ty())).map_err(|cause| steward.blame(cause, time))
 }
 
-/// Hands `writes` to a proxy as claims. A resolver that this graph has set goes first.
+/// Hands `writes` to a proxy as claims. If this graph names a resolver, that first reduces them to one.
 pub(crate) fn forward(
     cx: &Context<'_>,
     id: ActuatorId,

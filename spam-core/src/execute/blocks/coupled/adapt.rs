@@ -1,4 +1,4 @@
-//! The policy `Adapt`: cubic forecasts, over sub-cycles so short that they come true.
+//! The policy `Adapt`: cubic forecasts, over sub-cycles short enough for them to meet the tolerance.
 
 use super::solver::{Solver, SubCycle};
 use crate::course::{NODES, Order};
@@ -10,11 +10,11 @@ use crate::time::{Interval, Moment, Time};
 
 const DEPTH: usize = 4;
 
-/// This many times the tolerance is a miss by far.
+/// A sub-cycle whose error is over this many times the tolerance is repeated, if possible.
 const FAR: f64 = 10.0;
 
 impl Solver<'_> {
-    /// One sub-cycle. One that misses by far is taken again if all members can rewind. If not, it only shortens the next.
+    /// One sub-cycle. An error over [`FAR`] repeats it if all members can rewind, and otherwise only shortens the next.
     pub(super) fn adapt(&mut self, time: Time) -> Result<SubCycle, Error> {
         let can_rewind = self.group.sub_cycled.iter().all(|&member| self.cx.plan.agents[member].abilities().rewinds);
         let (start, mut passes) = (can_rewind.then(|| self.capture()).transpose()?, 0);
@@ -44,7 +44,7 @@ impl Solver<'_> {
         let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
         self.prepare(proposed)?;
         let (mark, mut part) = self.survey(proposed);
-        // A cubic knows nothing of a jump in the fourth derivative or higher.
+        // A jump in the fourth derivative or higher does not affect a cubic.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.
         if restarts && !self.is_relaxed() && (is_fresh || self.sizing.size > self.first_size()) {
@@ -60,7 +60,7 @@ impl Solver<'_> {
                 continue;
             }
             let state = &mut signals.stewards[guess.actuator];
-            // Two samples a sliver apart would only extrapolate their rounding.
+            // Extrapolating from two very close samples would amplify their rounding errors.
             state.extra.history.retain(|old| (start - old.time).as_secs_f64() > self.sizing.size / 100.0);
             state.remember(sample, restarts, DEPTH);
             depth = depth.min(state.extra.history.len());

@@ -1,4 +1,5 @@
-//! Solving algebraic loops at a settled instant. Their sources read previous values, so those are moved until the outcome is the same.
+//! Solving algebraic loops at a settled instant. Each cut read gets its steward's `previous` value, and Newton's method
+//! adjusts those values until the loop reproduces them.
 
 use super::newton::{Closest, Newton, Problem, disagreement, unsolved};
 use super::statistics::Statistics;
@@ -32,7 +33,8 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// Where no first value agrees with itself through a delay, as in a counter, the delay gives the declared one.
+    /// At the start, the delays' first values are unknowns too. If that has no solution, as in a counter
+    /// `x = delayed x + 1`, the delays give their declared values.
     fn solve(&mut self) -> Result<(), Error> {
         let AlgebraicLoop { name, unknowns, delayed, .. } = self.group;
         if !delayed.is_empty() {

@@ -12,16 +12,16 @@ use crate::value::Value;
 /// A sub-cycle that needs more passes than this is halved.
 const PASSES: u64 = 12;
 
-/// As shares of the tolerance.
+/// A pass's errors, as multiples of the tolerance.
 #[derive(Clone, Copy, Default)]
 struct Fit {
-    /// How far the outcome is from the guess that was read. Another pass can lessen this.
+    /// The outcome's distance from the guess that was read. Another pass can reduce it.
     residual: f64,
-    /// How far it is from the best guess there can be over this sub-cycle. Only a shorter one can lessen this.
+    /// The outcome's distance from the best possible guess over this sub-cycle. Only a shorter sub-cycle can reduce it.
     misfit: f64,
-    /// How far it is from a straight line, where a member follows one. Likewise.
+    /// The error of members that approximate their inputs by lines. Only a shorter sub-cycle can reduce it.
     bend: f64,
-    /// By what factor the inputs from outside would let the sub-cycle be longer.
+    /// The factor by which inputs from outside the loop would let the sub-cycle grow.
     room: f64,
 }
 
@@ -43,7 +43,7 @@ impl Solver<'_> {
             )?;
             let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * self.floor());
             match self.converge(&start, &mut part, &mut passes) {
-                // On the floor a jump that nobody marked is being crossed. If more follow, the loop is given up.
+                // At the shortest size, an unmarked jump is being crossed. If that goes on, the loop counts as stalled.
                 Ok(fit) if fit.residual.max(fit.bend) <= 1.0 || is_on_floor => {
                     let is_held = self.group.guesses.iter().any(|guess| guess.check == Check::Held);
                     let factor =
@@ -66,7 +66,7 @@ impl Solver<'_> {
         }
     }
 
-    /// Carries on the guesses of the sub-cycle `before` as cubics, which saves passes. With none, it holds them.
+    /// Extrapolates the guesses of the sub-cycle `before` as cubics, which saves passes. With `None`, it holds them.
     fn guess_first(&mut self, part: Interval, before: Option<Interval>) -> Result<(), Error> {
         for guess in &self.group.guesses {
             let track = self.state.signals.guess_mut(guess.actuator);
@@ -86,7 +86,7 @@ impl Solver<'_> {
         Ok(())
     }
 
-    /// Repeats `part` until it agrees or plainly will not. It is cut short at a jump or a corner that a pass brings to light.
+    /// Repeats `part` until it converges or clearly will not. A jump or a corner that a pass reveals shortens `part`.
     fn converge(&mut self, start: &Start, part: &mut Interval, passes: &mut u64) -> Result<Fit, Error> {
         for pass in 1.. {
             *passes += 1;
@@ -107,7 +107,8 @@ impl Solver<'_> {
         unreachable!("the last pass returns")
     }
 
-    /// Compares the guesses with the outcome, at the nodes and between them, and replaces them with better ones.
+    /// Compares the guesses with the outcome, at the interpolation points and between them, and replaces them with
+    /// better ones.
     fn improve(&mut self, start: &Start, part: Interval) -> Result<Fit, Error> {
         let (guesses, (drift, room)) = (&self.group.guesses, self.drift(part)?);
         let mut fit = Fit { room, ..Fit::default() };
@@ -156,7 +157,7 @@ impl Solver<'_> {
         Ok(fit)
     }
 
-    /// A member that gives only straight lines does not show how they bend, so all of a line's rise may be error.
+    /// An output that is only a straight line hides its curvature, so its whole change over `part` counts as error.
     fn unseen_bend(&self, guess: &Guess, part: Interval) -> f64 {
         let (steward, signals) = (&self.cx.plan.stewards[guess.actuator], &self.state.signals);
         if guess.check != Check::Line

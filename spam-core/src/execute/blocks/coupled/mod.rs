@@ -1,8 +1,9 @@
-//! The coupled block: taking loops that cross each other through a cycle, in sub-cycles of their own.
+//! The coupled block: advancing a group of intersecting loops over a cycle, in sub-cycles of their own.
 //!
-//! Each sub-cycle starts at an instant at which guesses and outcomes are equal. The sampled members step there, and it
-//! ends by the end of their steps and by the next jump or corner. In between, the other members read the guesses.
-//! [`adapt`] and [`iterate`] are the two ways to make those good enough.
+//! A *guess* is what a member reads of a signal in the loop, and the *outcome* is what is then written to that signal.
+//! Each sub-cycle starts at an instant at which the two are equal. The sampled members step there, and the sub-cycle
+//! ends no later than their steps do, or at the next jump or corner. The other members read the guesses, whose error
+//! [`adapt`] or [`iterate`] controls.
 
 mod adapt;
 mod algebraic;
@@ -68,7 +69,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
         (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
     }
     for guess in group.guesses.iter().filter(|guess| solver.cx.plan.stewards[guess.actuator].looping.keeps_previous) {
-        // An algebraic loop's solution at the cycle's end is sought from here, so it stays on its branch.
+        // Newton's method starts from here at the cycle's end, so an algebraic loop stays on the same solution branch.
         let last = solver.state.signals.guess(guess.actuator).value(Moment::before(start));
         solver.state.signals.caches[guess.actuator].course.estimate = Some(last);
     }
@@ -77,7 +78,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
 
 /// Notes how sub-cycle number `count` of this cycle went, and says whether it was tiny.
 ///
-/// Sub-cycles that stay tiny end the run if their tolerance was asked for. By default they get a coarser floor instead.
+/// Sub-cycles that stay tiny fail the run under a named policy. Under the default policy they get a coarser floor.
 fn account(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
     let (group, was_relaxed) = (solver.group, solver.is_relaxed());
     let size = part.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });

@@ -13,10 +13,10 @@ const HALVINGS: usize = 40;
 /// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
 const NUDGE: f64 = 1.0 / (1 << 26) as f64;
 
-/// Past this, a Jacobian cannot be told from a singular one by differences.
+/// Above this condition number, finite differences cannot tell a Jacobian from a singular one.
 const WORST_CONDITION: f64 = 1e6;
 
-/// How far apart two values are, where 1 is as far as they may be and still agree.
+/// The difference between two values, as a multiple of the tolerance. They agree up to 1.
 pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
     let apart = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
     match a.components() {
@@ -26,9 +26,9 @@ pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -
 }
 
 pub(super) struct Newton {
-    /// Of `I − ∂F/∂x`, over the components of all reals and vectors.
+    /// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
     inverse: DMatrix<f64>,
-    /// The tolerance that the loop's gain makes of rounding. No tighter one can be met.
+    /// The rounding error as the loop's gain amplifies it. No tighter tolerance can be met.
     pub(super) noise: f64,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Problem<'a> {
     pub(super) method: Method,
 }
 
-/// Of all guesses that were tried in vain, the largest difference from the outcome in the best, and whose that is.
+/// The best guess of a failed solve: its largest residual, and the index of the unknown that has it.
 #[derive(Clone, Copy)]
 pub(super) struct Closest {
     pub(super) index: usize,
@@ -84,7 +84,8 @@ fn flatten(values: &[Value]) -> DVector<f64> {
     movable.flat_map(Value::components).copied().collect::<Vec<_>>().into()
 }
 
-/// `like`, with these components. Other values come along as they are, which is plain substitution.
+/// A copy of `like` with these real and vector components. Other values are kept, so they converge by fixed-point
+/// iteration.
 fn rebuild(like: &[Value], components: &DVector<f64>) -> Vec<Value> {
     let mut values = like.to_vec();
     values.iter_mut().flat_map(Value::components_mut).zip(components).for_each(|(old, new)| *old = *new);
@@ -92,7 +93,7 @@ fn rebuild(like: &[Value], components: &DVector<f64>) -> Vec<Value> {
 }
 
 impl Newton {
-    /// The better guess, for one whose outcome is known.
+    /// One Newton step from a guess and its outcome `F(guess)`.
     pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
         let x = flatten(guess);
         rebuild(outcome, &(&self.inverse * (flatten(outcome) - &x) + x))
@@ -123,8 +124,8 @@ impl Newton {
         (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self { inverse, noise })
     }
 
-    /// Moves `guess` to a solution, at which `f` is called last. The residual and the correction must both be within the
-    /// tolerance, and the Jacobian regular. By default a guess that agrees stands even if it is one solution of many.
+    /// Moves `guess` to a solution, at which `f` is called last. The residual and the correction must both be within
+    /// the tolerance, and the Jacobian non-singular. The default policy also accepts a solution that is not unique.
     pub(super) fn solve(
         guess: &mut Vec<Value>,
         problem: &Problem<'_>,
@@ -140,7 +141,7 @@ impl Newton {
         Ok(solved.ok_or(closest))
     }
 
-    /// The outcome of the first guess. A declared value, as 0, may be one at which the loop has none.
+    /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
     fn first_outcome(
         guess: &mut [Value],
         nominals: &[f64],
@@ -176,14 +177,14 @@ impl Newton {
                     f(guess)?;
                     return Ok(Some(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
                 }
-                // Substitution may lead to where the Jacobian is regular.
+                // A fixed-point step may reach a point where the Jacobian is not singular.
                 *guess = outcome;
                 let Ok(next) = f(guess) else { break };
                 outcome = next;
                 continue;
             };
             let better = newton.improve(guess, &outcome);
-            // Far from a solution the noise says nothing, and it may never pass for one.
+            // Far from a solution the noise estimate can be huge. The cap keeps such a point from being accepted.
             let allowed = tolerance.max(newton.noise.min(1e-2));
             if apart(guess, &outcome) <= allowed && apart(guess, &better) <= allowed {
                 let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= allowed);
@@ -207,7 +208,7 @@ impl Newton {
             });
             match damped {
                 Some(next) => ((*guess, outcome), widening) = (next, 0.0),
-                // Far from the solution's scale, a small nudge is lost in the outcome's rounding.
+                // Far from the solution's scale, a small perturbation is lost in rounding, so try a larger one.
                 None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
                 None => break,
             }

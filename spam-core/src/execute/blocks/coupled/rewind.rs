@@ -14,7 +14,7 @@ pub(super) struct Start {
 
 struct Member {
     state: Captured,
-    /// With no tracks.
+    /// Its `tracks` are empty: the bookmarks below stand for them.
     progress: Progress,
     tracks: Vec<Bookmark>,
     warnings: usize,

@@ -1,4 +1,4 @@
-//! One coupled group in one cycle: what both ways of solving it are made of.
+//! One coupled group in one cycle: the parts that `Adapt` and `Iterate` share.
 
 use super::newton::{Newton, Problem, disagreement, unsolved};
 use super::statistics::Statistics;
@@ -15,15 +15,15 @@ use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// After a jump, a sub-cycle is this share of a cycle, or of a second if that is less.
+/// The first sub-cycle after a jump, as a fraction of the cycle or of one second, whichever is shorter.
 const FIRST: f64 = 1e-6;
 /// The shortest sub-cycle that the tolerance can ask for, in seconds.
 const FLOOR: f64 = 1e-13;
-/// The same where a default tolerance has proved too costly, as a share like [`FIRST`].
+/// The shortest sub-cycle once a default tolerance has proved too costly, as a fraction like [`FIRST`].
 const RELAXED_FLOOR: f64 = 1e-3;
-/// A loop has stayed on its floor after this many sub-cycles in a row that are under a tenth of a first one.
+/// A loop has stalled after this many sub-cycles in a row that are under a tenth of the first size.
 pub(super) const PATIENCE: u32 = 2_000;
-/// A quantity that is measured against its peak counts as no smaller than this.
+/// The lower bound on the peak against which a quantity's error is measured.
 const LEAST_PEAK: f64 = 1e-6;
 /// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
 const HOLDING_SHARE: f64 = 0.1;
@@ -41,9 +41,9 @@ pub(super) struct Solver<'a> {
     pub(super) group: &'a CoupledGroup,
     pub(super) helpers: Helpers<'a>,
     pub(super) sizing: Sizing,
-    /// For an algebraic loop, from the start of this sub-cycle.
+    /// An algebraic loop's inverse Jacobian, from the start of this sub-cycle.
     pub(super) newton: Option<Newton>,
-    /// What the eager nodes remembered at the start of the cycle.
+    /// The eager nodes' memories at the start of the cycle.
     memories: Vec<Memory>,
 }
 
@@ -51,11 +51,11 @@ pub(super) struct Solver<'a> {
 pub(super) struct SubCycle {
     pub(super) end: Time,
     pub(super) passes: u64,
-    /// As a share of the tolerance.
+    /// As a multiple of the tolerance.
     pub(super) residual: f64,
 }
 
-/// Doing the work.
+/// Running the group.
 impl<'a> Solver<'a> {
     pub(super) fn new(state: &'a mut State, cx: &Context<'a>, group: &'a CoupledGroup, helpers: Helpers<'a>) -> Self {
         let sizing =
@@ -65,7 +65,8 @@ impl<'a> Solver<'a> {
         Self { state, cx, group, helpers, sizing, newton: None, memories }
     }
 
-    /// Leaves the members' own courses over the whole cycle, for what lies downstream.
+    /// Stores the sub-cycle size, and recomputes the group's signals over the whole cycle from the members' real
+    /// outputs, for readers downstream.
     pub(super) fn finish(mut self, outer: &Context<'a>) -> Result<(), Error> {
         if let Some(guess) = self.group.guesses.first().filter(|_| self.group.is_checked) {
             self.state.signals.stewards[guess.actuator].extra.sizing = self.sizing;
@@ -74,7 +75,7 @@ impl<'a> Solver<'a> {
         self.prepare(outer.part)
     }
 
-    /// Whether the group's nodes read the guesses.
+    /// Sets whether the group's nodes read the guesses, or the real outputs.
     pub(super) fn set_guessing(&mut self, is_guessing: bool) {
         self.group
             .guesses
@@ -93,7 +94,7 @@ impl<'a> Solver<'a> {
         self.group.ops.iter().try_for_each(|&op| self.helpers.signal.advance(self.state, &cx, op))
     }
 
-    /// Takes the members that follow the sub-cycles through `part`, on the guesses as they are now.
+    /// Advances the sub-cycled members over `part`, with the current guesses as their inputs.
     pub(super) fn advance(&mut self, part: Interval) -> Result<(), Error> {
         self.step(&self.group.sub_cycled, part, Some(self.group.stage))
     }
@@ -112,7 +113,7 @@ impl<'a> Solver<'a> {
         Ok(())
     }
 
-    /// A sub-cycle in which no guess can be wrong.
+    /// One sub-cycle of a group whose guesses are exact, so that it needs no error control.
     pub(super) fn pass_once(&mut self, start: Time) -> Result<SubCycle, Error> {
         let mut part = self.propose(start, f64::INFINITY);
         if !self.group.sub_cycled.is_empty() || !self.group.delays.is_empty() {
@@ -127,7 +128,8 @@ impl<'a> Solver<'a> {
         Ok(SubCycle { end: part.end(), passes: 1, residual: 0.0 })
     }
 
-    /// Extends a guess over `part` with its course if that is known and wanted, and else with its value.
+    /// Extends a guess over `part`: with the real course if that is known and a curve is needed, or else by holding its
+    /// value.
     pub(super) fn guess_without_forecast(&mut self, guess: &Guess, part: Interval) -> Result<(), Error> {
         if !(guess.is_known && guess.check.is_curve()) {
             self.state.signals.guess_mut(guess.actuator).extend(part, None);
@@ -166,7 +168,7 @@ impl<'a> Solver<'a> {
             self.newton =
                 Some(solved.map_err(|closest| unsolved(&self.group.name, name(closest.index), closest, time))?);
         } else {
-            // With no way round at one instant, each round makes at least one more guess exact.
+            // With no algebraic loop, each substitution makes at least one more guess exact.
             for _ in 0..=guesses.len() {
                 if !(self.substitute(time)? && self.group.is_instant) {
                     break;
@@ -194,12 +196,12 @@ impl<'a> Solver<'a> {
         Ok(has_changed)
     }
 
-    /// Has the members compute what follows their inputs at `time`.
+    /// Makes the members compute their direct feedthrough at `time`.
     fn follow(&mut self, time: Time) -> Result<(), Error> {
         self.step(&self.group.following, Interval::new(time, time), None)
     }
 
-    /// Those of a `stage` may go to threads.
+    /// Advances `members` over `part`. With a `stage` number, they may run on threads.
     fn step(&mut self, members: &[AgentId], part: Interval, stage: Option<u32>) -> Result<(), Error> {
         if !self.group.eager.is_empty() {
             self.prepare(part)?;
@@ -214,7 +216,7 @@ impl<'a> Solver<'a> {
         Ok(())
     }
 
-    /// Under a policy that was asked for, an agent with no pace steps with the sub-cycles.
+    /// The context for `part`. Under a named policy, an agent with no pace steps with the sub-cycles.
     fn over(&self, part: Interval) -> Context<'a> {
         Context { part, horizon: if self.group.method.is_default { self.cx.horizon } else { part.end() }, ..self.cx }
     }
@@ -230,7 +232,7 @@ impl Solver<'_> {
         self.state.reader(&self.cx).actuator(id, moment)
     }
 
-    /// How far a guess is from the outcome, as a share of the tolerance.
+    /// The error of a guess against the outcome, as a multiple of the tolerance.
     pub(super) fn apart(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
         let (method, nominal) = (self.group.method, self.cx.plan.stewards[id].actuator.nominal());
         let peak = self.state.signals.stewards[id].extra.peak.max(LEAST_PEAK);
@@ -238,7 +240,7 @@ impl Solver<'_> {
         disagreement(guess, outcome, if method.is_loose && nominal == 1.0 { peak } else { nominal }, tolerance)
     }
 
-    /// How far a guess over `part` is from what a member takes it for, if that is a straight line or its middle value.
+    /// The error, over `part`, of a member that approximates a guess by a straight line or by its middle value.
     pub(super) fn bend(&self, guess: &Guess, part: Interval) -> f64 {
         let track = self.state.signals.guess(guess.actuator);
         if !matches!(guess.check, Check::Line | Check::Middle) || !track.latest.ty().is_continuous() {
@@ -247,14 +249,14 @@ impl Solver<'_> {
         self.approximation_error(guess, &[0.0, 0.5, 1.0].map(|fraction| track.value(part.moment(fraction))))
     }
 
-    /// For a course with these values at the start, the middle and the end of a sub-cycle. But for a held one, it grows with
-    /// the square of the sub-cycle's length.
+    /// The error of approximating a course that has these values at a sub-cycle's start, middle and end. It is second
+    /// order in the sub-cycle's length, or first order if the first value is held.
     fn approximation_error(&self, &Guess { actuator, check, .. }: &Guess, [first, middle, last]: &[Value; 3]) -> f64 {
         let bend = || self.apart(actuator, &first.lerp(last, 0.5), middle);
         match check {
             Check::Line => bend(),
             Check::Middle => {
-                // A sine that changes this much in a step bends this much at its peak.
+                // The curvature error at the peak of a sine that changes this much per step.
                 let change = self.apart(actuator, first, last).powi(2) * self.group.method.tolerance / 8.0;
                 bend().max(change) / HOLDING_SHARE
             }
@@ -262,8 +264,8 @@ impl Solver<'_> {
         }
     }
 
-    /// How far the [driven](CoupledGroup::driven) inputs are from what their members take them for, and by what factor `part`
-    /// could be longer for them.
+    /// The members' error in approximating the [driven](CoupledGroup::driven) inputs, and the factor by which that
+    /// error would let `part` grow.
     pub(super) fn drift(&mut self, part: Interval) -> Result<(f64, f64), Error> {
         let (mut drift, mut factor) = (0.0f64, f64::INFINITY);
         for driven in &self.group.driven {
@@ -310,7 +312,8 @@ impl Solver<'_> {
         *peak = peak.max(size);
     }
 
-    /// Where a guess is compared at the end of `part`. What steps with the sub-cycles has changed only there.
+    /// The moment at which a guess is compared at the end of `part`. It is the left limit, except for an agent that
+    /// steps with the sub-cycles, whose output changes only at the end itself.
     pub(super) fn last_moment(&self, id: ActuatorId, part: Interval) -> Moment {
         let has_stepped = self.cx.steps_with_sub_cycles(id) && self.cx.plan.stewards[id].writers.is_empty();
         if has_stepped { Moment::at(part.end()) } else { Moment::before(part.end()) }
@@ -319,7 +322,8 @@ impl Solver<'_> {
 
 /// Sizing sub-cycles.
 impl Solver<'_> {
-    /// The sub-cycle from `start`: about `size` seconds, in equal parts of what is left before it has to end.
+    /// The sub-cycle from `start`. The time up to the next forced end is divided equally, into parts of at most about
+    /// `size` seconds.
     pub(super) fn propose(&self, start: Time, size: f64) -> Interval {
         let steps = self.group.sampled.iter().map(|&member| self.state.signals.progress[member].reached);
         let points = self.group.grids.iter().map(|grid| grid.cell(start).end());
@@ -332,7 +336,8 @@ impl Solver<'_> {
         }
     }
 
-    /// The sharpest mark at the start of `part`, and `part` up to its next mark, of all that is read in the group.
+    /// Over all signals that the group reads: the sharpest mark at the start of `part`, and `part` cut at the next
+    /// mark.
     pub(super) fn survey(&self, part: Interval) -> (Order, Interval) {
         let (plan, signals) = (self.cx.plan, &self.state.signals);
         let inputs = self.group.sub_cycled.iter().map(|&member| &plan.agents[member]);
@@ -365,7 +370,7 @@ impl Solver<'_> {
         if self.is_relaxed() { RELAXED_FLOOR * self.time_scale() } else { FLOOR }
     }
 
-    /// Whether its default tolerance has proved too costly, so that it takes what it gets on a coarser floor.
+    /// Whether the default tolerance has proved too costly, so that the loop accepts any error at a coarser floor.
     pub(super) fn is_relaxed(&self) -> bool {
         self.sizing.tiny > PATIENCE
     }

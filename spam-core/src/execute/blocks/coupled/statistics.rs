@@ -1,4 +1,4 @@
-//! What solving loops has cost, and by how much it has missed.
+//! The cost and the errors of solving loops.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,13 +18,14 @@ pub struct LoopWork {
     pub sub_cycles: u64,
     /// Passes through sub-cycles, and evaluations of an algebraic loop at settled instants.
     pub iterations: u64,
-    /// The largest difference that was let stand between what was read and what was written, over `nominal + |value|`.
+    /// The largest accepted difference between what was read and what was written, divided by `nominal + |value|`.
     pub worst_residual: f64,
-    /// Sub-cycles that missed the tolerance a hundredfold, and stood because a member cannot rewind, or shorter ones would cost too much.
+    /// Sub-cycles that were accepted at over 100 times the tolerance, because a member cannot rewind or shorter ones
+    /// would cost too much.
     pub misses: u64,
 }
 
-/// Why a sub-cycle has stood though it missed its tolerance.
+/// Why a sub-cycle was accepted though it missed its tolerance.
 #[derive(Clone, Copy)]
 pub(super) enum Cause {
     CannotRewind,
@@ -44,14 +45,14 @@ struct Record {
     work: LoopWork,
     /// With its residual, which is infinite for a discrete value.
     worst_miss: Option<(f64, Cause)>,
-    /// By input that a member could not but hold.
+    /// By input that a member holds over steps which it cannot shorten.
     held: BTreeMap<ActuatorId, Held>,
     is_warned_of: bool,
 }
 
 #[derive(Default)]
 struct Held {
-    /// The furthest that it has moved in one step, and the largest that it has been.
+    /// The input's largest change in one step, and its largest magnitude.
     difference: f64,
     peak: f64,
 }
@@ -80,7 +81,7 @@ impl Statistics {
     fn add(&mut self, name: &Arc<str>, iterations: u64, residual: f64) -> &mut Record {
         let record = self.loops.entry(name.clone()).or_default();
         record.work.iterations += iterations;
-        // A discrete value that changes is not a little wrong or very wrong.
+        // A discrete mismatch has an infinite residual, which would hide the size of all others.
         record.work.worst_residual = record.work.worst_residual.max(if residual.is_finite() { residual } else { 0.0 });
         record
     }
@@ -94,7 +95,8 @@ impl Statistics {
         self.loops.iter().filter_map(move |(name, record)| record.warning(name, plan, now, true))
     }
 
-    /// Those that have not been given yet. Until the run `is_finished`, a quantity's peak may be still to come.
+    /// Adds the warnings that were not given yet. Until the run `is_finished`, a quantity may not have reached its
+    /// peak.
     #[inline]
     pub(crate) fn give_warnings(&mut self, plan: &Plan, now: Time, is_finished: bool, warnings: &mut Vec<Warning>) {
         if std::mem::take(&mut self.may_warn) || is_finished {

@@ -11,7 +11,7 @@ use crate::transformer::{Call, Transformer};
 use crate::value::Value;
 
 pub(super) struct Batch {
-    /// By variable, and then by member. These stand for the members' fields, and their constants.
+    /// By variable, then by member: the members' fields, followed by their constants.
     columns: Vec<Vec<f64>>,
     /// What formulas see as `dt`.
     length: f64,
@@ -45,7 +45,7 @@ impl Batch {
         self.has_stepped = false;
     }
 
-    /// Leaves in the members' fields what stepping them one by one would have.
+    /// Sets the members' fields to what stepping them one by one would have left.
     pub(super) fn write_back(
         &mut self,
         whole: &Plan,
@@ -159,7 +159,7 @@ fn seconds_for(formula: &Formula, time: Time) -> f64 {
     if formula.reads_time() { time.as_secs_f64() } else { 0.0 }
 }
 
-/// Those of the states and the outputs.
+/// The positions of the states and the outputs.
 fn own_positions(plan: &BatchPlan) -> impl Iterator<Item = usize> {
     plan.recurrence.states.iter().chain(&plan.recurrence.outputs).map(|&(position, _)| position)
 }

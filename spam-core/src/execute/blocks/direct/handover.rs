@@ -10,7 +10,8 @@ use crate::plan::{AgentId, BlockId, DirectPlan, Plan, Slot};
 use crate::time::Interval;
 
 impl DirectBlock {
-    /// Takes over at the start of a cycle, unless a member is elsewhere in time or the outside writes inside the block.
+    /// Loads the array at the start of a cycle. Returns false if a member is at another time or off its grid, or an
+    /// outside writer is open inside the block.
     pub(super) fn load(&mut self, state: &mut State, cx: &Context<'_>, plan: &DirectPlan) -> Result<bool, Error> {
         let State { signals, agents, .. } = state;
         let is_here = |&member: &AgentId| signals.progress[member].reached == cx.interval.start();
@@ -77,12 +78,12 @@ impl DirectBlock {
         self.discard();
     }
 
-    /// For when all its members' state is about to be replaced.
+    /// Drops the array without writing it back, for when all members' state is about to be replaced.
     pub(crate) fn discard(&mut self) {
         self.mode = Mode::Released;
     }
 
-    /// Enters what the members have done of an interrupted `step`, as if the stepped block had taken them through it.
+    /// Records the members' progress through an interrupted `step`, as if the stepped block had advanced them.
     #[cold]
     pub(super) fn hand_over(
         &mut self,
@@ -94,7 +95,7 @@ impl DirectBlock {
     ) -> Result<(), Error> {
         let (plan, Interruption { stepped, irregular }) = (&cx.plan.blocks[id], interruption);
         let irregular = irregular.map(|taken| (plan.singles[stepped].agent, taken));
-        // The irregular member has its tracks up to date, and may have added to them.
+        // The irregular member's tracks are up to date and may have new pieces, so the write-back must not change them.
         let tracks = irregular.map(|(agent, _)| (agent, state.signals.progress[agent].tracks.clone()));
         self.release(state, cx.plan, id);
         tracks.into_iter().for_each(|(agent, tracks)| state.signals.progress[agent].tracks = tracks);

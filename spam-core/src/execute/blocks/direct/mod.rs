@@ -1,8 +1,8 @@
 //! The direct block: agents that step together over one array of values, with no tokens and no stewards between them.
 //!
-//! While it runs, the array is the truth, and the signals of its members are stale but for their exports. It takes only
-//! regular cycles: whole steps, which nothing cuts, with no outside write inside the block. For any other it writes
-//! its values back, and the general blocks go on from there with the same bits.
+//! While it runs, the array holds the current values, and the members' signals are out of date except for the exports.
+//! It runs only regular cycles: whole, uncut steps, with no outside write inside the block. For any other cycle it
+//! writes its values back, and the general blocks (signal and stepped) continue with bit-identical results.
 
 mod batch;
 mod handover;
@@ -23,14 +23,14 @@ use crate::value::Value;
 use batch::{Batch, Workspace};
 use timing::Timing;
 
-/// After a member's step has been irregular, it leaves so many cycles to the general blocks.
+/// After an irregular step, this many cycles are left to the general blocks.
 const PAUSE: u32 = 256;
 
 #[derive(Default)]
 pub(super) struct DirectBlock {
     mode: Mode,
     reached: Time,
-    /// By slot: the values at that time, whether a writer gives them, and room for those of the next step.
+    /// By slot: the values at `reached`, whether a writer gives them, and a buffer for those of the next step.
     values: Vec<Value>,
     is_written: Vec<bool>,
     next: Vec<Value>,
@@ -44,24 +44,24 @@ pub(super) struct DirectBlock {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
-    /// The signals and the agents are the truth.
+    /// The signals and the agents hold the current values, and the array is out of date.
     #[default]
     Released,
     Running,
-    /// Both agree.
+    /// The array, the signals and the agents all hold the current values.
     WrittenBack,
 }
 
-/// How far a step has come that cannot be finished here.
+/// The progress of a step that the block cannot finish.
 struct Interruption {
-    /// How many of the single members have taken it in full.
+    /// How many single members have completed the step.
     stepped: usize,
-    /// What the next of them has made of it. With none, the batches have taken it too.
+    /// The irregular step of the next single member. With `None`, the batches have completed the step too.
     irregular: Option<Taken>,
 }
 
 impl DirectBlock {
-    /// Takes the members through the cycle, or gives the time from which the general blocks have to.
+    /// Advances the members over the cycle, or returns the time from which the general blocks must take over.
     pub(super) fn advance(
         &mut self,
         state: &mut State,
@@ -98,12 +98,12 @@ impl DirectBlock {
         Ok(None)
     }
 
-    /// Learns how many seconds a member has taken on threads, or 0 if none was on them.
+    /// Records the seconds that a member's step took on threads, or 0 if none ran on threads.
     pub(super) fn note_cost_on_threads(&mut self, seconds: f64) {
         self.timing.note_cost(seconds);
     }
 
-    /// Brings all that follows at once up to the settled instant, or says that the general blocks have to.
+    /// Computes all direct feedthrough at the settled instant. Returns false if the general blocks must do it.
     pub(super) fn settle(&mut self, state: &mut State, cx: &Context<'_>, id: BlockId) -> Result<bool, Error> {
         let plan = &cx.plan.blocks[id];
         if self.mode != Mode::Released && self.reached == cx.now() && cx.subset.scope().has_block(id) == Some(true) {
@@ -125,7 +125,7 @@ impl DirectBlock {
         (self.mode != Mode::Released).then(|| &self.values[slot as usize])
     }
 
-    /// Each member's steps and time here.
+    /// Each member's step count and run time in this block.
     pub(super) fn work<'a>(&'a self, plan: &'a DirectPlan) -> impl Iterator<Item = (AgentId, u64, Duration)> {
         self.timing.work(plan)
     }
@@ -142,7 +142,7 @@ impl DirectBlock {
         }
     }
 
-    /// Fetches the imports for a step, and says whether one has changed that a member has settled with.
+    /// Reads the imports for a step. Returns whether one has changed since its member last settled.
     fn import(
         &mut self,
         state: &mut State,
@@ -167,7 +167,7 @@ impl DirectBlock {
         Ok(have_changed)
     }
 
-    /// Computes what follows at once from the states and the imports. Says whether all of it is valid.
+    /// Computes the direct feedthrough from the states and the imports. Returns whether all results are valid.
     #[inline]
     fn update(
         &mut self,
@@ -244,7 +244,7 @@ impl DirectBlock {
     }
 }
 
-/// Whether all members are to take the cycle, in whole steps that no import cuts.
+/// Whether all members run in this cycle, in whole steps that no import's jump cuts.
 fn is_regular(state: &mut State, cx: &Context<'_>, id: BlockId) -> bool {
     let (plan, reader) = (&cx.plan.blocks[id], state.reader(cx));
     let is_cut = |import: &Import| {

@@ -57,7 +57,7 @@ impl DirectBlock {
     }
 }
 
-/// Loads a member's inputs, and has it compute what follows them. Says whether that is valid.
+/// Loads a member's inputs and computes its feedthrough outputs. Returns whether they are valid.
 #[inline]
 pub(super) fn update(
     state: &mut State,
@@ -94,7 +94,7 @@ struct Shared<'a> {
     signals: &'a mut Signals,
     values: &'a [Value],
     is_written: &'a [bool],
-    /// A member that uses its tracks is the last to step here, so one flag serves all.
+    /// A member that uses its tracks interrupts the direct step, so one flag serves all members.
     has_prepared_tracks: bool,
 }
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 use crate::execute::state::Stopwatch;
 use crate::plan::{AgentId, DirectPlan};
 
-/// One step in this many is timed member by member, and one cycle in as many to see whether threads would pay.
+/// One step in this many is timed per member, and one cycle in this many is timed to decide on threads.
 const SAMPLED: u64 = 256;
-/// From this many seconds for a member's step on, threads gain more than the general blocks cost.
+/// Seconds per member's step above which threads save more than the general blocks cost.
 const HEAVY: f64 = 2e-6;
-/// A block with no more members tries threads first, since a heavy run may have only a few cycles.
+/// A block with at most this many members tries threads first, since a heavy run may have only a few cycles.
 const FEW: usize = 256;
 
 #[derive(Default)]
@@ -23,15 +23,15 @@ pub(super) struct Timing {
     samples: Vec<Duration>,
 }
 
-/// The readings at the start of a cycle.
+/// Stopwatch readings at the start of a cycle.
 pub(super) struct Began {
     measured: Option<Duration>,
-    /// With the count of steps.
+    /// The reading that decides on threads, with the step count at that time.
     probed: Option<(Duration, u64)>,
 }
 
 impl Timing {
-    /// Agents are timed by `stopwatch`, and `threads` has the one that decides where those pay.
+    /// `stopwatch` is for the agents' statistics, and `threads` is the stopwatch that decides on threads.
     #[inline]
     pub(super) fn begin(&mut self, stopwatch: Option<&Stopwatch>, threads: Option<&Stopwatch>) -> Began {
         let probed = threads.filter(|_| self.cycles.is_multiple_of(SAMPLED)).map(|it| (it(), self.steps));

@@ -25,18 +25,18 @@ impl SignalBlock {
                 EndOp::Count(id) => count_events(&mut state.signals, cx, id),
             }
         }
-        // Each of these may have been read for another, so none is replaced until all are known.
+        // Computing one of these values may read another, so none is stored until all are computed.
         self.samples.drain(..).for_each(|(node, sample)| state.signals.nodes[node].memory.past_mut().held = sample);
         self.kept[..kept].iter_mut().for_each(|(id, last)| state.signals.stewards[*id].adopt(last));
         Ok(())
     }
 
-    /// Takes a steward's last write into this `place` among those that are kept, and says whether there was one.
+    /// Buffers a steward's last write of the cycle in `self.kept[place]`. Returns whether there was one.
     fn keep(&mut self, state: &mut State, cx: &Context<'_>, id: ActuatorId, place: usize) -> Result<bool, Error> {
         let mut reader = state.reader(cx);
         let closings = &reader.signals.caches[id].course.closings;
         let passed = closings.partition_point(|closing| closing.time <= cx.now());
-        // A stop may have cut the cycle short of the closings that were found.
+        // A stop may have ended the cycle before some of the closings that were found.
         let open = if passed < closings.len() { last_write_before(&mut reader, id, cx.now())? } else { None };
         let Some(last) = open.or(closings[..passed].last().map(|closing| closing.last)) else { return Ok(false) };
         let writes = reader.writes(id, last)?;
@@ -47,7 +47,7 @@ impl SignalBlock {
         Ok(writes.commit(&mut self.kept[place].1, &mut state.scratch.claims, last.time()))
     }
 
-    /// Keeps what a recalling node will need of `cx.part`, unless it has that already.
+    /// Adds `cx.part` of the source's course to a delay's history, or takes a sampler's last value.
     pub(crate) fn record(&mut self, state: &mut State, cx: &Context<'_>, id: NodeId) -> Result<(), Error> {
         let (node, clock) = (&cx.plan.nodes[id], &cx.plan.clock);
         let recall = node.recall().expect("only such a node records");
@@ -97,7 +97,8 @@ fn note_previous(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -> Res
     Ok(())
 }
 
-/// An output's events of the cycle's very end have had their effect, so they count now. They pass in the next cycle.
+/// Counts the cycle's events. An output's events at the cycle's very end count now, since their effect already shows,
+/// but they reach readers in the next cycle.
 fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
     let (steward, now) = (&cx.plan.stewards[id], cx.now());
     let last_row = cx.plan.clock.rows_inside_cycles().map(|grid| grid.cell(now - Time::TICK).start());

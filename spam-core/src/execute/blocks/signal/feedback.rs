@@ -1,4 +1,4 @@
-//! Firing a circle of nodes, token by token (the paper's Figure 2).
+//! Firing a feedback loop of nodes, token by token (the paper's Figure 2).
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use crate::plan::{Feedback, NodeId};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// Where each member of a feedback has come to. Kept between cycles only for its buffers.
+/// The pending tokens of each member of a feedback. Kept between cycles only to reuse the buffers.
 #[derive(Default)]
 pub(super) struct Queues {
     waiting: Vec<Waiting>,
@@ -131,8 +131,8 @@ impl Circle<'_> {
         Ok(())
     }
 
-    /// Fires the first member that is ready for a piece which starts at `start`. If none is, none
-    /// ever will be, and those pieces are passed over.
+    /// Fires the first member that has all its inputs for a piece which starts at `start`. If none has, the loop is
+    /// deadlocked there, and those pieces are skipped.
     fn fire_paced(&mut self, start: Time) -> Result<(), Error> {
         let due = |waiting: &Waiting| waiting.piece.filter(|piece| piece.start() == start);
         let is_ready = |&place: &usize| {
@@ -187,7 +187,7 @@ impl Circle<'_> {
         tokens.insert(tokens.partition_point(|emitted| emitted.interval.start() <= start), token);
     }
 
-    /// Inside the circle tokens may overlap. For nodes outside, each ends where the next starts.
+    /// Inside the feedback, tokens may overlap. For nodes outside, each is cut to end where the next starts.
     fn finish(&mut self) {
         for member in &self.feedback.members {
             let channel = &mut self.signals.nodes[member.node].channel;

@@ -68,7 +68,7 @@ fn pass_events(mut operands: NodeOperands<'_, '_>, out: &mut Channel, memory: &M
     let inputs = node.inputs.iter().enumerate().map(|(index, &input)| (Some(index), &signals.channel(input).events));
     for (carrier, events) in inputs.chain(node.source().map(|read| (None, &signals.caches[read].course.events))) {
         for event in events.iter() {
-            // One that was sent late passes at the start of the cycle, with its timestamp.
+            // A late event passes at the start of the cycle, and keeps its timestamp.
             let moment = Moment::at(event.time.max(cx.interval.start()));
             if out.token_at(moment).is_some() {
                 let at = At { time: event.time, ..operands.reader.at(id, moment, Interval::default(), memory) };
@@ -101,7 +101,7 @@ impl Operands for Sampling<'_, '_> {
     }
 }
 
-/// The operands of a node at an event, which stands in for the input that carries it, or else for the actuator.
+/// The operands of a node at an event. The event's value replaces the `carrier` input, or with no carrier the actuator.
 struct Carrying<'e, 'r, 'a> {
     operands: &'e mut NodeOperands<'r, 'a>,
     carrier: Option<usize>,

@@ -21,13 +21,13 @@ pub(super) use settle::{begin_instant, end_instant, settle};
 pub(super) use sleep::{fall_asleep, next_wake};
 pub(super) use stop::find_stop;
 
-/// Its tokens and caches are signals. It owns only buffers, which are kept so that a steady cycle allocates nothing.
+/// Tokens and caches live in the shared signals. The block owns only buffers, reused so that a cycle allocates nothing.
 #[derive(Default)]
 pub(super) struct SignalBlock {
     queues: feedback::Queues,
     marks: Marks,
     track: Track,
-    /// What stewards keep and nodes have sampled, until all of it is known.
+    /// Stewards' last writes and nodes' samples, buffered until all of them are computed.
     kept: Vec<(ActuatorId, StewardState)>,
     samples: Vec<(NodeId, Value)>,
 }

@@ -12,7 +12,7 @@ use crate::steward::{Claim, Sample};
 use crate::time::{Moment, Time};
 use crate::value::Value;
 
-/// Settles the actuators that only the outside can change, if it has.
+/// Settles the constant actuators, if an outside write has changed any.
 #[inline]
 pub(crate) fn begin_instant(state: &mut State, cx: &Context<'_>, settling: &Settling) -> Result<(), Error> {
     state.signals.settled = cx.now();
@@ -95,7 +95,7 @@ fn settle_node(state: &mut State, cx: &Context<'_>, id: NodeId, is_cut: bool) ->
         }
         let (signals, own) = (&*signals, &*signals.nodes[id]);
         let actuator = match node.source() {
-            // What lags a cycle jumps at each instant.
+            // A read that lags a cycle is piecewise constant, so it jumps at each settled instant.
             Some(_) if is_cut => Discontinuity::jump_if(!cx.plan.policy_of(id).solves()),
             read => read.map(|read| signals.caches[read].discontinuity).unwrap_or_default(),
         };
@@ -135,7 +135,7 @@ fn settled_read(signals: &Signals, cx: &Context<'_>, node: &NodePlan, is_cut: bo
     previous.map_or_else(|| signals.committed(cx, node.read()), Ok)
 }
 
-/// The opening and closing of a node's windows.
+/// The jumps caused by a node's windows opening or closing in this cycle.
 fn window_edges(cx: &Context<'_>, node: &NodePlan) -> Discontinuity {
     if cx.interval.is_empty() || !node.windows.change_between(cx.interval.start(), cx.now()) {
         return Discontinuity::default();
@@ -165,7 +165,7 @@ fn take_writes(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<()
     }
     let own = &mut signals.stewards[id];
     let written = writes.commit(own, &mut scratch.claims, cx.now());
-    // A weight may have reached zero, with no mark.
+    // A blend's total weight may have reached zero without a mark.
     discontinuity.jumped |= own.written != written;
     own.written = written;
     (signals.caches[id].discontinuity, signals.caches[id].write_discontinuity) = (discontinuity, discontinuity);
@@ -198,7 +198,7 @@ fn take_value(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(),
     if is_overridden && steward.is_plain_track() && !actuator.is_loaded() {
         take_writes(state, cx, id)?;
     }
-    // An agent that is ahead follows nothing at this instant.
+    // An agent that has stepped past this instant has no direct feedthrough here.
     let follows = !actuator.follows().is_empty() && (!is_tracked || state.is_here(cx, agent));
     let is_written = state.signals.stewards[id].written;
     if is_tracked && (state.agents.instances[agent].is_touched || (follows && !is_written)) {
@@ -229,7 +229,7 @@ fn take_value(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(),
             Origin::Track => Discontinuity::of(signals.track(steward).marks().iter(), now),
             _ => Discontinuity::default(),
         };
-        // A field follows what is written to a state. That state's own value may not have been settled yet.
+        // Feedthrough from a state uses the writes to that state, since its own value may not be settled yet.
         let passed_on = cx.plan.followed(id).filter(|_| follows).map(|other| match &signals.caches[other] {
             cache if is_tracked && cx.plan.stewards[other].actuator.is_tracked() => cache.write_discontinuity,
             cache => cache.discontinuity,
@@ -240,7 +240,7 @@ fn take_value(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(),
     Ok(())
 }
 
-/// Ends the settling of an actuator.
+/// Stores an actuator's mark at this instant, the last step of settling it.
 fn take_mark(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
     let (state, now) = (&mut signals.stewards[id], signals.caches[id].discontinuity.now);
     state.mark = if cx.interval.is_empty() { state.mark.min(now) } else { now };
@@ -275,7 +275,7 @@ struct SettledWriters<'a> {
 }
 
 impl SettledWriters<'_> {
-    /// That of what one `sink` writes to an actuator.
+    /// The discontinuity of the value that `sink` writes to an actuator.
     fn discontinuity(&self, id: ActuatorId, sink: NodeId) -> Discontinuity {
         let (plan, node) = (self.cx.plan, &self.cx.plan.nodes[sink]);
         let written = match node.is_instantaneous {

@@ -1,6 +1,6 @@
-//! Until when a node or a steward has nothing to do.
+//! When a node or a steward next has work.
 //!
-//! A value that moves all the same, as a curve does, is left undecided in its steward and worked out when it is read.
+//! A value that changes even while its steward sleeps, such as a curve, is not stored. It is computed when it is read.
 
 use crate::agent::Origin;
 use crate::course::Order;
@@ -11,10 +11,10 @@ use crate::plan::{ActuatorId, AgentId, NodeId};
 use crate::program::Subject;
 use crate::time::Time;
 
-/// The answer of what cannot sleep.
+/// The wake time of a subject that cannot sleep.
 const BUSY: Time = Time::EARLIEST;
 
-/// For an agent, when the last cycle can end in which it does not step.
+/// By agent: the latest end of a cycle in which it does not step.
 type Arrival<'a> = &'a dyn Fn(AgentId) -> Time;
 
 pub(crate) fn next_wake(signals: &Signals, cx: &Context<'_>, subject: Subject, arrival: Arrival<'_>) -> Time {
@@ -23,7 +23,7 @@ pub(crate) fn next_wake(signals: &Signals, cx: &Context<'_>, subject: Subject, a
         Subject::Writes(id) => next_write(signals, cx, id, arrival),
         Subject::Value(id) => next_change(signals, cx, id, arrival),
         Subject::Course(id) => {
-            // It sleeps until it is next read. While it is being read, it can still sleep until it changes.
+            // A course sleeps until it is next read. While it has readers, it can still sleep until it changes.
             let read =
                 cx.plan.stewards[id].demand.gated_reads.as_ref().map_or(BUSY, |reads| reads.next_touch(cx.now()));
             if read > cx.now() || !Subject::Value(id).may_sleep(cx.plan) {
@@ -36,7 +36,7 @@ pub(crate) fn next_wake(signals: &Signals, cx: &Context<'_>, subject: Subject, a
     }
 }
 
-/// Leaves things as the work would in each of the cycles that it misses.
+/// Leaves a subject's state as the skipped operations would have left it.
 pub(crate) fn fall_asleep(signals: &mut Signals, cx: &Context<'_>, subject: Subject) {
     match subject {
         Subject::Writes(id) | Subject::Value(id) if cx.plan.stewards[id].demand.alias.is_some() => {
@@ -53,7 +53,7 @@ pub(crate) fn fall_asleep(signals: &mut Signals, cx: &Context<'_>, subject: Subj
     }
 }
 
-/// When a node opens that has been closed since this cycle began.
+/// The first time, from this cycle's start on, at which a node is open.
 fn next_opening(cx: &Context<'_>, id: NodeId) -> Time {
     cx.plan.nodes[id].windows.next_touch(cx.interval.start())
 }
@@ -73,7 +73,7 @@ fn next_write(signals: &Signals, cx: &Context<'_>, id: ActuatorId, arrival: Arri
             .fold(signals.next_opening(steward), Time::min),
     };
     let is_wanted = |&agent: &AgentId| match steward.actuator.is_tracked() {
-        // A state's port has to be told once that it is not written.
+        // A state's port must be told, at the agent's next step, that nothing writes it any more.
         true => signals.progress[agent].reached != cx.now(),
         false => {
             cx.plan.agents[agent].abilities().has_hooks

@@ -1,4 +1,4 @@
-//! A steward's two tasks in a cycle: to cache what is written, and to publish what can be read.
+//! A steward's two operations in a cycle: caching what is written, and publishing what can be read.
 
 use std::sync::OnceLock;
 
@@ -53,7 +53,7 @@ pub(super) fn publish(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -
     let steward = &cx.plan.stewards[id];
     if steward.actuator.carries_events() {
         if steward.actuator.is_tracked() {
-            // They stay in the track until the cycle's end, since a loop may take them back.
+            // The events stay in the track until the cycle's end, since a loop may rewind their sender.
             let mut events = std::mem::take(&mut signals.caches[id].course.events);
             events.clone_from(&signals.stewards[id].extra.waiting_events);
             signals
@@ -117,7 +117,7 @@ fn find_closings(
     Ok(())
 }
 
-/// Marks where a blend's total weight becomes zero, or stops being so, with no mark of its own.
+/// Marks a jump wherever a blend's total weight becomes zero or non-zero between two marks.
 fn mark_fades(reader: &mut Reader<'_>, id: ActuatorId, marks: &mut Marks, fades: &mut Marks) -> Result<(), Error> {
     let whole = reader.cx.part;
     fades.clear();
@@ -150,7 +150,8 @@ fn is_written(reader: &mut Reader<'_>, id: ActuatorId, moment: Moment) -> Result
     Ok(total != 0.0)
 }
 
-/// A blend's weight may fade to zero, and at the limit it has no value. It has one just before.
+/// The last moment before `time` with a write. A blend whose weight fades to zero at `time` has no left limit, so the
+/// tick before is tried too.
 pub(super) fn last_write_before(reader: &mut Reader<'_>, id: ActuatorId, time: Time) -> Result<Option<Moment>, Error> {
     let nudged = reader.cx.plan.stewards[id].blends().then_some(Moment::at(time - Time::TICK));
     for moment in [Moment::before(time)].into_iter().chain(nudged) {

@@ -8,13 +8,14 @@ use crate::plan::ActuatorId;
 use crate::time::{Moment, Time};
 use crate::value::Value;
 
-/// The first instant inside the cycle at which a condition to stop is met. Its end is looked at when it is settled.
+/// The first instant strictly inside the cycle at which a stop condition is met. The cycle's end is checked when it is
+/// settled.
 pub(crate) fn find_stop(state: &mut State, cx: &Context<'_>) -> Result<Option<Time>, Error> {
     let mut first = None;
     for &id in cx.plan.stops.iter().filter(|_| cx.may_stop) {
         first = first.into_iter().chain(first_met(&mut state.reader(cx), id)?).min();
     }
-    // A condition that is met from the start has come too late for that instant.
+    // The cycle's start is already committed, so the run cannot stop there.
     Ok(first.filter(|&time| time > cx.interval.start() && time < cx.now()))
 }
 

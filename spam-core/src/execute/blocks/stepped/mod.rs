@@ -42,7 +42,7 @@ impl SteppedBlock {
         Ok(())
     }
 
-    /// The most seconds that an agent has taken on threads since the last call.
+    /// The longest time per agent on threads since the last call, in seconds.
     pub(super) fn take_heaviest(&mut self) -> f64 {
         self.threads.as_mut().map_or(0.0, |threads| std::mem::take(&mut threads.heaviest))
     }
@@ -66,12 +66,12 @@ pub(super) fn advance_in_turn(
     outcome
 }
 
-/// Enters a step that an agent has taken elsewhere.
+/// Records a step that an agent has taken in a direct block.
 pub(super) fn end_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: Taken) -> Result<(), Error> {
     with_view(state, cx, id, |view, agent| view.end_step(agent, taken))
 }
 
-/// When the last cycle can end in which an agent does not step. From then on its outputs have committed values.
+/// The latest end of a cycle in which an agent does not step. After that, its outputs need committed values again.
 pub(super) fn next_arrival(signals: &Signals, cx: &Context<'_>, id: AgentId) -> Time {
     if cx.plan.agents[id].advances() { signals.progress[id].reached - cx.plan.longest_cycle } else { Time::FOREVER }
 }
@@ -95,7 +95,8 @@ fn with_view(
     outcome
 }
 
-/// Lets an agent work while its `progress` is out of the signals, so that all the rest can be read.
+/// Runs `work` on an agent whose `progress` has been moved out of the signals, so that those can be borrowed for
+/// reading.
 #[inline(always)]
 fn run(
     reader: Reader<'_>,
@@ -114,7 +115,7 @@ fn run(
     outcome.map_err(|cause| plan.blame(cause, progress.reached))
 }
 
-/// Tells the rest of the cycle what an agent has left behind.
+/// Returns an agent's `progress` to the signals, and notes its jumps, warnings and requests.
 fn put_back(state: &mut State, cx: &Context<'_>, id: AgentId, progress: Progress) {
     let details = &mut state.agents.instances[id].log.details;
     details.note_jumps(&progress.tracks, cx.now());

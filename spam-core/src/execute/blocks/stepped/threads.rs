@@ -1,4 +1,4 @@
-//! Advancing independent agents side by side, where timing says that it pays. The result is the same.
+//! Advancing independent agents in parallel, where timing shows that it is faster. The results are the same.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -11,21 +11,22 @@ use crate::execute::context::Context;
 use crate::execute::state::{Instance, Progress, Reader, Scratch, State, Stopwatch};
 use crate::plan::AgentId;
 
-/// In seconds. With less work in a stage, or in each of its agents, handing it over costs more than it saves.
+/// In seconds. With less work in a stage, or in each of its agents, threads cost more than they save.
 const LIGHTEST_STAGE: f64 = 20e-6;
 const LIGHTEST_AGENT: f64 = 0.3e-6;
 
 /// A thread takes agents for about this many seconds at a time.
 const CHUNK: f64 = 2e-6;
 
-/// A stage that runs on one thread is timed again after this many turns.
+/// A stage that runs on one thread is timed again after this many runs.
 const TURNS_PER_PROBE: u32 = 256;
 
-/// In turns: how much time sharing may lose at first, since the helpers start cold, and how much saving is remembered.
+/// In runs of a stage: the time that threads may lose at first, since they start cold, and the cap on the saving that
+/// is remembered.
 const CREDIT: f64 = 4.0;
 const MEMORY: f64 = 32.0;
 
-/// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
+/// The calling thread spins this many times before it blocks on the others, since waking takes far longer.
 const SPINS: u32 = 2000;
 
 pub(super) struct Threads {
@@ -33,24 +34,24 @@ pub(super) struct Threads {
     pool: ThreadPool,
     scratches: Vec<Scratch>,
     stopwatch: Stopwatch,
-    /// By their numbers.
+    /// By stage number.
     stages: Vec<Timing>,
-    /// The most seconds for an agent in the stages that were shared since this was last taken.
+    /// The longest time per agent, in seconds, of the stages that ran in parallel since this was last reset.
     pub(super) heaviest: f64,
 }
 
-/// What is known of a stage's cost. A new one is shared, since a heavy run may have only a few cycles.
+/// A stage's measured cost. A new stage runs in parallel, since a heavy run may have only a few cycles.
 #[derive(Clone, Copy, Default)]
 struct Timing {
-    /// Seconds for an agent.
+    /// Seconds per agent.
     cost: f64,
-    /// The seconds that sharing has saved of late.
+    /// The seconds that threads have saved recently.
     saving: f64,
-    /// With none, it is shared.
+    /// Runs left on one thread. At 0, the stage runs in parallel.
     turns_alone: u32,
 }
 
-/// An agent whose progress is out of the signals, so that any thread can advance it.
+/// An agent with its progress moved out of the signals, so that any thread can advance it.
 struct Job<'a> {
     id: AgentId,
     instance: &'a mut Instance,
@@ -148,7 +149,7 @@ impl Threads {
         (self.stopwatch)().as_secs_f64()
     }
 
-    /// Counts a turn of a stage.
+    /// Counts one run of a stage, and returns whether that run is to be timed.
     #[inline]
     fn is_timed(&mut self, stage: usize) -> bool {
         if stage >= self.stages.len() {
@@ -160,7 +161,7 @@ impl Threads {
         is_timed
     }
 
-    /// Does `each` of the `jobs`, and gives what one has cost the calling thread. `cost` is what it was before.
+    /// Runs `each` on all `jobs`, and returns the calling thread's seconds per job. `cost` is the previous estimate.
     ///
     /// That thread works from the front and the helpers from the back, so that an agent tends to stay in one cache.
     fn work_off<J: Send>(

@@ -11,13 +11,13 @@ pub(crate) struct StepEnd {
     pub(crate) step: Interval,
     /// Whether anything reads the output's course over it.
     pub(crate) is_read: bool,
-    /// Whether the agent follows its inputs' courses, and so is smooth where a step ends only because the cycle does.
+    /// Whether the agent follows its inputs' courses, so that a cycle's end causes no corner in its outputs.
     pub(crate) follows_courses: bool,
     /// Whether the agent itself has ended the step.
     pub(crate) is_cut: bool,
 }
 
-/// Takes a track to the `value` at a step's end.
+/// Extends a track to the `value` at a step's end.
 #[inline]
 pub(crate) fn extend_track(
     track: &mut Track,
@@ -48,10 +48,10 @@ pub(crate) fn extend_track(
     Ok(())
 }
 
-/// Whether it is a jump if an output changes with its inputs at the start of a step.
+/// The time of the jump, if a feedthrough output's change at the start of a step counts as one.
 ///
-/// That of a continuous output is rounding, unless a fixed step has just sampled the inputs. At a settled instant
-/// the causes tell.
+/// A continuous output changes there only by rounding, unless a fixed step has just sampled the inputs. At a settled
+/// instant, jumps are derived from the inputs' marks instead.
 pub(crate) fn jump_at_step_start(actuator: &Actuator, time: Time, has_just_sampled: bool) -> Option<Time> {
     (has_just_sampled || !actuator.follows_smoothly()).then_some(time)
 }

@@ -87,7 +87,7 @@ impl<'a, 'r> View<'a, 'r> {
         positions.iter().map(move |&position| (position, &stewards[plan.actuator(position)]))
     }
 
-    /// The outputs that follow anything at once.
+    /// The outputs with direct feedthrough.
     fn following(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         self.at(&self.plan.positions().tracked).filter(|(_, steward)| !steward.actuator.follows().is_empty())
     }
@@ -110,12 +110,13 @@ impl<'a, 'r> View<'a, 'r> {
         Span { interval, start: None, seconds: interval.seconds(), held_at, is_fixed: false }
     }
 
-    /// One step a cycle is the model of an agent with no pace. So a loop that is solved by default cuts none.
+    /// Where an agent with no pace ends its step. One step per cycle is its model, so the default policy lets no mark
+    /// from inside its loop cut that step.
     fn end_with_no_pace(&self, start: Time) -> Time {
         self.next_cut(start, self.reader.cx.horizon, self.reader.cx.solving == Some(true))
     }
 
-    /// The first event, or mark that matters, of an input between `start` and `end`.
+    /// The first time between `start` and `end` at which an input's event or mark must end the step, or else `end`.
     fn next_cut(&self, start: Time, end: Time, skips_loop: bool) -> Time {
         let ends_on = match self.plan.abilities() {
             it if it.pace == Pace::Variable => Order::SMOOTH,
@@ -202,7 +203,7 @@ impl<'a, 'r> View<'a, 'r> {
         })
     }
 
-    /// Loads the values that vary, and has the agent compute what follows them.
+    /// Loads the varying inputs, and makes the agent compute its direct feedthrough.
     fn load_inputs(&mut self, agent: &mut dyn DynAgent, moment: Moment) -> Result<(), AgentError> {
         for (position, steward) in self
             .at(&self.plan.positions().varying)
