@@ -27,7 +27,7 @@ pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), Bu
     Ok((plan, agents))
 }
 
-/// Fits a plan to what its consumers need. It is done again when an outer graph has said what it needs.
+/// Fits a plan to what its consumers need. A nested simulation runs it again once its outer graph's needs are known.
 pub(crate) fn specialise(plan: &mut Plan) {
     demand::find(plan);
     partition::find_direct_blocks(plan);

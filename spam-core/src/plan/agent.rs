@@ -15,11 +15,11 @@ use crate::time::{Clock, Grid, Time};
 pub(crate) struct AgentPlan {
     pub(crate) name: SmolStr,
     pub(crate) part: Part,
-    /// Its stewards are this one and those after it.
+    /// The first of its actuators, whose ids are consecutive.
     pub(crate) first: ActuatorId,
     pub(crate) layout: Shared<Layout>,
     pub(crate) formulas: Option<Box<Formulas>>,
-    /// If it is in a loop that is solved: whether that is by default.
+    /// `Some` if it is in a solved loop: true under the default policy, false under a named one.
     pub(crate) solved_by_default: Option<bool>,
     /// The direct block that it is a member of.
     pub(crate) block: Option<BlockId>,
@@ -36,7 +36,7 @@ pub(crate) struct Layout {
     pub(crate) positions: Positions,
 }
 
-/// An agent's actuators by what a step does with them, so that it looks at no other.
+/// The positions of an agent's actuators, grouped by what a step does with them, so that a step visits no others.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Positions {
     /// Inputs that are [constant](super::Constant) in each cycle, the unused ones last.
@@ -68,7 +68,7 @@ impl Positions {
         this
     }
 
-    /// Those whose tracks a step can change. A state comes twice.
+    /// The positions whose tracks a step can change. A state appears twice.
     pub(crate) fn changed(&self) -> impl Iterator<Item = usize> {
         self.tracked.iter().chain(&self.varying).copied()
     }
@@ -103,7 +103,7 @@ impl AgentPlan {
         self.positions().tracked.iter().map(|&position| self.actuator(position))
     }
 
-    /// Of an agent with a fixed step.
+    /// The grid of its steps, if it has a fixed step.
     pub(crate) fn grid(&self, clock: &Clock) -> Option<Grid> {
         let Pace::Fixed(period, anchor) = self.abilities().pace else { return None };
         Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })

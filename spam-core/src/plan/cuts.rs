@@ -1,4 +1,4 @@
-//! Where loops are cut, so that what is left has an order.
+//! Where loops are cut, so that the remaining dependencies can be ordered.
 
 use std::collections::HashSet;
 
@@ -9,10 +9,10 @@ use crate::node::Payload;
 use crate::steward::Visible;
 use crate::time::{Interval, Time};
 
-/// Dependencies, and by node whether it is cut in them.
+/// Dependencies, and for each node whether it is cut in them.
 pub(crate) type Cut<'a> = (Dependencies<'a>, Vec<bool>);
 
-/// Cuts the events in the loops of a cycle, since they lose nothing by waiting.
+/// Cuts a cycle's loops at their event sinks, since events lose nothing by waiting.
 pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
     let (plan, cut) = (detail.plan, delayed_sinks(detail.plan));
     let dependencies = |cut: &[bool]| Dependencies::in_cycle(detail, span, span, cut);
@@ -27,7 +27,7 @@ pub(crate) fn cut_cycle(detail: Detail<'_>, span: Interval) -> Cut<'_> {
     cut_in_loops(cut_event_loops(detail, span), is_forecast, |cut| Dependencies::in_cycle(detail, span, span, cut))
 }
 
-/// Cuts every algebraic loop. One that passes a read which is late anyway is cut only there.
+/// Cuts every algebraic loop. A loop with a read that is late anyway is cut only at that read.
 pub(crate) fn cut_instant(detail: Detail<'_>, span: Interval) -> Cut<'_> {
     let (plan, uncut) = (detail.plan, vec![false; detail.plan.nodes.len()]);
     let dependencies = |cut: &[bool]| Dependencies::at_instant(detail, span, cut);

@@ -14,7 +14,7 @@ use crate::agent::{Origin, Role};
 use crate::node::{Op, Payload, Read, Source};
 use crate::time::Interval;
 
-/// Something that has to happen.
+/// One unit of work in the dependency graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Vertex {
     /// A node fires. The first member of a feedback stands for all of it.
@@ -27,7 +27,7 @@ pub(crate) enum Vertex {
     Agent(AgentId),
 }
 
-/// A plan, and whether each of its direct blocks is one vertex: that of its first member.
+/// A plan, and whether each of its direct blocks is merged into the vertex of its first member.
 #[derive(Clone, Copy)]
 pub(crate) struct Detail<'a> {
     pub(crate) plan: &'a Plan,
@@ -57,7 +57,7 @@ pub(crate) struct Dependencies<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) graph: DiGraph<Vertex, ()>,
     components: OnceCell<Components>,
-    /// By vertex, for searches. Between them all are false.
+    /// By vertex: scratch flags for searches. All are false between searches.
     pub(crate) is_seen: Cell<Vec<bool>>,
 }
 
@@ -69,8 +69,8 @@ struct Components {
 }
 
 impl<'a> Dependencies<'a> {
-    /// Within a cycle that lies in `span`, of the nodes that are `open` at some time of that interval.
-    /// A `cut` source does not wait; nobody waits for a cut sink.
+    /// The dependencies within a cycle that lies in `span`, among the nodes that are open at some time in `open`. A
+    /// `cut` source waits for nothing, and nothing waits for a cut sink.
     pub(crate) fn in_cycle(detail: impl Into<Detail<'a>>, span: Interval, open: Interval, cut: &[bool]) -> Self {
         let mut this = Self::new(detail.into());
         let plan = this.plan;
@@ -104,7 +104,8 @@ impl<'a> Dependencies<'a> {
         this
     }
 
-    /// At a settled instant in `span`, where states are fixed and only single actuators follow each other.
+    /// The dependencies at a settled instant in `span`. States are fixed there, so only direct feedthrough passes
+    /// through agents.
     pub(crate) fn at_instant(detail: impl Into<Detail<'a>>, span: Interval, cut: &[bool]) -> Self {
         let mut this = Self::new(detail.into());
         let plan = this.plan;
@@ -199,8 +200,8 @@ impl<'a> Dependencies<'a> {
         })
     }
 
-    /// The vertices that stand for themselves, in an order of firing in which those of one loop come together. Each has the
-    /// greatest sum of `weight`s along any way to it. The edges inside a loop do not count.
+    /// The unmerged vertices in topological order, with those of one loop adjacent. Each comes with the greatest sum of
+    /// `weight` along any path to it, not counting edges inside a loop.
     pub(crate) fn ranked(&self, weight: impl Fn(Vertex, Vertex) -> usize) -> Vec<(usize, Vertex)> {
         let (graph, Components { numbers, order }) = (&self.graph, self.search());
         let mut levels = vec![0; order.len()];
@@ -220,7 +221,7 @@ impl<'a> Dependencies<'a> {
         ranked.filter(|&(_, vertex)| self.stands_for_itself(vertex)).collect()
     }
 
-    /// With nothing waiting for an agent.
+    /// Removes the edges that leave agents.
     pub(crate) fn without_agents(mut self) -> Self {
         self.graph.retain_edges(|graph, edge| {
             !graph.edge_endpoints(edge).is_some_and(|(from, _)| matches!(graph[from], Vertex::Agent(_)))
@@ -268,12 +269,12 @@ impl<'a> Dependencies<'a> {
         self.components()[self.index(vertex).index()]
     }
 
-    /// By vertex.
+    /// By vertex: the number of its loop, if any.
     pub(crate) fn components(&self) -> &[Option<u32>] {
         &self.search().numbers
     }
 
-    /// Kosaraju's algorithm. That of `petgraph` allocates for each vertex, which takes longer than all the rest.
+    /// Kosaraju's algorithm. The one in `petgraph` allocates for each vertex, which dominates the time.
     fn search(&self) -> &Components {
         self.components.get_or_init(|| {
             let (graph, reversed) = (&self.graph, Reversed(&self.graph));
@@ -298,7 +299,7 @@ impl<'a> Dependencies<'a> {
         })
     }
 
-    /// The sources and sinks whose way to their actuator is part of a loop.
+    /// The sources and sinks whose edge to their actuator is part of a loop.
     pub(crate) fn in_loops(&self) -> Vec<NodeId> {
         let components = self.components();
         let looped = |&id: &NodeId| {
@@ -317,7 +318,7 @@ impl<'a> Dependencies<'a> {
         NodeId::all(self.plan.nodes.len()).filter(looped).collect()
     }
 
-    /// For each vertex, whether one of `roots` waits for it or is it.
+    /// By vertex: whether it is one of `roots`, or upstream of one.
     pub(crate) fn upstream(&self, roots: impl Iterator<Item = Vertex>) -> Vec<bool> {
         let graph = Reversed(&self.graph);
         let (mut search, mut found) = (Dfs::empty(graph), vec![false; self.graph.node_count()]);
@@ -328,7 +329,7 @@ impl<'a> Dependencies<'a> {
         found
     }
 
-    /// The most vertices that one read can pull through, if there is no loop. An agent's track ends a pull.
+    /// The deepest that one read can recurse, if there is no loop. The recursion ends at an agent's track.
     pub(crate) fn depth(&self) -> usize {
         let mut depths = vec![1; self.graph.node_count()];
         for &vertex in &self.search().order {
@@ -340,7 +341,7 @@ impl<'a> Dependencies<'a> {
 }
 
 impl Plan {
-    /// For each actuator, those whose writes reach it at once.
+    /// For each actuator, the actuators whose writes reach it by direct feedthrough.
     pub(crate) fn instant_dependencies(&self) -> Vec<Vec<usize>> {
         let dependencies = Dependencies::at_instant(self, self.clock.span(), &vec![false; self.nodes.len()]);
         let writable = |index| match dependencies.graph[index] {

@@ -11,7 +11,7 @@ use crate::value::{Type, Value};
 
 #[derive(Clone, Default)]
 pub(crate) struct DirectPlan {
-    /// That of the members' fixed step. With none, they step with the cycle.
+    /// The grid of the members' fixed step. With `None`, they step with the cycle.
     pub(crate) grid: Option<Grid>,
     pub(crate) members: Vec<AgentId>,
     /// By slot: a value of its type.
@@ -21,7 +21,7 @@ pub(crate) struct DirectPlan {
     pub(crate) bindings: Vec<Binding>,
     pub(crate) batches: Vec<BatchPlan>,
     pub(crate) maps: Vec<MapPlan>,
-    /// What follows at once from the members' states and the imports, in order.
+    /// The direct feedthrough from the members' states and the imports, in order of evaluation.
     pub(crate) updates: Vec<Update>,
     /// Inputs that stewards outside the block deliver.
     pub(crate) imports: Vec<Import>,
@@ -50,7 +50,7 @@ pub(crate) struct Import {
 #[derive(Clone)]
 pub(crate) struct SinglePlan {
     pub(crate) agent: AgentId,
-    /// Its bindings are its inputs, then the outputs that follow anything, and then the other outputs.
+    /// Its range of `bindings` holds its inputs, then its feedthrough outputs, then its other outputs.
     pub(crate) inputs: Range<u32>,
     pub(crate) following_end: u32,
     pub(crate) outputs_end: u32,
@@ -63,7 +63,7 @@ pub(crate) struct BatchPlan {
     pub(crate) agents: Vec<AgentId>,
     /// By the actuator's position, and then by agent.
     pub(crate) slots: Vec<Vec<u32>>,
-    /// Positions.
+    /// The positions of the inputs.
     pub(crate) inputs: Vec<usize>,
 }
 

@@ -2,10 +2,10 @@
 
 use super::ids::NodeId;
 
-/// A circle of nodes.
+/// A feedback loop of nodes.
 ///
-/// A transformer in it with an input from outside is *paced*: it fires once for each outside
-/// token. Every way round passes one, which is what makes the firing end.
+/// A transformer in it with an input from outside the loop is *paced*: it fires once for each outside token. Every path
+/// round the loop has a paced transformer, so the firing terminates.
 #[derive(Clone)]
 pub(crate) struct Feedback {
     /// In the order in which a token travels from one paced transformer to the next.

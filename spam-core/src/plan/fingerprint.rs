@@ -18,7 +18,7 @@ impl Plan {
         self.agents.iter().for_each(|agent| line(format_args!("{}", agent.name)));
         self.stewards.iter().for_each(|steward| line(format_args!("{} {}", steward.name, steward.actuator.ty())));
         for node in self.stored_nodes().map(|id| &self.nodes[id]) {
-            // With nothing to convert, a node that converts is an or-node.
+            // A conversion for an inferred unit is hashed as the or-node that it would be with nothing to convert.
             line(format_args!("{} {}", if node.is_inferred { "or" } else { node.rule().kind() }, node.name));
         }
         digest(text.as_bytes())

@@ -6,7 +6,7 @@ use super::agent::AgentPlan;
 use crate::agent::Pace;
 use crate::steward::Loops;
 
-/// Where no member names a looser one.
+/// The tolerance unless a member names a looser one.
 const DEFAULT_TOLERANCE: f64 = 1e-8;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,9 +14,9 @@ pub(crate) struct Method {
     /// Whether members rewind and repeat each sub-cycle. If not, sub-cycles adapt.
     pub(crate) iterates: bool,
     pub(crate) tolerance: f64,
-    /// Whether nobody has asked for it, so that it is not to fail the run by being too costly.
+    /// Whether this is the default policy, which warns and goes on where a named policy would fail as too costly.
     pub(crate) is_default: bool,
-    /// Whether a member has loosened the default tolerance. That is then a share of each quantity's peak.
+    /// Whether a member has loosened the default tolerance, which is then relative to each quantity's peak.
     pub(crate) is_loose: bool,
 }
 
@@ -32,7 +32,7 @@ impl Method {
             };
         }
         let sub_cycled = members.map(AgentPlan::abilities).filter(|it| !it.is_sampled(true));
-        // One that steps with the sub-cycles may give only straight lines, whose error shows in no single pass.
+        // A member that steps with the sub-cycles may output only straight lines, whose error no single pass reveals.
         let iterates = sub_cycled.clone().all(|it| it.rewinds && it.pace != Pace::Cycle);
         let tolerance = sub_cycled.filter_map(|it| it.loop_tolerance).fold(DEFAULT_TOLERANCE, f64::max);
         Self { iterates, tolerance, is_default: true, is_loose: tolerance > DEFAULT_TOLERANCE }

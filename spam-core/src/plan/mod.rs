@@ -1,6 +1,6 @@
 //! A graph with its names resolved, its channels typed and its demand known. Nothing here changes during a run.
 //!
-//! Parts are numbered in the order of their names, which is why the order of declaration leaves no trace.
+//! Parts are numbered in the order of their names, so the order of declaration affects nothing.
 
 mod agent;
 mod cuts;
@@ -39,7 +39,7 @@ pub use path::Loop;
 pub(crate) use path::{LoopPath, LoopPlan};
 pub(crate) use steward::{Alias, Constant, Demand, StewardPlan};
 
-/// An agent with more actuators has them looked up by a hash.
+/// This many of an agent's actuators are found by linear search, and any others by hash.
 pub(crate) const SEARCHED: usize = 16;
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub(crate) struct Plan {
     pub(crate) phases: Vec<Time>,
     /// How many nodes and stewards have a `memo`.
     pub(crate) memos: usize,
-    /// For the loops that name none of their own.
+    /// The policy for loops that name none of their own.
     pub(crate) policy: Loops,
     /// Whether every optional output counts as used.
     pub(crate) reads_everything: bool,
@@ -179,7 +179,7 @@ impl Plan {
         is_read
     }
 
-    /// By node: whether it is the source of an alias that is `chosen`, by that and by the agent that it leads to.
+    /// By node: whether it is the source of an alias for which `chosen(alias, reading agent)` holds.
     pub(crate) fn alias_nodes(&self, chosen: impl Fn(Alias, &AgentPlan) -> bool) -> Vec<bool> {
         let mut is_chosen = vec![false; self.nodes.len()];
         for (alias, agent) in self.stewards.iter().filter_map(|steward| steward.demand.alias.zip(steward.agent)) {

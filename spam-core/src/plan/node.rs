@@ -21,27 +21,27 @@ pub(crate) struct NodePlan {
     pub(crate) inputs: SmallVec<[NodeId; 4]>,
     /// What a source or a variable splitter reads, or a sink writes.
     pub(crate) actuator: Option<ActuatorId>,
-    /// A sink's weight and priority, unless they are 1 and 0 for good.
+    /// A sink's weight and priority. `None` if they are fixed at 1 and 0.
     pub(crate) attributes: Option<Box<[Attribute; 2]>>,
     pub(crate) in_link: bool,
     /// Whether it converts only because a variable has taken its writers' unit.
     pub(crate) is_inferred: bool,
-    /// An error was found in it or upstream, so nothing more is said about it.
+    /// An error was found in it or upstream, so it gets no further findings.
     pub(crate) is_broken: bool,
     pub(crate) ty: Type,
     pub(crate) payload: Payload,
     pub(crate) windows: Windows,
     /// Whether it has a value at a settled instant. If not, it acts on intervals only.
     pub(crate) is_instantaneous: bool,
-    /// Whether it is open throughout its windows, and not only perhaps.
+    /// Whether it is open throughout its windows, whatever the run-time values.
     pub(crate) is_certain: bool,
-    /// Whether nothing but cycles and its windows cuts its tokens.
+    /// Whether its tokens are cut only at the edges of cycles and of its windows.
     pub(crate) is_whole: bool,
     pub(crate) feedback: Option<u32>,
     pub(crate) looping: Sparse<LoopRead>,
     /// The direct block that does its link's work.
     pub(crate) block: Option<BlockId>,
-    /// Where its last value is remembered, so that a course is not computed once per reader.
+    /// The index of its memo, which keeps a course from being computed once per reader.
     pub(crate) memo: Option<u32>,
 }
 
@@ -55,7 +55,7 @@ pub(crate) struct Attribute {
 /// How a node reads while it is in a loop.
 #[derive(Clone, Default)]
 pub(crate) struct LoopRead {
-    /// If it is not the graph's.
+    /// Its loop's policy, if that overrides the graph's.
     pub(crate) policy: Option<Loops>,
     pub(crate) forecast: Forecast,
 }
@@ -112,7 +112,7 @@ impl NodePlan {
         self.actuator.filter(|_| !self.is_sink())
     }
 
-    /// The same, of a node that is known to read one.
+    /// Like [`source`](Self::source), for a node that is known to read an actuator.
     pub(crate) fn read(&self) -> ActuatorId {
         self.source().expect("it reads an actuator")
     }
@@ -129,12 +129,12 @@ impl NodePlan {
         self.recall()?.every
     }
 
-    /// False if its delay takes all its reads back before the cycle.
+    /// Whether it reads values of the current cycle. A delay of a cycle or more does not.
     pub(crate) fn waits(&self, clock: &Clock) -> bool {
         self.delay() < clock.step().length()
     }
 
-    /// Whether it carries anything over a cycle's edge.
+    /// Whether it keeps state from one cycle to the next.
     pub(crate) fn has_memory(&self) -> bool {
         matches!(*self.op, Op::Recall(_) | Op::SplitterBy | Op::Since) || (self.is_sink() && !self.is_instantaneous)
     }
@@ -149,7 +149,7 @@ impl NodePlan {
         format!("{} `{}`", if self.in_link { "link" } else { self.rule().kind() }, self.name)
     }
 
-    /// The field that holds what is special about it.
+    /// The field of the scene that its findings point to.
     pub(crate) fn field(&self) -> &'static str {
         match (&*self.op, self.in_link) {
             (Op::Source(_) | Op::Recall(_), true) => "from",

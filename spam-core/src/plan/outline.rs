@@ -23,7 +23,7 @@ pub struct Outline {
 pub struct OutlineAgent {
     /// Its name.
     pub name: String,
-    /// That of its Rust type, with no path and no parameters.
+    /// The name of its Rust type, with no path and no parameters.
     pub type_name: &'static str,
     /// Whether it takes steps, which a stateless agent does not.
     pub advances: bool,
@@ -39,7 +39,7 @@ pub struct OutlineSteward {
     pub agent: Option<usize>,
     /// The name of its resolver.
     pub resolver: Option<String>,
-    /// The indices of the stewards that it follows at once.
+    /// The indices of the stewards from which it has direct feedthrough.
     pub follows: Vec<usize>,
     /// The indices of the sinks that write it.
     pub writers: Vec<usize>,
@@ -65,7 +65,7 @@ pub struct OutlineNode {
     pub writes: Option<usize>,
     /// When it can be open.
     pub windows: Vec<Interval>,
-    /// Whether it is open throughout those, whatever happens in the run.
+    /// Whether it is open throughout its windows, whatever happens in the run.
     pub is_certain: bool,
 }
 

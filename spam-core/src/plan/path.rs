@@ -1,4 +1,4 @@
-//! One way round a loop.
+//! One path round a loop.
 
 use std::fmt;
 
@@ -8,10 +8,10 @@ use super::Plan;
 use super::dependencies::{Dependencies, Vertex};
 use super::ids::{ActuatorId, NodeId};
 
-/// Of a longer way, a message leaves out the middle.
+/// A message leaves out the middle of a path with more actuators than this.
 const SPELT_OUT: usize = 24;
 
-/// A way from an actuator back to itself within one cycle.
+/// A path from an actuator back to itself within one cycle.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loop {
     actuators: Vec<String>,
@@ -19,7 +19,7 @@ pub struct Loop {
 }
 
 impl Loop {
-    /// The actuators on the way, in order. The last leads back to the first.
+    /// The actuators on the path, in order. The last leads back to the first.
     pub fn actuators(&self) -> &[String] {
         &self.actuators
     }
@@ -52,7 +52,7 @@ pub(crate) struct LoopPath<'a> {
 }
 
 impl Dependencies<'_> {
-    /// The shortest way from a read that is in a loop back to its actuator.
+    /// The shortest path from a read that is in a loop back to its actuator.
     pub(crate) fn shortest_loop(&self, source: NodeId) -> LoopPath<'_> {
         let plan = self.plan;
         let (start, goal) = (self.index(Vertex::Node(source)), self.index(Vertex::Known(plan.nodes[source].read())));
@@ -69,12 +69,12 @@ impl Dependencies<'_> {
         path
     }
 
-    /// Between two vertices of one loop, with both. The search costs no more than that loop's size.
+    /// The shortest path between two vertices of one loop, including both. The search stays inside that loop.
     fn shortest_path(&self, start: NodeIndex, goal: NodeIndex) -> impl Iterator<Item = NodeIndex> {
         let (components, mut is_seen) = (self.components(), self.is_seen.take());
         is_seen.resize(components.len(), false);
         is_seen[start.index()] = true;
-        // Each with the place of the one before it.
+        // Each vertex with the queue index of its predecessor.
         let (mut queue, mut place) = (vec![(start, None)], 0);
         while queue[place].0 != goal {
             let inside =

@@ -21,7 +21,7 @@ pub(crate) struct StewardPlan {
     pub(crate) agent: Option<AgentId>,
     /// Among its agent's actuators.
     pub(crate) position: u32,
-    /// Sinks.
+    /// The sinks that write it.
     pub(crate) writers: SmallVec<[NodeId; 4]>,
     pub(crate) settings: Sparse<StewardSettings>,
     pub(crate) settings_part: Option<Part>,
@@ -42,9 +42,10 @@ pub(crate) struct LoopUse {
     pub(crate) history: usize,
     /// Whether an algebraic loop reads its previous value.
     pub(crate) keeps_previous: bool,
-    /// Whose declared value that is at the start, if not its own.
+    /// The actuator whose declared value is the first previous value, if not this one.
     pub(crate) first_guess: Option<ActuatorId>,
-    /// When a loop can read either. At other times neither is kept, since that would resolve conflicts unread.
+    /// When a loop can read the history or the previous value. Neither is kept at other times, since that would resolve
+    /// conflicts which nobody reads.
     pub(crate) windows: Windows,
 }
 
@@ -65,18 +66,18 @@ pub(crate) struct Demand {
     pub(crate) alias: Option<Alias>,
     /// The direct block and the slot there that hold its value, if nothing outside the block reads its course.
     pub(crate) slot: Option<(BlockId, u32)>,
-    /// When nodes read its course, if not always. An alias that goes by its track does not count.
+    /// When nodes read its course, if not always. An alias that reads its track does not count.
     pub(crate) gated_reads: Option<Windows>,
-    /// Whether it has such an alias besides.
+    /// Whether an alias reads its track, besides the `gated_reads`.
     pub(crate) is_aliased: bool,
-    /// Its place among the stewards with [many writers](super::Plan::many_writers).
+    /// Its index among the stewards with [many writers](super::Plan::many_writers).
     pub(crate) writer_list: Option<u32>,
-    /// Where its last value is remembered, so that a course is not computed once per reader.
+    /// The index of its memo, which keeps a course from being computed once per reader.
     pub(crate) memo: Option<u32>,
 }
 
-/// An actuator that only the outside can change, and that so has its committed value throughout a cycle: an input or a
-/// variable with no writer, and all that plain links copy those to. It needs no tokens and no marks in a cycle.
+/// An actuator that only outside writes can change, so it keeps its committed value throughout a cycle and needs no
+/// tokens or marks. It is an input or a variable with no writer, or a copy of one by plain links.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Constant {
     /// The source of the link that writes it, if one does.
@@ -89,10 +90,10 @@ pub(crate) struct Constant {
 /// own: the agent reads the link's source.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Alias {
-    /// The link's source node, by which it is known whether the read is forecast.
+    /// The link's source node, whose read mode says whether the read is forecast.
     pub(crate) node: NodeId,
     pub(crate) from: ActuatorId,
-    /// Whether the source's track has all there is to know of it.
+    /// Whether the source's value and marks can be read straight from its track.
     pub(crate) has_track: bool,
 }
 
@@ -108,7 +109,7 @@ impl StewardPlan {
         self.demand.is_unused && self.actuator.is_tracked()
     }
 
-    /// Whether its track is all that it has, unless the outside writes it.
+    /// Whether its value comes from its agent's track alone, apart from outside writes.
     pub(crate) fn is_plain_track(&self) -> bool {
         self.actuator.is_tracked()
             && self.writers.is_empty()
@@ -140,7 +141,7 @@ impl StewardPlan {
         !self.actuator.carries_events() && (self.actuator.is_delayed() || self.settings.visible == Visible::AtCommit)
     }
 
-    /// Whether a loop may come to use the value of the instant `now`.
+    /// Whether a loop may later need the value at `now`, as history or as the previous value.
     pub(crate) fn is_wanted(&self, now: Time, clock: &Clock) -> bool {
         let ahead = (clock.step().length() + Time::TICK) * self.looping.history.max(1) as i64;
         self.looping.windows.meet(Interval::new(now, now + ahead + Time::TICK))

@@ -10,7 +10,8 @@ use crate::plan::{ActuatorId, AgentId, Dependencies, Method, NodeId, Plan, Verte
 use crate::steward::Loops;
 use crate::time::{Grid, Interval, Time};
 
-/// By default, a delay that would cut a cycle into more sub-cycles than this reads a guess instead.
+/// Under the default policy, a delay so short that it would cut a cycle into more sub-cycles than this reads a guess
+/// instead.
 const MOST_DELAYS: i64 = 1000;
 
 /// How a node gets the actuator that it reads, or hands over the events that it writes.
@@ -21,7 +22,7 @@ pub(crate) enum ReadMode {
     Forecast,
     /// From a guess while its group is being solved, and directly afterwards.
     Guessed,
-    /// Always from the guess, since the direct way leads back to this node with no agent in between.
+    /// Always from the guess, since a direct read would recurse back to this node with no agent in between.
     Circular,
     /// A delay that reads only what is recorded, since no sub-cycle is longer than it.
     Recorded,
@@ -30,11 +31,11 @@ pub(crate) enum ReadMode {
 /// How closely a guess must agree with the outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Check {
-    /// It is only sampled where sub-cycles start, or cannot change inside one. There it is exact.
+    /// The guess is exact: it is sampled only where sub-cycles start, or cannot change inside one.
     Unneeded,
-    /// Its course must agree.
+    /// The whole course must agree.
     Course,
-    /// So must the straight line between its ends, which a member follows.
+    /// A member interpolates linearly, so the straight line between its ends must agree too.
     Line,
     /// A member holds its middle value, so it must also change little.
     Middle,
@@ -48,7 +49,7 @@ impl Check {
         matches!(self, Self::Course | Self::Line | Self::Middle)
     }
 
-    /// What a member makes of an input.
+    /// The check that suits how a member approximates its inputs.
     fn of_member(abilities: &Abilities, by_default: bool) -> Self {
         match (abilities.pace, abilities.inputs) {
             _ if abilities.is_sampled(by_default) => Self::Unneeded,
@@ -73,9 +74,9 @@ pub(crate) struct Guess {
     pub(crate) is_known: bool,
 }
 
-/// Loops that cross each other. They take sub-cycles of their own, together.
+/// Loops that intersect, and so are solved together in the same sub-cycles.
 pub(crate) struct CoupledGroup {
-    /// One way round it.
+    /// One path round the group, for messages.
     pub(crate) name: Arc<str>,
     pub(crate) method: Method,
     /// Its nodes and stewards, in order.
@@ -83,14 +84,14 @@ pub(crate) struct CoupledGroup {
     /// The members that keep steps of their own and read only at their starts, and those that follow the sub-cycles.
     pub(crate) sampled: Vec<AgentId>,
     pub(crate) sub_cycled: Vec<AgentId>,
-    /// They are the stages of this number and the next.
+    /// The stage number of the sub-cycled members, for threads. The sampled members have the next.
     pub(crate) stage: u32,
-    /// The members that have an output which follows an input at once.
+    /// The members with direct feedthrough.
     pub(crate) following: Vec<AgentId>,
     /// The grids on which nodes sample.
     pub(crate) grids: Vec<Grid>,
     pub(crate) guesses: Vec<Guess>,
-    /// Inputs that bring a course from outside to a member which holds it, or follows a straight line.
+    /// Inputs from outside the group that a member holds or interpolates linearly.
     pub(crate) driven: Vec<Guess>,
     /// Inputs that a member holds as an approximation, over steps that it cannot shorten.
     pub(crate) held_too_long: Vec<ActuatorId>,
@@ -98,10 +99,10 @@ pub(crate) struct CoupledGroup {
     pub(crate) delays: Vec<NodeId>,
     /// The nodes that read values when they fire, and so must fire again when a guess changes.
     pub(crate) eager: Vec<NodeId>,
-    /// Whether a guess can affect an outcome at the same instant, and whether it can affect its own.
+    /// Whether a guess can affect any outcome at the same instant, and whether it can affect its own outcome.
     pub(crate) is_instant: bool,
     pub(crate) is_algebraic: bool,
-    /// Whether anything in it can be wrong by more than the members' own errors.
+    /// Whether the coupling adds an error to the members' own, and so needs error control.
     pub(crate) is_checked: bool,
 }
 
@@ -114,7 +115,7 @@ pub(super) struct Partition {
     pub(super) depth: usize,
 }
 
-/// Makes a group of each loop in `whole`, which is what the `cut` nodes have left.
+/// Makes a group of each loop in `whole`, the dependencies that remain after the `cut` nodes.
 pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>, closes: &[bool]) -> Partition {
     let (plan, component) = (whole.plan, |vertex| whole.component(vertex));
     let mut read_modes: Vec<_> =
@@ -177,7 +178,7 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// The group that `first` reads in. Its `vertices` are in an order in which they can be done, once the agents are left out.
+    /// The group that `first` reads in. Its `vertices` are in topological order once the agents are left out.
     fn group(&self, first: NodeId, vertices: &[Vertex]) -> CoupledGroup {
         let plan = self.whole.plan;
         let nodes =
@@ -238,7 +239,8 @@ impl Finder<'_> {
         }
     }
 
-    /// Follows a read to all in its group that it reaches without passing a member.
+    /// The strictest check that a read's consumers in the group need, up to and including the first member on each
+    /// path.
     fn check(&self, source: NodeId, method: Method) -> Check {
         let (whole, plan, mut seen) = (self.whole, self.whole.plan, HashSet::new());
         let (components, start) = (whole.components(), whole.index(Vertex::Node(source)));
@@ -261,7 +263,8 @@ impl Finder<'_> {
         strictest
     }
 
-    /// Nothing of these is guessed, but a member that steps with the sub-cycles is as wrong as they are over one.
+    /// A member's varying inputs from outside the group. They are not guessed, but a member that steps with the
+    /// sub-cycles still approximates them.
     fn driven(&self, member: AgentId, method: Method) -> Vec<Guess> {
         let (plan, agent) = (self.whole.plan, &self.whole.plan.agents[member]);
         let is_outside = |node: NodeId| {

@@ -12,7 +12,7 @@ pub(crate) enum StepOp {
     Cache(ActuatorId),
     /// The steward makes its course ready for readers.
     Publish(ActuatorId),
-    /// The agents of one stage do not wait for each other. They come in a row, in order of their ids.
+    /// The agents of one stage are independent. They are adjacent in the list, in order of their ids.
     Advance {
         agent: AgentId,
         stage: u32,
@@ -20,18 +20,18 @@ pub(crate) enum StepOp {
     /// The schedule's coupled group of this index.
     Coupled(u32),
     Direct(BlockId),
-    /// All that the run's conditions to stop depend on has been done. The cycle ends where one is met.
+    /// Checks the stop conditions, whose inputs are all computed by now. The cycle ends where one is met.
     FindStop,
 }
 
 /// What is done at the end of a cycle, while its channels can still be read. The kinds come in this order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum EndOp {
-    /// A sink whose events are late, or that acts on intervals only, hands over what it has.
+    /// A sink hands over its late events, or its last write if it acts on intervals only.
     LateSink(NodeId),
-    /// A steward takes the last write, which it keeps.
+    /// A steward stores the last write, as its value while no writer is open.
     Keep(ActuatorId),
-    /// A node that recalls adds to its past.
+    /// A delay or a sampler adds this cycle to its history.
     Record(NodeId),
     /// A steward notes the value that an algebraic loop reads next.
     Previous(ActuatorId),
@@ -42,7 +42,7 @@ pub(crate) enum EndOp {
 /// One operation of a settled instant.
 #[derive(Clone, Copy)]
 pub(crate) enum OutputOp {
-    /// An agent that looks at its fields between steps gets a constant input again.
+    /// Loads a constant input again, for an agent that has hooks between its steps.
     Reload(ActuatorId),
     Node(NodeId),
     /// A steward takes what is written, and hands it to its agent.
@@ -54,9 +54,9 @@ pub(crate) enum OutputOp {
     /// The settling's algebraic loop of this index.
     Algebraic(u32),
     Direct(BlockId),
-    /// An agent that has not settled since its last input was loaded does so.
+    /// An agent computes its direct feedthrough, if an input was loaded since it last did.
     Refresh(AgentId),
-    /// A track forgets the cycle.
+    /// A track drops the pieces and marks of the finished cycle.
     Retire(ActuatorId),
     /// A steward notes its mark.
     Mark(ActuatorId),
@@ -79,7 +79,7 @@ impl StepOp {
         }
     }
 
-    /// Groups and blocks have many.
+    /// `None` for groups and blocks, which cover many vertices.
     pub(super) fn vertex(self) -> Option<Vertex> {
         match self {
             Self::Fire(id) => Some(Vertex::Node(id)),
@@ -132,7 +132,7 @@ impl OutputOp {
             }
             Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].demand.constant.is_some() => None,
             Vertex::Written(id) if plan.stewards[id].demand.alias.is_some() => Some(Self::Alias(id)),
-            // An output has nothing to take unless it is overridden, and its value sees to that.
+            // An output has writes only when it is overridden, and `Value` handles that.
             Vertex::Written(id) => (!plan.stewards[id].is_plain_track() || plan.stewards[id].actuator.is_loaded())
                 .then_some(Self::Writes(id)),
             Vertex::Known(id) => (*plan.stewards[id].actuator.origin() != Origin::Steward).then_some(Self::Value(id)),
@@ -140,7 +140,7 @@ impl OutputOp {
         }
     }
 
-    /// Loops and blocks have many.
+    /// `None` for loops and blocks, which cover many vertices.
     pub(super) fn vertex(self, plan: &Plan) -> Option<Vertex> {
         match self {
             Self::Node(id) => Some(Vertex::Node(id)),

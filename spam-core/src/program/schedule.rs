@@ -22,14 +22,14 @@ pub(crate) struct Schedule {
     pub(crate) is_read: Arc<[bool]>,
     /// By actuator: whether it is written from inside a coupled group.
     pub(crate) is_looped: Arc<[bool]>,
-    /// By actuator: whether its steward must find the places where the writing stops.
+    /// By actuator: whether its steward must find the times at which the writing stops.
     pub(crate) closes: Arc<[bool]>,
     /// How deep a read can recurse.
     pub(crate) depth: usize,
 }
 
 impl Schedule {
-    /// Of the whole graph, for cycles that lie in `span`.
+    /// The whole graph's schedule, for cycles that lie in `span`.
     pub(super) fn compile(detail: Detail<'_>, span: Interval) -> Self {
         let (plan, (dependencies, cut)) = (detail.plan, cut_cycle(detail, span));
         let closes: Arc<[_]> = plan.actuator_ids().map(|id| can_close(plan, id)).collect();
@@ -93,7 +93,8 @@ impl Schedule {
         }
     }
 
-    /// What a subset has to do of this. It has all that it waits for, and so a coupled group whole or not at all.
+    /// This schedule, restricted to a subset. A subset holds all that it depends on, so each coupled group is wholly in
+    /// or out.
     pub(super) fn within(&self, plan: &Plan, scope: &Scope) -> Self {
         let is_inside = |op| match op {
             StepOp::Direct(block) => scope.has_block(block).is_some(),
@@ -107,7 +108,7 @@ impl Schedule {
         }
     }
 
-    /// By block, the operations of a schedule that merges none.
+    /// The operations of an unmerged schedule, by the direct block that they stand in for.
     pub(super) fn by_block(&self, plan: &Plan) -> Vec<Vec<StepOp>> {
         let mut lists = vec![Vec::new(); plan.blocks.len()];
         for &op in self.steps.items() {
@@ -122,7 +123,8 @@ impl Schedule {
     }
 }
 
-/// What has to happen in a cycle for its own sake. Values that are only looked at when settled need no course.
+/// The vertices that must run in a cycle even if nothing reads them. Values that are read only when settled need no
+/// course.
 fn roots<'a>(
     dependencies: &'a Dependencies<'_>,
     late: &'a [NodeId],
@@ -152,9 +154,9 @@ fn roots<'a>(
 
 struct Placed {
     vertex: Vertex,
-    /// How many agents lie in a row before it.
+    /// The length of the longest chain of agents upstream of it.
     stage: u32,
-    /// Whether no condition to stop depends on it.
+    /// Whether no stop condition depends on it.
     is_after_stop: bool,
 }
 
@@ -186,12 +188,12 @@ fn can_close(plan: &Plan, id: ActuatorId) -> bool {
     !steward.writers.is_empty() && has_gaps && (steward.keeps() || steward.settings.deliver == Deliver::Last)
 }
 
-/// What constants and aliases leave with no work in a cycle.
+/// The vertices that have no work in a cycle, because of constants and aliases.
 pub(super) struct Idle<'a> {
     plan: &'a Plan,
-    /// By node: whether it is the source of one.
+    /// By node: whether it is the source of a constant or an alias.
     sources: Vec<bool>,
-    /// By actuator: whether anything else reads it.
+    /// By actuator: whether it has a reader other than an alias that reads its track.
     is_published: Vec<bool>,
 }
 

@@ -9,7 +9,7 @@ pub(crate) struct Scope {
     pub(crate) agents: Vec<AgentId>,
     pub(crate) actuators: Vec<ActuatorId>,
     nodes: Vec<NodeId>,
-    /// The nodes that carry anything over a cycle's edge.
+    /// The nodes that keep state from one cycle to the next.
     pub(crate) memories: Vec<NodeId>,
     /// The direct blocks that have a member here, each with whether all of them are.
     pub(crate) blocks: Vec<(BlockId, bool)>,
@@ -58,7 +58,7 @@ impl Scope {
     }
 }
 
-/// The direct block whose members need the work of a vertex when they are stepped one by one. That includes their exports.
+/// The direct block that needs a vertex's operation when its members fall back to general steps. Its exports count too.
 pub(super) fn block_served(plan: &Plan, vertex: Vertex) -> Option<BlockId> {
     match vertex {
         Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => plan.owner(id)?.block,

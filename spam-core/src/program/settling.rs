@@ -17,7 +17,7 @@ pub(crate) struct Settling {
     pub(crate) loops: Arc<[AlgebraicLoop]>,
     /// The actuators that keep a history.
     pub(crate) remembered: Vec<ActuatorId>,
-    /// By node: a source in an algebraic loop, which reads its steward's previous value.
+    /// By node: whether it is a source that cuts an algebraic loop, and so reads its steward's previous value.
     pub(crate) cut: Arc<[bool]>,
 }
 
@@ -36,12 +36,12 @@ pub(crate) struct AlgebraicLoop {
     pub(crate) ops: Vec<OutputOp>,
     /// The actuators whose previous values are the unknowns.
     pub(crate) unknowns: Vec<ActuatorId>,
-    /// At the start only: those that are unknown just because a delay gives their first value.
+    /// At the start only: further unknowns, whose first values a delay in the loop passes on.
     pub(crate) delayed: Vec<ActuatorId>,
 }
 
 impl Settling {
-    /// Of the whole graph, for instants that lie in `span`, or for the one at its start if that `is_first`.
+    /// The whole graph's order for the instants in `span`, or for the run's first instant if `is_first`.
     pub(super) fn compile(detail: Detail<'_>, span: Interval, is_first: bool) -> Self {
         let (plan, (acyclic, cut)) = (detail.plan, cut_instant(detail, span));
         let (flow, loops) = flow(&acyclic, span, &cut, is_first);
@@ -68,7 +68,7 @@ impl Settling {
         }
     }
 
-    /// What a subset has to do of this.
+    /// This order, restricted to a subset.
     pub(super) fn within(&self, plan: &Plan, scope: &Scope) -> Self {
         let is_inside = |op: OutputOp| match op {
             OutputOp::Algebraic(index) => {
@@ -86,7 +86,8 @@ impl Settling {
         }
     }
 
-    /// By block, the operations of a settling that merges none. What follows an export's value is left to the merged one.
+    /// The operations of an unmerged settling, by direct block. An export's `Retire` and `Mark` stay with the merged
+    /// settling.
     pub(super) fn by_block(&self, plan: &Plan) -> Vec<Vec<OutputOp>> {
         let mut lists = vec![Vec::new(); plan.blocks.len()];
         for &op in self.ops.items() {
@@ -101,7 +102,8 @@ impl Settling {
     }
 }
 
-/// The operations along the links, and the algebraic loops among them. `acyclic` is what the `cut` reads have left.
+/// The operations along the links, and the algebraic loops among them. `acyclic` is the dependencies without the `cut`
+/// reads.
 fn flow(
     acyclic: &Dependencies<'_>,
     span: Interval,
@@ -125,7 +127,7 @@ fn flow(
         _ => OutputOp::of(plan, vertex).filter(|_| needed[acyclic.index(vertex).index()]),
     };
 
-    // Before the start a delay gives its source's first value, so at the start it is no less a part of its loop.
+    // Before the start a delay gives its source's first value, so at the start it does not break an algebraic loop.
     let is_first_value = |node: NodeId| {
         is_first && plan.nodes[node].delay() > Time::ZERO && !plan.stewards[plan.nodes[node].read()].shows_committed()
     };
@@ -186,14 +188,15 @@ fn flow(
     (ops, solved)
 }
 
-/// By level, an agent tends to have all its inputs before it is asked for an output.
+/// The vertices by depth. In this order an agent tends to have all its inputs before it is asked for an output.
 fn by_level(dependencies: &Dependencies<'_>) -> Vec<Vertex> {
     let mut order = dependencies.ranked(|_, _| 1);
     order.sort_by_key(|&(level, _)| level);
     order.into_iter().map(|(_, vertex)| vertex).collect()
 }
 
-/// With every agent that settles waiting for all its inputs, where that makes no loop. So it never computes from a default.
+/// Makes each settling agent's outputs wait for all its inputs, unless that adds a loop, so none is computed from a
+/// default.
 fn inputs_first<'a>(whole: &Dependencies<'a>, span: Interval, cut: &[bool]) -> Dependencies<'a> {
     let waiting = |agents: &[AgentId]| {
         let mut dependencies = Dependencies::at_instant(whole.detail, span, cut);

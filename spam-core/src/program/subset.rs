@@ -23,7 +23,7 @@ pub struct Subset(Arc<Inner>);
 
 struct Inner {
     plan: Arc<Plan>,
-    /// The agents that were asked for, and the whole graph, whose schedules it takes its own from. None for that itself.
+    /// The root agents, and the whole graph, whose schedules this subset filters. `None` for the whole graph itself.
     part: Option<(Vec<AgentId>, Subset)>,
     scope: Scope,
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
@@ -31,15 +31,16 @@ struct Inner {
     apparent_loops: Vec<OnceLock<bool>>,
     /// By the phase.
     settlings: Vec<Forms<Settling, OutputOp>>,
-    /// Of the run's start.
+    /// For the run's start.
     first_settling: OnceLock<Box<Settling>>,
-    /// For each of the stewards with [many writers](Plan::many_writers), those.
+    /// The writers of each steward that has [many](Plan::many_writers).
     writers: Vec<WorkList<NodeId>>,
-    /// Of the whole graph, once a part of it is asked for: what can affect what.
+    /// What can affect what. Only the whole graph has it, computed when a subset is first asked for.
     influence: OnceLock<DiGraph<Vertex, ()>>,
 }
 
-/// An order with each direct block as one operation; and for when a block cannot take a cycle, with none.
+/// An order in two forms: `merged` has each direct block as one operation, and `unmerged` is the fallback with no
+/// direct blocks.
 struct Forms<T, Op> {
     merged: OnceLock<Box<T>>,
     unmerged: OnceLock<Box<Unmerged<T, Op>>>,
@@ -61,7 +62,8 @@ impl Subset {
         Self::new(&Arc::new(plan), None, |_| true)
     }
 
-    /// What is downstream of `roots`, and what is upstream of that. This must be the whole graph.
+    /// The subset of all that is downstream of `roots`, and all that is upstream of that. `self` must be the whole
+    /// graph.
     pub(crate) fn part(&self, roots: Vec<AgentId>) -> Self {
         let plan = self.plan();
         let graph = self.0.influence.get_or_init(|| Dependencies::ever(plan).graph);
@@ -93,12 +95,12 @@ impl Subset {
         self.0.scope.agents.iter().map(|&id| self.0.plan.agents[id].name.as_str())
     }
 
-    /// The places of its actuators among the simulation's [`actuators`](crate::Simulation::actuators), in order.
+    /// The indices of its actuators among the simulation's [`actuators`](crate::Simulation::actuators), in order.
     pub fn actuators(&self) -> impl ExactSizeIterator<Item = usize> {
         self.0.scope.actuators.iter().map(|id| id.index())
     }
 
-    /// Whether the actuator at that place is one of them.
+    /// Whether it has the actuator of that index.
     pub fn has(&self, place: usize) -> bool {
         self.0.scope.actuators.binary_search_by_key(&place, |id| id.index()).is_ok()
     }
@@ -119,7 +121,7 @@ impl Subset {
         &self.0.writers[list as usize]
     }
 
-    /// How much of `cycle` can be run at one go: all of it, unless that would make a loop where there is none.
+    /// The part of `cycle` to run first: all of it, unless links that are never open together would then form a loop.
     pub(crate) fn first_part(&self, cycle: Interval) -> Interval {
         let (plan, (first, last, index)) = (self.plan(), self.phases(cycle));
         let is_cut =

@@ -1,4 +1,4 @@
-//! Lists of work in which some items can be passed over.
+//! Lists of operations in which some can sleep.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ pub(crate) enum Subject {
     Node(NodeId),
     /// What is written to an actuator.
     Writes(ActuatorId),
-    /// That, and what its agent gives it.
+    /// An actuator's value, from its writers or its agent.
     Value(ActuatorId),
     /// Its value, as far as nodes read it within cycles.
     Course(ActuatorId),
@@ -22,7 +22,7 @@ pub(crate) enum Subject {
 }
 
 impl Subject {
-    /// Whether it can ever have nothing to do.
+    /// Whether it can ever be idle.
     pub(crate) fn may_sleep(self, plan: &Plan) -> bool {
         // Whether an actuator's agent is of some kind, and steps too often to sleep.
         let is_busy = |id, is_of_kind: fn(&AgentPlan) -> bool| {
@@ -70,7 +70,7 @@ pub(crate) trait Work: Copy {
     fn subject(self, plan: &Plan) -> Option<Subject>;
 }
 
-/// As one of a steward's writers.
+/// A sink, in its steward's list of writers.
 impl Work for NodeId {
     fn subject(self, _: &Plan) -> Option<Subject> {
         Some(Subject::Node(self))
@@ -83,7 +83,8 @@ pub(crate) struct WorkList<T>(Arc<Lists<T>>);
 
 struct Lists<T> {
     items: Box<[T]>,
-    /// The places of those that [may sleep](Subject::may_sleep), by the actuator that wakes them when the outside touches it.
+    /// The indices of the items that [may sleep](Subject::may_sleep), sorted by the actuator whose outside writes wake
+    /// them.
     sleepers: Box<[(Option<ActuatorId>, u32)]>,
 }
 

@@ -10,7 +10,7 @@ use crate::plan::{Attribute, NodeId, NodePlan, Plan, StewardPlan};
 use crate::steward::Resolve;
 use crate::time::{Interval, Time};
 
-/// More than this many conflicts over one actuator say nothing new.
+/// The most conflicts that are reported for one actuator.
 const REPORTED: usize = 8;
 
 pub(crate) fn find(plan: &mut Plan) {
@@ -71,7 +71,7 @@ fn conflicts(plan: &Plan, steward: &StewardPlan) -> Vec<Finding> {
 }
 
 /// Sweeps over time for pairs of open writers that share the highest rank.
-/// While a writer of unknown rank is open, nothing can be said.
+/// No tie is reported while a writer of unknown rank is open.
 fn ties<R: Ord + Copy>(
     plan: &Plan,
     steward: &StewardPlan,

@@ -1,4 +1,4 @@
-//! Checking and ordering a circle of nodes.
+//! Checking and ordering a feedback loop of nodes.
 
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -10,7 +10,7 @@ use crate::node::{Op, Payload};
 use crate::plan::{Feedback, Member, NodeId, Plan};
 use crate::time::Windows;
 
-/// Checks and types a circle of nodes, given in order of their ids.
+/// Checks and types a feedback loop of nodes, given in order of their ids.
 pub(crate) fn infer(plan: &mut Plan, nodes: Vec<NodeId>) {
     let group = Some(plan.feedbacks.len() as u32);
     nodes.iter().for_each(|&node| plan.nodes[node].feedback = group);

@@ -1,4 +1,4 @@
-//! Refusing grids that are too fine for the cycle. Where that depends on the run, it is found only there.
+//! Refusing grids that are too fine for the cycle. Cases that depend on run-time values are caught during the run.
 
 use crate::course::MOST_PIECES;
 use crate::graph::Finding;

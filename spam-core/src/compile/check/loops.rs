@@ -16,7 +16,7 @@ use crate::time::Time;
 
 /// With more openings and closings than this in its loops, a graph is ordered as if all were open.
 const PHASES: usize = 64;
-/// Loops that cross each other can be exponentially many, so only this many of them are spelt out.
+/// Intersecting loops can be exponentially many, so only this many of each group are listed.
 const NAMED_PER_GROUP: usize = 32;
 
 pub(super) fn find(plan: &mut Plan) {
@@ -164,7 +164,8 @@ impl Report {
     }
 }
 
-/// What becomes of a loop. An algebraic one has the severity that its `lag` would have.
+/// The severity and the advice for a loop's finding. `lag` is `Some` for an algebraic loop: the severity if it lags a
+/// cycle.
 fn outcome(
     plan: &Plan,
     path: &LoopPath<'_>,

@@ -22,7 +22,7 @@ pub(super) fn check(plan: &mut Plan) {
     loops::find(plan);
 }
 
-/// Upstream first.
+/// Types the nodes, upstream first.
 fn type_channels(plan: &mut Plan) {
     // A link's nodes come in their order, and after all others.
     let named = plan.nodes.partition_point(|node| !node.in_link && node.part.is_some());

@@ -56,7 +56,8 @@ pub(super) fn assign(plan: &mut Plan, loops: &Membership, has_algebraic_loops: b
     }
 }
 
-/// By the number of the loop. Where the graph names no policy, a steward's forecast asks for `Forecast`.
+/// The policies that stewards set, by loop number. If the graph names no policy, a steward's `forecast` implies
+/// `Forecast`.
 fn named_policies(plan: &mut Plan, loops: &Membership) -> HashMap<u32, Loops> {
     let (mut named, mut implied) = (HashMap::new(), HashMap::new());
     for (steward, number) in plan.stewards.iter().zip(&loops.actuators) {
@@ -101,7 +102,7 @@ fn prepare_forecasts(plan: &mut Plan, reads: &[NodeId]) {
     }
 }
 
-/// Has each steward keep its previous value if a read of it is cut at settled instants.
+/// Makes each steward keep its previous value if an algebraic loop is cut at a read of it.
 fn prepare_previous_values(plan: &mut Plan) {
     let cut = cut_instant((&*plan).into(), plan.clock.span()).1;
     for id in plan.node_ids().filter(|&id| cut[id]) {
@@ -109,7 +110,7 @@ fn prepare_previous_values(plan: &mut Plan) {
         looping.keeps_previous = true;
         looping.windows = Windows::union([&looping.windows, &plan.nodes[id].windows]);
     }
-    // An output that follows its inputs declares no value worth starting from, but the input that it feeds does.
+    // A feedthrough output's declared value is a poor first guess, so use that of the input which it feeds.
     for sink in plan.nodes.iter().rev().filter(|node| node.is_sink() && !node.is_broken && cut[node.inputs[0]]) {
         let steward = &mut plan.stewards[plan.nodes[sink.inputs[0]].read()];
         if !steward.actuator.follows().is_empty() {
@@ -118,7 +119,7 @@ fn prepare_previous_values(plan: &mut Plan) {
     }
 }
 
-/// By node: the forecast that is set on an actuator which it feeds; of several, the one that looks furthest back.
+/// By node: the forecast that is set on an actuator which it feeds. Of several, the one with the longest history wins.
 fn forecasts_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
     let mut wishes = vec![None; plan.nodes.len()];
     let mut wishing: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();

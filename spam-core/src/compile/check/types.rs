@@ -9,7 +9,7 @@ use crate::plan::{NodeId, NodePlan, Plan};
 use crate::time::{Interval, Windows};
 use crate::value::Type;
 
-/// For a node that is in no feedback, and whose inputs are done.
+/// Types a node that is in no feedback. Its inputs must be typed already.
 pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     let inputs = plan.nodes[id].inputs.clone();
     plan.nodes[id].windows = windows(plan, id, &inputs);
@@ -24,7 +24,7 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     (node.is_instantaneous, node.is_whole, node.is_certain) = (is_instantaneous, is_whole, is_certain);
 }
 
-/// When a node can be open, given that these of its inputs decide it.
+/// The windows in which a node can be open, judged by these `inputs`.
 pub(crate) fn windows(plan: &Plan, id: NodeId, inputs: &[NodeId]) -> Windows {
     let inputs = inputs.iter().map(|&input| &plan.nodes[input].windows);
     let bound = match *plan.nodes[id].op {

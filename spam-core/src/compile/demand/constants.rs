@@ -29,7 +29,7 @@ pub(crate) fn is_plain(steward: &StewardPlan) -> bool {
         && !(steward.actuator.carries_events() || steward.shows_committed() || steward.outer.is_written)
 }
 
-/// The source of a link that is always open and changes nothing.
+/// The source node of the link that ends in `sink`, if that link is always open and changes nothing.
 pub(super) fn plain_source(plan: &Plan, sink: NodeId) -> Option<NodeId> {
     let (sink, source) = (&plan.nodes[sink], plan.nodes[sink].inputs[0]);
     let node = &plan.nodes[source];

@@ -29,7 +29,7 @@ pub(super) fn find(plan: &mut Plan) {
     }
 }
 
-/// Optional actuators for which the graph has no use. No cycle looks at them.
+/// Flags the optional actuators that the graph does not use, so that cycles skip them.
 fn find_unused(plan: &mut Plan) {
     let mut is_read = plan.read_by(|_| true);
     plan.recorded.iter().chain(&plan.stops).for_each(|&id| is_read[id] = true);
@@ -62,7 +62,7 @@ fn find_courses(plan: &mut Plan) {
     }
 }
 
-/// Courses are computed point by point, so one that is read along two paths is remembered.
+/// Courses are computed point by point, so a course that is read along two paths gets a memo.
 fn assign_memos(plan: &mut Plan) {
     let (mut consumers, mut is_read) = (vec![0u32; plan.nodes.len()], vec![false; plan.stewards.len()]);
     for node in &plan.nodes {

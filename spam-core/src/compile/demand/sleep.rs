@@ -1,4 +1,4 @@
-//! What may have nothing to do for a while. Whether it has is known only in the run.
+//! Finding what may sleep. Whether it does is decided at run time.
 
 use crate::agent::Origin;
 use crate::plan::Plan;
@@ -41,7 +41,7 @@ fn find_gated_reads(plan: &mut Plan) {
     }
 }
 
-/// A function of other actuators is lazy if nothing reads it, and a curve if nothing does so in every cycle.
+/// Marks as lazy each derived actuator that nothing reads, and each curve that nothing reads in every cycle.
 fn find_lazy(plan: &mut Plan) {
     let is_seldom = plan.alias_nodes(|_, agent| agent.sleeps);
     let (is_read, mut is_busy) =

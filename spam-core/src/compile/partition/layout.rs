@@ -21,7 +21,7 @@ pub(super) struct Builder<'a> {
     is_exported: Vec<bool>,
     slots: Vec<u32>,
     block: DirectPlan,
-    /// Each with its depth, and its stage there: a link's conversion, its map, and then the agent.
+    /// Each with its feedthrough depth, and its stage at that depth: a link's conversion, then its map, then the agent.
     updates: Vec<(u32, usize, Update)>,
     /// Indices of the block's maps, by depth, stage and formula; and of its batches, by depth and formulas.
     maps: HashMap<(u32, usize, String), usize>,

@@ -1,4 +1,4 @@
-//! The links that a direct block can do without nodes and stewards.
+//! The links that a direct block can run with no nodes and no stewards.
 
 use smallvec::SmallVec;
 
@@ -23,7 +23,7 @@ pub(super) struct DirectLinks {
 }
 
 impl DirectLinks {
-    /// Those between agents of one class.
+    /// Finds the direct links between agents of one class.
     pub(super) fn find(plan: &Plan, classes: &[Option<Class>]) -> Self {
         let is_read = plan.read_by(|_| true);
         let class = |id: ActuatorId| classes[plan.stewards[id].agent?];
@@ -54,7 +54,8 @@ impl DirectLinks {
         }
     }
 
-    /// By agent: through how many others in a row its inputs come at once. `None` in and after a circle of those.
+    /// By agent: the length of the longest chain of direct feedthrough into it. `None` in or downstream of an algebraic
+    /// loop.
     pub(super) fn feedthrough_depths(&self, plan: &Plan) -> Vec<Option<u32>> {
         let (mut waiting, mut edges) = (vec![0u32; plan.agents.len()], Vec::new());
         for (id, link) in plan.actuator_ids().zip(&self.links) {
@@ -82,7 +83,7 @@ pub(super) fn owner(plan: &Plan, id: ActuatorId) -> AgentId {
     plan.stewards[id].agent.expect("a direct link joins agents")
 }
 
-/// Whether an output follows an input at once, and not only states.
+/// Whether an output has direct feedthrough from an input, and not only from states.
 pub(super) fn follows_input(plan: &Plan, id: ActuatorId) -> bool {
     plan.followed(id).any(|followed| plan.stewards[followed].is_loaded_input())
 }

@@ -17,7 +17,8 @@ use links::DirectLinks;
 struct Class {
     /// The length of their fixed step, if they have one.
     step: Option<Time>,
-    /// Such an agent can change an output at the start of its step, so those downstream must not be in a batch.
+    /// Whether they have output ports. Such an agent can change an output at the start of its step, so its readers must
+    /// not be in a batch.
     can_trace: bool,
 }
 
@@ -38,7 +39,8 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     exclude_mixed_loops(&dependencies, &links, &mut classes);
     links.retain(plan, |from, to| classes[from].is_some() && classes[to].is_some());
 
-    // A block is one vertex of the schedule, so no way may lead out of it and back in. Each way out raises the level.
+    // A block is one vertex of the schedule, so no path may leave it and come back. Each edge that leaves raises the
+    // level.
     let is_direct = |vertex| is_direct(plan, &links, &classes, vertex);
     let (mut groups, mut levels) = (BTreeMap::<_, Vec<_>>::new(), vec![0; plan.agents.len()]);
     let mut places = vec![0; plan.agents.len()];
@@ -68,7 +70,8 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     }
 }
 
-/// `None` for an agent whose steps need more than values at their starts.
+/// `None` for an agent that cannot be in a direct block, as when it needs more than its inputs' values at each step's
+/// start.
 fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
     let (abilities, clock) = (agent.abilities(), &plan.clock);
     let step = match (abilities.pace, agent.grid(clock)) {
@@ -86,7 +89,7 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
     let is_plain = |id: ActuatorId| {
         let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
         let is_written_state = actuator.role() == Role::State && !steward.is_plain_track();
-        // Whether such an output has jumped follows from its inputs' marks.
+        // A feedthrough output's jumps are derived from its inputs' marks, which a direct block does not keep.
         let passes_marks = steward.demand.needs_marks && links::follows_input(plan, id);
         actuator.has_field()
             && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
@@ -94,10 +97,10 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
     (fits_its_loop && !agent.has_effects() && agent.actuators().all(is_plain)).then_some(Class { step, can_trace })
 }
 
-/// A loop is direct as a whole or not at all.
+/// Takes a loop's agents out of the direct blocks, unless the whole loop can be direct.
 fn exclude_mixed_loops(dependencies: &Dependencies<'_>, links: &DirectLinks, classes: &mut [Option<Class>]) {
     let plan = dependencies.plan;
-    // A forecast holds its value for a whole cycle, which is sampling only at one step a cycle.
+    // A forecast holds its value for a whole cycle. That equals a direct link only at one step per cycle.
     let is_forecast_over_steps = |vertex| match vertex {
         Vertex::Node(id) if !plan.policy_of(id).solves() => {
             let class = plan.nodes[id].source().and_then(|read| classes[plan.stewards[read].agent?]);

@@ -10,7 +10,7 @@ use crate::node::{Gate, Op, Read, Recall, Source, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::time::Time;
 
-/// Of the names that a `*` leaves out, no more are compared with those on the other side.
+/// At most this many of the names that a `*` leaves out are searched for near misses.
 const COMPARED: usize = 100;
 
 /// What a link with a `*` stands for.
@@ -27,7 +27,7 @@ pub(super) struct Stage<'a> {
     pub(super) is_inferred: bool,
 }
 
-/// What each `*` in `pattern` stands for in `name`. Each takes as little as it can.
+/// The text that each `*` in `pattern` matches in `name`. Each match is as short as possible.
 fn captures<'a>(pattern: &str, name: &'a str) -> Option<Vec<&'a str>> {
     let mut literals: Vec<_> = pattern.split('*').collect();
     let (last, mut found) = (literals.pop()?, Vec::new());
@@ -57,7 +57,7 @@ impl Plan {
             .filter_map(move |id| Some((id, captures(pattern, &self.stewards[id].name)?)))
     }
 
-    /// The links that one with a `*` stands for.
+    /// Expands a link with a `*` into one link for each match.
     pub(super) fn expand(&self, link: Link) -> Result<Expansion, (&'static str, Finding)> {
         let name = |id: ActuatorId| self.stewards[id].name.clone();
         let is_writable = |&id: &ActuatorId| self.stewards[id].actuator.role() != Role::Output;
@@ -125,7 +125,8 @@ impl Plan {
         sources.iter().take(COMPARED).filter_map(warn).collect()
     }
 
-    /// A link's nodes in order, and what is amiss with its units. The first has no input if it recalls.
+    /// A link's nodes in order, and any finding about its units. The first node has no input if it is a delay or a
+    /// sampler.
     pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, Option<Finding>) {
         let stage = |op, actuator| Stage { op, actuator, is_inferred: false };
         let (gate, from) = (link.during.map(|during| stage(Op::Gate(Gate(during)), None)), Some(link.from.as_str()));
@@ -142,7 +143,8 @@ impl Plan {
             Err(mismatch) if link.map.is_none() => {
                 Some(mismatch.finding().advise(Some("a `map` can say how one follows from the other")))
             }
-            // A map's result is in the reader's unit, whatever it is made from. But its author may count on a conversion.
+            // A map needs no conversion, since its result is in the reader's unit. But with an unknown unit, its author
+            // may expect one.
             Err(Mismatch { text, is_unknown }) => is_unknown.then(|| {
                 Finding::new(Severity::Warning, format_args!("{text}, so the map gets the number as it is"))
                     .advise(Some("spell the unit as the manual does, or say `convert: false`"))

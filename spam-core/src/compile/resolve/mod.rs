@@ -31,7 +31,7 @@ pub(super) struct Resolved {
     pub(super) plan: Plan,
     /// In the plan's order.
     pub(super) agents: Vec<Box<dyn DynAgent>>,
-    /// False if a name was only reserved.
+    /// False if any name is only reserved, so the graph cannot be built.
     pub(super) is_complete: bool,
 }
 
@@ -93,7 +93,7 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         .iter_mut()
         .filter(|steward| steward.actuator.is_proxy() && steward.actuator.profile.resolved_inside)
     {
-        // Claims are gathered with their weights as for any resolver, but this one is never asked.
+        // `Ask` makes the steward gather claims with their weights. It is never called, since the claims are forwarded.
         steward.forwards = steward.settings.resolve.is_none();
         steward.settings.resolve.get_or_insert(Resolve::Ask);
     }
@@ -112,8 +112,8 @@ fn is_result(plan: &Plan, id: ActuatorId) -> bool {
         && !matches!(actuator.ty(), Type::Custom(_))
 }
 
-/// By name, so that the writers of an actuator are too. Plain links to an actuator with no other writer come last.
-/// Checkpoints number nodes in this order.
+/// Sorts links by name, which also orders each actuator's writers. Plain links to an actuator with no other writer come
+/// last. Checkpoints number nodes in this order.
 fn order_links(links: &mut [(Part, Link)]) {
     let mut writers = HashMap::<_, u32>::with_capacity(links.len());
     links.iter().for_each(|(_, link)| *writers.entry(link.to.clone()).or_default() += 1);
@@ -124,7 +124,7 @@ struct Resolver {
     plan: Plan,
     claimed: HashMap<SmolStr, (Part, &'static str)>,
     reserved: HashSet<String>,
-    /// How many links and columns there are for a `*`.
+    /// How many links and columns all `*` patterns have expanded to.
     matches: usize,
     layouts: Pool<Layout>,
     ops: Pool<Op>,
@@ -167,7 +167,7 @@ impl Resolver {
         }
     }
 
-    /// Agents, links and nodes share one space of names. Says whether this one was free.
+    /// Agents, links and nodes share one namespace. Returns whether `name` was free.
     fn claim(&mut self, name: &str, part: Part, field: &'static str) -> bool {
         if !is_name(name) {
             let help = "a name is made of letters, digits, `_` and `-`";

@@ -9,8 +9,8 @@ use crate::node::{Op, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::unit::{Conversion, is_known};
 
-/// Gives each variable that has no unit that of its nearest writer which has one. A link with a `map`, or one that does
-/// not convert, says nothing of its unit.
+/// Gives each variable with no unit the unit of its nearest writer that has one. Units are not inferred across a link
+/// that has a `map` or does not convert.
 pub(super) fn infer<'a>(plan: &mut Plan, links: impl Iterator<Item = &'a Link>) {
     let lacks_unit = |it: &StewardPlan| {
         let is_variable = it.actuator.role() == Role::State && *it.actuator.origin() == Origin::Steward;
@@ -39,7 +39,7 @@ pub(super) fn infer<'a>(plan: &mut Plan, links: impl Iterator<Item = &'a Link>) 
 
 pub(super) struct Converter {
     pub(super) op: Op,
-    /// Whether one of the units is not declared.
+    /// Whether one of the two units was inferred.
     pub(super) is_inferred: bool,
 }
 
