@@ -51,7 +51,7 @@ impl AgentError {
         self.0.original.as_deref()?.downcast_ref()
     }
 
-    /// Names who failed and when, unless that is known already: the innermost name is the true one.
+    /// Adds who failed and when, unless they are set already, so that the innermost failure keeps its name.
     pub(crate) fn blame(mut self, subject: impl fmt::Display, time: Time) -> Error {
         self.0.subject.get_or_insert_with(|| subject.to_string());
         Error(self.at(time).0)
@@ -112,7 +112,7 @@ impl Error {
         self.0.original.as_deref()?.downcast_ref()
     }
 
-    /// For passing through an agent that was reading, which is not to blame.
+    /// Wraps the error to pass through an agent that was only reading, so that the original name stays.
     pub(crate) fn passed_on(self) -> AgentError {
         AgentError(self.0)
     }

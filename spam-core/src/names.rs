@@ -19,7 +19,7 @@ pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a s
         .filter(|candidate| length <= 200 && candidate.chars().count().abs_diff(length) <= allowed)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed && distance < length)
-        // Slips come late in a word more often than early.
+        // Typos come late in a word more often than early.
         .min_by_key(|&(distance, candidate)| (distance, Reverse(shared_start(candidate)), candidate))
         .map(|(_, candidate)| candidate)
 }

@@ -75,7 +75,7 @@ impl<'a> Call<'a> {
         self.length
     }
 
-    /// Applies `transformer`, and holds it to its type.
+    /// Applies `transformer`, and checks the result's type.
     pub(crate) fn run(&self, transformer: &dyn Transformer, ty: &Type) -> Result<Value, AgentError> {
         checked(guarded(|| transformer.apply(self))?, ty)
     }

@@ -52,7 +52,7 @@ pub struct Actuator {
     pub(crate) profile: Shared<Profile>,
 }
 
-/// All of an actuator that equal agents have in common.
+/// The part of an actuator that equal agents share.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Profile {
     pub(crate) origin: Origin,
@@ -66,7 +66,7 @@ pub(crate) struct Profile {
     pub(crate) is_held: bool,
     pub(crate) delayed: bool,
     pub(crate) is_optional: bool,
-    /// Whether its agent gets the claims, and has the last word.
+    /// Whether its agent gets the unresolved claims, and decides the value.
     pub(crate) is_proxy: bool,
     pub(crate) resolved_inside: bool,
     pub(crate) event_sample: Option<Value>,
@@ -199,7 +199,7 @@ impl Actuator {
         &self.profile.follows
     }
 
-    /// Whether it is among its agent's results, if it is no input: see [`Terms::result`].
+    /// Whether it is among its agent's results, unless it is an input: see [`Terms::result`].
     pub fn is_result(&self) -> bool {
         !self.profile.is_optional || self.profile.is_result
     }
@@ -209,7 +209,8 @@ impl Actuator {
         self.profile.has_field && self.profile.role != Role::Output
     }
 
-    /// Whether it jumps only when an input that it follows does. Other changes to it at an instant are rounding.
+    /// Whether it is continuous with direct feedthrough, so it jumps only when an input does. Any other change at an
+    /// instant is rounding.
     pub(crate) fn follows_smoothly(&self) -> bool {
         self.profile.continuous && !self.profile.follows.is_empty()
     }
@@ -233,7 +234,7 @@ impl Terms<'_> {
         self
     }
 
-    /// Further names by which the graph finds it. One that another actuator has stays that one's.
+    /// Further names by which the graph finds it. An alias that another actuator already has is ignored.
     pub fn aliases(self, names: impl IntoIterator<Item = String>) -> Self {
         self.actuator.aliases = names.into_iter().collect();
         self
@@ -257,7 +258,7 @@ impl Terms<'_> {
         self
     }
 
-    /// It stands for `other`, and so has its unit, its nominal, and all that tells a person of it.
+    /// Copies the unit, the nominal and all descriptive terms of `other`, which this actuator stands for.
     pub fn described_as(self, other: &Actuator) -> Self {
         let this = &mut *self.actuator;
         (this.unit, this.about, this.range) = (other.profile.unit.clone(), other.profile.about.clone(), other.range());
@@ -278,7 +279,7 @@ impl Terms<'_> {
         self
     }
 
-    /// This is one of many, and is to cost nothing unless the graph [uses](super::Start::is_used) it.
+    /// Marks it as one of many, which costs nothing unless the graph [uses](super::Start::is_used) it.
     ///
     /// An output that is not used need not be kept up to date: [`Declare::on_demand`](super::Declare::on_demand) does
     /// that when the application reads it. An input need be loaded only when it changes, so the agent must leave its field alone.
@@ -331,8 +332,8 @@ impl Terms<'_> {
         self
     }
 
-    /// This output follows these inputs at once, with no state in between (the paper's §4.3).
-    /// [`Declare::on_settle`](super::Declare::on_settle) must compute it.
+    /// This output has direct feedthrough from these inputs: it follows them at once, with no state in between (the
+    /// paper's §4.3). [`Declare::on_settle`](super::Declare::on_settle) must compute it.
     pub fn follows<S: Into<String>>(self, inputs: impl IntoIterator<Item = S>) -> Self {
         self.follows.extend(inputs.into_iter().map(Into::into));
         self

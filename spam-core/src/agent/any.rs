@@ -56,7 +56,8 @@ impl<A: Agent> From<A> for AnyAgent {
         let Declare { actuators, callbacks, abilities, faults, formulas, .. } = d;
         let formulas =
             formulas.filter(|it| matches!(abilities.pace, Pace::Fixed(..) | Pace::Even) && it.fit(&actuators));
-        // A copy has no spare room. Shrinking would leave a hole beside each agent that nothing later fits.
+        // A copy has no spare capacity. Shrinking in place would fragment the heap, with a small hole beside each
+        // agent.
         let actuators = actuators.to_vec();
         let saves = abilities.pace == Pace::Stateless || callbacks.saver().is_some();
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
@@ -68,7 +69,7 @@ impl<A: Agent> From<A> for AnyAgent {
     }
 }
 
-/// Fills in what only the whole declaration tells: the fields' types, and who follows whom.
+/// Fills in what needs the whole declaration: the fields' types, and the positions that each actuator follows.
 fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
     let mut positions = HashMap::new();
     for (position, (actuator, field)) in d.actuators.iter_mut().zip(&d.callbacks.fields).enumerate() {
@@ -143,7 +144,7 @@ pub(crate) trait DynAgent: Send {
     fn as_any_mut(&mut self) -> &mut dyn Any;
     /// Each is an [`Offer`].
     fn offers(&self) -> &[Box<dyn Any + Send>];
-    /// The same, with the agent that they take.
+    /// The offers, with the agent to apply them to.
     fn with_offers(&mut self) -> (&mut dyn Any, &[Box<dyn Any + Send>]);
     /// The field of an actuator that [has one](Actuator::has_field).
     fn field(&mut self, position: usize) -> &mut dyn Access;
@@ -162,7 +163,7 @@ pub(crate) trait DynAgent: Send {
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError>;
-    /// It may use the memory of an `old` state of this agent.
+    /// Captures the agent's state, and may reuse the memory of an `old` one.
     fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError>;
     fn save(&mut self) -> Result<Vec<u8>, AgentError>;
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;

@@ -35,13 +35,13 @@ pub(super) struct Hooks<A> {
     pub(super) offers: Vec<Box<dyn Any + Send>>,
 }
 
-/// The ways to its state.
+/// How its state is captured for rewinding and for saving.
 pub(super) struct Codecs<A> {
     pub(super) rewind: Option<Rewinder<A>>,
     pub(super) save: Option<Saver<A>>,
 }
 
-/// A way to take an agent's state out as an `Out`, perhaps into an old one, and to put it back from a borrowed `In`.
+/// Takes an agent's state out as an `Out`, perhaps reusing an old one, and puts it back from a borrowed `In`.
 pub(super) trait Codec<A, Out, In: ?Sized>: Send {
     fn take(&self, agent: &mut A, old: Option<Out>) -> Outcome<Out>;
     fn put(&self, agent: &mut A, state: &In) -> Outcome;

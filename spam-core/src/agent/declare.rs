@@ -28,10 +28,10 @@ pub(crate) enum Pace {
     Stateless,
 }
 
-/// What an agent that steps with the cycle makes of its inputs over a step.
+/// How an agent that steps with the cycle treats its inputs over a step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Inputs {
-    /// Their values at the step's start are its model.
+    /// It samples them at the step's start. That is its model, not an approximation.
     #[default]
     Sampled,
     /// It holds them, as an approximation.
@@ -75,7 +75,7 @@ impl Abilities {
         self.pace == Pace::Variable || (self.pace == Pace::Cycle && self.inputs == Inputs::Interpolated)
     }
 
-    /// Whether it looks at its inputs only at instants that a loop does not choose. Without a pace, it does so
+    /// Whether it is a sampled system, which reads its inputs only at instants of its own. An agent with no pace is one
     /// only in a loop that is solved `by_default`.
     pub(crate) fn is_sampled(self, by_default: bool) -> bool {
         matches!(self.pace, Pace::Fixed(..))
@@ -92,7 +92,7 @@ pub struct Declare<A> {
     /// The names that each actuator follows.
     pub(super) follows: Vec<Vec<String>>,
     pub(super) callbacks: Callbacks<A>,
-    /// Those that the callbacks do not tell.
+    /// The abilities that cannot be derived from the callbacks.
     pub(super) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
     pub(super) formulas: Option<Box<Formulas>>,
@@ -210,7 +210,8 @@ impl<A> Declare<A> {
         self.abilities.inputs = Inputs::Held;
     }
 
-    /// A loop through this agent is solved no closer than this by default, since its own results are no better.
+    /// By default, a loop through this agent is solved to no tighter a tolerance than this, since its own results are
+    /// no better.
     pub fn loop_tolerance(&mut self, tolerance: f64) {
         if !(1e-15..1.0).contains(&tolerance) {
             self.faults.push(AgentError::new("its tolerance for loops must be at least 1e-15 and below 1"));
@@ -383,8 +384,8 @@ impl<A: Send + 'static> Declare<A> {
         self.abilities.never_rewinds = true;
     }
 
-    /// Equal states may be saved as different bytes, as when those hold addresses. So
-    /// [digests](crate::Simulation::digests) go by the actuators' values alone.
+    /// Declares that equal states may be saved as different bytes, as when they hold addresses.
+    /// [Digests](crate::Simulation::digests) then use only the actuators' values.
     pub fn saves_opaquely(&mut self) {
         self.abilities.saves_opaquely = true;
     }

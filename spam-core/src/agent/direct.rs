@@ -29,7 +29,7 @@ pub(crate) struct DirectStep<'a> {
     pub(crate) values: &'a [Value],
     pub(crate) is_written: &'a [bool],
     pub(crate) next: &'a mut [Value],
-    /// Of the last step that was [irregular](StepOutcome::Irregular).
+    /// The end of the last [irregular](StepOutcome::Irregular) step.
     pub(crate) ended_at: Time,
     pub(crate) ends_run: bool,
 }

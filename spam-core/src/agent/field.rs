@@ -16,7 +16,7 @@ impl<T: Access> Field for T {}
 
 /// The core's side of a field. It cannot be named outside, so it can change.
 pub trait Access: Send + 'static {
-    /// Copies the value out. For events it is a sample of their type.
+    /// Copies the value out. For events, that is any value of their type.
     fn store(&self, slot: &mut Value);
 
     /// The value, if it is a real.
@@ -42,7 +42,7 @@ pub trait Access: Send + 'static {
         false
     }
 
-    /// Where the claims go, in a field that takes those and no value.
+    /// The buffer for claims, if the field takes claims instead of a value.
     fn claims(&mut self) -> Option<&mut Vec<Claim>> {
         None
     }
@@ -54,7 +54,7 @@ pub trait Access: Send + 'static {
     fn send(&mut self, _to: &mut dyn FnMut(Event)) {}
 }
 
-/// The way from an agent to one of its fields. It binds the field on every use, since the agent may have replaced it.
+/// Gets one of an agent's fields. It binds the field on every use, since the agent may have replaced it.
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
@@ -246,8 +246,9 @@ impl Proxy {
         &self.claims
     }
 
-    /// The same, if the graph has given them since the last call. An [optional](super::Terms::optional) proxy that the
-    /// graph does not use gets them only while the outside writes it.
+    /// Like [`claims`](Self::claims), but only if the graph has delivered them since the last call. An
+    /// [optional](super::Terms::optional) proxy that the graph does not use gets them only while an outside writer is
+    /// open.
     pub fn new_claims(&mut self) -> Option<&[Claim]> {
         std::mem::take(&mut self.has_new_claims).then_some(&self.claims)
     }

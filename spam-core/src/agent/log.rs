@@ -18,7 +18,7 @@ pub(crate) struct Log {
 
 #[derive(Default)]
 pub(crate) struct Details {
-    /// Of a cycle that is not yet committed.
+    /// Warnings from a cycle that is not yet committed.
     pub(crate) warnings: Vec<String>,
     pub(crate) timeline: Option<Box<Timeline>>,
     /// See [`AgentWork`](crate::inspect::AgentWork).
@@ -68,7 +68,7 @@ impl Sparse<Details> {
         }
     }
 
-    /// Copies the last jumps up to `now`, which a settled instant is about to retire.
+    /// Copies each track's last jump up to `now`, before settling drops it.
     #[inline]
     pub(crate) fn note_jumps(&mut self, tracks: &[Track], now: Time) {
         let Some(timeline) = self.timeline() else { return };

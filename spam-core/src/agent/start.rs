@@ -10,7 +10,7 @@ pub(crate) struct Usage {
     pub(crate) is_written: bool,
     /// Whether its course is read.
     pub(crate) is_read: bool,
-    /// Whether it is asked where the actuator has jumped.
+    /// Whether its jumps are needed.
     pub(crate) needs_marks: bool,
 }
 
@@ -35,7 +35,7 @@ impl Start<'_> {
         self.time
     }
 
-    /// Whether anything may read this output between the ends of cycles. If not, a course that is only held misleads nobody.
+    /// Whether anything may read this output inside a cycle. If not, it needs no dense output.
     pub fn is_read(&self, actuator: &str) -> bool {
         (self.is_read)(actuator)
     }

@@ -35,13 +35,14 @@ pub(crate) trait Environment: Send {
         Order::SMOOTH
     }
 
-    /// Where a step from `start` would end if this agent had no pace, and whether held inputs are centred.
+    /// For a nested simulation: where a step from `start` would end if this agent had no pace, and whether held inputs
+    /// are taken at mid-step.
     fn inner_stepping(&self, _start: Time) -> Option<(Time, bool)> {
         None
     }
 }
 
-/// A step as it is asked for.
+/// The step that an agent is asked to take.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {
     pub(crate) interval: Interval,
@@ -204,8 +205,8 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Ends this step early, at a `time` inside it, for something that the agent alone knows of.
-    /// The next step starts there. A fixed step is never cut, and other times are passed over.
+    /// Ends this step early, at a `time` inside it, as at an internal event. The next step starts there. The call is
+    /// ignored for a fixed step, and for a time outside the step.
     pub fn end_at(&mut self, time: Time) {
         if !self.span.is_fixed {
             self.cut(time);
@@ -240,7 +241,7 @@ impl Step<'_> {
         self.ends_run = true;
     }
 
-    /// Has a [warning](crate::Simulation::take_warnings) given under the agent's name, once this cycle is committed.
+    /// Reports a [warning](crate::Simulation::take_warnings) under the agent's name, once this cycle is committed.
     pub fn warn(&mut self, text: impl std::fmt::Display) {
         self.has_used_environment = true;
         self.environment.log().details.warnings.push(text.to_string());

@@ -163,7 +163,7 @@ fn optional_time(ticks: Option<format1::Ticks>) -> Option<Option<Time>> {
     ticks.map_or(Some(None), |ticks| Time::from_ticks(ticks).map(Some))
 }
 
-/// With no type, nothing will read the value.
+/// Checks a value's type. With no type any value passes, since nothing will read it.
 fn typed(value: Value, ty: Option<&Type>) -> Option<Value> {
     ty.is_none_or(|ty| value.is(ty)).then_some(value)
 }

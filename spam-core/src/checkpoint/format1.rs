@@ -17,7 +17,7 @@ pub(super) struct Image {
     pub(super) progress: Vec<Progress>,
     /// By actuator.
     pub(super) stewards: Vec<Steward>,
-    /// By node, but for any number of the last ones, which have none.
+    /// By node. Trailing nodes with no memory may be left out.
     pub(super) memories: Vec<Memory>,
 }
 
@@ -57,7 +57,7 @@ pub(super) struct Event {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Steward {
-    /// None for a conflict, and for what can be worked out from elsewhere.
+    /// `None` for an unresolved conflict, and for a value that can be computed from others.
     pub(super) committed: Option<Value>,
     pub(super) written: bool,
     pub(super) mark: u8,

@@ -1,6 +1,7 @@
 //! Format 2, which shares the parts of format 1. These types never change.
 //!
-//! Its length does not depend on how the graph was compiled, and it has what rows and default loops carry over.
+//! Its length does not depend on how the graph was compiled. It adds the state of the recorder's rows and of default
+//! loops.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +18,7 @@ pub(super) struct Image {
     pub(super) progress: Vec<Progress>,
     /// By actuator.
     pub(super) stewards: Vec<Steward>,
-    /// These two are only of the actuators and nodes that have any, each with its number.
+    /// These two lists hold only the actuators and nodes that have any, each with its index.
     pub(super) extras: Vec<(usize, Extra)>,
     pub(super) memories: Vec<(usize, Memory)>,
 }

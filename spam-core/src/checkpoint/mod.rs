@@ -1,4 +1,4 @@
-//! A run as bytes. Each format has types of its own, so that nothing which runs can change what is stored.
+//! A run as bytes. Each format has types of its own, so that changing a run-time type cannot change what is stored.
 //!
 //! A checkpoint is `SPAM`, a byte with the format, a [`Head`] and the format's image in postcard, and a checksum of all that.
 //! Every format keeps the first two and the last. Whatever changes the rest, or what a built-in agent saves, needs a new
@@ -32,14 +32,14 @@ pub(crate) struct Image<S> {
     pub(crate) memories: Vec<Memory>,
 }
 
-/// Whose checkpoint it is.
+/// Identifies the graph that a checkpoint belongs to.
 #[derive(Serialize, Deserialize)]
 struct Head {
     fingerprint: u64,
     edition: u64,
 }
 
-/// Of the `whole` graph.
+/// Writes a checkpoint of the `whole` graph.
 pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>) -> Result<Vec<u8>, Error> {
     let head = Head { fingerprint: whole.plan().fingerprint, edition: whole.plan().edition };
     let stored = convert::store(whole, image, is_forecast(whole.plan()));
@@ -72,7 +72,7 @@ pub(crate) fn unsaved(cause: postcard::Error) -> Error {
     Error::refusal(format_args!("a value cannot be saved: {cause}"))
 }
 
-/// A scene's edition does not tell this from naming no policy.
+/// Stored in the checkpoint, since a scene's edition is the same with `Forecast` as with no policy.
 fn is_forecast(plan: &Plan) -> bool {
     plan.policy == Loops::Forecast
 }

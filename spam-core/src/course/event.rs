@@ -33,7 +33,7 @@ impl Clone for Queue {
         Self(self.0.clone())
     }
 
-    /// Nearly all are empty, and a snapshot has one for each actuator.
+    /// Skips empty queues: a snapshot has a queue for each actuator, and nearly all are empty.
     #[inline]
     fn clone_from(&mut self, other: &Self) {
         if !(self.0.is_empty() && other.0.is_empty()) {

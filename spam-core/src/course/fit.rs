@@ -1,4 +1,4 @@
-//! Keeping a course that can only be read point by point.
+//! Fitting polynomials to a course that can only be read point by point.
 
 use super::locate::locate;
 use super::track::{NODES, Track};
@@ -6,12 +6,12 @@ use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// The polynomials meet the course to this share of its size.
+/// The relative tolerance of the fit.
 const FIDELITY: f64 = 1e-12;
-/// A piece of this many seconds is kept as it is, since it holds a jump that nobody marked.
+/// A piece of this many seconds is not split further, since it must hold an unmarked jump.
 const SHORTEST: f64 = 1e-13;
 
-/// Adds pieces to `track` that meet a course over an `interval` in which it has no marks.
+/// Adds pieces to `track` that fit a course over an `interval` in which it has no marks.
 pub(crate) fn fit(
     track: &mut Track,
     interval: Interval,
@@ -38,7 +38,7 @@ pub(crate) fn fit(
         let [first, .., last] = samples;
         let (first, last) = (first?, last?);
         let changes = first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs());
-        // Time's own rounding shows in a course that moves.
+        // Rounding of the sample times adds an error in proportion to the slope.
         let jitter = changes.fold(0.0, f64::max) / piece.seconds() * time_rounding(start);
         let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= FIDELITY * (nominal + a.abs()) + jitter;
         let mut meets = true;

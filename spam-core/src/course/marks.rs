@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::{Interval, Time};
 
-/// A place where a course is not smooth. A variable-step agent ends a step on each.
+/// A discontinuity of a course or of one of its derivatives. A variable-step agent ends a step on each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Mark {
@@ -101,7 +101,8 @@ impl Marks {
 
 /// Whether a course was smooth on its way to a settled instant.
 ///
-/// This is worked out from causes, since in a loop the values on the two sides of an instant always differ a little.
+/// This is derived from marks, not from values: in a loop the values on the two sides of an instant always differ a
+/// little.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Discontinuity {
     /// Whether it jumped in the cycle or at its end.
@@ -115,7 +116,7 @@ impl Discontinuity {
         Self { jumped: jumps_now, now: if jumps_now { Order::JUMP } else { Order::SMOOTH } }
     }
 
-    /// Of marks up to and with `now`.
+    /// From the marks up to and including `now`.
     pub(crate) fn of(marks: impl Iterator<Item = (Time, Order)>, now: Time) -> Self {
         let each =
             |(time, order)| Self { jumped: order == Order::JUMP, now: if time == now { order } else { Order::SMOOTH } };

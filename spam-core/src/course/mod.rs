@@ -28,7 +28,7 @@ pub trait Curve: Send + Sync + 'static {
     fn next_mark(&self, after: Time) -> Option<(Time, Mark)>;
 }
 
-/// The marks of `curve` after `from`, up to and with `to`.
+/// The marks of `curve` after `from`, up to and including `to`.
 pub(crate) fn marks_of(curve: &dyn Curve, from: Time, to: Time) -> impl Iterator<Item = (Time, Order)> {
     let next = move |after| curve.next_mark(after).filter(|&(time, _)| after < time && time <= to);
     std::iter::successors(next(from), move |&(time, _)| next(time)).map(|(time, mark)| (time, mark.into()))

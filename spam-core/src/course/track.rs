@@ -1,4 +1,4 @@
-//! The course that an agent has left behind in one of its actuators.
+//! An agent's dense output: the recorded course of one of its actuators.
 
 use super::MOST_PIECES;
 use super::event::Queue;
@@ -56,7 +56,7 @@ struct Piece {
     samples: std::ops::Range<usize>,
 }
 
-/// A track's extent at one time, to go back to.
+/// A track's extent at one time, to rewind to.
 pub(crate) struct Bookmark {
     pieces: usize,
     marks: usize,
@@ -106,7 +106,7 @@ impl Track {
         self.dense.pieces.last().is_some_and(|piece| piece.samples.len() == 2)
     }
 
-    /// Takes a value that has changed with no step. If it may `jump`, any change is marked as one.
+    /// Sets a value that has changed with no step. If `jump` is given, any change is marked as a jump at that time.
     pub(crate) fn replace_latest(&mut self, value: Value, jump: Option<Time>) {
         if let Some(time) = jump.filter(|_| value != self.latest) {
             self.mark(time, Order::JUMP);
@@ -119,7 +119,7 @@ impl Track {
         self.dense.samples.len() <= 1
     }
 
-    /// The first that has not been retired.
+    /// The time of the first mark that has not been retired.
     pub(crate) fn next_mark(&self) -> Time {
         self.dense.marks.0.first().map_or(Time::FOREVER, |&(time, _)| time)
     }
@@ -219,7 +219,8 @@ impl Track {
             == Some(interval.end())
     }
 
-    /// Like [`retire`](Self::retire), but only once that frees half, so that a long past costs nothing in each cycle.
+    /// Like [`retire`](Self::retire), but only when that frees half the pieces, so that a long history is not moved in
+    /// each cycle.
     pub(crate) fn retire_in_bulk(&mut self, time: Time) {
         if self.dense.pieces.get(self.dense.pieces.len() / 2).is_none_or(|middle| middle.interval.end() <= time) {
             self.retire(time);
@@ -245,6 +246,6 @@ pub(crate) fn polynomial(samples: &[Value], fraction: f64) -> Value {
     }
     let shares: [f64; 8] = std::array::from_fn(|node| WEIGHTS[node] / (fraction - NODES[node]));
     let total: f64 = shares.iter().sum();
-    // From the middle, a rotation has the shortest way to every other sample.
+    // The middle sample is the base, since for rotations it is nearest to all the others.
     samples[3].shifted(samples.iter().zip(shares).map(|(sample, share)| (sample, share / total)))
 }

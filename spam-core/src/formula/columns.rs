@@ -2,7 +2,7 @@
 
 use super::reals::{Operand, Operator, Real, Reals, STACK};
 
-/// So many rows stay in the fastest cache together.
+/// Rows per chunk, few enough to stay in the L1 cache.
 const CHUNK: usize = 256;
 
 /// The inputs of all rows.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Why a text is no [`Formula`](crate::Formula).
+/// Why a text is not a valid [`Formula`](crate::Formula).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormulaError {
     pub(super) cause: String,

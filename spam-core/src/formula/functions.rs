@@ -20,7 +20,7 @@ pub(super) struct Function {
 enum DynAgent {
     Each(fn(f64) -> f64),
     General(fn(&[Value]) -> Outcome),
-    /// With what it comes to for two reals.
+    /// With a fast path for two reals.
     Arithmetic(fn(&[Value]) -> Outcome, fn(f64, f64) -> f64),
 }
 
@@ -36,7 +36,7 @@ impl Function {
         }
     }
 
-    /// Leaves the result in the first argument, where that is quicker than making a value. Says whether it has.
+    /// Writes the result over the first argument, where that is quicker than making a value. Returns whether it did.
     pub(super) fn apply_in_place(&self, arguments: &mut [Value]) -> bool {
         match (&self.body, arguments) {
             (DynAgent::Each(f), [Value::Real(x)]) => *x = f(*x),
@@ -144,7 +144,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     of("axis", 1, |a| Ok(typed::<Rotation>(&a[0])?.axis().to_value())),
 ];
 
-/// An index that names no component gives NaN, which stops the run by name.
+/// An index that names no component gives NaN, which the check on every value then refuses.
 fn index(arguments: &[Value]) -> Outcome {
     let (Value::Vector(vector), index) = (&arguments[0], real(&arguments[1])?) else { return Err(Fault::Types) };
     let component = vector.get(index as usize).filter(|_| index >= 0.0 && index.fract() == 0.0);

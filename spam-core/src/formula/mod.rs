@@ -80,7 +80,7 @@ impl Formula {
         self.code.len()
     }
 
-    /// Whether it makes a real of reals, in a way that can be [evaluated on columns](Self::apply_to_columns).
+    /// Whether it maps reals to a real, and can be [evaluated on columns](Self::apply_to_columns).
     pub(crate) fn has_columns(&self) -> bool {
         self.reals.as_ref().is_some_and(|reals| !reals.gives_flag)
     }
@@ -135,7 +135,7 @@ impl Formula {
     }
 }
 
-/// A real goes straight to its place. Cloning any value and then moving it takes several times as long.
+/// A fast path for reals. Cloning a general value and then moving it takes several times as long.
 #[inline(always)]
 fn push(stack: &mut Vec<Value>, value: &Value) {
     if let Value::Real(real) = *value { stack.push(Value::Real(real)) } else { stack.push(value.clone()) }

@@ -16,7 +16,7 @@ const DEEPEST: usize = 200;
 const COMPARISON: u8 = 3;
 const PREFIX: u8 = 6;
 
-/// Infix operators and how tightly they bind. Longer ones come before their beginnings.
+/// Infix operators and how tightly they bind. Each comes before any operator that is its prefix.
 const INFIX: [(&str, u8); 14] = [
     ("||", 1),
     ("&&", 2),
@@ -200,7 +200,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// The digits in `int(123)`, which would lose the last few on their way through a real.
+    /// The integer in `int(123)`, parsed directly since a real would lose the last digits of a large one.
     fn integer_literal(&mut self) -> Option<i64> {
         let (digits, _) = self.text[self.at..].split_once(')')?;
         let integer = digits.trim().parse().ok()?;

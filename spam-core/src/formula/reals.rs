@@ -1,4 +1,4 @@
-//! The quick way through a formula that holds only reals and flags. It gives the same bits as the general one.
+//! The fast path for a formula that holds only reals and flags. It gives the same bits as the general path.
 
 use super::code::Op;
 use super::operators::{greater, lesser, raise};
@@ -73,7 +73,7 @@ impl Reals {
         Some(Self { code, gives_flag: flags[0] })
     }
 
-    /// `None` if a variable turns out to be no real.
+    /// `None` if a variable is not a real.
     #[inline(always)]
     pub(super) fn run(&self, call: &Call<'_>) -> Option<Value> {
         // With one operator or none, setting up the stack would be most of the work.
@@ -139,7 +139,7 @@ impl Operator {
     }
 }
 
-/// An operation on arguments that are flags or not, and whether it gives a flag.
+/// The operation for `name`, given which of its arguments are flags, and whether its result is a flag.
 fn operator(name: &str, flags: &[bool]) -> Option<(Real, bool)> {
     let real = |op| Some((op, false));
     let flag = |f: fn(f64, f64) -> f64| Some((Real::Binary(Operator::Other(f)), true));

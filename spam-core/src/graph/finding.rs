@@ -35,7 +35,7 @@ impl Place {
         &self.field
     }
 
-    /// The name that was looked for there in vain, if that is the trouble.
+    /// The name that was not found, if that is the problem.
     pub fn unknown_name(&self) -> Option<&str> {
         self.name.as_deref()
     }

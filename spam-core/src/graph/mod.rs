@@ -141,10 +141,11 @@ impl Graph {
         self.loops = loops;
     }
 
-    /// Tells this graph from others that have the same parts, as those with other parameters do. It is 0 by default.
+    /// Sets a version number that tells this graph from others with the same parts but, say, other parameters. It is 0
+    /// by default.
     ///
-    /// A checkpoint opens only in the edition that saved it, and only hosts whose worlds have one edition meet.
-    /// A scene reader gives a digest of the scene.
+    /// A checkpoint opens only in the edition that saved it, and hosts connect only if their worlds have the same
+    /// edition. A scene reader gives a digest of the scene.
     pub fn edition(&mut self, edition: u64) {
         self.edition = edition;
     }

@@ -7,7 +7,7 @@ use smol_str::format_smolstr;
 use super::Entry;
 
 impl Entry {
-    /// The name that it gives to something.
+    /// The name that this entry defines.
     pub(crate) fn name(&self) -> Option<&str> {
         match self {
             Self::Agent(name, _) => Some(name),
@@ -28,7 +28,7 @@ impl Entry {
         }
     }
 
-    /// Makes each name that it uses that of the innermost scope which has it.
+    /// Qualifies each name that the entry uses with the innermost scope that defines it.
     pub(crate) fn resolve_names(&mut self, scope: &str, defined: &HashSet<String>) {
         let scope_of = |name: &str| {
             let owner = name.split('.').next().unwrap_or_default();

@@ -33,13 +33,13 @@ pub(crate) struct Channel {
 pub(crate) enum Memory {
     #[default]
     Nothing,
-    /// Of a sink that acts on intervals only: the write that reached the end of the cycle.
+    /// For a sink that acts on intervals only: the write that reached the end of the cycle.
     LastWrite(Value),
-    /// Of a variable splitter: where its piece ends.
+    /// For a variable splitter: where its piece ends.
     PieceEnd(Time),
-    /// Of a node that recalls.
+    /// For a delay or a sampler: its history.
     Past(Box<Past>),
-    /// Of a gate that opens for good: when it did.
+    /// For a `since` node: when it was triggered.
     Triggered(Time),
 }
 
@@ -87,7 +87,8 @@ impl Channel {
         self.events.clear();
     }
 
-    /// Marks a jump wherever it opens, closes, or holds a new value. At the start of the `cycle`, settling has seen to that.
+    /// Marks a jump wherever it opens, closes, or holds a new value. The start of the `cycle` was marked when it was
+    /// settled.
     pub(crate) fn mark_edges(&mut self, cycle: Interval, every_edge: bool) {
         let smooth = |a: &Token, b: &Token| !every_edge && a.interval.end() == b.interval.start() && a.value == b.value;
         let edges =

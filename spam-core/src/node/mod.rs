@@ -73,7 +73,7 @@ impl Op {
     }
 }
 
-/// Whether one can stand for the other. Constants never do, since equal zeros may differ in sign.
+/// Whether two nodes can share one `Op`. Constants never do, since equal zeros may differ in sign.
 impl PartialEq for Op {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {

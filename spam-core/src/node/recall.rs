@@ -1,4 +1,4 @@
-//! A source that reads an actuator as it was: a while ago, or at the last point of a grid.
+//! A delay or a sampler: a source that reads an actuator as it was a while ago, or at the last point of a grid.
 
 use super::channel::{Past, Payload};
 use super::rule::{At, Firing, Operands, Pulled, Rule, Settled, Typing};
@@ -100,7 +100,8 @@ impl Recall {
         now == clock.start() || self.recalled(Moment::at(now), clock).time() == now
     }
 
-    /// Keeps that value. One that `may_be_stale` need not be where the course starts.
+    /// Stores the actuator's value at `now`. If it `may_be_stale`, the course may start at another value, so a jump is
+    /// marked.
     pub(crate) fn sample(&self, past: &mut Past, value: Value, now: Time, may_be_stale: bool) {
         past.held = value;
         if self.delay > Time::ZERO {

@@ -77,7 +77,7 @@ pub(crate) trait Rule {
         settled.inputs().all(|input| input.value.is_some())
     }
 
-    /// How it has jumped on its way to a settled instant at which it has this `value`, besides at the edges of its windows.
+    /// Its discontinuity up to a settled instant at which it has this `value`, apart from the edges of its windows.
     fn discontinuity(&self, settled: &Settled<'_>, _value: Option<&Value>) -> Discontinuity {
         settled.inputs().map(|input| input.discontinuity).fold(Discontinuity::default(), Discontinuity::and)
     }
@@ -151,7 +151,7 @@ pub(crate) struct At<'a> {
     pub(crate) ty: &'a Type,
     pub(crate) memory: &'a Memory,
     pub(crate) clock: &'a Clock,
-    /// From this time on, the node's actuator is to be read and not recalled.
+    /// From this time on, the node reads its actuator directly, and not its recorded history.
     pub(crate) recorded_until: Time,
 }
 
@@ -163,7 +163,7 @@ pub(crate) struct Firing<'a, 'c> {
     pub(crate) clock: &'a Clock,
     pub(crate) input_count: usize,
     pub(crate) channels: &'a dyn Fn(usize) -> &'c Channel,
-    /// Of its actuator in this cycle, as far as the node may know them.
+    /// Its actuator's marks and events in this cycle, if the node may see them.
     pub(crate) actuator_marks: Option<&'c Marks>,
     pub(crate) actuator_events: Option<&'c Queue>,
     pub(crate) operands: &'a mut dyn Operands,
@@ -182,7 +182,7 @@ impl<'c> Firing<'_, 'c> {
         }
     }
 
-    /// Cuts the first input's tokens into pieces, each of which ends where `end_of` its start says.
+    /// Cuts the first input's tokens into pieces. `end_of` gives each piece's end from its start.
     pub(super) fn split(
         &mut self,
         mut end_of: impl FnMut(&mut Self, Time) -> Result<Time, AgentError>,
@@ -247,7 +247,7 @@ pub(crate) struct Settled<'a> {
     pub(crate) clock: &'a Clock,
     pub(crate) input_count: usize,
     pub(crate) input: &'a dyn Fn(usize) -> &'a Instant,
-    /// That of its actuator, as the node reads it.
+    /// The discontinuity of its actuator, as the node reads it.
     pub(crate) actuator: Discontinuity,
     pub(crate) channel: &'a Channel,
     pub(crate) memory: &'a Memory,

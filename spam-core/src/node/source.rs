@@ -54,7 +54,7 @@ impl Rule for Source {
     }
 }
 
-/// What a node emits that reads its actuator with this `payload`, unless the actuator carries events.
+/// The output type of a node that reads its actuator: this `payload`, unless the actuator carries events.
 pub(super) fn read_as(typing: &Typing<'_>, payload: Payload) -> Result<(Type, Payload), AgentError> {
     let read = typing.actuator();
     match read.carries_events() {

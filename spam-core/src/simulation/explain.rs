@@ -23,7 +23,7 @@ pub struct Explanation {
     pub resolver: Option<Resolve>,
     /// The graph's writers, open or not, and then the open outside ones.
     pub writers: Vec<Writer>,
-    /// The links and nodes that had to guess at it in the last cycle, since they are in a loop.
+    /// The links and nodes that read a guess of it in the last cycle, since they are in a loop.
     pub guessers: Vec<Guesser>,
 }
 
@@ -83,7 +83,7 @@ pub enum Guessed {
 
 /// Explaining.
 impl Simulation {
-    /// Like [`read`](Self::read), but it never settles, asks nobody and fails no run.
+    /// Like [`read`](Self::read), but it never settles, never asks the application to resolve, and never fails the run.
     ///
     /// There is no value while the instant is unsettled, or for a conflict that nobody has decided.
     pub fn peek(&mut self, handle: Handle) -> Option<Value> {
@@ -162,7 +162,7 @@ impl Simulation {
         Ok(inside.chain(self.evaluator.state.signals.stewards[handle.id].outside_claims().map(outside)).collect())
     }
 
-    /// What a sink writes at the settled instant. A link that is a mere copy leaves nothing in its nodes.
+    /// What a sink writes at the settled instant. A link that was compiled to a copy has no values in its nodes.
     fn write_of(&self, id: ActuatorId, sink: NodeId) -> Option<Value> {
         let (plan, steward) = (self.plan(), &self.plan().stewards[id]);
         let copier = steward
@@ -179,7 +179,7 @@ impl Simulation {
         }
     }
 
-    /// In the cycle that has just ended, or else in the first.
+    /// A node's read mode in the cycle that has just ended, or at the start in the first cycle.
     fn read_mode(&self, id: NodeId) -> ReadMode {
         let time = (self.time - Time::TICK).max(self.clock().start());
         let (cycle, block) = (Interval::new(time, time + Time::TICK), self.plan().nodes[id].block);

@@ -90,7 +90,7 @@ impl Simulation {
         value.ok_or_else(|| other_type::<T>(&steward.name, steward.actuator.ty()))
     }
 
-    /// [`read`](Self::read) by name, for now and then.
+    /// [`read`](Self::read) by name. It looks the name up on each call.
     pub fn get<T: Data>(&mut self, actuator: &str) -> Result<T, Error> {
         self.read(self.handle(actuator)?)
     }

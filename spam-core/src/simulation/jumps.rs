@@ -15,7 +15,7 @@ use crate::plan::{ActuatorId, AgentId, NodeId};
 use crate::time::{Interval, Time};
 use crate::value::Value;
 
-/// No more actuators than this are looked at upstream, the nearest first.
+/// At most this many actuators upstream are searched, the nearest first.
 const FURTHEST: usize = 256;
 
 /// One actuator's jumps, as an observer watches them. [`Simulation::watch_jumps`] makes it.
@@ -32,7 +32,7 @@ enum Cause {
     Curve(ActuatorId),
     /// A position among an agent's tracks, with the jump that was last seen there.
     Track(AgentId, usize, Option<Time>),
-    /// Any change of this one is a jump.
+    /// A held actuator, with its last value. Any change is a jump.
     Held(ActuatorId, Option<Value>),
     /// The edges of a sink's windows.
     Windows(NodeId),

@@ -50,14 +50,14 @@ pub struct Simulation {
     /// Whether an agent has asked for the run to end.
     ended: bool,
     is_nested: bool,
-    /// Whether the agents have been told that they are ready. An outer graph may put that off.
+    /// Whether the agents have left initialisation. An outer graph may defer that.
     is_ready: bool,
     defers_ready: bool,
     warnings: Vec<Warning>,
     answers: Option<Box<dyn Resolver>>,
 }
 
-/// What an outer graph says of a cycle: see [`Context`].
+/// The outer graph's part of a cycle's [`Context`].
 struct Enclosing<'a> {
     outer: Option<&'a dyn Outer>,
     horizon: Time,
@@ -143,7 +143,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// Runs one cycle, unless the run is finished, and says whether it did.
+    /// Runs one cycle (one communication step), unless the run is finished. Returns whether it did.
     pub fn cycle(&mut self) -> Result<bool, Error> {
         self.cycle_until(Time::FOREVER, None)
     }
@@ -251,12 +251,12 @@ impl Simulation {
         self.evaluator.blocks.loops.warnings(self.plan(), self.time)
     }
 
-    /// Takes what agents and loops have warned of since the last call. Only the first 1,000 wait.
+    /// Takes the warnings of agents and loops since the last call. Only the first 1,000 are kept.
     pub fn take_warnings(&mut self) -> impl Iterator<Item = Warning> {
         self.warnings.drain(..)
     }
 
-    /// Sees whether a condition ends the run, and commits the settled instant. Gives the failure of an effect, if any.
+    /// Checks the stop conditions, and commits the settled instant. Returns the failure of an effect, if any.
     fn conclude(&mut self) -> Result<Option<Error>, Error> {
         let is_nested = self.is_nested;
         let (stops, failure) = self.evaluate(|evaluator, cx| {
@@ -270,7 +270,7 @@ impl Simulation {
         Ok(failure)
     }
 
-    /// Lets the evaluator work from the settled instant, and notes how that went.
+    /// Runs `work` on the evaluator at the settled instant, and updates the status from the result.
     fn evaluate<T>(&mut self, work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>) -> Result<T, Error> {
         let cx = Context { answers: self.answers.as_deref(), ..context(&self.whole, self.replay.as_ref(), self.time) };
         let outcome = work(&mut self.evaluator, &cx);
@@ -394,7 +394,7 @@ impl Simulation {
     }
 }
 
-/// For the `whole` graph at the instant `now`, unless a subset is in a `replay`.
+/// The context of the `whole` graph at the instant `now`, or of the subset that is in a `replay`.
 fn context<'a>(whole: &'a Subset, replay: Option<&'a (Subset, Time)>, now: Time) -> Context<'a> {
     match replay {
         Some((subset, present)) => Context { present: *present, has_effects: false, ..Context::at(subset, now) },

@@ -13,8 +13,8 @@ use crate::program::Subset;
 use crate::steward::Claim;
 use crate::time::{Interval, Moment, Time};
 
-/// Passing courses both ways, for an agent whose first actuators stand for this simulation's [own](Self::actuators), in
-/// their order, each that has a value as a [`Proxy`](crate::Proxy).
+/// Passing courses both ways. The agent's first actuators must mirror this simulation's [own](Self::actuators), in
+/// order, with a [`Proxy`](crate::Proxy) for each that has a value.
 impl Simulation {
     /// Gives the agent the pace that suits what is inside: a variable step, unless something there only approximates its inputs.
     pub fn declare_pace<A>(&self, d: &mut Declare<A>) {
@@ -99,11 +99,11 @@ impl Simulation {
     }
 }
 
-/// One step of the agent around a simulation.
+/// The outer agent's step, as the nested simulation sees it.
 struct Enclosure<'a> {
     span: Span,
     offset: Time,
-    /// With room for one proxy's claims. Inner agents may read from several threads.
+    /// The agent's environment, and a buffer for one proxy's claims. Inner agents may read from several threads.
     step: Mutex<(&'a mut dyn Environment, Vec<Claim>)>,
 }
 
@@ -170,7 +170,8 @@ impl Simulation {
         self.steward(handle).map(|steward| steward.settings.resolve.is_some())
     }
 
-    /// For each of the [`actuators`](Self::actuators), the places in that list of those whose writes reach it at once.
+    /// For each of the [`actuators`](Self::actuators), the indices of those whose writes reach it by direct
+    /// feedthrough.
     pub fn instant_dependencies(&self) -> Vec<Vec<usize>> {
         self.plan().instant_dependencies()
     }

@@ -110,7 +110,7 @@ impl Recorder {
 }
 
 impl Column {
-    /// Those of the `actuator` of this full `name`.
+    /// The columns of the `actuator` with this full `name`.
     pub fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
         let suffixes = match actuator.ty() {
             _ if actuator.carries_events() => vec![String::new()],
@@ -128,7 +128,7 @@ impl Column {
         &self.name
     }
 
-    /// The actuator's.
+    /// The actuator's unit.
     pub fn unit(&self) -> Option<&str> {
         self.unit.as_deref()
     }

@@ -43,7 +43,7 @@ impl Simulation {
         let saved = self.agent_states(&self.whole.clone(), SAVE, |agent| agent.save())?;
         self.evaluate(|evaluator, cx| {
             let each = |(agent, mut bytes): (&AgentPlan, Vec<u8>)| {
-                // Only effects change such an agent, and those differ from host to host.
+                // A stateless agent changes only by its effects, which differ from host to host.
                 bytes.truncate(if agent.advances() && !agent.abilities().saves_opaquely { bytes.len() } else { 0 });
                 for id in agent.actuators() {
                     bytes = postcard::to_extend(&evaluator.state.signals.committed(cx, id)?, bytes).map_err(unsaved)?;

@@ -28,7 +28,7 @@ const REWIND: Ability = Ability { verb: "rewind", is_able: |abilities| abilities
 pub struct Snapshot {
     pub(super) subset: Subset,
     pub(super) image: Image<Captured>,
-    /// Whether it is out of a checkpoint, which a plan with another demand may have written.
+    /// Whether it was read from a checkpoint, which a plan with another demand may have written.
     pub(super) is_stored: bool,
 }
 
@@ -65,7 +65,8 @@ impl Simulation {
 
     /// Takes a subset's part of a snapshot again, as after a [replay](Self::replay) has changed it.
     ///
-    /// If that is all of the snapshot, it may be of another instant. That is a new snapshot in the memory of an old one.
+    /// If the subset covers the whole snapshot, the instant may differ. The result is then a new snapshot that reuses
+    /// the old one's memory.
     pub fn retake(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
         self.check_own(&snapshot.subset)?;
         self.check_able(subset, REWIND)?;
@@ -158,7 +159,7 @@ impl Simulation {
             .ok_or_else(|| Error::refusal("it was made by another simulation; a checkpoint can move between them"))
     }
 
-    /// Settles and brings all up to date, if the subset's state can be taken now.
+    /// Checks that the subset's state can be captured now, then settles and brings that state up to date.
     fn check_able(&mut self, subset: &Subset, Ability { verb, is_able }: Ability) -> Result<(), Error> {
         self.check_own(subset)?;
         let (plan, scope) = (subset.plan(), subset.scope());
@@ -255,7 +256,7 @@ Ok(is_incomplete)
     }
 }
 
-/// Each of the `wanted` ids that is `held`, with its place there.
+/// Each of the `wanted` ids that is in `held`, with its index there.
 fn places<T: Copy + Ord>(wanted: &[T], held: &[T]) -> impl Iterator<Item = (T, usize)> {
     let place = |guess, id| if held.get(guess) == Some(id) { Some(guess) } else { held.binary_search(id).ok() };
     wanted.iter().enumerate().filter_map(move |(guess, id)| Some((*id, place(guess, id)?)))

@@ -33,7 +33,7 @@ impl Steps {
 }
 
 impl Simulation {
-    /// Has an agent's steps noted from now on, which changes nothing in the run. A stateless agent has none.
+    /// Starts recording where an agent's steps end, which changes nothing in the run. A stateless agent has no steps.
     pub fn watch_steps(&mut self, agent: &str) -> Result<Steps, Error> {
         let (id, now) = (self.find_agent(agent)?, self.time);
         let timeline = self.timeline(id);
@@ -42,7 +42,7 @@ impl Simulation {
     }
 
     pub(super) fn timeline(&mut self, id: AgentId) -> &mut Timeline {
-        // A direct block looks for timelines when it takes its members over.
+        // A direct block checks for timelines only when it loads its members.
         self.evaluator.blocks.release(&mut self.evaluator.state, self.whole.plan(), id);
         let jumps = vec![None; self.evaluator.state.signals.progress[id].tracks.len()];
         self.evaluator.state.agents.instances[id]

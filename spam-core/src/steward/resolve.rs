@@ -21,13 +21,14 @@ pub struct Claim {
     pub(crate) weight: f64,
     pub(crate) priority: f64,
     pub(crate) opened: Time,
-    /// Outside writers come at run time, so their ties cannot be refused beforehand. They win them.
+    /// Whether it is an outside write. Those come at run time, so their ties cannot be refused beforehand, and they
+    /// win.
     pub(crate) outside: bool,
     pub(crate) overrides: bool,
 }
 
 impl Claim {
-    /// That of a link which is always open, to test a [`Resolver`] with.
+    /// The claim of a link that is always open, to test a [`Resolver`] with.
     pub fn new(writer: &str, value: Value, weight: f64, priority: f64) -> Self {
         Self {
             writer: writer.into(),
@@ -184,7 +185,7 @@ impl Resolve {
 
     /// Puts `claims` in the order in which they are resolved, and says whether they count as a write.
     pub(crate) fn admit(&self, claims: &mut [Claim]) -> bool {
-        // Rounding depends on the order of a sum's terms. By value, it does not depend on names.
+        // Rounding depends on the order of a sum's terms. Sorting by value makes it independent of the writers' names.
         if matches!(self, Self::Sum | Self::Blend) {
             claims.sort_unstable_by(|a, b| terms(a).cmp(terms(b)));
         }
@@ -270,9 +271,9 @@ fn sum(claims: &[Claim]) -> Result<Value, AgentError> {
 
 fn blend(claims: &[Claim]) -> Value {
     let total = total_weight(claims);
-    // The last claim is the heaviest.
+    // The last claim has the largest weight.
     let Some(mut mean) = claims[claims.len() - 1].value.get::<Rotation>() else { return weighted(claims, total) };
-    // The Karcher mean: the rotation from which the weighted ways to all others cancel.
+    // The Karcher mean: the rotation from which the weighted rotation vectors to all the others sum to zero.
     for _ in 0..64 {
         let way = |claim: &Claim| Some(mean.way_to(claim.value.get()?) * (claim.weight / total));
         let drift: Vector3<f64> = claims.iter().filter_map(way).sum();

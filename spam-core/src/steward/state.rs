@@ -28,8 +28,8 @@ pub enum Outsider {
 /// One steward's part of a snapshot.
 #[derive(Debug, Default)]
 pub(crate) struct StewardState {
-    /// The value at the settled instant, unless nobody has needed it yet: it is a conflict, it is an alias,
-    /// or its steward sleeps. It is then worked out when it is read.
+    /// The value at the settled instant. It is empty, and computed when it is read, for an unresolved conflict, an
+    /// alias, or a steward that sleeps.
     pub(crate) committed: OnceLock<Value>,
     /// Whether a writer was open at the settled instant.
     pub(crate) written: bool,
@@ -38,7 +38,7 @@ pub(crate) struct StewardState {
     pub(crate) extra: Sparse<Extra>,
 }
 
-/// What few stewards have.
+/// State that most stewards never need.
 #[derive(Debug, Default)]
 pub(crate) struct Extra {
     /// Open outside writes, the most recent last.
@@ -54,7 +54,7 @@ pub(crate) struct Extra {
     pub(crate) history: Vec<Sample>,
     /// The largest magnitude that it has had in a solved loop.
     pub(crate) peak: f64,
-    /// Of the coupled group in which this is the first actuator to be guessed.
+    /// The coupled group's sub-cycle size, if this is the first actuator that the group guesses.
     pub(crate) sizing: Sizing,
     /// An output's events of the settled instant. They are counted there, and pass in the next cycle.
     pub(crate) waiting_events: Queue,
@@ -102,21 +102,21 @@ impl StewardState {
         }
     }
 
-    /// Leaves it to this conflict.
+    /// Stores a conflict, to be resolved when the value is read.
     pub(crate) fn defer(&mut self, claims: impl Iterator<Item = Claim>, time: Time) {
         self.extra.claims.clear();
         self.extra.claims.extend(claims);
         (self.committed, self.extra.claimed_at) = (OnceLock::new(), time);
     }
 
-    /// Leaves it to be worked out from where it comes from.
+    /// Clears the value, to be computed from its origin when it is read.
     #[inline]
     pub(crate) fn forget(&mut self) {
         self.committed.take();
         self.extra.get_mut().into_iter().for_each(|extra| extra.claims.clear());
     }
 
-    /// Takes over the committed value of a state that is only a buffer.
+    /// Moves the committed value, or its conflict, out of the buffer `other`.
     pub(crate) fn adopt(&mut self, other: &mut Self) {
         match other.committed.take() {
             Some(value) => self.set(value),
@@ -154,7 +154,7 @@ impl StewardState {
         Some(self.extra.outside.remove(place).1)
     }
 
-    /// Says whether anything has changed.
+    /// Replaces the outer graph's claims. Returns whether they changed.
     pub(crate) fn forward(&mut self, claims: &[Claim]) -> bool {
         let is_same = |(old, new): (&Claim, &Claim)| {
             (&old.writer, &old.value, old.weight, old.priority) == (&new.writer, &new.value, new.weight, new.priority)
@@ -177,7 +177,7 @@ impl StewardState {
         self.outside_claims().find(|claim| claim.overrides).map(Claim::value)
     }
 
-    /// What the outside writers make of it where there is no resolver.
+    /// The outside write that wins where there is no resolver.
     #[inline]
     pub(crate) fn outside_value(&self) -> Option<&Value> {
         if !self.is_claimed() {

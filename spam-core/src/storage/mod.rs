@@ -1,7 +1,7 @@
 //! How a large graph stays small.
 //!
-//! Most parts of a graph are like many others, and use little of what a part can have. So each keeps inline only what
-//! every cycle looks at. What is fixed goes into a [`Shared`], and what changes but is mostly empty into a [`Sparse`].
+//! Most parts of a graph are like many others, and use few features. So each part stores inline only what every cycle
+//! reads. Fixed data goes into a [`Shared`], and mutable data that is usually empty into a [`Sparse`].
 
 mod cloning;
 mod shared;

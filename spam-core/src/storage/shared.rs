@@ -1,4 +1,4 @@
-//! One copy for all that are equal.
+//! Sharing one allocation among equal values.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 /// How many different values a pool remembers.
 const REMEMBERED: usize = 64;
 
-/// A value that may have several owners. One that changes it gets a copy of its own.
+/// A copy-on-write value with several owners.
 #[derive(Clone, Default)]
 pub(crate) struct Shared<T>(Arc<T>);
 
@@ -30,7 +30,7 @@ impl<T: Clone> DerefMut for Shared<T> {
     }
 }
 
-/// The values that were last seen. Equal parts come in runs or in short patterns, so few are enough.
+/// The most recently seen values. Equal parts come in runs or in short patterns, so a few are enough.
 pub(crate) struct Pool<T> {
     /// The most recent first.
     seen: Vec<Shared<T>>,

@@ -1,10 +1,10 @@
-//! No memory for what has never been changed.
+//! A value that takes no allocation until it is changed.
 
 use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// A type with a default that can be lent. [`blank`] implements it.
+/// A type with a `'static` default value. [`blank`] implements it.
 pub(crate) trait Blank: Default + 'static {
     fn blank() -> &'static Self;
 }
@@ -33,7 +33,7 @@ impl<T> Sparse<T> {
         self.0.as_deref()
     }
 
-    /// For a change that would leave the default as it is.
+    /// `None` is the default. Unlike a mutable dereference, this never allocates.
     #[inline(always)]
     pub(crate) fn get_mut(&mut self) -> Option<&mut T> {
         self.0.as_deref_mut()

@@ -28,7 +28,8 @@ impl Clock {
         Self { stop: Some(stop).filter(|&stop| stop != Time::FOREVER), ..self }
     }
 
-    /// Has a [`Recorder`](crate::Recorder) give rows on this grid, which may be finer or coarser than the cycle's. That changes no bit of the run.
+    /// Makes a [`Recorder`](crate::Recorder) give rows on this grid, which may be finer or coarser than the cycle's.
+    /// That changes no bit of the run.
     pub fn recording_every(self, every: Period) -> Self {
         Self { record_every: Some(every), ..self }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Why a text or a number is no [`Time`](crate::Time) or no [`Period`](crate::Period).
+/// Why a text or a number is not a valid [`Time`](crate::Time) or [`Period`](crate::Period).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimeError(pub(super) &'static str);
 

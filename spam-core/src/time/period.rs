@@ -72,7 +72,7 @@ impl Grid {
         self.anchor + Time(if per == 1 { index * ticks } else { (index * ticks + per / 2).div_euclid(per) })
     }
 
-    /// Of the last point that is not after `time`.
+    /// The index of the last point that is not after `time`.
     pub(super) fn index(self, time: Time) -> i128 {
         let index = ((time - self.anchor).0 * self.period.per).div_euclid(self.period.ticks);
         // A point that was rounded down lies just ahead of its exact place.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{LIMIT, Period, TICKS_PER_SECOND, Time, TimeError};
 
-/// Each unit as a factor and a power of ten. Longer names come before their endings.
+/// Each unit as a factor and a power of ten. Each name comes before any name that is its suffix.
 const UNITS: [(&str, i128, i32); 10] = [
     ("ps", 1, -12),
     ("ns", 1, -9),

@@ -65,7 +65,7 @@ impl Windows {
         self.0.is_none() || self.around(Moment::at(time)).is_some()
     }
 
-    /// Whether a window opens or closes after `from`, up to and with `to`.
+    /// Whether a window opens or closes after `from`, up to and including `to`.
     pub(crate) fn change_between(&self, from: Time, to: Time) -> bool {
         let next = self.all().get(self.all().partition_point(|window| window.end() <= from));
         next.is_some_and(|window| (if window.start() > from { window.start() } else { window.end() }) <= to)

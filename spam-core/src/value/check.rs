@@ -8,7 +8,7 @@ pub(crate) fn checked(value: Value, ty: &Type) -> Result<Value, AgentError> {
     check(&value, ty).map(|()| value)
 }
 
-/// [`sound`], for a value that stays where it is.
+/// Like [`checked`], for a borrowed value.
 #[inline]
 pub(crate) fn check(value: &Value, ty: &Type) -> Result<(), AgentError> {
     match (value, ty) {

@@ -1,4 +1,4 @@
-//! Values between and beyond given ones.
+//! Interpolating and extrapolating values.
 
 use super::Value;
 
@@ -13,7 +13,7 @@ impl Value {
         }
     }
 
-    /// This value plus `Σ weight · (other − self)`. Rotations add their ways from this one.
+    /// This value plus `Σ weight · (other − self)`. For rotations, a difference is the rotation vector from this one.
     ///
     /// Written in differences, interpolation between equal values is exact.
     pub fn shifted<'a>(&self, others: impl IntoIterator<Item = (&'a Self, f64)>) -> Self {

@@ -58,7 +58,7 @@ pub enum Type {
 }
 
 impl Value {
-    /// Whether they are equal, and in the signs of their zeros too, which may have different effects.
+    /// Whether two values are equal, including the signs of their zeros, which may have different effects.
     pub(crate) fn is_identical(&self, other: &Self) -> bool {
         self == other
             && self
@@ -158,7 +158,7 @@ impl Default for Value {
 }
 
 impl Type {
-    /// Whether there is something between two values: true of reals, vectors and rotations.
+    /// Whether values can be interpolated: true of reals, vectors and rotations.
     pub fn is_continuous(&self) -> bool {
         matches!(self, Self::Real | Self::Vector(_) | Self::Rotation)
     }

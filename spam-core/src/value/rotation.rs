@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A right-handed rotation in space, as a unit quaternion.
 ///
-/// `a * b` applies `b` first. A rotation made from input that describes none (a zero axis, a zero
-/// quaternion) is not finite, which stops a run by name.
+/// `a * b` applies `b` first. A rotation made from a zero axis or a zero quaternion is not finite, so a run refuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rotation([f64; 4]);
 
@@ -52,7 +51,7 @@ impl Rotation {
         (UnitQuaternion::new_unchecked(self.quaternion()) * Vector3::from(vector)).into()
     }
 
-    /// The short way from here to `other` as axis times angle, in this rotation's own frame.
+    /// The shortest rotation vector (axis times angle) from here to `other`, in this rotation's own frame.
     pub(crate) fn way_to(self, other: Self) -> Vector3<f64> {
         (self.inverse() * other).log()
     }

@@ -1,4 +1,4 @@
-//! Vectors of any length that cost no allocation in a steady cycle.
+//! Vectors of any length that allocate nothing once a run has warmed up.
 
 use std::cell::RefCell;
 use std::fmt;

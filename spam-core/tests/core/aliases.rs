@@ -1,4 +1,4 @@
-//! Plain links are compiled to copies, and plain agents take a cycle in one stride. That must change no bit.
+//! Plain links are compiled to copies, and plain agents take direct steps. That must change no bit.
 
 use fastrand::Rng;
 use spam_core::*;

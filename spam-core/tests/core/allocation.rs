@@ -1,10 +1,10 @@
-//! A steady cycle allocates nothing, so memory is flat however long the run.
+//! After warm-up a cycle allocates nothing, so memory is flat however long the run.
 
 use spam_core::*;
 
 use crate::fixtures::*;
 
-/// Something of everything.
+/// A graph that uses many features at once.
 fn busy() -> Graph {
     let mut graph = graph_with_cycle(100);
     graph.agent("dense", Simpson::default());

@@ -1,4 +1,4 @@
-//! Small agents for the tests to cast, and shorthands.
+//! Small agents for the tests, and shorthands.
 
 use std::sync::{Arc, Mutex};
 

@@ -80,7 +80,7 @@ fn a_bad_call_is_refused_and_harms_nothing() {
     assert_eq!(rows(&mut simulation, "t.x", 1), [5.0; 2]);
 }
 
-/// Adds its input to `x` in each step, and then spoils that input's field.
+/// Adds its input to `x` in each step, and then overwrites that input's field.
 #[derive(Clone, Default)]
 struct Glutton {
     u: f64,

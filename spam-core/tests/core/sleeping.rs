@@ -1,4 +1,4 @@
-//! What has no work rests, what nobody reads is not computed, and plain agents take strides. That must change no bit.
+//! Idle parts sleep, unread values are not computed, and plain agents take direct steps. That must change no bit.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -168,7 +168,7 @@ impl World {
     }
 }
 
-/// What is seen of a run with all kinds of meddling. One that is `wakeful` never sleeps, and takes no short cut.
+/// The observations of a run with random outside actions. With `never_sleeps`, nothing sleeps or takes a fast path.
 fn story(seed: u64, wakeful: bool) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);
     let World { mut graph, readable, writable, shown, got } = World::new(rng);

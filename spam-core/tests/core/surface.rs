@@ -1,4 +1,4 @@
-//! What users' programs rely on, and no signature shows.
+//! Properties that users' programs rely on, and that no signature shows.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! What the compiler leaves out, since nothing demands it, changes no bit. Nor do rewinding and resuming.
+//! Leaving out what nothing demands changes no bit. Nor do rewinding and resuming.
 
 use fastrand::Rng;
 use spam_core::*;

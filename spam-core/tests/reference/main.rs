@@ -1,4 +1,4 @@
-//! Holds the compiled evaluator to a plain one, and to itself, on seeded random graphs.
+//! Compares the compiled evaluator with a plain one, and with itself, on seeded random graphs.
 
 mod agents;
 mod build;
@@ -20,7 +20,7 @@ const SEEDS: u64 = 2000;
 /// For a model that delays a slope, which is kept as polynomials to 1e-12. Sums and loops carry that error on.
 const TOLERANCE: f64 = 1e-10;
 
-/// Every actuator of values at every settled instant.
+/// The value of every actuator, except those of events, at every settled instant.
 type Rows = Vec<Vec<f64>>;
 
 fn plain_rows(model: &Model) -> (Rows, Plain<'_>) {

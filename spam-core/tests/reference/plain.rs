@@ -1,5 +1,5 @@
-//! The evaluator of the paper's §4.1 and §4.2, one token at a time. It compiles nothing: it finds
-//! out what waits by waiting.
+//! The evaluator of the paper's §4.1 and §4.2, one token at a time. It compiles no schedule: a read that cannot be
+//! answered yet is deferred.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -45,7 +45,7 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    /// Whether the manual leaves the compiled evaluator no choice.
+    /// Whether the manual fixes the result, so that the two evaluators must agree.
     pub(crate) fn is_comparable(&self) -> bool {
         !(self.phantom || self.undefined.get() || self.read_unmarked_jump.get())
     }
