@@ -23,12 +23,12 @@
 //!
 //! impl Agent for Tank {
 //!     fn declare(&self, d: &mut Declare<Self>) {
-//!         d.input("flow", |tank| &mut tank.payload).resets();
+//!         d.input("flow", |tank| &mut tank.flow).resets();
 //!         d.output("level", |tank| &mut tank.level).continuous();
 //!         d.fixed_step(Period::hertz(200));
 //!     }
 //!     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-//!         self.level += self.payload * step.seconds();
+//!         self.level += self.flow * step.seconds();
 //!         Ok(())
 //!     }
 //! }
@@ -38,7 +38,7 @@
 //! graph.node("cycle", Node::starter());
 //! graph.node("open", Node::gate("cycle", Interval::new(Time::ZERO, Time::from_millis(505))));
 //! graph.node("tap", Node::constant("open", 2.0));
-//! graph.node("fill", Node::sink("tap", "tank.payload"));
+//! graph.node("fill", Node::sink("tap", "tank.flow"));
 //!
 //! let mut simulation = graph.build()?;
 //! simulation.advance_to(Time::from_secs(1))?;
