@@ -13,11 +13,11 @@ pub(super) struct Function {
     pub(super) name: &'static str,
     /// How many arguments the parser lets through.
     pub(super) takes: RangeInclusive<usize>,
-    body: DynAgent,
+    body: Body,
 }
 
 #[derive(Debug)]
-enum DynAgent {
+enum Body {
     Each(fn(f64) -> f64),
     General(fn(&[Value]) -> Outcome),
     /// With a fast path for two reals.
@@ -26,25 +26,25 @@ enum DynAgent {
 
 impl Function {
     pub(super) fn of_one_real(&self) -> Option<fn(f64) -> f64> {
-        if let DynAgent::Each(f) = self.body { Some(f) } else { None }
+        if let Body::Each(f) = self.body { Some(f) } else { None }
     }
 
     pub(super) fn apply(&self, arguments: &[Value]) -> Outcome {
         match self.body {
-            DynAgent::Each(f) => each(&arguments[0], f),
-            DynAgent::General(f) | DynAgent::Arithmetic(f, _) => f(arguments),
+            Body::Each(f) => each(&arguments[0], f),
+            Body::General(f) | Body::Arithmetic(f, _) => f(arguments),
         }
     }
 
     /// Writes the result over the first argument, where that is quicker than making a value. Returns whether it did.
     pub(super) fn apply_in_place(&self, arguments: &mut [Value]) -> bool {
         match (&self.body, arguments) {
-            (DynAgent::Each(f), [Value::Real(x)]) => *x = f(*x),
-            (DynAgent::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
-            (DynAgent::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => {
+            (Body::Each(f), [Value::Real(x)]) => *x = f(*x),
+            (Body::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => {
                 x.iter_mut().for_each(|x| *x = f(*x, *y))
             }
-            (DynAgent::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
                 x.iter_mut().zip(y.iter()).for_each(|(x, y)| *x = f(*x, *y));
             }
             _ => return false,
@@ -58,15 +58,15 @@ pub(super) fn find(name: &str) -> Option<&'static Function> {
 }
 
 const fn unary(name: &'static str, f: fn(f64) -> f64) -> Function {
-    Function { name, takes: 1..=1, body: DynAgent::Each(f) }
+    Function { name, takes: 1..=1, body: Body::Each(f) }
 }
 
 const fn of(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
-    Function { name, takes: count..=count, body: DynAgent::General(f) }
+    Function { name, takes: count..=count, body: Body::General(f) }
 }
 
 const fn at_least(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
-    Function { name, takes: count..=usize::MAX, body: DynAgent::General(f) }
+    Function { name, takes: count..=usize::MAX, body: Body::General(f) }
 }
 
 const fn operator(
@@ -75,7 +75,7 @@ const fn operator(
     f: fn(&[Value]) -> Outcome,
     reals: fn(f64, f64) -> f64,
 ) -> Function {
-    Function { name, takes: least..=2, body: DynAgent::Arithmetic(f, reals) }
+    Function { name, takes: least..=2, body: Body::Arithmetic(f, reals) }
 }
 
 pub(super) static FUNCTIONS: &[Function] = &[

@@ -69,7 +69,7 @@ impl Finding {
         self
     }
 
-    pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
+    pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
     }
 

@@ -27,7 +27,7 @@ pub(crate) enum Entry {
     Agent(SmolStr, AnyAgent),
     Node(String, Node),
     Link(Link),
-    StewardPlan(String, StewardSettings),
+    Steward(String, StewardSettings),
     Record(String),
     Stop(String),
     Reserved(String),
@@ -89,7 +89,7 @@ impl Graph {
 
     /// Sets up an actuator's steward.
     pub fn steward(&mut self, actuator: impl Into<String>, settings: impl Into<StewardSettings>) -> Part {
-        self.add(Entry::StewardPlan(actuator.into(), settings.into()))
+        self.add(Entry::Steward(actuator.into(), settings.into()))
     }
 
     /// Ends the run at the first instant at which this actuator is true, or has an event.

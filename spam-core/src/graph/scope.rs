@@ -47,7 +47,7 @@ impl Entry {
                     *name = format_smolstr!("{}{name}", scope_of(name));
                 }
             }
-            Self::StewardPlan(name, _) | Self::Record(name) | Self::Stop(name) => resolve(name),
+            Self::Steward(name, _) | Self::Record(name) | Self::Stop(name) => resolve(name),
             Self::Agent(..) | Self::Reserved(_) => {}
         }
     }

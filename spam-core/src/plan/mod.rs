@@ -129,18 +129,18 @@ impl Plan {
                 self.stewards.iter().filter(|steward| steward.owner().is_none()).map(|steward| &*steward.name);
             let siblings = attributes.clone().filter(|attribute| attribute.split('.').next() == Some(owner));
             if siblings.clone().next().is_some() {
-                return Finding::error(format_args!("there is no actuator `{name}`")).advise(suggest(name, siblings));
+                return Finding::error(format_args!("there is no actuator `{name}`")).with_help(suggest(name, siblings));
             }
             let owners = self.agents.iter().map(|agent| agent.name.as_str());
             let owners = owners.chain(attributes.filter_map(|attribute| attribute.strip_suffix(".weight")));
-            return Finding::error(format_args!("there is no agent `{owner}`")).advise(suggest(owner, owners));
+            return Finding::error(format_args!("there is no agent `{owner}`")).with_help(suggest(owner, owners));
         };
         let offered = self.agents[agent].actuators().map(|id| self.stewards[id].actuator.name());
         let message = match own {
             "" => format!("`{owner}` is an agent, and an actuator is named like `{owner}.NAME`"),
             _ => format!("agent `{owner}` has no actuator `{own}`"),
         };
-        Finding::error(message).advise(suggest(own, offered))
+        Finding::error(message).with_help(suggest(own, offered))
     }
 
     /// The actuators of the same agent that this one follows or derives from.

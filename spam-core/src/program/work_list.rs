@@ -91,8 +91,8 @@ struct Lists<T> {
 impl<T: Work> WorkList<T> {
     pub(crate) fn new(plan: &Plan, items: impl IntoIterator<Item = T>) -> Self {
         let items: Box<[T]> = items.into_iter().collect();
-        let sleeper = |(item, place): (&T, u32)| {
-            item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), place))
+        let sleeper = |(item, index): (&T, u32)| {
+            item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), index))
         };
         let mut sleepers: Box<[_]> = items.iter().zip(0..).filter_map(sleeper).collect();
         sleepers.sort_unstable();
@@ -114,11 +114,11 @@ impl<T> WorkList<T> {
     }
 
     pub(crate) fn sleepers(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.0.sleepers.iter().map(|&(_, place)| place)
+        self.0.sleepers.iter().map(|&(_, index)| index)
     }
 
     pub(crate) fn sleepers_of(&self, id: ActuatorId) -> impl Iterator<Item = u32> {
         let from = &self.0.sleepers[self.0.sleepers.partition_point(|&(of, _)| of < Some(id))..];
-        from.iter().map_while(move |&(of, place)| (of == Some(id)).then_some(place))
+        from.iter().map_while(move |&(of, index)| (of == Some(id)).then_some(index))
     }
 }

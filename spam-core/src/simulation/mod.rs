@@ -376,7 +376,7 @@ impl Simulation {
     fn find_agent(&self, name: &str) -> Result<AgentId, Error> {
         self.plan().find_agent(name).ok_or_else(|| {
             let help = suggest(name, self.plan().agents.iter().map(|agent| agent.name.as_str()));
-            Error::refusal(Finding::error(format_args!("there is no agent `{name}`")).advise(help))
+            Error::refusal(Finding::error(format_args!("there is no agent `{name}`")).with_help(help))
         })
     }
 

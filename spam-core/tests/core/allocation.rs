@@ -41,7 +41,7 @@ fn busy() -> Graph {
 }
 
 #[test]
-fn a_steady_cycle_allocates_nothing() {
+fn a_cycle_allocates_nothing_after_warm_up() {
     let mut simulation = busy().build().unwrap();
     let (total, weight) = (simulation.handle::<f64>("total.x").unwrap(), simulation.handle("write.weight").unwrap());
     simulation.send(simulation.handle("ping.in").unwrap(), Time::ZERO, 0).unwrap();

@@ -163,11 +163,11 @@ fn a_user_s_forecaster_gets_the_history_that_it_asks_for() {
 #[test]
 fn a_delayed_output_breaks_a_loop_and_is_named_as_a_lag() {
     #[derive(Default)]
-    struct Wire(f64, f64);
-    impl Agent for Wire {
+    struct DelayedCopy(f64, f64);
+    impl Agent for DelayedCopy {
         fn declare(&self, d: &mut Declare<Self>) {
-            d.input("u", |wire| &mut wire.0);
-            d.output("y", |wire| &mut wire.1).delayed();
+            d.input("u", |copy| &mut copy.0);
+            d.output("y", |copy| &mut copy.1).delayed();
         }
         fn advance(&mut self, _: &mut Step<'_>) -> Result<(), AgentError> {
             self.1 = self.0;
@@ -176,11 +176,11 @@ fn a_delayed_output_breaks_a_loop_and_is_named_as_a_lag() {
     }
     let mut graph = graph_with_cycle(1000);
     graph.loops(Loops::Refuse);
-    graph.agent("wire", Wire::default());
-    graph.link(link("wire.y", "wire.u", "x + 1"));
+    graph.agent("copy", DelayedCopy::default());
+    graph.link(link("copy.y", "copy.u", "x + 1"));
     let mut simulation = graph.build().unwrap();
-    assert_eq!(rows(&mut simulation, "wire.y", 3), [0.0, 1.0, 2.0, 3.0]);
-    assert!(simulation.findings().iter().any(|finding| finding.message().contains("cycle's length: `wire.y`")));
+    assert_eq!(rows(&mut simulation, "copy.y", 3), [0.0, 1.0, 2.0, 3.0]);
+    assert!(simulation.findings().iter().any(|finding| finding.message().contains("cycle's length: `copy.y`")));
 }
 
 #[test]

@@ -82,15 +82,15 @@ fn a_bad_call_is_refused_and_harms_nothing() {
 
 /// Adds its input to `x` in each step, and then overwrites that input's field.
 #[derive(Clone, Default)]
-struct Glutton {
+struct InputOverwriter {
     u: f64,
     x: f64,
 }
 
-impl Agent for Glutton {
+impl Agent for InputOverwriter {
     fn declare(&self, d: &mut Declare<Self>) {
-        d.input("u", |glutton| &mut glutton.u).resets();
-        d.output("x", |glutton| &mut glutton.x);
+        d.input("u", |it| &mut it.u).resets();
+        d.output("x", |it| &mut it.x);
         d.rewind_by_clone();
     }
 
@@ -104,9 +104,9 @@ impl Agent for Glutton {
 fn plain_links_from_an_outside_write_act_as_links_that_are_evaluated_in_each_cycle() {
     let built = |make: fn(&str, &str) -> Link| {
         let mut graph = graph_with_cycle(1000);
-        graph.agent("first", Glutton::default());
+        graph.agent("first", InputOverwriter::default());
         graph.agent("copy", var(5.0));
-        graph.agent("last", Glutton::default());
+        graph.agent("last", InputOverwriter::default());
         graph.link(make("first.u", "copy.x"));
         graph.link(make("copy.x", "last.u"));
         graph.build().unwrap()

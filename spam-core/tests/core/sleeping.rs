@@ -169,11 +169,11 @@ impl World {
 }
 
 /// The observations of a run with random outside actions. With `never_sleeps`, nothing sleeps or takes a fast path.
-fn story(seed: u64, wakeful: bool) -> Vec<String> {
+fn observations(seed: u64, never_sleeps: bool) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);
     let World { mut graph, readable, writable, shown, got } = World::new(rng);
     graph.loops(Loops::Forecast);
-    if wakeful {
+    if never_sleeps {
         graph.demand_everything();
     }
     let mut simulation = graph.build().unwrap();
@@ -197,7 +197,7 @@ fn story(seed: u64, wakeful: bool) -> Vec<String> {
                 simulation.advance_to(now).unwrap();
             }
             _ => {
-                if wakeful {
+                if never_sleeps {
                     let present = simulation.snapshot().unwrap();
                     simulation.restore(&present).unwrap();
                 }
@@ -214,8 +214,8 @@ fn story(seed: u64, wakeful: bool) -> Vec<String> {
 #[test]
 fn sleeping_changes_no_bit() {
     for seed in 0..1500 {
-        for (index, (sleepy, wakeful)) in story(seed, false).iter().zip(story(seed, true)).enumerate() {
-            assert_eq!(*sleepy, wakeful, "seed {seed}, row {index}");
+        for (index, (sleeping, awake)) in observations(seed, false).iter().zip(observations(seed, true)).enumerate() {
+            assert_eq!(*sleeping, awake, "seed {seed}, row {index}");
         }
     }
 }

@@ -63,10 +63,10 @@ fn conflicts(plan: &Plan, steward: &StewardPlan) -> Vec<Finding> {
                 && steward.writers.iter().any(|&sink| is_driven(plan, plan.nodes[sink].priority()));
             let caveat = may_tie.then_some("if driven priorities are equal at an instant that is read, the run fails");
             overlaps
-                .map(|overlap| report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves")).advise(caveat))
+                .map(|overlap| report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves")).with_help(caveat))
                 .collect()
         }
-        _ => refused.into_iter().map(|tie| report(Severity::Error, tie, outcome).advise(Some(help))).collect(),
+        _ => refused.into_iter().map(|tie| report(Severity::Error, tie, outcome).with_help(Some(help))).collect(),
     }
 }
 
@@ -121,7 +121,7 @@ fn idle_attributes(plan: &Plan, steward: &StewardPlan, sink: &NodePlan) -> impl 
         let severity = if resolve.is_some() { Severity::Note } else { Severity::Warning };
         let help = format!("it counts where the steward of `{}` resolves by {wanted}", steward.name);
         Finding::new(severity, format_args!("the {field} of {} has no effect", sink.title()))
-            .advise(Some(help))
+            .with_help(Some(help))
             .at(sink.part, field)
     })
 }
@@ -133,5 +133,5 @@ fn mixed_units(plan: &Plan, steward: &StewardPlan, sink: &NodePlan) -> Option<Fi
         read.actuator.unit().zip(steward.actuator.unit()).filter(|(given, wanted)| given != wanted)?;
     let message =
         format!("`{}` is in {given} and `{}` in {wanted}, but the number passes as it is", read.name, steward.name);
-    Some(sink.finding(Severity::Warning, message).advise(Some("a link would convert it")))
+    Some(sink.finding(Severity::Warning, message).with_help(Some("a link would convert it")))
 }

@@ -14,7 +14,7 @@ pub(super) fn find(plan: &mut Plan) {
     };
     let refuse = |subject: String| {
         Finding::error(format_args!("{subject} would cut a cycle into more than {MOST_PIECES} pieces"))
-            .advise(Some("shorten `clock.step`, or use a coarser grid"))
+            .with_help(Some("shorten `clock.step`, or use a coarser grid"))
     };
     let mut findings = Vec::new();
     for node in plan.nodes.iter().filter(|node| node.is_certain) {

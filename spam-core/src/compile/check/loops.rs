@@ -134,7 +134,7 @@ impl Report {
                 let severity = if algebraic && *count == 1 { Severity::Warning } else { Severity::Note };
                 let (severity, outcome) = outcome(plan, &path, policy, members, algebraic.then_some(severity));
                 let kind = if algebraic { "an algebraic loop" } else { "a loop" };
-                let finding = Finding::new(severity, format_args!("{kind}: {path}")).advise(Some(outcome));
+                let finding = Finding::new(severity, format_args!("{kind}: {path}")).with_help(Some(outcome));
                 self.findings
                     .push(path.reads.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
                 path.reads.into_iter().for_each(|source| self.is_named[source] = true);
@@ -150,13 +150,13 @@ impl Report {
                 "agent `{}` is in a loop and cannot rewind, as `Iterate` needs",
                 agent.name
             ))
-            .advise(Some("`Adapt` needs no rewinding")),
+            .with_help(Some("`Adapt` needs no rewinding")),
             Loops::Iterate { .. } | Loops::Adapt { .. }
                 if abilities.pace == Pace::Cycle && abilities.inputs != Inputs::Interpolated =>
             {
                 let message = format!("agent `{}` is in a loop and holds its inputs over each sub-cycle", agent.name);
                 Finding::new(Severity::Note, message)
-                    .advise(Some("the held values must agree throughout, so sub-cycles will be short"))
+                    .with_help(Some("the held values must agree throughout, so sub-cycles will be short"))
             }
             _ => return,
         };

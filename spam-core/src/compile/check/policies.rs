@@ -89,12 +89,12 @@ pub(super) fn warn_of_idle(plan: &mut Plan, is_in_loop: impl Fn(ActuatorId) -> b
 
 /// Gives each of these `reads` its forecast, and each steward the history for that.
 fn prepare_forecasts(plan: &mut Plan, reads: &[NodeId]) {
-    let wishes = forecasts_of_sinks(plan);
+    let requests = forecasts_of_sinks(plan);
     for &id in reads {
         let (node, read) = (&plan.nodes[id], plan.nodes[id].read());
         let steward = &mut plan.stewards[read];
-        let wish = wishes[id].clone().filter(|_| steward.actuator.ty().is_continuous());
-        if let Some(chosen) = steward.settings.forecast.clone().or(wish).filter(|it| *it != Forecast::Hold) {
+        let request = requests[id].clone().filter(|_| steward.actuator.ty().is_continuous());
+        if let Some(chosen) = steward.settings.forecast.clone().or(request).filter(|it| *it != Forecast::Hold) {
             steward.looping.history = steward.looping.history.max(chosen.depth());
             steward.looping.windows = Windows::union([&steward.looping.windows, &node.windows]);
             plan.nodes[id].looping.forecast = chosen;
@@ -121,17 +121,17 @@ fn prepare_previous_values(plan: &mut Plan) {
 
 /// By node: the forecast that is set on an actuator which it feeds. Of several, the one with the longest history wins.
 fn forecasts_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
-    let mut wishes = vec![None; plan.nodes.len()];
-    let mut wishing: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();
-    wishing.sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
-    for steward in wishing {
+    let mut requests = vec![None; plan.nodes.len()];
+    let mut requesting: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();
+    requesting.sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
+    for steward in requesting {
         let mut unvisited = steward.writers.clone();
         while let Some(node) = unvisited.pop() {
-            if wishes[node].is_none() {
-                wishes[node].clone_from(&steward.settings.forecast);
+            if requests[node].is_none() {
+                requests[node].clone_from(&steward.settings.forecast);
                 unvisited.extend_from_slice(&plan.nodes[node].inputs);
             }
         }
     }
-    wishes
+    requests
 }

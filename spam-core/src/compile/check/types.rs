@@ -80,7 +80,7 @@ fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Find
         let help = sink.in_link.then_some("a link runs `from` what is read `to` what is written");
         return Err(sink
             .finding(Severity::Error, format_args!("`{target}` is an output, so it cannot be written"))
-            .advise(help));
+            .with_help(help));
     }
     if (&input.ty, input.payload == Payload::Events) == (wanted.ty(), wanted.carries_events()) {
         return Ok(());
@@ -100,5 +100,5 @@ fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Find
     let payload = if wanted.carries_events() { Payload::Events } else { Payload::Course };
     let taken = Inlet { name: target, ty: wanted.ty(), payload };
     let message = format!("{origin} gives {}, but `{target}` takes {}", inlet(input).describe(), taken.describe());
-    Err(sink.finding(Severity::Error, message).advise(help))
+    Err(sink.finding(Severity::Error, message).with_help(help))
 }

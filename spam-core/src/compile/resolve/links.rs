@@ -99,7 +99,7 @@ impl Plan {
             if self.is_pattern(&link.from) && self.matches(&link.from).next().is_none() { "from" } else { "to" };
         let near_misses = self.near_misses(&link, &links);
         match (links.is_empty(), near_misses.first()) {
-            (true, near_miss) => Err((field, unmatched.advise(near_miss.map(Finding::message)))),
+            (true, near_miss) => Err((field, unmatched.with_help(near_miss.map(Finding::message)))),
             (false, _) => Ok(Expansion { links, near_misses }),
         }
     }
@@ -120,7 +120,7 @@ impl Plan {
             let nearest = closest(captured, others.clone().map(|(_, other)| other.as_str()))?;
             let (to, _) = others.clone().find(|(_, other)| other == nearest)?;
             let message = format!("this link leaves out `{}` and `{}`, whose names nearly match", from.name, to.name);
-            Some(Finding::new(Severity::Warning, message).advise(Some("rename one, or link them by name")))
+            Some(Finding::new(Severity::Warning, message).with_help(Some("rename one, or link them by name")))
         };
         sources.iter().take(COMPARED).filter_map(warn).collect()
     }
@@ -141,13 +141,13 @@ impl Plan {
                 None
             }
             Err(mismatch) if link.map.is_none() => {
-                Some(mismatch.finding().advise(Some("a `map` can say how one follows from the other")))
+                Some(mismatch.finding().with_help(Some("a `map` can say how one follows from the other")))
             }
             // A map needs no conversion, since its result is in the reader's unit. But with an unknown unit, its author
             // may expect one.
             Err(Mismatch { text, is_unknown }) => is_unknown.then(|| {
                 Finding::new(Severity::Warning, format_args!("{text}, so the map gets the number as it is"))
-                    .advise(Some("spell the unit as the manual does, or say `convert: false`"))
+                    .with_help(Some("spell the unit as the manual does, or say `convert: false`"))
             }),
         };
         chain.extend(link.map.clone().map(|map| stage(Op::Transform(Transform(map)), None)));

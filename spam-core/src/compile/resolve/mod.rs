@@ -81,7 +81,7 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
     resolver.links(links);
     for (part, entry) in uses {
         match entry {
-            Entry::StewardPlan(actuator, settings) => resolver.settings(&actuator, part, settings),
+            Entry::Steward(actuator, settings) => resolver.settings(&actuator, part, settings),
             Entry::Record(actuator) => resolver.record(&actuator, part),
             Entry::Stop(actuator) => resolver.stop(&actuator, part),
             _ => {}
@@ -171,7 +171,7 @@ impl Resolver {
     fn claim(&mut self, name: &str, part: Part, field: &'static str) -> bool {
         if !is_name(name) {
             let help = "a name is made of letters, digits, `_` and `-`";
-            self.report(Finding::error(format_args!("`{name}` cannot be a name")).advise(Some(help)).at(part, field));
+            self.report(Finding::error(format_args!("`{name}` cannot be a name")).with_help(Some(help)).at(part, field));
             self.reserved.insert(name.split('.').next().unwrap_or(name).into());
         }
         let (first, first_field) = *self.claimed.entry(name.into()).or_insert((part, field));
@@ -268,12 +268,12 @@ impl Resolver {
                     None if self.is_reserved(input) => continue,
                     None if self.plan.find_actuator(input).is_some() => {
                         Finding::error(format_args!("`{input}` is an actuator, not a node"))
-                            .advise(Some("read it with a source"))
+                            .with_help(Some("read it with a source"))
                     }
                     None => {
                         let known = nodes.iter().map(|(name, ..)| name.as_str());
                         let help = (self.plan.findings.len() < SUGGESTIONS).then(|| suggest(input, known));
-                        Finding::error(format_args!("there is no node `{input}`")).advise(help.flatten())
+                        Finding::error(format_args!("there is no node `{input}`")).with_help(help.flatten())
                     }
                 };
                 self.report(fault.at(*part, node.op.rule().input_field(index)).seeking(input));

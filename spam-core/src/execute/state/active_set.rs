@@ -16,7 +16,7 @@ pub(crate) struct ActiveSet<T> {
     list: Option<WorkList<T>>,
     /// The awake items in order, and their indices in the list.
     awake: Vec<T>,
-    places: Vec<u32>,
+    indices: Vec<u32>,
     /// Indices of the awake items that may sleep, and of those just woken and not yet merged into `awake`.
     may_sleep: Vec<u32>,
     woken: Vec<u32>,
@@ -30,8 +30,8 @@ pub(crate) struct ActiveSet<T> {
 
 impl<T> Default for ActiveSet<T> {
     fn default() -> Self {
-        let (awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
-        Self { list: None, awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm }
+        let (awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
+        Self { list: None, awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm }
     }
 }
 
@@ -66,24 +66,24 @@ impl<T: Copy> ActiveSet<T> {
     pub(crate) fn review(&mut self, mut next_wake: impl FnMut(T) -> Option<Time>) {
         let Self { list: Some(list), may_sleep, alarms, is_asleep, earliest_alarm, .. } = self else { return };
         let (items, before) = (list.items(), may_sleep.len());
-        may_sleep.retain(|&place| {
-            let Some(until) = next_wake(items[place as usize]) else { return true };
-            is_asleep[place as usize] = true;
-            if until < earliest_alarm.get(place as usize).copied().unwrap_or(Time::FOREVER) {
+        may_sleep.retain(|&index| {
+            let Some(until) = next_wake(items[index as usize]) else { return true };
+            is_asleep[index as usize] = true;
+            if until < earliest_alarm.get(index as usize).copied().unwrap_or(Time::FOREVER) {
                 earliest_alarm.resize(items.len(), Time::FOREVER);
-                earliest_alarm[place as usize] = until;
-                alarms.push(Reverse((until, place)));
+                earliest_alarm[index as usize] = until;
+                alarms.push(Reverse((until, index)));
             }
             false
         });
         if may_sleep.len() < before {
-            self.places.retain(|&place| !is_asleep[place as usize]);
+            self.indices.retain(|&index| !is_asleep[index as usize]);
             self.awake.clear();
-            self.awake.extend(self.places.iter().map(|&place| items[place as usize]));
+            self.awake.extend(self.indices.iter().map(|&index| items[index as usize]));
             // With no alarm set, the sleepers may never wake, so the memory is freed.
             if alarms.is_empty() && before - may_sleep.len() > MANY {
                 may_sleep.shrink_to_fit();
-                self.places.shrink_to_fit();
+                self.indices.shrink_to_fit();
                 self.awake.shrink_to_fit();
             }
         }
@@ -91,8 +91,8 @@ impl<T: Copy> ActiveSet<T> {
 
     /// Wakes the items that concern an actuator.
     pub(crate) fn wake(&mut self, id: ActuatorId) {
-        let places = self.list.iter().flat_map(|list| list.sleepers_of(id));
-        self.woken.extend(places.filter(|&place| std::mem::take(&mut self.is_asleep[place as usize])));
+        let indices = self.list.iter().flat_map(|list| list.sleepers_of(id));
+        self.woken.extend(indices.filter(|&index| std::mem::take(&mut self.is_asleep[index as usize])));
     }
 
     #[inline]
@@ -106,7 +106,7 @@ impl<T: Copy> ActiveSet<T> {
             list.extend(items);
         }
         refill(&mut self.awake, list.items().iter().copied());
-        refill(&mut self.places, 0..list.items().len() as u32);
+        refill(&mut self.indices, 0..list.items().len() as u32);
         refill(&mut self.may_sleep, list.sleepers());
         refill(&mut self.is_asleep, std::iter::repeat_n(false, list.items().len()));
         self.woken.clear();
@@ -117,22 +117,22 @@ impl<T: Copy> ActiveSet<T> {
 
     fn wake_by(&mut self, list: &WorkList<T>, time: Time) {
         while self.next_alarm() <= time
-            && let Some(Reverse((_, place))) = self.alarms.pop()
+            && let Some(Reverse((_, index))) = self.alarms.pop()
         {
-            self.earliest_alarm[place as usize] = Time::FOREVER;
-            self.woken.extend(std::mem::take(&mut self.is_asleep[place as usize]).then_some(place));
+            self.earliest_alarm[index as usize] = Time::FOREVER;
+            self.woken.extend(std::mem::take(&mut self.is_asleep[index as usize]).then_some(index));
         }
         self.woken.sort_unstable();
         self.may_sleep.extend_from_slice(&self.woken);
         // They are merged from the back, so that no more memory is needed.
-        let mut unmoved = self.places.len();
-        self.places.extend_from_slice(&self.woken);
-        while let Some(place) = self.woken.pop() {
-            let later = self.places[..unmoved].partition_point(|&other| other < place);
-            self.places.copy_within(later..unmoved, later + self.woken.len() + 1);
-            (self.places[later + self.woken.len()], unmoved) = (place, later);
+        let mut unmoved = self.indices.len();
+        self.indices.extend_from_slice(&self.woken);
+        while let Some(index) = self.woken.pop() {
+            let later = self.indices[..unmoved].partition_point(|&other| other < index);
+            self.indices.copy_within(later..unmoved, later + self.woken.len() + 1);
+            (self.indices[later + self.woken.len()], unmoved) = (index, later);
         }
         self.awake.clear();
-        self.awake.extend(self.places.iter().map(|&place| list.items()[place as usize]));
+        self.awake.extend(self.indices.iter().map(|&index| list.items()[index as usize]));
     }
 }

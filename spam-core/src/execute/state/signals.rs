@@ -210,27 +210,27 @@ impl Signals {
         self.look_up(cx, id, true)
     }
 
-    /// The committed value. A conflict's result is stored only if it is looked up `for_good`.
+    /// The committed value. A conflict's result is stored only with `stores_result`.
     #[inline]
-    pub(crate) fn look_up(&self, cx: &Context<'_>, id: ActuatorId, for_good: bool) -> Result<Value, Error> {
-        self.stewards[id].committed.get().map_or_else(|| self.work_out(cx, id, for_good), |value| Ok(value.clone()))
+    pub(crate) fn look_up(&self, cx: &Context<'_>, id: ActuatorId, stores_result: bool) -> Result<Value, Error> {
+        self.stewards[id].committed.get().map_or_else(|| self.compute_committed(cx, id, stores_result), |value| Ok(value.clone()))
     }
 
-    fn work_out(&self, cx: &Context<'_>, id: ActuatorId, for_good: bool) -> Result<Value, Error> {
+    fn compute_committed(&self, cx: &Context<'_>, id: ActuatorId, stores_result: bool) -> Result<Value, Error> {
         let (steward, state) = (&cx.plan.stewards[id], &self.stewards[id]);
         if let Some(alias) = steward.demand.alias {
-            return self.look_up(cx, alias.from, for_good);
+            return self.look_up(cx, alias.from, stores_result);
         }
         if !state.extra.claims.is_empty() {
             let value = resolve(cx, id, &state.extra.claims, state.extra.claimed_at)?;
-            return Ok(if for_good { state.committed.get_or_init(|| value).clone() } else { value });
+            return Ok(if stores_result { state.committed.get_or_init(|| value).clone() } else { value });
         }
         let is_waiting = cx.subset.roots().is_some() && !cx.subset.scope().contains(Vertex::Known(id));
         let moment = Moment::at(if is_waiting { cx.present } else { self.settled });
         match steward.actuator.origin() {
             Origin::Track => Ok(self.track(steward).value(moment)),
             _ => {
-                let inputs = cx.plan.followed(id).map(|from| self.look_up(cx, from, for_good));
+                let inputs = cx.plan.followed(id).map(|from| self.look_up(cx, from, stores_result));
                 steward.compute(&inputs.collect::<Result<SmallVec<[_; 8]>, _>>()?, moment)
             }
         }

@@ -43,7 +43,7 @@ impl Solver<'_> {
         let is_fresh = self.sizing.reached != Some(start) || self.sizing.size == 0.0;
         let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
         self.prepare(proposed)?;
-        let (mark, mut part) = self.survey(proposed);
+        let (mark, mut part) = self.scan_marks(proposed);
         // A jump in the fourth derivative or higher does not affect a cubic.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.
@@ -69,11 +69,11 @@ impl Solver<'_> {
             traced.map_err(|cause| self.fail(format_args!("a forecast failed: {cause}"), start))?;
         }
         self.advance(part)?;
-        self.judge(part, depth)
+        self.estimate_error(part, depth)
     }
 
     /// Compares the forecasts from `depth` samples with the outcome, and sizes the next sub-cycle.
-    fn judge(&mut self, part: Interval, depth: usize) -> Result<SubCycle, Error> {
+    fn estimate_error(&mut self, part: Interval, depth: usize) -> Result<SubCycle, Error> {
         let guesses = &self.group.guesses;
         let forecast = |signals: &Signals, id| signals.guess(id).value(Moment::before(part.end()));
         // An algebraic loop's gain can make a small residual of a large error, which Newton's correction shows.

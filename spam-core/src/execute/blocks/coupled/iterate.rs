@@ -36,7 +36,7 @@ impl Solver<'_> {
         loop {
             self.prepare(part)?;
             let mark;
-            (mark, part) = self.survey(part);
+            (mark, part) = self.scan_marks(part);
             self.guess_first(
                 part,
                 before.filter(|before| mark > Order::CORNER && part.seconds() < 4.0 * before.seconds()),
@@ -92,7 +92,7 @@ impl Solver<'_> {
             *passes += 1;
             self.advance(*part)?;
             self.prepare(*part)?;
-            let (whole, smooth) = (*part, self.survey(*part).1);
+            let (whole, smooth) = (*part, self.scan_marks(*part).1);
             *part = smooth;
             let mut fit = self.improve(start, smooth)?;
             if smooth != whole {

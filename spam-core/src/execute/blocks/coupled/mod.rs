@@ -21,7 +21,7 @@ use crate::time::{Interval, Moment};
 
 pub(super) use algebraic::settle;
 pub(super) use solver::Helpers;
-use solver::{PATIENCE, Solver, SubCycle};
+use solver::{STALL_LIMIT, Solver, SubCycle};
 use statistics::Cause;
 pub use statistics::LoopWork;
 pub(crate) use statistics::Statistics;
@@ -65,7 +65,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
         solver.record_delays(part)?;
         solver.measure_held_inputs(part)?;
         count += 1;
-        let is_tiny = account(solver, part, &taken, count)?;
+        let is_tiny = record_sub_cycle(solver, part, &taken, count)?;
         (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
     }
     for guess in group.guesses.iter().filter(|guess| solver.cx.plan.stewards[guess.actuator].looping.keeps_previous) {
@@ -79,18 +79,18 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
 /// Notes how sub-cycle number `count` of this cycle went, and says whether it was tiny.
 ///
 /// Sub-cycles that stay tiny fail the run under a named policy. Under the default policy they get a coarser floor.
-fn account(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
+fn record_sub_cycle(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
     let (group, was_relaxed) = (solver.group, solver.is_relaxed());
     let size = part.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
     let is_tiny = size < solver.first_size() / 10.0;
     let is_costly = group.method.is_default && count > MOST_SUB_CYCLES;
     solver.sizing.tiny = match was_relaxed {
-        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => PATIENCE + 1,
+        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => STALL_LIMIT + 1,
         false if is_tiny && (group.is_checked || !group.method.is_default) => solver.sizing.tiny + 1,
         _ => 0,
     };
     let is_full = group.guesses.iter().any(|guess| solver.state.signals.guess(guess.actuator).is_full());
-    if is_full || (solver.sizing.tiny > PATIENCE && !group.method.is_default) {
+    if is_full || (solver.sizing.tiny > STALL_LIMIT && !group.method.is_default) {
         let cause =
             format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
         return Err(solver.fail(cause, part.start()));

@@ -11,7 +11,7 @@ const ITERATIONS: usize = 100;
 const HALVINGS: usize = 40;
 
 /// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
-const NUDGE: f64 = 1.0 / (1 << 26) as f64;
+const PERTURBATION: f64 = 1.0 / (1 << 26) as f64;
 
 /// Above this condition number, finite differences cannot tell a Jacobian from a singular one.
 const WORST_CONDITION: f64 = 1e6;
@@ -109,10 +109,10 @@ impl Newton {
         let mut matrix = DMatrix::identity(x.len(), x.len());
         for column in 0..x.len() {
             // At the edge of a function's domain, only one side has values.
-            let slope = [NUDGE, -NUDGE].into_iter().find_map(|nudge| {
-                let mut nudged = x.clone();
-                nudged[column] += nudge * scales[column];
-                Some((flatten(&f(&rebuild(guess, &nudged)).ok()?) - &y) / (nudged[column] - x[column]))
+            let slope = [PERTURBATION, -PERTURBATION].into_iter().find_map(|perturbation| {
+                let mut perturbed = x.clone();
+                perturbed[column] += perturbation * scales[column];
+                Some((flatten(&f(&rebuild(guess, &perturbed)).ok()?) - &y) / (perturbed[column] - x[column]))
             });
             matrix.set_column(column, &(matrix.column(column) - slope?));
         }

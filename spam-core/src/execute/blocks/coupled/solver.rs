@@ -22,7 +22,7 @@ const FLOOR: f64 = 1e-13;
 /// The shortest sub-cycle once a default tolerance has proved too costly, as a fraction like [`FIRST`].
 const RELAXED_FLOOR: f64 = 1e-3;
 /// A loop has stalled after this many sub-cycles in a row that are under a tenth of the first size.
-pub(super) const PATIENCE: u32 = 2_000;
+pub(super) const STALL_LIMIT: u32 = 2_000;
 /// The lower bound on the peak against which a quantity's error is measured.
 const LEAST_PEAK: f64 = 1e-6;
 /// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
@@ -338,7 +338,7 @@ impl Solver<'_> {
 
     /// Over all signals that the group reads: the sharpest mark at the start of `part`, and `part` cut at the next
     /// mark.
-    pub(super) fn survey(&self, part: Interval) -> (Order, Interval) {
+    pub(super) fn scan_marks(&self, part: Interval) -> (Order, Interval) {
         let (plan, signals) = (self.cx.plan, &self.state.signals);
         let inputs = self.group.sub_cycled.iter().map(|&member| &plan.agents[member]);
         let inputs =
@@ -372,7 +372,7 @@ impl Solver<'_> {
 
     /// Whether the default tolerance has proved too costly, so that the loop accepts any error at a coarser floor.
     pub(super) fn is_relaxed(&self) -> bool {
-        self.sizing.tiny > PATIENCE
+        self.sizing.tiny > STALL_LIMIT
     }
 
     fn time_scale(&self) -> f64 {

@@ -19,7 +19,7 @@ const LIGHTEST_AGENT: f64 = 0.3e-6;
 const CHUNK: f64 = 2e-6;
 
 /// A stage that runs on one thread is timed again after this many runs.
-const TURNS_PER_PROBE: u32 = 256;
+const RUNS_PER_PROBE: u32 = 256;
 
 /// In runs of a stage: the time that threads may lose at first, since they start cold, and the cap on the saving that
 /// is remembered.
@@ -48,7 +48,7 @@ struct Timing {
     /// The seconds that threads have saved recently.
     saving: f64,
     /// Runs left on one thread. At 0, the stage runs in parallel.
-    turns_alone: u32,
+    serial_runs: u32,
 }
 
 /// An agent with its progress moved out of the signals, so that any thread can advance it.
@@ -101,7 +101,7 @@ impl Threads {
         agents: &[AgentId],
     ) -> Result<(), Error> {
         let (began, mut stage, count) = (self.seconds(), self.stages[number], agents.len() as f64);
-        let is_shared = stage.turns_alone == 0 && agents.len() > 1;
+        let is_shared = stage.serial_runs == 0 && agents.len() > 1;
         let outcome = match is_shared {
             true => self.share(state, cx, agents, &mut stage.cost),
             false => advance_in_turn(state, cx, agents.iter().copied()),
@@ -112,7 +112,7 @@ impl Threads {
             false => (taken / count, CREDIT * taken),
         };
         let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
-        stage.turns_alone = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { TURNS_PER_PROBE };
+        stage.serial_runs = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { RUNS_PER_PROBE };
         self.stages[number] = stage;
         self.heaviest = self.heaviest.max(if is_shared { stage.cost } else { 0.0 });
         outcome
@@ -131,7 +131,7 @@ impl Threads {
             passed = id.index() + 1;
         }
         let stopwatch = all.stopwatch.as_ref();
-        *cost = self.work_off(&mut jobs, *cost, scratch, |job, scratch| {
+        *cost = self.run_jobs(&mut jobs, *cost, scratch, |job, scratch| {
             let reader = Reader::new(cx, signals, scratch);
             job.outcome =
                 run(reader, job.id, job.instance, &mut job.progress, stopwatch, |view, agent| view.take_steps(agent));
@@ -155,16 +155,16 @@ impl Threads {
         if stage >= self.stages.len() {
             self.stages.resize(stage + 1, Timing::default());
         }
-        let turns = &mut self.stages[stage].turns_alone;
-        let is_timed = *turns <= 1;
-        *turns -= u32::from(!is_timed);
+        let runs = &mut self.stages[stage].serial_runs;
+        let is_timed = *runs <= 1;
+        *runs -= u32::from(!is_timed);
         is_timed
     }
 
     /// Runs `each` on all `jobs`, and returns the calling thread's seconds per job. `cost` is the previous estimate.
     ///
     /// That thread works from the front and the helpers from the back, so that an agent tends to stay in one cache.
-    fn work_off<J: Send>(
+    fn run_jobs<J: Send>(
         &mut self,
         jobs: &mut [J],
         cost: f64,
