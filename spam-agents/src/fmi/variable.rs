@@ -34,6 +34,7 @@ pub struct FmuVariable {
     /// What it is.
     pub about: String,
     /// For an output: the places of the inputs and tunable parameters that it follows at once.
+    #[doc(alias = "direct feedthrough", alias = "dependencies")]
     pub follows: Vec<usize>,
     /// False if it follows them all only because the description does not say.
     pub(super) states_dependencies: bool,

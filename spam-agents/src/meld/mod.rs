@@ -107,6 +107,7 @@ impl Meld {
 
     /// Tells this world from others with an equal cast but other Rust code. Only hosts of one edition talk to each
     /// other.
+    #[doc(alias = "model version")]
     pub fn edition(mut self, edition: u64) -> Self {
         let identity =
             [env!("CARGO_PKG_VERSION").as_bytes(), &self.host.compiled.digest.to_le_bytes(), &edition.to_le_bytes()];

@@ -334,6 +334,7 @@ impl Terms<'_> {
 
     /// This output has direct feedthrough from these inputs: it follows them at once, with no state in between (the
     /// paper's §4.3). [`Declare::on_settle`](super::Declare::on_settle) must compute it.
+    #[doc(alias = "direct feedthrough")]
     pub fn follows<S: Into<String>>(self, inputs: impl IntoIterator<Item = S>) -> Self {
         self.follows.extend(inputs.into_iter().map(Into::into));
         self

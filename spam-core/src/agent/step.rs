@@ -150,6 +150,7 @@ impl Step<'_> {
 
     /// Gives an output's course over the next `part` of this step, as a function of the fraction
     /// of that part. Readers get it exactly if it is a polynomial of degree 7 at most.
+    #[doc(alias = "dense output")]
     pub fn trace<T: Data>(
         &mut self,
         port: &Port<T>,
@@ -196,6 +197,7 @@ impl Step<'_> {
     }
 
     /// Marks a jump or a corner of a traced output, in this step or at its end. Those that its inputs cause are marked without this.
+    #[doc(alias = "discontinuity", alias = "breakpoint")]
     pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
         let (step, (track, name)) = (self.span.interval, self.track(self.position(port)?));
         if !(step.start()..=step.end()).contains(&time) {

@@ -7,6 +7,7 @@ use crate::time::{Interval, Time};
 /// A discontinuity of a course or of one of its derivatives. A variable-step agent ends a step on each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
+#[doc(alias = "discontinuity", alias = "breakpoint")]
 pub enum Mark {
     /// The value changes at once. No forecast reaches across it.
     Jump,

@@ -25,6 +25,7 @@ pub trait Curve: Send + Sync + 'static {
     fn value(&self, moment: Moment) -> Value;
 
     /// The first mark that is later than `after`.
+    #[doc(alias = "next breakpoint")]
     fn next_mark(&self, after: Time) -> Option<(Time, Mark)>;
 }
 

@@ -146,6 +146,7 @@ impl Graph {
     ///
     /// A checkpoint opens only in the edition that saved it, and hosts connect only if their worlds have the same
     /// edition. A scene reader gives a digest of the scene.
+    #[doc(alias = "model version")]
     pub fn edition(&mut self, edition: u64) {
         self.edition = edition;
     }

@@ -17,6 +17,7 @@ pub enum Read {
     #[default]
     Start,
     /// Its whole course.
+    #[doc(alias = "trajectory", alias = "dense output")]
     Course,
 }
 

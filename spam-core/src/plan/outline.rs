@@ -40,6 +40,7 @@ pub struct OutlineSteward {
     /// The name of its resolver.
     pub resolver: Option<String>,
     /// The indices of the stewards from which it has direct feedthrough.
+    #[doc(alias = "direct feedthrough")]
     pub follows: Vec<usize>,
     /// The indices of the sinks that write it.
     pub writers: Vec<usize>,

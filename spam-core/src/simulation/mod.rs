@@ -144,6 +144,7 @@ impl Simulation {
     }
 
     /// Runs one cycle (one communication step), unless the run is finished. Returns whether it did.
+    #[doc(alias = "communication step", alias = "macro step", alias = "do_step")]
     pub fn cycle(&mut self) -> Result<bool, Error> {
         self.cycle_until(Time::FOREVER, None)
     }
@@ -300,6 +301,7 @@ impl Simulation {
     }
 
     /// Its graph's [edition](Graph::edition).
+    #[doc(alias = "model version")]
     pub fn edition(&self) -> u64 {
         self.plan().edition
     }

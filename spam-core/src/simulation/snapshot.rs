@@ -67,6 +67,7 @@ impl Simulation {
     ///
     /// If the subset covers the whole snapshot, the instant may differ. The result is then a new snapshot that reuses
     /// the old one's memory.
+    #[doc(alias = "update snapshot")]
     pub fn retake(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
         self.check_own(&snapshot.subset)?;
         self.check_able(subset, REWIND)?;
@@ -105,6 +106,7 @@ impl Simulation {
 
     /// Like [`restore`](Self::restore), on the way to a later instant: the cycles up to `until` have no
     /// [effects](crate::Declare::on_commit), give no warnings, and look at no condition that stops the run.
+    #[doc(alias = "seek", alias = "fast-forward")]
     pub fn rehearse(&mut self, snapshot: &Snapshot, until: Time) -> Result<(), Error> {
         self.restore(snapshot)?;
         if snapshot.subset.roots().is_none() && until > self.time {
