@@ -53,8 +53,7 @@ fn main() -> Outcome<()> {
             make::model(name, &sources, |description| description.replace(FLAGS, flags), &folder)?;
         }
         let named = ["Adapt", "Iterate"].map(|method| format!("{method}(tolerance: {tolerance})"));
-for policy in ["Forecast", "Auto", &named[0], &named[1]]
-        {
+        for policy in ["Forecast", "Auto", &named[0], &named[1]] {
             let mut scene = Scene::open(folder.join("truck.ron"))?;
             scene.set(&format!("loops={policy}"))?;
             let began = Instant::now();
@@ -63,7 +62,7 @@ for policy in ["Forecast", "Auto", &named[0], &named[1]]
             let (gain, time) = (*held.get_or_insert(error) / error, began.elapsed().as_millis());
             println!("| {kind} | `{policy}` | {error:.1e} | {gain:.0} | {steps} | {time} |");
             assert!(policy == "Forecast" || error <= 1e-3 * truth.iter().fold(0.0, |peak: f64, it| peak.max(it.abs())));
-assert!(!policy.contains("tolerance") || gain >= 100.0);
+            assert!(!policy.contains("tolerance") || gain >= 100.0);
         }
     }
     Ok(())

@@ -12,22 +12,22 @@ const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'
 const CELL_ENDS: [char; 4] = [';', '\t', '\r', '\n'];
 
 pub(crate) fn push_real(row: &mut ByteRecord, real: f64) {
-let mut buffer = zmij::Buffer::new();
-let digits = buffer.format_finite(real);
-row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
+    let mut buffer = zmij::Buffer::new();
+    let digits = buffer.format_finite(real);
+    row.push_field(digits.strip_suffix(".0").unwrap_or(digits).as_bytes());
 }
 
 pub(crate) fn push_text(row: &mut ByteRecord, text: &str) {
-row.push_field(escape_formulas(text).as_bytes());
+    row.push_field(escape_formulas(text).as_bytes());
 }
 
 pub(crate) fn push_cell(row: &mut ByteRecord, cell: Cell<'_>) {
-match cell {
-Cell::Real(real) => push_real(row, real),
-Cell::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
-Cell::Other(Value::Text(text)) => push_text(row, text),
-Cell::Other(value) => push_text(row, &value.to_string()),
-}
+    match cell {
+        Cell::Real(real) => push_real(row, real),
+        Cell::Whole(whole) => row.push_field(itoa::Buffer::new().format(whole).as_bytes()),
+        Cell::Other(Value::Text(text)) => push_text(row, text),
+        Cell::Other(value) => push_text(row, &value.to_string()),
+    }
 }
 
 /// The text in a form that no spreadsheet runs.
@@ -40,4 +40,3 @@ fn escape_formulas(text: &str) -> Cow<'_, str> {
     }
     cells().flat_map(|cell| [if is_formula(cell) { "'" } else { "" }, cell]).collect()
 }
-

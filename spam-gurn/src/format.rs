@@ -80,7 +80,8 @@ pub(crate) struct Clock {
     pub(crate) step: Period,
     pub(crate) start: Option<Time>,
     pub(crate) stop: Option<Time>,
-    pub(crate) stop_when: Option<String>, pub(crate) record_every: Option<Period>,
+    pub(crate) stop_when: Option<String>,
+    pub(crate) record_every: Option<Period>,
 }
 
 #[derive(Deserialize)]
@@ -163,7 +164,8 @@ pub(crate) struct Steward {
     _forecast: Option<IgnoredAny>,
     pub(crate) deliver: Option<Deliver>,
     pub(crate) visible: Option<Visible>,
-    pub(crate) unwritten: Option<Unwritten>, pub(crate) loops: Option<Loops>,
+    pub(crate) unwritten: Option<Unwritten>,
+    pub(crate) loops: Option<Loops>,
 }
 
 /// A map from names to names, in the order of the file.

@@ -94,7 +94,7 @@ impl Terminals {
                     }
                 };
                 let terms = terms.optional().aliases(aliases);
-describe(variable, if variable.causality == Causality::Output { terms.result() } else { terms });
+                describe(variable, if variable.causality == Causality::Output { terms.result() } else { terms });
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Keeping a course that can only be read point by point.
+//! Fitting polynomials to a course that can only be read point by point.
 
 use super::locate::locate;
 use super::track::{NODES, Track};
@@ -6,15 +6,15 @@ use crate::error::AgentError;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-
-/// A piece of this many seconds is kept as it is, since it holds a jump that nobody marked.
+/// A piece of this many seconds is not split further, since it must hold an unmarked jump.
 const SHORTEST: f64 = 1e-13;
 
-/// Adds pieces to `track` that meet a course over an `interval` in which it has no marks, to the share `fidelity` of its size.
+/// Adds pieces to `track` that fit a course over an `interval` in which it has no marks, to the relative `fidelity`.
 pub(crate) fn fit(
     track: &mut Track,
     interval: Interval,
-    nominal: f64, fidelity: f64,
+    nominal: f64,
+    fidelity: f64,
     read: &mut impl FnMut(Moment) -> Result<Value, AgentError>,
 ) -> Result<(), AgentError> {
     if !track.latest.ty().is_continuous() {
@@ -37,7 +37,7 @@ pub(crate) fn fit(
         let [first, .., last] = samples;
         let (first, last) = (first?, last?);
         let changes = first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs());
-        // Time's own rounding shows in a course that moves.
+        // Rounding of the sample times adds an error in proportion to the slope.
         let jitter = changes.fold(0.0, f64::max) / piece.seconds() * time_rounding(start);
         let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= fidelity * (nominal + a.abs()) + jitter;
         let mut meets = true;

@@ -13,38 +13,36 @@ pub(super) struct Function {
     pub(super) name: &'static str,
     /// How many arguments the parser lets through.
     pub(super) takes: RangeInclusive<usize>,
-    body: DynAgent,
+    body: Body,
 }
 
 #[derive(Debug)]
-enum DynAgent {
+enum Body {
     Each(fn(f64) -> f64),
     General(fn(&[Value]) -> Outcome),
-    /// With what it comes to for two reals.
+    /// With a fast path for two reals.
     Arithmetic(fn(&[Value]) -> Outcome, fn(f64, f64) -> f64),
 }
 
 impl Function {
     pub(super) fn of_one_real(&self) -> Option<fn(f64) -> f64> {
-        if let DynAgent::Each(f) = self.body { Some(f) } else { None }
+        if let Body::Each(f) = self.body { Some(f) } else { None }
     }
 
     pub(super) fn apply(&self, arguments: &[Value]) -> Outcome {
         match self.body {
-            DynAgent::Each(f) => each(&arguments[0], f),
-            DynAgent::General(f) | DynAgent::Arithmetic(f, _) => f(arguments),
+            Body::Each(f) => each(&arguments[0], f),
+            Body::General(f) | Body::Arithmetic(f, _) => f(arguments),
         }
     }
 
-    /// Leaves the result in the first argument, where that is quicker than making a value. Says whether it has.
+    /// Writes the result over the first argument, where that is quicker than making a value. Returns whether it did.
     pub(super) fn apply_in_place(&self, arguments: &mut [Value]) -> bool {
         match (&self.body, arguments) {
-            (DynAgent::Each(f), [Value::Real(x)]) => *x = f(*x),
-            (DynAgent::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
-            (DynAgent::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => {
-                x.iter_mut().for_each(|x| *x = f(*x, *y))
-            }
-            (DynAgent::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
+            (Body::Each(f), [Value::Real(x)]) => *x = f(*x),
+            (Body::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => x.iter_mut().for_each(|x| *x = f(*x, *y)),
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
                 x.iter_mut().zip(y.iter()).for_each(|(x, y)| *x = f(*x, *y));
             }
             _ => return false,
@@ -58,15 +56,15 @@ pub(super) fn find(name: &str) -> Option<&'static Function> {
 }
 
 const fn unary(name: &'static str, f: fn(f64) -> f64) -> Function {
-    Function { name, takes: 1..=1, body: DynAgent::Each(f) }
+    Function { name, takes: 1..=1, body: Body::Each(f) }
 }
 
 const fn of(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
-    Function { name, takes: count..=count, body: DynAgent::General(f) }
+    Function { name, takes: count..=count, body: Body::General(f) }
 }
 
 const fn at_least(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
-    Function { name, takes: count..=usize::MAX, body: DynAgent::General(f) }
+    Function { name, takes: count..=usize::MAX, body: Body::General(f) }
 }
 
 const fn operator(
@@ -75,7 +73,7 @@ const fn operator(
     f: fn(&[Value]) -> Outcome,
     reals: fn(f64, f64) -> f64,
 ) -> Function {
-    Function { name, takes: least..=2, body: DynAgent::Arithmetic(f, reals) }
+    Function { name, takes: least..=2, body: Body::Arithmetic(f, reals) }
 }
 
 pub(super) static FUNCTIONS: &[Function] = &[
@@ -144,7 +142,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     of("axis", 1, |a| Ok(typed::<Rotation>(&a[0])?.axis().to_value())),
 ];
 
-/// An index that names no component gives NaN, which stops the run by name.
+/// An index that names no component gives NaN, which the check on every value then refuses.
 fn index(arguments: &[Value]) -> Outcome {
     let (Value::Vector(vector), index) = (&arguments[0], real(&arguments[1])?) else { return Err(Fault::Types) };
     let component = vector.get(index as usize).filter(|_| index >= 0.0 && index.fract() == 0.0);

@@ -35,7 +35,7 @@ impl Place {
         &self.field
     }
 
-    /// The name that was looked for there in vain, if that is the trouble.
+    /// The name that was not found, if that is the problem.
     pub fn unknown_name(&self) -> Option<&str> {
         self.name.as_deref()
     }
@@ -69,7 +69,7 @@ impl Finding {
         self
     }
 
-    pub(crate) fn advise(self, help: Option<impl Into<String>>) -> Self {
+    pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
     }
 

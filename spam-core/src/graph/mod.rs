@@ -27,7 +27,7 @@ pub(crate) enum Entry {
     Agent(SmolStr, AnyAgent),
     Node(String, Node),
     Link(Link),
-    StewardPlan(String, StewardSettings),
+    Steward(String, StewardSettings),
     Record(String),
     Stop(String),
     Reserved(String),
@@ -89,7 +89,7 @@ impl Graph {
 
     /// Sets up an actuator's steward.
     pub fn steward(&mut self, actuator: impl Into<String>, settings: impl Into<StewardSettings>) -> Part {
-        self.add(Entry::StewardPlan(actuator.into(), settings.into()))
+        self.add(Entry::Steward(actuator.into(), settings.into()))
     }
 
     /// Ends the run at the first instant at which this actuator is true, or has an event.
@@ -141,10 +141,12 @@ impl Graph {
         self.loops = loops;
     }
 
-    /// Tells this graph from others that have the same parts, as those with other parameters do. It is 0 by default.
+    /// Sets a version number that tells this graph from others with the same parts but, say, other parameters. It is 0
+    /// by default.
     ///
-    /// A checkpoint opens only in the edition that saved it, and only hosts whose worlds have one edition meet.
-    /// A scene reader gives a digest of the scene.
+    /// A checkpoint opens only in the edition that saved it, and hosts connect only if their worlds have the same
+    /// edition. A scene reader gives a digest of the scene.
+    #[doc(alias = "model version")]
     pub fn edition(&mut self, edition: u64) {
         self.edition = edition;
     }

@@ -17,6 +17,7 @@ pub enum Read {
     #[default]
     Start,
     /// Its whole course.
+    #[doc(alias = "trajectory", alias = "dense output")]
     Course,
 }
 
@@ -54,7 +55,7 @@ impl Rule for Source {
     }
 }
 
-/// What a node emits that reads its actuator with this `payload`, unless the actuator carries events.
+/// The output type of a node that reads its actuator: this `payload`, unless the actuator carries events.
 pub(super) fn read_as(typing: &Typing<'_>, payload: Payload) -> Result<(Type, Payload), AgentError> {
     let read = typing.actuator();
     match read.carries_events() {

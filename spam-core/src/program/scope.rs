@@ -9,7 +9,7 @@ pub(crate) struct Scope {
     pub(crate) agents: Vec<AgentId>,
     pub(crate) actuators: Vec<ActuatorId>,
     nodes: Vec<NodeId>,
-    /// The nodes that carry anything over a cycle's edge.
+    /// The nodes that keep state from one cycle to the next.
     pub(crate) memories: Vec<NodeId>,
     /// The direct blocks that have a member here, each with whether all of them are.
     pub(crate) blocks: Vec<(BlockId, bool)>,
@@ -61,10 +61,12 @@ impl Scope {
 /// The direct blocks whose members need the work of a vertex when they are stepped one by one. That includes their
 /// exports, and the starter that all links share.
 pub(super) fn blocks_served(plan: &Plan, vertex: Vertex) -> impl Iterator<Item = usize> {
-let own: Option<BlockId> = match vertex {
-Vertex::Node(id) if plan.nodes[id].starts_links() => return 0..plan.blocks.len(),
-Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => plan.owner(id).and_then(|it| it.block),
-_ => Detail { plan, merges_blocks: true }.block_of(vertex),
-};
-own.map_or(0..0, |block| block.index()..block.index() + 1)
+    let own: Option<BlockId> = match vertex {
+        Vertex::Node(id) if plan.nodes[id].starts_links() => return 0..plan.blocks.len(),
+        Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => {
+            plan.owner(id).and_then(|it| it.block)
+        }
+        _ => Detail { plan, merges_blocks: true }.block_of(vertex),
+    };
+    own.map_or(0..0, |block| block.index()..block.index() + 1)
 }

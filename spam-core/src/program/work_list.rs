@@ -1,4 +1,4 @@
-//! Lists of work in which some items can be passed over.
+//! Lists of operations in which some can sleep.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ pub(crate) enum Subject {
     Node(NodeId),
     /// What is written to an actuator.
     Writes(ActuatorId),
-    /// That, and what its agent gives it.
+    /// An actuator's value, from its writers or its agent.
     Value(ActuatorId),
     /// Its value, as far as nodes read it within cycles.
     Course(ActuatorId),
@@ -22,7 +22,7 @@ pub(crate) enum Subject {
 }
 
 impl Subject {
-    /// Whether it can ever have nothing to do.
+    /// Whether it can ever be idle.
     pub(crate) fn may_sleep(self, plan: &Plan) -> bool {
         // Whether an actuator's agent is of some kind, and steps too often to sleep.
         let is_busy = |id, is_of_kind: fn(&AgentPlan) -> bool| {
@@ -70,7 +70,7 @@ pub(crate) trait Work: Copy {
     fn subject(self, plan: &Plan) -> Option<Subject>;
 }
 
-/// As one of a steward's writers.
+/// A sink, in its steward's list of writers.
 impl Work for NodeId {
     fn subject(self, _: &Plan) -> Option<Subject> {
         Some(Subject::Node(self))
@@ -83,15 +83,16 @@ pub(crate) struct WorkList<T>(Arc<Lists<T>>);
 
 struct Lists<T> {
     items: Box<[T]>,
-    /// The places of those that [may sleep](Subject::may_sleep), by the actuator that wakes them when the outside touches it.
+    /// The indices of the items that [may sleep](Subject::may_sleep), sorted by the actuator whose outside writes wake
+    /// them.
     sleepers: Box<[(Option<ActuatorId>, u32)]>,
 }
 
 impl<T: Work> WorkList<T> {
     pub(crate) fn new(plan: &Plan, items: impl IntoIterator<Item = T>) -> Self {
         let items: Box<[T]> = items.into_iter().collect();
-        let sleeper = |(item, place): (&T, u32)| {
-            item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), place))
+        let sleeper = |(item, index): (&T, u32)| {
+            item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), index))
         };
         let mut sleepers: Box<[_]> = items.iter().zip(0..).filter_map(sleeper).collect();
         sleepers.sort_unstable();
@@ -113,11 +114,11 @@ impl<T> WorkList<T> {
     }
 
     pub(crate) fn sleepers(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.0.sleepers.iter().map(|&(_, place)| place)
+        self.0.sleepers.iter().map(|&(_, index)| index)
     }
 
     pub(crate) fn sleepers_of(&self, id: ActuatorId) -> impl Iterator<Item = u32> {
         let from = &self.0.sleepers[self.0.sleepers.partition_point(|&(of, _)| of < Some(id))..];
-        from.iter().map_while(move |&(of, place)| (of == Some(id)).then_some(place))
+        from.iter().map_while(move |&(of, index)| (of == Some(id)).then_some(index))
     }
 }

@@ -91,18 +91,22 @@ impl Recorder {
     /// [cycle](Simulation::cycle) and the writes of its instant.
     pub fn rows<'a>(&'a mut self, simulation: &'a mut Simulation) -> Result<impl Iterator<Item = Row<'a>>, Error> {
         let has_row = simulation.is_finished() || simulation.clock().has_row_at(simulation.time);
-self.read(simulation, has_row)
-}
+        self.read(simulation, has_row)
+    }
 
-/// The same where the caller ends the run, so that the present instant has a row, on the grid or not.
-pub fn last_rows<'a>(&'a mut self, simulation: &'a mut Simulation) -> Result<impl Iterator<Item = Row<'a>>, Error> {
-self.read(simulation, true)
-}
+    /// The same where the caller ends the run, so that the present instant has a row, on the grid or not.
+    pub fn last_rows<'a>(&'a mut self, simulation: &'a mut Simulation) -> Result<impl Iterator<Item = Row<'a>>, Error> {
+        self.read(simulation, true)
+    }
 
-/// The rows inside the last cycle, and the settled instant's if that `has_row`.
-fn read<'a>(&'a mut self, simulation: &'a mut Simulation, has_row: bool) -> Result<impl Iterator<Item = Row<'a>> + use<'a>, Error> {
-let time = simulation.time;
-self.settled.clear();
+    /// The rows inside the last cycle, and the settled instant's if that `has_row`.
+    fn read<'a>(
+        &'a mut self,
+        simulation: &'a mut Simulation,
+        has_row: bool,
+    ) -> Result<impl Iterator<Item = Row<'a>> + use<'a>, Error> {
+        let time = simulation.time;
+        self.settled.clear();
         for &handle in self.handles.iter().filter(|_| has_row) {
             let counts_rows =
                 simulation.steward(handle)?.actuator.carries_events() && simulation.clock().record_every().is_some();
@@ -119,7 +123,7 @@ self.settled.clear();
 }
 
 impl Column {
-    /// Those of the `actuator` of this full `name`.
+    /// The columns of the `actuator` with this full `name`.
     pub fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
         let suffixes = match actuator.ty() {
             _ if actuator.carries_events() => vec![String::new()],
@@ -137,7 +141,7 @@ impl Column {
         &self.name
     }
 
-    /// The actuator's.
+    /// The actuator's unit.
     pub fn unit(&self) -> Option<&str> {
         self.unit.as_deref()
     }

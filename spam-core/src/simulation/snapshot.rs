@@ -28,7 +28,7 @@ const REWIND: Ability = Ability { verb: "rewind", is_able: |abilities| abilities
 pub struct Snapshot {
     pub(super) subset: Subset,
     pub(super) image: Image<Captured>,
-    /// Whether it is out of a checkpoint, which a plan with another demand may have written.
+    /// Whether it was read from a checkpoint, which a plan with another demand may have written.
     pub(super) is_stored: bool,
 }
 
@@ -65,7 +65,9 @@ impl Simulation {
 
     /// Takes a subset's part of a snapshot again, as after a [replay](Self::replay) has changed it.
     ///
-    /// If that is all of the snapshot, it may be of another instant. That is a new snapshot in the memory of an old one.
+    /// If the subset covers the whole snapshot, the instant may differ. The result is then a new snapshot that reuses
+    /// the old one's memory.
+    #[doc(alias = "update snapshot")]
     pub fn retake(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
         self.check_own(&snapshot.subset)?;
         self.check_able(subset, REWIND)?;
@@ -104,6 +106,7 @@ impl Simulation {
 
     /// Like [`restore`](Self::restore), on the way to a later instant: the cycles up to `until` have no
     /// [effects](crate::Declare::on_commit), give no warnings, and look at no condition that stops the run.
+    #[doc(alias = "seek", alias = "fast-forward")]
     pub fn rehearse(&mut self, snapshot: &Snapshot, until: Time) -> Result<(), Error> {
         self.restore(snapshot)?;
         if snapshot.subset.roots().is_none() && until > self.time {
@@ -158,7 +161,7 @@ impl Simulation {
             .ok_or_else(|| Error::refusal("it was made by another simulation; a checkpoint can move between them"))
     }
 
-    /// Settles and brings all up to date, if the subset's state can be taken now.
+    /// Checks that the subset's state can be captured now, then settles and brings that state up to date.
     fn check_able(&mut self, subset: &Subset, Ability { verb, is_able }: Ability) -> Result<(), Error> {
         self.check_own(subset)?;
         let (plan, scope) = (subset.plan(), subset.scope());
@@ -238,15 +241,16 @@ impl Simulation {
             places(&scope.memories, &held.memories)
                 .for_each(|(id, place)| signals.nodes[id].memory.clone_from(&image.memories[place]));
             // Only its agent knows the value of an output that was derived, and not read, when a checkpoint was saved.
-for &id in scope.actuators.iter().filter(|_| snapshot.is_stored) {
-let (steward, own) = (&cx.plan.stewards[id], &evaluator.state.signals.stewards[id]);
-let is_unknown = steward.is_plain_track() && steward.actuator.follows_smoothly() && own.committed.get().is_none();
-if let Some(agent) = steward.agent.filter(|&agent| is_unknown && evaluator.state.is_here(cx, agent)) {
-evaluator.touch(cx.plan, agent);
-is_incomplete = true;
-}
-}
-Ok(is_incomplete)
+            for &id in scope.actuators.iter().filter(|_| snapshot.is_stored) {
+                let (steward, own) = (&cx.plan.stewards[id], &evaluator.state.signals.stewards[id]);
+                let is_unknown =
+                    steward.is_plain_track() && steward.actuator.follows_smoothly() && own.committed.get().is_none();
+                if let Some(agent) = steward.agent.filter(|&agent| is_unknown && evaluator.state.is_here(cx, agent)) {
+                    evaluator.touch(cx.plan, agent);
+                    is_incomplete = true;
+                }
+            }
+            Ok(is_incomplete)
         })?;
         if is_incomplete {
             self.disturb();
@@ -255,7 +259,7 @@ Ok(is_incomplete)
     }
 }
 
-/// Each of the `wanted` ids that is `held`, with its place there.
+/// Each of the `wanted` ids that is in `held`, with its index there.
 fn places<T: Copy + Ord>(wanted: &[T], held: &[T]) -> impl Iterator<Item = (T, usize)> {
     let place = |guess, id| if held.get(guess) == Some(id) { Some(guess) } else { held.binary_search(id).ok() };
     wanted.iter().enumerate().filter_map(move |(guess, id)| Some((*id, place(guess, id)?)))

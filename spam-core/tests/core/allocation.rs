@@ -1,10 +1,10 @@
-//! A steady cycle allocates nothing, so memory is flat however long the run.
+//! After warm-up a cycle allocates nothing, so memory is flat however long the run.
 
 use spam_core::*;
 
 use crate::fixtures::*;
 
-/// Something of everything.
+/// A graph that uses many features at once.
 fn busy() -> Graph {
     let mut graph = graph_with_cycle(100);
     graph.agent("dense", Simpson::default());
@@ -41,7 +41,7 @@ fn busy() -> Graph {
 }
 
 #[test]
-fn a_steady_cycle_allocates_nothing() {
+fn a_cycle_allocates_nothing_after_warm_up() {
     let mut simulation = busy().build().unwrap();
     let (total, weight) = (simulation.handle::<f64>("total.x").unwrap(), simulation.handle("write.weight").unwrap());
     simulation.send(simulation.handle("ping.in").unwrap(), Time::ZERO, 0).unwrap();

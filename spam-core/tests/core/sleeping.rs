@@ -1,4 +1,4 @@
-//! What has no work rests, what nobody reads is not computed, and plain agents take strides. That must change no bit.
+//! Idle parts sleep, unread values are not computed, and plain agents take direct steps. That must change no bit.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -168,18 +168,29 @@ impl World {
     }
 }
 
-/// What is seen of a run with all kinds of meddling. One that is `wakeful` never sleeps, and takes no short cut.
-fn story(seed: u64, wakeful: bool) -> Vec<String> {
+/// The observations of a run with random outside actions. With `never_sleeps`, nothing sleeps or takes a fast path.
+fn observations(seed: u64, never_sleeps: bool) -> Vec<String> {
     let rng = &mut Rng::with_seed(seed);
     let World { mut graph, readable, writable, shown, got } = World::new(rng);
     graph.loops(Loops::Forecast);
-    if wakeful {
+    if never_sleeps {
         graph.demand_everything();
     }
     let mut simulation = graph.build().unwrap();
-if seed == 530 { eprintln!("{:#?} {:?}", simulation.outline().nodes.iter().map(|n| format!("{} {} {:?}", n.name, n.detail, n.windows)).collect::<Vec<_>>(), simulation.subset(["a1"]).unwrap().agents().collect::<Vec<_>>()); } //TMP
+    if seed == 530 {
+        eprintln!(
+            "{:#?} {:?}",
+            simulation
+                .outline()
+                .nodes
+                .iter()
+                .map(|n| format!("{} {} {:?}", n.name, n.detail, n.windows))
+                .collect::<Vec<_>>(),
+            simulation.subset(["a1"]).unwrap().agents().collect::<Vec<_>>()
+        );
+    } //TMP
 
-let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
+    let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
     for _ in 0..70 {
         let [any, input] = [&readable, &writable].map(|names| simulation.handle::<f64>(&pick(rng, names)).unwrap());
         let (now, action) = (simulation.time(), rng.u8(..48));
@@ -198,7 +209,7 @@ let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
                 simulation.advance_to(now).unwrap();
             }
             _ => {
-                if wakeful {
+                if never_sleeps {
                     let present = simulation.snapshot().unwrap();
                     simulation.restore(&present).unwrap();
                 }
@@ -208,16 +219,18 @@ let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
         let values = readable.iter().map(|name| format!("{name}: {:?}", simulation.get::<f64>(name).unwrap()));
         let values: Vec<_> = values.collect();
         seen.push(format!("after {action}, at {}: {values:?} {:?} {:?}", simulation.time(), shown.take(), got.take()));
-if seed == 530 { eprintln!("{}", &seen.last().unwrap()[..150]); } //TMP
-}
+        if seed == 530 {
+            eprintln!("{}", &seen.last().unwrap()[..150]);
+        } //TMP
+    }
     seen
 }
 
 #[test]
 fn sleeping_changes_no_bit() {
     for seed in 0..1500 {
-        for (index, (sleepy, wakeful)) in story(seed, false).iter().zip(story(seed, true)).enumerate() {
-            assert_eq!(*sleepy, wakeful, "seed {seed}, row {index}");
+        for (index, (sleeping, awake)) in observations(seed, false).iter().zip(observations(seed, true)).enumerate() {
+            assert_eq!(*sleeping, awake, "seed {seed}, row {index}");
         }
     }
 }

@@ -103,7 +103,7 @@ pub(super) fn read(
     let mut registry = registry.clone();
     registry.sub_graph::<SampledRateLimit>("RateLimit");
     let build = || scene.build_with(&registry, Graph::record_outputs_by_default);
-let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(build) else {
+    let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(build) else {
         return Err(refusal(path, &cause));
     };
     let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;

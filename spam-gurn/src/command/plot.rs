@@ -86,27 +86,27 @@ impl Plot {
 
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
         for row in self.recorder.rows(simulation)? {
-let time = row.time().as_secs_f64();
-for (curve, cell) in self.curves.iter_mut().zip(row.cells()) {
-match cell {
-Cell::Real(real) => curve.add((time, real)),
-Cell::Whole(whole) => curve.add((time, whole as f64)),
-Cell::Other(_) => {}
-}
-}
-self.rows += 1;
-if self.rows.is_multiple_of(self.rows_per_bucket) {
-self.curves.iter_mut().for_each(Curve::keep);
-}
-if self.rows == self.rows_per_bucket * POINTS as u64 {
-self.curves.iter_mut().for_each(Curve::thin);
-self.rows_per_bucket *= 2;
-}
-}
-Ok(())
-}
+            let time = row.time().as_secs_f64();
+            for (curve, cell) in self.curves.iter_mut().zip(row.cells()) {
+                match cell {
+                    Cell::Real(real) => curve.add((time, real)),
+                    Cell::Whole(whole) => curve.add((time, whole as f64)),
+                    Cell::Other(_) => {}
+                }
+            }
+            self.rows += 1;
+            if self.rows.is_multiple_of(self.rows_per_bucket) {
+                self.curves.iter_mut().for_each(Curve::keep);
+            }
+            if self.rows == self.rows_per_bucket * POINTS as u64 {
+                self.curves.iter_mut().for_each(Curve::thin);
+                self.rows_per_bucket *= 2;
+            }
+        }
+        Ok(())
+    }
 
-pub(super) fn save(mut self) -> Result<(), Failure> {
+    pub(super) fn save(mut self) -> Result<(), Failure> {
         for curve in &mut self.curves {
             curve.keep();
             curve.points.dedup();

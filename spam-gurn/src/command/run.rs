@@ -230,14 +230,17 @@ fn record(
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
     simulation.settle()?;
     let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);
-    let is_paced = !matches!(pace, Pace::Free); let is_open_ended = is_paced || simulation.clock().stop().is_none();
+    let is_paced = !matches!(pace, Pace::Free);
+    let is_open_ended = is_paced || simulation.clock().stop().is_none();
     loop {
         script.apply_due(simulation)?;
         if simulation.is_finished() {
             finish(simulation, pace, saver, false)?;
         }
         let is_last = simulation.is_finished() || simulation.time() >= end;
-        if is_last { table().record_last(simulation)?; } else if !(*skips_first_row && simulation.time() == first) {
+        if is_last {
+            table().record_last(simulation)?;
+        } else if !(*skips_first_row && simulation.time() == first) {
             table().record(simulation)?;
         }
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
@@ -268,8 +271,8 @@ fn record(
         }
         let outcome = simulation.cycle();
         // A loop's warning comes at the end, with the run's worst disagreement. Where that may be far off, it comes at once too.
-let warnings = simulation.take_warnings().filter(|it| is_open_ended || !it.is_about_loop());
-warnings.map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
+        let warnings = simulation.take_warnings().filter(|it| is_open_ended || !it.is_about_loop());
+        warnings.map(|it| it.to_string()).chain(pace.warnings()).for_each(|it| progress.warn(&it));
         outcome?;
     }
 }

@@ -21,7 +21,11 @@ pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u6
     let whole = |body: &Item, seed| {
         let sections = ["clock", "params", "agents", "links", "nodes", "stewards"].map(|name| section(body, name));
         // Format 1 has one digest for `Forecast` and for no policy, so a run that it saved goes on under either.
-let set = |name| body.field(name).filter(|it| !matches!(it.name(), Some("Auto" | "Forecast"))).map_or(0, |it| it.digest(&file));
+        let set = |name| {
+            body.field(name)
+                .filter(|it| !matches!(it.name(), Some("Auto" | "Forecast")))
+                .map_or(0, |it| it.digest(&file))
+        };
         sections
             .into_iter()
             .chain(["loops", "output"].map(set))

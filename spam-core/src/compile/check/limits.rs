@@ -1,4 +1,4 @@
-//! Refusing grids that are too fine for the cycle. Where that depends on the run, it is found only there.
+//! Refusing grids that are too fine for the cycle. Cases that depend on run-time values are caught during the run.
 
 use crate::course::MOST_PIECES;
 use crate::graph::Finding;
@@ -14,7 +14,7 @@ pub(super) fn find(plan: &mut Plan) {
     };
     let refuse = |subject: String| {
         Finding::error(format_args!("{subject} would cut a cycle into more than {MOST_PIECES} pieces"))
-            .advise(Some("shorten `clock.step`, or use a coarser grid"))
+            .with_help(Some("shorten `clock.step`, or use a coarser grid"))
     };
     let mut findings = Vec::new();
     for node in plan.nodes.iter().filter(|node| node.is_certain) {

@@ -9,7 +9,7 @@ use crate::plan::{NodeId, NodePlan, Plan};
 use crate::time::{Interval, Windows};
 use crate::value::Type;
 
-/// For a node that is in no feedback, and whose inputs are done.
+/// Types a node that is in no feedback. Its inputs must be typed already.
 pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     let inputs = plan.nodes[id].inputs.clone();
     plan.nodes[id].windows = windows(plan, id, &inputs);
@@ -24,7 +24,7 @@ pub(super) fn infer(plan: &mut Plan, id: NodeId) {
     (node.is_instantaneous, node.is_whole, node.is_certain) = (is_instantaneous, is_whole, is_certain);
 }
 
-/// When a node can be open, given that these of its inputs decide it.
+/// The windows in which a node can be open, judged by these `inputs`.
 pub(crate) fn windows(plan: &Plan, id: NodeId, inputs: &[NodeId]) -> Windows {
     let inputs = inputs.iter().map(|&input| &plan.nodes[input].windows);
     let bound = match *plan.nodes[id].op {
@@ -80,7 +80,7 @@ fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Find
         let help = sink.in_link.then_some("a link runs `from` what is read `to` what is written");
         return Err(sink
             .finding(Severity::Error, format_args!("`{target}` is an output, so it cannot be written"))
-            .advise(help));
+            .with_help(help));
     }
     if (&input.ty, input.payload == Payload::Events) == (wanted.ty(), wanted.carries_events()) {
         return Ok(());
@@ -100,5 +100,5 @@ fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Find
     let payload = if wanted.carries_events() { Payload::Events } else { Payload::Course };
     let taken = Inlet { name: target, ty: wanted.ty(), payload };
     let message = format!("{origin} gives {}, but `{target}` takes {}", inlet(input).describe(), taken.describe());
-    Err(sink.finding(Severity::Error, message).advise(help))
+    Err(sink.finding(Severity::Error, message).with_help(help))
 }

@@ -1,4 +1,4 @@
-//! Which items of a list are awake. Those that sleep cost nothing until their time comes, or the outside touches them.
+//! Which items of a list are awake. A sleeping item costs nothing until its wake time, or an outside write.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,30 +7,31 @@ use crate::plan::ActuatorId;
 use crate::program::WorkList;
 use crate::time::Time;
 
-/// The room of this many items is worth giving back.
+/// The buffers are shrunk when more than this many items fall asleep at once.
 const MANY: usize = 1 << 14;
 
 /// To wake an item too early is always harmless.
 pub(crate) struct ActiveSet<T> {
-    /// The list that the other fields are about. With none, everything is awake.
+    /// The list that the other fields index. With `None`, every item is awake.
     list: Option<WorkList<T>>,
-    /// In order, and their places in the list.
+    /// The awake items in order, and their indices in the list.
     awake: Vec<T>,
-    places: Vec<u32>,
-    /// The places of those that are awake and may sleep, and of those that have yet to be put in order.
+    indices: Vec<u32>,
+    /// Indices of the awake items that may sleep, and of those just woken and not yet merged into `awake`.
     may_sleep: Vec<u32>,
     woken: Vec<u32>,
     alarms: BinaryHeap<Reverse<(Time, u32)>>,
-    // By place.
+    // By index.
     is_asleep: Vec<bool>,
-    /// Its earliest alarm, so that one which is often touched does not set many. Empty until there is an alarm.
+    /// By index: the earliest alarm, so that an item which is often woken does not set many. Empty until there is an
+    /// alarm.
     earliest_alarm: Vec<Time>,
 }
 
 impl<T> Default for ActiveSet<T> {
     fn default() -> Self {
-        let (awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
-        Self { list: None, awake, places, may_sleep, woken, alarms, is_asleep, earliest_alarm }
+        let (awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
+        Self { list: None, awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm }
     }
 }
 
@@ -51,7 +52,7 @@ impl<T: Copy> ActiveSet<T> {
         &self.awake
     }
 
-    /// What the last call of `due` gave, if that is still all which may have work by `time`.
+    /// The result of the last call of `due`, if no other item has become due by `time`.
     pub(crate) fn still_due(&self, time: Time) -> Option<&[T]> {
         (self.list.is_some() && self.woken.is_empty() && self.next_alarm() > time).then_some(&self.awake)
     }
@@ -60,38 +61,38 @@ impl<T: Copy> ActiveSet<T> {
         self.alarms.peek().map_or(Time::FOREVER, |&Reverse((time, _))| time)
     }
 
-    /// Asks each item of the last call of `due` that may sleep whether it will, and until when.
+    /// Puts each awake item that may sleep to sleep until its `next_wake`, if it has one.
     #[inline]
     pub(crate) fn review(&mut self, mut next_wake: impl FnMut(T) -> Option<Time>) {
         let Self { list: Some(list), may_sleep, alarms, is_asleep, earliest_alarm, .. } = self else { return };
         let (items, before) = (list.items(), may_sleep.len());
-        may_sleep.retain(|&place| {
-            let Some(until) = next_wake(items[place as usize]) else { return true };
-            is_asleep[place as usize] = true;
-            if until < earliest_alarm.get(place as usize).copied().unwrap_or(Time::FOREVER) {
+        may_sleep.retain(|&index| {
+            let Some(until) = next_wake(items[index as usize]) else { return true };
+            is_asleep[index as usize] = true;
+            if until < earliest_alarm.get(index as usize).copied().unwrap_or(Time::FOREVER) {
                 earliest_alarm.resize(items.len(), Time::FOREVER);
-                earliest_alarm[place as usize] = until;
-                alarms.push(Reverse((until, place)));
+                earliest_alarm[index as usize] = until;
+                alarms.push(Reverse((until, index)));
             }
             false
         });
         if may_sleep.len() < before {
-            self.places.retain(|&place| !is_asleep[place as usize]);
+            self.indices.retain(|&index| !is_asleep[index as usize]);
             self.awake.clear();
-            self.awake.extend(self.places.iter().map(|&place| items[place as usize]));
-            // With no alarm, what sleeps may never wake again.
+            self.awake.extend(self.indices.iter().map(|&index| items[index as usize]));
+            // With no alarm set, the sleepers may never wake, so the memory is freed.
             if alarms.is_empty() && before - may_sleep.len() > MANY {
                 may_sleep.shrink_to_fit();
-                self.places.shrink_to_fit();
+                self.indices.shrink_to_fit();
                 self.awake.shrink_to_fit();
             }
         }
     }
 
-    /// Wakes the items that are about an actuator.
+    /// Wakes the items that concern an actuator.
     pub(crate) fn wake(&mut self, id: ActuatorId) {
-        let places = self.list.iter().flat_map(|list| list.sleepers_of(id));
-        self.woken.extend(places.filter(|&place| std::mem::take(&mut self.is_asleep[place as usize])));
+        let indices = self.list.iter().flat_map(|list| list.sleepers_of(id));
+        self.woken.extend(indices.filter(|&index| std::mem::take(&mut self.is_asleep[index as usize])));
     }
 
     #[inline]
@@ -105,7 +106,7 @@ impl<T: Copy> ActiveSet<T> {
             list.extend(items);
         }
         refill(&mut self.awake, list.items().iter().copied());
-        refill(&mut self.places, 0..list.items().len() as u32);
+        refill(&mut self.indices, 0..list.items().len() as u32);
         refill(&mut self.may_sleep, list.sleepers());
         refill(&mut self.is_asleep, std::iter::repeat_n(false, list.items().len()));
         self.woken.clear();
@@ -116,22 +117,22 @@ impl<T: Copy> ActiveSet<T> {
 
     fn wake_by(&mut self, list: &WorkList<T>, time: Time) {
         while self.next_alarm() <= time
-            && let Some(Reverse((_, place))) = self.alarms.pop()
+            && let Some(Reverse((_, index))) = self.alarms.pop()
         {
-            self.earliest_alarm[place as usize] = Time::FOREVER;
-            self.woken.extend(std::mem::take(&mut self.is_asleep[place as usize]).then_some(place));
+            self.earliest_alarm[index as usize] = Time::FOREVER;
+            self.woken.extend(std::mem::take(&mut self.is_asleep[index as usize]).then_some(index));
         }
         self.woken.sort_unstable();
         self.may_sleep.extend_from_slice(&self.woken);
         // They are merged from the back, so that no more memory is needed.
-        let mut unmoved = self.places.len();
-        self.places.extend_from_slice(&self.woken);
-        while let Some(place) = self.woken.pop() {
-            let later = self.places[..unmoved].partition_point(|&other| other < place);
-            self.places.copy_within(later..unmoved, later + self.woken.len() + 1);
-            (self.places[later + self.woken.len()], unmoved) = (place, later);
+        let mut unmoved = self.indices.len();
+        self.indices.extend_from_slice(&self.woken);
+        while let Some(index) = self.woken.pop() {
+            let later = self.indices[..unmoved].partition_point(|&other| other < index);
+            self.indices.copy_within(later..unmoved, later + self.woken.len() + 1);
+            (self.indices[later + self.woken.len()], unmoved) = (index, later);
         }
         self.awake.clear();
-        self.awake.extend(self.places.iter().map(|&place| list.items()[place as usize]));
+        self.awake.extend(self.indices.iter().map(|&index| list.items()[index as usize]));
     }
 }

@@ -1,4 +1,4 @@
-//! Reading a course at one moment of the cycle, by pulling on whatever it is made of.
+//! Evaluating a course at one moment of the cycle, by recursing upstream through nodes and stewards.
 
 use super::signals::Signals;
 use super::writes::{Writers, Writes, collect_writes, forward, resolve};
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Pulls, unless the `memo` has the answer.
+    /// Calls `pull`, unless the `memo` already has the value at this moment.
     fn remembered(
         &mut self,
         memo: Option<u32>,
@@ -186,7 +186,7 @@ impl<'a> Reader<'a> {
         forward(cx, id, &signals.stewards[id], writes, &mut WritersAt { reader: self, moment }, claims)
     }
 
-    /// The sum of the values that are written to a proxy at `moment`, which shows how they move.
+    /// The sum of the values that are written to a proxy at `moment`, as a measure of how they change.
     pub(crate) fn proxied(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
         let mut claims = Vec::new();
         self.forward(id, moment, &mut claims)?;
@@ -212,9 +212,9 @@ impl<'a> Reader<'a> {
             track.append(signals.track(steward), interval, Time::ZERO);
         } else {
             // A loop's guesses join only to within its tolerance, so a closer fit would chase each joint.
-let fidelity = self.cx.solving.map_or(FIDELITY, |method| method.tolerance.max(FIDELITY));
-let mut read = |moment| self.actuator(id, moment).map_err(Error::passed_on);
-let fitted = marks
+            let fidelity = self.cx.solving.map_or(FIDELITY, |method| method.tolerance.max(FIDELITY));
+            let mut read = |moment| self.actuator(id, moment).map_err(Error::passed_on);
+            let fitted = marks
                 .smooth_parts(interval)
                 .try_for_each(|part| fit(track, part, steward.actuator.nominal(), fidelity, &mut read));
             fitted.map_err(|cause| steward.blame(cause, interval.start()))?;
@@ -227,7 +227,7 @@ let fitted = marks
         if (steward.writers.is_empty() && !state.is_claimed()) || steward.actuator.is_proxy() {
             return Ok(None);
         }
-        // Nobody is asked again about the instant that has been settled.
+        // The start was resolved when it was settled, so a slow or interactive resolver is not asked again.
         if moment == Moment::at(cx.interval.start())
             && state.written
             && cx.solving.is_none()

@@ -19,8 +19,8 @@ const FIRST: usize = 8;
 pub(super) struct Recordings {
     /// The recording that was wanted most recently comes last.
     recordings: Vec<Recording>,
-/// Gives the recorded actuators' values inside a cycle, if the clock has a grid for rows.
-rows: Option<Recorder>,
+    /// Gives the recorded actuators' values inside a cycle, if the clock has a grid for rows.
+    rows: Option<Recorder>,
 }
 
 struct Recording {
@@ -43,7 +43,7 @@ impl Recordings {
     /// Starts on the first plots, whether a page is there or not.
     pub(super) fn begin(&mut self, simulation: &mut Simulation) {
         self.rows = simulation.clock().record_every().map(|_| Recorder::new(simulation));
-self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect());
+        self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect());
         self.restart(simulation, simulation.time());
     }
 
@@ -90,12 +90,12 @@ self.want(Self::first_plots(simulation).into_iter().map(Subject::Value).collect(
     pub(super) fn sample(&mut self, simulation: &mut Simulation) {
         let (now, seconds) = (simulation.time(), simulation.time().as_secs_f64());
         let rows = self.rows.as_mut().and_then(|recorder| recorder.rows(simulation).ok());
-for row in rows.into_iter().flatten().filter(|row| row.time() < now) {
-let behind = self.recordings.iter_mut().filter(|it| it.extent.is_some_and(|(_, last)| last < row.time()));
-behind.filter_map(|it| it.probe.as_mut()).for_each(|probe| probe.note_row(row));
-}
-for Recording { subject, data, extent, probe } in &mut self.recordings {
-match (extent, &mut *probe) {
+        for row in rows.into_iter().flatten().filter(|row| row.time() < now) {
+            let behind = self.recordings.iter_mut().filter(|it| it.extent.is_some_and(|(_, last)| last < row.time()));
+            behind.filter_map(|it| it.probe.as_mut()).for_each(|probe| probe.note_row(row));
+        }
+        for Recording { subject, data, extent, probe } in &mut self.recordings {
+            match (extent, &mut *probe) {
                 (Some((_, last)), Some(probe)) if *last < now => {
                     probe.take(simulation, seconds, data);
                     *last = now;

@@ -41,7 +41,10 @@ impl<'a> Plots<'a> {
             let (low, high) = (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(0.0));
             let sample = series.nearest(axis.pointer.unwrap_or(run.time().as_secs_f64()));
             Curve {
-                actuator, name: column.name().into(), unit: column.unit().map(String::from), low,
+                actuator,
+                name: column.name().into(),
+                unit: column.unit().map(String::from),
+                low,
                 high,
                 places: corners.iter().map(|&(place, _)| place).collect(),
                 heights: values().map(|value| (value - low) as f32).collect(),
@@ -78,7 +81,10 @@ pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f6
         push_real(&mut row, time);
         for rest in &mut rests {
             let here = rest.split_off(..rest.partition_point(|sample| sample.time <= time)).unwrap_or_default();
-            match here.last() { Some(sample) => push_real(&mut row, sample.value), None => push_text(&mut row, ""), }
+            match here.last() {
+                Some(sample) => push_real(&mut row, sample.value),
+                None => push_text(&mut row, ""),
+            }
         }
     }
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into()

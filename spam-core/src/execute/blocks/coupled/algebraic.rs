@@ -1,4 +1,5 @@
-//! Solving algebraic loops at a settled instant. Their sources read previous values, so those are moved until the outcome is the same.
+//! Solving algebraic loops at a settled instant. Each cut read gets its steward's `previous` value, and Newton's method
+//! adjusts those values until the loop reproduces them.
 
 use super::newton::{Closest, Newton, Problem, disagreement, unsolved};
 use super::statistics::Statistics;
@@ -20,30 +21,36 @@ pub(crate) fn settle(
     // Newton's method has to know which guesses fail.
     let deferred = state.agents.deferred_failures.take();
     let guesses = previous_values(state, group);
-let outcome = Attempt { state, cx, settling, group, statistics }.solve();
-// Each search at this instant starts from the same guesses, so how often it is settled changes no bit.
-set_previous_values(state, group, guesses);
+    let outcome = Attempt { state, cx, settling, group, statistics }.solve();
+    // Each search at this instant starts from the same guesses, so how often it is settled changes no bit.
+    set_previous_values(state, group, guesses);
     state.agents.deferred_failures = deferred;
     outcome
 }
 
 /// Has a solved loop's nodes show its solution, and changes nothing else.
-pub(crate) fn settle_nodes(state: &mut State, cx: &Context<'_>, settling: &Settling, group: &AlgebraicLoop) -> Result<(), Error> {
-let solution = group.all_unknowns().map(|id| state.signals.committed(cx, id).map(Some)).collect::<Result<_, _>>()?;
-let guesses = previous_values(state, group);
-set_previous_values(state, group, solution);
-let mut nodes = group.ops.iter().filter(|op| matches!(op, OutputOp::Node(_)));
-let outcome = nodes.try_for_each(|&op| signal::settle(state, cx, settling, op));
-set_previous_values(state, group, guesses);
-outcome
+pub(crate) fn settle_nodes(
+    state: &mut State,
+    cx: &Context<'_>,
+    settling: &Settling,
+    group: &AlgebraicLoop,
+) -> Result<(), Error> {
+    let solution =
+        group.all_unknowns().map(|id| state.signals.committed(cx, id).map(Some)).collect::<Result<_, _>>()?;
+    let guesses = previous_values(state, group);
+    set_previous_values(state, group, solution);
+    let mut nodes = group.ops.iter().filter(|op| matches!(op, OutputOp::Node(_)));
+    let outcome = nodes.try_for_each(|&op| signal::settle(state, cx, settling, op));
+    set_previous_values(state, group, guesses);
+    outcome
 }
 
 fn previous_values(state: &State, group: &AlgebraicLoop) -> Vec<Option<Value>> {
-group.all_unknowns().map(|id| state.signals.stewards[id].extra.previous.clone()).collect()
+    group.all_unknowns().map(|id| state.signals.stewards[id].extra.previous.clone()).collect()
 }
 
 fn set_previous_values(state: &mut State, group: &AlgebraicLoop, values: Vec<Option<Value>>) {
-group.all_unknowns().zip(values).for_each(|(id, value)| state.signals.stewards[id].extra.previous = value);
+    group.all_unknowns().zip(values).for_each(|(id, value)| state.signals.stewards[id].extra.previous = value);
 }
 
 struct Attempt<'a> {
@@ -55,15 +62,18 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// Where no first value agrees with itself through a delay, as in a counter, the delay gives the declared one.
+    /// At the start, the delays' first values are unknowns too. If that has no solution, as in a counter
+    /// `x = delayed x + 1`, the delays give their declared values.
     fn solve(&mut self) -> Result<(), Error> {
         let AlgebraicLoop { name, unknowns, delayed, .. } = self.group;
         if !delayed.is_empty() {
             let declared = previous_values(self.state, self.group);
-if let Ok(Ok(())) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>()) { return Ok(()); }
-set_previous_values(self.state, self.group, declared);
-}
-if unknowns.is_empty() {
+            if let Ok(Ok(())) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>()) {
+                return Ok(());
+            }
+            set_previous_values(self.state, self.group, declared);
+        }
+        if unknowns.is_empty() {
             return self.pass();
         }
         self.solve_for(unknowns)?.map_err(|closest| {

@@ -1,8 +1,9 @@
-//! The coupled block: taking loops that cross each other through a cycle, in sub-cycles of their own.
+//! The coupled block: advancing a group of intersecting loops over a cycle, in sub-cycles of their own.
 //!
-//! Each sub-cycle starts at an instant at which guesses and outcomes are equal. The sampled members step there, and it
-//! ends by the end of their steps and by the next jump or corner. In between, the other members read the guesses.
-//! [`adapt`] and [`iterate`] are the two ways to make those good enough.
+//! A *guess* is what a member reads of a signal in the loop, and the *outcome* is what is then written to that signal.
+//! Each sub-cycle starts at an instant at which the two are equal. The sampled members step there, and the sub-cycle
+//! ends no later than their steps do, or at the next jump or corner. The other members read the guesses, whose error
+//! [`adapt`] or [`iterate`] controls.
 
 mod adapt;
 mod algebraic;
@@ -20,7 +21,7 @@ use crate::time::{Interval, Moment};
 
 pub(super) use algebraic::{settle, settle_nodes};
 pub(super) use solver::Helpers;
-use solver::{PATIENCE, Solver, SubCycle};
+use solver::{STALL_LIMIT, Solver, SubCycle};
 use statistics::Cause;
 pub use statistics::LoopWork;
 pub(crate) use statistics::Statistics;
@@ -66,11 +67,11 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
         solver.record_delays(part)?;
         solver.measure_held_inputs(part)?;
         count += 1;
-        let is_tiny = account(solver, part, &taken, count)?;
+        let is_tiny = record_sub_cycle(solver, part, &taken, count)?;
         (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
     }
     for guess in group.guesses.iter().filter(|guess| solver.cx.plan.stewards[guess.actuator].looping.keeps_previous) {
-        // An algebraic loop's solution at the cycle's end is sought from here, so it stays on its branch.
+        // Newton's method starts from here at the cycle's end, so an algebraic loop stays on the same solution branch.
         let last = solver.state.signals.guess(guess.actuator).value(Moment::before(start));
         solver.state.signals.caches[guess.actuator].course.estimate = Some(last);
     }
@@ -79,25 +80,25 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
 
 /// Notes how sub-cycle number `count` of this cycle went, and says whether it was tiny.
 ///
-/// Sub-cycles that stay tiny end the run if their tolerance was asked for. By default they get a coarser floor instead.
-fn account(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
+/// Sub-cycles that stay tiny fail the run under a named policy. Under the default policy they get a coarser floor.
+fn record_sub_cycle(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
     let (group, was_relaxed) = (solver.group, solver.is_relaxed());
     let size = part.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
     let is_tiny = size < solver.first_size() / 10.0;
     let is_costly = group.method.is_default && count > MOST_SUB_CYCLES;
     solver.sizing.tiny = match was_relaxed {
-        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => PATIENCE + 1,
+        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => STALL_LIMIT + 1,
         false if is_tiny && (group.is_checked || !group.method.is_default) => solver.sizing.tiny + 1,
         _ => 0,
     };
     let is_full = group.guesses.iter().any(|guess| solver.state.signals.guess(guess.actuator).is_full());
-    if is_full || (solver.sizing.tiny > PATIENCE && !group.method.is_default) {
+    if is_full || (solver.sizing.tiny > STALL_LIMIT && !group.method.is_default) {
         let cause =
             format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
         return Err(solver.fail(cause, part.start()));
     }
     let is_missed = taken.residual > if group.method.is_loose { LOOSE_MISS } else { MISS };
-let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
+    let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
     solver.helpers.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
     Ok(is_tiny)
 }

@@ -1,4 +1,4 @@
-//! Advancing independent agents side by side, where timing says that it pays. The result is the same.
+//! Advancing independent agents in parallel, where timing shows that it is faster. The results are the same.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -11,21 +11,22 @@ use crate::execute::context::Context;
 use crate::execute::state::{Instance, Progress, Reader, Scratch, State, Stopwatch};
 use crate::plan::AgentId;
 
-/// In seconds. With less work in a stage, or in each of its agents, handing it over costs more than it saves.
+/// In seconds. With less work in a stage, or in each of its agents, threads cost more than they save.
 const LIGHTEST_STAGE: f64 = 20e-6;
 const LIGHTEST_AGENT: f64 = 0.3e-6;
 
 /// A thread takes agents for about this many seconds at a time.
 const CHUNK: f64 = 2e-6;
 
-/// A stage that runs on one thread is timed again after this many turns.
-const TURNS_PER_PROBE: u32 = 256;
+/// A stage that runs on one thread is timed again after this many runs.
+const RUNS_PER_PROBE: u32 = 256;
 
-/// In turns: how much time sharing may lose at first, since the helpers start cold, and how much saving is remembered.
+/// In runs of a stage: the time that threads may lose at first, since they start cold, and the cap on the saving that
+/// is remembered.
 const CREDIT: f64 = 4.0;
 const MEMORY: f64 = 32.0;
 
-/// The calling thread looks this often whether the others are done, before it goes to sleep. Waking takes far longer.
+/// The calling thread spins this many times before it blocks on the others, since waking takes far longer.
 const SPINS: u32 = 2000;
 
 pub(super) struct Threads {
@@ -33,24 +34,24 @@ pub(super) struct Threads {
     pool: ThreadPool,
     scratches: Vec<Scratch>,
     stopwatch: Stopwatch,
-    /// By their numbers.
+    /// By stage number.
     stages: Vec<Timing>,
-    /// The most seconds for an agent in the stages that were shared since this was last taken.
+    /// The longest time per agent, in seconds, of the stages that ran in parallel since this was last reset.
     pub(super) heaviest: f64,
 }
 
-/// What is known of a stage's cost. A new one is shared, since a heavy run may have only a few cycles.
+/// A stage's measured cost. A new stage runs in parallel, since a heavy run may have only a few cycles.
 #[derive(Clone, Copy, Default)]
 struct Timing {
-    /// Seconds for an agent.
+    /// Seconds per agent.
     cost: f64,
-    /// The seconds that sharing has saved of late.
+    /// The seconds that threads have saved recently.
     saving: f64,
-    /// With none, it is shared.
-    turns_alone: u32,
+    /// Runs left on one thread. At 0, the stage runs in parallel.
+    serial_runs: u32,
 }
 
-/// An agent whose progress is out of the signals, so that any thread can advance it.
+/// An agent with its progress moved out of the signals, so that any thread can advance it.
 struct Job<'a> {
     id: AgentId,
     instance: &'a mut Instance,
@@ -100,7 +101,7 @@ impl Threads {
         agents: &[AgentId],
     ) -> Result<(), Error> {
         let (began, mut stage, count) = (self.seconds(), self.stages[number], agents.len() as f64);
-        let is_shared = stage.turns_alone == 0 && agents.len() > 1;
+        let is_shared = stage.serial_runs == 0 && agents.len() > 1;
         let outcome = match is_shared {
             true => self.share(state, cx, agents, &mut stage.cost),
             false => advance_in_turn(state, cx, agents.iter().copied()),
@@ -111,7 +112,7 @@ impl Threads {
             false => (taken / count, CREDIT * taken),
         };
         let pays = count > 1.0 && stage.cost >= LIGHTEST_AGENT && stage.cost * count >= LIGHTEST_STAGE;
-        stage.turns_alone = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { TURNS_PER_PROBE };
+        stage.serial_runs = if pays && stage.saving > -CREDIT * stage.cost * count { 0 } else { RUNS_PER_PROBE };
         self.stages[number] = stage;
         self.heaviest = self.heaviest.max(if is_shared { stage.cost } else { 0.0 });
         outcome
@@ -130,7 +131,7 @@ impl Threads {
             passed = id.index() + 1;
         }
         let stopwatch = all.stopwatch.as_ref();
-        *cost = self.work_off(&mut jobs, *cost, scratch, |job, scratch| {
+        *cost = self.run_jobs(&mut jobs, *cost, scratch, |job, scratch| {
             let reader = Reader::new(cx, signals, scratch);
             job.outcome =
                 run(reader, job.id, job.instance, &mut job.progress, stopwatch, |view, agent| view.take_steps(agent));
@@ -148,22 +149,22 @@ impl Threads {
         (self.stopwatch)().as_secs_f64()
     }
 
-    /// Counts a turn of a stage.
+    /// Counts one run of a stage, and returns whether that run is to be timed.
     #[inline]
     fn is_timed(&mut self, stage: usize) -> bool {
         if stage >= self.stages.len() {
             self.stages.resize(stage + 1, Timing::default());
         }
-        let turns = &mut self.stages[stage].turns_alone;
-        let is_timed = *turns <= 1;
-        *turns -= u32::from(!is_timed);
+        let runs = &mut self.stages[stage].serial_runs;
+        let is_timed = *runs <= 1;
+        *runs -= u32::from(!is_timed);
         is_timed
     }
 
-    /// Does `each` of the `jobs`, and gives what one has cost the calling thread. `cost` is what it was before.
+    /// Runs `each` on all `jobs`, and returns the calling thread's seconds per job. `cost` is the previous estimate.
     ///
     /// That thread works from the front and the helpers from the back, so that an agent tends to stay in one cache.
-    fn work_off<J: Send>(
+    fn run_jobs<J: Send>(
         &mut self,
         jobs: &mut [J],
         cost: f64,
