@@ -8,7 +8,7 @@ use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
 
 use super::session::Session;
 use super::startup::{Layout, Settings};
-use super::terminals::Terminals;
+use super::terminals::Bindings;
 use super::{FmuFile, LogMessage, Logging, ParamValue};
 
 /// Runs a co-simulation FMU of FMI 2 or 3. Each of its variables is an actuator.
@@ -33,7 +33,7 @@ pub struct Fmu {
     /// From when it is declared until it starts.
     layout: OnceLock<Result<Layout, Vec<AgentError>>>,
     session: Option<Session>,
-    /// The terminals by their actuators' names, once one has been asked for.
+    /// The bindings by their actuators' names, once one has been asked for.
     names: HashMap<String, usize>,
 }
 
@@ -92,12 +92,12 @@ impl Fmu {
     }
 
     #[inline(always)]
-    fn terminals(&mut self) -> &mut Terminals {
+    fn bindings(&mut self) -> &mut Bindings {
         if let Some(session) = &mut self.session {
-            return &mut session.terminals;
+            return &mut session.bindings;
         }
         let Some(Ok(layout)) = self.layout.get_mut() else { unreachable!("actuators are declared from the layout") };
-        &mut layout.terminals
+        &mut layout.bindings
     }
 
     #[inline(always)]
@@ -126,13 +126,13 @@ impl Fmu {
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
         let (description, Some(session)) = (self.settings.file.description(), &mut self.session) else { return Ok(()) };
         if self.names.is_empty() {
-            let terminals = session.terminals.all.iter().enumerate();
+            let bindings = session.bindings.all.iter().enumerate();
             self.names
-                .extend(terminals.flat_map(|(index, it)| it.actuators(description).map(move |name| (name, index))));
+                .extend(bindings.flat_map(|(index, it)| it.actuators(description).map(move |name| (name, index))));
         }
         let index = self.names[actuator];
-        let follows =
-            self.settings.feedthrough && !description.variables[session.terminals.all[index].place].follows.is_empty();
+        let follows = self.settings.feedthrough
+            && !description.variables[session.bindings.all[index].variable_index].follows.is_empty();
         Ok(session.fetch(index, follows)?)
     }
 }
@@ -145,7 +145,7 @@ impl Agent for Fmu {
             d.refuse("tolerance", "it must be above zero");
         }
         match self.layout.get_or_init(|| self.settings.lay_out()) {
-            Ok(layout) => layout.terminals.declare(description, self.settings.feedthrough, d, Self::terminals),
+            Ok(layout) => layout.bindings.declare(description, self.settings.feedthrough, d, Self::bindings),
             Err(faults) => faults.iter().for_each(|fault| d.refuse(fault.parameter_path().unwrap_or_default(), fault)),
         }
         match self.settings.step {
@@ -164,7 +164,7 @@ impl Agent for Fmu {
             }
         }
         d.on_start(Self::start);
-        d.on_ready(|this, _| Ok(this.session()?.get_ready()?));
+        d.on_ready(|this, _| Ok(this.session()?.exit_initialisation()?));
         d.on_settle(|this, _| Ok(this.session()?.settle()?));
         d.on_demand(Self::fetch);
         if can.rewinds {

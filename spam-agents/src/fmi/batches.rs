@@ -7,11 +7,11 @@ use super::Scalar;
 use super::error::FmuResult;
 use super::literal::{hex, unhex};
 use super::native::{Batch, Instance};
-use super::terminals::Terminals;
+use super::terminals::Bindings;
 
-/// Terminals that are read together, again and again. Each batch has the pins that its elements go to.
+/// Bindings that are read together, again and again. Each batch has the pins that its elements go to.
 #[derive(Default)]
-pub(super) struct Reading(SmallVec<[(Batch, SmallVec<[usize; 2]>); 1]>);
+pub(super) struct OutputBatches(SmallVec<[(Batch, SmallVec<[usize; 2]>); 1]>);
 
 impl Batch {
     /// Makes room for a variable whose elements are like these.
@@ -30,62 +30,62 @@ impl Batch {
     pub(super) fn push(&mut self, reference: u32, values: &[Value]) -> Result<(), String> {
         let first = self.reals.len() + self.integers.len() + self.bytes.len();
         self.add(reference, values);
-        values.iter().try_fold(first, |place, value| Ok(place + fill(self, place, value)?)).map(drop)
+        values.iter().try_fold(first, |index, value| Ok(index + fill(self, index, value)?)).map(drop)
     }
 }
 
-/// Writes a value into a batch from the element `place` on. Returns how many elements it takes.
+/// Writes a value into a batch from the element `index` on. Returns how many elements it takes.
 #[inline(always)]
-pub(super) fn fill(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
-    let Value::Real(real) = value else { return fill_other(batch, place, value) };
-    batch.reals[place] = *real;
+pub(super) fn fill(batch: &mut Batch, index: usize, value: &Value) -> Result<usize, String> {
+    let Value::Real(real) = value else { return fill_other(batch, index, value) };
+    batch.reals[index] = *real;
     Ok(1)
 }
 
 #[inline(never)]
-fn fill_other(batch: &mut Batch, place: usize, value: &Value) -> Result<usize, String> {
+fn fill_other(batch: &mut Batch, index: usize, value: &Value) -> Result<usize, String> {
     match (value, batch.scalar) {
-        (&Value::Flag(flag), _) => batch.integers[place] = flag.into(),
+        (&Value::Flag(flag), _) => batch.integers[index] = flag.into(),
         (&Value::Integer(whole), scalar) => match scalar.bounds().filter(|_| scalar != Scalar::UInt64) {
             Some((least, greatest)) if !(least..=greatest).contains(&whole.into()) => {
                 return Err(format!("{whole} is no {scalar:?}, which runs from {least} to {greatest}"));
             }
-            _ => batch.integers[place] = whole,
+            _ => batch.integers[index] = whole,
         },
-        (Value::Text(digits), Scalar::Binary) => batch.bytes[place] = unhex(digits)?,
+        (Value::Text(digits), Scalar::Binary) => batch.bytes[index] = unhex(digits)?,
         (Value::Text(text), _) if text.contains('\0') => return Err("a text for an FMU can have no zero byte".into()),
-        (Value::Text(text), _) => text.as_bytes().clone_into(&mut batch.bytes[place]),
-        (reals, _) => batch.reals[place..][..reals.components().len()].copy_from_slice(reals.components()),
+        (Value::Text(text), _) => text.as_bytes().clone_into(&mut batch.bytes[index]),
+        (reals, _) => batch.reals[index..][..reals.components().len()].copy_from_slice(reals.components()),
     }
     Ok(value.components().len().max(1))
 }
 
-impl Reading {
-    pub(super) fn of(terminals: &Terminals, chosen: impl IntoIterator<Item = usize>) -> Self {
+impl OutputBatches {
+    pub(super) fn of(bindings: &Bindings, chosen: impl IntoIterator<Item = usize>) -> Self {
         let Self(mut batches) = Self::default();
-        for terminal in chosen.into_iter().map(|index| &terminals.all[index]) {
-            let place = batches.iter().position(|(batch, _)| batch.scalar == terminal.carrier).unwrap_or(batches.len());
-            batches.extend((place == batches.len()).then(|| (Batch::new(terminal.carrier), SmallVec::new())));
-            let (batch, pins) = &mut batches[place];
-            batch.add(terminal.reference, &terminal.declared);
-            pins.extend(terminal.pins.clone());
+        for binding in chosen.into_iter().map(|index| &bindings.all[index]) {
+            let index = batches.iter().position(|(batch, _)| batch.scalar == binding.carrier).unwrap_or(batches.len());
+            batches.extend((index == batches.len()).then(|| (Batch::new(binding.carrier), SmallVec::new())));
+            let (batch, pins) = &mut batches[index];
+            batch.add(binding.reference, &binding.declared);
+            pins.extend(binding.pins.clone());
         }
         Self(batches)
     }
 
     /// Gets the values from the FMU, and stores them in their ports.
     #[inline(always)]
-    pub(super) fn take(&mut self, instance: &Instance, terminals: &mut Terminals) -> FmuResult<()> {
+    pub(super) fn take(&mut self, instance: &Instance, bindings: &mut Bindings) -> FmuResult<()> {
         for (batch, pins) in &mut self.0 {
             instance.get(batch)?;
-            let mut place = 0;
+            let mut index = 0;
             for &pin in &*pins {
-                place += match &mut terminals.pins[pin].port.value {
+                index += match &mut bindings.pins[pin].port.value {
                     Value::Real(real) => {
-                        *real = batch.reals[place];
+                        *real = batch.reals[index];
                         1
                     }
-                    other => take_other(batch, place, other),
+                    other => take_other(batch, index, other),
                 };
             }
         }
@@ -95,15 +95,15 @@ impl Reading {
 
 /// The opposite of [`fill_other`].
 #[inline(never)]
-fn take_other(batch: &Batch, place: usize, value: &mut Value) -> usize {
+fn take_other(batch: &Batch, index: usize, value: &mut Value) -> usize {
     let count = value.components().len();
     match value {
-        Value::Flag(flag) => *flag = batch.integers[place] != 0,
-        Value::Integer(whole) => *whole = batch.integers[place],
-        Value::Text(text) if batch.scalar == Scalar::Binary => *text = hex(&batch.bytes[place]).into(),
-        Value::Text(text) if text.as_bytes() == batch.bytes[place] => {}
-        Value::Text(text) => *text = String::from_utf8_lossy(&batch.bytes[place]).into(),
-        reals => reals.components_mut().copy_from_slice(&batch.reals[place..][..count]),
+        Value::Flag(flag) => *flag = batch.integers[index] != 0,
+        Value::Integer(whole) => *whole = batch.integers[index],
+        Value::Text(text) if batch.scalar == Scalar::Binary => *text = hex(&batch.bytes[index]).into(),
+        Value::Text(text) if text.as_bytes() == batch.bytes[index] => {}
+        Value::Text(text) => *text = String::from_utf8_lossy(&batch.bytes[index]).into(),
+        reals => reals.components_mut().copy_from_slice(&batch.reals[index..][..count]),
     }
     count.max(1)
 }

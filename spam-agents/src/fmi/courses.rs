@@ -2,38 +2,38 @@
 
 use spam_core::{AgentError, Interval, Mark, Step, Time, Value};
 
-use super::batches::Reading;
-use super::native::{Batch, Instance, Stepped, Visit};
-use super::terminals::Terminals;
+use super::batches::OutputBatches;
+use super::native::{Batch, Instance, IntermediateUpdate, StepOutcome};
+use super::terminals::Bindings;
 use super::{Description, Scalar};
 
 /// No higher derivative of an output is asked for.
 const HIGHEST_ORDER: u32 = 3;
 
-/// All lists are of terminals of continuous reals that the graph uses.
+/// All lists are of bindings of continuous reals that the graph uses.
 pub(super) struct Courses {
     /// The inputs that get a slope, as FMI 2 has it, or values inside a step, as FMI 3 has.
     pub(super) inputs: Vec<usize>,
     has_slopes: bool,
     outputs: Vec<Output>,
-    /// Those that are [visited](Output::is_visited).
-    visited: Reading,
-    /// Where this step has been visited, from its start on.
+    /// Those that are [read inside a step](Output::is_intermediate).
+    intermediate_outputs: OutputBatches,
+    /// The start of this step, and the times of its intermediate updates.
     times: Vec<Time>,
     // Kept so that a step allocates nothing.
-    /// By whether they are `Float64`: the inputs of a visit.
-    visit: [Batch; 2],
+    /// By whether they are `Float64`: the inputs of an intermediate update.
+    intermediate_inputs: [Batch; 2],
     batch: Batch,
     orders: Vec<i32>,
 }
 
 struct Output {
-    terminal: usize,
+    binding: usize,
     /// Whether it can be got inside a step.
-    is_visited: bool,
+    is_intermediate: bool,
     /// The highest derivative that it has.
     order: u32,
-    /// At the start of the step, and at each visit.
+    /// At the start of the step, and at each intermediate update.
     samples: Vec<Value>,
 }
 
@@ -41,8 +41,8 @@ impl Description {
     /// Whether a step can be more than one call: it may have courses, events or an early return.
     pub(super) fn takes_parts(&self) -> bool {
         let can = self.capabilities;
-        let is_visited = can.intermediate_update && self.variables.iter().any(|variable| variable.is_intermediate);
-        is_visited || can.input_derivatives || can.output_derivatives > 0 || can.event_mode || can.early_return
+        let is_intermediate = can.intermediate_update && self.variables.iter().any(|variable| variable.is_intermediate);
+        is_intermediate || can.input_derivatives || can.output_derivatives > 0 || can.event_mode || can.early_return
     }
 
     /// Whether all its continuous inputs can follow a course inside a step.
@@ -56,25 +56,28 @@ impl Description {
 
 impl Courses {
     /// An agent that `holds_inputs` has only their values at a step's start.
-    pub(super) fn new(description: &Description, terminals: &Terminals, used: &[usize], holds_inputs: bool) -> Self {
+    pub(super) fn new(description: &Description, bindings: &Bindings, used: &[usize], holds_inputs: bool) -> Self {
         let (can, variable) =
-            (description.capabilities, |index: usize| &description.variables[terminals.all[index].place]);
-        let is_visited = |index| can.intermediate_update && variable(index).is_intermediate;
-        let continuous = used.iter().copied().filter(|&index| terminals.all[index].is_continuous());
-        let (mut inputs, outputs): (Vec<_>, Vec<_>) = continuous.partition(|&index| terminals.all[index].is_input);
-        inputs.retain(|&index| !holds_inputs && (can.input_derivatives || is_visited(index)));
-        let output = |&terminal: &usize| {
-            let has_derivatives = variable(terminal).causality == super::Causality::Output && !is_visited(terminal);
+            (description.capabilities, |index: usize| &description.variables[bindings.all[index].variable_index]);
+        let is_intermediate = |index| can.intermediate_update && variable(index).is_intermediate;
+        let continuous = used.iter().copied().filter(|&index| bindings.all[index].is_continuous());
+        let (mut inputs, outputs): (Vec<_>, Vec<_>) = continuous.partition(|&index| bindings.all[index].is_input);
+        inputs.retain(|&index| !holds_inputs && (can.input_derivatives || is_intermediate(index)));
+        let output = |&binding: &usize| {
+            let has_derivatives = variable(binding).causality == super::Causality::Output && !is_intermediate(binding);
             let order = if has_derivatives { can.output_derivatives.min(HIGHEST_ORDER) } else { 0 };
-            Output { terminal, is_visited: is_visited(terminal), order, samples: Vec::new() }
+            Output { binding, is_intermediate: is_intermediate(binding), order, samples: Vec::new() }
         };
         Self {
             inputs,
             has_slopes: can.input_derivatives,
-            visited: Reading::of(terminals, outputs.iter().copied().filter(|&index| is_visited(index))),
+            intermediate_outputs: OutputBatches::of(
+                bindings,
+                outputs.iter().copied().filter(|&index| is_intermediate(index)),
+            ),
             outputs: outputs.iter().map(output).collect(),
             times: Vec::new(),
-            visit: [Scalar::Float32, Scalar::Float64].map(Batch::new),
+            intermediate_inputs: [Scalar::Float32, Scalar::Float64].map(Batch::new),
             batch: Batch::new(Scalar::Float64),
             orders: Vec::new(),
         }
@@ -82,14 +85,14 @@ impl Courses {
 
     /// Whether the FMU neither takes nor gives any.
     pub(super) fn are_none(&self) -> bool {
-        self.inputs.is_empty() && self.outputs.iter().all(|output| !output.is_visited && output.order == 0)
+        self.inputs.is_empty() && self.outputs.iter().all(|output| !output.is_intermediate && output.order == 0)
     }
 
     /// The value references of all that is got or set inside a step.
-    pub(super) fn intermediate(&self, terminals: &Terminals) -> Vec<u32> {
-        let outputs = self.outputs.iter().filter(|output| output.is_visited).map(|output| &output.terminal);
+    pub(super) fn intermediate(&self, bindings: &Bindings) -> Vec<u32> {
+        let outputs = self.outputs.iter().filter(|output| output.is_intermediate).map(|output| &output.binding);
         let all = self.inputs.iter().filter(|_| !self.has_slopes).chain(outputs);
-        let references: std::collections::BTreeSet<_> = all.map(|&index| terminals.all[index].reference).collect();
+        let references: std::collections::BTreeSet<_> = all.map(|&index| bindings.all[index].reference).collect();
         references.into_iter().collect()
     }
 
@@ -97,39 +100,39 @@ impl Courses {
     pub(super) fn step(
         &mut self,
         instance: &Instance,
-        terminals: &mut Terminals,
+        bindings: &mut Bindings,
         step: &mut Step<'_>,
         part: Interval,
         seconds: f64,
-    ) -> Result<Stepped, AgentError> {
+    ) -> Result<StepOutcome, AgentError> {
         self.times.clear();
         self.outputs.iter_mut().for_each(|output| output.samples.clear());
-        self.sample(terminals, part.start());
+        self.sample(bindings, part.start());
         if self.has_slopes && !self.inputs.is_empty() {
             self.batch.clear();
             for &index in &self.inputs {
-                let [from, to] = [part.start(), part.end()].map(|time| step.read(terminals.port(index), time));
-                self.batch.references.push(terminals.all[index].reference);
+                let [from, to] = [part.start(), part.end()].map(|time| step.read(bindings.port(index), time));
+                self.batch.references.push(bindings.all[index].reference);
                 self.batch.reals.push((to?.components()[0] - from?.components()[0]) / seconds);
             }
             instance.set_slopes(&self.batch)?;
         }
         let start = part.start().as_secs_f64();
-        let is_read = self.outputs.iter().any(|it| it.is_visited && step.is_read(terminals.port(it.terminal)));
-        instance.step_visiting(start, seconds, |Visit { time, wants_inputs, has_outputs }| {
+        let is_read = self.outputs.iter().any(|it| it.is_intermediate && step.is_read(bindings.port(it.binding)));
+        instance.step_with_updates(start, seconds, |IntermediateUpdate { time, wants_inputs, has_outputs }| {
             let time = part.start().after(time - start);
             if has_outputs && is_read && self.times.last().is_some_and(|&last| last < time) {
-                self.visited.take(instance, terminals)?;
-                self.sample(terminals, time);
+                self.intermediate_outputs.take(instance, bindings)?;
+                self.sample(bindings, time);
             }
-            self.visit.iter_mut().for_each(Batch::clear);
+            self.intermediate_inputs.iter_mut().for_each(Batch::clear);
             for &index in self.inputs.iter().filter(|_| wants_inputs) {
-                let (terminal, value) = (&terminals.all[index], step.read(terminals.port(index), time)?);
-                let batch = &mut self.visit[usize::from(terminal.carrier == Scalar::Float64)];
-                batch.push(terminal.reference, &[value]).map_err(|cause| terminal.fault(cause))?;
+                let (binding, value) = (&bindings.all[index], step.read(bindings.port(index), time)?);
+                let batch = &mut self.intermediate_inputs[usize::from(binding.carrier == Scalar::Float64)];
+                batch.push(binding.reference, &[value]).map_err(|cause| binding.fault(cause))?;
             }
             Ok(self
-                .visit
+                .intermediate_inputs
                 .iter_mut()
                 .filter(|it| !it.references.is_empty())
                 .try_for_each(|batch| instance.set(batch))?)
@@ -140,7 +143,7 @@ impl Courses {
     pub(super) fn trace(
         &mut self,
         instance: &Instance,
-        terminals: &Terminals,
+        bindings: &Bindings,
         step: &mut Step<'_>,
         part: Interval,
         may_ask: bool,
@@ -148,27 +151,27 @@ impl Courses {
         self.batch.clear();
         self.orders.clear();
         let is_read =
-            |step: &Step<'_>, output: &Output| !part.is_empty() && step.is_read(terminals.port(output.terminal));
+            |step: &Step<'_>, output: &Output| !part.is_empty() && step.is_read(bindings.port(output.binding));
         let order = |output: &Output| if may_ask { output.order } else { 0 };
         for output in self.outputs.iter().filter(|output| is_read(step, output)) {
             self.orders.extend(1..=order(output) as i32);
-            self.batch.references.resize(self.orders.len(), terminals.all[output.terminal].reference);
+            self.batch.references.resize(self.orders.len(), bindings.all[output.binding].reference);
             self.batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()).copied());
         }
         if !self.orders.is_empty() {
             instance.get_derivatives(&self.batch.references, &self.orders, &mut self.batch.reals)?;
         }
-        // A visit at the very end adds nothing.
-        let visits = self.times.partition_point(|&time| time < part.at(1.0 - 1e-9));
+        // An update at the very end adds nothing.
+        let updates = self.times.partition_point(|&time| time < part.at(1.0 - 1e-9));
         let mut rest = &self.batch.reals[..];
         for output in &self.outputs {
             if !is_read(step, output) {
                 continue;
             }
             let (port, derivatives);
-            port = terminals.port(output.terminal);
+            port = bindings.port(output.binding);
             (derivatives, rest) = rest.split_at(order(output) as usize * port.value.components().len());
-            let samples = &output.samples[..if output.is_visited { visits.max(1) } else { 1 }];
+            let samples = &output.samples[..if output.is_intermediate { updates.max(1) } else { 1 }];
             for (index, from) in samples.iter().enumerate() {
                 let (end, to) =
                     samples.get(index + 1).map_or((part.end(), &port.value), |to| (self.times[index + 1], to));
@@ -185,23 +188,23 @@ impl Courses {
     /// Lets an `event` at `time` change the outputs, and marks those that jump.
     pub(super) fn jump(
         &mut self,
-        terminals: &mut Terminals,
+        bindings: &mut Bindings,
         step: &mut Step<'_>,
         time: Time,
-        event: impl FnOnce(&mut Terminals) -> Result<(), AgentError>,
+        event: impl FnOnce(&mut Bindings) -> Result<(), AgentError>,
     ) -> Result<(), AgentError> {
-        self.outputs.iter_mut().for_each(|output| output.samples[0].clone_from(&terminals.port(output.terminal).value));
-        event(terminals)?;
-        let mut jumped = self.outputs.iter().filter(|it| it.samples[0] != terminals.port(it.terminal).value);
-        jumped.try_for_each(|output| match terminals.port(output.terminal) {
+        self.outputs.iter_mut().for_each(|output| output.samples[0].clone_from(&bindings.port(output.binding).value));
+        event(bindings)?;
+        let mut jumped = self.outputs.iter().filter(|it| it.samples[0] != bindings.port(it.binding).value);
+        jumped.try_for_each(|output| match bindings.port(output.binding) {
             port if time == step.start() => step.jump(port),
             port => step.mark(port, time, Mark::Jump),
         })
     }
 
-    fn sample(&mut self, terminals: &Terminals, time: Time) {
-        for output in self.outputs.iter_mut().filter(|output| output.is_visited || output.samples.is_empty()) {
-            output.samples.push(terminals.port(output.terminal).value.clone());
+    fn sample(&mut self, bindings: &Bindings, time: Time) {
+        for output in self.outputs.iter_mut().filter(|output| output.is_intermediate || output.samples.is_empty()) {
+            output.samples.push(bindings.port(output.binding).value.clone());
         }
         self.times.push(time);
     }

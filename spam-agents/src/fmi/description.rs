@@ -123,22 +123,22 @@ impl Description {
         })
     }
 
-    /// The places of the variables, by each of their names.
-    pub(super) fn places(&self) -> HashMap<&str, usize> {
+    /// The indices of the variables, by each of their names.
+    pub(super) fn indices(&self) -> HashMap<&str, usize> {
         let variables = self.variables.iter().enumerate();
-        variables.flat_map(|(place, variable)| variable.names().map(move |name| (name, place))).collect()
+        variables.flat_map(|(index, variable)| variable.names().map(move |name| (name, index))).collect()
     }
 }
 
 fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable>> {
     let types = root.list("TypeDefinitions").filter_map(|it| Some((it.text("name")?, typed(standard, it)?.0)));
     let entries: Vec<_> = root.list("ModelVariables").collect();
-    let key = |(place, entry): (usize, &Element<'_>)| match standard {
-        Standard::Fmi2 => Some((place as u32 + 1, place)),
-        Standard::Fmi3 => Some((entry.number("valueReference").ok()??, place)),
+    let key = |(index, entry): (usize, &Element<'_>)| match standard {
+        Standard::Fmi2 => Some((index as u32 + 1, index)),
+        Standard::Fmi3 => Some((entry.number("valueReference").ok()??, index)),
     };
     let context =
-        Context { standard, types: types.collect(), places: entries.iter().enumerate().filter_map(key).collect() };
+        Context { standard, types: types.collect(), indices: entries.iter().enumerate().filter_map(key).collect() };
     let mut variables: Vec<_> =
         entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<FmuResult<_>>()?;
     let mut names = HashSet::new();
@@ -149,7 +149,7 @@ fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable
     }
 
     // An output follows every input, unless the model structure says which.
-    let inputs: Vec<_> = (0..variables.len()).filter(|&place| variables[place].causality == Causality::Input).collect();
+    let inputs: Vec<_> = (0..variables.len()).filter(|&index| variables[index].causality == Causality::Input).collect();
     let mut stated = vec![None; variables.len()];
     let structure = root.child("ModelStructure").into_iter();
     let (outputs, attribute): (Vec<_>, _) = match standard {
@@ -157,9 +157,9 @@ fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable
         Standard::Fmi3 => (structure.flat_map(|it| it.named("Output")).collect(), "valueReference"),
     };
     for output in outputs {
-        let knowns = |list: &str| list.split_whitespace().map(|it| context.place(output, "dependencies", it)).collect();
+        let knowns = |list: &str| list.split_whitespace().map(|it| context.index(output, "dependencies", it)).collect();
         let knowns: Option<Vec<_>> = output.text("dependencies").map(knowns).transpose()?;
-        stated[context.place(output, attribute, output.required(attribute)?)?] = knowns;
+        stated[context.index(output, attribute, output.required(attribute)?)?] = knowns;
     }
     let can_change = |it: &FmuVariable| it.causality == Causality::Parameter && it.variability == Variability::Tunable;
     let is_known: Vec<_> = variables.iter().map(|it| it.causality == Causality::Input || can_change(it)).collect();

@@ -9,7 +9,7 @@ use spam_core::Value;
 use super::batches::fill;
 use super::error::FmuResult;
 use super::native::{Batch, Instance};
-use super::terminals::{Terminal, Terminals, are_equal};
+use super::terminals::{Binding, Bindings, are_equal};
 use super::{FmuError, Variability};
 
 #[derive(Default)]
@@ -49,15 +49,15 @@ pub(super) struct Changes {
 impl Inputs {
     /// Finds which groups are due.
     #[inline(always)]
-    pub(super) fn changes(&mut self, terminals: &mut Terminals) -> Changes {
-        if !terminals.touched.is_empty() {
-            self.watch_touched(terminals);
+    pub(super) fn changes(&mut self, bindings: &mut Bindings) -> Changes {
+        if !bindings.touched.is_empty() {
+            self.watch_touched(bindings);
         }
         let mut changes = Changes::default();
         for group in &mut self.groups {
             group.is_due = false;
             for Member { pin, sent, .. } in &group.members {
-                group.is_due |= !sent.as_ref().is_some_and(|sent| are_equal(sent, &terminals.pins[*pin].port.value));
+                group.is_due |= !sent.as_ref().is_some_and(|sent| are_equal(sent, &bindings.pins[*pin].port.value));
             }
             if group.is_due {
                 changes.any = true;
@@ -71,18 +71,18 @@ impl Inputs {
 
     /// Sends the [`changes`](Self::changes).
     #[inline(always)]
-    pub(super) fn send(&mut self, instance: &Instance, terminals: &Terminals, is_initialised: bool) -> FmuResult<()> {
+    pub(super) fn send(&mut self, instance: &Instance, bindings: &Bindings, is_initialised: bool) -> FmuResult<()> {
         for group in self.groups.as_mut_slice() {
             if !group.is_due {
                 continue;
             }
             if group.variability == Variability::Fixed && is_initialised {
-                return Err(group.refusal(terminals));
+                return Err(group.refusal(bindings));
             }
-            let mut place = 0;
+            let mut index = 0;
             for Member { pin, sent, .. } in &mut group.members {
-                let value = &terminals.pins[*pin].port.value;
-                place += fill(&mut group.batch, place, value).map_err(|cause| terminals.of(*pin).fault(cause))?;
+                let value = &bindings.pins[*pin].port.value;
+                index += fill(&mut group.batch, index, value).map_err(|cause| bindings.of(*pin).fault(cause))?;
                 match sent {
                     Some(sent) => sent.clone_from(value),
                     None => *sent = Some(value.clone()),
@@ -94,17 +94,17 @@ impl Inputs {
         Ok(())
     }
 
-    /// Starts watching a terminal, unless it is watched already.
-    pub(super) fn watch(&mut self, terminals: &mut Terminals, index: usize) {
-        let terminal = &mut terminals.all[index];
-        if std::mem::replace(&mut terminal.is_watched, true) {
+    /// Starts watching a binding, unless it is watched already.
+    pub(super) fn watch(&mut self, bindings: &mut Bindings, index: usize) {
+        let binding = &mut bindings.all[index];
+        if std::mem::replace(&mut binding.is_watched, true) {
             return;
         }
-        let group = self.group(terminal);
-        group.batch.add(terminal.reference, &terminal.declared);
-        group.is_followed |= terminal.is_followed;
-        for (pin, declared) in terminal.pins.clone().zip(&terminal.declared) {
-            terminals.pins[pin].is_noted = true;
+        let group = self.group(binding);
+        group.batch.add(binding.reference, &binding.declared);
+        group.is_followed |= binding.is_followed;
+        for (pin, declared) in binding.pins.clone().zip(&binding.declared) {
+            bindings.pins[pin].is_noted = true;
             group.members.push(Member { pin, sent: Some(declared.clone()), declared: declared.clone() });
         }
     }
@@ -119,37 +119,37 @@ impl Inputs {
     }
 
     #[cold]
-    fn watch_touched(&mut self, terminals: &mut Terminals) {
-        while let Some(pin) = terminals.touched.pop() {
-            let (index, terminal) = (terminals.index_of(pin), terminals.of(pin));
-            if terminal.is_watched || terminal.declared[pin - terminal.pins.start] != terminals.pins[pin].port.value {
-                self.watch(terminals, index);
+    fn watch_touched(&mut self, bindings: &mut Bindings) {
+        while let Some(pin) = bindings.touched.pop() {
+            let (index, binding) = (bindings.index_of(pin), bindings.of(pin));
+            if binding.is_watched || binding.declared[pin - binding.pins.start] != bindings.pins[pin].port.value {
+                self.watch(bindings, index);
             } else {
-                terminals.pins[pin].is_noted = false;
+                bindings.pins[pin].is_noted = false;
             }
         }
     }
 
-    fn group(&mut self, terminal: &Terminal) -> &mut Group {
-        let variability = match terminal.variability {
-            Variability::Continuous if !terminal.is_continuous() => Variability::Discrete,
+    fn group(&mut self, binding: &Binding) -> &mut Group {
+        let variability = match binding.variability {
+            Variability::Continuous if !binding.is_continuous() => Variability::Discrete,
             variability => variability,
         };
-        let place =
-            self.groups.iter().position(|it| (it.batch.scalar, it.variability) == (terminal.carrier, variability));
-        let place = place.unwrap_or_else(|| {
-            let batch = Batch::new(terminal.carrier);
+        let index =
+            self.groups.iter().position(|it| (it.batch.scalar, it.variability) == (binding.carrier, variability));
+        let index = index.unwrap_or_else(|| {
+            let batch = Batch::new(binding.carrier);
             self.groups.push(Group { batch, variability, members: SmallVec::new(), is_followed: false, is_due: false });
             self.groups.len() - 1
         });
-        &mut self.groups[place]
+        &mut self.groups[index]
     }
 }
 
 impl Group {
     #[cold]
-    fn refusal(&self, terminals: &Terminals) -> FmuError {
-        let changed = self.members.iter().find(|it| it.sent.as_ref() != Some(&terminals.pins[it.pin].port.value));
-        terminals.of(changed.unwrap_or(&self.members[0]).pin).fault("it is fixed, so it cannot change after the start")
+    fn refusal(&self, bindings: &Bindings) -> FmuError {
+        let changed = self.members.iter().find(|it| it.sent.as_ref() != Some(&bindings.pins[it.pin].port.value));
+        bindings.of(changed.unwrap_or(&self.members[0]).pin).fault("it is fixed, so it cannot change after the start")
     }
 }

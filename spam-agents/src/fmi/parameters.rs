@@ -10,11 +10,11 @@ use super::{Description, Extent, FmuVariable, ParamValue, Scalar};
 /// All the variables together may have this many elements. Those of arrays of reals count a sixteenth.
 const MAX_ELEMENTS: u64 = 1 << 21;
 
-/// By a variable's place.
+/// By a variable's index.
 pub(super) struct StartValues {
     /// The elements that it starts with, or blanks.
     pub(super) values: Vec<Vec<Value>>,
-    /// The places of the variables that the user has set, in order.
+    /// The indices of the variables that the user has set, in order.
     pub(super) given: Vec<usize>,
 }
 
@@ -24,49 +24,49 @@ impl StartValues {
         description: &Description,
         params: &BTreeMap<String, ParamValue>,
     ) -> Result<Self, Vec<AgentError>> {
-        let (variables, places) = (&description.variables, description.places());
+        let (variables, indices) = (&description.variables, description.indices());
         let (mut given, mut faults) = (BTreeMap::new(), Vec::new());
         for (name, ParamValue(texts)) in params {
-            let fault = match places.get(name.as_str()) {
+            let fault = match indices.get(name.as_str()) {
                 None => {
                     let settable = variables.iter().filter(|it| it.is_settable()).flat_map(FmuVariable::names);
                     let help = suggest(name, settable).map(|help| format!("; {help}"));
                     format!("the FMU has no such variable{}", help.unwrap_or_default())
                 }
-                Some(&place) if !variables[place].is_settable() => "the FMU computes it, or it is constant".into(),
-                Some(&place) => match given.insert(place, (name, texts)) {
+                Some(&index) if !variables[index].is_settable() => "the FMU computes it, or it is constant".into(),
+                Some(&index) => match given.insert(index, (name, texts)) {
                     Some((other, _)) => format!("it is the same variable as `{other}`"),
                     None => continue,
                 },
             };
             faults.push(AgentError::parameter(format!("params.{name}"), fault));
         }
-        let blame = |place: usize, cause| match given.get(&place) {
+        let blame = |index: usize, cause| match given.get(&index) {
             Some((name, _)) => AgentError::parameter(format!("params.{name}"), cause),
-            None => AgentError::parameter("file", format_args!("its variable `{}`: {cause}", variables[place].name)),
+            None => AgentError::parameter("file", format_args!("its variable `{}`: {cause}", variables[index].name)),
         };
         let extent = |extent: &Extent| match *extent {
             Extent::Fixed(length) => Ok(length),
-            Extent::Variable(place) => {
-                let texts = given.get(&place).map_or(&variables[place].start, |(_, texts)| texts);
-                match variables[place].elements(texts, 1).map_err(|cause| blame(place, cause))?[..] {
+            Extent::Variable(index) => {
+                let texts = given.get(&index).map_or(&variables[index].start, |(_, texts)| texts);
+                match variables[index].elements(texts, 1).map_err(|cause| blame(index, cause))?[..] {
                     [Value::Integer(length)] => Ok(length as u64),
-                    _ => Err(blame(place, "it is the length of an array, and no integer".into())),
+                    _ => Err(blame(index, "it is the length of an array, and no integer".into())),
                 }
             }
         };
         let (mut values, mut room) = (Vec::new(), 16 * MAX_ELEMENTS);
-        for (place, variable) in variables.iter().enumerate() {
+        for (index, variable) in variables.iter().enumerate() {
             let length = variable.dimensions.iter().try_fold(1u64, |length, it| Ok(length.saturating_mul(extent(it)?)));
             let length = length.map_err(|fault| vec![fault])?;
             let left = room.checked_sub(length.saturating_mul(if variable.scalar.is_real() { 1 } else { 16 }));
-            room = left.ok_or_else(|| vec![blame(place, format!("with {length} elements, it is too large"))])?;
-            let elements = match given.get(&place) {
+            room = left.ok_or_else(|| vec![blame(index, format!("with {length} elements, it is too large"))])?;
+            let elements = match given.get(&index) {
                 Some((_, texts)) => variable.elements(texts, length as usize),
                 None => described(variable, length as usize),
             };
             values.push(elements.unwrap_or_else(|cause| {
-                faults.push(blame(place, cause));
+                faults.push(blame(index, cause));
                 Vec::new()
             }));
         }

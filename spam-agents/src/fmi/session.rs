@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Interval, Step, Time};
 
-use super::batches::Reading;
+use super::batches::OutputBatches;
 use super::courses::Courses;
 use super::error::FmuResult;
 use super::inputs::{Changes, Inputs};
-use super::native::{Instance, Stepped};
-use super::terminals::Terminals;
+use super::native::{Instance, StepOutcome};
+use super::terminals::Bindings;
 use super::{Capabilities, FmuError};
 
 /// An event that takes more rounds, or more events than this with no time between them, is taken never to end.
@@ -21,7 +21,7 @@ pub(super) struct Session {
     pub(super) instance: Instance,
     pub(super) can: Capabilities,
     pub(super) phase: Phase,
-    pub(super) terminals: Terminals,
+    pub(super) bindings: Bindings,
     pub(super) inputs: Inputs,
     pub(super) courses: Courses,
     pub(super) uses: Uses,
@@ -29,17 +29,17 @@ pub(super) struct Session {
     pub(super) is_plain: bool,
 }
 
-/// The terminals that the graph uses.
+/// The bindings that the graph uses.
 pub(super) struct Uses {
     pub(super) inputs: Vec<usize>,
     pub(super) outputs: Vec<usize>,
     /// The outputs that can be got during initialisation, those that can change afterwards, and those that follow inputs.
-    pub(super) initial: Reading,
-    pub(super) changing: Reading,
-    pub(super) following: Reading,
+    pub(super) initial: OutputBatches,
+    pub(super) changing: OutputBatches,
+    pub(super) following: OutputBatches,
     /// The outputs to read straight after a step, or `None` for all that can change. The others follow a linked input,
     /// and would be read again as soon as it is set. Until then they hold, as the input does.
-    pub(super) after_step: Option<Reading>,
+    pub(super) after_step: Option<OutputBatches>,
 }
 
 /// What is known of the FMU beside its own state.
@@ -66,21 +66,22 @@ pub(super) enum Mode {
 
 impl Session {
     /// Ends the initialisation.
-    pub(super) fn get_ready(&mut self) -> FmuResult<()> {
+    pub(super) fn exit_initialisation(&mut self) -> FmuResult<()> {
         self.settle()?;
         self.instance.exit_initialisation()?;
         self.phase.mode = if self.can.event_mode { Mode::Event { is_due: true } } else { Mode::Step };
         self.phase.resolve(&self.instance)?;
-        Reading::of(&self.terminals, self.uses.outputs.iter().copied()).take(&self.instance, &mut self.terminals)?;
+        OutputBatches::of(&self.bindings, self.uses.outputs.iter().copied())
+            .take(&self.instance, &mut self.bindings)?;
         // Some FMUs put their inputs back to their start values as they initialise.
-        self.inputs.forget(|pin| self.uses.inputs.binary_search(&self.terminals.index_of(pin)).is_ok());
+        self.inputs.forget(|pin| self.uses.inputs.binary_search(&self.bindings.index_of(pin)).is_ok());
         Ok(())
     }
 
     /// Has the outputs follow the inputs. What no output follows waits for the step, so that it is sent only once.
     #[inline(always)]
     pub(super) fn settle(&mut self) -> FmuResult<()> {
-        let changes = self.inputs.changes(&mut self.terminals);
+        let changes = self.inputs.changes(&mut self.bindings);
         match self.phase.mode {
             Mode::Initialisation => self.initialise(),
             Mode::Event { .. } | Mode::Step if changes.followed || self.phase.is_behind => {
@@ -88,7 +89,7 @@ impl Session {
                     self.deliver(changes, true)?;
                 }
                 self.phase.is_behind = false;
-                self.uses.following.take(&self.instance, &mut self.terminals)
+                self.uses.following.take(&self.instance, &mut self.bindings)
             }
             _ => Ok(()),
         }
@@ -96,17 +97,17 @@ impl Session {
 
     #[cold]
     fn initialise(&mut self) -> FmuResult<()> {
-        self.inputs.send(&self.instance, &self.terminals, false)?;
-        self.uses.initial.take(&self.instance, &mut self.terminals)
+        self.inputs.send(&self.instance, &self.bindings, false)?;
+        self.uses.initial.take(&self.instance, &mut self.bindings)
     }
 
-    /// Reads one terminal that the graph does not use.
-    pub(super) fn fetch(&mut self, terminal: usize, follows: bool) -> FmuResult<()> {
-        let changes = self.inputs.changes(&mut self.terminals);
+    /// Reads one binding that the graph does not use.
+    pub(super) fn fetch(&mut self, binding: usize, follows: bool) -> FmuResult<()> {
+        let changes = self.inputs.changes(&mut self.bindings);
         if follows && changes.any && self.phase.mode != Mode::Ended {
             self.deliver(changes, true)?;
         }
-        Reading::of(&self.terminals, [terminal]).take(&self.instance, &mut self.terminals)
+        OutputBatches::of(&self.bindings, [binding]).take(&self.instance, &mut self.bindings)
     }
 
     #[inline(always)]
@@ -117,14 +118,14 @@ impl Session {
             self.deliver(changes, false)?;
         }
         if self.is_plain && self.phase.mode == Mode::Step {
-            let Stepped { early, terminates, .. } = self.instance.step(step.start_seconds(), step.seconds())?;
+            let StepOutcome { early, terminates, .. } = self.instance.step(step.start_seconds(), step.seconds())?;
             if terminates {
                 self.phase.mode = Mode::Ended;
                 step.end_run_at(reached(early, step.interval(), slack(step, step.start())));
             }
             let after_step = self.uses.after_step.as_mut().filter(|_| self.phase.mode == Mode::Step);
             self.phase.is_behind = after_step.is_some();
-            after_step.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.terminals)?;
+            after_step.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.bindings)?;
         } else {
             self.advance_in_parts(step)?;
         }
@@ -137,7 +138,7 @@ impl Session {
         if self.can.event_mode && (changes.discrete || will_get || self.phase.mode != Mode::Step) {
             self.phase.enter_event(&self.instance)?;
         }
-        self.inputs.send(&self.instance, &self.terminals, true)?;
+        self.inputs.send(&self.instance, &self.bindings, true)?;
         // Continuous inputs may be only a loop's trial values, so they must not move the states yet.
         if changes.discrete { self.phase.resolve(&self.instance) } else { Ok(()) }
     }
@@ -148,9 +149,9 @@ impl Session {
     fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let was_running = self.phase.mode != Mode::Ended;
         if let Mode::Event { .. } = self.phase.mode {
-            self.phase.leave_event(&self.instance, &mut self.uses.changing, &mut self.terminals)?;
-            let mut pins = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
-            pins.try_for_each(|pin| step.jump(&self.terminals.pins[pin].port))?;
+            self.phase.leave_event(&self.instance, &mut self.uses.changing, &mut self.bindings)?;
+            let mut pins = self.uses.outputs.iter().flat_map(|&output| self.bindings.all[output].pins.clone());
+            pins.try_for_each(|pin| step.jump(&self.bindings.pins[pin].port))?;
         }
         let (mut time, mut empty_steps) = (step.start(), 0);
         while time < step.end() && self.phase.mode != Mode::Ended {
@@ -173,23 +174,23 @@ impl Session {
     }
 
     fn take_part(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
-        let Self { instance, can, phase, terminals, inputs, courses, uses, .. } = self;
+        let Self { instance, can, phase, bindings, inputs, courses, uses, .. } = self;
         let slack = slack(step, start);
         let is_inside = |&time: &Time| can.variable_step && start + slack < time && time + slack < step.end();
         let part = Interval::new(start, phase.next_event.filter(is_inside).unwrap_or(step.end()));
         let seconds = if part == step.interval() { step.seconds() } else { part.seconds() };
-        let Stepped { early, has_event, terminates } = courses.step(instance, terminals, step, part, seconds)?;
+        let StepOutcome { early, has_event, terminates } = courses.step(instance, bindings, step, part, seconds)?;
         if !courses.inputs.is_empty() {
-            inputs.forget(|pin| courses.inputs.binary_search(&terminals.index_of(pin)).is_ok());
+            inputs.forget(|pin| courses.inputs.binary_search(&bindings.index_of(pin)).is_ok());
         }
         let reached = reached(early, part, slack);
-        uses.changing.take(instance, terminals)?;
-        courses.trace(instance, terminals, step, Interval::new(start, reached), !terminates)?;
+        uses.changing.take(instance, bindings)?;
+        courses.trace(instance, bindings, step, Interval::new(start, reached), !terminates)?;
         if can.event_mode && (has_event || !terminates && phase.next_event.is_some_and(|time| time <= reached + slack))
         {
             phase.enter_event(instance)?;
-            courses.jump(terminals, step, reached, |terminals| {
-                Ok(phase.leave_event(instance, &mut uses.changing, terminals)?)
+            courses.jump(bindings, step, reached, |bindings| {
+                Ok(phase.leave_event(instance, &mut uses.changing, bindings)?)
             })?;
         }
         if terminates {
@@ -235,9 +236,14 @@ impl Phase {
         Err(FmuError::new(format_args!("its discrete states still change after {ROUNDS} rounds of one event")))
     }
 
-    fn leave_event(&mut self, instance: &Instance, outputs: &mut Reading, terminals: &mut Terminals) -> FmuResult<()> {
+    fn leave_event(
+        &mut self,
+        instance: &Instance,
+        outputs: &mut OutputBatches,
+        bindings: &mut Bindings,
+    ) -> FmuResult<()> {
         self.resolve(instance)?;
-        outputs.take(instance, terminals)?;
+        outputs.take(instance, bindings)?;
         if self.mode != Mode::Ended {
             instance.enter_step_mode()?;
             self.mode = Mode::Step;

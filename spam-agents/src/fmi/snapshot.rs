@@ -22,9 +22,9 @@ pub(super) struct Snapshot<S> {
 impl Session {
     pub(super) fn capture(&mut self) -> Result<Snapshot<State>, AgentError> {
         // This starts watching the inputs that have just changed.
-        self.inputs.changes(&mut self.terminals);
-        let value = |pin: usize| self.terminals.pins[pin].port.value.clone();
-        let outputs = self.uses.outputs.iter().flat_map(|&output| self.terminals.all[output].pins.clone());
+        self.inputs.changes(&mut self.bindings);
+        let value = |pin: usize| self.bindings.pins[pin].port.value.clone();
+        let outputs = self.uses.outputs.iter().flat_map(|&output| self.bindings.all[output].pins.clone());
         let mut inputs: Vec<_> = self.inputs.members().map(|it| (it.pin, value(it.pin), it.sent.clone())).collect();
         inputs.sort_by_key(|(pin, ..)| *pin);
         let outputs = outputs.map(|pin| (pin, value(pin))).collect();
@@ -35,19 +35,19 @@ impl Session {
         self.end_initialisation()?;
         self.instance.restore(&snapshot.state)?;
         self.phase = snapshot.phase;
-        self.inputs.changes(&mut self.terminals);
+        self.inputs.changes(&mut self.bindings);
         for (pin, ..) in &snapshot.inputs {
-            let terminal = self.terminals.index_of(*pin);
-            self.inputs.watch(&mut self.terminals, terminal);
+            let binding = self.bindings.index_of(*pin);
+            self.inputs.watch(&mut self.bindings, binding);
         }
         for Member { pin, sent, declared } in self.inputs.members() {
-            let kept = snapshot.inputs.binary_search_by_key(pin, |(pin, ..)| *pin).map(|place| &snapshot.inputs[place]);
-            (self.terminals.pins[*pin].port.value, *sent) = kept.map_or_else(
+            let kept = snapshot.inputs.binary_search_by_key(pin, |(pin, ..)| *pin).map(|index| &snapshot.inputs[index]);
+            (self.bindings.pins[*pin].port.value, *sent) = kept.map_or_else(
                 |_| (declared.clone(), Some(declared.clone())),
                 |(_, value, sent)| (value.clone(), sent.clone()),
             );
         }
-        snapshot.outputs.iter().for_each(|(pin, value)| self.terminals.pins[*pin].port.value.clone_from(value));
+        snapshot.outputs.iter().for_each(|(pin, value)| self.bindings.pins[*pin].port.value.clone_from(value));
         Ok(())
     }
 
@@ -63,7 +63,7 @@ impl Session {
     pub(super) fn load(&mut self, digest: u64, bytes: &[u8]) -> Result<(), AgentError> {
         let (origin, Snapshot { state, phase, outputs, inputs }): (u64, Snapshot<&[u8]>) = saved::read(bytes)?;
         let fits =
-            |pin: usize, value: &Value| self.terminals.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
+            |pin: usize, value: &Value| self.bindings.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
         if origin != digest || !outputs.iter().all(|it| fits(it.0, &it.1)) || !inputs.iter().all(|it| fits(it.0, &it.1))
         {
             return Err(AgentError::new("the checkpoint is of another FMU"));
@@ -74,6 +74,6 @@ impl Session {
 
     /// A run may begin with a restore. Many FMUs can take a state only once they have made their solver.
     fn end_initialisation(&mut self) -> Result<(), AgentError> {
-        if self.phase.mode == Mode::Initialisation { Ok(self.get_ready()?) } else { Ok(()) }
+        if self.phase.mode == Mode::Initialisation { Ok(self.exit_initialisation()?) } else { Ok(()) }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use spam_core::{AgentError, Period, Start, Time};
 
-use super::batches::Reading;
+use super::batches::OutputBatches;
 use super::courses::Courses;
 use super::error::FmuResult;
 use super::inputs::Inputs;
@@ -12,7 +12,7 @@ use super::log::{Listener, Log};
 use super::native::{Batch, Instance, Request};
 use super::parameters::StartValues;
 use super::session::{Phase, Session, Uses};
-use super::terminals::Terminals;
+use super::terminals::Bindings;
 use super::{Capabilities, Causality, FmuError, FmuFile, FmuVariable, Logging, ParamValue, Variability};
 
 /// As [`Fmu`](super::Fmu) describes them.
@@ -30,7 +30,7 @@ pub(super) struct Settings {
 /// What follows from the settings with no code loaded.
 pub(super) struct Layout {
     starts: StartValues,
-    pub(super) terminals: Terminals,
+    pub(super) bindings: Bindings,
 }
 
 impl Settings {
@@ -41,36 +41,36 @@ impl Settings {
 
     pub(super) fn lay_out(&self) -> Result<Layout, Vec<AgentError>> {
         let starts = StartValues::new(self.file.description(), &self.params)?;
-        Ok(Layout { terminals: Terminals::new(self.file.description(), &starts.values), starts })
+        Ok(Layout { bindings: Bindings::new(self.file.description(), &starts.values), starts })
     }
 
-    /// The session takes over the layout's terminals, unless this fails.
+    /// The session takes over the layout's bindings, unless this fails.
     pub(super) fn start(
         &self,
-        Layout { starts, terminals }: &mut Layout,
+        Layout { starts, bindings }: &mut Layout,
         start: &Start<'_>,
     ) -> Result<Session, AgentError> {
         let description = self.file.description();
-        let is_used = |&index: &usize| terminals.all[index].actuators(description).any(|name| start.is_used(&name));
-        let used: Vec<_> = (0..terminals.all.len()).filter(is_used).collect();
-        let courses = Courses::new(description, terminals, &used, self.has_grid());
-        let (instance, can) = self.instantiate(start.name(), courses.intermediate(terminals))?;
-        let is_sized = |&place: &usize| description.variables[place].causality == Causality::StructuralParameter;
+        let is_used = |&index: &usize| bindings.all[index].actuators(description).any(|name| start.is_used(&name));
+        let used: Vec<_> = (0..bindings.all.len()).filter(is_used).collect();
+        let courses = Courses::new(description, bindings, &used, self.has_grid());
+        let (instance, can) = self.instantiate(start.name(), courses.intermediate(bindings))?;
+        let is_sized = |&index: &usize| description.variables[index].causality == Causality::StructuralParameter;
         if let Some(function) = instance.lacks_to_configure().filter(|_| starts.given.iter().any(is_sized)) {
             return Err(AgentError::parameter("file", format_args!("its binary lacks {function}")));
         }
         self.initialise(&instance, starts, start.time())?;
 
-        let mut terminals = std::mem::take(terminals);
+        let mut bindings = std::mem::take(bindings);
         let is_plain = courses.are_none() && !can.event_mode && !can.early_return;
         // A reader in the middle of a cycle needs each output as it is at a step's end.
-        let is_followed = |&index: &usize| terminals.all[index].actuators(description).any(|it| start.is_read(&it));
+        let is_followed = |&index: &usize| bindings.all[index].actuators(description).any(|it| start.is_read(&it));
         let may_hold = is_plain && self.feedthrough && !self.has_grid() && !used.iter().any(is_followed);
-        let (mut inputs, uses) = (Inputs::default(), self.uses(&mut terminals, &used, may_hold));
-        let written: Vec<_> = used.into_iter().filter(|&index| terminals.all[index].is_input).collect();
-        written.into_iter().for_each(|index| inputs.watch(&mut terminals, index));
+        let (mut inputs, uses) = (Inputs::default(), self.uses(&mut bindings, &used, may_hold));
+        let written: Vec<_> = used.into_iter().filter(|&index| bindings.all[index].is_input).collect();
+        written.into_iter().for_each(|index| inputs.watch(&mut bindings, index));
         inputs.forget(|_| true);
-        Ok(Session { instance, can, phase: Phase::default(), terminals, inputs, courses, uses, is_plain })
+        Ok(Session { instance, can, phase: Phase::default(), bindings, inputs, courses, uses, is_plain })
     }
 
     /// Also returns the capabilities that the instance will use.
@@ -93,17 +93,17 @@ impl Settings {
     /// Sets what the user has given, each in the mode that the standards have for it.
     fn initialise(&self, instance: &Instance, starts: &StartValues, time: Time) -> FmuResult<()> {
         let description = self.file.description();
-        let set = |places: &[usize]| {
+        let set = |indices: &[usize]| {
             let mut batches = BTreeMap::new();
-            for (&place, it) in places.iter().map(|place| (place, &description.variables[*place])) {
+            for (&index, it) in indices.iter().map(|index| (index, &description.variables[*index])) {
                 let carrier = it.scalar.carrier(description.standard);
                 let batch = batches.entry(carrier as usize).or_insert_with(|| Batch::new(carrier));
                 let refuse = |cause| FmuError::new(format_args!("`{}`: {cause}", it.name));
-                batch.push(it.reference, &starts.values[place]).map_err(refuse)?;
+                batch.push(it.reference, &starts.values[index]).map_err(refuse)?;
             }
             batches.values_mut().try_for_each(|batch| instance.set(batch))
         };
-        let is = |causality| move |&place: &usize| description.variables[place].causality == causality;
+        let is = |causality| move |&index: &usize| description.variables[index].causality == causality;
         let (sizes, rest): (Vec<_>, Vec<_>) =
             starts.given.iter().copied().partition(is(Causality::StructuralParameter));
         let (inputs, parameters): (Vec<_>, Vec<_>) = rest.into_iter().partition(is(Causality::Input));
@@ -116,24 +116,24 @@ impl Settings {
         set(&inputs)
     }
 
-    /// Sorts the terminals that are `used`, and notes which inputs are followed.
-    fn uses(&self, terminals: &mut Terminals, used: &[usize], may_hold: bool) -> Uses {
+    /// Sorts the bindings that are `used`, and notes which inputs are followed.
+    fn uses(&self, bindings: &mut Bindings, used: &[usize], may_hold: bool) -> Uses {
         let variables = &self.file.description().variables;
         let used: Vec<_> = used
             .iter()
-            .map(|&index| (index, terminals.all[index].is_input, &variables[terminals.all[index].place]))
+            .map(|&index| (index, bindings.all[index].is_input, &variables[bindings.all[index].variable_index]))
             .collect();
         let outputs = used.iter().filter(|(_, is_input, _)| !is_input);
-        for input in outputs.clone().flat_map(|(.., output)| terminals.followed(output)).collect::<Vec<_>>() {
-            terminals.all[input].is_followed = self.feedthrough;
+        for input in outputs.clone().flat_map(|(.., output)| bindings.followed(output)).collect::<Vec<_>>() {
+            bindings.all[input].is_followed = self.feedthrough;
         }
         let reading = |fits: &dyn Fn(&FmuVariable) -> bool| {
-            Reading::of(terminals, outputs.clone().filter(|it| fits(it.2)).map(|it| it.0))
+            OutputBatches::of(bindings, outputs.clone().filter(|it| fits(it.2)).map(|it| it.0))
         };
         let changes = |it: &FmuVariable| !matches!(it.variability, Variability::Constant | Variability::Fixed);
         let is_linked =
-            |input: usize| terminals.all[input].is_continuous() && used.binary_search_by_key(&input, |it| it.0).is_ok();
-        let holds = |it: &FmuVariable| may_hold && it.states_dependencies && terminals.followed(it).any(is_linked);
+            |input: usize| bindings.all[input].is_continuous() && used.binary_search_by_key(&input, |it| it.0).is_ok();
+        let holds = |it: &FmuVariable| may_hold && it.states_dependencies && bindings.followed(it).any(is_linked);
         Uses {
             after_step: outputs.clone().any(|it| holds(it.2)).then(|| reading(&|it| changes(it) && !holds(it))),
             inputs: used.iter().filter(|it| it.2.causality == Causality::Input).map(|it| it.0).collect(),

@@ -7,10 +7,10 @@ use spam_core::{Data, Declare, Editor, Port, Terms, Value};
 use super::{Causality, Description, FmuError, FmuVariable, Scalar, Variability};
 
 /// A variable under one of its names. Reals have one pin, and other types one for each element.
-pub(super) struct Terminal {
+pub(super) struct Binding {
     pub(super) name: String,
     /// The variable's index in the description.
-    pub(super) place: usize,
+    pub(super) variable_index: usize,
     pub(super) reference: u32,
     /// The type that the C functions take.
     pub(super) carrier: Scalar,
@@ -29,31 +29,31 @@ pub(super) struct Terminal {
 /// One actuator.
 pub(super) struct Pin {
     pub(super) port: Port<Value>,
-    /// For an input: whether it is watched, or else [touched](Terminals::touched).
+    /// For an input: whether it is watched, or else [touched](Bindings::touched).
     pub(super) is_noted: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Terminals {
-    pub(super) all: Vec<Terminal>,
+pub(super) struct Bindings {
+    pub(super) all: Vec<Binding>,
     pub(super) pins: Vec<Pin>,
     /// The pins that are not watched and that the graph has loaded, so that no step looks through the others.
     pub(super) touched: Vec<usize>,
 }
 
-impl Terminals {
-    /// `starts` has each variable's elements. An empty array gets no terminal.
+impl Bindings {
+    /// `starts` has each variable's elements. An empty array gets no binding.
     pub(super) fn new(description: &Description, starts: &[Vec<Value>]) -> Self {
         let mut this = Self::default();
-        for (place, (variable, start)) in description.variables.iter().zip(starts).enumerate() {
+        for (index, (variable, start)) in description.variables.iter().zip(starts).enumerate() {
             // An input has one steward whatever it is called, so that its writers meet there.
             let is_input = matches!(variable.causality, Causality::Input | Causality::Parameter);
             for name in variable.names().take(if is_input { 1 } else { usize::MAX }).filter(|_| !start.is_empty()) {
                 let (first, declared) = (this.pins.len(), declared(variable, start));
                 this.pins.extend(declared.iter().map(|value| Pin { port: Port::new(value.clone()), is_noted: false }));
-                this.all.push(Terminal {
+                this.all.push(Binding {
                     name: name.into(),
-                    place,
+                    variable_index: index,
                     reference: variable.reference,
                     carrier: variable.scalar.carrier(description.standard),
                     variability: variable.variability,
@@ -77,15 +77,15 @@ impl Terminals {
         of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static,
     ) {
         let has_ports = description.takes_parts();
-        for terminal in &self.all {
-            let variable = &description.variables[terminal.place];
+        for binding in &self.all {
+            let variable = &description.variables[binding.variable_index];
             let followed =
                 || self.followed(variable).filter(|_| feedthrough).flat_map(|it| self.all[it].actuators(description));
-            for (name, pin) in terminal.actuators(description).zip(terminal.pins.clone()) {
-                let element = name[terminal.name.len()..].to_string();
-                let aliases = variable.names().skip(1).filter(|_| terminal.is_input).map(|it| format!("{it}{element}"));
+            for (name, pin) in binding.actuators(description).zip(binding.pins.clone()) {
+                let element = name[binding.name.len()..].to_string();
+                let aliases = variable.names().skip(1).filter(|_| binding.is_input).map(|it| format!("{it}{element}"));
                 // Where a step has no use for a port, a plain field is quicker.
-                let terms = match (terminal.is_input, has_ports) {
+                let terms = match (binding.is_input, has_ports) {
                     (true, true) => d.input(name, move |agent| of(agent).touch(pin)),
                     (true, false) => d.input(name, move |agent| &mut of(agent).touch(pin).value),
                     (false, true) => d.output(name, move |agent| &mut of(agent).pins[pin].port).follows(followed()),
@@ -98,10 +98,10 @@ impl Terminals {
         }
     }
 
-    /// The terminals of the inputs that a variable follows at once.
+    /// The bindings of the inputs that a variable follows at once.
     pub(super) fn followed(&self, variable: &FmuVariable) -> impl Iterator<Item = usize> {
-        let from = |place| self.all.partition_point(|terminal| terminal.place < place);
-        variable.follows.iter().flat_map(move |&place| from(place)..from(place + 1))
+        let from = |index| self.all.partition_point(|binding| binding.variable_index < index);
+        variable.follows.iter().flat_map(move |&index| from(index)..from(index + 1))
     }
 
     /// The port of an input that is about to be loaded.
@@ -119,25 +119,25 @@ impl Terminals {
         &mut pin.port
     }
 
-    /// The index of the terminal that has this pin.
+    /// The index of the binding that has this pin.
     pub(super) fn index_of(&self, pin: usize) -> usize {
-        self.all.partition_point(|terminal| terminal.pins.end <= pin)
+        self.all.partition_point(|binding| binding.pins.end <= pin)
     }
 
-    pub(super) fn of(&self, pin: usize) -> &Terminal {
+    pub(super) fn of(&self, pin: usize) -> &Binding {
         &self.all[self.index_of(pin)]
     }
 
-    /// The only port of a terminal of reals.
-    pub(super) fn port(&self, terminal: usize) -> &Port<Value> {
-        &self.pins[self.all[terminal].pins.start].port
+    /// The only port of a binding of reals.
+    pub(super) fn port(&self, binding: usize) -> &Port<Value> {
+        &self.pins[self.all[binding].pins.start].port
     }
 }
 
-impl Terminal {
+impl Binding {
     /// The names of its pins.
     pub(super) fn actuators(&self, description: &Description) -> impl Iterator<Item = String> {
-        let is_whole = self.carrier.is_real() || description.variables[self.place].dimensions.is_empty();
+        let is_whole = self.carrier.is_real() || description.variables[self.variable_index].dimensions.is_empty();
         (0..self.pins.len())
             .map(move |index| if is_whole { self.name.clone() } else { format!("{}[{index}]", self.name) })
     }

@@ -33,7 +33,7 @@ pub struct FmuVariable {
     pub(super) nominal: Option<f64>,
     /// What it is.
     pub about: String,
-    /// For an output: the places of the inputs and tunable parameters that it follows at once.
+    /// For an output: the indices of the inputs and tunable parameters that it follows at once.
     #[doc(alias = "direct feedthrough", alias = "dependencies")]
     pub follows: Vec<usize>,
     /// False if it follows them all only because the description does not say.
@@ -76,7 +76,7 @@ pub enum Scalar {
 pub enum Extent {
     /// Always this.
     Fixed(u64),
-    /// The value of the structural parameter or constant at this place.
+    /// The value of the structural parameter or constant at this index.
     Variable(usize),
 }
 
@@ -150,13 +150,13 @@ pub(super) struct Context<'a> {
     /// By name: the element that has a declared type's attributes.
     pub(super) types: HashMap<&'a str, Element<'a>>,
     /// By what the description knows a variable by: its index from 1 in FMI 2, and its value reference in FMI 3.
-    pub(super) places: HashMap<u32, usize>,
+    pub(super) indices: HashMap<u32, usize>,
 }
 
 impl Context<'_> {
-    pub(super) fn place(&self, element: Element<'_>, attribute: &str, text: &str) -> FmuResult<usize> {
-        let place = self.places.get(&element.parse(attribute, text)?).copied();
-        place.ok_or_else(|| element.fault(format_args!("`{attribute}` names the variable {text}, and there is none")))
+    pub(super) fn index(&self, element: Element<'_>, attribute: &str, text: &str) -> FmuResult<usize> {
+        let index = self.indices.get(&element.parse(attribute, text)?).copied();
+        index.ok_or_else(|| element.fault(format_args!("`{attribute}` names the variable {text}, and there is none")))
     }
 }
 
@@ -231,7 +231,7 @@ impl FmuVariable {
         let extent = |dimension: Element<'_>| match dimension.number("start")? {
             Some(length) => Ok(Extent::Fixed(length)),
             None => {
-                context.place(dimension, "valueReference", dimension.required("valueReference")?).map(Extent::Variable)
+                context.index(dimension, "valueReference", dimension.required("valueReference")?).map(Extent::Variable)
             }
         };
         let nominal = holder("nominal").map(|it| it.number::<f64>("nominal")).transpose()?.flatten();

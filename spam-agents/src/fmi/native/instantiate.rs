@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::functions::Versioned;
 use super::log::{self, Subscription};
-use super::step::{self, Visitor};
+use super::step::{self, UpdateSlot};
 use super::{Health, Instance, Library};
 use crate::fmi::error::FmuResult;
 use crate::fmi::log::{Log, Logging};
@@ -38,7 +38,7 @@ pub(in crate::fmi) struct Request<'a> {
 /// Memory that the FMU may point to. All of it is on the heap, so it stays in place when the instance moves.
 pub(super) struct LentMemory {
     /// Its address is the environment, which the FMU passes to the callbacks.
-    pub(super) visitor: Arc<Visitor>,
+    pub(super) update_slot: Arc<UpdateSlot>,
     /// The instance's name, the token, and where the resources are.
     texts: [CString; 3],
     intermediate: Vec<u32>,
@@ -50,14 +50,14 @@ pub(super) struct LentMemory {
 impl Instance {
     pub(in crate::fmi) fn new(library: Arc<Library>, log: Log, request: Request<'_>) -> FmuResult<Self> {
         let Request { description, can, logging, intermediate } = request;
-        let (own, log, visitor) = (&library.functions.own, Arc::new(log), Arc::new(Visitor::default()));
-        let environment = Arc::as_ptr(&visitor).cast::<c_void>();
+        let (own, log, update_slot) = (&library.functions.own, Arc::new(log), Arc::new(UpdateSlot::default()));
+        let environment = Arc::as_ptr(&update_slot).cast::<c_void>();
         let resources = match own {
             Versioned::Fmi2(_) => uri(&library.resources).into_bytes(),
             Versioned::Fmi3(_) => [library.resources.as_os_str().as_encoded_bytes(), &[MAIN_SEPARATOR as u8]].concat(),
         };
         let lent = LentMemory {
-            visitor,
+            update_slot,
             texts: [c_string(log.agent())?, c_string(description.token.as_str())?, c_string(resources)?],
             intermediate,
             callbacks: vec![log::fmi2(), calloc as _, free as _, ptr::null(), environment],
@@ -74,8 +74,8 @@ impl Instance {
                 let count = lent.intermediate.len();
                 let intermediate = if count == 0 { ptr::null() } else { lent.intermediate.as_ptr() };
                 let resources = if library.resources.is_dir() { resources } else { ptr::null() };
-                let (events, early, visit) =
-                    (can.event_mode, can.early_return, (count > 0).then_some(step::visit as _));
+                let (events, early, on_update) =
+                    (can.event_mode, can.early_return, (count > 0).then_some(step::intermediate_update as _));
                 // SAFETY: likewise, and `count` is the length of `intermediate`.
                 unsafe {
                     f(
@@ -90,7 +90,7 @@ impl Instance {
                         count,
                         environment.cast_mut(),
                         log::fmi3,
-                        visit,
+                        on_update,
                     )
                 }
             }),

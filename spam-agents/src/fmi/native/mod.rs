@@ -25,7 +25,7 @@ use functions::{Component, Fmi3, Function, Plain, Status, Versioned};
 pub(super) use instantiate::Request;
 pub(super) use library::Library;
 pub(super) use states::State;
-pub(super) use step::{Stepped, Visit};
+pub(super) use step::{IntermediateUpdate, StepOutcome};
 pub(super) use values::Batch;
 
 const WARNING: Status = 1;

@@ -45,8 +45,8 @@ impl Structure {
         let component = &self.system.components[*component];
         let size = |extent: &Extent| match *extent {
             Extent::Fixed(size) => Some(size),
-            Extent::Variable(place) => {
-                let length = &component.file.description().variables[place];
+            Extent::Variable(index) => {
+                let length = &component.file.description().variables[index];
                 component.params.get(&length.name).map_or(&length.start, |it| &it.0).first()?.trim().parse().ok()
             }
         };
@@ -181,7 +181,7 @@ impl Structure {
         let component = &self.system.components[component];
         let description = component.file.description();
         let starts = StartValues::new(description, &component.params).map_err(|faults| FmuError::new(&faults[0]))?;
-        let elements = elements(starts.values[description.places()[like.name.as_str()]].len())?;
+        let elements = elements(starts.values[description.indices()[like.name.as_str()]].len())?;
         Ok(elements.iter().flat_map(Value::components).copied().collect::<Vec<_>>().to_value())
     }
 }

@@ -30,7 +30,7 @@ pub(super) struct Structure {
     /// The outermost system's connectors come first.
     pub(super) points: Vec<Point>,
     pub(super) outermost: usize,
-    /// With the places of its variables, by name.
+    /// With the indices of its variables, by name.
     files: HashMap<PathBuf, (FmuFile, HashMap<String, usize>)>,
     elements: usize,
 }
@@ -86,8 +86,8 @@ impl Structure {
 
     /// The variable of a component that has this name.
     pub(super) fn variable(&self, component: usize, name: &str) -> Option<(&FmuVariable, Option<Unit>)> {
-        let (file, places) = &self.files[&self.system.components[component].path];
-        let variable = &file.description().variables[*places.get(name)?];
+        let (file, indices) = &self.files[&self.system.components[component].path];
+        let variable = &file.description().variables[*indices.get(name)?];
         Some((variable, variable.unit.as_deref().map(|unit| file.description().units.get(unit))))
     }
 
@@ -191,8 +191,8 @@ impl Structure {
     fn open(&mut self, path: &Path) -> FmuResult<FmuFile> {
         if !self.files.contains_key(path) {
             let file = FmuFile::open(path)?;
-            let places = file.description().places().into_iter().map(|(name, place)| (name.into(), place)).collect();
-            self.files.insert(path.into(), (file, places));
+            let indices = file.description().indices().into_iter().map(|(name, index)| (name.into(), index)).collect();
+            self.files.insert(path.into(), (file, indices));
         }
         Ok(self.files[path].0.clone())
     }
