@@ -17,7 +17,7 @@ fn policies(tolerance: f64) -> [Loops; 2] {
 }
 
 fn looped(cycle: &str, policy: Loops, links: &[(&str, &str)]) -> Graph {
-    let mut graph = stage(cycle);
+    let mut graph = base_graph(cycle);
     graph.loops(policy);
     links.iter().for_each(|&(from, to)| _ = graph.link(Link::new(from, to)));
     graph
@@ -190,7 +190,7 @@ fn members_with_grids_of_their_own_sample_each_other_exactly() {
 #[test]
 fn any_agent_can_be_a_member_and_a_snapshot_holds_the_loop_s_stride() {
     let swing = || DoublePendulum::default().angles([1.0, 0.5]).tolerance(1e-11);
-    let mut damped = stage("1");
+    let mut damped = base_graph("1");
     damped.agent("p", swing().damping(0.3));
     let expected = at(&mut damped.build().unwrap(), 2.0, ["p.angle1", "p.angle2"]);
     for policy in policies(1e-9) {

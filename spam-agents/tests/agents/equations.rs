@@ -5,7 +5,7 @@ use spam_agents::{Discrete, Equations, Ode, OdeSolver};
 use crate::*;
 
 fn simulate(cycle: &str, equations: Equations, links: &[Link]) -> Simulation {
-    let mut graph = stage(cycle);
+    let mut graph = base_graph(cycle);
     graph.agent("a", Ode::new(&equations, OdeSolver::default()));
     graph.agent("sum", Ode::new(&Equations::default().input("u", 0.0).state("area", 0.0, "u"), OdeSolver::default()));
     links.iter().for_each(|link| _ = graph.link(link.clone()));
@@ -84,7 +84,7 @@ fn a_state_may_be_a_vector_and_follows_a_course_that_is_written() {
 fn a_discrete_agent_samples_holds_and_moves_all_its_states_together() {
     let equations =
         Equations::default().input("u", 0.0).state("a", 0.0, "b").state("b", 1.0, "a + b").output("y", "a + u + dt");
-    let mut graph = stage("0.25");
+    let mut graph = base_graph("0.25");
     graph.agent("d", Discrete::new(&equations, "0.5".parse().unwrap()));
     graph.link(timed("d.u", "100 * t"));
     let mut simulation = graph.build().unwrap();
@@ -108,7 +108,7 @@ fn mistakes_in_equations_are_refused_by_their_field() {
         (some().unit("v", "m"), "units.v", "no `v`"),
     ];
     for (equations, field, cause) in cases {
-        let mut graph = stage("1");
+        let mut graph = base_graph("1");
         graph.agent("a", Ode::new(&equations, OdeSolver::default()));
         let error = graph.build().unwrap_err();
         let [finding] = error.findings() else { panic!("{error}") };
@@ -119,7 +119,7 @@ fn mistakes_in_equations_are_refused_by_their_field() {
 #[test]
 fn a_checkpoint_brings_states_back_and_leaves_parameters_as_they_are() {
     let [mut first, mut second] = [1.0, 10.0].map(|gain| {
-        let mut graph = stage("1");
+        let mut graph = base_graph("1");
         let sum = Equations::default().param("gain", gain).state("x", 0.0, "x + gain");
         graph.agent("sum", Discrete::new(&sum, "1".parse().unwrap()));
         graph.build().unwrap()

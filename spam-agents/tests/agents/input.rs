@@ -9,7 +9,7 @@ use spam_core::Resolve;
 use crate::*;
 
 fn play(cycle: &str, gravity: f64, script: &[(f64, Gesture)]) -> Simulation {
-    let mut graph = stage(cycle);
+    let mut graph = base_graph(cycle);
     graph.agent("p", DoublePendulum::default().gravity(gravity).tolerance(1e-11));
     graph
         .agent("hand", PendulumInput::default().script(script.iter().map(|&(time, gesture)| (seconds(time), gesture))));
@@ -96,7 +96,7 @@ fn the_display_redraws_only_when_its_state_is_new() {
 
 #[test]
 fn a_button_is_held_for_a_while_or_toggled() {
-    let (mut graph, button) = (stage("0.25"), Button::new("Fire").pressed_by('f').script([0.5, 2.0].map(seconds)));
+    let (mut graph, button) = (base_graph("0.25"), Button::new("Fire").pressed_by('f').script([0.5, 2.0].map(seconds)));
     assert_eq!((button.label(), button.key()), ("Fire", Some('f')));
     graph.agent("held", button.clone().holds(seconds(0.5)));
     graph.agent("toggled", button.toggles(true));

@@ -11,7 +11,7 @@ fn keys<T: Data + Clone>(keys: &[(f64, T)]) -> Keyframes {
 }
 
 fn values<T: Data>(keyframes: Keyframes, times: impl IntoIterator<Item = f64>) -> Vec<T> {
-    let mut graph = stage("100");
+    let mut graph = base_graph("100");
     graph.agent("k", keyframes);
     let mut simulation = graph.build().unwrap();
     times
@@ -85,7 +85,7 @@ fn bad_keys_are_refused_by_their_place() {
         (keys(&[(0.0, 1.0)]).repeat(), "repeat"),
     ];
     for (keyframes, field) in cases {
-        let mut graph = stage("1");
+        let mut graph = base_graph("1");
         graph.agent("k", keyframes);
         let error = graph.build().unwrap_err();
         assert_eq!(error.findings().iter().map(|finding| finding.places()[0].field()).collect::<Vec<_>>(), [field]);

@@ -21,7 +21,7 @@ fn window(from: f64, to: f64) -> Interval {
 }
 
 /// A graph with an agent `any`, from which [`timed`] links start.
-fn stage(cycle: &str) -> Graph {
+fn base_graph(cycle: &str) -> Graph {
     let mut graph = Graph::new(Clock::new(cycle.parse().unwrap()));
     graph.agent("any", spam_agents::Variable::new(0.0));
     graph

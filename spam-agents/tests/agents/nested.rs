@@ -6,7 +6,7 @@ use spam_core::*;
 use crate::*;
 
 fn inner() -> Simulation {
-    let mut graph = stage("0.1");
+    let mut graph = base_graph("0.1");
     graph.agent("p", DoublePendulum::default().angles([2.0, 2.5]));
     graph.agent("total", Variable::new(0.0));
     graph.agent("double", Variable::new(0.0));
@@ -22,7 +22,7 @@ fn inner() -> Simulation {
 fn it_keeps_its_own_clock_and_gives_the_bits_of_a_run_alone() {
     let expected = at(&mut inner(), 2.0, ["p.angle2"]);
     for (cycle, offset) in [("1", 0.0), ("0.03", 0.55), ("0.25", -1.0)] {
-        let mut graph = stage(cycle);
+        let mut graph = base_graph(cycle);
         graph.agent("in", Nested::new(inner(), seconds(offset)));
         let mut simulation = graph.build().unwrap();
         let start = simulation.snapshot().unwrap();
@@ -35,7 +35,7 @@ fn it_keeps_its_own_clock_and_gives_the_bits_of_a_run_alone() {
 
 #[test]
 fn outer_writers_join_the_inner_stewards_with_their_weights() {
-    let mut graph = stage("1");
+    let mut graph = base_graph("1");
     graph.agent("in", Nested::new(inner(), Time::ZERO));
     graph.link(timed("in.total.value", "20").weight(2.0).during(window(1.0, 3.0)));
     graph.link(timed("in.total.value", "30").during(window(2.0, 3.0)));
@@ -47,7 +47,7 @@ fn outer_writers_join_the_inner_stewards_with_their_weights() {
 
 #[test]
 fn an_inner_jump_never_shows_early_and_an_inner_event_keeps_its_time() {
-    let mut graph = stage("1");
+    let mut graph = base_graph("1");
     graph.agent("in", Nested::new(inner(), seconds(0.5)));
     let mut simulation = graph.build().unwrap();
     assert_eq!([0.76, 0.8].map(|time| at(&mut simulation, time, ["in.step.value"])[0]), [0.0, 1.0]);

@@ -13,7 +13,7 @@ fn chaotic() -> DoublePendulum {
 }
 
 fn simulate(cycle: &str, pendulum: DoublePendulum, links: &[Link]) -> Simulation {
-    let mut graph = stage(cycle);
+    let mut graph = base_graph(cycle);
     graph.agent("p", pendulum);
     links.iter().for_each(|link| _ = graph.link(link.clone()));
     graph.build().unwrap()
@@ -148,7 +148,7 @@ fn an_arm_follows_a_written_angle_velocity_or_acceleration_and_the_other_feels_i
 
 /// Weightless and at rest, with the upper arm on these keys.
 fn keyed(cycle: &str, keys: &[(f64, f64)]) -> Simulation {
-    let mut graph = stage(cycle);
+    let mut graph = base_graph(cycle);
     graph.agent("p", chaotic().gravity(0.0).angles([0.0, 0.5]));
     graph.agent("k", Keyframes::new(keys.iter().map(|&(time, angle)| (seconds(time), angle))));
     graph.link(Link::new("k.value", "p.angle1").during(window(0.0, 0.9)));
@@ -208,7 +208,7 @@ fn a_write_that_does_not_count_shows_in_neither_state_nor_energy() {
             ("angle", &by_angle, &["velocity", "acceleration"]),
             ("velocity", &by_velocity, &["acceleration"]),
         ] {
-            let mut graph = stage("0.5");
+            let mut graph = base_graph("0.5");
             graph.agent("p", uneven());
             graph.link(timed(&format!("p.{driven}{n}"), formula));
             for name in ignored {
@@ -244,7 +244,7 @@ fn a_velocity_that_an_angle_outranks_in_the_same_instant_leaves_no_trace() {
 fn its_bits_do_not_depend_on_which_outputs_are_traced() {
     let outputs = ["angle1", "angle2", "velocity1", "velocity2", "acceleration1", "acceleration2", "energy", "state"];
     let run = |drive: &Option<Link>, traced: &[&str]| {
-        let mut graph = stage("0.25");
+        let mut graph = base_graph("0.25");
         graph.agent("p", uneven());
         drive.iter().for_each(|link| _ = graph.link(link.clone()));
         for &name in traced {
@@ -274,7 +274,7 @@ fn its_bits_do_not_depend_on_which_outputs_are_traced() {
 #[test]
 fn one_pendulum_reads_another_s_dense_output() {
     let run = |cycle| {
-        let mut graph = stage(cycle);
+        let mut graph = base_graph(cycle);
         graph.agent("leader", chaotic());
         graph.agent("p", uneven());
         graph.link(Link::new("leader.angle2", "p.angle1"));
@@ -324,7 +324,7 @@ fn a_written_angle_has_its_speed_a_year_into_the_run() {
 #[test]
 fn an_arm_is_let_go_where_its_writer_s_weight_reaches_zero() {
     let run = |cycle, link: Link, weight| {
-        let mut graph = stage(cycle);
+        let mut graph = base_graph(cycle);
         graph.agent("p", uneven());
         graph.link(link.named("lead"));
         graph.link(timed("lead.weight", weight));

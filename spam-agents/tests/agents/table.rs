@@ -5,7 +5,7 @@ use spam_agents::table::{Cells, Decimal, Table, TableFormat};
 use crate::*;
 
 fn read(bytes: &[u8], decimal: Option<Decimal>) -> Simulation {
-    let mut graph = stage("10");
+    let mut graph = base_graph("10");
     graph.agent(
         "table",
         Table::parse(bytes, &decimal.into_iter().fold(TableFormat::default(), TableFormat::decimal))
@@ -114,7 +114,7 @@ fn columns_of_other_types_keep_their_values_whole_and_hold_between_rows() {
     let format = kinds.into_iter().fold(TableFormat::default(), |format, (name, cells)| format.column(name, cells));
     let parse = |text: &str| Table::parse(text.as_bytes(), &format);
     let text = "time,n,on,say,d,v[0],v[1]\n0,9007199254740993,TRUE,\"a, b\",1,0,4\n2,-1,0,007,3,2,0\n";
-    let mut graph = stage("1");
+    let mut graph = base_graph("1");
     graph.agent("table", parse(text).unwrap());
     let mut simulation = graph.build().unwrap();
     assert_eq!(at(&mut simulation, 1.0, ["table.d"]), [1.0]);
