@@ -148,15 +148,15 @@ fn restore_progress(plan: &Plan, agent: &AgentPlan, stored: format1::Progress, t
     let reached = Time::from_ticks(stored.reached).filter(|&reached| reached >= time || !agent.advances())?;
     (stored.tracks.len() == agent.layout.count).then_some(())?;
     let restore = |(mut track, id): (format1::Track, ActuatorId)| {
-let actuator = &plan.stewards[id].actuator;
-// An output that was derived when this was saved has a blank track.
-if !actuator.follows().is_empty() && track.latest == Value::default() && !track.latest.is(actuator.ty()) {
-track.latest = actuator.initial.clone();
-}
-restore_track(track, actuator.has_field().then(|| actuator.ty()))
-};
-let tracks = stored.tracks.into_iter().zip(agent.actuators()).map(restore).collect::<Option<_>>()?;
-Some(Progress { reached, tracks, ends_run: optional_time(stored.ends_run)?.map(Box::new), reloads_inputs: true })
+        let actuator = &plan.stewards[id].actuator;
+        // An output that was derived when this was saved has a blank track.
+        if !actuator.follows().is_empty() && track.latest == Value::default() && !track.latest.is(actuator.ty()) {
+            track.latest = actuator.initial.clone();
+        }
+        restore_track(track, actuator.has_field().then(|| actuator.ty()))
+    };
+    let tracks = stored.tracks.into_iter().zip(agent.actuators()).map(restore).collect::<Option<_>>()?;
+    Some(Progress { reached, tracks, ends_run: optional_time(stored.ends_run)?.map(Box::new), reloads_inputs: true })
 }
 
 fn optional_time(ticks: Option<format1::Ticks>) -> Option<Option<Time>> {

@@ -41,9 +41,7 @@ impl Function {
         match (&self.body, arguments) {
             (Body::Each(f), [Value::Real(x)]) => *x = f(*x),
             (Body::Arithmetic(_, f), [Value::Real(x), Value::Real(y)]) => *x = f(*x, *y),
-            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => {
-                x.iter_mut().for_each(|x| *x = f(*x, *y))
-            }
+            (Body::Arithmetic(_, f), [Value::Vector(x), Value::Real(y)]) => x.iter_mut().for_each(|x| *x = f(*x, *y)),
             (Body::Arithmetic(_, f), [Value::Vector(x), Value::Vector(y)]) if x.len() == y.len() => {
                 x.iter_mut().zip(y.iter()).for_each(|(x, y)| *x = f(*x, *y));
             }

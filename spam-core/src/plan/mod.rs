@@ -129,7 +129,8 @@ impl Plan {
                 self.stewards.iter().filter(|steward| steward.owner().is_none()).map(|steward| &*steward.name);
             let siblings = attributes.clone().filter(|attribute| attribute.split('.').next() == Some(owner));
             if siblings.clone().next().is_some() {
-                return Finding::error(format_args!("there is no actuator `{name}`")).with_help(suggest(name, siblings));
+                return Finding::error(format_args!("there is no actuator `{name}`"))
+                    .with_help(suggest(name, siblings));
             }
             let owners = self.agents.iter().map(|agent| agent.name.as_str());
             let owners = owners.chain(attributes.filter_map(|attribute| attribute.strip_suffix(".weight")));

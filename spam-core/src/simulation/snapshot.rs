@@ -241,15 +241,16 @@ impl Simulation {
             places(&scope.memories, &held.memories)
                 .for_each(|(id, place)| signals.nodes[id].memory.clone_from(&image.memories[place]));
             // Only its agent knows the value of an output that was derived, and not read, when a checkpoint was saved.
-for &id in scope.actuators.iter().filter(|_| snapshot.is_stored) {
-let (steward, own) = (&cx.plan.stewards[id], &evaluator.state.signals.stewards[id]);
-let is_unknown = steward.is_plain_track() && steward.actuator.follows_smoothly() && own.committed.get().is_none();
-if let Some(agent) = steward.agent.filter(|&agent| is_unknown && evaluator.state.is_here(cx, agent)) {
-evaluator.touch(cx.plan, agent);
-is_incomplete = true;
-}
-}
-Ok(is_incomplete)
+            for &id in scope.actuators.iter().filter(|_| snapshot.is_stored) {
+                let (steward, own) = (&cx.plan.stewards[id], &evaluator.state.signals.stewards[id]);
+                let is_unknown =
+                    steward.is_plain_track() && steward.actuator.follows_smoothly() && own.committed.get().is_none();
+                if let Some(agent) = steward.agent.filter(|&agent| is_unknown && evaluator.state.is_here(cx, agent)) {
+                    evaluator.touch(cx.plan, agent);
+                    is_incomplete = true;
+                }
+            }
+            Ok(is_incomplete)
         })?;
         if is_incomplete {
             self.disturb();

@@ -63,7 +63,9 @@ fn conflicts(plan: &Plan, steward: &StewardPlan) -> Vec<Finding> {
                 && steward.writers.iter().any(|&sink| is_driven(plan, plan.nodes[sink].priority()));
             let caveat = may_tie.then_some("if driven priorities are equal at an instant that is read, the run fails");
             overlaps
-                .map(|overlap| report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves")).with_help(caveat))
+                .map(|overlap| {
+                    report(Severity::Note, overlap, &format!("which `{resolve:?}` resolves")).with_help(caveat)
+                })
                 .collect()
         }
         _ => refused.into_iter().map(|tie| report(Severity::Error, tie, outcome).with_help(Some(help))).collect(),

@@ -171,7 +171,9 @@ impl Resolver {
     fn claim(&mut self, name: &str, part: Part, field: &'static str) -> bool {
         if !is_name(name) {
             let help = "a name is made of letters, digits, `_` and `-`";
-            self.report(Finding::error(format_args!("`{name}` cannot be a name")).with_help(Some(help)).at(part, field));
+            self.report(
+                Finding::error(format_args!("`{name}` cannot be a name")).with_help(Some(help)).at(part, field),
+            );
             self.reserved.insert(name.split('.').next().unwrap_or(name).into());
         }
         let (first, first_field) = *self.claimed.entry(name.into()).or_insert((part, field));

@@ -90,8 +90,12 @@ impl Blocks {
                     if let Some(from) = self.direct[block].advance(state, cx, block, self.stepped.stopwatch())? {
                         let (schedule, ops) = cx.subset.general_steps(cx.interval, block);
                         self.stepped.take_heaviest();
-self.advance(state, &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx }, ops)?;
-self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
+                        self.advance(
+                            state,
+                            &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx },
+                            ops,
+                        )?;
+                        self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
                     }
                 }
                 StepOp::FindStop => {

@@ -213,7 +213,10 @@ impl Signals {
     /// The committed value. A conflict's result is stored only with `stores_result`.
     #[inline]
     pub(crate) fn look_up(&self, cx: &Context<'_>, id: ActuatorId, stores_result: bool) -> Result<Value, Error> {
-        self.stewards[id].committed.get().map_or_else(|| self.compute_committed(cx, id, stores_result), |value| Ok(value.clone()))
+        self.stewards[id]
+            .committed
+            .get()
+            .map_or_else(|| self.compute_committed(cx, id, stores_result), |value| Ok(value.clone()))
     }
 
     fn compute_committed(&self, cx: &Context<'_>, id: ActuatorId, stores_result: bool) -> Result<Value, Error> {

@@ -44,7 +44,9 @@ impl Timing {
         began: Began,
         stopwatch: Option<&Stopwatch>,
         threads: Option<&Stopwatch>,
-        singles: usize) { self.elapsed += stopwatch.zip(began.measured).map_or(Duration::ZERO, |(it, began)| it().saturating_sub(began));
+        singles: usize,
+    ) {
+        self.elapsed += stopwatch.zip(began.measured).map_or(Duration::ZERO, |(it, began)| it().saturating_sub(began));
         if let Some((stopwatch, (began, steps))) = threads.zip(began.probed) {
             self.note_cost(
                 stopwatch().saturating_sub(began).as_secs_f64() / (singles as u64 * (self.steps - steps)) as f64,
