@@ -9,15 +9,22 @@ use crate::harness::*;
 
 const SCENES: [&str; 4] = ["agents", "library", "loops", "hosts"];
 
+/// The release sampled the input of this nested scene, which now follows its course, so only its first row is compared.
+/// A test below has the exact rows of a nested scene.
+const NESTED_COLUMN: &str = "inner.p.angle1";
+
 /// The rows are the last of those in `file`.
 #[track_caller]
 fn assert_rows(outcome: Outcome, folder: &Folder, file: &str, count: usize) {
     let (header, stored) = (outcome.out.lines().next(), folder.read(file));
     assert_eq!((outcome.status, header), (Some(0), stored.lines().next()), "{}", outcome.err);
+    let nested = header.unwrap().split(',').position(|name| name == NESTED_COLUMN);
     let (rows, stored) = (outcome.rows(), stored_rows(folder, file));
     assert_eq!(rows.len(), count);
-    for (row, stored) in rows.iter().rev().zip(stored.iter().rev()) {
-        assert!(row.iter().zip(stored).all(|(a, b)| (a - b).abs() < 1e-6), "{file}: {row:?} is not {stored:?}");
+    for (index, (row, stored)) in rows.iter().zip(&stored[stored.len() - count..]).enumerate() {
+        let is_near =
+            |(column, (a, b)): (usize, (&f64, &f64))| (a - b).abs() < 1e-6 || (index > 0 && nested == Some(column));
+        assert!(row.iter().zip(stored).enumerate().all(is_near), "{file}: {row:?} is not {stored:?}");
     }
 }
 
@@ -25,8 +32,10 @@ fn assert_rows(outcome: Outcome, folder: &Folder, file: &str, count: usize) {
 fn scenes_and_checkpoints_of_format_1_run_as_they_did() {
     for (name, (all, resumed)) in SCENES.into_iter().zip([(29, 13), (25, 13), (25, 13), (61, 31)]) {
         let (folder, rows) = (Folder::of_format_1(&format!("{name}.ron")), format!("{name}.rows"));
-        assert_rows(folder.call("run", &[]), &folder, &rows, all);
         assert_rows(folder.call("run", &["--resume", &format!("{name}.checkpoint")]), &folder, &rows, resumed);
+        // The upgrade step for the release's rate limit.
+        folder.write("scene.ron", folder.read("scene.ron").replace("RateLimit", "SampledRateLimit"));
+        assert_rows(folder.call("run", &[]), &folder, &rows, all);
     }
 }
 
@@ -207,5 +216,19 @@ fn each_text_of_a_newer_format_is_refused_with_that_cause_alone() {
         let outcome = folder.run(call);
         outcome.assert_ended(2, &[file, "newer version", "format 2"]);
         assert!(!outcome.err.contains("no field") && !outcome.err.contains("no kind"), "{}", outcome.err);
+    }
+}
+
+/// Each is of the scene of its name in `formats/1`, at 1.5 s.
+#[test]
+fn checkpoints_of_format_2_go_on_as_an_unbroken_run_does() {
+    for name in ["agents", "library", "loops", "hosts", "forecast", "units", "nested", "stopping"] {
+        let folder = Folder::of_format_1(&format!("{name}.ron"));
+        let stored = root().join(format!("tests/formats/2/{name}.checkpoint"));
+        let resumed = rows_of_the_same_edition(folder.call("run", &["--resume", stored.to_str().unwrap()]));
+        let unbroken = folder.call("run", &[]).succeeded().rows();
+        let expected: Vec<_> = unbroken.iter().filter(|row| row[0] >= 1.5).collect();
+        assert_eq!((std::fs::read(&stored).unwrap()[4], resumed.len()), (2, expected.len()), "{name}");
+        resumed.iter().zip(expected).for_each(|(row, expected)| assert_near(row, expected));
     }
 }

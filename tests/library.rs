@@ -283,7 +283,7 @@ fn the_graph_shows_a_summation_s_feedback_edge() {
 fn a_run_stops_on_a_condition() {
     let rows =
         scene("", "").call("run", &["--set", "clock.stop_when=t.value > 2.5 && v.value == 0"]).succeeded().rows();
-    assert_eq!(rows.last().unwrap()[0], 3.0);
+    assert!((rows.last().unwrap()[0] - 2.5).abs() < 1e-12, "{rows:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `spam` command, used as its users use it.
 
 mod bad_input;
+mod batches;
 mod defaults;
 mod examples;
 mod fmu;

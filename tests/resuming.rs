@@ -115,7 +115,7 @@ fn a_checkpoint_that_is_damaged_newer_or_of_another_scene_is_refused_with_the_ca
         (changed(100, !good[100]), "damaged"),
         (good[..good.len() / 2].to_vec(), "cut short"),
         (Vec::new(), "cut short"),
-        (changed(4, 2), "newer version"),
+        (changed(4, 3), "newer version"),
         (folder.bytes("scene.ron"), "no checkpoint"),
         (folder.bytes("loops.checkpoint"), "another scene"),
     ];
@@ -199,7 +199,7 @@ fn a_run_that_its_condition_has_ended_says_so_and_goes_no_further() {
     };
     call("--save", "1").succeeded();
     let resumed = call("--resume", "1");
-    resumed.assert_ended(0, &["has ended this run at 1.125 s"]);
+    resumed.assert_ended(0, &["has ended this run at 1.000000000000"]);
     assert_eq!(resumed.rows().len(), 1);
     call("--resume", "2").assert_ended(2, &["another scene"]);
 }

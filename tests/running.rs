@@ -158,17 +158,19 @@ const LOOPS: &str = r#"links: [
 ]"#;
 
 #[test]
-fn check_names_each_loop_and_a_run_warns_once_of_an_algebraic_one() {
+fn check_names_each_loop_and_a_run_under_forecast_warns_once_of_an_algebraic_one() {
     let folder = scene(r#""p": DoublePendulum, "a": Variable, "b": Variable"#, LOOPS);
     let loops = ["a loop: p.angle1 → p.torque1 → p.angle1", "an algebraic loop: a.value → b.value → a.value"];
-    let report = folder.call("check", &[]).succeeded().out;
+    let forecast = ["--set", "loops=Forecast"];
+    let report = folder.call("check", &forecast).succeeded().out;
     assert!(
         loops.iter().all(|named| report.contains(named)) && report.ends_with("3 agents, 2 loops, 1 warning\n"),
         "{report}"
     );
-    let warnings = folder.call("run", &[]).succeeded().err;
+    let warnings = folder.call("run", &forecast).succeeded().err;
     assert!(warnings.matches("warning: ").count() == 1 && warnings.contains(loops[1]) && !warnings.contains(loops[0]));
     folder.call("run", &["--set", "loops=Refuse"]).assert_ended(2, &loops);
+    folder.call("run", &[]).assert_ended(1, &["a.value → b.value", "disagree"]);
 }
 
 #[test]

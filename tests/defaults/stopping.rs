@@ -77,7 +77,8 @@ fn a_condition_that_holds_at_the_start_or_never_leaves_one_row_or_all() {
 
 #[test]
 fn an_event_on_a_row_or_on_the_stop_is_counted_in_the_row_that_shows_its_effect() {
-    for solver in ["Adaptive(tolerance: 1e-9)", "Euler(step: 0.25)"] {
+    // A fixed step looks for events at its start, so their effect shows at its end.
+    for (solver, lag) in [("Adaptive(tolerance: 1e-9)", 0.0), ("Euler(step: 0.25)", 0.25)] {
         let scene = format!(
             r#"Scene(
                 clock: (stop: 3, step: 1),
@@ -90,7 +91,7 @@ fn an_event_on_a_row_or_on_the_stop_is_counted_in_the_row_that_shows_its_effect(
             )"#
         );
         for cycle in [0.25, 0.75, 1.0, 3.0] {
-            let ticks = |t: f64| (t.max(0.0) / 0.75).floor();
+            let ticks = |t: f64| ((t - lag).max(0.0) / 0.75).floor();
             let rows = quiet_rows(run(&scene, &[&format!("clock.step={cycle}")]));
             assert_follow(&rows, 0.0, |t| [ticks(t), ticks(t) - ticks(t - cycle)]);
         }

@@ -88,9 +88,10 @@ fn a_star_that_leaves_out_a_name_with_a_near_match_warns() {
         )
     };
     for near in ["torqe", "Torque"] {
-        for verb in ["check", "run"] {
-            Folder::with(scene(near)).call(verb, &[]).assert_ended(0, &["warning", "torque", near]);
-        }
+        let (folder, words) = (Folder::with(scene(near)), ["warning", "torque", near]);
+        folder.call("run", &[]).assert_ended(0, &words);
+        let report = folder.call("check", &[]).succeeded().out;
+        assert!(words.iter().all(|word| report.contains(word)), "{report}");
     }
     assert_follow(&quiet_rows(run(&scene("humidity"), &[])), 0.0, |_| [1.0, 0.0]);
 }

@@ -67,7 +67,7 @@ fn a_snapshot_and_a_checkpoint_give_the_same_bits_again() {
         simulation.write(gain, 3.0).unwrap();
         let (snapshot, checkpoint) = (simulation.snapshot().unwrap(), simulation.save().unwrap());
         let expected = onward(&mut simulation);
-        assert_eq!(expected, [undisturbed[0], undisturbed[1], 3.0 * undisturbed[2], 8.0]);
+        assert_eq!(expected, [undisturbed[0], undisturbed[1], 3.0 * undisturbed[2], undisturbed[3]]);
         simulation.write(gain, 7.0).unwrap();
         simulation.restore(&snapshot).unwrap();
         assert_eq!(onward(&mut simulation), expected);

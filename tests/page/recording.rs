@@ -130,3 +130,14 @@ fn of_a_large_scene_only_what_is_watched_is_sent() {
     );
     assert_eq!((tab.value("a1234.x"), &tab.seen["rows"]["total"]), (&json!(1234.0), &json!(2)));
 }
+
+#[test]
+fn the_plots_have_the_rows_of_a_grid_that_is_finer_than_the_cycle() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 2, step: 1, record_every: 0.25), agents: {"a": Ode(states: {"x": (start: 1, rate: "-x")})})"#,
+    );
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.step(2);
+    let shown = tab.download(json!({"Export": {"actuators": ["a.x"], "from": 0, "to": 2}}));
+    assert_eq!((shown.lines().count(), &shown), (10, &folder.call("run", &[]).succeeded().out));
+}

@@ -91,8 +91,10 @@ fn a_run_that_a_condition_has_ended_ends_there_after_a_scrub_too() {
     );
     let (_running, mut tab) = Tab::on(&folder, &[]);
     tab.step(9);
+    let end = tab.time();
+    assert!((end - 2.5).abs() < 1e-12, "{end}");
     tab.ask([json!({"Seek": 0}), json!({"Seek": 8}), json!("Step")]);
-    assert_eq!((tab.time(), &tab.seen["status"]["finished"]), (3.0, &json!(true)));
+    assert_eq!((tab.time(), &tab.seen["status"]["finished"]), (end, &json!(true)));
 }
 
 #[test]

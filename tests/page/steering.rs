@@ -135,3 +135,17 @@ fn a_field_is_entered_and_nudged_with_all_its_digits_and_arrows_scrub_by_whole_c
     assert!(log.contains("0.502, 1234.5678, 0"), "{log}");
     page.close();
 }
+
+#[test]
+fn a_loop_that_cannot_be_solved_is_shown_with_its_disagreement() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (step: 1),
+            agents: {"a": Variable, "b": Variable},
+            links: [(from: "a.value", to: "b.value"), (from: "b.value", to: "a.value", map: "x + 1", during: (2, 9))],
+        )"#,
+    );
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    let status = tab.step(3)["status"].to_string();
+    assert!(status.contains("a.value → b.value") && status.contains("disagree"), "{status}");
+}

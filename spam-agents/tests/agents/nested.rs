@@ -19,12 +19,17 @@ fn inner() -> Simulation {
 }
 
 #[test]
-fn it_keeps_its_own_clock_and_gives_the_bits_of_a_run_alone() {
-    let expected = at(&mut inner(), 2.0, ["p.angle2"]);
+fn it_keeps_its_own_clock_and_gives_the_bits_of_a_run_alone_that_pauses_at_the_outer_cycles() {
     for (cycle, offset) in [("1", 0.0), ("0.03", 0.55), ("0.25", -1.0)] {
         let mut graph = base_graph(cycle);
         graph.agent("in", Nested::new(inner(), seconds(offset)));
-        let mut simulation = graph.build().unwrap();
+        let (mut simulation, mut alone) = (graph.build().unwrap(), inner());
+        let pauses = (0..).map(|number| simulation.clock().cycle_start(number) - seconds(offset));
+        for pause in pauses.skip_while(|&time| time < Time::ZERO).take_while(|&time| time < seconds(2.0)) {
+            alone.advance_to(pause).unwrap();
+        }
+        let expected = at(&mut alone, 2.0, ["p.angle2"]);
+        assert_within(1e-8, expected, at(&mut inner(), 2.0, ["p.angle2"]));
         let start = simulation.snapshot().unwrap();
         for _ in 0..2 {
             assert_eq!(at(&mut simulation, 2.0 + offset, ["in.p.angle2"]), expected);

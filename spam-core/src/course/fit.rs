@@ -8,6 +8,8 @@ use crate::value::Value;
 
 /// A piece of this many seconds is not split further, since it must hold an unmarked jump.
 const SHORTEST: f64 = 1e-13;
+/// A course with more unmarked jumps than this between two marks is taken for noise.
+const MOST_JUMPS: u32 = 10_000;
 
 /// Adds pieces to `track` that fit a course over an `interval` in which it has no marks, to the relative `fidelity`.
 pub(crate) fn fit(
@@ -27,7 +29,7 @@ pub(crate) fn fit(
         track.extend(Interval::new(start, interval.end()), None);
         return Ok(());
     }
-    let (mut start, mut reach) = (interval.start(), interval.seconds());
+    let (mut start, mut reach, mut jumps) = (interval.start(), interval.seconds(), 0);
     while start < interval.end() {
         let is_rest = 1.5 * reach >= (interval.end() - start).as_secs_f64();
         let piece = Interval::new(start, if is_rest { interval.end() } else { start.after(reach) });
@@ -46,12 +48,13 @@ pub(crate) fn fit(
             meets &= true_value.components().iter().zip(kept.components()).all(is_near);
         }
         if meets || piece.seconds() < SHORTEST {
+            jumps += u32::from(!meets);
             (start, reach, track.latest) = (piece.end(), 2.0 * piece.seconds(), last);
         } else {
             track.drop_last();
             reach = piece.seconds() / 2.0;
         }
-        if track.is_full() {
+        if track.is_full() || jumps > MOST_JUMPS {
             return Err(AgentError::new("its course is too rough to be kept").at(start));
         }
     }

@@ -5,6 +5,7 @@ mod link;
 mod node;
 mod scope;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ pub struct Graph {
     pub(crate) reads_everything: bool,
     pub(crate) demands_everything: bool,
     pub(crate) records_outputs: bool,
+    /// The full names of the agents whose outputs are not recorded by default.
+    pub(crate) auxiliary: HashSet<String>,
     pub(crate) edition: u64,
     /// Each with the number of parts that were added before it, and its scope.
     pub(crate) parts: SlotMap<DefaultKey, (usize, Arc<str>, Entry)>,
@@ -62,6 +65,7 @@ impl Graph {
             reads_everything: false,
             demands_everything: false,
             records_outputs: false,
+            auxiliary: HashSet::new(),
             edition: 0,
             parts: SlotMap::with_key(),
             scope: "".into(),
@@ -128,6 +132,11 @@ impl Graph {
     /// but of the optional ones only the [results](crate::Terms::result), and none of a type of your own.
     pub fn record_outputs_by_default(&mut self) {
         self.records_outputs = true;
+    }
+
+    /// Says that an agent only serves a sub-graph, so that its outputs are not [recorded by default](Self::record_outputs_by_default).
+    pub fn mark_auxiliary(&mut self, agent: &str) {
+        self.auxiliary.insert(format!("{}{agent}", self.scope));
     }
 
     /// Compiles as if every actuator's course were needed with all its marks, and so takes no short cut.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, Edge};
 use petgraph::visit::Dfs;
 
 use super::operations::{OutputOp, StepOp};
@@ -23,8 +23,8 @@ pub struct Subset(Arc<Inner>);
 
 struct Inner {
     plan: Arc<Plan>,
-    /// The root agents, and the whole graph, whose schedules this subset filters. `None` for the whole graph itself.
-    part: Option<(Vec<AgentId>, Subset)>,
+    /// `None` for the whole graph.
+    part: Option<Part>,
     scope: Scope,
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
     schedules: Vec<Forms<Schedule, StepOp>>,
@@ -44,6 +44,16 @@ struct Inner {
 struct Forms<T, Op> {
     merged: OnceLock<Box<T>>,
     unmerged: OnceLock<Box<Unmerged<T, Op>>>,
+}
+
+/// How a proper subset lies in its graph.
+struct Part {
+    /// The agents that were asked for.
+    roots: Vec<AgentId>,
+    /// It takes its schedules from those of the whole graph.
+    whole: Subset,
+    /// Whether anything outside depends on a part of it, which can only be upstream of the roots.
+    has_outer_readers: bool,
 }
 
 struct Unmerged<T, Op> {
@@ -70,16 +80,22 @@ impl Subset {
         let (dependencies, mut search) = (Dependencies::of((&**plan).into(), graph.clone()), Dfs::empty(graph));
         search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
         let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
-        Self::new(plan, Some((roots, self.clone())), |vertex| inside[dependencies.index(vertex).index()])
+        let is_inside = |vertex| inside[dependencies.index(vertex).index()];
+        let can_change = |vertex| !matches!(vertex, Vertex::Node(id) if plan.nodes[id].starts_links());
+        let leaves = |edge: &Edge<()>| {
+            inside[edge.source().index()] && !inside[edge.target().index()] && can_change(graph[edge.source()])
+        };
+        let has_outer_readers = graph.raw_edges().iter().any(leaves);
+        Self::new(plan, Some(Part { roots, whole: self.clone(), has_outer_readers }), is_inside)
     }
 
-    fn new(plan: &Arc<Plan>, part: Option<(Vec<AgentId>, Self)>, inside: impl Fn(Vertex) -> bool) -> Self {
+    fn new(plan: &Arc<Plan>, part: Option<Part>, inside: impl Fn(Vertex) -> bool) -> Self {
         let phases = plan.phases.len() + 1;
         let writers =
             plan.many_writers.iter().map(|&id| WorkList::new(plan, plan.stewards[id].writers.iter().copied()));
         Self(Arc::new(Inner {
             plan: plan.clone(),
-            writers: part.as_ref().map_or_else(|| writers.collect(), |(_, whole)| whole.0.writers.clone()),
+            writers: part.as_ref().map_or_else(|| writers.collect(), |part| part.whole.0.writers.clone()),
             part,
             scope: Scope::new(plan, inside),
             schedules: (0..phases * phases).map(|_| Forms::default()).collect(),
@@ -110,7 +126,11 @@ impl Subset {
     }
 
     pub(crate) fn roots(&self) -> Option<&Vec<AgentId>> {
-        self.0.part.as_ref().map(|(roots, _)| roots)
+        self.0.part.as_ref().map(|part| &part.roots)
+    }
+
+    pub(crate) fn has_outer_readers(&self) -> bool {
+        self.0.part.as_ref().is_some_and(|part| part.has_outer_readers)
     }
 
     pub(crate) fn scope(&self) -> &Scope {
@@ -132,7 +152,7 @@ impl Subset {
     pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         schedules[index].merged.get_or_init(|| match part {
-            Some((_, whole)) => Box::new(whole.schedule(cycle).within(plan, scope)),
+            Some(Part { whole, .. }) => Box::new(whole.schedule(cycle).within(plan, scope)),
             None => Box::new(Schedule::compile(Detail { plan, merges_blocks: true }, plan.span(first, last))),
         })
     }
@@ -142,7 +162,7 @@ impl Subset {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         let unmerged = schedules[index].unmerged.get_or_init(|| {
             let order = match part {
-                Some((_, whole)) => whole.general_steps(cycle, block).0.within(plan, scope),
+                Some(Part { whole, .. }) => whole.general_steps(cycle, block).0.within(plan, scope),
                 None => Schedule::compile((&**plan).into(), plan.span(first, last)),
             };
             Box::new(Unmerged { by_block: order.by_block(plan), order })
@@ -154,7 +174,7 @@ impl Subset {
         let Inner { plan, part, scope, settlings, first_settling, .. } = &*self.0;
         let (phase, is_first) = (plan.phase(time), time == plan.clock.start());
         if is_first { first_settling } else { &settlings[phase].merged }.get_or_init(|| match part {
-            Some((_, whole)) => Box::new(whole.settling(time).within(plan, scope)),
+            Some(Part { whole, .. }) => Box::new(whole.settling(time).within(plan, scope)),
             None => Box::new(Settling::compile(
                 Detail { plan, merges_blocks: !is_first },
                 plan.span(phase, phase),
@@ -169,7 +189,7 @@ impl Subset {
         let phase = plan.phase(time);
         let unmerged = settlings[phase].unmerged.get_or_init(|| {
             let order = match part {
-                Some((_, whole)) => whole.general_outputs(time, block).0.within(plan, scope),
+                Some(Part { whole, .. }) => whole.general_outputs(time, block).0.within(plan, scope),
                 None => Settling::compile((&**plan).into(), plan.span(phase, phase), false),
             };
             Box::new(Unmerged { by_block: order.by_block(plan), order })

@@ -149,9 +149,10 @@ impl Simulation {
     }
 
     pub(super) fn rejoin_if_caught_up(&mut self) {
-        if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.roots().is_some()) {
-            // The replay may have changed a constant actuator that is copied to one outside it.
+        if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.has_outer_readers()) {
+            // The replay may have undone an outside write to what they read.
             self.evaluator.state.signals.is_unchanged.fill(false);
+            self.disturb();
         }
     }
 
@@ -240,22 +241,35 @@ impl Simulation {
             }
             places(&scope.memories, &held.memories)
                 .for_each(|(id, place)| signals.nodes[id].memory.clone_from(&image.memories[place]));
-            // Only its agent knows the value of an output that was derived, and not read, when a checkpoint was saved.
-            for &id in scope.actuators.iter().filter(|_| snapshot.is_stored) {
-                let (steward, own) = (&cx.plan.stewards[id], &evaluator.state.signals.stewards[id]);
-                let is_unknown =
-                    steward.is_plain_track() && steward.actuator.follows_smoothly() && own.committed.get().is_none();
-                if let Some(agent) = steward.agent.filter(|&agent| is_unknown && evaluator.state.is_here(cx, agent)) {
-                    evaluator.touch(cx.plan, agent);
-                    is_incomplete = true;
-                }
-            }
             Ok(is_incomplete)
         })?;
-        if is_incomplete {
+        if (snapshot.is_stored && self.ask_for_missing_outputs()?) | is_incomplete {
             self.disturb();
         }
         Ok(())
+    }
+
+    /// A checkpoint lacks the outputs that its run did not keep up to date, so their agents are asked for those that this
+    /// one uses. Says whether there were any.
+    fn ask_for_missing_outputs(&mut self) -> Result<bool, Error> {
+        let (plan, mut has_any) = (self.plan().clone(), false);
+        for id in plan.settled() {
+            let (steward, signals) = (&plan.stewards[id], &self.evaluator.state.signals);
+            let is_missing = steward.actuator.is_tracked() && signals.stewards[id].committed.get().is_none();
+            let is_here =
+                |&agent: &AgentId| !plan.agents[agent].advances() || signals.progress[agent].reached == self.time;
+            let Some(agent) = steward.agent.filter(|agent| is_missing && is_here(agent)) else { continue };
+            if steward.actuator.is_optional() && !steward.actuator.carries_events() {
+                let value = self.demand(id)?;
+                self.evaluator.state.signals.track_mut(steward).replace_latest(value, None);
+            } else if steward.is_plain_track() && steward.actuator.follows_smoothly() {
+                self.evaluator.touch(&plan, agent);
+            } else {
+                continue;
+            }
+            has_any = true;
+        }
+        Ok(has_any)
     }
 }
 

@@ -177,18 +177,6 @@ fn observations(seed: u64, never_sleeps: bool) -> Vec<String> {
         graph.demand_everything();
     }
     let mut simulation = graph.build().unwrap();
-    if seed == 530 {
-        eprintln!(
-            "{:#?} {:?}",
-            simulation
-                .outline()
-                .nodes
-                .iter()
-                .map(|n| format!("{} {} {:?}", n.name, n.detail, n.windows))
-                .collect::<Vec<_>>(),
-            simulation.subset(["a1"]).unwrap().agents().collect::<Vec<_>>()
-        );
-    } //TMP
 
     let (mut earlier, mut seen) = (simulation.snapshot().unwrap(), Vec::new());
     for _ in 0..70 {
@@ -219,9 +207,6 @@ fn observations(seed: u64, never_sleeps: bool) -> Vec<String> {
         let values = readable.iter().map(|name| format!("{name}: {:?}", simulation.get::<f64>(name).unwrap()));
         let values: Vec<_> = values.collect();
         seen.push(format!("after {action}, at {}: {values:?} {:?} {:?}", simulation.time(), shown.take(), got.take()));
-        if seed == 530 {
-            eprintln!("{}", &seen.last().unwrap()[..150]);
-        } //TMP
     }
     seen
 }

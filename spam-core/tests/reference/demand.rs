@@ -151,29 +151,9 @@ fn assert_same_bits(graph: impl Fn(u64) -> (Graph, Vec<String>)) {
                 }
                 graph.build().unwrap()
             };
-            if std::env::var("ONLY").is_ok_and(|it| it != seed.to_string()) {
-                continue;
-            } //TMP
-            let began = std::time::Instant::now();
-            eprintln!("SEED {seed} {forecasts}"); //TMP
             let script = script(seed, &graph(seed).1);
             let unbroken = script.iter().filter(|action| !matches!(action, Action::Rewind(..) | Action::Resume));
             let least = Trace::of(|| build(false), &script);
-            if began.elapsed().as_millis() > 100 {
-                eprintln!("SLOW {seed} {:?}", began.elapsed());
-            } //TMP
-            if std::env::var("ONLY").is_ok() {
-                eprintln!(
-                    "{script:?}\n{:?}",
-                    build(false)
-                        .outline()
-                        .nodes
-                        .iter()
-                        .filter(|n| n.kind != "sink")
-                        .map(|n| format!("{} {}", n.name, n.detail))
-                        .collect::<Vec<_>>()
-                );
-            } //TMP
             let others = [
                 ("all demanded", Trace::of(|| build(true), &script)),
                 ("no rewind or resume", Trace::of(|| build(false), unbroken)),

@@ -185,17 +185,6 @@ impl Regular {
         for index in 0..size {
             let unit = if odd == Some(index) { Unit::random(rng) } else { common.clone() };
             self.note(&unit);
-            if std::env::var("ONLY").is_ok() {
-                eprintln!(
-                    "{} {:?} c{} f{} j{} e{}",
-                    name(index),
-                    unit.step,
-                    unit.continuous,
-                    unit.feeds_through,
-                    unit.extra == Extra::Jumps,
-                    unit.extra == Extra::EndsEarly
-                );
-            } //TMP
             outputs.push(format!("{}.{}", name(index), if unit.feeds_through { "y" } else { "x" }));
             let actuators = ["u", "w", "x"].into_iter().chain(unit.feeds_through.then_some("y"));
             self.actuators.extend(actuators.map(|actuator| format!("{}.{actuator}", name(index))));

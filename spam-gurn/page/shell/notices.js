@@ -32,7 +32,7 @@ export class Notices {
       ...persistent("alarm", "The run has failed", status?.failure),
       ...persistent("caution", "Time has not started", status?.waiting && `Waiting for ${status.waiting}.`),
       ...(refusal ? [{ kind: "caution", title: "That was not done", detail: refusal.text, dismiss: () => (session.refusal = null) }] : []),
-      ...dismissible("An agent warns", status?.warning),
+      ...dismissible("The run warns", status?.warning),
       ...dismissible("The scene has warnings", broadcast?.scene.warnings).map((it) => ({ ...it, kind: "caution code folded" })),
     ];
     setChildren(byId("notices"), this.#shown.update(notices, (it) => it.title + it.detail, draw));

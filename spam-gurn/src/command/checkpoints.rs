@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use spam_core::{Clock, Graph, Period, Simulation, Snapshot, Time};
+use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
 use crate::files::{FileStamps, OutputFile, read_bytes};
@@ -102,8 +102,8 @@ pub(super) fn read(
     };
     let mut registry = registry.clone();
     registry.sub_graph::<SampledRateLimit>("RateLimit");
-    let build = || scene.build_with(&registry, Graph::record_outputs_by_default);
-    let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(build) else {
+
+    let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(|| scene.build_with_outputs(&registry)) else {
         return Err(refusal(path, &cause));
     };
     let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;

@@ -152,6 +152,7 @@ impl Site<'_> {
     pub fn agent(&mut self, role: &str, agent: impl Into<AnyAgent>) -> String {
         let name = self.name(role);
         self.parts.push(self.graph.agent(&name, agent));
+        self.graph.mark_auxiliary(&name);
         name
     }
 

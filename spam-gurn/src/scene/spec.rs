@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use spam_core::{Graph, Simulation};
+use spam_core::Simulation;
 
 use super::parsed::Scene;
 use super::registry::Registry;
@@ -43,7 +43,7 @@ impl SceneSpec {
     pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, FileStamps) {
         FileStamps::collect(|| {
             let scene = self.open()?;
-            let (simulation, report) = scene.build_with(registry, Graph::record_outputs_by_default)?;
+            let (simulation, report) = scene.build_with_outputs(registry)?;
             let edition = simulation.edition();
             Ok((Built { spec: self.clone(), scene, edition, report }, simulation))
         })

@@ -36,7 +36,7 @@ pub(super) struct Resolved {
 }
 
 pub(super) fn resolve(mut graph: Graph) -> Resolved {
-    let records_outputs = graph.records_outputs;
+    let (records_outputs, auxiliary) = (graph.records_outputs, std::mem::take(&mut graph.auxiliary));
     let mut resolver = Resolver::new(&graph);
     if graph.parts.values().any(|(_, scope, _)| !scope.is_empty()) {
         let entries = || graph.parts.values().map(|(.., entry)| entry);
@@ -98,15 +98,16 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         steward.settings.resolve.get_or_insert(Resolve::Ask);
     }
     if records_outputs && resolver.plan.recorded.is_empty() {
-        resolver.plan.recorded = resolver.plan.actuator_ids().filter(|&id| is_result(&resolver.plan, id)).collect();
+        resolver.plan.recorded =
+            resolver.plan.actuator_ids().filter(|&id| is_result(&resolver.plan, id, &auxiliary)).collect();
     }
     Resolved { is_complete: resolver.reserved.is_empty(), plan: resolver.plan, agents: instances }
 }
 
 /// See [`Graph::record_outputs_by_default`].
-fn is_result(plan: &Plan, id: ActuatorId) -> bool {
+fn is_result(plan: &Plan, id: ActuatorId, auxiliary: &HashSet<String>) -> bool {
     let StewardPlan { actuator, agent, .. } = &plan.stewards[id];
-    agent.is_some()
+    agent.is_some_and(|agent| !auxiliary.contains(plan.agents[agent].name.as_str()))
         && actuator.role() != Role::Input
         && actuator.is_result()
         && !matches!(actuator.ty(), Type::Custom(_))

@@ -97,7 +97,10 @@ fn record_sub_cycle(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, c
             format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
         return Err(solver.fail(cause, part.start()));
     }
-    let is_missed = taken.residual > if group.method.is_loose { LOOSE_MISS } else { MISS };
+    let is_missed = match group.method.is_loose {
+        true => taken.residual > LOOSE_MISS && !solver.outgrows_its_peaks(),
+        false => taken.residual > MISS,
+    };
     let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
     solver.helpers.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
     Ok(is_tiny)

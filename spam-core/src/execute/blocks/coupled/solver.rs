@@ -25,6 +25,8 @@ const RELAXED_FLOOR: f64 = 1e-3;
 pub(super) const STALL_LIMIT: u32 = 2_000;
 /// The lower bound on the peak against which a quantity's error is measured.
 const LEAST_PEAK: f64 = 1e-6;
+/// One that ends a sub-cycle at this many times its peak has outgrown that.
+const GROWTH: f64 = 1.1;
 /// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
 const HOLDING_SHARE: f64 = 0.1;
 
@@ -305,6 +307,13 @@ impl Solver<'_> {
             false => reader.deliver(id, part.moment(fraction)).map(|delivery| delivery.value),
         });
         Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
+    }
+
+    /// Whether a quantity has just grown well past its peak, as when it starts from rest. That peak is then no measure.
+    pub(super) fn outgrows_its_peaks(&self) -> bool {
+        let signals = &self.state.signals;
+        let outgrows = |id| magnitude(&signals.guess(id).latest) > GROWTH * signals.stewards[id].extra.peak;
+        self.group.guesses.iter().any(|guess| outgrows(guess.actuator))
     }
 
     fn note_size(&mut self, id: ActuatorId, size: f64) {

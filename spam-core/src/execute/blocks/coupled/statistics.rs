@@ -20,7 +20,7 @@ pub struct LoopWork {
     pub iterations: u64,
     /// The largest accepted difference between what was read and what was written, divided by `nominal + |value|`.
     pub worst_residual: f64,
-    /// Sub-cycles that were accepted at over 100 times the tolerance, because a member cannot rewind or shorter ones
+    /// Sub-cycles that were accepted far past the tolerance, because a member cannot rewind or shorter ones
     /// would cost too much.
     pub misses: u64,
 }
