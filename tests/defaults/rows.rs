@@ -137,3 +137,16 @@ fn sampling_past_the_limit_for_one_cycle_is_refused_before_the_run() {
     // The limit is for one cycle, and not for the grid itself.
     assert_eq!(quiet_rows(run(scene, &["clock.step=1e-6", "clock.stop=2e-6"])).len(), 3);
 }
+
+#[test]
+fn the_default_columns_leave_out_helpers_and_questions_and_an_empty_record_has_none() {
+    let scene = r#"Scene(
+        clock: (stop: 1, step: 1, stop_when: "t > 5"),
+        agents: {"a": Variable(value: 1), "b": Variable, "asked": Variable},
+        nodes: {"n": RateLimit(from: "a.value", to: "b.value", rate: 1)},
+        links: [(from: "a.value", to: "asked.value"), (from: "b.value", to: "asked.value")],
+        stewards: {"asked.value": (resolve: Ask)},
+    )"#;
+    assert_eq!(run(scene, &[]).succeeded().out, "time,a.value,b.value\n0,1,1\n1,1,1\n");
+    assert_eq!(run(scene, &["record=[]"]).succeeded().out, "time\n0\n1\n");
+}

@@ -95,3 +95,15 @@ fn before_the_start_a_delayed_feedback_gives_its_source_s_first_value() {
         }
     }
 }
+
+#[test]
+fn a_declared_value_that_a_delay_overrules_is_warned_of_and_a_policy_keeps_it() {
+    let scene = r#"Scene(
+        clock: (stop: 4, step: 1),
+        agents: {"a": Variable(value: 100)},
+        links: [(from: "a.value", to: "a.value", delay: 1, map: "1.05 * x")],
+    )"#;
+    run(scene, &[]).assert_ended(0, &["warning", "`a.value`", "declared 100", "loops: Forecast"]);
+    let rows = quiet_rows(run(&scene.replace("links:", r#"stewards: {"a.value": (loops: Forecast)}, links:"#), &[]));
+    assert_follow(&rows, 1e-9, |t| [100.0 * libm::pow(1.05, t + 1.0)]);
+}

@@ -97,3 +97,20 @@ fn an_event_on_a_row_or_on_the_stop_is_counted_in_the_row_that_shows_its_effect(
         }
     }
 }
+
+#[test]
+fn what_happens_at_the_start_of_a_fixed_step_ends_the_run_there_in_any_cycle() {
+    let scene = r#"Scene(
+        clock: (stop: 5, step: 1, stop_when: "a.n > 0.5"),
+        agents: {"a": Ode(
+            solver: Euler(step: 0.5),
+            states: {"n": (start: 0, rate: "0")},
+            events: {"e": (when: "t >= 1", set: {"n": "1"})},
+        )},
+        record: ["a.n", "a.e"],
+    )"#;
+    for cycle in [0.5, 1.0, 2.0] {
+        let rows = quiet_rows(run(scene, &[&format!("clock.step={cycle}")]));
+        assert_near(rows.last().unwrap(), &[1.0, 1.0, 1.0], 1e-12);
+    }
+}

@@ -95,3 +95,19 @@ fn a_star_that_leaves_out_a_name_with_a_near_match_warns() {
     }
     assert_follow(&quiet_rows(run(&scene("humidity"), &[])), 0.0, |_| [1.0, 0.0]);
 }
+
+#[test]
+fn a_variable_takes_the_unit_of_what_a_constraint_writes_to_it() {
+    for constraint in ["Follow(", "Clamp(max: 100, ", "RateLimit(rate: 1, "] {
+        let scene = format!(
+            r#"Scene(
+                clock: (stop: 1, step: 1),
+                agents: {{"k": Variable(value: 60, unit: "rpm"), "m": Variable, "z": Variable(unit: "rad/s")}},
+                nodes: {{"n": {constraint}from: "k.value", to: "m.value")}},
+                links: [(from: "m.value", to: "z.value")],
+                record: ["m.value", "z.value"],
+            )"#
+        );
+        assert_follow(&quiet_rows(run(&scene, &[])), 1e-12, |_| [60.0, std::f64::consts::TAU]);
+    }
+}

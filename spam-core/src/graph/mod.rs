@@ -129,7 +129,8 @@ impl Graph {
     }
 
     /// Records what the agents compute, if nothing else is [recorded](Self::record): their outputs, states and variables,
-    /// but of the optional ones only the [results](crate::Terms::result), and none of a type of your own.
+    /// but of the optional ones only the [results](crate::Terms::result), none of a type of your own, and none
+    /// that would [ask](crate::Resolve::Ask) someone.
     pub fn record_outputs_by_default(&mut self) {
         self.records_outputs = true;
     }

@@ -137,8 +137,12 @@ fn flow(
     let is_first_value = |node: NodeId| {
         is_first && plan.nodes[node].delay() > Time::ZERO && !plan.stewards[plan.nodes[node].read()].shows_committed()
     };
-    let is_solved =
-        |node: NodeId| cut[node] && plan.policy_of(node).solves() && (!reads_late(plan, node) || is_first_value(node));
+    // A long delay is in no loop of a cycle, so only its source's steward can name a policy for it.
+    let named = |node: NodeId| plan.stewards[plan.nodes[node].read()].settings.loops;
+    let is_solved = |node: NodeId| match cut[node] && reads_late(plan, node) {
+        true => is_first_value(node) && named(node).unwrap_or(plan.policy_of(node)).solves(),
+        false => cut[node] && plan.policy_of(node).solves(),
+    };
     let lagging: Vec<_> = plan.node_ids().map(|node| cut[node] && !is_solved(node)).collect();
     let rebuilt = (is_first || lagging != cut).then(|| Dependencies::at_instant(detail, span, &lagging));
     let whole = rebuilt.as_ref().unwrap_or(acyclic);

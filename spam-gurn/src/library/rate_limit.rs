@@ -12,6 +12,12 @@ use super::{Site, SubGraph};
 /// A gap to a slow target is closed at once if that would take less than this share of a step, or of a second.
 /// In a solved loop each sub-cycle leaves such a gap, and a corner where it closes would cut the next one ever shorter.
 const NEGLIGIBLE: f64 = 1e-6;
+/// How far the target may be from what its samples are taken for, relative to 1 more than its size.
+const TOLERANCE: f64 = 1e-8;
+/// For that, a piece is halved up to this many times.
+const MOST_HALVINGS: u32 = 16;
+/// In seconds. In a shorter piece, the rounding of the samples' times would pass for a curve.
+const SHORTEST: f64 = 1e-7;
 
 /// Follows a real at no more than `rate` a second. It starts at that target, and equals it for as long as it can keep up.
 #[derive(Clone, Debug, Deserialize)]
@@ -24,8 +30,7 @@ pub struct RateLimit {
 }
 
 impl RateLimit {
-    /// The target is sampled at eight instants in each `step` or cycle, whichever is shorter, and on both sides of its
-    /// jumps.
+    /// The target is sampled at least every `step` and cycle, on both sides of its jumps, and more often where it curves.
     pub fn new(from: impl Into<String>, to: impl Into<String>, rate: f64, step: Option<Period>) -> Self {
         Self { from: from.into(), to: to.into(), rate, step }
     }
@@ -107,7 +112,7 @@ impl Agent for Limiter {
         let mut start = step.start();
         while start < step.end() {
             let end = self.grid.cycle_end(start).min(step.end());
-            self.follow(step, Interval::new(start, end))?;
+            self.follow(step, Interval::new(start, end), MOST_HALVINGS)?;
             start = end;
         }
         Ok(())
@@ -116,7 +121,7 @@ impl Agent for Limiter {
 
 impl Limiter {
     /// Where the value cannot simply be the target, the target counts as straight between its samples.
-    fn follow(&mut self, step: &mut Step<'_>, piece: Interval) -> Result<(), AgentError> {
+    fn follow(&mut self, step: &mut Step<'_>, piece: Interval, halvings: u32) -> Result<(), AgentError> {
         let times = Step::TRACED.map(|fraction| piece.at(fraction));
         let mut targets = [0.0; 8];
         for (target, &time) in targets.iter_mut().zip(&times) {
@@ -125,12 +130,43 @@ impl Limiter {
         let part = |index: usize| Interval::new(times[index], times[index + 1]);
         let is_slow = |index: usize| self.can_cover(targets[index], targets[index + 1], part(index).seconds());
         let negligible = NEGLIGIBLE * self.grid.step().length().as_secs_f64().min(1.0);
-        if self.can_cover(self.state.value.value, targets[0], negligible) && (0..7).all(is_slow) {
+        let keeps_up = self.can_cover(self.state.value.value, targets[0], negligible) && (0..7).all(is_slow);
+        if halvings > 0 && !self.has_enough_samples(step, piece, &targets, keeps_up)? {
+            let middle = piece.at(0.5);
+            self.follow(step, Interval::new(piece.start(), middle), halvings - 1)?;
+            return self.follow(step, Interval::new(middle, piece.end()), halvings - 1);
+        }
+        if keeps_up {
             self.set_slope(step, piece.start(), None)?;
             self.state.value.value = targets[7];
             return step.trace_samples(&self.state.value, piece, targets);
         }
         (0..7).try_for_each(|index| self.chase(step, part(index), targets[index], targets[index + 1]))
+    }
+
+    /// Probes the target between its samples. Those must give its curve, and its chords too if the value can meet it but
+    /// does not keep up.
+    fn has_enough_samples(
+        &self,
+        step: &mut Step<'_>,
+        piece: Interval,
+        targets: &[f64; 8],
+        keeps_up: bool,
+    ) -> Result<bool, AgentError> {
+        if piece.seconds() < SHORTEST {
+            return Ok(true);
+        }
+        let (mut off_curve, mut off_chord) = (0.0f64, 0.0f64);
+        for index in [1, 3, 6] {
+            let fraction = Step::TRACED[index].midpoint(Step::TRACED[index + 1]);
+            let target = step.read(&self.target, piece.at(fraction))?;
+            off_curve = off_curve.max((target - interpolate(targets, fraction)).abs());
+            off_chord = off_chord.max((target - targets[index].midpoint(targets[index + 1])).abs());
+        }
+        let (value, reach) = (self.state.value.value, self.rate * piece.seconds() + 2.0 * off_chord);
+        let stays_away = targets.iter().all(|&it| it > value + reach) || targets.iter().all(|&it| it < value - reach);
+        let allowed = TOLERANCE * (1.0 + targets[0].abs());
+        Ok(off_curve <= allowed && (keeps_up || stays_away || off_chord <= allowed))
     }
 
     /// Whether the way between two values takes no longer than `seconds`, but for rounding.
@@ -181,4 +217,12 @@ impl Limiter {
         }
         Ok(())
     }
+}
+
+/// The polynomial through `samples` at [`Step::TRACED`], in Lagrange's form.
+fn interpolate(samples: &[f64; 8], fraction: f64) -> f64 {
+    let weight = |node: f64| -> f64 {
+        Step::TRACED.iter().filter(|&&other| other != node).map(|other| (fraction - other) / (node - other)).product()
+    };
+    samples.iter().zip(Step::TRACED).map(|(sample, node)| sample * weight(node)).sum()
 }

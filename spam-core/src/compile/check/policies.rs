@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::graph::{Finding, Severity};
 use crate::plan::{ActuatorId, Dependencies, NodeId, Plan, Vertex, cut_instant};
 use crate::steward::{Forecast, Loops};
-use crate::time::Windows;
+use crate::time::{Time, Windows};
 
 /// The loops of a cycle in which all links are open.
 pub(super) struct Membership {
@@ -80,7 +80,13 @@ fn named_policies(plan: &mut Plan, loops: &Membership) -> HashMap<u32, Loops> {
 
 /// A policy on an actuator that no loop passes is almost surely a mistake.
 pub(super) fn warn_of_idle(plan: &mut Plan, is_in_loop: impl Fn(ActuatorId) -> bool) {
-    for id in plan.actuator_ids().filter(|&id| plan.stewards[id].settings.loops.is_some() && !is_in_loop(id)) {
+    let named: Vec<_> = plan.actuator_ids().filter(|&id| plan.stewards[id].settings.loops.is_some()).collect();
+    if named.is_empty() {
+        return;
+    }
+    // The policy also decides what a delay gives before the start.
+    let is_delayed = plan.read_by(|node| plan.nodes[node].delay() > Time::ZERO);
+    for id in named.into_iter().filter(|&id| !is_in_loop(id) && !is_delayed[id]) {
         let steward = &plan.stewards[id];
         let message = format!("`{}` is in no loop, so its policy has no effect", steward.name);
         plan.findings.push(Finding::new(Severity::Warning, message).at(steward.settings_part, "loops"));

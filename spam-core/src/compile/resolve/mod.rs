@@ -76,7 +76,9 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
     let sinks = sinks.map(|(name, _, node)| (node.writer.as_ref().unwrap_or(name), node.weight, node.priority));
     let named_links = links.iter().filter_map(|(_, link)| Some((link.name.as_ref()?, link.weight, link.priority)));
     sinks.chain(named_links).for_each(|(name, weight, priority)| resolver.offer_attributes(name, weight, priority));
-    units::infer(&mut resolver.plan, links.iter().map(|(_, link)| link));
+    let plain_links = links.iter().filter(|(_, link)| link.converts && link.map.is_none());
+    let converters = nodes.iter().filter_map(|(.., node)| Some(node.converts.as_ref()?.each_ref().map(String::as_str)));
+    units::infer(&mut resolver.plan, plain_links.map(|(_, link)| [&*link.from, &*link.to]).chain(converters));
     resolver.nodes(nodes);
     resolver.links(links);
     for (part, entry) in uses {
@@ -106,10 +108,11 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
 
 /// See [`Graph::record_outputs_by_default`].
 fn is_result(plan: &Plan, id: ActuatorId, auxiliary: &HashSet<String>) -> bool {
-    let StewardPlan { actuator, agent, .. } = &plan.stewards[id];
+    let StewardPlan { actuator, agent, settings, .. } = &plan.stewards[id];
     agent.is_some_and(|agent| !auxiliary.contains(plan.agents[agent].name.as_str()))
         && actuator.role() != Role::Input
         && actuator.is_result()
+        && !matches!(settings.resolve, Some(Resolve::Ask))
         && !matches!(actuator.ty(), Type::Custom(_))
 }
 

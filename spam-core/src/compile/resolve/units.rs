@@ -4,14 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use crate::agent::{Origin, Role};
-use crate::graph::{Finding, Link};
+use crate::graph::Finding;
 use crate::node::{Op, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::unit::{Conversion, is_known};
 
-/// Gives each variable with no unit the unit of its nearest writer that has one. Units are not inferred across a link
-/// that has a `map` or does not convert.
-pub(super) fn infer<'a>(plan: &mut Plan, links: impl Iterator<Item = &'a Link>) {
+/// Gives each variable with no unit the unit of its nearest writer that has one. `conversions` are the two ends of all that
+/// converts a value and passes it on.
+pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a str; 2]>) {
     let lacks_unit = |it: &StewardPlan| {
         let is_variable = it.actuator.role() == Role::State && *it.actuator.origin() == Origin::Steward;
         is_variable && it.agent.is_some() && it.actuator.unit().is_none()
@@ -20,8 +20,8 @@ pub(super) fn infer<'a>(plan: &mut Plan, links: impl Iterator<Item = &'a Link>) 
         return;
     }
     let (mut readers, mut known) = (HashMap::<_, Vec<ActuatorId>>::new(), VecDeque::new());
-    for link in links.filter(|link| link.converts && link.map.is_none()) {
-        if let Some((from, to)) = plan.find_actuator(&link.from).zip(plan.find_actuator(&link.to)) {
+    for [from, to] in conversions {
+        if let Some((from, to)) = plan.find_actuator(from).zip(plan.find_actuator(to)) {
             readers.entry(from).or_default().push(to);
             known.extend(plan.stewards[from].actuator.unit().map(|_| from));
         }

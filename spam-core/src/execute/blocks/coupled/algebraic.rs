@@ -3,6 +3,7 @@
 
 use super::newton::{Closest, Newton, Problem, disagreement, unsolved};
 use super::statistics::Statistics;
+use crate::agent::Origin;
 use crate::error::Error;
 use crate::execute::blocks::signal;
 use crate::execute::context::Context;
@@ -69,7 +70,7 @@ impl Attempt<'_> {
         if !delayed.is_empty() {
             let declared = previous_values(self.state, self.group);
             if let Ok(Ok(())) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>()) {
-                return Ok(());
+                return self.note_unused_starts();
             }
             set_previous_values(self.state, self.group, declared);
         }
@@ -79,6 +80,26 @@ impl Attempt<'_> {
         self.solve_for(unknowns)?.map_err(|closest| {
             unsolved(name, &self.cx.plan.stewards[unknowns[closest.index]].name, closest, self.cx.now())
         })
+    }
+
+    /// A variable that is declared with a value other than zero was probably meant to start a recurrence.
+    fn note_unused_starts(&mut self) -> Result<(), Error> {
+        for &id in &self.group.delayed {
+            let actuator = &self.cx.plan.stewards[id].actuator;
+            let is_declared =
+                *actuator.origin() == Origin::Steward && actuator.initial.components().iter().any(|&it| it != 0.0);
+            if is_declared
+                && disagreement(
+                    &actuator.initial,
+                    &self.state.signals.committed(self.cx, id)?,
+                    actuator.nominal(),
+                    self.group.method.tolerance,
+                ) > 1.0
+            {
+                self.statistics.unused_start(&self.group.name, id);
+            }
+        }
+        Ok(())
     }
 
     fn solve_for(&mut self, unknowns: &[ActuatorId]) -> Result<Result<(), Closest>, Error> {

@@ -47,6 +47,8 @@ struct Record {
     worst_miss: Option<(f64, Cause)>,
     /// By input that a member holds over steps which it cannot shorten.
     held: BTreeMap<ActuatorId, Held>,
+    /// A variable whose declared value has given way to the first value that agrees with itself through a delay.
+    unused_start: Option<ActuatorId>,
     is_warned_of: bool,
 }
 
@@ -75,6 +77,11 @@ impl Statistics {
     pub(super) fn held(&mut self, name: &Arc<str>, input: ActuatorId, difference: f64, size: f64) {
         let held = self.add(name, 0, 0.0).held.entry(input).or_default();
         (held.difference, held.peak) = (held.difference.max(difference), held.peak.max(size));
+        self.may_warn = true;
+    }
+
+    pub(super) fn unused_start(&mut self, name: &Arc<str>, variable: ActuatorId) {
+        self.add(name, 0, 0.0).unused_start = Some(variable);
         self.may_warn = true;
     }
 
@@ -135,7 +142,14 @@ that agent cannot take shorter steps, so only a shorter step of its own or a sho
                 };
                 format!("it has missed its tolerance: what is read and what is written disagree {size}; {help}")
             }
-            (None, None) => return None,
+            (None, None) => {
+                let variable = &plan.stewards[self.unused_start?];
+                format!(
+                    "`{}` does not start from its declared {}, since before the start a delay gives its source's first value; \
+                     for a recurrence from that value, give its steward `loops: Forecast`",
+                    variable.name, variable.actuator.initial
+                )
+            }
         };
         Some(Warning { agent: name.into(), time, text, is_about_loop: true })
     }

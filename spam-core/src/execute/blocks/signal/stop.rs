@@ -15,8 +15,8 @@ pub(crate) fn find_stop(state: &mut State, cx: &Context<'_>) -> Result<Option<Ti
     for &id in cx.plan.stops.iter().filter(|_| cx.may_stop) {
         first = first.into_iter().chain(first_met(&mut state.reader(cx), id)?).min();
     }
-    // The cycle's start is already committed, so the run cannot stop there.
-    Ok(first.filter(|&time| time > cx.interval.start() && time < cx.now()))
+    // The cycle's start is already committed, so what has happened just after it ends the run a tick later.
+    Ok(first.map(|time| time.max(cx.interval.start() + Time::TICK)).filter(|&time| time < cx.now()))
 }
 
 fn first_met(reader: &mut Reader<'_>, id: ActuatorId) -> Result<Option<Time>, Error> {
