@@ -150,3 +150,18 @@ fn the_default_columns_leave_out_helpers_and_questions_and_an_empty_record_has_n
     assert_eq!(run(scene, &[]).succeeded().out, "time,a.value,b.value\n0,1,1\n1,1,1\n");
     assert_eq!(run(scene, &["record=[]"]).succeeded().out, "time\n0\n1\n");
 }
+
+#[test]
+fn another_run_s_file_is_refused_though_the_checkpoint_lies_between_rows() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 20, step: 1, record_every: 7), agents: {"a": Ode(params: {"k": 1}, states: {"x": (start: 0, rate: "k")})})"#,
+    );
+    folder.call("run", &["--set", "clock.stop=10", "--save", "run.bin", "--out", "own.csv"]).succeeded();
+    folder.call("run", &["--set", "clock.stop=12", "--continue", "run.bin", "--out", "own.csv"]).succeeded();
+    folder.call("run", &["--set", "a.params.k=2", "--out", "other.csv"]).succeeded();
+    let other = folder.read("other.csv");
+    folder.call("run", &["--resume", "run.bin", "--out", "other.csv"]).assert_ended(2, &["not this run's", "7 s"]);
+    assert_eq!(folder.read("other.csv"), other);
+    folder.call("run", &["--resume", "run.bin", "--out", "own.csv"]).succeeded();
+    assert_eq!(folder.read("own.csv"), folder.call("run", &[]).out);
+}

@@ -89,6 +89,6 @@ pub fn features() -> Outcome {
     ] {
         show(&format!("A chain of {SIZE} `Ode` agents, {feature}"), cost, Target::AtMost(most));
     }
-    show("That loop alone, whose work is part of the total", alone, Target::None);
+    show("The same, less the work of that loop alone", looped - alone, Target::None);
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::steward::{Claim, Extra, Outsider, Sample, Sizing, StewardState};
 use crate::time::{Interval, Time};
 use crate::value::{Type, Value};
 
-pub(super) fn store(whole: &Subset, image: Image<Vec<u8>>, is_forecast: bool) -> format2::Image {
+pub(super) fn store(whole: &Subset, image: Image<Vec<u8>>, is_forecast: bool, note: &[u8]) -> format2::Image {
     let numbers: HashMap<_, _> =
         whole.plan().stored_nodes().zip(0..).filter(|&(id, _)| whole.plan().nodes[id].has_memory()).collect();
     let memories = whole
@@ -43,6 +43,7 @@ pub(super) fn store(whole: &Subset, image: Image<Vec<u8>>, is_forecast: bool) ->
     };
     format2::Image {
         is_forecast: Some(is_forecast),
+        note: note.into(),
         time: image.time.ticks(),
         ended: image.ended,
         progress: image.progress.iter().map(progress).collect(),

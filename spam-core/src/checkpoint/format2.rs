@@ -11,6 +11,8 @@ use super::format1::{self, Event, Memory, Progress, Steward, Ticks};
 pub(super) struct Image {
     /// Whether the graph's policy for loops was `Forecast`. Format 1 does not say.
     pub(super) is_forecast: Option<bool>,
+    /// The application's own.
+    pub(super) note: Vec<u8>,
     pub(super) time: Ticks,
     pub(super) ended: bool,
     /// By agent.
@@ -34,6 +36,16 @@ impl From<format1::Image> for Image {
     fn from(format1::Image { time, ended, agents, progress, stewards, memories }: format1::Image) -> Self {
         let memories =
             memories.into_iter().enumerate().filter(|(_, memory)| !matches!(memory, Memory::Nothing)).collect();
-        Self { is_forecast: None, time, ended, agents, progress, stewards, extras: Vec::new(), memories }
+        Self {
+            is_forecast: None,
+            note: Vec::new(),
+            time,
+            ended,
+            agents,
+            progress,
+            stewards,
+            extras: Vec::new(),
+            memories,
+        }
     }
 }

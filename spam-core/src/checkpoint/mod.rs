@@ -40,15 +40,16 @@ struct Head {
 }
 
 /// Writes a checkpoint of the `whole` graph.
-pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>) -> Result<Vec<u8>, Error> {
+pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
     let head = Head { fingerprint: whole.plan().fingerprint, edition: whole.plan().edition };
-    let stored = convert::store(whole, image, is_forecast(whole.plan()));
+    let stored = convert::store(whole, image, is_forecast(whole.plan()), note);
     let mut bytes = postcard::to_extend(&(head, stored), [MAGIC, &[FORMAT]].concat()).map_err(unsaved)?;
     bytes.extend(digest(&bytes).to_le_bytes());
     Ok(bytes)
 }
 
-pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<Image<Vec<u8>>, Error> {
+/// Gives its image and its note.
+pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<(Image<Vec<u8>>, Vec<u8>), Error> {
     let (plan, (format, inside)) = (whole.plan(), unseal(checkpoint)?);
     let (head, rest) = postcard::take_from_bytes::<Head>(inside).map_err(|_| damaged())?;
     if head.fingerprint != plan.fingerprint {
@@ -58,14 +59,15 @@ pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<Image<Vec<u8>>, 
     if head.edition != plan.edition {
         return Err(other_parameters());
     }
-    let stored = match format {
+    let mut stored = match format {
         1 => format2::Image::from(decode::<format1::Image>(rest)?),
         _ => decode(rest)?,
     };
     if stored.is_forecast.is_some_and(|was| was != is_forecast(plan)) {
         return Err(other_parameters());
     }
-    convert::restore(whole, stored).ok_or_else(damaged)
+    let note = std::mem::take(&mut stored.note);
+    Ok((convert::restore(whole, stored).ok_or_else(damaged)?, note))
 }
 
 pub(crate) fn unsaved(cause: postcard::Error) -> Error {

@@ -168,15 +168,14 @@ impl Simulation {
         }
         let (instance, mut value) = (&mut evaluator.state.agents.instances[agent].agent, actuator.initial.clone());
         let fetched = guarded(|| instance.fetch(actuator.name()).map(|()| instance.field(position).store(&mut value)));
-        fetched.and_then(|()| checked(value, &actuator.ty())).map_err(|cause| plan.stewards[id].blame(cause, self.time))
+        fetched.and_then(|()| checked(value, actuator.ty())).map_err(|cause| plan.stewards[id].blame(cause, self.time))
     }
 
     fn admit<T>(&self, handle: Handle<T>, value: &Value, fault: Option<&str>) -> Result<(), Error> {
         let StewardPlan { name, actuator, .. } = self.steward(handle)?;
         self.check_in_step(Vertex::Written(handle.id), name)?;
         fault.map_or(Ok(()), |fault| Err(Error::refusal(format_args!("`{name}` {fault}"))))?;
-        check(value, &actuator.ty())
-            .map_err(|cause| Error::refusal(format_args!("`{name}` refuses the write: {cause}")))
+        check(value, actuator.ty()).map_err(|cause| Error::refusal(format_args!("`{name}` refuses the write: {cause}")))
     }
 
     fn handle_of<T>(&self, id: ActuatorId) -> Handle<T> {

@@ -16,13 +16,19 @@ impl Simulation {
     /// A simulation that is built from the same graph can [read](Self::read_checkpoint) it, on any platform and in any later
     /// version. Its clock may have another stop. If it was saved at the end of a cycle, that one goes on with the same bits.
     pub fn save(&mut self) -> Result<Vec<u8>, Error> {
+        self.save_with_note(&[])
+    }
+
+    /// The same, with bytes of the application's own, which [`Snapshot::note`] gives back.
+    pub fn save_with_note(&mut self, note: &[u8]) -> Result<Vec<u8>, Error> {
         let image = self.image(&self.whole.clone(), SAVE, |agent| agent.save())?;
-        checkpoint::write(&self.whole, image)
+        checkpoint::write(&self.whole, image, note)
     }
 
     /// Reads what this graph has [saved](Self::save). Nothing changes until that is [restored](Self::restore).
     pub fn read_checkpoint(&self, checkpoint: &[u8]) -> Result<Snapshot, Error> {
-        let Image { time, ended, agents, progress, stewards, memories } = checkpoint::read(&self.whole, checkpoint)?;
+        let (Image { time, ended, agents, progress, stewards, memories }, note) =
+            checkpoint::read(&self.whole, checkpoint)?;
         if let Some(stop) = self.clock().stop().filter(|&stop| stop < time) {
             return Err(Error::refusal(format_args!("the checkpoint is of {time}, and the clock stops at {stop}")));
         }
@@ -34,7 +40,7 @@ impl Simulation {
             stewards,
             memories,
         };
-        Ok(Snapshot { subset: self.whole.clone(), image, is_stored: true })
+        Ok(Snapshot { subset: self.whole.clone(), image, is_stored: true, note })
     }
 
     /// For each of the [`agents`](Self::agents), a hash of what it saves and of its actuators' values.

@@ -30,12 +30,18 @@ pub struct Snapshot {
     pub(super) image: Image<Captured>,
     /// Whether it was read from a checkpoint, which a plan with another demand may have written.
     pub(super) is_stored: bool,
+    pub(super) note: Vec<u8>,
 }
 
 impl Snapshot {
     /// The instant at which it was taken.
     pub fn time(&self) -> Time {
         self.image.time
+    }
+
+    /// What its checkpoint was [saved with](Simulation::save_with_note), if anything.
+    pub fn note(&self) -> &[u8] {
+        &self.note
     }
 }
 
@@ -60,7 +66,7 @@ impl Simulation {
     /// A snapshot of a subset. Only its agents need be able to rewind.
     pub fn snapshot_of(&mut self, subset: &Subset) -> Result<Snapshot, Error> {
         let image = self.image(subset, REWIND, |agent| agent.capture(None))?;
-        Ok(Snapshot { subset: subset.clone(), image, is_stored: false })
+        Ok(Snapshot { subset: subset.clone(), image, is_stored: false, note: Vec::new() })
     }
 
     /// Takes a subset's part of a snapshot again, as after a [replay](Self::replay) has changed it.
@@ -255,14 +261,19 @@ impl Simulation {
         let (plan, mut has_any) = (self.plan().clone(), false);
         for id in plan.settled() {
             let (steward, signals) = (&plan.stewards[id], &self.evaluator.state.signals);
-            let is_missing = steward.actuator.is_tracked() && signals.stewards[id].committed.get().is_none();
+            let (actuator, state) = (&steward.actuator, &signals.stewards[id]);
             let is_here =
                 |&agent: &AgentId| !plan.agents[agent].advances() || signals.progress[agent].reached == self.time;
-            let Some(agent) = steward.agent.filter(|agent| is_missing && is_here(agent)) else { continue };
-            if steward.actuator.is_optional() && !steward.actuator.carries_events() {
+            let is_own = actuator.is_tracked() && !actuator.carries_events() && !state.is_claimed();
+            let Some(agent) = steward.agent.filter(|agent| is_own && is_here(agent)) else { continue };
+            if actuator.is_optional() {
                 let value = self.demand(id)?;
-                self.evaluator.state.signals.track_mut(steward).replace_latest(value, None);
-            } else if steward.is_plain_track() && steward.actuator.follows_smoothly() {
+                let track = self.evaluator.state.signals.track_mut(steward);
+                if track.latest.is_identical(&value) {
+                    continue;
+                }
+                track.replace_latest(value, None);
+            } else if steward.is_plain_track() && actuator.follows_smoothly() && state.committed.get().is_none() {
                 self.evaluator.touch(&plan, agent);
             } else {
                 continue;

@@ -6,6 +6,7 @@ use std::path::Path;
 use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
+use super::row_digest::RowDigest;
 use crate::files::{FileStamps, OutputFile, read_bytes};
 use crate::library::SampledRateLimit;
 use crate::report::Report;
@@ -24,6 +25,8 @@ pub(super) struct Saver {
     has_failed: bool,
     /// The final checkpoint, if it has been taken before the run's end.
     last: Option<Vec<u8>>,
+    /// Of the last row before the next checkpoint.
+    pub(super) last_row: Option<RowDigest>,
 }
 
 impl Saver {
@@ -40,7 +43,7 @@ impl Saver {
         }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
-        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None })
+        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None, last_row: None })
     }
 
     /// Whether a periodic save is due. If so, the next one is scheduled.
@@ -52,14 +55,14 @@ impl Saver {
 
     /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.
     pub(super) fn save_periodically(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
-        let failure = self.write(&simulation.save()?).err();
+        let failure = self.write(&self.take(simulation)?).err();
         let had_failed = std::mem::replace(&mut self.has_failed, failure.is_some());
         Ok(failure.filter(|_| !had_failed))
     }
 
     /// Takes the final checkpoint before hosts leave their peers, since a run cannot resume from after that.
     pub(super) fn take_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        self.last = Some(simulation.save()?);
+        self.last = Some(self.take(simulation)?);
         Ok(())
     }
 
@@ -70,8 +73,12 @@ impl Saver {
                 "{now} is in the middle of a cycle, so a run that resumes there may differ from an unbroken one"
             ));
         }
-        let last = self.last.take().map_or_else(|| simulation.save(), Ok)?;
+        let last = self.last.take().map_or_else(|| self.take(simulation), Ok)?;
         self.write(&last).map_err(Failure::Failed)
+    }
+
+    fn take(&self, simulation: &mut Simulation) -> Result<Vec<u8>, spam_core::Error> {
+        simulation.save_with_note(&self.last_row.map(RowDigest::to_note).unwrap_or_default())
     }
 
     fn write(&self, checkpoint: &[u8]) -> Result<(), String> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use spam_core::{Clock, Time};
 
+use super::row_digest::RowDigest;
 use crate::report::Report;
 
 /// In bytes. No time is written with more.
@@ -17,6 +18,8 @@ pub(super) struct Expected<'a> {
     pub(super) header: &'a [u8],
     /// The row of the checkpoint's instant, likewise. `None` if the saved run may have written other values there.
     pub(super) row: Option<&'a [u8]>,
+    /// Of the last row before that, if the checkpoint says.
+    pub(super) last_row: Option<RowDigest>,
     /// The checkpoint's instant.
     pub(super) time: Time,
     /// An unbroken run has a row at each point of this grid.
@@ -52,7 +55,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
     }
 
     let columns = next_row(&mut &*header)?.cells;
-    let (mut length, mut last) = (header.len() as u64, None);
+    let (mut length, mut last, mut last_length) = (header.len() as u64, None, 0);
     // The time of the first whole row that is not before the checkpoint.
     let mut following = None;
     for number in 1u64.. {
@@ -68,7 +71,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
             break;
         }
         length += row.length;
-        last = Some(seconds);
+        (last, last_length) = (Some(seconds), row.length);
     }
 
     let previous_point = grid.cycle_at(time - Time::TICK).map(|cycle| grid.cycle_start(cycle));
@@ -89,6 +92,14 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
         }
         (_, Some(_)) if is_row_due && !is_at_checkpoint => return foreign(format!("it has no row at {time}")),
         _ => {}
+    }
+    if let Some((noted, seconds)) = expected.last_row.zip(last) {
+        let mut row = Vec::new();
+        file.seek(SeekFrom::Start(length - last_length))?;
+        file.by_ref().take(last_length).read_to_end(&mut row)?;
+        if noted.contradicts(RowDigest::new(header, seconds, &row)) {
+            return foreign(format!("its row at {seconds} s does not have the saved run's values"));
+        }
     }
     // Where a row is due, a torn line here is the start of that row.
     if let Some(row) = expected.row.filter(|_| is_at_checkpoint || is_row_due) {

@@ -12,6 +12,7 @@ mod pace;
 mod play;
 mod plot;
 mod progress;
+mod row_digest;
 mod run;
 mod scene_args;
 mod stats;

@@ -16,6 +16,7 @@ use super::completion::{Expected, Kept, find_kept};
 use super::pace::Pace;
 use super::plot::Plot;
 use super::progress::{Progress, REFRESH_PERIOD};
+use super::row_digest::RowDigest;
 use super::scene_args::Opened;
 use super::table::Table;
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
@@ -98,6 +99,7 @@ pub(super) fn run(
     let shared_table = table.clone();
     let flush_rows = move || drop(shared_table.get().map(|it| it.try_lock().map(|mut it| it.flush())));
     let interrupted = interrupt::install(options.saves_to().is_some(), flush_rows);
+    let last_row = snapshot.as_ref().and_then(|snapshot| RowDigest::from_note(snapshot.note()));
     if let Some((snapshot, path)) = snapshot.zip(options.resumes_from()) {
         checkpoints::resume(&mut simulation, &snapshot, path)?;
         // The checkpoint has had the inputs of its own instant.
@@ -107,7 +109,7 @@ pub(super) fn run(
     simulation.settle().or_else(refuse_parameter)?;
     let header = Table::preview(&mut simulation, |table, _| table.write_header(fmu_agent.as_deref()))?;
     let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
-        Some(rows) => rows_to_keep(&mut simulation, rows, &header)?,
+        Some(rows) => rows_to_keep(&mut simulation, rows, &header, last_row)?,
         None => None,
     };
     let conductor = conduct(&mut simulation).map_err(|cause| match cause.parameter_path() {
@@ -121,9 +123,11 @@ pub(super) fn run(
         first.write_header(fmu_agent.as_deref())?;
     }
     outputs.clear_stale_parts(options);
+    outputs.saver.iter_mut().for_each(|saver| saver.last_row = last_row);
     let table = table.get_or_init(|| Mutex::new(first));
     let mut pace = Pace::new(conductor, options.realtime, simulation.time());
-    let outcome = record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, interrupted);
+    let outcome =
+        record(&mut simulation, Replay { script, end }, (table, &header), &mut outputs, &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
     // A checkpoint never gets ahead of the rows, since a resume could not write the rows in between.
@@ -131,6 +135,7 @@ pub(super) fn run(
         (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
         (Some(saver), ..) => {
             sync(outputs.rows_file.as_ref());
+            note_last_row(saver, table, &header, simulation.time());
             saver.save_at_the_end(&mut simulation)
         }
     };
@@ -144,16 +149,27 @@ pub(super) fn run(
 }
 
 /// The part of `rows` that a run keeps which has just resumed.
-fn rows_to_keep(simulation: &mut Simulation, rows: &OutputFile, header: &[u8]) -> Result<Option<Kept>, Failure> {
+fn rows_to_keep(
+    simulation: &mut Simulation,
+    rows: &OutputFile,
+    header: &[u8],
+    last_row: Option<RowDigest>,
+) -> Result<Option<Kept>, Failure> {
     let (row, clock) = (Table::preview(simulation, Table::record_last)?, simulation.clock());
     let expected = Expected {
         header,
         // Hosts that share their time are saved before they wait for late events, and write their last row after.
         row: Some(&*row).filter(|_| !shared_time::is_shared(simulation)),
+        last_row,
         time: simulation.time(),
         grid: Clock::new(clock.record_every().unwrap_or(clock.step())).starting_at(clock.start()),
     };
     Ok(find_kept(rows.name(), &expected)?)
+}
+
+/// Where this process has written no row before `now`, the one from its own checkpoint is still the last.
+fn note_last_row(saver: &mut Saver, table: &Mutex<Table>, header: &[u8], now: Time) {
+    saver.last_row = table.lock().unwrap_or_else(PoisonError::into_inner).digest_before(now, header).or(saver.last_row);
 }
 
 /// So that the rows reach as far as a checkpoint even after a power cut. Not every file system can do this.
@@ -219,12 +235,12 @@ struct Replay {
 fn record(
     simulation: &mut Simulation,
     Replay { mut script, end }: Replay,
-    table: &Mutex<Table>,
+    (table, header): (&Mutex<Table>, &[u8]),
     Outputs { rows, plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
     pace: &mut Pace,
     interrupted: &AtomicBool,
 ) -> Result<(), Failure> {
-    let table = || table.lock().unwrap_or_else(PoisonError::into_inner);
+    let (shared_table, table) = (table, || table.lock().unwrap_or_else(PoisonError::into_inner));
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
     // Rows on the terminal are their own progress.
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
@@ -259,6 +275,7 @@ fn record(
             // After a kill, the rows reach at least as far as the checkpoint.
             table().flush()?;
             sync(rows_file.as_ref());
+            note_last_row(saver, shared_table, header, now);
             saver.save_periodically(simulation)?.iter().for_each(|warning| progress.warn(warning));
         }
         while !is_interrupted() && !pace.is_due(simulation)? {

@@ -3,16 +3,23 @@
 use std::io::{self, Write};
 
 use csv::ByteRecord;
-use spam_core::{Recorder, Row, Simulation};
+use spam_core::{Recorder, Row, Simulation, Time};
 
 use super::Failure;
+use super::row_digest::RowDigest;
 use crate::cells::{push_cell, push_real, push_text};
 
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
     writer: csv::Writer<W>,
-    /// A row is gathered whole, so that none is ever written in part.
-    row: ByteRecord,
+    /// The last two rows, the newest first. Each is gathered whole, so that none is ever written in part.
+    rows: [Cells; 2],
+}
+
+#[derive(Default)]
+struct Cells {
+    time: Option<Time>,
+    record: ByteRecord,
 }
 
 impl Table<Vec<u8>> {
@@ -31,7 +38,7 @@ impl Table<Vec<u8>> {
 impl<W: Write> Table<W> {
     pub(super) fn new(simulation: &Simulation, out: W) -> Self {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
-        Self { recorder: Recorder::new(simulation), writer, row: ByteRecord::new() }
+        Self { recorder: Recorder::new(simulation), writer, rows: Default::default() }
     }
 
     /// The name of a `fmu_agent` agent is left out of the columns' names.
@@ -39,18 +46,27 @@ impl<W: Write> Table<W> {
         let prefix = fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default();
         let names =
             self.recorder.columns().iter().map(|column| column.name().strip_prefix(&prefix).unwrap_or(column.name()));
-        ["time"].into_iter().chain(names).for_each(|name| push_text(&mut self.row, name));
-        Ok(write(&mut self.writer, &self.row)?)
+        let mut header = ByteRecord::new();
+        ["time"].into_iter().chain(names).for_each(|name| push_text(&mut header, name));
+        Ok(write(&mut self.writer, &header)?)
     }
 
     /// Writes the rows that are due.
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        Ok(self.recorder.rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.row, row))?)
+        Ok(self.recorder.rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.rows, row))?)
     }
 
     /// The same at the run's last instant, which always has a row.
     pub(super) fn record_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        Ok(self.recorder.last_rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.row, row))?)
+        Ok(self.recorder.last_rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.rows, row))?)
+    }
+
+    /// Of the last row before `time`, if this table has written it under this `header`.
+    pub(super) fn digest_before(&self, time: Time, header: &[u8]) -> Option<RowDigest> {
+        let last = self.rows.iter().find(|row| row.time.is_some_and(|own| own < time))?;
+        let mut line = csv::Writer::from_writer(Vec::new());
+        line.write_byte_record(&last.record).ok()?;
+        Some(RowDigest::new(header, last.time?.as_secs_f64(), &line.into_inner().ok()?))
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
@@ -58,11 +74,14 @@ impl<W: Write> Table<W> {
     }
 }
 
-fn write_row(writer: &mut csv::Writer<impl Write>, cells: &mut ByteRecord, row: Row<'_>) -> io::Result<()> {
-    cells.clear();
-    push_real(cells, row.time().as_secs_f64());
-    row.cells().for_each(|cell| push_cell(cells, cell));
-    write(writer, cells)
+fn write_row(writer: &mut csv::Writer<impl Write>, rows: &mut [Cells; 2], row: Row<'_>) -> io::Result<()> {
+    rows.swap(0, 1);
+    let Cells { time, record } = &mut rows[0];
+    *time = Some(row.time());
+    record.clear();
+    push_real(record, row.time().as_secs_f64());
+    row.cells().for_each(|cell| push_cell(record, cell));
+    write(writer, record)
 }
 
 fn write(writer: &mut csv::Writer<impl Write>, cells: &ByteRecord) -> io::Result<()> {

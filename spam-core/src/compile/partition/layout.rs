@@ -59,6 +59,11 @@ impl<'a> Builder<'a> {
                 .flat_map(|link| &link.nodes)
                 .for_each(|&node| plan.nodes[node].block = Some(id));
         }
+        let DirectPlan { samples, singles, bindings, internal, .. } = &mut self.block;
+        samples.shrink_to_fit();
+        singles.shrink_to_fit();
+        bindings.shrink_to_fit();
+        internal.shrink_to_fit();
         self.updates.sort_unstable();
         self.maps.clear();
         self.batches.clear();

@@ -259,8 +259,8 @@ impl Solver<'_> {
             Check::Line => bend(),
             Check::Middle => {
                 // The curvature error at the peak of a sine that changes this much per step.
-                let change = self.apart(actuator, first, last).powi(2) * self.group.method.tolerance / 8.0;
-                bend().max(change) / HOLDING_SHARE
+                let change = self.apart(actuator, first, last);
+                bend().max(change * change * self.group.method.tolerance / 8.0) / HOLDING_SHARE
             }
             _ => self.apart(actuator, first, middle).max(self.apart(actuator, first, last)),
         }

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::execute::blocks::stepped::{Taken, end_step};
 use crate::execute::context::Context;
 use crate::execute::state::State;
-use crate::plan::{AgentId, BlockId, DirectPlan, Plan, Slot};
+use crate::plan::{AgentId, BlockId, DirectPlan, NodeId, Plan, Slot};
 use crate::time::Interval;
 
 impl DirectBlock {
@@ -24,6 +24,13 @@ impl DirectBlock {
             (self.values, self.next, self.is_written) =
                 (plan.samples.clone(), plan.samples.clone(), vec![true; plan.samples.len()]);
             self.batches = plan.batches.iter().map(|batch| Batch::new(cx.plan, batch)).collect();
+            // The first instant was settled through the links' nodes, whose memory is now of no use.
+            let upstream = |&node: &NodeId| cx.plan.nodes[node].inputs.first().copied();
+            let sinks = plan.internal.iter().flat_map(|slot| &cx.plan.stewards[slot.id].writers);
+            let nodes = sinks.flat_map(|&sink| std::iter::successors(Some(sink), upstream));
+            nodes
+                .filter(|&node| cx.plan.nodes[node].block.is_some())
+                .for_each(|node| signals.nodes[node] = Default::default());
         }
         for (slot, steward) in plan.internal.iter().chain(&plan.exports).map(|slot| (slot, &cx.plan.stewards[slot.id]))
         {
