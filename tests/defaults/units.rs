@@ -111,3 +111,22 @@ fn a_variable_takes_the_unit_of_what_a_constraint_writes_to_it() {
         assert_follow(&quiet_rows(run(&scene, &[])), 1e-12, |_| [60.0, std::f64::consts::TAU]);
     }
 }
+
+#[test]
+fn a_nested_variable_has_its_outer_writer_s_unit_outside_and_warns_if_it_is_passed_on_inside() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 1, step: 1),
+            agents: {"k": Variable(value: 60, unit: "rpm"), "n": Scene(file: "inner.ron"), "z": Variable(unit: "rad/s")},
+            links: [(from: "k.value", to: "n.v.value"), (from: "n.v.value", to: "z.value")],
+            record: ["z.value"],
+        )"#,
+    );
+    let inner = |links| {
+        format!(r#"Scene(clock: (step: 1), agents: {{"v": Variable, "w": Variable(unit: "rad/s")}}, links: [{links}])"#)
+    };
+    folder.write("inner.ron", inner(""));
+    assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-12, |_| [std::f64::consts::TAU]);
+    folder.write("inner.ron", inner(r#"(from: "v.value", to: "w.value")"#));
+    run_in(&folder, &[]).assert_ended(0, &["warning", "`n.v.value`", "rpm"]);
+}

@@ -74,6 +74,9 @@ pub(crate) struct Profile {
     pub(crate) follows: Vec<usize>,
     pub(crate) aliases: Box<[String]>,
     pub(crate) unit: Option<String>,
+    /// Whether it stands for a variable of a nested graph, and whether links pass a variable's value on with no unit.
+    stands_for_variable: bool,
+    pub(crate) is_passed_on_with_no_unit: bool,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
@@ -108,6 +111,8 @@ impl Actuator {
             nominal: 1.0,
             is_unsigned: false,
             is_result: false,
+            stands_for_variable: false,
+            is_passed_on_with_no_unit: false,
         };
         Self { initial, profile: profile.into() }
     }
@@ -204,6 +209,11 @@ impl Actuator {
         !self.profile.is_optional || self.profile.is_result
     }
 
+    /// Whether it only keeps what is written, so that with no unit of its own it takes its writers'.
+    pub(crate) fn is_variable(&self) -> bool {
+        self.role() == Role::State && (*self.origin() == Origin::Steward || self.profile.stands_for_variable)
+    }
+
     /// Whether the graph's writes reach a field of the agent.
     pub(crate) fn is_loaded(&self) -> bool {
         self.profile.has_field && self.profile.role != Role::Output
@@ -264,6 +274,8 @@ impl Terms<'_> {
         (this.unit, this.about, this.range) = (other.profile.unit.clone(), other.profile.about.clone(), other.range());
         (this.editor, this.nominal, this.is_unsigned) =
             (other.profile.editor.clone(), other.nominal(), other.is_unsigned());
+        (this.stands_for_variable, this.is_passed_on_with_no_unit) =
+            (other.is_variable(), other.profile.is_passed_on_with_no_unit);
         self
     }
 

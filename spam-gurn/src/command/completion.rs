@@ -93,19 +93,19 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
         (_, Some(_)) if is_row_due && !is_at_checkpoint => return foreign(format!("it has no row at {time}")),
         _ => {}
     }
+    // Where a row is due, a torn line here is the start of that row.
+    if let Some(row) = expected.row.filter(|_| is_at_checkpoint || is_row_due) {
+        file.seek(SeekFrom::Start(length))?;
+        if !starts_like(file, row)? {
+            return foreign(format!("its row at {time} does not have the checkpoint's values"));
+        }
+    }
     if let Some((noted, seconds)) = expected.last_row.zip(last) {
         let mut row = Vec::new();
         file.seek(SeekFrom::Start(length - last_length))?;
         file.by_ref().take(last_length).read_to_end(&mut row)?;
         if noted.contradicts(RowDigest::new(header, seconds, &row)) {
             return foreign(format!("its row at {seconds} s does not have the saved run's values"));
-        }
-    }
-    // Where a row is due, a torn line here is the start of that row.
-    if let Some(row) = expected.row.filter(|_| is_at_checkpoint || is_row_due) {
-        file.seek(SeekFrom::Start(length))?;
-        if !starts_like(file, row)? {
-            return foreign(format!("its row at {time} does not have the checkpoint's values"));
         }
     }
     Ok(last.map(|_| Kept { length, is_row_due }))

@@ -138,7 +138,7 @@ impl Plan {
         let finding = match conversion {
             Ok(conversion) => {
                 chain.extend(conversion.map(|it| Stage { op: it.op, actuator: None, is_inferred: it.is_inferred }));
-                None
+                units::check_nested(self, &link.to)
             }
             Err(mismatch) if link.map.is_none() => {
                 Some(mismatch.finding().with_help(Some("a `map` can say how one follows from the other")))

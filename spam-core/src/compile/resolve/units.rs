@@ -3,8 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use crate::agent::{Origin, Role};
-use crate::graph::Finding;
+use crate::graph::{Finding, Severity};
 use crate::node::{Op, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::unit::{Conversion, is_known};
@@ -12,10 +11,7 @@ use crate::unit::{Conversion, is_known};
 /// Gives each variable with no unit the unit of its nearest writer that has one. `conversions` are the two ends of all that
 /// converts a value and passes it on.
 pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a str; 2]>) {
-    let lacks_unit = |it: &StewardPlan| {
-        let is_variable = it.actuator.role() == Role::State && *it.actuator.origin() == Origin::Steward;
-        is_variable && it.agent.is_some() && it.actuator.unit().is_none()
-    };
+    let lacks_unit = |it: &StewardPlan| it.actuator.is_variable() && it.agent.is_some() && it.actuator.unit().is_none();
     if !plan.stewards.iter().any(lacks_unit) {
         return;
     }
@@ -35,6 +31,25 @@ pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a 
             }
         }
     }
+    for (from, readers) in readers {
+        let minds_units =
+            |&to: &ActuatorId| plan.stewards[to].actuator.unit().is_some() || lacks_unit(&plan.stewards[to]);
+        if lacks_unit(&plan.stewards[from]) && readers.iter().any(minds_units) {
+            plan.stewards[from].actuator.profile.is_passed_on_with_no_unit = true;
+        }
+    }
+}
+
+/// A nested graph is built first, so the links in there cannot convert from a unit that comes from outside.
+pub(super) fn check_nested(plan: &Plan, to: &str) -> Option<Finding> {
+    let target = &plan.stewards[plan.find_actuator(to)?];
+    let unit = target
+        .actuator
+        .unit()
+        .filter(|_| target.has_inferred_unit && target.actuator.profile.is_passed_on_with_no_unit)?;
+    let message =
+        format!("`{to}` gets values in {unit}, but has no unit in its own scene, whose links pass them on unconverted");
+    Some(Finding::new(Severity::Warning, message).with_help(Some("give it a unit there")))
 }
 
 pub(super) struct Converter {
