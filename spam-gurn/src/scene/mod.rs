@@ -44,15 +44,6 @@ impl Scene {
         self.assemble(registry, Nesting::outermost(registry, &Budget::default()), extend)
     }
 
-    /// As the command builds it: with no `record`, the agents' outputs are recorded.
-    pub(crate) fn build_with_outputs(&self, registry: &Registry) -> Result<(Simulation, Report), Report> {
-        self.build_with(registry, |graph| {
-            if self.root.field("record").is_none() {
-                graph.record_outputs_by_default();
-            }
-        })
-    }
-
     /// All that `spam check` finds: the errors, or else the warnings and notes.
     pub fn check(&self, registry: &Registry) -> Report {
         self.build_with(registry, |_| {}).map_or_else(|errors| errors, |(_, diagnostics)| diagnostics)

@@ -55,3 +55,14 @@ impl SceneSpec {
         Self { path: anchor(&self.path), input: self.input.as_ref().map(anchor), ..self.clone() }
     }
 }
+
+impl Scene {
+    /// As the command builds it: with no `record`, the agents' outputs are recorded.
+    pub(crate) fn build_with_outputs(&self, registry: &Registry) -> Result<(Simulation, Report), Report> {
+        self.build_with(registry, |graph| {
+            if self.root.field("record").is_none() {
+                graph.record_outputs_by_default();
+            }
+        })
+    }
+}
