@@ -4,7 +4,7 @@
 //! there.
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Clock, Declare, Interval, Mark, Node, Period, Port, Read, Step, Time, Type};
+use spam_core::{Agent, AgentError, Clock, Declare, Interval, Mark, Node, Period, Port, Read, Step, Time, Type, Value};
 
 use super::transformers::{checked_transform, from_real, require};
 use super::{Site, SubGraph};
@@ -156,11 +156,12 @@ impl Limiter {
         if piece.seconds() < SHORTEST {
             return Ok(true);
         }
-        let (mut off_curve, mut off_chord) = (0.0f64, 0.0f64);
+        let (samples, mut off_curve, mut off_chord) = (targets.map(Value::Real), 0.0f64, 0.0f64);
         for index in [1, 3, 6] {
             let fraction = Step::TRACED[index].midpoint(Step::TRACED[index + 1]);
             let target = step.read(&self.target, piece.at(fraction))?;
-            off_curve = off_curve.max((target - interpolate(targets, fraction)).abs());
+            let on_curve = Step::interpolate(&samples, fraction).components()[0];
+            off_curve = off_curve.max((target - on_curve).abs());
             off_chord = off_chord.max((target - targets[index].midpoint(targets[index + 1])).abs());
         }
         let (value, reach) = (self.state.value.value, self.rate * piece.seconds() + 2.0 * off_chord);
@@ -217,12 +218,4 @@ impl Limiter {
         }
         Ok(())
     }
-}
-
-/// The polynomial through `samples` at [`Step::TRACED`], in Lagrange's form.
-fn interpolate(samples: &[f64; 8], fraction: f64) -> f64 {
-    let weight = |node: f64| -> f64 {
-        Step::TRACED.iter().filter(|&&other| other != node).map(|other| (fraction - other) / (node - other)).product()
-    };
-    samples.iter().zip(Step::TRACED).map(|(sample, node)| sample * weight(node)).sum()
 }
