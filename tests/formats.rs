@@ -35,7 +35,14 @@ fn scenes_and_checkpoints_of_format_1_run_as_they_did() {
         assert_rows(folder.call("run", &["--resume", &format!("{name}.checkpoint")]), &folder, &rows, resumed);
         // The upgrade step for the release's rate limit.
         folder.write("scene.ron", folder.read("scene.ron").replace("RateLimit", "SampledRateLimit"));
-        assert_rows(folder.call("run", &[]), &folder, &rows, all);
+        let mut outcome = folder.call("run", &[]);
+        assert_eq!(outcome.rows().len(), all);
+        // The state that a host sends to one that joins has grown by a packet, so later faults of the network fall on other packets.
+        let count = if name == "hosts" { 37 } else { all };
+        let first = |text: &str| text.split_inclusive('\n').take(1 + count).collect::<String>();
+        outcome.out = first(&outcome.out);
+        folder.write(&rows, first(&folder.read(&rows)));
+        assert_rows(outcome, &folder, &rows, count);
     }
 }
 
@@ -221,14 +228,21 @@ fn each_text_of_a_newer_format_is_refused_with_that_cause_alone() {
 
 /// Each is of the scene of its name in `formats/1`, at 1.5 s.
 #[test]
-fn checkpoints_of_format_2_go_on_as_an_unbroken_run_does() {
-    for name in ["agents", "library", "loops", "hosts", "forecast", "units", "nested", "stopping"] {
-        let folder = Folder::of_format_1(&format!("{name}.ron"));
-        let stored = root().join(format!("tests/formats/2/{name}.checkpoint"));
-        let resumed = rows_of_the_same_edition(folder.call("run", &["--resume", stored.to_str().unwrap()]));
-        let unbroken = folder.call("run", &[]).succeeded().rows();
-        let expected: Vec<_> = unbroken.iter().filter(|row| row[0] >= 1.5).collect();
-        assert_eq!((std::fs::read(&stored).unwrap()[4], resumed.len()), (2, expected.len()), "{name}");
-        resumed.iter().zip(expected).for_each(|(row, expected)| assert_near(row, expected));
+fn checkpoints_of_later_formats_go_on_as_an_unbroken_run_does() {
+    for format in [2, 3] {
+        for name in ["agents", "library", "loops", "hosts", "forecast", "units", "nested", "stopping"] {
+            let folder = Folder::of_format_1(&format!("{name}.ron"));
+            let stored = root().join(format!("tests/formats/{format}/{name}.checkpoint"));
+            let resumed = rows_of_the_same_edition(folder.call("run", &["--resume", stored.to_str().unwrap()]));
+            // These hosts are in the middle of sending a state of that format's size, as the release's were.
+            let unbroken = if (name, format) == ("hosts", 2) {
+                stored_rows(&folder, "hosts.rows")
+            } else {
+                folder.call("run", &[]).succeeded().rows()
+            };
+            let expected: Vec<_> = unbroken.iter().filter(|row| row[0] >= 1.5).collect();
+            assert_eq!((std::fs::read(&stored).unwrap()[4], resumed.len()), (format, expected.len()), "{name}");
+            resumed.iter().zip(expected).for_each(|(row, expected)| assert_near(row, expected));
+        }
     }
 }

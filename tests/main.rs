@@ -22,6 +22,8 @@ mod running;
 mod scenes;
 mod sharing;
 mod sketches;
+mod solver;
 mod starting;
+mod truth;
 #[cfg(all(feature = "zenoh", target_os = "linux"))]
 mod zenoh;

@@ -1,5 +1,8 @@
 //! Shared worlds, from scene files.
 
+use spam_core::{Outsider, Time};
+use spam_gurn::{Registry, Scene};
+
 use crate::harness::*;
 
 fn example(name: &str, flags: &[&str]) -> Outcome {
@@ -52,7 +55,30 @@ fn two_hosts_push_the_pendulum_as_two_hands_on_one_machine_do() {
     )"#;
     let expected = Folder::with(alone).call("run", &[]).succeeded().rows().pop().unwrap()[1];
     let shared = last_row("shared-pendulum", &[]);
-    assert!(shared[..3] == [expected; 3] && shared[3] > 0.0 && shared[4] > 0.0, "{shared:?} and {expected}");
+    assert!(shared[..3] == [pushed_from_outside(); 3] && shared[3] > 0.0 && shared[4] > 0.0, "{shared:?}");
+    // A solver steps up to a key that it knows of, and is cut short by a write that it does not.
+    assert!((shared[0] - expected).abs() < 1e-9, "{shared:?} and {expected}");
+}
+
+/// The last `angle2` of the example's world on one machine, to which the example's hands write.
+fn pushed_from_outside() -> f64 {
+    let mut world =
+        Scene::open(root().join("examples/worlds/pendulum.ron")).unwrap().build(&Registry::default()).unwrap();
+    let torque = world.handle("p.torque1").unwrap();
+    for tenth in 0..=150 {
+        world.advance_to(Time::from_millis(100 * tenth)).unwrap();
+        for (host, period, pushing, push) in [("a", 27, 5..12, 6.0), ("b", 31, 19..25, -5.0)] {
+            let host = Outsider::Host(host.into());
+            let (value, before) = (pushing.contains(&(tenth % period)), pushing.contains(&((tenth - 1) % period)));
+            if tenth == 150 {
+                world.release(&host, torque).unwrap();
+            } else if tenth == 0 || value != before {
+                world.write_as(&host, torque, if value { push } else { 0.0 }).unwrap();
+            }
+        }
+    }
+    world.advance_to(Time::from_secs(20)).unwrap();
+    world.get("p.angle2").unwrap()
 }
 
 /// The hosts `a` and `b` of a world with one variable, to which `b` writes the time in whole seconds.

@@ -68,7 +68,7 @@ pub mod picture;
 pub mod reckoning;
 mod saved;
 mod sketch;
-mod solver;
+
 pub mod table;
 #[cfg(feature = "network")]
 pub mod timewarp;

@@ -94,6 +94,9 @@ impl Agent for Nested {
     fn declare(&self, d: &mut Declare<Self>) {
         self.declare_in(d, true, |this| this);
         self.inner.declare_pace(d);
+        if self.offset == Time::ZERO {
+            self.inner.declare_equations(d, |this| &mut this.inner);
+        }
         d.on_demand(|this, name| this.mirrors.fetch(&mut this.inner, name));
         if self.inner.unable_to_rewind().next().is_none() {
             d.rewind_with(

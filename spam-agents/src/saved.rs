@@ -24,3 +24,7 @@ pub(crate) fn are_like<'a>(
     let values = values.into_iter();
     values.len() == samples.len() && values.zip(samples).all(|(value, sample)| value.is(&sample.ty()))
 }
+
+/// The place in an agent's saved bytes where formats 1 and 2 have its solver's step. It is neither read nor filled.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct SolverStep(f64, Option<f64>, u32);

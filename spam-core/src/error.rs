@@ -51,6 +51,10 @@ impl AgentError {
         self.0.original.as_deref()?.downcast_ref()
     }
 
+    pub(crate) fn is_blamed(&self) -> bool {
+        self.0.subject.is_some()
+    }
+
     /// Adds who failed and when, unless they are set already, so that the innermost failure keeps its name.
     pub(crate) fn blame(mut self, subject: impl fmt::Display, time: Time) -> Error {
         self.0.subject.get_or_insert_with(|| subject.to_string());

@@ -70,25 +70,30 @@ mod error;
 mod execute;
 mod formula;
 mod graph;
+mod integrate;
 pub mod names;
 mod node;
+mod numeric;
 mod plan;
 mod program;
 mod simulation;
 mod steward;
 mod storage;
+mod tape;
 mod time;
 mod transformer;
 mod unit;
 mod value;
 
 pub use agent::{
-    Actuator, Agent, AnyAgent, Declare, Editor, Events, Field, Port, Proxy, Recurrence, Role, Start, Step, Terms,
+    Actuator, Agent, AnyAgent, Declare, DifferentialEquations, Dynamics, Editor, Events, Field, Point, Port, Proxy,
+    Recurrence, Restart, Role, Start, Step, Terms,
 };
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error, Warning};
 pub use formula::{Formula, FormulaError};
 pub use graph::{BuildError, Finding, Graph, Link, Node, Part, Place, Severity};
+pub use integrate::Integrator;
 pub use node::Read;
 pub use plan::Loop;
 pub use program::Subset;

@@ -35,7 +35,7 @@ pub fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> 
 }
 
 /// The first few names, quoted, with commas between.
-pub(crate) fn list<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+pub fn list<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
     let shown: Vec<_> = names.by_ref().take(16).map(|name| format!("`{name}`")).collect();
     match names.count() {
         0 => shown.join(", "),

@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use crate::error::AgentError;
+use crate::tape::{Binary, Expr, Expressions};
 use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 
@@ -193,6 +194,15 @@ impl Conversion {
     /// One number.
     pub fn convert(&self, number: f64) -> f64 {
         (number - self.zeros.0) * self.factor + self.zeros.1
+    }
+
+    /// The same as an expression.
+    pub(crate) fn lower(&self, graph: &mut Expressions, number: Expr) -> Expr {
+        let steps = [(Binary::Subtract, self.zeros.0), (Binary::Multiply, self.factor), (Binary::Add, self.zeros.1)];
+        steps.into_iter().fold(number, |so_far, (operation, constant)| {
+            let constant = graph.real(constant);
+            graph.binary(operation, so_far, constant)
+        })
     }
 
     pub(crate) fn changes_nothing(&self) -> bool {

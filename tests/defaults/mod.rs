@@ -11,47 +11,4 @@ mod stopping;
 mod units;
 
 use crate::harness::*;
-
-/// Runs a folder's scene with these assignments for `--set`.
-fn run_in(folder: &Folder, assignments: &[&str]) -> Outcome {
-    folder.call("run", &assignments.iter().flat_map(|assignment| ["--set", assignment]).collect::<Vec<_>>())
-}
-
-fn run(scene: &str, assignments: &[&str]) -> Outcome {
-    run_in(&Folder::with(scene), assignments)
-}
-
-/// The rows of a run that has succeeded with no warning.
-#[track_caller]
-fn quiet_rows(outcome: Outcome) -> Vec<Vec<f64>> {
-    assert!(!outcome.err.contains("warning"), "{}", outcome.err);
-    outcome.succeeded().rows()
-}
-
-#[track_caller]
-fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
-    let is_near = found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
-    assert!(is_near, "{found:?} is not within {tolerance:e} of {expected:?}");
-}
-
-/// Holds each row's columns to a function of its time.
-#[track_caller]
-fn assert_follow<const N: usize>(rows: &[Vec<f64>], tolerance: f64, truth: impl Fn(f64) -> [f64; N]) {
-    assert!(rows.len() > 1);
-    for row in rows {
-        assert_near(row, &[&row[..1], &truth(row[0])].concat(), tolerance);
-    }
-}
-
-/// Likewise for a folder's scene, in cycles of each of these lengths.
-#[track_caller]
-fn assert_solved<const N: usize>(folder: &Folder, cycles: &[f64], tolerance: f64, truth: impl Fn(f64) -> [f64; N]) {
-    for cycle in cycles {
-        println!("in cycles of {cycle} s");
-        assert_follow(&quiet_rows(run_in(folder, &[&format!("clock.step={cycle}")])), tolerance, &truth);
-    }
-}
-
-fn column(rows: &[Vec<f64>], index: usize) -> Vec<f64> {
-    rows.iter().map(|row| row[index]).collect()
-}
+use crate::truth::*;

@@ -1,13 +1,15 @@
 //! Equations with their formulas parsed, typed and ordered.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use spam_core::names::suggest;
-use spam_core::{AgentError, Call, Declare, Formula, Recurrence, Terms, Time, Transformer, Type, Value};
+use spam_core::{
+    AgentError, Call, Declare, DifferentialEquations, Formula, Recurrence, Terms, Time, Transformer, Type, Value,
+};
 
 use super::Equations;
 use crate::typed::range_fault;
@@ -22,22 +24,25 @@ pub(super) struct Compiled {
     pub(super) source: Equations,
     pub(super) change: &'static str,
     pub(super) names: Vec<String>,
-    /// By slot, a value of its type.
+    slots: HashMap<String, usize>,
+    /// By slot: a value of its type, and that type.
     pub(super) samples: Vec<Value>,
+    types: Vec<Type>,
     pub(super) inputs: Range<usize>,
     pub(super) states: Range<usize>,
     pub(super) outputs: Range<usize>,
     /// By state: its rate, or its next value.
     pub(super) changes: Vec<Formula>,
-    /// The outputs, each after those that it uses, with its slot and whether a state's formula needs it.
-    order: Vec<(usize, Formula, bool)>,
+    /// The outputs, each after those that it uses, with its slot.
+    order: Vec<(usize, Formula)>,
     pub(super) events: Vec<CompiledEvent>,
     /// A fixed step, for the agents that share this to take together.
     recurrence: Arc<Recurrence>,
+    pub(super) differential: Arc<DifferentialEquations>,
     /// By slot: the inputs and states that it depends on.
     sources: Vec<BTreeSet<usize>>,
     units: Vec<String>,
-    pub(super) nominals: Vec<f64>,
+    nominals: Vec<Option<f64>>,
     ranges: Vec<Option<(f64, f64)>>,
     /// Each with the path of its parameter.
     faults: Vec<(String, String)>,
@@ -48,6 +53,7 @@ pub(super) struct CompiledEvent {
     pub(super) name: String,
     pub(super) when: Formula,
     pub(super) set: Vec<(usize, Formula)>,
+    pub(super) at_start: Option<bool>,
 }
 
 impl Compiled {
@@ -61,11 +67,14 @@ impl Compiled {
             .collect();
         let [a, b, c] = [inputs.len(), inputs.len() + states.len(), inputs.len() + states.len() + outputs.len()];
         let names: Vec<_> = slots.iter().map(|(_, name, _)| name.clone()).collect();
+        let by_name: HashMap<_, _> = names.iter().cloned().enumerate().rev().map(|(slot, name)| (name, slot)).collect();
         let mut this = Self {
+            slots: by_name.clone(),
+            types: slots.iter().map(|(.., value)| value.ty()).collect(),
             samples: slots.iter().map(|(.., value)| value.clone()).collect(),
             sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect()).collect(),
             units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
-            nominals: names.iter().map(|name| nominals.get(name).copied().unwrap_or(1.0)).collect(),
+            nominals: names.iter().map(|name| nominals.get(name).copied()).collect(),
             ranges: names.iter().map(|name| ranges.get(name).copied()).collect(),
             inputs: 0..a,
             states: a..b,
@@ -94,7 +103,7 @@ impl Compiled {
 
         let variables: Vec<_> = names.iter().map(String::as_str).collect();
         let mut parse = |text: &str, path: String| {
-            let parsed = Formula::parse(text, &variables);
+            let parsed = Formula::parse_among(text, &variables, &|name| by_name.get(name).copied());
             let parsed =
                 parsed.map_err(|error| error.help().map_or(error.to_string(), |help| format!("{error}; {help}")));
             parsed.map_err(|cause| this.faults.push((path.clone(), cause))).ok().map(|formula| (formula, path))
@@ -113,10 +122,7 @@ impl Compiled {
         }
         // Types mean nothing until every output has one.
         if this.faults.is_empty() {
-            this.order_outputs(
-                outputs.into_iter().flatten().collect(),
-                changes.iter().flatten().map(|(formula, _)| formula),
-            );
+            this.order_outputs(outputs.into_iter().flatten().collect());
         }
         if !this.faults.is_empty() {
             return this;
@@ -133,15 +139,32 @@ impl Compiled {
                 Some((slot, formula))
             });
             let set = set.collect();
-            this.events.push(CompiledEvent { name: name.clone(), when, set });
+            this.events.push(CompiledEvent { name: name.clone(), when, set, at_start: events[name].at_start });
         }
-        let empty = if change == RATE { Recurrence::euler() } else { Recurrence::difference() };
-        let states = this.states.clone().zip(&this.changes).fold(empty, |all, (slot, it)| all.state(slot, it.clone()));
-        this.recurrence = Arc::new(this.order.iter().fold(states, |all, (slot, it, _)| all.output(*slot, it.clone())));
+        this.recurrence = Arc::new(this.as_recurrence());
+        if change == RATE {
+            this.differential = Arc::new(this.as_differential_equations());
+        }
         this
     }
 
-    fn order_outputs<'a>(&mut self, outputs: Vec<(Formula, String)>, changes: impl Iterator<Item = &'a Formula>) {
+    fn as_recurrence(&self) -> Recurrence {
+        let empty = if self.change == RATE { Recurrence::euler() } else { Recurrence::difference() };
+        let states = self.states.clone().zip(&self.changes).fold(empty, |all, (slot, it)| all.state(slot, it.clone()));
+        self.order.iter().fold(states, |all, (slot, it)| all.output(*slot, it.clone()))
+    }
+
+    fn as_differential_equations(&self) -> DifferentialEquations {
+        let states = self
+            .states
+            .clone()
+            .zip(&self.changes)
+            .fold(DifferentialEquations::default(), |all, (slot, it)| all.state(slot, it.clone()));
+        let outputs = self.order.iter().fold(states, |all, (slot, it)| all.output(*slot, it.clone()));
+        self.events.iter().fold(outputs, |all, event| all.condition(&event.name, event.when.clone()))
+    }
+
+    fn order_outputs(&mut self, outputs: Vec<(Formula, String)>) {
         let first = self.outputs.start;
         let used = |formula: &Formula| {
             formula.uses().filter(|slot| self.outputs.contains(slot)).map(|slot| slot - first).collect::<Vec<_>>()
@@ -150,12 +173,6 @@ impl Compiled {
         let vertices: Vec<_> = outputs.iter().map(|_| graph.add_node(())).collect();
         for ((formula, _), &vertex) in outputs.iter().zip(&vertices) {
             graph.extend_with_edges(used(formula).into_iter().map(|other| (vertex, vertices[other])));
-        }
-        let (mut needed, mut unvisited) = (vec![false; outputs.len()], changes.flat_map(used).collect::<Vec<_>>());
-        while let Some(output) = unvisited.pop() {
-            if !std::mem::replace(&mut needed[output], true) {
-                unvisited.extend(used(&outputs[output].0));
-            }
         }
         for circle in kosaraju_scc(&graph) {
             let (index, (formula, path)) = (circle[0].index(), &outputs[circle[0].index()]);
@@ -166,15 +183,14 @@ impl Compiled {
                     .push((path.clone(), format!("the outputs `{}` use each other in a circle", names.join("`, `"))));
             }
             let Some(ty) = self.type_of(formula, path) else { return };
-            self.samples[first + index] = ty.sample();
+            (self.samples[first + index], self.types[first + index]) = (ty.sample(), ty);
             self.sources[first + index] = formula.uses().flat_map(|slot| self.sources[slot].iter().copied()).collect();
-            self.order.push((first + index, formula.clone(), needed[index]));
+            self.order.push((first + index, formula.clone()));
         }
     }
 
     fn type_of(&mut self, formula: &Formula, path: &str) -> Option<Type> {
-        let types: Vec<_> = self.samples.iter().map(Value::ty).collect();
-        formula.output_type(&types).map_err(|cause| self.faults.push((path.into(), cause.to_string()))).ok()
+        formula.output_type(&self.types).map_err(|cause| self.faults.push((path.into(), cause.to_string()))).ok()
     }
 
     fn expect(&mut self, formula: &Formula, path: String, wanted: &Type) {
@@ -185,9 +201,11 @@ impl Compiled {
     }
 
     fn find(&mut self, name: &str, among: Range<usize>, path: String) -> Option<usize> {
-        let found = among.clone().find(|&slot| self.names[slot] == name);
-        let help = suggest(name, self.names[among].iter().map(String::as_str)).map(|help| format!("; {help}"));
-        self.require(found.is_some(), path, || format!("there is no `{name}` for this{}", help.unwrap_or_default()));
+        let found = self.slots.get(name).copied().filter(|slot| among.contains(slot));
+        if found.is_none() {
+            let help = suggest(name, self.names[among].iter().map(String::as_str)).map(|help| format!("; {help}"));
+            self.faults.push((path, format!("there is no `{name}` for this{}", help.unwrap_or_default())));
+        }
         found
     }
 
@@ -195,8 +213,14 @@ impl Compiled {
         self.faults.extend((!holds).then(|| (path, cause())));
     }
 
-    pub(super) fn formula_of(&self, output: usize) -> Option<&Formula> {
-        self.order.iter().find(|(slot, ..)| *slot == output).map(|(_, formula, _)| formula)
+    /// The inputs and states that a formula depends on, at once or through the states' formulas.
+    pub(super) fn influences(&self, formula: &Formula) -> BTreeSet<usize> {
+        let (mut found, mut unvisited) = (BTreeSet::new(), vec![formula]);
+        while let Some(formula) = unvisited.pop() {
+            let new = formula.uses().flat_map(|slot| &self.sources[slot]).filter(|&&source| found.insert(source));
+            unvisited.extend(new.filter_map(|source| self.changes.get(source.checked_sub(self.states.start)?)));
+        }
+        found
     }
 
     /// Says whether the equations are valid, and refuses them if not.
@@ -212,7 +236,7 @@ impl Compiled {
 
     /// Adds what is known of a slot to the terms of its actuator.
     pub(super) fn describe(&self, slot: usize, terms: Terms<'_>) {
-        let terms = terms.unit(&self.units[slot]).nominal(self.nominals[slot]);
+        let terms = self.nominals[slot].into_iter().fold(terms.unit(&self.units[slot]), Terms::nominal);
         let terms = self.ranges[slot].into_iter().fold(terms, |terms, (low, high)| terms.range(low..=high));
         if self.inputs.contains(&slot) {
             terms.resets();
@@ -221,15 +245,10 @@ impl Compiled {
         }
     }
 
-    /// Computes the outputs in `slots`: all of them, or only those that the states' formulas need.
+    /// Computes the outputs in `slots`.
     #[inline]
-    pub(super) fn evaluate(
-        &self,
-        slots: &mut [Value],
-        (time, length): (Time, Time),
-        all: bool,
-    ) -> Result<(), AgentError> {
-        for (slot, formula, _) in self.order.iter().filter(|(.., needed)| all || *needed) {
+    pub(super) fn evaluate(&self, slots: &mut [Value], (time, length): (Time, Time)) -> Result<(), AgentError> {
+        for (slot, formula) in &self.order {
             slots[*slot] = formula.apply(&Call::new(slots, time, length))?;
         }
         Ok(())

@@ -72,7 +72,7 @@ impl Discrete {
     }
 
     fn settle(&mut self, time: Time) -> Result<(), AgentError> {
-        self.compiled.evaluate(&mut self.slots, (time, self.step.length()), true)
+        self.compiled.evaluate(&mut self.slots, (time, self.step.length()))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Agents that are written as formulas.
 
-mod adaptive;
 mod compiled;
 mod discrete;
+mod events;
 mod model;
+mod occurrences;
 mod ode;
 mod sharing;
-mod watch;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -40,6 +40,8 @@ struct Trigger {
     when: String,
     #[serde(default)]
     set: BTreeMap<String, String>,
+    #[serde(default)]
+    at_start: Option<bool>,
 }
 
 impl Equations {
@@ -76,7 +78,14 @@ impl Equations {
         set: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect();
-        self.events.insert(name.into(), Trigger { when: when.into(), set });
+        self.events.insert(name.into(), Trigger { when: when.into(), set, at_start: None });
+        self
+    }
+
+    /// Says whether an event that was added `fires` at the start, if its condition is true there. With nothing said it does not, and
+    /// the run warns.
+    pub fn at_start(mut self, event: &str, fires: bool) -> Self {
+        self.events.get_mut(event).into_iter().for_each(|trigger| trigger.at_start = Some(fires));
         self
     }
 
@@ -86,7 +95,7 @@ impl Equations {
         self
     }
 
-    /// Gives one its usual size, against which tolerances are taken, in place of 1.
+    /// Gives one its usual size, against which tolerances are taken. A state's otherwise comes from its history.
     pub fn nominal(mut self, name: impl Into<String>, nominal: f64) -> Self {
         self.nominals.insert(name.into(), nominal);
         self

@@ -1,13 +1,14 @@
 //! Differential equations at an instant, and over one of Euler's steps.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{AgentError, Call, Formula, Mark, Port, Step, Time, Transformer, Value};
+use spam_core::{AgentError, Call, Formula, Port, Step, Time, Transformer, Value};
 
 use super::compiled::Compiled;
-use super::watch::Occurrences;
-use crate::solver::Control;
+use super::occurrences::Occurrences;
+use crate::saved::SolverStep;
 
 /// All that changes during a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,7 +16,7 @@ pub(super) struct OdeState {
     /// By slot.
     pub(super) ports: Vec<Port<Value>>,
     pub(super) events: Vec<Occurrences>,
-    pub(super) control: Control,
+    unused: SolverStep,
 }
 
 pub(super) struct Model {
@@ -23,9 +24,8 @@ pub(super) struct Model {
     pub(super) current: OdeState,
     /// What formulas see.
     pub(super) slots: Vec<Value>,
-    // Buffers for events.
-    before: Vec<Value>,
-    resets: Vec<(usize, Value)>,
+    /// A buffer, by event.
+    pub(super) conditions: Vec<bool>,
 }
 
 impl Model {
@@ -33,33 +33,33 @@ impl Model {
         let ports = slots[..compiled.outputs.end].iter().cloned().map(Port::new).collect();
         let current =
             OdeState { ports, events: vec![Occurrences::default(); compiled.events.len()], ..OdeState::default() };
-        Self { compiled, current, slots, before: Vec::new(), resets: Vec::new() }
+        Self { compiled, current, slots, conditions: Vec::new() }
     }
 
     /// Computes the outputs from the ports of the inputs and the states.
     pub(super) fn settle(&mut self, time: Time) -> Result<(), AgentError> {
-        self.load();
+        self.load(self.compiled.states.end);
         self.publish(time)
     }
 
-    /// The outputs have been settled, if there are any.
+    /// Copies so many ports to their slots.
     #[inline]
-    pub(super) fn begin(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        self.load();
-        self.fire_and_mark(step, step.start())
+    pub(super) fn load(&mut self, count: usize) {
+        self.slots[..count].iter_mut().zip(&self.current.ports).for_each(|(slot, port)| slot.clone_from(&port.value));
     }
 
-    #[inline]
-    fn load(&mut self) {
-        let given = self.compiled.states.end;
-        self.slots[..given].iter_mut().zip(&self.current.ports).for_each(|(slot, port)| slot.clone_from(&port.value));
+    /// Copies these slots to their ports.
+    pub(super) fn store(&mut self, slots: Range<usize>) {
+        self.current.ports[slots.clone()]
+            .iter_mut()
+            .zip(&self.slots[slots])
+            .for_each(|(port, slot)| port.value.clone_from(slot));
     }
 
     /// Computes the outputs from the slots, and copies states and outputs to their ports.
     pub(super) fn publish(&mut self, time: Time) -> Result<(), AgentError> {
-        self.compiled.evaluate(&mut self.slots, (time, Time::ZERO), true)?;
-        let own = self.current.ports.iter_mut().zip(&self.slots).skip(self.compiled.inputs.end);
-        own.for_each(|(port, slot)| port.value.clone_from(slot));
+        self.compiled.evaluate(&mut self.slots, (time, Time::ZERO))?;
+        self.store(self.compiled.inputs.end..self.compiled.outputs.end);
         Ok(())
     }
 
@@ -67,56 +67,9 @@ impl Model {
         formula.apply(&Call::new(&self.slots, time, Time::ZERO))
     }
 
-    pub(super) fn holds(&self, event: usize, time: Time) -> Result<bool, AgentError> {
-        Ok(self.apply(&self.compiled.events[event].when, time)? == Value::Flag(true))
-    }
-
-    /// Lets every event happen whose condition has turned true, and those that this brings about. Says whether any did.
-    fn fire(&mut self, time: Time) -> Result<bool, AgentError> {
-        for round in 0.. {
-            let mut has_fired = false;
-            self.resets.clear();
-            for (index, event) in self.compiled.events.iter().enumerate() {
-                let holds = self.holds(index, time)?;
-                if std::mem::replace(&mut self.current.events[index].is_armed, !holds) && holds {
-                    self.current.events[index].happen(&event.name, time)?;
-                    has_fired = true;
-                    for (slot, formula) in &event.set {
-                        self.resets.push((*slot, self.apply(formula, time)?));
-                    }
-                } else if holds && !event.set.is_empty() {
-                    self.current.events[index].check_still_true(&event.name, time)?;
-                }
-            }
-            if !has_fired {
-                return Ok(round > 0);
-            }
-            self.resets.drain(..).for_each(|(slot, value)| self.slots[slot] = value);
-            self.publish(time)?;
-        }
-        unreachable!("events that go on at one instant pile up")
-    }
-
-    /// Lets the events of an instant happen, and says so to readers.
+    /// The slots must be those of the step's start.
     #[inline]
-    pub(super) fn fire_and_mark(&mut self, step: &mut Step<'_>, time: Time) -> Result<(), AgentError> {
-        if self.current.events.is_empty() {
-            return Ok(());
-        }
-        self.before.clone_from(&self.slots);
-        for slot in if self.fire(time)? { self.compiled.inputs.end..self.compiled.outputs.end } else { 0..0 } {
-            let port = &self.current.ports[slot];
-            step.mark(port, time, if self.before[slot] == port.value { Mark::Corner } else { Mark::Jump })?;
-            if time == step.start() {
-                step.jump(port)?;
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(super) fn euler(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        self.begin(step)?;
+    pub(super) fn euler(&mut self, step: &Step<'_>) -> Result<(), AgentError> {
         let (call, seconds) = (Call::new(&self.slots, step.start(), Time::ZERO), step.seconds());
         for (port, formula) in self.current.ports[self.compiled.states.clone()].iter_mut().zip(&self.compiled.changes) {
             // To move the rate out of its result would take as long as all the rest.

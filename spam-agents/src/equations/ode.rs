@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Declare, Period, Step, Type, Value};
+use spam_core::{Agent, AgentError, Declare, Integrator, Period, Step, Time, Type, Value};
 
-use super::adaptive::Workspace;
 use super::compiled::RATE;
 use super::model::{Model, OdeState};
 use super::{Equations, Trigger};
@@ -17,10 +16,25 @@ use crate::saved;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub enum OdeSolver {
-    /// Dormand–Prince 8(5,3), with a variable step and dense output. It is not for stiff equations.
+    /// With a variable step, by Dormand–Prince while the equations are not stiff and by Radau while they are.
     #[non_exhaustive]
     Adaptive {
-        /// The error allowed in one step, times `nominal + |value|`.
+        /// The relative error allowed in one step.
+        #[serde(default = "default_tolerance")]
+        tolerance: f64,
+    },
+    /// Always by [`Integrator::DormandPrince`].
+    #[non_exhaustive]
+    DormandPrince {
+        /// The relative error allowed in one step.
+        #[serde(default = "default_tolerance")]
+        tolerance: f64,
+    },
+    /// Always by [`Integrator::Radau`].
+    #[non_exhaustive]
+    Radau {
+        /// The relative error allowed in one step.
+        #[serde(default = "default_tolerance")]
         tolerance: f64,
     },
     /// Euler's method on a grid. Outputs are straight lines, and events are seen at the ends of steps.
@@ -31,10 +45,24 @@ pub enum OdeSolver {
     },
 }
 
+fn default_tolerance() -> f64 {
+    1e-9
+}
+
 impl OdeSolver {
     /// [`Adaptive`](Self::Adaptive), with this tolerance.
     pub fn adaptive(tolerance: f64) -> Self {
         Self::Adaptive { tolerance }
+    }
+
+    /// [`DormandPrince`](Self::DormandPrince), with this tolerance.
+    pub fn dormand_prince(tolerance: f64) -> Self {
+        Self::DormandPrince { tolerance }
+    }
+
+    /// [`Radau`](Self::Radau), with this tolerance.
+    pub fn radau(tolerance: f64) -> Self {
+        Self::Radau { tolerance }
     }
 
     /// [`Euler`](Self::Euler), with this step.
@@ -45,7 +73,7 @@ impl OdeSolver {
 
 impl Default for OdeSolver {
     fn default() -> Self {
-        Self::adaptive(1e-9)
+        Self::adaptive(default_tolerance())
     }
 }
 
@@ -67,8 +95,8 @@ impl Default for OdeSolver {
 pub struct Ode {
     solver: OdeSolver,
     model: Model,
-    /// From the first adaptive step on.
-    workspace: Option<Box<Workspace>>,
+    /// The run's first instant.
+    start: Time,
 }
 
 #[derive(Default, Deserialize)]
@@ -104,7 +132,7 @@ impl Ode {
     /// Mistakes in the equations are reported when the graph is built.
     pub fn new(equations: &Equations, solver: OdeSolver) -> Self {
         let (compiled, slots) = equations.compile(RATE);
-        Self { solver, model: Model::new(compiled, slots), workspace: None }
+        Self { solver, model: Model::new(compiled, slots), start: Time::ZERO }
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
@@ -126,11 +154,40 @@ impl Ode {
                 is_valid = false;
             }
         }
-        if matches!(self.solver, OdeSolver::Adaptive { tolerance } if !(1e-15..1.0).contains(&tolerance)) {
+        if let OdeSolver::Adaptive { tolerance }
+        | OdeSolver::DormandPrince { tolerance }
+        | OdeSolver::Radau { tolerance } = self.solver
+            && !(1e-15..1.0).contains(&tolerance)
+        {
             d.refuse("solver.tolerance", "it must be at least 1e-15 and below 1");
             is_valid = false;
         }
         is_valid
+    }
+
+    fn declare_continuous(&self, d: &mut Declare<Self>, tolerance: f64, method: Option<Integrator>) {
+        let Model { compiled, slots, .. } = &self.model;
+        let dynamics =
+            d.differential_equations(&compiled.differential, &slots[compiled.outputs.end..]).tolerance(tolerance);
+        let dynamics = method.into_iter().fold(dynamics, |dynamics, method| dynamics.integrator(method));
+        if !compiled.events.is_empty() {
+            dynamics.on_restart(|ode, restart| ode.model.restart(restart));
+        }
+    }
+
+    fn declare_euler(&self, d: &mut Declare<Self>, step: Period) {
+        let Model { compiled, slots, .. } = &self.model;
+        d.fixed_step(step);
+        compiled.declare_recurrence(slots, d);
+        if !compiled.outputs.is_empty() {
+            d.on_settle(|ode, time| ode.model.settle(time));
+        }
+        if !compiled.events.is_empty() {
+            d.on_start(|ode, start| {
+                ode.start = start.time();
+                Ok(())
+            });
+        }
     }
 }
 
@@ -148,18 +205,16 @@ impl Agent for Ode {
             };
             compiled.describe(slot, terms);
         }
+        match self.solver {
+            OdeSolver::Adaptive { tolerance } => self.declare_continuous(d, tolerance, None),
+            OdeSolver::DormandPrince { tolerance } => {
+                self.declare_continuous(d, tolerance, Some(Integrator::DormandPrince))
+            }
+            OdeSolver::Radau { tolerance } => self.declare_continuous(d, tolerance, Some(Integrator::Radau)),
+            OdeSolver::Euler { step } => self.declare_euler(d, step),
+        }
         for (index, event) in compiled.events.iter().enumerate() {
             d.output(&event.name, move |ode| &mut ode.model.current.events[index].sent);
-        }
-        match self.solver {
-            OdeSolver::Adaptive { .. } => d.variable_step(),
-            OdeSolver::Euler { step } => {
-                d.fixed_step(step);
-                compiled.declare_recurrence(&self.model.slots, d);
-            }
-        }
-        if !compiled.outputs.is_empty() {
-            d.on_settle(|ode, time| ode.model.settle(time));
         }
         d.rewind_with(
             |ode| Ok(ode.model.current.clone()),
@@ -171,15 +226,14 @@ impl Agent for Ode {
         d.save_with(|ode| Ok(postcard::to_stdvec(&ode.model.current)?), Self::load);
     }
 
+    /// One of Euler's steps. The outputs have been settled, if there are any.
     #[inline]
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        let Self { solver, model, workspace } = self;
-        match *solver {
-            OdeSolver::Adaptive { tolerance } => {
-                workspace.get_or_insert_with(|| Box::new(Workspace::new(model, tolerance))).integrate(model, step)
-            }
-            OdeSolver::Euler { .. } => model.euler(step),
+        self.model.load(self.model.compiled.states.end);
+        if !self.model.current.events.is_empty() {
+            self.model.sample_events(step, step.start() == self.start)?;
         }
+        self.model.euler(step)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The dynamics agent: its parameters and actuators.
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Declare, Port, Step};
+use spam_core::{Agent, Declare, Port};
 
 use super::mechanics::Mechanics;
 use super::motion::Motion;
-use super::require_positive;
+use super::{require_positive, saved};
 
 /// Two point masses on rigid arms, integrated with a variable step and error control.
 ///
@@ -140,10 +140,12 @@ impl Agent for DoublePendulum {
             let (n, other) = (index + 1, 2 - index);
             d.state(format!("angle{n}"), move |p| &mut p.motion.arms[index].angle)
                 .unit("rad")
+                .with_slopes()
                 .range(-std::f64::consts::PI..=std::f64::consts::PI)
                 .about(format!("of the {arm} arm, from the downward vertical"));
             d.state(format!("velocity{n}"), move |p| &mut p.motion.arms[index].velocity)
                 .unit("rad/s")
+                .with_slopes()
                 .follows(of_both(&["angle"]))
                 .follows([format!("velocity{other}"), format!("acceleration{n}")])
                 .about(format!("of the {arm} arm"));
@@ -168,19 +170,18 @@ impl Agent for DoublePendulum {
             .follows(drives.clone())
             .about("kinetic and potential, which is zero at the pivot");
         d.output("state", |p| &mut p.motion.state).follows(drives).about("both angles, then both velocities");
-        d.output("step_size", |p| &mut p.motion.control.size)
-            .unit("s")
-            .about("the step that the solver would take next");
-        d.variable_step();
-        d.on_settle(|p, _| {
-            p.motion.settle(&p.mechanics);
-            Ok(())
-        });
+        d.output("step_size", |p| &mut p.motion.step_size).unit("s").about("the step that the solver would take next");
+        d.rates(|p| p.motion.states(), |p, point| p.motion.rates(&p.mechanics, point))
+            .outputs(|p, point| {
+                p.motion.compute_outputs(&p.mechanics, point);
+                Ok(())
+            })
+            .on_restart(|p, restart| {
+                p.motion.restart(&p.mechanics, restart);
+                Ok(())
+            })
+            .tolerance(self.tolerance);
         d.rewind_by_clone();
-        d.save_part(|p| &mut p.motion);
-    }
-
-    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        self.motion.advance(&self.mechanics, self.tolerance, step)
+        d.save_with(|p| saved::save(&p.motion), |p, bytes| saved::load(&mut p.motion, bytes));
     }
 }

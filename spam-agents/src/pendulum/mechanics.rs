@@ -59,8 +59,8 @@ impl Pose<'_> {
         }
     }
 
-    /// How fast the momenta change. No acceleration enters, so a written angle need only have a speed.
-    pub(super) fn momentum_rates(&self, velocities: Pair, loads: &Loads) -> Pair {
+    /// How fast the momenta change.
+    fn momentum_rates(&self, velocities: Pair, loads: &Loads) -> Pair {
         let Mechanics { masses: [m1, m2], lengths: [l1, l2], gravity, damping } = *self.mechanics;
         let ([(s1, c1), (s2, c2)], [[x1, y1], [x2, y2]]) = (self.arms, loads.forces);
         let shoulder = loads.torques[0] - damping * velocities.x;

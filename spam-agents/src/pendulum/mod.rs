@@ -8,10 +8,11 @@
 
 mod display;
 mod dynamics;
-mod fit;
+
 mod input;
 mod mechanics;
 mod motion;
+mod saved;
 
 pub use display::{Drawing, Figure, PendulumDisplay};
 pub use dynamics::DoublePendulum;

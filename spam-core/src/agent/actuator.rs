@@ -80,7 +80,9 @@ pub(crate) struct Profile {
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
-    nominal: f64,
+    nominal: Option<f64>,
+    /// Whether its agent gets the derivatives of what is written.
+    has_slopes: bool,
     is_unsigned: bool,
     is_result: bool,
 }
@@ -108,7 +110,8 @@ impl Actuator {
             about: None,
             range: None,
             editor: None,
-            nominal: 1.0,
+            nominal: None,
+            has_slopes: false,
             is_unsigned: false,
             is_result: false,
             stands_for_variable: false,
@@ -164,7 +167,15 @@ impl Actuator {
 
     /// See [`Terms::nominal`].
     pub fn nominal(&self) -> f64 {
+        self.profile.nominal.unwrap_or(1.0)
+    }
+
+    pub(crate) fn declared_nominal(&self) -> Option<f64> {
         self.profile.nominal
+    }
+
+    pub(crate) fn has_slopes(&self) -> bool {
+        self.profile.has_slopes
     }
 
     /// See [`Terms::unsigned`].
@@ -273,15 +284,22 @@ impl Terms<'_> {
         let this = &mut *self.actuator;
         (this.unit, this.about, this.range) = (other.profile.unit.clone(), other.profile.about.clone(), other.range());
         (this.editor, this.nominal, this.is_unsigned) =
-            (other.profile.editor.clone(), other.nominal(), other.is_unsigned());
+            (other.profile.editor.clone(), other.declared_nominal(), other.is_unsigned());
         (this.stands_for_variable, this.is_passed_on_with_no_unit) =
             (other.is_variable(), other.profile.is_passed_on_with_no_unit);
         self
     }
 
-    /// Its usual size, against which tolerances are taken. It is 1 unless declared.
+    /// Its usual size, against which tolerances are taken. Unless it is declared, it is 1 in a loop, and a state's comes from its history.
     pub fn nominal(self, nominal: f64) -> Self {
-        self.actuator.nominal = nominal;
+        self.actuator.nominal = Some(nominal);
+        self
+    }
+
+    /// The agent's equations get the [slopes](super::Point::slopes) of what is written to this `Port<f64>`, as when an angle that is
+    /// written decides a speed.
+    pub fn with_slopes(self) -> Self {
+        self.actuator.has_slopes = true;
         self
     }
 

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use super::callbacks::{Callbacks, Offer};
+use super::dynamics::{Evaluation, Exposed, Restart};
+use super::exposure::complete_equations;
 use super::{
     Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, Origin, Pace, PortLayout,
     Role, Start, Step, StepOutcome,
@@ -19,6 +21,7 @@ use crate::value::{Value, check};
 pub struct AnyAgent {
     pub(crate) agent: Box<dyn DynAgent>,
     pub(crate) formulas: Option<Box<Formulas>>,
+    pub(crate) exposed: Option<Box<Exposed>>,
     pub(crate) actuators: Vec<Actuator>,
     pub(crate) abilities: Abilities,
     pub(crate) faults: Vec<AgentError>,
@@ -47,13 +50,15 @@ impl<A: Agent> From<A> for AnyAgent {
         let mut d = Declare::new();
         let declared = guarded(|| {
             agent.declare(&mut d);
-            complete(&mut d, &mut agent)
+            complete(&mut d, &mut agent)?;
+            complete_equations(&mut d, &mut agent)
         });
         // After a refused parameter, other faults are only its consequences.
         if d.faults.is_empty() {
             d.faults.extend(declared.err());
         }
-        let Declare { actuators, callbacks, abilities, faults, formulas, .. } = d;
+        let Declare { actuators, callbacks, abilities, faults, formulas, exposed, .. } = d;
+        let exposed = exposed.filter(|_| faults.is_empty());
         let formulas =
             formulas.filter(|it| matches!(abilities.pace, Pace::Fixed(..) | Pace::Even) && it.fit(&actuators));
         // A copy has no spare capacity. Shrinking in place would fragment the heap, with a small hole beside each
@@ -65,7 +70,7 @@ impl<A: Agent> From<A> for AnyAgent {
         let rewinds = (saves || callbacks.rewinder().is_some()) && !abilities.never_rewinds;
         let abilities = Abilities { saves, hooks, has_hooks, rewinds, ..abilities };
         let type_name = std::any::type_name::<A>();
-        Self { agent: Box::new(Typed { agent, callbacks }), formulas, actuators, abilities, faults, type_name }
+        Self { agent: Box::new(Typed { agent, callbacks }), formulas, exposed, actuators, abilities, faults, type_name }
     }
 }
 
@@ -160,6 +165,11 @@ pub(crate) trait DynAgent: Send {
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError>;
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
+    /// Runs the code of its equations.
+    fn evaluate(&mut self, evaluation: &Evaluation<'_>, results: &mut [f64]) -> Result<(), AgentError>;
+    /// Visits each state of that code.
+    fn visit_states(&mut self, visit: &mut dyn FnMut(&mut f64));
+    fn restart(&mut self, restart: &mut Restart<'_>) -> Result<(), AgentError>;
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError>;
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError>;
     fn call(&mut self, hook: Hook, time: Time) -> Result<(), AgentError>;
@@ -225,6 +235,23 @@ impl<A: Agent> DynAgent for Typed<A> {
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.agent.advance(step)
+    }
+
+    fn evaluate(&mut self, evaluation: &Evaluation<'_>, results: &mut [f64]) -> Result<(), AgentError> {
+        self.callbacks.equations().map_or(Ok(()), |code| code.evaluate(&mut self.agent, evaluation, results))
+    }
+
+    fn visit_states(&mut self, visit: &mut dyn FnMut(&mut f64)) {
+        self.callbacks
+            .equations()
+            .and_then(|code| code.states.as_ref())
+            .into_iter()
+            .for_each(|states| states(&mut self.agent, visit));
+    }
+
+    fn restart(&mut self, restart: &mut Restart<'_>) -> Result<(), AgentError> {
+        let callback = self.callbacks.equations().and_then(|code| code.restart.as_ref());
+        callback.map_or(Ok(()), |callback| callback(&mut self.agent, restart))
     }
 
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {

@@ -4,11 +4,12 @@ use std::any::Any;
 
 use smallvec::SmallVec;
 
+use super::dynamics::Code;
 use super::{Accessor, Start};
 use crate::error::AgentError;
 use crate::time::Time;
 
-pub(super) type Outcome<T = ()> = Result<T, AgentError>;
+type Outcome<T = ()> = Result<T, AgentError>;
 type Callback<A> = Box<dyn Fn(&mut A, Time) -> Outcome + Send>;
 type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
 type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
@@ -33,6 +34,7 @@ pub(super) struct Hooks<A> {
     pub(super) fetch: Option<Fetcher<A>>,
     /// Each is an [`Offer`].
     pub(super) offers: Vec<Box<dyn Any + Send>>,
+    pub(super) equations: Option<Box<Code<A>>>,
 }
 
 /// How its state is captured for rewinding and for saving.
@@ -74,12 +76,18 @@ impl<A> Callbacks<A> {
     }
 
     pub(super) fn hooks_mut(&mut self) -> &mut Hooks<A> {
-        let none = || Hooks { timed: [None, None, None], start: None, fetch: None, offers: Vec::new() };
+        let none =
+            || Hooks { timed: [None, None, None], start: None, fetch: None, offers: Vec::new(), equations: None };
         self.hooks.get_or_insert_with(|| Box::new(none()))
     }
 
     pub(super) fn codecs_mut(&mut self) -> &mut Codecs<A> {
         self.codecs.get_or_insert_with(|| Box::new(Codecs { rewind: None, save: None }))
+    }
+
+    #[inline]
+    pub(super) fn equations(&self) -> Option<&Code<A>> {
+        self.hooks.as_ref()?.equations.as_deref()
     }
 
     pub(super) fn offers(&self) -> &[Box<dyn Any + Send>] {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::callbacks::{Callbacks, Offer};
+use super::dynamics::{DifferentialEquations, Dynamics, Evaluation, Exposed, Form, Point, Wanted};
 use super::{Accessor, Actuator, Field, Formulas, Origin, Recurrence, Role, Start, Terms};
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -96,13 +97,14 @@ pub struct Declare<A> {
     pub(super) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
     pub(super) formulas: Option<Box<Formulas>>,
+    pub(crate) exposed: Option<Box<Exposed>>,
 }
 
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
         let (actuators, follows, callbacks, abilities, faults) = Default::default();
-        Self { actuators, follows, callbacks, abilities, faults, formulas: None }
+        Self { actuators, follows, callbacks, abilities, faults, formulas: None, exposed: None }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -239,6 +241,83 @@ impl<A> Declare<A> {
     /// its inputs only at the commit. It rewinds and saves with no further code.
     pub fn stateless(&mut self) {
         self.abilities.pace = Pace::Stateless;
+    }
+}
+
+/// Differential equations. An agent that exposes its own is never [advanced](super::Agent::advance): it is integrated
+/// together with all such agents that it is linked to.
+impl<A: 'static> Declare<A> {
+    /// These fields are continuous `states`, and change at these `rates`. Those that are actuators too need nothing more.
+    ///
+    /// The solver sets the states and the inputs before each call, for any [point](Point) that it tries.
+    ///
+    /// ```
+    /// use spam_core::{Agent, Declare};
+    ///
+    /// #[derive(Clone)]
+    /// struct Cart { mass: f64, force: f64, x: f64, v: f64 }
+    ///
+    /// impl Agent for Cart {
+    ///     fn declare(&self, d: &mut Declare<Self>) {
+    ///         d.input("force", |cart| &mut cart.force).resets();
+    ///         d.state("x", |cart| &mut cart.x);
+    ///         d.state("v", |cart| &mut cart.v);
+    ///         d.rates(|cart| [&mut cart.x, &mut cart.v], |cart, _| [cart.v, cart.force / cart.mass]);
+    ///         d.rewind_by_clone();
+    ///     }
+    /// }
+    /// ```
+    #[doc(alias = "model exchange", alias = "derivatives")]
+    pub fn rates<const N: usize>(
+        &mut self,
+        states: impl Fn(&mut A) -> [&mut f64; N] + Copy + Send + 'static,
+        rates: impl Fn(&A, &Point<'_>) -> [f64; N] + Send + 'static,
+    ) -> Dynamics<'_, A> {
+        let dynamics = self.expose(Form::Code { state_count: 0, switch_count: 0, actuators: Vec::new() });
+        dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).into_iter().for_each(visit)));
+        dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
+            states(agent).into_iter().zip(&evaluation.states[..N]).for_each(|(field, &state)| *field = state);
+            if evaluation.wanted == Wanted::Rates {
+                results[..N].copy_from_slice(&rates(agent, &evaluation.point));
+            }
+            Ok(())
+        }));
+        dynamics
+    }
+
+    /// Like [`rates`](Self::rates), for any fixed number of states. If it fails at a point, the solver tries a shorter step.
+    pub fn rates_of_slice(
+        &mut self,
+        states: impl Fn(&mut A) -> &mut [f64] + Copy + Send + 'static,
+        rates: impl Fn(&mut A, &Point<'_>, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
+    ) -> Dynamics<'_, A> {
+        let dynamics = self.expose(Form::Code { state_count: 0, switch_count: 0, actuators: Vec::new() });
+        dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).iter_mut().for_each(visit)));
+        dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
+            states(agent).copy_from_slice(evaluation.states);
+            if evaluation.wanted == Wanted::Rates { rates(agent, &evaluation.point, results) } else { Ok(()) }
+        }));
+        dynamics
+    }
+
+    /// The agent's states and outputs follow these formulas, which gives exact derivatives and proves that no switch is missed.
+    /// Their variables are the actuators that have been declared so far, and then the `constants`.
+    ///
+    /// Its fields are brought up to date for a restart, a snapshot, a checkpoint or [`agent_mut`](crate::Simulation::agent_mut),
+    /// and may be stale otherwise.
+    pub fn differential_equations(
+        &mut self,
+        equations: &Arc<DifferentialEquations>,
+        constants: &[Value],
+    ) -> Dynamics<'_, A> {
+        let (equations, first_constant) = (equations.clone(), self.actuators.len());
+        self.expose(Form::Formulas { equations, first_constant, constants: constants.into() })
+    }
+
+    fn expose(&mut self, form: Form) -> Dynamics<'_, A> {
+        self.abilities.pace = Pace::Variable;
+        let code = self.callbacks.hooks_mut().equations.insert(Box::default());
+        Dynamics { exposed: self.exposed.insert(Box::new(Exposed::new(form))), code }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::{Log, Port};
-use crate::course::{Mark, NODES, Order, Track, polynomial};
+use crate::course::{Mark, Order, Track, polynomial};
 use crate::error::AgentError;
+use crate::numeric::NODES;
 use crate::steward::Claim;
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Data, Value, checked};

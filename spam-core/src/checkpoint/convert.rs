@@ -136,6 +136,7 @@ pub(super) fn restore(whole: &Subset, stored: format2::Image) -> Option<Image<Ve
         stored.memories.into_iter().map(|(number, it)| Some((*nodes.get(number)?, it))).collect::<Option<_>>()?;
     let memories = whole.scope().memories.iter().map(|id| restore_memory(&plan.nodes[*id], memories.remove(id)));
     Some(Image {
+        systems: vec![None; plan.systems.len()],
         time,
         ended: stored.ended,
         agents: stored.agents,

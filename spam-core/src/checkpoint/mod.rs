@@ -7,12 +7,13 @@
 mod convert;
 mod format1;
 mod format2;
+mod format3;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::execute::Progress;
+use crate::execute::{Progress, Trajectory};
 use crate::node::Memory;
 use crate::plan::{Plan, digest};
 use crate::program::Subset;
@@ -20,7 +21,7 @@ use crate::steward::{Loops, StewardState};
 use crate::time::Time;
 
 const MAGIC: &[u8] = b"SPAM";
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 
 /// The state of a [`Subset`] at one settled instant. Each list is in the order of the subset's scope.
 pub(crate) struct Image<S> {
@@ -30,6 +31,8 @@ pub(crate) struct Image<S> {
     pub(crate) progress: Vec<Progress>,
     pub(crate) stewards: Vec<StewardState>,
     pub(crate) memories: Vec<Memory>,
+    /// With `None`, a system restarts from its members' states.
+    pub(crate) systems: Vec<Option<Trajectory>>,
 }
 
 /// Identifies the graph that a checkpoint belongs to.
@@ -42,7 +45,9 @@ struct Head {
 /// Writes a checkpoint of the `whole` graph.
 pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
     let head = Head { fingerprint: whole.plan().fingerprint, edition: whole.plan().edition };
-    let stored = convert::store(whole, image, is_forecast(whole.plan()), note);
+    let solvers = postcard::to_stdvec(&image.systems).map_err(unsaved)?;
+    let run = convert::store(whole, image, is_forecast(whole.plan()), note);
+    let stored = format3::Image { run, solver_layout: Trajectory::LAYOUT, solvers };
     let mut bytes = postcard::to_extend(&(head, stored), [MAGIC, &[FORMAT]].concat()).map_err(unsaved)?;
     bytes.extend(digest(&bytes).to_le_bytes());
     Ok(bytes)
@@ -59,15 +64,21 @@ pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<(Image<Vec<u8>>,
     if head.edition != plan.edition {
         return Err(other_parameters());
     }
-    let mut stored = match format {
-        1 => format2::Image::from(decode::<format1::Image>(rest)?),
+    let format3::Image { run: mut stored, solver_layout, solvers } = match format {
+        1 => format2::Image::from(decode::<format1::Image>(rest)?).into(),
+        2 => decode::<format2::Image>(rest)?.into(),
         _ => decode(rest)?,
     };
     if stored.is_forecast.is_some_and(|was| was != is_forecast(plan)) {
         return Err(other_parameters());
     }
     let note = std::mem::take(&mut stored.note);
-    Ok((convert::restore(whole, stored).ok_or_else(damaged)?, note))
+    let mut image = convert::restore(whole, stored).ok_or_else(damaged)?;
+    if solver_layout == Trajectory::LAYOUT {
+        image.systems =
+            Some(decode::<Vec<_>>(&solvers)?).filter(|it| it.len() == plan.systems.len()).unwrap_or(image.systems);
+    }
+    Ok((image, note))
 }
 
 pub(crate) fn unsaved(cause: postcard::Error) -> Error {

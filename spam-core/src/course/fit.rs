@@ -1,8 +1,9 @@
 //! Fitting polynomials to a course that can only be read point by point.
 
 use super::locate::locate;
-use super::track::{NODES, Track};
+use super::track::Track;
 use crate::error::AgentError;
+use crate::numeric::NODES;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 

@@ -56,6 +56,15 @@ impl Marks {
         self.0.is_empty()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Removes the last mark, if it is this one.
+    pub(crate) fn remove_last(&mut self, mark: (Time, Order)) {
+        self.0.pop_if(|last| *last == mark);
+    }
+
     pub(crate) fn insert(&mut self, time: Time, order: impl Into<Order>) {
         let (place, order) = (self.0.partition_point(|&(marked, _)| marked <= time), order.into());
         if order < Order::SMOOTH && self.0[..place].last() != Some(&(time, order)) {

@@ -4,6 +4,7 @@ mod event;
 mod fit;
 mod locate;
 mod marks;
+mod segment;
 mod track;
 
 use crate::time::{Moment, Time};
@@ -14,7 +15,8 @@ pub(crate) use fit::fit;
 pub(crate) use locate::locate;
 pub use marks::Mark;
 pub(crate) use marks::{Discontinuity, Marks, Order};
-pub(crate) use track::{Bookmark, NODES, Track, polynomial};
+pub(crate) use segment::{Fit, Samples, Segment, Varying};
+pub(crate) use track::{Bookmark, Track, polynomial};
 
 /// The most pieces or marks that one course may have in one cycle, so that a mistake cannot exhaust the memory.
 pub(crate) const MOST_PIECES: usize = 1 << 22;

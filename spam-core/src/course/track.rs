@@ -4,24 +4,12 @@ use super::MOST_PIECES;
 use super::event::Queue;
 use super::marks::{Marks, Order};
 use crate::error::AgentError;
+use crate::numeric::NODES;
 use crate::storage::{Sparse, blank, clone_by_field};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// Where a traced piece is sampled: the Chebyshev–Lobatto points of the unit interval.
-/// Eight of them carry a polynomial of degree 7, a Dormand–Prince 8(5,3) step, without loss.
-pub(crate) const NODES: [f64; 8] = [
-    0.0,
-    0.049_515_566_048_790_434,
-    0.188_255_099_070_633_23,
-    0.388_739_533_021_842_8,
-    0.611_260_466_978_157_2,
-    0.811_744_900_929_366_7,
-    0.950_484_433_951_209_6,
-    1.0,
-];
-
-/// The weights of the barycentric formula at those points.
+/// The weights of the barycentric formula at the [`NODES`].
 const WEIGHTS: [f64; 8] = [0.5, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -0.5];
 
 /// One actuator's course from the start of the cycle up to the time that its agent has reached.

@@ -40,7 +40,9 @@ pub(super) fn commit(state: &mut State, cx: &Context<'_>, committers: &[Committe
                     agent.load(position, Some(&value), signals.stewards[input].written);
                 }
             }
-            agent.call(Hook::Commit, cx.now())?;
+            if plan.agents[id].has_effects() {
+                agent.call(Hook::Commit, cx.now())?;
+            }
             let mut senders = plan.agents[id]
                 .tracked()
                 .map(|output| &plan.stewards[output])

@@ -1,7 +1,7 @@
 //! The read-only context of a cycle or a settled instant.
 
 use crate::agent::Pace;
-use crate::error::{AgentError, Error, guarded};
+use crate::error::{AgentError, Error, Warning, guarded};
 use crate::plan::{ActuatorId, AgentId, Method, Plan};
 use crate::program::{Schedule, Subset};
 use crate::steward::{Claim, Resolver};
@@ -12,6 +12,8 @@ pub(crate) trait Outer: Sync {
     /// Adds the claims of an actuator's outer writers at `moment`.
     fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error>;
 }
+
+pub(crate) type Alarm = dyn Fn(Warning) + Send + Sync;
 
 /// What is fixed for one cycle, or for one settled instant.
 #[derive(Clone, Copy)]
@@ -34,6 +36,8 @@ pub(crate) struct Context<'a> {
     pub(crate) present: Time,
     /// The application's resolver, for stewards that resolve by `Ask`.
     pub(crate) answers: Option<&'a dyn Resolver>,
+    /// Who is told at once that the run crawls.
+    pub(crate) alarm: Option<&'a Alarm>,
     /// A replay shows nothing to displays and recorders.
     pub(crate) has_effects: bool,
     /// Whether a stop condition may end the cycle early.
@@ -58,6 +62,7 @@ impl<'a> Context<'a> {
             outer: None,
             present: now,
             answers: None,
+            alarm: None,
             has_effects: true,
             may_stop: false,
             follows_commit: true,
@@ -74,6 +79,12 @@ impl<'a> Context<'a> {
             follows_commit: self.follows_commit && interval.start() == self.interval.start(),
             ..*self
         }
+    }
+
+    /// For this cycle, ended early.
+    pub(super) fn until(&self, time: Time) -> Self {
+        let interval = Interval::new(self.interval.start(), time);
+        Self { interval, part: interval, horizon: time, ..*self }
     }
 
     /// The instant that is being settled.

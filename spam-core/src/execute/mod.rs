@@ -9,19 +9,21 @@ mod scheduler;
 mod stack;
 mod start;
 mod state;
+mod unsolved;
 
 use crate::agent::DynAgent;
 use crate::error::Error;
 use crate::plan::{ActuatorId, AgentId, Plan};
-use crate::program::Scope;
+use crate::program::{Scope, Subset};
 use crate::time::{Interval, Time};
 use crate::value::Value;
 
 use blocks::Blocks;
 pub use blocks::{AgentWork, LoopWork};
+pub(crate) use blocks::{Enclosed, Trajectory};
 use commit::commit;
 pub(crate) use commit::redraw;
-pub(crate) use context::{Context, Outer};
+pub(crate) use context::{Alarm, Context, Outer};
 use nesting::Boundary;
 use rows::Rows;
 use scheduler::Scheduler;
@@ -103,9 +105,16 @@ impl Evaluator {
         self.scheduler.wake(id);
     }
 
-    /// Notes that an outside writer has changed something.
-    pub(crate) fn disturb(&mut self, plan: &Plan, id: ActuatorId) {
-        let steward = &plan.stewards[id];
+    pub(crate) fn wake_all(&mut self) {
+        self.scheduler.wake_all();
+    }
+
+    /// Notes that an outside writer has changed something in the subset that is `running`.
+    pub(crate) fn disturb(&mut self, running: &Subset, id: ActuatorId) {
+        let (plan, steward) = (running.plan(), &running.plan().stewards[id]);
+        for system in plan.inliners(id).filter(|system| running.scope().systems.binary_search(system).is_ok()) {
+            self.blocks.system(system).disturb();
+        }
         // A direct block ignores its members' stewards, except those of its imports.
         if steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input() {
             steward.agent.into_iter().for_each(|agent| self.blocks.release(&mut self.state, plan, agent));
@@ -114,8 +123,9 @@ impl Evaluator {
         self.wake(id);
     }
 
-    /// Makes the next settled instant read an agent's outputs again.
+    /// Makes the next settled instant read an agent's outputs again. A member of a system must have been written back.
     pub(crate) fn touch(&mut self, plan: &Plan, id: AgentId) {
+        plan.agents[id].system.into_iter().for_each(|system| self.blocks.system(system).touch());
         self.blocks.release(&mut self.state, plan, id);
         if self.state.agents.touch(id) {
             plan.agents[id].tracked().for_each(|output| self.scheduler.wake(output));

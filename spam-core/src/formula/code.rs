@@ -2,7 +2,7 @@
 
 use super::functions::Function;
 use crate::error::AgentError;
-use crate::value::Value;
+use crate::value::{Type, Value};
 
 #[derive(Clone, Debug)]
 pub(super) enum Op {
@@ -23,13 +23,18 @@ pub(super) enum Component {
 }
 
 impl Component {
-    pub(super) fn of(self, value: &Value) -> Result<Value, AgentError> {
-        let index = match (self, value) {
-            (Self::Index(index), Value::Vector(_) | Value::Rotation(_)) => Some(index),
-            (Self::Letter(letter), Value::Vector(_)) => "xyzw".find(letter),
-            (Self::Letter(letter), Value::Rotation(_)) => "wxyz".find(letter),
+    /// Its place among those of a value of this type, if such a value has any.
+    pub(super) fn index(self, ty: &Type) -> Option<usize> {
+        match (self, ty) {
+            (Self::Index(index), Type::Vector(_) | Type::Rotation) => Some(index),
+            (Self::Letter(letter), Type::Vector(_)) => "xyzw".find(letter),
+            (Self::Letter(letter), Type::Rotation) => "wxyz".find(letter),
             _ => None,
-        };
+        }
+    }
+
+    pub(super) fn of(self, value: &Value) -> Result<Value, AgentError> {
+        let index = self.index(&value.ty());
         let component = index.and_then(|index| value.components().get(index)).ok_or_else(|| match self {
             Self::Index(index) => format!("a value of type {} has no component [{index}]", value.ty()),
             Self::Letter(letter) => format!("a value of type {} has no component .{letter}", value.ty()),

@@ -4,13 +4,16 @@ mod code;
 mod columns;
 mod error;
 mod functions;
+mod lower;
 mod operators;
 mod parse;
 mod reals;
+mod switching;
 
 use std::cell::RefCell;
 
 use crate::error::AgentError;
+use crate::tape::{Expressions, Symbol};
 use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 use code::Op;
@@ -18,6 +21,7 @@ pub(crate) use columns::Columns;
 pub use error::FormulaError;
 use operators::Fault;
 use reals::Reals;
+pub(crate) use switching::Switching;
 
 /// A [`Transformer`] written as text.
 ///
@@ -40,34 +44,22 @@ impl Formula {
     /// Parses `text`. The `variables` name the transformer's inputs, in order, and hide the
     /// built-in `t`, `dt`, `pi`, `tau` and `e`.
     pub fn parse(text: &str, variables: &[&str]) -> Result<Self, FormulaError> {
-        parse::parse(text, variables, None).map(|code| Self::of(text, code))
+        Self::parse_among(text, variables, &|name| variables.iter().position(|variable| *variable == name))
+    }
+
+    /// Like [`parse`](Self::parse), for so many `variables` that they are better looked up by `find`.
+    pub fn parse_among(
+        text: &str,
+        variables: &[&str],
+        find: &dyn Fn(&str) -> Option<usize>,
+    ) -> Result<Self, FormulaError> {
+        parse::parse(text, (variables, find), None).map(|code| Self::of(text, code))
     }
 
     /// Parses a formula of actuators, like `ball.height < 0`, and gives their names in the order of its inputs.
     pub fn of_actuators(text: &str) -> Result<(Self, Vec<String>), FormulaError> {
         let mut actuators = Vec::new();
-        Ok((Self::of(text, parse::parse(text, &[], Some(&mut actuators))?), actuators))
-    }
-
-    /// For each comparison `a < b` in it, the formula `a - b`, which passes through zero where that changes.
-    pub fn differences(&self) -> Vec<Self> {
-        // For each value on the stack, where its code starts.
-        let (mut starts, mut found) = (Vec::new(), Vec::new());
-        for (index, op) in self.code.iter().enumerate() {
-            match op {
-                Op::Apply(function, count) => {
-                    starts.truncate(starts.len() + 1 - count);
-                    let minus = functions::find("-").filter(|_| matches!(function.name, "<" | "<=" | ">" | ">="));
-                    let operands = self.code[starts[starts.len() - 1]..index].iter().cloned();
-                    found.extend(
-                        minus.map(|minus| Self::of(&self.text, operands.chain([Op::Apply(minus, 2)]).collect())),
-                    );
-                }
-                Op::Component(_) => {}
-                _ => starts.push(index),
-            }
-        }
-        found
+        Ok((Self::of(text, parse::parse(text, (&[], &|_| None), Some(&mut actuators))?), actuators))
     }
 
     /// The inputs that it uses, by index, perhaps more than once each.
@@ -90,6 +82,27 @@ impl Formula {
         self.reals.as_ref().expect("the formula has columns").run_columns(columns, results, stack);
     }
 
+    /// Adds it to a graph of expressions, in which `variable` gives each of its inputs.
+    pub(crate) fn lower(
+        &self,
+        graph: &mut Expressions,
+        mut variable: impl FnMut(&mut Expressions, usize) -> Symbol,
+    ) -> Symbol {
+        lower::lower(&self.code, graph, &mut variable)
+    }
+
+    /// It must have been typed with these types of its inputs.
+    pub(crate) fn switching(&self, types: impl Iterator<Item = Type>) -> Switching {
+        Switching::new(&self.code, types)
+    }
+
+    /// Whether it can jump or kink while its inputs do not.
+    pub(crate) fn has_switches(&self) -> bool {
+        const KINKING: [&str; 5] = ["abs", "min", "max", "clamp", "atan2"];
+        self.switches()
+            || self.code.iter().any(|op| matches!(op, Op::Apply(function, _) if KINKING.contains(&function.name)))
+    }
+
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
@@ -98,13 +111,13 @@ impl Formula {
         Self { text: text.into(), reals: Reals::compile(&code), code }
     }
 
-    fn run(&self, call: &Call<'_>, on_overflow: Option<&Value>) -> Result<Value, AgentError> {
+    fn run(code: &[Op], call: &Call<'_>, on_overflow: Option<&Value>) -> Result<Value, AgentError> {
         thread_local! {
             static STACK: RefCell<Vec<Value>> = const { RefCell::new(Vec::new()) };
         }
         STACK.with_borrow_mut(|stack| {
             stack.clear();
-            for op in &self.code {
+            for op in code {
                 match op {
                     Op::Constant(value) => push(stack, value),
                     Op::Variable(index) => match call.inputs().get(*index) {
@@ -144,14 +157,20 @@ fn push(stack: &mut Vec<Value>, value: &Value) {
 impl Transformer for Formula {
     /// No operation's type depends on a value, so one run on samples checks the whole formula.
     fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
-        let samples: Vec<_> = inputs.iter().map(Type::sample).collect();
+        // Only the inputs that it uses are sampled, since an agent may have thousands.
+        let (mut code, mut samples) = (self.code.clone(), Vec::new());
+        for index in code.iter_mut().filter_map(|op| if let Op::Variable(index) = op { Some(index) } else { None }) {
+            let ty = inputs.get(*index).ok_or_else(|| AgentError::new(format_args!("it has no input {index}")))?;
+            *index = samples.len();
+            samples.push(ty.sample());
+        }
         let call = Call::new(&samples, Default::default(), Default::default());
-        Ok(self.run(&call, Some(&Value::Integer(0)))?.ty())
+        Ok(Self::run(&code, &call, Some(&Value::Integer(0)))?.ty())
     }
 
     #[inline(always)]
     fn apply(&self, call: &Call<'_>) -> Result<Value, AgentError> {
-        self.reals.as_ref().and_then(|reals| reals.run(call)).map_or_else(|| self.run(call, None), Ok)
+        self.reals.as_ref().and_then(|reals| reals.run(call)).map_or_else(|| Self::run(&self.code, call, None), Ok)
     }
 
     fn reads_time(&self) -> bool {

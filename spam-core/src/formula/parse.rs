@@ -44,11 +44,17 @@ const BUILT_IN: [(&str, Op); 7] = [
     ("false", Op::Constant(Value::Flag(false))),
 ];
 
+/// From a variable's name to its index.
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<usize>;
 type Parsed<T = ()> = Result<T, FormulaError>;
 
 /// With `actuators`, each name that holds a dot is a variable, and is added to them.
-pub(super) fn parse(text: &str, variables: &[&str], actuators: Option<&mut Vec<String>>) -> Parsed<Vec<Op>> {
-    let mut parser = Parser { text, variables, actuators, at: 0, depth: 0, code: Vec::new() };
+pub(super) fn parse(
+    text: &str,
+    (variables, find): (&[&str], Lookup<'_>),
+    actuators: Option<&mut Vec<String>>,
+) -> Parsed<Vec<Op>> {
+    let mut parser = Parser { text, variables, find, actuators, at: 0, depth: 0, code: Vec::new() };
     parser.expression(0)?;
     if parser.rest().is_empty() { Ok(parser.code) } else { Err(parser.expected("an operator")) }
 }
@@ -56,6 +62,7 @@ pub(super) fn parse(text: &str, variables: &[&str], actuators: Option<&mut Vec<S
 struct Parser<'a> {
     text: &'a str,
     variables: &'a [&'a str],
+    find: Lookup<'a>,
     actuators: Option<&'a mut Vec<String>>,
     at: usize,
     depth: usize,
@@ -169,7 +176,7 @@ impl<'a> Parser<'a> {
             actuators.push(name.into());
             return Ok(());
         }
-        let variable = self.variables.iter().position(|variable| *variable == name).map(Op::Variable);
+        let variable = (self.find)(name).map(Op::Variable);
         let op = variable.or_else(|| BUILT_IN.into_iter().find(|(known, _)| *known == name).map(|(_, op)| op));
         self.code.push(op.ok_or_else(|| {
             let known = self.variables.iter().copied().chain(["t", "dt", "pi"]);

@@ -207,7 +207,12 @@ mod tests {
             let inputs = [(); 2].map(|()| Value::Real(4.0 * rng.f64() - 2.0));
             let call = Call::new(&inputs, Time::from_millis(rng.i64(0..2000)), Time::ZERO);
             let quick = formula.reals.as_ref().and_then(|reals| reals.run(&call)).unwrap();
-            assert_eq!(format!("{quick:?}"), format!("{:?}", formula.run(&call, None).unwrap()), "{}", formula.text);
+            assert_eq!(
+                format!("{quick:?}"),
+                format!("{:?}", Formula::run(&formula.code, &call, None).unwrap()),
+                "{}",
+                formula.text
+            );
         }
     }
 }

@@ -26,6 +26,10 @@ pub(crate) struct Channel {
     pub(crate) tokens: Vec<Token>,
     pub(crate) marks: Marks,
     pub(crate) events: Queue,
+    /// For a formula whose switches are located: its mark at the end of the cycle.
+    pub(crate) last_mark: Order,
+    /// In order: each tick at which an `==` of reals is crossed but not met, with the value that the formula counts as having.
+    pub(crate) pulses: Vec<(Time, Value)>,
 }
 
 /// What a node carries over a cycle's edge.
@@ -85,6 +89,13 @@ impl Channel {
         self.tokens.clear();
         self.marks.clear();
         self.events.clear();
+        self.pulses.clear();
+        self.last_mark = Order::SMOOTH;
+    }
+
+    #[inline]
+    pub(crate) fn pulse_at(&self, time: Time) -> Option<&Value> {
+        self.pulses.binary_search_by_key(&time, |pulse| pulse.0).ok().map(|place| &self.pulses[place].1)
     }
 
     /// Marks a jump wherever it opens, closes, or holds a new value. The start of the `cycle` was marked when it was

@@ -87,8 +87,9 @@ impl Rule for Recall {
 impl Recall {
     /// The moment of the actuator's course that the node gives at `moment`.
     pub(crate) fn recalled(&self, moment: Moment, clock: &Clock) -> Moment {
-        let tick = if moment.has_reached(moment.time()) { moment.time() } else { moment.time() - Time::TICK };
-        self.every.map_or(moment, |every| Moment::at(clock.grid(every).cell(tick).start())).shifted(-self.delay)
+        self.every
+            .map_or(moment, |every| Moment::at(clock.grid(every).cell(moment.tick()).start()))
+            .shifted(-self.delay)
     }
 
     pub(crate) fn delayed(&self, event: &Event) -> Event {

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::ids::{ActuatorId, BlockId};
+use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
-use crate::agent::{Abilities, Formulas, Hook, Pace};
+use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
 use crate::error::{AgentError, Error};
 use crate::graph::Part;
 use crate::storage::Shared;
@@ -19,6 +19,9 @@ pub(crate) struct AgentPlan {
     pub(crate) first: ActuatorId,
     pub(crate) layout: Shared<Layout>,
     pub(crate) formulas: Option<Box<Formulas>>,
+    pub(crate) exposed: Option<Box<Exposed>>,
+    /// The system that integrates its equations.
+    pub(crate) system: Option<SystemId>,
     /// `Some` if it is in a solved loop: true under the default policy, false under a named one.
     pub(crate) solved_by_default: Option<bool>,
     /// The direct block that it is a member of.
@@ -110,7 +113,10 @@ impl AgentPlan {
     }
 
     pub(crate) fn has_effects(&self) -> bool {
-        self.abilities().has(Hook::Commit)
+        // A nested simulation whose equations are exposed has no agent with effects.
+        let is_lent =
+            self.system.is_some() && self.exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Nested { .. }));
+        self.abilities().has(Hook::Commit) && !is_lent
     }
 
     pub(crate) fn advances(&self) -> bool {
@@ -119,12 +125,12 @@ impl AgentPlan {
 
     /// Whether it computes outputs at settled instants.
     pub(crate) fn settles(&self) -> bool {
-        self.advances() && self.abilities().has(Hook::Settle)
+        self.advances() && self.system.is_none() && self.abilities().has(Hook::Settle)
     }
 
     /// Whether it gets its inputs at settled instants too.
     pub(crate) fn loads_between_steps(&self) -> bool {
-        self.advances() && self.abilities().has_hooks
+        self.advances() && self.system.is_none() && self.abilities().has_hooks
     }
 
     #[cold]

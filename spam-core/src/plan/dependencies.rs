@@ -10,37 +10,45 @@ use petgraph::visit::{Dfs, DfsPostOrder, Reversed};
 
 use super::Plan;
 use super::ids::{ActuatorId, AgentId, BlockId, NodeId};
+use super::system::SystemPlan;
+use super::vertex::Vertex;
 use crate::agent::{Origin, Role};
 use crate::node::{Op, Payload, Read, Source};
 use crate::time::Interval;
 
-/// One unit of work in the dependency graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Vertex {
-    /// A node fires. The first member of a feedback stands for all of it.
-    Node(NodeId),
-    /// All of an actuator's writers have written.
-    Written(ActuatorId),
-    /// Its steward can answer readers.
-    Known(ActuatorId),
-    /// An agent advances.
-    Agent(AgentId),
-}
-
-/// A plan, and whether each of its direct blocks is merged into the vertex of its first member.
+/// A plan, and whether each of its direct blocks, and each of its systems, is merged into the vertex of its first member.
 #[derive(Clone, Copy)]
 pub(crate) struct Detail<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) merges_blocks: bool,
+    pub(crate) merges_systems: bool,
 }
 
 impl<'a> From<&'a Plan> for Detail<'a> {
     fn from(plan: &'a Plan) -> Self {
-        Self { plan, merges_blocks: false }
+        Self { plan, merges_blocks: false, merges_systems: true }
     }
 }
 
-impl Detail<'_> {
+impl<'a> Detail<'a> {
+    pub(crate) fn merged(plan: &'a Plan) -> Self {
+        Self { merges_blocks: true, ..plan.into() }
+    }
+
+    /// The graph as it was written.
+    fn unmerged(plan: &'a Plan) -> Self {
+        Self { merges_systems: false, ..plan.into() }
+    }
+
+    /// Whether a system gives an actuator its value, and so takes its writes into account.
+    fn is_integrated(self, id: ActuatorId) -> bool {
+        self.merges_systems && self.plan.stewards[id].is_integrated
+    }
+
+    fn systems(self) -> &'a [SystemPlan] {
+        if self.merges_systems { &self.plan.systems } else { &[] }
+    }
+
     /// The direct block that a vertex is merged into.
     pub(crate) fn block_of(self, vertex: Vertex) -> Option<BlockId> {
         match vertex {
@@ -88,9 +96,9 @@ impl<'a> Dependencies<'a> {
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             let (actuator, owner) = (&steward.actuator, steward.agent);
             let agent = owner.filter(|&agent| plan.agents[agent].advances()).map(Vertex::Agent);
-            if let Some(agent) =
-                agent.filter(|_| actuator.is_loaded() && (actuator.carries_events() || !actuator.is_delayed()))
-            {
+            let is_delivered = actuator.is_loaded() && (actuator.carries_events() || !actuator.is_delayed());
+            let is_member = this.detail.merges_systems && plan.owner(id).is_some_and(|it| it.system.is_some());
+            if let Some(agent) = agent.filter(|_| is_delivered && !(is_member && steward.is_inlined)) {
                 this.wait(Vertex::Written(id), agent);
             }
             if !steward.shows_committed() {
@@ -100,6 +108,10 @@ impl<'a> Dependencies<'a> {
                     .into_iter()
                     .for_each(|agent| this.wait(agent, Vertex::Known(id)));
             }
+        }
+        for system in this.detail.systems() {
+            let reads = system.imports.iter().filter(|import| !matches!(import, Vertex::Written(_)));
+            reads.for_each(|&import| this.wait(import, Vertex::Agent(system.members[0])));
         }
         this
     }
@@ -116,10 +128,15 @@ impl<'a> Dependencies<'a> {
         }
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
-            if steward.actuator.is_tracked() && !steward.actuator.is_delayed() {
+            if this.detail.is_integrated(id) {
+                steward.agent.into_iter().for_each(|agent| this.wait(Vertex::Agent(agent), Vertex::Known(id)));
+            } else if steward.actuator.is_tracked() && !steward.actuator.is_delayed() {
                 let followed = plan.followed(id).filter(|&input| !plan.stewards[input].actuator.is_delayed());
                 followed.for_each(|input| this.wait(Vertex::Written(input), Vertex::Known(id)));
             }
+        }
+        for &(id, import) in this.detail.systems().iter().flat_map(|system| &system.feedthrough) {
+            this.wait(import, Vertex::Known(id));
         }
         for agent in plan.agent_ids() {
             if this.detail.block_of(Vertex::Agent(agent)).is_some() {
@@ -144,7 +161,12 @@ impl<'a> Dependencies<'a> {
 
     /// Every way in which one part can affect another, at once or later.
     pub(crate) fn ever(plan: &'a Plan) -> Self {
-        let mut this = Self::new(plan.into());
+        let mut this = Self::new(Detail::unmerged(plan));
+        // The members of a system share their steps.
+        for pair in plan.systems.iter().flat_map(|system| system.members.windows(2)) {
+            this.wait(Vertex::Agent(pair[0]), Vertex::Agent(pair[1]));
+            this.wait(Vertex::Agent(pair[1]), Vertex::Agent(pair[0]));
+        }
         NodeId::all(plan.nodes.len()).for_each(|id| this.connect(id, false, false));
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
@@ -163,7 +185,12 @@ impl<'a> Dependencies<'a> {
         this
     }
 
-    pub(crate) fn of(detail: Detail<'a>, graph: DiGraph<Vertex, ()>) -> Self {
+    /// Those of [`ever`](Self::ever) again, from their `graph`.
+    pub(crate) fn of_influence(plan: &'a Plan, graph: DiGraph<Vertex, ()>) -> Self {
+        Self::of(Detail::unmerged(plan), graph)
+    }
+
+    fn of(detail: Detail<'a>, graph: DiGraph<Vertex, ()>) -> Self {
         Self { detail, plan: detail.plan, graph, components: OnceCell::new(), is_seen: Cell::default() }
     }
 
@@ -196,7 +223,10 @@ impl<'a> Dependencies<'a> {
             }
             Vertex::Written(id) => nodes.len() + 2 * id.index(),
             Vertex::Known(id) => nodes.len() + 2 * id.index() + 1,
-            Vertex::Agent(id) => nodes.len() + 2 * stewards + id.index(),
+            Vertex::Agent(id) => {
+                let first = if self.detail.merges_systems { self.plan.with_its_system(&id)[0] } else { id };
+                nodes.len() + 2 * stewards + first.index()
+            }
         })
     }
 
@@ -258,7 +288,9 @@ impl<'a> Dependencies<'a> {
     }
 
     fn publish(&mut self, id: ActuatorId) {
-        self.wait(Vertex::Written(id), Vertex::Known(id));
+        if !self.detail.is_integrated(id) {
+            self.wait(Vertex::Written(id), Vertex::Known(id));
+        }
         if let Origin::Derived(_) = self.plan.stewards[id].actuator.origin() {
             self.plan.followed(id).for_each(|from| self.wait(Vertex::Known(from), Vertex::Known(id)));
         }
@@ -343,7 +375,8 @@ impl<'a> Dependencies<'a> {
 impl Plan {
     /// For each actuator, the actuators whose writes reach it by direct feedthrough.
     pub(crate) fn instant_dependencies(&self) -> Vec<Vec<usize>> {
-        let dependencies = Dependencies::at_instant(self, self.clock.span(), &vec![false; self.nodes.len()]);
+        let dependencies =
+            Dependencies::at_instant(Detail::unmerged(self), self.clock.span(), &vec![false; self.nodes.len()]);
         let writable = |index| match dependencies.graph[index] {
             Vertex::Written(id) if self.stewards[id].actuator.role() != Role::Output => Some(id.index()),
             _ => None,

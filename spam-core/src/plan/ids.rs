@@ -50,4 +50,4 @@ macro_rules! ids {
     )*};
 }
 
-ids!(AgentId, ActuatorId, NodeId, BlockId);
+ids!(AgentId, ActuatorId, NodeId, BlockId, SystemId);

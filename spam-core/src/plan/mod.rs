@@ -14,6 +14,8 @@ mod node;
 mod outline;
 mod path;
 mod steward;
+mod system;
+mod vertex;
 
 use std::collections::{HashMap, HashSet};
 
@@ -27,17 +29,19 @@ use crate::time::{Clock, Interval, Time};
 
 pub(crate) use agent::{AgentPlan, Layout, Positions};
 pub(crate) use cuts::{cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, reads_late};
-pub(crate) use dependencies::{Dependencies, Detail, Vertex};
+pub(crate) use dependencies::{Dependencies, Detail};
 pub(crate) use direct::{BatchPlan, DirectPlan, Import, MapPlan, SinglePlan, Slot, Update};
 pub(crate) use feedback::{Feedback, Member};
 pub(crate) use fingerprint::digest;
-pub(crate) use ids::{ActuatorId, AgentId, BlockId, NodeId};
+pub(crate) use ids::{ActuatorId, AgentId, BlockId, NodeId, SystemId};
 pub(crate) use method::Method;
 pub(crate) use node::{Attribute, NodePlan};
 pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
 pub use path::Loop;
 pub(crate) use path::{LoopPath, LoopPlan};
 pub(crate) use steward::{Alias, Constant, Demand, StewardPlan};
+pub(crate) use system::{Reading, SystemPlan};
+pub(crate) use vertex::Vertex;
 
 /// This many of an agent's actuators are found by linear search, and any others by hash.
 pub(crate) const SEARCHED: usize = 16;
@@ -52,6 +56,9 @@ pub(crate) struct Plan {
     pub(crate) nodes: Vec<NodePlan>,
     pub(crate) feedbacks: Vec<Feedback>,
     pub(crate) blocks: Vec<DirectPlan>,
+    pub(crate) systems: Vec<SystemPlan>,
+    /// Each actuator with each system whose equations an outside write to it changes, in order.
+    pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
     /// The stewards that keep a list of their open writers.
     pub(crate) many_writers: Vec<ActuatorId>,
     pub(crate) recorded: Vec<ActuatorId>,

@@ -1,12 +1,15 @@
 //! A node in the plan.
 
+use std::any::Any;
+
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::ids::{ActuatorId, BlockId, NodeId};
 use crate::error::{AgentError, Error};
+use crate::formula::Formula;
 use crate::graph::{Finding, Part, Severity};
-use crate::node::{Op, Payload, Recall, Rule};
+use crate::node::{Op, Payload, Recall, Rule, Transform};
 use crate::steward::{Forecast, Loops};
 use crate::storage::{Shared, Sparse, blank};
 use crate::time::{Clock, Interval, Period, Time, Windows};
@@ -37,6 +40,10 @@ pub(crate) struct NodePlan {
     pub(crate) is_certain: bool,
     /// Whether its tokens are cut only at the edges of cycles and of its windows.
     pub(crate) is_whole: bool,
+    /// Whether a system can compute it.
+    pub(crate) is_inlined: bool,
+    /// Whether the jumps and corners of its formula are located in each cycle.
+    pub(crate) locates_switches: bool,
     pub(crate) feedback: Option<u32>,
     pub(crate) looping: Sparse<LoopRead>,
     /// The direct block that does its link's work.
@@ -83,6 +90,8 @@ impl NodePlan {
             is_instantaneous: false,
             is_certain: false,
             is_whole: false,
+            is_inlined: false,
+            locates_switches: false,
             feedback: None,
             looping: Sparse::default(),
             block: None,
@@ -120,6 +129,11 @@ impl NodePlan {
     /// Like [`source`](Self::source), for a node that is known to read an actuator.
     pub(crate) fn read(&self) -> ActuatorId {
         self.source().expect("it reads an actuator")
+    }
+
+    pub(crate) fn formula(&self) -> Option<&Formula> {
+        let Op::Transform(Transform(transformer)) = &*self.op else { return None };
+        (&**transformer as &dyn Any).downcast_ref()
     }
 
     pub(crate) fn recall(&self) -> Option<&Recall> {

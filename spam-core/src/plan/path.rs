@@ -1,12 +1,14 @@
 //! One path round a loop.
 
+use std::collections::{HashSet, VecDeque};
 use std::fmt;
 
 use petgraph::graph::NodeIndex;
 
 use super::Plan;
-use super::dependencies::{Dependencies, Vertex};
+use super::dependencies::Dependencies;
 use super::ids::{ActuatorId, NodeId};
+use super::vertex::Vertex;
 
 /// A message leaves out the middle of a path with more actuators than this.
 const SPELT_OUT: usize = 24;
@@ -38,6 +40,10 @@ pub(crate) struct LoopPlan {
 }
 
 impl LoopPlan {
+    pub(crate) fn path<'a>(&self, plan: &'a Plan) -> LoopPath<'a> {
+        LoopPath { plan, actuators: self.actuators.to_vec(), reads: Vec::new() }
+    }
+
     pub(crate) fn spell_out(&self, plan: &Plan) -> Loop {
         let actuators = self.actuators.iter().map(|&id| plan.stewards[id].name.to_string()).collect();
         Loop { actuators, algebraic: self.algebraic }
@@ -57,7 +63,9 @@ impl Dependencies<'_> {
         let plan = self.plan;
         let (start, goal) = (self.index(Vertex::Node(source)), self.index(Vertex::Known(plan.nodes[source].read())));
         let mut path = LoopPath { plan, actuators: Vec::new(), reads: Vec::new() };
+        let mut before = goal;
         for index in [goal].into_iter().chain(self.shortest_path(start, goal)) {
+            path.actuators.extend(self.inlined_input(std::mem::replace(&mut before, index), index));
             match self.graph[index] {
                 Vertex::Written(id) | Vertex::Known(id) => path.actuators.push(id),
                 Vertex::Node(id) if plan.nodes[id].source().is_some() => path.reads.push(id),
@@ -67,6 +75,26 @@ impl Dependencies<'_> {
         path.actuators.dedup();
         path.actuators.truncate((path.actuators.len() - 1).max(1));
         path
+    }
+
+    /// Where a path goes from a node straight into a system: the member's input that the node leads to.
+    fn inlined_input(&self, node: NodeIndex, next: NodeIndex) -> Option<ActuatorId> {
+        let system = match (self.graph[node], self.graph[next]) {
+            (Vertex::Node(_), Vertex::Agent(agent)) => self.plan.agents[agent].system?,
+            (Vertex::Node(_), Vertex::Known(id)) => self.plan.integrator_of(id)?,
+            _ => return None,
+        };
+        let (mut unvisited, mut seen) = (VecDeque::from([node]), HashSet::new());
+        while let Some(index) = unvisited.pop_front() {
+            match self.graph[index] {
+                Vertex::Written(id) if self.plan.owner(id).is_some_and(|agent| agent.system == Some(system)) => {
+                    return Some(id);
+                }
+                Vertex::Agent(_) => {}
+                _ => unvisited.extend(self.graph.neighbors(index).filter(|&it| seen.insert(it))),
+            }
+        }
+        None
     }
 
     /// The shortest path between two vertices of one loop, including both. The search stays inside that loop.

@@ -29,6 +29,10 @@ pub(crate) struct StewardPlan {
     pub(crate) forwards: bool,
     /// Whether its unit is that of its writers.
     pub(crate) has_inferred_unit: bool,
+    /// Whether a system can compute what is written to it.
+    pub(crate) is_inlined: bool,
+    /// Whether a system gives it its value, and so takes its writes into account.
+    pub(crate) is_integrated: bool,
     /// What an outer graph does with it.
     pub(crate) outer: Usage,
     pub(crate) looping: Sparse<LoopUse>,
@@ -116,6 +120,12 @@ impl StewardPlan {
             && !self.outer.is_written
             && !self.actuator.carries_events()
             && !self.actuator.is_proxy()
+    }
+
+    /// Whether it is an input or a variable that just has what the outside last wrote.
+    pub(crate) fn is_only_written_from_outside(&self) -> bool {
+        let is_plain = self.is_inlined && self.writers.is_empty() && self.settings.resolve.is_none();
+        is_plain && *self.actuator.origin() == Origin::Steward && !self.outer.is_written
     }
 
     /// Whether it is an input with a field.

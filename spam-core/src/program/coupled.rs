@@ -187,7 +187,10 @@ impl Finder<'_> {
             vertices.iter().filter_map(|vertex| if let Vertex::Agent(agent) = vertex { Some(*agent) } else { None });
         let mut members: Vec<_> = agents.collect();
         members.sort();
-        let method = Method::choose(plan.policy_of(first), members.iter().map(|&member| &plan.agents[member]));
+        let method = Method::choose(
+            plan.policy_of(first),
+            members.iter().flat_map(|member| plan.with_its_system(member)).map(|&member| &plan.agents[member]),
+        );
         let is_sampled = |&member: &AgentId| plan.agents[member].abilities().is_sampled(method.is_default);
         let (sampled, sub_cycled): (Vec<_>, Vec<_>) = members.iter().copied().partition(is_sampled);
 
@@ -205,8 +208,11 @@ impl Finder<'_> {
         let guesses: Vec<_> = guesses.into_values().collect();
         let driven: Vec<_> = sub_cycled.iter().flat_map(|&member| self.driven(member, method)).collect();
         let follows = |id: ActuatorId| !plan.stewards[id].actuator.follows().is_empty();
-        let following: Vec<_> =
-            members.into_iter().filter(|&agent| plan.agents[agent].tracked().any(follows)).collect();
+        let has_feedthrough = |&agent: &AgentId| match plan.agents[agent].system {
+            Some(system) => !plan.systems[system].feedthrough.is_empty(),
+            None => plan.agents[agent].tracked().any(follows),
+        };
+        let following: Vec<_> = members.into_iter().filter(has_feedthrough).collect();
         let is_algebraic = nodes().any(|node| self.is_algebraic[node] || self.read_modes[node] == ReadMode::Circular);
         let is_inexact = |guess: &Guess| guess.check > if guess.is_known { Check::Course } else { Check::Unneeded };
         let approximating =
@@ -294,6 +300,7 @@ fn is_varying_input(plan: &Plan, id: ActuatorId) -> bool {
 fn is_eager(plan: &Plan, node: NodeId) -> bool {
     let node = &plan.nodes[node];
     node.rule().is_dynamic()
+        || node.locates_switches
         || matches!(*node.op, Op::SplitterBy | Op::Source(Source(Read::Start)))
         || node.payload == Payload::Events
 }

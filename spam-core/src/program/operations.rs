@@ -2,7 +2,7 @@
 
 use super::work_list::{Subject, Work};
 use crate::agent::Origin;
-use crate::plan::{ActuatorId, AgentId, BlockId, NodeId, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, BlockId, NodeId, Plan, SystemId, Vertex};
 
 /// One operation of a cycle.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +51,12 @@ pub(crate) enum OutputOp {
     Alias(ActuatorId),
     /// A steward that nobody writes takes the value that its agent has for it.
     Value(ActuatorId),
+    /// A system gives its members' values, before its imports are settled.
+    Preview(SystemId),
+    /// It gives one that follows its imports, or whose marks are needed.
+    Export(ActuatorId),
+    /// It gives them all for good, and drops the finished cycle from its tracks.
+    System(SystemId),
     /// The settling's algebraic loop of this index.
     Algebraic(u32),
     Direct(BlockId),
@@ -132,11 +138,15 @@ impl OutputOp {
             }
             Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].demand.constant.is_some() => None,
             Vertex::Written(id) if plan.stewards[id].demand.alias.is_some() => Some(Self::Alias(id)),
+            Vertex::Known(id) if plan.stewards[id].is_integrated => {
+                let follows = plan.systems[plan.integrator_of(id)?].followed_by(id).next().is_some();
+                (follows || plan.stewards[id].demand.needs_marks).then_some(Self::Export(id))
+            }
             // An output has writes only when it is overridden, and `Value` handles that.
             Vertex::Written(id) => (!plan.stewards[id].is_plain_track() || plan.stewards[id].actuator.is_loaded())
                 .then_some(Self::Writes(id)),
             Vertex::Known(id) => (*plan.stewards[id].actuator.origin() != Origin::Steward).then_some(Self::Value(id)),
-            Vertex::Agent(_) => None,
+            Vertex::Agent(id) => plan.agents[id].system.map(Self::Preview),
         }
     }
 
@@ -145,9 +155,10 @@ impl OutputOp {
         match self {
             Self::Node(id) => Some(Vertex::Node(id)),
             Self::Writes(id) | Self::Alias(id) => Some(Vertex::Written(id)),
-            Self::Value(id) | Self::Retire(id) | Self::Mark(id) => Some(Vertex::Known(id)),
+            Self::Value(id) | Self::Export(id) | Self::Retire(id) | Self::Mark(id) => Some(Vertex::Known(id)),
             Self::Reload(id) => plan.stewards[id].agent.map(Vertex::Agent),
             Self::Refresh(id) => Some(Vertex::Agent(id)),
+            Self::Preview(id) | Self::System(id) => Some(Vertex::Agent(plan.systems[id].members[0])),
             Self::Algebraic(_) | Self::Direct(_) => None,
         }
     }

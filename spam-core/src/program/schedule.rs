@@ -7,7 +7,7 @@ use super::operations::{EndOp, StepOp};
 use super::scope::{Scope, blocks_served};
 use super::work_list::WorkList;
 use crate::node::Payload;
-use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, Vertex, cut_cycle};
+use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, SystemPlan, Vertex, cut_cycle};
 use crate::steward::Deliver;
 use crate::time::Interval;
 
@@ -20,6 +20,8 @@ pub(crate) struct Schedule {
     pub(crate) read_modes: Arc<[ReadMode]>,
     /// By actuator: whether anything reads its course.
     pub(crate) is_read: Arc<[bool]>,
+    /// By system: its members' outputs and states whose courses or marks are read.
+    pub(crate) exports: Arc<[Vec<ActuatorId>]>,
     /// By actuator: whether it is written from inside a coupled group.
     pub(crate) is_looped: Arc<[bool]>,
     /// By actuator: whether its steward must find the times at which the writing stops.
@@ -81,7 +83,13 @@ impl Schedule {
             plan.stewards[id].demand.needs_course
                 || (is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed())
         };
+        let exports = |system: &SystemPlan| {
+            let own = system.members.iter().flat_map(|&member| plan.agents[member].tracked());
+            own.filter(|&id| plan.stewards[id].is_integrated && (is_read(id) || plan.stewards[id].demand.needs_marks))
+                .collect()
+        };
         Self {
+            exports: plan.systems.iter().map(exports).collect(),
             steps: WorkList::new(plan, steps),
             ends: WorkList::new(plan, ends),
             groups: solved.into(),

@@ -2,7 +2,7 @@
 
 use super::operations::Committer;
 use super::work_list::WorkList;
-use crate::plan::{ActuatorId, AgentId, BlockId, Detail, NodeId, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, BlockId, Detail, NodeId, Plan, SystemId, Vertex};
 
 /// What belongs to a [`Subset`](super::Subset), each list in order.
 pub(crate) struct Scope {
@@ -13,6 +13,7 @@ pub(crate) struct Scope {
     pub(crate) memories: Vec<NodeId>,
     /// The direct blocks that have a member here, each with whether all of them are.
     pub(crate) blocks: Vec<(BlockId, bool)>,
+    pub(crate) systems: Vec<SystemId>,
     pub(crate) committers: WorkList<Committer>,
 }
 
@@ -23,6 +24,9 @@ impl Scope {
         let mut blocks: Vec<_> = agents.iter().filter_map(|&id| plan.agents[id].block).collect();
         blocks.sort_unstable();
         Self {
+            systems: SystemId::all(plan.systems.len())
+                .filter(|&id| inside(Vertex::Agent(plan.systems[id].members[0])))
+                .collect(),
             committers: WorkList::new(plan, agents.iter().filter_map(|&id| Committer::of(plan, id))),
             actuators: plan.actuator_ids().filter(|&id| inside(Vertex::Written(id))).collect(),
             memories: nodes.iter().copied().filter(|&id| plan.nodes[id].has_memory()).collect(),
@@ -66,7 +70,7 @@ pub(super) fn blocks_served(plan: &Plan, vertex: Vertex) -> impl Iterator<Item =
         Vertex::Written(id) | Vertex::Known(id) if plan.stewards[id].is_taken() => {
             plan.owner(id).and_then(|it| it.block)
         }
-        _ => Detail { plan, merges_blocks: true }.block_of(vertex),
+        _ => Detail::merged(plan).block_of(vertex),
     };
     own.map_or(0..0, |block| block.index()..block.index() + 1)
 }

@@ -7,7 +7,9 @@ use super::operations::OutputOp;
 use super::schedule::Idle;
 use super::scope::{Scope, blocks_served};
 use super::work_list::WorkList;
-use crate::plan::{ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
+use crate::plan::{
+    ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, SystemId, Vertex, cut_instant, reads_late,
+};
 use crate::time::{Interval, Time};
 
 pub(crate) struct Settling {
@@ -50,7 +52,20 @@ impl Settling {
     /// The whole graph's order for the instants in `span`, or for the run's first instant if `is_first`.
     pub(super) fn compile(detail: Detail<'_>, span: Interval, is_first: bool) -> Self {
         let (plan, (acyclic, cut)) = (detail.plan, cut_instant(detail, span));
-        let (flow, loops) = flow(&acyclic, span, &cut, is_first);
+        let (mut flow, loops) = flow(&acyclic, span, &cut, is_first);
+        // A system that waits for nothing, and whose marks nobody needs, is done at its first evaluation.
+        let is_done_at_once = |id: SystemId| {
+            let mut own = plan.systems[id].members.iter().flat_map(|&member| plan.agents[member].tracked());
+            plan.systems[id].imports.is_empty() && !own.any(|id| plan.stewards[id].demand.needs_marks)
+        };
+        for op in &mut flow {
+            if let OutputOp::Preview(id) = *op
+                && is_done_at_once(id)
+            {
+                *op = OutputOp::System(id);
+            }
+        }
+        let finished = SystemId::all(plan.systems.len()).filter(|&id| !is_done_at_once(id));
         let (mut constants, varying): (Vec<ActuatorId>, Vec<_>) =
             plan.settled().partition(|&id| plan.stewards[id].demand.constant.is_some());
         constants.sort_by_key(|&id| plan.stewards[id].demand.constant.map(|constant| constant.depth));
@@ -61,8 +76,15 @@ impl Settling {
         let is_own = |op: &OutputOp| op.vertex(plan).is_none_or(|vertex| detail.block_of(vertex).is_none());
         let ops = (constants.iter().copied().filter(is_reloaded).map(OutputOp::Reload))
             .chain(flow)
+            .chain(finished.map(OutputOp::System))
             .chain(plan.agent_ids().filter(|&id| plan.agents[id].settles()).map(OutputOp::Refresh))
-            .chain(varying.iter().copied().filter(|&id| plan.stewards[id].is_taken()).map(OutputOp::Retire))
+            .chain(
+                varying
+                    .iter()
+                    .copied()
+                    .filter(|&id| plan.stewards[id].is_taken() && !plan.stewards[id].is_integrated)
+                    .map(OutputOp::Retire),
+            )
             .chain(varying.iter().copied().filter(|&id| plan.stewards[id].demand.needs_marks).map(OutputOp::Mark));
         let source = |id: ActuatorId| Some(plan.nodes[plan.stewards[id].demand.constant?.source?].read());
         Self {
@@ -126,7 +148,10 @@ fn flow(
     });
     let recalling = plan.node_ids().filter(|&node| plan.nodes[node].recall().is_some()).map(Vertex::Node);
     let blocks = plan.blocks.iter().map(|block| Vertex::Agent(block.members[0]));
-    let needed = acyclic.upstream(valued.chain(recalling).chain(blocks));
+    let systems =
+        plan.systems.iter().flat_map(|system| system.imports.iter().copied().chain([Vertex::Agent(system.members[0])]));
+    let states = plan.actuator_ids().filter(|&id| plan.stewards[id].is_integrated).map(Vertex::Written);
+    let needed = acyclic.upstream(valued.chain(recalling).chain(blocks).chain(systems).chain(states));
     let op = |vertex| match (detail.block_of(vertex), vertex) {
         (Some(block), _) => Some(OutputOp::Direct(block)),
         (_, Vertex::Node(_)) if idle.contains(vertex) => None,

@@ -77,7 +77,7 @@ impl Subset {
     pub(crate) fn part(&self, roots: Vec<AgentId>) -> Self {
         let plan = self.plan();
         let graph = self.0.influence.get_or_init(|| Dependencies::ever(plan).graph);
-        let (dependencies, mut search) = (Dependencies::of((&**plan).into(), graph.clone()), Dfs::empty(graph));
+        let (dependencies, mut search) = (Dependencies::of_influence(plan, graph.clone()), Dfs::empty(graph));
         search.stack.extend(roots.iter().map(|&agent| dependencies.index(Vertex::Agent(agent))));
         let inside = dependencies.upstream(std::iter::from_fn(|| search.next(graph)).map(|index| graph[index]));
         let is_inside = |vertex| inside[dependencies.index(vertex).index()];
@@ -153,7 +153,7 @@ impl Subset {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         schedules[index].merged.get_or_init(|| match part {
             Some(Part { whole, .. }) => Box::new(whole.schedule(cycle).within(plan, scope)),
-            None => Box::new(Schedule::compile(Detail { plan, merges_blocks: true }, plan.span(first, last))),
+            None => Box::new(Schedule::compile(Detail::merged(plan), plan.span(first, last))),
         })
     }
 
@@ -176,7 +176,7 @@ impl Subset {
         if is_first { first_settling } else { &settlings[phase].merged }.get_or_init(|| match part {
             Some(Part { whole, .. }) => Box::new(whole.settling(time).within(plan, scope)),
             None => Box::new(Settling::compile(
-                Detail { plan, merges_blocks: !is_first },
+                Detail { merges_blocks: !is_first, ..Detail::merged(plan) },
                 plan.span(phase, phase),
                 is_first,
             )),

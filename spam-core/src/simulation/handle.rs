@@ -121,7 +121,7 @@ impl Simulation {
         };
         self.admit(handle, &value, fault)?;
         if self.evaluator.state.signals.stewards[handle.id].write(writer, value, self.time) {
-            self.evaluator.disturb(self.whole.plan(), handle.id);
+            self.note_write(handle.id);
         }
         self.disturb();
         Ok(())
@@ -132,8 +132,15 @@ impl Simulation {
     pub fn release<T>(&mut self, writer: &Outsider, handle: Handle<T>) -> Result<(), Error> {
         self.check_in_step(Vertex::Written(handle.id), &self.steward(handle)?.name)?;
         self.settle()?;
+        let is_open =
+            self.evaluator.state.signals.stewards[handle.id].extra.outside.iter().any(|(open, _)| open == writer);
+        if let Some(system) = self.plan().integrator_of(handle.id).filter(|_| is_open) {
+            self.evaluate(|evaluator, cx| {
+                evaluator.blocks.system(system).take_up(&mut evaluator.state, cx, handle.id)
+            })?;
+        }
         if self.evaluator.state.signals.stewards[handle.id].release(writer).is_some() {
-            self.evaluator.disturb(self.whole.plan(), handle.id);
+            self.note_write(handle.id);
             self.disturb();
         }
         Ok(())
@@ -157,7 +164,7 @@ impl Simulation {
         let (plan, evaluator) = (self.whole.plan(), &mut self.evaluator);
         let StewardPlan { name, actuator, .. } = &plan.stewards[id];
         let (agent, position) = plan.stewards[id].owner().expect("an output has an agent");
-        evaluator.blocks.write_back_agent(&mut evaluator.state, plan, agent);
+        evaluator.blocks.write_back_agent(&mut evaluator.state, plan, agent)?;
         if let Some(value) = evaluator.state.signals.stewards[id].overridden().filter(|_| !actuator.is_proxy()) {
             return Ok(value.clone());
         }

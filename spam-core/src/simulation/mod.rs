@@ -16,10 +16,10 @@ use std::time::Duration;
 use crate::agent::{Agent, DynAgent};
 use crate::compile::compile;
 use crate::error::{Error, Warning};
-use crate::execute::{AgentWork, Context, Evaluator, LoopWork, Outer, State, redraw};
+use crate::execute::{AgentWork, Alarm, Context, Evaluator, LoopWork, Outer, State, redraw};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
-use crate::plan::{AgentId, Loop, Outline, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, Vertex};
 use crate::program::Subset;
 use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
@@ -55,6 +55,7 @@ pub struct Simulation {
     defers_ready: bool,
     warnings: Vec<Warning>,
     answers: Option<Box<dyn Resolver>>,
+    alarm: Option<Box<Alarm>>,
 }
 
 /// The outer graph's part of a cycle's [`Context`].
@@ -91,6 +92,7 @@ impl Graph {
             defers_ready: false,
             warnings: Vec::new(),
             answers: None,
+            alarm: None,
         })
     }
 }
@@ -183,6 +185,12 @@ impl Simulation {
         self.answers = Some(Box::new(answers));
     }
 
+    /// Sets who is told at once when a solver has slowed to a crawl, since the cycle may then take very long to end. Otherwise that
+    /// is among the [warnings](Self::take_warnings) of the cycle.
+    pub fn on_crawl(&mut self, alarm: impl Fn(Warning) + Send + Sync + 'static) {
+        self.alarm = Some(Box::new(alarm));
+    }
+
     /// A cycle that ends by `limit`.
     fn cycle_until(&mut self, limit: Time, enclosing: Option<Enclosing<'_>>) -> Result<bool, Error> {
         self.get_ready()?;
@@ -273,7 +281,11 @@ impl Simulation {
 
     /// Runs `work` on the evaluator at the settled instant, and updates the status from the result.
     fn evaluate<T>(&mut self, work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        let cx = Context { answers: self.answers.as_deref(), ..context(&self.whole, self.replay.as_ref(), self.time) };
+        let cx = Context {
+            answers: self.answers.as_deref(),
+            alarm: self.alarm.as_deref(),
+            ..context(&self.whole, self.replay.as_ref(), self.time)
+        };
         let outcome = work(&mut self.evaluator, &cx);
         self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
         outcome
@@ -284,6 +296,10 @@ impl Simulation {
         let id = self.find_agent(display)?;
         self.settle()?;
         self.evaluate(|evaluator, cx| redraw(&mut evaluator.state, cx, id))
+    }
+
+    fn note_write(&mut self, id: ActuatorId) {
+        self.evaluator.disturb(self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset), id);
     }
 
     fn disturb(&mut self) {
@@ -366,6 +382,7 @@ impl Simulation {
     fn touch(&mut self, name: &str) -> Result<&mut (dyn DynAgent + 'static), Error> {
         let id = self.find_agent(name)?;
         self.check_in_step(Vertex::Agent(id), name)?;
+        self.evaluator.blocks.write_back_agent(&mut self.evaluator.state, self.whole.plan(), id)?;
         self.disturb();
         self.evaluator.touch(self.whole.plan(), id);
         Ok(&mut *self.evaluator.state.agents.instances[id].agent)

@@ -1,16 +1,16 @@
 //! What an agent needs to run a simulation inside another.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::handle::Handle;
-use super::{Enclosing, Simulation};
-use crate::agent::{Declare, Environment, Hook, Inputs, Pace, Span, Start, Step, Usage};
+use super::{Enclosing, Simulation, Status};
+use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, Pace, Span, Start, Step, Usage};
 use crate::compile::specialise;
 use crate::error::{AgentError, Error};
-use crate::execute::Outer;
-use crate::plan::{ActuatorId, Plan, Vertex};
+use crate::execute::{Enclosed, Outer};
+use crate::plan::{ActuatorId, AgentId, Plan, Vertex};
 use crate::program::Subset;
-use crate::steward::Claim;
+use crate::steward::{Claim, StewardState};
 use crate::time::{Interval, Moment, Time};
 
 /// Passing courses both ways. The agent's first actuators must mirror this simulation's [own](Self::actuators), in
@@ -26,6 +26,27 @@ impl Simulation {
             (false, false) => d.variable_step(),
         }
         all().filter_map(|it| it.loop_tolerance).reduce(f64::max).into_iter().for_each(|it| d.loop_tolerance(it));
+    }
+
+    /// Exposes the equations inside as the agent's own, if those are all that there is, so that they are integrated together with the
+    /// outer agents that they are linked to. Inner time must be outer time, and `inner` must give this simulation.
+    pub fn declare_equations<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
+        let is_untouched = matches!(self.status, Status::Unstarted)
+            && !self.evaluator.state.signals.stewards.iter().any(StewardState::is_claimed);
+        if is_untouched && self.plan().is_all_equations() {
+            let loosest = self
+                .plan()
+                .agents
+                .iter()
+                .filter_map(|agent| agent.exposed.as_ref())
+                .map(|it| it.tolerance)
+                .fold(0.0, f64::max);
+            d.exposed = Some(Box::new(Exposed {
+                tolerance: loosest,
+                ..Exposed::new(Form::Nested { start: self.clock().start() })
+            }));
+            d.offer::<dyn Enclosed>(move |agent| inner(agent));
+        }
     }
 
     /// Whether one of its agents waits to be [ready](Declare::on_ready).
@@ -99,6 +120,26 @@ impl Simulation {
     }
 }
 
+impl Enclosed for Simulation {
+    fn plan(&self) -> Arc<Plan> {
+        self.whole.plan().clone()
+    }
+
+    fn agent(&mut self, id: AgentId) -> &mut (dyn DynAgent + 'static) {
+        &mut *self.evaluator.state.agents.instances[id].agent
+    }
+
+    fn move_to(&mut self, time: Time) {
+        let (plan, signals) = (self.whole.plan(), &mut self.evaluator.state.signals);
+        (self.time, signals.settled) = (time, time);
+        plan.agent_ids().filter(|&id| plan.agents[id].advances()).for_each(|id| signals.progress[id].reached = time);
+        self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).restore(&None));
+        plan.agent_ids().for_each(|id| self.evaluator.touch(plan, id));
+        self.evaluator.wake_all();
+        self.disturb();
+    }
+}
+
 /// The outer agent's step, as the nested simulation sees it.
 struct Enclosure<'a> {
     span: Span,
@@ -147,7 +188,7 @@ impl Simulation {
             return Err(Error::refusal(format_args!("`{}` takes type {}", steward.name, steward.actuator.ty())));
         }
         if self.evaluator.state.signals.stewards[handle.id].forward(claims) {
-            self.evaluator.disturb(self.whole.plan(), handle.id);
+            self.note_write(handle.id);
             self.disturb();
         }
         Ok(())

@@ -27,7 +27,7 @@ impl Simulation {
 
     /// Reads what this graph has [saved](Self::save). Nothing changes until that is [restored](Self::restore).
     pub fn read_checkpoint(&self, checkpoint: &[u8]) -> Result<Snapshot, Error> {
-        let (Image { time, ended, agents, progress, stewards, memories }, note) =
+        let (Image { time, ended, agents, progress, stewards, memories, systems }, note) =
             checkpoint::read(&self.whole, checkpoint)?;
         if let Some(stop) = self.clock().stop().filter(|&stop| stop < time) {
             return Err(Error::refusal(format_args!("the checkpoint is of {time}, and the clock stops at {stop}")));
@@ -39,6 +39,7 @@ impl Simulation {
             progress,
             stewards,
             memories,
+            systems,
         };
         Ok(Snapshot { subset: self.whole.clone(), image, is_stored: true, note })
     }

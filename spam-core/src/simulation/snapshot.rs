@@ -92,6 +92,8 @@ impl Simulation {
             .for_each(|(id, at)| image.stewards[at].clone_from(&signals.stewards[id]));
         places(&scope.memories, &held.memories)
             .for_each(|(id, at)| image.memories[at].clone_from(&signals.nodes[id].memory));
+        places(&scope.systems, &held.systems)
+            .for_each(|(id, at)| image.systems[at].clone_from(self.evaluator.blocks.system(id).trajectory()));
         if std::mem::replace(&mut image.time, time) != time {
             image.ended = self.ended;
         }
@@ -158,6 +160,7 @@ impl Simulation {
         if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.has_outer_readers()) {
             // The replay may have undone an outside write to what they read.
             self.evaluator.state.signals.is_unchanged.fill(false);
+            self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).recheck());
             self.disturb();
         }
     }
@@ -183,8 +186,7 @@ impl Simulation {
             return Err(Error::refusal("a replay has not caught up yet, so the agents are at different times"));
         }
         self.get_ready()?;
-        self.evaluator.blocks.write_back(&mut self.evaluator.state, plan, scope);
-        Ok(())
+        self.evaluator.blocks.write_back(&mut self.evaluator.state, plan, scope)
     }
 
     pub(super) fn image<S>(
@@ -196,6 +198,7 @@ impl Simulation {
         let agents = self.agent_states(subset, ability, take)?;
         let (scope, signals) = (subset.scope(), &self.evaluator.state.signals);
         Ok(Image {
+            systems: scope.systems.iter().map(|&id| self.evaluator.blocks.system(id).trajectory().clone()).collect(),
             time: self.time,
             ended: self.ended,
             agents,
@@ -247,9 +250,13 @@ impl Simulation {
             }
             places(&scope.memories, &held.memories)
                 .for_each(|(id, place)| signals.nodes[id].memory.clone_from(&image.memories[place]));
+            places(&scope.systems, &held.systems)
+                .for_each(|(id, place)| evaluator.blocks.system(id).restore(&image.systems[place]));
             Ok(is_incomplete)
         })?;
-        if (snapshot.is_stored && self.ask_for_missing_outputs()?) | is_incomplete {
+        if (snapshot.is_stored && self.ask_for_missing_outputs(image.systems.iter().all(Option::is_some))?)
+            | is_incomplete
+        {
             self.disturb();
         }
         Ok(())
@@ -257,7 +264,7 @@ impl Simulation {
 
     /// A checkpoint lacks the outputs that its run did not keep up to date, so their agents are asked for those that this
     /// one uses. Says whether there were any.
-    fn ask_for_missing_outputs(&mut self) -> Result<bool, Error> {
+    fn ask_for_missing_outputs(&mut self, has_solvers: bool) -> Result<bool, Error> {
         let (plan, mut has_any) = (self.plan().clone(), false);
         for id in plan.settled() {
             let (steward, signals) = (&plan.stewards[id], &self.evaluator.state.signals);
@@ -266,7 +273,10 @@ impl Simulation {
                 |&agent: &AgentId| !plan.agents[agent].advances() || signals.progress[agent].reached == self.time;
             let is_own = actuator.is_tracked() && !actuator.carries_events() && !state.is_claimed();
             let Some(agent) = steward.agent.filter(|agent| is_own && is_here(agent)) else { continue };
-            if actuator.is_optional() {
+            if steward.is_integrated {
+                has_any |= state.committed.get().is_none() || (actuator.is_optional() && !has_solvers);
+                continue;
+            } else if actuator.is_optional() {
                 let value = self.demand(id)?;
                 let track = self.evaluator.state.signals.track_mut(steward);
                 if track.latest.is_identical(&value) {

@@ -111,6 +111,11 @@ impl Moment {
         self.time
     }
 
+    /// The tick that it is seen from.
+    pub(crate) fn tick(self) -> Time {
+        if self.before { self.time - Time::TICK } else { self.time }
+    }
+
     /// The same side of an instant that is later by `offset`.
     pub fn shifted(self, offset: Time) -> Self {
         Self { time: self.time + offset, ..self }

@@ -65,10 +65,15 @@ impl Windows {
         self.0.is_none() || self.around(Moment::at(time)).is_some()
     }
 
+    /// The first opening or closing after `time`.
+    pub(crate) fn next_change(&self, time: Time) -> Option<Time> {
+        let next = self.all().get(self.all().partition_point(|window| window.end() <= time))?;
+        Some(if next.start() > time { next.start() } else { next.end() })
+    }
+
     /// Whether a window opens or closes after `from`, up to and including `to`.
     pub(crate) fn change_between(&self, from: Time, to: Time) -> bool {
-        let next = self.all().get(self.all().partition_point(|window| window.end() <= from));
-        next.is_some_and(|window| (if window.start() > from { window.start() } else { window.end() }) <= to)
+        self.next_change(from).is_some_and(|change| change <= to)
     }
 
     /// The last such opening or closing.

@@ -46,6 +46,12 @@ impl Progress {
         self.bar.set_message(format!("at {:.3} s", time.as_secs_f64()));
     }
 
+    /// Has a solver that crawls say so at once.
+    pub(super) fn warn_of_crawls(&self, simulation: &mut Simulation) {
+        let bar = self.bar.clone();
+        simulation.on_crawl(move |warning| bar.suspend(|| warn(&warning.to_string())));
+    }
+
     /// Prints a warning above the bar.
     pub(super) fn warn(&self, text: &str) {
         self.bar.suspend(|| warn(text));

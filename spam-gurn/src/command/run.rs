@@ -244,6 +244,7 @@ fn record(
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
     // Rows on the terminal are their own progress.
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
+    progress.warn_of_crawls(simulation);
     simulation.settle()?;
     let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);
     let is_paced = !matches!(pace, Pace::Free);

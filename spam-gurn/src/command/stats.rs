@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use spam_core::Simulation;
+use spam_core::inspect::AgentWork;
 
 use super::agents::table;
 use crate::report::printable;
@@ -17,9 +18,10 @@ pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result
             format!("{:.3} ms", work.time.as_secs_f64() * 1e3),
             work.steps.to_string(),
             work.rewinds.to_string(),
+            methods(work),
         ]
     });
-    table("Agents", headed(["agent", "time", "steps", "rewinds"], agents), out)?;
+    table("Agents", headed(["agent", "time", "steps", "rewinds", "methods"], agents), out)?;
     let loops = simulation.loop_work().map(|(name, work)| {
         [
             work.sub_cycles.to_string(),
@@ -31,7 +33,12 @@ pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result
     table("Loops that were solved", headed(["sub-cycles", "iterations", "worst residual", "loop"], loops), out)
 }
 
-fn headed(heading: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> Vec<[String; 4]> {
+/// Each method that has integrated an agent's equations, with its steps.
+fn methods(work: &AgentWork) -> String {
+    work.integrators().map(|(method, steps)| format!("{method:?} {steps}")).collect::<Vec<_>>().join(", ")
+}
+
+fn headed<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Vec<[String; N]> {
     let mut rows = rows.peekable();
     rows.peek().map(|_| heading.map(String::from)).into_iter().chain(rows).collect()
 }

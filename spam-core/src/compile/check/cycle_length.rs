@@ -45,7 +45,8 @@ pub(crate) fn note_cycle_length(plan: &mut Plan) {
             note(format!("`{}` {cause}", steward.name)).at(steward.settings_part.or(owner.map(|agent| agent.part)), ""),
         );
     }
-    let switches = |node: &NodePlan| matches!(&*node.op, Op::Transform(Transform(f)) if node.payload == Payload::Course && f.switches());
+    // A formula's switches are located. Those of other code can only be looked for.
+    let switches = |node: &NodePlan| matches!(&*node.op, Op::Transform(Transform(f)) if node.payload == Payload::Course && node.formula().is_none() && f.switches());
     let feeds_solver = if plan.nodes.iter().any(switches) { feeding_solvers(plan) } else { Vec::new() };
     for ((index, node), late) in plan.nodes.iter().enumerate().zip(delayed_sinks(plan)) {
         let cause = match &*node.op {
@@ -69,10 +70,6 @@ pub(crate) fn note_cycle_length(plan: &mut Plan) {
         };
         notes.push(note(format!("{} {cause}", node.title())).at(node.part, ""));
     }
-    for steward in plan.stops.iter().map(|&id| &plan.stewards[id]).filter(|it| !it.actuator.carries_events()) {
-        let cause = "the run's condition to stop is looked at only a few times in a cycle, so one that holds briefly can be missed";
-        notes.push(note(cause.into()).at(steward.owner().map(|(agent, _)| plan.agents[agent].part), ""));
-    }
     plan.findings.extend(notes);
 }
 
@@ -84,13 +81,13 @@ fn feeding_solvers(plan: &Plan) -> Vec<bool> {
 }
 
 impl NodePlan {
-    /// Whether it is a course that depends on an actuator, and not only on the time.
+    /// Whether it is a course that a transformer other than a formula computes.
     fn is_unforeseen(&self, plan: &Plan) -> bool {
         let (mut unvisited, mut seen) = (vec![self], HashSet::new());
         while let Some(node) = unvisited.pop() {
             match *node.op {
                 _ if node.payload != Payload::Course => {}
-                Op::Source(_) | Op::Recall(_) => return true,
+                Op::Transform(_) if node.formula().is_none() && !node.ty.is_continuous() => return true,
                 Op::Since | Op::While => {}
                 _ => unvisited
                     .extend(node.inputs.iter().filter(|&&input| seen.insert(input)).map(|&input| &plan.nodes[input])),

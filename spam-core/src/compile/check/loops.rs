@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::policies::{self, Membership};
+use super::systems;
 use crate::agent::{Inputs, Pace};
 use crate::graph::{Finding, Severity};
 use crate::names::list;
 use crate::node::Payload;
 use crate::plan::{
-    ActuatorId, AgentId, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, cut_event_loops, delayed_sinks,
-    has_apparent_loop, reads_late,
+    ActuatorId, AgentId, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, delayed_sinks, has_apparent_loop,
+    reads_late,
 };
 use crate::steward::Loops;
 use crate::time::Time;
@@ -35,22 +36,32 @@ pub(super) fn find(plan: &mut Plan) {
         .flat_map(|window| [window.start(), window.end()])
         .filter(|&edge| run.start() < edge && edge < run.end())
         .collect();
-    let membership = match looped.iter().any(|&id| plan.nodes[id].payload == Payload::Events) {
-        true => Membership::of(&cut_event_loops((&*plan).into(), run).0),
-        false => Membership::of(&in_cycle),
-    };
+    let has_events = looped.iter().any(|&id| plan.nodes[id].payload == Payload::Events);
+    let mut membership = if has_events { Membership::of_all(plan) } else { Membership::of(&in_cycle) };
     drop((in_cycle, at_instant));
     policies::warn_of_idle(plan, |id| membership.has(id));
-    if looped.is_empty() && algebraic.is_empty() {
-        return;
-    }
     if edges.len() <= PHASES {
         plan.phases = edges.into_iter().collect();
     }
-    policies::assign(plan, &membership, !algebraic.is_empty());
-    let report = Report::of(plan, &delayed, !algebraic.is_empty());
+    policies::name(plan, &membership);
+    // A graph with an error may have nodes with no types.
+    let is_sound = plan.findings.iter().all(|finding| finding.severity() != Severity::Error)
+        && !plan.nodes.iter().any(|it| it.is_broken);
+    systems::find_inlined(plan, membership.reads());
+    let groups = if is_sound { systems::group(plan) } else { Vec::new() };
+    if looped.is_empty() && algebraic.is_empty() {
+        return systems::install(plan, groups);
+    }
+
+    let report = Report::of(plan, &delayed, !algebraic.is_empty(), &groups);
     plan.loops = report.loops;
     plan.findings.extend(report.findings);
+    // The loops inside a system are no concern of the schedule.
+    if !groups.is_empty() {
+        systems::install(plan, groups);
+        membership = Membership::of_all(plan);
+    }
+    policies::prepare(plan, &membership, !algebraic.is_empty());
 }
 
 /// Weights that are resolved by each other form a loop with no read in it, which no forecast can cut.
@@ -64,6 +75,8 @@ fn attribute_circle(plan: &Plan) -> Option<Finding> {
 }
 
 struct Report {
+    /// The number of each agent's system.
+    systems: HashMap<AgentId, usize>,
     /// The agents whose part in a loop has been checked.
     checked: BTreeSet<AgentId>,
     /// By node: whether a loop through this source has been named.
@@ -74,8 +87,13 @@ struct Report {
 
 impl Report {
     /// Goes through the phases that the run reaches, and the cycles that straddle two.
-    fn of(plan: &Plan, delayed: &[bool], has_algebraic_loops: bool) -> Self {
+    fn of(plan: &Plan, delayed: &[bool], has_algebraic_loops: bool, systems: &[Vec<AgentId>]) -> Self {
         let mut this = Self {
+            systems: systems
+                .iter()
+                .zip(0..)
+                .flat_map(|(members, number)| members.iter().map(move |&member| (member, number)))
+                .collect(),
             checked: BTreeSet::new(),
             is_named: vec![false; plan.nodes.len()],
             loops: Vec::new(),
@@ -132,7 +150,11 @@ impl Report {
                 let path = dependencies.shortest_loop(source);
                 // Of the algebraic loops that cross each other, only the first gets a warning.
                 let severity = if algebraic && *count == 1 { Severity::Warning } else { Severity::Note };
-                let (severity, outcome) = outcome(plan, &path, policy, members, algebraic.then_some(severity));
+                let (severity, outcome) =
+                    match systems::is_integrated(plan, &self.systems, &path.actuators, &path.reads) {
+                        true if !algebraic => (Severity::Note, "its equations are integrated as one system".into()),
+                        _ => outcome(plan, &path, policy, members, algebraic.then_some(severity)),
+                    };
                 let kind = if algebraic { "an algebraic loop" } else { "a loop" };
                 let finding = Finding::new(severity, format_args!("{kind}: {path}")).with_help(Some(outcome));
                 self.findings

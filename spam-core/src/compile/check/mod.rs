@@ -6,6 +6,7 @@ mod feedback;
 mod limits;
 mod loops;
 mod policies;
+mod systems;
 mod types;
 
 use petgraph::algo::kosaraju_scc;

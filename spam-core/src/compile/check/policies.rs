@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::graph::{Finding, Severity};
-use crate::plan::{ActuatorId, Dependencies, NodeId, Plan, Vertex, cut_instant};
+use crate::plan::{ActuatorId, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
 use crate::steward::{Forecast, Loops};
 use crate::time::{Time, Windows};
 
@@ -31,21 +31,35 @@ impl Membership {
         }
     }
 
+    /// With the loops of events cut.
+    pub(super) fn of_all(plan: &Plan) -> Self {
+        Self::of(&cut_event_loops(plan.into(), plan.clock.span()).0)
+    }
+
+    pub(super) fn reads(&self) -> &[NodeId] {
+        &self.reads
+    }
+
     pub(super) fn has(&self, id: ActuatorId) -> bool {
         self.actuators[id].is_some()
     }
 }
 
-pub(super) fn assign(plan: &mut Plan, loops: &Membership, has_algebraic_loops: bool) {
+/// Gives each node in a loop the policy that a steward names for that.
+pub(super) fn name(plan: &mut Plan, loops: &Membership) {
     let named = named_policies(plan, loops);
     for (node, number) in plan.nodes.iter_mut().zip(&loops.nodes) {
         if let Some(&policy) = number.and_then(|number| named.get(&number)) {
             node.looping.policy = Some(policy);
         }
     }
+}
+
+pub(super) fn prepare(plan: &mut Plan, loops: &Membership, has_algebraic_loops: bool) {
+    let policies: HashMap<_, _> = loops.reads.iter().map(|&id| (loops.nodes[id], plan.policy_of(id))).collect();
     for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
-        let policy = number.map(|number| named.get(&number).copied().unwrap_or(plan.policy));
-        agent.solved_by_default = policy.filter(|policy| policy.solves()).map(|policy| policy == Loops::Auto);
+        let policy = policies.get(number).filter(|policy| policy.solves());
+        agent.solved_by_default = policy.map(|&policy| policy == Loops::Auto);
     }
     let forecast: Vec<_> = loops.reads.iter().copied().filter(|&id| !plan.policy_of(id).solves()).collect();
     if !forecast.is_empty() {

@@ -20,6 +20,11 @@ fn alias(plan: &Plan, id: ActuatorId) -> Option<Alias> {
     let is_delivered = input.actuator.is_loaded() && input.settings.deliver == Deliver::All;
     // A loop that is solved looks at the marks in its members' caches.
     let is_solved = plan.owner(id)?.solved_by_default.is_some() || source.looping.keeps_previous;
-    let is_copy = is_plain(input) && input.demand.constant.is_none() && is_delivered && !is_solved;
+    // A system reads its imports from their nodes.
+    let is_imported = plan
+        .owner(id)?
+        .system
+        .is_some_and(|system| plan.is_imported(node, |agent| plan.agents[agent].system == Some(system)));
+    let is_copy = !is_imported && is_plain(input) && input.demand.constant.is_none() && is_delivered && !is_solved;
     is_copy.then_some(Alias { node, from, has_track: source.is_plain_track() && !source.shows_committed() })
 }

@@ -7,10 +7,11 @@ mod aliases;
 mod constants;
 mod marks;
 mod sleep;
+mod switches;
 
 use crate::agent::{Origin, Role};
 use crate::node::Payload;
-use crate::plan::{Demand, Dependencies, Plan, Positions, Vertex};
+use crate::plan::{Demand, Dependencies, Plan, Positions, StewardPlan, Vertex};
 use crate::storage::Pool;
 
 pub(super) use constants::is_plain;
@@ -19,6 +20,7 @@ pub(super) fn find(plan: &mut Plan) {
     plan.stewards.iter_mut().for_each(|steward| steward.demand = Demand::default());
     find_unused(plan);
     find_courses(plan);
+    switches::find(plan);
     marks::find(plan);
     constants::find(plan);
     assign_memos(plan);
@@ -33,7 +35,11 @@ pub(super) fn find(plan: &mut Plan) {
 fn find_unused(plan: &mut Plan) {
     let mut is_read = plan.read_by(|_| true);
     plan.recorded.iter().chain(&plan.stops).for_each(|&id| is_read[id] = true);
-    for (steward, is_read) in plan.stewards.iter_mut().zip(is_read).filter(|(it, _)| it.actuator.is_optional()) {
+    // A system computes all that its members have.
+    let is_optional = |it: &StewardPlan| {
+        it.actuator.is_optional() && it.agent.is_none_or(|agent| plan.agents[agent].system.is_none())
+    };
+    for (steward, is_read) in plan.stewards.iter_mut().zip(is_read).filter(|(it, _)| is_optional(it)) {
         let is_read = is_read || steward.outer.is_read || plan.reads_everything;
         let is_written = !steward.writers.is_empty() || steward.outer.is_written;
         steward.demand.is_unused = match steward.actuator.role() {

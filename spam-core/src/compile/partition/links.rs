@@ -7,6 +7,7 @@ use crate::compile::demand::is_plain;
 use crate::node::{Op, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan};
 use crate::steward::Deliver;
+use crate::transformer::Transformer;
 
 /// A link that is always open, from an output to an input that nothing else writes or reads.
 pub(super) struct DirectLink {
@@ -104,6 +105,12 @@ fn link_to(plan: &Plan, id: ActuatorId) -> Option<DirectLink> {
         && maps.iter().all(|&node| matches!(*plan.nodes[node].op, Op::Transform(_)));
     let from = plan.nodes[first].source().filter(|_| is_mapped)?;
     let source = &plan.stewards[from];
-    (source.is_plain_track() && !source.shows_committed() && source.looping.history == 0)
+    // A switch inside a cycle ends the step of an agent that has no grid.
+    let varies = source.actuator.is_continuous()
+        || maps.iter().filter_map(|&node| plan.nodes[node].formula()).any(Transformer::reads_time);
+    let is_cut = varies
+        && plan.owner(id)?.grid(&plan.clock).is_none()
+        && maps.iter().any(|&node| plan.nodes[node].locates_switches);
+    (!is_cut && source.is_plain_track() && !source.shows_committed() && source.looping.history == 0)
         .then_some(DirectLink { from, nodes })
 }

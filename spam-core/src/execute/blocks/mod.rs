@@ -6,10 +6,14 @@
 //! | [`signal`] | the paper's nodes and stewards | fires tokens |
 //! | [`stepped`] | any other agent | one general step |
 //! | [`coupled`] | a loop that is solved | sub-cycles |
+//! | [`continuous`] | agents that expose their equations | one integrator for them all |
 
+mod continuous;
 mod coupled;
 mod direct;
+mod output;
 mod signal;
+mod stage;
 mod stepped;
 
 use std::time::Duration;
@@ -17,20 +21,24 @@ use std::time::Duration;
 use super::context::Context;
 use super::state::{State, Stopwatch};
 use crate::error::Error;
-use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::integrate::Integrator;
+use crate::plan::{ActuatorId, AgentId, Plan, SystemId, SystemPlan};
 use crate::program::{EndOp, OutputOp, Scope, Settling, StepOp, Subject};
 use crate::time::{Interval, Time};
 use crate::value::Value;
 
+use continuous::System;
+pub(crate) use continuous::{Enclosed, Trajectory};
 pub use coupled::LoopWork;
 use coupled::{Helpers, Statistics};
 use direct::DirectBlock;
+use output::settle_one;
 use signal::SignalBlock;
-use stepped::SteppedBlock;
+use stage::Stages;
 
 pub(crate) struct Blocks {
     signal: SignalBlock,
-    stepped: SteppedBlock,
+    stages: Stages,
     /// The coupled groups' statistics. Their solver state is in their stewards.
     pub(crate) loops: Statistics,
     direct: Vec<DirectBlock>,
@@ -41,19 +49,36 @@ pub(crate) struct Blocks {
 #[non_exhaustive]
 pub struct AgentWork {
     /// Spent in advancing, with the reading of its inputs. Zero unless it is [measured](crate::Simulation::measure).
-    /// Agents that step together are timed together, and now and then singly to find each one's share.
+    /// Agents that step together are timed together, and now and then singly to find each one's share. Those that are
+    /// integrated together have equal shares.
     pub time: Duration,
     /// Steps, with those that were undone, and with a solver's own as it [reports](crate::Step::count_step) them.
     pub steps: u64,
     /// How often it was taken back.
     pub rewinds: u64,
+    integrator_steps: [u64; 2],
+}
+
+impl AgentWork {
+    /// For an agent that exposes its equations: each method that has integrated them, with its steps. Linked agents share these.
+    pub fn integrators(&self) -> impl Iterator<Item = (Integrator, u64)> + use<> {
+        [Integrator::DormandPrince, Integrator::Radau]
+            .into_iter()
+            .zip(self.integrator_steps)
+            .filter(|&(_, steps)| steps > 0)
+    }
 }
 
 /// Running.
 impl Blocks {
     pub(super) fn new(plan: &Plan) -> Self {
-        let (signal, stepped, loops) = Default::default();
-        Self { signal, stepped, loops, direct: plan.blocks.iter().map(|_| DirectBlock::default()).collect() }
+        let (signal, loops) = Default::default();
+        Self {
+            signal,
+            stages: Stages::new(plan),
+            loops,
+            direct: plan.blocks.iter().map(|_| DirectBlock::default()).collect(),
+        }
     }
 
     /// Advances all blocks over the cycle. If a stop condition is met inside it, the cycle ends at that instant, which
@@ -65,7 +90,7 @@ impl Blocks {
         mut ops: &[StepOp],
     ) -> Result<Option<Time>, Error> {
         state.signals.forget_memos();
-        let mut stop = None;
+        let (mut stop, mut failure) = (None, None);
         while let [op, later @ ..] = ops {
             match *op {
                 StepOp::Fire(_) | StepOp::Cache(_) | StepOp::Publish(_) => self.signal.advance(state, cx, *op)?,
@@ -77,32 +102,36 @@ impl Blocks {
                     let agents = ops[..count]
                         .iter()
                         .filter_map(|op| if let StepOp::Advance { agent, .. } = op { Some(*agent) } else { None });
-                    self.stepped.advance(state, cx, stage, agents)?;
+                    let outcome = self.stages.advance(state, cx, stage, agents.clone());
                     ops = &ops[count..];
+                    if let Err(error) = outcome {
+                        let reached = reached_before_stop(state, cx, agents, ops).ok_or_else(|| error.clone())?;
+                        (*cx, failure) = (cx.until(reached), Some(error));
+                    }
                     continue;
                 }
                 StepOp::Coupled(index) => {
                     let helpers =
-                        Helpers { signal: &mut self.signal, stepped: &mut self.stepped, statistics: &mut self.loops };
+                        Helpers { signal: &mut self.signal, stages: &mut self.stages, statistics: &mut self.loops };
                     coupled::advance(state, cx, &cx.schedule.groups[index as usize], helpers)?;
                 }
                 StepOp::Direct(block) => {
-                    if let Some(from) = self.direct[block].advance(state, cx, block, self.stepped.stopwatch())? {
+                    if let Some(from) = self.direct[block].advance(state, cx, block, self.stages.stopwatch())? {
                         let (schedule, ops) = cx.subset.general_steps(cx.interval, block);
-                        self.stepped.take_heaviest();
+                        self.stages.take_heaviest();
                         self.advance(
                             state,
                             &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx },
                             ops,
                         )?;
-                        self.direct[block].note_cost_on_threads(self.stepped.take_heaviest());
+                        self.direct[block].note_cost_on_threads(self.stages.take_heaviest());
                     }
                 }
                 StepOp::FindStop => {
                     stop = signal::find_stop(state, cx)?;
-                    if let Some(time) = stop {
-                        let interval = Interval::new(cx.interval.start(), time);
-                        *cx = Context { interval, part: interval, horizon: time, ..*cx };
+                    match (stop, failure.take()) {
+                        (Some(time), _) => *cx = cx.until(time),
+                        (None, failure) => failure.map_or(Ok(()), Err)?,
                     }
                 }
             }
@@ -137,16 +166,21 @@ impl Blocks {
     ) -> Result<(), Error> {
         for &op in ops {
             match op {
-                OutputOp::Algebraic(index) => {
-                    coupled::settle(state, cx, settling, &settling.loops[index as usize], &mut self.loops)?
-                }
+                OutputOp::Algebraic(index) => coupled::settle(
+                    state,
+                    &mut self.stages.systems,
+                    cx,
+                    settling,
+                    &settling.loops[index as usize],
+                    &mut self.loops,
+                )?,
                 OutputOp::Direct(block) => {
                     if !self.direct[block].settle(state, cx, block)? {
                         let (settling, ops) = cx.subset.general_outputs(cx.now(), block);
                         self.settle_each(state, cx, settling, ops)?;
                     }
                 }
-                _ => signal::settle(state, cx, settling, op)?,
+                _ => settle_one(state, &mut self.stages.systems, cx, settling, op)?,
             }
         }
         Ok(())
@@ -172,6 +206,21 @@ impl Blocks {
     }
 }
 
+/// After a stage has failed: how far its systems have got, if one of the `later` operations may yet find that the run has
+/// stopped before that. Any other agent that has failed is in no state to be read.
+fn reached_before_stop(
+    state: &State,
+    cx: &Context<'_>,
+    agents: impl Iterator<Item = AgentId> + Clone,
+    later: &[StepOp],
+) -> Option<Time> {
+    let mut failed = agents.filter(|&agent| state.signals.progress[agent].reached < cx.now());
+    let reached = failed.clone().map(|agent| state.signals.progress[agent].reached).min()?;
+    let may_stop =
+        cx.may_stop && reached > cx.interval.start() && later.iter().any(|op| matches!(op, StepOp::FindStop));
+    (may_stop && failed.all(|agent| cx.plan.agents[agent].system.is_some())).then_some(reached)
+}
+
 /// Sends a subject to sleep if it has no work, and gives the time by which it may have some.
 pub(super) fn sleep(state: &mut State, cx: &Context<'_>, subject: Subject) -> Option<Time> {
     let arrival = |agent| stepped::next_arrival(&state.signals, cx, agent);
@@ -183,7 +232,7 @@ pub(super) fn sleep(state: &mut State, cx: &Context<'_>, subject: Subject) -> Op
     (until > cx.now()).then(|| signal::fall_asleep(&mut state.signals, cx, subject)).map(|()| until)
 }
 
-/// Values that direct blocks hold instead of the signals.
+/// Values that direct blocks and systems hold instead of the signals and the agents.
 impl Blocks {
     #[inline]
     pub(super) fn direct_value(&self, plan: &Plan, id: ActuatorId) -> Option<&Value> {
@@ -191,13 +240,19 @@ impl Blocks {
     }
 
     /// Brings the signals and the agents in `scope` up to date.
-    pub(crate) fn write_back(&mut self, state: &mut State, plan: &Plan, scope: &Scope) {
+    pub(crate) fn write_back(&mut self, state: &mut State, plan: &Plan, scope: &Scope) -> Result<(), Error> {
         scope.blocks.iter().for_each(|&(block, _)| self.direct[block].write_back(state, plan, block));
+        scope.systems.iter().try_for_each(|&system| self.stages.systems[system].write_back(state, plan))
     }
 
     /// The same for one agent.
-    pub(crate) fn write_back_agent(&mut self, state: &mut State, plan: &Plan, agent: AgentId) {
+    pub(crate) fn write_back_agent(&mut self, state: &mut State, plan: &Plan, agent: AgentId) -> Result<(), Error> {
         plan.agents[agent].block.into_iter().for_each(|block| self.direct[block].write_back(state, plan, block));
+        plan.agents[agent].system.map_or(Ok(()), |system| self.stages.systems[system].write_back(state, plan))
+    }
+
+    pub(crate) fn system(&mut self, id: SystemId) -> &mut System {
+        &mut self.stages.systems[id]
     }
 
     /// Writes an agent's block back, and releases it until the next cycle so that the agent can be changed.
@@ -213,13 +268,14 @@ impl Blocks {
 
     pub(super) fn replan(&mut self, state: &mut State, old: &Plan, new: &Plan) {
         old.agent_ids().for_each(|agent| self.release(state, old, agent));
-        for (instance, work) in self.work(state, old).into_iter().enumerate() {
-            let log = &mut state.agents.instances[instance].log;
-            log.steps = work.steps;
-            if !work.time.is_zero() {
-                log.details.time = work.time;
+        for (agent, steps, time) in self.direct.iter().zip(&old.blocks).flat_map(|(block, plan)| block.work(plan)) {
+            let log = &mut state.agents.instances[agent].log;
+            log.steps += steps;
+            if !time.is_zero() {
+                log.details.time += time;
             }
         }
+        self.stages.systems.iter_mut().for_each(|system| system.replan(state, old));
         self.direct = new.blocks.iter().map(|_| DirectBlock::default()).collect();
     }
 
@@ -227,16 +283,32 @@ impl Blocks {
     pub(crate) fn work(&self, state: &State, plan: &Plan) -> Vec<AgentWork> {
         let logs = state.agents.instances.iter().map(|instance| &instance.log);
         let mut work: Vec<_> = logs
-            .map(|log| AgentWork { time: log.details.time, steps: log.steps, rewinds: log.details.rewinds })
+            .map(|log| AgentWork {
+                time: log.details.time,
+                steps: log.steps,
+                rewinds: log.details.rewinds,
+                ..AgentWork::default()
+            })
             .collect();
         for (agent, steps, time) in self.direct.iter().zip(&plan.blocks).flat_map(|(block, plan)| block.work(plan)) {
             work[agent].steps += steps;
             work[agent].time += time;
         }
+        for (system, SystemPlan { members, .. }) in self.stages.systems.iter().zip(&plan.systems) {
+            let ([explicit, implicit], time) = (system.step_counts(), system.elapsed / members.len() as u32);
+            for &member in members {
+                work[member] = AgentWork {
+                    time,
+                    steps: explicit + implicit,
+                    integrator_steps: [explicit, implicit],
+                    ..work[member]
+                };
+            }
+        }
         work
     }
 
     pub(crate) fn set_threads(&mut self, count: usize, stopwatch: Stopwatch) -> Result<(), Error> {
-        self.stepped.set_threads(count, stopwatch)
+        self.stages.set_threads(count, stopwatch)
     }
 }

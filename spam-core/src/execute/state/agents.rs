@@ -82,7 +82,10 @@ impl State {
             return Ok(());
         };
         let is_state = steward.actuator.is_tracked();
-        if !steward.actuator.is_loaded() || !(is_state || cx.plan.agents[agent].loads_between_steps()) {
+        if !steward.actuator.is_loaded()
+            || steward.is_integrated
+            || !(is_state || cx.plan.agents[agent].loads_between_steps())
+        {
             return Ok(());
         }
         let value = (written || !is_state).then(|| self.signals.committed(cx, id)).transpose()?;

@@ -2,6 +2,7 @@
 
 mod active_set;
 mod agents;
+mod domains;
 mod reader;
 mod signals;
 mod writes;
@@ -13,6 +14,7 @@ use crate::plan::Plan;
 pub(super) use active_set::ActiveSet;
 pub(crate) use agents::Stopwatch;
 pub(super) use agents::{Agents, Instance, read_output, take_output};
+pub(super) use domains::node_value;
 pub(super) use reader::{NodeOperands, Reader, Scratch};
 pub(crate) use signals::Progress;
 pub(super) use signals::{Closing, Signals};

@@ -1,5 +1,6 @@
 //! Evaluating a course at one moment of the cycle, by recursing upstream through nodes and stewards.
 
+use super::domains::node_value;
 use super::signals::Signals;
 use super::writes::{Writers, Writes, collect_writes, forward, resolve};
 use crate::agent::{Delivery, Origin};
@@ -53,9 +54,14 @@ impl<'a> Reader<'a> {
         if node.payload != Payload::Course {
             return Ok(token.value.clone());
         }
+        // A formula switches at the first tick of its new branch, so its limit from the left is its value a tick earlier.
+        let moment = if node.locates_switches { Moment::at(moment.tick()) } else { moment };
+        if let Some(value) = state.channel.pulse_at(moment.time()) {
+            return Ok(Some(value.clone()));
+        }
         self.remembered(node.memo, moment, |reader| {
             let at = reader.at(id, moment, token.interval, &state.memory);
-            node.rule().value(&at, &mut NodeOperands { reader, id }).map_err(|cause| node.blame(cause, moment.time()))
+            node_value(reader.cx.plan, id, &at, &mut NodeOperands { reader, id })
         })
     }
 
@@ -130,6 +136,9 @@ impl<'a> Reader<'a> {
         if steward.demand.constant.is_some() || steward.shows_committed() {
             return self.signals.committed(self.cx, id);
         }
+        if steward.is_integrated {
+            return Ok(self.signals.track(steward).value(moment));
+        }
         self.written(id, moment)?.map_or_else(|| self.unwritten(id, moment), Ok)
     }
 
@@ -186,6 +195,22 @@ impl<'a> Reader<'a> {
         forward(cx, id, &signals.stewards[id], writes, &mut WritersAt { reader: self, moment }, claims)
     }
 
+    /// Replaces `claims` with those of an actuator's writers outside the graph.
+    pub(crate) fn outside_claims(
+        &mut self,
+        id: ActuatorId,
+        moment: Moment,
+        claims: &mut Vec<Claim>,
+    ) -> Result<(), Error> {
+        let (state, base) = (&self.signals.stewards[id], self.scratch.claims.len());
+        WritersAt { reader: self, moment }.add_outer(id, state)?;
+        claims.clear();
+        claims.extend(
+            self.scratch.claims.drain(base..).chain(state.extra.outside.iter().map(|(_, claim)| claim.clone())),
+        );
+        Ok(())
+    }
+
     /// The sum of the values that are written to a proxy at `moment`, as a measure of how they change.
     pub(crate) fn proxied(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
         let mut claims = Vec::new();
@@ -205,8 +230,7 @@ impl<'a> Reader<'a> {
         if steward.demand.constant.is_some() || steward.shows_committed() {
             track.latest = signals.committed(self.cx, id)?;
             track.extend(interval, None);
-        } else if steward.is_plain_track()
-            && !signals.stewards[id].is_claimed()
+        } else if (steward.is_integrated || (steward.is_plain_track() && !signals.stewards[id].is_claimed()))
             && signals.track(steward).covers(interval)
         {
             track.append(signals.track(steward), interval, Time::ZERO);

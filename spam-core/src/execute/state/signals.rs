@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::execute::context::Context;
 use crate::node::{Channel, Instant, Memory, Past};
 use crate::plan::{ActuatorId, AgentPlan, NodeId, NodePlan, Plan, StewardPlan, Vertex};
-use crate::steward::{Sample, StewardState};
+use crate::steward::{Claim, Sample, StewardState};
 use crate::storage::{Sparse, blank, clone_by_field};
 use crate::time::{Moment, Time};
 use crate::value::Value;
@@ -91,6 +91,8 @@ pub(crate) struct CourseCache {
     pub(crate) is_being_guessed: bool,
     /// The guess's last value, from which an algebraic loop is solved at the cycle's end.
     pub(crate) estimate: Option<Value>,
+    /// For a proxy that a system imports: its claims at the settled instant.
+    pub(crate) forwarded: Vec<Claim>,
 }
 
 blank!(CourseCache);

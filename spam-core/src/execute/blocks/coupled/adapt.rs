@@ -1,9 +1,10 @@
 //! The policy `Adapt`: cubic forecasts, over sub-cycles short enough for them to meet the tolerance.
 
 use super::solver::{Solver, SubCycle};
-use crate::course::{NODES, Order};
+use crate::course::Order;
 use crate::error::Error;
 use crate::execute::state::Signals;
+use crate::numeric::NODES;
 use crate::program::Check;
 use crate::steward::{Forecast, Sample};
 use crate::time::{Interval, Moment, Time};
@@ -16,7 +17,12 @@ const FAR: f64 = 10.0;
 impl Solver<'_> {
     /// One sub-cycle. An error over [`FAR`] repeats it if all members can rewind, and otherwise only shortens the next.
     pub(super) fn adapt(&mut self, time: Time) -> Result<SubCycle, Error> {
-        let can_rewind = self.group.sub_cycled.iter().all(|&member| self.cx.plan.agents[member].abilities().rewinds);
+        let can_rewind = self
+            .group
+            .sub_cycled
+            .iter()
+            .flat_map(|member| self.cx.plan.with_its_system(member))
+            .all(|&member| self.cx.plan.agents[member].abilities().rewinds);
         let (start, mut passes) = (can_rewind.then(|| self.capture()).transpose()?, 0);
         loop {
             passes += 1;
@@ -43,7 +49,7 @@ impl Solver<'_> {
         let is_fresh = self.sizing.reached != Some(start) || self.sizing.size == 0.0;
         let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
         self.prepare(proposed)?;
-        let (mark, mut part) = self.scan_marks(proposed);
+        let (mark, mut part) = self.scan_marks(proposed)?;
         // A jump in the fourth derivative or higher does not affect a cubic.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.

@@ -1,19 +1,23 @@
 //! Solving algebraic loops at a settled instant. Each cut read gets its steward's `previous` value, and Newton's method
 //! adjusts those values until the loop reproduces them.
 
-use super::newton::{Closest, Newton, Problem, disagreement, unsolved};
+use super::newton::{Closest, Newton, Problem, disagreement};
 use super::statistics::Statistics;
 use crate::agent::Origin;
 use crate::error::Error;
+use crate::execute::blocks::continuous::System;
+use crate::execute::blocks::output::settle_one;
 use crate::execute::blocks::signal;
 use crate::execute::context::Context;
 use crate::execute::state::State;
+use crate::execute::unsolved::unsolved;
 use crate::plan::ActuatorId;
 use crate::program::{AlgebraicLoop, OutputOp, Settling};
 use crate::value::Value;
 
 pub(crate) fn settle(
     state: &mut State,
+    systems: &mut [System],
     cx: &Context<'_>,
     settling: &Settling,
     group: &AlgebraicLoop,
@@ -22,7 +26,7 @@ pub(crate) fn settle(
     // Newton's method has to know which guesses fail.
     let deferred = state.agents.deferred_failures.take();
     let guesses = previous_values(state, group);
-    let outcome = Attempt { state, cx, settling, group, statistics }.solve();
+    let outcome = Attempt { state, systems, cx, settling, group, statistics }.solve();
     // Each search at this instant starts from the same guesses, so how often it is settled changes no bit.
     set_previous_values(state, group, guesses);
     state.agents.deferred_failures = deferred;
@@ -56,6 +60,7 @@ fn set_previous_values(state: &mut State, group: &AlgebraicLoop, values: Vec<Opt
 
 struct Attempt<'a> {
     state: &'a mut State,
+    systems: &'a mut [System],
     cx: &'a Context<'a>,
     settling: &'a Settling,
     group: &'a AlgebraicLoop,
@@ -78,7 +83,7 @@ impl Attempt<'_> {
             return self.pass();
         }
         self.solve_for(unknowns)?.map_err(|closest| {
-            unsolved(name, &self.cx.plan.stewards[unknowns[closest.index]].name, closest, self.cx.now())
+            unsolved(name, &self.cx.plan.stewards[unknowns[closest.index]].name, closest.difference, self.cx.now())
         })
     }
 
@@ -131,6 +136,6 @@ impl Attempt<'_> {
     }
 
     fn pass(&mut self) -> Result<(), Error> {
-        self.group.ops.iter().try_for_each(|&op| signal::settle(self.state, self.cx, self.settling, op))
+        self.group.ops.iter().try_for_each(|&op| settle_one(self.state, self.systems, self.cx, self.settling, op))
     }
 }

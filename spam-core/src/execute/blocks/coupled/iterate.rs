@@ -2,8 +2,9 @@
 
 use super::rewind::Start;
 use super::solver::{Solver, SubCycle};
-use crate::course::{NODES, Order};
+use crate::course::Order;
 use crate::error::Error;
+use crate::numeric::NODES;
 use crate::program::{Check, Guess};
 use crate::steward::{Forecast, Sample};
 use crate::time::{Interval, Moment, Time};
@@ -36,7 +37,7 @@ impl Solver<'_> {
         loop {
             self.prepare(part)?;
             let mark;
-            (mark, part) = self.scan_marks(part);
+            (mark, part) = self.scan_marks(part)?;
             self.guess_first(
                 part,
                 before.filter(|before| mark > Order::CORNER && part.seconds() < 4.0 * before.seconds()),
@@ -92,7 +93,7 @@ impl Solver<'_> {
             *passes += 1;
             self.advance(*part)?;
             self.prepare(*part)?;
-            let (whole, smooth) = (*part, self.scan_marks(*part).1);
+            let (whole, smooth) = (*part, self.scan_marks(*part)?.1);
             *part = smooth;
             let mut fit = self.improve(start, smooth)?;
             if smooth != whole {

@@ -2,9 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::error::{AgentError, Error};
+use crate::error::Error;
 use crate::plan::Method;
-use crate::time::Time;
+
 use crate::value::Value;
 
 const ITERATIONS: usize = 100;
@@ -42,7 +42,7 @@ pub(super) struct Problem<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Closest {
     pub(super) index: usize,
-    difference: f64,
+    pub(super) difference: f64,
 }
 
 impl Closest {
@@ -61,22 +61,6 @@ impl Closest {
         let (index, difference) = each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         Self { index, difference }
     }
-}
-
-/// The failure of the loop of this `name`, in which `actuator` is the one that is furthest off.
-pub(super) fn unsolved(name: &str, actuator: &str, closest: Closest, time: Time) -> Error {
-    let measured = match closest.difference {
-        0.0 => String::new(),
-        f64::INFINITY => format!(". What is read of `{actuator}` and what is written to it always disagree"),
-        difference => {
-            format!(". At best, what is read of `{actuator}` and what is written to it disagree by {difference:.1e}")
-        }
-    };
-    let cause = format_args!(
-        "it does not converge: it has no solution near its last values, or no single one{measured}. \
-If each hop is meant to lag a cycle, say `loops: Forecast`"
-    );
-    AgentError::new(cause).blame(format_args!("the algebraic loop {name}"), time)
 }
 
 fn flatten(values: &[Value]) -> DVector<f64> {

@@ -4,16 +4,21 @@ use super::solver::Solver;
 use crate::agent::Captured;
 use crate::course::Bookmark;
 use crate::error::Error;
+use crate::execute::blocks::continuous::SystemBookmark;
 use crate::execute::state::{Progress, State};
+use crate::plan::{AgentId, SystemId};
 
 /// The sub-cycled members and the guesses at the start of a sub-cycle.
 pub(super) struct Start {
     members: Vec<Member>,
+    systems: Vec<(SystemId, SystemBookmark)>,
     guesses: Vec<Bookmark>,
 }
 
 struct Member {
-    state: Captured,
+    id: AgentId,
+    /// `None` if its system has that.
+    state: Option<Captured>,
     /// Its `tracks` are empty: the bookmarks below stand for them.
     progress: Progress,
     tracks: Vec<Bookmark>,
@@ -22,28 +27,29 @@ struct Member {
 
 impl Solver<'_> {
     pub(super) fn capture(&mut self) -> Result<Start, Error> {
-        let (cx, State { signals, agents, .. }) = (&self.cx, &mut *self.state);
-        let members = self.group.sub_cycled.iter().map(|&id| {
-            let (instance, progress) = (&mut agents.instances[id], &signals.progress[id]);
+        let (cx, mut systems) = (&self.cx, Vec::new());
+        for system in self.group.sub_cycled.iter().filter_map(|&id| cx.plan.agents[id].system) {
+            systems.push((system, self.helpers.stages.systems[system].bookmark(self.state, cx)?));
+        }
+        let State { signals, agents, .. } = &mut *self.state;
+        let members = self.group.sub_cycled.iter().flat_map(|id| cx.plan.with_its_system(id)).map(|&id| {
+            let (instance, progress, plan) = (&mut agents.instances[id], &signals.progress[id], &cx.plan.agents[id]);
             Ok(Member {
-                state: cx.guard(id, || instance.agent.capture(None))?,
+                id,
+                state: plan.system.is_none().then(|| cx.guard(id, || instance.agent.capture(None))).transpose()?,
                 progress: Progress { tracks: Box::default(), ends_run: progress.ends_run.clone(), ..*progress },
-                tracks: cx.plan.agents[id]
-                    .positions()
-                    .changed()
-                    .map(|position| progress.tracks[position].bookmark())
-                    .collect(),
+                tracks: plan.positions().changed().map(|position| progress.tracks[position].bookmark()).collect(),
                 warnings: instance.log.details.warnings.len(),
             })
         });
         let guesses = self.group.guesses.iter().map(|guess| signals.guess(guess.actuator).bookmark()).collect();
-        Ok(Start { members: members.collect::<Result<_, Error>>()?, guesses })
+        Ok(Start { members: members.collect::<Result<_, Error>>()?, systems, guesses })
     }
 
     pub(super) fn rewind(&mut self, start: &Start) -> Result<(), Error> {
-        for (&id, member) in self.group.sub_cycled.iter().zip(&start.members) {
+        for member @ &Member { id, .. } in &start.members {
             let (instance, progress) = (&mut self.state.agents.instances[id], &mut self.state.signals.progress[id]);
-            self.cx.guard(id, || instance.agent.restore(&member.state))?;
+            member.state.iter().try_for_each(|state| self.cx.guard(id, || instance.agent.restore(state)))?;
             instance.log.details.warnings.truncate(member.warnings);
             instance.log.details.rewind(member.progress.reached);
             *progress = Progress { tracks: std::mem::take(&mut progress.tracks), ..member.progress.clone() };
@@ -52,7 +58,8 @@ impl Solver<'_> {
                 .zip(&member.tracks)
                 .for_each(|(position, bookmark)| progress.tracks[position].return_to(bookmark));
         }
-        Ok(())
+        let systems = &mut self.helpers.stages.systems;
+        start.systems.iter().try_for_each(|(id, bookmark)| systems[*id].return_to(self.state, &self.cx, bookmark))
     }
 
     pub(super) fn restore_guesses(&mut self, start: &Start) {

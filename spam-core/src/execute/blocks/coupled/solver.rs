@@ -1,14 +1,16 @@
 //! One coupled group in one cycle: the parts that `Adapt` and `Iterate` share.
 
-use super::newton::{Newton, Problem, disagreement, unsolved};
+use super::newton::{Newton, Problem, disagreement};
 use super::statistics::Statistics;
-use crate::course::{NODES, Order};
+use crate::course::Order;
 use crate::error::{AgentError, Error};
 use crate::execute::blocks::signal::SignalBlock;
-use crate::execute::blocks::stepped::{SteppedBlock, advance_in_turn};
+use crate::execute::blocks::stage::{Stages, advance_in_turn};
 use crate::execute::context::Context;
 use crate::execute::state::State;
+use crate::execute::unsolved::unsolved;
 use crate::node::Memory;
+use crate::numeric::NODES;
 use crate::plan::{ActuatorId, AgentId};
 use crate::program::{Check, CoupledGroup, Guess};
 use crate::steward::Sizing;
@@ -33,7 +35,7 @@ const HOLDING_SHARE: f64 = 0.1;
 /// The other blocks, which do the work of the group's nodes, stewards and members.
 pub(crate) struct Helpers<'a> {
     pub(crate) signal: &'a mut SignalBlock,
-    pub(crate) stepped: &'a mut SteppedBlock,
+    pub(crate) stages: &'a mut Stages,
     pub(crate) statistics: &'a mut Statistics,
 }
 
@@ -167,8 +169,9 @@ impl<'a> Solver<'a> {
                     guesses.iter().map(|guess| self.outcome(guess.actuator, Moment::at(time))).collect()
                 })?;
             let name = |index: usize| &*self.cx.plan.stewards[guesses[index].actuator].name;
-            self.newton =
-                Some(solved.map_err(|closest| unsolved(&self.group.name, name(closest.index), closest, time))?);
+            self.newton = Some(
+                solved.map_err(|closest| unsolved(&self.group.name, name(closest.index), closest.difference, time))?,
+            );
         } else {
             // With no algebraic loop, each substitution makes at least one more guess exact.
             for _ in 0..=guesses.len() {
@@ -211,8 +214,8 @@ impl<'a> Solver<'a> {
         self.state.signals.forget_memos();
         let (cx, members) = (self.over(part), members.iter().copied());
         match stage {
-            Some(stage) => self.helpers.stepped.advance(self.state, &cx, stage, members)?,
-            None => advance_in_turn(self.state, &cx, members)?,
+            Some(stage) => self.helpers.stages.advance(self.state, &cx, stage, members)?,
+            None => advance_in_turn(self.state, &mut self.helpers.stages.systems, &cx, members)?,
         }
         self.state.signals.forget_memos();
         Ok(())
@@ -347,12 +350,22 @@ impl Solver<'_> {
 
     /// Over all signals that the group reads: the sharpest mark at the start of `part`, and `part` cut at the next
     /// mark.
-    pub(super) fn scan_marks(&self, part: Interval) -> (Order, Interval) {
-        let (plan, signals) = (self.cx.plan, &self.state.signals);
-        let inputs = self.group.sub_cycled.iter().map(|&member| &plan.agents[member]);
+    pub(super) fn scan_marks(&mut self, part: Interval) -> Result<(Order, Interval), Error> {
+        let (plan, mut order, mut end) = (self.cx.plan, Order::SMOOTH, part.end());
+        for system in self.group.sub_cycled.iter().filter_map(|&member| plan.agents[member].system) {
+            let (first, next) = self.helpers.stages.systems[system].import_marks(self.state, &self.cx, part.start())?;
+            (order, end) = (order.min(first), end.min(next));
+        }
+        let signals = &self.state.signals;
+        let inputs = self
+            .group
+            .sub_cycled
+            .iter()
+            .flat_map(|member| plan.with_its_system(member))
+            .map(|&member| &plan.agents[member]);
         let inputs =
             inputs.flat_map(|agent| agent.positions().varying.iter().map(|&position| agent.actuator(position)));
-        let (mut order, mut end) = (Order::SMOOTH, part.end());
+
         for id in inputs.clone().filter(|&id| plan.stewards[id].actuator.carries_events()) {
             let events = signals.track(&plan.stewards[id]).events();
             order = if events.next_time() <= part.start() { Order::JUMP } else { order };
@@ -360,13 +373,14 @@ impl Solver<'_> {
         }
         let guessed = self.group.guesses.iter().filter(|guess| !self.cx.steps_with_sub_cycles(guess.actuator));
         for marks in inputs
+            .filter(|&id| plan.owner(id).is_some_and(|agent| agent.system.is_none()))
             .map(|id| &signals.caches[id].course.write_marks)
             .chain(guessed.map(|guess| &signals.caches[guess.actuator].course.marks))
         {
             order = order.min(marks.at(part.start()));
             end = marks.after(part.start()).next().map_or(end, |(time, _)| end.min(time));
         }
-        (order, Interval::new(part.start(), end))
+        Ok((order, Interval::new(part.start(), end)))
     }
 
     /// In seconds.

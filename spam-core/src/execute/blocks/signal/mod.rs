@@ -7,6 +7,7 @@ mod settle;
 mod sleep;
 mod stewards;
 mod stop;
+mod switches;
 
 use crate::course::{Marks, Track};
 use crate::error::Error;
@@ -25,6 +26,7 @@ pub(super) use stop::find_stop;
 #[derive(Default)]
 pub(super) struct SignalBlock {
     queues: feedback::Queues,
+    locators: switches::Locators,
     marks: Marks,
     track: Track,
     /// Stewards' last writes and nodes' samples, buffered until all of them are computed.
@@ -38,6 +40,9 @@ impl SignalBlock {
         match op {
             StepOp::Fire(id) => match cx.plan.nodes[id].feedback {
                 Some(index) => feedback::fire(state, cx, &cx.plan.feedbacks[index as usize], &mut self.queues),
+                None if cx.plan.nodes[id].locates_switches => {
+                    fire::fire(state, cx, id).map(|()| self.locators.mark(state, cx, id))
+                }
                 None => fire::fire(state, cx, id),
             },
             StepOp::Cache(id) => stewards::cache(state, cx, id, &mut self.marks),

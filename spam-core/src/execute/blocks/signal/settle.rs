@@ -4,7 +4,7 @@ use crate::agent::Origin;
 use crate::course::{Discontinuity, Order, marks_of};
 use crate::error::{AgentError, Error};
 use crate::execute::context::Context;
-use crate::execute::state::{Signals, State, Writers, Writes, collect_writes, forward};
+use crate::execute::state::{Signals, State, Writers, Writes, collect_writes, forward, node_value};
 use crate::node::{At, Instant, Operands, Pulled, Settled};
 use crate::plan::{ActuatorId, NodeId, NodePlan};
 use crate::program::{ConstantOp, OutputOp, Settling};
@@ -35,7 +35,7 @@ pub(crate) fn settle(state: &mut State, cx: &Context<'_>, settling: &Settling, o
         OutputOp::Refresh(agent) => state.refresh(cx, agent)?,
         OutputOp::Retire(id) => state.signals.track_mut(&cx.plan.stewards[id]).retire(cx.now()),
         OutputOp::Mark(id) => take_mark(&mut state.signals, cx, id),
-        OutputOp::Algebraic(_) | OutputOp::Direct(_) => unreachable!("other blocks do these"),
+        _ => unreachable!("other blocks do these"),
     }
     Ok(())
 }
@@ -122,9 +122,13 @@ fn settle_node(state: &mut State, cx: &Context<'_>, id: NodeId, is_cut: bool) ->
                 recorded_until,
             };
             let mut operands = SettledOperands { cx, signals, node, is_cut, stack: &mut scratch.values };
-            instant.value = node.rule().value(&at, &mut operands).map_err(|cause| node.blame(cause, now))?;
+            instant.value = node_value(cx.plan, id, &at, &mut operands)?;
         }
         instant.discontinuity = instant.discontinuity.and(node.rule().discontinuity(&settled, instant.value.as_ref()));
+        if node.locates_switches && !cx.interval.is_empty() {
+            let marks = own.channel.marks.after(cx.interval.start()).chain([(now, own.channel.last_mark)]);
+            instant.discontinuity = instant.discontinuity.and(Discontinuity::of(marks, now));
+        }
     }
     signals.nodes[id].instant = instant;
     Ok(())
@@ -162,13 +166,23 @@ fn take_writes(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<()
         let (writes, mut unused) = (std::mem::replace(&mut writes, Writes::Nothing), Vec::new());
         let proxy = agents.instances[agent].agent.field(position).claims().filter(|_| is_here).unwrap_or(&mut unused);
         forward(cx, id, own, writes, &mut writers, proxy)?;
+        if steward.is_integrated && !steward.is_inlined {
+            signals.caches[id].course.forwarded.clone_from(proxy);
+        }
     }
     let own = &mut signals.stewards[id];
-    let written = writes.commit(own, &mut scratch.claims, cx.now());
+    let written = match steward.is_integrated && steward.is_inlined {
+        // Its system has worked the value out for itself.
+        true => !matches!(writes, Writes::Nothing),
+        false => writes.commit(own, &mut scratch.claims, cx.now()),
+    };
     // A blend's total weight may have reached zero without a mark.
     discontinuity.jumped |= own.written != written;
     own.written = written;
-    (signals.caches[id].discontinuity, signals.caches[id].write_discontinuity) = (discontinuity, discontinuity);
+    signals.caches[id].write_discontinuity = discontinuity;
+    if !steward.is_integrated {
+        signals.caches[id].discontinuity = discontinuity;
+    }
     if !written && steward.resets() && *steward.actuator.origin() == Origin::Steward {
         own.set(steward.actuator.initial.clone());
     }

@@ -69,7 +69,7 @@ pub(super) fn publish(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -
     let mut marks = std::mem::take(&mut signals.caches[id].course.marks);
     marks.clear();
     marks.gather([(cx.interval.start(), signals.stewards[id].mark)]);
-    marks.gather(signals.caches[id].course.write_marks.within(cx.part));
+    marks.gather(signals.caches[id].course.write_marks.within(cx.part).take_while(|_| !steward.is_integrated));
     match steward.actuator.origin() {
         Origin::Steward => {}
         Origin::Track => marks.gather(signals.track(steward).marks().within(cx.part)),

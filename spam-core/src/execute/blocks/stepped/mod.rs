@@ -1,69 +1,35 @@
 //! The stepped block: one general step, for any agent.
 
-mod threads;
 mod track;
 mod view;
 
 use crate::agent::DynAgent;
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::context::Context;
-use crate::execute::stack::SHALLOW;
+
 use crate::execute::state::{Instance, Progress, Reader, Signals, State, Stopwatch};
 use crate::plan::AgentId;
 use crate::time::Time;
-use threads::Threads;
+
 pub(super) use track::{StepEnd, extend_track, jump_at_step_start};
 pub(super) use view::Taken;
 use view::View;
 
-#[derive(Default)]
-pub(super) struct SteppedBlock {
-    threads: Option<Threads>,
+/// Takes an agent through `cx.part`. If that is empty, it only settles there.
+#[inline]
+pub(super) fn advance(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
+    with_view(state, cx, id, |view, agent| view.take_steps(agent))
 }
 
-impl SteppedBlock {
-    /// Takes the `agents` of a stage through `cx.part`. None of them reads what another writes, and they come in order of their ids.
-    #[inline]
-    pub(super) fn advance(
-        &mut self,
-        state: &mut State,
-        cx: &Context<'_>,
-        stage: u32,
-        agents: impl Iterator<Item = AgentId>,
-    ) -> Result<(), Error> {
-        match self.threads.as_mut().filter(|_| cx.schedule.depth <= SHALLOW) {
-            Some(threads) => threads.advance(state, cx, stage as usize, agents),
-            None => advance_in_turn(state, cx, agents),
-        }
-    }
-
-    pub(super) fn set_threads(&mut self, count: usize, stopwatch: Stopwatch) -> Result<(), Error> {
-        self.threads = (count > 1).then(|| Threads::new(count, stopwatch)).transpose()?;
-        Ok(())
-    }
-
-    /// The longest time per agent on threads since the last call, in seconds.
-    pub(super) fn take_heaviest(&mut self) -> f64 {
-        self.threads.as_mut().map_or(0.0, |threads| std::mem::take(&mut threads.heaviest))
-    }
-
-    /// If there are threads, the stopwatch that decides where they pay.
-    pub(super) fn stopwatch(&self) -> Option<&Stopwatch> {
-        self.threads.as_ref().map(Threads::stopwatch)
-    }
-}
-
-/// All are advanced even after a failure, as they would be on threads. If `cx.part` is empty, they only settle there.
-pub(super) fn advance_in_turn(
-    state: &mut State,
-    cx: &Context<'_>,
-    agents: impl Iterator<Item = AgentId>,
+/// The same on any thread, for an agent whose `progress` has been moved out of the signals, to be [put back](put_back).
+pub(super) fn advance_apart(
+    reader: Reader<'_>,
+    id: AgentId,
+    instance: &mut Instance,
+    progress: &mut Progress,
+    stopwatch: Option<&Stopwatch>,
 ) -> Result<(), Error> {
-    let mut outcome = Ok(());
-    for id in agents {
-        outcome = outcome.and(with_view(state, cx, id, |view, agent| view.take_steps(agent)));
-    }
-    outcome
+    run(reader, id, instance, progress, stopwatch, |view, agent| view.take_steps(agent))
 }
 
 /// Records a step that an agent has taken in a direct block.
@@ -116,7 +82,7 @@ fn run(
 }
 
 /// Returns an agent's `progress` to the signals, and notes its jumps, warnings and requests.
-fn put_back(state: &mut State, cx: &Context<'_>, id: AgentId, progress: Progress) {
+pub(super) fn put_back(state: &mut State, cx: &Context<'_>, id: AgentId, progress: Progress) {
     let details = &mut state.agents.instances[id].log.details;
     details.note_jumps(&progress.tracks, cx.now());
     state.agents.has_requests |= progress.ends_run.is_some() || details.has_warnings();

@@ -5,10 +5,12 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{advance_in_turn, put_back, run};
+use super::in_turn::advance_in_turn;
+use super::jobs::advance_as_jobs;
 use crate::error::Error;
+use crate::execute::blocks::continuous::System;
 use crate::execute::context::Context;
-use crate::execute::state::{Instance, Progress, Reader, Scratch, State, Stopwatch};
+use crate::execute::state::{Scratch, State, Stopwatch};
 use crate::plan::AgentId;
 
 /// In seconds. With less work in a stage, or in each of its agents, threads cost more than they save.
@@ -51,14 +53,6 @@ struct Timing {
     serial_runs: u32,
 }
 
-/// An agent with its progress moved out of the signals, so that any thread can advance it.
-struct Job<'a> {
-    id: AgentId,
-    instance: &'a mut Instance,
-    progress: Progress,
-    outcome: Result<(), Error>,
-}
-
 impl Threads {
     pub(super) fn new(count: usize, stopwatch: Stopwatch) -> Result<Self, Error> {
         let pool = ThreadPoolBuilder::new().num_threads(count - 1).thread_name(|index| format!("spam-{index}")).build();
@@ -81,14 +75,15 @@ impl Threads {
     pub(super) fn advance(
         &mut self,
         state: &mut State,
+        systems: &mut [System],
         cx: &Context<'_>,
         number: usize,
         agents: impl Iterator<Item = AgentId>,
     ) -> Result<(), Error> {
         if self.is_timed(number) {
-            self.advance_timed(state, cx, number, &agents.collect::<Vec<_>>())
+            self.advance_timed(state, systems, cx, number, &agents.collect::<Vec<_>>())
         } else {
-            advance_in_turn(state, cx, agents)
+            advance_in_turn(state, systems, cx, agents)
         }
     }
 
@@ -96,6 +91,7 @@ impl Threads {
     fn advance_timed(
         &mut self,
         state: &mut State,
+        systems: &mut [System],
         cx: &Context<'_>,
         number: usize,
         agents: &[AgentId],
@@ -103,8 +99,10 @@ impl Threads {
         let (began, mut stage, count) = (self.seconds(), self.stages[number], agents.len() as f64);
         let is_shared = stage.serial_runs == 0 && agents.len() > 1;
         let outcome = match is_shared {
-            true => self.share(state, cx, agents, &mut stage.cost),
-            false => advance_in_turn(state, cx, agents.iter().copied()),
+            true => advance_as_jobs(state, systems, cx, agents, |jobs, scratch, worker| {
+                stage.cost = self.run_jobs(jobs, stage.cost, scratch, worker);
+            }),
+            false => advance_in_turn(state, systems, cx, agents.iter().copied()),
         };
         let taken = self.seconds() - began;
         (stage.cost, stage.saving) = match is_shared {
@@ -116,33 +114,6 @@ impl Threads {
         self.stages[number] = stage;
         self.heaviest = self.heaviest.max(if is_shared { stage.cost } else { 0.0 });
         outcome
-    }
-
-    /// Advances agents on all threads, and measures the `cost` of one.
-    fn share(&mut self, state: &mut State, cx: &Context<'_>, agents: &[AgentId], cost: &mut f64) -> Result<(), Error> {
-        let State { signals, agents: all, scratch } = state;
-        let (mut instances, mut passed, mut jobs) = (all.instances.iter_mut(), 0, Vec::with_capacity(agents.len()));
-        // The track of an agent that is past this cycle may be read at any time, so it stays where it is.
-        let (ahead, due): (Vec<AgentId>, Vec<AgentId>) =
-            agents.iter().partition(|&&id| signals.progress[id].reached > cx.now());
-        for id in due {
-            let instance = instances.nth(id.index() - passed).expect("a stage is in order");
-            jobs.push(Job { id, instance, progress: std::mem::take(&mut signals.progress[id]), outcome: Ok(()) });
-            passed = id.index() + 1;
-        }
-        let stopwatch = all.stopwatch.as_ref();
-        *cost = self.run_jobs(&mut jobs, *cost, scratch, |job, scratch| {
-            let reader = Reader::new(cx, signals, scratch);
-            job.outcome =
-                run(reader, job.id, job.instance, &mut job.progress, stopwatch, |view, agent| view.take_steps(agent));
-        });
-        let (done, mut first_failure): (Vec<_>, _) =
-            (jobs.into_iter().map(|it| (it.id, it.progress, it.outcome)).collect(), Ok(()));
-        for (id, progress, outcome) in done {
-            put_back(state, cx, id, progress);
-            first_failure = first_failure.and(outcome);
-        }
-        first_failure.and(advance_in_turn(state, cx, ahead.into_iter()))
     }
 
     fn seconds(&self) -> f64 {

@@ -1,0 +1,160 @@
+//! Letting a system's members change their states and send events at a restart.
+
+use smallvec::SmallVec;
+
+use super::members::Member;
+use super::run::Run;
+use super::trajectory::Trajectory;
+use crate::agent::{Point, Restart};
+use crate::error::{AgentError, Error, guarded};
+use crate::time::Time;
+
+/// So many rounds of events at one instant have no end.
+const MOST_ROUNDS: usize = 100_000;
+/// A change of up to this share of a state is no jump.
+const CORRECTION: f64 = 1e-6;
+/// Changes of state pile up if so many gaps in a row have shrunk, to under this many seconds.
+const SHRINKING: u32 = 8;
+const LEAST_GAP: f64 = 1e-12;
+
+impl Run<'_, '_, '_> {
+    /// Calls the members that restart, until their flags stand still. All of one round see the same values. Their events are
+    /// delivered only if they `can_receive`. Says whether a state has changed.
+    pub(super) fn run_events(&mut self, can_receive: bool) -> Result<bool, Error> {
+        let (model, time, mut has_changed) = (self.model, self.trajectory.time, false);
+        let restarting = || model.members.iter().enumerate().filter(|(_, member)| member.restarts);
+        for round in 0..MOST_ROUNDS {
+            let (mut first_flag, is_first, mut called) = (0, self.trajectory.events.flags.is_empty(), None);
+
+            for (index, member) in restarting() {
+                let (variant, events) = (&self.variants[0], &mut self.trajectory.events);
+                // Each member has one flag more, so that the list is not empty once they have been told.
+                events.flags.resize(events.flags.len().max(first_flag + member.flags.len() + 1), false);
+                let flags =
+                    variant.tape.roots[member.flags.clone()].iter().map(|&root| variant.solver.frame.get(root) == 1.0);
+                let differs = events.flags[first_flag..]
+                    .iter_mut()
+                    .zip(flags)
+                    .fold(false, |any, (old, new)| any | (std::mem::replace(old, new) != new));
+                let is_asked_for = events.requests.iter().any(|&(asker, at)| asker == index && at <= time);
+                if differs
+                    || is_first
+                    || is_asked_for
+                    || (round == 0 && (member.is_code || !member.event_inputs.is_empty()))
+                {
+                    let before: SmallVec<[_; 8]> = self.trajectory.solution.end[member.states.clone()].into();
+                    self.call(index, member, first_flag, (is_first, can_receive))
+                        .map_err(|cause| model.blame_member(member, cause, time))?;
+                    // With no switch and no event, code may still correct its states a little.
+                    let least = if differs || !member.event_inputs.is_empty() { 0.0 } else { CORRECTION };
+                    if member
+                        .states
+                        .clone()
+                        .zip(before)
+                        .any(|(state, before)| self.trajectory.solution.has_moved(state, before, least))
+                    {
+                        has_changed = true;
+                        self.check_gap(member, differs)?;
+                    }
+                    called = Some(member);
+                }
+                first_flag += member.flags.len() + 1;
+            }
+            let Some(member) = called else { return Ok(has_changed) };
+            if round + 1 == MOST_ROUNDS {
+                return Err(model.blame_member(
+                    member,
+                    AgentError::new("its events pile up without end at one instant"),
+                    time,
+                ));
+            }
+            self.update_modes();
+        }
+        unreachable!("the last round returns")
+    }
+
+    /// Restarts one member at the settled instant, which this `variant` has evaluated. Only its fields change.
+    pub(super) fn restart_at_instant(&mut self, index: usize, variant: usize) -> Result<(), Error> {
+        let (member, time, step_size) =
+            (&self.model.members[index], self.trajectory.time, self.trajectory.solution.next_size());
+        let (agent, frame) = (self.instances.agent(&member.address), &mut self.variants[variant].instant.frame);
+        let restarted = guarded(|| {
+            let slopes = member.load(agent, frame, step_size)?;
+            member.event_inputs.iter().for_each(|&position| agent.field(position).receive(&mut std::iter::empty()));
+            let point = Point { seconds: frame.get(0), step_size, slopes: &slopes };
+            agent.restart(&mut Restart {
+                point,
+                time,
+                is_first: false,
+                is_release: true,
+                conditions: &[],
+                next: Time::FOREVER,
+                warnings: &mut Vec::new(),
+            })
+        });
+        restarted.map_err(|cause| self.model.blame_member(member, cause, time))
+    }
+
+    /// Restarts the member of this `index`, whose flags are those from `first_flag` on.
+    fn call(
+        &mut self,
+        index: usize,
+        member: &Member,
+        first_flag: usize,
+        (is_first, can_receive): (bool, bool),
+    ) -> Result<(), AgentError> {
+        let (plan, Trajectory { time, solution, events, .. }) = (self.reader.cx.plan, &mut *self.trajectory);
+        let (frame, step_size, mut warnings) = (&mut self.variants[0].solver.frame, solution.next_size(), Vec::new());
+        let (agent, work) = (self.instances.agent(&member.address), &mut *self.work);
+        let next = guarded(|| {
+            let slopes = member.load(agent, frame, step_size)?;
+            for &position in &member.event_inputs {
+                let inbox = work.inboxes.iter_mut().find(|(id, _)| can_receive && *id == member.actuator(position));
+                let mut queue = inbox.map(|(_, track)| track.events_mut());
+                agent.field(position).receive(&mut std::iter::from_fn(|| queue.as_mut()?.pop_by(*time)));
+            }
+            let mut restart = Restart {
+                point: Point { seconds: frame.get(0), step_size, slopes: &slopes },
+                time: *time,
+                is_first: is_first && *time == plan.clock.start(),
+                is_release: false,
+                conditions: &events.flags[first_flag..][..member.flags.len()],
+                next: Time::FOREVER,
+                warnings: &mut warnings,
+            };
+            agent.restart(&mut restart)?;
+            member.read_states(agent, plan, &mut solution.end);
+            for &position in &member.event_outputs {
+                agent.field(position).send(&mut |event| work.outbox.push((member.actuator(position), event)));
+            }
+            Ok(restart.next)
+        })?;
+        events.requests.retain(|&(asker, _)| asker != index);
+        events.requests.extend((next < Time::FOREVER).then_some((index, next)));
+        if !warnings.is_empty() {
+            self.instances.instance(member.address[0]).log.details.warnings.append(&mut warnings);
+        }
+        match solution.end[member.states.clone()].iter().all(|state| state.is_finite()) {
+            true => Ok(()),
+            false => Err(AgentError::new("its state is no longer finite after an event")),
+        }
+    }
+
+    /// Fails where code changes its states at ever shorter gaps, since the next would be lost in rounding.
+    fn check_gap(&mut self, member: &Member, has_switched: bool) -> Result<(), Error> {
+        let (time, last) = (self.trajectory.time, &mut self.trajectory.events.last_change);
+        if !(member.is_code && has_switched) || last.is_some_and(|(last, ..)| last == time) {
+            return Ok(());
+        }
+        let (gap, shrinking) = last.map_or((f64::MAX, 0), |(last, earlier, shrinking)| {
+            let gap = (time - last).as_secs_f64();
+            (gap, if gap < earlier { shrinking.saturating_add(1) } else { 0 })
+        });
+        *last = Some((time, gap, shrinking));
+        if shrinking < SHRINKING || gap >= LEAST_GAP {
+            return Ok(());
+        }
+        let cause = AgentError::new(format_args!("its events pile up without end: the last came after {gap:.1e} s"));
+        Err(self.model.blame_member(member, cause, time))
+    }
+}

@@ -1,0 +1,276 @@
+//! Stopping a system's solver at an instant, and starting it again: new imports, new modes, and the members' events.
+
+use super::imports::{Horizon, When};
+use super::run::{Run, without};
+use super::trajectory::{Cause, History, ImportCourses, Trajectory};
+use crate::course::Order;
+use crate::error::Error;
+use crate::tape::{Crossing, Leaf, Surface, Switch};
+use crate::time::{Interval, Moment, Time};
+
+/// Imports are fitted this much closer than the tolerance, but no closer than the second.
+const IMPORT_SHARE: f64 = 0.1;
+const BEST_FIDELITY: f64 = 1e-14;
+/// An import that differs from its last polynomial by this share of its peak has jumped.
+const JUMP: f64 = 1e-6;
+/// An excursion of at most this many times its tolerance is chatter.
+const CHATTER: f64 = 4.0;
+/// A switch that has chattered so often, and cannot slide, gets a band of hysteresis as wide as its tolerance.
+const CHATTERS_BEFORE_BAND: u32 = 3;
+/// A surface of the second order draws the state in at this share of the pace at which its switch has chattered.
+const DRAWING_IN: f64 = 0.1;
+
+/// What has happened at a restart.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    /// The sharpest marks of the imports, and of those that no settled instant has passed on already.
+    pub(super) imports: Order,
+    pub(super) passed_on: Order,
+    /// That of a switch or an event.
+    pub(super) own: Order,
+}
+
+impl Run<'_, '_, '_> {
+    /// Ends the solver's step at the members' time. A state that is written keeps the value that it has got there.
+    pub(super) fn stop(&mut self) {
+        let time = self.trajectory.time;
+        self.load_solver();
+        self.trajectory.unknowns.to.copy_from_slice(self.variants[0].solver.frame.guesses());
+        self.trajectory.solution.cut(time);
+        self.trajectory.valid_until = time;
+        if self.model.has_written_states || self.model.members.iter().any(|member| member.is_code && member.restarts) {
+            self.variants[0]
+                .solver
+                .frame
+                .evaluate_all(&mut self.model.caller(self.instances, &self.trajectory.solution));
+            self.take_written_states();
+        }
+    }
+
+    fn take_written_states(&mut self) {
+        let (variant, states) = (&self.variants[0], &mut self.trajectory.solution.end);
+        for (state, &root) in states
+            .iter_mut()
+            .zip(&variant.tape.roots[variant.tape.state_count..])
+            .filter(|_| self.model.has_written_states)
+        {
+            *state = variant.solver.frame.get(root);
+        }
+    }
+
+    /// Starts the solver at the members' time. The imports of the cycle can be read up to `horizon`.
+    pub(super) fn restart(&mut self, horizon: Time) -> Result<(), Error> {
+        let (cause, time) = (self.trajectory.pending.take(), self.trajectory.time);
+        let mut change = Change { imports: Order::SMOOTH, passed_on: Order::SMOOTH, own: Order::SMOOTH };
+        let mut have_jumped = cause == Some(Cause::Outside);
+        if time >= self.trajectory.imports.until {
+            have_jumped |= self.read_imports(horizon, &mut change)?;
+        }
+        if cause == Some(Cause::Outside) {
+            change.imports = Order::JUMP;
+        }
+
+        if let Some(Cause::Crossing(crossing)) = cause {
+            change.own = self.cross(crossing)?;
+        }
+        self.update_modes();
+        let can_receive = horizon > time;
+        if self.run_events(can_receive)? {
+            change.own = Order::JUMP;
+        }
+        self.trajectory.switches.bands.iter_mut().filter(|band| **band == f64::INFINITY).for_each(|band| *band = 0.0);
+        self.variants[0].solver.frame.guesses().copy_from_slice(&self.trajectory.unknowns.to);
+        super::variant::load_modes(
+            &mut self.variants[0].solver.frame,
+            &self.trajectory.switches,
+            &self.trajectory.switches.sliding,
+            true,
+        );
+        self.variants[0].follow_modes(self.model);
+        self.check_loops()?;
+        self.mark_exports(change);
+
+        if self.variants[0].solver.rates.has_domains() {
+            self.measure_tolerances();
+        }
+        let have_jumped = have_jumped || change.own == Order::JUMP;
+        let fault = self.with_equations(time, |equations, _, solution| {
+            solution.restart(equations, have_jumped);
+            equations.fault.take()
+        });
+        if time >= self.trajectory.imports.until {
+            // What the next cycle brings may yet give the rates a value.
+            self.trajectory.pending = Some(Cause::Limit);
+            return Ok(());
+        }
+        fault.map_or(Ok(()), |fault| Err(self.model.explain(fault, time)))
+    }
+
+    /// Reads the imports, and fits them as far as they are smooth. Says whether one has jumped.
+    fn read_imports(&mut self, horizon: Time, change: &mut Change) -> Result<bool, Error> {
+        let (imports, reader, time) = (&self.model.imports, &mut *self.reader, self.trajectory.time);
+        let (ImportCourses { segment, until, known_mark, boxed }, before) =
+            (&mut self.trajectory.imports, &mut self.work.spare);
+        let is_at_horizon = imports.needs_cycle && time >= horizon;
+        before.clone_from(&segment.ends);
+        imports.read(
+            reader,
+            When::InCycle(Moment::at(time)),
+            if is_at_horizon { Horizon::Known } else { Horizon::Cycle },
+            &mut segment.ends,
+            boxed,
+        )?;
+        let have_jumped = before
+            .iter()
+            .zip(&segment.ends)
+            .zip(segment.peaks())
+            .any(|((old, new), peak)| (new - old).abs() > JUMP * peak);
+
+        let [known, in_cycle] = imports.next_marks(reader, time)?;
+        change.passed_on = if known_mark.0 == time { Order(known_mark.1) } else { Order::SMOOTH };
+        *known_mark = (known.0, known.1.0);
+        if is_at_horizon {
+            change.imports = change.passed_on;
+            segment.extrapolate(time);
+            return Ok(have_jumped);
+        }
+        change.imports = imports.mark_at(reader, time).min(change.passed_on);
+        if time != reader.cx.interval.start() {
+            change.passed_on = change.imports;
+        }
+        let events = self.work.inboxes.iter().filter_map(|(_, track)| track.events().next_after(time));
+        let end = events
+            .fold(known.0.min(if imports.needs_cycle { horizon.min(in_cycle.0) } else { Time::FOREVER }), Time::min);
+        let fidelity = (IMPORT_SHARE
+            * reader.cx.solving.map_or(0.0, |it| it.tolerance).max(self.model.settings.tolerance))
+        .max(BEST_FIDELITY);
+        let mut unused = if imports.boxes.is_empty() { Vec::new() } else { boxed.clone() };
+        segment.fit(
+            Interval::new(time, end),
+            (&imports.varying, fidelity),
+            &mut self.work.samples,
+            |moment, parts| {
+                imports
+                    .all
+                    .iter()
+                    .filter(|it| it.varies)
+                    .try_for_each(|it| it.read(reader, When::InCycle(moment), parts, &mut unused))
+            },
+        )?;
+        *until = segment.interval.end();
+        Ok(have_jumped)
+    }
+
+    /// Evaluates all at the members' time, with the modes that hold there. A surface that no longer holds the state is left.
+    pub(super) fn update_modes(&mut self) {
+        loop {
+            self.load_solver();
+            let (variant, Trajectory { solution, switches, unknowns, time, .. }) =
+                (&mut self.variants[0], &mut *self.trajectory);
+            variant.solver.frame.update_all(&mut self.model.caller(self.instances, solution));
+            for ((mode, history), new) in
+                switches.modes.iter_mut().zip(&mut switches.histories).zip(variant.solver.frame.modes())
+            {
+                if std::mem::replace(mode, new).to_bits() != new.to_bits() {
+                    (history.crossed_at, history.excursion) = (*time, 0.0);
+                }
+            }
+            unknowns.to.copy_from_slice(variant.solver.frame.guesses());
+            let Some(lost) = variant.first_lost(&variant.solver.frame) else { return self.take_written_states() };
+            let (surfaces, parameters) = without(&switches.sliding, &switches.parameters, lost);
+            _ = self.slide_along(&surfaces, &parameters) || self.slide_along(&[], &[]);
+        }
+    }
+
+    /// Fails if an algebraic loop has no solution, since the solver could not leave this instant.
+    pub(super) fn check_loops(&self) -> Result<(), Error> {
+        let frame = &self.variants[0].solver.frame;
+        let lost = frame.tape.unknowns().map(|(_, register)| register).find(|&register| frame.get(register).is_nan());
+        lost.map_or(Ok(()), |register| Err(self.model.explain(frame.diagnose(register), self.trajectory.time)))
+    }
+
+    /// Deals with a switch that has changed: it may chatter, slide, or have passed through an equality. Gives its mark.
+    fn cross(&mut self, Crossing { time, switch: number }: Crossing) -> Result<Order, Error> {
+        let (tape, index) = (self.variants[0].tape.clone(), number as usize);
+        let Some((kind, mode, arg)) = tape.switch(number).filter(|_| index < self.model.graph.switch_count()) else {
+            return Ok(Order::JUMP);
+        };
+        self.measure_tolerances();
+        self.load_solver();
+        let (solver, switches) = (&mut self.variants[0].solver, &mut self.trajectory.switches);
+        let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
+        let (is_in_rates, old) = (solver.rates.switches.binary_search(&number).is_ok(), switches.modes[index]);
+        solver.frame.update_all(&mut caller);
+        let (new, bounds) =
+            (solver.frame.get(mode), solver.frame.widen(&mut caller, self.work.tolerances.widening(1.0)));
+        let tolerance =
+            |register: u32| Some(bounds[register as usize].width() / 2.0).filter(|it| it.is_finite()).unwrap_or(0.0);
+        let History { crossed_at, excursion, chatters } = switches.histories[index];
+        let (band, is_chatter) = (tolerance(arg), excursion <= CHATTER * tolerance(arg) + 2.0 * switches.bands[index]);
+        switches.histories[index].chatters = if is_chatter { chatters.saturating_add(1) } else { 0 };
+
+        if !kind.jumps() {
+            // A corner that is crossed by noise says the same of the others, and to place one within its tolerance changes nothing.
+            for number in (0..switches.bands.len()).filter(|_| is_chatter) {
+                if let Some((Switch::Corner | Switch::Approach, _, arg)) = tape.switch(number as u32) {
+                    switches.bands[number] = tolerance(arg);
+                }
+            }
+            return Ok(if kind == Switch::Corner { Order::CORNER } else { Order::SMOOTH });
+        }
+        if is_chatter && is_in_rates {
+            if chatters >= CHATTERS_BEFORE_BAND {
+                switches.bands[index] = band;
+            }
+            let (low, high) = if kind == Switch::Sign { (-1.0, 1.0) } else { (old.min(new), old.max(new)) };
+            let has_states = tape.cone(&[arg]).leaves.iter().any(|(_, leaf)| matches!(leaf, Leaf::State(_)));
+            let rate = DRAWING_IN / (time - crossed_at).max(Time::TICK).as_secs_f64();
+            if has_states
+                && (kind == Switch::Sign || high - low == 1.0)
+                && self.try_sliding(Surface { switch: number, low, high }, new, [band, rate])
+            {
+                return Ok(Order::JUMP);
+            }
+        }
+        if kind == Switch::Sign && old != 0.0 && tape.is_tested_for_zero(mode) {
+            self.pass_through_zero(index, old, is_chatter)?;
+        }
+        Ok(Order::JUMP)
+    }
+
+    /// Adds a surface, whose switch has just got this `mode`, if the state can slide along that. Others may have to be left for it.
+    fn try_sliding(&mut self, surface: Surface, mode: f64, parameters: [f64; crate::tape::PARAMETERS]) -> bool {
+        let before = self.trajectory.switches.clone();
+        if !self
+            .slide_along(&[&before.sliding[..], &[surface]].concat(), &[&before.parameters[..], &parameters].concat())
+        {
+            return false;
+        }
+        let history = History { crossed_at: self.trajectory.time, excursion: 0.0, chatters: 0 };
+        (
+            self.trajectory.switches.modes[surface.switch as usize],
+            self.trajectory.switches.histories[surface.switch as usize],
+        ) = (mode, history);
+        self.update_modes();
+        let is_sliding = self.trajectory.switches.sliding.contains(&surface);
+        if !is_sliding {
+            self.slide_along(&before.sliding, &before.parameters);
+            self.trajectory.switches = before;
+        }
+        is_sliding
+    }
+
+    /// Lets the members see an equality at its crossing. One that is crossed back at once, as after a bounce, is not seen again.
+    fn pass_through_zero(&mut self, index: usize, old: f64, is_chatter: bool) -> Result<(), Error> {
+        let (switches, band) = (&mut self.trajectory.switches, f64::INFINITY);
+        let kept = std::mem::replace(&mut switches.bands[index], band);
+        switches.modes[index] = if is_chatter { -old } else { 0.0 };
+        (switches.histories[index].crossed_at, switches.histories[index].excursion) = (self.trajectory.time, 0.0);
+        if !is_chatter {
+            self.update_modes();
+            self.run_events(false)?;
+            self.trajectory.switches.bands[index] = kept;
+        }
+        Ok(())
+    }
+}

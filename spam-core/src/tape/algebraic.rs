@@ -1,0 +1,235 @@
+//! Solving a tape's algebraic loops, at any gain, and through kinks.
+//!
+//! Newton's method runs until each residual is down to its rounding error. Where a full step does not help, the line along it is
+//! searched for a change of sign, which finds the narrow linear range of a clipping amplifier.
+
+use super::code::{Code, Loop, Tape, Unknown};
+use super::jacobian::Jacobian;
+use super::machine::Machine;
+use crate::numeric::{Factors, find_root, largest};
+
+const ITERATIONS: usize = 100;
+/// How often the modes are changed to those of the last solution, before the loop is solved with them unfrozen.
+const MODE_CHANGES: usize = 3;
+/// A residual of this many rounding errors counts as zero.
+const ROUNDINGS: f64 = 8.0;
+/// An iteration that gets no further is accepted at this relative size, since code that is called may be noisy.
+const NOISE: f64 = 1e-9;
+/// Above this gain, the last bits of a guess matter.
+const HIGH_GAIN: f64 = 1e3;
+/// This many times as far out as it has begun, a search can lose its residual in rounding, as for `x = x + 1`.
+const RUNAWAY: f64 = 1e9;
+/// A search along a line ends where this share of the correction is left.
+const SHARE: f64 = 0.1;
+
+pub(super) struct Solver {
+    /// By unknown: where its next search starts.
+    pub(super) guesses: Vec<f64>,
+    /// By loop: the smallest residual of its last search, if that has failed.
+    pub(super) misses: Vec<Option<f64>>,
+    jacobians: Vec<Option<Jacobian>>,
+    work: Workspace,
+}
+
+#[derive(Default)]
+struct Workspace {
+    guess: Vec<f64>,
+    /// Each outcome less its guess.
+    residual: Vec<f64>,
+    direction: Vec<f64>,
+    scales: Vec<f64>,
+    derivatives: Vec<f64>,
+    rounding: Vec<f64>,
+    factors: Factors<f64>,
+}
+
+/// One loop, while it is solved.
+struct Search<'a, 'm> {
+    machine: &'a mut Machine<'m>,
+    own: &'m Loop,
+    reals: &'m [Unknown],
+    jacobian: &'a mut Jacobian,
+    work: &'a mut Workspace,
+    /// Whether each evaluation updates the modes.
+    is_unfrozen: bool,
+    closest: f64,
+}
+
+impl Solver {
+    pub(super) fn new(tape: &Tape) -> Self {
+        Self {
+            guesses: tape.unknowns.iter().map(|unknown| unknown.first_guess).collect(),
+            misses: vec![None; tape.loops.len()],
+            jacobians: tape.loops.iter().map(|_| None).collect(),
+            work: Workspace::default(),
+        }
+    }
+
+    /// If it `updates`, the loop's modes are those of the solution. With no solution, its reals are NaN.
+    pub(super) fn solve(&mut self, machine: &mut Machine<'_>, index: usize, updates: bool) {
+        let (tape, own) = (machine.tape, &machine.tape.loops[index]);
+        let (unknowns, guesses) = (&tape.unknowns[own.unknowns.clone()], &mut self.guesses[own.unknowns.clone()]);
+        unknowns.iter().zip(&*guesses).for_each(|(unknown, &guess)| machine.set(unknown.register, guess));
+        let jacobian = self.jacobians[index].get_or_insert_with(|| Jacobian::of_loop(tape, index));
+        let (reals, work) = (&unknowns[..own.real_count], &mut self.work);
+        let mut search = Search { machine, own, reals, jacobian, work, is_unfrozen: false, closest: f64::INFINITY };
+        let is_solved = if updates { search.with_modes(guesses) } else { search.newton() };
+        self.misses[index] = (!is_solved).then_some(search.closest);
+        if is_solved {
+            unknowns.iter().zip(guesses).for_each(|(unknown, guess)| *guess = machine.get(unknown.register));
+        } else {
+            let lost = own.registers.clone().filter(|&register| {
+                let definition = &tape.definitions[register];
+                matches!(definition.source, super::code::Source::Computed(..))
+                    && (!definition.is_discrete || unknowns.iter().any(|unknown| unknown.register as usize == register))
+            });
+            lost.for_each(|register| machine.memory.registers[register] = f64::NAN);
+        }
+    }
+}
+
+impl Search<'_, '_> {
+    /// The modes that the loop has had are tried first, so that it stays on its branch.
+    fn with_modes(&mut self, guesses: &[f64]) -> bool {
+        let (own, discrete_count) = (self.own, self.own.unknowns.len() - self.reals.len());
+        let lacks_modes =
+            own.body.iter().any(|it| matches!(it.code, Code::Switch(_)) && self.machine.get(it.to).is_nan());
+        self.machine.run(&own.body, lacks_modes);
+        for _ in 0..MODE_CHANGES + discrete_count {
+            match self.newton() {
+                true if !self.update() => return true,
+                true => {}
+                false => break,
+            }
+        }
+        self.reals.iter().zip(guesses).for_each(|(unknown, &guess)| self.machine.set(unknown.register, guess));
+        self.is_unfrozen = true;
+        for _ in 0..=discrete_count {
+            if !self.newton() {
+                return false;
+            }
+            if !self.substitute() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Gives the switches the modes of the solution, and says whether anything has changed.
+    fn update(&mut self) -> bool {
+        self.own.body.iter().fold(false, |has_changed, it| has_changed | self.machine.update(it)) | self.substitute()
+    }
+
+    /// Replaces each discrete guess with its outcome, and says whether one has changed.
+    fn substitute(&mut self) -> bool {
+        let mut has_changed = false;
+        for unknown in &self.machine.tape.unknowns[self.own.unknowns.clone()][self.reals.len()..] {
+            let outcome = self.machine.get(unknown.outcome);
+            has_changed |= outcome != self.machine.get(unknown.register);
+            self.machine.set(unknown.register, outcome);
+        }
+        has_changed
+    }
+
+    /// Evaluates the loop at `distance` along the direction from the guess, and gives its largest residual.
+    fn evaluate(&mut self, distance: f64) -> f64 {
+        let Workspace { guess, direction, residual, .. } = &mut *self.work;
+        for ((unknown, guess), direction) in self.reals.iter().zip(&*guess).zip(&*direction) {
+            self.machine.set(unknown.register, guess + distance * direction);
+        }
+        self.machine.run(&self.own.body, self.is_unfrozen);
+        residual.clear();
+        residual.extend(self.reals.iter().map(|it| self.machine.get(it.outcome) - self.machine.get(it.register)));
+        let size = largest(residual.iter().copied());
+        let rounding = ROUNDINGS * f64::EPSILON * largest(self.reals.iter().map(|it| self.machine.get(it.register)));
+        if size > rounding {
+            self.closest = self.closest.min(size);
+        }
+        size
+    }
+
+    fn take_guess(&mut self) {
+        self.work.guess.clear();
+        self.work.guess.extend(self.reals.iter().map(|unknown| self.machine.get(unknown.register)));
+    }
+
+    /// Solves for the reals, from where they stand.
+    fn newton(&mut self) -> bool {
+        self.take_guess();
+        self.work.direction.clear();
+        self.work.direction.resize(self.reals.len(), 1.0);
+        // If the loop has no value at the guess, as `1 / u` has none at 0, the search starts elsewhere.
+        let Some(first) = [0.0, 1.0, -1.0, 1e3, -1e3].into_iter().map(|it| self.evaluate(it)).find(|it| it.is_finite())
+        else {
+            return false;
+        };
+        if first == 0.0 {
+            return true;
+        }
+        let furthest = RUNAWAY * (first + largest(self.work.guess.iter().copied()));
+        for _ in 0..ITERATIONS {
+            self.take_guess();
+            let Workspace { guess, residual, direction, derivatives, rounding, factors, .. } = &mut *self.work;
+            self.jacobian.evaluate(self.machine, &[], derivatives, rounding);
+            let is_rounding = residual.iter().zip(&*rounding).zip(&*guess).all(|((residual, rounding), guess)| {
+                residual.abs() <= ROUNDINGS * (rounding + f64::EPSILON * guess.abs())
+            });
+            let has_run_away = largest(guess.iter().copied()) > furthest;
+            if is_rounding && !has_run_away && largest(derivatives.iter().copied()) < HIGH_GAIN {
+                return true;
+            }
+            direction.clone_from(residual);
+            let is_regular = factors.factorise(&self.jacobian.pattern, derivatives, |_| 1.0);
+            if is_regular {
+                factors.solve(&self.jacobian.pattern, direction);
+            }
+            let is_noise = direction.iter().zip(&*guess).all(|(change, guess)| change.abs() <= NOISE * guess.abs());
+            if is_rounding {
+                if is_regular {
+                    self.jacobian
+                        .nudge(self.machine, self.reals.iter().map(|it| it.register).zip(direction.iter().copied()));
+                }
+                return is_regular || !has_run_away;
+            }
+            let size = largest(residual.iter().copied());
+            if !self.advance(is_regular) {
+                return is_noise
+                    && size <= NOISE.sqrt() * largest(self.work.guess.iter().copied())
+                    && self.evaluate(0.0).is_finite();
+            }
+        }
+        false
+    }
+
+    /// Moves along the direction to where the next correction is smaller. That test is the same in any units. Says whether it has moved.
+    fn advance(&mut self, is_regular: bool) -> bool {
+        let Workspace { guess, direction, scales, .. } = &mut *self.work;
+        scales.clear();
+        scales.extend(
+            guess.iter().zip(&*direction).map(|(guess, change)| guess.abs() + change.abs() + f64::MIN_POSITIVE),
+        );
+        let whole = self.along(|work| &work.direction);
+        let mut left = |distance: f64| {
+            self.evaluate(distance);
+            if is_regular {
+                self.work.factors.solve(&self.jacobian.pattern, &mut self.work.residual);
+            }
+            self.along(|work| &work.residual)
+        };
+        let distance = if left(1.0).abs() <= 0.5 * whole { Some(1.0) } else { find_root(whole, SHARE, left) };
+        distance.is_some_and(|distance| {
+            self.evaluate(distance).is_finite()
+                && self
+                    .reals
+                    .iter()
+                    .zip(&self.work.guess)
+                    .any(|(unknown, &guess)| self.machine.get(unknown.register) != guess)
+        })
+    }
+
+    /// The scaled product of a vector with the direction.
+    fn along(&self, vector: impl Fn(&Workspace) -> &Vec<f64>) -> f64 {
+        let terms = vector(self.work).iter().zip(&self.work.direction).zip(&self.work.scales);
+        terms.map(|((own, direction), scale)| (own / scale) * (direction / scale)).sum()
+    }
+}

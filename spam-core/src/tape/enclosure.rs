@@ -1,0 +1,114 @@
+//! Running instructions on bounds: over a part of a step, and over the tolerance around one point.
+
+use super::code::{Code, Instruction, Register};
+use super::expressions::Leaf;
+use super::frame::Frame;
+use super::functions::{Algebra, OnBounds};
+use super::machine::Host;
+use crate::numeric::Bounds;
+
+/// Bounds on a value, and on its slope.
+pub(super) type Enclosure = [Bounds; 2];
+
+/// How uncertain a tape's leaves are.
+#[derive(Clone, Copy)]
+pub(crate) struct Widening<'a> {
+    pub(crate) states: &'a [f64],
+    pub(crate) imports: &'a [f64],
+    /// What the two lists are multiplied with.
+    pub(crate) factor: f64,
+    /// A share of its own size, for every real that is given.
+    pub(crate) relative: f64,
+}
+
+/// `None` for an instruction whose results are given: a frozen switch, a call or a loop.
+#[inline]
+pub(super) fn enclose(instruction: &Instruction, get: impl Fn(Register) -> Enclosure) -> Option<Enclosure> {
+    let (arg, on) = (|index: usize| get(instruction.args[index]), &mut OnBounds);
+    let stepwise = |value: Bounds| [value, if value.is_point() { Bounds::ZERO } else { Bounds::ALL }];
+    if let Some(function) = instruction.code.binary() {
+        let ([x, x_slope], [y, y_slope]) = (arg(0), arg(1));
+        let value = on.binary(function, x, y);
+        let mut term = |slope: Bounds, by_second| match slope {
+            Bounds::ZERO => slope,
+            _ => slope * function.slope(on, by_second, [x, y, value]),
+        };
+        return Some([value, term(x_slope, false) + term(y_slope, true)]);
+    }
+    Some(match instruction.code {
+        Code::Copy => arg(0),
+        Code::Unary(function) => {
+            let [x, slope] = arg(0);
+            let value = on.unary(function, x);
+            [value, if slope == Bounds::ZERO { slope } else { slope * function.slope(on, x, value) }]
+        }
+        Code::Remainder => [0, 1].map(|order| arg(0)[order] - arg(1)[0] * arg(2)[order]),
+        Code::Logic(logic) => stepwise(logic.enclose(arg(0)[0], arg(1)[0])),
+        Code::Select => match arg(0)[0] {
+            Bounds::ZERO => arg(2),
+            condition if condition.is_point() => arg(1),
+            _ => [arg(1)[0].hull(arg(2)[0]), Bounds::ALL],
+        },
+        Code::Unfrozen(kind) => {
+            let ([x, _], [divisor, _]) = (arg(0), arg(1));
+            stepwise(x.map(|x| kind.mode(x, divisor.low)).hull(x.map(|x| kind.mode(x, divisor.high))))
+        }
+        _ => return None,
+    })
+}
+
+impl Frame {
+    /// By register: the bounds that follow from those of the leaves, under the frozen modes.
+    ///
+    /// Calls and loops are run with the states moved in a few directions, which gives only the size of theirs.
+    pub(crate) fn widen(&mut self, host: &mut dyn Host, widening: Widening<'_>) -> &[Bounds] {
+        let (tape, mut bounds) = (self.tape.clone(), std::mem::take(&mut self.widened));
+        let radius = |(definition, value): (&super::code::Definition, &f64)| match definition.is_discrete {
+            true => Bounds::point(*value),
+            false => Bounds::around(*value, widening.relative * value.abs()),
+        };
+        bounds.clear();
+        bounds.extend(tape.definitions.iter().zip(&self.memory.registers).map(radius));
+        let imports = tape.leaves.iter().filter_map(|&(register, leaf)| match leaf {
+            Leaf::Course(index, 0) | Leaf::Held(index) => Some((register, widening.imports.get(index as usize)?)),
+            _ => None,
+        });
+        let uncertain =
+            (1..).zip(widening.states).chain(imports).filter(|it| !tape.definitions[it.0 as usize].is_discrete);
+        let uncertain = uncertain.map(|(register, width)| (register as usize, widening.factor * width));
+        uncertain
+            .clone()
+            .for_each(|(register, width)| bounds[register] = bounds[register] + Bounds::around(0.0, width));
+
+        if !(tape.calls.is_empty() && tape.loops.is_empty()) {
+            let kept = (
+                self.memory.registers.clone(),
+                self.loops.guesses.clone(),
+                self.memory.failures.clone(),
+                self.loops.misses.clone(),
+            );
+            self.evaluate_all(host);
+            let centre = self.memory.registers.clone();
+            for direction in [0, 1, 2] {
+                for (number, (register, width)) in uncertain.clone().enumerate() {
+                    self.memory.registers[register] =
+                        centre[register] + if number & direction == 0 { width } else { -width };
+                }
+                self.evaluate_all(host);
+                for ((bounds, moved), centre) in bounds.iter_mut().zip(&self.memory.registers).zip(&centre) {
+                    if (moved - centre).is_finite() {
+                        *bounds = bounds.hull(Bounds::around(*centre, (moved - centre).abs()));
+                    }
+                }
+            }
+            (self.memory.registers, self.loops.guesses, self.memory.failures, self.loops.misses) = kept;
+        }
+        for instruction in &tape.instructions {
+            if let Some([value, _]) = enclose(instruction, |register| [bounds[register as usize], Bounds::ZERO]) {
+                bounds[instruction.to as usize] = value;
+            }
+        }
+        self.widened = bounds;
+        &self.widened
+    }
+}
