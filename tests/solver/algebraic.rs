@@ -23,10 +23,11 @@ fn loops(element: &str) -> [Folder; 3] {
 }
 
 #[track_caller]
-fn assert_solves(element: &str, truth: impl Fn(f64) -> f64) {
-    for folder in loops(element) {
+fn assert_solves(gain: f64, element: &str, truth: impl Fn(f64) -> f64) {
+    // Where the equations are hidden, the gain amplifies the last bit of a guess.
+    for (folder, noise) in loops(element).into_iter().zip([0.0, 1e-14 * gain, 1e-14 * gain]) {
         println!("{}", folder.read("scene.ron"));
-        assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-7, |t| [truth(libm::sin(t))]);
+        assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-7 + noise, |t| [truth(libm::sin(t))]);
     }
 }
 
@@ -35,14 +36,16 @@ const GAINS: [f64; 4] = [0.7, 30.0, 1e5, 1e9];
 #[test]
 fn through_a_clamp() {
     for gain in GAINS {
-        assert_solves(&format!("clamp({gain} * x, -0.3, 0.4)"), |input| (input * gain / (1.0 + gain)).clamp(-0.3, 0.4));
+        assert_solves(gain, &format!("clamp({gain} * x, -0.3, 0.4)"), |input| {
+            (input * gain / (1.0 + gain)).clamp(-0.3, 0.4)
+        });
     }
 }
 
 #[test]
 fn through_a_dead_zone() {
     for gain in GAINS {
-        assert_solves(&format!("{gain} * (x - clamp(x, -0.5, 0.5))"), |input| {
+        assert_solves(gain, &format!("{gain} * (x - clamp(x, -0.5, 0.5))"), |input| {
             (input - input.clamp(-0.5, 0.5)) * gain / (1.0 + gain)
         });
     }
@@ -53,7 +56,7 @@ fn through_a_square_root() {
     for gain in [0.01, 1.0, 1e3] {
         let flow =
             |drop: f64| drop.signum() * 2.0 * drop.abs() / (1.0 + (1.0 + 4.0 * drop.abs() / (gain * gain)).sqrt());
-        assert_solves(&format!("{gain} * sign(x) * sqrt(abs(x))"), flow);
+        assert_solves(gain, &format!("{gain} * sign(x) * sqrt(abs(x))"), flow);
     }
 }
 

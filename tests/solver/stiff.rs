@@ -170,11 +170,11 @@ fn one_lucky_step_does_not_fool_the_estimate() {
 #[test]
 fn a_run_that_has_slowed_a_thousandfold_says_what_holds_it_up() {
     let calm = r#""calm": (rate: "cos(t)")"#;
-    for (rate, says) in [
-        ("if(t < 3000, 0, sin(3e6 * t))", "error of the rate of `x`"),
-        ("if(t > 3000 && mod(t, 1e-6) < 3e-7, 1, 0)", "switching of the rate of `x`"),
+    for (rate, stop, says) in [
+        ("if(t < 3000, 0, sin(3e6 * t))", 3000.2, "error of the rate of `x`"),
+        ("if(t > 3000 && mod(t, 1e-6) < 3e-7, 1, 0)", 3000.07, "switching of the rate of `x`"),
     ] {
-        let folder = ode(3000.2, &format!(r#"states: {{{calm}, "x": (rate: "{rate}")}}"#), &["x"]);
+        let folder = ode(stop, &format!(r#"states: {{{calm}, "x": (rate: "{rate}")}}"#), &["x"]);
         run_in(&folder, &[]).assert_ended(0, &["warning", "agent `a`", "slowed", says]);
     }
 }

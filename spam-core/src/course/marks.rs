@@ -23,6 +23,8 @@ pub(crate) struct Order(pub(crate) u8);
 impl Order {
     pub(crate) const JUMP: Self = Self(0);
     pub(crate) const CORNER: Self = Self(1);
+    /// No derivative jumps, but the course is about to change quickly.
+    pub(crate) const APPROACH: Self = Self(5);
     /// No mark at all.
     pub(crate) const SMOOTH: Self = Self(8);
 

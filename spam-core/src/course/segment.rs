@@ -17,6 +17,13 @@ const PROBES: [f64; 2] = [0.29, 0.52];
 /// it is accepted.
 const JOINTS: f64 = 100.0;
 
+/// An unmarked jump is noise if it follows another at once, or is this share of the peak, or is this small and one of many.
+const NOISE_SHARE: f64 = 1e-6;
+const SMALL_NOISE: f64 = 1e-12;
+const MANY_ROUGH: u32 = 16;
+/// This share of what a course has further ahead counts towards its peak.
+const AHEAD: f64 = 1e-3;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub(crate) interval: Interval,
@@ -26,9 +33,12 @@ pub(crate) struct Segment {
     peaks: Vec<f64>,
     /// In seconds: the length to try next, or zero for all that there is.
     reach: f64,
+    /// How many pieces have missed the fidelity at the shortest length, and whether the last one has.
+    rough_count: u32,
+    is_rough: bool,
 }
 
-clone_by_field!(Segment { interval, polynomials, ends, peaks, reach });
+clone_by_field!(Segment { interval, polynomials, ends, peaks, reach, rough_count, is_rough });
 
 /// A course that may vary between its marks.
 #[derive(Clone, Copy)]
@@ -69,7 +79,7 @@ impl Segment {
     pub(crate) fn begin(&mut self, values: &[f64]) {
         self.ends.copy_from_slice(values);
         self.peaks.fill(0.0);
-        self.reach = 0.0;
+        (self.reach, self.rough_count, self.is_rough) = (0.0, 0, false);
     }
 
     /// Whether one that was stored has so many courses.
@@ -140,7 +150,7 @@ impl Segment {
             _ => f64::INFINITY,
         };
         let mut before = f64::INFINITY;
-        loop {
+        let is_rough = loop {
             let is_rest = 1.5 * length >= whole.seconds();
             self.interval = Interval::new(
                 whole.start(),
@@ -148,19 +158,37 @@ impl Segment {
             );
             let is_shortest = self.interval.seconds() < SHORTEST;
             match self.try_piece(varying, fidelity, samples, &mut read) {
-                Ok(misfit) if misfit <= 1.0 || is_shortest || (misfit <= JOINTS && misfit > before / 8.0) => break,
+                Ok(misfit) if misfit <= 1.0 || (misfit <= JOINTS && misfit > before / 8.0) => break false,
+                Ok(_) if is_shortest => break true,
                 Ok(misfit) => before = misfit,
                 Err(failure) if is_shortest => return Err(failure),
                 Err(_) => {}
             }
             length = self.interval.seconds() / 2.0;
+        };
+        if is_rough {
+            self.allow_for_noise(varying, fidelity, samples);
         }
+        self.is_rough = is_rough;
         self.reach = if self.interval.end() == whole.end() { 0.0 } else { 2.0 * self.interval.seconds() };
         for (it, column) in varying.iter().zip(&samples.columns) {
             self.ends[it.index] = if it.fit == Fit::Discrete { column[0] } else { column[7] };
             self.peaks[it.index] = self.peaks[it.index].max(largest(*column));
         }
         Ok(())
+    }
+
+    /// After a piece that was rough at the shortest length. If that is noise and no jump, the peak is raised until the fidelity
+    /// covers it.
+    fn allow_for_noise(&mut self, varying: &[Varying], fidelity: f64, samples: &Samples) {
+        self.rough_count = self.rough_count.saturating_add(1);
+        for (it, column) in varying.iter().zip(&samples.columns).filter(|(it, _)| it.fit != Fit::Discrete) {
+            let (line, peak) = (Polynomial::line(column[0], column[7]), &mut self.peaks[it.index]);
+            let bend = largest(column.iter().zip(NODES).map(|(value, node)| value - line.at(node)));
+            if self.is_rough || bend <= NOISE_SHARE * *peak || (self.rough_count > MANY_ROUGH && bend <= SMALL_NOISE) {
+                *peak = peak.max(8.0 * bend / fidelity);
+            }
+        }
     }
 
     /// Fits its interval, and gives the worst misfit as a multiple of what is allowed.
@@ -186,6 +214,7 @@ impl Segment {
         };
         let mut worst = 0.0f64;
         for (column, it) in columns.iter().zip(varying) {
+            self.peaks[it.index] = self.peaks[it.index].max(AHEAD * largest(*column));
             let line = Polynomial::line(column[0], if it.fit == Fit::Discrete { column[0] } else { column[7] });
             let bend = largest(column.iter().zip(points).map(|(value, point)| value - line.at(point)));
             self.polynomials[it.index] = match it.fit {
@@ -203,7 +232,7 @@ impl Segment {
                 let misfit = (row[it.index] - self.polynomials[it.index].at(piece.fraction(moment.time()))).abs();
                 let share = if it.fit == Fit::Slope { seconds.min(1.0) } else { 1.0 };
                 let allowed = share * fidelity * self.peaks[it.index].max(largest(*column)) + 4.0 * rounding(column);
-                worst = worst.max(misfit / allowed.max(f64::MIN_POSITIVE));
+                worst = worst.max(misfit / allowed.max(f64::MIN_POSITIVE.sqrt()));
             }
         }
         Ok(worst)

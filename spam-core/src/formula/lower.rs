@@ -12,9 +12,9 @@ use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 
 /// Below this argument, `exp` is too small for a solver to notice that it is about to rise.
-const FOOT_OF_EXP: f64 = -12.0;
+const FOOT_OF_EXP: f64 = -25.0;
 /// Beyond this on either side, the same goes for `tanh`, and for one over `cosh`.
-const FOOT_OF_TANH: f64 = 7.0;
+const FOOT_OF_TANH: f64 = 13.0;
 
 /// The `code` must have been typed with its variables' types.
 pub(super) fn lower(
@@ -22,7 +22,8 @@ pub(super) fn lower(
     graph: &mut Expressions,
     variable: &mut dyn FnMut(&mut Expressions, usize) -> Symbol,
 ) -> Symbol {
-    let mut stack = Vec::new();
+    let divides = |pair: &[Op]| matches!(pair, [divisor, Op::Apply(function, _)] if function.name == "/" && !matches!(divisor, Op::Constant(_)));
+    let (mut stack, has_quotient) = (Vec::new(), code.windows(2).any(divides));
     for op in code {
         let symbol = match op {
             Op::Constant(value) => graph.value(value),
@@ -32,6 +33,17 @@ pub(super) fn lower(
             Op::Component(component) => {
                 let whole: Symbol = stack.pop().expect("a component has its operand");
                 Symbol::scalar(Type::Real, whole.parts[component.index(&whole.ty).expect("the formula is typed")])
+            }
+            // In a quotient like `v / abs(v)`, the corner of `abs` is a jump.
+            Op::Apply(function, 1)
+                if has_quotient
+                    && function.name == "abs"
+                    && stack.last().is_some_and(|x: &Symbol| x.ty == Type::Real) =>
+            {
+                let x = stack.pop().expect("it has its argument").parts[0];
+                let (zero, negated) = (graph.real(0.0), graph.unary(Unary::Negate, x));
+                let is_negative = graph.compare(Switch::Sign, Logic::Below, x, zero);
+                Symbol::scalar(Type::Real, graph.select(is_negative, negated, x))
             }
             &Op::Apply(function, count) => {
                 let args = stack.split_off(stack.len() - count);

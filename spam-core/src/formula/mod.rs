@@ -96,9 +96,9 @@ impl Formula {
         Switching::new(&self.code, types)
     }
 
-    /// Whether it can jump or kink while its inputs do not.
+    /// Whether it can jump, kink or rise out of nothing while its inputs do not.
     pub(crate) fn has_switches(&self) -> bool {
-        const KINKING: [&str; 5] = ["abs", "min", "max", "clamp", "atan2"];
+        const KINKING: [&str; 8] = ["abs", "min", "max", "clamp", "atan2", "exp", "tanh", "cosh"];
         self.switches()
             || self.code.iter().any(|op| matches!(op, Op::Apply(function, _) if KINKING.contains(&function.name)))
     }

@@ -34,8 +34,9 @@ clone_by_field!(RadauMemory { jacobian, contraction });
 #[derive(Default)]
 pub(super) struct Radau {
     pattern: Option<Arc<Pattern>>,
-    /// The size of step that the factors are for, or zero.
+    /// The size of step that the factors are for, or zero, and their Jacobian.
     factored_size: f64,
+    factored: Vec<f64>,
     real: Factors<f64>,
     complex: [Factors<Complex>; 2],
     /// By state, and then by stage: its change, and its rate.
@@ -89,7 +90,6 @@ impl Radau {
                 // Near the middle of the step, it is closest to those of all stages.
                 self.move_to_stage(attempt.from, STAGES / 2);
                 problem.jacobian(C[STAGES / 2] * attempt.size, &self.point, scales, &mut memory.jacobian);
-                self.factored_size = 0.0;
             }
             let outcome = match self.factorise(&pattern, &memory.jacobian, attempt.size) {
                 true => self.iterate(problem, attempt, &pattern, &mut memory.contraction),
@@ -160,9 +160,11 @@ impl Radau {
     }
 
     fn factorise(&mut self, pattern: &Pattern, jacobian: &[f64], size: f64) -> bool {
-        if self.factored_size == size {
+        if self.factored_size == size && self.factored == jacobian {
             return true;
         }
+        self.factored.clear();
+        self.factored.extend_from_slice(jacobian);
         let count = self.point.len();
         let real = |variable| if variable < count { REAL_EIGENVALUE / size } else { 1.0 };
         let is_regular = self.real.factorise(pattern, jacobian, real)
@@ -196,8 +198,9 @@ impl Radau {
             let Some(before) = before.replace(worst.error) else {
                 match worst.error {
                     f64::INFINITY => return Err(worst),
+                    // A Jacobian that is far too large makes any correction small, so nothing speaks for keeping this one.
                     error if error <= NEWTON_SHARE => {
-                        *contraction = 0.0;
+                        *contraction = 1.0;
                         return Ok(round);
                     }
                     _ => continue,

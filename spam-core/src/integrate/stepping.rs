@@ -16,6 +16,8 @@ const FIRST_SIZE: f64 = 1e-8;
 const LEAST_SIZE: f64 = 1e-14;
 /// After this many of those in a row, the step has collapsed.
 const MOST_FORCED: u32 = 200;
+/// So it has if the state changes by this share of itself in one of those.
+const SINGULAR: f64 = 1e-2;
 const MOST_GROWTH: f64 = 6.0;
 /// Below this, the implicit method's estimate of its error is mostly rounding.
 const LEAST_IMPLICIT_TOLERANCE: f64 = 1e-13;
@@ -168,6 +170,7 @@ impl Solution {
     pub(crate) fn restart(&mut self, problem: &mut impl Problem, have_jumped: bool) {
         problem.rates(0.0, &self.end, &mut self.rates);
         self.scales.note(&self.end);
+        self.forget_jacobian();
         if have_jumped {
             let control = &mut self.control;
             (control.has_jumped, control.predictor_size) = (true, 0.0);
@@ -236,7 +239,11 @@ impl Stepper {
             self.limiting = worst.state;
             if worst.error <= 1.0 || (is_least && worst.error.is_finite()) {
                 control.forced = if worst.error <= 1.0 { 0 } else { control.forced + 1 };
-                if control.forced > MOST_FORCED {
+                let is_singular = || {
+                    LEAST_SIZE * self.first_rates[worst.state].abs() > SINGULAR * self.from[worst.state].abs()
+                        && self.from[worst.state] != 0.0
+                };
+                if control.forced > MOST_FORCED || (control.forced > 0 && is_singular()) {
                     solution.end.clone_from(&self.from);
                     return Err(Stuck { state: worst.state, has_no_value: false });
                 }

@@ -167,7 +167,7 @@ impl Search<'_, '_> {
             return true;
         }
         let furthest = RUNAWAY * (first + largest(self.work.guess.iter().copied()));
-        for _ in 0..ITERATIONS {
+        for iteration in 0..ITERATIONS {
             self.take_guess();
             let Workspace { guess, residual, direction, derivatives, rounding, factors, .. } = &mut *self.work;
             self.jacobian.evaluate(self.machine, &[], derivatives, rounding);
@@ -175,7 +175,8 @@ impl Search<'_, '_> {
                 residual.abs() <= ROUNDINGS * (rounding + f64::EPSILON * guess.abs())
             });
             let has_run_away = largest(guess.iter().copied()) > furthest;
-            if is_rounding && !has_run_away && largest(derivatives.iter().copied()) < HIGH_GAIN {
+            // An old guess may be a little off, and would stay so.
+            if is_rounding && iteration > 0 && !has_run_away && largest(derivatives.iter().copied()) < HIGH_GAIN {
                 return true;
             }
             direction.clone_from(residual);

@@ -37,7 +37,16 @@ impl Frame {
             x.high < domain.low || x.low > domain.high
         });
         let first = outside.map(|(instruction, _)| *instruction).min_by_key(|instruction| instruction.to)?;
-        Some(self.describe(&first))
+        (!self.overruns_a_mode(host, slice)).then(|| self.describe(&first))
+    }
+
+    /// Whether a frozen mode no longer holds. An argument may then be outside its domain, as for `sqrt(abs(x))`, with no fault.
+    fn overruns_a_mode(&mut self, host: &mut dyn Host, slice: &Slice) -> bool {
+        self.evaluate_all(host);
+        let watched = slice.switches.iter().filter(|&&number| self.memory.bands[number as usize] < f64::INFINITY);
+        watched.filter_map(|&number| self.tape.switches[number as usize]).any(|Instruction { code, to, args: [x, divisor, _] }| {
+matches!(code, Code::Switch(kind) if !kind.holds(self.get(to), 0.0, self.get(x), self.get(divisor)))
+})
     }
 
     /// Follows a result that is not finite to the operation that has made it so.

@@ -5,7 +5,10 @@ use super::expressions::Leaf;
 use super::frame::Frame;
 use super::functions::{Algebra, OnBounds};
 use super::machine::Host;
-use crate::numeric::Bounds;
+use crate::numeric::{Bounds, largest};
+
+/// Inside a loop, an operation passes its arguments' bounds on unless it widens them by more than this factor.
+const MOST_GAIN: f64 = 1e3;
 
 /// Bounds on a value, and on its slope.
 pub(super) type Enclosure = [Bounds; 2];
@@ -104,7 +107,20 @@ impl Frame {
             (self.memory.registers, self.loops.guesses, self.memory.failures, self.loops.misses) = kept;
         }
         for instruction in &tape.instructions {
-            if let Some([value, _]) = enclose(instruction, |register| [bounds[register as usize], Bounds::ZERO]) {
+            let own = |instruction: &Instruction, bounds: &[Bounds]| {
+                enclose(instruction, |register| [bounds[register as usize], Bounds::ZERO])
+            };
+            if instruction.code == Code::Solve {
+                // A high gain in a loop does not make its results less certain, but the cancellation in its sums does.
+                for inner in &tape.loops[instruction.args[0] as usize].body {
+                    let given = largest(tape.args(inner).iter().map(|&arg| bounds[arg as usize].width()));
+                    if let Some([value, _]) =
+                        own(inner, &bounds).filter(|[value, _]| value.width() <= MOST_GAIN * given)
+                    {
+                        bounds[inner.to as usize] = value.hull(bounds[inner.to as usize]);
+                    }
+                }
+            } else if let Some([value, _]) = own(instruction, &bounds) {
                 bounds[instruction.to as usize] = value;
             }
         }

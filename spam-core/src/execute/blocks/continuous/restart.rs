@@ -216,7 +216,7 @@ impl Run<'_, '_, '_> {
                     switches.bands[number] = tolerance(arg);
                 }
             }
-            return Ok(if kind == Switch::Corner { Order::CORNER } else { Order::SMOOTH });
+            return Ok(if kind == Switch::Corner { Order::CORNER } else { Order::APPROACH });
         }
         if is_chatter && is_in_rates {
             if chatters >= CHATTERS_BEFORE_BAND {

@@ -19,6 +19,8 @@ use crate::value::{Type, Value};
 const SHORTEST: f64 = 1e-12;
 /// Where a piece is checked.
 const PROBES: [f64; 2] = [0.29, 0.52];
+/// An output is not followed more closely where it is below this share of its size in the same step.
+const FLOOR_SHARE: f64 = 1e-3;
 const BEST_FIDELITY: f64 = 1e-14;
 
 impl Run<'_, '_, '_> {
@@ -80,7 +82,8 @@ impl Run<'_, '_, '_> {
             &switches.parameters,
         );
         load_modes(frame, switches, &switches.sliding, true);
-        let nominal = self.reader.cx.plan.stewards[published.id].actuator.declared_nominal().unwrap_or(0.0);
+        let nominal =
+            self.reader.cx.plan.stewards[published.id].actuator.declared_nominal().unwrap_or(f64::MIN_POSITIVE.sqrt());
         let (mut caller, courses, tolerances) =
             (model.caller(self.instances, &trajectory.solution), trajectory.courses(), &self.work.tolerances);
         Tracing {
@@ -92,7 +95,7 @@ impl Run<'_, '_, '_> {
             tolerances,
             roots,
             ty: &published.ty,
-            nominal,
+            floor: nominal,
             track,
         }
         .run(part)
@@ -141,7 +144,8 @@ struct Tracing<'a, 'c, 'i> {
     tolerances: &'a Tolerances,
     roots: &'a [Register],
     ty: &'a Type,
-    nominal: f64,
+    /// What the tolerance is multiplied with, besides the magnitude of a piece.
+    floor: f64,
     track: &'a mut Track,
 }
 
@@ -156,6 +160,9 @@ impl Tracing<'_, '_, '_> {
             if !slice.is_current(self.frame) {
                 slice.collect(self.frame, self.roots.iter().map(|&root| (root, Need::Value)));
                 finder.watch(self.frame, &slice.switches, std::iter::empty());
+            }
+            if crossed == Some(Switch::Approach) && self.ty.is_continuous() {
+                self.track.mark(from, Order::APPROACH);
             }
             if let Some(kind) = crossed.filter(|&kind| kind != Switch::Approach) {
                 let value = self.value(from)?;
@@ -264,7 +271,8 @@ impl Tracing<'_, '_, '_> {
         for time in PROBES.map(|probe| piece.at(probe)) {
             misfit = misfit.max(distance(&self.value(time)?, &polynomial(&samples, piece.fraction(time))));
         }
-        Ok((samples, misfit - jitter - self.model.settings.tolerance.max(BEST_FIDELITY) * (self.nominal + size)))
+        self.floor = self.floor.max(FLOOR_SHARE * size);
+        Ok((samples, misfit - jitter - self.model.settings.tolerance.max(BEST_FIDELITY) * (self.floor + size)))
     }
 
     /// How uncertain the output is by the tolerance of the states, and by rounding.

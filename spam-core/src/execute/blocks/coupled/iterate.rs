@@ -13,6 +13,9 @@ use crate::value::Value;
 /// A sub-cycle that needs more passes than this is halved.
 const PASSES: u64 = 12;
 
+/// In an algebraic loop, a mark that a pass reveals counts only from this share of the sub-cycle on.
+const EARLIEST_MARK: f64 = 0.125;
+
 /// A pass's errors, as multiples of the tolerance.
 #[derive(Clone, Copy, Default)]
 struct Fit {
@@ -43,7 +46,14 @@ impl Solver<'_> {
                 before.filter(|before| mark > Order::CORNER && part.seconds() < 4.0 * before.seconds()),
             )?;
             let (earlier, is_on_floor) = (passes, part.seconds() < 2.0 * self.floor());
-            match self.converge(&start, &mut part, &mut passes) {
+            let mut outcome = self.converge(&start, &mut part, &mut passes);
+            if self.group.is_algebraic && !outcome.as_ref().is_ok_and(|fit| fit.residual <= 1.0 || fit.bend > 1.0) {
+                outcome = self.converge_pointwise(&start, part, &mut passes).map(|[residual, misfit]| {
+                    let bend = self.group.guesses.iter().map(|guess| self.bend(guess, part)).fold(0.0, f64::max);
+                    Fit { residual, misfit, bend, room: f64::INFINITY }
+                });
+            }
+            match outcome {
                 // At the shortest size, an unmarked jump is being crossed. If that goes on, the loop counts as stalled.
                 Ok(fit) if fit.residual.max(fit.bend) <= 1.0 || is_on_floor => {
                     let is_held = self.group.guesses.iter().any(|guess| guess.check == Check::Held);
@@ -94,6 +104,10 @@ impl Solver<'_> {
             self.advance(*part)?;
             self.prepare(*part)?;
             let (whole, smooth) = (*part, self.scan_marks(*part)?.1);
+            // At a high gain, a poor guess runs into a limit at once, and that mark is no real one.
+            if self.group.is_algebraic && smooth.seconds() < EARLIEST_MARK * whole.seconds() {
+                return Ok(Fit { residual: f64::INFINITY, ..Fit::default() });
+            }
             *part = smooth;
             let mut fit = self.improve(start, smooth)?;
             if smooth != whole {
@@ -169,15 +183,5 @@ impl Solver<'_> {
         }
         let [first, last] = [0.0, 1.0].map(|fraction| signals.guess(guess.actuator).value(part.moment(fraction)));
         self.apart(guess.actuator, &first, &last)
-    }
-
-    fn furthest(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
-        let pairs = self
-            .group
-            .guesses
-            .iter()
-            .zip(guessed.iter().zip(wanted))
-            .filter(|(guess, _)| guess.check != Check::Unneeded);
-        pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
     }
 }

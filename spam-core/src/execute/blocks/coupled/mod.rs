@@ -9,6 +9,7 @@ mod adapt;
 mod algebraic;
 mod iterate;
 mod newton;
+mod pointwise;
 mod rewind;
 mod solver;
 mod statistics;

@@ -3,16 +3,25 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::Error;
+use crate::numeric::{find_root, largest};
 use crate::plan::Method;
 
 use crate::value::Value;
 
 const ITERATIONS: usize = 100;
-const HALVINGS: usize = 40;
 
 /// A step of a difference quotient, relative to the unknown's size. A power of two adds no rounding.
 const PERTURBATION: f64 = 1.0 / (1 << 26) as f64;
 
+/// Above this gain, that step may reach past a narrow linear range, so a finer one is taken.
+const HIGH_GAIN: f64 = 1e5;
+const FINE_PERTURBATION: f64 = 1.0 / (1u64 << 44) as f64;
+/// A search along a line ends where this share of the correction is left.
+const SHARE: f64 = 1e-3;
+/// The relative rounding error of a guess, which the loop's gain amplifies.
+const ROUNDING: f64 = 32.0 * f64::EPSILON;
+/// A residual above this is a jump with no solution in it, however steep the loop seems.
+const MOST_KINK_NOISE: f64 = 1e-5;
 /// Above this condition number, finite differences cannot tell a Jacobian from a singular one.
 const WORST_CONDITION: f64 = 1e6;
 
@@ -63,6 +72,42 @@ impl Closest {
     }
 }
 
+/// What the evaluations of one solve have shown.
+struct Trials {
+    first: DVector<f64>,
+    /// The last guess and its outcome.
+    last: Option<[DVector<f64>; 2]>,
+    /// The largest gain between two evaluations in a row.
+    steepest: f64,
+    best: Vec<Value>,
+    closest: Closest,
+}
+
+impl Trials {
+    fn new(guess: &[Value]) -> Self {
+        Self {
+            first: flatten(guess),
+            last: None,
+            steepest: 0.0,
+            best: guess.into(),
+            closest: Closest { index: 0, difference: f64::INFINITY },
+        }
+    }
+
+    fn add(&mut self, guess: &[Value], outcome: &[Value]) {
+        let (this, [x, y]) = (Closest::of(guess, outcome), [guess, outcome].map(flatten));
+        let distance = |a: &DVector<f64>, b: &DVector<f64>| largest((a - b).iter().copied());
+        // Far enough out, any residual is lost in rounding.
+        if this.difference < self.closest.difference && this.difference >= f64::EPSILON * distance(&x, &self.first) {
+            (self.closest, self.best) = (this, guess.into());
+        }
+        if let Some([last_x, last_y]) = self.last.as_ref().filter(|[last_x, _]| *last_x != x) {
+            self.steepest = self.steepest.max(distance(&y, last_y) / distance(&x, last_x));
+        }
+        self.last = Some([x, y]);
+    }
+}
+
 fn flatten(values: &[Value]) -> DVector<f64> {
     let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_)));
     movable.flat_map(Value::components).copied().collect::<Vec<_>>().into()
@@ -92,19 +137,24 @@ impl Newton {
         let (x, y) = (flatten(guess), flatten(outcome));
         let mut matrix = DMatrix::identity(x.len(), x.len());
         for column in 0..x.len() {
-            // At the edge of a function's domain, only one side has values.
-            let slope = [PERTURBATION, -PERTURBATION].into_iter().find_map(|perturbation| {
-                let mut perturbed = x.clone();
-                perturbed[column] += perturbation * scales[column];
-                Some((flatten(&f(&rebuild(guess, &perturbed)).ok()?) - &y) / (perturbed[column] - x[column]))
-            });
+            let mut quotient = |perturbation: f64| {
+                // At the edge of a function's domain, only one side has values.
+                [perturbation, -perturbation].into_iter().find_map(|perturbation| {
+                    let mut perturbed = x.clone();
+                    perturbed[column] += perturbation * scales[column];
+                    Some((flatten(&f(&rebuild(guess, &perturbed)).ok()?) - &y) / (perturbed[column] - x[column]))
+                })
+            };
+            let mut slope = quotient(PERTURBATION);
+            if slope.as_ref().is_some_and(|slope| slope.component_div(scales).amax() * scales[column] > HIGH_GAIN) {
+                slope = quotient(FINE_PERTURBATION).or(slope);
+            }
             matrix.set_column(column, &(matrix.column(column) - slope?));
         }
         let inverse = if x.is_empty() { matrix.clone() } else { matrix.clone().lu().try_inverse()? };
         // Unlike the usual condition number, this one is the same in any units.
         let condition = |index| inverse.row(index).abs().tr_dot(&matrix.column(index).abs());
-        let noise =
-            (matrix.abs() * scales).component_div(scales).iter().copied().fold(0.0, f64::max) * 32.0 * f64::EPSILON;
+        let noise = (matrix.abs() * scales).component_div(scales).iter().copied().fold(0.0, f64::max) * ROUNDING;
         (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self { inverse, noise })
     }
 
@@ -115,14 +165,22 @@ impl Newton {
         problem: &Problem<'_>,
         mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
     ) -> Result<Result<Self, Closest>, Error> {
-        let mut closest = Closest { index: 0, difference: f64::INFINITY };
-        let solved = Self::iterate(guess, problem, |guess| {
-            let outcome = f(guess)?;
-            closest =
-                std::cmp::min_by(Closest::of(guess, &outcome), closest, |a, b| a.difference.total_cmp(&b.difference));
-            Ok(outcome)
-        })?;
-        Ok(solved.ok_or(closest))
+        let mut trials = Trials::new(guess);
+        let solved = Self::iterate(guess, problem, |guess| f(guess).inspect(|outcome| trials.add(guess, outcome)))?;
+        // On a kink the Jacobian is of neither side, so the iteration can pass a solution by.
+        let (noise, least_nominal) = (
+            (ROUNDING * trials.steepest).min(MOST_KINK_NOISE),
+            problem.nominals.iter().copied().fold(f64::INFINITY, f64::min),
+        );
+        if solved.is_none()
+            && problem.method.is_default
+            && trials.closest.difference <= problem.method.tolerance.max(noise) * least_nominal
+        {
+            *guess = trials.best;
+            let count = flatten(&f(guess)?).len();
+            return Ok(Ok(Self { inverse: DMatrix::identity(count, count), noise }));
+        }
+        Ok(solved.ok_or(trials.closest))
     }
 
     /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
@@ -179,17 +237,28 @@ impl Newton {
                 }
                 return Ok(Some(newton));
             }
-            // The step is damped until the next correction is smaller, a test that is the same in any units.
-            let (x, length) = (flatten(guess), |step: DVector<f64>| step.component_div(&scales).norm());
+            // The step is scaled until the next correction is smaller, a test that is the same in any units.
+            let x = flatten(guess);
             let step = flatten(&better) - &x;
-            let damped = std::iter::successors(Some(1.0), |share| Some(share / 2.0)).take(HALVINGS).find_map(|share| {
+            let along = |change: DVector<f64>| change.component_div(&scales).dot(&step.component_div(&scales));
+            let mut attempt = |share: f64| {
                 let trial = rebuild(&better, &(&x + &step * share));
                 let outcome = f(&trial).ok()?;
+                Some((along(&newton.inverse * (flatten(&outcome) - flatten(&trial))), trial, outcome))
+            };
+            let is_progress = |(left, trial, _): &(f64, Vec<Value>, _)| {
                 let is_discrete =
-                    flatten(&trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
-                (is_discrete || length(&newton.inverse * (flatten(&outcome) - flatten(&trial))) < length(step.clone()))
-                    .then_some((trial, outcome))
-            });
+                    flatten(trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
+                is_discrete || left.abs() <= 0.5 * along(step.clone())
+            };
+            let damped = attempt(1.0)
+                .filter(is_progress)
+                .or_else(|| {
+                    let share =
+                        find_root(along(step.clone()), SHARE, |share| attempt(share).map_or(f64::NAN, |it| it.0))?;
+                    attempt(share).filter(|it| flatten(&it.1) != x)
+                })
+                .map(|(_, trial, outcome)| (trial, outcome));
             match damped {
                 Some(next) => ((*guess, outcome), widening) = (next, 0.0),
                 // Far from the solution's scale, a small perturbation is lost in rounding, so try a larger one.

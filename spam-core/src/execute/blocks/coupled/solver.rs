@@ -245,6 +245,17 @@ impl Solver<'_> {
         disagreement(guess, outcome, if method.is_loose && nominal == 1.0 { peak } else { nominal }, tolerance)
     }
 
+    /// The largest such error among the guesses that are checked.
+    pub(super) fn furthest(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
+        let pairs = self
+            .group
+            .guesses
+            .iter()
+            .zip(guessed.iter().zip(wanted))
+            .filter(|(guess, _)| guess.check != Check::Unneeded);
+        pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
+    }
+
     /// The error, over `part`, of a member that approximates a guess by a straight line or by its middle value.
     pub(super) fn bend(&self, guess: &Guess, part: Interval) -> f64 {
         let track = self.state.signals.guess(guess.actuator);

@@ -148,7 +148,8 @@ impl Locator {
             (kind == Switch::Sign && old_mode * self.fitted.frame.get(mode) < 0.0, self.fitted.value());
         let order = match kind.jumps() && value != old_value {
             true => Order::JUMP,
-            false if kind == Switch::Approach || !value.ty().is_continuous() => Order::SMOOTH,
+            false if !value.ty().is_continuous() => Order::SMOOTH,
+            false if kind == Switch::Approach => Order::APPROACH,
             false => Order::CORNER,
         };
         let pulse = (has_passed_zero && tape.is_tested_for_zero(mode))
@@ -157,7 +158,7 @@ impl Locator {
         if order == Order::SMOOTH && pulse.is_none() {
             return Ok(room.start());
         }
-        let time = if self.varying.is_empty() {
+        let time = if self.varying.is_empty() || order == Order::APPROACH {
             crossing.time
         } else {
             first_tick(crossing.time, room, |time| {
