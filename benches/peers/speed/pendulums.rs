@@ -87,14 +87,14 @@ fn loosest(solve: impl Fn(f64) -> Outcome<[f64; 4]>) -> Outcome<f64> {
 pub fn accuracy() -> Outcome {
     const ROUNDS: usize = 2000;
     let theirs = loosest(bare)?;
-    for (hertz, most) in [(1, 1.5), (60, 2.5)] {
+    for hertz in [1, 60] {
         let own = loosest(|tolerance| swing(pendulums(1, hertz, tolerance)?))?;
         let mut built = (0..ROUNDS).map(|_| pendulums(1, hertz, own)).collect::<Outcome<Vec<_>>>()?;
         let alone = Box::new(|| timed(|| Ok(bare(theirs)?.into())));
         let through_graph = Box::new(|| timed(|| Ok(swing(built.pop().expect("there is one for each round"))?.into())));
         let [peer, own] = race(ROUNDS, 2e-10, [alone, through_graph])?.map(|it| it * 1e6);
         let work = format!("The pendulum to 1e-10, in cycles of 1/{hertz} s").replace("1/1 ", "1 ");
-        row(&work, format!("{own:.0} µs, against {peer:.0}"), (own / peer, "times Dop853"), Target::AtMost(most));
+        row(&work, format!("{own:.0} µs, against {peer:.0}"), (own / peer, "times Dop853"), Target::AtMost(1.5));
     }
     Ok(())
 }

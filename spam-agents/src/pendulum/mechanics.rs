@@ -34,6 +34,7 @@ pub(super) struct Pose<'a> {
 }
 
 impl Mechanics {
+    #[inline(always)]
     pub(super) fn pose(&self, angles: Pair) -> Pose<'_> {
         let ([m1, m2], [l1, l2]) = (self.masses, self.lengths);
         let arms @ [(s1, c1), (s2, c2)] = [angles.x, angles.y].map(libm::sincos);
@@ -49,17 +50,23 @@ impl Pose<'_> {
     }
 
     /// Solves `mass · x = wanted` for the arms whose `x` is not `given`.
+    #[inline(always)]
     pub(super) fn solve(&self, wanted: Pair, given: [Option<f64>; 2]) -> Pair {
         let free = |arm: usize, other: f64| (wanted[arm] - self.mass.m12 * other) / self.mass[(arm, arm)];
         match given {
             [Some(upper), Some(lower)] => Pair::new(upper, lower),
             [Some(upper), None] => Pair::new(upper, free(1, upper)),
             [None, Some(lower)] => Pair::new(free(0, lower), lower),
-            [None, None] => self.mass.try_inverse().map_or(Pair::repeat(f64::NAN), |inverse| inverse * wanted),
+            [None, None] => {
+                let (upper, corner, lower) = (self.mass.m11, self.mass.m12, self.mass.m22);
+                Pair::new(lower * wanted.x - corner * wanted.y, upper * wanted.y - corner * wanted.x)
+                    * (1.0 / (upper * lower - corner * corner))
+            }
         }
     }
 
     /// How fast the momenta change.
+    #[inline(always)]
     fn momentum_rates(&self, velocities: Pair, loads: &Loads) -> Pair {
         let Mechanics { masses: [m1, m2], lengths: [l1, l2], gravity, damping } = *self.mechanics;
         let ([(s1, c1), (s2, c2)], [[x1, y1], [x2, y2]]) = (self.arms, loads.forces);
@@ -72,6 +79,7 @@ impl Pose<'_> {
         )
     }
 
+    #[inline(always)]
     pub(super) fn accelerations(&self, velocities: Pair, loads: &Loads, given: [Option<f64>; 2]) -> Pair {
         let corner_rate = self.coupling_slope * (velocities.y - velocities.x);
         self.solve(self.momentum_rates(velocities, loads) - corner_rate * velocities.yx(), given)

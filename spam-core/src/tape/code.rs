@@ -261,6 +261,13 @@ impl Tape {
         self.definitions[register as usize].varies
     }
 
+    pub(crate) fn reads_time(&self) -> bool {
+        let mut all = self.instructions.iter().chain(self.loops.iter().flat_map(|it| &it.body));
+        self.roots.contains(&0)
+            || self.unknowns.iter().any(|it| it.outcome == 0)
+            || all.any(|it| self.args(it).contains(&0))
+    }
+
     /// The index of the state that a register is, if it is one.
     pub(crate) fn state(&self, register: Register) -> Option<usize> {
         (register as usize).checked_sub(1).filter(|&index| index < self.state_count)

@@ -48,12 +48,15 @@ impl Piece<'_> {
 impl Courses<'_> {
     /// Gives these `leaves` their values at `time`, and algebraic loops their guesses.
     pub(crate) fn load(&self, frame: &mut Frame, leaves: &[(Register, Leaf)], time: Time) {
-        let (of_step, of_imports) = (self.states.fraction(time), self.imports.fraction(time));
+        let (of_step, mut of_imports) = (self.states.fraction(time), None);
         for &(register, leaf) in leaves {
             match leaf {
                 Leaf::Time => frame.set(register, time.as_secs_f64()),
                 Leaf::State(index) => frame.set(register, self.states.at(index, 0, of_step)),
-                Leaf::Course(index, order) => frame.set(register, self.imports.at(index, order, of_imports)),
+                Leaf::Course(index, order) => frame.set(
+                    register,
+                    self.imports.at(index, order, *of_imports.get_or_insert_with(|| self.imports.fraction(time))),
+                ),
                 Leaf::Held(_) | Leaf::Parameter(_) => {}
             }
         }

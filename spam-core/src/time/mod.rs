@@ -76,16 +76,22 @@ impl Time {
     }
 
     /// The `f64` nearest to this time in seconds.
+    #[inline]
     pub fn as_secs_f64(self) -> f64 {
-        let ticks = self.0.unsigned_abs();
-        if ticks < 1 << f64::MANTISSA_DIGITS {
+        match i64::try_from(self.0) {
             // Both operands are exact, so the division rounds once.
-            return self.0 as i64 as f64 / TICKS_PER_SECOND as f64;
+            Ok(ticks) if ticks.unsigned_abs() < 1 << f64::MANTISSA_DIGITS => ticks as f64 / TICKS_PER_SECOND as f64,
+            _ => self.long_as_secs_f64(),
         }
+    }
+
+    #[inline(never)]
+    fn long_as_secs_f64(self) -> f64 {
+        let ticks = self.0.unsigned_abs();
         // Divide in integers with bits to spare; a sticky last bit stands for the remainder.
         let shift = ticks.leading_zeros();
         let (scaled, divisor) = (ticks << shift, TICKS_PER_SECOND as u128);
-        let quotient = (scaled / divisor) | u128::from(scaled % divisor != 0);
+        let quotient = (scaled / divisor) | u128::from(scaled / divisor * divisor != scaled);
         libm::scalbn(quotient as f64, -(shift as i32)).copysign(self.0.signum() as f64)
     }
 

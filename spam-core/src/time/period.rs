@@ -81,6 +81,13 @@ impl Grid {
 
     /// The cell of the grid in which `time` lies.
     pub(crate) fn cell(self, time: Time) -> Interval {
+        // Most periods are whole ticks, and dividing in 64 bits is several times as quick.
+        if let (1, Ok(ticks), Ok(since)) =
+            (self.period.per, i64::try_from(self.period.ticks), i64::try_from((time - self.anchor).0))
+        {
+            let start = time - Time(since.rem_euclid(ticks).into());
+            return Interval::new(start, start + Time(ticks.into()));
+        }
         let index = self.index(time);
         Interval::new(self.point(index), self.point(index + 1))
     }

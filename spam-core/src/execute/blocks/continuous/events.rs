@@ -81,7 +81,7 @@ impl Run<'_, '_, '_> {
         let restarted = guarded(|| {
             let slopes = member.load(agent, frame, step_size)?;
             member.event_inputs.iter().for_each(|&position| agent.field(position).receive(&mut std::iter::empty()));
-            let point = Point { seconds: frame.get(0), step_size, slopes: &slopes };
+            let point = Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes };
             agent.restart(&mut Restart {
                 point,
                 time,
@@ -114,7 +114,7 @@ impl Run<'_, '_, '_> {
                 agent.field(position).receive(&mut std::iter::from_fn(|| queue.as_mut()?.pop_by(*time)));
             }
             let mut restart = Restart {
-                point: Point { seconds: frame.get(0), step_size, slopes: &slopes },
+                point: Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes },
                 time: *time,
                 is_first: is_first && *time == plan.clock.start(),
                 is_release: false,

@@ -51,7 +51,7 @@ impl Run<'_, '_, '_> {
             &mut self.variants[index];
         trajectory.courses().load(frame, leaves, trajectory.time);
         guesses.into_iter().for_each(|guesses| frame.guesses().copy_from_slice(&guesses));
-        for &(register, leaf) in &leaves[1 + tape.state_count..] {
+        for &(register, leaf) in &tape.leaves {
             if let Leaf::Course(part, 0) = leaf {
                 frame.set(register, work.instant_imports[part as usize]);
             }

@@ -61,7 +61,9 @@ impl Variant {
             Tape::new(&model.graph.sliding(surfaces)?)
         });
         let states = (1..).zip((0..tape.state_count as u32).map(Leaf::State));
-        let leaves = [(0, Leaf::Time)]
+        let leaves = tape
+            .reads_time()
+            .then_some((0, Leaf::Time))
             .into_iter()
             .chain(states)
             .chain(tape.leaves.iter().copied().filter(|it| tape.varies(it.0)));
