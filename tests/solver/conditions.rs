@@ -80,6 +80,18 @@ fn the_time_since_also_behind_a_gate_and_a_splitter() {
 }
 
 #[test]
+fn the_start_of_a_motion() {
+    for (condition, time) in conditions() {
+        let motion =
+            format!(r#"Start(when: "{condition}", then: Move(actuator: "v.value", from: 0, to: 10, duration: 10))"#);
+        let scene = format!(
+            r#"Scene(clock: (stop: 4, step: 1), agents: {{{TIMER}, "v": Variable()}}, nodes: {{"n": Play(motion: {motion})}}, record: ["v.value"])"#
+        );
+        assert_last_row(&scene, &[4.0, 4.0 - time]);
+    }
+}
+
+#[test]
 fn one_that_turns_true_just_before_it_has_no_value() {
     let time = 1.5 - 1e-8;
     let stop = r#"stop_when: "sqrt(1.5 - a.x) < 1e-4""#;

@@ -37,7 +37,7 @@ impl Arm {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn given_acceleration(&self, point: &Point<'_>) -> Option<f64> {
         match (self.angle.is_written(), self.velocity.is_written()) {
             (true, _) => Some(point.slopes(&self.angle)[1]),
@@ -100,7 +100,7 @@ impl Motion {
         if is_unchanged { speeds } else { pose.solve(pose.momenta(speeds), given) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn accelerations(&self, pose: &Pose<'_>, speeds: Pair, point: &Point<'_>) -> Pair {
         let [upper, lower] = &self.arms;
         let loads = Loads { torques: [upper.torque, lower.torque], forces: [upper.force, lower.force] };

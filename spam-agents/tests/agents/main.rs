@@ -6,6 +6,7 @@ mod input;
 mod keyframes;
 mod nested;
 mod pendulum;
+mod systems;
 mod table;
 #[cfg(all(feature = "zenoh", unix))]
 mod zenoh;

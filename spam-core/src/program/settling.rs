@@ -65,6 +65,11 @@ impl Settling {
                 *op = OutputOp::System(id);
             }
         }
+        // Links that need no nodes need no starter.
+        let is_starter = |op: &OutputOp| matches!(*op, OutputOp::Node(id) if plan.nodes[id].starts_links());
+        if loops.is_empty() && flow.iter().all(|op| is_starter(op) || !matches!(op, OutputOp::Node(_))) {
+            flow.retain(|op| !is_starter(op));
+        }
         let finished = SystemId::all(plan.systems.len()).filter(|&id| !is_done_at_once(id));
         let (mut constants, varying): (Vec<ActuatorId>, Vec<_>) =
             plan.settled().partition(|&id| plan.stewards[id].demand.constant.is_some());

@@ -102,6 +102,15 @@ impl StewardState {
         }
     }
 
+    /// Like [`set`](Self::set), in place.
+    #[inline]
+    pub(crate) fn set_real(&mut self, real: f64) {
+        match self.committed.get_mut() {
+            Some(Value::Real(committed)) if self.extra.get().is_none() => *committed = real,
+            _ => self.set(Value::Real(real)),
+        }
+    }
+
     /// Stores a conflict, to be resolved when the value is read.
     pub(crate) fn defer(&mut self, claims: impl Iterator<Item = Claim>, time: Time) {
         self.extra.claims.clear();

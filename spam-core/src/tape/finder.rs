@@ -14,11 +14,13 @@ use super::switch::Switch;
 use crate::numeric::{Bounds, NODES, Polynomial};
 use crate::time::{Interval, Time};
 
-/// After this many halvings, an argument that runs along the edge of its range is judged by its values alone. Bounds cannot
-/// decide it, as for the difference of two equal courses.
-const PATIENCE: usize = 64;
+/// Bounds cannot decide an argument that runs along the edge of its range, such as the difference of two equal courses. After this
+/// many halvings, it is judged by samples.
+const PATIENCE: usize = 16;
 /// It counts as doing so if its distance from the edge is less than this share of its bounds' width.
 const ALONG_THE_EDGE: f64 = 1e-3;
+/// At this share, the samples are rounding.
+const ROUNDING: f64 = 1e-13;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Crossing {
@@ -30,11 +32,14 @@ pub(crate) struct Crossing {
 #[derive(Default)]
 pub(crate) struct Finder {
     guards: Vec<Guard>,
+    /// The indices of those that are not yet known to hold throughout this search.
+    open: Vec<usize>,
     /// What their arguments need.
     slice: Slice,
     /// By register.
     enclosures: Vec<Enclosure>,
-    samples: Vec<[f64; 8]>,
+    /// The registers that are bounded by samples, with those.
+    samples: Vec<(Register, [f64; 8])>,
 }
 
 /// A switch that is watched.
@@ -49,6 +54,8 @@ struct Guard {
     holds: bool,
     /// Its largest margin in this search.
     excursion: f64,
+    /// That of its argument's bounds over the whole search.
+    width: f64,
 }
 
 /// One search.
@@ -76,6 +83,7 @@ impl Finder {
                     far: 0.0,
                     holds: true,
                     excursion: 0.0,
+                    width: 0.0,
                 });
             }
         }
@@ -105,6 +113,8 @@ impl Finder {
             return None;
         }
         self.guards.iter_mut().for_each(|guard| guard.excursion = 0.0);
+        self.open.clear();
+        self.open.extend(0..self.guards.len());
         self.enclosures.resize(frame.memory.registers.len(), Enclosure::default());
         Search { finder: self, frame, host, courses }.scan(part)
     }
@@ -117,45 +127,71 @@ impl Finder {
 
 impl Search<'_, '_> {
     fn scan(&mut self, whole: Interval) -> Option<Crossing> {
-        let (mut part, mut halvings, mut knows_near) = (whole, 0, false);
+        self.enclose(whole);
+        self.look_at(whole.end());
+        self.close_safe_guards(whole);
+        if self.finder.open.is_empty() {
+            self.note_excursions();
+            return None;
+        }
+        self.look_at(whole.start());
+        self.move_near();
+        let (mut part, mut halvings) = (whole, 0);
         loop {
             let length = part.end() - part.start();
-            self.enclose(part);
-            let holds = self.look_at(part.end());
-            let is_decided = length == Time::TICK || self.is_decided(part, halvings > PATIENCE);
-            if !knows_near && !(holds && is_decided) {
-                self.look_at(part.start());
-                self.move_near();
-                self.look_at(part.end());
-                knows_near = true;
+            if halvings > 0 {
+                self.enclose(part);
             }
-            part = match (is_decided, holds) {
+            if halvings > PATIENCE {
+                self.narrow_by_samples(part);
+            }
+            let holds = self.look_at(part.end());
+            let is_decided =
+                |&index: &usize| self.is_decided(&self.finder.guards[index], part, halvings > 4 * PATIENCE);
+            part = match (length == Time::TICK || self.finder.open.iter().all(is_decided), holds) {
                 (false, _) => {
                     halvings += 1;
                     Interval::new(part.start(), part.start().halfway_to(part.end()))
                 }
                 (true, false) => {
                     let crossing = self.locate(part);
+                    self.finder.open.clear();
+                    self.finder.open.extend(0..self.finder.guards.len());
                     self.look_at(whole.start().halfway_to(crossing.time));
-                    self.move_near();
+                    self.note_excursions();
                     return Some(crossing);
+                }
+                (true, true) if part.end() == whole.end() => {
+                    self.note_excursions();
+                    return None;
                 }
                 (true, true) => {
                     self.move_near();
-                    if part.end() == whole.end() {
-                        return None;
-                    }
                     Interval::new(part.end(), (part.end() + length * 2).min(whole.end()))
                 }
             };
         }
     }
 
-    /// Evaluates all guards at `time`, and says whether their modes hold there.
+    /// The `whole` search has been enclosed, and its end has been looked at.
+    fn close_safe_guards(&mut self, whole: Interval) {
+        let mut open = std::mem::take(&mut self.finder.open);
+        open.retain(|&index| {
+            !(self.finder.guards[index].holds && self.is_decided(&self.finder.guards[index], whole, false))
+        });
+        for &index in &open {
+            let guard = &mut self.finder.guards[index];
+            guard.width = bounds_of(self.frame, &self.finder.enclosures, guard.args[0])[0].width();
+        }
+        self.finder.open = open;
+    }
+
+    /// Evaluates the open guards at `time`, and says whether their modes hold there.
     fn look_at(&mut self, time: Time) -> bool {
         self.finder.evaluate(self.frame, self.host, self.courses, time);
         let mut all_hold = true;
-        for guard in &mut self.finder.guards {
+        for &index in &self.finder.open {
+            let guard = &mut self.finder.guards[index];
             let ([x, divisor], mode) = (guard.args.map(|arg| self.frame.get(arg)), self.frame.get(guard.mode));
             let band = self.frame.memory.bands[guard.number as usize];
             (guard.far, guard.holds) =
@@ -166,15 +202,21 @@ impl Search<'_, '_> {
     }
 
     fn move_near(&mut self) {
-        for guard in &mut self.finder.guards {
+        for &index in &self.finder.open {
+            let guard = &mut self.finder.guards[index];
             (guard.near, guard.excursion) = (guard.far, guard.excursion.max(guard.far));
         }
     }
 
+    fn note_excursions(&mut self) {
+        self.finder.guards.iter_mut().for_each(|guard| guard.excursion = guard.excursion.max(guard.far));
+    }
+
     fn enclose(&mut self, part: Interval) {
-        if !self.finder.slice.opaque.is_empty() {
-            self.sample(part);
-        }
+        let Finder { slice, samples, .. } = &mut *self.finder;
+        samples.clear();
+        samples.extend(slice.opaque.iter().map(|&register| (register, [0.0; 8])));
+        self.bound_by_samples(part);
         let (Finder { slice, enclosures, .. }, frame) = (&mut *self.finder, &*self.frame);
         self.courses.enclose(&slice.leaves, part, enclosures);
         for instruction in &slice.instructions {
@@ -184,45 +226,65 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Bounds each opaque result by the polynomial through its samples, widened by that's highest terms.
-    fn sample(&mut self, part: Interval) {
-        self.finder.samples.resize(self.finder.slice.opaque.len(), [0.0; 8]);
+    /// Replaces the bounds of the arguments that run along their edges.
+    fn narrow_by_samples(&mut self, part: Interval) {
+        let Finder { guards, open, samples, .. } = &mut *self.finder;
+        let along =
+            open.iter().map(|&index| &guards[index]).filter(|guard| guard.near.abs() <= ALONG_THE_EDGE * guard.width);
+        samples.clear();
+        samples.extend(along.filter(|guard| guard.width.is_finite()).map(|guard| (guard.args[0], [0.0; 8])));
+        self.bound_by_samples(part);
+    }
+
+    /// Bounds each register that is to be sampled by the polynomial through its samples, widened by that's highest terms.
+    fn bound_by_samples(&mut self, part: Interval) {
+        if self.finder.samples.is_empty() {
+            return;
+        }
         for (node, fraction) in NODES.into_iter().enumerate() {
             self.finder.evaluate(self.frame, self.host, self.courses, part.at(fraction));
-            let Finder { slice, samples, .. } = &mut *self.finder;
-            slice.opaque.iter().zip(samples).for_each(|(&register, samples)| samples[node] = self.frame.get(register));
+            self.finder.samples.iter_mut().for_each(|(register, samples)| samples[node] = self.frame.get(*register));
         }
-        let Finder { slice, samples, enclosures, .. } = &mut *self.finder;
-        for (&register, samples) in slice.opaque.iter().zip(&*samples) {
-            let polynomial = Polynomial::through(&NODES, *samples);
+        for &(register, samples) in &self.finder.samples {
+            let polynomial = Polynomial::through(&NODES, samples);
             let ([.., sixth, seventh], [value, slope]) = (polynomial.0, polynomial.enclose(0.0, 1.0));
             // Four times the last two coefficients of its Chebyshev series.
             let doubt = (sixth + 3.5 * seventh).abs() / 512.0 + seventh.abs() / 2048.0;
             let slope = (slope + Bounds::around(0.0, 100.0 * doubt)) * Bounds::point(part.seconds().recip());
-            enclosures[register as usize] = [value + Bounds::around(0.0, doubt), slope];
+            self.finder.enclosures[register as usize] = [value + Bounds::around(0.0, doubt), slope];
         }
     }
 
-    /// Whether the end of `part`, which was last looked at, tells of each guard whether its mode holds throughout.
-    fn is_decided(&self, part: Interval, is_impatient: bool) -> bool {
-        let (frame, Finder { guards, enclosures, .. }) = (&*self.frame, &*self.finder);
-        let back = Bounds::between(-part.seconds(), 0.0);
-        guards.iter().all(|guard| {
-            let ([value, slope], mode) = (bounds_of(frame, enclosures, guard.args[0]), frame.get(guard.mode));
-            let (mut range, at_end) = (guard.kind.range(mode), frame.get(guard.args[0]));
-            let mut is_monotonic = slope.low >= 0.0 || slope.high <= 0.0;
-            if guard.kind == Switch::Quotient {
-                let [divisor, its_slope] = bounds_of(frame, enclosures, guard.args[1]);
-                let [low, high] = [range.low, range.high].map(Bounds::point);
-                is_monotonic = [low, high].iter().all(|&multiple| !(slope - multiple * its_slope).contains(0.0));
-                range = Bounds { low: (low * divisor).high, high: (high * divisor).low };
+    /// Whether the end of `part`, which was last looked at, tells if a guard's mode holds throughout. In the end, one that stays
+    /// within rounding of its edge `is_trusted`.
+    #[inline]
+    fn is_decided(&self, guard: &Guard, part: Interval, is_trusted: bool) -> bool {
+        let (frame, enclosures) = (&*self.frame, &self.finder.enclosures);
+        let ([value, slope], mode) = (bounds_of(frame, enclosures, guard.args[0]), frame.get(guard.mode));
+        let is_monotonic = match guard.kind {
+            Switch::Quotient => false,
+            _ => slope.low >= 0.0 || slope.high <= 0.0,
+        };
+        if is_monotonic || mode.is_nan() {
+            return true;
+        }
+        let mut range = guard.kind.range(mode);
+        if guard.kind == Switch::Quotient {
+            let [divisor, its_slope] = bounds_of(frame, enclosures, guard.args[1]);
+            let [low, high] = [range.low, range.high].map(Bounds::point);
+            if [low, high].iter().all(|&multiple| !(slope - multiple * its_slope).contains(0.0)) {
+                return true;
             }
-            let (value, band) =
-                (value.within(Bounds::point(at_end) + slope * back), frame.memory.bands[guard.number as usize]);
-            let is_inside = value.low >= range.low - band && value.high <= range.high + band;
-            let is_along_the_edge = || guard.near.abs().max(guard.far.abs()) <= ALONG_THE_EDGE * value.width();
-            mode.is_nan() || (is_inside && guard.holds) || is_monotonic || (is_impatient && is_along_the_edge())
-        })
+            range = Bounds { low: (low * divisor).high, high: (high * divisor).low };
+        }
+        let reach = Bounds::point(frame.get(guard.args[0])) + slope * Bounds::between(-part.seconds(), 0.0);
+        let (value, band) = (value.within(reach), frame.memory.bands[guard.number as usize]);
+        let is_inside = value.low >= range.low - band && value.high <= range.high + band;
+        let is_rounding = || {
+            guard.near.abs().max(guard.far.abs())
+                <= (ALONG_THE_EDGE * value.width()).max(ROUNDING * guard.width.min(1.0))
+        };
+        (is_inside && guard.holds) || (is_trusted && is_rounding())
     }
 
     /// The first tick of `part` at which a mode does not hold, as one does not at its end: the Illinois method, with
@@ -258,7 +320,8 @@ impl Search<'_, '_> {
 
     /// Of the guards that do not hold, the one that seems to have crossed first, and its margin.
     fn first_broken(&self) -> (usize, f64) {
-        let broken = self.finder.guards.iter().enumerate().filter(|(_, guard)| !guard.holds);
+        let broken =
+            self.finder.open.iter().map(|&index| (index, &self.finder.guards[index])).filter(|(_, guard)| !guard.holds);
         let share = |guard: &Guard| (guard.near / (guard.near - guard.far)).abs();
         let first = broken.min_by(|a, b| share(a.1).total_cmp(&share(b.1)));
         first.map_or((0, f64::NAN), |(index, guard)| (index, guard.far))

@@ -53,7 +53,11 @@ impl Switch {
     }
 
     /// How far `x` is inside the range of `mode`. Outside, that is negative.
+    #[inline]
     pub(super) fn margin(self, mode: f64, x: f64, divisor: f64) -> f64 {
+        if self.is_on_side(mode) {
+            return mode * x;
+        }
         let Bounds { low, high } = self.range(mode);
         match self {
             _ if x.is_nan() || mode.is_nan() => f64::NAN,
@@ -65,9 +69,18 @@ impl Switch {
     /// Whether `mode` still holds at `x`, if it may overrun its range by `band`.
     #[inline]
     pub(super) fn holds(self, mode: f64, band: f64, x: f64, divisor: f64) -> bool {
+        if self.is_on_side(mode) && mode * x > 0.0 {
+            return true;
+        }
         let own = self.mode(x, divisor);
         let is_in_band = || band == f64::INFINITY || self.margin(mode, x, divisor) >= -band;
         own == mode || (own.is_nan() && mode.is_nan()) || (band > 0.0 && is_in_band())
+    }
+
+    /// Whether a mode says on which side of zero the argument is.
+    #[inline]
+    fn is_on_side(self, mode: f64) -> bool {
+        matches!(self, Self::Sign | Self::Corner | Self::Approach) && mode != 0.0
     }
 
     /// Whether what depends on it can jump, and not only kink.

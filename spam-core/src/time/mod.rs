@@ -92,7 +92,10 @@ impl Time {
         let shift = ticks.leading_zeros();
         let (scaled, divisor) = (ticks << shift, TICKS_PER_SECOND as u128);
         let quotient = (scaled / divisor) | u128::from(scaled / divisor * divisor != scaled);
-        libm::scalbn(quotient as f64, -(shift as i32)).copysign(self.0.signum() as f64)
+        let spare = u64::BITS - ((quotient >> u64::BITS) as u64).leading_zeros();
+        let short = (quotient >> spare) as u64 | u64::from(quotient.trailing_zeros() < spare);
+        let seconds = libm::scalbn(short as f64, spare as i32 - shift as i32);
+        if self.0 < 0 { -seconds } else { seconds }
     }
 
     /// How far past a whole number of times `length` this is. `None` unless `length` is above zero.

@@ -28,6 +28,8 @@ pub(super) struct Equations<'a, 'c, 'i> {
     pub(super) start: f64,
     pub(super) fraction: f64,
     pub(super) pace: f64,
+    /// See [`Model::is_one_call`](super::model::Model::is_one_call).
+    pub(super) is_one_call: bool,
     /// Why the rates last had no value at finite states.
     pub(super) fault: Option<Fault>,
 }
@@ -54,6 +56,19 @@ impl Equations<'_, '_, '_> {
         rates.evaluate(frame, self.caller);
     }
 
+    #[inline(never)]
+    fn rates_on_tape(&mut self, offset: f64, states: &[f64], rates: &mut [f64]) {
+        self.evaluate(offset, states);
+        let (frame, mut sum) = (&self.solver.frame, 0.0);
+        for (rate, &root) in rates.iter_mut().zip(&self.tape.roots) {
+            *rate = frame.get(root);
+            sum += *rate;
+        }
+        if !sum.is_finite() || self.solver.rates.leaves_a_domain(frame) {
+            self.examine(states, rates);
+        }
+    }
+
     /// Notes what is wrong with the last evaluation, if anything is beyond the tolerance.
     #[cold]
     fn examine(&mut self, states: &[f64], rates: &mut [f64]) {
@@ -72,14 +87,8 @@ impl Equations<'_, '_, '_> {
 impl Problem for Equations<'_, '_, '_> {
     #[inline]
     fn rates(&mut self, offset: f64, states: &[f64], rates: &mut [f64]) {
-        self.evaluate(offset, states);
-        let (frame, mut sum) = (&self.solver.frame, 0.0);
-        for (rate, &root) in rates.iter_mut().zip(&self.tape.roots) {
-            *rate = frame.get(root);
-            sum += *rate;
-        }
-        if !sum.is_finite() || self.solver.rates.leaves_a_domain(frame) {
-            self.examine(states, rates);
+        if !(self.is_one_call && self.caller.rates_of_only_member(self.start + offset, states, rates)) {
+            self.rates_on_tape(offset, states, rates);
         }
     }
 

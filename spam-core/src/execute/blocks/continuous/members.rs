@@ -167,6 +167,18 @@ impl Member {
     }
 }
 
+impl Caller<'_, '_> {
+    /// Says whether they are finite. If not, the tape can tell why.
+    #[inline(always)]
+    pub(super) fn rates_of_only_member(&mut self, seconds: f64, states: &[f64], rates: &mut [f64]) -> bool {
+        let (agent, point) =
+            (self.instances.agent(&self.members[0].address), Point { seconds, step_size: self.step_size, slopes: &[] });
+        let evaluated =
+            guarded(|| agent.evaluate(&Evaluation { wanted: Wanted::Rates, point, states, sides: &[] }, rates));
+        evaluated.is_ok() && rates.iter().all(|rate| rate.is_finite())
+    }
+}
+
 impl Host for Caller<'_, '_> {
     fn call(&mut self, target: u32, args: &[f64], results: &mut [f64], boxed: &mut [Value]) -> Result<(), AgentError> {
         let (call, step_size) = (&self.calls[target as usize], self.step_size);

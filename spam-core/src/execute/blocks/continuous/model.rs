@@ -73,6 +73,12 @@ pub(super) enum Part {
 }
 
 impl Model {
+    /// Whether its rates are those of one agent's code, on nothing but the time and the states. They need no tape then.
+    #[inline]
+    pub(super) fn is_one_call(&self) -> bool {
+        matches!(&self.members[..], [only] if only.is_code && only.fields.is_empty() && only.flags.is_empty())
+    }
+
     /// Who has an expression, and which of their formulas it is.
     pub(super) fn describe(&self, origin: u32) -> (String, String) {
         let Origin { scope, part } = self.origins[origin as usize];

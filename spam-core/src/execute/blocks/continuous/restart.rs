@@ -195,11 +195,16 @@ impl Run<'_, '_, '_> {
         let Some((kind, mode, arg)) = tape.switch(number).filter(|_| index < self.model.graph.switch_count()) else {
             return Ok(Order::JUMP);
         };
+        let is_in_rates = self.variants[0].solver.rates.switches.binary_search(&number).is_ok();
+        let is_equality = kind == Switch::Sign && tape.is_tested_for_zero(mode);
+        if kind.jumps() && !is_in_rates && !is_equality {
+            return Ok(Order::JUMP);
+        }
         self.measure_tolerances();
         self.load_solver();
         let (solver, switches) = (&mut self.variants[0].solver, &mut self.trajectory.switches);
         let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
-        let (is_in_rates, old) = (solver.rates.switches.binary_search(&number).is_ok(), switches.modes[index]);
+        let old = switches.modes[index];
         solver.frame.update_all(&mut caller);
         let (new, bounds) =
             (solver.frame.get(mode), solver.frame.widen(&mut caller, self.work.tolerances.widening(1.0)));
@@ -232,7 +237,7 @@ impl Run<'_, '_, '_> {
                 return Ok(Order::JUMP);
             }
         }
-        if kind == Switch::Sign && old != 0.0 && tape.is_tested_for_zero(mode) {
+        if is_equality && old != 0.0 {
             self.pass_through_zero(index, old, is_chatter)?;
         }
         Ok(Order::JUMP)

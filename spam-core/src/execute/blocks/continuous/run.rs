@@ -121,8 +121,18 @@ impl Run<'_, '_, '_> {
             (imports.fraction(start), imports.interval.seconds().recip())
         };
         let (tolerances, start) = (&self.work.tolerances, start.as_secs_f64());
-        let mut equations =
-            Equations { tape, solver, caller: &mut caller, tolerances, imports, start, fraction, pace, fault: None };
+        let mut equations = Equations {
+            tape,
+            solver,
+            caller: &mut caller,
+            tolerances,
+            imports,
+            start,
+            fraction,
+            pace,
+            is_one_call: self.model.is_one_call(),
+            fault: None,
+        };
         work(&mut equations, &mut self.work.stepper, solution)
     }
 }

@@ -14,7 +14,7 @@ use crate::execute::context::Context;
 use crate::execute::state::{Reader, Signals, State, Stopwatch};
 use crate::plan::{ActuatorId, Plan, SystemId, Vertex};
 use crate::time::{Interval, Moment, Time};
-use crate::value::check;
+use crate::value::{Type, check};
 
 pub(crate) struct System {
     id: SystemId,
@@ -201,12 +201,21 @@ impl System {
         let (compiled, signals) = (&self.parts.compiled[0], &mut state.signals);
         let variant = &compiled.variants[self.variant];
         for published in &compiled.model.published {
-            // A stop has ended the cycle before the members' time, so their tracks have the values.
-            let value = match is_ahead {
-                true => Some(signals.track(&cx.plan.stewards[published.id]).value(Moment::at(cx.now()))),
-                false => variant.published(published),
-            };
-            value.into_iter().for_each(|value| signals.stewards[published.id].set(value));
+            let id = published.id;
+            match (is_ahead, &published.ty) {
+                // A stop has ended the cycle before the members' time, so their tracks have the values.
+                (true, _) => {
+                    let value = signals.track(&cx.plan.stewards[id]).value(Moment::at(cx.now()));
+                    signals.stewards[id].set(value);
+                }
+                (false, Type::Real) => {
+                    let real = variant.instant.frame.get(variant.tape.roots[published.roots.start]);
+                    if real.is_finite() {
+                        signals.stewards[id].set_real(real);
+                    }
+                }
+                _ => variant.published(published).into_iter().for_each(|value| signals.stewards[id].set(value)),
+            }
         }
         Ok(())
     }
