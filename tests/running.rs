@@ -237,7 +237,7 @@ fn stats_show_each_agent_s_and_each_loop_s_work() {
             .filter_map(|cell| cell.parse().ok())
             .collect::<Vec<f64>>()
     };
-    let (&[time, steps, rewinds], &[sub_cycles, iterations, residual]) =
+    let (&[time, steps, rewinds, explicit_steps], &[sub_cycles, iterations, residual]) =
         (&cells("  p  ")[..], &cells("p.angle1 →")[..])
     else {
         panic!("{stats}")
@@ -246,6 +246,7 @@ fn stats_show_each_agent_s_and_each_loop_s_work() {
         time > 0.0 && steps >= iterations && rewinds == iterations - sub_cycles && rewinds > 0.0 && residual <= 1e-7,
         "{stats}"
     );
+    assert_eq!(explicit_steps, steps, "{stats}");
 }
 
 #[test]

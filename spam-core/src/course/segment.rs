@@ -17,6 +17,9 @@ const PROBES: [f64; 2] = [0.29, 0.52];
 /// it is accepted.
 const JOINTS: f64 = 100.0;
 
+/// In a piece of this share of the time, the rounding of that time lets a jump pass for a joint.
+const BLURRED: f64 = 1e-11;
+
 /// An unmarked jump is noise if it follows another at once, or is this share of the peak, or is this small and one of many.
 const NOISE_SHARE: f64 = 1e-6;
 const SMALL_NOISE: f64 = 1e-12;
@@ -158,7 +161,10 @@ impl Segment {
             );
             let is_shortest = self.interval.seconds() < SHORTEST;
             match self.try_piece(varying, fidelity, samples, &mut read) {
-                Ok(misfit) if misfit <= 1.0 || (misfit <= JOINTS && misfit > before / 8.0) => break false,
+                Ok(misfit) if misfit <= 1.0 => break false,
+Ok(misfit) if misfit <= JOINTS && misfit > before / 8.0 => {
+    break self.interval.seconds() < BLURRED * whole.start().as_secs_f64().abs();
+}
                 Ok(_) if is_shortest => break true,
                 Ok(misfit) => before = misfit,
                 Err(failure) if is_shortest => return Err(failure),

@@ -40,10 +40,13 @@ pub(crate) fn find_root(at_zero: f64, share: f64, mut f: impl FnMut(f64) -> f64)
 
 /// Closes in on where `f` stops having the sign that it has at `near`. `None` if it only stops having a value.
 fn refine(mut near: Point, mut far: Point, enough: f64, f: &mut impl FnMut(f64) -> f64) -> Option<f64> {
+    let (mut before, mut last) = (near, far);
     for round in 0..REFINEMENTS {
-        let secant = near.x + (far.x - near.x) * (near.y / (near.y - far.y));
+        // Beside a kink, two points on one side give the zero exactly.
+        let secant = |a: Point, b: Point| a.x + (b.x - a.x) * (a.y / (a.y - b.y));
         let is_inside = |x: f64| near.x.min(far.x) < x && x < near.x.max(far.x);
-        let x = if round % 2 == 0 && is_inside(secant) { secant } else { near.x.midpoint(far.x) };
+        let mut secants = [secant(before, last), secant(near, far)].into_iter().filter(|_| round % 2 == 0);
+        let x = secants.find(|&x| is_inside(x)).unwrap_or(near.x.midpoint(far.x));
         if !is_inside(x) {
             break;
         }
@@ -51,7 +54,8 @@ fn refine(mut near: Point, mut far: Point, enough: f64, f: &mut impl FnMut(f64) 
         if middle.y.abs() <= enough {
             return Some(x);
         }
-        if middle.y * near.y.signum() > 0.0 { near = middle } else { far = middle }
+        let side = if middle.y * near.y.signum() > 0.0 { &mut near } else { &mut far };
+        (before, last) = (std::mem::replace(side, middle), middle);
     }
     (!far.y.is_nan()).then_some(far.x)
 }

@@ -3,7 +3,7 @@
 use super::code::{Code, Instruction, Register};
 use super::expressions::Leaf;
 use super::frame::Frame;
-use super::functions::{Algebra, OnBounds};
+use super::functions::{Algebra, OnBounds, Unary};
 use super::machine::Host;
 use crate::numeric::{Bounds, largest};
 
@@ -121,7 +121,10 @@ impl Frame {
                     }
                 }
             } else if let Some([value, _]) = own(instruction, &bounds) {
-                bounds[instruction.to as usize] = value;
+                // Where a function is flat, as `tanh` is far out, its own rounding is all that there is.
+                let is_rounded = matches!(instruction.code, Code::Unary(function) if function != Unary::Real);
+                let rounding = if is_rounded { widening.relative * value.abs().low } else { 0.0 };
+                bounds[instruction.to as usize] = value + Bounds::around(0.0, rounding.min(f64::MAX));
             }
         }
         self.widened = bounds;

@@ -3,7 +3,7 @@
 use super::code::{Code, Instruction, Register, Source};
 use super::expressions::Leaf;
 use super::frame::{Frame, Need};
-use super::functions::Binary;
+use super::functions::{Binary, Logic};
 use super::machine::Host;
 use crate::numeric::Bounds;
 
@@ -92,6 +92,14 @@ impl Slice {
                     let condition = memory.registers[first as usize];
                     choices.push((first, condition));
                     unvisited.extend([(first, need), (if condition == 1.0 { second } else { third }, need)]);
+                }
+                // While one flag decides `&&` or `||`, the switches of the other do not count.
+                Code::Logic(logic @ (Logic::And | Logic::Or)) if !definition.varies => {
+                    let flags = [first, second].map(|flag| (flag, memory.registers[flag as usize]));
+                    let deciding = flags.iter().find(|(_, value)| *value == f64::from(logic == Logic::Or));
+                    let needed = deciding.map_or(&flags[..], std::slice::from_ref);
+                    choices.extend_from_slice(needed);
+                    unvisited.extend(needed.iter().map(|&(flag, _)| (flag, need)));
                 }
                 _ => unvisited.extend(tape.args(&instruction).iter().map(|&arg| (arg, need))),
             }

@@ -77,18 +77,20 @@ struct Trials {
     first: DVector<f64>,
     /// The last guess and its outcome.
     last: Option<[DVector<f64>; 2]>,
-    /// The largest gain between two evaluations in a row.
+    /// The largest gain between two evaluations in a row, and the least distance that this is taken over.
     steepest: f64,
+    resolution: f64,
     best: Vec<Value>,
     closest: Closest,
 }
 
 impl Trials {
-    fn new(guess: &[Value]) -> Self {
+    fn new(guess: &[Value], nominal: f64) -> Self {
         Self {
             first: flatten(guess),
             last: None,
             steepest: 0.0,
+            resolution: ROUNDING * nominal,
             best: guess.into(),
             closest: Closest { index: 0, difference: f64::INFINITY },
         }
@@ -101,8 +103,8 @@ impl Trials {
         if this.difference < self.closest.difference && this.difference >= f64::EPSILON * distance(&x, &self.first) {
             (self.closest, self.best) = (this, guess.into());
         }
-        if let Some([last_x, last_y]) = self.last.as_ref().filter(|[last_x, _]| *last_x != x) {
-            self.steepest = self.steepest.max(distance(&y, last_y) / distance(&x, last_x));
+        if let Some([last_x, last_y]) = &self.last {
+            self.steepest = self.steepest.max(distance(&y, last_y) / distance(&x, last_x).max(self.resolution));
         }
         self.last = Some([x, y]);
     }
@@ -165,13 +167,11 @@ impl Newton {
         problem: &Problem<'_>,
         mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
     ) -> Result<Result<Self, Closest>, Error> {
-        let mut trials = Trials::new(guess);
+        let least_nominal = problem.nominals.iter().copied().fold(f64::INFINITY, f64::min);
+        let mut trials = Trials::new(guess, least_nominal);
         let solved = Self::iterate(guess, problem, |guess| f(guess).inspect(|outcome| trials.add(guess, outcome)))?;
-        // On a kink the Jacobian is of neither side, so the iteration can pass a solution by.
-        let (noise, least_nominal) = (
-            (ROUNDING * trials.steepest).min(MOST_KINK_NOISE),
-            problem.nominals.iter().copied().fold(f64::INFINITY, f64::min),
-        );
+        // On a kink the Jacobian is of neither side, so it hides the gain, and the iteration can pass a solution by.
+        let noise = (ROUNDING * trials.steepest).min(MOST_KINK_NOISE);
         if solved.is_none()
             && problem.method.is_default
             && trials.closest.difference <= problem.method.tolerance.max(noise) * least_nominal
@@ -180,7 +180,7 @@ impl Newton {
             let count = flatten(&f(guess)?).len();
             return Ok(Ok(Self { inverse: DMatrix::identity(count, count), noise }));
         }
-        Ok(solved.ok_or(trials.closest))
+        Ok(solved.map(|newton| Self { noise: newton.noise.max(noise), ..newton }).ok_or(trials.closest))
     }
 
     /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
@@ -228,44 +228,81 @@ impl Newton {
             let better = newton.improve(guess, &outcome);
             // Far from a solution the noise estimate can be huge. The cap keeps such a point from being accepted.
             let allowed = tolerance.max(newton.noise.min(1e-2));
-            if apart(guess, &outcome) <= allowed && apart(guess, &better) <= allowed {
-                let polished = f(&better).is_ok_and(|outcome| apart(&better, &outcome) <= allowed);
-                if polished {
-                    *guess = better
-                } else {
-                    drop(f(guess)?)
+            let residual = apart(guess, &outcome);
+            let is_close = residual <= allowed && apart(guess, &better) <= allowed;
+            let mut line = Line::new(&newton, guess, &better, &scales, &mut f);
+            let whole = line.at(1.0);
+            if is_close {
+                // Beside a kink, a guess that is close enough for one side can be far off for the other.
+                let is_within = |point: &Point, most: f64| apart(&point.guess, &point.outcome) <= most;
+                let is_exact = method.is_loose
+                    || whole.as_ref().is_some_and(|it| is_within(it, newton.noise.max(SHARE * residual)));
+                let exact = (!is_exact)
+                    .then(|| line.zero(f64::EPSILON / residual))
+                    .flatten()
+                    .filter(|it| is_within(it, allowed.max(MOST_KINK_NOISE)));
+                match (exact, whole.filter(|it| is_within(it, allowed))) {
+                    (Some(point), _) => *guess = point.guess,
+                    (None, Some(point)) if is_exact => *guess = point.guess,
+                    _ => drop(f(guess)?),
                 }
                 return Ok(Some(newton));
             }
-            // The step is scaled until the next correction is smaller, a test that is the same in any units.
+
             let x = flatten(guess);
-            let step = flatten(&better) - &x;
-            let along = |change: DVector<f64>| change.component_div(&scales).dot(&step.component_div(&scales));
-            let mut attempt = |share: f64| {
-                let trial = rebuild(&better, &(&x + &step * share));
-                let outcome = f(&trial).ok()?;
-                Some((along(&newton.inverse * (flatten(&outcome) - flatten(&trial))), trial, outcome))
+            let is_progress = |point: &Point| {
+                let is_discrete = point.guess.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
+                is_discrete || flatten(&point.guess) == x || point.left.abs() <= 0.5 * line.length
             };
-            let is_progress = |(left, trial, _): &(f64, Vec<Value>, _)| {
-                let is_discrete =
-                    flatten(trial) == x || trial.iter().zip(&*guess).any(|(a, b)| a.components().is_empty() && a != b);
-                is_discrete || left.abs() <= 0.5 * along(step.clone())
-            };
-            let damped = attempt(1.0)
-                .filter(is_progress)
-                .or_else(|| {
-                    let share =
-                        find_root(along(step.clone()), SHARE, |share| attempt(share).map_or(f64::NAN, |it| it.0))?;
-                    attempt(share).filter(|it| flatten(&it.1) != x)
-                })
-                .map(|(_, trial, outcome)| (trial, outcome));
-            match damped {
-                Some(next) => ((*guess, outcome), widening) = (next, 0.0),
+            match whole.filter(is_progress).or_else(|| line.zero(SHARE).filter(|it| flatten(&it.guess) != x)) {
+                Some(next) => (*guess, outcome, widening) = (next.guess, next.outcome, 0.0),
                 // Far from the solution's scale, a small perturbation is lost in rounding, so try a larger one.
                 None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
                 None => break,
             }
         }
         Ok(None)
+    }
+}
+
+/// A search along one Newton step.
+struct Line<'a, F> {
+    newton: &'a Newton,
+    start: DVector<f64>,
+    end: &'a [Value],
+    step: DVector<f64>,
+    /// What a correction is multiplied with to measure it along the step, which is the same in any units.
+    direction: DVector<f64>,
+    length: f64,
+    f: &'a mut F,
+}
+
+struct Point {
+    guess: Vec<Value>,
+    outcome: Vec<Value>,
+    /// The correction that is left, along the step.
+    left: f64,
+}
+
+impl<'a, F: FnMut(&[Value]) -> Result<Vec<Value>, Error>> Line<'a, F> {
+    fn new(newton: &'a Newton, start: &[Value], end: &'a [Value], scales: &DVector<f64>, f: &'a mut F) -> Self {
+        let start = flatten(start);
+        let step = flatten(end) - &start;
+        let direction = step.component_div(scales).component_div(scales);
+        Self { newton, length: step.dot(&direction), start, end, step, direction, f }
+    }
+
+    /// `None` where the loop fails.
+    fn at(&mut self, share: f64) -> Option<Point> {
+        let guess = rebuild(self.end, &(&self.start + &self.step * share));
+        let outcome = (self.f)(&guess).ok()?;
+        let left = (&self.newton.inverse * (flatten(&outcome) - flatten(&guess))).dot(&self.direction);
+        Some(Point { guess, outcome, left })
+    }
+
+    /// Where at most this `share` of the correction is left. The loop is evaluated there last.
+    fn zero(&mut self, share: f64) -> Option<Point> {
+        let found = find_root(self.length, share, |share| self.at(share).map_or(f64::NAN, |point| point.left))?;
+        self.at(found)
     }
 }
