@@ -17,6 +17,7 @@ struct Details {
     parameter: Option<String>,
     subject: Option<String>,
     time: Option<Time>,
+    is_of_another_scene: bool,
     /// The error that `cause` is the text of.
     original: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
@@ -66,11 +67,10 @@ impl<E: std::error::Error + Send + Sync + 'static> From<E> for AgentError {
     fn from(error: E) -> Self {
         let cause = error.to_string();
         // What is a bad parameter in an inner simulation is one in the outer too.
-        let (parameter, original) = match (&error as &dyn Any).downcast_ref::<Error>() {
-            Some(inner) => (inner.0.parameter.clone(), inner.0.original.clone()),
-            None => (None, Some(Arc::new(error) as _)),
-        };
-        Self(Box::new(Details { cause, parameter, original, ..Details::default() }))
+        Self(Box::new(match (&error as &dyn Any).downcast_ref::<Error>() {
+            Some(inner) => Details { cause, subject: None, time: None, ..(*inner.0).clone() },
+            None => Details { cause, original: Some(Arc::new(error)), ..Details::default() },
+        }))
     }
 }
 
@@ -99,6 +99,17 @@ pub struct Error(Box<Details>);
 impl Error {
     pub(crate) fn refusal(cause: impl fmt::Display) -> Self {
         Self(AgentError::new(cause).0)
+    }
+
+    /// The refusal of a checkpoint, whose scene differs in `what`.
+    pub(crate) fn of_another_scene(what: &str) -> Self {
+        let cause = format!("the checkpoint is of another scene: {what}");
+        Self(Box::new(Details { cause, is_of_another_scene: true, ..Details::default() }))
+    }
+
+    /// Whether a checkpoint was refused because it was saved from another scene, and not because it is damaged.
+    pub fn is_of_another_scene(&self) -> bool {
+        self.0.is_of_another_scene
     }
 
     /// The simulated time of a failure. A refused call has none.

@@ -113,7 +113,7 @@ fn a_variable_takes_the_unit_of_what_a_constraint_writes_to_it() {
 }
 
 #[test]
-fn a_nested_variable_has_its_outer_writer_s_unit_outside_and_warns_if_it_is_passed_on_inside() {
+fn a_nested_variable_has_its_outer_writer_s_unit_outside_and_inside() {
     let folder = Folder::with(
         r#"Scene(
             clock: (stop: 1, step: 1),
@@ -128,5 +128,41 @@ fn a_nested_variable_has_its_outer_writer_s_unit_outside_and_warns_if_it_is_pass
     folder.write("inner.ron", inner(""));
     assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-12, |_| [std::f64::consts::TAU]);
     folder.write("inner.ron", inner(r#"(from: "v.value", to: "w.value")"#));
-    run_in(&folder, &[]).assert_ended(0, &["warning", "`n.v.value`", "rpm"]);
+    let inside = quiet_rows(run_in(&folder, &[r#"record=["n.v.value", "n.w.value", "z.value"]"#]));
+    assert_follow(&inside, 1e-12, |_| [60.0, std::f64::consts::TAU, std::f64::consts::TAU]);
+}
+
+#[test]
+fn a_unit_passes_through_scenes_in_scenes_and_differs_from_use_to_use() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 1, step: 1),
+            agents: {
+                "k": Variable(value: 2, unit: "km"),
+                "inches": Variable(value: 100, unit: "in"),
+                "a": Scene(file: "middle.ron"),
+                "b": Scene(file: "middle.ron"),
+                "c": Scene(file: "middle.ron"),
+            },
+            links: [
+                (from: "k.value", to: "a.first.value"),
+                (from: "a.inner.through.value", to: "b.inner.v.value"),
+                (from: "inches.value", to: "c.first.value"),
+            ],
+            record: ["*.inner.w.value"],
+        )"#,
+    );
+    folder.write(
+        "middle.ron",
+        r#"Scene(clock: (step: 1), agents: {"first": Variable, "inner": Scene(file: "inner.ron")}, links: [(from: "first.value", to: "inner.v.value")])"#,
+    );
+    folder.write(
+        "inner.ron",
+        r#"Scene(
+            clock: (step: 1),
+            agents: {"v": Variable, "through": Variable, "w": Variable(unit: "m")},
+            links: [(from: "v.value", to: "through.value"), (from: "through.value", to: "w.value")],
+        )"#,
+    );
+    assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-12, |_| [2000.0, 2000.0, 2.54]);
 }

@@ -77,6 +77,8 @@ pub(crate) struct Profile {
     /// Whether it stands for a variable of a nested graph, and whether links pass a variable's value on with no unit.
     stands_for_variable: bool,
     pub(crate) is_passed_on_with_no_unit: bool,
+    /// Whether its unit is that of a writer.
+    pub(crate) has_inferred_unit: bool,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
@@ -116,6 +118,7 @@ impl Actuator {
             is_result: false,
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
+            has_inferred_unit: false,
         };
         Self { initial, profile: profile.into() }
     }
@@ -148,6 +151,12 @@ impl Actuator {
     /// See [`Terms::unit`].
     pub fn unit(&self) -> Option<&str> {
         self.profile.unit.as_deref()
+    }
+
+    /// Whether it is, or stands for, a variable that links pass on in a graph in which it has no unit. They would convert if that
+    /// graph [assumed](crate::Graph::assume_unit) one.
+    pub fn is_passed_on_with_no_unit(&self) -> bool {
+        self.profile.is_passed_on_with_no_unit
     }
 
     /// See [`Terms::about`].
@@ -287,6 +296,7 @@ impl Terms<'_> {
             (other.profile.editor.clone(), other.declared_nominal(), other.is_unsigned());
         (this.stands_for_variable, this.is_passed_on_with_no_unit) =
             (other.is_variable(), other.profile.is_passed_on_with_no_unit);
+        this.has_inferred_unit = other.profile.has_inferred_unit;
         self
     }
 

@@ -58,9 +58,9 @@ pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<(Image<Vec<u8>>,
     let (plan, (format, inside)) = (whole.plan(), unseal(checkpoint)?);
     let (head, rest) = postcard::take_from_bytes::<Head>(inside).map_err(|_| damaged())?;
     if head.fingerprint != plan.fingerprint {
-        return Err(Error::refusal("the checkpoint is of another scene: its agents, its links or its start differ"));
+        return Err(Error::of_another_scene("its agents, its links or its start differ"));
     }
-    let other_parameters = || Error::refusal("the checkpoint is of another scene: its parameters or its files differ");
+    let other_parameters = || Error::of_another_scene("its parameters or its files differ");
     if head.edition != plan.edition {
         return Err(other_parameters());
     }

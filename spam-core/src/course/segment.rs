@@ -162,9 +162,9 @@ impl Segment {
             let is_shortest = self.interval.seconds() < SHORTEST;
             match self.try_piece(varying, fidelity, samples, &mut read) {
                 Ok(misfit) if misfit <= 1.0 => break false,
-Ok(misfit) if misfit <= JOINTS && misfit > before / 8.0 => {
-    break self.interval.seconds() < BLURRED * whole.start().as_secs_f64().abs();
-}
+                Ok(misfit) if misfit <= JOINTS && misfit > before / 8.0 => {
+                    break self.interval.seconds() < BLURRED * whole.start().as_secs_f64().abs();
+                }
                 Ok(_) if is_shortest => break true,
                 Ok(misfit) => before = misfit,
                 Err(failure) if is_shortest => return Err(failure),

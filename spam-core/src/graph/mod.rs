@@ -47,6 +47,8 @@ pub struct Graph {
     pub(crate) records_outputs: bool,
     /// The full names of the agents whose outputs are not recorded by default.
     pub(crate) auxiliary: HashSet<String>,
+    /// Each is an actuator's name with a unit.
+    pub(crate) assumed_units: Vec<(String, String)>,
     pub(crate) edition: u64,
     /// Each with the number of parts that were added before it, and its scope.
     pub(crate) parts: SlotMap<DefaultKey, (usize, Arc<str>, Entry)>,
@@ -66,6 +68,7 @@ impl Graph {
             demands_everything: false,
             records_outputs: false,
             auxiliary: HashSet::new(),
+            assumed_units: Vec::new(),
             edition: 0,
             parts: SlotMap::with_key(),
             scope: "".into(),
@@ -138,6 +141,12 @@ impl Graph {
     /// Says that an agent only serves a sub-graph, so that its outputs are not [recorded by default](Self::record_outputs_by_default).
     pub fn mark_auxiliary(&mut self, agent: &str) {
         self.auxiliary.insert(format!("{}{agent}", self.scope));
+    }
+
+    /// If this actuator is a variable with no unit, it takes this one, as it would from a writer. That serves a graph that is to be
+    /// nested, and whose variable is written from outside.
+    pub fn assume_unit(&mut self, actuator: impl Into<String>, unit: impl Into<String>) {
+        self.assumed_units.push((actuator.into(), unit.into()));
     }
 
     /// Compiles as if every actuator's course were needed with all its marks, and so takes no short cut.

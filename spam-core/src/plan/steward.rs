@@ -27,8 +27,6 @@ pub(crate) struct StewardPlan {
     pub(crate) settings_part: Option<Part>,
     /// Whether overlapping claims go to its agent unresolved.
     pub(crate) forwards: bool,
-    /// Whether its unit is that of its writers.
-    pub(crate) has_inferred_unit: bool,
     /// Whether a system can compute what is written to it.
     pub(crate) is_inlined: bool,
     /// Whether a system gives it its value, and so takes its writes into account.

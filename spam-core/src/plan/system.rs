@@ -101,7 +101,7 @@ impl Plan {
                 false => {
                     it.is_inlined
                         && self.reading(id, is_exposed) != Reading::Import
-                        && !(it.actuator.has_slopes() && !it.writers.is_empty())
+                        && (it.writers.is_empty() || !it.actuator.has_slopes())
                 }
             });
         self.agent_ids().any(is_exposed)

@@ -7,6 +7,7 @@ use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
 use super::row_digest::RowDigest;
+use super::table::Table;
 use crate::files::{FileStamps, OutputFile, read_bytes};
 use crate::library::SampledRateLimit;
 use crate::report::Report;
@@ -25,8 +26,6 @@ pub(super) struct Saver {
     has_failed: bool,
     /// The final checkpoint, if it has been taken before the run's end.
     last: Option<Vec<u8>>,
-    /// Of the last row before the next checkpoint.
-    pub(super) last_row: Option<RowDigest>,
 }
 
 impl Saver {
@@ -43,7 +42,7 @@ impl Saver {
         }
         let grid = every.map(|every| Clock::new(every).starting_at(simulation.clock().start()));
         let every = grid.map(|grid| (grid, grid.cycle_end(simulation.time())));
-        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None, last_row: None })
+        Ok(Self { target: OutputFile::to_replace(path, read)?, every, has_failed: false, last: None })
     }
 
     /// Whether a periodic save is due. If so, the next one is scheduled.
@@ -54,31 +53,31 @@ impl Saver {
     }
 
     /// A disk that is full for a while is no reason to end a long run. Gives a warning when saving begins to fail.
-    pub(super) fn save_periodically(&mut self, simulation: &mut Simulation) -> Result<Option<String>, Failure> {
-        let failure = self.write(&self.take(simulation)?).err();
+    pub(super) fn save_periodically(
+        &mut self,
+        simulation: &mut Simulation,
+        table: &Table,
+    ) -> Result<Option<String>, Failure> {
+        let failure = self.write(&take(simulation, table)?).err();
         let had_failed = std::mem::replace(&mut self.has_failed, failure.is_some());
         Ok(failure.filter(|_| !had_failed))
     }
 
     /// Takes the final checkpoint before hosts leave their peers, since a run cannot resume from after that.
-    pub(super) fn take_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        self.last = Some(self.take(simulation)?);
+    pub(super) fn take_last(&mut self, simulation: &mut Simulation, table: &Table) -> Result<(), Failure> {
+        self.last = Some(take(simulation, table)?);
         Ok(())
     }
 
-    pub(super) fn save_at_the_end(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
+    pub(super) fn save_at_the_end(&mut self, simulation: &mut Simulation, table: &Table) -> Result<(), Failure> {
         let (clock, now) = (simulation.clock(), simulation.time());
         if clock.cycle_at(now).is_some_and(|cycle| clock.cycle_start(cycle) != now) {
             warn(&format!(
                 "{now} is in the middle of a cycle, so a run that resumes there may differ from an unbroken one"
             ));
         }
-        let last = self.last.take().map_or_else(|| self.take(simulation), Ok)?;
+        let last = self.last.take().map_or_else(|| take(simulation, table), Ok)?;
         self.write(&last).map_err(Failure::Failed)
-    }
-
-    fn take(&self, simulation: &mut Simulation) -> Result<Vec<u8>, spam_core::Error> {
-        simulation.save_with_note(&self.last_row.map(RowDigest::to_note).unwrap_or_default())
     }
 
     fn write(&self, checkpoint: &[u8]) -> Result<(), String> {
@@ -89,6 +88,11 @@ impl Saver {
         written
             .map_err(|cause| format!("cannot save to {}, which stays as it was: {cause}", self.target.name().display()))
     }
+}
+
+/// A checkpoint, with a digest of the last row before it.
+fn take(simulation: &mut Simulation, table: &Table) -> Result<Vec<u8>, spam_core::Error> {
+    simulation.save_with_note(&table.digest_before(simulation.time()).map(RowDigest::to_note).unwrap_or_default())
 }
 
 /// Reads a checkpoint for a `simulation` that has just been built of `scene`.
@@ -110,7 +114,7 @@ pub(super) fn read(
     let mut registry = registry.clone();
     registry.sub_graph::<SampledRateLimit>("RateLimit");
 
-    let Some(Ok((sampled, _))) = is_of_another_scene(&cause).then(|| scene.build_with_outputs(&registry)) else {
+    let Some(Ok((sampled, _))) = cause.is_of_another_scene().then(|| scene.build_with_outputs(&registry)) else {
         return Err(refusal(path, &cause));
     };
     let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;
@@ -119,13 +123,9 @@ pub(super) fn read(
     Ok(snapshot)
 }
 
-fn is_of_another_scene(cause: &spam_core::Error) -> bool {
-    cause.to_string().contains("another scene")
-}
-
 fn refusal(path: &Path, cause: &spam_core::Error) -> Report {
     let help = "a resume needs the same scene, files and --set flags; only `clock.stop`, what is recorded and the parameters of `Zenoh` may differ";
-    let help = is_of_another_scene(cause).then(|| help.into());
+    let help = cause.is_of_another_scene().then(|| help.into());
     Report::plain(format_args!("cannot resume from {}: {cause}", path.display()), help)
 }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use clap::Args;
@@ -18,7 +18,7 @@ use super::plot::Plot;
 use super::progress::{Progress, REFRESH_PERIOD};
 use super::row_digest::RowDigest;
 use super::scene_args::Opened;
-use super::table::Table;
+use super::table::{Table, header, present_row};
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
 use crate::files::{FileStamps, OutputFile, clear_stale_parts};
 use crate::inputs::Script;
@@ -107,7 +107,7 @@ pub(super) fn run(
     }
     let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
-    let header = Table::preview(&mut simulation, |table, _| table.write_header(fmu_agent.as_deref()))?;
+    let header = header(&simulation, fmu_agent.as_deref())?;
     let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
         Some(rows) => rows_to_keep(&mut simulation, rows, &header, last_row)?,
         None => None,
@@ -118,25 +118,22 @@ pub(super) fn run(
     })?;
 
     // Nothing can be refused any more, so only now is a file touched.
-    let mut first = Table::new(&simulation, outputs.open_rows(kept.as_ref())?);
+    let mut out = outputs.open_rows(kept.as_ref())?;
     if kept.is_none() {
-        first.write_header(fmu_agent.as_deref())?;
+        out.write_all(&header)?;
     }
     outputs.clear_stale_parts(options);
-    outputs.saver.iter_mut().for_each(|saver| saver.last_row = last_row);
-    let table = table.get_or_init(|| Mutex::new(first));
+    let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, header, last_row)));
     let mut pace = Pace::new(conductor, options.realtime, simulation.time());
-    let outcome =
-        record(&mut simulation, Replay { script, end }, (table, &header), &mut outputs, &mut pace, interrupted);
+    let outcome = record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
-    let flushed = table.lock().unwrap_or_else(PoisonError::into_inner).flush().map_err(Failure::from);
+    let flushed = lock(table).flush().map_err(Failure::from);
     // A checkpoint never gets ahead of the rows, since a resume could not write the rows in between.
     let saved = match (&mut outputs.saver, &outcome, &flushed) {
         (None, ..) | (_, Err(Failure::Failed(_)), _) | (.., Err(Failure::Failed(_))) => Ok(()),
         (Some(saver), ..) => {
             sync(outputs.rows_file.as_ref());
-            note_last_row(saver, table, &header, simulation.time());
-            saver.save_at_the_end(&mut simulation)
+            saver.save_at_the_end(&mut simulation, &lock(table))
         }
     };
     simulation.loop_warnings().for_each(|warning| warn(&warning.to_string()));
@@ -155,7 +152,7 @@ fn rows_to_keep(
     header: &[u8],
     last_row: Option<RowDigest>,
 ) -> Result<Option<Kept>, Failure> {
-    let (row, clock) = (Table::preview(simulation, Table::record_last)?, simulation.clock());
+    let (row, clock) = (present_row(simulation)?, simulation.clock());
     let expected = Expected {
         header,
         // Hosts that share their time are saved before they wait for late events, and write their last row after.
@@ -167,9 +164,8 @@ fn rows_to_keep(
     Ok(find_kept(rows.name(), &expected)?)
 }
 
-/// Where this process has written no row before `now`, the one from its own checkpoint is still the last.
-fn note_last_row(saver: &mut Saver, table: &Mutex<Table>, header: &[u8], now: Time) {
-    saver.last_row = table.lock().unwrap_or_else(PoisonError::into_inner).digest_before(now, header).or(saver.last_row);
+fn lock(table: &Mutex<Table>) -> MutexGuard<'_, Table> {
+    table.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// So that the rows reach as far as a checkpoint even after a power cut. Not every file system can do this.
@@ -235,12 +231,11 @@ struct Replay {
 fn record(
     simulation: &mut Simulation,
     Replay { mut script, end }: Replay,
-    (table, header): (&Mutex<Table>, &[u8]),
+    table: &Mutex<Table>,
     Outputs { rows, plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
     pace: &mut Pace,
     interrupted: &AtomicBool,
 ) -> Result<(), Failure> {
-    let (shared_table, table) = (table, || table.lock().unwrap_or_else(PoisonError::into_inner));
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
     // Rows on the terminal are their own progress.
     let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
@@ -252,18 +247,18 @@ fn record(
     loop {
         script.apply_due(simulation)?;
         if simulation.is_finished() {
-            finish(simulation, pace, saver, false)?;
+            finish(simulation, pace, saver, table, false)?;
         }
         let is_last = simulation.is_finished() || simulation.time() >= end;
         if is_last {
-            table().record_last(simulation)?;
+            lock(table).record_last(simulation)?;
         } else if !(*skips_first_row && simulation.time() == first) {
-            table().record(simulation)?;
+            lock(table).record(simulation)?;
         }
         plot.iter_mut().try_for_each(|plot| plot.record(simulation))?;
         let (now, is_refresh_due) = (simulation.time(), began.elapsed() >= next_refresh);
         if is_paced || is_refresh_due || now == first {
-            table().flush()?;
+            lock(table).flush()?;
         }
         if is_refresh_due {
             progress.show(simulation);
@@ -274,16 +269,15 @@ fn record(
         }
         if let Some(saver) = saver.as_mut().and_then(|saver| saver.is_due(now).then_some(saver)) {
             // After a kill, the rows reach at least as far as the checkpoint.
-            table().flush()?;
+            lock(table).flush()?;
             sync(rows_file.as_ref());
-            note_last_row(saver, shared_table, header, now);
-            saver.save_periodically(simulation)?.iter().for_each(|warning| progress.warn(warning));
+            saver.save_periodically(simulation, &lock(table))?.iter().for_each(|warning| progress.warn(warning));
         }
         while !is_interrupted() && !pace.is_due(simulation)? {
             pace.warnings().iter().for_each(|warning| progress.warn(warning));
         }
         if is_interrupted() {
-            finish(simulation, pace, saver, true)?;
+            finish(simulation, pace, saver, table, true)?;
             // For a scene with no stop, this is the usual way to end.
             return simulation.clock().stop().map_or(Ok(()), |_| Err(Failure::Interrupted));
         }
@@ -299,10 +293,11 @@ fn finish(
     simulation: &mut Simulation,
     pace: &mut Pace,
     saver: &mut Option<Saver>,
+    table: &Mutex<Table>,
     is_interrupted: bool,
 ) -> Result<(), Failure> {
     if let (Pace::Shared { .. }, Some(saver)) = (&pace, saver) {
-        saver.take_last(simulation)?;
+        saver.take_last(simulation, &lock(table))?;
     }
     Ok(pace.finish(simulation, is_interrupted)?)
 }

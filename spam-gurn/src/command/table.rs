@@ -12,8 +12,11 @@ use crate::cells::{push_cell, push_real, push_text};
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
     writer: csv::Writer<W>,
+    header: Vec<u8>,
     /// The last two rows, the newest first. Each is gathered whole, so that none is ever written in part.
     rows: [Cells; 2],
+    /// Of the last row that the run had written before it was resumed.
+    resumed_row: Option<RowDigest>,
 }
 
 #[derive(Default)]
@@ -22,33 +25,29 @@ struct Cells {
     record: ByteRecord,
 }
 
-impl Table<Vec<u8>> {
-    /// The bytes that `write` gives a new table.
-    pub(super) fn preview(
-        simulation: &mut Simulation,
-        write: impl FnOnce(&mut Self, &mut Simulation) -> Result<(), Failure>,
-    ) -> Result<Vec<u8>, Failure> {
-        let mut table = Self::new(simulation, Vec::new());
-        write(&mut table, simulation)?;
-        table.flush()?;
-        Ok(table.writer.get_ref().clone())
-    }
+/// The first line. The name of a `fmu_agent` is left out of the columns' names.
+pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>) -> io::Result<Vec<u8>> {
+    let (recorder, prefix) =
+        (Recorder::new(simulation), fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default());
+    let names = recorder.columns().iter().map(|column| column.name().strip_prefix(&prefix).unwrap_or(column.name()));
+    let mut cells = ByteRecord::new();
+    ["time"].into_iter().chain(names).for_each(|name| push_text(&mut cells, name));
+    line(&cells)
+}
+
+/// The line of the present instant.
+pub(super) fn present_row(simulation: &mut Simulation) -> Result<Vec<u8>, Failure> {
+    let mut table = Table::new(simulation, Vec::new(), Vec::new(), None);
+    table.record_last(simulation)?;
+    table.flush()?;
+    Ok(table.writer.get_ref().clone())
 }
 
 impl<W: Write> Table<W> {
-    pub(super) fn new(simulation: &Simulation, out: W) -> Self {
+    /// `out` has the `header` already.
+    pub(super) fn new(simulation: &Simulation, out: W, header: Vec<u8>, resumed_row: Option<RowDigest>) -> Self {
         let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
-        Self { recorder: Recorder::new(simulation), writer, rows: Default::default() }
-    }
-
-    /// The name of a `fmu_agent` agent is left out of the columns' names.
-    pub(super) fn write_header(&mut self, fmu_agent: Option<&str>) -> Result<(), Failure> {
-        let prefix = fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default();
-        let names =
-            self.recorder.columns().iter().map(|column| column.name().strip_prefix(&prefix).unwrap_or(column.name()));
-        let mut header = ByteRecord::new();
-        ["time"].into_iter().chain(names).for_each(|name| push_text(&mut header, name));
-        Ok(write(&mut self.writer, &header)?)
+        Self { recorder: Recorder::new(simulation), writer, header, rows: Default::default(), resumed_row }
     }
 
     /// Writes the rows that are due.
@@ -61,12 +60,13 @@ impl<W: Write> Table<W> {
         Ok(self.recorder.last_rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.rows, row))?)
     }
 
-    /// Of the last row before `time`, if this table has written it under this `header`.
-    pub(super) fn digest_before(&self, time: Time, header: &[u8]) -> Option<RowDigest> {
-        let last = self.rows.iter().find(|row| row.time.is_some_and(|own| own < time))?;
-        let mut line = csv::Writer::from_writer(Vec::new());
-        line.write_byte_record(&last.record).ok()?;
-        Some(RowDigest::new(header, last.time?.as_secs_f64(), &line.into_inner().ok()?))
+    /// Of the last row before `time`.
+    pub(super) fn digest_before(&self, time: Time) -> Option<RowDigest> {
+        let digest = |row: &Cells| {
+            let own = row.time.filter(|&own| own < time)?;
+            Some(RowDigest::new(&self.header, own.as_secs_f64(), &line(&row.record).ok()?))
+        };
+        self.rows.iter().find_map(digest).or(self.resumed_row)
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
@@ -82,6 +82,12 @@ fn write_row(writer: &mut csv::Writer<impl Write>, rows: &mut [Cells; 2], row: R
     push_real(record, row.time().as_secs_f64());
     row.cells().for_each(|cell| push_cell(record, cell));
     write(writer, record)
+}
+
+fn line(cells: &ByteRecord) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    write(&mut writer, cells)?;
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 fn write(writer: &mut csv::Writer<impl Write>, cells: &ByteRecord) -> io::Result<()> {

@@ -10,6 +10,7 @@ use spam_core::{Severity, Simulation};
 use super::budget::{Budget, DEEPEST, Resource};
 use super::hosts::Host;
 use super::parsed::Scene;
+use super::units::OuterUnits;
 use crate::report::{Diagnostic, Report, Span};
 use crate::syntax::{Decoder, Item, extend_digest};
 
@@ -26,11 +27,14 @@ pub(super) struct Nesting<'a> {
     pub(super) budget: &'a Budget,
     /// The files of the scenes around it, the outermost first.
     outer_files: &'a [PathBuf],
+    pub(super) units: &'a OuterUnits,
+    /// What its actuators' names start with in the outermost scene.
+    pub(super) prefix: &'a str,
 }
 
 impl<'a> Nesting<'a> {
-    pub(super) fn outermost(assembler: &'a dyn Assembler, budget: &'a Budget) -> Self {
-        Self { assembler, budget, outer_files: &[] }
+    pub(super) fn outermost(assembler: &'a dyn Assembler, budget: &'a Budget, units: &'a OuterUnits) -> Self {
+        Self { assembler, budget, outer_files: &[], units, prefix: "" }
     }
 }
 
@@ -46,6 +50,8 @@ pub(super) struct BuildContext<'a> {
     pub(super) contents: RefCell<HashMap<Span, u64>>,
     /// A digest of the name of the sub-graph whose agents are being made.
     pub(super) scope: Cell<u64>,
+    /// The full name of the agent that is being made.
+    pub(super) agent: RefCell<String>,
     /// What has been [opened](super::Files::open), with its digest.
     pub(super) opened: RefCell<HashMap<(TypeId, PathBuf), Box<dyn Any>>>,
     /// The network through which the run shares its time with other processes.
@@ -54,8 +60,8 @@ pub(super) struct BuildContext<'a> {
 
 impl<'a> BuildContext<'a> {
     pub(super) fn new(decoder: Decoder<'a>, outer: Nesting<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (diagnostics, reported, contents, scope, opened, gateway) = Default::default();
-        Self { decoder, hosts, outer, diagnostics, reported, contents, scope, opened, gateway }
+        let (diagnostics, reported, contents, scope, agent, opened, gateway) = Default::default();
+        Self { decoder, hosts, outer, diagnostics, reported, contents, scope, agent, opened, gateway }
     }
 
     /// Makes a network the run's [`gateway`](Self::gateway).
@@ -101,8 +107,11 @@ impl<'a> BuildContext<'a> {
         }
         self.inner_file(place, file, "scene", |mut scene| {
             assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
-            let (simulation, report) =
-                self.outer.assembler.inner(scene, Nesting { outer_files: &outer_files, ..self.outer })?;
+            let prefix = format!("{}{}.", self.outer.prefix, self.agent.borrow());
+            let (simulation, report) = self
+                .outer
+                .assembler
+                .inner(scene, Nesting { outer_files: &outer_files, prefix: &prefix, ..self.outer })?;
             let edition = simulation.edition();
             Ok((simulation, edition, report))
         })

@@ -15,6 +15,7 @@ mod set;
 #[cfg(feature = "command")]
 mod spec;
 mod templates;
+mod units;
 
 use spam_core::{Graph, Severity, Simulation};
 
@@ -28,6 +29,7 @@ pub use parsed::Scene;
 pub use registry::{Kind, Registry};
 #[cfg(feature = "command")]
 pub(crate) use spec::{Built, SceneSpec};
+use units::OuterUnits;
 
 impl Scene {
     /// Makes the simulation, or reports all the errors.
@@ -41,7 +43,17 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
-        self.assemble(registry, Nesting::outermost(registry, &Budget::default()), extend)
+        let (units, mut extend, mut are_units_known) = (OuterUnits::default(), Some(extend), false);
+        loop {
+            let (count, budget) = (units.count(), Budget::default());
+            let built = self.assemble(registry, Nesting::outermost(registry, &budget, &units), |graph| {
+                extend.take_if(|_| are_units_known || !units.may_grow()).into_iter().for_each(|extend| extend(graph));
+            });
+            if are_units_known || !units.may_grow() {
+                return built;
+            }
+            are_units_known = units.count() == count;
+        }
     }
 
     /// All that `spam check` finds: the errors, or else the warnings and notes.

@@ -7,6 +7,7 @@ use spam_core::AnyAgent;
 use super::budget::Budget;
 use super::context::{BuildContext, Nesting};
 use super::registry::{Kind, Registry};
+use super::units::OuterUnits;
 use crate::report::Source;
 use crate::syntax::{Decoded, Decoder, parse};
 
@@ -14,7 +15,8 @@ impl Registry {
     /// An agent that is written as `text`, with no scene around it. None if that is no RON.
     pub(crate) fn make_alone(&self, kind: &Kind, text: String) -> Option<Decoded<AnyAgent>> {
         let (sources, budget) = ([Arc::new(Source::file(String::new(), text))], Budget::default());
-        let context = BuildContext::new(Decoder { sources: &sources }, Nesting::outermost(self, &budget), &[]);
+        let units = OuterUnits::default();
+        let context = BuildContext::new(Decoder { sources: &sources }, Nesting::outermost(self, &budget, &units), &[]);
         Some((kind.make)(&context, &parse(&sources[0].text, 0, 0).ok()?))
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Resolved {
 
 pub(super) fn resolve(mut graph: Graph) -> Resolved {
     let (records_outputs, auxiliary) = (graph.records_outputs, std::mem::take(&mut graph.auxiliary));
-    let mut resolver = Resolver::new(&graph);
+    let (assumed_units, mut resolver) = (std::mem::take(&mut graph.assumed_units), Resolver::new(&graph));
     if graph.parts.values().any(|(_, scope, _)| !scope.is_empty()) {
         let entries = || graph.parts.values().map(|(.., entry)| entry);
         let writers =
@@ -78,6 +78,7 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
     sinks.chain(named_links).for_each(|(name, weight, priority)| resolver.offer_attributes(name, weight, priority));
     let plain_links = links.iter().filter(|(_, link)| link.converts && link.map.is_none());
     let converters = nodes.iter().filter_map(|(.., node)| Some(node.converts.as_ref()?.each_ref().map(String::as_str)));
+    units::assume(&mut resolver.plan, assumed_units);
     units::infer(&mut resolver.plan, plain_links.map(|(_, link)| [&*link.from, &*link.to]).chain(converters));
     resolver.nodes(nodes);
     resolver.links(links);
@@ -255,7 +256,7 @@ impl Resolver {
             settings: Sparse::default(),
             settings_part: None,
             forwards: false,
-            has_inferred_unit: false,
+
             is_inlined: false,
             is_integrated: false,
             outer: Usage::default(),

@@ -8,10 +8,23 @@ use crate::node::{Op, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::unit::{Conversion, is_known};
 
+fn lacks_unit(steward: &StewardPlan) -> bool {
+    steward.actuator.is_variable() && steward.agent.is_some() && steward.actuator.unit().is_none()
+}
+
+/// See [`Graph::assume_unit`](crate::Graph::assume_unit).
+pub(super) fn assume(plan: &mut Plan, units: Vec<(String, String)>) {
+    for (name, unit) in units {
+        if let Some(id) = plan.find_actuator(&name).filter(|&id| lacks_unit(&plan.stewards[id])) {
+            let profile = &mut *plan.stewards[id].actuator.profile;
+            (profile.unit, profile.has_inferred_unit) = (Some(unit), true);
+        }
+    }
+}
+
 /// Gives each variable with no unit the unit of its nearest writer that has one. `conversions` are the two ends of all that
 /// converts a value and passes it on.
 pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a str; 2]>) {
-    let lacks_unit = |it: &StewardPlan| it.actuator.is_variable() && it.agent.is_some() && it.actuator.unit().is_none();
     if !plan.stewards.iter().any(lacks_unit) {
         return;
     }
@@ -26,7 +39,7 @@ pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a 
         for to in readers.remove(&from).into_iter().flatten() {
             if lacks_unit(&plan.stewards[to]) {
                 plan.stewards[to].actuator.profile.unit = plan.stewards[from].actuator.unit().map(String::from);
-                plan.stewards[to].has_inferred_unit = true;
+                plan.stewards[to].actuator.profile.has_inferred_unit = true;
                 known.push_back(to);
             }
         }
@@ -40,13 +53,13 @@ pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a 
     }
 }
 
-/// A nested graph is built first, so the links in there cannot convert from a unit that comes from outside.
+/// A nested graph is built first, so the links in there cannot convert from a unit that it has not been told to [`assume`].
 pub(super) fn check_nested(plan: &Plan, to: &str) -> Option<Finding> {
     let target = &plan.stewards[plan.find_actuator(to)?];
     let unit = target
         .actuator
         .unit()
-        .filter(|_| target.has_inferred_unit && target.actuator.profile.is_passed_on_with_no_unit)?;
+        .filter(|_| target.actuator.profile.has_inferred_unit && target.actuator.profile.is_passed_on_with_no_unit)?;
     let message =
         format!("`{to}` gets values in {unit}, but has no unit in its own scene, whose links pass them on unconverted");
     Some(Finding::new(Severity::Warning, message).with_help(Some("give it a unit there")))
@@ -77,14 +90,14 @@ pub(super) fn conversion(plan: &Plan, from: &str, to: &str) -> Result<Option<Con
     let Some((source, given)) = with_unit(from) else { return Ok(None) };
     let Some((target, wanted)) = with_unit(to).filter(|&(_, wanted)| wanted != given) else { return Ok(None) };
     let describe = |it: &StewardPlan, unit| {
-        format!("in {unit}{}", if it.has_inferred_unit { ", like a writer of it," } else { "" })
+        format!("in {unit}{}", if it.actuator.profile.has_inferred_unit { ", like a writer of it," } else { "" })
     };
     let conversion = Conversion::between(given, wanted).map_err(|cause| {
         let (source, target) = (describe(source, given), describe(target, wanted));
         let text = format!("`{from}` is {source} and `{to}` {}, and {cause}", target.trim_end_matches(','));
         Mismatch { text, is_unknown: !(is_known(given) && is_known(wanted)) }
     })?;
-    let is_inferred = source.has_inferred_unit || target.has_inferred_unit;
+    let is_inferred = source.actuator.profile.has_inferred_unit || target.actuator.profile.has_inferred_unit;
     Ok((!conversion.changes_nothing())
         .then(|| Converter { op: Op::Transform(Transform(Arc::new(conversion))), is_inferred }))
 }

@@ -39,13 +39,26 @@ pub(super) fn build(
     let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect();
     let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
     let context = BuildContext::new(decoder, outer, &hosts);
-    let mut assembly = Assembly { root, templates, registry, decoder, context, origins: HashMap::new(), diagnostics };
+    let mut assembly = Assembly {
+        root,
+        templates,
+        registry,
+        decoder,
+        context,
+        scope: String::new(),
+        origins: HashMap::new(),
+        diagnostics,
+    };
     let Some(mut graph) = assembly.graph().filter(|_| !outer.budget.is_exhausted()) else {
         return (None, assembly.diagnostics);
     };
     graph.edition(edition::of(root, templates, &assembly.context.contents.borrow(), assembly.context.gateway.get()));
+    outer.units.give(outer.prefix, &mut graph);
     extend(&mut graph);
     let built = graph.build();
+    if let Ok(simulation) = &built {
+        outer.units.take(outer.prefix, simulation, |agent| hosts.iter().any(|host| host.name == agent));
+    }
     let findings = match &built {
         Ok(_) if !assembly.diagnostics.is_empty() => return (None, assembly.diagnostics),
         Ok(simulation) => simulation.findings(),
@@ -63,6 +76,8 @@ struct Assembly<'a> {
     decoder: Decoder<'a>,
     templates: &'a Templates,
     context: BuildContext<'a>,
+    /// What the names start with in the sub-graph that is being added.
+    scope: String,
     /// For each part, the span that stands for all of it, and the item that holds its fields.
     origins: HashMap<Part, (Span, &'a Item)>,
     diagnostics: Vec<Diagnostic>,
@@ -148,6 +163,7 @@ impl<'a> Assembly<'a> {
     fn instance(&mut self, graph: &mut Graph, instance: &'a Instance, path: &[String]) {
         let Some((name, inner)) = path.split_first().filter(|_| self.templates.diagnostics.is_empty()) else { return };
         self.context.scope.set(instance.path.iter().fold(0, |so_far, name| extend_digest(so_far, name.as_bytes())));
+        self.scope = instance.path.join("/") + "/";
         graph.within(name, |graph| {
             if inner.is_empty() { self.parts(graph, &instance.body) } else { self.instance(graph, instance, inner) }
         });
@@ -230,6 +246,7 @@ impl<'a> Assembly<'a> {
             graph.reserve(name);
             return;
         }
+        self.context.agent.replace(format!("{}{name}", self.scope));
         let made =
             self.look_up(&self.registry.kinds, "kind of agent", item).map(|kind| (kind.make)(&self.context, item));
         if made.as_ref().is_none_or(|made| !made.errors.is_empty()) {
@@ -238,6 +255,7 @@ impl<'a> Assembly<'a> {
         if let Some(made) = made {
             let actuators =
                 made.value.iter().flat_map(AnyAgent::actuators).map(|it| 1 + it.name().len() / BYTES_PER_VALUE).sum();
+            made.value.iter().for_each(|agent| self.context.outer.units.note(agent));
             let spent = if actuators == 0 { Ok(()) } else { budget.spend(Resource::Actuators, actuators) };
             self.diagnostics
                 .extend(made.errors.into_iter().chain(spent.err().map(|diagnostic| diagnostic.at(entry.head()))));
