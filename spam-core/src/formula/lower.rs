@@ -16,6 +16,10 @@ const FOOT_OF_EXP: f64 = -25.0;
 /// Beyond this on either side, the same goes for `tanh`, and for one over `cosh`.
 const FOOT_OF_TANH: f64 = 13.0;
 
+/// And below this value for a power, if its exponent is negative or above the second.
+const FOOT_OF_POWER: f64 = 1e-11;
+const GENTLE_EXPONENT: f64 = 12.0;
+
 /// The `code` must have been typed with its variables' types.
 pub(super) fn lower(
     code: &[Op],
@@ -150,8 +154,16 @@ fn on_reals(graph: &mut Expressions, name: &str, args: &[Expr]) -> Expr {
         ("+", &[x, y]) => graph.binary(Binary::Add, x, y),
         ("-", &[x, y]) => graph.binary(Binary::Subtract, x, y),
         ("*", &[x, y]) => graph.binary(Binary::Multiply, x, y),
-        ("/", &[x, y]) => graph.binary(Binary::Divide, x, y),
-        ("^" | "pow", &[x, y]) => graph.binary(Binary::Power, x, y),
+        ("/", &[x, y]) => {
+            let quotient = graph.binary(Binary::Divide, x, y);
+            watching(graph, y, quotient)
+        }
+        ("^" | "pow", &[x, y]) => power(graph, x, y),
+        ("atan", &[x]) => {
+            let (one, angle) = (graph.real(1.0), graph.unary(Unary::Atan, x));
+            let distance = graph.binary(Binary::Hypot, x, one);
+            watching(graph, distance, angle)
+        }
         ("hypot", &[x, y]) => graph.binary(Binary::Hypot, x, y),
         ("atan2", &[y, x]) => atan2(graph, y, x),
         ("<", &[x, y]) | (">", &[y, x]) => graph.compare(Switch::Sign, Logic::Less, x, y),
@@ -201,6 +213,28 @@ fn smooth(graph: &mut Expressions, function: Unary, x: Expr) -> Expr {
         let side = graph.compare(Switch::Approach, Logic::Less, x, foot);
         graph.select(side, value, value)
     })
+}
+
+/// A `value` that can change quickly wherever `size` is much smaller or larger than it was, though no scale says where that is.
+fn watching(graph: &mut Expressions, size: Expr, value: Expr) -> Expr {
+    let (mode, zero) = (graph.switch(Switch::Magnitude, &[size]), graph.flag(false));
+    let side = graph.logic(Logic::Less, mode, zero);
+    graph.select(side, value, value)
+}
+
+fn power(graph: &mut Expressions, base: Expr, exponent: Expr) -> Expr {
+    let power = graph.binary(Binary::Power, base, exponent);
+    if graph.as_constant(exponent).is_some_and(is_gentle) {
+        return power;
+    }
+    let foot = graph.real(FOOT_OF_POWER);
+    let size = graph.binary(Binary::Hypot, power, foot);
+    watching(graph, size, power)
+}
+
+/// Whether a power with this exponent can have no narrow peak.
+pub(super) fn is_gentle(exponent: f64) -> bool {
+    (0.0..=GENTLE_EXPONENT).contains(&exponent)
 }
 
 /// For branches that agree where the two values are equal.

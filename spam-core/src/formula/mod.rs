@@ -98,9 +98,16 @@ impl Formula {
 
     /// Whether it can jump, kink or rise out of nothing while its inputs do not.
     pub(crate) fn has_switches(&self) -> bool {
-        const KINKING: [&str; 8] = ["abs", "min", "max", "clamp", "atan2", "exp", "tanh", "cosh"];
-        self.switches()
-            || self.code.iter().any(|op| matches!(op, Op::Apply(function, _) if KINKING.contains(&function.name)))
+        const KINKING: [&str; 9] = ["abs", "min", "max", "clamp", "atan2", "exp", "tanh", "cosh", "atan"];
+        let kinks = |pair: &[Op]| match pair {
+            [Op::Constant(_), Op::Apply(function, _)] if function.name == "/" => false,
+            [Op::Constant(exponent), Op::Apply(function, _)] if ["^", "pow"].contains(&function.name) => {
+                !exponent.get().is_some_and(lower::is_gentle)
+            }
+            [_, Op::Apply(function, _)] => KINKING.iter().chain(&["/", "^", "pow"]).any(|&name| name == function.name),
+            _ => false,
+        };
+        self.switches() || self.code.windows(2).any(kinks)
     }
 
     pub(crate) fn text(&self) -> &str {

@@ -230,7 +230,9 @@ impl Radau {
         };
         for (state, (changes, rates)) in self.changes.iter().zip(&self.stage_rates).enumerate() {
             self.real_side[state] = real(rates) - REAL_EIGENVALUE * pace * real(changes);
-            for (pair, eigenvalue) in COMPLEX_EIGENVALUES.into_iter().enumerate() { self.complex_sides[pair][state] = complex(pair, rates) - eigenvalue.scaled(pace) * complex(pair, changes);
+            for (pair, eigenvalue) in COMPLEX_EIGENVALUES.into_iter().enumerate() {
+                self.complex_sides[pair][state] =
+                    complex(pair, rates) - eigenvalue.scaled(pace) * complex(pair, changes);
             }
         }
         self.real_side[count..].fill(0.0);

@@ -22,6 +22,9 @@ const LEAST_HORIZON: f64 = 1e-3;
 /// The error of a step can be this many times the rounding error of its rates.
 const ROUNDINGS: f64 = 32.0;
 
+/// Through so many states, rounding has become too smooth to matter.
+const ROUNDING_HOPS: usize = 4;
+
 /// All are by state.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Scales {
@@ -74,7 +77,7 @@ impl Scales {
             *absolute = tolerance * floor + noise + f64::MIN_POSITIVE.sqrt();
         }
         // Rounding that was found near a singularity must not loosen the long steps after it.
-        self.surveyed_step.take_if(|step| is_noisy && size > OUTGROWN * *step);
+        self.surveyed_step.take_if(|step| is_noisy && size > 2.0 * *step);
     }
 
     /// Works the sizes out, `elapsed` seconds into the run and before a step of this `size`.
@@ -89,6 +92,7 @@ impl Scales {
         problem.jacobian(0.0, states, &self.floors, &mut jacobian);
         problem.rounding(states, &mut rounding);
         let paces = paces(&pattern, &jacobian, states.len());
+        pass_on_rounding(&pattern, &jacobian, &mut rounding, |state| size.min(1.0 / paces[state]));
         let sizes = self.spread(&pattern, &jacobian, |state| paces[state].max(1.0 / elapsed.max(LEAST_HORIZON)));
         for (state, nominal) in nominals.iter().enumerate() {
             self.floors[state] = nominal.unwrap_or((FLOOR_SHARE * sizes[state]).min(1.0));
@@ -120,6 +124,22 @@ impl Scales {
         }
         sizes
     }
+}
+
+/// Adds to each rate's `rounding` what it gets from the states that drive it, whose own adds up over their `memory` in seconds.
+/// Else the place of a body at rest would be held to a share of the noise in its speed.
+fn pass_on_rounding(pattern: &Pattern, jacobian: &[f64], rounding: &mut [f64], memory: impl Fn(usize) -> f64) {
+    let mut errors = rounding.to_vec();
+    errors.resize(pattern.size(), 0.0);
+    for _ in 0..ROUNDING_HOPS {
+        for (driver, error) in errors.clone().into_iter().enumerate().filter(|&(_, error)| error > 0.0) {
+            let error = if driver < rounding.len() { error * memory(driver) } else { error };
+            for (index, driven) in pattern.column(driver).filter(|&(_, driven)| driven != driver) {
+                errors[driven] = errors[driven].max(jacobian[index].abs() * error);
+            }
+        }
+    }
+    rounding.copy_from_slice(&errors[..rounding.len()]);
 }
 
 /// By state, in 1/s: how fast it decays, or swings with a neighbour.

@@ -86,7 +86,9 @@ struct Control {
     stint: u32,
     evidence: u32,
     doublings: u32,
+    /// The steps in a row that were accepted whatever their error, and whether those began at zero.
     forced: u32,
+    leaves_zero: bool,
     rejections: u32,
 }
 
@@ -143,6 +145,10 @@ impl Solution {
         [self.courses.len(), self.end.len(), self.rates.len()] == [count; 3]
             && self.scales.fit(count)
             && [size, suggested, size_after_jump, elapsed].iter().all(|it| (0.0..=f64::MAX).contains(it))
+    }
+
+    pub(crate) fn is_implicit(&self) -> bool {
+        self.control.is_implicit
     }
 
     /// In seconds.
@@ -239,9 +245,14 @@ impl Stepper {
             self.limiting = worst.state;
             if worst.error <= 1.0 || (is_least && worst.error.is_finite()) {
                 control.forced = if worst.error <= 1.0 { 0 } else { control.forced + 1 };
+                if control.forced == 1 {
+                    // No relative tolerance can be met where a state leaves zero as `sqrt(t)` does.
+                    control.leaves_zero =
+                        (solution.end[worst.state] - self.from[worst.state]).abs() >= self.from[worst.state].abs();
+                }
                 let is_singular = || {
-                    LEAST_SIZE * self.first_rates[worst.state].abs() > SINGULAR * self.from[worst.state].abs()
-                        && self.from[worst.state] != 0.0
+                    !control.leaves_zero
+                        && LEAST_SIZE * self.first_rates[worst.state].abs() > SINGULAR * self.from[worst.state].abs()
                 };
                 if control.forced > MOST_FORCED || (control.forced > 0 && is_singular()) {
                     solution.end.clone_from(&self.from);

@@ -5,10 +5,15 @@
 
 use super::code::{Code, Loop, Tape, Unknown};
 use super::jacobian::Jacobian;
+
 use super::machine::Machine;
+
 use crate::numeric::{Factors, find_root, largest};
 
 const ITERATIONS: usize = 100;
+
+/// How far from its guess a search may start.
+const STARTS: [f64; 5] = [0.0, 1.0, -1.0, 1e3, -1e3];
 /// How often the modes are changed to those of the last solution, before the loop is solved with them unfrozen.
 const MODE_CHANGES: usize = 3;
 /// A residual of this many rounding errors counts as zero.
@@ -153,16 +158,26 @@ impl Search<'_, '_> {
         self.work.guess.extend(self.reals.iter().map(|unknown| self.machine.get(unknown.register)));
     }
 
+    /// Evaluates the guess, and gives its residual. Where the loop has no value, as `1 / u` has none at 0, the search starts elsewhere.
+    /// It also prefers a start with no infinity inside, since `1 / (1 / u)` seems to have a solution at 0.
+    fn start(&mut self) -> Option<f64> {
+        [true, false].into_iter().find_map(|is_strict| {
+            STARTS.into_iter().find_map(|distance| {
+                let residual = self.evaluate(distance);
+                let is_regular =
+                    || self.machine.memory.registers[self.own.registers.clone()].iter().all(|it| !it.is_infinite());
+                (residual.is_finite() && (!is_strict || residual != 0.0 || is_regular())).then_some(residual)
+            })
+        })
+    }
+
     /// Solves for the reals, from where they stand.
     fn newton(&mut self) -> bool {
         self.take_guess();
         self.work.direction.clear();
         self.work.direction.resize(self.reals.len(), 1.0);
-        // If the loop has no value at the guess, as `1 / u` has none at 0, the search starts elsewhere.
-        let Some(first) = [0.0, 1.0, -1.0, 1e3, -1e3].into_iter().map(|it| self.evaluate(it)).find(|it| it.is_finite())
-        else {
-            return false;
-        };
+
+        let Some(first) = self.start() else { return false };
         if first == 0.0 {
             return true;
         }
@@ -231,6 +246,9 @@ impl Search<'_, '_> {
     /// The scaled product of a vector with the direction.
     fn along(&self, vector: impl Fn(&Workspace) -> &Vec<f64>) -> f64 {
         let terms = vector(self.work).iter().zip(&self.work.direction).zip(&self.work.scales);
-        terms.map(|((own, direction), scale)| (own / scale) * (direction / scale)).sum()
+        terms
+            .filter(|((_, direction), _)| **direction != 0.0)
+            .map(|((own, direction), scale)| (own / scale) * (direction / scale))
+            .sum()
     }
 }

@@ -72,6 +72,8 @@ pub(super) struct Loop {
     pub(super) unknowns: Range<usize>,
     pub(super) real_count: usize,
     pub(super) links: Vec<u32>,
+    /// Whether a branch may be taken or not within one step, so that its domain says nothing.
+    pub(super) has_unfrozen: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +99,8 @@ pub(crate) struct Tape {
     pub(crate) leaves: Vec<(Register, Leaf)>,
     /// By number, unless nothing needs it.
     pub(super) switches: Vec<Option<Instruction>>,
+    /// The numbers of the switches whose modes are compared with zero, as for `==`.
+    pub(crate) equalities: Vec<u32>,
     pub(crate) roots: Vec<Register>,
     pub(crate) state_count: usize,
 }
@@ -137,6 +141,7 @@ impl Tape {
         }
         needed(done..graph.nodes.len()).for_each(|expr| this.add(graph, expr, &mut registers));
         this.roots = graph.roots.iter().map(|root| registers[root.index()]).collect();
+        this.equalities = this.find_equalities();
         this
     }
 
@@ -233,16 +238,20 @@ impl Tape {
 
         let outcomes = self.unknowns[first_unknown..].iter().map(|unknown| unknown.outcome);
         let varies = body.iter().flat_map(|it| self.args(it)).copied().chain(outcomes).any(|arg| self.varies(arg));
-        for definition in &mut self.definitions[first_register..] {
-            if let Source::Computed(instruction, at) = &mut definition.source {
-                *at = place as u32;
-                definition.varies |=
-                    varies && (!definition.is_discrete || matches!(instruction.code, Code::Unfrozen(_)));
-            }
+        for register in first_register..self.definitions.len() {
+            let Definition { source: Source::Computed(instruction, _), is_discrete, .. } = self.definitions[register]
+            else {
+                continue;
+            };
+            let follows = matches!(instruction.code, Code::Unfrozen(_) | Code::Logic(_))
+                && self.args(&instruction).iter().any(|&arg| self.varies(arg));
+            self.definitions[register].source = Source::Computed(instruction, place as u32);
+            self.definitions[register].varies |= follows || (varies && !is_discrete);
         }
         self.instructions.push(Instruction { code: Code::Solve, to: 0, args: [self.loops.len() as u32, 0, 0] });
+        let has_unfrozen = body.iter().any(|it| matches!(it.code, Code::Unfrozen(_)));
         let (registers, unknowns) = (first_register..self.initial.len(), first_unknown..self.unknowns.len());
-        self.loops.push(Loop { body, registers, unknowns, real_count, links: links.into() });
+        self.loops.push(Loop { body, registers, unknowns, real_count, links: links.into(), has_unfrozen });
     }
 
     /// The registers that an instruction reads, unless it solves a loop.
@@ -271,6 +280,11 @@ impl Tape {
     /// The index of the state that a register is, if it is one.
     pub(crate) fn state(&self, register: Register) -> Option<usize> {
         (register as usize).checked_sub(1).filter(|&index| index < self.state_count)
+    }
+
+    /// Whether a register is computed in an algebraic loop.
+    pub(crate) fn is_in_loop(&self, register: Register) -> bool {
+        self.loops.iter().any(|it| it.registers.contains(&(register as usize)))
     }
 
     pub(crate) fn origin(&self, register: Register) -> u32 {
@@ -306,14 +320,20 @@ impl Tape {
         twox_hash::XxHash3_64::oneshot(&registers.flat_map(Register::to_le_bytes).collect::<Vec<_>>())
     }
 
-    /// Whether a switch's mode is compared with zero, as for `==`.
-    pub(crate) fn is_tested_for_zero(&self, mode: Register) -> bool {
-        let negates = |register: Register| {
-            let source = self.definitions[register as usize].source;
-            matches!(source, Source::Computed(it, _) if it.code == Code::Logic(Logic::Difference) && it.args[1] == mode)
+    fn find_equalities(&self) -> Vec<u32> {
+        let computed = |register: Register| match self.definitions[register as usize].source {
+            Source::Computed(instruction, _) => Some(instruction),
+            _ => None,
         };
-        let mut all = self.instructions.iter().chain(self.loops.iter().flat_map(|it| &it.body));
-        all.any(|it| it.code == Code::Logic(Logic::Equal) && (it.args[0] == mode || negates(it.args[0])))
+        let all = self.instructions.iter().chain(self.loops.iter().flat_map(|it| &it.body));
+        let compared = all.filter(|it| it.code == Code::Logic(Logic::Equal)).filter_map(|it| computed(it.args[0]));
+        let modes = compared
+            .filter_map(|it| if it.code == Code::Logic(Logic::Difference) { computed(it.args[1]) } else { Some(it) });
+        let mut numbers: Vec<_> =
+            modes.filter(|it| it.code == Code::Switch(Switch::Sign)).map(|it| it.args[2]).collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers
     }
 
     /// The instructions that some roots can need under any modes, in order.

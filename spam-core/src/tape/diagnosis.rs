@@ -44,9 +44,8 @@ impl Frame {
     fn overruns_a_mode(&mut self, host: &mut dyn Host, slice: &Slice) -> bool {
         self.evaluate_all(host);
         let watched = slice.switches.iter().filter(|&&number| self.memory.bands[number as usize] < f64::INFINITY);
-        watched.filter_map(|&number| self.tape.switches[number as usize]).any(|Instruction { code, to, args: [x, divisor, _] }| {
-matches!(code, Code::Switch(kind) if !kind.holds(self.get(to), 0.0, self.get(x), self.get(divisor)))
-})
+        let changes_values = |&&number: &&u32| self.tape.switch(number).is_some_and(|(kind, ..)| !kind.is_smooth());
+        watched.filter(changes_values).any(|&number| self.overdue_mode(number, 0.0).is_some())
     }
 
     /// Follows a result that is not finite to the operation that has made it so.

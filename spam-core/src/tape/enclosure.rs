@@ -3,7 +3,7 @@
 use super::code::{Code, Instruction, Register};
 use super::expressions::Leaf;
 use super::frame::Frame;
-use super::functions::{Algebra, OnBounds, Unary};
+use super::functions::{Algebra, Binary, OnBounds, Unary};
 use super::machine::Host;
 use crate::numeric::{Bounds, largest};
 
@@ -24,6 +24,12 @@ pub(crate) struct Widening<'a> {
     pub(crate) relative: f64,
 }
 
+impl Widening<'_> {
+    pub(crate) fn relative(share: f64) -> Self {
+        Self { states: &[], imports: &[], factor: 0.0, relative: share }
+    }
+}
+
 /// `None` for an instruction whose results are given: a frozen switch, a call or a loop.
 #[inline]
 pub(super) fn enclose(instruction: &Instruction, get: impl Fn(Register) -> Enclosure) -> Option<Enclosure> {
@@ -36,14 +42,20 @@ pub(super) fn enclose(instruction: &Instruction, get: impl Fn(Register) -> Enclo
             Bounds::ZERO => slope,
             _ => slope * function.slope(on, by_second, [x, y, value]),
         };
-        return Some([value, term(x_slope, false) + term(y_slope, true)]);
+        let slope = term(x_slope, false) + term(y_slope, true);
+        return Some([value, if value == Bounds::ALL && slope != Bounds::ZERO { Bounds::ALL } else { slope }]);
     }
     Some(match instruction.code {
         Code::Copy => arg(0),
         Code::Unary(function) => {
             let [x, slope] = arg(0);
             let value = on.unary(function, x);
-            [value, if slope == Bounds::ZERO { slope } else { slope * function.slope(on, x, value) }]
+            match slope {
+                Bounds::ZERO => [value, slope],
+                // `tan` rises on both sides of its pole, but not across it. The same goes for a quotient.
+                _ if value == Bounds::ALL => [value, Bounds::ALL],
+                _ => [value, slope * function.slope(on, x, value)],
+            }
         }
         Code::Remainder => [0, 1].map(|order| arg(0)[order] - arg(1)[0] * arg(2)[order]),
         Code::Logic(logic) => stepwise(logic.enclose(arg(0)[0], arg(1)[0])),
@@ -108,7 +120,16 @@ impl Frame {
         }
         for instruction in &tape.instructions {
             let own = |instruction: &Instruction, bounds: &[Bounds]| {
-                enclose(instruction, |register| [bounds[register as usize], Bounds::ZERO])
+                // A whole exponent is exact, and a negative base needs it so.
+                let is_exponent = |register| {
+                    instruction.code == Code::Binary(Binary::Power)
+                        && register == instruction.args[1]
+                        && !tape.varies(register)
+                };
+                let own = |register| {
+                    if is_exponent(register) { Bounds::point(self.get(register)) } else { bounds[register as usize] }
+                };
+                enclose(instruction, |register| [own(register), Bounds::ZERO])
             };
             if instruction.code == Code::Solve {
                 // A high gain in a loop does not make its results less certain, but the cancellation in its sums does.

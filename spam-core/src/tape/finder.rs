@@ -5,7 +5,7 @@
 //! algebraic loops have no bounds of their own, so theirs come from samples.
 
 use super::code::{Code, Instruction, Register};
-use super::enclosure::{Enclosure, enclose};
+use super::enclosure::{Enclosure, Widening, enclose};
 use super::frame::{Frame, Need};
 use super::leaves::Courses;
 use super::machine::Host;
@@ -19,14 +19,20 @@ use crate::time::{Interval, Time};
 const PATIENCE: usize = 16;
 /// It counts as doing so if its distance from the edge is less than this share of its bounds' width.
 const ALONG_THE_EDGE: f64 = 1e-3;
-/// At this share, the samples are rounding.
-const ROUNDING: f64 = 1e-13;
+/// An argument is all rounding if it is within this share of its terms from the edge.
+const ROUNDING: f64 = 3e-14;
+
+/// A divisor is about to be zero if it is this share of its terms, or if it shrinks greatly within this many seconds.
+const CANCELLED: f64 = 1e-9;
+const IMMINENT: f64 = 1e-11;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Crossing {
     /// The first tick at which the mode does not hold.
     pub(crate) time: Time,
     pub(crate) switch: u32,
+    /// Whether the argument has got there through infinity.
+    pub(crate) is_pole: bool,
 }
 
 #[derive(Default)]
@@ -54,8 +60,9 @@ struct Guard {
     holds: bool,
     /// Its largest margin in this search.
     excursion: f64,
-    /// That of its argument's bounds over the whole search.
+    /// That of its argument's bounds over the whole search, and of its rounding where the search has run out of patience.
     width: f64,
+    rounding: f64,
 }
 
 /// One search.
@@ -84,6 +91,7 @@ impl Finder {
                     holds: true,
                     excursion: 0.0,
                     width: 0.0,
+                    rounding: 0.0,
                 });
             }
         }
@@ -113,10 +121,17 @@ impl Finder {
             return None;
         }
         self.guards.iter_mut().for_each(|guard| guard.excursion = 0.0);
-        self.open.clear();
-        self.open.extend(0..self.guards.len());
         self.enclosures.resize(frame.memory.registers.len(), Enclosure::default());
-        Search { finder: self, frame, host, courses }.scan(part)
+        let (mut search, mut ignored) = (Search { finder: self, frame, host, courses }, Vec::new());
+        loop {
+            let Finder { guards, open, .. } = &mut *search.finder;
+            open.clear();
+            open.extend((0..guards.len()).filter(|&index| !ignored.contains(&guards[index].number)));
+            match search.scan(part)? {
+                crossing if search.is_at_zero_of_divisor(crossing, part.start()) => ignored.push(crossing.switch),
+                crossing => return Some(crossing),
+            }
+        }
     }
 
     /// By switch: how far its argument has been inside its range in the last search, as far as that has seen.
@@ -136,7 +151,7 @@ impl Search<'_, '_> {
         }
         self.look_at(whole.start());
         self.move_near();
-        let (mut part, mut halvings) = (whole, 0);
+        let (mut part, mut halvings, mut next_measure) = (whole, 0, 4 * PATIENCE);
         loop {
             let length = part.end() - part.start();
             if halvings > 0 {
@@ -146,6 +161,10 @@ impl Search<'_, '_> {
                 self.narrow_by_samples(part);
             }
             let holds = self.look_at(part.end());
+            if halvings >= next_measure {
+                self.measure_rounding();
+                next_measure = halvings + 4 * PATIENCE;
+            }
             let is_decided =
                 |&index: &usize| self.is_decided(&self.finder.guards[index], part, halvings > 4 * PATIENCE);
             part = match (length == Time::TICK || self.finder.open.iter().all(is_decided), holds) {
@@ -173,6 +192,17 @@ impl Search<'_, '_> {
         }
     }
 
+    /// Whether a divisor has been followed as close to zero as is safe. `sin(x) / x` has no value there, so a step must pass over it.
+    fn is_at_zero_of_divisor(&mut self, crossing: Crossing, start: Time) -> bool {
+        let Some((Switch::Magnitude, mode, arg)) = self.frame.tape.switch(crossing.switch) else { return false };
+        self.finder.evaluate(self.frame, self.host, self.courses, crossing.time);
+        let (size, before) = (self.frame.get(arg).abs(), self.frame.get(mode).abs());
+        let widening = Widening::relative(CANCELLED);
+        size < before
+            && (crossing.time < start.after(IMMINENT)
+                || (size..f64::MAX).contains(&self.frame.widen(self.host, widening)[arg as usize].width()))
+    }
+
     /// The `whole` search has been enclosed, and its end has been looked at.
     fn close_safe_guards(&mut self, whole: Interval) {
         let mut open = std::mem::take(&mut self.finder.open);
@@ -184,6 +214,13 @@ impl Search<'_, '_> {
             guard.width = bounds_of(self.frame, &self.finder.enclosures, guard.args[0])[0].width();
         }
         self.finder.open = open;
+    }
+
+    fn measure_rounding(&mut self) {
+        let bounds = self.frame.widen(self.host, Widening::relative(ROUNDING));
+        for guard in &mut self.finder.guards {
+            guard.rounding = Some(bounds[guard.args[0] as usize].width()).filter(|it| it.is_finite()).unwrap_or(0.0);
+        }
     }
 
     /// Evaluates the open guards at `time`, and says whether their modes hold there.
@@ -280,10 +317,8 @@ impl Search<'_, '_> {
         let reach = Bounds::point(frame.get(guard.args[0])) + slope * Bounds::between(-part.seconds(), 0.0);
         let (value, band) = (value.within(reach), frame.memory.bands[guard.number as usize]);
         let is_inside = value.low >= range.low - band && value.high <= range.high + band;
-        let is_rounding = || {
-            guard.near.abs().max(guard.far.abs())
-                <= (ALONG_THE_EDGE * value.width()).max(ROUNDING * guard.width.min(1.0))
-        };
+        let is_rounding =
+            || guard.near.abs().max(guard.far.abs()) <= (ALONG_THE_EDGE * value.width()).max(guard.rounding);
         (is_inside && guard.holds) || (is_trusted && is_rounding())
     }
 
@@ -315,7 +350,10 @@ impl Search<'_, '_> {
                 (near, near_weight, far_weight) = (time, 1.0, far_weight * weight);
             }
         }
-        Crossing { time: far, switch: self.finder.guards[first].number }
+        let guard = &self.finder.guards[first];
+        let is_unbounded = bounds_of(self.frame, &self.finder.enclosures, guard.args[0])[0].width().is_infinite();
+        let is_pole = far_margin.is_infinite() || (is_unbounded && part.end() - part.start() == Time::TICK);
+        Crossing { time: far, switch: guard.number, is_pole }
     }
 
     /// Of the guards that do not hold, the one that seems to have crossed first, and its margin.
@@ -323,7 +361,8 @@ impl Search<'_, '_> {
         let broken =
             self.finder.open.iter().map(|&index| (index, &self.finder.guards[index])).filter(|(_, guard)| !guard.holds);
         let share = |guard: &Guard| (guard.near / (guard.near - guard.far)).abs();
-        let first = broken.min_by(|a, b| share(a.1).total_cmp(&share(b.1)));
+        let first =
+            broken.min_by(|a, b| share(a.1).total_cmp(&share(b.1)).then(b.1.kind.jumps().cmp(&a.1.kind.jumps())));
         first.map_or((0, f64::NAN), |(index, guard)| (index, guard.far))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::algebraic::Solver;
-use super::code::{Cone, Instruction, Register, Tape};
+use super::code::{Code, Cone, Instruction, Register, Tape};
 use super::jacobian::Jacobian;
 use super::machine::{Host, Machine, Memory};
 use super::symbol::pack;
@@ -88,6 +88,16 @@ impl Frame {
     /// By switch.
     pub(crate) fn modes(&self) -> impl Iterator<Item = f64> {
         self.tape.switches.iter().map(|switch| switch.map_or(f64::NAN, |it| self.get(it.to)))
+    }
+
+    /// The mode that a switch's argument has, if that is not its own, give or take this `band`.
+    pub(crate) fn overdue_mode(&self, number: u32, band: f64) -> Option<f64> {
+        let Instruction { code: Code::Switch(kind), to, args: [x, divisor, _] } = self.tape.switches[number as usize]?
+        else {
+            return None;
+        };
+        let (x, divisor) = (self.get(x), self.get(divisor));
+        (!kind.holds(self.get(to), band, x, divisor)).then(|| kind.mode(x, divisor))
     }
 
     pub(crate) fn set_modes(&mut self, modes: &[f64]) {

@@ -18,6 +18,7 @@ mod functions;
 mod jacobian;
 mod leaves;
 mod machine;
+mod roots;
 mod simplify;
 mod slice;
 mod sliding;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::expressions::{Cycle, Expr, Expressions, Op};
 use super::functions::{Binary, Logic, Unary};
-use super::switch::{Switch, remainder};
+use super::switch::{Rounding, Switch, remainder};
 
 /// A loop with more links than this is torn at each. Through a long chain, one guess's error could grow without bound.
 const LONGEST_CHAIN: usize = 8;
@@ -126,6 +126,12 @@ impl Simplifier {
             let value = self.made[old.node(link).args[0].index()].expect("each cycle has a link with a guess");
             self.new.bind(unknown, value);
         }
+        for switch in self.new.unfreeze_under_roots(first..self.new.nodes.len()) {
+            // What comes after the cycle gets a switch of its own.
+            let (op, args) = (self.new.node(switch).op, self.new.node(switch).args.clone());
+            let Op::Unfrozen(kind) = op else { continue };
+            self.known.remove(&(Op::Switch(kind, None), args, true));
+        }
         let links = links.into_iter().map(|(number, _)| number).collect();
         self.new.cycles.push(Cycle { nodes: first..self.new.nodes.len(), links });
     }
@@ -183,8 +189,25 @@ impl Simplifier {
             (Op::Logic(Logic::Or), Some(1.0), _) => args[0],
             (Op::Logic(Logic::Or), _, Some(1.0)) => args[1],
             (Op::Switch(Switch::Sign, None), ..) => self.orient(args[0])?,
+            (Op::Logic(Logic::Equal), _, Some(0.0)) => self.centre_remainder(args[0], args[1])?,
             _ => return None,
         })
+    }
+
+    /// `mod(x, p) == 0` by the distance to the nearest multiple, which passes through zero where `mod` only touches it. `mode` is the
+    /// sign of the left side.
+    fn centre_remainder(&mut self, mode: Expr, zero: Expr) -> Option<Expr> {
+        let args_of = |expr: Expr, op: Op| Some(self.new.node(expr)).filter(|it| it.op == op).map(|it| it.args.clone());
+        let mode = args_of(mode, Op::Logic(Logic::Difference)).map_or(mode, |args| args[1]);
+        let remainder = args_of(args_of(mode, Op::Switch(Switch::Sign, None))?[0], Op::Remainder)?;
+        args_of(args_of(remainder[1], Op::Unary(Unary::Real))?[0], Op::Switch(Switch::Quotient, None))?;
+        let (x, divisor) = (remainder[0], remainder[2]);
+        let turns = self.add(Op::Binary(Binary::Divide), &[x, divisor], false);
+        let nearest = self.add(Op::Switch(Switch::Round(Rounding::Nearest), None), &[turns], true);
+        let nearest = self.add(Op::Unary(Unary::Real), &[nearest], false);
+        let distance = self.add(Op::Remainder, &[x, nearest, divisor], false);
+        let side = self.add(Op::Switch(Switch::Sign, None), &[distance], true);
+        Some(self.add(Op::Logic(Logic::Equal), &[side, zero], true))
     }
 
     /// The sign of `x` by that of a simpler expression, so that `a < b`, `b > a` and `sign(2 * (a - b))` share one switch.

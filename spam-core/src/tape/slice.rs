@@ -70,11 +70,12 @@ impl Slice {
                     matches!(tape.instructions[place as usize].code, Code::Call | Code::Solve).then_some(register),
                 );
             }
-            self.limited
-                .extend(domain(&instruction).filter(|_| need == Need::Value).map(|domain| (instruction, domain)));
-
-            // A loop is solved as a whole, so one of its results needs all the others.
             let whole = &tape.instructions[place as usize];
+            let is_certain = whole.code != Code::Solve || !tape.loops[whole.args[0] as usize].has_unfrozen;
+            self.limited.extend(
+                domain(&instruction).filter(|_| need == Need::Value && is_certain).map(|domain| (instruction, domain)),
+            );
+            // A loop is solved as a whole, so one of its results needs all the others.
             if whole.code == Code::Solve {
                 let unknowns = &tape.unknowns[tape.loops[whole.args[0] as usize].unknowns.clone()];
                 let others = if register == unknowns[0].register { unknowns } else { &unknowns[..1] };

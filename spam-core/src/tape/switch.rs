@@ -2,6 +2,9 @@
 
 use crate::numeric::Bounds;
 
+/// The factor for [`Switch::Magnitude`].
+const MAGNITUDE: f64 = 16.0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Switch {
     /// −1, 0 or 1.
@@ -10,6 +13,9 @@ pub(crate) enum Switch {
     Corner,
     /// −1 or 1, where a smooth function is about to change quickly. It changes no value, and only shortens the step.
     Approach,
+    /// Its argument itself, which holds until that has grown or shrunk by a large factor. It changes no value either, and keeps a
+    /// step from passing over the place where a divisor is small.
+    Magnitude,
     Round(Rounding),
     /// How many whole times its second argument, which is positive, goes into its first.
     Quotient,
@@ -28,6 +34,7 @@ impl Switch {
             Self::Sign if x == 0.0 => 0.0,
             Self::Corner | Self::Approach if x == 0.0 => 1.0,
             Self::Sign | Self::Corner | Self::Approach => x.signum(),
+            Self::Magnitude => x,
             Self::Round(Rounding::Floor) => x.floor(),
             Self::Round(Rounding::Nearest) => x.round(),
             Self::Round(Rounding::TowardsZero) => x.trunc(),
@@ -46,6 +53,7 @@ impl Switch {
                 0.0 => Bounds::ZERO,
                 _ => Bounds::between(0.0, mode * f64::INFINITY),
             },
+            Self::Magnitude => Bounds::between(mode / MAGNITUDE, mode * MAGNITUDE),
             Self::Round(Rounding::Floor) | Self::Quotient => between(0.0, 1.0),
             Self::Round(Rounding::Nearest) => between(-0.5, 0.5),
             Self::Round(Rounding::TowardsZero) => between(-f64::from(mode <= 0.0), f64::from(mode >= 0.0)),
@@ -74,7 +82,7 @@ impl Switch {
         }
         let own = self.mode(x, divisor);
         let is_in_band = || band == f64::INFINITY || self.margin(mode, x, divisor) >= -band;
-        own == mode || (own.is_nan() && mode.is_nan()) || (band > 0.0 && is_in_band())
+        own == mode || (own.is_nan() && mode.is_nan()) || ((band > 0.0 || self == Self::Magnitude) && is_in_band())
     }
 
     /// Whether a mode says on which side of zero the argument is.
@@ -85,7 +93,12 @@ impl Switch {
 
     /// Whether what depends on it can jump, and not only kink.
     pub(crate) fn jumps(self) -> bool {
-        !matches!(self, Self::Corner | Self::Approach)
+        self != Self::Corner && !self.is_smooth()
+    }
+
+    /// Whether it changes no value.
+    pub(crate) fn is_smooth(self) -> bool {
+        matches!(self, Self::Approach | Self::Magnitude)
     }
 }
 

@@ -104,7 +104,7 @@ impl Problem for Equations<'_, '_, '_> {
 
     fn rounding(&mut self, states: &[f64], errors: &mut [f64]) {
         self.evaluate(0.0, states);
-        let widening = Widening { states: &[], imports: &[], factor: 0.0, relative: PROBED_ROUNDING };
+        let widening = Widening::relative(PROBED_ROUNDING);
         let bounds = self.solver.frame.widen(self.caller, widening);
         for (error, &root) in errors.iter_mut().zip(&self.tape.roots) {
             *error = Some(bounds[root as usize].width() * f64::EPSILON / PROBED_ROUNDING)

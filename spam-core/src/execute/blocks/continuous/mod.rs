@@ -16,6 +16,7 @@
 
 mod build;
 mod builder;
+mod crossing;
 mod equations;
 mod events;
 mod imports;
@@ -26,6 +27,7 @@ mod model;
 mod pace;
 mod prepare;
 mod restart;
+mod review;
 mod run;
 mod step;
 mod system;

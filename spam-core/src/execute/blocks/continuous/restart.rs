@@ -2,10 +2,10 @@
 
 use super::imports::{Horizon, When};
 use super::run::{Run, without};
-use super::trajectory::{Cause, History, ImportCourses, Trajectory};
+use super::trajectory::{Cause, ImportCourses, Trajectory};
 use crate::course::Order;
 use crate::error::Error;
-use crate::tape::{Crossing, Leaf, Surface, Switch};
+
 use crate::time::{Interval, Moment, Time};
 
 /// Imports are fitted this much closer than the tolerance, but no closer than the second.
@@ -13,13 +13,6 @@ const IMPORT_SHARE: f64 = 0.1;
 const BEST_FIDELITY: f64 = 1e-14;
 /// An import that differs from its last polynomial by this share of its peak has jumped.
 const JUMP: f64 = 1e-6;
-/// An excursion of at most this many times its tolerance is chatter.
-const CHATTER: f64 = 4.0;
-/// A switch that has chattered so often, and cannot slide, gets a band of hysteresis as wide as its tolerance.
-const CHATTERS_BEFORE_BAND: u32 = 3;
-/// A surface of the second order draws the state in at this share of the pace at which its switch has chattered.
-const DRAWING_IN: f64 = 0.1;
-
 /// What has happened at a restart.
 #[derive(Clone, Copy)]
 pub(super) struct Change {
@@ -187,95 +180,5 @@ impl Run<'_, '_, '_> {
         let frame = &self.variants[0].solver.frame;
         let lost = frame.tape.unknowns().map(|(_, register)| register).find(|&register| frame.get(register).is_nan());
         lost.map_or(Ok(()), |register| Err(self.model.explain(frame.diagnose(register), self.trajectory.time)))
-    }
-
-    /// Deals with a switch that has changed: it may chatter, slide, or have passed through an equality. Gives its mark.
-    fn cross(&mut self, Crossing { time, switch: number }: Crossing) -> Result<Order, Error> {
-        let (tape, index) = (self.variants[0].tape.clone(), number as usize);
-        let Some((kind, mode, arg)) = tape.switch(number).filter(|_| index < self.model.graph.switch_count()) else {
-            return Ok(Order::JUMP);
-        };
-        let is_in_rates = self.variants[0].solver.rates.switches.binary_search(&number).is_ok();
-        let is_equality = kind == Switch::Sign && tape.is_tested_for_zero(mode);
-        if kind.jumps() && !is_in_rates && !is_equality {
-            return Ok(Order::JUMP);
-        }
-        self.measure_tolerances();
-        self.load_solver();
-        let (solver, switches) = (&mut self.variants[0].solver, &mut self.trajectory.switches);
-        let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
-        let old = switches.modes[index];
-        solver.frame.update_all(&mut caller);
-        let (new, bounds) =
-            (solver.frame.get(mode), solver.frame.widen(&mut caller, self.work.tolerances.widening(1.0)));
-        let tolerance =
-            |register: u32| Some(bounds[register as usize].width() / 2.0).filter(|it| it.is_finite()).unwrap_or(0.0);
-        let History { crossed_at, excursion, chatters } = switches.histories[index];
-        let (band, is_chatter) = (tolerance(arg), excursion <= CHATTER * tolerance(arg) + 2.0 * switches.bands[index]);
-        switches.histories[index].chatters = if is_chatter { chatters.saturating_add(1) } else { 0 };
-
-        if !kind.jumps() {
-            // A corner that is crossed by noise says the same of the others, and to place one within its tolerance changes nothing.
-            for number in (0..switches.bands.len()).filter(|_| is_chatter) {
-                if let Some((Switch::Corner | Switch::Approach, _, arg)) = tape.switch(number as u32) {
-                    switches.bands[number] = tolerance(arg);
-                }
-            }
-            return Ok(if kind == Switch::Corner { Order::CORNER } else { Order::APPROACH });
-        }
-        if is_chatter && is_in_rates {
-            if chatters >= CHATTERS_BEFORE_BAND {
-                switches.bands[index] = band;
-            }
-            let (low, high) = if kind == Switch::Sign { (-1.0, 1.0) } else { (old.min(new), old.max(new)) };
-            let has_states = tape.cone(&[arg]).leaves.iter().any(|(_, leaf)| matches!(leaf, Leaf::State(_)));
-            let rate = DRAWING_IN / (time - crossed_at).max(Time::TICK).as_secs_f64();
-            if has_states
-                && (kind == Switch::Sign || high - low == 1.0)
-                && self.try_sliding(Surface { switch: number, low, high }, new, [band, rate])
-            {
-                return Ok(Order::JUMP);
-            }
-        }
-        if is_equality && old != 0.0 {
-            self.pass_through_zero(index, old, is_chatter)?;
-        }
-        Ok(Order::JUMP)
-    }
-
-    /// Adds a surface, whose switch has just got this `mode`, if the state can slide along that. Others may have to be left for it.
-    fn try_sliding(&mut self, surface: Surface, mode: f64, parameters: [f64; crate::tape::PARAMETERS]) -> bool {
-        let before = self.trajectory.switches.clone();
-        if !self
-            .slide_along(&[&before.sliding[..], &[surface]].concat(), &[&before.parameters[..], &parameters].concat())
-        {
-            return false;
-        }
-        let history = History { crossed_at: self.trajectory.time, excursion: 0.0, chatters: 0 };
-        (
-            self.trajectory.switches.modes[surface.switch as usize],
-            self.trajectory.switches.histories[surface.switch as usize],
-        ) = (mode, history);
-        self.update_modes();
-        let is_sliding = self.trajectory.switches.sliding.contains(&surface);
-        if !is_sliding {
-            self.slide_along(&before.sliding, &before.parameters);
-            self.trajectory.switches = before;
-        }
-        is_sliding
-    }
-
-    /// Lets the members see an equality at its crossing. One that is crossed back at once, as after a bounce, is not seen again.
-    fn pass_through_zero(&mut self, index: usize, old: f64, is_chatter: bool) -> Result<(), Error> {
-        let (switches, band) = (&mut self.trajectory.switches, f64::INFINITY);
-        let kept = std::mem::replace(&mut switches.bands[index], band);
-        switches.modes[index] = if is_chatter { -old } else { 0.0 };
-        (switches.histories[index].crossed_at, switches.histories[index].excursion) = (self.trajectory.time, 0.0);
-        if !is_chatter {
-            self.update_modes();
-            self.run_events(false)?;
-            self.trajectory.switches.bands[index] = kept;
-        }
-        Ok(())
     }
 }

@@ -161,10 +161,10 @@ impl Tracing<'_, '_, '_> {
                 slice.collect(self.frame, self.roots.iter().map(|&root| (root, Need::Value)));
                 finder.watch(self.frame, &slice.switches, std::iter::empty());
             }
-            if crossed == Some(Switch::Approach) && self.ty.is_continuous() {
+            if crossed.is_some_and(Switch::is_smooth) && self.ty.is_continuous() {
                 self.track.mark(from, Order::APPROACH);
             }
-            if let Some(kind) = crossed.filter(|&kind| kind != Switch::Approach) {
+            if let Some(kind) = crossed.filter(|kind| !kind.is_smooth()) {
                 let value = self.value(from)?;
                 let has_jumped = kind.jumps() && value != self.track.latest;
                 if has_jumped || self.ty.is_continuous() {

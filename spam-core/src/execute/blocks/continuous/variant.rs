@@ -26,7 +26,7 @@ pub(super) struct SolverFrame {
     pub(super) rates: Slice,
     pub(super) courses: Vec<(Register, u32, u8)>,
     /// All that the solver has to stop for.
-    watched: Slice,
+    pub(super) watched: Slice,
     pub(super) finder: Finder,
     /// The unknowns that vary, each with its index.
     pub(super) unknowns: Vec<(usize, Register)>,

@@ -149,10 +149,10 @@ impl Locator {
         let order = match kind.jumps() && value != old_value {
             true => Order::JUMP,
             false if !value.ty().is_continuous() => Order::SMOOTH,
-            false if kind == Switch::Approach => Order::APPROACH,
+            false if kind.is_smooth() => Order::APPROACH,
             false => Order::CORNER,
         };
-        let pulse = (has_passed_zero && tape.is_tested_for_zero(mode))
+        let pulse = (has_passed_zero && !crossing.is_pole && tape.equalities.contains(&crossing.switch))
             .then(|| self.fitted.value_in_mode(mode, 0.0))
             .filter(|it| *it != value && *it != old_value);
         if order == Order::SMOOTH && pulse.is_none() {
