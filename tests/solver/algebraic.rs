@@ -69,3 +69,39 @@ fn a_ring_of_300() {
         format!(r#"Scene(clock: (stop: 3, step: 1), agents: {{{agents}}}, links: [{links}], record: ["a7.y"])"#);
     assert_follow(&quiet_rows(run(&scene, &[])), 1e-12, |t| [t / 3.0]);
 }
+
+#[test]
+fn a_valve_in_a_loop_starts_from_rest_and_reverses() {
+    // The supply is the one for which the flow is `sin(t)`.
+    for size in [1.0, 1e5] {
+        for back_pressure in ["FLOW", "FLOW * abs(FLOW)"] {
+            let [pressure, truth] = ["q", "sin(t)"].map(|flow| back_pressure.replace("FLOW", flow));
+            let supply = format!("{size} * (sin(t) * abs(sin(t)) + {truth} + 1 - cos(t))");
+            let folder = Folder::with(format!(
+                r#"Scene(
+                    clock: (stop: 10, step: 1),
+                    agents: {{
+                        "valve": Ode(inputs: {{"p": 0}}, outputs: {{"drop": "{supply} - p", "q": "sign(drop) * sqrt(abs(drop) / {size})"}}),
+                        "tank": Ode(inputs: {{"q": 0}}, states: {{"volume": (rate: "q")}}, outputs: {{"p": "{size} * ({pressure} + volume)"}}),
+                    }},
+                    links: [(from: "valve.q", to: "tank.q"), (from: "tank.p", to: "valve.p")],
+                    record: ["tank.volume"],
+                )"#
+            ));
+            assert_solved(&folder, &[10.0, 0.1], 1e-6, |t| [1.0 - libm::cos(t)]);
+        }
+    }
+}
+
+#[test]
+fn a_first_guess_that_divides_by_zero_is_no_solution() {
+    // Colebrook's equation for the friction factor of a pipe.
+    let factor = |f: f64| libm::pow(2.0 * libm::log10(1e-4 / 3.7 + 2.51 / (1e5 * f.sqrt())), -2.0);
+    let scene = r#"Scene(
+        clock: (stop: 1, step: 1),
+        agents: {"pipe": Ode(inputs: {"f": 0}, outputs: {"y": "1 / (-2 * log10(1e-4 / 3.7 + 2.51 / (1e5 * sqrt(f))))^2"})},
+        links: [(from: "pipe.y", to: "pipe.f")],
+        record: ["pipe.y"],
+    )"#;
+    assert_follow(&quiet_rows(run(scene, &[])), 1e-12, |_| [(0..100).fold(0.02, |f, _| factor(f))]);
+}

@@ -3,7 +3,7 @@
 use super::*;
 
 /// Conditions of `a.x`, which is the time, with the first instant at which each holds.
-fn conditions() -> [(&'static str, f64); 7] {
+fn conditions() -> [(&'static str, f64); 8] {
     [
         ("abs(a.x - 1.3) < 1e-7", 1.3 - 1e-7),
         ("a.x > 0.5 && sin(1000 * a.x) > 0.9999999", (libm::asin(0.999_999_9) + 160.0 * std::f64::consts::PI) / 1000.0),
@@ -12,6 +12,7 @@ fn conditions() -> [(&'static str, f64); 7] {
         ("a.x == 1", 1.0),
         ("t == 2.5", 2.5),
         ("floor(a.x * 1000) == 1234", 1.234),
+        ("tan(a.x) > 200", libm::atan(200.0)),
     ]
 }
 

@@ -56,3 +56,16 @@ fn a_real_lack_of_a_value_names_its_formula_and_its_operands() {
         run_in(&ode(2.0, fields, &["*"]), &[]).assert_ended(1, &says);
     }
 }
+
+#[test]
+fn a_root_starts_from_zero() {
+    assert_solved(
+        &ode(4.0, r#"states: {"x": (rate: "sqrt(t)")}"#, &["x"]),
+        &[4.0, 0.1],
+        1e-8,
+        |t| [t * t.sqrt() / 1.5],
+    );
+    // Two empty tanks, whose inflows are those for which the levels are `t` and `t^2`.
+    let tanks = r#"states: {"a": (rate: "1 + sqrt(t) - sqrt(a)"), "b": (rate: "3 * t - sqrt(t) + sqrt(a) - sqrt(b)")}"#;
+    assert_solved(&ode(4.0, tanks, &["a", "b"]), &[4.0, 0.1], 1e-7, |t| [t, t * t]);
+}

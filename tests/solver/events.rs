@@ -86,3 +86,25 @@ fn events_that_cause_each_other_for_ever_are_named() {
             .assert_ended(1, &["`up` piles up"]);
     }
 }
+
+#[test]
+fn an_equality_fires_once_at_each_crossing() {
+    for (when, count) in [
+        ("mod(t, 0.1) == 0", 100.0),
+        ("mod(angle, 2 * pi) == 0", 11.0),
+        ("1 / (t - 1.3) == 50", 1.0),
+        ("tan(t) == 5", 3.0),
+        ("abs(cos(t)) == 0", 3.0),
+        ("sin(t) == 0.5", 4.0),
+    ] {
+        // Both events cross at one tick.
+        let events = ["n", "k"].map(|state| {
+            format!(r#""on_{state}": (when: "{when}", set: {{"{state}": "{state} + 1"}}, at_start: false)"#)
+        });
+        let fields = format!(
+            r#"states: {{"angle": (rate: "7"), "n": (rate: "0"), "k": (rate: "0")}}, events: {{{}}}"#,
+            events.join(", ")
+        );
+        assert_ends(&ode(10.05, &fields, &["n", "k"]), 10.05, &[1, 5], 0.0, &[count; 2]);
+    }
+}

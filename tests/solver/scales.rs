@@ -45,3 +45,11 @@ fn an_angle_s_error_does_not_grow_with_its_turns() {
     let fields = r#"states: {"angle": (start: 1e5, rate: "cos(t) * cos(angle - 1e5)")}, units: {"angle": "rad"}"#;
     assert_solved(&ode(30.0, fields, &["angle"]), &[1.0], 1e-7, |t| [1e5 + libm::atan(libm::sinh(libm::sin(t)))]);
 }
+
+#[test]
+fn a_rate_that_is_only_rounding_is_not_followed() {
+    let folder =
+        ode(1.0, r#"states: {"x": (rate: "v"), "v": (rate: "0.1 * 3 - 0.3 + sin(t)^2 + cos(t)^2 - 1")}"#, &["x"]);
+    assert_ends(&folder, 1.0, &[1], 1e-15, &[0.0]);
+    assert!(steps(&folder, &[]).iter().sum::<u64>() < 200);
+}

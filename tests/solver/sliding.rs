@@ -82,3 +82,10 @@ fn what_cannot_go_on_fails_and_names_its_formula() {
             .assert_ended(1, &["agent `a`", rate]);
     }
 }
+
+#[test]
+fn a_block_that_has_never_moved_breaks_free_in_a_few_steps() {
+    let fields = r#"states: {"x": (rate: "v"), "v": (rate: "0.1 * (t - x) - sign(v)")}"#;
+    let (pace, slipped) = (0.1f64.sqrt(), |t: f64| (t - 10.0).max(0.0));
+    assert_slides(25.0, fields, ["x"], |t| [slipped(t) - libm::sin(pace * slipped(t)) / pace]);
+}

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use super::*;
 
 /// Formulas of `x`, with their integrals from 0 to 4.
-fn integrals() -> [(&'static str, f64); 15] {
+fn integrals() -> [(&'static str, f64); 21] {
     [
         ("if(mod(x, 0.001) < 0.00025, 1, 0)", 1.0),
         ("if(x > 1.7 && x < 1.7000001, 1e7, 0)", 1.0),
@@ -22,6 +22,12 @@ fn integrals() -> [(&'static str, f64); 15] {
         ("real(int(x))", 8.0),
         ("atan2(sin(pi * x + 1), cos(pi * x + 1))", 0.0),
         ("if(sin(1000 * x) > 0.99999, 1, 0)", 637.0 * 2.0 * libm::acos(0.99999) / 1000.0),
+        ("if(tan(x) > 2, 1, 0)", PI / 2.0 - libm::atan(2.0)),
+        ("if(1 / (x - 1.3) > 50, 1, 0)", 0.02),
+        ("1e3 / (1 + (1e3 * (x - 2.6))^8)", PI / 4.0 / libm::sin(PI / 8.0)),
+        ("atan(1e9 * (x - 2.6)) - atan(1e9 * (x - 2.61))", 0.01 * PI),
+        ("(x - 2.6) / sqrt((x - 2.6)^2 + 1e-10) - (x - 2.61) / sqrt((x - 2.61)^2 + 1e-10)", 0.02),
+        ("sin(x)^100000", (1..=50_000).map(|n| 1.0 - 0.5 / f64::from(n)).product::<f64>() * PI),
     ]
 }
 
@@ -78,4 +84,39 @@ fn in_a_node() {
     let nodes = r#""cycle": Starter, "pieces": Splitter(input: "cycle", step: 0.7), "x": Source(input: "pieces", actuator: "source.x", read: Course),
         "f": Formula(inputs: {"x": "x"}, formula: "FORMULA"), "write": Sink(input: "f", actuator: "sum.u")"#;
     assert_integrals("", nodes);
+}
+
+#[test]
+fn an_ideal_diode_never_conducts_backwards() {
+    for gain in [1e7, 1e9, 1e12] {
+        for diode in [
+            "GAIN * max(0, drop)",
+            "if(drop > 0, GAIN * drop, 0)",
+            "if(t * sin(t) > peak, GAIN * (t * sin(t) - peak), 0)",
+        ] {
+            let rate = diode.replace("GAIN", &format!("{gain:e}"));
+            let fields = format!(r#"states: {{"peak": (rate: "{rate}")}}, outputs: {{"drop": "t * sin(t) - peak"}}"#);
+            // The second peak is at the root of `tan(t) = -t` near 7.98.
+            assert_ends(&ode(10.0, &fields, &["peak"]), 10.0, &[1, 12], 1e-6, &[7.916_727_371_587_782]);
+        }
+    }
+}
+
+#[test]
+fn a_divisor_near_zero_is_not_stepped_over() {
+    for half in [1e-3, 1e-5, 1e-9] {
+        // Monod's growth, which ends when the substrate is used up.
+        let uptake = format!("cells * food / ({half:e} + food)");
+        let fields = format!(
+            r#"states: {{"food": (start: 1000, rate: "-{uptake}"), "cells": (start: 1, rate: "0.5 * {uptake}")}}"#
+        );
+        assert_ends(&ode(100.0, &fields, &["food", "cells"]), 100.0, &[1, 30], 1e-6, &[0.0, 501.0]);
+    }
+}
+
+#[test]
+fn a_divisor_s_zero_is_passed_where_the_quotient_has_a_limit() {
+    // Twice the sine integral of 5, from Abramowitz and Stegun's table 5.1.
+    let folder = ode(10.0, r#"states: {"area": (rate: "sin(t - 5) / (t - 5)")}"#, &["area"]);
+    assert_ends(&folder, 10.0, &[1, 3], 1e-8, &[2.0 * 1.549_931_245]);
 }

@@ -3,14 +3,16 @@
 use super::locate::locate;
 use super::track::Track;
 use crate::error::AgentError;
-use crate::numeric::NODES;
-use crate::time::{Interval, Moment, Time};
+use crate::numeric::{NODES, largest};
+use crate::time::{Interval, Moment};
 use crate::value::Value;
 
 /// A piece of this many seconds is not split further, since it must hold an unmarked jump.
 const SHORTEST: f64 = 1e-13;
 /// A course with more unmarked jumps than this between two marks is taken for noise.
 const MOST_JUMPS: u32 = 10_000;
+/// A miss that halving does not shrink is the course's own rounding, if it is at most this many times what is allowed.
+const MOST_NOISE: f64 = 1e3;
 
 /// Adds pieces to `track` that fit a course over an `interval` in which it has no marks, to the relative `fidelity`.
 pub(crate) fn fit(
@@ -31,6 +33,7 @@ pub(crate) fn fit(
         return Ok(());
     }
     let (mut start, mut reach, mut jumps) = (interval.start(), interval.seconds(), 0);
+    let (mut noise, mut miss_of_double) = (1.0, f64::INFINITY);
     while start < interval.end() {
         let is_rest = 1.5 * reach >= (interval.end() - start).as_secs_f64();
         let piece = Interval::new(start, if is_rest { interval.end() } else { start.after(reach) });
@@ -41,13 +44,20 @@ pub(crate) fn fit(
         let (first, last) = (first?, last?);
         let changes = first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs());
         // Rounding of the sample times adds an error in proportion to the slope.
-        let jitter = changes.fold(0.0, f64::max) / piece.seconds() * time_rounding(start);
-        let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= fidelity * (nominal + a.abs()) + jitter;
-        let mut meets = true;
+        let jitter = changes.fold(0.0, f64::max) / piece.seconds() * start.rounding();
+        let share =
+            |(a, b): (&f64, &f64)| (a - b).abs() / (fidelity * (nominal + a.abs()) + jitter + f64::MIN_POSITIVE);
+        let mut miss = 0.0;
         for fraction in [0.11, 0.5, 0.9] {
             let (true_value, kept) = (at(fraction)?, track.value(Moment::at(piece.at(fraction))));
-            meets &= true_value.components().iter().zip(kept.components()).all(is_near);
+            let shares = true_value.components().iter().zip(kept.components()).map(share);
+            miss = largest(shares.chain([miss]));
         }
+        if miss > noise && (miss_of_double / 2.0..=MOST_NOISE).contains(&miss) {
+            noise = (4.0 * miss).min(MOST_NOISE);
+        }
+        let meets = miss <= noise;
+        miss_of_double = if meets { f64::INFINITY } else { miss };
         if meets || piece.seconds() < SHORTEST {
             jumps += u32::from(!meets);
             (start, reach, track.latest) = (piece.end(), 2.0 * piece.seconds(), last);
@@ -60,9 +70,4 @@ pub(crate) fn fit(
         }
     }
     Ok(())
-}
-
-/// In seconds.
-fn time_rounding(time: Time) -> f64 {
-    1e-14 + 8.0 * f64::EPSILON * time.as_secs_f64().abs()
 }

@@ -133,13 +133,22 @@ impl Frame {
             };
             if instruction.code == Code::Solve {
                 // A high gain in a loop does not make its results less certain, but the cancellation in its sums does.
-                for inner in &tape.loops[instruction.args[0] as usize].body {
+                let cycle = &tape.loops[instruction.args[0] as usize];
+                for inner in &cycle.body {
                     let given = largest(tape.args(inner).iter().map(|&arg| bounds[arg as usize].width()));
-                    if let Some([value, _]) =
-                        own(inner, &bounds).filter(|[value, _]| value.width() <= MOST_GAIN * given)
-                    {
+                    if let Some([value, _]) = own(inner, &bounds) {
+                        let value = if value.width() <= MOST_GAIN * given {
+                            value
+                        } else {
+                            Bounds::around(self.get(inner.to), given / 2.0)
+                        };
                         bounds[inner.to as usize] = value.hull(bounds[inner.to as usize]);
                     }
+                }
+                for unknown in &tape.unknowns[cycle.unknowns.clone()][..cycle.real_count] {
+                    let doubt =
+                        Bounds::around(self.get(unknown.register), bounds[unknown.outcome as usize].width() / 2.0);
+                    bounds[unknown.register as usize] = doubt.hull(bounds[unknown.register as usize]);
                 }
             } else if let Some([value, _]) = own(instruction, &bounds) {
                 // Where a function is flat, as `tanh` is far out, its own rounding is all that there is.

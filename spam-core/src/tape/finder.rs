@@ -22,9 +22,11 @@ const ALONG_THE_EDGE: f64 = 1e-3;
 /// An argument is all rounding if it is within this share of its terms from the edge.
 const ROUNDING: f64 = 3e-14;
 
-/// A divisor is about to be zero if it is this share of its terms, or if it shrinks greatly within this many seconds.
+/// A divisor is about to be zero if it is this share of its terms. A product has none that cancel: it is if it shrinks greatly
+/// within this many seconds.
 const CANCELLED: f64 = 1e-9;
-const IMMINENT: f64 = 1e-11;
+const IMMINENT: f64 = 3e-13;
+const MOST_FACTORS: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Crossing {
@@ -197,10 +199,11 @@ impl Search<'_, '_> {
         let Some((Switch::Magnitude, mode, arg)) = self.frame.tape.switch(crossing.switch) else { return false };
         self.finder.evaluate(self.frame, self.host, self.courses, crossing.time);
         let (size, before) = (self.frame.get(arg).abs(), self.frame.get(mode).abs());
-        let widening = Widening::relative(CANCELLED);
-        size < before
-            && (crossing.time < start.after(IMMINENT)
-                || (size..f64::MAX).contains(&self.frame.widen(self.host, widening)[arg as usize].width()))
+        size < before && {
+            let width = self.frame.widen(self.host, Widening::relative(CANCELLED))[arg as usize].width();
+            let is_product = width < MOST_FACTORS * 2.0 * CANCELLED * size;
+            (size..f64::MAX).contains(&width) || (is_product && crossing.time < start.after(IMMINENT))
+        }
     }
 
     /// The `whole` search has been enclosed, and its end has been looked at.
@@ -350,10 +353,17 @@ impl Search<'_, '_> {
                 (near, near_weight, far_weight) = (time, 1.0, far_weight * weight);
             }
         }
-        let guard = &self.finder.guards[first];
-        let is_unbounded = bounds_of(self.frame, &self.finder.enclosures, guard.args[0])[0].width().is_infinite();
-        let is_pole = far_margin.is_infinite() || (is_unbounded && part.end() - part.start() == Time::TICK);
-        Crossing { time: far, switch: guard.number, is_pole }
+        let is_pole = far_margin.is_infinite() || self.is_unbounded_at(first, far);
+        Crossing { time: far, switch: self.finder.guards[first].number, is_pole }
+    }
+
+    /// Whether a guard's argument has no bounds within the rounding of `time`.
+    fn is_unbounded_at(&mut self, guard: usize, time: Time) -> bool {
+        let Guard { width, args: [arg, _], .. } = self.finder.guards[guard];
+        width.is_infinite() && {
+            self.enclose(Interval::new(time.after(-time.rounding()), time.after(time.rounding())));
+            bounds_of(self.frame, &self.finder.enclosures, arg)[0].width().is_infinite()
+        }
     }
 
     /// Of the guards that do not hold, the one that seems to have crossed first, and its margin.

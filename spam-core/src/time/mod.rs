@@ -66,6 +66,11 @@ impl Time {
         text::from_f64(seconds)
     }
 
+    /// In seconds: how far from this instant a value that is computed for it may belong.
+    pub(crate) fn rounding(self) -> f64 {
+        1e-14 + 8.0 * f64::EPSILON * self.as_secs_f64().abs()
+    }
+
     /// The instant about `seconds` after this one. Quick, for a solver's steps and stages.
     pub fn after(self, seconds: f64) -> Self {
         let ticks = seconds * TICKS_PER_SECOND as f64;

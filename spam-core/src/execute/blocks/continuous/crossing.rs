@@ -49,9 +49,10 @@ impl Run<'_, '_, '_> {
         let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
         frame.update_all(&mut caller);
         let (old, new) = (switches.modes[index], frame.get(mode));
-        if kind == Switch::Corner {
-            // It may have ended the step from inside its band.
-            switches.modes[index] = frame.overdue_mode(number, 0.0).unwrap_or(old);
+        if let Some(overdue) = frame.overdue_mode(number, 0.0).filter(|_| old == new && crossed.is_empty()) {
+            // It has ended the step from inside its band.
+            switches.modes[index] = overdue;
+            return Ok(Order::CORNER);
         }
         let bounds = frame.widen(&mut caller, self.work.tolerances.widening(1.0));
         let equality = |(number, arg): (u32, Register)| {

@@ -17,10 +17,12 @@ const LEAST_RESOLVED: f64 = 4e-14;
 /// Up to a crossing, the slope of the dense output may miss the rates by what adds up to this many times the tolerance.
 const MOST_DEFECT: f64 = 100.0;
 
-/// A corner may overrun its range while that costs a step this share of the tolerance.
+/// A switch may overrun its range while that costs a step this share of the tolerance.
 const HARMLESS: f64 = 0.01;
+/// A band is at most this many times as wide as the present tolerance.
+const BAND_MARGIN: f64 = 1e3;
 
-/// A corner that has overrun its range, with the error that this gives a step, as a multiple of the tolerance.
+/// A switch that has overrun its range, with the error that this gives a step, as a multiple of the tolerance.
 struct Overrun {
     switch: u32,
     error: f64,
@@ -46,11 +48,19 @@ impl Run<'_, '_, '_> {
         if !self.variants[0].solver.unknowns.is_empty() {
             self.check_loops()?;
         }
-        let (overrun, may_shrink) = (self.overrun_corner(), step.seconds() > LEAST_RESOLVED);
+        let (overrun, may_shrink) = (self.overrun(step.end(), None), step.seconds() > LEAST_RESOLVED);
         if may_shrink && overrun.as_ref().is_some_and(|it| it.error > 1.0) {
             return Ok(Review::Retake(0.25));
         }
-        Ok(match self.first_crossing() {
+        let mut crossing = self.first_crossing();
+        if let Some(Crossing { time, switch, .. }) = crossing
+            && self.overrun(time, Some(switch)).is_some_and(|it| it.error > 1.0)
+        {
+            self.trajectory.switches.bands[switch as usize] = 0.0;
+            self.variants[0].solver.frame.bands()[switch as usize] = 0.0;
+            crossing = self.first_crossing();
+        }
+        Ok(match crossing {
             Some(crossing) if may_shrink && self.is_misled(crossing) => {
                 Review::Retake(0.8 * step.fraction(crossing.time).max(0.01))
             }
@@ -125,36 +135,51 @@ impl Run<'_, '_, '_> {
         is_resolved
     }
 
-    /// A corner's band keeps noise from ending step after step. But at a high gain, as of an ideal diode, the wrong branch can keep
-    /// the argument in that band while it leads the state astray. This gives such a corner, at the end of the last step.
-    fn overrun_corner(&mut self) -> Option<Overrun> {
-        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[0], &*self.trajectory);
-        let (bands, step) = (&trajectory.switches.bands, trajectory.solution.step);
+    /// A switch's band keeps noise from ending step after step. But at a high gain, as of an ideal diode, the wrong branch can keep
+    /// the argument in that band while it leads the state astray. This gives such a switch, at a `time` in the last step:
+    /// the one that is `leaving` its band there, or else any that is in its own.
+    fn overrun(&mut self, time: Time, leaving: Option<u32>) -> Option<Overrun> {
+        let (Variant { tape, solver, .. }, switches) = (&self.variants[0], &self.trajectory.switches);
         let is_banded = |&number: &u32| {
-            bands[number as usize] > 0.0 && tape.switch(number).is_some_and(|it| it.0 == Switch::Corner)
+            switches.bands[number as usize] > 0.0
+                && leaving.is_none_or(|it| it == number)
+                && matches!(tape.switch(number), Some((Switch::Corner | Switch::Sign, ..)))
+                && switches.sliding.iter().all(|surface| surface.switch != number)
         };
-        let banded = solver.rates.switches.iter().copied().filter(is_banded);
-        banded.clone().next()?;
+        let banded: Vec<_> = solver.rates.switches.iter().copied().filter(is_banded).collect();
+        banded.first()?;
 
+        self.measure_tolerances();
+        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[0], &*self.trajectory);
+        let (bands, seconds) = (&trajectory.switches.bands, (time - trajectory.time).as_secs_f64());
         let (frame, mut caller) = (&mut solver.frame, self.model.caller(self.instances, &trajectory.solution));
-        trajectory.courses().load(frame, leaves, step.end());
+        trajectory.courses().load(frame, leaves, time);
         frame.evaluate_all(&mut caller);
-        let is_in_band = |&number: &u32| frame.overdue_mode(number, bands[number as usize]).is_none();
-        let overdue: Vec<_> =
-            banded.filter(is_in_band).filter_map(|number| Some((number, frame.overdue_mode(number, 0.0)?))).collect();
+        let is_in_band =
+            |&number: &u32| leaving.is_some() || frame.overdue_mode(number, bands[number as usize]).is_none();
+        let overdue: Vec<_> = banded
+            .into_iter()
+            .filter(is_in_band)
+            .filter_map(|number| Some((number, frame.overdue_mode(number, 0.0)?)))
+            .collect();
         let &(switch, _) = overdue.first()?;
 
-        let rates =
-            |frame: &Frame| tape.roots[..tape.state_count].iter().map(|&root| frame.get(root)).collect::<Vec<_>>();
-        let frozen = rates(frame);
+        let roots = &tape.roots[..tape.state_count];
+        let rates = |frame: &Frame| roots.iter().map(|&root| frame.get(root)).collect::<Vec<_>>();
+        let mut changes = rates(frame);
         overdue
             .iter()
             .filter_map(|&(number, mode)| Some((tape.switch(number)?.1, mode)))
             .for_each(|(register, mode)| frame.set(register, mode));
         frame.evaluate_all(&mut caller);
-        let changes: Vec<_> = rates(frame).iter().zip(frozen).map(|(new, old)| (new - old) * step.seconds()).collect();
+        changes.iter_mut().zip(rates(frame)).for_each(|(change, right)| *change = (*change - right).abs());
         frame.set_modes(&trajectory.switches.modes);
         frame.evaluate_all(&mut caller);
+        // What the states' tolerances cannot explain is a relay's jump, for which the band is meant.
+        let bounds = frame.widen(&mut caller, self.work.tolerances.widening(BAND_MARGIN));
+        for (change, &root) in changes.iter_mut().zip(roots) {
+            *change = if *change <= bounds[root as usize].width() { *change * seconds } else { 0.0 };
+        }
         let error = self.in_tolerances(&changes);
         (error > HARMLESS).then_some(Overrun { switch, error })
     }
