@@ -14,5 +14,4 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(ty) = formula.output_type(&inputs.each_ref().map(Value::ty)) else { return };
     let call = Call::new(&inputs, Time::from_secs(2), Time::from_millis(10));
     assert!(formula.apply(&call).ok().is_none_or(|value| value.is(&ty)));
-    
 });

@@ -30,6 +30,8 @@ const ROUNDING_HOPS: usize = 4;
 pub(super) struct Scales {
     /// What the tolerance is multiplied with, besides the state's present magnitude.
     pub(super) floors: Vec<f64>,
+    /// What no floor may exceed: 1, or less near the zero of a divisor.
+    ceilings: Vec<f64>,
     peaks: Vec<f64>,
     /// As of the last survey: its size, the rounding error of its rate, and the seconds over which that adds up.
     surveyed: Vec<[f64; 3]>,
@@ -37,15 +39,21 @@ pub(super) struct Scales {
     surveyed_step: Option<f64>,
 }
 
-clone_by_field!(Scales { floors, peaks, surveyed, surveyed_step });
+clone_by_field!(Scales { floors, ceilings, peaks, surveyed, surveyed_step });
 
 impl Scales {
     pub(super) fn new(count: usize) -> Self {
-        Self { floors: vec![0.0; count], peaks: vec![0.0; count], surveyed: vec![[0.0; 3]; count], surveyed_step: None }
+        Self {
+            floors: vec![0.0; count],
+            ceilings: vec![1.0; count],
+            peaks: vec![0.0; count],
+            surveyed: vec![[0.0; 3]; count],
+            surveyed_step: None,
+        }
     }
 
     pub(super) fn fit(&self, count: usize) -> bool {
-        [self.floors.len(), self.peaks.len(), self.surveyed.len()] == [count; 3]
+        [self.floors.len(), self.ceilings.len(), self.peaks.len(), self.surveyed.len()] == [count; 4]
     }
 
     #[inline]
@@ -53,10 +61,15 @@ impl Scales {
         for (state, value) in states.iter().map(|it| it.abs()).enumerate() {
             if value > self.peaks[state] {
                 self.peaks[state] = value;
-                self.floors[state] = self.floors[state].max((FLOOR_SHARE * value).min(1.0));
+                self.floors[state] = self.floors[state].max((FLOOR_SHARE * value).min(self.ceilings[state]));
                 self.surveyed_step.take_if(|_| value > OUTGROWN * self.surveyed[state][0]);
             }
         }
+    }
+
+    pub(super) fn lower_floor(&mut self, state: usize) {
+        self.ceilings[state] = self.ceilings[state].min(FLOOR_SHARE * self.floors[state]);
+        self.doubt();
     }
 
     pub(super) fn doubt(&mut self) {
@@ -95,7 +108,7 @@ impl Scales {
         pass_on_rounding(&pattern, &jacobian, &mut rounding, |state| size.min(1.0 / paces[state]));
         let sizes = self.spread(&pattern, &jacobian, |state| paces[state].max(1.0 / elapsed.max(LEAST_HORIZON)));
         for (state, nominal) in nominals.iter().enumerate() {
-            self.floors[state] = nominal.unwrap_or((FLOOR_SHARE * sizes[state]).min(1.0));
+            self.floors[state] = nominal.unwrap_or((FLOOR_SHARE * sizes[state]).min(self.ceilings[state]));
             self.surveyed[state] = [sizes[state], rounding[state], (1.0 / paces[state]).min(f64::MAX)];
         }
         self.surveyed_step = Some(size);

@@ -188,6 +188,13 @@ impl Solution {
         (self.end[state] - before).abs() > share * (before.abs() + self.scales.floors[state])
     }
 
+    /// Holds a state closer from now on, if it is so small that its floor decides its tolerance.
+    pub(crate) fn lower_floor(&mut self, state: usize) {
+        if self.end[state].abs() < self.scales.floors[state] {
+            self.scales.lower_floor(state);
+        }
+    }
+
     /// For when the Jacobian is of other equations.
     pub(crate) fn forget_jacobian(&mut self) {
         self.radau.jacobian.clear();

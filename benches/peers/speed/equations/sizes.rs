@@ -26,12 +26,12 @@ fn states(size: usize) -> (String, f64) {
     (one_ode(format!("states: {{{states}}}"), "x1"), libm::exp(-1.0))
 }
 
-/// Each event fires once.
-fn events(size: usize) -> (String, f64) {
+/// The first `firing` events fire, once each.
+fn events(size: usize, firing: usize) -> (String, f64) {
     let event =
-        |it| format!("\"e{it}\": (when: \"x > {}\", set: {{\"n\": \"n + 1\"}}),\n", (it as f64 + 0.5) / size as f64);
+        |it| format!("\"e{it}\": (when: \"x > {}\", set: {{\"n\": \"n + 1\"}}),\n", (it as f64 + 0.5) / firing as f64);
     let events: String = (0..size).map(event).collect();
-    (one_ode(format!(r#"states: {{"x": (rate: "1"), "n": (rate: "0")}}, events: {{{events}}}"#), "n"), size as f64)
+    (one_ode(format!(r#"states: {{"x": (rate: "1"), "n": (rate: "0")}}, events: {{{events}}}"#), "n"), firing as f64)
 }
 
 fn algebraic_ring(size: usize) -> (String, f64) {
@@ -48,11 +48,12 @@ fn algebraic_ring(size: usize) -> (String, f64) {
 /// In proportion, ten times the size takes ten times as long. Caches and sorting may add a half.
 pub fn proportion() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let shapes: [(_, Shape, _); 5] = [
+    let shapes: [(_, Shape, _); 6] = [
         ("cells of a rod", cells, 2000),
         ("cells of a rod", cells, 20_000),
         ("states in one `Ode`", states, 10_000),
-        ("events in one `Ode`", events, 1000),
+        ("events in one `Ode`, of which 50 fire", |size| events(size, 50), 1000),
+        ("events in one `Ode`, which all fire", |size| events(size, size), 1000),
         ("`Ode` agents in an algebraic ring", algebraic_ring, 1000),
     ];
     for (name, shape, size) in shapes {

@@ -17,6 +17,9 @@ const CHATTERS_BEFORE_BAND: u32 = 3;
 /// A surface of the second order draws the state in at this share of the pace at which its switch has chattered.
 const DRAWING_IN: f64 = 0.1;
 
+/// A divisor is kept this many times its tolerance from zero.
+const DIVISOR_MARGIN: f64 = 1e3;
+
 /// The switch of an `==`, whose sides have just crossed.
 struct Equality {
     index: usize,
@@ -38,6 +41,9 @@ impl Run<'_, '_, '_> {
         };
         let (is_in_rates, crossed) =
             (self.variants[0].solver.rates.switches.binary_search(&number).is_ok(), self.crossed_equalities(crossing));
+        if kind == Switch::Magnitude && is_in_rates {
+            self.resolve_divisor(arg);
+        }
         let may_chatter = is_in_rates || tape.is_in_loop(mode);
         if crossed.is_empty() && (kind == Switch::Magnitude || (kind.jumps() && !may_chatter)) {
             return Ok(order);
@@ -89,6 +95,22 @@ impl Run<'_, '_, '_> {
         }
         self.pass_through_zero(&equalities)?;
         Ok(if equalities.is_empty() { order } else { Order::JUMP })
+    }
+
+    /// Tightens the tolerances of the states that a divisor depends on, if those could carry it through zero.
+    fn resolve_divisor(&mut self, divisor: Register) {
+        self.measure_tolerances();
+        self.load_solver();
+        let (variant, solution) = (&mut self.variants[0], &mut self.trajectory.solution);
+        let (frame, mut caller) = (&mut variant.solver.frame, self.model.caller(self.instances, solution));
+        frame.evaluate_all(&mut caller);
+        if frame.widen(&mut caller, self.work.tolerances.widening(DIVISOR_MARGIN))[divisor as usize].contains(0.0) {
+            for (_, leaf) in variant.tape.cone(&[divisor]).leaves {
+                if let Leaf::State(state) = leaf {
+                    solution.lower_floor(state as usize);
+                }
+            }
+        }
     }
 
     /// The switches of each `==` whose sides have crossed in the last tick, with their arguments.
