@@ -49,6 +49,7 @@
 //! | To | See |
 //! |---|---|
 //! | give an agent its own pace, or let it rewind and save | [`Declare`] |
+//! | let the solver integrate an agent's equations | [`Declare::rates`], [`Dynamics`] |
 //! | read inputs and give dense output inside a step | [`Step`], [`Port`] |
 //! | settle conflicts, and guess in loops | [`StewardSettings`], [`Resolve`], [`Forecast`] |
 //! | compute between agents | [`Formula`], [`Transformer`] |

@@ -29,7 +29,7 @@ pub trait Transformer: Any + Send + Sync + 'static {
         false
     }
 
-    /// Whether the result can jump while the inputs do not. Nothing marks such a jump.
+    /// Whether the result can jump while the inputs do not. Only a formula's jumps are located and marked, so readers search for these.
     fn switches(&self) -> bool {
         false
     }
