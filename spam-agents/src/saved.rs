@@ -5,10 +5,19 @@ use spam_core::{AgentError, Value};
 
 /// Decodes a saved state, which must take up all the bytes.
 pub(crate) fn read<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, AgentError> {
-    match postcard::take_from_bytes(bytes) {
-        Ok((saved, [])) => Ok(saved),
-        _ => Err(AgentError::new("its saved state is damaged, or of another kind of agent")),
+    match read_part(bytes)? {
+        (saved, []) => Ok(saved),
+        _ => Err(damaged()),
     }
+}
+
+/// Decodes the first part of one, and gives the rest.
+pub(crate) fn read_part<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), AgentError> {
+    postcard::take_from_bytes(bytes).map_err(|_| damaged())
+}
+
+fn damaged() -> AgentError {
+    AgentError::new("its saved state is damaged, or of another kind of agent")
 }
 
 /// Fails unless the saved state `fits` the agent's parameters.

@@ -143,8 +143,8 @@ fn the_binary_for_this_platform_is_looked_for_and_never_loaded() {
 #[test]
 fn a_bad_fmu_is_refused_with_its_cause() {
     let changes = [
-        (["<CoSimulation", "<ModelExchange"], "only for model exchange"),
-        (["fmiVersion=\"2.0\"", "fmiVersion=\"1.0\""], "xml:2: it is of FMI 1.0"),
+        (["<CoSimulation", "<ScheduledExecution"], "only for scheduled execution"),
+        (["fmiVersion=\"2.0\"", "fmiVersion=\"4.0\""], "xml:2: it is of FMI 4.0"),
         (["\"tank\"", "\"../tank\""], "xml:3: `modelIdentifier` cannot be `../tank`"),
         (["state=\"1\"", "state=\"yes\""], "xml:3: `canGetAndSetFMUstate` cannot be `yes`"),
         (["\"1e-2\"", "\"0,01\""], "xml:5: `stepSize` cannot be `0,01`"),

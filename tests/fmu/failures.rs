@@ -64,9 +64,12 @@ fn an_fmu_that_cannot_run_here_is_refused_with_its_cause() {
     folder.zip("p.fmu", &[("modelDescription.xml", &*description), ("binaries/vax32/probe.exe", "")]);
     call(&folder, "check", &[]).0.assert_ended(2, &["but only for vax32"]);
     let cases = [
-        (Probe::new(2).changed("<CoSimulation", "<ModelExchange"), "only for model exchange"),
+        (Probe::new(2).changed("<CoSimulation", "<ModelExchange"), "lacks the functions fmi2NewDiscreteStates, "),
         (Probe { version: 3, ..Probe::new(2) }, "lacks the functions fmi2Instantiate, "),
-        (Probe::new(3).changed("<Float32 name=\"f32_echo\"", "<Clock name=\"tick\""), "clocks are not supported"),
+        (
+            Probe::new(3).changed("<Float32 name=\"f32_echo\"", "<Clock name=\"tick\""),
+            "it has clocks, but no event mode",
+        ),
     ];
     cases.iter().for_each(|(probe, says)| run(&probe.scene(SCENE), &[]).assert_ended(2, &[says]));
     let other = Probe::new(2).changed("{probe}", "{other}").scene(SCENE);
@@ -127,10 +130,9 @@ fn a_message_is_formatted_and_has_the_agent_s_name() {
     }
 }
 
+#[cfg(unix)]
 #[test]
-fn the_folder_of_a_process_that_an_fmu_has_ended_is_removed_by_the_next() {
-    let folder = Probe::new(2).scene(SCENE);
-    let (outcome, left) = call(&folder, "run", &["tank.params.fail_at=0.5", "tank.params.failure=-1"]);
-    assert_eq!((outcome.status, left), (Some(9), 1));
-    run(&folder, &[]).succeeded();
+fn the_folder_of_a_process_that_an_fmu_has_ended_is_removed() {
+    run(&Probe::new(2).scene(SCENE), &["tank.params.fail_at=0.5", "tank.params.failure=-1"])
+        .assert_ended(1, &["`tank`", "exit(9)"]);
 }

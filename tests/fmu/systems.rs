@@ -275,7 +275,8 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         (source, r#"source="m.mo" type="text/x-modelica""#, "is of the type text/x-modelica"),
         (source, r#"source="SystemStructure.ssd" type="application/x-ssp-definition""#, "includes itself"),
         (source, "", "has no source"),
-        (r#"name="b""#, r#"name="b" implementation="ModelExchange""#, "ModelExchange"),
+        (r#"name="b""#, r#"name="b" implementation="ModelExchange""#, "it is not for model exchange"),
+        (r#"name="b""#, r#"name="b" implementation="ScheduledExecution""#, "ScheduledExecution"),
         (r#"name="b""#, r#"name="a""#, "`a` is used twice"),
         (r#"kind="input""#, r#"kind="inout""#, "`inout`, which is not supported"),
         (r#"name="x""#, r#"name="gian""#, "did you mean `gain`"),
@@ -287,7 +288,6 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         (r#"endElement="b" endConnector="u""#, r#"endElement="a" endConnector="x""#, "both give a value"),
         (r#"endElement="b""#, r#"endElement="c""#, "no element `c`"),
         ("</Connections>", &(connection("a.x", "b.u", "") + "</Connections>"), "connected to both"),
-        (r#"name="u"><Real value="3""#, r#"name="y"><Real value="3""#, "the FMU computes it"),
         (r#"<Real value="3""#, r#"<Boolean value="1""#, "`u`: it is of the type Boolean, but its variable of Float64"),
         (r#"name="u"><Real"#, r#"name="text"><Real"#, "`text`: it is of the type Real, but its variable of String"),
         (r#"value="3""#, r#"value="three""#, "`three` is no Float64"),
@@ -339,5 +339,86 @@ fn a_component_that_refers_to_a_system_has_only_that_one_s_connectors() {
         let source = r#"source="inner.ssd" type="application/x-ssp-definition""#;
         let system = format!(r#"<Elements><Component name="n" {source}>{}</Component></Elements>"#, connectors(list));
         package(&system, &[("inner.ssd", &inner)]).run(&["check", "rig.ssp"]).assert_ended(2, &[says]);
+    }
+}
+
+/// The system's parameter `p`, in this unit, is bound to this value and connected to `a.u`.
+fn through_a_connector(connector: &str, value: &str) -> String {
+    let (own, a) = (connectors(format!("p parameter {connector}").trim()), component("a", "u input, y output", ""));
+    format!(
+        "{own}{}<Elements>{a}</Elements><Connections>{}</Connections>",
+        bindings(&[&format!("p {value}")]),
+        connection("p", "a.u", "")
+    )
+}
+
+#[test]
+fn a_value_keeps_its_unit_through_a_connector_that_has_none() {
+    assert_eq!(results(&package(&through_a_connector("", "250 mm"), &[]))[1], "1,0.25");
+}
+
+#[test]
+fn a_difference_of_temperatures_gets_no_offset_on_its_way() {
+    let probe = Probe::new(2).changed(r#"unit="m" start"#, r#"unit="degC" relativeQuantity="true" start"#);
+    let [_, row] = results(&package_of(&probe, &through_a_connector("degC", "18 degF"), &[]));
+    assert!((row[2..].parse::<f64>().unwrap() - 10.0).abs() < 1e-12, "{row}");
+}
+
+#[test]
+fn hertz_is_not_taken_for_radians_a_second() {
+    let units =
+        r#"<Units><Unit name="Hz"><BaseUnit s="-1"/></Unit><Unit name="rad/s"><BaseUnit s="-1" rad="1"/></Unit>"#;
+    let folder = package(&pair("y output Hz", "u input rad/s", &connection("a.y", "b.u", "")), &[]);
+    folder.write("SystemStructure.ssd", folder.read("SystemStructure.ssd").replace("<Units>", units));
+    folder.run(&["run", "SystemStructure.ssd"]).assert_ended(2, &["Hz cannot be converted to rad/s"]);
+}
+
+#[test]
+fn what_tools_write_beside_the_standard_does_not_stop_a_system() {
+    let linked = |from: &str, to: &str| {
+        pair(&format!("y output {from}"), &format!("u input {to}, y output"), &connection("a.y", "b.u", ""))
+    };
+    let annotated =
+        linked("m", "m") + r#"<Annotations><Annotation type="a"><tool:Note tool:size="2"/></Annotation></Annotations>"#;
+    let computed = linked("m", "m") + &bindings(&["a.y 7"]);
+    for (system, row, says) in [
+        (linked("-", "m"), "1,3,3", ""),
+        (linked("[m]", "mm"), "1,3,3000", ""),
+        (linked("cubit", "m"), "1,3,3", "nothing says how cubit converts to m"),
+        (annotated, "1,3,3", ""),
+        (computed, "1,3,3", "the value for `a.y` is ignored"),
+    ] {
+        let folder = package(&system, &[]);
+        assert_eq!(results(&folder)[1], row, "{system}");
+        folder.run(&["run", "rig.ssp"]).assert_ended(0, &[says]);
+    }
+}
+
+#[test]
+fn items_whose_names_are_numbers_are_told_from_their_numbers() {
+    let probe = Probe::new(2)
+        .changed(r#""low" value="1""#, r#""2" value="1""#)
+        .changed(r#""mid" value="2""#, r#""1" value="2""#)
+        .changed(r#"<Integer start="0"/>"#, r#"<Enumeration declaredType="Gear" start="1"/>"#);
+    let rows = |params: &str| {
+        probe.rows(&format!(
+            r#"clock: (stop: 1, step: 1), agents: {{"p": Fmu(file: "p.fmu", params: {{{params}}})}}, record: ["p.i32"]"#
+        ))
+    };
+    assert_eq!(["", r#""i32": 1"#, r#""i32": "1""#].map(|params| rows(params)[1][1]), [1.0, 1.0, 2.0]);
+    for (kind, value, row) in [("Integer", "1", "1,1,5"), ("Enumeration", "2", "1,1,5"), ("Enumeration", "1", "1,1,1")]
+    {
+        let table = format!(
+            r#"<{kind}MappingTransformation><MapEntry source="{value}" target="5"/></{kind}MappingTransformation>"#
+        );
+        let (a, b) = (
+            component("a", "gear_echo output", &bindings(&["i32 1"])),
+            component("b", "i32 input, i32_echo output", ""),
+        );
+        let system = format!(
+            "<Elements>{a}{b}</Elements><Connections>{}</Connections>",
+            connection("a.gear_echo", "b.i32", &table)
+        );
+        assert_eq!(results(&package_of(&probe, &system, &[]))[1], row, "{kind} {value}");
     }
 }

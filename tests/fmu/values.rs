@@ -229,3 +229,60 @@ fn a_difference_of_temperatures_is_converted_with_no_offset() {
     );
     assert_follow(&rows, 1e-14, |_| [5.0]);
 }
+
+#[test]
+fn a_number_does_not_wrap_between_signed_and_unsigned() {
+    let outcome = |agents: &str, link: &str| {
+        let fields = format!(
+            r#"clock: (stop: 1, step: 1), agents: {{"p": Fmu(file: "p.fmu"), {agents}}}, links: [{link}], record: ["p.u64_echo"]"#
+        );
+        Probe::new(3).scene(&fields).call("run", &[])
+    };
+    let link = r#"(from: "v.value", to: "p.u64")"#;
+    assert_eq!(outcome(r#""v": Variable(value: Int(7))"#, link).succeeded().rows()[1], [1.0, 7.0]);
+    outcome(r#""v": Variable(value: Int(-1))"#, link).assert_ended(1, &["-1 is negative"]);
+    let large = r#""q": Fmu(file: "p.fmu", params: {"u64": "18446744073709551615"})"#;
+    outcome(large, r#"(from: "q.u64_echo", to: "p.i64")"#).assert_ended(1, &["18446744073709551615 is too large"]);
+    assert!(
+        outcome(large, r#"(from: "q.u64_echo", to: "p.u64")"#).succeeded().out.ends_with("1,18446744073709551615\n")
+    );
+}
+
+#[test]
+fn an_array_can_be_resized_to_nothing() {
+    let folder = Probe::new(3).scene("");
+    let header = |length: &str| {
+        folder.run(&["run", "p.fmu", "--set", length]).succeeded().out.lines().next().unwrap().to_string()
+    };
+    assert_eq!(header("length=0"), header("length=1").replace("doubled[0],", ""));
+}
+
+#[test]
+fn a_column_drives_an_input_whose_name_ends_like_a_unit() {
+    let folder = Probe::new(2)
+        .changed(r#"name="u""#, r#"name="u[Color.red]""#)
+        .changed(r#"name="gain""#, r#"name="u[Color.green]""#)
+        .scene("");
+    folder.write("in.csv", "time,u[Color.red],u[Color.green]\n0,3,2\n1,3,2\n");
+    assert!(
+        folder
+            .run(&["run", "p.fmu", "--input", "in.csv"])
+            .succeeded()
+            .out
+            .lines()
+            .last()
+            .unwrap()
+            .starts_with("1,6,3,")
+    );
+}
+
+#[test]
+fn a_local_alias_of_an_output_follows_the_input_as_that_does() {
+    let probe = Probe::new(2).changed(
+        "</ModelVariables>",
+        r#"<ScalarVariable name="inner.y" valueReference="1"><Real/></ScalarVariable></ModelVariables>"#,
+    );
+    let fields = r#"clock: (stop: 1, step: 0.25), agents: {"p": Fmu(file: "p.fmu"), "k": Keyframes(keys: [(0, 1), (1, 3)])},
+        links: [(from: "k.value", to: "p.u")], record: ["p.inner.y"]"#;
+    assert_follow(&probe.rows(fields), 0.0, |t| [1.0 + 2.0 * t]);
+}

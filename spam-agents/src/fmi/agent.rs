@@ -2,16 +2,22 @@
 
 use std::collections::HashMap;
 use std::fmt;
+
 use std::sync::{Arc, OnceLock};
 
-use spam_core::{Agent, AgentError, Declare, Period, Start, Step, Time};
+use spam_core::{Agent, AgentError, Declare, Dynamics, Period, Point, Start, Step, Time};
 
+use super::native::Vector;
 use super::session::Session;
 use super::startup::{Layout, Settings};
 use super::terminals::Bindings;
-use super::{FmuFile, LogMessage, Logging, ParamValue};
+use super::vectors::Shape;
+use super::{FmuFile, Interface, LogMessage, Logging, ParamValue, Scalar};
 
-/// Runs a co-simulation FMU of FMI 2 or 3. Each of its variables is an actuator.
+/// An FMU that remembers its past is integrated in steps of at most this share of its default experiment.
+const LONGEST_STEP: f64 = 0.02;
+
+/// Runs an FMU, by the [interface](FmuFile::with_interface) that its file is opened for. Each of its variables is an actuator.
 ///
 /// Its code is loaded when the simulation starts, and **runs with all the rights of this process**.
 ///
@@ -35,24 +41,51 @@ pub struct Fmu {
     session: Option<Session>,
     /// The bindings by their actuators' names, once one has been asked for.
     names: HashMap<String, usize>,
+    /// For model exchange: those that the solver has given it.
+    states: Vec<f64>,
 }
 
 impl Fmu {
     /// One that steps with the cycle, from its own start values.
     pub fn new(file: FmuFile) -> Self {
-        let (params, step, stop, logging, listener, layout, session, names) = Default::default();
-        let tolerance = file.description().experiment.tolerance;
-        let settings = Settings { file, params, step, stop, tolerance, feedthrough: true, logging, listener };
-        Self { settings, layout, session, names }
+        let (params, step, stop, tolerance, own_process, logging, listener) = Default::default();
+        let settings = Settings {
+            file,
+            params,
+            step,
+            stop,
+            tolerance,
+            feedthrough: true,
+            rewinds: true,
+            own_process,
+            is_thread_safe: false,
+            logging,
+            listener,
+        };
+        let (layout, session, names, states) = Default::default();
+        Self { settings, layout, session, names, states }.with_room_for_states()
+    }
+
+    /// Their count depends on the structural parameters.
+    fn with_room_for_states(mut self) -> Self {
+        if self.settings.file.description().interface == Interface::ModelExchange {
+            self.states = vec![0.0; self.settings.lay_out().map_or(0, |layout| layout.shape.state_count)];
+        }
+        self
     }
 
     /// Sets a parameter, or the start value of another variable.
     pub fn param(mut self, name: impl Into<String>, value: impl Into<ParamValue>) -> Self {
-        self.settings.params.insert(name.into(), value.into());
-        self
+        let name = name.into();
+        let is_size = |it: &super::FmuVariable| {
+            it.causality == super::Causality::StructuralParameter && it.names().any(|own| own == name)
+        };
+        let resizes = self.settings.file.description().variables.iter().any(is_size);
+        self.settings.params.insert(name, value.into());
+        if resizes { self.with_room_for_states() } else { self }
     }
 
-    /// Keeps this grid, and holds its inputs over each step.
+    /// For co-simulation: keeps this grid, and holds its inputs over each step.
     pub fn step(mut self, step: Period) -> Self {
         self.settings.step = Some(step);
         self
@@ -64,7 +97,7 @@ impl Fmu {
         self
     }
 
-    /// For its solver, in place of the default experiment's.
+    /// For its solver, in place of the default experiment's. For model exchange that is SPAM's, and has 1e-8 by default.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = Some(tolerance);
         self
@@ -76,6 +109,26 @@ impl Fmu {
     /// does not, turn this off. Such outputs then lag a step.
     pub fn feedthrough(mut self, feedthrough: bool) -> Self {
         self.settings.feedthrough = feedthrough;
+        self
+    }
+
+    /// With `false`, it is never asked for its state, although it says that it can give that.
+    pub fn rewinds(mut self, rewinds: bool) -> Self {
+        self.settings.rewinds = rewinds;
+        self
+    }
+
+    /// Whether it runs in a process of its own, on Unix. A crash is then only an error, and each call costs some microseconds.
+    ///
+    /// It does so in any case where another open FMU has a different library under the name of one of its own.
+    pub fn own_process(mut self, own_process: bool) -> Self {
+        self.settings.own_process = Some(own_process);
+        self
+    }
+
+    /// Whether it may be called while another instance of its code is, on another thread. By default it waits for that.
+    pub fn thread_safe(mut self, is_thread_safe: bool) -> Self {
+        self.settings.is_thread_safe = is_thread_safe;
         self
     }
 
@@ -102,7 +155,13 @@ impl Fmu {
 
     #[inline(always)]
     fn session(&mut self) -> Result<&mut Session, AgentError> {
-        self.session.as_mut().ok_or_else(|| AgentError::new("it has not started"))
+        self.parts().map(|(session, _)| session)
+    }
+
+    /// The session, with the solver's states.
+    #[inline(always)]
+    fn parts(&mut self) -> Result<(&mut Session, &mut [f64]), AgentError> {
+        Ok((self.session.as_mut().ok_or_else(|| AgentError::new("it has not started"))?, &mut self.states))
     }
 
     fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
@@ -114,13 +173,13 @@ impl Fmu {
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        let digest = self.settings.file.digest();
-        self.session()?.save(digest)
+        let file = self.settings.file.clone();
+        self.parts().and_then(|(session, states)| session.save(&file, states))
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let digest = self.settings.file.digest();
-        self.session()?.load(digest, bytes)
+        let file = self.settings.file.clone();
+        self.parts().and_then(|(session, states)| session.load(&file, bytes, states))
     }
 
     fn fetch(&mut self, actuator: &str) -> Result<(), AgentError> {
@@ -135,26 +194,15 @@ impl Fmu {
             && !description.variables[session.bindings.all[index].variable_index].follows.is_empty();
         Ok(session.fetch(index, follows)?)
     }
-}
 
-impl Agent for Fmu {
-    fn declare(&self, d: &mut Declare<Self>) {
-        let (description, can) = (self.settings.file.description(), self.settings.file.description().capabilities);
-        self.settings.file.binary().err().into_iter().for_each(|cause| d.refuse("file", cause));
-        if self.settings.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance.is_finite())) {
-            d.refuse("tolerance", "it must be above zero");
-        }
-        match self.layout.get_or_init(|| self.settings.lay_out()) {
-            Ok(layout) => layout.bindings.declare(description, self.settings.feedthrough, d, Self::bindings),
-            Err(faults) => faults.iter().for_each(|fault| d.refuse(fault.parameter_path().unwrap_or_default(), fault)),
-        }
+    fn declare_steps(&self, d: &mut Declare<Self>) {
         match self.settings.step {
             Some(step) => d.fixed_step(step),
             None if self.settings.has_grid() => {
                 d.even_step();
                 d.hold_inputs();
             }
-            None if description.follows_input_courses() => {
+            None if self.settings.file.description().follows_input_courses() => {
                 d.interpolate_inputs();
                 d.loop_tolerance(1e-5);
             }
@@ -163,14 +211,71 @@ impl Agent for Fmu {
                 d.loop_tolerance(1e-4);
             }
         }
-        d.on_start(Self::start);
-        d.on_ready(|this, _| Ok(this.session()?.exit_initialisation()?));
         d.on_settle(|this, _| Ok(this.session()?.settle()?));
-        d.on_demand(Self::fetch);
-        if can.rewinds {
-            d.rewind_with(|this| this.session()?.capture(), |this, memory| this.session()?.restore(memory));
+    }
+
+    fn declare_equations(&self, shape: &Shape, d: &mut Declare<Self>) {
+        let (description, can) = (self.settings.file.description(), self.settings.file.description().capabilities);
+        if self.settings.step.is_some() {
+            d.refuse("step", "an FMU for model exchange has no steps of its own");
         }
-        if can.saves {
+        let evaluate = |vector| {
+            move |this: &mut Self, point: &Point<'_>, results: &mut [f64]| {
+                this.parts().and_then(|(session, states)| Ok(session.evaluate(vector, point, states, results)?))
+            }
+        };
+        let span = description.experiment.stop.map(|stop| stop - description.experiment.start.unwrap_or(0.0));
+        let dynamics = d
+            .rates_of_slice(|this| &mut this.states, evaluate(Vector::Rates))
+            .event_indicators(shape.indicator_count, evaluate(Vector::Indicators))
+            .outputs(|this, point| this.parts().and_then(|(session, states)| Ok(session.outputs(point, states)?)))
+            .on_progress(|this, point| {
+                this.parts().and_then(|(session, states)| Ok(session.complete_step(point, states)?))
+            })
+            .on_restart(|this, restart| {
+                this.parts().and_then(|(session, states)| Ok(session.restart(restart, states)?))
+            })
+            .longest_step(
+                span.filter(|&span| can.follows_steps && span > 0.0).map_or(f64::MAX, |span| LONGEST_STEP * span),
+            );
+        let dynamics = self.settings.tolerance().into_iter().fold(dynamics, Dynamics::tolerance);
+        if can.directional_derivatives {
+            dynamics.jacobian(|this, point, state, column| {
+                this.parts().and_then(|(session, states)| Ok(session.differentiate(point, states, state, column)?))
+            });
+        }
+    }
+}
+
+impl Agent for Fmu {
+    fn declare(&self, d: &mut Declare<Self>) {
+        let (file, description, can) =
+            (&self.settings.file, self.settings.file.description(), self.settings.file.description().capabilities);
+        file.binary().err().filter(|_| !file.has_sources()).into_iter().for_each(|cause| d.refuse("file", cause));
+        if self.settings.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance.is_finite())) {
+            d.refuse("tolerance", "it must be above zero");
+        }
+        if !can.event_mode && description.variables.iter().any(|it| it.scalar == Scalar::Clock) {
+            d.refuse("file", "it has clocks, but no event mode");
+        }
+        match self.layout.get_or_init(|| self.settings.lay_out()) {
+            Ok(layout) => {
+                let is_slave = description.interface == Interface::CoSimulation;
+                layout.bindings.declare(description, self.settings.feedthrough || !is_slave, d, Self::bindings);
+                if is_slave { self.declare_steps(d) } else { self.declare_equations(&layout.shape, d) }
+            }
+            Err(faults) => faults.iter().for_each(|fault| d.refuse(fault.parameter_path().unwrap_or_default(), fault)),
+        }
+        d.on_start(Self::start);
+        d.on_ready(|this, _| this.parts().and_then(|(session, states)| session.end_initialisation(states)));
+        d.on_demand(Self::fetch);
+        if can.rewinds && self.settings.rewinds {
+            d.rewind_with(
+                |this| this.parts().and_then(|(session, states)| session.capture(states)),
+                |this, memory| this.parts().and_then(|(session, states)| session.restore(memory, states)),
+            );
+        }
+        if can.saves && self.settings.rewinds {
             d.save_with(Self::save, Self::load);
             d.saves_opaquely();
         }

@@ -8,6 +8,7 @@ use zip::ZipArchive;
 
 use super::FmuError;
 use super::error::FmuResult;
+use super::temporary::{create_file, create_folder};
 
 /// What an archive may unpack to.
 const LARGEST: u64 = 4 << 30;
@@ -57,7 +58,7 @@ fn plain(name: &str) -> String {
 }
 
 /// Whether a relative path stays inside its folder, on any platform.
-fn stays_inside(name: &str) -> bool {
+pub(super) fn stays_inside(name: &str) -> bool {
     let is_drive = name.as_bytes().get(1) == Some(&b':');
     !is_drive && Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
@@ -104,7 +105,7 @@ impl Archive {
     }
 
     /// The names of its entries, but for folders.
-    pub(super) fn files(&self) -> impl Iterator<Item = &String> {
+    fn files(&self) -> impl Iterator<Item = &String> {
         self.names.iter().filter(|name| !name.is_empty() && !name.ends_with('/'))
     }
 
@@ -135,19 +136,16 @@ impl Archive {
             let failed = |cause| FmuError::new(format_args!("its `{name:.200}` cannot be unpacked: {cause}"));
             let (mut entry, path) = (self.zip.by_index(index).map_err(damaged)?, folder.join(name));
             let parent = if name.ends_with('/') { &path } else { path.parent().unwrap_or(folder) };
-            fs::create_dir_all(parent).map_err(failed)?;
+            create_folder(parent).map_err(failed)?;
             if entry.is_symlink() {
                 let target = String::from_utf8_lossy(&within(entry, 4096, "a link")?).into_owned();
                 links.push((name, Some(parent.join(&target)).filter(|_| stays_inside(&target))));
             } else if !name.ends_with('/') {
-                let mut file = File::create(&path).map_err(failed)?;
+                let mut file =
+                    create_file(&path, entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0)).map_err(failed)?;
                 // The sizes that it states may be lies.
                 let size = io::copy(&mut (&mut entry).take(room + 1), &mut file).map_err(failed)?;
                 room = room.checked_sub(size).ok_or_else(too_large)?;
-                #[cfg(unix)]
-                if entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0) {
-                    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(failed)?;
-                }
             }
         }
         link_all(folder, links)

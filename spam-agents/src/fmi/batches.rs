@@ -26,6 +26,11 @@ impl Batch {
         }
     }
 
+    /// Says that the variable which was added last, and has one element, is minus what the FMU has.
+    pub(super) fn negate_last(&mut self, is_negated: bool) {
+        self.negated.extend(is_negated.then(|| self.references.len() - 1));
+    }
+
     /// Adds a variable with these elements.
     pub(super) fn push(&mut self, reference: u32, values: &[Value]) -> Result<(), String> {
         let first = self.reals.len() + self.integers.len() + self.bytes.len();
@@ -68,6 +73,7 @@ impl OutputBatches {
             batches.extend((index == batches.len()).then(|| (Batch::new(binding.carrier), SmallVec::new())));
             let (batch, pins) = &mut batches[index];
             batch.add(binding.reference, &binding.declared);
+            batch.negate_last(binding.is_negated);
             pins.extend(binding.pins.clone());
         }
         Self(batches)

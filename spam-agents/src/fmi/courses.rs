@@ -3,7 +3,7 @@
 use spam_core::{AgentError, Interval, Mark, Step, Time, Value};
 
 use super::batches::OutputBatches;
-use super::native::{Batch, Instance, IntermediateUpdate, StepOutcome};
+use super::native::{Batch, Instance, IntermediateUpdate, StepOutcome, StepRequest};
 use super::terminals::Bindings;
 use super::{Description, Scalar};
 
@@ -23,8 +23,10 @@ pub(super) struct Courses {
     // Kept so that a step allocates nothing.
     /// By whether they are `Float64`: the inputs of an intermediate update.
     intermediate_inputs: [Batch; 2],
-    batch: Batch,
-    orders: Vec<i32>,
+    /// Derivatives, with their orders.
+    derivatives: (Batch, Vec<i32>),
+    /// The seconds in one unit of the FMU's time.
+    time_unit: f64,
 }
 
 struct Output {
@@ -41,15 +43,19 @@ impl Description {
     /// Whether a step can be more than one call: it may have courses, events or an early return.
     pub(super) fn takes_parts(&self) -> bool {
         let can = self.capabilities;
+        if self.interface == super::Interface::ModelExchange {
+            return false;
+        }
         let is_intermediate = can.intermediate_update && self.variables.iter().any(|variable| variable.is_intermediate);
         is_intermediate || can.input_derivatives || can.output_derivatives > 0 || can.event_mode || can.early_return
     }
 
-    /// Whether all its continuous inputs can follow a course inside a step.
+    /// Whether all its continuous inputs can follow a course inside a step, or a clock samples them there.
     pub(super) fn follows_input_courses(&self) -> bool {
         let mut inputs =
             self.variables.iter().filter(|it| it.causality == super::Causality::Input && it.is_continuous());
         self.capabilities.input_derivatives
+            || self.variables.iter().any(|it| it.timing.is_some())
             || (self.capabilities.intermediate_update && inputs.all(|it| it.is_intermediate))
     }
 }
@@ -64,7 +70,9 @@ impl Courses {
         let (mut inputs, outputs): (Vec<_>, Vec<_>) = continuous.partition(|&index| bindings.all[index].is_input);
         inputs.retain(|&index| !holds_inputs && (can.input_derivatives || is_intermediate(index)));
         let output = |&binding: &usize| {
-            let has_derivatives = variable(binding).causality == super::Causality::Output && !is_intermediate(binding);
+            let has_derivatives = variable(binding).causality == super::Causality::Output
+                && !variable(binding).is_negated
+                && !is_intermediate(binding);
             let order = if has_derivatives { can.output_derivatives.min(HIGHEST_ORDER) } else { 0 };
             Output { binding, is_intermediate: is_intermediate(binding), order, samples: Vec::new() }
         };
@@ -78,8 +86,8 @@ impl Courses {
             outputs: outputs.iter().map(output).collect(),
             times: Vec::new(),
             intermediate_inputs: [Scalar::Float32, Scalar::Float64].map(Batch::new),
-            batch: Batch::new(Scalar::Float64),
-            orders: Vec::new(),
+            derivatives: (Batch::new(Scalar::Float64), Vec::new()),
+            time_unit: description.time_unit,
         }
     }
 
@@ -96,30 +104,34 @@ impl Courses {
         references.into_iter().collect()
     }
 
-    /// Takes the FMU over a `part` of the step that is `seconds` long.
+    /// Takes the FMU over a `part` of the step, which is this `request` in its own numbers.
     pub(super) fn step(
         &mut self,
         instance: &Instance,
         bindings: &mut Bindings,
         step: &mut Step<'_>,
         part: Interval,
-        seconds: f64,
+        request: StepRequest,
     ) -> Result<StepOutcome, AgentError> {
         self.times.clear();
         self.outputs.iter_mut().for_each(|output| output.samples.clear());
         self.sample(bindings, part.start());
         if self.has_slopes && !self.inputs.is_empty() {
-            self.batch.clear();
+            let batch = &mut self.derivatives.0;
+            batch.clear();
             for &index in &self.inputs {
                 let [from, to] = [part.start(), part.end()].map(|time| step.read(bindings.port(index), time));
-                self.batch.references.push(bindings.all[index].reference);
-                self.batch.reals.push((to?.components()[0] - from?.components()[0]) / seconds);
+                batch.references.push(bindings.all[index].reference);
+                batch.reals.push((to?.components()[0] - from?.components()[0]) / request.length);
             }
-            instance.set_slopes(&self.batch)?;
+            // Some FMUs declare that they take them, and do not.
+            if instance.attempt(|| instance.set_slopes(batch)).is_none() {
+                self.inputs.clear();
+            }
         }
         let start = part.start().as_secs_f64();
         let is_read = self.outputs.iter().any(|it| it.is_intermediate && step.is_read(bindings.port(it.binding)));
-        instance.step_with_updates(start, seconds, |IntermediateUpdate { time, wants_inputs, has_outputs }| {
+        instance.step_with_updates(request, |IntermediateUpdate { time, wants_inputs, has_outputs }| {
             let time = part.start().after(time - start);
             if has_outputs && is_read && self.times.last().is_some_and(|&last| last < time) {
                 self.intermediate_outputs.take(instance, bindings)?;
@@ -148,22 +160,26 @@ impl Courses {
         part: Interval,
         may_ask: bool,
     ) -> Result<(), AgentError> {
-        self.batch.clear();
-        self.orders.clear();
+        self.derivatives.0.clear();
+        self.derivatives.1.clear();
         let is_read =
             |step: &Step<'_>, output: &Output| !part.is_empty() && step.is_read(bindings.port(output.binding));
         let order = |output: &Output| if may_ask { output.order } else { 0 };
         for output in self.outputs.iter().filter(|output| is_read(step, output)) {
-            self.orders.extend(1..=order(output) as i32);
-            self.batch.references.resize(self.orders.len(), bindings.all[output.binding].reference);
-            self.batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()).copied());
+            let (batch, orders) = &mut self.derivatives;
+            orders.extend(1..=order(output) as i32);
+            batch.references.resize(orders.len(), bindings.all[output.binding].reference);
+            batch.reals.extend((0..order(output)).flat_map(|_| output.samples[0].components()).copied());
         }
-        if !self.orders.is_empty() {
-            instance.get_derivatives(&self.batch.references, &self.orders, &mut self.batch.reals)?;
+        // Some FMUs declare derivatives, and then fail or give no number.
+        if !self.derivatives.1.is_empty()
+            && instance.attempt(|| instance.get_derivatives(&mut self.derivatives)).is_none()
+        {
+            self.outputs.iter_mut().for_each(|output| output.order = 0);
         }
         // An update at the very end adds nothing.
         let updates = self.times.partition_point(|&time| time < part.at(1.0 - 1e-9));
-        let mut rest = &self.batch.reals[..];
+        let mut rest = &self.derivatives.0.reals[..];
         for output in &self.outputs {
             if !is_read(step, output) {
                 continue;
@@ -171,12 +187,15 @@ impl Courses {
             let (port, derivatives);
             port = bindings.port(output.binding);
             (derivatives, rest) = rest.split_at(order(output) as usize * port.value.components().len());
+            let derivatives = if derivatives.iter().all(|it| it.is_finite()) { derivatives } else { &[] };
             let samples = &output.samples[..if output.is_intermediate { updates.max(1) } else { 1 }];
             for (index, from) in samples.iter().enumerate() {
                 let (end, to) =
                     samples.get(index + 1).map_or((part.end(), &port.value), |to| (self.times[index + 1], to));
                 let piece = Interval::new(self.times[index], end);
-                step.trace(port, piece, |fraction| curve(from, to, derivatives, piece.seconds(), fraction))?;
+                step.trace(port, piece, |fraction| {
+                    curve(from, to, derivatives, piece.seconds() / self.time_unit, fraction)
+                })?;
                 if end < step.end() {
                     step.mark(port, end, Mark::Corner)?;
                 }
@@ -185,16 +204,13 @@ impl Courses {
         Ok(())
     }
 
-    /// Lets an `event` at `time` change the outputs, and marks those that jump.
-    pub(super) fn jump(
-        &mut self,
-        bindings: &mut Bindings,
-        step: &mut Step<'_>,
-        time: Time,
-        event: impl FnOnce(&mut Bindings) -> Result<(), AgentError>,
-    ) -> Result<(), AgentError> {
+    /// Notes the outputs before an event.
+    pub(super) fn note_outputs(&mut self, bindings: &Bindings) {
         self.outputs.iter_mut().for_each(|output| output.samples[0].clone_from(&bindings.port(output.binding).value));
-        event(bindings)?;
+    }
+
+    /// Marks those that the event at `time` has changed.
+    pub(super) fn mark_jumps(&self, bindings: &Bindings, step: &mut Step<'_>, time: Time) -> Result<(), AgentError> {
         let mut jumped = self.outputs.iter().filter(|it| it.samples[0] != bindings.port(it.binding).value);
         jumped.try_for_each(|output| match bindings.port(output.binding) {
             port if time == step.start() => step.jump(port),
@@ -212,15 +228,15 @@ impl Courses {
 
 /// The polynomial of the lowest degree that joins two values and has these `derivatives` at its end, by order and then
 /// by component. Those at its start would be of the inputs before they were set.
-fn curve(from: &Value, to: &Value, derivatives: &[f64], seconds: f64, fraction: f64) -> Value {
+fn curve(from: &Value, to: &Value, derivatives: &[f64], length: f64, fraction: f64) -> Value {
     let (mut value, count) = (to.clone(), to.components().len());
     for (index, (component, from)) in value.components_mut().iter_mut().zip(from.components()).enumerate() {
         // In powers of the fraction that is left, Taylor's terms come first, and one more makes up the rest.
-        let (mut rest, mut power, mut scale) = (from - *component, 1.0 - fraction, -seconds);
+        let (mut rest, mut power, mut scale) = (from - *component, 1.0 - fraction, -length);
         for (order, derivative) in (2..).zip(derivatives.iter().skip(index).step_by(count)) {
             *component += derivative * scale * power;
             rest -= derivative * scale;
-            (power, scale) = (power * (1.0 - fraction), scale * -seconds / f64::from(order));
+            (power, scale) = (power * (1.0 - fraction), scale * -length / f64::from(order));
         }
         *component = if fraction == 0.0 { *from } else { *component + rest * power };
     }

@@ -1,11 +1,13 @@
-//! An FMU's `modelDescription.xml`, as far as co-simulation needs it.
+//! An FMU's `modelDescription.xml`, for one of its interfaces.
 
 use std::collections::{HashMap, HashSet};
 
+use spam_core::Conversion;
+
 use super::FmuError;
-use super::Variability;
 use super::error::FmuResult;
-use super::standard::Standard;
+use super::model_structure::{self, Unknowns};
+use super::standard::{Interface, Standard};
 use super::units::Units;
 use super::variable::{Causality, Context, FmuVariable, typed};
 use super::xml::{self, Element};
@@ -15,6 +17,10 @@ use super::xml::{self, Element};
 #[non_exhaustive]
 pub struct Description {
     pub(super) standard: Standard,
+    /// The one that the rest is about.
+    pub interface: Interface,
+    /// Whether it has the other one too.
+    pub has_both_interfaces: bool,
     /// The model's name.
     pub model: String,
     /// What it is.
@@ -33,9 +39,16 @@ pub struct Description {
     pub(super) token: String,
     pub(super) log_categories: Vec<String>,
     pub(super) units: Units,
+    /// The seconds in one unit of its time.
+    pub(super) time_unit: f64,
+    pub(super) unknowns: Unknowns,
+    /// The files that FMI 2 says to compile.
+    pub(super) sources: Vec<String>,
+    /// The program that has exported it.
+    pub(super) tool: String,
 }
 
-/// The flags of co-simulation. One that a standard lacks is false.
+/// The flags of an interface. One that a standard lacks is false.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Capabilities {
@@ -53,10 +66,14 @@ pub struct Capabilities {
     pub input_derivatives: bool,
     /// It calls back inside a step, as FMI 3 has it.
     pub intermediate_update: bool,
-    /// It has FMI 3's event mode.
+    /// It has an event mode, as model exchange always has.
     pub event_mode: bool,
     /// It may end a step early.
     pub early_return: bool,
+    /// For model exchange: it gives directional derivatives.
+    pub directional_derivatives: bool,
+    /// For model exchange: it has to be told of each step, since it remembers its past or has events there.
+    pub follows_steps: bool,
 }
 
 /// The default experiment, in seconds.
@@ -74,52 +91,72 @@ pub struct Experiment {
 }
 
 impl Description {
-    /// Reads the bytes of a `modelDescription.xml`.
+    /// Reads the bytes of a `modelDescription.xml`, for co-simulation if it has that.
     pub fn parse(bytes: &[u8]) -> Result<Self, FmuError> {
-        xml::read(bytes, Self::read).map_err(|fault| fault.within("modelDescription.xml"))
+        Self::parse_for(bytes, None)
+    }
+
+    pub(super) fn parse_for(bytes: &[u8], wanted: Option<Interface>) -> FmuResult<Self> {
+        xml::read(bytes, |root| Self::read(root, wanted)).map_err(|fault| fault.within("modelDescription.xml"))
     }
 
     /// The major version of FMI that it follows.
     pub fn fmi_version(&self) -> u32 {
-        if self.standard == Standard::Fmi2 { 2 } else { 3 }
+        self.standard as u32 + 1
     }
 
-    fn read(root: Element<'_>) -> FmuResult<Self> {
+    fn read(root: Element<'_>, wanted: Option<Interface>) -> FmuResult<Self> {
         let standard = match root.required("fmiVersion")? {
+            version if version.starts_with("1.0") => Standard::Fmi1,
             version if version.starts_with("2.0") => Standard::Fmi2,
             version if version.starts_with("3.") => Standard::Fmi3,
             version => {
-                return Err(root.fault(format_args!("it is of FMI {version:.20}, and only 2.0 and 3.0 are read")));
+                return Err(root.fault(format_args!("it is of FMI {version:.20}, and only 1.0, 2.0 and 3.0 are read")));
             }
         };
-        let interface = root.child("CoSimulation").ok_or_else(|| {
-            let kinds = [("ModelExchange", "model exchange"), ("ScheduledExecution", "scheduled execution")];
-            let offered: Vec<_> = kinds.iter().filter_map(|&(name, kind)| root.child(name).map(|_| kind)).collect();
-            let only =
-                if offered.is_empty() { String::new() } else { format!(", but only for {}", offered.join(" and ")) };
-            FmuError::new(format_args!("it is not for co-simulation{only}"))
-        })?;
-        let identifier = interface.required("modelIdentifier")?;
+        let offered = interfaces(standard, root);
+        let &(interface, flags) =
+            offered.iter().find(|it| wanted.is_none_or(|wanted| wanted == it.0)).ok_or_else(|| {
+                let scheduled = root.child("ScheduledExecution").map(|_| "scheduled execution".into());
+                let only =
+                    offered.first().map(|it| it.0.to_string()).or(scheduled).map(|it| format!(", but only for {it}"));
+                let wanted = wanted.map_or("co-simulation or model exchange".into(), |it| it.to_string());
+                FmuError::new(format_args!("it is not for {wanted}{}", only.unwrap_or_default()))
+            })?;
+        let holder = if standard == Standard::Fmi1 { root } else { flags };
+        let identifier = holder.required("modelIdentifier")?;
         // It becomes part of a path.
         if identifier.is_empty() || identifier.contains(['/', '\\', ':', '\0']) {
-            return Err(interface.fault(format_args!("`modelIdentifier` cannot be `{identifier:.60}`")));
+            return Err(holder.fault(format_args!("`modelIdentifier` cannot be `{identifier:.60}`")));
         }
-        let mut experiment = root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default();
+        let (mut variables, context) = variables(standard, root)?;
+        let unknowns = model_structure::read(&context, root, interface, &mut variables)?;
+        let units = Units::read(root.list("UnitDefinitions"))?;
+        let time_unit = time_unit(&variables, &units);
+        let Experiment { start, stop, step, tolerance } =
+            root.child("DefaultExperiment").map(Experiment::read).transpose()?.unwrap_or_default();
         let internal_step =
-            interface.number::<f64>("fixedInternalStepSize")?.filter(|step| *step > 0.0 && step.is_finite());
-        experiment.step = experiment.step.or(internal_step);
+            flags.number::<f64>("fixedInternalStepSize")?.filter(|step| *step > 0.0 && step.is_finite());
+        let [start, stop, step, internal_step] =
+            [start, stop, step.or(internal_step), internal_step].map(|it| Some(it? * time_unit));
         Ok(Self {
             standard,
+            interface,
+            has_both_interfaces: offered.len() > 1,
             model: root.text("modelName").unwrap_or(identifier).into(),
             about: root.text("description").unwrap_or_default().into(),
             identifier: identifier.into(),
-            capabilities: Capabilities::read(standard, interface)?,
-            experiment,
+            capabilities: Capabilities::read(standard, interface, flags)?,
+            experiment: Experiment { start, stop, step, tolerance },
             internal_step,
-            variables: variables(standard, root)?,
+            variables,
             token: root.text("guid").or(root.text("instantiationToken")).unwrap_or_default().into(),
             log_categories: root.list("LogCategories").filter_map(|it| it.text("name")).map(Into::into).collect(),
-            units: Units::read(root.list("UnitDefinitions"))?,
+            units,
+            time_unit,
+            unknowns,
+            sources: flags.list("SourceFiles").filter_map(|it| it.text("name")).map(Into::into).collect(),
+            tool: root.text("generationTool").unwrap_or_default().into(),
         })
     }
 
@@ -130,17 +167,47 @@ impl Description {
     }
 }
 
-fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable>> {
+/// Each that it has, with the element that has its flags. Co-simulation comes first.
+fn interfaces(standard: Standard, root: Element<'_>) -> Vec<(Interface, Element<'_>)> {
+    match (standard, root.list("Implementation").next()) {
+        (Standard::Fmi1, Some(slave)) => vec![(Interface::CoSimulation, slave.child("Capabilities").unwrap_or(slave))],
+        (Standard::Fmi1, None) => vec![(Interface::ModelExchange, root)],
+        _ => [Interface::CoSimulation, Interface::ModelExchange]
+            .into_iter()
+            .filter_map(|it| Some((it, root.child(it.element())?)))
+            .collect(),
+    }
+}
+
+/// In seconds. A unit that is no time is taken for the second, as when a model runs along a distance.
+fn time_unit(variables: &[FmuVariable], units: &Units) -> f64 {
+    let name = variables.iter().find(|it| it.causality == Causality::Independent).and_then(|it| it.unit.as_deref());
+    let defined = name
+        .and_then(|name| units.get(name).base)
+        .filter(|base| base.powers == [0, 0, 1, 0, 0, 0, 0] && base.factor > 0.0);
+    let known = || Conversion::between(name?, "s").ok().map(|it| it.convert(1.0));
+    defined.map(|base| base.factor).or_else(known).unwrap_or(1.0)
+}
+
+fn variables(standard: Standard, root: Element<'_>) -> FmuResult<(Vec<FmuVariable>, Context<'_>)> {
     let types = root.list("TypeDefinitions").filter_map(|it| Some((it.text("name")?, typed(standard, it)?.0)));
     let entries: Vec<_> = root.list("ModelVariables").collect();
     let key = |(index, entry): (usize, &Element<'_>)| match standard {
-        Standard::Fmi2 => Some((index as u32 + 1, index)),
+        Standard::Fmi1 | Standard::Fmi2 => Some((index as u32 + 1, index)),
         Standard::Fmi3 => Some((entry.number("valueReference").ok()??, index)),
     };
     let context =
         Context { standard, types: types.collect(), indices: entries.iter().enumerate().filter_map(key).collect() };
     let mut variables: Vec<_> =
         entries.iter().map(|&entry| FmuVariable::read(&context, entry)).collect::<FmuResult<_>>()?;
+    // Some tools give two of a model's inner variables one name. The later one gets its place in the list as well.
+    let mut seen: HashSet<_> =
+        variables.iter().filter(|it| it.causality != Causality::Local).map(|it| it.name.clone()).collect();
+    for (place, variable) in (1..).zip(&mut variables).filter(|(_, it)| it.causality == Causality::Local) {
+        if !seen.insert(variable.name.clone()) {
+            variable.name += &format!("#{place}");
+        }
+    }
     let mut names = HashSet::new();
     for (variable, entry) in variables.iter().zip(&entries) {
         if let Some(name) = variable.names().find(|&name| !names.insert(name)) {
@@ -148,46 +215,44 @@ fn variables(standard: Standard, root: Element<'_>) -> FmuResult<Vec<FmuVariable
         }
     }
 
-    // An output follows every input, unless the model structure says which.
-    let inputs: Vec<_> = (0..variables.len()).filter(|&index| variables[index].causality == Causality::Input).collect();
-    let mut stated = vec![None; variables.len()];
-    let structure = root.child("ModelStructure").into_iter();
-    let (outputs, attribute): (Vec<_>, _) = match standard {
-        Standard::Fmi2 => (structure.flat_map(|it| it.list("Outputs")).collect(), "index"),
-        Standard::Fmi3 => (structure.flat_map(|it| it.named("Output")).collect(), "valueReference"),
-    };
-    for output in outputs {
-        let knowns = |list: &str| list.split_whitespace().map(|it| context.index(output, "dependencies", it)).collect();
-        let knowns: Option<Vec<_>> = output.text("dependencies").map(knowns).transpose()?;
-        stated[context.index(output, attribute, output.required(attribute)?)?] = knowns;
-    }
-    let can_change = |it: &FmuVariable| it.causality == Causality::Parameter && it.variability == Variability::Tunable;
-    let is_known: Vec<_> = variables.iter().map(|it| it.causality == Causality::Input || can_change(it)).collect();
-    for (variable, knowns) in variables.iter_mut().zip(stated).filter(|(it, _)| it.causality == Causality::Output) {
-        variable.states_dependencies = knowns.is_some();
-        variable.follows = knowns.unwrap_or_else(|| inputs.clone());
-        variable.follows.retain(|&known| is_known[known]);
-    }
-    Ok(variables)
+    Ok((variables, context))
 }
 
 impl Capabilities {
-    fn read(standard: Standard, interface: Element<'_>) -> FmuResult<Self> {
-        let [rewinds, saves] = match standard {
-            Standard::Fmi2 => ["canGetAndSetFMUstate", "canSerializeFMUstate"],
-            Standard::Fmi3 => ["canGetAndSetFMUState", "canSerializeFMUState"],
+    fn read(standard: Standard, interface: Interface, flags: Element<'_>) -> FmuResult<Self> {
+        let [rewinds, saves, derivatives] = match standard {
+            Standard::Fmi1 | Standard::Fmi2 => {
+                ["canGetAndSetFMUstate", "canSerializeFMUstate", "providesDirectionalDerivative"]
+            }
+            Standard::Fmi3 => ["canGetAndSetFMUState", "canSerializeFMUState", "providesDirectionalDerivatives"],
         };
-        let rewinds = interface.flag(rewinds)?;
-        Ok(Self {
-            variable_step: interface.flag("canHandleVariableCommunicationStepSize")?,
-            once_per_process: interface.flag("canBeInstantiatedOnlyOncePerProcess")?,
+        let rewinds = flags.flag(rewinds)?;
+        let common = Self {
+            once_per_process: flags.flag("canBeInstantiatedOnlyOncePerProcess")?,
             rewinds,
-            saves: interface.flag(saves)? && rewinds,
-            output_derivatives: interface.number("maxOutputDerivativeOrder")?.unwrap_or(0),
-            input_derivatives: interface.flag("canInterpolateInputs")?,
-            intermediate_update: interface.flag("providesIntermediateUpdate")?,
-            event_mode: interface.flag("hasEventMode")?,
-            early_return: interface.flag("mightReturnEarlyFromDoStep")?,
+            saves: flags.flag(saves)? && rewinds,
+            ..Self::default()
+        };
+        Ok(match interface {
+            Interface::CoSimulation => Self {
+                variable_step: flags.flag("canHandleVariableCommunicationStepSize")?,
+                output_derivatives: flags.number("maxOutputDerivativeOrder")?.unwrap_or(0),
+                input_derivatives: flags.flag("canInterpolateInputs")?,
+                intermediate_update: flags.flag("providesIntermediateUpdate")?,
+                event_mode: flags.flag("hasEventMode")?,
+                early_return: flags.flag("mightReturnEarlyFromDoStep")?,
+                ..common
+            },
+            Interface::ModelExchange => Self {
+                variable_step: true,
+                event_mode: true,
+                directional_derivatives: flags.flag(derivatives)?,
+                follows_steps: match standard {
+                    Standard::Fmi1 | Standard::Fmi2 => !flags.flag("completedIntegratorStepNotNeeded")?,
+                    Standard::Fmi3 => flags.flag("needsCompletedIntegratorStep")?,
+                },
+                ..common
+            },
         })
     }
 }

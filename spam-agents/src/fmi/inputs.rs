@@ -94,14 +94,22 @@ impl Inputs {
         Ok(())
     }
 
-    /// Starts watching a binding, unless it is watched already.
+    /// Sends those of the changes that are no event.
+    pub(super) fn send_continuous(&mut self, instance: &Instance, bindings: &Bindings) -> FmuResult<()> {
+        let discrete = self.pending.discrete;
+        self.groups.iter_mut().for_each(|group| group.is_due &= group.variability == Variability::Continuous);
+        self.send(instance, bindings, true).map(|()| self.pending.discrete = discrete)
+    }
+
+    /// Starts watching a binding, unless it is watched already or is sent at its clock's ticks.
     pub(super) fn watch(&mut self, bindings: &mut Bindings, index: usize) {
         let binding = &mut bindings.all[index];
-        if std::mem::replace(&mut binding.is_watched, true) {
+        if binding.is_clocked || std::mem::replace(&mut binding.is_watched, true) {
             return;
         }
         let group = self.group(binding);
         group.batch.add(binding.reference, &binding.declared);
+        group.batch.negate_last(binding.is_negated);
         group.is_followed |= binding.is_followed;
         for (pin, declared) in binding.pins.clone().zip(&binding.declared) {
             bindings.pins[pin].is_noted = true;

@@ -18,27 +18,44 @@ const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// It is made from a number, a flag, a text, or a list of those for an array, row by row. One value alone fills an
 /// array. An enumeration takes an item's name or its number, and a binary takes hexadecimal digits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ParamValue(pub(super) Vec<String>);
+pub struct ParamValue {
+    pub(super) texts: Vec<String>,
+    pub(super) spelling: Spelling,
+}
+
+/// How an enumeration's item is looked up first. That matters where the items' names are numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Spelling {
+    #[default]
+    Number,
+    Name,
+}
 
 macro_rules! settings_from {
-    ($($ty:ty),*) => {$(
+    ($spelling:ident: $($ty:ty),*) => {$(
         impl From<$ty> for ParamValue {
             fn from(value: $ty) -> Self {
-                Self(vec![value.to_string()])
+                Self { texts: vec![value.to_string()], spelling: Spelling::$spelling }
             }
         }
     )*};
 }
 
-settings_from!(i32, i64, u64, bool, &str, String);
+settings_from!(Number: i32, i64, u64, bool);
+settings_from!(Name: &str, String);
 
 impl From<f64> for ParamValue {
     fn from(real: f64) -> Self {
-        Self::digits(real).into()
+        Self { texts: vec![Self::digits(real)], spelling: Spelling::Number }
     }
 }
 
 impl ParamValue {
+    fn append(&mut self, other: Self) {
+        self.texts.extend(other.texts);
+        self.spelling = other.spelling;
+    }
+
     /// With its exponent, a large real is not taken for an integer that has all its digits.
     pub(super) fn digits(real: f64) -> String {
         if real.abs() >= INEXACT { format!("{real:e}") } else { format!("{real:?}").trim_end_matches(".0").into() }
@@ -53,14 +70,21 @@ impl fmt::Display for ParamValue {
                 || text.parse().is_ok_and(|real: f64| real.is_finite() && Self::digits(real) == text)
         };
         let elements: Vec<_> =
-            self.0.iter().map(|text| if is_bare(text) { text.clone() } else { format!("{text:?}") }).collect();
+            self.texts
+                .iter()
+                .map(|text| {
+                    if self.spelling == Spelling::Number && is_bare(text) { text.clone() } else { format!("{text:?}") }
+                })
+                .collect();
         if let [only] = &elements[..] { f.write_str(only) } else { write!(f, "[{}]", elements.join(", ")) }
     }
 }
 
 impl<T: Into<Self>> From<Vec<T>> for ParamValue {
     fn from(elements: Vec<T>) -> Self {
-        Self(elements.into_iter().flat_map(|element| element.into().0).collect())
+        let mut all = Self::default();
+        elements.into_iter().for_each(|element| all.append(element.into()));
+        all
     }
 }
 
@@ -104,8 +128,8 @@ impl<'de> Visitor<'de> for ParamValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<Self, A::Error> {
-        while let Some(Self(inner)) = elements.next_element()? {
-            self.0.extend(inner);
+        while let Some(inner) = elements.next_element()? {
+            self.append(inner);
         }
         Ok(self)
     }
@@ -135,10 +159,10 @@ impl Scalar {
 
 impl FmuVariable {
     /// Its `length` elements, from a text for each or one for all.
-    pub(super) fn elements(&self, texts: &[String], length: usize) -> Result<Vec<Value>, String> {
+    pub(super) fn elements(&self, texts: &[String], spelling: Spelling, length: usize) -> Result<Vec<Value>, String> {
         match texts {
-            [text] => Ok(vec![self.element(text)?; length]),
-            _ if texts.len() == length => texts.iter().map(|text| self.element(text)).collect(),
+            [text] => Ok(vec![self.element(text, spelling)?; length]),
+            _ if texts.len() == length => texts.iter().map(|text| self.element(text, spelling)).collect(),
             _ if self.dimensions.is_empty() => Err("it is no array, so it takes one value".into()),
             _ => Err(format!("it has {length} elements, and gets {}", texts.len())),
         }
@@ -154,7 +178,7 @@ impl FmuVariable {
         }
     }
 
-    pub(super) fn element(&self, text: &str) -> Result<Value, String> {
+    pub(super) fn element(&self, text: &str, spelling: Spelling) -> Result<Value, String> {
         let unfit = || format!("`{text:.60}` is no {:?}", self.scalar);
         Ok(match (self.scalar, text.trim()) {
             (Scalar::Float32 | Scalar::Float64, digits) => Value::Real(digits.parse().map_err(|_| unfit())?),
@@ -163,7 +187,8 @@ impl FmuVariable {
             (Scalar::Binary, digits) => Value::Text(hex(&unhex(digits)?).into()),
             (Scalar::Enumeration, _) if !self.items.is_empty() => {
                 let (named, number) = (self.items.iter().find(|(name, _)| name == text), whole(text).ok());
-                let item = named.or(self.items.iter().find(|&&(_, value)| number == Some(value.into())));
+                let numbered = self.items.iter().find(|&&(_, value)| number == Some(value.into()));
+                let item = if spelling == Spelling::Name { named.or(numbered) } else { numbered.or(named) };
                 let help = || suggest(text, self.items.iter().map(|(name, _)| name.as_str())).unwrap_or_default();
                 Value::Integer(item.ok_or_else(|| format!("`{text:.60}` is none of its items; {}", help()))?.1)
             }

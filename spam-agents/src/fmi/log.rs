@@ -1,24 +1,27 @@
 //! What an FMU has to say.
 
+use std::collections::VecDeque;
 use std::ffi::c_int;
 use std::fmt;
 use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 
-use super::{Description, Scalar};
+use super::{Description, Scalar, lock};
 
 /// Of a longer message, an error quotes this many characters.
 const QUOTED: usize = 400;
+/// With no error message, it quotes this many others.
+const UNSHOWN: usize = 3;
 
-/// What an FMU is asked to log. Many log their errors whatever they are asked.
+/// What is shown of an FMU's log. Many log their errors whatever they are asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub enum Logging {
     /// Nothing.
     Off,
-    /// The standard's categories for warnings and worse. An FMU that has none of its own is asked for all.
+    /// Warnings and worse. The rest is shown only where it may explain a failure.
     #[default]
     Problems,
     /// Everything.
@@ -47,29 +50,45 @@ pub(super) type Listener = Arc<dyn Fn(LogMessage<'_>) + Send + Sync>;
 pub(super) struct Log {
     agent: String,
     description: Arc<Description>,
+    logging: Logging,
     listener: Option<Listener>,
+    recent: Mutex<Recent>,
+}
+
+/// What may explain a failure.
+#[derive(Default)]
+struct Recent {
     /// The last message that was worse than a warning.
-    last_error: Mutex<Option<String>>,
+    error: Option<String>,
+    /// The last that were not shown.
+    unshown: VecDeque<String>,
+    is_muted: bool,
 }
 
 impl Logging {
-    /// Whether an FMU that declares these categories logs from the start, and those that are switched on afterwards.
-    pub(super) fn request(self, declared: &[String]) -> (bool, Vec<&str>) {
-        let mut quiet: Vec<_> = declared.iter().map(String::as_str).collect();
-        if quiet.iter().any(|category| !category.starts_with("logStatus") && *category != "logAll") {
-            quiet.retain(|category| category.starts_with("logStatus"));
-        }
-        match self {
-            Self::Off => (false, Vec::new()),
-            Self::Problems => (declared.is_empty(), quiet),
-            Self::All => (true, Vec::new()),
-        }
+    /// The categories that are switched on once an FMU that declares these is initialised, unless it goes on logging all.
+    pub(super) fn narrowed(self, declared: &[String]) -> Option<Vec<String>> {
+        let is_problem =
+            |name: &&String| ["warn", "discard", "error", "fatal"].iter().any(|it| name.to_lowercase().contains(it));
+        let problems: Vec<_> = declared.iter().filter(is_problem).cloned().collect();
+        (self == Self::Problems && !problems.is_empty()).then_some(problems)
     }
 }
 
 impl Log {
-    pub(super) fn new(agent: &str, description: Arc<Description>, listener: Option<Listener>) -> Self {
-        Self { agent: agent.into(), description, listener, last_error: Mutex::default() }
+    pub(super) fn new(
+        agent: &str,
+        description: Arc<Description>,
+        logging: Logging,
+        listener: Option<Listener>,
+    ) -> Self {
+        Self { agent: agent.into(), description, logging, listener, recent: Mutex::default() }
+    }
+
+    /// The same, with another listener.
+    #[cfg(unix)]
+    pub(super) fn redirected(&self, listener: Listener) -> Self {
+        Self::new(&self.agent, self.description.clone(), self.logging, Some(listener))
     }
 
     pub(super) fn agent(&self) -> &str {
@@ -77,16 +96,43 @@ impl Log {
     }
 
     pub(super) fn take(&self, status: c_int, category: &str, text: &str) {
-        let text = self.with_names(text.trim_end());
-        let message = LogMessage { agent: &self.agent, status: word(status), category, text: &text };
-        self.listener.as_ref().map_or_else(|| print(message), |listener| listener(message));
-        if status > 1 {
-            *self.last_error.lock().unwrap_or_else(PoisonError::into_inner) = Some(text.chars().take(QUOTED).collect());
+        let (mut recent, is_shown) = (lock(&self.recent), status > 0 || self.logging == Logging::All);
+        if recent.is_muted {
+            drop(recent);
+            if self.logging == Logging::All {
+                self.show(word(status), category, text.trim_end());
+            }
+            return;
         }
+        let quoted = || text.trim_end().chars().take(QUOTED).collect();
+        if status > 1 {
+            recent.error = Some(quoted());
+        } else if !is_shown {
+            let excess = (recent.unshown.len() + 1).saturating_sub(UNSHOWN);
+            recent.unshown.drain(..excess);
+            recent.unshown.push_back(quoted());
+        }
+        drop(recent);
+        if is_shown {
+            self.show(word(status), category, &self.with_names(text.trim_end()));
+        }
+    }
+
+    pub(super) fn show(&self, status: &str, category: &str, text: &str) {
+        let message = LogMessage { agent: &self.agent, status, category, text };
+        self.listener.as_ref().map_or_else(|| print(message), |listener| listener(message));
+    }
+
+    /// While it is muted, messages are shown only if all are wanted, and explain no failure.
+    pub(super) fn mute(&self, is_muted: bool) {
+        lock(&self.recent).is_muted = is_muted;
     }
 
     /// For a message whose instance is not known.
     pub(super) fn unattributed(agent: &str, status: c_int, category: &str, text: &str) {
+        if status == 0 {
+            return;
+        }
         print(LogMessage {
             agent: if agent.is_empty() { "an FMU" } else { agent },
             status: word(status),
@@ -95,10 +141,16 @@ impl Log {
         });
     }
 
-    /// Takes the last error message, formatted to end an error's text.
+    /// Takes the last error message, or else the last that were not shown, formatted to end an error's text.
     pub(super) fn reason(&self) -> String {
-        let last_error = self.last_error.lock().unwrap_or_else(PoisonError::into_inner).take();
-        last_error.map(|last_error| format!(": {last_error}")).unwrap_or_default()
+        let mut recent = lock(&self.recent);
+        let (error, unshown) = (recent.error.take(), Vec::from(std::mem::take(&mut recent.unshown)));
+        let reason = match error {
+            Some(error) => format!(": {error}"),
+            None if unshown.is_empty() => String::new(),
+            None => format!("; it has last logged: {}", unshown.join(" | ")),
+        };
+        self.with_names(&reason).replace(char::is_control, " ")
     }
 
     /// `#r12#` in FMI 2 and `#12#` in FMI 3 stand for a variable, and `##` for `#`.

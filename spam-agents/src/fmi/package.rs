@@ -1,21 +1,23 @@
 //! An FMU as it is stored: a zip archive, or the folder that one unpacks to.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::env::consts::DLL_SUFFIX;
 use std::fmt;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, Weak};
 
 use twox_hash::XxHash3_64;
 
-use super::archive::{self, Archive};
+use super::archive::Archive;
+use super::contents::Contents;
 use super::error::FmuResult;
-use super::native::Library;
+use super::native::{Library, Unpacked};
 use super::temporary::{self, Temporary};
-use super::{Description, FmuError, platform};
+use super::{Description, FmuError, Interface, lock, platform, sources};
 
-const DESCRIPTION: &str = "modelDescription.xml";
+static WITH_COMPANIONS: Mutex<Vec<Weak<Package>>> = Mutex::new(Vec::new());
+/// Each package has a clone.
+static OPEN: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 /// An FMU whose description has been read. None of its code is loaded.
 ///
@@ -25,30 +27,64 @@ pub struct FmuFile(Arc<Package>);
 
 struct Package {
     path: PathBuf,
+    contents: Arc<Contents>,
     description: Arc<Description>,
     digest: u64,
-    /// The files that lie directly in a platform's folder, as `binaries/PLATFORM/NAME`.
-    binaries: BTreeSet<String>,
+    /// The other libraries beside its binary, each with its checksum.
+    companions: HashMap<String, u32>,
+    other_interface: OnceLock<FmuResult<FmuFile>>,
+    unpacked: Mutex<Weak<Unpacked>>,
     library: Mutex<Weak<Library>>,
+    _open: Arc<()>,
 }
 
-/// What is read of it before it is run.
-struct Contents {
-    description: Vec<u8>,
-    binaries: BTreeSet<String>,
-    /// The sum of a digest of each.
-    resources: u64,
+/// Whether any [`FmuFile`] is open in this process.
+pub fn is_any_open() -> bool {
+    Arc::strong_count(&OPEN) > 1
 }
 
 impl FmuFile {
     /// Reads a zipped FMU, or an unpacked one. The path may lead into an archive, as in `truck.ssp/resources/body.fmu`.
+    ///
+    /// One that has both interfaces is opened for co-simulation.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
         let path = std::path::absolute(path).map_err(FmuError::new)?;
-        let Contents { description: bytes, binaries, resources } =
-            if path.is_dir() { read_folder(&path)? } else { read_archive(&path)? };
-        let (description, digest) =
-            (Description::parse(&bytes)?.into(), XxHash3_64::oneshot_with_seed(resources, &bytes));
-        Ok(Self(Arc::new(Package { path, description, digest, binaries, library: Mutex::default() })))
+        let contents = Contents::read(&path)?.into();
+        Self::new(path, contents, None)
+    }
+
+    /// The same FMU for this interface, if it has that.
+    pub fn with_interface(&self, interface: Interface) -> Result<Self, FmuError> {
+        let Package { path, contents, description, other_interface, .. } = &*self.0;
+        match description.interface == interface {
+            true => Ok(self.clone()),
+            false => other_interface.get_or_init(|| Self::new(path.clone(), contents.clone(), Some(interface))).clone(),
+        }
+    }
+
+    fn new(path: PathBuf, contents: Arc<Contents>, interface: Option<Interface>) -> FmuResult<Self> {
+        let description = Description::parse_for(&contents.description, interface)?;
+        let own = format!("{}{DLL_SUFFIX}", description.identifier);
+        let folders: Vec<_> = platform::folders().iter().map(|it| format!("binaries/{it}/")).collect();
+        let companions = folders
+            .iter()
+            .flat_map(|it| contents.under(it))
+            .filter(|(name, _)| name.contains(DLL_SUFFIX) && *name != own);
+        let package = Arc::new(Package {
+            path,
+            description: description.into(),
+            digest: XxHash3_64::oneshot_with_seed(contents.digest("resources/"), &contents.description),
+            companions: companions.map(|(name, checksum)| (name.into(), checksum)).collect(),
+            contents,
+            other_interface: OnceLock::new(),
+            unpacked: Mutex::default(),
+            library: Mutex::default(),
+            _open: OPEN.clone(),
+        });
+        let mut all = lock(&WITH_COMPANIONS);
+        all.retain(|it| it.strong_count() > 0);
+        all.extend((!package.companions.is_empty()).then(|| Arc::downgrade(&package)));
+        Ok(Self(package))
     }
 
     /// What it says of itself.
@@ -65,9 +101,16 @@ impl FmuFile {
         self.0.digest
     }
 
+    /// A hash of its code for the running platform.
+    pub(super) fn code_digest(&self) -> u64 {
+        let binary = self.binary().ok();
+        self.0.contents.digest(binary.as_ref().and_then(|it| Some(&it[..=it.rfind('/')?])).unwrap_or("sources/"))
+    }
+
     /// The platforms for which it has binaries, in order.
     pub fn platforms(&self) -> Vec<&str> {
-        let mut platforms: Vec<_> = self.0.binaries.iter().filter_map(|name| name.split('/').nth(1)).collect();
+        let mut platforms: Vec<_> =
+            self.0.contents.under("binaries/").filter_map(|(name, _)| Some(name.split_once('/')?.0)).collect();
         platforms.dedup();
         platforms
     }
@@ -76,7 +119,7 @@ impl FmuFile {
     pub fn binary(&self) -> Result<String, FmuError> {
         let folders = platform::folders();
         let mut paths = folders.iter().map(|folder| platform::binary_in(folder, self.description()));
-        paths.find(|path| self.0.binaries.contains(path)).ok_or_else(|| {
+        paths.find(|path| self.0.contents.files.contains_key(path)).ok_or_else(|| {
             FmuError::new(match (folders.iter().find(|it| self.platforms().contains(&it.as_str())), self.platforms()) {
                 (Some(folder), _) => format!("it has no `{}`", platform::binary_in(folder, self.description())),
                 (None, others) if others.is_empty() => "it has no binaries at all".into(),
@@ -85,24 +128,65 @@ impl FmuFile {
         })
     }
 
-    /// Loads the FMU's code, and so runs some of it. An FMU that allows only one instance per process is loaded from a
-    /// fresh copy each time, so that each instance has its own global variables.
-    pub(super) fn load(&self) -> FmuResult<Arc<Library>> {
-        let Package { path, description, library, .. } = &*self.0;
-        let is_shared = !description.capabilities.once_per_process;
-        let mut shared = library.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(library) = shared.upgrade().filter(|_| is_shared) {
-            return Ok(library);
+    /// Whether it has sources, which are compiled if it has no [binary](Self::binary) for the running platform.
+    pub fn has_sources(&self) -> bool {
+        let files = &self.0.contents.files;
+        let is_listed = self.description().sources.iter().any(|name| files.contains_key(&format!("sources/{name}")));
+        is_listed || files.contains_key(&format!("sources/{}", sources::BUILD_DESCRIPTION))
+    }
+
+    /// Whether another open FMU has a different library under the name of one of this one's. A process has only one of each name.
+    pub(super) fn has_rival(&self) -> FmuResult<bool> {
+        let mut has_any = false;
+        let others: Vec<_> = lock(&WITH_COMPANIONS).iter().filter_map(Weak::upgrade).collect();
+        for other in others {
+            let differs =
+                |(name, own): &(&String, &u32)| other.companions.get(*name).is_some_and(|other| other != *own);
+            let Some((name, _)) = self.0.companions.iter().filter(differs).min() else { continue };
+            // A process of its own would begin as a copy of this one.
+            if lock(&other.library).strong_count() > 0 {
+                let other = other.path.display();
+                return Err(FmuError::new(format_args!(
+                    "{other} has loaded another `{name}`; run that FMU in a process of its own"
+                )));
+            }
+            has_any = true;
+        }
+        Ok(has_any)
+    }
+
+    /// Puts its files where its code can be loaded, and compiles that if need be. An FMU that allows only one instance per
+    /// process gets a fresh copy each time, so that each instance has its own global variables.
+    pub(super) fn unpack(&self) -> FmuResult<Arc<Unpacked>> {
+        let Package { path, description, unpacked, .. } = &*self.0;
+        let (is_shared, mut shared, binary) =
+            (!description.capabilities.once_per_process, lock(unpacked), self.binary());
+        if let Some(unpacked) = shared.upgrade().filter(|_| is_shared) {
+            return Ok(unpacked);
         }
         let uncopied = |cause| FmuError::new(format_args!("it cannot be put into a temporary folder: {cause}"));
-        let copy = (!(is_shared && path.is_dir())).then(Temporary::new).transpose().map_err(uncopied)?;
+        let copy =
+            (!(is_shared && path.is_dir() && binary.is_ok())).then(Temporary::new).transpose().map_err(uncopied)?;
         let folder = copy.as_ref().map_or(path.clone(), Temporary::path);
         match copy {
             None => {}
             Some(_) if path.is_dir() => temporary::copy(path, &folder).map_err(uncopied)?,
             Some(_) => Archive::open(path)?.unpack(&folder)?,
         }
-        let library = Arc::new(Library::load(description, &folder, &self.binary()?, copy)?);
+        let binary = binary
+            .or_else(|_| sources::build(description, &folder, self.0.contents.under("sources/").map(|it| it.0)))?;
+        let unpacked = Arc::new(Unpacked { folder, binary, _copy: copy });
+        *shared = Arc::downgrade(&unpacked);
+        Ok(unpacked)
+    }
+
+    /// Loads its code into this process, and so runs some of it.
+    pub(super) fn load(&self, unpacked: &Arc<Unpacked>) -> FmuResult<Arc<Library>> {
+        let mut shared = lock(&self.0.library);
+        if let Some(library) = shared.upgrade().filter(|it| Arc::ptr_eq(&it.files, unpacked)) {
+            return Ok(library);
+        }
+        let library = Arc::new(Library::load(self.description(), unpacked.clone())?);
         *shared = Arc::downgrade(&library);
         Ok(library)
     }
@@ -112,52 +196,4 @@ impl fmt::Debug for FmuFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("FmuFile").field(&self.0.path).finish()
     }
-}
-
-fn read_archive(path: &Path) -> FmuResult<Contents> {
-    let mut archive = Archive::open(path)?;
-    let is_binary = |name: &&String| matches!(name.split('/').collect::<Vec<_>>()[..], ["binaries", _, _]);
-    let (description, binaries) = (archive.read(DESCRIPTION)?, archive.files().filter(is_binary).cloned().collect());
-    let resources = archive.checksums()?.into_iter().filter(|(name, _)| name.starts_with("resources/"));
-    Ok(Contents {
-        description,
-        binaries,
-        resources: resources.filter_map(|(name, it)| resource(name, || Some(it))).fold(0, u64::wrapping_add),
-    })
-}
-
-fn read_folder(path: &Path) -> FmuResult<Contents> {
-    let bytes = archive::read(&path.join(DESCRIPTION))
-        .map_err(|cause| FmuError::new(format_args!("it has no {DESCRIPTION} that can be read: {cause}")))?;
-    let names_in = |folder: &str| {
-        let entries = path.join(folder).read_dir().into_iter().flatten().flatten();
-        entries.map(|entry| format!("{folder}/{}", entry.file_name().to_string_lossy())).collect::<Vec<_>>()
-    };
-    let (mut unread, mut resources) = (names_in("resources"), 0u64);
-    while let Some(name) = unread.pop() {
-        match path.join(&name).symlink_metadata() {
-            Ok(found) if found.is_dir() => unread.extend(names_in(&name)),
-            _ => resources = resources.wrapping_add(resource(&name, || checksum(&path.join(&name))).unwrap_or(0)),
-        }
-    }
-    let binaries = names_in("binaries").iter().flat_map(|platform| names_in(platform)).collect();
-    Ok(Contents { description: bytes, binaries, resources })
-}
-
-/// The digest of one resource. What Python leaves there as it runs does not count.
-fn resource(name: &str, checksum: impl FnOnce() -> Option<u32>) -> Option<u64> {
-    let checksum = (!name.contains("/__pycache__/")).then(checksum)??;
-    Some(XxHash3_64::oneshot_with_seed(checksum.into(), name.as_bytes()))
-}
-
-/// The CRC-32 that an archive would have for a file.
-fn checksum(path: &Path) -> Option<u32> {
-    let (mut file, mut hasher) =
-        (BufReader::new(path.is_file().then(|| File::open(path))?.ok()?), crc32fast::Hasher::new());
-    while let Some(bytes) = Some(file.fill_buf().ok()?).filter(|bytes| !bytes.is_empty()) {
-        hasher.update(bytes);
-        let length = bytes.len();
-        file.consume(length);
-    }
-    Some(hasher.finalize())
 }

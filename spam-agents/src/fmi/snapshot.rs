@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Value};
 
+use super::clocks::ClockState;
 use super::inputs::Member;
 use super::native::State;
-use super::session::{Mode, Phase, Session};
+use super::session::{Mode, Phase, Progress, Session};
+use super::{FmuFile, Interface, platform};
 use crate::saved;
 
 /// The FMU's own state, as an `S`, and what the agent knew of it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Snapshot<S> {
+struct Basics<S> {
     state: S,
     phase: Phase,
     /// The pins of the outputs that are used, and their values.
@@ -19,8 +21,28 @@ pub(super) struct Snapshot<S> {
     inputs: Vec<(usize, Value, Option<Value>)>,
 }
 
+/// What checkpoints of format 1 lack.
+#[derive(Clone, Serialize, Deserialize)]
+struct Further {
+    progress: Progress,
+    clocks: Vec<ClockState>,
+    /// For model exchange.
+    states: Vec<f64>,
+}
+
+pub(super) struct Snapshot {
+    basics: Basics<State>,
+    further: Further,
+}
+
+/// A platform, and the digest of the code that has run on it.
+type Build = (String, u64);
+
 impl Session {
-    pub(super) fn capture(&mut self) -> Result<Snapshot<State>, AgentError> {
+    /// For model exchange, it has these `states`.
+    pub(super) fn capture(&mut self, states: &[f64]) -> Result<Snapshot, AgentError> {
+        let state = self.instance.capture(self.progress.now.as_secs_f64())?;
+        self.check_rewinding(&state)?;
         // This starts watching the inputs that have just changed.
         self.inputs.changes(&mut self.bindings);
         let value = |pin: usize| self.bindings.pins[pin].port.value.clone();
@@ -28,13 +50,21 @@ impl Session {
         let mut inputs: Vec<_> = self.inputs.members().map(|it| (it.pin, value(it.pin), it.sent.clone())).collect();
         inputs.sort_by_key(|(pin, ..)| *pin);
         let outputs = outputs.map(|pin| (pin, value(pin))).collect();
-        Ok(Snapshot { state: self.instance.capture()?, phase: self.phase, outputs, inputs })
+        Ok(Snapshot { basics: Basics { state, phase: self.phase, outputs, inputs }, further: self.further(states) })
     }
 
-    pub(super) fn restore(&mut self, snapshot: &Snapshot<State>) -> Result<(), AgentError> {
-        self.end_initialisation()?;
+    pub(super) fn restore(
+        &mut self,
+        Snapshot { basics: snapshot, further }: &Snapshot,
+        states: &mut [f64],
+    ) -> Result<(), AgentError> {
+        self.end_initialisation(states)?;
         self.instance.restore(&snapshot.state)?;
         self.phase = snapshot.phase;
+        self.progress.clone_from(&further.progress);
+        self.progress.exchange.forget_time();
+        self.bindings.clocks.iter_mut().zip(&further.clocks).for_each(|(clock, state)| clock.state.clone_from(state));
+        states.copy_from_slice(&further.states);
         self.inputs.changes(&mut self.bindings);
         for (pin, ..) in &snapshot.inputs {
             let binding = self.bindings.index_of(*pin);
@@ -51,29 +81,63 @@ impl Session {
         Ok(())
     }
 
-    /// With the `digest` of its file, since an FMU's code may trust whatever bytes it is given.
-    pub(super) fn save(&mut self, digest: u64) -> Result<Vec<u8>, AgentError> {
-        let Snapshot { state, phase, outputs, inputs } = self.capture()?;
-        Ok(postcard::to_stdvec(&(
-            digest,
-            Snapshot { state: self.instance.serialise(&state)?, phase, outputs, inputs },
-        ))?)
+    /// With the digests of its `file`, since an FMU's code may trust whatever bytes it is given.
+    pub(super) fn save(&mut self, file: &FmuFile, states: &[f64]) -> Result<Vec<u8>, AgentError> {
+        let Snapshot { basics: Basics { state, phase, outputs, inputs }, further } = self.capture(states)?;
+        let basics = Basics { state: self.instance.serialise(&state)?, phase, outputs, inputs };
+        Ok(postcard::to_stdvec(&(file.digest(), basics, build_of(file), further))?)
     }
 
-    pub(super) fn load(&mut self, digest: u64, bytes: &[u8]) -> Result<(), AgentError> {
-        let (origin, Snapshot { state, phase, outputs, inputs }): (u64, Snapshot<&[u8]>) = saved::read(bytes)?;
+    pub(super) fn load(&mut self, file: &FmuFile, bytes: &[u8], states: &mut [f64]) -> Result<(), AgentError> {
+        let ((origin, Basics { state, phase, outputs, inputs }), rest): ((u64, Basics<&[u8]>), _) =
+            saved::read_part(bytes)?;
         let fits =
             |pin: usize, value: &Value| self.bindings.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
-        if origin != digest || !outputs.iter().all(|it| fits(it.0, &it.1)) || !inputs.iter().all(|it| fits(it.0, &it.1))
+        if origin != file.digest()
+            || !outputs.iter().all(|it| fits(it.0, &it.1))
+            || !inputs.iter().all(|it| fits(it.0, &it.1))
         {
             return Err(AgentError::new("the checkpoint is of another FMU"));
         }
-        self.end_initialisation()?;
-        self.restore(&Snapshot { state: self.instance.deserialise(state)?, phase, outputs, inputs })
+        let (own, mut further) = (build_of(file), self.further(states));
+        if !rest.is_empty() {
+            let build: Build;
+            (build, further) = saved::read(rest)?;
+            if build.0 == own.0 && build.1 != own.1 {
+                return Err(AgentError::new(format_args!(
+                    "the FMU's code for {} has changed since the checkpoint",
+                    own.0
+                )));
+            }
+        }
+        let is_shaped = self.interface == Interface::CoSimulation || further.progress.exchange.fits(&self.shape);
+        saved::require(
+            is_shaped && further.states.len() == states.len() && further.clocks.len() == self.bindings.clocks.len(),
+        )?;
+        self.end_initialisation(states)?;
+        self.restore(
+            &Snapshot { basics: Basics { state: self.instance.deserialise(state)?, phase, outputs, inputs }, further },
+            states,
+        )
     }
 
     /// A run may begin with a restore. Many FMUs can take a state only once they have made their solver.
-    fn end_initialisation(&mut self) -> Result<(), AgentError> {
-        if self.phase.mode == Mode::Initialisation { Ok(self.exit_initialisation()?) } else { Ok(()) }
+    pub(super) fn end_initialisation(&mut self, states: &mut [f64]) -> Result<(), AgentError> {
+        if self.phase.mode == Mode::Initialisation {
+            self.exit_initialisation()?;
+            if self.interface == Interface::ModelExchange {
+                self.begin_continuous_time(states)?;
+            }
+        }
+        Ok(())
     }
+
+    fn further(&self, states: &[f64]) -> Further {
+        let clocks = self.bindings.clocks.iter().map(|clock| clock.state.clone()).collect();
+        Further { progress: self.progress.clone(), clocks, states: states.into() }
+    }
+}
+
+fn build_of(file: &FmuFile) -> Build {
+    (platform::folders().swap_remove(0), file.code_digest())
 }

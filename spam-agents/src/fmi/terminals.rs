@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use spam_core::{Data, Declare, Editor, Port, Terms, Value};
 
+use super::clocks::Clock;
+use super::parameters::StartValues;
 use super::{Causality, Description, FmuError, FmuVariable, Scalar, Variability};
 
 /// A variable under one of its names. Reals have one pin, and other types one for each element.
@@ -15,6 +17,10 @@ pub(super) struct Binding {
     /// The type that the C functions take.
     pub(super) carrier: Scalar,
     pub(super) variability: Variability,
+    pub(super) is_negated: bool,
+    pub(super) is_clocked: bool,
+    /// Whether it is an input whose first values only the FMU knows.
+    pub(super) is_resized: bool,
     pub(super) pins: Range<usize>,
     /// Whether it is an input or a parameter.
     pub(super) is_input: bool,
@@ -31,6 +37,8 @@ pub(super) struct Pin {
     pub(super) port: Port<Value>,
     /// For an input: whether it is watched, or else [touched](Bindings::touched).
     pub(super) is_noted: bool,
+    /// Whether the graph has given it a value since the start.
+    pub(super) is_loaded: bool,
 }
 
 #[derive(Default)]
@@ -39,24 +47,38 @@ pub(super) struct Bindings {
     pub(super) pins: Vec<Pin>,
     /// The pins that are not watched and that the graph has loaded, so that no step looks through the others.
     pub(super) touched: Vec<usize>,
+    pub(super) clocks: Vec<Clock>,
 }
 
 impl Bindings {
-    /// `starts` has each variable's elements. An empty array gets no binding.
-    pub(super) fn new(description: &Description, starts: &[Vec<Value>]) -> Self {
+    /// An empty array gets no binding.
+    pub(super) fn new(description: &Description, starts: &StartValues) -> Self {
         let mut this = Self::default();
-        for (index, (variable, start)) in description.variables.iter().zip(starts).enumerate() {
+        for (index, (variable, start)) in description
+            .variables
+            .iter()
+            .zip(&starts.values)
+            .enumerate()
+            .filter(|(_, (it, _))| it.scalar != Scalar::Clock)
+        {
             // An input has one steward whatever it is called, so that its writers meet there.
             let is_input = matches!(variable.causality, Causality::Input | Causality::Parameter);
             for name in variable.names().take(if is_input { 1 } else { usize::MAX }).filter(|_| !start.is_empty()) {
                 let (first, declared) = (this.pins.len(), declared(variable, start));
-                this.pins.extend(declared.iter().map(|value| Pin { port: Port::new(value.clone()), is_noted: false }));
+                this.pins.extend(declared.iter().map(|value| Pin {
+                    port: Port::new(value.clone()),
+                    is_noted: false,
+                    is_loaded: false,
+                }));
                 this.all.push(Binding {
                     name: name.into(),
                     variable_index: index,
                     reference: variable.reference,
                     carrier: variable.scalar.carrier(description.standard),
                     variability: variable.variability,
+                    is_negated: variable.is_negated,
+                    is_clocked: variable.is_clocked(),
+                    is_resized: is_input && starts.resized.contains(&index),
                     pins: first..this.pins.len(),
                     is_input,
                     is_followed: false,
@@ -64,6 +86,17 @@ impl Bindings {
                     declared,
                 });
             }
+        }
+        for (index, clock) in description
+            .variables
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.scalar == Scalar::Clock && it.causality != Causality::Local)
+        {
+            let own = (0..this.all.len())
+                .filter(|&it| description.variables[this.all[it].variable_index].clocks.contains(&index));
+            let (inputs, outputs) = own.partition(|&it| this.all[it].is_input);
+            this.clocks.push(Clock::new(clock, inputs, outputs));
         }
         this
     }
@@ -76,6 +109,20 @@ impl Bindings {
         d: &mut Declare<A>,
         of: impl Fn(&mut A) -> &mut Self + Copy + Send + 'static,
     ) {
+        for (index, clock) in self.clocks.iter().enumerate() {
+            clock.declare(d, move |agent| &mut of(agent).clocks[index]);
+        }
+        // A scene may record an array that has been resized to nothing.
+        for (_, variable) in description
+            .variables
+            .iter()
+            .enumerate()
+            .filter(|(index, it)| it.scalar != Scalar::Clock && self.of_variable(*index).is_empty())
+        {
+            variable
+                .names()
+                .for_each(|name| _ = d.variable(variable.pattern(name).replace("[*]", "[]"), Vec::<f64>::new()));
+        }
         let has_ports = description.takes_parts();
         for binding in &self.all {
             let variable = &description.variables[binding.variable_index];
@@ -86,6 +133,7 @@ impl Bindings {
                 let aliases = variable.names().skip(1).filter(|_| binding.is_input).map(|it| format!("{it}{element}"));
                 // Where a step has no use for a port, a plain field is quicker.
                 let terms = match (binding.is_input, has_ports) {
+                    _ if binding.is_resized => d.state(name, move |agent| of(agent).touch(pin)),
                     (true, true) => d.input(name, move |agent| of(agent).touch(pin)),
                     (true, false) => d.input(name, move |agent| &mut of(agent).touch(pin).value),
                     (false, true) => d.output(name, move |agent| &mut of(agent).pins[pin].port).follows(followed()),
@@ -93,7 +141,7 @@ impl Bindings {
                         d.output(name, move |agent| &mut of(agent).pins[pin].port.value).follows(followed())
                     }
                 };
-                let terms = terms.optional().aliases(aliases);
+                let terms = if binding.is_resized { terms } else { terms.optional() }.aliases(aliases);
                 describe(variable, if variable.causality == Causality::Output { terms.result() } else { terms });
             }
         }
@@ -101,8 +149,13 @@ impl Bindings {
 
     /// The bindings of the inputs that a variable follows at once.
     pub(super) fn followed(&self, variable: &FmuVariable) -> impl Iterator<Item = usize> {
+        variable.follows.iter().flat_map(move |&index| self.of_variable(index))
+    }
+
+    /// The bindings of the variable of this index.
+    fn of_variable(&self, index: usize) -> Range<usize> {
         let from = |index| self.all.partition_point(|binding| binding.variable_index < index);
-        variable.follows.iter().flat_map(move |&index| from(index)..from(index + 1))
+        from(index)..from(index + 1)
     }
 
     /// The port of an input that is about to be loaded.
@@ -114,6 +167,7 @@ impl Bindings {
             touched.push(index);
         }
         let pin = &mut self.pins[index];
+        pin.is_loaded = true;
         if !pin.is_noted {
             note(pin, index, &mut self.touched);
         }

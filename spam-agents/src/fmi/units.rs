@@ -12,6 +12,7 @@ const BASES: [&str; 7] = ["kg", "m", "s", "A", "K", "mol", "cd"];
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct BaseUnit {
     pub(super) powers: [i32; 7],
+
     pub(super) factor: f64,
     pub(super) offset: f64,
 }
@@ -47,8 +48,20 @@ impl Units {
         units.filter_map(|unit| Some((unit, unit.child("BaseUnit")?))).map(read).collect::<FmuResult<_>>().map(Self)
     }
 
+    /// The unit that a file states, unless that is how tools write none. Some put it in brackets.
+    pub(super) fn stated(&self, name: &str) -> Option<Unit> {
+        let (bare, own) = (bare(name), self.get(name));
+        (!bare.is_empty() && (bare != "-" || own.base.is_some()))
+            .then(|| Unit { name: bare.into(), base: own.base.or(self.get(bare).base) })
+    }
+
     pub(super) fn get(&self, name: &str) -> Unit {
         let is_valid = |base: &BaseUnit| base.factor.is_normal() && base.offset.is_finite();
         Unit { name: name.into(), base: self.0.get(name).copied().filter(is_valid) }
     }
+}
+
+/// A unit's name, without the brackets around it.
+pub(super) fn bare(name: &str) -> &str {
+    name.trim().strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(name).trim()
 }

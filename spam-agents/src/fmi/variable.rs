@@ -1,10 +1,11 @@
-//! An FMU's variables, in one form for both standards.
+//! An FMU's variables, in one form for all standards.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::error::FmuResult;
 use super::standard::Standard;
+use super::timing::Timing;
 use super::xml::Element;
 
 /// One variable, which may be an array.
@@ -46,10 +47,16 @@ pub struct FmuVariable {
     pub(super) items: Arc<[(String, i64)]>,
     /// Whether it can be got or set inside a step.
     pub(super) is_intermediate: bool,
+    /// Whether it is minus the variable that has its reference, as FMI 1 allows.
+    pub(super) is_negated: bool,
+    /// The indices of the clocks at whose ticks alone it can be got or set.
+    pub(super) clocks: Vec<usize>,
+    /// For a clock that ticks by an interval.
+    pub(super) timing: Option<Box<Timing>>,
 }
 
 /// The types of FMI 3. FMI 2's `Real` is `Float64`, and its `Integer` is `Int32`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "they are the standard's names")]
 pub enum Scalar {
@@ -160,10 +167,10 @@ impl Context<'_> {
     }
 }
 
-/// The element that is named for its type. FMI 2 has it inside the entry, and in FMI 3 it is the entry.
+/// The element that is named for its type. FMI 1 and 2 have it inside the entry, and in FMI 3 it is the entry.
 pub(super) fn typed(standard: Standard, entry: Element<'_>) -> Option<(Element<'_>, Scalar)> {
     let scalar = |it: Element<'_>| SCALARS.iter().find(|(name, _)| *name == it.name().trim_end_matches("Type"));
-    let element = if standard == Standard::Fmi2 { entry.children().find(|&it| scalar(it).is_some())? } else { entry };
+    let element = if standard != Standard::Fmi3 { entry.children().find(|&it| scalar(it).is_some())? } else { entry };
     Some((element, scalar(element)?.1))
 }
 
@@ -176,7 +183,7 @@ impl Scalar {
     /// The type whose C functions get and set it.
     pub(super) fn carrier(self, standard: Standard) -> Self {
         match (self, standard) {
-            (Self::Enumeration, Standard::Fmi2) => Self::Int32,
+            (Self::Enumeration, Standard::Fmi1 | Standard::Fmi2) => Self::Int32,
             (Self::Enumeration, Standard::Fmi3) => Self::Int64,
             _ => self,
         }
@@ -199,7 +206,13 @@ impl FmuVariable {
         use Causality::{Independent, Input, Parameter, StructuralParameter};
         self.variability != Variability::Constant
             && self.causality != Independent
+            && self.scalar != Scalar::Clock
             && (!self.start.is_empty() || matches!(self.causality, Input | Parameter | StructuralParameter))
+    }
+
+    /// Whether it is a clock, or belongs to one.
+    pub(super) fn is_clocked(&self) -> bool {
+        self.scalar == Scalar::Clock || !self.clocks.is_empty()
     }
 
     /// Whether it is a real that can change between events.
@@ -213,8 +226,14 @@ impl FmuVariable {
         let (element, scalar) = typed(context.standard, entry).ok_or_else(untyped)?;
         let declared = element.text("declaredType").and_then(|name| context.types.get(name)).copied();
         let holder = |attribute| [element].into_iter().chain(declared).find(|it| it.text(attribute).is_some());
-        let causality = entry.choice("causality", &CAUSALITIES)?.unwrap_or(Causality::Local);
-        let variability = entry.choice("variability", &VARIABILITIES)?.unwrap_or(match (causality, scalar) {
+        let (causality, variability) = match context.standard {
+            Standard::Fmi1 => roles_in_fmi1(entry, element)?,
+            _ => (
+                entry.choice("causality", &CAUSALITIES)?.unwrap_or(Causality::Local),
+                entry.choice("variability", &VARIABILITIES)?,
+            ),
+        };
+        let variability = variability.unwrap_or(match (causality, scalar) {
             (Causality::Parameter | Causality::CalculatedParameter | Causality::StructuralParameter, _) => {
                 Variability::Fixed
             }
@@ -237,11 +256,17 @@ impl FmuVariable {
         let nominal = holder("nominal").map(|it| it.number::<f64>("nominal")).transpose()?.flatten();
         // A range is only a hint, so a bad one is no fault.
         let bound = |name| holder(name)?.number::<f64>(name).ok()?.filter(|bound| bound.is_finite());
-        let item =
-            |item: Element<'_>| Ok((item.required("name")?.into(), item.parse("value", item.required("value")?)?));
+        let item = |(place, item): (i64, Element<'_>)| match context.standard {
+            Standard::Fmi1 => Ok((item.required("name")?.into(), place)),
+            _ => Ok((item.required("name")?.into(), item.parse("value", item.required("value")?)?)),
+        };
+        let clocks = entry.text("clocks").filter(|_| scalar != Scalar::Clock).unwrap_or_default().split_whitespace();
         let is_relative = holder("relativeQuantity").map_or(Ok(false), |it| it.flag("relativeQuantity"))?;
-        let unit =
-            holder("unit").and_then(|it| it.text("unit")).filter(|unit| !unit.is_empty()).map(|unit| match unit {
+        let unit = holder("unit")
+            .and_then(|it| it.text("unit"))
+            .map(super::units::bare)
+            .filter(|unit| !matches!(*unit, "" | "-"))
+            .map(|unit| match unit {
                 "degC" | "°C" if is_relative => "K",
                 "degF" | "°F" if is_relative => "degR",
                 unit => unit,
@@ -261,12 +286,38 @@ impl FmuVariable {
             follows: Vec::new(),
             states_dependencies: false,
             range: bound("min").zip(bound("max")).filter(|(min, max)| min < max),
-            items: declared.into_iter().flat_map(|it| it.named("Item")).map(item).collect::<FmuResult<_>>()?,
+            items: (1..)
+                .zip(declared.into_iter().flat_map(|it| it.named("Item")))
+                .map(item)
+                .collect::<FmuResult<_>>()?,
             is_intermediate: entry.flag("intermediateUpdate")?,
+            is_negated: entry.text("alias") == Some("negatedAlias"),
+            clocks: clocks.map(|it| context.index(entry, "clocks", it)).collect::<FmuResult<_>>()?,
+            timing: if (scalar, causality) == (Scalar::Clock, Causality::Input) { Timing::read(holder)? } else { None },
             scalar,
             causality,
             variability,
             start,
         })
     }
+}
+
+/// FMI 1 says by the variability what is a parameter. One that has no start value, or only a guess, is computed.
+fn roles_in_fmi1(entry: Element<'_>, typed: Element<'_>) -> FmuResult<(Causality, Option<Variability>)> {
+    let causalities = [
+        ("input", Causality::Input),
+        ("output", Causality::Output),
+        ("internal", Causality::Local),
+        ("none", Causality::Local),
+    ];
+    let causality = entry.choice("causality", &causalities)?.unwrap_or(Causality::Local);
+    if entry.text("variability") != Some("parameter") {
+        return Ok((causality, entry.choice("variability", &VARIABILITIES)?));
+    }
+    let causality = match causality {
+        Causality::Output => Causality::Output,
+        _ if typed.text("start").is_some() && typed.text("fixed") != Some("false") => Causality::Parameter,
+        _ => Causality::CalculatedParameter,
+    };
+    Ok((causality, Some(Variability::Fixed)))
 }

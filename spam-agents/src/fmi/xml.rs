@@ -9,13 +9,34 @@ use roxmltree::{Document, Node};
 
 use super::error::{FmuError, FmuResult};
 
+const MOST_UNDECLARED: usize = 8;
+
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a>(pub(super) Node<'a, 'a>);
 
 /// Parses a document, and makes something of its root.
 pub(super) fn read<T>(bytes: &[u8], make: impl FnOnce(Element<'_>) -> FmuResult<T>) -> FmuResult<T> {
-    let text = decode(bytes);
-    make(Element(Document::parse(&text).map_err(|cause| FmuError::at(cause.pos().row, cause))?.root_element()))
+    let mut text = decode(bytes);
+    for _ in 0..MOST_UNDECLARED {
+        match Document::parse(&text) {
+            Ok(document) => return make(Element(document.root_element())),
+            Err(roxmltree::Error::UnknownNamespace(prefix, _)) => text = declare(&text, &prefix).into(),
+            Err(cause) => return Err(FmuError::at(cause.pos().row, cause)),
+        }
+    }
+    Err(FmuError::at(1, format_args!("it uses more than {MOST_UNDECLARED} prefixes that it does not declare")))
+}
+
+/// Adds a namespace to the root. Tools forget to, for their annotations.
+fn declare(text: &str, prefix: &str) -> String {
+    let tags = text.match_indices('<').map(|(place, _)| place);
+    let is_in_comment = |place: usize| text[..place].rfind("<!--") > text[..place].rfind("-->");
+    let root = tags
+        .into_iter()
+        .find(|&place| !text[place + 1..].starts_with(['?', '!']) && !is_in_comment(place))
+        .unwrap_or(0);
+    let (head, rest) = text.split_at(root + text[root..].find([' ', '\t', '\r', '\n', '/', '>']).unwrap_or(0));
+    format!("{head} xmlns:{prefix}=\"undeclared:{prefix}\"{rest}")
 }
 
 /// The standard asks for UTF-8, but some tools declare another encoding, and use it.

@@ -115,9 +115,11 @@ impl Heading {
 
 impl Layout {
     /// Takes the separator under which the header has two cells or more, and the first row has numbers to match.
-    pub(super) fn find(text: &str) -> Result<Self, TableError> {
-        let mut tried: Vec<_> =
-            [b',', b';', b'\t', b'|', b' '].into_iter().filter_map(|separator| Self::with(text, separator)).collect();
+    pub(super) fn find(text: &str, is_name: &dyn Fn(&str) -> bool) -> Result<Self, TableError> {
+        let mut tried: Vec<_> = [b',', b';', b'\t', b'|', b' ']
+            .into_iter()
+            .filter_map(|separator| Self::with(text, separator, is_name))
+            .collect();
         let fits = |layout: &Self| {
             layout.rows(text).next().is_some_and(|row| {
                 row.is_ok_and(|(_, cells)| cells.iter().all(|cell| cell.is_empty() || looks_numeric(cell)))
@@ -132,7 +134,7 @@ impl Layout {
     }
 
     /// `None` if this separator shows no header.
-    fn with(text: &str, separator: u8) -> Option<Result<Self, TableError>> {
+    fn with(text: &str, separator: u8, is_name: &dyn Fn(&str) -> bool) -> Option<Result<Self, TableError>> {
         let top: Vec<_> = records(text, separator).take(PREAMBLE).map_while(Result::ok).collect();
         let is_header = |cells: &StringRecord| width(cells) >= 2 && !looks_numeric(&cells[0]);
         let named = top.iter().position(|(_, cells)| is_header(cells) && Heading::of(&cells[0]).is_time());
@@ -154,7 +156,8 @@ impl Layout {
                 "both this line and the one before could be the header; call the first column `time`".into(),
             );
         }
-        let headings: Vec<_> = header.iter().take(width(header)).map(Heading::of).collect();
+        let heading = |cell| if is_name(cell) { Heading { name: cell.into(), unit: None } } else { Heading::of(cell) };
+        let headings: Vec<_> = header.iter().take(width(header)).map(heading).collect();
         let mut seen = HashSet::new();
         for (number, heading) in (1..).zip(&headings) {
             match heading.name.as_str() {

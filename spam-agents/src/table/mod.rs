@@ -42,7 +42,7 @@ impl Table {
     /// found out, and so is the decimal sign unless the `format` has it. What is ambiguous is refused.
     pub fn parse(bytes: &[u8], format: &TableFormat) -> Result<Self, TableError> {
         let text = layout::decode(bytes);
-        let layout = Layout::find(&text)?;
+        let layout = Layout::find(&text, &|cell| format.columns.contains_key(cell))?;
         let (time, headings) = layout.headings.split_first().expect("a header has two cells or more");
         let columns =
             cells::columns(headings, &format.columns).map_err(|cause| TableError::new(layout.header_line, cause))?;
@@ -85,7 +85,17 @@ impl Table {
 
     /// The names of a file's columns, but for the time.
     pub fn headings(bytes: &[u8]) -> Result<Vec<String>, TableError> {
-        Ok(Layout::find(&layout::decode(bytes))?.headings.into_iter().skip(1).map(|heading| heading.name).collect())
+        Self::headings_among(bytes, |_| false)
+    }
+
+    /// The same, where a heading for which `is_name` holds is all name, although it ends like one with a unit.
+    pub fn headings_among(bytes: &[u8], is_name: impl Fn(&str) -> bool) -> Result<Vec<String>, TableError> {
+        Ok(Layout::find(&layout::decode(bytes), &is_name)?
+            .headings
+            .into_iter()
+            .skip(1)
+            .map(|heading| heading.name)
+            .collect())
     }
 
     /// Chooses the curve between rows, in place of straight lines. Discrete columns step all the same.

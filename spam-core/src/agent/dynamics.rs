@@ -51,6 +51,7 @@ pub struct Point<'a> {
     pub(crate) step_size: f64,
     /// Each with the position of its actuator.
     pub(crate) slopes: &'a [(usize, [f64; 2])],
+    pub(crate) precedes_restart: bool,
 }
 
 impl Point<'_> {
@@ -63,6 +64,12 @@ impl Point<'_> {
     /// The step that the solver would take next, in seconds.
     pub fn step_size(&self) -> f64 {
         self.step_size
+    }
+
+    /// Whether the run has settled here, and the solver will [restart](Dynamics::on_restart) here before it goes on. Code that
+    /// cannot give its outputs for new inputs without an event may then have that event early.
+    pub fn precedes_restart(&self) -> bool {
+        self.precedes_restart
     }
 
     /// The first and the second derivative of what is written to an actuator that was declared
@@ -80,8 +87,16 @@ pub struct Restart<'a> {
     pub(crate) is_first: bool,
     pub(crate) is_release: bool,
     pub(crate) conditions: &'a [bool],
-    pub(crate) next: Time,
-    pub(crate) warnings: &'a mut Vec<String>,
+    pub(crate) requests: &'a mut Requests,
+}
+
+/// What an agent asks for at a restart.
+#[derive(Debug, Default)]
+pub(crate) struct Requests {
+    pub(crate) next: Option<Time>,
+    pub(crate) has_jumped: bool,
+    pub(crate) ends_run: bool,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Restart<'_> {
@@ -106,7 +121,7 @@ impl Restart<'_> {
         self.is_release
     }
 
-    /// Whether each of its [conditions](DifferentialEquations::condition) holds.
+    /// Whether each of its [conditions](DifferentialEquations::condition) holds, or each of its switching functions is above zero.
     pub fn conditions(&self) -> &[bool] {
         self.conditions
     }
@@ -114,13 +129,23 @@ impl Restart<'_> {
     /// Asks for a restart at a later `time`. Each call of the agent cancels the request before.
     pub fn restart_at(&mut self, time: Time) {
         if time > self.time {
-            self.next = self.next.min(time);
+            self.requests.next = Some(self.requests.next.map_or(time, |next| next.min(time)));
         }
+    }
+
+    /// Says that its outputs or its rates may have jumped, by something other than its states and its switches.
+    pub fn jump(&mut self) {
+        self.requests.has_jumped = true;
+    }
+
+    /// Asks for the run to end, after the cycle in which this instant falls.
+    pub fn end_run(&mut self) {
+        self.requests.ends_run = true;
     }
 
     /// Reports a [warning](crate::Simulation::take_warnings) under the agent's name.
     pub fn warn(&mut self, text: impl fmt::Display) {
-        self.warnings.push(text.to_string());
+        self.requests.warnings.push(text.to_string());
     }
 }
 
@@ -131,6 +156,11 @@ pub(crate) struct Exposed {
     pub(crate) tolerance: f64,
     pub(crate) method: Option<Integrator>,
     pub(crate) restarts: bool,
+    /// Whether it has code for [`Wanted::Progress`], and for [`Wanted::Column`].
+    pub(crate) follows_progress: bool,
+    pub(crate) has_jacobian: bool,
+    /// In seconds.
+    pub(crate) longest_step: f64,
 }
 
 #[derive(Clone)]
@@ -145,7 +175,15 @@ pub(crate) enum Form {
 
 impl Exposed {
     pub(crate) fn new(form: Form) -> Self {
-        Self { form, tolerance: DEFAULT_TOLERANCE, method: None, restarts: false }
+        Self {
+            form,
+            tolerance: DEFAULT_TOLERANCE,
+            method: None,
+            restarts: false,
+            follows_progress: false,
+            has_jacobian: false,
+            longest_step: f64::MAX,
+        }
     }
 }
 
@@ -156,6 +194,10 @@ pub(crate) enum Wanted {
     Switches,
     /// Its fields.
     Outputs,
+    /// The rates' derivatives by the state of this index.
+    Column(usize),
+    /// The run has got this far. The result is 1 if the solver is to restart.
+    Progress,
 }
 
 /// One call of an agent's code. Its inputs have been loaded.
@@ -171,6 +213,9 @@ type Outcome = Result<(), AgentError>;
 type Rates<A> = Box<dyn Fn(&mut A, &Evaluation<'_>, &mut [f64]) -> Outcome + Send>;
 type Visitor<A> = Box<dyn Fn(&mut A, &mut dyn FnMut(&mut f64)) + Send>;
 type Outputs<A> = Box<dyn Fn(&mut A, &Point<'_>) -> Outcome + Send>;
+type Vector<A> = Box<dyn Fn(&mut A, &Point<'_>, &mut [f64]) -> Outcome + Send>;
+type Column<A> = Box<dyn Fn(&mut A, &Point<'_>, usize, &mut [f64]) -> Outcome + Send>;
+type Progress<A> = Box<dyn Fn(&mut A, &Point<'_>) -> Result<bool, AgentError> + Send>;
 type Restarter<A> = Box<dyn Fn(&mut A, &mut Restart<'_>) -> Outcome + Send>;
 type SwitchingFunction<A> = (Box<dyn Fn(&mut A, bool) + Send>, Box<dyn Fn(&A, &Point<'_>) -> f64 + Send>);
 
@@ -181,34 +226,53 @@ pub(super) struct Code<A> {
     /// Sets the states, and if they are wanted gives their rates.
     pub(super) rates: Option<Rates<A>>,
     outputs: Option<Outputs<A>>,
-    pub(super) switches: Vec<SwitchingFunction<A>>,
+    switches: Vec<SwitchingFunction<A>>,
+    /// Further switching functions, and how many.
+    indicators: Option<(usize, Vector<A>)>,
+    column: Option<Column<A>>,
+    progress: Option<Progress<A>>,
     pub(super) restart: Option<Restarter<A>>,
 }
 
 impl<A> Default for Code<A> {
     fn default() -> Self {
-        Self { states: None, rates: None, outputs: None, switches: Vec::new(), restart: None }
+        Self {
+            states: None,
+            rates: None,
+            outputs: None,
+            switches: Vec::new(),
+            indicators: None,
+            column: None,
+            progress: None,
+            restart: None,
+        }
     }
 }
 
 impl<A> Code<A> {
+    pub(super) fn switch_count(&self) -> usize {
+        self.switches.len() + self.indicators.as_ref().map_or(0, |it| it.0)
+    }
+
     #[inline]
     pub(super) fn evaluate(&self, agent: &mut A, evaluation: &Evaluation<'_>, results: &mut [f64]) -> Outcome {
         self.switches.iter().zip(evaluation.sides).for_each(|((set, _), &side)| set(agent, side == 1.0));
         self.rates.as_ref().map_or(Ok(()), |rates| rates(agent, evaluation, results))?;
+        let point = &evaluation.point;
         match evaluation.wanted {
-            Wanted::Rates => {}
+            Wanted::Rates => Ok(()),
             Wanted::Switches => {
-                results
-                    .iter_mut()
-                    .zip(&self.switches)
-                    .for_each(|(result, (_, function))| *result = function(agent, &evaluation.point));
+                let (own, further) = results.split_at_mut(self.switches.len());
+                own.iter_mut().zip(&self.switches).for_each(|(result, (_, function))| *result = function(agent, point));
+                self.indicators.as_ref().map_or(Ok(()), |(_, indicators)| indicators(agent, point, further))
             }
-            Wanted::Outputs => {
-                return self.outputs.as_ref().map_or(Ok(()), |outputs| outputs(agent, &evaluation.point));
+            Wanted::Outputs => self.outputs.as_ref().map_or(Ok(()), |outputs| outputs(agent, point)),
+            Wanted::Column(state) => self.column.as_ref().map_or(Ok(()), |column| column(agent, point, state, results)),
+            Wanted::Progress => {
+                results[0] = self.progress.as_ref().map_or(Ok(false), |progress| progress(agent, point))?.into();
+                Ok(())
             }
         }
-        Ok(())
     }
 }
 
@@ -234,6 +298,46 @@ impl<A> Dynamics<'_, A> {
         function: impl Fn(&A, &Point<'_>) -> f64 + Send + 'static,
     ) -> Self {
         self.code.switches.push((Box::new(move |agent, is_above| *side(agent) = is_above), Box::new(function)));
+        self
+    }
+
+    /// Adds `count` switching functions that are computed together. The agent keeps its own branches, and changes them when it
+    /// [restarts](Self::on_restart), so it cannot slide.
+    pub fn event_indicators(
+        self,
+        count: usize,
+        indicators: impl Fn(&mut A, &Point<'_>, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
+    ) -> Self {
+        self.code.indicators = Some((count, Box::new(indicators)));
+        self
+    }
+
+    /// Gives the derivatives of the rates by the state of one index. Where it fails, differences are taken, as they are without it.
+    #[doc(alias = "directional derivative")]
+    pub fn jacobian(
+        self,
+        column: impl Fn(&mut A, &Point<'_>, usize, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
+    ) -> Self {
+        self.code.column = Some(Box::new(column));
+        self.exposed.has_jacobian = true;
+        self
+    }
+
+    /// Runs at the end of each of the solver's steps and of each cycle. No earlier point is evaluated afterwards, unless the run
+    /// rewinds. If it gives true, the solver restarts there.
+    #[doc(alias = "completed integrator step", alias = "step event")]
+    pub fn on_progress(
+        self,
+        progress: impl Fn(&mut A, &Point<'_>) -> Result<bool, AgentError> + Send + 'static,
+    ) -> Self {
+        self.code.progress = Some(Box::new(progress));
+        self.exposed.follows_progress = true;
+        self
+    }
+
+    /// Bounds the solver's step, for code that remembers its own past.
+    pub fn longest_step(self, seconds: f64) -> Self {
+        self.exposed.longest_step = seconds;
         self
     }
 

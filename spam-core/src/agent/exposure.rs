@@ -14,8 +14,9 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
     let fault = match () {
         () if !(1e-15..1.0).contains(&exposed.tolerance) => "its tolerance must be at least 1e-15 and below 1",
         () if d.abilities.pace != Pace::Variable => "it has both equations and a pace of its own",
-        () if has(Hook::Settle) || has(Hook::Ready) => {
-            "it has equations, so `outputs` and `on_restart` take the place of `on_settle` and `on_ready`"
+        () if has(Hook::Settle) => "it has equations, so `outputs` takes the place of `on_settle`",
+        () if has(Hook::Ready) && !matches!(exposed.form, Form::Code { .. }) => {
+            "it has formulas, so `on_restart` takes the place of `on_ready`"
         }
         () if d.actuators.iter().any(Actuator::is_proxy) => "it has both equations and a proxy",
         () => "",
@@ -52,7 +53,7 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
             }
             let mut kept = states.iter();
             visit(agent, &mut |state| *state = *kept.next().unwrap_or(state));
-            (*state_count, *switch_count) = (states.len(), code.switches.len());
+            (*state_count, *switch_count) = (states.len(), code.switch_count());
         }
         Form::Nested { .. } => {}
     }

@@ -22,7 +22,7 @@ pub use declare::Declare;
 pub(crate) use declare::{Abilities, Hook, Inputs, Pace};
 pub(crate) use direct::{Binding, DirectStep, PortLayout, StepOutcome};
 pub use dynamics::{DifferentialEquations, Dynamics, Point, Restart};
-pub(crate) use dynamics::{Evaluation, Exposed, Form, Wanted};
+pub(crate) use dynamics::{Evaluation, Exposed, Form, Requests, Wanted};
 pub use editor::Editor;
 pub(crate) use field::Access;
 use field::Accessor;

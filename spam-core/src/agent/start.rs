@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::time::Time;
+use crate::time::{Period, Time};
 
 /// What a graph does with one actuator of an agent that runs a simulation.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,6 +18,7 @@ pub(crate) struct Usage {
 pub struct Start<'a> {
     pub(crate) name: &'a str,
     pub(crate) time: Time,
+    pub(crate) cycle: Period,
     pub(crate) is_read: &'a dyn Fn(&str) -> bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
     /// By the actuator's position.
@@ -33,6 +34,11 @@ impl Start<'_> {
     /// The first instant.
     pub fn time(&self) -> Time {
         self.time
+    }
+
+    /// The length of the clock's cycle.
+    pub fn cycle(&self) -> Period {
+        self.cycle
     }
 
     /// Whether anything may read this output inside a cycle. If not, it needs no dense output.

@@ -3,14 +3,19 @@
 use std::cell::OnceCell;
 
 use super::Evaluator;
+use super::blocks::{Newton, Problem};
 use super::context::Context;
+use super::unsolved::unsolved;
+use crate::Loops;
 use crate::agent::{Hook, Inputs, Pace, Start, Usage};
 use crate::error::Error;
-use crate::plan::{ActuatorId, AgentId, Plan};
+use crate::plan::{ActuatorId, AgentId, Method, Plan};
 use crate::value::Value;
 
 /// The longest chain of initialising agents that start values are propagated through.
 const LONGEST_CHAIN: usize = 1000;
+/// For start values that depend on each other.
+const CIRCLE_TOLERANCE: f64 = 1e-9;
 
 impl Evaluator {
     /// Starts the agents that have not started yet.
@@ -36,7 +41,14 @@ impl Evaluator {
                 Usage { is_written, is_read, needs_marks: is_read }
             };
             cx.guard(id, || {
-                instance.agent.start(&Start { name: &agent.name, time: cx.now(), is_read, is_used, usage })
+                instance.agent.start(&Start {
+                    name: &agent.name,
+                    time: cx.now(),
+                    cycle: plan.clock.step(),
+                    is_read,
+                    is_used,
+                    usage,
+                })
             })?;
             instance.has_started = true;
         }
@@ -44,26 +56,75 @@ impl Evaluator {
     }
 
     /// Settles the first instant. During initialisation any output of an agent may depend on any of its inputs, so
-    /// settling repeats until the outputs stop changing, at most once for each link.
+    /// settling repeats until the outputs stop changing, at most once for each link. What changes then depends on itself.
     pub(crate) fn settle_first(&mut self, cx: &Context<'_>) -> Result<(), Error> {
         let (plan, mut before) = (cx.plan, None);
         let actuators: Vec<_> = unready(plan).flat_map(|id| plan.agents[id].actuators()).collect();
-        let links = actuators.iter().filter(|&&id| !plan.stewards[id].writers.is_empty()).count();
+        let is_linked =
+            |&id: &ActuatorId| !plan.stewards[id].writers.is_empty() && !plan.stewards[id].actuator.carries_events();
+        let inputs: Vec<_> = actuators.iter().copied().filter(is_linked).collect();
         unready(plan).for_each(|id| self.touch(plan, id));
         self.settle_from_defaults(cx)?;
-        for _ in 0..if links == 0 { 0 } else { LONGEST_CHAIN.min(links + 1) } {
+        if inputs.is_empty() {
+            return Ok(());
+        }
+        let first_inputs = self.committed(cx, &inputs)?;
+        for _ in 0..=LONGEST_CHAIN.min(inputs.len() + 1) {
             let outputs = Some(self.publish_first(cx, &actuators)?);
             if std::mem::replace(&mut before, outputs) == before {
-                break;
+                return Ok(());
             }
-            unready(plan).for_each(|id| self.touch(plan, id));
-            self.settle(cx)?;
+            self.settle_again(cx, [])?;
         }
-        Ok(())
+        match plan.node_ids().all(|node| plan.policy_of(node).solves()) {
+            true => self.solve_circle(cx, &inputs, first_inputs),
+            false => Ok(()),
+        }
+    }
+
+    /// Finds the values of the linked `inputs` with which the initialising agents give those same values back.
+    fn solve_circle(&mut self, cx: &Context<'_>, inputs: &[ActuatorId], mut guesses: Vec<Value>) -> Result<(), Error> {
+        let plan = cx.plan;
+        let nominals: Vec<_> = inputs.iter().map(|&id| plan.stewards[id].actuator.nominal()).collect();
+        let method = Method { tolerance: CIRCLE_TOLERANCE, ..Method::choose(Loops::Auto, std::iter::empty()) };
+        let solved = Newton::solve(&mut guesses, &Problem { nominals: &nominals, method }, |guesses| {
+            self.settle_again(cx, inputs.iter().copied().zip(guesses))?;
+            self.committed(cx, inputs)
+        })?;
+        solved.map(drop).map_err(|closest| {
+            let name = &plan.stewards[inputs[closest.index]].name;
+            unsolved(&format!("of the initialisation through `{name}`"), name, closest.difference, cx.now())
+        })
+    }
+
+    /// Has the initialising agents give their outputs anew. Until a link brings them another value, they have these `inputs`.
+    fn settle_again<'v>(
+        &mut self,
+        cx: &Context<'_>,
+        inputs: impl IntoIterator<Item = (ActuatorId, &'v Value)>,
+    ) -> Result<(), Error> {
+        for id in unready(cx.plan) {
+            self.blocks.write_back_agent(&mut self.state, cx.plan, id)?;
+            self.touch(cx.plan, id);
+        }
+        for (id, value) in inputs {
+            let (agent, position) = cx.plan.stewards[id].owner().expect("it is an agent's");
+            let instance = &mut self.state.agents.instances[agent];
+            cx.guard(agent, || {
+                instance.agent.load(position, Some(value), true);
+                Ok(())
+            })?;
+        }
+        self.settle(cx)
+    }
+
+    fn committed(&self, cx: &Context<'_>, actuators: &[ActuatorId]) -> Result<Vec<Value>, Error> {
+        actuators.iter().map(|&id| self.state.signals.committed(cx, id)).collect()
     }
 
     /// Tells the agents that their inputs have their first values.
     pub(crate) fn get_ready(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        unready(cx.plan).try_for_each(|id| self.blocks.write_back_agent(&mut self.state, cx.plan, id))?;
         for id in unready(cx.plan) {
             cx.guard(id, || self.state.agents.instances[id].agent.call(Hook::Ready, cx.now()))?;
             self.touch(cx.plan, id);
@@ -93,7 +154,11 @@ impl Evaluator {
             }
             Ok(value)
         };
-        actuators.iter().filter(|&&id| cx.plan.stewards[id].is_taken()).map(publish).collect()
+        actuators
+            .iter()
+            .filter(|&&id| cx.plan.stewards[id].is_taken() && !cx.plan.stewards[id].actuator.carries_events())
+            .map(publish)
+            .collect()
     }
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Settings {
     pub(crate) tolerance: f64,
     /// With `None`, it is chosen as the run goes.
     pub(crate) method: Option<Integrator>,
+    /// In seconds.
+    pub(crate) longest_step: f64,
     /// By state.
     pub(crate) nominals: Vec<Option<f64>>,
     /// Each state that is an angle, with the size of one turn. Its tolerance does not grow with further turns.
@@ -236,7 +238,7 @@ impl Stepper {
         let (room, mut growth) =
             (if limit == Time::FOREVER { f64::INFINITY } else { (limit - start).as_secs_f64() }, MOST_GROWTH);
         loop {
-            let wanted = solution.control.size.max(LEAST_SIZE);
+            let wanted = solution.control.size.min(settings.longest_step).max(LEAST_SIZE);
             if count > 0 && solution.scales.needs_survey() {
                 solution.scales.survey(problem, &self.from, &settings.nominals, [solution.control.elapsed, wanted]);
             }

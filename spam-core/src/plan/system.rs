@@ -91,10 +91,12 @@ impl Plan {
     pub(crate) fn is_all_equations(&self) -> bool {
         let is_exposed = |agent: AgentId| self.agents[agent].exposed.is_some();
         let is_passive = |agent: &AgentPlan| !agent.advances() && !agent.abilities().has_hooks;
-        let are_agents_inlined = self
-            .agents
-            .iter()
-            .all(|it| is_passive(it) || (it.exposed.is_some() && (it.system.is_none() || !it.has_effects())));
+        let are_agents_inlined = self.agents.iter().all(|it| {
+            is_passive(it)
+                || (it.exposed.is_some()
+                    && (it.system.is_none() || !it.has_effects())
+                    && !it.abilities().has(crate::agent::Hook::Ready))
+        });
         let are_stewards_inlined =
             self.actuator_ids().zip(&self.stewards).all(|(id, it)| match it.actuator.carries_events() {
                 true => it.writers.is_empty() && it.agent.is_some_and(is_exposed),

@@ -1,4 +1,4 @@
-//! Exact, sparse derivatives of a tape: one backward sweep for each row. A call's are difference quotients.
+//! Exact, sparse derivatives of a tape: one backward sweep for each row. A call's are difference quotients, unless its host knows them.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -248,10 +248,19 @@ fn differentiate(machine: &mut Machine<'_>, instruction: &Instruction, scales: &
 fn differentiate_call(machine: &mut Machine<'_>, index: usize, scales: &[f64], partials: &mut [f64]) {
     let (tape, site) = (machine.tape, &machine.tape.calls[index]);
     let results: smallvec::SmallVec<[f64; 16]> = machine.memory.registers[site.results.clone()].into();
+    let mut exact = results.clone();
     partials[..results.len() * site.args.len()].fill(0.0);
     for (place, &arg) in site.args.iter().enumerate().skip(1) {
         // A register that is passed twice is moved in both places at once.
         if tape.definitions[arg as usize].is_discrete || site.args[..place].contains(&arg) {
+            continue;
+        }
+        if !site.args[place + 1..].contains(&arg) && machine.differentiate_call(index, place, &mut exact) {
+            partials[place..]
+                .iter_mut()
+                .step_by(site.args.len())
+                .zip(&exact)
+                .for_each(|(partial, exact)| *partial = *exact);
             continue;
         }
         let scale = tape.state(arg).and_then(|state| scales.get(state)).filter(|&&scale| scale > 0.0);

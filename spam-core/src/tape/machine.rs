@@ -13,6 +13,18 @@ use crate::value::Value;
 pub(crate) trait Host {
     /// The first of the `args` is the time. Both they and the `results` are [parts](super::Symbol).
     fn call(&mut self, target: u32, args: &[f64], results: &mut [f64], boxed: &mut [Value]) -> Result<(), AgentError>;
+
+    /// Gives the results' derivatives by the argument at one `place`, and says whether it can.
+    fn differentiate(
+        &mut self,
+        _target: u32,
+        _place: usize,
+        _args: &[f64],
+        _column: &mut [f64],
+        _boxed: &mut [Value],
+    ) -> bool {
+        false
+    }
 }
 
 /// For a tape that has no such calls.
@@ -92,6 +104,15 @@ impl Machine<'_> {
             self.set(to, kind.mode(x, divisor));
         }
         has_changed
+    }
+
+    /// See [`Host::differentiate`].
+    pub(super) fn differentiate_call(&mut self, index: usize, place: usize, column: &mut [f64]) -> bool {
+        let (site, Memory { registers, boxed, args, .. }) = (&self.tape.calls[index], &mut *self.memory);
+        let Target::Hosted(target) = site.callee.target else { return false };
+        args.clear();
+        args.extend(site.args.iter().map(|&arg| registers[arg as usize]));
+        self.host.differentiate(target, place, args, column, boxed) && column.iter().all(|it| it.is_finite())
     }
 
     /// A call that fails gives NaN.

@@ -15,7 +15,14 @@ const LONGEST: usize = 80;
 pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure> {
     let file = FmuFile::open(path).map_err(|cause| Report::plain(format_args!("{}: {cause}", path.display()), None))?;
     let description @ Description { model, about, capabilities, experiment, variables, .. } = file.description();
-    writeln!(out, "{}\n  An FMU for co-simulation, of FMI {}.", line(model), description.fmi_version())?;
+    let further = if description.has_both_interfaces { " and model exchange" } else { "" };
+    writeln!(
+        out,
+        "{}\n  An FMU for {}{further}, of FMI {}.",
+        line(model),
+        description.interface,
+        description.fmi_version()
+    )?;
     [about].into_iter().filter(|about| !about.is_empty()).try_for_each(|about| writeln!(out, "  {}", line(about)))?;
     let Experiment { start, stop, step, tolerance, .. } = *experiment;
     let settings = [("start", start), ("stop", stop), ("step", step), ("tolerance", tolerance)];
@@ -34,6 +41,9 @@ pub(super) fn describe(path: &Path, out: &mut impl Write) -> Result<(), Failure>
     table("Capabilities", abilities(capabilities).map(|ability| [ability.into()]).collect(), out)?;
     match file.binary() {
         Ok(_) => writeln!(out, "\n  It has binaries for {}.\n", line(&file.platforms().join(", ")))?,
+        Err(_) if file.has_sources() => {
+            writeln!(out, "\n  It has no binary for this platform, so its sources are compiled.\n")?
+        }
         Err(cause) => writeln!(out, "\n  It cannot run here: {}.\n", plain(&cause.to_string()))?,
     }
     Ok(())
@@ -70,6 +80,7 @@ fn abilities(can: &Capabilities) -> impl Iterator<Item = &'static str> {
         (can.intermediate_update, "intermediate update"),
         (can.event_mode, "event mode"),
         (can.early_return, "early return"),
+        (can.directional_derivatives, "gives directional derivatives"),
     ];
     all.into_iter().filter_map(|(has, ability)| has.then_some(ability))
 }

@@ -13,7 +13,7 @@ use crate::terminal::warn;
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// An .ssp or .ssd file, or an FMU. The scene refers to the FMUs where they are
+    /// An .ssp or .ssd file, an OspSystemStructure.xml, or an FMU. The scene refers to the FMUs where they are
     file: PathBuf,
     /// Write the scene to this new file, and not to standard output
     #[arg(long, value_name = "FILE")]
@@ -25,8 +25,12 @@ pub(super) struct Options {
 
 pub(super) fn import(Options { file, out, input }: &Options, stdout: &mut impl Write) -> Result<(), Failure> {
     let format = ImportFormat::of_with_input(file, input.as_deref())?;
-    let format =
-        format.ok_or_else(|| Report::plain(format_args!("{} is no .ssp, .ssd or .fmu file", file.display()), None))?;
+    let format = format.ok_or_else(|| {
+        Report::plain(
+            format_args!("{} is no .ssp, .ssd or .fmu file, and no OspSystemStructure.xml", file.display()),
+            None,
+        )
+    })?;
     let out = out.as_deref().filter(|&path| path != Path::new("-"));
     let imported = format.import(file, input.as_deref(), Some(out.and_then(Path::parent).unwrap_or(Path::new(""))))?;
     imported.warnings.iter().for_each(|warning| warn(warning));

@@ -15,7 +15,9 @@ mod progress;
 mod row_digest;
 mod run;
 mod scene_args;
+mod signals;
 mod stats;
+mod supervised;
 mod table;
 
 use std::io::{self, IsTerminal, Write};
@@ -69,7 +71,7 @@ enum Command {
     Check(SceneArgs),
     /// Write a scene's expanded graph as DOT
     Graph(SceneArgs),
-    /// Write an SSP system, or an FMU's default experiment, as a scene to edit
+    /// Write a system of SSP or OSP, or an FMU's default experiment, as a scene to edit
     Import(import::Options),
     /// List the kinds of agent, with their parameters and actuators
     Agents {
@@ -97,6 +99,9 @@ enum Failure {
     Interrupted,
     /// The reader of the output has closed it, which is no failure.
     PipeClosed,
+    /// A worker has ended with this status, and has said all that there is to say.
+    #[cfg(unix)]
+    Reported(u8),
 }
 
 /// The whole `spam` command, with the kinds of `registry`. This is all that a user's own `main` needs.
@@ -107,6 +112,8 @@ pub fn command(registry: &Registry) -> ExitCode {
     let (report, status) = match dispatch(Cli::parse(), registry) {
         Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
         Err(Failure::Interrupted) => return ExitCode::from(interrupt::STATUS),
+        #[cfg(unix)]
+        Err(Failure::Reported(status)) => return ExitCode::from(status),
         Err(Failure::Failed(cause)) => (Report::plain(cause, None), 1),
         Err(Failure::Refused(report)) => (report, 2),
     };

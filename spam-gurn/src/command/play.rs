@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::scene_args::Opened;
+use super::supervised::Runner;
 use super::{Failure, Threads, interrupt};
 use crate::files::{OutputFile, clear_stale_parts};
 use crate::play::{Player, SPEEDS, Settings, serve};
@@ -47,7 +48,8 @@ pub(super) fn play(
     registry: &Registry,
     options: &Options,
 ) -> Result<(), Failure> {
-    let interrupted = interrupt::install(false, || {});
+    let interrupted = interrupt::install(&Runner::default(), false, || {});
+    spam_agents::fmi::isolate_by_default();
     // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
     simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;

@@ -1,7 +1,7 @@
 //! `spam run`.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -18,6 +18,7 @@ use super::plot::Plot;
 use super::progress::{Progress, REFRESH_PERIOD};
 use super::row_digest::RowDigest;
 use super::scene_args::Opened;
+use super::supervised::{Runner, supervised};
 use super::table::{Table, header, present_row};
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
 use crate::files::{FileStamps, OutputFile, clear_stale_parts};
@@ -79,7 +80,13 @@ struct Outputs {
     skips_first_row: bool,
 }
 
-pub(super) fn run(
+pub(super) fn run(opened: Opened, registry: &Registry, options: &Options) -> Result<(), Failure> {
+    let out = options.out.as_deref().filter(|&path| path != Path::new("-"));
+    supervised(out, |runner| run_in(runner, opened, registry, options))
+}
+
+fn run_in(
+    runner: &Runner,
     Opened { built, mut simulation, stamps, log }: Opened,
     registry: &Registry,
     options: &Options,
@@ -98,7 +105,7 @@ pub(super) fn run(
     let table = Arc::new(OnceLock::<Mutex<Table>>::new());
     let shared_table = table.clone();
     let flush_rows = move || drop(shared_table.get().map(|it| it.try_lock().map(|mut it| it.flush())));
-    let interrupted = interrupt::install(options.saves_to().is_some(), flush_rows);
+    let interrupted = interrupt::install(runner, options.saves_to().is_some(), flush_rows);
     let last_row = snapshot.as_ref().and_then(|snapshot| RowDigest::from_note(snapshot.note()));
     if let Some((snapshot, path)) = snapshot.zip(options.resumes_from()) {
         checkpoints::resume(&mut simulation, &snapshot, path)?;
@@ -118,14 +125,17 @@ pub(super) fn run(
     })?;
 
     // Nothing can be refused any more, so only now is a file touched.
-    let mut out = outputs.open_rows(kept.as_ref())?;
+    let mut out = runner.rows(outputs.open_rows(kept.as_ref())?)?;
     if kept.is_none() {
         out.write_all(&header)?;
     }
     outputs.clear_stale_parts(options);
     let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, header, last_row)));
     let mut pace = Pace::new(conductor, options.realtime, simulation.time());
-    let outcome = record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, interrupted);
+    // Rows on the terminal are their own progress.
+    let progress = Progress::new(&simulation, outputs.rows.is_some() || !runner.is_stdout_terminal());
+    let outcome =
+        record(&mut simulation, Replay { script, end }, table, &mut outputs, &mut pace, progress, interrupted);
     pace.warnings().iter().for_each(|warning| warn(warning));
     let flushed = lock(table).flush().map_err(Failure::from);
     // A checkpoint never gets ahead of the rows, since a resume could not write the rows in between.
@@ -202,12 +212,12 @@ impl Outputs {
     }
 
     /// Cuts the file of rows back to what is `kept` of it, or else empties it.
-    fn open_rows(&mut self, kept: Option<&Kept>) -> Result<Box<dyn Write + Send>, Failure> {
-        let Some(target) = &self.rows else { return Ok(Box::new(io::stdout())) };
+    fn open_rows(&mut self, kept: Option<&Kept>) -> Result<Option<File>, Failure> {
+        let Some(target) = &self.rows else { return Ok(None) };
         let file = kept.map_or_else(|| target.create(), |kept| target.truncate(kept.length))?;
         self.rows_file = target.is_file().then(|| file.try_clone()).transpose()?;
         self.skips_first_row = kept.is_some_and(|kept| !kept.is_row_due);
-        Ok(Box::new(file))
+        Ok(Some(file))
     }
 
     fn clear_stale_parts(&self, options: &Options) {
@@ -232,13 +242,12 @@ fn record(
     simulation: &mut Simulation,
     Replay { mut script, end }: Replay,
     table: &Mutex<Table>,
-    Outputs { rows, plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
+    Outputs { plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
     pace: &mut Pace,
+    progress: Progress,
     interrupted: &AtomicBool,
 ) -> Result<(), Failure> {
     let is_interrupted = || interrupted.load(Ordering::Relaxed);
-    // Rows on the terminal are their own progress.
-    let progress = Progress::new(simulation, rows.is_some() || !io::stdout().is_terminal());
     progress.warn_of_crawls(simulation);
     simulation.settle()?;
     let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);

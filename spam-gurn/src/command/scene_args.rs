@@ -14,7 +14,7 @@ use crate::{Registry, shared_time};
 
 #[derive(Args)]
 pub(super) struct SceneArgs {
-    /// The scene's RON file; or an .ssp or .ssd file; or an FMU, for its default experiment
+    /// The scene's RON file; or an .ssp or .ssd file, or an OspSystemStructure.xml; or an FMU, for its default experiment
     #[arg(required = true)]
     scene: Option<PathBuf>,
     /// For an FMU: drive its inputs from this CSV file

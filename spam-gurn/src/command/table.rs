@@ -1,5 +1,6 @@
 //! Recorded rows as CSV.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
 use csv::ByteRecord;
@@ -11,12 +12,26 @@ use crate::cells::{push_cell, push_real, push_text};
 
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
-    writer: csv::Writer<W>,
+    /// Each row is passed on at once, so that `W` has it if an FMU crashes.
+    writer: csv::Writer<Unflushed<W>>,
     header: Vec<u8>,
     /// The last two rows, the newest first. Each is gathered whole, so that none is ever written in part.
     rows: [Cells; 2],
     /// Of the last row that the run had written before it was resumed.
     resumed_row: Option<RowDigest>,
+}
+
+/// A writer that is flushed only by its owner.
+struct Unflushed<W>(RefCell<W>);
+
+impl<W: Write> Write for Unflushed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.get_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -39,14 +54,13 @@ pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>) -> io::Re
 pub(super) fn present_row(simulation: &mut Simulation) -> Result<Vec<u8>, Failure> {
     let mut table = Table::new(simulation, Vec::new(), Vec::new(), None);
     table.record_last(simulation)?;
-    table.flush()?;
-    Ok(table.writer.get_ref().clone())
+    Ok(table.writer.get_ref().0.take())
 }
 
 impl<W: Write> Table<W> {
-    /// `out` has the `header` already.
+    /// `out` is buffered, and has the `header` already.
     pub(super) fn new(simulation: &Simulation, out: W, header: Vec<u8>, resumed_row: Option<RowDigest>) -> Self {
-        let writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
+        let writer = csv::Writer::from_writer(Unflushed(out.into()));
         Self { recorder: Recorder::new(simulation), writer, header, rows: Default::default(), resumed_row }
     }
 
@@ -70,7 +84,7 @@ impl<W: Write> Table<W> {
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.writer.get_ref().0.borrow_mut().flush()
     }
 }
 
@@ -81,7 +95,8 @@ fn write_row(writer: &mut csv::Writer<impl Write>, rows: &mut [Cells; 2], row: R
     record.clear();
     push_real(record, row.time().as_secs_f64());
     row.cells().for_each(|cell| push_cell(record, cell));
-    write(writer, record)
+    write(writer, record)?;
+    writer.flush()
 }
 
 fn line(cells: &ByteRecord) -> io::Result<Vec<u8>> {

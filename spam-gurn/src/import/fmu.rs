@@ -32,12 +32,13 @@ pub(super) fn import(mut writer: SceneWriter<'_>, path: &Path, input: Option<&Pa
 /// The actuators that a table's columns drive, and what each must be read as.
 fn columns(description: &Description, table: &Path) -> Result<BTreeMap<String, Cells>, Report> {
     let refuse = |cause: String, help| Report::plain(format_args!("{}:{cause}", table.display()), help);
-    let headings = Table::headings(&read_bytes(table, LARGEST_DATA)?)
-        .map_err(|error| refuse(format!("{}: {error}", error.line()), None))?;
+
     let inputs =
         description.variables.iter().filter(|it| matches!(it.causality, Causality::Input | Causality::Parameter));
     let named = inputs.flat_map(|input| input.names().map(move |name| (name, input)));
     let by_name: HashMap<_, _> = named.clone().collect();
+    let headings = Table::headings_among(&read_bytes(table, LARGEST_DATA)?, |cell| by_name.contains_key(cell))
+        .map_err(|error| refuse(format!("{}: {error}", error.line()), None))?;
     let column = |heading: &String| {
         let array = heading.strip_suffix(']').and_then(|it| Some(it.rsplit_once('[')?.0));
         let array = array.and_then(|name| Some((name, *by_name.get(name).filter(|it| !it.dimensions.is_empty())?)));

@@ -1,4 +1,4 @@
-//! Other tools' files as the text of a scene: an FMU with its default experiment, or an SSP system.
+//! Other tools' files as the text of a scene: an FMU with its default experiment, or a system of SSP or OSP.
 //!
 //! Running such a file runs that text, so `spam import` shows all that there is to it.
 
@@ -37,6 +37,7 @@ struct SceneWriter<'a> {
     names: HashSet<String>,
     agents: Vec<String>,
     links: Vec<String>,
+    stewards: Vec<String>,
     record: Vec<String>,
 }
 
@@ -45,9 +46,11 @@ impl ImportFormat {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
             _ if path.join("modelDescription.xml").is_file() => Some(Self::Fmu),
-            _ if path.join("SystemStructure.ssd").is_file() => Some(Self::System),
+            _ if ["SystemStructure.ssd", "OspSystemStructure.xml"].iter().any(|it| path.join(it).is_file()) => {
+                Some(Self::System)
+            }
             Some("fmu") => Some(Self::Fmu),
-            Some("ssp" | "ssd") => Some(Self::System),
+            Some("ssp" | "ssd" | "xml") => Some(Self::System),
             _ => None,
         }
     }
@@ -62,8 +65,8 @@ impl ImportFormat {
 
     /// The scene is to be kept in `folder`, if anywhere. Only an FMU takes an `input` table.
     pub(crate) fn import(self, path: &Path, input: Option<&Path>, folder: Option<&Path>) -> Result<Imported, Report> {
-        let (agents, links, record) = Default::default();
-        let writer = SceneWriter { folder, names: FIELDS.map(String::from).into(), agents, links, record };
+        let (agents, links, stewards, record) = Default::default();
+        let writer = SceneWriter { folder, names: FIELDS.map(String::from).into(), agents, links, stewards, record };
         match self {
             Self::Fmu => fmu::import(writer, path, input),
             Self::System => system::import(writer, path),
@@ -101,11 +104,13 @@ impl SceneWriter<'_> {
         let usual = format!("{:.11e}", (stop - start) / STEPS).parse().ok().filter(|step: &f64| *step > 0.0);
         let step = experiment.step.or(usual).unwrap_or(1.0);
         let block = |entries: &[String]| entries.iter().map(|entry| format!("        {entry},\n")).collect::<String>();
-        let [agents, links, record] = [&self.agents, &self.links, &self.record].map(|entries| block(entries));
+        let [agents, links, stewards, record] =
+            [&self.agents, &self.links, &self.stewards, &self.record].map(|entries| block(entries));
         let links = if links.is_empty() { links } else { format!("    links: [\n{links}    ],\n") };
+        let stewards = if stewards.is_empty() { stewards } else { format!("    stewards: {{\n{stewards}    }},\n") };
         format!(
             "// From {:?}.\nScene(\n    format: {VERSION},\n    clock: (start: {start:?}, stop: {stop:?}, step: {step:?}),\n    \
-             agents: {{\n{agents}    }},\n{links}    record: [\n{record}    ],\n)\n",
+             agents: {{\n{agents}    }},\n{links}{stewards}    record: [\n{record}    ],\n)\n",
             origin.file_name().unwrap_or_default().to_string_lossy(),
         )
     }

@@ -1,9 +1,9 @@
-//! An SSP system.
+//! A system of SSP or OSP.
 
 use std::path::Path;
 
-use spam_agents::fmi::Causality;
 use spam_agents::fmi::ssp::{Component, Connection, Connector, End, System};
+use spam_agents::fmi::{Causality, Interface};
 
 use super::{Imported, SceneWriter};
 use crate::files::FileStamps;
@@ -27,13 +27,14 @@ pub(super) fn import(mut writer: SceneWriter<'_>, path: &Path) -> Result<Importe
     for (name, component) in component_names.iter().zip(&components) {
         writer.agents.push(format!("{name:?}: {}", agent(&writer, component)));
     }
-    for (index, Connector { value, unit, is_output, has_value, .. }) in connectors.iter().enumerate() {
+    for (index, Connector { value, unit, is_output, has_value, is_sum, .. }) in connectors.iter().enumerate() {
         let unit = unit.as_ref().map(|unit| format!(", unit: {unit:?}")).unwrap_or_default();
         writer.agents.push(format!(
             "{}{:?}: Variable(value: {value}{unit})",
             comment_mark(*has_value),
             connector_names[index]
         ));
+        writer.stewards.extend(is_sum.then(|| format!("{}: (resolve: Sum)", actuator(&End::Connector(index)))));
         writer.record.extend(is_output.then(|| actuator(&End::Connector(index))));
     }
     for Connection { from, to, converts, map, .. } in &connections {
@@ -67,9 +68,12 @@ fn step_warning(Component { name, file, .. }: &Component, step: f64) -> Option<S
     })
 }
 
-fn agent(writer: &SceneWriter<'_>, Component { path, params, step, .. }: &Component) -> String {
-    let step = step.map(|step| format!(", step: {step:?}")).unwrap_or_default();
+fn agent(writer: &SceneWriter<'_>, Component { path, file, params, step, own_process, .. }: &Component) -> String {
+    let (description, is_exchanged) = (file.description(), file.description().interface == Interface::ModelExchange);
+    let interface = if is_exchanged && description.has_both_interfaces { ", interface: ModelExchange" } else { "" };
+    let own_process = if *own_process { ", own_process: true" } else { "" };
+    let step = step.filter(|_| !is_exchanged).map(|step| format!(", step: {step:?}")).unwrap_or_default();
     let params: String = params.iter().map(|(name, value)| format!("            {name:?}: {value},\n")).collect();
     let params = if params.is_empty() { params } else { format!(", params: {{\n{params}        }}") };
-    format!("Fmu(file: {}{step}{params})", writer.path(path))
+    format!("Fmu(file: {}{interface}{step}{own_process}{params})", writer.path(path))
 }

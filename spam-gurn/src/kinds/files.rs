@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use spam_agents::fmi::{Fmu, FmuFile, Logging, ParamValue};
+use spam_agents::fmi::{Fmu, FmuFile, Interface, Logging, ParamValue};
 use spam_agents::table::{Cells, Decimal, TableFormat};
 use spam_agents::{Interpolation, Nested, Table};
 use spam_core::{AgentError, Period, Time};
@@ -28,6 +28,11 @@ pub(super) struct FmuSettings {
     tolerance: Option<f64>,
     stop: Option<Time>,
     feedthrough: Option<bool>,
+    interface: Option<Interface>,
+    rewinds: Option<bool>,
+    own_process: Option<bool>,
+    #[serde(default)]
+    thread_safe: bool,
     #[serde(default)]
     log: Logging,
 }
@@ -52,7 +57,11 @@ pub(super) fn table(written: TableSettings, files: &Files<'_>) -> Result<Table, 
 
 pub(super) fn fmu(written: FmuSettings, files: &Files<'_>) -> Result<Fmu, AgentError> {
     let file = files.open(&written.file, |path| Ok(FmuFile::open(path).map(|file| (file.digest(), file))?))?;
+    let chosen = written.interface.map(|interface| file.with_interface(interface));
+    let file = chosen.unwrap_or(Ok(file)).map_err(|cause| AgentError::parameter("interface", cause))?;
     let mut fmu = Fmu::new(file).logging(written.log).feedthrough(written.feedthrough.unwrap_or(true));
+    fmu = fmu.rewinds(written.rewinds.unwrap_or(true)).thread_safe(written.thread_safe);
+    fmu = written.own_process.into_iter().fold(fmu, Fmu::own_process);
     fmu = written.params.into_iter().fold(fmu, |fmu, (name, value)| fmu.param(name, value));
     fmu = written.step.into_iter().fold(fmu, Fmu::step);
     fmu = written.tolerance.into_iter().fold(fmu, Fmu::tolerance);

@@ -48,14 +48,18 @@ impl Default for Registry {
             .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text, Vector or DiscreteVector (Real)");
         registry
             .agent_with("Fmu", files::fmu)
-            .about("A co-simulation FMU of FMI 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")
+            .about("An FMU of FMI 1, 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")
             .example(r#"Fmu(file: "plant.fmu", params: {"mass": 2})"#)
             .parameter("file", "zipped or unpacked, relative to the scene")
             .parameter("params", "name to value, for parameters and start values")
+            .parameter("interface", "CoSimulation or ModelExchange (the first that it has)")
             .parameter("step", "of a grid of its own (it steps with the cycle)")
-            .parameter("tolerance", "for its solver (that of its default experiment)")
+            .parameter("tolerance", "for its solver (that of its default experiment; for model exchange, 1e-8)")
             .parameter("stop", "a stop time to tell it of, which a few FMUs need (none)")
             .parameter("feedthrough", "whether outputs that depend on inputs are read again when those are set (true)")
+            .parameter("rewinds", "whether its state is got and set, if it says that it can be (true)")
+            .parameter("own_process", "whether it runs in a process of its own (only under `spam play`)")
+            .parameter("thread_safe", "whether instances of its code may be called at once (false)")
             .parameter("log", "Off, Problems or All (Problems)");
         registry
             .agent::<Ode>("Ode")

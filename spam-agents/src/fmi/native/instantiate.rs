@@ -8,16 +8,16 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::functions::Versioned;
+use super::component::{Component, Health, LentMemory, Rest, uncallable};
+use super::functions::{Callbacks1, Handle, Versioned};
 use super::log::{self, Subscription};
-use super::step::{self, UpdateSlot};
-use super::{Health, Instance, Library};
+use super::updates::{UpdateSlot, intermediate_update};
+use super::{Instance, Library};
 use crate::fmi::error::FmuResult;
 use crate::fmi::log::{Log, Logging};
-use crate::fmi::{Capabilities, Description, FmuError};
+use crate::fmi::{Capabilities, Description, FmuError, Interface};
 
-const FMI2_CO_SIMULATION: c_int = 1;
-
+const FMI1_MIME_TYPE: &std::ffi::CStr = c"application/x-fmu-sharedlibrary";
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'.').remove(b'-').remove(b'_');
 
 unsafe extern "C" {
@@ -31,61 +31,123 @@ pub(in crate::fmi) struct Request<'a> {
     /// The capabilities that will be used.
     pub(in crate::fmi) can: Capabilities,
     pub(in crate::fmi) logging: Logging,
+    pub(in crate::fmi) is_thread_safe: bool,
+    /// In seconds.
+    pub(in crate::fmi) start: f64,
     /// The variables that will be got or set inside steps.
-    pub(in crate::fmi) intermediate: Vec<u32>,
+    pub(in crate::fmi) intermediate: &'a [u32],
 }
 
-/// Memory that the FMU may point to. All of it is on the heap, so it stays in place when the instance moves.
-pub(super) struct LentMemory {
-    /// Its address is the environment, which the FMU passes to the callbacks.
-    pub(super) update_slot: Arc<UpdateSlot>,
-    /// The instance's name, the token, and where the resources are.
-    texts: [CString; 3],
-    intermediate: Vec<u32>,
-    /// `fmi2CallbackFunctions`, which is five pointers.
-    callbacks: Vec<*const c_void>,
-    _subscription: Subscription,
-}
-
-impl Instance {
-    pub(in crate::fmi) fn new(library: Arc<Library>, log: Log, request: Request<'_>) -> FmuResult<Self> {
-        let Request { description, can, logging, intermediate } = request;
-        let (own, log, update_slot) = (&library.functions.own, Arc::new(log), Arc::new(UpdateSlot::default()));
+impl Component {
+    pub(super) fn new(library: Arc<Library>, log: Log, request: &Request<'_>) -> FmuResult<Self> {
+        if library.code.is_corrupt.load(std::sync::atomic::Ordering::Relaxed) {
+            return Err(uncallable("", true));
+        }
+        let (log, update_slot, resources) =
+            (Arc::new(log), Arc::new(UpdateSlot::default()), library.files.folder.join("resources"));
         let environment = Arc::as_ptr(&update_slot).cast::<c_void>();
-        let resources = match own {
-            Versioned::Fmi2(_) => uri(&library.resources).into_bytes(),
-            Versioned::Fmi3(_) => [library.resources.as_os_str().as_encoded_bytes(), &[MAIN_SEPARATOR as u8]].concat(),
+        let location = match library.functions.own {
+            Versioned::Fmi1(_) => uri(&library.files.folder).into_bytes(),
+            Versioned::Fmi2(_) => uri(&resources).into_bytes(),
+            Versioned::Fmi3(_) => [resources.as_os_str().as_encoded_bytes(), &[MAIN_SEPARATOR as u8]].concat(),
         };
         let lent = LentMemory {
             update_slot,
-            texts: [c_string(log.agent())?, c_string(description.token.as_str())?, c_string(resources)?],
-            intermediate,
-            callbacks: vec![log::fmi2(), calloc as _, free as _, ptr::null(), environment],
+            texts: [c_string(log.agent())?, c_string(request.description.token.as_str())?, c_string(location)?],
+            intermediate: request.intermediate.into(),
+            callbacks: vec![log::formatting(), calloc as _, free as _, ptr::null(), environment],
             _subscription: Subscription::new(environment, log.clone()),
         };
-        let [name, token, resources] = lent.texts.each_ref().map(|text| text.as_ptr());
-        let (logs, categories) = logging.request(&description.log_categories);
-        let component = match own {
-            // SAFETY: the strings and the callbacks are in `lent`, which outlives the instance.
-            Versioned::Fmi2(own) => own.instantiate.code.map(|f| unsafe {
-                f(name, FMI2_CO_SIMULATION, token, resources, lent.callbacks.as_ptr().cast(), 0, logs.into())
-            }),
-            Versioned::Fmi3(own) => own.instantiate.code.map(|f| {
-                let count = lent.intermediate.len();
-                let intermediate = if count == 0 { ptr::null() } else { lent.intermediate.as_ptr() };
-                let resources = if library.resources.is_dir() { resources } else { ptr::null() };
-                let (events, early, on_update) =
-                    (can.event_mode, can.early_return, (count > 0).then_some(step::intermediate_update as _));
-                // SAFETY: likewise, and `count` is the length of `intermediate`.
-                unsafe {
-                    f(
+        let handle =
+            lent.instantiate(&library.functions.own, request, resources.is_dir()).filter(|handle| !handle.is_null());
+        let handle = handle.ok_or_else(|| FmuError::new(format_args!("it cannot be instantiated{}", log.reason())))?;
+        let health = Cell::new(Health::Initialising);
+        let rest = Rest {
+            states: Default::default(),
+            log,
+            deferred: Default::default(),
+            health_before_attempt: health.clone(),
+            lent,
+        };
+        Ok(Self { handle, health, takes_turns: !request.is_thread_safe, library, rest: rest.into() })
+    }
+
+    /// With no `categories`, it is told to log nothing.
+    fn log_only(&self, categories: &[String]) -> FmuResult<()> {
+        let categories: Vec<_> =
+            categories.iter().map(|category| c_string(category.as_str())).collect::<FmuResult<_>>()?;
+        let pointers: Vec<_> = categories.iter().map(|category| category.as_ptr()).collect();
+        let (is_on, count, pointers) = (!pointers.is_empty(), pointers.len(), pointers.as_ptr());
+        match self.versioned() {
+            // SAFETY: it takes only a flag.
+            Versioned::Fmi1(own) => self.call(&own.set_logging, |f, c| unsafe { f(c, is_on.into()) }),
+            // SAFETY: there are `count` C strings, which last for the call.
+            Versioned::Fmi2(own) => self.call(&own.set_logging, |f, c| unsafe { f(c, is_on.into(), count, pointers) }),
+            // SAFETY: likewise.
+            Versioned::Fmi3(own) => self.call(&own.set_logging, |f, c| unsafe { f(c, is_on, count, pointers) }),
+        }
+    }
+}
+
+impl Instance {
+    /// An FMU that cannot do this runs all the same.
+    pub(in crate::fmi) fn log_only(&self, mut categories: Vec<String>) {
+        self.attempt(|| {
+            self.run(&mut categories, |component, categories| {
+                component.log_only(&[]).and(component.log_only(categories))
+            })
+        });
+    }
+}
+
+impl LentMemory {
+    fn instantiate(&self, functions: &Versioned, request: &Request<'_>, has_resources: bool) -> Option<Handle> {
+        let ([name, token, location], logs) =
+            (self.texts.each_ref().map(|text| text.as_ptr()), request.logging != Logging::Off);
+        let [logger, allocate, free, finished, environment] = self.callbacks[..] else { return None };
+        let is_slave = request.description.interface == Interface::CoSimulation;
+        let resources = if has_resources { location } else { ptr::null() };
+        // SAFETY: the strings and the callbacks are lent for as long as the instance lives, and `count` is the length of its array.
+        unsafe {
+            Some(match functions {
+                Versioned::Fmi1(own) if is_slave => {
+                    let callbacks = Callbacks1([logger, allocate, free, finished]);
+                    own.instantiate_slave.code?(
+                        name,
+                        token,
+                        location,
+                        FMI1_MIME_TYPE.as_ptr(),
+                        0.0,
+                        0,
+                        0,
+                        callbacks,
+                        logs.into(),
+                    )
+                }
+                Versioned::Fmi1(own) => {
+                    own.instantiate_model.code?(name, token, Callbacks1([logger, allocate, free]), logs.into())
+                }
+                Versioned::Fmi2(own) => own.instantiate.code?(
+                    name,
+                    c_int::from(is_slave),
+                    token,
+                    location,
+                    self.callbacks.as_ptr().cast(),
+                    0,
+                    logs.into(),
+                ),
+                Versioned::Fmi3(own) if is_slave => {
+                    let (count, Capabilities { event_mode, early_return, .. }) = (self.intermediate.len(), request.can);
+                    let intermediate = if count == 0 { ptr::null() } else { self.intermediate.as_ptr() };
+                    let on_update = (count > 0).then_some(intermediate_update as _);
+                    own.instantiate_slave.code?(
                         name,
                         token,
                         resources,
                         false,
                         logs,
-                        events,
-                        early,
+                        event_mode,
+                        early_return,
                         intermediate,
                         count,
                         environment.cast_mut(),
@@ -93,29 +155,11 @@ impl Instance {
                         on_update,
                     )
                 }
-            }),
-        };
-        let component = component.filter(|component| !component.is_null());
-        let component =
-            component.ok_or_else(|| FmuError::new(format_args!("it cannot be instantiated{}", log.reason())))?;
-        let instance =
-            Self { component, health: Cell::new(Health::Initialising), states: Default::default(), log, lent, library };
-        instance.enable_logging(&categories).map(|()| instance)
-    }
-
-    /// An FMU that cannot do this runs all the same.
-    fn enable_logging(&self, categories: &[&str]) -> FmuResult<()> {
-        let categories: Vec<_> = categories.iter().map(|&category| c_string(category)).collect::<FmuResult<_>>()?;
-        let pointers: Vec<_> = categories.iter().map(|category| category.as_ptr()).collect();
-        let (count, pointers) = (pointers.len(), pointers.as_ptr());
-        let _ = match &self.library.functions.own {
-            _ if count == 0 => return Ok(()),
-            // SAFETY: there are `count` C strings, which last for the call.
-            Versioned::Fmi2(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, 1, count, pointers) }),
-            // SAFETY: likewise.
-            Versioned::Fmi3(own) => self.status(&own.set_logging, |f, c| unsafe { f(c, true, count, pointers) }),
-        };
-        Ok(())
+                Versioned::Fmi3(own) => {
+                    own.instantiate_model.code?(name, token, resources, false, logs, environment.cast_mut(), log::fmi3)
+                }
+            })
+        }
     }
 }
 

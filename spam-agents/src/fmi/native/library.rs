@@ -1,30 +1,49 @@
 //! An FMU's code, loaded.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::functions::Functions;
+use super::lock;
 use crate::fmi::error::FmuResult;
 use crate::fmi::temporary::Temporary;
 use crate::fmi::{Description, FmuError};
 
+/// By the path of the binary. The system loads a file only once, however often it is opened.
+static LOADED: Mutex<BTreeMap<PathBuf, Weak<Code>>> = Mutex::new(BTreeMap::new());
+
+/// An FMU's files, where its code can be loaded from.
+pub(in crate::fmi) struct Unpacked {
+    pub(in crate::fmi) folder: PathBuf,
+    /// Its path from there.
+    pub(in crate::fmi) binary: String,
+    pub(in crate::fmi) _copy: Option<Temporary>,
+}
+
 /// The fields are dropped in this order, so the code is gone before its file is.
 pub(in crate::fmi) struct Library {
     pub(super) functions: Functions,
-    pub(super) resources: PathBuf,
-    _code: libloading::Library,
-    _copy: Option<Temporary>,
+    pub(super) code: Arc<Code>,
+    _handle: libloading::Library,
+    pub(in crate::fmi) files: Arc<Unpacked>,
+}
+
+/// What all the instances share that have the same global variables.
+#[derive(Default)]
+pub(super) struct Code {
+    pub(super) turn: Mutex<()>,
+    /// Whether one has had a fatal error.
+    pub(super) is_corrupt: AtomicBool,
 }
 
 impl Library {
-    /// `binary` is a path inside `folder`, which may be a `copy`.
-    pub(in crate::fmi) fn load(
-        description: &Description,
-        folder: &Path,
-        binary: &str,
-        copy: Option<Temporary>,
-    ) -> FmuResult<Self> {
-        let path: PathBuf = folder.join(binary).components().collect();
+    /// For a process that has it to itself.
+    pub(in crate::fmi) fn load_alone(description: &Description, files: Arc<Unpacked>) -> FmuResult<Self> {
+        let binary = &files.binary;
+        let path: PathBuf = files.folder.join(binary).components().collect();
         let code = open(&path).map_err(|cause| {
             let cause = cause.replace(&format!("{}: ", path.display()), "");
             FmuError::new(format_args!("its `{binary}` cannot be loaded: {cause}"))
@@ -33,7 +52,17 @@ impl Library {
             let plural = if missing.len() == 1 { "" } else { "s" };
             FmuError::new(format_args!("its `{binary}` lacks the function{plural} {}", missing.join(", ")))
         })?;
-        Ok(Self { functions, resources: folder.join("resources"), _code: code, _copy: copy })
+        Ok(Self { functions, code: Arc::default(), _handle: code, files })
+    }
+
+    pub(in crate::fmi) fn load(description: &Description, files: Arc<Unpacked>) -> FmuResult<Self> {
+        let path = files.folder.join(&files.binary);
+        let (mut this, path) = (Self::load_alone(description, files)?, path.canonicalize().unwrap_or(path));
+        let mut loaded = lock(&LOADED);
+        loaded.retain(|_, code| code.strong_count() > 0);
+        this.code = loaded.get(&path).and_then(Weak::upgrade).unwrap_or(this.code);
+        loaded.insert(path, Arc::downgrade(&this.code));
+        Ok(this)
     }
 }
 

@@ -1,4 +1,4 @@
-/* FMI 2's logger takes the arguments of printf. This fills them in, and hands the text to log.rs. */
+/* The logger of FMI 1 and 2 takes the arguments of printf. This fills them in, and hands the text to log.rs. */
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,3 +15,6 @@ void spam_fmi2_log(void *environment, const char *instance, int status, const ch
     }
     spam_fmi_log(environment, instance, status, category, message);
 }
+
+/* Rust cannot name `stdout`, which is a macro on some systems. */
+void spam_print_by_line(void) { setvbuf(stdout, NULL, _IOLBF, BUFSIZ); }

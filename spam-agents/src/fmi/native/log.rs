@@ -1,11 +1,14 @@
 //! The callbacks by which an FMU logs.
 //!
-//! Some FMUs pass a wrong environment. So that pointer is only ever looked up, and never followed.
+//! Some FMUs pass a wrong environment. So that pointer is only ever looked up, and never followed. FMI 1 has none, and its
+//! messages go by the instance's name.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use super::lock;
 
 use crate::fmi::log::Log;
 
@@ -16,19 +19,15 @@ pub(super) struct Subscription(usize);
 
 impl Subscription {
     pub(super) fn new(environment: *const c_void, log: Arc<Log>) -> Self {
-        logs().insert(environment.addr(), log);
+        lock(&LOGS).insert(environment.addr(), log);
         Self(environment.addr())
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        logs().remove(&self.0);
+        lock(&LOGS).remove(&self.0);
     }
-}
-
-fn logs() -> MutexGuard<'static, BTreeMap<usize, Arc<Log>>> {
-    LOGS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// # Safety
@@ -48,7 +47,9 @@ unsafe extern "C" fn spam_fmi_log(
 ) {
     // SAFETY: the standards have these be C strings that last for the call.
     let [instance, category, message] = [instance, category, message].map(|pointer| unsafe { text(pointer) });
-    let log = logs().get(&environment.addr()).cloned();
+    let logs = lock(&LOGS);
+    let log = logs.get(&environment.addr()).or_else(|| logs.values().find(|log| log.agent() == instance)).cloned();
+    drop(logs);
     match log {
         // A panic cannot unwind through the FMU. Its hook has reported it.
         Some(log) => {
@@ -68,8 +69,31 @@ pub(super) unsafe extern "C" fn fmi3(
     unsafe { spam_fmi_log(environment, std::ptr::null(), status, category, message) }
 }
 
-/// The address of FMI 2's logger.
-pub(super) fn fmi2() -> *const c_void {
+/// Has what C prints leave by the line, so that a crash loses none of it.
+#[cfg(unix)]
+pub(super) fn print_by_line() {
+    #[cfg(formats_logs)]
+    unsafe extern "C" {
+        safe fn spam_print_by_line();
+    }
+    #[cfg(formats_logs)]
+    spam_print_by_line();
+}
+
+/// Forgets the instances of the process that this one is a copy of.
+#[cfg(unix)]
+pub(super) fn forget_all() {
+    std::mem::forget(std::mem::take(&mut *lock(&LOGS)));
+}
+
+/// Keeps all other threads out of the logs, so that a copy of this process finds them unlocked.
+#[cfg(unix)]
+pub(super) fn hold() -> impl Sized {
+    lock(&LOGS)
+}
+
+/// The address of the logger of FMI 1 and 2.
+pub(super) fn formatting() -> *const c_void {
     #[cfg(formats_logs)]
     unsafe extern "C" {
         fn spam_fmi2_log(_: *mut c_void, _: *const c_char, _: c_int, _: *const c_char, _: *const c_char, ...);

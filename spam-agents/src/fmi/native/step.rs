@@ -1,12 +1,14 @@
-//! Taking a step, and being called back inside it.
+//! Taking a step of co-simulation.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering};
 
+use serde::{Deserialize, Serialize};
+
+use super::component::{Component, DISCARD, WARNING};
 use super::functions::{Fmi2, Versioned};
-use super::{DISCARD, Instance, WARNING};
+use super::updates::{IntermediateUpdate, UpdateHandler};
+use super::{Instance, Place};
 use crate::fmi::FmuError;
 use crate::fmi::error::FmuResult;
 
@@ -15,7 +17,7 @@ const LAST_SUCCESSFUL_TIME: c_int = 2;
 const TERMINATED: c_int = 3;
 
 /// How a step has ended.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(in crate::fmi) struct StepOutcome {
     /// Where, if that may be before its end.
     pub(in crate::fmi) early: Option<f64>,
@@ -23,86 +25,87 @@ pub(in crate::fmi) struct StepOutcome {
     pub(in crate::fmi) terminates: bool,
 }
 
-/// An intermediate update.
-pub(in crate::fmi) struct IntermediateUpdate {
-    pub(in crate::fmi) time: f64,
-    pub(in crate::fmi) wants_inputs: bool,
-    /// Whether its outputs can be got, and are final for this time.
-    pub(in crate::fmi) has_outputs: bool,
-}
-
-type UpdateHandler<'a> = &'a mut dyn FnMut(IntermediateUpdate);
-
-/// During a step, it points to the [`UpdateHandler`] of that step's intermediate updates.
-#[derive(Default)]
-pub(super) struct UpdateSlot(AtomicPtr<c_void>);
-
-pub(super) unsafe extern "C" fn intermediate_update(
-    environment: *mut c_void,
-    time: f64,
-    wants_inputs: bool,
-    may_get: bool,
-    is_final: bool,
-    _can_return_early: bool,
-    return_early: *mut bool,
-    _early_time: *mut f64,
-) {
-    // SAFETY: the FMU passes a place for the answer, and the environment that it was given.
-    let (return_early, update_slot) = unsafe { (return_early.as_mut(), environment.cast::<UpdateSlot>().as_ref()) };
-    return_early.into_iter().for_each(|answer| *answer = false);
-    let Some(UpdateSlot(slot)) = update_slot else { return };
-    // It is taken out meanwhile, so that a call from inside this one finds none.
-    let pointer = slot.swap(ptr::null_mut(), Ordering::Acquire);
-    // SAFETY: only `step` puts a pointer there, and it takes that away before the host is gone.
-    if let Some(handler) = unsafe { pointer.cast::<UpdateHandler<'_>>().as_mut() } {
-        handler(IntermediateUpdate { time, wants_inputs, has_outputs: may_get && is_final });
-        slot.store(pointer, Ordering::Release);
-    }
+/// One step, in the FMU's own unit of time.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(in crate::fmi) struct StepRequest {
+    pub(in crate::fmi) start: f64,
+    pub(in crate::fmi) length: f64,
+    /// Whether the FMU will not be taken back to before the start.
+    pub(in crate::fmi) is_final: bool,
 }
 
 impl Instance {
     #[inline(always)]
-    pub(in crate::fmi) fn step(&self, time: f64, seconds: f64) -> FmuResult<StepOutcome> {
-        let own = match &self.library.functions.own {
-            Versioned::Fmi2(own) => return self.step_fmi2(own, time, seconds),
+    pub(in crate::fmi) fn step(&self, mut step: StepRequest) -> FmuResult<StepOutcome> {
+        self.activity.set_time(step.start * self.time_unit);
+        self.run(&mut step, |component, step| component.step(*step)).map(|outcome| self.in_seconds(outcome))
+    }
+
+    /// A [`step`](Self::step) that calls `handler` for each intermediate update, until `handler` first fails.
+    pub(in crate::fmi) fn step_with_updates<E: From<FmuError>>(
+        &self,
+        step: StepRequest,
+        mut handler: impl FnMut(IntermediateUpdate) -> Result<(), E>,
+    ) -> Result<StepOutcome, E> {
+        let mut outcome = Ok(Ok(()));
+        // A panic cannot unwind through the FMU, so it waits until that has returned.
+        let guarded: UpdateHandler<'_> = &mut |update| {
+            if let Ok(Ok(())) = outcome {
+                outcome = catch_unwind(AssertUnwindSafe(|| {
+                    handler(IntermediateUpdate { time: update.time * self.time_unit, ..update })
+                }));
+            }
+        };
+        self.activity.set_time(step.start * self.time_unit);
+        let stepped = match &self.place {
+            Place::Here(component) => self.enter(component, || component.step_with_updates(step, guarded)),
+            #[cfg(unix)]
+            Place::Apart(process) => {
+                let work = |component: &Component, step: &mut StepRequest| {
+                    component.step_with_updates(*step, &mut |update| super::process::relay(component, update))
+                };
+                self.activity.during(|| process.run(&mut { step }, work, guarded))
+            }
+        };
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(self.in_seconds(stepped?))
+    }
+
+    #[inline(always)]
+    fn in_seconds(&self, outcome: StepOutcome) -> StepOutcome {
+        StepOutcome { early: outcome.early.map(|time| time * self.time_unit), ..outcome }
+    }
+}
+
+impl Component {
+    #[inline(always)]
+    fn step(&self, step @ StepRequest { start, length, is_final }: StepRequest) -> FmuResult<StepOutcome> {
+        let own = match self.versioned() {
+            Versioned::Fmi1(own) => {
+                // SAFETY: it takes only numbers.
+                return self.call(&own.step, |f, c| unsafe { f(c, start, length, 1) }).map(|()| StepOutcome::default());
+            }
+            Versioned::Fmi2(own) => return self.step_fmi2(own, step),
             Versioned::Fmi3(own) => own,
         };
-        let ([mut has_event, mut terminates, mut is_early], mut reached) = ([false; 3], time + seconds);
+        let ([mut has_event, mut terminates, mut is_early], mut reached) = ([false; 3], start + length);
         // SAFETY: each pointer is to a variable of the type that it writes.
         let status = self.status(&own.step, |f, c| unsafe {
-            f(c, time, seconds, false, &mut has_event, &mut terminates, &mut is_early, &mut reached)
+            f(c, start, length, is_final, &mut has_event, &mut terminates, &mut is_early, &mut reached)
         })?;
         // Some FMUs ask to terminate as those of FMI 2 do.
         self.check_status(&own.step.name, if terminates && status == DISCARD { WARNING } else { status })?;
         Ok(StepOutcome { early: (is_early || terminates).then_some(reached), has_event, terminates })
     }
 
-    /// A [`step`](Self::step) that calls `handler` for each intermediate update, until `handler` first fails.
-    pub(in crate::fmi) fn step_with_updates<E: From<FmuError>>(
-        &self,
-        time: f64,
-        seconds: f64,
-        mut handler: impl FnMut(IntermediateUpdate) -> Result<(), E>,
-    ) -> Result<StepOutcome, E> {
-        let mut outcome = Ok(Ok(()));
-        // A panic cannot unwind through the FMU, so it waits until that has returned.
-        let mut guarded: UpdateHandler<'_> = &mut |update| {
-            if let Ok(Ok(())) = outcome {
-                outcome = catch_unwind(AssertUnwindSafe(|| handler(update)));
-            }
-        };
-        let UpdateSlot(slot) = &*self.lent.update_slot;
-        slot.store((&raw mut guarded).cast(), Ordering::Release);
-        let stepped = self.step(time, seconds);
-        slot.store(ptr::null_mut(), Ordering::Release);
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(stepped?)
+    fn step_with_updates(&self, step: StepRequest, handler: UpdateHandler<'_>) -> FmuResult<StepOutcome> {
+        self.rest.lent.update_slot.handle_during(handler, || self.step(step))
     }
 
     #[inline(always)]
-    fn step_fmi2(&self, own: &Fmi2, time: f64, seconds: f64) -> FmuResult<StepOutcome> {
+    fn step_fmi2(&self, own: &Fmi2, StepRequest { start, length, is_final }: StepRequest) -> FmuResult<StepOutcome> {
         // SAFETY: it takes only numbers.
-        let status = self.status(&own.step, |f, c| unsafe { f(c, time, seconds, 0) })?;
+        let status = self.status(&own.step, |f, c| unsafe { f(c, start, length, is_final.into()) })?;
         let (mut terminates, mut reached) = (0, 0.0);
         // SAFETY: the pointer is to a variable of the type that it writes.
         let ask = || self.status(&own.flag_status, |f, c| unsafe { f(c, TERMINATED, &mut terminates) });

@@ -3,9 +3,11 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::functions::Versioned;
+use super::component::Component;
+use super::functions::{Values, Versioned};
 use super::instantiate::c_string;
 use super::{Instance, log};
 use crate::fmi::error::FmuResult;
@@ -14,6 +16,7 @@ use crate::fmi::{FmuError, Scalar};
 /// Variables of one type. Their elements follow each other in the one list that suits that type.
 ///
 /// A few reals are kept inline, here and wherever a step looks: across many FMUs, each pointer costs a miss in the cache.
+#[derive(Serialize, Deserialize)]
 pub(in crate::fmi) struct Batch {
     /// What the C functions take, so it is no enumeration.
     pub(in crate::fmi) scalar: Scalar,
@@ -23,6 +26,8 @@ pub(in crate::fmi) struct Batch {
     pub(in crate::fmi) integers: Vec<i64>,
     /// Strings and binaries.
     pub(in crate::fmi) bytes: Vec<Vec<u8>>,
+    /// The elements that are minus what the FMU has, as FMI 1 allows.
+    pub(in crate::fmi) negated: Vec<usize>,
 }
 
 /// It is an index into the pairs of functions.
@@ -34,7 +39,14 @@ enum Direction {
 
 impl Batch {
     pub(in crate::fmi) fn new(scalar: Scalar) -> Self {
-        Self { scalar, references: SmallVec::new(), reals: SmallVec::new(), integers: Vec::new(), bytes: Vec::new() }
+        Self {
+            scalar,
+            references: SmallVec::new(),
+            reals: SmallVec::new(),
+            integers: Vec::new(),
+            bytes: Vec::new(),
+            negated: Vec::new(),
+        }
     }
 
     pub(in crate::fmi) fn clear(&mut self) {
@@ -42,6 +54,18 @@ impl Batch {
         self.reals.clear();
         self.integers.clear();
         self.bytes.clear();
+        self.negated.clear();
+    }
+
+    fn negate(&mut self) {
+        for &index in &self.negated {
+            match self.scalar {
+                Scalar::Float64 => self.reals[index] = -self.reals[index],
+                Scalar::Boolean => self.integers[index] = (self.integers[index] == 0).into(),
+                Scalar::Int32 => self.integers[index] = -self.integers[index],
+                _ => {}
+            }
+        }
     }
 }
 
@@ -49,61 +73,70 @@ impl Instance {
     /// Replaces the batch's elements.
     #[inline(always)]
     pub(in crate::fmi) fn get(&self, batch: &mut Batch) -> FmuResult<()> {
-        self.exchange(Direction::Get, batch)
+        self.run(batch, |component, batch| component.exchange(Direction::Get, batch))
     }
 
     #[inline(always)]
     pub(in crate::fmi) fn set(&self, batch: &mut Batch) -> FmuResult<()> {
-        self.exchange(Direction::Set, batch)
+        self.run(batch, |component, batch| component.exchange(Direction::Set, batch))
     }
 
-    /// Gets derivatives. Each reference has an order, and a value for each of its elements.
-    pub(in crate::fmi) fn get_derivatives(
-        &self,
-        references: &[u32],
-        orders: &[i32],
-        values: &mut [f64],
-    ) -> FmuResult<()> {
-        assert!(orders.len() == references.len() && values.len() >= references.len());
-        let (count, size, references, orders, values) =
-            (references.len(), values.len(), references.as_ptr(), orders.as_ptr(), values.as_mut_ptr());
-        match &self.library.functions.own {
-            Versioned::Fmi2(own) => {
-                // SAFETY: the lengths were checked above.
-                self.call(&own.get_derivatives, |f, c| unsafe { f(c, references, count, orders, values) })
-            }
-            Versioned::Fmi3(own) => {
+    /// Gets derivatives by the FMU's own time. Each of the batch's references has an order, and a real for each of its elements.
+    pub(in crate::fmi) fn get_derivatives(&self, derivatives: &mut (Batch, Vec<i32>)) -> FmuResult<()> {
+        self.run(derivatives, |component, (Batch { references, reals, .. }, orders)| {
+            assert!(orders.len() == references.len() && reals.len() >= references.len());
+            let (count, size, references, orders, values) =
+                (references.len(), reals.len(), references.as_ptr(), orders.as_ptr(), reals.as_mut_ptr());
+            match component.versioned().values() {
+                Values::Scalars(own) => {
+                    // SAFETY: the lengths were checked above.
+                    component.call(&own.get_derivatives, |f, c| unsafe { f(c, references, count, orders, values) })
+                }
                 // SAFETY: likewise.
-                self.call(&own.get_derivatives, |f, c| unsafe { f(c, references, count, orders, values, size) })
+                Values::Arrays(own) => component
+                    .call(&own.get_derivatives, |f, c| unsafe { f(c, references, count, orders, values, size) }),
             }
-        }
-    }
-
-    /// Sets first derivatives of inputs, as FMI 2 has it.
-    pub(in crate::fmi) fn set_slopes(&self, batch: &Batch) -> FmuResult<()> {
-        let Versioned::Fmi2(own) = &self.library.functions.own else {
-            return Err(FmuError::new("its description has a feature that only FMI 2 has"));
-        };
-        let (Batch { references, reals, .. }, count) = (batch, batch.references.len().min(batch.reals.len()));
-        let orders = SmallVec::<[c_int; 32]>::from_elem(1, count);
-        // SAFETY: each of the three has at least `count` elements.
-        self.call(&own.set_derivatives, |f, c| unsafe {
-            f(c, references.as_ptr(), count, orders.as_ptr(), reals.as_ptr())
         })
     }
 
+    /// Sets first derivatives of inputs by the FMU's own time, as FMI 1 and 2 have them.
+    pub(in crate::fmi) fn set_slopes(&self, batch: &mut Batch) -> FmuResult<()> {
+        self.run(batch, |component, Batch { references, reals, .. }| {
+            let Values::Scalars(own) = component.versioned().values() else {
+                return Err(FmuError::new("its description has a feature that FMI 3 has not"));
+            };
+            let count = references.len().min(reals.len());
+            let orders = SmallVec::<[c_int; 32]>::from_elem(1, count);
+            // SAFETY: each of the three has at least `count` elements.
+            component.call(&own.set_derivatives, |f, c| unsafe {
+                f(c, references.as_ptr(), count, orders.as_ptr(), reals.as_ptr())
+            })
+        })
+    }
+}
+
+impl Component {
     #[inline(always)]
     fn exchange(&self, direction: Direction, batch: &mut Batch) -> FmuResult<()> {
         match batch.scalar {
             // SAFETY: that is the type.
-            Scalar::Float64 => unsafe { self.pass(direction, Scalar::Float64, &batch.references, &mut batch.reals) },
-            _ => self.convert(direction, batch),
+            Scalar::Float64 if batch.negated.is_empty() => unsafe {
+                self.pass(direction, Scalar::Float64, &batch.references, &mut batch.reals)
+            },
+            _ => self.exchange_any(direction, batch),
         }
     }
 
     #[inline(never)]
+    fn exchange_any(&self, direction: Direction, batch: &mut Batch) -> FmuResult<()> {
+        batch.negate();
+        let outcome = self.convert(direction, batch);
+        batch.negate();
+        outcome
+    }
+
     fn convert(&self, direction: Direction, batch: &mut Batch) -> FmuResult<()> {
-        let Batch { scalar, references, reals, integers, bytes } = batch;
+        let Batch { scalar, references, reals, integers, bytes, .. } = batch;
         macro_rules! narrowed {
             ($wide:expr, $ty:ty) => {{
                 let mut narrow: SmallVec<[$ty; 32]> = $wide.iter().map(|&wide| wide as $ty).collect();
@@ -112,10 +145,11 @@ impl Instance {
                 $wide.iter_mut().zip(narrow).for_each(|(wide, narrow)| *wide = narrow as _);
             }};
         }
-        match (*scalar, &self.library.functions.own) {
+        match (*scalar, self.versioned()) {
+            (Scalar::Float64, _) => narrowed!(reals, f64),
             (Scalar::Float32, _) => narrowed!(reals, f32),
             (Scalar::Int8, _) => narrowed!(integers, i8),
-            (Scalar::UInt8, _) | (Scalar::Boolean, Versioned::Fmi3(_)) => narrowed!(integers, u8),
+            (Scalar::UInt8, _) | (Scalar::Boolean, Versioned::Fmi1(_) | Versioned::Fmi3(_)) => narrowed!(integers, u8),
             (Scalar::Int16, _) => narrowed!(integers, i16),
             (Scalar::UInt16, _) => narrowed!(integers, u16),
             (Scalar::Int32 | Scalar::Boolean, _) => narrowed!(integers, i32),
@@ -174,13 +208,13 @@ impl Instance {
     ) -> FmuResult<()> {
         let (count, size, references, values) =
             (references.len(), values.len(), references.as_ptr(), values.as_mut_ptr().cast::<c_void>());
-        match &self.library.functions.own {
+        match self.versioned().values() {
             // SAFETY: the caller's promise, and there is a value for each of the references that are passed.
-            Versioned::Fmi2(own) => self.call(&own.accessors[scalar as usize][direction as usize], |f, c| unsafe {
+            Values::Scalars(own) => self.call(&own.accessors[scalar as usize][direction as usize], |f, c| unsafe {
                 f(c, references, count.min(size), values)
             }),
             // SAFETY: the caller's promise, and both lengths are passed.
-            Versioned::Fmi3(own) => self.call(&own.accessors[scalar as usize][direction as usize], |f, c| unsafe {
+            Values::Arrays(own) => self.call(&own.accessors[scalar as usize][direction as usize], |f, c| unsafe {
                 f(c, references, count, values, size)
             }),
         }

@@ -7,12 +7,13 @@ use spam_core::Value;
 
 use super::System;
 use super::source::{self, allow};
-use super::structure::{Node, Structure};
+use super::structure::{Bound, Node, Structure};
 use super::transform::{Route, Transform};
 use crate::fmi::error::FmuResult;
+use crate::fmi::literal::Spelling;
 use crate::fmi::units::{Unit, Units};
 use crate::fmi::xml::Element;
-use crate::fmi::{FmuError, ParamValue, Scalar};
+use crate::fmi::{FmuError, FmuVariable, ParamValue, Scalar};
 
 /// A warning names no more.
 const NAMED: usize = 5;
@@ -21,7 +22,7 @@ struct Parameter {
     name: String,
     /// The name of its value's element.
     ty: String,
-    texts: Vec<String>,
+    value: ParamValue,
     unit: Option<Unit>,
 }
 
@@ -88,10 +89,6 @@ impl Structure {
     /// Sets all that `name` stands for, and says whether there was any. Since names may have dots, there can be several.
     fn apply(&mut self, node: &Node, name: &str, parameter: &Parameter, transform: &Transform) -> FmuResult<bool> {
         let point = node.connectors.get(name).copied();
-        let carry = |unit: Option<&Unit>, is_relative| -> FmuResult<_> {
-            let mut route = Route::from(parameter.unit.as_ref(), is_relative);
-            route.extend(transform, unit).and_then(|()| route.carry(&parameter.texts))
-        };
         if let Some(component) = node.component {
             let Some((variable, unit)) = self.variable(component, name) else { return Ok(false) };
             if !fits(&parameter.ty, variable.scalar) {
@@ -100,12 +97,20 @@ impl Structure {
                     parameter.ty, variable.scalar
                 )));
             }
-            let texts =
-                carry(point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()), variable.is_relative)?;
-            return self.set(component, name, texts).map(|()| true);
+            let mut route = Route::from(parameter.unit.as_ref(), variable.is_relative);
+            route.extend(transform, point.map_or(unit.as_ref(), |point| self.points[point].unit.as_ref()))?;
+            let (value, doubts) = (route.carry(&parameter.value)?, route.doubts);
+            self.system
+                .warnings
+                .extend(doubts.iter().map(|doubt| format!("the parameter `{}{name}`: {doubt}", node.prefix)));
+            return self.set(component, name, value).map(|()| true);
         }
         if let Some(point) = point {
-            self.points[point].value = Some(carry(self.points[point].unit.as_ref(), false)?);
+            let bound =
+                Bound { value: parameter.value.clone(), unit: parameter.unit.clone(), transform: transform.clone() };
+            let mut route = Route::from(bound.unit.as_ref(), false);
+            route.extend(transform, self.points[point].unit.as_ref()).and_then(|()| route.carry(&bound.value))?;
+            self.points[point].value = Some(bound);
         }
         name.match_indices('.').try_fold(point.is_some(), |found, (dot, _)| match node.children.get(&name[..dot]) {
             Some(child) => Ok(self.apply(child, &name[dot + 1..], parameter, transform)? || found),
@@ -113,18 +118,40 @@ impl Structure {
         })
     }
 
-    pub(super) fn set(&mut self, component: usize, name: &str, texts: Vec<String>) -> FmuResult<()> {
+    pub(super) fn set(&mut self, component: usize, name: &str, value: ParamValue) -> FmuResult<()> {
         let (variable, _) = self.variable(component, name).expect("the name has been looked up");
+        let (variable, Self { system, .. }) = (variable.clone(), self);
+        system.set(component, &variable, value)
+    }
+}
+
+impl System {
+    /// A value for what cannot be set is ignored, as the standard says.
+    pub(super) fn set(
+        &mut self,
+        component: usize,
+        variable: &FmuVariable,
+        ParamValue { texts, spelling }: ParamValue,
+    ) -> FmuResult<()> {
+        let component = &mut self.components[component];
         if !variable.is_settable() {
-            return Err(FmuError::new("the FMU computes it, or it is constant"));
+            self.warnings.push(format!(
+                "the value for `{}.{}` is ignored, since the FMU computes that, or it is constant",
+                component.name, variable.name
+            ));
+            return Ok(());
         }
-        let tidy = |text: String| match variable.element(&text).map_err(FmuError::new)? {
+        // A name that looks like a number is replaced with the item's own.
+        let tidy = |text: String| match variable.element(&text, spelling).map_err(FmuError::new)? {
             Value::Real(real) => Ok(ParamValue::digits(real)),
             Value::Flag(flag) => Ok(flag.to_string()),
+            Value::Integer(number) if variable.scalar == Scalar::Enumeration && text.trim().parse::<f64>().is_ok() => {
+                Ok(number.to_string())
+            }
             _ => Ok(text),
         };
-        let (name, texts) = (variable.name.clone(), texts.into_iter().map(tidy).collect::<FmuResult<_>>()?);
-        self.system.components[component].params.insert(name, ParamValue(texts));
+        let texts = texts.into_iter().map(tidy).collect::<FmuResult<_>>()?;
+        component.params.insert(variable.name.clone(), ParamValue { texts, spelling: Spelling::Number });
         Ok(())
     }
 }
@@ -178,8 +205,11 @@ fn read_set(set: Element<'_>) -> FmuResult<Vec<Parameter>> {
         Ok(Parameter {
             name: name.into(),
             ty: value.name().into(),
-            texts,
-            unit: value.text("unit").filter(|it| !it.is_empty()).map(|unit| units.get(unit)),
+            value: ParamValue {
+                texts,
+                spelling: if value.name() == "Enumeration" { Spelling::Name } else { Spelling::Number },
+            },
+            unit: value.text("unit").and_then(|unit| units.stated(unit)),
         })
     };
     set.list("Parameters").map(read).collect()

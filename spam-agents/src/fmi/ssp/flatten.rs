@@ -9,7 +9,7 @@ use super::transform::Route;
 use super::{Connection, Connector, End, System};
 use crate::fmi::error::FmuResult;
 use crate::fmi::parameters::StartValues;
-use crate::fmi::{Causality, Extent, FmuError, FmuVariable};
+use crate::fmi::{Causality, Extent, FmuError, FmuVariable, ParamValue};
 
 /// The connectors of the outermost system that have been added, by their points.
 type Added = HashMap<usize, usize>;
@@ -47,7 +47,7 @@ impl Structure {
             Extent::Fixed(size) => Some(size),
             Extent::Variable(index) => {
                 let length = &component.file.description().variables[index];
-                component.params.get(&length.name).map_or(&length.start, |it| &it.0).first()?.trim().parse().ok()
+                component.params.get(&length.name).map_or(&length.start, |it| &it.texts).first()?.trim().parse().ok()
             }
         };
         let sizes: Vec<_> = variable.dimensions.iter().map(size).collect();
@@ -78,28 +78,42 @@ impl Structure {
         Ok(chain.split_off(first.unwrap_or(0)))
     }
 
-    fn route(&self, chain: &[usize]) -> FmuResult<Route<'_>> {
+    /// From the first connector of a `chain` on, with the value that is bound to that, if any, in the route's first unit.
+    fn route(&self, chain: &[usize]) -> FmuResult<(Route<'_>, Option<ParamValue>)> {
         let variables = chain.iter().filter_map(|&point| self.points[point].variable.as_ref());
         let is_relative =
             variables.filter_map(|(component, name)| self.variable(*component, name)).any(|it| it.0.is_relative);
-        let mut route = Route::from(self.points[chain[0]].unit.as_ref(), is_relative);
+        let (first, mut value) = (&self.points[chain[0]], None);
+        let mut route = Route::from(first.unit.as_ref(), is_relative);
+        if let Some(bound) = &first.value {
+            let mut binding = Route::from(bound.unit.as_ref(), is_relative);
+            binding.extend(&bound.transform, first.unit.as_ref())?;
+            (value, route.unit, route.doubts) = (Some(binding.carry(&bound.value)?), binding.unit, binding.doubts);
+        }
         for point in chain[1..].iter().map(|&point| &self.points[point]) {
             point.source.iter().try_for_each(|(_, transform)| route.extend(transform, point.unit.as_ref()))?;
         }
-        Ok(route)
+        Ok((route, value))
     }
 
     fn join(&mut self, chain: &[usize], added: &mut Added) -> FmuResult<()> {
         let (first, last) = (chain[0], chain[chain.len() - 1]);
-        let (source, end, route) = (&self.points[first], &self.points[last], self.route(chain)?);
+        let doubts = self
+            .route(chain)?
+            .0
+            .doubts
+            .into_iter()
+            .map(|doubt| format!("the connection to `{}`: {doubt}", self.points[last].name));
+        self.system.warnings.extend(doubts.collect::<Vec<_>>());
+        let (source, end, (route, bound)) = (&self.points[first], &self.points[last], self.route(chain)?);
         let is_input = first < self.outermost && source.kind == "input";
-        let value = source.value.as_ref().map(|texts| route.carry(texts)).transpose()?;
+        let value = bound.as_ref().map(|value| route.carry(value)).transpose()?;
         let typed = match (source.variable.clone(), end.variable.clone(), value) {
             (Some(variable), ..) => variable,
             (None, Some(variable), _) if is_input => variable,
             (None, Some((component, name)), Some(value)) => return self.set(component, &name, value),
             (None, Some(_), None) => return Ok(()),
-            (None, None, Some(texts)) if chain.len() > 1 => {
+            (None, None, Some(ParamValue { texts, .. })) if chain.len() > 1 => {
                 let reals = texts.iter().map(|text| text.trim().parse().ok()).collect::<Option<Vec<f64>>>();
                 let value = match reals.as_deref() {
                     Some([real]) => real.to_value(),
@@ -107,7 +121,14 @@ impl Structure {
                     _ => return Err(FmuError::new("with no FMU on its way, only reals are supported")),
                 };
                 let (name, unit) = (end.name.clone(), route.unit.map(|unit| unit.name.clone()));
-                self.system.connectors.push(Connector { name, value, unit, is_output: true, has_value: true });
+                self.system.connectors.push(Connector {
+                    name,
+                    value,
+                    unit,
+                    is_output: true,
+                    has_value: true,
+                    is_sum: false,
+                });
                 return Ok(());
             }
             (None, None, _) => {
@@ -129,13 +150,17 @@ impl Structure {
                 from.scalar, to.scalar
             )));
         }
-        let source_unit = if is_input { source.unit.as_ref().map(|it| it.name.clone()) } else { from.unit.clone() };
+        let source_unit =
+            if is_input { self.route(&chain[..1])?.0.unit.map(|it| it.name.clone()) } else { from.unit.clone() };
         let end_unit = if end.variable.is_some() { to.unit.clone() } else { route.unit.map(|it| it.name.clone()) };
         let map = route.formula(from, to)?;
         let converts = route.is_conversion(source_unit.as_deref(), end_unit.as_deref()) && from.scalar.is_real();
         let has_conversion = source_unit.is_some() && end_unit.is_some() && source_unit != end_unit;
         let (map, converts) = (map.filter(|_| !converts), converts || !has_conversion);
-        let (from, to) = (self.end(first, source_unit, &typed, added)?, self.end(last, end_unit, &typed, added)?);
+        let (from, to) = (
+            self.end(first, source_unit, bound.as_ref(), &typed, added)?,
+            self.end(last, end_unit, None, &typed, added)?,
+        );
         self.system.connections.push(Connection { from, to, converts, map });
         Ok(())
     }
@@ -145,6 +170,7 @@ impl Structure {
         &mut self,
         index: usize,
         unit: Option<String>,
+        bound: Option<&ParamValue>,
         other: &(usize, String),
         added: &mut Added,
     ) -> FmuResult<End> {
@@ -157,17 +183,26 @@ impl Structure {
         if let Some(&connector) = added.get(&index) {
             return Ok(End::Connector(connector));
         }
-        let texts = point.value.as_deref().filter(|_| point.is_inward());
+        let texts = bound.filter(|_| point.is_inward());
         let value = self.first_value(*component, variable, texts)?;
         let (is_output, has_value) = (!point.is_inward(), !point.is_inward() || texts.is_some());
         added.insert(index, self.system.connectors.len());
-        self.system.connectors.push(Connector { name: point.name.clone(), value, unit, is_output, has_value });
+        self.system.connectors.push(Connector {
+            name: point.name.clone(),
+            value,
+            unit,
+            is_output,
+            has_value,
+            is_sum: false,
+        });
         Ok(End::Connector(self.system.connectors.len() - 1))
     }
 
-    fn first_value(&self, component: usize, like: &FmuVariable, texts: Option<&[String]>) -> FmuResult<Value> {
+    fn first_value(&self, component: usize, like: &FmuVariable, texts: Option<&ParamValue>) -> FmuResult<Value> {
         let elements = |length| {
-            texts.map_or(Ok(vec![like.blank(); length]), |it| like.elements(it, length)).map_err(FmuError::new)
+            texts
+                .map_or(Ok(vec![like.blank(); length]), |it| like.elements(&it.texts, it.spelling, length))
+                .map_err(FmuError::new)
         };
         if like.dimensions.is_empty() {
             return Ok(elements(1)?.remove(0));

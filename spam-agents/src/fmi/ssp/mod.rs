@@ -1,10 +1,11 @@
-//! Systems of FMUs, as SSP 1.0 and 2.0 describe them.
+//! Systems of FMUs, as SSP 1.0 and 2.0 and the Open Simulation Platform describe them.
 //!
 //! A [`System`] is flat. Nested systems are gone, each chain of connections is one, and all parameter bindings have
 //! been applied.
 
 mod bindings;
 mod flatten;
+mod osp;
 mod source;
 mod structure;
 mod transform;
@@ -50,11 +51,13 @@ pub struct Component {
     pub params: BTreeMap<String, ParamValue>,
     /// Its own step in seconds, from libcosim's annotation.
     pub step: Option<f64>,
+    /// Whether the system asks for it to run in a process of its own.
+    pub own_process: bool,
     /// The actuators of its output connectors. A `*` stands for the elements of an array.
     pub outputs: Vec<String>,
 }
 
-/// A value that the outermost system takes or gives.
+/// A value that the outermost system takes or gives, or that a function in it gives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Connector {
@@ -68,6 +71,8 @@ pub struct Connector {
     pub is_output: bool,
     /// False for an input with no value bound to it. What that is connected to keeps its own.
     pub has_value: bool,
+    /// Whether it is the sum of all that is connected to it.
+    pub is_sum: bool,
 }
 
 /// From where a value comes to where it ends up.
@@ -95,9 +100,13 @@ pub enum End {
 }
 
 impl System {
-    /// Reads an `.ssp` archive, the folder that one unpacks to, or an `.ssd` file. What is not supported is refused by name.
+    /// Reads an `.ssp` archive, the folder that one unpacks to, or an `.ssd` file; or an `OspSystemStructure.xml`, or a folder with only
+    /// that. What is not supported is refused by name.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FmuError> {
         let path = path.as_ref();
+        if let Some(structure) = osp::structure_at(path).filter(|_| !path.join(source::DEFAULT).exists()) {
+            return osp::read(&structure);
+        }
         let is_description = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ssd"));
         let description = if is_description { path.into() } else { path.join(source::DEFAULT) };
         structure::Structure::read(&description)?.flatten()

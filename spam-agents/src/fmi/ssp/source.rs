@@ -11,9 +11,16 @@ use crate::fmi::{FmuError, archive};
 /// The description in a package, unless another is named.
 pub(super) const DEFAULT: &str = "SystemStructure.ssd";
 
+/// The file in a source that libcosim would run in a process of its own, on this machine.
+pub(super) fn proxied(uri: &str) -> Option<&str> {
+    let (host, file) = uri.strip_prefix("proxyfmu://")?.split_once("?file=")?;
+    matches!(host.split(':').next(), Some("localhost" | "127.0.0.1")).then_some(file)
+}
+
 /// Where the `source` of an element leads from the folder `base`, and its fragment.
 pub(super) fn resolve(element: Element<'_>, base: &Path) -> FmuResult<(PathBuf, Option<String>)> {
     let uri = element.required("source")?;
+    let uri = proxied(uri).unwrap_or(uri);
     let (relative, fragment) = uri.split_once('#').map_or((uri, None), |(path, fragment)| (path, Some(fragment)));
     if relative.is_empty() || relative.starts_with('/') || relative.split('/').next().is_some_and(|it| it.contains(':'))
     {
@@ -43,6 +50,7 @@ pub(super) fn checked<'a>(root: Element<'a>, name: &str) -> FmuResult<Element<'a
         return Err(root.fault(format_args!("expected `{name}`, found `{:.60}`", root.name())));
     }
     match root.text("version").unwrap_or("1.0") {
+        _ if name.starts_with("Osp") => Ok(root),
         version if version.starts_with("1.") || version.starts_with("2.") => Ok(root),
         version => Err(root.fault(format_args!("SSP {version:.20} is not supported; 1.0 and 2.0 are"))),
     }

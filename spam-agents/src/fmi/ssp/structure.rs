@@ -11,7 +11,7 @@ use super::{Component, System};
 use crate::fmi::error::FmuResult;
 use crate::fmi::units::{Unit, Units};
 use crate::fmi::xml::Element;
-use crate::fmi::{Causality, Experiment, FmuFile, FmuVariable, Scalar};
+use crate::fmi::{Causality, Experiment, FmuFile, FmuVariable, Interface, ParamValue, Scalar};
 
 const DEEPEST: usize = 32;
 const MAX_ELEMENTS: usize = 200_000;
@@ -59,7 +59,15 @@ pub(super) struct Point {
     /// The point that is connected to it.
     pub(super) source: Option<(usize, Transform)>,
     /// What is bound to a system's connector.
-    pub(super) value: Option<Vec<String>>,
+    pub(super) value: Option<Bound>,
+}
+
+/// A parameter on its way to a connector. It is converted only once it is known whether it is a difference.
+#[derive(Clone)]
+pub(super) struct Bound {
+    pub(super) value: ParamValue,
+    pub(super) unit: Option<Unit>,
+    pub(super) transform: Transform,
 }
 
 /// The file that is being read.
@@ -88,7 +96,7 @@ impl Structure {
     pub(super) fn variable(&self, component: usize, name: &str) -> Option<(&FmuVariable, Option<Unit>)> {
         let (file, indices) = &self.files[&self.system.components[component].path];
         let variable = &file.description().variables[*indices.get(name)?];
-        Some((variable, variable.unit.as_deref().map(|unit| file.description().units.get(unit))))
+        Some((variable, variable.unit.as_deref().and_then(|unit| file.description().units.stated(unit))))
     }
 
     fn document(&mut self, path: &Path, prefix: String, depth: usize) -> FmuResult<Node> {
@@ -151,12 +159,26 @@ impl Structure {
             (PACKAGE, _) => {
                 self.document(&path.join(fragment.as_deref().unwrap_or(source::DEFAULT)), prefix, document.depth)?
             }
-            (FMU, "any" | "CoSimulation") => {
-                let file =
-                    self.open(&path).map_err(|cause| element.fault(format_args!("{}: {cause}", path.display())))?;
+            (FMU, implementation @ ("any" | "CoSimulation" | "ModelExchange")) => {
+                let interface = [Interface::CoSimulation, Interface::ModelExchange]
+                    .into_iter()
+                    .find(|it| it.element() == implementation);
+                let own_process = element.text("source").and_then(source::proxied).is_some();
+                let file = self
+                    .open(&path)
+                    .and_then(|file| interface.map_or(Ok(file.clone()), |it| file.with_interface(it)))
+                    .map_err(|cause| element.fault(format_args!("{}: {cause}", path.display())))?;
                 let (params, outputs, step) =
                     (Default::default(), Vec::new(), annotated(element, "StepSizeHint", "value")?);
-                self.system.components.push(Component { name, path: path.clone(), file, params, step, outputs });
+                self.system.components.push(Component {
+                    name,
+                    path: path.clone(),
+                    file,
+                    params,
+                    step,
+                    own_process,
+                    outputs,
+                });
                 Node { prefix, component: Some(self.system.components.len() - 1), ..Node::default() }
             }
             (FMU, implementation) => return Err(refuse(format!("asks for the implementation {implementation:.60}"))),
@@ -209,11 +231,7 @@ impl Structure {
             {
                 return Err(refuse(format!("is of the kind `{kind:.60}`, which is not supported")));
             }
-            let unit = connector
-                .children()
-                .find_map(|ty| ty.text("unit"))
-                .filter(|it| !it.is_empty())
-                .map(|unit| document.units.get(unit));
+            let unit = connector.children().find_map(|ty| ty.text("unit")).and_then(|unit| document.units.stated(unit));
             let sizes = connector.named("Dimension").map(|it| it.number("size")).collect::<FmuResult<_>>()?;
             let mut point =
                 Point { name: name.clone(), variable, kind: kind.into(), unit, sizes, source: None, value: None };

@@ -4,6 +4,7 @@ use spam_core::{Conversion, Value};
 
 use super::source::allow;
 use crate::fmi::error::FmuResult;
+use crate::fmi::literal::Spelling;
 use crate::fmi::units::Unit;
 use crate::fmi::xml::Element;
 use crate::fmi::{FmuError, FmuVariable, ParamValue, Scalar};
@@ -19,6 +20,7 @@ pub(super) struct Transform {
     linear: Option<Affine>,
     /// Sources and targets: flags, integers, or names of items.
     table: Option<Vec<(String, String)>>,
+    spelling: Spelling,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +37,10 @@ pub(super) struct Route<'a> {
     is_relative: bool,
     affine: Affine,
     tables: Vec<&'a [(String, String)]>,
+    /// That of the first table, and that of the last.
+    spellings: Option<[Spelling; 2]>,
+    /// Conversions that could not be made, since a unit is not known.
+    pub(super) doubts: Vec<String>,
 }
 
 impl Transform {
@@ -52,6 +58,7 @@ impl Transform {
             keeps_number: holder.flag("suppressUnitConversion")?,
             linear: holder.child(LINEAR).map(linear).transpose()?,
             table: table.transpose()?,
+            spelling: if holder.child(TABLES[2]).is_some() { Spelling::Name } else { Spelling::Number },
         })
     }
 }
@@ -59,18 +66,25 @@ impl Transform {
 impl Affine {
     const NONE: Self = Self { factor: 1.0, offset: 0.0 };
 
-    /// By the files' definitions, or failing those by the names.
-    fn between(from: &Unit, to: &Unit) -> FmuResult<Self> {
+    /// By the files' definitions, or failing those by the names. `None` if a unit is neither defined nor known.
+    fn between(from: &Unit, to: &Unit) -> FmuResult<Option<Self>> {
         let refuse = |cause: &dyn std::fmt::Display| {
             FmuError::new(format_args!("{} cannot be converted to {}: {cause}", from.name, to.name))
         };
+        let are_known = [from, to].iter().all(|unit| Conversion::between(&unit.name, &unit.name).is_ok());
+        let by_names =
+            || Conversion::between(&from.name, &to.name).map(|it| Some(Self::of(&it))).map_err(|cause| refuse(&cause));
+        let is_turning = |unit: &Unit| ["Hz", "rad/s"].iter().any(|it| Conversion::between(&unit.name, it).is_ok());
         match from.base.zip(to.base) {
             Some((from, to)) if from.powers != to.powers => Err(refuse(&"their dimensions differ")),
+            // A frequency may count turns or radians, and the definitions do not say which.
+            Some(_) if is_turning(from) && is_turning(to) && by_names().is_err() => by_names(),
             Some((from, to)) => {
-                Ok(Self { factor: from.factor / to.factor, offset: (from.offset - to.offset) / to.factor })
+                Ok(Some(Self { factor: from.factor / to.factor, offset: (from.offset - to.offset) / to.factor }))
             }
-            None if from.name == to.name => Ok(Self::NONE),
-            None => Conversion::between(&from.name, &to.name).map(|it| Self::of(&it)).map_err(|cause| refuse(&cause)),
+            None if from.name == to.name => Ok(Some(Self::NONE)),
+            None if are_known => by_names(),
+            None => Ok(None),
         }
     }
 
@@ -95,28 +109,38 @@ impl Affine {
 
 impl<'a> Route<'a> {
     pub(super) fn from(unit: Option<&'a Unit>, is_relative: bool) -> Self {
-        Self { unit, is_relative, affine: Affine::NONE, tables: Vec::new() }
+        Self { unit, is_relative, affine: Affine::NONE, tables: Vec::new(), spellings: None, doubts: Vec::new() }
     }
 
     /// Leads on to a place that has this unit. One that has none takes that of the value.
     pub(super) fn extend(&mut self, transform: &'a Transform, unit: Option<&'a Unit>) -> FmuResult<()> {
         let given = self.unit.filter(|_| !transform.keeps_number);
         let conversion = given.zip(unit).map(|(from, to)| Affine::between(from, to)).transpose()?;
-        let conversion = conversion.map(|it| if self.is_relative { Affine { offset: 0.0, ..it } } else { it });
+        let unknown = given.zip(unit).filter(|_| conversion == Some(None));
+        self.doubts.extend(unknown.map(|(from, to)| {
+            format!("nothing says how {} converts to {}, so the number passes as it is", from.name, to.name)
+        }));
+        let conversion =
+            conversion.flatten().map(|it| if self.is_relative { Affine { offset: 0.0, ..it } } else { it });
         self.affine = conversion.into_iter().chain(transform.linear).fold(self.affine, Affine::then);
         self.unit = unit.or(given);
         self.tables.extend(transform.table.as_deref());
+        if transform.table.is_some() {
+            self.spellings = Some([self.spellings.map_or(transform.spelling, |it| it[0]), transform.spelling]);
+        }
         self.affine.is_finite().then_some(()).ok_or_else(|| FmuError::new("its factor or its offset is not finite"))
     }
 
     /// What becomes of a value's elements.
-    pub(super) fn carry(&self, texts: &[String]) -> FmuResult<Vec<String>> {
+    pub(super) fn carry(&self, value: &ParamValue) -> FmuResult<ParamValue> {
         let carry = |text: &String| match text.trim().parse() {
-            _ if self.affine == Affine::NONE => Ok(self.look_up(&[text]).unwrap_or(text).into()),
+            _ if self.affine == Affine::NONE => Ok(self.look_up(text).unwrap_or(text).into()),
             Ok(number) => Ok(ParamValue::digits(self.affine.apply(number))),
             Err(_) => Err(FmuError::new(format_args!("`{text:.60}` is no real, so it has no linear transformation"))),
         };
-        texts.iter().map(carry).collect()
+        let is_mapped = value.texts.iter().any(|text| self.look_up(text).is_some());
+        let spelling = self.spellings.filter(|_| is_mapped).map_or(value.spelling, |it| it[1]);
+        Ok(ParamValue { texts: value.texts.iter().map(carry).collect::<FmuResult<_>>()?, spelling })
     }
 
     /// Whether it does just what a link between these units does by itself.
@@ -152,7 +176,7 @@ impl<'a> Route<'a> {
         let arrives = |(name, number): &&(String, i64)| {
             to.items.is_empty()
                 || to.items.iter().any(|item| item.1 == *number)
-                || self.look_up(&[&number.to_string(), name]).is_some()
+                || self.look_up(&self.spell(*number, name)).is_some()
         };
         from.items.iter().find(|item| !arrives(item)).map_or(Ok(()), |(name, number)| {
             Err(FmuError::new(format_args!(
@@ -163,9 +187,11 @@ impl<'a> Route<'a> {
 
     fn choices(&self, from: &FmuVariable, to: &FmuVariable) -> FmuResult<String> {
         let mut formula = String::from("x");
-        let mut seen = Vec::new();
+        let (mut seen, [source_spelling, target_spelling]) = (Vec::new(), self.spellings.unwrap_or_default());
         // The standard has sources that cannot occur ignored.
-        for value in self.tables.iter().copied().flatten().filter_map(|(source, _)| from.element(source).ok()) {
+        for value in
+            self.tables.iter().copied().flatten().filter_map(|(source, _)| from.element(source, source_spelling).ok())
+        {
             let (number, item) = match value {
                 _ if seen.contains(&value) => continue,
                 Value::Integer(whole) => (whole.to_string(), from.items.iter().find(|item| item.1 == whole)),
@@ -177,9 +203,9 @@ impl<'a> Route<'a> {
                     )));
                 }
             };
-            let spellings: Vec<_> = [&number].into_iter().chain(item.map(|(name, _)| name)).collect();
-            if let Some(target) = self.look_up(&spellings) {
-                let target = to.element(target).map_err(FmuError::new)?;
+            if let Some(target) = self.look_up(&item.map_or(number.clone(), |(name, number)| self.spell(*number, name)))
+            {
+                let target = to.element(target, target_spelling).map_err(FmuError::new)?;
                 let condition = match (from.scalar, number == "true") {
                     (Scalar::Boolean, is_true) => if is_true { "x" } else { "!x" }.into(),
                     _ => format!("x == {value}"),
@@ -191,20 +217,22 @@ impl<'a> Route<'a> {
         Ok(formula)
     }
 
-    /// What the tables make of a value that has these spellings, unless none of them has it.
-    fn look_up(&self, spellings: &[&String]) -> Option<&'a str> {
+    /// An item as the first table has it. A table of names that lacks the item's may have its number.
+    fn spell(&self, number: i64, name: &str) -> String {
+        let is_named = self.spellings.is_some_and(|it| it[0] == Spelling::Name) || name.parse::<i64>().is_err();
+        let is_listed = self.tables.first().is_some_and(|table| table.iter().any(|(source, _)| source == name));
+        if is_named && (is_listed || name.parse::<i64>().is_ok()) { name.into() } else { number.to_string() }
+    }
+
+    /// What the tables make of a value, unless none of them has it.
+    fn look_up(&self, value: &str) -> Option<&'a str> {
         let meaning = |text: &str| match text.trim() {
             "true" => Ok(1),
             "false" => Ok(0),
             text => text.parse::<i128>().map_err(|_| text.to_string()),
         };
         self.tables.iter().fold(None, |found: Option<&'a str>, table| {
-            let is_it = |source: &str| {
-                found.map_or_else(
-                    || spellings.iter().any(|it| meaning(it) == meaning(source)),
-                    |it| meaning(it) == meaning(source),
-                )
-            };
+            let is_it = |source: &str| meaning(found.unwrap_or(value)) == meaning(source);
             table.iter().find(|(source, _)| is_it(source)).map(|(_, target)| target.as_str()).or(found)
         })
     }

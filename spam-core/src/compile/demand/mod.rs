@@ -9,9 +9,9 @@ mod marks;
 mod sleep;
 mod switches;
 
-use crate::agent::{Origin, Role};
+use crate::agent::{Form, Origin, Role};
 use crate::node::Payload;
-use crate::plan::{Demand, Dependencies, Plan, Positions, StewardPlan, Vertex};
+use crate::plan::{AgentPlan, Demand, Dependencies, Plan, Positions, StewardPlan, Vertex};
 use crate::storage::Pool;
 
 pub(super) use constants::is_plain;
@@ -35,9 +35,11 @@ pub(super) fn find(plan: &mut Plan) {
 fn find_unused(plan: &mut Plan) {
     let mut is_read = plan.read_by(|_| true);
     plan.recorded.iter().chain(&plan.stops).for_each(|&id| is_read[id] = true);
-    // A system computes all that its members have.
+    // A system computes all that formulas and nested scenes have.
+    let is_code = |agent: &AgentPlan| agent.exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Code { .. }));
     let is_optional = |it: &StewardPlan| {
-        it.actuator.is_optional() && it.agent.is_none_or(|agent| plan.agents[agent].system.is_none())
+        it.actuator.is_optional()
+            && it.agent.map(|agent| &plan.agents[agent]).is_none_or(|agent| agent.system.is_none() || is_code(agent))
     };
     for (steward, is_read) in plan.stewards.iter_mut().zip(is_read).filter(|(it, _)| is_optional(it)) {
         let is_read = is_read || steward.outer.is_read || plan.reads_everything;
@@ -47,6 +49,8 @@ fn find_unused(plan: &mut Plan) {
             Role::State => !is_read && !is_written,
             Role::Input => !is_written && is_plain(steward),
         };
+        let is_in_system = steward.agent.is_some_and(|agent| plan.agents[agent].system.is_some());
+        steward.is_integrated = is_in_system && steward.is_taken();
     }
 }
 

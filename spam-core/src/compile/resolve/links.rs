@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::signs;
 use super::units::{self, Mismatch};
 use crate::agent::Role;
 use crate::graph::{Finding, Link, Severity};
@@ -151,6 +152,7 @@ impl Plan {
             }),
         };
         chain.extend(link.map.clone().map(|map| stage(Op::Transform(Transform(map)), None)));
+        chain.extend(signs::check(self, link).map(|op| Stage { op, actuator: None, is_inferred: true }));
         chain.push(stage(Op::Sink, Some(&link.to)));
         (chain, finding)
     }

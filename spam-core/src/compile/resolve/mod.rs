@@ -2,6 +2,7 @@
 
 mod links;
 mod settings;
+mod signs;
 mod units;
 
 use std::collections::{HashMap, HashSet};

@@ -31,6 +31,7 @@ use continuous::System;
 pub(crate) use continuous::{Enclosed, Trajectory};
 pub use coupled::LoopWork;
 use coupled::{Helpers, Statistics};
+pub(super) use coupled::{Newton, Problem};
 use direct::DirectBlock;
 use output::settle_one;
 use signal::SignalBlock;

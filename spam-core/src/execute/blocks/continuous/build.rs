@@ -16,7 +16,13 @@ use crate::value::{Type, Value};
 pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, instances: &mut Instances<'_>) -> Model {
     let whole = Scope { plan: plan.clone(), address: Address::new(), prefix: String::new(), base: 0, outer: None };
     let (graph, imports, members, calls, published, origins, state_origins, links) = Default::default();
-    let settings = Settings { tolerance: f64::INFINITY, method: None, nominals: Vec::new(), angles: Vec::new() };
+    let settings = Settings {
+        tolerance: f64::INFINITY,
+        method: None,
+        longest_step: f64::MAX,
+        nominals: Vec::new(),
+        angles: Vec::new(),
+    };
     let model = Model {
         graph,
         claimed,
@@ -26,6 +32,7 @@ pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, insta
         calls,
         published,
         has_written_states: false,
+        follows_progress: false,
         has_effects: plan.systems[system].members.iter().any(|&member| plan.agents[member].has_effects()),
         scopes: vec![whole],
         origins,
@@ -67,7 +74,7 @@ impl Builder {
         let plan = self.model.scopes[scope].plan.clone();
         let own = &plan.agents[agent];
         for (id, actuator) in own.actuators().map(|id| (id, &plan.stewards[id].actuator)) {
-            if actuator.is_tracked() && !actuator.carries_events() {
+            if plan.stewards[id].is_taken() && !actuator.carries_events() {
                 self.own.insert((scope, id), self.model.graph.link_symbol(actuator.ty(), None));
             }
         }
@@ -116,6 +123,8 @@ impl Builder {
             states: first_state..first_state + self.state_count(key),
             is_code: matches!(exposed.form, Form::Code { .. }),
             restarts: exposed.restarts,
+            follows_progress: exposed.follows_progress,
+            has_jacobian: exposed.has_jacobian,
             fields: Vec::new(),
             constants: Vec::new(),
             state_positions: Vec::new(),
@@ -133,7 +142,9 @@ impl Builder {
         let settings = &mut self.model.settings;
         (settings.tolerance, settings.method) =
             (settings.tolerance.min(exposed.tolerance), settings.method.max(exposed.method));
+        settings.longest_step = settings.longest_step.min(exposed.longest_step);
         self.model.imports.needs_cycle |= !member.event_inputs.is_empty();
+        self.model.follows_progress |= member.follows_progress;
         self.model.members.push(member);
     }
 
@@ -294,8 +305,9 @@ impl Builder {
         let followed = |position: usize| {
             all.iter().filter(move |it| it.position == position || actuator(position).follows().contains(&it.position))
         };
-        let mut outputs: Vec<_> =
-            valued().filter(|&it| actuator(it).is_tracked() && states.iter().all(|state| state.0 != it)).collect();
+        let mut outputs: Vec<_> = valued()
+            .filter(|&it| plan.stewards[own.actuator(it)].is_taken() && states.iter().all(|state| state.0 != it))
+            .collect();
         let positions = |position: usize| followed(position).map(|field| field.position).collect::<Vec<_>>();
         outputs.sort_by_cached_key(|&position| positions(position));
         for together in outputs.chunk_by(|&a, &b| positions(a) == positions(b)) {

@@ -4,10 +4,9 @@ use smallvec::SmallVec;
 
 use super::members::Member;
 use super::run::Run;
-use super::trajectory::Trajectory;
-use crate::agent::{Point, Restart};
+use super::trajectory::{Cause, Trajectory};
+use crate::agent::{Point, Requests, Restart, Wanted};
 use crate::error::{AgentError, Error, guarded};
-use crate::time::Time;
 
 /// So many rounds of events at one instant have no end.
 const MOST_ROUNDS: usize = 100_000;
@@ -19,11 +18,14 @@ const LEAST_GAP: f64 = 1e-12;
 
 impl Run<'_, '_, '_> {
     /// Calls the members that restart, until their flags stand still. All of one round see the same values. Their events are
-    /// delivered only if they `can_receive`. Says whether a state has changed.
+    /// delivered only if they `can_receive`. Says whether a state or an output has changed.
     pub(super) fn run_events(&mut self, can_receive: bool) -> Result<bool, Error> {
         let (model, time, mut has_changed) = (self.model, self.trajectory.time, false);
         let restarting = || model.members.iter().enumerate().filter(|(_, member)| member.restarts);
+        let mut has_jumped = true;
         for round in 0..MOST_ROUNDS {
+            // The inputs of code may have jumped at first, and wherever an output has.
+            let calls_code = std::mem::take(&mut has_jumped);
             let (mut first_flag, is_first, mut called) = (0, self.trajectory.events.flags.is_empty(), None);
 
             for (index, member) in restarting() {
@@ -40,11 +42,14 @@ impl Run<'_, '_, '_> {
                 if differs
                     || is_first
                     || is_asked_for
-                    || (round == 0 && (member.is_code || !member.event_inputs.is_empty()))
+                    || (calls_code && member.is_code)
+                    || (round == 0 && !member.event_inputs.is_empty())
                 {
                     let before: SmallVec<[_; 8]> = self.trajectory.solution.end[member.states.clone()].into();
-                    self.call(index, member, first_flag, (is_first, can_receive))
+                    has_jumped |= self
+                        .call(index, member, first_flag, (is_first, can_receive))
                         .map_err(|cause| model.blame_member(member, cause, time))?;
+                    has_changed |= has_jumped;
                     // With no switch and no event, code may still correct its states a little.
                     let least = if differs || !member.event_inputs.is_empty() { 0.0 } else { CORRECTION };
                     if member
@@ -73,6 +78,22 @@ impl Run<'_, '_, '_> {
         unreachable!("the last round returns")
     }
 
+    /// Tells the members that follow the progress that the run has reached their time. The solver's step ends there if one asks.
+    pub(super) fn report_progress(&mut self) -> Result<(), Error> {
+        self.load_solver();
+        let (model, frame, trajectory) = (self.model, &mut self.variants[0].solver.frame, &mut *self.trajectory);
+        frame.evaluate_all(&mut model.caller(self.instances, &trajectory.solution));
+        for member in model.members.iter().filter(|member| member.follows_progress) {
+            let (agent, mut restarts) = (self.instances.agent(&member.address), [0.0]);
+            guarded(|| member.load_for(Wanted::Progress, agent, frame, trajectory.solution.next_size(), &mut restarts))
+                .map_err(|cause| model.blame_member(member, cause, trajectory.time))?;
+            if restarts == [1.0] && !trajectory.awaits_restart() {
+                (trajectory.valid_until, trajectory.pending) = (trajectory.time, Some(Cause::Limit));
+            }
+        }
+        Ok(())
+    }
+
     /// Restarts one member at the settled instant, which this `variant` has evaluated. Only its fields change.
     pub(super) fn restart_at_instant(&mut self, index: usize, variant: usize) -> Result<(), Error> {
         let (member, time, step_size) =
@@ -81,32 +102,32 @@ impl Run<'_, '_, '_> {
         let restarted = guarded(|| {
             let slopes = member.load(agent, frame, step_size)?;
             member.event_inputs.iter().for_each(|&position| agent.field(position).receive(&mut std::iter::empty()));
-            let point = Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes };
+            let point = Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes, precedes_restart: false };
             agent.restart(&mut Restart {
                 point,
                 time,
                 is_first: false,
                 is_release: true,
                 conditions: &[],
-                next: Time::FOREVER,
-                warnings: &mut Vec::new(),
+                requests: &mut Requests::default(),
             })
         });
         restarted.map_err(|cause| self.model.blame_member(member, cause, time))
     }
 
-    /// Restarts the member of this `index`, whose flags are those from `first_flag` on.
+    /// Restarts the member of this `index`, whose flags are those from `first_flag` on. Says whether it has jumped.
     fn call(
         &mut self,
         index: usize,
         member: &Member,
         first_flag: usize,
         (is_first, can_receive): (bool, bool),
-    ) -> Result<(), AgentError> {
+    ) -> Result<bool, AgentError> {
         let (plan, Trajectory { time, solution, events, .. }) = (self.reader.cx.plan, &mut *self.trajectory);
-        let (frame, step_size, mut warnings) = (&mut self.variants[0].solver.frame, solution.next_size(), Vec::new());
+        let (frame, step_size, mut requests) =
+            (&mut self.variants[0].solver.frame, solution.next_size(), Requests::default());
         let (agent, work) = (self.instances.agent(&member.address), &mut *self.work);
-        let next = guarded(|| {
+        guarded(|| {
             let slopes = member.load(agent, frame, step_size)?;
             for &position in &member.event_inputs {
                 let inbox = work.inboxes.iter_mut().find(|(id, _)| can_receive && *id == member.actuator(position));
@@ -114,28 +135,29 @@ impl Run<'_, '_, '_> {
                 agent.field(position).receive(&mut std::iter::from_fn(|| queue.as_mut()?.pop_by(*time)));
             }
             let mut restart = Restart {
-                point: Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes },
+                point: Point { seconds: time.as_secs_f64(), step_size, slopes: &slopes, precedes_restart: false },
                 time: *time,
                 is_first: is_first && *time == plan.clock.start(),
                 is_release: false,
                 conditions: &events.flags[first_flag..][..member.flags.len()],
-                next: Time::FOREVER,
-                warnings: &mut warnings,
+                requests: &mut requests,
             };
             agent.restart(&mut restart)?;
             member.read_states(agent, plan, &mut solution.end);
             for &position in &member.event_outputs {
                 agent.field(position).send(&mut |event| work.outbox.push((member.actuator(position), event)));
             }
-            Ok(restart.next)
+            Ok(())
         })?;
         events.requests.retain(|&(asker, _)| asker != index);
-        events.requests.extend((next < Time::FOREVER).then_some((index, next)));
+        let Requests { next, has_jumped, ends_run, mut warnings } = requests;
+        events.requests.extend(next.map(|next| (index, next)));
+        work.ending = work.ending.or(ends_run.then_some((member.address[0], *time)));
         if !warnings.is_empty() {
             self.instances.instance(member.address[0]).log.details.warnings.append(&mut warnings);
         }
         match solution.end[member.states.clone()].iter().all(|state| state.is_finite()) {
-            true => Ok(()),
+            true => Ok(has_jumped),
             false => Err(AgentError::new("its state is no longer finite after an event")),
         }
     }

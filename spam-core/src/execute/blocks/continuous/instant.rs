@@ -1,6 +1,7 @@
 //! A system at one instant, with its states fixed: what its outputs are for the imports there.
 
 use super::imports::{Horizon, When};
+use super::members::Caller;
 use super::model::Published;
 use super::run::{Run, carried, without};
 use super::variant::{InstantFrame, Variant, load_held, load_modes};
@@ -59,7 +60,8 @@ impl Run<'_, '_, '_> {
         let parameters = if index == 0 { &trajectory.switches.parameters } else { parameters };
         load_held(frame, tape, self.model, &work.instant_imports, &work.instant_boxed, parameters);
         load_modes(frame, &trajectory.switches, surfaces, false);
-        frame.update(&mut self.model.caller(self.instances, &trajectory.solution), cone);
+        let caller = self.model.caller(self.instances, &trajectory.solution);
+        frame.update(&mut Caller { precedes_restart: trajectory.awaits_restart(), ..caller }, cone);
     }
 
     /// Fails unless these of the published values are finite, and all that they need is inside its domain.

@@ -36,6 +36,9 @@ pub(super) struct Member {
     /// Whether its equations are code, and not formulas.
     pub(super) is_code: bool,
     pub(super) restarts: bool,
+    /// See [`Exposed`](crate::agent::Exposed).
+    pub(super) follows_progress: bool,
+    pub(super) has_jacobian: bool,
     /// What is loaded into it from a frame. For code, that leaves out what `constants` has.
     pub(super) fields: Vec<Field>,
     /// The positions of what only outside writes change, of its formulas' states, and of its events.
@@ -81,6 +84,8 @@ pub(super) struct Caller<'a, 'i> {
     pub(super) members: &'a [Member],
     pub(super) calls: &'a [HostedCall],
     pub(super) step_size: f64,
+    /// See [`Point::precedes_restart`].
+    pub(super) precedes_restart: bool,
 }
 
 pub(super) type Slopes = SmallVec<[(usize, [f64; 2]); 4]>;
@@ -132,6 +137,18 @@ impl Member {
         frame: &mut Frame,
         step_size: f64,
     ) -> Result<Slopes, AgentError> {
+        self.load_for(Wanted::Outputs, agent, frame, step_size, &mut [])
+    }
+
+    /// The same, with a call of its code for what is `wanted`.
+    pub(super) fn load_for(
+        &self,
+        wanted: Wanted,
+        agent: &mut dyn DynAgent,
+        frame: &mut Frame,
+        step_size: f64,
+        results: &mut [f64],
+    ) -> Result<Slopes, AgentError> {
         let (tape, mut slopes) = (frame.tape.clone(), Slopes::new());
         for field in &self.fields {
             let parts: SmallVec<[_; 8]> =
@@ -145,8 +162,8 @@ impl Member {
                 values(tape.state_count + self.states.start..tape.state_count + self.states.end),
                 values(self.flags.clone()),
             );
-            let point = Point { seconds: frame.get(0), step_size, slopes: &slopes };
-            agent.evaluate(&Evaluation { wanted: Wanted::Outputs, point, states: &states, sides: &sides }, &mut [])?;
+            let point = Point { seconds: frame.get(0), step_size, slopes: &slopes, precedes_restart: false };
+            agent.evaluate(&Evaluation { wanted, point, states: &states, sides: &sides }, results)?;
         }
         Ok(slopes)
     }
@@ -171,8 +188,10 @@ impl Caller<'_, '_> {
     /// Says whether they are finite. If not, the tape can tell why.
     #[inline(always)]
     pub(super) fn rates_of_only_member(&mut self, seconds: f64, states: &[f64], rates: &mut [f64]) -> bool {
-        let (agent, point) =
-            (self.instances.agent(&self.members[0].address), Point { seconds, step_size: self.step_size, slopes: &[] });
+        let (agent, point) = (
+            self.instances.agent(&self.members[0].address),
+            Point { seconds, step_size: self.step_size, slopes: &[], precedes_restart: false },
+        );
         let evaluated =
             guarded(|| agent.evaluate(&Evaluation { wanted: Wanted::Rates, point, states, sides: &[] }, rates));
         evaluated.is_ok() && rates.iter().all(|rate| rate.is_finite())
@@ -181,16 +200,46 @@ impl Caller<'_, '_> {
 
 impl Host for Caller<'_, '_> {
     fn call(&mut self, target: u32, args: &[f64], results: &mut [f64], boxed: &mut [Value]) -> Result<(), AgentError> {
-        let (call, step_size) = (&self.calls[target as usize], self.step_size);
+        let call = &self.calls[target as usize];
+        self.run(call, call.wanted, args, results, boxed)
+    }
+
+    fn differentiate(
+        &mut self,
+        target: u32,
+        place: usize,
+        args: &[f64],
+        column: &mut [f64],
+        boxed: &mut [Value],
+    ) -> bool {
+        let call = &self.calls[target as usize];
         let member = &self.members[call.member];
+        member.has_jacobian
+            && call.wanted == Wanted::Rates
+            && place <= member.states.len()
+            && self.run(call, Wanted::Column(place - 1), args, column, boxed).is_ok()
+    }
+}
+
+impl Caller<'_, '_> {
+    #[inline]
+    fn run(
+        &mut self,
+        call: &HostedCall,
+        wanted: Wanted,
+        args: &[f64],
+        results: &mut [f64],
+        boxed: &mut [Value],
+    ) -> Result<(), AgentError> {
+        let (member, step_size, precedes_restart) = (&self.members[call.member], self.step_size, self.precedes_restart);
         let agent = self.instances.agent(&member.address);
         guarded(|| {
             let (states, rest) = args[1..].split_at(member.states.len());
             let (sides, rest) = rest.split_at(call.side_count);
             let (mut parts, mut slopes) = (rest.iter().copied(), Slopes::new());
             call.fields.iter().for_each(|field| field.load(agent, parts.by_ref(), boxed, &mut slopes));
-            let point = Point { seconds: args[0], step_size, slopes: &slopes };
-            agent.evaluate(&Evaluation { wanted: call.wanted, point, states, sides }, results)?;
+            let point = Point { seconds: args[0], step_size, slopes: &slopes, precedes_restart };
+            agent.evaluate(&Evaluation { wanted, point, states, sides }, results)?;
             let mut first = 0;
             for (position, sample) in &call.outputs {
                 let mut value = sample.clone();

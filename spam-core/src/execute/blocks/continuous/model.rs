@@ -26,6 +26,8 @@ pub(super) struct Model {
     /// The members' outputs and states, in order.
     pub(super) published: Vec<Published>,
     pub(super) has_written_states: bool,
+    /// Whether a member is told how far the run has got.
+    pub(super) follows_progress: bool,
     /// Whether a member runs code at each commit.
     pub(super) has_effects: bool,
     /// The graph itself first, and then each nested one.

@@ -9,7 +9,7 @@ use super::variant::{Variant, load_held, load_modes};
 use crate::course::{Event, Samples, Track};
 use crate::execute::state::Reader;
 use crate::integrate::{Solution, Stepper};
-use crate::plan::ActuatorId;
+use crate::plan::{ActuatorId, AgentId};
 use crate::tape::{PARAMETERS, Surface};
 use crate::time::Time;
 
@@ -38,6 +38,8 @@ pub(super) struct Workspace {
     pub(super) exports: Vec<(usize, Track)>,
     pub(super) inboxes: Vec<(ActuatorId, Track)>,
     pub(super) outbox: Vec<(ActuatorId, Event)>,
+    /// A member that has asked for the run to end, with the time.
+    pub(super) ending: Option<(AgentId, Time)>,
     /// Where its steps have ended, if an observer wants that.
     pub(super) step_ends: Option<Vec<Time>>,
 }
@@ -54,7 +56,13 @@ pub(super) struct Run<'a, 'r, 'i> {
 impl Model {
     #[inline]
     pub(super) fn caller<'a, 'i>(&'a self, instances: &'a mut Instances<'i>, solution: &Solution) -> Caller<'a, 'i> {
-        Caller { instances, members: &self.members, calls: &self.calls, step_size: solution.next_size() }
+        Caller {
+            instances,
+            members: &self.members,
+            calls: &self.calls,
+            step_size: solution.next_size(),
+            precedes_restart: false,
+        }
     }
 }
 

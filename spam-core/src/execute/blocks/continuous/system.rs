@@ -131,6 +131,9 @@ impl System {
                 run.trace(Interval::new(run.trajectory.time, end)).inspect_err(|failure| run.reach(failure.time()))?;
             }
             run.trajectory.time = end;
+            if run.model.follows_progress {
+                run.report_progress()?;
+            }
             if run.trajectory.awaits_restart() {
                 run.stop();
                 if end == part.end() && run.restarts_at_once() {
@@ -150,6 +153,10 @@ impl System {
             (&compiled[0].model.published, trajectory.as_ref().map_or(cx.part.start(), Trajectory::time));
         let exports = work.exports.drain(..).map(|(index, track)| (published[index].id, track));
         exports.chain(work.inboxes.drain(..)).for_each(|(id, track)| *signals.track_mut(&cx.plan.stewards[id]) = track);
+        if let Some((member, end)) = work.ending.take() {
+            signals.progress[member].ends_run.get_or_insert_with(|| Box::new(end));
+            agents.has_requests = true;
+        }
         for &member in &cx.plan.systems[self.id].members {
             signals.progress[member].reached = time;
             let Some(details) = agents.instances[member].log.details.get_mut() else { continue };

@@ -21,6 +21,7 @@ use crate::program::CoupledGroup;
 use crate::time::{Interval, Moment};
 
 pub(super) use algebraic::{settle, settle_nodes};
+pub(crate) use newton::{Newton, Problem};
 pub(super) use solver::Helpers;
 use solver::{STALL_LIMIT, Solver, SubCycle};
 use statistics::Cause;

@@ -34,24 +34,24 @@ pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -
     }
 }
 
-pub(super) struct Newton {
+pub(crate) struct Newton {
     /// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
     inverse: DMatrix<f64>,
     /// The rounding error as the loop's gain amplifies it. No tighter tolerance can be met.
-    pub(super) noise: f64,
+    pub(crate) noise: f64,
 }
 
-pub(super) struct Problem<'a> {
+pub(crate) struct Problem<'a> {
     /// By unknown.
-    pub(super) nominals: &'a [f64],
-    pub(super) method: Method,
+    pub(crate) nominals: &'a [f64],
+    pub(crate) method: Method,
 }
 
 /// The best guess of a failed solve: its largest residual, and the index of the unknown that has it.
 #[derive(Clone, Copy)]
-pub(super) struct Closest {
-    pub(super) index: usize,
-    pub(super) difference: f64,
+pub(crate) struct Closest {
+    pub(crate) index: usize,
+    pub(crate) difference: f64,
 }
 
 impl Closest {
@@ -162,14 +162,26 @@ impl Newton {
 
     /// Moves `guess` to a solution, at which `f` is called last. The residual and the correction must both be within
     /// the tolerance, and the Jacobian non-singular. The default policy also accepts a solution that is not unique.
-    pub(super) fn solve(
+    pub(crate) fn solve(
         guess: &mut Vec<Value>,
         problem: &Problem<'_>,
         mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
     ) -> Result<Result<Self, Closest>, Error> {
         let least_nominal = problem.nominals.iter().copied().fold(f64::INFINITY, f64::min);
         let mut trials = Trials::new(guess, least_nominal);
-        let solved = Self::iterate(guess, problem, |guess| f(guess).inspect(|outcome| trials.add(guess, outcome)))?;
+        let mut first = None;
+        let solved = Self::iterate(guess, problem, |guess| {
+            f(guess).inspect(|outcome| {
+                trials.add(guess, outcome);
+                first.get_or_insert_with(|| (flatten(guess), (flatten(outcome) - flatten(guess)).amax()));
+            })
+        })?;
+        // `x = x + 1` holds where the 1 is lost in rounding.
+        if let Some((start, residual)) = first.filter(|(_, residual)| *residual > 0.0)
+            && (flatten(guess) - start).amax() * ROUNDING > residual
+        {
+            return Ok(Err(Closest { difference: residual, ..trials.closest }));
+        }
         // On a kink the Jacobian is of neither side, so it hides the gain, and the iteration can pass a solution by.
         let noise = (ROUNDING * trials.steepest).min(MOST_KINK_NOISE);
         if solved.is_none()

@@ -1,0 +1,228 @@
+//! Running a whole program in a worker, so that an FMU which crashes or exits ends only that.
+//!
+//! The worker is a fork of the program. A call costs it a few stores to memory that the supervisor can read afterwards: which
+//! FMU is inside a call, and the output that has not been written yet.
+
+use std::ffi::{CStr, c_int};
+use std::fmt;
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+
+use super::activity::{CALLS, shared_zeros, this_thread};
+
+const BUFFER: usize = 1 << 16;
+/// The signals by which code crashes.
+pub(super) const FAULTS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT];
+
+/// What a process is after [`supervise`].
+#[derive(Debug)]
+pub enum Role {
+    /// It is to do the work.
+    Worker(Worker),
+    /// It is to wait for that.
+    Supervisor(Supervisor),
+}
+
+/// In a worker, standard output leads to standard error, and the terminal's signals are ignored.
+#[derive(Debug)]
+pub struct Worker {
+    shared: &'static Shared,
+    stdout: File,
+    interrupts: PipeReader,
+}
+
+/// The process that has started a [`Worker`].
+#[derive(Debug)]
+pub struct Supervisor {
+    shared: &'static Shared,
+    child: Child,
+    interrupts: PipeWriter,
+}
+
+/// A worker has ended before it had [retired](Worker::retire).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Crash {
+    /// Like "has called exit(0)". [`busy_fmus`](crate::fmi::busy_fmus) says who has.
+    pub cause: String,
+    /// What was left in its [buffer](Worker::buffer).
+    pub unwritten: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    has_retired: AtomicBool,
+    length: AtomicUsize,
+    bytes: [AtomicU8; BUFFER],
+}
+
+/// Splits this process in two, both of which return. It must have only one thread, and must not have loaded an FMU.
+pub fn supervise() -> io::Result<Role> {
+    // SAFETY: it is made of atomic integers.
+    let (shared, (reader, writer)) = (unsafe { shared_zeros() }, io::pipe()?);
+    let stdout = io::stdout().as_fd().try_clone_to_owned()?.into();
+    std::sync::LazyLock::force(&CALLS);
+    io::stdout().flush()?;
+    if let Some(child) = fork()? {
+        return Ok(Role::Supervisor(Supervisor { shared, child, interrupts: writer }));
+    }
+    detach_from_terminal();
+    note_culprits();
+    Ok(Role::Worker(Worker { shared, stdout, interrupts: reader }))
+}
+
+impl Worker {
+    /// Where standard output led before.
+    pub fn stdout(&self) -> &File {
+        &self.stdout
+    }
+
+    /// Buffers `out` so that the supervisor gets what a crash has left unwritten. There is room for one such buffer.
+    pub fn buffer<W: Write>(&self, out: W) -> impl Write + use<W> {
+        SharedBuffer { shared: self.shared, out }
+    }
+
+    /// Waits for an [interrupt](Supervisor::interrupter). If the supervisor is gone, this process ends.
+    pub fn wait_for_interrupt(&self) {
+        if (&self.interrupts).read_exact(&mut [0]).is_err() {
+            // SAFETY: it takes only a number.
+            unsafe { libc::_exit(1) }
+        }
+    }
+
+    /// Says that the process is about to exit of its own will.
+    pub fn retire(&self) {
+        self.shared.has_retired.store(true, Relaxed);
+    }
+}
+
+impl Supervisor {
+    /// A function that interrupts the worker.
+    pub fn interrupter(&self) -> io::Result<impl Fn() + Send + use<>> {
+        let writer = self.interrupts.try_clone()?;
+        Ok(move || _ = (&writer).write_all(&[0]))
+    }
+
+    /// Gives the worker's exit status.
+    pub fn wait(mut self) -> Result<u8, Crash> {
+        let ending = self.child.wait();
+        ending
+            .0
+            .code()
+            .filter(|_| self.shared.has_retired.load(Relaxed))
+            .map(|code| code as u8)
+            .ok_or_else(|| Crash { cause: ending.to_string(), unwritten: self.shared.take() })
+    }
+}
+
+impl Shared {
+    fn take(&self) -> Vec<u8> {
+        self.bytes.iter().take(self.length.swap(0, Relaxed)).map(|byte| byte.load(Relaxed)).collect()
+    }
+}
+
+struct SharedBuffer<W> {
+    shared: &'static Shared,
+    out: W,
+}
+
+impl<W: Write> Write for SharedBuffer<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.shared.length.load(Relaxed) + bytes.len() > BUFFER {
+            self.flush()?;
+        }
+        let (first, count) = (self.shared.length.load(Relaxed), bytes.len().min(BUFFER));
+        self.shared.bytes[first..].iter().zip(bytes).for_each(|(own, &byte)| own.store(byte, Relaxed));
+        self.shared.length.store(first + count, Relaxed);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.write_all(&self.shared.take())?;
+        self.out.flush()
+    }
+}
+
+/// A process that this one has forked.
+#[derive(Debug)]
+pub(super) struct Child {
+    id: libc::pid_t,
+    ending: Option<Ending>,
+}
+
+/// It displays as what some code has done.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ending(ExitStatus);
+
+impl Child {
+    pub(super) fn wait(&mut self) -> Ending {
+        *self.ending.get_or_insert_with(|| {
+            let mut status = 0;
+            // SAFETY: the pointer is to a variable of the type that it writes.
+            while unsafe { libc::waitpid(self.id, &mut status, 0) } < 0
+                && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
+            {}
+            Ending(ExitStatus::from_raw(status))
+        })
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(signal) = self.0.signal() else {
+            return write!(f, "has called exit({})", self.0.code().unwrap_or_default());
+        };
+        // SAFETY: it gives a C string for any number, which lasts until the next call.
+        let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
+        write!(f, "has crashed with signal {signal}, {name}")
+    }
+}
+
+/// Gives the child to the parent, and `None` to the child.
+pub(super) fn fork() -> io::Result<Option<Child>> {
+    // SAFETY: C's allocator and loader are fit for use after a fork, and the callers see to Rust's locks. C's streams are
+    // flushed, so that the child does not write them again.
+    match unsafe { (libc::fflush(std::ptr::null_mut()), libc::fork()) } {
+        (_, ..0) => Err(io::Error::last_os_error()),
+        (_, id) => Ok((id > 0).then_some(Child { id, ending: None })),
+    }
+}
+
+/// Leaves standard output and the signals that end a program to the parent.
+pub(super) fn detach_from_terminal() {
+    // SAFETY: these take only numbers.
+    unsafe {
+        libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
+            .into_iter()
+            .for_each(|signal| _ = libc::signal(signal, libc::SIG_IGN));
+    }
+    super::log::print_by_line();
+}
+
+/// Has a thread that crashes or exits leave its number, since several may be inside a call.
+fn note_culprits() {
+    extern "C" fn at_exit() {
+        CALLS.culprit.store(this_thread(), Relaxed);
+    }
+    extern "C" fn at_crash(signal: c_int) {
+        at_exit();
+        // SAFETY: it takes only a number. The handler has been reset, so this ends the process.
+        unsafe { libc::raise(signal) };
+    }
+    // SAFETY: all zeros are an action with an empty mask, and both handlers do only what a signal allows.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) =
+            (at_crash as *const () as usize, libc::SA_ONSTACK | libc::SA_RESETHAND);
+        for signal in FAULTS {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+        libc::atexit(at_exit);
+    }
+}
