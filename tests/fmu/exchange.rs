@@ -151,3 +151,15 @@ fn clocks_tick_by_their_intervals_and_by_events_and_give_events() {
         assert_solved(&folder, &[2.0, 0.22], 1e-9, |t| [held(t), ticks(t, 0.4, 0.6), ticks(t, 0.65, 0.6)]);
     }
 }
+
+#[test]
+fn an_algebraic_loop_through_one_is_solved_or_fails() {
+    let outcome = |map: &str| {
+        let fields = format!(
+            r#"clock: (stop: 1, step: 0.5), agents: {{"s": Fmu(file: "s.fmu")}}, links: [(from: "s.clipped", to: "s.u", map: "{map}")], record: ["s.clipped"]"#
+        );
+        Spring::new(2, "ModelExchange").scene(&fields).call("run", &[])
+    };
+    assert_follow(&outcome("t - 3 * x").succeeded().rows(), 1e-9, |t| [t / 4.0]);
+    outcome("x - 1").assert_ended(1, &["algebraic loop", "no single solution"]);
+}

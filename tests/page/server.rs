@@ -208,7 +208,7 @@ fn it_outlives_an_fmu_that_crashes_and_shows_the_failure() {
     use crate::fmu::{Quirk, Spring};
 
     let folder = Spring::new(2, "CoSimulation").alone("stop: 1, step: 0.25", &Quirk::Crashes.from(0.75), &["x"]);
-    let (_running, mut tab) = Tab::on(&folder, &["--paused"]);
+    let (_running, mut tab) = Tab::on(&folder, &[]);
     let failure = tab.step(4)["status"]["failure"].as_str().unwrap().to_string();
     assert!(failure.contains("agent `s` failed at 0.75 s") && failure.contains("has crashed"), "{failure}");
     assert!(tab.ask([json!("Reset")])["status"]["failure"].is_null() && tab.time() == 0.0);

@@ -49,8 +49,8 @@ pub fn precision(path: &str, panels: &[Panel]) -> Outcome {
     for (Panel { title, curves }, part) in panels.iter().zip(grid.split_evenly((2, 3))) {
         let mut builder = ChartBuilder::on(&part);
         // A caption would need a font file, to be measured.
-part.draw_text(title, &font.into_font().color(&BLACK), (70, 6))?;
-builder.margin(10).margin_top(26).x_label_area_size(40).y_label_area_size(52);
+        part.draw_text(title, &font.into_font().color(&BLACK), (70, 6))?;
+        builder.margin(10).margin_top(26).x_label_area_size(40).y_label_area_size(52);
         let mut chart = builder.build_cartesian_2d((1e-11..1e-3).log_scale(), (1e-2..1e4).log_scale())?;
         let (mut mesh, power) = (chart.configure_mesh(), |it: &f64| format!("{it:.0e}"));
         mesh.x_desc("Error").y_desc("ms").x_labels(5).x_label_formatter(&power).y_label_formatter(&power);

@@ -273,7 +273,8 @@ impl<A: 'static> Declare<A> {
         states: impl Fn(&mut A) -> [&mut f64; N] + Copy + Send + 'static,
         rates: impl Fn(&A, &Point<'_>) -> [f64; N] + Send + 'static,
     ) -> Dynamics<'_, A> {
-        let dynamics = self.expose(Form::Code { state_count: 0, switch_count: 0, actuators: Vec::new() });
+        let dynamics =
+            self.expose(Form::Code { state_count: 0, switch_count: 0, indicator_count: 0, actuators: Vec::new() });
         dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).into_iter().for_each(visit)));
         dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
             states(agent).into_iter().zip(&evaluation.states[..N]).for_each(|(field, &state)| *field = state);
@@ -291,7 +292,8 @@ impl<A: 'static> Declare<A> {
         states: impl Fn(&mut A) -> &mut [f64] + Copy + Send + 'static,
         rates: impl Fn(&mut A, &Point<'_>, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
     ) -> Dynamics<'_, A> {
-        let dynamics = self.expose(Form::Code { state_count: 0, switch_count: 0, actuators: Vec::new() });
+        let dynamics =
+            self.expose(Form::Code { state_count: 0, switch_count: 0, indicator_count: 0, actuators: Vec::new() });
         dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).iter_mut().for_each(visit)));
         dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
             states(agent).copy_from_slice(evaluation.states);

@@ -168,7 +168,8 @@ pub(crate) enum Form {
     /// Their variables are the actuators in order, and then the constants.
     Formulas { equations: Arc<DifferentialEquations>, first_constant: usize, constants: Box<[Value]> },
     /// `actuators` has the position of each that is one of the states, with the index of its first component.
-    Code { state_count: usize, switch_count: usize, actuators: Vec<(usize, usize)> },
+    /// The event indicators are the last of the switches.
+    Code { state_count: usize, switch_count: usize, indicator_count: usize, actuators: Vec<(usize, usize)> },
     /// Those of a nested simulation, whose clock has this start.
     Nested { start: Time },
 }
@@ -250,8 +251,10 @@ impl<A> Default for Code<A> {
 }
 
 impl<A> Code<A> {
-    pub(super) fn switch_count(&self) -> usize {
-        self.switches.len() + self.indicators.as_ref().map_or(0, |it| it.0)
+    /// That of all its switching functions, and that of the event indicators among them.
+    pub(super) fn switch_counts(&self) -> (usize, usize) {
+        let indicators = self.indicators.as_ref().map_or(0, |it| it.0);
+        (self.switches.len() + indicators, indicators)
     }
 
     #[inline]

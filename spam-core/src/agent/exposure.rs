@@ -33,7 +33,7 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
         Form::Formulas { equations, first_constant, constants } => {
             check_formulas(equations, &d.actuators[..*first_constant], constants)?
         }
-        Form::Code { state_count, switch_count, actuators } => {
+        Form::Code { state_count, switch_count, indicator_count, actuators } => {
             let code = d.callbacks.equations().expect("code was handed over");
             let (visit, mut states) = (code.states.as_ref().expect("code has states"), Vec::new());
             // Each state gets a number that no other field has, to find the actuators that are states.
@@ -53,7 +53,7 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
             }
             let mut kept = states.iter();
             visit(agent, &mut |state| *state = *kept.next().unwrap_or(state));
-            (*state_count, *switch_count) = (states.len(), code.switch_count());
+            (*state_count, (*switch_count, *indicator_count)) = (states.len(), code.switch_counts());
         }
         Form::Nested { .. } => {}
     }

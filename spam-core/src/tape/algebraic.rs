@@ -190,6 +190,10 @@ impl Search<'_, '_> {
                 residual.abs() <= ROUNDINGS * (rounding + f64::EPSILON * guess.abs())
             });
             let has_run_away = largest(guess.iter().copied()) > furthest;
+            // `x = x + 1` holds where the 1 is lost in rounding.
+            if has_run_away && ROUNDINGS * f64::EPSILON * largest(guess.iter().copied()) > first {
+                return false;
+            }
             // An old guess may be a little off, and would stay so.
             if is_rounding && iteration > 0 && !has_run_away && largest(derivatives.iter().copied()) < HIGH_GAIN {
                 return true;
@@ -210,6 +214,7 @@ impl Search<'_, '_> {
             let size = largest(residual.iter().copied());
             if !self.advance(is_regular) {
                 return is_noise
+                    && !has_run_away
                     && size <= NOISE.sqrt() * largest(self.work.guess.iter().copied())
                     && self.evaluate(0.0).is_finite();
             }

@@ -131,12 +131,16 @@ impl Builder {
             event_inputs: events(Role::Input).map(|it| it.position as usize).collect(),
             event_outputs: events(Role::Output).map(|it| it.position as usize).collect(),
             flags: 0..0,
+            indicator_count: 0,
         };
         match &exposed.form {
             Form::Formulas { equations, first_constant, constants } => {
                 self.add_formulas(key, &mut member, equations, (*first_constant, constants))
             }
-            Form::Code { switch_count, actuators, .. } => self.add_code(key, &mut member, *switch_count, actuators),
+            Form::Code { switch_count, indicator_count, actuators, .. } => {
+                member.indicator_count = *indicator_count;
+                self.add_code(key, &mut member, *switch_count, actuators)
+            }
             Form::Nested { .. } => return self.add_mirrors(key),
         }
         let settings = &mut self.model.settings;
@@ -348,16 +352,19 @@ impl Builder {
         let types = outputs.iter().map(|(_, sample)| sample.ty()).collect();
         let callee = Callee { target: Target::Hosted(calls.len() as u32), inputs: Vec::new(), outputs: types };
         let outputs = if wanted == Wanted::Outputs { outputs } else { Vec::new() };
+        // No output branches on an event indicator. Else it would seem to follow all the inputs that the indicator does.
+        let sides =
+            member.flags.start..member.flags.end - if wanted == Wanted::Outputs { member.indicator_count } else { 0 };
         calls.push(HostedCall {
             member: members.len(),
             wanted,
-            side_count: member.flags.len(),
+            side_count: sides.len(),
             fields: fields.into(),
             outputs,
         });
         let states = graph.state_count + member.states.start..graph.state_count + member.states.end;
         let loaded = fields.iter().flat_map(|field| field.root..field.root + field.part_count());
-        let args: Vec<_> = states.chain(member.flags.clone()).chain(loaded).map(|root| graph.roots[root]).collect();
+        let args: Vec<_> = states.chain(sides).chain(loaded).map(|root| graph.roots[root]).collect();
         graph.call(callee, true, args.into_iter())
     }
 }

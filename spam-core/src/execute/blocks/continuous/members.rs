@@ -48,6 +48,8 @@ pub(super) struct Member {
     pub(super) event_outputs: Vec<usize>,
     /// Indices of roots: its conditions, or the sides of its switches.
     pub(super) flags: Range<usize>,
+    /// How many of those, at the end, are event indicators.
+    pub(super) indicator_count: usize,
 }
 
 /// One actuator's parts: its value, whether it is written, and perhaps two slopes.
