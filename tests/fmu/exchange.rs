@@ -163,3 +163,23 @@ fn an_algebraic_loop_through_one_is_solved_or_fails() {
     assert_follow(&outcome("t - 3 * x").succeeded().rows(), 1e-9, |t| [t / 4.0]);
     outcome("x - 1").assert_ended(1, &["algebraic loop", "no single solution"]);
 }
+
+#[test]
+fn a_computed_variable_is_fresh_after_the_rates_have_been_got() {
+    for spring in Spring::models() {
+        let folder = spring.scene(r#"clock: (stop: 5, step: 5), agents: {"s": Fmu(file: "s.fmu", params: {"floor": -2}), "sum": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})},
+            links: [(from: "s.height", to: "sum.u")], record: ["sum.x"]"#);
+        assert_solved(&folder, &[5.0], 1e-7, |t| [2.0 * t + libm::sin(t)]);
+    }
+}
+
+#[test]
+fn no_tick_is_lost_where_two_trigger_each_other() {
+    for interface in ["CoSimulation", "ModelExchange"] {
+        let folder = Spring::new(3, interface).with_clocks().scene(r#"clock: (stop: 4, step: 2), agents: {"a": Fmu(file: "s.fmu"), "b": Fmu(file: "s.fmu")},
+            links: [(from: "a.half", to: "b.trigger"), (from: "b.half", to: "a.trigger")], record: ["a.triggers", "b.triggers"]"#);
+        // Those of the first cycle, at least.
+        let last = run_in(&folder, &[]).succeeded().rows().pop().unwrap();
+        assert!(last[1..].iter().all(|count| (3.0..=7.0).contains(count)), "{last:?}");
+    }
+}

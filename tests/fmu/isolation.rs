@@ -38,6 +38,8 @@ fn what_it_prints_goes_to_standard_error() {
         let outcome = run_in(&pair(&Spring::new(2, "CoSimulation"), Quirk::Prints), &[place]).succeeded();
         assert_follow(&outcome.rows(), 1e-12, |t| [libm::cos(t)]);
         assert_eq!(outcome.err, "hello from C\n".repeat(2));
+        let folder = pair(&Spring::new(2, "CoSimulation"), Quirk::Prints);
+        assert_eq!(folder.call("run", &["--set", place, "--out", "/dev/stdout"]).succeeded().out, outcome.out);
     }
 }
 

@@ -99,3 +99,17 @@ fn what_is_wrong_is_refused_with_its_place() {
     );
     remote.run(&["check", "far.xml"]).assert_ended(2, &["only a relative path"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_source_may_be_absolute() {
+    for prefix in ["", "file://", "proxyfmu://localhost?file=file://"] {
+        let folder = system("", &connection("Variable", ["c.u", "a.y"]));
+        let path = folder.0.path().join("p.fmu").to_str().unwrap().replace('%', "%25").replace(' ', "%20");
+        folder.write(
+            "OspSystemStructure.xml",
+            folder.read("OspSystemStructure.xml").replacen("p.fmu", &format!("{prefix}{path}"), 1),
+        );
+        assert_eq!(result(&folder), 3.0);
+    }
+}

@@ -143,3 +143,24 @@ fn two_inner_variables_may_have_one_name() {
         [0.0, 3.0, -1.0]
     );
 }
+
+#[test]
+fn a_local_alias_of_an_output_has_its_value_for_the_initialisation_of_others() {
+    let spring = Spring::new(2, "CoSimulation").changed(
+        "</ModelVariables>",
+        r#"<ScalarVariable name="inner.x" valueReference="1"><Real/></ScalarVariable></ModelVariables>"#,
+    );
+    let folder = spring.scene(r#"clock: (stop: 1, step: 1), agents: {"a": Fmu(file: "s.fmu", params: {"x0": 4, "k": 0}), "b": Fmu(file: "s.fmu")},
+        links: [(from: "a.inner.x", to: "b.u")], record: ["b.inverse"]"#);
+    assert_follow(&quiet_rows(run_in(&folder, &[])), 0.0, |_| [0.25]);
+}
+
+#[test]
+fn a_loop_that_gives_up_its_tolerance_forecasts_from_no_close_samples() {
+    let folder = Spring::new(2, "CoSimulation").scene(
+        r#"clock: (stop: 0.05, step: 0.01), record: ["mass.v"],
+        agents: {"mass": Fmu(file: "s.fmu", rewinds: false, params: {"k": 0, "g": -10}), "damper": Fmu(file: "s.fmu", rewinds: false, feedthrough: false)},
+        links: [(from: "mass.v", to: "damper.u"), (from: "damper.clipped", to: "mass.u", map: "-x")]"#,
+    );
+    assert_follow(&run_in(&folder, &[]).succeeded().rows(), 1e-3, |t| [10.0 * libm::expm1(-t)]);
+}

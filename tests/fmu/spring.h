@@ -40,7 +40,7 @@ typedef struct {
     void *environment;
     void (*log)(void);
     const char *name;
-    bool logs, is_slave;
+    bool logs, is_slave, is_lazy;
 } Spring;
 
 static atomic_bool is_stepping, is_corrupt;
@@ -82,7 +82,7 @@ static void compute(State *s) {
 }
 
 static int get_reals(Spring *p, const unsigned *references, size_t count, double *values) {
-    compute(&p->s);
+    if (!p->is_lazy) compute(&p->s);
     for (size_t i = 0; i < count; i++) {
         REQUIRE(references[i] < REALS && (references[i] != INVERSE || p->s.r[U] != 0));
         values[i] = p->s.r[references[i]];
@@ -95,6 +95,7 @@ static int set_reals(Spring *p, const unsigned *references, size_t count, const 
         const bool is_discrete_time = p->s.mode == IN_EVENT || !has_event_mode;
         REQUIRE(references[i] == U || references[i] == X0 || (references[i] == LEVEL && is_discrete_time) || p->s.mode <= INITIALISING);
         p->s.r[references[i]] = values[i];
+        p->is_lazy = false;
     }
     return OK;
 }
@@ -126,20 +127,25 @@ static bool handle_event(State *s) {
 
 static int get_vector(Spring *p, int first, double *values, size_t count) {
     REQUIRE(count == 2 && !p->is_slave);
-    compute(&p->s);
-    memcpy(values, p->s.r + first, 2 * sizeof *values);
+    State copy = p->s;
+    compute(&copy);
+    memcpy(values, copy.r + first, 2 * sizeof *values);
+    /* As some exporters have it, it now takes all its variables to be up to date, until anything is set. */
+    p->is_lazy = first != X;
     return OK;
 }
 
 static int set_states(Spring *p, const double *values, size_t count) {
     REQUIRE(count == 2 && p->s.mode == RUNNING);
     memcpy(p->s.r + X, values, 2 * sizeof *values);
+    p->is_lazy = false;
     return OK;
 }
 
 static int set_time(Spring *p, double time) {
     REQUIRE(time >= p->final_time - 1e-12);
     p->s.r[TIME] = time;
+    p->is_lazy = false;
     return OK;
 }
 
@@ -186,7 +192,7 @@ static int get_slopes(Spring *p, const unsigned *references, size_t count, doubl
 #define COMMON(fmi, state, deserialise)                                                                                \
     void fmi##FreeInstance(Spring *p) { if (is_corrupt) printf("it is called after a fatal error\n"); free(p); }       \
     int fmi##Terminate(Spring *p) { REQUIRE(p->s.mode >= IN_EVENT); return OK; }                                       \
-    int fmi##EnterEventMode(Spring *p) { REQUIRE(p->s.mode == RUNNING); p->s.mode = IN_EVENT; return OK; }             \
+    int fmi##EnterEventMode(Spring *p) { REQUIRE(p->s.mode == RUNNING); p->s.mode = IN_EVENT; p->is_lazy = false; return OK; } \
     int fmi##EnterContinuousTimeMode(Spring *p) { REQUIRE(p->s.mode == IN_EVENT); p->s.mode = RUNNING; return OK; }    \
     int fmi##SetTime(Spring *p, double time) { return set_time(p, time); }                                             \
     int fmi##SetContinuousStates(Spring *p, const double *x, size_t n) { return set_states(p, x, n); }                 \

@@ -34,6 +34,7 @@ int spring_fmiSetReal(Spring *p, const unsigned *r, size_t n, const double *v) {
 int spring_fmiEventUpdate(Spring *p, char wants_rounds, EventInfo *info) {
     *info = (EventInfo){.has_converged = 1, .has_new_states = 1, .terminates = handle_event(&p->s), .has_next = p->s.r[PERIOD] > 0};
     info->next = next_tick(&p->s);
+    p->is_lazy = false;
     return OK;
 }
 

@@ -26,6 +26,8 @@ pub(super) struct ClockState {
     pub(super) next: Option<Time>,
     pub(super) last: Option<Time>,
     pub(super) interval: Option<Time>,
+    /// How many of the ticks that the graph has delivered are still to come.
+    pub(super) triggers: usize,
 }
 
 impl Clock {

@@ -6,11 +6,9 @@
 use spam_core::{Point, Restart, Time};
 
 use super::error::FmuResult;
-use super::vectors::Exchange;
-
 use super::native::Vector;
-
 use super::session::{Mode, ROUNDS, Session};
+use super::vectors::Exchange;
 
 impl Session {
     /// Ends the event with which the initialisation has ended, and gives the first `states`.
@@ -31,10 +29,11 @@ impl Session {
         if !self.move_to(point, states)? {
             return Ok(());
         }
+        self.uses.changing.take(&self.instance, &mut self.bindings)?;
         if point.precedes_restart() && (self.inputs.pending.discrete || self.has_crossed()?) {
             return self.run_event();
         }
-        self.uses.changing.take(&self.instance, &mut self.bindings)
+        Ok(())
     }
 
     /// Its `Rates` or its `Indicators`. Those of an FMU that is not running stand still.
@@ -51,6 +50,7 @@ impl Session {
         if is_running {
             self.instance.get_vector(vector, spare)?;
             results.copy_from_slice(spare);
+            self.progress.exchange.forget_time();
         } else if vector == Vector::Indicators && indicators.len() == results.len() {
             results.copy_from_slice(indicators);
         } else {
@@ -76,6 +76,9 @@ impl Session {
                 .attempt(|| self.instance.differentiate(&self.shape.rates, reference, seed, column))
                 .is_some()
             {
+                if state + 1 == states.len() {
+                    self.progress.exchange.forget_time();
+                }
                 return Ok(());
             }
             self.can.directional_derivatives = false;
@@ -163,12 +166,13 @@ impl Session {
 
     /// Whether an indicator is on another side than at the last event.
     fn has_crossed(&mut self) -> FmuResult<bool> {
-        let Exchange { spare, indicators, .. } = &mut self.progress.exchange;
-        spare.clone_from(indicators);
-        if !spare.is_empty() {
-            self.instance.get_vector(Vector::Indicators, spare)?;
+        let exchange = &mut self.progress.exchange;
+        exchange.spare.clone_from(&exchange.indicators);
+        if !exchange.spare.is_empty() {
+            self.instance.get_vector(Vector::Indicators, &mut exchange.spare)?;
+            exchange.forget_time();
         }
-        Ok(spare.iter().zip(&*indicators).any(|(new, old)| (*new > 0.0) != (*old > 0.0)))
+        Ok(exchange.spare.iter().zip(&exchange.indicators).any(|(new, old)| (*new > 0.0) != (*old > 0.0)))
     }
 
     /// If a new time event is due, this gives the FMU the very number that it has announced.
@@ -200,6 +204,7 @@ impl Session {
                 self.instance.get_vector(vector, values)?;
             }
         }
+        exchange.forget_time();
         Ok(())
     }
 }

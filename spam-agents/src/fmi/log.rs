@@ -62,6 +62,8 @@ struct Recent {
     error: Option<String>,
     /// The last that were not shown.
     unshown: VecDeque<String>,
+    /// The last error that was shown. A solver may try a point that fails again and again.
+    shown: String,
     is_muted: bool,
 }
 
@@ -96,7 +98,7 @@ impl Log {
     }
 
     pub(super) fn take(&self, status: c_int, category: &str, text: &str) {
-        let (mut recent, is_shown) = (lock(&self.recent), status > 0 || self.logging == Logging::All);
+        let (mut recent, mut is_shown) = (lock(&self.recent), status > 0 || self.logging == Logging::All);
         if recent.is_muted {
             drop(recent);
             if self.logging == Logging::All {
@@ -107,6 +109,7 @@ impl Log {
         let quoted = || text.trim_end().chars().take(QUOTED).collect();
         if status > 1 {
             recent.error = Some(quoted());
+            is_shown = std::mem::replace(&mut recent.shown, text.into()) != text || self.logging == Logging::All;
         } else if !is_shown {
             let excess = (recent.unshown.len() + 1).saturating_sub(UNSHOWN);
             recent.unshown.drain(..excess);

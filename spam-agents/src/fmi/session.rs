@@ -200,7 +200,9 @@ impl Session {
     pub(super) fn step_request(&self, seconds: f64, length: f64) -> StepRequest {
         let is_final = self.instance.is_final(seconds) || self.rewind_check.misreads_finality;
         let request = StepRequest { start: seconds, length, is_final };
-        let is_as_given = self.time_unit == 1.0 && !self.can.event_mode && seconds + length <= self.last_time;
+        let is_as_given = self.time_unit == 1.0
+            && !self.can.event_mode
+            && (seconds + length <= self.last_time || seconds > self.last_time);
         if is_as_given { request } else { self.round(request) }
     }
 

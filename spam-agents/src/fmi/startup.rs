@@ -1,6 +1,6 @@
 //! From an agent's settings to an FMU that is in its initialisation mode.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use spam_core::{AgentError, Period, Start, Time};
@@ -229,9 +229,14 @@ impl Settings {
         let changes = |it: &FmuVariable| {
             !matches!(it.variability, Variability::Constant | Variability::Fixed) && !it.is_clocked()
         };
+        let given_out: HashSet<_> = variables
+            .iter()
+            .filter(|it| it.causality == Causality::Output)
+            .map(|it| (it.scalar as usize, it.reference))
+            .collect();
         // FMI 1 has no mode in which outputs can be got before it is initialised.
         let is_initial = |it: &FmuVariable| {
-            matches!(it.causality, Causality::Output | Causality::CalculatedParameter)
+            (it.causality == Causality::CalculatedParameter || given_out.contains(&(it.scalar as usize, it.reference)))
                 && !it.is_clocked()
                 && self.file.description().standard != Standard::Fmi1
         };

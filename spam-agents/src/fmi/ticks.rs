@@ -39,9 +39,8 @@ impl Session {
     /// Takes the events that the graph has delivered for ticks that are due.
     pub(super) fn take_triggers(&mut self) {
         for clock in self.bindings.clocks.iter_mut().filter(|clock| clock.is_triggered()) {
-            if !std::mem::take(&mut clock.state.events).is_empty() {
-                clock.state.next = Some(self.progress.now);
-            }
+            clock.state.triggers += std::mem::take(&mut clock.state.events).len();
+            clock.state.next = (clock.state.triggers > 0).then_some(self.progress.now);
         }
     }
 
@@ -76,8 +75,9 @@ impl Session {
             if is_read {
                 state.events.push(now, true);
             }
-            (state.last, state.next) =
-                (Some(now), state.next.zip(state.interval).map(|(next, interval)| next + interval));
+            state.triggers = state.triggers.saturating_sub(1);
+            let periodic = state.next.zip(state.interval).map(|(next, interval)| next + interval);
+            (state.last, state.next) = (Some(now), periodic.or((state.triggers > 0).then_some(now)));
         }
         self.follow_intervals()
     }

@@ -45,7 +45,8 @@ impl Shape {
 }
 
 impl Exchange {
-    /// For when the FMU's state has been replaced.
+    /// Has the point be set again. That is for when the FMU's state has been replaced, and for after a vector has been got: some FMUs
+    /// then compute only that, and take all their other variables to be up to date too.
     pub(super) fn forget_time(&mut self) {
         self.seconds = None;
     }

@@ -58,6 +58,13 @@ pub(super) struct Options {
 }
 
 impl Options {
+    /// `None` for standard output. In a worker, the system's names for that lead to standard error.
+    fn rows_file(&self) -> Option<&Path> {
+        self.out
+            .as_deref()
+            .filter(|&path| ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().all(|it| path != Path::new(it)))
+    }
+
     fn saves_to(&self) -> Option<&Path> {
         self.save.as_deref().or(self.r#continue.as_deref())
     }
@@ -81,8 +88,7 @@ struct Outputs {
 }
 
 pub(super) fn run(opened: Opened, registry: &Registry, options: &Options) -> Result<(), Failure> {
-    let out = options.out.as_deref().filter(|&path| path != Path::new("-"));
-    supervised(out, |runner| run_in(runner, opened, registry, options))
+    supervised(options.rows_file(), |runner| run_in(runner, opened, registry, options))
 }
 
 fn run_in(
@@ -202,7 +208,7 @@ impl Outputs {
             options.saves_to().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
         options.resumes_from().into_iter().for_each(|path| read.add(path));
         let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
-        let rows = options.out.as_deref().filter(|&path| path != Path::new("-"));
+        let rows = options.rows_file();
         let rows = rows.map(|path| OutputFile::new(path, &read)).transpose()?;
         let all = [rows.as_ref(), plot.as_ref().map(|plot| &plot.target), saver.as_ref().map(|saver| &saver.target)];
         for pair in [(all[0], all[1]), (all[0], all[2]), (all[1], all[2])] {
@@ -221,7 +227,7 @@ impl Outputs {
     }
 
     fn clear_stale_parts(&self, options: &Options) {
-        let files = [options.out.as_deref(), options.plot.as_deref(), options.saves_to(), options.resumes_from()];
+        let files = [options.rows_file(), options.plot.as_deref(), options.saves_to(), options.resumes_from()];
         let mut in_use = self.inputs.clone();
         files.iter().flatten().for_each(|file| in_use.add(file));
         files

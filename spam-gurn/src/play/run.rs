@@ -260,7 +260,8 @@ impl Run {
         let Err(error) = work(self) else { return true };
         self.version += 1;
         let was_seeking = self.target.take().is_some();
-        if !(self.prompt.take_aborted() || self.prompt.has_declined()) {
+        // The way back from a failure can fail too, as when an FMU has crashed. The first cause is the one to show.
+        if !(self.prompt.take_aborted() || self.prompt.has_declined() || (was_seeking && self.failure.is_some())) {
             self.failure = Some(error.to_string());
         }
         if !was_seeking && !self.prompt.has_declined() {

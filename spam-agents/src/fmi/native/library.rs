@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::functions::Functions;
@@ -11,6 +11,10 @@ use super::lock;
 use crate::fmi::error::FmuResult;
 use crate::fmi::temporary::Temporary;
 use crate::fmi::{Description, FmuError};
+
+/// A thread that waits for its turn yields so often, and then sleeps this long at a time.
+const YIELDS: u64 = 100;
+const NAP: std::time::Duration = std::time::Duration::from_micros(50);
 
 /// By the path of the binary. The system loads a file only once, however often it is opened.
 static LOADED: Mutex<BTreeMap<PathBuf, Weak<Code>>> = Mutex::new(BTreeMap::new());
@@ -34,9 +38,36 @@ pub(in crate::fmi) struct Library {
 /// What all the instances share that have the same global variables.
 #[derive(Default)]
 pub(super) struct Code {
-    pub(super) turn: Mutex<()>,
+    is_taken: AtomicBool,
     /// Whether one has had a fatal error.
     pub(super) is_corrupt: AtomicBool,
+}
+
+/// While it lives, no other thread calls that code.
+pub(super) struct Turn<'a>(&'a Code);
+
+impl Code {
+    /// A mutex would cost twice as much where there is no wait, as there almost never is.
+    #[inline(always)]
+    pub(super) fn take_turn(&self) -> Turn<'_> {
+        #[cold]
+        fn wait(code: &Code) {
+            for round in (0u64..).take_while(|_| code.is_taken.swap(true, Ordering::Acquire)) {
+                if round < YIELDS { std::thread::yield_now() } else { std::thread::sleep(NAP) }
+            }
+        }
+        if self.is_taken.swap(true, Ordering::Acquire) {
+            wait(self);
+        }
+        Turn(self)
+    }
+}
+
+impl Drop for Turn<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.is_taken.store(false, Ordering::Release);
+    }
 }
 
 impl Library {

@@ -100,7 +100,11 @@ impl Instance {
     #[inline(always)]
     fn run<A: Message, R: Message>(&self, args: &mut A, work: Work<A, R>) -> FmuResult<R> {
         match &self.place {
-            Place::Here(component) => self.enter(component, || work(component, args)),
+            Place::Here(component) => self.enter(
+                component,
+                #[inline(always)]
+                || work(component, args),
+            ),
             #[cfg(unix)]
             Place::Apart(process) => self.activity.during(|| process.run(args, work, &mut |_| {})),
         }
@@ -109,7 +113,7 @@ impl Instance {
     /// Makes `calls` while no other instance of the same code is in one, unless that is allowed.
     #[inline(always)]
     fn enter<T>(&self, component: &Component, calls: impl FnOnce() -> T) -> T {
-        let _turn = (component.takes_turns && !self.activity.is_busy()).then(|| lock(&component.library.code.turn));
+        let _turn = (component.takes_turns && !self.activity.is_busy()).then(|| component.library.code.take_turn());
         self.activity.during(calls)
     }
 

@@ -38,7 +38,12 @@ impl Instance {
     #[inline(always)]
     pub(in crate::fmi) fn step(&self, mut step: StepRequest) -> FmuResult<StepOutcome> {
         self.activity.set_time(step.start * self.time_unit);
-        self.run(&mut step, |component, step| component.step(*step)).map(|outcome| self.in_seconds(outcome))
+        self.run(
+            &mut step,
+            #[inline(always)]
+            |component, step| component.step(*step),
+        )
+        .map(|outcome| self.in_seconds(outcome))
     }
 
     /// A [`step`](Self::step) that calls `handler` for each intermediate update, until `handler` first fails.

@@ -73,12 +73,20 @@ impl Instance {
     /// Replaces the batch's elements.
     #[inline(always)]
     pub(in crate::fmi) fn get(&self, batch: &mut Batch) -> FmuResult<()> {
-        self.run(batch, |component, batch| component.exchange(Direction::Get, batch))
+        self.run(
+            batch,
+            #[inline(always)]
+            |component, batch| component.exchange(Direction::Get, batch),
+        )
     }
 
     #[inline(always)]
     pub(in crate::fmi) fn set(&self, batch: &mut Batch) -> FmuResult<()> {
-        self.run(batch, |component, batch| component.exchange(Direction::Set, batch))
+        self.run(
+            batch,
+            #[inline(always)]
+            |component, batch| component.exchange(Direction::Set, batch),
+        )
     }
 
     /// Gets derivatives by the FMU's own time. Each of the batch's references has an order, and a real for each of its elements.

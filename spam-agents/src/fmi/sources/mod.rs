@@ -121,7 +121,9 @@ fn arguments(description: &Description, sources: &Path) -> FmuResult<Vec<String>
 fn configuration(root: Element<'_>, identifier: &str) -> FmuResult<Vec<String>> {
     let is_for_here =
         |it: &Element<'_>| it.text("platform").is_none_or(|name| platform::folders().iter().any(|own| own == name));
-    let mut fitting = root.named("BuildConfiguration").filter(|it| it.text("modelIdentifier") == Some(identifier));
+    let is_alone = root.named("BuildConfiguration").count() == 1;
+    let mut fitting =
+        root.named("BuildConfiguration").filter(|it| is_alone || it.text("modelIdentifier") == Some(identifier));
     let chosen = fitting
         .find(is_for_here)
         .ok_or_else(|| root.fault(format_args!("it has no configuration of `{identifier}` for this platform")))?;

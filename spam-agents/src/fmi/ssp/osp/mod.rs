@@ -6,6 +6,7 @@ mod groups;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use spam_core::Conversion;
 use spam_core::names::suggest;
 
@@ -43,6 +44,16 @@ pub(super) fn read(path: &Path) -> FmuResult<System> {
     })
 }
 
+/// A simulator's FMU. Unlike in a package of SSP, that may lie anywhere on this machine.
+fn locate(simulator: Element<'_>, folder: &Path) -> FmuResult<PathBuf> {
+    let uri = simulator.required("source")?;
+    let uri = source::proxied(uri).unwrap_or(uri);
+    match uri.strip_prefix("file://").unwrap_or(uri) {
+        path if path.starts_with('/') => Ok(percent_decode_str(path).decode_utf8_lossy().into_owned().into()),
+        _ => source::resolve(simulator, folder).map(|(path, _)| path),
+    }
+}
+
 #[derive(Default)]
 struct Reader {
     system: System,
@@ -71,8 +82,7 @@ struct Port {
 
 impl Reader {
     fn add(&mut self, simulator: Element<'_>, folder: &Path) -> FmuResult<()> {
-        let (name, (path, _), component) =
-            (simulator.required("name")?, source::resolve(simulator, folder)?, self.simulators.len());
+        let (name, path, component) = (simulator.required("name")?, locate(simulator, folder)?, self.simulators.len());
         if self.by_name.insert(name.into(), component).is_some() {
             return Err(simulator.fault(format_args!("the name `{name}` is used twice")));
         }

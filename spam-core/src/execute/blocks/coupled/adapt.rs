@@ -67,7 +67,8 @@ impl Solver<'_> {
             }
             let state = &mut signals.stewards[guess.actuator];
             // Extrapolating from two very close samples would amplify their rounding errors.
-            state.extra.history.retain(|old| (start - old.time).as_secs_f64() > self.sizing.size / 100.0);
+            let closest = part.seconds().max(self.sizing.size) / 100.0;
+            state.extra.history.retain(|old| (start - old.time).as_secs_f64() > closest);
             state.remember(sample, restarts, DEPTH);
             depth = depth.min(state.extra.history.len());
             let samples = NODES.map(|node| Forecast::Cubic.at(&state.extra.history, part.at(node)));
