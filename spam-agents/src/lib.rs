@@ -8,7 +8,7 @@
 //! | [`Keyframes`] | a curve through keys | |
 //! | [`Table`] | series from a CSV file | [`table`] |
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas | |
-//! | [`Fmu`] | another tool's simulator, by FMI 2 or 3 | [`fmi`] |
+//! | [`Fmu`] | another tool's simulator, by FMI 1, 2 or 3 | [`fmi`] |
 //! | [`Nested`] | a whole simulation | |
 //! | [`Timewarp`] | one host of a world that is shared by its events | [`timewarp`] |
 //! | [`DeadReckoning`] | one host of a world that is shared by its states | [`reckoning`] |
