@@ -1,4 +1,4 @@
-//! Finds the examples that the command carries, and notes where this source came from, for `spam new --rust`.
+//! Compiles the library of exported FMUs, finds the examples that the command carries, and notes where this source came from, for `spam new --rust`.
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(has_manual)");
+    #[cfg(feature = "command")]
+    compile_fmu_library();
     let here = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").expect("Cargo sets it"));
     // `gallery` is a link to the examples, which `cargo package` turns into a copy. On Windows, git may have made no link.
     let is_packaged = here.join("gallery").symlink_metadata().is_ok_and(|found| found.is_dir());
@@ -18,6 +20,26 @@ fn main() {
     }
     if let Some((url, commit)) = here.parent().and_then(git_origin) {
         println!("cargo::rustc-env=SPAM_GIT_URL={url}\ncargo::rustc-env=SPAM_GIT_COMMIT={commit}");
+    }
+}
+
+/// Where it cannot be compiled the file is empty, and `spam export` says so.
+#[cfg(feature = "command")]
+fn compile_fmu_library() {
+    const SOURCE: &str = "src/export/library.c";
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let library = PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets it")).join("fmu-library");
+    let compiler = cc::Build::new()
+        .debug(false)
+        .opt_level(2)
+        .warnings(false)
+        .try_get_compiler()
+        .ok()
+        .filter(|_| std::env::var_os("CARGO_CFG_UNIX").is_some());
+    let status =
+        compiler.and_then(|it| it.to_command().args(["-shared", "-fPIC", SOURCE, "-o"]).arg(&library).status().ok());
+    if !status.is_some_and(|it| it.success()) {
+        std::fs::write(library, []).expect("Cargo has made the folder");
     }
 }
 

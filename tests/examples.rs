@@ -119,3 +119,14 @@ fn the_staged_animation_keeps_its_cues() {
 fn the_springs_swing_in_their_mode() {
     assert_row(&rows("springs", &["clock.stop=2"]), &[2.0, -libm::cos(4.0), 0.0, libm::cos(4.0)], 1e-7);
 }
+
+#[test]
+fn the_motor_holds_its_speed_until_its_supply_is_too_low_for_the_load() {
+    assert!(include_str!("../examples/motor.ron").lines().count() < 40);
+    let (rows, wanted) = (rows("motor", &[]), 50.0 * std::f64::consts::PI);
+    assert_row(&rows, &[1.0, wanted, wanted], 0.5);
+    assert_row(&rows, &[3.0, wanted, wanted], 0.5);
+    // At 12 V, the speed tends to where the coil's torque meets the friction and the load.
+    let stalled = (0.05 * 12.0 / 1.2 - 0.206) / (0.05 * 0.05 / 1.2 + 1e-4);
+    assert_row(&rows, &[2.3, wanted, stalled, 12.0], 0.5);
+}

@@ -8,6 +8,7 @@ use spam_gurn::{Registry, Scene};
 use crate::harness::*;
 
 const SCENES: [&str; 4] = ["agents", "library", "loops", "hosts"];
+const BLOCKS: &str = include_str!("formats/3/blocks.ron");
 
 /// The release sampled the input of this nested scene, which now follows its course, so only its first row is compared.
 /// A test below has the exact rows of a nested scene.
@@ -171,9 +172,16 @@ fn a_checkpoint_of_a_run_that_its_condition_has_ended_goes_no_further() {
 }
 
 #[test]
+fn a_checkpoint_of_blocks_goes_on_as_an_unbroken_run() {
+    let (folder, stored) = (Folder::with(BLOCKS), root().join("tests/formats/3/blocks.checkpoint"));
+    let resumed = rows_of_the_same_edition(folder.call("run", &["--resume", stored.to_str().unwrap()]));
+    assert_near(&resumed.concat(), &folder.call("run", &[]).succeeded().rows()[6..].concat());
+}
+
+#[test]
 fn the_stored_scenes_have_each_kind() {
     let folder = Folder::of_format_1("agents.ron");
-    let scenes = ["agents.ron", "hosts.ron", "fmus.ron", "zenoh.ron"].map(|name| folder.read(name)).concat();
+    let scenes = ["agents.ron", "hosts.ron", "fmus.ron", "zenoh.ron"].map(|name| folder.read(name)).concat() + BLOCKS;
     let listed = folder.run(&["agents"]).succeeded().out;
     let kinds = listed.lines().filter(|line| line.starts_with(char::is_uppercase));
     assert_eq!(kinds.filter(|kind| !scenes.contains(&format!(": {kind}("))).collect::<Vec<_>>(), [""; 0]);

@@ -46,7 +46,7 @@ fn worlds_in_worlds_cannot_double_their_actuators_for_ever() {
 #[test]
 fn brackets_and_formulas_may_nest_only_so_deep() {
     let nested = |depth| scene(&format!(r#""v": Variable(value: {}1{})"#, "[".repeat(depth), "]".repeat(depth)), "");
-    assert_refused(&Folder::with(nested(61)), "expected a number");
+    assert_refused(&Folder::with(nested(61)), "a list holds numbers");
     [62, 100_000].into_iter().for_each(|depth| assert_refused(&Folder::with(nested(depth)), "64 is the most"));
     for formula in ["(".repeat(100_000), "-".repeat(100_000) + "1", "2^".repeat(100_000) + "1"] {
         assert_refused(&Folder::with(scene(&format!(r#""o": Ode(outputs: {{"y": "{formula}"}})"#), "")), "200 deep");

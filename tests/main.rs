@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod batches;
+mod control;
 mod defaults;
 mod examples;
 mod fmu;

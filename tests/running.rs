@@ -200,25 +200,31 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
         [
             "Button",
             "DeadReckoning",
+            "Delay",
             "Discrete",
             "DoublePendulum",
             "Fmu",
             "Keyframes",
+            "Lookup",
             "Meld",
+            "Noise",
             "Ode",
             "PendulumDisplay",
             "PendulumInput",
+            "Pid",
             "Scene",
             "SimulatedNetwork",
             "Sketch",
+            "StateSpace",
             "Table",
             "Timewarp",
+            "TransferFunction",
             "Variable",
             "Zenoh"
         ]
     );
-    let unlisted = 6 + usize::from(!cfg!(feature = "zenoh"));
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - unlisted, "six are made from files");
+    let unlisted = 7 + usize::from(!cfg!(feature = "zenoh"));
+    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - unlisted, "seven can be made from files");
 }
 
 #[test]

@@ -74,6 +74,13 @@ impl Keyframes {
         Self { unit: unit.into(), ..self }
     }
 
+    /// With keys at the ends of `span` too, which change no value.
+    pub(crate) fn held_throughout(self, span: Interval) -> Self {
+        let first = self.keys.first().filter(|key| key.0 > span.start()).map(|key| (span.start(), key.1.clone()));
+        let last = self.keys.last().filter(|key| key.0 < span.end()).map(|key| (span.end(), key.1.clone()));
+        Self { keys: first.into_iter().chain(self.keys.iter().cloned()).chain(last).collect(), ..self }
+    }
+
     /// Two quaternions stand for each rotation. Choosing the one nearer to the previous key keeps the components
     /// continuous.
     fn aligned_keys(&self) -> Arc<[(Time, Value)]> {
@@ -204,8 +211,11 @@ impl KeyCurve {
             key + seconds * ((after - before) / (left + right)).clamp(-bound, bound)
         };
         match key {
-            Value::Real(_) => Value::Real(component(0)),
-            Value::Vector(vector) => Value::Vector((0..vector.len()).map(component).collect()),
+            _ if key.ty().is_linear() => {
+                let mut handle = key.clone();
+                handle.components_mut().iter_mut().enumerate().for_each(|(index, own)| *own = component(index));
+                handle
+            }
             _ => key.shifted([(after, seconds / (left + right)), (before, -seconds / (left + right))]),
         }
     }

@@ -8,6 +8,8 @@
 //! | [`Keyframes`] | a curve through keys | |
 //! | [`Table`] | series from a CSV file | [`table`] |
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas | |
+//! | transfer functions, a PID, look-up tables, a delay that varies | a control engineer's blocks | [`blocks`] |
+//! | [`Noise`] | seeded random values | |
 //! | [`Fmu`] | another tool's simulator, by FMI 1, 2 or 3 | [`fmi`] |
 //! | [`Nested`] | a whole simulation | |
 //! | [`Timewarp`] | one host of a world that is shared by its events | [`timewarp`] |
@@ -49,6 +51,7 @@
 // The table above links to the agents of both parts.
 #![cfg_attr(not(all(feature = "fmi", feature = "network")), allow(rustdoc::broken_intra_doc_links))]
 
+pub mod blocks;
 mod button;
 mod equations;
 mod flaw;
@@ -62,13 +65,14 @@ mod mirror;
 mod nested;
 #[cfg(feature = "network")]
 pub mod network;
+mod noise;
 pub mod pendulum;
 pub mod picture;
 #[cfg(feature = "network")]
 pub mod reckoning;
 mod saved;
 mod sketch;
-
+mod spec;
 pub mod table;
 #[cfg(feature = "network")]
 pub mod timewarp;
@@ -80,7 +84,7 @@ pub mod zenoh;
 #[cfg(feature = "zenoh")]
 pub use self::zenoh::{Zenoh, ZenohSettings};
 pub use button::Button;
-pub use equations::{Discrete, Equations, Ode, OdeSolver};
+pub use equations::{Discrete, DiscreteSpec, Equations, Ode, OdeSolver, OdeSpec};
 pub use flaw::Flaw;
 #[cfg(feature = "fmi")]
 pub use fmi::Fmu;
@@ -90,10 +94,12 @@ pub use meld::{Meld, MeldSettings};
 pub use nested::Nested;
 #[cfg(feature = "network")]
 pub use network::SimulatedNetwork;
+pub use noise::Noise;
 pub use pendulum::{DoublePendulum, PendulumDisplay, PendulumInput};
 #[cfg(feature = "network")]
 pub use reckoning::{DeadReckoning, DeadReckoningSettings};
-pub use sketch::Sketch;
+pub use sketch::{Sketch, SketchSpec};
+pub use spec::AgentSpec;
 pub use table::Table;
 #[cfg(feature = "network")]
 pub use timewarp::{Timewarp, TimewarpSettings};

@@ -1,13 +1,16 @@
 //! Formulas and ranges in an agent's parameters, whose faults become the causes of refusals.
 
-use spam_core::{Formula, Transformer, Type, Value};
+use spam_core::{Constants, Formula, Transformer, Type, Value};
 
 /// Parses a formula of the variables `names`, and finds the type that it gives for values like `samples`.
-pub(crate) fn typed_formula(text: &str, names: &[&str], samples: &[Value]) -> Result<(Formula, Type), String> {
-    let formula = Formula::parse(text, names).map_err(|error| match error.help() {
-        Some(help) => format!("{error}; {help}"),
-        None => error.to_string(),
-    })?;
+pub(crate) fn typed_formula(
+    text: &str,
+    names: &[&str],
+    samples: &[Value],
+    constants: &Constants,
+) -> Result<(Formula, Type), String> {
+    let find = |name: &str| names.iter().position(|own| *own == name);
+    let formula = Formula::parse_in(text, names, &find, constants).map_err(|error| error.with_help().to_string())?;
     let types: Vec<_> = samples.iter().map(Value::ty).collect();
     let ty = formula.output_type(&types).map_err(|cause| cause.to_string())?;
     Ok((formula, ty))

@@ -55,6 +55,7 @@
 //! | compute between agents | [`Formula`], [`Transformer`] |
 //! | own the main loop | [`Simulation`], [`Handle`] |
 //! | get rows of results | [`Recorder`] |
+//! | get a linear model | [`Simulation::linearize`] |
 //! | go back, or store a run | [`Snapshot`], [`Simulation::save`] |
 //! | show a run to a person, and leave its bits alone | [`Simulation::peek`], [`inspect`] |
 //!
@@ -72,6 +73,7 @@ mod execute;
 mod formula;
 mod graph;
 mod integrate;
+mod linear;
 pub mod names;
 mod node;
 mod numeric;
@@ -92,9 +94,10 @@ pub use agent::{
 };
 pub use course::{Curve, Event, Mark};
 pub use error::{AgentError, Error, Warning};
-pub use formula::{Formula, FormulaError};
+pub use formula::{Constants, Definition, Distribution, Formula, FormulaError, LookupTable, Seed};
 pub use graph::{BuildError, Finding, Graph, Link, Node, Part, Place, Severity};
 pub use integrate::Integrator;
+pub use linear::{LinearModel, Linearization, Quantity};
 pub use node::Read;
 pub use plan::Loop;
 pub use program::Subset;
@@ -105,8 +108,8 @@ pub use steward::{
 };
 pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
-pub use unit::Conversion;
-pub use value::{Custom, CustomValue, Data, Rotation, Type, Value, Vector};
+pub use unit::{BaseUnits, Conversion};
+pub use value::{Custom, CustomValue, Data, Matrix, Rotation, Type, Value, Vector};
 
 /// What a [`Simulation`] tells an observer: its graph, why an actuator has its value, and where the work has gone.
 ///

@@ -153,6 +153,31 @@ pub(crate) fn is_known(unit: &str) -> bool {
     Unit::parse(unit).is_some()
 }
 
+/// A unit by the SI's base units. A number in it is `factor · number + offset` in those.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BaseUnits {
+    /// Each base unit's symbol, with its power.
+    pub powers: [(&'static str, i32); 8],
+    /// Above zero.
+    pub factor: f64,
+    /// Zero, but for the scales of Celsius and Fahrenheit.
+    pub offset: f64,
+}
+
+impl BaseUnits {
+    /// `None` for a unit that is not known.
+    pub fn of(text: &str) -> Option<Self> {
+        let unit = Unit::parse(text)?;
+        let offset = Conversion::between(text, "K").map_or(0.0, |it| it.convert(0.0));
+        Some(Self {
+            powers: std::array::from_fn(|base| (BASE[base], unit.dimension[base])),
+            factor: unit.factor,
+            offset,
+        })
+    }
+}
+
 /// The transformer that takes a real or a vector from one unit to another.
 ///
 /// ```
@@ -213,7 +238,7 @@ impl Conversion {
 impl Transformer for Conversion {
     fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
         match inputs {
-            [ty @ (Type::Real | Type::Vector(_))] => Ok(ty.clone()),
+            [ty] if ty.is_linear() => Ok(ty.clone()),
             _ => Err(AgentError::new(format_args!("only reals and vectors convert from {}", self.label))),
         }
     }

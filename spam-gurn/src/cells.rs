@@ -1,15 +1,15 @@
 //! Writing the cells of a row of CSV.
 
-use std::borrow::Cow;
+use std::io::Write;
 
-use csv::ByteRecord;
+use csv::{ByteRecord, QuoteStyle, Writer, WriterBuilder};
+use spam_agents::table::escape_formulas;
 use spam_core::{Cell, Value};
 
-/// What starts a formula in a spreadsheet, in East Asian ones too.
-const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-
-/// A spreadsheet that splits at semicolons or tabs sees no quotes after a comma, so to it a line break ends a cell too.
-const CELL_ENDS: [char; 4] = [';', '\t', '\r', '\n'];
+/// For rows of these cells, which have their quotes already. The writer would give none to an empty text, or to spaces around one.
+pub(crate) fn writer<W: Write>(out: W) -> Writer<W> {
+    WriterBuilder::new().quote_style(QuoteStyle::Never).from_writer(out)
+}
 
 pub(crate) fn push_real(row: &mut ByteRecord, real: f64) {
     let mut buffer = zmij::Buffer::new();
@@ -18,7 +18,11 @@ pub(crate) fn push_real(row: &mut ByteRecord, real: f64) {
 }
 
 pub(crate) fn push_text(row: &mut ByteRecord, text: &str) {
-    row.push_field(escape_formulas(text).as_bytes());
+    let text = escape_formulas(text);
+    match text.is_empty() || text.trim() != text || text.contains([',', '"', '\r', '\n']) {
+        true => row.push_field(format!("\"{}\"", text.replace('"', "\"\"")).as_bytes()),
+        false => row.push_field(text.as_bytes()),
+    }
 }
 
 pub(crate) fn push_cell(row: &mut ByteRecord, cell: Cell<'_>) {
@@ -28,15 +32,4 @@ pub(crate) fn push_cell(row: &mut ByteRecord, cell: Cell<'_>) {
         Cell::Other(Value::Text(text)) => push_text(row, text),
         Cell::Other(value) => push_text(row, &value.to_string()),
     }
-}
-
-/// The text in a form that no spreadsheet runs.
-/// An apostrophe goes before each formula, wherever a cell may be taken to start.
-fn escape_formulas(text: &str) -> Cow<'_, str> {
-    let is_formula = |cell: &str| cell.trim_start_matches([' ', '\'', '"']).starts_with(FORMULA_SIGNS);
-    let cells = || text.split_inclusive(CELL_ENDS);
-    if !cells().any(is_formula) {
-        return text.into();
-    }
-    cells().flat_map(|cell| [if is_formula(cell) { "'" } else { "" }, cell]).collect()
 }

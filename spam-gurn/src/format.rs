@@ -18,6 +18,9 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
+/// Fields that a part may be called too. To `--set`, the name then means the part.
+pub(crate) const FURTHER_FIELDS: [&str; 2] = ["params", "seed"];
+
 /// The error for a file that does not start with this `name`.
 pub(crate) fn wrong_root_name(root: &Item, name: &str) -> Diagnostic {
     Diagnostic::error(format_args!("expected `{name}(…)`, found {}", root.describe())).at(root.head())
@@ -45,6 +48,8 @@ pub(crate) struct Top {
     format: Option<u32>,
     r#use: Option<Vec<String>>,
     subgraphs: Option<BTreeMap<String, IgnoredAny>>,
+    params: Option<IgnoredAny>,
+    seed: Option<IgnoredAny>,
     clock: IgnoredAny,
     agents: IgnoredAny,
     links: Option<IgnoredAny>,

@@ -67,6 +67,8 @@ mod cells;
 #[cfg(feature = "command")]
 mod command;
 mod display;
+#[cfg(feature = "command")]
+mod export;
 mod files;
 mod format;
 #[cfg(all(fuzzing, feature = "command"))]

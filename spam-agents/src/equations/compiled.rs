@@ -36,6 +36,7 @@ pub(super) struct Compiled {
     /// The outputs, each after those that it uses, with its slot.
     order: Vec<(usize, Formula)>,
     pub(super) events: Vec<CompiledEvent>,
+    pub(super) reactions: Vec<CompiledReaction>,
     /// A fixed step, for the agents that share this to take together.
     recurrence: Arc<Recurrence>,
     pub(super) differential: Arc<DifferentialEquations>,
@@ -56,9 +57,17 @@ pub(super) struct CompiledEvent {
     pub(super) at_start: Option<bool>,
 }
 
+#[derive(Debug)]
+pub(super) struct CompiledReaction {
+    pub(super) name: String,
+    pub(super) sample: Value,
+    /// These formulas see the event's value in one more slot.
+    pub(super) set: Vec<(usize, Formula)>,
+}
+
 impl Compiled {
     pub(super) fn new(equations: &Equations, change: &'static str) -> Self {
-        let Equations { params, inputs, states, outputs, events, units, nominals, ranges } = equations;
+        let Equations { params, inputs, states, outputs, events, reactions, units, nominals, ranges, .. } = equations;
         let valued = |section, (name, value): (&String, &Value)| (section, name.clone(), value.clone());
         let slots: Vec<_> = (inputs.iter().map(|input| valued("inputs", input)))
             .chain(states.iter().map(|(name, (start, _))| valued("states", (name, start))))
@@ -82,12 +91,12 @@ impl Compiled {
             names: names.clone(),
             source: equations.clone(),
             change,
+            faults: equations.faults.clone(),
             ..Self::default()
         };
         let mut seen = BTreeSet::new();
-        for (section, name) in
-            slots.iter().map(|(section, name, _)| (*section, name)).chain(events.keys().map(|name| ("events", name)))
-        {
+        let of_events = events.keys().map(|name| ("events", name)).chain(reactions.keys().map(|name| ("on", name)));
+        for (section, name) in slots.iter().map(|(section, name, _)| (*section, name)).chain(of_events) {
             this.require(seen.insert(name), format!("{section}.{name}"), || format!("the name `{name}` is used twice"));
         }
         let described = units.keys().map(|name| ("units", name)).chain(nominals.keys().map(|name| ("nominals", name)));
@@ -102,12 +111,25 @@ impl Compiled {
         }
 
         let variables: Vec<_> = names.iter().map(String::as_str).collect();
-        let mut parse = |text: &str, path: String| {
-            let parsed = Formula::parse_among(text, &variables, &|name| by_name.get(name).copied());
-            let parsed =
-                parsed.map_err(|error| error.help().map_or(error.to_string(), |help| format!("{error}; {help}")));
-            parsed.map_err(|cause| this.faults.push((path.clone(), cause))).ok().map(|formula| (formula, path))
+        let constants = equations.constants.clone().unwrap_or_default();
+        let mut parse_for = |event: Option<&str>, text: &str, path: String| {
+            let find = |name: &str| by_name.get(name).copied().or((event == Some(name)).then_some(names.len()));
+            let parsed = Formula::parse_in(text, &variables, &find, &constants);
+            let formula =
+                parsed.map_err(|error| this.faults.push((path.clone(), error.with_help().to_string()))).ok()?;
+            Some((
+                if change == RATE { formula } else { formula.drawing_as(&format!("{}.{path}", equations.name)) },
+                path,
+            ))
         };
+        let mut responses = Vec::new();
+        for (name, reaction) in reactions {
+            let set = reaction.set.iter().filter_map(|(state, text)| {
+                Some((state, parse_for(Some(name), text, format!("on.{name}.set.{state}"))?))
+            });
+            responses.push((name, &reaction.value, set.collect::<Vec<_>>()));
+        }
+        let mut parse = |text: &str, path: String| parse_for(None, text, path);
         let outputs: Vec<_> = outputs.iter().map(|(name, text)| parse(text, format!("outputs.{name}"))).collect();
         let changes: Vec<_> =
             states.iter().map(|(name, (_, text))| parse(text, format!("states.{name}.{change}"))).collect();
@@ -133,19 +155,30 @@ impl Compiled {
         }
         for (name, (when, path), set) in triggers.into_iter().filter_map(|(name, when, set)| Some((name, when?, set))) {
             this.expect(&when, path, &Type::Flag);
-            let set = set.into_iter().flatten().filter_map(|(state, (formula, path))| {
-                let slot = this.find(state, this.states.clone(), path.clone())?;
-                this.expect(&formula, path, &this.samples[slot].ty());
-                Some((slot, formula))
-            });
-            let set = set.collect();
+            let set = this.assignments(set.into_iter().flatten());
             this.events.push(CompiledEvent { name: name.clone(), when, set, at_start: events[name].at_start });
+        }
+        for (name, sample, set) in responses {
+            this.types.push(sample.ty());
+            let set = this.assignments(set.into_iter());
+            this.types.pop();
+            this.reactions.push(CompiledReaction { name: name.clone(), sample: sample.clone(), set });
         }
         this.recurrence = Arc::new(this.as_recurrence());
         if change == RATE {
             this.differential = Arc::new(this.as_differential_equations());
         }
         this
+    }
+
+    /// Each formula with the slot of its state.
+    fn assignments<'a>(&mut self, set: impl Iterator<Item = (&'a String, (Formula, String))>) -> Vec<(usize, Formula)> {
+        let assignment = |(state, (formula, path)): (&String, (Formula, String))| {
+            let slot = self.find(state, self.states.clone(), path.clone())?;
+            self.expect(&formula, path, &self.samples[slot].ty());
+            Some((slot, formula))
+        };
+        set.filter_map(assignment).collect()
     }
 
     fn as_recurrence(&self) -> Recurrence {

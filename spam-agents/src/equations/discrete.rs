@@ -4,55 +4,77 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Call, Declare, Period, Step, Time, Transformer, Value};
+use spam_core::{
+    Agent, AgentError, AnyAgent, Call, Constants, Declare, Definition, Events, Period, Step, Time, Transformer, Value,
+};
 
-use super::Equations;
 use super::compiled::Compiled;
-use crate::saved;
+use super::written::Definitions;
+use super::{Equations, Reaction};
+use crate::{AgentSpec, saved};
 
 /// Samples its inputs on a grid and holds its outputs, as a digital controller does.
 ///
 /// At each point of the grid the outputs follow from the states and the inputs there, and all
 /// states then take their next values together. Formulas see the step as `dt`.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Written")]
+#[serde(from = "DiscreteSpec")]
 pub struct Discrete {
     compiled: Arc<Compiled>,
     step: Period,
     slots: Vec<Value>,
     next: Vec<Value>,
+    /// By reaction.
+    received: Box<[Events<Value>]>,
 }
 
-#[derive(Deserialize)]
+/// A [`Discrete`] agent as a scene writes it.
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+pub struct DiscreteSpec {
     step: Period,
     #[serde(default)]
-    params: BTreeMap<String, Value>,
+    params: BTreeMap<String, Definition>,
     #[serde(default)]
-    inputs: BTreeMap<String, Value>,
+    inputs: BTreeMap<String, Definition>,
     #[serde(default)]
     states: BTreeMap<String, WrittenState>,
     #[serde(default)]
     outputs: BTreeMap<String, String>,
+    #[serde(default)]
+    on: BTreeMap<String, Reaction>,
     #[serde(default)]
     units: BTreeMap<String, String>,
     #[serde(default)]
     ranges: BTreeMap<String, (f64, f64)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenState {
     #[serde(default)]
-    start: Value,
+    start: Definition,
     next: String,
 }
 
-impl From<Written> for Discrete {
-    fn from(Written { step, params, inputs, states, outputs, units, ranges }: Written) -> Self {
-        let states = states.into_iter().map(|(name, state)| (name, (state.start, state.next))).collect();
-        Self::new(&Equations { params, inputs, states, outputs, units, ranges, ..Equations::default() }, step)
+impl DiscreteSpec {
+    fn complete(self, constants: &Arc<Constants>, name: &str) -> Discrete {
+        let Self { step, params, inputs, states, outputs, on, units, ranges } = self;
+        let states = states.into_iter().map(|(name, state)| (name, state.start, state.next)).collect();
+        let rest = Equations { outputs, reactions: on, units, ranges, ..Equations::default() };
+        Discrete::new(&Definitions { params, inputs, states }.complete(rest, constants, name), step)
+    }
+}
+
+impl From<DiscreteSpec> for Discrete {
+    fn from(spec: DiscreteSpec) -> Self {
+        spec.complete(&Arc::default(), "")
+    }
+}
+
+impl AgentSpec for DiscreteSpec {
+    fn build(self, constants: &Arc<Constants>, name: &str) -> Result<AnyAgent, AgentError> {
+        Ok(self.complete(constants, name).into())
     }
 }
 
@@ -60,7 +82,8 @@ impl Discrete {
     /// On a grid of this step.
     pub fn new(equations: &Equations, step: Period) -> Self {
         let (compiled, slots) = equations.compile("next");
-        Self { compiled, step, slots, next: Vec::new() }
+        let received = vec![Events::default(); compiled.reactions.len()].into();
+        Self { compiled, step, slots, next: Vec::new(), received }
     }
 
     /// The parameters' slots come last, and are not saved.
@@ -92,6 +115,7 @@ impl Agent for Discrete {
         }
         d.fixed_step(self.step);
         compiled.declare_recurrence(&self.slots, d);
+        compiled.declare_reactions(d, |this| &mut this.received);
         if !compiled.outputs.is_empty() {
             d.on_settle(Self::settle);
         }
@@ -100,6 +124,9 @@ impl Agent for Discrete {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        if !self.received.is_empty() {
+            self.compiled.react(&mut self.received, &mut self.slots, (step.start(), self.step.length()))?;
+        }
         self.next.clear();
         for formula in &self.compiled.changes {
             self.next.push(formula.apply(&Call::new(&self.slots, step.start(), self.step.length()))?);

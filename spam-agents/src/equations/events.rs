@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use spam_core::{AgentError, Call, Formula, Mark, Restart, Step, Time, Transformer, Value};
+use spam_core::{AgentError, Call, Events, Formula, Mark, Restart, Step, Time, Transformer, Value};
 
 use super::model::Model;
 
@@ -17,7 +17,7 @@ impl Model {
         if restart.is_first() {
             self.arm(restart.conditions()).into_iter().for_each(|warning| restart.warn(warning));
         }
-        if self.fire(restart.conditions(), time)? {
+        if self.fire(restart.conditions(), time)? | self.react(time)? {
             self.store(self.compiled.states.clone());
         }
         for (index, event) in self.current.events.iter().enumerate().filter(|(_, event)| !event.is_armed) {
@@ -43,7 +43,7 @@ impl Model {
             if is_first && round == 0 {
                 self.arm(&conditions).into_iter().for_each(|warning| step.warn(warning));
             }
-            if !self.fire(&conditions, time)? {
+            if !(self.fire(&conditions, time)? | self.react(time)?) {
                 break;
             }
             before.get_or_insert_with(|| self.current.ports.clone());
@@ -55,6 +55,15 @@ impl Model {
             step.jump(port)?;
         }
         Ok(())
+    }
+
+    /// Lets other agents' events take effect, on the slots. Says whether there were any.
+    fn react(&mut self, time: Time) -> Result<bool, AgentError> {
+        if self.received.iter().all(Events::is_empty) {
+            return Ok(false);
+        }
+        self.compiled.evaluate(&mut self.slots, (time, Time::ZERO))?;
+        self.compiled.react(&mut self.received, &mut self.slots, (time, Time::ZERO))
     }
 
     /// Arms the events that fire at the start. Gives a warning for each whose condition holds, and that does not say.

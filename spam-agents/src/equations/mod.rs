@@ -6,16 +6,19 @@ mod events;
 mod model;
 mod occurrences;
 mod ode;
+mod reactions;
 mod sharing;
+mod written;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Data, Value};
+use spam_core::{Constants, Data, Value};
 
-pub use discrete::Discrete;
-pub use ode::{Ode, OdeSolver};
+pub use discrete::{Discrete, DiscreteSpec};
+pub use ode::{Ode, OdeSolver, OdeSpec};
 
 /// The parameters, inputs, states and outputs of an [`Ode`] or a [`Discrete`] agent.
 ///
@@ -29,9 +32,24 @@ pub struct Equations {
     states: BTreeMap<String, (Value, String)>,
     outputs: BTreeMap<String, String>,
     events: BTreeMap<String, Trigger>,
+    reactions: BTreeMap<String, Reaction>,
     units: BTreeMap<String, String>,
     nominals: BTreeMap<String, f64>,
     ranges: BTreeMap<String, (f64, f64)>,
+    constants: Option<Arc<Constants>>,
+    /// What keeps its random numbers apart from other agents'.
+    name: String,
+    /// Those of its values that could not be worked out, each with its path.
+    faults: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reaction {
+    /// One of the type that its events carry.
+    #[serde(default)]
+    value: Value,
+    set: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -87,6 +105,31 @@ impl Equations {
     pub fn at_start(mut self, event: &str, fires: bool) -> Self {
         self.events.get_mut(event).into_iter().for_each(|trigger| trigger.at_start = Some(fires));
         self
+    }
+
+    /// Adds an input of events that carry values like this `sample`. Each `set`s states to formulas, which see its value by its `name`.
+    pub fn on<'a>(
+        mut self,
+        name: impl Into<String>,
+        sample: impl Data,
+        set: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect();
+        self.reactions.insert(name.into(), Reaction { value: sample.to_value(), set });
+        self
+    }
+
+    /// Lets the formulas that have been added see these `constants`. The numbers of `random()` follow from their seed and the `name`.
+    pub fn constants(self, constants: &Arc<Constants>, name: &str) -> Self {
+        // Equal agents share their code, unless their names matter.
+        let sets = self.reactions.values().flat_map(|it| it.set.values());
+        let mut formulas = self.states.values().map(|it| &it.1).chain(self.outputs.values()).chain(sets);
+        let draws = formulas.any(|text| text.contains("random") || text.contains("normal"));
+        Self {
+            constants: (!constants.is_empty()).then(|| constants.clone()),
+            name: if draws { name } else { "" }.into(),
+            ..self
+        }
     }
 
     /// Gives an input, a state or an output a unit.

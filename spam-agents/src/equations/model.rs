@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{AgentError, Call, Formula, Port, Step, Time, Transformer, Value};
+use spam_core::{AgentError, Call, Events, Formula, Port, Step, Time, Transformer, Value};
 
 use super::compiled::Compiled;
 use super::occurrences::Occurrences;
@@ -26,6 +26,8 @@ pub(super) struct Model {
     pub(super) slots: Vec<Value>,
     /// A buffer, by event.
     pub(super) conditions: Vec<bool>,
+    /// By reaction.
+    pub(super) received: Box<[Events<Value>]>,
 }
 
 impl Model {
@@ -33,7 +35,14 @@ impl Model {
         let ports = slots[..compiled.outputs.end].iter().cloned().map(Port::new).collect();
         let current =
             OdeState { ports, events: vec![Occurrences::default(); compiled.events.len()], ..OdeState::default() };
-        Self { compiled, current, slots, conditions: Vec::new() }
+        let received = vec![Events::default(); compiled.reactions.len()].into();
+        Self { compiled, current, slots, conditions: Vec::new(), received }
+    }
+
+    /// Whether it has any of its own, or reacts to others'.
+    #[inline]
+    pub(super) fn has_events(&self) -> bool {
+        !(self.current.events.is_empty() && self.received.is_empty())
     }
 
     /// Computes the outputs from the ports of the inputs and the states.

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, AgentError, Declare, Integrator, Period, Step, Time, Type, Value};
+use spam_core::{Agent, AgentError, AnyAgent, Constants, Declare, Definition, Integrator, Period, Step, Time};
 
 use super::compiled::RATE;
 use super::model::{Model, OdeState};
-use super::{Equations, Trigger};
-use crate::saved;
+use super::written::Definitions;
+use super::{Equations, Reaction, Trigger};
+use crate::{AgentSpec, saved};
 
 /// How an [`Ode`] is integrated.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -91,7 +93,7 @@ impl Default for OdeSolver {
 /// let agent = Ode::new(&ball, OdeSolver::default());
 /// ```
 #[derive(Deserialize)]
-#[serde(from = "Written")]
+#[serde(from = "OdeSpec")]
 pub struct Ode {
     solver: OdeSolver,
     model: Model,
@@ -99,32 +101,48 @@ pub struct Ode {
     start: Time,
 }
 
-#[derive(Default, Deserialize)]
+/// An [`Ode`] as a scene writes it.
+#[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
-    params: BTreeMap<String, Value>,
-    inputs: BTreeMap<String, Value>,
+pub struct OdeSpec {
+    params: BTreeMap<String, Definition>,
+    inputs: BTreeMap<String, Definition>,
     states: BTreeMap<String, WrittenState>,
     outputs: BTreeMap<String, String>,
     events: BTreeMap<String, Trigger>,
+    on: BTreeMap<String, Reaction>,
     solver: OdeSolver,
     units: BTreeMap<String, String>,
     nominals: BTreeMap<String, f64>,
     ranges: BTreeMap<String, (f64, f64)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenState {
     #[serde(default)]
-    start: Value,
+    start: Definition,
     rate: String,
 }
 
-impl From<Written> for Ode {
-    fn from(Written { params, inputs, states, outputs, events, solver, units, nominals, ranges }: Written) -> Self {
-        let states = states.into_iter().map(|(name, state)| (name, (state.start, state.rate))).collect();
-        Self::new(&Equations { params, inputs, states, outputs, events, units, nominals, ranges }, solver)
+impl OdeSpec {
+    fn complete(self, constants: &Arc<Constants>, name: &str) -> Ode {
+        let Self { params, inputs, states, outputs, events, on, solver, units, nominals, ranges } = self;
+        let states = states.into_iter().map(|(name, state)| (name, state.start.numeric(), state.rate)).collect();
+        let rest = Equations { outputs, events, reactions: on, units, nominals, ranges, ..Equations::default() };
+        Ode::new(&Definitions { params, inputs, states }.complete(rest, constants, name), solver)
+    }
+}
+
+impl From<OdeSpec> for Ode {
+    fn from(spec: OdeSpec) -> Self {
+        spec.complete(&Arc::default(), "")
+    }
+}
+
+impl AgentSpec for OdeSpec {
+    fn build(self, constants: &Arc<Constants>, name: &str) -> Result<AnyAgent, AgentError> {
+        Ok(self.complete(constants, name).into())
     }
 }
 
@@ -149,8 +167,11 @@ impl Ode {
         let compiled = &self.model.compiled;
         let mut is_valid = compiled.check(d);
         for slot in compiled.states.clone() {
-            if !matches!(compiled.samples[slot].ty(), Type::Real | Type::Vector(_)) {
-                d.refuse(format!("states.{}.start", compiled.names[slot]), "a state must be a real or a vector");
+            if !compiled.samples[slot].ty().is_linear() {
+                d.refuse(
+                    format!("states.{}.start", compiled.names[slot]),
+                    "a state must be a real, a vector or a matrix",
+                );
                 is_valid = false;
             }
         }
@@ -170,7 +191,7 @@ impl Ode {
         let dynamics =
             d.differential_equations(&compiled.differential, &slots[compiled.outputs.end..]).tolerance(tolerance);
         let dynamics = method.into_iter().fold(dynamics, |dynamics, method| dynamics.integrator(method));
-        if !compiled.events.is_empty() {
+        if self.model.has_events() {
             dynamics.on_restart(|ode, restart| ode.model.restart(restart));
         }
     }
@@ -216,6 +237,7 @@ impl Agent for Ode {
         for (index, event) in compiled.events.iter().enumerate() {
             d.output(&event.name, move |ode| &mut ode.model.current.events[index].sent);
         }
+        compiled.declare_reactions(d, |ode| &mut ode.model.received);
         d.rewind_with(
             |ode| Ok(ode.model.current.clone()),
             |ode, current| {
@@ -230,7 +252,7 @@ impl Agent for Ode {
     #[inline]
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         self.model.load(self.model.compiled.states.end);
-        if !self.model.current.events.is_empty() {
+        if self.model.has_events() {
             self.model.sample_events(step, step.start() == self.start)?;
         }
         self.model.euler(step)

@@ -40,12 +40,27 @@ impl Equations {
         fn alike<T>(a: &BTreeMap<String, T>, b: &BTreeMap<String, T>, fits: impl Fn(&T, &T) -> bool) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && fits(a.1, b.1))
         }
-        let Self { params, inputs, states, outputs, events, units, nominals, ranges } = other;
+        let Self {
+            params,
+            inputs,
+            states,
+            outputs,
+            events,
+            reactions,
+            units,
+            nominals,
+            ranges,
+            constants,
+            name,
+            faults,
+        } = other;
         let same_type = |a: &Value, b: &Value| a.is(&b.ty());
         alike(&self.states, states, |a, b| a.1 == b.1 && same_type(&a.0, &b.0))
             && alike(&self.inputs, inputs, same_type)
             && alike(&self.params, params, same_type)
             && (&self.outputs, &self.events, &self.units) == (outputs, events, units)
-            && (&self.nominals, &self.ranges) == (nominals, ranges)
+            && (&self.nominals, &self.ranges, &self.reactions) == (nominals, ranges, reactions)
+            && (self.constants.as_ref().map(Arc::as_ptr), &self.name, &self.faults)
+                == (constants.as_ref().map(Arc::as_ptr), name, faults)
     }
 }

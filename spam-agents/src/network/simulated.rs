@@ -120,6 +120,12 @@ impl SimulatedNetwork {
         Settings { seed, ..self.settings }.into()
     }
 
+    /// Adds to its seed, as a scene does with its own.
+    pub fn add_to_seed(self, offset: u64) -> Self {
+        let seed = self.settings.seed.wrapping_add(offset);
+        self.seed(seed)
+    }
+
     /// Adds a partition.
     pub fn partition(mut self, partition: Partition) -> Self {
         self.settings.partitions.push(partition);

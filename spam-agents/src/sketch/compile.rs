@@ -1,9 +1,10 @@
 //! From written shapes to typed formulas.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use spam_core::names::suggest;
-use spam_core::{Formula, Type, Value};
+use spam_core::{Constants, Formula, Type, Value};
 
 use super::part::{Bone, CompiledShape, Form};
 use super::written::{WrittenBone, WrittenShape};
@@ -17,6 +18,7 @@ pub(super) struct Compiler {
     /// The inputs, and last `pointer`, which only a handle's `sets` see.
     names: Vec<String>,
     samples: Vec<Value>,
+    constants: Arc<Constants>,
     /// The path of the shape that is being compiled.
     path: String,
     /// Each with the path of its parameter.
@@ -24,10 +26,10 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
-    pub(super) fn new(inputs: &BTreeMap<String, Value>, dimensions: usize) -> Self {
+    pub(super) fn new(inputs: &BTreeMap<String, Value>, dimensions: usize, constants: Arc<Constants>) -> Self {
         let pointer = ("pointer".to_string(), Type::Vector(dimensions).sample());
         let (names, samples) = inputs.clone().into_iter().chain([pointer]).unzip();
-        Self { names, samples, path: String::new(), faults: Vec::new() }
+        Self { names, samples, constants, path: String::new(), faults: Vec::new() }
     }
 
     /// None if there is a fault in it.
@@ -142,7 +144,7 @@ impl Compiler {
             constant => constant.to_string(),
         };
         let names: Vec<_> = self.names[..count].iter().map(String::as_str).collect();
-        match typed_formula(&text, &names, &self.samples[..count]) {
+        match typed_formula(&text, &names, &self.samples[..count], &self.constants) {
             Ok((formula, ty)) if wanted.is_empty() || wanted.contains(&ty) => Some(formula),
             Ok((_, ty)) => {
                 let wanted: Vec<_> = wanted.iter().map(Type::to_string).collect();

@@ -5,10 +5,13 @@ mod part;
 mod written;
 
 use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, Call, Data, Declare, Time, Transformer, Value};
+use spam_core::{Agent, AgentError, AnyAgent, Call, Constants, Data, Declare, Time, Transformer, Value};
 
+use crate::AgentSpec;
 use crate::picture::{Draw, Picture, Point};
 use compile::Compiler;
 use part::CompiledShape;
@@ -30,10 +33,33 @@ pub struct Sketch {
     faults: Vec<(String, String)>,
 }
 
+/// A [`Sketch`] as a scene writes it.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct SketchSpec(Written);
+
+impl fmt::Debug for SketchSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SketchSpec").field("title", &self.0.title).finish_non_exhaustive()
+    }
+}
+
+impl AgentSpec for SketchSpec {
+    fn build(self, constants: &Arc<Constants>, _: &str) -> Result<AnyAgent, AgentError> {
+        Ok(Sketch::new(self.0, constants.clone()).into())
+    }
+}
+
 impl From<Written> for Sketch {
-    fn from(Written { title, view: [low, high], eye, inputs, shapes }: Written) -> Self {
+    fn from(written: Written) -> Self {
+        Self::new(written, Arc::default())
+    }
+}
+
+impl Sketch {
+    fn new(Written { title, view: [low, high], eye, inputs, shapes }: Written, constants: Arc<Constants>) -> Self {
         let dimensions = low.len().clamp(2, 3);
-        let mut compiler = Compiler::new(&inputs, dimensions);
+        let mut compiler = Compiler::new(&inputs, dimensions, constants);
         let parts: Vec<_> = shapes.into_iter().enumerate().map(|(index, shape)| compiler.part(index, shape)).collect();
         let mut faults = compiler.faults;
         let mut require =

@@ -1,15 +1,12 @@
 //! What a column holds.
 
-use std::collections::BTreeMap;
-
-use csv::StringRecord;
 use serde::Deserialize;
-use spam_core::names::suggest;
-use spam_core::{Data, Value};
+use spam_core::{Data, Rotation, Value};
 
 use super::TableError;
-use super::layout::Heading;
-use super::numbers::Numbers;
+use super::heading::Heading;
+use super::numbers::{Numbers, is_gap};
+use super::records::{Cell, Record};
 
 /// What the cells of a [`Table`](super::Table)'s column are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -26,86 +23,72 @@ pub enum Cells {
     Unsigned,
     /// `true` or `false`, in any case, or `1` or `0`.
     Flag,
-    /// Text, less the spaces around it.
+    /// Text, less the spaces around it unless those are in quotes.
     Text,
     /// Numbers with spaces between them, or else one each in the columns `NAME[0]`, `NAME[1]` and so on.
     Vector,
     /// Such a vector that holds until the next row.
     DiscreteVector,
+    /// A quaternion, in the columns `NAME.w`, `NAME.x`, `NAME.y` and `NAME.z`.
+    Rotation,
 }
 
 /// One actuator's share of a row.
 pub(super) struct Column {
-    pub(super) name: String,
-    pub(super) unit: String,
+    pub(super) heading: Heading,
     pub(super) cells: Cells,
-    places: Vec<usize>,
+    pub(super) places: Vec<usize>,
 }
 
 impl Cells {
     pub(super) fn is_continuous(self) -> bool {
-        matches!(self, Self::Real | Self::Vector)
+        matches!(self, Self::Real | Self::Vector | Self::Rotation)
     }
 }
 
-/// Of the `headings` that come after the time.
-pub(super) fn columns(headings: &[Heading], kinds: &BTreeMap<String, Cells>) -> Result<Vec<Column>, String> {
-    let column = |name: &str, cells, places: Vec<usize>| Column {
-        name: name.into(),
-        unit: headings[places[0] - 1].unit.clone().unwrap_or_default(),
-        cells,
-        places,
-    };
-    let mut free: BTreeMap<_, _> = headings.iter().map(|heading| heading.name.as_str()).zip(1..).collect();
-    let mut columns = Vec::new();
-    for (name, &cells) in kinds {
-        let places: Vec<_> = match free.remove(name.as_str()) {
-            None if matches!(cells, Cells::Vector | Cells::DiscreteVector) => {
-                (0..).map_while(|index| free.remove(format!("{name}[{index}]").as_str())).collect()
-            }
-            place => place.into_iter().collect(),
-        };
-        if places.is_empty() {
-            let help = suggest(name, headings.iter().map(|heading| heading.name.as_str()));
-            return Err(format!("there is no column `{name}`; {}", help.unwrap_or_default()));
-        }
-        columns.push(column(name, cells, places));
-    }
-    columns.extend(free.into_iter().map(|(name, place)| column(name, Cells::Real, vec![place])));
-    columns.sort_by_key(|column| column.places[0]);
-    Ok(columns)
+pub(super) fn flag(cell: &str) -> Option<bool> {
+    [("true", true), ("false", false)].into_iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|it| it.1)
 }
 
 impl Column {
     /// None for a missing sample.
-    pub(super) fn read(
-        &self,
-        row: &StringRecord,
-        numbers: &mut Numbers<'_>,
-        line: u64,
-    ) -> Result<Option<Value>, TableError> {
-        let (cells, cell) = (self.places.iter().map(|&place| &row[place]), &row[self.places[0]]);
-        let unfit =
-            |what| TableError::new(line, format_args!("`{cell:.60}` in the column `{}` is no {what}", self.name));
+    pub(super) fn read(&self, row: &Record<'_>, numbers: &mut Numbers) -> Result<Option<Value>, TableError> {
+        let (cells, cell, line) = (self.places.iter().map(|&place| row.get(place)), row.get(self.places[0]), row.line);
+        let unfit = |what| {
+            TableError::new(line, format_args!("`{cell:.60}` in the column `{}` is no {what}", self.heading.name))
+        };
         // Tools write whole numbers with a zero fraction too.
-        let whole = cell
-            .split_once(['.', ','])
-            .filter(|(_, fraction)| matches!(*fraction, "" | "0" | "00"))
-            .map_or(cell, |it| it.0);
+        let whole = || {
+            cell.split_once(['.', ','])
+                .filter(|(_, fraction)| matches!(*fraction, "" | "0" | "00"))
+                .map_or(cell, |it| it.0)
+        };
+        let mut reals = || {
+            cells
+                .clone()
+                .flat_map(str::split_whitespace)
+                .map(|number| numbers.real(number, line))
+                .collect::<Result<Vec<_>, _>>()
+        };
         Ok(Some(match self.cells {
-            _ if cells.clone().all(str::is_empty) => return Ok(None),
-            Cells::Real | Cells::Discrete => Value::Real(numbers.real(cell, line)?),
-            Cells::Integer => Value::Integer(whole.parse().map_err(|_| unfit("integer"))?),
-            Cells::Unsigned => Value::Integer(whole.parse::<u64>().map_err(|_| unfit("unsigned integer"))? as i64),
-            Cells::Flag => match whole.to_lowercase().as_str() {
-                word @ ("true" | "1" | "false" | "0") => Value::Flag(matches!(word, "true" | "1")),
-                _ => return Err(unfit("flag")),
-            },
-            Cells::Text => Value::Text(cell.into()),
-            Cells::Vector | Cells::DiscreteVector => {
-                let reals = cells.flat_map(str::split_whitespace).map(|number| numbers.real(number, line));
-                reals.collect::<Result<Vec<_>, _>>()?.to_value()
+            Cells::Text => return Ok(text(&row.cells[self.places[0]])),
+            _ if cells.clone().all(is_gap) => return Ok(None),
+            Cells::Vector | Cells::DiscreteVector => reals()?.to_value(),
+            Cells::Rotation => {
+                let rotation = reals()?.try_into().ok().map(|wxyz| Rotation::from_wxyz(wxyz).to_value());
+                rotation.filter(Value::is_finite).ok_or_else(|| unfit("part of a quaternion"))?
             }
+            Cells::Real | Cells::Discrete => Value::Real(numbers.real(cell, line)?),
+            Cells::Integer => Value::Integer(whole().parse().map_err(|_| unfit("integer"))?),
+            Cells::Unsigned => Value::Integer(whole().parse::<u64>().map_err(|_| unfit("unsigned integer"))? as i64),
+            Cells::Flag => Value::Flag(
+                flag(cell).or(matches!(whole(), "0" | "1").then(|| whole() == "1")).ok_or_else(|| unfit("flag"))?,
+            ),
         }))
     }
+}
+
+/// Without the apostrophes that keep a spreadsheet from running it as a formula.
+fn text(cell: &Cell<'_>) -> Option<Value> {
+    (cell.is_quoted || !cell.text.is_empty()).then(|| Value::Text(super::escape::unescape_formulas(&cell.text).into()))
 }

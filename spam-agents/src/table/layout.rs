@@ -1,204 +1,204 @@
-//! Finding a table in a file: its encoding, its separator and its header.
+//! Finding a table in a file: its separator, its header, and its column of times.
 
-use std::collections::HashSet;
-
-use csv::{ReaderBuilder, StringRecord};
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use std::collections::HashMap;
 
 use super::TableError;
-use super::numbers::looks_numeric;
+use super::dates::looks_like_date;
+use super::heading::{Heading, Likelihood, bare_unit, unit_of_time};
+use super::numbers::{is_gap, looks_numeric};
+use super::records::{Record, SEPARATORS, records};
 
 /// How many records may come before the first row.
 const PREAMBLE: usize = 200;
-
 const MAX_COLUMNS: usize = 100_000;
 const MAX_CELLS: usize = 20_000_000;
 
-/// Text that is not Unicode is taken for what a spreadsheet on Windows writes.
-pub(super) fn decode(bytes: &[u8]) -> String {
-    let unmarked = match bytes {
-        [_, 0, ..] => UTF_16LE,
-        [0, _, ..] => UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    };
-    let (text, ..) = unmarked.decode(bytes);
-    text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
-pub(super) struct Heading {
-    pub(super) name: String,
-    pub(super) unit: Option<String>,
-}
-
-pub(super) struct Layout {
+pub(super) struct Layout<'a> {
     pub(super) separator: u8,
     pub(super) header_line: u64,
     pub(super) headings: Vec<Heading>,
-    first_row_line: u64,
+    /// The place of the time among the headings.
+    pub(super) time: usize,
+    /// Without comments. Each has a cell for each heading.
+    pub(super) rows: Vec<Record<'a>>,
 }
 
-type Row = Result<(u64, StringRecord), TableError>;
+/// What the reader has been told of the headings.
+pub(super) struct Hints<'a> {
+    pub(super) time: Option<&'a str>,
+    /// Whether a heading is all name, although it ends like one with a unit.
+    pub(super) is_name: &'a dyn Fn(&str) -> bool,
+}
 
-/// The records that are not empty, each with its line.
-fn records(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let reader =
-        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let tidy = move |record: StringRecord| {
-        // The reader gives the place at which the record before ended.
-        let (line, byte) = record.position().map_or((1, 0), |at| (at.line(), at.byte() as usize));
-        let line = line + text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count() as u64;
-        // A quote after a space is no quote to the reader.
-        let cells = record
-            .iter()
-            .map(str::trim)
-            .map(|cell| cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell));
-        (line, cells.filter(|cell| separator != b' ' || !cell.is_empty()).collect::<StringRecord>())
+/// One record, taken for the header.
+struct Candidate {
+    separator: u8,
+    line: u64,
+    /// That of the units under it, or else its own.
+    last_line: u64,
+    headings: Vec<Heading>,
+    time: usize,
+    is_time_named: bool,
+    fit: Fit,
+    /// Whether the record before it could be the header too.
+    has_rival: bool,
+}
+
+/// How well the row under a header fits that.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    None,
+    /// It is as long, and has a time.
+    Times,
+    Numbers,
+}
+
+fn is_time(cell: &str) -> bool {
+    looks_numeric(cell) || looks_like_date(cell)
+}
+
+impl<'a> Layout<'a> {
+    /// Takes the first separator under which a header has the best fit.
+    pub(super) fn find(text: &'a str, hints: &Hints<'_>) -> Result<Self, TableError> {
+        let found = SEPARATORS
+            .into_iter()
+            .rev()
+            .filter_map(|separator| Candidate::best(text, separator, hints))
+            .max_by_key(|it| it.fit);
+        let Some(Candidate { separator, line, last_line, headings, time, has_rival, .. }) = found else {
+            let unclosed = records(text, b',').take(PREAMBLE).find_map(Result::err);
+            return Err(unclosed.unwrap_or(TableError::new(
+                1,
+                "no header was found with rows under it; a table starts like `time,u`",
+            )));
+        };
+        let refuse = |cause: String| Err(TableError::new(line, cause));
+        if headings.len() > MAX_COLUMNS {
+            return refuse(format!("a table can have {MAX_COLUMNS} columns at most"));
+        }
+        if text.bytes().filter(|&byte| byte == b'\n').count().saturating_mul(headings.len()) > MAX_CELLS {
+            return refuse(format!("a table can have {MAX_CELLS} cells at most"));
+        }
+        if has_rival {
+            return refuse("both this line and the one before could be the header; say which column has the times, like `time: \"clock\"`".into());
+        }
+        if let Some(name) = hints.time.filter(|&name| !headings[time].is_called(name)) {
+            let help = spam_core::names::suggest(name, headings.iter().map(|it| it.name.as_str()));
+            return refuse(format!("there is no column `{name}` for the time; {}", help.unwrap_or_default()));
+        }
+        let is_row =
+            |row: &Result<Record<'_>, _>| !row.as_ref().is_ok_and(|it| it.line <= last_line || it.is_comment());
+        let checked =
+            |row: Result<Record<'a>, TableError>| row.and_then(|row| check_width(row, headings.len(), separator));
+        let rows: Vec<_> = records(text, separator).filter(is_row).map(checked).collect::<Result<_, _>>()?;
+        if rows.is_empty() {
+            return refuse("there are no rows under the header".into());
+        }
+        Ok(Self { separator, header_line: line, headings, time, rows })
+    }
+}
+
+fn check_width(row: Record<'_>, wanted: usize, separator: u8) -> Result<Record<'_>, TableError> {
+    if (row.width()..=row.cells.len()).contains(&wanted) {
+        return Ok(row);
+    }
+    let hint = if row.width() > wanted && separator == b',' {
+        "; with decimal commas, cells need quotes or another separator"
+    } else {
+        ""
     };
-    let read = reader.into_records().map(move |record| {
-        record.map(tidy).map_err(|error| TableError::new(error.position().map_or(1, |at| at.line()), &error))
-    });
-    read.filter(|row| !row.as_ref().is_ok_and(|(_, cells)| cells.iter().all(str::is_empty)))
+    Err(TableError::new(
+        row.line,
+        format_args!("the header has {wanted} cells, and this row has {}{hint}", row.width()),
+    ))
 }
 
-/// The number of cells, without empty ones at the end.
-fn width(cells: &StringRecord) -> usize {
-    cells.len() - cells.iter().rev().take_while(|cell| cell.is_empty()).count()
+impl Candidate {
+    /// The first that fits, unless one further down names its time, or else one that names its time and does not fit.
+    fn best(text: &str, separator: u8, hints: &Hints<'_>) -> Option<Self> {
+        let top: Vec<_> = records(text, separator).take(PREAMBLE).map_while(Result::ok).collect();
+        let mut all: Vec<_> = (0..top.len()).filter_map(|index| Self::at(&top, index, separator, hints)).collect();
+        let units: Vec<_> =
+            all.iter().filter(|it| it.fit > Fit::None && it.last_line > it.line).map(|it| it.last_line).collect();
+        all.retain(|it| !units.contains(&it.line) && (it.is_time_named || it.fit > Fit::None));
+        all.into_iter().rev().max_by_key(|it| (it.is_time_named && it.fit > Fit::None, it.is_time_named))
+    }
+
+    fn at(top: &[Record<'_>], index: usize, separator: u8, hints: &Hints<'_>) -> Option<Self> {
+        let header = Some(&top[index]).filter(|it| it.width() >= 2 && !is_time(it.get(0)))?;
+        let mut headings = headings(header, hints.is_name);
+        let mut below = top[index + 1..].iter().filter(|row| !row.is_comment());
+        let is_as_long = |row: &&Record<'_>| (row.width()..=row.cells.len()).contains(&header.width());
+        let has_unit_of_time =
+            |row: &Record<'_>| row.texts().any(|cell| bare_unit(cell).is_some_and(|it| unit_of_time(&it).is_some()));
+        let is_named = headings.iter().any(|it| it.likelihood() >= Likelihood::Likely);
+        let is_units = |row: &&Record<'_>| {
+            // `1` is a unit too, but not that of the time.
+            let is_value = |(cell, heading): (&str, &Heading)| {
+                is_time(cell) && (cell != "1" || heading.likelihood() >= Likelihood::Likely)
+            };
+            is_as_long(row) && !row.texts().zip(&headings).any(is_value) && (has_unit_of_time(row) || is_named)
+        };
+        let units = below
+            .clone()
+            .next()
+            .filter(is_units)
+            .filter(|row| row.texts().all(|it| Heading::of(it).likelihood() < Likelihood::Certain));
+        let first = below.nth(usize::from(units.is_some()));
+        for (heading, unit) in headings.iter_mut().zip(units.iter().flat_map(|row| row.texts())) {
+            heading.unit = heading.unit.take().or(bare_unit(unit));
+        }
+
+        let cell = |place: usize| first.map_or("", |row| row.get(place));
+        let likelihood = |place: usize| match headings[place].likelihood() {
+            _ if hints.time.is_some() => (Likelihood::None, headings[place].is_called(hints.time.unwrap_or_default())),
+            // With nothing else to go by, the time is in the first column.
+            Likelihood::None | Likelihood::Possible if looks_like_date(cell(place)) => (Likelihood::Likely, false),
+            Likelihood::None | Likelihood::Possible if place == 0 && !headings[0].is_unnamed() && is_time(cell(0)) => {
+                (Likelihood::Possible, true)
+            }
+            own => (own, false),
+        };
+        let time = (0..headings.len()).rev().max_by_key(|&place| likelihood(place))?;
+        let is_time_named =
+            hints.time.map_or(headings[time].likelihood() >= Likelihood::Likely, |name| headings[time].is_called(name));
+        let fit = match first.filter(is_as_long).filter(|_| is_time(cell(time))) {
+            Some(row) if row.texts().all(|it| is_time(it) || is_gap(it)) => Fit::Numbers,
+            Some(_) => Fit::Times,
+            None => Fit::None,
+        };
+        let has_rival = !is_time_named
+            && units.is_none()
+            && index > 0
+            && top[index - 1].width() == header.width()
+            && !top[index - 1].is_comment();
+        Some(Self {
+            separator,
+            line: header.line,
+            last_line: units.unwrap_or(header).line,
+            headings,
+            time,
+            is_time_named,
+            fit,
+            has_rival,
+        })
+    }
 }
 
-fn is_unit_of_time(word: &str) -> bool {
-    "ps ns us µs ms msec millis s sec seconds min minutes h hours d days".split(' ').any(|unit| unit == word)
-}
-
-/// `#N/A` is a spreadsheet's missing value, and no comment.
-fn is_comment(cell: &str) -> bool {
-    cell == "#" || cell.starts_with("# ")
+/// Round brackets are part of a name where that would otherwise be another's too.
+fn headings(header: &Record<'_>, is_name: &dyn Fn(&str) -> bool) -> Vec<Heading> {
+    let heading = |cell| if is_name(cell) { Heading::whole(cell) } else { Heading::of(cell) };
+    let (all, mut counts): (Vec<_>, _) = (header.texts().map(heading).collect(), HashMap::<_, usize>::new());
+    all.iter().for_each(|it| *counts.entry(it.name.clone()).or_default() += 1);
+    all.into_iter()
+        .map(|it| it.alias.as_deref().filter(|_| counts[&it.name] > 1).map(Heading::whole).unwrap_or(it))
+        .collect()
 }
 
 impl Heading {
-    fn of(cell: &str) -> Self {
-        let with_unit = cell.strip_suffix(']').and_then(|cell| cell.rsplit_once('['));
-        // `x[1]` and `x[1,2]` are names.
-        match with_unit.filter(|(name, unit)| {
-            name.ends_with(char::is_whitespace) || unit.contains(|c: char| !c.is_ascii_digit() && c != ',' && c != ' ')
-        }) {
-            Some((name, unit)) => {
-                Self { name: name.trim().into(), unit: Some(unit.trim().into()).filter(|unit| unit != "-") }
-            }
-            None => Self { name: cell.into(), unit: None },
-        }
-    }
-
-    fn is_time(&self) -> bool {
-        matches!(self.name.trim_start_matches(['#', ' ']).to_lowercase().as_str(), "time" | "t")
-    }
-
-    /// A name like `Time (ms)` or `t_h`, as its first word and the rest.
-    fn words(&self) -> (String, String) {
-        let name = self.name.trim_start_matches(['#', ' ']).to_lowercase();
-        let (first, rest) = name.split_once([' ', '_', '(', '/']).unwrap_or((&name, ""));
-        (first.into(), rest.trim_matches([' ', '(', ')', '/']).into())
-    }
-
-    /// Whether it is surely a time. `t` may also be a temperature.
-    fn spells_time(&self) -> bool {
-        let (first, rest) = self.words();
-        first == "time" && (rest.is_empty() || is_unit_of_time(&rest))
-    }
-
-    /// Such a unit would be passed over, and the times be wrong by its factor.
-    fn has_loose_unit(&self) -> bool {
-        let last = self.name.rsplit([' ', '_']).next().filter(|&last| last != self.name).map(str::to_lowercase);
-        self.name.contains(['(', '/']) || last.is_some_and(|last| is_unit_of_time(&last) && !last.starts_with('s'))
-    }
-}
-
-impl Layout {
-    /// Takes the separator under which the header has two cells or more, and the first row has numbers to match.
-    pub(super) fn find(text: &str, is_name: &dyn Fn(&str) -> bool) -> Result<Self, TableError> {
-        let mut tried: Vec<_> = [b',', b';', b'\t', b'|', b' ']
-            .into_iter()
-            .filter_map(|separator| Self::with(text, separator, is_name))
-            .collect();
-        let fits = |layout: &Self| {
-            layout.rows(text).next().is_some_and(|row| {
-                row.is_ok_and(|(_, cells)| cells.iter().all(|cell| cell.is_empty() || looks_numeric(cell)))
-            })
-        };
-        match tried.iter().position(|layout| layout.as_ref().is_ok_and(fits)) {
-            Some(best) => tried.swap_remove(best),
-            None => tried.into_iter().next().unwrap_or_else(|| {
-                Err(TableError::new(1, "no header was found with rows under it; a table starts like `time,u`"))
-            }),
-        }
-    }
-
-    /// `None` if this separator shows no header.
-    fn with(text: &str, separator: u8, is_name: &dyn Fn(&str) -> bool) -> Option<Result<Self, TableError>> {
-        let top: Vec<_> = records(text, separator).take(PREAMBLE).map_while(Result::ok).collect();
-        let is_header = |cells: &StringRecord| width(cells) >= 2 && !looks_numeric(&cells[0]);
-        let named = top.iter().position(|(_, cells)| is_header(cells) && Heading::of(&cells[0]).is_time());
-        let index = named.or_else(|| {
-            (1..top.len())
-                .find(|&index| looks_numeric(&top[index].1[0]) && is_header(&top[index - 1].1))
-                .map(|index| index - 1)
-        })?;
-        let (header_line, header) = &top[index];
-        let refuse = |cause: String| Some(Err(TableError::new(*header_line, cause)));
-        if width(header) > MAX_COLUMNS {
-            return refuse(format!("a table can have {MAX_COLUMNS} columns at most"));
-        }
-        if text.bytes().filter(|&byte| byte == b'\n').count().saturating_mul(width(header)) > MAX_CELLS {
-            return refuse(format!("a table can have {MAX_CELLS} cells at most"));
-        }
-        if named.is_none() && index > 0 && width(&top[index - 1].1) == width(header) {
-            return refuse(
-                "both this line and the one before could be the header; call the first column `time`".into(),
-            );
-        }
-        let heading = |cell| if is_name(cell) { Heading { name: cell.into(), unit: None } } else { Heading::of(cell) };
-        let headings: Vec<_> = header.iter().take(width(header)).map(heading).collect();
-        let mut seen = HashSet::new();
-        for (number, heading) in (1..).zip(&headings) {
-            match heading.name.as_str() {
-                "" => return refuse(format!("column {number} has no name")),
-                name if !seen.insert(name) => return refuse(format!("two columns are called `{name}`")),
-                name if name.contains('"') => return refuse(format!("the quotes in `{name}` do not close")),
-                name if (named.is_none() && heading.is_time())
-                    || (heading.spells_time() && !headings[0].spells_time()) =>
-                {
-                    return refuse(format!("`{name}` must be the first column"));
-                }
-                _ => {}
-            }
-        }
-        if headings[0].has_loose_unit() {
-            return refuse(format!("the unit in `{}` is not understood; write it like `time [ms]`", headings[0].name));
-        }
-        if top.len() == index + 1 {
-            return refuse("there are no rows under the header".into());
-        }
-        Some(Ok(Self { separator, header_line: *header_line, headings, first_row_line: top[index + 1].0 }))
-    }
-
-    /// The rows, without comments. Each has a cell for each heading.
-    pub(super) fn rows(&self, text: &str) -> impl Iterator<Item = Row> {
-        let is_row =
-            |row: &Row| !row.as_ref().is_ok_and(|(line, cells)| *line < self.first_row_line || is_comment(&cells[0]));
-        records(text, self.separator).filter(is_row).map(|row| {
-            let ((line, cells), wanted) = (row?, self.headings.len());
-            if width(&cells) <= wanted && wanted <= cells.len() {
-                return Ok((line, cells));
-            }
-            let hint = if width(&cells) > wanted && self.separator == b',' {
-                "; with decimal commas, cells need quotes or another separator"
-            } else {
-                ""
-            };
-            Err(TableError::new(
-                line,
-                format_args!("this row has {} cells, and the header has {wanted}{hint}", width(&cells)),
-            ))
-        })
+    fn is_called(&self, name: &str) -> bool {
+        self.name == name
+            || self.alias.as_deref() == Some(name)
+            || self.unit.as_ref().is_some_and(|unit| name == format!("{} [{unit}]", self.name))
     }
 }

@@ -12,106 +12,146 @@
 //! ```
 
 mod cells;
+mod columns;
+mod dates;
 mod error;
+mod escape;
 mod format;
+mod heading;
 mod layout;
+mod lookup;
 mod numbers;
+mod records;
+mod times;
 
-use spam_core::{Agent, Declare, Terms, Time, Value};
+use spam_core::{Agent, Declare, Interval, Time, Value};
 
 use crate::keyframes::{Interpolation, Keyframes};
 pub use cells::Cells;
+use cells::Column;
 pub use error::TableError;
-pub use format::TableFormat;
-use layout::Layout;
+pub use escape::escape_formulas;
+pub use format::{Origin, TableFormat};
+use layout::{Hints, Layout};
+pub use lookup::parse_lookup;
 pub use numbers::Decimal;
 use numbers::Numbers;
 
 /// Gives each column of a table as an actuator of its name, and holds outside its rows.
 ///
-/// The first column is the time. A repeated time is a jump, and an empty cell is a missing sample.
-/// A header `name [unit]` gives that unit, to the time too.
+/// A repeated time is a jump, and an empty cell is a missing sample. A header `name [unit]` gives that unit, to the time too.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Table {
-    columns: Vec<(String, Keyframes, Cells)>,
+    series: Vec<Series>,
+    span: Interval,
+}
+
+#[derive(Clone, Debug)]
+struct Series {
+    name: String,
+    alias: Option<String>,
+    cells: Cells,
+    keys: Keyframes,
 }
 
 impl Table {
-    /// Reads a file as people save them. The encoding, the separator and the header's line are
-    /// found out, and so is the decimal sign unless the `format` has it. What is ambiguous is refused.
+    /// Reads a file as people save them. What the `format` does not say is found out, and what is ambiguous is refused.
     pub fn parse(bytes: &[u8], format: &TableFormat) -> Result<Self, TableError> {
-        let text = layout::decode(bytes);
-        let layout = Layout::find(&text, &|cell| format.columns.contains_key(cell))?;
-        let (time, headings) = layout.headings.split_first().expect("a header has two cells or more");
-        let columns =
-            cells::columns(headings, &format.columns).map_err(|cause| TableError::new(layout.header_line, cause))?;
-        let mut numbers = Numbers::new(format.decimal, time.unit.as_deref(), layout.header_line)?;
-        let (mut keys, mut last) = (vec![Vec::new(); columns.len()], None);
-        for row in layout.rows(&text) {
-            let (line, cells) = row?;
-            let time = numbers.time(&cells[0], line)?;
-            if let Some(last) = last.replace(time).filter(|&last: &Time| time < last) {
-                return Err(TableError::new(line, format_args!("time runs backwards, from {last} to {time}")));
-            }
+        let text = records::decode(bytes);
+        let layout = Layout::find(
+            &text,
+            &Hints { time: format.time.as_deref(), is_name: &|cell| format.columns.contains_key(cell) },
+        )?;
+        let mut numbers = Numbers::new(format.decimal);
+        let times = layout.times(format, &mut numbers)?;
+        let columns = layout.columns(format).map_err(|cause| TableError::new(layout.header_line, cause))?;
+        if columns.is_empty() {
+            return Err(TableError::new(layout.header_line, "no column beside the time has numbers"));
+        }
+        let mut keys = vec![Vec::<(Time, Value)>::new(); columns.len()];
+        for (row, &time) in layout.rows.iter().zip(&times) {
             for (keys, column) in keys.iter_mut().zip(&columns) {
-                let Some(value) = column.read(&cells, &mut numbers, line)? else { continue };
-                if keys.first().is_some_and(|(_, first): &(Time, Value)| first.ty() != value.ty()) {
+                let Some(value) = column.read(row, &mut numbers)? else { continue };
+                if keys.first().is_some_and(|(_, first)| first.ty() != value.ty()) {
                     return Err(TableError::new(
-                        line,
-                        format_args!("`{}` has another length here than above", column.name),
+                        row.line,
+                        format_args!("`{}` has another length here than above", column.heading.name),
                     ));
                 }
                 keys.push((time, value));
             }
         }
         numbers.finish(layout.separator)?;
-        if let Some((column, _)) = columns.iter().zip(&keys).find(|(_, keys)| keys.is_empty()) {
-            return Err(TableError::new(
-                layout.header_line,
-                format_args!("the column `{}` has no values", column.name),
-            ));
-        }
-        let column = |(column, keys): (cells::Column, Vec<(Time, Value)>)| {
-            let keys = Keyframes::new(keys).unit(column.unit);
-            (
-                column.name,
-                if column.cells.is_continuous() { keys } else { keys.curve(Interpolation::Step) },
-                column.cells,
-            )
+        let series = |(Column { heading, cells, .. }, keys): (Column, Vec<_>)| {
+            if keys.is_empty() {
+                return Err(TableError::new(
+                    layout.header_line,
+                    format_args!("the column `{}` has no values", heading.name),
+                ));
+            }
+            let keys = Keyframes::new(keys).unit(heading.unit.unwrap_or_default());
+            Ok(Series {
+                name: heading.name,
+                alias: heading.alias,
+                cells,
+                keys: if cells.is_continuous() { keys } else { keys.curve(Interpolation::Step) },
+            })
         };
-        Ok(Self { columns: columns.into_iter().zip(keys).map(column).collect() })
+        let series = columns.into_iter().zip(keys).map(series).collect::<Result<_, _>>()?;
+        Ok(Self { series, span: Interval::new(times[0], times[times.len() - 1]) })
     }
 
-    /// The names of a file's columns, but for the time.
+    /// The names of a file's columns, but for the time, notes and empty ones.
     pub fn headings(bytes: &[u8]) -> Result<Vec<String>, TableError> {
         Self::headings_among(bytes, |_| false)
     }
 
-    /// The same, where a heading for which `is_name` holds is all name, although it ends like one with a unit.
+    /// The same, where a heading for which `is_name` holds is all name although it ends like one with a unit, and is never left out.
     pub fn headings_among(bytes: &[u8], is_name: impl Fn(&str) -> bool) -> Result<Vec<String>, TableError> {
-        Ok(Layout::find(&layout::decode(bytes), &is_name)?
-            .headings
-            .into_iter()
-            .skip(1)
-            .map(|heading| heading.name)
-            .collect())
+        let text = records::decode(bytes);
+        let layout = Layout::find(&text, &Hints { time: None, is_name: &is_name })?;
+        let mut places = Vec::from_iter(layout.places().map_err(|cause| TableError::new(layout.header_line, cause))?);
+        places.retain(|&(name, place)| {
+            is_name(name) || name.ends_with(']') || layout.guess(place).is_some_and(|cells| cells != Cells::Text)
+        });
+        places.sort_by_key(|&(_, place)| place);
+        Ok(places.into_iter().map(|(name, _)| name.into()).collect())
+    }
+
+    /// From its first row to its last.
+    pub fn span(&self) -> Interval {
+        self.span
     }
 
     /// Chooses the curve between rows, in place of straight lines. Discrete columns step all the same.
     pub fn curve(self, curve: Interpolation) -> Self {
-        let bend = |(name, keys, cells): (_, Keyframes, Cells)| {
-            (name, if cells.is_continuous() { keys.curve(curve) } else { keys }, cells)
-        };
-        Self { columns: self.columns.into_iter().map(bend).collect() }
+        self.map_keys(|keys, cells| if cells.is_continuous() { keys.curve(curve) } else { keys })
+    }
+
+    /// Starts again from the first row at the time of the last, for ever.
+    pub fn repeat(self) -> Self {
+        let span = self.span;
+        self.map_keys(|keys, _| keys.held_throughout(span).repeat())
+    }
+
+    fn map_keys(self, change: impl Fn(Keyframes, Cells) -> Keyframes) -> Self {
+        Self {
+            series: self.series.into_iter().map(|it| Series { keys: change(it.keys, it.cells), ..it }).collect(),
+            ..self
+        }
     }
 }
 
 impl Agent for Table {
     fn declare(&self, d: &mut Declare<Self>) {
         d.stateless();
-        for (name, keys, cells) in &self.columns {
-            keys.declare_curve(name, d).filter(|_| *cells == Cells::Unsigned).map(Terms::unsigned);
+        for Series { name, alias, cells, keys } in &self.series {
+            let Some(terms) = keys.declare_curve(name, d) else { continue };
+            let terms = alias.iter().fold(terms, |terms, alias| terms.formerly(alias));
+            if *cells == Cells::Unsigned {
+                terms.unsigned();
+            }
         }
     }
 }

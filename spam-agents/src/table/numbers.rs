@@ -21,27 +21,22 @@ pub(super) fn looks_numeric(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(|c| c.is_ascii_digit() || "+-−.,eE".contains(c))
 }
 
-pub(super) struct Numbers<'a> {
+/// Whether a cell stands for a missing sample.
+pub(super) fn is_gap(cell: &str) -> bool {
+    ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+pub(super) struct Numbers {
     decimal: Option<Decimal>,
-    time_unit: &'a str,
+    /// Whether the sign that is not `decimal` is known to separate thousands.
+    has_groups: bool,
     /// The first number with a decimal sign, while every such sign so far could also separate thousands, as in `1.250`.
     ambiguous: Option<(u64, String)>,
 }
 
-impl<'a> Numbers<'a> {
-    pub(super) fn new(
-        decimal: Option<Decimal>,
-        time_unit: Option<&'a str>,
-        header_line: u64,
-    ) -> Result<Self, TableError> {
-        let time_unit = time_unit.filter(|&unit| unit != "sec").unwrap_or("s");
-        if !time_unit.starts_with(char::is_alphabetic) || format!("1 {time_unit}").parse::<Time>().is_err() {
-            return Err(TableError::new(
-                header_line,
-                format_args!("`{time_unit}` is no unit of time; those are ps, ns, us, ms, s, min, h and d"),
-            ));
-        }
-        Ok(Self { decimal, time_unit, ambiguous: None })
+impl Numbers {
+    pub(super) fn new(decimal: Option<Decimal>) -> Self {
+        Self { decimal, has_groups: decimal.is_some(), ambiguous: None }
     }
 
     pub(super) fn real(&mut self, cell: &str, line: u64) -> Result<f64, TableError> {
@@ -50,32 +45,27 @@ impl<'a> Numbers<'a> {
     }
 
     /// It is read by its digits, so that a row lies exactly where it says.
-    pub(super) fn time(&mut self, cell: &str, line: u64) -> Result<Time, TableError> {
-        if cell.is_empty() {
-            return Err(TableError::new(line, "this row has no time"));
-        }
-        format!("{} {}", self.digits(cell, line)?, self.time_unit).parse().map_err(|_| not_a_number(cell, line))
+    pub(super) fn time(&mut self, cell: &str, unit: &str, line: u64) -> Result<Time, TableError> {
+        format!("{} {unit}", self.digits(cell, line)?).parse().map_err(|_| not_a_number(cell, line))
     }
 
     /// The number with a point and a plain minus.
     fn digits<'c>(&mut self, cell: &'c str, line: u64) -> Result<Cow<'c, str>, TableError> {
+        if let Some(plain) = self.ungrouped(cell) {
+            let digits = self.digits(&plain, line)?.into_owned();
+            (self.has_groups, self.ambiguous) = (true, None);
+            return Ok(digits.into());
+        }
         let sign = match (cell.contains('.'), cell.contains(',')) {
-            _ if !looks_numeric(cell) => return Err(not_a_number(cell, line)),
-            (true, true) => {
-                return Err(TableError::new(
-                    line,
-                    format_args!("`{cell}` has a separator between thousands; save the numbers without"),
-                ));
-            }
-            (true, false) => Some(Decimal::Point),
-            (false, true) => Some(Decimal::Comma),
-            (false, false) => None,
+            (true, false) if looks_numeric(cell) => Some(Decimal::Point),
+            (false, true) if looks_numeric(cell) => Some(Decimal::Comma),
+            (false, false) if looks_numeric(cell) => None,
+            _ => return Err(not_a_number(cell, line)),
         };
         if sign.is_some_and(|sign| self.decimal.is_some_and(|decimal| decimal != sign)) {
-            return Err(TableError::new(
-                line,
-                format_args!("`{cell}` does not have the decimal sign of the other numbers"),
-            ));
+            let cause =
+                "does not have the decimal sign of the other numbers; if one sign separates thousands, say `decimal`";
+            return Err(TableError::new(line, format_args!("`{cell}` {cause}")));
         }
         if let Some((whole, fraction)) = cell.trim_start_matches(['-', '−', '+']).split_once([',', '.']) {
             let could_be_thousands = fraction.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
@@ -86,6 +76,23 @@ impl<'a> Numbers<'a> {
         Ok(if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() })
     }
 
+    /// A number like `1,234.5` or `1 234` without the separators between its thousands, if it has any that leave no doubt.
+    fn ungrouped(&self, cell: &str) -> Option<String> {
+        let unsigned = cell.trim_start_matches(['-', '−', '+']);
+        let (head, rest) = unsigned.split_at(unsigned.find(|it: char| !it.is_ascii_digit())?);
+        let separator = rest.chars().next().filter(|_| (1..=3).contains(&head.len()) && !head.starts_with('0'))?;
+        let is_other = |decimal, sign| rest.contains(sign) || (self.has_groups && self.decimal == Some(decimal));
+        let separates = match separator {
+            ',' => is_other(Decimal::Point, '.'),
+            '.' => is_other(Decimal::Comma, ','),
+            _ => " \u{a0}\u{202f}'’".contains(separator),
+        };
+        let whole = rest.split(|it| it != separator && ".,".contains(it)).next().filter(|_| separates)?;
+        let is_group = |group: &str| group.len() == 3 && group.bytes().all(|it| it.is_ascii_digit());
+        let fits = whole.split(separator).skip(1).all(is_group) && !rest[whole.len()..].contains(separator);
+        fits.then(|| cell.replace(separator, ""))
+    }
+
     /// Refuses a file whose signs are ambiguous. With semicolons between cells a comma is decimal, and otherwise a
     /// point is. The other sign, as in `1,234`, could as well separate thousands.
     pub(super) fn finish(self, separator: u8) -> Result<(), TableError> {
@@ -93,17 +100,12 @@ impl<'a> Numbers<'a> {
         let Some(((line, cell), sign)) = self.ambiguous.zip(self.decimal.filter(|&sign| sign != usual)) else {
             return Ok(());
         };
-        let cause = format!("the sign in `{cell}` may be decimal or stand between thousands; if it is decimal, say");
+        let whole = cell.replace([',', '.'], "");
+        let cause = format!("`{cell}` could mean {whole} or {}; if its sign is decimal, say", cell.replace(',', "."));
         Err(TableError::new(line, format_args!("{cause} `decimal: {sign:?}`")))
     }
 }
 
 fn not_a_number(cell: &str, line: u64) -> TableError {
-    TableError::new(
-        line,
-        format_args!(
-            "`{}` is no finite number; a missing sample is an empty cell",
-            cell.chars().take(60).collect::<String>()
-        ),
-    )
+    TableError::new(line, format_args!("`{cell:.60}` is no finite number; a missing sample is an empty cell or `NaN`"))
 }

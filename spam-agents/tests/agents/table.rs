@@ -46,6 +46,71 @@ fn one_table_saved_in_many_ways_gives_one_result() {
 }
 
 #[test]
+fn a_logger_s_ways_to_write_the_time_give_one_result() {
+    let columns = [
+        ("Time (s)", ["0", "0.5", "2"]),
+        ("time_ms", ["0", "500", "2000"]),
+        ("timeMs", ["0", "500", "2000"]),
+        ("Time in µs", ["0", "5e5", "2e6"]),
+        ("seconds", ["0", "0.5", "2"]),
+        ("timestamp", ["1718000000.25", "1718000000.75", "1718000002.25"]),
+        ("time", ["1718000000000000001", "1718000000500000001", "1718000002000000001"]),
+        ("time_ms", ["1718000000000", "1718000000500", "1718000002000"]),
+        ("stamp", ["2023-12-31T23:59:59Z", "2023-12-31T23:59:59.5Z", "2024-01-01T00:00:01Z"]),
+        ("time", ["2024-03-31 01:59:59+01:00", "2024-03-31 01:59:59.500+01:00", "2024-03-31 03:00:01+02:00"]),
+        ("Uhrzeit", ["23:59:59", "23:59:59.5", "00:00:01"]),
+        ("Date,Time", ["28.02.2023,23:59:59", "28.02.2023,23:59:59.5", "01.03.2023,00:00:01"]),
+        ("Time,Date", ["11:59:59 PM,12/31/2023", "11:59:59.5 PM,12/31/2023", "12:00:01 AM,1/1/2024"]),
+    ];
+    let layouts = [
+        "@,T,b\n@,1.5,-2\n@,NaN,4\n@,5.5,10\n",
+        ",@,T,b\n0,@,1.5,-2\n1,@,,4\n2,@,5.5,10\n",
+        "T,b,@\n1.5,-2,@\n#N/A,4,@\n5.5,10,@\n",
+        "@,T (°C),note,,b,spare\n@,1.5,start,,-2,\n@,nan,\"a, \"\"b\"\"\nc\",,4,\n@,5.5,,,10,\n",
+    ];
+    let fill = |layout: &str, (heading, cells): (&str, [&str; 3])| {
+        [heading].into_iter().chain(cells).fold(layout.to_string(), |text, cell| text.replacen('@', cell, 1))
+    };
+    let rows_of_units =
+        ["clock,T,b\nms,°C,-\n0,1.5,-2\n500,,4\n2000,5.5,10\n", "b,t,T\n,[ms],[K]\n-2,0,1.5\n4,500,\n10,2000,5.5\n"];
+    for text in
+        layouts.iter().flat_map(|layout| columns.map(|it| fill(layout, it))).chain(rows_of_units.map(String::from))
+    {
+        let mut simulation = read(text.as_bytes(), None);
+        assert_eq!(
+            [0.25, 1.25, 9.0].map(|time| at(&mut simulation, time, ["table.T", "table.b"])),
+            [[2.0, 1.0], [4.0, 7.0], [5.5, 10.0]],
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn separators_between_thousands_are_read_where_they_leave_no_doubt() {
+    for text in [
+        "time,u\n0,\"-1,234,567.5\"\n1,\"2,000\"\n",
+        "time;u\n0;-1.234.567,5\n1;2.000\n",
+        "time;u\n0;-1 234 567,5\n1;2\u{202f}000\n",
+        "time;u\n0;-1'234'567.5\n1;2'000\n",
+    ] {
+        let mut simulation = read(text.as_bytes(), None);
+        assert_eq!([0.0, 1.0].map(|time| at(&mut simulation, time, ["table.u"])[0]), [-1_234_567.5, 2000.0], "{text}");
+    }
+}
+
+#[test]
+fn quotes_keep_a_text_whole() {
+    let text = "time,say\n0,\"\"\"hi\"\"\"\n1,\" a \"\n2,\"\"\n3, b \n4,\n";
+    let mut graph = base_graph("1");
+    graph.agent("table", Table::parse(text.as_bytes(), &TableFormat::default().column("say", Cells::Text)).unwrap());
+    let mut simulation = graph.build().unwrap();
+    for expected in ["\"hi\"", " a ", "", "b", "b"] {
+        assert_eq!(simulation.get::<String>("table.say").unwrap(), expected);
+        simulation.cycle().unwrap();
+    }
+}
+
+#[test]
 fn a_jump_neither_overshoots_nor_comes_late() {
     let mut simulation = read(b"time,u\n0,0\n0.1,0\n0.1,1\n1,1\n", None);
     assert_eq!([0.099_999_999_999, 0.1, 0.2].map(|time| at(&mut simulation, time, ["table.u"])[0]), [0.0, 1.0, 1.0]);
@@ -56,25 +121,23 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line_and_cause() {
     let cases = [
         ("time,u\n0,1\n\n2,1\n1,1\n", 5, "backwards"),
         ("time,u\n0,1,5\n", 2, "decimal commas"),
-        ("time,u,v\n0,1,2\n1,2\n", 3, "2 cells"),
+        ("time,u,v\n0,1,2\n1,2\n", 3, "this row has 2"),
         ("time;u\n0;1,5\n1;2.5\n", 3, "decimal sign"),
-        ("time;u\n0;1.234,5\n", 2, "thousands"),
+        ("time;u\n0;1.23,5\n", 2, "no finite number"),
+        ("time;u\n0;2.000\n1;1.234,5\n", 3, "say `decimal`"),
         ("time\tu\n0\t1,234\n1\t12,500\n", 2, "decimal: Comma"),
         ("time;u\n0;1.250\n1;12.500\n", 2, "decimal: Point"),
-        ("time,u\n0,1\n#N/A,2\n", 3, "no finite number"),
-        ("T,time\n20,0\n", 1, "first column"),
-        ("id,Time (s)\n1,0\n", 1, "first column"),
-        ("Time_MS,u\n0,1\n", 1, "time [ms]"),
-        ("time h,u\n0,1\n", 1, "time [ms]"),
-        ("time, \"u,v\"\n0,1,2\n", 1, "quotes"),
-        ("title\ntime,u\n0,NaN\n", 3, "no finite number"),
+        ("time,u\n0,1\n#N/A,2\n", 3, "no time"),
+        ("time,u,note\n0,1,\"open\n1,2,b\n2,3,c\n", 2, "do not close"),
+        ("time,u\n0,1\n1,inf\n2,1\n", 3, "no finite number"),
+        (",u\n0,1\n1,2\n", 1, "only counts the rows"),
+        ("time_m,u\n0,1\n", 1, "`time_unit`"),
+        ("time,u\n08:15,1\n08:16,2\n", 2, "two ways"),
+        ("date,u\n2024-02-28,1\n2024-02-30,2\n", 3, "no date"),
+        ("title,x\nclock,u\n0,1\n", 2, "could be the header"),
         ("time,u\n0,1\n,2\n", 3, "no time"),
         ("time,u,u\n0,1,2\n", 1, "two columns"),
-        ("u,time\n0,1\n", 1, "first column"),
         ("time [kg],u\n0,1\n", 1, "no unit of time"),
-        ("time (ms),u\n0,1\n", 1, "time [ms]"),
-        ("clock,u\nms,V\n0,1\n", 2, "could be the header"),
-        ("time,u,v\n0,1,\n", 1, "`v` has no values"),
         ("time,u\n", 1, "no rows"),
         ("0,1\n1,2\n", 1, "no header"),
         ("", 1, "no header"),

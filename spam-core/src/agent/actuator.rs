@@ -87,6 +87,8 @@ pub(crate) struct Profile {
     has_slopes: bool,
     is_unsigned: bool,
     is_result: bool,
+    /// Whether checkpoints know it by its first alias.
+    is_renamed: bool,
 }
 
 impl Actuator {
@@ -116,6 +118,7 @@ impl Actuator {
             has_slopes: false,
             is_unsigned: false,
             is_result: false,
+            is_renamed: false,
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
             has_inferred_unit: false,
@@ -181,6 +184,11 @@ impl Actuator {
 
     pub(crate) fn declared_nominal(&self) -> Option<f64> {
         self.profile.nominal
+    }
+
+    /// See [`Terms::formerly`].
+    pub(crate) fn stored_name(&self) -> &str {
+        self.profile.aliases.first().filter(|_| self.profile.is_renamed).unwrap_or(&self.profile.name)
     }
 
     pub(crate) fn has_slopes(&self) -> bool {
@@ -267,6 +275,12 @@ impl Terms<'_> {
     /// Further names by which the graph finds it. An alias that another actuator already has is ignored.
     pub fn aliases(self, names: impl IntoIterator<Item = String>) -> Self {
         self.actuator.aliases = names.into_iter().collect();
+        self
+    }
+
+    /// The name that it has had before. Links still find it by that, and checkpoints from then still open.
+    pub fn formerly(self, name: impl Into<String>) -> Self {
+        (self.actuator.aliases, self.actuator.is_renamed) = (Box::new([name.into()]), true);
         self
     }
 

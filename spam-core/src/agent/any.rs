@@ -12,6 +12,7 @@ use super::{
     Role, Start, Step, StepOutcome,
 };
 
+use super::StepFormulas;
 use crate::error::{AgentError, guarded};
 use crate::names::suggest;
 use crate::time::Time;
@@ -146,6 +147,8 @@ pub(crate) enum Captured {
 /// All that the evaluator does to an agent. Callers guard against panics.
 pub(crate) trait DynAgent: Send {
     fn as_any(&self) -> &dyn Any;
+    /// Asks for its declaration again. A plan keeps these only where they can be stepped in columns.
+    fn step_formulas(&self) -> StepFormulas;
     fn as_any_mut(&mut self) -> &mut dyn Any;
     /// Each is an [`Offer`].
     fn offers(&self) -> &[Box<dyn Any + Send>];
@@ -196,6 +199,12 @@ struct Typed<A> {
 }
 
 impl<A: Agent> DynAgent for Typed<A> {
+    fn step_formulas(&self) -> StepFormulas {
+        let mut d = Declare { step_formulas: Some(StepFormulas::default()), ..Declare::new() };
+        self.agent.declare(&mut d);
+        d.step_formulas.unwrap_or_default()
+    }
+
     fn as_any(&self) -> &dyn Any {
         &self.agent
     }

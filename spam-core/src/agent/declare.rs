@@ -9,7 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{DifferentialEquations, Dynamics, Evaluation, Exposed, Form, Point, Wanted};
-use super::{Accessor, Actuator, Field, Formulas, Origin, Recurrence, Role, Start, Terms};
+use super::{
+    Accessor, Actuator, Field, Formulas, Origin, Recurrence, Role, Start, StepFormulas, Terms, TransportDelay,
+};
 use crate::course::Curve;
 use crate::error::AgentError;
 use crate::time::{Moment, Period, Time};
@@ -97,6 +99,8 @@ pub struct Declare<A> {
     pub(super) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
     pub(super) formulas: Option<Box<Formulas>>,
+    /// The same with constants of any type. It is `Some` beforehand if those are wanted.
+    pub(super) step_formulas: Option<StepFormulas>,
     pub(crate) exposed: Option<Box<Exposed>>,
 }
 
@@ -104,7 +108,7 @@ pub struct Declare<A> {
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
         let (actuators, follows, callbacks, abilities, faults) = Default::default();
-        Self { actuators, follows, callbacks, abilities, faults, formulas: None, exposed: None }
+        Self { actuators, follows, callbacks, abilities, faults, formulas: None, step_formulas: None, exposed: None }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -227,8 +231,28 @@ impl<A> Declare<A> {
     /// Agents that share one `recurrence` of reals are then stepped together, column by column. Their fields are brought up to date
     /// for a snapshot, a checkpoint or [`agent_mut`](crate::Simulation::agent_mut), and may be stale otherwise.
     pub fn recurrence(&mut self, recurrence: &Arc<Recurrence>, constants: &[Value]) {
+        if let Some(wanted) = &mut self.step_formulas {
+            *wanted = StepFormulas {
+                recurrence: recurrence.clone(),
+                first_constant: self.actuators.len(),
+                constants: constants.into(),
+                delay: None,
+            };
+        }
         let constants: Option<_> = constants.iter().map(Value::get).collect();
         self.formulas = constants.map(|constants| Box::new(Formulas { recurrence: recurrence.clone(), constants }));
+    }
+
+    /// Promises that an `output` is an `input` of the same type, at present `by` this much later. A [linear
+    /// model](crate::Simulation::linearize) can then lead through the agent. Both must have been declared.
+    pub fn transport_delay(&mut self, input: &str, output: &str, by: Time) {
+        let [input, output] = [input, output].map(|name| self.actuators.iter().position(|it| it.name() == name));
+        match input.zip(output).filter(|&(input, output)| self.actuators[input].ty() == self.actuators[output].ty()) {
+            Some((input, output)) => {
+                self.step_formulas.iter_mut().for_each(|it| it.delay = Some(TransportDelay { input, output, by }));
+            }
+            None => self.faults.push(AgentError::new("its transport delay needs two actuators of one type")),
+        }
     }
 
     /// The agent chooses its own steps inside each [`Step`](super::Step), over which all its

@@ -72,7 +72,7 @@ fn check_formulas(
         states.chain(equations.outputs.iter().map(|(position, formula)| (*position, formula, false)))
     {
         let fits = actuators.get(position).is_some_and(|it| {
-            let is_integrable = !is_state || matches!(it.ty(), Type::Real | Type::Vector(_));
+            let is_integrable = !is_state || it.ty().is_linear();
             it.is_tracked() && is_integrable && formula.output_type(&types).is_ok_and(|ty| ty == *it.ty())
         });
         if !fits || std::mem::replace(&mut is_given[position], true) {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Actuator;
 use crate::formula::Formula;
-use crate::value::Type;
+use crate::time::Time;
+use crate::value::{Type, Value};
 
 /// One fixed step as formulas: see [`Declare::recurrence`](super::Declare::recurrence).
 ///
@@ -48,6 +49,22 @@ impl Recurrence {
 pub(crate) struct Formulas {
     pub(crate) recurrence: Arc<Recurrence>,
     pub(crate) constants: Box<[f64]>,
+}
+
+/// The same for analysis, which takes any types. It is empty if the agent has declared none.
+#[derive(Default)]
+pub(crate) struct StepFormulas {
+    pub(crate) recurrence: Arc<Recurrence>,
+    pub(crate) first_constant: usize,
+    pub(crate) constants: Box<[Value]>,
+    pub(crate) delay: Option<TransportDelay>,
+}
+
+/// Between the actuators at two positions.
+pub(crate) struct TransportDelay {
+    pub(crate) input: usize,
+    pub(crate) output: usize,
+    pub(crate) by: Time,
 }
 
 impl Formulas {

@@ -20,7 +20,7 @@ use crate::value::Value;
 
 use blocks::Blocks;
 pub use blocks::{AgentWork, LoopWork};
-pub(crate) use blocks::{Enclosed, Trajectory};
+pub(crate) use blocks::{Enclosed, Trajectory, linearize};
 use commit::commit;
 pub(crate) use commit::redraw;
 pub(crate) use context::{Alarm, Context, Outer};

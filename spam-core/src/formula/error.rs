@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::error::AgentError;
+
 /// Why a text is not a valid [`Formula`](crate::Formula).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormulaError {
@@ -19,6 +21,11 @@ impl FormulaError {
     /// What was probably meant.
     pub fn help(&self) -> Option<&str> {
         self.help.as_deref()
+    }
+
+    /// The cause and the help as one message.
+    pub fn with_help(&self) -> AgentError {
+        AgentError::new(self.help().map_or(self.to_string(), |help| format!("{self}; {help}")))
     }
 }
 

@@ -5,7 +5,10 @@ use std::ops::RangeInclusive;
 
 use nalgebra::Vector3;
 
+use super::matrices;
 use super::operators::*;
+use super::random::{Distribution, KNOTS, Seed, smooth_noise};
+use crate::tape::OnReals;
 use crate::value::{Data, Rotation, Value};
 
 #[derive(Debug)]
@@ -30,9 +33,13 @@ impl Function {
     }
 
     pub(super) fn apply(&self, arguments: &[Value]) -> Outcome {
-        match self.body {
+        let outcome = match self.body {
             Body::Each(f) => each(&arguments[0], f),
             Body::General(f) | Body::Arithmetic(f, _) => f(arguments),
+        };
+        match outcome {
+            Err(Fault::Types) => matrices::on_values(self.name, arguments).ok_or(Fault::Types),
+            outcome => outcome,
         }
     }
 
@@ -61,6 +68,11 @@ const fn unary(name: &'static str, f: fn(f64) -> f64) -> Function {
 
 const fn of(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
     Function { name, takes: count..=count, body: Body::General(f) }
+}
+
+/// One that only [`matrices`] has.
+const fn of_matrices(name: &'static str, count: usize) -> Function {
+    of(name, count, |_| Err(Fault::Types))
 }
 
 const fn at_least(name: &'static str, count: usize, f: fn(&[Value]) -> Outcome) -> Function {
@@ -140,7 +152,31 @@ pub(super) static FUNCTIONS: &[Function] = &[
     of("inverse", 1, |a| Ok(typed::<Rotation>(&a[0])?.inverse().to_value())),
     of("angle", 1, |a| Ok(typed::<Rotation>(&a[0])?.angle().to_value())),
     of("axis", 1, |a| Ok(typed::<Rotation>(&a[0])?.axis().to_value())),
+    of_matrices("transpose", 1),
+    of_matrices("trace", 1),
+    of_matrices("det", 1),
+    of_matrices("solve", 2),
+    of_matrices("diag", 1),
+    of_matrices("outer", 2),
+    of("random", 3, |a| {
+        keyed(a).map(|(seed, key, stream)| Value::Real(seed.draw_by(Distribution::Uniform, key, stream)))
+    }),
+    of("normal", 3, |a| {
+        keyed(a).map(|(seed, key, stream)| Value::Real(seed.draw_by(Distribution::Normal, key, stream)))
+    }),
+    of("noise", 3, noise),
 ];
+
+/// The parser completes the arguments of a random function: a key, a stream, and the seed.
+fn keyed(arguments: &[Value]) -> Result<(Seed, f64, f64), Fault> {
+    Ok((Seed(typed::<i64>(&arguments[2])? as u64), real(&arguments[0])?, real(&arguments[1])?))
+}
+
+fn noise(arguments: &[Value]) -> Outcome {
+    let (seed, x, stream) = keyed(arguments)?;
+    let knots = KNOTS.map(|offset| seed.draw_by(Distribution::Uniform, x.floor() + offset, stream));
+    Ok(Value::Real(smooth_noise(&mut OnReals, knots, x - x.floor())))
+}
 
 /// An index that names no component gives NaN, which the check on every value then refuses.
 fn index(arguments: &[Value]) -> Outcome {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::code::Op;
 use super::functions::Function;
+use super::matrices::{self, Branching};
 use super::operators::Fault;
+use super::random::{KNOTS, smooth_noise};
 use crate::error::AgentError;
 use crate::tape::{Binary, Callee, Expr, Expressions, Leaf, Logic, Rounding, Switch, Symbol, Target, Unary};
 use crate::transformer::{Call, Transformer};
@@ -34,9 +36,16 @@ pub(super) fn lower(
             &Op::Variable(index) => variable(graph, index),
             Op::Time => Symbol::scalar(Type::Real, graph.leaf(Leaf::Time, false)),
             Op::Length => graph.value(&Value::Real(0.0)),
+            Op::Draw { .. } => graph.value(&Value::Real(f64::NAN)),
+            Op::Lookup(table) => {
+                let arguments = stack.split_off(stack.len() - table.dimensions());
+                let arguments: Vec<_> = arguments.iter().map(|it| reals(graph, it)[0]).collect();
+                Symbol::scalar(Type::Real, table.lower(graph, &arguments))
+            }
             Op::Component(component) => {
                 let whole: Symbol = stack.pop().expect("a component has its operand");
-                Symbol::scalar(Type::Real, whole.parts[component.index(&whole.ty).expect("the formula is typed")])
+                let (ty, places) = component.within(&whole.ty).expect("the formula is typed");
+                Symbol { ty, parts: whole.parts[places].into() }
             }
             // In a quotient like `v / abs(v)`, the corner of `abs` is a jump.
             Op::Apply(function, 1)
@@ -76,6 +85,19 @@ fn apply(graph: &mut Expressions, function: &'static Function, args: &[Symbol]) 
             let nearest = rounded(graph, Rounding::Nearest, x.parts[0]);
             call(graph, function, &[Symbol::scalar(Type::Real, nearest)], ty)
         }
+        ("random" | "normal" | "noise", [key, stream, seed]) => {
+            let [key, stream] = [key, stream].map(|it| reals(graph, it)[0]);
+            Symbol::scalar(ty, random(graph, function, key, stream, seed))
+        }
+        _ if args.iter().map(|arg| &arg.ty).chain([&ty]).any(|it| matches!(it, Type::Matrix(..))) => {
+            let operand =
+                |arg: &Symbol| (if arg.ty.is_linear() { arg.ty.clone() } else { Type::Real }, reals(graph, arg));
+            let operands: Vec<_> = args.iter().map(operand).collect();
+            match matrices::apply(graph, function.name, &operands) {
+                Some((ty, parts)) => Symbol { ty, parts: parts.into() },
+                None => call(graph, function, args, ty),
+            }
+        }
         ("[]", _) => call(graph, function, args, ty),
         _ if !is_numeric || matches!(ty, Type::Integer | Type::Rotation) => call(graph, function, args, ty),
         _ if ty == Type::Flag && are(|ty| *ty == Type::Integer) => call(graph, function, args, ty),
@@ -94,7 +116,26 @@ fn apply(graph: &mut Expressions, function: &'static Function, args: &[Symbol]) 
     }
 }
 
-/// A number, or a vector's components.
+/// Only whole numbers reach the generator, so each of its results holds during a step.
+fn random(graph: &mut Expressions, function: &'static Function, key: Expr, stream: Expr, seed: &Symbol) -> Expr {
+    let [whole, stream] = [key, stream].map(|it| rounded(graph, Rounding::Floor, it));
+    let draw = |graph: &mut Expressions, function, key| {
+        let [key, stream] = [key, stream].map(|it| Symbol::scalar(Type::Real, it));
+        call(graph, function, &[key, stream, seed.clone()], Type::Real).parts[0]
+    };
+    if function.name != "noise" {
+        return draw(graph, function, whole);
+    }
+    let knots = KNOTS.map(|offset| {
+        let offset = graph.real(offset);
+        let knot = graph.binary(Binary::Add, whole, offset);
+        draw(graph, super::functions::find("random").expect("it is in the table"), knot)
+    });
+    let fraction = graph.binary(Binary::Subtract, key, whole);
+    smooth_noise(graph, knots, fraction)
+}
+
+/// A number, or the components of a vector or a matrix.
 fn reals(graph: &mut Expressions, symbol: &Symbol) -> Vec<Expr> {
     match symbol.ty {
         Type::Flag => vec![graph.unary(Unary::Real, symbol.parts[0])],
@@ -186,11 +227,11 @@ fn on_reals(graph: &mut Expressions, name: &str, args: &[Expr]) -> Expr {
             let floor = rounded(graph, Rounding::Floor, negated);
             graph.unary(Unary::Negate, floor)
         }
-        ("min", [first, rest @ ..]) => rest.iter().fold(*first, |x, &y| if_below(graph, [x, y], x, y)),
-        ("max", [first, rest @ ..]) => rest.iter().fold(*first, |x, &y| if_below(graph, [x, y], y, x)),
+        ("min", [first, rest @ ..]) => rest.iter().fold(*first, |x, &y| graph.if_below([x, y], x, y)),
+        ("max", [first, rest @ ..]) => rest.iter().fold(*first, |x, &y| graph.if_below([x, y], y, x)),
         ("clamp", &[x, low, high]) => {
-            let raised = if_below(graph, [x, low], low, x);
-            if_below(graph, [raised, high], raised, high)
+            let raised = graph.if_below([x, low], low, x);
+            graph.if_below([raised, high], raised, high)
         }
         ("lerp" | "slerp", &[from, to, fraction]) => {
             let change = graph.binary(Binary::Subtract, to, from);
@@ -237,15 +278,16 @@ pub(super) fn is_gentle(exponent: f64) -> bool {
     (0.0..=GENTLE_EXPONENT).contains(&exponent)
 }
 
-/// For branches that agree where the two values are equal.
-fn if_below(graph: &mut Expressions, [x, y]: [Expr; 2], then: Expr, otherwise: Expr) -> Expr {
-    let is_below = graph.compare(Switch::Corner, Logic::Below, x, y);
-    graph.select(is_below, then, otherwise)
+impl Branching for Expressions {
+    fn if_below(&mut self, [x, y]: [Expr; 2], then: Expr, otherwise: Expr) -> Expr {
+        let is_below = self.compare(Switch::Corner, Logic::Below, x, y);
+        self.select(is_below, then, otherwise)
+    }
 }
 
 fn abs(graph: &mut Expressions, x: Expr) -> Expr {
     let (zero, negated) = (graph.real(0.0), graph.unary(Unary::Negate, x));
-    if_below(graph, [x, zero], negated, x)
+    graph.if_below([x, zero], negated, x)
 }
 
 fn rounded(graph: &mut Expressions, rounding: Rounding, x: Expr) -> Expr {
@@ -261,7 +303,7 @@ fn atan2(graph: &mut Expressions, y: Expr, x: Expr) -> Expr {
         (graph.select(is_down, down, up), [y, x].map(|it| graph.unary(Unary::Negate, it)));
     let (right, opposite) = (graph.binary(Binary::Atan2, y, x), graph.binary(Binary::Atan2, opposite_y, opposite_x));
     let left = graph.binary(Binary::Add, opposite, half_turn);
-    if_below(graph, [x, zero], left, right)
+    graph.if_below([x, zero], left, right)
 }
 
 /// For integers, rotations and texts, a tape calls the function that a formula would.

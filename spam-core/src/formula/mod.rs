@@ -2,11 +2,16 @@
 
 mod code;
 mod columns;
+mod constants;
+mod definition;
 mod error;
 mod functions;
+mod lookup;
 mod lower;
+mod matrices;
 mod operators;
 mod parse;
+mod random;
 mod reals;
 mod switching;
 
@@ -14,12 +19,17 @@ use std::cell::RefCell;
 
 use crate::error::AgentError;
 use crate::tape::{Expressions, Symbol};
+use crate::time::Time;
 use crate::transformer::{Call, Transformer};
 use crate::value::{Type, Value};
 use code::Op;
 pub(crate) use columns::Columns;
+pub use constants::Constants;
+pub use definition::Definition;
 pub use error::FormulaError;
+pub use lookup::LookupTable;
 use operators::Fault;
+pub use random::{Distribution, Seed};
 use reals::Reals;
 pub(crate) use switching::Switching;
 
@@ -44,7 +54,8 @@ impl Formula {
     /// Parses `text`. The `variables` name the transformer's inputs, in order, and hide the
     /// built-in `t`, `dt`, `pi`, `tau` and `e`.
     pub fn parse(text: &str, variables: &[&str]) -> Result<Self, FormulaError> {
-        Self::parse_among(text, variables, &|name| variables.iter().position(|variable| *variable == name))
+        let find = |name: &str| variables.iter().position(|variable| *variable == name);
+        Self::parse_in(text, variables, &find, &Constants::default())
     }
 
     /// Like [`parse`](Self::parse), for so many `variables` that they are better looked up by `find`.
@@ -53,13 +64,50 @@ impl Formula {
         variables: &[&str],
         find: &dyn Fn(&str) -> Option<usize>,
     ) -> Result<Self, FormulaError> {
-        parse::parse(text, (variables, find), None).map(|code| Self::of(text, code))
+        Self::parse_in(text, variables, find, &Constants::default())
+    }
+
+    /// Like [`parse_among`](Self::parse_among), for a formula that also sees these `constants`.
+    pub fn parse_in(
+        text: &str,
+        variables: &[&str],
+        find: &dyn Fn(&str) -> Option<usize>,
+        constants: &Constants,
+    ) -> Result<Self, FormulaError> {
+        parse::parse(text, (variables, find), constants, None).map(|code| Self::of(text, code))
     }
 
     /// Parses a formula of actuators, like `ball.height < 0`, and gives their names in the order of its inputs.
     pub fn of_actuators(text: &str) -> Result<(Self, Vec<String>), FormulaError> {
+        Self::of_actuators_in(text, &Constants::default())
+    }
+
+    /// The same, for a formula that also sees these `constants`.
+    pub fn of_actuators_in(text: &str, constants: &Constants) -> Result<(Self, Vec<String>), FormulaError> {
         let mut actuators = Vec::new();
-        Ok((Self::of(text, parse::parse(text, (&[], &|_| None), Some(&mut actuators))?), actuators))
+        Ok((Self::of(text, parse::parse(text, (&[], &|_| None), constants, Some(&mut actuators))?), actuators))
+    }
+
+    /// Lets it use `random()` and `normal()` with no key, which give new numbers at each instant. That suits only a formula which
+    /// is applied on a grid. Its numbers are independent of those of any other `place`.
+    #[must_use]
+    pub fn drawing_as(mut self, place: &str) -> Self {
+        for op in &mut self.code {
+            if let Op::Draw { seed, is_placed, .. } = op {
+                (*seed, *is_placed) = (seed.derive(place), true);
+            }
+        }
+        self
+    }
+
+    /// As it is in a step of this `length` that starts at `time`, so that it can be lowered.
+    pub(crate) fn in_step(&self, time: Time, length: Time) -> Self {
+        let fixed = |op: &Op| match *op {
+            Op::Length => Op::Constant(Value::Real(length.as_secs_f64())),
+            Op::Draw { distribution, seed, .. } => Op::Constant(Value::Real(seed.at(time).draw(distribution))),
+            _ => op.clone(),
+        };
+        Self::of(&self.text, self.code.iter().map(fixed).collect())
     }
 
     /// The inputs that it uses, by index, perhaps more than once each.
@@ -98,13 +146,14 @@ impl Formula {
 
     /// Whether it can jump, kink or rise out of nothing while its inputs do not.
     pub(crate) fn has_switches(&self) -> bool {
-        const KINKING: [&str; 9] = ["abs", "min", "max", "clamp", "atan2", "exp", "tanh", "cosh", "atan"];
+        const KINKING: [&str; 10] = ["noise", "abs", "min", "max", "clamp", "atan2", "exp", "tanh", "cosh", "atan"];
         let kinks = |pair: &[Op]| match pair {
             [Op::Constant(_), Op::Apply(function, _)] if function.name == "/" => false,
             [Op::Constant(exponent), Op::Apply(function, _)] if ["^", "pow"].contains(&function.name) => {
                 !exponent.get().is_some_and(lower::is_gentle)
             }
             [_, Op::Apply(function, _)] => KINKING.iter().chain(&["/", "^", "pow"]).any(|&name| name == function.name),
+            [_, Op::Lookup(_)] => true,
             _ => false,
         };
         self.switches() || self.code.windows(2).any(kinks)
@@ -137,6 +186,18 @@ impl Formula {
                         let top = stack.len() - 1;
                         stack[top] = component.of(&stack[top])?;
                     }
+                    Op::Draw { distribution, seed, .. } => {
+                        stack.push(Value::Real(seed.at(call.time()).draw(*distribution)))
+                    }
+                    Op::Lookup(table) => {
+                        let (first, mut arguments) = (stack.len() - table.dimensions(), [0.0; 2]);
+                        for (argument, value) in arguments.iter_mut().zip(&stack[first..]) {
+                            *argument =
+                                operators::real(value).map_err(|fault| fault.explain("Lookup", &stack[first..]))?;
+                        }
+                        stack.truncate(first);
+                        stack.push(Value::Real(table.at(&arguments)));
+                    }
                     Op::Apply(function, count) => {
                         let first = stack.len() - count;
                         if !function.apply_in_place(&mut stack[first..]) {
@@ -164,6 +225,11 @@ fn push(stack: &mut Vec<Value>, value: &Value) {
 impl Transformer for Formula {
     /// No operation's type depends on a value, so one run on samples checks the whole formula.
     fn output_type(&self, inputs: &[Type]) -> Result<Type, AgentError> {
+        if self.code.iter().any(|op| matches!(op, Op::Draw { is_placed: false, .. })) {
+            return Err(AgentError::new(
+                "only `params`, start values and a `Discrete` can draw a random number with no key; `random(100 * t)` holds each for 0.01 s, and `noise(t)` is smooth",
+            ));
+        }
         // Only the inputs that it uses are sampled, since an agent may have thousands.
         let (mut code, mut samples) = (self.code.clone(), Vec::new());
         for index in code.iter_mut().filter_map(|op| if let Op::Variable(index) = op { Some(index) } else { None }) {
@@ -181,7 +247,7 @@ impl Transformer for Formula {
     }
 
     fn reads_time(&self) -> bool {
-        self.code.iter().any(|op| matches!(op, Op::Time))
+        self.code.iter().any(|op| matches!(op, Op::Time | Op::Draw { .. }))
     }
 
     fn reads_length(&self) -> bool {
@@ -189,8 +255,10 @@ impl Transformer for Formula {
     }
 
     fn switches(&self) -> bool {
-        const SWITCHING: [&str; 15] =
-            ["<", "<=", ">", ">=", "==", "!=", "%", "[]", "mod", "int", "sign", "floor", "ceil", "round", "trunc"];
+        const SWITCHING: [&str; 17] = [
+            "random", "normal", "<", "<=", ">", ">=", "==", "!=", "%", "[]", "mod", "int", "sign", "floor", "ceil",
+            "round", "trunc",
+        ];
         self.code.iter().any(|op| matches!(op, Op::Apply(function, _) if SWITCHING.contains(&function.name)))
     }
 

@@ -1,13 +1,16 @@
 //! From a formula's text to postfix code, by precedence climbing.
 
 use std::f64::consts;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::FormulaError;
 use super::code::{Component, Op};
+use super::constants::Constants;
 use super::functions::{self, FUNCTIONS};
+use super::matrices::MOST_ENTRIES;
+use super::random::Distribution;
 use crate::names;
 use crate::value::Value;
 
@@ -52,9 +55,11 @@ type Parsed<T = ()> = Result<T, FormulaError>;
 pub(super) fn parse(
     text: &str,
     (variables, find): (&[&str], Lookup<'_>),
+    constants: &Constants,
     actuators: Option<&mut Vec<String>>,
 ) -> Parsed<Vec<Op>> {
-    let mut parser = Parser { text, variables, find, actuators, at: 0, depth: 0, code: Vec::new() };
+    let mut parser =
+        Parser { text, variables, find, constants, actuators, at: 0, depth: 0, draws: 0, code: Vec::new() };
     parser.expression(0)?;
     if parser.rest().is_empty() { Ok(parser.code) } else { Err(parser.expected("an operator")) }
 }
@@ -63,9 +68,12 @@ struct Parser<'a> {
     text: &'a str,
     variables: &'a [&'a str],
     find: Lookup<'a>,
+    constants: &'a Constants,
     actuators: Option<&'a mut Vec<String>>,
     at: usize,
     depth: usize,
+    /// How many random numbers with no key there have been.
+    draws: u64,
     code: Vec<Op>,
 }
 
@@ -176,10 +184,12 @@ impl<'a> Parser<'a> {
             actuators.push(name.into());
             return Ok(());
         }
-        let variable = (self.find)(name).map(Op::Variable);
+        let variable =
+            (self.find)(name).map(Op::Variable).or_else(|| self.constants.get(name).cloned().map(Op::Constant));
         let op = variable.or_else(|| BUILT_IN.into_iter().find(|(known, _)| *known == name).map(|(_, op)| op));
         self.code.push(op.ok_or_else(|| {
-            let known = self.variables.iter().copied().chain(["t", "dt", "pi"]);
+            let known =
+                self.variables.iter().copied().chain(self.constants.values().map(|it| it.0)).chain(["t", "dt", "pi"]);
             fault(span, format!("the formula knows no `{name}`"), names::suggest(name, known))
         })?);
         Ok(())
@@ -192,19 +202,68 @@ impl<'a> Parser<'a> {
             self.code.push(Op::Constant(Value::Integer(integer)));
             return Ok(());
         }
+        if let Some(table) = self.constants.tables.get(name) {
+            self.arguments(name, span, table.dimensions()..=table.dimensions())?;
+            self.code.push(Op::Lookup(table.clone()));
+            return Ok(());
+        }
+        match name {
+            "random" | "normal" | "noise" => return self.random(name, span),
+            "identity" => return self.identity(span),
+            _ => {}
+        }
         let function = functions::find(name).ok_or_else(|| {
-            let meant = names::closest(name, FUNCTIONS.iter().map(|function| function.name));
+            let known =
+                FUNCTIONS.iter().map(|function| function.name).chain(self.constants.tables.keys().map(String::as_str));
+            let meant = names::closest(name, known);
             fault(span.clone(), format!("there is no function `{name}`"), meant.map(|f| format!("did you mean `{f}`?")))
         })?;
-        let count = self.list(")")?;
-        if !function.takes.contains(&count) {
-            let more = if function.takes.start() == function.takes.end() { "" } else { " or more" };
-            let noun = if *function.takes.end() == 1 { "argument" } else { "arguments" };
-            let cause = format!("`{name}` takes {}{more} {noun}, not {count}", function.takes.start());
-            return Err(fault(span, cause, None));
-        }
+        let count = self.arguments(name, span, function.takes.clone())?;
         self.code.push(Op::Apply(function, count));
         Ok(())
+    }
+
+    /// Parses the rest of a call, and counts its arguments.
+    fn arguments(&mut self, name: &str, span: Range<usize>, takes: RangeInclusive<usize>) -> Parsed<usize> {
+        let count = self.list(")")?;
+        let wanted = match (*takes.start(), *takes.end()) {
+            _ if takes.contains(&count) => return Ok(count),
+            (1, 1) => "1 argument".into(),
+            (least, most) if least == most => format!("{least} arguments"),
+            (least, usize::MAX) => format!("{least} or more arguments"),
+            (least, most) => format!("{least} or {most} arguments"),
+        };
+        Err(fault(span, format!("`{name}` takes {wanted}, not {count}"), None))
+    }
+
+    fn random(&mut self, name: &str, span: Range<usize>) -> Parsed {
+        let seed = self.constants.seed();
+        if name != "noise" && self.eat(")") {
+            let distribution = if name == "normal" { Distribution::Normal } else { Distribution::Uniform };
+            self.draws += 1;
+            self.code.push(Op::Draw { distribution, seed: seed.derive(self.draws.to_le_bytes()), is_placed: false });
+            return Ok(());
+        }
+        if self.arguments(name, span, 1..=2)? == 1 {
+            self.code.push(Op::Constant(Value::Real(0.0)));
+        }
+        self.code.push(Op::Constant(Value::Integer(seed.0 as i64)));
+        self.emit(name, 3);
+        Ok(())
+    }
+
+    /// Its type depends on its argument, which must therefore be known here.
+    fn identity(&mut self, span: Range<usize>) -> Parsed {
+        let (first, largest) = (self.code.len(), MOST_ENTRIES.isqrt());
+        self.arguments("identity", span.clone(), 1..=1)?;
+        match self.code[first..] {
+            [Op::Constant(Value::Real(size))] if size.fract() == 0.0 && (1.0..=largest as f64).contains(&size) => {
+                self.code[first] = Op::Constant(Value::Vector(std::iter::repeat_n(1.0, size as usize).collect()));
+                self.emit("diag", 1);
+                Ok(())
+            }
+            _ => Err(fault(span, format!("`identity` takes a whole number from 1 to {largest}"), None)),
+        }
     }
 
     /// The integer in `int(123)`, parsed directly since a real would lose the last digits of a large one.
@@ -219,7 +278,7 @@ impl<'a> Parser<'a> {
         let first = self.code.len();
         self.expression(0)?;
         match self.code[first..] {
-            [Op::Constant(Value::Real(index))] if index.fract() == 0.0 => {
+            [Op::Constant(Value::Real(index))] if index.fract() == 0.0 && index >= 0.0 => {
                 self.code[first] = Op::Component(Component::Index(index as usize));
             }
             _ => self.emit("[]", 2),

@@ -13,6 +13,7 @@ use slotmap::{DefaultKey, SlotMap};
 use smol_str::SmolStr;
 
 use crate::agent::{AnyAgent, Profile};
+use crate::formula::Constants;
 use crate::steward::{Loops, StewardSettings};
 use crate::storage::Pool;
 use crate::time::Clock;
@@ -50,6 +51,7 @@ pub struct Graph {
     /// Each is an actuator's name with a unit.
     pub(crate) assumed_units: Vec<(String, String)>,
     pub(crate) edition: u64,
+    constants: Arc<Constants>,
     /// Each with the number of parts that were added before it, and its scope.
     pub(crate) parts: SlotMap<DefaultKey, (usize, Arc<str>, Entry)>,
     /// The names of the sub-graphs that are being added, each with a `/` after it.
@@ -70,6 +72,7 @@ impl Graph {
             auxiliary: HashSet::new(),
             assumed_units: Vec::new(),
             edition: 0,
+            constants: Arc::default(),
             parts: SlotMap::with_key(),
             scope: "".into(),
             added: 0,
@@ -119,6 +122,16 @@ impl Graph {
     /// The clock that it was given.
     pub fn clock(&self) -> Clock {
         self.clock
+    }
+
+    /// Keeps these for the formulas of sub-graphs that are added later.
+    pub fn set_constants(&mut self, constants: Arc<Constants>) {
+        self.constants = constants;
+    }
+
+    /// Those that it was [given](Self::set_constants).
+    pub fn constants(&self) -> &Constants {
+        &self.constants
     }
 
     /// Adds an actuator to the [recorded](crate::Simulation::recorded) ones. A `*` matches many.

@@ -16,7 +16,12 @@ impl Plan {
         let mut text = format!("{}\n", self.clock.start());
         let mut line = |words: fmt::Arguments<'_>| writeln!(text, "{words}").expect("a string takes any text");
         self.agents.iter().for_each(|agent| line(format_args!("{}", agent.name)));
-        self.stewards.iter().for_each(|steward| line(format_args!("{} {}", steward.name, steward.actuator.ty())));
+        for (name, actuator) in self.stewards.iter().map(|steward| (&steward.name, &steward.actuator)) {
+            match name.strip_suffix(actuator.name()) {
+                Some(agent) => line(format_args!("{agent}{} {}", actuator.stored_name(), actuator.ty())),
+                None => line(format_args!("{name} {}", actuator.ty())),
+            }
+        }
         for node in self.stored_nodes().map(|id| &self.nodes[id]) {
             // A conversion for an inferred unit is hashed as the or-node that it would be with nothing to convert.
             line(format_args!("{} {}", if node.is_inferred { "or" } else { node.rule().kind() }, node.name));

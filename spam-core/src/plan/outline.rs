@@ -3,7 +3,7 @@
 use super::Plan;
 use super::agent::AgentPlan;
 use super::ids::ActuatorId;
-use crate::time::Interval;
+use crate::time::{Interval, Time};
 
 /// A graph with its links expanded into nodes.
 #[derive(Clone, Debug)]
@@ -64,6 +64,8 @@ pub struct OutlineNode {
     pub reads: Vec<usize>,
     /// The index of the steward that it writes.
     pub writes: Option<usize>,
+    /// Whether what it reads reaches its readers only later.
+    pub is_delayed: bool,
     /// When it can be open.
     pub windows: Vec<Interval>,
     /// Whether it is open throughout its windows, whatever happens in the run.
@@ -91,6 +93,7 @@ impl Plan {
                 .map(ActuatorId::index)
                 .collect(),
             writes: node.actuator.filter(|_| node.source().is_none()).map(ActuatorId::index),
+            is_delayed: node.delay() > Time::ZERO,
             windows: node.windows.iter().collect(),
             is_certain: node.is_certain,
         });

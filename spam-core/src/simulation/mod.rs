@@ -3,6 +3,7 @@
 mod explain;
 mod handle;
 mod jumps;
+mod linearize;
 mod nesting;
 mod recorder;
 mod saving;

@@ -5,7 +5,7 @@ use super::handle::Handle;
 use crate::agent::Actuator;
 use crate::error::Error;
 use crate::time::Time;
-use crate::value::{Type, Value};
+use crate::value::Value;
 
 /// Gives the [recorded](crate::Graph::record) actuators as rows: one for each cycle, or one for each point of the
 /// [clock's grid for rows](crate::Clock::recording_every) and one at the run's end. It changes no bit of the run.
@@ -125,12 +125,7 @@ impl Recorder {
 impl Column {
     /// The columns of the `actuator` with this full `name`.
     pub fn all(name: &str, actuator: &Actuator) -> impl Iterator<Item = Self> {
-        let suffixes = match actuator.ty() {
-            _ if actuator.carries_events() => vec![String::new()],
-            Type::Vector(length) => (0..*length).map(|index| format!("[{index}]")).collect(),
-            Type::Rotation => [".w", ".x", ".y", ".z"].map(String::from).into(),
-            _ => vec![String::new()],
-        };
+        let suffixes = if actuator.carries_events() { vec![String::new()] } else { actuator.ty().suffixes() };
         suffixes
             .into_iter()
             .map(move |suffix| Self { name: format!("{name}{suffix}"), unit: actuator.unit().map(String::from) })

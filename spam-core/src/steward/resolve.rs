@@ -169,7 +169,7 @@ impl Resolve {
 
     pub(crate) fn accepts(&self, ty: &Type) -> bool {
         match self {
-            Self::Sum => matches!(ty, Type::Real | Type::Integer | Type::Vector(_)),
+            Self::Sum => ty.is_linear() || *ty == Type::Integer,
             Self::Blend => ty.is_continuous(),
             _ => true,
         }
@@ -240,16 +240,15 @@ fn total_weight(claims: &[Claim]) -> f64 {
     claims.iter().map(Claim::weight).sum()
 }
 
-/// Σ w·v / `divisor`, for reals and vectors.
+/// Σ w·v / `divisor`, for reals, vectors and matrices.
 fn weighted(claims: &[Claim], divisor: f64) -> Value {
     let component = |index| {
         let term = |claim: &Claim| claim.weight * claim.value.components().get(index).unwrap_or(&f64::NAN);
         claims.iter().map(term).sum::<f64>() / divisor
     };
-    match &claims[0].value {
-        Value::Vector(first) => Value::Vector((0..first.len()).map(component).collect()),
-        _ => Value::Real(component(0)),
-    }
+    let mut total = claims[0].value.clone();
+    total.components_mut().iter_mut().enumerate().for_each(|(index, own)| *own = component(index));
+    total
 }
 
 fn sum(claims: &[Claim]) -> Result<Value, AgentError> {

@@ -5,14 +5,14 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LN_10, PI, TAU};
 use crate::numeric::Bounds;
 
 /// Arithmetic on reals, on bounds or on expressions, so that each slope is written once.
-pub(super) trait Algebra {
+pub(crate) trait Algebra {
     type Number: Copy;
     fn constant(&mut self, value: f64) -> Self::Number;
     fn unary(&mut self, function: Unary, x: Self::Number) -> Self::Number;
     fn binary(&mut self, function: Binary, x: Self::Number, y: Self::Number) -> Self::Number;
 }
 
-pub(super) struct OnReals;
+pub(crate) struct OnReals;
 pub(super) struct OnBounds;
 
 /// An argument outside the domain counts as on its edge. Whether it is too far outside is judged apart.

@@ -1,6 +1,6 @@
 //! Values of any type as scalar expressions.
 //!
-//! A real or a flag is one part, and a vector or a rotation has one for each component. Any other value is *boxed*: it lies
+//! A real or a flag is one part, and a vector, a matrix or a rotation has one for each component. Any other value is *boxed*: it lies
 //! in a list beside the registers, and its one part is its index there.
 
 use smallvec::SmallVec;
@@ -19,6 +19,7 @@ pub(crate) struct Symbol {
 pub(crate) fn width(ty: &Type) -> usize {
     match ty {
         Type::Vector(length) => *length,
+        &Type::Matrix(rows, columns) => rows as usize * columns as usize,
         Type::Rotation => 4,
         _ => 1,
     }
@@ -36,6 +37,11 @@ pub(crate) fn pack(ty: &Type, mut parts: impl Iterator<Item = f64>, boxed: &[Val
         Type::Real => Value::Real(next()),
         Type::Flag => Value::Flag(next() == 1.0),
         Type::Vector(length) => Value::Vector((0..*length).map(|_| next()).collect()),
+        Type::Matrix(..) => {
+            let mut matrix = ty.sample();
+            matrix.components_mut().fill_with(next);
+            matrix
+        }
         Type::Rotation => Value::Rotation(Rotation::from_wxyz([(); 4].map(|()| next()))),
         _ => boxed.get(next() as usize).filter(|value| value.is(ty)).cloned().unwrap_or_else(|| ty.sample()),
     }
@@ -47,7 +53,7 @@ pub(crate) fn unpack(value: &Value, parts: &mut [f64], boxed: &mut [Value]) {
     match value {
         Value::Real(real) => parts[0] = *real,
         Value::Flag(flag) => parts[0] = (*flag).into(),
-        Value::Vector(_) | Value::Rotation(_) => parts.copy_from_slice(value.components()),
+        Value::Vector(_) | Value::Matrix(_) | Value::Rotation(_) => parts.copy_from_slice(value.components()),
         _ => boxed[parts[0] as usize].clone_from(value),
     }
 }

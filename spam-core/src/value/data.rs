@@ -1,6 +1,6 @@
 //! Rust types that stand for values.
 
-use super::{Custom, CustomValue, Rotation, Value};
+use super::{Custom, CustomValue, Matrix, Rotation, Value};
 
 /// A Rust type that stands for a [`Value`].
 ///
@@ -11,6 +11,7 @@ use super::{Custom, CustomValue, Rotation, Value};
 /// | `bool` | flag |
 /// | `String` | text |
 /// | `[f64; N]`, `Vec<f64>` | vector |
+/// | [`Matrix`] | matrix |
 /// | [`Rotation`] | rotation |
 /// | any [`Custom`] | its own |
 /// | [`Value`] | that of the value it holds when the graph is built |
@@ -108,6 +109,15 @@ impl Data for Vec<f64> {
     }
     fn take(&mut self, value: &Value) {
         value.components().clone_into(self);
+    }
+}
+
+impl Data for Matrix {
+    fn to_value(&self) -> Value {
+        Value::Matrix(self.clone())
+    }
+    fn from_value(value: &Value) -> Option<Self> {
+        if let Value::Matrix(matrix) = value { Some(matrix.clone()) } else { None }
     }
 }
 

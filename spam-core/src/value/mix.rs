@@ -23,14 +23,15 @@ impl Value {
                 let shift = |(other, weight): (&Self, f64)| Some(weight * (other.components().first()? - base));
                 Self::Real(base + others.filter_map(shift).sum::<f64>())
             }
-            Self::Vector(base) => {
-                let mut sum = base.clone();
+            Self::Vector(_) | Self::Matrix(_) => {
+                let mut sum = self.clone();
                 for (other, weight) in others {
-                    for ((sum, base), other) in sum.iter_mut().zip(base.iter()).zip(other.components()) {
+                    let pairs = self.components().iter().zip(other.components());
+                    for (sum, (base, other)) in sum.components_mut().iter_mut().zip(pairs) {
                         *sum += weight * (other - base);
                     }
                 }
-                Self::Vector(sum)
+                sum
             }
             Self::Rotation(base) => {
                 let way = |(other, weight): (&Self, f64)| Some(base.way_to(other.get()?) * weight);

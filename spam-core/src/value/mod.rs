@@ -3,6 +3,7 @@
 mod check;
 mod custom;
 mod data;
+mod matrix;
 mod mix;
 mod rotation;
 mod serial;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub(crate) use check::{check, checked};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
+pub use matrix::Matrix;
 pub use rotation::Rotation;
 pub use vector::Vector;
 
@@ -35,6 +37,8 @@ pub enum Value {
     Rotation(Rotation),
     /// A value of a user's own type.
     Custom(CustomValue),
+    /// A fixed number of rows and columns of reals.
+    Matrix(Matrix),
 }
 
 /// What an actuator or a channel carries. It is fixed when the graph is built.
@@ -55,6 +59,8 @@ pub enum Type {
     Rotation,
     /// The [`Custom`] type of this name.
     Custom(Arc<str>),
+    /// A matrix with so many rows and columns.
+    Matrix(u32, u32),
 }
 
 impl Value {
@@ -76,6 +82,7 @@ impl Value {
             Self::Flag(_) => Type::Flag,
             Self::Text(_) => Type::Text,
             Self::Vector(vector) => Type::Vector(vector.len()),
+            Self::Matrix(matrix) => Type::Matrix(matrix.shape().0 as u32, matrix.shape().1 as u32),
             Self::Rotation(_) => Type::Rotation,
             Self::Custom(custom) => Type::Custom(custom.name().into()),
         }
@@ -95,23 +102,25 @@ impl Value {
         T::from_value(self)
     }
 
-    /// The reals in a real, a vector or a rotation (`w, x, y, z`). Other values have none.
+    /// The reals in a real, a vector, a matrix (row by row) or a rotation (`w, x, y, z`). Other values have none.
     #[inline]
     pub fn components(&self) -> &[f64] {
         match self {
             Self::Real(real) => std::slice::from_ref(real),
             Self::Vector(vector) => vector,
+            Self::Matrix(matrix) => matrix.entries(),
             Self::Rotation(rotation) => rotation.wxyz(),
             _ => &[],
         }
     }
 
-    /// The reals in a real or a vector.
+    /// The reals in a real, a vector or a matrix.
     #[inline]
     pub fn components_mut(&mut self) -> &mut [f64] {
         match self {
             Self::Real(real) => std::slice::from_mut(real),
             Self::Vector(vector) => vector,
+            Self::Matrix(matrix) => matrix.entries_mut(),
             _ => &mut [],
         }
     }
@@ -134,6 +143,7 @@ impl Clone for Value {
                 Value::Flag(flag) => Value::Flag(*flag),
                 Value::Text(text) => Value::Text(text.clone()),
                 Value::Vector(vector) => Value::Vector(vector.clone()),
+                Value::Matrix(matrix) => Value::Matrix(matrix.clone()),
                 Value::Rotation(rotation) => Value::Rotation(*rotation),
                 Value::Custom(custom) => Value::Custom(custom.clone()),
             }
@@ -158,9 +168,26 @@ impl Default for Value {
 }
 
 impl Type {
-    /// Whether values can be interpolated: true of reals, vectors and rotations.
+    /// Whether values can be interpolated: true of reals, vectors, matrices and rotations.
     pub fn is_continuous(&self) -> bool {
-        matches!(self, Self::Real | Self::Vector(_) | Self::Rotation)
+        self.is_linear() || matches!(self, Self::Rotation)
+    }
+
+    /// Whether values can be added and scaled component by component: true of reals, vectors and matrices.
+    pub fn is_linear(&self) -> bool {
+        matches!(self, Self::Real | Self::Vector(_) | Self::Matrix(..))
+    }
+
+    /// What the name of each component ends in, like `[0]` or `.w`. A value that is not made of several has one empty ending.
+    pub fn suffixes(&self) -> Vec<String> {
+        match *self {
+            Self::Vector(length) => (0..length).map(|index| format!("[{index}]")).collect(),
+            Self::Matrix(rows, columns) => {
+                (0..rows).flat_map(|row| (0..columns).map(move |column| format!("[{row}][{column}]"))).collect()
+            }
+            Self::Rotation => [".w", ".x", ".y", ".z"].map(String::from).into(),
+            _ => vec![String::new()],
+        }
     }
 
     /// Some value of this type, for checks that only look at types.
@@ -171,6 +198,10 @@ impl Type {
             Self::Flag => Value::Flag(false),
             Self::Text => Value::Text("".into()),
             Self::Vector(length) => Value::Vector((0..*length).map(|_| 0.0).collect()),
+            &Self::Matrix(rows, columns) => {
+                let zeros = std::iter::repeat_n(0.0, rows as usize * columns as usize);
+                Matrix::new(columns as usize, zeros).map(Value::Matrix).unwrap_or_default()
+            }
             Self::Rotation => Value::Rotation(Rotation::IDENTITY),
             Self::Custom(name) => Value::Custom(CustomValue::encoded(name.to_string(), Vec::new())),
         }
@@ -185,6 +216,7 @@ impl fmt::Display for Type {
             Self::Flag => f.write_str("flag"),
             Self::Text => f.write_str("text"),
             Self::Vector(length) => write!(f, "vector of {length}"),
+            Self::Matrix(rows, columns) => write!(f, "matrix of {rows} by {columns}"),
             Self::Rotation => f.write_str("rotation"),
             Self::Custom(name) => f.write_str(name),
         }
@@ -204,6 +236,7 @@ impl fmt::Display for Value {
                 let [w, x, y, z] = rotation.wxyz();
                 write!(f, "Quat(w: {w:?}, x: {x:?}, y: {y:?}, z: {z:?})")
             }
+            Self::Matrix(matrix) => f.debug_list().entries(matrix.rows()).finish(),
             Self::Custom(custom) => write!(f, "{custom:?}"),
         }
     }

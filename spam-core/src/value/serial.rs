@@ -7,7 +7,9 @@ use serde::de::value::{EnumAccessDeserializer, MapAccessDeserializer};
 use serde::de::{self, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use super::{CustomValue, Data, Rotation, Value};
+use super::{CustomValue, Data, Matrix, Rotation, Value, Vector};
+
+const RAGGED: &str = "a list holds numbers, or rows of equally many numbers";
 
 /// The binary form. Checkpoints depend on the order of these variants.
 #[derive(Serialize, Deserialize)]
@@ -19,6 +21,8 @@ enum Stored {
     Vector(Vec<f64>),
     Rotation(Rotation),
     Custom(String, Vec<u8>),
+    /// With its count of columns.
+    Matrix(usize, Vec<f64>),
 }
 
 /// The values that a scene writes with a name.
@@ -43,6 +47,7 @@ impl Serialize for Value {
                     let [w, x, y, z] = *rotation.wxyz();
                     Named::Quat { w, x, y, z }.serialize(serializer)
                 }
+                Self::Matrix(matrix) => serializer.collect_seq(matrix.rows()),
                 Self::Custom(_) => Err(unwritable()),
             };
         }
@@ -52,6 +57,7 @@ impl Serialize for Value {
             Self::Flag(flag) => Stored::Flag(*flag),
             Self::Text(text) => Stored::Text(text.clone()),
             Self::Vector(vector) => Stored::Vector(vector.to_vec()),
+            Self::Matrix(matrix) => Stored::Matrix(matrix.shape().1, matrix.entries().into()),
             Self::Rotation(rotation) => Stored::Rotation(*rotation),
             Self::Custom(custom) => Stored::Custom(custom.name().into(), custom.encode().ok_or_else(unwritable)?),
         };
@@ -70,6 +76,9 @@ impl<'de> Deserialize<'de> for Value {
             Stored::Flag(flag) => Self::Flag(flag),
             Stored::Text(text) => Self::Text(text),
             Stored::Vector(vector) => vector.to_value(),
+            Stored::Matrix(columns, entries) => {
+                Self::Matrix(Matrix::new(columns, entries).ok_or_else(|| de::Error::custom(RAGGED))?)
+            }
             Stored::Rotation(rotation) => Self::Rotation(rotation),
             Stored::Custom(name, bytes) => Self::Custom(CustomValue::encoded(name, bytes)),
         })
@@ -84,6 +93,18 @@ impl Named {
             Self::Quat { w, x, y, z } => (Rotation::from_wxyz([w, x, y, z]), "a quaternion cannot be zero"),
         };
         Some(Value::Rotation(rotation)).filter(Value::is_finite).ok_or_else(|| E::custom(fault))
+    }
+}
+
+impl Value {
+    /// A vector of these reals, or a matrix of these vectors.
+    pub(crate) fn of_list(elements: &[Self]) -> Result<Self, &'static str> {
+        match elements.first().ok_or("a vector needs at least one component")? {
+            Self::Real(_) => elements.iter().map(Self::get).collect::<Option<Vector>>().map(Self::Vector),
+            _ if !elements.iter().all(|row| matches!(row, Self::Vector(_))) => None,
+            _ => Matrix::from_rows(elements.iter().map(Self::components)).map(Self::Matrix),
+        }
+        .ok_or(RAGGED)
     }
 }
 
@@ -116,13 +137,9 @@ impl<'de> Visitor<'de> for Written {
         Ok(Value::Text(text.into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut components: A) -> Result<Value, A::Error> {
-        let vector =
-            std::iter::from_fn(|| components.next_element::<f64>().transpose()).collect::<Result<Vec<_>, _>>()?;
-        if vector.is_empty() {
-            return Err(de::Error::custom("a vector needs at least one component"));
-        }
-        Ok(vector.to_value())
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
+        let elements = std::iter::from_fn(|| list.next_element::<Value>().transpose());
+        Value::of_list(&elements.collect::<Result<Vec<_>, _>>()?).map_err(de::Error::custom)
     }
 
     fn visit_enum<A: EnumAccess<'de>>(self, named: A) -> Result<Value, A::Error> {

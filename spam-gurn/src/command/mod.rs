@@ -1,12 +1,17 @@
 //! The `spam` command.
 
 mod agents;
+mod bode;
+mod chart;
 mod checkpoints;
 mod completion;
 mod dot;
+mod endings;
+mod export;
 mod fmu;
 mod import;
 mod interrupt;
+mod linearize;
 mod new;
 mod pace;
 mod play;
@@ -73,6 +78,15 @@ enum Command {
     Graph(SceneArgs),
     /// Write a system of SSP or OSP, or an FMU's default experiment, as a scene to edit
     Import(import::Options),
+    /// Write a scene as an FMU that needs no SPAM, or a scene of FMUs as an SSP system
+    Export(export::Options),
+    /// Write the matrices A, B, C and D between actuators as JSON, at an instant or at a steady state
+    #[command(alias = "linearise")]
+    Linearize(linearize::Options),
+    /// Be the process behind an exported FMU, which starts this itself
+    #[cfg(unix)]
+    #[command(hide = true)]
+    ServeFmu { resources: PathBuf },
     /// List the kinds of agent, with their parameters and actuators
     Agents {
         /// Only this kind; or an FMU, whose variables are listed
@@ -133,6 +147,10 @@ fn dispatch(cli: Cli, registry: &Registry) -> Result<(), Failure> {
         Some(Command::New(options)) => new::new(&options, out)?,
         Some(Command::Completions { shell }) => completions(shell, out)?,
         Some(Command::Import(options)) => import::import(&options, out)?,
+        Some(Command::Export(options)) => export::export(&options, registry)?,
+        Some(Command::Linearize(options)) => linearize::linearize(&options, registry)?,
+        #[cfg(unix)]
+        Some(Command::ServeFmu { resources }) => crate::export::serve(&resources, registry)?,
         Some(Command::Check(scene)) => check(&scene.spec().open()?, registry, out)?,
         Some(Command::Graph(scene)) => dot::write(&scene.spec().open()?.build(registry)?.outline(), out)?,
         Some(Command::Agents { kind: Some(file) })

@@ -13,12 +13,13 @@ use spam_core::{Clock, Period, Simulation, Time};
 
 use super::checkpoints::{self, Saver};
 use super::completion::{Expected, Kept, find_kept};
+use super::endings::refuse_other_format;
 use super::pace::Pace;
 use super::plot::Plot;
 use super::progress::{Progress, REFRESH_PERIOD};
 use super::row_digest::RowDigest;
 use super::scene_args::Opened;
-use super::supervised::{Runner, supervised};
+use super::supervised::{Runner, is_stdout, supervised};
 use super::table::{Table, header, present_row};
 use super::{Failure, Threads, interrupt, refuse_parameter, stats};
 use crate::files::{FileStamps, OutputFile, clear_stale_parts};
@@ -32,6 +33,9 @@ pub(super) struct Options {
     /// Write the rows to this file, and not to standard output. A run that resumes completes the file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Put each column's unit in the header, like `x [m]`, as a Table reads it
+    #[arg(long)]
+    units: bool,
     /// Draw the recorded columns to this SVG or PNG file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
@@ -58,11 +62,9 @@ pub(super) struct Options {
 }
 
 impl Options {
-    /// `None` for standard output. In a worker, the system's names for that lead to standard error.
+    /// `None` for standard output.
     fn rows_file(&self) -> Option<&Path> {
-        self.out
-            .as_deref()
-            .filter(|&path| ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().all(|it| path != Path::new(it)))
+        self.out.as_deref().filter(|path| !is_stdout(path))
     }
 
     fn saves_to(&self) -> Option<&Path> {
@@ -120,7 +122,7 @@ fn run_in(
     }
     let mut outputs = Outputs::new(&simulation, options, stamps)?;
     simulation.settle().or_else(refuse_parameter)?;
-    let header = header(&simulation, fmu_agent.as_deref())?;
+    let header = header(&simulation, fmu_agent.as_deref(), options.units)?;
     let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
         Some(rows) => rows_to_keep(&mut simulation, rows, &header, last_row)?,
         None => None,
@@ -214,6 +216,7 @@ impl Outputs {
         for pair in [(all[0], all[1]), (all[0], all[2]), (all[1], all[2])] {
             pair.0.zip(pair.1).map_or(Ok(()), |(one, other)| one.differ_from(other))?;
         }
+        options.rows_file().map_or(Ok(()), |path| refuse_other_format(path, "csv"))?;
         Ok(Self { rows, plot, saver, inputs: read, rows_file: None, skips_first_row: false })
     }
 

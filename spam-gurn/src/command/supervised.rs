@@ -14,6 +14,11 @@ pub(super) struct Runner {
     worker: Option<std::sync::Arc<spam_agents::fmi::supervision::Worker>>,
 }
 
+/// Whether a path stands for standard output. In a worker, the system's names for that lead to standard error.
+pub(super) fn is_stdout(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|it| path == Path::new(it))
+}
+
 #[cfg(not(unix))]
 pub(super) fn supervised(_: Option<&Path>, run: impl FnOnce(&Runner) -> Result<(), Failure>) -> Result<(), Failure> {
     run(&Runner::default())

@@ -8,7 +8,7 @@ use spam_core::{Recorder, Row, Simulation, Time};
 
 use super::Failure;
 use super::row_digest::RowDigest;
-use crate::cells::{push_cell, push_real, push_text};
+use crate::cells::{self, push_cell, push_real, push_text};
 
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
@@ -41,12 +41,17 @@ struct Cells {
 }
 
 /// The first line. The name of a `fmu_agent` is left out of the columns' names.
-pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>) -> io::Result<Vec<u8>> {
+pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>, has_units: bool) -> io::Result<Vec<u8>> {
     let (recorder, prefix) =
         (Recorder::new(simulation), fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default());
-    let names = recorder.columns().iter().map(|column| column.name().strip_prefix(&prefix).unwrap_or(column.name()));
+    let named = recorder
+        .columns()
+        .iter()
+        .map(|column| (column.name().strip_prefix(&prefix).unwrap_or(column.name()), column.unit()));
     let mut cells = ByteRecord::new();
-    ["time"].into_iter().chain(names).for_each(|name| push_text(&mut cells, name));
+    for (name, unit) in [("time", Some("s"))].into_iter().chain(named) {
+        push_text(&mut cells, &unit.filter(|_| has_units).map_or(name.into(), |unit| format!("{name} [{unit}]")));
+    }
     line(&cells)
 }
 
@@ -60,7 +65,7 @@ pub(super) fn present_row(simulation: &mut Simulation) -> Result<Vec<u8>, Failur
 impl<W: Write> Table<W> {
     /// `out` is buffered, and has the `header` already.
     pub(super) fn new(simulation: &Simulation, out: W, header: Vec<u8>, resumed_row: Option<RowDigest>) -> Self {
-        let writer = csv::Writer::from_writer(Unflushed(out.into()));
+        let writer = cells::writer(Unflushed(out.into()));
         Self { recorder: Recorder::new(simulation), writer, header, rows: Default::default(), resumed_row }
     }
 
@@ -100,7 +105,7 @@ fn write_row(writer: &mut csv::Writer<impl Write>, rows: &mut [Cells; 2], row: R
 }
 
 fn line(cells: &ByteRecord) -> io::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = cells::writer(Vec::new());
     write(&mut writer, cells)?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

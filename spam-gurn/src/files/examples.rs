@@ -24,6 +24,7 @@ const SCENES: &[(&str, &str)] = embedded![
     "meld_join.ron",
     "quarter-truck.ron",
     "pid.ron",
+    "motor.ron",
     "springs.ron",
     "staged.ron",
     "ask.ron",
@@ -32,6 +33,7 @@ const SCENES: &[(&str, &str)] = embedded![
 
 const PARTS: &[(&str, &str)] = embedded![
     "parts/mechanics.ron",
+    "parts/motor-load.csv",
     "parts/pendulum.ron",
     "parts/street.ron",
     "worlds/duel.ron",

@@ -36,6 +36,10 @@ impl FileStamps {
         (work(), NOTED.take().unwrap_or_default())
     }
 
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
+    }
+
     /// The same files as they are now.
     pub(crate) fn refreshed(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())

@@ -60,7 +60,7 @@ impl InputLog {
     pub(crate) fn read(path: &Path) -> Result<Self, Report> {
         let sources = [Arc::new(Source::file(path.display().to_string(), read_text(path)?))];
         let root = parse(&sources[0].text, 0, 0).map_err(|diagnostic| Report::new(&sources, vec![diagnostic]))?;
-        let log = Self::decode(Decoder { sources: &sources }, &root).map_err(|it| Report::new(&sources, it))?;
+        let log = Self::decode(Decoder::new(&sources), &root).map_err(|it| Report::new(&sources, it))?;
         Ok(Self { origin: Some((sources, root)), ..log })
     }
 

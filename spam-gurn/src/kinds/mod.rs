@@ -1,12 +1,13 @@
 //! What every scene can name. Its kinds are registered as a user's are.
 
+mod blocks;
 mod files;
 mod hosts;
 mod zenoh;
 
 use spam_agents::{
-    Button, Discrete, DoublePendulum, Keyframes, Ode, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
-    Variable,
+    Button, DiscreteSpec, DoublePendulum, Keyframes, OdeSpec, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
+    SketchSpec, Variable,
 };
 use spam_core::{Forecast, Resolve};
 
@@ -40,12 +41,20 @@ impl Default for Registry {
             .parameter("unit", "such as \"m\"");
         registry
             .agent_with("Table", files::table)
-            .about("A CSV file with the time first. Each other column is an actuator.")
+            .about("A CSV file with a column of times. Each other column is an actuator.")
             .example(r#"Table(file: "measured.csv")"#)
             .parameter("file", "relative to the scene")
             .parameter("curve", "as for Keyframes (Linear)")
             .parameter("decimal", "Point or Comma, where the file leaves a doubt")
-            .parameter("columns", "name to Discrete, Integer, Unsigned, Flag, Text, Vector or DiscreteVector (Real)");
+            .parameter(
+                "columns",
+                "name to Discrete, Integer, Unsigned, Flag, Text, Vector, DiscreteVector or Rotation (Real)",
+            )
+            .parameter("time", "the heading of the times, where the file leaves a doubt")
+            .parameter("time_unit", "like \"ms\" (that in the heading, or seconds)")
+            .parameter("dates", "their format where the file leaves a doubt, like \"%d/%m/%Y %H:%M\"")
+            .parameter("origin", "whether times count from Zero or from the First row (Zero, but for Unix times)")
+            .parameter("repeat", "whether to start again after the last row (false)");
         registry
             .agent_with("Fmu", files::fmu)
             .about("An FMU of FMI 1, 2 or 3, whose code it runs. `spam agents FILE.fmu` lists its variables.")
@@ -62,27 +71,32 @@ impl Default for Registry {
             .parameter("thread_safe", "whether instances of its code may be called at once (false)")
             .parameter("log", "Off, Problems or All (Problems)");
         registry
-            .agent::<Ode>("Ode")
+            .agent_of_spec::<OdeSpec>("Ode")
             .about("Differential equations, with events that reset states.")
             .example(r#"Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "u - x")}, outputs: {"y": "2 * x"})"#)
-            .parameter("params", "name to value")
+            .parameter("params", "name to value, or to a formula of others")
             .parameter("inputs", "name to the value while nothing writes it")
             .parameter("states", "name to (start, rate)")
             .parameter("outputs", "name to formula")
+            .parameter("on", r#"name of an input of events to (set: {"n": "n + 1"})"#)
             .parameter("events", r#"name to (when: "x < 0", set: {"v": "-v"})"#)
-            .parameter("solver", "Adaptive(tolerance: 1e-9), the default, or Euler(step: 0.01)")
+            .parameter(
+                "solver",
+                "Adaptive(tolerance: 1e-9), the default; DormandPrince(), Radau(), or Euler(step: 0.01)",
+            )
             .parameter("units", "name to unit")
             .parameter("ranges", "name to a range for its editor, like (0, 10)")
-            .parameter("nominals", "name to its usual size, for tolerances (1)");
+            .parameter("nominals", "name to its usual size, for tolerances (from its history)");
         registry
-            .agent::<Discrete>("Discrete")
+            .agent_of_spec::<DiscreteSpec>("Discrete")
             .about("Samples on its grid and holds its outputs, as a digital controller does.")
             .example(r#"Discrete(step: 0.01, inputs: {"u": 0}, states: {"sum": (start: 0, next: "sum + u * dt")})"#)
             .parameter("step", "of its grid")
-            .parameter("params", "name to value")
+            .parameter("params", "name to value, or to a formula of others")
             .parameter("inputs", "name to the value while nothing writes it")
             .parameter("states", "name to (start, next)")
             .parameter("outputs", "name to formula")
+            .parameter("on", r#"name of an input of events to (set: {"n": "n + 1"})"#)
             .parameter("units", "name to unit")
             .parameter("ranges", "name to a range for its editor, like (0, 10)");
         registry
@@ -90,8 +104,10 @@ impl Default for Registry {
             .about("Another scene, on its own clock step. Its actuators are the inner ones.")
             .example(r#"Scene(file: "inner.ron", set: ["p.gravity=1.62"], offset: 2)"#)
             .parameter("file", "relative to the scene")
+            .parameter("params", "name to value, for its own parameters")
             .parameter("set", "overrides, as for --set")
             .parameter("offset", "inner time is outer time less this (0)");
+        registry.add_blocks();
         registry.add_shared_worlds();
         registry.sub_graph::<library::Summation>("Summation");
         registry.sub_graph::<library::Interpolate>("Interpolate");
@@ -128,8 +144,9 @@ impl Default for Registry {
             .about("Draws a pendulum whenever a new state is written to it.")
             .example("PendulumDisplay(lengths: [1, 1])")
             .parameter("lengths", "of the arms, m ([1, 1])");
+        registry.display::<Sketch>("Sketch");
         registry
-            .display::<Sketch>("Sketch")
+            .agent_of_spec::<SketchSpec>("Sketch")
             .about("Draws shapes at places that are formulas of its inputs. `spam play` shows all side by side.")
             .example(r#"Sketch(view: [[-2, -2], [2, 2]], inputs: {"x": 0}, shapes: [Disc(at: "[x, 0]", radius: 0.2)])"#)
             .parameter("title", "its caption")
@@ -154,7 +171,7 @@ impl Registry {
     fn add_shared_worlds(&mut self) {
         let reckoning = r#"(entities: [(owner:, position:, velocity:, also: […])], threshold: 0.1, refresh: 1)"#;
         self.network("SimulatedNetwork", Reach::Scene, |network: SimulatedNetwork, scene| {
-            Ok(network.hosts(scene.hosts()))
+            Ok(network.add_to_seed(scene.seed()).hosts(scene.hosts()))
         })
         .about("Carries packets between the hosts that name it, with seeded faults.")
         .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")

@@ -268,7 +268,8 @@ pub(super) fn condition_node(
     path: &str,
     open: &str,
 ) -> Result<String, AgentError> {
-    let (formula, actuators) = Formula::of_actuators(condition).map_err(|error| AgentError::parameter(path, error))?;
+    let (formula, actuators) =
+        Formula::of_actuators_in(condition, site.constants()).map_err(|error| AgentError::parameter(path, error))?;
     let mut inputs: Vec<_> =
         actuators.iter().map(|actuator| site.node("read", Node::source(open, actuator, Read::Course))).collect();
     inputs.extend([open.into(), site.time()]);

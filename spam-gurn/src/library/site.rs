@@ -1,7 +1,7 @@
 //! Where a sub-graph goes, and how it adds its nodes.
 
 use serde::Deserialize;
-use spam_core::{AgentError, AnyAgent, Clock, Graph, Interval, Node, Part, Read, Time};
+use spam_core::{AgentError, AnyAgent, Clock, Constants, Graph, Interval, Node, Part, Read, Time};
 
 /// A routine that builds some nodes. A scene can name one that is [registered](crate::Registry::sub_graph).
 ///
@@ -117,6 +117,11 @@ impl Site<'_> {
     /// The graph's clock.
     pub fn clock(&self) -> Clock {
         self.graph.clock()
+    }
+
+    /// The scene's parameters, for formulas.
+    pub fn constants(&self) -> &Constants {
+        self.graph.constants()
     }
 
     /// A node that emits each cycle's interval.

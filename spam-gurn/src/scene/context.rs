@@ -1,11 +1,12 @@
 //! The context in which a scene's agents are made, and what it gathers meanwhile.
 
 use std::any::{Any, TypeId};
-use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use spam_core::{Severity, Simulation};
+use spam_core::{Constants, Interval, Seed, Severity, Simulation, Time};
 
 use super::budget::{Budget, DEEPEST, Resource};
 use super::hosts::Host;
@@ -30,11 +31,14 @@ pub(super) struct Nesting<'a> {
     pub(super) units: &'a OuterUnits,
     /// What its actuators' names start with in the outermost scene.
     pub(super) prefix: &'a str,
+    /// Unless it is a world of its own: what its seed is mixed with, and the run in its own time.
+    pub(super) seed: Option<Seed>,
+    pub(super) run: Option<Interval>,
 }
 
 impl<'a> Nesting<'a> {
     pub(super) fn outermost(assembler: &'a dyn Assembler, budget: &'a Budget, units: &'a OuterUnits) -> Self {
-        Self { assembler, budget, outer_files: &[], units, prefix: "" }
+        Self { assembler, budget, outer_files: &[], units, prefix: "", seed: None, run: None }
     }
 }
 
@@ -56,12 +60,36 @@ pub(super) struct BuildContext<'a> {
     pub(super) opened: RefCell<HashMap<(TypeId, PathBuf), Box<dyn Any>>>,
     /// The network through which the run shares its time with other processes.
     pub(super) gateway: Cell<Option<Span>>,
+    /// From the clock's start to its stop.
+    pub(super) run: Cell<Interval>,
+    /// The scene, and all texts in it that could name an actuator, once those have been asked for.
+    pub(super) bodies: Vec<&'a Item>,
+    pub(super) texts: OnceCell<BTreeSet<String>>,
 }
 
 impl<'a> BuildContext<'a> {
     pub(super) fn new(decoder: Decoder<'a>, outer: Nesting<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (diagnostics, reported, contents, scope, agent, opened, gateway) = Default::default();
-        Self { decoder, hosts, outer, diagnostics, reported, contents, scope, agent, opened, gateway }
+        let (diagnostics, reported, contents, scope, agent, opened, gateway, bodies, texts) = Default::default();
+        let run = Cell::new(Interval::new(Time::ZERO, Time::FOREVER));
+        Self {
+            decoder,
+            hosts,
+            outer,
+            diagnostics,
+            reported,
+            contents,
+            scope,
+            agent,
+            opened,
+            gateway,
+            run,
+            bodies,
+            texts,
+        }
+    }
+
+    pub(super) fn constants(&self) -> Arc<Constants> {
+        self.decoder.constants.cloned().unwrap_or_default()
     }
 
     /// Makes a network the run's [`gateway`](Self::gateway).
@@ -89,12 +117,14 @@ impl<'a> BuildContext<'a> {
         *sum = sum.wrapping_add(extend_digest(digest ^ self.scope.get(), name.as_bytes()));
     }
 
-    /// Builds the scene in the `file` that is named at `place`, to run inside this one.
+    /// Builds the scene in the `file` that is named at `place`, to run inside this one. With an `offset` in time it is a part of this one, and else a
+    /// world of its own.
     pub(super) fn inner_scene(
         &self,
         place: Span,
         file: &str,
         assignments: &[String],
+        offset: Option<Time>,
     ) -> Result<Simulation, Diagnostic> {
         let whole = |path: &Path| path.canonicalize().unwrap_or(path.into());
         let outer_files = [self.outer.outer_files, &[whole(self.decoder.sources[0].name.as_ref())]].concat();
@@ -108,10 +138,11 @@ impl<'a> BuildContext<'a> {
         self.inner_file(place, file, "scene", |mut scene| {
             assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
             let prefix = format!("{}{}.", self.outer.prefix, self.agent.borrow());
-            let (simulation, report) = self
-                .outer
-                .assembler
-                .inner(scene, Nesting { outer_files: &outer_files, prefix: &prefix, ..self.outer })?;
+            let seed = offset.map(|_| self.constants().seed().derive(&*self.agent.borrow()));
+            let run =
+                offset.map(|offset| Interval::new(self.run.get().start() - offset, self.run.get().end() - offset));
+            let nesting = Nesting { outer_files: &outer_files, prefix: &prefix, seed, run, ..self.outer };
+            let (simulation, report) = self.outer.assembler.inner(scene, nesting)?;
             let edition = simulation.edition();
             Ok((simulation, edition, report))
         })

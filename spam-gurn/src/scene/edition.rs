@@ -29,6 +29,7 @@ pub(super) fn of(root: &Item, templates: &Templates, contents: &HashMap<Span, u6
         sections
             .into_iter()
             .chain(["loops", "output"].map(set))
+            .chain(body.field("seed").map(|seed| seed.digest(&file)))
             .fold(seed, |so_far, it| extend_digest(so_far, &it.to_le_bytes()))
     };
     templates

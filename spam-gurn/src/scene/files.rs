@@ -1,12 +1,14 @@
 //! The files that an agent's parameters name.
 
 use std::any::TypeId;
+use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use spam_agents::Flaw;
-use spam_core::{Agent, AgentError, AnyAgent, Severity, Simulation};
+use spam_core::{Agent, AgentError, AnyAgent, Interval, Severity, Simulation, Time};
 use twox_hash::XxHash3_64;
 
 use super::budget::Resource;
@@ -34,8 +36,17 @@ impl<'a> Files<'a> {
         item: &'a Item,
         make: impl FnOnce(&Self) -> Result<A, AgentError>,
     ) -> Result<AnyAgent, Diagnostic> {
+        Self::make(context, item, make).map(AnyAgent::from)
+    }
+
+    /// The same for anything else.
+    pub(super) fn make<T>(
+        context: &'a BuildContext<'a>,
+        item: &'a Item,
+        make: impl FnOnce(&Self) -> Result<T, AgentError>,
+    ) -> Result<T, Diagnostic> {
         let files = Self { context, item };
-        make(&files).map(AnyAgent::from).map_err(|error| files.place(&error))
+        make(&files).map_err(|error| files.place(&error))
     }
 
     /// Where a path leads, from the file that names it. This alone makes nothing an input.
@@ -86,7 +97,49 @@ impl<'a> Files<'a> {
 
     /// Builds another scene, to run inside the agent, with `overrides` as for `--set`. It has no stop and records nothing.
     pub fn scene(&self, path: &str, overrides: &[String]) -> Result<Simulation, AgentError> {
-        Ok(self.context.inner_scene(self.place_of(path), path, overrides)?)
+        Ok(self.context.inner_scene(self.place_of(path), path, overrides, None)?)
+    }
+
+    /// The same for a scene that is a part of this one, with its time less by `offset`. Its random numbers follow from this one's seed.
+    pub fn part_of_scene(&self, path: &str, overrides: &[String], offset: Time) -> Result<Simulation, AgentError> {
+        Ok(self.context.inner_scene(self.place_of(path), path, overrides, Some(offset))?)
+    }
+
+    /// From the start of the run to its stop.
+    pub fn run(&self) -> Interval {
+        self.context.run.get()
+    }
+
+    /// The names of the agent's actuators that the scene spells out, as in a link or in `record`.
+    pub fn named_actuators(&self) -> Vec<String> {
+        let texts = self.context.texts.get_or_init(|| {
+            let mut texts = BTreeSet::new();
+            self.context.bodies.iter().for_each(|body| {
+                body.visit_texts(&mut |text| texts.extend(text.contains('.').then(|| text.to_owned())))
+            });
+            texts
+        });
+        // Inside a sub-graph, it goes by the last parts of its name.
+        let agent = self.context.agent.borrow();
+        let prefixes = [0]
+            .into_iter()
+            .chain(agent.match_indices('/').map(|(at, _)| at + 1))
+            .map(|start| format!("{}.", &agent[start..]));
+        let after = |prefix: String| {
+            Vec::from_iter(
+                texts
+                    .range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded))
+                    .map_while(|it| it.strip_prefix(&prefix))
+                    .map(String::from),
+            )
+        };
+        prefixes.flat_map(after).collect()
+    }
+
+    /// Gives a warning at the agent's place in the scene.
+    pub fn warn(&self, text: impl fmt::Display, help: Option<String>) {
+        let diagnostic = Diagnostic::error(text).with_help(help).at(self.item.head());
+        self.context.diagnostics.borrow_mut().push(Diagnostic { severity: Severity::Warning, ..diagnostic });
     }
 
     /// Reads a RON file of the kind's own, with `overrides` as for `--set`. It holds a `T`, under that struct's name.
@@ -150,7 +203,7 @@ fn decode<T: DeserializeOwned>(
     if let Some(name) = name_of::<T>().filter(|&name| root.name() != Some(name)) {
         return Err(vec![wrong_root_name(root, name)]);
     }
-    let decoder = Decoder { sources };
+    let decoder = Decoder::new(sources);
     check_version(decoder, root, noun, newest).map_err(|diagnostic| vec![diagnostic])?;
     let is_known = |field: &str| field != "format" || fields_of::<T>().contains(&field);
     let Decoded { value, mut errors, .. } = decoder.decode(&root.with_fields(is_known));

@@ -112,6 +112,12 @@ impl Hosting<'_> {
 }
 
 impl<'a> Networking<'a> {
+    /// The scene's `seed`, or 0.
+    pub fn seed(&self) -> u64 {
+        let context = self.files.context;
+        context.bodies.first().and_then(|root| context.decoder.decode(root.field("seed")?).value).unwrap_or(0)
+    }
+
     pub(super) fn new(files: &'a Files<'a>, item: &'a Item) -> Self {
         Self { files, item }
     }

@@ -7,6 +7,8 @@ mod edition;
 mod files;
 mod hosting;
 mod hosts;
+mod lookup;
+mod params;
 mod parsed;
 mod registry;
 #[cfg(feature = "command")]
@@ -25,8 +27,10 @@ use context::{Assembler, Nesting};
 pub use files::Files;
 pub use hosting::{Hosting, Networking};
 pub use hosts::Reach;
+pub(crate) use lookup::LookupSettings;
 pub use parsed::Scene;
 pub use registry::{Kind, Registry};
+pub(crate) use set::param_assignment;
 #[cfg(feature = "command")]
 pub(crate) use spec::{Built, SceneSpec};
 use units::OuterUnits;

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use spam_core::Value;
+
 use super::set;
 use crate::files::{FileStamps, read_text};
 use crate::import::{ImportFormat, Imported};
@@ -71,6 +73,11 @@ impl Scene {
         let assignment =
             &*agent.map_or(assignment.into(), |agent| format!("{agent}.params.{}", assignment.trim_start()));
         self.assign(assignment, set::Origin::Parts)
+    }
+
+    /// Gives one of the scene's `params` another value, which those that derive from it follow.
+    pub fn set_param(&mut self, name: &str, value: &Value) -> Result<(), Report> {
+        self.assign(&set::param_assignment(name, value), set::Origin::Fields)
     }
 
     pub(super) fn assign(&mut self, assignment: &str, origin: set::Origin) -> Result<(), Report> {

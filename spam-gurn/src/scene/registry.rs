@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
+use spam_agents::AgentSpec;
 use spam_agents::picture::Draw;
 use spam_core::names::is_name;
 use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
@@ -49,6 +50,8 @@ pub struct Kind {
     pub(super) network_role: NetworkRole,
     /// Whether making an agent of this kind may open files.
     pub(crate) reads_files: bool,
+    /// Whether it is the built-in look-up table, which formulas can call too.
+    pub(crate) is_lookup: bool,
 }
 
 impl Registry {
@@ -68,6 +71,15 @@ impl Registry {
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
         self.kind::<A>(name, NetworkRole::None, |context, item| context.decoder.decode::<A>(item).map(AnyAgent::from))
+    }
+
+    /// Registers a kind whose formulas see the scene's parameters, or that has random numbers. Its own parameters are the fields of `S`.
+    pub fn agent_of_spec<S: AgentSpec>(&mut self, name: impl Into<String>) -> &mut Kind {
+        self.kind::<S>(name, NetworkRole::None, |context, item| {
+            let build =
+                |spec: S| Files::make(context, item, |_| spec.build(&context.constants(), &context.agent.borrow()));
+            context.decoder.decode(item).and_then(build)
+        })
     }
 
     /// Registers a kind whose agents are made of parameters `P`, and of the [`Files`] that those name.
@@ -178,7 +190,8 @@ impl Registry {
     ) -> &mut Kind {
         let parameters = fields_of::<P>().iter().map(|&field| (field, String::new())).collect();
         let (make, reads_files) = (Arc::new(make), network_role == NetworkRole::Host);
-        let kind = Kind { make, about: String::new(), example: None, parameters, network_role, reads_files };
+        let kind =
+            Kind { make, about: String::new(), example: None, parameters, network_role, reads_files, is_lookup: false };
         let name = name.into();
         self.kinds.remove(&name);
         self.kinds.entry(name).or_insert(kind)

@@ -16,7 +16,7 @@ impl Registry {
     pub(crate) fn make_alone(&self, kind: &Kind, text: String) -> Option<Decoded<AnyAgent>> {
         let (sources, budget) = ([Arc::new(Source::file(String::new(), text))], Budget::default());
         let units = OuterUnits::default();
-        let context = BuildContext::new(Decoder { sources: &sources }, Nesting::outermost(self, &budget, &units), &[]);
+        let context = BuildContext::new(Decoder::new(&sources), Nesting::outermost(self, &budget, &units), &[]);
         Some((kind.make)(&context, &parse(&sources[0].text, 0, 0).ok()?))
     }
 }

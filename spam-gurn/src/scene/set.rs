@@ -1,8 +1,9 @@
 //! `--set PATH=VALUE`.
 
+use spam_core::Value;
 use spam_core::names::suggest;
 
-use crate::format::FIELDS;
+use crate::format::{FIELDS, FURTHER_FIELDS};
 use crate::report::{Diagnostic, Span};
 use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
 
@@ -11,7 +12,7 @@ use crate::syntax::{Bracket, Entry, Group, Item, Shape, parse};
 pub(super) enum Origin {
     /// At a field of the file.
     Fields,
-    /// Or else, as in a scene, at the name of an agent, a link or a node.
+    /// Or else, as in a scene, at the name of an agent, a link, a node or a parameter.
     Parts,
 }
 
@@ -28,9 +29,16 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Or
     let mut item = match (path.first(), section_of(root, path.first())) {
         (first, _) if FIELDS.contains(&first) || origin == Origin::Fields => root,
         (_, Some(section)) => &mut entries(root).expect("it has the section")[section].value,
+        (first, None) if FURTHER_FIELDS.contains(&first) => root,
+        (first, None) if root.field("params").is_some_and(|params| params.field(first).is_some()) => {
+            let params = entries(root).into_iter().flatten().find(|entry| entry.name() == Some("params"));
+            &mut params.expect("it has the field").value
+        }
         (first, None) => {
-            let parts =
-                ["agents", "links", "nodes"].into_iter().filter_map(|section| root.field(section)).flat_map(names);
+            let parts = ["params", "agents", "links", "nodes"]
+                .into_iter()
+                .filter_map(|section| root.field(section))
+                .flat_map(names);
             let help = suggest(first, FIELDS.into_iter().chain(parts).collect::<Vec<_>>().into_iter());
             return Err(Diagnostic::error(format_args!("the scene has nothing called `{first}`"))
                 .with_help(help)
@@ -49,6 +57,14 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Or
     }
     *item = value;
     Ok(())
+}
+
+/// One that sets a scene's parameter. A text is quoted twice, so that it is not taken for a formula.
+pub(crate) fn param_assignment(name: &str, value: &Value) -> String {
+    match value.get::<String>().filter(|text| !text.contains('\'')) {
+        Some(text) => format!("params.{name}={:?}", format!("'{text}'")),
+        None => format!("params.{name}={value}"),
+    }
 }
 
 /// Whether a path can start with this name.

@@ -57,6 +57,16 @@ impl SceneSpec {
 }
 
 impl Scene {
+    /// Actuators as a command line names them: perhaps several with commas between, and for an FMU by a variable's name alone.
+    pub(crate) fn full_names(&self, given: &[String]) -> Vec<String> {
+        let each = given.iter().flat_map(|names| names.split(|letter| letter == ',' && !names.contains('[')));
+        let prefix = self.fmu_agent.as_ref().map(|agent| format!("{agent}.")).unwrap_or_default();
+        each.map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(|name| format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name)))
+            .collect()
+    }
+
     /// As the command builds it: with no `record`, the agents' outputs are recorded.
     pub(crate) fn build_with_outputs(&self, registry: &Registry) -> Result<(Simulation, Report), Report> {
         self.build_with(registry, |graph| {

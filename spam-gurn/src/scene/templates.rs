@@ -52,7 +52,7 @@ impl Templates {
     }
 
     fn decoder(&self) -> Decoder<'_> {
-        Decoder { sources: &self.sources }
+        Decoder::new(&self.sources)
     }
 
     /// This and [`instantiate_all`](Self::instantiate_all) note errors and go on. They fail only at a limit.

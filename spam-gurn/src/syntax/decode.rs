@@ -9,8 +9,11 @@ use std::sync::Arc;
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Expected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
+use spam_core::Constants;
 
 use super::error::{DECIMAL_POINT, DecodeError};
+use super::formulas::Wanted;
+use super::numbers::plain_digits;
 use super::{Bracket, Entry, Item, Shape};
 use crate::report::{Diagnostic, Source, Span};
 
@@ -49,9 +52,15 @@ impl<T> Decoded<T> {
 #[derive(Clone, Copy)]
 pub(crate) struct Decoder<'a> {
     pub(crate) sources: &'a [Arc<Source>],
+    /// With these, a formula can stand for a value.
+    pub(crate) constants: Option<&'a Arc<Constants>>,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    pub(crate) fn new(sources: &'a [Arc<Source>]) -> Self {
+        Self { sources, constants: None }
+    }
+
     /// A path is relative to the file that names it, at `place`.
     pub(crate) fn path(self, place: Span, written: &str) -> PathBuf {
         let source = &self.sources[place.source];
@@ -66,8 +75,11 @@ impl Decoder<'_> {
         let (mut skipped, mut errors, mut missing) = (Vec::new(), Vec::new(), None);
         let shortened = Cell::new(false);
         loop {
-            let attempt = Attempt { sources: self.sources, skipped: &skipped, shortened: &shortened };
-            let error = match (ItemDeserializer { item, attempt: &attempt }).read(std::marker::PhantomData::<T>) {
+            let attempt =
+                Attempt { sources: self.sources, constants: self.constants, skipped: &skipped, shortened: &shortened };
+            let error = match (ItemDeserializer { item, attempt: &attempt, keeps_texts: false })
+                .read(std::marker::PhantomData::<T>)
+            {
                 Ok(value) => return Decoded { value: Some(value).filter(|_| !shortened.get()), errors, missing },
                 Err(error) => error.0,
             };
@@ -83,6 +95,7 @@ impl Decoder<'_> {
 
 struct Attempt<'a> {
     sources: &'a [Arc<Source>],
+    constants: Option<&'a Arc<Constants>>,
     skipped: &'a [Span],
     /// Whether a list has lost an element, so that indices into it mean nothing.
     shortened: &'a Cell<bool>,
@@ -92,6 +105,8 @@ struct Attempt<'a> {
 struct ItemDeserializer<'a> {
     item: &'a Item,
     attempt: &'a Attempt<'a>,
+    /// Whether a text that could be a formula is passed on as it is.
+    keeps_texts: bool,
 }
 
 type Outcome<T> = Result<T, DecodeError>;
@@ -99,6 +114,27 @@ type Outcome<T> = Result<T, DecodeError>;
 impl<'a> ItemDeserializer<'a> {
     fn of(self, item: &'a Item) -> Self {
         Self { item, ..self }
+    }
+
+    /// Has `read` read this item, or its value if it is a formula.
+    #[inline]
+    fn evaluated<T>(self, wanted: Wanted, read: impl FnOnce(ItemDeserializer<'_>) -> Outcome<T>) -> Outcome<T> {
+        let may_be_formula = match self.item.shape {
+            Shape::Text(_) => wanted == Wanted::Number || !self.keeps_texts,
+            Shape::Word(_) => true,
+            _ => false,
+        };
+        match self
+            .attempt
+            .constants
+            .filter(|_| may_be_formula)
+            .map(|it| self.item.evaluated(it, wanted))
+            .transpose()?
+            .flatten()
+        {
+            Some(item) => read(ItemDeserializer { item: &item, keeps_texts: true, ..self }),
+            None => read(self),
+        }
     }
 
     /// Reads this item, and gives its place to a fault that has none yet.
@@ -132,15 +168,57 @@ impl<'a> ItemDeserializer<'a> {
         }
     }
 
-    fn number<T: std::str::FromStr + DeserializeOwned>(self, expected: &str) -> Outcome<T> {
+    fn number<T: std::str::FromStr>(self, expected: &str) -> Outcome<T> {
         let Shape::Number(digits) = &self.item.shape else { return Err(self.mismatch(expected)) };
-        digits.parse().ok().or_else(|| ron::from_str(digits).ok()).ok_or_else(|| self.mismatch(expected))
+        plain_digits(digits).parse().map_err(|_| self.mismatch(expected))
     }
 
     fn real(self) -> Outcome<f64> {
-        let real =
-            self.number("a number").or_else(|error| self.number("").map(|whole: i64| whole as f64).or(Err(error)))?;
-        if real.is_finite() { Ok(real) } else { Err(self.mismatch("a finite number")) }
+        Some(self.number::<f64>("a number")?)
+            .filter(|real| real.is_finite())
+            .ok_or_else(|| self.mismatch("a finite number"))
+    }
+
+    /// A time is read by its decimal digits, which an `f64` would round.
+    fn time<'de, V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        let is_formula = |text: &str| self.attempt.constants.is_some_and(|it| it.is_formula_of_time(text));
+        self.evaluated(if self.item.text().is_some_and(is_formula) { Wanted::Number } else { Wanted::Text }, |this| {
+            match &this.item.shape {
+                Shape::Number(digits) => visitor.visit_str(&plain_digits(digits)),
+                Shape::Text(text) => visitor.visit_str(text),
+                _ => Err(this.mismatch(&visitor as &dyn Expected)),
+            }
+        })
+    }
+
+    fn any<'de, V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match &self.item.shape {
+            Shape::Number(_) => visitor.visit_f64(self.real()?),
+            Shape::Text(text) => visitor.visit_str(text),
+            Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
+            Shape::Word(_) if self.attempt.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
+            Shape::Word(word) if matches!(&*word.to_lowercase(), "true" | "false") => {
+                Err(self.mismatch("`true` or `false`, in lower case"))
+            }
+            _ if self.item.name().is_some() => visitor.visit_enum(self),
+            Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
+                visitor.visit_map(self.entries(None, false))
+            }
+            _ => visitor.visit_seq(self.entries(None, false)),
+        }
+    }
+
+    fn tuple<'de, V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
+        match self.item.entries().len() {
+            _ if matches!(self.item.bracket(), None | Some(Bracket::Curly)) || self.is_keyed() => {
+                Err(self.mismatch(format_args!("{length} values in brackets")))
+            }
+            found if found != length => {
+                let help = (found > length && self.may_have_decimal_comma()).then_some(DECIMAL_POINT);
+                Err(Diagnostic::error(format_args!("expected {length} values, found {found}")).with_help(help).into())
+            }
+            _ => visitor.visit_seq(self.entries(None, false)),
+        }
     }
 
     /// `1.0` or `1e3`, as far as a real holds every whole number.
@@ -163,8 +241,10 @@ impl<'a> ItemDeserializer<'a> {
 macro_rules! whole_numbers {
     ($($method:ident $visit:ident $ty:ty),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-            let whole = self.number::<$ty>("").ok().or_else(|| self.whole_real()?.try_into().ok());
-            visitor.$visit(whole.ok_or_else(|| self.mismatch(format_args!("a whole number from {} to {}", <$ty>::MIN, <$ty>::MAX)))?)
+            self.evaluated(Wanted::Number, |this| {
+                let whole = this.number::<$ty>("").ok().or_else(|| this.whole_real()?.try_into().ok());
+                visitor.$visit(whole.ok_or_else(|| this.mismatch(format_args!("a whole number from {} to {}", <$ty>::MIN, <$ty>::MAX)))?)
+            })
         }
     )*};
 }
@@ -173,20 +253,7 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
     type Error = DecodeError;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        match &self.item.shape {
-            Shape::Number(_) => visitor.visit_f64(self.real()?),
-            Shape::Text(text) => visitor.visit_str(text),
-            Shape::Word(word) if matches!(&**word, "true" | "false") => visitor.visit_bool(&**word == "true"),
-            Shape::Word(_) if self.attempt.sources[self.item.span.source].is_argument => self.deserialize_str(visitor),
-            Shape::Word(word) if matches!(&*word.to_lowercase(), "true" | "false") => {
-                Err(self.mismatch("`true` or `false`, in lower case"))
-            }
-            _ if self.item.name().is_some() => visitor.visit_enum(self),
-            Shape::Group(group) if group.bracket == Bracket::Curly || self.is_keyed() => {
-                visitor.visit_map(self.entries(None, false))
-            }
-            _ => visitor.visit_seq(self.entries(None, false)),
-        }
+        self.evaluated(Wanted::Anything, |this| this.any(visitor))
     }
 
     whole_numbers!(
@@ -195,7 +262,7 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
     );
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_f64(self.real()?)
+        visitor.visit_f64(self.evaluated(Wanted::Number, |this| this.real())?)
     }
 
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -203,9 +270,10 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_bool(
-            self.item.name().and_then(|word| word.parse().ok()).ok_or_else(|| self.mismatch("`true` or `false`"))?,
-        )
+        let flag = |this: ItemDeserializer<'_>| {
+            this.item.name().and_then(|word| word.parse().ok()).ok_or_else(|| this.mismatch("`true` or `false`"))
+        };
+        visitor.visit_bool(self.evaluated(Wanted::Anything, flag)?)
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -216,7 +284,10 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
             _ if self.attempt.sources[source].is_argument => {
                 visitor.visit_str(&self.attempt.sources[source].text[start..end])
             }
-            _ => Err(self.mismatch("text in quotes")),
+            _ => self.evaluated(Wanted::Text, |this| match &this.item.shape {
+                Shape::Text(text) => visitor.visit_str(text),
+                _ => Err(this.mismatch("text in quotes")),
+            }),
         }
     }
 
@@ -245,32 +316,22 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Outcome<V::Value> {
-        match (name, &self.item.shape) {
-            // A time is read by its decimal digits, which an `f64` would round.
-            ("Time", Shape::Number(text) | Shape::Text(text)) => visitor.visit_str(text),
-            ("Time", _) => Err(self.mismatch(&visitor as &dyn Expected)),
+        match name {
+            "Time" => self.time(visitor),
+            "Definition" => visitor.visit_newtype_struct(Self { keeps_texts: true, ..self }),
             _ => visitor.visit_newtype_struct(self.only_entry().unwrap_or(self)),
         }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        match self.item.bracket() {
-            Some(Bracket::Square) => visitor.visit_seq(self.entries(None, true)),
-            _ => Err(self.mismatch("a list in `[…]`")),
-        }
+        self.evaluated(Wanted::Anything, |this| match this.item.bracket() {
+            Some(Bracket::Square) => visitor.visit_seq(this.entries(None, true)),
+            _ => Err(this.mismatch("a list in `[…]`")),
+        })
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
-        match self.item.entries().len() {
-            _ if matches!(self.item.bracket(), None | Some(Bracket::Curly)) || self.is_keyed() => {
-                Err(self.mismatch(format_args!("{length} values in brackets")))
-            }
-            found if found != length => {
-                let help = (found > length && self.may_have_decimal_comma()).then_some(DECIMAL_POINT);
-                Err(Diagnostic::error(format_args!("expected {length} values, found {found}")).with_help(help).into())
-            }
-            _ => visitor.visit_seq(self.entries(None, false)),
-        }
+        self.evaluated(Wanted::Anything, |this| this.tuple(length, visitor))
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, length: usize, visitor: V) -> Outcome<V::Value> {

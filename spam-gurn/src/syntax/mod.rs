@@ -7,6 +7,8 @@ mod decode;
 mod digest;
 mod error;
 mod fields;
+mod formulas;
+mod numbers;
 mod parse;
 mod plain;
 mod tree;
@@ -133,6 +135,14 @@ impl Item {
         match &self.shape {
             Shape::Text(text) => fits(text).then_some(self.span),
             _ => self.inner().find_map(|item| item.find_text(fits)),
+        }
+    }
+
+    /// Visits each text inside. Keys count too.
+    pub(crate) fn visit_texts<'a>(&'a self, visit: &mut dyn FnMut(&'a str)) {
+        match &self.shape {
+            Shape::Text(text) => visit(text),
+            _ => self.inner().for_each(|item| item.visit_texts(visit)),
         }
     }
 

@@ -11,7 +11,7 @@ pub(super) fn build_tree(text: &str, at: usize, source: usize) -> Result<Item, D
     let mut cursor = Cursor { text, at, source, open: Vec::new(), count: 0, depth: 0 };
     // Attributes such as `#![enable(implicit_some)]` ask for what a scene has anyway.
     while cursor.eat(b'#') {
-        cursor.at += cursor.rest().find(']').map_or(0, |end| end + 1);
+        cursor.skip_attribute();
     }
     cursor.item()
 }
@@ -74,6 +74,13 @@ impl<'a> Cursor<'a> {
         let found = self.peek() == Some(wanted);
         self.at += usize::from(found);
         found
+    }
+
+    /// Its texts and comments may hold a `]` too.
+    fn skip_attribute(&mut self) {
+        while !self.eat(b']') && !self.rest().is_empty() {
+            self.at += literal_length(self.rest()).or(self.rest().chars().next().map(char::len_utf8)).unwrap_or(0);
+        }
     }
 
     fn item(&mut self) -> Result<Item, Diagnostic> {

@@ -148,7 +148,7 @@ impl Scope {
                 Ok((Code { body: Body::Constant(value.clone()), draws: false, weight: 1 }, value.ty()))
             }
             Source::Formula(text) => {
-                let (formula, ty) = typed_formula(text, &names, &self.initial)?;
+                let (formula, ty) = typed_formula(text, &names, &self.initial, &spam_core::Constants::default())?;
                 let (draws, weight) = (formula.uses().any(|slot| slot == 0), formula.size());
                 Ok((Code { body: Body::Formula(formula), draws, weight }, ty))
             }

@@ -10,7 +10,6 @@ use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops};
 use crate::steward::{Deliver, Loops, Resolve};
-use crate::value::Type;
 
 /// Says which nodes and stewards can be inlined. A read in a loop with a named policy cannot, since that policy is to solve it.
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
@@ -45,7 +44,7 @@ fn can_inline_writes(plan: &Plan, id: ActuatorId) -> bool {
     let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
     let is_resolved = match &steward.settings.resolve {
         None | Some(Resolve::Priority | Resolve::Latest) => true,
-        Some(Resolve::Sum | Resolve::Blend) => matches!(actuator.ty(), Type::Real | Type::Vector(_)),
+        Some(Resolve::Sum | Resolve::Blend) => actuator.ty().is_linear(),
         Some(_) => steward.forwards,
     };
     let mut sinks = steward.writers.iter().map(|&sink| &plan.nodes[sink]);

@@ -28,7 +28,7 @@ use crate::time::{Interval, Time};
 use crate::value::Value;
 
 use continuous::System;
-pub(crate) use continuous::{Enclosed, Trajectory};
+pub(crate) use continuous::{Enclosed, Trajectory, linearize};
 pub use coupled::LoopWork;
 use coupled::{Helpers, Statistics};
 pub(super) use coupled::{Newton, Problem};

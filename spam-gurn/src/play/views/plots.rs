@@ -4,7 +4,7 @@ use csv::ByteRecord;
 use serde::Serialize;
 use spam_core::Column;
 
-use crate::cells::{push_real, push_text};
+use crate::cells::{self, push_real, push_text};
 use crate::play::catalogue::find;
 use crate::play::record::{Sample, Series, Subject, thin};
 use crate::play::request::{Axis, MOST_PLOTS};
@@ -72,7 +72,7 @@ fn corners(samples: &[Sample], axis: Axis) -> Vec<(i32, f64)> {
 pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f64) -> String {
     let (columns, mut rests): (Vec<_>, Vec<_>) =
         columns(run, actuators).map(|(_, column, series)| (column, series.between(from, to, 0))).unzip();
-    let (mut writer, mut row) = (csv::Writer::from_writer(Vec::new()), ByteRecord::new());
+    let (mut writer, mut row) = (cells::writer(Vec::new()), ByteRecord::new());
     ["time"].into_iter().chain(columns.iter().map(Column::name)).for_each(|name| push_text(&mut row, name));
     loop {
         writer.write_byte_record(&row).expect("the rows are of one length, and go to memory");
@@ -83,7 +83,7 @@ pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f6
             let here = rest.split_off(..rest.partition_point(|sample| sample.time <= time)).unwrap_or_default();
             match here.last() {
                 Some(sample) => push_real(&mut row, sample.value),
-                None => push_text(&mut row, ""),
+                None => row.push_field(b""),
             }
         }
     }

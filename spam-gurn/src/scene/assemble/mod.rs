@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 use serde::de::DeserializeOwned;
 use spam_agents::network::connect;
 use spam_core::names::suggest;
-use spam_core::{AnyAgent, Clock, Finding, Graph, Node, Part, Period, Place, Simulation, Time};
+use spam_core::{AnyAgent, Clock, Finding, Graph, Interval, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
 use super::context::{BuildContext, Nesting};
 use super::edition;
 use super::hosts::Host;
+use super::params::Params;
 use super::registry::Registry;
 use super::templates::{Instance, Templates};
 use crate::format;
@@ -28,17 +29,29 @@ pub(super) fn build(
     outer: Nesting<'_>,
     extend: impl FnOnce(&mut Graph),
 ) -> (Option<Simulation>, Vec<Diagnostic>) {
-    let decoder = Decoder { sources: &templates.sources };
+    let decoder = Decoder::new(&templates.sources);
     let mut diagnostics = templates.diagnostics.clone();
     let bodies = [root].into_iter().chain(templates.instances.iter().map(|instance| &instance.body));
-    let agents = bodies.filter_map(|body| body.field("agents")).map(|agents| agents.entries().len()).sum();
+    let agents = bodies.clone().filter_map(|body| body.field("agents")).map(|agents| agents.entries().len()).sum();
     diagnostics.extend(outer.budget.spend(Resource::Agents, agents).err().map(|it| it.at(root.nearest_head("agents"))));
     if outer.budget.is_exhausted() {
         return (None, diagnostics);
     }
+    let has_lookup_kind =
+        registry.kinds.get("Lookup").is_some_and(|it| it.is_lookup) && !templates.known.contains_key("Lookup");
+    let is_known_format = format::check_version(decoder, root, "scene", format::VERSION);
+    // With a bad parameter, each of its uses would be one more error.
+    let Params { constants, contents } =
+        match is_known_format.map_err(|it| vec![it]).and_then(|()| Params::read(root, decoder, outer, has_lookup_kind))
+        {
+            Ok(params) => params,
+            Err(errors) => return (None, errors),
+        };
+    let decoder = Decoder { constants: Some(&constants), ..decoder };
     let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect();
     let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
-    let context = BuildContext::new(decoder, outer, &hosts);
+    let mut context = BuildContext::new(decoder, outer, &hosts);
+    (context.contents, context.bodies) = (contents.into(), bodies.collect());
     let mut assembly = Assembly {
         root,
         templates,
@@ -96,6 +109,9 @@ impl<'a> Assembly<'a> {
                 .into_iter()
                 .fold(cycles.until(clock.stop.unwrap_or(Time::FOREVER)), Clock::recording_every)
         }));
+        let own_run = Interval::new(graph.clock().start(), graph.clock().stop().unwrap_or(Time::FOREVER));
+        self.context.run.set(self.context.outer.run.unwrap_or(own_run));
+        graph.set_constants(self.context.constants());
         graph.loops(self.root.field("loops").and_then(|loops| self.decode(loops)).unwrap_or_default());
         // With no agents, every name in the rest would be one more error.
         self.section(self.root, "agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
@@ -221,9 +237,6 @@ impl<'a> Assembly<'a> {
         let root = self.root;
         if root.bracket() != Some(Bracket::Round) || root.name().is_some_and(|name| name != "Scene") {
             return self.refuse(format::wrong_root_name(root, "Scene"));
-        }
-        if let Err(diagnostic) = format::check_version(self.decoder, root, "scene", format::VERSION) {
-            return self.refuse(diagnostic);
         }
         self.decode::<format::Top>(root);
         Some(())

@@ -142,7 +142,8 @@ impl<'a> Assembly<'a> {
     }
 
     fn formula(&mut self, text: &str, variables: &[&str], item: &Item) -> Option<Formula> {
-        let error = match Formula::parse(text, variables) {
+        let find = |name: &str| variables.iter().position(|own| *own == name);
+        let error = match Formula::parse_in(text, variables, &find, &self.context.constants()) {
             Ok(formula) => return Some(formula),
             Err(error) => error,
         };

@@ -14,6 +14,20 @@ use crate::value::{Type, Value};
 
 /// `claimed` has the indices of the actuators that have outside writers, in order.
 pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, instances: &mut Instances<'_>) -> Model {
+    let (members, mut builder) =
+        (&plan.systems[system].members, Builder::new(empty_model(plan, claimed), Some(system)));
+    builder.add_members(members, instances);
+    for id in members.iter().flat_map(|&member| plan.agents[member].actuators()) {
+        if plan.stewards[id].is_integrated {
+            let symbol = builder.given((0, id));
+            let first = builder.add_roots(&symbol.parts);
+            builder.model.published.push(Published { id, roots: first..first + symbol.parts.len(), ty: symbol.ty });
+        }
+    }
+    builder.finish()
+}
+
+pub(super) fn empty_model(plan: &Arc<Plan>, claimed: Vec<u32>) -> Model {
     let whole = Scope { plan: plan.clone(), address: Address::new(), prefix: String::new(), base: 0, outer: None };
     let (graph, imports, members, calls, published, origins, state_origins, links) = Default::default();
     let settings = Settings {
@@ -23,7 +37,7 @@ pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, insta
         nominals: Vec::new(),
         angles: Vec::new(),
     };
-    let model = Model {
+    Model {
         graph,
         claimed,
         imports,
@@ -33,42 +47,39 @@ pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, insta
         published,
         has_written_states: false,
         follows_progress: false,
-        has_effects: plan.systems[system].members.iter().any(|&member| plan.agents[member].has_effects()),
+        has_effects: false,
         scopes: vec![whole],
         origins,
         state_origins,
         links,
-    };
-    let mut builder = Builder::new(model, system);
-
-    let (mut agents, mut next): (Vec<_>, _) =
-        (plan.systems[system].members.iter().map(|&agent| (0, agent)).collect(), 0);
-    while let Some(&agent) = agents.get(next) {
-        agents.extend(builder.announce(agent, instances));
-        next += 1;
     }
-    let count = agents.iter().map(|&agent| builder.state_count(agent)).sum();
-    let zero = builder.model.graph.real(0.0);
-    (builder.model.graph.state_count, builder.model.graph.roots) = (count, vec![zero; 2 * count]);
-    builder.model.settings.nominals.resize(count, None);
-    builder.model.state_origins.resize(count, 0);
-    agents.into_iter().for_each(|agent| builder.add_agent(agent));
-
-    for id in plan.systems[system].members.iter().flat_map(|&member| plan.agents[member].actuators()) {
-        if plan.stewards[id].is_integrated {
-            let symbol = builder.given((0, id));
-            let first = builder.add_roots(&symbol.parts);
-            builder.model.published.push(Published { id, roots: first..first + symbol.parts.len(), ty: symbol.ty });
-        }
-    }
-    builder.inline_pending();
-    let mut model = builder.model;
-    model.graph = model.graph.simplified();
-    model.imports.boxed = model.graph.boxed_values().into();
-    model
 }
 
 impl Builder {
+    /// Adds these agents of the graph, and those inside them.
+    pub(super) fn add_members(&mut self, members: &[AgentId], instances: &mut Instances<'_>) {
+        self.model.has_effects = members.iter().any(|&member| self.plan(0).agents[member].has_effects());
+        let (mut agents, mut next): (Vec<_>, _) = (members.iter().map(|&agent| (0, agent)).collect(), 0);
+        while let Some(&agent) = agents.get(next) {
+            agents.extend(self.announce(agent, instances));
+            next += 1;
+        }
+        let count = agents.iter().map(|&agent| self.state_count(agent)).sum();
+        let zero = self.model.graph.real(0.0);
+        (self.model.graph.state_count, self.model.graph.roots) = (count, vec![zero; 2 * count]);
+        self.model.settings.nominals.resize(count, None);
+        self.model.state_origins.resize(count, 0);
+        agents.into_iter().for_each(|agent| self.add_agent(agent));
+    }
+
+    pub(super) fn finish(mut self) -> Model {
+        self.inline_pending();
+        let mut model = self.model;
+        model.graph = model.graph.simplified();
+        model.imports.boxed = model.graph.boxed_values().into();
+        model
+    }
+
     /// Makes the links for an agent's outputs and states. For a nested simulation, it gives the members in there.
     fn announce(&mut self, (scope, agent): Scoped<AgentId>, instances: &mut Instances<'_>) -> Vec<Scoped<AgentId>> {
         let plan = self.model.scopes[scope].plan.clone();
@@ -285,7 +296,7 @@ impl Builder {
             let key = (scope, own.actuator(position));
             match actuator(position).is_tracked() {
                 true if !self.has_writers(key) => member.constants.push(position),
-                false if self.is_constant(key) => member.constants.push(position),
+                false if self.is_constant(key) && !self.offsets.contains_key(&key.1) => member.constants.push(position),
                 is_state => {
                     let parts = self.loaded_parts(key, actuator(position).has_slopes());
                     member.fields.push(self.add_field(position, actuator(position).ty(), &parts, is_state));

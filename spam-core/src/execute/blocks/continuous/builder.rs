@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 
 use super::imports::Source;
-use super::model::{Model, Origin, Part};
+use super::model::{Model, Origin, Part, Scope};
 use crate::agent::Role;
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId};
-use crate::tape::{Expr, Leaf, Symbol, is_boxed, width};
+use crate::tape::{Binary, Expr, Leaf, Symbol, is_boxed, width};
 use crate::value::Type;
 
 /// The index of a [scope](super::model::Scope), with something in it.
@@ -27,7 +27,10 @@ pub(super) enum Pending {
 
 pub(super) struct Builder {
     pub(super) model: Model,
-    pub(super) system: SystemId,
+    /// With none, all agents that expose their equations are members.
+    pub(super) system: Option<SystemId>,
+    /// By actuator of the graph: what is added to it, as an input of a linear model.
+    pub(super) offsets: HashMap<ActuatorId, Symbol>,
     /// The links for what the members give their outputs and states.
     pub(super) own: HashMap<Scoped<ActuatorId>, Symbol>,
     pub(super) pending: Vec<Pending>,
@@ -39,9 +42,9 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub(super) fn new(model: Model, system: SystemId) -> Self {
-        let (own, pending, nodes, writes, reads, imported_inputs) = Default::default();
-        Self { model, system, own, pending, nodes, writes, reads, imported_inputs }
+    pub(super) fn new(model: Model, system: Option<SystemId>) -> Self {
+        let (offsets, own, pending, nodes, writes, reads, imported_inputs) = Default::default();
+        Self { model, system, offsets, own, pending, nodes, writes, reads, imported_inputs }
     }
 
     pub(super) fn plan(&self, scope: usize) -> &Plan {
@@ -50,7 +53,7 @@ impl Builder {
 
     pub(super) fn is_member(&self, (scope, agent): Scoped<AgentId>) -> bool {
         let agent = &self.plan(scope).agents[agent];
-        if scope == 0 { agent.system == Some(self.system) } else { agent.exposed.is_some() }
+        if scope == 0 && self.system.is_some() { agent.system == self.system } else { agent.exposed.is_some() }
     }
 
     /// The actuator of the graph that is, or mirrors, this one.
@@ -111,6 +114,18 @@ impl Builder {
 
     /// What an actuator's steward delivers, and whether that is written. Every cycle passes here.
     pub(super) fn writes(&mut self, key @ (scope, id): Scoped<ActuatorId>) -> Gated {
+        let Gated { value, is_open } = self.writes_alone(key);
+        Gated {
+            value: if self.plan(scope).stewards[id].actuator.is_tracked() {
+                value
+            } else {
+                self.with_offset(key, value)
+            },
+            is_open,
+        }
+    }
+
+    fn writes_alone(&mut self, key @ (scope, id): Scoped<ActuatorId>) -> Gated {
         if let Some(known) = self.writes.get(&key) {
             return known.clone();
         }
@@ -143,7 +158,31 @@ impl Builder {
     }
 
     /// What readers of an actuator see.
-    pub(super) fn read(&mut self, key @ (scope, id): Scoped<ActuatorId>) -> Symbol {
+    pub(super) fn read(&mut self, key: Scoped<ActuatorId>) -> Symbol {
+        let value = self.read_alone(key);
+        self.with_offset(key, value)
+    }
+
+    /// The offset of an actuator that is mirrored is added only in the innermost scope.
+    fn with_offset(&mut self, key @ (scope, id): Scoped<ActuatorId>, mut value: Symbol) -> Symbol {
+        let mirrors = |inner: &Scope| {
+            inner.outer.is_some_and(|(outer, first)| {
+                outer == scope && (first..first + inner.plan.stewards.len()).contains(&id.index())
+            })
+        };
+        if let Some(offset) = self.offsets.get(&self.outermost(key)).filter(|_| !self.model.scopes.iter().any(mirrors))
+        {
+            value
+                .parts
+                .iter_mut()
+                .zip(&offset.parts)
+                .for_each(|(part, &offset)| *part = self.model.graph.binary(Binary::Add, *part, offset));
+        }
+        value
+    }
+
+    /// The same with no offset.
+    pub(super) fn read_alone(&mut self, key @ (scope, id): Scoped<ActuatorId>) -> Symbol {
         if let Some(known) = self.reads.get(&key) {
             return known.clone();
         }
@@ -151,7 +190,7 @@ impl Builder {
         let actuator = &plan.stewards[id].actuator;
         let symbol = match plan.reading(id, |agent| self.is_member((scope, agent))) {
             Reading::Import => self.import(Source::Actuator(id), actuator.ty(), false).0,
-            Reading::Steward => self.writes(key).value,
+            Reading::Steward => self.writes_alone(key).value,
             Reading::Own | Reading::Curve => self.given(key),
         };
         self.reads.entry(key).or_insert(symbol).clone()

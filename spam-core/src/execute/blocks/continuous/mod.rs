@@ -14,9 +14,11 @@
 //! So a step may reach past the cycle, unless the system imports something that is known only that far. A settled
 //! [instant](instant) takes the states from the step's courses.
 
+mod analysis;
 mod build;
 mod builder;
 mod crossing;
+mod cuts;
 mod equations;
 mod events;
 mod imports;
@@ -35,6 +37,7 @@ mod trace;
 mod trajectory;
 mod variant;
 
+pub(crate) use analysis::linearize;
 pub(crate) use members::{Enclosed, Instances};
 pub(crate) use system::{System, SystemBookmark};
 pub(crate) use trajectory::Trajectory;

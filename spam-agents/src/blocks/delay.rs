@@ -1,0 +1,223 @@
+//! A delay whose length is an input.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use spam_core::{Agent, AgentError, Declare, Interval, Mark, Port, Step, Time, Value};
+
+/// How far a polynomial may be from what it stands for, as a share of the input's peak.
+const TOLERANCE: f64 = 1e-10;
+/// For that, an interval is halved up to this many times.
+const MOST_HALVINGS: u32 = 14;
+/// A change of value below this share of the peak, or of slope below that share of the slope, gets no mark. Solving a loop leaves such changes.
+const LEAST_JUMP: f64 = 1e-6;
+const LEAST_CORNER: f64 = 1e-3;
+/// In seconds: the rounding of a delay, within which it has not left a piece.
+const SLACK: f64 = 1e-12;
+
+/// `y(t) = u(t − delay(t))`. Before the start, `u` counts as having had its first value.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[doc(alias = "transport delay", alias = "dead time")]
+pub struct Delay {
+    longest: Time,
+    /// In seconds.
+    #[serde(default)]
+    delay: Port<f64>,
+    #[serde(default)]
+    unit: String,
+    #[serde(skip)]
+    u: Port<f64>,
+    #[serde(skip)]
+    state: State,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct State {
+    y: Port<f64>,
+    /// The input's past, with no gaps, and its value before that.
+    pieces: VecDeque<Piece>,
+    first: f64,
+    peak: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Piece {
+    start: Time,
+    end: Time,
+    /// At [`Step::TRACED`].
+    samples: [f64; 8],
+}
+
+impl Delay {
+    /// Its input `delay` may be up to the `longest`.
+    pub fn new(longest: Time) -> Self {
+        let (delay, unit, u, state) = Default::default();
+        Self { longest, delay, unit, u, state }
+    }
+
+    /// The instant whose input is the output at `time`.
+    fn source(&self, time: Time, delay: f64) -> Result<Time, AgentError> {
+        let longest = self.longest.as_secs_f64();
+        let slack = 1e-9 * longest;
+        match (-slack..=longest + slack).contains(&delay) {
+            true => Ok(time.after(-delay.clamp(0.0, longest))),
+            false => Err(AgentError::new(format_args!(
+                "its delay is {delay} s, and must be from 0 to its `longest`, {}",
+                self.longest
+            ))
+            .at(time)),
+        }
+    }
+
+    fn source_in(&self, step: &mut Step<'_>, time: Time) -> Result<Time, AgentError> {
+        self.source(time, step.read(&self.delay, time)?)
+    }
+
+    fn settle(&mut self, time: Time) -> Result<(), AgentError> {
+        let (source, state) = (self.source(time, self.delay.value)?, &mut self.state);
+        if state.pieces.is_empty() {
+            state.first = self.u.value;
+        }
+        state.y.value = if source == time { self.u.value } else { state.value(state.place(source), source) };
+        Ok(())
+    }
+
+    /// Gives the output over as much of the step from `start` on as comes from one piece, and says where that ends.
+    fn trace_from(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
+        let (rest, place) = (Interval::new(start, step.end()), self.state.place(self.source_in(step, start)?));
+        let (mut inside, mut end) = (start, step.end());
+        for time in Step::TRACED.map(|fraction| rest.at(fraction)) {
+            let source = self.source_in(step, time)?;
+            if !(self.state.place(source.after(-SLACK))..=self.state.place(source.after(SLACK))).contains(&place) {
+                end = time;
+                while end - inside > Time::TICK {
+                    let middle = Interval::new(inside, end).at(0.5).clamp(inside + Time::TICK, end - Time::TICK);
+                    *(if self.state.place(self.source_in(step, middle)?) == place { &mut inside } else { &mut end }) =
+                        middle;
+                }
+                break;
+            }
+            inside = if self.state.place(source) == place { time } else { inside };
+        }
+        let mut output = |time| Ok(self.state.value(place, self.source_in(step, time)?));
+        for Piece { start, end, samples } in fit(Interval::new(start, end), self.state.peak, &mut output)? {
+            step.trace_samples(&self.state.y, Interval::new(start, end), samples)?;
+            self.state.y.value = samples[7];
+        }
+        let next = self.state.place(self.source_in(step, end)?);
+        let crossed = (place.min(next) + 1..=place.max(next)).filter_map(|place| self.state.mark(place));
+        if let Some(mark) = crossed.max_by_key(|&mark| mark == Mark::Jump) {
+            step.mark(&self.state.y, end, mark)?;
+        }
+        Ok(end)
+    }
+}
+
+impl Agent for Delay {
+    fn declare(&self, d: &mut Declare<Self>) {
+        if !(Time::TICK..Time::FOREVER).contains(&self.longest) {
+            d.refuse("longest", "it must be above zero, and finite");
+        } else if let Err(cause) = self.source(Time::ZERO, self.delay.value) {
+            d.refuse("delay", cause);
+        }
+        d.input("u", |it| &mut it.u).unit(&self.unit).about("what is delayed");
+        d.input("delay", |it| &mut it.delay).unit("s").about("by how much");
+        d.output("y", |it| &mut it.state.y).unit(&self.unit).follows(["u", "delay"]).about("`u`, that much earlier");
+        d.transport_delay("u", "y", Time::ZERO.after(self.delay.value.max(0.0)));
+        d.variable_step();
+        d.on_settle(Self::settle);
+        d.save_part(|it| &mut it.state);
+        d.rewind_by_clone();
+    }
+
+    fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
+        let oldest = step.start() - self.longest - Time::TICK;
+        while self.state.pieces.get(1).is_some_and(|second| second.end < oldest) {
+            self.state.pieces.pop_front();
+        }
+        for piece in fit(step.interval(), self.state.peak, &mut |time| step.read(&self.u, time))? {
+            self.state.peak = piece.peak(self.state.peak);
+            self.state.pieces.push_back(piece);
+        }
+        let mut time = step.start();
+        while time < step.end() {
+            time = self.trace_from(step, time)?;
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// How many pieces have begun by `time`.
+    fn place(&self, time: Time) -> usize {
+        self.pieces.partition_point(|piece| piece.start <= time)
+    }
+
+    fn value(&self, place: usize, time: Time) -> f64 {
+        let Some(piece) = place.checked_sub(1).map(|index| &self.pieces[index]) else { return self.first };
+        piece.value(Interval::new(piece.start, piece.end).fraction(time).clamp(0.0, 1.0))
+    }
+
+    /// What the input does where the piece at this `place` begins.
+    fn mark(&self, place: usize) -> Option<Mark> {
+        let after = self.pieces.get(place.checked_sub(1)?)?;
+        let (value, slope) = place
+            .checked_sub(2)
+            .map_or((self.first, 0.0), |index| (self.pieces[index].samples[7], self.pieces[index].slope(1.0)));
+        let bend = (after.slope(0.0) - slope).abs();
+        match (after.samples[0] - value).abs() > LEAST_JUMP * self.peak {
+            true => Some(Mark::Jump),
+            false => (bend > LEAST_CORNER * slope.abs() && bend * after.seconds() > LEAST_JUMP * self.peak)
+                .then_some(Mark::Corner),
+        }
+    }
+}
+
+impl Piece {
+    fn seconds(&self) -> f64 {
+        (self.end - self.start).as_secs_f64()
+    }
+
+    fn peak(&self, so_far: f64) -> f64 {
+        self.samples.iter().fold(so_far, |peak, sample| peak.max(sample.abs()))
+    }
+
+    fn value(&self, fraction: f64) -> f64 {
+        Step::interpolate(&self.samples.map(Value::Real), fraction).components()[0]
+    }
+
+    fn slope(&self, fraction: f64) -> f64 {
+        const NEAR: f64 = 1e-5;
+        (self.value(fraction + NEAR) - self.value(fraction - NEAR)) / (2.0 * NEAR * self.seconds())
+    }
+}
+
+/// Polynomials that follow a smooth `course`, in order. `peak` is its size so far.
+fn fit(
+    whole: Interval,
+    peak: f64,
+    course: &mut dyn FnMut(Time) -> Result<f64, AgentError>,
+) -> Result<Vec<Piece>, AgentError> {
+    let (mut pieces, mut parts) = (Vec::new(), vec![(whole, MOST_HALVINGS)]);
+    while let Some((part, halvings)) = parts.pop() {
+        let mut piece = Piece { start: part.start(), end: part.end(), samples: [0.0; 8] };
+        for (sample, fraction) in piece.samples.iter_mut().zip(Step::TRACED) {
+            *sample = course(part.at(fraction))?;
+        }
+        let mut error = 0.0f64;
+        for fraction in [1, 3, 6].map(|index| Step::TRACED[index].midpoint(Step::TRACED[index + 1])) {
+            error = error.max((course(part.at(fraction))? - piece.value(fraction)).abs());
+        }
+        if error <= TOLERANCE * piece.peak(peak) || halvings == 0 || part.seconds() < 1e-9 {
+            pieces.push(piece);
+        } else {
+            let middle = part.at(0.5);
+            parts.extend(
+                [Interval::new(middle, part.end()), Interval::new(part.start(), middle)]
+                    .map(|half| (half, halvings - 1)),
+            );
+        }
+    }
+    Ok(pieces)
+}

@@ -1,0 +1,42 @@
+//! What other agents' events do to the states.
+
+use spam_core::{AgentError, Call, Declare, Events, Time, Transformer, Value};
+
+use super::compiled::Compiled;
+
+impl Compiled {
+    /// Declares an input for each reaction. `received` has a field for each.
+    pub(super) fn declare_reactions<A: 'static>(
+        &self,
+        d: &mut Declare<A>,
+        received: fn(&mut A) -> &mut [Events<Value>],
+    ) {
+        for (index, reaction) in self.reactions.iter().enumerate() {
+            d.input(&reaction.name, move |agent| &mut received(agent)[index]).like(reaction.sample.clone());
+        }
+    }
+
+    /// Applies the events that were `received` to the `slots`, in order of time, and then of their names. Says whether there were any.
+    pub(super) fn react(
+        &self,
+        received: &mut [Events<Value>],
+        slots: &mut Vec<Value>,
+        (time, length): (Time, Time),
+    ) -> Result<bool, AgentError> {
+        let each = self.reactions.iter().zip(&*received);
+        let mut events: Vec<_> =
+            each.flat_map(|(reaction, events)| events.iter().map(move |event| (event, reaction))).collect();
+        events.sort_by_key(|(event, _)| event.time);
+        for (event, reaction) in &events {
+            slots.push(event.value.clone());
+            let values: Result<Vec<_>, _> =
+                reaction.set.iter().map(|(_, formula)| formula.apply(&Call::new(slots, time, length))).collect();
+            slots.pop();
+            reaction.set.iter().zip(values?).for_each(|((slot, _), value)| slots[*slot] = value);
+            self.evaluate(slots, (time, length))?;
+        }
+        let has_any = !events.is_empty();
+        received.fill_with(Events::default);
+        Ok(has_any)
+    }
+}

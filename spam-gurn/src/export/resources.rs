@@ -1,0 +1,60 @@
+//! The files that a scene takes along.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use super::archive::{Entry, entry_name, files_at};
+use super::manifest::Manifest;
+use crate::Registry;
+use crate::files::FileStamps;
+use crate::report::Report;
+use crate::scene::SceneSpec;
+
+/// All that was `read` for a scene, by the paths from the innermost folder that holds it all. The receiver learns no more of this machine.
+pub(super) fn gather(
+    spec: &SceneSpec,
+    read: &FileStamps,
+    inputs: Vec<String>,
+    registry: &Registry,
+) -> Result<(Manifest, Vec<Entry>), Report> {
+    let failed = |cause: io::Error| Report::plain(format_args!("cannot gather the scene's files: {cause}"), None);
+    // A path may lead into an archive.
+    let stored =
+        read.paths().filter_map(|path| path.ancestors().find(|it| it.exists())).map(|path| files_at(&normalised(path)));
+    let mut files = stored.collect::<io::Result<Vec<_>>>().map_err(failed)?.concat();
+    files.sort();
+    files.dedup();
+    let scene = normalised(&spec.path);
+    let folder = scene
+        .ancestors()
+        .skip(1)
+        .find(|folder| files.iter().all(|file| file.starts_with(folder)))
+        .unwrap_or(Path::new(""));
+    let entries = files.iter().map(|file| Ok((entry_name(file, folder), std::fs::read(file)?)));
+    let entries: Vec<_> = entries.collect::<io::Result<_>>().map_err(failed)?;
+    let table = spec.input.as_ref().map(|path| entry_name(&normalised(path), folder));
+    let manifest = Manifest { scene: entry_name(&scene, folder), table, assignments: spec.assignments.clone(), inputs };
+
+    // The copy must do without the originals.
+    let copy = tempfile::tempdir().map_err(failed)?;
+    for (path, bytes) in entries.iter().map(|(name, bytes)| (copy.path().join(name), bytes)) {
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| std::fs::write(&path, bytes))
+            .map_err(failed)?;
+    }
+    let (built, read) = manifest.spec(copy.path()).build(registry);
+    if let Some(outside) = read.paths().find(|path| !normalised(path).starts_with(copy.path())) {
+        let help = "name it by a path that is relative to the scene".into();
+        return Err(Report::plain(format_args!("an FMU cannot take {} along", outside.display()), Some(help)));
+    }
+    built.map(|_| (manifest, entries))
+}
+
+/// Absolute, and with no `..`. Links are not followed, so that the files lie as the scene has them.
+fn normalised(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or(path.into()).components() {
+        if part == Component::ParentDir { _ = whole.pop() } else { whole.push(part) }
+    }
+    whole
+}
