@@ -25,6 +25,7 @@ mod sharing;
 mod sketches;
 mod solver;
 mod starting;
+mod sweeps;
 mod truth;
 #[cfg(all(feature = "zenoh", target_os = "linux"))]
 mod zenoh;

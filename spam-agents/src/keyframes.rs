@@ -52,6 +52,10 @@ pub struct Keyframes {
 }
 
 impl Keyframes {
+    pub(crate) fn keys_and_unit(&self) -> (&[(Time, Value)], &str) {
+        (&self.keys, &self.unit)
+    }
+
     /// At least one key, in order of time. Reals, vectors and rotations are joined by straight
     /// lines, and other values step.
     pub fn new<T: Data>(keys: impl IntoIterator<Item = (Time, T)>) -> Self {

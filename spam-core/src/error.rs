@@ -117,6 +117,11 @@ impl Error {
         self.0.time
     }
 
+    /// The name of the agent that has failed, if it was one.
+    pub fn agent(&self) -> Option<&str> {
+        self.0.subject.as_deref()?.strip_prefix("agent `")?.strip_suffix('`')
+    }
+
     /// The [parameter](AgentError::parameter) that an agent found to be bad only when it started. The graph was at fault then, and not the run.
     pub fn parameter_path(&self) -> Option<&str> {
         self.0.parameter.as_deref()

@@ -197,6 +197,11 @@ pub struct Conversion {
 }
 
 impl Conversion {
+    /// It gives the first of these times its argument, plus the second.
+    pub fn factor_and_offset(&self) -> [f64; 2] {
+        [self.factor, self.convert(0.0)]
+    }
+
     /// Fails for a unit that is not known, and for different dimensions.
     pub fn between(from: &str, to: &str) -> Result<Self, AgentError> {
         let known = |text| Unit::parse(text).ok_or_else(|| AgentError::new(format_args!("`{text}` is no known unit")));

@@ -1,6 +1,6 @@
 //! Writing the cells of a row of CSV.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use csv::{ByteRecord, QuoteStyle, Writer, WriterBuilder};
 use spam_agents::table::escape_formulas;
@@ -9,6 +9,13 @@ use spam_core::{Cell, Value};
 /// For rows of these cells, which have their quotes already. The writer would give none to an empty text, or to spaces around one.
 pub(crate) fn writer<W: Write>(out: W) -> Writer<W> {
     WriterBuilder::new().quote_style(QuoteStyle::Never).from_writer(out)
+}
+
+pub(crate) fn write(writer: &mut csv::Writer<impl Write>, cells: &ByteRecord) -> io::Result<()> {
+    writer.write_byte_record(cells).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    })
 }
 
 pub(crate) fn push_real(row: &mut ByteRecord, real: f64) {

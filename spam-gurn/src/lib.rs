@@ -51,6 +51,7 @@
 //! | make an agent of a file, or of another scene | [`Registry::agent_with`], [`Files`] |
 //! | add a kind of host, or of network | [`Registry::host`], [`Registry::network`] |
 //! | change a scene before it is built, or add parts in Rust | [`Scene::set`], [`Scene::build_with`] |
+//! | play a scene in the browser from your own program | `Page` |
 //! | use groups, constraints and motions, or write a sub-graph | [`library`] |
 //! | write an agent, and drive a simulation | [`core`] |
 //! | use the built-in agents from Rust | [`agents`] |
@@ -93,7 +94,9 @@ mod terminal;
 struct Manual;
 
 #[cfg(feature = "command")]
-pub use command::command;
+pub use command::{command, hosted_command};
+#[cfg(feature = "command")]
+pub use play::{Page, PageOptions};
 pub use report::Report;
 pub use scene::{Files, Hosting, Kind, Networking, Reach, Registry, Scene};
 pub use {spam_agents as agents, spam_core as core};

@@ -104,6 +104,18 @@ impl Report {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
     }
 
+    /// Its first finding in one line, with the place.
+    pub fn summary(&self) -> String {
+        let Some(first) = self.diagnostics.first() else { return String::new() };
+        let place = first.spans.first().map(|span| {
+            let Source { name, text, is_argument } = &*self.sources[span.source];
+            let line = 1 + text[..span.start].matches('\n').count();
+            if *is_argument { format!("{}: ", printable(text, LONGEST_QUOTE)) } else { format!("{name}:{line}: ") }
+        });
+        let own = || format!("{}{}", place.unwrap_or_default(), brief(&first.message, LONGEST_ERROR));
+        first.inner.as_ref().map_or_else(own, |inner| inner.summary())
+    }
+
     /// Leaves out the notes.
     pub fn without_notes(mut self) -> Self {
         self.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);

@@ -102,6 +102,34 @@ fn a_delay_that_varies_gives_the_input_of_that_time() {
 }
 
 #[test]
+fn a_delay_that_grows_faster_than_the_time_passes_a_jump_again_and_again() {
+    let agents = r#""s": Ode(outputs: {"u": "if(t > 0.3, 1, 0)", "lag": "0.5 + 0.3 * sin(40 * t)"}),
+        "late": Delay(longest: 1), "sum": TransferFunction(numerator: [1], denominator: [1, 0])"#;
+    let scene = scene(agents, &[("s.u", "late.u"), ("s.lag", "late.delay"), ("late.y", "sum.u")], &["sum.y"]);
+    let midpoints = (0..2_000_000).map(|index| 2e-6 * (f64::from(index) + 0.5));
+    let area = 2e-6 * midpoints.filter(|t| t - 0.5 - 0.3 * libm::sin(40.0 * t) > 0.3).count() as f64;
+    for cycle in ["clock.step=4", "clock.step=1", "clock.step=0.1"] {
+        assert_near(&quiet_rows(run(&scene, &[cycle])).pop().unwrap(), &[4.0, area], 2e-5);
+    }
+}
+
+#[test]
+fn a_sub_graph_calls_its_own_table_and_shares_no_bare_parameter_with_the_scene() {
+    let scene = r#"Scene(
+        params: {"k": 3},
+        clock: (stop: 1, step: 1),
+        subgraphs: {"Part": (
+            params: {"k": Required},
+            agents: {"map": Lookup(u: [0, 1], y: [0, k]), "q": Ode(outputs: {"y": "map(0.5)"})},
+        )},
+        agents: {"map": Lookup(u: [0, 1], y: [0, 1]), "part": Part(k: 10)},
+        record: ["part/q.y"],
+    )"#;
+    assert_eq!(quiet_rows(run(scene, &[]))[0], [0.0, 5.0]);
+    assert_one_error(&scene.replace("map(0.5)", "2 * k"), &["both this sub-graph and the scene", "`{k}`"]);
+}
+
+#[test]
 fn a_loop_through_a_delay_block_is_solved() {
     let agents =
         r#""p": Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "-u")}), "late": Delay(delay: 1, longest: 1)"#;

@@ -84,7 +84,9 @@ fn a_system_of_fmus_comes_back_from_ssp_with_the_same_rows() {
     let rows = receiver.run(&["run", "both.ssp", "--set", r#"record=["a.x", "b.x"]"#]).succeeded().rows();
     assert_near(&rows.concat(), &quiet_rows(run_in(&folder, &[])).concat(), 1e-12);
 
-    for (assignment, says) in [("pull.delay=0.1", "`delay`"), ("pull.map=x^2", "`map`"), ("loops=Forecast", "policy")] {
+    for (assignment, says) in
+        [("pull.delay=0.1", "`delay`"), ("pull.map=x + exp(-(x - 0.6)^2 * 1e4)", "`map`"), ("loops=Forecast", "policy")]
+    {
         folder.call("export", &["--out", "other.ssp", "--set", assignment]).assert_ended(2, &["SSP cannot hold", says]);
     }
 }

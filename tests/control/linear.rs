@@ -91,6 +91,54 @@ fn a_steady_state_is_found_from_inside_a_saturation() {
     assert_near(&model.response()[..2], &[0.885349067871802, -0.2177023256501105], 1e-10);
 }
 
+fn steady_states(states: &str) -> Outcome {
+    let agent = format!(r#""p": Ode(inputs: {{"u": 0}}, states: {{{states}}})"#);
+    Folder::with(scene(&agent, &[], &["p.a"])).call("linearize", &["--inputs", "p.u", "--steady"])
+}
+
+#[test]
+fn the_steady_state_is_the_near_one_and_keeps_what_is_conserved() {
+    for (states, expected) in [
+        (r#""a": (start: 100, rate: "b - a + u"), "b": (rate: "(a - b) / 9")"#, [10.0, 10.0]),
+        (r#""a": (start: 4, rate: "u - a^2 + b^2"), "b": (rate: "(a^2 - b^2) / 9")"#, [0.4, 0.4]),
+        (r#""a": (start: 1.57, rate: "b"), "b": (rate: "u - 9.81 * sin(a) - b")"#, [0.0, 0.0]),
+        (r#""a": (start: 3, rate: "b"), "b": (rate: "u - 9.81 * sin(a) - b")"#, [std::f64::consts::PI, 0.0]),
+        (r#""a": (rate: "b"), "b": (rate: "clamp(20 * (100 + u - a), -5, 5) - b")"#, [100.0, 0.0]),
+        (r#""a": (rate: "2 + u - a"), "b": (rate: "1 + b^2")"#, [2.0, 0.0]),
+    ] {
+        let model = Model(serde_json::from_str(&steady_states(states).succeeded().out).unwrap());
+        assert_near(&Vec::from_iter(model.field("states", "value").iter().filter_map(Json::as_f64)), &expected, 1e-8);
+    }
+    for runaway in [r#""a": (start: 1, rate: "u + 1 / a")"#, r#""a": (rate: "u + exp(-a)")"#] {
+        steady_states(runaway).assert_ended(1, &["no steady state", "`p.a`"]);
+    }
+}
+
+#[test]
+fn friction_that_sticks_is_refused_and_an_input_that_moves_nothing_is_named() {
+    let agent = r#""p": Ode(inputs: {"u": 0.5}, states: {"v": (rate: "u - sign(v) - v"), "x": (rate: "v")})"#;
+    let folder = Folder::with(scene(agent, &[], &["p.x"]));
+    folder.call("linearize", &["--inputs", "p.u", "--at", "1"]).assert_ended(1, &["`p` slides"]);
+    folder.call("linearize", &["--inputs", "one.value", "--at", "1"]).assert_ended(0, &["`one.value` moves no output"]);
+}
+
+#[test]
+fn a_filter_of_high_order_keeps_its_corner_and_its_gain() {
+    // (1e4 / (s + 1e4))^8
+    let denominator = [1.0, 8e4, 28e8, 56e12, 70e16, 56e20, 28e24, 8e28, 1e32];
+    let filter = format!(r#""f": TransferFunction(numerator: [1e32], denominator: {denominator:?})"#);
+    let scene = spam_gurn::Scene::parse("filter.ron", scene(&filter, &[], &["f.y"])).unwrap();
+    let (simulation, request, _) =
+        scene.build_to_linearize(&Default::default(), vec!["f.u".into()], Vec::new()).unwrap();
+    let model = simulation.linearize(&request).unwrap();
+    assert_near(&[model.frequencies().start() * 30e-4, model.frequencies().end() / 30e4], &[1.0, 1.0], 0.05);
+    for omega in [1e3, 1e4, 3e5] {
+        let ([real, imaginary], exact) =
+            (model.response(omega).unwrap()[0][0], libm::pow(1.0 + omega * omega / 1e8, -4.0));
+        assert_near(&[libm::hypot(real, imaginary) / exact], &[1.0], 1e-6);
+    }
+}
+
 #[test]
 fn an_algebraic_loop_a_nested_scene_and_equations_in_rust_are_seen_through() {
     let agents = r#""a": Ode(inputs: {"u": 0, "back": 0}, outputs: {"y": "u - 3 * back"})"#;

@@ -38,6 +38,9 @@ fn a_nested_scene_is_given_parameters() {
     );
     folder.write("spring.ron", SPRING);
     assert_solved(&folder, &[0.5], 1e-7, |t| [2.25 * libm::cos(3.0 * t)]);
+    folder.write("plain.ron", folder.read("scene.ron").replace(r#", params: {"k": "2 * stiff"}"#, ""));
+    let set = folder.run(&["run", "plain.ron", "--set", "inner.params.k=18"]);
+    assert_eq!(quiet_rows(set), quiet_rows(run_in(&folder, &[])));
     assert_follow(&quiet_rows(run_in(&folder, &["stiff=4"])), 1e-7, |t| [libm::cos(2.0 * t)]);
 }
 
@@ -58,6 +61,8 @@ fn a_bad_parameter_gets_one_error_however_much_uses_it() {
         ("sqrt(k / m)", "k * t", "before the run"),
         ("omega^2", "omgea^2", "did you mean `omega`"),
         ("period / 8", "priod / 8", "`priod"),
+        (r#""m": 2"#, r#""m": "2+""#, "`params.m`"),
+        (r#""m": 2"#, r#""m": "2 k""#, "`params.m`"),
     ] {
         assert_one_error(&SPRING.replace(old, new), &[says]);
     }

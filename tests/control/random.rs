@@ -13,7 +13,7 @@ fn mean(values: impl Iterator<Item = f64> + Clone) -> f64 {
 #[test]
 fn noise_has_its_mean_and_deviation_and_no_correlation() {
     let agents = r#""a": Noise(step: 0.001, mean: 3, deviation: 2), "b": Noise(step: 0.001, distribution: Uniform),
-        "c": Ode(outputs: {"y": "normal(1000 * t + 0.5)", "z": "sqrt(12) * (random(1000 * t + 0.5) - 0.5)"}),
+        "c": Ode(outputs: {"y": "normal(1000 * t)", "z": "sqrt(12) * (random(1000 * t) - 0.5)"}),
         "d": Discrete(step: 0.001, outputs: {"y": "normal()", "z": "normal()"})"#;
     let mut rows = quiet_rows(run_in(&noisy(agents, &["a.value", "b.y", "c.y", "c.z", "d.y", "d.z"]), &[]));
     rows.iter_mut().for_each(|row| row[1] = (row[1] - 3.0) / 2.0);
@@ -41,6 +41,13 @@ fn noise_depends_on_the_seed_and_on_no_cycle_save_or_other_agent() {
     assert_eq!(folder.call("run", &["--resume", "early.spam"]).rows(), rows[1500..]);
     let reseeded = quiet_rows(run_in(&folder, &["seed=1"]));
     assert!((1..=4).all(|column| reseeded[2000][column] != rows[2000][column]));
+}
+
+#[test]
+fn a_key_that_rounding_leaves_short_of_a_whole_number_reaches_it() {
+    let agent = r#""a": Discrete(step: 0.01, states: {"k": (start: -200, next: "k + 1")}, outputs: {"y": "normal(100 * t) - normal(k)"})"#;
+    let rows = quiet_rows(run_in(&noisy(agent, &["a.y"]), &["clock.start=-2"]));
+    assert!(rows.len() > 5000 && rows.iter().all(|row| row[1] == 0.0));
 }
 
 #[test]

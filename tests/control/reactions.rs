@@ -29,6 +29,51 @@ fn a_discrete_agent_samples_events_as_it_does_inputs_and_loses_none() {
     }
 }
 
+/// A relay that turns a ramp at 0.3 and at -0.1.
+fn relay(kind: &str) -> String {
+    let agents = format!(
+        r#""p": Ode(inputs: {{"u": 0}}, states: {{"x": (rate: "u")}}, events: {{"high": (when: "x > 0.3"), "low": (when: "x < -0.1")}}),
+        "r": {kind}, on: {{"high": (set: {{"s": "-1"}}), "low": (set: {{"s": "1"}})}})"#
+    );
+    let links = [("p.high", "r.high"), ("p.low", "r.low"), ("r.s", "p.u")];
+    scene(&agents, &links, &["p.x", "p.high"]).replacen("(from:", r#"(name: "up", from:"#, 1)
+}
+
+const RELAY: &str = r#"Ode(states: {"s": (start: 1, rate: "0")}"#;
+
+#[test]
+fn events_come_round_a_loop_on_time_at_any_cycle() {
+    let folder = Folder::with(relay(RELAY));
+    for (delay, cycle) in [0.0, 0.11].into_iter().flat_map(|delay| [0.013, 0.5, 4.0].map(|cycle| (delay, cycle))) {
+        let flags = [format!("up.delay={delay}"), format!("clock.step={cycle}"), "clock.record_every=0.4".into()];
+        let rows = quiet_rows(run_in(&folder, &flags.each_ref().map(String::as_str)));
+        let (period, first) = (0.8 + 2.0 * delay, 0.3);
+        let count = |t: f64| ((t - first) / period + 1e-9).floor().max(-1.0) + 1.0;
+        assert_follow(&rows, 1e-8, |t| {
+            let phase = (t + 0.1) % period;
+            [phase.min(period - phase) - 0.1, count(t) - count(t - 0.4)]
+        });
+    }
+    let whole = quiet_rows(run_in(&folder, &[]));
+    folder.call("run", &["--set", "clock.stop=1.5", "--save", "early.spam"]).succeeded();
+    assert_eq!(folder.call("run", &["--resume", "early.spam"]).rows(), whole[3..]);
+    assert_eq!(column(&whole, 2).iter().sum::<f64>(), 5.0);
+}
+
+#[test]
+fn a_sampled_agent_in_a_loop_of_events_gives_one_result_at_any_cycle() {
+    let scene = relay(r#"Discrete(step: 0.07, states: {"s": (start: 1, next: "s")}"#);
+    let rows = |cycle| quiet_rows(run(&scene, &[cycle, "clock.record_every=0.14"])).concat();
+    // The event at 0.3 s is sampled at 0.35 s, and shows from 0.42 s on.
+    assert_near(&rows("clock.step=4")[9..15], &[0.42, 0.42, 1.0, 0.56, 0.28, 0.0], 1e-9);
+    assert_near(&rows("clock.step=4"), &rows("clock.step=0.01"), 1e-9);
+}
+
+#[test]
+fn an_event_that_has_to_wait_for_the_next_cycle_gets_a_warning() {
+    run(&relay(RELAY), &["loops=Forecast"]).assert_ended(0, &["warning", "2.0e-1 s late to `high`"]);
+}
+
 #[test]
 fn a_reaction_sets_only_states() {
     assert_one_error(

@@ -12,8 +12,8 @@ fn with_table(fields: &str, recorded: &[&str], text: &str) -> Folder {
 fn what_a_run_wrote_reads_back_with_its_units_rotations_and_texts() {
     let agents = r#""a": Keyframes(keys: [(0, 0), (4, 8)], unit: "mm"), "v": Keyframes(keys: [(0, [1, 2]), (4, [5, 0])]),
         "q": Keyframes(keys: [(0, Rotation(axis: [0, 0, 1], angle: 0)), (4, Rotation(axis: [0, 0, 1], angle: 2))]),
-        "say": Keyframes(keys: [(0, "\"hi\""), (1, ""), (2, " a, b "), (3, "=1+1")])"#;
-    let names = ["a.value", "v.value", "q.value", "say.value"];
+        "m": Variable(value: [[1, 2, 3], [4, 5, 6]]), "say": Keyframes(keys: [(0, "\"hi\""), (1, ""), (2, " a, b "), (3, "=1+1")])"#;
+    let names = ["a.value", "v.value", "q.value", "m.value", "say.value"];
     let written = Folder::with(scene(agents, &[], &names)).call("run", &["--units"]).succeeded().out;
     assert!(written.starts_with("time [s],a.value [mm],v.value[0],"), "{written}");
 

@@ -12,6 +12,10 @@ const MOST_HALVINGS: u32 = 14;
 /// A change of value below this share of the peak, or of slope below that share of the slope, gets no mark. Solving a loop leaves such changes.
 const LEAST_JUMP: f64 = 1e-6;
 const LEAST_CORNER: f64 = 1e-3;
+/// A piece of the delay's course is searched in so many parts for where it starts or stops outgrowing the time.
+const TURN_SAMPLES: u32 = 32;
+/// In seconds: a shorter piece has no slope to speak of.
+const SHORTEST: f64 = 1e-9;
 /// In seconds: the rounding of a delay, within which it has not left a piece.
 const SLACK: f64 = 1e-12;
 
@@ -83,22 +87,39 @@ impl Delay {
         Ok(())
     }
 
-    /// Gives the output over as much of the step from `start` on as comes from one piece, and says where that ends.
-    fn trace_from(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
-        let (rest, place) = (Interval::new(start, step.end()), self.state.place(self.source_in(step, start)?));
-        let (mut inside, mut end) = (start, step.end());
-        for time in Step::TRACED.map(|fraction| rest.at(fraction)) {
-            let source = self.source_in(step, time)?;
-            if !(self.state.place(source.after(-SLACK))..=self.state.place(source.after(SLACK))).contains(&place) {
-                end = time;
-                while end - inside > Time::TICK {
-                    let middle = Interval::new(inside, end).at(0.5).clamp(inside + Time::TICK, end - Time::TICK);
-                    *(if self.state.place(self.source_in(step, middle)?) == place { &mut inside } else { &mut end }) =
-                        middle;
+    /// The instants that part the step into intervals over each of which the source moves only one way, with its end last.
+    fn turning_points(&self, step: &mut Step<'_>) -> Result<Vec<Time>, AgentError> {
+        let mut points = Vec::new();
+        for piece in fit(step.interval(), self.longest.as_secs_f64(), &mut |time| step.read(&self.delay, time))? {
+            let (span, is_backward) = (Interval::new(piece.start, piece.end), |at: f64| piece.slope(at) > 1.0);
+            // By Markov's inequality, the delay cannot grow as fast as the time otherwise.
+            let may_turn = piece.samples.iter().any(|it| 250.0 * (it - piece.samples[0]).abs() > piece.seconds());
+            for index in (0..TURN_SAMPLES).take_while(|_| may_turn) {
+                let [mut low, mut high] = [index, index + 1].map(|it| f64::from(it) / f64::from(TURN_SAMPLES));
+                let goes_backward = is_backward(low);
+                if goes_backward != is_backward(high) {
+                    while high - low > 1e-9 {
+                        let middle = low.midpoint(high);
+                        *(if is_backward(middle) == goes_backward { &mut low } else { &mut high }) = middle;
+                    }
+                    points.push(span.at(low));
                 }
-                break;
             }
-            inside = if self.state.place(source) == place { time } else { inside };
+            points.push(piece.end);
+        }
+        Ok(points)
+    }
+
+    /// Gives the output over as much of an interval as comes from one piece, and says where that ends. The source does not turn in it.
+    fn trace_from(&mut self, step: &mut Step<'_>, start: Time, mut end: Time) -> Result<Time, AgentError> {
+        let (place, last) = (self.state.place(self.source_in(step, start)?), self.source_in(step, end)?);
+        if !(self.state.place(last.after(-SLACK))..=self.state.place(last.after(SLACK))).contains(&place) {
+            let mut inside = start;
+            while end - inside > Time::TICK {
+                let middle = Interval::new(inside, end).at(0.5).clamp(inside + Time::TICK, end - Time::TICK);
+                *(if self.state.place(self.source_in(step, middle)?) == place { &mut inside } else { &mut end }) =
+                    middle;
+            }
         }
         let mut output = |time| Ok(self.state.value(place, self.source_in(step, time)?));
         for Piece { start, end, samples } in fit(Interval::new(start, end), self.state.peak, &mut output)? {
@@ -141,8 +162,10 @@ impl Agent for Delay {
             self.state.pieces.push_back(piece);
         }
         let mut time = step.start();
-        while time < step.end() {
-            time = self.trace_from(step, time)?;
+        for end in self.turning_points(step)? {
+            while time < end {
+                time = self.trace_from(step, time, end)?;
+            }
         }
         Ok(())
     }
@@ -162,9 +185,9 @@ impl State {
     /// What the input does where the piece at this `place` begins.
     fn mark(&self, place: usize) -> Option<Mark> {
         let after = self.pieces.get(place.checked_sub(1)?)?;
-        let (value, slope) = place
-            .checked_sub(2)
-            .map_or((self.first, 0.0), |index| (self.pieces[index].samples[7], self.pieces[index].slope(1.0)));
+        let mut earlier = self.pieces.range(..place - 1).rev();
+        let value = earlier.clone().next().map_or(self.first, |piece| piece.samples[7]);
+        let slope = earlier.find(|piece| piece.seconds() >= SHORTEST).map_or(0.0, |piece| piece.slope(1.0));
         let bend = (after.slope(0.0) - slope).abs();
         match (after.samples[0] - value).abs() > LEAST_JUMP * self.peak {
             true => Some(Mark::Jump),
@@ -209,7 +232,7 @@ fn fit(
         for fraction in [1, 3, 6].map(|index| Step::TRACED[index].midpoint(Step::TRACED[index + 1])) {
             error = error.max((course(part.at(fraction))? - piece.value(fraction)).abs());
         }
-        if error <= TOLERANCE * piece.peak(peak) || halvings == 0 || part.seconds() < 1e-9 {
+        if error <= TOLERANCE * piece.peak(peak) || halvings == 0 || part.seconds() < SHORTEST {
             pieces.push(piece);
         } else {
             let middle = part.at(0.5);

@@ -73,7 +73,7 @@ impl Pid {
         let sum = sum.join(" + ");
         let mut y = sum.clone();
         for (name, limit, function) in [("low", min, "max"), ("high", max, "min")] {
-            let Some(limit) = limit else { continue };
+            let Some(limit) = limit.filter(|it| it.is_finite()) else { continue };
             (equations, y) = (equations.param(name, limit), format!("{function}({y}, {name})"));
         }
         equations = match self.tracking_time().filter(|_| y != sum) {

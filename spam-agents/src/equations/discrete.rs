@@ -26,6 +26,7 @@ pub struct Discrete {
     next: Vec<Value>,
     /// By reaction.
     received: Box<[Events<Value>]>,
+    has_been_late: bool,
 }
 
 /// A [`Discrete`] agent as a scene writes it.
@@ -83,7 +84,7 @@ impl Discrete {
     pub fn new(equations: &Equations, step: Period) -> Self {
         let (compiled, slots) = equations.compile("next");
         let received = vec![Events::default(); compiled.reactions.len()].into();
-        Self { compiled, step, slots, next: Vec::new(), received }
+        Self { compiled, step, slots, next: Vec::new(), received, has_been_late: false }
     }
 
     /// The parameters' slots come last, and are not saved.
@@ -125,6 +126,11 @@ impl Agent for Discrete {
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         if !self.received.is_empty() {
+            let lateness = self.compiled.lateness(&self.received, step.start(), self.step.length());
+            if let Some(warning) = lateness.filter(|_| !self.has_been_late) {
+                self.has_been_late = true;
+                step.warn(warning);
+            }
             self.compiled.react(&mut self.received, &mut self.slots, (step.start(), self.step.length()))?;
         }
         self.next.clear();

@@ -17,6 +17,7 @@ impl Model {
         if restart.is_first() {
             self.arm(restart.conditions()).into_iter().for_each(|warning| restart.warn(warning));
         }
+        self.lateness(time, Time::ZERO).into_iter().for_each(|warning| restart.warn(warning));
         if self.fire(restart.conditions(), time)? | self.react(time)? {
             self.store(self.compiled.states.clone());
         }
@@ -34,6 +35,7 @@ impl Model {
     /// All events at the start of a fixed step, with those that they bring about.
     pub(super) fn sample_events(&mut self, step: &mut Step<'_>, is_first: bool) -> Result<(), AgentError> {
         let (time, mut before) = (step.start(), None);
+        self.lateness(time, step.end() - time).into_iter().for_each(|warning| step.warn(warning));
         let mut conditions = std::mem::take(&mut self.conditions);
         for round in 0.. {
             conditions.clear();
@@ -55,6 +57,13 @@ impl Model {
             step.jump(port)?;
         }
         Ok(())
+    }
+
+    /// It warns only once.
+    fn lateness(&mut self, time: Time, step: Time) -> Option<String> {
+        let warning = self.compiled.lateness(&self.received, time, step).filter(|_| !self.has_been_late)?;
+        self.has_been_late = true;
+        Some(warning)
     }
 
     /// Lets other agents' events take effect, on the slots. Says whether there were any.

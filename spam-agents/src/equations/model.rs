@@ -28,6 +28,7 @@ pub(super) struct Model {
     pub(super) conditions: Vec<bool>,
     /// By reaction.
     pub(super) received: Box<[Events<Value>]>,
+    pub(super) has_been_late: bool,
 }
 
 impl Model {
@@ -36,7 +37,7 @@ impl Model {
         let current =
             OdeState { ports, events: vec![Occurrences::default(); compiled.events.len()], ..OdeState::default() };
         let received = vec![Events::default(); compiled.reactions.len()].into();
-        Self { compiled, current, slots, conditions: Vec::new(), received }
+        Self { compiled, current, slots, conditions: Vec::new(), received, has_been_late: false }
     }
 
     /// Whether it has any of its own, or reacts to others'.

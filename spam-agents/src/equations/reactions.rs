@@ -4,6 +4,9 @@ use spam_core::{AgentError, Call, Declare, Events, Time, Transformer, Value};
 
 use super::compiled::Compiled;
 
+/// In seconds.
+const ON_TIME: f64 = 1e-7;
+
 impl Compiled {
     /// Declares an input for each reaction. `received` has a field for each.
     pub(super) fn declare_reactions<A: 'static>(
@@ -12,8 +15,22 @@ impl Compiled {
         received: fn(&mut A) -> &mut [Events<Value>],
     ) {
         for (index, reaction) in self.reactions.iter().enumerate() {
-            d.input(&reaction.name, move |agent| &mut received(agent)[index]).like(reaction.sample.clone());
+            d.input(&reaction.name, move |agent| &mut received(agent)[index]).like(reaction.sample.clone()).prompt();
         }
+    }
+
+    /// A warning if an event was `received` later than one `step` after its time.
+    pub(super) fn lateness(&self, received: &[Events<Value>], time: Time, step: Time) -> Option<String> {
+        let each = self.reactions.iter().zip(received);
+        let (sent, reaction) =
+            each.filter_map(|(it, events)| Some((events.iter().next()?.time, it))).min_by_key(|it| it.0)?;
+        let late = (time - sent - step).as_secs_f64();
+        (late > ON_TIME).then(|| {
+            format!(
+                "an event has come {late:.1e} s late to `{}`; in a loop, events wait for the next cycle unless all agents can rewind and the scene is not nested",
+                reaction.name
+            )
+        })
     }
 
     /// Applies the events that were `received` to the `slots`, in order of time, and then of their names. Says whether there were any.

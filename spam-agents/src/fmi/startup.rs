@@ -26,10 +26,10 @@ const DEFAULT_TOLERANCE: f64 = 1e-8;
 
 static IS_ISOLATED_BY_DEFAULT: AtomicBool = AtomicBool::new(false);
 
-/// From now on, each [`Fmu`](super::Fmu) that does not say otherwise starts in [a process of its own](super::Fmu::own_process), where there can be one.
+/// Sets whether each [`Fmu`](super::Fmu) that does not say otherwise starts in [a process of its own](super::Fmu::own_process), where there can be one.
 /// This is for a program that has to outlive their crashes.
-pub fn isolate_by_default() {
-    IS_ISOLATED_BY_DEFAULT.store(cfg!(unix), Ordering::Relaxed);
+pub fn isolate_by_default(is_isolated: bool) {
+    IS_ISOLATED_BY_DEFAULT.store(is_isolated && cfg!(unix), Ordering::Relaxed);
 }
 
 /// As [`Fmu`](super::Fmu) describes them.

@@ -1,7 +1,7 @@
 //! What a column holds.
 
 use serde::Deserialize;
-use spam_core::{Data, Rotation, Value};
+use spam_core::{Data, Matrix, Rotation, Value};
 
 use super::TableError;
 use super::heading::Heading;
@@ -31,6 +31,8 @@ pub enum Cells {
     DiscreteVector,
     /// A quaternion, in the columns `NAME.w`, `NAME.x`, `NAME.y` and `NAME.z`.
     Rotation,
+    /// Numbers in the columns `NAME[0][0]`, `NAME[0][1]` and so on.
+    Matrix,
 }
 
 /// One actuator's share of a row.
@@ -38,11 +40,13 @@ pub(super) struct Column {
     pub(super) heading: Heading,
     pub(super) cells: Cells,
     pub(super) places: Vec<usize>,
+    /// If it is a matrix, how many columns that has.
+    pub(super) width: usize,
 }
 
 impl Cells {
     pub(super) fn is_continuous(self) -> bool {
-        matches!(self, Self::Real | Self::Vector | Self::Rotation)
+        matches!(self, Self::Real | Self::Vector | Self::Rotation | Self::Matrix)
     }
 }
 
@@ -74,6 +78,9 @@ impl Column {
             Cells::Text => return Ok(text(&row.cells[self.places[0]])),
             _ if cells.clone().all(is_gap) => return Ok(None),
             Cells::Vector | Cells::DiscreteVector => reals()?.to_value(),
+            Cells::Matrix => {
+                Matrix::new(self.width, reals()?).ok_or_else(|| unfit("part of a whole matrix"))?.to_value()
+            }
             Cells::Rotation => {
                 let rotation = reals()?.try_into().ok().map(|wxyz| Rotation::from_wxyz(wxyz).to_value());
                 rotation.filter(Value::is_finite).ok_or_else(|| unfit("part of a quaternion"))?

@@ -1,12 +1,13 @@
 //! Dates and clock times, as the time since the first.
 
-use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use spam_core::Time;
 
 use super::TableError;
 
-const DATES: [&str; 16] = [
+const DATES: [&str; 17] = [
+    "%y/%m/%d",
     "%d/%m/%y",
     "%m/%d/%y",
     "%d.%m.%y",
@@ -25,7 +26,7 @@ const DATES: [&str; 16] = [
     "%b %d. %Y",
 ];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-const ZONES: [&str; 7] = ["", "Z", "%:z", "%z", " %:z", " %z", " UTC"];
+const ZONES: [&str; 7] = ["", "Z", "%:::z", "%z", " %:z", " %z", " UTC"];
 /// With no date, `08:15` may also be this.
 const STOPWATCH: &str = "%M:%S%.f";
 
@@ -42,6 +43,19 @@ pub(super) fn looks_like_date(cell: &str) -> bool {
         && cell.parse::<f64>().is_err()
         && !cell.contains([';', '\t', '|'])
         && formats().any(|format| parse(&format, cell).is_some())
+}
+
+/// Like `1.5 sec` from MATLAB, or `0 days 00:00:01.5` from pandas.
+pub(super) fn duration(cell: &str) -> Option<Time> {
+    let span: Span = Some(cell)
+        .filter(|it| it.starts_with(|first: char| first.is_ascii_digit()) && it.contains(' '))?
+        .parse()
+        .ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok().map(as_time)
+}
+
+fn as_time(duration: SignedDuration) -> Time {
+    Time::from_secs(duration.as_secs()) + Time::from_nanos(duration.subsec_nanos().into())
 }
 
 fn formats() -> impl Iterator<Item = String> {
@@ -97,16 +111,16 @@ fn read(cells: &[(u64, String)], format: &str) -> Result<Vec<Time>, TableError> 
         if std::mem::replace(&mut last, passed + midnights) > last {
             return Err(TableError::new(*line, format_args!("time runs backwards, to `{cell:.60}`")));
         }
-        Ok(Time::from_secs(last.as_secs()) + Time::from_nanos(last.subsec_nanos().into()))
+        Ok(as_time(last))
     };
     cells.iter().map(each).collect()
 }
 
-fn unknown(line: u64, cell: &str) -> TableError {
+pub(super) fn unknown(line: u64, cell: &str) -> TableError {
     TableError::new(
         line,
         format_args!(
-            "`{cell:.60}` is no date or time like the first; for another form, say like `dates: \"%d.%m.%Y %H:%M\"`"
+            "`{cell:.60}` is no date or time in a known form, or not in that of the first; for another form, say like `dates: \"%d.%m.%Y %H:%M\"`"
         ),
     )
 }

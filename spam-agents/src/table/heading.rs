@@ -5,15 +5,20 @@ use spam_core::BaseUnits;
 /// Each unit of time, with the other words for it.
 const UNITS_OF_TIME: [&str; 8] = [
     "ps",
-    "ns nsec nanos nanoseconds",
-    "us µs μs usec micros microseconds",
-    "ms msec millis milliseconds",
+    "ns nsec nanos nanosec nanosecs nanosecond nanoseconds",
+    "us µs μs usec usecs micros microsec microsecs microsecond microseconds",
+    "ms msec msecs millis millisec millisecs millisecond milliseconds",
     "s sec secs second seconds",
     "min mins minute minutes",
     "h hr hrs hour hours",
     "d day days",
 ];
-const NAMES_OF_TIME: &str = "timestamp elapsed elapsedtime timeelapsed datetime date simtime unixtime zeit";
+const NAMES_OF_TIME: &str = "timestamp ts elapsed elapsedtime timeelapsed datetime simtime unixtime zeit";
+/// Units that are also a time's whole name. The others, like `s`, `min` and `second`, are more often something else.
+const UNITS_AS_NAMES: &str =
+    "ns us ms msec millis micros milliseconds microseconds sec secs seconds minutes hours days";
+/// In round brackets these are more often an argument or a node, as in `u(t)` and `V(in)`, or the earth's gravity.
+const DOUBTFUL_UNITS: [&str; 3] = ["t", "in", "g"];
 
 #[derive(Clone)]
 pub(super) struct Heading {
@@ -27,10 +32,12 @@ pub(super) struct Heading {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Likelihood {
     None,
-    /// Like `time_utc`, but also `time_constant`.
+    /// Like `time_utc` or `uptime`, but also `time_constant`.
     Possible,
     /// Like `t`, `seconds` or `timestamp`. `T` is more often a temperature.
     Likely,
+    /// It has a word for time and a unit of it, like `Test_Time(s)`.
+    Measured,
     Certain,
 }
 
@@ -57,7 +64,10 @@ impl Heading {
         let square = cell.strip_suffix(']').and_then(|it| it.rsplit_once('['));
         let square = square.filter(|(name, unit)| name.ends_with(char::is_whitespace) || !is_index(unit));
         let round = cell.strip_suffix([')', '）']).and_then(|it| it.split_once(['(', '（'])).filter(|&(name, unit)| {
-            !["", "der"].contains(&name) && !is_index(unit) && (BaseUnits::of(unit).is_some() || unit == "-")
+            !["", "der"].contains(&name)
+                && !is_index(unit)
+                && !DOUBTFUL_UNITS.contains(&unit)
+                && (BaseUnits::of(unit).is_some() || unit == "-")
         });
         match square.or(round) {
             Some((name, unit)) => {
@@ -94,24 +104,31 @@ impl Heading {
     }
 
     pub(super) fn likelihood(&self) -> Likelihood {
-        let mut words = self.words();
-        let suffix = words.pop_if(|last| unit_of_time(last).is_some());
-        let has_unit = suffix.is_some() || self.unit.as_deref().and_then(unit_of_time).is_some();
+        let (all, has_unit) = (self.words(), self.has_unit_of_time());
+        let words: Vec<_> = all.iter().map(String::as_str).filter(|word| unit_of_time(word).is_none()).collect();
+        let speaks_of_time = words.iter().any(|word| ["time", "elapsed", "zeit"].iter().any(|it| word.contains(it)));
+        let is_among = |names: &str, word: &str| names.split(' ').any(|name| name == word);
         match words.concat().as_str() {
             "time" => Likelihood::Certain,
             "t" if has_unit || (self.unit.is_none() && self.name.contains('t')) => Likelihood::Likely,
-            // `s`, `h`, `d` and `min` alone are more often something else.
-            "" if suffix.is_some_and(|word| word.len() > 1 && word != "min") => Likelihood::Likely,
-            stem if NAMES_OF_TIME.split(' ').any(|name| name == stem) => Likelihood::Likely,
-            _ if words.first().is_some_and(|first| first.starts_with("time")) => Likelihood::Possible,
+            _ if speaks_of_time && has_unit && !words.contains(&"constant") => Likelihood::Measured,
+            "" if is_among(UNITS_AS_NAMES, &all.concat()) => Likelihood::Likely,
+            stem if is_among(NAMES_OF_TIME, stem) => Likelihood::Likely,
+            _ if speaks_of_time => Likelihood::Possible,
             _ => Likelihood::None,
         }
     }
 
+    pub(super) fn has_unit_of_time(&self) -> bool {
+        matches!(self.unit_of_time(), Ok(Some(_)))
+    }
+
     /// The unit of the time in this column, if it states one. It fails with what it cannot take for one.
     pub(super) fn unit_of_time(&self) -> Result<Option<&'static str>, String> {
-        let last = self.words().pop().unwrap_or_default();
-        match (&self.unit, unit_of_time(&last)) {
+        let words = self.words();
+        let last = words.last().cloned().unwrap_or_default();
+        let stated = words.iter().rev().filter(|&word| word.len() > 1 || *word == last).find_map(|it| unit_of_time(it));
+        match (&self.unit, stated) {
             (Some(unit), _) => unit_of_time(unit).map(Some).ok_or(unit.clone()),
             (None, None) if last == "m" || self.name.contains(['(', '/']) => Err(last),
             (None, unit) => Ok(unit.filter(|_| self.name.len() > 1)),

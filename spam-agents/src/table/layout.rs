@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::TableError;
-use super::dates::looks_like_date;
+use super::dates::{duration, looks_like_date};
 use super::heading::{Heading, Likelihood, bare_unit, unit_of_time};
 use super::numbers::{is_gap, looks_numeric};
 use super::records::{Record, SEPARATORS, records};
@@ -53,8 +53,46 @@ enum Fit {
     Numbers,
 }
 
+/// On what grounds a column would be the time. The last are the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    None,
+    /// It is the first, but may only number the rows.
+    Counter,
+    PossibleName,
+    First,
+    Dates,
+    LikelyName,
+    Measured,
+    CertainName,
+}
+
+impl Claim {
+    /// By its heading, and by the first `rows`.
+    fn of(heading: &Heading, place: usize, rows: &[&Record<'_>]) -> Self {
+        let number = |row: &&Record<'_>| row.get(place).replace(',', ".").parse::<f64>().ok();
+        let numbers: Vec<_> = rows.iter().map_while(number).collect();
+        let (first, mut changes) =
+            (rows.first().map_or("", |row| row.get(place)), numbers.windows(2).map(|it| it[1] - it[0]));
+        let may_be_time =
+            changes.clone().all(|it| it >= 0.0) && (numbers.len() < 2 || changes.clone().any(|it| it > 0.0));
+        match heading.likelihood() {
+            Likelihood::Certain => Self::CertainName,
+            _ if place > 0 && !(may_be_time && is_time(first)) => Self::None,
+            Likelihood::Measured => Self::Measured,
+            _ if looks_like_date(first) => Self::Dates,
+            _ if place == 0 && heading.has_unit_of_time() => Self::Measured,
+            Likelihood::Likely => Self::LikelyName,
+            Likelihood::Possible if place > 0 => Self::PossibleName,
+            Likelihood::None if place > 0 => Self::None,
+            Likelihood::None if heading.is_unnamed() || !is_time(first) || changes.all(|it| it == 1.0) => Self::Counter,
+            _ => Self::First,
+        }
+    }
+}
+
 fn is_time(cell: &str) -> bool {
-    looks_numeric(cell) || looks_like_date(cell)
+    looks_numeric(cell) || looks_like_date(cell) || duration(cell).is_some()
 }
 
 impl<'a> Layout<'a> {
@@ -125,17 +163,28 @@ impl Candidate {
     }
 
     fn at(top: &[Record<'_>], index: usize, separator: u8, hints: &Hints<'_>) -> Option<Self> {
-        let header = Some(&top[index]).filter(|it| it.width() >= 2 && !is_time(it.get(0)))?;
+        let header = Some(&top[index])
+            .filter(|it| it.width() >= 2 && !is_time(it.get(0)) && !it.texts().any(looks_like_date))?;
         let mut headings = headings(header, hints.is_name);
         let mut below = top[index + 1..].iter().filter(|row| !row.is_comment());
-        let is_as_long = |row: &&Record<'_>| (row.width()..=row.cells.len()).contains(&header.width());
+        match below.clone().next() {
+            // NumPy writes its header as a comment, and R gives its row names no heading.
+            Some(row) if header.get(0) == "#" && row.width() + 1 == header.width() => drop(headings.remove(0)),
+            Some(row) if row.width() == header.width() + 1 && row.cells[0].is_quoted && row.get(0) == "1" => {
+                headings.insert(0, Heading::whole(""));
+            }
+            _ => {}
+        }
+        let width = headings.len();
+        let is_as_long = |row: &&Record<'_>| (row.width()..=row.cells.len()).contains(&width);
         let has_unit_of_time =
             |row: &Record<'_>| row.texts().any(|cell| bare_unit(cell).is_some_and(|it| unit_of_time(&it).is_some()));
         let is_named = headings.iter().any(|it| it.likelihood() >= Likelihood::Likely);
         let is_units = |row: &&Record<'_>| {
             // `1` is a unit too, but not that of the time.
             let is_value = |(cell, heading): (&str, &Heading)| {
-                is_time(cell) && (cell != "1" || heading.likelihood() >= Likelihood::Likely)
+                (is_time(cell) && cell != "1")
+                    || (heading.likelihood() >= Likelihood::Likely && cell.contains(|it: char| it.is_ascii_digit()))
             };
             is_as_long(row) && !row.texts().zip(&headings).any(is_value) && (has_unit_of_time(row) || is_named)
         };
@@ -145,21 +194,16 @@ impl Candidate {
             .filter(is_units)
             .filter(|row| row.texts().all(|it| Heading::of(it).likelihood() < Likelihood::Certain));
         let first = below.nth(usize::from(units.is_some()));
+        let rows: Vec<_> = first.into_iter().chain(below).collect();
         for (heading, unit) in headings.iter_mut().zip(units.iter().flat_map(|row| row.texts())) {
             heading.unit = heading.unit.take().or(bare_unit(unit));
         }
 
         let cell = |place: usize| first.map_or("", |row| row.get(place));
-        let likelihood = |place: usize| match headings[place].likelihood() {
-            _ if hints.time.is_some() => (Likelihood::None, headings[place].is_called(hints.time.unwrap_or_default())),
-            // With nothing else to go by, the time is in the first column.
-            Likelihood::None | Likelihood::Possible if looks_like_date(cell(place)) => (Likelihood::Likely, false),
-            Likelihood::None | Likelihood::Possible if place == 0 && !headings[0].is_unnamed() && is_time(cell(0)) => {
-                (Likelihood::Possible, true)
-            }
-            own => (own, false),
+        let time = match hints.time {
+            Some(name) => headings.iter().position(|it| it.is_called(name)).unwrap_or(0),
+            None => (0..width).rev().max_by_key(|&place| Claim::of(&headings[place], place, &rows))?,
         };
-        let time = (0..headings.len()).rev().max_by_key(|&place| likelihood(place))?;
         let is_time_named =
             hints.time.map_or(headings[time].likelihood() >= Likelihood::Likely, |name| headings[time].is_called(name));
         let fit = match first.filter(is_as_long).filter(|_| is_time(cell(time))) {

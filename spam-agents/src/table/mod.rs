@@ -59,10 +59,10 @@ impl Table {
     /// Reads a file as people save them. What the `format` does not say is found out, and what is ambiguous is refused.
     pub fn parse(bytes: &[u8], format: &TableFormat) -> Result<Self, TableError> {
         let text = records::decode(bytes);
-        let layout = Layout::find(
-            &text,
-            &Hints { time: format.time.as_deref(), is_name: &|cell| format.columns.contains_key(cell) },
-        )?;
+        // Whoever asks for `x(m)` by all of that takes it for a name.
+        let is_name =
+            |cell: &str| format.columns.contains_key(cell) || (format.wanted.contains(cell) && !cell.contains(' '));
+        let layout = Layout::find(&text, &Hints { time: format.time.as_deref(), is_name: &is_name })?;
         let mut numbers = Numbers::new(format.decimal);
         let times = layout.times(format, &mut numbers)?;
         let columns = layout.columns(format).map_err(|cause| TableError::new(layout.header_line, cause))?;
@@ -72,7 +72,16 @@ impl Table {
         let mut keys = vec![Vec::<(Time, Value)>::new(); columns.len()];
         for (row, &time) in layout.rows.iter().zip(&times) {
             for (keys, column) in keys.iter_mut().zip(&columns) {
-                let Some(value) = column.read(row, &mut numbers)? else { continue };
+                let is_guessed = || !format.columns.contains_key(&column.heading.name) && column.places.len() == 1;
+                let advise =
+                    |error: TableError| match is_guessed() && row.get(column.places[0]).contains(char::is_alphabetic) {
+                        true => TableError::new(
+                            row.line,
+                            format_args!("{error}, and for notes say `columns: {{{:?}: Text}}`", column.heading.name),
+                        ),
+                        false => error,
+                    };
+                let Some(value) = column.read(row, &mut numbers).map_err(advise)? else { continue };
                 if keys.first().is_some_and(|(_, first)| first.ty() != value.ty()) {
                     return Err(TableError::new(
                         row.line,
@@ -117,6 +126,14 @@ impl Table {
         });
         places.sort_by_key(|&(_, place)| place);
         Ok(places.into_iter().map(|(name, _)| name.into()).collect())
+    }
+
+    /// Each column's name, its unit or else an empty text, and its samples.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, &str, &[(Time, Value)])> {
+        self.series.iter().map(|series| {
+            let (keys, unit) = series.keys.keys_and_unit();
+            (series.name.as_str(), unit, keys)
+        })
     }
 
     /// From its first row to its last.

@@ -17,6 +17,9 @@ pub enum Decimal {
     Comma,
 }
 
+/// Between thousands, beside the point or the comma.
+pub(super) const GROUP_SEPARATORS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
 pub(super) fn looks_numeric(cell: &str) -> bool {
     cell.contains(|c: char| c.is_ascii_digit()) && cell.chars().all(|c| c.is_ascii_digit() || "+-−.,eE".contains(c))
 }
@@ -85,7 +88,7 @@ impl Numbers {
         let separates = match separator {
             ',' => is_other(Decimal::Point, '.'),
             '.' => is_other(Decimal::Comma, ','),
-            _ => " \u{a0}\u{202f}'’".contains(separator),
+            _ => GROUP_SEPARATORS.contains(&separator),
         };
         let whole = rest.split(|it| it != separator && ".,".contains(it)).next().filter(|_| separates)?;
         let is_group = |group: &str| group.len() == 3 && group.bytes().all(|it| it.is_ascii_digit());
@@ -101,8 +104,10 @@ impl Numbers {
             return Ok(());
         };
         let whole = cell.replace([',', '.'], "");
-        let cause = format!("`{cell}` could mean {whole} or {}; if its sign is decimal, say", cell.replace(',', "."));
-        Err(TableError::new(line, format_args!("{cause} `decimal: {sign:?}`")))
+        let (fraction, other) =
+            (cell.replace(',', "."), if sign == Decimal::Point { Decimal::Comma } else { Decimal::Point });
+        let remedy = format!("say `decimal: {other:?}` for the first, or `decimal: {sign:?}` for the second");
+        Err(TableError::new(line, format_args!("`{cell}` could mean {whole} or {fraction}; {remedy}")))
     }
 }
 

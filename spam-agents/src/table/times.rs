@@ -3,7 +3,7 @@
 use spam_core::Time;
 
 use super::TableError;
-use super::dates::{looks_like_date, since_first};
+use super::dates::{duration, looks_like_date, since_first, unknown};
 use super::format::{Origin, TableFormat};
 use super::heading::unit_of_time;
 use super::layout::Layout;
@@ -37,17 +37,24 @@ impl Layout<'_> {
                 .rows
                 .iter()
                 .map(|row| (row.line, places.iter().map(|&place| row.get(place)).collect::<Vec<_>>().join(" ")));
-            return since_first(&joined.collect::<Vec<_>>(), format.dates.as_deref());
+            let times = since_first(&joined.collect::<Vec<_>>(), format.dates.as_deref())?;
+            // A logger that is faster than its clock would seem to give jumps, and lose the rows between.
+            let repeated = times.windows(2).position(|two| two[0] == two[1]).filter(|_| format.time.is_none());
+            return repeated.map_or(Ok(times), |index| {
+                let remedy = format!(
+                    "name a column with finer times as `time`, or say `time: {:?}` if this is a jump",
+                    self.headings[self.time].name
+                );
+                Err(TableError::new(
+                    self.rows[index + 1].line,
+                    format_args!("this row has the date and time of the one before; {remedy}"),
+                ))
+            });
         }
         let (heading, refuse) = (&self.headings[self.time], |cause: String| TableError::new(self.header_line, cause));
-        let counts = || {
-            self.rows
-                .iter()
-                .zip(0u64..)
-                .all(|(row, number)| row.get(self.time).parse().is_ok_and(|it: u64| it.abs_diff(number) <= 1))
-        };
+        let counts = || self.rows.iter().all(|row| row.get(self.time).parse::<u64>().is_ok());
         if format.time.is_none() && heading.is_unnamed() && counts() {
-            return Err(refuse("the first column only counts the rows; say which one has the times, like `time: \"clock\"`, or `time: \"\"` for that one".into()));
+            return Err(refuse("the first column has no name, and perhaps only counts the rows; say which one has the times, like `time: \"clock\"`, or `time: \"\"` for that one".into()));
         }
         let stated = match &format.time_unit {
             Some(unit) => unit_of_time(unit).map(Some).ok_or(unit.clone()),
@@ -60,7 +67,11 @@ impl Layout<'_> {
         })?;
 
         // A number that is a Unix time in its unit, or with no unit in any of the usual ones, counts from the first.
-        let size = numbers.real(first, self.rows[0].line)?;
+        let size = match duration(first) {
+            Some(_) => 0.0,
+            None if first.contains([':', '/', 'T']) => return Err(unknown(self.rows[0].line, first)),
+            None => numbers.real(first, self.rows[0].line)?,
+        };
         let is_unix = |unit: &&str| {
             format!("{size:e} {unit}").parse().is_ok_and(|it: Time| UNIX_TIMES.contains(&it.as_secs_f64()))
         };
@@ -71,7 +82,8 @@ impl Layout<'_> {
             .filter(|_| format.origin != Some(Origin::Zero));
         let (unit, mut times) = (unix.or(stated).unwrap_or("s"), Vec::with_capacity(self.rows.len()));
         for row in &self.rows {
-            let time = numbers.time(row.get(self.time), unit, row.line)?;
+            let cell = row.get(self.time);
+            let time = duration(cell).map_or_else(|| numbers.time(cell, unit, row.line), Ok)?;
             if let Some(last) = times.last().filter(|&&last| time < last) {
                 return Err(TableError::new(row.line, format_args!("time runs backwards, from {last} to {time}")));
             }

@@ -53,6 +53,17 @@ fn a_logger_s_ways_to_write_the_time_give_one_result() {
         ("timeMs", ["0", "500", "2000"]),
         ("Time in µs", ["0", "5e5", "2e6"]),
         ("seconds", ["0", "0.5", "2"]),
+        ("ms_elapsed", ["0", "500", "2000"]),
+        ("Time [millisec] - Plot 0", ["0", "500", "2000"]),
+        ("Time", ["0 sec", "0.5 sec", "2 sec"]),
+        ("Time", ["0 days 00:00:00", "0 days 00:00:00.5", "0 days 00:00:02"]),
+        ("date,t", ["2024-01-15,0", "2024-01-15,0.5", "2024-01-15,2"]),
+        (
+            "Point,Test_Time(s),Date_Time,hours",
+            ["1,0,1/15/2024 10:00:00,0", "2,0.5,1/15/2024 10:00:00,0", "3,2,1/15/2024 10:00:02,0"],
+        ),
+        ("index,uptime_ms,day", ["0,0,1", "1,500,2", "2,2000,3"]),
+        ("time", ["2024-01-15 10:00:00+01", "2024-01-15 10:00:00.5+01", "2024-01-15 10:00:02+01"]),
         ("timestamp", ["1718000000.25", "1718000000.75", "1718000002.25"]),
         ("time", ["1718000000000000001", "1718000000500000001", "1718000002000000001"]),
         ("time_ms", ["1718000000000", "1718000000500", "1718000002000"]),
@@ -66,15 +77,21 @@ fn a_logger_s_ways_to_write_the_time_give_one_result() {
         "@,T,b\n@,1.5,-2\n@,NaN,4\n@,5.5,10\n",
         ",@,T,b\n0,@,1.5,-2\n1,@,,4\n2,@,5.5,10\n",
         "T,b,@\n1.5,-2,@\n#N/A,4,@\n5.5,10,@\n",
-        "@,T (°C),note,,b,spare\n@,1.5,start,,-2,\n@,nan,\"a, \"\"b\"\"\nc\",,4,\n@,5.5,,,10,\n",
+        "@,T (°C),note,,b,spare\n@,1.5,2nd try,,-2,\n@,nan,\"a, \"\"b\"\"\nc\",,4,\n@,5.5,,,10,\n",
     ];
     let fill = |layout: &str, (heading, cells): (&str, [&str; 3])| {
         [heading].into_iter().chain(cells).fold(layout.to_string(), |text, cell| text.replacen('@', cell, 1))
     };
-    let rows_of_units =
-        ["clock,T,b\nms,°C,-\n0,1.5,-2\n500,,4\n2000,5.5,10\n", "b,t,T\n,[ms],[K]\n-2,0,1.5\n4,500,\n10,2000,5.5\n"];
+    let whole_files = [
+        "# time T b\n0 1.5 -2\n0.5 nan 4\n2 5.5 10\n",
+        "\"time\" \"T\" \"b\"\n\"1\" 0 1.5 -2\n\"2\" 0.5 NA 4\n\"3\" 2 5.5 10\n",
+        "Date,2024-01-15,\nTime,10:00:00,\nElapsed (s),T,b\n0,1.5,-2\n0.5,,4\n2,5.5,10\n",
+        "x,T,b,second\n0,1.5,-2,0\n0.5,,4,10\n2,5.5,10,20\n",
+        "clock,T,b\nms,°C,-\n0,1.5,-2\n500,,4\n2000,5.5,10\n",
+        "b,t,T\n,[ms],[K]\n-2,0,1.5\n4,500,\n10,2000,5.5\n",
+    ];
     for text in
-        layouts.iter().flat_map(|layout| columns.map(|it| fill(layout, it))).chain(rows_of_units.map(String::from))
+        layouts.iter().flat_map(|layout| columns.map(|it| fill(layout, it))).chain(whole_files.map(String::from))
     {
         let mut simulation = read(text.as_bytes(), None);
         assert_eq!(
@@ -96,6 +113,13 @@ fn separators_between_thousands_are_read_where_they_leave_no_doubt() {
         let mut simulation = read(text.as_bytes(), None);
         assert_eq!([0.0, 1.0].map(|time| at(&mut simulation, time, ["table.u"])[0]), [-1_234_567.5, 2000.0], "{text}");
     }
+}
+
+#[test]
+fn an_argument_or_a_node_in_round_brackets_is_no_unit() {
+    let table = Table::parse(b"time,u(t),V(in),Acc (g),I(A),x(m)\n0,1,2,3,4,5\n", &TableFormat::default().want("x(m)"));
+    let columns: Vec<_> = table.as_ref().unwrap().columns().map(|(name, unit, _)| (name, unit)).collect();
+    assert_eq!(columns, [("u(t)", ""), ("V(in)", ""), ("Acc (g)", ""), ("I", "A"), ("x(m)", "")]);
 }
 
 #[test]
@@ -130,7 +154,12 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_line_and_cause() {
         ("time,u\n0,1\n#N/A,2\n", 3, "no time"),
         ("time,u,note\n0,1,\"open\n1,2,b\n2,3,c\n", 2, "do not close"),
         ("time,u\n0,1\n1,inf\n2,1\n", 3, "no finite number"),
-        (",u\n0,1\n1,2\n", 1, "only counts the rows"),
+        (",u\n0,1\n5,2\n", 1, "only counts the rows"),
+        ("time,u\n2024-01-15 10:00:00 CET,1\n2024-01-15 10:00:01 CET,0\n", 2, "`dates:"),
+        ("time,u\n24/01/15,1\n24/01/16,2\n", 2, "two ways"),
+        ("time,u\n10:00:00,1\n10:00:00,2\n10:00:01,2\n", 3, "finer times"),
+        ("time,u\n0,inf\n1,inf\n2,1\n", 2, "no finite number"),
+        ("time,u\n0,1\n1,oops\n2,1\n", 3, r#"`columns: {"u": Text}`"#),
         ("time_m,u\n0,1\n", 1, "`time_unit`"),
         ("time,u\n08:15,1\n08:16,2\n", 2, "two ways"),
         ("date,u\n2024-02-28,1\n2024-02-30,2\n", 3, "no date"),

@@ -65,6 +65,7 @@ pub(crate) struct Profile {
     pub(crate) continuous: bool,
     pub(crate) is_held: bool,
     pub(crate) delayed: bool,
+    prompt: bool,
     pub(crate) is_optional: bool,
     /// Whether its agent gets the unresolved claims, and decides the value.
     pub(crate) is_proxy: bool,
@@ -104,6 +105,7 @@ impl Actuator {
             continuous: false,
             is_held: false,
             delayed: false,
+            prompt: false,
             is_optional: false,
             is_proxy: false,
             resolved_inside: false,
@@ -222,6 +224,10 @@ impl Actuator {
 
     pub(crate) fn is_optional(&self) -> bool {
         self.profile.is_optional
+    }
+
+    pub(crate) fn is_prompt(&self) -> bool {
+        self.profile.prompt
     }
 
     pub(crate) fn is_proxy(&self) -> bool {
@@ -371,6 +377,13 @@ impl Terms<'_> {
     /// Events arrive in the next cycle, with their timestamps.
     pub fn delayed(self) -> Self {
         self.actuator.delayed = true;
+        self
+    }
+
+    /// This input gets its events on time in a loop too, where others get theirs in the next cycle. For that the whole run is
+    /// rewound, so every agent must be able to rewind, and the graph must not be nested.
+    pub fn prompt(self) -> Self {
+        self.actuator.prompt = true;
         self
     }
 

@@ -297,8 +297,7 @@ impl<A: 'static> Declare<A> {
         states: impl Fn(&mut A) -> [&mut f64; N] + Copy + Send + 'static,
         rates: impl Fn(&A, &Point<'_>) -> [f64; N] + Send + 'static,
     ) -> Dynamics<'_, A> {
-        let dynamics =
-            self.expose(Form::Code { state_count: 0, switch_count: 0, indicator_count: 0, actuators: Vec::new() });
+        let dynamics = self.expose_code();
         dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).into_iter().for_each(visit)));
         dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
             states(agent).into_iter().zip(&evaluation.states[..N]).for_each(|(field, &state)| *field = state);
@@ -316,11 +315,28 @@ impl<A: 'static> Declare<A> {
         states: impl Fn(&mut A) -> &mut [f64] + Copy + Send + 'static,
         rates: impl Fn(&mut A, &Point<'_>, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
     ) -> Dynamics<'_, A> {
-        let dynamics =
-            self.expose(Form::Code { state_count: 0, switch_count: 0, indicator_count: 0, actuators: Vec::new() });
+        let dynamics = self.expose_code();
         dynamics.code.states = Some(Box::new(move |agent, visit| states(agent).iter_mut().for_each(visit)));
         dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
             states(agent).copy_from_slice(evaluation.states);
+            if evaluation.wanted == Wanted::Rates { rates(agent, &evaluation.point, results) } else { Ok(()) }
+        }));
+        dynamics
+    }
+
+    /// Like [`rates_of_slice`](Self::rates_of_slice), for states that are reals and vectors. The rates are those of their components, in order.
+    pub fn rates_of_values(
+        &mut self,
+        states: impl Fn(&mut A) -> &mut [Value] + Copy + Send + 'static,
+        rates: impl Fn(&mut A, &Point<'_>, &mut [f64]) -> Result<(), AgentError> + Send + 'static,
+    ) -> Dynamics<'_, A> {
+        let dynamics = self.expose_code();
+        dynamics.code.states = Some(Box::new(move |agent, visit| {
+            states(agent).iter_mut().flat_map(Value::components_mut).for_each(visit)
+        }));
+        dynamics.code.rates = Some(Box::new(move |agent, evaluation: &Evaluation<'_>, results| {
+            let fields = states(agent).iter_mut().flat_map(Value::components_mut);
+            fields.zip(evaluation.states).for_each(|(field, &state)| *field = state);
             if evaluation.wanted == Wanted::Rates { rates(agent, &evaluation.point, results) } else { Ok(()) }
         }));
         dynamics
@@ -338,6 +354,10 @@ impl<A: 'static> Declare<A> {
     ) -> Dynamics<'_, A> {
         let (equations, first_constant) = (equations.clone(), self.actuators.len());
         self.expose(Form::Formulas { equations, first_constant, constants: constants.into() })
+    }
+
+    fn expose_code(&mut self) -> Dynamics<'_, A> {
+        self.expose(Form::Code { state_count: 0, switch_count: 0, indicator_count: 0, actuators: Vec::new() })
     }
 
     fn expose(&mut self, form: Form) -> Dynamics<'_, A> {

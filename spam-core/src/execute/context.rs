@@ -1,5 +1,7 @@
 //! The read-only context of a cycle or a settled instant.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::agent::Pace;
 use crate::error::{AgentError, Error, Warning, guarded};
 use crate::plan::{ActuatorId, AgentId, Method, Plan};
@@ -38,6 +40,8 @@ pub(crate) struct Context<'a> {
     pub(crate) answers: Option<&'a dyn Resolver>,
     /// Who is told at once that the run crawls.
     pub(crate) alarm: Option<&'a Alarm>,
+    /// Set from outside, to fail a cycle that takes too long.
+    pub(crate) abort: Option<&'a AtomicBool>,
     /// A replay shows nothing to displays and recorders.
     pub(crate) has_effects: bool,
     /// Whether a stop condition may end the cycle early.
@@ -63,9 +67,18 @@ impl<'a> Context<'a> {
             present: now,
             answers: None,
             alarm: None,
+            abort: None,
             has_effects: true,
             may_stop: false,
             follows_commit: true,
+        }
+    }
+
+    #[inline]
+    pub(super) fn check_abort(&self) -> Result<(), AgentError> {
+        match self.abort {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(AgentError::new("it was interrupted in mid-cycle")),
+            _ => Ok(()),
         }
     }
 

@@ -14,6 +14,11 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
+    pub(crate) fn append(&mut self, later: &mut Self) {
+        self.times.append(&mut later.times);
+        self.values.append(&mut later.values);
+    }
+
     pub(crate) fn clear(&mut self) {
         self.times.clear();
         self.values.clear();

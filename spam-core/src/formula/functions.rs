@@ -7,7 +7,7 @@ use nalgebra::Vector3;
 
 use super::matrices;
 use super::operators::*;
-use super::random::{Distribution, KNOTS, Seed, smooth_noise};
+use super::random::{Distribution, KEY_MARGIN, KNOTS, Seed, smooth_noise};
 use crate::tape::OnReals;
 use crate::value::{Data, Rotation, Value};
 
@@ -169,7 +169,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 /// The parser completes the arguments of a random function: a key, a stream, and the seed.
 fn keyed(arguments: &[Value]) -> Result<(Seed, f64, f64), Fault> {
-    Ok((Seed(typed::<i64>(&arguments[2])? as u64), real(&arguments[0])?, real(&arguments[1])?))
+    let key = real(&arguments[0])?;
+    Ok((Seed(typed::<i64>(&arguments[2])? as u64), key + KEY_MARGIN * libm::hypot(key, 1.0), real(&arguments[1])?))
 }
 
 fn noise(arguments: &[Value]) -> Outcome {

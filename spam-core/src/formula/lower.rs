@@ -7,7 +7,7 @@ use super::code::Op;
 use super::functions::Function;
 use super::matrices::{self, Branching};
 use super::operators::Fault;
-use super::random::{KNOTS, smooth_noise};
+use super::random::{KEY_MARGIN, KNOTS, smooth_noise};
 use crate::error::AgentError;
 use crate::tape::{Binary, Callee, Expr, Expressions, Leaf, Logic, Rounding, Switch, Symbol, Target, Unary};
 use crate::transformer::{Call, Transformer};
@@ -118,6 +118,10 @@ fn apply(graph: &mut Expressions, function: &'static Function, args: &[Symbol]) 
 
 /// Only whole numbers reach the generator, so each of its results holds during a step.
 fn random(graph: &mut Expressions, function: &'static Function, key: Expr, stream: Expr, seed: &Symbol) -> Expr {
+    let [one, share] = [1.0, KEY_MARGIN].map(|it| graph.real(it));
+    let size = graph.binary(Binary::Hypot, key, one);
+    let margin = graph.binary(Binary::Multiply, share, size);
+    let key = graph.binary(Binary::Add, key, margin);
     let [whole, stream] = [key, stream].map(|it| rounded(graph, Rounding::Floor, it));
     let draw = |graph: &mut Expressions, function, key| {
         let [key, stream] = [key, stream].map(|it| Symbol::scalar(Type::Real, it));

@@ -115,6 +115,32 @@ impl Formula {
         self.code.iter().filter_map(|op| if let Op::Variable(index) = op { Some(*index) } else { None })
     }
 
+    /// Its factor and its offset, if it is written as a straight line in one real variable, like `2 * (x - 1)`.
+    pub fn straight_line(&self) -> Option<[f64; 2]> {
+        let mut stack = Vec::<[f64; 2]>::new();
+        for op in self.code.iter() {
+            let line = match op {
+                Op::Constant(value) => [0.0, value.get()?],
+                Op::Variable(0) => [1.0, 0.0],
+                Op::Apply(function, count) => match (function.name, &stack.split_off(stack.len() - count)[..]) {
+                    ("-", &[[a, b]]) => [-a, -b],
+                    ("+", &[line]) => line,
+                    ("+", &[[a, b], [c, d]]) => [a + c, b + d],
+                    ("-", &[[a, b], [c, d]]) => [a - c, b - d],
+                    ("*", &[[a, b], [0.0, factor]] | &[[0.0, factor], [a, b]]) => [a * factor, b * factor],
+                    ("/", &[[a, b], [0.0, divisor]]) => [a / divisor, b / divisor],
+                    (_, lines) if lines.iter().all(|line| line[0] == 0.0) => {
+                        [0.0, function.apply(&Vec::from_iter(lines.iter().map(|it| Value::Real(it[1])))).ok()?.get()?]
+                    }
+                    _ => return None,
+                },
+                _ => return None,
+            };
+            stack.push(line);
+        }
+        stack.pop().filter(|line| line.iter().all(|it| it.is_finite()))
+    }
+
     /// How many operations it has, as a rough measure of its cost. The count is that of its text.
     pub fn size(&self) -> usize {
         self.code.len()

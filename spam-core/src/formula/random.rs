@@ -73,6 +73,9 @@ impl Seed {
     }
 }
 
+/// This share of its size is added to a key, so that one like `100 * 0.29`, which rounding leaves just short of a whole number, reaches that.
+pub(super) const KEY_MARGIN: f64 = 16.0 * f64::EPSILON;
+
 /// The whole numbers around `floor(x)` whose uniform numbers shape smooth noise.
 pub(super) const KNOTS: [f64; 4] = [-1.0, 0.0, 1.0, 2.0];
 

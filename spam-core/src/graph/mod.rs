@@ -194,6 +194,11 @@ impl Graph {
         self.parts.remove(part.0).is_some()
     }
 
+    /// Removes the links that name this `actuator` as their reader, so that another can take their place. One with a `*` stays.
+    pub fn unlink(&mut self, actuator: &str) {
+        self.parts.retain(|_, (.., entry)| !matches!(entry, Entry::Link(link) if link.to == actuator));
+    }
+
     fn add(&mut self, mut entry: Entry) -> Part {
         entry.prefix_names(&self.scope);
         self.added += 1;

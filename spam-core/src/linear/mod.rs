@@ -57,6 +57,13 @@ impl Linearization {
                 .iter()
                 .map(|what| format!("{what} has a jump or a corner just at this point, which the model leaves out")),
         );
-        closing::close(system, &kept, &values, &point, self.pade_order, notes)
+        let mut model = closing::close(system, &kept, &values, &point, self.pade_order, notes)?;
+        for input in Vec::from_iter((0..model.inputs.len()).filter(|&input| !model.reaches_an_output(input))) {
+            model.notes.push(format!(
+                "`{}` moves no output here. An input passes no limit that is reached and no event, and one on a state or an output reaches only its links",
+                model.inputs[input].name
+            ));
+        }
+        Ok(model)
     }
 }

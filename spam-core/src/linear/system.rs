@@ -104,7 +104,7 @@ impl System {
             .find_map(|&it| if let Kind::Opaque(name) = &self.variables[it].kind { Some(name) } else { None })
         {
             Some(name) => Err(Error::refusal(format_args!(
-                "{name} lies between the inputs and the outputs, and has no equations that can be linearised"
+                "{name} lies between the inputs and the outputs, and has no equations that can be linearised; a nested scene has them only with no offset, and no delay or sampled part in it"
             ))),
             None => Ok(kept),
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Plan;
 use super::dependencies::{Dependencies, Detail};
-use super::ids::NodeId;
+use super::ids::{ActuatorId, NodeId};
 use crate::node::Payload;
 use crate::steward::Visible;
 use crate::time::{Interval, Time};
@@ -18,6 +18,16 @@ pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
     let dependencies = |cut: &[bool]| Dependencies::in_cycle(detail, span, span, cut);
     let is_event_sink = |node: NodeId| plan.nodes[node].is_sink() && plan.nodes[node].payload == Payload::Events;
     cut_in_loops((dependencies(&cut), cut), is_event_sink, dependencies)
+}
+
+/// The [prompt](crate::Terms::prompt) inputs whose events come round a loop, if the run can be rewound for them.
+pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
+    if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) || !plan.agents.iter().all(|it| it.abilities().rewinds) {
+        return Vec::new();
+    }
+    let (cut, delayed) = (cut_event_loops(plan.into(), plan.clock.span()).1, delayed_sinks(plan));
+    let sinks = NodeId::all(cut.len()).filter(|&node| cut[node] && !delayed[node] && plan.policy_of(node).solves());
+    sinks.filter_map(|sink| plan.nodes[sink].actuator).filter(|&id| plan.stewards[id].actuator.is_prompt()).collect()
 }
 
 /// Also cuts all reads in the loops that are forecast, so that no member goes first. The loops that are left are solved.

@@ -28,7 +28,9 @@ use crate::steward::{Loops, Resolve};
 use crate::time::{Clock, Interval, Time};
 
 pub(crate) use agent::{AgentPlan, Layout, Positions};
-pub(crate) use cuts::{cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, reads_late};
+pub(crate) use cuts::{
+    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, prompt_inputs, reads_late,
+};
 pub(crate) use dependencies::{Dependencies, Detail};
 pub(crate) use direct::{BatchPlan, DirectPlan, Import, MapPlan, SinglePlan, Slot, Update};
 pub(crate) use feedback::{Feedback, Member};

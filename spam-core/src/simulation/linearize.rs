@@ -31,7 +31,21 @@ impl Simulation {
             agent.agent.capture(None).ok();
         }
         self.evaluator.blocks.write_back(&mut self.evaluator.state, whole.plan(), whole.scope())?;
-        self.evaluate(|evaluator, cx| linearize(whole.plan(), &mut evaluator.state, cx, request, [&inputs, &outputs]))
+        let plan = whole.plan();
+        let model =
+            self.evaluate(|evaluator, cx| linearize(plan, &mut evaluator.state, cx, request, [&inputs, &outputs]))?;
+        let is_in_model = |agent: &str| model.states.iter().any(|it| it.name.split(['.', ' ']).next() == Some(agent));
+        for &id in &whole.scope().systems {
+            let mut members = plan.systems[id].members.iter().map(|&member| plan.agents[member].name.as_str());
+            if self.evaluator.blocks.system(id).is_sliding()
+                && let Some(member) = members.find(|member| is_in_model(member))
+            {
+                return Err(Error::refusal(format_args!(
+                    "the system of `{member}` slides along a switch here, as friction that sticks does, so it has no linear model; use `tanh` for `sign`, or another instant"
+                )));
+            }
+        }
+        Ok(model)
     }
 
     fn find_linear(&self, names: &[String]) -> Result<Vec<ActuatorId>, Error> {

@@ -5,6 +5,7 @@ mod handle;
 mod jumps;
 mod linearize;
 mod nesting;
+mod prompt;
 mod recorder;
 mod saving;
 mod snapshot;
@@ -12,6 +13,7 @@ mod steps;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::agent::{Agent, DynAgent};
@@ -20,7 +22,7 @@ use crate::error::{Error, Warning};
 use crate::execute::{AgentWork, Alarm, Context, Evaluator, LoopWork, Outer, State, redraw};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
-use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, Vertex, prompt_inputs};
 use crate::program::Subset;
 use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
@@ -57,6 +59,9 @@ pub struct Simulation {
     warnings: Vec<Warning>,
     answers: Option<Box<dyn Resolver>>,
     alarm: Option<Box<Alarm>>,
+    abort: Option<Arc<AtomicBool>>,
+    /// The inputs for whose events a cycle is run in parts.
+    prompt_inputs: Box<[ActuatorId]>,
 }
 
 /// The outer graph's part of a cycle's [`Context`].
@@ -75,11 +80,18 @@ enum Status {
     Failed(Error),
 }
 
+impl Enclosing<'_> {
+    fn none(cycle: Interval, follows_commit: bool) -> Self {
+        Self { outer: None, horizon: cycle.end(), centres_inputs: false, follows_commit }
+    }
+}
+
 impl Graph {
     /// Checks the graph and compiles its schedule. No agent is started yet.
     pub fn build(self) -> Result<Simulation, BuildError> {
         let (plan, agents) = compile(self)?;
         let (evaluator, time) = (Evaluator::new(&plan, agents), plan.clock.start());
+        let prompt_inputs = prompt_inputs(&plan).into();
         let whole = Subset::whole(plan);
         Ok(Simulation {
             whole,
@@ -94,6 +106,8 @@ impl Graph {
             warnings: Vec::new(),
             answers: None,
             alarm: None,
+            abort: None,
+            prompt_inputs,
         })
     }
 }
@@ -202,21 +216,16 @@ impl Simulation {
         let (start, cycle_end) = (self.time, self.clock().cycle_end(self.time));
         let (interval, may_stop) =
             (Interval::new(start, cycle_end.min(limit).min(present)), !self.is_nested && self.replay.is_none());
-        let alone = Enclosing { outer: None, horizon: interval.end(), centres_inputs: false, follows_commit: true };
-        let Enclosing { outer, horizon, centres_inputs, follows_commit } = enclosing.unwrap_or(alone);
-        let stop = self.evaluate(|evaluator, cx| {
-            let horizon = horizon.clamp(interval.end(), cycle_end);
-            evaluator.cycle(&Context {
-                interval,
-                part: interval,
-                horizon,
-                outer,
-                centres_inputs,
-                follows_commit,
-                may_stop,
-                ..*cx
-            })
-        })?;
+        let stop = match enclosing {
+            Some(enclosing) => {
+                let horizon = enclosing.horizon.clamp(interval.end(), cycle_end);
+                self.run_part(interval, Enclosing { horizon, ..enclosing }, may_stop)?
+            }
+            None if self.prompt_inputs.is_empty() => {
+                self.run_part(interval, Enclosing::none(interval, true), may_stop)?
+            }
+            None => self.run_from_event_to_event(interval, may_stop).inspect_err(|_| self.time = start)?,
+        };
         self.time = stop.unwrap_or(interval.end());
         let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
         self.ended |= stop.is_some();
@@ -256,6 +265,11 @@ impl Simulation {
         }
     }
 
+    /// While this `flag` is set, a cycle fails at its next step. So another thread can end one that takes too long.
+    pub fn abort_on(&mut self, flag: Arc<AtomicBool>) {
+        self.abort = Some(flag);
+    }
+
     /// For each loop that has missed its tolerance, a warning with the worst disagreement so far.
     pub fn loop_warnings(&self) -> impl Iterator<Item = Warning> {
         self.evaluator.blocks.loops.warnings(self.plan(), self.time)
@@ -280,11 +294,36 @@ impl Simulation {
         Ok(failure)
     }
 
+    /// Runs a cycle or a part of one, and commits nothing. Gives the instant at which a stop condition has ended it early.
+    #[inline]
+    fn run_part(
+        &mut self,
+        interval: Interval,
+        enclosing: Enclosing<'_>,
+        may_stop: bool,
+    ) -> Result<Option<Time>, Error> {
+        let Enclosing { outer, horizon, centres_inputs, follows_commit } = enclosing;
+        self.evaluate(|evaluator, cx| {
+            let part = interval;
+            evaluator.cycle(&Context {
+                interval,
+                part,
+                horizon,
+                outer,
+                centres_inputs,
+                follows_commit,
+                may_stop,
+                ..*cx
+            })
+        })
+    }
+
     /// Runs `work` on the evaluator at the settled instant, and updates the status from the result.
     fn evaluate<T>(&mut self, work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>) -> Result<T, Error> {
         let cx = Context {
             answers: self.answers.as_deref(),
             alarm: self.alarm.as_deref(),
+            abort: self.abort.as_deref(),
             ..context(&self.whole, self.replay.as_ref(), self.time)
         };
         let outcome = work(&mut self.evaluator, &cx);

@@ -223,7 +223,7 @@ impl Simulation {
     }
 
     /// Loads the part of the snapshot that is running now.
-    fn load(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    pub(super) fn load(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let (held, image) = (snapshot.subset.scope(), &snapshot.image);
         (self.time, self.is_ready) = (image.time, true);
         let is_incomplete = self.evaluate(|evaluator, cx| {

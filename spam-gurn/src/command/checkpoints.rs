@@ -114,7 +114,7 @@ pub(super) fn read(
     let mut registry = registry.clone();
     registry.sub_graph::<SampledRateLimit>("RateLimit");
 
-    let Some(Ok((sampled, _))) = cause.is_of_another_scene().then(|| scene.build_with_outputs(&registry)) else {
+    let Some(Ok((sampled, _))) = cause.is_of_another_scene().then(|| scene.build_to_record(&registry, |_| {})) else {
         return Err(refusal(path, &cause));
     };
     let snapshot = sampled.read_checkpoint(&bytes).map_err(|cause| refusal(path, &cause))?;

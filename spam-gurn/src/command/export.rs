@@ -28,6 +28,12 @@ pub(super) struct Options {
     fmi: Option<Version>,
 }
 
+impl Options {
+    pub(super) fn is_for_fmu(&self) -> bool {
+        has_ending(&self.out, "fmu")
+    }
+}
+
 pub(super) fn export(Options { source, out, inputs, fmi }: &Options, registry: &Registry) -> Result<(), Failure> {
     let refuse = |cause: &str| Err(Report::plain(format_args!("cannot write {}: {cause}", out.display()), None).into());
     match (has_ending(out, "fmu"), has_ending(out, "ssp")) {

@@ -14,7 +14,7 @@ use super::{Failure, bode, chart, refuse_parameter};
 use crate::files::{FileStamps, OutputFile};
 use crate::report::Report;
 use crate::terminal::{print_report, warn};
-use crate::{Registry, Scene, shared_time};
+use crate::{Registry, Scene};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -44,7 +44,7 @@ pub(super) struct Options {
 }
 
 pub(super) fn linearize(options: &Options, registry: &Registry) -> Result<(), Failure> {
-    let (prepared, read) = FileStamps::collect(|| prepare(options.source.spec().open()?, options, registry));
+    let (prepared, read) = FileStamps::collect(|| prepare(&options.source.spec().open()?, options, registry));
     let (mut simulation, request) = prepared?;
     let out = options.out.as_deref().filter(|path| !is_stdout(path));
     let out = out
@@ -70,37 +70,15 @@ pub(super) fn linearize(options: &Options, registry: &Registry) -> Result<(), Fa
     })
 }
 
-fn prepare(mut scene: Scene, options: &Options, registry: &Registry) -> Result<(Simulation, Linearization), Report> {
-    scene.set("clock.stop=inf")?;
-    let [inputs, mut outputs] = [&options.inputs, &options.outputs].map(|names| scene.full_names(names));
-    let (simulation, report) = scene.build_with(registry, |graph| {
-        graph.demand_everything();
-        graph.record_outputs_by_default();
-        outputs.iter().for_each(|output| _ = graph.record(output));
-    })?;
+fn prepare(scene: &Scene, options: &Options, registry: &Registry) -> Result<(Simulation, Linearization), Report> {
+    let [inputs, outputs] = [&options.inputs, &options.outputs].map(|names| scene.full_names(names));
+    let (simulation, request, report) = scene.build_to_linearize(registry, inputs, outputs)?;
     print_report(&report.without_notes());
-    let refuse = |cause: String| Report::plain(cause, None);
-    let is_linear =
-        |handle| simulation.describe(handle).is_ok_and(|(_, it)| it.ty().is_linear() && !it.carries_events());
-    for name in inputs.iter().chain(&outputs) {
-        if !is_linear(simulation.handle(name).map_err(|cause| refuse(cause.to_string()))?) {
-            return Err(refuse(format!("`{name}` is no real, vector or matrix, so a linear model cannot have it")));
-        }
+    if let Some(at) = options.at.filter(|at| !(simulation.time()..Time::FOREVER).contains(at)) {
+        let cause = format!("{at} is no instant of the run, which starts at {}", simulation.time());
+        return Err(Report::plain(cause, None));
     }
-    if outputs.is_empty() {
-        let recorded = simulation.recorded().filter(|&handle| is_linear(handle));
-        outputs = recorded.filter_map(|handle| Some(simulation.describe(handle).ok()?.0.into())).collect();
-    }
-    match options.at.filter(|at| !(simulation.time()..Time::FOREVER).contains(at)) {
-        Some(at) => Err(refuse(format!("{at} is no instant of the run, which starts at {}", simulation.time()))),
-        None if shared_time::is_shared(&simulation) => {
-            Err(refuse("a scene that shares its time cannot be linearised".into()))
-        }
-        None if outputs.is_empty() => Err(refuse("the scene records no real, so name the `--outputs`".into())),
-        None => {
-            Ok((simulation, Linearization::new(inputs, outputs).steady(options.steady).pade_order(options.pade.into())))
-        }
-    }
+    Ok((simulation, request.steady(options.steady).pade_order(options.pade.into())))
 }
 
 /// With a line for each row and each quantity.

@@ -2,6 +2,7 @@
 
 mod agents;
 mod bode;
+mod cases;
 mod chart;
 mod checkpoints;
 mod completion;
@@ -23,8 +24,10 @@ mod scene_args;
 mod signals;
 mod stats;
 mod supervised;
+mod sweep;
 mod table;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -72,6 +75,8 @@ enum Command {
         #[command(flatten)]
         options: run::Options,
     },
+    /// Run a scene with many sets of parameters on all cores, and write one long CSV
+    Sweep(sweep::Options),
     /// Name a scene's errors, conflicts, loops and forced lags, without running it
     Check(SceneArgs),
     /// Write a scene's expanded graph as DOT
@@ -123,16 +128,39 @@ enum Failure {
 /// The status is 0 for success, 1 for a run that failed, 2 for a bad scene or call, and 130 for a
 /// run that was interrupted before its stop.
 pub fn command(registry: &Registry) -> ExitCode {
-    let (report, status) = match dispatch(Cli::parse(), registry) {
-        Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
-        Err(Failure::Interrupted) => return ExitCode::from(interrupt::STATUS),
+    exit_status(dispatch(Cli::parse(), registry)).into()
+}
+
+/// The same inside another program, such as an interpreter, with these `arguments` and no name before them.
+///
+/// It takes over the signals that end the process, so the caller is to exit with the status that it gives. It exports no FMU, since
+/// that carries a copy of the running program.
+pub fn hosted_command(registry: &Registry, arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    match Cli::try_parse_from(["spam".into()].into_iter().chain(arguments)) {
+        Ok(Cli { command: Some(Command::Export(options)), .. }) if options.is_for_fmu() => {
+            let cause =
+                "an FMU must run on its own, so only the `spam` program that Cargo or pip has built can export one";
+            exit_status(Err(Report::plain(cause, None).into()))
+        }
+        Ok(cli) => exit_status(dispatch(cli, registry)),
+        Err(usage) => {
+            usage.print().ok();
+            if usage.use_stderr() { 2 } else { 0 }
+        }
+    }
+}
+
+fn exit_status(outcome: Result<(), Failure>) -> u8 {
+    let (report, status) = match outcome {
+        Ok(()) | Err(Failure::PipeClosed) => return 0,
+        Err(Failure::Interrupted) => return interrupt::STATUS,
         #[cfg(unix)]
-        Err(Failure::Reported(status)) => return ExitCode::from(status),
+        Err(Failure::Reported(status)) => return status,
         Err(Failure::Failed(cause)) => (Report::plain(cause, None), 1),
         Err(Failure::Refused(report)) => (report, 2),
     };
     print_report(&report);
-    ExitCode::from(status)
+    status
 }
 
 fn dispatch(cli: Cli, registry: &Registry) -> Result<(), Failure> {
@@ -144,6 +172,7 @@ fn dispatch(cli: Cli, registry: &Registry) -> Result<(), Failure> {
         }
         Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
         Some(Command::Run { source, options }) => run::run(source.open(registry)?, registry, &options)?,
+        Some(Command::Sweep(options)) => sweep::sweep(&options, registry)?,
         Some(Command::New(options)) => new::new(&options, out)?,
         Some(Command::Completions { shell }) => completions(shell, out)?,
         Some(Command::Import(options)) => import::import(&options, out)?,
@@ -192,9 +221,12 @@ fn refuse_parameter(error: spam_core::Error) -> Result<(), Report> {
 
 impl Threads {
     fn give_to(self, simulation: &mut Simulation) -> Result<(), spam_core::Error> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let origin = Instant::now();
-        simulation.set_threads(self.count.map_or_else(cores, usize::from), move || origin.elapsed())
+        simulation.set_threads(self.or_cores(), move || origin.elapsed())
+    }
+
+    fn or_cores(self) -> usize {
+        self.count.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
 }
 

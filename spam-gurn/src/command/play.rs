@@ -1,7 +1,6 @@
 //! `spam play`, and `spam` alone.
 
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -10,13 +9,9 @@ use super::scene_args::Opened;
 use super::supervised::Runner;
 use super::{Failure, Threads, interrupt};
 use crate::files::{OutputFile, clear_stale_parts};
-use crate::play::{Player, SPEEDS, Settings, serve};
-use crate::report::Report;
+use crate::play::{Player, SPEEDS, Settings, listen, serve};
 use crate::scene::Registry;
 use crate::terminal::print_report;
-
-/// SPAM on a telephone's keys.
-const PORT: u16 = 7726;
 
 #[derive(Args)]
 #[group(id = "page")]
@@ -49,7 +44,7 @@ pub(super) fn play(
     options: &Options,
 ) -> Result<(), Failure> {
     let interrupted = interrupt::install(&Runner::default(), false, || {});
-    spam_agents::fmi::isolate_by_default();
+    spam_agents::fmi::isolate_by_default(true);
     // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
     simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;
@@ -66,7 +61,7 @@ pub(super) fn play(
         interrupted,
     };
     let (player, handle) = Player::new(settings, built.spec.clone());
-    serve(listener, handle, &registry.editors)
+    let _server = serve(listener, handle, &registry.editors)
         .map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
     writeln!(io::stdout(), "{address}")?;
     writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", built.scene.name()).ok();
@@ -85,14 +80,6 @@ pub(super) fn play(
 fn speed(text: &str) -> Result<f64, String> {
     let speed = if text == "max" { Some(f64::INFINITY) } else { text.parse().ok().filter(|it| SPEEDS.contains(it)) };
     speed.ok_or_else(|| format!("it must be `max`, or from {} to {}", SPEEDS.start(), SPEEDS.end()))
-}
-
-fn listen(port: Option<u16>) -> Result<TcpListener, Report> {
-    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-    port.map_or_else(|| bind(PORT).or_else(|_| bind(0)), bind).map_err(|cause| {
-        let help = "without --port, a free one is taken".into();
-        Report::plain(format_args!("cannot listen on port {}: {cause}", port.unwrap_or(PORT)), Some(help))
-    })
 }
 
 /// With no screen, a text browser would take over the terminal.

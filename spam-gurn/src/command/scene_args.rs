@@ -53,7 +53,7 @@ pub(super) struct Opened {
 
 impl SceneArgs {
     pub(super) fn spec(&self) -> SceneSpec {
-        self.over(SceneSpec { path: PathBuf::new(), input: None, assignments: Vec::new() })
+        self.over(SceneSpec::default())
     }
 
     fn over(&self, base: SceneSpec) -> SceneSpec {

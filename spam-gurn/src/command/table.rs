@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use csv::ByteRecord;
-use spam_core::{Recorder, Row, Simulation, Time};
+use spam_core::{Column, Recorder, Row, Simulation, Time};
 
 use super::Failure;
 use super::row_digest::RowDigest;
-use crate::cells::{self, push_cell, push_real, push_text};
+use crate::cells::{self, push_cell, push_real, push_text, write};
 
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
@@ -40,19 +40,22 @@ struct Cells {
     record: ByteRecord,
 }
 
-/// The first line. The name of a `fmu_agent` is left out of the columns' names.
+/// The first line.
 pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>, has_units: bool) -> io::Result<Vec<u8>> {
-    let (recorder, prefix) =
-        (Recorder::new(simulation), fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default());
-    let named = recorder
-        .columns()
-        .iter()
-        .map(|column| (column.name().strip_prefix(&prefix).unwrap_or(column.name()), column.unit()));
     let mut cells = ByteRecord::new();
-    for (name, unit) in [("time", Some("s"))].into_iter().chain(named) {
-        push_text(&mut cells, &unit.filter(|_| has_units).map_or(name.into(), |unit| format!("{name} [{unit}]")));
-    }
+    headings(Recorder::new(simulation).columns(), fmu_agent, has_units).iter().for_each(|it| push_text(&mut cells, it));
     line(&cells)
+}
+
+/// That of the time, and those of the `columns`. The name of a `fmu_agent` is left out.
+pub(super) fn headings(columns: &[Column], fmu_agent: Option<&str>, has_units: bool) -> Vec<String> {
+    let prefix = fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default();
+    let named =
+        columns.iter().map(|column| (column.name().strip_prefix(&prefix).unwrap_or(column.name()), column.unit()));
+    let heading = |(name, unit): (&str, Option<&str>)| {
+        unit.filter(|_| has_units).map_or(name.into(), |unit| format!("{name} [{unit}]"))
+    };
+    [("time", Some("s"))].into_iter().chain(named).map(heading).collect()
 }
 
 /// The line of the present instant.
@@ -108,11 +111,4 @@ fn line(cells: &ByteRecord) -> io::Result<Vec<u8>> {
     let mut writer = cells::writer(Vec::new());
     write(&mut writer, cells)?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
-}
-
-fn write(writer: &mut csv::Writer<impl Write>, cells: &ByteRecord) -> io::Result<()> {
-    writer.write_byte_record(cells).map_err(|error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    })
 }

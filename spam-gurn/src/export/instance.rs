@@ -178,7 +178,8 @@ impl<'a> Instance<'a> {
                 {
                     scene.set_param(&group.name, &value)?;
                 }
-                if self.given.start != self.first.start {
+                // A parameter may move the clock's start, which is the importer's to choose.
+                if self.given.start != self.first.start || scene.sources.len() > self.scene.sources.len() {
                     scene.set(&format!("clock.start={:e}", self.given.start.as_secs_f64()))?;
                 }
                 self.has_new_inputs = true;

@@ -18,13 +18,20 @@ pub(super) fn gather(
     registry: &Registry,
 ) -> Result<(Manifest, Vec<Entry>), Report> {
     let failed = |cause: io::Error| Report::plain(format_args!("cannot gather the scene's files: {cause}"), None);
+    // To the system, `..` leaves the scene's real folder, even if a link has led there.
+    let named_folder = std::path::absolute(&spec.path).map_err(failed)?.with_file_name("");
+    let real_folder = named_folder.canonicalize().map_err(failed)?;
+    let located = |path: &Path| {
+        let path = std::path::absolute(path).unwrap_or(path.into());
+        normalised(&path.strip_prefix(&named_folder).map_or(path.clone(), |rest| real_folder.join(rest)))
+    };
     // A path may lead into an archive.
     let stored =
-        read.paths().filter_map(|path| path.ancestors().find(|it| it.exists())).map(|path| files_at(&normalised(path)));
+        read.paths().filter_map(|path| path.ancestors().find(|it| it.exists())).map(|path| files_at(&located(path)));
     let mut files = stored.collect::<io::Result<Vec<_>>>().map_err(failed)?.concat();
     files.sort();
     files.dedup();
-    let scene = normalised(&spec.path);
+    let scene = located(&spec.path);
     let folder = scene
         .ancestors()
         .skip(1)
@@ -32,7 +39,7 @@ pub(super) fn gather(
         .unwrap_or(Path::new(""));
     let entries = files.iter().map(|file| Ok((entry_name(file, folder), std::fs::read(file)?)));
     let entries: Vec<_> = entries.collect::<io::Result<_>>().map_err(failed)?;
-    let table = spec.input.as_ref().map(|path| entry_name(&normalised(path), folder));
+    let table = spec.input.as_ref().map(|path| entry_name(&located(path), folder));
     let manifest = Manifest { scene: entry_name(&scene, folder), table, assignments: spec.assignments.clone(), inputs };
 
     // The copy must do without the originals.

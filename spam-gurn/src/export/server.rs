@@ -12,7 +12,7 @@ use std::path::Path;
 use spam_core::Value;
 
 use super::instance::{Instance, Outcome};
-use crate::Registry;
+use crate::{Registry, Report};
 
 const OK: u64 = 0;
 const WARNING: u64 = 1;
@@ -41,7 +41,7 @@ pub(crate) fn serve(resources: &Path, registry: &Registry) -> io::Result<()> {
 fn reply(mut socket: &UnixStream, outcome: Outcome<Vec<u8>>, warnings: Vec<String>) -> io::Result<()> {
     let (status, data, message) = match outcome {
         Ok(data) => (if warnings.is_empty() { OK } else { WARNING }, data, warnings.join("\n")),
-        Err(cause) => (ERROR, Vec::new(), cause.to_string()),
+        Err(cause) => (ERROR, Vec::new(), cause.downcast_ref().map_or(cause.to_string(), Report::summary)),
     };
     let header = [status, data.len() as u64, message.len() as u64].map(u64::to_ne_bytes);
     socket.write_all(&[header.as_flattened(), &data, message.as_bytes()].concat())

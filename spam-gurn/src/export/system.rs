@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use spam_agents::fmi::{Causality, FmuFile, FmuVariable, Interface, Scalar};
-use spam_core::{Call, Conversion, Formula, Period, Simulation, Time, Transformer, Type, Value};
+use spam_core::{Conversion, Formula, Period, Simulation, Time, Type, Value};
 
 use super::archive::{entry_name, files_at, zipped};
 use super::variables::Model;
 use super::xml::Element;
 use crate::report::{Diagnostic, Report, Span};
 use crate::syntax::{Decoder, Entry, Item, fields_of};
+use crate::terminal::warn;
 use crate::{Registry, Scene, format};
 
 const NAMESPACES: [(&str, &str); 4] = [
@@ -78,7 +79,12 @@ pub(crate) fn system(scene: &Scene, name: &str, registry: &Registry) -> Result<V
         return Err(Report::new(&scene.sources, writer.faults));
     }
     for (name, _) in simulation.recorded().filter_map(|handle| simulation.describe(handle).ok()) {
-        writer.connect(name, &[Causality::Output]);
+        if writer.connect(name, &[Causality::Output]).is_none() {
+            warn(&format!("SSP cannot say that `{name}` is recorded, since that is no output with one value"));
+        }
+    }
+    if simulation.clock().record_every().is_some() {
+        warn("SSP cannot hold `record_every`, so the rows' grid is left to the importer");
     }
     let description = ("SystemStructure.ssd".into(), writer.document(name).to_string().into_bytes());
     zipped([description].into_iter().chain(writer.files))
@@ -162,8 +168,7 @@ impl<'a> Writer<'a> {
                 .zip(to_unit)
                 .filter(|_| link.convert != Some(false))
                 .and_then(|(from, to)| Conversion::between(from, to).ok());
-            let [factor, offset] =
-                conversion.map_or([1.0, 0.0], |it| [it.convert(1.0) - it.convert(0.0), it.convert(0.0)]);
+            let [factor, offset] = conversion.map_or([1.0, 0.0], |it| it.factor_and_offset());
             let transformation = Some([map[0] * factor, map[0] * offset + map[1]]).filter(|&it| it != [1.0, 0.0]);
             let ends = self
                 .connect(&from, &[Causality::Output, Causality::CalculatedParameter])
@@ -190,17 +195,9 @@ impl<'a> Writer<'a> {
 
     /// The factor and the offset of a `map` that has no more to it.
     fn straight_line(&self, text: &str) -> Option<[f64; 2]> {
-        let formula =
-            Formula::parse_in(text, &["x"], &|name| (name == "x").then_some(0), self.decoder.constants?).ok()?;
-        let at = |x: f64| formula.apply(&Call::new(&[Value::Real(x)], Time::ZERO, Time::ZERO)).ok()?.get::<f64>();
-        let (offset, far) = (at(0.0)?, f64::from(1 << 30));
-        let factor = (at(far)? - offset) / far;
-        let fits = |x: f64| {
-            at(x).is_some_and(|y| (y - factor * x - offset).abs() <= 1e-12 * ((factor * x).abs() + offset.abs()))
-        };
-        let mut samples = (-100..=100).flat_map(|power| [0.37, -0.83].map(|digits| digits * libm::exp10(power.into())));
-        (samples.all(fits) && !formula.reads_time() && !formula.reads_length() && !formula.switches())
-            .then_some([factor, offset])
+        Formula::parse_in(text, &["x"], &|name| (name == "x").then_some(0), self.decoder.constants?)
+            .ok()?
+            .straight_line()
     }
 
     /// The actuators that a link joins, with each `*` filled in.

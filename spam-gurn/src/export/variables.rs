@@ -41,12 +41,7 @@ pub(super) struct Model {
 impl Model {
     pub(super) fn build(scene: &Scene, registry: &Registry) -> Result<Self, Report> {
         let mut constants = Constants::default();
-        let (simulation, _) = scene.build_with(registry, |graph| {
-            constants.clone_from(graph.constants());
-            if scene.root.field("record").is_none() {
-                graph.record_outputs_by_default();
-            }
-        })?;
+        let (simulation, _) = scene.build_to_record(registry, |graph| constants.clone_from(graph.constants()))?;
         Ok(Self { simulation, constants })
     }
 

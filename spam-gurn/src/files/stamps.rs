@@ -26,20 +26,20 @@ impl FileStamps {
     pub(crate) fn add(&mut self, path: &Path) {
         self.0.entry(path.into()).or_insert_with(|| stamp(path));
     }
-}
 
-#[cfg(feature = "command")]
-impl FileStamps {
     /// Runs `work`, and gives the stamps of the files that it reads or tries to read.
     pub(crate) fn collect<T>(work: impl FnOnce() -> T) -> (T, Self) {
-        NOTED.set(Some(Self::default()));
-        (work(), NOTED.take().unwrap_or_default())
+        let outer = NOTED.replace(Some(Self::default()));
+        (work(), NOTED.replace(outer).unwrap_or_default())
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.keys().map(PathBuf::as_path)
     }
+}
 
+#[cfg(feature = "command")]
+impl FileStamps {
     /// The same files as they are now.
     pub(crate) fn refreshed(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())

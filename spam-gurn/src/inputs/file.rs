@@ -85,8 +85,12 @@ impl InputLog {
             Some(_) => path.into(),
             None => decoder.path(Span::default(), &path),
         };
-        let spec =
-            SceneSpec { path: beside(written.scene), input: written.input.map(beside), assignments: written.set };
+        let spec = SceneSpec {
+            path: beside(written.scene),
+            input: written.input.map(beside),
+            assignments: written.set,
+            text: None,
+        };
         let (end, answers) = (written.end, written.answers);
         Ok(Self { spec, edition, end, script: Script { entries, done: 0 }, answers, origin: None })
     }
@@ -170,7 +174,7 @@ impl Entry {
 
 impl fmt::Display for InputLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let SceneSpec { path, input, assignments } = &self.spec;
+        let SceneSpec { path, input, assignments, .. } = &self.spec;
         writeln!(f, "// What a person did in a run. `spam run --replay FILE` repeats it.")?;
         writeln!(f, "InputLog(\n    format: {VERSION},\n    scene: {:?},", path.to_string_lossy())?;
         input.iter().try_for_each(|input| writeln!(f, "    input: {:?},", input.to_string_lossy()))?;

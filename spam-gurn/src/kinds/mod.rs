@@ -48,7 +48,7 @@ impl Default for Registry {
             .parameter("decimal", "Point or Comma, where the file leaves a doubt")
             .parameter(
                 "columns",
-                "name to Discrete, Integer, Unsigned, Flag, Text, Vector, DiscreteVector or Rotation (Real)",
+                "name to Discrete, Integer, Unsigned, Flag, Text, Vector, DiscreteVector, Matrix or Rotation (Real)",
             )
             .parameter("time", "the heading of the times, where the file leaves a doubt")
             .parameter("time_unit", "like \"ms\" (that in the heading, or seconds)")

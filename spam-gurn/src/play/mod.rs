@@ -21,6 +21,7 @@ mod json;
 mod loader;
 mod open_scene;
 mod pacer;
+mod page;
 mod player;
 mod prompt;
 mod record;
@@ -33,11 +34,12 @@ mod views;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use page::{Page, PageOptions};
 #[cfg(fuzzing)]
 pub use player::fuzzing::converse;
 pub(crate) use player::{Player, Settings};
 pub(crate) use request::SPEEDS;
-pub(crate) use server::serve;
+pub(crate) use server::{listen, serve};
 
 /// Nothing that can panic runs under these locks, and none is held while anything waits.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

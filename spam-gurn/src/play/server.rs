@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Sender, SyncSender, TrySendError};
@@ -17,7 +17,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::serve::ListenerExt;
 use serde_json::json;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::assets::{FILES, media_type};
 use super::broadcast::Broadcast;
@@ -26,7 +26,10 @@ use super::lock;
 use super::prompt::Prompt;
 use super::request::{Received, Request};
 use super::tab::{Tab, WatchSlot};
+use crate::report::Report;
 
+/// SPAM on a telephone's keys.
+const PORT: u16 = 7726;
 const LONGEST_MESSAGE: usize = 64 << 10;
 
 /// The server's end of a player.
@@ -40,8 +43,26 @@ pub(crate) struct PlayerHandle {
     pub(super) open_requests: SyncSender<Option<String>>,
 }
 
-/// Serves on a thread of its own, until the process ends. The `editors` are users' modules, by name.
-pub(crate) fn serve(listener: TcpListener, handle: PlayerHandle, editors: &BTreeMap<String, String>) -> io::Result<()> {
+/// On this `port` of the loopback address, or else on the usual one or any that is free.
+pub(crate) fn listen(port: Option<u16>) -> Result<TcpListener, Report> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    port.map_or_else(|| bind(PORT).or_else(|_| bind(0)), bind).map_err(|cause| {
+        let help = "with no port named, a free one is taken".into();
+        Report::plain(format_args!("cannot listen on port {}: {cause}", port.unwrap_or(PORT)), Some(help))
+    })
+}
+
+/// It stops serving when it is dropped.
+pub(crate) struct Server {
+    _stop: oneshot::Sender<()>,
+}
+
+/// Serves on a thread of its own. The `editors` are users' modules, by name.
+pub(crate) fn serve(
+    listener: TcpListener,
+    handle: PlayerHandle,
+    editors: &BTreeMap<String, String>,
+) -> io::Result<Server> {
     let mut router = Router::new().route("/socket", get(upgrade));
     let own = editors.iter().map(|(name, code)| (format!("editors/{name}.js"), code.clone()));
     for (name, body) in FILES.iter().map(|&(name, body)| (name.into(), body.into())).chain(own) {
@@ -54,10 +75,10 @@ pub(crate) fn serve(listener: TcpListener, handle: PlayerHandle, editors: &BTree
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    std::thread::Builder::new()
-        .name("page".into())
-        .spawn(move || runtime.block_on(axum::serve(listener, router).into_future()))?;
-    Ok(())
+    let (stop, stopped) = oneshot::channel();
+    runtime.spawn(axum::serve(listener, router).into_future());
+    std::thread::Builder::new().name("page".into()).spawn(move || runtime.block_on(stopped))?;
+    Ok(Server { _stop: stop })
 }
 
 /// Another site's page can reach a loopback port too, by a request of its own or by a name that

@@ -136,6 +136,23 @@ impl<'a> Files<'a> {
         prefixes.flat_map(after).collect()
     }
 
+    /// All the agent's fields, each as a `T`. This serves a kind whose parameters are known only as the program runs, and whose `P`
+    /// is then [`IgnoredAny`](serde::de::IgnoredAny).
+    pub fn fields<T: DeserializeOwned>(&self) -> Result<Vec<(String, T)>, AgentError> {
+        let mut fields: Vec<(String, T)> = Vec::new();
+        for entry in self.item.entries() {
+            let refuse = |cause| Diagnostic::error(cause).at(entry.head());
+            let name = entry.name().ok_or_else(|| refuse("a parameter needs its name, like `mass: 2`".into()))?;
+            if fields.iter().any(|(other, _)| other == name) {
+                return Err(refuse(format!("`{name}` is given twice")).into());
+            }
+            let Decoded { value, errors, .. } = self.context.decoder.decode(&entry.value);
+            errors.into_iter().next().map_or(Ok(()), Err)?;
+            fields.extend(value.map(|value| (name.into(), value)));
+        }
+        Ok(fields)
+    }
+
     /// Gives a warning at the agent's place in the scene.
     pub fn warn(&self, text: impl fmt::Display, help: Option<String>) {
         let diagnostic = Diagnostic::error(text).with_help(help).at(self.item.head());

@@ -7,6 +7,7 @@ mod edition;
 mod files;
 mod hosting;
 mod hosts;
+mod linear;
 mod lookup;
 mod params;
 mod parsed;
@@ -19,8 +20,11 @@ mod spec;
 mod templates;
 mod units;
 
+use std::path::PathBuf;
+
 use spam_core::{Graph, Severity, Simulation};
 
+use crate::files::FileStamps;
 use crate::report::{Diagnostic, Report};
 use budget::Budget;
 use context::{Assembler, Nesting};
@@ -58,6 +62,25 @@ impl Scene {
             }
             are_units_known = units.count() == count;
         }
+    }
+
+    /// Like [`build_with`](Self::build_with), as `spam run` builds it: with no `record`, the agents' outputs are recorded.
+    pub fn build_to_record(
+        &self,
+        registry: &Registry,
+        extend: impl FnOnce(&mut Graph),
+    ) -> Result<(Simulation, Report), Report> {
+        self.build_with(registry, |graph| {
+            if self.root.field("record").is_none() {
+                graph.record_outputs_by_default();
+            }
+            extend(graph);
+        })
+    }
+
+    /// The files and folders that building it reads or tries to read, beside its own.
+    pub fn files(&self, registry: &Registry) -> Vec<PathBuf> {
+        FileStamps::collect(|| self.check(registry)).1.paths().map(PathBuf::from).collect()
     }
 
     /// All that `spam check` finds: the errors, or else the warnings and notes.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
-use spam_core::{Constants, Definition, Seed};
+use spam_core::{Constants, Definition, Seed, Time, Value};
 
 use super::context::{BuildContext, Nesting};
 use super::files::Files;
@@ -54,6 +54,17 @@ impl Params {
         }
     }
 
+    /// The constants inside one use of a sub-graph, if that has look-up tables of its own. Their agents report what is wrong with them.
+    pub(super) fn within(&self, body: &Item, decoder: Decoder<'_>, outer: Nesting<'_>) -> Option<Arc<Constants>> {
+        let agents = body.field("agents").map(Item::entries).unwrap_or_default();
+        let mut inner = None;
+        for entry in agents.iter().filter(|entry| entry.value.name() == Some("Lookup")) {
+            let own = inner.get_or_insert_with(|| Self { constants: self.constants.clone(), contents: HashMap::new() });
+            own.add_table(entry, decoder, outer).ok();
+        }
+        inner.map(|it| it.constants)
+    }
+
     fn add_table(&mut self, entry: &Entry, decoder: Decoder<'_>, outer: Nesting<'_>) -> Result<(), Vec<Diagnostic>> {
         let context = BuildContext::new(Decoder { constants: Some(&self.constants), ..decoder }, outer, &[]);
         let made = context
@@ -72,7 +83,15 @@ impl Params {
         for entry in entries {
             let decoded = Decoder { constants: Some(&self.constants), ..decoder }.decode::<Definition>(&entry.value);
             errors.extend(decoded.errors);
-            definitions.extend(decoded.value);
+            // What starts like a number is meant as one, or as a time, and is no text.
+            let text = entry.value.text().filter(|text| text.starts_with(|it: char| it.is_ascii_digit()));
+            definitions.extend(
+                match text.map(|text| text.parse::<Time>().ok().filter(|_| text.ends_with(char::is_alphabetic))) {
+                    Some(Some(time)) => Some(Value::Real(time.as_secs_f64()).into()),
+                    Some(_) => decoded.value.map(Definition::numeric),
+                    None => decoded.value,
+                },
+            );
         }
         if !errors.is_empty() {
             return Err(errors);

@@ -1,6 +1,6 @@
 //! A scene as it is written, before any kind is looked up.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use spam_core::Value;
@@ -9,7 +9,7 @@ use super::set;
 use crate::files::{FileStamps, read_text};
 use crate::import::{ImportFormat, Imported};
 use crate::report::{Report, Source};
-use crate::syntax::{Item, Shape, parse};
+use crate::syntax::{Decoder, Item, Shape, parse, print};
 
 /// A scene that has been parsed. It can be changed, and built any number of times.
 ///
@@ -35,12 +35,14 @@ pub struct Scene {
     pub(super) warnings: Vec<String>,
     /// If it stands for an FMU, the name of that agent.
     pub(crate) fmu_agent: Option<String>,
+    /// Its file, as long as that and the assignments say all of it.
+    pub(super) file: Option<PathBuf>,
 }
 
 impl Scene {
     /// Reads a file. An SSP system (`.ssp` or `.ssd`) and an FMU stand for the scenes that `spam import` makes of them.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Report> {
-        Self::open_with(path.as_ref(), None)
+        Ok(Self { file: Some(path.as_ref().into()), ..Self::open_with(path.as_ref(), None)? })
     }
 
     /// Only an FMU can have an `input` table.
@@ -57,12 +59,49 @@ impl Scene {
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Result<Self, Report> {
         let sources = vec![Arc::new(Source::file(name.into(), text.into()))];
         let root = parse(&sources[0].text, 0, 0).map_err(|diagnostic| Report::new(&sources, vec![diagnostic]))?;
-        Ok(Self { sources, root, warnings: Vec::new(), fmu_agent: None })
+        Ok(Self { sources, root, warnings: Vec::new(), fmu_agent: None, file: None })
     }
 
     /// The path or the name that it was given.
     pub fn name(&self) -> &str {
         &self.sources[0].name
+    }
+
+    /// Whether its clock has a `stop_when`.
+    pub fn has_stop_condition(&self) -> bool {
+        self.root.field("clock").and_then(|clock| clock.field("stop_when")).is_some_and(|it| it.name() != Some("None"))
+    }
+
+    /// If it stands for an FMU, the name of that agent. Its variables then go by their own names in assignments and columns.
+    pub fn fmu_agent(&self) -> Option<&str> {
+        self.fmu_agent.as_deref()
+    }
+
+    /// Makes it stand for the FMU that is this `agent`, as the scene did whose [text](Self::to_ron) it has.
+    pub fn stand_for_fmu(&mut self, agent: impl Into<String>) {
+        self.fmu_agent = Some(agent.into());
+    }
+
+    /// An actuator's full name. If the scene stands for an FMU, the name of a variable is enough.
+    pub fn full_name(&self, name: &str) -> String {
+        let prefix = self.fmu_agent.as_ref().map(|agent| format!("{agent}.")).unwrap_or_default();
+        format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name))
+    }
+
+    /// Adds `parts` to its lists and maps. They are written as in the file: `(agents: {"v": Variable()}, record: ["v.value"])`.
+    pub fn add(&mut self, parts: &str) -> Result<(), Report> {
+        self.sources.push(Arc::new(Source { name: "the added parts".into(), text: parts.into(), is_argument: true }));
+        self.file = None;
+        set::append(&mut self.root, parts, self.sources.len() - 1)
+            .map_err(|diagnostic| Report::new(&self.sources, vec![diagnostic]))
+    }
+
+    /// Its text, with what has been set and added. Comments and layout are kept.
+    ///
+    /// `moved` is asked for each text as if that were a path, and can give another to stand in its place.
+    pub fn to_ron(&self, moved: &dyn Fn(&Path) -> Option<String>) -> String {
+        let decoder = Decoder::new(&self.sources);
+        print(&self.root, &self.sources[0].text, &|span, text| moved(&decoder.path(span, text)))
     }
 
     /// Overrides a part, as `--set` does: `clock.step=0.01`, or `p.gravity=1.62`.

@@ -49,13 +49,31 @@ pub(super) fn apply(root: &mut Item, assignment: &str, source: usize, origin: Or
     while !path.rest.is_empty() {
         let enters = match (path.first(), item.name()) {
             ("stewards", _) if path.span.start == 0 => Some(Open::Stewards),
-            ("params", Some("Fmu")) => Some(Open::Params),
+            ("params", Some("Fmu" | "Scene")) => Some(Open::Params),
             _ => None,
         };
         item = descend(item, &mut path, open, enters.is_some())?;
         open = enters;
     }
     *item = value;
+    Ok(())
+}
+
+/// `parts` is the scene's source number `source`.
+pub(super) fn append(root: &mut Item, parts: &str, source: usize) -> Result<(), Diagnostic> {
+    let parsed = parse(parts, 0, source)?;
+    let refuse = |span| Diagnostic::error("only the entries of a scene's lists and maps can be added").at(span);
+    let fields = entries(root).ok_or_else(|| refuse(parsed.span))?;
+    for added in parsed.entries() {
+        let bracket = added.value.bracket().filter(|&it| it != Bracket::Round && added.key.is_some());
+        match fields.iter_mut().find(|field| field.name() == added.name()) {
+            None if bracket.is_some() => fields.push(added.clone()),
+            Some(Entry { value: Item { shape: Shape::Group(group), .. }, .. }) if bracket == Some(group.bracket) => {
+                group.entries.extend_from_slice(added.value.entries());
+            }
+            _ => return Err(refuse(added.head())),
+        }
+    }
     Ok(())
 }
 
@@ -76,7 +94,7 @@ pub(super) fn knows(root: &Item, name: &str) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Open {
     Stewards,
-    /// Of an FMU.
+    /// Of an FMU, or of a nested scene.
     Params,
 }
 

@@ -9,9 +9,11 @@ use super::registry::Registry;
 use crate::files::{FileStamps, examples};
 use crate::report::Report;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct SceneSpec {
     pub(crate) path: PathBuf,
+    /// For a scene that has no file at that path.
+    pub(crate) text: Option<String>,
     /// The table that drives an FMU.
     pub(crate) input: Option<PathBuf>,
     pub(crate) assignments: Vec<String>,
@@ -30,11 +32,14 @@ impl SceneSpec {
     /// One of the [`examples`], by its file name. The pendulum has no stop.
     pub(crate) fn example(name: &str) -> Self {
         let assignments = (name == "pendulum.ron").then(|| "clock.stop=inf".into()).into_iter().collect();
-        Self { path: examples::path(name).into(), input: None, assignments }
+        Self { path: examples::path(name).into(), assignments, ..Self::default() }
     }
 
     pub(crate) fn open(&self) -> Result<Scene, Report> {
-        let mut scene = Scene::open_with(&self.path, self.input.as_deref())?;
+        let mut scene = match &self.text {
+            Some(text) => Scene::parse(self.path.display().to_string(), text)?,
+            None => Scene::open_with(&self.path, self.input.as_deref())?,
+        };
         self.assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
         Ok(scene)
     }
@@ -43,7 +48,7 @@ impl SceneSpec {
     pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, FileStamps) {
         FileStamps::collect(|| {
             let scene = self.open()?;
-            let (simulation, report) = scene.build_with_outputs(registry)?;
+            let (simulation, report) = scene.build_to_record(registry, |_| {})?;
             let edition = simulation.edition();
             Ok((Built { spec: self.clone(), scene, edition, report }, simulation))
         })
@@ -60,19 +65,14 @@ impl Scene {
     /// Actuators as a command line names them: perhaps several with commas between, and for an FMU by a variable's name alone.
     pub(crate) fn full_names(&self, given: &[String]) -> Vec<String> {
         let each = given.iter().flat_map(|names| names.split(|letter| letter == ',' && !names.contains('[')));
-        let prefix = self.fmu_agent.as_ref().map(|agent| format!("{agent}.")).unwrap_or_default();
-        each.map(str::trim)
-            .filter(|name| !name.is_empty())
-            .map(|name| format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name)))
-            .collect()
+        each.map(str::trim).filter(|name| !name.is_empty()).map(|name| self.full_name(name)).collect()
     }
 
-    /// As the command builds it: with no `record`, the agents' outputs are recorded.
-    pub(crate) fn build_with_outputs(&self, registry: &Registry) -> Result<(Simulation, Report), Report> {
-        self.build_with(registry, |graph| {
-            if self.root.field("record").is_none() {
-                graph.record_outputs_by_default();
-            }
-        })
+    pub(crate) fn spec(&self) -> SceneSpec {
+        let assignments = self.sources[1..].iter().map(|source| source.text.clone());
+        match self.file.clone() {
+            Some(path) => SceneSpec { path, assignments: assignments.collect(), ..SceneSpec::default() },
+            None => SceneSpec { path: self.name().into(), text: Some(self.to_ron(&|_| None)), ..SceneSpec::default() },
+        }
     }
 }

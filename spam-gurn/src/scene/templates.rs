@@ -140,6 +140,29 @@ impl Templates {
         Ok(())
     }
 
+    /// An error for each formula that has the bare name of a parameter which both its sub-graph and the scene have.
+    pub(super) fn ambiguous_names(&self, root: &Item) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        for (_, template) in self.known.values() {
+            let own = template.field("params").map(Item::entries).unwrap_or_default().iter().filter_map(Entry::name);
+            let parts =
+                ["agents", "links", "nodes"].into_iter().filter_map(|it| template.field(it)).flat_map(Item::entries);
+            for name in own.filter(|name| root.field("params").is_some_and(|it| it.field(name).is_some())) {
+                let is_word = |letter: char| letter.is_alphanumeric() || "_{}.".contains(letter);
+                let has_name = |text: &str| text.split(|letter| !is_word(letter)).any(|word| word == name);
+                let hides = |part: &Item| part.entries().iter().any(|it| it.value.field(name).is_some());
+                let uses =
+                    parts.clone().filter(|part| !hides(&part.value)).filter_map(|part| part.value.find_text(has_name));
+                found.extend(uses.map(|span| {
+                    Diagnostic::error(format_args!("`{name}` is a parameter of both this sub-graph and the scene"))
+                        .with_help(Some(format!("write `{{{name}}}` for the sub-graph's, or rename one of the two")))
+                        .at(span)
+                }));
+            }
+        }
+        found
+    }
+
     fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Diagnostic>> {
         let parameters = template.field("params").map(Item::entries).unwrap_or_default();
         let mut arguments: BTreeMap<_, _> =

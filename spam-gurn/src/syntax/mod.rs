@@ -11,6 +11,7 @@ mod formulas;
 mod numbers;
 mod parse;
 mod plain;
+mod print;
 mod tree;
 
 use smol_str::SmolStr;
@@ -21,6 +22,7 @@ pub(crate) use digest::extend_digest;
 pub(crate) use error::unknown_field;
 pub(crate) use fields::{fields_of, name_of};
 pub(crate) use parse::parse;
+pub(crate) use print::print;
 pub(crate) use tree::too_deep;
 
 /// The most items in a scene, and how much of a text or a file counts as one more.

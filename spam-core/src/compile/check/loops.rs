@@ -198,8 +198,12 @@ fn outcome(
     let has_events = path.reads.iter().any(|&source| plan.nodes[source].payload == Payload::Events);
     let members = members.iter().map(|&member| &plan.agents[member]);
     let note = |text: &str| (Severity::Note, text.into());
+    let is_prompt = |agent: &crate::plan::AgentPlan| agent.actuators().any(|id| plan.stewards[id].actuator.is_prompt());
     match (policy, lag) {
         (Loops::Refuse, _) => (Severity::Error, "the policy for loops is `Refuse`".into()),
+        _ if has_events && policy.solves() && members.clone().any(is_prompt) => {
+            note("the run is rewound to each of its events, if all agents can rewind")
+        }
         _ if has_events => note("its events arrive in the next cycle, so it depends on the cycle's length"),
         (Loops::Forecast, Some(severity)) => {
             (severity, "under `Forecast`, each hop in it lags a cycle; with no policy it would be solved".into())

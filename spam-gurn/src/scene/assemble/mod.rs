@@ -3,11 +3,12 @@
 mod parts;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use spam_agents::network::connect;
 use spam_core::names::suggest;
-use spam_core::{AnyAgent, Clock, Finding, Graph, Interval, Node, Part, Period, Place, Simulation, Time};
+use spam_core::{AnyAgent, Clock, Constants, Finding, Graph, Interval, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
 use super::context::{BuildContext, Nesting};
@@ -41,13 +42,19 @@ pub(super) fn build(
         registry.kinds.get("Lookup").is_some_and(|it| it.is_lookup) && !templates.known.contains_key("Lookup");
     let is_known_format = format::check_version(decoder, root, "scene", format::VERSION);
     // With a bad parameter, each of its uses would be one more error.
-    let Params { constants, contents } =
-        match is_known_format.map_err(|it| vec![it]).and_then(|()| Params::read(root, decoder, outer, has_lookup_kind))
-        {
-            Ok(params) => params,
-            Err(errors) => return (None, errors),
-        };
+    let read = |()| {
+        let top = || Some(decoder.decode::<format::Top>(root).errors).filter(|errors| !errors.is_empty());
+        Params::read(root, decoder, outer, has_lookup_kind).map_err(|errors| top().unwrap_or(errors))
+    };
+    let params = match is_known_format.map_err(|it| vec![it]).and_then(read) {
+        Ok(params) => params,
+        Err(errors) => return (None, errors),
+    };
+    let within = |instance: &Instance| params.within(&instance.body, decoder, outer).filter(|_| has_lookup_kind);
+    let inner_constants: Vec<_> = templates.instances.iter().map(within).collect();
+    let Params { constants, contents } = params;
     let decoder = Decoder { constants: Some(&constants), ..decoder };
+    diagnostics.extend(templates.ambiguous_names(root));
     let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect();
     let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
     let mut context = BuildContext::new(decoder, outer, &hosts);
@@ -62,7 +69,7 @@ pub(super) fn build(
         origins: HashMap::new(),
         diagnostics,
     };
-    let Some(mut graph) = assembly.graph().filter(|_| !outer.budget.is_exhausted()) else {
+    let Some(mut graph) = assembly.graph(&inner_constants).filter(|_| !outer.budget.is_exhausted()) else {
         return (None, assembly.diagnostics);
     };
     graph.edition(edition::of(root, templates, &assembly.context.contents.borrow(), assembly.context.gateway.get()));
@@ -97,7 +104,8 @@ struct Assembly<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    fn graph(&mut self) -> Option<Graph> {
+    /// `inner_constants` has those of each use of a sub-graph, where they are not the scene's.
+    fn graph(&mut self, inner_constants: &'a [Option<Arc<Constants>>]) -> Option<Graph> {
         self.check_top()?;
         // A clock that stands in for a bad one lets the rest be checked. It has one instant, so it invents no conflict.
         let clock = self.root.field("clock").and_then(|clock| self.decode::<format::Clock>(clock));
@@ -116,7 +124,13 @@ impl<'a> Assembly<'a> {
         // With no agents, every name in the rest would be one more error.
         self.section(self.root, "agents", Bracket::Curly).filter(|_| self.root.field("agents").is_some())?;
         self.parts(&mut graph, self.root);
-        self.templates.instances.iter().for_each(|instance| self.instance(&mut graph, instance, &instance.path));
+        let own = self.decoder;
+        for (instance, constants) in self.templates.instances.iter().zip(inner_constants) {
+            self.decoder = Decoder { constants: constants.as_ref().or(own.constants), ..own };
+            self.context.decoder = self.decoder;
+            self.instance(&mut graph, instance, &instance.path);
+        }
+        (self.decoder, self.context.decoder) = (own, own);
         for Host { name, item, network } in self.context.hosts.iter().filter(|_| self.templates.diagnostics.is_empty())
         {
             let (links, field) =

@@ -75,6 +75,7 @@ impl Run<'_, '_, '_> {
         let holdup =
             switch.unwrap_or((self.model.state_origins.get(self.work.stepper.limiting).copied().unwrap_or(0), false));
         let (time, length) = (trajectory.valid_until, trajectory.valid_until - trajectory.time);
+        cx.check_abort().map_err(|cause| self.model.blame(holdup.0, time, |_: &str| cause.to_string()))?;
         let is_tiny = trajectory.pending != Some(Cause::Limit)
             && length.over(cx.plan.longest_cycle.min(Time::from_secs(1))) < TINY;
         trajectory.tiny_steps = if is_tiny { trajectory.tiny_steps + 1 } else { 0 };

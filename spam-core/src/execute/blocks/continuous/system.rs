@@ -353,6 +353,10 @@ impl System {
         self.parts.work.step_ends.get_or_insert_default();
     }
 
+    pub(crate) fn is_sliding(&self) -> bool {
+        self.trajectory().as_ref().is_some_and(|it| !it.switches.sliding.is_empty())
+    }
+
     /// By method: its steps so far.
     pub(crate) fn step_counts(&self) -> [u64; 2] {
         self.parts.work.stepper.counts

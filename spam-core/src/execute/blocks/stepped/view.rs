@@ -40,6 +40,7 @@ impl<'a, 'r> View<'a, 'r> {
             self.settle(agent)?;
         }
         while self.progress.reached < cx.part.end() {
+            cx.check_abort()?;
             let span = self.next_span();
             self.is_ahead = span.interval.end() > cx.now();
             self.begin_step(agent)?;

@@ -1,0 +1,77 @@
+//! Bringing events round a loop on time.
+//!
+//! A loop is cut where its events are written, so they reach their reader only after the interval that has been run. So the rest of the
+//! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only one tick past that.
+
+use super::{Enclosing, Simulation, Status};
+use crate::error::{AgentError, Error};
+use crate::time::{Interval, Time};
+
+/// Each trial locates an event anew, a little differently.
+const MOST_CUTS: usize = 4;
+/// A trial that lacks a reaction may fail for that reason, so a shorter one follows.
+const MOST_FAILURES: usize = 24;
+/// So many parts in a row that are shorter than this are events that pile up.
+const MOST_TINY_PARTS: usize = 10_000;
+const TINY: f64 = 1e-9;
+
+impl Simulation {
+    /// Like [`run_part`](Self::run_part), for a whole `cycle`.
+    pub(super) fn run_from_event_to_event(&mut self, cycle: Interval, may_stop: bool) -> Result<Option<Time>, Error> {
+        let running = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).clone();
+        let (mut rows, mut reach, mut stop) = (std::mem::take(&mut self.evaluator.rows), cycle.seconds(), None);
+        let (mut failures, mut tiny_parts) = (0, 0);
+        rows.clear();
+        while self.time < cycle.end() && stop.is_none() {
+            let (start, before) = (self.time, self.snapshot_of(&running)?);
+            let caches = &self.evaluator.state.signals.caches;
+            let counts =
+                running.scope().actuators.iter().filter(|&&id| running.plan().stewards[id].actuator.carries_events());
+            let counted: Vec<_> = counts.map(|&id| (id, caches[id].course.counted.clone())).collect();
+            let is_first = start == cycle.start();
+            let mut end =
+                if is_first { cycle.end() } else { start.after(reach).clamp(start + Time::TICK, cycle.end()) };
+            let mut cuts = 0;
+            stop = loop {
+                let part = Interval::new(start, end);
+                end = match self.run_part(part, Enclosing::none(cycle, is_first), may_stop) {
+                    Ok(stop) => match self.first_waiting(start).map(|time| time + Time::TICK) {
+                        Some(due) if due < stop.unwrap_or(end) && cuts < MOST_CUTS => due,
+                        _ => break stop,
+                    },
+                    Err(cause) if failures == MOST_FAILURES || part.seconds() < TINY => return Err(cause),
+                    Err(_) => {
+                        (failures, cuts) = (failures + 1, 0);
+                        part.at(0.5)
+                    }
+                };
+                cuts += 1;
+                self.load(&before)?;
+                let caches = &mut self.evaluator.state.signals.caches;
+                counted.iter().for_each(|(id, events)| caches[*id].course.counted.clone_from(events));
+            };
+            self.time = stop.unwrap_or(end);
+            rows.append(&mut self.evaluator.rows);
+            self.grant_requests();
+
+            // A trial goes only a few gaps far, so that many events in a cycle do not each cost the rest of it.
+            let seconds = Interval::new(start, end).seconds();
+            reach = (4.0 * seconds).max(reach / 4.0);
+            tiny_parts = if seconds < TINY { tiny_parts + 1 } else { 0 };
+            if tiny_parts > MOST_TINY_PARTS {
+                let subject = format!("the loop through `{}`", self.plan().stewards[self.prompt_inputs[0]].name);
+                let failure = AgentError::new("its events pile up without end").blame(subject, end);
+                self.status = Status::Failed(failure.clone());
+                return Err(failure);
+            }
+        }
+        self.evaluator.rows = rows;
+        Ok(stop)
+    }
+
+    /// The time of the first event from `start` on that has not been delivered to a prompt input.
+    fn first_waiting(&self, start: Time) -> Option<Time> {
+        let inbox = |&id| self.evaluator.state.signals.track(&self.plan().stewards[id]).events();
+        self.prompt_inputs.iter().filter_map(|id| inbox(id).next_after(start - Time::TICK)).min()
+    }
+}
