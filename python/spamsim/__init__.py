@@ -7,12 +7,14 @@
 """
 
 import atexit
+import os
 
 from . import _native, ron
-from .agent import Agent, Events, register
+from .agent import Agent, Events
 from .errors import RunError, SceneError, SpamError, SpamWarning
 from .fitting import Fit
 from .frames import read_table
+from .kinds import register
 from .linear import LinearModel
 from .page import Page
 from .run import Run, Snapshot
@@ -40,4 +42,9 @@ __all__ = [
     "ron",
 ]
 
-atexit.register(_native.remove_temporary_folders)
+
+@atexit.register
+def _prepare_exit(process: int = os.getpid()) -> None:
+    """A fork leaves that to its parent, whose threads and folders those are."""
+    if os.getpid() == process:
+        _native.prepare_exit()

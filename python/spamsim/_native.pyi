@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from .agent import Kind
 from .frames import Input
+from .kinds import Kind
 
 # It is called now and then during long work, and raises to stop that.
 _Check: TypeAlias = Callable[[], None] | None
@@ -20,11 +20,12 @@ __all__ = [
     "Run",
     "Scene",
     "Snapshot",
+    "built_in_kinds",
     "command",
     "conversion",
     "isolate_fmus",
+    "prepare_exit",
     "read_table",
-    "remove_temporary_folders",
 ]
 
 VERSION: str
@@ -98,6 +99,7 @@ class Page:
     def address(self) -> str: ...
     def close(self) -> None: ...
 
+def built_in_kinds() -> list[str]: ...
 def command(kinds: Sequence[Kind], arguments: Sequence[str]) -> int: ...
 def conversion(source: str, target: str) -> tuple[float, float]:
     """The factor and the offset from one unit to another."""
@@ -108,4 +110,5 @@ def read_table(
 ) -> list[tuple[str, str, NDArray[np.float64], NDArray[np.float64]]]:
     """Each column's name, its unit, and the times and the values of its samples."""
 
-def remove_temporary_folders() -> None: ...
+def prepare_exit() -> None:
+    """Waits for the agents' calls that are under way, lets no more begin, and removes the FMUs' folders."""

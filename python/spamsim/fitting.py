@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from .errors import RunError, SceneError, SpamError, warn
-from .frames import Input, Rows, frame, seconds
+from .frames import Input, Rows, frame
 from .source import Source
 
 if TYPE_CHECKING:
@@ -54,8 +54,10 @@ class _Problem:
         self.names, self.paths, self.inputs = list(map(str, measured.columns)), list(guesses), inputs
         self.scales = np.array([abs(guess) or 1.0 for guess in guesses.values()])
         self.start = np.array(list(guesses.values())) / self.scales
-        order = np.argsort(seconds(measured.index), kind="stable")
-        self.times = seconds(measured.index)[order]
+        order = np.argsort(measured.index, kind="stable")
+        self.times = measured.index.to_numpy()[order]
+        # From each column's unit to the scene's.
+        self.factors = np.ones(len(self.names))
         actuators = {source.parsed.full_name(name.partition("[")[0]): None for name in self.names}
         self.source = source.changed({"clock.stop": math.inf, "clock.record_every": None, "record": list(actuators)})
         first, units = self.model(self.start), measured.attrs.get("units", {})
@@ -65,8 +67,8 @@ class _Problem:
             if name not in first.columns:
                 raise SpamError(f"`{name}` is no single number; the scene has {', '.join(first.columns)}")
             if name in units and name in first.units:
-                factor, offset = _native.conversion(units[name], first.units[name])
-                self.measured[:, place] = factor * self.measured[:, place] + offset
+                self.factors[place], offset = _native.conversion(units[name], first.units[name])
+                self.measured[:, place] = self.factors[place] * self.measured[:, place] + offset
         self.is_present = np.isfinite(self.measured)
 
     def values(self, unknowns: NDArray[np.float64]) -> dict[str, float]:
@@ -100,7 +102,7 @@ def fit(
     bounds: Mapping[str, tuple[float, float]],
     deviations: Mapping[str, float] | None,
 ) -> Fit:
-    """See `Scene.fit`."""
+    """See `Scene.fit`. `measured` is indexed by seconds."""
     import pandas as pd
 
     try:
@@ -120,10 +122,13 @@ def fit(
         options: dict[str, Any] = {"jac": "3-point", "x_scale": "jac", "diff_step": DIFFERENCE_STEP, "args": (sizes,)}
         return least_squares(problem.residuals, start, bounds=(low, high), **options)
 
-    spreads = np.nanstd(problem.measured, axis=0)
-    sizes = (
-        np.array([deviations[name] for name in problem.names]) if deviations else np.where(spreads > 0, spreads, 1.0)
-    )
+    if deviations:
+        if set(deviations) != set(problem.names) or min(deviations.values()) <= 0:
+            raise ValueError(f"`deviations` needs a number above zero for each of {', '.join(problem.names)}")
+        sizes = problem.factors * [deviations[name] for name in problem.names]
+    else:
+        spreads = np.nanstd(problem.measured, axis=0)
+        sizes = np.where(spreads > 0, spreads, 1.0)
     found = search(problem.start, sizes)
     if not deviations and len(problem.names) > 1:
         # Each column then counts by its own noise, which the first search has shown.

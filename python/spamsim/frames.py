@@ -91,22 +91,45 @@ def read_table(
     return frame(every.real, columns, {name: unit for name, unit, *_ in read if unit})
 
 
-def seconds(index: Any) -> NDArray[np.float64]:
-    """Times as seconds. Dates count from the first."""
-    times = np.asarray(index.tz_convert(None) if getattr(index, "tz", None) else index)
-    if times.dtype.kind == "M":
-        times = times - times[:1]
-    return np.asarray(times / np.timedelta64(1, "s") if times.dtype.kind == "m" else times, dtype=float)
+def _instants(index: Any) -> NDArray[Any]:
+    return np.asarray(index.tz_convert(None) if getattr(index, "tz", None) else index)
 
 
-def by_time(table: pd.DataFrame) -> pd.DataFrame:
-    """A frame that has its times in a column `time`, with those as its index."""
-    names = [name for name in table.columns if str(name).lower() == "time"]
-    if names:
+def first_date(*tables: Any) -> np.datetime64 | None:
+    """The earliest date of any of these inputs or measurements. All that have dates count from it."""
+    courses = (it for table in tables if table is not None for it in by_name(table).values())
+    indexes = (_instants(it[0] if isinstance(it, tuple) else getattr(it, "index", ())) for it in courses)
+    return min((it.min() for it in indexes if it.dtype.kind == "M" and it.size), default=None)
+
+
+def seconds(times: Any, origin: np.datetime64 | None = None, unit: str = "s") -> NDArray[np.float64]:
+    """Dates count from the `origin`, and numbers are in the `unit`."""
+    instants = _instants(times)
+    if instants.dtype.kind == "M":
+        instants = instants - (instants[:1] if origin is None else origin)
+    if instants.dtype.kind == "m":
+        return np.asarray(instants / np.timedelta64(1, "s"))
+    return np.asarray(instants.astype(float) / _native.conversion("s", unit)[0])
+
+
+def by_time(table: Any) -> Any:
+    """A frame or a Series, indexed by time. A frame may have that in a column `time`."""
+    import pandas as pd
+
+    if names := [name for name in getattr(table, "columns", ()) if str(name).lower() == "time"]:
         return table.set_index(names[0])
-    if table.index.dtype.kind in "iu" and table.index.name is None and len(table) > 1:
-        raise ValueError("the frame's index only counts its rows; index it by time, or call a column `time`")
+    if isinstance(table.index, pd.RangeIndex) and table.index.name is None and len(table) > 1:
+        raise ValueError("the index only counts the rows; index by time, or call a column `time`")
     return table
+
+
+def by_name(table: Any) -> dict[str, Any]:
+    """The courses in a mapping, in a frame, or in a Series that has a name."""
+    if isinstance(table, Mapping):
+        return {name: by_time(it) if hasattr(it, "iloc") else it for name, it in table.items()}
+    if not hasattr(table, "iloc") or (table.ndim == 1 and table.name is None):
+        raise TypeError("expected a DataFrame, or a mapping from actuators to their courses")
+    return {table.name: by_time(table)} if table.ndim == 1 else dict(by_time(table).items())
 
 
 @dataclass(frozen=True)
@@ -120,21 +143,21 @@ class Input:
     holds: bool
 
 
-def courses(inputs: Inputs | None, holds: bool, type_of: Callable[[str], str]) -> list[Input]:
+def courses(
+    inputs: Inputs | None, holds: bool, origin: np.datetime64 | None, type_of: Callable[[str], str]
+) -> list[Input]:
     """`type_of` gives an actuator's type. A sample that is NaN is missing."""
-    if inputs is None:
-        return []
-    given: Any = inputs if isinstance(inputs, Mapping) else by_time(inputs)
     found = []
-    for name, course in given.items():
-        unit = getattr(course, "attrs", {}).get("units", {}).get(getattr(course, "name", None), "")
+    for name, course in by_name({} if inputs is None else inputs).items():
+        units = getattr(course, "attrs", {}).get("units", {})
+        unit = units.get(getattr(course, "name", None), "")
         if hasattr(course, "to_numpy"):
             course = (
                 course.index,
                 course.to_numpy(na_value=np.nan) if course.isna().to_numpy().any() else course.to_numpy(),
             )
         times, values = course if isinstance(course, tuple) and len(course) == 2 else ([0.0], [course])
-        times, values = seconds(times), np.asarray(values)
+        times, values = seconds(times, origin, units.get("time", "s")), np.asarray(values)
         if times.ndim != 1 or len(times) != len(values) or not np.all(np.diff(times) >= 0):
             raise ValueError(f"the input `{name}` needs times that rise, and a value for each")
         is_present = np.all(values == values, axis=tuple(range(1, values.ndim)))

@@ -21,7 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from .agent import Agent, Kind
+from .agent import Agent
+from .kinds import Kind, of_agent
 
 # The fields whose values are bare words, which Python may give as texts.
 _WORDS = frozenset(
@@ -110,10 +111,12 @@ class _Writer:
             case os.PathLike():
                 return _quoted(os.path.abspath(value))
             case Agent():
-                kind = self.kinds.setdefault(type(value).__name__, Kind.of(type(value)))
-                if kind.cls is not type(value):
+                kind = of_agent(value)
+                known = self.kinds.get(kind.name, kind)
+                if known.cls is not kind.cls:
                     raise TypeError(f"two classes of agent are called `{kind.name}`")
-                return self._group(kind.name, [f"{key}: {self._parameter(it)}" for key, it in value._given().items()])
+                self.kinds[kind.name] = Kind(kind.name, kind.cls, {**known.samples, **kind.samples})
+                return self._group(kind.name, [f"{key}: {self._parameter(it)}" for key, it in kind.samples.items()])
             case Named():
                 given = (f"{key}: {self.field(key, it)}" for key, it in value.fields.items() if it is not None)
                 return self._group(value.name, [*map(self.value, value.values), *given])

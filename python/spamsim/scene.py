@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import signal
 import sys
@@ -12,11 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native, fitting, study
-from .agent import registered
 from .cases import Cases, expand
 from .errors import SpamError, warn
 from .fitting import Fit
-from .frames import Input, Inputs, by_time, courses, read_table, seconds
+from .frames import Input, Inputs, by_time, courses, first_date, read_table, seconds
+from .kinds import registered
 from .linear import LinearModel
 from .page import Page, is_interactive
 from .ron import _Writer
@@ -68,7 +69,8 @@ class Scene:
 
     Many methods take `set`, which maps paths to values as `--set` does, and `inputs`, which take the place of the links that
     write their actuators. That is a DataFrame indexed by time, with a column for each. Or it maps each to a Series, to a
-    pair of times and values, or to a constant. Samples are joined by straight lines, unless `hold` is true.
+    pair of times and values, or to a constant. Samples are joined by straight lines, unless `hold` is true. Dates count
+    from the earliest that the call is given.
     """
 
     def __init__(self, *, folder: str | os.PathLike[str] = ".", **fields: Any) -> None:
@@ -140,7 +142,7 @@ class Scene:
         """Runs to the end, and gives what is recorded, indexed by time. `attrs["units"]` has the columns' units.
 
         Args:
-            times: The rows' instants, in place of the clock's grid.
+            times: The rows' instants, in place of the clock's grid and its stop. They must rise.
             threads: At most this many, and by default one for each core. They change no bit.
 
         Raises:
@@ -149,7 +151,8 @@ class Scene:
         """
         scene = self.set(set) if set else self
         instants = None if times is None else seconds(times if hasattr(times, "dtype") else list(times)).tolist()
-        outcome = scene._source.run(scene._courses(inputs, hold), times=instants, threads=threads or study.cores())
+        source = scene._source.changed(None if times is None else {"clock.stop": math.inf})
+        outcome = source.run(scene._courses(inputs, hold), times=instants, threads=threads or study.cores())
         warn(outcome.warnings)
         if outcome.error:
             outcome.error.rows = outcome.rows.frame()  # type: ignore[union-attr]
@@ -205,6 +208,8 @@ class Scene:
         """
         scene = self.set(set) if set else self
         expanded = expand(cases, samples, seed)
+        if executor is not None and not isinstance(executor, Executor):
+            raise TypeError("`executor` must be one of `concurrent.futures`, as Dask's `client.get_executor()` is")
         return study.sweep(scene._source, expanded, scene._courses(inputs, hold), executor, workers, progress)
 
     def fit(
@@ -226,15 +231,19 @@ class Scene:
             guesses: Maps each path to the value that the search starts from.
             columns: Maps the actuators to compare to their columns. By default each column has the name of one.
             bounds: Maps paths to their lowest and highest values.
-            deviations: Maps each actuator to the standard deviation of its noise. By default the residuals show that.
+            deviations: Maps each actuator to the standard deviation of its noise, in its column's unit. By default the residuals show that.
         """
         scene = self.set(set) if set else self
-        table = by_time(read_table(measured) if isinstance(measured, str | os.PathLike) else measured)
-        if columns:
-            units = table.attrs.get("units", {})
-            table = table[list(columns.values())].set_axis(list(columns), axis=1)
-            table.attrs = {"units": {name: units[own] for name, own in columns.items() if own in units}}
-        return fitting.fit(scene._source, table, guesses, scene._courses(inputs, hold), bounds or {}, deviations)
+        table: Any = read_table(measured) if isinstance(measured, str | os.PathLike) else measured
+        table = by_time(table if table.ndim == 2 else table.to_frame())
+        units, origin = table.attrs.get("units", {}), first_date(table, inputs)
+        names = columns or {name: name for name in table.columns}
+        table = table[list(names.values())].set_axis(list(names), axis=1)
+        table.index = seconds(table.index, origin, units.get("time", "s"))
+        table.attrs = {"units": {name: units[own] for name, own in names.items() if own in units}}
+        return fitting.fit(
+            scene._source, table, guesses, scene._courses(inputs, hold, origin), bounds or {}, deviations
+        )
 
     def linearize(
         self,
@@ -295,9 +304,9 @@ class Scene:
     def _actuators(self) -> list[tuple[str, str, str, str | None]]:
         return self._source.parsed.build(self._source.kinds, [], 1)[0].actuators()
 
-    def _courses(self, inputs: Inputs | None, holds: bool) -> list[Input]:
+    def _courses(self, inputs: Inputs | None, holds: bool, origin: Any = None) -> list[Input]:
         def type_of(name: str) -> str:
             full_name = self._source.parsed.full_name(name)
             return next((ty for own, _, ty, _ in self._actuators if own == full_name), "")
 
-        return courses(inputs, holds, type_of)
+        return courses(inputs, holds, first_date(inputs) if origin is None else origin, type_of)

@@ -7,14 +7,13 @@ import os
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from . import _native
-from .agent import Kind, registered
 from .errors import RunError
 from .frames import Input, Rows
+from .kinds import Kind, registered
 from .ron import _Writer
 
 
@@ -93,31 +92,44 @@ class Source:
             Rows.of(run, [run.take_rows()], self.parsed.fmu_agent), warnings + run.take_warnings(True), error
         )
 
-    @cached_property
-    def packed(self) -> tuple[str, str, dict[str, bytes]]:
-        """Its own path and its text, and its files by their paths, all inside the innermost folder that holds them."""
+    def pack(self) -> Packed:
+        """With its files as they are now, and the kinds that those name."""
         scene = self.path.parent.resolve() / self.path.name
         # A path may name a folder, or lead into an archive.
         near = (it for path in map(_located, self.files()) for it in (path, *path.parents, *path.rglob("*")))
         files = sorted({it for it in near if it.is_file()})
         root = Path(os.path.commonpath([path.parent for path in (scene, *files)]))
-        contents = {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
-        return scene.relative_to(root).as_posix(), self.text_in(scene.parent), contents
+        text, contents = self.text_in(scene.parent), {it.relative_to(root).as_posix(): it.read_bytes() for it in files}
+        # Without its zeros, a name in UTF-16 is one in ASCII.
+        scenes = text.encode() + b"".join(it.replace(b"\0", b"") for name, it in contents.items() if ".ron" in name)
+        kinds = [kind for kind in self.kinds if kind.name.encode() in scenes]
+        return Packed(scene.relative_to(root).as_posix(), text, contents, self.parsed.fmu_agent, kinds)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (*self.packed, self.parsed.fmu_agent, self.kinds)
+        return Packed.unpack, (self.pack(),)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A scene that needs no file system. All paths lie inside the innermost folder that holds them."""
+
+    path: str
+    text: str
+    files: dict[str, bytes]
+    fmu_agent: str | None
+    kinds: list[Kind]
+
+    def unpack(self) -> Source:
+        folder = tempfile.TemporaryDirectory(prefix="spam-")
+        path = Path(folder.name, self.path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for file, contents in self.files.items():
+            Path(folder.name, file).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder.name, file).write_bytes(contents)
+        parsed = _native.Scene.parse(str(path), self.text, self.fmu_agent)
+        return Source(parsed, path, {kind.name: kind for kind in self.kinds}, folder)
 
 
 def _located(file: Path) -> Path:
     """With no `..`, which the system takes from where a link leads."""
     return file.parent.resolve() / file.name
-
-
-def _unpack(name: str, text: str, files: Mapping[str, bytes], fmu_agent: str | None, kinds: list[Kind]) -> Source:
-    folder = tempfile.TemporaryDirectory(prefix="spam-")
-    path = Path(folder.name, name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for file, contents in files.items():
-        Path(folder.name, file).parent.mkdir(parents=True, exist_ok=True)
-        Path(folder.name, file).write_bytes(contents)
-    return Source(_native.Scene.parse(str(path), text, fmu_agent), path, {kind.name: kind for kind in kinds}, folder)

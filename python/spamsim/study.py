@@ -8,15 +8,17 @@ import numbers
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from . import processes
 from .errors import SceneError, SpamError, warn
 from .frames import Input, Rows, frame
-from .source import Source
+from .source import Packed, Source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +43,7 @@ class Result:
 class Task:
     """Some runs, each by its number and its values."""
 
-    source: Source
+    source: Source | Packed
     inputs: Sequence[Input]
     cases: Sequence[tuple[int, dict[str, Any]]]
 
@@ -52,10 +54,10 @@ def cores() -> int:
 
 def perform(task: Task, check: Callable[[], None] | None = None) -> list[Result]:
     """What a worker does."""
-    results = []
+    source, results = task.source.unpack() if isinstance(task.source, Packed) else task.source, []
     for _, case in task.cases:
         try:
-            outcome = task.source.changed(case).run(task.inputs, check=check)
+            outcome = source.changed(case).run(task.inputs, check=check)
         except (SpamError, MemoryError) as error:
             results.append(Result(error=str(error)))
             continue
@@ -63,6 +65,17 @@ def perform(task: Task, check: Callable[[], None] | None = None) -> list[Result]
             raise outcome.error
         results.append(Result(outcome.rows, outcome.warnings, str(outcome.error) if outcome.error else None))
     return results
+
+
+def perform_apart(task: Task, check: Callable[[], None]) -> list[Result]:
+    """The same in another process. If that dies, the runs are done one by one, to find the one at fault."""
+    check()
+    try:
+        return processes.call(perform, task, check)
+    except BrokenExecutor as error:
+        if len(task.cases) == 1:
+            return [Result(error=f"its process has died: {error}")]
+    return [result for case in task.cases for result in perform_apart(replace(task, cases=[case]), check)]
 
 
 def sweep(
@@ -76,7 +89,8 @@ def sweep(
     """See `Scene.sweep`."""
     from tqdm.auto import tqdm
 
-    has_python_agents = _has_python_agents(source, cases, inputs)
+    workers = workers or cores()
+    needs_processes = _has_python_agents(source, cases, inputs) and executor is None and workers > 1
     results: dict[int, Result] = {}
     is_stopped, is_hidden = threading.Event(), None if progress is None else not progress
 
@@ -85,14 +99,15 @@ def sweep(
             raise KeyboardInterrupt
 
     with contextlib.ExitStack() as stack:
-        pool = executor or stack.enter_context(_own_pool(workers or cores(), has_python_agents))
-        is_local = isinstance(pool, ThreadPoolExecutor)
+        pool = executor or stack.enter_context(ThreadPoolExecutor(workers))
+        has_threads = isinstance(pool, ThreadPoolExecutor)
+        work: Callable[..., list[Result]] = perform_apart if needs_processes else perform
         bar = stack.enter_context(tqdm(total=len(cases), unit="run", leave=False, disable=is_hidden))
         tasks: dict[Future[list[Result]], Task] = {}
         stack.callback(lambda: [future.cancel() for future in tasks if not future.done()])
         stack.callback(is_stopped.set)
-        for task in _tasks(source, cases, inputs, is_local):
-            tasks[pool.submit(perform, task, check if is_local else None)] = task
+        for task in _tasks(source, cases, inputs, is_local=has_threads and not needs_processes):
+            tasks[pool.submit(work, task, check if has_threads else None)] = task
         try:
             for future in as_completed(tasks):
                 numbered = [number for number, _ in tasks[future].cases]
@@ -121,38 +136,23 @@ def _has_python_agents(source: Source, cases: list[dict[str, Any]], inputs: Sequ
     raise first
 
 
-@contextlib.contextmanager
-def _own_pool(workers: int, needs_processes: bool) -> Iterator[Executor]:
-    """Threads would take turns with the GIL for agents in Python. loky's processes also get classes from a notebook."""
-    if not needs_processes or workers == 1:
-        with ThreadPoolExecutor(workers) as threads:
-            yield threads
-        return
-    import loky
-
-    processes = loky.get_reusable_executor(workers)
-    try:
-        yield processes
-    except BaseException:
-        processes.shutdown(kill_workers=True)
-        raise
-
-
 def _tasks(source: Source, cases: list[dict[str, Any]], inputs: Sequence[Input], is_local: bool) -> Iterator[Task]:
-    shared = []
+    shared, carried = [], source if is_local else source.pack()
     for number, case in enumerate(cases):
         if is_local or all(isinstance(value, numbers.Number | np.ndarray) for value in case.values()):
             shared.append((number, case))
             continue
         # A value may name a file, which must then travel too.
         try:
-            yield Task(source.changed(case), inputs, [(number, {})])
+            yield Task(source.changed(case).pack(), inputs, [(number, {})])
         except SceneError:
             shared.append((number, case))
-    size = 1 if is_local else 1 + sum(map(len, source.packed[2].values())) + sum(16 * len(it.times) for it in inputs)
+    size = 1
+    if isinstance(carried, Packed):
+        size += sum(map(len, carried.files.values())) + sum(16 * len(it.times) for it in inputs)
     length = max(1, math.ceil(len(shared) / min(max(MOST_BYTES // size, FEWEST_TASKS), MOST_TASKS)))
     for first in range(0, len(shared), length):
-        yield Task(source, inputs, shared[first : first + length])
+        yield Task(carried, inputs, shared[first : first + length])
 
 
 def _results(future: Future[list[Result]], count: int) -> list[Result]:
@@ -190,10 +190,19 @@ def _long_frame(cases: list[dict[str, Any]], results: dict[int, Result]) -> pd.D
 
     columns: dict[str, Any] = {distinct("run", "sweep"): np.array(runs)[of_row]}
     for path in {path: None for case in cases for path in case}:
-        values = pd.Series([cases[number].get(path) for number in runs])
-        columns[distinct(path, "set")] = values.to_numpy()[of_row]
+        columns[distinct(path, "set")] = pd.Series([cases[number].get(path) for number in runs]).to_numpy()[of_row]
     for name in recorded:
-        columns[name] = np.concatenate([own.columns.get(name, np.full(len(own.times), np.nan)) for own in rows])
+        values = np.concatenate([own.columns[name] for own in rows if name in own.columns])
+        is_given = np.array([name in own.columns for own in rows])[of_row]
+        columns[name] = values if is_given.all() else _with_gaps(values, is_given)
     columns[distinct("error", "sweep")] = pd.Categorical([results[number].error for number in runs])[of_row]
     units = {name: unit for own in rows for name, unit in own.units.items()}
     return frame(np.concatenate([own.times for own in rows]), columns, units)
+
+
+def _with_gaps(values: NDArray[Any], is_given: NDArray[np.bool_]) -> Any:
+    """Integers and flags get pandas' types that have room for a gap, and so keep every digit."""
+    import pandas as pd
+
+    given = pd.Series(pd.array(values) if values.dtype.kind in "biu" else values, np.flatnonzero(is_given))
+    return given.reindex(range(len(is_given))).array

@@ -12,9 +12,9 @@ use spam_gurn::core::{Agent, AgentError, Declare, Period, Point, Restart, Step, 
 
 use crate::attributes::{Declared, Group};
 use crate::calls::Calls;
-use crate::values::from_python;
+use crate::values::{converted, from_python};
 
-/// `spamsim.agent.Declaration`.
+/// `spamsim.declaration.Declaration`.
 #[derive(FromPyObject)]
 struct Declaration<'py> {
     agent: Py<PyAny>,
@@ -22,11 +22,20 @@ struct Declaration<'py> {
     states: Vec<Declared<'py>>,
     outputs: Vec<Declared<'py>>,
     step: Option<String>,
-    tolerance: Option<f64>,
+    abilities: Abilities,
+}
+
+/// `spamsim.declaration.Abilities`.
+#[derive(FromPyObject)]
+struct Abilities {
+    /// Whether it joins a system, and is never advanced.
+    has_equations: bool,
     has_rates: bool,
     has_settle: bool,
     has_restart: bool,
     switch_count: usize,
+    tolerance: Option<f64>,
+    takes_any_step: bool,
     rewinds: bool,
 }
 
@@ -37,12 +46,7 @@ pub(crate) struct PythonAgent {
     states: Group,
     outputs: Group,
     step: Option<Period>,
-    tolerance: Option<f64>,
-    has_rates: bool,
-    has_settle: bool,
-    has_restart: bool,
-    switch_count: usize,
-    rewinds: bool,
+    abilities: Abilities,
 }
 
 impl PythonAgent {
@@ -56,12 +60,7 @@ impl PythonAgent {
             states: Group::new(py, declared.states)?,
             outputs: Group::new(py, declared.outputs)?,
             step: step.map_err(|cause| PyTypeError::new_err(format!("its `step` is bad: {cause}")))?,
-            tolerance: declared.tolerance,
-            has_rates: declared.has_rates,
-            has_settle: declared.has_settle,
-            has_restart: declared.has_restart,
-            switch_count: declared.switch_count,
-            rewinds: declared.rewinds,
+            abilities: declared.abilities,
         })
     }
 
@@ -80,18 +79,43 @@ impl PythonAgent {
         })
     }
 
-    fn settle(&mut self, seconds: f64) -> Result<(), AgentError> {
+    /// Like [`call`](Self::call), for a method that may read the outputs.
+    fn call_settled<T>(
+        &mut self,
+        seconds: f64,
+        call: impl FnOnce(&mut Self, &Bound<'_, PyAny>) -> PyResult<T>,
+    ) -> Result<T, AgentError> {
         self.call(|this, object| {
-            if this.has_settle {
+            if this.abilities.has_settle {
                 object.call_method1(intern!(object.py(), "settle"), (seconds,))?;
+            }
+            call(this, object)
+        })
+    }
+
+    /// With no `settle`, the outputs of equations are computed along with their rates.
+    fn settle(&mut self, seconds: f64) -> Result<(), AgentError> {
+        self.call_settled(seconds, |this, object| {
+            if this.abilities.has_rates && !this.abilities.has_settle {
+                object.call_method1(intern!(object.py(), "rates"), (seconds,))?;
             }
             this.outputs.take_values(object)
         })
     }
 
     fn rates(&mut self, point: &Point<'_>, rates: &mut [f64]) -> Result<(), AgentError> {
-        self.call(|this, object| {
+        if !self.abilities.has_rates {
+            rates.fill(0.0);
+            return Ok(());
+        }
+        self.call_settled(point.seconds(), |this, object| {
             let given = object.call_method1(intern!(object.py(), "rates"), (point.seconds(),))?;
+            if let [only] = &this.states.values[..]
+                && let Some(rate) = converted(&given, &only.ty())
+            {
+                rates.iter_mut().zip(rate.components()).for_each(|(rate, &component)| *rate = component);
+                return Ok(());
+            }
             let (Group { of_values, values, .. }, mut rates) = (&this.states, rates.iter_mut());
             if given.len().ok() != Some(values.len()) {
                 let names = Vec::from_iter(of_values.iter().map(|it| it.name.as_str())).join("`, `");
@@ -110,7 +134,7 @@ impl PythonAgent {
     }
 
     fn switches(&mut self, point: &Point<'_>, switches: &mut [f64]) -> Result<(), AgentError> {
-        self.call(|_, object| {
+        self.call_settled(point.seconds(), |_, object| {
             let given: Vec<f64> =
                 object.call_method1(intern!(object.py(), "switches"), (point.seconds(),))?.extract()?;
             if given.len() != switches.len() {
@@ -122,9 +146,11 @@ impl PythonAgent {
     }
 
     fn restart(&mut self, restart: &mut Restart<'_>) -> Result<(), AgentError> {
-        self.call(|this, object| {
+        self.call_settled(restart.time().as_secs_f64(), |this, object| {
             this.inputs.give_events(object)?;
-            if this.has_restart && object.call_method1("restart", (restart.time().as_secs_f64(),))?.is_truthy()? {
+            if this.abilities.has_restart
+                && object.call_method1("restart", (restart.time().as_secs_f64(),))?.is_truthy()?
+            {
                 restart.jump();
             }
             this.states.take_values(object)?;
@@ -180,15 +206,16 @@ impl Agent for PythonAgent {
         for (index, (it, sample)) in self.outputs.of_events.iter().enumerate() {
             d.output(&it.name, move |this| &mut this.outputs.events[index]).like(sample.clone());
         }
-        if self.has_rates && !self.states.values.iter().all(|it| matches!(it, Value::Real(_) | Value::Vector(_))) {
-            d.refuse("states", "with `rates`, each must be a real or a vector");
-        } else if self.has_rates {
-            self.declare_equations(d);
-        } else if self.has_settle {
+        match self.step {
+            _ if self.abilities.has_equations => self.declare_equations(d),
+            Some(step) => d.fixed_step(step),
+            None if self.abilities.takes_any_step => d.hold_inputs(),
+            None => d.even_step(),
+        }
+        if self.abilities.has_settle && !self.abilities.has_equations {
             d.on_settle(|this, time| this.settle(time.as_secs_f64()));
         }
-        self.step.into_iter().for_each(|step| d.fixed_step(step));
-        if self.rewinds {
+        if self.abilities.rewinds {
             d.rewind_with(
                 |this| this.capture("snapshot", |it| Ok(it.unbind())),
                 |this, (values, rest)| this.restore(values, |object| object.call_method1("restore", (rest,)).map(drop)),
@@ -208,7 +235,7 @@ impl Agent for PythonAgent {
         self.call(|this, object| {
             this.inputs.give_events(object)?;
             object.call_method1(intern!(object.py(), "advance"), (step.start_seconds(), step.seconds()))?;
-            if this.has_settle {
+            if this.abilities.has_settle {
                 object.call_method1(intern!(object.py(), "settle"), (step.end().as_secs_f64(),))?;
             }
             this.states.take_values(object)?;
@@ -220,16 +247,19 @@ impl Agent for PythonAgent {
 
 impl PythonAgent {
     fn declare_equations(&self, d: &mut Declare<Self>) {
+        if !self.states.values.iter().all(|it| matches!(it, Value::Real(_) | Value::Vector(_))) {
+            return d.refuse("states", "with no `advance`, each must be a real or a vector");
+        }
         let mut dynamics = d.rates_of_values(|this| &mut this.states.values, Self::rates);
         if !self.outputs.values.is_empty() {
             dynamics = dynamics.outputs(|this, point| this.settle(point.seconds()));
         }
-        if self.switch_count > 0 {
-            dynamics = dynamics.event_indicators(self.switch_count, Self::switches);
+        if self.abilities.switch_count > 0 {
+            dynamics = dynamics.event_indicators(self.abilities.switch_count, Self::switches);
         }
-        if self.has_restart || !self.inputs.events.is_empty() {
+        if self.abilities.has_restart || !self.inputs.events.is_empty() {
             dynamics = dynamics.on_restart(Self::restart);
         }
-        self.tolerance.into_iter().fold(dynamics, |dynamics, tolerance| dynamics.tolerance(tolerance));
+        self.abilities.tolerance.into_iter().fold(dynamics, |dynamics, tolerance| dynamics.tolerance(tolerance));
     }
 }

@@ -7,7 +7,7 @@ use spam_gurn::core::{Events, Terms, Time, Value};
 
 use crate::values::{from_python, inferred, time, to_python};
 
-/// `spamsim.agent.Actuator`.
+/// `spamsim.declaration.Actuator`.
 #[derive(FromPyObject)]
 pub(crate) struct Declared<'py> {
     name: String,

@@ -14,13 +14,14 @@ use crate::literal::{Entries, Literal};
 
 static BUILT_IN: LazyLock<Arc<Registry>> = LazyLock::new(Arc::default);
 
-/// `spamsim.agent.Kind`.
+/// `spamsim.kinds.Kind`.
 #[derive(FromPyObject)]
 pub(crate) struct Kind {
     name: String,
     about: String,
-    /// The parameters that name files.
+    /// The parameters that name files, and the other texts.
     paths: Vec<String>,
+    texts: Vec<String>,
     /// From a dictionary of parameters to a declaration.
     make: Py<PyAny>,
 }
@@ -59,18 +60,34 @@ impl Kinds {
 
 impl Kind {
     fn agent(&self, files: &Files<'_>, calls: &Arc<Calls>) -> Result<PythonAgent, AgentError> {
-        let mut parameters = files.fields()?;
-        for (_, value) in parameters.iter_mut().filter(|(name, _)| self.paths.contains(name)) {
-            let Literal::Text(path) = value else { continue };
-            let whole = files.path(path);
-            // So it is a part of the scene's edition, and travels with the scene.
-            if whole.is_dir() {
-                files.open(path, |_| Ok((0, ())))?;
-            } else {
-                files.read(path)?;
-            }
-            *path = whole.to_string_lossy().into();
-        }
+        let parameter = |name: &str| {
+            // A text that is meant as one is no formula of the scene's parameters.
+            let text =
+                self.texts.iter().chain(&self.paths).any(|it| it == name).then(|| files.field::<String>(name).ok());
+            let value = match text.flatten() {
+                Some(path) if self.paths.iter().any(|it| it == name) => Literal::Text(locate(&path, files)?),
+                Some(text) => Literal::Text(text),
+                None => files.field(name)?,
+            };
+            Ok((name.into(), value))
+        };
+        let parameters = files.field_names()?.into_iter().map(parameter).collect::<Result<_, AgentError>>()?;
         calls.make(|py| PythonAgent::new(&self.make.bind(py).call1((Entries(parameters),))?, calls.clone()))
     }
+}
+
+/// The whole path. What is there becomes a part of the scene's edition, and travels with the scene.
+fn locate(path: &str, files: &Files<'_>) -> Result<String, AgentError> {
+    let whole = files.path(path);
+    if whole.is_dir() {
+        files.open(path, |_| Ok((0, ())))?;
+    } else if whole.is_file() {
+        files.read(path)?;
+    }
+    Ok(whole.to_string_lossy().into())
+}
+
+#[pyfunction]
+pub(crate) fn built_in_kinds() -> Vec<&'static str> {
+    BUILT_IN.kind_names().collect()
 }

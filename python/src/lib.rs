@@ -29,6 +29,7 @@ mod _native {
     use crate::kinds::{Kind, Kinds};
     #[pymodule_export]
     use crate::{
+        kinds::built_in_kinds,
         page::Page,
         run::{Run, Snapshot},
         scene::Scene,
@@ -50,7 +51,8 @@ mod _native {
     }
 
     #[pyfunction]
-    fn remove_temporary_folders() {
+    fn prepare_exit(py: Python<'_>) {
+        py.detach(crate::calls::end_all);
         fmi::remove_temporary_folders();
     }
 

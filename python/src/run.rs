@@ -33,6 +33,7 @@ struct Shared {
     rows: Mutex<Rows>,
     calls: Arc<Calls>,
     headings: Vec<Heading>,
+    process: u32,
 }
 
 struct Active {
@@ -110,7 +111,7 @@ impl Run {
     pub(crate) fn new(simulation: Simulation, calls: Arc<Calls>) -> Self {
         let (headings, recorder) = (headings(&simulation), Recorder::new(&simulation));
         let (rows, active) = (Rows::new(&headings).into(), Active { simulation, recorder, brief_span: None }.into());
-        Self(Arc::new(Shared { active, rows, calls, headings }))
+        Self(Arc::new(Shared { active, rows, calls, headings, process: std::process::id() }))
     }
 
     fn with<T: Send>(
@@ -135,6 +136,15 @@ impl Run {
         let slack = ROUNDING * clock.step().length().as_secs_f64().min(1e-3) + 4.0 * f64::EPSILON * seconds.abs();
         let edge = clock.cycle_end(asked.after(-slack));
         Ok(if (edge - asked).as_secs_f64().abs() <= slack { edge } else { asked })
+    }
+}
+
+/// A fork's copy must not end the FMUs or remove the folders that its parent still uses.
+impl Drop for Run {
+    fn drop(&mut self) {
+        if self.0.process != std::process::id() {
+            std::mem::forget(self.0.clone());
+        }
     }
 }
 

@@ -51,7 +51,7 @@ impl Input<'_> {
 
 fn drive(graph: &mut Graph, inputs: Vec<(String, Keyframes)>) {
     for (number, (actuator, keys)) in inputs.into_iter().enumerate() {
-        let name = format!("input-from-python-{number}");
+        let name = format!("input-{number}-for-{}", actuator.replace(|it: char| !it.is_alphanumeric(), "-"));
         graph.unlink(&actuator);
         graph.mark_auxiliary(&name);
         graph.link(Link::new(format!("{name}.value"), actuator));

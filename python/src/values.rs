@@ -20,8 +20,8 @@ pub(crate) fn to_python<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'
     }
 }
 
-/// The value of this type that an `object` stands for. An error names it as `what`.
-pub(crate) fn from_python(object: &Bound<'_, PyAny>, ty: &Type, what: &str) -> PyResult<Value> {
+/// The value of this type that an `object` stands for, if any.
+pub(crate) fn converted(object: &Bound<'_, PyAny>, ty: &Type) -> Option<Value> {
     let value = match ty {
         Type::Real => object.extract().ok().map(Value::Real),
         Type::Integer => object.extract().ok().map(Value::Integer),
@@ -30,7 +30,12 @@ pub(crate) fn from_python(object: &Bound<'_, PyAny>, ty: &Type, what: &str) -> P
         Type::Rotation => array(object).as_ref().and_then(rotation),
         _ => array(object),
     };
-    value.filter(|value| value.is(ty)).ok_or_else(|| {
+    value.filter(|value| value.is(ty))
+}
+
+/// The same, with an error that names the object as `what`.
+pub(crate) fn from_python(object: &Bound<'_, PyAny>, ty: &Type, what: &str) -> PyResult<Value> {
+    converted(object, ty).ok_or_else(|| {
         let shown = object.repr().map(|it| it.to_string()).unwrap_or_default();
         PyTypeError::new_err(format!("`{what}` must be of type {ty}, and is {shown:.80}"))
     })

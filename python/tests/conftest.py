@@ -18,10 +18,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     folder = tmp_path / "with space é"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    before = dict(spamsim.agent.registered)
+    before = dict(spamsim.kinds.registered)
     yield
-    spamsim.agent.registered.clear()
-    spamsim.agent.registered.update(before)
+    spamsim.kinds.registered.clear()
+    spamsim.kinds.registered.update(before)
 
 
 @pytest.fixture

@@ -66,6 +66,88 @@ def test_equations_join_the_system_around_them(step):
     assert_allclose(np.linalg.eigvals(through_ode.linearize("a.force", "a.x").A).imag, [2, -2], atol=1e-6)
 
 
+class Doubler(Agent):
+    inputs = {"u": 0}
+    outputs = {"y": 0}
+
+    def settle(self, t):
+        self.y = 2 * self.u
+
+
+class Settled(Agent):
+    states = {"x": 1}
+    outputs = {"y": 0}
+
+    def settle(self, t):
+        self.y = 2 * self.x
+
+    def rates(self, t):
+        return -self.y
+
+
+class InOneGo(Agent):
+    states = {"x": 1}
+    outputs = {"y": 0}
+
+    def rates(self, t):
+        self.y = 2 * self.x
+        return [-self.y]
+
+
+class Approximate(Agent):
+    inputs = {"u": 0}
+    outputs = {"y": 2}
+    continuous = ["y"]
+    takes_any_step = True
+
+    def advance(self, t, dt):
+        self.y -= 2 * self.u * dt
+
+
+def test_each_way_to_write_a_decay_gives_it_at_a_long_cycle():
+    plant = {"p": ron.Ode(inputs={"u": 0}, states={"x": {"start": 1, "rate": "-u"}})}
+    for scene, tolerance in [
+        (alone(Doubler()).add(agents=plant, links=[("p.x", "a.u"), ("a.y", "p.u")]), 1e-8),
+        (alone(Settled()), 1e-8),
+        (alone(InOneGo()), 1e-8),
+        (alone(Approximate()).add(links=[("a.y", "a.u")]), 1e-3),
+    ]:
+        frame = scene.run()
+        assert_allclose(frame["a.y"], 2 * np.exp(-2 * frame.index), atol=tolerance)
+
+
+def test_rows_at_other_times_change_no_step():
+    class Euler(Agent):
+        states = {"x": 1}
+
+        def advance(self, t, dt):
+            self.x -= self.x * dt
+
+    assert alone(Euler()).run(times=[0.2, 0.7, 1, 3])["a.x"].tolist() == [1, 0.5, 0.25, 0.5**6]
+
+
+def test_an_agent_in_a_scene_in_code_is_made_again_with_what_it_was_given():
+    seen = []
+
+    class Pid(Agent):
+        def __init__(self, gains, shape, label, count, k=1.0):
+            self.k = k
+            seen.append(repr((gains, shape, label, count, k)))
+
+        def advance(self, t, dt):
+            pass
+
+    agent = Pid(np.array([1.0, 5.0]), (2, 3), "k", count=3)
+    agent.k = 0.1
+    alone(agent).add(params={"k": 2}, agents={"built-in": ron.Pid(kp=1)}).check()
+    assert seen[1] == seen[0].replace("1.0)", "0.1)")
+    agent.other = 1
+    with pytest.raises(TypeError, match="`other` must be one of its parameters"):
+        alone(agent)
+    with pytest.raises(ValueError, match="built in"):
+        spamsim.register(Pid)
+
+
 def test_stiff_equations_with_a_vector_state_are_solved():
     class Stiff(Agent):
         states = {"x": [1, 1]}
@@ -124,9 +206,13 @@ class Walker(Agent):
 
     def __init__(self):
         self.generator, self.past = np.random.default_rng(1), []
+        self.note = self.append
+
+    def append(self, value):
+        self.past.append(value)
 
     def advance(self, t, dt):
-        self.past.append(self.generator.normal())
+        self.note(self.generator.normal())
         self.sum = sum(self.past)
 
 

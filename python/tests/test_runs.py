@@ -162,6 +162,33 @@ def test_the_page_is_served_beside_python_until_it_is_closed():
             socket.create_connection(("127.0.0.1", int(page.address.strip("/").rpartition(":")[2]))).close()
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        """
+class Slow(spamsim.Agent):
+    def advance(self, t, dt):
+        time.sleep(0.001)
+
+scene = spamsim.Scene(clock={"stop": 1e6, "step": 1}, agents={"a": Slow()})
+threading.Thread(target=scene.run, daemon=True).start()
+time.sleep(0.2)
+""",
+        """
+run = spamsim.load(sys.argv[1]).start()
+if os.fork() == 0:
+    sys.exit()
+os.wait()
+run.advance_to(1)
+""",
+    ],
+)
+def test_an_exit_is_clean_with_a_run_in_a_daemon_thread_or_in_a_fork(script, spring_fmu):
+    whole = "import os, sys, threading, time, spamsim" + script
+    ran = subprocess.run([sys.executable, "-c", whole, spring_fmu], capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stderr
+
+
 def test_a_script_plays_until_ctrl_c(interrupted, root):
     script = f"import spamsim\nprint('ready')\nspamsim.load({str(root / 'examples/pid.ron')!r}).play(browser=False, port=0)\nprint('ended')"
     assert interrupted(script) == "ended"

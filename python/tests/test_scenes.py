@@ -118,10 +118,11 @@ def test_inputs_get_the_types_of_their_actuators():
         (lambda it: it.run({"k": np.nan}), spamsim.SceneError, "NaN"),
         (lambda it: it.run({"clock.stop": np.inf}), spamsim.SpamError, "no stop"),
         (lambda it: it.run({"clock.stop": 1e12}), MemoryError, "cells at most"),
-        (lambda it: it.run(times=[1, 0.5]), spamsim.SpamError, "already"),
+        (lambda it: it.run(inputs={"a.u": pd.Series([1, 2])}), ValueError, "only counts the rows"),
+        (lambda it: it.run(times=[2, 0.5]), spamsim.SpamError, "already"),
         (lambda it: it.run(inputs={"a.v": 1}), spamsim.SceneError, "`v`"),
         (lambda it: it.run(inputs={"a.u": ([1, 0], [1, 2])}), ValueError, "times that rise"),
-        (lambda it: it.run(inputs=pd.DataFrame({"a.u": [1, 2]})), ValueError, "only counts its rows"),
+        (lambda it: it.run(inputs=pd.DataFrame({"a.u": [1, 2]})), ValueError, "only counts the rows"),
         (lambda it: it.save("scene.csv"), spamsim.SpamError, ".ron"),
     ],
 )

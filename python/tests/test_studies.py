@@ -90,6 +90,25 @@ def test_agents_in_python_run_in_other_processes():
     assert last["a.y"].tolist() == [1, 0.25] and os.getpid() not in last["a.process"].tolist()
 
 
+def test_a_process_that_dies_spoils_one_run_and_each_sweep_reads_the_files_anew():
+    class Mortal(spamsim.Agent):
+        outputs = {"count": ron.Int(2**53 + 1)}
+
+        def __init__(self, number=0):
+            self.number = number
+
+        def advance(self, t, dt):
+            if self.number == 3:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    scene = Scene(clock={"stop": 1, "step": 1}, agents={"a": Mortal(), "log": ron.Table(file="log.csv")})
+    for value in (1, 2):
+        Path("log.csv").write_text(f"time,u\n0,{value}\n1,{value}\n")
+        with pytest.warns(spamsim.SpamWarning, match="1 of 600 runs failed.*Run 3: its process has died"):
+            frame = scene.sweep({"a.number": range(600)}, workers=2).dropna(subset="a.count")
+        assert set(frame["log.u"]) == {value} and set(frame["a.count"]) == {2**53 + 1}
+
+
 def test_a_dask_cluster_that_cannot_see_the_files_and_loses_a_worker_gives_the_same_bits(tmp_path):
     from distributed import Client, LocalCluster
 
@@ -166,6 +185,16 @@ def test_a_fit_has_the_values_and_the_errors_of_curve_fit(lag):
         known.covariance, optimize.curve_fit(decay, times, values, best, np.full(60, 1e-4), True)[1], rtol=1e-3
     )
     assert lag.fit(measured, {"k": 1, "first": 0.01}, bounds={"k": (0, 1.2)}).values["k"] == pytest.approx(1.2)
+
+
+def test_dates_count_from_one_instant_and_deviations_are_in_the_column_s_unit(lag):
+    times = np.linspace(0, 2, 21)
+    log = pd.DataFrame({"u": 1000.0 * (times >= 1)}, pd.Timestamp("2024-01-01") + pd.to_timedelta(times, "s"))
+    log["x"] = 1000 * (decay(times, 0.8, 1) + (times >= 1) * (1 - decay(times - 1, 0.8, 1)))
+    log.attrs["units"] = {"u": "mm", "x": "mm"}
+    options = {"columns": {"a.x": "x"}, "inputs": {"a.u": log["u"]}, "hold": True, "deviations": {"a.x": 1}}
+    fit = lag.fit(log.iloc[2:], {"k": 2}, **options)
+    assert fit.values["k"] == pytest.approx(0.8, abs=1e-6) and 1e-4 < fit.errors["k"] < 1e-2
 
 
 def test_what_the_measurements_do_not_determine_gets_an_infinite_error(lag):

@@ -92,7 +92,7 @@ pub use agent::{
     Actuator, Agent, AnyAgent, Declare, DifferentialEquations, Dynamics, Editor, Events, Field, Point, Port, Proxy,
     Recurrence, Restart, Role, Start, Step, Terms,
 };
-pub use course::{Curve, Event, Mark};
+pub use course::{Curve, Event, Mark, Smoothness};
 pub use error::{AgentError, Error, Warning};
 pub use formula::{Constants, Definition, Distribution, Formula, FormulaError, LookupTable, Seed};
 pub use graph::{BuildError, Finding, Graph, Link, Node, Part, Place, Severity};

@@ -114,6 +114,22 @@ fn a_delay_that_grows_faster_than_the_time_passes_a_jump_again_and_again() {
 }
 
 #[test]
+fn a_narrow_bell_passes_a_delay_and_a_short_delay_costs_a_loop_little() {
+    let agents = r#""s": Ode(outputs: {"u": "exp(-((t - 0.4) / 1e-3)^2)", "lag": "t / 2"}),
+        "late": Delay(longest: 2), "sum": TransferFunction(numerator: [1], denominator: [1, 0])"#;
+    let bell = scene(agents, &[("s.u", "late.u"), ("s.lag", "late.delay"), ("late.y", "sum.u")], &["sum.y"]);
+    assert_near(&quiet_rows(run(&bell, &["clock.step=4"]))[1], &[4.0, 2e-3 * std::f64::consts::PI.sqrt()], 1e-10);
+
+    let agents =
+        r#""p": Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "-u")}), "late": Delay(delay: 1e-5, longest: 1)"#;
+    let outcome =
+        Folder::with(scene(agents, &[("p.x", "late.u"), ("late.y", "p.u")], &["p.x"])).call("run", &["--stats"]);
+    let sub_cycles: u32 = outcome.err.lines().last().unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    assert!(sub_cycles < 100, "{}", outcome.err);
+    assert_follow(&quiet_rows(outcome), 1e-7, |t| [libm::exp(-t * (1.0 + 1e-5))]);
+}
+
+#[test]
 fn a_sub_graph_calls_its_own_table_and_shares_no_bare_parameter_with_the_scene() {
     let scene = r#"Scene(
         params: {"k": 3},

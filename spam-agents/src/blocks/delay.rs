@@ -3,19 +3,14 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Declare, Interval, Mark, Port, Step, Time, Value};
+use spam_core::{Agent, AgentError, Declare, Interval, Mark, Port, Smoothness, Step, Time, Value};
 
 /// How far a polynomial may be from what it stands for, as a share of the input's peak.
 const TOLERANCE: f64 = 1e-10;
 /// For that, an interval is halved up to this many times.
 const MOST_HALVINGS: u32 = 14;
-/// A change of value below this share of the peak, or of slope below that share of the slope, gets no mark. Solving a loop leaves such changes.
-const LEAST_JUMP: f64 = 1e-6;
-const LEAST_CORNER: f64 = 1e-3;
 /// A piece of the delay's course is searched in so many parts for where it starts or stops outgrowing the time.
 const TURN_SAMPLES: u32 = 32;
-/// In seconds: a shorter piece has no slope to speak of.
-const SHORTEST: f64 = 1e-9;
 /// In seconds: the rounding of a delay, within which it has not left a piece.
 const SLACK: f64 = 1e-12;
 
@@ -51,6 +46,8 @@ struct Piece {
     end: Time,
     /// At [`Step::TRACED`].
     samples: [f64; 8],
+    /// What the input does at its start.
+    mark: Option<Smoothness>,
 }
 
 impl Delay {
@@ -122,13 +119,13 @@ impl Delay {
             }
         }
         let mut output = |time| Ok(self.state.value(place, self.source_in(step, time)?));
-        for Piece { start, end, samples } in fit(Interval::new(start, end), self.state.peak, &mut output)? {
+        for Piece { start, end, samples, .. } in fit(Interval::new(start, end), self.state.peak, &mut output)? {
             step.trace_samples(&self.state.y, Interval::new(start, end), samples)?;
             self.state.y.value = samples[7];
         }
         let next = self.state.place(self.source_in(step, end)?);
-        let crossed = (place.min(next) + 1..=place.max(next)).filter_map(|place| self.state.mark(place));
-        if let Some(mark) = crossed.max_by_key(|&mark| mark == Mark::Jump) {
+        let crossed = self.state.pieces.range(place.min(next)..place.max(next)).filter_map(|piece| piece.mark);
+        if let Some(mark) = crossed.min() {
             step.mark(&self.state.y, end, mark)?;
         }
         Ok(end)
@@ -157,9 +154,12 @@ impl Agent for Delay {
         while self.state.pieces.get(1).is_some_and(|second| second.end < oldest) {
             self.state.pieces.pop_front();
         }
+        // Before the start, the input counts as constant.
+        let first = self.state.pieces.is_empty().then_some(Mark::Corner.into());
+        let mut mark = step.input_mark(&self.u)?.into_iter().chain(first).min();
         for piece in fit(step.interval(), self.state.peak, &mut |time| step.read(&self.u, time))? {
             self.state.peak = piece.peak(self.state.peak);
-            self.state.pieces.push_back(piece);
+            self.state.pieces.push_back(Piece { mark: mark.take(), ..piece });
         }
         let mut time = step.start();
         for end in self.turning_points(step)? {
@@ -180,20 +180,6 @@ impl State {
     fn value(&self, place: usize, time: Time) -> f64 {
         let Some(piece) = place.checked_sub(1).map(|index| &self.pieces[index]) else { return self.first };
         piece.value(Interval::new(piece.start, piece.end).fraction(time).clamp(0.0, 1.0))
-    }
-
-    /// What the input does where the piece at this `place` begins.
-    fn mark(&self, place: usize) -> Option<Mark> {
-        let after = self.pieces.get(place.checked_sub(1)?)?;
-        let mut earlier = self.pieces.range(..place - 1).rev();
-        let value = earlier.clone().next().map_or(self.first, |piece| piece.samples[7]);
-        let slope = earlier.find(|piece| piece.seconds() >= SHORTEST).map_or(0.0, |piece| piece.slope(1.0));
-        let bend = (after.slope(0.0) - slope).abs();
-        match (after.samples[0] - value).abs() > LEAST_JUMP * self.peak {
-            true => Some(Mark::Jump),
-            false => (bend > LEAST_CORNER * slope.abs() && bend * after.seconds() > LEAST_JUMP * self.peak)
-                .then_some(Mark::Corner),
-        }
     }
 }
 
@@ -224,7 +210,7 @@ fn fit(
 ) -> Result<Vec<Piece>, AgentError> {
     let (mut pieces, mut parts) = (Vec::new(), vec![(whole, MOST_HALVINGS)]);
     while let Some((part, halvings)) = parts.pop() {
-        let mut piece = Piece { start: part.start(), end: part.end(), samples: [0.0; 8] };
+        let mut piece = Piece { start: part.start(), end: part.end(), samples: [0.0; 8], mark: None };
         for (sample, fraction) in piece.samples.iter_mut().zip(Step::TRACED) {
             *sample = course(part.at(fraction))?;
         }
@@ -232,7 +218,7 @@ fn fit(
         for fraction in [1, 3, 6].map(|index| Step::TRACED[index].midpoint(Step::TRACED[index + 1])) {
             error = error.max((course(part.at(fraction))? - piece.value(fraction)).abs());
         }
-        if error <= TOLERANCE * piece.peak(peak) || halvings == 0 || part.seconds() < SHORTEST {
+        if error <= TOLERANCE * piece.peak(peak) || halvings == 0 || part.seconds() < 1e-9 {
             pieces.push(piece);
         } else {
             let middle = part.at(0.5);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Log, Port};
-use crate::course::{Mark, Order, Track, polynomial};
+use crate::course::{Mark, Order, Smoothness, Track, polynomial};
 use crate::error::AgentError;
 use crate::numeric::NODES;
 use crate::steward::Claim;
@@ -197,14 +197,20 @@ impl Step<'_> {
         Ok(())
     }
 
+    /// What an input does at the start of this step, unless it is smooth there. An agent that repeats it later [marks](Self::mark) that with it.
+    pub fn input_mark<T>(&self, port: &Port<T>) -> Result<Option<Smoothness>, AgentError> {
+        let order = self.environment.input_mark(self.position(port)?, self.start());
+        Ok((order < Order::SMOOTH).then_some(Smoothness(order.0)))
+    }
+
     /// Marks a jump or a corner of a traced output, in this step or at its end. Those that its inputs cause are marked without this.
     #[doc(alias = "discontinuity", alias = "breakpoint")]
-    pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: Mark) -> Result<(), AgentError> {
+    pub fn mark<T>(&mut self, port: &Port<T>, time: Time, mark: impl Into<Smoothness>) -> Result<(), AgentError> {
         let (step, (track, name)) = (self.span.interval, self.track(self.position(port)?));
         if !(step.start()..=step.end()).contains(&time) {
             return Err(AgentError::new(format_args!("it marked `{name}` at {time}, outside its step")));
         }
-        track.mark(time, mark);
+        track.mark(time, Order(mark.into().0));
         Ok(())
     }
 

@@ -20,6 +20,16 @@ pub enum Mark {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Order(pub(crate) u8);
 
+/// How smooth a course is at one instant: a [`Mark`], or something milder that solvers heed too. The least smooth comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Smoothness(pub(crate) u8);
+
+impl From<Mark> for Smoothness {
+    fn from(mark: Mark) -> Self {
+        Self(Order::from(mark).0)
+    }
+}
+
 impl Order {
     pub(crate) const JUMP: Self = Self(0);
     pub(crate) const CORNER: Self = Self(1);

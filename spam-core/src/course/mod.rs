@@ -13,8 +13,8 @@ pub use event::Event;
 pub(crate) use event::Queue;
 pub(crate) use fit::fit;
 pub(crate) use locate::locate;
-pub use marks::Mark;
 pub(crate) use marks::{Discontinuity, Marks, Order};
+pub use marks::{Mark, Smoothness};
 pub(crate) use segment::{Fit, Samples, Segment, Varying};
 pub(crate) use track::{Bookmark, Track, polynomial};
 

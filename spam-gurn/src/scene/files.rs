@@ -136,21 +136,27 @@ impl<'a> Files<'a> {
         prefixes.flat_map(after).collect()
     }
 
-    /// All the agent's fields, each as a `T`. This serves a kind whose parameters are known only as the program runs, and whose `P`
-    /// is then [`IgnoredAny`](serde::de::IgnoredAny).
-    pub fn fields<T: DeserializeOwned>(&self) -> Result<Vec<(String, T)>, AgentError> {
-        let mut fields: Vec<(String, T)> = Vec::new();
+    /// The names of the agent's fields. With [`field`](Self::field), this serves a kind whose parameters are known only as the program
+    /// runs, and whose `P` is then [`IgnoredAny`](serde::de::IgnoredAny).
+    pub fn field_names(&self) -> Result<Vec<&str>, AgentError> {
+        let mut names = Vec::new();
         for entry in self.item.entries() {
-            let refuse = |cause| Diagnostic::error(cause).at(entry.head());
+            let refuse = |cause: String| Diagnostic::error(cause).at(entry.head());
             let name = entry.name().ok_or_else(|| refuse("a parameter needs its name, like `mass: 2`".into()))?;
-            if fields.iter().any(|(other, _)| other == name) {
+            if names.contains(&name) {
                 return Err(refuse(format!("`{name}` is given twice")).into());
             }
-            let Decoded { value, errors, .. } = self.context.decoder.decode(&entry.value);
-            errors.into_iter().next().map_or(Ok(()), Err)?;
-            fields.extend(value.map(|value| (name.into(), value)));
+            names.push(name);
         }
-        Ok(fields)
+        Ok(names)
+    }
+
+    /// The field of this `name`, as a `T`.
+    pub fn field<T: DeserializeOwned>(&self, name: &str) -> Result<T, AgentError> {
+        let missing = || AgentError::new(format_args!("the field `{name}` is missing"));
+        let Decoded { value, errors, .. } = self.context.decoder.decode(self.item.field(name).ok_or_else(missing)?);
+        errors.into_iter().next().map_or(Ok(()), Err)?;
+        value.ok_or_else(missing)
     }
 
     /// Gives a warning at the agent's place in the scene.

@@ -68,6 +68,11 @@ impl Registry {
         }
     }
 
+    /// The names of its kinds of agent.
+    pub fn kind_names(&self) -> impl Iterator<Item = &str> {
+        self.kinds.keys().map(String::as_str)
+    }
+
     /// Registers a kind of agent. Its parameters are the fields that serde reads.
     pub fn agent<A: Agent + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
         self.kind::<A>(name, NetworkRole::None, |context, item| context.decoder.decode::<A>(item).map(AnyAgent::from))
