@@ -1,4 +1,4 @@
-//! The manual does what it says. Its Rust code is run as doctests.
+//! The manual does what it says. Its Rust code is run as doctests, and its Python by `python/tests`.
 //!
 //! A page is followed from top to bottom in one folder, with a Unix shell.
 //!
@@ -117,6 +117,7 @@ pub(crate) fn follow_page(folder: &Folder, (page, text): &(PathBuf, String)) -> 
             }
             ("sh", _) => block.lines().filter_map(|line| follow(folder, line)).collect(),
             ("rust", _) if page.ends_with("rust.md") => continue,
+            ("python" | "printed", _) if page.ends_with("python.md") => continue,
             ("text", _) if is_excerpt(block, text) => continue,
             ("csv" | "stdout" | "stderr", _) if index > 0 && ["ron", "sh"].contains(&blocks[index - 1].0) => continue,
             _ => panic!("nothing runs the `{language}` in {page:?}"),
