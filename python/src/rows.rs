@@ -33,7 +33,7 @@ pub(crate) fn headings(simulation: &Simulation) -> Vec<Heading> {
             Type::Integer if actuator.is_unsigned() => "uint64",
             Type::Integer => "int64",
             Type::Flag => "bool",
-            Type::Text | Type::Custom(_) => "object",
+            Type::Text | Type::Pose | Type::Custom(_) => "object",
             _ => "float64",
         };
         Column::all(name, actuator).map(move |column| (column.name().into(), column.unit().map(String::from), dtype))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use spam_core::{Agent, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
+use spam_core::{Agent, AgentError, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
 
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -78,6 +78,13 @@ impl Keyframes {
         Self { unit: unit.into(), ..self }
     }
 
+    /// The curve itself, or its first fault as an error of that parameter.
+    pub fn to_curve(&self) -> Result<impl Curve + use<>, AgentError> {
+        let (curve, faults) = self.checked();
+        let (path, cause) = faults.into_iter().next().unwrap_or_default();
+        curve.filter(|_| cause.is_empty()).ok_or_else(|| AgentError::parameter(path, cause))
+    }
+
     /// With keys at the ends of `span` too, which change no value.
     pub(crate) fn held_throughout(self, span: Interval) -> Self {
         let first = self.keys.first().filter(|key| key.0 > span.start()).map(|key| (span.start(), key.1.clone()));
@@ -125,27 +132,30 @@ impl Agent for Keyframes {
 impl Keyframes {
     /// Declares the curve as an actuator of any agent.
     pub(crate) fn declare_curve<'d, A: 'static>(&self, name: &str, d: &'d mut Declare<A>) -> Option<Terms<'d>> {
+        let (curve, faults) = self.checked();
+        faults.into_iter().for_each(|(path, cause)| d.refuse(path, cause));
+        Some(d.curve(name, curve?).unit(&self.unit).about("the curve through the keys"))
+    }
+
+    /// The curve, and each bad parameter with the cause.
+    fn checked(&self) -> (Option<KeyCurve>, Vec<(String, String)>) {
         let Some((start, first)) = self.keys.first() else {
-            d.refuse("keys", "there must be at least one key");
-            return None;
+            return (None, vec![("keys".into(), "there must be at least one key".into())]);
         };
-        let mut is_valid = true;
-        for (index, fault) in (0..self.keys.len()).filter_map(|index| Some((index, self.fault(index)?))).take(8) {
-            d.refuse(format!("keys.{index}"), fault);
-            is_valid = false;
-        }
+        let fault = |index| Some((format!("keys.{index}"), self.fault(index)?));
+        let mut faults: Vec<_> = (0..self.keys.len()).filter_map(fault).take(8).collect();
+        // No curve goes through refused keys. The first alone gives the type, so that links to it are still checked.
+        let keys = if faults.is_empty() { self.aligned_keys() } else { self.keys[..1].into() };
         let is_continuous = first.ty().is_continuous();
         let curve = self.curve.unwrap_or(if is_continuous { Interpolation::Linear } else { Interpolation::Step });
         if !is_continuous && curve != Interpolation::Step {
-            d.refuse("curve", format_args!("keys of type {} can only `Step`", first.ty()));
+            faults.push(("curve".into(), format!("keys of type {} can only `Step`", first.ty())));
         }
         let period = self.repeat.then(|| self.keys[self.keys.len() - 1].0 - *start);
         if period == Some(Time::ZERO) {
-            d.refuse("repeat", "the keys span no time to repeat");
+            faults.push(("repeat".into(), "the keys span no time to repeat".into()));
         }
-        // No curve goes through refused keys. The first alone gives the type, so that links to it are still checked.
-        let keys = if is_valid { self.aligned_keys() } else { self.keys[..1].into() };
-        Some(d.curve(name, KeyCurve { keys, curve, period }).unit(&self.unit).about("the curve through the keys"))
+        (Some(KeyCurve { keys, curve, period }), faults)
     }
 }
 

@@ -10,6 +10,8 @@
 //! | [`Ode`], [`Discrete`] | differential and difference equations, as formulas | |
 //! | transfer functions, a PID, look-up tables, a delay that varies | a control engineer's blocks | [`blocks`] |
 //! | [`Noise`] | seeded random values | |
+//! | [`Skeleton`], [`Clip`], [`RootMotion`], [`InverseKinematics`], [`FootLock`] | a jointed figure, and what moves it | [`character`] |
+//! | [`RigidBodies`] | bodies, joints, contacts and ragdolls | [`rigid`] |
 //! | [`Fmu`] | another tool's simulator, by FMI 1, 2 or 3 | [`fmi`] |
 //! | [`Nested`] | a whole simulation | |
 //! | [`Timewarp`] | one host of a world that is shared by its events | [`timewarp`] |
@@ -21,12 +23,13 @@
 //! | [`Button`] | a flag that a person raises | |
 //! | [`DoublePendulum`], [`PendulumInput`], [`PendulumDisplay`] | dynamics, a person's pointer and keys, and a picture | [`pendulum`] |
 //!
-//! Two independent parts are cargo features, and both are on by default:
+//! Three independent parts are cargo features, and all are on by default:
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `fmi` | FMUs and SSP systems |
 //! | `network` | the simulated network, timewarp, dead reckoning and MELD |
+//! | `rigid` | rigid bodies |
 //! | `zenoh` | the network between processes. It is off by default, and turns `network` on |
 //!
 //! An agent goes into a [`Graph`](spam_core::Graph) under a name, and links join its actuators to those of others.
@@ -48,11 +51,12 @@
 //! ```
 
 #![warn(missing_debug_implementations)]
-// The table above links to the agents of both parts.
-#![cfg_attr(not(all(feature = "fmi", feature = "network")), allow(rustdoc::broken_intra_doc_links))]
+// The table above links to the agents of all parts.
+#![cfg_attr(not(all(feature = "fmi", feature = "network", feature = "rigid")), allow(rustdoc::broken_intra_doc_links))]
 
 pub mod blocks;
 mod button;
+pub mod character;
 mod equations;
 mod flaw;
 #[cfg(feature = "fmi")]
@@ -70,6 +74,8 @@ pub mod pendulum;
 pub mod picture;
 #[cfg(feature = "network")]
 pub mod reckoning;
+#[cfg(feature = "rigid")]
+pub mod rigid;
 mod saved;
 mod sketch;
 mod spec;
@@ -84,6 +90,7 @@ pub mod zenoh;
 #[cfg(feature = "zenoh")]
 pub use self::zenoh::{Zenoh, ZenohSettings};
 pub use button::Button;
+pub use character::{Clip, FootLock, InverseKinematics, RootMotion, Skeleton};
 pub use equations::{Discrete, DiscreteSpec, Equations, Ode, OdeSolver, OdeSpec};
 pub use flaw::Flaw;
 #[cfg(feature = "fmi")]
@@ -98,6 +105,8 @@ pub use noise::Noise;
 pub use pendulum::{DoublePendulum, PendulumDisplay, PendulumInput};
 #[cfg(feature = "network")]
 pub use reckoning::{DeadReckoning, DeadReckoningSettings};
+#[cfg(feature = "rigid")]
+pub use rigid::RigidBodies;
 pub use sketch::{Sketch, SketchSpec};
 pub use spec::AgentSpec;
 pub use table::Table;

@@ -46,6 +46,7 @@ impl Mirrors {
     }
 
     pub(crate) fn declare<A: 'static>(
+        &self,
         inner: &Simulation,
         writes: Writes,
         d: &mut Declare<A>,
@@ -56,7 +57,7 @@ impl Mirrors {
         let dependencies = if writes != Writes::Sampled { inner.instant_dependencies() } else { Vec::new() };
         for (index, &(handle, (name, actuator))) in described.iter().enumerate() {
             let followed = dependencies.get(index).into_iter().flatten().map(|&other| described[other].1.0);
-            let terms = match (actuator.carries_events(), actuator.role()) {
+            let terms = match (actuator.carries_events(), self.all[index].role) {
                 (true, Role::Output) => d.output(name, move |this| of(this).all[index].events.get_or_insert_default()),
                 (true, _) => d.input(name, move |this| of(this).all[index].events.get_or_insert_default()),
                 (false, Role::Output) => d.output(name, move |this| &mut of(this).all[index].proxy).follows(followed),

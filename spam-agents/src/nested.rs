@@ -47,7 +47,7 @@ impl Nested {
         optional: bool,
         of: fn(&mut A) -> &mut Self,
     ) {
-        Mirrors::declare(&self.inner, Writes::Forwarded { optional }, d, move |this| &mut of(this).mirrors);
+        self.mirrors.declare(&self.inner, Writes::Forwarded { optional }, d, move |this| &mut of(this).mirrors);
         d.on_start(move |this, start| of(this).start(start));
         if self.inner.waits_to_get_ready() {
             d.on_ready(move |this, _| of(this).get_ready());

@@ -109,7 +109,10 @@ pub use steward::{
 pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
 pub use unit::{BaseUnits, Conversion};
-pub use value::{Custom, CustomValue, Data, Matrix, Rotation, Type, Value, Vector};
+pub use value::{
+    Channel, ChannelKey, Channels, Custom, CustomValue, Data, Matrix, Pose, Property, RootSource, Rotation, Type,
+    Value, Vector,
+};
 
 /// What a [`Simulation`] tells an observer: its graph, why an actuator has its value, and where the work has gone.
 ///

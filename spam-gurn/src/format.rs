@@ -98,6 +98,8 @@ pub(crate) struct Link {
     pub(crate) every: Option<Period>,
     pub(crate) convert: Option<bool>,
     pub(crate) map: Option<String>,
+    pub(crate) mask: Option<Vec<String>>,
+    pub(crate) joint: Option<String>,
     pub(crate) during: Option<(Time, Time)>,
     pub(crate) weight: Option<f64>,
     pub(crate) priority: Option<f64>,

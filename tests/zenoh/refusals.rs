@@ -22,6 +22,7 @@ fn a_bad_parameter_is_refused_at_its_place() {
         (r#"connect: ["tcp/127.0.0.1:1"], timeout: 0"#.into(), "above zero"),
         (r#"connect: ["tcp/127.0.0.1:1"], waitfor: 1"#.into(), "wait_for"),
         (secure(&ours).replace("tls/", "tcp/"), "must start with `tls/`"),
+        (format!(r#"connect: ["tls/[::1]:7447"], {ours}"#), "cannot connect to an IPv6 address"),
         (secure(&theirs), "not issued by the authority"),
         (secure(&ours.replace("ours/a.key", "theirs/c.key")), "not the key of the certificate"),
         (secure(&ours.replace("ours/a.key", "ours/a.pem")), "no private key"),

@@ -150,7 +150,8 @@ impl Compiled {
             return this;
         }
         for (slot, (formula, path)) in this.states.clone().zip(changes.into_iter().flatten()) {
-            this.expect(&formula, path, &this.samples[slot].ty());
+            let ty = this.samples[slot].ty();
+            this.expect(&formula, path, &ty.rate().filter(|_| change == RATE).unwrap_or(ty));
             this.changes.push(formula);
         }
         for (name, (when, path), set) in triggers.into_iter().filter_map(|(name, when, set)| Some((name, when?, set))) {

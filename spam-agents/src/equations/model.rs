@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use spam_core::{AgentError, Call, Events, Formula, Port, Step, Time, Transformer, Value};
+use spam_core::{AgentError, Call, Events, Formula, Port, Rotation, Step, Time, Transformer, Value};
 
 use super::compiled::Compiled;
 use super::occurrences::Occurrences;
@@ -85,6 +85,11 @@ impl Model {
             // To move the rate out of its result would take as long as all the rest.
             match formula.apply(&call) {
                 Ok(_) if port.is_written() => {}
+                Ok(ref rate) if matches!(port.value, Value::Rotation(_)) => {
+                    let turn = Rotation::from_vector(rate.get::<[f64; 3]>().unwrap_or_default().map(|it| it * seconds));
+                    port.value =
+                        Value::Rotation(Rotation::from_wxyz(*(turn * port.value.get().unwrap_or_default()).wxyz()));
+                }
                 Ok(ref rate) => {
                     let states = port.value.components_mut().iter_mut();
                     states.zip(rate.components()).for_each(|(y, rate)| *y += seconds * rate);

@@ -167,10 +167,10 @@ impl Ode {
         let compiled = &self.model.compiled;
         let mut is_valid = compiled.check(d);
         for slot in compiled.states.clone() {
-            if !compiled.samples[slot].ty().is_linear() {
+            if compiled.samples[slot].ty().rate().is_none() {
                 d.refuse(
                     format!("states.{}.start", compiled.names[slot]),
-                    "a state must be a real, a vector or a matrix",
+                    "a state must be a real, a vector, a matrix or a rotation",
                 );
                 is_valid = false;
             }

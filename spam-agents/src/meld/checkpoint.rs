@@ -3,6 +3,7 @@
 //! In MELD a *checkpoint* is that transfer, as in the paper, and not a saved run.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use spam_core::Value;
@@ -23,6 +24,13 @@ pub(super) enum Piece {
     Net {
         index: usize,
         state: NetState,
+    },
+    /// One of so many parts of physical information that is too large for a packet.
+    Part {
+        index: usize,
+        count: usize,
+        values: Box<[Value]>,
+        rng: Rng,
     },
 }
 
@@ -56,32 +64,44 @@ pub enum DroneStage {
 pub(super) struct Restart {
     physical: Option<(Box<[Value]>, Rng)>,
     tree: Option<Vec<(ActionId, usize)>>,
+    /// The parts of a body wait here too, from the index [`MAX_ACTIVE`] on, since checkpoints fix the fields of this.
     nets: BTreeMap<usize, NetState>,
 }
 
 impl Piece {
     /// The pieces of a process at full detail, in the order of the checkpoint's steps.
-    pub(super) fn all(process: &Process) -> Vec<Self> {
+    pub(super) fn all(process: &Process, kind: &Kind) -> Vec<Self> {
         let (mut nets, mut unvisited) = (Vec::new(), vec![&process.manager]);
         while let Some(net) = unvisited.pop() {
             nets.push(net);
             unvisited.extend(net.subs.iter().rev());
         }
-        let physical = Self::Physical { body: process.body.clone(), rng: process.rng };
+        let (count, rng) = (kind.parts.len(), process.rng);
+        let part = |(index, range): (usize, &Range<usize>)| Self::Part {
+            index,
+            count,
+            values: process.body[range.clone()].into(),
+            rng,
+        };
+        let physical = match count {
+            0 | 1 => vec![Self::Physical { body: process.body.clone(), rng }],
+            _ => kind.parts.iter().enumerate().map(part).collect(),
+        };
         let tree = Self::Tree(nets.iter().map(|net| (net.action, net.subs.len())).collect());
         let net = |(index, &ActiveNet { action, node, age, ref locals, .. })| Self::Net {
             index,
             state: NetState { action, node, age, locals: locals.clone() },
         };
-        [physical, tree].into_iter().chain(nets.into_iter().enumerate().map(net)).collect()
+        physical.into_iter().chain([tree]).chain(nets.into_iter().enumerate().map(net)).collect()
     }
 
-    /// The piece's index in the order of [`all`](Self::all).
+    /// No two pieces of one checkpoint have the same.
     pub(super) fn rank(&self) -> usize {
         match self {
             Self::Physical { .. } => 0,
             Self::Tree(_) => 1,
             Self::Net { index, .. } => 2 + index,
+            Self::Part { index, .. } => 2 + MAX_ACTIVE + index,
         }
     }
 
@@ -89,6 +109,10 @@ impl Piece {
     pub(super) fn fits(&self, kind: &Kind) -> bool {
         match self {
             Self::Physical { body, .. } => fit(body, &kind.body.initial[1..]),
+            Self::Part { index, count, values, .. } => {
+                *count == kind.parts.len()
+                    && kind.parts.get(*index).is_some_and(|part| fit(values, &kind.body.initial[1..][part.clone()]))
+            }
             Self::Tree(tree) => tree.len() <= MAX_ACTIVE && after_branch(kind, tree, &[kind.manager]) == Some(&[]),
             Self::Net { index, state } => kind.levels[0].nets.get(state.action).is_some_and(|net| {
                 *index < MAX_ACTIVE
@@ -114,13 +138,25 @@ impl Restart {
             Piece::Physical { body, rng } => self.physical = Some((body, rng)),
             Piece::Tree(tree) => self.tree = Some(tree),
             Piece::Net { index, state } => _ = self.nets.insert(index, state),
+            Piece::Part { index, count, values, rng } => {
+                self.nets.insert(MAX_ACTIVE + index, NetState { action: 0, node: count, age: 0, locals: values });
+                if self.nets.range(MAX_ACTIVE..).count() == count {
+                    self.physical = Some((
+                        self.nets.split_off(&MAX_ACTIVE).into_values().flat_map(|part| part.locals).collect(),
+                        rng,
+                    ));
+                }
+            }
         }
     }
 
     /// Whether all its pieces [fit](Piece::fits).
     pub(super) fn fits(&self, kind: &Kind) -> bool {
         let physical = self.physical.clone().map(|(body, rng)| Piece::Physical { body, rng });
-        let nets = self.nets.iter().map(|(&index, state)| Piece::Net { index, state: state.clone() });
+        let nets = self.nets.iter().map(|(&index, state)| match index.checked_sub(MAX_ACTIVE) {
+            Some(index) => Piece::Part { index, count: state.node, values: state.locals.clone(), rng: Rng::default() },
+            None => Piece::Net { index, state: state.clone() },
+        });
         physical.into_iter().chain(self.tree.clone().map(Piece::Tree)).chain(nets).all(|piece| piece.fits(kind))
     }
 

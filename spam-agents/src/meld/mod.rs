@@ -35,6 +35,8 @@ mod channel;
 mod checkpoint;
 mod coherence;
 mod compiled;
+mod crowds;
+mod drawing;
 mod drone;
 mod host;
 mod interest;
@@ -62,10 +64,11 @@ use spam_core::{Agent, AgentError, Data, Declare, Severity, Step, Time};
 use crate::network::{self, digest};
 use crate::{Flaw, saved};
 pub use cast::{
-    Avatar, Behaviour, Cast, Expression, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
+    Avatar, Behaviour, Cast, Expression, Figure, Level, Mapping, Monitor, NetNode, Next, PatNet, Sense, Shared, Update,
 };
 pub use checkpoint::DroneStage;
 use compiled::CompiledCast;
+use crowds::Views;
 use host::{FrameOutput, Host, HostState};
 use ports::Ports;
 use process::Input;
@@ -81,6 +84,7 @@ pub struct Meld {
     flaws: Vec<Flaw>,
     host: Host,
     ports: Ports,
+    views: Views,
     /// When the scene started.
     start: Time,
     /// When its latest frame started.
@@ -93,6 +97,7 @@ impl Meld {
         let (compiled, mut flaws) = CompiledCast::compile(cast);
         flaws.retain(|flaw| flaw.severity == Severity::Error);
         let (config, ports) = (settings.config(name, compiled.clock), Ports::new(&compiled, &settings));
+        let views = Views::new(&compiled, &settings.crowds);
         let (protocol, engine) = (message::protocol(), Default::default());
         let host = Host {
             compiled: compiled.into(),
@@ -102,7 +107,7 @@ impl Meld {
             state: HostState::default(),
             output: FrameOutput::default(),
         };
-        Self { settings, flaws, host, ports, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
+        Self { settings, flaws, host, ports, views, start: Time::ZERO, last_step: Time::ZERO }.edition(0)
     }
 
     /// Tells this world from others with an equal cast but other Rust code. Only hosts of one edition talk to each
@@ -125,7 +130,7 @@ impl Meld {
         self.host.sighting(self.host.compiled.find(name)?)
     }
 
-    /// Changes an input of any avatar, or raises a trigger. It is for the members of crowds, which have no actuators.
+    /// Changes an input of any avatar, or raises a trigger. It is for the members of crowds that have no actuators.
     pub fn order(&mut self, avatar: &str, input: &str, value: impl Data) -> Result<(), AgentError> {
         let compiled = &self.host.compiled;
         let id = compiled.find(avatar).ok_or_else(|| AgentError::new(format_args!("there is no avatar `{avatar}`")))?;
@@ -152,6 +157,7 @@ impl Meld {
         saved::require(ports.is_like(&self.ports) && state.fits(&self.host.compiled))?;
         (self.ports, self.host.state, self.host.output) = (ports, state, FrameOutput::default());
         self.host.protocol.inherited = identities;
+        self.views.publish(&self.host);
         Ok(())
     }
 
@@ -169,11 +175,16 @@ impl Meld {
         self.ports.presence.may_run() && self.settings.joins.is_none_or(|joins| time >= joins)
     }
 
+    fn publish(&mut self, output: &FrameOutput) {
+        self.ports.publish(&self.host, output);
+        self.views.publish(&self.host);
+    }
+
     /// Moves the frame's output to the ports, and returns its warnings.
     fn publish_output(&mut self, time: Time) -> Vec<String> {
+        let output = std::mem::take(&mut self.host.output);
+        self.publish(&output);
         let Self { host, ports, .. } = self;
-        let output = std::mem::take(&mut host.output);
-        ports.publish(host, &output);
         for (topic, is_wanted) in host.state.pilots.new_topics.drain(..).filter(|_| !host.config.is_alone) {
             let topic = topic.name(&host.config.address.group);
             if is_wanted {
@@ -202,6 +213,7 @@ impl Agent for Meld {
             d.refuse(format!("watch.{index}"), format_args!("there is no group `{group}`; {help}"));
         }
         self.ports.declare(compiled, d, |this| &mut this.ports);
+        self.views.declare(compiled, d, |this| &mut this.views);
         d.fixed_step(compiled.clock.step());
         d.on_start(|this, start| {
             let time = start.time();
@@ -209,7 +221,7 @@ impl Agent for Meld {
             if this.is_due(time) {
                 this.boot(time)?;
             }
-            this.ports.publish(&this.host, &FrameOutput::default());
+            this.publish(&FrameOutput::default());
             Ok(())
         });
         d.offer::<dyn network::Host>(|this| this);
@@ -220,7 +232,7 @@ impl Agent for Meld {
         let time = step.start();
         if !self.is_due(time) {
             (self.ports.presence.is_running, self.host.state) = (false, HostState::default());
-            self.ports.publish(&self.host, &FrameOutput::default());
+            self.publish(&FrameOutput::default());
             return Ok(());
         }
         if !self.ports.presence.is_running {

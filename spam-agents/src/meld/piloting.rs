@@ -26,7 +26,7 @@ impl Host {
                         (peer.last_subscription, peer.watched, budget) =
                             (peer.last_subscription + 1, peer.watched + 1, budget - 1);
                         // 2 to 4. The physical information, the dynamic behaviour tree, and each active net.
-                        for piece in Piece::all(&pilot.process) {
+                        for piece in Piece::all(&pilot.process, self.compiled.kind_of(pilot.id)) {
                             peer.channel.send(Item::Piece(peer.last_subscription, pilot.id, piece), *now);
                         }
                         // 5. It hears of every event from here on.

@@ -105,6 +105,8 @@ impl Pilots {
 
     /// Turns the last frame's signals into events, for the pilots whose senses respond.
     pub(super) fn perceive(&mut self, compiled: &CompiledCast, engine: &mut Engine) -> Result<(), AgentError> {
+        // The order of a sum, and which `set` is the last, must not depend on who is a pilot here.
+        self.signals.sort_by_key(|signal| signal.from);
         for mut signal in std::mem::take(&mut self.signals) {
             let (source, other) =
                 (compiled.spec_of(signal.from).map_or(0, |spec| spec.kind), compiled.kind_of(signal.from));
@@ -199,8 +201,15 @@ impl Pilot {
         interpreter.swap(kind.width(), pose);
         let outcome = interpreter.holds(&sense.when).and_then(|responds| {
             if responds {
-                let noted = interpreter.compute(&sense.set)?.chain([(sense.slot, Value::Flag(true))]);
-                self.queue.extend(noted.map(|(slot, value)| Input { slot, value }));
+                for (slot, value) in interpreter.compute(&sense.set)?.chain([(sense.slot, Value::Flag(true))]) {
+                    enqueue(&mut self.queue, Input { slot, value }, Value::clone_from);
+                }
+                let add = |sum: &mut Value, term: &Value| {
+                    sum.components_mut().iter_mut().zip(term.components()).for_each(|(sum, term)| *sum += term)
+                };
+                interpreter
+                    .compute(&sense.sum)?
+                    .for_each(|(slot, value)| enqueue(&mut self.queue, Input { slot, value }, add));
             }
             Ok(())
         });
@@ -208,5 +217,13 @@ impl Pilot {
         interpreter.swap(1, &mut self.process.body);
         outcome
             .map_err(|cause| AgentError::new(format_args!("in the sense `{}`: {cause}", kind.body.names[sense.slot])))
+    }
+}
+
+/// A variable has one event in a frame, however many signals there were. `merge` takes a further value into that event's.
+fn enqueue(queue: &mut Vec<Input>, input: Input, merge: impl Fn(&mut Value, &Value)) {
+    match queue.iter_mut().find(|queued| queued.slot == input.slot) {
+        Some(queued) => merge(&mut queued.value, &input.value),
+        None => queue.push(input),
     }
 }

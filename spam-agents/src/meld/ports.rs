@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Declare, Port, Time, Type, Value};
 
 use super::coherence::Change;
-use super::compiled::{ALL, AvatarId, AvatarSpec, CompiledCast, GroupId, MAX_VALUE_BYTES, SharedVariable};
+use super::compiled::{ALL, AvatarId, CompiledCast, GroupId, MAX_VALUE_BYTES, SharedVariable};
+use super::crowds::with_actuators;
 use super::host::{FrameOutput, Host};
 use super::interest::{Interest, MAX_GROUPS, MAX_REACH, corners};
 use super::process::Input;
@@ -73,12 +74,12 @@ impl Ports {
             Some(groups) => groups.contains(group),
             None => settings.region.is_none() && group == ALL,
         };
-        let avatar = |spec: &AvatarSpec| {
-            let kind = &compiled.kinds[spec.kind];
+        let avatar = |id: AvatarId| {
+            let kind = compiled.kind_of(id);
             let inputs =
                 kind.body.initial[kind.inputs.clone()].iter().map(|first| [first.clone(), first.clone()]).collect();
             AvatarPorts {
-                id: spec.ids.start,
+                id,
                 pose: kind.body.initial[kind.pose.clone()].into(),
                 inputs,
                 summary: Summary::default(),
@@ -100,7 +101,7 @@ impl Ports {
         let Region { centre, reach } = settings.region.unwrap_or_default();
         Self {
             watch: compiled.groups.iter().map(is_watched).collect(),
-            avatars: compiled.specs.iter().filter(|spec| !spec.is_crowd).map(avatar).collect(),
+            avatars: with_actuators(compiled, &settings.crowds).into_iter().map(avatar).collect(),
             shared: compiled.shared.iter().map(shared).collect(),
             centre,
             reach,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Time, Value};
 
 use super::compiled::{
-    ActionId, AvatarId, AvatarSpec, CompiledCast, Interpreter, Kind, LevelMap, Net, Rng, Transition, splitmix,
+    ActionId, AvatarId, AvatarSpec, CompiledCast, Interpreter, Kind, LevelMap, Net, PRESENCE, Rng, Transition, splitmix,
 };
 use crate::network::Frame;
 use crate::saved::are_like;
@@ -76,6 +76,7 @@ impl Engine {
             execution.interpreter.set(&spec.set)?;
             execution.enter(manager, manager.node)
         })?;
+        self.signals.extend(kind.is_neighbour.then_some(PRESENCE));
         Ok(process)
     }
 
@@ -89,7 +90,9 @@ impl Engine {
     ) -> Result {
         events.for_each(|Input { slot, value }| process.body[slot - 1].clone_from(value));
         self.execute(compiled, kind, process, |execution, manager| execution.step(manager).map(drop))?;
-        kind.pulses.clone().for_each(|slot| process.body[slot - 1] = Value::Flag(false));
+        kind.pulses.clone().for_each(|slot| process.body[slot - 1].clone_from(&kind.body.initial[slot]));
+        kind.figure.iter().for_each(|figure| figure.advance(&mut process.body, self.interpreter.dt.as_secs_f64()));
+        self.signals.extend(kind.is_neighbour.then_some(PRESENCE));
         Ok(())
     }
 
@@ -145,7 +148,15 @@ impl Execution<'_> {
         while let Some(sub) = active.subs.get_mut(index) {
             if self.step(sub)? { index += 1 } else { drop(active.subs.remove(index)) }
         }
-        if active.age < node.lasts || active.subs.iter().any(|sub| node.wait.contains(&sub.action)) {
+        // A number of seconds that is a whole number of frames but for rounding is that number.
+        let elapsed = (active.age as f64 + 1e-9) * self.interpreter.dt.as_secs_f64();
+        let is_early = |(slot, ..): &(usize, _, _)| {
+            active.locals[slot - self.kind.width()].get().is_some_and(|lasts: f64| elapsed < lasts)
+        };
+        if active.age < node.lasts
+            || node.lasts_for.0.iter().any(is_early)
+            || active.subs.iter().any(|sub| node.wait.contains(&sub.action))
+        {
             return Ok(true);
         }
         let to = match &node.transition {
@@ -187,7 +198,12 @@ impl Execution<'_> {
     fn enter(&mut self, active: &mut ActiveNet, node: usize) -> Result {
         (active.node, active.age) = (node, 0);
         let node = &self.nets[active.action].nodes[node];
-        self.within(active, |interpreter| interpreter.set(&node.enter))?;
+        self.within(active, |interpreter| {
+            interpreter.set(&node.enter).and_then(|()| interpreter.set(&node.lasts_for))
+        })?;
+        if let Some((figure, (clip, fade))) = self.kind.figure.as_ref().zip(node.play) {
+            figure.play(&mut self.interpreter.slots[1..], clip, fade);
+        }
         self.signals.extend(&node.emit);
         active.subs.retain(|sub| !node.stop.contains(&sub.action));
         for &action in &node.start {

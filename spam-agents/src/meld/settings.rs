@@ -18,6 +18,11 @@ pub struct MeldSettings {
     pub region: Option<Region>,
     /// Whether it pilots every avatar and owns every variable, whoever the cast names.
     pub alone: bool,
+    /// The actuators of crowds that it is to have: `CROWD.VARIABLE` or `CROWD.*` for all members at once, and `CROWD[7].…` or
+    /// `CROWD[*].…` for members one by one. Other names are ignored.
+    pub crowds: Vec<String>,
+    /// Whether it draws its avatars. By default it does if they have figures, or are crowds with a position.
+    pub draws: Option<bool>,
     /// When it starts, if later than the scene.
     pub joins: Option<Time>,
     /// What its own clock reads when it starts. Its pilots number their frames by that clock.
@@ -56,6 +61,8 @@ impl Default for MeldSettings {
             watch: None,
             region: None,
             alone: false,
+            crowds: Vec::new(),
+            draws: None,
             joins: None,
             clock_start: Time::ZERO,
             heartbeat: Time::from_millis(500),

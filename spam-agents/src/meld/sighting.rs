@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spam_core::Value;
+use spam_core::{Pose, Value};
 
 use super::checkpoint::DroneStage;
 use super::compiled::{AvatarId, CompiledCast};
@@ -16,7 +16,7 @@ use crate::network::Frame;
 #[derive(Clone, Copy)]
 pub struct Sighting<'a> {
     compiled: &'a CompiledCast,
-    avatar: AvatarId,
+    pub(super) avatar: AvatarId,
     is_pilot: bool,
     stage: DroneStage,
     pub(super) body: Option<&'a [Value]>,
@@ -43,6 +43,11 @@ impl<'a> Sighting<'a> {
     pub fn get(&self, variable: &str) -> Option<&'a Value> {
         let index = self.compiled.kind_of(self.avatar).body.names[1..].iter().position(|name| name == variable)?;
         self.body?.get(index)
+    }
+
+    /// The pose of its [figure](super::Figure) in the world, once its physical information is here.
+    pub fn pose(&self) -> Option<Pose> {
+        Some(self.compiled.kind_of(self.avatar).figure.as_ref()?.pose(self.body?))
     }
 
     /// Once it is active: the number of the frame that it runs next, by its pilot's clock.

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use spam_core::Rotation;
 
+use super::Model;
+
 /// A place in a picture. In a plane, z is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point(pub [f64; 3]);
@@ -33,6 +35,8 @@ pub struct Shape {
     points: Vec<Point>,
     size: f64,
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<Model>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -45,6 +49,8 @@ enum Kind {
     Polygon,
     Cuboid,
     Bone,
+    Cylinder,
+    Model,
     Label,
     Trail,
     Handle,
@@ -93,6 +99,21 @@ impl Shape {
         Self::new(Kind::Bone, [from, to], radius)
     }
 
+    /// Many such bars of one radius.
+    pub fn bones<P: Into<Point>>(ends: impl IntoIterator<Item = [P; 2]>, radius: f64) -> Self {
+        Self::new(Kind::Bone, ends.into_iter().flatten(), radius)
+    }
+
+    /// A bar with flat ends.
+    pub fn cylinder<P: Into<Point>>(from: P, to: P, radius: f64) -> Self {
+        Self::new(Kind::Cylinder, [from, to], radius)
+    }
+
+    /// `frames` has that of the model as a whole, and then that of each joint: three axes and an origin each.
+    pub(crate) fn model(model: Model, frames: impl IntoIterator<Item = [[f64; 3]; 4]>) -> Self {
+        Self { model: Some(model), ..Self::new(Kind::Model, frames.into_iter().flatten(), 0.0) }
+    }
+
     /// Text about its centre, of one size at any zoom.
     pub fn label(at: impl Into<Point>, text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::new(Kind::Label, [at], 0.0) }
@@ -118,7 +139,7 @@ impl Shape {
 
     fn new(kind: Kind, points: impl IntoIterator<Item = impl Into<Point>>, size: f64) -> Self {
         let points = points.into_iter().map(Into::into).collect();
-        Self { kind, colour: Colour::Plain, points, size: size.abs(), text: String::new() }
+        Self { kind, colour: Colour::Plain, points, size: size.abs(), text: String::new(), model: None }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! `transport` reads and writes the packets, and `joining` has both ends of a join.
 
-use spam_core::{AgentError, Time};
+use spam_core::{AgentError, Handle, Time, Value};
 
 use super::action::Action;
 use super::check::Checker;
@@ -11,6 +11,7 @@ use super::membership::MAX_WAIT;
 use super::message::MAX_EVENT_BYTES;
 use super::report::{Happening, Report};
 use super::results::{FrameResult, FrameResults};
+use super::rights::Rights;
 use super::settings::Config;
 use super::state::{Delay, HostState};
 use super::timeline::Timeline;
@@ -24,6 +25,9 @@ pub(super) struct Host {
     pub(super) timeline: Timeline,
     pub(super) results: FrameResults,
     pub(super) reckoner: Reckoner,
+    pub(super) rights: Rights,
+    /// The world's actuators whose corrections are smoothed.
+    pub(super) smoothed: Vec<Handle>,
     pub(super) checker: Option<Checker>,
     pub(super) state: HostState,
     pub(super) output: FrameOutput,
@@ -39,6 +43,8 @@ pub(super) struct FrameOutput {
     pub(super) effects: EffectChanges,
     /// How many frames a warp has replayed.
     pub(super) replayed: Frame,
+    /// What that warp has made of the smoothed actuators, unless the world has failed.
+    pub(super) corrected: Vec<Option<Value>>,
     /// Whether the world was replaced or ran several frames, so that any value may have jumped.
     pub(super) has_jumped: bool,
     /// Whether the members no longer know what this host writes.
@@ -125,6 +131,10 @@ impl Host {
             self.timeline.invalidate(self.timeline.head() - 1, None);
         }
         self.output.replayed = self.timeline.warp_with(&mut self.results)?;
+        if self.output.replayed > 0 {
+            self.output.corrected =
+                self.smoothed.iter().map(|&handle| self.timeline.world_mut().read(handle).ok()).collect();
+        }
         while self.timeline.head() < last && self.timeline.failure().is_none() {
             self.timeline.advance_with(&mut self.results)?;
             self.confirm(now)?;

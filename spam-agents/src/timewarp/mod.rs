@@ -41,8 +41,10 @@ mod message;
 mod ports;
 mod report;
 mod results;
+mod rights;
 mod saved;
 mod settings;
+mod smoothing;
 mod state;
 mod timeline;
 mod transport;
@@ -50,7 +52,7 @@ mod view;
 
 use std::fmt;
 
-use spam_core::{Agent, AgentError, Declare, Simulation, Step, Time};
+use spam_core::{Agent, AgentError, Declare, Role, Simulation, Step, Time};
 
 use crate::mirror::{Mirrors, Writes};
 pub use crate::network::replay::Stamp;
@@ -62,7 +64,9 @@ use host::{FrameOutput, Host};
 use ports::Ports;
 pub use report::{Happening, Report};
 use results::FrameResults;
+use rights::Rights;
 pub use settings::{Delivery, TimewarpSettings};
+use smoothing::Smoothed;
 use state::HostState;
 pub use timeline::Timeline;
 
@@ -77,13 +81,22 @@ pub struct Timewarp {
     origin: Vec<u8>,
     mirrors: Mirrors,
     ports: Ports,
+    smoothed: Vec<Smoothed>,
+    /// Each bad name among the settings, by its path.
+    faults: Vec<(String, String)>,
 }
 
 impl Timewarp {
     /// The host `name` of a `world`, whose agents must all be able to save, and whose clock must have no stop.
     pub fn new(name: &str, mut world: Simulation, settings: TimewarpSettings) -> Self {
         world.nest();
-        let (mirrors, config) = (Mirrors::of(&world), settings.config(name, world.clock()));
+        let (mut mirrors, config) = (Mirrors::of(&world), settings.config(name, world.clock()));
+        let (rights, mut faults) = Rights::new(settings.inputs.as_ref(), &world);
+        let others = mirrors.all.iter_mut().enumerate().filter(|(place, _)| !rights.may_write(name, *place));
+        others.for_each(|(_, mirror)| mirror.role = Role::Output);
+        let (smoothed, unfit) = smoothing::select(&settings, &world);
+        faults.extend(unfit.into_iter().map(|(index, cause)| (format!("smooth.{index}"), cause)));
+        let handles = smoothed.iter().filter_map(|it| it.handle(&world)).collect();
         let reckoner = Reckoner::new(name, &world, settings.reckoning.clone().unwrap_or_default());
         let ports = Ports::new(&mirrors, &reckoner, world.clock().start());
         let host = Host {
@@ -91,12 +104,14 @@ impl Timewarp {
             results: FrameResults::new(&world, 0),
             timeline: Timeline::unstarted(world, config.snapshots),
             reckoner,
+            rights,
+            smoothed: handles,
             checker: (settings.check > 0).then(|| Checker::new(settings.check.into())),
             state: HostState::new(&config, 0),
             output: FrameOutput::default(),
             config,
         };
-        Self { settings, host, origin: Vec::new(), mirrors, ports }
+        Self { settings, host, origin: Vec::new(), mirrors, ports, smoothed, faults }
     }
 
     /// The world as it is predicted.
@@ -116,13 +131,14 @@ impl Timewarp {
                 "it starts at {time}, after its world at {start}; set the world's `clock.start`, or say when it `joins`"
             )));
         }
-        let Host { timeline, reckoner, protocol, .. } = &mut self.host;
+        let Host { timeline, reckoner, protocol, rights, .. } = &mut self.host;
         timeline.start()?;
         reckoner.start(timeline.world_mut())?;
         self.origin = timeline.world_mut().save()?;
-        protocol.world = identity(timeline.world_mut())?;
+        protocol.world = identity(timeline.world_mut())? ^ rights.digest();
         self.ports.reckoned = reckoner.positions(0).collect();
         self.mirrors.read(timeline.world_mut())?;
+        self.smoothed.iter_mut().for_each(|smoothed| smoothed.follow(&self.mirrors, 0.0));
         let values = self.mirrors.all.iter().map(|mirror| &mirror.proxy.port.value);
         self.ports.confirmed.iter_mut().zip(values).for_each(|((confirmed, _), value)| confirmed.clone_from(value));
         Ok(())
@@ -157,7 +173,11 @@ impl Agent for Timewarp {
         }
         self.settings.faults(&self.host.config, world.clock()).for_each(|(field, cause)| d.refuse(field, cause));
         self.host.reckoner.faults().for_each(|(field, cause)| d.refuse(format!("reckoning.{field}"), cause));
-        Mirrors::declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
+        self.faults.iter().for_each(|(path, cause)| d.refuse(path, cause));
+        self.mirrors.declare(world, Writes::Sampled, d, |this| &mut this.mirrors);
+        for (index, smoothed) in self.smoothed.iter().enumerate() {
+            smoothed.declare(world, d, move |this| &mut this.smoothed[index]);
+        }
         Ports::declare(&self.host, d, |this| &mut this.ports);
         d.fixed_step_through(world.clock().step(), world.clock().start());
         d.on_start(|this, start| this.start(start.time()));
@@ -187,7 +207,11 @@ impl Agent for Timewarp {
         self.host.agree(now)?;
         self.ports.sample(&mut self.host, &self.mirrors, now)?;
         self.host.run(now, now)?;
+        self.smoothed.iter_mut().zip(self.host.output.corrected.drain(..)).for_each(|(it, value)| it.correct(value));
         self.ports.publish_predicted(&mut self.host, &mut self.mirrors, step)?;
+        for smoothed in &mut self.smoothed {
+            smoothed.follow(&self.mirrors, libm::exp(-step.seconds() / self.settings.smoothing.as_secs_f64()));
+        }
         self.host.confirm(now)?;
         self.host.write(now)?;
         if self.host.output.confirmed.iter().any(|(_, result)| result.ends) {

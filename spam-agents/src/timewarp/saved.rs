@@ -30,18 +30,27 @@ struct Saved {
 impl Timewarp {
     pub(super) fn save(&mut self) -> Result<Vec<u8>, AgentError> {
         let Host { protocol, timeline, state, reckoner, results, .. } = &mut self.host;
-        Ok(postcard::to_stdvec(&Saved {
+        let saved = postcard::to_stdvec(&Saved {
             identities: protocol.identities(),
             ports: self.ports.clone(),
             state: state.clone(),
             states: reckoner.states.clone(),
             timeline: timeline.save()?,
             unconfirmed: results.first(),
-        })?)
+        })?;
+        // A host that smooths nothing has nothing more.
+        Ok(self.smoothed.iter().try_fold(saved, |bytes, smoothed| postcard::to_extend(smoothed, bytes))?)
     }
 
     pub(super) fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let Saved { identities, ports, state, states, timeline, unconfirmed } = saved::read(bytes)?;
+        let (Saved { identities, ports, state, states, timeline, unconfirmed }, mut rest) = saved::read_part(bytes)?;
+        for smoothed in &mut self.smoothed {
+            let earlier;
+            (earlier, rest) = saved::read_part(rest)?;
+            saved::require(smoothed.is_like(&earlier))?;
+            *smoothed = earlier;
+        }
+        saved::read::<()>(rest)?;
         let host = &mut self.host;
         saved::require(ports.is_like(&self.ports))?;
         host.reckoner.load(states)?;

@@ -1,6 +1,6 @@
 //! A host's parameters.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use spam_core::{Clock, Time};
@@ -33,6 +33,12 @@ pub struct TimewarpSettings {
     pub joins: Option<Time>,
     /// Whether it only watches. An observer writes nothing, and nobody waits for it.
     pub observer: bool,
+    /// By host, the world's actuators that it may write, if not all. A name may end in `*`. All hosts need the same.
+    pub inputs: Option<BTreeMap<String, Vec<String>>>,
+    /// The world's actuators to offer under `smoothed.` too, where a warp's correction is spread over time.
+    pub smooth: Vec<String>,
+    /// The time constant of that.
+    pub smoothing: Time,
     /// How long its own events wait before they happen, so that they reach the others in time.
     pub lag: Time,
     /// If this is more, the lag follows the measured delay, from `lag` up to this.
@@ -60,6 +66,9 @@ impl Default for TimewarpSettings {
             founders: BTreeSet::new(),
             joins: None,
             observer: false,
+            inputs: None,
+            smooth: Vec::new(),
+            smoothing: Time::from_millis(100),
             lag: Time::ZERO,
             max_lag: Time::ZERO,
             delivery: Delivery::default(),
@@ -131,6 +140,7 @@ impl TimewarpSettings {
             ),
             ("lag", is_lag(self.lag), "it must be from zero up to the horizon".into()),
             ("max_lag", is_lag(self.max_lag), "it must be from zero up to the horizon".into()),
+            ("smoothing", is_period(self.smoothing), "it must be above zero, and finite".into()),
             ("snapshots", is_period(self.snapshots), "it must be above zero, and finite".into()),
             ("digests", is_period(self.digests), "it must be above zero, and finite".into()),
         ];

@@ -85,12 +85,13 @@ impl Host {
     }
 
     fn read_status(&mut self, from: &Name, sent: Frame, mut status: Status, now: Frame) -> Result<bool, AgentError> {
-        let Self { timeline, reckoner, state, .. } = self;
+        let Self { timeline, reckoner, rights, state, .. } = self;
         let fits = |Numbered { number, frame, event }: &Numbered<Action>| {
             *number > 0
                 && *frame <= status.watermark.complete_before
                 && *event != Action::Leave
                 && timeline.admits(*frame, event)
+                && rights.allow(from, event)
         };
         let peer = state.membership.peers.get(from).filter(|_| status.view == state.membership.chain.id);
         if !status.events.iter().all(fits)

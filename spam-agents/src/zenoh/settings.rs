@@ -81,6 +81,10 @@ impl ZenohSettings {
                 "whoever can reach this address could read and write the world; use `tls`, or say `insecure: true`"
             }
             _ if !listens && ip.is_some_and(|ip| ip.is_unspecified()) => "that is no address to connect to",
+            // Zenoh takes the brackets for a part of the server's name.
+            ("tls", _) if !listens && ip.is_some_and(|ip| ip.is_ipv6()) => {
+                "TLS cannot connect to an IPv6 address as such; use a name that leads there, and that the certificate has"
+            }
             _ => return Ok(()),
         };
         Err(cause.into())

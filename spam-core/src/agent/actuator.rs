@@ -70,7 +70,7 @@ pub(crate) struct Profile {
     /// Whether its agent gets the unresolved claims, and decides the value.
     pub(crate) is_proxy: bool,
     pub(crate) resolved_inside: bool,
-    pub(crate) event_sample: Option<Value>,
+    pub(crate) sample: Option<Value>,
     /// Positions among the agent's actuators.
     pub(crate) follows: Vec<usize>,
     pub(crate) aliases: Box<[String]>,
@@ -88,6 +88,7 @@ pub(crate) struct Profile {
     has_slopes: bool,
     is_unsigned: bool,
     is_result: bool,
+    is_unrecorded: bool,
     /// Whether checkpoints know it by its first alias.
     is_renamed: bool,
 }
@@ -109,7 +110,7 @@ impl Actuator {
             is_optional: false,
             is_proxy: false,
             resolved_inside: false,
-            event_sample: None,
+            sample: None,
             follows: Vec::new(),
             aliases: Box::default(),
             unit: None,
@@ -120,6 +121,7 @@ impl Actuator {
             has_slopes: false,
             is_unsigned: false,
             is_result: false,
+            is_unrecorded: false,
             is_renamed: false,
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
@@ -240,7 +242,7 @@ impl Actuator {
 
     /// Whether it is among its agent's results, unless it is an input: see [`Terms::result`].
     pub fn is_result(&self) -> bool {
-        !self.profile.is_optional || self.profile.is_result
+        (!self.profile.is_optional || self.profile.is_result) && !self.profile.is_unrecorded
     }
 
     /// Whether it only keeps what is written, so that with no unit of its own it takes its writers'.
@@ -355,6 +357,12 @@ impl Terms<'_> {
         self
     }
 
+    /// It is not [recorded by default](crate::Graph::record_outputs_by_default), since it repeats other outputs or only serves them.
+    pub fn unrecorded(self) -> Self {
+        self.actuator.is_unrecorded = true;
+        self
+    }
+
     /// While no writer is open, this input falls back to its declared value, as a force does.
     pub fn resets(self) -> Self {
         self.actuator.resets = true;
@@ -393,9 +401,17 @@ impl Terms<'_> {
         self
     }
 
-    /// These `Events<Value>` are of the type of `sample`.
+    /// The graph may write this curve or derived output, which then has its own value only while no writer is open.
+    pub fn writable(self) -> Self {
+        if matches!(self.actuator.origin, Origin::Curve(_) | Origin::Derived(_)) {
+            self.actuator.role = Role::State;
+        }
+        self
+    }
+
+    /// These `Events<Value>` are of the type of `sample`. For a derived pose, it shows the joints, so that links can be checked.
     pub fn like(self, sample: Value) -> Self {
-        self.actuator.event_sample = Some(sample);
+        self.actuator.sample = Some(sample);
         self
     }
 

@@ -86,7 +86,7 @@ fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
         if let Some(field) = field.as_ref().map(|field| field.get(agent, position)) {
             let profile = &mut **profile;
             field.store(initial);
-            if let Some(sample) = profile.event_sample.take().filter(|_| field.carries_events()) {
+            if let Some(sample) = profile.sample.take().filter(|_| field.carries_events()) {
                 *initial = sample;
             }
             profile.is_proxy = profile.role == Role::State && field.takes_claims();
@@ -128,7 +128,8 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
     if let Origin::Derived(function) = &this.origin {
         let types: Vec<_> = followed().map(|other| other.ty().clone()).collect();
         let ty = function.output_type(&types).map_err(|cause| format!("cannot be derived: {cause}"))?;
-        (actuators[position].initial, actuators[position].profile.ty) = (ty.sample(), ty);
+        let sample = actuators[position].profile.sample.take().filter(|sample| sample.is(&ty));
+        (actuators[position].initial, actuators[position].profile.ty) = (sample.unwrap_or_else(|| ty.sample()), ty);
     }
     let this = &mut actuators[position];
     this.profile.follows = follows;

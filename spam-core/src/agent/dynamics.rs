@@ -25,7 +25,8 @@ pub struct DifferentialEquations {
 }
 
 impl DifferentialEquations {
-    /// Adds the state at this `position` among the agent's actuators, with the formula of its rate.
+    /// Adds the state at this `position` among the agent's actuators, with the formula of its rate. That of a rotation is
+    /// its angular velocity about the fixed axes.
     pub fn state(mut self, position: usize, rate: Formula) -> Self {
         self.states.push((position, rate));
         self

@@ -24,8 +24,7 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
     if !fault.is_empty() {
         return Err(AgentError::new(fault));
     }
-    for actuator in
-        d.actuators.iter_mut().filter(|it| it.is_tracked() && it.ty().is_continuous() && !it.carries_events())
+    for actuator in d.actuators.iter_mut().filter(|it| it.is_tracked() && it.ty().is_of_reals() && !it.carries_events())
     {
         actuator.profile.continuous = true;
     }
@@ -72,8 +71,8 @@ fn check_formulas(
         states.chain(equations.outputs.iter().map(|(position, formula)| (*position, formula, false)))
     {
         let fits = actuators.get(position).is_some_and(|it| {
-            let is_integrable = !is_state || it.ty().is_linear();
-            it.is_tracked() && is_integrable && formula.output_type(&types).is_ok_and(|ty| ty == *it.ty())
+            let wanted = if is_state { it.ty().rate() } else { Some(it.ty().clone()) };
+            it.is_tracked() && wanted.is_some() && formula.output_type(&types).ok() == wanted
         });
         if !fits || std::mem::replace(&mut is_given[position], true) {
             return Err(AgentError::new(format_args!(

@@ -21,6 +21,7 @@ pub struct Start<'a> {
     pub(crate) cycle: Period,
     pub(crate) is_read: &'a dyn Fn(&str) -> bool,
     pub(crate) is_used: &'a dyn Fn(&str) -> bool,
+    pub(crate) sampling: &'a dyn Fn(&str) -> Option<Period>,
     /// By the actuator's position.
     pub(crate) usage: &'a dyn Fn(usize) -> Usage,
 }
@@ -44,6 +45,12 @@ impl Start<'_> {
     /// Whether anything may read this output inside a cycle. If not, it needs no dense output.
     pub fn is_read(&self, actuator: &str) -> bool {
         (self.is_read)(actuator)
+    }
+
+    /// The longest step of those that sample this output on a grid: agents with a fixed step, and links with `every`.
+    /// A value that holds so long is seen by them all.
+    pub fn longest_sampling_step(&self, actuator: &str) -> Option<Period> {
+        (self.sampling)(actuator)
     }
 
     /// Whether the graph has a use for this [optional](super::Terms::optional) actuator: it writes the input, or it reads

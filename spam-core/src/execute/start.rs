@@ -47,6 +47,9 @@ impl Evaluator {
                     cycle: plan.clock.step(),
                     is_read,
                     is_used,
+                    sampling: &|name| {
+                        plan.longest_sampling_step(plan.find_actuator(&format!("{}.{name}", agent.name))?)
+                    },
                     usage,
                 })
             })?;

@@ -149,6 +149,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     of("normalize", 1, |a| norm(&a[0]).and_then(|length| each(&a[0], |x| x / length))),
     of("rotation", 2, |a| Ok(Rotation::about(typed(&a[0])?, real(&a[1])?).to_value())),
     of("quat", 4, |a| Ok(Rotation::from_wxyz([real(&a[0])?, real(&a[1])?, real(&a[2])?, real(&a[3])?]).to_value())),
+    of("from_to", 2, |a| Ok(Rotation::between(typed(&a[0])?, typed(&a[1])?).to_value())),
     of("inverse", 1, |a| Ok(typed::<Rotation>(&a[0])?.inverse().to_value())),
     of("angle", 1, |a| Ok(typed::<Rotation>(&a[0])?.angle().to_value())),
     of("axis", 1, |a| Ok(typed::<Rotation>(&a[0])?.axis().to_value())),

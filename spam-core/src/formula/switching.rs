@@ -25,7 +25,7 @@ impl Switching {
             let (first, index_of_box) = (parts.len() as u32, is_boxed(&ty).then(|| graph.add_box(ty.sample())));
             parts.resize(parts.len() + width(&ty), index_of_box.unwrap_or(0) as f64);
             let leaf = |part| {
-                graph.leaf(if is_boxed(&ty) { Leaf::Held(part) } else { Leaf::Course(part, 0) }, !ty.is_continuous())
+                graph.leaf(if is_boxed(&ty) { Leaf::Held(part) } else { Leaf::Course(part, 0) }, !ty.is_of_reals())
             };
             let parts = (first..parts.len() as u32).map(leaf).collect();
             inputs.push(graph.frozen(Symbol { ty, parts }));

@@ -22,9 +22,17 @@ pub struct Link {
     pub(crate) every: Option<Period>,
     pub(crate) during: Option<Interval>,
     pub(crate) map: Option<Arc<dyn Transformer>>,
+    pub(crate) joints: Option<Arc<Joints>>,
     pub(crate) converts: bool,
     pub(crate) weight: f64,
     pub(crate) priority: f64,
+}
+
+/// The part of a pose that a link writes.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Joints {
+    Mask(Vec<SmolStr>),
+    One(SmolStr),
 }
 
 impl Link {
@@ -38,6 +46,7 @@ impl Link {
             every: None,
             during: None,
             map: None,
+            joints: None,
             converts: true,
             weight: 1.0,
             priority: 0.0,
@@ -74,6 +83,16 @@ impl Link {
         Self { map: Some(Arc::new(map)), ..self }
     }
 
+    /// Passes only these joints of a pose, each with all the joints below it. A name that starts with `!` is left out, likewise.
+    pub fn mask<S: AsRef<str>>(self, joints: impl IntoIterator<Item = S>) -> Self {
+        Self { joints: Some(Arc::new(Joints::Mask(joints.into_iter().map(SmolStr::new).collect()))), ..self }
+    }
+
+    /// Writes a rotation or a position to a pose, as that of this one joint in its parent's frame. It takes the place of a mask.
+    pub fn joint(self, joint: &str) -> Self {
+        Self { joints: Some(Arc::new(Joints::One(joint.into()))), ..self }
+    }
+
     /// Its weight for the steward's resolver, in place of 1.
     pub fn weight(self, weight: f64) -> Self {
         Self { weight, ..self }
@@ -91,7 +110,11 @@ impl Link {
 
     /// Whether it is always open, and changes nothing unless the units differ.
     pub(crate) fn is_plain(&self) -> bool {
-        self.delay == Time::ZERO && self.every.is_none() && self.during.is_none() && self.map.is_none()
+        self.delay == Time::ZERO
+            && self.every.is_none()
+            && self.during.is_none()
+            && self.map.is_none()
+            && self.joints.is_none()
     }
 
     /// An order among links that does not depend on the order of their declaration.
@@ -106,6 +129,7 @@ impl Link {
             self.converts,
             self.weight.to_bits(),
             self.priority.to_bits(),
+            self.joints.clone(),
         )
     }
 }

@@ -12,12 +12,13 @@ use std::sync::Arc;
 use slotmap::{DefaultKey, SlotMap};
 use smol_str::SmolStr;
 
-use crate::agent::{AnyAgent, Profile};
+use crate::agent::{Actuator, AnyAgent, Profile};
 use crate::formula::Constants;
 use crate::steward::{Loops, StewardSettings};
 use crate::storage::Pool;
 use crate::time::Clock;
 pub use finding::{BuildError, Finding, Place, Severity};
+pub(crate) use link::Joints;
 pub use link::Link;
 pub use node::Node;
 
@@ -117,6 +118,19 @@ impl Graph {
         let built = build(self);
         self.scope = outer;
         built
+    }
+
+    /// What an agent that has been added says of the actuator with this full `name`, as the present sub-graph would mean it.
+    pub fn actuator(&self, name: &str) -> Option<&Actuator> {
+        let (agent, own) = name.split_once('.')?;
+        let scopes = self.scope.rmatch_indices('/').map(|(slash, _)| &self.scope[..=slash]).chain([""]);
+        let named = |scope: &str| {
+            self.parts.values().find_map(|(.., entry)| match entry {
+                Entry::Agent(name, found) if name.strip_prefix(scope) == Some(agent) => Some(found),
+                _ => None,
+            })
+        };
+        scopes.filter_map(named).next()?.actuators.iter().find(|actuator| actuator.name() == own)
     }
 
     /// The clock that it was given.

@@ -13,6 +13,7 @@ mod method;
 mod node;
 mod outline;
 mod path;
+mod sampling;
 mod steward;
 mod system;
 mod vertex;
@@ -24,7 +25,7 @@ use smol_str::SmolStr;
 use crate::agent::Origin;
 use crate::graph::Finding;
 use crate::names::suggest;
-use crate::steward::{Loops, Resolve};
+use crate::steward::Loops;
 use crate::time::{Clock, Interval, Time};
 
 pub(crate) use agent::{AgentPlan, Layout, Positions};
@@ -162,9 +163,9 @@ impl Plan {
 
     /// The weights and priorities that a steward's resolver reads for one sink.
     pub(crate) fn attributes(&self, steward: &StewardPlan, sink: NodeId) -> impl Iterator<Item = ActuatorId> + use<> {
-        let (sink, resolve) = (&self.nodes[sink], steward.settings.resolve.as_ref());
-        let weight = sink.weight().actuator.filter(|_| resolve.is_some_and(Resolve::uses_weight));
-        weight.into_iter().chain(sink.priority().actuator.filter(|_| resolve.is_some_and(Resolve::uses_priority)))
+        let sink = &self.nodes[sink];
+        let weight = sink.weight().actuator.filter(|_| steward.uses_weight());
+        weight.into_iter().chain(sink.priority().actuator.filter(|_| steward.uses_priority()))
     }
 
     /// The nodes whose tokens reach this one.

@@ -160,6 +160,15 @@ impl StewardPlan {
         matches!(self.settings.resolve, Some(Resolve::Ask | Resolve::Custom(_)))
     }
 
+    /// Whether its resolver reads its writers' weights.
+    pub(crate) fn uses_weight(&self) -> bool {
+        self.settings.resolve.as_ref().is_some_and(|resolve| resolve.uses_weight(self.actuator.ty()))
+    }
+
+    pub(crate) fn uses_priority(&self) -> bool {
+        self.settings.resolve.as_ref().is_some_and(|resolve| resolve.uses_priority(self.actuator.ty()))
+    }
+
     pub(crate) fn blends(&self) -> bool {
         matches!(self.settings.resolve, Some(Resolve::Blend))
     }

@@ -7,7 +7,7 @@ use super::Plan;
 use super::agent::AgentPlan;
 use super::ids::{ActuatorId, AgentId, NodeId, SystemId};
 use super::vertex::Vertex;
-use crate::agent::Origin;
+use crate::agent::{Origin, Role};
 use crate::steward::Loops;
 
 #[derive(Clone, Default)]
@@ -61,7 +61,7 @@ impl Plan {
         match steward.actuator.origin() {
             _ if steward.shows_committed() => Reading::Import,
             Origin::Track if steward.agent.is_some_and(is_member) => Reading::Own,
-            Origin::Curve(_) => Reading::Curve,
+            Origin::Curve(_) if steward.actuator.role() == Role::Output => Reading::Curve,
             Origin::Steward if steward.is_inlined => Reading::Steward,
             _ => Reading::Import,
         }

@@ -140,8 +140,7 @@ impl Simulation {
 
     fn writers<T>(&self, handle: Handle<T>) -> Result<Vec<Writer>, Error> {
         let (steward, plan) = (self.steward(handle)?, self.plan());
-        let uses = |test: fn(&Resolve) -> bool| steward.settings.resolve.as_ref().is_some_and(test);
-        let (weighs, ranks) = (uses(Resolve::uses_weight), uses(Resolve::uses_priority));
+        let (weighs, ranks) = (steward.uses_weight(), steward.uses_priority());
         let level = |attribute: Attribute| {
             attribute.actuator.and_then(|id| self.peek_committed(id)?.get()).unwrap_or(attribute.first)
         };

@@ -66,7 +66,7 @@ pub enum Cell<'a> {
     Real(f64),
     /// An integer, or a flag as 0 or 1.
     Whole(i128),
-    /// A text, or a value of a user's own type.
+    /// A text, a pose, or a value of a user's own type.
     Other(&'a Value),
 }
 
@@ -160,10 +160,15 @@ impl<'a> Row<'a> {
                 Value::Integer(bits) if is_unsigned => Some(Cell::Whole((bits as u64).into())),
                 Value::Integer(integer) => Some(Cell::Whole(integer.into())),
                 Value::Flag(flag) => Some(Cell::Whole(flag.into())),
-                Value::Text(_) | Value::Custom(_) => Some(Cell::Other(value)),
+                Value::Text(_) | Value::Pose(_) | Value::Custom(_) => Some(Cell::Other(value)),
                 _ => None,
             };
-            value.components().iter().map(|&real| Cell::Real(real)).chain(single)
+            value
+                .components()
+                .iter()
+                .take(if single.is_some() { 0 } else { usize::MAX })
+                .map(|&real| Cell::Real(real))
+                .chain(single)
         })
     }
 }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use nalgebra::Vector3;
 use ordered_float::OrderedFloat;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use crate::error::{AgentError, guarded};
 use crate::names::list;
 use crate::time::Time;
-use crate::value::{Rotation, Type, Value};
+use crate::value::{Layer, Pose, Rotation, Type, Value};
 
 /// One writer's bid for an actuator's value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,11 +136,12 @@ impl<F: Fn(&Conflict<'_>) -> Result<Value, AgentError> + Send + Sync + 'static> 
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Resolve {
-    /// Σ w·v, with one writer too. Integers are rounded to the nearest.
+    /// Σ w·v, with one writer too. Integers are rounded to the nearest. Rotations turn one after the other, in order of
+    /// priority, and those of one priority add as rotation vectors.
     Sum,
     /// Σ w·v / Σ w. Rotations blend the short way. A total weight of zero counts as unwritten.
     Blend,
-    /// The highest priority wins. A tie is an error.
+    /// The highest priority wins. A tie is an error. Poses win joint by joint, and as far as their weights from 0 to 1 say.
     Priority,
     /// The writer whose window opened last wins. A tie is an error.
     Latest,
@@ -169,18 +170,21 @@ impl Resolve {
 
     pub(crate) fn accepts(&self, ty: &Type) -> bool {
         match self {
-            Self::Sum => ty.is_linear() || *ty == Type::Integer,
+            Self::Sum => ty.is_continuous() || *ty == Type::Integer,
             Self::Blend => ty.is_continuous(),
             _ => true,
         }
     }
 
-    pub(crate) fn uses_weight(&self) -> bool {
-        !matches!(self, Self::Priority | Self::Latest)
+    pub(crate) fn uses_weight(&self, ty: &Type) -> bool {
+        !matches!(self, Self::Priority | Self::Latest) || matches!(ty, Type::Pose)
     }
 
-    pub(crate) fn uses_priority(&self) -> bool {
-        !matches!(self, Self::Sum | Self::Blend | Self::Latest)
+    pub(crate) fn uses_priority(&self, ty: &Type) -> bool {
+        match self {
+            Self::Sum => matches!(ty, Type::Rotation | Type::Pose),
+            _ => !matches!(self, Self::Blend | Self::Latest),
+        }
     }
 
     /// Puts `claims` in the order in which they are resolved, and says whether they count as a write.
@@ -252,8 +256,14 @@ fn weighted(claims: &[Claim], divisor: f64) -> Value {
 }
 
 fn sum(claims: &[Claim]) -> Result<Value, AgentError> {
-    if !matches!(claims[0].value, Value::Integer(_)) {
-        return Ok(weighted(claims, 1.0));
+    match claims[0].value {
+        Value::Integer(_) => {}
+        Value::Pose(_) => return Ok(Value::Pose(Pose::sum(&layers(claims.iter())))),
+        Value::Rotation(_) => {
+            let term = |claim: &Claim| (claim.value.get().unwrap_or_default(), claim.weight, claim.priority);
+            return Ok(Value::Rotation(Rotation::sum(&mut claims.iter().map(term).collect::<SmallVec<[_; 4]>>())));
+        }
+        _ => return Ok(weighted(claims, 1.0)),
     }
     // Whole weights keep every digit. The other terms are rounded together.
     let terms = || claims.iter().filter_map(|claim| Some((claim.value.get::<i64>()?, claim.weight)));
@@ -270,18 +280,27 @@ fn sum(claims: &[Claim]) -> Result<Value, AgentError> {
 
 fn blend(claims: &[Claim]) -> Value {
     let total = total_weight(claims);
-    // The last claim has the largest weight.
-    let Some(mut mean) = claims[claims.len() - 1].value.get::<Rotation>() else { return weighted(claims, total) };
-    // The Karcher mean: the rotation from which the weighted rotation vectors to all the others sum to zero.
-    for _ in 0..64 {
-        let way = |claim: &Claim| Some(mean.way_to(claim.value.get()?) * (claim.weight / total));
-        let drift: Vector3<f64> = claims.iter().filter_map(way).sum();
-        mean = mean.turned(drift);
-        if claims.len() == 2 || drift.norm() < 1e-15 {
-            break;
-        }
+    match claims[0].value {
+        Value::Pose(_) => Value::Pose(Pose::blend(&layers(claims.iter()))),
+        // The last claim has the largest weight.
+        Value::Rotation(_) => Value::Rotation(Rotation::mean(
+            claims.iter().map(|it| (it.value.get().unwrap_or_default(), it.weight / total)),
+        )),
+        _ => weighted(claims, total),
     }
-    Value::Rotation(mean)
+}
+
+fn layers<'a>(claims: impl Iterator<Item = &'a Claim>) -> SmallVec<[Layer<'a>; 4]> {
+    let layer = |Claim { writer, value, weight, priority, .. }: &'a Claim| {
+        let Value::Pose(pose) = value else { return None };
+        Some(Layer {
+            pose,
+            weight: *weight,
+            priority: *priority,
+            writer: twox_hash::XxHash3_64::oneshot(writer.as_bytes()),
+        })
+    };
+    claims.filter_map(layer).collect()
 }
 
 fn best<K: Ord>(claims: &[Claim], tie: &str, rank: impl Fn(&Claim) -> K) -> Result<Value, AgentError> {
@@ -289,6 +308,11 @@ fn best<K: Ord>(claims: &[Claim], tie: &str, rank: impl Fn(&Claim) -> K) -> Resu
     match claims[..place].iter().find(|other| rank(other) == rank(winner)) {
         Some(rival) if !winner.outside => {
             Err(AgentError::new(format_args!("its writers `{}` and `{}` {tie}", rival.writer, winner.writer)))
+        }
+        _ if matches!(winner.value, Value::Pose(_)) => {
+            let mut ranked: SmallVec<[_; 4]> = claims.iter().collect();
+            ranked.sort_by_key(|claim| rank(claim));
+            Ok(Value::Pose(Pose::stack(&layers(ranked.into_iter()))))
         }
         _ => Ok(winner.value.clone()),
     }

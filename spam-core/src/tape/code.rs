@@ -204,7 +204,7 @@ impl Tape {
             Instruction { code: Code::Call, to: first as Register, args: [self.calls.len() as u32, 0, 0] };
         let source = Source::Computed(instruction, self.instructions.len() as u32);
         for ty in callee.outputs.iter().flat_map(|ty| std::iter::repeat_n(ty, width(ty))) {
-            self.add_register(Definition { source, is_discrete: !ty.is_continuous(), ..like }, self.boxed.len() as f64);
+            self.add_register(Definition { source, is_discrete: !ty.is_of_reals(), ..like }, self.boxed.len() as f64);
             self.boxed.extend(is_boxed(ty).then(|| ty.sample()));
         }
         self.calls.push(CallSite { callee: callee.clone(), args, results: first..self.initial.len() });

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::expressions::{Callee, Expr, Expressions, Leaf, Op};
-use super::functions::{Logic, Unary};
+use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
 use crate::value::{Rotation, Type, Value};
 
@@ -26,7 +26,7 @@ pub(crate) fn width(ty: &Type) -> usize {
 }
 
 pub(crate) fn is_boxed(ty: &Type) -> bool {
-    !ty.is_continuous() && *ty != Type::Flag
+    !ty.is_of_reals() && *ty != Type::Flag
 }
 
 /// The value with these `parts`.
@@ -102,7 +102,7 @@ impl Expressions {
             guesses[0] = if is_boxed(ty) { self.add_box(guess.clone()) as f64 } else { 0.0 };
             unpack(guess, &mut guesses, &mut self.boxed);
         }
-        let parts = guesses.into_iter().map(|part| self.link(guess.map(|_| part), !ty.is_continuous()));
+        let parts = guesses.into_iter().map(|part| self.link(guess.map(|_| part), !ty.is_of_reals()));
         Symbol { ty: ty.clone(), parts: parts.collect() }
     }
 
@@ -115,6 +115,25 @@ impl Expressions {
         Symbol { ty: then.ty.clone(), parts: parts.collect() }
     }
 
+    /// How the quaternion `q` changes at the angular velocity ω, which is about the fixed axes: ½ ω q.
+    pub(crate) fn quaternion_rate(&mut self, q: &[Expr], omega: &[Expr]) -> [Expr; 4] {
+        // For each component, the part of `q` that each part of ω multiplies, with its sign.
+        const TERMS: [[(usize, f64); 3]; 4] = [
+            [(1, -0.5), (2, -0.5), (3, -0.5)],
+            [(0, 0.5), (3, 0.5), (2, -0.5)],
+            [(3, -0.5), (0, 0.5), (1, 0.5)],
+            [(2, 0.5), (1, -0.5), (0, 0.5)],
+        ];
+        TERMS.map(|terms| {
+            let zero = self.real(0.0);
+            terms.into_iter().zip(omega).fold(zero, |sum, ((part, factor), &speed)| {
+                let (factor, product) = (self.real(factor), self.binary(Binary::Multiply, speed, q[part]));
+                let term = self.binary(Binary::Multiply, factor, product);
+                self.binary(Binary::Add, sum, term)
+            })
+        })
+    }
+
     /// Calls code on these parts of its inputs. Unless it `reads_time`, it is given zero for that.
     pub(crate) fn call(&mut self, callee: Callee, reads_time: bool, parts: impl Iterator<Item = Expr>) -> Vec<Symbol> {
         let time = if reads_time { self.leaf(Leaf::Time, false) } else { self.real(0.0) };
@@ -122,7 +141,7 @@ impl Expressions {
         let (call, mut numbers) = (self.push(Op::Call(self.callees.len() as u32), &args, false), 0..);
         let mut result = |ty: &Type| {
             let parts =
-                numbers.by_ref().take(width(ty)).map(|part| self.push(Op::Result(part), &[call], !ty.is_continuous()));
+                numbers.by_ref().take(width(ty)).map(|part| self.push(Op::Result(part), &[call], !ty.is_of_reals()));
             Symbol { ty: ty.clone(), parts: parts.collect() }
         };
         let results = callee.outputs.iter().map(&mut result).collect();

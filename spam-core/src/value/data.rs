@@ -1,6 +1,6 @@
 //! Rust types that stand for values.
 
-use super::{Custom, CustomValue, Matrix, Rotation, Value};
+use super::{Custom, CustomValue, Matrix, Pose, Rotation, Value};
 
 /// A Rust type that stands for a [`Value`].
 ///
@@ -13,6 +13,7 @@ use super::{Custom, CustomValue, Matrix, Rotation, Value};
 /// | `[f64; N]`, `Vec<f64>` | vector |
 /// | [`Matrix`] | matrix |
 /// | [`Rotation`] | rotation |
+/// | [`Pose`] | pose |
 /// | any [`Custom`] | its own |
 /// | [`Value`] | that of the value it holds when the graph is built |
 pub trait Data: Sized + Send + 'static {
@@ -118,6 +119,15 @@ impl Data for Matrix {
     }
     fn from_value(value: &Value) -> Option<Self> {
         if let Value::Matrix(matrix) = value { Some(matrix.clone()) } else { None }
+    }
+}
+
+impl Data for Pose {
+    fn to_value(&self) -> Value {
+        Value::Pose(self.clone())
+    }
+    fn from_value(value: &Value) -> Option<Self> {
+        if let Value::Pose(pose) = value { Some(pose.clone()) } else { None }
     }
 }
 

@@ -9,7 +9,12 @@ impl Value {
         match fraction {
             0.0 => self.clone(),
             1.0 => other.clone(),
-            _ => self.shifted([(other, fraction)]),
+            _ => match (self, other) {
+                (Self::Pose(from), Self::Pose(to)) if from.channels() != to.channels() => {
+                    Self::Pose(from.fade(to, fraction))
+                }
+                _ => self.shifted([(other, fraction)]),
+            },
         }
     }
 
@@ -36,6 +41,12 @@ impl Value {
             Self::Rotation(base) => {
                 let way = |(other, weight): (&Self, f64)| Some(base.way_to(other.get()?) * weight);
                 Self::Rotation(base.turned(others.filter_map(way).sum()))
+            }
+            Self::Pose(base) => {
+                let pose = |(other, weight): (&'a Self, f64)| {
+                    if let Self::Pose(pose) = other { Some((pose, weight)) } else { None }
+                };
+                Self::Pose(base.shifted(others.filter_map(pose)))
             }
             _ => self.clone(),
         }

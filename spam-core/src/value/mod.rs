@@ -5,6 +5,7 @@ mod custom;
 mod data;
 mod matrix;
 mod mix;
+mod pose;
 mod rotation;
 mod serial;
 mod vector;
@@ -16,6 +17,8 @@ pub(crate) use check::{check, checked};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
 pub use matrix::Matrix;
+pub use pose::{Channel, ChannelKey, Channels, Pose, Property, RootSource};
+pub(crate) use pose::{Layer, Mask, SingleJoint};
 pub use rotation::Rotation;
 pub use vector::Vector;
 
@@ -39,6 +42,8 @@ pub enum Value {
     Custom(CustomValue),
     /// A fixed number of rows and columns of reals.
     Matrix(Matrix),
+    /// The joints of a figure.
+    Pose(Pose),
 }
 
 /// What an actuator or a channel carries. It is fixed when the graph is built.
@@ -61,6 +66,8 @@ pub enum Type {
     Custom(Arc<str>),
     /// A matrix with so many rows and columns.
     Matrix(u32, u32),
+    /// A pose with any joints.
+    Pose,
 }
 
 impl Value {
@@ -84,6 +91,7 @@ impl Value {
             Self::Vector(vector) => Type::Vector(vector.len()),
             Self::Matrix(matrix) => Type::Matrix(matrix.shape().0 as u32, matrix.shape().1 as u32),
             Self::Rotation(_) => Type::Rotation,
+            Self::Pose(_) => Type::Pose,
             Self::Custom(custom) => Type::Custom(custom.name().into()),
         }
     }
@@ -102,7 +110,7 @@ impl Value {
         T::from_value(self)
     }
 
-    /// The reals in a real, a vector, a matrix (row by row) or a rotation (`w, x, y, z`). Other values have none.
+    /// The reals in a real, a vector, a matrix (row by row), a rotation (`w, x, y, z`) or a pose (four for each channel). Other values have none.
     #[inline]
     pub fn components(&self) -> &[f64] {
         match self {
@@ -110,6 +118,7 @@ impl Value {
             Self::Vector(vector) => vector,
             Self::Matrix(matrix) => matrix.entries(),
             Self::Rotation(rotation) => rotation.wxyz(),
+            Self::Pose(pose) => pose.values().as_flattened(),
             _ => &[],
         }
     }
@@ -128,7 +137,7 @@ impl Value {
     /// Whether no component is infinite or NaN.
     #[inline]
     pub fn is_finite(&self) -> bool {
-        self.components().iter().all(|x| x.is_finite())
+        if let Self::Pose(pose) = self { pose.is_finite() } else { self.components().iter().all(|x| x.is_finite()) }
     }
 }
 
@@ -145,6 +154,7 @@ impl Clone for Value {
                 Value::Vector(vector) => Value::Vector(vector.clone()),
                 Value::Matrix(matrix) => Value::Matrix(matrix.clone()),
                 Value::Rotation(rotation) => Value::Rotation(*rotation),
+                Value::Pose(pose) => Value::Pose(pose.clone()),
                 Value::Custom(custom) => Value::Custom(custom.clone()),
             }
         }
@@ -168,14 +178,24 @@ impl Default for Value {
 }
 
 impl Type {
-    /// Whether values can be interpolated: true of reals, vectors, matrices and rotations.
+    /// Whether values can be interpolated: true of reals, vectors, matrices, rotations and poses.
     pub fn is_continuous(&self) -> bool {
+        self.is_of_reals() || matches!(self, Self::Pose)
+    }
+
+    /// Whether values are a fixed number of reals: true of reals, vectors, matrices and rotations.
+    pub fn is_of_reals(&self) -> bool {
         self.is_linear() || matches!(self, Self::Rotation)
     }
 
     /// Whether values can be added and scaled component by component: true of reals, vectors and matrices.
     pub fn is_linear(&self) -> bool {
         matches!(self, Self::Real | Self::Vector(_) | Self::Matrix(..))
+    }
+
+    /// The type of a rate of change, if a state of this type can have one. That of a rotation is an angular velocity.
+    pub fn rate(&self) -> Option<Self> {
+        if *self == Self::Rotation { Some(Self::Vector(3)) } else { self.is_linear().then(|| self.clone()) }
     }
 
     /// What the name of each component ends in, like `[0]` or `.w`. A value that is not made of several has one empty ending.
@@ -203,6 +223,7 @@ impl Type {
                 Matrix::new(columns as usize, zeros).map(Value::Matrix).unwrap_or_default()
             }
             Self::Rotation => Value::Rotation(Rotation::IDENTITY),
+            Self::Pose => Value::Pose(Pose::default()),
             Self::Custom(name) => Value::Custom(CustomValue::encoded(name.to_string(), Vec::new())),
         }
     }
@@ -218,6 +239,7 @@ impl fmt::Display for Type {
             Self::Vector(length) => write!(f, "vector of {length}"),
             Self::Matrix(rows, columns) => write!(f, "matrix of {rows} by {columns}"),
             Self::Rotation => f.write_str("rotation"),
+            Self::Pose => f.write_str("pose"),
             Self::Custom(name) => f.write_str(name),
         }
     }
@@ -237,6 +259,7 @@ impl fmt::Display for Value {
                 write!(f, "Quat(w: {w:?}, x: {x:?}, y: {y:?}, z: {z:?})")
             }
             Self::Matrix(matrix) => f.debug_list().entries(matrix.rows()).finish(),
+            Self::Pose(pose) => write!(f, "{pose:?}"),
             Self::Custom(custom) => write!(f, "{custom:?}"),
         }
     }

@@ -1,5 +1,6 @@
 //! Values in serde: as a scene writes them for text formats, and bit for bit for binary ones.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use serde::de::value::{EnumAccessDeserializer, MapAccessDeserializer};
 use serde::de::{self, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use super::{CustomValue, Data, Matrix, Rotation, Value, Vector};
+use super::{Channel, CustomValue, Data, Matrix, Pose, Property, RootSource, Rotation, Value, Vector};
 
 const RAGGED: &str = "a list holds numbers, or rows of equally many numbers";
 
@@ -23,14 +24,34 @@ enum Stored {
     Custom(String, Vec<u8>),
     /// With its count of columns.
     Matrix(usize, Vec<f64>),
+    Pose(Vec<(Channel, [f64; 4])>, Vec<RootSource>),
 }
 
 /// The values that a scene writes with a name.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 enum Named {
     Int(i64),
-    Rotation { axis: [f64; 3], angle: f64 },
-    Quat { w: f64, x: f64, y: f64, z: f64 },
+    Rotation {
+        axis: [f64; 3],
+        angle: f64,
+    },
+    Quat {
+        w: f64,
+        x: f64,
+        y: f64,
+        z: f64,
+    },
+    Pose {
+        #[serde(default)]
+        rotations: BTreeMap<String, Value>,
+        #[serde(default)]
+        positions: BTreeMap<String, [f64; 3]>,
+        #[serde(default)]
+        scales: BTreeMap<String, [f64; 3]>,
+        #[serde(default)]
+        additive: bool,
+    },
 }
 
 impl Serialize for Value {
@@ -48,6 +69,7 @@ impl Serialize for Value {
                     Named::Quat { w, x, y, z }.serialize(serializer)
                 }
                 Self::Matrix(matrix) => serializer.collect_seq(matrix.rows()),
+                Self::Pose(pose) => Named::of_pose(pose).serialize(serializer),
                 Self::Custom(_) => Err(unwritable()),
             };
         }
@@ -59,6 +81,10 @@ impl Serialize for Value {
             Self::Vector(vector) => Stored::Vector(vector.to_vec()),
             Self::Matrix(matrix) => Stored::Matrix(matrix.shape().1, matrix.entries().into()),
             Self::Rotation(rotation) => Stored::Rotation(*rotation),
+            Self::Pose(pose) => Stored::Pose(
+                pose.iter().map(|(channel, value)| (channel.clone(), value)).collect(),
+                pose.sources().into(),
+            ),
             Self::Custom(custom) => Stored::Custom(custom.name().into(), custom.encode().ok_or_else(unwritable)?),
         };
         stored.serialize(serializer)
@@ -80,15 +106,57 @@ impl<'de> Deserialize<'de> for Value {
                 Self::Matrix(Matrix::new(columns, entries).ok_or_else(|| de::Error::custom(RAGGED))?)
             }
             Stored::Rotation(rotation) => Self::Rotation(rotation),
+            Stored::Pose(channels, sources) => Self::Pose(Pose::of_channels(channels, sources)),
             Stored::Custom(name, bytes) => Self::Custom(CustomValue::encoded(name, bytes)),
         })
     }
 }
 
+/// As the [`Value`] that holds it.
+impl Serialize for Pose {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_value().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Pose {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer)?.get().ok_or_else(|| de::Error::custom("expected a pose"))
+    }
+}
+
 impl Named {
+    fn of_pose(pose: &Pose) -> Self {
+        let vectors = |property| {
+            pose.by_name(property).into_iter().map(|(joint, [x, y, z, _])| (joint.into(), [x, y, z])).collect()
+        };
+        let rotation = |(joint, wxyz): (&str, _)| (joint.into(), Value::Rotation(Rotation::from_unit(wxyz)));
+        Self::Pose {
+            rotations: pose.by_name(Property::Rotation).into_iter().map(rotation).collect(),
+            positions: vectors(Property::Position),
+            scales: vectors(Property::Scale),
+            additive: pose.is_additive(),
+        }
+    }
+
     fn into_value<E: de::Error>(self) -> Result<Value, E> {
         let (rotation, fault) = match self {
             Self::Int(integer) => return Ok(Value::Integer(integer)),
+            Self::Pose { rotations, positions, scales, additive } => {
+                let channel = |joint: &str, property| Channel::new(joint, property).additive(additive);
+                let rotation = |(joint, value): (String, Value)| match value {
+                    Value::Rotation(rotation) => Ok((channel(&joint, Property::Rotation), *rotation.wxyz())),
+                    _ => Err(E::custom(format_args!(
+                        "`{joint}` needs a rotation, like Rotation(axis: [1, 0, 0], angle: 0.5)"
+                    ))),
+                };
+                let vectors = [(Property::Position, positions), (Property::Scale, scales)].into_iter().flat_map(
+                    |(property, all)| {
+                        all.into_iter().map(move |(joint, [x, y, z])| Ok((channel(&joint, property), [x, y, z, 0.0])))
+                    },
+                );
+                return rotations.into_iter().map(rotation).chain(vectors).collect::<Result<_, _>>().map(Value::Pose);
+            }
             Self::Rotation { axis, angle } => (Rotation::about(axis, angle), "a rotation's axis cannot be zero"),
             Self::Quat { w, x, y, z } => (Rotation::from_wxyz([w, x, y, z]), "a quaternion cannot be zero"),
         };

@@ -12,7 +12,7 @@
  * @property {string[]} recorded
  * @property {number} displays
  * @property {boolean} takes_gestures
- * @property {{agent: string, text: string, key: string | null}[]} buttons
+ * @property {{agent: string, text: string, key: string | null, momentary: boolean}[]} buttons
  * @property {string | null} no_history
  * @property {string} warnings
  * @property {string | null} own
@@ -69,9 +69,10 @@
  * @property {number} more_writers
  * @property {[name: string, how: string][]} guessers
  */
-/** @typedef {{kind: string, colour: string, points: Point[], size: number, text: string}} Shape */
-/** @typedef {{title: string, view: [Point, Point], eye: Point | null, shapes: Shape[]}} Picture */
-/** @typedef {{name: string, picture: Picture | null}} Drawing */
+/** @typedef {{id: string, nodes: number[]}} Model */
+/** @typedef {{kind: string, colour: string, points: Point[], size: number, text: string, model?: Model}} Shape */
+/** @typedef {{title: string, view: [Point, Point], eye: Point | null, shapes: Shape[], is_shared: boolean, floor: number | null}} Picture */
+/** @typedef {{name: string, space: string, picture: Picture | null}} Drawing */
 /** @typedef {{actuator: string, resolver: string | null, conflict: boolean, looped: boolean}} Port */
 /** @typedef {{kind: string, name: string, detail: string, fold: string | null, ports: Port[]}} Box */
 /** @typedef {[box: number, port: number | null]} End */
@@ -139,7 +140,7 @@
 /**
  * @typedef {"Play" | "Pause" | "Step" | "Back" | "Reset" | "Cut" | "ReleaseAll" | "Drop" | "SaveLog"
  *   | {Watch: Watch} | {Seek: number} | {Speed: number | null} | {Release: string} | {Gesture: Gesture}
- *   | {Edit: {actuator: string, value: Value}} | {Choose: {actuator: string, choice: number}}
+ *   | {Hold: {button: string, down: boolean}} | {Edit: {actuator: string, value: Value}} | {Choose: {actuator: string, choice: number}}
  *   | {Drag: {picture: number, handle: string, at: Point}} | {Open: string | null}
  *   | {Answer: {question: number, weights: number[], lasts: boolean}}
  *   | {Export: {actuators: string[], from: number, to: number}}} Request

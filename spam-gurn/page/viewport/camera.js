@@ -12,6 +12,9 @@ export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 /** @type {(a: Point, b: Point, times: number) => Point} */
 export const along = (a, b, times) => [a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]];
 
+/** @type {(corners: [Point, Point]) => Point} */
+const middle = ([low, high]) => along(low, along(high, low, -1), 0.5);
+
 export class Camera {
   /** @type {[right: Point, up: Point, back: Point]} */
   axes = [[1, 0, 0], [0, 1, 0], [0, 0, 1]];
@@ -31,20 +34,27 @@ export class Camera {
     return this.#home.eye !== null;
   }
 
+  /** The same view in space, for a renderer: what it looks at, from how far, and the pixels to a unit there. */
+  get lens() {
+    const radius = Math.hypot(...along(this.#home.view[1], this.#home.view[0], -1)) / 2;
+    return { centre: this.#centre, distance: DISTANCE * radius, scale: this.#scaleAt(0) };
+  }
+
   /**
-   * Until it is moved, it keeps to the picture's own view.
+   * Until it is moved, it keeps to the picture's own view. After that, it still goes along when that view travels.
    * @param {Picture} picture
    * @param {HTMLElement} panel
    */
   aim({ view, eye }, { clientWidth, clientHeight }) {
+    this.#centre = along(this.#centre, along(middle(view), middle(this.#home.view), -1), 1);
     [this.#home, this.#width, this.#height] = [{ view, eye }, clientWidth, clientHeight];
     if (!this.isMoved) this.reset();
   }
 
   reset() {
-    const { view: [low, high], eye } = this.#home;
+    const { view, eye } = this.#home;
     const [x, y, z] = eye ?? [0, 0, 1];
-    [this.#centre, this.#zoom, this.isMoved] = [along(low, along(high, low, -1), 0.5), 1, false];
+    [this.#centre, this.#zoom, this.isMoved] = [middle(view), 1, false];
     this.#turnTo(Math.atan2(x, z), Math.atan2(y, Math.hypot(x, z)));
   }
 

@@ -4,8 +4,9 @@ import { Keyed, setChildren, make } from "../base/dom.js";
 import { ARROWS, trackDrag } from "../base/pointer.js";
 import { COLOURS } from "./shapes.js";
 
-/** @import {Point, Shape} from "../base/protocol.js" */
+/** @import {Point} from "../base/protocol.js" */
 /** @import {Camera} from "./camera.js" */
+/** @typedef {{name: string, at: Point, colour: string, picture: number, handle: string}} Handle With its picture's place, and its name there. */
 /**
  * @typedef {object} Dragger
  * @property {(at: Point, isFirst: boolean, shift: boolean) => void} move
@@ -22,19 +23,18 @@ export class Handles {
 
   /**
    * @param {Camera} camera
-   * @param {(name: string) => Dragger} draggerOf
+   * @param {(handle: Handle) => Dragger} draggerOf
    */
   constructor(camera, draggerOf) {
     this.#camera = camera;
     this.#draggerOf = draggerOf;
   }
 
-  /** @param {Shape[]} shapes */
-  show(shapes) {
-    const wanted = shapes.filter(({ kind }) => kind === "Handle");
-    const handles = this.#known.update(wanted, ({ text }) => text, (shape) => this.#make(shape));
+  /** @param {Handle[]} wanted */
+  show(wanted) {
+    const handles = this.#known.update(wanted, ({ name, picture }) => `${picture} ${name}`, (handle) => this.#make(handle));
     handles.forEach((handle, index) => {
-      handle.at = wanted[index].points[0];
+      handle.at = wanted[index].at;
       const [x, y] = this.#camera.toPixels(handle.at);
       handle.element.style.translate = `${x}px ${y}px`;
       handle.element.style.color = `var(--${COLOURS[wanted[index].colour]})`;
@@ -43,11 +43,11 @@ export class Handles {
   }
 
   /**
-   * @param {Shape} shape
+   * @param {Handle} wanted
    * @returns {{element: HTMLElement, at: Point}}
    */
-  #make({ text: name, points: [at] }) {
-    const dragger = this.#draggerOf(name);
+  #make(wanted) {
+    const [{ name, at }, dragger] = [wanted, this.#draggerOf(wanted)];
     const element = make("button", { type: "button", className: "handle", ariaLabel: `${name}. Drag it, or move it with the arrow keys.` });
     const handle = { element, at };
     element.dataset.name = name;

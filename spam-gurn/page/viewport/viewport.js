@@ -1,15 +1,20 @@
 // The scene's pictures, side by side, each with a camera of its own.
 
-import { clearCanvas } from "../base/canvas.js";
+import { clearCanvas, colour, write } from "../base/canvas.js";
 import { Keyed, setChildren, button, make, byId, setText } from "../base/dom.js";
 import { panZoom } from "../base/pointer.js";
 import { Camera } from "./camera.js";
 import { Handles } from "./handles.js";
-import { drawPicture } from "./shapes.js";
+import { drawAxes, drawShapes } from "./shapes.js";
 
-/** @import {Drawing, Scene, Watch} from "../base/protocol.js" */
+/** @import {Context} from "../base/canvas.js" */
+/** @import {Drawing, Picture, Point, Scene, Watch} from "../base/protocol.js" */
+/** @import {Handle} from "./handles.js" */
+/** @import {Space} from "./space.js" */
 /** @import {Session} from "../base/session.js" */
 /** @import {Pendulum} from "./pendulum.js" */
+
+/** @typedef {{name: string, picture: Picture | null, handles: Handle[]}} View What one panel shows. */
 
 const CAPTION_HEIGHT = 28;
 
@@ -17,6 +22,8 @@ export class Viewport {
   #grid = byId("pictures");
   /** @type {Keyed<Panel>} */
   #panels = new Keyed();
+  /** @type {Panel[]} */
+  #shown = [];
   #session;
   #pendulum;
 
@@ -45,15 +52,46 @@ export class Viewport {
   show() {
     const { drawings } = this.#session.frame;
     if (byId("viewport").hidden || !drawings) return;
-    const panels = this.#panels.update(drawings, ({ name }, place) => `${place} ${name}`, (_, place) => new Panel(this.#session, this.#pendulum, place));
+    const views = gather(drawings);
+    const panels = this.#panels.update(views, ({ name }, place) => `${place} ${name}`, () => new Panel(this.#session, this.#pendulum));
+    for (const panel of this.#shown) if (!panels.includes(panel)) panel.dispose();
+    this.#shown = panels;
     setChildren(this.#grid, panels.map((panel) => panel.element));
     this.#grid.classList.toggle("empty", panels.length === 0);
-    this.#grid.style.setProperty("--columns", String(columns(drawings, this.#grid)));
-    panels.forEach((panel, place) => panel.show(drawings[place], panels.length === 1));
+    this.#grid.style.setProperty("--columns", String(columns(views, this.#grid)));
+    panels.forEach((panel, place) => panel.show(views[place], panels.length === 1));
   }
 }
 
-/** @type {(drawings: Drawing[], grid: HTMLElement) => number} As many as show the pictures largest. Full rows are preferred. */
+/** @type {(drawings: Drawing[]) => View[]} The pictures that share a space become one, in the place of the first. */
+function gather(drawings) {
+  const placed = drawings.map((drawing, place) => ({ ...drawing, place }));
+  const groups = Map.groupBy(placed, ({ picture, space, place }) => (picture?.is_shared ? space : place));
+  return [...groups.values()].map((group) => {
+    const [{ name, space, picture }] = group;
+    const handles = group.flatMap(({ name, picture, place }) =>
+      (picture?.shapes ?? [])
+        .filter(({ kind }) => kind === "Handle")
+        .map(({ text, points: [at], colour }) => ({ name: picture?.is_shared ? `${name}.${text}` : text, at, colour, picture: place, handle: text })),
+    );
+    return picture?.is_shared ? { name: space || "figures and bodies", picture: merge(group.flatMap((it) => it.picture ?? [])), handles } : { name, picture, handles };
+  });
+}
+
+/** @type {(pictures: Picture[]) => Picture} */
+function merge(pictures) {
+  const boxes = pictures.map(({ view }) => view).filter(([low, high]) => low[0] < high[0]);
+  /** @type {(side: number, pick: (...values: number[]) => number, fallback: number) => Point} */
+  const corner = (side, pick, fallback) => {
+    const [x, y, z] = [0, 1, 2].map((axis) => (boxes.length > 0 ? pick(...boxes.map((box) => box[side][axis])) : fallback));
+    return [x, y, z];
+  };
+  const floors = pictures.flatMap(({ floor }) => floor ?? []);
+  const [floor, shapes] = [floors.length > 0 ? Math.min(...floors) : null, pictures.flatMap(({ shapes }) => shapes)];
+  return { ...pictures[0], view: [corner(0, Math.min, -1), corner(1, Math.max, 1)], floor, shapes };
+}
+
+/** @type {(drawings: View[], grid: HTMLElement) => number} As many as show the pictures largest. Full rows are preferred. */
 function columns(drawings, { clientWidth, clientHeight }) {
   const [[left, bottom], [right, top]] = drawings[0]?.picture?.view ?? [[0, 0], [1, 1]];
   const aspect = drawings[0]?.picture?.eye ? 1 : (right - left) / (top - bottom);
@@ -67,17 +105,20 @@ class Panel {
   #caption = make("span");
   #canvas = make("canvas", { tabIndex: 0, role: "img" });
   #home = button("Reset view", "quiet", () => this.#camera.reset());
+  /** @type {Space | "unasked" | "loading" | "unavailable"} */
+  #space = "unasked";
   #handles;
   #pendulum;
+  #session;
 
   /**
    * @param {Session} session
    * @param {Pendulum} pendulum
-   * @param {number} picture Its place among the scene's.
    */
-  constructor(session, pendulum, picture) {
+  constructor(session, pendulum) {
+    this.#session = session;
     this.#pendulum = pendulum;
-    this.#handles = new Handles(this.#camera, (handle) =>
+    this.#handles = new Handles(this.#camera, ({ picture, handle }) =>
       pendulum.draggerOf(handle) ?? { move: (at) => session.send({ Drag: { picture, handle, at } }), drop: () => session.send("Drop") },
     );
     const caption = make("figcaption", {}, this.#caption, this.#home);
@@ -87,10 +128,10 @@ class Panel {
   }
 
   /**
-   * @param {Drawing} drawing
+   * @param {View} view
    * @param {boolean} isAlone
    */
-  show({ name, picture }, isAlone) {
+  show({ name, picture, handles }, isAlone) {
     const title = picture ? picture.title || (isAlone ? "" : name) : `${name} has panicked while drawing`;
     this.#caption.title = title;
     setText(this.#caption, title);
@@ -99,9 +140,32 @@ class Panel {
     const context = clearCanvas(this.#canvas);
     if (!picture || this.#canvas.clientHeight === 0) return;
     this.#camera.aim(picture, this.#canvas);
-    drawPicture(context, picture, this.#camera);
+    if (this.#camera.isSpatial) this.#drawInSpace(context, picture);
+    else drawShapes(context, picture.shapes, this.#camera);
     this.#pendulum.drawInputs(context, picture, this.#camera);
-    this.#handles.show(picture.shapes);
+    this.#handles.show(handles);
     this.#home.hidden = !this.#camera.isMoved;
+  }
+
+  dispose() {
+    if (typeof this.#space === "object") this.#space.dispose();
+  }
+
+  /** @type {(context: Context, picture: Picture) => void} */
+  #drawInSpace(context, picture) {
+    if (this.#space === "unasked") void this.#loadSpace();
+    if (typeof this.#space === "object") this.#space.draw(context, picture);
+    const isFlat = this.#space === "unavailable";
+    if (isFlat) write(context, "This browser has no WebGL, so there is no depth.", [this.#canvas.clientWidth - 8, 40], colour("faint"), "right");
+    drawShapes(context, picture.shapes.filter(({ kind }) => isFlat || kind === "Label"), this.#camera);
+    drawAxes(context, this.#camera);
+    this.#canvas.ariaBusy = String(this.#space === "loading");
+  }
+
+  async #loadSpace() {
+    const redraw = () => this.#session.refresh();
+    this.#space = "loading";
+    this.#space = await import("./space.js").then(({ Space }) => new Space(this.#camera, redraw), () => /** @type {const} */ ("unavailable"));
+    redraw();
   }
 }

@@ -26,6 +26,7 @@ mod stats;
 mod supervised;
 mod sweep;
 mod table;
+mod take;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -83,7 +84,7 @@ enum Command {
     Graph(SceneArgs),
     /// Write a system of SSP or OSP, or an FMU's default experiment, as a scene to edit
     Import(import::Options),
-    /// Write a scene as an FMU that needs no SPAM, or a scene of FMUs as an SSP system
+    /// Write a scene as an FMU that needs no SPAM, a scene of FMUs as an SSP system, or its skeletons' motion as BVH or glTF
     Export(export::Options),
     /// Write the matrices A, B, C and D between actuators as JSON, at an instant or at a steady state
     #[command(alias = "linearise")]

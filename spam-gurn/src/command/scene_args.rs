@@ -70,6 +70,10 @@ impl Overrides {
 }
 
 impl RunArgs {
+    pub(super) fn replays(&self) -> bool {
+        self.replay.is_some()
+    }
+
     pub(super) fn open(&self, registry: &Registry) -> Result<Opened, Report> {
         let Some(path) = &self.replay else { return Opened::of(&self.file.spec(), registry) };
         let log = InputLog::read(path)?;

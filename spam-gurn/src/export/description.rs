@@ -43,7 +43,7 @@ impl Description<'_> {
         let units: BTreeSet<_> = self
             .groups
             .iter()
-            .filter(|it| it.ty.is_continuous())
+            .filter(|it| it.ty.is_of_reals())
             .filter_map(|it| it.unit.as_deref())
             .chain(["s"])
             .collect();
@@ -70,7 +70,7 @@ impl Description<'_> {
     }
 
     fn variables(&self, group: &Group) -> Vec<Element> {
-        let changing = if group.ty.is_continuous() { "continuous" } else { "discrete" };
+        let changing = if group.ty.is_of_reals() { "continuous" } else { "discrete" };
         let (causality, variability) = match group.causality {
             Causality::Parameter => ("parameter", "fixed"),
             Causality::Calculated => ("calculatedParameter", "fixed"),
@@ -79,7 +79,7 @@ impl Description<'_> {
         };
         let variable = |(reference, name): (usize, String)| {
             let (unit, start) = (
-                group.unit.as_deref().filter(|_| group.ty.is_continuous()),
+                group.unit.as_deref().filter(|_| group.ty.is_of_reals()),
                 group.is_given().then(|| start(&self.values[reference])),
             );
             self.variable(reference, &name, causality, variability, unit, start)

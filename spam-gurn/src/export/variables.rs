@@ -80,7 +80,7 @@ impl Model {
                     return Err(refuse(format!("`{name}` carries events, so it cannot be an FMU's input")));
                 }
                 (_, true) => add(name, Causality::Count, Type::Integer, None, Some("its events in the last step")),
-                (Type::Custom(ty), _) => {
+                (ty @ (Type::Pose | Type::Custom(_)), _) => {
                     return Err(refuse(format!("`{name}` is of type {ty}, which an FMU cannot have")));
                 }
                 (ty, _) => add(name, causality, ty.clone(), actuator.unit(), actuator.about()),
@@ -95,7 +95,7 @@ impl Model {
             Some(value) => value.clone(),
             None => self.simulation.get(&group.name)?,
         };
-        Ok(if whole.ty().is_continuous() {
+        Ok(if whole.ty().is_of_reals() {
             whole.components().iter().map(|&it| Value::Real(it)).collect()
         } else {
             vec![whole]

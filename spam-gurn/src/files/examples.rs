@@ -1,6 +1,6 @@
 //! The examples that the binary carries, so that they open from any folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A path with this prefix names an embedded example, and not a file.
 const FOLDER: &str = "spam:examples/";
@@ -14,14 +14,17 @@ macro_rules! embedded {
 /// In the order of the gallery.
 const SCENES: &[(&str, &str)] = embedded![
     "pendulum.ron",
+    "character.ron",
     "hand.ron",
     "reach.ron",
     "flying-tank.ron",
     "dead-man.ron",
     "shared-pendulum.ron",
+    "pong.ron",
     "shoot-out.ron",
     "shoot-out-reckoned.ron",
     "meld_join.ron",
+    "crowd.ron",
     "quarter-truck.ron",
     "pid.ron",
     "motor.ron",
@@ -35,11 +38,15 @@ const PARTS: &[(&str, &str)] = embedded![
     "parts/mechanics.ron",
     "parts/motor-load.csv",
     "parts/pendulum.ron",
+    "parts/run.bvh",
     "parts/street.ron",
+    "parts/walk.bvh",
     "worlds/duel.ron",
     "worlds/gunmen.ron",
     "worlds/minefield.ron",
     "worlds/pendulum.ron",
+    "worlds/plaza.ron",
+    "worlds/pong.ron",
     "worlds/saloon.ron",
     "worlds/wanderer.ron",
 ];
@@ -60,6 +67,9 @@ pub(crate) fn path(name: &str) -> String {
 }
 
 pub(crate) fn text(path: &Path) -> Option<&'static str> {
-    let name = path.strip_prefix(FOLDER).ok()?;
+    let mut name = PathBuf::new();
+    for part in path.strip_prefix(FOLDER).ok()? {
+        if part == ".." { name.pop().then_some(())? } else { name.push(part) }
+    }
     SCENES.iter().chain(PARTS).find(|(known, _)| Path::new(known) == name).map(|&(_, text)| text)
 }

@@ -205,7 +205,7 @@ fn exact(time: Time) -> String {
 }
 
 fn field(value: &Value) -> String {
-    if !matches!(value, Value::Rotation(_) | Value::Custom(_)) {
+    if !matches!(value, Value::Rotation(_) | Value::Pose(_) | Value::Custom(_)) {
         return format!(", value: {value}");
     }
     let mut text = String::from(", bytes: \"");

@@ -1,10 +1,13 @@
 //! The kinds of agent that host a world.
 
+use std::path::Path;
+
 use spam_agents::meld::Cast;
 use spam_agents::reckoning::Reckoning;
 use spam_agents::{DeadReckoning, DeadReckoningSettings, Flaw, Meld, MeldSettings, Timewarp, TimewarpSettings};
 use spam_core::{AgentError, Simulation};
 
+use super::characters::character_file;
 use crate::{Hosting, Reach};
 
 /// The newest format of a cast.
@@ -17,6 +20,9 @@ pub(super) fn timewarp(mut settings: TimewarpSettings, host: &Hosting<'_>) -> Re
     }
     for founder in &settings.founders {
         host.check_peer(founder).map_err(|cause| AgentError::parameter("founders", cause))?;
+    }
+    for name in settings.inputs.iter().flat_map(|inputs| inputs.keys()) {
+        host.check_peer(name).map_err(|cause| AgentError::parameter(format!("inputs.{name}"), cause))?;
     }
     settings.group = host.group().into();
     // Between processes, the founders are those who are there when time starts.
@@ -39,13 +45,21 @@ pub(super) fn dead_reckoning(
 }
 
 pub(super) fn meld(mut settings: MeldSettings, host: &Hosting<'_>) -> Result<Meld, AgentError> {
-    let cast = host.files().ron(host.world(), host.overrides(), CAST_FORMAT, |cast: &Cast| {
+    let beside =
+        |file: &str| character_file(host.files(), &Path::new(host.world()).with_file_name(file).to_string_lossy());
+    let mut loaded = None;
+    let written = host.files().ron(host.world(), host.overrides(), CAST_FORMAT, |cast: &Cast| {
         let strangers = cast.hosts().filter_map(|(path, name)| Some(Flaw::error(path, host.check_peer(name).err()?)));
-        cast.check().into_iter().chain(strangers).collect()
+        let flaws = match cast.clone().load(beside) {
+            Ok(cast) => loaded.insert(cast).check(),
+            Err(flaw) => vec![flaw],
+        };
+        flaws.into_iter().chain(strangers).collect()
     })?;
+    settings.crowds.extend(host.files().named_actuators());
     settings.group = host.group().into();
     settings.alone |= !host.is_given("alone") && host.reach().is_none();
-    Ok(Meld::new(host.name(), &cast, settings))
+    Ok(Meld::new(host.name(), &loaded.unwrap_or(written), settings))
 }
 
 /// Builds a world that is a scene, and checks the owners of its reckoned entities.

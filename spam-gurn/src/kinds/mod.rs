@@ -1,16 +1,18 @@
 //! What every scene can name. Its kinds are registered as a user's are.
 
 mod blocks;
+mod characters;
 mod files;
 mod hosts;
 mod zenoh;
 
 use spam_agents::{
-    Button, DiscreteSpec, DoublePendulum, Keyframes, OdeSpec, PendulumDisplay, PendulumInput, SimulatedNetwork, Sketch,
-    SketchSpec, Variable,
+    Button, DiscreteSpec, DoublePendulum, Keyframes, Meld, OdeSpec, PendulumDisplay, PendulumInput, SimulatedNetwork,
+    Sketch, SketchSpec, Variable,
 };
 use spam_core::{Forecast, Resolve};
 
+use crate::display::DisplayKind;
 use crate::{Reach, Registry, library};
 
 impl Default for Registry {
@@ -108,6 +110,7 @@ impl Default for Registry {
             .parameter("set", "overrides, as for --set")
             .parameter("offset", "inner time is outer time less this (0)");
         registry.add_blocks();
+        registry.add_characters();
         registry.add_shared_worlds();
         registry.sub_graph::<library::Summation>("Summation");
         registry.sub_graph::<library::Interpolate>("Interpolate");
@@ -161,8 +164,12 @@ impl Default for Registry {
             .parameter("label", "what it says (its name)")
             .parameter("key", "a character that presses it")
             .parameter("toggles", "whether each press turns the flag over (false)")
-            .parameter("holds", "if not, how long a press keeps the flag up (0.1)")
-            .parameter("script", "times at which it is pressed with no person");
+            .parameter("momentary", "whether the flag is up for as long as it is held (false)")
+            .parameter("holds", "if neither, how long a press keeps the flag up (0.1)")
+            .parameter(
+                "script",
+                "times at which it is pressed with no person, or if momentary, pressed and released in turn",
+            );
         registry
     }
 }
@@ -199,6 +206,15 @@ impl Registry {
             .parameter("founders", "the hosts that are there from the start (those of its group that are there then)")
             .parameter("joins", "when it starts, if later than the world")
             .parameter("observer", "whether it only watches, so that nobody waits for it (false)")
+            .parameter(
+                "inputs",
+                r#"what each host may write, like {"a": ["left.*"]}; all hosts need the same (everything)"#,
+            )
+            .parameter(
+                "smooth",
+                "the world's actuators to offer under `smoothed.`, where a warp's correction is spread out",
+            )
+            .parameter("smoothing", "the time constant of that (0.1)")
             .parameter("lag", "how long its own events wait before they happen (0)")
             .parameter("max_lag", "if more than `lag`, the lag follows the measured delay up to this")
             .parameter("delivery", "Appended, the default, or Reliable")
@@ -215,12 +231,21 @@ impl Registry {
             .about("One host of a world that is shared by sending states. It has the world's actuators.")
             .example(r#"DeadReckoning(world: "world.ron", network: "net", reckoning: (entities: [(owner: "a", position: "car.x")]))"#)
             .parameter("reckoning", reckoning);
+        self.displays.push(DisplayKind::of::<Meld>());
         self.host("Meld", hosts::meld)
             .about("One host of a cast of avatars. It runs its own as pilots, and those that it watches as drones.")
             .example(r#"Meld(world: "cast.ron", network: "net", watch: ["town"])"#)
             .parameter("world", "a file that holds a Cast, relative to this one")
             .parameter("watch", "the interest groups that it watches (all, unless it has a region)")
             .parameter("region", "a square that it watches, like (centre: [0, 0], reach: 50)")
+            .parameter(
+                "crowds",
+                r#"actuators of crowds to have, like ["birds.place", "birds[3].*"] (those that the scene names)"#,
+            )
+            .parameter(
+                "draws",
+                "whether the page shows its avatars (if they have figures, or are crowds with a position)",
+            )
             .parameter("alone", "whether it pilots every avatar and owns every variable (true with no network)")
             .parameter("joins", "when it starts, if later than the scene")
             .parameter("clock_start", "what its own clock reads when it starts (0)")

@@ -3,7 +3,7 @@
 
 use serde::Deserialize;
 use spam_agents::Variable;
-use spam_core::{AgentError, Call, Data, Node, Period, Read, Time, Transformer, Type, Value};
+use spam_core::{AgentError, Call, Data, Node, Period, Read, Rotation, Time, Transformer, Type, Value};
 
 use super::transformers::{checked_transform, corners, from_real, require, transform};
 use super::{Site, SubGraph};
@@ -64,7 +64,8 @@ impl SubGraph for Clamp {
     }
 }
 
-/// Follows another actuator, scaled and then offset, perhaps some time behind.
+/// Follows another actuator, scaled and then offset, perhaps some time behind. A rotation has its angle scaled, and then turns on by
+/// the offset in its own frame.
 #[derive(Clone, Debug, Deserialize)]
 #[must_use]
 pub struct Follow {
@@ -96,12 +97,21 @@ impl SubGraph for Follow {
         let leader = site.convert(&leader, &self.from, &self.to);
         let (scale, offset, offset_type) =
             (self.scale.unwrap_or(1.0), self.offset.clone(), self.offset.as_ref().map(Value::ty));
-        let typed = move |inputs: &[Type]| {
-            same_real_type(&[inputs[0].clone(), offset_type.clone().unwrap_or(inputs[0].clone())])
+        let typed = move |inputs: &[Type]| match [inputs[0].clone(), offset_type.clone().unwrap_or(inputs[0].clone())] {
+            [Type::Rotation, Type::Rotation] => Ok(Type::Rotation),
+            [Type::Rotation, other] => {
+                Err(AgentError::new(format_args!("the offset of a rotation must be one too, and is of type {other}")))
+            }
+            both => same_real_type(&both),
         };
+        let further: Rotation = offset.as_ref().and_then(Value::get).unwrap_or_default();
         let shift = move |index: usize| offset.as_ref().map_or(0.0, |offset| offset.components()[index]);
-        let follower = site.output(checked_transform("follow", [leader, site.input()], typed, move |call| {
-            each(call, |index, x| scale * x + shift(index))
+        let follower = site.output(checked_transform("follow", [leader, site.input()], typed, move |call| match call
+            .inputs()[0]
+        {
+            Value::Rotation(leader) if scale == 1.0 => Ok(Value::Rotation(leader * further)),
+            Value::Rotation(leader) => Ok(Value::Rotation(Rotation::IDENTITY.slerp(leader, scale) * further)),
+            _ => each(call, |index, x| scale * x + shift(index)),
         }));
         site.write(&follower, &self.to);
         Ok(())

@@ -23,6 +23,8 @@ pub enum Cue {
 #[derive(Clone, Debug, Deserialize)]
 pub(super) enum MotionKind {
     Move { actuator: String, from: Option<Value>, to: Value, duration: Time, curve: Option<Interpolation> },
+    Keys { actuator: String, keys: Vec<(Time, Value)>, curve: Option<Interpolation> },
+    Clip { of: String, actuator: String, duration: Option<Time>, fade: Option<Time> },
     Wait(Time),
     Sequence(Vec<Motion>),
     Together(Vec<Motion>),
@@ -31,6 +33,7 @@ pub(super) enum MotionKind {
     Stretch { to: Time, of: Motion },
     Start { when: Option<String>, on: Option<String>, then: Motion },
     Stop { when: Option<String>, on: Option<String>, of: Motion },
+    Each { when: Option<String>, on: Option<String>, then: Motion },
 }
 
 impl Cue {
@@ -61,6 +64,32 @@ impl Motion {
             duration,
             curve: Some(curve),
         })
+    }
+
+    /// Moves an actuator from where it is along a curve.
+    pub fn towards(actuator: impl Into<String>, to: impl Data, duration: Time, curve: Interpolation) -> Self {
+        Self::of(MotionKind::Move {
+            actuator: actuator.into(),
+            from: None,
+            to: to.to_value(),
+            duration,
+            curve: Some(curve),
+        })
+    }
+
+    /// Takes an actuator through keys, whose times count from the motion's start. It comes to a later first key from where it is.
+    pub fn keys<T: Data>(
+        actuator: impl Into<String>,
+        keys: impl IntoIterator<Item = (Time, T)>,
+        curve: Interpolation,
+    ) -> Self {
+        let keys = keys.into_iter().map(|(time, value)| (time, value.to_value())).collect();
+        Self::of(MotionKind::Keys { actuator: actuator.into(), keys, curve: Some(curve) })
+    }
+
+    /// Plays the [`Clip`](spam_agents::Clip) called `clip` once to an actuator. It takes `fade` to get there from the pose before.
+    pub fn clip(clip: impl Into<String>, actuator: impl Into<String>, fade: Time) -> Self {
+        Self::of(MotionKind::Clip { of: clip.into(), actuator: actuator.into(), duration: None, fade: Some(fade) })
     }
 
     /// Does nothing for a while.
@@ -105,6 +134,28 @@ impl Motion {
         Self::of(MotionKind::Stop { when, on, of: self })
     }
 
+    /// This, from its beginning at each cue.
+    pub fn each(self, cue: Cue) -> Self {
+        let (when, on) = cue.fields();
+        Self::of(MotionKind::Each { when, on, then: self })
+    }
+
+    /// The motions that it is made of.
+    pub(super) fn parts(&mut self) -> &mut [Self] {
+        match &mut *self.0 {
+            MotionKind::Sequence(motions) | MotionKind::Together(motions) => motions,
+            MotionKind::After { then: of, .. }
+            | MotionKind::Repeat { of, .. }
+            | MotionKind::Stretch { of, .. }
+            | MotionKind::Start { then: of, .. }
+            | MotionKind::Stop { of, .. }
+            | MotionKind::Each { then: of, .. } => std::slice::from_mut(of),
+            MotionKind::Move { .. } | MotionKind::Keys { .. } | MotionKind::Clip { .. } | MotionKind::Wait(_) => {
+                &mut []
+            }
+        }
+    }
+
     /// `None` if it waits for a cue, or goes on for ever.
     pub(super) fn duration(&self) -> Option<Time> {
         let duration = match &*self.0 {
@@ -119,7 +170,9 @@ impl Motion {
             }
             MotionKind::After { delay, then } => *delay + then.duration()?,
             MotionKind::Repeat { times, of } => of.duration()? * (*times)?.into(),
-            MotionKind::Start { .. } | MotionKind::Stop { .. } => return None,
+            MotionKind::Keys { keys, .. } => keys.last()?.0,
+            MotionKind::Clip { duration, .. } => (*duration)?,
+            MotionKind::Start { .. } | MotionKind::Stop { .. } | MotionKind::Each { .. } => return None,
         };
         (duration < Time::FOREVER).then_some(duration)
     }
@@ -128,19 +181,15 @@ impl Motion {
     pub(super) fn scale(&mut self, factor: f64) {
         let scale = |time: &mut Time| *time = Time::ZERO.after(time.as_secs_f64() * factor);
         match &mut *self.0 {
+            // A stretch's own parts are scaled when it is played.
+            MotionKind::Stretch { to, .. } => return scale(to),
             MotionKind::Move { duration, .. }
             | MotionKind::Wait(duration)
-            | MotionKind::Stretch { to: duration, .. } => scale(duration),
-            MotionKind::Sequence(motions) | MotionKind::Together(motions) => {
-                motions.iter_mut().for_each(|motion| motion.scale(factor))
-            }
-            MotionKind::After { delay, then } => {
-                scale(delay);
-                then.scale(factor);
-            }
-            MotionKind::Repeat { of, .. } | MotionKind::Start { then: of, .. } | MotionKind::Stop { of, .. } => {
-                of.scale(factor)
-            }
+            | MotionKind::After { delay: duration, .. } => scale(duration),
+            MotionKind::Keys { keys, .. } => keys.iter_mut().for_each(|(time, _)| scale(time)),
+            MotionKind::Clip { duration, fade, .. } => duration.iter_mut().chain(fade).for_each(scale),
+            _ => {}
         }
+        self.parts().iter_mut().for_each(|part| part.scale(factor));
     }
 }

@@ -1,7 +1,7 @@
 //! Where a sub-graph goes, and how it adds its nodes.
 
 use serde::Deserialize;
-use spam_core::{AgentError, AnyAgent, Clock, Constants, Graph, Interval, Node, Part, Read, Time};
+use spam_core::{Actuator, AgentError, AnyAgent, Clock, Constants, Graph, Interval, Node, Part, Read, Time};
 
 /// A routine that builds some nodes. A scene can name one that is [registered](crate::Registry::sub_graph).
 ///
@@ -122,6 +122,11 @@ impl Site<'_> {
     /// The scene's parameters, for formulas.
     pub fn constants(&self) -> &Constants {
         self.graph.constants()
+    }
+
+    /// What an agent has declared of one of its actuators, if that agent has been added by now.
+    pub fn actuator(&self, name: &str) -> Option<&Actuator> {
+        self.graph.actuator(name)
     }
 
     /// A node that emits each cycle's interval.

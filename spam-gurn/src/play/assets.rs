@@ -41,10 +41,18 @@ pub(super) const FILES: &[(&str, &str)] = embedded![
     "time/timeline.js",
     "viewport/camera.js",
     "viewport/handles.js",
+    "viewport/models.js",
     "viewport/pendulum.js",
     "viewport/shapes.js",
+    "viewport/solids.js",
+    "viewport/space.js",
     "viewport/style.css",
     "viewport/viewport.js",
+    "three/build/three.core.min.js",
+    "three/build/three.module.min.js",
+    "three/examples/jsm/loaders/GLTFLoader.js",
+    "three/examples/jsm/utils/BufferGeometryUtils.js",
+    "three/examples/jsm/utils/SkeletonUtils.js",
 ];
 
 pub(super) fn media_type(name: &str) -> &'static str {

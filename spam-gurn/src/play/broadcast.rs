@@ -1,6 +1,7 @@
 //! What all pages are told whenever it changes, whatever the player is busy with.
 
 use serde::Serialize;
+use spam_agents::picture::Model;
 use tokio::sync::watch;
 
 pub(super) type BroadcastSender = watch::Sender<Broadcast>;
@@ -25,6 +26,9 @@ pub(super) struct SceneInfo {
     /// What to plot at first.
     pub(super) recorded: Vec<String>,
     pub(super) displays: usize,
+    /// The server gives their files on request.
+    #[serde(skip)]
+    pub(super) models: Vec<Model>,
     pub(super) takes_gestures: bool,
     pub(super) buttons: Vec<ButtonInfo>,
     /// Why the run cannot be scrubbed, if it cannot.
@@ -42,6 +46,7 @@ pub(super) struct ButtonInfo {
     pub(super) agent: String,
     pub(super) text: String,
     pub(super) key: Option<char>,
+    pub(super) momentary: bool,
 }
 
 #[derive(Clone, Serialize)]

@@ -3,15 +3,15 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::Serialize;
-use spam_agents::picture::{Picture, Point};
+use spam_agents::picture::{Model, Picture, Point};
 use spam_agents::{DeadReckoning, Nested, Timewarp};
 use spam_core::inspect::Outline;
 use spam_core::{Simulation, Value};
 
 use crate::display::{DisplayKind, Writes};
 
-/// No more displays than this are shown.
-const MOST: usize = 64;
+/// No more displays than this are shown with a picture of their own, and in the space that others share.
+const MOST: [usize; 2] = [64, 2000];
 
 pub(super) struct Display {
     /// The agents that it lies in, and last its own name.
@@ -22,22 +22,34 @@ pub(super) struct Display {
 #[derive(Serialize)]
 pub(super) struct Drawing {
     name: String,
+    /// Which of the shared spaces it is in, if its picture is in one.
+    space: String,
     /// None if the agent has panicked.
     picture: Option<Picture>,
 }
 
 impl Display {
     pub(super) fn all(simulation: &Simulation, kinds: &[DisplayKind]) -> Vec<Self> {
+        let (mut all, mut counts) = (Self::find(simulation, kinds), [0; 2]);
+        all.retain(|display| {
+            let is_shared = usize::from(display.draw(simulation).picture.is_some_and(|picture| picture.is_shared()));
+            counts[is_shared] += 1;
+            counts[is_shared] <= MOST[is_shared]
+        });
+        all
+    }
+
+    fn find(simulation: &Simulation, kinds: &[DisplayKind]) -> Vec<Self> {
         let within = |name: &str| match (kinds.iter().find(|kind| (kind.is)(simulation, name)), inner(simulation, name))
         {
             (Some(&kind), _) => vec![Self { path: Vec::new(), kind }],
-            (None, inner) => inner.map(|inner| Self::all(inner, kinds)).unwrap_or_default(),
+            (None, inner) => inner.map(|inner| Self::find(inner, kinds)).unwrap_or_default(),
         };
         let named = |name: &str, Self { path, kind }| Self { path: [vec![name.into()], path].concat(), kind };
         simulation
             .agents()
             .flat_map(|name| within(name).into_iter().map(move |it| named(name, it)))
-            .take(MOST)
+            .take(MOST[0] + MOST[1])
             .collect()
     }
 
@@ -48,7 +60,19 @@ impl Display {
 
     pub(super) fn draw(&self, simulation: &Simulation) -> Drawing {
         let picture = self.locate(simulation).and_then(|(locate, name)| catch_panic(|| (self.kind.draw)(locate, name)));
-        Drawing { name: self.path.join("."), picture }
+        // Each host has a space of its own for its world.
+        let is_host = |agent: &&String| simulation.agent::<Nested>(agent).is_err() && self.path.len() > 1;
+        Drawing {
+            name: self.path.join("."),
+            space: self.path.first().filter(is_host).cloned().unwrap_or_default(),
+            picture,
+        }
+    }
+
+    pub(super) fn models(&self, simulation: &Simulation) -> Vec<Model> {
+        self.locate(simulation)
+            .and_then(|(locate, name)| catch_panic(|| (self.kind.models)(locate, name)))
+            .unwrap_or_default()
     }
 
     /// The overrides that hold a handle at a point. Where a link merely copies to an input, they go to its source.

@@ -19,6 +19,7 @@ pub(super) fn of(value: &Value, is_unsigned: bool) -> Json {
         Value::Text(text) => json!(text.chars().take(LONGEST_TEXT).collect::<String>()),
         Value::Vector(vector) => json!(vector[..vector.len().min(LONGEST_VECTOR)]),
         Value::Rotation(turn) => json!([&turn.axis()[..], &[turn.angle()]].concat()),
+        Value::Pose(pose) => json!(format!("a pose of {} channels", pose.values().len())),
         other => json!(printable(&other.to_string(), 200)),
     }
 }

@@ -69,7 +69,12 @@ impl Widgets {
         let label = |agent: &String| {
             let button = simulation.agent::<Button>(agent).ok()?;
             let text = if button.label().is_empty() { agent } else { button.label() };
-            Some(ButtonInfo { agent: agent.clone(), text: text.into(), key: button.key() })
+            Some(ButtonInfo {
+                agent: agent.clone(),
+                text: text.into(),
+                key: button.key(),
+                momentary: button.is_momentary(),
+            })
         };
         let no_history = match unable.split_at(unable.len().min(NAMED)) {
             _ if shared_time::is_shared(simulation) => Some("its time is shared with other processes".into()),
@@ -86,6 +91,7 @@ impl Widgets {
             step: clock.step().length().as_secs_f64(),
             recorded: Recordings::first_plots(simulation),
             displays: self.displays.len(),
+            models: self.displays.iter().flat_map(|display| display.models(simulation)).collect(),
             takes_gestures: self.slider.is_some(),
             buttons: self.buttons.iter().filter_map(label).collect(),
             no_history,

@@ -286,6 +286,7 @@ impl Session<'_> {
             }
             Request::Cut => user_input::cut(run)?,
             Request::Edit { actuator, value } => user_input::edit(run, actuator, due, |it| json::to(&value, it))?,
+            Request::Hold { button, down } => self.tabs[tab].user_input.hold(run, button, down, due)?,
             Request::Choose { actuator, choice } => {
                 user_input::edit(run, actuator, due, |it| user_input::choice(it, choice))?
             }

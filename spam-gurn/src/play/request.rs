@@ -34,6 +34,11 @@ pub(super) enum Request {
         actuator: String,
         value: serde_json::Value,
     },
+    /// A momentary button goes down or up. It goes up too when its page closes.
+    Hold {
+        button: String,
+        down: bool,
+    },
     /// An edit whose value is given by its place among the editor's choices.
     Choose {
         actuator: String,

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
-use axum::extract::{Request as HttpRequest, State};
+use axum::extract::{Path, Request as HttpRequest, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -30,6 +30,9 @@ use crate::report::Report;
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;
+/// The hash is that of the page's import map. A model's textures and buffers are loaded as blobs and data.
+const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; img-src 'self' blob: data:; connect-src 'self' blob: data:; \
+    script-src 'self' 'sha256-km62STm3d6NegHmG1dJY6K4GHhYCS+ccUG2vVSrUSbQ='";
 const LONGEST_MESSAGE: usize = 64 << 10;
 
 /// The server's end of a player.
@@ -63,7 +66,7 @@ pub(crate) fn serve(
     handle: PlayerHandle,
     editors: &BTreeMap<String, String>,
 ) -> io::Result<Server> {
-    let mut router = Router::new().route("/socket", get(upgrade));
+    let mut router = Router::new().route("/socket", get(upgrade)).route("/models/{id}/{uri}", get(model_file));
     let own = editors.iter().map(|(name, code)| (format!("editors/{name}.js"), code.clone()));
     for (name, body) in FILES.iter().map(|&(name, body)| (name.into(), body.into())).chain(own) {
         let path = format!("/{}", name.trim_end_matches("index.html"));
@@ -96,11 +99,22 @@ async fn check_origin(State(port): State<u16>, request: HttpRequest, next: Next)
         return (StatusCode::FORBIDDEN, "This page answers only at its own address.\n").into_response();
     }
     let safeguards = [
-        (header::CONTENT_SECURITY_POLICY, "default-src 'self'; frame-ancestors 'none'"),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-cache"),
     ];
     (safeguards, next.run(request).await).into_response()
+}
+
+/// A file of one of the open scene's models, by its URI after a `~`. Only what was read with the scene is given.
+async fn model_file(State(handle): State<PlayerHandle>, Path((id, uri)): Path<(String, String)>) -> Response {
+    let model = handle.broadcast.borrow().scene.models.iter().find(|model| model.id() == id).cloned();
+    model
+        .as_ref()
+        .and_then(|model| model.file(uri.strip_prefix('~')?))
+        .map(<[u8]>::to_vec)
+        .ok_or(StatusCode::NOT_FOUND)
+        .into_response()
 }
 
 async fn upgrade(State(handle): State<PlayerHandle>, socket: WebSocketUpgrade) -> Response {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use spam_agents::PendulumInput;
 use spam_agents::pendulum::Gesture;
+use spam_agents::{Button, PendulumInput};
 use spam_core::{Actuator, Data, Editor, Simulation, Time, Value};
 
 use super::catalogue::find;
@@ -16,6 +16,8 @@ type Outcome = Result<(), String>;
 #[derive(Default)]
 pub(super) struct UserInput {
     dragged: BTreeSet<String>,
+    /// The momentary buttons that are down.
+    held: BTreeSet<String>,
     /// The gestures that would end what it has begun.
     undo: Vec<Gesture>,
 }
@@ -30,6 +32,13 @@ impl UserInput {
 
     pub(super) fn drop(&mut self, run: &mut Run) -> Outcome {
         std::mem::take(&mut self.dragged).into_iter().try_for_each(|actuator| release(run, actuator))
+    }
+
+    pub(super) fn hold(&mut self, run: &mut Run, button: String, is_down: bool, time: Time) -> Outcome {
+        let is_momentary = run.simulation.agent(&button).is_ok_and(Button::is_momentary);
+        let has_changed =
+            is_momentary && if is_down { self.held.insert(button.clone()) } else { self.held.remove(&button) };
+        if has_changed { send(run, format!("{button}.press"), Value::Flag(is_down), time) } else { Ok(()) }
     }
 
     /// Sends a gesture to the pendulum's input agent, as an event of `time`.
@@ -47,7 +56,8 @@ impl UserInput {
 
     pub(super) fn release_held(mut self, run: &mut Run) -> Outcome {
         let undone = self.undo.clone().into_iter().try_for_each(|undo| self.gesture(run, undo, run.time()));
-        undone.and(self.drop(run))
+        let lifted = self.held.clone().into_iter().try_for_each(|button| self.hold(run, button, false, run.time()));
+        undone.and(lifted).and(self.drop(run))
     }
 }
 

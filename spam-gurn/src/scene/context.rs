@@ -65,6 +65,9 @@ pub(super) struct BuildContext<'a> {
     /// The scene, and all texts in it that could name an actuator, once those have been asked for.
     pub(super) bodies: Vec<&'a Item>,
     pub(super) texts: OnceCell<BTreeSet<String>>,
+    /// By body, what its names start with; and by each agent's full name, its body and its place there, once one has been asked for.
+    pub(super) scopes: Vec<String>,
+    pub(super) agents: OnceCell<HashMap<String, (usize, usize)>>,
 }
 
 impl<'a> BuildContext<'a> {
@@ -85,6 +88,8 @@ impl<'a> BuildContext<'a> {
             run,
             bodies,
             texts,
+            scopes: Vec::new(),
+            agents: OnceCell::new(),
         }
     }
 

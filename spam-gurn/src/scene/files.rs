@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use spam_agents::Flaw;
+use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, AnyAgent, Interval, Severity, Simulation, Time};
 use twox_hash::XxHash3_64;
 
@@ -134,6 +135,40 @@ impl<'a> Files<'a> {
             )
         };
         prefixes.flat_map(after).collect()
+    }
+
+    /// Has `make` make something of another agent of this `kind`, from its parameters `P` and its own files. That is how agents
+    /// share data, such as a skeleton. Its `name` is the parameter at `path`, and means what it would in a link.
+    pub fn of_agent<P: DeserializeOwned, T>(
+        &self,
+        (path, name): (&str, &str),
+        kind: &str,
+        make: impl FnOnce(P, &Files<'_>) -> Result<T, AgentError>,
+    ) -> Result<T, AgentError> {
+        let entries = |body: usize| self.context.bodies[body].field("agents").map(Item::entries).unwrap_or_default();
+        let all = self.context.agents.get_or_init(|| {
+            let places = (0..self.context.bodies.len())
+                .flat_map(|body| (0..entries(body).len()).map(move |index| (body, index)));
+            let name = |(body, index): (usize, usize)| {
+                Some(format!("{}{}", self.context.scopes[body], entries(body)[index].key.as_ref()?.text()?))
+            };
+            places.filter_map(|place| Some((name(place)?, place))).collect()
+        });
+        let of_kind = |name: &String| {
+            all.get(name).map(|&(body, index)| &entries(body)[index].value).filter(|item| item.name() == Some(kind))
+        };
+        let own = self.context.agent.borrow().clone();
+        let mut scopes = own.rmatch_indices('/').map(|(slash, _)| &own[..=slash]).chain([""]);
+        let found = scopes.find_map(|scope| of_kind(&format!("{scope}{name}")));
+        let item = found.ok_or_else(|| {
+            let known: BTreeSet<_> = all.keys().filter(|name| of_kind(name).is_some()).map(String::as_str).collect();
+            let help = suggest(name, known.iter().copied()).map(|help| format!("; {help}")).unwrap_or_default();
+            AgentError::parameter(path, format_args!("the scene has no `{kind}` called `{name}`{help}"))
+        })?;
+        let Decoded { value, errors, .. } = self.context.decoder.decode(item);
+        errors.into_iter().next().map_or(Ok(()), Err)?;
+        let parameters = value.ok_or_else(|| AgentError::parameter(path, format_args!("`{name}` cannot be read")))?;
+        Ok(Self::make(self.context, item, |files| make(parameters, files))?)
     }
 
     /// The names of the agent's fields. With [`field`](Self::field), this serves a kind whose parameters are known only as the program

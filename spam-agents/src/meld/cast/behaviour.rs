@@ -6,6 +6,7 @@ use serde::Deserialize;
 use spam_core::{Data, Value};
 
 use super::expression::{Assignments, Expression};
+use super::figure::Figure;
 use super::net::PatNet;
 
 /// All that one kind of avatar is and can do. Its net `manager` is the behaviour manager, and the others are its actions.
@@ -15,6 +16,7 @@ use super::net::PatNet;
 pub struct Behaviour {
     pub(crate) pose: BTreeMap<String, Value>,
     pub(crate) position: Option<String>,
+    pub(crate) figure: Option<Figure>,
     pub(crate) inputs: BTreeMap<String, Value>,
     pub(crate) triggers: Vec<String>,
     pub(crate) senses: BTreeMap<String, Sense>,
@@ -28,12 +30,14 @@ pub struct Behaviour {
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Sense {
-    pub(crate) signal: String,
+    pub(crate) signal: Option<String>,
     pub(crate) of: Option<String>,
     pub(crate) within: Option<f64>,
     pub(crate) when: Option<Expression>,
     #[serde(default)]
     pub(crate) set: Assignments,
+    #[serde(default)]
+    pub(crate) sum: Assignments,
     #[serde(default)]
     pub(crate) confirmed: bool,
 }
@@ -50,7 +54,7 @@ pub struct Level {
 impl Default for Behaviour {
     fn default() -> Self {
         let (pose, position, inputs, triggers, senses, nets, levels) = Default::default();
-        Self { pose, position, inputs, triggers, senses, nets, levels, switching: 1 }
+        Self { pose, position, figure: None, inputs, triggers, senses, nets, levels, switching: 1 }
     }
 }
 
@@ -64,6 +68,11 @@ impl Behaviour {
     /// Names the vector in the pose whose first two components are its place, for regions and senses.
     pub fn position(self, name: impl Into<String>) -> Self {
         Self { position: Some(name.into()), ..self }
+    }
+
+    /// Gives it a skeleton, and clips for its nets to play.
+    pub fn figure(self, figure: Figure) -> Self {
+        Self { figure: Some(figure), ..self }
     }
 
     /// Adds an input, each change of which is an event.
@@ -105,7 +114,19 @@ impl Behaviour {
 impl Sense {
     /// It responds to this signal of any other avatar of its own kind.
     pub fn to(signal: impl Into<String>) -> Self {
-        Self { signal: signal.into(), of: None, within: None, when: None, set: Assignments::new(), confirmed: false }
+        Self { signal: Some(signal.into()), ..Self::to_neighbours() }
+    }
+
+    /// It responds in every frame to every other avatar of its own kind.
+    pub fn to_neighbours() -> Self {
+        let (signal, of, within, when, set, sum, confirmed) = Default::default();
+        Self { signal, of, within, when, set, sum, confirmed }
+    }
+
+    /// Adds a variable for the nets: the sum of this `term` over all that it responds to in a frame, and zero if there are none.
+    pub fn sum(mut self, variable: impl Into<String>, term: impl Into<Expression>) -> Self {
+        self.sum.insert(variable.into(), term.into());
+        self
     }
 
     /// The signal is of this kind of avatar.

@@ -2,16 +2,21 @@
 
 mod behaviour;
 mod expression;
+mod figure;
 mod net;
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use spam_core::{Data, Period, Value};
+use spam_core::{AgentError, Data, Period, Value};
 
+use crate::Flaw;
+use crate::character::CharacterFile;
 pub use behaviour::{Behaviour, Level, Sense};
 pub use expression::Expression;
 pub(super) use expression::{Assignments, Function, Source};
+pub use figure::Figure;
+pub(super) use net::Lasts;
 pub use net::{Mapping, Monitor, NetNode, Next, PatNet};
 
 /// All the avatars of a world, their kinds, and the variables that its hosts share. Every host has the same.
@@ -104,6 +109,18 @@ impl Cast {
         self
     }
 
+    /// Has `read` read each file that its [figures](Figure) name.
+    pub fn load(mut self, mut read: impl FnMut(&str) -> Result<CharacterFile, AgentError>) -> Result<Self, Flaw> {
+        for (kind, figure) in self.kinds.iter_mut().filter_map(|(name, kind)| Some((name, kind.figure.as_mut()?))) {
+            let load = |(field, file): (String, &String)| match read(file) {
+                Ok(read) => Ok((file.clone(), read)),
+                Err(cause) => Err(Flaw::error(format!("kinds.{kind}.figure.{field}"), cause)),
+            };
+            figure.loaded = figure.files().map(load).collect::<Result<_, _>>()?;
+        }
+        Ok(self)
+    }
+
     /// Each host that it names as a pilot or an owner, after the [path](crate::Flaw::path) that leads to the name.
     pub fn hosts(&self) -> impl Iterator<Item = (String, &str)> {
         let pilots = self.avatars.iter().map(|(name, avatar)| (format!("avatars.{name}.pilot"), &*avatar.pilot));
@@ -129,7 +146,7 @@ impl Avatar {
         Self { kind: kind.into(), pilot: pilot.into(), count: None, groups: Vec::new(), set: Assignments::new() }
     }
 
-    /// Makes it a crowd, whose members are `NAME[0]` and so on. They have no actuators.
+    /// Makes it a crowd, whose members are `NAME[0]` and so on. They have the actuators that a host [asks for](crate::MeldSettings::crowds).
     pub fn count(self, count: u32) -> Self {
         Self { count: Some(count), ..self }
     }

@@ -34,8 +34,37 @@ pub struct NetNode {
     pub(crate) stop: Vec<String>,
     pub(crate) wait: Vec<String>,
     pub(crate) run: Vec<String>,
-    pub(crate) lasts: Time,
+    pub(crate) play: Option<String>,
+    pub(crate) fade: Option<Time>,
+    pub(crate) lasts: Lasts,
     pub(crate) next: Next,
+}
+
+/// The least time in a node. In a file, a text that is no time is a formula.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub(crate) enum Lasts {
+    Time(Time),
+    /// In seconds, worked out on entering.
+    Seconds(Expression),
+}
+
+impl Default for Lasts {
+    fn default() -> Self {
+        Self::Time(Time::ZERO)
+    }
+}
+
+impl TryFrom<Value> for Lasts {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match &value {
+            Value::Real(seconds) => Time::from_secs_f64(*seconds).map(Self::Time).map_err(|cause| cause.to_string()),
+            Value::Text(text) => Ok(text.parse().map_or_else(|_| Self::Seconds(value.clone().into()), Self::Time)),
+            _ => Err("expected a time, or a formula that gives seconds".into()),
+        }
+    }
 }
 
 /// Where a net goes once its node has lasted, and the nets that it waits for have ended.
@@ -159,7 +188,17 @@ impl NetNode {
 
     /// Stays at least this long, rounded up to whole frames. Any node takes one.
     pub fn lasts(self, lasts: Time) -> Self {
-        Self { lasts, ..self }
+        Self { lasts: Lasts::Time(lasts), ..self }
+    }
+
+    /// Likewise, for as many `seconds` as this gives after the assignments on entering.
+    pub fn lasts_for(self, seconds: impl Into<Expression>) -> Self {
+        Self { lasts: Lasts::Seconds(seconds.into()), ..self }
+    }
+
+    /// On entering, has the avatar's [figure](super::Figure) fade into this clip.
+    pub fn play(self, clip: impl Into<String>, fade: Time) -> Self {
+        Self { play: Some(clip.into()), fade: Some(fade), ..self }
     }
 }
 

@@ -10,8 +10,9 @@ use super::flaws::Flaws;
 use crate::meld::cast::{Assignments, Expression, Function, Source};
 use crate::typed::{of_type, typed_formula};
 
-/// The most numbers in a pose with its inputs, or in a net's variables, so that each fits in one packet.
+/// The most numbers that go in one packet: those of one variable, of a net's variables, or of a part of a body.
 const MAX_NUMBERS: usize = 64;
+const MAX_BODY_NUMBERS: usize = 1024;
 
 /// An avatar's random generator, SplitMix64. It is written out here since checkpoints depend on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,15 +104,38 @@ impl Scope {
     }
 
     /// Refuses the variables in these slots if they would not fit in a packet.
-    pub(super) fn limit(&self, slots: Range<usize>, path: &str, flaws: &mut Flaws) {
-        let numbers: usize = self.initial[slots].iter().map(|value| value.components().len().max(1)).sum();
-        flaws.require(numbers <= MAX_NUMBERS, path, format_args!("these are {numbers} numbers, and {MAX_NUMBERS} fit"));
+    fn limit(&self, slots: Range<usize>, most: usize, path: &str, flaws: &mut Flaws) {
+        let numbers: usize = self.initial[slots].iter().map(numbers).sum();
+        flaws.require(numbers <= most, path, format_args!("these are {numbers} numbers, and {most} fit"));
+    }
+
+    /// Divides a body into parts that fit in a packet each, as ranges of its values.
+    pub(super) fn parts(&self, path: &str, flaws: &mut Flaws) -> Vec<Range<usize>> {
+        self.limit(1..self.names.len(), MAX_BODY_NUMBERS, path, flaws);
+        let (mut parts, mut room) = (Vec::<Range<usize>>::new(), 0);
+        for (index, value) in self.initial[1..].iter().enumerate() {
+            self.limit(index + 1..index + 2, MAX_NUMBERS, &format!("{path}.{}", self.names[index + 1]), flaws);
+            match parts.last_mut().filter(|_| numbers(value) <= room) {
+                Some(part) => part.end += 1,
+                None => {
+                    parts.push(index..index + 1);
+                    room = MAX_NUMBERS;
+                }
+            }
+            room = room.saturating_sub(numbers(value));
+        }
+        parts
+    }
+
+    /// The type that an expression gives, if it is valid.
+    pub(super) fn type_of(&self, expression: &Expression) -> Option<Type> {
+        self.compile(&expression.0).ok().map(|(_, ty)| ty)
     }
 
     pub(super) fn with(&self, variables: &BTreeMap<String, Value>, path: &str, flaws: &mut Flaws) -> Self {
         let mut inner = self.clone();
         let slots = inner.add(variables, true, path, flaws);
-        inner.limit(slots, path, flaws);
+        inner.limit(slots, MAX_NUMBERS, path, flaws);
         inner
     }
 
@@ -168,9 +192,13 @@ impl Scope {
     }
 }
 
+fn numbers(value: &Value) -> usize {
+    value.components().len().max(1)
+}
+
 /// Whether the value is finite and of a type with a fixed size.
 fn is_plain(value: &Value) -> bool {
-    value.is_finite() && (value.ty().is_continuous() || matches!(value, Value::Integer(_) | Value::Flag(_)))
+    value.is_finite() && (value.ty().is_of_reals() || matches!(value, Value::Integer(_) | Value::Flag(_)))
 }
 
 /// Whether there is one finite value for each of the `samples`, of the same type.

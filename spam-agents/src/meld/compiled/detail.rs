@@ -4,7 +4,7 @@ use spam_core::Type;
 
 use super::code::{Code, CompiledAssignments};
 use super::flaws::Flaws;
-use super::net::{Net, Setup};
+use super::net::{LASTS, Net, Setup};
 use crate::meld::cast::{self, Mapping};
 
 /// The most frames that a drone runs in one tick.
@@ -128,6 +128,7 @@ fn level_map(
     }
     let local = |(index, name): (usize, &String)| {
         let same_name = from.scope.names.contains(name).then(|| format!("`{name}`").as_str().into());
+        let same_name = same_name.or((name == LASTS).then(|| 0.0.into()));
         let Some(expression) = mapping.set.get(name).or(same_name.as_ref()) else {
             flaws.refuse(format_args!("{path}.set"), format_args!("the variable `{name}` is not mapped"));
             return None;

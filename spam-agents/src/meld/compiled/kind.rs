@@ -9,6 +9,7 @@ use spam_core::{Clock, Type, Value};
 
 use super::code::{Code, CompiledAssignments, Scope};
 use super::detail::Level;
+use super::figure::Figure;
 use super::flaws::Flaws;
 use super::net::{ActionId, MANAGER, Net, Setup};
 use crate::meld::cast::{self, Behaviour};
@@ -18,20 +19,28 @@ use crate::network::Frame;
 pub(crate) const MAX_ACTIVE: usize = 64;
 const MAX_NETS: usize = 1000;
 
+/// The signal that an avatar gives in every frame, if a sense listens to no other.
+pub(crate) const PRESENCE: usize = u16::MAX as usize;
+
 /// An avatar has actuators of these names besides its variables.
 const RESERVED: [&str; 5] = ["frame", "digest", "level", "stage", "doing"];
 
 #[derive(Debug)]
 pub(crate) struct Kind {
     pub(crate) name: String,
-    /// `random`, the pose, the inputs, the triggers and the senses, in that order.
+    /// `random`, the pose, the inputs, the triggers, the senses, their sums and what its figure plays, in that order.
     pub(crate) body: Scope,
     pub(crate) pose: Range<usize>,
     /// With the triggers.
     pub(crate) inputs: Range<usize>,
-    /// The triggers and the senses.
+    /// The triggers, the senses and their sums, which last for one frame.
     pub(crate) pulses: Range<usize>,
+    /// The body's values, as they are sent.
+    pub(crate) parts: Vec<Range<usize>>,
     pub(crate) position: Option<usize>,
+    pub(crate) figure: Option<Figure>,
+    /// Whether it gives the signal [`PRESENCE`].
+    pub(crate) is_neighbour: bool,
     /// The names of its nets, in order.
     pub(crate) actions: Vec<String>,
     pub(crate) manager: ActionId,
@@ -51,6 +60,7 @@ pub(crate) struct Sense {
     pub(crate) within: Option<f64>,
     pub(crate) when: Code,
     pub(crate) set: CompiledAssignments,
+    pub(crate) sum: CompiledAssignments,
     pub(crate) is_confirmed: bool,
 }
 
@@ -68,7 +78,13 @@ impl Kind {
         );
         let senses =
             body.add(written.senses.keys().zip(std::iter::repeat(&lowered)), false, &format!("{path}.senses"), flaws);
-        body.limit(pose.start..senses.end, &format!("{path}.pose"), flaws);
+        for (sense, written) in &written.senses {
+            let scope = with_other(&body, kinds.get(written.of.as_deref().unwrap_or(name)), "", &mut Flaws::default());
+            let zero = |term| scope.type_of(term).filter(Type::is_linear).unwrap_or(Type::Real).sample();
+            let zeros: Vec<_> = written.sum.values().map(zero).collect();
+            body.add(written.sum.keys().zip(&zeros), false, &format!("{path}.senses.{sense}.sum"), flaws);
+        }
+        let pulses = triggers.start..body.names.len();
         for name in body.names[..triggers.end].iter().filter(|name| RESERVED.contains(&name.as_str())) {
             flaws.refuse(
                 format_args!("{path}.pose.{name}"),
@@ -82,6 +98,24 @@ impl Kind {
             flaws.require(is_place, format_args!("{path}.position"), "it must be a vector of two or more");
             Some(slot)
         });
+        let figure = written.figure.as_ref().and_then(|figure| {
+            flaws.require(
+                !body.names.iter().any(|name| name == "pose"),
+                format_args!("{path}.pose.pose"),
+                "a figure has an actuator `pose` already",
+            );
+            Figure::compile(
+                figure,
+                &mut body,
+                ([pose.clone(), pose.start..inputs.end], position),
+                &format!("{path}.figure"),
+                flaws,
+            )
+        });
+        let clips: Vec<_> = written.figure.iter().flat_map(|figure| figure.clips.keys().cloned()).collect();
+        let listens = |(listener, kind): (&String, &Behaviour)| {
+            kind.senses.values().any(|it| it.signal.is_none() && it.of.as_ref().unwrap_or(listener) == name)
+        };
         let (actions, signals): (Vec<_>, _) = (written.nets.keys().cloned().collect(), signals_of(written));
         let manager = actions.iter().position(|name| name == MANAGER);
         flaws.require(manager.is_some(), format_args!("{path}.nets"), "one of the nets must be the `manager`");
@@ -90,11 +124,19 @@ impl Kind {
             format_args!("{path}.nets"),
             format_args!("there can be {MAX_NETS} at most"),
         );
-        let levels = levels(&Setup { clock, body: &body, actions: &actions, signals: &signals }, written, &path, flaws);
+        let levels = levels(
+            &Setup { clock, body: &body, actions: &actions, signals: &signals, clips: &clips },
+            written,
+            &path,
+            flaws,
+        );
         let mut kind = Self {
             name: name.into(),
             inputs: inputs.start..triggers.end,
-            pulses: triggers.start..senses.end,
+            parts: body.parts(&format!("{path}.pose"), flaws),
+            is_neighbour: kinds.iter().any(listens),
+            pulses,
+            figure,
             manager: manager.unwrap_or(0),
             senses: Vec::new(),
             switching: written.switching.into(),
@@ -127,17 +169,33 @@ impl Kind {
     ) -> Option<Sense> {
         let of = written.of.as_ref().unwrap_or(&self.name);
         let (kind, other) = (flaws.find(format_args!("{path}.of"), "kind", of, kinds.keys())?, &kinds[of]);
-        let signal = flaws.find(format_args!("{path}.signal"), "signal", &written.signal, &signals_of(other))?;
+        let find = |signal: &String| flaws.find(format_args!("{path}.signal"), "signal", signal, &signals_of(other));
+        let signal = written.signal.as_ref().map_or(Some(PRESENCE), find)?;
         let can_measure = |within| within >= 0.0 && self.position.is_some() && other.position.is_some();
         let cause = "it must be zero or more, and both kinds must have a `position`";
         flaws.require(written.within.is_none_or(can_measure), format_args!("{path}.within"), cause);
-        let names: Vec<_> = other.pose.keys().map(|name| format!("other_{name}")).collect();
-        let mut scope = self.body.clone();
-        scope.add(names.iter().zip(other.pose.values()), false, path, flaws);
+        let scope = with_other(&self.body, Some(other), path, flaws);
         let when =
             scope.code(written.when.as_ref().unwrap_or(&true.into()), &Type::Flag, &format!("{path}.when"), flaws);
         let set = scope.assignments(&written.set, &format!("{path}.set"), flaws);
-        Some(Sense { slot, source: (kind, signal), within: written.within, when, set, is_confirmed: written.confirmed })
+        let term = |(name, term): (&String, _)| {
+            let slot = self.body.names.iter().rposition(|own| own == name)?;
+            Some((
+                slot,
+                name.clone(),
+                scope.code(term, &self.body.initial[slot].ty(), &format!("{path}.sum.{name}"), flaws),
+            ))
+        };
+        let sum = CompiledAssignments(written.sum.iter().filter_map(term).collect());
+        Some(Sense {
+            slot,
+            source: (kind, signal),
+            within: written.within,
+            when,
+            set,
+            sum,
+            is_confirmed: written.confirmed,
+        })
     }
 
     /// A net runs at most one instance of each sub-action. So if the static tree has no cycle, the dynamic tree is
@@ -169,6 +227,14 @@ impl Kind {
             flaws.warn(format_args!("{path}.nets.{name}"), format_args!("nothing starts the action `{name}`"));
         }
     }
+}
+
+/// A `body`, and after it the pose of an `other` avatar.
+fn with_other(body: &Scope, other: Option<&Behaviour>, path: &str, flaws: &mut Flaws) -> Scope {
+    let (pose, mut scope) = (other.into_iter().flat_map(|other| &other.pose), body.clone());
+    let names: Vec<_> = pose.clone().map(|(name, _)| format!("other_{name}")).collect();
+    scope.add(names.iter().zip(pose.map(|(_, first)| first)), false, path, flaws);
+    scope
 }
 
 fn signals_of(written: &Behaviour) -> Vec<String> {

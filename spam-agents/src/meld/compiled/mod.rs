@@ -2,6 +2,7 @@
 
 mod code;
 mod detail;
+mod figure;
 mod flaws;
 mod kind;
 mod net;
@@ -16,8 +17,9 @@ use crate::Flaw;
 use crate::network::{Frame, MAX_NAME_BYTES, Name, digest, encoded_size};
 pub(super) use code::{CompiledAssignments, Interpreter, Rng, fit, splitmix};
 pub(super) use detail::LevelMap;
+pub(super) use figure::place;
 use flaws::Flaws;
-pub(super) use kind::{Kind, MAX_ACTIVE, Sense};
+pub(super) use kind::{Kind, MAX_ACTIVE, PRESENCE, Sense};
 pub(super) use net::{ActionId, Net, Transition};
 
 pub(super) type AvatarId = u32;

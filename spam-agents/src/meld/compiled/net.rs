@@ -4,7 +4,7 @@ use spam_core::{Clock, Time, Type, Value};
 
 use super::code::{Code, CompiledAssignments, Scope};
 use super::flaws::Flaws;
-use crate::meld::cast::{self, Next, PatNet};
+use crate::meld::cast::{self, Lasts, Next, PatNet};
 use crate::network::{Frame, frames};
 
 /// A net's index among its kind's nets in order of name, and so the same at every level.
@@ -32,7 +32,11 @@ pub(crate) struct Node {
     pub(crate) start: Vec<ActionId>,
     pub(crate) stop: Vec<ActionId>,
     pub(crate) wait: Vec<ActionId>,
+    /// The clip to play, and the seconds of its fade.
+    pub(crate) play: Option<(usize, f64)>,
     pub(crate) lasts: Frame,
+    /// Where that is a formula: its assignment to the net's variable [`LASTS`].
+    pub(crate) lasts_for: CompiledAssignments,
     pub(crate) transition: Transition,
 }
 
@@ -58,6 +62,7 @@ pub(super) struct Setup<'a> {
     pub(super) body: &'a Scope,
     pub(super) actions: &'a [String],
     pub(super) signals: &'a [String],
+    pub(super) clips: &'a [String],
 }
 
 struct Compiler<'a> {
@@ -68,11 +73,18 @@ struct Compiler<'a> {
 }
 
 pub(crate) const MANAGER: &str = "manager";
+/// The variable in which a net keeps the seconds that a formula has given its node.
+pub(super) const LASTS: &str = "(lasts)";
+const FADE: f64 = 0.2;
 
 impl Net {
     pub(super) fn compile(setup: &Setup<'_>, written: &PatNet, path: &str, flaws: &mut Flaws) -> Self {
         let errors = flaws.errors();
-        let scope = setup.body.with(&written.variables, &format!("{path}.variables"), flaws);
+        let mut variables = written.variables.clone();
+        if written.nodes.values().any(|node| matches!(node.lasts, Lasts::Seconds(_))) {
+            variables.insert(LASTS.into(), Value::default());
+        }
+        let scope = setup.body.with(&variables, &format!("{path}.variables"), flaws);
         let mut compiler = Compiler { setup, written, scope, flaws };
         let first = match &written.first {
             Some(name) => compiler.node_id(format!("{path}.first"), name),
@@ -89,7 +101,7 @@ impl Net {
         let mut sub_actions: Vec<_> = nodes.iter().flat_map(|node| &node.start).copied().collect();
         sub_actions.sort_unstable();
         sub_actions.dedup();
-        let locals = written.variables.values().cloned().collect();
+        let locals = variables.into_values().collect();
         let net = Self { scope: compiler.scope, locals, first, nodes, monitors, sub_actions };
         if flaws.errors() == errors {
             net.check(setup, path, flaws);
@@ -155,8 +167,27 @@ impl Compiler<'_> {
     }
 
     fn node(&mut self, name: &str, written: &cast::NetNode, path: &str) -> Node {
-        let is_valid = (Time::ZERO..Time::FOREVER).contains(&written.lasts);
-        self.flaws.require(is_valid, format_args!("{path}.lasts"), "it must be zero or more, and finite");
+        let (lasts, lasts_for) = match &written.lasts {
+            Lasts::Time(time) => (*time, None),
+            Lasts::Seconds(seconds) => {
+                let code = self.scope.code(seconds, &Type::Real, &format!("{path}.lasts"), self.flaws);
+                (
+                    Time::ZERO,
+                    self.scope.names.iter().position(|name| name == LASTS).map(|slot| (slot, "lasts".into(), code)),
+                )
+            }
+        };
+        for (field, time) in [("lasts", lasts), ("fade", written.fade.unwrap_or_default())] {
+            self.flaws.require(
+                (Time::ZERO..Time::FOREVER).contains(&time),
+                format_args!("{path}.{field}"),
+                "it must be zero or more, and finite",
+            );
+        }
+        let clip = written
+            .play
+            .as_ref()
+            .and_then(|clip| self.flaws.find(format_args!("{path}.play"), "clip", clip, self.setup.clips));
         let (run, signals) = (self.actions(path, "run", &written.run), self.setup.signals);
         Node {
             name: name.into(),
@@ -170,7 +201,9 @@ impl Compiler<'_> {
             start: [self.actions(path, "start", &written.start), run.clone()].concat(),
             stop: self.actions(path, "stop", &written.stop),
             wait: [self.actions(path, "wait", &written.wait), run].concat(),
-            lasts: frames(self.setup.clock, written.lasts),
+            play: clip.map(|clip| (clip, written.fade.map_or(FADE, Time::as_secs_f64))),
+            lasts: frames(self.setup.clock, lasts),
+            lasts_for: CompiledAssignments(lasts_for.into_iter().collect()),
             transition: self.transition(&written.next, &format!("{path}.next")),
         }
     }

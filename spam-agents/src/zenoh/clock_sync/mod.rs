@@ -133,7 +133,9 @@ impl ClockSync {
         let Some(linked) = self.linked else { return Some("a connection".into()) };
         let peers = self.discovery.peers();
         let name_clashes: Vec<_> = self.discovery.name_clashes().collect();
-        let is_short = peers.len() - name_clashes.len() < self.wait_for;
+        // `wait_for` only holds up the start. Once a peer's time runs, a process that comes late or again may join.
+        let has_started = peers.iter().any(|(info, phase)| phase.base().is_some() && !name_clashes.contains(info));
+        let is_short = !has_started && peers.len() - name_clashes.len() < self.wait_for;
         let goes_first = |info: &HostInfo| peers[info].base().is_some() || info.participant < self.me;
         if let Some(HostInfo { host, .. }) = name_clashes.iter().find(|info| is_short || goes_first(info)) {
             return Some(format!("the host `{host}` of another process to leave, since one here has that name"));

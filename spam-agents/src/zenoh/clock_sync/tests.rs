@@ -144,3 +144,15 @@ fn a_founder_that_has_slept_catches_up_and_holds_nobody_back() {
     network.run(5.0);
     assert!((network.time() - before - 25.0).abs() < 0.02);
 }
+
+#[test]
+fn a_participant_that_returns_joins_the_running_time_whatever_it_would_wait_for() {
+    let mut network = Network::seeded(3);
+    (0..3).for_each(|_| network.add(2, 0));
+    network.run(2.0);
+    let before = network.time();
+    network.participants.truncate(1);
+    network.add(2, 0);
+    network.run(1.0);
+    assert!((network.time() - before - 1.0).abs() < 0.02);
+}

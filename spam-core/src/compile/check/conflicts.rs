@@ -113,8 +113,8 @@ fn is_driven(plan: &Plan, attribute: Attribute) -> bool {
 fn idle_attributes(plan: &Plan, steward: &StewardPlan, sink: &NodePlan) -> impl Iterator<Item = Finding> {
     let resolve = steward.settings.resolve.as_ref();
     let attributes = [
-        ("weight", sink.weight(), 1.0, resolve.is_some_and(Resolve::uses_weight), "`Sum` or `Blend`"),
-        ("priority", sink.priority(), 0.0, resolve.is_some_and(Resolve::uses_priority), "`Priority`"),
+        ("weight", sink.weight(), 1.0, steward.uses_weight(), "`Sum` or `Blend`"),
+        ("priority", sink.priority(), 0.0, steward.uses_priority(), "`Priority`"),
     ];
     let idle = move |&(_, attribute, default, used, _): &(_, Attribute, f64, bool, _)| {
         !used && (attribute.first != default || is_driven(plan, attribute))

@@ -43,7 +43,8 @@ pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
 fn can_inline_writes(plan: &Plan, id: ActuatorId) -> bool {
     let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
     let is_resolved = match &steward.settings.resolve {
-        None | Some(Resolve::Priority | Resolve::Latest) => true,
+        None => true,
+        Some(Resolve::Priority | Resolve::Latest) => !steward.uses_weight(),
         Some(Resolve::Sum | Resolve::Blend) => actuator.ty().is_linear(),
         Some(_) => steward.forwards,
     };

@@ -94,6 +94,7 @@ fn check_sink(plan: &Plan, sink: &NodePlan, input: &NodePlan) -> Result<(), Find
         (Type::Integer, Type::Real) => Some("convert it with the formula `real(x)`"),
         (Type::Real, Type::Integer) => Some("convert it with the formula `int(x)`"),
         (Type::Flag, Type::Real) => Some("convert it with the formula `if(x, 1, 0)`"),
+        (Type::Rotation | Type::Vector(3), Type::Pose) => Some("name the `joint` that it is for"),
         (Type::Vector(_), Type::Real) => Some("pick a component with a formula like `x[0]`"),
         _ => None,
     };

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::signs;
 use super::units::{self, Mismatch};
+use super::{joints, signs};
 use crate::agent::Role;
 use crate::graph::{Finding, Link, Severity};
 use crate::names::closest;
@@ -126,9 +126,9 @@ impl Plan {
         sources.iter().take(COMPARED).filter_map(warn).collect()
     }
 
-    /// A link's nodes in order, and any finding about its units. The first node has no input if it is a delay or a
+    /// A link's nodes in order, and any findings about its units and its joints, with their fields. The first node has no input if it is a delay or a
     /// sampler.
-    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, Option<Finding>) {
+    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, [Option<(&'static str, Finding)>; 2]) {
         let stage = |op, actuator| Stage { op, actuator, is_inferred: false };
         let (gate, from) = (link.during.map(|during| stage(Op::Gate(Gate(during)), None)), Some(link.from.as_str()));
         let mut chain: Vec<_> = match (link.delay, link.every) {
@@ -152,8 +152,10 @@ impl Plan {
             }),
         };
         chain.extend(link.map.clone().map(|map| stage(Op::Transform(Transform(map)), None)));
+        let (op, about_joints) = joints::stage(self, link);
+        chain.extend(op.map(|op| stage(op, None)));
         chain.extend(signs::check(self, link).map(|op| Stage { op, actuator: None, is_inferred: true }));
         chain.push(stage(Op::Sink, Some(&link.to)));
-        (chain, finding)
+        (chain, [finding.map(|it| ("to", it)), about_joints])
     }
 }

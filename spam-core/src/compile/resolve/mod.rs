@@ -1,5 +1,6 @@
 //! From names to indices.
 
+mod joints;
 mod links;
 mod settings;
 mod signs;
@@ -83,14 +84,19 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
     units::infer(&mut resolver.plan, plain_links.map(|(_, link)| [&*link.from, &*link.to]).chain(converters));
     resolver.nodes(nodes);
     resolver.links(links);
+    let mut patterns = Vec::new();
     for (part, entry) in uses {
         match entry {
+            Entry::Steward(actuator, settings) if resolver.plan.is_pattern(&actuator) => {
+                patterns.push((actuator, part, settings))
+            }
             Entry::Steward(actuator, settings) => resolver.settings(&actuator, part, settings),
             Entry::Record(actuator) => resolver.record(&actuator, part),
             Entry::Stop(actuator) => resolver.stop(&actuator, part),
             _ => {}
         }
     }
+    resolver.settings_by_pattern(patterns);
     for steward in resolver
         .plan
         .stewards
@@ -115,7 +121,7 @@ fn is_result(plan: &Plan, id: ActuatorId, auxiliary: &HashSet<String>) -> bool {
         && actuator.role() != Role::Input
         && actuator.is_result()
         && !matches!(settings.resolve, Some(Resolve::Ask))
-        && !matches!(actuator.ty(), Type::Custom(_))
+        && !matches!(actuator.ty(), Type::Custom(_) | Type::Pose)
 }
 
 /// Sorts links by name, which also orders each actuator's writers. Plain links to an actuator with no other writer come
@@ -349,8 +355,8 @@ impl Resolver {
         let mut starter = None;
         for (part, link) in links {
             let (name, attributes) = (link.label(), [link.weight, link.priority]);
-            let (chain, fault) = self.plan.chain(&link);
-            self.plan.findings.extend(fault.map(|fault| fault.at(part, "to")));
+            let (chain, findings) = self.plan.chain(&link);
+            self.plan.findings.extend(findings.into_iter().flatten().map(|(field, finding)| finding.at(part, field)));
             let first = || NodePlan::new("links".into(), None, false, Op::Starter, SmallVec::new());
             let recalls = matches!(chain[0].op, Op::Recall(_));
             let mut last = (!recalls).then(|| *starter.get_or_insert_with(|| self.add(first(), None, [1.0, 0.0])));
@@ -438,6 +444,33 @@ impl Resolver {
             self.plan.findings.push(Finding::error(format_args!("`{name}` {cause}")).at(part, field));
         }
         *steward.settings = settings;
+    }
+
+    /// A pattern sets the stewards that its settings suit, except those that are set by name.
+    fn settings_by_pattern(&mut self, patterns: Vec<(String, Part, StewardSettings)>) {
+        let is_named: Vec<_> = self.plan.stewards.iter().map(|steward| steward.settings_part.is_some()).collect();
+        for (pattern, part, settings) in patterns {
+            if self.matches > MOST_MATCHES {
+                return;
+            }
+            let matched: Vec<_> = self.plan.matches(&pattern).map(|(id, _)| id).collect();
+            self.count_matches(matched.len(), part);
+            let suits = |&id: &ActuatorId| settings.misfit(&self.plan.stewards[id].actuator).is_none();
+            let chosen: Vec<_> = match matched.iter().any(suits) {
+                true => matched.iter().copied().filter(suits).filter(|&id| !is_named[id]).collect(),
+                // The first says why the settings suit none.
+                false => matched.first().copied().into_iter().collect(),
+            };
+            if matched.is_empty() && !self.is_reserved(&pattern) {
+                self.report(Finding::error(format_args!("`{pattern}` matches no actuator")).at(part, ""));
+            }
+            let errors = self.plan.findings.len();
+            for id in chosen {
+                if self.plan.findings.len() == errors {
+                    self.settings(&self.plan.stewards[id].name.clone(), part, settings.clone());
+                }
+            }
+        }
     }
 
     fn find(&mut self, name: &str, part: Part, field: &str) -> Option<ActuatorId> {

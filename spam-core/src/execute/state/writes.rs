@@ -79,11 +79,12 @@ pub(crate) fn collect_writes(
         let first = sinks.iter().find_map(|&sink| writers.write(sink).transpose());
         return Ok(first.transpose()?.map_or(Writes::Nothing, Writes::Value));
     };
+    let (uses_weight, uses_priority) = (steward.uses_weight(), steward.uses_priority());
     for &sink in sinks {
         let Some(value) = writers.write(sink)? else { continue };
         let node = &cx.plan.nodes[sink];
-        let weight = if resolve.uses_weight() { writers.attribute(node.weight())? } else { 1.0 };
-        let priority = if resolve.uses_priority() { writers.attribute(node.priority())? } else { 0.0 };
+        let weight = if uses_weight { writers.attribute(node.weight())? } else { 1.0 };
+        let priority = if uses_priority { writers.attribute(node.priority())? } else { 0.0 };
         let opened = node.windows.around(writers.moment()).map_or(cx.plan.clock.start(), Interval::start);
         writers.claims().push(Claim {
             writer: node.name.clone(),

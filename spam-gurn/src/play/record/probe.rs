@@ -196,7 +196,7 @@ fn levels_of(value: &Value, is_unsigned: bool, mut take: impl FnMut(usize, f64))
 impl RecordedData {
     /// Whether values of this type give any series.
     pub(in crate::play) fn can_hold(ty: &Type) -> bool {
-        !matches!(ty, Type::Text | Type::Custom(_))
+        !matches!(ty, Type::Text | Type::Pose | Type::Custom(_))
     }
 
     /// What a note says.

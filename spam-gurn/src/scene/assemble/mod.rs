@@ -59,6 +59,8 @@ pub(super) fn build(
     let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
     let mut context = BuildContext::new(decoder, outer, &hosts);
     (context.contents, context.bodies) = (contents.into(), bodies.collect());
+    context.scopes =
+        [String::new()].into_iter().chain(templates.instances.iter().map(|it| it.path.join("/") + "/")).collect();
     let mut assembly = Assembly {
         root,
         templates,

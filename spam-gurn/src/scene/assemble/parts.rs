@@ -108,6 +108,16 @@ impl<'a> Assembly<'a> {
         if let Some((start, end)) = written.during {
             link = link.during(Interval::new(start, end));
         }
+        link = match (written.mask, written.joint) {
+            (None, None) => link,
+            (Some(joints), None) => link.mask(joints),
+            (None, Some(joint)) => link.joint(&joint),
+            _ => {
+                return self.refuse(
+                    Diagnostic::error("a link has a `mask` or a `joint`, not both").at(item.nearest("joint").span),
+                );
+            }
+        };
         if let Some(map) = written.map {
             link = link.map(self.formula(&map, &["x"], item.nearest("map"))?);
         }

@@ -180,7 +180,8 @@ impl Builder {
         let actuator = self.plan(scope).stewards[id].actuator.clone();
         let (written, indices) = (self.writes_if_any(key), first..first + width(actuator.ty()));
         self.model.has_written_states |= self.has_writers(key);
-        self.model.settings.nominals[indices.clone()].fill(actuator.declared_nominal());
+        let is_rotation = *actuator.ty() == Type::Rotation;
+        self.model.settings.nominals[indices.clone()].fill(actuator.declared_nominal().or(is_rotation.then_some(1.0)));
         let turn = actuator.unit().and_then(|unit| Conversion::between("rev", unit).ok()).map(|it| it.convert(1.0));
         self.model.settings.angles.extend(indices.clone().zip(turn.into_iter().cycle()));
         let graph = &mut self.model.graph;
@@ -246,7 +247,11 @@ impl Builder {
         };
         let mut states = member.states.clone();
         for (index, (position, formula)) in equations.states.iter().enumerate() {
-            let rates = lower(self, Part::Rate(agent, index), formula).parts;
+            let (mut rates, state) =
+                (lower(self, Part::Rate(agent, index), formula).parts, &variables[*position].value);
+            if state.ty == Type::Rotation {
+                rates = self.model.graph.quaternion_rate(&state.parts, &rates).into();
+            }
             rates
                 .into_iter()
                 .zip(states.by_ref())

@@ -85,7 +85,7 @@ impl Builder {
         let index_of_box = is_boxed(ty).then(|| graph.add_box(ty.sample()));
         let import = imports.add(&scopes[0].plan, source, ty, has_slopes, index_of_box);
         let are_discrete =
-            std::iter::repeat_n(!ty.is_continuous(), width(ty)).chain(import.source.extras().iter().copied());
+            std::iter::repeat_n(!ty.is_of_reals(), width(ty)).chain(import.source.extras().iter().copied());
         let leaf = |(is_discrete, part): (bool, u32)| {
             graph
                 .leaf(if import.varies && !is_discrete { Leaf::Course(part, 0) } else { Leaf::Held(part) }, is_discrete)

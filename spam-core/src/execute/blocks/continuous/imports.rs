@@ -106,7 +106,7 @@ impl Source {
             Self::Claims { id, is_whole: false, .. } if !plan.stewards[id].outer.is_written => {
                 (Horizon::Constant, false)
             }
-            Self::Curve(..) => (Horizon::Known, ty.is_continuous()),
+            Self::Curve(..) => (Horizon::Known, ty.is_of_reals()),
             Self::Open(_) | Self::Opened(_) => (Horizon::Known, false),
             Self::Node(id) => {
                 let node = &plan.nodes[id];
@@ -184,7 +184,7 @@ impl Import {
         };
         match value {
             Some(value) => unpack(&value, own, boxed),
-            None if self.ty.is_continuous() => own.fill(0.0),
+            None if self.ty.is_of_reals() => own.fill(0.0),
             None => {}
         }
         if !self.source.extras().is_empty() {
@@ -234,7 +234,7 @@ impl Imports {
         let ((horizon, varies), first) = (source.timing(plan, ty), self.initial.len());
         self.boxes.extend(index_of_box);
         self.initial.extend(std::iter::repeat_n(index_of_box.unwrap_or(0) as f64, width(ty) + source.extras().len()));
-        let own = match ty.is_continuous() {
+        let own = match ty.is_of_reals() {
             true if has_slopes => Fit::Slope,
             true => Fit::Value,
             false => Fit::Discrete,

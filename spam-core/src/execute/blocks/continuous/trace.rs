@@ -124,8 +124,8 @@ impl Run<'_, '_, '_> {
             if change.passed_on < order && !is_state && follows_imports() {
                 order = change.passed_on;
             }
-            if published.ty.is_continuous() || has_jumped {
-                track.mark(time, if published.ty.is_continuous() { order } else { Order::JUMP });
+            if published.ty.is_of_reals() || has_jumped {
+                track.mark(time, if published.ty.is_of_reals() { order } else { Order::JUMP });
             }
             if has_jumped {
                 track.latest = value;
@@ -161,13 +161,13 @@ impl Tracing<'_, '_, '_> {
                 slice.collect(self.frame, self.roots.iter().map(|&root| (root, Need::Value)));
                 finder.watch(self.frame, &slice.switches, std::iter::empty());
             }
-            if crossed.is_some_and(Switch::is_smooth) && self.ty.is_continuous() {
+            if crossed.is_some_and(Switch::is_smooth) && self.ty.is_of_reals() {
                 self.track.mark(from, Order::APPROACH);
             }
             if let Some(kind) = crossed.filter(|kind| !kind.is_smooth()) {
                 let value = self.value(from)?;
                 let has_jumped = kind.jumps() && value != self.track.latest;
-                if has_jumped || self.ty.is_continuous() {
+                if has_jumped || self.ty.is_of_reals() {
                     self.track.mark(from, if has_jumped { Order::JUMP } else { Order::CORNER });
                 }
                 self.track.latest = value;
@@ -182,7 +182,7 @@ impl Tracing<'_, '_, '_> {
                 Interval::new(from, part.end()),
             );
             let smooth = Interval::new(from, crossing.map_or(part.end(), |crossing| crossing.time));
-            if self.ty.is_continuous() {
+            if self.ty.is_of_reals() {
                 self.fit(smooth)?
             } else {
                 self.hold(smooth)?

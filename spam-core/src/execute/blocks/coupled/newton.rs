@@ -111,7 +111,7 @@ impl Trials {
 }
 
 fn flatten(values: &[Value]) -> DVector<f64> {
-    let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_)));
+    let movable = values.iter().filter(|value| !matches!(value, Value::Rotation(_) | Value::Pose(_)));
     movable.flat_map(Value::components).copied().collect::<Vec<_>>().into()
 }
 

@@ -64,7 +64,7 @@ impl Locator {
         let (node, mut varying, mut first) = (&cx.plan.nodes[id], Vec::new(), 0);
         let inputs = || node.inputs.iter().map(|&input| &cx.plan.nodes[input]);
         for input in inputs() {
-            let fit = if input.ty.is_continuous() { Fit::Value } else { Fit::Discrete };
+            let fit = if input.ty.is_of_reals() { Fit::Value } else { Fit::Discrete };
             let parts = (first..first + width(&input.ty)).filter(|_| input.payload == Payload::Course);
             varying.extend(parts.map(|index| Varying { index, fit }));
             first += width(&input.ty);
@@ -148,7 +148,7 @@ impl Locator {
             (kind == Switch::Sign && old_mode * self.fitted.frame.get(mode) < 0.0, self.fitted.value());
         let order = match kind.jumps() && value != old_value {
             true => Order::JUMP,
-            false if !value.ty().is_continuous() => Order::SMOOTH,
+            false if !value.ty().is_of_reals() => Order::SMOOTH,
             false if kind.is_smooth() => Order::APPROACH,
             false => Order::CORNER,
         };
