@@ -8,6 +8,7 @@ use spam_gurn::{Registry, Scene};
 use crate::harness::*;
 
 const SCENES: [&str; 4] = ["agents", "library", "loops", "hosts"];
+const CHARACTERS: &str = include_str!("formats/3/characters.ron");
 const BLOCKS: &str = include_str!("formats/3/blocks.ron");
 
 /// The release sampled the input of this nested scene, which now follows its course, so only its first row is compared.
@@ -179,9 +180,19 @@ fn a_checkpoint_of_blocks_goes_on_as_an_unbroken_run() {
 }
 
 #[test]
+fn a_checkpoint_of_a_falling_figure_goes_on_as_an_unbroken_run() {
+    let (folder, stored) = (Folder::with(CHARACTERS), root().join("tests/formats/3/characters.checkpoint"));
+    folder.write("legs.bvh", include_str!("formats/3/legs.bvh"));
+    let resumed = rows_of_the_same_edition(folder.call("run", &["--resume", stored.to_str().unwrap()]));
+    assert_near(&resumed.concat(), &folder.call("run", &[]).succeeded().rows()[5..].concat());
+}
+
+#[test]
 fn the_stored_scenes_have_each_kind() {
     let folder = Folder::of_format_1("agents.ron");
-    let scenes = ["agents.ron", "hosts.ron", "fmus.ron", "zenoh.ron"].map(|name| folder.read(name)).concat() + BLOCKS;
+    let scenes = ["agents.ron", "hosts.ron", "fmus.ron", "zenoh.ron"].map(|name| folder.read(name)).concat()
+        + BLOCKS
+        + CHARACTERS;
     let listed = folder.run(&["agents"]).succeeded().out;
     let kinds = listed.lines().filter(|line| line.starts_with(char::is_uppercase));
     assert_eq!(kinds.filter(|kind| !scenes.contains(&format!(": {kind}("))).collect::<Vec<_>>(), [""; 0]);

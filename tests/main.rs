@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod batches;
+mod characters;
 mod control;
 mod defaults;
 mod examples;

@@ -156,7 +156,7 @@ fn a_bad_cast_or_host_is_refused_at_its_place_and_an_unreachable_node_is_warned_
         (["speed + 3", "sped + 3"], "cast.ron:20:", "did you mean `speed`"),
         (["lasts: 2", "last: 2"], "cast.ron:19:", "did you mean `lasts`"),
         (["speedup: 2", "speedup: 1"], "cast.ron:26:", "above 1"),
-        (["pilot: \"pilot\"", "pilot: \"pilto\""], "cast.ron:37:", "there is no host `pilto`"),
+        (["pilot: \"pilot\"", "pilot: \"pilto\""], "cast.ron:52:", "there is no host `pilto`"),
         (["format: 1", "format: 2"], "cast.ron:3:", "reads format 1"),
         (["Cast(", "Scene("], "cast.ron:2:", "`Cast(…)`"),
     ];

@@ -195,36 +195,16 @@ fn graph_expands_links_and_keeps_text_as_text() {
 fn every_built_in_kind_is_listed_with_its_actuators() {
     let listed = Outcome::of(&mut spam(&["agents"])).succeeded().out;
     let kinds: Vec<_> = listed.lines().filter(|line| line.starts_with(char::is_alphabetic)).collect();
+    let expected = "Button ChainIk Clip DeadReckoning Delay Discrete DoublePendulum Fmu FootLock Keyframes LookAt Lookup \
+        Meld Noise Ode PendulumDisplay PendulumInput Pid RigidBodies RootMotion Scene SimulatedNetwork Skeleton Sketch \
+        StateSpace Table Timewarp TransferFunction TwoBoneIk Variable Zenoh";
+    assert_eq!(kinds.join(" "), expected);
+    let unlisted = 13 + usize::from(!cfg!(feature = "zenoh"));
     assert_eq!(
-        kinds,
-        [
-            "Button",
-            "DeadReckoning",
-            "Delay",
-            "Discrete",
-            "DoublePendulum",
-            "Fmu",
-            "Keyframes",
-            "Lookup",
-            "Meld",
-            "Noise",
-            "Ode",
-            "PendulumDisplay",
-            "PendulumInput",
-            "Pid",
-            "Scene",
-            "SimulatedNetwork",
-            "Sketch",
-            "StateSpace",
-            "Table",
-            "Timewarp",
-            "TransferFunction",
-            "Variable",
-            "Zenoh"
-        ]
+        listed.matches("\n  Actuators\n").count(),
+        kinds.len() - unlisted,
+        "the others need a file or a skeleton"
     );
-    let unlisted = 7 + usize::from(!cfg!(feature = "zenoh"));
-    assert_eq!(listed.matches("\n  Actuators\n").count(), kinds.len() - unlisted, "seven can be made from files");
 }
 
 #[test]

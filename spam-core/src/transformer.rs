@@ -34,6 +34,11 @@ pub trait Transformer: Any + Send + Sync + 'static {
         false
     }
 
+    /// Whether the result never comes back to a value until an input jumps, as a count of the time does not. No change can be missed then.
+    fn is_monotonic(&self) -> bool {
+        false
+    }
+
     /// A short label for drawings of the graph.
     fn describe(&self) -> String {
         "transformer".into()

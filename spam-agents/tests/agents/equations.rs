@@ -101,7 +101,7 @@ fn mistakes_in_equations_are_refused_by_their_field() {
         (some().output("a", "b").output("b", "a + u"), "outputs.", "in a circle"),
         (some().state("x", 0.0, "uu"), "states.x.rate", "did you mean `u`"),
         (some().state("x", 0.0, "[u, u]"), "states.x.rate", "must give type real"),
-        (some().state("x", true, "true"), "states.x.start", "a real, a vector or a matrix"),
+        (some().state("x", true, "true"), "states.x.start", "a real, a vector, a matrix or a rotation"),
         (some().param("u", 1.0), "params.u", "used twice"),
         (some().event("e", "u", []), "events.e.when", "like `x < 0`"),
         (some().event("e", "u < 0", [("u", "1")]), "events.e.set.u", "no `u`"),

@@ -41,7 +41,7 @@ fn an_unknown_name_or_a_wrong_type_is_refused_at_its_place() {
         "taken",
     );
     assert_flaw(mixer().sense("sees", Sense::to("cal")), Severity::Error, "senses.sees.signal", "did you mean `call`");
-    assert_flaw(mixer().pose("many", vec![0.0; 70]), Severity::Error, "pose", "64 fit");
+    assert_flaw(mixer().pose("many", vec![0.0; 70]), Severity::Error, "pose.many", "64 fit");
     assert_flaw(Behaviour::default(), Severity::Error, "nets", "`manager`");
     let ending = Behaviour::default().net("manager", only(NetNode::new(Next::End)));
     assert_flaw(ending, Severity::Error, "nets.manager.nodes.only.next", "never ends");

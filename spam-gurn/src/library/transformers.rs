@@ -10,6 +10,7 @@ struct ClosureTransformer<T, F> {
     label: String,
     typed: T,
     apply: F,
+    is_monotonic: bool,
 }
 
 impl<T, F> Transformer for ClosureTransformer<T, F>
@@ -25,6 +26,10 @@ where
         (self.apply)(call)
     }
 
+    fn is_monotonic(&self) -> bool {
+        self.is_monotonic
+    }
+
     fn describe(&self) -> String {
         self.label.clone()
     }
@@ -37,7 +42,7 @@ pub(super) fn checked_transform<S: Into<String>>(
     typed: impl Fn(&[Type]) -> Result<Type, AgentError> + Send + Sync + 'static,
     apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
 ) -> Node {
-    Node::transform(inputs, ClosureTransformer { label: label.into(), typed, apply })
+    Node::transform(inputs, ClosureTransformer { label: label.into(), typed, apply, is_monotonic: false })
 }
 
 /// A node that gives the type `ty`, from inputs whose types need no check.
@@ -48,6 +53,17 @@ pub(super) fn transform<S: Into<String>>(
     apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
 ) -> Node {
     checked_transform(label, inputs, move |_| Ok(ty.clone()), apply)
+}
+
+/// The same, for a result that is [monotonic](Transformer::is_monotonic) in its one input.
+pub(super) fn monotonic(
+    label: impl Into<String>,
+    input: &str,
+    ty: Type,
+    apply: impl Fn(&Call<'_>) -> Applied + Send + Sync + 'static,
+) -> Node {
+    let typed = move |_: &[Type]| Ok(ty.clone());
+    Node::transform([input], ClosureTransformer { label: label.into(), typed, apply, is_monotonic: true })
 }
 
 /// A node whose tokens are cut wherever a component of the node `course` crosses one of `levels`. What

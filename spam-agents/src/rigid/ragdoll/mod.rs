@@ -5,7 +5,7 @@ mod parts;
 use std::f64::consts::TAU;
 
 use rapier3d_f64::prelude::{
-    GenericJointBuilder, ImpulseJointHandle, JointAxesMask, JointAxis, PhysicsWorld, RigidBodyType,
+    GenericJointBuilder, ImpulseJointHandle, JointAxesMask, JointAxis, MotorModel, PhysicsWorld, RigidBodyType,
 };
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Call, Declare, Pose, Rotation, Type, Value};
@@ -18,7 +18,7 @@ use parts::Part;
 /// A joint with no limit turns so many radians about each axis, from where it was when the ragdoll took over.
 const DEFAULT_LIMIT: f64 = 0.8;
 /// How fast a limp joint loses its speed, a second.
-const DAMPING: f64 = 8.0;
+const DAMPING: f64 = 1.5;
 const ANGULAR_AXES: [JointAxis; 3] = [JointAxis::AngX, JointAxis::AngY, JointAxis::AngZ];
 
 #[derive(Clone, Debug)]
@@ -206,9 +206,12 @@ impl Ragdoll {
             let Some(joint) = world.impulse_joints.get_mut(driving, true) else { continue };
             let wanted = target.frame(parent.joint).rotation.inverse() * target.frame(part.joint).rotation;
             joint.data.set_local_frame1(world::pose((Vector::zeros(), wanted)));
-            ANGULAR_AXES.into_iter().for_each(|axis| {
-                _ = joint.data.set_motor(axis, 0.0, 0.0, frequency * frequency, 2.0 * frequency + DAMPING)
-            });
+            // rapier's own scaling knows only the two bodies, and not what hangs from them.
+            let (stiffness, damping) =
+                (part.inertia * frequency * frequency, part.inertia * (2.0 * frequency + DAMPING));
+            for axis in ANGULAR_AXES {
+                joint.data.set_motor_model(axis, MotorModel::ForceBased).set_motor(axis, 0.0, 0.0, stiffness, damping);
+            }
         }
     }
 
@@ -239,6 +242,13 @@ fn shown(rig: &Rig, call: &Call<'_>) -> Result<Pose, AgentError> {
     Ok(match if call.get(2)? { call.get::<f64>(3)? } else { 0.0 } {
         ..=0.0 => base,
         1.0.. => call.get(4)?,
-        share => base.fade(&call.get(4)?, share),
+        share => between(rig, [&base, &call.get(4)?], share),
     })
+}
+
+/// On the way from lying to standing, the legs would swing through the floor. So its lowest joint is no lower than theirs.
+fn between(rig: &Rig, [base, simulated]: [&Pose; 2], share: f64) -> Pose {
+    let lowest = |pose: &Pose| rig.positions(pose)[rig.hips()..].iter().map(|it| it[1]).fold(f64::MAX, f64::min);
+    let mean = base.fade(simulated, share);
+    moved(rig, &mean, Vector::y() * ((1.0 - share) * lowest(base) + share * lowest(simulated) - lowest(&mean)).max(0.0))
 }

@@ -22,6 +22,8 @@ pub(super) struct Part {
     /// The index of the part that it hangs from. Only the first has none.
     pub(super) parent: Option<usize>,
     pub(super) body: RigidBodyHandle,
+    /// About its joint at rest, with all that hangs from it.
+    pub(super) inertia: f64,
 }
 
 struct Capsule {
@@ -45,6 +47,7 @@ pub(super) fn insert(rig: &Rig, settings: &RagdollSettings, world: &mut PhysicsW
                 parts.push(Part {
                     joint,
                     parent,
+                    inertia: 0.0,
                     body: world.insert_body(world::body(RigidBodyType::KinematicPositionBased, placed)),
                 });
                 Some(parts.len() - 1)
@@ -62,6 +65,12 @@ pub(super) fn insert(rig: &Rig, settings: &RagdollSettings, world: &mut PhysicsW
             .mass(mass)
             .active_hooks(ActiveHooks::FILTER_CONTACT_PAIRS);
         world.insert_collider(world::surface(collider, owner, settings.friction, 0.0), Some(*body));
+        let (centre, length) = ((capsule.ends[0] + capsule.ends[1]) / 2.0, (capsule.ends[1] - capsule.ends[0]).norm());
+        let mut next = Some(capsule.part);
+        while let Some(part) = next.map(|index| &mut parts[index]) {
+            part.inertia += mass * ((centre - rest.position(part.joint)).norm_squared() + length * length / 12.0);
+            next = part.parent;
+        }
     }
     parts
 }

@@ -85,8 +85,9 @@ impl NodePlan {
     fn is_unforeseen(&self, plan: &Plan) -> bool {
         let (mut unvisited, mut seen) = (vec![self], HashSet::new());
         while let Some(node) = unvisited.pop() {
-            match *node.op {
+            match &*node.op {
                 _ if node.payload != Payload::Course => {}
+                Op::Transform(Transform(f)) if f.is_monotonic() => {}
                 Op::Transform(_) if node.formula().is_none() && !node.ty.is_continuous() => return true,
                 Op::Since | Op::While => {}
                 _ => unvisited

@@ -7,7 +7,7 @@ use super::agents::Latch;
 use super::{EARLY, MotionCompiler, Timepoint, Writers};
 use crate::library::Site;
 use crate::library::poses::between;
-use crate::library::transformers::{require, transform};
+use crate::library::transformers::{monotonic, require, transform};
 
 /// When one of these motions plays, and to what. It is at `path` in the parameters.
 #[derive(Clone, Copy)]
@@ -94,7 +94,7 @@ impl MotionCompiler<'_, '_> {
             let times: Vec<_> = keys.iter().map(|(time, _)| *time).collect();
             let seconds: Vec<_> = times.iter().map(|time| began + time.as_secs_f64()).collect();
             // Splitting at each key marks it for the readers.
-            let key = transform("key", [&timer], Type::Integer, move |call| {
+            let key = monotonic("key", &timer, Type::Integer, move |call| {
                 let now = call.get::<f64>(0)? + EARLY;
                 Ok(Value::Integer(seconds.partition_point(|&key| key <= now).clamp(1, seconds.len() - 1) as i64))
             });

@@ -5,7 +5,7 @@ use spam_core::{AgentError, Formula, Interval, Node, Read, Time, Type, Value};
 use super::agents::{CueTimer, NEVER};
 use super::{EARLY, MotionCompiler, Timepoint};
 use crate::library::Site;
-use crate::library::transformers::transform;
+use crate::library::transformers::{monotonic, transform};
 
 impl MotionCompiler<'_, '_> {
     /// A timer, and the seconds on it at `when`.
@@ -21,9 +21,9 @@ impl MotionCompiler<'_, '_> {
         if start.timer.is_none() {
             return self.site.node("window", Node::gate(open, Interval::new(start.time, start.later(duration).time)));
         }
-        // Before, inside, after: a count that only grows has no change that could be missed.
+        // Before, inside, after.
         let ((timer, from), to) = (self.timer(start), start.later(duration).time.as_secs_f64());
-        let phase = transform(format!("{from} s to {to:.3e} s"), [timer], Type::Integer, move |call| {
+        let phase = monotonic(format!("{from} s to {to:.3e} s"), &timer, Type::Integer, move |call| {
             let seconds = call.get::<f64>(0)? + EARLY;
             Ok(Value::Integer(i64::from(seconds >= from) + i64::from(seconds >= to)))
         });
@@ -40,7 +40,7 @@ impl MotionCompiler<'_, '_> {
     pub(super) fn wrapping(&mut self, start: &Timepoint, period: Time, times: Option<u32>) -> (String, String) {
         let ((timer, began), length, last) =
             (self.timer(start), period.as_secs_f64(), times.map_or(f64::MAX, |times| f64::from(times.max(1) - 1)));
-        let round = transform(format!("rounds of {period}"), [&timer], Type::Integer, move |call| {
+        let round = monotonic(format!("rounds of {period}"), &timer, Type::Integer, move |call| {
             Ok(Value::Integer(((call.get::<f64>(0)? - began + EARLY) / length).floor().clamp(-1.0, last) as i64))
         });
         let round = self.site.node("round", round);
@@ -101,7 +101,7 @@ impl MotionCompiler<'_, '_> {
         self.site.node("cue", Node::sink(cue, format!("{agent}.{input}")));
         self.site.node("round", Node::sink(round, format!("{agent}.round")));
         let began = self.site.node("began", Node::source(&always, format!("{agent}.began"), Read::Course));
-        let has_begun = transform("cued", [&began], Type::Flag, |call| Ok(Value::Flag(call.get::<f64>(0)? != NEVER)));
+        let has_begun = monotonic("cued", &began, Type::Flag, |call| Ok(Value::Flag(call.get::<f64>(0)? != NEVER)));
         let has_begun = self.site.node("cued", has_begun);
         let inputs = [self.site.time(), began.clone(), self.site.node("running", Node::gate_while(always, has_begun))];
         let timer = transform("time since the cue", inputs, Type::Real, |call| {

@@ -119,6 +119,13 @@ fn parse(bytes: &[u8]) -> Result<(Document, Option<Vec<u8>>, Vec<Node>)> {
         }
     };
     root.validate(&root, gltf::json::Path::new, &mut report);
+    // The crate leaves these out.
+    for (index, animation) in root.animations.iter().enumerate() {
+        for (number, channel) in animation.channels.iter().enumerate() {
+            let path = || gltf::json::Path::new().field("animations").index(index).field("channels").index(number);
+            channel.target.validate(&root, path, &mut report);
+        }
+    }
     fault.map_or(Ok((Document::from_json_without_validation(root), blob, nodes)), Err)
 }
 
