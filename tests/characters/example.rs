@@ -18,11 +18,12 @@ fn its_clips_are_what_the_gait_exports() {
 }
 
 /// During the fade, how long the feet are planted, and the greatest speed of a planted foot's slowest joint.
-fn stance(assignments: &[&str]) -> (f64, f64) {
+fn stance(weight: f64) -> (f64, f64) {
     const STEP: f64 = 1.0 / 240.0;
     let (mut seconds, mut fastest) = (0.0, 0.0);
     for side in ["Left", "Right"] {
-        let (mut played, mut last) = (Played::example("character", assignments), None);
+        let (mut played, mut last) = (Played::example("character", &[]), None);
+        played.0.write(played.0.handle("feet.weight").unwrap(), weight).unwrap();
         for step in 480..=960 {
             let is_planted = played.at(f64::from(step) * STEP).flag(&format!("feet.{side}Foot.planted"));
             let now =
@@ -38,11 +39,9 @@ fn stance(assignments: &[&str]) -> (f64, f64) {
 
 #[test]
 fn a_planted_foot_slides_under_2_cm_a_second_during_the_fade() {
-    let (seconds, speed) = stance(&[]);
-    println!("{speed} m/s over {seconds} s");
+    let (seconds, speed) = stance(1.0);
     assert!(seconds > 1.4 && speed < 0.02, "{speed} m/s over {seconds} s");
-    let unlocked = r#"links.11=(from: "hurry.value", to: "feet.weight", map: "0 * x")"#;
-    assert!(stance(&[unlocked]).1 > 0.1);
+    assert!(stance(0.0).1 > 0.1);
 }
 
 #[test]

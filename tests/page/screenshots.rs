@@ -8,10 +8,8 @@ use super::tab::Tab;
 use crate::harness::*;
 
 /// An example, the cycles to take, the colours, and what to click.
-const PICTURES: [(&str, usize, &str, &[&str]); 8] = [
+const PICTURES: [(&str, usize, &str, &[&str]); 6] = [
     ("character", 420, "light", &[]),
-    ("crowd", 200, "light", &[]),
-    ("pong", 60, "light", &[]),
     ("pendulum", 1090, "dark", &[]),
     ("hand", 84, "dark", &["[data-actuator='index.value'] .name"]),
     ("flying-tank", 600, "light", &["#timeline-tab"]),

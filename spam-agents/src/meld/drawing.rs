@@ -27,8 +27,8 @@ impl Sighting<'_> {
     fn label(&self) -> String {
         match (self.stage(), self.level()) {
             (DroneStage::Active, 0) => self.name(),
-            (DroneStage::Active, level) => format!("{}: catching up at level {level}", self.name()),
-            (stage, _) => format!("{}: joining, stage {}", self.name(), stage as u8),
+            (DroneStage::Active, level) => format!("{}, level {level}", self.name()),
+            _ => format!("{} joins", self.name()),
         }
     }
 }
@@ -65,7 +65,7 @@ impl Draw for Meld {
         let mut picture = match size {
             Some(size) => Picture::shared(placed.iter().map(|&(.., [x, y, z])| [x, y + size / 2.0, z]), 0.6 * size)
                 .floor(0.0)
-                .apart(),
+                .apart([0.2, 0.35, 1.0]),
             None => {
                 // Whole cells keep the view still while the crowd moves a little.
                 let cells = |axis: usize| placed.iter().map(move |(.., at)| (at[axis] / compiled.cell).floor());

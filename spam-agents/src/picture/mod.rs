@@ -105,9 +105,9 @@ impl Picture {
         Self { floor: Some(height), ..self }
     }
 
-    /// Has it in a space of its own.
-    pub fn apart(self) -> Self {
-        Self { is_shared: false, ..self }
+    /// Has it in a space of its own, seen from the direction `eye`.
+    pub fn apart(self, eye: [f64; 3]) -> Self {
+        Self { is_shared: false, eye: Some(eye.into()), ..self }
     }
 
     /// Whether it is in the [shared](Self::shared) space.

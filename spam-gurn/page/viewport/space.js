@@ -18,12 +18,19 @@ const GRID_LINES = 40;
 const renderer = new THREE.WebGLRenderer({ antialias: true, alpha: true });
 renderer.shadowMap.enabled = true;
 
+/** Each is one cell long. Without a graphics card, a line that passes behind the eye would be lost in the fog as a whole. */
+function gridLines() {
+  const steps = Array.from({ length: GRID_LINES }, (_, index) => index - GRID_LINES / 2);
+  const ends = steps.flatMap((x) => steps.flatMap((z) => [x, 0, z, x + 1, 0, z, x, 0, z, x, 0, z + 1]));
+  return new THREE.BufferGeometry().setAttribute("position", new THREE.Float32BufferAttribute(ends, 3));
+}
+
 export class Space {
   #scene = new THREE.Scene();
   #eye = new THREE.PerspectiveCamera();
   #sun = new THREE.DirectionalLight(0xffffff, 1.5);
   #lamp = new THREE.DirectionalLight(0xffffff, 0.8);
-  #grid = new THREE.GridHelper(GRID_LINES, GRID_LINES, 0xffffff, 0xffffff);
+  #grid = new THREE.LineSegments(gridLines(), new THREE.LineBasicMaterial());
   #floor = new THREE.Mesh(new THREE.PlaneGeometry(GRID_LINES, GRID_LINES).rotateX(-Math.PI / 2), new THREE.ShadowMaterial({ opacity: 0.2, depthWrite: false }));
   #camera;
   #solids;
@@ -56,7 +63,7 @@ export class Space {
   }
 
   dispose() {
-    for (const part of [this.#solids, this.#models, this.#sun, this.#grid, this.#floor.geometry, this.#floor.material]) part.dispose();
+    for (const part of [this.#solids, this.#models, this.#sun, this.#grid.geometry, this.#grid.material, this.#floor.geometry, this.#floor.material]) part.dispose();
   }
 
   /** @type {(width: number, height: number) => void} It sees just what the camera does, so that handles and labels fit. */
