@@ -115,6 +115,7 @@ fn a_file_as_people_save_it_gives_the_same_pose() {
         ARM.replace('.', ","),
         ARM.replace("Frames: ", "Frames:").replace("End Site", "End site").replace("upper\n{", "upper {"),
         ARM.replace(" 1 0 ", " 1e0 0\n"),
+        ARM.replace("Frames: 3", "Frames: 2"),
         format!("\u{feff}{}", ARM.trim_end()),
     ];
     let clean = Played::of(&with_take(ARM), &[]).at(0.7).joints();
@@ -131,7 +132,7 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         (ARM.replace("-30.5 0 0", "-30.5 0"), "line 20", "8 numbers for 9 channels"),
         (ARM.replace("-30.5", "nan"), "line 20", "found `nan`"),
         (ARM.replace("Frames: 3", "Frames: 4"), "line 21", "it has 3 of its 4 frames"),
-        (ARM.replace("Frames: 3", "Frames: 2"), "line 21", "more than the 2 frames"),
+        (ARM.replace("Frames: 3", "Frames: 1"), "line 21", "more than the 1 frames"),
         (ARM.replace("Frames: 3", "Frames: 99999999999"), "line 17", "at most"),
         (ARM.replace("Time: 0.5", "Time: 0"), "line 18", "the time of a frame"),
         (ARM[..100].into(), "line 5", "cut off"),

@@ -114,3 +114,27 @@ fn a_wrong_skeleton_or_joint_is_refused_by_name() {
         staged(&chain(&[1.0, 1.0], "", ik)).call("check", &[]).assert_ended(2, &["scene.ron:1:", cause]);
     }
 }
+
+#[test]
+fn two_bones_keep_to_their_limits() {
+    let limits = r#""j0": Ball(swing: 0.2, twist: 0.1), "j1": Hinge(axis: [1, 0, 0], from: 0, to: 1)"#;
+    let mut played = Played::new(&chain(&[0.5, 0.5], limits, r#"TwoBoneIk(skeleton: "figure", joint: "j2")"#));
+    let mut rng = fastrand::Rng::with_seed(2);
+    for _ in 0..50 {
+        let (knee, end) = (played.aim("target", any_vector(&mut rng, 1.0)).joint("j1"), played.joint("j2"));
+        assert!(knee.angle(&Vector::y()) < 0.2 + 1e-9 && knee.angle(&(end - knee)) < 1.0 + 1e-9, "{knee} {end}");
+    }
+    // Straight ahead of the hip and too near, so both limits are met.
+    let (knee, end) = (played.aim("target", Vector::y() * 0.3).joint("j1"), played.joint("j2"));
+    assert_near(&[knee.angle(&Vector::y()), knee.angle(&(end - knee))], &[0.2, 1.0], 1e-3);
+}
+
+#[test]
+fn a_head_stays_level_wherever_it_looks() {
+    let mut played = Played::new(&chain(&[0.5, 0.1], "", r#"LookAt(skeleton: "figure", joint: "j1")"#));
+    for target in [[1.0, 0.0, 1.0], [2.0, -0.5, 0.0], [0.1, 0.7, -2.0]].map(Vector::from) {
+        let (head, way) = (played.aim("target", target).turn("figure.j1.rotation"), target - Vector::y() * 0.5);
+        assert_at(head * Vector::z(), way.normalize(), 1e-12);
+        assert_at(head * Vector::x(), Vector::y().cross(&way).normalize(), 1e-12);
+    }
+}

@@ -75,3 +75,22 @@ fn a_figure_that_is_steered_evenly_walks_a_circle() {
     let hips = played.at(1.5).joint("Hips");
     assert_near(&[hips.x, hips.z], &[1.2 * (1.0 - libm::cos(1.5)), 1.2 * libm::sin(1.5)], 1e-4);
 }
+
+#[test]
+fn a_walk_that_fades_into_a_written_pose_stops_where_it_is() {
+    let mut played = Played::new(
+        r#"agents: {
+            "figure": Skeleton(file: "walk.bvh"), "walk": Clip(file: "walk.bvh", repeat: true), "travel": RootMotion(skeleton: "figure"),
+            "stand": Variable(value: Pose(positions: {"Hips": [0, 0.95, 0]})), "fade": Keyframes(keys: [(5, 0), (6, 1)]),
+        },
+        links: [
+            (from: "walk.pose", to: "travel.base"), (name: "standing", from: "stand.value", to: "travel.base", priority: 1),
+            (from: "fade.value", to: "standing.weight"), (from: "travel.pose", to: "figure.pose"),
+        ],
+        stewards: {"travel.base": (resolve: Priority)},"#,
+    );
+    // Five seconds at full speed, and one at half of it on average.
+    for seconds in [6.0, 8.0] {
+        assert_at(played.at(seconds).joint("Hips"), [0.0, 0.95, 6.6], 0.02);
+    }
+}

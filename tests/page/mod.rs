@@ -1,6 +1,7 @@
 //! The page: in headless Chromium, and over its socket with no browser.
 
 mod asking;
+mod characters;
 pub(crate) mod chromium;
 mod logs;
 mod pendulum;

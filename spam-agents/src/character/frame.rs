@@ -76,9 +76,9 @@ impl Local {
     fn axes(&self) -> Matrix3<f64> {
         let ([w, x, y, z], [a, b, c]) = (*self.rotation.wxyz(), self.scale.into());
         let columns = [
-            [1.0 - 2.0 * (y * y + z * z), 2.0 * (x * y + w * z), 2.0 * (x * z - w * y)].map(|it| it * a),
-            [2.0 * (x * y - w * z), 1.0 - 2.0 * (x * x + z * z), 2.0 * (y * z + w * x)].map(|it| it * b),
-            [2.0 * (x * z + w * y), 2.0 * (y * z - w * x), 1.0 - 2.0 * (x * x + y * y)].map(|it| it * c),
+            [(1.0 - 2.0 * (y * y + z * z)) * a, 2.0 * (x * y + w * z) * a, 2.0 * (x * z - w * y) * a],
+            [2.0 * (x * y - w * z) * b, (1.0 - 2.0 * (x * x + z * z)) * b, 2.0 * (y * z + w * x) * b],
+            [2.0 * (x * z + w * y) * c, 2.0 * (y * z - w * x) * c, (1.0 - 2.0 * (x * x + y * y)) * c],
         ];
         columns.into()
     }
@@ -92,12 +92,14 @@ impl Frame {
     /// The frame of a child.
     #[inline]
     pub(crate) fn then(&self, child: &Local) -> Self {
-        let own: [[f64; 3]; 3] = self.axes.into();
-        let through = |[x, y, z]: [f64; 3]| [0, 1, 2].map(|row| own[0][row] * x + own[1][row] * y + own[2][row] * z);
+        let ([a, b, c], [x, y, z]): ([[f64; 3]; 3], [[f64; 3]; 3]) = (self.axes.into(), child.axes().into());
+        let through = |[x, y, z]: [f64; 3]| {
+            [a[0] * x + b[0] * y + c[0] * z, a[1] * x + b[1] * y + c[1] * z, a[2] * x + b[2] * y + c[2] * z]
+        };
         Self {
             position: self.position + Vector::from(through(child.position.into())),
             rotation: self.rotation * child.rotation,
-            axes: <[[f64; 3]; 3]>::from(child.axes()).map(through).into(),
+            axes: [through(x), through(y), through(z)].into(),
         }
     }
 

@@ -30,7 +30,7 @@ struct State {
     last_place: Place,
 }
 
-/// A [`Ground`]'s shift and heading, the steering that is not in that heading, and 1. It is all zero until there is a clip.
+/// A [`Ground`]'s shift and heading, the steering that is not in that heading, and the carried joint, counted from 1. It is all zero until there is a clip.
 type Place = [f64; 6];
 
 /// The joint that the clips carry.
@@ -55,17 +55,14 @@ impl RootMotion {
 }
 
 impl Carried {
-    fn of(rig: &Rig, pose: &Pose) -> Option<Self> {
-        let channel = pose.sources().iter().max_by(|a, b| a.share.total_cmp(&b.share))?.channel;
-        let sources: Vec<_> = pose.sources().iter().filter(|it| it.channel == channel).copied().collect();
-        let (joint, total_share) = (rig.joint_of(channel)?, sources.iter().map(|it| it.share).sum());
-        (total_share > 0.0).then(|| Self {
-            joint,
-            up: rig.up_above(joint),
-            facing: rig.joints()[joint].rest.rotation,
-            sources,
-            total_share,
-        })
+    /// In a pose that no clip has a share in, it is the joint that has been carried to this `place`.
+    fn of(rig: &Rig, pose: &Pose, place: Place) -> Option<Self> {
+        let shared = pose.sources().iter().filter(|it| it.share > 0.0);
+        let channel = shared.clone().max_by(|a, b| a.share.total_cmp(&b.share)).map(|it| it.channel);
+        let sources: Vec<_> = pose.sources().iter().filter(|it| Some(it.channel) == channel).copied().collect();
+        let joint = channel.map_or((place[5] as usize).checked_sub(1), |channel| rig.joint_of(channel))?;
+        let (facing, total_share) = (rig.joints().get(joint)?.rest.rotation, sources.iter().map(|it| it.share).sum());
+        Some(Self { joint, up: rig.up_above(joint), facing, sources, total_share })
     }
 
     fn ground(&self, source: &RootSource) -> Ground {
@@ -73,6 +70,9 @@ impl Carried {
     }
 
     fn mean(&self, root: impl Fn(&RootSource) -> Root) -> Root {
+        if self.sources.is_empty() {
+            return (Vector::zeros(), Rotation::IDENTITY);
+        }
         let mut terms: Vec<_> =
             self.sources.iter().map(|source| (root(source), source.share / self.total_share)).collect();
         terms.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -81,11 +81,12 @@ impl Carried {
     }
 
     /// The place that the steps since the `last` pose lead to. A clip that was not in that pose has taken none.
-    fn place(&self, last: &Pose, [x, y, z, heading, steered, has_begun]: Place, steer: f64) -> Place {
-        if has_begun == 0.0 {
+    fn place(&self, last: &Pose, [x, y, z, heading, steered, carried]: Place, steer: f64) -> Place {
+        let joint = (self.joint + 1) as f64;
+        if carried == 0.0 {
             let Ground { shift, heading } =
                 Ground::under(self.mean(|it| (it.position.into(), it.rotation)), self.facing, self.up);
-            return [shift.x, shift.y, shift.z, heading, steer, 1.0];
+            return [shift.x, shift.y, shift.z, heading, steer, joint];
         }
         let (mut step, mut total) = (Ground::default(), 0.0);
         for now in &self.sources {
@@ -94,21 +95,28 @@ impl Carried {
             (step.shift, step.heading, total) =
                 (step.shift + own.shift * share, step.heading + own.heading * share, total + share);
         }
-        let share = if total > 0.0 { 1.0 / total } else { 0.0 };
+        // The share of writers that are no clips stands still.
+        let last_share: f64 = last.sources().iter().map(|it| it.share).sum();
+        let share = if total > 0.0 { ((last_share + self.total_share) / 2.0).min(1.0) / total } else { 0.0 };
         let shift =
             Vector::new(x, y, z) + turned(about(self.up, heading + (steered + steer) / 2.0), step.shift * share);
-        [shift.x, shift.y, shift.z, heading + step.heading * share, steer, 1.0]
+        [shift.x, shift.y, shift.z, heading + step.heading * share, steer, joint]
     }
 
     fn pose(&self, rig: &Rig, base: &Pose, [x, y, z, heading, steer, _]: Place) -> Pose {
         let (given, up) = (rig.local(base, self.joint), self.up);
         let (mean_position, mean_rotation) = self.mean(|it| (it.position.into(), it.rotation));
         let upright = self.mean(|it| self.ground(it).inverse(up).carry((it.position.into(), it.rotation), up));
-        let (position, rotation) = Ground { shift: Vector::new(x, y, z), heading: heading + steer }.carry(upright, up);
-        // What other writers have added to the clips is kept. Where they give the root a place of their own, it goes there by their share.
+        let ground = Ground { shift: Vector::new(x, y, z), heading: heading + steer };
+        // What other writers have added to the clips is kept. A place of their own counts from where the figure stands.
         let share = self.total_share.min(1.0);
-        let position = given.position + (position - mean_position) * share;
-        let rotation = Rotation::IDENTITY.slerp(rotation * mean_rotation.inverse(), share) * given.rotation;
+        let others = Rotation::IDENTITY.slerp(about(up, ground.heading), 1.0 - share);
+        let position = ground.carry(upright, up).0 * share
+            + ground.shift * (1.0 - share)
+            + turned(others, given.position - mean_position * share);
+        let rotation = about(up, ground.heading)
+            * Rotation::IDENTITY.slerp(upright.1 * mean_rotation.inverse(), share)
+            * given.rotation;
         let channel = |property| Channel::new(&rig.joints()[self.joint].name, property);
         let source = RootSource::new(channel(Property::Position).key(), position.into(), rotation);
         base.with(
@@ -119,7 +127,7 @@ impl Carried {
 }
 
 fn place(rig: &Rig, last: &Pose, before: Place, base: &Pose, steer: f64) -> Place {
-    Carried::of(rig, base).map_or(before, |carried| carried.place(last, before, steer))
+    Carried::of(rig, base, before).map_or(before, |carried| carried.place(last, before, steer))
 }
 
 impl Agent for RootMotion {
@@ -127,7 +135,7 @@ impl Agent for RootMotion {
         let rig = self.rig.clone();
         let pose = Derived::new(Type::Pose, move |call| {
             let base = call.get(0)?;
-            let Some(carried) = Carried::of(&rig, &base) else { return Ok(Value::Pose(base)) };
+            let Some(carried) = Carried::of(&rig, &base, call.get(3)?) else { return Ok(Value::Pose(base)) };
             Ok(Value::Pose(carried.pose(&rig, &base, carried.place(&call.get(2)?, call.get(3)?, call.get(1)?))))
         });
         d.input("base", |this| &mut this.state.base).about("the clips, blended");

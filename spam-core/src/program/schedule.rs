@@ -194,7 +194,9 @@ fn can_close(plan: &Plan, id: ActuatorId) -> bool {
         let sink = &plan.nodes[sink];
         sink.is_instantaneous && sink.is_certain && sink.windows.cover(plan.clock.span())
     };
-    let has_gaps = steward.blends() || !steward.writers.iter().any(unbroken);
+    let can_fade =
+        |&sink: &NodeId| plan.nodes[sink].weight().actuator.is_some() || plan.nodes[sink].weight().first <= 0.0;
+    let has_gaps = (steward.blends() && steward.writers.iter().any(can_fade)) || !steward.writers.iter().any(unbroken);
     !steward.writers.is_empty() && has_gaps && (steward.keeps() || steward.settings.deliver == Deliver::Last)
 }
 

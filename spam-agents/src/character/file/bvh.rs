@@ -40,11 +40,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Rig, Vec<Animation>)> {
     let count = words.count(MOST_NUMBERS / columns.len().max(1), "frames of so many channels")?;
     ["Frame", "Time"].into_iter().try_for_each(|word| words.expect(word))?;
     let period = words.number()?;
-    if count > 1 && !(1e-6..=1e6).contains(&period) {
-        return Err(words.error("the time of a frame must be from 1e-6 to 1e6 seconds"));
-    }
+    let bad_period = words.error("the time of a frame must be from 1e-6 to 1e6 seconds");
     let numbers = frames(&mut words, count, columns.len())?;
-    let times: Vec<_> = (0..count).map(|frame| frame as f64 * period).collect();
+    if numbers.len() > columns.len() && !(1e-6..=1e6).contains(&period) {
+        return Err(bad_period);
+    }
+    let times: Vec<_> = (0..numbers.len() / columns.len().max(1)).map(|frame| frame as f64 * period).collect();
     let animation =
         (!numbers.is_empty()).then(|| Animation::new(String::new(), &rig, tracks(&rig, &columns, &times, &numbers)));
     Ok((rig, animation.into_iter().collect()))
@@ -114,7 +115,8 @@ fn frames(words: &mut Words<'_>, count: usize, width: usize) -> Result<Vec<f64>>
             Err(words
                 .error(format_args!("the file is cut off: it has {} of its {count} frames", numbers.len() / width)))
         }
-        _ if numbers.len() > count * width => {
+        // Some programs count one frame too few.
+        _ if numbers.len() > count * width && numbers.len() != (count + 1) * width => {
             Err(words.error(format_args!("there are more than the {count} frames that `Frames` says")))
         }
         _ => Ok(numbers),

@@ -23,10 +23,8 @@ struct Chain<'a> {
 }
 
 pub(super) fn reach(posed: &mut Posed<'_>, joints: &[usize], end: usize, target: Vector) {
-    let ends = joints.iter().skip(1).chain([&end]);
-    let length: f64 =
-        joints.iter().zip(ends).map(|(&top, &next)| (posed.position(next) - posed.position(top)).norm()).sum();
-    let (chain, base) = (Chain { joints, end, target, length }, posed.clone());
+    let (chain, base) = (Chain::new(posed, joints, end, target), posed.clone());
+    let length = chain.length;
     let unreachable = ((target - base.position(joints[0])).norm() - length).max(0.0);
     let mut best = f64::INFINITY;
     for bend in BENDS {
@@ -43,7 +41,23 @@ pub(super) fn reach(posed: &mut Posed<'_>, joints: &[usize], end: usize, target:
     }
 }
 
-impl Chain<'_> {
+/// Brings a chain that was solved with no regard to its limits within them, and as near to the target as they allow.
+pub(super) fn keep_limits(posed: &mut Posed<'_>, joints: &[usize], end: usize, target: Vector) {
+    let chain = Chain::new(posed, joints, end, target);
+    let unlimited = chain.miss(posed);
+    joints.iter().for_each(|&joint| posed.clamp(joint));
+    if chain.miss(posed) > unlimited + TOLERANCE * chain.length {
+        chain.solve(posed);
+    }
+}
+
+impl<'j> Chain<'j> {
+    fn new(posed: &Posed<'_>, joints: &'j [usize], end: usize, target: Vector) -> Self {
+        let bones = joints.iter().zip(joints.iter().skip(1).chain([&end]));
+        let length = bones.map(|(&top, &next)| (posed.position(next) - posed.position(top)).norm()).sum();
+        Self { joints, end, target, length }
+    }
+
     fn miss(&self, posed: &Posed<'_>) -> f64 {
         (self.target - posed.position(self.end)).norm()
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use spam_core::{Agent, AgentError, Call, Data, Declare, Pose, Rotation, Type, Value};
 
 use super::derived::Derived;
-use super::frame::{Vector, turned};
+use super::frame::{Vector, about, across, turned};
 use super::posed::Posed;
 use super::rig::Rig;
 use crate::picture::{Colour, Draw, Picture, Point, Shape};
@@ -193,7 +193,8 @@ impl Problem {
         let target = place(2)?;
         match &self.method {
             Method::TwoBones(limb) => {
-                limb.reach(&mut posed, target, (call.inputs().len() > 3).then(|| place(3)).transpose()?)
+                limb.reach(&mut posed, target, (call.inputs().len() > 3).then(|| place(3)).transpose()?);
+                chain::keep_limits(&mut posed, &limb.0[..2], limb.0[2], target);
             }
             Method::Chain(joints, end) => chain::reach(&mut posed, joints, *end, target),
             Method::LookAt(joints, forward) => look(&mut posed, joints, *forward, target),
@@ -202,12 +203,16 @@ impl Problem {
     }
 }
 
-/// Each joint takes an equal share of the turn that is left.
+/// Each joint takes an equal share of the turn that is left: first about the body's upward axis and then up or down, so the eyes stay level.
 fn look(posed: &mut Posed<'_>, joints: &[usize], forward: Vector, target: Vector) {
+    let lean = |body: usize| posed.frame(body).rotation * posed.rig.frame(posed.rig.rest(), body).rotation.inverse();
+    let up = posed.rig.upwards(joints[0]).nth(1).map_or(Vector::y(), |body| turned(lean(body), Vector::y()));
     for (index, &joint) in joints.iter().enumerate() {
-        let eye = posed.frame(joints[joints.len() - 1]);
-        let turn = Rotation::between(turned(eye.rotation, forward).into(), (target - eye.position).into());
-        posed.turn(joint, Rotation::IDENTITY.slerp(turn, 1.0 / (joints.len() - index) as f64));
+        let (eye, share) = (posed.frame(joints[joints.len() - 1]), 1.0 / (joints.len() - index) as f64);
+        let (from, to) = (turned(eye.rotation, forward), target - eye.position);
+        let yaw = libm::atan2(from.cross(&to).dot(&up), across(from, up).dot(&to));
+        let pitch = Rotation::between(from.into(), turned(about(up, -yaw), to).into());
+        posed.turn(joint, about(up, share * yaw) * Rotation::IDENTITY.slerp(pitch, share));
         posed.clamp(joint);
     }
 }

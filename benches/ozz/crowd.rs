@@ -9,9 +9,9 @@ use ozz_animation_rs::{
 };
 
 use crate::Outcome;
-use crate::motion::{FRAMES, JOINTS, angles, offset, parent};
+use crate::work::{FRAMES, JOINTS, angles, offset, parent};
 
-/// It works on four joints at a time.
+/// It works on four joints at a time, and samples wrongly unless an animation has such a count of tracks.
 const TRACKS: usize = JOINTS.next_multiple_of(4);
 
 pub struct Crowd {
@@ -31,7 +31,7 @@ impl Crowd {
         let sampling = |clip: usize| {
             let mut job = SamplingJobRc::default();
             job.set_animation(clips[clip].clone());
-            job.set_context(SamplingContext::new(JOINTS));
+            job.set_context(SamplingContext::new(TRACKS));
             job.set_output(locals[clip].clone());
             job
         };
@@ -83,7 +83,7 @@ fn skeleton() -> Vec<u8> {
 /// Positions and scales are constant, so they have a first and a last key alone.
 fn animation(clip: usize) -> Vec<u8> {
     let (ends, all) = (2 * TRACKS as u32, (FRAMES * TRACKS) as u32);
-    let counts = [7, 1f32.to_bits(), JOINTS as u32, 0, FRAMES as u32, ends, all, ends, 0, 0, 0, 0, 0, 0];
+    let counts = [7, 1f32.to_bits(), TRACKS as u32, 0, FRAMES as u32, ends, all, ends, 0, 0, 0, 0, 0, 0];
     let mut bytes = header("ozz-animation", &counts);
     bytes.extend((0..FRAMES).flat_map(|frame| (frame as f32 / (FRAMES - 1) as f32).to_le_bytes()));
     let mut keys = |frames: &[usize], key: &dyn Fn(usize, usize) -> [u16; 3]| {
