@@ -120,5 +120,5 @@ pub use value::{
 pub mod inspect {
     pub use crate::execute::{AgentWork, LoopWork};
     pub use crate::plan::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
-    pub use crate::simulation::{Explanation, Guessed, Guesser, Jumps, Reason, Steps, Writer};
+    pub use crate::simulation::{Course, Explanation, Guessed, Guesser, Jumps, Reason, Steps, Writer};
 }

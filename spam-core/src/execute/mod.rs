@@ -10,6 +10,7 @@ mod stack;
 mod start;
 mod state;
 mod unsolved;
+mod watched;
 
 use crate::agent::DynAgent;
 use crate::error::Error;
@@ -29,6 +30,8 @@ use rows::Rows;
 use scheduler::Scheduler;
 use stack::DeepStack;
 pub(crate) use state::{Progress, State};
+use watched::Watched;
+pub(crate) use watched::WatchedCourse;
 
 /// All that changes during a run.
 pub(crate) struct Evaluator {
@@ -38,6 +41,7 @@ pub(crate) struct Evaluator {
     scheduler: Scheduler,
     /// The recorded values inside the last cycle.
     pub(crate) rows: Rows,
+    pub(crate) watched: Watched,
     /// What passes to and from an outer graph.
     pub(crate) boundary: Boundary,
     stack: DeepStack,
@@ -45,8 +49,8 @@ pub(crate) struct Evaluator {
 
 impl Evaluator {
     pub(crate) fn new(plan: &Plan, agents: Vec<Box<dyn DynAgent>>) -> Self {
-        let (scheduler, rows, boundary, stack) = Default::default();
-        Self { state: State::new(plan, agents), blocks: Blocks::new(plan), scheduler, rows, boundary, stack }
+        let (scheduler, rows, watched, boundary, stack) = Default::default();
+        Self { state: State::new(plan, agents), blocks: Blocks::new(plan), scheduler, rows, watched, boundary, stack }
     }
 
     /// Runs one cycle. Returns the instant at which a stop condition ended it early, if any.
@@ -62,11 +66,13 @@ impl Evaluator {
         let mut rest = whole.interval;
         while !rest.is_empty() {
             let mut cx = whole.over(whole.subset.first_part(rest));
-            let (Self { state, blocks, scheduler, rows, boundary, stack }, schedule) = (&mut *self, cx.schedule);
+            let (Self { state, blocks, scheduler, rows, watched, boundary, stack }, schedule) =
+                (&mut *self, cx.schedule);
             let stop = stack.run(schedule.depth, || {
                 let due = scheduler.steps.due(&schedule.steps, cx.now());
                 let stop = blocks.advance(state, &mut cx, due)?;
                 rows.record(state, &cx)?;
+                watched.record(state, &cx);
                 boundary.exchange(state, &cx)?;
                 blocks.end_cycle(state, &cx, scheduler.ends.due(&schedule.ends, cx.now()))?;
                 Ok(stop)

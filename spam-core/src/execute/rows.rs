@@ -32,8 +32,10 @@ impl Rows {
     /// Reads the courses at the points of the rows' grid before the cycle's end.
     #[inline]
     pub(super) fn record(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
+        // An observer goes through the past again to see it, and any other replay needs no rows.
+        let are_wanted = cx.has_effects || (cx.plan.kept_courses > 0 && cx.subset.roots().is_none());
         let Some(grid) =
-            cx.plan.clock.record_every().filter(|_| cx.has_effects).and_then(|_| cx.plan.clock.rows_inside_cycles())
+            cx.plan.clock.record_every().filter(|_| are_wanted).and_then(|_| cx.plan.clock.rows_inside_cycles())
         else {
             return Ok(());
         };

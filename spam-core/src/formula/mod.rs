@@ -51,6 +51,11 @@ pub struct Formula {
 }
 
 impl Formula {
+    /// The names of the functions that every formula can call.
+    pub fn functions() -> impl Iterator<Item = &'static str> {
+        functions::FUNCTIONS.iter().map(|function| function.name)
+    }
+
     /// Parses `text`. The `variables` name the transformer's inputs, in order, and hide the
     /// built-in `t`, `dt`, `pi`, `tau` and `e`.
     pub fn parse(text: &str, variables: &[&str]) -> Result<Self, FormulaError> {

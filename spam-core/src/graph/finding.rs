@@ -48,11 +48,12 @@ pub struct Finding {
     message: Box<str>,
     help: Option<String>,
     places: Vec<Place>,
+    unresolved: Option<Box<str>>,
 }
 
 impl Finding {
     pub(crate) fn new(severity: Severity, message: impl fmt::Display) -> Self {
-        Self { severity, message: message.to_string().into(), help: None, places: Vec::new() }
+        Self { severity, message: message.to_string().into(), help: None, places: Vec::new(), unresolved: None }
     }
 
     pub(crate) fn error(message: impl fmt::Display) -> Self {
@@ -71,6 +72,15 @@ impl Finding {
 
     pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
+    }
+
+    pub(crate) fn with_unresolved(self, actuator: &str) -> Self {
+        Self { unresolved: Some(actuator.into()), ..self }
+    }
+
+    /// If it is a conflict that is not resolved, the actuator whose writers overlap.
+    pub fn unresolved(&self) -> Option<&str> {
+        self.unresolved.as_deref()
     }
 
     /// How much it matters.

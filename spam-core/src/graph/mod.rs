@@ -46,6 +46,7 @@ pub struct Graph {
     pub(crate) loops: Loops,
     pub(crate) reads_everything: bool,
     pub(crate) demands_everything: bool,
+    pub(crate) kept_courses: usize,
     pub(crate) records_outputs: bool,
     /// The full names of the agents whose outputs are not recorded by default.
     pub(crate) auxiliary: HashSet<String>,
@@ -69,6 +70,7 @@ impl Graph {
             loops: Loops::default(),
             reads_everything: false,
             demands_everything: false,
+            kept_courses: 0,
             records_outputs: false,
             auxiliary: HashSet::new(),
             assumed_units: Vec::new(),
@@ -180,6 +182,12 @@ impl Graph {
     /// That is slow and gives the same bits, unless an agent's results depend on [who reads them](crate::Step::is_read).
     pub fn demand_everything(&mut self) {
         self.demands_everything = true;
+    }
+
+    /// Lets the courses of so many actuators [be watched](crate::Simulation::watch_courses): the recorded ones, and then the others in
+    /// order. That costs some time, and changes no bit unless an agent's results depend on [who reads them](crate::Step::is_read).
+    pub fn keep_courses(&mut self, count: usize) {
+        self.kept_courses = count;
     }
 
     /// Sets the policy for loops. A [steward](StewardSettings::loops) can name another for one loop.

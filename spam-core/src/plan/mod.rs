@@ -27,6 +27,7 @@ use crate::graph::Finding;
 use crate::names::suggest;
 use crate::steward::Loops;
 use crate::time::{Clock, Interval, Time};
+use crate::value::Type;
 
 pub(crate) use agent::{AgentPlan, Layout, Positions};
 pub(crate) use cuts::{
@@ -77,6 +78,8 @@ pub(crate) struct Plan {
     pub(crate) reads_everything: bool,
     /// See [`Graph::demand_everything`](crate::Graph::demand_everything).
     pub(crate) demands_everything: bool,
+    /// See [`Graph::keep_courses`](crate::Graph::keep_courses).
+    pub(crate) kept_courses: usize,
     pub(crate) loops: Vec<LoopPlan>,
     pub(crate) findings: Vec<Finding>,
     pub(crate) fingerprint: u64,
@@ -176,6 +179,19 @@ impl Plan {
             waiting.extend_from_slice(&self.nodes[next].inputs);
             Some(next)
         })
+    }
+
+    /// The actuators whose courses are kept for an observer.
+    pub(crate) fn watchable(&self) -> impl Iterator<Item = ActuatorId> {
+        let has_numbers = |&id: &ActuatorId| {
+            let StewardPlan { actuator, demand, .. } = &self.stewards[id];
+            !(demand.is_unused
+                || actuator.carries_events()
+                || matches!(actuator.ty(), Type::Text | Type::Pose | Type::Custom(_)))
+        };
+        let mut seen = HashSet::new();
+        let all = self.recorded.iter().copied().chain(self.actuator_ids()).filter(has_numbers);
+        all.filter(move |&id| seen.insert(id)).take(self.kept_courses)
     }
 
     /// By actuator: whether its course is read by one of the `chosen` nodes, by what is derived from it, or from outside the graph.

@@ -3,6 +3,7 @@
 use super::Plan;
 use super::agent::AgentPlan;
 use super::ids::ActuatorId;
+use crate::graph::Part;
 use crate::time::{Interval, Time};
 
 /// A graph with its links expanded into nodes.
@@ -52,6 +53,8 @@ pub struct OutlineSteward {
 pub struct OutlineNode {
     /// Its name, or that of the link that it belongs to.
     pub name: String,
+    /// What was added to the graph for it.
+    pub part: Option<Part>,
     /// Whether it belongs to a link.
     pub in_link: bool,
     /// `starter`, `gate`, `source` and so on.
@@ -83,6 +86,7 @@ impl Plan {
         });
         let nodes = self.nodes.iter().map(|node| OutlineNode {
             name: node.name.to_string(),
+            part: node.part,
             in_link: node.in_link,
             kind: node.rule().kind(),
             detail: node.rule().label(),

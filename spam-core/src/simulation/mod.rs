@@ -1,5 +1,6 @@
 //! A built graph, and how an application drives it.
 
+mod courses;
 mod explain;
 mod handle;
 mod jumps;
@@ -28,6 +29,7 @@ use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
 use crate::value::Value;
 
+pub use courses::Course;
 pub use explain::{Explanation, Guessed, Guesser, Reason, Writer};
 pub use handle::Handle;
 pub use jumps::Jumps;
@@ -216,6 +218,7 @@ impl Simulation {
         let (start, cycle_end) = (self.time, self.clock().cycle_end(self.time));
         let (interval, may_stop) =
             (Interval::new(start, cycle_end.min(limit).min(present)), !self.is_nested && self.replay.is_none());
+        self.evaluator.watched.begin_cycle();
         let stop = match enclosing {
             Some(enclosing) => {
                 let horizon = enclosing.horizon.clamp(interval.end(), cycle_end);

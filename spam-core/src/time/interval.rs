@@ -76,7 +76,7 @@ impl Interval {
 
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.0 == -Time::FOREVER, self.1 == Time::FOREVER) {
+        match (self.0.0 < -Time::FOREVER.0 / 2, self.1.0 > Time::FOREVER.0 / 2) {
             (true, true) => write!(f, "at all times"),
             (true, false) => write!(f, "until {}", self.1),
             (false, true) => write!(f, "from {} on", self.0),

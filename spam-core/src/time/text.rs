@@ -106,7 +106,8 @@ impl FromStr for Period {
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.as_secs_f64() {
-            _ if self.0.abs() == Self::FOREVER.0 => f.write_str(if self.0 < 0 { "-inf" } else { "inf" }),
+            // No end is still none when it has been moved by some time.
+            _ if self.0.abs() > Self::FOREVER.0 / 2 => f.write_str(if self.0 < 0 { "-inf" } else { "inf" }),
             seconds if seconds != 0.0 && seconds.abs() < 1e-6 => write!(f, "{seconds:e} s"),
             seconds => write!(f, "{seconds} s"),
         }

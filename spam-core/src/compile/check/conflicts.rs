@@ -68,7 +68,10 @@ fn conflicts(plan: &Plan, steward: &StewardPlan) -> Vec<Finding> {
                 })
                 .collect()
         }
-        _ => refused.into_iter().map(|tie| report(Severity::Error, tie, outcome).with_help(Some(help))).collect(),
+        _ => refused
+            .into_iter()
+            .map(|tie| report(Severity::Error, tie, outcome).with_help(Some(help)).with_unresolved(name))
+            .collect(),
     }
 }
 

@@ -58,6 +58,7 @@ fn find_courses(plan: &mut Plan) {
     let mut needed: Vec<_> = plan.stewards.iter().map(|it| it.outer.is_read || plan.demands_everything).collect();
     let rows = plan.recorded.iter().filter(|_| plan.clock.rows_inside_cycles().is_some());
     rows.chain(&plan.stops).for_each(|&id| needed[id] = true);
+    plan.watchable().for_each(|id| needed[id] = true);
     if !plan.stops.is_empty() {
         // The run may end at an instant that these agents have passed.
         let dependencies = Dependencies::ever(plan);

@@ -2,6 +2,8 @@
 //!
 //! A system finds those of what it inlines. An agent with a fixed step only samples, so its links need none found.
 
+use std::collections::HashSet;
+
 use crate::agent::Pace;
 use crate::course::Order;
 use crate::formula::Formula;
@@ -24,8 +26,20 @@ pub(super) fn find(plan: &mut Plan) {
             (dependencies.index(Vertex::Node(id)).index(), plan.nodes[id].formula().is_some_and(Formula::switches));
         has_switches(plan, id) && (needs_corners[index] || (jumps && needs_jumps[index]))
     };
-    let locates: Vec<_> = plan.node_ids().map(locates).collect();
+    let mut locates: Vec<_> = plan.node_ids().map(locates).collect();
+    only_watched(plan).for_each(|id| locates[id] |= has_switches(plan, id));
     plan.nodes.iter_mut().zip(locates).for_each(|(node, locates)| node.locates_switches = locates);
+}
+
+/// The nodes of the links whose results only an observer looks at inside a cycle. Their marks can change no bit of the run.
+fn only_watched(plan: &Plan) -> impl Iterator<Item = NodeId> {
+    let read: HashSet<_> = plan.nodes.iter().filter_map(|node| node.source()).collect();
+    let is_end = move |&id: &ActuatorId| {
+        !read.contains(&id) && !plan.stewards[id].blends() && plan.owner(id).is_some_and(|agent| !agent.advances())
+    };
+    let is_always_open = |&sink: &NodeId| plan.nodes[sink].in_link && plan.nodes[sink].windows.cover(plan.clock.span());
+    let sinks = plan.watchable().filter(is_end).flat_map(|id| plan.stewards[id].writers.iter().copied());
+    sinks.filter(is_always_open).flat_map(|sink| plan.feeders(sink))
 }
 
 /// What needs the marks of this `order`.

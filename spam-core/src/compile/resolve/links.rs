@@ -11,6 +11,9 @@ use crate::node::{Gate, Op, Read, Recall, Source, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::time::Time;
 
+/// A finding, with the field of the link that it is about.
+type FieldFinding = (&'static str, Finding);
+
 /// At most this many of the names that a `*` leaves out are searched for near misses.
 const COMPARED: usize = 100;
 
@@ -128,7 +131,7 @@ impl Plan {
 
     /// A link's nodes in order, and any findings about its units and its joints, with their fields. The first node has no input if it is a delay or a
     /// sampler.
-    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, [Option<(&'static str, Finding)>; 2]) {
+    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, [Option<FieldFinding>; 2]) {
         let stage = |op, actuator| Stage { op, actuator, is_inferred: false };
         let (gate, from) = (link.during.map(|during| stage(Op::Gate(Gate(during)), None)), Some(link.from.as_str()));
         let mut chain: Vec<_> = match (link.delay, link.every) {

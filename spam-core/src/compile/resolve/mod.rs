@@ -161,6 +161,7 @@ impl Resolver {
             phases: Vec::new(),
             memos: 0,
             demands_everything: graph.demands_everything,
+            kept_courses: graph.kept_courses,
             policy: graph.loops,
             edition: graph.edition,
             reads_everything: graph.reads_everything,

@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn it_turns_by_the_fraction_of_any_angle() {
-        let about_x = |angle: f64| [(angle / 2.0).cos(), (angle / 2.0).sin(), 0.0, 0.0];
+        let about_x = |angle: f64| [libm::cos(angle / 2.0), libm::sin(angle / 2.0), 0.0, 0.0];
         for (angle, fraction) in (0..3100).flat_map(|it| [0.0, 0.03, 0.4, 0.5, 0.9, 1.0].map(|t| (it as f64 / 1e3, t)))
         {
             for to in [about_x(angle), about_x(angle).map(|it| -it)] {
