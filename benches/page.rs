@@ -7,6 +7,9 @@ mod chromium;
 #[path = "../tests/harness.rs"]
 mod harness;
 #[allow(dead_code, reason = "likewise")]
+#[path = "../tests/page/http.rs"]
+mod http;
+#[allow(dead_code, reason = "likewise")]
 #[path = "../tests/page/tab.rs"]
 mod tab;
 

@@ -153,7 +153,7 @@ pub(crate) fn under(setting: &str, command: &Command) -> Outcome {
     Outcome::of(shell.current_dir(command.get_current_dir().unwrap()))
 }
 
-/// Starts a command that serves the page, and gives its host and port.
+/// Starts a command that serves the page, and gives its address from the host to the secret.
 pub(crate) fn serve(command: &mut Command) -> (Running, String) {
     let mut running = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     let address = BufReader::new(running.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
@@ -167,7 +167,7 @@ pub(crate) fn serve(command: &mut Command) -> (Running, String) {
 pub(crate) fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     let began = Instant::now();
     while !is_so() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never came about that {what}");
+        assert!(began.elapsed() < Duration::from_secs(15), "it never came about that {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

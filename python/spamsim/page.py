@@ -17,7 +17,7 @@ class Page:
     """A scene that plays in the browser, until it is closed or Python exits. `Scene.play` makes one.
 
     Attributes:
-        address: Like `http://127.0.0.1:7726/`.
+        address: Like `http://127.0.0.1:7726/SECRET/`. Whoever has it can write in the scene's folder, and run code.
     """
 
     def __init__(self, page: _native.Page) -> None:
@@ -42,7 +42,7 @@ class Page:
         """Opens it in the browser. With no screen it does nothing, since a text browser would take over the terminal."""
         screens = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME")
         if sys.platform in ("win32", "darwin") or any(map(os.environ.get, screens)):
-            threading.Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[self._page.launch_address], daemon=True).start()
 
     def wait(self) -> None:
         """Waits for Ctrl-C, or for another thread to close it."""

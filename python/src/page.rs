@@ -8,12 +8,14 @@ use pyo3::prelude::*;
 pub(crate) struct Page {
     #[pyo3(get)]
     address: String,
+    #[pyo3(get)]
+    launch_address: String,
     open: Mutex<Option<spam_gurn::Page>>,
 }
 
 impl Page {
     pub(crate) fn new(page: spam_gurn::Page) -> Self {
-        Self { address: page.address().into(), open: Some(page).into() }
+        Self { address: page.address().into(), launch_address: page.launch_address().into(), open: Some(page).into() }
     }
 }
 

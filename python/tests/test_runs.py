@@ -159,7 +159,7 @@ def test_the_page_is_served_beside_python_until_it_is_closed():
         asyncio.run(watch(page.address))
     with pytest.raises(ConnectionRefusedError):
         for _ in range(10_000):
-            socket.create_connection(("127.0.0.1", int(page.address.strip("/").rpartition(":")[2]))).close()
+            socket.create_connection(("127.0.0.1", int(page.address.split("/")[2].rpartition(":")[2]))).close()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 //! Values at given times, and curves between them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use spam_core::{Agent, AgentError, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
 
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
@@ -40,10 +41,21 @@ impl Interpolation {
 ///
 /// It can answer for any time, so its readers never wait. Two keys at one time make a jump.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "Written")]
 #[must_use]
 pub struct Keyframes {
     keys: Arc<[(Time, Value)]>,
+    curve: Option<Interpolation>,
+    /// By the index of a key that has one, its own curve to the next.
+    own_curves: BTreeMap<usize, Interpolation>,
+    repeat: bool,
+    unit: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "Keyframes", deny_unknown_fields)]
+struct Written {
+    keys: Vec<Key>,
     curve: Option<Interpolation>,
     #[serde(default)]
     repeat: bool,
@@ -51,16 +63,48 @@ pub struct Keyframes {
     unit: String,
 }
 
+/// A scene knows by this name that the curve may be left out.
+#[derive(Deserialize)]
+struct Key(Time, Value, #[serde(default, deserialize_with = "some")] Option<Interpolation>);
+
+fn some<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Interpolation>, D::Error> {
+    Interpolation::deserialize(deserializer).map(Some)
+}
+
+impl From<Written> for Keyframes {
+    fn from(Written { keys, curve, repeat, unit }: Written) -> Self {
+        let own_curves = keys.iter().enumerate().filter_map(|(index, key)| Some((index, key.2?))).collect();
+        Self {
+            keys: keys.into_iter().map(|Key(time, value, _)| (time, value)).collect(),
+            curve,
+            own_curves,
+            repeat,
+            unit,
+        }
+    }
+}
+
 impl Keyframes {
     pub(crate) fn keys_and_unit(&self) -> (&[(Time, Value)], &str) {
         (&self.keys, &self.unit)
+    }
+
+    /// In order of time.
+    pub fn keys(&self) -> &[(Time, Value)] {
+        &self.keys
+    }
+
+    /// Chooses the curve from the key with this index to the next, in place of that of all keys.
+    pub fn curve_after(mut self, key: usize, curve: Interpolation) -> Self {
+        self.own_curves.insert(key, curve);
+        self
     }
 
     /// At least one key, in order of time. Reals, vectors and rotations are joined by straight
     /// lines, and other values step.
     pub fn new<T: Data>(keys: impl IntoIterator<Item = (Time, T)>) -> Self {
         let keys = keys.into_iter().map(|(time, value)| (time, value.to_value())).collect();
-        Self { keys, curve: None, repeat: false, unit: String::new() }
+        Self { keys, curve: None, own_curves: BTreeMap::new(), repeat: false, unit: String::new() }
     }
 
     /// Chooses the curve between the keys.
@@ -148,20 +192,23 @@ impl Keyframes {
         let keys = if faults.is_empty() { self.aligned_keys() } else { self.keys[..1].into() };
         let is_continuous = first.ty().is_continuous();
         let curve = self.curve.unwrap_or(if is_continuous { Interpolation::Linear } else { Interpolation::Step });
-        if !is_continuous && curve != Interpolation::Step {
-            faults.push(("curve".into(), format!("keys of type {} can only `Step`", first.ty())));
+        let own = self.own_curves.iter().map(|(index, &curve)| (format!("keys.{index}.2"), curve));
+        let mut bent = [("curve".into(), curve)].into_iter().chain(own).filter(|(_, it)| *it != Interpolation::Step);
+        if let Some((path, _)) = bent.next().filter(|_| !is_continuous) {
+            faults.push((path, format!("keys of type {} can only `Step`", first.ty())));
         }
         let period = self.repeat.then(|| self.keys[self.keys.len() - 1].0 - *start);
         if period == Some(Time::ZERO) {
             faults.push(("repeat".into(), "the keys span no time to repeat".into()));
         }
-        (Some(KeyCurve { keys, curve, period }), faults)
+        (Some(KeyCurve { keys, curve, own_curves: self.own_curves.clone(), period }), faults)
     }
 }
 
 struct KeyCurve {
     keys: Arc<[(Time, Value)]>,
     curve: Interpolation,
+    own_curves: BTreeMap<usize, Interpolation>,
     period: Option<Time>,
 }
 
@@ -175,7 +222,7 @@ impl Curve for KeyCurve {
             return self.keys[next.saturating_sub(1)].1.clone();
         };
         let x = Interval::new(*start, *end).fraction(moment.time());
-        match self.curve {
+        match self.own_curves.get(&(next - 1)).copied().unwrap_or(self.curve) {
             Interpolation::Step => from.clone(),
             Interpolation::Smooth => {
                 // De Casteljau's construction needs nothing but `lerp`, so it serves rotations too.

@@ -57,6 +57,7 @@
 pub mod blocks;
 mod button;
 pub mod character;
+pub mod controls;
 mod equations;
 mod flaw;
 #[cfg(feature = "fmi")]

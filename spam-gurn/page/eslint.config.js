@@ -1,4 +1,4 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [{ ignores: ["three/"] }, js.configs.recommended, { languageOptions: { globals: globals.browser } }];
+export default [{ ignores: ["dagre/", "three/"] }, js.configs.recommended, { languageOptions: { globals: globals.browser } }];

@@ -19,7 +19,7 @@ pub(crate) const FIELDS: [&str; 10] =
     ["format", "use", "subgraphs", "clock", "agents", "links", "nodes", "stewards", "loops", "record"];
 
 /// Fields that a part may be called too. To `--set`, the name then means the part.
-pub(crate) const FURTHER_FIELDS: [&str; 2] = ["params", "seed"];
+pub(crate) const FURTHER_FIELDS: [&str; 3] = ["params", "seed", "layout"];
 
 /// The error for a file that does not start with this `name`.
 pub(crate) fn wrong_root_name(root: &Item, name: &str) -> Diagnostic {
@@ -57,6 +57,7 @@ pub(crate) struct Top {
     stewards: Option<IgnoredAny>,
     loops: Option<IgnoredAny>,
     record: Option<IgnoredAny>,
+    layout: Option<BTreeMap<String, [f64; 2]>>,
 }
 
 /// A file that holds only sub-graphs.

@@ -67,6 +67,7 @@
 mod cells;
 #[cfg(feature = "command")]
 mod command;
+mod controls;
 mod display;
 #[cfg(feature = "command")]
 mod export;

@@ -47,11 +47,21 @@ pub(crate) struct Diagnostic {
     pub(crate) spans: Vec<Span>,
     /// The diagnostics of another file that this diagnostic refers to, such as a nested scene.
     pub(crate) inner: Option<Box<Report>>,
+    /// If it is a conflict, the actuator that needs a resolver.
+    #[cfg_attr(not(feature = "command"), expect(dead_code, reason = "only the page offers resolvers"))]
+    pub(crate) unresolved: Option<Box<str>>,
 }
 
 impl Diagnostic {
     pub(crate) fn error(message: impl fmt::Display) -> Self {
-        Self { severity: Severity::Error, message: message.to_string(), help: None, spans: Vec::new(), inner: None }
+        Self {
+            severity: Severity::Error,
+            message: message.to_string(),
+            help: None,
+            spans: Vec::new(),
+            inner: None,
+            unresolved: None,
+        }
     }
 
     pub(crate) fn at(mut self, span: Span) -> Self {
@@ -97,6 +107,11 @@ impl Report {
     /// An error that has no place in a file.
     pub(crate) fn plain(message: impl fmt::Display, help: Option<String>) -> Self {
         Self::new(&[], vec![Diagnostic::error(message).with_help(help)])
+    }
+
+    #[cfg(feature = "command")]
+    pub(crate) fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
     }
 
     /// How many findings there are of this severity.

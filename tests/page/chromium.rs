@@ -2,13 +2,13 @@
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 use tungstenite::WebSocket;
 
-use crate::harness::{Running, eventually, serve};
+use crate::harness::{Running, eventually, serve, spam};
 
 /// These keep it from calling home. It resolves no name, either.
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -19,6 +19,8 @@ const HELPERS: &str = r#"
     const one = (selector) => document.querySelector(selector), all = (selector) => [...document.querySelectorAll(selector)];
     const words = (selector) => one(selector)?.textContent, row = (name) => one(`#inspector [data-actuator="${name}"]`);
     const typed = (name) => row(name)?.querySelector("[type=text]").value, real = (name) => parseFloat(typed(name));
+    const readouts = () => all('#plots output').map((it) => it.textContent).join();
+    const waitFrames = async (count) => { while (count--) await new Promise(requestAnimationFrame); };
     const paint = (canvas, x, y) => {
         const box = canvas.getBoundingClientRect();
         return [...canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1).data];
@@ -40,6 +42,20 @@ fn find() -> Option<PathBuf> {
     let names = ["chromium", "chromium-browser", "google-chrome", "chrome.exe"];
     let mut candidates = std::env::split_paths(&path).flat_map(|folder| names.map(|name| folder.join(name)));
     std::env::var_os("SPAM_BROWSER").map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
+}
+
+pub(crate) fn example(name: &str, flags: &[&str]) -> Option<(Running, Chromium)> {
+    Chromium::on(spam(&["play", &format!("examples/{name}.ron")]).args(flags))
+}
+
+/// The selector of a `part` of an actuator's row in the inspector.
+pub(crate) fn in_row(actuator: &str, part: &str) -> String {
+    format!("#inspector [data-actuator='{actuator}'] {part}")
+}
+
+/// The selector of what has this accessible name.
+pub(crate) fn labelled(name: &str) -> String {
+    format!("[aria-label={name:?}]")
 }
 
 impl Chromium {
@@ -133,7 +149,7 @@ impl Chromium {
     }
 
     pub(crate) fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"]
+        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true, "awaitPromise": true}))["result"]["value"]
             .take()
     }
 
@@ -165,8 +181,84 @@ impl Chromium {
 
     #[track_caller]
     pub(crate) fn click(&mut self, selector: &str) {
-        let centre = self.centre(selector);
-        ["Pressed", "Released"].into_iter().for_each(|kind| self.mouse(kind, centre));
+        self.wait_for(&format!(
+            "one({selector:?})?.scrollIntoViewIfNeeded() === undefined && !one({selector:?})?.disabled"
+        ));
+        let centre = self.settled_centre(selector);
+        self.click_at(centre);
+    }
+
+    pub(crate) fn click_at(&mut self, point: [f64; 2]) {
+        ["Pressed", "Released"].into_iter().for_each(|kind| self.mouse(kind, point));
+    }
+
+    /// Once it has stood still for some frames.
+    #[track_caller]
+    pub(crate) fn settled_centre(&mut self, selector: &str) -> [f64; 2] {
+        let mut centre = self.centre(selector);
+        eventually("it stood still", || {
+            self.evaluate("waitFrames(3)");
+            std::mem::replace(&mut centre, self.centre(selector)) == centre
+        });
+        centre
+    }
+
+    /// Where an instant is in the lane of a `canvas`, on an axis that shows these seconds.
+    #[track_caller]
+    pub(crate) fn at_time(&mut self, canvas: &str, time: f64, [from, to]: [f64; 2]) -> [f64; 2] {
+        let ([_, y], [left, _, width, _]) = (self.settled_centre(canvas), self.bounds("#ruler"));
+        [left + (time - from) / (to - from) * width, y]
+    }
+
+    /// Drops a file on the page.
+    pub(crate) fn drop_file(&mut self, file: &Path) {
+        let data = json!({"items": [], "files": [file], "dragOperationsMask": 1});
+        for kind in ["dragEnter", "dragOver", "drop"] {
+            self.call("Input.dispatchDragEvent", json!({"type": kind, "x": 300, "y": 300, "data": data}));
+        }
+    }
+
+    /// Clicks the button that says `text`, inside what fits a selector.
+    #[track_caller]
+    pub(crate) fn choose(&mut self, within: &str, text: &str) {
+        self.evaluate("all('.wanted').forEach((it) => it.classList.remove('wanted'))");
+        let found = format!("all('{within} button').find((it) => it.textContent == {text:?})");
+        self.wait_for(&format!("{found}?.classList.toggle('wanted', true)"));
+        self.click(".wanted");
+    }
+
+    /// Answers the dialog that is open, or soon will be, with a name.
+    #[track_caller]
+    pub(crate) fn answer(&mut self, name: &str) {
+        self.wait_for("question.open");
+        self.write(name);
+        self.press(&["Enter"]);
+    }
+
+    /// Once there are edits, and until they are saved.
+    #[track_caller]
+    pub(crate) fn save(&mut self) {
+        self.wait_for("document.title.startsWith('●')");
+        self.shortcut("s");
+        self.wait_for("!document.title.startsWith('●')");
+    }
+
+    /// With Ctrl.
+    pub(crate) fn shortcut(&mut self, key: &str) {
+        for kind in ["keyDown", "keyUp"] {
+            self.call("Input.dispatchKeyEvent", json!({"type": kind, "key": key, "modifiers": 2}));
+        }
+    }
+
+    pub(crate) fn reload(&mut self) {
+        self.evaluate("window.isStale = true");
+        self.call("Page.reload", json!({}));
+        self.wait_for("!window.isStale && inspector.querySelector('.row') !== null");
+    }
+
+    /// Into what has the focus.
+    pub(crate) fn write(&mut self, text: &str) {
+        self.call("Input.insertText", json!({"text": text}));
     }
 
     pub(crate) fn drag(&mut self, from: [f64; 2], by: [f64; 2]) {
@@ -198,7 +290,7 @@ impl Chromium {
     pub(crate) fn enter(&mut self, selector: &str, text: &str) {
         self.bounds(selector);
         self.evaluate(&format!("one({selector:?}).focus(), one({selector:?}).select()"));
-        self.call("Input.insertText", json!({"text": text}));
+        self.write(text);
         self.press(&["Enter"]);
         self.evaluate("document.activeElement.blur()");
     }
@@ -210,7 +302,9 @@ impl Chromium {
         self.click(selector);
         let read = || std::fs::read_to_string(folder.join(file)).unwrap_or_default();
         eventually("the file was saved", || !read().is_empty());
-        read()
+        let text = read();
+        std::fs::remove_file(folder.join(file)).unwrap();
+        text
     }
 
     /// Every test in a browser ends with this.

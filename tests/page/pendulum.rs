@@ -52,12 +52,41 @@ fn keys_push_and_the_slider_blends() {
 
     // The dynamics hang still, and what is drawn leaves them as the keyframes gain weight.
     let hanging = page.centre(BOBS[1]);
-    page.click("#blend");
-    page.wait_for("!mixer.hidden && words('#keyframes-weight') == '0.65'");
-    page.evaluate("slider.value = 1; slider.oninput()");
-    page.wait_for(&format!("words('#dynamics-weight') == '0.00' && !{}", painted(hanging)));
-    page.click("#free");
-    page.wait_for(&format!("mixer.hidden && {}", painted(hanging)));
+    let (slider, blend) = ("#pinned [type=range]", "one('#pinned [type=text]').value");
+    let [left, top, width, _] = page.bounds(slider);
+    page.drag([left + width / 2.0, top + 8.0], [width, 0.0]);
+    page.wait_for(&format!("{blend} == '1' && !{}", painted(hanging)));
+    page.reload();
+    page.wait_for(&format!("{blend} == '1' && !{}", painted(hanging)));
+    page.click("#pinned .release");
+    page.wait_for(&painted(hanging));
     assert_eq!(page.centre(BOBS[1]), hanging);
+    page.close();
+}
+
+#[test]
+fn its_keys_are_listed_in_a_small_window_and_the_slider_leaves_a_paused_run_paused() {
+    let Some((_running, mut page)) = Chromium::on(&mut spam(&["--paused"])) else { return };
+    page.resize(1024, 700);
+    page.wait_for(
+        "all('#hints kbd').length == 8 && all('#hints kbd').every((it) => it.getBoundingClientRect().width > 0)",
+    );
+    page.wait_for("words('#key-list').includes('shoulder torque')");
+    page.click("#pinned [type=range]");
+    page.wait_for("one('#pinned .overridden') !== null && play.textContent == 'Play' && time.textContent == '0.000 s'");
+    page.close();
+}
+
+#[test]
+fn a_click_on_the_viewport_takes_the_keys_from_a_field() {
+    let Some((_running, mut page)) = hanging() else { return };
+    page.click("#inspector [data-actuator='p.torque2'] [type=text]");
+    let [left, top, ..] = page.bounds("#viewport");
+    page.click_at([left + 40.0, top + 60.0]);
+    page.key("Down", "d");
+    page.wait_for("real('p.energy') > -28");
+    page.key("Up", "d");
+    page.press(&[" "]);
+    page.wait_for("play.textContent == 'Play' && one('#release-all').hidden");
     page.close();
 }

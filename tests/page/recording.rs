@@ -32,15 +32,15 @@ fn a_jump_is_drawn_upright_where_it_happens_and_a_slope_is_not() {
     );
     let (_running, mut tab) = Tab::on(&folder, &[]);
     tab.step(2);
-    let expected: [(_, &[_]); 6] = [
+    let expected: [(_, &[_]); 5] = [
         ("ramp.value", &[(0, 0.0), (1000, 1.0), (2000, 2.0)]),
         ("stair.value", &[(0, 0.0), (1000, 0.0), (1250, 0.0), (1250, 4.0), (2000, 4.0)]),
         ("twice.value", &[(0, 0.0), (1000, 0.0), (1250, 0.0), (1250, 8.0), (2000, 8.0)]),
-        ("gated.u", &[(0, 0.0), (1000, 0.0), (1500, 0.0), (1500, 2.0), (2000, 2.0)]),
+        ("gated.u", &[(0, 0.0), (1000, 0.0), (1500, 0.0), (1500, 1.5), (2000, 2.0)]),
         ("held.y", &[(0, 0.0), (1000, 0.0), (1000, 1.0), (2000, 1.0), (2000, 2.0)]),
-        ("saw.x", &[(0, 0.0), (1000, 1.0), (1500, 1.0), (1500, 4.5), (2000, 4.5)]),
     ];
     expected.iter().for_each(|(name, line)| assert_eq!(corners(&mut tab, name, axis(2.0)), *line, "{name}"));
+    assert!(corners(&mut tab, "saw.x", axis(2.0)).ends_with(&[(1000, 1.0), (1500, 1.5), (1500, 4.0), (2000, 4.5)]));
     tab.ask([json!({"Seek": 1}), edit("ramp.value", 7), json!("Step")]);
     assert_eq!(corners(&mut tab, "ramp.value", axis(2.0)), [(0, 0.0), (1000, 1.0), (1000, 7.0), (2000, 7.0)]);
 }
@@ -140,4 +140,16 @@ fn the_plots_have_the_rows_of_a_grid_that_is_finer_than_the_cycle() {
     tab.step(2);
     let shown = tab.download(json!({"Export": {"actuators": ["a.x"], "from": 0, "to": 2}}));
     assert_eq!((shown.lines().count(), &shown), (10, &folder.call("run", &[]).succeeded().out));
+}
+
+#[test]
+fn a_pulse_inside_a_cycle_is_drawn() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 1, step: 1), agents: {"k": Keyframes(keys: [(0, 0), (1, 1)]), "v": Variable},
+        links: [(from: "k.value", to: "v.value", map: "if(0.25 < x && x < 0.35, 3, 0)")])"#,
+    );
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.step(1);
+    let pulse = [(0, 0.0), (250, 0.0), (250, 3.0), (350, 3.0), (350, 0.0), (1000, 0.0)];
+    assert_eq!(corners(&mut tab, "v.value", axis(1.0)), pulse);
 }

@@ -8,12 +8,13 @@ use super::tab::Tab;
 use crate::harness::*;
 
 /// An example, the cycles to take, the colours, and what to click.
-const PICTURES: [(&str, usize, &str, &[&str]); 6] = [
+const PICTURES: [(&str, usize, &str, &[&str]); 7] = [
     ("character", 420, "light", &[]),
     ("pendulum", 1090, "dark", &[]),
     ("hand", 84, "dark", &["[data-actuator='index.value'] .name"]),
     ("flying-tank", 600, "light", &["#timeline-tab"]),
     ("shoot-out", 53, "dark", &["#timeline-tab"]),
+    ("pid", 60, "light", &["[type=range][aria-label='pid.params.kp']"]),
     ("quarter-truck", 300, "light", &[".port.looped"]),
 ];
 

@@ -55,7 +55,7 @@ fn whatever_a_person_does_the_log_repeats_it_bit_for_bit() {
 }
 
 #[test]
-fn every_example_goes_on_from_a_scrub_with_the_same_bits() {
+fn every_example_has_the_rows_of_run_and_goes_on_from_a_scrub_with_the_same_bits() {
     for file in files("examples", "ron")
         .iter()
         .filter(|it| !["ask.ron", "gauge.ron", "lag.ron"].iter().any(|own| it.ends_with(own)))
@@ -63,6 +63,11 @@ fn every_example_goes_on_from_a_scrub_with_the_same_bits() {
         let (_running, host) = serve(spam(&["play", "--no-open", "--port", "0", "--paused"]).arg(file));
         let mut tab = Tab::open(&host);
         let (first, end) = (tab.step(250)["values"].clone(), tab.time());
+        let record = format!("record={}", tab.seen["broadcast"]["scene"]["recorded"]);
+        let flags = ["--set", &record, "--set", &format!("clock.stop={}", end + 1e-3)];
+        let (shown, whole) = (tab.export(), Outcome::of(spam(&["run"]).arg(file).args(flags)).succeeded().out);
+        let differing = shown.lines().zip(whole.lines()).find(|(a, b)| a != b);
+        assert!(whole.starts_with(&shown) && shown.lines().count() > 2, "{}: {differing:?}", file.display());
         // With the future forgotten, it has to be worked out again.
         tab.ask([json!({"Seek": 0.4 * end}), json!("Cut")]);
         assert!(tab.time() < end && tab.seen["status"]["frontier"] == tab.time() && tab.seen["values"] != first);

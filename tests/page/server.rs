@@ -1,43 +1,16 @@
 //! The page's server, with no browser.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 
 use serde_json::{Value, json};
 use tungstenite::Message;
 
+use super::http::{authority, get, port};
 use super::tab::{Tab, edit};
 use crate::harness::*;
 
 fn pendulum() -> (Running, String) {
     serve(spam(&["--no-open", "--port", "0"]).current_dir(std::env::temp_dir()))
-}
-
-fn status_of(host: &str, path: &str, headers: &str) -> String {
-    let mut stream = TcpStream::connect(host).unwrap();
-    write!(stream, "GET {path} HTTP/1.1\r\n{headers}\r\n\r\n").unwrap();
-    BufReader::new(stream).lines().next().unwrap().unwrap()[9..12].into()
-}
-
-#[test]
-fn only_the_page_s_own_host_and_origin_are_answered() {
-    let (_running, host) = pendulum();
-    let (port, upgrade) = (
-        &host[10..],
-        "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==",
-    );
-    let cases = [
-        ("/", format!("Host: {host}"), "200"),
-        ("/main.js", format!("Host: localhost:{port}"), "200"),
-        ("/../Cargo.toml", format!("Host: {host}"), "404"),
-        ("/", format!("Host: other.example:{port}"), "403"),
-        ("/", format!("Host: localhost.other.example:{port}"), "403"),
-        ("/socket", format!("Host: {host}\r\nOrigin: http://{host}\r\n{upgrade}"), "101"),
-        ("/socket", format!("Host: {host}\r\nOrigin: http://other.example\r\n{upgrade}"), "403"),
-        ("/socket", format!("Host: {host}\r\nOrigin: http://localhost:1\r\n{upgrade}"), "403"),
-        ("/socket", format!("Host: {host}\r\nOrigin: null\r\n{upgrade}"), "403"),
-    ];
-    cases.iter().for_each(|(path, headers, status)| assert_eq!(status_of(&host, path, headers), *status, "{headers}"));
 }
 
 #[test]
@@ -51,8 +24,8 @@ fn a_busy_default_port_gives_way_to_another_and_no_browser_is_needed() {
             .iter()
             .fold(&mut command, |command, name| command.env_remove(name)),
     );
-    assert!(host != "127.0.0.1:7726" && status_of(&host, "/", &format!("Host: {host}")) == "200");
-    Outcome::of(&mut spam(&["--no-open", "--port", &host[10..]])).assert_ended(2, &["cannot listen", &host[10..]]);
+    assert!(authority(&host) != "127.0.0.1:7726" && get(&host, "") == 200);
+    Outcome::of(&mut spam(&["--no-open", "--port", port(&host)])).assert_ended(2, &["cannot listen", port(&host)]);
 }
 
 fn time(seen: &Value) -> f64 {
@@ -62,11 +35,11 @@ fn time(seen: &Value) -> f64 {
 #[test]
 fn every_file_that_the_page_has_is_served() {
     let (_running, host) = pendulum();
-    for folder in ["base", "shell", "graph", "inspector", "time", "viewport"] {
+    for folder in ["base", "shell", "editing", "graph", "inspector", "time", "viewport"] {
         let own = |ending| files(&format!("spam-gurn/page/{folder}"), ending);
         for file in [own("js"), own("css")].concat().iter().filter(|file| !file.ends_with("protocol.js")) {
-            let path = format!("/{folder}/{}", file.file_name().unwrap().display());
-            assert_eq!(status_of(&host, &path, &format!("Host: {host}")), "200", "{path}");
+            let path = format!("{folder}/{}", file.file_name().unwrap().display());
+            assert_eq!(get(&host, &path), 200, "{path}");
         }
     }
 }
@@ -139,7 +112,9 @@ fn requests_that_make_no_sense_change_nothing_and_reach_no_file() {
         json!({"Drag": {"picture": 9, "handle": "h", "at": [0, 0, 0]}}),
         json!({"Choose": {"actuator": "v.value", "choice": 4}}),
         json!({"Answer": {"question": 1, "weights": [], "lasts": true}}),
-        json!({"Gesture": "Release"}),
+        json!({"Operate": {"agent": 3, "operation": "Release"}}),
+        json!({"Unpin": 2}),
+        json!({"Key": "no.such"}),
         json!({"Release": "no.such"}),
     ]));
     assert_eq!(
@@ -157,7 +132,9 @@ fn a_tab_that_closes_lets_go_of_the_bob() {
     let (_running, host) = pendulum();
     let (mut dragging, mut watching) = (Tab::open(&host), Tab::open(&host));
     let height = |seen: &Value| libm::cos(seen["values"][1]["value"].as_f64().unwrap_or(0.0)).abs();
-    dragging.send(json!({"Gesture": {"Grab": {"bob": 1, "at": [1.0, 0.0]}}}));
+    dragging.send(
+        json!({"Operate": {"agent": 0, "operation": {"Grab": {"handle": "bob1", "at": [1, 0, 0], "shift": false}}}}),
+    );
     assert_eq!(watching.until(|seen| height(seen) < 1e-9)["rows"]["rows"][1]["name"], "p.angle1");
     drop(dragging);
     watching.until(|seen| height(seen) > 0.3);

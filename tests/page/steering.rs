@@ -1,6 +1,9 @@
 //! Each kind of steering, in headless Chromium.
 
+use serde_json::json;
+
 use super::chromium::Chromium;
+use super::http::Forward;
 use super::tab::Tab;
 use crate::fmu::Probe;
 use crate::harness::*;
@@ -20,7 +23,7 @@ fn keys_alone_play_pause_step_scrub_search_and_edit() {
     page.wait_for("real('k.value') > 4");
     page.press(&[" ", "r"]);
     page.wait_for("play.textContent == 'Play' && real('k.value') == 0");
-    page.press(&["/", "k", "Tab", "Tab", "Tab", "Tab", "7", "Enter", "Escape", "."]);
+    page.press(&["/", "k", "Tab", "Tab", "Tab", "Tab", "Tab", "7", "Enter", "Escape", "."]);
     page.wait_for("time.textContent == '0.500 s' && real('k.value') == 7 && row('k.value').matches('.overridden')");
     page.evaluate("scrub.focus()");
     page.press(&["Home"]);
@@ -95,19 +98,21 @@ fn a_saved_file_is_reloaded_and_one_with_an_error_leaves_the_last_good_scene() {
 }
 
 #[test]
-fn two_tabs_show_one_run_and_one_that_is_cut_off_says_so_and_comes_back() {
+fn two_tabs_show_one_run_and_one_on_a_forwarded_port_that_is_cut_off_says_so_and_comes_back() {
     let folder = Folder::with(RAMP);
-    let (running, host) = serve(&mut folder.command("play", &["--no-open", "--port", "0", "--paused"]));
-    let (Some(mut page), mut other) = (Chromium::open(&host), Tab::open(&host)) else { return };
+    let (_running, host) = serve(&mut folder.command("play", &["--no-open", "--port", "0", "--paused"]));
+    let forward = Forward::to(&host);
+    let (Some(mut page), mut other) = (Chromium::open(&forward.address), Tab::open(&host)) else { return };
     other.step(3);
     page.wait_for("real('k.value') == 3");
     page.click("#step");
     other.until(|seen| seen["status"]["time"] == 2.0);
     assert!(page.errors.is_empty(), "{:?}", page.errors);
 
-    drop(running);
+    forward.set_up(false);
     page.wait_for("words('.notice')?.includes('connection is lost')");
-    let _again = serve(&mut folder.command("play", &["--no-open", "--port", &host[10..], "--paused"]));
+    other.ask([json!("Reset")]);
+    forward.set_up(true);
     page.wait_for("!one('.notice') && real('k.value') == 0");
     // The browser itself logs each attempt that fails.
     page.errors.retain(|error| error["params"]["entry"]["source"] != "network");
@@ -120,13 +125,13 @@ fn a_field_is_entered_and_nudged_with_all_its_digits_and_arrows_scrub_by_whole_c
         r#"Scene(clock: (stop: 3, step: 1), agents: {"v": Variable(value: [0.5, 1234.5678, 0], range: (0, 0.9))})"#,
     );
     let Some((_running, mut page)) = Chromium::on(&mut folder.command("play", &["--speed", "max"])) else { return };
-    page.wait_for("time.textContent == '3.000 s' && all('#inspector [type=text]').length == 3");
+    page.wait_for("time.textContent == '3.000 s' && all('[data-actuator] [type=text]').length == 3");
     page.evaluate("scrub.focus()");
     page.press(&["ArrowLeft"]);
     page.wait_for("time.textContent == '2.000 s'");
-    page.evaluate("all('#inspector [type=text]')[1].focus()");
+    page.evaluate("all('[data-actuator] [type=text]')[1].focus()");
     page.press(&["Enter"]);
-    page.evaluate("all('#inspector [type=text]')[0].focus()");
+    page.evaluate("all('[data-actuator] [type=text]')[0].focus()");
     for nudged in ["0.501", "0.502"] {
         page.press(&["ArrowUp"]);
         page.wait_for(&format!("document.activeElement.value == '{nudged}'"));

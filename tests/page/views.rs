@@ -1,15 +1,7 @@
 //! Each view, in headless Chromium.
 
-use super::chromium::Chromium;
+use super::chromium::{Chromium, example, in_row};
 use crate::harness::*;
-
-fn example(name: &str, flags: &[&str]) -> Option<(Running, Chromium)> {
-    Chromium::on(spam(&["play", &format!("examples/{name}.ron")]).args(flags))
-}
-
-fn in_row(actuator: &str, part: &str) -> String {
-    format!("#inspector [data-actuator='{actuator}'] {part}")
-}
 
 #[track_caller]
 fn comes_to(page: &mut Chromium, selector: &str, [x, y]: [f64; 2]) {
@@ -125,7 +117,9 @@ fn the_inspector_has_an_editor_for_each_type_and_an_edit_is_an_override() {
 
     page.click("#release-all");
     page.enter("#search", "VEC");
-    page.wait_for("one('#release-all').hidden && all('#inspector .row').length == 2 && row('vector.value') !== null");
+    page.wait_for(
+        "one('#release-all').hidden && all('#inspector [data-actuator]').length == 1 && row('vector.value') !== null",
+    );
     page.close();
 }
 
@@ -148,11 +142,17 @@ fn any_actuator_is_plotted_read_out_zoomed_and_exported() {
         )
     };
     page.wait_for(&format!("{} && !{}", is_upright_at(2.5 / 4.0), is_upright_at(2.25 / 4.0)));
+    let reads = |seconds: f64, stair: u8| {
+        let shown = "words('#pointed').match(/[\\d.]+/)";
+        format!(
+            "Math.abs({shown} - {seconds}) < 0.01 && readouts() == `${{Number((10 * {shown}).toFixed(6))}} m,{stair}`"
+        )
+    };
     page.mouse("Moved", [left + 0.26 * width, y]);
-    page.wait_for("all('#plots output').map((it) => it.textContent).join() == '10 m,0'");
+    page.wait_for(&reads(1.04, 0));
     page.mouse("Wheel", [left + 0.5 * width, y]);
     page.mouse("Moved", [left + 0.99 * width, y]);
-    page.wait_for("all('#plots output').map((it) => it.textContent).join() == '30 m,1'");
+    page.wait_for(&reads(2.98, 1));
     page.drag([left + 0.5 * width, y], [0.25 * width, 0.0]);
     assert_eq!(page.download("#export", "scene.csv"), "time,ramp.value,stair.value\n1,10,0\n2,20,0\n");
     page.close();
@@ -180,7 +180,7 @@ fn the_graph_shows_loops_and_conflicts_unfolds_and_says_why() {
     page.wait_for("/Blend.*back carried a value that was forecast by Linear/.test(words('#why'))");
 
     page.evaluate("all('.wire').find((it) => it.textContent.startsWith('push')).focus()");
-    page.press(&["Enter"]);
+    page.press(&["f"]);
     page.wait_for("all('.node .title').map((it) => it.textContent).sort().join() == 'sink,source,starter'");
     page.click("#unfold");
     page.wait_for("all('.box.node').length == 7");

@@ -7,6 +7,7 @@ use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Declare, Interval, Step, Time};
 
 use super::{Broker, Packet, Request};
+use crate::controls::{Control, Controls};
 use crate::saved;
 
 /// Carries packets between hosts with seeded latency, jitter, loss, duplication, reordering and partitions.
@@ -167,6 +168,12 @@ impl SimulatedNetwork {
             }
         }
         state.rng_offset = rng.get_seed().wrapping_sub(self.settings.seed);
+    }
+}
+
+impl Controls for SimulatedNetwork {
+    fn controls(&self) -> Vec<Control> {
+        ["latency", "loss"].map(|actuator| Control::editor("", actuator)).into()
     }
 }
 

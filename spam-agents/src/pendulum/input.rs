@@ -138,6 +138,22 @@ impl PendulumInput {
     pub fn script(self, script: impl IntoIterator<Item = (Time, Gesture)>) -> Self {
         Self { script: script.into_iter().collect(), ..self }
     }
+
+    pub(super) fn bobs(&self) -> [[f64; 2]; 2] {
+        bobs(self.lengths, [self.current.state[0], self.current.state[1]])
+    }
+
+    /// The index of the bob that the spring pulls, and where to.
+    pub(super) fn spring(&self) -> Option<(usize, [f64; 2])> {
+        self.current.hold.filter(|hold| hold.by_spring).map(|hold| (hold.bob, hold.pointer))
+    }
+
+    /// By joint: 1 if keys turn it anticlockwise, −1 if clockwise, and else 0.
+    pub(super) fn turns(&self) -> [f64; 2] {
+        let is_down =
+            |joint: usize, way: usize| f64::from(self.current.keys[joint][way] || self.current.keys[2 + joint][way]);
+        [0, 1].map(|joint| is_down(joint, 1) - is_down(joint, 0))
+    }
 }
 
 impl Gesture {

@@ -6,6 +6,7 @@
 //! | [`DoublePendulum`] | any of those | its `state` |
 //! | [`PendulumDisplay`] | a state | a [`Drawing`], and a [picture](crate::picture) |
 
+mod controls;
 mod display;
 mod dynamics;
 

@@ -91,3 +91,10 @@ fn bad_keys_are_refused_by_their_place() {
         assert_eq!(error.findings().iter().map(|finding| finding.places()[0].field()).collect::<Vec<_>>(), [field]);
     }
 }
+
+#[test]
+fn a_key_has_its_own_curve_to_the_next() {
+    let keyframes =
+        keys(&[(0.0, 0.0), (4.0, 16.0), (8.0, 0.0), (12.0, 8.0)]).curve_after(0, EaseIn).curve_after(1, Step);
+    assert_eq!(values::<f64>(keyframes, [1.0, 4.0, 7.0, 8.0, 9.0]), [1.0, 16.0, 16.0, 0.0, 2.0]);
+}

@@ -15,7 +15,7 @@ const LONGEST = 60_000;
  */
 export function connect(receive, lost) {
   const open = () => {
-    const opened = new WebSocket(`ws://${location.host}/socket`);
+    const opened = new WebSocket(`ws://${location.host}${location.pathname}socket`);
     opened.onmessage = (event) => receive(JSON.parse(event.data));
     opened.onclose = () => {
       lost();

@@ -25,8 +25,30 @@ export function parse(text) {
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @type {(time: number, step: number) => string} With enough decimals to tell one step from the next. */
-export const seconds = (time, step) => `${time.toFixed(Math.min(15, Math.max(3, Math.ceil(-Math.log10(step)))))} s`;
+/** @type {(step: number) => number} Enough to tell one step from the next. */
+const decimals = (step) => Math.min(15, Math.max(3, Math.ceil(-Math.log10(step))));
+
+/** @type {(time: number, step: number) => string} */
+export const seconds = (time, step) => `${time.toFixed(decimals(step))} s`;
+
+/** @type {(time: number, step: number) => number} The very time that `seconds` shows. */
+export const shownTime = (time, step) => Number(time.toFixed(decimals(step)));
+
+/** @type {(value: number, step: number) => number} With no digit that is finer than a step. */
+export function rounded(value, step) {
+  const power = 10 ** Math.floor(Math.log10(step));
+  return Number((Math.round(value / power) * power).toPrecision(15));
+}
+
+/**
+ * What the arrow keys make of a number that was `first` when its field got the focus. It stops at zero on its way across.
+ * @type {(value: number, by: number, first: number, range?: [number, number] | null) => number}
+ */
+export function nudged(value, by, first, range) {
+  const step = 10 ** Math.floor(Math.log10(range ? (range[1] - range[0]) / 10 : Math.abs(first) || 1)) / 10;
+  const next = value + by * step;
+  return value * next < 0 || Math.abs(next) < 1e-9 * step ? 0 : Number(next.toPrecision(12));
+}
 
 /**
  * No more than about `count` round numbers in a range.
@@ -46,8 +68,8 @@ export function ticks(low, high, count, finest = 0) {
 
 /** @type {(value: number) => string} A round number in its shortest form. */
 export function label(value) {
-  const rounded = Number(value.toPrecision(14));
-  const forms = [String(rounded), rounded.toExponential().replace("+", "")];
+  const round = Number(value.toPrecision(14));
+  const forms = [String(round), round.toExponential().replace("+", "")];
   return forms[Number(forms[0].length > Math.max(6, forms[1].length))].replaceAll("-", "−");
 }
 

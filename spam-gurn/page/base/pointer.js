@@ -94,3 +94,28 @@ export function trackDrag(target, move, end) {
     target.classList.remove("held");
   };
 }
+
+/**
+ * Follows a press even if its element is replaced. One that never moves far is a click.
+ * @param {PointerEvent} first
+ * @param {{move: (event: PointerEvent) => void, drop?: (event: PointerEvent) => void, click?: () => void}} handlers
+ */
+export function followPress(first, { move, drop, click }) {
+  if (first.button !== 0) return;
+  first.preventDefault();
+  const ended = new AbortController();
+  const options = { signal: ended.signal };
+  let hasMoved = false;
+  addEventListener("pointermove", (event) => (hasMoved ||= apart(first, event) >= CLICK_RADIUS) && move(event), options);
+  addEventListener("pointercancel", () => ended.abort(), options);
+  /** @param {PointerEvent} event */
+  const end = (event) => {
+    ended.abort();
+    if (hasMoved) drop?.(event);
+    else click?.();
+  };
+  addEventListener("pointerup", end, options);
+}
+
+/** @type {(value: number, low: number, high: number) => number} */
+export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

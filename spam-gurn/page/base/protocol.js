@@ -2,16 +2,19 @@
 
 /** @typedef {[number, number, number]} Point */
 /** @typedef {number | boolean | string | number[]} Value An integer is its digits, and a rotation its axis and angle. */
+/** @typedef {(string | number)[]} Path To an item of the scene's text. */
+/** @typedef {{label: string, keys: string[][], handles: string[], actuator: string | null}} Control */
 /**
  * @typedef {object} Scene
  * @property {string} name
  * @property {number} load
+ * @property {number} document
  * @property {number} start
  * @property {number | null} stop
  * @property {number} step
  * @property {string[]} recorded
  * @property {number} displays
- * @property {boolean} takes_gestures
+ * @property {{agent: string, controls: Control[]}[]} operated
  * @property {{agent: string, text: string, key: string | null, momentary: boolean}[]} buttons
  * @property {string | null} no_history
  * @property {string} warnings
@@ -19,7 +22,8 @@
  * @property {[name: string, about: string][]} examples
  */
 /** @typedef {{number: number, actuator: string, time: number, claims: [string, Value][], can_blend: boolean}} Question */
-/** @typedef {{scene: Scene, question: Question | null, load_error: string | null}} Broadcast */
+/** @typedef {{is_edited: boolean, is_new: boolean, needs_name: boolean, is_outdated: boolean, undo: string | null, redo: string | null}} FileState */
+/** @typedef {{scene: Scene, document: FileState, question: Question | null, load_error: string | null}} Broadcast */
 /**
  * @typedef {object} Status
  * @property {number} run
@@ -28,6 +32,9 @@
  * @property {boolean} playing
  * @property {boolean} finished
  * @property {boolean} seeking
+ * @property {boolean} filling
+ * @property {string | null} unresolved
+ * @property {boolean} has_overridden
  * @property {boolean} behind
  * @property {number | null} speed
  * @property {string | null} failure
@@ -42,6 +49,7 @@
 /**
  * @typedef {object} Field
  * @property {string} name
+ * @property {string} label
  * @property {"real" | "integer" | "flag" | "text" | "vector" | "rotation" | "custom"} type
  * @property {number} length
  * @property {string} role
@@ -54,7 +62,22 @@
  * @property {boolean} editable
  * @property {boolean} plottable
  */
-/** @typedef {{group: string, kind: string, size: number}} Group */
+/** @typedef {{group: string, kind: string, source: Path | null}} Group */
+/** @typedef {{path: Path, name: string, text: string, is_number: boolean, help: string, fault: string | null}} Setting */
+/** @typedef {{kind: string, has_names: boolean, first_value: string | null, more: number}} SettingGroup */
+/**
+ * @typedef {object} Part
+ * @property {Path} path
+ * @property {string} name
+ * @property {string} kind
+ * @property {string | null} note
+ * @property {(Setting & {depth: number, group: SettingGroup | null})[]} rows
+ * @property {string[]} faults
+ * @property {string[]} words
+ * @property {string[]} functions
+ * @property {string[]} actuators
+ * @property {string[]} resolvers
+ */
 /** @typedef {{value: Value | null, overridden: boolean, choice: number | null}} Reading */
 /** @typedef {{name: string, value: Value | null, weight: number | null, priority: number | null, guessed: string | null}} Writer */
 /**
@@ -73,23 +96,42 @@
 /** @typedef {{kind: string, colour: string, points: Point[], size: number, text: string, model?: Model}} Shape */
 /** @typedef {{title: string, view: [Point, Point], eye: Point | null, shapes: Shape[], is_shared: boolean, floor: number | null}} Picture */
 /** @typedef {{name: string, space: string, picture: Picture | null}} Drawing */
-/** @typedef {{actuator: string, resolver: string | null, conflict: boolean, looped: boolean}} Port */
-/** @typedef {{kind: string, name: string, detail: string, fold: string | null, ports: Port[]}} Box */
+/**
+ * @typedef {object} Port
+ * @property {string} actuator
+ * @property {string | null} resolver
+ * @property {boolean} conflict
+ * @property {boolean} looped
+ * @property {boolean} takes
+ * @property {boolean} is_input
+ * @property {string} type
+ * @property {string | null} unit
+ * @property {string | null} dimension
+ */
+/**
+ * @typedef {object} Box
+ * @property {string} kind
+ * @property {string} name
+ * @property {string} detail
+ * @property {string | null} fold
+ * @property {Port[]} ports
+ * @property {number} more
+ * @property {Path | null} source
+ * @property {boolean} has_error
+ * @property {string | null} key
+ * @property {[number, number] | null} at
+ */
 /** @typedef {[box: number, port: number | null]} End */
-/** @typedef {{from: End, to: End, looped: boolean, link: string | null}} Wire */
+/** @typedef {{from: End, to: End, looped: boolean, link: string | null, source: Path | null}} Wire */
 /** @typedef {{boxes: Box[], wires: Wire[], centre: number, hidden: number, loops: number, conflicts: number}} Diagram */
 /** @typedef {{from: number, pixel: number}} Scale Places count tenths of such a pixel from `from`. */
+/** @typedef {{low: number, places: number[], heights: number[]}} Line */
 /**
- * @typedef {object} Curve
- * @property {string} actuator
- * @property {string} name
- * @property {string | null} unit
- * @property {number} low
- * @property {number} high
- * @property {number[]} places
- * @property {number[]} heights
- * @property {[time: number, value: number] | null} readout
+ * @typedef {Line & {actuator: string, name: string, unit: string | null, known: [number, number] | null, earlier: Line[],
+ *   readout: [value: number, isExact: boolean] | null}} Curve
  */
+/** @typedef {{time: number, levels: number[], text: string, has_components: boolean, curve: string | null}} Key */
+/** @typedef {Scale & {agent: string, ty: string, is_editable: boolean, first: number, keys: Key[], places: number[], levels: number[][]}} KeyCurve */
 /**
  * @typedef {object} Lane
  * @property {string} kind
@@ -100,23 +142,31 @@
  * @property {number[]} ticks
  * @property {number | null} thinned
  * @property {[place: number, text: string][]} notes
+ * @property {[number, number] | null} known
+ * @property {Path | null} source
+ * @property {[number | null, number | null] | null} window
+ * @property {boolean} has_during
  */
 /**
  * @typedef {object} Frame Only the sections that have changed are sent.
  * @property {Status} [status]
  * @property {boolean[]} [lit]
- * @property {number | null} [slider]
- * @property {Field[]} [pinned]
+ * @property {Shape[][]} [feedback]
+ * @property {[field: Field, label: string][]} [pinned]
  * @property {Reading[]} [pinned_values]
  * @property {Drawing[]} [drawings]
- * @property {{first: number, total: number, rows: (Field | Group)[]}} [rows]
+ * @property {{first: number, total: number, rows: (Field | Group | Setting)[]}} [rows]
  * @property {Reading[]} [values]
  * @property {Explanation | null} [why]
  * @property {Diagram} [graph]
- * @property {Scale & {curves: Curve[]}} [plots]
+ * @property {Scale & {curves: Curve[], previous: string | null, pinned: string[]}} [plots]
+ * @property {KeyCurve | null} [curve]
+ * @property {Part | null} [properties]
+ * @property {{text: string, is_cut: boolean, faults: [line: number, text: string][], selected: [number, number] | null}} [text]
+ * @property {{kind: string, about: string}[]} [palette]
  * @property {Scale & {first: number, total: number, lanes: Lane[]}} [timeline]
  */
-/** @typedef {{broadcast: Broadcast} | {frame: Frame} | {refusal: string} | {file: {name: string, text: string}}} Message */
+/** @typedef {{broadcast: Broadcast} | {frame: Frame} | {refusal: string} | {added: Path | null} | {file: {name: string, text: string}}} Message */
 
 /** @typedef {{first: number, count: number}} Rows */
 /**
@@ -127,19 +177,27 @@
  * @property {string[]} [folded]
  * @property {string | null} [picked]
  * @property {{focus: string | null, all: boolean, except: string[]}} [graph]
+ * @property {Path | null} [selected]
+ * @property {boolean} [text]
+ * @property {boolean} [palette]
  * @property {string[]} [plots]
  * @property {boolean} [shows_plots]
  * @property {Rows} [timeline]
  * @property {{from: number, span: number, width: number, follows: boolean, pointer: number | null}} [axis]
  */
-/** @typedef {{bob: number, at: [number, number]}} Hold */
+/** @typedef {{Press: string} | {Lift: string} | {Grab: {handle: string, at: Point, shift: boolean}} | {Move: Point} | "Release"} Operation */
 /**
- * @typedef {{Grab: Hold} | {Pull: Hold} | {Move: [number, number]} | "Release" | {Press: string} | {Lift: string}
- *   | {Slide: number}} Gesture
+ * @typedef {{Set: {path: Path, value: string}} | {Insert: {path: Path, index?: number, values: string[]}} | {Remove: Path}
+ *   | {Rename: {path: Path, to: string}} | {Group: {parts: string[], name: string}} | {Resolve: {actuator: string, by: string}}} Edit
+ */
+/**
+ * @typedef {{Edit: {edits: Edit[], gesture?: number}} | {Type: {path: Path, text: string, gesture?: number}} | {Add: string}
+ *   | "Undo" | "Redo" | "Revert" | {Save: string | null}} Command
  */
 /**
  * @typedef {"Play" | "Pause" | "Step" | "Back" | "Reset" | "Cut" | "ReleaseAll" | "Drop" | "SaveLog"
- *   | {Watch: Watch} | {Seek: number} | {Speed: number | null} | {Release: string} | {Gesture: Gesture}
+ *   | "Replay" | "RunAgain" | "Pin" | "KeyOverrides" | {Unpin: number} | {Key: string} | {Author: Command}
+ *   | {Watch: Watch} | {Seek: number} | {Speed: number | null} | {Release: string} | {Operate: {agent: number, operation: Operation}}
  *   | {Hold: {button: string, down: boolean}} | {Edit: {actuator: string, value: Value}} | {Choose: {actuator: string, choice: number}}
  *   | {Drag: {picture: number, handle: string, at: Point}} | {Open: string | null}
  *   | {Answer: {question: number, weights: number[], lasts: boolean}}

@@ -3,7 +3,7 @@
 import { connect } from "./connection.js";
 import { make } from "./dom.js";
 
-/** @import {Broadcast, Frame, Message, Request, Scene, Watch} from "./protocol.js" */
+/** @import {Broadcast, Command, Edit, Frame, Message, Path, Request, Scene, Watch} from "./protocol.js" */
 
 /**
  * @typedef {object} Component
@@ -13,6 +13,12 @@ import { make } from "./dom.js";
  */
 
 const MOST_PLOTS = 32;
+
+/** @type {() => number} Edits that are sent with the same one are undone together. */
+export const newGesture = () => Math.floor(Math.random() * 2 ** 48);
+
+/** @type {(a: Path | null | undefined, b: Path | null | undefined) => boolean} */
+export const isSamePath = (a, b) => Boolean(a) && JSON.stringify(a) === JSON.stringify(b);
 
 export class Session {
   /** @type {Broadcast | null} */
@@ -24,6 +30,8 @@ export class Session {
   refusal = null;
   /** @type {string | null} The actuator that is explained. */
   picked = null;
+  /** @type {Path | null} The part whose settings are shown. */
+  selected = null;
   /** @type {string[]} */
   plotted = [];
   /** @type {(request: Request) => void} */
@@ -39,7 +47,7 @@ export class Session {
   start(components) {
     this.#components = components;
     this.send = connect(
-      (message) => this.#receive(message),
+      (message) => this.receive(message),
       () => this.#change(() => (this.isLost = true)),
     );
     for (const event of ["resize", "click", "input", "keydown", "keyup"]) addEventListener(event, () => this.refresh());
@@ -53,10 +61,10 @@ export class Session {
       const updates = this.#updates;
       [this.#isDue, this.#updates] = [false, {}];
       /** @type {Watch} */
-      const watch = { picked: this.picked, plots: this.plotted };
-      for (const byId of this.#components) byId.watch?.(watch);
+      const watch = { picked: this.picked, selected: this.selected, plots: this.plotted };
+      for (const component of this.#components) component.watch?.(watch);
       this.send({ Watch: watch });
-      for (const byId of this.#components) byId.show?.(updates);
+      for (const component of this.#components) component.show?.(updates);
     });
   }
 
@@ -65,10 +73,49 @@ export class Session {
     this.#change(() => (this.picked = actuator === this.picked ? null : actuator));
   }
 
+  /** @param {Path | null} path */
+  select(path) {
+    this.#change(() => (this.selected = path));
+  }
+
+  /** @param {string} text Why something was not done. */
+  refuse(text) {
+    this.#change(() => (this.refusal = { text }));
+  }
+
+  /** @param {Command} command */
+  author(command) {
+    this.refusal = null;
+    this.send({ Author: command });
+  }
+
+  /** @type {(edits: Edit[], gesture?: number) => void} */
+  edit(edits, gesture) {
+    this.author({ Edit: { edits, gesture } });
+  }
+
   /** @param {string} actuator */
   togglePlot(actuator) {
     const others = this.plotted.filter((name) => name !== actuator);
-    this.#change(() => (this.plotted = others.length < this.plotted.length ? others : [...others, actuator].slice(-MOST_PLOTS)));
+    this.#plot(others.length < this.plotted.length ? others : [...others, actuator]);
+  }
+
+  /** @type {(old: string, name: string) => void} Plots go on under a new name. The old one stays too, for an undo. */
+  followRename(old, name) {
+    const inside = this.plotted.filter((it) => it === old || it.startsWith(`${old}.`) || it.startsWith(`${old}/`));
+    this.#plot([...this.plotted, ...inside.map((it) => name + it.slice(old.length))]);
+  }
+
+  /** @param {Message} message */
+  receive(message) {
+    if ("frame" in message) {
+      if ((message.frame.status ?? this.frame.status)?.run !== this.frame.status?.run) this.refusal = null;
+      for (const sections of [this.frame, this.#updates]) Object.assign(sections, message.frame);
+    } else if ("broadcast" in message) this.#read(message.broadcast);
+    else if ("refusal" in message) this.refusal = { text: message.refusal };
+    else if ("added" in message) this.selected = message.added;
+    else download(message.file);
+    this.refresh();
   }
 
   /** @param {() => void} change */
@@ -77,13 +124,14 @@ export class Session {
     this.refresh();
   }
 
-  /** @param {Message} message */
-  #receive(message) {
-    if ("frame" in message) for (const sections of [this.frame, this.#updates]) Object.assign(sections, message.frame);
-    else if ("broadcast" in message) this.#read(message.broadcast);
-    else if ("refusal" in message) this.refusal = { text: message.refusal };
-    else download(message.file);
-    this.refresh();
+  /** @param {string[]} actuators They outlast a reload of the page. */
+  #plot(actuators) {
+    this.#change(() => (this.plotted = [...new Set(actuators)].slice(-MOST_PLOTS)));
+    sessionStorage.setItem(this.#storageKey, JSON.stringify(this.plotted));
+  }
+
+  get #storageKey() {
+    return `plots of ${location.pathname.slice(0, 7)} ${this.broadcast?.scene.document}`;
   }
 
   /** @param {Broadcast} broadcast */
@@ -91,13 +139,12 @@ export class Session {
     const [before, { scene }, wasLost] = [this.broadcast?.scene, broadcast, this.isLost];
     [this.broadcast, this.isLost] = [broadcast, false];
     if (before?.load === scene.load && !wasLost) return;
-    const isOtherScene = before?.name !== scene.name;
-    if (isOtherScene) [this.picked, this.plotted] = [null, []];
-    // After a reload the person's plots stay, and what the scene newly records joins them.
-    const added = scene.recorded.filter((name) => isOtherScene || !before?.recorded.includes(name));
-    this.plotted = [...new Set([...this.plotted, ...added])];
-    document.title = `${scene.name} · SPAM`;
-    for (const byId of this.#components) byId.onSceneLoaded?.(scene, isOtherScene);
+    const isOtherScene = before?.document !== scene.document;
+    if (isOtherScene) [this.picked, this.selected] = [null, null];
+    // After a change the person's plots stay, and what the scene newly records joins them.
+    const stored = JSON.parse(sessionStorage.getItem(this.#storageKey) ?? "null") ?? scene.recorded;
+    this.#plot(isOtherScene ? stored : [...this.plotted, ...scene.recorded.filter((name) => !before.recorded.includes(name))]);
+    for (const component of this.#components) component.onSceneLoaded?.(scene, isOtherScene);
   }
 }
 

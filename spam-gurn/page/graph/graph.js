@@ -1,21 +1,21 @@
 // Agents with their stewards, and the links and nodes between them.
 
-import { FONT, clearCanvas } from "../base/canvas.js";
 import { control, element, make, byId, svg } from "../base/dom.js";
-import { counted, ownName } from "../base/format.js";
-import { panZoom } from "../base/pointer.js";
-import { layOut } from "./layers.js";
+import { counted } from "../base/format.js";
+import { ARROWS, followPress, panZoom } from "../base/pointer.js";
+import { isSamePath } from "../base/session.js";
+import { ask } from "../editing/dialog.js";
+import { removeParts } from "../editing/properties.js";
+import { drawBox, levelOf, sizeOf } from "./boxes.js";
+import { curve, layOut, route } from "./layout.js";
+import { Linking } from "./linking.js";
 
-/** @import {Box, Diagram, End, Frame, Port, Scene, Watch} from "../base/protocol.js" */
+/** @import {Box, Diagram, Frame, Path, Port, Scene, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
-/** @import {Size} from "./layers.js" */
-
-const [HEAD, PORT, PAD, WIDEST] = [38, 20, 10, 230];
+/** @import {Place, Size, Spot} from "./layout.js" */
 
 /** A graph that fits only below the first scale is shown in part, at the second. */
 const [LEAST_FIT, LEGIBLE] = [0.45, 0.85];
-
-const textMeasurer = clearCanvas(make("canvas"));
 
 export class Graph {
   #drawing = element("drawing", SVGSVGElement);
@@ -24,15 +24,30 @@ export class Graph {
   #except = new Set();
   /** @type {string | null} */
   #focus = null;
-  /** @type {Size & {focus: {x: number, y: number}}} */
-  #extent = { width: 1, height: 1, focus: { x: 0, y: 0 } };
+  /** @type {Spot & Size & {focus: Spot}} */
+  #extent = { x: 0, y: 0, width: 1, height: 1, focus: { x: 0, y: 0 } };
   /** @type {{x: number, y: number, scale: number} | null} The view, once the person has moved it. */
   #moved = null;
+  /** @type {Map<Element, Port>} */
+  #ports = new Map();
+  /** @type {Map<Element, Path>} The boxes' heads and the wires, with their places in the text. */
+  #sources = new Map();
+  /** @type {Path[]} What is selected besides the part whose settings are shown. */
+  #alsoSelected = [];
+  /** Moves the boxes and the wires to where their places now are. */
+  #arrange = () => {};
+  #linking;
   #session;
 
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
+    this.#linking = new Linking(session);
+    control("group").onclick = () => this.#group();
+    byId("graph").addEventListener("keydown", ({ key }) => {
+      if (key === "Escape") this.#linking.begin(null);
+      if (["Delete", "Backspace"].includes(key) && this.#selection.length > 0) removeParts(session, this.#selection);
+    });
     control("unfold").onclick = () => ([this.#all, this.#except, this.#moved] = [!this.#all, new Set(), null]);
     /** @type {(dx: number, dy: number, factor: number) => void} */
     const move = (dx, dy, factor) => {
@@ -64,7 +79,7 @@ export class Graph {
 
   /** @param {Watch} watch */
   watch(watch) {
-    const [agent, { graph }] = [this.#session.picked?.split(".")[0], this.#session.frame];
+    const [agent, { graph }] = [(this.#session.picked?.split(".")[0] ?? this.#parts[0]), this.#session.frame];
     if (agent && agent !== this.#focus && graph?.hidden) [this.#focus, this.#moved] = [agent, null];
     if (!byId("graph").hidden) watch.graph = { focus: this.#focus, all: this.#all, except: [...this.#except] };
   }
@@ -78,35 +93,64 @@ export class Graph {
     // Even the same transform would have all of it laid out again.
     if (sheet?.getAttribute("transform") !== transform) sheet?.setAttribute("transform", transform);
     control("unfold").ariaPressed = String(this.#all);
-    for (const port of this.#drawing.querySelectorAll(".port")) {
-      port.classList.toggle("picked", port.getAttribute("data-actuator") === this.#session.picked);
+    control("group").hidden = this.#parts.length === 0;
+    for (const [drawn, port] of this.#ports) {
+      drawn.classList.toggle("picked", port.actuator === (this.#linking.start?.actuator ?? this.#session.picked));
+      drawn.setAttribute("data-link", this.#linking.classOf(port));
     }
+    for (const [drawn, source] of this.#sources) drawn.classList.toggle("picked", this.#selection.some((it) => isSamePath(it, source)));
+  }
+
+  get #selection() {
+    const { selected } = this.#session;
+    return selected?.length ? [selected, ...this.#alsoSelected.filter((it) => !isSamePath(it, selected))] : [];
+  }
+
+  /** The names of the scene's own agents and nodes that are selected. */
+  get #parts() {
+    return this.#selection.filter((path) => path.length === 2 && ["agents", "nodes"].includes(String(path[0]))).map((path) => String(path[1]));
   }
 
   get #view() {
     if (this.#moved) return this.#moved;
-    const [{ clientWidth, clientHeight }, { width, height, focus }] = [byId("graph"), this.#extent];
+    const [{ clientWidth, clientHeight }, { x, y, width, height, focus }] = [byId("graph"), this.#extent];
     const fit = Math.min(1.15, clientWidth / width, clientHeight / height);
     const scale = fit < LEAST_FIT ? LEGIBLE : fit;
     /** @type {(room: number, size: number, wanted: number) => number} */
     const offset = (room, size, wanted) => (size <= room ? (room - size) / 2 : Math.min(0, Math.max(room - size, room / 2 - wanted)));
-    return { x: offset(clientWidth, width * scale, focus.x * scale), y: offset(clientHeight, height * scale, focus.y * scale), scale };
+    const [left, top] = [offset(clientWidth, width * scale, (focus.x - x) * scale), offset(clientHeight, height * scale, (focus.y - y) * scale)];
+    return { x: left - x * scale, y: top - y * scale, scale };
+  }
+
+  /** @type {(event: MouseEvent) => Spot} */
+  #onSheet({ clientX, clientY }) {
+    const [pane, { x, y, scale }] = [byId("graph").getBoundingClientRect(), this.#view];
+    return { x: (clientX - pane.x - x) / scale, y: (clientY - pane.y - y) / scale };
   }
 
   /** @param {Diagram} diagram */
   #draw({ boxes, wires, centre, hidden, loops, conflicts }) {
-    const sizes = boxes.map(sizeOf);
-    const level = (/** @type {End} */ [, port]) => (port === null ? HEAD / 2 : HEAD + (port + 0.5) * PORT);
-    const { width, height, places, paths } = layOut(sizes, wires.map(({ from, to }) => ({ from: from[0], to: to[0], out: level(from), in: level(to) })));
-    this.#extent = { width, height, focus: places[centre] ?? { x: 0, y: height / 2 } };
-    const lines = wires.map(({ looped, link }, index) => {
-      const wire = svg("g", { class: looped ? "wire looped" : "wire" }, svg("path", { class: "reach", d: paths[index] }), svg("path", { d: paths[index] }));
-      return link === null ? wire : activate(wire, `${link}. Show its nodes`, () => this.#toggle(link));
+    const edges = wires.map(({ from, to }) => ({ from: from[0], to: to[0], out: levelOf(from[1]), in: levelOf(to[1]) }));
+    const { places, bends } = layOut(boxes.map((box) => ({ ...sizeOf(box), at: box.at })), edges);
+    // A new box must not be out of sight.
+    if (boxes.length > this.#drawing.querySelectorAll(".box").length && !hidden) this.#moved = null;
+    [this.#ports, this.#sources] = [new Map(), new Map()];
+    const lines = wires.map(({ looped, link, source }) => {
+      const wire = svg("g", { class: looped ? "wire looped" : "wire" }, svg("path", { class: "reach" }), svg("path", {}));
+      return link === null ? wire : this.#selectable(wire, link, source, link, () => {});
     });
-    const drawn = boxes.map((box, index) => svg("g", { transform: `translate(${places[index].x} ${places[index].y})` }, this.#box(box, sizes[index])));
-    const hadFocus = this.#drawing.contains(document.activeElement);
+    const drawn = boxes.map((box, index) => this.#box(box, places[index], boxes.map((it) => it.name)));
+    this.#arrange = () => {
+      const { paths, ...bounds } = route(places, edges, bends);
+      this.#extent = { ...bounds, focus: places[centre] ?? bounds };
+      drawn.forEach((box, index) => box.setAttribute("transform", `translate(${places[index].x} ${places[index].y})`));
+      lines.forEach((wire, index) => wire.querySelectorAll("path").forEach((path) => path.setAttribute("d", paths[index])));
+    };
+    this.#arrange();
+    const focused = this.#drawing.contains(document.activeElement) ? document.activeElement?.ariaLabel : null;
     this.#drawing.replaceChildren(svg("g", {}, ...lines, ...drawn));
-    if (hadFocus) byId("graph").focus();
+    if (focused) ([...this.#drawing.querySelectorAll("g")].find((it) => it.ariaLabel === focused) ?? byId("graph")).focus();
+    byId("graph").classList.toggle("empty", boxes.length === 0);
     /** @type {(count: number, className: string, text: string) => HTMLElement[]} */
     const chip = (count, className, text) => (count ? [make("span", { className: `chip ${className}` }, text)] : []);
     byId("graph-summary").replaceChildren(
@@ -116,64 +160,105 @@ export class Graph {
     );
   }
 
-  /** @type {(box: Box, size: Size) => SVGElement} */
-  #box({ kind, name, detail, fold, ports }, { width, height }) {
-    const head = svg(
-      "g",
-      { class: "head" },
-      svg("rect", { width, height, rx: 7 }),
-      svg("text", { x: PAD, y: 16, class: "title" }, clipped(name, width - 2 * PAD, 600)),
-      svg("text", { x: PAD, y: 30, class: "detail" }, clipped(detail, width - 2 * PAD, 400)),
-    );
-    if (fold === null) head.append(svg("title", {}, `${name}\n${detail}`));
-    else activate(head, `${fold}. ${kind === "folded" ? "Show its nodes" : `${name} ${detail}. Fold it`}`, () => this.#toggle(fold));
-    return svg("g", { class: `box ${kind}` }, head, ...ports.map((port, index) => this.#port(port, HEAD + index * PORT, width)));
+  /** @type {(box: Box, place: Place, neighbours: string[]) => SVGElement} */
+  #box(box, place, neighbours) {
+    const [{ element: drawn, head, ports }, { key }] = [drawBox(box, neighbours), box];
+    const save = () => key && this.#session.edit([{ Set: { path: ["layout", key], value: `(${Math.round(place.x)}, ${Math.round(place.y)})` } }]);
+    /** @type {(x: number, y: number) => void} */
+    const moveTo = (x, y) => {
+      if (key === null) return;
+      this.#moved = this.#view;
+      Object.assign(place, { x, y, isAsLaidOut: false });
+      this.#arrange();
+    };
+    this.#selectable(head, `${box.name}, ${box.detail}`, box.source, box.fold, (first) => {
+      const [grabbed, { x, y }] = [this.#onSheet(first), place];
+      return { move: (event) => moveTo(x + this.#onSheet(event).x - grabbed.x, y + this.#onSheet(event).y - grabbed.y), drop: save };
+    });
+    head.addEventListener("keydown", (event) => {
+      if (!ARROWS[event.key]) return;
+      event.preventDefault();
+      moveTo(place.x + 20 * ARROWS[event.key][0], place.y + 20 * ARROWS[event.key][1]);
+      save();
+    });
+    box.ports.forEach((port, index) => this.#port(ports[index], port, () => ({ x: place.x + (port.is_input ? 0 : place.width), y: place.y + levelOf(index) })));
+    return drawn;
   }
 
-  /** @type {(port: Port, y: number, width: number) => SVGElement} */
-  #port({ actuator, resolver, conflict, looped }, y, width) {
-    const port = svg(
-      "g",
-      { class: `port${conflict ? " conflict" : ""}${looped ? " looped" : ""}`, "data-actuator": actuator },
-      svg("rect", { x: 2, y: y + 1, width: width - 4, height: PORT - 2, rx: 4 }),
-      svg("text", { x: PAD, y: y + 14 }, clipped(ownName(actuator), width - 2 * PAD - measure(resolver ?? "", 600), 400)),
-      svg("text", { x: width - PAD, y: y + 14, class: "resolver" }, resolver ?? ""),
-    );
-    const marks = [conflict ? "Its writers overlap. " : "", looped ? "It is in a loop. " : ""].join("");
-    return activate(port, `${actuator}. ${marks}Show why it has its value`, () => this.#session.pick(actuator));
+  /**
+   * A click selects it, and a double click folds or unfolds it.
+   * @param {SVGElement} target
+   * @param {string} label
+   * @param {Path | null} source
+   * @param {string | null} fold
+   * @param {(first: PointerEvent) => {move: (event: PointerEvent) => void, drop: () => void} | void} dragging
+   */
+  #selectable(target, label, source, fold, dragging) {
+    /** @param {boolean} keepsOthers */
+    const select = (keepsOthers) => {
+      if (!source) return this.#session.refuse(`${label} is written in another file, or is made by an agent. It is edited there.`);
+      this.#alsoSelected = keepsOthers ? this.#selection : [];
+      this.#session.select(source);
+    };
+    const toggle = () => fold !== null && (this.#except.delete(fold) || this.#except.add(fold));
+    if (source) this.#sources.set(target, source);
+    target.onpointerdown = (first) => followPress(first, { move: () => {}, ...dragging(first), click: () => select(first.shiftKey) });
+    target.ondblclick = (event) => {
+      event.stopPropagation();
+      toggle();
+      this.#session.refresh();
+    };
+    const folding = fold === null ? "" : `. A double click or F folds or unfolds ${fold}`;
+    return activate(target, `${label}${folding}`, { Enter: ({ shiftKey }) => select(shiftKey), f: toggle });
   }
 
-  /** @param {string} fold */
-  #toggle(fold) {
-    if (!this.#except.delete(fold)) this.#except.add(fold);
+  /** @type {(target: SVGElement, port: Port, anchor: () => Spot) => void} */
+  #port(target, port, anchor) {
+    const [linking, wire] = [this.#linking, svg("path", { class: "new-link" })];
+    const act = () => (linking.start ? linking.end(port) : this.#session.pick(port.actuator));
+    /** @type {(event: MouseEvent, selector: string) => Element} */
+    const under = ({ clientX, clientY }, selector) => document.elementFromPoint(clientX, clientY)?.closest(selector) ?? wire;
+    /** @param {PointerEvent} event */
+    const move = (event) => {
+      linking.start = port;
+      linking.pointAt(this.#ports.get(under(event, ".port")) ?? null);
+      wire.setAttribute("d", curve([anchor(), this.#onSheet(event)]));
+      this.#drawing.firstElementChild?.append(wire);
+    };
+    /** @param {PointerEvent} event Over a box, the link waits for a click on one of the actuators that it then shows. */
+    const drop = (event) => {
+      const [other, box] = [this.#ports.get(under(event, ".port")), this.#sources.get(under(event, ".head"))];
+      wire.remove();
+      if (other) void linking.end(other);
+      else if (box) this.#session.select(box);
+      else linking.begin(null);
+    };
+    this.#ports.set(target, port);
+    target.onpointerdown = (first) => followPress(first, { move, drop, click: act });
+    target.onpointerenter = target.onfocus = () => linking.start && linking.pointAt(port);
+    const marks = [port.conflict ? " Its writers overlap." : "", port.looped ? " It is in a loop." : ""].join("");
+    const label = `${port.actuator}: ${port.type}${port.unit ? ` in ${port.unit}` : ""}.${marks} A click shows why it has its value, and a drag links it`;
+    activate(target, label, { Enter: act, l: () => linking.begin(port) });
+  }
+
+  async #group() {
+    const [parts, name] = [this.#parts, await ask({ title: "A name for the sub-graph", yes: "Group", name: "group" })];
+    if (name === null) return;
+    this.#session.edit([{ Group: { parts, name } }]);
+    for (const part of parts) this.#session.followRename(part, `${name}/${part}`);
+    this.#alsoSelected = [];
+    this.#session.select(["agents", name]);
   }
 }
 
-/** @type {(target: SVGElement, label: string, act: () => void) => SVGElement} Makes the target a button. */
-function activate(target, label, act) {
-  Object.assign(target, { tabIndex: 0, role: "button", onclick: act }).append(svg("title", {}, label));
+/** @type {(target: SVGElement, label: string, keys: Record<string, (event: KeyboardEvent) => unknown>) => SVGElement} Makes it a button. */
+function activate(target, label, keys) {
+  Object.assign(target, { tabIndex: 0, role: "button", ariaLabel: label }).append(svg("title", {}, label));
   target.onkeydown = (event) => {
-    if (!["Enter", " "].includes(event.key)) return;
+    const act = keys[event.key === " " ? "Enter" : event.key];
+    if (!act || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    act();
+    act(event);
   };
   return target;
-}
-
-/** @type {(text: string, weight: number) => number} */
-const measure = (text, weight) => Object.assign(textMeasurer, { font: `${weight} 12px ${FONT}` }).measureText(text).width;
-
-/** @type {(box: Box) => Size} */
-function sizeOf({ name, detail, ports }) {
-  const widths = ports.map(({ actuator, resolver }) => measure(ownName(actuator), 400) + (resolver ? measure(resolver, 600) + PAD : 0));
-  const width = Math.min(WIDEST, Math.max(40, measure(name, 600), measure(detail, 400), ...widths) + 2 * PAD + 1);
-  return { width, height: HEAD + ports.length * PORT + (ports.length > 0 ? 3 : 0) };
-}
-
-/** @type {(text: string, room: number, weight: number) => string} */
-function clipped(text, room, weight) {
-  if (measure(text, weight) <= room) return text;
-  const letters = [...text].slice(0, 80);
-  while (letters.length > 1 && measure(`${letters.join("")}…`, weight) > room) letters.pop();
-  return `${letters.join("")}…`;
 }

@@ -1,8 +1,8 @@
 // An editor for each type, and for each kind that an agent can ask for.
 
 import { button, make, setText } from "../base/dom.js";
-import { digits, parse, shown } from "../base/format.js";
-import { ARROWS, trackDrag } from "../base/pointer.js";
+import { digits, nudged, parse, shown } from "../base/format.js";
+import { ARROWS, clamp, trackDrag } from "../base/pointer.js";
 
 /** @import {Field, Value} from "../base/protocol.js" */
 /** @typedef {(value: Value | null, choice: number | null) => void} Show */
@@ -57,27 +57,29 @@ function customEditor(host, field, edit, choose) {
  * Enter makes the edit, and Escape drops it.
  * @param {HTMLElement} host
  * @param {string} label
- * @param {(text: string) => boolean} commit Says whether the text made sense.
- * @param {(text: string, by: number) => string} [nudge] For the arrow keys.
+ * @param {(text: string) => string | void} commit Says what the text should have been, if it made no sense.
+ * @param {(text: string, by: number, first: string) => string} [nudge] For the arrow keys. It gets the text that had the focus first.
  * @returns {(brief: string, whole?: string) => void}
  */
 function entry(host, label, commit, nudge) {
   const input = host.appendChild(make("input", { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" }));
-  let [texts, isTyped] = [["", ""], false];
+  let [texts, isTyped, first] = [["", ""], false, ""];
   const live = () => texts[Number(document.activeElement === input)];
   const drop = () => ([input.value, input.ariaInvalid, isTyped] = [live(), null, false]);
   input.title = label;
   const enter = () => {
-    isTyped = !commit(input.value);
-    input.ariaInvalid = String(isTyped);
+    const wanted = commit(input.value);
+    [isTyped, input.ariaInvalid] = [Boolean(wanted), String(Boolean(wanted))];
+    if (wanted) input.dispatchEvent(new CustomEvent("refused", { bubbles: true, detail: `${label} needs ${wanted}, and not “${input.value}”.` }));
   };
   input.onfocus = () => {
     if (!isTyped) drop();
+    first = input.value;
     input.select();
   };
   input.oninput = () => (isTyped = true);
   input.onblur = () => {
-    if (isTyped) commit(input.value);
+    if (isTyped) enter();
     drop();
   };
   input.onkeydown = (event) => {
@@ -87,7 +89,8 @@ function entry(host, label, commit, nudge) {
       input.blur();
       return;
     }
-    if (nudge && by) input.value = nudge(input.value, event.shiftKey ? 10 * by : by);
+    if (isTyped) first = input.value;
+    if (nudge && by) input.value = nudge(input.value, event.shiftKey ? 10 * by : by, first);
     else if (event.key !== "Enter") return;
     event.preventDefault();
     enter();
@@ -101,16 +104,12 @@ function entry(host, label, commit, nudge) {
   };
 }
 
-/** @type {(field: Field) => (text: string, by: number) => string} By a hundredth of its range, or by its second digit. */
-const nudgeReal = ({ range }) => (text, by) => {
-  const value = parse(text) || 0;
-  const size = range ? (range[1] - range[0]) / 10 : Math.max(Math.abs(value), 1e-12) * (value ? 1 : 1e12);
-  return digits(value + (by * 10 ** Math.floor(Math.log10(size))) / 10, 12);
-};
+/** @type {(field: Field) => (text: string, by: number, first: string) => string} By a hundredth of its range, or by its second digit. */
+const nudgeReal = ({ range }) => (text, by, first) => String(nudged(parse(text) || 0, by, parse(first) || 0, range));
 
 /** @type {Editor} With a slider, if it has a range. */
 function number(host, field, edit) {
-  const { name, type, range, editor } = field;
+  const { label: name, type, range, editor } = field;
   const isWhole = type === "integer";
   const slider = range && !editor && make("input", { type: "range", min: `${range[0]}`, max: `${range[1]}`, ariaLabel: name });
   if (slider) {
@@ -121,11 +120,7 @@ function number(host, field, edit) {
   const show = entry(
     host,
     name,
-    (text) => {
-      if (!isValid(text)) return false;
-      edit(isWhole ? text : parse(text));
-      return true;
-    },
+    (text) => (isValid(text) ? edit(isWhole ? text : parse(text)) : isWhole ? "a whole number" : "a number, like 1.5 or 2e-3"),
     isWhole ? (text, by) => (isValid(text) ? String(BigInt(text) + BigInt(by)) : text) : nudgeReal(field),
   );
   return (value) => {
@@ -143,14 +138,9 @@ function components(host, field, edit) {
   let values = Array(field.length).fill(0);
   const shows = values.map((_, index) => {
     const name = field.type === "rotation" ? ["axis x", "axis y", "axis z", "angle"][index] : `[${index}]`;
-    /** @type {(text: string) => boolean} */
-    const commit = (text) => {
-      if (Number.isNaN(parse(text))) return false;
-      values = values.with(index, parse(text));
-      edit(values);
-      return true;
-    };
-    return entry(host, `${field.name} ${name}`, commit, nudgeReal(field));
+    /** @type {(text: string) => string | void} */
+    const commit = (text) => (Number.isNaN(parse(text)) ? "a number, like 1.5 or 2e-3" : edit((values = values.with(index, parse(text)))));
+    return entry(host, `${field.label} ${name}`, commit, nudgeReal(field));
   });
   return (value) => {
     // A turn by no angle has no axis of its own, so the one that was typed stays.
@@ -161,27 +151,22 @@ function components(host, field, edit) {
 }
 
 /** @type {Editor} */
-function list(host, { name, length }, edit) {
+function list(host, { label: name, length }, edit) {
   const show = entry(host, name, (text) => {
     const typed = text.split(/[\s,]+/).filter(Boolean).map(parse);
-    if (typed.length !== length || typed.some(Number.isNaN)) return false;
-    edit(typed);
-    return true;
+    return typed.length !== length || typed.some(Number.isNaN) ? `${length} numbers` : edit(typed);
   });
   return (value) => (Array.isArray(value) ? show(value.map((it) => digits(it, 4)).join(", "), value.join(", ")) : show(""));
 }
 
 /** @type {Editor} */
-function textEditor(host, { name }, edit) {
-  const show = entry(host, name, (text) => {
-    edit(text);
-    return true;
-  });
+function textEditor(host, { label: name }, edit) {
+  const show = entry(host, name, edit);
   return (value) => show(String(value ?? ""));
 }
 
 /** @type {Editor} */
-function flag(host, { name }, edit) {
+function flag(host, { label: name }, edit) {
   const box = host.appendChild(make("input", { type: "checkbox", ariaLabel: name, onchange: () => edit(box.checked) }));
   return (value) => Object.assign(box, { checked: value === true, indeterminate: value === null });
 }
@@ -193,7 +178,7 @@ function trigger(host, _, edit) {
 }
 
 /** @type {Editor} */
-function choice(host, { name, choices }, _, choose) {
+function choice(host, { label: name, choices }, _, choose) {
   const other = make("option", { hidden: true });
   const select = make("select", { ariaLabel: name }, ...choices.map((text) => make("option", {}, text)), other);
   host.appendChild(select).onchange = () => choose(select.selectedIndex);
@@ -231,11 +216,11 @@ function pad(host, field, edit, choose) {
   trackDrag(square, (event, first) => {
     if (event === first) from = now;
     const moved = [event.clientX - first.clientX, first.clientY - event.clientY];
-    if (event !== first) edit(moved.map((pixels, axis) => from[axis] + (pixels / 160) * (high - low)));
+    if (event !== first) edit(moved.map((pixels, axis) => clamp(from[axis] + (pixels / 160) * (high - low), low, high)));
   });
   return (value) => {
     if (Array.isArray(value)) now = value;
-    now.forEach((level, axis) => square.style.setProperty(`--${"xy"[axis]}`, `${Math.min(1, Math.max(0, (level - low) / (high - low)))}`));
+    now.forEach((level, axis) => square.style.setProperty(`--${"xy"[axis]}`, `${clamp((level - low) / (high - low), 0, 1)}`));
     show(value, null);
   };
 }

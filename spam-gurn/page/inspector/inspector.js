@@ -1,12 +1,16 @@
-// Every agent and actuator, as a list to search.
+// Every agent with its actuators and its parameters, as a list to search.
 
 import { Keyed, button, control, element, make, byId, setText } from "../base/dom.js";
 import { counted, ownName } from "../base/format.js";
+import { distinctName } from "../base/names.js";
 import { VirtualList } from "../base/virtual-list.js";
+import { SettingField } from "../editing/field.js";
 import { Row } from "./row.js";
 
-/** @import {Frame, Group, Scene, Watch} from "../base/protocol.js" */
+/** @import {Frame, Group, Scene, Setting, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
+
+/** @typedef {Pick<Row, "element" | "show"> & {update?: (setting: Setting) => void}} Listed */
 
 const ROW_HEIGHT = 26;
 
@@ -14,9 +18,9 @@ export class Inspector {
   #search = element("search", HTMLInputElement);
   /** @type {Set<string>} */
   #folded = new Set();
-  /** @type {Keyed<Pick<Row, "element" | "show">>} */
+  /** @type {Keyed<Listed>} */
   #known = new Keyed();
-  /** @type {Pick<Row, "element" | "show">[]} */
+  /** @type {Listed[]} */
   #rows = [];
   #list;
   #session;
@@ -36,7 +40,6 @@ export class Inspector {
   onSceneLoaded(_, isOtherScene) {
     if (!isOtherScene) return;
     [this.#search.value, this.#folded] = ["", new Set()];
-    byId("inspector").scrollTo(0, 0);
   }
 
   /** @param {Watch} watch */
@@ -48,11 +51,13 @@ export class Inspector {
   show({ rows: page }) {
     const { values = [], status } = this.#session.frame;
     if (page) {
+      const names = page.rows.map((row) => ("group" in row ? row.group : ownName(row.name)));
       this.#rows = this.#known.update(
         page.rows,
-        (row) => JSON.stringify(row),
-        (row) => ("group" in row ? this.#heading(row) : new Row(this.#session, row, ownName(row.name))),
+        (row) => JSON.stringify("path" in row ? row.path : row),
+        (row) => ("group" in row ? this.#heading(row, names) : "path" in row ? this.#parameter(row) : new Row(this.#session, row, ownName(row.name), names)),
       );
+      page.rows.forEach((row, index) => "path" in row && this.#rows[index].update?.(row));
       this.#list.show(page, this.#rows.map((row) => row.element));
       byId("inspector").classList.toggle("empty", page.total === 0);
     }
@@ -61,14 +66,20 @@ export class Inspector {
     setText(control("release-all"), `Release ${counted(status?.overrides ?? 0, "override")}`);
   }
 
-  /**
-   * @param {Group} group
-   * @returns {Pick<Row, "element" | "show">}
-   */
-  #heading({ group, kind }) {
+  /** @type {(group: Group, neighbours: string[]) => Listed} */
+  #heading({ group, kind, source }, neighbours) {
     const toggle = button("", "quiet", () => this.#folded.delete(group) || this.#folded.add(group));
-    toggle.append(make("b", { title: group }, group), make("span", { className: "faint" }, kind));
+    toggle.append(make("b", { title: group }, distinctName(group, neighbours)), make("span", { className: "faint" }, kind));
+    const settings = source ? [button(`Settings of ${group}`, "settings quiet", () => this.#session.select(source), "Edit")] : [];
     const show = () => void (toggle.ariaExpanded = String(!this.#folded.has(group)));
-    return { element: make("div", { className: "row heading" }, toggle), show };
+    return { element: make("div", { className: "row heading" }, toggle, ...settings), show };
+  }
+
+  /** @type {(setting: Setting) => Listed} */
+  #parameter({ path, name }) {
+    const own = path.slice(path[0] === "subgraphs" ? 4 : ["agents", "nodes"].includes(String(path[0])) ? 2 : 0).filter((step) => step !== "params");
+    const field = new SettingField(this.#session, path, { hasSlider: path[0] !== "clock" && path.at(-1) !== "seed" });
+    const element = make("div", { className: "row parameter" }, make("span", { className: "name", title: name }, own.join(".")), field.element);
+    return { element, show: () => {}, update: (setting) => field.show(setting) };
   }
 }

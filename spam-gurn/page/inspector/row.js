@@ -1,6 +1,7 @@
 // One actuator: its name, its live value in an editor, its unit, and whether it is overridden.
 
 import { button, icon, make } from "../base/dom.js";
+import { distinctName } from "../base/names.js";
 import { editorFor } from "./editors.js";
 
 /** @import {Field, Reading} from "../base/protocol.js" */
@@ -19,14 +20,15 @@ export class Row {
    * @param {Session} session
    * @param {Field} field
    * @param {string} label
+   * @param {string[]} neighbours The labels around it.
    */
-  constructor(session, field, label) {
+  constructor(session, field, label, neighbours = []) {
     const { name: actuator, role, events, type, unit, about } = field;
     this.#session = session;
     this.#field = field;
     this.#plot = button(`Plot ${actuator}`, "plot icon quiet", () => session.togglePlot(actuator), icon("M2 11l3.5-6 4 7L14 4"));
     this.#plot.disabled = !field.plottable;
-    this.#name = button(label, `name quiet ${role}`, () => session.pick(actuator));
+    this.#name = button(label, `name quiet ${role}`, () => session.pick(actuator), distinctName(label, neighbours));
     this.#name.title = [actuator, `${role}, ${events ? "events of " : ""}${type}`, about ?? ""].join("\n").trim();
     this.#release = button(`Overridden. Release ${actuator}`, "release icon", () => session.send({ Release: actuator }), "×");
     const host = make("div", { className: `editor ${events ? "" : type}` });
@@ -37,6 +39,7 @@ export class Row {
       (choice) => session.send({ Choose: { actuator, choice } }),
     );
     const measure = events ? "events" : (unit ?? "");
+    this.element.addEventListener("refused", (event) => event instanceof CustomEvent && session.refuse(event.detail));
     this.element.dataset.actuator = actuator;
     this.element.append(this.#plot, this.#name, host, make("span", { className: "unit", title: measure }, measure), this.#release);
   }

@@ -29,8 +29,11 @@ export class Why {
 
   /** @param {Session} session */
   constructor(session) {
+    const key = button("Key this value", "", () => session.picked && session.send({ Key: session.picked }));
+    const steward = button("Steward's settings", "quiet", () => session.picked && session.select(["stewards", session.picked]));
+    key.id = "key-value";
     const heading = make("div", { className: "line" }, this.#title, this.#value, button("Close", "icon quiet", () => session.pick(null), "×"));
-    byId("why").append(heading, this.#about, this.#reason, this.#table, this.#forecast);
+    byId("why").append(heading, this.#about, this.#reason, this.#table, this.#forecast, make("div", { className: "line" }, key, steward));
   }
 
   /** @param {Frame} updates */

@@ -1,7 +1,6 @@
-// The scene's own controls: its buttons with their keys, and its networks' sliders.
+// The scene's buttons, with their keys.
 
-import { Keyed, setChildren, button, isKeyForOthers, make, byId } from "../base/dom.js";
-import { Row } from "../inspector/row.js";
+import { button, isKeyForOthers, make, byId } from "../base/dom.js";
 
 /** @import {Scene} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -9,8 +8,6 @@ import { Row } from "../inspector/row.js";
 export class Buttons {
   /** @type {HTMLButtonElement[]} */
   #buttons = [];
-  /** @type {Keyed<Row>} */
-  #rows = new Keyed();
   #session;
 
   /** @param {Session} session */
@@ -35,12 +32,8 @@ export class Buttons {
   }
 
   show() {
-    const { lit = [], pinned = [], pinned_values: readings = [] } = this.#session.frame;
+    const { lit = [] } = this.#session.frame;
     this.#buttons.forEach((made, index) => (made.ariaPressed = String(lit[index] ?? false)));
-    const rows = this.#rows.update(pinned, (it) => JSON.stringify(it), (it) => new Row(this.#session, it, it.name));
-    setChildren(byId("pinned"), rows.map((row) => row.element));
-    rows.forEach((row, index) => row.show(readings[index]));
-    byId("controls").hidden = this.#buttons.length + rows.length === 0;
   }
 
   /** @type {(made: HTMLButtonElement, index: number) => void} */

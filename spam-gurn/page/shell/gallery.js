@@ -16,7 +16,7 @@ export class Gallery {
   }
 
   /** @param {Scene} scene */
-  onSceneLoaded({ name, own, examples }) {
+  onSceneLoaded({ own, examples }) {
     /** @type {(title: string, about: string, example: string | null) => HTMLElement} */
     const card = (title, about, example) => {
       const made = button("", "card", () => {
@@ -26,7 +26,6 @@ export class Gallery {
       made.append(make("b", {}, title), make("span", {}, about));
       return made;
     };
-    control("scene").textContent = name;
     const cards = examples.map(([example, about]) => card(example, about, example));
     byId("examples").replaceChildren(...(own ? [card(own, "The scene that you started with.", null)] : []), ...cards);
   }

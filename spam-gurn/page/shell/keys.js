@@ -14,6 +14,8 @@ const CLICKS = {
   2: "graph-tab",
   3: "plots-tab",
   4: "timeline-tab",
+  5: "text-tab",
+  insert: "add",
 };
 
 /** @type {Record<string, number>} */
@@ -34,6 +36,14 @@ export function watchKeys() {
     } else return;
     event.preventDefault();
   });
+  // The views prevent a press's default, which would leave the keys with the field that had them.
+  const takeFocus = (/** @type {Event} */ { target }) => {
+    if (!(target instanceof Element) || target.closest("input, select, dialog, aside, #curve")) return;
+    const view = target.closest("#viewport, #graph");
+    if (view instanceof HTMLElement) view.focus({ preventScroll: true });
+    else if (document.activeElement instanceof HTMLInputElement) document.activeElement.blur();
+  };
+  addEventListener("pointerdown", takeFocus, { capture: true });
   // After a click, the space bar should pause, and not press that button again.
   addEventListener("click", ({ target, detail }) => detail > 0 && target instanceof Element && target.closest("button")?.blur());
 }

@@ -6,23 +6,27 @@ import { ARROWS, trackDrag } from "../base/pointer.js";
 /** @import {Scene} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 
-const PAIRS = [["viewport", "graph"], ["plots", "timeline"]];
+const PANES = [["viewport", "graph", "text"], ["plots", "timeline"]];
 
 export class Layout {
   #share = 0;
 
   /** @param {Session} session */
   constructor(session) {
-    for (const [view, other] of PAIRS.flatMap((pair) => [pair, pair.toReversed()])) {
-      control(`${view}-tab`).onclick = () => open(view);
-      control(`${view}-tab`).onkeydown = (event) => {
-        if (!ARROWS[event.key]?.[0]) return;
-        event.preventDefault();
-        open(other);
-        control(`${other}-tab`).focus();
-      };
+    for (const views of PANES) {
+      views.forEach((view, place) => {
+        control(`${view}-tab`).onclick = () => open(view);
+        control(`${view}-tab`).onkeydown = (event) => {
+          const by = ARROWS[event.key]?.[0];
+          if (!by) return;
+          event.preventDefault();
+          const next = views[(place + by + views.length) % views.length];
+          open(next);
+          control(`${next}-tab`).focus();
+        };
+      });
+      open(views[0]);
     }
-    PAIRS.forEach(([view]) => open(view));
 
     const divider = byId("divider");
     trackDrag(divider, ({ clientY }) => {
@@ -55,6 +59,7 @@ export class Layout {
    */
   onSceneLoaded({ displays }, isOtherScene) {
     if (!isOtherScene) return;
+    for (const id of ["plots", "timeline", "inspector", "text"]) byId(id).scrollTo(0, 0);
     open(displays > 0 ? "viewport" : "graph");
     this.#divide(displays > 0 ? 36 : 50);
   }
@@ -68,8 +73,8 @@ export class Layout {
 }
 
 /** @param {string} view */
-function open(view) {
-  for (const name of PAIRS.find((pair) => pair.includes(view)) ?? []) {
+export function open(view) {
+  for (const name of PANES.find((views) => views.includes(view)) ?? []) {
     Object.assign(control(`${name}-tab`), { ariaSelected: String(name === view), tabIndex: name === view ? 0 : -1 });
     for (const own of document.querySelectorAll(`#${name}, [data-for="${name}"]`)) own.toggleAttribute("hidden", name !== view);
   }

@@ -15,12 +15,11 @@ export class Playback {
   /** @param {Session} session */
   constructor(session) {
     this.#session = session;
-    const simple = /** @type {const} */ ({ reset: "Reset", back: "Back", step: "Step", cut: "Cut", "save-log": "SaveLog" });
+    const simple = /** @type {const} */ ({ reset: "Reset", back: "Back", step: "Step", cut: "Cut", "save-log": "SaveLog", "run-again": "RunAgain", "key-overrides": "KeyOverrides", pin: "Pin" });
     for (const [id, request] of Object.entries(simple)) control(id).onclick = () => session.send(request);
     control("play").onclick = () => {
-      const [status, scene] = [session.frame.status, session.broadcast?.scene];
-      if (status?.finished && scene) session.send({ Seek: scene.start });
-      session.send(status?.playing && !status.finished ? "Pause" : "Play");
+      const { status } = session.frame;
+      session.send(status?.finished ? "Replay" : status?.playing ? "Pause" : "Play");
     };
     this.#speed.onchange = () => session.send({ Speed: this.#speed.value === "Infinity" ? null : Number(this.#speed.value) });
     this.#scrub.onkeydown = (event) => {
@@ -44,7 +43,8 @@ export class Playback {
     setText(control("play"), finished ? "Replay" : playing && !failure ? "Pause" : "Play");
     control("step").disabled = shared || finished || failure !== null;
     this.#speed.disabled = shared;
-    control("play").disabled = shared || failure !== null || (finished && cannotScrub !== null);
+    control("play").disabled = shared || failure !== null;
+    control("key-overrides").hidden = !status.has_overridden;
     const value = String(speed ?? Infinity);
     if (![...this.#speed.options].some((option) => option.value === value)) {
       this.#speed.add(make("option", { value }, `${value}×`), [...this.#speed.options].find((it) => Number(it.value) > Number(value)));
@@ -64,7 +64,7 @@ export class Playback {
 }
 
 /** @type {(status: Status) => string} */
-function stateOf({ behind, seeking, finished }) {
+function stateOf({ behind, seeking, filling, finished }) {
   if (behind) return "The run cannot keep up with the clock";
-  return seeking ? "Going there…" : finished ? "The run has ended" : "";
+  return seeking ? "Going there…" : filling ? "Filling in the past…" : finished ? "The run has ended" : "";
 }

@@ -1,9 +1,9 @@
 // The time axis that the plots and the timeline share.
 
 import { clearCanvas, colour, line } from "../base/canvas.js";
-import { control, element, byId, setText } from "../base/dom.js";
-import { label, seconds, ticks } from "../base/format.js";
-import { panZoom, trackDrag } from "../base/pointer.js";
+import { control, element, byId, isKeyForOthers, setText } from "../base/dom.js";
+import { label, seconds, shownTime, ticks } from "../base/format.js";
+import { clamp, panZoom, trackDrag } from "../base/pointer.js";
 
 /** @import {Context} from "../base/canvas.js" */
 /** @import {Scale, Scene, Watch} from "../base/protocol.js" */
@@ -16,7 +16,9 @@ export class Axis {
   from = 0;
   span = 10;
   width = 1;
-  /** @type {number | null} In pixels. */
+  /** Whether the person has panned or zoomed it since it last showed all. */
+  isMoved = false;
+  /** @type {number | null} The reading cursor, in pixels. */
   #pointer = null;
   #follows = true;
   #ruler = element("ruler", HTMLCanvasElement);
@@ -43,6 +45,12 @@ export class Axis {
       this.#pointer = null;
       session.refresh();
     };
+    addEventListener("keydown", (event) => {
+      const by = { "[": -1, "]": 1, "{": -10, "}": 10 }[event.key];
+      if (isKeyForOthers(event) || event.defaultPrevented) return;
+      if (by) this.moveCursor(by);
+      else if (event.key === "Escape") this.#pointer = null;
+    });
   }
 
   /**
@@ -50,7 +58,7 @@ export class Axis {
    * @param {number} margin How much further left it starts.
    */
   panZoom(canvas, margin = 0) {
-    const drag = (/** @type {number} */ dx) => ([this.from, this.#follows] = [this.#toTime(-dx), false]);
+    const drag = (/** @type {number} */ dx) => ([this.from, this.#follows, this.isMoved] = [this.#toTime(-dx), false, true]);
     panZoom(canvas, { drag, zoom: (factor, x) => this.#zoom(factor, x - margin), reset: () => this.#fit() }, () => this.#session.refresh());
   }
 
@@ -63,7 +71,7 @@ export class Axis {
     if (!isOtherScene && clock === this.#clock) return;
     const [length, usual] = [(stop ?? Infinity) - start, Math.min(Math.max(10, 100 * step), 1e4 * step)];
     [this.from, this.span] = [start, length <= Math.max(WHOLE, usual) ? length || step : usual];
-    [this.#follows, this.#clock] = [true, clock];
+    [this.#follows, this.isMoved, this.#clock] = [true, false, clock];
   }
 
   /** @param {Watch} watch */
@@ -75,8 +83,7 @@ export class Axis {
       else if (now < this.from) this.from = Math.max(start, now - this.span / 2);
     }
     this.width = Math.max(1, this.#ruler.clientWidth);
-    const pointer = this.#pointer === null ? null : this.#toTime(this.#pointer);
-    watch.axis = { from: this.from, span: this.span, width: this.width, follows: this.#follows, pointer };
+    watch.axis = { from: this.from, span: this.span, width: this.width, follows: this.#follows, pointer: this.pointed };
   }
 
   show() {
@@ -94,12 +101,46 @@ export class Axis {
     }
     this.#putCursor("now", this.toX(status.time));
     this.#putCursor("pointer", this.#pointer ?? -1);
+    control("run-again").hidden = true;
     control("follow").ariaPressed = String(this.#follows);
-    setText(byId("pointed"), this.#pointer === null ? "" : `at ${seconds(this.#toTime(this.#pointer), this.span / this.width)}`);
+    setText(byId("pointed"), this.pointed === null ? "" : `at ${seconds(this.pointed, this.pixel)}`);
   }
 
-  get isPointedAt() {
-    return this.#pointer !== null;
+  /** The time that the reading cursor shows, if it is there. */
+  get pointed() {
+    return this.#pointer === null ? null : shownTime(this.#toTime(this.#pointer), this.pixel);
+  }
+
+  /** The seconds in a pixel. */
+  get pixel() {
+    return this.span / this.width;
+  }
+
+  /** @param {number} steps From the present, if it was not there. A step is a round time of a few pixels. */
+  moveCursor(steps) {
+    const [step, from] = [10 ** Math.ceil(Math.log10(2 * this.pixel)), this.pointed ?? this.#session.frame.status?.time ?? 0];
+    this.#pointer = clamp(this.toX((Math.round(from / step) + steps) * step), 0, this.width);
+  }
+
+  /** @type {(event: MouseEvent) => number} */
+  timeAt(event) {
+    return this.#toTime(event.clientX - this.#ruler.getBoundingClientRect().x);
+  }
+
+  /** @type {(context: Context, known: number[]) => boolean} Hatches the run before and after two pixels. Says whether there was any. */
+  drawUnknown(context, [first, last]) {
+    const { frame: { status }, broadcast } = this.#session;
+    const [start, end] = [broadcast?.scene.start ?? 0, status?.frontier ?? 0].map((time) => clamp(this.toX(time), 0, this.width));
+    const gaps = [[start, Math.min(first, end)], [Math.max(last, start), end]].filter(([from, to]) => to - from > 3);
+    const height = context.canvas.clientHeight;
+    context.save();
+    context.beginPath();
+    for (const [from, to] of gaps) context.rect(from, 0, to - from, height);
+    context.clip();
+    for (let x = start; gaps.length > 0 && x < end + height; x += 8) line(context, [[x, 0], [x - height, height]], colour("line"), 1);
+    context.restore();
+    if (gaps.length > 0 && broadcast?.scene.no_history && !status?.shared) control("run-again").hidden = false;
+    return gaps.length > 0;
   }
 
   /** @type {(time: number) => number} */
@@ -131,7 +172,7 @@ export class Axis {
   #zoom(factor, x) {
     const [fixed, now] = [this.#toTime(x), this.#session.frame.status?.time ?? 0];
     this.span = Math.min(1e12, Math.max(1e-9, 1e-11 * Math.abs(fixed), this.span / factor));
-    this.from = fixed - (x / this.width) * this.span;
+    [this.from, this.isMoved] = [fixed - (x / this.width) * this.span, true];
     if (factor < 1) this.from = Math.max(this.from, Math.min(fixed, this.#session.broadcast?.scene.start ?? 0));
     // A zoom that leaves the present out of view stops following it.
     this.#follows &&= this.from <= now && now <= this.from + 1.001 * this.span;
@@ -139,6 +180,7 @@ export class Axis {
 
   #fit() {
     const { frame: { status }, broadcast } = this.#session;
+    this.isMoved = false;
     if (status && broadcast) [this.from, this.span] = [broadcast.scene.start, status.frontier - broadcast.scene.start || this.span];
   }
 

@@ -2,7 +2,9 @@
 
 import { clearCanvas, colour, disc, line, polygon, write } from "../base/canvas.js";
 import { Keyed, button, make, byId } from "../base/dom.js";
+import { distinctName } from "../base/names.js";
 import { VirtualList } from "../base/virtual-list.js";
+import { dragWindows, gripsOf } from "./windows.js";
 
 /** @import {Context} from "../base/canvas.js" */
 /** @import {Frame, Lane, Watch} from "../base/protocol.js" */
@@ -18,6 +20,7 @@ const SHADES = {
   overlaps: "caution",
   writer: "series-0",
   sole: "series-0",
+  keys: "series-5",
   warps: "series-3",
   joins: "series-2",
   steps: "faint",
@@ -32,6 +35,8 @@ export class Timeline {
   #known = new Keyed();
   /** @type {HTMLElement[]} */
   #rows = [];
+  /** @type {Lane[]} */
+  #lanes = [];
   #list;
   #session;
   #axis;
@@ -54,7 +59,8 @@ export class Timeline {
   /** @param {Frame} updates */
   show(updates) {
     if (updates.timeline) {
-      this.#rows = this.#known.update(updates.timeline.lanes, (it) => `${it.kind} ${it.name} ${it.actuator}`, (it) => this.#row(it));
+      this.#lanes = updates.timeline.lanes;
+      this.#rows = this.#known.update(this.#lanes, (it) => `${it.kind} ${it.name} ${it.actuator}`, (it) => this.#row(it));
       this.#list.show(updates.timeline, this.#rows);
     }
     const { timeline } = this.#session.frame;
@@ -64,17 +70,25 @@ export class Timeline {
       if (!(canvas instanceof HTMLCanvasElement)) return;
       const context = clearCanvas(canvas);
       this.#axis.drawGrid(context);
-      drawLane(context, timeline.lanes[index], toX);
+      const lane = this.#lanes[index];
+      this.#rows[index].classList.toggle("partial", lane.known !== null && this.#axis.drawUnknown(context, lane.known.map(toX)));
+      drawLane(context, lane, toX);
+      for (const x of gripsOf(lane, this.#axis)) line(context, [[x, 4], [x, LANE_HEIGHT - 4]], colour("series-0"), 3);
     });
   }
 
   /** @type {(lane: Lane) => HTMLElement} */
   #row({ kind, name, actuator }) {
-    const title = actuator === null ? make("span", { className: "name" }, name) : button(name, "name quiet", () => this.#session.pick(actuator));
+    const [laneOf, words] = [() => this.#lanes[this.#rows.indexOf(row)], distinctName(name, this.#lanes.map((it) => it.name))];
+    const act = () => (actuator === null ? this.#session.select(laneOf().source) : this.#session.pick(actuator));
+    const title = actuator === null && kind !== "keys" ? make("span", { className: "name" }, words) : button(name, "name quiet", act, words);
     title.title = isWriter(kind) ? `${name}\nwrites ${actuator}` : name;
     const note = kind === "sole" && !name.includes(actuator ?? "") ? `→ ${actuator}` : isWriter(kind) ? "writer" : kind;
     const canvas = make("canvas", { role: "img", ariaLabel: `${kind} of ${name}` });
+    dragWindows(canvas, laneOf, this.#session, this.#axis);
     this.#axis.panZoom(canvas);
+    if (kind === "keys") canvas.onclick = act;
+    /** @type {HTMLElement} */
     const row = make("div", { className: `lane ${kind}` }, make("div", { className: "gutter entry" }, title, make("span", { className: "faint" }, note)), canvas);
     row.style.setProperty("--shade", `var(--${SHADES[kind]})`);
     return row;
@@ -101,7 +115,7 @@ function drawLane(context, { kind, spans, possible, ticks, thinned, notes }, toX
     // Ticks that are too close to tell apart would only make a moiré.
     if (gap < 3) Object.assign(context, { fillStyle: style }).fillRect(Math.floor(x), 7, Math.ceil(gap) + 1, LANE_HEIGHT - 14);
     else if (kind === "joins") disc(context, [x, MIDDLE], 4, style);
-    else if (kind === "events" && ticks.length < 150) polygon(context, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
+    else if (["events", "keys"].includes(kind) && ticks.length < 150) polygon(context, [[x - 4, MIDDLE], [x, MIDDLE - 5], [x + 4, MIDDLE], [x, MIDDLE + 5]], style);
     else line(context, [[Math.floor(x) + 0.5, 5], [Math.floor(x) + 0.5, LANE_HEIGHT - 5]], style, 1);
   });
   // Of notes that would overlap, the later one says how things stand.

@@ -1,7 +1,7 @@
 // A picture's handles, as elements over its canvas that take the pointer and the arrow keys.
 
 import { Keyed, setChildren, make } from "../base/dom.js";
-import { ARROWS, trackDrag } from "../base/pointer.js";
+import { ARROWS, clamp, trackDrag } from "../base/pointer.js";
 import { COLOURS } from "./shapes.js";
 
 /** @import {Point} from "../base/protocol.js" */
@@ -13,6 +13,9 @@ import { COLOURS } from "./shapes.js";
  * @property {() => void} drop
  * @property {boolean} [isUnmarked] Whether the picture itself shows what there is to hold.
  */
+
+/** A handle is dragged no nearer to the edge of its view, in pixels. */
+const MARGIN = 8;
 
 export class Handles {
   element = make("div", { className: "handles" });
@@ -57,7 +60,8 @@ export class Handles {
     /** @type {(x: number, y: number, shift: boolean) => void} */
     const dragTo = (x, y, shift) => {
       const isFirst = draggedTo === null;
-      draggedTo = this.#camera.toSpace(x, y, draggedTo ?? handle.at);
+      const { clientWidth: width, clientHeight: height } = this.element;
+      draggedTo = this.#camera.toSpace(clamp(x, MARGIN, width - MARGIN), clamp(y, MARGIN, height - MARGIN), draggedTo ?? handle.at);
       dragger.move(draggedTo, isFirst, shift);
     };
     const drop = () => {

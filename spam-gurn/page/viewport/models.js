@@ -68,7 +68,7 @@ export class Models {
   /** @param {string} id */
   async #load(id) {
     this.#originals.set(id, "loading");
-    const address = (/** @type {string} */ uri) => (/^(blob|data):/.test(uri) ? uri : `/models/${id}/~${encodeURIComponent(uri)}`);
+    const address = (/** @type {string} */ uri) => (/^(blob|data):/.test(uri) ? uri : `models/${id}/~${encodeURIComponent(uri)}`);
     try {
       const bytes = await (await fetch(address(""))).arrayBuffer();
       const { scene, parser } = await new GLTFLoader(new THREE.LoadingManager().setURLModifier(address)).parseAsync(bytes, "");

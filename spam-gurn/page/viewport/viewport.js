@@ -12,7 +12,7 @@ import { drawAxes, drawShapes } from "./shapes.js";
 /** @import {Handle} from "./handles.js" */
 /** @import {Space} from "./space.js" */
 /** @import {Session} from "../base/session.js" */
-/** @import {Pendulum} from "./pendulum.js" */
+/** @import {Controls} from "../shell/controls.js" */
 
 /** @typedef {{name: string, picture: Picture | null, handles: Handle[]}} View What one panel shows. */
 
@@ -25,15 +25,15 @@ export class Viewport {
   /** @type {Panel[]} */
   #shown = [];
   #session;
-  #pendulum;
+  #controls;
 
   /**
    * @param {Session} session
-   * @param {Pendulum} pendulum
+   * @param {Controls} controls
    */
-  constructor(session, pendulum) {
+  constructor(session, controls) {
     this.#session = session;
-    this.#pendulum = pendulum;
+    this.#controls = controls;
   }
 
   /**
@@ -53,7 +53,7 @@ export class Viewport {
     const { drawings } = this.#session.frame;
     if (byId("viewport").hidden || !drawings) return;
     const views = gather(drawings);
-    const panels = this.#panels.update(views, ({ name }, place) => `${place} ${name}`, () => new Panel(this.#session, this.#pendulum));
+    const panels = this.#panels.update(views, ({ name }, place) => `${place} ${name}`, () => new Panel(this.#session, this.#controls));
     for (const panel of this.#shown) if (!panels.includes(panel)) panel.dispose();
     this.#shown = panels;
     setChildren(this.#grid, panels.map((panel) => panel.element));
@@ -108,18 +108,18 @@ class Panel {
   /** @type {Space | "unasked" | "loading" | "unavailable"} */
   #space = "unasked";
   #handles;
-  #pendulum;
+  #controls;
   #session;
 
   /**
    * @param {Session} session
-   * @param {Pendulum} pendulum
+   * @param {Controls} controls
    */
-  constructor(session, pendulum) {
+  constructor(session, controls) {
     this.#session = session;
-    this.#pendulum = pendulum;
+    this.#controls = controls;
     this.#handles = new Handles(this.#camera, ({ picture, handle }) =>
-      pendulum.draggerOf(handle) ?? { move: (at) => session.send({ Drag: { picture, handle, at } }), drop: () => session.send("Drop") },
+      controls.draggerOf(handle) ?? { move: (at) => session.send({ Drag: { picture, handle, at } }), drop: () => session.send("Drop") },
     );
     const caption = make("figcaption", {}, this.#caption, this.#home);
     const surface = make("div", { className: "surface" }, this.#canvas, this.#handles.element);
@@ -142,7 +142,7 @@ class Panel {
     this.#camera.aim(picture, this.#canvas);
     if (this.#camera.isSpatial) this.#drawInSpace(context, picture);
     else drawShapes(context, picture.shapes, this.#camera);
-    this.#pendulum.drawInputs(context, picture, this.#camera);
+    drawShapes(context, this.#controls.feedback(handles.map(({ handle }) => handle)), this.#camera);
     this.#handles.show(handles);
     this.#home.hidden = !this.#camera.isMoved;
   }

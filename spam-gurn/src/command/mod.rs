@@ -171,7 +171,7 @@ fn dispatch(cli: Cli, registry: &Registry) -> Result<(), Failure> {
             let pendulum = cli.overrides.over(SceneSpec::example("pendulum.ron"));
             play::play(Opened::of(&pendulum, registry)?, registry, &cli.page)?;
         }
-        Some(Command::Play { source, options }) => play::play(source.open(registry)?, registry, &options)?,
+        Some(Command::Play { source, options }) => play::play(source.open_to_play(registry)?, registry, &options)?,
         Some(Command::Run { source, options }) => run::run(source.open(registry)?, registry, &options)?,
         Some(Command::Sweep(options)) => sweep::sweep(&options, registry)?,
         Some(Command::New(options)) => new::new(&options, out)?,

@@ -48,7 +48,6 @@ pub(super) fn play(
     // What an agent finds at fault in the scene as it starts is refused here, as by `spam run`.
     simulation.start().or_else(super::refuse_parameter)?;
     let listener = listen(options.port)?;
-    let address = format!("http://{}/", listener.local_addr()?);
     let log_file = options.log.as_deref().map(|path| OutputFile::to_replace(path, &stamps)).transpose()?;
     log_file.iter().for_each(|file| clear_stale_parts(file.name(), &stamps));
     let settings = Settings {
@@ -61,11 +60,12 @@ pub(super) fn play(
         interrupted,
     };
     let (player, handle) = Player::new(settings, built.spec.clone());
-    let _server = serve(listener, handle, &registry.editors)
+    let server = serve(listener, handle, &registry.editors)
         .map_err(|cause| Failure::Failed(format!("cannot serve the page: {cause}")))?;
-    writeln!(io::stdout(), "{address}")?;
+    writeln!(io::stdout(), "{}", server.address)?;
     writeln!(io::stderr(), "Playing {} at that address. Ctrl-C ends it.", built.scene.name()).ok();
     if !options.no_open && has_screen() {
+        let address = server.launch_address.clone();
         // The address is printed, so a browser that fails to open needs no message.
         std::thread::spawn(move || match std::env::var("BROWSER").ok().filter(|name| !name.is_empty()) {
             Some(browser) => open::with(&address, browser).or_else(|_| open::that(&address)),

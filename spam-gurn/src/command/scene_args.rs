@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use spam_core::Simulation;
 
-use crate::files::FileStamps;
+use crate::files::{FileStamps, suggest_file};
 use crate::inputs::InputLog;
+use crate::play::{EMPTY_SCENE, is_free_for_a_scene};
 use crate::report::Report;
 use crate::scene::{Built, SceneSpec};
 use crate::terminal::{print_report, warn};
@@ -75,9 +76,28 @@ impl RunArgs {
     }
 
     pub(super) fn open(&self, registry: &Registry) -> Result<Opened, Report> {
-        let Some(path) = &self.replay else { return Opened::of(&self.file.spec(), registry) };
+        self.open_over(SceneSpec::default(), registry)
+    }
+
+    /// For the page. A scene's file that is not there yet stands for an empty scene.
+    pub(super) fn open_to_play(&self, registry: &Registry) -> Result<Opened, Report> {
+        let path = self.file.spec().path;
+        let is_new = self.replay.is_none() && self.file.input.is_none() && is_free_for_a_scene(&path);
+        if is_new {
+            let hint = suggest_file(&path).map(|hint| format!(" ({hint})")).unwrap_or_default();
+            warn(&format!("there is no {}{hint}, so the page offers to start it", path.display()));
+        }
+        self.open_over(
+            SceneSpec { text: is_new.then(|| EMPTY_SCENE.into()), is_watched: true, ..SceneSpec::default() },
+            registry,
+        )
+    }
+
+    fn open_over(&self, base: SceneSpec, registry: &Registry) -> Result<Opened, Report> {
+        let Some(path) = &self.replay else { return Opened::of(&self.file.over(base), registry) };
         let log = InputLog::read(path)?;
-        let mut opened = Opened::of(&self.file.over(log.spec.clone()), registry)?;
+        let mut opened =
+            Opened::of(&self.file.over(SceneSpec { is_watched: base.is_watched, ..log.spec.clone() }), registry)?;
         if shared_time::is_shared(&opened.simulation) {
             let cause =
                 "a run that shares its time cannot be replayed, since a log does not hold what other processes did";

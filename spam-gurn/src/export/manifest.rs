@@ -26,7 +26,7 @@ impl Manifest {
             path: folder.join(&self.scene),
             input: self.table.as_ref().map(|it| folder.join(it)),
             assignments: self.assignments.clone(),
-            text: None,
+            ..SceneSpec::default()
         }
     }
 }

@@ -40,6 +40,16 @@ impl FileStamps {
 
 #[cfg(feature = "command")]
 impl FileStamps {
+    /// Stamps a file anew, as when this process has written it.
+    pub(crate) fn renew(&mut self, path: &Path) {
+        self.0.insert(path.into(), stamp(path));
+    }
+
+    /// Gives a file the stamp that it has among `others`, so that a change since then still shows.
+    pub(crate) fn adopt(&mut self, others: &Self, path: &Path) {
+        self.0.insert(path.into(), others.0.get(path).copied().unwrap_or_else(|| stamp(path)));
+    }
+
     /// The same files as they are now.
     pub(crate) fn refreshed(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())

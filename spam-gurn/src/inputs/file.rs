@@ -89,10 +89,10 @@ impl InputLog {
             path: beside(written.scene),
             input: written.input.map(beside),
             assignments: written.set,
-            text: None,
+            ..SceneSpec::default()
         };
         let (end, answers) = (written.end, written.answers);
-        Ok(Self { spec, edition, end, script: Script { entries, done: 0 }, answers, origin: None })
+        Ok(Self { spec, edition, end, script: Script::new(entries), answers, origin: None })
     }
 
     /// Refuses a simulation that cannot have these inputs.
@@ -131,7 +131,8 @@ fn off_grid(clock: Clock, time: Time) -> Option<String> {
     (!fits).then(|| format!("no cycle of the scene starts at {time}; its `clock` is not that of the logged run"))
 }
 
-fn invalid_input(simulation: &Simulation, Input { actuator: name, action }: &Input) -> Option<String> {
+/// Why a simulation cannot have an input.
+pub(crate) fn invalid_input(simulation: &Simulation, Input { actuator: name, action }: &Input) -> Option<String> {
     let actuator = match simulation.handle::<Value>(name).and_then(|handle| simulation.describe(handle)) {
         Ok((_, actuator)) => actuator,
         Err(unknown) => return Some(unknown.to_string()),

@@ -9,7 +9,7 @@ mod file;
 use spam_core::{Error, Outsider, Simulation, Time, Value};
 
 pub(crate) use answers::{Answer, ConflictId, set_answerer};
-pub(crate) use file::InputLog;
+pub(crate) use file::{InputLog, invalid_input};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Input {
@@ -45,6 +45,14 @@ pub(crate) struct Script {
 }
 
 impl Script {
+    pub(crate) fn new(entries: Vec<(Time, Input)>) -> Self {
+        Self { entries, done: 0 }
+    }
+
+    pub(crate) fn has_more(&self) -> bool {
+        self.done < self.entries.len()
+    }
+
     pub(crate) fn entries(&self) -> &[(Time, Input)] {
         &self.entries
     }

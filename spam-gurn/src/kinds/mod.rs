@@ -34,7 +34,7 @@ impl Default for Registry {
             .agent::<Keyframes>("Keyframes")
             .about("A curve through keys, which holds outside them.")
             .example("Keyframes(curve: Smooth, keys: [(0, 0), (1, 2), (3, 1)])")
-            .parameter("keys", "pairs of a time and a value, in order; a repeated time is a jump")
+            .parameter("keys", "a time, a value and perhaps a curve for each, in order; a repeated time is a jump")
             .parameter(
                 "curve",
                 "Linear, Step, Smooth, EaseIn, EaseOut or EaseInOut (Linear, or Step for discrete values)",
@@ -132,6 +132,7 @@ impl Default for Registry {
             .parameter("angles", "at the start, from the downward vertical, rad ([0, 0])")
             .parameter("velocities", "at the start, rad/s ([0, 0])")
             .parameter("tolerance", "the error allowed in one step (1e-9)");
+        registry.controls::<PendulumInput>();
         registry
             .agent::<PendulumInput>("PendulumInput")
             .about("Turns a person's pointer and keys into a pendulum's angles, accelerations, forces and torques.")
@@ -177,6 +178,7 @@ impl Default for Registry {
 impl Registry {
     fn add_shared_worlds(&mut self) {
         let reckoning = r#"(entities: [(owner:, position:, velocity:, also: […])], threshold: 0.1, refresh: 1)"#;
+        self.controls::<SimulatedNetwork>();
         self.network("SimulatedNetwork", Reach::Scene, |network: SimulatedNetwork, scene| {
             Ok(network.add_to_seed(scene.seed()).hosts(scene.hosts()))
         })

@@ -4,11 +4,14 @@ use serde::Serialize;
 use spam_agents::picture::Model;
 use tokio::sync::watch;
 
+use super::operated::Operated;
+
 pub(super) type BroadcastSender = watch::Sender<Broadcast>;
 
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Broadcast {
     pub(super) scene: SceneInfo,
+    pub(super) document: DocumentInfo,
     pub(super) question: Option<Question>,
     /// Why the last attempt to load a scene has failed.
     pub(super) load_error: Option<String>,
@@ -20,6 +23,8 @@ pub(super) struct SceneInfo {
     pub(super) name: String,
     /// Counts the scenes that were loaded.
     pub(super) load: u64,
+    /// The same for all revisions of one scene.
+    pub(super) document: u64,
     pub(super) start: f64,
     pub(super) stop: Option<f64>,
     pub(super) step: f64,
@@ -29,7 +34,7 @@ pub(super) struct SceneInfo {
     /// The server gives their files on request.
     #[serde(skip)]
     pub(super) models: Vec<Model>,
-    pub(super) takes_gestures: bool,
+    pub(super) operated: Vec<Operated>,
     pub(super) buttons: Vec<ButtonInfo>,
     /// Why the run cannot be scrubbed, if it cannot.
     pub(super) no_history: Option<String>,
@@ -39,6 +44,21 @@ pub(super) struct SceneInfo {
     pub(super) own: Option<String>,
     /// The name of each example, with a line about it.
     pub(super) examples: Vec<(&'static str, String)>,
+}
+
+/// How the scene's text stands to its file.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub(super) struct DocumentInfo {
+    pub(super) is_edited: bool,
+    /// Whether its file is yet to be made.
+    pub(super) is_new: bool,
+    /// Whether it can only be saved as a copy.
+    pub(super) needs_name: bool,
+    /// Whether its file has changed while it had unsaved edits.
+    pub(super) is_outdated: bool,
+    /// The changes that would be undone and redone, in a few words.
+    pub(super) undo: Option<String>,
+    pub(super) redo: Option<String>,
 }
 
 #[derive(Clone, Serialize)]

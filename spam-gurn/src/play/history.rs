@@ -15,6 +15,8 @@ const WORK_RATIO: u32 = 50;
 
 pub(super) struct History {
     snapshots: BTreeMap<Time, Snapshot>,
+    /// By [`Bookmark`]. They are never thinned out.
+    bookmarks: [Option<Snapshot>; 2],
     /// In bytes.
     budget: usize,
     /// The estimated bytes of a snapshot, and the growth of the process at the latest snapshot.
@@ -24,10 +26,26 @@ pub(super) struct History {
     wait: Duration,
 }
 
+/// An instant that is about to be needed again.
+#[derive(Clone, Copy)]
+pub(super) enum Bookmark {
+    /// Where filling a gap has got to.
+    Gap,
+    /// The start of the cycle that leads to the present.
+    Present,
+}
+
 impl History {
     /// The first snapshot is due at once.
     pub(super) fn new(budget: usize) -> Self {
-        Self { snapshots: BTreeMap::new(), budget, snapshot_bytes: 0, latest: usize::MAX, wait: Duration::ZERO }
+        Self {
+            snapshots: BTreeMap::new(),
+            bookmarks: [None, None],
+            budget,
+            snapshot_bytes: 0,
+            latest: usize::MAX,
+            wait: Duration::ZERO,
+        }
     }
 
     /// Learns of work that was done, and keeps the present instant if it is time to.
@@ -39,16 +57,20 @@ impl History {
     /// The latest snapshot that is not after `time`.
     pub(super) fn before(&self, time: Time) -> &Snapshot {
         let found = self.snapshots.range(..=time).next_back().or(self.snapshots.first_key_value());
-        found.expect("the first is always kept").1
+        let marked = self.bookmarks.iter().flatten().filter(|it| it.time() <= time);
+        marked.fold(
+            found.expect("the first is always kept").1,
+            |best, it| if it.time() > best.time() { it } else { best },
+        )
     }
 
-    /// The earliest snapshot from `earliest` on that is not after `time`.
-    pub(super) fn earliest(&self, earliest: Time, time: Time) -> Option<&Snapshot> {
-        self.snapshots.range(earliest.min(time)..=time).next().map(|(_, snapshot)| snapshot)
+    pub(super) fn mark(&mut self, bookmark: Bookmark, simulation: &mut Simulation) {
+        self.bookmarks[bookmark as usize] = simulation.snapshot().ok();
     }
 
     pub(super) fn cut(&mut self, time: Time) {
         self.snapshots.split_off(&(time + Time::TICK));
+        self.bookmarks.iter_mut().for_each(|bookmark| drop(bookmark.take_if(|it| it.time() > time)));
     }
 
     pub(super) fn bytes(&self) -> usize {

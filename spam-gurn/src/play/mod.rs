@@ -5,21 +5,27 @@
 //!
 //! ```text
 //! page ──▶ server ── watch, requests ──▶ player ──▶ run: simulation, script, history, recordings
-//!      ◀──        ◀─ frames ─────────── views ◀──┘
+//!      ◀──        ◀─ frames ─────────── views ◀──┘▲ each revision, built
+//!                 ── edits, files ─────▶ loader ───┘
 //!                 ◀─ broadcast ───────── prompt, loader
 //! ```
 //!
-//! The broadcast and answers bypass the player, which may be in the middle of a cycle that waits for an answer.
+//! The broadcast, answers and edits bypass the player, which may be in the middle of a cycle that waits for an answer.
 
+mod access;
 mod assets;
+mod authoring;
 mod broadcast;
 mod catalogue;
 mod displays;
+mod draft;
+mod earlier_runs;
 mod history;
 mod incoming;
 mod json;
-mod loader;
+mod keying;
 mod open_scene;
+mod operated;
 mod pacer;
 mod page;
 mod player;
@@ -29,11 +35,13 @@ mod request;
 mod run;
 mod server;
 mod tab;
+mod take;
 mod user_input;
 mod views;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use authoring::{EMPTY_SCENE, is_free_for_a_scene};
 pub use page::{Page, PageOptions};
 #[cfg(fuzzing)]
 pub use player::fuzzing::converse;

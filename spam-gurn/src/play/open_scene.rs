@@ -2,20 +2,21 @@
 
 use std::cell::OnceCell;
 
-use spam_agents::{Button, SimulatedNetwork};
-use spam_core::Simulation;
+use spam_agents::Button;
+use spam_core::{Simulation, Value};
 
 use super::broadcast::{ButtonInfo, SceneInfo};
 use super::catalogue::Catalogue;
 use super::displays::Display;
+use super::operated::Operated;
 use super::record::Recordings;
 use super::run::Run;
-use super::user_input;
+use crate::controls::Event;
 use crate::files::examples;
 use crate::scene::{Built, SceneSpec};
 use crate::{Registry, shared_time};
 
-/// No more buttons or networks get a place in the header, and no more agents are named in one sentence.
+/// No more buttons get a place in the header, and no more agents are named in one sentence.
 const CONTROLS: usize = 24;
 const NAMED: usize = 5;
 
@@ -29,27 +30,26 @@ pub(super) struct Widgets {
     pub(super) displays: Vec<Display>,
     /// The agents' names.
     pub(super) buttons: Vec<String>,
-    /// The actuators that always have an editor in view.
-    pub(super) pinned: Vec<String>,
-    /// The weight of the pendulum's keyframes.
-    pub(super) slider: Option<String>,
+    pub(super) operated: Vec<Operated>,
     catalogue: OnceCell<Catalogue>,
 }
 
 impl Widgets {
     pub(super) fn of(simulation: &Simulation, registry: &Registry) -> Self {
         let buttons = simulation.agents().filter(|name| simulation.agent::<Button>(name).is_ok());
-        let networks = simulation.agents().filter(|name| simulation.agent::<SimulatedNetwork>(name).is_ok());
         Self {
             displays: Display::all(simulation, &registry.displays),
             buttons: buttons.take(CONTROLS).map(Into::into).collect(),
-            pinned: networks
-                .flat_map(|net| ["latency", "loss"].map(|it| format!("{net}.{it}")))
-                .take(CONTROLS)
-                .collect(),
-            slider: user_input::gestures(simulation).map(|gestures| gestures.replace(".gestures", ".slider")),
+            operated: Operated::all(simulation, &registry.controls),
             catalogue: OnceCell::new(),
         }
+    }
+
+    /// The events that end a press or a drag.
+    pub(super) fn endings(&self, simulation: &Simulation) -> Vec<Event> {
+        let momentary = self.buttons.iter().filter(|name| simulation.agent(name).is_ok_and(Button::is_momentary));
+        let released = momentary.map(|name| (format!("{name}.press"), Value::Flag(false)));
+        released.chain(self.operated.iter().flat_map(|agent| agent.endings(simulation))).collect()
     }
 
     /// The catalogue is made when a page first needs it.
@@ -57,7 +57,7 @@ impl Widgets {
         self.catalogue.get_or_init(|| Catalogue::of(simulation))
     }
 
-    /// `own` is the scene on the command line. The count of loads is left to the caller.
+    /// `own` is the scene on the command line. The count of loads and the document are left to the caller.
     pub(super) fn scene_info(
         &self,
         built: &Built,
@@ -86,13 +86,14 @@ impl Widgets {
         SceneInfo {
             name: name(&built.spec),
             load: 0,
+            document: 0,
             start: clock.start().as_secs_f64(),
             stop: clock.stop().map(|stop| stop.as_secs_f64()),
             step: clock.step().length().as_secs_f64(),
             recorded: Recordings::first_plots(simulation),
             displays: self.displays.len(),
             models: self.displays.iter().flat_map(|display| display.models(simulation)).collect(),
-            takes_gestures: self.slider.is_some(),
+            operated: self.operated.clone(),
             buttons: self.buttons.iter().filter_map(label).collect(),
             no_history,
             warnings: built.report.clone().without_notes().to_string(),

@@ -8,6 +8,7 @@ use super::player::{Player, Settings};
 use super::request::SPEEDS;
 use super::server::{listen, serve};
 use crate::report::Report;
+use crate::scene::SceneSpec;
 use crate::terminal::print_report;
 use crate::{Registry, Scene};
 
@@ -15,6 +16,7 @@ use crate::{Registry, Scene};
 #[derive(Debug)]
 pub struct Page {
     address: String,
+    launch_address: String,
     is_closed: &'static AtomicBool,
     player: Option<JoinHandle<Result<(), Report>>>,
 }
@@ -48,8 +50,7 @@ impl Page {
             let cause = format!("the speed must be infinite, or from {} to {}", SPEEDS.start(), SPEEDS.end());
             return Err(Report::plain(cause, None));
         }
-        let (spec, listener) = (scene.spec(), listen(port)?);
-        let address = format!("http://{}/", listener.local_addr().map_err(failed)?);
+        let (spec, listener) = (SceneSpec { is_watched: true, ..scene.spec() }, listen(port)?);
         let (is_closed, (ready, is_ready)) = (&*Box::leak(Box::default()), channel());
         let play = move || {
             let (outcome, stamps) = spec.build(&registry);
@@ -64,24 +65,29 @@ impl Page {
                 interrupted: is_closed,
             };
             let (player, handle) = Player::new(settings, spec);
-            let _server = serve(listener, handle, &registry.editors).map_err(failed)?;
-            ready.send(()).ok();
+            let server = serve(listener, handle, &registry.editors).map_err(failed)?;
+            ready.send((server.address.clone(), server.launch_address.clone())).ok();
             player.run(built, simulation, stamps, None);
             Ok(())
         };
         let player =
             std::thread::Builder::new().name("player".into()).stack_size(8 << 20).spawn(play).map_err(failed)?;
         match is_ready.recv() {
-            Ok(()) => Ok(Self { address, is_closed, player: Some(player) }),
+            Ok((address, launch_address)) => Ok(Self { address, launch_address, is_closed, player: Some(player) }),
             Err(_) => {
                 Err(player.join().ok().and_then(Result::err).unwrap_or(Report::plain("the player panicked", None)))
             }
         }
     }
 
-    /// Like `http://127.0.0.1:7726/`.
+    /// Like `http://127.0.0.1:7726/SECRET/`. Whoever has it can write files in the scene's folder, and run code.
     pub fn address(&self) -> &str {
         &self.address
+    }
+
+    /// One that leads there only once. It is for a browser's command line, which other users can read.
+    pub fn launch_address(&self) -> &str {
+        &self.launch_address
     }
 }
 

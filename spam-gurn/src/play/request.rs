@@ -4,8 +4,12 @@ use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use serde::Deserialize;
-use spam_agents::pendulum::Gesture;
+use spam_agents::controls::Operation;
 use spam_agents::picture::Point;
+use spam_core::{Interval, Time};
+
+use super::authoring::Command;
+use crate::syntax::Path;
 
 pub(crate) const SPEEDS: RangeInclusive<f64> = 1e-3..=1e6;
 
@@ -25,6 +29,18 @@ pub(super) enum Request {
     Back,
     Seek(f64),
     Reset,
+    /// From the start again, with the same inputs.
+    Replay,
+    /// The same as far as the present, at once. That gives a run which cannot rewind the past of its late plots.
+    RunAgain,
+    /// Keeps the curves of this run in view, or no longer those of the pinned run at this place.
+    Pin,
+    Unpin(usize),
+    /// Makes a key of an actuator's present value.
+    Key(String),
+    /// Makes keys of all overrides, in their place.
+    KeyOverrides,
+    Author(Command),
     /// Forgets all that lies ahead of the present.
     Cut,
     /// None is as fast as it goes.
@@ -53,7 +69,11 @@ pub(super) enum Request {
         at: Point,
     },
     Drop,
-    Gesture(Gesture),
+    /// With the controls of the agent at this place among those that have any.
+    Operate {
+        agent: usize,
+        operation: Operation,
+    },
     Answer {
         question: u64,
         weights: Vec<f64>,
@@ -62,6 +82,7 @@ pub(super) enum Request {
     /// An example by its name, or else the scene of the call.
     Open(Option<String>),
     SaveLog,
+    /// The rows between these seconds.
     Export {
         actuators: Vec<String>,
         from: f64,
@@ -88,7 +109,11 @@ pub(super) struct Watch {
     pub(super) folded: Vec<String>,
     /// The actuator to explain.
     pub(super) picked: Option<String>,
+    /// The part whose settings are in view.
+    pub(super) selected: Option<Path>,
     pub(super) graph: Option<Unfolding>,
+    pub(super) text: bool,
+    pub(super) palette: bool,
     /// They are recorded even while they are not shown.
     pub(super) plots: Vec<String>,
     pub(super) shows_plots: bool,
@@ -150,6 +175,23 @@ impl Axis {
         self.from + self.span
     }
 
+    /// A window around it that stays the same as it is moved a little.
+    pub(super) fn surroundings(self) -> Interval {
+        let length = libm::exp2(libm::log2(self.span).ceil());
+        let from = (self.from / length).floor() * length;
+        Interval::new(Time::ZERO.after(from), Time::ZERO.after(from + 2.0 * length))
+    }
+
+    /// The instant that is pointed at, by its digits, as a window.
+    pub(super) fn pointed(self) -> Option<Interval> {
+        let time = Time::from_secs_f64(self.pointer?).ok()?;
+        Some(Interval::new(time, time))
+    }
+
+    pub(super) fn follows(self) -> bool {
+        self.follows
+    }
+
     /// The seconds in a pixel.
     pub(super) fn pixel(self) -> f64 {
         self.span / self.width
@@ -158,5 +200,10 @@ impl Axis {
     /// Tenths of a pixel from its left edge. This is how times go to the page.
     pub(super) fn place(self, time: f64) -> i32 {
         (10.0 * (time - self.from) / self.pixel()).round() as i32
+    }
+
+    /// The same, and no more than a few pixels out of view.
+    pub(super) fn place_nearby(self, time: f64) -> i32 {
+        self.place(time.clamp(self.from - 8.0 * self.pixel(), self.to() + 8.0 * self.pixel()))
     }
 }

@@ -9,30 +9,31 @@ use std::sync::mpsc::{Sender, SyncSender, TrySendError};
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
-use axum::extract::{Path, Request as HttpRequest, State};
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{self, Next};
+use axum::extract::{DefaultBodyLimit, Path, RawQuery, State};
+use axum::http::{StatusCode, header};
+use axum::middleware;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, put};
 use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot, watch};
 
+use super::access::{self, Access};
 use super::assets::{FILES, media_type};
+use super::authoring::Job;
 use super::broadcast::Broadcast;
 use super::incoming::Incoming;
 use super::lock;
 use super::prompt::Prompt;
 use super::request::{Received, Request};
-use super::tab::{Tab, WatchSlot};
+use super::tab::{Tab, WatchSlot, message_of, replier};
+use crate::files::LARGEST_DATA;
 use crate::report::Report;
 
 /// SPAM on a telephone's keys.
 const PORT: u16 = 7726;
-/// The hash is that of the page's import map. A model's textures and buffers are loaded as blobs and data.
-const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; img-src 'self' blob: data:; connect-src 'self' blob: data:; \
-    script-src 'self' 'sha256-km62STm3d6NegHmG1dJY6K4GHhYCS+ccUG2vVSrUSbQ='";
 const LONGEST_MESSAGE: usize = 64 << 10;
 
 /// The server's end of a player.
@@ -42,8 +43,8 @@ pub(crate) struct PlayerHandle {
     pub(super) prompt: Arc<Prompt>,
     pub(super) incoming: Sender<Incoming>,
     pub(super) requests: SyncSender<Received>,
-    /// The scenes that pages ask the loader to open.
-    pub(super) open_requests: SyncSender<Option<String>>,
+    /// For the loader.
+    pub(super) jobs: Sender<Job>,
 }
 
 /// On this `port` of the loopback address, or else on the usual one or any that is free.
@@ -57,6 +58,10 @@ pub(crate) fn listen(port: Option<u16>) -> Result<TcpListener, Report> {
 
 /// It stops serving when it is dropped.
 pub(crate) struct Server {
+    /// With the secret.
+    pub(crate) address: String,
+    /// It leads there once. That suits a browser's command line, which other users can read.
+    pub(crate) launch_address: String,
     _stop: oneshot::Sender<()>,
 }
 
@@ -66,14 +71,17 @@ pub(crate) fn serve(
     handle: PlayerHandle,
     editors: &BTreeMap<String, String>,
 ) -> io::Result<Server> {
-    let mut router = Router::new().route("/socket", get(upgrade)).route("/models/{id}/{uri}", get(model_file));
+    let (access, root) = (Arc::new(Access::new()?), format!("http://{}", listener.local_addr()?));
+    let path = |name: &str| format!("/{}/{}", access.secret, name.trim_end_matches("index.html"));
+    let mut router = Router::new()
+        .route(&path("socket"), get(upgrade))
+        .route(&path("models/{id}/{uri}"), get(model_file))
+        .route(&path("files/{name}"), put(dropped_file).layer(DefaultBodyLimit::max(LARGEST_DATA as usize)));
     let own = editors.iter().map(|(name, code)| (format!("editors/{name}.js"), code.clone()));
     for (name, body) in FILES.iter().map(|&(name, body)| (name.into(), body.into())).chain(own) {
-        let path = format!("/{}", name.trim_end_matches("index.html"));
-        router = router.route(&path, get(([(header::CONTENT_TYPE, media_type(&name))], body)));
+        router = router.route(&path(&name), get(([(header::CONTENT_TYPE, media_type(&name))], body)));
     }
-    let router =
-        router.with_state(handle).layer(middleware::from_fn_with_state(listener.local_addr()?.port(), check_origin));
+    let router = router.with_state(handle).layer(middleware::from_fn_with_state(access.clone(), access::check));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
@@ -81,29 +89,26 @@ pub(crate) fn serve(
     let (stop, stopped) = oneshot::channel();
     runtime.spawn(axum::serve(listener, router).into_future());
     std::thread::Builder::new().name("page".into()).spawn(move || runtime.block_on(stopped))?;
-    Ok(Server { _stop: stop })
+    Ok(Server {
+        address: format!("{root}{}", path("")),
+        launch_address: format!("{root}/{}", access.ticket),
+        _stop: stop,
+    })
 }
 
-/// Another site's page can reach a loopback port too, by a request of its own or by a name that
-/// it has pointed here. The first shows in `Origin`, and the second in `Host`.
-async fn check_origin(State(port): State<u16>, request: HttpRequest, next: Next) -> Response {
-    let is_own = |value: &HeaderValue, scheme: &str| {
-        let authority = value.to_str().ok().and_then(|value| value.strip_prefix(scheme)).unwrap_or_default();
-        let (host, given) = authority.split_once(':').unwrap_or((authority, "80"));
-        matches!(host, "127.0.0.1" | "localhost") && given.parse() == Ok(port)
-    };
-    let headers = request.headers();
-    if !headers.get(header::HOST).is_some_and(|host| is_own(host, ""))
-        || !headers.get_all(header::ORIGIN).iter().all(|origin| is_own(origin, "http://"))
-    {
-        return (StatusCode::FORBIDDEN, "This page answers only at its own address.\n").into_response();
-    }
-    let safeguards = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CACHE_CONTROL, "no-cache"),
-    ];
-    (safeguards, next.run(request).await).into_response()
+/// A file that was dropped on the page. The query `trusted` is the person's yes to its code.
+async fn dropped_file(
+    State(handle): State<PlayerHandle>,
+    Path(name): Path<String>,
+    RawQuery(query): RawQuery,
+    body: Bytes,
+) -> String {
+    let (reply, replied) = oneshot::channel();
+    handle
+        .jobs
+        .send(Job::Drop { name, bytes: body.into(), is_trusted: query.as_deref() == Some("trusted"), reply })
+        .ok();
+    message_of(replied.await.unwrap_or(Err("spam has ended".into()))).to_string()
 }
 
 /// A file of one of the open scene's models, by its URI after a `~`. Only what was read with the scene is given.
@@ -138,7 +143,7 @@ impl Connection {
         let (outbox, mut outgoing) = mpsc::channel(8);
         self.handle.broadcast.wait_for(|broadcast| broadcast.scene.load > 0).await.ok()?;
         self.handle.broadcast.mark_changed();
-        self.handle.incoming.send(Incoming::Tab(Tab::new(self.id, self.slot.clone(), outbox).into())).ok()?;
+        self.handle.incoming.send(Incoming::Tab(Tab::new(self.id, self.slot.clone(), outbox.clone()).into())).ok()?;
         loop {
             let text = tokio::select! {
                 biased;
@@ -149,9 +154,11 @@ impl Connection {
                 text = outgoing.recv() => text?,
                 message = self.socket.recv() => {
                     match message?.ok()? {
-                        Message::Text(text) => self.route(serde_json::from_str(&text).ok()?).await,
+                        Message::Text(text) => self.route(serde_json::from_str(&text).ok()?, &outbox).await,
                         Message::Ping(_) | Message::Pong(_) => {}
-                        Message::Binary(_) | Message::Close(_) => return None,
+                        // The next read sends the answer to it.
+                        Message::Close(_) => return self.socket.recv().await.and(None),
+                        Message::Binary(_) => return None,
                     }
                     continue;
                 }
@@ -162,15 +169,16 @@ impl Connection {
 
     /// Passes a request on, and waits if the player is busy.
     /// While a question is open it drops the request, so that the answer can be read.
-    async fn route(&mut self, request: Request) {
-        let PlayerHandle { prompt, requests, open_requests, .. } = &self.handle;
+    async fn route(&mut self, request: Request, outbox: &mpsc::Sender<String>) {
+        let PlayerHandle { prompt, requests, jobs, .. } = &self.handle;
         let mut waiting = match request {
             Request::Watch(watch) => {
                 *lock(&self.slot) = Some(watch);
                 return;
             }
             Request::Answer { question, weights, lasts } => return prompt.answer(question, weights, lasts),
-            Request::Open(example) => return drop(open_requests.try_send(example)),
+            Request::Open(example) => return drop(jobs.send(Job::Open(example))),
+            Request::Author(command) => return drop(jobs.send(Job::Command(command, replier(outbox)))),
             request => Received { tab: self.id, at: Instant::now(), request },
         };
         let is_reset = matches!(waiting.request, Request::Reset);

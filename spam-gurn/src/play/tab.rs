@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use serde_json::json;
 use tokio::sync::mpsc;
 
+use super::authoring::Reply;
 use super::lock;
 use super::request::Watch;
 use super::user_input::UserInput;
@@ -41,12 +43,10 @@ impl Tab {
         (self.user_input, self.views, self.shown) = (UserInput::default(), self.views.for_new_run(), None);
     }
 
-    /// Takes the page's watch, and says whether that is a new one.
-    pub(super) fn take_watch(&mut self) -> bool {
-        let Some(watch) = lock(&self.slot).take() else { return false };
+    pub(super) fn take_watch(&mut self) {
+        let Some(watch) = lock(&self.slot).take() else { return };
         let is_new = std::mem::replace(&mut self.views.watch, *watch) != self.views.watch;
         (self.is_waiting, self.shown) = (true, self.shown.filter(|_| !is_new));
-        is_new
     }
 
     pub(super) fn wants(&self, version: u64) -> bool {
@@ -67,4 +67,18 @@ impl Tab {
     pub(super) fn send(&self, message: serde_json::Value) {
         self.outbox.try_send(message.to_string()).ok();
     }
+
+    pub(super) fn replier(&self) -> Box<dyn FnOnce(Reply) + Send> {
+        replier(&self.outbox)
+    }
+}
+
+/// Tells a page what has been added, or why nothing was done.
+pub(super) fn replier(outbox: &mpsc::Sender<String>) -> Box<dyn FnOnce(Reply) + Send> {
+    let outbox = outbox.clone();
+    Box::new(move |reply| drop((reply != Ok(None)).then(|| outbox.try_send(message_of(reply).to_string()))))
+}
+
+pub(super) fn message_of(reply: Reply) -> serde_json::Value {
+    reply.map_or_else(|cause| json!({"refusal": cause}), |path| json!({"added": path}))
 }

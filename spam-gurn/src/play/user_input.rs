@@ -2,24 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use spam_agents::pendulum::Gesture;
-use spam_agents::{Button, PendulumInput};
-use spam_core::{Actuator, Data, Editor, Simulation, Time, Value};
+use spam_agents::Button;
+use spam_agents::controls::Operation;
+use spam_core::{Actuator, Editor, Time, Value};
 
 use super::catalogue::find;
+use super::operated::Operated;
 use super::run::Run;
+use crate::controls::Event;
 use crate::inputs::{Action, Input};
 
 type Outcome = Result<(), String>;
 
-/// The drags and gestures that one page has under way. They end when the page closes.
+/// The drags and presses that one page has under way. They end when the page closes.
 #[derive(Default)]
 pub(super) struct UserInput {
     dragged: BTreeSet<String>,
     /// The momentary buttons that are down.
     held: BTreeSet<String>,
-    /// The gestures that would end what it has begun.
-    undo: Vec<Gesture>,
+    /// The events that would end what it has begun with agents' controls.
+    endings: Vec<Event>,
 }
 
 impl UserInput {
@@ -41,30 +43,20 @@ impl UserInput {
         if has_changed { send(run, format!("{button}.press"), Value::Flag(is_down), time) } else { Ok(()) }
     }
 
-    /// Sends a gesture to the pendulum's input agent, as an event of `time`.
-    pub(super) fn gesture(&mut self, run: &mut Run, gesture: Gesture, time: Time) -> Outcome {
-        let Some(actuator) = gestures(&run.simulation).filter(|_| gesture.fault().is_none()) else { return Ok(()) };
-        let undo = match gesture {
-            Gesture::Grab { .. } | Gesture::Pull { .. } => Some(Gesture::Release),
-            Gesture::Press(key) if key.is_ascii() => Some(Gesture::Lift(key)),
-            _ => None,
-        };
-        self.undo.retain(|&known| known != gesture && Some(known) != undo);
-        self.undo.extend(undo);
-        send(run, actuator, gesture.to_value(), time)
+    /// Sends an agent the event for an `operation`, with the timestamp `time`.
+    pub(super) fn operate(&mut self, run: &mut Run, agent: &Operated, operation: &Operation, time: Time) -> Outcome {
+        let Some(event) = agent.event(&run.simulation, operation) else { return Ok(()) };
+        let ending = operation.end().and_then(|end| agent.event(&run.simulation, &end));
+        self.endings.retain(|known| *known != event && Some(known) != ending.as_ref());
+        self.endings.extend(ending);
+        send(run, event.0, event.1, time)
     }
 
     pub(super) fn release_held(mut self, run: &mut Run) -> Outcome {
-        let undone = self.undo.clone().into_iter().try_for_each(|undo| self.gesture(run, undo, run.time()));
+        let ended = self.endings.drain(..).try_for_each(|(actuator, value)| send(run, actuator, value, run.time()));
         let lifted = self.held.clone().into_iter().try_for_each(|button| self.hold(run, button, false, run.time()));
-        undone.and(lifted).and(self.drop(run))
+        ended.and(lifted).and(self.drop(run))
     }
-}
-
-/// The actuator that takes the pendulum's gestures, if the scene has one.
-pub(super) fn gestures(simulation: &Simulation) -> Option<String> {
-    let input = simulation.agents().find(|name| simulation.agent::<PendulumInput>(name).is_ok());
-    input.map(|name| format!("{name}.gestures"))
 }
 
 /// Overrides an actuator with a value that is made for it, or sends that as an event of `time`.
@@ -104,8 +96,8 @@ pub(super) fn overridden(run: &Run) -> BTreeSet<&str> {
 }
 
 pub(super) fn cut(run: &mut Run) -> Outcome {
-    let forgotten = run.cut();
-    end_gestures(run, forgotten)
+    let forgotten = run.cut()?;
+    send_endings(run, forgotten)
 }
 
 /// Events keep their order, though the pacer may have been set back.
@@ -125,17 +117,18 @@ fn make(run: &mut Run, input: Input) -> Outcome {
         cut(run)?;
     }
     let forgotten = run.input(input)?;
-    end_gestures(run, forgotten)
+    send_endings(run, forgotten)
 }
 
-/// A future that is forgotten may have held the end of a gesture. Without it, a bob would hang in the air.
-fn end_gestures(run: &mut Run, forgotten: Vec<(Time, Input)>) -> Outcome {
+/// A future that is forgotten may have held the end of a press or a drag. Without it, a key would stay down.
+fn send_endings(run: &mut Run, forgotten: Vec<(Time, Input)>) -> Outcome {
     let mut ended = Vec::new();
     for (_, Input { actuator, action }) in forgotten {
         let Action::Send(_, value) = action else { continue };
-        if matches!(value.get(), Some(Gesture::Release | Gesture::Lift(_))) && !ended.contains(&value) {
-            ended.push(value.clone());
-            send(run, actuator, value, run.time())?;
+        let event = (actuator, value);
+        if run.endings.contains(&event) && !ended.contains(&event) {
+            ended.push(event.clone());
+            send(run, event.0, event.1, run.time())?;
         }
     }
     Ok(())

@@ -3,6 +3,8 @@
 mod assemble;
 mod budget;
 mod context;
+#[cfg(feature = "command")]
+pub(crate) mod edit;
 mod edition;
 mod files;
 mod hosting;
@@ -26,6 +28,7 @@ use spam_core::{Graph, Severity, Simulation};
 
 use crate::files::FileStamps;
 use crate::report::{Diagnostic, Report};
+use assemble::Origins;
 use budget::Budget;
 use context::{Assembler, Nesting};
 pub use files::Files;
@@ -39,6 +42,9 @@ pub(crate) use set::param_assignment;
 pub(crate) use spec::{Built, SceneSpec};
 use units::OuterUnits;
 
+/// With its warnings and notes, or else all the errors.
+type Assembled = Result<(Simulation, Report, Origins), Report>;
+
 impl Scene {
     /// Makes the simulation, or reports all the errors.
     pub fn build(&self, registry: &Registry) -> Result<Simulation, Report> {
@@ -51,6 +57,10 @@ impl Scene {
         registry: &Registry,
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
+        self.assemble_outermost(registry, extend).map(|(simulation, report, _)| (simulation, report))
+    }
+
+    fn assemble_outermost(&self, registry: &Registry, extend: impl FnOnce(&mut Graph)) -> Assembled {
         let (units, mut extend, mut are_units_known) = (OuterUnits::default(), Some(extend), false);
         loop {
             let (count, budget) = (units.count(), Budget::default());
@@ -71,11 +81,23 @@ impl Scene {
         extend: impl FnOnce(&mut Graph),
     ) -> Result<(Simulation, Report), Report> {
         self.build_with(registry, |graph| {
-            if self.root.field("record").is_none() {
-                graph.record_outputs_by_default();
-            }
+            self.record_by_default(graph);
             extend(graph);
         })
+    }
+
+    fn record_by_default(&self, graph: &mut Graph) {
+        if self.root.field("record").is_none() {
+            graph.record_outputs_by_default();
+        }
+    }
+
+    /// The sub-graphs that it can use, with their sources: its own, and those of other files.
+    #[cfg(feature = "command")]
+    pub(crate) fn templates(&self) -> Vec<(String, crate::syntax::Item)> {
+        let root = self.root.with_fields(|field| matches!(field, "use" | "subgraphs"));
+        let known = templates::Templates::expand(&root, &self.sources, &Budget::default()).known;
+        known.into_iter().map(|(name, (_, body))| (name, body)).collect()
     }
 
     #[cfg(feature = "command")]
@@ -93,12 +115,7 @@ impl Scene {
         self.build_with(registry, |_| {}).map_or_else(|errors| errors, |(_, diagnostics)| diagnostics)
     }
 
-    fn assemble(
-        &self,
-        registry: &Registry,
-        outer: Nesting<'_>,
-        extend: impl FnOnce(&mut Graph),
-    ) -> Result<(Simulation, Report), Report> {
+    fn assemble(&self, registry: &Registry, outer: Nesting<'_>, extend: impl FnOnce(&mut Graph)) -> Assembled {
         let templates = templates::Templates::expand(&self.root, &self.sources, outer.budget);
         let (simulation, mut diagnostics) = assemble::build(&self.root, &templates, registry, outer, extend);
         diagnostics.extend(
@@ -106,7 +123,7 @@ impl Scene {
         );
         let report = Report::new(&templates.sources, diagnostics);
         match simulation {
-            Some(simulation) => Ok((simulation, report)),
+            Some((simulation, origins)) => Ok((simulation, report, origins)),
             None => Err(report),
         }
     }
@@ -114,6 +131,6 @@ impl Scene {
 
 impl Assembler for Registry {
     fn inner(&self, scene: Scene, outer: Nesting<'_>) -> Result<(Simulation, Report), Report> {
-        scene.nested().assemble(self, outer, Graph::read_everything)
+        scene.nested().assemble(self, outer, Graph::read_everything).map(|(simulation, report, _)| (simulation, report))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use spam_agents::AgentSpec;
+use spam_agents::controls::Controls;
 use spam_agents::picture::Draw;
 use spam_core::names::is_name;
 use spam_core::{Agent, AgentError, AnyAgent, Forecast, Forecaster, Node, Resolve, Resolver, Transformer};
@@ -14,6 +15,7 @@ use super::context::BuildContext;
 use super::files::Files;
 use super::hosting::{Hosting, Networking, parameters_of};
 use super::hosts::{NetworkRole, Reach};
+use crate::controls::ControlsKind;
 use crate::display::DisplayKind;
 use crate::library::SubGraph;
 use crate::syntax::{Decoded, Decoder, Item, fields_of};
@@ -29,6 +31,7 @@ pub struct Registry {
     pub(crate) transformers: BTreeMap<String, Arc<MakeNode>>,
     pub(crate) sub_graphs: BTreeMap<String, MakeSubGraph>,
     pub(crate) displays: Vec<DisplayKind>,
+    pub(crate) controls: Vec<ControlsKind>,
     /// Modules for the page, by name.
     pub(crate) editors: BTreeMap<String, String>,
 }
@@ -64,6 +67,7 @@ impl Registry {
             transformers: BTreeMap::new(),
             sub_graphs: BTreeMap::new(),
             displays: Vec::new(),
+            controls: Vec::new(),
             editors: BTreeMap::new(),
         }
     }
@@ -167,6 +171,11 @@ impl Registry {
     pub fn display<A: Draw + DeserializeOwned>(&mut self, name: impl Into<String>) -> &mut Kind {
         self.displays.push(DisplayKind::of::<A>());
         self.agent::<A>(name)
+    }
+
+    /// Has the page show the [`Controls`] of each agent of this type. Its kind is registered as any other is.
+    pub fn controls<A: Controls>(&mut self) {
+        self.controls.push(ControlsKind::of::<A>());
     }
 
     /// Gives the page the editor that actuators name with [`Editor::Custom`](spam_core::Editor::Custom).

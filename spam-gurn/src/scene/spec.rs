@@ -4,20 +4,27 @@ use std::path::PathBuf;
 
 use spam_core::Simulation;
 
+use super::assemble::Origins;
 use super::parsed::Scene;
 use super::registry::Registry;
 use crate::files::{FileStamps, examples};
+use crate::import::ImportFormat;
 use crate::report::Report;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SceneSpec {
     pub(crate) path: PathBuf,
-    /// For a scene that has no file at that path.
+    /// What stands for the file at that path: it has been edited, or there is none.
     pub(crate) text: Option<String>,
     /// The table that drives an FMU.
     pub(crate) input: Option<PathBuf>,
     pub(crate) assignments: Vec<String>,
+    /// Whether it is for the page, which draws courses.
+    pub(crate) is_watched: bool,
 }
+
+/// Of so many actuators, the page can draw what happens inside a cycle.
+const COURSES: usize = 512;
 
 /// A scene that has been built.
 pub(crate) struct Built {
@@ -26,13 +33,14 @@ pub(crate) struct Built {
     pub(crate) edition: u64,
     /// Its warnings and notes.
     pub(crate) report: Report,
+    pub(crate) origins: Origins,
 }
 
 impl SceneSpec {
     /// One of the [`examples`], by its file name. The pendulum has no stop.
     pub(crate) fn example(name: &str) -> Self {
         let assignments = (name == "pendulum.ron").then(|| "clock.stop=inf".into()).into_iter().collect();
-        Self { path: examples::path(name).into(), assignments, ..Self::default() }
+        Self { path: examples::path(name).into(), assignments, is_watched: true, ..Self::default() }
     }
 
     pub(crate) fn open(&self) -> Result<Scene, Report> {
@@ -40,18 +48,25 @@ impl SceneSpec {
             Some(text) => Scene::parse(self.path.display().to_string(), text)?,
             None => Scene::open_with(&self.path, self.input.as_deref())?,
         };
+        if self.text.is_some() && ImportFormat::of(&self.path) == Some(ImportFormat::Fmu) {
+            scene.fmu_agent = scene.root.section("agents").first().and_then(|agent| agent.name()).map(Into::into);
+        }
         self.assignments.iter().try_for_each(|assignment| scene.set(assignment))?;
         Ok(scene)
     }
 
     /// Gives the stamps of the files that were read too, even if the build fails.
     pub(crate) fn build(&self, registry: &Registry) -> (Result<(Built, Simulation), Report>, FileStamps) {
-        FileStamps::collect(|| {
-            let scene = self.open()?;
-            let (simulation, report) = scene.build_to_record(registry, |_| {})?;
-            let edition = simulation.edition();
-            Ok((Built { spec: self.clone(), scene, edition, report }, simulation))
-        })
+        FileStamps::collect(|| self.build_scene(self.open()?, registry))
+    }
+
+    /// The same from the `scene` that it has opened.
+    pub(crate) fn build_scene(&self, scene: Scene, registry: &Registry) -> Result<(Built, Simulation), Report> {
+        let (simulation, report, origins) = scene.assemble_outermost(registry, |graph| {
+            scene.record_by_default(graph);
+            graph.keep_courses(if self.is_watched { COURSES } else { 0 });
+        })?;
+        Ok((Built { spec: self.clone(), scene, edition: simulation.edition(), report, origins }, simulation))
     }
 
     /// The same scene with absolute paths, so that it opens from any folder.

@@ -334,8 +334,11 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
         self.evaluated(Wanted::Anything, |this| this.tuple(length, visitor))
     }
 
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, length: usize, visitor: V) -> Outcome<V::Value> {
-        self.deserialize_tuple(length, visitor)
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, length: usize, visitor: V) -> Outcome<V::Value> {
+        // A keyframe may end in its curve. A number there is more likely the rest of a decimal comma.
+        let has_no_curve =
+            name == "Key" && length == 3 && self.item.entries().get(2).is_none_or(|it| it.value.name().is_none());
+        self.deserialize_tuple(length - usize::from(has_no_curve), visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {

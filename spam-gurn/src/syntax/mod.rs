@@ -10,8 +10,12 @@ mod fields;
 mod formulas;
 mod numbers;
 mod parse;
+#[cfg(feature = "command")]
+mod path;
 mod plain;
 mod print;
+#[cfg(feature = "command")]
+mod splice;
 mod tree;
 
 use smol_str::SmolStr;
@@ -22,7 +26,11 @@ pub(crate) use digest::extend_digest;
 pub(crate) use error::unknown_field;
 pub(crate) use fields::{fields_of, name_of};
 pub(crate) use parse::parse;
+#[cfg(feature = "command")]
+pub(crate) use path::{Path, Step, steps};
 pub(crate) use print::print;
+#[cfg(feature = "command")]
+pub(crate) use splice::Splices;
 pub(crate) use tree::too_deep;
 
 /// The most items in a scene, and how much of a text or a file counts as one more.

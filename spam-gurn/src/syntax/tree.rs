@@ -16,6 +16,14 @@ pub(super) fn build_tree(text: &str, at: usize, source: usize) -> Result<Item, D
     cursor.item()
 }
 
+/// The first place from `at` on that has neither a blank nor a comment.
+#[cfg(feature = "command")]
+pub(super) fn next_token(text: &str, at: usize) -> usize {
+    let mut cursor = Cursor { text, at, source: 0, open: Vec::new(), count: 0, depth: 0 };
+    cursor.skip_blanks();
+    cursor.at
+}
+
 struct Cursor<'a> {
     text: &'a str,
     at: usize,

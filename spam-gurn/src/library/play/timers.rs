@@ -22,8 +22,9 @@ impl MotionCompiler<'_, '_> {
             return self.site.node("window", Node::gate(open, Interval::new(start.time, start.later(duration).time)));
         }
         // Before, inside, after.
-        let ((timer, from), to) = (self.timer(start), start.later(duration).time.as_secs_f64());
-        let phase = monotonic(format!("{from} s to {to:.3e} s"), &timer, Type::Integer, move |call| {
+        let ((timer, from), end) = (self.timer(start), start.later(duration).time);
+        let to = end.as_secs_f64();
+        let phase = monotonic(format!("{from} s to {end}"), &timer, Type::Integer, move |call| {
             let seconds = call.get::<f64>(0)? + EARLY;
             Ok(Value::Integer(i64::from(seconds >= from) + i64::from(seconds >= to)))
         });

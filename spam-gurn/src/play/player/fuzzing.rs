@@ -4,8 +4,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::{Incoming, Player, Received, Registry, Request, SceneSpec, Settings, Tab};
+use crate::play::authoring::{Command, Job};
 use crate::play::lock;
 use crate::play::tab::WatchSlot;
+use crate::play::take::Take;
 
 /// Plays an example for one page that says these `messages`, up to the first that is no request.
 pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<Item = &'a str>) {
@@ -25,9 +27,13 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
     };
     let spec = SceneSpec::example(example);
     let (built, simulation) = spec.build(registry).0.expect("an example builds");
-    let (Player { mut session, .. }, handle) = Player::new(settings, spec);
-    let (mut open_scene, slot, (outbox, mut sent)) =
-        (session.open(built, simulation, None, true), WatchSlot::default(), tokio::sync::mpsc::channel(8));
+    let (Player { mut session, jobs, incoming }, handle) = Player::new(settings, spec);
+    let mut loader = session.loader(&built, Default::default(), incoming);
+    let (mut open_scene, slot, (outbox, mut sent)) = (
+        session.open(built, simulation, Take::default(), Some(0)),
+        WatchSlot::default(),
+        tokio::sync::mpsc::channel(8),
+    );
     handle.incoming.send(Incoming::Tab(Tab::new(0, slot.clone(), outbox).into())).expect("the player is there");
     for request in requests {
         // With no request waiting, a turn would sleep.
@@ -36,8 +42,16 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
                 *lock(&slot) = Some(watch);
                 Request::Drop
             }
+            // Nothing is written to the working folder.
+            Request::Author(Command::Save(_)) => continue,
+            Request::Author(command) => {
+                loader.handle(Job::Command(command, Box::new(drop)));
+                Request::Drop
+            }
             other => other,
         };
+        jobs.try_iter().for_each(|job| loader.handle(job));
+        loader.catch_up();
         handle.requests.send(Received { tab: 0, at: Instant::now(), request }).expect("the player is there");
         open_scene = session.poll(open_scene);
         while let Ok(message) = sent.try_recv() {

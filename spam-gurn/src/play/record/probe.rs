@@ -1,23 +1,21 @@
 //! What can be recorded, and how each is taken from a simulation.
 
-use std::collections::VecDeque;
-
 use spam_agents::Timewarp;
-use spam_agents::timewarp::Report;
 use spam_core::inspect::{Jumps, Steps};
-use spam_core::{Handle, Row, Simulation, Time, Type, Value};
+use spam_core::{Handle, Interval, Moment, Simulation, Time, Value};
 
-use super::Series;
+use super::RecordedData;
+use super::course::{Tracer, levels};
 
-/// No more components of a vector are recorded, no more writers of a steward, and no more of the latest notes.
-const COMPONENTS: usize = 16;
+/// No more writers of a steward are recorded.
 pub(in crate::play) const WRITERS: usize = 32;
-const NOTES: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::play) enum Subject {
-    /// An actuator's components.
-    Value(String),
+    /// An actuator's components over a window, as finely as its length calls for. An empty one stands for its instant.
+    Course(String, Interval),
+    /// The same in each row that `spam run` would write.
+    Rows(String, Interval),
     /// Whether each of an actuator's writers is open, as 0 or 1, and last whether more than one is.
     Writers(String),
     /// The events of an output.
@@ -30,22 +28,21 @@ pub(in crate::play) enum Subject {
     Joins(String),
 }
 
-/// What a recording holds.
-#[derive(Default)]
-pub(in crate::play) struct RecordedData {
-    pub(in crate::play) series: Vec<Series>,
-    /// What the latest events were.
-    pub(in crate::play) notes: VecDeque<(f64, Value)>,
-}
+/// The rows that the last cycle has brought. They have the recorded actuators' values too, if the clock has a grid for rows.
+pub(super) type CycleRows = Vec<(Time, Vec<Value>)>;
 
 pub(super) enum Probe {
-    Value {
-        handle: Handle,
+    Course {
+        actuator: Actuator,
+        window: Interval,
+        /// For the cycles in which its course is not to be had.
         jumps: Jumps,
-        is_unsigned: bool,
-        /// Its index among the recorded actuators, and its rows inside the cycle that is about to be taken.
+    },
+    Rows {
+        actuator: Actuator,
+        window: Interval,
+        /// Its index among the recorded actuators.
         recorded: Option<usize>,
-        rows: Vec<(f64, Value)>,
     },
     Writers(Handle),
     Events(Handle),
@@ -64,6 +61,27 @@ pub(super) enum Probe {
     },
     /// The scene has no such actuator or agent.
     Nothing,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Actuator {
+    handle: Handle,
+    is_unsigned: bool,
+    carries_events: bool,
+}
+
+impl Subject {
+    pub(super) fn window(&self) -> Interval {
+        if let Self::Course(_, window) | Self::Rows(_, window) = self { *window } else { Interval::ALWAYS }
+    }
+}
+
+impl Actuator {
+    fn find(name: &str, simulation: &Simulation) -> Option<Self> {
+        let handle = simulation.handle(name).ok()?;
+        let described = simulation.describe(handle).ok()?.1;
+        Some(Self { handle, is_unsigned: described.is_unsigned(), carries_events: described.carries_events() })
+    }
 }
 
 /// An actuator that counts something, with the value that it last had.
@@ -102,19 +120,13 @@ impl Probe {
                 }
                 None => Self::Joins { count: counter(host, "drones")?, noun: "drone", reports: None },
             },
-            Subject::Value(name) => {
-                let handle = simulation.handle(name).ok()?;
-                let is_unsigned = simulation.describe(handle).ok()?.1.is_unsigned();
-                let recorded = simulation.recorded().position(|it| it == handle);
-                let recorded =
-                    recorded.filter(|_| simulation.describe(handle).is_ok_and(|(_, it)| !it.carries_events()));
-                Self::Value {
-                    handle,
-                    jumps: simulation.watch_jumps(handle).ok()?,
-                    is_unsigned,
-                    recorded,
-                    rows: Vec::new(),
-                }
+            &Subject::Course(ref name, window) => {
+                let actuator = Actuator::find(name, simulation)?;
+                Self::Course { actuator, window, jumps: simulation.watch_jumps(actuator.handle).ok()? }
+            }
+            &Subject::Rows(ref name, window) => {
+                let actuator = Actuator::find(name, simulation)?;
+                Self::Rows { actuator, window, recorded: simulation.recorded().position(|it| it == actuator.handle) }
             }
             Subject::Writers(name) => Self::Writers(simulation.handle(name).ok()?),
             Subject::Events(name) => Self::Events(simulation.handle(name).ok()?),
@@ -122,37 +134,49 @@ impl Probe {
         })
     }
 
-    /// Keeps its value of a row that lies inside the cycle that has just ended.
-    pub(super) fn note_row(&mut self, row: Row<'_>) {
-        if let Self::Value { recorded: Some(index), rows, .. } = self {
-            rows.push((row.time().as_secs_f64(), row.values()[*index].clone()));
+    /// The actuator whose course it needs.
+    pub(super) fn watched(&self) -> Option<Handle> {
+        if let Self::Course { actuator, .. } | Self::Rows { actuator, .. } = self {
+            Some(actuator.handle)
+        } else {
+            None
         }
     }
 
-    /// Adds the cycle that has just ended at `now` seconds.
-    pub(super) fn take(&mut self, simulation: &mut Simulation, now: f64, data: &mut RecordedData) {
+    /// Adds the cycle that has just ended.
+    pub(super) fn take(&mut self, simulation: &mut Simulation, rows: &CycleRows, data: &mut RecordedData) {
+        let now = simulation.time().as_secs_f64();
         match self {
-            Self::Value { jumps, rows, is_unsigned, .. } => {
-                let mut jump = jumps.last(simulation).map(Time::as_secs_f64);
-                for (time, value) in rows.drain(..) {
-                    let passed = jump.take_if(|jump| *jump <= time);
-                    levels_of(&value, *is_unsigned, |index, level| data.series(index).push(time, level, passed));
+            &mut Self::Course { actuator: Actuator { handle, is_unsigned, .. }, window, ref mut jumps } => {
+                let (jump, course) = (jumps.last(simulation), simulation.course(handle));
+                course
+                    .into_iter()
+                    .for_each(|course| Tracer { course, is_unsigned, series: &mut data.series }.trace(window));
+                let (is_coarse, value) = (course.is_none(), simulation.peek(handle));
+                data.is_coarse |= is_coarse;
+                for (index, level) in value.iter().flat_map(|value| levels(value, is_unsigned)).enumerate() {
+                    jump.iter()
+                        .filter(|_| is_coarse)
+                        .for_each(|jump| data.series(index).jump(jump.as_secs_f64(), level));
+                    data.series(index).trace(now, level);
                 }
-                self.levels(simulation, |index, level| data.series(index).push(now, level, jump));
             }
-            Self::Writers(_) => self.levels(simulation, |index, level| data.series(index).push(now, level, None)),
+            Self::Rows { .. } => self.take_rows(simulation, rows, data),
+            Self::Writers(handle) => {
+                open_writers(simulation, *handle, |index, level| data.series(index).push(now, level))
+            }
             Self::Nothing => {}
-            Self::Events(handle) => _ = data.note_events(simulation, *handle),
-            Self::Steps(steps) => steps.take(simulation, |end| data.series(0).push(end.as_secs_f64(), 0.0, None)),
+            Self::Events(handle) => _ = note_events(data, simulation, *handle),
+            Self::Steps(steps) => steps.take(simulation, |end| data.series(0).push(end.as_secs_f64(), 0.0)),
             Self::Warps { count, depth } => {
                 if count.update(simulation) {
                     let back =
                         depth.and_then(|(depth, cycle)| Some(simulation.peek(depth)?.get::<i64>()? as f64 * cycle));
-                    data.series(0).push(now, back.unwrap_or(0.0), None);
+                    data.series(0).push(now, back.unwrap_or(0.0));
                 }
             }
             Self::Joins { count, noun, reports } => {
-                let is_reported = reports.is_some_and(|reports| data.note_events(simulation, reports));
+                let is_reported = reports.is_some_and(|reports| note_events(data, simulation, reports));
                 if count.update(simulation) && !is_reported {
                     let count = count.seen.as_ref().and_then(Value::get::<i64>).unwrap_or(0);
                     data.note(now, Value::Text(format!("{count} {noun}{}", if count == 1 { "" } else { "s" }).into()));
@@ -161,70 +185,56 @@ impl Probe {
         }
     }
 
-    /// Brings the instant `now` up to date.
-    pub(super) fn amend(&self, simulation: &mut Simulation, now: f64, data: &mut RecordedData) {
-        self.levels(simulation, |index, level| data.series(index).amend(now, level));
-    }
-
-    fn levels(&self, simulation: &mut Simulation, mut take: impl FnMut(usize, f64)) {
+    /// Brings the present instant up to date. Of the `rows`, only that of this instant counts.
+    pub(super) fn amend(&self, simulation: &mut Simulation, rows: &CycleRows, data: &mut RecordedData) {
+        let now = simulation.time().as_secs_f64();
         match *self {
-            Self::Value { handle, is_unsigned, .. } => {
-                simulation.peek(handle).into_iter().for_each(|value| levels_of(&value, is_unsigned, &mut take));
+            Self::Course { actuator, .. } => {
+                let value = simulation.peek(actuator.handle);
+                let all = value.iter().flat_map(|value| levels(value, actuator.is_unsigned));
+                all.enumerate().for_each(|(index, level)| data.series(index).amend(now, level));
+            }
+            // No input changes the count of the events that have been.
+            Self::Rows { actuator, .. } if actuator.carries_events && data.rows.iter().next().is_some() => {}
+            Self::Rows { .. } => {
+                self.take_rows(simulation, &rows[rows.partition_point(|row| row.0 < simulation.time())..], data)
             }
             Self::Writers(handle) => {
-                let (mut index, mut open) = (0, 0);
-                for is_open in simulation.open_writers(handle).into_iter().flatten().take(WRITERS) {
-                    take(index, is_open.into());
-                    (index, open) = (index + 1, open + usize::from(is_open));
-                }
-                take(index, (open > 1).into());
+                open_writers(simulation, handle, |index, level| data.series(index).amend(now, level))
             }
             _ => {}
         }
     }
-}
 
-/// Passes on each component as a number, with its index.
-fn levels_of(value: &Value, is_unsigned: bool, mut take: impl FnMut(usize, f64)) {
-    match *value {
-        Value::Integer(bits) => take(0, if is_unsigned { bits as u64 as f64 } else { bits as f64 }),
-        Value::Flag(flag) => take(0, flag.into()),
-        _ => value.components().iter().take(COMPONENTS).enumerate().for_each(|(index, &level)| take(index, level)),
-    }
-}
-
-impl RecordedData {
-    /// Whether values of this type give any series.
-    pub(in crate::play) fn can_hold(ty: &Type) -> bool {
-        !matches!(ty, Type::Text | Type::Pose | Type::Custom(_))
-    }
-
-    /// What a note says.
-    pub(in crate::play) fn describe_note(note: &Value) -> String {
-        match note {
-            Value::Text(text) => text.to_string(),
-            other => other.get::<Report>().map_or_else(|| other.to_string(), |report| report.to_string()),
+    fn take_rows(&self, simulation: &mut Simulation, rows: &[(Time, Vec<Value>)], data: &mut RecordedData) {
+        let Self::Rows { actuator, window, recorded } = *self else { return };
+        for (time, values) in rows.iter().filter(|(time, _)| (window.start()..=window.end()).contains(time)) {
+            let value = match recorded.and_then(|index| values.get(index)) {
+                Some(value) => Some(value.clone()),
+                None if *time == simulation.time() => simulation.peek(actuator.handle),
+                None => simulation.course(actuator.handle).map(|course| course.value(Moment::at(*time))),
+            };
+            value.into_iter().for_each(|value| data.rows.set(time.as_secs_f64(), levels(&value, actuator.is_unsigned)));
         }
     }
+}
 
-    fn series(&mut self, index: usize) -> &mut Series {
-        self.series.resize_with(self.series.len().max(index + 1), Series::default);
-        &mut self.series[index]
+/// Passes on for each writer whether it is open, as 0 or 1, and last whether more than one is.
+fn open_writers(simulation: &Simulation, handle: Handle, mut take: impl FnMut(usize, f64)) {
+    let (mut index, mut open) = (0, 0);
+    for is_open in simulation.open_writers(handle).into_iter().flatten().take(WRITERS) {
+        take(index, is_open.into());
+        (index, open) = (index + 1, open + usize::from(is_open));
     }
+    take(index, (open > 1).into());
+}
 
-    /// Notes the events of the last cycle. Says whether there were any.
-    fn note_events(&mut self, simulation: &mut Simulation, handle: Handle) -> bool {
-        let mut has_any = false;
-        for event in simulation.events(handle).into_iter().flatten() {
-            self.note(event.time.as_secs_f64(), event.value);
-            has_any = true;
-        }
-        has_any
+/// Notes the events of the last cycle. Says whether there were any.
+fn note_events(data: &mut RecordedData, simulation: &mut Simulation, handle: Handle) -> bool {
+    let mut has_any = false;
+    for event in simulation.events(handle).into_iter().flatten() {
+        data.note(event.time.as_secs_f64(), event.value);
+        has_any = true;
     }
-
-    fn note(&mut self, time: f64, value: Value) {
-        self.series(0).push(time, 0.0, None);
-        self.notes.drain(..self.notes.len().saturating_sub(NOTES - 1));
-        self.notes.push_back((time, value));
-    }
+    has_any
 }

@@ -8,20 +8,20 @@ const BUCKETS: f64 = 2048.0;
 pub(in crate::play) struct Sample {
     pub(in crate::play) time: f64,
     pub(in crate::play) value: f64,
-    /// When the value jumped since the sample before. NaN if it did not, which keeps a sample small.
-    pub(in crate::play) jump: f64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::play) struct Series {
-    /// In order of time. An instant has two if an input has changed it.
+    /// In order of time. An instant has two if the value jumps there, or an input has changed it.
     samples: Vec<Sample>,
     /// Up to this time, some samples have been dropped.
     pub(in crate::play) thinned: Option<f64>,
+    /// The least and the greatest value so far.
+    extremes: Option<[f64; 2]>,
 }
 
 impl Series {
-    pub(super) fn push(&mut self, time: f64, value: f64, jump: Option<f64>) {
+    pub(super) fn push(&mut self, time: f64, value: f64) {
         if self.samples.len() == CAPACITY {
             let old = &self.samples[..CAPACITY / 4 * 3];
             let (from, to) = (old[0].time, old[old.len() - 1].time);
@@ -31,7 +31,33 @@ impl Series {
         }
         // An event may carry a time that has passed.
         let time = self.samples.last().map_or(time, |last| last.time.max(time));
-        self.samples.push(Sample { time, value, jump: jump.unwrap_or(f64::NAN) });
+        self.samples.push(Sample { time, value });
+        self.extremes = Some(self.extremes_with(&[value]));
+    }
+
+    /// Goes on to a point of a course. Where pieces join to within rounding, the later value stands for both.
+    pub(super) fn trace(&mut self, time: f64, value: f64) {
+        match self.samples.last_mut() {
+            Some(last) if last.time == time && (last.value - value).abs() <= 1e-10 * value.abs() => last.value = value,
+            _ => self.push(time, value),
+        }
+    }
+
+    /// Runs level to the instant of a `jump`, and then straight to this `value`.
+    pub(super) fn jump(&mut self, jump: f64, value: f64) {
+        if let Some(before) = self.samples.last().map(|last| last.value).filter(|&before| before != value) {
+            [before, value].into_iter().for_each(|level| self.trace(jump, level));
+        }
+    }
+
+    pub(super) fn extremes_with(&self, values: &[f64]) -> [f64; 2] {
+        let all = self.extremes.iter().flatten().chain(values);
+        all.fold([f64::MAX, f64::MIN], |[low, high], &value| [low.min(value), high.max(value)])
+    }
+
+    pub(super) fn append(&mut self, later: Self) {
+        later.samples.iter().for_each(|sample| self.push(sample.time, sample.value));
+        self.thinned = [self.thinned, later.thinned].into_iter().flatten().reduce(f64::max);
     }
 
     /// Gives the instant `time` another value, and keeps the value from before the input too.
@@ -39,7 +65,7 @@ impl Series {
         match &mut self.samples[..] {
             [.., reached, amended] if reached.time == time => amended.value = value,
             [.., last] if last.value == value => {}
-            _ => self.push(time, value, None),
+            _ => self.push(time, value),
         }
     }
 
@@ -55,10 +81,12 @@ impl Series {
         &self.samples[first.saturating_sub(margin)..self.samples.len().min(end + margin)]
     }
 
-    /// The last sample of the instant that is nearest to `time`.
-    pub(in crate::play) fn nearest(&self, time: f64) -> Option<&Sample> {
-        let around = self.between(time, time, 2).iter().rev();
-        around.min_by(|a, b| (a.time - time).abs().total_cmp(&(b.time - time).abs()))
+    /// The value on the line through the samples, and whether that is a sample's own. None beyond them.
+    pub(in crate::play) fn at(&self, time: f64) -> Option<(f64, bool)> {
+        let next = self.samples.partition_point(|sample| sample.time <= time);
+        let before = self.samples.get(next.checked_sub(1)?)?;
+        let after = if before.time == time { return Some((before.value, true)) } else { self.samples.get(next)? };
+        Some((before.value + (after.value - before.value) * (time - before.time) / (after.time - before.time), false))
     }
 }
 
@@ -94,7 +122,7 @@ mod tests {
         let spikes: Vec<_> = (0..40).map(|index| index * 50_000 + random.usize(..20_000)).collect();
         for index in 0..2_000_000 {
             let spike = spikes.binary_search(&index).map_or(0.0, |number| if number % 2 == 0 { 9.0 } else { -9.0 });
-            series.push(index as f64 / 60.0, random.f64() + spike, None);
+            series.push(index as f64 / 60.0, random.f64() + spike);
         }
         assert!(series.samples.capacity() <= CAPACITY && series.samples.is_sorted_by_key(|it| it.time));
         for samples in [series.samples.clone(), thin(&series.samples, 40.0)] {

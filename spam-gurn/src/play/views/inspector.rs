@@ -1,25 +1,43 @@
 //! The rows of the inspector that are in view.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use spam_core::{Editor, Handle, Role, Simulation, Type};
 
-use crate::play::catalogue::{Catalogue, Query};
+use super::setting::{Setting, known_fields, parameters};
+use super::{Frame, Shown};
+use crate::play::catalogue::{Catalogue, Group, Query};
 use crate::play::json;
 use crate::play::record::RecordedData;
 use crate::play::request::{Rows, Watch};
-use crate::play::views::Frame;
+use crate::scene::edit::{dotted, source_of};
+use crate::syntax::{Item, Path, steps};
 
 /// The whole list, and what it was made for.
 #[derive(Default)]
 pub(super) struct Listing(Option<(Selection, Vec<Entry>)>);
 
-/// The query, and the folded agents.
-type Selection = (String, Vec<String>);
+/// The query, the folded agents, the selected part, and the draft.
+type Selection = (String, Vec<String>, Option<Path>, u64);
 
-#[derive(Clone, Copy)]
 enum Entry {
-    Group(usize),
+    Group {
+        name: String,
+        kind: String,
+    },
     Steward(usize),
+    /// With its help.
+    Parameter(Path, String),
+}
+
+/// An agent, or anything else that has actuators or parameters.
+struct Section<'a> {
+    name: String,
+    kind: &'a str,
+    stewards: &'a [usize],
+    /// Where it is written, if its parameters are listed with it.
+    part: Option<(Path, &'a Item)>,
 }
 
 #[derive(Serialize)]
@@ -32,14 +50,17 @@ struct Page<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Row<'a> {
-    Group { group: &'a str, kind: &'a str, size: usize },
+    Group { group: &'a str, kind: &'a str, source: Option<Path> },
     Field(Option<Field<'a>>),
+    Parameter(Option<Setting>),
 }
 
 /// What an editor needs to know of an actuator.
 #[derive(Serialize)]
 pub(super) struct Field<'a> {
     name: &'a str,
+    /// What a screen reader calls its editor. That is its name, unless a parameter has that.
+    label: String,
     #[serde(rename = "type")]
     ty: &'static str,
     length: usize,
@@ -68,48 +89,130 @@ impl Listing {
         &mut self,
         simulation: &mut Simulation,
         catalogue: &Catalogue,
-        watch: &Watch,
-        rows: Rows,
+        (watch, rows): (&Watch, Rows),
+        shown: Shown<'_>,
         frame: &mut Frame<'_>,
     ) {
-        let key = (watch.query.clone(), watch.folded.clone());
+        let key = (watch.query.clone(), watch.folded.clone(), watch.selected.clone(), shown.playback.draft);
         self.0.take_if(|(made_for, _)| *made_for != key);
-        let (_, entries) = self.0.get_or_insert_with(|| (key, list(simulation, catalogue, watch)));
-        let row = |&entry: &Entry| match entry {
-            Entry::Group(index) => {
-                let group = &catalogue.groups[index];
-                Row::Group { group: &group.name, kind: group.kind, size: group.stewards.len() }
+        let (_, entries) = self.0.get_or_insert_with(|| (key, list(simulation, catalogue, watch, shown)));
+        let (in_view, root) = (rows.of(entries), shown.draft.root());
+        let listed = in_view.iter().map(|entry| match entry {
+            Entry::Group { name, kind } => {
+                Row::Group { group: name, kind, source: root.and_then(|it| source(it, name)) }
             }
-            Entry::Steward(index) => Row::Field(Field::of(simulation, catalogue.handles[index])),
-        };
-        let in_view = rows.of(entries);
-        frame.put("rows", &Page { first: rows.first, total: entries.len(), rows: in_view.iter().map(row).collect() });
-        let reading = |&entry: &Entry| match entry {
-            Entry::Group(_) => Reading::default(),
+            &Entry::Steward(index) => {
+                Row::Field(Field::of(simulation, catalogue.handles[index]).map(|it| it.apart_from(root)))
+            }
+            Entry::Parameter(path, help) => {
+                Row::Parameter(root.map(|root| Setting::of(shown.draft, root, path.clone(), help)))
+            }
+        });
+        frame.put("rows", &Page { first: rows.first, total: entries.len(), rows: listed.collect() });
+        let reading = |entry: &Entry| match *entry {
             Entry::Steward(index) => Reading::of(simulation, catalogue.handles[index]),
+            _ => Reading::default(),
         };
         frame.put("values", &in_view.iter().map(reading).collect::<Vec<_>>());
     }
 }
 
-/// A search looks into folded agents too.
-fn list(simulation: &Simulation, catalogue: &Catalogue, Watch { query: text, folded, .. }: &Watch) -> Vec<Entry> {
-    let (query, mut entries) = (Query::new(text), Vec::new());
-    for (index, group) in catalogue.groups.iter().enumerate() {
+/// The heading of the scene's own parameters. No part can have such a name.
+const SCENE: &str = "The scene";
+
+fn source(root: &Item, name: &str) -> Option<Path> {
+    let link = || root.section("links").iter().position(|it| it.value.field("name").and_then(Item::text) == Some(name));
+    let in_template = || name.split_once(": ").map(|(kind, agent)| steps!["subgraphs", kind, "agents", agent]);
+    (name == SCENE)
+        .then(Path::new)
+        .or_else(|| source_of(root, name))
+        .or_else(|| Some(steps!["links", link()?]))
+        .or_else(in_template)
+}
+
+/// Those of the run, and then those that only the text has. The scene's own comes first if it has parameters.
+fn sections<'a>(catalogue: &'a Catalogue, root: Option<&'a Item>) -> Vec<Section<'a>> {
+    let written = |path: Path| {
+        root.and_then(|it| it.at(&path))
+            .into_iter()
+            .flat_map(Item::entries)
+            .filter_map(move |entry| Some((entry.name()?, (steps![path; entry.name()?], &entry.value))))
+    };
+    let own = || written(steps!["agents"]).chain(written(steps!["nodes"]));
+    let mut parts: HashMap<_, _> = own().collect();
+    let of_run = |group: &'a Group| {
+        let part = parts.remove(&*group.name);
+        let kind = part.as_ref().and_then(|(_, item)| item.name()).unwrap_or(group.kind);
+        Section { name: group.name.clone(), kind, stewards: &group.stewards, part }
+    };
+    let mut all: Vec<_> = catalogue.groups.iter().map(of_run).collect();
+    let others = own().filter(|(name, _)| parts.contains_key(name)).map(|(name, part)| (name.to_string(), part));
+    let templates = written(steps!["subgraphs"])
+        .flat_map(|(kind, (path, _))| written(steps![path; "agents"]).map(move |it| (kind, it)));
+    for (name, part) in others.chain(templates.map(|(kind, (agent, part))| (format!("{kind}: {agent}"), part))) {
+        if !name.contains(": ") || !parameters(part.1, &part.0).is_empty() {
+            all.push(Section { name, kind: part.1.name().unwrap_or_default(), stewards: &[], part: Some(part) });
+        }
+    }
+    if let Some(root) = root {
+        let scene = Section { name: SCENE.into(), kind: "", stewards: &[], part: Some((Path::new(), root)) };
+        all.insert(if root.section("params").is_empty() { all.len() } else { 0 }, scene);
+    }
+    all
+}
+
+/// A search looks into folded agents too, and finds the fields that are left at their defaults. The selected part has its own panel.
+fn list(
+    simulation: &Simulation,
+    catalogue: &Catalogue,
+    watch: &Watch,
+    Shown { draft, registry, .. }: Shown<'_>,
+) -> Vec<Entry> {
+    let (query, is_search, mut entries) = (Query::new(&watch.query), !watch.query.trim().is_empty(), Vec::new());
+    for Section { name, kind, stewards, part } in sections(catalogue, draft.root()) {
         let matches = |&&steward: &&usize| {
             let described = simulation.describe(catalogue.handles[steward]);
-            described.is_ok_and(|(name, it)| query.matches(&[name, group.kind, it.unit().unwrap_or_default()]))
+            described.is_ok_and(|(name, it)| query.matches(&[name, kind, it.unit().unwrap_or_default()]))
         };
-        let mut found = group.stewards.iter().filter(matches).map(|&steward| Entry::Steward(steward)).peekable();
-        if found.peek().is_some() || query.matches(&[&group.name, group.kind]) {
-            entries.push(Entry::Group(index));
-            entries.extend(found.take_while(|_| !text.trim().is_empty() || !folded.contains(&group.name)));
+        let mut found: Vec<_> = stewards.iter().filter(matches).map(|&steward| Entry::Steward(steward)).collect();
+        if let (Some((path, item)), Some(root)) =
+            (part.filter(|it| watch.selected.as_ref() != Some(&it.0)), draft.root())
+        {
+            let clock =
+                root.field("clock").filter(|_| path.is_empty()).map(|clock| parameters(clock, &steps!["clock"]));
+            let own = parameters(item, &path)
+                .into_iter()
+                .filter(|it| *it != steps!["format"])
+                .chain(clock.unwrap_or_default());
+            found.extend(
+                own.filter(|it| !is_search || query.matches(&[&dotted(root, it), kind]))
+                    .map(|it| Entry::Parameter(it, String::new())),
+            );
+            let known = if is_search && !query.matches(&[&name, kind]) {
+                known_fields(root, registry, &path)
+            } else {
+                Vec::new()
+            };
+            let left_out = known
+                .into_iter()
+                .filter(|(field, _)| item.field(field).is_none() && query.matches(&[&format!("{name}.{field}")]));
+            found.extend(left_out.map(|(field, help)| Entry::Parameter(steps![path; field], help.into())));
+        }
+        if !found.is_empty() || query.matches(&[&name, kind]) {
+            let is_open = is_search || !watch.folded.contains(&name);
+            entries.push(Entry::Group { name, kind: kind.into() });
+            entries.extend(found.into_iter().filter(|_| is_open));
         }
     }
     entries
 }
 
 impl<'a> Field<'a> {
+    fn apart_from(self, root: Option<&Item>) -> Self {
+        let twin = self.name.split_once('.').and_then(|(agent, own)| root?.at(&steps!["agents", agent, own]));
+        Self { label: twin.map_or(self.label, |_| format!("Override {}", self.name)), ..self }
+    }
+
     pub(super) fn of(simulation: &'a Simulation, handle: Handle) -> Option<Self> {
         let (name, actuator) = simulation.describe(handle).ok()?;
         let (ty, length) = match *actuator.ty() {
@@ -131,6 +234,7 @@ impl<'a> Field<'a> {
         let (events, role) = (actuator.carries_events(), actuator.role());
         Some(Self {
             name,
+            label: name.into(),
             ty,
             length,
             role: match role {

@@ -1,14 +1,16 @@
-//! Recorded values, thinned to a page's pixels, and as CSV.
+//! Recorded values, thinned to a page's pixels.
 
-use csv::ByteRecord;
 use serde::Serialize;
-use spam_core::Column;
+use spam_core::{Column, Interval};
 
-use crate::cells::{self, push_real, push_text};
+use super::Shown;
 use crate::play::catalogue::find;
-use crate::play::record::{Sample, Series, Subject, thin};
-use crate::play::request::{Axis, MOST_PLOTS};
+use crate::play::record::{Recording, Recordings, Series, Subject, thin};
+use crate::play::request::{Axis, MOST_PLOTS, Watch};
 use crate::play::run::Run;
+
+/// A view of less than this share of the run is recorded again, more finely.
+const CLOSE: f64 = 0.25;
 
 #[derive(Serialize)]
 pub(super) struct Plots<'a> {
@@ -16,6 +18,9 @@ pub(super) struct Plots<'a> {
     from: f64,
     pixel: f64,
     curves: Vec<Curve<'a>>,
+    /// The labels of the run before, and of the pinned ones.
+    previous: Option<&'a str>,
+    pinned: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -23,78 +28,99 @@ struct Curve<'a> {
     actuator: &'a str,
     name: String,
     unit: Option<String>,
-    /// The extremes of what is in view.
+    #[serde(flatten)]
+    line: Line,
+    /// The [places](Axis::place) between which it is known.
+    known: Option<[i32; 2]>,
+    /// The same in the run before, and then in each pinned one.
+    earlier: Vec<Line>,
+    /// The value at the pointer or else at the present, and whether that is exact or only read from the line.
+    readout: Option<(f64, bool)>,
+}
+
+#[derive(Default, Serialize)]
+struct Line {
+    /// The least of what is in view.
     low: f64,
-    high: f64,
-    /// The corners of a line: [places](Axis::place) along the axis, and heights above `low`.
+    /// Its corners: [places](Axis::place) along the axis, and heights above `low`.
     places: Vec<i32>,
     heights: Vec<f32>,
-    /// The sample that is nearest to the pointer or else the present, as its time and its value.
-    readout: Option<(f64, f64)>,
+}
+
+/// What a page's plots need: each of the whole run, and where the run can be gone through again, what is in view and pointed at.
+pub(super) fn subjects(run: &Run, watch: &Watch, is_playing: bool) -> Vec<Subject> {
+    let (windows, can_rewind) = (windows(run, watch, is_playing), run.history.is_some());
+    let of = |name: &String| {
+        let closer = windows.into_iter().flatten().map(|window| Subject::Course(name.clone(), window));
+        Recordings::for_plot(name, can_rewind).chain(closer).collect::<Vec<_>>()
+    };
+    watch.plots.iter().take(MOST_PLOTS).flat_map(of).collect()
+}
+
+/// Around the view, and the instant that is pointed at. An axis that moves with the run has neither.
+fn windows(run: &Run, watch: &Watch, is_playing: bool) -> [Option<Interval>; 2] {
+    let (start, now) = (run.simulation.clock().start().as_secs_f64(), run.time().as_secs_f64());
+    let axis = watch.axis.at(now, start);
+    let moves = is_playing && !run.is_finished() && axis.follows() && now >= axis.to() - axis.pixel();
+    let is_close = axis.to() - axis.from < CLOSE * (run.frontier.as_secs_f64() - start);
+    let windows = [is_close.then(|| axis.surroundings()), axis.pointed()];
+    windows.map(|window| window.filter(|_| watch.shows_plots && run.history.is_some() && !moves))
 }
 
 impl<'a> Plots<'a> {
-    pub(super) fn of(run: &'a Run, actuators: &'a [String], axis: Axis) -> Self {
-        let curve = |(actuator, column, series): (&'a str, Column, &Series)| {
-            let corners = corners(&thin(series.between(axis.from, axis.to(), 1), 2.0 * axis.pixel()), axis);
-            let values = || corners.iter().map(|&(_, value)| value);
-            let (low, high) = (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(0.0));
-            let sample = series.nearest(axis.pointer.unwrap_or(run.time().as_secs_f64()));
-            Curve {
-                actuator,
-                name: column.name().into(),
-                unit: column.unit().map(String::from),
-                low,
-                high,
-                places: corners.iter().map(|&(place, _)| place).collect(),
-                heights: values().map(|value| (value - low) as f32).collect(),
-                readout: sample.map(|sample| (sample.time, sample.value)),
-            }
-        };
-        Self { from: axis.from, pixel: axis.pixel(), curves: columns(run, actuators).map(curve).collect() }
-    }
-}
-
-/// The line through samples. Where one has jumped it runs level to the jump, and then straight up or down.
-fn corners(samples: &[Sample], axis: Axis) -> Vec<(i32, f64)> {
-    let (mut corners, mut before) = (Vec::with_capacity(samples.len()), None);
-    for &Sample { time, value, jump } in samples {
-        if let Some(before) = before.replace(value).filter(|&before| before != value && !jump.is_nan()) {
-            corners.extend([(axis.place(jump), before), (axis.place(jump), value)]);
-        }
-        corners.push((axis.place(time), value));
-    }
-    corners.dedup();
-    corners
-}
-
-/// A row for each instant from `from` to `to`. Where a long series has been thinned, it has empty cells.
-pub(in crate::play) fn export(run: &Run, actuators: &[String], from: f64, to: f64) -> String {
-    let (columns, mut rests): (Vec<_>, Vec<_>) =
-        columns(run, actuators).map(|(_, column, series)| (column, series.between(from, to, 0))).unzip();
-    let (mut writer, mut row) = (cells::writer(Vec::new()), ByteRecord::new());
-    ["time"].into_iter().chain(columns.iter().map(Column::name)).for_each(|name| push_text(&mut row, name));
-    loop {
-        writer.write_byte_record(&row).expect("the rows are of one length, and go to memory");
-        let Some(time) = rests.iter().filter_map(|rest| Some(rest.first()?.time)).reduce(f64::min) else { break };
-        row.clear();
-        push_real(&mut row, time);
-        for rest in &mut rests {
-            let here = rest.split_off(..rest.partition_point(|sample| sample.time <= time)).unwrap_or_default();
-            match here.last() {
-                Some(sample) => push_real(&mut row, sample.value),
-                None => row.push_field(b""),
+    pub(super) fn of(run: &Run, watch: &'a Watch, axis: Axis, Shown { playback, earlier, .. }: Shown<'a>) -> Self {
+        let [closer, pointed] = windows(run, watch, playback.playing);
+        let mut curves = Vec::new();
+        for actuator in watch.plots.iter().take(MOST_PLOTS) {
+            let described = find(&run.simulation, actuator).and_then(|handle| run.simulation.describe(handle).ok());
+            let recording = |window: Option<Interval>| run.recordings.get(&Subject::Course(actuator.clone(), window?));
+            let complete = |window| recording(window).filter(|it| it.is_complete(run.frontier) && it.known().is_some());
+            let (Some((_, described)), Some(whole)) = (described, recording(Some(Interval::ALWAYS))) else { continue };
+            let drawn = complete(closer).unwrap_or(whole);
+            let time = axis.pointed().map_or(run.time(), |instant| instant.start()).as_secs_f64();
+            for (index, column) in Column::all(actuator, described).enumerate().take(whole.data().series.len().max(1)) {
+                let line =
+                    |series: &[Series]| series.get(index).map(|series| Line::of(series, axis)).unwrap_or_default();
+                let runs = [earlier.previous.as_ref()].into_iter().chain(earlier.pinned.iter().map(Some));
+                curves.push(Curve {
+                    actuator,
+                    name: column.name().into(),
+                    unit: column.unit().map(String::from),
+                    line: line(&drawn.data().series),
+                    known: drawn.known().map(|ends| ends.map(|end| axis.place_nearby(end))),
+                    earlier: runs
+                        .map(|run| run.and_then(|it| it.series.get(actuator)).map(|it| line(it)).unwrap_or_default())
+                        .collect(),
+                    readout: complete(pointed)
+                        .and_then(|it| read(it, index, time))
+                        .or_else(|| read(drawn, index, time)),
+                });
             }
         }
+        let (previous, pinned) =
+            (earlier.previous.as_ref().map(|it| &*it.label), earlier.pinned.iter().map(|it| &*it.label));
+        Self { from: axis.from, pixel: axis.pixel(), curves, previous, pinned: pinned.collect() }
     }
-    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into()
 }
 
-fn columns<'a>(run: &'a Run, actuators: &'a [String]) -> impl Iterator<Item = (&'a str, Column, &'a Series)> {
-    let of = move |name: &'a String| {
-        let (name, actuator) = (name.as_str(), run.simulation.describe(find(&run.simulation, name)?).ok()?.1);
-        let series = &run.recordings.data(&Subject::Value(name.into()))?.series;
-        Some(Column::all(name, actuator).zip(series).map(move |(column, series)| (name, column, series)))
-    };
-    actuators.iter().take(MOST_PLOTS).filter_map(of).flatten()
+/// Where the line is level, it is exact unless samples are missing there.
+fn read(recording: &Recording, component: usize, time: f64) -> Option<(f64, bool)> {
+    let series = recording.data().series.get(component)?;
+    let ((value, is_sample), around) = (series.at(time)?, series.between(time, time, 1));
+    let is_whole = !recording.data().is_coarse && series.thinned.is_none_or(|thinned| thinned < time);
+    Some((value, is_sample || (is_whole && around.iter().all(|sample| sample.value == value))))
+}
+
+impl Line {
+    /// A piece that leaves the view is cut at its edge, so that what lies outside does not set the scale.
+    fn of(series: &Series, axis: Axis) -> Self {
+        let inside = thin(series.between(axis.from, axis.to(), 0), 2.0 * axis.pixel());
+        let edge = |time: f64| series.at(time).filter(|(_, is_sample)| !is_sample).map(|(value, _)| (time, value));
+        let all = edge(axis.from).into_iter().chain(inside.iter().map(|it| (it.time, it.value))).chain(edge(axis.to()));
+        let mut corners: Vec<_> = all.map(|(time, value)| (axis.place(time), value)).collect();
+        corners.dedup();
+        let low = corners.iter().map(|&(_, value)| value).reduce(f64::min).unwrap_or(0.0);
+        let (places, heights) = corners.into_iter().map(|(place, value)| (place, (value - low) as f32)).unzip();
+        Self { low, places, heights }
+    }
 }

@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 
 use serde::Serialize;
-use spam_agents::{Meld, Timewarp};
-use spam_core::{Interval, Role, Simulation};
+use spam_agents::network::{Packet, Request};
+use spam_agents::timewarp::Report;
+use spam_agents::{Keyframes, Meld, Timewarp};
+use spam_core::{Interval, Role, Simulation, Time, Value};
 
+use super::sources::Sources;
 use crate::inputs::{Action, Answer, Input};
 use crate::play::catalogue::{Catalogue, Query};
-use crate::play::record::{RecordedData, Series, Subject, WRITERS, thin};
+use crate::play::record::{RecordedData, Sample, Series, Subject, WRITERS, thin};
 use crate::play::request::{Axis, Rows};
 use crate::play::run::Run;
 use crate::report::printable;
+use crate::syntax::Path;
 
 /// All the lanes, for the query that they were listed for.
 #[derive(Default)]
@@ -25,6 +29,7 @@ pub(super) enum Lane {
     Steward(usize),
     /// With its place among that steward's writers.
     Writer(usize, usize),
+    Keys(usize),
     Warps(usize),
     Joins(usize),
     Steps(usize),
@@ -55,6 +60,13 @@ struct Drawn<'a> {
     /// Up to this place, only some ticks are left.
     thinned: Option<i32>,
     notes: Vec<(i32, String)>,
+    /// If it is recorded, the places between which it is known.
+    known: Option<[i32; 2]>,
+    /// Where its agent or its link is written.
+    source: Option<Path>,
+    /// If that is a link or a node whose `during` can be dragged, the seconds at which it opens and closes. None stands for no end.
+    window: Option<[Option<f64>; 2]>,
+    has_during: bool,
 }
 
 impl Lanes {
@@ -78,6 +90,11 @@ impl Lanes {
                 described.is_ok_and(|(_, it)| it.carries_events() && it.role() == Role::Output)
             };
             let lanes = ([Lane::Person].into_iter().chain(written(true)))
+                .chain(
+                    groups()
+                        .filter(|(_, it)| simulation.agent::<Keyframes>(&it.name).is_ok())
+                        .map(|(it, _)| Lane::Keys(it)),
+                )
                 .chain(hosts.flat_map(|(host, _)| [Lane::Warps(host), Lane::Joins(host)]))
                 .chain(groups().filter(|(_, group)| group.advances).map(|(agent, _)| Lane::Steps(agent)))
                 .chain((0..stewards.len()).filter(gives_events).map(Lane::Events))
@@ -96,7 +113,7 @@ impl Lanes {
 impl Lane {
     pub(super) fn subject(self, Catalogue { outline, groups, .. }: &Catalogue) -> Option<Subject> {
         Some(match self {
-            Self::Person => return None,
+            Self::Person | Self::Keys(_) => return None,
             Self::Steward(steward) | Self::Writer(steward, _) => {
                 let steward = &outline.stewards[steward];
                 let depends_on_run = steward.writers.iter().any(|&sink| !outline.nodes[sink].is_certain);
@@ -119,6 +136,7 @@ impl Lane {
                 let kind = if writers.len() > 1 { "writer" } else { "sole" };
                 (kind, &*outline.nodes[writers[place]].name, Some(actuator(steward)))
             }
+            Self::Keys(agent) => ("keys", &*groups[agent].name, None),
             Self::Warps(host) => ("warps", &*groups[host].name, None),
             Self::Joins(host) => ("joins", &*groups[host].name, None),
             Self::Steps(agent) => ("steps", &*groups[agent].name, None),
@@ -127,9 +145,12 @@ impl Lane {
         Drawn { kind, name, actuator, ..Drawn::default() }
     }
 
-    fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, axis: Axis) -> Drawn<'a> {
+    fn draw<'a>(self, run: &Run, catalogue: &'a Catalogue, sources: Sources<'_>, axis: Axis) -> Drawn<'a> {
         let (mut drawn, stewards) = (self.heading(catalogue), &catalogue.outline.stewards);
-        let data = self.subject(catalogue).and_then(|subject| run.recordings.data(&subject));
+        let recording = self.subject(catalogue).map(|subject| run.recordings.get(&subject));
+        let data = recording.flatten().map(|recording| recording.data());
+        drawn.known = recording
+            .map(|it| it.and_then(|it| it.known()).map_or([0; 2], |ends| ends.map(|end| axis.place_nearby(end))));
         let series = |index: usize| data.and_then(|data| data.series.get(index));
         let mut windows = |windows: &[Interval], recorded: Option<&Series>| {
             let known = spans(windows.iter().map(|it| [it.start(), it.end()].map(|time| time.as_secs_f64())), axis);
@@ -144,6 +165,25 @@ impl Lane {
             Self::Writer(steward, place) => {
                 let sink = &catalogue.outline.nodes[stewards[steward].writers[place]];
                 windows(&sink.windows, series(place).filter(|_| !sink.is_certain));
+                drawn.source = sources.of_part(sink.part);
+                let item = drawn.source.as_ref().and_then(|path| sources.item(path));
+                drawn.has_during = item.is_some_and(|it| it.field("during").is_some());
+                let is_gated = drawn.has_during || item.is_some_and(|link| link.name().is_none());
+                let end = |time: Time| (-Time::FOREVER < time && time < Time::FOREVER).then(|| time.as_secs_f64());
+                drawn.window = sink
+                    .windows
+                    .first()
+                    .zip(sink.windows.last())
+                    .filter(|_| is_gated)
+                    .map(|(a, b)| [end(a.start()), end(b.end())]);
+            }
+            Self::Keys(_) => {
+                let keys = run.simulation.agent(drawn.name).map(Keyframes::keys).unwrap_or_default().iter();
+                drawn.set_ticks(
+                    keys.map(|key| key.0.as_secs_f64()).filter(|time| (axis.from..=axis.to()).contains(time)),
+                    axis,
+                );
+                drawn.source = sources.of_name(drawn.name);
             }
             _ => data.zip(series(0)).into_iter().for_each(|(data, series)| drawn.add_marks(data, series, axis)),
         }
@@ -152,8 +192,14 @@ impl Lane {
 }
 
 impl<'a> Timeline<'a> {
-    pub(super) fn of(run: &Run, catalogue: &'a Catalogue, lanes: &[Lane], rows: Rows, axis: Axis) -> Self {
-        let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, axis)).collect();
+    pub(super) fn of(
+        run: &Run,
+        catalogue: &'a Catalogue,
+        sources: Sources<'_>,
+        (lanes, rows): (&[Lane], Rows),
+        axis: Axis,
+    ) -> Self {
+        let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, sources, axis)).collect();
         Self { from: axis.from, pixel: axis.pixel(), first: rows.first, total: lanes.len(), lanes: drawn }
     }
 }
@@ -167,8 +213,16 @@ impl Drawn<'_> {
         self.thinned = series.thinned.map(|time| axis.place(time));
         let notes = data.notes.iter().filter(|(time, _)| self.kind == "joins" || is_pointed_at(*time, axis));
         let notes = notes.filter(|(time, _)| (axis.from..=axis.to()).contains(time)).take(32);
-        self.notes =
-            notes.map(|(time, note)| (axis.place(*time), printable(&RecordedData::describe_note(note), 160))).collect();
+        self.notes = notes.map(|(time, note)| (axis.place(*time), printable(&describe(note), 160))).collect();
+        let is_pointed = |mark: &&Sample| {
+            axis.pointer.is_some_and(|it| (mark.time - mark.value..=mark.time).contains(&it))
+                || is_pointed_at(mark.time, axis)
+        };
+        if let Some(warp) = marks.iter().filter(|_| self.kind == "warps").find(is_pointed) {
+            let back =
+                if warp.value > 0.0 { format!(", back to {:.4} s", warp.time - warp.value) } else { String::new() };
+            self.notes = vec![(axis.place(warp.time), format!("a warp at {:.4} s{back}", warp.time))];
+        }
     }
 
     fn add_inputs(&mut self, run: &Run, axis: Axis) {
@@ -211,6 +265,20 @@ impl Drawn<'_> {
     }
 }
 
+/// An event in words.
+fn describe(event: &Value) -> String {
+    let packet = |it: Packet| format!("a packet of {} bytes for {}", it.bytes().len(), it.topic());
+    let request = |it: Request| match it {
+        Request::Publish(sent) => Some(packet(sent)),
+        Request::Subscribe(topic) => Some(format!("subscribes to {topic}")),
+        Request::Unsubscribe(topic) => Some(format!("unsubscribes from {topic}")),
+        _ => None,
+    };
+    let of_network = || event.get().map(packet).or_else(|| event.get().and_then(request));
+    let known = event.get::<String>().or_else(|| event.get::<Report>().map(|it| it.to_string())).or_else(of_network);
+    known.unwrap_or_else(|| event.to_string())
+}
+
 fn is_pointed_at(time: f64, axis: Axis) -> bool {
     axis.pointer.is_some_and(|pointer| (time - pointer).abs() < 4.0 * axis.pixel())
 }
@@ -224,9 +292,8 @@ fn high_spans(series: &Series, axis: Axis) -> impl Iterator<Item = [f64; 2]> {
 /// The spans that are in view. Neighbours that touch on the screen are merged.
 fn spans(seconds: impl IntoIterator<Item = [f64; 2]>, axis: Axis) -> Vec<[i32; 2]> {
     let in_view = seconds.into_iter().filter(|&[from, to]| to >= axis.from && from <= axis.to());
-    let (margin, mut spans) = (8.0 * axis.pixel(), Vec::<[i32; 2]>::new());
-    for [from, to] in in_view.map(|ends| ends.map(|end| axis.place(end.clamp(axis.from - margin, axis.to() + margin))))
-    {
+    let mut spans = Vec::<[i32; 2]>::new();
+    for [from, to] in in_view.map(|ends| ends.map(|end| axis.place_nearby(end))) {
         match spans.last_mut() {
             Some(last) if from <= last[1] + 5 => *last = [last[0].min(from), last[1].max(to)],
             _ => spans.push([from, to]),

@@ -22,6 +22,9 @@ use crate::library::{Placement, StopWhen, SubGraph};
 use crate::report::{Diagnostic, Span};
 use crate::syntax::{BYTES_PER_VALUE, Bracket, Decoded, Decoder, Entry, Item, extend_digest, fields_of};
 
+/// For each part of a graph, the item that it was made of.
+pub(crate) type Origins = HashMap<Part, Span>;
+
 /// The simulation, unless there are errors; and everything that was found.
 pub(super) fn build(
     root: &Item,
@@ -29,7 +32,7 @@ pub(super) fn build(
     registry: &Registry,
     outer: Nesting<'_>,
     extend: impl FnOnce(&mut Graph),
-) -> (Option<Simulation>, Vec<Diagnostic>) {
+) -> (Option<(Simulation, Origins)>, Vec<Diagnostic>) {
     let decoder = Decoder::new(&templates.sources);
     let mut diagnostics = templates.diagnostics.clone();
     let bodies = [root].into_iter().chain(templates.instances.iter().map(|instance| &instance.body));
@@ -89,7 +92,8 @@ pub(super) fn build(
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
     assembly.diagnostics.extend(placed);
     assembly.diagnostics.extend(assembly.context.diagnostics.take().into_iter().filter(|_| built.is_ok()));
-    (built.ok(), assembly.diagnostics)
+    let origins = assembly.origins.into_iter().map(|(part, (_, item))| (part, item.span)).collect();
+    (built.ok().zip(Some(origins)), assembly.diagnostics)
 }
 
 struct Assembly<'a> {
@@ -374,6 +378,7 @@ impl<'a> Assembly<'a> {
             help,
             spans: finding.places().iter().filter_map(span).collect(),
             inner: None,
+            unresolved: finding.unresolved().map(Into::into),
         }
     }
 }

@@ -3,19 +3,21 @@
 //! The past is the script and the answers, and snapshots are only shortcuts into it. A scrub restores one and
 //! rehearses from there. What lies ahead of the present is kept, and played again, until something is changed.
 
+mod filling;
+mod inputs;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{Error, Simulation, Time};
 
-use super::history::History;
+use super::history::{Bookmark, History};
 use super::prompt::Prompt;
 use super::record::Recordings;
+use super::take::{Progress, Take};
+use crate::controls::Event;
 use crate::inputs::{Answer, Input, Script, set_answerer};
-
-/// A recording that starts late gets as much of the past as can be rehearsed in this time.
-const BACKFILL: Duration = Duration::from_millis(250);
 
 pub(super) struct Run {
     pub(super) simulation: Simulation,
@@ -38,41 +40,48 @@ pub(super) struct Run {
     target: Option<Time>,
     /// Where the run has ended, which a rehearsal may not notice.
     end: Option<Time>,
-    /// The wall time that all cycles so far have taken, and their number.
-    busy: Duration,
-    cycles: u64,
+    /// The last instant that it has settled, with its inputs.
+    arrived: Time,
+    /// While it catches up with the run before a change: how far that had come.
+    goal: Option<Progress>,
+    /// The same for as long as it has fallen short of that, by a failure or a question.
+    reached_before: Time,
+    /// The inputs of earlier runs that this scene cannot have, for a later one that can.
+    unfit: Vec<(Time, Input)>,
+    /// The takes as they were before inputs were forgotten, until the loader has them.
+    pub(super) forgotten: Vec<Take>,
+    /// The events that end a press or a drag.
+    pub(super) endings: Vec<Event>,
     prompt: Arc<Prompt>,
 }
 
 impl Run {
-    /// Settles the first instant, which may wait for an answer. The `script` reaches to `frontier`.
-    pub(super) fn start(
-        mut simulation: Simulation,
-        script: Script,
-        frontier: Time,
-        prompt: Arc<Prompt>,
-        budget: usize,
-    ) -> Self {
-        let answerer = prompt.clone();
+    /// Settles the first instant, which may wait for an answer. It then [catches up](Self::advance) with the `take`.
+    pub(super) fn start(mut simulation: Simulation, mut take: Take, prompt: Arc<Prompt>, budget: usize) -> Self {
+        let (answerer, start, unfit) = (prompt.clone(), simulation.time(), take.fit(&simulation));
         set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
-        let frontier = frontier.clamp(simulation.time(), simulation.clock().stop().unwrap_or(Time::FOREVER));
-        let (recordings, history, lost_history, failure, version, needs_redraw, target, end, busy, cycles) =
+        prompt.begin(take.answers);
+        let (recordings, history, lost_history, failure, version, needs_redraw, target, end, forgotten) =
             Default::default();
         let mut run = Self {
             simulation,
-            script,
+            script: Script::new(take.inputs),
             recordings,
             history,
             lost_history,
-            frontier,
+            frontier: start,
             failure,
             version,
             needs_redraw,
             conductor: None,
             target,
             end,
-            busy,
-            cycles,
+            arrived: start,
+            goal: take.progress,
+            reached_before: take.progress.map_or(start, |it| it.reached),
+            unfit,
+            forgotten,
+            endings: Vec::new(),
             prompt,
         };
         run.attempt(|run| {
@@ -80,7 +89,7 @@ impl Run {
             let keeps_history = budget > 0 && run.simulation.unable_to_rewind().next().is_none();
             run.history = keeps_history.then(|| History::new(budget));
             run.keep_history(Duration::ZERO);
-            run.recordings.begin(&mut run.simulation);
+            run.recordings.begin(&mut run.simulation, run.history.is_some());
             run.arrive()
         });
         match conduct(&mut run.simulation) {
@@ -88,6 +97,21 @@ impl Run {
             Err(cause) => run.failure = run.failure.take().or(Some(cause.to_string())),
         }
         run
+    }
+
+    /// Takes it for known as far as a log of it says.
+    pub(super) fn assume_known(&mut self, end: Time) {
+        self.frontier = end.clamp(self.frontier, self.simulation.clock().stop().unwrap_or(Time::FOREVER));
+    }
+
+    /// All that another run needs to get where this one is. From one that has failed or ended, it goes as far as it can.
+    pub(super) fn take(&self) -> Take {
+        let mut inputs = [self.script.entries(), &self.unfit].concat();
+        inputs.sort_by_key(|(time, _)| *time);
+        let stop = self.simulation.clock().stop().filter(|_| self.end.is_some());
+        let reached = stop.unwrap_or(self.frontier).max(self.reached_before);
+        let shown = if self.failure.is_some() || self.is_finished() { reached } else { self.time() };
+        Take { inputs, answers: self.answers(), progress: Some(self.goal.unwrap_or(Progress { reached, shown })) }
     }
 
     /// What the other processes allow, if it shares its time and can go on.
@@ -119,7 +143,14 @@ impl Run {
     }
 
     pub(super) fn is_seeking(&self) -> bool {
-        self.target.is_some()
+        self.target.is_some() || self.goal.is_some()
+    }
+
+    /// Stays where it is, if it was catching up.
+    pub(super) fn stop_catching_up(&mut self) {
+        if self.goal.take().is_some() {
+            (self.reached_before, self.version) = (self.frontier, self.version + 1);
+        }
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -130,7 +161,7 @@ impl Run {
         self.failure.is_none() && !self.is_finished() && !self.prompt.is_open() && !self.prompt.has_declined()
     }
 
-    /// Ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
+    /// Catches up, ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
     pub(super) fn advance(&mut self, due: Time, deadline: Option<Instant>) -> bool {
         let (clock, mut now) = (self.simulation.clock(), Instant::now());
         let mut may_go_on = self.can_go_on();
@@ -138,78 +169,44 @@ impl Run {
             if deadline.is_some_and(|deadline| now > deadline) {
                 return false;
             }
-            may_go_on &= self.attempt(|run| run.cycle(&mut now));
+            let is_there = |goal: &mut Progress| !may_go_on || self.end.is_some() || self.arrived >= goal.reached;
+            match self.goal.take_if(|goal| self.target.is_none() && is_there(goal)) {
+                Some(goal) if may_go_on && goal.shown < self.time() => self.seek(goal.shown),
+                Some(_) => self.version += 1,
+                None => may_go_on &= self.attempt(|run| run.cycle(&mut now, None)),
+            }
         }
         true
     }
 
     /// Starts a scrub to the known instant that is nearest to `time`.
     pub(super) fn seek(&mut self, time: Time) {
+        self.stop_catching_up();
         let clock = self.simulation.clock();
         let before = clock.cycle_start(clock.cycle_at(time.min(self.frontier)).unwrap_or(0));
         let after = clock.cycle_end(before).min(self.frontier);
         if self.history.is_some() {
             self.prompt.withdraw();
             self.failure = None;
-            self.return_to(if time - before <= after - time { before } else { after }, false);
+            self.return_to(if time - before <= after - time { before } else { after });
         }
     }
 
-    /// Has the recordings that lack the present made anew, with as much of the past as is cheap.
-    pub(super) fn backfill(&mut self) {
-        if self.is_seeking() || !self.recordings.lacks(self.time()) {
-            return;
-        }
-        if self.history.is_some() {
-            self.return_to(self.time(), true);
-        } else {
-            self.recordings.restart(&mut self.simulation, self.frontier);
-        }
-    }
-
-    /// Makes a person's input now, and gives the later inputs that it has discarded. If it fails, the run is as it was.
-    pub(super) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
-        self.advance(-Time::FOREVER, None);
-        self.simulation.settle().map_err(|_| "the run has failed")?;
-        self.prompt.withdraw();
-        (self.version, self.needs_redraw) = (self.version + 1, true);
-        if let Err(error) = input.apply(&mut self.simulation) {
-            if self.simulation.settle().is_err() {
-                self.failure = self.history.is_none().then(|| error.to_string()).or(self.failure.take());
-                self.return_to(self.time(), false);
-            }
-            return Err(error.to_string());
-        }
-        let undone = self.cut();
-        self.script.push(self.time(), input);
-        self.recordings.amend(&mut self.simulation);
-        Ok(undone)
-    }
-
-    /// Forgets what lies ahead, and gives the inputs that were still to come.
-    pub(super) fn cut(&mut self) -> Vec<(Time, Input)> {
-        self.advance(-Time::FOREVER, None);
-        let now = self.time();
-        if self.frontier > now {
-            self.history.iter_mut().for_each(|history| history.cut(now));
-            self.recordings.cut(&mut self.simulation);
-            self.prompt.cut(now);
-            (self.frontier, self.end, self.version) = (now, None, self.version + 1);
-        }
-        self.failure.take_if(|_| self.simulation.settle().is_ok());
-        self.script.cut()
-    }
-
-    fn cycle(&mut self, clock: &mut Instant) -> Result<(), Error> {
-        self.prompt.allow_abort(self.history.is_some() && !self.is_seeking());
-        let outcome = self.simulation.cycle();
+    /// With a `deadline` that has passed by the cycle's end, filling goes on from there next time.
+    fn cycle(&mut self, clock: &mut Instant, deadline: Option<Instant>) -> Result<(), Error> {
+        self.prompt.allow_abort(self.history.is_some() && self.target.is_none());
+        let outcome = self.simulation.cycle().and_then(|_| {
+            let began = std::mem::replace(clock, Instant::now());
+            self.keep_history(*clock - began);
+            let next = self.simulation.clock().cycle_end(self.simulation.time());
+            let is_before_present = self.target.is_some_and(|target| target == next && target > self.simulation.time());
+            let is_overdue = deadline.is_some_and(|deadline| *clock > deadline);
+            let bookmark = is_before_present.then_some(Bookmark::Present).or(is_overdue.then_some(Bookmark::Gap));
+            self.history.iter_mut().zip(bookmark).for_each(|(history, it)| history.mark(it, &mut self.simulation));
+            self.arrive()
+        });
         self.prompt.allow_abort(false);
-        outcome?;
-        let began = std::mem::replace(clock, Instant::now());
-        self.busy += *clock - began;
-        self.cycles += 1;
-        self.keep_history(*clock - began);
-        self.arrive()
+        outcome
     }
 
     /// An agent that fails to give its state costs only the scrubbing.
@@ -222,36 +219,33 @@ impl Run {
     /// What is due at each instant that the simulation comes to, for the first time or again.
     fn arrive(&mut self) -> Result<(), Error> {
         let now = self.simulation.time();
-        self.recordings.sample(&mut self.simulation);
+        self.recordings.sample(&mut self.simulation, self.end == Some(now));
         if self.script.apply_due(&mut self.simulation)? {
             self.recordings.amend(&mut self.simulation);
             self.needs_redraw = true;
         }
         self.end = self.simulation.is_finished().then_some(now).or(self.end);
-        (self.frontier, self.version) = (self.frontier.max(now), self.version + 1);
+        (self.arrived, self.frontier, self.version) = (now, self.frontier.max(now), self.version + 1);
         self.target.take_if(|target| *target <= now);
         Ok(())
     }
 
-    /// Restores the nearest snapshot, or for a backfill an early one, and leaves the rest of the way to [`advance`](Self::advance).
-    fn return_to(&mut self, target: Time, is_backfill: bool) {
-        let Some(history) = &self.history else { return };
-        let cycles = BACKFILL.as_secs_f64() * self.cycles as f64 / self.busy.as_secs_f64().max(1e-9);
-        let earliest = target.after(-cycles * self.simulation.clock().step().length().as_secs_f64());
-        let snapshot = match history.earliest(earliest, target) {
-            Some(early) if is_backfill => early,
-            None if is_backfill => return self.recordings.restart(&mut self.simulation, target),
+    /// Restores the nearest snapshot, and leaves the rest of the way to [`advance`](Self::advance).
+    fn return_to(&mut self, target: Time) {
+        if self.history.is_some() {
+            (self.target, self.needs_redraw) = (Some(target), true);
             // The last cycle leaves what only a cycle can: its events, and what each writer wrote.
-            _ => history.before(target - Time::TICK),
-        };
-        let restored = self.simulation.rehearse(snapshot, target);
-        (self.target, self.needs_redraw) = (Some(target), true);
-        self.script.return_to(self.simulation.time());
-        self.recordings.detach_probes();
-        if is_backfill {
-            self.recordings.restart(&mut self.simulation, target);
+            self.attempt(|run| run.rehearse(target - Time::TICK, target));
         }
-        self.attempt(|run| restored.and_then(|()| run.arrive()));
+    }
+
+    /// Goes to the last snapshot that is not after `from`. The cycles from there `until` a later instant have no effects.
+    fn rehearse(&mut self, from: Time, until: Time) -> Result<(), Error> {
+        let Some(history) = &self.history else { return Ok(()) };
+        let restored = self.simulation.rehearse(history.before(from), until);
+        self.script.return_to(self.simulation.time());
+        self.recordings.detach_probes(&mut self.simulation);
+        restored.and_then(|()| self.arrive())
     }
 
     /// Runs `work`, and says whether it succeeded.
@@ -265,7 +259,7 @@ impl Run {
             self.failure = Some(error.to_string());
         }
         if !was_seeking && !self.prompt.has_declined() {
-            self.return_to(self.simulation.time(), false);
+            self.return_to(self.arrived);
         }
         false
     }

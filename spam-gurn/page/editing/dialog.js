@@ -1,0 +1,19 @@
+// A question that has to be answered before the page goes on.
+
+import { button, element, make } from "../base/dom.js";
+
+/**
+ * @param {{title: string, detail?: string, yes: string, no?: string, name?: string}} question With a `name`, it has a field that starts as that.
+ * @returns {Promise<string | null>} What the field holds, or null for no.
+ */
+export function ask({ title, detail = "", yes, no = "Cancel", name }) {
+  const [dialog, input] = [element("question", HTMLDialogElement), make("input", { type: "text", value: name ?? "", ariaLabel: title, required: true })];
+  const [agree, decline] = [make("button", { className: "primary", value: "yes" }, yes), button(no, "", () => dialog.close())];
+  const field = name === undefined ? [] : [input];
+  const buttons = make("div", { className: "line" }, decline, agree);
+  dialog.replaceChildren(make("form", { method: "dialog" }, make("h2", { id: "question-title" }, title), make("p", {}, detail), ...field, buttons));
+  dialog.returnValue = "";
+  dialog.showModal();
+  input.select();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes" ? input.value.trim() : null)));
+}
