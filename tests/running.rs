@@ -199,11 +199,11 @@ fn every_built_in_kind_is_listed_with_its_actuators() {
         Meld Noise Ode PendulumDisplay PendulumInput Pid RigidBodies RootMotion Scene SimulatedNetwork Skeleton Sketch \
         StateSpace Table Timewarp TransferFunction TwoBoneIk Variable Zenoh";
     assert_eq!(kinds.join(" "), expected);
-    let unlisted = 13 + usize::from(!cfg!(feature = "zenoh"));
+    let unlisted = 15 + usize::from(!cfg!(feature = "zenoh"));
     assert_eq!(
         listed.matches("\n  Actuators\n").count(),
         kinds.len() - unlisted,
-        "the others need a file or a skeleton"
+        "those of the others depend on a file, a skeleton or their parts"
     );
 }
 

@@ -61,22 +61,20 @@ fn from_nothing_a_controller_is_built_on_a_plant_tuned_and_saved() {
     );
     let mut command = spam(&["play", "new.ron", "--speed", "max"]);
     let Some((_running, mut page)) = Chromium::on(command.current_dir(folder.0.path())) else { return };
-    page.choose("#question[open]", "Start it");
+    page.wait_for("question.open");
+    page.press(&["Enter"]);
     page.add("transfer", "transfer_function");
     page.enter(&setting("transfer_function.denominator"), "[1, 3, 2]");
     page.choose("#properties", "Rename");
     page.answer("plant");
     page.wait_for("words('#properties h2').startsWith('plant')");
     page.add("pid", "pid");
-    page.add("variable", "variable");
+    page.add("setpoint", "variable");
     page.link("variable.value", "pid.u");
     page.link("pid.y", "plant.u");
     page.reach("plant.y", "pid.u");
-    page.choose("#conflict:not([hidden])", "Sum");
-    page.wait_for("conflict.hidden && all('.wire').length == 3");
-    page.evaluate("all('.wire').find((it) => it.textContent.startsWith('plant.y')).focus()");
-    page.press(&["Enter"]);
-    page.enter(&setting("links.2.weight"), "-1");
+    page.choose("#conflict:not([hidden])", "Subtract");
+    page.wait_for("conflict.hidden && all('.wire').length == 3 && words('.wire text') == '× −1'");
     page.click("#properties [aria-label=Close]");
     page.wait_for("words('#graph-summary').includes('1 loop') && words('#state') == 'The run has ended'");
 

@@ -127,3 +127,33 @@ fn a_pose_is_keyed() {
     tab.save();
     assert_near(&folder.call("run", &[]).succeeded().rows()[1], &[1.0, libm::cos(0.5), libm::sin(0.5), 0.0], 1e-12);
 }
+
+#[test]
+fn recorded_keys_give_the_run_that_the_overrides_gave() {
+    let folder = Folder::with(std::fs::read(root().join("examples/pid.ron")).unwrap());
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    for request in
+        [edit("plant.force", 0), json!("ReleaseAll"), edit("plant.force", 9), json!("ReleaseAll"), json!("Pause")]
+    {
+        tab.step(12);
+        tab.ask([request]);
+    }
+    folder.write("log.ron", tab.download(json!("SaveLog")));
+    let overridden = folder.call("run", &["--replay", "log.ron"]).succeeded().rows();
+    tab.send(json!("KeyOverrides"));
+    tab.until(|seen| seen["broadcast"]["document"]["is_edited"] == true && seen["status"]["inputs"] == 0);
+    tab.save();
+    assert_near(&folder.call("run", &[]).succeeded().rows().concat(), &overridden.concat(), 1e-6);
+}
+
+#[test]
+fn a_drag_replaces_no_formula() {
+    let folder = Folder::with(
+        SCENE.replace("(2, 10)", r#"("2000 ms", "2 * top")"#).replace("record:", r#"params: {"top": 5}, record:"#),
+    );
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    let mut drag = |place| {
+        tab.author(json!({"Edit": {"edits": [set(json!(["agents", "k", "keys", 1, place]), 3)], "gesture": 1}}))
+    };
+    assert!(drag(0).is_none() && drag(1).unwrap().contains("formula `2 * top`"));
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::tab::{Tab, edit};
+use super::tab::{Tab, edit, set};
 use crate::harness::*;
 
 fn copy_of(example: &str) -> Folder {
@@ -119,4 +119,67 @@ fn every_kind_of_the_palette_can_be_added_and_taken_back() {
         assert_eq!(tab.author(json!("Undo")), None);
     }
     tab.until(|seen| seen["broadcast"]["document"]["is_edited"] == false);
+}
+
+const FORMULAS: &str = r#"Scene(clock: (stop: 2, step: 1), params: {"k": 2, "x": 5, "end": 3},
+    agents: {
+        "o": Ode(params: {"a": 3}, outputs: {"y": "a * k + t + look(e)"}), "w": Variable, "i": Variable,
+        "look": Lookup(u: [0, 10], y: [0, 30]),
+    },
+    nodes: {"ramp": Interpolate(actuator: "i.value", from: 0, to: "end", during: (0, 2))},
+    links: [(from: "o.y", to: "w.value", map: "k * x")], record: ["w.value", "i.value"])"#;
+
+#[test]
+fn a_rename_neither_hides_a_name_nor_takes_one_over() {
+    let folder = Folder::with(FORMULAS);
+    let before = folder.call("run", &[]).succeeded().out;
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    for (path, to) in
+        [(json!(["params", "x"]), "z"), (json!(["params", "end"]), "last"), (json!(["agents", "look"]), "gain")]
+    {
+        tab.change(rename(path, to));
+    }
+    let own = || json!(["agents", "o", "params", "a"]);
+    let shared = || json!(["params", "k"]);
+    for (path, to) in [(shared(), "x"), (shared(), "t"), (shared(), "a"), (own(), "t"), (own(), "e"), (own(), "k")] {
+        assert!(tab.author(json!({"Edit": {"edits": [rename(path, to)]}})).is_some(), "{to}");
+    }
+    tab.save();
+    assert_eq!(folder.call("run", &[]).succeeded().out, before);
+    assert_eq!(tab.author(json!({"Edit": {"edits": [set(json!(["clock", "step"]), 0)]}})), None);
+    assert!(tab.author(json!({"Edit": {"edits": [rename(json!(["agents", "w"]), "v")]}})).unwrap().contains("errors"));
+}
+
+#[test]
+fn answers_outlast_the_rename_of_a_writer() {
+    let folder = copy_of("ask");
+    let (_running, mut tab) = Tab::on(&folder, &["--speed", "max"]);
+    tab.send(json!("Play"));
+    let number = tab.until(|seen| seen["broadcast"]["question"].is_object())["broadcast"]["question"]["number"].clone();
+    tab.send(json!({"Answer": {"question": number, "weights": [0.25, 0.75], "lasts": true}}));
+    tab.until(|seen| seen["status"]["finished"] == true);
+    let numbers = |csv: String| csv.split([',', '\n']).filter_map(|it| it.parse().ok()).collect::<Vec<f64>>();
+    let before = numbers(tab.export());
+    tab.change(rename(json!(["links", 0]), "west"));
+    // A blend takes its writers in the order of their names, which may change the last bit.
+    let after = numbers(tab.export());
+    assert!(after.len() == 3 * 241 && after.iter().zip(before).all(|(new, old)| (new - old).abs() < 1e-14));
+}
+
+#[test]
+fn comments_go_with_their_parts_and_a_part_of_a_sub_graph_takes_its_columns_along() {
+    let text = "Scene(\n\tclock: (stop: 0, step: 1),\n\tagents: {\n\t\t// above a\n\t\t\"a\": Variable, // beside a\n\t\t\"b\": Variable, // beside b\n\t},\n\trecord: [\"a.value\", \"b.value\"],\n)\n";
+    let folder = Folder::with(text);
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.change(json!({"Group": {"parts": ["a", "b"], "name": "g"}}));
+    tab.change(json!({"Remove": ["subgraphs", "GParts", "agents", "b"]}));
+    tab.save();
+    let new = folder.read("scene.ron");
+    assert!(
+        new.contains("\t// above a\n\t\t\t\t\"a\": Variable, // beside a\n")
+            && !new.contains("beside b")
+            && !new.contains("  "),
+        "{new}"
+    );
+    assert_eq!(folder.call("run", &[]).succeeded().out, "time,g/a.value\n0,0\n");
 }

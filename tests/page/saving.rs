@@ -84,3 +84,12 @@ fn a_set_of_the_command_line_is_not_saved_and_gives_way_to_an_edit() {
     assert_eq!((tab.value("v.value"), &tab.seen["broadcast"]["scene"]["stop"]), (&json!(2.0), &json!(9.0)));
     assert_eq!(folder.read("scene.ron"), with_value("2"));
 }
+
+#[test]
+fn an_example_is_played_by_its_path_and_not_taken_for_a_new_file() {
+    let (_running, address) =
+        serve(&mut spam(&["play", "spam:examples/pid.ron", "--no-open", "--port", "0", "--paused"]));
+    let mut tab = Tab::open(&address);
+    assert_eq!(tab.ask([])["broadcast"]["document"]["needs_name"], true);
+    assert_eq!(tab.value("plant.x"), 0.0);
+}

@@ -32,7 +32,7 @@ fn a_slider_redraws_while_it_is_held_and_its_drag_is_undone_as_one() {
     page.wait_for("readouts() == '4'");
     let [left, top, width, height] = page.bounds(&format!("[type=range]{}", labelled("m.params.rate")));
     let y = top + height / 2.0;
-    page.mouse("Pressed", [left + width / 2.0, y]);
+    page.mouse("Pressed", [left + width / 4.0, y]);
     for (x, reading) in [(left + width, "8"), (left, "0")] {
         page.mouse("Moved", [x, y]);
         page.wait_for(&format!("readouts() == '{reading}'"));
@@ -75,10 +75,24 @@ fn bad_text_is_given_a_reason_and_nudges_return_to_zero() {
     let input = "#inspector [data-actuator='m.u'] [type=text]";
     page.enter(input, "1..2");
     page.wait_for("words('.notice')?.includes('needs a number')");
+    page.enter(&format!("[type=text]{}", labelled("m.params.rate")), "1,5");
+    page.wait_for("words('.notice')?.includes('no comma') && undo.disabled");
     page.evaluate(&format!("one({input:?}).focus()"));
     page.press(&["ArrowUp"; 3]);
     page.wait_for("real('m.u') > 0");
     page.press(&["ArrowDown"; 3]);
     page.wait_for("typed('m.u') == '0' && row('m.u').matches('.overridden')");
     page.close();
+}
+
+#[test]
+fn inputs_return_to_their_times_with_the_cycle_that_they_were_made_in() {
+    let folder = Folder::with(RAMP);
+    let (_running, mut tab) = Tab::on(&folder, &[]);
+    tab.ask([json!("Step"), edit("m.u", 100), json!("Step"), json!("Step")]);
+    let log = tab.download(json!("SaveLog"));
+    tab.change(set(json!(["clock", "step"]), 1.5));
+    assert!((tab.value("m.x").as_f64().unwrap() - 153.0).abs() < 1e-9);
+    tab.revise(json!("Undo"));
+    assert_eq!(tab.download(json!("SaveLog")), log);
 }

@@ -170,7 +170,7 @@ fn the_graph_shows_loops_and_conflicts_unfolds_and_says_why() {
     );
     let Some((_running, mut page)) = Chromium::on(&mut folder.command("play", &["--speed", "max"])) else { return };
     page.wait_for(
-        "words('#graph-summary') == '1 loop1 conflict' && all('.wire').length == 3 && all('.wire.looped').length == 2",
+        "words('#graph-summary') == '1 loop1 overlap' && all('.wire').length == 3 && all('.wire.looped').length == 2",
     );
     page.wait_for("all('.port.conflict').map((it) => it.dataset.actuator).join() == 'a.u' && words('#state') != ''");
     page.click(".port.conflict");
@@ -179,7 +179,7 @@ fn the_graph_shows_loops_and_conflicts_unfolds_and_says_why() {
     );
     page.wait_for("/Blend.*back carried a value that was forecast by Linear/.test(words('#why'))");
 
-    page.evaluate("all('.wire').find((it) => it.textContent.startsWith('push')).focus()");
+    page.evaluate("all('.wire').find((it) => it.ariaLabel.startsWith('push')).focus()");
     page.press(&["f"]);
     page.wait_for("all('.node .title').map((it) => it.textContent).sort().join() == 'sink,source,starter'");
     page.click("#unfold");

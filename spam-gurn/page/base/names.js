@@ -3,7 +3,7 @@
 import { make } from "./dom.js";
 
 /**
- * A name as its start, the words in which it differs from the most similar of the `others`, and its end.
+ * A name as its start, the words in which it differs from the similar ones among the `others`, and its end.
  * @param {string} name
  * @param {string[]} others
  * @returns {[string, string, string]}
@@ -16,13 +16,14 @@ export function splitName(name, others) {
   const own = wordsOf(name);
   /** @type {(start: number, end: number) => [string, string, string]} */
   const parts = (start, end) => [own.slice(0, start).join(""), own.slice(start, end).join(""), own.slice(end).join("")];
-  const candidates = others.filter((other) => other !== name).map((other) => {
+  const ranges = others.filter((other) => other !== name).map((other) => {
     const start = Math.min(own.length - 1, shared(own, wordsOf(other)));
-    return parts(start, Math.max(start + 1, own.length - shared(own.toReversed(), wordsOf(other).toReversed())));
+    return [start, Math.max(start + 1, own.length - shared(own.toReversed(), wordsOf(other).toReversed()))];
   });
+  const alike = ranges.filter(([start, end]) => 2 * parts(start, end)[1].length < name.length);
   // With no name like it, its end says more than its start.
-  const alike = candidates.filter(([start, , end]) => 3 * (start.length + end.length) > name.length);
-  return alike.sort((a, b) => a[1].length - b[1].length)[0] ?? parts(own.length - 1, own.length);
+  if (alike.length === 0) return parts(own.length - 1, own.length);
+  return parts(Math.min(...alike.map(([start]) => start)), Math.max(...alike.map(([, end]) => end)));
 }
 
 /** @type {(name: string, others: string[]) => HTMLElement} */

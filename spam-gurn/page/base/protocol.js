@@ -122,7 +122,7 @@
  * @property {[number, number] | null} at
  */
 /** @typedef {[box: number, port: number | null]} End */
-/** @typedef {{from: End, to: End, looped: boolean, link: string | null, source: Path | null}} Wire */
+/** @typedef {{from: End, to: End, weight: string | null, looped: boolean, link: string | null, source: Path | null}} Wire */
 /** @typedef {{boxes: Box[], wires: Wire[], centre: number, hidden: number, loops: number, conflicts: number}} Diagram */
 /** @typedef {{from: number, pixel: number}} Scale Places count tenths of such a pixel from `from`. */
 /** @typedef {{low: number, places: number[], heights: number[]}} Line */
@@ -163,7 +163,7 @@
  * @property {KeyCurve | null} [curve]
  * @property {Part | null} [properties]
  * @property {{text: string, is_cut: boolean, faults: [line: number, text: string][], selected: [number, number] | null}} [text]
- * @property {{kind: string, about: string}[]} [palette]
+ * @property {{kind: string, about: string, keywords: string}[]} [palette]
  * @property {Scale & {first: number, total: number, lanes: Lane[]}} [timeline]
  */
 /** @typedef {{broadcast: Broadcast} | {frame: Frame} | {refusal: string} | {added: Path | null} | {file: {name: string, text: string}}} Message */

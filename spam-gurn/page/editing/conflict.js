@@ -7,6 +7,7 @@ import { clamp } from "../base/pointer.js";
 
 const RESOLVERS = {
   Sum: "adds them, each times its weight",
+  Subtract: "takes the last one from the others",
   Blend: "takes their weighted mean",
   Priority: "lets the later link win",
   Latest: "lets the one that opens last win",

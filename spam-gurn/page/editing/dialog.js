@@ -3,10 +3,11 @@
 import { button, element, make } from "../base/dom.js";
 
 /**
- * @param {{title: string, detail?: string, yes: string, no?: string, name?: string}} question With a `name`, it has a field that starts as that.
+ * @param {{title: string, detail?: string, yes: string, no?: string, name?: string, isRisky?: boolean}} question
+ *   With a `name`, it has a field that starts as that. Enter says yes, unless that `isRisky`.
  * @returns {Promise<string | null>} What the field holds, or null for no.
  */
-export function ask({ title, detail = "", yes, no = "Cancel", name }) {
+export function ask({ title, detail = "", yes, no = "Cancel", name, isRisky = false }) {
   const [dialog, input] = [element("question", HTMLDialogElement), make("input", { type: "text", value: name ?? "", ariaLabel: title, required: true })];
   const [agree, decline] = [make("button", { className: "primary", value: "yes" }, yes), button(no, "", () => dialog.close())];
   const field = name === undefined ? [] : [input];
@@ -14,6 +15,7 @@ export function ask({ title, detail = "", yes, no = "Cancel", name }) {
   dialog.replaceChildren(make("form", { method: "dialog" }, make("h2", { id: "question-title" }, title), make("p", {}, detail), ...field, buttons));
   dialog.returnValue = "";
   dialog.showModal();
+  (field[0] ?? (isRisky ? decline : agree)).focus();
   input.select();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes" ? input.value.trim() : null)));
 }

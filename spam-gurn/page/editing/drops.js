@@ -21,7 +21,7 @@ async function upload(session, file) {
   if (file.size > LARGEST) return session.refuse(`${file.name} is larger than 256 MiB.`);
   const hasCode = file.name.toLowerCase().endsWith(".fmu");
   const detail = "An FMU is a program. It can do all that you can on this machine, so add only one that you trust.";
-  if (hasCode && (await ask({ title: `Run the code in ${file.name}?`, detail, yes: "Add and run it" })) === null) return;
+  if (hasCode && (await ask({ title: `Run the code in ${file.name}?`, detail, yes: "Add and run it", isRisky: true })) === null) return;
   const response = await fetch(`files/${encodeURIComponent(file.name)}${hasCode ? "?trusted" : ""}`, { method: "PUT", body: file });
   session.receive(await response.json());
 }

@@ -44,7 +44,7 @@ export class SettingField {
     };
     input.onblur = () => this.#commit();
     input.onkeydown = (event) => this.#press(event);
-    slider.onpointerdown = slider.onfocus = () => this.#beginGesture();
+    slider.onpointerdown = slider.onblur = () => this.#beginGesture();
     slider.oninput = () => this.#send((input.value = String(rounded(slider.valueAsNumber, Number(slider.step)))), this.#gesture.id);
     slider.onchange = () => this.#fitSlider(slider.valueAsNumber);
   }

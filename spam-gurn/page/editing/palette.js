@@ -39,13 +39,17 @@ export class Palette {
     if (palette) this.#list();
   }
 
-  /** Those whose names fit come first, and the shortest of them before all. */
+  /** Those that have a whole word of the search for a keyword come first, and then those whose names fit, from the shortest. */
   #list() {
     const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const fits = (/** @type {string} */ text) => words.every((word) => text.toLowerCase().includes(word));
-    const rank = (/** @type {string} */ kind) => (words.length > 0 && fits(kind) ? kind.length : 1e3);
-    const found = (this.#session.frame.palette ?? []).filter(({ kind, about }) => fits(`${kind} ${about}`));
-    const cards = found.sort((a, b) => rank(a.kind) - rank(b.kind)).map(({ kind, about }) => {
+    /** @type {(entry: {kind: string, keywords: string}) => number} */
+    const rank = ({ kind, keywords }) => {
+      const isKeyword = words.some((word) => keywords.split(" ").includes(word));
+      return words.length === 0 ? 0 : isKeyword ? 0 : fits(kind) ? kind.length : fits(keywords) ? 100 : 200;
+    };
+    const found = (this.#session.frame.palette ?? []).filter(({ kind, about, keywords }) => fits(`${kind} ${about} ${keywords}`));
+    const cards = found.sort((a, b) => rank(a) - rank(b)).map(({ kind, about }) => {
       const card = button("", "card", () => {
         this.#session.author({ Add: kind });
         this.#dialog.close();

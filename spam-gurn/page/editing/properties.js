@@ -11,6 +11,8 @@ import { SettingField } from "./field.js";
 /** @import {Vocabulary} from "./completion.js" */
 /** @typedef {Part["rows"][number]} Row */
 
+export const ON_RENAMING = "Links, formulas and columns follow. Noise is drawn by name, so a part that has any gets other random values.";
+
 export const CURVES = ["Linear", "Step", "Smooth", "EaseIn", "EaseOut", "EaseInOut"];
 
 /** @type {Record<string, string[]>} By field: the words that it takes. */
@@ -113,7 +115,7 @@ export class Properties {
 
   /** @type {(path: Path, old: string) => Promise<void>} */
   async #rename(path, old) {
-    const [session, to] = [this.#session, await ask({ title: `Rename ${old} everywhere`, yes: "Rename", name: old })];
+    const [session, to] = [this.#session, await ask({ title: `Rename ${old} everywhere`, detail: ON_RENAMING, yes: "Rename", name: old })];
     if (to === null || to === old) return;
     session.edit([{ Rename: { path, to } }]);
     const agent = path.length === 4 && path[0] === "agents" ? `${path[1]}.` : "";

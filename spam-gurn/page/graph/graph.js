@@ -5,7 +5,7 @@ import { counted } from "../base/format.js";
 import { ARROWS, followPress, panZoom } from "../base/pointer.js";
 import { isSamePath } from "../base/session.js";
 import { ask } from "../editing/dialog.js";
-import { removeParts } from "../editing/properties.js";
+import { ON_RENAMING, removeParts } from "../editing/properties.js";
 import { drawBox, levelOf, sizeOf } from "./boxes.js";
 import { curve, layOut, route } from "./layout.js";
 import { Linking } from "./linking.js";
@@ -135,8 +135,9 @@ export class Graph {
     // A new box must not be out of sight.
     if (boxes.length > this.#drawing.querySelectorAll(".box").length && !hidden) this.#moved = null;
     [this.#ports, this.#sources] = [new Map(), new Map()];
-    const lines = wires.map(({ looped, link, source }) => {
+    const lines = wires.map(({ looped, link, source, weight }) => {
       const wire = svg("g", { class: looped ? "wire looped" : "wire" }, svg("path", { class: "reach" }), svg("path", {}));
+      if (weight !== null) wire.append(svg("text", { x: 8, y: -5 }, `× ${weight.replace("-", "−")}`));
       return link === null ? wire : this.#selectable(wire, link, source, link, () => {});
     });
     const drawn = boxes.map((box, index) => this.#box(box, places[index], boxes.map((it) => it.name)));
@@ -144,7 +145,11 @@ export class Graph {
       const { paths, ...bounds } = route(places, edges, bends);
       this.#extent = { ...bounds, focus: places[centre] ?? bounds };
       drawn.forEach((box, index) => box.setAttribute("transform", `translate(${places[index].x} ${places[index].y})`));
-      lines.forEach((wire, index) => wire.querySelectorAll("path").forEach((path) => path.setAttribute("d", paths[index])));
+      lines.forEach((wire, index) => {
+        const { x, y, width } = places[edges[index].from];
+        wire.querySelectorAll("path").forEach((path) => path.setAttribute("d", paths[index]));
+        wire.querySelector("text")?.setAttribute("transform", `translate(${x + width} ${y + edges[index].out})`);
+      });
     };
     this.#arrange();
     const focused = this.#drawing.contains(document.activeElement) ? document.activeElement?.ariaLabel : null;
@@ -156,7 +161,7 @@ export class Graph {
     byId("graph-summary").replaceChildren(
       ...chip(hidden, "", `${hidden.toLocaleString("en")} more. Pick an actuator to go there`),
       ...chip(loops, "looped", counted(loops, "loop")),
-      ...chip(conflicts, "conflict", counted(conflicts, "conflict")),
+      ...chip(conflicts, "conflict", counted(conflicts, "overlap")),
     );
   }
 
@@ -242,7 +247,7 @@ export class Graph {
   }
 
   async #group() {
-    const [parts, name] = [this.#parts, await ask({ title: "A name for the sub-graph", yes: "Group", name: "group" })];
+    const [parts, name] = [this.#parts, await ask({ title: "A name for the sub-graph", detail: ON_RENAMING, yes: "Group", name: "group" })];
     if (name === null) return;
     this.#session.edit([{ Group: { parts, name } }]);
     for (const part of parts) this.#session.followRename(part, `${name}/${part}`);

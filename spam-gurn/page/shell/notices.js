@@ -59,6 +59,6 @@ export class Notices {
 
 /** @type {(notice: Notice) => HTMLElement} */
 function draw({ kind, title, detail, dismiss, actions = [] }) {
-  const words = make("details", { open: !kind.includes("folded") }, make("summary", {}, title), make("pre", {}, detail.trimEnd()), ...actions);
+  const words = make("details", { open: !kind.includes("folded") }, make("summary", {}, title, make("small", {}, detail.split("\n")[0])), make("pre", {}, detail.trimEnd()), ...actions);
   return make("div", { className: `notice ${kind}` }, words, ...(dismiss ? [button("Dismiss", "icon quiet", dismiss, "×")] : []));
 }

@@ -87,6 +87,10 @@ impl RunArgs {
             let hint = suggest_file(&path).map(|hint| format!(" ({hint})")).unwrap_or_default();
             warn(&format!("there is no {}{hint}, so the page offers to start it", path.display()));
         }
+        let unsaved = path.with_extension("unsaved.ron");
+        if unsaved.is_file() {
+            warn(&format!("{} has edits that were not saved", unsaved.display()));
+        }
         self.open_over(
             SceneSpec { text: is_new.then(|| EMPTY_SCENE.into()), is_watched: true, ..SceneSpec::default() },
             registry,

@@ -41,10 +41,16 @@ impl Answer {
     pub(crate) fn find(answers: &[Self], conflict_id: &ConflictId) -> Option<Vec<f64>> {
         let fits = |Self { to, lasts, .. }: &&Self| {
             (to.cycle == conflict_id.cycle || (*lasts && to.cycle < conflict_id.cycle))
-                && (to.opened, &to.actuator, &to.writers)
-                    == (conflict_id.opened, &conflict_id.actuator, &conflict_id.writers)
+                && (to.opened, &to.actuator) == (conflict_id.opened, &conflict_id.actuator)
         };
-        answers.iter().rev().find(fits).map(|answer| answer.weights.clone())
+        answers.iter().rev().filter(fits).find_map(|answer| answer.weights_of(&conflict_id.writers))
+    }
+
+    /// None unless these are its writers. A rename may have changed their order.
+    fn weights_of(&self, writers: &[String]) -> Option<Vec<f64>> {
+        let mut own: Vec<_> = self.to.writers.iter().zip(&self.weights).collect();
+        let take = |writer| Some(*own.remove(own.iter().position(|(name, _)| *name == writer)?).1);
+        writers.iter().map(take).collect::<Option<_>>().filter(|_| own.is_empty())
     }
 
     /// The latest answer that has been given by `time` for these writers of an actuator.

@@ -1,7 +1,7 @@
 //! Turning present values, and overrides, into keyframes.
 
 use spam_agents::Keyframes;
-use spam_core::{Conversion, Resolve, Role, Simulation, Time, Value};
+use spam_core::{Conversion, Interval, Resolve, Role, Simulation, Time, Value};
 
 use super::catalogue::{find, owner};
 use super::take::Take;
@@ -25,6 +25,18 @@ impl Key {
     pub(super) fn present(simulation: &mut Simulation, actuator: &str) -> Option<Self> {
         Some(Self { time: simulation.time(), value: simulation.peek(find(simulation, actuator)?)?, is_held: false })
     }
+}
+
+/// From each first override of an actuator to its release.
+pub(super) fn windows_of_overrides(take: &Take, actuator: &str) -> Vec<Interval> {
+    let (mut windows, mut since) = (Vec::new(), None);
+    for (time, input) in take.inputs.iter().filter(|(_, input)| input.actuator == actuator) {
+        match input.action {
+            Action::Override(_) => since = since.or(Some(*time)),
+            _ => windows.extend(since.take().map(|since| Interval::new(since, *time))),
+        }
+    }
+    windows.into_iter().chain(since.map(|since| Interval::new(since, Time::FOREVER))).collect()
 }
 
 /// As few keys as follow the overrides of an actuator.
@@ -73,32 +85,44 @@ fn simplify(keys: &[Key], tolerance: f64, is_kept: &mut [bool]) {
 }
 
 /// The edits that give an actuator these `keys`, in place of those that it has in their span. If no `Keyframes` agent drives it,
-/// one is added, which outranks its other writers. `root` is the scene of the `simulation`.
-pub(super) fn edits(root: &Item, simulation: &Simulation, actuator: &str, keys: &[Key]) -> Result<Vec<Edit>, String> {
+/// one is added, which outranks its other writers in the `windows`. `root` is the scene of the `simulation`.
+pub(super) fn edits(
+    root: &Item,
+    simulation: &Simulation,
+    actuator: &str,
+    keys: &[Key],
+    windows: &[Interval],
+) -> Result<Vec<Edit>, String> {
     let described = find(simulation, actuator).and_then(|handle| Some((handle, simulation.describe(handle).ok()?.1)));
     let (handle, described) = described.ok_or("there is no such actuator")?;
     let ([first, ..], [.., last]) = (keys, keys) else { return Ok(Vec::new()) };
     if described.carries_events() || matches!(first.value, Value::Custom(_)) {
         return Err(format!("`{actuator}` cannot have keys"));
     }
-    let wanted = format!("{actuator} keys");
-    let Some((agent, old)) = driver(root, simulation, actuator, &wanted) else {
+    let (wanted, is_pose) = (format!("{actuator} keys"), matches!(first.value, Value::Pose(_)));
+    let Some((agent, old)) = driver(root, simulation, actuator, is_pose.then_some(&wanted)) else {
         let (name, unit) =
             (free_name(root, &wanted), described.unit().map(|unit| format!("unit: {unit:?}, ")).unwrap_or_default());
         let list = keys.iter().map(|key| format!("\n    {},", written(key, &key.value))).collect::<String>();
-        let mut edits = vec![Edit::set(steps!["agents", &*name], format!("Keyframes({unit}keys: [{list}\n])"))];
+        let added = Edit::set(steps!["agents", &*name], format!("Keyframes({unit}keys: [{list}\n])"));
+        let explained = simulation.explain(handle).map_err(|cause| cause.to_string())?;
         let has_writers = simulation.open_writers(handle).is_ok_and(|mut writers| writers.next().is_some());
-        // A pose has no editor, so its writers are the only means to make the next one.
-        let is_being_posed = has_writers && matches!(first.value, Value::Pose(_));
-        if described.role() != Role::Output && !is_being_posed {
-            let link = format!("(from: \"{name}.value\", to: {actuator:?})");
-            edits.push(Edit::Insert { path: steps!["links"], index: None, values: vec![link] });
-            let goes_by_rank =
-                simulation.explain(handle).is_ok_and(|it| matches!(it.resolver, None | Some(Resolve::Priority)));
-            let resolve = || Edit::Resolve { actuator: actuator.into(), by: "Priority".into() };
-            edits.extend((has_writers && goes_by_rank).then(resolve));
-        }
-        return Ok(edits);
+        let is_output = described.role() == Role::Output;
+        return match explained.resolver {
+            // A pose has no editor, so what makes it now is the only means to make the next one.
+            _ if is_pose && (has_writers || is_output) => Ok(vec![added]),
+            _ if is_output => Err(format!("`{actuator}` is an output, which no keys can drive")),
+            None | Some(Resolve::Priority) => {
+                let highest = explained.writers.iter().filter_map(|it| it.priority).fold(0.0, f64::max);
+                Ok([added]
+                    .into_iter()
+                    .chain(links(&name, actuator, windows, has_writers.then_some(highest + 1.0)))
+                    .collect())
+            }
+            Some(_) => {
+                Err(format!("the resolver of `{actuator}` would mix keys with its writers, so key one of those"))
+            }
+        };
     };
     let path = steps![source_of(root, &agent).ok_or("its keys are in another file")?; "keys"];
     let unit = find(simulation, &format!("{agent}.value")).and_then(|it| simulation.describe(it).ok()?.1.unit());
@@ -114,12 +138,25 @@ pub(super) fn edits(root: &Item, simulation: &Simulation, actuator: &str, keys: 
     Ok(vec![insert, Edit::Cut { path, index: from, count: to - from }])
 }
 
+/// One from a `Keyframes` agent for each window, and with a `priority` the resolver that goes by it.
+fn links(agent: &str, actuator: &str, windows: &[Interval], priority: Option<f64>) -> impl Iterator<Item = Edit> {
+    let rank = priority.map(|priority| format!(", priority: {priority}")).unwrap_or_default();
+    let link = |window: &Interval| {
+        let during = format!(", during: ({}, {})", written_time(window.start()), written_time(window.end()));
+        let during = if *window == Interval::ALWAYS { "" } else { &during };
+        format!("(from: \"{agent}.value\", to: {actuator:?}{during}{rank})")
+    };
+    let values = windows.iter().filter(|window| !window.is_empty()).map(link).collect();
+    let resolver = priority.map(|_| Edit::set(steps!["stewards", actuator, "resolve"], "Priority"));
+    [Edit::Insert { path: steps!["links"], index: None, values }].into_iter().chain(resolver)
+}
+
 /// The `Keyframes` agent that has the actuator, that a plain link copies to it, or that was made for it under this `wanted` name.
 fn driver<'a>(
     root: &Item,
     simulation: &'a Simulation,
     actuator: &str,
-    wanted: &str,
+    wanted: Option<&String>,
 ) -> Option<(String, &'a Keyframes)> {
     let is_plain = |link: &&Item| {
         link.entries().iter().all(|it| matches!(it.name(), Some("from" | "to" | "name" | "weight" | "priority")))
@@ -128,23 +165,23 @@ fn driver<'a>(
     let sources = links
         .filter(|link| link.field("to").and_then(Item::text) == Some(actuator))
         .filter_map(|it| it.field("from")?.text());
-    let made = free_name(&root.with_fields(|_| false), wanted);
-    let mut agents = [actuator].into_iter().chain(sources).map(owner).chain([&*made]);
+    let made = wanted.map(|wanted| free_name(&root.with_fields(|_| false), wanted));
+    let mut agents = [actuator].into_iter().chain(sources).map(owner).chain(made.as_deref());
     agents.find_map(|agent| Some((agent.into(), simulation.agent(agent).ok()?)))
 }
 
 fn written(Key { time, is_held, .. }: &Key, value: &Value) -> String {
-    let (seconds, curve) = (time.as_secs_f64(), if *is_held && value.ty().is_continuous() { ", Step" } else { "" });
-    match Time::from_secs_f64(seconds) {
-        Ok(same) if same == *time => format!("({seconds}, {value}{curve})"),
-        _ => format!("({}, {value}{curve})", fraction(*time)),
-    }
+    let curve = if *is_held && value.ty().is_continuous() { ", Step" } else { "" };
+    format!("({}, {value}{curve})", written_time(*time))
 }
 
-/// A time that has no decimal form, as a quoted text that loses no tick. The usual rates of frames give a short one.
-fn fraction(time: Time) -> String {
-    let short = (2..=1000)
-        .map(|rate| format!("{}/{rate}", (time.as_secs_f64() * f64::from(rate)).round()))
-        .find(|it| it.parse() == Ok(time));
+/// It loses no tick. A time with no decimal form is a quoted text, which is short at the usual rates of frames.
+fn written_time(time: Time) -> String {
+    let seconds = if time == Time::FOREVER { f64::INFINITY } else { time.as_secs_f64() };
+    if seconds.is_infinite() || Time::from_secs_f64(seconds) == Ok(time) {
+        return seconds.to_string();
+    }
+    let mut fractions = (2..=1000).map(|rate| format!("{}/{rate}", (seconds * f64::from(rate)).round()));
+    let short = fractions.find(|it| it.parse() == Ok(time));
     short.map_or_else(|| serde_json::to_string(&time).expect("a time is written as text"), |text| format!("{text:?}"))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use spam_core::{Simulation, Time};
+use spam_core::{Clock, Simulation, Time};
 
 use super::lock;
 use crate::inputs::{Action, Answer, Input, invalid_input};
@@ -47,11 +47,11 @@ impl Adjustment {
         all.iter().rev().map(turned).collect()
     }
 
+    /// A link with no name of its own goes by both its ends.
     pub(super) fn rename(&self, name: &mut String) {
-        if let Self::Rename { old, new } = self
-            && let Some(changed) = renamed(name, old, new)
-        {
-            *name = changed;
+        if let Self::Rename { old, new } = self {
+            let ends = name.split(" → ").map(|end| renamed(end, old, new).unwrap_or_else(|| end.into()));
+            *name = ends.collect::<Vec<_>>().join(" → ");
         }
     }
 }
@@ -70,20 +70,14 @@ impl Take {
             std::mem::swap(self, &mut lock(slot));
         }
         self.inputs.iter_mut().for_each(|(_, input)| adjustment.rename(&mut input.actuator));
-        self.answers.iter_mut().for_each(|answer| adjustment.rename(&mut answer.to.actuator));
+        let names =
+            self.answers.iter_mut().flat_map(|Answer { to, .. }| to.writers.iter_mut().chain([&mut to.actuator]));
+        names.for_each(|name| adjustment.rename(name));
     }
 
-    /// Moves each input to the next edge of this simulation's cycles, and takes out those that it cannot have.
-    pub(super) fn fit(&mut self, simulation: &Simulation) -> Vec<(Time, Input)> {
-        let clock = simulation.clock().until(Time::FOREVER);
-        let unfit = self.inputs.extract_if(.., |(_, input)| invalid_input(simulation, input).is_some()).collect();
-        for (time, input) in self.inputs.iter_mut().filter(|(time, _)| Some(*time) != simulation.clock().stop()) {
-            *time = if *time <= clock.start() { clock.start() } else { clock.cycle_end(*time - Time::TICK) };
-            if let Action::Send(stamp, _) = &mut input.action {
-                *stamp = (*stamp).max(*time);
-            }
-        }
-        unfit
+    /// Takes out the inputs that this simulation cannot have.
+    pub(super) fn remove_unfit(&mut self, simulation: &Simulation) -> Vec<(Time, Input)> {
+        self.inputs.extract_if(.., |(_, input)| invalid_input(simulation, input).is_some()).collect()
     }
 
     /// For a replay. An override that was made at the `end` has had no effect, so it is made at the `start` instead.
@@ -94,4 +88,18 @@ impl Take {
         self.inputs.splice(first..first, late);
         Self { progress: None, ..self }
     }
+}
+
+/// An input, moved to the next edge of this clock's cycles.
+pub(super) fn on_edge((time, input): &(Time, Input), clock: Clock) -> (Time, Input) {
+    let edge = match *time {
+        time if Some(time) == clock.stop() => time,
+        time if time <= clock.start() => clock.start(),
+        time => clock.until(Time::FOREVER).cycle_end(time - Time::TICK),
+    };
+    let mut input = input.clone();
+    if let Action::Send(stamp, _) = &mut input.action {
+        *stamp = (*stamp).max(edge);
+    }
+    (edge, input)
 }

@@ -47,7 +47,7 @@ impl<'a> Splices<'a> {
         }
     }
 
-    /// Takes out the entries of a `group` for which `is_removed` holds. Comments stay, but for those inside an entry.
+    /// Takes out the entries of a `group` for which `is_removed` holds. Comments stay, but for those inside an entry or after it on a line of its own.
     pub(crate) fn remove(&mut self, group: &Item, is_removed: impl Fn(usize) -> bool) {
         let all = group.entries();
         let last_kept = (0..all.len()).rev().find(|&index| !is_removed(index));
@@ -58,7 +58,9 @@ impl<'a> Splices<'a> {
             self.changes.extend(comma.filter(|&comma| comma >= end).map(|comma| (comma..comma + 1, String::new())));
             let (before, after) =
                 (self.text[..start].trim_end_matches([' ', '\t']), self.text[end..].trim_start_matches([' ', '\t']));
-            let range = match (self.indent_if_first(start), after.strip_prefix(self.line_feed())) {
+            let next_line =
+                self.end_of_line(end).and_then(|line_end| self.text[line_end..].strip_prefix(self.line_feed()));
+            let range = match (self.indent_if_first(start), next_line) {
                 (Some(_), Some(next_line)) => before.len()..self.text.len() - next_line.len(),
                 (None, _) if Some(index) > last_kept && last_kept.is_some() || after.starts_with(['\r', '\n']) => {
                     before.len()..end
@@ -72,7 +74,8 @@ impl<'a> Splices<'a> {
         self.changes.extend(comma.map(|comma| (comma..comma + 1, String::new())));
     }
 
-    /// Takes out the comments that have the lines just above an `entry`. Gives them and the entry, without their indentation.
+    /// Takes out the comments that have the lines just above an `entry`. Gives them and the entry, with a comma and the comment after it,
+    /// without their indentation.
     pub(crate) fn lift(&mut self, entry: &Entry) -> String {
         let Span { start, end, .. } = entry.span();
         let indent = self.indent_of_line(start);
@@ -82,7 +85,9 @@ impl<'a> Splices<'a> {
         let first = line - above.take_while(is_comment).map(str::len).sum::<usize>();
         self.changes.push((first..line, String::new()));
         let lines = self.text[first..end].lines().map(|line| line.strip_prefix(indent).unwrap_or(line));
-        lines.collect::<Vec<_>>().join("\n")
+        let after = self.comma_after(end).map_or(end, |comma| comma + 1);
+        let line_end = self.end_of_line(after).filter(|_| self.indent_if_first(start).is_some());
+        format!("{},{}", lines.collect::<Vec<_>>().join("\n"), self.text[after..line_end.unwrap_or(after)].trim_end())
     }
 
     /// Only deletions may overlap.

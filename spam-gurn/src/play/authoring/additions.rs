@@ -19,10 +19,24 @@ const LIBRARY: [(&str, &str, &str); 9] = [
     ("Summation", "Adds samples on a grid.", r#"actuator: "", step: 0.01"#),
 ];
 
+/// What people look for who know other tools.
+const KEYWORDS: [(&str, &str); 9] = [
+    ("Variable", "constant setpoint sum add subtract junction"),
+    ("Keyframes", "step ramp signal source animation"),
+    ("TransferFunction", "plant gain integrator derivative lag filter"),
+    ("Ode", "plant formula function expression sine product math"),
+    ("Discrete", "sample hold quantizer controller"),
+    ("Lookup", "saturation dead zone nonlinearity"),
+    ("Clamp", "saturation limit"),
+    ("Sketch", "scope display picture"),
+    ("Table", "csv data"),
+];
+
 #[derive(Serialize)]
 pub(crate) struct Addable {
     kind: String,
     about: String,
+    keywords: &'static str,
     #[serde(skip)]
     section: &'static str,
     /// As it is first written.
@@ -32,6 +46,7 @@ pub(crate) struct Addable {
 
 /// The scene's own sub-graphs, the kinds of agent, and the library's sub-graphs.
 pub(crate) fn palette(scene: &Scene, registry: &Registry) -> Vec<Addable> {
+    let keywords = |kind: &str| KEYWORDS.into_iter().find(|it| it.0 == kind).map_or("", |it| it.1);
     let own = scene.templates().into_iter().map(|(kind, body)| {
         let required = body.section("params").iter().filter(|it| it.value.name() == Some("Required"));
         let fields: Vec<_> = required.filter_map(|it| Some(format!("{}: \"\"", it.name()?))).collect();
@@ -39,6 +54,7 @@ pub(crate) fn palette(scene: &Scene, registry: &Registry) -> Vec<Addable> {
             text: format!("{kind}({})", fields.join(", ")),
             kind,
             about: "A sub-graph of this scene.".into(),
+            keywords: "",
             section: "agents",
         }
     });
@@ -46,12 +62,19 @@ pub(crate) fn palette(scene: &Scene, registry: &Registry) -> Vec<Addable> {
         text: known.example.clone().unwrap_or_else(|| format!("{kind}()")),
         kind: kind.clone(),
         about: known.about.clone(),
+        keywords: keywords(kind),
         section: "agents",
     });
     let library = registry.sub_graphs.keys().map(|kind| {
         let (_, about, fields) =
             LIBRARY.into_iter().find(|(known, ..)| known == kind).unwrap_or(("", "A sub-graph.", ""));
-        Addable { text: format!("{kind}({fields})"), kind: kind.clone(), about: about.into(), section: "nodes" }
+        Addable {
+            text: format!("{kind}({fields})"),
+            kind: kind.clone(),
+            about: about.into(),
+            keywords: keywords(kind),
+            section: "nodes",
+        }
     });
     own.chain(agents).chain(library).collect()
 }

@@ -102,6 +102,7 @@ impl Document {
             Some(Ok(before)) if self.shape(&revision, registry)? != before => {
                 Err("a `*` in a link or in `record` would then match other actuators".into())
             }
+            Some(Err(_)) => Err("the scene's errors must be mended first".into()),
             _ => Ok((revision, renames)),
         }
     }

@@ -27,7 +27,8 @@ pub(super) struct Folder(PathBuf);
 /// Whether a new scene could be saved under this path.
 pub(crate) fn is_free_for_a_scene(path: &Path) -> bool {
     let is_absent = path.symlink_metadata().is_err_and(|cause| cause.kind() == ErrorKind::NotFound);
-    path.extension().is_some_and(|ending| ending == "ron") && is_absent && Folder::of(path).0.is_dir()
+    let has_folder = examples::text(path).is_none() && Folder::of(path).0.is_dir();
+    path.extension().is_some_and(|ending| ending == "ron") && is_absent && has_folder
 }
 
 impl SceneFile {

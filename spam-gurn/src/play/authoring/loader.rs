@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::document::Document;
 use super::file::Folder;
-use super::{Command, Job, Reply, additions, typing};
+use super::{Command, Job, Reply, Revised, Update, additions, typing};
 use crate::files::{FileStamps, examples};
 use crate::play::broadcast::BroadcastSender;
 use crate::play::draft::Draft;
-use crate::play::incoming::{Incoming, Revised};
 use crate::play::prompt::Prompt;
 use crate::play::take::Adjustment;
 use crate::scene::edit::Edit;
@@ -23,7 +22,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Loader<'a> {
     registry: &'a Registry,
-    incoming: Sender<Incoming>,
+    tell_player: Box<dyn Fn(Update) + Send>,
     prompt: Arc<Prompt>,
     broadcaster: BroadcastSender,
     /// By the name of its example. The scene of the call has none. Each keeps its edits while another is open.
@@ -41,18 +40,16 @@ impl<'a> Loader<'a> {
     pub(crate) fn new(
         registry: &'a Registry,
         (built, stamps): (&Built, FileStamps),
-        incoming: Sender<Incoming>,
+        tell_player: Box<dyn Fn(Update) + Send>,
         prompt: Arc<Prompt>,
         broadcaster: BroadcastSender,
     ) -> Self {
         let document = Document::new(0, built.spec.clone(), &built.scene, Folder::of(&built.spec.path));
-        incoming
-            .send(Incoming::Draft(Draft::new(document.text(), Some(built.scene.clone()), &built.report).into()))
-            .ok();
+        tell_player(Update::Draft(Draft::new(document.text(), Some(built.scene.clone()), &built.report).into()));
         let documents = [(None, document)].into();
         let mut this = Self {
             registry,
-            incoming,
+            tell_player,
             prompt,
             broadcaster,
             documents,
@@ -146,11 +143,17 @@ impl<'a> Loader<'a> {
     fn command(&mut self, command: Command) -> Reply {
         let registry = self.registry;
         match command {
-            Command::Edit { edits, gesture } => self.edit(&edits, Vec::new(), gesture)?,
+            Command::Edit { edits, gesture } => {
+                if gesture.is_some() {
+                    let root = self.document().scene()?.root;
+                    edits.iter().try_for_each(|edit| typing::check_dragged(&root, edit))?;
+                }
+                self.edit(&edits, Vec::new(), gesture)?;
+            }
             Command::Type { path, text, gesture } => {
                 let document = &*self.document();
                 let edit =
-                    typing::typed(&document.scene()?.root, path, &text, |edit| document.errors_after(edit, registry));
+                    typing::typed(&document.scene()?.root, path, &text, |edit| document.errors_after(edit, registry))?;
                 self.edit(&[edit], Vec::new(), gesture)?;
             }
             Command::Add(kind) => {
@@ -220,14 +223,12 @@ impl<'a> Loader<'a> {
             !it.adjustments.is_empty() && it.adjustments.iter().all(|it| matches!(it, Adjustment::Swap(_)))
         };
         let revised = self.pending.take_if(|pending| outcome.0.is_ok() || only_swaps(pending));
-        self.incoming.send(Incoming::Draft(draft.into())).ok();
+        (self.tell_player)(Update::Draft(draft.into()));
         if let Some(revised) = revised {
             let (document, label) = (self.document().id, self.document().label().into());
             // The old run is abandoned before the new one is sent, or the new one could be abandoned in its place.
             self.prompt.abandon();
-            self.incoming
-                .send(Incoming::Revised(Revised { scene: outcome.0.ok(), document, label, ..revised }.into()))
-                .ok();
+            (self.tell_player)(Update::Revised(Revised { scene: outcome.0.ok(), document, label, ..revised }.into()));
         }
     }
 

@@ -6,10 +6,15 @@ mod file;
 mod loader;
 mod typing;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
+use spam_core::Simulation;
 use tokio::sync::oneshot;
 
-use super::take::TakeSlot;
+use super::draft::Draft;
+use super::take::{Adjustment, TakeSlot};
+use crate::scene::Built;
 use crate::scene::edit::Edit;
 use crate::syntax::Path;
 pub(super) use additions::palette;
@@ -66,4 +71,25 @@ pub(super) enum Job {
         rest: TakeSlot,
         reply: Box<dyn FnOnce(Reply) + Send>,
     },
+}
+
+/// What the loader tells the player.
+pub(super) enum Update {
+    Draft(Arc<Draft>),
+    Revised(Box<Revised>),
+}
+
+/// The call for a new run.
+#[derive(Default)]
+pub(super) struct Revised {
+    /// With none, the scene stays.
+    pub(super) scene: Option<(Built, Simulation)>,
+    pub(super) document: u64,
+    /// What has changed.
+    pub(super) label: String,
+    /// Whether the scene has just been opened. Otherwise the run has the inputs of the one before, after these adjustments.
+    pub(super) is_fresh: bool,
+    pub(super) adjustments: Vec<Adjustment>,
+    /// Whether the run before was only a step in the same drag.
+    pub(super) is_continued: bool,
 }

@@ -14,7 +14,7 @@ use serde_json::json;
 use spam_agents::network::Cue;
 use spam_core::{Error, Simulation, Time};
 
-use super::authoring::{Job, Loader};
+use super::authoring::{Job, Loader, Update};
 use super::broadcast::BroadcastSender;
 use super::draft::Draft;
 use super::earlier_runs::EarlierRuns;
@@ -147,7 +147,8 @@ impl<'a> Player<'a> {
         std::thread::scope(|scope| {
             let player = Arc::new(());
             let alive = Arc::downgrade(&player);
-            scope.spawn(move || loader.run(&jobs, || alive.strong_count() == 0));
+            // The edits are kept even if the run is stuck in an agent.
+            scope.spawn(move || loader.run(&jobs, || alive.strong_count() == 0 || interrupted.load(Ordering::Relaxed)));
             let take = log.as_ref().map(|log| Take {
                 inputs: log.script.entries().into(),
                 answers: log.answers.clone(),
@@ -166,7 +167,8 @@ impl<'a> Player<'a> {
 
 impl<'a> Session<'a> {
     fn loader(&self, built: &Built, stamps: FileStamps, incoming: Sender<Incoming>) -> Loader<'a> {
-        Loader::new(self.settings.registry, (built, stamps), incoming, self.prompt.clone(), self.broadcaster.clone())
+        let tell_player = Box::new(move |update| drop(incoming.send(Incoming::Update(update))));
+        Loader::new(self.settings.registry, (built, stamps), tell_player, self.prompt.clone(), self.broadcaster.clone())
     }
 
     fn poll(&mut self, mut open_scene: OpenScene) -> OpenScene {
@@ -180,8 +182,10 @@ impl<'a> Session<'a> {
         while let Ok(incoming) = self.incoming.try_recv() {
             match incoming {
                 Incoming::Tab(tab) => self.tabs.push(*tab),
-                Incoming::Draft(draft) => (self.draft, self.playback.draft) = (draft, self.playback.draft + 1),
-                Incoming::Revised(revised) => open_scene = self.revise(open_scene, *revised),
+                Incoming::Update(Update::Draft(draft)) => {
+                    (self.draft, self.playback.draft) = (draft, self.playback.draft + 1)
+                }
+                Incoming::Update(Update::Revised(revised)) => open_scene = self.revise(open_scene, *revised),
             }
         }
         let had_failed = open_scene.run.failure.is_some();

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use spam_agents::controls::Operation;
-use spam_core::Time;
+use spam_core::{Interval, Time};
 
 use super::{Session, send_download};
 use crate::inputs::Action;
@@ -134,11 +134,16 @@ impl Session<'_> {
             only.clone().map_or_else(|| overrides.map(|(_, it)| it.actuator.clone()).collect(), |it| [it].into());
         let mut edits = Vec::new();
         for actuator in &keyed {
-            let keys = match only {
-                Some(_) => vec![Key::present(&mut run.simulation, actuator).ok_or("its value is not known")?],
-                None => keying::keys_of_overrides(&rest, actuator, cycle),
+            let (keys, windows) = match only {
+                Some(_) => {
+                    let key = Key::present(&mut run.simulation, actuator).ok_or("its value is not known")?;
+                    (vec![key], vec![Interval::ALWAYS])
+                }
+                None => {
+                    (keying::keys_of_overrides(&rest, actuator, cycle), keying::windows_of_overrides(&rest, actuator))
+                }
             };
-            edits.extend(keying::edits(root, &run.simulation, actuator, &keys)?);
+            edits.extend(keying::edits(root, &run.simulation, actuator, &keys, &windows)?);
         }
         rest.inputs.retain(|(_, input)| !keyed.contains(&input.actuator));
         self.jobs.send(Job::Keys { edits, rest: rest.into_slot(), reply: self.tabs[tab].replier() }).ok();

@@ -5,9 +5,8 @@ use std::time::Duration;
 use spam_core::Simulation;
 
 use super::Session;
-use crate::play::authoring::Job;
+use crate::play::authoring::{Job, Revised};
 use crate::play::earlier_runs::{EarlierRun, EarlierRuns};
-use crate::play::incoming::Revised;
 use crate::play::open_scene::{OpenScene, Widgets};
 use crate::play::pacer::Pacer;
 use crate::play::run::Run;

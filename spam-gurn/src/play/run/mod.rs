@@ -15,7 +15,7 @@ use spam_core::{Error, Simulation, Time};
 use super::history::{Bookmark, History};
 use super::prompt::Prompt;
 use super::record::Recordings;
-use super::take::{Progress, Take};
+use super::take::{Progress, Take, on_edge};
 use crate::controls::Event;
 use crate::inputs::{Answer, Input, Script, set_answerer};
 
@@ -48,6 +48,8 @@ pub(super) struct Run {
     reached_before: Time,
     /// The inputs of earlier runs that this scene cannot have, for a later one that can.
     unfit: Vec<(Time, Input)>,
+    /// The others, at the times when they were made, which may be no edges of these cycles.
+    as_made: Vec<(Time, Input)>,
     /// The takes as they were before inputs were forgotten, until the loader has them.
     pub(super) forgotten: Vec<Take>,
     /// The events that end a press or a drag.
@@ -58,14 +60,15 @@ pub(super) struct Run {
 impl Run {
     /// Settles the first instant, which may wait for an answer. It then [catches up](Self::advance) with the `take`.
     pub(super) fn start(mut simulation: Simulation, mut take: Take, prompt: Arc<Prompt>, budget: usize) -> Self {
-        let (answerer, start, unfit) = (prompt.clone(), simulation.time(), take.fit(&simulation));
+        let (answerer, start, unfit) = (prompt.clone(), simulation.time(), take.remove_unfit(&simulation));
+        let script = Script::new(take.inputs.iter().map(|it| on_edge(it, simulation.clock())).collect());
         set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
         prompt.begin(take.answers);
         let (recordings, history, lost_history, failure, version, needs_redraw, target, end, forgotten) =
             Default::default();
         let mut run = Self {
             simulation,
-            script: Script::new(take.inputs),
+            script,
             recordings,
             history,
             lost_history,
@@ -80,6 +83,7 @@ impl Run {
             goal: take.progress,
             reached_before: take.progress.map_or(start, |it| it.reached),
             unfit,
+            as_made: take.inputs,
             forgotten,
             endings: Vec::new(),
             prompt,
@@ -106,7 +110,9 @@ impl Run {
 
     /// All that another run needs to get where this one is. From one that has failed or ended, it goes as far as it can.
     pub(super) fn take(&self) -> Take {
-        let mut inputs = [self.script.entries(), &self.unfit].concat();
+        let (script, clock) = (self.script.entries(), self.simulation.clock());
+        let kept = self.as_made.iter().zip(script).take_while(|&(made, own)| on_edge(made, clock) == *own).count();
+        let mut inputs = [&self.as_made[..kept], &script[kept..], &self.unfit].concat();
         inputs.sort_by_key(|(time, _)| *time);
         let stop = self.simulation.clock().stop().filter(|_| self.end.is_some());
         let reached = stop.unwrap_or(self.frontier).max(self.reached_before);

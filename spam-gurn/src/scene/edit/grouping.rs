@@ -23,14 +23,15 @@ pub(super) fn group(text: &str, root: &Item, parts: &[String], name: &str) -> Ed
         }
     };
     let (mut splices, mut template, mut moved) = (Splices::new(text), String::new(), Vec::new());
+    let indent = if text.contains("\n\t") { "\t" } else { "    " };
     for (field, [open, close]) in SECTIONS {
         let Some(section) = root.field(field).filter(|it| it.entries().iter().any(moves)) else { continue };
-        template += &format!("\n    {field}: {open}");
+        template += &format!("\n{indent}{field}: {open}");
         for entry in section.entries().iter().filter(|entry| moves(entry)) {
-            template += &format!("\n{},", splices.lift(entry)).replace('\n', "\n        ");
+            template += &format!("\n{}", splices.lift(entry)).replace('\n', &format!("\n{indent}{indent}"));
             moved.push(&entry.value);
         }
-        template += &format!("\n    {close},");
+        template += &format!("\n{indent}{close},");
         splices.remove(section, |index| moves(&section.entries()[index]));
     }
     let renames: Vec<_> = parts.iter().map(|part| (part.clone(), format!("{name}/{part}"))).collect();

@@ -34,6 +34,7 @@ pub(crate) enum Edit {
     /// Makes a sub-graph of some agents and nodes, and uses it once under this `name`.
     Group { parts: Vec<String>, name: String },
     /// Gives an actuator a resolver. With `Priority`, later links rank higher unless they have a priority.
+    /// `Subtract` stands for `Sum`, with the weight −1 for the last link.
     Resolve { actuator: String, by: String },
 }
 
@@ -80,13 +81,23 @@ fn tree(text: &str) -> Result<Item, String> {
 
 fn resolve(text: &str, root: &Item, actuator: &str, by: &str) -> Edited {
     let links = root.section("links").iter().enumerate();
-    let writers =
-        links.filter(|(_, link)| by == "Priority" && link.value.field("to").and_then(Item::text) == Some(actuator));
-    let mut ranked = writers.enumerate().skip(1).filter(|(_, (_, link))| link.value.field("priority").is_none());
-    let text = entries::set(text, &steps!["stewards", actuator, "resolve"], by)?;
-    ranked.try_fold(text, |text, (rank, (index, _))| {
-        entries::set(&text, &steps!["links", index, "priority"], &rank.to_string())
-    })
+    let writers: Vec<_> =
+        links.filter(|(_, link)| link.value.field("to").and_then(Item::text) == Some(actuator)).collect();
+    let with = |resolver| entries::set(text, &steps!["stewards", actuator, "resolve"], resolver);
+    match by {
+        "Subtract" => {
+            let &(last, _) = writers.last().ok_or("no link names it, so there is none to subtract")?;
+            entries::set(&with("Sum")?, &steps!["links", last, "weight"], "-1")
+        }
+        "Priority" => {
+            let mut ranked =
+                writers.iter().enumerate().skip(1).filter(|(_, (_, link))| link.value.field("priority").is_none());
+            ranked.try_fold(with(by)?, |text, (rank, &(index, _))| {
+                entries::set(&text, &steps!["links", index, "priority"], &rank.to_string())
+            })
+        }
+        _ => with(by),
+    }
 }
 
 /// The names of the agents, nodes and links in a scene or a sub-graph.

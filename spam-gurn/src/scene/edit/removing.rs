@@ -1,6 +1,7 @@
 //! Taking an entry out of a scene, with all that would be left dangling.
 
 use super::mentions::renamed;
+use super::renaming::outer_names;
 use super::{Edited, split_body};
 use crate::syntax::{Entry, Item, Splices, Step};
 
@@ -10,14 +11,21 @@ pub(super) fn remove(text: &str, root: &Item, path: &[Step]) -> Edited {
     let ((group, index), mut splices) = (found.ok_or("that is gone already")?, Splices::new(text));
     let ((body, within), entry) = (split_body(path), &group.entries()[index]);
     let (Some(body), [section, _]) = (root.at(body), within) else { return only(splices, group, index) };
-    let mut names: Vec<_> = match section.key() {
+    let name = match section.key() {
         "agents" | "nodes" => entry.name(),
         "links" => link_name(entry),
         _ => return only(splices, group, index),
+    };
+    remove_mentions(&mut splices, body, entry, name.into_iter().collect());
+    if body.span != root.span {
+        let of_uses = outer_names(root, path, "");
+        remove_mentions(&mut splices, root, entry, of_uses.iter().map(|(name, _)| name.as_str()).collect());
     }
-    .into_iter()
-    .collect();
+    if section.key() == "links" { Ok(splices.finish()) } else { only(splices, group, index) }
+}
 
+/// From a scene or a sub-graph: all that has these `names` of the `entry` that goes, and the entry itself if it is one of its links.
+fn remove_mentions<'a>(splices: &mut Splices<'_>, body: &'a Item, entry: &Entry, mut names: Vec<&'a str>) {
     // A link that goes takes its weight and its priority along, which other links may write.
     let is_gone = |link: &Entry, names: &[&str]| {
         link.value.span == entry.value.span || ["from", "to"].iter().any(|end| mentions(link.value.field(end), names))
@@ -34,7 +42,6 @@ pub(super) fn remove(text: &str, root: &Item, path: &[Step]) -> Edited {
     remove("links", &|link| is_gone(link, &names));
     remove("record", &|column| mentions(Some(&column.value), &names));
     ["stewards", "layout"].into_iter().for_each(|field| remove(field, &|it| mentions(it.key.as_deref(), &names)));
-    if section.key() == "links" { Ok(splices.finish()) } else { only(splices, group, index) }
 }
 
 fn only(mut splices: Splices<'_>, group: &Item, index: usize) -> Edited {

@@ -12,7 +12,7 @@ pub(super) fn rename(text: &str, root: &Item, path: &[Step], to: &str) -> Edited
     let (body, item) = root.at(outer).zip(root.at(path)).ok_or("there is nothing to rename there")?;
     let (old, new) = own_names(root, path, to).ok_or("that has no name to change")?;
     match within {
-        [section, _] if section.key() == "params" => rename_parameter(&mut splices, body, &old, to)?,
+        [section, _] if section.key() == "params" => rename_constant(&mut splices, body, &old, to)?,
         [section, _] if section.key() == "links" => {
             check_new_name(body, to)?;
             splices.replace(item.nearest("name").span, format!("{to:?}"));
@@ -21,10 +21,13 @@ pub(super) fn rename(text: &str, root: &Item, path: &[Step], to: &str) -> Edited
             check_new_name(body, to)?;
             let entries = body.section(section.key()).iter().filter(|entry| entry.name() == Some(name.key()));
             entries.for_each(|entry| splices.replace(entry.head(), format!("{to:?}")));
+            if item.name() == Some("Lookup") {
+                rename_constant(&mut splices, body, &old, to)?;
+            }
         }
         _ => {
             let agent = body.at(&within[..2]).ok_or("there is no such agent")?;
-            if to.is_empty() || defines(agent, to) {
+            if to.is_empty() || defines(agent, to) || uses(agent, to) {
                 return Err(format!("the name `{to}` is taken"));
             }
             rename_variable(&mut splices, agent, within[3].key(), to, true);
@@ -62,17 +65,19 @@ pub(super) fn outer_names(root: &Item, path: &[Step], to: &str) -> Vec<(String, 
     uses.filter_map(|entry| entry.name()).map(|name| (format!("{name}/{old}"), format!("{name}/{new}"))).collect()
 }
 
-fn rename_parameter(splices: &mut Splices<'_>, root: &Item, old: &str, new: &str) -> Result<(), String> {
+/// A parameter of the scene, or a look-up table that its formulas call.
+fn rename_constant(splices: &mut Splices<'_>, root: &Item, old: &str, new: &str) -> Result<(), String> {
     let templates = root.section("subgraphs").iter().map(|entry| &entry.value).filter(|it| !defines(it, old));
     let bodies: Vec<_> = [root].into_iter().chain(templates).collect();
     let parts = bodies.iter().flat_map(|body| ["agents", "nodes", "links"].into_iter().flat_map(|it| body.section(it)));
     let readers = parts.map(|entry| &entry.value).filter(|part| !defines(part, old)).chain(root.field("clock"));
     for reader in readers {
-        if rename_variable(splices, reader, old, new, false) && defines(reader, new) {
-            return Err(format!("an agent that uses `{old}` has a `{new}` of its own"));
+        let is_hidden = rename_variable(splices, reader, old, new, false) && defines(reader, new);
+        if is_hidden || (uses(reader, new) && !defines(reader, new)) {
+            return Err(format!("a formula has another `{new}` already"));
         }
     }
-    if new.is_empty() || defines(root, new) {
+    if new.is_empty() || defines(root, new) || root.field("params").is_some_and(|params| uses(params, new)) {
         return Err(format!("the name `{new}` is taken"));
     }
     root.field("params").into_iter().for_each(|params| _ = rename_variable(splices, params, old, new, true));
@@ -86,9 +91,10 @@ fn rename_variable(splices: &mut Splices<'_>, item: &Item, old: &str, new: &str,
         let text = found.text().unwrap_or_default();
         let changed = match is_key {
             true => (with_keys && text == old).then(|| new.into()),
-            // An event's `set` holds formulas, and that of a nested scene holds assignments.
-            false if PLAIN_TEXTS.contains(&field) && !(field == "set" && item.field("set").is_none()) => None,
-            false => rename_in_formula(text, false, |name| (name == old).then(|| new.into())),
+            false if is_formula(item, field, text) => {
+                rename_in_formula(text, false, |name| (name == old).then(|| new.into()))
+            }
+            false => None,
         };
         has_any |= changed.is_some();
         changed.into_iter().for_each(|changed| splices.replace(found.span, format!("{changed:?}")));
@@ -96,8 +102,30 @@ fn rename_variable(splices: &mut Splices<'_>, item: &Item, old: &str, new: &str,
     has_any
 }
 
-/// Whether it has a variable of this name. The `params` of an FMU or a nested scene are not its own.
+/// Whether this `text` in a `field` somewhere in a `part` is one.
+fn is_formula(part: &Item, field: &str, text: &str) -> bool {
+    match field {
+        // An event's holds formulas, and that of a nested scene holds assignments.
+        "set" => part.field("set").is_none(),
+        // A link has actuators there, and a node may have values.
+        "from" | "to" => part.name().is_some() && (text.contains(' ') || !text.contains('.')),
+        _ => !PLAIN_TEXTS.contains(&field),
+    }
+}
+
+/// Whether any of its formulas has this name, which may be that of something built in, like `t`.
+fn uses(part: &Item, name: &str) -> bool {
+    let mut is_used = false;
+    visit(part, "", &mut |found, field, is_key| {
+        let text = found.text().filter(|text| !is_key && is_formula(part, field, text)).unwrap_or_default();
+        is_used |= rename_in_formula(text, false, |other| (other == name).then(String::new)).is_some();
+    });
+    is_used
+}
+
+/// Whether it has a variable of this name. A link's is `x`. The `params` of an FMU or a nested scene are not its own.
 fn defines(item: &Item, name: &str) -> bool {
     let has_variables = item.field("file").is_none();
-    has_variables && VARIABLES.iter().any(|map| item.field(map).is_some_and(|it| it.field(name).is_some()))
+    let is_listed = VARIABLES.iter().any(|map| item.field(map).is_some_and(|it| it.field(name).is_some()));
+    (has_variables && is_listed) || (name == "x" && item.field("map").is_some())
 }

@@ -73,6 +73,8 @@ struct DrawnWire<'a> {
     /// A box, and perhaps one of its ports.
     from: (usize, Option<usize>),
     to: (usize, Option<usize>),
+    /// As it is written.
+    weight: Option<&'a str>,
     looped: bool,
     link: Option<&'a str>,
     source: Option<Path>,
@@ -126,7 +128,16 @@ impl<'a> Graph<'a> {
         let wire = |it: &&Wire<'_>| {
             let link = it.link.map(|sink| &outline.nodes[sink]);
             let source = link.and_then(|sink| sources.of_part(sink.part));
-            DrawnWire { from: end(it.from), to: end(it.to), looped: it.looped, link: link.map(|it| &*it.name), source }
+            let weight =
+                source.as_ref().and_then(|path| sources.item(path)?.field("weight")).map(|it| sources.draft.source(it));
+            DrawnWire {
+                from: end(it.from),
+                to: end(it.to),
+                weight,
+                looped: it.looped,
+                link: link.map(|it| &*it.name),
+                source,
+            }
         };
         boxes.extend(not_running(sources));
         Self {
