@@ -63,7 +63,7 @@ fn beside_dead_reckoning() -> Outcome {
     Ok(())
 }
 
-/// 256 gunmen are joined over a slow network. The watcher's time in a tick is divided by the frames that they run in it.
+/// 256 gunmen are joined over a slow network. The watcher's time in a host step is divided by the frames that they run in it.
 fn levels() -> Outcome {
     println!("\n| Level | ns per frame of a gunman | Times as fast |\n|---|---|---|");
     let world = r#"world: "worlds/gunmen.ron", network: "net", set: ["avatars={\"men\": (kind: \"gunman\", pilot: \"a\", count: 256)}"]"#;

@@ -1,5 +1,7 @@
 //! What the page costs: `cargo bench --bench page`. It needs Chromium, and Linux for the server's memory.
 
+#[path = "../tests/page/browser.rs"]
+mod browser;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/page/chromium.rs"]
 mod chromium;

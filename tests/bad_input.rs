@@ -164,13 +164,13 @@ fn a_missing_file_of_sub_graphs_and_a_network_that_is_none_get_one_plain_error()
     let scene = |agents: &str, rest: &str| format!("Scene(clock: (step: 1), agents: {{{agents}}}, {rest})");
     let cases = [
         (scene(r#""s": Spring()"#, r#"use: ["gone.ron"], record: ["s/mass.x"]"#), "cannot read gone.ron"),
-        (scene(r#""v": Variable(), "a": Timewarp(world: "world.ron", network: "v")"#, ""), "`v` is no network"),
+        (scene(r#""v": Variable(), "a": Timewarp(world: "world.ron", network: "v")"#, ""), "`v` is not a network"),
         (
             scene(
                 r#""v": Box(), "a": Timewarp(world: "world.ron", network: "v")"#,
                 r#"subgraphs: {"Box": (agents: {})}"#,
             ),
-            "`v` is no network",
+            "`v` is not a network",
         ),
     ];
     for (text, says) in cases {

@@ -159,7 +159,7 @@ fn their_mistakes_are_shown_at_their_places_all_at_once() {
     says("Hall()", CHOIR.replace("60", "0"), &[], &["warning: nobody hears that", "choir.ron:1:39"]);
     says("Hall()", CHOIR.replace(": 2", ": 3"), &[], &["the choir is from a newer version", "reads format 2"]);
     says("Hall()", CHOIR.replace("Choir", "Cast"), &[], &["expected `Choir(…)`"]);
-    says("Variable()", CHOIR.into(), &[], &["`net` is no network", "`Hall`"]);
+    says("Variable()", CHOIR.into(), &[], &["`net` is not a network", "`Hall`"]);
     says("Hall()", CHOIR.into(), &["ann.sett=[]"], &["did you mean `set`"]);
     says("Hall()", CHOIR.replace(": 2", ": two"), &[], &["choir.ron:1:15", "a whole number"]);
     let misspelt = ["ann.octav=1", "bob.octav=1", "cat.octav=1"];

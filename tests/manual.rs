@@ -18,7 +18,11 @@ const CERTIFICATES: &str = "examples/zenoh/certificates.sh";
 
 fn pages() -> Vec<(PathBuf, String)> {
     let read = |page: PathBuf| (page.clone(), std::fs::read_to_string(page).unwrap().replace('\r', ""));
-    files("docs", "md").into_iter().chain([root().join("README.md")]).map(read).collect()
+    [files("docs", "md"), files("docs/guides", "md"), vec![root().join("README.md")]]
+        .concat()
+        .into_iter()
+        .map(read)
+        .collect()
 }
 
 #[cfg(feature = "zenoh")]
@@ -33,8 +37,11 @@ fn blocks(page: &str) -> Vec<(&str, &str)> {
 
 fn is_excerpt(block: &str, page: &str) -> bool {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let linked =
-        page.split("](../").skip(1).filter_map(|rest| rest.split(')').next()).filter(|it| it.ends_with(".ron"));
+    let linked = page
+        .split("](../")
+        .skip(1)
+        .filter_map(|rest| rest.trim_start_matches("../").split(')').next())
+        .filter(|it| it.ends_with(".ron"));
     linked
         .map(|file| std::fs::read_to_string(root().join(file)).unwrap())
         .any(|it| squeezed(&it).contains(&squeezed(block)))
@@ -43,7 +50,7 @@ fn is_excerpt(block: &str, page: &str) -> bool {
 /// With what a page takes for granted.
 fn reader_s_folder(page: &Path) -> Folder {
     let folder = Folder::of_format_1("steered.ron");
-    if page.ends_with("fmus.md") {
+    if page.ends_with("docs/fmus.md") {
         folder.write("plant.fmu", crate::fmu::Probe::new(3).rewinding().scene("").bytes("p.fmu"));
         folder.write("in.csv", "time,u\n0,0\n1,2\n");
         let component = r#"<Elements><Component name="plant" source="plant.fmu"/></Elements>"#;
@@ -53,7 +60,10 @@ fn reader_s_folder(page: &Path) -> Folder {
             format!(r#"<SystemStructureDescription version="1.0" name="rig">{system}</SystemStructureDescription>"#),
         );
     }
-    for clip in ["walk.bvh", "run.bvh"].into_iter().filter(|_| page.ends_with("characters.md")) {
+    for clip in ["walk.bvh", "run.bvh"]
+        .into_iter()
+        .filter(|_| page.ends_with("characters.md") || page.ends_with("guides/character.md"))
+    {
         folder.write(clip, std::fs::read(root().join("examples/parts").join(clip)).unwrap());
     }
     folder.write("moved/steered.ron", folder.bytes("steered.ron"));

@@ -65,7 +65,7 @@ class _Problem:
         self.measured = np.array(measured.to_numpy(dtype=float, na_value=np.nan)[order])
         for place, name in enumerate(self.names):
             if name not in first.columns:
-                raise SpamError(f"`{name}` is no single number; the scene has {', '.join(first.columns)}")
+                raise SpamError(f"`{name}` is not a single number; the scene has {', '.join(first.columns)}")
             if name in units and name in first.units:
                 self.factors[place], offset = _native.conversion(units[name], first.units[name])
                 self.measured[:, place] = self.factors[place] * self.measured[:, place] + offset

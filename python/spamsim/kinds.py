@@ -111,7 +111,7 @@ AgentClass = TypeVar("AgentClass", bound=type[Agent])
 def register(cls: AgentClass, name: str | None = None) -> AgentClass:
     """Lets every scene have agents of this class, by its own name or by another. It serves as a decorator too."""
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
-        raise TypeError(f"{cls!r} is no subclass of `spamsim.Agent`")
+        raise TypeError(f"{cls!r} is not a subclass of `spamsim.Agent`")
     name = name or cls.__name__
     if name in _native.built_in_kinds():
         raise ValueError(f'`{name}` is built in; give another name, like `register({cls.__name__}, "Own{name}")`')

@@ -61,7 +61,7 @@ impl Kinds {
 impl Kind {
     fn agent(&self, files: &Files<'_>, calls: &Arc<Calls>) -> Result<PythonAgent, AgentError> {
         let parameter = |name: &str| {
-            // A text that is meant as one is no formula of the scene's parameters.
+            // A text that is meant as one is not a formula of the scene's parameters.
             let text =
                 self.texts.iter().chain(&self.paths).any(|it| it == name).then(|| files.field::<String>(name).ok());
             let value = match text.flatten() {

@@ -70,5 +70,5 @@ fn rotation(value: &Value) -> Option<Value> {
 
 /// By its shortest digits, as a scene's times are read, so that `100.7` is the instant that a scene means by that.
 pub(crate) fn time(seconds: f64) -> PyResult<Time> {
-    format!("{seconds:e}").parse().map_err(|_| PyValueError::new_err(format!("{seconds} s is no time")))
+    format!("{seconds:e}").parse().map_err(|_| PyValueError::new_err(format!("{seconds} s is not a time")))
 }

@@ -44,8 +44,9 @@ def test_the_environment_passes_gymnasium_s_checker_and_can_be_controlled(exampl
     assert found["episode"]((0, 0)) < 40 and found["episode"]((4, 1)) > 199
 
 
-def test_the_manual_s_code_prints_what_it_says(root):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["python.md", "guides/python.md"])
+def test_the_manual_s_code_prints_what_it_says(root, page):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
     code, printed = ("".join(text for language, text in blocks if language == it) for it in ("python", "printed"))
     shutil.copy(root / "examples/pid.ron", "pid.ron")
     Path("manual.py").write_text(code)

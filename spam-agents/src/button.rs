@@ -36,8 +36,17 @@ struct State {
 
 impl Default for Button {
     fn default() -> Self {
-        let (label, key, toggles, momentary, script, state, pending, shortest) = Default::default();
-        Self { label, key, toggles, momentary, holds: Time::from_millis(100), script, state, pending, shortest }
+        Self {
+            label: String::new(),
+            key: None,
+            toggles: false,
+            momentary: false,
+            holds: Time::from_millis(100),
+            script: Vec::new(),
+            state: State::default(),
+            pending: 0,
+            shortest: Time::default(),
+        }
     }
 }
 

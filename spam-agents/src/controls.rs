@@ -47,6 +47,7 @@ pub trait Controls: Agent {
 
 /// One line in the list of an agent's controls. Its form in serde is for the page, and may change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Control {
     /// What it does, in a few words.
@@ -61,6 +62,7 @@ pub struct Control {
 
 /// Something that a person does with a [`Control`]. Each `Press` is followed by its `Lift`, and each `Grab` by a `Release`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub enum Operation {

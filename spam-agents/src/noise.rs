@@ -32,8 +32,15 @@ pub struct Noise {
 impl Noise {
     /// Normal values with this standard `deviation` around zero, each of which holds for a `step`.
     pub fn new(step: Period, deviation: f64, seed: Seed) -> Self {
-        let (mean, distribution, curve, unit) = Default::default();
-        Self { step, mean, deviation: Some(deviation), distribution, curve, seed: Some(seed), unit }
+        Self {
+            step,
+            mean: 0.0,
+            deviation: Some(deviation),
+            distribution: Distribution::default(),
+            curve: None,
+            seed: Some(seed),
+            unit: String::new(),
+        }
     }
 
     /// Chooses the curve from each value to the next.

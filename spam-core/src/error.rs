@@ -15,11 +15,31 @@ pub struct AgentError(Box<Details>);
 struct Details {
     cause: String,
     parameter: Option<String>,
-    subject: Option<String>,
+    subject: Option<Culprit>,
     time: Option<Time>,
     is_of_another_scene: bool,
     /// The error that `cause` is the text of.
     original: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// Who has failed, or is warned of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Culprit {
+    Agent(String),
+    /// By one way round it.
+    Loop(String),
+    /// Anything else, as a message calls it.
+    Other(String),
+}
+
+impl fmt::Display for Culprit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Agent(name) => write!(f, "agent `{name}`"),
+            Self::Loop(name) => write!(f, "the loop {name}"),
+            Self::Other(title) => f.write_str(title),
+        }
+    }
 }
 
 impl AgentError {
@@ -57,8 +77,8 @@ impl AgentError {
     }
 
     /// Adds who failed and when, unless they are set already, so that the innermost failure keeps its name.
-    pub(crate) fn blame(mut self, subject: impl fmt::Display, time: Time) -> Error {
-        self.0.subject.get_or_insert_with(|| subject.to_string());
+    pub(crate) fn blame(mut self, subject: Culprit, time: Time) -> Error {
+        self.0.subject.get_or_insert(subject);
         Error(self.at(time).0)
     }
 }
@@ -119,7 +139,10 @@ impl Error {
 
     /// The name of the agent that has failed, if it was one.
     pub fn agent(&self) -> Option<&str> {
-        self.0.subject.as_deref()?.strip_prefix("agent `")?.strip_suffix('`')
+        match &self.0.subject {
+            Some(Culprit::Agent(name)) => Some(name),
+            _ => None,
+        }
     }
 
     /// The [parameter](AgentError::parameter) that an agent found to be bad only when it started. The graph was at fault then, and not the run.
@@ -157,21 +180,30 @@ impl std::error::Error for Error {
 /// What an agent has [warned](crate::Step::warn) of, or a loop that has missed its tolerance. It displays with the name and the time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
-    pub(crate) agent: String,
-    pub(crate) time: Time,
-    pub(crate) text: String,
-    pub(crate) is_about_loop: bool,
+    subject: Culprit,
+    time: Time,
+    text: String,
 }
 
 impl Warning {
+    /// A warning of the agent with this name.
+    pub fn new(agent: impl Into<String>, time: Time, text: impl Into<String>) -> Self {
+        Self { subject: Culprit::Agent(agent.into()), time, text: text.into() }
+    }
+
+    pub(crate) fn of_loop(name: &str, time: Time, text: String) -> Self {
+        Self { subject: Culprit::Loop(name.into()), time, text }
+    }
+
     /// Whether it is about a loop, which is warned of once. [`loop_warnings`](crate::Simulation::loop_warnings) has the worst so far.
     pub fn is_about_loop(&self) -> bool {
-        self.is_about_loop
+        matches!(self.subject, Culprit::Loop(_))
     }
 
     /// The agent's name, or one way round the loop.
     pub fn agent(&self) -> &str {
-        &self.agent
+        let (Culprit::Agent(name) | Culprit::Loop(name) | Culprit::Other(name)) = &self.subject;
+        name
     }
 
     /// The end of the cycle in which it came up.
@@ -187,10 +219,7 @@ impl Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_about_loop {
-            true => write!(f, "the loop {} at {}: {}", self.agent, self.time, self.text),
-            false => write!(f, "agent `{}` at {}: {}", self.agent, self.time, self.text),
-        }
+        write!(f, "{} at {}: {}", self.subject, self.time, self.text)
     }
 }
 

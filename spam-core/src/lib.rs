@@ -110,7 +110,7 @@ pub use time::{Clock, Interval, Moment, Period, Time, TimeError};
 pub use transformer::{Call, Transformer, map_fn};
 pub use unit::{BaseUnits, Conversion};
 pub use value::{
-    Channel, ChannelKey, Channels, Custom, CustomValue, Data, Matrix, Pose, Property, RootSource, Rotation, Type,
+    ChannelKey, Channels, Custom, CustomValue, Data, Matrix, Pose, PoseChannel, Property, RootSource, Rotation, Type,
     Value, Vector,
 };
 

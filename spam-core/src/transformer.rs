@@ -66,7 +66,7 @@ impl<'a> Call<'a> {
 
     /// One input as a `T`.
     pub fn get<T: Data>(&self, index: usize) -> Result<T, AgentError> {
-        let wrong = || AgentError::new(format_args!("input {index} is no `{}`", std::any::type_name::<T>()));
+        let wrong = || AgentError::new(format_args!("input {index} is not a `{}`", std::any::type_name::<T>()));
         self.inputs.get(index).and_then(Value::get).ok_or_else(wrong)
     }
 

@@ -204,7 +204,8 @@ impl Conversion {
 
     /// Fails for a unit that is not known, and for different dimensions.
     pub fn between(from: &str, to: &str) -> Result<Self, AgentError> {
-        let known = |text| Unit::parse(text).ok_or_else(|| AgentError::new(format_args!("`{text}` is no known unit")));
+        let known =
+            |text| Unit::parse(text).ok_or_else(|| AgentError::new(format_args!("`{text}` is not a known unit")));
         let (given, wanted) = (known(from)?, known(to)?);
         if given.dimension != wanted.dimension {
             return Err(AgentError::new("their dimensions differ"));

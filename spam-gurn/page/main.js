@@ -3,10 +3,10 @@
 import { Session } from "./base/session.js";
 import { Ask } from "./shell/ask.js";
 import { Buttons } from "./shell/buttons.js";
-import { Controls } from "./shell/controls.js";
+import { Controls } from "./viewport/controls.js";
 import { Gallery } from "./shell/gallery.js";
 import { watchKeys } from "./shell/keys.js";
-import { Layout } from "./shell/layout.js";
+import { Layout } from "./base/layout.js";
 import { Notices } from "./shell/notices.js";
 import { Playback } from "./shell/playback.js";
 import { Conflict } from "./editing/conflict.js";

@@ -63,7 +63,7 @@ fn a_bad_export_is_refused_and_writes_nothing() {
     let folder = plant();
     folder.call("export", &["--out", "a.fmu", "--inputs", "m.froce"]).assert_ended(2, &["`froce`"]);
     folder.call("export", &["--out", "a.mat"]).assert_ended(2, &[".fmu, .ssp, .bvh or .glb"]);
-    folder.call("export", &["--out", "a.ssp"]).assert_ended(2, &["`load`", "`shake`", "`m`, which is no FMU"]);
+    folder.call("export", &["--out", "a.ssp"]).assert_ended(2, &["`load`", "`shake`", "`m`, which is not an FMU"]);
     let absolute = format!("load.file={}", folder.0.path().join("data/load.csv").display());
     folder.call("export", &["--out", "a.fmu", "--set", &absolute]).assert_ended(2, &["load.csv", "relative"]);
     assert_eq!(Vec::from_iter(folder.names()), ["data", "scene.ron"]);

@@ -22,7 +22,7 @@ fn run(folder: &Folder, settings: &[&str]) -> Outcome {
     outcome
 }
 
-/// The probe, with a binary that is no code.
+/// The probe, with a binary that is not code.
 fn hollow() -> Folder {
     let folder = Probe::new(3).scene(SCENE);
     folder.zip("p.fmu", &[("modelDescription.xml", &*Probe::new(3).description), (&make::binary("probe"), "no code")]);
@@ -40,11 +40,11 @@ fn a_bad_parameter_is_refused_before_any_code_is_loaded() {
     let cases = [
         ("gian=2", "did you mean `gain`"),
         ("y=2", "the FMU computes it"),
-        ("gain=fast", "`fast` is no Float64"),
-        ("gain=[1, 2]", "it is no array"),
+        ("gain=fast", "`fast` is not a Float64"),
+        ("gain=[1, 2]", "it is not an array"),
         ("pair=[1, 2, 3]", "it has 2 elements, and gets 3"),
         ("u8=256", "runs from 0 to 255"),
-        ("i32=1.5", "`1.5` is no Int32"),
+        ("i32=1.5", "`1.5` is not a Int32"),
         ("i64=1e18", "in quotes"),
         ("bytes=\"abc\"", "hexadecimal"),
         ("length=1e12", "too large"),

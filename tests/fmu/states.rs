@@ -114,7 +114,7 @@ fn hosts_share_an_fmu_that_serialises_its_state() {
         links: [(from: "hand.value", to: "a.p.u")],
         record: ["a.p.x", "b.p.x", "late.p.x", "b.warps"]"#;
     let run = |probe: Probe| {
-        // `shared` is no part of its state, so the hosts would rightly find that they differ.
+        // `shared` is not part of its state, so the hosts would rightly find that they differ.
         let folder = probe.changed(r#""shared" valueReference="15""#, r#""shared" valueReference="13""#).scene(scene);
         folder.write("world.ron", r#"Scene(clock: (step: 0.02), agents: {"p": Fmu(file: "p.fmu")})"#);
         folder.call("run", &[])

@@ -290,7 +290,7 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         ("</Connections>", &(connection("a.x", "b.u", "") + "</Connections>"), "connected to both"),
         (r#"<Real value="3""#, r#"<Boolean value="1""#, "`u`: it is of the type Boolean, but its variable of Float64"),
         (r#"name="u"><Real"#, r#"name="text"><Real"#, "`text`: it is of the type Real, but its variable of String"),
-        (r#"value="3""#, r#"value="three""#, "`three` is no Float64"),
+        (r#"value="3""#, r#"value="three""#, "`three` is not a Float64"),
     ];
     for (old, new, says) in changes {
         assert!(system.contains(old), "{old}");
@@ -335,7 +335,9 @@ fn a_value_may_pass_through_a_system_with_no_fmu_on_its_way() {
 #[test]
 fn a_component_that_refers_to_a_system_has_only_that_one_s_connectors() {
     let inner = document(&connectors("in input"));
-    for (list, says) in [("in output", "`n.in` is no output"), ("other input", "`n.other`"), ("in inout", "`inout`")] {
+    for (list, says) in
+        [("in output", "`n.in` is not an output"), ("other input", "`n.other`"), ("in inout", "`inout`")]
+    {
         let source = r#"source="inner.ssd" type="application/x-ssp-definition""#;
         let system = format!(r#"<Elements><Component name="n" {source}>{}</Component></Elements>"#, connectors(list));
         package(&system, &[("inner.ssd", &inner)]).run(&["check", "rig.ssp"]).assert_ended(2, &[says]);

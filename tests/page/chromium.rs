@@ -1,18 +1,16 @@
-//! Headless Chromium, driven over its DevTools protocol.
+//! A window of headless Chromium, with its own storage, driven over its DevTools protocol.
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tungstenite::WebSocket;
 
+use super::browser::Browser;
 use crate::harness::{Running, eventually, serve, spam};
-
-/// These keep it from calling home. It resolves no name, either.
-const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --disable-dev-shm-usage --remote-debugging-port=0";
 
 /// For conditions. `paint` is the colour of the canvas at a point of the window.
 const HELPERS: &str = r#"
@@ -32,16 +30,9 @@ pub(crate) struct Chromium {
     session: Option<Value>,
     /// Exceptions, and errors in the console.
     pub(crate) errors: Vec<Value>,
-    process: Running,
-    profile: tempfile::TempDir,
-}
-
-/// `SPAM_BROWSER` names the program. If it is set, a missing browser is a failure.
-fn find() -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let names = ["chromium", "chromium-browser", "google-chrome", "chrome.exe"];
-    let mut candidates = std::env::split_paths(&path).flat_map(|folder| names.map(|name| folder.join(name)));
-    std::env::var_os("SPAM_BROWSER").map(PathBuf::from).or_else(|| candidates.find(|program| program.is_file()))
+    /// The browser disposes of it when the socket closes.
+    context: Value,
+    _browser: Arc<Browser>,
 }
 
 pub(crate) fn example(name: &str, flags: &[&str]) -> Option<(Running, Chromium)> {
@@ -61,43 +52,31 @@ pub(crate) fn labelled(name: &str) -> String {
 impl Chromium {
     /// `None`, with a word to the user, if there is no browser.
     pub(crate) fn open(host: &str) -> Option<Self> {
-        let Some(program) = find() else {
+        let Some(browser) = Browser::shared() else {
             // Written directly, since the test harness hides what `eprintln!` says in a test that passes.
             let test = std::thread::current().name().unwrap_or_default().to_string();
             writeln!(std::io::stderr(), "SKIPPED {test}: no Chromium was found on PATH, and SPAM_BROWSER is not set")
                 .ok();
             return None;
         };
-        let profile = tempfile::tempdir().unwrap();
-        let mut command = Command::new(program);
-        command.args(FLAGS.split_whitespace()).arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        // Chromium's sandbox does not start as root.
-        #[cfg(unix)]
-        command.args(
-            (std::os::unix::fs::MetadataExt::uid(&profile.path().metadata().unwrap()) == 0).then_some("--no-sandbox"),
-        );
-        command.arg(format!("--user-data-dir={}", profile.path().display())).arg("about:blank");
-        let process = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-        let endpoint = || std::fs::read_to_string(profile.path().join("DevToolsActivePort")).unwrap_or_default();
-        eventually("the browser started", || endpoint().lines().count() == 2);
-        let (port, path) =
-            endpoint().split_once('\n').map(|(port, path)| (port.to_string(), path.trim().to_string())).unwrap();
-        let stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-        let socket = tungstenite::client(format!("ws://127.0.0.1:{port}{path}"), stream).unwrap().0;
-
-        let mut browser = Self { socket, calls: 0, session: None, errors: Vec::new(), process, profile };
-        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
-        browser.session = Some(
-            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].take(),
-        );
-        ["Runtime.enable", "Log.enable", "Page.enable"]
-            .into_iter()
-            .for_each(|method| _ = browser.call(method, json!({})));
-        browser.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": HELPERS}));
-        browser.resize(1280, 800);
-        browser.visit(host);
-        Some(browser)
+        let socket = browser.connect().expect("the browser answers");
+        let mut page =
+            Self { socket, calls: 0, session: None, errors: Vec::new(), context: Value::Null, _browser: browser };
+        page.context =
+            page.call("Target.createBrowserContext", json!({"disposeOnDetach": true}))["browserContextId"].take();
+        let window = json!({"url": "about:blank", "browserContextId": page.context});
+        let target = page.call("Target.createTarget", window)["targetId"].take();
+        page.session =
+            Some(page.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].take());
+        for method in ["Runtime.enable", "Log.enable", "Page.enable"] {
+            page.call(method, json!({}));
+        }
+        // The windows of other tests would take the focus.
+        page.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        page.call("Page.addScriptToEvaluateOnNewDocument", json!({"source": HELPERS}));
+        page.resize(1280, 800);
+        page.visit(host);
+        Some(page)
     }
 
     /// Plays a scene with these arguments, and waits for the first frame.
@@ -297,14 +276,13 @@ impl Chromium {
 
     /// Clicks, and gives the text of the `file` that the browser then saves.
     pub(crate) fn download(&mut self, selector: &str, file: &str) -> String {
-        let folder = self.profile.path().join("downloads");
-        self.call("Browser.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": folder}));
+        let folder = tempfile::tempdir().unwrap();
+        let behaviour = json!({"behavior": "allow", "downloadPath": folder.path(), "browserContextId": self.context});
+        self.call("Browser.setDownloadBehavior", behaviour);
         self.click(selector);
-        let read = || std::fs::read_to_string(folder.join(file)).unwrap_or_default();
+        let read = || std::fs::read_to_string(folder.path().join(file)).unwrap_or_default();
         eventually("the file was saved", || !read().is_empty());
-        let text = read();
-        std::fs::remove_file(folder.join(file)).unwrap();
-        text
+        read()
     }
 
     /// Every test in a browser ends with this.
@@ -312,14 +290,5 @@ impl Chromium {
     pub(crate) fn close(mut self) {
         self.evaluate("0");
         assert!(self.errors.is_empty(), "{:?}", self.errors);
-    }
-}
-
-impl Drop for Chromium {
-    /// Asked to close, it ends its own helper processes too.
-    fn drop(&mut self) {
-        if self.socket.send(json!({"id": 0, "method": "Browser.close"}).to_string().into()).is_ok() {
-            self.process.0.wait().ok();
-        }
     }
 }

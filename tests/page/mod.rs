@@ -2,6 +2,7 @@
 
 mod access;
 mod asking;
+mod browser;
 mod building;
 mod characters;
 pub(crate) mod chromium;

@@ -53,8 +53,7 @@ struct Piece {
 impl Delay {
     /// Its input `delay` may be up to the `longest`.
     pub fn new(longest: Time) -> Self {
-        let (delay, unit, u, state) = Default::default();
-        Self { longest, delay, unit, u, state }
+        Self { longest, delay: Port::default(), unit: String::new(), u: Port::default(), state: State::default() }
     }
 
     /// The instant whose input is the output at `time`.

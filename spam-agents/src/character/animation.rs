@@ -1,9 +1,9 @@
 //! Keys for the channels of a pose.
 
-use spam_core::{Channel, Channels, Pose, Property, Rotation};
+use spam_core::{Channels, Pose, PoseChannel, Property, Rotation};
 
-use super::frame::xyz;
 use super::rig::Rig;
+use super::transform::xyz;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Interpolation {
@@ -14,7 +14,7 @@ pub(super) enum Interpolation {
 }
 
 /// One channel's keys, as a file has them.
-pub(super) struct Track<'a> {
+pub(super) struct ChannelKeys<'a> {
     pub(super) joint: usize,
     pub(super) property: Property,
     pub(super) interpolation: Interpolation,
@@ -45,12 +45,12 @@ struct Group {
 }
 
 impl Animation {
-    pub(super) fn new(name: String, rig: &Rig, mut tracks: Vec<Track<'_>>) -> Self {
+    pub(super) fn new(name: String, rig: &Rig, mut tracks: Vec<ChannelKeys<'_>>) -> Self {
         tracks.iter_mut().for_each(align);
-        let channel = |track: &Track<'_>| Channel::new(&rig.joints()[track.joint].name, track.property);
-        let mut sets = Vec::<Vec<&Track<'_>>>::new();
+        let channel = |track: &ChannelKeys<'_>| PoseChannel::new(&rig.joints()[track.joint].name, track.property);
+        let mut sets = Vec::<Vec<&ChannelKeys<'_>>>::new();
         for track in &tracks {
-            let is_like = |set: &&mut Vec<&Track<'_>>| {
+            let is_like = |set: &&mut Vec<&ChannelKeys<'_>>| {
                 set[0].interpolation == track.interpolation
                     && (std::ptr::eq(set[0].times, track.times) || set[0].times == track.times)
             };
@@ -59,7 +59,7 @@ impl Animation {
                 None => sets.push(vec![track]),
             }
         }
-        let group = |mut set: Vec<&Track<'_>>| {
+        let group = |mut set: Vec<&ChannelKeys<'_>>| {
             set.sort_by_cached_key(|track| channel(track).key());
             set.dedup_by_key(|track| (track.joint, track.property));
             let values =
@@ -69,7 +69,7 @@ impl Animation {
         };
         let groups: Vec<_> = sets.into_iter().map(group).collect();
         // Exporters leave noise in the positions of joints that only turn.
-        let moves = |track: &&Track<'_>| {
+        let moves = |track: &&ChannelKeys<'_>| {
             let first = xyz(track.values[usize::from(track.interpolation == Interpolation::Cubic)]);
             track.property == Property::Position
                 && track.values.iter().any(|&it| (xyz(it) - first).norm() > 1e-4 * first.norm())
@@ -126,7 +126,7 @@ impl Group {
         let rest = 1.0 - x;
         let weights =
             [(1.0 + 2.0 * x) * rest * rest, length * x * rest * rest, -length * x * x * rest, x * x * (3.0 - 2.0 * x)];
-        let value = |(index, channel): (usize, &Channel)| {
+        let value = |(index, channel): (usize, &PoseChannel)| {
             let lane = |lane: usize| (0..4).map(|term| weights[term] * row(3 * last + 1 + term)[index][lane]).sum();
             let value = std::array::from_fn(lane);
             if channel.property() == Property::Rotation { *Rotation::from_wxyz(value).wxyz() } else { value }
@@ -136,7 +136,7 @@ impl Group {
 }
 
 /// Two quaternions stand for each rotation. Choosing the one nearer to the key before keeps the components continuous.
-fn align(track: &mut Track<'_>) {
+fn align(track: &mut ChannelKeys<'_>) {
     if track.property == Property::Rotation && track.interpolation == Interpolation::Linear {
         for key in 1..track.values.len() {
             if track.values[key].iter().zip(track.values[key - 1]).map(|(a, b)| a * b).sum::<f64>() < 0.0 {

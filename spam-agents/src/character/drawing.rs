@@ -2,8 +2,8 @@
 
 use spam_core::Pose;
 
-use super::frame::Frame;
 use super::rig::Rig;
+use super::transform::JointTransform;
 use crate::picture::{Colour, Shape};
 
 impl Rig {
@@ -11,7 +11,7 @@ impl Rig {
     pub(crate) fn shape(&self, pose: &Pose, size: f64, colour: Colour, bare: bool) -> Shape {
         let frames = self.frames(&self.locals(pose));
         if let Some(model) = self.model().filter(|_| !bare) {
-            let columns = |frame: &Frame| {
+            let columns = |frame: &JointTransform| {
                 let [x, y, z] = frame.axes.into();
                 [x, y, z, frame.position.into()]
             };

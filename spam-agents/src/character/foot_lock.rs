@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Agent, AgentError, Call, Declare, Port, Pose, Step, Time, Type, Value};
 
 use super::derived::Derived;
-use super::frame::{Vector, across};
 use super::grid;
 use super::ik::Limb;
 use super::posed::Posed;
 use super::rig::Rig;
+use super::transform::{Vector, across};
 use crate::Interpolation;
 
 /// In lengths of a leg: how far above the floor a foot may be planted, how far from the base's it may be held, and how far

@@ -2,7 +2,7 @@
 
 use spam_core::Rotation;
 
-use super::frame::{Vector, about, across, turned, twist, wrapped};
+use super::transform::{Vector, about, across, turned, twist, wrapped};
 
 /// A turn about the upward axis through the origin, and then a shift along the floor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

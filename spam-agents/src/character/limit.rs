@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use serde::Deserialize;
 use spam_core::Rotation;
 
-use super::frame::{Vector, about, twist, wrapped};
+use super::transform::{Vector, about, twist, wrapped};
 
 /// How far a joint can turn from its rest, in radians. Inverse kinematics and ragdolls keep to it.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

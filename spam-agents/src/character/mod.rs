@@ -33,40 +33,40 @@
 
 mod animation;
 mod clip;
+#[cfg(feature = "network")]
+mod clip_set;
 mod derived;
 mod drawing;
 mod export;
 mod file;
 mod foot_lock;
-mod frame;
 mod grid;
 mod ground;
 mod ik;
 mod limit;
 mod playback;
 mod posed;
-#[cfg(feature = "network")]
-mod repertoire;
 mod rig;
 mod root_motion;
 mod skeleton;
+mod transform;
 
 pub use clip::Clip;
+#[cfg(feature = "network")]
+pub(crate) use clip_set::{ClipSet, Playing};
 pub use export::Take;
 pub use file::{CharacterFile, FileError};
 pub use foot_lock::{FootLock, FootLockSettings};
-pub use frame::Up;
 pub use ik::{ChainSettings, InverseKinematics, LookAtSettings, TwoBoneSettings};
 pub use limit::Limit;
 pub use playback::ClipSettings;
-#[cfg(feature = "network")]
-pub(crate) use repertoire::{Playing, Repertoire};
 pub use rig::{JointSpec, Rig, RigSettings};
 pub use root_motion::RootMotion;
 pub use skeleton::Skeleton;
+pub use transform::Up;
 #[cfg(feature = "rigid")]
 pub(crate) use {
     derived::Derived,
-    frame::{Vector, about, across, turned, twist},
     posed::Posed,
+    transform::{Vector, about, across, turned, twist},
 };

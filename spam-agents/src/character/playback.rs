@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use spam_core::names::{list, suggest};
-use spam_core::{AgentError, Channel, ChannelKey, Channels, Pose, Property, RootSource, Rotation, Time};
+use spam_core::{AgentError, ChannelKey, Channels, Pose, PoseChannel, Property, RootSource, Rotation, Time};
 
 use super::animation::Animation;
 use super::file::CharacterFile;
-use super::frame::{Up, Vector, about, across, padded, turned, twist, xyz};
 use super::ground::{Ground, Root};
+use super::transform::{Up, Vector, about, across, padded, turned, twist, xyz};
 
 /// A clip that ends facing within this many radians of where it began goes straight on. A captured cycle never closes exactly.
 const STRAIGHT: f64 = 10.0 * std::f64::consts::PI / 180.0;
@@ -75,8 +75,19 @@ struct RootChannels {
 
 impl Default for ClipSettings {
     fn default() -> Self {
-        let (file, animation, trim, repeat, seam, start, in_place, additive, up) = Default::default();
-        Self { file, animation, trim, repeat, seam, start, speed: 1.0, in_place, additive, scale: 1.0, up }
+        Self {
+            file: String::new(),
+            animation: Default::default(),
+            trim: None,
+            repeat: false,
+            seam: Default::default(),
+            start: Default::default(),
+            speed: 1.0,
+            in_place: false,
+            additive: false,
+            scale: 1.0,
+            up: Default::default(),
+        }
     }
 }
 
@@ -180,8 +191,8 @@ impl Playback {
 
     fn find_root(&self, file: &CharacterFile, up: Up, start: &[[f64; 4]], end: &[[f64; 4]]) -> Option<RootChannels> {
         let joint = self.animation.root.filter(|_| self.duration > 0.0)?;
-        let [key, turn] =
-            [Property::Position, Property::Rotation].map(|it| Channel::new(&file.rig().joints()[joint].name, it).key());
+        let [key, turn] = [Property::Position, Property::Rotation]
+            .map(|it| PoseChannel::new(&file.rig().joints()[joint].name, it).key());
         let up = turned((up.to_y() * file.rig().rest_above(joint).rotation).inverse(), Vector::y());
         let (position, rotation) = (self.channels.find(key)?, self.channels.find(turn)?);
         let mut root =
@@ -194,7 +205,7 @@ impl Playback {
 
     /// By channel, what leads `from` some values `to` others.
     fn changes(&self, from: &[[f64; 4]], to: &[[f64; 4]]) -> Vec<[f64; 4]> {
-        let change = |(channel, (&from, &to)): (&Channel, (&[f64; 4], &[f64; 4]))| match channel.property() {
+        let change = |(channel, (&from, &to)): (&PoseChannel, (&[f64; 4], &[f64; 4]))| match channel.property() {
             Property::Rotation => *(Rotation::from_unit(from).inverse() * Rotation::from_unit(to)).wxyz(),
             _ => padded(xyz(to) - xyz(from)),
         };

@@ -1,16 +1,16 @@
 //! A rig in a pose, whose joints can be turned in the world.
 
-use spam_core::{Channel, Pose, Property, Rotation};
+use spam_core::{Pose, PoseChannel, Property, Rotation};
 
-use super::frame::{Frame, Local, Vector, padded};
 use super::rig::Rig;
+use super::transform::{JointTransform, Local, Vector, padded};
 
 #[derive(Clone)]
 pub(crate) struct Posed<'a> {
     pub(crate) rig: &'a Rig,
     base: &'a Pose,
     locals: Vec<Local>,
-    frames: Vec<Frame>,
+    frames: Vec<JointTransform>,
     /// The channels that have been set, by joint.
     changed: Vec<(usize, Property)>,
 }
@@ -21,7 +21,7 @@ impl<'a> Posed<'a> {
         Self { rig, base, frames: rig.frames(&locals), locals, changed: Vec::new() }
     }
 
-    pub(crate) fn frame(&self, joint: usize) -> &Frame {
+    pub(crate) fn frame(&self, joint: usize) -> &JointTransform {
         &self.frames[joint]
     }
 
@@ -65,12 +65,12 @@ impl<'a> Posed<'a> {
                 Property::Rotation => *old.rotation.slerp(new.rotation, weight).wxyz(),
                 _ => padded(old.position.lerp(&new.position, weight)),
             };
-            (Channel::new(&self.rig.joints()[joint].name, property), value)
+            (PoseChannel::new(&self.rig.joints()[joint].name, property), value)
         };
         self.base.with(&self.changed.iter().map(change).collect::<Vec<_>>(), self.base.sources().iter().copied())
     }
 
-    fn above(&self, joint: usize) -> &Frame {
+    fn above(&self, joint: usize) -> &JointTransform {
         self.rig.joints()[joint].parent.map_or(self.rig.base(), |parent| &self.frames[parent])
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use spam_core::names::suggest;
-use spam_core::{AgentError, Channel, ChannelKey, Channels, Pose, Property, Rotation};
+use spam_core::{AgentError, ChannelKey, Channels, Pose, PoseChannel, Property, Rotation};
 
-use super::frame::{Frame, Local, Up, Vector, turned};
 use super::limit::Limit;
+use super::transform::{JointTransform, Local, Up, Vector, turned};
 use crate::picture::Model;
 
 pub(super) const MOST_JOINTS: usize = 2000;
@@ -19,7 +19,7 @@ pub(super) const PROPERTIES: [Property; 3] = [Property::Rotation, Property::Posi
 pub struct Rig {
     tree: Arc<Tree>,
     /// From the file's units and axes to the world's.
-    base: Frame,
+    base: JointTransform,
     limits: Arc<BTreeMap<usize, Limit>>,
 }
 
@@ -122,11 +122,11 @@ impl Rig {
             }
             uses.insert(joint.name.clone(), 1);
         }
-        let of_joint = |joint: &Joint| PROPERTIES.map(|property| Channel::new(&joint.name, property));
+        let of_joint = |joint: &Joint| PROPERTIES.map(|property| PoseChannel::new(&joint.name, property));
         let parents =
             joints.iter().map(|joint| (&*joint.name, joint.parent.map_or("", |parent| &*joints[parent].name)));
         let channels = Channels::with_parents(joints.iter().flat_map(of_joint), parents);
-        let keys: Vec<_> = joints.iter().map(|joint| of_joint(joint).each_ref().map(Channel::key)).collect();
+        let keys: Vec<_> = joints.iter().map(|joint| of_joint(joint).each_ref().map(PoseChannel::key)).collect();
         let mut owners = vec![0; channels.as_slice().len()];
         for (joint, keys) in keys.iter().enumerate() {
             keys.iter().filter_map(|&key| channels.find(key)).for_each(|channel| owners[channel] = joint);
@@ -134,7 +134,7 @@ impl Rig {
         let values = channels.as_slice().iter().zip(&owners).map(|(it, &joint)| joints[joint].rest.get(it.property()));
         let rest = Pose::new(channels.clone(), values.collect(), []);
         let tree = Tree { joints, channels, owners, keys, rest, model };
-        Self { tree: tree.into(), base: Frame::of(&Local::at(Vector::zeros())), limits: Arc::default() }
+        Self { tree: tree.into(), base: JointTransform::of(&Local::at(Vector::zeros())), limits: Arc::default() }
     }
 
     /// The same joints under these `settings`. A mistake is an error of the parameter with that name.
@@ -149,7 +149,7 @@ impl Rig {
             Ok((self.find(name, &path)?, *limit))
         };
         let rotation = Rotation::about([0.0, 1.0, 0.0], *heading) * up.to_y();
-        let base = Frame::of(&Local { position: (*at).into(), rotation, scale: Vector::repeat(*scale) });
+        let base = JointTransform::of(&Local { position: (*at).into(), rotation, scale: Vector::repeat(*scale) });
         Ok(Self {
             tree: self.tree.clone(),
             base,
@@ -178,7 +178,7 @@ impl Rig {
         &self.tree.joints
     }
 
-    pub(crate) fn base(&self) -> &Frame {
+    pub(crate) fn base(&self) -> &JointTransform {
         &self.base
     }
 
@@ -230,7 +230,7 @@ impl Rig {
     }
 
     /// The frame of a joint's parent at rest.
-    pub(crate) fn rest_above(&self, joint: usize) -> Frame {
+    pub(crate) fn rest_above(&self, joint: usize) -> JointTransform {
         self.joints()[joint].parent.map_or(self.base, |parent| self.frame(self.rest(), parent))
     }
 
@@ -250,8 +250,8 @@ impl Rig {
     }
 
     #[inline]
-    pub(crate) fn frames(&self, locals: &[Local]) -> Vec<Frame> {
-        let mut frames = Vec::<Frame>::with_capacity(locals.len());
+    pub(crate) fn frames(&self, locals: &[Local]) -> Vec<JointTransform> {
+        let mut frames = Vec::<JointTransform>::with_capacity(locals.len());
         for (joint, local) in self.joints().iter().zip(locals) {
             frames.push(joint.parent.map_or(&self.base, |parent| &frames[parent]).then(local));
         }
@@ -277,7 +277,7 @@ impl Rig {
     }
 
     /// One of the [`frames`](Self::frames), without the work for the other limbs.
-    pub(crate) fn frame(&self, pose: &Pose, joint: usize) -> Frame {
+    pub(crate) fn frame(&self, pose: &Pose, joint: usize) -> JointTransform {
         let chain: Vec<_> = self.upwards(joint).collect();
         chain.iter().rev().fold(self.base, |frame, &joint| frame.then(&self.local(pose, joint)))
     }

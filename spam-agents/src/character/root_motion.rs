@@ -1,13 +1,15 @@
 //! Carrying a figure over the floor while its clips are blended.
 
 use serde::{Deserialize, Serialize};
-use spam_core::{Agent, AgentError, Channel, Declare, Port, Pose, Property, RootSource, Rotation, Step, Type, Value};
+use spam_core::{
+    Agent, AgentError, Declare, Port, Pose, PoseChannel, Property, RootSource, Rotation, Step, Type, Value,
+};
 
 use super::derived::Derived;
-use super::frame::{Vector, about, padded, turned};
 use super::grid;
 use super::ground::{Ground, Root};
 use super::rig::Rig;
+use super::transform::{Vector, about, padded, turned};
 
 /// Passes its `base` on as its `pose`, with the root carried by a mean of the clips' steps, and not of their places.
 ///
@@ -117,7 +119,7 @@ impl Carried {
         let rotation = about(up, ground.heading)
             * Rotation::IDENTITY.slerp(upright.1 * mean_rotation.inverse(), share)
             * given.rotation;
-        let channel = |property| Channel::new(&rig.joints()[self.joint].name, property);
+        let channel = |property| PoseChannel::new(&rig.joints()[self.joint].name, property);
         let source = RootSource::new(channel(Property::Position).key(), position.into(), rotation);
         base.with(
             &[(channel(Property::Position), padded(position)), (channel(Property::Rotation), *rotation.wxyz())],

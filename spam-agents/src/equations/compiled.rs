@@ -281,7 +281,7 @@ impl Compiled {
 
     /// Computes the outputs in `slots`.
     #[inline]
-    pub(super) fn evaluate(&self, slots: &mut [Value], (time, length): (Time, Time)) -> Result<(), AgentError> {
+    pub(super) fn evaluate(&self, slots: &mut [Value], time: Time, length: Time) -> Result<(), AgentError> {
         for (slot, formula) in &self.order {
             slots[*slot] = formula.apply(&Call::new(slots, time, length))?;
         }

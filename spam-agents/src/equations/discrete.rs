@@ -96,7 +96,7 @@ impl Discrete {
     }
 
     fn settle(&mut self, time: Time) -> Result<(), AgentError> {
-        self.compiled.evaluate(&mut self.slots, (time, self.step.length()))
+        self.compiled.evaluate(&mut self.slots, time, self.step.length())
     }
 }
 
@@ -131,7 +131,7 @@ impl Agent for Discrete {
                 self.has_been_late = true;
                 step.warn(warning);
             }
-            self.compiled.react(&mut self.received, &mut self.slots, (step.start(), self.step.length()))?;
+            self.compiled.react(&mut self.received, &mut self.slots, step.start(), self.step.length())?;
         }
         self.next.clear();
         for formula in &self.compiled.changes {

@@ -71,8 +71,8 @@ impl Model {
         if self.received.iter().all(Events::is_empty) {
             return Ok(false);
         }
-        self.compiled.evaluate(&mut self.slots, (time, Time::ZERO))?;
-        self.compiled.react(&mut self.received, &mut self.slots, (time, Time::ZERO))
+        self.compiled.evaluate(&mut self.slots, time, Time::ZERO)?;
+        self.compiled.react(&mut self.received, &mut self.slots, time, Time::ZERO)
     }
 
     /// Arms the events that fire at the start. Gives a warning for each whose condition holds, and that does not say.
@@ -120,7 +120,7 @@ impl Model {
             let mut slots = self.slots.clone();
             for (_, formula) in order {
                 slots[slot] = formula.apply(&Call::new(&slots, time, Time::ZERO))?;
-                self.compiled.evaluate(&mut slots, (time, Time::ZERO))?;
+                self.compiled.evaluate(&mut slots, time, Time::ZERO)?;
             }
             Ok::<_, AgentError>(slots.swap_remove(slot))
         };

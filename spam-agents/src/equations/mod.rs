@@ -39,7 +39,7 @@ pub struct Equations {
     constants: Option<Arc<Constants>>,
     /// What keeps its random numbers apart from other agents'.
     name: String,
-    /// Those of its values that could not be worked out, each with its path.
+    /// Its values that could not be worked out, each with its path.
     faults: Vec<(String, String)>,
 }
 

@@ -68,7 +68,7 @@ impl Model {
 
     /// Computes the outputs from the slots, and copies states and outputs to their ports.
     pub(super) fn publish(&mut self, time: Time) -> Result<(), AgentError> {
-        self.compiled.evaluate(&mut self.slots, (time, Time::ZERO))?;
+        self.compiled.evaluate(&mut self.slots, time, Time::ZERO)?;
         self.store(self.compiled.inputs.end..self.compiled.outputs.end);
         Ok(())
     }

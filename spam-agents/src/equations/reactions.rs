@@ -38,7 +38,8 @@ impl Compiled {
         &self,
         received: &mut [Events<Value>],
         slots: &mut Vec<Value>,
-        (time, length): (Time, Time),
+        time: Time,
+        length: Time,
     ) -> Result<bool, AgentError> {
         let each = self.reactions.iter().zip(&*received);
         let mut events: Vec<_> =
@@ -50,7 +51,7 @@ impl Compiled {
                 reaction.set.iter().map(|(_, formula)| formula.apply(&Call::new(slots, time, length))).collect();
             slots.pop();
             reaction.set.iter().zip(values?).for_each(|((slot, _), value)| slots[*slot] = value);
-            self.evaluate(slots, (time, length))?;
+            self.evaluate(slots, time, length)?;
         }
         let has_any = !events.is_empty();
         received.fill_with(Events::default);

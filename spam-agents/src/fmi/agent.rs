@@ -48,22 +48,21 @@ pub struct Fmu {
 impl Fmu {
     /// One that steps with the cycle, from its own start values.
     pub fn new(file: FmuFile) -> Self {
-        let (params, step, stop, tolerance, own_process, logging, listener) = Default::default();
         let settings = Settings {
             file,
-            params,
-            step,
-            stop,
-            tolerance,
+            params: Default::default(),
+            step: Default::default(),
+            stop: Default::default(),
+            tolerance: Default::default(),
             feedthrough: true,
             rewinds: true,
-            own_process,
+            own_process: Default::default(),
             is_thread_safe: false,
-            logging,
-            listener,
+            logging: Default::default(),
+            listener: Default::default(),
         };
-        let (layout, session, names, states) = Default::default();
-        Self { settings, layout, session, names, states }.with_room_for_states()
+        Self { settings, layout: OnceLock::default(), session: None, names: HashMap::new(), states: Vec::new() }
+            .with_room_for_states()
     }
 
     /// Their count depends on the structural parameters.

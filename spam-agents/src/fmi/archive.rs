@@ -87,7 +87,7 @@ impl Archive {
 
     fn new(source: Box<dyn Source>) -> FmuResult<Self> {
         let mut zip =
-            ZipArchive::new(source).map_err(|cause| FmuError::new(format_args!("it is no zip archive: {cause}")))?;
+            ZipArchive::new(source).map_err(|cause| FmuError::new(format_args!("it is not a zip archive: {cause}")))?;
         let (mut names, mut size) = (Vec::new(), 0u64);
         for index in 0..zip.len() {
             let entry = zip.by_index_raw(index).map_err(damaged)?;

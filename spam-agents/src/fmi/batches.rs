@@ -53,7 +53,7 @@ fn fill_other(batch: &mut Batch, index: usize, value: &Value) -> Result<usize, S
         (&Value::Flag(flag), _) => batch.integers[index] = flag.into(),
         (&Value::Integer(whole), scalar) => match scalar.bounds().filter(|_| scalar != Scalar::UInt64) {
             Some((least, greatest)) if !(least..=greatest).contains(&whole.into()) => {
-                return Err(format!("{whole} is no {scalar:?}, which runs from {least} to {greatest}"));
+                return Err(format!("{whole} does not fit {scalar:?}, which runs from {least} to {greatest}"));
             }
             _ => batch.integers[index] = whole,
         },

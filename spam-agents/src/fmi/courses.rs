@@ -16,7 +16,7 @@ pub(super) struct Courses {
     pub(super) inputs: Vec<usize>,
     has_slopes: bool,
     outputs: Vec<Output>,
-    /// Those that are [read inside a step](Output::is_intermediate).
+    /// The outputs that are [read inside a step](Output::is_intermediate).
     intermediate_outputs: OutputBatches,
     /// The start of this step, and the times of its intermediate updates.
     times: Vec<Time>,

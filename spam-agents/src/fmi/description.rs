@@ -179,7 +179,7 @@ fn interfaces(standard: Standard, root: Element<'_>) -> Vec<(Interface, Element<
     }
 }
 
-/// In seconds. A unit that is no time is taken for the second, as when a model runs along a distance.
+/// In seconds. A unit that is not a time is taken for the second, as when a model runs along a distance.
 fn time_unit(variables: &[FmuVariable], units: &Units) -> f64 {
     let name = variables.iter().find(|it| it.causality == Causality::Independent).and_then(|it| it.unit.as_deref());
     let defined = name

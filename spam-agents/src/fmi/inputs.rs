@@ -98,15 +98,18 @@ impl Inputs {
     pub(super) fn send_continuous(&mut self, instance: &Instance, bindings: &Bindings) -> FmuResult<()> {
         let discrete = self.pending.discrete;
         self.groups.iter_mut().for_each(|group| group.is_due &= group.variability == Variability::Continuous);
-        self.send(instance, bindings, true).map(|()| self.pending.discrete = discrete)
+        self.send(instance, bindings, true)?;
+        self.pending.discrete = discrete;
+        Ok(())
     }
 
     /// Starts watching a binding, unless it is watched already or is sent at its clock's ticks.
     pub(super) fn watch(&mut self, bindings: &mut Bindings, index: usize) {
         let binding = &mut bindings.all[index];
-        if binding.is_clocked || std::mem::replace(&mut binding.is_watched, true) {
+        if binding.is_clocked || binding.is_watched {
             return;
         }
+        binding.is_watched = true;
         let group = self.group(binding);
         group.batch.add(binding.reference, &binding.declared);
         group.batch.negate_last(binding.is_negated);

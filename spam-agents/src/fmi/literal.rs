@@ -163,7 +163,7 @@ impl FmuVariable {
         match texts {
             [text] => Ok(vec![self.element(text, spelling)?; length]),
             _ if texts.len() == length => texts.iter().map(|text| self.element(text, spelling)).collect(),
-            _ if self.dimensions.is_empty() => Err("it is no array, so it takes one value".into()),
+            _ if self.dimensions.is_empty() => Err("it is not an array, so it takes one value".into()),
             _ => Err(format!("it has {length} elements, and gets {}", texts.len())),
         }
     }
@@ -179,7 +179,7 @@ impl FmuVariable {
     }
 
     pub(super) fn element(&self, text: &str, spelling: Spelling) -> Result<Value, String> {
-        let unfit = || format!("`{text:.60}` is no {:?}", self.scalar);
+        let unfit = || format!("`{text:.60}` is not of type {:?}", self.scalar);
         Ok(match (self.scalar, text.trim()) {
             (Scalar::Float32 | Scalar::Float64, digits) => Value::Real(digits.parse().map_err(|_| unfit())?),
             (Scalar::Boolean, word @ ("true" | "1" | "false" | "0")) => Value::Flag(matches!(word, "true" | "1")),
@@ -223,5 +223,5 @@ pub(super) fn unhex(digits: &str) -> Result<Vec<u8>, String> {
     let byte =
         |pair: &[u8]| Some((char::from(pair[0]).to_digit(16)? * 16 + char::from(*pair.get(1)?).to_digit(16)?) as u8);
     let bytes: Option<_> = digits.as_bytes().chunks(2).map(byte).collect();
-    bytes.ok_or_else(|| format!("`{digits:.60}` is no binary, which is written as pairs of hexadecimal digits"))
+    bytes.ok_or_else(|| format!("`{digits:.60}` is not binary data, which is written as pairs of hexadecimal digits"))
 }

@@ -17,7 +17,7 @@ pub(super) struct StartValues {
     pub(super) values: Vec<Vec<Value>>,
     /// The indices of the variables that the user has set, in order.
     pub(super) given: Vec<usize>,
-    /// Those of the arrays whose start values only the FMU knows, since they have been resized.
+    /// The indices of the arrays whose start values only the FMU knows, since they have been resized.
     pub(super) resized: Vec<usize>,
 }
 

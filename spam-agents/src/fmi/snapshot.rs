@@ -12,7 +12,7 @@ use crate::saved;
 
 /// The FMU's own state, as an `S`, and what the agent knew of it.
 #[derive(Serialize, Deserialize)]
-struct Basics<S> {
+struct Format1State<S> {
     state: S,
     phase: Phase,
     /// The pins of the outputs that are used, and their values.
@@ -23,7 +23,7 @@ struct Basics<S> {
 
 /// What checkpoints of format 1 lack.
 #[derive(Clone, Serialize, Deserialize)]
-struct Further {
+struct Format2Additions {
     progress: Progress,
     clocks: Vec<ClockState>,
     /// For model exchange.
@@ -31,8 +31,8 @@ struct Further {
 }
 
 pub(super) struct Snapshot {
-    basics: Basics<State>,
-    further: Further,
+    basics: Format1State<State>,
+    further: Format2Additions,
 }
 
 /// A platform, and the digest of the code that has run on it.
@@ -50,7 +50,10 @@ impl Session {
         let mut inputs: Vec<_> = self.inputs.members().map(|it| (it.pin, value(it.pin), it.sent.clone())).collect();
         inputs.sort_by_key(|(pin, ..)| *pin);
         let outputs = outputs.map(|pin| (pin, value(pin))).collect();
-        Ok(Snapshot { basics: Basics { state, phase: self.phase, outputs, inputs }, further: self.further(states) })
+        Ok(Snapshot {
+            basics: Format1State { state, phase: self.phase, outputs, inputs },
+            further: self.further(states),
+        })
     }
 
     pub(super) fn restore(
@@ -83,13 +86,13 @@ impl Session {
 
     /// With the digests of its `file`, since an FMU's code may trust whatever bytes it is given.
     pub(super) fn save(&mut self, file: &FmuFile, states: &[f64]) -> Result<Vec<u8>, AgentError> {
-        let Snapshot { basics: Basics { state, phase, outputs, inputs }, further } = self.capture(states)?;
-        let basics = Basics { state: self.instance.serialise(&state)?, phase, outputs, inputs };
+        let Snapshot { basics: Format1State { state, phase, outputs, inputs }, further } = self.capture(states)?;
+        let basics = Format1State { state: self.instance.serialise(&state)?, phase, outputs, inputs };
         Ok(postcard::to_stdvec(&(file.digest(), basics, build_of(file), further))?)
     }
 
     pub(super) fn load(&mut self, file: &FmuFile, bytes: &[u8], states: &mut [f64]) -> Result<(), AgentError> {
-        let ((origin, Basics { state, phase, outputs, inputs }), rest): ((u64, Basics<&[u8]>), _) =
+        let ((origin, Format1State { state, phase, outputs, inputs }), rest): ((u64, Format1State<&[u8]>), _) =
             saved::read_part(bytes)?;
         let fits =
             |pin: usize, value: &Value| self.bindings.pins.get(pin).is_some_and(|it| value.is(&it.port.value.ty()));
@@ -116,7 +119,10 @@ impl Session {
         )?;
         self.end_initialisation(states)?;
         self.restore(
-            &Snapshot { basics: Basics { state: self.instance.deserialise(state)?, phase, outputs, inputs }, further },
+            &Snapshot {
+                basics: Format1State { state: self.instance.deserialise(state)?, phase, outputs, inputs },
+                further,
+            },
             states,
         )
     }
@@ -132,9 +138,9 @@ impl Session {
         Ok(())
     }
 
-    fn further(&self, states: &[f64]) -> Further {
+    fn further(&self, states: &[f64]) -> Format2Additions {
         let clocks = self.bindings.clocks.iter().map(|clock| clock.state.clone()).collect();
-        Further { progress: self.progress.clone(), clocks, states: states.into() }
+        Format2Additions { progress: self.progress.clone(), clocks, states: states.into() }
     }
 }
 

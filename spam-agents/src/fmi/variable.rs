@@ -254,7 +254,7 @@ impl FmuVariable {
             }
         };
         let nominal = holder("nominal").map(|it| it.number::<f64>("nominal")).transpose()?.flatten();
-        // A range is only a hint, so a bad one is no fault.
+        // A range is only a hint, so a bad one is not a fault.
         let bound = |name| holder(name)?.number::<f64>(name).ok()?.filter(|bound| bound.is_finite());
         let item = |(place, item): (i64, Element<'_>)| match context.standard {
             Standard::Fmi1 => Ok((item.required("name")?.into(), place)),

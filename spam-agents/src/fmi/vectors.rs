@@ -12,7 +12,7 @@ pub(super) struct Shape {
     pub(super) indicator_count: usize,
     /// The references of the derivatives.
     pub(super) rates: Vec<u32>,
-    /// Those of the states, each with the index of its first element and the count of those.
+    /// The states' value references, each with the index of its first element and its number of elements.
     pub(super) states: Vec<(u32, usize, usize)>,
 }
 

@@ -53,7 +53,7 @@ pub enum DroneStage {
     PhysicalRestored,
     /// It knows which nets are active.
     TreeRestored,
-    /// It has their states, and is advanced from the next tick on.
+    /// It has their states, and is advanced from the next host step on.
     NetsRestored,
     /// It runs.
     Active,

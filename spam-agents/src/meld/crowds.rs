@@ -44,7 +44,7 @@ impl Views {
             };
             columns.extend(all.filter(is_wanted).map(|column| Column { value: column.read(compiled, None), ..column }));
         }
-        let at_rest = |id| Some((id, compiled.kind_of(id).figure.as_ref()?.repertoire.rig.rest().clone()));
+        let at_rest = |id| Some((id, compiled.kind_of(id).figure.as_ref()?.clip_set.rig.rest().clone()));
         Self { columns, poses: with_actuators(compiled, wanted).into_iter().filter_map(at_rest).collect() }
     }
 
@@ -61,7 +61,7 @@ impl Views {
         self.columns.iter_mut().for_each(|column| column.value = column.read(&host.compiled, Some(host)));
         for (id, pose) in &mut self.poses {
             let at_rest =
-                || host.compiled.kind_of(*id).figure.as_ref().map(|figure| figure.repertoire.rig.rest().clone());
+                || host.compiled.kind_of(*id).figure.as_ref().map(|figure| figure.clip_set.rig.rest().clone());
             *pose = host.sighting(*id).and_then(|it| it.pose()).or_else(at_rest).unwrap_or_default();
         }
     }

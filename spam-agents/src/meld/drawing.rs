@@ -43,18 +43,12 @@ impl Draw for Meld {
     }
 
     fn models(&self) -> Vec<Model> {
-        self.host
-            .compiled
-            .kinds
-            .iter()
-            .filter_map(|kind| kind.figure.as_ref()?.repertoire.rig.model().cloned())
-            .collect()
+        self.host.compiled.kinds.iter().filter_map(|kind| kind.figure.as_ref()?.clip_set.rig.model().cloned()).collect()
     }
 
     fn draw(&self) -> Picture {
         let compiled = &self.host.compiled;
-        let size =
-            compiled.kinds.iter().filter_map(|kind| Some(kind.figure.as_ref()?.repertoire.size)).reduce(f64::max);
+        let size = compiled.kinds.iter().filter_map(|kind| Some(kind.figure.as_ref()?.clip_set.size)).reduce(f64::max);
         let placed = self.avatars().filter_map(|avatar| {
             let kind = compiled.kind_of(avatar.avatar);
             let at =
@@ -80,12 +74,7 @@ impl Draw for Meld {
             match figure.filter(|_| index < MOST_FIGURES).zip(avatar.pose()) {
                 Some((figure, pose)) => {
                     let is_bare = !matches!(avatar.colour(), Colour::Blue | Colour::Green);
-                    picture.extend([figure.repertoire.rig.shape(
-                        &pose,
-                        figure.repertoire.size,
-                        avatar.colour(),
-                        is_bare,
-                    )]);
+                    picture.extend([figure.clip_set.rig.shape(&pose, figure.clip_set.size, avatar.colour(), is_bare)]);
                 }
                 None => dots.push((avatar.colour(), *at)),
             }

@@ -38,9 +38,9 @@ struct Coarse {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Phase {
-    /// With the ticks that the change of level still takes.
+    /// With the host steps that the change of level still takes.
     Down(Frame),
-    /// With the fraction of a frame that is carried over to the next tick.
+    /// With the fraction of a frame that is carried over to the next host step.
     Fast(f64),
     Up(Frame),
     /// The pilot is to be asked for its digest.
@@ -54,22 +54,22 @@ enum Phase {
 /// Where the pilot is.
 #[derive(Clone, Copy)]
 pub(super) struct PilotProgress {
-    /// The frame that the pilot runs in this tick, by the best estimate.
+    /// The frame that the pilot runs in this host step, by the best estimate.
     pub(super) frame: Frame,
     /// All the pilot's events before this frame have arrived.
     pub(super) complete_before: Frame,
 }
 
-/// What a drone has done in one tick.
+/// What a drone has done in one host step.
 #[derive(Default)]
-pub(super) struct TickOutcome {
+pub(super) struct StepOutcome {
     pub(super) has_replayed: bool,
     pub(super) is_repaired: bool,
     pub(super) wants_digest: bool,
 }
 
-/// The ticks that it takes to make up `lag` frames: η′/ρ + 2λ, where η′ = (η + 2λ)ρ/(ρ − 1).
-fn ticks_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
+/// The host steps that it takes to make up `lag` frames: η′/ρ + 2λ, where η′ = (η + 2λ)ρ/(ρ − 1).
+fn host_steps_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
     let (eta, rho, lambda) = (lag as f64, speedup, switching as f64);
     let accelerated = (eta + 2.0 * lambda) * rho / (rho - 1.0);
     accelerated / rho + 2.0 * lambda
@@ -77,8 +77,9 @@ fn ticks_to_catch_up(lag: Frame, speedup: f64, switching: Frame) -> f64 {
 
 /// The finest level that catches up in time, or else the coarsest.
 fn choose_level(kind: &Kind, lag: Frame, config: &Config) -> usize {
-    let is_enough =
-        |&level: &usize| ticks_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= config.catch_up as f64;
+    let is_enough = |&level: &usize| {
+        host_steps_to_catch_up(lag, kind.levels[level].speedup, kind.switching) <= config.catch_up as f64
+    };
     if lag <= config.slack { 0 } else { (1..kind.levels.len()).find(is_enough).unwrap_or(kind.levels.len() - 1) }
 }
 
@@ -118,13 +119,13 @@ impl Drone {
         }
     }
 
-    pub(super) fn tick(
+    pub(super) fn step(
         &mut self,
         context: &mut Context<'_>,
         config: &Config,
         progress: PilotProgress,
-    ) -> Result<TickOutcome> {
-        let mut outcome = TickOutcome { has_replayed: self.exact.replay(context)?, ..TickOutcome::default() };
+    ) -> Result<StepOutcome> {
+        let mut outcome = StepOutcome { has_replayed: self.exact.replay(context)?, ..StepOutcome::default() };
         // Only the exact trajectory gives confirmed signals. If any sense waits for those, it keeps up with the
         // confirmed frames.
         let mut confirmed = progress;
@@ -133,7 +134,7 @@ impl Drone {
             confirmed.complete_before = self.exact.head().min(progress.complete_before);
         }
         // A coarse level may lose state that a formula needs, so its failure only sends the drone back to full detail.
-        if self.tick_coarse(context, config, confirmed, &mut outcome).is_err() {
+        if self.step_coarse(context, config, confirmed, &mut outcome).is_err() {
             (self.coarse, self.has_coarse_failed, outcome.is_repaired) = (None, true, true);
         }
         match self.coarse.as_deref() {
@@ -149,12 +150,12 @@ impl Drone {
         Ok(outcome)
     }
 
-    fn tick_coarse(
+    fn step_coarse(
         &mut self,
         context: &mut Context<'_>,
         config: &Config,
         progress: PilotProgress,
-        outcome: &mut TickOutcome,
+        outcome: &mut StepOutcome,
     ) -> Result {
         if self.coarse.is_none()
             && !self.has_coarse_failed
@@ -165,7 +166,7 @@ impl Drone {
         }
         let Some(coarse) = &mut self.coarse else { return Ok(()) };
         outcome.has_replayed |= coarse.trajectory.replay(context)?;
-        if let Some(proved) = coarse.tick(context, config, progress, outcome)? {
+        if let Some(proved) = coarse.step(context, config, progress, outcome)? {
             let old = std::mem::replace(&mut self.exact, self.coarse.take().expect("it has just been run").trajectory);
             let (earlier, emissions) = (old.emissions.into_iter(), &mut self.exact.emissions);
             emissions
@@ -195,12 +196,12 @@ impl Drone {
 
 impl Coarse {
     /// Returns the frame from which this trajectory has proved exact, if it has.
-    fn tick(
+    fn step(
         &mut self,
         context: &mut Context<'_>,
         config: &Config,
         progress: PilotProgress,
-        outcome: &mut TickOutcome,
+        outcome: &mut StepOutcome,
     ) -> Result<Option<Frame>> {
         match self.phase {
             Phase::Down(0) => self.accelerate(context, 0.0, progress)?,
@@ -236,7 +237,7 @@ impl Coarse {
         &mut self,
         context: &mut Context<'_>,
         progress: PilotProgress,
-        outcome: &mut TickOutcome,
+        outcome: &mut StepOutcome,
     ) -> Result<Option<Frame>> {
         self.phase = match self.phase {
             _ if self.is_invalidated => Phase::Repairing,

@@ -31,7 +31,6 @@
 //! ```
 
 mod cast;
-mod channel;
 mod checkpoint;
 mod coherence;
 mod compiled;
@@ -48,6 +47,7 @@ mod piloting;
 mod pilots;
 mod ports;
 mod process;
+mod reliable_stream;
 mod settings;
 mod sharing;
 mod sighting;

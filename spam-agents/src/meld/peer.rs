@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Value};
 
-use super::channel::Channel;
 use super::checkpoint::{DroneStage, Piece, Restart};
 use super::compiled::{AvatarId, CompiledCast};
 use super::drone::Drone;
@@ -13,11 +12,12 @@ use super::interest::Interest;
 use super::message::{ChannelId, SubscriptionId};
 use super::offset::{Micros, Transits};
 use super::process::Input;
+use super::reliable_stream::ReliableStream;
 use crate::network::{Frame, Stamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Peer {
-    pub(super) channel: Channel,
+    pub(super) channel: ReliableStream,
     /// Known from the peer's first message on.
     pub(super) incarnation: Option<u64>,
     pub(super) transits: Option<Transits>,
@@ -58,14 +58,14 @@ pub(super) struct Joining {
     restart: Restart,
     /// The events that have arrived since the checkpoint.
     events: Vec<(Stamp, Input)>,
-    /// Whether a tick has passed since its nets were restored.
+    /// Whether a host step has passed since its nets were restored.
     has_waited_a_tick: bool,
 }
 
 impl Peer {
     pub(super) fn new(channel: ChannelId, now: Frame) -> Self {
         Self {
-            channel: Channel::new(channel, now),
+            channel: ReliableStream::new(channel, now),
             incarnation: None,
             transits: None,
             interest: (Interest::default(), 0),
@@ -133,7 +133,7 @@ impl Replica {
         }
     }
 
-    /// Call this in each tick. Returns the drone if it is active by now.
+    /// Call this in each host step. Returns the drone if it is active by now.
     pub(super) fn activate(&mut self) -> Result<Option<&mut Drone>, AgentError> {
         if let ReplicaState::Joining(joining) = &mut self.form
             && joining.restart.stage() == DroneStage::NetsRestored

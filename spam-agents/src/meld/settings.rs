@@ -35,7 +35,7 @@ pub struct MeldSettings {
     pub slack: u32,
     /// A drone that is further behind picks the finest level that catches up in this time.
     pub catch_up: Time,
-    /// The most frames that a drone runs in one tick at full detail.
+    /// The most frames that a drone runs in one host step at full detail.
     pub pace: u32,
 }
 

@@ -23,13 +23,13 @@ impl Host {
             let Some(offset) = transits.and_then(|transits| transits.offset()) else { continue };
             let frame = now.saturating_add_signed((offset as f64 / compiled.frame_micros()).round() as i64);
             let progress = progress(frame, channel.complete_before());
-            let ticked = drones.iter_mut().try_for_each(|(&subscription, replica)| {
+            let stepped = drones.iter_mut().try_for_each(|(&subscription, replica)| {
                 let from = replica.avatar;
                 let Some(drone) = replica.activate().map_err(|cause| blame(compiled, from, cause))? else {
                     return Ok(());
                 };
                 let context = &mut Context { compiled, kind: compiled.kind_of(from), engine };
-                let outcome = drone.tick(context, config, progress).map_err(|cause| blame(compiled, from, cause))?;
+                let outcome = drone.step(context, config, progress).map_err(|cause| blame(compiled, from, cause))?;
                 (output.warps, output.repairs) =
                     (output.warps + i64::from(outcome.has_replayed), output.repairs + i64::from(outcome.is_repaired));
                 if outcome.wants_digest {
@@ -41,7 +41,7 @@ impl Host {
                 });
                 Ok::<_, AgentError>(())
             });
-            failures.extend(ticked.err().map(|cause| (name.clone(), cause)));
+            failures.extend(stepped.err().map(|cause| (name.clone(), cause)));
         }
         for (name, cause) in failures {
             self.output.warnings.push(format!("it joins `{name}` again, since a drone has failed: {cause}"));

@@ -55,6 +55,7 @@ pub trait Draw: Agent {
 
 /// Shapes in a plane or in space. Axes are right-handed, with y up. Its form in serde is for the page, and may change.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[must_use]
 pub struct Picture {
     title: String,

@@ -7,10 +7,12 @@ use super::Model;
 
 /// A place in a picture. In a plane, z is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Point(pub [f64; 3]);
 
 /// The page has a shade of each for light and for dark.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the names say it")]
 pub enum Colour {
@@ -28,6 +30,7 @@ pub enum Colour {
 
 /// One thing in a [`Picture`](super::Picture). Sizes are in the picture's own units.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[must_use]
 pub struct Shape {
     kind: Kind,
@@ -36,10 +39,12 @@ pub struct Shape {
     size: f64,
     text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional, type = "{ id: string, nodes: number[] }"))]
     model: Option<Model>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "ShapeKind"))]
 enum Kind {
     Points,
     Line,

@@ -12,13 +12,13 @@ use crate::character::{Vector, turned, twist};
 
 /// A joint in the world. Its free axis is x of its frames.
 #[derive(Clone, Debug)]
-pub(super) struct Tie {
+pub(super) struct WorldJoint {
     /// The one that it counts from, and the other.
     bodies: [RigidBodyHandle; 2],
     frames: [Pose; 2],
 }
 
-/// Those of a hinge are in radians, and those of a slider in metres.
+/// A hinge's values are in radians, and those of a slider in metres.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct JointPorts {
     effort: f64,
@@ -27,7 +27,7 @@ pub(super) struct JointPorts {
 }
 
 impl Joint {
-    pub(super) fn insert(&self, world: &mut PhysicsWorld, bodies: [RigidBodyHandle; 2]) -> (Tie, JointPorts) {
+    pub(super) fn insert(&self, world: &mut PhysicsWorld, bodies: [RigidBodyHandle; 2]) -> (WorldJoint, JointPorts) {
         let (centre, x) = (world.bodies[bodies[1]].translation().to_array(), [1.0, 0.0, 0.0]);
         let (locked, at, axis, limits) = match *self {
             Self::Hinge { at, axis, limits, .. } => {
@@ -47,9 +47,9 @@ impl Joint {
             bodies[1],
             limits.into_iter().fold(joint, |joint, (axis, limits)| joint.limits(axis, limits.into())),
         );
-        let (tie, mut ports) = (Tie { bodies, frames }, JointPorts::default());
-        self.after_step(&tie, &mut ports, world);
-        (tie, ports)
+        let (world_joint, mut ports) = (WorldJoint { bodies, frames }, JointPorts::default());
+        self.after_step(&world_joint, &mut ports, world);
+        (world_joint, ports)
     }
 
     pub(super) fn declare<A: 'static>(
@@ -73,9 +73,9 @@ impl Joint {
     }
 
     /// Adds its effort to the loads that its bodies have.
-    pub(super) fn before_step(&self, tie: &Tie, ports: &JointPorts, world: &mut PhysicsWorld) {
-        let [(_, rotation), (point, _)] = tie.placed(world);
-        for (body, sign) in tie.bodies.into_iter().zip([-1.0, 1.0]).filter(|_| ports.effort != 0.0) {
+    pub(super) fn before_step(&self, world_joint: &WorldJoint, ports: &JointPorts, world: &mut PhysicsWorld) {
+        let [(_, rotation), (point, _)] = world_joint.placed(world);
+        for (body, sign) in world_joint.bodies.into_iter().zip([-1.0, 1.0]).filter(|_| ports.effort != 0.0) {
             let load = world::vector(turned(rotation, Vector::x()) * sign * ports.effort);
             match self {
                 Self::Hinge { .. } => world.bodies[body].add_torque(load, true),
@@ -84,9 +84,9 @@ impl Joint {
         }
     }
 
-    pub(super) fn after_step(&self, tie: &Tie, ports: &mut JointPorts, world: &PhysicsWorld) {
+    pub(super) fn after_step(&self, world_joint: &WorldJoint, ports: &mut JointPorts, world: &PhysicsWorld) {
         let ([(origin, from), (point, to)], [first, second]) =
-            (tie.placed(world), tie.bodies.map(|body| &world.bodies[body]));
+            (world_joint.placed(world), world_joint.bodies.map(|body| &world.bodies[body]));
         let (axis, at) = (turned(from, Vector::x()), world::vector(point));
         if let Self::Hinge { .. } = self {
             // The angle is not wrapped: it gains the whole turns that bring it nearest to where its speed has led.
@@ -101,7 +101,7 @@ impl Joint {
     }
 }
 
-impl Tie {
+impl WorldJoint {
     /// Its two frames in the world.
     fn placed(&self, world: &PhysicsWorld) -> [world::Placed; 2] {
         [0, 1].map(|side| world::placed(&(world.bodies[self.bodies[side]].position() * self.frames[side])))

@@ -35,7 +35,7 @@ use crate::character::Rig;
 use crate::picture::{Draw, Picture};
 use bodies::BodyPorts;
 use contacts::{Contacts, Velocities};
-use joints::{JointPorts, Tie};
+use joints::{JointPorts, WorldJoint};
 use ragdoll::{Joints, Ragdoll, RagdollState};
 use settings::FLOOR;
 pub use settings::{Body, Joint, Motion, RagdollSettings, RigidSettings, Solid};
@@ -46,7 +46,7 @@ pub struct RigidBodies {
     /// By owner: the floor's, the bodies' and the ragdolls'.
     names: Vec<String>,
     bodies: Vec<RigidBodyHandle>,
-    joints: Vec<Tie>,
+    joints: Vec<WorldJoint>,
     ragdolls: Vec<Ragdoll>,
     // These three change during a run.
     world: PhysicsWorld,
@@ -136,7 +136,9 @@ impl Agent for RigidBodies {
         let (all_bodies, all_joints) =
             (|| settings.bodies.values().zip(&*bodies), || settings.joints.values().zip(&*joints));
         all_bodies().zip(&ports.bodies).for_each(|((body, &handle), ports)| body.before_step(ports, world, handle));
-        all_joints().zip(&ports.joints).for_each(|((joint, tie), ports)| joint.before_step(tie, ports, world));
+        all_joints()
+            .zip(&ports.joints)
+            .for_each(|((joint, world_joint), ports)| joint.before_step(world_joint, ports, world));
         for ((ragdoll, state), joints) in ragdolls.iter().zip(&mut ports.ragdolls).zip(ragdoll_joints) {
             ragdoll.before_step(state, joints, world);
         }
@@ -146,7 +148,9 @@ impl Agent for RigidBodies {
             return Err(AgentError::new("a body's motion is no longer finite; its loads are too large for this step"));
         }
         all_bodies().zip(&mut ports.bodies).for_each(|((body, &handle), ports)| body.after_step(ports, world, handle));
-        all_joints().zip(&mut ports.joints).for_each(|((joint, tie), ports)| joint.after_step(tie, ports, world));
+        all_joints()
+            .zip(&mut ports.joints)
+            .for_each(|((joint, world_joint), ports)| joint.after_step(world_joint, ports, world));
         ragdolls.iter().zip(&mut ports.ragdolls).for_each(|(ragdoll, state)| ragdoll.after_step(state, world));
         ports.contacts.update(world, &before, names, step.end());
         Ok(())

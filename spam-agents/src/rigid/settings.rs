@@ -129,22 +129,27 @@ pub struct RagdollSettings {
 
 impl Default for RigidSettings {
     fn default() -> Self {
-        let (bodies, joints, ragdolls) = Default::default();
-        Self { step: Period::hertz(240), gravity: [0.0, -9.81, 0.0], floor: Some(0.0), bodies, joints, ragdolls }
+        Self {
+            step: Period::hertz(240),
+            gravity: [0.0, -9.81, 0.0],
+            floor: Some(0.0),
+            bodies: BTreeMap::new(),
+            joints: BTreeMap::new(),
+            ragdolls: BTreeMap::new(),
+        }
     }
 }
 
 impl Default for Body {
     fn default() -> Self {
-        let (motion, at, velocity, angular_velocity) = Default::default();
         let (shape, turn) = (Solid::Ball { radius: 0.1 }, Value::Rotation(Rotation::IDENTITY));
         Self {
             shape,
-            motion,
-            at,
+            motion: Motion::default(),
+            at: Default::default(),
             turn,
-            velocity,
-            angular_velocity,
+            velocity: Default::default(),
+            angular_velocity: Default::default(),
             mass: 1.0,
             friction: 0.6,
             bounce: 0.0,

@@ -19,9 +19,9 @@ pub(super) type Owner = usize;
 pub(super) type Placed = (Vector, Rotation);
 
 /// A ragdoll's bodies pass through each other, since a pose may have them overlap.
-struct ApartFromItself;
+struct NoSelfCollision;
 
-impl PhysicsHooks for ApartFromItself {
+impl PhysicsHooks for NoSelfCollision {
     fn filter_contact_pair(&self, pair: &PairFilterContext<'_>) -> Option<SolverFlags> {
         (pair.colliders[pair.collider1].user_data != pair.colliders[pair.collider2].user_data)
             .then(SolverFlags::default)
@@ -45,7 +45,7 @@ pub(super) fn new(settings: &RigidSettings) -> PhysicsWorld {
 }
 
 pub(super) fn step(world: &mut PhysicsWorld) {
-    world.step_with_events(&ApartFromItself, &());
+    world.step_with_events(&NoSelfCollision, &());
 }
 
 /// All of it but the working space.

@@ -59,7 +59,7 @@ impl Column {
     pub(super) fn read(&self, row: &Record<'_>, numbers: &mut Numbers) -> Result<Option<Value>, TableError> {
         let (cells, cell, line) = (self.places.iter().map(|&place| row.get(place)), row.get(self.places[0]), row.line);
         let unfit = |what| {
-            TableError::new(line, format_args!("`{cell:.60}` in the column `{}` is no {what}", self.heading.name))
+            TableError::new(line, format_args!("`{cell:.60}` in the column `{}` is not {what}", self.heading.name))
         };
         // Tools write whole numbers with a zero fraction too.
         let whole = || {
@@ -86,10 +86,10 @@ impl Column {
                 rotation.filter(Value::is_finite).ok_or_else(|| unfit("part of a quaternion"))?
             }
             Cells::Real | Cells::Discrete => Value::Real(numbers.real(cell, line)?),
-            Cells::Integer => Value::Integer(whole().parse().map_err(|_| unfit("integer"))?),
-            Cells::Unsigned => Value::Integer(whole().parse::<u64>().map_err(|_| unfit("unsigned integer"))? as i64),
+            Cells::Integer => Value::Integer(whole().parse().map_err(|_| unfit("an integer"))?),
+            Cells::Unsigned => Value::Integer(whole().parse::<u64>().map_err(|_| unfit("an unsigned integer"))? as i64),
             Cells::Flag => Value::Flag(
-                flag(cell).or(matches!(whole(), "0" | "1").then(|| whole() == "1")).ok_or_else(|| unfit("flag"))?,
+                flag(cell).or(matches!(whole(), "0" | "1").then(|| whole() == "1")).ok_or_else(|| unfit("a flag"))?,
             ),
         }))
     }

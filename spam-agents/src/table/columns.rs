@@ -81,7 +81,7 @@ impl Layout<'_> {
         Ok(columns)
     }
 
-    /// Those of the columns beside the time, by their names. An index with no name is left out.
+    /// The positions of the columns beside the time, by their names. An index with no name is left out.
     pub(super) fn places(&self) -> Result<BTreeMap<&str, usize>, String> {
         let (mut by_name, partner) = (BTreeMap::new(), self.partner_of_time());
         for (place, heading) in

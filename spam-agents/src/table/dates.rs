@@ -120,7 +120,7 @@ pub(super) fn unknown(line: u64, cell: &str) -> TableError {
     TableError::new(
         line,
         format_args!(
-            "`{cell:.60}` is no date or time in a known form, or not in that of the first; for another form, say like `dates: \"%d.%m.%Y %H:%M\"`"
+            "`{cell:.60}` is not a date or time in a known form, or differs in form from the first; for another form, say like `dates: \"%d.%m.%Y %H:%M\"`"
         ),
     )
 }

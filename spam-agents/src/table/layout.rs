@@ -34,7 +34,7 @@ pub(super) struct Hints<'a> {
 struct Candidate {
     separator: u8,
     line: u64,
-    /// That of the units under it, or else its own.
+    /// The line of the units under the header, or else the header's own.
     last_line: u64,
     headings: Vec<Heading>,
     time: usize,
@@ -55,7 +55,7 @@ enum Fit {
 
 /// On what grounds a column would be the time. The last are the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum TimeEvidence {
     None,
     /// It is the first, but may only number the rows.
     Counter,
@@ -67,7 +67,7 @@ enum Claim {
     CertainName,
 }
 
-impl Claim {
+impl TimeEvidence {
     /// By its heading, and by the first `rows`.
     fn of(heading: &Heading, place: usize, rows: &[&Record<'_>]) -> Self {
         let number = |row: &&Record<'_>| row.get(place).replace(',', ".").parse::<f64>().ok();
@@ -202,7 +202,7 @@ impl Candidate {
         let cell = |place: usize| first.map_or("", |row| row.get(place));
         let time = match hints.time {
             Some(name) => headings.iter().position(|it| it.is_called(name)).unwrap_or(0),
-            None => (0..width).rev().max_by_key(|&place| Claim::of(&headings[place], place, &rows))?,
+            None => (0..width).rev().max_by_key(|&place| TimeEvidence::of(&headings[place], place, &rows))?,
         };
         let is_time_named =
             hints.time.map_or(headings[time].likelihood() >= Likelihood::Likely, |name| headings[time].is_called(name));

@@ -112,5 +112,8 @@ impl Numbers {
 }
 
 fn not_a_number(cell: &str, line: u64) -> TableError {
-    TableError::new(line, format_args!("`{cell:.60}` is no finite number; a missing sample is an empty cell or `NaN`"))
+    TableError::new(
+        line,
+        format_args!("`{cell:.60}` is not a finite number; a missing sample is an empty cell or `NaN`"),
+    )
 }

@@ -62,7 +62,7 @@ impl Layout<'_> {
         };
         let stated = stated.map_err(|word| {
             refuse(format!(
-                "`{word:.60}` is no unit of time; say `time_unit`, as one of ps, ns, us, ms, s, min, h and d"
+                "`{word:.60}` is not a unit of time; say `time_unit`, as one of ps, ns, us, ms, s, min, h and d"
             ))
         })?;
 

@@ -9,7 +9,7 @@ use crate::mirror::Mirrors;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Smoothed {
-    /// That of the world's actuator.
+    /// The position of the actuator in the world.
     place: usize,
     shown: Value,
     /// What was shown before the last warp, what that warp made of it, and how much of their difference is left.

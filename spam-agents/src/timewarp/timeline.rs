@@ -121,17 +121,16 @@ impl Timeline {
 
     pub(super) fn unstarted(world: Simulation, period: Frame) -> Self {
         let (actuators, period) = (world.actuators().collect(), period.max(1));
-        let (spare, touched, failure, subsets, last_warp) = Default::default();
         Self {
             world,
             actuators,
             buffer: ReplayBuffer::new(0, None),
-            spare,
+            spare: None,
             period,
-            touched,
-            failure,
-            subsets,
-            last_warp,
+            touched: Touched::default(),
+            failure: None,
+            subsets: HashMap::new(),
+            last_warp: None,
         }
     }
 

@@ -24,7 +24,7 @@ pub(super) type Seniority = (bool, Reverse<Frame>);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct View {
     pub(super) parent: ViewId,
-    /// Those who have left have no events from this frame on, and newcomers have none before it.
+    /// Members who have left have no events from this frame on, and newcomers have none before it.
     pub(super) since: Frame,
     pub(super) members: Members,
 }

@@ -65,8 +65,16 @@ impl Zenoh {
     pub fn new<S: Into<String>>(hosts: impl IntoIterator<Item = S>, settings: ZenohSettings) -> Self {
         let hosts: BTreeSet<String> = hosts.into_iter().map(Into::into).collect();
         let (worlds, broker) = (vec![World::default(); hosts.len()], Broker::new(hosts.len()));
-        let (outgoing, join_state, participant, metrics) = Default::default();
-        Self { settings, hosts, worlds, broker, outgoing, join_state, participant, metrics }
+        Self {
+            settings,
+            hosts,
+            worlds,
+            broker,
+            outgoing: Vec::new(),
+            join_state: JoinState::default(),
+            participant: None,
+            metrics: Metrics::default(),
+        }
     }
 
     /// Records each host's world, and restores the subscriptions and the metrics of a checkpoint.

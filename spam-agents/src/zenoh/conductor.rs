@@ -266,7 +266,9 @@ impl ZenohConductor {
             let mut requests = Events::default();
             let stays = self.call(simulation, &info.host, |host, turn| {
                 host.socket().hand_in(arrivals);
-                act(host, turn).map(|()| requests = host.socket().take_requests())
+                act(host, turn)?;
+                requests = host.socket().take_requests();
+                Ok(())
             })?;
             staying.extend(stays.then_some(info.host));
             self.zenoh(simulation)?.broker.ports[port].from = requests;
@@ -286,7 +288,8 @@ impl ZenohConductor {
     ) -> Result<bool, AgentError> {
         let mut turn = Turn::new(simulation.time(), self.due, self.origin);
         let outcome = host(simulation, name).map_or(Ok(()), |host| act(host, &mut turn));
-        self.warnings.extend(turn.warnings().iter().map(|text| format!("agent `{name}` at {}: {text}", turn.time())));
+        self.warnings
+            .extend(turn.warnings().iter().map(|text| spam_core::Warning::new(name, turn.time(), text).to_string()));
         outcome.map(|()| turn.is_staying()).map_err(|cause| AgentError::new(format_args!("agent `{name}`: {cause}")))
     }
 

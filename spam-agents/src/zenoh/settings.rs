@@ -26,8 +26,14 @@ pub struct ZenohSettings {
 
 impl Default for ZenohSettings {
     fn default() -> Self {
-        let (listen, connect, wait_for, tls, insecure) = Default::default();
-        Self { listen, connect, wait_for, timeout: Time::from_secs(30), tls, insecure }
+        Self {
+            listen: Vec::new(),
+            connect: Vec::new(),
+            wait_for: 0,
+            timeout: Time::from_secs(30),
+            tls: None,
+            insecure: false,
+        }
     }
 }
 
@@ -80,7 +86,7 @@ impl ZenohSettings {
             ("tcp", None) if listens && !is_loopback && !self.insecure => {
                 "whoever can reach this address could read and write the world; use `tls`, or say `insecure: true`"
             }
-            _ if !listens && ip.is_some_and(|ip| ip.is_unspecified()) => "that is no address to connect to",
+            _ if !listens && ip.is_some_and(|ip| ip.is_unspecified()) => "that is not an address to connect to",
             // Zenoh takes the brackets for a part of the server's name.
             ("tls", _) if !listens && ip.is_some_and(|ip| ip.is_ipv6()) => {
                 "TLS cannot connect to an IPv6 address as such; use a name that leads there, and that the certificate has"

@@ -21,7 +21,7 @@ pub struct Credentials {
 }
 
 /// The field that is at fault, and the cause.
-type Flaw = (&'static str, String);
+type FieldError = (&'static str, String);
 
 impl Credentials {
     /// The contents of three PEM files: the authority's certificate, this process's with any intermediate ones, and its key.
@@ -30,7 +30,7 @@ impl Credentials {
     }
 
     /// Finds what would make a peer with the same authority refuse this process.
-    pub(super) fn check(&self, listens: bool, connects: bool) -> Result<(), Flaw> {
+    pub(super) fn check(&self, listens: bool, connects: bool) -> Result<(), FieldError> {
         let (provider, mut roots) = (Arc::new(provider()), RootCertStore::empty());
         for root in certificates("authority", &self.authority)? {
             roots.add(root).map_err(|cause| ("authority", explain(cause)))?;
@@ -62,7 +62,7 @@ impl fmt::Debug for Credentials {
     }
 }
 
-fn certificates(field: &'static str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Flaw> {
+fn certificates(field: &'static str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, FieldError> {
     let all = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
     all.ok().filter(|all| !all.is_empty()).ok_or((field, "it holds no certificate in PEM, or a damaged one".into()))
 }

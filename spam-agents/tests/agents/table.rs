@@ -216,7 +216,7 @@ fn columns_of_other_types_keep_their_values_whole_and_hold_between_rows() {
     simulation.cycle().unwrap();
     assert_eq!(simulation.get::<String>("table.say").unwrap(), "007");
     for (old, new, says) in
-        [("-1", "1.5", "is no integer"), ("TRUE", "yes", "is no flag"), ("say", "sya", "no column `say`")]
+        [("-1", "1.5", "is not an integer"), ("TRUE", "yes", "is not a flag"), ("say", "sya", "no column `say`")]
     {
         assert!(parse(&text.replace(old, new)).unwrap_err().to_string().contains(says), "{says}");
     }

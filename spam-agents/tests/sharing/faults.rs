@@ -8,14 +8,17 @@ use std::panic::catch_unwind;
 use fastrand::Rng;
 use spam_agents::timewarp::{Delivery, Happening, Report};
 use spam_agents::*;
-use spam_core::{Time, Value};
+use spam_core::{Graph, Time, Value};
 
 use crate::common::seeds;
 use crate::harness::*;
-use crate::world::WRITTEN;
+use crate::world::{WRITTEN, add_physics};
 
 const NAMES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
 const RATE: u32 = 20;
+
+/// One world in this many has a solved loop and a rigid body, which make its run far slower.
+const PHYSICS_EVERY: u64 = 20;
 
 /// In milliseconds: until when things go wrong, and by when all must agree again.
 const FAULTS_UNTIL: i64 = 16_000;
@@ -100,7 +103,12 @@ impl Run {
             settings.snapshots = snapshots;
             settings.founders.retain(|_| has_founders);
         };
-        let harness = Harness::new(RATE, network, names, set, |_, _| {});
+        let change_world = move |_: &str, world: &mut Graph| {
+            if seed % PHYSICS_EVERY == 1 {
+                add_physics(world, RATE);
+            }
+        };
+        let harness = Harness::new(RATE, network, names, set, change_world);
         Self { rng, harness, incarnations: roles.iter().map(|_| None).collect(), roles, is_calm, issued: 0 }
     }
 

@@ -1,8 +1,9 @@
 //! A world in which every event leaves a trace for good, and a plain run of it.
 
 use serde::{Deserialize, Serialize};
-use spam_agents::Variable;
+use spam_agents::rigid::{Body, RigidSettings};
 use spam_agents::timewarp::{Action, Stamp};
+use spam_agents::{Discrete, Equations, Ode, OdeSolver, RigidBodies, Variable};
 use spam_core::*;
 
 /// Mixes all that it gets into one number, and rings when it is poked.
@@ -50,6 +51,32 @@ pub(crate) fn graph(rate: u32) -> Graph {
     graph.link(Link::new("kept.value", "down.sum"));
     graph.link(Link::new("up.ring", "down.poke"));
     graph
+}
+
+/// Adds a solved loop that `kept` disturbs, and a bouncing ball that the loop pushes. `down` mixes in the bits of both.
+pub(crate) fn add_physics(graph: &mut Graph, rate: u32) {
+    let cart = Equations::default().input("force", 0.0).state("x", 0.1, "v").state("v", 0.0, "force - x");
+    let control = Equations::default().input("wish", 0.0).input("x", 0.0).input("v", 0.0);
+    graph.agent("cart", Ode::new(&cart, OdeSolver::default()));
+    graph.agent("control", Discrete::new(&control.output("force", "4 * (sin(wish) - x) - v"), Period::hertz(2 * rate)));
+
+    let (mut ball, mut settings) = (Body::default(), RigidSettings::default());
+    (ball.at, ball.bounce, settings.step) = ([0.0, 1.0, 0.0], 0.9, Period::hertz(rate));
+    settings.bodies.insert("ball".into(), ball);
+    graph.agent("bodies", RigidBodies::new(settings, |_| unreachable!("it has no ragdoll")).unwrap());
+
+    let links = [
+        ("kept.value", "control.wish"),
+        ("cart.x", "control.x"),
+        ("cart.v", "control.v"),
+        ("control.force", "cart.force"),
+        ("cart.x", "down.sum"),
+    ];
+    for (from, to) in links {
+        graph.link(Link::new(from, to));
+    }
+    graph.link(Link::new("cart.x", "bodies.ball.force").map(map_fn(|x: f64| [x, 0.0, 0.0])));
+    graph.link(Link::new("bodies.ball.position", "down.sum").map(map_fn(|[x, y, _]: [f64; 3]| x + y)));
 }
 
 pub(crate) fn states(simulation: &mut Simulation, prefix: &str) -> [i64; 3] {

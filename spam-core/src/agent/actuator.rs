@@ -90,7 +90,7 @@ pub(crate) struct Profile {
     is_result: bool,
     is_unrecorded: bool,
     /// Whether checkpoints know it by its first alias.
-    is_renamed: bool,
+    former_name: Option<Box<str>>,
 }
 
 impl Actuator {
@@ -122,7 +122,7 @@ impl Actuator {
             is_unsigned: false,
             is_result: false,
             is_unrecorded: false,
-            is_renamed: false,
+            former_name: None,
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
             has_inferred_unit: false,
@@ -192,7 +192,12 @@ impl Actuator {
 
     /// See [`Terms::formerly`].
     pub(crate) fn stored_name(&self) -> &str {
-        self.profile.aliases.first().filter(|_| self.profile.is_renamed).unwrap_or(&self.profile.name)
+        self.profile.former_name.as_deref().unwrap_or(&self.profile.name)
+    }
+
+    /// The other names by which links find it.
+    pub(crate) fn other_names(&self) -> impl Iterator<Item = &str> {
+        self.profile.aliases.iter().map(String::as_str).chain(self.profile.former_name.as_deref())
     }
 
     pub(crate) fn has_slopes(&self) -> bool {
@@ -274,7 +279,7 @@ pub struct Terms<'a> {
 }
 
 impl Terms<'_> {
-    /// Its unit, such as `rad` or `N*m`. An empty text is no unit.
+    /// Its unit, such as `rad` or `N*m`. An empty text is not a unit.
     pub fn unit(self, unit: impl Into<String>) -> Self {
         self.actuator.unit = Some(unit.into()).filter(|unit| !unit.is_empty());
         self
@@ -288,7 +293,7 @@ impl Terms<'_> {
 
     /// The name that it has had before. Links still find it by that, and checkpoints from then still open.
     pub fn formerly(self, name: impl Into<String>) -> Self {
-        (self.actuator.aliases, self.actuator.is_renamed) = (Box::new([name.into()]), true);
+        self.actuator.former_name = Some(name.into().into());
         self
     }
 

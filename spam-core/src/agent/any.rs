@@ -119,7 +119,9 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
         _ if !follows.is_empty() && (this.events || followed().any(Actuator::carries_events)) => "cannot follow events",
         Origin::Derived(_) if follows.iter().any(|&other| other >= position) => "must come after what it derives from",
         Origin::Track if followed().any(|other| !other.is_loaded()) => "can only follow inputs and states",
-        Origin::Steward | Origin::Curve(_) if !follows.is_empty() => "is no field of the agent, so it follows nothing",
+        Origin::Steward | Origin::Curve(_) if !follows.is_empty() => {
+            "is not a field of the agent, so it follows nothing"
+        }
         _ => "",
     };
     if !fault.is_empty() {

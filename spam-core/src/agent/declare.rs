@@ -107,8 +107,16 @@ pub struct Declare<A> {
 /// Actuators.
 impl<A: 'static> Declare<A> {
     pub(super) fn new() -> Self {
-        let (actuators, follows, callbacks, abilities, faults) = Default::default();
-        Self { actuators, follows, callbacks, abilities, faults, formulas: None, step_formulas: None, exposed: None }
+        Self {
+            actuators: Vec::new(),
+            follows: Vec::new(),
+            callbacks: Callbacks::default(),
+            abilities: Abilities::default(),
+            faults: Vec::new(),
+            formulas: None,
+            step_formulas: None,
+            exposed: None,
+        }
     }
 
     /// A field that the graph writes. What it holds now is its declared value.
@@ -467,7 +475,7 @@ impl<A: Send + 'static> Declare<A> {
     /// The whole agent is saved with serde, in a binary form that keeps every bit.
     /// An agent that saves can rewind too.
     ///
-    /// That form holds no names. So serde's `flatten`, `untagged` and `skip_serializing_if` do not work, and a change to the
+    /// postcard holds no names. So serde's `flatten`, `untagged` and `skip_serializing_if` do not work, and a change to the
     /// fields spoils older checkpoints. An agent that must outlive such changes saves [in its own format](Self::save_with).
     pub fn save_by_serde(&mut self)
     where

@@ -171,7 +171,7 @@ pub(crate) enum Form {
     /// `actuators` has the position of each that is one of the states, with the index of its first component.
     /// The event indicators are the last of the switches.
     Code { state_count: usize, switch_count: usize, indicator_count: usize, actuators: Vec<(usize, usize)> },
-    /// Those of a nested simulation, whose clock has this start.
+    /// The equations of a nested simulation, whose clock has this start.
     Nested { start: Time },
 }
 
@@ -252,7 +252,7 @@ impl<A> Default for Code<A> {
 }
 
 impl<A> Code<A> {
-    /// That of all its switching functions, and that of the event indicators among them.
+    /// How many switching functions it has, and how many of them are event indicators.
     pub(super) fn switch_counts(&self) -> (usize, usize) {
         let indicators = self.indicators.as_ref().map_or(0, |it| it.0);
         (self.switches.len() + indicators, indicators)

@@ -87,7 +87,7 @@ fn check_formulas(
     }
     match actuators.iter().zip(is_given).find(|(it, is_given)| !is_given || it.carries_events()) {
         Some((actuator, _)) => {
-            Err(AgentError::new(format_args!("its `{}` is no variable of its equations", actuator.name())))
+            Err(AgentError::new(format_args!("its `{}` is not a variable of its equations", actuator.name())))
         }
         None => Ok(()),
     }

@@ -20,7 +20,7 @@ pub(crate) struct Log {
 pub(crate) struct Details {
     /// Warnings from a cycle that is not yet committed.
     pub(crate) warnings: Vec<String>,
-    pub(crate) timeline: Option<Box<Timeline>>,
+    pub(crate) timeline: Option<Box<StepLog>>,
     /// See [`AgentWork`](crate::inspect::AgentWork).
     pub(crate) time: Duration,
     pub(crate) rewinds: u64,
@@ -30,7 +30,7 @@ blank!(Details);
 
 /// Where an agent's steps have ended and its outputs have jumped, for an observer. Nothing in a run reads it.
 #[derive(Default)]
-pub(crate) struct Timeline {
+pub(crate) struct StepLog {
     /// Where steps have ended, if those are wanted.
     pub(crate) steps: Option<Vec<Time>>,
     /// The last end that was handed out.
@@ -40,7 +40,7 @@ pub(crate) struct Timeline {
 }
 
 impl Sparse<Details> {
-    fn timeline(&mut self) -> Option<&mut Timeline> {
+    fn timeline(&mut self) -> Option<&mut StepLog> {
         self.get_mut()?.timeline.as_deref_mut()
     }
 
@@ -61,7 +61,7 @@ impl Sparse<Details> {
     /// Forgets what came after `time`.
     pub(crate) fn rewind(&mut self, time: Time) {
         self.rewinds += 1;
-        if let Some(Timeline { steps, reported, jumps }) = self.timeline() {
+        if let Some(StepLog { steps, reported, jumps }) = self.timeline() {
             steps.iter_mut().for_each(|steps| steps.retain(|&end| end <= time));
             jumps.iter_mut().for_each(|jump| *jump = jump.filter(|&jump| jump <= time));
             *reported = (*reported).min(Some(time));

@@ -27,7 +27,7 @@ pub use editor::Editor;
 pub(crate) use field::Access;
 use field::Accessor;
 pub use field::{Events, Field, Port, Proxy};
-pub(crate) use log::{Log, Timeline};
+pub(crate) use log::{Log, StepLog};
 pub use recurrence::Recurrence;
 pub(crate) use recurrence::{Formulas, StepFormulas, TransportDelay};
 pub use start::Start;

@@ -105,7 +105,7 @@ fn unseal(checkpoint: &[u8]) -> Result<(u8, &[u8]), Error> {
         return Err(Error::refusal(if is_cut {
             "the checkpoint is cut short"
         } else {
-            "this is no checkpoint, or is damaged"
+            "this is not a checkpoint, or is damaged"
         }));
     };
     let is_whole =

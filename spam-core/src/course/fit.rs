@@ -66,7 +66,7 @@ pub(crate) fn fit(
             reach = piece.seconds() / 2.0;
         }
         if track.is_full() || jumps > MOST_JUMPS {
-            return Err(AgentError::new("its course is too rough to be kept").at(start));
+            return Err(AgentError::new("its course varies too fast to be fitted").at(start));
         }
     }
     Ok(())

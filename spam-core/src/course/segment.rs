@@ -23,7 +23,7 @@ const BLURRED: f64 = 1e-11;
 /// An unmarked jump is noise if it follows another at once, or is this share of the peak, or is this small and one of many.
 const NOISE_SHARE: f64 = 1e-6;
 const SMALL_NOISE: f64 = 1e-12;
-const MANY_ROUGH: u32 = 16;
+const MANY_MISSES: u32 = 16;
 /// This share of what a course has further ahead counts towards its peak.
 const AHEAD: f64 = 1e-3;
 
@@ -37,11 +37,11 @@ pub(crate) struct Segment {
     /// In seconds: the length to try next, or zero for all that there is.
     reach: f64,
     /// How many pieces have missed the fidelity at the shortest length, and whether the last one has.
-    rough_count: u32,
-    is_rough: bool,
+    miss_count: u32,
+    misses_fidelity: bool,
 }
 
-clone_by_field!(Segment { interval, polynomials, ends, peaks, reach, rough_count, is_rough });
+clone_by_field!(Segment { interval, polynomials, ends, peaks, reach, miss_count, misses_fidelity });
 
 /// A course that may vary between its marks.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Segment {
     pub(crate) fn begin(&mut self, values: &[f64]) {
         self.ends.copy_from_slice(values);
         self.peaks.fill(0.0);
-        (self.reach, self.rough_count, self.is_rough) = (0.0, 0, false);
+        (self.reach, self.miss_count, self.misses_fidelity) = (0.0, 0, false);
     }
 
     /// Whether one that was stored has so many courses.
@@ -135,7 +135,8 @@ impl Segment {
     pub(crate) fn fit<E>(
         &mut self,
         whole: Interval,
-        (varying, fidelity): (&[Varying], f64),
+        varying: &[Varying],
+        fidelity: f64,
         samples: &mut Samples,
         mut read: impl FnMut(Moment, &mut [f64]) -> Result<(), E>,
     ) -> Result<(), E> {
@@ -153,7 +154,7 @@ impl Segment {
             _ => f64::INFINITY,
         };
         let mut before = f64::INFINITY;
-        let is_rough = loop {
+        let misses_fidelity = loop {
             let is_rest = 1.5 * length >= whole.seconds();
             self.interval = Interval::new(
                 whole.start(),
@@ -172,10 +173,10 @@ impl Segment {
             }
             length = self.interval.seconds() / 2.0;
         };
-        if is_rough {
+        if misses_fidelity {
             self.allow_for_noise(varying, fidelity, samples);
         }
-        self.is_rough = is_rough;
+        self.misses_fidelity = misses_fidelity;
         self.reach = if self.interval.end() == whole.end() { 0.0 } else { 2.0 * self.interval.seconds() };
         for (it, column) in varying.iter().zip(&samples.columns) {
             self.ends[it.index] = if it.fit == Fit::Discrete { column[0] } else { column[7] };
@@ -184,14 +185,17 @@ impl Segment {
         Ok(())
     }
 
-    /// After a piece that was rough at the shortest length. If that is noise and no jump, the peak is raised until the fidelity
+    /// After a piece that missed the fidelity at the shortest length. If that is noise and no jump, the peak is raised until the fidelity
     /// covers it.
     fn allow_for_noise(&mut self, varying: &[Varying], fidelity: f64, samples: &Samples) {
-        self.rough_count = self.rough_count.saturating_add(1);
+        self.miss_count = self.miss_count.saturating_add(1);
         for (it, column) in varying.iter().zip(&samples.columns).filter(|(it, _)| it.fit != Fit::Discrete) {
             let (line, peak) = (Polynomial::line(column[0], column[7]), &mut self.peaks[it.index]);
             let bend = largest(column.iter().zip(NODES).map(|(value, node)| value - line.at(node)));
-            if self.is_rough || bend <= NOISE_SHARE * *peak || (self.rough_count > MANY_ROUGH && bend <= SMALL_NOISE) {
+            if self.misses_fidelity
+                || bend <= NOISE_SHARE * *peak
+                || (self.miss_count > MANY_MISSES && bend <= SMALL_NOISE)
+            {
                 *peak = peak.max(8.0 * bend / fidelity);
             }
         }

@@ -10,12 +10,12 @@ use crate::steward::{Claim, Resolver};
 use crate::time::{Interval, Moment, Time};
 
 /// The graph around a nested simulation, during one of its agent's steps.
-pub(crate) trait Outer: Sync {
+pub(crate) trait OuterGraph: Sync {
     /// Adds the claims of an actuator's outer writers at `moment`.
     fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error>;
 }
 
-pub(crate) type Alarm = dyn Fn(Warning) + Send + Sync;
+pub(crate) type SlowdownHandler = dyn Fn(Warning) + Send + Sync;
 
 /// What is fixed for one cycle, or for one settled instant.
 #[derive(Clone, Copy)]
@@ -26,20 +26,20 @@ pub(crate) struct Context<'a> {
     /// Empty when an instant is settled again.
     pub(crate) interval: Interval,
     /// The part of the interval that agents are to advance over, and that marks are wanted for: all of it, or a sub-cycle.
-    pub(crate) part: Interval,
+    pub(crate) sub_cycle: Interval,
     /// Where an agent that declares no pace ends its step, unless an input's jump ends it sooner.
     pub(crate) horizon: Time,
     /// While a coupled group is being solved: how.
     pub(crate) solving: Option<&'a Method>,
     /// Whether an agent that holds its inputs as an approximation gets their values at the middle of its step.
     pub(crate) centres_inputs: bool,
-    pub(crate) outer: Option<&'a dyn Outer>,
+    pub(crate) outer: Option<&'a dyn OuterGraph>,
     /// During a replay of a subset, the time at which the rest of the graph waits.
     pub(crate) present: Time,
     /// The application's resolver, for stewards that resolve by `Ask`.
     pub(crate) answers: Option<&'a dyn Resolver>,
     /// Who is told at once that the run crawls.
-    pub(crate) alarm: Option<&'a Alarm>,
+    pub(crate) alarm: Option<&'a SlowdownHandler>,
     /// Set from outside, to fail a cycle that takes too long.
     pub(crate) abort: Option<&'a AtomicBool>,
     /// A replay shows nothing to displays and recorders.
@@ -59,7 +59,7 @@ impl<'a> Context<'a> {
             subset,
             schedule: subset.schedule(Interval::new(now, now + Time::TICK)),
             interval,
-            part: interval,
+            sub_cycle: interval,
             horizon: now,
             solving: None,
             centres_inputs: false,
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
         Self {
             schedule: self.subset.schedule(interval),
             interval,
-            part: interval,
+            sub_cycle: interval,
             horizon: if interval.end() == self.now() { self.horizon } else { interval.end() },
             follows_commit: self.follows_commit && interval.start() == self.interval.start(),
             ..*self
@@ -97,7 +97,7 @@ impl<'a> Context<'a> {
     /// For this cycle, ended early.
     pub(super) fn until(&self, time: Time) -> Self {
         let interval = Interval::new(self.interval.start(), time);
-        Self { interval, part: interval, horizon: time, ..*self }
+        Self { interval, sub_cycle: interval, horizon: time, ..*self }
     }
 
     /// The instant that is being settled.

@@ -21,11 +21,11 @@ use crate::value::Value;
 
 use blocks::Blocks;
 pub use blocks::{AgentWork, LoopWork};
-pub(crate) use blocks::{Enclosed, Trajectory, linearize};
+pub(crate) use blocks::{InlinedSimulation, Trajectory, linearize};
 use commit::commit;
 pub(crate) use commit::redraw;
-pub(crate) use context::{Alarm, Context, Outer};
-use nesting::Boundary;
+pub(crate) use context::{Context, OuterGraph, SlowdownHandler};
+use nesting::OuterPorts;
 use rows::Rows;
 use scheduler::Scheduler;
 use stack::DeepStack;
@@ -43,14 +43,21 @@ pub(crate) struct Evaluator {
     pub(crate) rows: Rows,
     pub(crate) watched: Watched,
     /// What passes to and from an outer graph.
-    pub(crate) boundary: Boundary,
+    pub(crate) outer_ports: OuterPorts,
     stack: DeepStack,
 }
 
 impl Evaluator {
     pub(crate) fn new(plan: &Plan, agents: Vec<Box<dyn DynAgent>>) -> Self {
-        let (scheduler, rows, watched, boundary, stack) = Default::default();
-        Self { state: State::new(plan, agents), blocks: Blocks::new(plan), scheduler, rows, watched, boundary, stack }
+        Self {
+            state: State::new(plan, agents),
+            blocks: Blocks::new(plan),
+            scheduler: Scheduler::default(),
+            rows: Rows::default(),
+            watched: Watched::default(),
+            outer_ports: OuterPorts::default(),
+            stack: DeepStack::default(),
+        }
     }
 
     /// Runs one cycle. Returns the instant at which a stop condition ended it early, if any.
@@ -66,14 +73,14 @@ impl Evaluator {
         let mut rest = whole.interval;
         while !rest.is_empty() {
             let mut cx = whole.over(whole.subset.first_part(rest));
-            let (Self { state, blocks, scheduler, rows, watched, boundary, stack }, schedule) =
+            let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack }, schedule) =
                 (&mut *self, cx.schedule);
             let stop = stack.run(schedule.depth, || {
                 let due = scheduler.steps.due(&schedule.steps, cx.now());
                 let stop = blocks.advance(state, &mut cx, due)?;
                 rows.record(state, &cx)?;
                 watched.record(state, &cx);
-                boundary.exchange(state, &cx)?;
+                outer_ports.exchange(state, &cx)?;
                 blocks.end_cycle(state, &cx, scheduler.ends.due(&schedule.ends, cx.now()))?;
                 Ok(stop)
             })?;
@@ -116,16 +123,16 @@ impl Evaluator {
     }
 
     /// Notes that an outside writer has changed something in the subset that is `running`.
-    pub(crate) fn disturb(&mut self, running: &Subset, id: ActuatorId) {
+    pub(crate) fn note_outside_write(&mut self, running: &Subset, id: ActuatorId) {
         let (plan, steward) = (running.plan(), &running.plan().stewards[id]);
         for system in plan.inliners(id).filter(|system| running.scope().systems.binary_search(system).is_ok()) {
-            self.blocks.system(system).disturb();
+            self.blocks.system(system).note_outside_write();
         }
         // A direct block ignores its members' stewards, except those of its imports.
         if steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input() {
             steward.agent.into_iter().for_each(|agent| self.blocks.release(&mut self.state, plan, agent));
         }
-        self.state.signals.disturb(id);
+        self.state.signals.note_outside_write(id);
         self.wake(id);
     }
 
@@ -149,7 +156,7 @@ impl Evaluator {
     pub(crate) fn replan(&mut self, old: &Plan, new: &Plan) -> bool {
         self.scheduler.wake_all();
         self.blocks.replan(&mut self.state, old, new);
-        self.boundary = Boundary::of(new);
+        self.outer_ports = OuterPorts::of(new);
         self.state.replan(new)
     }
 }

@@ -8,14 +8,14 @@ use crate::plan::{ActuatorId, Plan};
 use crate::time::Moment;
 
 #[derive(Default)]
-pub(crate) struct Boundary {
+pub(crate) struct OuterPorts {
     /// What the outer graph writes.
     pub(crate) written: Vec<ActuatorId>,
     /// What the outer graph reads, each with its course since the outer graph last took it.
     pub(crate) read: Vec<(ActuatorId, Track)>,
 }
 
-impl Boundary {
+impl OuterPorts {
     pub(super) fn of(plan: &Plan) -> Self {
         let valued = || plan.actuator_ids().zip(&plan.stewards).filter(|(_, it)| !it.actuator.carries_events());
         Self {

@@ -1,9 +1,9 @@
 //! The failure of an algebraic loop.
 
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::time::Time;
 
-/// That of the loop of this `name`, in which `actuator` was off by `difference` at best.
+/// The error for the algebraic loop `name`, in which `actuator` was off by `difference` at best.
 pub(super) fn unsolved(name: &str, actuator: &str, difference: f64, time: Time) -> Error {
     let measured = match difference {
         0.0 => String::new(),
@@ -13,5 +13,5 @@ pub(super) fn unsolved(name: &str, actuator: &str, difference: f64, time: Time) 
     let cause = format_args!(
         "it does not converge, and no single solution was found{measured}. If each hop is meant to lag a cycle, say `loops: Forecast`"
     );
-    AgentError::new(cause).blame(format_args!("the algebraic loop {name}"), time)
+    AgentError::new(cause).blame(Culprit::Other(format!("the algebraic loop {name}")), time)
 }

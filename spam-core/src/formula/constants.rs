@@ -41,7 +41,7 @@ impl Constants {
         self.values.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// That of the formulas' random numbers.
+    /// The seed of the formulas' random numbers.
     pub fn seed(&self) -> Seed {
         self.seed
     }

@@ -79,7 +79,7 @@ impl Formula {
         find: &dyn Fn(&str) -> Option<usize>,
         constants: &Constants,
     ) -> Result<Self, FormulaError> {
-        parse::parse(text, (variables, find), constants, None).map(|code| Self::of(text, code))
+        parse::parse(text, variables, find, constants, None).map(|code| Self::of(text, code))
     }
 
     /// Parses a formula of actuators, like `ball.height < 0`, and gives their names in the order of its inputs.
@@ -90,7 +90,7 @@ impl Formula {
     /// The same, for a formula that also sees these `constants`.
     pub fn of_actuators_in(text: &str, constants: &Constants) -> Result<(Self, Vec<String>), FormulaError> {
         let mut actuators = Vec::new();
-        Ok((Self::of(text, parse::parse(text, (&[], &|_| None), constants, Some(&mut actuators))?), actuators))
+        Ok((Self::of(text, parse::parse(text, &[], &|_| None, constants, Some(&mut actuators))?), actuators))
     }
 
     /// Lets it use `random()` and `normal()` with no key, which give new numbers at each instant. That suits only a formula which

@@ -54,7 +54,8 @@ type Parsed<T = ()> = Result<T, FormulaError>;
 /// With `actuators`, each name that holds a dot is a variable, and is added to them.
 pub(super) fn parse(
     text: &str,
-    (variables, find): (&[&str], Lookup<'_>),
+    variables: &[&str],
+    find: Lookup<'_>,
     constants: &Constants,
     actuators: Option<&mut Vec<String>>,
 ) -> Parsed<Vec<Op>> {
@@ -173,7 +174,7 @@ impl<'a> Parser<'a> {
             self.take_while(|c| c.is_ascii_digit());
         }
         let number = self.text[start..self.at].parse().ok().filter(|real: &f64| real.is_finite());
-        let number = number.ok_or_else(|| fault(start..self.at, "this is no finite number", None))?;
+        let number = number.ok_or_else(|| fault(start..self.at, "this is not a finite number", None))?;
         self.code.push(Op::Constant(Value::Real(number)));
         Ok(())
     }

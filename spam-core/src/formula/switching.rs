@@ -5,13 +5,14 @@ use std::sync::Arc;
 use super::code::Op;
 use super::lower::lower;
 use crate::tape::{
-    Courses, Expressions, Frame, Leaf, Need, NoHost, Register, Slice, Symbol, Tape, Widening, is_boxed, unpack, width,
+    Courses, Expressions, Leaf, Need, NoHost, Register, Registers, Slice, Symbol, Tape, Widening, is_boxed, unpack,
+    width,
 };
 use crate::time::Time;
 use crate::value::{Type, Value};
 
 pub(crate) struct Switching {
-    pub(crate) frame: Frame,
+    pub(crate) frame: Registers,
     ty: Type,
     /// The inputs that were last loaded.
     parts: Vec<f64>,
@@ -32,7 +33,7 @@ impl Switching {
         }
         let Symbol { ty, parts: roots } = lower(code, &mut graph, &mut |_, index| inputs[index].clone());
         graph.roots = roots.to_vec();
-        Self { frame: Frame::new(Arc::new(Tape::new(&graph.simplified()))), ty, parts }
+        Self { frame: Registers::new(Arc::new(Tape::new(&graph.simplified()))), ty, parts }
     }
 
     pub(crate) fn parts(&self) -> &[f64] {

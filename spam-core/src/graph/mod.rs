@@ -145,7 +145,7 @@ impl Graph {
         self.constants = constants;
     }
 
-    /// Those that it was [given](Self::set_constants).
+    /// The constants that it was [given](Self::set_constants).
     pub fn constants(&self) -> &Constants {
         &self.constants
     }

@@ -9,7 +9,7 @@ pub(crate) trait Problem {
     /// Where it has no value, a rate is NaN.
     fn rates(&mut self, offset: f64, states: &[f64], rates: &mut [f64]);
 
-    /// That of the Jacobian. After the states it may have further variables, each with a row that gives its own value.
+    /// The sparsity pattern of the Jacobian. After the states it may have further variables, each with a row that gives its own value.
     fn pattern(&mut self) -> Arc<Pattern>;
 
     /// `scales` are the states' usual sizes.

@@ -76,7 +76,8 @@ impl Radau {
         problem: &mut impl Problem,
         attempt: &Attempt<'_>,
         memory: &mut RadauMemory,
-        (predictor, scales): (Option<Predictor<'_>>, &[f64]),
+        predictor: Option<Predictor<'_>>,
+        scales: &[f64],
         courses: &mut [Polynomial],
     ) -> Outcome {
         let (pattern, count) = (self.pattern.get_or_insert_with(|| problem.pattern()).clone(), attempt.from.len());

@@ -343,7 +343,7 @@ impl Stepper {
             let predictor =
                 (control.predictor_size > 0.0).then_some(Predictor { courses, size: control.predictor_size });
             self.courses.resize(end.len(), Polynomial::default());
-            match self.radau.attempt(problem, &attempt, memory, (predictor, &scales.floors), &mut self.courses) {
+            match self.radau.attempt(problem, &attempt, memory, predictor, &scales.floors, &mut self.courses) {
                 Outcome::Solved(worst, iterations) => {
                     self.radau.end(&self.from, end);
                     let factor = 0.85 / libm::cbrt(worst.error.sqrt());

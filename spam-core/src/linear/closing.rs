@@ -2,8 +2,8 @@
 
 use nalgebra::DMatrix;
 
+use super::cut_graph::{CutGraph, Evaluation, Kind};
 use super::model::{LinearModel, Quantity};
-use super::system::{Evaluation, Kind, System};
 use crate::error::Error;
 use crate::time::{Period, Time};
 
@@ -19,7 +19,7 @@ struct Matrices {
 
 /// The model of the variables that are `kept`, around the `point` at which they have these `values`.
 pub(super) fn close(
-    system: &System,
+    system: &CutGraph,
     kept: &[usize],
     values: &[f64],
     point: &Evaluation,

@@ -1,16 +1,16 @@
 //! Linear models of a whole graph.
 //!
-//! The graph comes as one [`System`] of equations, which is *cut* wherever a value is delayed, sampled or stored. Each cut is a
+//! The graph comes as one [`CutGraph`] of equations, which is *cut* wherever a value is delayed, sampled or stored. Each cut is a
 //! variable, with an equation for what goes into it. [`steady`] solves those, and [`closing`] joins the cuts again, as matrices.
 
 mod closing;
+mod cut_graph;
 mod model;
 mod steady;
-mod system;
 
 use crate::error::Error;
+pub(crate) use cut_graph::{CutGraph, Evaluation, Kind, Variable};
 pub use model::{LinearModel, Quantity};
-pub(crate) use system::{Evaluation, Kind, System, Variable};
 
 /// What to [linearise](crate::Simulation::linearize).
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ impl Linearization {
     /// `evaluate` takes the values of the `system`'s variables.
     pub(crate) fn apply(
         &self,
-        system: &System,
+        system: &CutGraph,
         evaluate: &mut dyn FnMut(&[f64]) -> Result<Evaluation, Error>,
     ) -> Result<LinearModel, Error> {
         let kept = system.between_inputs_and_outputs()?;

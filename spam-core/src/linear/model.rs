@@ -30,7 +30,7 @@ pub struct LinearModel {
     pub inputs: Vec<Quantity>,
     /// `y`
     pub outputs: Vec<Quantity>,
-    /// That of the sampled parts, if it has any. The inputs then hold over each step.
+    /// The sample period, if any part is sampled. The inputs then hold over each step.
     pub step: Option<Period>,
     /// What it only approximates, or leaves out.
     pub notes: Vec<String>,
@@ -40,9 +40,9 @@ pub struct LinearModel {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Quantity {
-    /// That of its actuator, with `[0]` for a component.
+    /// The actuator's name, with `[0]` for a component.
     pub name: String,
-    /// That of its actuator.
+    /// The actuator's unit.
     pub unit: Option<String>,
     /// At the operating point.
     pub value: f64,

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::system::{Evaluation, Kind, System, Variable};
+use super::cut_graph::{CutGraph, Evaluation, Kind, Variable};
 use crate::error::Error;
 
 /// A residual of this share of its terms counts as zero, if Newton's next step is below the second share of the unknowns.
@@ -18,7 +18,7 @@ const TRANSIENT_STEPS: usize = 4000;
 const RANK: f64 = 1e-13;
 
 struct Problem<'a> {
-    system: &'a System,
+    system: &'a CutGraph,
     unknowns: Vec<usize>,
     /// By unknown: its residual is this times its rate.
     inertias: DVector<f64>,
@@ -38,7 +38,7 @@ struct Point {
 ///
 /// If there is none, those that no output depends on may keep moving.
 pub(super) fn solve(
-    system: &System,
+    system: &CutGraph,
     kept: &[usize],
     values: &mut [f64],
     evaluate: &mut dyn FnMut(&[f64]) -> Result<Evaluation, Error>,
@@ -61,7 +61,7 @@ pub(super) fn solve(
 
 /// The same for all that the `wanted` variables depend on.
 fn solve_upstream(
-    system: &System,
+    system: &CutGraph,
     wanted: Vec<usize>,
     values: &mut [f64],
     evaluate: &mut dyn FnMut(&[f64]) -> Result<Evaluation, Error>,

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
 use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::graph::Part;
 use crate::storage::Shared;
 use crate::time::{Clock, Grid, Time};
@@ -135,6 +135,6 @@ impl AgentPlan {
 
     #[cold]
     pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
-        cause.blame(format_args!("agent `{}`", self.name), time)
+        cause.blame(Culprit::Agent(self.name.to_string()), time)
     }
 }

@@ -185,7 +185,7 @@ impl<'a> Dependencies<'a> {
         this
     }
 
-    /// Those of [`ever`](Self::ever) again, from their `graph`.
+    /// The dependencies of [`ever`](Self::ever) again, from their `graph`.
     pub(crate) fn of_influence(plan: &'a Plan, graph: DiGraph<Vertex, ()>) -> Self {
         Self::of(Detail::unmerged(plan), graph)
     }

@@ -134,7 +134,7 @@ impl Plan {
         search().or_else(|| self.actuator_names.get(name).copied())
     }
 
-    /// Why `name` is no actuator, and what was probably meant.
+    /// Why `name` is not an actuator, and what was probably meant.
     pub(crate) fn unknown_actuator(&self, name: &str) -> Finding {
         let (owner, own) = name.split_once('.').unwrap_or((name, ""));
         let Some(agent) = self.find_agent(owner) else {

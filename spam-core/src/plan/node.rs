@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::ids::{ActuatorId, BlockId, NodeId};
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::formula::Formula;
 use crate::graph::{Finding, Part, Severity};
 use crate::node::{Op, Payload, Recall, Rule, Transform};
@@ -160,7 +160,7 @@ impl NodePlan {
 
     #[cold]
     pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
-        cause.blame(self.title(), time)
+        cause.blame(Culprit::Other(self.title()), time)
     }
 
     /// What messages call it.

@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 
 use super::ids::{ActuatorId, AgentId, BlockId, NodeId};
 use crate::agent::{Actuator, Origin, Usage};
-use crate::error::{AgentError, Error, guarded};
+use crate::error::{AgentError, Culprit, Error, guarded};
 use crate::graph::Part;
 use crate::steward::{Resolve, StewardSettings, Unwritten, Visible};
 use crate::storage::{Sparse, blank};
@@ -194,6 +194,6 @@ impl StewardPlan {
 
     #[cold]
     pub(crate) fn blame(&self, cause: AgentError, time: Time) -> Error {
-        cause.blame(format_args!("actuator `{}`", self.name), time)
+        cause.blame(Culprit::Other(format!("actuator `{}`", self.name)), time)
     }
 }

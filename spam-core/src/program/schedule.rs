@@ -55,7 +55,8 @@ impl Schedule {
         let first_free_stage = order.iter().map(|it| it.stage + 1).max().unwrap_or(0);
         let mut has_sought_stop = plan.stops.is_empty();
         for Placed { vertex, stage, is_after_stop } in order {
-            if is_after_stop && !std::mem::replace(&mut has_sought_stop, true) {
+            if is_after_stop && !has_sought_stop {
+                has_sought_stop = true;
                 steps.push(StepOp::FindStop);
             }
             match (vertex, dependencies.component(vertex), detail.block_of(vertex)) {

@@ -24,7 +24,7 @@ pub struct Subset(Arc<Inner>);
 struct Inner {
     plan: Arc<Plan>,
     /// `None` for the whole graph.
-    part: Option<Part>,
+    part: Option<Embedding>,
     scope: Scope,
     /// By the first and the last phase that a cycle touches. Most graphs have one phase.
     schedules: Vec<Forms<Schedule, StepOp>>,
@@ -47,7 +47,7 @@ struct Forms<T, Op> {
 }
 
 /// How a proper subset lies in its graph.
-struct Part {
+struct Embedding {
     /// The agents that were asked for.
     roots: Vec<AgentId>,
     /// It takes its schedules from those of the whole graph.
@@ -86,10 +86,10 @@ impl Subset {
             inside[edge.source().index()] && !inside[edge.target().index()] && can_change(graph[edge.source()])
         };
         let has_outer_readers = graph.raw_edges().iter().any(leaves);
-        Self::new(plan, Some(Part { roots, whole: self.clone(), has_outer_readers }), is_inside)
+        Self::new(plan, Some(Embedding { roots, whole: self.clone(), has_outer_readers }), is_inside)
     }
 
-    fn new(plan: &Arc<Plan>, part: Option<Part>, inside: impl Fn(Vertex) -> bool) -> Self {
+    fn new(plan: &Arc<Plan>, part: Option<Embedding>, inside: impl Fn(Vertex) -> bool) -> Self {
         let phases = plan.phases.len() + 1;
         let writers =
             plan.many_writers.iter().map(|&id| WorkList::new(plan, plan.stewards[id].writers.iter().copied()));
@@ -152,7 +152,7 @@ impl Subset {
     pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         schedules[index].merged.get_or_init(|| match part {
-            Some(Part { whole, .. }) => Box::new(whole.schedule(cycle).within(plan, scope)),
+            Some(Embedding { whole, .. }) => Box::new(whole.schedule(cycle).within(plan, scope)),
             None => Box::new(Schedule::compile(Detail::merged(plan), plan.span(first, last))),
         })
     }
@@ -162,7 +162,7 @@ impl Subset {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         let unmerged = schedules[index].unmerged.get_or_init(|| {
             let order = match part {
-                Some(Part { whole, .. }) => whole.general_steps(cycle, block).0.within(plan, scope),
+                Some(Embedding { whole, .. }) => whole.general_steps(cycle, block).0.within(plan, scope),
                 None => Schedule::compile((&**plan).into(), plan.span(first, last)),
             };
             Box::new(Unmerged { by_block: order.by_block(plan), order })
@@ -174,7 +174,7 @@ impl Subset {
         let Inner { plan, part, scope, settlings, first_settling, .. } = &*self.0;
         let (phase, is_first) = (plan.phase(time), time == plan.clock.start());
         if is_first { first_settling } else { &settlings[phase].merged }.get_or_init(|| match part {
-            Some(Part { whole, .. }) => Box::new(whole.settling(time).within(plan, scope)),
+            Some(Embedding { whole, .. }) => Box::new(whole.settling(time).within(plan, scope)),
             None => Box::new(Settling::compile(
                 Detail { merges_blocks: !is_first, ..Detail::merged(plan) },
                 plan.span(phase, phase),
@@ -189,7 +189,7 @@ impl Subset {
         let phase = plan.phase(time);
         let unmerged = settlings[phase].unmerged.get_or_init(|| {
             let order = match part {
-                Some(Part { whole, .. }) => whole.general_outputs(time, block).0.within(plan, scope),
+                Some(Embedding { whole, .. }) => whole.general_outputs(time, block).0.within(plan, scope),
                 None => Settling::compile((&**plan).into(), plan.span(phase, phase), false),
             };
             Box::new(Unmerged { by_block: order.by_block(plan), order })

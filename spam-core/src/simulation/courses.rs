@@ -39,7 +39,7 @@ impl Simulation {
         }
     }
 
-    /// That of a watched actuator in the last cycle. There is none unless the graph [keeps it](crate::Graph::keep_courses), or while
+    /// The course of a watched actuator in the last cycle. There is none unless the graph [keeps it](crate::Graph::keep_courses), or while
     /// reading it would [ask](crate::Resolve::Ask) someone.
     pub fn course(&self, handle: Handle) -> Option<Course<'_>> {
         self.steward(handle).ok()?;

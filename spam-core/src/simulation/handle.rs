@@ -100,7 +100,7 @@ impl Simulation {
         self.settle()?;
         let steward = self.steward(handle)?;
         if !steward.actuator.carries_events() || steward.actuator.role() != Role::Output {
-            return Err(Error::refusal(format_args!("`{}` is no output of events", steward.name)));
+            return Err(Error::refusal(format_args!("`{}` is not an output of events", steward.name)));
         }
         let events = self.evaluator.state.signals.caches[handle.id].course.counted.iter();
         Ok(events.filter_map(|event| Some(Event { time: event.time, value: event.value.get()? })))
@@ -123,7 +123,7 @@ impl Simulation {
         if self.evaluator.state.signals.stewards[handle.id].write(writer, value, self.time) {
             self.note_write(handle.id);
         }
-        self.disturb();
+        self.note_outside_write();
         Ok(())
     }
 
@@ -141,7 +141,7 @@ impl Simulation {
         }
         if self.evaluator.state.signals.stewards[handle.id].release(writer).is_some() {
             self.note_write(handle.id);
-            self.disturb();
+            self.note_outside_write();
         }
         Ok(())
     }
@@ -152,7 +152,7 @@ impl Simulation {
         self.admit(
             handle,
             &value,
-            (!actuator.carries_events() || actuator.role() != Role::Input).then_some("is no input of events"),
+            (!actuator.carries_events() || actuator.role() != Role::Input).then_some("is not an input of events"),
         )?;
         self.evaluator.state.signals.post_event(self.whole.plan(), handle.id, Event { time, value });
         self.evaluator.wake(handle.id);
@@ -197,5 +197,5 @@ impl Simulation {
 }
 
 fn other_type<T>(actuator: &str, ty: &Type) -> Error {
-    Error::refusal(format_args!("`{actuator}` is of type {ty}, which is no `{}`", std::any::type_name::<T>()))
+    Error::refusal(format_args!("`{actuator}` is of type {ty}, which is not a `{}`", std::any::type_name::<T>()))
 }

@@ -26,7 +26,7 @@ impl Simulation {
             .agents
             .instances
             .iter_mut()
-            .filter(|it| it.agent.is_offering::<dyn crate::execute::Enclosed>())
+            .filter(|it| it.agent.is_offering::<dyn crate::execute::InlinedSimulation>())
         {
             agent.agent.capture(None).ok();
         }
@@ -58,7 +58,7 @@ impl Simulation {
                 false if actuator.ty().is_linear() && !actuator.carries_events() => found.push(handle.id),
                 false => {
                     return Err(Error::refusal(format_args!(
-                        "`{name}` is no real, vector or matrix, so a linear model cannot have it"
+                        "`{name}` is not a real, vector or matrix, so a linear model cannot have it"
                     )));
                 }
             }

@@ -20,7 +20,7 @@ use std::time::Duration;
 use crate::agent::{Agent, DynAgent};
 use crate::compile::compile;
 use crate::error::{Error, Warning};
-use crate::execute::{AgentWork, Alarm, Context, Evaluator, LoopWork, Outer, State, redraw};
+use crate::execute::{AgentWork, Context, Evaluator, LoopWork, OuterGraph, SlowdownHandler, State, redraw};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
 use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, Vertex, prompt_inputs};
@@ -60,15 +60,15 @@ pub struct Simulation {
     defers_ready: bool,
     warnings: Vec<Warning>,
     answers: Option<Box<dyn Resolver>>,
-    alarm: Option<Box<Alarm>>,
+    alarm: Option<Box<SlowdownHandler>>,
     abort: Option<Arc<AtomicBool>>,
     /// The inputs for whose events a cycle is run in parts.
     prompt_inputs: Box<[ActuatorId]>,
 }
 
 /// The outer graph's part of a cycle's [`Context`].
-struct Enclosing<'a> {
-    outer: Option<&'a dyn Outer>,
+struct OuterCycle<'a> {
+    outer: Option<&'a dyn OuterGraph>,
     horizon: Time,
     centres_inputs: bool,
     follows_commit: bool,
@@ -82,7 +82,7 @@ enum Status {
     Failed(Error),
 }
 
-impl Enclosing<'_> {
+impl OuterCycle<'_> {
     fn none(cycle: Interval, follows_commit: bool) -> Self {
         Self { outer: None, horizon: cycle.end(), centres_inputs: false, follows_commit }
     }
@@ -157,7 +157,7 @@ impl Simulation {
         self.settle()?;
         if !std::mem::replace(&mut self.is_ready, true) {
             self.evaluate(Evaluator::get_ready)?;
-            self.conclude()?.map_or(Ok(()), |failure| self.evaluate(|_, _| Err(failure)))?;
+            self.check_stops_and_commit()?.map_or(Ok(()), |failure| self.evaluate(|_, _| Err(failure)))?;
         }
         Ok(())
     }
@@ -209,7 +209,7 @@ impl Simulation {
     }
 
     /// A cycle that ends by `limit`.
-    fn cycle_until(&mut self, limit: Time, enclosing: Option<Enclosing<'_>>) -> Result<bool, Error> {
+    fn cycle_until(&mut self, limit: Time, enclosing: Option<OuterCycle<'_>>) -> Result<bool, Error> {
         self.get_ready()?;
         if self.is_finished() || self.time >= limit {
             return Ok(false);
@@ -222,17 +222,17 @@ impl Simulation {
         let stop = match enclosing {
             Some(enclosing) => {
                 let horizon = enclosing.horizon.clamp(interval.end(), cycle_end);
-                self.run_part(interval, Enclosing { horizon, ..enclosing }, may_stop)?
+                self.run_part(interval, OuterCycle { horizon, ..enclosing }, may_stop)?
             }
             None if self.prompt_inputs.is_empty() => {
-                self.run_part(interval, Enclosing::none(interval, true), may_stop)?
+                self.run_part(interval, OuterCycle::none(interval, true), may_stop)?
             }
             None => self.run_from_event_to_event(interval, may_stop).inspect_err(|_| self.time = start)?,
         };
         self.time = stop.unwrap_or(interval.end());
-        let failed_effect = self.conclude().inspect_err(|_| self.time = start)?;
+        let failed_effect = self.check_stops_and_commit().inspect_err(|_| self.time = start)?;
         self.ended |= stop.is_some();
-        self.grant_requests();
+        self.collect_warnings_and_stops();
         self.rejoin_if_caught_up();
         if let Some(failure) = failed_effect {
             self.status = Status::Failed(failure);
@@ -240,7 +240,7 @@ impl Simulation {
         self.settle().map(|()| true)
     }
 
-    fn grant_requests(&mut self) {
+    fn collect_warnings_and_stops(&mut self) {
         let (plan, State { signals, agents, .. }) = (self.whole.plan(), &mut self.evaluator.state);
         if agents.has_requests {
             agents.has_requests = self.replay.is_some();
@@ -252,12 +252,7 @@ impl Simulation {
                     agents.instances[agent].log.details.get_mut().into_iter().flat_map(|it| it.warnings.drain(..))
                 {
                     if self.replay.is_none() && self.warnings.len() < WARNINGS {
-                        self.warnings.push(Warning {
-                            agent: plan.agents[agent].name.to_string(),
-                            time: self.time,
-                            text,
-                            is_about_loop: false,
-                        });
+                        self.warnings.push(Warning::new(&*plan.agents[agent].name, self.time, text));
                     }
                 }
             }
@@ -284,7 +279,7 @@ impl Simulation {
     }
 
     /// Checks the stop conditions, and commits the settled instant. Returns the failure of an effect, if any.
-    fn conclude(&mut self) -> Result<Option<Error>, Error> {
+    fn check_stops_and_commit(&mut self) -> Result<Option<Error>, Error> {
         let is_nested = self.is_nested;
         let (stops, failure) = self.evaluate(|evaluator, cx| {
             let mut stops = false;
@@ -302,15 +297,15 @@ impl Simulation {
     fn run_part(
         &mut self,
         interval: Interval,
-        enclosing: Enclosing<'_>,
+        enclosing: OuterCycle<'_>,
         may_stop: bool,
     ) -> Result<Option<Time>, Error> {
-        let Enclosing { outer, horizon, centres_inputs, follows_commit } = enclosing;
+        let OuterCycle { outer, horizon, centres_inputs, follows_commit } = enclosing;
         self.evaluate(|evaluator, cx| {
             let part = interval;
             evaluator.cycle(&Context {
                 interval,
-                part,
+                sub_cycle: part,
                 horizon,
                 outer,
                 centres_inputs,
@@ -342,10 +337,10 @@ impl Simulation {
     }
 
     fn note_write(&mut self, id: ActuatorId) {
-        self.evaluator.disturb(self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset), id);
+        self.evaluator.note_outside_write(self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset), id);
     }
 
-    fn disturb(&mut self) {
+    fn note_outside_write(&mut self) {
         if let Status::Settled = self.status {
             self.status = Status::Disturbed;
         }
@@ -426,7 +421,7 @@ impl Simulation {
         let id = self.find_agent(name)?;
         self.check_in_step(Vertex::Agent(id), name)?;
         self.evaluator.blocks.write_back_agent(&mut self.evaluator.state, self.whole.plan(), id)?;
-        self.disturb();
+        self.note_outside_write();
         self.evaluator.touch(self.whole.plan(), id);
         Ok(&mut *self.evaluator.state.agents.instances[id].agent)
     }
@@ -465,7 +460,7 @@ fn context<'a>(whole: &'a Subset, replay: Option<&'a (Subset, Time)>, now: Time)
 }
 
 fn other_kind<A>(name: &str) -> Error {
-    Error::refusal(format_args!("agent `{name}` is no `{}`", std::any::type_name::<A>()))
+    Error::refusal(format_args!("agent `{name}` is not a `{}`", std::any::type_name::<A>()))
 }
 
 impl fmt::Debug for Simulation {

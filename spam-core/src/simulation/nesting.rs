@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::handle::Handle;
-use super::{Enclosing, Simulation, Status};
+use super::{OuterCycle, Simulation, Status};
 use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, Pace, Span, Start, Step, Usage};
 use crate::compile::specialise;
-use crate::error::{AgentError, Error};
-use crate::execute::{Enclosed, Outer};
+use crate::error::{AgentError, Culprit, Error};
+use crate::execute::{InlinedSimulation, OuterGraph};
 use crate::plan::{ActuatorId, AgentId, Plan, Vertex};
 use crate::program::Subset;
 use crate::steward::{Claim, StewardState};
@@ -45,7 +45,7 @@ impl Simulation {
                 tolerance: loosest,
                 ..Exposed::new(Form::Nested { start: self.clock().start() })
             }));
-            d.offer::<dyn Enclosed>(move |agent| inner(agent));
+            d.offer::<dyn InlinedSimulation>(move |agent| inner(agent));
         }
     }
 
@@ -72,16 +72,16 @@ impl Simulation {
         let (first, last) = (self.time, step.end() - offset);
         let (horizon, centres_inputs) = step.environment.inner_stepping(step.start()).unwrap_or((step.end(), false));
         let evaluator = &mut self.evaluator;
-        for &id in &evaluator.boundary.written {
+        for &id in &evaluator.outer_ports.written {
             let mark = &mut evaluator.state.signals.stewards[id].mark;
             *mark = step.environment.input_mark(id.index(), step.start()).min(*mark);
         }
-        evaluator.boundary.read.iter_mut().for_each(|(_, track)| track.retire(Time::FOREVER));
+        evaluator.outer_ports.read.iter_mut().for_each(|(_, track)| track.retire(Time::FOREVER));
         let outer = Enclosure { span: step.span, offset, step: Mutex::new((&mut *step.environment, Vec::new())) };
         loop {
             let follows_commit = self.time == first;
             let enclosing =
-                Enclosing { outer: Some(&outer), horizon: horizon - offset, centres_inputs, follows_commit };
+                OuterCycle { outer: Some(&outer), horizon: horizon - offset, centres_inputs, follows_commit };
             if !self.cycle_until(last, Some(enclosing))? {
                 break;
             }
@@ -94,7 +94,7 @@ impl Simulation {
 
     /// Adds the courses that the outer graph reads to the agent's tracks.
     fn trace_into(&self, step: &mut Step<'_>, inner: Option<Interval>, offset: Time) {
-        for (id, course) in &self.evaluator.boundary.read {
+        for (id, course) in &self.evaluator.outer_ports.read {
             let Some(inner) = inner.filter(|_| step.environment.is_read(id.index())) else { continue };
             let (track, _) = step.environment.track(id.index());
             track.append(course, inner, offset);
@@ -114,13 +114,13 @@ impl Simulation {
         plan.stewards.iter_mut().enumerate().for_each(|(position, steward)| steward.outer = usage(position));
         specialise(&mut plan);
         if self.evaluator.replan(&old, &plan) {
-            self.disturb();
+            self.note_outside_write();
         }
         (self.whole, self.replay) = (Subset::whole(plan), None);
     }
 }
 
-impl Enclosed for Simulation {
+impl InlinedSimulation for Simulation {
     fn plan(&self) -> Arc<Plan> {
         self.whole.plan().clone()
     }
@@ -136,7 +136,7 @@ impl Enclosed for Simulation {
         self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).restore(&None));
         plan.agent_ids().for_each(|id| self.evaluator.touch(plan, id));
         self.evaluator.wake_all();
-        self.disturb();
+        self.note_outside_write();
     }
 }
 
@@ -148,7 +148,7 @@ struct Enclosure<'a> {
     step: Mutex<(&'a mut dyn Environment, Vec<Claim>)>,
 }
 
-impl Outer for Enclosure<'_> {
+impl OuterGraph for Enclosure<'_> {
     fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error> {
         let (step, moment) = (self.span.interval, moment.shifted(self.offset));
         let moment = match moment {
@@ -157,7 +157,9 @@ impl Outer for Enclosure<'_> {
             _ => moment,
         };
         let (environment, outer) = &mut *self.step.lock().unwrap_or_else(PoisonError::into_inner);
-        environment.claims(id.index(), moment, outer).map_err(|cause| cause.blame("the outer graph", moment.time()))?;
+        environment
+            .claims(id.index(), moment, outer)
+            .map_err(|cause| cause.blame(Culprit::Other("the outer graph".into()), moment.time()))?;
         claims.extend(outer.drain(..).map(|claim| Claim { outside: true, ..claim }));
         Ok(())
     }
@@ -189,7 +191,7 @@ impl Simulation {
         }
         if self.evaluator.state.signals.stewards[handle.id].forward(claims) {
             self.note_write(handle.id);
-            self.disturb();
+            self.note_outside_write();
         }
         Ok(())
     }

@@ -3,8 +3,8 @@
 //! A loop is cut where its events are written, so they reach their reader only after the interval that has been run. So the rest of the
 //! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only one tick past that.
 
-use super::{Enclosing, Simulation, Status};
-use crate::error::{AgentError, Error};
+use super::{OuterCycle, Simulation, Status};
+use crate::error::{AgentError, Culprit, Error};
 use crate::time::{Interval, Time};
 
 /// Each trial locates an event anew, a little differently.
@@ -34,7 +34,7 @@ impl Simulation {
             let mut cuts = 0;
             stop = loop {
                 let part = Interval::new(start, end);
-                end = match self.run_part(part, Enclosing::none(cycle, is_first), may_stop) {
+                end = match self.run_part(part, OuterCycle::none(cycle, is_first), may_stop) {
                     Ok(stop) => match self.first_waiting(start).map(|time| time + Time::TICK) {
                         Some(due) if due < stop.unwrap_or(end) && cuts < MOST_CUTS => due,
                         _ => break stop,
@@ -52,7 +52,7 @@ impl Simulation {
             };
             self.time = stop.unwrap_or(end);
             rows.append(&mut self.evaluator.rows);
-            self.grant_requests();
+            self.collect_warnings_and_stops();
 
             // A trial goes only a few gaps far, so that many events in a cycle do not each cost the rest of it.
             let seconds = Interval::new(start, end).seconds();
@@ -60,7 +60,7 @@ impl Simulation {
             tiny_parts = if seconds < TINY { tiny_parts + 1 } else { 0 };
             if tiny_parts > MOST_TINY_PARTS {
                 let subject = format!("the loop through `{}`", self.plan().stewards[self.prompt_inputs[0]].name);
-                let failure = AgentError::new("its events pile up without end").blame(subject, end);
+                let failure = AgentError::new("its events pile up without end").blame(Culprit::Other(subject), end);
                 self.status = Status::Failed(failure.clone());
                 return Err(failure);
             }

@@ -160,8 +160,8 @@ impl Simulation {
         if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.has_outer_readers()) {
             // The replay may have undone an outside write to what they read.
             self.evaluator.state.signals.is_unchanged.fill(false);
-            self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).recheck());
-            self.disturb();
+            self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).note_possible_write());
+            self.note_outside_write();
         }
     }
 
@@ -244,7 +244,7 @@ impl Simulation {
             for (id, place) in places(&scope.actuators, &held.actuators) {
                 signals.stewards[id].clone_from(&image.stewards[place]);
                 signals.caches[id].clear_events();
-                (signals.caches[id].is_disturbed, signals.is_unchanged[id], signals.are_all_unchanged) =
+                (signals.caches[id].is_written_from_outside, signals.is_unchanged[id], signals.are_all_unchanged) =
                     (false, false, false);
                 is_incomplete |= snapshot.is_stored && signals.conform(cx.plan, id);
             }
@@ -257,7 +257,7 @@ impl Simulation {
         if (snapshot.is_stored && self.ask_for_missing_outputs(image.systems.iter().all(Option::is_some))?)
             | is_incomplete
         {
-            self.disturb();
+            self.note_outside_write();
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Telling an observer where an agent's steps have ended.
 
 use super::Simulation;
-use crate::agent::Timeline;
+use crate::agent::StepLog;
 use crate::error::Error;
 use crate::plan::AgentId;
 use crate::time::Time;
@@ -22,7 +22,7 @@ impl Steps {
             .instances
             .get_mut(self.0.index())
             .and_then(|instance| instance.log.details.get_mut()?.timeline.as_deref_mut());
-        let Some(Timeline { steps: Some(steps), reported, .. }) = timeline else { return };
+        let Some(StepLog { steps: Some(steps), reported, .. }) = timeline else { return };
         let past = steps.partition_point(|&end| end <= now);
         for end in steps.drain(..past) {
             if reported.is_none_or(|reported| reported < end) {
@@ -41,7 +41,7 @@ impl Simulation {
         Ok(Steps(id))
     }
 
-    pub(super) fn timeline(&mut self, id: AgentId) -> &mut Timeline {
+    pub(super) fn timeline(&mut self, id: AgentId) -> &mut StepLog {
         // A direct block checks for timelines only when it loads its members.
         self.evaluator.blocks.release(&mut self.evaluator.state, self.whole.plan(), id);
         self.whole.plan().agents[id].system.into_iter().for_each(|system| self.evaluator.blocks.system(system).watch());
@@ -50,6 +50,6 @@ impl Simulation {
             .log
             .details
             .timeline
-            .get_or_insert_with(|| Box::new(Timeline { jumps, ..Timeline::default() }))
+            .get_or_insert_with(|| Box::new(StepLog { jumps, ..StepLog::default() }))
     }
 }

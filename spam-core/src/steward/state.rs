@@ -10,7 +10,7 @@ use crate::storage::{Sparse, blank, clone_by_field};
 use crate::time::Time;
 use crate::value::Value;
 
-/// A writer that is no part of the graph, and comes and goes at run time.
+/// A writer that is not part of the graph, and comes and goes at run time.
 ///
 /// The application and hosts join the steward's resolver, with weight 1 and priority 0, and win
 /// ties. With no resolver, the last of them to write wins over every link.

@@ -2,8 +2,8 @@
 
 use super::code::{Code, Instruction, Register, Source};
 use super::enclosure::Widening;
-use super::frame::Frame;
-use super::machine::Host;
+use super::machine::ExternalCalls;
+use super::registers::Registers;
 use super::slice::Slice;
 use crate::error::AgentError;
 
@@ -24,10 +24,15 @@ pub(crate) enum Fault {
     },
 }
 
-impl Frame {
+impl Registers {
     /// The first operation whose argument is further outside its domain than the `widening` accounts for.
     #[inline]
-    pub(crate) fn domain_fault(&mut self, host: &mut dyn Host, slice: &Slice, widening: Widening<'_>) -> Option<Fault> {
+    pub(crate) fn domain_fault(
+        &mut self,
+        host: &mut dyn ExternalCalls,
+        slice: &Slice,
+        widening: Widening<'_>,
+    ) -> Option<Fault> {
         if !slice.leaves_a_domain(self) {
             return None;
         }
@@ -41,7 +46,7 @@ impl Frame {
     }
 
     /// Whether a frozen mode no longer holds. An argument may then be outside its domain, as for `sqrt(abs(x))`, with no fault.
-    fn overruns_a_mode(&mut self, host: &mut dyn Host, slice: &Slice) -> bool {
+    fn overruns_a_mode(&mut self, host: &mut dyn ExternalCalls, slice: &Slice) -> bool {
         self.evaluate_all(host);
         let watched = slice.switches.iter().filter(|&&number| self.memory.bands[number as usize] < f64::INFINITY);
         let changes_values = |&&number: &&u32| self.tape.switch(number).is_some_and(|(kind, ..)| !kind.is_smooth());

@@ -2,9 +2,9 @@
 
 use super::code::{Code, Instruction, Register};
 use super::expressions::Leaf;
-use super::frame::Frame;
 use super::functions::{Algebra, Binary, OnBounds, Unary};
-use super::machine::Host;
+use super::machine::ExternalCalls;
+use super::registers::Registers;
 use crate::numeric::{Bounds, largest};
 
 /// Inside a loop, an operation passes its arguments' bounds on unless it widens them by more than this factor.
@@ -72,11 +72,11 @@ pub(super) fn enclose(instruction: &Instruction, get: impl Fn(Register) -> Enclo
     })
 }
 
-impl Frame {
+impl Registers {
     /// By register: the bounds that follow from those of the leaves, under the frozen modes.
     ///
     /// Calls and loops are run with the states moved in a few directions, which gives only the size of theirs.
-    pub(crate) fn widen(&mut self, host: &mut dyn Host, widening: Widening<'_>) -> &[Bounds] {
+    pub(crate) fn widen(&mut self, host: &mut dyn ExternalCalls, widening: Widening<'_>) -> &[Bounds] {
         let (tape, mut bounds) = (self.tape.clone(), std::mem::take(&mut self.widened));
         let radius = |(definition, value): (&super::code::Definition, &f64)| match definition.is_discrete {
             true => Bounds::point(*value),

@@ -73,7 +73,7 @@ pub(crate) struct Callee {
 #[derive(Clone)]
 pub(crate) enum Target {
     Transformer(Arc<dyn Transformer>),
-    /// One that the [host](super::Host) knows by this number.
+    /// One that the [host](super::ExternalCalls) knows by this number.
     Hosted(u32),
 }
 

@@ -6,9 +6,9 @@
 
 use super::code::{Code, Instruction, Register};
 use super::enclosure::{Enclosure, Widening, enclose};
-use super::frame::{Frame, Need};
 use super::leaves::Courses;
-use super::machine::Host;
+use super::machine::ExternalCalls;
+use super::registers::{Need, Registers};
 use super::slice::Slice;
 use super::switch::Switch;
 use crate::numeric::{Bounds, NODES, Polynomial};
@@ -62,7 +62,7 @@ struct Guard {
     holds: bool,
     /// Its largest margin in this search.
     excursion: f64,
-    /// That of its argument's bounds over the whole search, and of its rounding where the search has run out of patience.
+    /// The width of its argument's bounds over the whole search, and of its rounding where the search has given up.
     width: f64,
     rounding: f64,
 }
@@ -70,14 +70,14 @@ struct Guard {
 /// One search.
 struct Search<'a, 'c> {
     finder: &'a mut Finder,
-    frame: &'a mut Frame,
-    host: &'a mut dyn Host,
+    frame: &'a mut Registers,
+    host: &'a mut dyn ExternalCalls,
     courses: &'a Courses<'c>,
 }
 
 impl Finder {
     /// Watches these switches from now on, but for those whose modes are never updated. It also computes the `extra` registers.
-    pub(crate) fn watch(&mut self, frame: &mut Frame, switches: &[u32], extra: impl Iterator<Item = Register>) {
+    pub(crate) fn watch(&mut self, frame: &mut Registers, switches: &[u32], extra: impl Iterator<Item = Register>) {
         self.guards.clear();
         for &number in switches.iter().filter(|&&number| frame.memory.bands[number as usize] < f64::INFINITY) {
             if let Some(Instruction { code: Code::Switch(kind), to: mode, args: [x, divisor, _] }) =
@@ -106,7 +106,13 @@ impl Finder {
     }
 
     /// Computes the switches' arguments at one instant.
-    pub(crate) fn evaluate(&self, frame: &mut Frame, host: &mut dyn Host, courses: &Courses<'_>, time: Time) {
+    pub(crate) fn evaluate(
+        &self,
+        frame: &mut Registers,
+        host: &mut dyn ExternalCalls,
+        courses: &Courses<'_>,
+        time: Time,
+    ) {
         courses.load(frame, &self.slice.leaves, time);
         self.slice.evaluate(frame, host);
     }
@@ -114,8 +120,8 @@ impl Finder {
     /// The first crossing after the start of `part`, up to and including its end.
     pub(crate) fn first_crossing(
         &mut self,
-        frame: &mut Frame,
-        host: &mut dyn Host,
+        frame: &mut Registers,
+        host: &mut dyn ExternalCalls,
         courses: &Courses<'_>,
         part: Interval,
     ) -> Option<Crossing> {
@@ -378,7 +384,7 @@ impl Search<'_, '_> {
 }
 
 #[inline]
-fn bounds_of(frame: &Frame, enclosures: &[Enclosure], register: Register) -> Enclosure {
+fn bounds_of(frame: &Registers, enclosures: &[Enclosure], register: Register) -> Enclosure {
     match frame.tape.varies(register) {
         true => enclosures[register as usize],
         false => [Bounds::point(frame.get(register)), Bounds::ZERO],

@@ -49,7 +49,7 @@ pub(crate) enum Binary {
     Multiply,
     Divide,
     Power,
-    /// With an exponent that is no whole number, so the base has a domain.
+    /// With an exponent that is not a whole number, so the base has a domain.
     Root,
     /// Its branch cut must be kept out by a switch.
     Atan2,

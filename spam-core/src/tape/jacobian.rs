@@ -23,7 +23,7 @@ pub(crate) struct Jacobian {
     /// The instructions that depend on a variable, in order, each with the index of its first partial derivative.
     active: Vec<(Instruction, usize)>,
     rows: Vec<Row>,
-    /// Those of each row, results before their arguments.
+    /// The edges of each row, results before their arguments.
     edges: Vec<Edge>,
     /// Each variable that a row depends on, with the index of that entry.
     entries: Vec<(Register, usize)>,
@@ -47,7 +47,7 @@ struct Edge {
 }
 
 impl Jacobian {
-    /// That of the rates by the states. Further variables follow, each with a row for its own value: the unknowns of algebraic
+    /// The Jacobian of the rates by the states. Further variables follow, each with a row for its own value: the unknowns of algebraic
     /// loops, and large results that are shared.
     pub(crate) fn of_rates(tape: &Tape) -> Self {
         let (rates, mut is_needed) = (&tape.roots[..tape.state_count], vec![false; tape.initial.len()]);
@@ -74,7 +74,7 @@ impl Jacobian {
         Self::new(tape, &rows, 0..is_needed.len(), |register| is_needed[register as usize])
     }
 
-    /// That of an algebraic loop's outcomes by its guesses.
+    /// The Jacobian of an algebraic loop's outcomes by its guesses.
     pub(super) fn of_loop(tape: &Tape, index: usize) -> Self {
         let own = &tape.loops[index];
         let rows: Vec<_> =

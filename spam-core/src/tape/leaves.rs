@@ -2,7 +2,7 @@
 
 use super::code::Register;
 use super::expressions::Leaf;
-use super::frame::Frame;
+use super::registers::Registers;
 use crate::numeric::{Bounds, Polynomial};
 use crate::time::{Interval, Time};
 
@@ -47,7 +47,7 @@ impl Piece<'_> {
 
 impl Courses<'_> {
     /// Gives these `leaves` their values at `time`, and algebraic loops their guesses.
-    pub(crate) fn load(&self, frame: &mut Frame, leaves: &[(Register, Leaf)], time: Time) {
+    pub(crate) fn load(&self, frame: &mut Registers, leaves: &[(Register, Leaf)], time: Time) {
         let (of_step, mut of_imports) = (self.states.fraction(time), None);
         for &(register, leaf) in leaves {
             match leaf {

@@ -10,7 +10,7 @@ use crate::transformer::Call;
 use crate::value::Value;
 
 /// Runs the calls that a tape knows only by number.
-pub(crate) trait Host {
+pub(crate) trait ExternalCalls {
     /// The first of the `args` is the time. Both they and the `results` are [parts](super::Symbol).
     fn call(&mut self, target: u32, args: &[f64], results: &mut [f64], boxed: &mut [Value]) -> Result<(), AgentError>;
 
@@ -30,7 +30,7 @@ pub(crate) trait Host {
 /// For a tape that has no such calls.
 pub(crate) struct NoHost;
 
-impl Host for NoHost {
+impl ExternalCalls for NoHost {
     fn call(&mut self, _: u32, _: &[f64], _: &mut [f64], _: &mut [Value]) -> Result<(), AgentError> {
         unreachable!("the tape has no hosted calls")
     }
@@ -64,7 +64,7 @@ impl Memory {
 pub(super) struct Machine<'a> {
     pub(super) tape: &'a Tape,
     pub(super) memory: &'a mut Memory,
-    pub(super) host: &'a mut dyn Host,
+    pub(super) host: &'a mut dyn ExternalCalls,
 }
 
 impl Machine<'_> {
@@ -106,7 +106,7 @@ impl Machine<'_> {
         has_changed
     }
 
-    /// See [`Host::differentiate`].
+    /// See [`ExternalCalls::differentiate`].
     pub(super) fn differentiate_call(&mut self, index: usize, place: usize, column: &mut [f64]) -> bool {
         let (site, Memory { registers, boxed, args, .. }) = (&self.tape.calls[index], &mut *self.memory);
         let Target::Hosted(target) = site.callee.target else { return false };

@@ -4,9 +4,9 @@
 use nalgebra::DMatrix;
 
 use super::code::{Code, Instruction, Register};
-use super::frame::Frame;
 use super::functions::OnReals;
-use super::machine::{Host, Machine};
+use super::machine::{ExternalCalls, Machine};
+use super::registers::Registers;
 use super::switch::Switch;
 
 /// The step of a difference quotient, relative to its argument, and the size of an argument that is smaller.
@@ -27,9 +27,9 @@ pub(crate) struct Sensitivity {
     pub(crate) switches: Vec<u32>,
 }
 
-impl Frame {
+impl Registers {
     /// Where the registers stand, under the frozen modes. `None` if an algebraic loop is singular there.
-    pub(crate) fn sensitivity(&mut self, host: &mut dyn Host, variables: &[Register]) -> Option<Sensitivity> {
+    pub(crate) fn sensitivity(&mut self, host: &mut dyn ExternalCalls, variables: &[Register]) -> Option<Sensitivity> {
         let (tape, mut partials) = (&*self.tape, Vec::new());
         let mut machine = Machine { tape, memory: &mut self.memory, host };
         for instruction in &tape.instructions {

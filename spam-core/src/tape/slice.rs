@@ -2,9 +2,9 @@
 
 use super::code::{Code, Instruction, Register, Source};
 use super::expressions::Leaf;
-use super::frame::{Frame, Need};
 use super::functions::{Binary, Logic};
-use super::machine::Host;
+use super::machine::ExternalCalls;
+use super::registers::{Need, Registers};
 use crate::numeric::Bounds;
 
 #[derive(Default)]
@@ -34,13 +34,13 @@ struct Search {
 
 impl Slice {
     /// Whether it has been collected, and under conditions that still hold.
-    pub(crate) fn is_current(&self, frame: &Frame) -> bool {
+    pub(crate) fn is_current(&self, frame: &Registers) -> bool {
         let holds = |&(register, value): &(Register, f64)| frame.get(register).to_bits() == value.to_bits();
         self.choices.as_ref().is_some_and(|choices| choices.iter().all(holds))
     }
 
-    pub(crate) fn collect(&mut self, frame: &mut Frame, roots: impl Iterator<Item = (Register, Need)>) {
-        let (Frame { tape, memory, needs, .. }, Search { unvisited, visited, places }) = (frame, &mut self.search);
+    pub(crate) fn collect(&mut self, frame: &mut Registers, roots: impl Iterator<Item = (Register, Need)>) {
+        let (Registers { tape, memory, needs, .. }, Search { unvisited, visited, places }) = (frame, &mut self.search);
         let choices = self.choices.get_or_insert_default();
         choices.clear();
         self.leaves.clear();
@@ -126,7 +126,7 @@ impl Slice {
 
     /// Computes its results from its leaves.
     #[inline]
-    pub(crate) fn evaluate(&self, frame: &mut Frame, host: &mut dyn Host) {
+    pub(crate) fn evaluate(&self, frame: &mut Registers, host: &mut dyn ExternalCalls) {
         frame.run(host, &self.instructions);
     }
 
@@ -136,7 +136,7 @@ impl Slice {
 
     /// Whether an argument lies outside its function's domain, however little.
     #[inline]
-    pub(crate) fn leaves_a_domain(&self, frame: &Frame) -> bool {
+    pub(crate) fn leaves_a_domain(&self, frame: &Registers) -> bool {
         self.limited.iter().any(|(instruction, domain)| {
             let x = frame.get(instruction.args[0]);
             x < domain.low || x > domain.high

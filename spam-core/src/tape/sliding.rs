@@ -35,7 +35,7 @@ struct Mixed {
     /// How far the state is above it.
     distance: Expr,
     band: Expr,
-    /// That of the high side.
+    /// The share of the high side.
     share: Expr,
 }
 

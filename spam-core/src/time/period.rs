@@ -5,7 +5,7 @@ use super::{Interval, Time, TimeError};
 /// Past this a fraction of a tick is rounded away, so that grid arithmetic cannot overflow.
 const LARGEST_DENOMINATOR: i128 = 1_000_000_000;
 
-/// The spacing of a grid: a positive time, kept as a fraction where it is no whole tick.
+/// The spacing of a grid: a positive time, kept as a fraction where it is not a whole tick.
 ///
 /// Eleven periods of `"1/11"` make exactly one second, though no single one is exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,7 +17,7 @@ pub(crate) use check::{check, checked};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
 pub use matrix::Matrix;
-pub use pose::{Channel, ChannelKey, Channels, Pose, Property, RootSource};
+pub use pose::{ChannelKey, Channels, Pose, PoseChannel, Property, RootSource};
 pub(crate) use pose::{Layer, Mask, SingleJoint};
 pub use rotation::Rotation;
 pub use vector::Vector;

@@ -33,7 +33,7 @@ impl Rotation {
     }
 
     /// The shortest rotation that turns the direction `from` into the direction `to`. For opposite ones it is half a turn about
-    /// an axis across them, and if either is zero it is no rotation.
+    /// an axis across them, and if either is zero it is not a rotation.
     #[doc(alias = "from_to", alias = "shortest arc")]
     pub fn between(from: [f64; 3], to: [f64; 3]) -> Self {
         let direction = |vector: [f64; 3]| {

@@ -8,7 +8,7 @@ use serde::de::value::{EnumAccessDeserializer, MapAccessDeserializer};
 use serde::de::{self, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
-use super::{Channel, CustomValue, Data, Matrix, Pose, Property, RootSource, Rotation, Value, Vector};
+use super::{CustomValue, Data, Matrix, Pose, PoseChannel, Property, RootSource, Rotation, Value, Vector};
 
 const RAGGED: &str = "a list holds numbers, or rows of equally many numbers";
 
@@ -24,7 +24,7 @@ enum Stored {
     Custom(String, Vec<u8>),
     /// With its count of columns.
     Matrix(usize, Vec<f64>),
-    Pose(Vec<(Channel, [f64; 4])>, Vec<RootSource>),
+    Pose(Vec<(PoseChannel, [f64; 4])>, Vec<RootSource>),
 }
 
 /// The values that a scene writes with a name.
@@ -143,7 +143,7 @@ impl Named {
         let (rotation, fault) = match self {
             Self::Int(integer) => return Ok(Value::Integer(integer)),
             Self::Pose { rotations, positions, scales, additive } => {
-                let channel = |joint: &str, property| Channel::new(joint, property).additive(additive);
+                let channel = |joint: &str, property| PoseChannel::new(joint, property).additive(additive);
                 let rotation = |(joint, value): (String, Value)| match value {
                     Value::Rotation(rotation) => Ok((channel(&joint, Property::Rotation), *rotation.wxyz())),
                     _ => Err(E::custom(format_args!(

@@ -96,8 +96,13 @@ fn some_window(rng: &mut Rng) -> Interval {
 
 impl World {
     fn new(rng: &mut Rng) -> Self {
-        let (readable, writable, shown, got) = Default::default();
-        let mut this = Self { graph: graph_with_cycle(100), readable, writable, shown, got };
+        let mut this = Self {
+            graph: graph_with_cycle(100),
+            readable: Vec::new(),
+            writable: Vec::new(),
+            shown: Log::default(),
+            got: Log::default(),
+        };
         this.add("screen", Screen { u: 0.0, shown: this.shown.clone() }.into(), &["u"], &[]);
         (0..rng.usize(2..7)).for_each(|index| this.add_any(rng, &format!("a{index}")));
         this.writable.clone().iter().for_each(|input| this.write_to(rng, input));

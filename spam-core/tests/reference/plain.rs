@@ -129,7 +129,6 @@ impl<'a> Plain<'a> {
         let (samples, emitted) =
             (committed.iter().map(|&value| vec![value]).collect(), vec![vec![]; model.nodes.len()]);
         let relays = vec![RelayState { outputs: vec![(0, 0.0)], ..RelayState::default() }; committed.len()];
-        let (past, first, postponed, travelling, arrived, deferred, seen) = Default::default();
         let mut plain = Self {
             model,
             start: 0,
@@ -137,14 +136,14 @@ impl<'a> Plain<'a> {
             committed,
             samples,
             relays,
-            past,
-            first,
-            postponed,
+            past: Vec::new(),
+            first: Vec::new(),
+            postponed: Vec::new(),
             emitted,
-            travelling,
-            arrived,
-            deferred,
-            seen,
+            travelling: VecDeque::default(),
+            arrived: Vec::new(),
+            deferred: Default::default(),
+            seen: Seen::default(),
         };
         plain.commit();
         plain.first = plain.committed.clone();

@@ -60,7 +60,7 @@ export class Session {
     requestAnimationFrame(() => {
       const updates = this.#updates;
       [this.#isDue, this.#updates] = [false, {}];
-      /** @type {Watch} */
+      /** @type {Partial<Watch>} */
       const watch = { picked: this.picked, selected: this.selected, plots: this.plotted };
       for (const component of this.#components) component.watch?.(watch);
       this.send({ Watch: watch });

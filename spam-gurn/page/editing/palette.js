@@ -1,7 +1,7 @@
 // What can be added to the scene, as a list to search.
 
 import { button, byId, control, element, make } from "../base/dom.js";
-import { open } from "../shell/layout.js";
+import { open } from "../base/layout.js";
 
 /** @import {Frame, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
@@ -29,7 +29,7 @@ export class Palette {
     };
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     watch.palette = this.#dialog.open;
   }
@@ -39,7 +39,7 @@ export class Palette {
     if (palette) this.#list();
   }
 
-  /** Those that have a whole word of the search for a keyword come first, and then those whose names fit, from the shortest. */
+  /** Kinds with a whole word of the search as a keyword come first, and then kinds whose names fit, from the shortest. */
   #list() {
     const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const fits = (/** @type {string} */ text) => words.every((word) => text.toLowerCase().includes(word));

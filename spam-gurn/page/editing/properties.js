@@ -2,7 +2,7 @@
 
 import { Keyed, button, byId, make, setChildren, setText } from "../base/dom.js";
 import { isSamePath } from "../base/session.js";
-import { open } from "../shell/layout.js";
+import { open } from "../base/layout.js";
 import { ask } from "./dialog.js";
 import { SettingField } from "./field.js";
 

@@ -7,7 +7,7 @@ import { byId, make } from "../base/dom.js";
 export class SceneText {
   #selected = "";
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     watch.text = !byId("text").hidden;
   }

@@ -77,7 +77,7 @@ export class Graph {
     if (isOtherScene) [this.#all, this.#except, this.#focus, this.#moved] = [false, new Set(), null, null];
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     const [agent, { graph }] = [(this.#session.picked?.split(".")[0] ?? this.#parts[0]), this.#session.frame];
     if (agent && agent !== this.#focus && graph?.hidden) [this.#focus, this.#moved] = [agent, null];

@@ -42,7 +42,7 @@ export class Inspector {
     [this.#search.value, this.#folded] = ["", new Set()];
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     Object.assign(watch, { query: this.#search.value, inspector: this.#list.inView, folded: [...this.#folded] });
   }

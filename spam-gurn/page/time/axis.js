@@ -74,7 +74,7 @@ export class Axis {
     [this.#follows, this.isMoved, this.#clock] = [true, false, clock];
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     const [now, start] = [this.#session.frame.status?.time, this.#session.broadcast?.scene.start ?? 0];
     // The player moves the axis by the same rule, so that it sends what will be in view.

@@ -44,7 +44,7 @@ export class Plots {
     };
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     watch.shows_plots = !byId("plots").hidden;
   }

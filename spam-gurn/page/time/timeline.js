@@ -51,7 +51,7 @@ export class Timeline {
     this.#list = new VirtualList(byId("timeline"), LANE_HEIGHT, () => session.refresh());
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     if (!byId("timeline").hidden) watch.timeline = this.#list.inView;
   }

@@ -12,7 +12,7 @@ import { drawAxes, drawShapes } from "./shapes.js";
 /** @import {Handle} from "./handles.js" */
 /** @import {Space} from "./space.js" */
 /** @import {Session} from "../base/session.js" */
-/** @import {Controls} from "../shell/controls.js" */
+/** @import {Controls} from "./controls.js" */
 
 /** @typedef {{name: string, picture: Picture | null, handles: Handle[]}} View What one panel shows. */
 
@@ -44,7 +44,7 @@ export class Viewport {
     if (isOtherScene) this.#panels = new Keyed();
   }
 
-  /** @param {Watch} watch */
+  /** @param {Partial<Watch>} watch */
   watch(watch) {
     watch.viewport = !byId("viewport").hidden;
   }

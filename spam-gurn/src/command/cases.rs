@@ -67,7 +67,7 @@ impl Cases {
         }
     }
 
-    /// Those of one run, by path. The last path changes fastest.
+    /// The values of one run, by path. The last path changes fastest.
     pub(super) fn values(&self, run: usize) -> Result<Vec<String>, String> {
         let (mut point, sample) = (run / self.samples(), run % self.samples());
         let mut values = Vec::new();

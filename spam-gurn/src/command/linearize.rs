@@ -75,7 +75,7 @@ fn prepare(scene: &Scene, options: &Options, registry: &Registry) -> Result<(Sim
     let (simulation, request, report) = scene.build_to_linearize(registry, inputs, outputs)?;
     print_report(&report.without_notes());
     if let Some(at) = options.at.filter(|at| !(simulation.time()..Time::FOREVER).contains(at)) {
-        let cause = format!("{at} is no instant of the run, which starts at {}", simulation.time());
+        let cause = format!("{at} is not an instant of the run, which starts at {}", simulation.time());
         return Err(Report::plain(cause, None));
     }
     Ok((simulation, request.steady(options.steady).pade_order(options.pade.into())))

@@ -117,7 +117,7 @@ enum Failure {
     Failed(String),
     /// A run that was cut short.
     Interrupted,
-    /// The reader of the output has closed it, which is no failure.
+    /// The reader of the output has closed it, which is not a failure.
     PipeClosed,
     /// A worker has ended with this status, and has said all that there is to say.
     #[cfg(unix)]

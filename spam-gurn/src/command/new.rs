@@ -74,7 +74,7 @@ name = "{name}"
 version = "0.1.0"
 edition = "2024"
 
-# It is no member of any workspace around it.
+# It is not a member of any workspace around it.
 [workspace]
 
 # Equations are slow with no optimisation at all.

@@ -15,7 +15,7 @@ const POLL: Duration = Duration::from_millis(5);
 /// The reason for a wait is printed once it has stayed the same for this long.
 const NOTICE_DELAY: Duration = Duration::from_millis(200);
 
-pub(super) enum Pace {
+pub(super) enum Pacing {
     Free,
     /// By the wall clock. The run was at `first` when that showed `began`.
     Wall {
@@ -36,7 +36,7 @@ pub(super) struct Waiting {
     is_announced: bool,
 }
 
-impl Pace {
+impl Pacing {
     pub(super) fn new(conductor: Option<Box<dyn Conductor>>, realtime: bool, start: Time) -> Self {
         let now = Instant::now();
         match conductor {

@@ -14,7 +14,7 @@ use spam_core::{Clock, Period, Simulation, Time};
 use super::checkpoints::{self, Saver};
 use super::completion::{Expected, Kept, find_kept};
 use super::endings::refuse_other_format;
-use super::pace::Pace;
+use super::pace::Pacing;
 use super::plot::Plot;
 use super::progress::{Progress, REFRESH_PERIOD};
 use super::row_digest::RowDigest;
@@ -139,7 +139,7 @@ fn run_in(
     }
     outputs.clear_stale_parts(options);
     let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, header, last_row)));
-    let mut pace = Pace::new(conductor, options.realtime, simulation.time());
+    let mut pace = Pacing::new(conductor, options.realtime, simulation.time());
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, outputs.rows.is_some() || !runner.is_stdout_terminal());
     let outcome =
@@ -252,7 +252,7 @@ fn record(
     Replay { mut script, end }: Replay,
     table: &Mutex<Table>,
     Outputs { plot, saver, rows_file, skips_first_row, .. }: &mut Outputs,
-    pace: &mut Pace,
+    pace: &mut Pacing,
     progress: Progress,
     interrupted: &AtomicBool,
 ) -> Result<(), Failure> {
@@ -260,7 +260,7 @@ fn record(
     progress.warn_of_crawls(simulation);
     simulation.settle()?;
     let (first, began, mut next_refresh) = (simulation.time(), Instant::now(), REFRESH_PERIOD);
-    let is_paced = !matches!(pace, Pace::Free);
+    let is_paced = !matches!(pace, Pacing::Free);
     let is_open_ended = is_paced || simulation.clock().stop().is_none();
     loop {
         script.apply_due(simulation)?;
@@ -309,12 +309,12 @@ fn record(
 
 fn finish(
     simulation: &mut Simulation,
-    pace: &mut Pace,
+    pace: &mut Pacing,
     saver: &mut Option<Saver>,
     table: &Mutex<Table>,
     is_interrupted: bool,
 ) -> Result<(), Failure> {
-    if let (Pace::Shared { .. }, Some(saver)) = (&pace, saver) {
+    if let (Pacing::Shared { .. }, Some(saver)) = (&pace, saver) {
         saver.take_last(simulation, &lock(table))?;
     }
     Ok(pace.finish(simulation, is_interrupted)?)

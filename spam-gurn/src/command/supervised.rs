@@ -30,7 +30,7 @@ pub(super) fn supervised(out: Option<&Path>, run: impl FnOnce(&Runner) -> Result
     use spam_agents::fmi::supervision::{Crash, Role, supervise};
     use spam_agents::fmi::{busy_fmus, is_any_open, remove_temporary_folders};
 
-    /// A panic is no FMU's fault either.
+    /// A panic is not an FMU's fault either.
     struct Retiring(Runner);
     impl Drop for Retiring {
         fn drop(&mut self) {
@@ -38,11 +38,16 @@ pub(super) fn supervised(out: Option<&Path>, run: impl FnOnce(&Runner) -> Result
         }
     }
 
-    let failed = |cause| Failure::Failed(format!("cannot start a worker: {cause}"));
-    let supervisor = match is_any_open().then(supervise).transpose().map_err(failed)? {
+    let supervisor = match is_any_open().then(supervise) {
         None => return run(&Runner::default()),
-        Some(Role::Worker(worker)) => return run(&Retiring(Runner { worker: Some(worker.into()) }).0),
-        Some(Role::Supervisor(supervisor)) => supervisor,
+        Some(Ok(Role::Worker(worker))) => return run(&Retiring(Runner { worker: Some(worker.into()) }).0),
+        Some(Ok(Role::Supervisor(supervisor))) => supervisor,
+        Some(Err(cause)) if cause.kind() == io::ErrorKind::Unsupported => {
+            // Each FMU then gets a process of its own, which contains its faults as well.
+            spam_agents::fmi::isolate_by_default(true);
+            return run(&Runner::default());
+        }
+        Some(Err(cause)) => return Err(Failure::Failed(format!("cannot start a worker: {cause}"))),
     };
     supervisor.interrupter().and_then(on_signal).ok();
     let Crash { cause, unwritten, .. } = match supervisor.wait() {

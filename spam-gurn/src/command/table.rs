@@ -47,7 +47,7 @@ pub(super) fn header(simulation: &Simulation, fmu_agent: Option<&str>, has_units
     line(&cells)
 }
 
-/// That of the time, and those of the `columns`. The name of a `fmu_agent` is left out.
+/// The headings of the time and of the `columns`. The name of a `fmu_agent` is left out.
 pub(super) fn headings(columns: &[Column], fmu_agent: Option<&str>, has_units: bool) -> Vec<String> {
     let prefix = fmu_agent.map(|agent| format!("{agent}.")).unwrap_or_default();
     let named =

@@ -144,7 +144,7 @@ impl<'a> Instance<'a> {
     pub(super) fn restore(&mut self, bytes: &[u8]) -> Outcome {
         let saved = postcard::from_bytes::<(Given, Option<Vec<u8>>)>(bytes).ok();
         let fits = |it: &Given| it.values.iter().map(Value::ty).eq(self.first.values.iter().map(Value::ty));
-        let (given, checkpoint) = saved.filter(|it| fits(&it.0)).ok_or("this is no state of this FMU")?;
+        let (given, checkpoint) = saved.filter(|it| fits(&it.0)).ok_or("this is not a state of this FMU")?;
         let mut parameters = self.groups.iter().filter(|it| it.is_parameter()).flat_map(|it| it.references.clone());
         let is_alike =
             given.start == self.given.start && parameters.all(|it| given.values[it] == self.given.values[it]);

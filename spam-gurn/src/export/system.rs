@@ -80,7 +80,7 @@ pub(crate) fn system(scene: &Scene, name: &str, registry: &Registry) -> Result<V
     }
     for (name, _) in simulation.recorded().filter_map(|handle| simulation.describe(handle).ok()) {
         if writer.connect(name, &[Causality::Output]).is_none() {
-            warn(&format!("SSP cannot say that `{name}` is recorded, since that is no output with one value"));
+            warn(&format!("SSP cannot say that `{name}` is recorded, since that is not an output with one value"));
         }
     }
     if simulation.clock().record_every().is_some() {
@@ -103,7 +103,7 @@ impl<'a> Writer<'a> {
         let (name, item, is_held) =
             (entry.name().unwrap_or_default(), &entry.value, |field: &str| fields_of::<Written>().contains(&field));
         if item.name() != Some("Fmu") {
-            return self.refuse(entry.head(), format_args!("`{name}`, which is no FMU"));
+            return self.refuse(entry.head(), format_args!("`{name}`, which is not an FMU"));
         }
         for field in item
             .entries()
@@ -151,7 +151,7 @@ impl<'a> Writer<'a> {
             return self.refuse(item.nearest("map").span, "a `map` that is not like `2 * x + 1`");
         };
         for (from, to) in self.pairs(&link.from, &link.to) {
-            // An agent that is no FMU has been named already.
+            // An agent that is not an FMU has been named already.
             if [&from, &to].iter().any(|end| !self.components.contains_key(end.split('.').next().unwrap_or_default())) {
                 continue;
             }

@@ -53,7 +53,7 @@ fn columns(description: &Description, table: &Path) -> Result<BTreeMap<String, C
             }
             (None, None) => {
                 let help = suggest(heading, named.clone().map(|(name, _)| name));
-                Err(refuse(format!(" the column `{heading}` is no input of the FMU"), help))
+                Err(refuse(format!(" the column `{heading}` is not an input of the FMU"), help))
             }
         }
     };

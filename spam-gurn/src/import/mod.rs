@@ -65,8 +65,14 @@ impl ImportFormat {
 
     /// The scene is to be kept in `folder`, if anywhere. Only an FMU takes an `input` table.
     pub(crate) fn import(self, path: &Path, input: Option<&Path>, folder: Option<&Path>) -> Result<Imported, Report> {
-        let (agents, links, stewards, record) = Default::default();
-        let writer = SceneWriter { folder, names: FIELDS.map(String::from).into(), agents, links, stewards, record };
+        let writer = SceneWriter {
+            folder,
+            names: FIELDS.map(String::from).into(),
+            agents: Vec::new(),
+            links: Vec::new(),
+            stewards: Vec::new(),
+            record: Vec::new(),
+        };
         match self {
             Self::Fmu => fmu::import(writer, path, input),
             Self::System => system::import(writer, path),

@@ -63,7 +63,7 @@ fn step_warning(Component { name, file, .. }: &Component, step: f64) -> Option<S
     let count = step / own;
     ((count - count.round()).abs() > 1e-9 * count).then(|| {
         format!(
-            "`{name}` gets steps of {step} s, which are no multiple of its solver's {own} s; give it a `step` that is"
+            "`{name}` gets steps of {step} s, which are not a multiple of its solver's {own} s; give it a `step` that is"
         )
     })
 }

@@ -139,7 +139,7 @@ pub(crate) fn invalid_input(simulation: &Simulation, Input { actuator: name, act
     };
     match action {
         Action::Send(..) if !actuator.carries_events() || actuator.role() != Role::Input => {
-            Some(format!("`{name}` is no input of events"))
+            Some(format!("`{name}` is not an input of events"))
         }
         Action::Override(_) if actuator.carries_events() => Some(format!("`{name}` carries events, which are sent")),
         Action::Override(value) | Action::Send(_, value) if !value.is(actuator.ty()) || !value.is_finite() => {

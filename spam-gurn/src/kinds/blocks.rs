@@ -48,10 +48,13 @@ impl Registry {
             .about("A look-up table from u, or from u1 and u2, to y. Formulas can call it by its name.")
             .example("Lookup(u: [0, 1, 5], y: [0, 3, 4])")
             .parameter("u", "the grid of one input")
-            .parameter("u1", "or that of the first of two")
-            .parameter("u2", "and that of the second")
+            .parameter("u1", "the grid of the first input, of two")
+            .parameter("u2", "the grid of the second input")
             .parameter("y", "the values; with two inputs, a row for each of u1")
-            .parameter("file", "in place of those: CSV with two columns, or a grid with u1 at its left and u2 on top")
+            .parameter(
+                "file",
+                "in place of the grids and y: CSV with two columns, or a grid with u1 at its left and u2 on top",
+            )
             .parameter("decimal", "Point or Comma, where the file leaves a doubt")
             .parameter("units", UNITS)
             .is_lookup = true;

@@ -73,9 +73,9 @@ fn rig(written: &SkeletonSettings, files: &Files<'_>) -> Result<Rig, AgentError>
     rig.with(&settings)
 }
 
-/// That of the `Skeleton` which the parameter at this `path` names.
+/// The rig of the `Skeleton` which the parameter at this `path` names.
 fn rig_of(files: &Files<'_>, path: &str, name: &str) -> Result<Rig, AgentError> {
-    files.of_agent((path, name), "Skeleton", |written, files| rig(&written, files))
+    files.of_agent(path, name, "Skeleton", |written, files| rig(&written, files))
 }
 
 fn skeleton(written: SkeletonSettings, files: &Files<'_>) -> Result<Skeleton, AgentError> {
@@ -146,7 +146,7 @@ impl Registry {
         .example(r#"FootLock(skeleton: "figure", feet: ["LeftFoot", "RightFoot"])"#)
         .parameter("skeleton", "the name of the Skeleton")
         .parameter("feet", "the ankles")
-        .parameter("floor", "its height (that of the skeleton's origin)")
+        .parameter("floor", "the floor's height (the height of the skeleton's origin)")
         .parameter("height", "how far above the floor a foot may be planted (7% of a leg)")
         .parameter("speed", "below which it is planted (from the legs' length and the figure's speed)")
         .parameter("release", "how long it takes to return to the base's (0.2)");
@@ -168,7 +168,7 @@ impl Registry {
         reaching(self.agent_with("ChainIk", chain), "where the joint is at rest")
             .about("Passes `base` on as `pose`, with a chain of joints turned within their limits to reach `target`.")
             .example(r#"ChainIk(skeleton: "figure", from: "Spine", joint: "RightHand")"#)
-            .parameter("joint", "the one that is to reach")
+            .parameter("joint", "the joint that reaches")
             .parameter("from", "the highest one that turns");
         let look_at = |it: LookAtSettings, files: &Files<'_>| {
             InverseKinematics::look_at(rig_of(files, "skeleton", &it.skeleton)?, &it)
@@ -176,7 +176,7 @@ impl Registry {
         reaching(self.agent_with("LookAt", look_at), "straight ahead")
             .about("Passes `base` on as `pose`, with a joint turned to face `target`.")
             .example(r#"LookAt(skeleton: "figure", from: "Neck", joint: "Head")"#)
-            .parameter("joint", "the one that is to look")
+            .parameter("joint", "the joint that looks")
             .parameter("from", "the highest one that shares in the turn (it turns alone)")
             .parameter("forward", "where it looks at rest, in the file's axes ([0, 0, 1])");
         self.agent_with("RigidBodies", rigid_bodies)

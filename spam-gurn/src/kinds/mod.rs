@@ -65,7 +65,7 @@ impl Default for Registry {
             .parameter("params", "name to value, for parameters and start values")
             .parameter("interface", "CoSimulation or ModelExchange (the first that it has)")
             .parameter("step", "of a grid of its own (it steps with the cycle)")
-            .parameter("tolerance", "for its solver (that of its default experiment; for model exchange, 1e-8)")
+            .parameter("tolerance", "for its solver (its default experiment's; for model exchange, 1e-8)")
             .parameter("stop", "a stop time to tell it of, which a few FMUs need (none)")
             .parameter("feedthrough", "whether outputs that depend on inputs are read again when those are set (true)")
             .parameter("rewinds", "whether its state is got and set, if it says that it can be (true)")
@@ -185,18 +185,18 @@ impl Registry {
         .about("Carries packets between the hosts that name it, with seeded faults.")
         .example("SimulatedNetwork(latency: 0.1, jitter: 0.02, loss: 0.05, seed: 1)")
         .parameter("latency", "from sending to arrival (0)")
-        .parameter("jitter", "that varies evenly by up to this, either way (0)")
+        .parameter("jitter", "the latency varies evenly by up to this, either way (0)")
         .parameter("loss", "the chance that a packet is lost on its way to one host (0)")
         .parameter("duplicates", "the chance that it comes twice (0)")
         .parameter("reorder", "the chance that it is held back, and overtaken (0)")
-        .parameter("seed", "a whole number that chooses the luck (0)")
+        .parameter("seed", "the seed of the random faults, a whole number (0)")
         .parameter("partitions", r#"like [(during: (2, 6), hosts: ["a"])]: those hosts reach only each other"#)
         .parameter("hosts", "further names to have the actuators from.NAME and to.NAME");
         self.network("Zenoh", Reach::Processes, zenoh::agent)
             .about("Carries packets between processes, which then share one time. It needs the cargo feature `zenoh`.")
             .example(r#"Zenoh(listen: ["tcp/127.0.0.1:7447"], wait_for: 1)"#)
             .parameter("listen", "endpoints, as tcp/HOST:PORT or tls/HOST:PORT; it relays for those that connect")
-            .parameter("connect", "those of other processes, or of Zenoh routers")
+            .parameter("connect", "the endpoints of other processes, or of Zenoh routers")
             .parameter("wait_for", "how many hosts must be there in other processes before time starts (0)")
             .parameter("timeout", "how long time may take to start (30)")
             .parameter("tls", "(authority:, certificate:, key:), which are PEM files")
@@ -216,7 +216,7 @@ impl Registry {
                 "smooth",
                 "the world's actuators to offer under `smoothed.`, where a warp's correction is spread out",
             )
-            .parameter("smoothing", "the time constant of that (0.1)")
+            .parameter("smoothing", "the time constant of `smooth` (0.1)")
             .parameter("lag", "how long its own events wait before they happen (0)")
             .parameter("max_lag", "if more than `lag`, the lag follows the measured delay up to this")
             .parameter("delivery", "Appended, the default, or Reliable")
@@ -225,7 +225,7 @@ impl Registry {
                 "how long a host may be silent before it is dropped (3, or 20 heartbeats if that is longer)",
             )
             .parameter("heartbeat", "the longest that it goes without sending (0.05)")
-            .parameter("snapshots", "the time between them (0.2)")
+            .parameter("snapshots", "the time between snapshots (0.2)")
             .parameter("digests", "the time between the confirmed states that are compared (1)")
             .parameter("reckoning", format!("dead reckoning to do as well: {reckoning}"))
             .parameter("check", "with no network: roll back this many cycles in each, and name who differs (0)");
@@ -258,6 +258,6 @@ impl Registry {
             .parameter("horizon", "how long that host may be silent before it is dropped (10 heartbeats, at least 3)")
             .parameter("slack", "a drone that is no more frames behind stays at full detail (3)")
             .parameter("catch_up", "otherwise it picks the finest level that catches up in this time (0.5)")
-            .parameter("pace", "the most frames that a drone runs in one tick at full detail (2)");
+            .parameter("pace", "the most frames that a drone runs in one host step at full detail (2)");
     }
 }

@@ -9,6 +9,7 @@ use super::operated::Operated;
 pub(super) type BroadcastSender = watch::Sender<Broadcast>;
 
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Broadcast {
     pub(super) scene: SceneInfo,
     pub(super) document: DocumentInfo,
@@ -19,6 +20,7 @@ pub(super) struct Broadcast {
 
 /// The facts of a scene that hold for as long as it is open.
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Scene"))]
 pub(super) struct SceneInfo {
     pub(super) name: String,
     /// Counts the scenes that were loaded.
@@ -48,6 +50,7 @@ pub(super) struct SceneInfo {
 
 /// How the scene's text stands to its file.
 #[derive(Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct DocumentInfo {
     pub(super) is_edited: bool,
     /// Whether its file is yet to be made.
@@ -62,6 +65,7 @@ pub(super) struct DocumentInfo {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct ButtonInfo {
     pub(super) agent: String,
     pub(super) text: String,
@@ -70,11 +74,13 @@ pub(super) struct ButtonInfo {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Question {
     pub(super) number: u64,
     pub(super) actuator: String,
     pub(super) time: f64,
     /// Each writer, with its value.
+    #[cfg_attr(test, ts(type = "[string, Value][]"))]
     pub(super) claims: Vec<(String, serde_json::Value)>,
     pub(super) can_blend: bool,
 }

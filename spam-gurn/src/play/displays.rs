@@ -20,6 +20,7 @@ pub(super) struct Display {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Drawing {
     name: String,
     /// Which of the shared spaces it is in, if its picture is in one.

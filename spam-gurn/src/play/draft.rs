@@ -11,7 +11,7 @@ use crate::syntax::Item;
 #[derive(Default)]
 pub(super) struct Draft {
     pub(super) text: Arc<str>,
-    /// None if the text is no RON.
+    /// None if the text is not RON.
     pub(super) scene: Option<Scene>,
     pub(super) faults: Vec<Fault>,
     pub(super) has_errors: bool,
@@ -52,7 +52,7 @@ impl Draft {
         self.scene.as_ref().map(|scene| &scene.root)
     }
 
-    /// Those that lie in a `span`, the errors first.
+    /// The faults that lie in a `span`, the errors first.
     pub(super) fn faults_in(&self, span: Span) -> impl Iterator<Item = &Fault> {
         self.faults.iter().filter(move |fault| span.contains(fault.span))
     }

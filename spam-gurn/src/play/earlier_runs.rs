@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::record::Series;
-use super::take::Adjustment;
+use super::recorded_inputs::Adjustment;
 
 const MOST_PINNED: usize = 8;
 

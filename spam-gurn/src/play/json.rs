@@ -10,7 +10,7 @@ pub(super) const LONGEST_VECTOR: usize = 256;
 const LONGEST_TEXT: usize = 4096;
 
 /// An integer goes as its digits, and a rotation as its axis and then its angle.
-pub(super) fn of(value: &Value, is_unsigned: bool) -> Json {
+pub(super) fn from_value(value: &Value, is_unsigned: bool) -> Json {
     match value {
         Value::Real(real) => json!(real),
         Value::Integer(bits) if is_unsigned => json!((*bits as u64).to_string()),
@@ -25,7 +25,7 @@ pub(super) fn of(value: &Value, is_unsigned: bool) -> Json {
 }
 
 /// The opposite of [`of`].
-pub(super) fn to(json: &Json, actuator: &Actuator) -> Result<Value, String> {
+pub(super) fn to_value(json: &Json, actuator: &Actuator) -> Result<Value, String> {
     let reals = || json.as_array()?.iter().map(Json::as_f64).collect::<Option<Vec<_>>>();
     let digits = || json.as_str().map_or_else(|| json.to_string(), |digits| digits.trim().into());
     let value = match actuator.ty() {
@@ -43,5 +43,5 @@ pub(super) fn to(json: &Json, actuator: &Actuator) -> Result<Value, String> {
     };
     value
         .filter(Value::is_finite)
-        .ok_or_else(|| format!("{} is no {}", printable(&json.to_string(), 60), actuator.ty()))
+        .ok_or_else(|| format!("{} is not of type {}", printable(&json.to_string(), 60), actuator.ty()))
 }

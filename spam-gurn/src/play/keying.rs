@@ -4,7 +4,7 @@ use spam_agents::Keyframes;
 use spam_core::{Conversion, Interval, Resolve, Role, Simulation, Time, Value};
 
 use super::catalogue::{find, owner};
-use super::take::Take;
+use super::recorded_inputs::RecordedInputs;
 use crate::inputs::Action;
 use crate::scene::edit::{Edit, free_name, source_of};
 use crate::syntax::{Item, steps};
@@ -28,7 +28,7 @@ impl Key {
 }
 
 /// From each first override of an actuator to its release.
-pub(super) fn windows_of_overrides(take: &Take, actuator: &str) -> Vec<Interval> {
+pub(super) fn windows_of_overrides(take: &RecordedInputs, actuator: &str) -> Vec<Interval> {
     let (mut windows, mut since) = (Vec::new(), None);
     for (time, input) in take.inputs.iter().filter(|(_, input)| input.actuator == actuator) {
         match input.action {
@@ -40,7 +40,7 @@ pub(super) fn windows_of_overrides(take: &Take, actuator: &str) -> Vec<Interval>
 }
 
 /// As few keys as follow the overrides of an actuator.
-pub(super) fn keys_of_overrides(take: &Take, actuator: &str, cycle: Time) -> Vec<Key> {
+pub(super) fn keys_of_overrides(take: &RecordedInputs, actuator: &str, cycle: Time) -> Vec<Key> {
     let mut keys = Vec::<Key>::new();
     for (time, input) in take.inputs.iter().filter(|(_, input)| input.actuator == actuator) {
         let Action::Override(value) = &input.action else { continue };

@@ -24,18 +24,21 @@ mod history;
 mod incoming;
 mod json;
 mod keying;
+mod message;
 mod open_scene;
 mod operated;
 mod pacer;
 mod page;
 mod player;
-mod prompt;
+#[cfg(test)]
+mod protocol;
+mod questions;
 mod record;
+mod recorded_inputs;
 mod request;
 mod run;
 mod server;
 mod tab;
-mod take;
 mod user_input;
 mod views;
 

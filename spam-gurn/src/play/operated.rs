@@ -11,6 +11,7 @@ use crate::controls::{ControlsKind, Event};
 const MOST: usize = 12;
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Operated {
     agent: String,
     controls: Vec<Control>,

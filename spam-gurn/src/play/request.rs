@@ -18,10 +18,11 @@ const MOST_ROWS: usize = 200;
 pub(super) const MOST_PLOTS: usize = 32;
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(super) enum Request {
     /// The page is ready for a frame.
-    Watch(Box<Watch>),
+    Watch(#[cfg_attr(test, ts(type = "Partial<Watch>"))] Box<Watch>),
     Play,
     Pause,
     /// One cycle on, or back.
@@ -48,6 +49,7 @@ pub(super) enum Request {
     /// An override, or for an input of events, an event.
     Edit {
         actuator: String,
+        #[cfg_attr(test, ts(type = "Value"))]
         value: serde_json::Value,
     },
     /// A momentary button goes down or up. It goes up too when its page closes.
@@ -99,6 +101,7 @@ pub(super) struct Received {
 
 /// What a page is looking at. What is left out is not sent.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Watch {
     pub(super) viewport: bool,
@@ -123,6 +126,7 @@ pub(super) struct Watch {
 
 /// The part of a long list that is in view.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rows {
     pub(super) first: usize,
@@ -130,6 +134,7 @@ pub(super) struct Rows {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Unfolding {
     /// The agent around which a large graph is shown.
@@ -141,6 +146,7 @@ pub(super) struct Unfolding {
 
 /// The seconds that plots and the timeline show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Axis {
     pub(super) from: f64,

@@ -17,7 +17,6 @@ use axum::middleware;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, put};
 use axum::serve::ListenerExt;
-use serde_json::json;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::access::{self, Access};
@@ -26,9 +25,10 @@ use super::authoring::Job;
 use super::broadcast::Broadcast;
 use super::incoming::Incoming;
 use super::lock;
-use super::prompt::Prompt;
+use super::message::ToPage;
+use super::questions::Questions;
 use super::request::{Received, Request};
-use super::tab::{Tab, WatchSlot, message_of, replier};
+use super::tab::{Tab, WatchSlot, replier};
 use crate::files::LARGEST_DATA;
 use crate::report::Report;
 
@@ -40,7 +40,7 @@ const LONGEST_MESSAGE: usize = 64 << 10;
 #[derive(Clone)]
 pub(crate) struct PlayerHandle {
     pub(super) broadcast: watch::Receiver<Broadcast>,
-    pub(super) prompt: Arc<Prompt>,
+    pub(super) questions: Arc<Questions>,
     pub(super) incoming: Sender<Incoming>,
     pub(super) requests: SyncSender<Received>,
     /// For the loader.
@@ -108,7 +108,7 @@ async fn dropped_file(
         .jobs
         .send(Job::Drop { name, bytes: body.into(), is_trusted: query.as_deref() == Some("trusted"), reply })
         .ok();
-    message_of(replied.await.unwrap_or(Err("spam has ended".into()))).to_string()
+    ToPage::from(replied.await.unwrap_or(Err("spam has ended".into()))).to_json()
 }
 
 /// A file of one of the open scene's models, by its URI after a `~`. Only what was read with the scene is given.
@@ -138,7 +138,7 @@ struct Connection {
 }
 
 impl Connection {
-    /// Until the page goes away, or says something that is no request.
+    /// Until the page goes away, or says something that is not a request.
     async fn run(mut self) -> Option<()> {
         let (outbox, mut outgoing) = mpsc::channel(8);
         self.handle.broadcast.wait_for(|broadcast| broadcast.scene.load > 0).await.ok()?;
@@ -149,7 +149,7 @@ impl Connection {
                 biased;
                 changed = self.handle.broadcast.changed() => {
                     changed.ok()?;
-                    json!({"broadcast": *self.handle.broadcast.borrow_and_update()}).to_string()
+                    ToPage::Broadcast(&self.handle.broadcast.borrow_and_update()).to_json()
                 }
                 text = outgoing.recv() => text?,
                 message = self.socket.recv() => {
@@ -170,23 +170,23 @@ impl Connection {
     /// Passes a request on, and waits if the player is busy.
     /// While a question is open it drops the request, so that the answer can be read.
     async fn route(&mut self, request: Request, outbox: &mpsc::Sender<String>) {
-        let PlayerHandle { prompt, requests, jobs, .. } = &self.handle;
+        let PlayerHandle { questions, requests, jobs, .. } = &self.handle;
         let mut waiting = match request {
             Request::Watch(watch) => {
                 *lock(&self.slot) = Some(watch);
                 return;
             }
-            Request::Answer { question, weights, lasts } => return prompt.answer(question, weights, lasts),
+            Request::Answer { question, weights, lasts } => return questions.answer(question, weights, lasts),
             Request::Open(example) => return drop(jobs.send(Job::Open(example))),
             Request::Author(command) => return drop(jobs.send(Job::Command(command, replier(outbox)))),
             request => Received { tab: self.id, at: Instant::now(), request },
         };
         let is_reset = matches!(waiting.request, Request::Reset);
         if is_reset {
-            prompt.abandon();
+            questions.abandon();
         }
         while let Err(TrySendError::Full(again)) = requests.try_send(waiting) {
-            if prompt.is_open() && !is_reset {
+            if questions.is_open() && !is_reset {
                 return;
             }
             waiting = again;

@@ -1,16 +1,15 @@
 //! One page, as the player knows it.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::authoring::Reply;
 use super::lock;
+use super::message::ToPage;
 use super::request::Watch;
 use super::user_input::UserInput;
-use super::views::{Frame, Views};
+use super::views::{Frame, Sent, Views};
 
 /// Where a connection leaves its page's latest watch. There is one only while the page waits for a frame.
 pub(super) type WatchSlot = Arc<Mutex<Option<Box<Watch>>>>;
@@ -24,14 +23,21 @@ pub(super) struct Tab {
     is_waiting: bool,
     /// The version that the page's last frame showed, unless its watch has changed since.
     shown: Option<u64>,
-    /// The sections that the page has been sent, by name.
-    sections: HashMap<&'static str, String>,
+    sections: Sent,
 }
 
 impl Tab {
     pub(super) fn new(id: u64, slot: WatchSlot, outbox: mpsc::Sender<String>) -> Self {
-        let (user_input, views, is_waiting, shown, sections) = Default::default();
-        Self { id, user_input, views, slot, outbox, is_waiting, shown, sections }
+        Self {
+            id,
+            user_input: UserInput::default(),
+            views: Views::default(),
+            slot,
+            outbox,
+            is_waiting: false,
+            shown: None,
+            sections: Sent::default(),
+        }
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -45,8 +51,11 @@ impl Tab {
 
     pub(super) fn take_watch(&mut self) {
         let Some(watch) = lock(&self.slot).take() else { return };
-        let is_new = std::mem::replace(&mut self.views.watch, *watch) != self.views.watch;
-        (self.is_waiting, self.shown) = (true, self.shown.filter(|_| !is_new));
+        if self.views.watch != *watch {
+            self.views.watch = *watch;
+            self.shown = None;
+        }
+        self.is_waiting = true;
     }
 
     pub(super) fn wants(&self, version: u64) -> bool {
@@ -64,8 +73,8 @@ impl Tab {
     }
 
     /// Sends a message. A page that has stopped reading misses it.
-    pub(super) fn send(&self, message: serde_json::Value) {
-        self.outbox.try_send(message.to_string()).ok();
+    pub(super) fn send(&self, message: ToPage<'_>) {
+        self.outbox.try_send(message.to_json()).ok();
     }
 
     pub(super) fn replier(&self) -> Box<dyn FnOnce(Reply) + Send> {
@@ -76,9 +85,9 @@ impl Tab {
 /// Tells a page what has been added, or why nothing was done.
 pub(super) fn replier(outbox: &mpsc::Sender<String>) -> Box<dyn FnOnce(Reply) + Send> {
     let outbox = outbox.clone();
-    Box::new(move |reply| drop((reply != Ok(None)).then(|| outbox.try_send(message_of(reply).to_string()))))
-}
-
-pub(super) fn message_of(reply: Reply) -> serde_json::Value {
-    reply.map_or_else(|cause| json!({"refusal": cause}), |path| json!({"added": path}))
+    Box::new(move |reply| {
+        if reply != Ok(None) {
+            outbox.try_send(ToPage::from(reply).to_json()).ok();
+        }
+    })
 }

@@ -72,22 +72,21 @@ pub(super) struct BuildContext<'a> {
 
 impl<'a> BuildContext<'a> {
     pub(super) fn new(decoder: Decoder<'a>, outer: Nesting<'a>, hosts: &'a [Host<'a>]) -> Self {
-        let (diagnostics, reported, contents, scope, agent, opened, gateway, bodies, texts) = Default::default();
         let run = Cell::new(Interval::new(Time::ZERO, Time::FOREVER));
         Self {
             decoder,
             hosts,
             outer,
-            diagnostics,
-            reported,
-            contents,
-            scope,
-            agent,
-            opened,
-            gateway,
+            diagnostics: RefCell::default(),
+            reported: RefCell::default(),
+            contents: RefCell::default(),
+            scope: Cell::default(),
+            agent: RefCell::default(),
+            opened: RefCell::default(),
+            gateway: Cell::default(),
             run,
-            bodies,
-            texts,
+            bodies: Vec::new(),
+            texts: OnceCell::default(),
             scopes: Vec::new(),
             agents: OnceCell::new(),
         }
@@ -113,7 +112,7 @@ impl<'a> BuildContext<'a> {
         Err(refusal.at(network.head()))
     }
 
-    /// Makes a file part of the scene's edition. Its folder is no part, so that a project can be moved.
+    /// Makes a file part of the scene's edition. Its folder is not part, so that a project can be moved.
     pub(super) fn note(&self, place: Span, path: &Path, digest: u64) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut contents = self.contents.borrow_mut();

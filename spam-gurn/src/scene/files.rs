@@ -141,7 +141,8 @@ impl<'a> Files<'a> {
     /// share data, such as a skeleton. Its `name` is the parameter at `path`, and means what it would in a link.
     pub fn of_agent<P: DeserializeOwned, T>(
         &self,
-        (path, name): (&str, &str),
+        path: &str,
+        name: &str,
         kind: &str,
         make: impl FnOnce(P, &Files<'_>) -> Result<T, AgentError>,
     ) -> Result<T, AgentError> {

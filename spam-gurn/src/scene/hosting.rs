@@ -85,7 +85,7 @@ impl Hosting<'_> {
         self.host.item.field(parameter).is_some()
     }
 
-    /// That of its network, if it has one.
+    /// The reach of the host's network, if it has one.
     pub fn reach(&self) -> Option<Reach> {
         self.host.network.as_ref().map(|network| network.reach)
     }

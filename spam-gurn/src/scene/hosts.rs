@@ -101,5 +101,5 @@ fn no_network(name: &str, kinds: &BTreeMap<&str, NetworkRole>) -> Diagnostic {
     let networks =
         kinds.iter().filter(|(_, network_role)| matches!(network_role, NetworkRole::Network(_))).map(|(kind, _)| *kind);
     let help = format!("a network is a `{}`", networks.collect::<Vec<_>>().join("` or a `"));
-    Diagnostic::error(format_args!("`{name}` is no network")).with_help(Some(help))
+    Diagnostic::error(format_args!("`{name}` is not a network")).with_help(Some(help))
 }

@@ -28,7 +28,9 @@ impl Scene {
             |handle| simulation.describe(handle).is_ok_and(|(_, it)| it.ty().is_linear() && !it.carries_events());
         for name in inputs.iter().chain(&outputs) {
             if !is_linear(simulation.handle(name).map_err(|cause| refuse(cause.to_string()))?) {
-                return Err(refuse(format!("`{name}` is no real, vector or matrix, so a linear model cannot have it")));
+                return Err(refuse(format!(
+                    "`{name}` is not a real, vector or matrix, so a linear model cannot have it"
+                )));
             }
         }
         if outputs.is_empty() {

@@ -83,7 +83,7 @@ impl Params {
         for entry in entries {
             let decoded = Decoder { constants: Some(&self.constants), ..decoder }.decode::<Definition>(&entry.value);
             errors.extend(decoded.errors);
-            // What starts like a number is meant as one, or as a time, and is no text.
+            // What starts like a number is meant as one, or as a time, and is not a text.
             let text = entry.value.text().filter(|text| text.starts_with(|it: char| it.is_ascii_digit()));
             definitions.extend(
                 match text.map(|text| text.parse::<Time>().ok().filter(|_| text.ends_with(char::is_alphabetic))) {

@@ -12,7 +12,7 @@ use crate::report::Source;
 use crate::syntax::{Decoded, Decoder, parse};
 
 impl Registry {
-    /// An agent that is written as `text`, with no scene around it. None if that is no RON.
+    /// An agent that is written as `text`, with no scene around it. None if that is not RON.
     pub(crate) fn make_alone(&self, kind: &Kind, text: String) -> Option<Decoded<AnyAgent>> {
         let (sources, budget) = ([Arc::new(Source::file(String::new(), text))], Budget::default());
         let units = OuterUnits::default();

@@ -5,7 +5,7 @@ use serde::{Deserializer, forward_to_deserialize_any};
 
 type Described = Option<(&'static str, &'static [&'static str])>;
 
-/// None for what is no struct with named fields.
+/// None for what is not a struct with named fields.
 pub(crate) fn name_of<T: DeserializeOwned>() -> Option<&'static str> {
     describe::<T>().map(|(name, _)| name)
 }

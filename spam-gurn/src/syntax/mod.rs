@@ -27,7 +27,7 @@ pub(crate) use error::unknown_field;
 pub(crate) use fields::{fields_of, name_of};
 pub(crate) use parse::parse;
 #[cfg(feature = "command")]
-pub(crate) use path::{Path, Step, steps};
+pub(crate) use path::{Path, PathSegment, steps};
 pub(crate) use print::print;
 #[cfg(feature = "command")]
 pub(crate) use splice::Splices;

@@ -57,7 +57,7 @@ fn explain(text: &str, start: usize, source: usize, error: &SpannedError) -> Dia
         (Error::ExpectedStringEnd, _) => ("this text has no closing quote".into(), None),
         (Error::ExceededRecursionLimit, _) => (too_deep(), None),
         (Error::TrailingCharacters, _) => ("there is more after the last closing bracket".into(), None),
-        (Error::InvalidEscape(_), _) => ("this is no escape".into(), Some("write a backslash twice: \\\\")),
+        (Error::InvalidEscape(_), _) => ("this is not an escape".into(), Some("write a backslash twice: \\\\")),
         (Error::ExpectedChar, _) => {
             ("single quotes hold one character".into(), Some("text goes between double quotes"))
         }

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Item};
 use crate::report::Span;
 
-pub(crate) type Path = Vec<Step>;
+pub(crate) type Path = Vec<PathSegment>;
 
 /// An entry of a group: by its key, or if it has none, by its place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(untagged)]
-pub(crate) enum Step {
+pub(crate) enum PathSegment {
     Index(usize),
     Key(String),
 }
@@ -20,11 +21,11 @@ pub(crate) enum Step {
 /// A [`Path`] of keys and indices, after the steps of another path if that comes first, before a `;`.
 macro_rules! steps {
     ($first:expr; $($step:expr),*) => { [&$first[..], &steps![$($step),*][..]].concat() };
-    ($($step:expr),*) => { Vec::from([$($crate::syntax::Step::from($step)),*]) };
+    ($($step:expr),*) => { Vec::from([$($crate::syntax::PathSegment::from($step)),*]) };
 }
 pub(crate) use steps;
 
-impl Step {
+impl PathSegment {
     pub(crate) fn of(index: usize, entry: &Entry) -> Self {
         entry.name().map_or(Self::Index(index), Self::from)
     }
@@ -35,19 +36,19 @@ impl Step {
     }
 }
 
-impl From<&str> for Step {
+impl From<&str> for PathSegment {
     fn from(key: &str) -> Self {
         Self::Key(key.into())
     }
 }
 
-impl From<usize> for Step {
+impl From<usize> for PathSegment {
     fn from(index: usize) -> Self {
         Self::Index(index)
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for PathSegment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Index(index) => index.fmt(f),
@@ -58,14 +59,14 @@ impl fmt::Display for Step {
 
 impl Item {
     /// The place of an entry among this item's.
-    pub(crate) fn position(&self, step: &Step) -> Option<usize> {
+    pub(crate) fn position(&self, step: &PathSegment) -> Option<usize> {
         match step {
-            Step::Index(index) => (*index < self.entries().len()).then_some(*index),
-            Step::Key(key) => self.entries().iter().position(|entry| entry.name() == Some(key)),
+            PathSegment::Index(index) => (*index < self.entries().len()).then_some(*index),
+            PathSegment::Key(key) => self.entries().iter().position(|entry| entry.name() == Some(key)),
         }
     }
 
-    pub(crate) fn at(&self, path: &[Step]) -> Option<&Self> {
+    pub(crate) fn at(&self, path: &[PathSegment]) -> Option<&Self> {
         path.iter().try_fold(self, |item, step| Some(&item.entries()[item.position(step)?].value))
     }
 
@@ -79,7 +80,7 @@ impl Item {
         let (mut item, mut path) = (self, Path::new());
         while item.span != span {
             let index = item.entries().iter().position(|entry| entry.value.span.contains(span))?;
-            path.push(Step::of(index, &item.entries()[index]));
+            path.push(PathSegment::of(index, &item.entries()[index]));
             item = &item.entries()[index].value;
         }
         Some(path)

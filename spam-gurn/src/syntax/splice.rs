@@ -126,7 +126,7 @@ impl<'a> Splices<'a> {
         indented.collect::<Vec<_>>().join(&format!(",{gap}"))
     }
 
-    /// That of the first line.
+    /// The line ending of the first line.
     fn line_feed(&self) -> &'static str {
         if self.text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" }
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use spam_core::Rotation;
 
 use super::{Figure, Placed, Take};
-use crate::character::frame::{Vector, about, turned, twist, wrapped};
+use crate::character::transform::{Vector, about, turned, twist, wrapped};
 
 /// Positions have so many digits of a figure's size, and angles so many decimals of a degree.
 const DIGITS: f64 = 11.0;

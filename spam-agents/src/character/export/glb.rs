@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use spam_core::{AgentError, Rotation};
 
 use super::{Figure, Placed, Take};
-use crate::character::frame::{Frame, Local, Vector, turned};
+use crate::character::transform::{JointTransform, Local, Vector, turned};
 
 const FLOAT: u32 = 5126;
 const UNSIGNED_SHORT: u32 = 5123;
@@ -165,7 +165,7 @@ fn aligned(locals: &[Placed]) -> Vec<f64> {
 /// By columns.
 fn inverse_matrix(&(position, rotation): &Placed) -> [f64; 16] {
     let inverse =
-        Frame::of(&Local { rotation: rotation.inverse(), ..Local::at(-turned(rotation.inverse(), position)) });
+        JointTransform::of(&Local { rotation: rotation.inverse(), ..Local::at(-turned(rotation.inverse(), position)) });
     let mut matrix = inverse.axes.to_homogeneous();
     matrix.fixed_view_mut::<3, 1>(0, 3).copy_from(&inverse.position);
     std::array::from_fn(|index| matrix[index])

@@ -5,8 +5,8 @@ mod glb;
 
 use spam_core::{AgentError, Pose, Rotation, Time};
 
-use super::frame::{Frame, Vector, turned};
 use super::rig::Rig;
+use super::transform::{JointTransform, Vector, turned};
 
 /// The most joints times frames, which is about what a reader can take.
 const MOST_KEYS: usize = 5_000_000;
@@ -91,5 +91,8 @@ impl Figure {
 }
 
 fn in_world(rig: &Rig, pose: &Pose) -> Vec<Placed> {
-    rig.frames(&rig.locals(pose)).iter().map(|&Frame { position, rotation, .. }| (position, rotation)).collect()
+    rig.frames(&rig.locals(pose))
+        .iter()
+        .map(|&JointTransform { position, rotation, .. }| (position, rotation))
+        .collect()
 }

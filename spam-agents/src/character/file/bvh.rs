@@ -5,9 +5,9 @@ use std::fmt;
 use spam_core::{Property, Rotation};
 
 use super::{FileError, MOST_NUMBERS};
-use crate::character::animation::{Animation, Interpolation, Track};
-use crate::character::frame::{Local, Vector, about};
+use crate::character::animation::{Animation, ChannelKeys, Interpolation};
 use crate::character::rig::{Joint, MOST_JOINTS, PROPERTIES, Rig};
+use crate::character::transform::{Local, Vector, about};
 
 type Result<T> = std::result::Result<T, FileError>;
 
@@ -22,7 +22,7 @@ struct Column {
 #[derive(Clone)]
 struct Words<'a> {
     rest: &'a str,
-    /// That of the last word.
+    /// The line of the last word.
     line: usize,
 }
 
@@ -123,7 +123,7 @@ fn frames(words: &mut Words<'_>, count: usize, width: usize) -> Result<Vec<f64>>
     }
 }
 
-fn tracks<'a>(rig: &Rig, columns: &[Column], times: &'a [f64], numbers: &[f64]) -> Vec<Track<'a>> {
+fn tracks<'a>(rig: &Rig, columns: &[Column], times: &'a [f64], numbers: &[f64]) -> Vec<ChannelKeys<'a>> {
     let (mut tracks, mut first) = (Vec::new(), 0);
     for own in columns.chunk_by(|a, b| a.joint == b.joint) {
         let (joint, rest) = (own[0].joint, rig.joints()[own[0].joint].rest);
@@ -133,7 +133,7 @@ fn tracks<'a>(rig: &Rig, columns: &[Column], times: &'a [f64], numbers: &[f64]) 
             // A bone's length is left to the skeleton, so that the clip fits others too.
             let is_root = rig.joints()[joint].parent.is_none() && own.iter().any(|column| column.property == property);
             if property == Property::Rotation || is_root || values.iter().any(|&value| value != rest.get(property)) {
-                tracks.push(Track { joint, property, interpolation: Interpolation::Linear, times, values });
+                tracks.push(ChannelKeys { joint, property, interpolation: Interpolation::Linear, times, values });
             }
         }
         first += own.len();

@@ -5,8 +5,8 @@
 use nalgebra::Matrix3;
 use spam_core::Rotation;
 
-use crate::character::frame::{Vector, about, across, turned};
 use crate::character::posed::Posed;
+use crate::character::transform::{Vector, about, across, turned};
 
 /// The end is there once it is this share of the chain's length from the target.
 const TOLERANCE: f64 = 1e-11;

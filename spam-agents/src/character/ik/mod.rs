@@ -9,9 +9,9 @@ use serde::Deserialize;
 use spam_core::{Agent, AgentError, Call, Data, Declare, Pose, Rotation, Type, Value};
 
 use super::derived::Derived;
-use super::frame::{Vector, about, across, turned};
 use super::posed::Posed;
 use super::rig::Rig;
+use super::transform::{Vector, about, across, turned};
 use crate::picture::{Colour, Draw, Picture, Point, Shape};
 pub(super) use two_bones::Limb;
 

@@ -2,9 +2,9 @@
 
 use spam_core::{AgentError, Rotation};
 
-use crate::character::frame::{Vector, about, across, turned};
 use crate::character::posed::Posed;
 use crate::character::rig::Rig;
+use crate::character::transform::{Vector, about, across, turned};
 
 /// A limb whose bones make an angle with a smaller sine is straight, and shows no plane to bend in.
 const STRAIGHT: f64 = 1e-4;
@@ -64,7 +64,7 @@ impl Limb {
         }
     }
 
-    /// That of the middle joint's hinge, on the side on which it bends further. With none, a knee points where its foot does.
+    /// The axis of the middle joint's hinge, on the side on which it bends further. With none, a knee points where its foot does.
     fn axis_when_straight(&self, posed: &Posed<'_>, direction: Vector) -> Vector {
         let [_, middle, end] = self.0;
         let hinge = posed.rig.limit(middle).and_then(|limit| match *limit {

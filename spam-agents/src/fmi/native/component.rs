@@ -26,11 +26,11 @@ pub(super) struct Component {
     /// Whether it is called only while no other instance of its code is.
     pub(super) takes_turns: bool,
     pub(super) library: Arc<Library>,
-    pub(super) rest: Box<Rest>,
+    pub(super) cold: Box<ColdFields>,
 }
 
-/// What a step has no use for.
-pub(super) struct Rest {
+/// Fields that a step does not touch, boxed to keep `Component` small.
+pub(super) struct ColdFields {
     /// By their numbers.
     pub(super) states: RefCell<HashMap<u64, *mut c_void>>,
     pub(super) log: Arc<Log>,
@@ -144,18 +144,18 @@ impl Component {
         self.library.code.is_corrupt.fetch_or(status == FATAL, Relaxed);
         let known = ["Discard", "Error", "Fatal", "Pending"].get(status.wrapping_sub(DISCARD) as usize);
         let status = known.map_or(format!("the unknown status {status}"), ToString::to_string);
-        FmuError::new(format_args!("{function} returned {status}{}", self.rest.log.reason()))
+        FmuError::new(format_args!("{function} returned {status}{}", self.cold.log.reason()))
     }
 
     pub(super) fn begin_attempt(&self) -> FmuResult<()> {
-        self.rest.health_before_attempt.set(self.health.get());
-        self.rest.log.mute(true);
+        self.cold.health_before_attempt.set(self.health.get());
+        self.cold.log.mute(true);
         Ok(())
     }
 
     pub(super) fn end_attempt(&self) -> FmuResult<()> {
-        self.health.set(self.rest.health_before_attempt.get());
-        self.rest.log.mute(false);
+        self.health.set(self.cold.health_before_attempt.get());
+        self.cold.log.mute(false);
         Ok(())
     }
 

@@ -74,7 +74,7 @@ pub(super) struct Function<F> {
 }
 
 /// By [`Scalar`]: the function that gets it, and the one that sets it.
-type Movers<F> = [[Function<F>; 2]; TYPES.len()];
+type Accessors<F> = [[Function<F>; 2]; TYPES.len()];
 
 pub(super) struct Functions {
     pub(super) free: Function<unsafe extern "C" fn(Handle)>,
@@ -95,7 +95,7 @@ pub(super) struct Functions {
     pub(super) own: Versioned,
 }
 
-/// Those whose signatures differ.
+/// The functions whose signatures differ between the versions of FMI.
 pub(super) enum Versioned {
     Fmi1(Box<Fmi1>),
     Fmi2(Box<Fmi2>),
@@ -122,7 +122,7 @@ pub(super) struct Scalars {
         Function<unsafe extern "C" fn(Handle, References, usize, *const c_int, *const f64) -> Status>,
     pub(super) get_derivatives:
         Function<unsafe extern "C" fn(Handle, References, usize, *const c_int, *mut f64) -> Status>,
-    pub(super) accessors: Movers<unsafe extern "C" fn(Handle, References, usize, *mut c_void) -> Status>,
+    pub(super) accessors: Accessors<unsafe extern "C" fn(Handle, References, usize, *mut c_void) -> Status>,
 }
 
 pub(super) struct Fmi2 {
@@ -159,7 +159,7 @@ pub(super) struct Fmi3 {
     pub(super) get_derivatives:
         Function<unsafe extern "C" fn(Handle, References, usize, *const i32, *mut f64, usize) -> Status>,
     /// Binaries have their sizes too, and so their own.
-    pub(super) accessors: Movers<unsafe extern "C" fn(Handle, References, usize, *mut c_void, usize) -> Status>,
+    pub(super) accessors: Accessors<unsafe extern "C" fn(Handle, References, usize, *mut c_void, usize) -> Status>,
     pub(super) binary_accessors:
         [Function<unsafe extern "C" fn(Handle, References, usize, *mut usize, *mut *const u8, usize) -> Status>; 2],
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::component::{Component, Health, LentMemory, Rest, uncallable};
+use super::component::{ColdFields, Component, Health, LentMemory, uncallable};
 use super::functions::{Callbacks1, Handle, Versioned};
 use super::log::{self, Subscription};
 use super::updates::{UpdateSlot, intermediate_update};
@@ -62,14 +62,14 @@ impl Component {
             lent.instantiate(&library.functions.own, request, resources.is_dir()).filter(|handle| !handle.is_null());
         let handle = handle.ok_or_else(|| FmuError::new(format_args!("it cannot be instantiated{}", log.reason())))?;
         let health = Cell::new(Health::Initialising);
-        let rest = Rest {
+        let cold = ColdFields {
             states: Default::default(),
             log,
             deferred: Default::default(),
             health_before_attempt: health.clone(),
             lent,
         };
-        Ok(Self { handle, health, takes_turns: !request.is_thread_safe, library, rest: rest.into() })
+        Ok(Self { handle, health, takes_turns: !request.is_thread_safe, library, cold: cold.into() })
     }
 
     /// With no `categories`, it is told to log nothing.

@@ -52,8 +52,14 @@ impl Code {
     pub(super) fn take_turn(&self) -> Turn<'_> {
         #[cold]
         fn wait(code: &Code) {
-            for round in (0u64..).take_while(|_| code.is_taken.swap(true, Ordering::Acquire)) {
-                if round < YIELDS { std::thread::yield_now() } else { std::thread::sleep(NAP) }
+            let mut rounds = 0;
+            while code.is_taken.swap(true, Ordering::Acquire) {
+                if rounds < YIELDS {
+                    std::thread::yield_now()
+                } else {
+                    std::thread::sleep(NAP)
+                }
+                rounds += 1;
             }
         }
         if self.is_taken.swap(true, Ordering::Acquire) {

@@ -65,7 +65,7 @@ pub(super) unsafe extern "C" fn fmi3(
     category: *const c_char,
     message: *const c_char,
 ) {
-    // SAFETY: as there.
+    // SAFETY: the standard has these be C strings, as `spam_fmi_log` needs.
     unsafe { spam_fmi_log(environment, std::ptr::null(), status, category, message) }
 }
 

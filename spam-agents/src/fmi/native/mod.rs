@@ -12,6 +12,8 @@ mod activity;
 mod clocks;
 mod component;
 mod equations;
+#[cfg(unix)]
+mod fork;
 mod functions;
 mod instantiate;
 mod library;
@@ -47,18 +49,18 @@ pub(super) use values::Batch;
 
 /// One instance of an FMU. All its times are in seconds, whatever the FMU's own unit is.
 pub(super) struct Instance {
-    place: Place,
+    place: Location,
     activity: Activity,
-    states: states::Claims,
+    states: states::LiveStates,
     /// The seconds in one unit of the FMU's time.
     time_unit: f64,
     _files: Arc<Unpacked>,
 }
 
-enum Place {
-    Here(Component),
+enum Location {
+    InProcess(Component),
     #[cfg(unix)]
-    Apart(Box<process::Process>),
+    ChildProcess(Box<process::Process>),
 }
 
 /// What can pass to another process and back.
@@ -82,10 +84,10 @@ impl Instance {
         let make = |log| Component::new(load()?, log, request);
         let place = activity.during(|| match apart {
             #[cfg(unix)]
-            true => process::Process::new(log, make).map(|process| Place::Apart(process.into())),
+            true => process::Process::new(log, make).map(|process| Location::ChildProcess(process.into())),
             #[cfg(not(unix))]
             true => Err(super::FmuError::new("an FMU can have a process of its own only on Unix")),
-            false => make(log).map(Place::Here),
+            false => make(log).map(Location::InProcess),
         })?;
         Ok(Self {
             place,
@@ -100,13 +102,13 @@ impl Instance {
     #[inline(always)]
     fn run<A: Message, R: Message>(&self, args: &mut A, work: Work<A, R>) -> FmuResult<R> {
         match &self.place {
-            Place::Here(component) => self.enter(
+            Location::InProcess(component) => self.enter(
                 component,
                 #[inline(always)]
                 || work(component, args),
             ),
             #[cfg(unix)]
-            Place::Apart(process) => self.activity.during(|| process.run(args, work, &mut |_| {})),
+            Location::ChildProcess(process) => self.activity.during(|| process.run(args, work, &mut |_| {})),
         }
     }
 

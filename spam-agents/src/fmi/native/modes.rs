@@ -80,7 +80,7 @@ impl Component {
         let [(has_tolerance, tolerance), (has_stop, stop)] = setup.flagged();
         match self.versioned() {
             Versioned::Fmi1(own) => {
-                self.rest.deferred.set(Deferred { setup: *setup, first_update: None });
+                self.cold.deferred.set(Deferred { setup: *setup, first_update: None });
                 // SAFETY: it takes only a number.
                 let set_time = || self.call(&self.library.functions.set_time, |f, c| unsafe { f(c, setup.start) });
                 if own.is_slave { Ok(()) } else { set_time() }
@@ -109,7 +109,7 @@ impl Component {
         let Versioned::Fmi1(own) = self.versioned() else {
             return self.call_plain(&self.library.functions.exit_initialisation);
         };
-        let (setup, mut info) = (self.rest.deferred.get().setup, EventInfo1::default());
+        let (setup, mut info) = (self.cold.deferred.get().setup, EventInfo1::default());
         let [(has_tolerance, tolerance), (has_stop, stop)] = setup.flagged();
         if own.is_slave {
             // SAFETY: it takes only numbers.
@@ -117,13 +117,13 @@ impl Component {
         }
         // SAFETY: the pointer is to a variable of the type that it writes.
         self.call(&own.initialise, |f, c| unsafe { f(c, has_tolerance.into(), tolerance, &mut info) })?;
-        self.rest.deferred.set(Deferred { setup, first_update: Some(info.into()) });
+        self.cold.deferred.set(Deferred { setup, first_update: Some(info.into()) });
         Ok(())
     }
 
     fn update_discrete_states(&self) -> FmuResult<Updated> {
         match self.versioned() {
-            Versioned::Fmi1(own) => self.rest.deferred.take().first_update.map_or_else(
+            Versioned::Fmi1(own) => self.cold.deferred.take().first_update.map_or_else(
                 || {
                     let mut info = EventInfo1::default();
                     // SAFETY: the pointer is to a variable of the type that it writes.

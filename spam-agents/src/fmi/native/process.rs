@@ -12,7 +12,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::component::Component;
-use super::supervision::{Child, FAULTS, detach_from_terminal, fork};
+use super::fork::{Child, detach_from_terminal, fork};
+use super::supervision::FAULTS;
 use super::updates::{IntermediateUpdate, UpdateHandler};
 use super::{Message, Work, lock, log};
 use crate::fmi::error::FmuResult;

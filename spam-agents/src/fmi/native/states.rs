@@ -17,7 +17,7 @@ use crate::fmi::error::FmuResult;
 
 /// Which of a component's states are wanted.
 #[derive(Default)]
-pub(super) struct Claims {
+pub(super) struct LiveStates {
     /// `None` until there is a first.
     register: std::cell::OnceCell<Arc<Register>>,
     last_number: Cell<u64>,
@@ -51,7 +51,7 @@ impl Drop for State {
     }
 }
 
-impl Claims {
+impl LiveStates {
     /// Whether no state is kept from before this time, so that the instance will not be taken back further.
     #[inline(always)]
     pub(super) fn are_all_from(&self, seconds: f64) -> bool {
@@ -140,12 +140,12 @@ impl Instance {
 
 impl Component {
     pub(super) fn free_all_states(&self) -> FmuResult<()> {
-        let all: Vec<_> = self.rest.states.borrow().keys().copied().collect();
+        let all: Vec<_> = self.cold.states.borrow().keys().copied().collect();
         self.free_states(&all)
     }
 
     fn free_states(&self, numbers: &[u64]) -> FmuResult<()> {
-        let held = &mut *self.rest.states.borrow_mut();
+        let held = &mut *self.cold.states.borrow_mut();
         numbers.iter().filter_map(|number| held.remove(number)).try_for_each(|mut pointer| {
             // SAFETY: this instance has made the state, and nothing leads to it any more.
             self.call(&self.library.functions.free_state, |f, c| unsafe { f(c, &mut pointer) })
@@ -154,11 +154,13 @@ impl Component {
 
     fn adopt(&self, number: u64, make: impl FnOnce(*mut *mut c_void) -> FmuResult<()>) -> FmuResult<()> {
         let mut pointer = ptr::null_mut();
-        make(&mut pointer).map(|()| _ = self.rest.states.borrow_mut().insert(number, pointer))
+        make(&mut pointer)?;
+        self.cold.states.borrow_mut().insert(number, pointer);
+        Ok(())
     }
 
     fn state(&self, number: u64) -> FmuResult<*mut c_void> {
-        self.rest.states.borrow().get(&number).copied().ok_or_else(foreign)
+        self.cold.states.borrow().get(&number).copied().ok_or_else(foreign)
     }
 }
 

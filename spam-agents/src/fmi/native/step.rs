@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::component::{Component, DISCARD, WARNING};
 use super::functions::{Fmi2, Versioned};
 use super::updates::{IntermediateUpdate, UpdateHandler};
-use super::{Instance, Place};
+use super::{Instance, Location};
 use crate::fmi::FmuError;
 use crate::fmi::error::FmuResult;
 
@@ -63,9 +63,9 @@ impl Instance {
         };
         self.activity.set_time(step.start * self.time_unit);
         let stepped = match &self.place {
-            Place::Here(component) => self.enter(component, || component.step_with_updates(step, guarded)),
+            Location::InProcess(component) => self.enter(component, || component.step_with_updates(step, guarded)),
             #[cfg(unix)]
-            Place::Apart(process) => {
+            Location::ChildProcess(process) => {
                 let work = |component: &Component, step: &mut StepRequest| {
                     component.step_with_updates(*step, &mut |update| super::process::relay(component, update))
                 };
@@ -104,7 +104,7 @@ impl Component {
     }
 
     fn step_with_updates(&self, step: StepRequest, handler: UpdateHandler<'_>) -> FmuResult<StepOutcome> {
-        self.rest.lent.update_slot.handle_during(handler, || self.step(step))
+        self.cold.lent.update_slot.handle_during(handler, || self.step(step))
     }
 
     #[inline(always)]

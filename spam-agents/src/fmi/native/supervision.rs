@@ -3,17 +3,15 @@
 //! The worker is a fork of the program. A call costs it a few stores to memory that the supervisor can read afterwards: which
 //! FMU is inside a call, and the output that has not been written yet.
 
-use std::ffi::{CStr, c_int};
-use std::fmt;
+use std::ffi::c_int;
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use super::activity::{CALLS, shared_zeros, this_thread};
+use super::fork::{Child, detach_from_terminal, fork};
 
 const BUFFER: usize = 1 << 16;
 /// The signals by which code crashes.
@@ -62,9 +60,17 @@ struct Shared {
 }
 
 /// Splits this process in two, both of which return. It must have only one thread, and must not have loaded an FMU.
+/// Where the system lists a process's threads, as Linux does, a second one is an error of the kind `Unsupported`.
 pub fn supervise() -> io::Result<Role> {
+    if std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() > 1) {
+        return Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            "this program has started threads, which a worker would lack",
+        ));
+    }
     // SAFETY: it is made of atomic integers.
-    let (shared, (reader, writer)) = (unsafe { shared_zeros() }, io::pipe()?);
+    let shared = unsafe { shared_zeros() };
+    let (reader, writer) = io::pipe()?;
     let stdout = io::stdout().as_fd().try_clone_to_owned()?.into();
     std::sync::LazyLock::force(&CALLS);
     io::stdout().flush()?;
@@ -146,63 +152,6 @@ impl<W: Write> Write for SharedBuffer<W> {
         self.out.write_all(&self.shared.take())?;
         self.out.flush()
     }
-}
-
-/// A process that this one has forked.
-#[derive(Debug)]
-pub(super) struct Child {
-    id: libc::pid_t,
-    ending: Option<Ending>,
-}
-
-/// It displays as what some code has done.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ending(ExitStatus);
-
-impl Child {
-    pub(super) fn wait(&mut self) -> Ending {
-        *self.ending.get_or_insert_with(|| {
-            let mut status = 0;
-            // SAFETY: the pointer is to a variable of the type that it writes.
-            while unsafe { libc::waitpid(self.id, &mut status, 0) } < 0
-                && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-            {}
-            Ending(ExitStatus::from_raw(status))
-        })
-    }
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(signal) = self.0.signal() else {
-            return write!(f, "has called exit({})", self.0.code().unwrap_or_default());
-        };
-        // SAFETY: it gives a C string for any number, which lasts until the next call.
-        let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
-        write!(f, "has crashed with signal {signal}, {name}")
-    }
-}
-
-/// Gives the child to the parent, and `None` to the child.
-pub(super) fn fork() -> io::Result<Option<Child>> {
-    // SAFETY: C's allocator and loader are fit for use after a fork, and the callers see to Rust's locks. C's streams are
-    // flushed, so that the child does not write them again.
-    match unsafe { (libc::fflush(std::ptr::null_mut()), libc::fork()) } {
-        (_, ..0) => Err(io::Error::last_os_error()),
-        (_, id) => Ok((id > 0).then_some(Child { id, ending: None })),
-    }
-}
-
-/// Leaves standard output and the signals that end a program to the parent.
-pub(super) fn detach_from_terminal() {
-    // SAFETY: these take only numbers.
-    unsafe {
-        libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
-        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
-            .into_iter()
-            .for_each(|signal| _ = libc::signal(signal, libc::SIG_IGN));
-    }
-    super::log::print_by_line();
 }
 
 /// Has a thread that crashes or exits leave its number, since several may be inside a call.

@@ -18,7 +18,7 @@ use crate::fmi::{FmuError, Scalar};
 /// A few reals are kept inline, here and wherever a step looks: across many FMUs, each pointer costs a miss in the cache.
 #[derive(Serialize, Deserialize)]
 pub(in crate::fmi) struct Batch {
-    /// What the C functions take, so it is no enumeration.
+    /// What the C functions take, so it is not an enumeration.
     pub(in crate::fmi) scalar: Scalar,
     pub(in crate::fmi) references: SmallVec<[u32; 4]>,
     pub(in crate::fmi) reals: SmallVec<[f64; 2]>,

@@ -203,7 +203,7 @@ impl Structure {
             let inner = system.connectors.get(&outer.name[system.prefix.len()..]).map(|&inner| &mut self.points[inner]);
             let Some(inner) = inner.filter(|inner| inner.kind == outer.kind) else {
                 let Point { name, kind, .. } = outer;
-                return Err(element.fault(format_args!("the connector `{name}` is no {kind} of the system inside")));
+                return Err(element.fault(format_args!("the connector `{name}` is not an {kind} of the system inside")));
             };
             inner.unit = inner.unit.take().or(outer.unit);
         }
@@ -243,7 +243,7 @@ impl Structure {
                         .variables
                         .iter()
                         .flat_map(FmuVariable::names);
-                    refuse(format!("is no variable of its FMU; {}", suggest(own, names).unwrap_or_default()))
+                    refuse(format!("is not a variable of its FMU; {}", suggest(own, names).unwrap_or_default()))
                 })?;
                 if point.is_inward()
                     != matches!(

@@ -37,7 +37,7 @@ pub(super) struct Route<'a> {
     is_relative: bool,
     affine: Affine,
     tables: Vec<&'a [(String, String)]>,
-    /// That of the first table, and that of the last.
+    /// How the first table and the last spell their values.
     spellings: Option<[Spelling; 2]>,
     /// Conversions that could not be made, since a unit is not known.
     pub(super) doubts: Vec<String>,
@@ -136,7 +136,9 @@ impl<'a> Route<'a> {
         let carry = |text: &String| match text.trim().parse() {
             _ if self.affine == Affine::NONE => Ok(self.look_up(text).unwrap_or(text).into()),
             Ok(number) => Ok(ParamValue::digits(self.affine.apply(number))),
-            Err(_) => Err(FmuError::new(format_args!("`{text:.60}` is no real, so it has no linear transformation"))),
+            Err(_) => {
+                Err(FmuError::new(format_args!("`{text:.60}` is not a real, so it has no linear transformation")))
+            }
         };
         let is_mapped = value.texts.iter().any(|text| self.look_up(text).is_some());
         let spelling = self.spellings.filter(|_| is_mapped).map_or(value.spelling, |it| it[1]);
@@ -180,7 +182,7 @@ impl<'a> Route<'a> {
         };
         from.items.iter().find(|item| !arrives(item)).map_or(Ok(()), |(name, number)| {
             Err(FmuError::new(format_args!(
-                "the item `{name:.60}` is not mapped, and its number, {number}, is no item at the other end"
+                "the item `{name:.60}` is not mapped, and its number, {number}, is not an item at the other end"
             )))
         })
     }

@@ -53,8 +53,17 @@ pub struct Level {
 
 impl Default for Behaviour {
     fn default() -> Self {
-        let (pose, position, inputs, triggers, senses, nets, levels) = Default::default();
-        Self { pose, position, figure: None, inputs, triggers, senses, nets, levels, switching: 1 }
+        Self {
+            pose: BTreeMap::new(),
+            position: None,
+            figure: None,
+            inputs: BTreeMap::new(),
+            triggers: Vec::new(),
+            senses: BTreeMap::new(),
+            nets: BTreeMap::new(),
+            levels: Vec::new(),
+            switching: 1,
+        }
     }
 }
 
@@ -105,9 +114,9 @@ impl Behaviour {
         self
     }
 
-    /// The ticks that a drone allows for a change of level, in place of 1: the paper's λ.
-    pub fn switching(self, ticks: u16) -> Self {
-        Self { switching: ticks, ..self }
+    /// The host steps that a drone allows for a change of level, in place of 1: the paper's λ.
+    pub fn switching(self, host_steps: u16) -> Self {
+        Self { switching: host_steps, ..self }
     }
 }
 
@@ -119,8 +128,15 @@ impl Sense {
 
     /// It responds in every frame to every other avatar of its own kind.
     pub fn to_neighbours() -> Self {
-        let (signal, of, within, when, set, sum, confirmed) = Default::default();
-        Self { signal, of, within, when, set, sum, confirmed }
+        Self {
+            signal: None,
+            of: None,
+            within: None,
+            when: None,
+            set: Assignments::default(),
+            sum: Assignments::default(),
+            confirmed: false,
+        }
     }
 
     /// Adds a variable for the nets: the sum of this `term` over all that it responds to in a frame, and zero if there are none.
@@ -157,7 +173,7 @@ impl Sense {
 }
 
 impl Level {
-    /// A drone runs this many frames of it in a tick: the paper's ρ.
+    /// A drone runs this many frames of it in a host step: the paper's ρ.
     pub fn new(speedup: f64) -> Self {
         Self { speedup, nets: BTreeMap::new() }
     }

@@ -77,8 +77,15 @@ pub enum Update {
 impl Cast {
     /// With no avatars yet. Their frames are this long.
     pub fn new(step: Period) -> Self {
-        let (format, seed, cell, kinds, avatars, shared) = Default::default();
-        Self { format, step, seed, cell, kinds, avatars, shared }
+        Self {
+            format: None,
+            step,
+            seed: 0,
+            cell: None,
+            kinds: BTreeMap::new(),
+            avatars: BTreeMap::new(),
+            shared: BTreeMap::new(),
+        }
     }
 
     /// Seeds the avatars' random numbers.

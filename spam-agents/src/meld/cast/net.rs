@@ -40,7 +40,7 @@ pub struct NetNode {
     pub(crate) next: Next,
 }
 
-/// The least time in a node. In a file, a text that is no time is a formula.
+/// The least time in a node. In a file, a text that is not a time is a formula.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Value")]
 pub(crate) enum Lasts {

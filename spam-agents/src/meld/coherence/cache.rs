@@ -41,8 +41,16 @@ impl Change {
 
 impl Cache {
     pub(crate) fn new(first: Value, is_eager: bool) -> Self {
-        let (right, is_asking, change, unstored, is_fresh) = Default::default();
-        Self { copy: first.clone(), is_eager, right, is_asking, change, unstored, read: first, is_fresh }
+        Self {
+            copy: first.clone(),
+            is_eager,
+            right: None,
+            is_asking: false,
+            change: None,
+            unstored: VecDeque::default(),
+            read: first,
+            is_fresh: false,
+        }
     }
 
     pub(crate) fn write(&mut self, change: Change) {

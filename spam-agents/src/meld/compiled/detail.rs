@@ -7,7 +7,7 @@ use super::flaws::Flaws;
 use super::net::{LASTS, Net, Setup};
 use crate::meld::cast::{self, Mapping};
 
-/// The most frames that a drone runs in one tick.
+/// The most frames that a drone runs in one host step.
 const MAX_SPEEDUP: f64 = 1000.0;
 
 #[derive(Clone, Debug)]

@@ -6,14 +6,14 @@ use spam_core::{AgentError, Data, Pose, Type, Value};
 
 use super::code::{Code, Interpreter, Scope};
 use super::flaws::Flaws;
-use crate::character::{Playing, Repertoire, Rig, RigSettings};
+use crate::character::{ClipSet, Playing, Rig, RigSettings};
 use crate::meld::cast::{self, Expression};
 
 /// Slots are those of the body, whose values start with slot 1.
 #[derive(Debug)]
 pub(crate) struct Figure {
-    pub(crate) repertoire: Repertoire,
-    /// That of what is [`Playing`], if it has clips.
+    pub(crate) clip_set: ClipSet,
+    /// The slot that holds what is [`Playing`], if it has clips.
     playing: Option<usize>,
     position: Option<usize>,
     heading: Option<usize>,
@@ -44,11 +44,11 @@ impl Figure {
             _ => Err(AgentError::new("this needs exactly one of the fields `file` and `joints`")),
         };
         let settings = RigSettings { scale: written.scale.unwrap_or(1.0), up: written.up, ..RigSettings::default() };
-        let mut repertoire =
-            Repertoire::new(rig.and_then(|rig| rig.with(&settings)).map_err(|cause| refuse("", cause)).ok()?);
+        let mut clip_set =
+            ClipSet::new(rig.and_then(|rig| rig.with(&settings)).map_err(|cause| refuse("", cause)).ok()?);
         for (name, clip) in &written.clips {
             loaded(&clip.file)
-                .and_then(|file| repertoire.add(file, clip))
+                .and_then(|file| clip_set.add(file, clip))
                 .unwrap_or_else(|cause| refuse(&format!(".clips.{name}"), cause));
         }
         let mut real = |field: &str, name: &Option<String>, slots: &Range<usize>| {
@@ -60,22 +60,22 @@ impl Figure {
         let (heading, speed) = (real("heading", &written.heading, &named[0]), real("speed", &written.speed, &named[1]));
         let namesakes =
             named[1].clone().filter(|&slot| body.initial[slot].is(&Type::Rotation)).map(|slot| &body.names[slot]);
-        let namesakes = namesakes.filter(|&name| repertoire.rig.names().any(|joint| joint == name));
+        let namesakes = namesakes.filter(|&name| clip_set.rig.names().any(|joint| joint == name));
         let namesakes: Vec<_> = namesakes.map(|name| (name.clone(), format!("`{name}`").as_str().into())).collect();
         let compile = |(name, expression): (&String, &Expression)| {
             let path = format!("{path}.moves.{name}");
-            let joint = repertoire.rig.find(name, "").map_err(|cause| flaws.refuse(&path, cause)).ok()?;
+            let joint = clip_set.rig.find(name, "").map_err(|cause| flaws.refuse(&path, cause)).ok()?;
             let ty = body.type_of(expression).filter(|ty| *ty == Type::Vector(3)).unwrap_or(Type::Rotation);
             Some((joint, body.code(expression, &ty, &path, flaws)))
         };
         let moves = namesakes.iter().map(|(name, it)| (name, it)).chain(&written.moves).filter_map(compile).collect();
         let add = || body.add([(&"(playing)".into(), &Playing::NOTHING.to_value())], false, path, flaws).start;
-        Some(Self { repertoire, playing: (!written.clips.is_empty()).then(add), position, heading, speed, moves })
+        Some(Self { clip_set, playing: (!written.clips.is_empty()).then(add), position, heading, speed, moves })
     }
 
     pub(crate) fn play(&self, body: &mut [Value], clip: usize, fade: f64) {
         if let Some(slot) = self.playing {
-            body[slot - 1] = self.repertoire.play(self.playing(body), clip, fade).components().to_value();
+            body[slot - 1] = self.clip_set.play(self.playing(body), clip, fade).components().to_value();
         }
     }
 
@@ -83,7 +83,7 @@ impl Figure {
     pub(crate) fn advance(&self, body: &mut [Value], seconds: f64) {
         let Some(slot) = self.playing else { return };
         let (mut playing, heading) = (self.playing(body), real(body, self.heading, 0.0));
-        let (shift, turn) = self.repertoire.advance(&mut playing, seconds * real(body, self.speed, 1.0), heading);
+        let (shift, turn) = self.clip_set.advance(&mut playing, seconds * real(body, self.speed, 1.0), heading);
         body[slot - 1] = playing.components().to_value();
         self.position.into_iter().for_each(|slot| {
             body[slot - 1].components_mut().iter_mut().zip(shift).for_each(|(own, step)| *own += step)
@@ -99,7 +99,7 @@ impl Figure {
             .moves
             .iter()
             .filter_map(|(joint, code)| Some((*joint, interpreter.value(code).ok().filter(Value::is_finite)?)));
-        self.repertoire.pose(self.playing(body), place(body, self.position), real(body, self.heading, 0.0), moves)
+        self.clip_set.pose(self.playing(body), place(body, self.position), real(body, self.heading, 0.0), moves)
     }
 
     fn playing(&self, body: &[Value]) -> Playing {

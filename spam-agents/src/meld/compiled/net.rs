@@ -160,7 +160,7 @@ impl Compiler<'_> {
     fn actions(&mut self, path: &str, field: &str, names: &[String]) -> Vec<ActionId> {
         let find = |(index, name): (_, &String)| {
             let path = format!("{path}.{field}.{index}");
-            self.flaws.require(name != MANAGER, &path, "the manager is no action");
+            self.flaws.require(name != MANAGER, &path, "the manager is not an action");
             self.flaws.find(path, "action", name, self.setup.actions)
         };
         names.iter().enumerate().filter_map(find).collect()

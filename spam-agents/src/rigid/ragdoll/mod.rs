@@ -165,7 +165,7 @@ impl Ragdoll {
             body.set_linvel((after - before) / seconds, true);
             body.set_angvel(world::vector(Vector::from((to.1 * from.1.inverse()).to_vector()) / seconds), true);
         }
-        let tie = |(parent, part): (&Part, &Part)| {
+        let world_joint = |(parent, part): (&Part, &Part)| {
             let (joint, centre, axis) = self.limited(now, part.joint);
             let (position, rotation) = placed(now, part.joint);
             let frames = [(parent, centre), (part, rotation)]
@@ -174,7 +174,7 @@ impl Ragdoll {
             [holding, GenericJointBuilder::new(JointAxesMask::empty())]
                 .map(|joint| world.insert_impulse_joint(parent.body, part.body, joint))
         };
-        self.pairs().map(tie).collect()
+        self.pairs().map(world_joint).collect()
     }
 
     /// A joint with its limits, the rotation in the world from which those count, and what takes x to its main axis.

@@ -53,7 +53,7 @@ pub(super) fn find(plan: &mut Plan) {
         return systems::install(plan, groups);
     }
 
-    let report = Report::of(plan, &delayed, !algebraic.is_empty(), &groups);
+    let report = LoopReporter::of(plan, &delayed, !algebraic.is_empty(), &groups);
     plan.loops = report.loops;
     plan.findings.extend(report.findings);
     // The loops inside a system are no concern of the schedule.
@@ -74,7 +74,7 @@ fn attribute_circle(plan: &Plan) -> Option<Finding> {
     Some(Finding::error(message).at(circle.first()?.settings_part, "resolve"))
 }
 
-struct Report {
+struct LoopReporter {
     /// The number of each agent's system.
     systems: HashMap<AgentId, usize>,
     /// The agents whose part in a loop has been checked.
@@ -85,7 +85,7 @@ struct Report {
     findings: Vec<Finding>,
 }
 
-impl Report {
+impl LoopReporter {
     /// Goes through the phases that the run reaches, and the cycles that straddle two.
     fn of(plan: &Plan, delayed: &[bool], has_algebraic_loops: bool, systems: &[Vec<AgentId>]) -> Self {
         let mut this = Self {

@@ -32,8 +32,16 @@ const AGENT_STAGE: usize = 2;
 
 impl<'a> Builder<'a> {
     pub(super) fn new(plan: &Plan, links: &'a DirectLinks, depths: &'a [Option<u32>], is_exported: Vec<bool>) -> Self {
-        let (block, updates, maps, batches) = Default::default();
-        Self { links, depths, is_exported, slots: vec![0; plan.stewards.len()], block, updates, maps, batches }
+        Self {
+            links,
+            depths,
+            is_exported,
+            slots: vec![0; plan.stewards.len()],
+            block: DirectPlan::default(),
+            updates: Vec::new(),
+            maps: HashMap::new(),
+            batches: HashMap::new(),
+        }
     }
 
     /// `members` come upstream first.

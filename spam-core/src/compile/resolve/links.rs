@@ -25,7 +25,7 @@ pub(super) struct Expansion {
 }
 
 /// One node of a link.
-pub(super) struct Stage<'a> {
+pub(super) struct LinkNode<'a> {
     pub(super) op: Op,
     pub(super) actuator: Option<&'a str>,
     pub(super) is_inferred: bool,
@@ -131,8 +131,8 @@ impl Plan {
 
     /// A link's nodes in order, and any findings about its units and its joints, with their fields. The first node has no input if it is a delay or a
     /// sampler.
-    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<Stage<'a>>, [Option<FieldFinding>; 2]) {
-        let stage = |op, actuator| Stage { op, actuator, is_inferred: false };
+    pub(super) fn chain<'a>(&self, link: &'a Link) -> (Vec<LinkNode<'a>>, [Option<FieldFinding>; 2]) {
+        let stage = |op, actuator| LinkNode { op, actuator, is_inferred: false };
         let (gate, from) = (link.during.map(|during| stage(Op::Gate(Gate(during)), None)), Some(link.from.as_str()));
         let mut chain: Vec<_> = match (link.delay, link.every) {
             (Time::ZERO, None) => gate.into_iter().chain([stage(Op::Source(Source(Read::Course)), from)]).collect(),
@@ -141,7 +141,7 @@ impl Plan {
         let conversion = if link.converts { units::conversion(self, &link.from, &link.to) } else { Ok(None) };
         let finding = match conversion {
             Ok(conversion) => {
-                chain.extend(conversion.map(|it| Stage { op: it.op, actuator: None, is_inferred: it.is_inferred }));
+                chain.extend(conversion.map(|it| LinkNode { op: it.op, actuator: None, is_inferred: it.is_inferred }));
                 units::check_nested(self, &link.to)
             }
             Err(mismatch) if link.map.is_none() => {
@@ -157,7 +157,7 @@ impl Plan {
         chain.extend(link.map.clone().map(|map| stage(Op::Transform(Transform(map)), None)));
         let (op, about_joints) = joints::stage(self, link);
         chain.extend(op.map(|op| stage(op, None)));
-        chain.extend(signs::check(self, link).map(|op| Stage { op, actuator: None, is_inferred: true }));
+        chain.extend(signs::check(self, link).map(|op| LinkNode { op, actuator: None, is_inferred: true }));
         chain.push(stage(Op::Sink, Some(&link.to)));
         (chain, [finding.map(|it| ("to", it)), about_joints])
     }

@@ -39,7 +39,7 @@ pub(super) struct Resolved {
 
 pub(super) fn resolve(mut graph: Graph) -> Resolved {
     let (records_outputs, auxiliary) = (graph.records_outputs, std::mem::take(&mut graph.auxiliary));
-    let (assumed_units, mut resolver) = (std::mem::take(&mut graph.assumed_units), Resolver::new(&graph));
+    let (assumed_units, mut resolver) = (std::mem::take(&mut graph.assumed_units), PlanBuilder::new(&graph));
     if graph.parts.values().any(|(_, scope, _)| !scope.is_empty()) {
         let entries = || graph.parts.values().map(|(.., entry)| entry);
         let writers =
@@ -132,7 +132,7 @@ fn order_links(links: &mut [(Part, Link)]) {
     links.sort_by_cached_key(|(_, link)| (link.is_plain() && writers[&link.to] == 1, link.rank()));
 }
 
-struct Resolver {
+struct PlanBuilder {
     plan: Plan,
     claimed: HashMap<SmolStr, (Part, &'static str)>,
     reserved: HashSet<String>,
@@ -142,7 +142,7 @@ struct Resolver {
     ops: Pool<Op>,
 }
 
-impl Resolver {
+impl PlanBuilder {
     fn new(graph: &Graph) -> Self {
         let fault = graph.clock.fault().map(|(field, cause)| Finding::error(cause).at(None, format!("clock.{field}")));
         let loose = graph.loops.fault().map(|cause| Finding::error(cause).at(None, "loops.tolerance"));
@@ -250,11 +250,9 @@ impl Resolver {
         if position.is_none_or(|position| position >= SEARCHED) {
             names.insert(name.clone(), id);
         }
-        actuator
-            .profile
-            .aliases
-            .iter()
-            .for_each(|alias| _ = names.entry(format_smolstr!("{prefix}.{alias}")).or_insert(id));
+        for alias in actuator.other_names() {
+            names.entry(format_smolstr!("{prefix}.{alias}")).or_insert(id);
+        }
         self.plan.stewards.push(StewardPlan {
             name,
             actuator,
@@ -361,7 +359,7 @@ impl Resolver {
             let first = || NodePlan::new("links".into(), None, false, Op::Starter, SmallVec::new());
             let recalls = matches!(chain[0].op, Op::Recall(_));
             let mut last = (!recalls).then(|| *starter.get_or_insert_with(|| self.add(first(), None, [1.0, 0.0])));
-            for links::Stage { op, actuator, is_inferred } in chain {
+            for links::LinkNode { op, actuator, is_inferred } in chain {
                 let node = NodePlan::new(name.clone(), Some(part), true, op, last.into_iter().collect());
                 last = Some(self.add(NodePlan { is_inferred, ..node }, actuator, attributes));
             }
@@ -390,7 +388,7 @@ impl Resolver {
         let actuator = &self.plan.stewards[id].actuator;
         if *actuator.ty() != Type::Flag && !actuator.carries_events() {
             self.report(
-                Finding::error(format_args!("`{name}` is no flag and carries no events, so it cannot stop the run"))
+                Finding::error(format_args!("`{name}` is not a flag and carries no events, so it cannot stop the run"))
                     .at(part, ""),
             );
         }

@@ -22,16 +22,16 @@ use super::context::Context;
 use super::state::{State, Stopwatch};
 use crate::error::Error;
 use crate::integrate::Integrator;
-use crate::plan::{ActuatorId, AgentId, Plan, SystemId, SystemPlan};
+use crate::plan::{ActuatorId, AgentId, BlockId, Plan, SystemId, SystemPlan};
 use crate::program::{EndOp, OutputOp, Scope, Settling, StepOp, Subject};
 use crate::time::{Interval, Time};
 use crate::value::Value;
 
 use continuous::System;
-pub(crate) use continuous::{Enclosed, Trajectory, linearize};
+pub(crate) use continuous::{InlinedSimulation, Trajectory, linearize};
 pub use coupled::LoopWork;
-use coupled::{Helpers, Statistics};
 pub(super) use coupled::{Newton, Problem};
+use coupled::{OtherBlocks, Statistics};
 use direct::DirectBlock;
 use output::settle_one;
 use signal::SignalBlock;
@@ -73,11 +73,10 @@ impl AgentWork {
 /// Running.
 impl Blocks {
     pub(super) fn new(plan: &Plan) -> Self {
-        let (signal, loops) = Default::default();
         Self {
-            signal,
+            signal: SignalBlock::default(),
             stages: Stages::new(plan),
-            loops,
+            loops: Statistics::default(),
             direct: plan.blocks.iter().map(|_| DirectBlock::default()).collect(),
         }
     }
@@ -88,57 +87,55 @@ impl Blocks {
         &mut self,
         state: &mut State,
         cx: &mut Context<'_>,
-        mut ops: &[StepOp],
+        ops: &[StepOp],
     ) -> Result<Option<Time>, Error> {
         state.signals.forget_memos();
-        let (mut stop, mut failure) = (None, None);
-        while let [op, later @ ..] = ops {
-            match *op {
-                StepOp::Fire(_) | StepOp::Cache(_) | StepOp::Publish(_) => self.signal.advance(state, cx, *op)?,
+        let mut stop = None;
+        // A stage's failure is forgiven if the run turns out to have stopped before it.
+        let mut failure_unless_stopped = None;
+        let mut later = ops;
+        for together in ops.chunk_by(is_same_stage) {
+            later = &later[together.len()..];
+            match together[0] {
+                op @ (StepOp::Fire(_) | StepOp::Cache(_) | StepOp::Publish(_)) => self.signal.advance(state, cx, op)?,
                 StepOp::Advance { stage, .. } => {
-                    let count = ops
-                        .iter()
-                        .take_while(|op| matches!(op, StepOp::Advance { stage: other, .. } if *other == stage))
-                        .count();
-                    let agents = ops[..count]
-                        .iter()
-                        .filter_map(|op| if let StepOp::Advance { agent, .. } = op { Some(*agent) } else { None });
-                    let outcome = self.stages.advance(state, cx, stage, agents.clone());
-                    ops = &ops[count..];
-                    if let Err(error) = outcome {
-                        let reached = reached_before_stop(state, cx, agents, ops).ok_or_else(|| error.clone())?;
-                        (*cx, failure) = (cx.until(reached), Some(error));
-                    }
-                    continue;
-                }
-                StepOp::Coupled(index) => {
-                    let helpers =
-                        Helpers { signal: &mut self.signal, stages: &mut self.stages, statistics: &mut self.loops };
-                    coupled::advance(state, cx, &cx.schedule.groups[index as usize], helpers)?;
-                }
-                StepOp::Direct(block) => {
-                    if let Some(from) = self.direct[block].advance(state, cx, block, self.stages.stopwatch())? {
-                        let (schedule, ops) = cx.subset.general_steps(cx.interval, block);
-                        self.stages.take_heaviest();
-                        self.advance(
-                            state,
-                            &mut Context { schedule, part: Interval::new(from, cx.now()), ..*cx },
-                            ops,
-                        )?;
-                        self.direct[block].note_cost_on_threads(self.stages.take_heaviest());
+                    if let Err(error) = self.stages.advance(state, cx, stage, agents_of(together)) {
+                        let Some(reached) = reached_before_stop(state, cx, agents_of(together), later) else {
+                            return Err(error);
+                        };
+                        *cx = cx.until(reached);
+                        failure_unless_stopped = Some(error);
                     }
                 }
+                StepOp::Coupled(index) => self.advance_coupled(state, cx, index as usize)?,
+                StepOp::Direct(block) => self.advance_direct(state, cx, block)?,
                 StepOp::FindStop => {
                     stop = signal::find_stop(state, cx)?;
-                    match (stop, failure.take()) {
+                    match (stop, failure_unless_stopped.take()) {
                         (Some(time), _) => *cx = cx.until(time),
-                        (None, failure) => failure.map_or(Ok(()), Err)?,
+                        (None, Some(failure)) => return Err(failure),
+                        (None, None) => {}
                     }
                 }
             }
-            ops = later;
         }
         Ok(stop)
+    }
+
+    fn advance_coupled(&mut self, state: &mut State, cx: &Context<'_>, index: usize) -> Result<(), Error> {
+        let others = OtherBlocks { signal: &mut self.signal, stages: &mut self.stages, statistics: &mut self.loops };
+        coupled::advance(state, cx, &cx.schedule.groups[index], others)
+    }
+
+    /// The general blocks take over what is left of a cycle that the direct block cannot finish.
+    #[inline]
+    fn advance_direct(&mut self, state: &mut State, cx: &Context<'_>, block: BlockId) -> Result<(), Error> {
+        let Some(from) = self.direct[block].advance(state, cx, block, self.stages.stopwatch())? else { return Ok(()) };
+        let (schedule, ops) = cx.subset.general_steps(cx.interval, block);
+        self.stages.take_heaviest();
+        self.advance(state, &mut Context { schedule, sub_cycle: Interval::new(from, cx.now()), ..*cx }, ops)?;
+        self.direct[block].note_cost_on_threads(self.stages.take_heaviest());
+        Ok(())
     }
 
     pub(super) fn end_cycle(&mut self, state: &mut State, cx: &Context<'_>, ops: &[EndOp]) -> Result<(), Error> {
@@ -207,6 +204,14 @@ impl Blocks {
     }
 }
 
+fn is_same_stage(a: &StepOp, b: &StepOp) -> bool {
+    matches!((a, b), (StepOp::Advance { stage: first, .. }, StepOp::Advance { stage: second, .. }) if first == second)
+}
+
+fn agents_of(stage: &[StepOp]) -> impl Iterator<Item = AgentId> + Clone {
+    stage.iter().filter_map(|op| if let StepOp::Advance { agent, .. } = op { Some(*agent) } else { None })
+}
+
 /// After a stage has failed: how far its systems have got, if one of the `later` operations may yet find that the run has
 /// stopped before that. Any other agent that has failed is in no state to be read.
 fn reached_before_stop(
@@ -230,7 +235,11 @@ pub(super) fn sleep(state: &mut State, cx: &Context<'_>, subject: Subject) -> Op
         Subject::Arrival(agent) => arrival(agent),
         _ => signal::next_wake(&state.signals, cx, subject, &arrival),
     };
-    (until > cx.now()).then(|| signal::fall_asleep(&mut state.signals, cx, subject)).map(|()| until)
+    if until <= cx.now() {
+        return None;
+    }
+    signal::fall_asleep(&mut state.signals, cx, subject);
+    Some(until)
 }
 
 /// Values that direct blocks and systems hold instead of the signals and the agents.

@@ -30,8 +30,16 @@ pub(crate) struct ActiveSet<T> {
 
 impl<T> Default for ActiveSet<T> {
     fn default() -> Self {
-        let (awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm) = Default::default();
-        Self { list: None, awake, indices, may_sleep, woken, alarms, is_asleep, earliest_alarm }
+        Self {
+            list: None,
+            awake: Vec::new(),
+            indices: Vec::new(),
+            may_sleep: Vec::new(),
+            woken: Vec::new(),
+            alarms: BinaryHeap::default(),
+            is_asleep: Vec::new(),
+            earliest_alarm: Vec::new(),
+        }
     }
 }
 

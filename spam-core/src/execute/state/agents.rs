@@ -15,7 +15,7 @@ pub(crate) type Stopwatch = Box<dyn Fn() -> Duration + Send + Sync>;
 
 pub(crate) struct Agents {
     pub(crate) instances: Vec<Instance>,
-    /// Those that are [touched](Instance::is_touched).
+    /// The agents that are [touched](Instance::is_touched).
     pub(crate) touched: Vec<AgentId>,
     /// Whether any may have a warning or have asked for the run to end.
     pub(crate) has_requests: bool,

@@ -40,6 +40,10 @@ impl State {
     /// Says whether a value is now missing, so that the instant has to be settled again.
     pub(super) fn replan(&mut self, plan: &Plan) -> bool {
         self.signals.replan(plan);
-        plan.actuator_ids().fold(false, |is_missing, id| is_missing | self.signals.conform(plan, id))
+        let mut is_missing = false;
+        for id in plan.actuator_ids() {
+            is_missing |= self.signals.conform(plan, id);
+        }
+        is_missing
     }
 }

@@ -5,7 +5,7 @@ use super::signals::Signals;
 use super::writes::{Writers, Writes, collect_writes, forward, resolve};
 use crate::agent::{Delivery, Origin};
 use crate::course::{Marks, Track, fit};
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::execute::context::Context;
 use crate::node::{At, Memory, Operands, Payload, Pulled};
 use crate::plan::{ActuatorId, Alias, NodeId};
@@ -97,7 +97,10 @@ impl<'a> Reader<'a> {
             ReadMode::Forecast => {
                 let forecast = node.looping.forecast.at(&self.signals.stewards[read].extra.history, moment.time());
                 forecast.map_err(|cause| {
-                    cause.blame(format_args!("the forecast of `{}`", self.cx.plan.stewards[read].name), moment.time())
+                    cause.blame(
+                        Culprit::Other(format!("the forecast of `{}`", self.cx.plan.stewards[read].name)),
+                        moment.time(),
+                    )
                 })
             }
             ReadMode::Guessed if !self.signals.caches[read].course.is_being_guessed => self.actuator(read, moment),

@@ -27,7 +27,7 @@ pub(crate) struct Signals {
     pub(crate) settled: Time,
     /// For each of the stewards with many writers.
     open_writers: Vec<OpenWriters>,
-    /// The actuators that are [disturbed](Cache::is_disturbed).
+    /// The actuators that are [disturbed](Cache::is_written_from_outside).
     pub(crate) disturbed: Vec<ActuatorId>,
     /// By constant actuator: whether it is unchanged at and since the last settled instant, so that settling can skip
     /// it.
@@ -65,7 +65,7 @@ blank!(NodeState);
 #[derive(Default)]
 pub(crate) struct Cache {
     /// Whether an outside writer has changed something since the last settling.
-    pub(crate) is_disturbed: bool,
+    pub(crate) is_written_from_outside: bool,
     /// The discontinuities of what is written, and of what readers see.
     pub(crate) write_discontinuity: Discontinuity,
     pub(crate) discontinuity: Discontinuity,
@@ -199,8 +199,8 @@ impl Signals {
 
 /// Committed values.
 impl Signals {
-    pub(crate) fn disturb(&mut self, id: ActuatorId) {
-        if !std::mem::replace(&mut self.caches[id].is_disturbed, true) {
+    pub(crate) fn note_outside_write(&mut self, id: ActuatorId) {
+        if !std::mem::replace(&mut self.caches[id].is_written_from_outside, true) {
             self.disturbed.push(id);
         }
         (self.is_unchanged[id], self.are_all_unchanged) = (false, false);
@@ -320,7 +320,7 @@ impl Signals {
         up_to(time) + before.map_or(earlier, |before| -up_to(before))
     }
 
-    /// Those of a steward's writers that may be open in this cycle or at its end.
+    /// A steward's writers that may be open in this cycle or at its end.
     #[inline]
     pub(crate) fn open_writers<'a>(&'a self, cx: &Context<'_>, steward: &'a StewardPlan) -> &'a [NodeId] {
         let open = steward

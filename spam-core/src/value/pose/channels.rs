@@ -19,7 +19,7 @@ pub enum Property {
 /// One property of one joint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[must_use]
-pub struct Channel {
+pub struct PoseChannel {
     pub(super) joint: SmolStr,
     pub(super) property: Property,
     pub(super) is_additive: bool,
@@ -37,14 +37,14 @@ pub struct Channels(Arc<Sorted>);
 struct Sorted {
     /// In order, so the rotations come first.
     keys: Box<[ChannelKey]>,
-    all: Box<[Channel]>,
+    all: Box<[PoseChannel]>,
     rotation_count: usize,
     has_additive: bool,
     /// Joints with their parents, as far as those are known.
     parents: Box<[(SmolStr, SmolStr)]>,
 }
 
-impl Channel {
+impl PoseChannel {
     /// One that gives the property its value.
     pub fn new(joint: &str, property: Property) -> Self {
         Self { joint: joint.into(), property, is_additive: false }
@@ -78,13 +78,13 @@ impl Channel {
 
 impl Channels {
     /// They are put in an order of their own. Of several with one joint and property, the first counts.
-    pub fn new(channels: impl IntoIterator<Item = Channel>) -> Self {
+    pub fn new(channels: impl IntoIterator<Item = PoseChannel>) -> Self {
         Self::with_parents(channels, [])
     }
 
     /// The same, with pairs of a joint and its parent, by which a link's [mask](crate::Link::mask) finds a whole limb.
     pub fn with_parents<'a>(
-        channels: impl IntoIterator<Item = Channel>,
+        channels: impl IntoIterator<Item = PoseChannel>,
         parents: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         let mut keyed: Vec<_> = channels.into_iter().map(|channel| (channel.key(), channel)).collect();
@@ -93,7 +93,7 @@ impl Channels {
         let (keys, all): (Vec<_>, Vec<_>) = keyed.into_iter().unzip();
         Self(Arc::new(Sorted {
             rotation_count: all.partition_point(|channel| channel.property == Property::Rotation),
-            has_additive: all.iter().any(Channel::is_additive),
+            has_additive: all.iter().any(PoseChannel::is_additive),
             keys: keys.into(),
             all: all.into(),
             parents: parents.into_iter().map(|(joint, parent)| (joint.into(), parent.into())).collect(),
@@ -102,7 +102,7 @@ impl Channels {
 
     /// In the order of a pose's values, with the rotations first.
     #[inline]
-    pub fn as_slice(&self) -> &[Channel] {
+    pub fn as_slice(&self) -> &[PoseChannel] {
         &self.0.all
     }
 

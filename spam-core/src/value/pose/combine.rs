@@ -3,7 +3,7 @@
 use nalgebra::Vector3;
 use smallvec::SmallVec;
 
-use super::{Channel, ChannelKey, Channels, Pose, Property, RootSource, RootSources};
+use super::{ChannelKey, Channels, Pose, PoseChannel, Property, RootSource, RootSources};
 use crate::value::Rotation;
 
 /// One writer's pose.
@@ -154,7 +154,7 @@ fn combine(
         false => Channels::new(all().flat_map(|channels| channels.as_slice()).cloned()),
     };
     let (mut next, mut terms) = (SmallVec::<[usize; 4]>::from_elem(0, layers.len()), SmallVec::<[Term; 4]>::new());
-    let mut decide_channel = |(channel, key): (&Channel, &ChannelKey)| {
+    let mut decide_channel = |(channel, key): (&PoseChannel, &ChannelKey)| {
         terms.clear();
         for (&Layer { pose, weight, priority, .. }, next) in layers.iter().zip(&mut next) {
             if pose.channels().keys().get(*next) == Some(key) {
@@ -170,8 +170,9 @@ fn combine(
     if pairs().all(|(channel, decided)| decided.is_some_and(|(_, is_additive)| is_additive == channel.is_additive)) {
         return Pose::new(channels.clone(), decided.iter().flatten().map(|(value, _)| *value).collect(), sources);
     }
-    let kept =
-        |(channel, decided): (&Channel, &Option<_>)| decided.map(|(value, is)| (channel.clone().additive(is), value));
+    let kept = |(channel, decided): (&PoseChannel, &Option<_>)| {
+        decided.map(|(value, is)| (channel.clone().additive(is), value))
+    };
     Pose::of_channels(pairs().filter_map(kept).collect(), sources)
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use smol_str::SmolStr;
 
-use super::{Channel, Channels, Pose, Property};
+use super::{Channels, Pose, PoseChannel, Property};
 use crate::value::{Rotation, Value};
 
 /// Keeps some joints of a pose.
@@ -30,7 +30,7 @@ impl Channels {
 
     /// The names of its joints.
     pub(crate) fn joints(&self) -> BTreeSet<&str> {
-        self.as_slice().iter().map(Channel::joint).collect()
+        self.as_slice().iter().map(PoseChannel::joint).collect()
     }
 }
 
@@ -67,7 +67,7 @@ impl Mask {
 
 impl SingleJoint {
     pub(crate) fn new(joint: &str) -> Self {
-        let only = |property| Channels::new([Channel::new(joint, property)]);
+        let only = |property| Channels::new([PoseChannel::new(joint, property)]);
         Self { rotation: only(Property::Rotation), position: only(Property::Position) }
     }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::Rotation;
-pub use channels::{Channel, ChannelKey, Channels, Property};
+pub use channels::{ChannelKey, Channels, PoseChannel, Property};
 pub(crate) use combine::Layer;
 pub(crate) use mask::{Mask, SingleJoint};
 use slerp::Slerp;
@@ -61,7 +61,7 @@ pub struct RootSource {
 }
 
 impl RootSource {
-    /// That of a clip's own pose.
+    /// The root source of a clip's own pose.
     pub fn new(channel: ChannelKey, position: [f64; 3], rotation: Rotation) -> Self {
         Self { id: 0, channel, share: 1.0, position, rotation }
     }
@@ -96,7 +96,7 @@ impl Pose {
     }
 
     /// Each channel with its value.
-    pub fn iter(&self) -> impl Iterator<Item = (&Channel, [f64; 4])> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = (&PoseChannel, [f64; 4])> + Clone {
         self.channels().as_slice().iter().zip(self.values().iter().copied())
     }
 
@@ -111,9 +111,9 @@ impl Pose {
     }
 
     /// This pose with some channels replaced or added, and with these `sources`.
-    pub fn with(&self, changes: &[(Channel, [f64; 4])], sources: impl IntoIterator<Item = RootSource>) -> Self {
+    pub fn with(&self, changes: &[(PoseChannel, [f64; 4])], sources: impl IntoIterator<Item = RootSource>) -> Self {
         let mut values = self.values().to_vec();
-        let replace = |(channel, value): &(Channel, [f64; 4])| {
+        let replace = |(channel, value): &(PoseChannel, [f64; 4])| {
             let index = self.channels().find(channel.key()).filter(|&it| self.channels().as_slice()[it] == *channel);
             index.map(|index| values[index] = *value)
         };
@@ -142,11 +142,14 @@ impl Pose {
     }
 
     fn get(&self, joint: &str, property: Property) -> Option<[f64; 4]> {
-        self.values().get(self.channels().find(Channel::new(joint, property).key())?).copied()
+        self.values().get(self.channels().find(PoseChannel::new(joint, property).key())?).copied()
     }
 
     /// Of several values for one channel, the first counts.
-    pub(super) fn of_channels(given: Vec<(Channel, [f64; 4])>, sources: impl IntoIterator<Item = RootSource>) -> Self {
+    pub(super) fn of_channels(
+        given: Vec<(PoseChannel, [f64; 4])>,
+        sources: impl IntoIterator<Item = RootSource>,
+    ) -> Self {
         let channels = Channels::new(given.iter().map(|(channel, _)| channel.clone()));
         let mut values = vec![[0.0; 4]; channels.as_slice().len()];
         for (channel, value) in given.iter().rev() {
@@ -161,12 +164,12 @@ impl Pose {
     }
 
     pub(super) fn is_additive(&self) -> bool {
-        self.channels().as_slice().iter().any(Channel::is_additive)
+        self.channels().as_slice().iter().any(PoseChannel::is_additive)
     }
 }
 
-impl FromIterator<(Channel, [f64; 4])> for Pose {
-    fn from_iter<I: IntoIterator<Item = (Channel, [f64; 4])>>(given: I) -> Self {
+impl FromIterator<(PoseChannel, [f64; 4])> for Pose {
+    fn from_iter<I: IntoIterator<Item = (PoseChannel, [f64; 4])>>(given: I) -> Self {
         Self::of_channels(given.into_iter().collect(), [])
     }
 }

@@ -111,7 +111,7 @@ impl MotionCompiler<'_, '_> {
                 require(is_length(*duration) && *duration > Time::ZERO, &field("duration"), "it must be above zero")?;
                 let (turn, curve) =
                     (Turn { actuator, path, start: &start, open }, curve.unwrap_or(Interpolation::Linear));
-                Ok((self.moving(turn, (from.clone(), to.clone()), *duration, curve)?, start.later(*duration)))
+                Ok((self.moving(turn, from.clone(), to.clone(), *duration, curve)?, start.later(*duration)))
             }
             MotionKind::Keys { actuator, keys, curve } => {
                 let writers = self.keys(Turn { actuator, path, start: &start, open }, keys, *curve)?;
@@ -158,7 +158,7 @@ impl MotionCompiler<'_, '_> {
             MotionKind::Repeat { times, of } => {
                 let (period, whole) = (known(of)?, motion.duration().unwrap_or(Time::FOREVER));
                 let (open, (timer, round)) = (self.window(&start, whole, open), self.wrapping(&start, period, *times));
-                Ok((self.play_in_rounds(of, &field("of"), (timer, round), &open)?, start.later(whole)))
+                Ok((self.play_in_rounds(of, &field("of"), timer, round, &open)?, start.later(whole)))
             }
             MotionKind::Start { when, on, then } => {
                 let trigger = self.trigger(when, on, path, &start, open)?;
@@ -169,7 +169,7 @@ impl MotionCompiler<'_, '_> {
                 let trigger = self.trigger(when, on, path, &start, open)?;
                 let timer = self.cued_timer(trigger, on.is_some(), true);
                 self.left_at.clear();
-                Ok((self.play_in_rounds(then, &field("then"), timer, open)?, start.later(Time::FOREVER)))
+                Ok((self.play_in_rounds(then, &field("then"), timer.0, timer.1, open)?, start.later(Time::FOREVER)))
             }
             MotionKind::Stop { when, on, of } => {
                 let trigger = self.trigger(when, on, path, &start, open)?;
@@ -192,7 +192,8 @@ impl MotionCompiler<'_, '_> {
         &mut self,
         motion: &Motion,
         path: &str,
-        (timer, round): (String, String),
+        timer: String,
+        round: String,
         open: &str,
     ) -> Result<Writers, AgentError> {
         self.rounds.push(round);

@@ -34,7 +34,8 @@ impl MotionCompiler<'_, '_> {
     pub(super) fn moving(
         &mut self,
         turn: Turn<'_>,
-        (from, to): (Option<Value>, Value),
+        from: Option<Value>,
+        to: Value,
         duration: Time,
         curve: Interpolation,
     ) -> Result<Writers, AgentError> {
@@ -86,7 +87,7 @@ impl MotionCompiler<'_, '_> {
         let curve =
             curve.unwrap_or(if arrival.ty().is_continuous() { Interpolation::Linear } else { Interpolation::Step });
         let mut writers =
-            if *first > Time::ZERO { self.moving(turn, (None, arrival.clone()), *first, curve)? } else { Vec::new() };
+            if *first > Time::ZERO { self.moving(turn, None, arrival.clone(), *first, curve)? } else { Vec::new() };
         self.left_at.insert(turn.actuator.into(), departure.clone());
         if first < last {
             let (window, (timer, began)) =

@@ -33,6 +33,7 @@ const KEYWORDS: [(&str, &str); 9] = [
 ];
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Addable {
     kind: String,
     about: String,

@@ -6,7 +6,7 @@ use spam_core::Severity;
 
 use super::file::{EMPTY_SCENE, Folder, SceneFile};
 use crate::play::broadcast::DocumentInfo;
-use crate::play::take::Adjustment;
+use crate::play::recorded_inputs::Adjustment;
 use crate::report::shortened;
 use crate::scene::edit::{Edit, dotted};
 use crate::scene::{Registry, Scene, SceneSpec};
@@ -31,7 +31,7 @@ pub(super) struct Document {
 #[derive(Clone)]
 pub(super) struct Revision {
     text: Arc<str>,
-    /// Those of the command line, but for any whose field has been edited since.
+    /// The command line's `--set` assignments, except any whose field has been edited since.
     assignments: Vec<String>,
     /// What has led to it.
     label: String,

@@ -32,7 +32,7 @@ pub(crate) fn is_free_for_a_scene(path: &Path) -> bool {
 }
 
 impl SceneFile {
-    /// That of a scene which has this `text`. The copy of an example goes to the `folder`.
+    /// The file of a scene which has this `text`. The copy of an example goes to the `folder`.
     pub(super) fn of(spec: &SceneSpec, text: &Arc<str>, folder: Folder) -> Self {
         let is_new = spec.text.is_some() && is_free_for_a_scene(&spec.path);
         let is_own = spec.text.is_none() && spec.path.is_file() && ImportFormat::of(&spec.path).is_none();
@@ -78,7 +78,7 @@ impl SceneFile {
 }
 
 impl Folder {
-    /// That of a scene, or for an example the working one.
+    /// The folder of a scene, or for an example the working folder.
     pub(super) fn of(scene: &Path) -> Self {
         let parent = scene.parent().filter(|it| *it != Path::new("") && examples::text(scene).is_none());
         Self(parent.unwrap_or(Path::new(".")).into())

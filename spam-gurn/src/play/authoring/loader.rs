@@ -11,8 +11,8 @@ use super::{Command, Job, Reply, Revised, Update, additions, typing};
 use crate::files::{FileStamps, examples};
 use crate::play::broadcast::BroadcastSender;
 use crate::play::draft::Draft;
-use crate::play::prompt::Prompt;
-use crate::play::take::Adjustment;
+use crate::play::questions::Questions;
+use crate::play::recorded_inputs::Adjustment;
 use crate::scene::edit::Edit;
 use crate::scene::{Built, Registry, SceneSpec};
 use crate::terminal::warn;
@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(100);
 pub(crate) struct Loader<'a> {
     registry: &'a Registry,
     tell_player: Box<dyn Fn(Update) + Send>,
-    prompt: Arc<Prompt>,
+    questions: Arc<Questions>,
     broadcaster: BroadcastSender,
     /// By the name of its example. The scene of the call has none. Each keeps its edits while another is open.
     documents: HashMap<Option<String>, Document>,
@@ -39,9 +39,10 @@ impl<'a> Loader<'a> {
     /// With the scene of the call, and the `stamps` of its files.
     pub(crate) fn new(
         registry: &'a Registry,
-        (built, stamps): (&Built, FileStamps),
+        built: &Built,
+        stamps: FileStamps,
         tell_player: Box<dyn Fn(Update) + Send>,
-        prompt: Arc<Prompt>,
+        questions: Arc<Questions>,
         broadcaster: BroadcastSender,
     ) -> Self {
         let document = Document::new(0, built.spec.clone(), &built.scene, Folder::of(&built.spec.path));
@@ -50,7 +51,7 @@ impl<'a> Loader<'a> {
         let mut this = Self {
             registry,
             tell_player,
-            prompt,
+            questions,
             broadcaster,
             documents,
             open: None,
@@ -227,7 +228,7 @@ impl<'a> Loader<'a> {
         if let Some(revised) = revised {
             let (document, label) = (self.document().id, self.document().label().into());
             // The old run is abandoned before the new one is sent, or the new one could be abandoned in its place.
-            self.prompt.abandon();
+            self.questions.abandon();
             (self.tell_player)(Update::Revised(Revised { scene: outcome.0.ok(), document, label, ..revised }.into()));
         }
     }

@@ -13,26 +13,29 @@ use spam_core::Simulation;
 use tokio::sync::oneshot;
 
 use super::draft::Draft;
-use super::take::{Adjustment, TakeSlot};
+use super::recorded_inputs::{Adjustment, TakeSlot};
 use crate::scene::Built;
 use crate::scene::edit::Edit;
 use crate::syntax::Path;
-pub(super) use additions::palette;
+pub(super) use additions::{Addable, palette};
 pub(crate) use file::{EMPTY_SCENE, is_free_for_a_scene};
 pub(super) use loader::Loader;
 
 /// What a page can ask of the scene's text. Edits with the `gesture` of the last ones are undone together with those.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(super) enum Command {
     Edit {
         edits: Vec<Edit>,
+        #[cfg_attr(test, ts(optional))]
         gesture: Option<u64>,
     },
     /// What a person has typed into a field: RON, or a text with no quotes. Nothing at all removes the field.
     Type {
         path: Path,
         text: String,
+        #[cfg_attr(test, ts(optional))]
         gesture: Option<u64>,
     },
     /// One of the palette's kinds.

@@ -6,10 +6,10 @@ use std::time::Instant;
 use super::{Incoming, Player, Received, Registry, Request, SceneSpec, Settings, Tab};
 use crate::play::authoring::{Command, Job};
 use crate::play::lock;
+use crate::play::recorded_inputs::RecordedInputs;
 use crate::play::tab::WatchSlot;
-use crate::play::take::Take;
 
-/// Plays an example for one page that says these `messages`, up to the first that is no request.
+/// Plays an example for one page that says these `messages`, up to the first that is not a request.
 pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<Item = &'a str>) {
     static INTERRUPTED: AtomicBool = AtomicBool::new(false);
     let requests: Vec<Request> = messages.map_while(|text| serde_json::from_str(text).ok()).collect();
@@ -30,7 +30,7 @@ pub fn converse<'a>(example: &str, registry: &Registry, messages: impl Iterator<
     let (Player { mut session, jobs, incoming }, handle) = Player::new(settings, spec);
     let mut loader = session.loader(&built, Default::default(), incoming);
     let (mut open_scene, slot, (outbox, mut sent)) = (
-        session.open(built, simulation, Take::default(), Some(0)),
+        session.open(built, simulation, RecordedInputs::default(), Some(0)),
         WatchSlot::default(),
         tokio::sync::mpsc::channel(8),
     );

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
 use spam_agents::network::Cue;
 use spam_core::{Error, Simulation, Time};
 
@@ -19,14 +18,15 @@ use super::broadcast::BroadcastSender;
 use super::draft::Draft;
 use super::earlier_runs::EarlierRuns;
 use super::incoming::Incoming;
+use super::message::ToPage;
 use super::open_scene::OpenScene;
 use super::pacer::Pacer;
-use super::prompt::Prompt;
+use super::questions::Questions;
+use super::recorded_inputs::RecordedInputs;
 use super::request::{Received, Request};
 use super::run::Run;
 use super::server::PlayerHandle;
 use super::tab::Tab;
-use super::take::Take;
 use super::views::{Export, Playback, Shown};
 use crate::files::FileStamps;
 use crate::inputs::InputLog;
@@ -71,7 +71,7 @@ pub(crate) struct Player<'a> {
 struct Session<'a> {
     settings: Settings<'a>,
     initial: SceneSpec,
-    prompt: Arc<Prompt>,
+    questions: Arc<Questions>,
     broadcaster: BroadcastSender,
     incoming: Receiver<Incoming>,
     requests: Receiver<Received>,
@@ -81,7 +81,7 @@ struct Session<'a> {
     /// The change that has led to the present run.
     label: String,
     earlier_runs: EarlierRuns,
-    /// Those whose rows are being filled in, each with the page that has asked for it.
+    /// The exports whose rows are being filled in, each with the page that has asked for it.
     exports: Vec<(u64, Export)>,
     playback: Playback,
     pacer: Pacer,
@@ -99,10 +99,10 @@ impl<'a> Player<'a> {
         let (request_sender, requests) = sync_channel(1024);
         let (job_sender, jobs) = channel();
         let broadcaster = BroadcastSender::default();
-        let prompt = Arc::new(Prompt::new(broadcaster.clone(), settings.interrupted));
+        let questions = Arc::new(Questions::new(broadcaster.clone(), settings.interrupted));
         let handle = PlayerHandle {
             broadcast: broadcaster.subscribe(),
-            prompt: prompt.clone(),
+            questions: questions.clone(),
             incoming: incoming_sender.clone(),
             requests: request_sender,
             jobs: job_sender.clone(),
@@ -112,7 +112,7 @@ impl<'a> Player<'a> {
         let session = Session {
             settings,
             initial,
-            prompt,
+            questions,
             broadcaster,
             incoming,
             requests,
@@ -149,7 +149,7 @@ impl<'a> Player<'a> {
             let alive = Arc::downgrade(&player);
             // The edits are kept even if the run is stuck in an agent.
             scope.spawn(move || loader.run(&jobs, || alive.strong_count() == 0 || interrupted.load(Ordering::Relaxed)));
-            let take = log.as_ref().map(|log| Take {
+            let take = log.as_ref().map(|log| RecordedInputs {
                 inputs: log.script.entries().into(),
                 answers: log.answers.clone(),
                 progress: None,
@@ -168,7 +168,14 @@ impl<'a> Player<'a> {
 impl<'a> Session<'a> {
     fn loader(&self, built: &Built, stamps: FileStamps, incoming: Sender<Incoming>) -> Loader<'a> {
         let tell_player = Box::new(move |update| drop(incoming.send(Incoming::Update(update))));
-        Loader::new(self.settings.registry, (built, stamps), tell_player, self.prompt.clone(), self.broadcaster.clone())
+        Loader::new(
+            self.settings.registry,
+            built,
+            stamps,
+            tell_player,
+            self.questions.clone(),
+            self.broadcaster.clone(),
+        )
     }
 
     fn poll(&mut self, mut open_scene: OpenScene) -> OpenScene {
@@ -290,7 +297,7 @@ impl<'a> Session<'a> {
         {
             match export.csv(&open_scene.run) {
                 Ok(text) => send_download(open_scene, tab, "csv", text),
-                Err(cause) => tab.send(json!({"refusal": cause})),
+                Err(cause) => tab.send(ToPage::Refusal(cause)),
             }
         }
     }
@@ -304,12 +311,12 @@ impl<'a> Session<'a> {
 
     fn log(&self, OpenScene { built, run, .. }: &OpenScene) -> InputLog {
         let end = run.script.entries().last().map_or(run.frontier, |(time, _)| run.frontier.max(*time));
-        InputLog::new(built, end, run.script.clone(), self.prompt.answers())
+        InputLog::new(built, end, run.script.clone(), self.questions.answers())
     }
 }
 
 /// Hands a page a file to download, named after the scene.
 fn send_download(open_scene: &OpenScene, tab: &Tab, ending: &str, text: String) {
     let name = open_scene.built.spec.path.with_extension(ending);
-    tab.send(json!({"file": {"name": name.file_name().map(|it| it.to_string_lossy()), "text": text}}));
+    tab.send(ToPage::File { name: &name.file_name().unwrap_or_default().to_string_lossy(), text });
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
 use spam_agents::controls::Operation;
 use spam_core::{Interval, Time};
 
@@ -11,6 +10,7 @@ use super::{Session, send_download};
 use crate::inputs::Action;
 use crate::play::authoring::Job;
 use crate::play::keying::{self, Key};
+use crate::play::message::ToPage;
 use crate::play::open_scene::OpenScene;
 use crate::play::request::{Request, SPEEDS};
 use crate::play::views::Export;
@@ -31,7 +31,7 @@ impl Session<'_> {
     ) {
         let (Some(place), began) = (self.tabs.iter().position(|tab| tab.id == id), Instant::now()) else { return };
         if let Err(cause) = self.apply_request(open_scene, place, received_at, request) {
-            self.tabs[place].send(json!({"refusal": cause}));
+            self.tabs[place].send(ToPage::Refusal(cause));
         }
         if !self.playback.playing || (began.elapsed() > LONGEST_REQUEST && !self.playback.shared) {
             self.pacer.keep(open_scene.run.time(), 0.0);
@@ -77,7 +77,7 @@ impl Session<'_> {
                 *playing = false;
             }
             Request::Cut => user_input::cut(run)?,
-            Request::Edit { actuator, value } => user_input::edit(run, actuator, due, |it| json::to(&value, it))?,
+            Request::Edit { actuator, value } => user_input::edit(run, actuator, due, |it| json::to_value(&value, it))?,
             Request::Hold { button, down } => self.tabs[tab].user_input.hold(run, button, down, due)?,
             Request::Choose { actuator, choice } => {
                 user_input::edit(run, actuator, due, |it| user_input::choice(it, choice))?

@@ -9,9 +9,9 @@ use crate::play::authoring::{Job, Revised};
 use crate::play::earlier_runs::{EarlierRun, EarlierRuns};
 use crate::play::open_scene::{OpenScene, Widgets};
 use crate::play::pacer::Pacer;
+use crate::play::recorded_inputs::RecordedInputs;
 use crate::play::run::Run;
 use crate::play::tab::Tab;
-use crate::play::take::Take;
 use crate::scene::Built;
 use crate::shared_time::is_shared;
 
@@ -21,7 +21,7 @@ impl Session<'_> {
         &mut self,
         built: Built,
         mut simulation: Simulation,
-        take: Take,
+        take: RecordedInputs,
         document: Option<u64>,
     ) -> OpenScene {
         let (widgets, budget) = (Widgets::of(&simulation, self.settings.registry), self.settings.budget);
@@ -34,8 +34,8 @@ impl Session<'_> {
         self.playback.warning = (self.settings.prepare)(&mut simulation).err().map(|error| error.to_string());
         // What other processes have done cannot be done again.
         let (take, endings) =
-            (if is_shared(&simulation) { Take::default() } else { take }, widgets.endings(&simulation));
-        let mut run = Run::start(simulation, take, self.prompt.clone(), budget);
+            (if is_shared(&simulation) { RecordedInputs::default() } else { take }, widgets.endings(&simulation));
+        let mut run = Run::start(simulation, take, self.questions.clone(), budget);
         run.endings = endings;
         self.tabs.iter_mut().for_each(Tab::reset);
         (self.playback.shared, self.playback.waiting) = (run.conductor.is_some(), None);
@@ -86,7 +86,7 @@ impl Session<'_> {
     /// Starts with no inputs. Undo brings them back.
     pub(super) fn reset(&mut self, open_scene: OpenScene) -> OpenScene {
         self.offer_undo(open_scene.run.take());
-        self.start_again(open_scene, Take::default())
+        self.start_again(open_scene, RecordedInputs::default())
     }
 
     pub(super) fn replay(&mut self, mut open_scene: OpenScene) -> OpenScene {
@@ -106,7 +106,7 @@ impl Session<'_> {
     }
 
     /// Builds the scene afresh, which resets agents that cannot rewind too.
-    pub(super) fn start_again(&mut self, mut open_scene: OpenScene, take: Take) -> OpenScene {
+    pub(super) fn start_again(&mut self, mut open_scene: OpenScene, take: RecordedInputs) -> OpenScene {
         match open_scene.built.spec.build_scene(open_scene.built.scene.clone(), self.settings.registry) {
             Ok((built, simulation)) => {
                 self.close(&mut open_scene, Duration::ZERO);
@@ -115,13 +115,13 @@ impl Session<'_> {
             }
             Err(report) => {
                 self.broadcaster.send_modify(|broadcast| broadcast.load_error = Some(report.to_string()));
-                self.prompt.begin(self.prompt.answers());
+                self.questions.begin(self.questions.answers());
                 open_scene
             }
         }
     }
 
-    pub(super) fn offer_undo(&self, take: Take) {
+    pub(super) fn offer_undo(&self, take: RecordedInputs) {
         if !take.is_empty() && !self.playback.shared {
             self.jobs
                 .send(Job::Forgotten { document: self.broadcaster.borrow().scene.document, take: take.into_slot() })

@@ -23,11 +23,11 @@ impl Run {
         }
         let present = self.time();
         while let Some(gap) = self.gap() {
-            if self.go_through(gap, deadline).is_err() || self.gap() == Some(gap) {
+            if self.go_through(gap.0, gap.1, deadline).is_err() || self.gap() == Some(gap) {
                 self.recordings.give_up(gap, self.frontier);
                 // A log may end after a conflict that it has no answer for. That question comes when the run gets there.
-                if self.prompt.take_aborted() {
-                    self.prompt.withdraw();
+                if self.questions.take_aborted() {
+                    self.questions.withdraw();
                 }
             }
             if Instant::now() > deadline {
@@ -39,7 +39,7 @@ impl Run {
     }
 
     /// It always gets past the gap's start, however late that is.
-    fn go_through(&mut self, (from, to): (Time, Time), deadline: Instant) -> Result<(), Error> {
+    fn go_through(&mut self, from: Time, to: Time, deadline: Instant) -> Result<(), Error> {
         self.rehearse(from, self.frontier)?;
         let mut now = Instant::now();
         while self.simulation.time() < to

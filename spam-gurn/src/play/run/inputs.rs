@@ -15,13 +15,13 @@ impl Run {
     pub(in crate::play) fn input(&mut self, input: Input) -> Result<Vec<(Time, Input)>, String> {
         self.come_to_present()?;
         self.simulation.settle().map_err(|_| "the run has failed")?;
-        self.prompt.withdraw();
+        self.questions.withdraw();
         (self.version, self.needs_redraw) = (self.version + 1, true);
-        self.prompt.allow_abort(self.history.is_some() && self.time() > self.simulation.clock().start());
+        self.questions.allow_abort(self.history.is_some() && self.time() > self.simulation.clock().start());
         let outcome = input.apply(&mut self.simulation);
-        self.prompt.allow_abort(false);
+        self.questions.allow_abort(false);
         match outcome {
-            Err(_) if self.prompt.take_aborted() => self.ask_before(input),
+            Err(_) if self.questions.take_aborted() => self.ask_before(input),
             Err(error) => {
                 if self.simulation.settle().is_err() {
                     self.failure = self.history.is_none().then(|| error.to_string()).or(self.failure.take());
@@ -49,7 +49,7 @@ impl Run {
         if self.frontier > now || self.script.has_more() {
             self.history.iter_mut().for_each(|history| history.cut(now));
             self.recordings.cut(&mut self.simulation);
-            self.prompt.cut(now);
+            self.questions.cut(now);
             (self.frontier, self.reached_before, self.version) = (now, now, self.version + 1);
             self.end.take_if(|end| *end > now);
         }
@@ -64,7 +64,7 @@ impl Run {
         let undone = self.cut()?;
         self.script.push(now, input);
         self.frontier = clock.cycle_start(clock.cycle_at(now - Time::TICK).unwrap_or(0));
-        self.prompt.withdraw();
+        self.questions.withdraw();
         self.return_to(self.frontier);
         self.advance(now, None);
         self.advance(-Time::FOREVER, None);

@@ -13,9 +13,9 @@ use spam_agents::network::{Conductor, Cue, conduct};
 use spam_core::{Error, Simulation, Time};
 
 use super::history::{Bookmark, History};
-use super::prompt::Prompt;
+use super::questions::Questions;
 use super::record::Recordings;
-use super::take::{Progress, Take, on_edge};
+use super::recorded_inputs::{Progress, RecordedInputs, on_edge};
 use crate::controls::Event;
 use crate::inputs::{Answer, Input, Script, set_answerer};
 
@@ -51,19 +51,24 @@ pub(super) struct Run {
     /// The others, at the times when they were made, which may be no edges of these cycles.
     as_made: Vec<(Time, Input)>,
     /// The takes as they were before inputs were forgotten, until the loader has them.
-    pub(super) forgotten: Vec<Take>,
+    pub(super) forgotten: Vec<RecordedInputs>,
     /// The events that end a press or a drag.
     pub(super) endings: Vec<Event>,
-    prompt: Arc<Prompt>,
+    questions: Arc<Questions>,
 }
 
 impl Run {
     /// Settles the first instant, which may wait for an answer. It then [catches up](Self::advance) with the `take`.
-    pub(super) fn start(mut simulation: Simulation, mut take: Take, prompt: Arc<Prompt>, budget: usize) -> Self {
-        let (answerer, start, unfit) = (prompt.clone(), simulation.time(), take.remove_unfit(&simulation));
+    pub(super) fn start(
+        mut simulation: Simulation,
+        mut take: RecordedInputs,
+        questions: Arc<Questions>,
+        budget: usize,
+    ) -> Self {
+        let (answerer, start, unfit) = (questions.clone(), simulation.time(), take.remove_unfit(&simulation));
         let script = Script::new(take.inputs.iter().map(|it| on_edge(it, simulation.clock())).collect());
         set_answerer(&mut simulation, move |conflict_id, claims| answerer.ask(conflict_id, claims));
-        prompt.begin(take.answers);
+        questions.begin(take.answers);
         let (recordings, history, lost_history, failure, version, needs_redraw, target, end, forgotten) =
             Default::default();
         let mut run = Self {
@@ -86,7 +91,7 @@ impl Run {
             as_made: take.inputs,
             forgotten,
             endings: Vec::new(),
-            prompt,
+            questions,
         };
         run.attempt(|run| {
             run.simulation.settle()?;
@@ -109,7 +114,7 @@ impl Run {
     }
 
     /// All that another run needs to get where this one is. From one that has failed or ended, it goes as far as it can.
-    pub(super) fn take(&self) -> Take {
+    pub(super) fn take(&self) -> RecordedInputs {
         let (script, clock) = (self.script.entries(), self.simulation.clock());
         let kept = self.as_made.iter().zip(script).take_while(|&(made, own)| on_edge(made, clock) == *own).count();
         let mut inputs = [&self.as_made[..kept], &script[kept..], &self.unfit].concat();
@@ -117,7 +122,11 @@ impl Run {
         let stop = self.simulation.clock().stop().filter(|_| self.end.is_some());
         let reached = stop.unwrap_or(self.frontier).max(self.reached_before);
         let shown = if self.failure.is_some() || self.is_finished() { reached } else { self.time() };
-        Take { inputs, answers: self.answers(), progress: Some(self.goal.unwrap_or(Progress { reached, shown })) }
+        RecordedInputs {
+            inputs,
+            answers: self.answers(),
+            progress: Some(self.goal.unwrap_or(Progress { reached, shown })),
+        }
     }
 
     /// What the other processes allow, if it shares its time and can go on.
@@ -145,7 +154,7 @@ impl Run {
     }
 
     pub(super) fn answers(&self) -> Vec<Answer> {
-        self.prompt.answers()
+        self.questions.answers()
     }
 
     pub(super) fn is_seeking(&self) -> bool {
@@ -164,7 +173,7 @@ impl Run {
     }
 
     pub(super) fn can_go_on(&self) -> bool {
-        self.failure.is_none() && !self.is_finished() && !self.prompt.is_open() && !self.prompt.has_declined()
+        self.failure.is_none() && !self.is_finished() && !self.questions.is_open() && !self.questions.has_declined()
     }
 
     /// Catches up, ends a scrub, and then runs the cycles that end by `due`. Says whether it got there before the `deadline`.
@@ -192,7 +201,7 @@ impl Run {
         let before = clock.cycle_start(clock.cycle_at(time.min(self.frontier)).unwrap_or(0));
         let after = clock.cycle_end(before).min(self.frontier);
         if self.history.is_some() {
-            self.prompt.withdraw();
+            self.questions.withdraw();
             self.failure = None;
             self.return_to(if time - before <= after - time { before } else { after });
         }
@@ -200,7 +209,7 @@ impl Run {
 
     /// With a `deadline` that has passed by the cycle's end, filling goes on from there next time.
     fn cycle(&mut self, clock: &mut Instant, deadline: Option<Instant>) -> Result<(), Error> {
-        self.prompt.allow_abort(self.history.is_some() && self.target.is_none());
+        self.questions.allow_abort(self.history.is_some() && self.target.is_none());
         let outcome = self.simulation.cycle().and_then(|_| {
             let began = std::mem::replace(clock, Instant::now());
             self.keep_history(*clock - began);
@@ -211,7 +220,7 @@ impl Run {
             self.history.iter_mut().zip(bookmark).for_each(|(history, it)| history.mark(it, &mut self.simulation));
             self.arrive()
         });
-        self.prompt.allow_abort(false);
+        self.questions.allow_abort(false);
         outcome
     }
 
@@ -261,10 +270,11 @@ impl Run {
         self.version += 1;
         let was_seeking = self.target.take().is_some();
         // The way back from a failure can fail too, as when an FMU has crashed. The first cause is the one to show.
-        if !(self.prompt.take_aborted() || self.prompt.has_declined() || (was_seeking && self.failure.is_some())) {
+        if !(self.questions.take_aborted() || self.questions.has_declined() || (was_seeking && self.failure.is_some()))
+        {
             self.failure = Some(error.to_string());
         }
-        if !was_seeking && !self.prompt.has_declined() {
+        if !was_seeking && !self.questions.has_declined() {
             self.return_to(self.arrived);
         }
         false

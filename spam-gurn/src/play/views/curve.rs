@@ -6,14 +6,15 @@ use spam_core::{Curve, Moment, Simulation, Time, Value};
 
 use super::sources::Sources;
 use crate::play::request::Axis;
-use crate::syntax::{Item, Shape, Step, steps};
+use crate::syntax::{Item, PathSegment, Shape, steps};
 
 /// No more components are drawn, and no more keys are in view at once.
 const COMPONENTS: usize = 4;
 const MOST_KEYS: usize = 500;
 
 #[derive(Serialize)]
-pub(super) struct KeyCurve<'a> {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(in crate::play) struct KeyCurve<'a> {
     /// The seconds at the left edge, and in a pixel.
     from: f64,
     pixel: f64,
@@ -31,6 +32,7 @@ pub(super) struct KeyCurve<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Key<'a> {
     time: f64,
     levels: Vec<f64>,
@@ -41,7 +43,12 @@ struct Key<'a> {
 }
 
 impl<'a> KeyCurve<'a> {
-    pub(super) fn of(simulation: &'a Simulation, sources: Sources<'a>, path: &[Step], axis: Axis) -> Option<Self> {
+    pub(super) fn of(
+        simulation: &'a Simulation,
+        sources: Sources<'a>,
+        path: &[PathSegment],
+        axis: Axis,
+    ) -> Option<Self> {
         let written = sources.item(&steps![path; "keys"])?.entries();
         let mut agents = simulation.agents().filter_map(|name| Some((name, simulation.agent::<Keyframes>(name).ok()?)));
         let (agent, keyframes) = agents.find(|(name, _)| sources.of_name(name).as_deref() == Some(path))?;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::Serialize;
 use spam_core::{Editor, Handle, Role, Simulation, Type};
 
+use super::Shown;
 use super::setting::{Setting, known_fields, parameters};
-use super::{Frame, Shown};
 use crate::play::catalogue::{Catalogue, Group, Query};
 use crate::play::json;
 use crate::play::record::RecordedData;
@@ -41,13 +41,15 @@ struct Section<'a> {
 }
 
 #[derive(Serialize)]
-struct Page<'a> {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "InspectorPage"))]
+pub(in crate::play) struct Page<'a> {
     first: usize,
     total: usize,
     rows: Vec<Row<'a>>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "InspectorRow"))]
 #[serde(untagged)]
 enum Row<'a> {
     Group { group: &'a str, kind: &'a str, source: Option<Path> },
@@ -57,7 +59,8 @@ enum Row<'a> {
 
 /// What an editor needs to know of an actuator.
 #[derive(Serialize)]
-pub(super) struct Field<'a> {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(in crate::play) struct Field<'a> {
     name: &'a str,
     /// What a screen reader calls its editor. That is its name, unless a parameter has that.
     label: String,
@@ -77,8 +80,10 @@ pub(super) struct Field<'a> {
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Reading {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(in crate::play) struct Reading {
     /// None where it is not known.
+    #[cfg_attr(test, ts(type = "Value | null"))]
     value: Option<serde_json::Value>,
     overridden: bool,
     choice: Option<usize>,
@@ -89,14 +94,20 @@ impl Listing {
         &mut self,
         simulation: &mut Simulation,
         catalogue: &Catalogue,
-        (watch, rows): (&Watch, Rows),
+        watch: &Watch,
+        rows: Rows,
         shown: Shown<'_>,
-        frame: &mut Frame<'_>,
+        put: &mut dyn FnMut(Page<'_>, Vec<Reading>),
     ) {
         let key = (watch.query.clone(), watch.folded.clone(), watch.selected.clone(), shown.playback.draft);
         self.0.take_if(|(made_for, _)| *made_for != key);
         let (_, entries) = self.0.get_or_insert_with(|| (key, list(simulation, catalogue, watch, shown)));
         let (in_view, root) = (rows.of(entries), shown.draft.root());
+        let reading = |entry: &Entry| match *entry {
+            Entry::Steward(index) => Reading::of(simulation, catalogue.handles[index]),
+            _ => Reading::default(),
+        };
+        let readings = in_view.iter().map(reading).collect();
         let listed = in_view.iter().map(|entry| match entry {
             Entry::Group { name, kind } => {
                 Row::Group { group: name, kind, source: root.and_then(|it| source(it, name)) }
@@ -108,12 +119,7 @@ impl Listing {
                 Row::Parameter(root.map(|root| Setting::of(shown.draft, root, path.clone(), help)))
             }
         });
-        frame.put("rows", &Page { first: rows.first, total: entries.len(), rows: listed.collect() });
-        let reading = |entry: &Entry| match *entry {
-            Entry::Steward(index) => Reading::of(simulation, catalogue.handles[index]),
-            _ => Reading::default(),
-        };
-        frame.put("values", &in_view.iter().map(reading).collect::<Vec<_>>());
+        put(Page { first: rows.first, total: entries.len(), rows: listed.collect() }, readings);
     }
 }
 
@@ -130,7 +136,7 @@ fn source(root: &Item, name: &str) -> Option<Path> {
         .or_else(in_template)
 }
 
-/// Those of the run, and then those that only the text has. The scene's own comes first if it has parameters.
+/// The sections of the run, and then the ones that only the text has. The scene's own comes first if it has parameters.
 fn sections<'a>(catalogue: &'a Catalogue, root: Option<&'a Item>) -> Vec<Section<'a>> {
     let written = |path: Path| {
         root.and_then(|it| it.at(&path))
@@ -262,6 +268,6 @@ impl Reading {
         let choices = if let Some(Editor::Choice(choices)) = actuator.editor() { &choices[..] } else { &[] };
         let choice =
             choices.iter().position(|(_, choice)| Some(choice) == value.as_ref() && !actuator.carries_events());
-        Self { value: value.map(|value| json::of(&value, actuator.is_unsigned())), overridden, choice }
+        Self { value: value.map(|value| json::from_value(&value, actuator.is_unsigned())), overridden, choice }
     }
 }

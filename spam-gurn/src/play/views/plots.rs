@@ -13,7 +13,8 @@ use crate::play::run::Run;
 const CLOSE: f64 = 0.25;
 
 #[derive(Serialize)]
-pub(super) struct Plots<'a> {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(in crate::play) struct Plots<'a> {
     /// The seconds at the left edge, and in a pixel.
     from: f64,
     pixel: f64,
@@ -24,6 +25,7 @@ pub(super) struct Plots<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Curve<'a> {
     actuator: &'a str,
     name: String,
@@ -39,6 +41,7 @@ struct Curve<'a> {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Line {
     /// The least of what is in view.
     low: f64,

@@ -9,25 +9,26 @@ use super::setting::{Setting, known_fields};
 use crate::Registry;
 use crate::play::draft::Draft;
 use crate::scene::edit::{dotted, is_map, split_body};
-use crate::syntax::{Bracket, Item, Path, Step, steps};
+use crate::syntax::{Bracket, Item, Path, PathSegment, steps};
 
 /// No more rows are shown, no more entries of one group, and no more actuators offered for completion.
 const MOST_ROWS: usize = 400;
 const MOST_ENTRIES: usize = 100;
 const MOST_ACTUATORS: usize = 2000;
 
-/// A group with no keys that is no longer is edited as one text.
+/// A group with no keys and at most this many characters is edited as one text.
 const SHORT: usize = 60;
 
 #[derive(Serialize)]
-pub(super) struct Properties<'a> {
-    path: &'a [Step],
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Part"))]
+pub(in crate::play) struct Properties<'a> {
+    path: &'a [PathSegment],
     name: String,
     kind: &'a str,
     /// What else an edit here changes.
     note: Option<String>,
     rows: Vec<Row>,
-    /// Those that belong to no one field.
+    /// The faults that belong to no single field.
     faults: Vec<&'a str>,
     /// For completion: what its formulas can use, the scene's actuators, and the resolvers.
     words: BTreeSet<&'a str>,
@@ -37,6 +38,7 @@ pub(super) struct Properties<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SettingRow"))]
 struct Row {
     depth: usize,
     #[serde(flatten)]
@@ -46,6 +48,7 @@ struct Row {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "SettingGroup"))]
 struct Group {
     kind: String,
     /// Whether its entries have names, and what a new one starts as. With none, it takes no new ones.
@@ -70,7 +73,7 @@ impl<'a> Properties<'a> {
         draft: &'a Draft,
         registry: &'a Registry,
         simulation: &Simulation,
-        path: &'a [Step],
+        path: &'a [PathSegment],
     ) -> Option<Self> {
         let root = draft.root()?;
         let item = root.at(path);
@@ -106,11 +109,12 @@ impl<'a> Properties<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Those that are written, and then those that could be.
-    fn add_entries(&mut self, path: &[Step], depth: usize) {
+    /// Adds the entries that are written, and then the ones that could be.
+    fn add_entries(&mut self, path: &[PathSegment], depth: usize) {
         let (known, item) = (known_fields(self.root, self.registry, path), self.root.at(path));
-        let help = |step: &Step| known.iter().find(|it| it.0 == step.key()).map(|it| it.1);
-        let written = item.into_iter().flat_map(Item::entries).enumerate().map(|(index, entry)| Step::of(index, entry));
+        let help = |step: &PathSegment| known.iter().find(|it| it.0 == step.key()).map(|it| it.1);
+        let written =
+            item.into_iter().flat_map(Item::entries).enumerate().map(|(index, entry)| PathSegment::of(index, entry));
         let left_out =
             known.iter().filter(|it| item.is_none_or(|item| item.field(it.0).is_none())).map(|it| it.0.into());
         for step in written.filter(|step| !path.is_empty() || help(step).is_some()).take(MOST_ENTRIES).chain(left_out) {
@@ -121,7 +125,7 @@ impl<'a> Tree<'a> {
     }
 
     fn add(&mut self, path: Path, help: &str, depth: usize) {
-        let (item, field) = (self.root.at(&path), path.last().map(Step::key).unwrap_or_default());
+        let (item, field) = (self.root.at(&path), path.last().map(PathSegment::key).unwrap_or_default());
         let is_group = item.map_or(is_map(field) || path == steps!["record"], |item| {
             let source = self.draft.source(item);
             let is_long = source.len() > SHORT || source.contains(['\n', ':', '{']) || source.contains("/*");
@@ -145,7 +149,7 @@ impl<'a> Tree<'a> {
     }
 
     /// What suits the built-in kinds, or else a copy of the last entry.
-    fn first_value(&self, path: &[Step]) -> String {
+    fn first_value(&self, path: &[PathSegment]) -> String {
         let kind = self.root.at(&path[..path.len() - 1]).and_then(Item::name);
         let last = self.root.at(path).and_then(|it| it.entries().last()).map(|entry| self.draft.source(&entry.value));
         match (path[path.len() - 1].key(), kind) {
@@ -165,7 +169,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn note(root: &Item, path: &[Step]) -> Option<String> {
+fn note(root: &Item, path: &[PathSegment]) -> Option<String> {
     let has_star = |end| root.at(&steps![path; end]).and_then(Item::text).is_some_and(|name| name.contains('*'));
     match split_body(path) {
         ([_, kind], _) => Some(format!("This is in the sub-graph {kind}. A change holds for every use of that.")),

@@ -6,7 +6,7 @@ use crate::Registry;
 use crate::format;
 use crate::play::draft::Draft;
 use crate::scene::edit::{PLAIN_TEXTS, dotted, split_body};
-use crate::syntax::{Bracket, Item, Path, Shape, Step, fields_of, steps};
+use crate::syntax::{Bracket, Item, Path, PathSegment, Shape, fields_of, steps};
 
 /// Of a list with no more numbers, each is a parameter.
 const SHORT_LIST: usize = 8;
@@ -38,6 +38,7 @@ const HELP: [(&str, &str); 15] = [
 ];
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Setting {
     path: Path,
     /// As `--set` takes it.
@@ -73,11 +74,15 @@ impl Setting {
 }
 
 /// The fields that the item at this path can have, as far as that is known, each with its help.
-pub(super) fn known_fields<'a>(root: &'a Item, registry: &'a Registry, path: &[Step]) -> Vec<(&'a str, &'a str)> {
+pub(super) fn known_fields<'a>(
+    root: &'a Item,
+    registry: &'a Registry,
+    path: &[PathSegment],
+) -> Vec<(&'a str, &'a str)> {
     let with_help = |fields: &'static [&'static str]| {
         fields.iter().map(|&field| (field, HELP.iter().find(|it| it.0 == field).map_or("", |it| it.1))).collect()
     };
-    let keys: Vec<_> = split_body(path).1.iter().map(Step::key).collect();
+    let keys: Vec<_> = split_body(path).1.iter().map(PathSegment::key).collect();
     match keys[..] {
         [] => SCENE.into(),
         ["clock"] => with_help(fields_of::<format::Clock>()),
@@ -98,11 +103,11 @@ pub(super) fn known_fields<'a>(root: &'a Item, registry: &'a Registry, path: &[S
 }
 
 /// The numbers of a part that a person may want to tune, and the formulas that stand for such.
-pub(super) fn parameters(part: &Item, path: &[Step]) -> Vec<Path> {
+pub(super) fn parameters(part: &Item, path: &[PathSegment]) -> Vec<Path> {
     let is_scalar = |item: &Item| matches!(item.shape, Shape::Number(_) | Shape::Text(_));
     let mut found = Vec::new();
     for (field, item) in part.entries().iter().filter_map(|entry| Some((entry.name()?, &entry.value))) {
-        let own = |(index, entry)| steps![path; field, Step::of(index, entry)];
+        let own = |(index, entry)| steps![path; field, PathSegment::of(index, entry)];
         let (entries, is_list) = (item.entries().iter().enumerate(), item.bracket() == Some(Bracket::Square));
         match item.shape {
             Shape::Number(_) => found.push(steps![path; field]),

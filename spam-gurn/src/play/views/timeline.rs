@@ -37,7 +37,8 @@ pub(super) enum Lane {
 }
 
 #[derive(Serialize)]
-pub(super) struct Timeline<'a> {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(in crate::play) struct Timeline<'a> {
     /// The seconds at the left edge, and in a pixel.
     from: f64,
     pixel: f64,
@@ -48,6 +49,7 @@ pub(super) struct Timeline<'a> {
 
 /// All times are [places](Axis::place).
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Lane"))]
 struct Drawn<'a> {
     kind: &'static str,
     name: &'a str,
@@ -196,7 +198,8 @@ impl<'a> Timeline<'a> {
         run: &Run,
         catalogue: &'a Catalogue,
         sources: Sources<'_>,
-        (lanes, rows): (&[Lane], Rows),
+        lanes: &[Lane],
+        rows: Rows,
         axis: Axis,
     ) -> Self {
         let drawn = rows.of(lanes).iter().map(|lane| lane.draw(run, catalogue, sources, axis)).collect();

@@ -14,12 +14,14 @@ use crate::play::json;
 const MOST: usize = 50;
 
 #[derive(Serialize)]
-pub(super) struct Why<'a> {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Explanation"))]
+pub(in crate::play) struct Why<'a> {
     actuator: &'a str,
+    #[cfg_attr(test, ts(type = "Value | null"))]
     value: Option<serde_json::Value>,
     unit: Option<String>,
     about: Option<String>,
-    reason: &'static str,
+    reason: Cause,
     resolver: Option<String>,
     writers: Vec<Writer>,
     more_writers: usize,
@@ -28,9 +30,23 @@ pub(super) struct Why<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+enum Cause {
+    Overridden,
+    Written,
+    Kept,
+    Reset,
+    Events,
+    Own,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Writer {
     name: Arc<str>,
     /// None while it is closed.
+    #[cfg_attr(test, ts(type = "Value | null"))]
     value: Option<serde_json::Value>,
     weight: Option<f64>,
     priority: Option<f64>,
@@ -42,7 +58,7 @@ impl<'a> Why<'a> {
         let handle = find(simulation, actuator)?;
         let (value, mut explanation) = (simulation.peek(handle), simulation.explain(handle).ok()?);
         let described = simulation.describe(handle).ok()?.1;
-        let show = |value| json::of(&value, described.is_unsigned());
+        let show = |value| json::from_value(&value, described.is_unsigned());
         explanation.writers.sort_by_key(|writer| writer.value.is_none());
         let open: Vec<_> = explanation.writers.iter().filter(|it| it.value.is_some()).map(|it| &*it.name).collect();
         if let Some(Answer { to, weights, .. }) = Answer::last_for(answers, actuator, &open, simulation.time()) {
@@ -64,12 +80,12 @@ impl<'a> Why<'a> {
             unit: described.unit().map(Into::into),
             about: described.about().map(Into::into),
             reason: match explanation.reason {
-                Reason::Overridden => "overridden",
-                Reason::Written => "written",
-                Reason::Kept => "kept",
-                Reason::Reset => "reset",
-                Reason::Events => "events",
-                _ => "own",
+                Reason::Overridden => Cause::Overridden,
+                Reason::Written => Cause::Written,
+                Reason::Kept => Cause::Kept,
+                Reason::Reset => Cause::Reset,
+                Reason::Events => Cause::Events,
+                _ => Cause::Own,
             },
             resolver: explanation.resolver.map(|resolver| format!("{resolver:?}")),
             writers: explanation.writers.into_iter().take(MOST).map(writer).collect(),

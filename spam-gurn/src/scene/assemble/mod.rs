@@ -252,7 +252,7 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    /// `None` if this is no scene that can be read at all.
+    /// `None` if this is not a scene that can be read at all.
     fn check_top(&mut self) -> Option<()> {
         let root = self.root;
         if root.bracket() != Some(Bracket::Round) || root.name().is_some_and(|name| name != "Scene") {

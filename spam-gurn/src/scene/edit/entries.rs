@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edited, split_body, tree};
-use crate::syntax::{Bracket, DEEPEST_BRACKET, Item, Shape, Splices, Step, parse};
+use crate::syntax::{Bracket, DEEPEST_BRACKET, Item, PathSegment, Shape, Splices, parse};
 
 /// The fields whose entries get a line each.
 const SECTIONS: [&str; 6] = ["subgraphs", "agents", "links", "nodes", "stewards", "layout"];
@@ -14,7 +14,7 @@ pub(crate) fn is_map(field: &str) -> bool {
     (SECTIONS.contains(&field) && field != "links") || of_agents.contains(&field)
 }
 
-pub(super) fn set(text: &str, path: &[Step], value: &str) -> Edited {
+pub(super) fn set(text: &str, path: &[PathSegment], value: &str) -> Edited {
     let (last, outer) =
         path.split_last().filter(|_| path.len() < DEEPEST_BRACKET).ok_or("there is nothing to set there")?;
     let (value, root) = (checked(value)?, tree(text)?);
@@ -28,18 +28,20 @@ pub(super) fn set(text: &str, path: &[Step], value: &str) -> Edited {
             splices.replace(group.entries()[index].value.span, value);
             return Ok(splices.finish());
         }
-        (None, Step::Key(key), Some(Bracket::Curly)) => format!("{key:?}: {value}"),
-        (None, Step::Key(key), _) if has_fields(group) && key.chars().all(|it| it == '_' || it.is_alphanumeric()) => {
+        (None, PathSegment::Key(key), Some(Bracket::Curly)) => format!("{key:?}: {value}"),
+        (None, PathSegment::Key(key), _)
+            if has_fields(group) && key.chars().all(|it| it == '_' || it.is_alphanumeric()) =>
+        {
             format!("{key}: {value}")
         }
-        (None, &Step::Index(index), Some(Bracket::Round | Bracket::Square)) if index == count => value.into(),
+        (None, &PathSegment::Index(index), Some(Bracket::Round | Bracket::Square)) if index == count => value.into(),
         _ => return Err(format!("there is no `{last}` to set here")),
     };
     splices.insert(group, count, &[entry], wants_lines(text, outer));
     Ok(splices.finish())
 }
 
-pub(super) fn insert(text: &str, path: &[Step], index: Option<usize>, values: &[String]) -> Edited {
+pub(super) fn insert(text: &str, path: &[PathSegment], index: Option<usize>, values: &[String]) -> Edited {
     let root = tree(text)?;
     let Some(list) = root.at(path) else { return insert(&set(text, path, "[]")?, path, index, values) };
     if list.bracket() != Some(Bracket::Square) || values.is_empty() {
@@ -51,7 +53,7 @@ pub(super) fn insert(text: &str, path: &[Step], index: Option<usize>, values: &[
     Ok(splices.finish())
 }
 
-pub(super) fn cut(text: &str, root: &Item, path: &[Step], range: Range<usize>) -> Edited {
+pub(super) fn cut(text: &str, root: &Item, path: &[PathSegment], range: Range<usize>) -> Edited {
     let mut splices = Splices::new(text);
     splices.remove(root.at(path).ok_or("there is no such list")?, |index| range.contains(&index));
     Ok(splices.finish())
@@ -67,6 +69,6 @@ fn has_fields(item: &Item) -> bool {
         || (item.bracket() == Some(Bracket::Round) && item.entries().iter().all(|entry| entry.key.is_some()))
 }
 
-fn wants_lines(text: &str, path: &[Step]) -> bool {
+fn wants_lines(text: &str, path: &[PathSegment]) -> bool {
     text.trim().contains('\n') && matches!(split_body(path).1, [field] if SECTIONS.contains(&field.key()))
 }

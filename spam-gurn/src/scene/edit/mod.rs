@@ -10,7 +10,7 @@ use serde::Deserialize;
 use spam_core::names::is_name;
 
 use crate::format::FIELDS;
-use crate::syntax::{Item, Path, Step, parse, steps};
+use crate::syntax::{Item, Path, PathSegment, parse, steps};
 pub(crate) use entries::is_map;
 pub(crate) use mentions::{PLAIN_TEXTS, renamed};
 
@@ -19,12 +19,18 @@ type Edited = Result<String, String>;
 
 /// Values are RON.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(crate) enum Edit {
     /// It makes what is missing on the way.
     Set { path: Path, value: String },
     /// Into a list, before an `index` or else at its end.
-    Insert { path: Path, index: Option<usize>, values: Vec<String> },
+    Insert {
+        path: Path,
+        #[cfg_attr(test, ts(optional))]
+        index: Option<usize>,
+        values: Vec<String>,
+    },
     /// So many entries of a list.
     Cut { path: Path, index: usize, count: usize },
     /// A part goes with its links, its stewards, its columns and its place in the layout.
@@ -125,7 +131,7 @@ pub(crate) fn free_name(root: &Item, wanted: &str) -> String {
 }
 
 /// The scene or the sub-graph that a path leads into, and the rest of the way from there.
-pub(crate) fn split_body(path: &[Step]) -> (&[Step], &[Step]) {
+pub(crate) fn split_body(path: &[PathSegment]) -> (&[PathSegment], &[PathSegment]) {
     path.split_at(if path.len() > 2 && path[0].key() == "subgraphs" { 2 } else { 0 })
 }
 
@@ -143,12 +149,12 @@ pub(crate) fn source_of(root: &Item, name: &str) -> Option<Path> {
 }
 
 /// A path as `--set` takes it.
-pub(crate) fn dotted(root: &Item, path: &[Step]) -> String {
+pub(crate) fn dotted(root: &Item, path: &[PathSegment]) -> String {
     let link_name = || root.at(path.get(..2)?)?.field("name")?.text();
     let (name, rest) = match path {
         [section, name, rest @ ..] if matches!(section.key(), "agents" | "nodes") => (Some(name.key()), rest),
         [section, _, rest @ ..] if section.key() == "links" && link_name().is_some() => (link_name(), rest),
         _ => (None, path),
     };
-    name.map(String::from).into_iter().chain(rest.iter().map(Step::to_string)).collect::<Vec<_>>().join(".")
+    name.map(String::from).into_iter().chain(rest.iter().map(PathSegment::to_string)).collect::<Vec<_>>().join(".")
 }

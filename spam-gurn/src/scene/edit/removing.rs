@@ -3,12 +3,12 @@
 use super::mentions::renamed;
 use super::renaming::outer_names;
 use super::{Edited, split_body};
-use crate::syntax::{Entry, Item, Splices, Step};
+use crate::syntax::{Entry, Item, PathSegment, Splices};
 
-pub(super) fn remove(text: &str, root: &Item, path: &[Step]) -> Edited {
+pub(super) fn remove(text: &str, root: &Item, path: &[PathSegment]) -> Edited {
     let (last, outer) = path.split_last().ok_or("a scene cannot be removed")?;
     let found = root.at(outer).and_then(|group| Some((group, group.position(last)?)));
-    let ((group, index), mut splices) = (found.ok_or("that is gone already")?, Splices::new(text));
+    let ((group, index), mut splices) = (found.ok_or("the scene no longer has this entry")?, Splices::new(text));
     let ((body, within), entry) = (split_body(path), &group.entries()[index]);
     let (Some(body), [section, _]) = (root.at(body), within) else { return only(splices, group, index) };
     let name = match section.key() {

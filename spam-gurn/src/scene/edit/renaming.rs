@@ -2,15 +2,15 @@
 
 use super::mentions::{PLAIN_TEXTS, rename_in_formula, rename_parts, visit};
 use super::{Edited, check_new_name, split_body};
-use crate::syntax::{Item, Splices, Step};
+use crate::syntax::{Item, PathSegment, Splices};
 
 /// The maps of an agent whose keys are the names of its variables.
 const VARIABLES: [&str; 6] = ["params", "inputs", "states", "outputs", "events", "on"];
 
-pub(super) fn rename(text: &str, root: &Item, path: &[Step], to: &str) -> Edited {
+pub(super) fn rename(text: &str, root: &Item, path: &[PathSegment], to: &str) -> Edited {
     let ((outer, within), mut splices) = (split_body(path), Splices::new(text));
     let (body, item) = root.at(outer).zip(root.at(path)).ok_or("there is nothing to rename there")?;
-    let (old, new) = own_names(root, path, to).ok_or("that has no name to change")?;
+    let (old, new) = own_names(root, path, to).ok_or("this entry has no name to change")?;
     match within {
         [section, _] if section.key() == "params" => rename_constant(&mut splices, body, &old, to)?,
         [section, _] if section.key() == "links" => {
@@ -43,8 +43,8 @@ pub(super) fn rename(text: &str, root: &Item, path: &[Step], to: &str) -> Edited
 }
 
 /// The name before and after, as the scene or the sub-graph around it has it.
-fn own_names(root: &Item, path: &[Step], to: &str) -> Option<(String, String)> {
-    let keys: Vec<_> = split_body(path).1.iter().map(Step::key).collect();
+fn own_names(root: &Item, path: &[PathSegment], to: &str) -> Option<(String, String)> {
+    let keys: Vec<_> = split_body(path).1.iter().map(PathSegment::key).collect();
     match keys[..] {
         ["links", _] => Some((root.at(path)?.field("name")?.text()?.into(), to.into())),
         ["agents" | "nodes", name] => Some((name.into(), to.into())),
@@ -57,7 +57,7 @@ fn own_names(root: &Item, path: &[Step], to: &str) -> Option<(String, String)> {
 }
 
 /// The same as the scene has it: inside a sub-graph, once for each use.
-pub(super) fn outer_names(root: &Item, path: &[Step], to: &str) -> Vec<(String, String)> {
+pub(super) fn outer_names(root: &Item, path: &[PathSegment], to: &str) -> Vec<(String, String)> {
     let Some((old, new)) = own_names(root, path, to).filter(|_| path[0].key() != "params") else { return Vec::new() };
     let [_, kind] = split_body(path).0 else { return vec![(old, new)] };
     let uses =

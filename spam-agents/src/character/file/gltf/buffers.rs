@@ -51,7 +51,7 @@ impl Buffers {
         self.budget = left.ok_or_else(|| refuse(&format!("the animations can have {MOST_NUMBERS} numbers at most")))?;
         let (ty, cut_off) = (accessor.data_type(), || refuse("its buffer is cut off"));
         let elements = |view: &View<'_>, offset, count| {
-            let numbers = self.elements(view, offset, count, (ty, width)).ok_or_else(cut_off)?;
+            let numbers = self.elements(view, offset, count, ty, width).ok_or_else(cut_off)?;
             Ok(if accessor.normalized() { numbers.into_iter().map(|it| normalised(it, ty)).collect() } else { numbers })
         };
         let dense = accessor.view().map(|view| elements(&view, accessor.offset(), count));
@@ -65,7 +65,7 @@ impl Buffers {
             };
             let changed = sparse.count().min(count);
             let places =
-                self.elements(&indices.view(), indices.offset(), changed, (index_type, 1)).ok_or_else(cut_off)?;
+                self.elements(&indices.view(), indices.offset(), changed, index_type, 1).ok_or_else(cut_off)?;
             for (place, value) in
                 places.into_iter().zip(elements(&values.view(), values.offset(), changed)?.chunks(width))
             {
@@ -79,13 +79,7 @@ impl Buffers {
         if numbers.iter().all(|it| it.is_finite()) { Ok(numbers) } else { Err(refuse("a number is not finite")) }
     }
 
-    fn elements(
-        &self,
-        view: &View<'_>,
-        offset: usize,
-        count: usize,
-        (ty, width): (DataType, usize),
-    ) -> Option<Vec<f64>> {
+    fn elements(&self, view: &View<'_>, offset: usize, count: usize, ty: DataType, width: usize) -> Option<Vec<f64>> {
         let bytes = self.all[view.buffer().index()].1.get(view.offset()..)?.get(..view.length())?.get(offset..)?;
         let (size, mut numbers) = (width * ty.size(), Vec::new());
         for index in 0..count {

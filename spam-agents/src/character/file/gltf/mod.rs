@@ -12,9 +12,9 @@ use serde::Deserialize;
 use spam_core::{Property, Rotation};
 
 use super::FileError;
-use crate::character::animation::{Animation, Interpolation, Track};
-use crate::character::frame::{Local, Vector};
+use crate::character::animation::{Animation, ChannelKeys, Interpolation};
 use crate::character::rig::{Joint, MOST_JOINTS, Rig};
+use crate::character::transform::{Local, Vector};
 use crate::picture::Model;
 use buffers::{Beside, Buffers};
 
@@ -65,9 +65,9 @@ pub(super) fn read(bytes: &[u8], beside: &mut Beside<'_>) -> Result<(Rig, Vec<An
         own.retain(|keys| missing.remove(&(keys.joint, keys.property)));
         let at_rest = missing.into_iter().map(|(joint, property)| {
             let values = vec![rig.joints()[joint].rest.get(property)];
-            Track { joint, property, interpolation: Interpolation::Linear, times: &[0.0], values }
+            ChannelKeys { joint, property, interpolation: Interpolation::Linear, times: &[0.0], values }
         });
-        let tracks = own.iter_mut().map(|Keys { joint, property, interpolation, times, values }| Track {
+        let tracks = own.iter_mut().map(|Keys { joint, property, interpolation, times, values }| ChannelKeys {
             joint: *joint,
             property: *property,
             interpolation: *interpolation,

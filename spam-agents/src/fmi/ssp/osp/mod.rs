@@ -101,8 +101,15 @@ impl Reader {
             groups: None,
         });
         let step = self.own_step(simulator)?.filter(|_| description.interface == Interface::CoSimulation);
-        let (params, outputs) = Default::default();
-        self.system.components.push(Component { name: name.into(), path, file, params, step, own_process, outputs });
+        self.system.components.push(Component {
+            name: name.into(),
+            path,
+            file,
+            params: Default::default(),
+            step,
+            own_process,
+            outputs: Default::default(),
+        });
 
         for initial in simulator.list("InitialValues") {
             let variable = self.variable(self.port(initial, component, initial.required("variable")?)?).clone();
@@ -151,7 +158,7 @@ impl Reader {
         }
     }
 
-    /// Those of a `Variable` or a `VariableGroup`, in order.
+    /// The ports of a `Variable` or a `VariableGroup`, in order.
     fn ports(&mut self, end: Element<'_>) -> FmuResult<Vec<Port>> {
         let (simulator, name) = (end.required("simulator")?, end.required("name")?);
         let &component = self.by_name.get(simulator).ok_or_else(|| {

@@ -15,15 +15,15 @@ use crate::agent::Form;
 use crate::error::Error;
 use crate::execute::context::Context;
 use crate::execute::state::{Reader, State};
-use crate::linear::{Evaluation, Kind, LinearModel, Linearization, Quantity, System, Variable};
+use crate::linear::{CutGraph, Evaluation, Kind, LinearModel, Linearization, Quantity, Variable};
 use crate::plan::{ActuatorId, Plan};
-use crate::tape::{Expr, Frame, Leaf, Register, Sensitivity, Symbol, Tape};
+use crate::tape::{Expr, Leaf, Register, Registers, Sensitivity, Symbol, Tape};
 use crate::time::Time;
 
 /// The matrices are dense.
 const MOST_VARIABLES: usize = 2000;
 
-/// A [`System`] that is being gathered.
+/// A [`CutGraph`] that is being gathered.
 #[derive(Default)]
 struct Gathered {
     variables: Vec<Variable>,
@@ -83,7 +83,7 @@ pub(crate) fn linearize(
         &mut parts,
         &mut boxed,
     )?;
-    let mut frame = Frame::new(Arc::new(Tape::new(&model.graph)));
+    let mut frame = Registers::new(Arc::new(Tape::new(&model.graph)));
     let tape = frame.tape.clone();
     frame.set_time(now.as_secs_f64());
     model.imports.boxes.iter().for_each(|&index| frame.boxed()[index].clone_from(&boxed[index]));
@@ -112,7 +112,7 @@ pub(crate) fn linearize(
         .roots
         .iter()
         .map(|&root| tape.cone(&[root]).leaves.iter().filter_map(|it| by_register.get(&it.0).copied()).collect());
-    let system = System { variables, outputs, dependencies: dependencies.collect() };
+    let system = CutGraph { variables, outputs, dependencies: dependencies.collect() };
 
     let mut caller = Caller {
         instances: &mut instances,
@@ -210,7 +210,7 @@ impl Gathered {
     }
 }
 
-/// A state that is no actuator goes by its number in its agent.
+/// A state that is not an actuator goes by its number in its agent.
 fn state_quantities(model: &Model, member: &Member) -> Vec<Quantity> {
     let (plan, (&agent, around)) =
         (&model.scopes[0].plan, member.address.split_last().expect("an address ends in an agent"));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::builder::{Builder, Gated, Scoped};
 use super::members::{Address, Field, HostedCall, Instances, Member, enclosed};
-use super::model::{Model, Part, Published, Scope};
+use super::model::{FormulaSite, Model, NestingLevel, Published};
 use crate::agent::{DifferentialEquations, Exposed, Form, Role, Wanted};
 use crate::integrate::Settings;
 use crate::plan::{ActuatorId, AgentId, Plan, SystemId};
@@ -28,8 +28,8 @@ pub(super) fn build(plan: &Arc<Plan>, system: SystemId, claimed: Vec<u32>, insta
 }
 
 pub(super) fn empty_model(plan: &Arc<Plan>, claimed: Vec<u32>) -> Model {
-    let whole = Scope { plan: plan.clone(), address: Address::new(), prefix: String::new(), base: 0, outer: None };
-    let (graph, imports, members, calls, published, origins, state_origins, links) = Default::default();
+    let whole =
+        NestingLevel { plan: plan.clone(), address: Address::new(), prefix: String::new(), base: 0, outer: None };
     let settings = Settings {
         tolerance: f64::INFINITY,
         method: None,
@@ -38,20 +38,20 @@ pub(super) fn empty_model(plan: &Arc<Plan>, claimed: Vec<u32>) -> Model {
         angles: Vec::new(),
     };
     Model {
-        graph,
+        graph: Default::default(),
         claimed,
-        imports,
+        imports: Default::default(),
         settings,
-        members,
-        calls,
-        published,
+        members: Default::default(),
+        calls: Default::default(),
+        published: Default::default(),
         has_written_states: false,
         follows_progress: false,
         has_effects: false,
         scopes: vec![whole],
-        origins,
-        state_origins,
-        links,
+        origins: Default::default(),
+        state_origins: Default::default(),
+        links: Default::default(),
     }
 }
 
@@ -96,7 +96,7 @@ impl Builder {
         let address: Address = around.address.iter().copied().chain([agent]).collect();
         let (inner, number) = (enclosed(instances.agent(&address)).plan(), self.model.scopes.len());
         let (prefix, base) = (format!("{}{}.", around.prefix, own.name), around.base + own.first.index());
-        self.model.scopes.push(Scope {
+        self.model.scopes.push(NestingLevel {
             plan: inner.clone(),
             address,
             prefix,
@@ -146,7 +146,7 @@ impl Builder {
         };
         match &exposed.form {
             Form::Formulas { equations, first_constant, constants } => {
-                self.add_formulas(key, &mut member, equations, (*first_constant, constants))
+                self.add_formulas(key, &mut member, equations, *first_constant, constants)
             }
             Form::Code { switch_count, indicator_count, actuators, .. } => {
                 member.indicator_count = *indicator_count;
@@ -222,11 +222,12 @@ impl Builder {
         (scope, agent): Scoped<AgentId>,
         member: &mut Member,
         equations: &DifferentialEquations,
-        (count, constants): (usize, &[Value]),
+        count: usize,
+        constants: &[Value],
     ) {
         let plan = self.model.scopes[scope].plan.clone();
         let key = |position: usize| (scope, plan.agents[agent].actuator(position));
-        self.enter(scope, Part::Code(agent));
+        self.enter(scope, FormulaSite::Code(agent));
         let variable = |this: &mut Self, position| match this.own.get(&key(position)).cloned() {
             Some(value) => Gated { value, is_open: this.model.graph.flag(false) },
             None => this.writes(key(position)),
@@ -238,8 +239,8 @@ impl Builder {
             first += variables[position].value.parts.len();
             member.state_positions.push(position);
         }
-        let lower = |this: &mut Self, part: Part, formula: &crate::formula::Formula| {
-            this.enter(scope, part);
+        let lower = |this: &mut Self, site: FormulaSite, formula: &crate::formula::Formula| {
+            this.enter(scope, site);
             formula.lower(&mut this.model.graph, |graph: &mut Expressions, index| match variables.get(index) {
                 Some(variable) => variable.value.clone(),
                 None => graph.value(&constants[index - count]),
@@ -248,7 +249,7 @@ impl Builder {
         let mut states = member.states.clone();
         for (index, (position, formula)) in equations.states.iter().enumerate() {
             let (mut rates, state) =
-                (lower(self, Part::Rate(agent, index), formula).parts, &variables[*position].value);
+                (lower(self, FormulaSite::Rate(agent, index), formula).parts, &variables[*position].value);
             if state.ty == Type::Rotation {
                 rates = self.model.graph.quaternion_rate(&state.parts, &rates).into();
             }
@@ -258,12 +259,12 @@ impl Builder {
                 .for_each(|(rate, state)| self.set_rate(state, rate, variables[*position].is_open));
         }
         for (index, (position, formula)) in equations.outputs.iter().enumerate() {
-            let value = lower(self, Part::Output(agent, index), formula);
+            let value = lower(self, FormulaSite::Output(agent, index), formula);
             self.model.graph.bind_symbol(&variables[*position].value, &value);
         }
         let conditions = equations.conditions.iter().enumerate();
         let conditions: Vec<_> = conditions
-            .map(|(index, (_, formula))| lower(self, Part::Condition(agent, index), formula).parts[0])
+            .map(|(index, (_, formula))| lower(self, FormulaSite::Condition(agent, index), formula).parts[0])
             .collect();
         let first = self.add_roots(&conditions);
         member.flags = first..first + conditions.len();
@@ -287,7 +288,7 @@ impl Builder {
             (0..own.layout.count)
                 .filter(|&position| actuator(position).has_field() && !actuator(position).carries_events())
         };
-        self.enter(scope, Part::Code(agent));
+        self.enter(scope, FormulaSite::Code(agent));
 
         let mut are_written = vec![self.model.graph.flag(false); member.states.len()];
         for index in member.states.clone() {

@@ -4,13 +4,13 @@
 use std::collections::HashMap;
 
 use super::imports::Source;
-use super::model::{Model, Origin, Part, Scope};
+use super::model::{FormulaSite, Model, NestingLevel, Origin};
 use crate::agent::Role;
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId};
 use crate::tape::{Binary, Expr, Leaf, Symbol, is_boxed, width};
 use crate::value::Type;
 
-/// The index of a [scope](super::model::Scope), with something in it.
+/// The index of a [scope](super::model::NestingLevel), with something in it.
 pub(super) type Scoped<T> = (usize, T);
 
 /// A value, and the flag that it is open or written.
@@ -43,8 +43,17 @@ pub(super) struct Builder {
 
 impl Builder {
     pub(super) fn new(model: Model, system: Option<SystemId>) -> Self {
-        let (offsets, own, pending, nodes, writes, reads, imported_inputs) = Default::default();
-        Self { model, system, offsets, own, pending, nodes, writes, reads, imported_inputs }
+        Self {
+            model,
+            system,
+            offsets: HashMap::new(),
+            own: HashMap::new(),
+            pending: Vec::new(),
+            nodes: HashMap::new(),
+            writes: HashMap::new(),
+            reads: HashMap::new(),
+            imported_inputs: HashMap::new(),
+        }
     }
 
     pub(super) fn plan(&self, scope: usize) -> &Plan {
@@ -67,9 +76,9 @@ impl Builder {
     }
 
     /// Says where the next expressions come from, and gives the index of that.
-    pub(super) fn enter(&mut self, scope: usize, part: Part) -> u32 {
+    pub(super) fn enter(&mut self, scope: usize, site: FormulaSite) -> u32 {
         self.model.graph.origin = self.model.origins.len() as u32;
-        self.model.origins.push(Origin { scope, part });
+        self.model.origins.push(Origin { scope, site });
         self.model.graph.origin
     }
 
@@ -165,7 +174,7 @@ impl Builder {
 
     /// The offset of an actuator that is mirrored is added only in the innermost scope.
     fn with_offset(&mut self, key @ (scope, id): Scoped<ActuatorId>, mut value: Symbol) -> Symbol {
-        let mirrors = |inner: &Scope| {
+        let mirrors = |inner: &NestingLevel| {
             inner.outer.is_some_and(|(outer, first)| {
                 outer == scope && (first..first + inner.plan.stewards.len()).contains(&id.index())
             })

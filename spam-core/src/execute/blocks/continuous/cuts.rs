@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::imports::Source as Imported;
 use super::members::Instances;
-use super::model::Part;
+use super::model::FormulaSite;
 use crate::agent::{Origin, Pace, Role, StepFormulas};
 use crate::error::guarded;
 use crate::linear::Kind;
@@ -134,7 +134,7 @@ impl Builder {
         };
         let used: std::collections::HashMap<usize, Symbol> =
             formula.uses().chain([position]).map(|index| (index, variable(self, index))).collect();
-        self.enter(0, Part::Code(agent));
+        self.enter(0, FormulaSite::Code(agent));
         let (graph, length) = (&mut self.model.graph, if recurrence.is_euler { Time::ZERO } else { step.length() });
         let mut results = formula.in_step(now, length).lower(graph, |_, index| used[&index].clone()).parts.to_vec();
         if state.is_some() && recurrence.is_euler {

@@ -10,7 +10,7 @@ use crate::error::{AgentError, Error, guarded};
 
 /// So many rounds of events at one instant have no end.
 const MOST_ROUNDS: usize = 100_000;
-/// A change of up to this share of a state is no jump.
+/// A change of up to this share of a state is not a jump.
 const CORRECTION: f64 = 1e-6;
 /// Changes of state pile up if so many gaps in a row have shrunk, to under this many seconds.
 const SHRINKING: u32 = 8;
@@ -34,10 +34,11 @@ impl Run<'_, '_, '_> {
                 events.flags.resize(events.flags.len().max(first_flag + member.flags.len() + 1), false);
                 let flags =
                     variant.tape.roots[member.flags.clone()].iter().map(|&root| variant.solver.frame.get(root) == 1.0);
-                let differs = events.flags[first_flag..]
-                    .iter_mut()
-                    .zip(flags)
-                    .fold(false, |any, (old, new)| any | (std::mem::replace(old, new) != new));
+                let mut differs = false;
+                for (old, new) in events.flags[first_flag..].iter_mut().zip(flags) {
+                    differs |= *old != new;
+                    *old = new;
+                }
                 let is_asked_for = events.requests.iter().any(|&(asker, at)| asker == index && at <= time);
                 if differs
                     || is_first
@@ -47,7 +48,7 @@ impl Run<'_, '_, '_> {
                 {
                     let before: SmallVec<[_; 8]> = self.trajectory.solution.end[member.states.clone()].into();
                     has_jumped |= self
-                        .call(index, member, first_flag, (is_first, can_receive))
+                        .call(index, member, first_flag, is_first, can_receive)
                         .map_err(|cause| model.blame_member(member, cause, time))?;
                     has_changed |= has_jumped;
                     // With no switch and no event, code may still correct its states a little.
@@ -121,7 +122,8 @@ impl Run<'_, '_, '_> {
         index: usize,
         member: &Member,
         first_flag: usize,
-        (is_first, can_receive): (bool, bool),
+        is_first: bool,
+        can_receive: bool,
     ) -> Result<bool, AgentError> {
         let (plan, Trajectory { time, solution, events, .. }) = (self.reader.cx.plan, &mut *self.trajectory);
         let (frame, step_size, mut requests) =

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Gated, Pending, Scoped};
 use super::imports::Source;
-use super::model::Part;
+use super::model::FormulaSite;
 
 use crate::node::{Constant, Gate, Op, Transform};
 use crate::plan::{ActuatorId, Attribute, NodeId, NodePlan};
@@ -38,7 +38,7 @@ impl Builder {
     }
 
     fn inline_node(&mut self, (scope, id): Scoped<NodeId>) -> Gated {
-        self.enter(scope, Part::Node(id));
+        self.enter(scope, FormulaSite::Node(id));
         let plan = self.model.scopes[scope].plan.clone();
         let node = &plan.nodes[id];
         if plan.is_imported(id, |agent| self.is_member((scope, agent))) {
@@ -78,7 +78,7 @@ impl Builder {
 
     /// For a state, the value means nothing while it is not written.
     fn inline_writes(&mut self, key @ (scope, id): Scoped<ActuatorId>) -> Gated {
-        self.enter(scope, Part::Steward(id));
+        self.enter(scope, FormulaSite::Steward(id));
         let plan = self.model.scopes[scope].plan.clone();
         let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
         if self.is_constant(key) {

@@ -9,12 +9,12 @@ use crate::agent::{DynAgent, Evaluation, Point, Wanted};
 use crate::error::{AgentError, guarded};
 use crate::execute::state::Instance;
 use crate::plan::{ActuatorId, AgentId, Plan};
-use crate::tape::{Frame, Host, pack, unpack, width};
+use crate::tape::{ExternalCalls, Registers, pack, unpack, width};
 use crate::time::Time;
 use crate::value::{Type, Value};
 
 /// A nested simulation whose equations a system of the outer graph integrates.
-pub(crate) trait Enclosed {
+pub(crate) trait InlinedSimulation {
     fn plan(&self) -> Arc<Plan>;
 
     /// One of its agents, whose fields then count as changed.
@@ -105,8 +105,8 @@ impl Instances<'_> {
     }
 }
 
-pub(super) fn enclosed<'a>(agent: &'a mut (dyn DynAgent + 'static)) -> &'a mut dyn Enclosed {
-    agent.offered::<dyn Enclosed>().expect("a nested agent that exposes its equations offers them")
+pub(super) fn enclosed<'a>(agent: &'a mut (dyn DynAgent + 'static)) -> &'a mut dyn InlinedSimulation {
+    agent.offered::<dyn InlinedSimulation>().expect("a nested agent that exposes its equations offers them")
 }
 
 impl Field {
@@ -136,7 +136,7 @@ impl Member {
     pub(super) fn load(
         &self,
         agent: &mut dyn DynAgent,
-        frame: &mut Frame,
+        frame: &mut Registers,
         step_size: f64,
     ) -> Result<Slopes, AgentError> {
         self.load_for(Wanted::Outputs, agent, frame, step_size, &mut [])
@@ -147,7 +147,7 @@ impl Member {
         &self,
         wanted: Wanted,
         agent: &mut dyn DynAgent,
-        frame: &mut Frame,
+        frame: &mut Registers,
         step_size: f64,
         results: &mut [f64],
     ) -> Result<Slopes, AgentError> {
@@ -200,7 +200,7 @@ impl Caller<'_, '_> {
     }
 }
 
-impl Host for Caller<'_, '_> {
+impl ExternalCalls for Caller<'_, '_> {
     fn call(&mut self, target: u32, args: &[f64], results: &mut [f64], boxed: &mut [Value]) -> Result<(), AgentError> {
         let call = &self.calls[target as usize];
         self.run(call, call.wanted, args, results, boxed)

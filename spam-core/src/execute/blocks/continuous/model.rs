@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::imports::Imports;
 use super::members::{Address, HostedCall, Member};
 use crate::agent::Form;
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::integrate::Settings;
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan};
 use crate::tape::{Expressions, Fault};
@@ -31,7 +31,7 @@ pub(super) struct Model {
     /// Whether a member runs code at each commit.
     pub(super) has_effects: bool,
     /// The graph itself first, and then each nested one.
-    pub(super) scopes: Vec<Scope>,
+    pub(super) scopes: Vec<NestingLevel>,
     pub(super) origins: Vec<Origin>,
     /// By state: the index of its origin.
     pub(super) state_origins: Vec<u32>,
@@ -45,9 +45,9 @@ pub(super) struct Published {
     pub(super) roots: Range<usize>,
 }
 
-pub(super) struct Scope {
+pub(super) struct NestingLevel {
     pub(super) plan: Arc<Plan>,
-    /// That of its nested agent, and what its names start with.
+    /// The address of its nested agent, and the prefix of its names.
     pub(super) address: Address,
     pub(super) prefix: String,
     /// The index of the graph's actuator that mirrors its first one.
@@ -60,12 +60,12 @@ pub(super) struct Scope {
 #[derive(Clone, Copy)]
 pub(super) struct Origin {
     pub(super) scope: usize,
-    pub(super) part: Part,
+    pub(super) site: FormulaSite,
 }
 
 /// An agent's formulas go by their index in their list.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(super) enum FormulaSite {
     Rate(AgentId, usize),
     Output(AgentId, usize),
     Condition(AgentId, usize),
@@ -82,35 +82,40 @@ impl Model {
     }
 
     /// Who has an expression, and which of their formulas it is.
-    pub(super) fn describe(&self, origin: u32) -> (String, String) {
-        let Origin { scope, part } = self.origins[origin as usize];
-        let Scope { plan, prefix, .. } = &self.scopes[scope];
-        let (agent, index) = match part {
-            Part::Rate(agent, index) | Part::Output(agent, index) | Part::Condition(agent, index) => (agent, index),
-            Part::Code(agent) => (agent, 0),
-            Part::Node(id) => {
+    pub(super) fn describe(&self, origin: u32) -> (Culprit, String) {
+        let Origin { scope, site } = self.origins[origin as usize];
+        let NestingLevel { plan, prefix, .. } = &self.scopes[scope];
+        let (agent, index) = match site {
+            FormulaSite::Rate(agent, index)
+            | FormulaSite::Output(agent, index)
+            | FormulaSite::Condition(agent, index) => (agent, index),
+            FormulaSite::Code(agent) => (agent, 0),
+            FormulaSite::Node(id) => {
                 let inside =
                     if prefix.is_empty() { String::new() } else { format!(" of `{}`", prefix.trim_end_matches('.')) };
-                return (format!("{}{inside}", plan.nodes[id].title()), format!("`{}`", plan.nodes[id].rule().label()));
+                return (
+                    Culprit::Other(format!("{}{inside}", plan.nodes[id].title())),
+                    format!("`{}`", plan.nodes[id].rule().label()),
+                );
             }
-            Part::Steward(id) => {
-                return (format!("actuator `{prefix}{}`", plan.stewards[id].name), "its writes".into());
+            FormulaSite::Steward(id) => {
+                return (Culprit::Other(format!("actuator `{prefix}{}`", plan.stewards[id].name)), "its writes".into());
             }
         };
         let own = &plan.agents[agent];
         let name = |position: usize| plan.stewards[own.actuator(position)].actuator.name();
-        let what = match (own.exposed.as_ref().map(|it| &it.form), part) {
-            (Some(Form::Formulas { equations, .. }), Part::Rate(..)) => {
+        let what = match (own.exposed.as_ref().map(|it| &it.form), site) {
+            (Some(Form::Formulas { equations, .. }), FormulaSite::Rate(..)) => {
                 format!("the rate of `{}`, `{}`", name(equations.states[index].0), equations.states[index].1.describe())
             }
-            (Some(Form::Formulas { equations, .. }), Part::Output(..)) => {
+            (Some(Form::Formulas { equations, .. }), FormulaSite::Output(..)) => {
                 format!(
                     "the output `{}`, `{}`",
                     name(equations.outputs[index].0),
                     equations.outputs[index].1.describe()
                 )
             }
-            (Some(Form::Formulas { equations, .. }), Part::Condition(..)) => {
+            (Some(Form::Formulas { equations, .. }), FormulaSite::Condition(..)) => {
                 format!(
                     "the condition of `{}`, `{}`",
                     equations.conditions[index].0,
@@ -119,7 +124,7 @@ impl Model {
             }
             _ => "its equations".into(),
         };
-        (format!("agent `{prefix}{}`", own.name), what)
+        (Culprit::Agent(format!("{prefix}{}", own.name)), what)
     }
 
     /// The failure of whoever has an expression. `cause` gets the name of the formula.
@@ -133,7 +138,7 @@ impl Model {
     pub(super) fn blame_member(&self, member: &Member, cause: AgentError, time: Time) -> Error {
         let (agent, address) = (member.address[member.address.len() - 1], &member.address[..member.address.len() - 1]);
         let scope = self.scopes.iter().find(|scope| scope.address[..] == *address).unwrap_or(&self.scopes[0]);
-        cause.blame(format_args!("agent `{}{}`", scope.prefix, scope.plan.agents[agent].name), time)
+        cause.blame(Culprit::Agent(format!("{}{}", scope.prefix, scope.plan.agents[agent].name)), time)
     }
 
     #[cold]

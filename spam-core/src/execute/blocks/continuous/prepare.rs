@@ -26,14 +26,14 @@ pub(super) struct Changes {
     pub(super) is_restored: bool,
     /// Something that it inlines has been written from outside.
     pub(super) is_written: bool,
-    /// That may be so, which the values have to show.
+    /// It may have been written during a replay. Only comparing the values can tell.
     pub(super) is_in_doubt: bool,
     /// Its members' fields have the states, which may have been changed there.
     pub(super) is_touched: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Parts {
+pub(super) struct SystemData {
     /// The first is the one in use.
     pub(super) compiled: Vec<Compiled>,
     /// `None` until it has begun, or if a checkpoint had none for it.
@@ -41,7 +41,7 @@ pub(super) struct Parts {
     pub(super) work: Workspace,
 }
 
-impl Parts {
+impl SystemData {
     /// It must have been prepared.
     #[inline]
     pub(super) fn run<'a, 'r, 'i>(

@@ -19,7 +19,7 @@ pub(super) struct Change {
     /// The sharpest marks of the imports, and of those that no settled instant has passed on already.
     pub(super) imports: Order,
     pub(super) passed_on: Order,
-    /// That of a switch or an event.
+    /// The order of the discontinuity that a switch or an event causes.
     pub(super) own: Order,
 }
 
@@ -41,12 +41,11 @@ impl Run<'_, '_, '_> {
     }
 
     fn take_written_states(&mut self) {
+        if !self.model.has_written_states {
+            return;
+        }
         let (variant, states) = (&self.variants[0], &mut self.trajectory.solution.end);
-        for (state, &root) in states
-            .iter_mut()
-            .zip(&variant.tape.roots[variant.tape.state_count..])
-            .filter(|_| self.model.has_written_states)
-        {
+        for (state, &root) in states.iter_mut().zip(&variant.tape.roots[variant.tape.state_count..]) {
             *state = variant.solver.frame.get(root);
         }
     }
@@ -140,7 +139,8 @@ impl Run<'_, '_, '_> {
         let mut unused = if imports.boxes.is_empty() { Vec::new() } else { boxed.clone() };
         segment.fit(
             Interval::new(time, end),
-            (&imports.varying, fidelity),
+            &imports.varying,
+            fidelity,
             &mut self.work.samples,
             |moment, parts| {
                 imports
@@ -171,7 +171,9 @@ impl Run<'_, '_, '_> {
             unknowns.to.copy_from_slice(variant.solver.frame.guesses());
             let Some(lost) = variant.first_lost(&variant.solver.frame) else { return self.take_written_states() };
             let (surfaces, parameters) = without(&switches.sliding, &switches.parameters, lost);
-            _ = self.slide_along(&surfaces, &parameters) || self.slide_along(&[], &[]);
+            if !self.slide_along(&surfaces, &parameters) {
+                self.slide_along(&[], &[]);
+            }
         }
     }
 

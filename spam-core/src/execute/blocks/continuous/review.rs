@@ -4,7 +4,7 @@ use super::run::Run;
 use super::variant::{SolverFrame, Variant};
 use crate::error::Error;
 use crate::numeric::largest;
-use crate::tape::{Courses, Crossing, Frame, Switch};
+use crate::tape::{Courses, Crossing, Registers, Switch};
 use crate::time::{Interval, Time};
 
 /// Where in a step the algebraic loops are solved, to see that they have stayed on their branch.
@@ -165,7 +165,7 @@ impl Run<'_, '_, '_> {
         let &(switch, _) = overdue.first()?;
 
         let roots = &tape.roots[..tape.state_count];
-        let rates = |frame: &Frame| roots.iter().map(|&root| frame.get(root)).collect::<Vec<_>>();
+        let rates = |frame: &Registers| roots.iter().map(|&root| frame.get(root)).collect::<Vec<_>>();
         let mut changes = rates(frame);
         overdue
             .iter()

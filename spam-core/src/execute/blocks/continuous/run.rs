@@ -3,7 +3,7 @@
 use super::equations::{Equations, Tolerances};
 use super::members::{Caller, Instances};
 use super::model::Model;
-use super::pace::Pace;
+use super::slowdown::SlowdownDetector;
 use super::trajectory::Trajectory;
 use super::variant::{Variant, load_held, load_modes};
 use crate::course::{Event, Samples, Track};
@@ -29,7 +29,7 @@ pub(super) struct Workspace {
     pub(super) tolerances: Tolerances,
     pub(super) samples: Samples,
     pub(super) spare: Vec<f64>,
-    pub(super) pace: Pace,
+    pub(super) pace: SlowdownDetector,
     /// The imports at the instant that was last evaluated, and the time of that.
     pub(super) instant_imports: Vec<f64>,
     pub(super) instant_boxed: Vec<crate::value::Value>,

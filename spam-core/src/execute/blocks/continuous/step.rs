@@ -95,9 +95,7 @@ impl Run<'_, '_, '_> {
             );
             let first = self.model.members[0].address[0];
             match cx.alarm {
-                Some(alarm) => {
-                    alarm(Warning { agent: cx.plan.agents[first].name.to_string(), time, text, is_about_loop: false })
-                }
+                Some(alarm) => alarm(Warning::new(&*cx.plan.agents[first].name, time, text)),
                 None => self.instances.instance(first).log.details.warnings.push(text),
             }
         }

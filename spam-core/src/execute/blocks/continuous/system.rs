@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::imports::When;
 use super::members::{Instances, enclosed};
-use super::prepare::{Changes, Parts};
+use super::prepare::{Changes, SystemData};
 use super::run::{Compiled, Run};
 use super::trajectory::{Cause, Trajectory};
 use crate::agent::{Captured, Hook};
@@ -18,12 +18,12 @@ use crate::value::{Type, check};
 
 pub(crate) struct System {
     id: SystemId,
-    parts: Parts,
+    data: SystemData,
     changes: Changes,
     /// Whether the members' fields are those of the present.
     is_written_back: bool,
     /// Whether the outside has changed it at the instant that is being settled.
-    is_disturbed: bool,
+    is_written_from_outside: bool,
     /// The index of the variant that has evaluated the instant.
     variant: usize,
     /// The actuators whose tracks it has added to since the last settled instant.
@@ -42,8 +42,16 @@ pub(crate) struct SystemBookmark {
 impl System {
     pub(crate) fn new(id: SystemId) -> Self {
         let changes = Changes { is_touched: true, ..Changes::default() };
-        let (parts, traced, elapsed) = Default::default();
-        Self { id, parts, changes, is_written_back: true, is_disturbed: false, variant: 0, traced, elapsed }
+        Self {
+            id,
+            data: SystemData::default(),
+            changes,
+            is_written_back: true,
+            is_written_from_outside: false,
+            variant: 0,
+            traced: Vec::new(),
+            elapsed: Duration::ZERO,
+        }
     }
 
     #[inline]
@@ -54,12 +62,12 @@ impl System {
 
         let reached = state.signals.progress[cx.plan.systems[self.id].members[0]].reached;
         let (mut reader, mut instances) = split(state, cx);
-        self.is_disturbed |=
-            self.parts.prepare(self.id, std::mem::take(&mut self.changes), reached, &mut reader, &mut instances)?;
+        self.is_written_from_outside |=
+            self.data.prepare(self.id, std::mem::take(&mut self.changes), reached, &mut reader, &mut instances)?;
         Ok(())
     }
 
-    /// Takes the members through `cx.part`. If that is empty, they only compute their direct feedthrough.
+    /// Takes the members through `cx.sub_cycle`. If that is empty, they only compute their direct feedthrough.
     #[inline]
     pub(crate) fn advance(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         self.borrow_tracks(state, cx)?;
@@ -73,7 +81,7 @@ impl System {
     #[inline]
     pub(crate) fn borrow_tracks(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         self.prepare(state, cx)?;
-        let (Parts { compiled, work, trajectory }, signals) = (&mut self.parts, &mut state.signals);
+        let (SystemData { compiled, work, trajectory }, signals) = (&mut self.data, &mut state.signals);
         let (model, is_first) =
             (&compiled[0].model, trajectory.as_ref().is_some_and(|it| it.time == cx.interval.start()));
         let is_wanted = |id: ActuatorId| cx.is_read(id) || cx.plan.stewards[id].demand.needs_marks;
@@ -90,7 +98,10 @@ impl System {
             }
             work.exports.push((model.published.partition_point(|it| it.id < id), track));
         }
-        for member in model.members.iter().take_while(|_| model.imports.needs_cycle) {
+        if !model.imports.needs_cycle {
+            return Ok(());
+        }
+        for member in &model.members {
             let inputs = member.event_inputs.iter().map(|&position| member.actuator(position));
             work.inboxes.extend(inputs.map(|id| (id, std::mem::take(signals.track_mut(&cx.plan.stewards[id])))));
         }
@@ -114,19 +125,19 @@ impl System {
 
     #[inline]
     fn take_steps(&mut self, reader: &mut Reader<'_>, instances: &mut Instances<'_>) -> Result<(), Error> {
-        let (part, mut run) = (reader.cx.part, self.parts.run(reader, instances));
+        let (sub_cycle, mut run) = (reader.cx.sub_cycle, self.data.run(reader, instances));
         self.is_written_back = false;
-        if part.is_empty() && run.trajectory.time == part.start() {
+        if sub_cycle.is_empty() && run.trajectory.time == sub_cycle.start() {
             return run.follow(&mut self.variant);
         }
-        while run.trajectory.time < part.end() {
+        while run.trajectory.time < sub_cycle.end() {
             if run.trajectory.time == run.trajectory.valid_until {
                 if run.trajectory.pending.is_some() {
-                    run.restart(part.end())?;
+                    run.restart(sub_cycle.end())?;
                 }
-                run.step(part.end())?;
+                run.step(sub_cycle.end())?;
             }
-            let end = run.trajectory.valid_until.min(part.end());
+            let end = run.trajectory.valid_until.min(sub_cycle.end());
             if !run.work.exports.is_empty() {
                 run.trace(Interval::new(run.trajectory.time, end)).inspect_err(|failure| run.reach(failure.time()))?;
             }
@@ -136,7 +147,7 @@ impl System {
             }
             if run.trajectory.awaits_restart() {
                 run.stop();
-                if end == part.end() && run.restarts_at_once() {
+                if end == sub_cycle.end() && run.restarts_at_once() {
                     run.restart(end)?;
                 }
             }
@@ -148,9 +159,9 @@ impl System {
     /// Gives the signals their tracks back, with the members' time and their events.
     #[inline]
     pub(crate) fn return_tracks(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
-        let (Parts { compiled, work, trajectory }, State { signals, agents, .. }) = (&mut self.parts, state);
+        let (SystemData { compiled, work, trajectory }, State { signals, agents, .. }) = (&mut self.data, state);
         let (published, time) =
-            (&compiled[0].model.published, trajectory.as_ref().map_or(cx.part.start(), Trajectory::time));
+            (&compiled[0].model.published, trajectory.as_ref().map_or(cx.sub_cycle.start(), Trajectory::time));
         let exports = work.exports.drain(..).map(|(index, track)| (published[index].id, track));
         exports.chain(work.inboxes.drain(..)).for_each(|(id, track)| *signals.track_mut(&cx.plan.stewards[id]) = track);
         if let Some((member, end)) = work.ending.take() {
@@ -174,7 +185,7 @@ impl System {
         })
     }
 
-    /// The sharpest mark of its imports at the start of `part`, and the first after that.
+    /// The sharpest mark of its imports at the start of `sub_cycle`, and the first after that.
     pub(crate) fn import_marks(
         &mut self,
         state: &mut State,
@@ -182,7 +193,7 @@ impl System {
         time: Time,
     ) -> Result<(Order, Time), Error> {
         self.prepare(state, cx)?;
-        let (imports, reader) = (&self.parts.compiled[0].model.imports, state.reader(cx));
+        let (imports, reader) = (&self.data.compiled[0].model.imports, state.reader(cx));
         let [known, in_cycle] = imports.next_marks(&reader, time)?;
         let [before, _] = imports.next_marks(&reader, time - Time::TICK)?;
         Ok((
@@ -199,13 +210,13 @@ impl System {
     pub(crate) fn preview(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         self.prepare(state, cx)?;
         let (mut reader, mut instances) = split(state, cx);
-        let mut run = self.parts.run(&mut reader, &mut instances);
+        let mut run = self.data.run(&mut reader, &mut instances);
         let is_ahead = run.trajectory.time > cx.now();
         if !is_ahead && !run.evaluate_instant(When::Settled(cx.now()), &mut self.variant)? {
             return Ok(());
         }
         self.is_written_back = false;
-        let (compiled, signals) = (&self.parts.compiled[0], &mut state.signals);
+        let (compiled, signals) = (&self.data.compiled[0], &mut state.signals);
         let variant = &compiled.variants[self.variant];
         for published in &compiled.model.published {
             let id = published.id;
@@ -235,7 +246,7 @@ impl System {
         if steward.demand.needs_marks {
             let (track, committed) = (signals.track(steward), signals.stewards[id].committed.get());
             let own = Discontinuity::of(track.marks().iter(), cx.now())
-                .and(Discontinuity::jump_if(self.is_disturbed && committed != Some(&track.latest)));
+                .and(Discontinuity::jump_if(self.is_written_from_outside && committed != Some(&track.latest)));
             let outer = cx
                 .plan
                 .followed(id)
@@ -254,8 +265,8 @@ impl System {
     pub(crate) fn settle(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         self.preview(state, cx)?;
         self.check(state, cx, None)?;
-        let (Parts { compiled, trajectory, .. }, signals) = (&mut self.parts, &mut state.signals);
-        if std::mem::take(&mut self.is_disturbed) {
+        let (SystemData { compiled, trajectory, .. }, signals) = (&mut self.data, &mut state.signals);
+        if std::mem::take(&mut self.is_written_from_outside) {
             // A state keeps what is written to it, even if that is released at this same instant.
             let (variant, states) =
                 (&compiled[0].variants[self.variant], trajectory.iter_mut().flat_map(|it| &mut it.solution.end));
@@ -285,7 +296,7 @@ impl System {
     /// Leaves code with the states of the settled instant, and not those of the solver's last trial.
     #[inline]
     fn show_states(&mut self, state: &mut State, plan: &Plan) -> Result<(), Error> {
-        let (Compiled { model, variants }, time) = (&self.parts.compiled[0], state.signals.settled);
+        let (Compiled { model, variants }, time) = (&self.data.compiled[0], state.signals.settled);
         if model.has_effects {
             return self.write_back(state, plan);
         }
@@ -294,7 +305,7 @@ impl System {
         for member in model
             .members
             .iter()
-            .take_while(|_| !model.calls.is_empty() && self.parts.work.instant == Some(time))
+            .take_while(|_| !model.calls.is_empty() && self.data.work.instant == Some(time))
             .filter(|it| it.is_code)
         {
             let mut roots = variant.tape.roots[variant.tape.state_count..][member.states.clone()].iter();
@@ -314,7 +325,7 @@ impl System {
     fn check(&mut self, state: &mut State, cx: &Context<'_>, only: Option<ActuatorId>) -> Result<(), Error> {
         let is_lenient = state.agents.deferred_failures.is_some();
         let (mut reader, mut instances) = split(state, cx);
-        let mut run = self.parts.run(&mut reader, &mut instances);
+        let mut run = self.data.run(&mut reader, &mut instances);
         let all = &run.model.published[..];
         match only {
             _ if run.trajectory.time > cx.now() => Ok(()),
@@ -328,12 +339,12 @@ impl System {
 
 /// Changes from outside.
 impl System {
-    pub(crate) fn disturb(&mut self) {
+    pub(crate) fn note_outside_write(&mut self) {
         self.changes.is_written = true;
     }
 
     /// Says that what it inlines may have been written while it was waiting for a replay.
-    pub(crate) fn recheck(&mut self) {
+    pub(crate) fn note_possible_write(&mut self) {
         self.changes.is_in_doubt = true;
     }
 
@@ -350,7 +361,7 @@ impl System {
 
     /// Has its steps and all its jumps noted for an observer.
     pub(crate) fn watch(&mut self) {
-        self.parts.work.step_ends.get_or_insert_default();
+        self.data.work.step_ends.get_or_insert_default();
     }
 
     pub(crate) fn is_sliding(&self) -> bool {
@@ -359,12 +370,12 @@ impl System {
 
     /// By method: its steps so far.
     pub(crate) fn step_counts(&self) -> [u64; 2] {
-        self.parts.work.stepper.counts
+        self.data.work.stepper.counts
     }
 
     /// Brings the members' fields up to the instant that was last evaluated.
     pub(crate) fn write_back(&mut self, state: &mut State, plan: &Plan) -> Result<(), Error> {
-        let Parts { compiled, trajectory: Some(trajectory), work } = &mut self.parts else { return Ok(()) };
+        let SystemData { compiled, trajectory: Some(trajectory), work } = &mut self.data else { return Ok(()) };
         if std::mem::replace(&mut self.is_written_back, true) {
             return Ok(());
         }
@@ -405,37 +416,37 @@ impl System {
     /// Lets code take up what the outside has written to one of its actuators, before that is released.
     pub(crate) fn take_up(&mut self, state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         self.preview(state, cx)?;
-        let members = &self.parts.compiled[0].model.members;
+        let members = &self.data.compiled[0].model.members;
         let owner =
             members.iter().enumerate().filter(|(_, member)| member.first <= id).max_by_key(|(_, member)| member.first);
         let Some((index, _)) =
-            owner.filter(|(_, it)| it.is_code && it.restarts && self.parts.work.instant == Some(cx.now()))
+            owner.filter(|(_, it)| it.is_code && it.restarts && self.data.work.instant == Some(cx.now()))
         else {
             return Ok(());
         };
         self.write_back(state, cx.plan)?;
         self.touch();
         let (mut reader, mut instances) = split(state, cx);
-        self.parts.run(&mut reader, &mut instances).restart_at_instant(index, self.variant)
+        self.data.run(&mut reader, &mut instances).restart_at_instant(index, self.variant)
     }
 
     /// What a snapshot keeps of it, besides its members.
     pub(crate) fn trajectory(&self) -> &Option<Trajectory> {
-        &self.parts.trajectory
+        &self.data.trajectory
     }
 
     /// Goes on from a snapshot, whose members have been restored. With no trajectory, it restarts from their fields.
     pub(crate) fn restore(&mut self, trajectory: &Option<Trajectory>) {
-        self.parts.trajectory.clone_from(trajectory);
+        self.data.trajectory.clone_from(trajectory);
         self.changes = Changes { is_restored: true, ..Changes::default() };
-        (self.is_written_back, self.is_disturbed) = (true, false);
+        (self.is_written_back, self.is_written_from_outside) = (true, false);
         self.traced.clear();
     }
 
     pub(crate) fn bookmark(&mut self, state: &mut State, cx: &Context<'_>) -> Result<SystemBookmark, Error> {
         self.prepare(state, cx)?;
         let (mut reader, mut instances) = split(state, cx);
-        let Run { model, trajectory, instances, .. } = self.parts.run(&mut reader, &mut instances);
+        let Run { model, trajectory, instances, .. } = self.data.run(&mut reader, &mut instances);
         let agents = model.members.iter().filter(|member| member.restarts).map(|member| {
             guarded(|| instances.agent(&member.address).capture(None))
                 .map_err(|cause| model.blame_member(member, cause, trajectory.time))
@@ -450,7 +461,7 @@ impl System {
         bookmark: &SystemBookmark,
     ) -> Result<(), Error> {
         let (mut reader, mut instances) = split(state, cx);
-        let Run { model, trajectory, instances, .. } = self.parts.run(&mut reader, &mut instances);
+        let Run { model, trajectory, instances, .. } = self.data.run(&mut reader, &mut instances);
         trajectory.clone_from(&bookmark.trajectory);
         self.changes.is_restored = true;
         model.members.iter().filter(|member| member.restarts).zip(&bookmark.agents).try_for_each(

@@ -11,7 +11,7 @@ use super::variant::{Export, TracerFrame, Variant, load_held, load_modes};
 use crate::course::{MOST_PIECES, Order, Track, locate, polynomial};
 use crate::error::{AgentError, Error};
 use crate::numeric::{NODES, largest};
-use crate::tape::{Courses, Frame, Leaf, Need, Register, Switch, pack};
+use crate::tape::{Courses, Leaf, Need, Register, Registers, Switch, pack};
 use crate::time::{Interval, Time};
 use crate::value::{Type, Value};
 
@@ -24,24 +24,24 @@ const FLOOR_SHARE: f64 = 1e-3;
 const BEST_FIDELITY: f64 = 1e-14;
 
 impl Run<'_, '_, '_> {
-    /// Adds `part` of the solver's last step to the tracks.
-    pub(super) fn trace(&mut self, part: Interval) -> Result<(), Error> {
+    /// Adds `interval` of the solver's last step to the tracks.
+    pub(super) fn trace(&mut self, interval: Interval) -> Result<(), Error> {
         let mut exports = std::mem::take(&mut self.work.exports);
         let mut is_loaded = false;
         let outcome = exports.iter_mut().try_for_each(|(index, track)| {
             let (published, tape) = (&self.model.published[*index], &self.variants[0].tape);
             if tape.roots[published.roots.clone()].iter().all(|&root| tape.state(root).is_some()) {
-                self.trace_state(*index, track, part);
+                self.trace_state(*index, track, interval);
             } else {
                 if !std::mem::replace(&mut is_loaded, true) {
                     self.measure_tolerances();
                 }
-                self.trace_output(*index, track, part)?;
+                self.trace_output(*index, track, interval)?;
             }
             let too_many =
                 || AgentError::new(format_args!("its course has more than {MOST_PIECES} pieces in one cycle"));
             if track.is_full() {
-                Err(self.reader.cx.plan.stewards[published.id].blame(too_many(), part.start()))
+                Err(self.reader.cx.plan.stewards[published.id].blame(too_many(), interval.start()))
             } else {
                 Ok(())
             }
@@ -50,22 +50,22 @@ impl Run<'_, '_, '_> {
         outcome
     }
 
-    fn trace_state(&self, index: usize, track: &mut Track, part: Interval) {
+    fn trace_state(&self, index: usize, track: &mut Track, interval: Interval) {
         let (published, states) = (&self.model.published[index], self.trajectory.courses().states);
         let (roots, [from, to]) = (
             &self.variants[0].tape.roots[published.roots.clone()],
-            [part.start(), part.end()].map(|it| states.fraction(it)),
+            [interval.start(), interval.end()].map(|it| states.fraction(it)),
         );
         let at = |fraction: f64| pack(&published.ty, roots.iter().map(|&root| states.at(root - 1, 0, fraction)), &[]);
         track.latest = at(to);
         let samples = NODES.into_iter().map(|node| Ok(at(if node == 1.0 { to } else { from + node * (to - from) })));
-        track.trace(part, samples).expect("no sample fails");
+        track.trace(interval, samples).expect("no sample fails");
     }
 
-    fn trace_output(&mut self, index: usize, track: &mut Track, part: Interval) -> Result<(), Error> {
+    fn trace_output(&mut self, index: usize, track: &mut Track, interval: Interval) -> Result<(), Error> {
         let (Variant { tape, tracer, .. }, trajectory, model) = (&mut self.variants[0], &*self.trajectory, self.model);
-        let TracerFrame { frame, exports } =
-            tracer.get_or_insert_with(|| TracerFrame { frame: Frame::new(tape.clone()), exports: Default::default() });
+        let TracerFrame { frame, exports } = tracer
+            .get_or_insert_with(|| TracerFrame { frame: Registers::new(tape.clone()), exports: Default::default() });
         let (published, switches) = (&model.published[index], &trajectory.switches);
         let roots = &tape.roots[published.roots.clone()];
         let export = exports.entry(index).or_insert_with(|| Export {
@@ -98,7 +98,7 @@ impl Run<'_, '_, '_> {
             floor: nominal,
             track,
         }
-        .run(part)
+        .run(interval)
     }
 
     /// Marks the tracks at a restart. The solver's frame must be evaluated.
@@ -137,7 +137,7 @@ impl Run<'_, '_, '_> {
 /// One output, while it is traced.
 struct Tracing<'a, 'c, 'i> {
     model: &'a Model,
-    frame: &'a mut Frame,
+    frame: &'a mut Registers,
     export: &'a mut Export,
     caller: &'a mut Caller<'c, 'i>,
     courses: Courses<'a>,
@@ -151,8 +151,8 @@ struct Tracing<'a, 'c, 'i> {
 
 impl Tracing<'_, '_, '_> {
     /// The switches that only this output depends on have ended no step, so they are found here.
-    fn run(&mut self, part: Interval) -> Result<(), Error> {
-        let (mut from, mut crossed) = (part.start(), None::<Switch>);
+    fn run(&mut self, interval: Interval) -> Result<(), Error> {
+        let (mut from, mut crossed) = (interval.start(), None::<Switch>);
         loop {
             let Export { cone, slice, finder } = &mut *self.export;
             self.courses.load(self.frame, &cone.leaves, from);
@@ -172,16 +172,16 @@ impl Tracing<'_, '_, '_> {
                 }
                 self.track.latest = value;
             }
-            if from == part.end() || self.track.is_full() {
+            if from == interval.end() || self.track.is_full() {
                 return Ok(());
             }
             let crossing = self.export.finder.first_crossing(
                 self.frame,
                 self.caller,
                 &self.courses,
-                Interval::new(from, part.end()),
+                Interval::new(from, interval.end()),
             );
-            let smooth = Interval::new(from, crossing.map_or(part.end(), |crossing| crossing.time));
+            let smooth = Interval::new(from, crossing.map_or(interval.end(), |crossing| crossing.time));
             if self.ty.is_of_reals() {
                 self.fit(smooth)?
             } else {

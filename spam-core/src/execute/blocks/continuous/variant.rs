@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::model::Model;
 use super::trajectory::Switches;
-use crate::tape::{Cone, Finder, Frame, Jacobian, Leaf, Need, Register, Slice, Surface, Tape};
+use crate::tape::{Cone, Finder, Jacobian, Leaf, Need, Register, Registers, Slice, Surface, Tape};
 use crate::value::Value;
 
 pub(super) struct Variant {
@@ -21,7 +21,7 @@ pub(super) struct Variant {
 }
 
 pub(super) struct SolverFrame {
-    pub(super) frame: Frame,
+    pub(super) frame: Registers,
     /// What the rates need, and the imports among that's leaves.
     pub(super) rates: Slice,
     pub(super) courses: Vec<(Register, u32, u8)>,
@@ -34,14 +34,14 @@ pub(super) struct SolverFrame {
 }
 
 pub(super) struct InstantFrame {
-    pub(super) frame: Frame,
+    pub(super) frame: Registers,
     /// What the published values need.
     pub(super) cone: Cone,
     pub(super) slice: Slice,
 }
 
 pub(super) struct TracerFrame {
-    pub(super) frame: Frame,
+    pub(super) frame: Registers,
     /// By the index of what is published.
     pub(super) exports: HashMap<usize, Export>,
 }
@@ -69,7 +69,6 @@ impl Variant {
             .chain(tape.leaves.iter().copied().filter(|it| tape.varies(it.0)));
         let unknowns =
             tape.unknowns().map(|(_, register)| register).enumerate().filter(|it| tape.varies(it.1)).collect();
-        let (rates, courses, watched, finder, jacobian) = Default::default();
         let shown =
             model.published.iter().flat_map(|it| it.roots.clone()).chain(tape.state_count..2 * tape.state_count);
         let shown: Vec<_> =
@@ -78,15 +77,19 @@ impl Variant {
             surfaces: surfaces.into(),
             leaves: leaves.collect(),
             solver: SolverFrame {
-                frame: Frame::new(tape.clone()),
-                rates,
-                courses,
-                watched,
-                finder,
+                frame: Registers::new(tape.clone()),
+                rates: Slice::default(),
+                courses: Vec::new(),
+                watched: Slice::default(),
+                finder: Finder::default(),
                 unknowns,
-                jacobian,
+                jacobian: None,
             },
-            instant: InstantFrame { frame: Frame::new(tape.clone()), cone: tape.cone(&shown), slice: Slice::default() },
+            instant: InstantFrame {
+                frame: Registers::new(tape.clone()),
+                cone: tape.cone(&shown),
+                slice: Slice::default(),
+            },
             tracer: None,
             digest: tape.digest(),
             tape,
@@ -94,7 +97,7 @@ impl Variant {
     }
 
     /// The index of the first surface along which the state cannot go on sliding, as a `frame` of this variant has it.
-    pub(super) fn first_lost(&self, frame: &Frame) -> Option<usize> {
+    pub(super) fn first_lost(&self, frame: &Registers) -> Option<usize> {
         self.tape.roots[self.tape.roots.len() - self.surfaces.len()..].iter().position(|&holds| frame.get(holds) != 1.0)
     }
 
@@ -122,7 +125,7 @@ impl Variant {
 /// Gives a frame the imports that do not vary, which are among these `parts` and `boxed` values.
 #[inline]
 pub(super) fn load_held(
-    frame: &mut Frame,
+    frame: &mut Registers,
     tape: &Tape,
     model: &Model,
     parts: &[f64],
@@ -141,7 +144,7 @@ pub(super) fn load_held(
 
 /// Gives a frame the modes, which may overrun their ranges if it `has_bands`. Those of the `sliding` surfaces stay as they are.
 #[inline]
-pub(super) fn load_modes(frame: &mut Frame, switches: &Switches, sliding: &[Surface], has_bands: bool) {
+pub(super) fn load_modes(frame: &mut Registers, switches: &Switches, sliding: &[Surface], has_bands: bool) {
     if frame.bands().is_empty() {
         return;
     }

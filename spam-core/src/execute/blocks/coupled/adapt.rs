@@ -49,40 +49,40 @@ impl Solver<'_> {
         let is_fresh = self.sizing.reached != Some(start) || self.sizing.size == 0.0;
         let proposed = self.propose(start, if is_fresh { self.first_size() } else { self.sizing.size });
         self.prepare(proposed)?;
-        let (mark, mut part) = self.scan_marks(proposed)?;
+        let (mark, mut sub_cycle) = self.scan_marks(proposed)?;
         // A jump in the fourth derivative or higher does not affect a cubic.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.
         if restarts && !self.is_relaxed() && (is_fresh || self.sizing.size > self.first_size()) {
             (self.sizing.size, self.sizing.suggested) = (self.first_size(), None);
-            part = part.clip(self.propose(start, self.sizing.size)).unwrap_or(part);
+            sub_cycle = sub_cycle.clip(self.propose(start, self.sizing.size)).unwrap_or(sub_cycle);
         }
         let mut depth = DEPTH;
         for guess in &self.group.guesses {
             let signals = &mut self.state.signals;
             let sample = Sample::new(start, signals.guess(guess.actuator).latest.clone());
             if guess.is_known || !guess.check.is_curve() || !sample.value.ty().is_continuous() {
-                self.guess_without_forecast(guess, part)?;
+                self.guess_without_forecast(guess, sub_cycle)?;
                 continue;
             }
             let state = &mut signals.stewards[guess.actuator];
             // Extrapolating from two very close samples would amplify their rounding errors.
-            let closest = part.seconds().max(self.sizing.size) / 100.0;
+            let closest = sub_cycle.seconds().max(self.sizing.size) / 100.0;
             state.extra.history.retain(|old| (start - old.time).as_secs_f64() > closest);
             state.remember(sample, restarts, DEPTH);
             depth = depth.min(state.extra.history.len());
-            let samples = NODES.map(|node| Forecast::Cubic.at(&state.extra.history, part.at(node)));
-            let traced = signals.guess_mut(guess.actuator).trace(part, samples.into_iter());
+            let samples = NODES.map(|node| Forecast::Cubic.at(&state.extra.history, sub_cycle.at(node)));
+            let traced = signals.guess_mut(guess.actuator).trace(sub_cycle, samples.into_iter());
             traced.map_err(|cause| self.fail(format_args!("a forecast failed: {cause}"), start))?;
         }
-        self.advance(part)?;
-        self.estimate_error(part, depth)
+        self.advance(sub_cycle)?;
+        self.estimate_error(sub_cycle, depth)
     }
 
     /// Compares the forecasts from `depth` samples with the outcome, and sizes the next sub-cycle.
-    fn estimate_error(&mut self, part: Interval, depth: usize) -> Result<SubCycle, Error> {
+    fn estimate_error(&mut self, sub_cycle: Interval, depth: usize) -> Result<SubCycle, Error> {
         let guesses = &self.group.guesses;
-        let forecast = |signals: &Signals, id| signals.guess(id).value(Moment::before(part.end()));
+        let forecast = |signals: &Signals, id| signals.guess(id).value(Moment::before(sub_cycle.end()));
         // An algebraic loop's gain can make a small residual of a large error, which Newton's correction shows.
         let mut corrected = None;
         if self.newton.is_some() {
@@ -90,30 +90,32 @@ impl Solver<'_> {
             let mut outcome = read.clone();
             for (guess, outcome) in guesses.iter().zip(&mut outcome).filter(|(guess, _)| guess.check != Check::Unneeded)
             {
-                *outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
+                *outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, sub_cycle))?;
             }
             corrected = self.newton.as_ref().map(|newton| newton.improve(&read, &outcome));
         }
-        let (mut residual, mut factor) = self.drift(part)?;
+        let (mut residual, mut factor) = self.drift(sub_cycle)?;
         for (index, guess) in guesses.iter().enumerate().filter(|(_, guess)| guess.check != Check::Unneeded) {
             let forecast = forecast(&self.state.signals, guess.actuator);
-            let outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, part))?;
+            let outcome = self.outcome(guess.actuator, self.last_moment(guess.actuator, sub_cycle))?;
             let wanted = corrected.iter().map(|corrected| &corrected[index]).chain([&outcome]);
-            let apart = wanted.map(|wanted| self.apart(guess.actuator, &forecast, wanted)).fold(0.0, f64::max);
+            let scaled_error =
+                wanted.map(|wanted| self.scaled_error(guess.actuator, &forecast, wanted)).fold(0.0, f64::max);
             // The first few forecasts are of a lower degree, and say nothing about cubic ones.
-            let bend = self.bend(guess, part);
+            let curvature_error = self.curvature_error(guess, sub_cycle);
             factor = factor.min(match guess.check {
-                Check::Held => 0.8 / apart,
-                _ if guess.is_known => 0.8 / bend.sqrt(),
+                Check::Held => 0.8 / scaled_error,
+                _ if guess.is_known => 0.8 / curvature_error.sqrt(),
                 _ if depth < DEPTH => 1.0,
-                _ => 0.8 / apart.sqrt().max(bend).sqrt(),
+                _ => 0.8 / scaled_error.sqrt().max(curvature_error).sqrt(),
             });
-            residual = residual.max(if depth < DEPTH && !self.is_relaxed() { 0.0 } else { apart.max(bend) });
+            residual =
+                residual.max(if depth < DEPTH && !self.is_relaxed() { 0.0 } else { scaled_error.max(curvature_error) });
             self.state.signals.guess_mut(guess.actuator).latest = outcome;
         }
         if depth == DEPTH {
-            self.sizing.adjust(part.seconds(), factor);
+            self.sizing.adjust(sub_cycle.seconds(), factor);
         }
-        Ok(SubCycle { end: part.end(), passes: 1, residual })
+        Ok(SubCycle { end: sub_cycle.end(), passes: 1, residual })
     }
 }

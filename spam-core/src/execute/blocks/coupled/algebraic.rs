@@ -121,12 +121,12 @@ impl Attempt<'_> {
                 self.pass()?;
                 let outcome: Vec<_> =
                     unknowns.iter().map(|&id| self.state.signals.committed(self.cx, id)).collect::<Result<_, _>>()?;
-                let apart = values
+                let scaled_error = values
                     .iter()
                     .zip(&outcome)
                     .zip(&nominals)
                     .map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
-                (evaluations, residual) = (evaluations + 1, apart.fold(0.0, f64::max));
+                (evaluations, residual) = (evaluations + 1, scaled_error.fold(0.0, f64::max));
                 Ok(outcome)
             })?;
         if solved.is_ok() {

@@ -22,7 +22,7 @@ use crate::time::{Interval, Moment};
 
 pub(super) use algebraic::{settle, settle_nodes};
 pub(crate) use newton::{Newton, Problem};
-pub(super) use solver::Helpers;
+pub(super) use solver::OtherBlocks;
 use solver::{STALL_LIMIT, Solver, SubCycle};
 use statistics::Cause;
 pub use statistics::LoopWork;
@@ -39,13 +39,13 @@ pub(super) fn advance(
     state: &mut State,
     cx: &Context<'_>,
     group: &CoupledGroup,
-    helpers: Helpers<'_>,
+    others: OtherBlocks<'_>,
 ) -> Result<(), Error> {
     for guess in &group.guesses {
         let committed = state.signals.committed(cx, guess.actuator)?;
         state.signals.guess_mut(guess.actuator).restart(committed);
     }
-    let mut solver = Solver::new(state, cx, group, helpers);
+    let mut solver = Solver::new(state, cx, group, others);
     solver.set_guessing(true);
     let outcome = take_sub_cycles(&mut solver);
     solver.set_guessing(false);
@@ -54,7 +54,7 @@ pub(super) fn advance(
 }
 
 fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
-    let (group, cycle) = (solver.group, solver.cx.part);
+    let (group, cycle) = (solver.group, solver.cx.sub_cycle);
     let (mut start, mut before, mut count) = (cycle.start(), None, 0);
     solver.prepare(Interval::new(start, start))?;
     while start < cycle.end() {
@@ -65,12 +65,12 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
             (true, true) => solver.iterate(start, before)?,
             (true, false) => solver.adapt(start)?,
         };
-        let part = Interval::new(start, taken.end);
-        solver.record_delays(part)?;
-        solver.measure_held_inputs(part)?;
+        let sub_cycle = Interval::new(start, taken.end);
+        solver.record_delays(sub_cycle)?;
+        solver.measure_held_inputs(sub_cycle)?;
         count += 1;
-        let is_tiny = record_sub_cycle(solver, part, &taken, count)?;
-        (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(part).filter(|_| !is_tiny));
+        let is_tiny = record_sub_cycle(solver, sub_cycle, &taken, count)?;
+        (start, solver.sizing.reached, before) = (taken.end, Some(taken.end), Some(sub_cycle).filter(|_| !is_tiny));
     }
     for guess in group.guesses.iter().filter(|guess| solver.cx.plan.stewards[guess.actuator].looping.keeps_previous) {
         // Newton's method starts from here at the cycle's end, so an algebraic loop stays on the same solution branch.
@@ -83,9 +83,9 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
 /// Notes how sub-cycle number `count` of this cycle went, and says whether it was tiny.
 ///
 /// Sub-cycles that stay tiny fail the run under a named policy. Under the default policy they get a coarser floor.
-fn record_sub_cycle(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
+fn record_sub_cycle(solver: &mut Solver<'_>, sub_cycle: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
     let (group, was_relaxed) = (solver.group, solver.is_relaxed());
-    let size = part.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
+    let size = sub_cycle.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
     let is_tiny = size < solver.first_size() / 10.0;
     let is_costly = group.method.is_default && count > MOST_SUB_CYCLES;
     solver.sizing.tiny = match was_relaxed {
@@ -96,14 +96,14 @@ fn record_sub_cycle(solver: &mut Solver<'_>, part: Interval, taken: &SubCycle, c
     let is_full = group.guesses.iter().any(|guess| solver.state.signals.guess(guess.actuator).is_full());
     if is_full || (solver.sizing.tiny > STALL_LIMIT && !group.method.is_default) {
         let cause =
-            format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", part.seconds());
-        return Err(solver.fail(cause, part.start()));
+            format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", sub_cycle.seconds());
+        return Err(solver.fail(cause, sub_cycle.start()));
     }
     let is_missed = match group.method.is_loose {
         true => taken.residual > LOOSE_MISS && !solver.outgrows_its_peaks(),
         false => taken.residual > MISS,
     };
     let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
-    solver.helpers.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
+    solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
     Ok(is_tiny)
 }

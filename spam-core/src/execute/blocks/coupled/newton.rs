@@ -27,10 +27,10 @@ const WORST_CONDITION: f64 = 1e6;
 
 /// The difference between two values, as a multiple of the tolerance. They agree up to 1.
 pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
-    let apart = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
+    let scaled_error = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
     match a.components() {
         [] if a != b => f64::INFINITY,
-        components => components.iter().zip(b.components()).map(apart).fold(0.0, f64::max),
+        components => components.iter().zip(b.components()).map(scaled_error).fold(0.0, f64::max),
     }
 }
 
@@ -215,7 +215,7 @@ impl Newton {
         mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
     ) -> Result<Option<Self>, Error> {
         let tolerance = method.tolerance;
-        let apart = |a: &[Value], b: &[Value]| {
+        let scaled_error = |a: &[Value], b: &[Value]| {
             let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
             each.fold(0.0, f64::max)
         };
@@ -227,7 +227,7 @@ impl Newton {
             }
             let scales = flatten(&sizes);
             let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), &mut f) else {
-                if method.is_default && apart(guess, &outcome) <= tolerance {
+                if method.is_default && scaled_error(guess, &outcome) <= tolerance {
                     f(guess)?;
                     return Ok(Some(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
                 }
@@ -240,13 +240,13 @@ impl Newton {
             let better = newton.improve(guess, &outcome);
             // Far from a solution the noise estimate can be huge. The cap keeps such a point from being accepted.
             let allowed = tolerance.max(newton.noise.min(1e-2));
-            let residual = apart(guess, &outcome);
-            let is_close = residual <= allowed && apart(guess, &better) <= allowed;
+            let residual = scaled_error(guess, &outcome);
+            let is_close = residual <= allowed && scaled_error(guess, &better) <= allowed;
             let mut line = Line::new(&newton, guess, &better, &scales, &mut f);
             let whole = line.at(1.0);
             if is_close {
                 // Beside a kink, a guess that is close enough for one side can be far off for the other.
-                let is_within = |point: &Point, most: f64| apart(&point.guess, &point.outcome) <= most;
+                let is_within = |point: &Point, most: f64| scaled_error(&point.guess, &point.outcome) <= most;
                 let is_exact = method.is_loose
                     || whole.as_ref().is_some_and(|it| is_within(it, newton.noise.max(SHARE * residual)));
                 let exact = (!is_exact)

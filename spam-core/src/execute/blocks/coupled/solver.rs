@@ -3,7 +3,7 @@
 use super::newton::{Newton, Problem, disagreement};
 use super::statistics::Statistics;
 use crate::course::Order;
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error};
 use crate::execute::blocks::signal::SignalBlock;
 use crate::execute::blocks::stage::{Stages, advance_in_turn};
 use crate::execute::context::Context;
@@ -33,7 +33,7 @@ const GROWTH: f64 = 1.1;
 const HOLDING_SHARE: f64 = 0.1;
 
 /// The other blocks, which do the work of the group's nodes, stewards and members.
-pub(crate) struct Helpers<'a> {
+pub(crate) struct OtherBlocks<'a> {
     pub(crate) signal: &'a mut SignalBlock,
     pub(crate) stages: &'a mut Stages,
     pub(crate) statistics: &'a mut Statistics,
@@ -43,7 +43,7 @@ pub(super) struct Solver<'a> {
     pub(super) state: &'a mut State,
     pub(super) cx: Context<'a>,
     pub(super) group: &'a CoupledGroup,
-    pub(super) helpers: Helpers<'a>,
+    pub(super) others: OtherBlocks<'a>,
     pub(super) sizing: Sizing,
     /// An algebraic loop's inverse Jacobian, from the start of this sub-cycle.
     pub(super) newton: Option<Newton>,
@@ -61,12 +61,17 @@ pub(super) struct SubCycle {
 
 /// Running the group.
 impl<'a> Solver<'a> {
-    pub(super) fn new(state: &'a mut State, cx: &Context<'a>, group: &'a CoupledGroup, helpers: Helpers<'a>) -> Self {
+    pub(super) fn new(
+        state: &'a mut State,
+        cx: &Context<'a>,
+        group: &'a CoupledGroup,
+        others: OtherBlocks<'a>,
+    ) -> Self {
         let sizing =
             group.guesses.first().map(|guess| state.signals.stewards[guess.actuator].extra.sizing).unwrap_or_default();
         let memories = group.eager.iter().map(|&node| state.signals.nodes[node].memory.clone()).collect();
         let cx = Context { solving: Some(&group.method), centres_inputs: group.method.is_default, ..*cx };
-        Self { state, cx, group, helpers, sizing, newton: None, memories }
+        Self { state, cx, group, others, sizing, newton: None, memories }
     }
 
     /// Stores the sub-cycle size, and recomputes the group's signals over the whole cycle from the members' real
@@ -76,7 +81,7 @@ impl<'a> Solver<'a> {
             self.state.signals.stewards[guess.actuator].extra.sizing = self.sizing;
         }
         self.cx = *outer;
-        self.prepare(outer.part)
+        self.prepare(outer.sub_cycle)
     }
 
     /// Sets whether the group's nodes read the guesses, or the real outputs.
@@ -88,19 +93,19 @@ impl<'a> Solver<'a> {
         self.state.signals.forget_memos();
     }
 
-    /// Does the operations of the group's nodes and stewards, with marks for `part`.
-    pub(super) fn prepare(&mut self, part: Interval) -> Result<(), Error> {
+    /// Does the operations of the group's nodes and stewards, with marks for `sub_cycle`.
+    pub(super) fn prepare(&mut self, sub_cycle: Interval) -> Result<(), Error> {
         for (&node, memory) in self.group.eager.iter().zip(&self.memories) {
             self.state.signals.nodes[node].memory.clone_from(memory);
         }
         self.state.signals.forget_memos();
-        let cx = self.over(part);
-        self.group.ops.iter().try_for_each(|&op| self.helpers.signal.advance(self.state, &cx, op))
+        let cx = self.over(sub_cycle);
+        self.group.ops.iter().try_for_each(|&op| self.others.signal.advance(self.state, &cx, op))
     }
 
-    /// Advances the sub-cycled members over `part`, with the current guesses as their inputs.
-    pub(super) fn advance(&mut self, part: Interval) -> Result<(), Error> {
-        self.step(&self.group.sub_cycled, part, Some(self.group.stage))
+    /// Advances the sub-cycled members over `sub_cycle`, with the current guesses as their inputs.
+    pub(super) fn advance(&mut self, sub_cycle: Interval) -> Result<(), Error> {
+        self.step(&self.group.sub_cycled, sub_cycle, Some(self.group.stage))
     }
 
     /// Has each sampled member that has reached `time` take one step. Its outputs are then known over that.
@@ -119,37 +124,37 @@ impl<'a> Solver<'a> {
 
     /// One sub-cycle of a group whose guesses are exact, so that it needs no error control.
     pub(super) fn pass_once(&mut self, start: Time) -> Result<SubCycle, Error> {
-        let mut part = self.propose(start, f64::INFINITY);
+        let mut sub_cycle = self.propose(start, f64::INFINITY);
         if !self.group.sub_cycled.is_empty() || !self.group.delays.is_empty() {
-            self.prepare(part)?;
+            self.prepare(sub_cycle)?;
             let known = self.group.guesses.iter().filter(|guess| guess.is_known);
             let marks =
                 known.filter_map(|guess| self.state.signals.caches[guess.actuator].course.marks.after(start).next());
-            part = Interval::new(start, marks.map(|(time, _)| time).fold(part.end(), Time::min));
+            sub_cycle = Interval::new(start, marks.map(|(time, _)| time).fold(sub_cycle.end(), Time::min));
         }
-        self.group.guesses.iter().try_for_each(|guess| self.guess_without_forecast(guess, part))?;
-        self.advance(part)?;
-        Ok(SubCycle { end: part.end(), passes: 1, residual: 0.0 })
+        self.group.guesses.iter().try_for_each(|guess| self.guess_without_forecast(guess, sub_cycle))?;
+        self.advance(sub_cycle)?;
+        Ok(SubCycle { end: sub_cycle.end(), passes: 1, residual: 0.0 })
     }
 
-    /// Extends a guess over `part`: with the real course if that is known and a curve is needed, or else by holding its
+    /// Extends a guess over `sub_cycle`: with the real course if that is known and a curve is needed, or else by holding its
     /// value.
-    pub(super) fn guess_without_forecast(&mut self, guess: &Guess, part: Interval) -> Result<(), Error> {
+    pub(super) fn guess_without_forecast(&mut self, guess: &Guess, sub_cycle: Interval) -> Result<(), Error> {
         if !(guess.is_known && guess.check.is_curve()) {
-            self.state.signals.guess_mut(guess.actuator).extend(part, None);
+            self.state.signals.guess_mut(guess.actuator).extend(sub_cycle, None);
             return Ok(());
         }
-        let samples = NODES.map(|node| self.outcome(guess.actuator, part.moment(node)).map_err(Error::passed_on));
-        let traced = self.state.signals.guess_mut(guess.actuator).trace(part, samples.into_iter());
-        traced.map_err(|cause| self.fail(cause, part.start()))
+        let samples = NODES.map(|node| self.outcome(guess.actuator, sub_cycle.moment(node)).map_err(Error::passed_on));
+        let traced = self.state.signals.guess_mut(guess.actuator).trace(sub_cycle, samples.into_iter());
+        traced.map_err(|cause| self.fail(cause, sub_cycle.start()))
     }
 
-    pub(super) fn record_delays(&mut self, part: Interval) -> Result<(), Error> {
+    pub(super) fn record_delays(&mut self, sub_cycle: Interval) -> Result<(), Error> {
         if !self.group.delays.is_empty() {
-            self.prepare(part)?;
+            self.prepare(sub_cycle)?;
         }
-        let cx = self.over(part);
-        self.group.delays.iter().try_for_each(|&node| self.helpers.signal.record(self.state, &cx, node))
+        let cx = self.over(sub_cycle);
+        self.group.delays.iter().try_for_each(|&node| self.others.signal.record(self.state, &cx, node))
     }
 
     /// Makes the guesses at one instant equal to their outcomes, with all states fixed.
@@ -206,28 +211,32 @@ impl<'a> Solver<'a> {
         self.step(&self.group.following, Interval::new(time, time), None)
     }
 
-    /// Advances `members` over `part`. With a `stage` number, they may run on threads.
-    fn step(&mut self, members: &[AgentId], part: Interval, stage: Option<u32>) -> Result<(), Error> {
+    /// Advances `members` over `sub_cycle`. With a `stage` number, they may run on threads.
+    fn step(&mut self, members: &[AgentId], sub_cycle: Interval, stage: Option<u32>) -> Result<(), Error> {
         if !self.group.eager.is_empty() {
-            self.prepare(part)?;
+            self.prepare(sub_cycle)?;
         }
         self.state.signals.forget_memos();
-        let (cx, members) = (self.over(part), members.iter().copied());
+        let (cx, members) = (self.over(sub_cycle), members.iter().copied());
         match stage {
-            Some(stage) => self.helpers.stages.advance(self.state, &cx, stage, members)?,
-            None => advance_in_turn(self.state, &mut self.helpers.stages.systems, &cx, members)?,
+            Some(stage) => self.others.stages.advance(self.state, &cx, stage, members)?,
+            None => advance_in_turn(self.state, &mut self.others.stages.systems, &cx, members)?,
         }
         self.state.signals.forget_memos();
         Ok(())
     }
 
-    /// The context for `part`. Under a named policy, an agent with no pace steps with the sub-cycles.
-    fn over(&self, part: Interval) -> Context<'a> {
-        Context { part, horizon: if self.group.method.is_default { self.cx.horizon } else { part.end() }, ..self.cx }
+    /// The context for `sub_cycle`. Under a named policy, an agent with no pace steps with the sub-cycles.
+    fn over(&self, sub_cycle: Interval) -> Context<'a> {
+        Context {
+            sub_cycle,
+            horizon: if self.group.method.is_default { self.cx.horizon } else { sub_cycle.end() },
+            ..self.cx
+        }
     }
 
     pub(super) fn fail(&self, cause: impl std::fmt::Display, time: Time) -> Error {
-        AgentError::new(cause).blame(format_args!("the loop {}", self.group.name), time)
+        AgentError::new(cause).blame(Culprit::Loop(self.group.name.to_string()), time)
     }
 }
 
@@ -238,7 +247,7 @@ impl Solver<'_> {
     }
 
     /// The error of a guess against the outcome, as a multiple of the tolerance.
-    pub(super) fn apart(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
+    pub(super) fn scaled_error(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
         let (method, nominal) = (self.group.method, self.cx.plan.stewards[id].actuator.nominal());
         let peak = self.state.signals.stewards[id].extra.peak.max(LEAST_PEAK);
         let tolerance = self.newton.as_ref().map_or(method.tolerance, |newton| method.tolerance.max(newton.noise));
@@ -246,46 +255,46 @@ impl Solver<'_> {
     }
 
     /// The largest such error among the guesses that are checked.
-    pub(super) fn furthest(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
+    pub(super) fn largest_error(&self, guessed: &[Value], wanted: &[Value]) -> f64 {
         let pairs = self
             .group
             .guesses
             .iter()
             .zip(guessed.iter().zip(wanted))
             .filter(|(guess, _)| guess.check != Check::Unneeded);
-        pairs.map(|(guess, (guessed, wanted))| self.apart(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
+        pairs.map(|(guess, (guessed, wanted))| self.scaled_error(guess.actuator, guessed, wanted)).fold(0.0, f64::max)
     }
 
-    /// The error, over `part`, of a member that approximates a guess by a straight line or by its middle value.
-    pub(super) fn bend(&self, guess: &Guess, part: Interval) -> f64 {
+    /// The error, over `sub_cycle`, of a member that approximates a guess by a straight line or by its middle value.
+    pub(super) fn curvature_error(&self, guess: &Guess, sub_cycle: Interval) -> f64 {
         let track = self.state.signals.guess(guess.actuator);
         if !matches!(guess.check, Check::Line | Check::Middle) || !track.latest.ty().is_continuous() {
             return 0.0;
         }
-        self.approximation_error(guess, &[0.0, 0.5, 1.0].map(|fraction| track.value(part.moment(fraction))))
+        self.approximation_error(guess, &[0.0, 0.5, 1.0].map(|fraction| track.value(sub_cycle.moment(fraction))))
     }
 
     /// The error of approximating a course that has these values at a sub-cycle's start, middle and end. It is second
     /// order in the sub-cycle's length, or first order if the first value is held.
     fn approximation_error(&self, &Guess { actuator, check, .. }: &Guess, [first, middle, last]: &[Value; 3]) -> f64 {
-        let bend = || self.apart(actuator, &first.lerp(last, 0.5), middle);
+        let curvature_error = || self.scaled_error(actuator, &first.lerp(last, 0.5), middle);
         match check {
-            Check::Line => bend(),
+            Check::Line => curvature_error(),
             Check::Middle => {
                 // The curvature error at the peak of a sine that changes this much per step.
-                let change = self.apart(actuator, first, last);
-                bend().max(change * change * self.group.method.tolerance / 8.0) / HOLDING_SHARE
+                let change = self.scaled_error(actuator, first, last);
+                curvature_error().max(change * change * self.group.method.tolerance / 8.0) / HOLDING_SHARE
             }
-            _ => self.apart(actuator, first, middle).max(self.apart(actuator, first, last)),
+            _ => self.scaled_error(actuator, first, middle).max(self.scaled_error(actuator, first, last)),
         }
     }
 
     /// The members' error in approximating the [driven](CoupledGroup::driven) inputs, and the factor by which that
-    /// error would let `part` grow.
-    pub(super) fn drift(&mut self, part: Interval) -> Result<(f64, f64), Error> {
+    /// error would let `sub_cycle` grow.
+    pub(super) fn drift(&mut self, sub_cycle: Interval) -> Result<(f64, f64), Error> {
         let (mut drift, mut factor) = (0.0f64, f64::INFINITY);
         for driven in &self.group.driven {
-            let Some(values) = self.input_values(driven.actuator, part)? else { continue };
+            let Some(values) = self.input_values(driven.actuator, sub_cycle)? else { continue };
             if self.group.method.is_loose {
                 self.note_size(driven.actuator, magnitude(&values[0]));
             }
@@ -297,28 +306,28 @@ impl Solver<'_> {
     }
 
     /// Notes how far the true inputs have moved while members had to hold them.
-    pub(super) fn measure_held_inputs(&mut self, part: Interval) -> Result<(), Error> {
+    pub(super) fn measure_held_inputs(&mut self, sub_cycle: Interval) -> Result<(), Error> {
         if self.group.held_too_long.is_empty() {
             return Ok(());
         }
         self.set_guessing(false);
         for &id in &self.group.held_too_long {
-            let Some([first, _, last]) = self.input_values(id, part)? else { continue };
+            let Some([first, _, last]) = self.input_values(id, sub_cycle)? else { continue };
             let difference =
                 first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-            self.helpers.statistics.held(&self.group.name, id, difference, magnitude(&first).max(magnitude(&last)));
+            self.others.statistics.held(&self.group.name, id, difference, magnitude(&first).max(magnitude(&last)));
         }
         self.set_guessing(true);
         Ok(())
     }
 
-    /// What an input is at the start, the middle and the end of `part`, unless it is a state that nobody writes.
-    fn input_values(&mut self, id: ActuatorId, part: Interval) -> Result<Option<[Value; 3]>, Error> {
+    /// What an input is at the start, the middle and the end of `sub_cycle`, unless it is a state that nobody writes.
+    fn input_values(&mut self, id: ActuatorId, sub_cycle: Interval) -> Result<Option<[Value; 3]>, Error> {
         let mut reader = self.state.reader(&self.cx);
         let is_proxy = reader.cx.plan.stewards[id].actuator.is_proxy();
         let [first, middle, last] = [0.0, 0.5, 1.0].map(|fraction| match is_proxy {
-            true => reader.proxied(id, part.moment(fraction)),
-            false => reader.deliver(id, part.moment(fraction)).map(|delivery| delivery.value),
+            true => reader.proxied(id, sub_cycle.moment(fraction)),
+            false => reader.deliver(id, sub_cycle.moment(fraction)).map(|delivery| delivery.value),
         });
         Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
     }
@@ -335,11 +344,11 @@ impl Solver<'_> {
         *peak = peak.max(size);
     }
 
-    /// The moment at which a guess is compared at the end of `part`. It is the left limit, except for an agent that
+    /// The moment at which a guess is compared at the end of `sub_cycle`. It is the left limit, except for an agent that
     /// steps with the sub-cycles, whose output changes only at the end itself.
-    pub(super) fn last_moment(&self, id: ActuatorId, part: Interval) -> Moment {
+    pub(super) fn last_moment(&self, id: ActuatorId, sub_cycle: Interval) -> Moment {
         let has_stepped = self.cx.steps_with_sub_cycles(id) && self.cx.plan.stewards[id].writers.is_empty();
-        if has_stepped { Moment::at(part.end()) } else { Moment::before(part.end()) }
+        if has_stepped { Moment::at(sub_cycle.end()) } else { Moment::before(sub_cycle.end()) }
     }
 }
 
@@ -359,12 +368,13 @@ impl Solver<'_> {
         }
     }
 
-    /// Over all signals that the group reads: the sharpest mark at the start of `part`, and `part` cut at the next
+    /// Over all signals that the group reads: the sharpest mark at the start of `sub_cycle`, and `sub_cycle` cut at the next
     /// mark.
-    pub(super) fn scan_marks(&mut self, part: Interval) -> Result<(Order, Interval), Error> {
-        let (plan, mut order, mut end) = (self.cx.plan, Order::SMOOTH, part.end());
+    pub(super) fn scan_marks(&mut self, sub_cycle: Interval) -> Result<(Order, Interval), Error> {
+        let (plan, mut order, mut end) = (self.cx.plan, Order::SMOOTH, sub_cycle.end());
         for system in self.group.sub_cycled.iter().filter_map(|&member| plan.agents[member].system) {
-            let (first, next) = self.helpers.stages.systems[system].import_marks(self.state, &self.cx, part.start())?;
+            let (first, next) =
+                self.others.stages.systems[system].import_marks(self.state, &self.cx, sub_cycle.start())?;
             (order, end) = (order.min(first), end.min(next));
         }
         let signals = &self.state.signals;
@@ -379,8 +389,8 @@ impl Solver<'_> {
 
         for id in inputs.clone().filter(|&id| plan.stewards[id].actuator.carries_events()) {
             let events = signals.track(&plan.stewards[id]).events();
-            order = if events.next_time() <= part.start() { Order::JUMP } else { order };
-            end = events.next_after(part.start()).map_or(end, |time| end.min(time));
+            order = if events.next_time() <= sub_cycle.start() { Order::JUMP } else { order };
+            end = events.next_after(sub_cycle.start()).map_or(end, |time| end.min(time));
         }
         let guessed = self.group.guesses.iter().filter(|guess| !self.cx.steps_with_sub_cycles(guess.actuator));
         for marks in inputs
@@ -388,10 +398,10 @@ impl Solver<'_> {
             .map(|id| &signals.caches[id].course.write_marks)
             .chain(guessed.map(|guess| &signals.caches[guess.actuator].course.marks))
         {
-            order = order.min(marks.at(part.start()));
-            end = marks.after(part.start()).next().map_or(end, |(time, _)| end.min(time));
+            order = order.min(marks.at(sub_cycle.start()));
+            end = marks.after(sub_cycle.start()).next().map_or(end, |(time, _)| end.min(time));
         }
-        Ok((order, Interval::new(part.start(), end)))
+        Ok((order, Interval::new(sub_cycle.start(), end)))
     }
 
     /// In seconds.

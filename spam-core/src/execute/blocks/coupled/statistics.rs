@@ -151,6 +151,6 @@ that agent cannot take shorter steps, so only a shorter step of its own or a sho
                 )
             }
         };
-        Some(Warning { agent: name.into(), time, text, is_about_loop: true })
+        Some(Warning::of_loop(name, time, text))
     }
 }

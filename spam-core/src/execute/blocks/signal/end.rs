@@ -47,7 +47,7 @@ impl SignalBlock {
         Ok(writes.commit(&mut self.kept[place].1, &mut state.scratch.claims, last.time()))
     }
 
-    /// Adds `cx.part` of the source's course to a delay's history, or takes a sampler's last value.
+    /// Adds `cx.sub_cycle` of the source's course to a delay's history, or takes a sampler's last value.
     pub(crate) fn record(&mut self, state: &mut State, cx: &Context<'_>, id: NodeId) -> Result<(), Error> {
         let (node, clock) = (&cx.plan.nodes[id], &cx.plan.clock);
         let recall = node.recall().expect("only such a node records");
@@ -56,7 +56,8 @@ impl SignalBlock {
             return Ok(());
         }
         let past = &state.signals.nodes[id].memory.past().track;
-        let unrecorded = Interval::new(past.end().unwrap_or(clock.start()).max(cx.part.start()), cx.part.end());
+        let unrecorded =
+            Interval::new(past.end().unwrap_or(clock.start()).max(cx.sub_cycle.start()), cx.sub_cycle.end());
         // The course may be read through this very node, so it is copied elsewhere first.
         self.track.restart(past.latest.clone());
         if node.payload != Payload::Events && !unrecorded.is_empty() {

@@ -31,7 +31,7 @@ pub(super) fn fire(state: &mut State, cx: &Context<'_>, feedback: &Feedback, que
     }
     let (waiting, values) = (&mut queues.waiting[..feedback.members.len()], &mut queues.values);
     let mut circle =
-        Circle { cx, feedback, signals: &mut state.signals, waiting, values, stack: &mut state.scratch.values };
+        FeedbackRun { cx, feedback, signals: &mut state.signals, waiting, values, stack: &mut state.scratch.values };
     circle.seed();
     circle.pass_on()?;
     while let Some(earliest) = circle.waiting.iter().filter_map(|member| member.piece).map(Interval::start).min() {
@@ -66,7 +66,7 @@ fn channels<'a>(signals: &'a Signals, nodes: &'a [NodeId]) -> impl Iterator<Item
     nodes.iter().map(|&node| signals.channel(node))
 }
 
-struct Circle<'a> {
+struct FeedbackRun<'a> {
     cx: &'a Context<'a>,
     feedback: &'a Feedback,
     signals: &'a mut Signals,
@@ -75,7 +75,7 @@ struct Circle<'a> {
     stack: &'a mut Vec<Value>,
 }
 
-impl Circle<'_> {
+impl FeedbackRun<'_> {
     fn seed(&mut self) {
         self.feedback.members.iter().for_each(|member| self.signals.nodes[member.node].channel.clear());
         for (member, waiting) in self.feedback.members.iter().zip(&mut *self.waiting) {
@@ -198,7 +198,7 @@ impl Circle<'_> {
             }
             channel.tokens.retain(|token| !token.interval.is_empty());
             channel.mark_edges(self.cx.interval, false);
-            channel.marks.normalise(self.cx.part);
+            channel.marks.normalise(self.cx.sub_cycle);
         }
     }
 }

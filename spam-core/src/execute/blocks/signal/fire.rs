@@ -34,7 +34,7 @@ fn emit(reader: &mut Reader<'_>, id: NodeId, out: &mut Channel, memory: &mut Mem
     let mut operands = Sampling(NodeOperands { reader, id });
     let mut firing = Firing {
         cycle: cx.interval,
-        part: cx.part,
+        part: cx.sub_cycle,
         clock: &cx.plan.clock,
         input_count: node.inputs.len(),
         channels: &|index| signals.channel(node.inputs[index]),
@@ -57,7 +57,7 @@ fn emit(reader: &mut Reader<'_>, id: NodeId, out: &mut Channel, memory: &mut Mem
         }
     }
     out.mark_edges(cx.interval, false);
-    out.marks.normalise(cx.part);
+    out.marks.normalise(cx.sub_cycle);
     Ok(())
 }
 

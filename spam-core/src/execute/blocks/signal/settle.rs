@@ -45,7 +45,7 @@ pub(crate) fn settle(state: &mut State, cx: &Context<'_>, settling: &Settling, o
 pub(crate) fn end_instant(state: &mut State, cx: &Context<'_>, settling: &Settling) -> Result<(), Error> {
     let signals = &mut state.signals;
     while let Some(id) = signals.disturbed.pop() {
-        signals.caches[id].is_disturbed = false;
+        signals.caches[id].is_written_from_outside = false;
     }
     for &id in &settling.remembered {
         let steward = &cx.plan.stewards[id];
@@ -68,7 +68,7 @@ fn settle_constant(state: &mut State, cx: &Context<'_>, &ConstantOp { id, from }
     let value =
         signals.stewards[id].outside_value().cloned().map(Ok).or_else(|| from.map(|from| signals.committed(cx, from)));
     let (value, own) = (value.transpose()?, &mut signals.stewards[id]);
-    let mut discontinuity = copied.and(Discontinuity::jump_if(signals.caches[id].is_disturbed));
+    let mut discontinuity = copied.and(Discontinuity::jump_if(signals.caches[id].is_written_from_outside));
     discontinuity.jumped |= own.written != value.is_some();
     own.written = value.is_some();
     if let Some(value) = value.or_else(|| steward.resets().then(|| steward.actuator.initial.clone())) {
@@ -161,7 +161,8 @@ fn take_writes(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<()
     let mut writers = SettledWriters { cx, signals, claims: &mut scratch.claims };
     let mut writes = collect_writes(cx, id, own, sinks, &mut writers)?;
     let causes = sinks.iter().take_while(|_| steward.demand.needs_marks).map(|&sink| writers.discontinuity(id, sink));
-    let mut discontinuity = causes.fold(Discontinuity::jump_if(signals.caches[id].is_disturbed), Discontinuity::and);
+    let mut discontinuity =
+        causes.fold(Discontinuity::jump_if(signals.caches[id].is_written_from_outside), Discontinuity::and);
     if let Some((agent, position)) = steward.owner().filter(|_| steward.actuator.is_proxy()) {
         let (writes, mut unused) = (std::mem::replace(&mut writes, Writes::Nothing), Vec::new());
         let proxy = agents.instances[agent].agent.field(position).claims().filter(|_| is_here).unwrap_or(&mut unused);
@@ -197,8 +198,9 @@ fn settle_alias(state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(
         None => signals.stewards[id].forget(),
     }
     if let Some(alias) = demand.alias.filter(|_| demand.needs_marks) {
-        signals.caches[id].discontinuity =
-            signals.caches[alias.from].discontinuity.and(Discontinuity::jump_if(signals.caches[id].is_disturbed));
+        signals.caches[id].discontinuity = signals.caches[alias.from]
+            .discontinuity
+            .and(Discontinuity::jump_if(signals.caches[id].is_written_from_outside));
     }
     state.load_settled(cx, id)
 }

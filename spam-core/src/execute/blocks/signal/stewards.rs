@@ -32,10 +32,12 @@ pub(super) fn cache(state: &mut State, cx: &Context<'_>, id: ActuatorId, spare: 
     for &sink in writers.iter().filter(|&&sink| cx.plan.nodes[sink].windows.meet(cx.interval)) {
         let attributes = cx.plan.attributes(steward, sink).map(|attribute| &signals.caches[attribute].course.marks);
         marks.gather(
-            attributes.chain([&signals.channel(cx.plan.nodes[sink].inputs[0]).marks]).flat_map(|it| it.within(cx.part)),
+            attributes
+                .chain([&signals.channel(cx.plan.nodes[sink].inputs[0]).marks])
+                .flat_map(|it| it.within(cx.sub_cycle)),
         );
     }
-    marks.normalise(cx.part);
+    marks.normalise(cx.sub_cycle);
     let is_driven = |attribute: ActuatorId| cx.plan.stewards[attribute].demand.constant.is_none();
     if steward.blends() && writers.iter().flat_map(|&sink| cx.plan.attributes(steward, sink)).any(is_driven) {
         mark_fades(&mut state.reader(cx), id, &mut marks, spare)?;
@@ -69,12 +71,12 @@ pub(super) fn publish(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -
     let mut marks = std::mem::take(&mut signals.caches[id].course.marks);
     marks.clear();
     marks.gather([(cx.interval.start(), signals.stewards[id].mark)]);
-    marks.gather(signals.caches[id].course.write_marks.within(cx.part).take_while(|_| !steward.is_integrated));
+    marks.gather(signals.caches[id].course.write_marks.within(cx.sub_cycle).take_while(|_| !steward.is_integrated));
     match steward.actuator.origin() {
         Origin::Steward => {}
-        Origin::Track => marks.gather(signals.track(steward).marks().within(cx.part)),
+        Origin::Track => marks.gather(signals.track(steward).marks().within(cx.sub_cycle)),
         Origin::Derived(_) => {
-            marks.gather(cx.plan.followed(id).flat_map(|from| signals.caches[from].course.marks.within(cx.part)))
+            marks.gather(cx.plan.followed(id).flat_map(|from| signals.caches[from].course.marks.within(cx.sub_cycle)))
         }
         Origin::Curve(curve) => {
             let found = guarded(|| {
@@ -87,7 +89,7 @@ pub(super) fn publish(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -
             found.map_err(|cause| steward.blame(cause, cx.interval.start()))?;
         }
     }
-    marks.normalise(cx.part);
+    marks.normalise(cx.sub_cycle);
     signals.caches[id].course.marks = marks;
     Ok(())
 }
@@ -99,12 +101,15 @@ fn find_closings(
     marks: &Marks,
     closings: &mut Vec<Closing>,
 ) -> Result<(), Error> {
-    let (cx, start) = (reader.cx, reader.cx.part.start());
+    let (cx, start) = (reader.cx, reader.cx.sub_cycle.start());
     let is_first = start == cx.interval.start();
     closings.retain(|closing| !is_first && closing.time < start);
     let inside = marks.after(start).map(|(time, _)| time);
-    for time in
-        (!is_first).then_some(start).into_iter().chain(inside).chain((cx.part.end() == cx.now()).then_some(cx.now()))
+    for time in (!is_first)
+        .then_some(start)
+        .into_iter()
+        .chain(inside)
+        .chain((cx.sub_cycle.end() == cx.now()).then_some(cx.now()))
     {
         if time == cx.now() || !is_written(reader, id, Moment::at(time))? {
             closings.extend(last_write_before(reader, id, time)?.map(|last| Closing {
@@ -119,7 +124,7 @@ fn find_closings(
 
 /// Marks a jump wherever a blend's total weight becomes zero or non-zero between two marks.
 fn mark_fades(reader: &mut Reader<'_>, id: ActuatorId, marks: &mut Marks, fades: &mut Marks) -> Result<(), Error> {
-    let whole = reader.cx.part;
+    let whole = reader.cx.sub_cycle;
     fades.clear();
     for part in marks.smooth_parts(whole).filter(|part| !part.is_empty()) {
         locate(part, &mut |time| is_written(reader, id, Moment::at(time)), &mut |time, _| {

@@ -46,7 +46,7 @@ impl Locators {
         let (locator, mut reader) = (self.0.entry(id).or_insert_with(|| Locator::new(cx, id)), state.reader(cx));
         let channel = reader.signals.channel(id);
         locator.found.clear();
-        let open = channel.intervals().filter_map(|interval| interval.clip(cx.part));
+        let open = channel.intervals().filter_map(|interval| interval.clip(cx.sub_cycle));
         _ = open
             .flat_map(|interval| channel.marks.smooth_parts(interval))
             .try_for_each(|part| locator.search(&mut reader, id, part));
@@ -55,7 +55,7 @@ impl Locators {
         std::mem::swap(&mut channel.pulses, &mut locator.found.pulses);
         channel.last_mark = locator.found.marks.at(cx.now());
         channel.marks.gather(locator.found.marks.iter());
-        channel.marks.normalise(cx.part);
+        channel.marks.normalise(cx.sub_cycle);
     }
 }
 
@@ -71,17 +71,16 @@ impl Locator {
         }
         let formula = node.formula().expect("only a formula has switches");
         let [fitted, real] = [(); 2].map(|()| formula.switching(inputs().map(|input| input.ty.clone())));
-        let (slice, finder, samples, found, inputs) = Default::default();
         Self {
             segment: Segment::new(fitted.parts().into()),
             fitted,
             real,
             varying,
-            slice,
-            finder,
-            samples,
-            found,
-            inputs,
+            slice: Slice::default(),
+            finder: Finder::default(),
+            samples: Samples::default(),
+            found: Channel::default(),
+            inputs: Vec::new(),
         }
     }
 
@@ -95,7 +94,7 @@ impl Locator {
         let (mut time, mut last) = (part.start(), part.start());
         while time < part.end() && self.found.marks.len() < MOST_PIECES {
             let Self { segment, varying, samples, real, inputs, .. } = self;
-            segment.fit(Interval::new(time, part.end()), (varying, fidelity), samples, |moment, parts| {
+            segment.fit(Interval::new(time, part.end()), varying, fidelity, samples, |moment, parts| {
                 read_inputs(reader, id, moment, inputs)?;
                 real.load(inputs, moment.time());
                 parts.copy_from_slice(real.parts());
@@ -184,7 +183,7 @@ impl Locator {
             self.found.pulses.push((time, value));
             [time, time + Time::TICK].into_iter().for_each(|edge| self.found.marks.insert(edge, Order::JUMP));
         } else if order == Order::JUMP {
-            // A comparison passes through equality a tick before it changes, which is no corner of its own.
+            // A comparison passes through equality a tick before it changes, which is not a corner of its own.
             self.found.marks.remove_last((time - Time::TICK, Order::CORNER));
             self.found.marks.insert(time, order);
         } else if time > room.start() + Time::TICK {

@@ -7,7 +7,7 @@ use crate::execute::context::Context;
 use crate::execute::state::State;
 use crate::plan::AgentId;
 
-/// All are advanced even after a failure, as they would be on threads. If `cx.part` is empty, they only settle there.
+/// All are advanced even after a failure, as they would be on threads. If `cx.sub_cycle` is empty, they only settle there.
 pub(crate) fn advance_in_turn(
     state: &mut State,
     systems: &mut [System],

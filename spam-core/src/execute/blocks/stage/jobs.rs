@@ -21,7 +21,7 @@ pub(super) struct Job<'a> {
 /// Does one job.
 pub(super) type Worker<'w> = &'w (dyn Fn(&mut Job<'_>, &mut Scratch) + Sync);
 
-/// Takes `agents` through `cx.part`. `share` must have the worker do each of the jobs.
+/// Takes `agents` through `cx.sub_cycle`. `share` must have the worker do each of the jobs.
 pub(super) fn advance_as_jobs(
     state: &mut State,
     systems: &mut [System],

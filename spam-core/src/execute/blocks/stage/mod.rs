@@ -24,7 +24,7 @@ impl Stages {
         Self { systems: SystemId::all(plan.systems.len()).map(System::new).collect(), threads: None }
     }
 
-    /// Takes the `agents` of a stage through `cx.part`. They come in order of their ids.
+    /// Takes the `agents` of a stage through `cx.sub_cycle`. They come in order of their ids.
     #[inline]
     pub(super) fn advance(
         &mut self,

@@ -70,7 +70,7 @@ impl Threads {
         &self.stopwatch
     }
 
-    /// Takes the agents of the stage of this `number` through `cx.part`.
+    /// Takes the agents of the stage of this `number` through `cx.sub_cycle`.
     #[inline]
     pub(super) fn advance(
         &mut self,
@@ -143,12 +143,12 @@ impl Threads {
         each: impl Fn(&mut J, &mut Scratch) + Sync,
     ) -> f64 {
         let Self { pool, scratches, stopwatch, .. } = self;
-        let helpers = scratches.len().min(jobs.len().saturating_sub(1));
-        let size = ((CHUNK / cost) as usize).min(jobs.len() / (16 * (helpers + 1))).max(1);
-        let (chunks, working) = (Mutex::new(jobs.chunks_mut(size)), AtomicUsize::new(helpers));
+        let others = scratches.len().min(jobs.len().saturating_sub(1));
+        let size = ((CHUNK / cost) as usize).min(jobs.len() / (16 * (others + 1))).max(1);
+        let (chunks, working) = (Mutex::new(jobs.chunks_mut(size)), AtomicUsize::new(others));
         let chunks = || chunks.lock().unwrap_or_else(PoisonError::into_inner);
         pool.in_place_scope(|scope| {
-            for scratch in &mut scratches[..helpers] {
+            for scratch in &mut scratches[..others] {
                 scope.spawn(|_| {
                     std::iter::from_fn(|| chunks().next_back()).flatten().for_each(|job| each(job, scratch));
                     working.fetch_sub(1, Ordering::Relaxed);

@@ -15,7 +15,7 @@ pub(super) use track::{StepEnd, extend_track, jump_at_step_start};
 pub(super) use view::Taken;
 use view::View;
 
-/// Takes an agent through `cx.part`. If that is empty, it only settles there.
+/// Takes an agent through `cx.sub_cycle`. If that is empty, it only settles there.
 #[inline]
 pub(super) fn advance(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
     with_view(state, cx, id, |view, agent| view.take_steps(agent))

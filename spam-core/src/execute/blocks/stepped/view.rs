@@ -36,10 +36,10 @@ impl<'a, 'r> View<'a, 'r> {
     /// Takes the agent through its part of the cycle. If that is empty, it only settles there.
     pub(super) fn take_steps(&mut self, agent: &mut dyn DynAgent) -> Result<(), AgentError> {
         let cx = self.reader.cx;
-        if cx.part.is_empty() && self.progress.reached == cx.part.start() {
+        if cx.sub_cycle.is_empty() && self.progress.reached == cx.sub_cycle.start() {
             self.settle(agent)?;
         }
-        while self.progress.reached < cx.part.end() {
+        while self.progress.reached < cx.sub_cycle.end() {
             cx.check_abort()?;
             let span = self.next_span();
             self.is_ahead = span.interval.end() > cx.now();
@@ -102,7 +102,8 @@ impl<'a, 'r> View<'a, 'r> {
             return Span { interval, start: None, seconds, held_at: Some(start), is_fixed: true };
         }
         let has_no_pace = abilities.pace == Pace::Cycle && abilities.inputs == Inputs::Sampled;
-        let end = if has_no_pace { self.end_with_no_pace(start) } else { self.next_cut(start, cx.part.end(), false) };
+        let end =
+            if has_no_pace { self.end_with_no_pace(start) } else { self.next_cut(start, cx.sub_cycle.end(), false) };
         let interval = Interval::new(start, end);
         let held_at = match (abilities.pace, abilities.inputs) {
             (Pace::Cycle, Inputs::Held) => Some(if cx.centres_inputs { start.halfway_to(end) } else { start }),

@@ -12,7 +12,7 @@ use spam_core::{BaseUnits, Role, Simulation};
 use super::sources::Sources;
 use crate::play::catalogue::{Catalogue, Query};
 use crate::play::request::{Unfolding, Watch};
-use crate::syntax::{Entry, Path, Shape, Step, steps};
+use crate::syntax::{Entry, Path, PathSegment, Shape, steps};
 use wiring::{BoxId, End, Wire, agent_boxes, fold_of, neighbourhood, wires};
 
 const MOST_WIRES: usize = 600;
@@ -22,7 +22,8 @@ const FEW_PORTS: usize = 8;
 const MOST_PORTS: usize = 40;
 
 #[derive(Serialize)]
-pub(super) struct Graph<'a> {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Diagram"))]
+pub(in crate::play) struct Graph<'a> {
     boxes: Vec<Drawn<'a>>,
     wires: Vec<DrawnWire<'a>>,
     /// The box to have in view if not all can be.
@@ -34,6 +35,7 @@ pub(super) struct Graph<'a> {
 }
 
 #[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Box"))]
 struct Drawn<'a> {
     kind: &'static str,
     name: &'a str,
@@ -53,6 +55,7 @@ struct Drawn<'a> {
 
 /// A steward.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Port<'a> {
     actuator: &'a str,
     resolver: Option<&'a str>,
@@ -69,6 +72,7 @@ struct Port<'a> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Wire"))]
 struct DrawnWire<'a> {
     /// A box, and perhaps one of its ports.
     from: (usize, Option<usize>),
@@ -84,7 +88,8 @@ impl<'a> Graph<'a> {
     pub(super) fn of(
         simulation: &Simulation,
         catalogue: &'a Catalogue,
-        (watch, unfolding): (&Watch, &Unfolding),
+        watch: &Watch,
+        unfolding: &Unfolding,
         sources: Sources<'a>,
     ) -> Self {
         let outline = &catalogue.outline;
@@ -168,7 +173,7 @@ fn not_running(sources: Sources<'_>) -> impl Iterator<Item = Drawn<'_>> {
     let root = sources.draft.root().filter(|_| sources.draft.has_errors);
     let all = ["agents", "nodes", "links"].into_iter().flat_map(move |field| {
         let entries = root.into_iter().flat_map(move |root| root.section(field)).enumerate();
-        entries.map(move |(index, entry)| (steps![field, Step::of(index, entry)], entry))
+        entries.map(move |(index, entry)| (steps![field, PathSegment::of(index, entry)], entry))
     });
     let is_missing = move |(path, entry): &(Path, &Entry)| match entry.name() {
         Some(_) => sources.built.scene.root.at(path).is_none(),

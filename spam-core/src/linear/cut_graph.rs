@@ -6,7 +6,7 @@ use super::model::Quantity;
 use crate::error::Error;
 use crate::time::{Period, Time};
 
-pub(crate) struct System {
+pub(crate) struct CutGraph {
     pub(crate) variables: Vec<Variable>,
     /// Each with the index of its result.
     pub(crate) outputs: Vec<(Quantity, usize)>,
@@ -48,7 +48,7 @@ pub(crate) struct Evaluation {
     pub(crate) switches: Vec<String>,
 }
 
-impl System {
+impl CutGraph {
     pub(super) fn all(&self, is_wanted: impl Fn(&Kind) -> bool) -> Vec<usize> {
         (0..self.variables.len()).filter(|&index| is_wanted(&self.variables[index].kind)).collect()
     }

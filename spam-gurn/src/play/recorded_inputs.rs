@@ -9,7 +9,7 @@ use crate::inputs::{Action, Answer, Input, invalid_input};
 use crate::scene::edit::renamed;
 
 #[derive(Clone, Default)]
-pub(super) struct Take {
+pub(super) struct RecordedInputs {
     /// In order of time.
     pub(super) inputs: Vec<(Time, Input)>,
     pub(super) answers: Vec<Answer>,
@@ -24,7 +24,7 @@ pub(super) struct Progress {
 }
 
 /// Holds the take on the other side of an undo or a redo.
-pub(super) type TakeSlot = Arc<Mutex<Take>>;
+pub(super) type TakeSlot = Arc<Mutex<RecordedInputs>>;
 
 /// What a change of the scene does to the take.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub(super) enum Adjustment {
 }
 
 impl Adjustment {
-    /// Those that undo these.
+    /// The adjustments that undo `all`.
     pub(super) fn opposite(all: &[Self]) -> Vec<Self> {
         let turned = |it: &Self| match it.clone() {
             Self::Rename { old, new } => Self::Rename { old: new, new: old },
@@ -56,7 +56,7 @@ impl Adjustment {
     }
 }
 
-impl Take {
+impl RecordedInputs {
     pub(super) fn is_empty(&self) -> bool {
         self.inputs.is_empty() && self.answers.is_empty()
     }

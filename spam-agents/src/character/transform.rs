@@ -28,7 +28,7 @@ pub(crate) struct Local {
 
 /// A joint in the world.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Frame {
+pub(crate) struct JointTransform {
     pub(crate) position: Vector,
     pub(crate) rotation: Rotation,
     /// The rotation together with all scaling, which can shear.
@@ -84,7 +84,7 @@ impl Local {
     }
 }
 
-impl Frame {
+impl JointTransform {
     pub(crate) fn of(local: &Local) -> Self {
         Self { position: local.position, rotation: local.rotation, axes: local.axes() }
     }

@@ -13,7 +13,7 @@ use super::broadcast::{BroadcastSender, Question};
 use super::{json, lock};
 use crate::inputs::{Answer, ConflictId};
 
-pub(super) struct Prompt {
+pub(super) struct Questions {
     state: Mutex<State>,
     has_changed: Condvar,
     /// Whether the cycle that is under way can be aborted and run again.
@@ -36,10 +36,15 @@ struct State {
     has_aborted_cycle: bool,
 }
 
-impl Prompt {
+impl Questions {
     pub(super) fn new(broadcaster: BroadcastSender, interrupted: &'static AtomicBool) -> Self {
-        let (state, has_changed, may_abort_cycle) = Default::default();
-        Self { state, has_changed, may_abort_cycle, interrupted, broadcaster }
+        Self {
+            state: Mutex::default(),
+            has_changed: Condvar::default(),
+            may_abort_cycle: AtomicBool::default(),
+            interrupted,
+            broadcaster,
+        }
     }
 
     /// Starts a new run, which already has these answers.
@@ -61,7 +66,8 @@ impl Prompt {
             if state.open.is_none() {
                 let can_blend = claims.iter().all(|claim| claim.value().ty().is_continuous());
                 (state.open, state.number) = (Some((conflict_id.clone(), can_blend)), state.number + 1);
-                let claims = claims.iter().map(|it| (it.writer().into(), json::of(it.value(), false))).collect();
+                let claims =
+                    claims.iter().map(|it| (it.writer().into(), json::from_value(it.value(), false))).collect();
                 let (actuator, time) = (conflict_id.actuator.clone(), conflict_id.cycle.as_secs_f64());
                 let question = Question { number: state.number, actuator, time, claims, can_blend };
                 self.broadcaster.send_modify(|broadcast| broadcast.question = Some(question));

@@ -1,17 +1,17 @@
 //! A skeleton with clips that take turns, for a figure whose whole state must be a few numbers.
 
-use spam_core::{AgentError, Channel, Pose, Property, Value};
+use spam_core::{AgentError, Pose, PoseChannel, Property, Value};
 
 use super::file::CharacterFile;
-use super::frame::{Vector, about, padded, turned, xyz};
 use super::playback::{ClipSettings, Playback};
 use super::posed::Posed;
 use super::rig::Rig;
+use super::transform::{Vector, about, padded, turned, xyz};
 use crate::Interpolation;
 
 /// The clips play in place. The figure is moved by their steady travel, which needs no sampling.
 #[derive(Debug)]
-pub(crate) struct Repertoire {
+pub(crate) struct ClipSet {
     pub(crate) rig: Rig,
     pub(crate) size: f64,
     clips: Vec<(Playback, f64)>,
@@ -44,7 +44,7 @@ impl Playing {
     }
 }
 
-impl Repertoire {
+impl ClipSet {
     pub(crate) fn new(rig: Rig) -> Self {
         Self { size: rig.size(), rig, clips: Vec::new() }
     }
@@ -107,9 +107,9 @@ impl Repertoire {
         let pose = moves.fold(pose, |pose, (joint, by)| {
             let (name, local) = (&self.rig.joints()[joint].name, self.rig.local(&pose, joint));
             let change = match by {
-                Value::Rotation(turn) => (Channel::new(name, Property::Rotation), *(local.rotation * turn).wxyz()),
+                Value::Rotation(turn) => (PoseChannel::new(name, Property::Rotation), *(local.rotation * turn).wxyz()),
                 shift => (
-                    Channel::new(name, Property::Position),
+                    PoseChannel::new(name, Property::Position),
                     padded(local.position + Vector::from_column_slice(shift.components())),
                 ),
             };

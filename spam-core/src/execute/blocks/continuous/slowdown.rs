@@ -14,7 +14,7 @@ const LONG_CYCLE: u32 = 500;
 pub(super) type Holdup = (u32, bool);
 
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct SlowdownDetector {
     /// Where this window has begun, and its steps so far.
     began: Option<Time>,
     steps: u32,
@@ -29,7 +29,7 @@ pub(super) struct Pace {
     has_warned: bool,
 }
 
-impl Pace {
+impl SlowdownDetector {
     /// Counts a step that has reached `time`, in the cycle up to `cycle_end`. Once in a run, it may give what holds the run up,
     /// with the mean length of a step in seconds.
     #[inline]
@@ -51,7 +51,10 @@ impl Pace {
         self.slow_windows = if covered * SLOWDOWN < self.best { self.slow_windows + 1 } else { 0 };
         self.cycle = (cycle_end, if self.cycle.0 == cycle_end { self.cycle.1 + 1 } else { 1 });
         let crawls = self.slow_windows >= LASTING || self.cycle.1 >= LONG_CYCLE;
-        (crawls && !std::mem::replace(&mut self.has_warned, true))
-            .then_some((self.candidate, covered / f64::from(WINDOW)))
+        if !crawls || self.has_warned {
+            return None;
+        }
+        self.has_warned = true;
+        Some((self.candidate, covered / f64::from(WINDOW)))
     }
 }

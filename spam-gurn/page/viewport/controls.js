@@ -5,7 +5,7 @@ import { Row } from "../inspector/row.js";
 
 /** @import {Operation, Scene, Shape} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
-/** @import {Dragger} from "../viewport/handles.js" */
+/** @import {Dragger} from "./handles.js" */
 
 /** @type {Record<string, string>} */
 const SYMBOLS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::algebraic::Solver;
 use super::code::{Code, Cone, Instruction, Register, Tape};
 use super::jacobian::Jacobian;
-use super::machine::{Host, Machine, Memory};
+use super::machine::{ExternalCalls, Machine, Memory};
 use super::symbol::pack;
 use crate::numeric::Bounds;
 use crate::value::{Type, Value};
 
-pub(crate) struct Frame {
+pub(crate) struct Registers {
     pub(crate) tape: Arc<Tape>,
     pub(super) memory: Memory,
     pub(super) loops: Solver,
@@ -32,7 +32,7 @@ pub(crate) enum Need {
     Value,
 }
 
-impl Frame {
+impl Registers {
     pub(crate) fn new(tape: Arc<Tape>) -> Self {
         let needs = vec![Need::Nothing; tape.initial.len()];
         Self {
@@ -107,29 +107,29 @@ impl Frame {
     }
 
     /// Computes everything under the frozen modes.
-    pub(crate) fn evaluate_all(&mut self, host: &mut dyn Host) {
+    pub(crate) fn evaluate_all(&mut self, host: &mut dyn ExternalCalls) {
         run(&self.tape, &mut self.memory, &mut self.loops, host, &self.tape.instructions, false);
     }
 
     /// Computes everything, and gives each switch the mode of its argument.
-    pub(crate) fn update_all(&mut self, host: &mut dyn Host) {
+    pub(crate) fn update_all(&mut self, host: &mut dyn ExternalCalls) {
         run(&self.tape, &mut self.memory, &mut self.loops, host, &self.tape.instructions, true);
     }
 
     /// The same for a part.
-    pub(crate) fn update(&mut self, host: &mut dyn Host, cone: &Cone) {
+    pub(crate) fn update(&mut self, host: &mut dyn ExternalCalls, cone: &Cone) {
         run(&self.tape, &mut self.memory, &mut self.loops, host, &cone.instructions, true);
     }
 
     #[inline]
-    pub(super) fn run(&mut self, host: &mut dyn Host, instructions: &[Instruction]) {
+    pub(super) fn run(&mut self, host: &mut dyn ExternalCalls, instructions: &[Instruction]) {
         run(&self.tape, &mut self.memory, &mut self.loops, host, instructions, false);
     }
 
     /// A Jacobian's `values` where the registers stand. `scales` are those of the states.
     pub(crate) fn differentiate(
         &mut self,
-        host: &mut dyn Host,
+        host: &mut dyn ExternalCalls,
         jacobian: &mut Jacobian,
         scales: &[f64],
         values: &mut Vec<f64>,
@@ -144,7 +144,7 @@ fn run(
     tape: &Tape,
     memory: &mut Memory,
     loops: &mut Solver,
-    host: &mut dyn Host,
+    host: &mut dyn ExternalCalls,
     mut instructions: &[Instruction],
     updates: bool,
 ) {

@@ -19,7 +19,7 @@ const MAX_RESENDS: usize = 512;
 const MAX_RANGES: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Channel {
+pub(super) struct ReliableStream {
     pub(super) mine: ChannelId,
     theirs: Option<ChannelId>,
     outbox: Outbox<Item>,
@@ -44,7 +44,7 @@ pub(super) enum Match {
     Older,
 }
 
-impl Channel {
+impl ReliableStream {
     pub(super) fn new(mine: ChannelId, now: Frame) -> Self {
         Self {
             mine,

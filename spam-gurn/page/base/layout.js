@@ -1,10 +1,10 @@
 // Which views are open, how much room they have, and light or dark.
 
-import { control, byId } from "../base/dom.js";
-import { ARROWS, trackDrag } from "../base/pointer.js";
+import { control, byId } from "./dom.js";
+import { ARROWS, trackDrag } from "./pointer.js";
 
-/** @import {Scene} from "../base/protocol.js" */
-/** @import {Session} from "../base/session.js" */
+/** @import {Scene} from "./protocol.js" */
+/** @import {Session} from "./session.js" */
 
 const PANES = [["viewport", "graph", "text"], ["plots", "timeline"]];
 
