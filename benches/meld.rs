@@ -37,7 +37,7 @@ fn cycle(simulation: &mut Simulation, host: &str) -> Outcome<Duration> {
 }
 
 fn beside_dead_reckoning() -> Outcome {
-    println!("| Way | Packets | Bytes | Mean error | Largest error | Frames with none |\n|---|---|---|---|---|---|");
+    println!("| Way | Packets | Bytes | Mean error | Largest error | Exact frames |\n|---|---|---|---|---|---|");
     for threshold in [None, Some(0.01), Some(0.02), Some(0.05), Some(0.1), Some(0.2), Some(0.5)] {
         let mut scene = Scene::open(format!("{EXAMPLES}/shoot-out-reckoned.ron"))?;
         scene.set(&format!("saloon.threshold={}", threshold.unwrap_or(1.0)))?;
@@ -123,7 +123,7 @@ fn wander(
 
 fn crowds() -> Outcome {
     println!(
-        "\n| Avatars | Reach | One host's pilots | Its drones | Mean frame | Longest frame | Bytes an avatar | Bytes a second, in | And out |"
+        "\n| Avatars | Reach | One host's pilots | Its drones | Mean step | Longest step | Bytes an avatar | Bytes a second, in | And out |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
     for (total, reach) in [(10_000, 25.0), (100_000, 25.0), (100_000, 150.0)] {

@@ -229,12 +229,26 @@ fn a_world_whose_table_differs_is_refused_at_the_join() {
     folder.call("run", &[]).assert_ended(1, &["`c`", "another world"]);
 }
 
-#[cfg(not(feature = "zenoh"))]
 #[test]
+#[cfg_attr(feature = "zenoh", ignore = "this build has the feature; the wheel's tests try one that has not")]
 fn without_its_feature_a_scene_on_zenoh_is_told_how_to_get_it() {
     for scene in files("examples/zenoh", "ron") {
         let outcome = Outcome::of(spam(&["check"]).arg(scene));
         outcome.assert_ended(2, &["no `Zenoh` agent", "--features zenoh"]);
         assert_eq!(outcome.err.matches("error").count(), 1, "{}", outcome.err);
+    }
+}
+
+#[test]
+fn a_host_that_lacks_the_network_of_its_world_s_other_hosts_is_warned_of() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 1, step: 0.1), agents: {
+            "net": SimulatedNetwork(), "a": Timewarp(world: "w.ron", network: "net"), "b": Timewarp(world: "w.ron"),
+        })"#,
+    );
+    folder.write("w.ron", r#"Scene(clock: (step: 0.1), agents: {"v": Variable()})"#);
+    folder.call("run", &[]).assert_ended(0, &["warning", "`b` has no network", r#"network: "net""#]);
+    for flags in [["--set", "b.network=net"], ["--set", "b.group=alone"]] {
+        assert_eq!(folder.call("run", &flags).succeeded().err, "");
     }
 }

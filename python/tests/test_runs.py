@@ -200,6 +200,13 @@ def test_the_installed_command_exports_an_fmu_that_needs_no_python(spam, lag):
     assert_allclose(spamsim.load("lag.fmu").run({"k": 3})["a.x"], lag.run({"k": 3})["a.x"], atol=1e-8)
 
 
+def test_the_installed_command_says_how_to_get_zenoh(spam, root):
+    for scene in (root / "examples/zenoh").glob("*.ron"):
+        ran = spam("check", scene)
+        assert (ran.returncode, ran.stderr.count("error")) == (2, 1), ran.stderr
+        assert "no `Zenoh` agent" in ran.stderr and "--features zenoh" in ran.stderr
+
+
 def test_a_script_can_be_a_command_that_knows_its_kinds(spam):
     Path("own.py").write_text("""
 import spamsim

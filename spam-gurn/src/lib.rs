@@ -73,7 +73,7 @@ mod display;
 mod export;
 mod files;
 mod format;
-#[cfg(all(fuzzing, feature = "command"))]
+#[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod import;
 #[cfg(feature = "command")]

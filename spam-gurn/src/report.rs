@@ -64,6 +64,10 @@ impl Diagnostic {
         }
     }
 
+    pub(crate) fn warning(message: impl fmt::Display) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
     pub(crate) fn at(mut self, span: Span) -> Self {
         self.spans.push(span);
         self

@@ -125,3 +125,19 @@ fn a_wrong_body_or_joint_is_refused_at_its_place() {
             .assert_ended(2, &["scene.ron:2:", cause]);
     }
 }
+
+#[test]
+fn a_fast_body_does_not_pass_through_a_thin_free_one() {
+    for (speed, wall_speed) in [(50.0, 0.0), (80.0, -30.0), (20.0, -60.0)] {
+        let mut played = world(&format!(
+            r#"gravity: [0, 0, 0], floor: None, bodies: {{
+                "ball": (shape: Ball(radius: 0.02), velocity: [{speed}, 0, 0]),
+                "wall": (shape: Box(size: [0.02, 2, 2]), at: [1.15, 0, 0], velocity: [{wall_speed}, 0, 0], mass: 99),
+            }}"#
+        ));
+        // With no bounce they go on together, with the momentum of both.
+        let together = (speed + 99.0 * wall_speed) / 100.0;
+        assert_at(played.at(1.0).vector("w.ball.velocity"), [together, 0.0, 0.0], 0.05);
+        assert!(played.vector("w.ball.position").x < played.vector("w.wall.position").x);
+    }
+}

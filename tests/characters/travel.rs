@@ -94,3 +94,18 @@ fn a_walk_that_fades_into_a_written_pose_stops_where_it_is() {
         assert_at(played.at(seconds).joint("Hips"), [0.0, 0.95, 6.6], 0.02);
     }
 }
+
+#[test]
+fn a_clip_has_the_upward_axis_of_its_skeleton() {
+    // Taken as a file with z up, the walk climbs, and a repeat does not carry on a climb.
+    let end = |up: &str| {
+        let agents = format!(
+            r#""figure": Skeleton(file: "walk.bvh", up: Z), "clip": Clip(file: "walk.bvh", repeat: true, {up})"#
+        );
+        Played::new(&format!(r#"agents: {{{agents}}}, links: [(from: "clip.pose", to: "figure.pose")],"#))
+            .at(3.5)
+            .joint("Hips")
+            .y
+    };
+    assert_near(&[end(""), end("up: Z"), end("up: Y")], &[-0.6, -0.6, -4.2], 0.05);
+}

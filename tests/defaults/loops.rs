@@ -244,3 +244,28 @@ fn a_steward_that_is_visible_at_the_commit_keeps_its_lag() {
     )"#;
     assert_follow(&quiet_rows(run(scene, &[])), 0.0, |t| [t + 1.0]);
 }
+
+#[test]
+fn a_loop_of_tiny_quantities_is_as_exact_as_one_of_ordinary_size() {
+    // With x'' = force - 25 x(t - 1 ms), all is in proportion to `size`, whether it starts displaced or is pushed from rest.
+    for (start, force) in [("size", "0"), ("0", "size")] {
+        let end = |size: f64, cycle: f64| {
+            let scene = format!(
+                r#"Scene(
+                    params: {{"size": {size:e}}},
+                    clock: (stop: 10, step: {cycle}),
+                    agents: {{"p": Ode(inputs: {{"u": 0}}, states: {{"x": (start: "{start} * 1", rate: "v"), "v": (rate: "{force} - 25 * u")}})}},
+                    links: [(from: "p.x", to: "p.u", delay: "1 ms")],
+                    record: ["p.x"],
+                )"#
+            );
+            quiet_rows(run(&scene, &[])).pop().unwrap()[1] / size
+        };
+        // In cycles as short as the delay there is no loop.
+        let undivided = end(1.0, 0.001);
+        for size in [1e-3, 1e-9, 1e-15] {
+            let error = (end(size, 5.0) / undivided - 1.0).abs();
+            assert!(error < 1e-5, "{size} from {start}: {error}");
+        }
+    }
+}

@@ -107,3 +107,13 @@ fn a_declared_value_that_a_delay_overrules_is_warned_of_and_a_policy_keeps_it() 
     let rows = quiet_rows(run(&scene.replace("links:", r#"stewards: {"a.value": (loops: Forecast)}, links:"#), &[]));
     assert_follow(&rows, 1e-9, |t| [100.0 * libm::pow(1.05, t + 1.0)]);
 }
+
+#[test]
+fn so_is_a_recurrence_from_zero() {
+    let scene = r#"Scene(
+        clock: (stop: 3, step: 1),
+        agents: {"savings": Variable()},
+        links: [(from: "savings.value", to: "savings.value", delay: 1, map: "1.05 * x + 100")],
+    )"#;
+    run(scene, &[]).assert_ended(0, &["warning", "`savings.value`", "declared 0", "loops: Forecast"]);
+}

@@ -56,9 +56,13 @@ fn unsaved_edits_outlast_their_tab_and_the_command() {
     let mut tab = Tab::open(&address);
     assert_eq!(tab.ask([])["broadcast"]["document"]["is_edited"], true);
     assert_eq!(tab.value("v.value"), 2.0);
+    tab.send(json!({"Open": "dead-man.ron"}));
+    tab.until(|seen| seen["broadcast"]["document"]["needs_name"] == true);
+    tab.change(set(json!(["agents", "net", "latency"]), 0.321));
     running.signal("INT");
     assert!(running.0.wait().unwrap().success());
     assert_eq!([folder.read("scene.ron"), folder.read("scene.unsaved.ron")], [SCENE.into(), with_value("2")]);
+    assert!(folder.read("dead-man.unsaved.ron").contains("latency: 0.321"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The README's recipe.
+//! The guide's recipe.
 
 use serde_json::json;
 

@@ -39,8 +39,8 @@ pub struct ClipSettings {
     pub additive: bool,
     /// A factor for its positions, where the skeleton has another size or unit.
     pub scale: f64,
-    /// The file's upward axis.
-    pub up: Up,
+    /// The file's upward axis. In a scene or a cast it is that of the skeletons by default, and otherwise y.
+    pub up: Option<Up>,
 }
 
 #[derive(Debug)]
@@ -86,7 +86,7 @@ impl Default for ClipSettings {
             in_place: false,
             additive: false,
             scale: 1.0,
-            up: Default::default(),
+            up: None,
         }
     }
 }
@@ -121,7 +121,7 @@ impl Playback {
             animation,
         };
         let (mut start, end) = (this.values(0.0), this.values(duration));
-        this.root = this.find_root(file, settings.up, &start, &end);
+        this.root = this.find_root(file, settings.up.unwrap_or_default(), &start, &end);
         this.reference = settings.additive.then(|| start.clone());
         this.root.iter().for_each(|root| root.carry(&mut start, 1.0));
         this.seam = (seam > 0.0).then(|| (seam, this.changes(&end, &start)));

@@ -1,4 +1,4 @@
-//! FMI 3's clocks. Each is an actuator that carries events, and SPAM ticks those that have an interval.
+//! FMI 3's clocks. Each is an actuator that carries events, and SPAM fires those that have an interval.
 
 use serde::{Deserialize, Serialize};
 use spam_core::{Declare, Events, Time};
@@ -22,11 +22,11 @@ pub(super) struct Clock {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct ClockState {
     pub(super) events: Events<bool>,
-    /// When SPAM is to tick it, and when it last has.
+    /// When SPAM is to fire it, and when it last has.
     pub(super) next: Option<Time>,
     pub(super) last: Option<Time>,
     pub(super) interval: Option<Time>,
-    /// How many of the ticks that the graph has delivered are still to come.
+    /// How many of the firings that the graph has delivered are still to come.
     pub(super) triggers: usize,
 }
 
@@ -44,7 +44,7 @@ impl Clock {
         }
     }
 
-    /// Whether the graph ticks it. The ticks of any other can be read.
+    /// Whether the graph fires it. The firings of any other can be read.
     pub(super) fn is_triggered(&self) -> bool {
         self.is_input && self.timing.is_none()
     }
@@ -62,6 +62,6 @@ impl Clock {
     pub(super) fn time(&self, seconds: f64, is_period: bool) -> FmuResult<Time> {
         let time =
             Time::from_secs_f64(seconds).ok().filter(|&time| time > Time::ZERO || (time == Time::ZERO && !is_period));
-        time.ok_or_else(|| FmuError::new(format_args!("its clock `{}` cannot tick after {seconds} s", self.name)))
+        time.ok_or_else(|| FmuError::new(format_args!("its clock `{}` cannot fire after {seconds} s", self.name)))
     }
 }

@@ -21,12 +21,12 @@ impl Session {
             if self.phase.mode != (Mode::Event { is_due: true }) {
                 return Ok(());
             }
-            self.tick_clocks()?;
+            self.fire_clocks()?;
             let updated = self.instance.update_discrete_states()?;
             self.follow_intervals()?;
             self.progress.announced = updated.next_event;
             self.phase.next_event = updated.next_event.and_then(|time| Time::from_secs_f64(time * self.time_unit).ok());
-            let is_due = updated.needs_another || self.next_tick().is_some_and(|tick| tick <= self.progress.now);
+            let is_due = updated.needs_another || self.next_firing().is_some_and(|firing| firing <= self.progress.now);
             self.phase.mode = if updated.terminates { Mode::Ended } else { Mode::Event { is_due } };
         }
         Err(FmuError::new(format_args!("its discrete states still change after {ROUNDS} rounds of one event")))
@@ -42,8 +42,8 @@ impl Session {
         Ok(())
     }
 
-    /// The next time event or tick.
+    /// The next time event or firing.
     pub(super) fn next_stop(&self) -> Option<Time> {
-        self.phase.next_event.into_iter().chain(self.next_tick()).min()
+        self.phase.next_event.into_iter().chain(self.next_firing()).min()
     }
 }

@@ -113,9 +113,9 @@ impl Session {
         if self.move_to(restart.point(), states)? {
             let sides = self.progress.exchange.indicators.iter().map(|&it| it > 0.0);
             let has_crossed = !sides.eq(restart.conditions().iter().copied());
-            let is_tick = self.next_tick().is_some_and(|tick| tick <= restart.time());
+            let is_clock_due = self.next_firing().is_some_and(|firing| firing <= restart.time());
             let mut is_due =
-                has_crossed || is_tick || self.inputs.pending.discrete || self.progress.exchange.has_step_event;
+                has_crossed || is_clock_due || self.inputs.pending.discrete || self.progress.exchange.has_step_event;
             for _ in 0..ROUNDS {
                 if !(self.reach_time_event()? | std::mem::take(&mut is_due)) {
                     break;
@@ -133,7 +133,7 @@ impl Session {
                 .phase
                 .next_event
                 .into_iter()
-                .chain(self.next_tick())
+                .chain(self.next_firing())
                 .chain(self.told_stop)
                 .for_each(|time| restart.restart_at(time)),
         }

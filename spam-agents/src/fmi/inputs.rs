@@ -103,7 +103,7 @@ impl Inputs {
         Ok(())
     }
 
-    /// Starts watching a binding, unless it is watched already or is sent at its clock's ticks.
+    /// Starts watching a binding, unless it is watched already or is sent at its clock's firings.
     pub(super) fn watch(&mut self, bindings: &mut Bindings, index: usize) {
         let binding = &mut bindings.all[index];
         if binding.is_clocked || binding.is_watched {

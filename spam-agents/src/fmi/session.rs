@@ -250,7 +250,7 @@ impl Session {
     fn advance_in_parts(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
         let was_running = self.phase.mode != Mode::Ended;
         self.take_triggers();
-        if was_running && self.next_tick().is_some_and(|tick| tick <= step.start()) {
+        if was_running && self.next_firing().is_some_and(|firing| firing <= step.start()) {
             self.enter_event()?;
         }
         if let Mode::Event { .. } = self.phase.mode {
@@ -296,8 +296,8 @@ impl Session {
 
         self.progress.now = reached;
         let is_due = |time: Option<Time>| !terminates && time.is_some_and(|time| time <= reached + slack);
-        let (is_time_event, is_tick) = (is_due(self.phase.next_event), is_due(self.next_tick()));
-        if self.can.event_mode && (has_event || is_time_event || is_tick) {
+        let (is_time_event, is_clock_due) = (is_due(self.phase.next_event), is_due(self.next_firing()));
+        if self.can.event_mode && (has_event || is_time_event || is_clock_due) {
             let end = request.start + request.length;
             self.progress.last_event = self
                 .progress
@@ -306,7 +306,7 @@ impl Session {
                 .unwrap_or(self.progress.last_event);
             self.courses.note_outputs(&self.bindings);
             self.enter_event()?;
-            if is_tick {
+            if is_clock_due {
                 self.sample_inputs(step, reached)?;
             }
             self.leave_event()?;
@@ -318,7 +318,7 @@ impl Session {
         Ok(reached)
     }
 
-    /// Gives the FMU the inputs that a tick at `time` is to see, in place of those that it has held.
+    /// Gives the FMU the inputs that a firing at `time` is to see, in place of those that it has held.
     fn sample_inputs(&mut self, step: &mut Step<'_>, time: Time) -> Result<(), AgentError> {
         for pin in self.uses.inputs.iter().flat_map(|&input| self.bindings.all[input].pins.clone()) {
             let port = &mut self.bindings.pins[pin].port;

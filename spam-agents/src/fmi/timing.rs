@@ -1,9 +1,9 @@
-//! When a clock of FMI 3 ticks, as far as its description says.
+//! When a clock of FMI 3 fires, as far as its description says.
 
 use super::error::FmuResult;
 use super::xml::Element;
 
-/// What a description says of an input clock that ticks by an interval. Times are in the FMU's unit.
+/// What a description says of an input clock that fires by an interval. Times are in the FMU's unit.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Timing {
     pub(super) interval_variability: IntervalVariability,

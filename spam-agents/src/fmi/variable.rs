@@ -49,9 +49,9 @@ pub struct FmuVariable {
     pub(super) is_intermediate: bool,
     /// Whether it is minus the variable that has its reference, as FMI 1 allows.
     pub(super) is_negated: bool,
-    /// The indices of the clocks at whose ticks alone it can be got or set.
+    /// The indices of the clocks at whose firings alone it can be got or set.
     pub(super) clocks: Vec<usize>,
-    /// For a clock that ticks by an interval.
+    /// For a clock that fires by an interval.
     pub(super) timing: Option<Box<Timing>>,
 }
 

@@ -66,6 +66,12 @@ impl Host {
     fn restart(&mut self, peer: &Name) {
         if self.state.peers[peer].is_in_use {
             self.output.warnings.push(format!("`{peer}` has started afresh, or had dropped this host"));
+            for variable in self.compiled.shared.iter().filter(|variable| variable.owner == *peer) {
+                let (name, first) = (&variable.name, &variable.first);
+                self.output
+                    .warnings
+                    .push(format!("`{peer}` owns `{name}`, which is {first} again if `{peer}` has started afresh"));
+            }
         }
         self.reset_channel(peer);
     }

@@ -1,7 +1,15 @@
 //! The form of a packet's bytes.
 //!
-//! Two bytes name the protocol and one its version. Then come a byte of flags, the world's identity, the
-//! message in postcard, and a checksum of all that. Only the message may change from version to version.
+//! | Bytes | Hold |
+//! |---|---|
+//! | 2 | the protocol: `TW`, `DR` or `ML` |
+//! | 1 | its version |
+//! | 1 | flags. The lowest bit says that a newcomer must yield to the sender |
+//! | 4 | the world's identity, little-endian |
+//! | the rest | the message, in postcard |
+//! | 4 | the low half of the 64-bit XXH3 of all that, little-endian |
+//!
+//! Only the message may change from version to version.
 
 use std::collections::BTreeSet;
 use std::iter::Peekable;

@@ -177,7 +177,20 @@ impl Joint {
 impl Solid {
     /// From its centre to its furthest point.
     pub(super) fn reach(self) -> f64 {
-        self.sizes().iter().map(|size| size * size).sum::<f64>().sqrt()
+        match self {
+            Self::Ball { radius } => radius,
+            Self::Box { size: [x, y, z] } => (x * x + y * y + z * z).sqrt() / 2.0,
+            Self::Capsule { radius, length } => radius + length / 2.0,
+            Self::Cylinder { radius, length } => (radius * radius + length * length / 4.0).sqrt(),
+        }
+    }
+
+    pub(super) fn half_thickness(self) -> f64 {
+        match self {
+            Self::Ball { radius } | Self::Capsule { radius, .. } => radius,
+            Self::Box { size: [x, y, z] } => x.min(y).min(z) / 2.0,
+            Self::Cylinder { radius, length } => radius.min(length / 2.0),
+        }
     }
 
     fn sizes(self) -> Vec<f64> {

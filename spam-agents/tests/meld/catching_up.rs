@@ -20,12 +20,12 @@ fn join(behaviour: Behaviour, latency: i64) -> Join {
     let mut harness = Harness::new(net(latency), &cast, &["a", "b"], |host, it| {
         (it.joins, it.pace) = ((host == "b").then_some(frames(17)), 4)
     });
-    while harness.tick().count("a.checkpoints") == 0 {}
+    while harness.step().count("a.checkpoints") == 0 {}
     let checkpoint = harness.count("a.frame") - 1;
-    while harness.tick().count("b.x.stage") < 5 {}
+    while harness.step().count("b.x.stage") < 5 {}
     let (lag, mut ticks, mut level) = (harness.count("a.frame") - 1 - checkpoint, 1, harness.count("b.level"));
     while harness.count("b.level") > 0 || harness.count("b.frame") != harness.count("a.frame") {
-        (ticks, level) = (ticks + 1, level.max(harness.tick().count("b.level")));
+        (ticks, level) = (ticks + 1, level.max(harness.step().count("b.level")));
     }
     Join { harness, lag, ticks, level }
 }
@@ -47,7 +47,7 @@ fn the_catch_up_is_within_one_tick_of_the_formula() {
                     lag > latency && (ticks as f64 - expected).abs() <= 1.0,
                     "{eta} {rho} {lambda}: {ticks}, not {expected}"
                 );
-                harness.tick().assert_follows("b", &["x"]);
+                harness.step().assert_follows("b", &["x"]);
             }
         }
     }
@@ -86,7 +86,7 @@ fn a_mapping_that_loses_nothing_needs_no_repair() {
         Mapping::default().set("turns", "halves / 2"),
     );
     let Join { mut harness, level, .. } = join(mixer().level(Level::new(2.0).net("mix", coarse.mapped(down, up))), 10);
-    (0..80).for_each(|_| harness.tick().assert_follows("b", &["x"]));
+    (0..80).for_each(|_| harness.step().assert_follows("b", &["x"]));
     assert_eq!((level, harness.count("b.repairs")), (1, 0));
 }
 
@@ -95,7 +95,7 @@ fn digests_find_a_loss_and_a_replay_that_is_spread_over_ticks_mends_it() {
     let forgetful = mix(false).mapped(Mapping::default(), Mapping::default().set("turns", "turns + 0.5"));
     let Join { mut harness, lag, ticks, .. } = join(mixer().level(Level::new(2.0).net("mix", forgetful)), 10);
     let mut wrong = 0;
-    while harness.tick().count("b.repairs") == 0 {
+    while harness.step().count("b.repairs") == 0 {
         assert!(
             harness.count("a.frame") == harness.count("b.frame")
                 && harness.count("a.digest") != harness.count("b.digest")
@@ -105,7 +105,7 @@ fn digests_find_a_loss_and_a_replay_that_is_spread_over_ticks_mends_it() {
     // A round trip for the digest, and then four frames in each tick, of which one only keeps pace.
     let behind = lag + ticks + 22;
     assert!((wrong - (22 + behind / 3)).abs() <= 2, "{wrong}");
-    (0..50).for_each(|_| harness.tick().assert_follows("b", &["x"]));
+    (0..50).for_each(|_| harness.step().assert_follows("b", &["x"]));
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn later_packets_refine_the_offset_until_the_frames_agree() {
         let network = net(0).latency(Time::from_millis(410)).jitter(Time::from_millis(400)).loss(0.2).seed(seed);
         let cast = cast_of(mixer().level(lossless(4.0))).avatar("x", on("a"));
         let mut harness = Harness::new(network, &cast, &["a", "b"], |_, it| it.heartbeat = frames(4));
-        while harness.tick().count("b.x.stage") < 5 || harness.count("b.level") > 0 {}
+        while harness.step().count("b.x.stage") < 5 || harness.count("b.level") > 0 {}
         were_wrong += i32::from(harness.count("b.frame") != harness.count("a.frame"));
         harness.at(600).assert_follows("b", &["x"]);
         let sent = harness.count("b.packets_sent");
@@ -149,7 +149,7 @@ fn confirmed_signals_come_from_full_detail_and_on_time_while_a_drone_catches_up(
     let cast = cast_of(ear).kind("gun", gun).avatar("gun", Avatar::new("gun", "a")).avatar("ear", on("b"));
     let [coarse, plain] = [3, 1000].map(|slack| {
         let mut harness = Harness::new(net(10), &cast, &["a", "b"], |_, it| it.slack = slack);
-        let sums: Vec<_> = (0..150).map(|_| (harness.tick().real("b.ear.sum"), harness.count("b.level"))).collect();
+        let sums: Vec<_> = (0..150).map(|_| (harness.step().real("b.ear.sum"), harness.count("b.level"))).collect();
         (sums.iter().any(|(_, level)| *level > 0), sums.into_iter().map(|(sum, _)| sum).collect::<Vec<_>>())
     });
     assert!(coarse.0 && !plain.0 && plain.1[149] > 2000.0);

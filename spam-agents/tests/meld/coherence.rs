@@ -46,13 +46,16 @@ fn a_lost_host_leaves_no_variable_locked_and_takes_no_complete_write_with_it() {
         HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.read"), false));
         harness.write("p.v.write", 5.0).at(30);
         assert!(harness.get::<bool>("p.v.exclusive") && !harness.get::<bool>("p.v.writing"));
-        harness.write(&format!("{lost}.online"), false).write("q.v.add", 1.0).tick().write("q.v.add", 0.0);
+        harness.write(&format!("{lost}.online"), false).write("q.v.add", 1.0).step().write("q.v.add", 0.0);
         // An owner starts afresh, from the first value.
         harness.at(35).write("owner.online", true).at(130);
         assert_eq!(
             (harness.get("q.v.writing"), harness.real("q.v.value")),
             (false, if lost == "p" { 6.0 } else { 1.0 })
         );
+        let is_told =
+            harness.0.take_warnings().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0 again"));
+        assert_eq!(is_told, lost == "owner");
     }
 }
 
@@ -120,7 +123,7 @@ fn schedule(seed: u64, update: Update) -> BTreeMap<u64, Cluster> {
             harness.write(&format!("{host}.online"), online[place]);
         }
         let (now, warnings): (_, Vec<_>) =
-            (2 * i64::from(frame), harness.tick().0.take_warnings().map(|it| it.to_string()).collect());
+            (2 * i64::from(frame), harness.step().0.take_warnings().map(|it| it.to_string()).collect());
         assert!(
             HOSTS.iter().filter(|host| harness.get(&format!("{host}.v.exclusive"))).count() <= 1,
             "{seed}: two writers"

@@ -129,7 +129,7 @@ fn hosts_that_are_saved_amid_joins_and_replays_go_on_with_the_same_bits() {
         broken = make();
         resume(&mut broken.0, &checkpoint).unwrap();
         for harness in [&mut whole, &mut broken] {
-            harness.write("a.x.poke", frame % 9 == 0).write("b.v.add", 1.0).tick();
+            harness.write("a.x.poke", frame % 9 == 0).write("b.v.add", 1.0).step();
         }
         assert_eq!(whole.0.digests().unwrap(), broken.0.digests().unwrap(), "{frame}");
         assert_eq!(all_values(&mut whole.0), all_values(&mut broken.0), "{frame}");
@@ -191,7 +191,7 @@ fn run_with_faults(seed: u64) {
             12 => harness.write(&format!("{host}.online"), rng.u8(..4) > 0),
             _ => &mut harness,
         }
-        .tick();
+        .step();
     }
     hosts
         .iter()

@@ -97,7 +97,7 @@ impl Harness {
         self
     }
 
-    pub(crate) fn tick(&mut self) -> &mut Self {
+    pub(crate) fn step(&mut self) -> &mut Self {
         self.0.cycle().unwrap();
         self
     }
@@ -109,7 +109,7 @@ impl Harness {
 
     /// Raises a trigger, and runs two frames.
     pub(crate) fn pull(&mut self, trigger: &str) -> &mut Self {
-        self.write(trigger, true).tick().write(trigger, false).tick()
+        self.write(trigger, true).step().write(trigger, false).step()
     }
 
     pub(crate) fn get<T: Data>(&mut self, actuator: &str) -> T {

@@ -35,7 +35,7 @@ fn a_host_receives_nothing_of_avatars_outside_its_interests() {
         let mut harness = Harness::new(net(2), &cast, &["a", "b", "w"], watching(&["x"]));
         for frame in 0..200 {
             let push = if has_others { f64::from(frame) } else { 0.0 };
-            harness.write("a.y.push", push).write("b.z.push", push).write("a.x.push", f64::from(frame / 50)).tick();
+            harness.write("a.y.push", push).write("b.z.push", push).write("a.x.push", f64::from(frame / 50)).step();
         }
         harness.assert_follows("w", &["x"]);
         assert_eq!(harness.count("b.packets_sent") + harness.count("b.packets_received"), 0);
@@ -85,7 +85,7 @@ fn memory_is_flat_while_avatars_roam_call_and_are_joined_and_left() {
     harness.write("a.x.speed", [400.0, 0.0]).write("w.y.speed", [400.0, 0.0]);
     let mut grown = || {
         let frame =
-            |frame: i32| _ = harness.write("w.watch.all", frame % 100 < 70).write("a.x.poke", frame % 3 == 0).tick();
+            |frame: i32| _ = harness.write("w.watch.all", frame % 100 < 70).write("a.x.poke", frame % 3 == 0).step();
         allocation_counter::measure(|| (0..5000).for_each(frame)).bytes_current
     };
     let (first, second) = (grown(), grown());

@@ -6,7 +6,7 @@ use spam_core::Value;
 use crate::harness::*;
 
 fn trace(harness: &mut Harness, count: usize) -> Vec<String> {
-    (0..count).map(|_| harness.tick().get::<String>("a.x.doing").replace("manager:", "")).collect()
+    (0..count).map(|_| harness.step().get::<String>("a.x.doing").replace("manager:", "")).collect()
 }
 
 fn lasting(count: i64) -> PatNet {
@@ -91,7 +91,7 @@ fn a_monitor_stops_what_its_node_waits_for_and_no_other_sub_net() {
     let mut harness = Harness::alone(behaviour.net("hum", only(NetNode::default())).net("toil", lasting(50)));
     assert_eq!(trace(harness.at(5).write("a.x.bell", true), 3), ["pause(hum:only)", "quiet", "quiet"]);
     assert_eq!(harness.real("a.x.rings"), 1.0, "a trigger that stays up is one event");
-    harness.write("a.x.bell", false).tick().pull("a.x.bell");
+    harness.write("a.x.bell", false).step().pull("a.x.bell");
     assert_eq!((harness.real("a.x.rings"), trace(&mut harness, 1)), (2.0, vec!["quiet".into()]));
 }
 

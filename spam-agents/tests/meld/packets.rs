@@ -20,7 +20,7 @@ fn work(harness: &mut Harness, frame: i64) -> [Vec<Vec<u8>>; 2] {
         .write("a.x.push", (frame / 7).min(8) as f64)
         .write("b.x.poke", frame == 30)
         .write("b.v.write", (frame / 9).min(5) as f64)
-        .tick();
+        .step();
     ["a.send", "b.send"].map(|send| {
         let requests = harness.0.events(harness.0.handle(send).unwrap()).unwrap();
         requests

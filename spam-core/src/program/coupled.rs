@@ -104,6 +104,8 @@ pub(crate) struct CoupledGroup {
     pub(crate) is_algebraic: bool,
     /// Whether the coupling adds an error to the members' own, and so needs error control.
     pub(crate) is_checked: bool,
+    /// The largest value that any member's actuator is declared with.
+    pub(crate) declared_size: f64,
 }
 
 pub(super) struct Partition {
@@ -191,6 +193,10 @@ impl Finder<'_> {
             plan.policy_of(first),
             members.iter().flat_map(|member| plan.with_its_system(member)).map(|&member| &plan.agents[member]),
         );
+        let declared_size = (members.iter().flat_map(|member| plan.with_its_system(member)))
+            .flat_map(|&member| plan.agents[member].actuators())
+            .flat_map(|id| plan.stewards[id].actuator.initial.components())
+            .fold(0.0, |largest, component| component.abs().max(largest));
         let is_sampled = |&member: &AgentId| plan.agents[member].abilities().is_sampled(method.is_default);
         let (sampled, sub_cycled): (Vec<_>, Vec<_>) = members.iter().copied().partition(is_sampled);
 
@@ -230,6 +236,7 @@ impl Finder<'_> {
                 || guesses.iter().any(|it| !plan.stewards[it.actuator].writers.is_empty() || follows(it.actuator)),
             is_algebraic,
             is_checked: guesses.iter().chain(&driven).any(is_inexact),
+            declared_size,
             held_too_long: approximating
                 .flat_map(|agent| agent.actuators())
                 .filter(|&id| is_varying_input(plan, id))

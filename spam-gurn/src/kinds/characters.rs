@@ -82,6 +82,23 @@ fn skeleton(written: SkeletonSettings, files: &Files<'_>) -> Result<Skeleton, Ag
     Ok(written.colour.into_iter().fold(Skeleton::new(rig(&written, files)?).bare(written.bare), Skeleton::colour))
 }
 
+fn clip(mut settings: ClipSettings, files: &Files<'_>) -> Result<Clip, AgentError> {
+    if settings.up.is_none() {
+        let mut skeletons: Vec<SkeletonSettings> = files.all_of_kind("Skeleton");
+        let has_its_file = |skeleton: &SkeletonSettings| skeleton.file.as_ref() == Some(&settings.file);
+        if skeletons.iter().any(has_its_file) {
+            skeletons.retain(has_its_file);
+        }
+        if skeletons.windows(2).any(|pair| pair[0].up != pair[1].up) {
+            return Err(AgentError::new(
+                "the scene's skeletons differ in their `up`, so this needs an `up` of its own",
+            ));
+        }
+        settings.up = skeletons.first().map(|skeleton| skeleton.up);
+    }
+    Clip::new(&character_file(files, &settings.file)?, &settings)
+}
+
 fn rigid_bodies(settings: RigidSettings, files: &Files<'_>) -> Result<RigidBodies, AgentError> {
     let ragdolls = settings.ragdolls.clone();
     RigidBodies::new(settings, |name| rig_of(files, &format!("ragdolls.{name}.skeleton"), &ragdolls[name].skeleton))
@@ -117,22 +134,20 @@ impl Registry {
             .parameter("limits", "joint to Hinge(axis:, from:, to:) or Ball(swing:, twist:)")
             .parameter("colour", "of its bones (Blue)")
             .parameter("bare", "whether it is drawn as bones even if its file has meshes (false)");
-        self.agent_with("Clip", |settings: ClipSettings, files| {
-            Clip::new(&character_file(files, &settings.file)?, &settings)
-        })
-        .about("Gives the `pose` of a BVH or glTF animation. Its `time` or its `phase` can be written.")
-        .example(r#"Clip(file: "walk.bvh", repeat: true)"#)
-        .parameter("file", "BVH or glTF, relative to the scene")
-        .parameter("animation", "its name or its number as a text, where the file has several")
-        .parameter("trim", "the part to play, like (0.5, 1.6)")
-        .parameter("repeat", "whether to start again at the end, from where the root has got to (false)")
-        .parameter("seam", "over this much of its end, it is bent to meet its start (0)")
-        .parameter("start", "when it starts (0)")
-        .parameter("speed", "its seconds in one of the scene's (1)")
-        .parameter("in_place", "whether the root's steady travel is taken out (false)")
-        .parameter("additive", "whether it gives the change from its first frame, for Sum (false)")
-        .parameter("scale", "a factor for its positions, where the skeleton has another size or unit (1)")
-        .parameter("up", "the file's upward axis: X, Y or Z (Y)");
+        self.agent_with("Clip", clip)
+            .about("Gives the `pose` of a BVH or glTF animation. Its `time` or its `phase` can be written.")
+            .example(r#"Clip(file: "walk.bvh", repeat: true)"#)
+            .parameter("file", "BVH or glTF, relative to the scene")
+            .parameter("animation", "its name or its number as a text, where the file has several")
+            .parameter("trim", "the part to play, like (0.5, 1.6)")
+            .parameter("repeat", "whether to start again at the end, from where the root has got to (false)")
+            .parameter("seam", "over this much of its end, it is bent to meet its start (0)")
+            .parameter("start", "when it starts (0)")
+            .parameter("speed", "its seconds in one of the scene's (1)")
+            .parameter("in_place", "whether the root's steady travel is taken out (false)")
+            .parameter("additive", "whether it gives the change from its first frame, for Sum (false)")
+            .parameter("scale", "a factor for its positions, where the skeleton has another size or unit (1)")
+            .parameter("up", "the file's upward axis: X, Y or Z (Y)");
         self.agent_with("RootMotion", |it: RootMotionSettings, files| {
             rig_of(files, "skeleton", &it.skeleton).map(RootMotion::new)
         })

@@ -46,7 +46,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use authoring::{EMPTY_SCENE, is_free_for_a_scene};
 pub use page::{Page, PageOptions};
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub use player::fuzzing::converse;
 pub(crate) use player::{Player, Settings};
 pub(crate) use request::SPEEDS;

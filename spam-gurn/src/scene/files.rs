@@ -172,6 +172,13 @@ impl<'a> Files<'a> {
         Ok(Self::make(self.context, item, |files| make(parameters, files))?)
     }
 
+    /// The parameters of each agent of this `kind` in the scene that has sound ones.
+    pub(crate) fn all_of_kind<P: DeserializeOwned>(&self, kind: &str) -> Vec<P> {
+        let agents = self.context.bodies.iter().flat_map(|body| body.section("agents"));
+        let of_kind = agents.filter(|agent| agent.value.name() == Some(kind));
+        of_kind.filter_map(|agent| self.context.decoder.decode(&agent.value).value).collect()
+    }
+
     /// The names of the agent's fields. With [`field`](Self::field), this serves a kind whose parameters are known only as the program
     /// runs, and whose `P` is then [`IgnoredAny`](serde::de::IgnoredAny).
     pub fn field_names(&self) -> Result<Vec<&str>, AgentError> {

@@ -89,7 +89,21 @@ impl<'a> Host<'a> {
                 hosts.push(Self { name: format!("{scope}{name}"), item, network });
             }
         }
+        errors.extend(hosts.iter().filter_map(|host| host.lacks_network(&hosts)));
         hosts
+    }
+
+    /// A warning for a host that names no network, while another host of its world does.
+    fn lacks_network(&self, hosts: &[Self]) -> Option<Diagnostic> {
+        let world = |host: &Self| ["world", "group"].map(|name| host.item.field(name).and_then(Item::text));
+        if self.item.field("network").is_some() {
+            return None;
+        }
+        let network =
+            hosts.iter().filter(|other| world(other) == world(self)).find_map(|other| other.network.as_ref())?;
+        let help = format!("add `network: {:?}`, or give it a `group` of its own", network.name);
+        let message = format!("`{}` has no network, so it runs apart from the other hosts of its world", self.name);
+        Some(Diagnostic::warning(message).at(self.item.span).with_help(Some(help)))
     }
 
     pub(super) fn is_on(&self, network: &Item) -> bool {

@@ -24,7 +24,7 @@ mod units;
 
 use std::path::PathBuf;
 
-use spam_core::{Graph, Severity, Simulation};
+use spam_core::{Graph, Simulation};
 
 use crate::files::FileStamps;
 use crate::report::{Diagnostic, Report};
@@ -118,9 +118,7 @@ impl Scene {
     fn assemble(&self, registry: &Registry, outer: Nesting<'_>, extend: impl FnOnce(&mut Graph)) -> Assembled {
         let templates = templates::Templates::expand(&self.root, &self.sources, outer.budget);
         let (simulation, mut diagnostics) = assemble::build(&self.root, &templates, registry, outer, extend);
-        diagnostics.extend(
-            self.warnings.iter().map(|text| Diagnostic { severity: Severity::Warning, ..Diagnostic::error(text) }),
-        );
+        diagnostics.extend(self.warnings.iter().map(Diagnostic::warning));
         let report = Report::new(&templates.sources, diagnostics);
         match simulation {
             Some((simulation, origins)) => Ok((simulation, report, origins)),

@@ -7,14 +7,14 @@ use crate::fmi::error::FmuResult;
 const CHANGED: std::ffi::c_int = 2;
 
 impl Instance {
-    pub(in crate::fmi) fn tick(&self, mut clock: u32) -> FmuResult<()> {
+    pub(in crate::fmi) fn fire(&self, mut clock: u32) -> FmuResult<()> {
         self.run(&mut clock, |component, clock| {
             // SAFETY: there is one reference, and one value.
             component.call(&component.fmi3()?.set_clock, |f, c| unsafe { f(c, clock, 1, &true) })
         })
     }
 
-    pub(in crate::fmi) fn is_ticking(&self, mut clock: u32) -> FmuResult<bool> {
+    pub(in crate::fmi) fn is_firing(&self, mut clock: u32) -> FmuResult<bool> {
         self.run(&mut clock, |component, clock| {
             let mut is_active = false;
             // SAFETY: there is one reference, and room for one value.
@@ -37,7 +37,7 @@ impl Instance {
         Ok(interval?.map(|interval| interval * self.time_unit))
     }
 
-    /// The time from the start to a clock's first tick.
+    /// The time from the start to a clock's first firing.
     pub(in crate::fmi) fn shift(&self, mut clock: u32) -> FmuResult<f64> {
         let shift = self.run(&mut clock, |component, clock| {
             let mut shift = 0.0;

@@ -6,7 +6,7 @@ use spam_core::{AgentError, Data, Pose, Type, Value};
 
 use super::code::{Code, Interpreter, Scope};
 use super::flaws::Flaws;
-use crate::character::{ClipSet, Playing, Rig, RigSettings};
+use crate::character::{ClipSet, ClipSettings, Playing, Rig, RigSettings};
 use crate::meld::cast::{self, Expression};
 
 /// Slots are those of the body, whose values start with slot 1.
@@ -48,7 +48,7 @@ impl Figure {
             ClipSet::new(rig.and_then(|rig| rig.with(&settings)).map_err(|cause| refuse("", cause)).ok()?);
         for (name, clip) in &written.clips {
             loaded(&clip.file)
-                .and_then(|file| clip_set.add(file, clip))
+                .and_then(|file| clip_set.add(file, &ClipSettings { up: clip.up.or(Some(written.up)), ..clip.clone() }))
                 .unwrap_or_else(|cause| refuse(&format!(".clips.{name}"), cause));
         }
         let mut real = |field: &str, name: &Option<String>, slots: &Range<usize>| {

@@ -22,7 +22,7 @@ pub(super) struct Document {
     /// Whether its file has changed while it had unsaved edits.
     pub(super) is_outdated: bool,
     /// As it was opened.
-    origin: SceneSpec,
+    pub(super) origin: SceneSpec,
     present: Revision,
     undo: Vec<Change>,
     redo: Vec<Change>,

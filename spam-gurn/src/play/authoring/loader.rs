@@ -238,12 +238,12 @@ impl<'a> Loader<'a> {
     }
 }
 
-/// An example has no folder of its own, and is there to be played with.
+/// An example has no folder of its own, so its edits go to the working folder.
 fn keep_unsaved(document: &Document) {
-    let Some(stem) = document.file.path.as_ref().and_then(|path| path.file_stem()) else { return };
+    let stem = document.file.path.as_ref().unwrap_or(&document.origin.path).file_stem().unwrap_or_default();
     let name = format!("{}.unsaved.ron", stem.to_string_lossy().trim_start_matches('.'));
     match document.file.folder.keep(&name, document.text().as_bytes()) {
-        Ok(name) => warn(&format!("the scene had unsaved edits, which are now in {name} beside it")),
+        Ok(name) => warn(&format!("the scene had unsaved edits, which are now in {name}")),
         Err(cause) => warn(&format!("the scene's unsaved edits are lost: {cause}")),
     }
 }

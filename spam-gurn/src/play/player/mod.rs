@@ -1,6 +1,6 @@
 //! Running a scene at a person's pace, and keeping the pages up with it.
 
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub(super) mod fuzzing;
 mod requests;
 mod scenes;

@@ -87,12 +87,15 @@ impl Attempt<'_> {
         })
     }
 
-    /// A variable that is declared with a value other than zero was probably meant to start a recurrence.
+    /// A variable that is declared with a value other than zero, or that is linked to itself, was probably meant to start a recurrence.
     fn note_unused_starts(&mut self) -> Result<(), Error> {
         for &id in &self.group.delayed {
             let actuator = &self.cx.plan.stewards[id].actuator;
-            let is_declared =
-                *actuator.origin() == Origin::Steward && actuator.initial.components().iter().any(|&it| it != 0.0);
+            let plan = self.cx.plan;
+            let mut feeders = plan.stewards[id].writers.iter().flat_map(|&sink| plan.feeders(sink));
+            let is_declared = *actuator.origin() == Origin::Steward
+                && (actuator.initial.components().iter().any(|&it| it != 0.0)
+                    || feeders.any(|node| plan.nodes[node].source() == Some(id)));
             if is_declared
                 && disagreement(
                     &actuator.initial,

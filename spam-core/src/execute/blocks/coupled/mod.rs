@@ -101,7 +101,7 @@ fn record_sub_cycle(solver: &mut Solver<'_>, sub_cycle: Interval, taken: &SubCyc
     }
     let is_missed = match group.method.is_loose {
         true => taken.residual > LOOSE_MISS && !solver.outgrows_its_peaks(),
-        false => taken.residual > MISS,
+        false => taken.residual > MISS && !(group.method.is_default && is_tiny && solver.outgrows_its_peaks()),
     };
     let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
     solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);

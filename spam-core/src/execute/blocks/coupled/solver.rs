@@ -27,6 +27,8 @@ const RELAXED_FLOOR: f64 = 1e-3;
 pub(super) const STALL_LIMIT: u32 = 2_000;
 /// The lower bound on the peak against which a quantity's error is measured.
 const LEAST_PEAK: f64 = 1e-6;
+/// A quantity below this share of the largest in its loop may be only the rounding error of a difference.
+const LEAST_SHARE: f64 = 1e-6;
 /// One that ends a sub-cycle at this many times its peak has outgrown that.
 const GROWTH: f64 = 1.1;
 /// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
@@ -49,6 +51,8 @@ pub(super) struct Solver<'a> {
     pub(super) newton: Option<Newton>,
     /// The eager nodes' memories at the start of the cycle.
     memories: Vec<Memory>,
+    /// The lower bound on a quantity's scale, under a default tolerance that is not loose.
+    least_size: f64,
 }
 
 /// How one sub-cycle went.
@@ -71,7 +75,7 @@ impl<'a> Solver<'a> {
             group.guesses.first().map(|guess| state.signals.stewards[guess.actuator].extra.sizing).unwrap_or_default();
         let memories = group.eager.iter().map(|&node| state.signals.nodes[node].memory.clone()).collect();
         let cx = Context { solving: Some(&group.method), centres_inputs: group.method.is_default, ..*cx };
-        Self { state, cx, group, others, sizing, newton: None, memories }
+        Self { state, cx, group, others, sizing, newton: None, memories, least_size: 1.0 }
     }
 
     /// Stores the sub-cycle size, and recomputes the group's signals over the whole cycle from the members' real
@@ -185,11 +189,23 @@ impl<'a> Solver<'a> {
                 }
             }
         }
-        for guess in guesses.iter().filter(|_| self.group.method.is_loose) {
-            let size = magnitude(&self.state.signals.guess(guess.actuator).latest);
-            self.note_size(guess.actuator, size);
-        }
+        self.note_peaks();
         Ok(())
+    }
+
+    fn note_peaks(&mut self) {
+        let CoupledGroup { method, guesses, is_checked, declared_size, .. } = self.group;
+        if !(method.is_loose || (method.is_default && *is_checked)) {
+            return;
+        }
+        let mut largest = *declared_size;
+        for guess in guesses {
+            self.note_size(guess.actuator, magnitude(&self.state.signals.guess(guess.actuator).latest));
+            largest = largest.max(self.state.signals.stewards[guess.actuator].extra.peak);
+        }
+        // `Adapt` begins with tiny sub-cycles, so the peaks of a loop that starts from rest would keep them tiny.
+        let is_unknown = !method.iterates && *declared_size == 0.0;
+        self.least_size = (LEAST_SHARE * if is_unknown { 1.0 } else { largest }).max(f64::MIN_POSITIVE.sqrt());
     }
 
     /// Replaces each guess at `time` with its outcome, and says whether one has changed.
@@ -248,10 +264,25 @@ impl Solver<'_> {
 
     /// The error of a guess against the outcome, as a multiple of the tolerance.
     pub(super) fn scaled_error(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
-        let (method, nominal) = (self.group.method, self.cx.plan.stewards[id].actuator.nominal());
-        let peak = self.state.signals.stewards[id].extra.peak.max(LEAST_PEAK);
+        let method = self.group.method;
         let tolerance = self.newton.as_ref().map_or(method.tolerance, |newton| method.tolerance.max(newton.noise));
-        disagreement(guess, outcome, if method.is_loose && nominal == 1.0 { peak } else { nominal }, tolerance)
+        disagreement(guess, outcome, self.scale(id, outcome), tolerance)
+    }
+
+    /// The size against which a quantity's error is measured near zero. By default it comes from the quantity itself, so
+    /// that a loop of nanometres is as exact as one of metres.
+    fn scale(&self, id: ActuatorId, outcome: &Value) -> f64 {
+        let (method, actuator) = (self.group.method, &self.cx.plan.stewards[id].actuator);
+        let peak = self.state.signals.stewards[id].extra.peak;
+        if method.is_loose && actuator.nominal() == 1.0 {
+            return peak.max(LEAST_PEAK);
+        }
+        if !method.is_default || actuator.declared_nominal().is_some() {
+            return actuator.nominal();
+        }
+        let is_guessed = self.group.guesses.binary_search_by_key(&id, |guess| guess.actuator).is_ok();
+        let latest = if is_guessed { magnitude(&self.state.signals.guess(id).latest) } else { 1.0 };
+        peak.max(latest).max(magnitude(outcome)).max(self.least_size).min(1.0)
     }
 
     /// The largest such error among the guesses that are checked.

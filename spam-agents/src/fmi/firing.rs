@@ -1,4 +1,4 @@
-//! Ticking an FMU's clocks, and passing their variables.
+//! Firing an FMU's clocks, and passing their variables.
 
 use spam_core::Time;
 
@@ -10,7 +10,7 @@ use super::session::Session;
 use super::timing::{IntervalVariability, Timing};
 
 impl Session {
-    /// Works out the first ticks, at the end of the initialisation.
+    /// Works out the first firings, at the end of the initialisation.
     pub(super) fn start_clocks(&mut self) -> FmuResult<()> {
         let (instance, start, unit) = (&self.instance, self.progress.now, self.time_unit);
         for clock in &mut self.bindings.clocks {
@@ -36,7 +36,7 @@ impl Session {
         Ok(())
     }
 
-    /// Takes the events that the graph has delivered for ticks that are due.
+    /// Takes the events that the graph has delivered for firings that are due.
     pub(super) fn take_triggers(&mut self) {
         for clock in self.bindings.clocks.iter_mut().filter(|clock| clock.is_triggered()) {
             clock.state.triggers += std::mem::take(&mut clock.state.events).len();
@@ -44,19 +44,19 @@ impl Session {
         }
     }
 
-    pub(super) fn next_tick(&self) -> Option<Time> {
+    pub(super) fn next_firing(&self) -> Option<Time> {
         self.bindings.clocks.iter().filter_map(|clock| clock.state.next).min()
     }
 
-    /// In one round of an event: ticks the input clocks that are due, and passes the variables of all that tick.
-    pub(super) fn tick_clocks(&mut self) -> FmuResult<()> {
-        let (now, mut ticking, Self { instance, bindings, .. }) = (self.progress.now, Vec::new(), &mut *self);
+    /// In one round of an event: fires the input clocks that are due, and passes the variables of all that fire.
+    pub(super) fn fire_clocks(&mut self) -> FmuResult<()> {
+        let (now, mut firing, Self { instance, bindings, .. }) = (self.progress.now, Vec::new(), &mut *self);
         for is_input in [true, false] {
             for index in (0..bindings.clocks.len()).filter(|&index| bindings.clocks[index].is_input == is_input) {
                 let clock = &bindings.clocks[index];
                 match is_input {
-                    true if clock.state.next.is_some_and(|next| next <= now) => instance.tick(clock.reference)?,
-                    false if instance.is_ticking(clock.reference)? => {}
+                    true if clock.state.next.is_some_and(|next| next <= now) => instance.fire(clock.reference)?,
+                    false if instance.is_firing(clock.reference)? => {}
                     _ => continue,
                 }
                 for binding in clock.inputs.iter().map(|&input| &bindings.all[input]) {
@@ -66,10 +66,10 @@ impl Session {
                     batch.push(binding.reference, &values).map_err(|cause| binding.fault(cause))?;
                     instance.set(&mut batch)?;
                 }
-                ticking.push(index);
+                firing.push(index);
             }
         }
-        for index in ticking {
+        for index in firing {
             OutputBatches::of(bindings, bindings.clocks[index].outputs.iter().copied()).take(instance, bindings)?;
             let (is_read, state) = (!bindings.clocks[index].is_triggered(), &mut bindings.clocks[index].state);
             if is_read {
