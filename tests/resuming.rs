@@ -116,7 +116,7 @@ fn a_checkpoint_that_is_damaged_newer_or_of_another_scene_is_refused_with_the_ca
         (good[..good.len() / 2].to_vec(), "cut short"),
         (Vec::new(), "cut short"),
         (changed(4, 4), "newer version"),
-        (folder.bytes("scene.ron"), "no checkpoint"),
+        (folder.bytes("scene.ron"), "not a checkpoint"),
         (folder.bytes("loops.checkpoint"), "another scene"),
     ];
     for (bytes, says) in spoilt {

@@ -107,5 +107,5 @@ fn a_clip_has_the_upward_axis_of_its_skeleton() {
             .joint("Hips")
             .y
     };
-    assert_near(&[end(""), end("up: Z"), end("up: Y")], &[-0.6, -0.6, -4.2], 0.05);
+    assert_near(&[end(""), end("up: Z"), end("up: Y")], &[0.6, 0.6, 4.2], 0.05);
 }

@@ -161,7 +161,7 @@ fn a_bad_fmu_is_refused_with_its_cause() {
     described(&[("tank/modelDescription.xml", TANK.as_bytes())]).assert_ended(2, &["zip what is in that folder"]);
     let folder = Folder::with("");
     folder.write("a.fmu", TANK);
-    for (file, says) in [("a.fmu", "no zip archive"), ("b.fmu", "b.fmu: ")] {
+    for (file, says) in [("a.fmu", "not a zip archive"), ("b.fmu", "b.fmu: ")] {
         folder.run(&["agents", file]).assert_ended(2, &[says]);
     }
 }

@@ -40,7 +40,7 @@ fn a_bad_parameter_is_refused_before_any_code_is_loaded() {
     let cases = [
         ("gian=2", "did you mean `gain`"),
         ("y=2", "the FMU computes it"),
-        ("gain=fast", "`fast` is not a Float64"),
+        ("gain=fast", "`fast` is not of type Float64"),
         ("gain=[1, 2]", "it is not an array"),
         ("pair=[1, 2, 3]", "it has 2 elements, and gets 3"),
         ("u8=256", "runs from 0 to 255"),
@@ -59,7 +59,7 @@ fn a_bad_parameter_is_refused_before_any_code_is_loaded() {
 fn an_fmu_that_cannot_run_here_is_refused_with_its_cause() {
     let folder = Probe::new(2).scene(SCENE);
     folder.write("p.fmu", "no archive");
-    run(&folder, &[]).assert_ended(2, &["scene.ron:1:", "no zip archive"]);
+    run(&folder, &[]).assert_ended(2, &["scene.ron:1:", "not a zip archive"]);
     let description = Probe::new(2).description;
     folder.zip("p.fmu", &[("modelDescription.xml", &*description), ("binaries/vax32/probe.exe", "")]);
     call(&folder, "check", &[]).0.assert_ended(2, &["but only for vax32"]);

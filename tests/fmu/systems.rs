@@ -290,7 +290,7 @@ fn what_is_wrong_or_not_supported_is_refused_by_name() {
         ("</Connections>", &(connection("a.x", "b.u", "") + "</Connections>"), "connected to both"),
         (r#"<Real value="3""#, r#"<Boolean value="1""#, "`u`: it is of the type Boolean, but its variable of Float64"),
         (r#"name="u"><Real"#, r#"name="text"><Real"#, "`text`: it is of the type Real, but its variable of String"),
-        (r#"value="3""#, r#"value="three""#, "`three` is not a Float64"),
+        (r#"value="3""#, r#"value="three""#, "`three` is not of type Float64"),
     ];
     for (old, new, says) in changes {
         assert!(system.contains(old), "{old}");

@@ -97,7 +97,8 @@ fn requests_that_make_no_sense_change_nothing_and_reach_no_file() {
     let folder = Folder::with(r#"Scene(clock: (step: 0.1), agents: {"v": Variable(value: 3)}, record: ["v.value"])"#);
     folder.write("other.ron", "Scene(clock: (step: 1), agents: {})");
     let (_running, mut tab) = Tab::on(&folder, &[]);
-    for (request, says) in [(edit("v.vaule", 1), "did you mean `value`"), (edit("v.value", "1"), "is not a real")] {
+    for (request, says) in [(edit("v.vaule", 1), "did you mean `value`"), (edit("v.value", "1"), "is not of type real")]
+    {
         assert!(tab.ask([request])["refusal"].as_str().unwrap().contains(says));
     }
     let axis = json!({"from": 1e308, "span": -1e308, "width": 1e300, "follows": true, "pointer": -1e308});

@@ -67,7 +67,13 @@ impl Body {
 
     pub(super) fn before_step(&self, ports: &BodyPorts, world: &mut PhysicsWorld, handle: RigidBodyHandle) {
         match self.motion {
-            Motion::Free => world::load(&mut world.bodies[handle], ports.force, ports.torque),
+            Motion::Free => {
+                let body = &mut world.bodies[handle];
+                world::load(body, ports.force, ports.torque);
+                // rapier sweeps the path of a body with CCD only against bodies without it, so a slow body must not have it.
+                let speed = body.linvel().length() + body.angvel().length() * self.shape.reach();
+                body.enable_ccd(speed * world.integration_parameters.dt > self.shape.half_thickness() / 4.0);
+            }
             Motion::Driven => {
                 world.bodies[handle].set_next_kinematic_position(world::pose((ports.position.into(), ports.rotation)))
             }
@@ -96,36 +102,5 @@ impl Body {
             Solid::Cylinder { radius, length } => Shape::cylinder(ends(length)[0], ends(length)[1], radius),
         };
         shape.colour(self.colour)
-    }
-}
-
-/// Chooses the bodies whose paths rapier sweeps against other moving bodies in the next step, its *bullets*.
-///
-/// It never sweeps one bullet against another. So of two bodies that may meet, only the faster becomes one.
-pub(super) fn choose_bullets(bodies: impl Iterator<Item = (Solid, RigidBodyHandle)>, world: &mut PhysicsWorld) {
-    struct Path {
-        handle: RigidBodyHandle,
-        length: f64,
-        /// How far from its centre the body may get in the step.
-        reach: f64,
-    }
-    let mut fast = Vec::new();
-    for (shape, handle) in bodies {
-        let body = &mut world.bodies[handle];
-        body.enable_ccd(false);
-        let length =
-            (body.linvel().length() + body.angvel().length() * shape.reach()) * world.integration_parameters.dt;
-        if body.is_dynamic() && length > shape.half_thickness() / 4.0 {
-            fast.push(Path { handle, length, reach: length + shape.reach() });
-        }
-    }
-    fast.sort_by(|a, b| b.length.total_cmp(&a.length));
-    let mut bullets: Vec<Path> = Vec::new();
-    for path in fast {
-        let centre = |path: &Path| world.bodies[path.handle].translation();
-        if bullets.iter().all(|bullet| centre(bullet).distance(centre(&path)) > bullet.reach + path.reach) {
-            world.bodies[path.handle].enable_ccd(true);
-            bullets.push(path);
-        }
     }
 }

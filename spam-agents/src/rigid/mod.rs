@@ -142,7 +142,6 @@ impl Agent for RigidBodies {
         for ((ragdoll, state), joints) in ragdolls.iter().zip(&mut ports.ragdolls).zip(ragdoll_joints) {
             ragdoll.before_step(state, joints, world);
         }
-        bodies::choose_bullets(all_bodies().map(|(body, &handle)| (body.shape, handle)), world);
         let before = Velocities::of(world);
         world::step(world);
         if !world.quarantine().is_empty() {

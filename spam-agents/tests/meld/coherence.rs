@@ -53,10 +53,18 @@ fn a_lost_host_leaves_no_variable_locked_and_takes_no_complete_write_with_it() {
             (harness.get("q.v.writing"), harness.real("q.v.value")),
             (false, if lost == "p" { 6.0 } else { 1.0 })
         );
-        let is_told =
-            harness.0.take_warnings().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0 again"));
-        assert_eq!(is_told, lost == "owner");
     }
+}
+
+#[test]
+fn a_holder_is_told_when_the_owner_of_a_variable_has_started_afresh() {
+    let mut harness = sharing(net(2), Update::Lazy);
+    harness.write("p.v.write", 5.0).at(30).write("owner.online", false).at(35).write("owner.online", true).at(130);
+    let warnings: Vec<_> = harness.0.take_warnings().collect();
+    assert!(
+        warnings.iter().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0 again")),
+        "{warnings:?}"
+    );
 }
 
 #[test]

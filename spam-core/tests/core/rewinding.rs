@@ -67,7 +67,7 @@ fn a_damaged_foreign_or_newer_checkpoint_is_refused() {
     for index in 0..good.len() {
         let mut flipped = good.clone();
         flipped[index] ^= 0x10;
-        assert_says(refusal(&flipped), &[["no checkpoint", "format 19", "damaged"][index.clamp(3, 5) - 3]]);
+        assert_says(refusal(&flipped), &[["not a checkpoint", "format 19", "damaged"][index.clamp(3, 5) - 3]]);
         assert_says(refusal(&good[..index]), &["checkpoint"]);
     }
     assert_says(refusal(&graph_with_cycle(100).build().unwrap().save().unwrap()), &["another scene", "agents"]);

@@ -8,7 +8,7 @@ import { make } from "./dom.js";
 /**
  * @typedef {object} Component
  * @property {(scene: Scene, isOtherScene: boolean) => void} [onSceneLoaded] A scene has been loaded: another, or the same again.
- * @property {(watch: Watch) => void} [watch] Adds what it is looking at.
+ * @property {(watch: Partial<Watch>) => void} [watch] Adds what it is looking at.
  * @property {(updates: Frame) => void} [show] With the sections that have come since the last call.
  */
 

@@ -7,7 +7,7 @@ import { VirtualList } from "../base/virtual-list.js";
 import { SettingField } from "../editing/field.js";
 import { Row } from "./row.js";
 
-/** @import {Frame, Group, Scene, Setting, Watch} from "../base/protocol.js" */
+/** @import {Frame, InspectorRow, Scene, Setting, Watch} from "../base/protocol.js" */
 /** @import {Session} from "../base/session.js" */
 
 /** @typedef {Pick<Row, "element" | "show"> & {update?: (setting: Setting) => void}} Listed */
@@ -66,7 +66,7 @@ export class Inspector {
     setText(control("release-all"), `Release ${counted(status?.overrides ?? 0, "override")}`);
   }
 
-  /** @type {(group: Group, neighbours: string[]) => Listed} */
+  /** @type {(group: Extract<InspectorRow, {group: string}>, neighbours: string[]) => Listed} */
   #heading({ group, kind, source }, neighbours) {
     const toggle = button("", "quiet", () => this.#folded.delete(group) || this.#folded.add(group));
     toggle.append(make("b", { title: group }, distinctName(group, neighbours)), make("span", { className: "faint" }, kind));

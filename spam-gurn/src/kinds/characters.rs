@@ -83,20 +83,25 @@ fn skeleton(written: SkeletonSettings, files: &Files<'_>) -> Result<Skeleton, Ag
 }
 
 fn clip(mut settings: ClipSettings, files: &Files<'_>) -> Result<Clip, AgentError> {
+    let file = character_file(files, &settings.file)?;
     if settings.up.is_none() {
-        let mut skeletons: Vec<SkeletonSettings> = files.all_of_kind("Skeleton");
-        let has_its_file = |skeleton: &SkeletonSettings| skeleton.file.as_ref() == Some(&settings.file);
-        if skeletons.iter().any(has_its_file) {
-            skeletons.retain(has_its_file);
-        }
-        if skeletons.windows(2).any(|pair| pair[0].up != pair[1].up) {
-            return Err(AgentError::new(
-                "the scene's skeletons differ in their `up`, so this needs an `up` of its own",
-            ));
-        }
-        settings.up = skeletons.first().map(|skeleton| skeleton.up);
+        settings.up = upward_axis(&file, files)?;
     }
-    Clip::new(&character_file(files, &settings.file)?, &settings)
+    Clip::new(&file, &settings)
+}
+
+/// The `up` of the scene's skeletons that a clip can move, since they have a joint of its.
+fn upward_axis(clip: &CharacterFile, files: &Files<'_>) -> Result<Option<Up>, AgentError> {
+    let mut skeletons: Vec<SkeletonSettings> = files.all_of_kind("Skeleton");
+    let differ = |skeletons: &[SkeletonSettings]| skeletons.windows(2).any(|pair| pair[0].up != pair[1].up);
+    if differ(&skeletons) {
+        let shares_a_joint = |rig: Rig| rig.names().any(|name| clip.rig().names().any(|own| own == name));
+        skeletons.retain(|skeleton| rig(skeleton, files).is_ok_and(shares_a_joint));
+    }
+    if differ(&skeletons) {
+        return Err(AgentError::new("the skeletons that it fits differ in their `up`, so it needs an `up` of its own"));
+    }
+    Ok(skeletons.first().map(|skeleton| skeleton.up))
 }
 
 fn rigid_bodies(settings: RigidSettings, files: &Files<'_>) -> Result<RigidBodies, AgentError> {

@@ -16,6 +16,8 @@ const HEAD: &str = "\
 export type Value = number | boolean | string | number[];
 /** To an item of the scene's text. */
 export type Path = PathSegment[];
+/** Places on the time axis count tenths of such a pixel from `from`. */
+export type Scale = Pick<Plots, \"from\" | \"pixel\">;
 /** Only the sections that have changed are sent. */
 export type Frame = { [S in Section as keyof S]?: S[keyof S] };
 export type Message = ToPage | { frame: Frame };

@@ -89,12 +89,11 @@ impl<'a> Host<'a> {
                 hosts.push(Self { name: format!("{scope}{name}"), item, network });
             }
         }
-        errors.extend(hosts.iter().filter_map(|host| host.lacks_network(&hosts)));
         hosts
     }
 
     /// A warning for a host that names no network, while another host of its world does.
-    fn lacks_network(&self, hosts: &[Self]) -> Option<Diagnostic> {
+    pub(super) fn lacks_network(&self, hosts: &[Self]) -> Option<Diagnostic> {
         let world = |host: &Self| ["world", "group"].map(|name| host.item.field(name).and_then(Item::text));
         if self.item.field("network").is_some() {
             return None;

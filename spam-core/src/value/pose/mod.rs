@@ -22,10 +22,10 @@ use slerp::Slerp;
 /// other joints, or with the same in another order, can be combined. A joint that a pose leaves out is at rest.
 ///
 /// ```
-/// use spam_core::{Channel, Pose, Property, Rotation};
+/// use spam_core::{PoseChannel, Pose, Property, Rotation};
 ///
-/// let nod = Pose::from_iter([(Channel::new("Head", Property::Rotation), *Rotation::about([1.0, 0.0, 0.0], 0.4).wxyz())]);
-/// let level = Pose::from_iter([(Channel::new("Head", Property::Rotation), *Rotation::IDENTITY.wxyz())]);
+/// let nod = Pose::from_iter([(PoseChannel::new("Head", Property::Rotation), *Rotation::about([1.0, 0.0, 0.0], 0.4).wxyz())]);
+/// let level = Pose::from_iter([(PoseChannel::new("Head", Property::Rotation), *Rotation::IDENTITY.wxyz())]);
 /// assert!((level.fade(&nod, 0.25).rotation("Head").unwrap().angle() - 0.1).abs() < 1e-15);
 /// ```
 #[derive(Clone, Default, PartialEq)]

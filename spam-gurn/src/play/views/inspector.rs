@@ -53,8 +53,8 @@ pub(in crate::play) struct Page<'a> {
 #[serde(untagged)]
 enum Row<'a> {
     Group { group: &'a str, kind: &'a str, source: Option<Path> },
-    Field(Option<Field<'a>>),
-    Parameter(Option<Setting>),
+    Field(Field<'a>),
+    Parameter(Setting),
 }
 
 /// What an editor needs to know of an actuator.
@@ -107,19 +107,18 @@ impl Listing {
             Entry::Steward(index) => Reading::of(simulation, catalogue.handles[index]),
             _ => Reading::default(),
         };
-        let readings = in_view.iter().map(reading).collect();
+        let readings: Vec<_> = in_view.iter().map(reading).collect();
         let listed = in_view.iter().map(|entry| match entry {
             Entry::Group { name, kind } => {
-                Row::Group { group: name, kind, source: root.and_then(|it| source(it, name)) }
+                Some(Row::Group { group: name, kind, source: root.and_then(|it| source(it, name)) })
             }
             &Entry::Steward(index) => {
-                Row::Field(Field::of(simulation, catalogue.handles[index]).map(|it| it.apart_from(root)))
+                Some(Row::Field(Field::of(simulation, catalogue.handles[index])?.apart_from(root)))
             }
-            Entry::Parameter(path, help) => {
-                Row::Parameter(root.map(|root| Setting::of(shown.draft, root, path.clone(), help)))
-            }
+            Entry::Parameter(path, help) => Some(Row::Parameter(Setting::of(shown.draft, root?, path.clone(), help))),
         });
-        put(Page { first: rows.first, total: entries.len(), rows: listed.collect() }, readings);
+        let (listed, readings) = listed.zip(readings).filter_map(|(row, reading)| Some((row?, reading))).unzip();
+        put(Page { first: rows.first, total: entries.len(), rows: listed }, readings);
     }
 }
 

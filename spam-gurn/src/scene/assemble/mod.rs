@@ -91,6 +91,7 @@ pub(super) fn build(
     };
     let placed: Vec<_> = findings.iter().map(|finding| assembly.place(finding)).collect();
     assembly.diagnostics.extend(placed);
+    assembly.diagnostics.extend(hosts.iter().filter_map(|host| host.lacks_network(&hosts)).filter(|_| built.is_ok()));
     assembly.diagnostics.extend(assembly.context.diagnostics.take().into_iter().filter(|_| built.is_ok()));
     let origins = assembly.origins.into_iter().map(|(part, (_, item))| (part, item.span)).collect();
     (built.ok().zip(Some(origins)), assembly.diagnostics)

@@ -277,7 +277,8 @@ impl Solver<'_> {
         if method.is_loose && actuator.nominal() == 1.0 {
             return peak.max(LEAST_PEAK);
         }
-        if !method.is_default || actuator.declared_nominal().is_some() {
+        // Newton's method solves an algebraic loop down to its rounding, whatever its size.
+        if !method.is_default || self.group.is_algebraic || actuator.declared_nominal().is_some() {
             return actuator.nominal();
         }
         let is_guessed = self.group.guesses.binary_search_by_key(&id, |guess| guess.actuator).is_ok();

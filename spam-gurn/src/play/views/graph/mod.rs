@@ -50,7 +50,7 @@ struct Drawn<'a> {
     has_error: bool,
     /// Its name in the scene's `layout`, and where that puts it.
     key: Option<&'a str>,
-    at: Option<Vec<f64>>,
+    at: Option<[f64; 2]>,
 }
 
 /// A steward.
@@ -232,7 +232,14 @@ impl<'a> Drawn<'a> {
             sources.item(&steps!["layout", key])?.entries().iter().map(number).collect::<Option<Vec<f64>>>()
         });
         let has_error = item.is_some_and(|item| sources.draft.faults_in(item.span).any(|fault| fault.is_error));
-        Self { source, has_error, at: at.filter(|at| at.len() == 2 && at.iter().all(|it| it.abs() < 1e6)), ..self }
+        Self {
+            source,
+            has_error,
+            at: at
+                .and_then(|at: Vec<f64>| <[f64; 2]>::try_from(at).ok())
+                .filter(|at| at.iter().all(|it| it.abs() < 1e6)),
+            ..self
+        }
     }
 }
 
