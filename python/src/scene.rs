@@ -69,7 +69,9 @@ impl Scene {
     #[staticmethod]
     fn parse(py: Python<'_>, name: String, text: String, fmu_agent: Option<String>) -> PyResult<Self> {
         let mut scene = py.detach(|| spam_gurn::Scene::parse(name, text).map_err(refused))?;
-        fmu_agent.into_iter().for_each(|agent| scene.stand_for_fmu(agent));
+        if let Some(agent) = fmu_agent {
+            scene.stand_for_fmu(agent);
+        }
         Ok(Self(scene))
     }
 

@@ -177,7 +177,9 @@ impl Keyframes {
     /// Declares the curve as an actuator of any agent.
     pub(crate) fn declare_curve<'d, A: 'static>(&self, name: &str, d: &'d mut Declare<A>) -> Option<Terms<'d>> {
         let (curve, faults) = self.checked();
-        faults.into_iter().for_each(|(path, cause)| d.refuse(path, cause));
+        for (path, cause) in faults {
+            d.refuse(path, cause);
+        }
         Some(d.curve(name, curve?).unit(&self.unit).about("the curve through the keys"))
     }
 

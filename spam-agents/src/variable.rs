@@ -42,7 +42,9 @@ impl Variable {
 
 impl Agent for Variable {
     fn declare(&self, d: &mut Declare<Self>) {
-        self.range.and_then(range_fault).into_iter().for_each(|cause| d.refuse("range", cause));
+        if let Some(cause) = self.range.and_then(range_fault) {
+            d.refuse("range", cause);
+        }
         if self.editor.as_ref().is_some_and(|editor| !editor.fits(&self.value.ty())) {
             d.refuse("editor", format_args!("it does not fit type {}", self.value.ty()));
         }

@@ -15,9 +15,13 @@ impl Model {
         let time = restart.time();
         self.load(self.compiled.outputs.end);
         if restart.is_first() {
-            self.arm(restart.conditions()).into_iter().for_each(|warning| restart.warn(warning));
+            for warning in self.arm(restart.conditions()) {
+                restart.warn(warning);
+            }
         }
-        self.lateness(time, Time::ZERO).into_iter().for_each(|warning| restart.warn(warning));
+        if let Some(warning) = self.lateness(time, Time::ZERO) {
+            restart.warn(warning);
+        }
         if self.fire(restart.conditions(), time)? | self.react(time)? {
             self.store(self.compiled.states.clone());
         }
@@ -26,7 +30,11 @@ impl Model {
                 Some(due) if due == time && self.is_lost(index, time)? => {
                     return Err(event.pile_up(&self.compiled.events[index].name));
                 }
-                due => due.into_iter().for_each(|due| restart.restart_at(due)),
+                due => {
+                    if let Some(due) = due {
+                        restart.restart_at(due);
+                    }
+                }
             }
         }
         Ok(())
@@ -35,7 +43,9 @@ impl Model {
     /// All events at the start of a fixed step, with those that they bring about.
     pub(super) fn sample_events(&mut self, step: &mut Step<'_>, is_first: bool) -> Result<(), AgentError> {
         let (time, mut before) = (step.start(), None);
-        self.lateness(time, step.end() - time).into_iter().for_each(|warning| step.warn(warning));
+        if let Some(warning) = self.lateness(time, step.end() - time) {
+            step.warn(warning);
+        }
         let mut conditions = std::mem::take(&mut self.conditions);
         for round in 0.. {
             conditions.clear();
@@ -43,7 +53,9 @@ impl Model {
                 conditions.push(self.apply(&event.when, time)? == Value::Flag(true));
             }
             if is_first && round == 0 {
-                self.arm(&conditions).into_iter().for_each(|warning| step.warn(warning));
+                for warning in self.arm(&conditions) {
+                    step.warn(warning);
+                }
             }
             if !(self.fire(&conditions, time)? | self.react(time)?) {
                 break;
@@ -107,7 +119,9 @@ impl Model {
             }
         }
         let values = setters.iter().map(|(&slot, setters)| Ok((slot, self.set_by(slot, setters, time)?)));
-        values.collect::<Result<Vec<_>, AgentError>>()?.into_iter().for_each(|(slot, value)| self.slots[slot] = value);
+        for (slot, value) in values.collect::<Result<Vec<_>, AgentError>>()? {
+            self.slots[slot] = value;
+        }
         Ok(has_fired)
     }
 

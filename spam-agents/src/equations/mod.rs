@@ -103,7 +103,9 @@ impl Equations {
     /// Says whether an event that was added `fires` at the start, if its condition is true there. With nothing said it does not, and
     /// the run warns.
     pub fn at_start(mut self, event: &str, fires: bool) -> Self {
-        self.events.get_mut(event).into_iter().for_each(|trigger| trigger.at_start = Some(fires));
+        if let Some(trigger) = self.events.get_mut(event) {
+            trigger.at_start = Some(fires);
+        }
         self
     }
 

@@ -250,7 +250,9 @@ impl Agent for Fmu {
     fn declare(&self, d: &mut Declare<Self>) {
         let (file, description, can) =
             (&self.settings.file, self.settings.file.description(), self.settings.file.description().capabilities);
-        file.binary().err().filter(|_| !file.has_sources()).into_iter().for_each(|cause| d.refuse("file", cause));
+        if let Some(cause) = file.binary().err().filter(|_| !file.has_sources()) {
+            d.refuse("file", cause);
+        }
         if self.settings.tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance.is_finite())) {
             d.refuse("tolerance", "it must be above zero");
         }

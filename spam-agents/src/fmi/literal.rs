@@ -83,7 +83,9 @@ impl fmt::Display for ParamValue {
 impl<T: Into<Self>> From<Vec<T>> for ParamValue {
     fn from(elements: Vec<T>) -> Self {
         let mut all = Self::default();
-        elements.into_iter().for_each(|element| all.append(element.into()));
+        for element in elements {
+            all.append(element.into());
+        }
         all
     }
 }

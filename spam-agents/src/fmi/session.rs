@@ -116,7 +116,9 @@ impl Session {
         self.settle()?;
         self.start_clocks()?;
         self.instance.exit_initialisation()?;
-        self.log_categories.take().into_iter().for_each(|categories| self.instance.log_only(categories));
+        if let Some(categories) = self.log_categories.take() {
+            self.instance.log_only(categories);
+        }
         self.phase.mode = if self.can.event_mode { Mode::Event { is_due: true } } else { Mode::Step };
         self.resolve()?;
         let unclocked = self.uses.outputs.iter().copied().filter(|&output| !self.bindings.all[output].is_clocked);

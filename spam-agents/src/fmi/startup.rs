@@ -111,7 +111,9 @@ impl Settings {
         let may_hold = is_plain && self.feedthrough && !self.has_grid() && !used.iter().any(is_followed);
         let (mut inputs, uses) = (Inputs::default(), self.uses(&mut bindings, &used, may_hold));
         let written: Vec<_> = used.into_iter().filter(|&index| bindings.all[index].is_input).collect();
-        written.into_iter().for_each(|index| inputs.watch(&mut bindings, index));
+        for index in written {
+            inputs.watch(&mut bindings, index);
+        }
         inputs.forget(|_| true);
         let stop = self.stop.map(Time::as_secs_f64).or(description.experiment.stop);
         Ok(Session {

@@ -93,7 +93,9 @@ impl Drone {
             predicted: Vec::new(),
             confirmed: frame,
         };
-        events.into_iter().for_each(|(stamp, input)| drone.insert(stamp, input));
+        for (stamp, input) in events {
+            drone.insert(stamp, input);
+        }
         Ok(drone)
     }
 

@@ -193,7 +193,9 @@ impl Meld {
                 ports.presence.socket.unsubscribe(time, &topic)
             }
         }
-        output.packets.into_iter().for_each(|packet| ports.presence.socket.publish(time, packet));
+        for packet in output.packets {
+            ports.presence.socket.publish(time, packet);
+        }
         output.warnings
     }
 }

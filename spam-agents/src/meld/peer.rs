@@ -110,7 +110,9 @@ impl Peer {
     }
 
     pub(super) fn unsubscribe(&mut self, subscription: SubscriptionId) {
-        self.drones.remove(&subscription).into_iter().for_each(|replica| _ = self.avatars.remove(&replica.avatar));
+        if let Some(replica) = self.drones.remove(&subscription) {
+            self.avatars.remove(&replica.avatar);
+        }
     }
 
     pub(super) fn find(&self, avatar: AvatarId) -> Option<&Replica> {

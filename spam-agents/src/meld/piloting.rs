@@ -61,7 +61,9 @@ impl Host {
             if !engine.signals.is_empty() {
                 // The watchers need a new watermark to confirm the signal, so they get a message at once.
                 for (watcher, _) in &pilots.all[index].watchers {
-                    peers.get_mut(watcher).into_iter().for_each(|peer| peer.channel.owes_message = true);
+                    if let Some(peer) = peers.get_mut(watcher) {
+                        peer.channel.owes_message = true;
+                    }
                 }
             }
         }

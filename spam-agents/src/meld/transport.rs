@@ -59,7 +59,9 @@ impl Host {
             .add(transit, segment.as_ref().and_then(|segment| segment.quickest));
         let items = segment.map(|segment| peer.channel.receive(sent, segment)).unwrap_or_default();
         self.on_interest(&from, interest, sent);
-        items.into_iter().for_each(|item| self.read_item(&from, item));
+        for item in items {
+            self.read_item(&from, item);
+        }
         true
     }
 
@@ -114,7 +116,9 @@ impl Host {
             Item::DigestRequest(subscription, avatar) => {
                 let digest =
                     self.state.pilots.index_of(avatar).map(|index| self.state.pilots.all[index].process.digest());
-                digest.into_iter().for_each(|digest| self.send(from, Item::Digest(subscription, digest)));
+                if let Some(digest) = digest {
+                    self.send(from, Item::Digest(subscription, digest));
+                }
             }
             Item::Order(avatar, input) => self.order(avatar, input),
             Item::ToOwner(index, message) => self.on_owner_message(index, from, message),

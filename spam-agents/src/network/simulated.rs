@@ -179,7 +179,9 @@ impl Controls for SimulatedNetwork {
 
 impl Agent for SimulatedNetwork {
     fn declare(&self, d: &mut Declare<Self>) {
-        self.invalid_rate().into_iter().for_each(|(name, cause)| d.refuse(name, cause));
+        if let Some((name, cause)) = self.invalid_rate() {
+            d.refuse(name, cause);
+        }
         for (index, Partition { during, hosts }) in self.settings.partitions.iter().enumerate() {
             if during.1 < during.0 {
                 d.refuse(format!("partitions.{index}.during"), "it ends before it starts");

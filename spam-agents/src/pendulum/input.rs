@@ -184,7 +184,9 @@ impl Agent for PendulumInput {
         for (index, (time, gesture)) in self.script.iter().enumerate() {
             let is_early = *time < self.script[index.saturating_sub(1)].0;
             let fault = gesture.fault().or(is_early.then_some("a script must be in order of time"));
-            fault.into_iter().for_each(|fault| d.refuse(format!("script.{index}"), fault));
+            if let Some(fault) = fault {
+                d.refuse(format!("script.{index}"), fault);
+            }
         }
         d.input("gestures", |input| &mut input.current.gestures).about("what the person does");
         d.input("state", |input| &mut input.current.state)

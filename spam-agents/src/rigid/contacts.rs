@@ -99,7 +99,9 @@ impl Contacts {
         self.touching = touching.into_iter().chain(new.into_keys()).collect();
         self.ports.iter_mut().for_each(|ports| ports.is_touching = false);
         for &owner in self.touching.iter().flatten() {
-            self.ports.get_mut(owner).into_iter().for_each(|ports| ports.is_touching = true);
+            if let Some(ports) = self.ports.get_mut(owner) {
+                ports.is_touching = true;
+            }
         }
     }
 }

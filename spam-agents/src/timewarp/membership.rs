@@ -173,7 +173,9 @@ impl Membership {
         let my_index = self.view().index_of(&self.me);
         let peer = self.peers.get_mut(from);
         if status.view == parent {
-            peer.filter(|peer| peer.seen.is_some()).into_iter().for_each(|peer| peer.heard = now);
+            if let Some(peer) = peer.filter(|peer| peer.seen.is_some()) {
+                peer.heard = now;
+            }
             return Relation::Behind;
         }
         let Some(peer) = peer.filter(|_| status.view == id) else { return Relation::Elsewhere };
@@ -231,7 +233,9 @@ impl Membership {
     pub(super) fn on_join_request(&mut self, from: &Name, incarnation: Frame, am_sponsor: bool, now: Frame) -> bool {
         match self.view().members.get(from) {
             Some(&known) if known == incarnation => {
-                self.peers.get_mut(from).into_iter().for_each(|peer| peer.heard = now);
+                if let Some(peer) = self.peers.get_mut(from) {
+                    peer.heard = now;
+                }
                 return true;
             }
             Some(&known) if known > incarnation => return false,

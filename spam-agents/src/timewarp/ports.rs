@@ -119,12 +119,16 @@ impl Ports {
     /// Moves the frame's output to the ports. Returns the reports that are also warnings.
     pub(super) fn publish_output(&mut self, host: &mut Host, time: Time) -> Vec<Report> {
         let FrameOutput { packets, mut reports, confirmed, effects, replayed, .. } = std::mem::take(&mut host.output);
-        packets.into_iter().for_each(|packet| self.presence.socket.publish(time, packet));
+        for packet in packets {
+            self.presence.socket.publish(time, packet);
+        }
         for (frame, result) in confirmed {
             self.confirmed_time = host.time_of(frame + 1).as_secs_f64();
             self.confirmed.iter_mut().zip(result.values).for_each(|((old, _), new)| *old = new);
         }
-        effects.fired.into_iter().for_each(|(place, event)| self.confirmed[place].1.push(event.time, event.value));
+        for (place, event) in effects.fired {
+            self.confirmed[place].1.push(event.time, event.value);
+        }
         reports.extend(effects.withdrawn.into_iter().map(|(place, event)| {
             let (time, actuator, value) = (event.time, host.name_of(Some(place)), Some(event.value));
             Report::Withdrawn(Happening { time, host: None, actuator, value })

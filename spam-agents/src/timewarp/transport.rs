@@ -46,7 +46,9 @@ impl Host {
             Body::ObserverAck(view, first_missing) => self.serve_observer(&from, view, &first_missing, now),
             Body::DigestQuery(query) => {
                 let reply = self.state.digests.reply(query);
-                reply.into_iter().for_each(|reply| self.send(Some(&from), Body::DigestReply(reply), now));
+                if let Some(reply) = reply {
+                    self.send(Some(&from), Body::DigestReply(reply), now);
+                }
             }
             Body::DigestReply(reply) => {
                 if let Some((frame, index)) = self.state.digests.take(&from, reply) {
@@ -110,8 +112,12 @@ impl Host {
         }
         // Hosts may reckon differently, and still share their events.
         status.states.retain(|state| reckoner.admits(from, state, sent));
-        status.states.into_iter().for_each(|state| reckoner.receive(state));
-        status.digest.into_iter().for_each(|digest| state.digests.compare(from, digest));
+        for state in status.states {
+            reckoner.receive(state);
+        }
+        if let Some(digest) = status.digest {
+            state.digests.compare(from, digest);
+        }
         let sample = now.saturating_sub(sent) as f64;
         state.delays.entry(from.clone()).or_insert(Delay::new(sample)).add(sample);
         Ok(true)
@@ -142,7 +148,9 @@ impl Host {
         if beats {
             state.sending.next_heartbeat = now + self.config.heartbeat;
             let queries: Vec<_> = state.digests.queries().map(|(peer, query)| (peer.clone(), query)).collect();
-            queries.into_iter().for_each(|(peer, query)| self.send(Some(&peer), Body::DigestQuery(query), now));
+            for (peer, query) in queries {
+                self.send(Some(&peer), Body::DigestQuery(query), now);
+            }
             self.request_join(now);
         }
         if !is_member {

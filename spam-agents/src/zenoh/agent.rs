@@ -120,7 +120,9 @@ impl Zenoh {
 
     fn deliver(&mut self, (world, packet): &(World, Packet), time: Time, sender: Option<usize>) {
         let ports: Vec<_> = self.subscribers(*world, packet.topic()).filter(|&port| Some(port) != sender).collect();
-        ports.into_iter().for_each(|port| self.broker.ports[port].to.push(time, packet.clone()));
+        for port in ports {
+            self.broker.ports[port].to.push(time, packet.clone());
+        }
     }
 
     pub(super) fn send(&mut self) {
@@ -156,7 +158,9 @@ impl Zenoh {
 
 impl Agent for Zenoh {
     fn declare(&self, d: &mut Declare<Self>) {
-        self.settings.faults().into_iter().for_each(|(field, cause)| d.refuse(field, cause));
+        for (field, cause) in self.settings.faults() {
+            d.refuse(field, cause);
+        }
         d.output("peers", |net| &mut net.metrics.peers).about("the hosts of its worlds that are in other processes");
         d.output("clock_offset", |net| &mut net.metrics.offset)
             .unit("s")

@@ -104,7 +104,9 @@ impl Conductor for ZenohConductor {
         let (id, new) = (base.id, (self.base != Some(base.id)).then(|| base.clone()));
         drop(state);
 
-        warnings.into_iter().for_each(|warning| self.warn(warning));
+        for warning in warnings {
+            self.warn(warning);
+        }
         new.into_iter().try_for_each(|base| self.adopt_base(&base, simulation))?;
         let lag = self.due - clock.cycle_end(simulation.time());
         match self.join_state(simulation)? {

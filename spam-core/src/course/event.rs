@@ -45,7 +45,9 @@ impl Clone for Queue {
 impl FromIterator<Event> for Queue {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
         let mut queue = Self::default();
-        events.into_iter().for_each(|event| queue.insert(event));
+        for event in events {
+            queue.insert(event);
+        }
         queue
     }
 }

@@ -25,7 +25,9 @@ pub(crate) fn fit(
     if !track.latest.ty().is_continuous() {
         let mut start = interval.start();
         locate(interval, &mut |time| read(Moment::at(time)), &mut |time, value: &Value| {
-            Interval::new(start, time).clip(interval).into_iter().for_each(|held| track.extend(held, None));
+            if let Some(held) = Interval::new(start, time).clip(interval) {
+                track.extend(held, None);
+            }
             (start, track.latest) = (time, value.clone());
             Ok(())
         })?;

@@ -129,8 +129,10 @@ impl Evaluator {
             self.blocks.system(system).note_outside_write();
         }
         // A direct block ignores its members' stewards, except those of its imports.
-        if steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input() {
-            steward.agent.into_iter().for_each(|agent| self.blocks.release(&mut self.state, plan, agent));
+        if (steward.demand.slot.is_some() || steward.demand.is_unused || !steward.is_loaded_input())
+            && let Some(agent) = steward.agent
+        {
+            self.blocks.release(&mut self.state, plan, agent);
         }
         self.state.signals.note_outside_write(id);
         self.wake(id);
@@ -138,7 +140,9 @@ impl Evaluator {
 
     /// Makes the next settled instant read an agent's outputs again. A member of a system must have been written back.
     pub(crate) fn touch(&mut self, plan: &Plan, id: AgentId) {
-        plan.agents[id].system.into_iter().for_each(|system| self.blocks.system(system).touch());
+        if let Some(system) = plan.agents[id].system {
+            self.blocks.system(system).touch();
+        }
         self.blocks.release(&mut self.state, plan, id);
         if self.state.agents.touch(id) {
             plan.agents[id].tracked().for_each(|output| self.scheduler.wake(output));

@@ -46,7 +46,9 @@ impl Rule for Since {
         }
         if let Some(time) = first {
             *firing.memory = Memory::Triggered(time);
-            Interval::new(time, Time::FOREVER).clip(firing.cycle).into_iter().for_each(|open| firing.out.emit(open));
+            if let Some(open) = Interval::new(time, Time::FOREVER).clip(firing.cycle) {
+                firing.out.emit(open);
+            }
         }
         Ok(())
     }

@@ -129,7 +129,9 @@ impl<'a> Dependencies<'a> {
         for (id, steward) in ActuatorId::all(plan.stewards.len()).zip(&plan.stewards) {
             this.publish(id);
             if this.detail.is_integrated(id) {
-                steward.agent.into_iter().for_each(|agent| this.wait(Vertex::Agent(agent), Vertex::Known(id)));
+                if let Some(agent) = steward.agent {
+                    this.wait(Vertex::Agent(agent), Vertex::Known(id));
+                }
             } else if steward.actuator.is_tracked() && !steward.actuator.is_delayed() {
                 let followed = plan.followed(id).filter(|&input| !plan.stewards[input].actuator.is_delayed());
                 followed.for_each(|input| this.wait(Vertex::Written(input), Vertex::Known(id)));

@@ -150,7 +150,9 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
 
     let (acyclic, mut vertices) = (without_agents(&cut), BTreeMap::<_, Vec<_>>::new());
     for (_, vertex) in acyclic.ranked(|_, _| 0) {
-        component(vertex).into_iter().for_each(|number| vertices.entry(number).or_default().push(vertex));
+        if let Some(number) = component(vertex) {
+            vertices.entry(number).or_default().push(vertex);
+        }
     }
     let (finder, mut groups) =
         (Finder { whole, read_modes: &read_modes, closes, is_algebraic: &is_algebraic }, BTreeMap::new());

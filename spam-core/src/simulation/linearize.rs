@@ -33,7 +33,7 @@ impl Simulation {
         self.evaluator.blocks.write_back(&mut self.evaluator.state, whole.plan(), whole.scope())?;
         let plan = whole.plan();
         let model =
-            self.evaluate(|evaluator, cx| linearize(plan, &mut evaluator.state, cx, request, [&inputs, &outputs]))?;
+            self.evaluate(|evaluator, cx| linearize(plan, &mut evaluator.state, cx, request, &inputs, &outputs))?;
         let is_in_model = |agent: &str| model.states.iter().any(|it| it.name.split(['.', ' ']).next() == Some(agent));
         for &id in &whole.scope().systems {
             let mut members = plan.systems[id].members.iter().map(|&member| plan.agents[member].name.as_str());

@@ -25,7 +25,9 @@ impl Simulation {
             (false, true) => d.interpolate_inputs(),
             (false, false) => d.variable_step(),
         }
-        all().filter_map(|it| it.loop_tolerance).reduce(f64::max).into_iter().for_each(|it| d.loop_tolerance(it));
+        if let Some(it) = all().filter_map(|it| it.loop_tolerance).reduce(f64::max) {
+            d.loop_tolerance(it);
+        }
     }
 
     /// Exposes the equations inside as the agent's own, if those are all that there is, so that they are integrated together with the
@@ -67,7 +69,9 @@ impl Simulation {
     /// [`events`](Self::events) then gives those of the whole step. Says whether any time has passed inside.
     pub fn advance_in(&mut self, step: &mut Step<'_>, offset: Time) -> Result<bool, AgentError> {
         step.end_at(self.time + offset);
-        self.clock().stop().into_iter().for_each(|stop| step.end_at(stop + offset));
+        if let Some(stop) = self.clock().stop() {
+            step.end_at(stop + offset);
+        }
         self.get_ready()?;
         let (first, last) = (self.time, step.end() - offset);
         let (horizon, centres_inputs) = step.environment.inner_stepping(step.start()).unwrap_or((step.end(), false));

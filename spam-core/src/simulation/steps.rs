@@ -44,7 +44,9 @@ impl Simulation {
     pub(super) fn timeline(&mut self, id: AgentId) -> &mut StepLog {
         // A direct block checks for timelines only when it loads its members.
         self.evaluator.blocks.release(&mut self.evaluator.state, self.whole.plan(), id);
-        self.whole.plan().agents[id].system.into_iter().for_each(|system| self.evaluator.blocks.system(system).watch());
+        if let Some(system) = self.whole.plan().agents[id].system {
+            self.evaluator.blocks.system(system).watch();
+        }
         let jumps = vec![None; self.evaluator.state.signals.progress[id].tracks.len()];
         self.evaluator.state.agents.instances[id]
             .log

@@ -95,7 +95,9 @@ impl Clone for StewardState {
 impl StewardState {
     #[inline]
     pub(crate) fn set(&mut self, value: Value) {
-        self.extra.get_mut().into_iter().for_each(|extra| extra.claims.clear());
+        if let Some(extra) = self.extra.get_mut() {
+            extra.claims.clear();
+        }
         match self.committed.get_mut() {
             Some(committed) => *committed = value,
             None => self.committed = value.into(),
@@ -122,7 +124,9 @@ impl StewardState {
     #[inline]
     pub(crate) fn forget(&mut self) {
         self.committed.take();
-        self.extra.get_mut().into_iter().for_each(|extra| extra.claims.clear());
+        if let Some(extra) = self.extra.get_mut() {
+            extra.claims.clear();
+        }
     }
 
     /// Moves the committed value, or its conflict, out of the buffer `other`.

@@ -20,7 +20,9 @@ pub(super) fn write(outline: &Outline, out: &mut impl Write) -> io::Result<()> {
     for (index, steward) in outline.stewards.iter().enumerate().filter(|&(index, _)| is_used[index]) {
         let resolver = steward.resolver.as_deref().unwrap_or_default();
         writeln!(out, "  s{index} [shape=ellipse, label={}]", label([&steward.name, resolver]))?;
-        steward.agent.into_iter().for_each(|agent| members[agent].push(format!("s{index}")));
+        if let Some(agent) = steward.agent {
+            members[agent].push(format!("s{index}"));
+        }
         for followed in steward.follows.iter().filter(|&&followed| is_used[followed]) {
             writeln!(out, "  s{followed} -> s{index} [style=dashed, color=gray, constraint=false]")?;
         }

@@ -208,7 +208,9 @@ impl Outputs {
         }
         let saver =
             options.saves_to().map(|path| Saver::new(simulation, path, options.save_every, &read)).transpose()?;
-        options.resumes_from().into_iter().for_each(|path| read.add(path));
+        if let Some(path) = options.resumes_from() {
+            read.add(path);
+        }
         let plot = options.plot.as_deref().map(|path| Plot::new(simulation, path, &read)).transpose()?;
         let rows = options.rows_file();
         let rows = rows.map(|path| OutputFile::new(path, &read)).transpose()?;

@@ -65,7 +65,9 @@ impl Scene {
         loop {
             let (count, budget) = (units.count(), Budget::default());
             let built = self.assemble(registry, Nesting::outermost(registry, &budget, &units), |graph| {
-                extend.take_if(|_| are_units_known || !units.may_grow()).into_iter().for_each(|extend| extend(graph));
+                if let Some(extend) = extend.take_if(|_| are_units_known || !units.may_grow()) {
+                    extend(graph);
+                }
             });
             if are_units_known || !units.may_grow() {
                 return built;

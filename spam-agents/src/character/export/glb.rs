@@ -138,7 +138,9 @@ impl Document {
 
     fn accessor(&mut self, mut described: Json, bytes: Vec<u8>, target: Option<u32>) -> usize {
         let mut view = json!({"buffer": 0, "byteOffset": self.bytes.len(), "byteLength": bytes.len()});
-        target.into_iter().for_each(|target| view["target"] = target.into());
+        if let Some(target) = target {
+            view["target"] = target.into();
+        }
         described["bufferView"] = self.views.len().into();
         self.bytes.extend(bytes);
         self.views.push(view);

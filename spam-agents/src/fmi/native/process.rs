@@ -132,8 +132,10 @@ unsafe fn adapt<A: Message, R: Message>(component: &Component, work: usize, args
 
 fn serve_parent(stream: UnixStream, log: &Log, make: impl FnOnce(Log) -> FmuResult<Component>) -> io::Result<()> {
     detach_from_terminal();
-    // SAFETY: it takes only numbers. The parent's handlers are of no use here.
-    FAULTS.into_iter().for_each(|signal| _ = unsafe { libc::signal(signal, libc::SIG_DFL) });
+    for signal in FAULTS {
+        // SAFETY: it takes only numbers. The parent's handlers are of no use here.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
     log::forget_all();
     close_all_but(stream.as_raw_fd());
     let (reader, watched) = (stream.try_clone()?, stream.as_raw_fd());

@@ -33,7 +33,9 @@ pub(super) unsafe extern "C" fn intermediate_update(
 ) {
     // SAFETY: the FMU passes a place for the answer, and the environment that it was given.
     let (return_early, update_slot) = unsafe { (return_early.as_mut(), environment.cast::<UpdateSlot>().as_ref()) };
-    return_early.into_iter().for_each(|answer| *answer = false);
+    if let Some(answer) = return_early {
+        *answer = false;
+    }
     let Some(UpdateSlot(slot)) = update_slot else { return };
     // It is taken out meanwhile, so that a call from inside this one finds none.
     let pointer = slot.swap(ptr::null_mut(), Ordering::Acquire);

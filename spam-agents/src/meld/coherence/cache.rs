@@ -71,7 +71,11 @@ impl Cache {
             }
             // The recall crossed a flush on the way, so the right is gone already.
             ToHolder::Recall(_) => {}
-            ToHolder::Stored => self.unstored.pop_front().into_iter().for_each(|value| self.copy = value),
+            ToHolder::Stored => {
+                if let Some(value) = self.unstored.pop_front() {
+                    self.copy = value;
+                }
+            }
             ToHolder::Push(value) => self.copy = value,
         }
         // A recall may follow right behind a grant, so the grant is used at once.

@@ -88,7 +88,9 @@ impl Figure {
         self.position.into_iter().for_each(|slot| {
             body[slot - 1].components_mut().iter_mut().zip(shift).for_each(|(own, step)| *own += step)
         });
-        self.heading.into_iter().for_each(|slot| body[slot - 1] = Value::Real(heading + turn));
+        if let Some(slot) = self.heading {
+            body[slot - 1] = Value::Real(heading + turn);
+        }
     }
 
     /// In the world, where the first two components of its position are x and z, and a third is its height.

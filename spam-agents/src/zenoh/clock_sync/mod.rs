@@ -227,7 +227,9 @@ impl ClockSync {
     fn follow(&mut self, reading: Reading) {
         let least = if self.is_root() { ASLEEP } else { -ASLEEP };
         let estimate = self.base.as_mut().map(|base| &mut base.estimate);
-        estimate.filter(|estimate| estimate.excess_error(reading) > least).into_iter().for_each(|it| it.add(reading));
+        if let Some(it) = estimate.filter(|estimate| estimate.excess_error(reading) > least) {
+            it.add(reading);
+        }
     }
 
     fn measure_candidate(&mut self, id: ParticipantId, founding: Founding, reading: Reading, now: f64) {

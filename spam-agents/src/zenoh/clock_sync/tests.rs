@@ -87,7 +87,9 @@ impl Network {
 fn time_starts_when_the_most_demanding_participant_is_content_and_all_are_founders() {
     for seed in 0..10 {
         let mut network = Network::seeded(seed);
-        [1, 2].into_iter().for_each(|wait_for| network.add(wait_for, 0));
+        for wait_for in [1, 2] {
+            network.add(wait_for, 0);
+        }
         network.run(3.0);
         let reasons: Vec<_> = network.participants.iter().map(|it| it.clock_sync.reason(it.now(3.0))).collect();
         assert_eq!(reasons, ["`h1`, which is waiting itself", "1 more peer, besides `h0`"]);

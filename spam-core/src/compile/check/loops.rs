@@ -159,7 +159,9 @@ impl LoopReporter {
                 let finding = Finding::new(severity, format_args!("{kind}: {path}")).with_help(Some(outcome));
                 self.findings
                     .push(path.reads.iter().take(8).fold(finding, |finding, &id| finding.at(plan.nodes[id].part, "")));
-                path.reads.into_iter().for_each(|source| self.is_named[source] = true);
+                for source in path.reads {
+                    self.is_named[source] = true;
+                }
                 self.loops.push(LoopPlan { actuators: path.actuators.into(), algebraic });
             }
         }

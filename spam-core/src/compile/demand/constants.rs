@@ -10,7 +10,11 @@ pub(super) fn find(plan: &mut Plan) {
         match steward.writers[..] {
             _ if plan.demands_everything && !steward.demand.is_unused => {}
             [] => found.push((id, Constant { source: None, depth: 0 })),
-            [sink] => plain_source(plan, sink).into_iter().for_each(|at| copies[plan.nodes[at].read()].push((id, at))),
+            [sink] => {
+                if let Some(at) = plain_source(plan, sink) {
+                    copies[plan.nodes[at].read()].push((id, at));
+                }
+            }
             _ => {}
         }
     }

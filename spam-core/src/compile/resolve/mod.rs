@@ -330,7 +330,9 @@ impl PlanBuilder {
         let name = link.name.clone();
         match (self.matches <= MOST_MATCHES).then(|| self.plan.expand(link)) {
             Some(Ok(links::Expansion { links, near_misses })) => {
-                near_misses.into_iter().for_each(|finding| self.report(finding.at(part, "to")));
+                for finding in near_misses {
+                    self.report(finding.at(part, "to"));
+                }
                 self.count_matches(if links.len() > 1 { links.len() } else { 0 }, part);
                 return links.into_iter().map(|link| (part, link)).collect();
             }

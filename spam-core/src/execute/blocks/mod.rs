@@ -257,7 +257,9 @@ impl Blocks {
 
     /// The same for one agent.
     pub(crate) fn write_back_agent(&mut self, state: &mut State, plan: &Plan, agent: AgentId) -> Result<(), Error> {
-        plan.agents[agent].block.into_iter().for_each(|block| self.direct[block].write_back(state, plan, block));
+        if let Some(block) = plan.agents[agent].block {
+            self.direct[block].write_back(state, plan, block);
+        }
         plan.agents[agent].system.map_or(Ok(()), |system| self.stages.systems[system].write_back(state, plan))
     }
 
@@ -267,7 +269,9 @@ impl Blocks {
 
     /// Writes an agent's block back, and releases it until the next cycle so that the agent can be changed.
     pub(crate) fn release(&mut self, state: &mut State, plan: &Plan, agent: AgentId) {
-        plan.agents[agent].block.into_iter().for_each(|block| self.direct[block].release(state, plan, block));
+        if let Some(block) = plan.agents[agent].block {
+            self.direct[block].release(state, plan, block);
+        }
     }
 
     pub(super) fn unload(&mut self, state: &mut State, plan: &Plan, scope: &Scope) {

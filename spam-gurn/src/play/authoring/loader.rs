@@ -92,7 +92,9 @@ impl<'a> Loader<'a> {
             Job::Drop { name, bytes, is_trusted, reply } => drop(reply.send(self.drop_file(&name, &bytes, is_trusted))),
             Job::Forgotten { document, take } => {
                 let found = self.documents.values_mut().find(|it| it.id == document);
-                found.into_iter().for_each(|it| it.offer(Adjustment::Swap(take.clone()), "forgetting your inputs"));
+                if let Some(it) = found {
+                    it.offer(Adjustment::Swap(take.clone()), "forgetting your inputs");
+                }
             }
             Job::Keys { edits, rest, reply } => {
                 reply(self.edit(&edits, vec![Adjustment::Swap(rest)], None).map(|()| None))
@@ -169,7 +171,9 @@ impl<'a> Loader<'a> {
                 self.document().save(copy.as_deref())?;
                 self.stamp_own_file();
                 // The copy has another name, and other files.
-                copy.into_iter().for_each(|_| self.run_again(Vec::new(), true));
+                if copy.is_some() {
+                    self.run_again(Vec::new(), true);
+                }
             }
             Command::Revert => {
                 let text = self.document().file.changed()?.or(self.document().file.saved.clone());
@@ -217,7 +221,9 @@ impl<'a> Loader<'a> {
         };
         let (own, error) =
             (std::mem::replace(&mut self.stamps, outcome.1), outcome.0.as_ref().err().map(ToString::to_string));
-        self.document().file.path.clone().into_iter().for_each(|path| self.stamps.adopt(&own, &path));
+        if let Some(path) = self.document().file.path.clone() {
+            self.stamps.adopt(&own, &path);
+        }
         self.broadcaster.send_modify(|broadcast| broadcast.load_error = error);
         // Other inputs need no new scene, so they do not wait for its errors to be mended.
         let only_swaps = |it: &Revised| {
@@ -234,7 +240,9 @@ impl<'a> Loader<'a> {
     }
 
     fn stamp_own_file(&mut self) {
-        self.document().file.path.clone().into_iter().for_each(|path| self.stamps.renew(&path));
+        if let Some(path) = self.document().file.path.clone() {
+            self.stamps.renew(&path);
+        }
     }
 }
 

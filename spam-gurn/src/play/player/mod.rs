@@ -211,7 +211,9 @@ impl<'a> Session<'a> {
         for tab in self.tabs.extract_if(.., |tab| closed.contains(&tab.id)) {
             tab.user_input.release_held(&mut open_scene.run).ok();
         }
-        std::mem::take(&mut open_scene.run.forgotten).into_iter().for_each(|take| self.offer_undo(take));
+        for take in std::mem::take(&mut open_scene.run.forgotten) {
+            self.offer_undo(take);
+        }
         self.run_due_cycles(&mut open_scene.run);
         self.report_failure(&open_scene.run, had_failed);
         self.show(&mut open_scene);

@@ -214,7 +214,9 @@ impl Probe {
                 None if *time == simulation.time() => simulation.peek(actuator.handle),
                 None => simulation.course(actuator.handle).map(|course| course.value(Moment::at(*time))),
             };
-            value.into_iter().for_each(|value| data.rows.set(time.as_secs_f64(), levels(&value, actuator.is_unsigned)));
+            if let Some(value) = value {
+                data.rows.set(time.as_secs_f64(), levels(&value, actuator.is_unsigned));
+            }
         }
     }
 }

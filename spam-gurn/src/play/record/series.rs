@@ -46,7 +46,9 @@ impl Series {
     /// Runs level to the instant of a `jump`, and then straight to this `value`.
     pub(super) fn jump(&mut self, jump: f64, value: f64) {
         if let Some(before) = self.samples.last().map(|last| last.value).filter(|&before| before != value) {
-            [before, value].into_iter().for_each(|level| self.trace(jump, level));
+            for level in [before, value] {
+                self.trace(jump, level);
+            }
         }
     }
 

@@ -187,7 +187,11 @@ impl Lane {
                 );
                 drawn.source = sources.of_name(drawn.name);
             }
-            _ => data.zip(series(0)).into_iter().for_each(|(data, series)| drawn.add_marks(data, series, axis)),
+            _ => {
+                if let Some((data, series)) = data.zip(series(0)) {
+                    drawn.add_marks(data, series, axis);
+                }
+            }
         }
         drawn
     }

@@ -79,7 +79,9 @@ impl<'a> Assembly<'a> {
 
     pub(super) fn link(&mut self, graph: &mut Graph, item: &'a Item) {
         let name = item.field("name").and_then(|name| Some((name.text()?, name.span)));
-        name.into_iter().for_each(|(name, span)| self.check_name(name, span));
+        if let Some((name, span)) = name {
+            self.check_name(name, span);
+        }
         if let Some(link) = self.decode(item).and_then(|link| self.whole_link(link, item)) {
             self.origins.insert(graph.link(link), (item.span, item));
             return;

@@ -73,7 +73,9 @@ pub(super) fn rename_parts(
             let text =
                 item.text().filter(|_| !skipped.iter().any(|it| it.span.contains(item.span))).unwrap_or_default();
             let new = if is_formula { rename_in_formula(text, true, rename) } else { rename(text) };
-            new.into_iter().for_each(|new| splices.replace(item.span, format!("{new:?}")));
+            if let Some(new) = new {
+                splices.replace(item.span, format!("{new:?}"));
+            }
         };
         let ends =
             body.section("links").iter().flat_map(|link| ["from", "to"].map(|end| link.value.field(end))).flatten();
@@ -81,7 +83,9 @@ pub(super) fn rename_parts(
             ["stewards", "layout"].into_iter().flat_map(|it| body.section(it)).filter_map(|entry| entry.key.as_deref());
         let columns = body.section("record").iter().map(|entry| &entry.value);
         ends.chain(keys).chain(columns).chain(body.field("output")).for_each(|item| replace(item, false));
-        body.field("clock").and_then(|clock| clock.field("stop_when")).into_iter().for_each(|item| replace(item, true));
+        if let Some(item) = body.field("clock").and_then(|clock| clock.field("stop_when")) {
+            replace(item, true);
+        }
         for (section, entry) in
             ["agents", "nodes"].into_iter().flat_map(|it| body.section(it).iter().map(move |entry| (it, entry)))
         {

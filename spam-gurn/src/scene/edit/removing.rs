@@ -37,11 +37,15 @@ fn remove_mentions<'a>(splices: &mut Splices<'_>, body: &'a Item, entry: &Entry,
         names.push(name);
     }
     let mut remove = |field: &str, is_removed: &dyn Fn(&Entry) -> bool| {
-        body.field(field).into_iter().for_each(|it| splices.remove(it, |index| is_removed(&it.entries()[index])));
+        if let Some(it) = body.field(field) {
+            splices.remove(it, |index| is_removed(&it.entries()[index]));
+        }
     };
     remove("links", &|link| is_gone(link, &names));
     remove("record", &|column| mentions(Some(&column.value), &names));
-    ["stewards", "layout"].into_iter().for_each(|field| remove(field, &|it| mentions(it.key.as_deref(), &names)));
+    for field in ["stewards", "layout"] {
+        remove(field, &|it| mentions(it.key.as_deref(), &names));
+    }
 }
 
 fn only(mut splices: Splices<'_>, group: &Item, index: usize) -> Edited {

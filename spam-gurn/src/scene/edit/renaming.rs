@@ -80,7 +80,9 @@ fn rename_constant(splices: &mut Splices<'_>, root: &Item, old: &str, new: &str)
     if new.is_empty() || defines(root, new) || root.field("params").is_some_and(|params| uses(params, new)) {
         return Err(format!("the name `{new}` is taken"));
     }
-    root.field("params").into_iter().for_each(|params| _ = rename_variable(splices, params, old, new, true));
+    if let Some(params) = root.field("params") {
+        rename_variable(splices, params, old, new, true);
+    }
     Ok(())
 }
 
@@ -97,7 +99,9 @@ fn rename_variable(splices: &mut Splices<'_>, item: &Item, old: &str, new: &str,
             false => None,
         };
         has_any |= changed.is_some();
-        changed.into_iter().for_each(|changed| splices.replace(found.span, format!("{changed:?}")));
+        if let Some(changed) = changed {
+            splices.replace(found.span, format!("{changed:?}"));
+        }
     });
     has_any
 }

@@ -14,7 +14,7 @@ use super::model::Model;
 use crate::agent::Form;
 use crate::error::Error;
 use crate::execute::context::Context;
-use crate::execute::state::{Reader, State};
+use crate::execute::state::{Reader, Signals, State};
 use crate::linear::{CutGraph, Evaluation, Kind, LinearModel, Linearization, Quantity, Variable};
 use crate::plan::{ActuatorId, Plan};
 use crate::tape::{Expr, Leaf, Register, Registers, Sensitivity, Symbol, Tape};
@@ -40,40 +40,12 @@ pub(crate) fn linearize(
     State { signals, agents, scratch }: &mut State,
     cx: &Context<'_>,
     request: &Linearization,
-    [inputs, outputs]: [&[ActuatorId]; 2],
+    inputs: &[ActuatorId],
+    outputs: &[ActuatorId],
 ) -> Result<LinearModel, Error> {
     let (mut instances, now) = (Instances { all: &mut agents.instances, first: 0 }, cx.now());
-    let claimed =
-        plan.actuator_ids().filter(|&id| !signals.stewards[id].extra.outside.is_empty()).map(|id| id.index() as u32);
-    let (mut builder, mut gathered) = (Builder::new(empty_model(plan, claimed.collect()), None), Gathered::default());
-    for &id in inputs {
-        let parts = quantities(plan, id)
-            .into_iter()
-            .map(|own| gathered.add_parameter(&mut builder, own, Kind::Input, Vec::new()))
-            .collect();
-        builder.offsets.insert(id, Symbol { ty: plan.stewards[id].actuator.ty().clone(), parts });
-    }
-    builder.add_members(
-        &plan.agent_ids().filter(|&id| plan.agents[id].exposed.is_some()).collect::<Vec<_>>(),
-        &mut instances,
-    );
-    let mut shown = |ids: &[ActuatorId]| {
-        let parts: Vec<_> =
-            ids.iter().flat_map(|&id| quantities(plan, id).into_iter().zip(builder.read((0, id)).parts)).collect();
-        parts.into_iter().map(|(own, part)| (own, gathered.add_result(part))).collect::<Vec<_>>()
-    };
-    let (sums, outputs) = (shown(inputs), shown(outputs));
-    gathered.variables.iter_mut().zip(sums).for_each(|(input, (_, sum))| input.results.push(sum));
-    gathered.add_states(&builder.model, &mut instances);
-    builder.cuts(&mut instances, now).into_iter().for_each(|cut| gathered.add_cut(&mut builder, cut));
-    let Gathered { mut variables, leaves, results, .. } = gathered;
-    if variables.len() > MOST_VARIABLES {
-        return Err(Error::refusal(format_args!(
-            "a linear model can have {MOST_VARIABLES} states, inputs and sampled or delayed values at most"
-        )));
-    }
-    builder.model.graph.roots = results;
-    let model = builder.finish();
+    let CutModel { model, mut variables, leaves, outputs } =
+        cut_open(plan, signals, &mut instances, now, inputs, outputs)?;
 
     let (mut parts, mut boxed) = (model.imports.initial.clone(), model.imports.boxed.clone());
     model.imports.read(
@@ -95,16 +67,7 @@ pub(crate) fn linearize(
         }
         registers.insert(as_held(leaf), register);
     }
-    for (index, &leaf) in leaves.iter().enumerate() {
-        let Leaf::Held(part) = leaf else { continue };
-        variables[index].quantity.value = parts[part as usize];
-        // The delay before a sample comes just before it.
-        if index > 0
-            && matches!((&variables[index - 1].kind, leaves[index - 1]), (Kind::Delayed(_), Leaf::Parameter(_)))
-        {
-            variables[index - 1].quantity.value = parts[part as usize];
-        }
-    }
+    load_imports(&mut variables, &leaves, &parts);
     let (columns, registers): (Vec<usize>, Vec<Register>) =
         leaves.iter().enumerate().filter_map(|(index, leaf)| Some((index, *registers.get(leaf)?))).unzip();
     let by_register: HashMap<_, _> = registers.iter().copied().zip(columns.iter().copied()).collect();
@@ -142,6 +105,70 @@ pub(crate) fn linearize(
             .collect();
         Ok(Evaluation { results, jacobian, switches })
     })
+}
+
+/// The whole graph as one model, cut open at each delay and sample.
+struct CutModel {
+    model: Model,
+    variables: Vec<Variable>,
+    /// What stands for each variable in the model.
+    leaves: Vec<Leaf>,
+    outputs: Vec<(Quantity, usize)>,
+}
+
+fn cut_open(
+    plan: &Arc<Plan>,
+    signals: &Signals,
+    instances: &mut Instances<'_>,
+    now: Time,
+    inputs: &[ActuatorId],
+    outputs: &[ActuatorId],
+) -> Result<CutModel, Error> {
+    let claimed =
+        plan.actuator_ids().filter(|&id| !signals.stewards[id].extra.outside.is_empty()).map(|id| id.index() as u32);
+    let (mut builder, mut gathered) = (Builder::new(empty_model(plan, claimed.collect()), None), Gathered::default());
+    for &id in inputs {
+        let parts = quantities(plan, id)
+            .into_iter()
+            .map(|own| gathered.add_parameter(&mut builder, own, Kind::Input, Vec::new()))
+            .collect();
+        builder.offsets.insert(id, Symbol { ty: plan.stewards[id].actuator.ty().clone(), parts });
+    }
+    builder
+        .add_members(&plan.agent_ids().filter(|&id| plan.agents[id].exposed.is_some()).collect::<Vec<_>>(), instances);
+    let mut shown = |ids: &[ActuatorId]| {
+        let parts: Vec<_> =
+            ids.iter().flat_map(|&id| quantities(plan, id).into_iter().zip(builder.read((0, id)).parts)).collect();
+        parts.into_iter().map(|(own, part)| (own, gathered.add_result(part))).collect::<Vec<_>>()
+    };
+    let (sums, outputs) = (shown(inputs), shown(outputs));
+    gathered.variables.iter_mut().zip(sums).for_each(|(input, (_, sum))| input.results.push(sum));
+    gathered.add_states(&builder.model, instances);
+    for cut in builder.cuts(instances, now) {
+        gathered.add_cut(&mut builder, cut);
+    }
+    let Gathered { variables, leaves, results, .. } = gathered;
+    if variables.len() > MOST_VARIABLES {
+        return Err(Error::refusal(format_args!(
+            "a linear model can have {MOST_VARIABLES} states, inputs and sampled or delayed values at most"
+        )));
+    }
+    builder.model.graph.roots = results;
+    Ok(CutModel { model: builder.finish(), variables, leaves, outputs })
+}
+
+/// Gives each variable that stands for an import its value, from the imports' `parts`.
+fn load_imports(variables: &mut [Variable], leaves: &[Leaf], parts: &[f64]) {
+    for (index, &leaf) in leaves.iter().enumerate() {
+        let Leaf::Held(part) = leaf else { continue };
+        variables[index].quantity.value = parts[part as usize];
+        // The delay before a sample comes just before it.
+        if index > 0
+            && matches!((&variables[index - 1].kind, leaves[index - 1]), (Kind::Delayed(_), Leaf::Parameter(_)))
+        {
+            variables[index - 1].quantity.value = parts[part as usize];
+        }
+    }
 }
 
 /// Here, no import moves.

@@ -69,7 +69,9 @@ impl Builder {
         (self.model.graph.state_count, self.model.graph.roots) = (count, vec![zero; 2 * count]);
         self.model.settings.nominals.resize(count, None);
         self.model.state_origins.resize(count, 0);
-        agents.into_iter().for_each(|agent| self.add_agent(agent));
+        for agent in agents {
+            self.add_agent(agent);
+        }
     }
 
     pub(super) fn finish(mut self) -> Model {

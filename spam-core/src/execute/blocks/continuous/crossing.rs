@@ -169,7 +169,9 @@ impl Run<'_, '_, '_> {
         if !bands.is_empty() {
             self.update_modes();
             self.run_events(false)?;
-            bands.into_iter().for_each(|(index, band)| self.trajectory.switches.bands[index] = band);
+            for (index, band) in bands {
+                self.trajectory.switches.bands[index] = band;
+            }
         }
         Ok(())
     }

@@ -51,7 +51,9 @@ impl Run<'_, '_, '_> {
         let Variant { tape, leaves, surfaces, instant: InstantFrame { frame, cone, .. }, .. } =
             &mut self.variants[index];
         trajectory.courses().load(frame, leaves, trajectory.time);
-        guesses.into_iter().for_each(|guesses| frame.guesses().copy_from_slice(&guesses));
+        if let Some(guesses) = guesses {
+            frame.guesses().copy_from_slice(&guesses);
+        }
         for &(register, leaf) in &tape.leaves {
             if let Leaf::Course(part, 0) = leaf {
                 frame.set(register, work.instant_imports[part as usize]);

@@ -24,6 +24,7 @@ mod events;
 mod imports;
 mod inline;
 mod instant;
+mod integrate;
 mod members;
 mod model;
 mod prepare;

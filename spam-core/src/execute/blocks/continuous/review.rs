@@ -219,7 +219,9 @@ impl Run<'_, '_, '_> {
             });
             Some(last.seconds() / (after - before).abs())
         });
-        next_size.into_iter().for_each(|size| trajectory.solution.shorten_next(size));
+        if let Some(size) = next_size {
+            trajectory.solution.shorten_next(size);
+        }
         for (number, excursion) in finder.excursions() {
             let history = &mut trajectory.switches.histories[number as usize];
             history.excursion = history.excursion.max(excursion);

@@ -105,7 +105,9 @@ impl DirectBlock {
         // The irregular member's tracks are up to date and may have new pieces, so the write-back must not change them.
         let tracks = irregular.map(|(agent, _)| (agent, state.signals.progress[agent].tracks.clone()));
         self.release(state, cx.plan, id);
-        tracks.into_iter().for_each(|(agent, tracks)| state.signals.progress[agent].tracks = tracks);
+        if let Some((agent, tracks)) = tracks {
+            state.signals.progress[agent].tracks = tracks;
+        }
         let batched =
             plan.batches.iter().filter(|_| irregular.is_none()).flat_map(|batch| batch.agents.iter().copied());
         let regular = plan.singles[..stepped].iter().map(|single| single.agent).chain(batched);

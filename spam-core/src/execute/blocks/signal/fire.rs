@@ -73,7 +73,9 @@ fn pass_events(mut operands: NodeOperands<'_, '_>, out: &mut Channel, memory: &M
             if out.token_at(moment).is_some() {
                 let at = At { time: event.time, ..operands.reader.at(id, moment, Interval::default(), memory) };
                 let value = node.rule().value(&at, &mut Carrying { operands: &mut operands, carrier, event })?;
-                value.into_iter().for_each(|value| out.events.insert(Event { time: event.time, value }));
+                if let Some(value) = value {
+                    out.events.insert(Event { time: event.time, value });
+                }
             }
         }
     }

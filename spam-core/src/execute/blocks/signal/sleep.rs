@@ -48,7 +48,11 @@ pub(crate) fn fall_asleep(signals: &mut Signals, cx: &Context<'_>, subject: Subj
                 signals.stewards[id].forget();
             }
         }
-        Subject::Course(id) => signals.caches[id].course.get_mut().into_iter().for_each(|cache| cache.marks.clear()),
+        Subject::Course(id) => {
+            if let Some(cache) = signals.caches[id].course.get_mut() {
+                cache.marks.clear();
+            }
+        }
         _ => {}
     }
 }

@@ -181,7 +181,9 @@ impl Locator {
             let time = time.min(room.end() - Time::TICK);
             self.found.pulses.retain(|&(earlier, _)| earlier < time);
             self.found.pulses.push((time, value));
-            [time, time + Time::TICK].into_iter().for_each(|edge| self.found.marks.insert(edge, Order::JUMP));
+            for edge in [time, time + Time::TICK] {
+                self.found.marks.insert(edge, Order::JUMP);
+            }
         } else if order == Order::JUMP {
             // A comparison passes through equality a tick before it changes, which is not a corner of its own.
             self.found.marks.remove_last((time - Time::TICK, Order::CORNER));

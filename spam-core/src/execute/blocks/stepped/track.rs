@@ -37,7 +37,11 @@ pub(crate) fn extend_track(
             true if is_solved && !is_cut => {}
             true if is_traced || is_solved => track.mark(step.end(), Order::CORNER),
             _ if value == track.latest => {}
-            true => [step.start(), step.end()].into_iter().for_each(|time| track.mark(time, Order::CORNER)),
+            true => {
+                for time in [step.start(), step.end()] {
+                    track.mark(time, Order::CORNER);
+                }
+            }
             false => track.mark(step.end(), Order::JUMP),
         }
         if track.is_full() {

@@ -1,20 +1,21 @@
 //! What the rest of the evaluator does to a system.
 
+mod settle;
+
 use std::time::Duration;
 
-use super::imports::When;
 use super::members::{Instances, enclosed};
 use super::prepare::{Changes, SystemData};
 use super::run::{Compiled, Run};
-use super::trajectory::{Cause, Trajectory};
+use super::trajectory::Trajectory;
 use crate::agent::{Captured, Hook};
 use crate::course::{Discontinuity, Order};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::context::Context;
 use crate::execute::state::{Reader, Signals, State, Stopwatch};
 use crate::plan::{ActuatorId, Plan, SystemId, Vertex};
-use crate::time::{Interval, Moment, Time};
-use crate::value::{Type, check};
+use crate::time::Time;
+use crate::value::check;
 
 pub(crate) struct System {
     id: SystemId,
@@ -130,30 +131,7 @@ impl System {
         if sub_cycle.is_empty() && run.trajectory.time == sub_cycle.start() {
             return run.follow(&mut self.variant);
         }
-        while run.trajectory.time < sub_cycle.end() {
-            if run.trajectory.time == run.trajectory.valid_until {
-                if run.trajectory.pending.is_some() {
-                    run.restart(sub_cycle.end())?;
-                }
-                run.step(sub_cycle.end())?;
-            }
-            let end = run.trajectory.valid_until.min(sub_cycle.end());
-            if !run.work.exports.is_empty() {
-                run.trace(Interval::new(run.trajectory.time, end)).inspect_err(|failure| run.reach(failure.time()))?;
-            }
-            run.trajectory.time = end;
-            if run.model.follows_progress {
-                run.report_progress()?;
-            }
-            if run.trajectory.awaits_restart() {
-                run.stop();
-                if end == sub_cycle.end() && run.restarts_at_once() {
-                    run.restart(end)?;
-                }
-            }
-        }
-        run.work.instant = None;
-        Ok(())
+        run.integrate(sub_cycle.end())
     }
 
     /// Gives the signals their tracks back, with the members' time and their events.
@@ -200,140 +178,6 @@ impl System {
             imports.mark_at(&reader, time).min(if before.0 == time { before.1 } else { Order::SMOOTH }),
             known.0.min(in_cycle.0),
         ))
-    }
-}
-
-/// Settling.
-impl System {
-    /// Gives the members' outputs and states their values for the imports as they stand. One that has none keeps its last.
-    #[inline]
-    pub(crate) fn preview(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
-        self.prepare(state, cx)?;
-        let (mut reader, mut instances) = split(state, cx);
-        let mut run = self.data.run(&mut reader, &mut instances);
-        let is_ahead = run.trajectory.time > cx.now();
-        if !is_ahead && !run.evaluate_instant(When::Settled(cx.now()), &mut self.variant)? {
-            return Ok(());
-        }
-        self.is_written_back = false;
-        let (compiled, signals) = (&self.data.compiled[0], &mut state.signals);
-        let variant = &compiled.variants[self.variant];
-        for published in &compiled.model.published {
-            let id = published.id;
-            match (is_ahead, &published.ty) {
-                // A stop has ended the cycle before the members' time, so their tracks have the values.
-                (true, _) => {
-                    let value = signals.track(&cx.plan.stewards[id]).value(Moment::at(cx.now()));
-                    signals.stewards[id].set(value);
-                }
-                (false, Type::Real) => {
-                    let real = variant.instant.frame.get(variant.tape.roots[published.roots.start]);
-                    if real.is_finite() {
-                        signals.stewards[id].set_real(real);
-                    }
-                }
-                _ => variant.published(published).into_iter().for_each(|value| signals.stewards[id].set(value)),
-            }
-        }
-        Ok(())
-    }
-
-    /// Settles one output or state, once all that it follows is settled.
-    pub(crate) fn export(&mut self, state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
-        self.preview(state, cx)?;
-        self.check(state, cx, Some(id))?;
-        let (steward, signals) = (&cx.plan.stewards[id], &mut state.signals);
-        if steward.demand.needs_marks {
-            let (track, committed) = (signals.track(steward), signals.stewards[id].committed.get());
-            let own = Discontinuity::of(track.marks().iter(), cx.now())
-                .and(Discontinuity::jump_if(self.is_written_from_outside && committed != Some(&track.latest)));
-            let outer = cx
-                .plan
-                .followed(id)
-                .chain([id])
-                .filter(|&other| cx.plan.stewards[other].outer.is_written)
-                .map(Vertex::Written);
-            let followed =
-                cx.plan.systems[self.id].followed_by(id).chain(outer).map(|import| discontinuity_of(signals, import));
-            signals.caches[id].discontinuity = followed.fold(own, Discontinuity::and);
-        }
-        Ok(())
-    }
-
-    /// Settles all of it, once all its imports are settled.
-    #[inline]
-    pub(crate) fn settle(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
-        self.preview(state, cx)?;
-        self.check(state, cx, None)?;
-        let (SystemData { compiled, trajectory, .. }, signals) = (&mut self.data, &mut state.signals);
-        if std::mem::take(&mut self.is_written_from_outside) {
-            // A state keeps what is written to it, even if that is released at this same instant.
-            let (variant, states) =
-                (&compiled[0].variants[self.variant], trajectory.iter_mut().flat_map(|it| &mut it.solution.end));
-            states
-                .zip(&variant.tape.roots[variant.tape.state_count..])
-                .for_each(|(state, &root)| *state = variant.instant.frame.get(root));
-            self.traced.extend(
-                compiled[0]
-                    .model
-                    .published
-                    .iter()
-                    .map(|it| it.id)
-                    .filter(|&id| cx.plan.stewards[id].demand.needs_marks),
-            );
-        }
-        for id in self.traced.drain(..) {
-            let (committed, track) =
-                (signals.stewards[id].committed.get().cloned(), signals.track_mut(&cx.plan.stewards[id]));
-            track.retire(cx.now());
-            if let Some(committed) = committed.filter(|_| track.end().is_none()) {
-                track.latest = committed;
-            }
-        }
-        self.show_states(state, cx.plan)
-    }
-
-    /// Leaves code with the states of the settled instant, and not those of the solver's last trial.
-    #[inline]
-    fn show_states(&mut self, state: &mut State, plan: &Plan) -> Result<(), Error> {
-        let (Compiled { model, variants }, time) = (&self.data.compiled[0], state.signals.settled);
-        if model.has_effects {
-            return self.write_back(state, plan);
-        }
-        let (variant, mut instances) =
-            (&variants[self.variant], Instances { all: &mut state.agents.instances, first: 0 });
-        for member in model
-            .members
-            .iter()
-            .take_while(|_| !model.calls.is_empty() && self.data.work.instant == Some(time))
-            .filter(|it| it.is_code)
-        {
-            let mut roots = variant.tape.roots[variant.tape.state_count..][member.states.clone()].iter();
-            let shown = guarded(|| {
-                let mut show =
-                    |state: &mut f64| *state = roots.next().map_or(*state, |&root| variant.instant.frame.get(root));
-                instances.agent(&member.address).visit_states(&mut show);
-                Ok(())
-            });
-            shown.map_err(|cause| model.blame_member(member, cause, time))?;
-        }
-        Ok(())
-    }
-
-    /// Fails unless one actuator, or else each, has a value at the instant that was evaluated.
-    #[inline]
-    fn check(&mut self, state: &mut State, cx: &Context<'_>, only: Option<ActuatorId>) -> Result<(), Error> {
-        let is_lenient = state.agents.deferred_failures.is_some();
-        let (mut reader, mut instances) = split(state, cx);
-        let mut run = self.data.run(&mut reader, &mut instances);
-        let all = &run.model.published[..];
-        match only {
-            _ if run.trajectory.time > cx.now() => Ok(()),
-            // At the start, an import may still come from a default. The system's own settling has the last word.
-            Some(_) if is_lenient => Ok(()),
-            Some(id) => run.check_instant(self.variant, &all[all.partition_point(|it| it.id < id)..][..1], false),
-            None => run.check_instant(self.variant, all, true),
-        }
     }
 }
 
@@ -408,7 +252,9 @@ impl System {
         }
         for id in model.published.iter().map(|it| it.id).filter(|_| work.instant == Some(time)) {
             let committed = state.signals.stewards[id].committed.get().cloned();
-            committed.into_iter().for_each(|value| state.signals.track_mut(&plan.stewards[id]).latest = value);
+            if let Some(value) = committed {
+                state.signals.track_mut(&plan.stewards[id]).latest = value;
+            }
         }
         Ok(())
     }
@@ -470,36 +316,6 @@ impl System {
                 restored.map_err(|cause| model.blame_member(member, cause, trajectory.time))
             },
         )
-    }
-}
-
-impl Run<'_, '_, '_> {
-    /// Whether the solver restarts at the end of the cycle, so that the row there shows what has happened. If only the cycle's
-    /// imports have run out, it waits for the next ones.
-    fn restarts_at_once(&self) -> bool {
-        let trajectory = &*self.trajectory;
-        let is_due = trajectory.imports.known_mark.0.min(trajectory.next_request()) == trajectory.time;
-        !self.model.imports.needs_cycle || is_due || matches!(trajectory.pending, Some(Cause::Crossing(_)))
-    }
-
-    /// Counts the members as having got as far as their tracks have, where one of those has failed at `time`.
-    fn reach(&mut self, time: Option<Time>) {
-        let ends = self.work.exports.iter().map(|(_, track)| track.end().unwrap_or(self.trajectory.time));
-        self.trajectory.time = ends.chain(time).min().unwrap_or(self.trajectory.time).max(self.trajectory.time);
-    }
-
-    /// Gives the tracks the direct feedthrough from the imports at the members' time.
-    fn follow(&mut self, variant: &mut usize) -> Result<(), Error> {
-        self.evaluate_instant(When::InCycle(Moment::at(self.trajectory.time)), variant)?;
-        for index in 0..self.work.exports.len() {
-            let published = &self.model.published[self.work.exports[index].0..][..1];
-            self.check_instant(*variant, published, false)?;
-            self.variants[*variant]
-                .published(&published[0])
-                .into_iter()
-                .for_each(|value| self.work.exports[index].1.latest = value);
-        }
-        Ok(())
     }
 }
 
