@@ -99,3 +99,27 @@ fn a_nested_fmu_is_initialised_with_the_outer_links_values() {
         assert_follow(&run_in(&folder, &[]).succeeded().rows(), 1e-12, |t| [7.0 + 2.0 * t, 2.0]);
     }
 }
+
+#[test]
+fn an_fmu_in_no_loop_follows_its_input_whatever_the_cycle() {
+    type Integral = fn(f64) -> f64;
+    let pulse: Integral = |t| if t > 0.9 { 3.0 } else { 0.0 };
+    let sources: [(&str, &str, Integral); 4] = [
+        ("Keyframes(keys: [(0.2, 0), (0.5, 10), (0.8, 0)])", r#"from: "s.value""#, pulse),
+        ("Variable(value: 2)", r#"from: "s.value", map: "x * t^2""#, |t| 2.0 * t * t * t / 3.0),
+        (r#"Ode(states: {"x": (start: 1, rate: "-x")})"#, r#"from: "s.x""#, |t| 1.0 - libm::exp(-t)),
+        // It is zero at the start, the middle and the end of each cycle.
+        (r#"Ode(outputs: {"y": "sin(tau * t)^2"})"#, r#"from: "s.y""#, |t| t / 2.0),
+    ];
+    for (version, (source, link, integral)) in [2, 3].into_iter().flat_map(|it| sources.map(|source| (it, source))) {
+        let folder = Probe::new(version).scene(&format!(
+            r#"clock: (stop: 3, step: 1), agents: {{"s": {source}, "p": Fmu(file: "p.fmu", params: {{"x0": 0}})}},
+            links: [({link}, to: "p.u")], record: ["p.x"]"#
+        ));
+        for cycle in ["clock.step=1", "clock.step=3"] {
+            for row in quiet_rows(folder.call("run", &["--set", cycle])) {
+                assert!((row[1] - integral(row[0])).abs() < 1e-4 * integral(3.0), "{source} with {cycle}: {row:?}");
+            }
+        }
+    }
+}

@@ -22,8 +22,11 @@ pub(crate) struct AgentPlan {
     pub(crate) exposed: Option<Box<Exposed>>,
     /// The system that integrates its equations.
     pub(crate) system: Option<SystemId>,
-    /// `Some` if it is in a solved loop: true under the default policy, false under a named one.
+    pub(crate) is_in_loop: bool,
+    /// `Some` if it takes sub-cycles, as in a solved loop: true under the default policy, false under a named one.
     pub(crate) solved_by_default: Option<bool>,
+    /// If it is in no loop, an input whose course it follows in sub-cycles.
+    pub(crate) followed_input: Option<ActuatorId>,
     /// The direct block that it is a member of.
     pub(crate) block: Option<BlockId>,
     /// Whether its steps are so long that it sleeps between them.

@@ -109,6 +109,12 @@ impl<'a> Dependencies<'a> {
                     .for_each(|agent| this.wait(agent, Vertex::Known(id)));
             }
         }
+        // An agent that follows an input forms a coupled group with it, and so gets sub-cycles.
+        for (id, agent) in plan.agent_ids().zip(&plan.agents) {
+            if let Some(input) = agent.followed_input {
+                this.wait(Vertex::Agent(id), Vertex::Written(input));
+            }
+        }
         for system in this.detail.systems() {
             let reads = system.imports.iter().filter(|import| !matches!(import, Vertex::Written(_)));
             reads.for_each(|&import| this.wait(import, Vertex::Agent(system.members[0])));

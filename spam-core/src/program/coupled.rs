@@ -74,7 +74,8 @@ pub(crate) struct Guess {
     pub(crate) is_known: bool,
 }
 
-/// Loops that intersect, and so are solved together in the same sub-cycles.
+/// Loops that intersect, and so are solved together in the same sub-cycles. An agent that follows its inputs is a group too,
+/// with no guesses.
 pub(crate) struct CoupledGroup {
     /// One path round the group, for messages.
     pub(crate) name: Arc<str>,
@@ -104,6 +105,8 @@ pub(crate) struct CoupledGroup {
     pub(crate) is_algebraic: bool,
     /// Whether the coupling adds an error to the members' own, and so needs error control.
     pub(crate) is_checked: bool,
+    /// Whether it is no loop, but one agent that follows its inputs.
+    pub(crate) only_follows: bool,
     /// The largest value that any member's actuator is declared with.
     pub(crate) declared_size: f64,
 }
@@ -123,7 +126,7 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
     let mut read_modes: Vec<_> =
         cut.iter().map(|&cut| if cut { ReadMode::Forecast } else { ReadMode::Direct }).collect();
     let reads: Vec<_> = whole.in_loops().into_iter().filter(|&node| plan.nodes[node].source().is_some()).collect();
-    if reads.is_empty() {
+    if reads.is_empty() && plan.agents.iter().all(|agent| agent.followed_input.is_none()) {
         return Partition { groups: BTreeMap::new(), read_modes, depth: whole.depth() };
     }
     let without_agents = |cut: &[bool]| Dependencies::in_cycle(whole.detail, span, span, cut).without_agents();
@@ -158,7 +161,13 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
         (Finder { whole, read_modes: &read_modes, closes, is_algebraic: &is_algebraic }, BTreeMap::new());
     for &node in &reads {
         let number = component(Vertex::Node(node)).expect("it is in a loop");
-        groups.entry(number).or_insert_with(|| finder.group(node, &vertices[&number]));
+        let name = || whole.shortest_loop(node).to_string();
+        groups.entry(number).or_insert_with(|| finder.group(name(), plan.policy_of(node), &vertices[&number]));
+    }
+    for input in plan.agents.iter().filter_map(|agent| agent.followed_input) {
+        let number = component(Vertex::Written(input)).expect("it forms a group with its agent");
+        let name = || format!("of sub-cycles that follows `{}`", plan.stewards[input].name);
+        groups.entry(number).or_insert_with(|| finder.group(name(), Loops::Auto, &vertices[&number]));
     }
     Partition { groups, read_modes, depth: acyclic.depth() }
 }
@@ -182,8 +191,8 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// The group that `first` reads in. Its `vertices` are in topological order once the agents are left out.
-    fn group(&self, first: NodeId, vertices: &[Vertex]) -> CoupledGroup {
+    /// The `vertices` are in topological order once the agents are left out.
+    fn group(&self, name: String, policy: Loops, vertices: &[Vertex]) -> CoupledGroup {
         let plan = self.whole.plan;
         let nodes =
             || vertices.iter().filter_map(|vertex| if let Vertex::Node(node) = vertex { Some(*node) } else { None });
@@ -192,7 +201,7 @@ impl Finder<'_> {
         let mut members: Vec<_> = agents.collect();
         members.sort();
         let method = Method::choose(
-            plan.policy_of(first),
+            policy,
             members.iter().flat_map(|member| plan.with_its_system(member)).map(|&member| &plan.agents[member]),
         );
         let declared_size = (members.iter().flat_map(|member| plan.with_its_system(member)))
@@ -229,7 +238,7 @@ impl Finder<'_> {
             nodes().filter_map(|node| plan.nodes[node].every()).collect::<HashSet<_>>().into_iter().collect();
         grids.sort_by_key(|period| period.length());
         CoupledGroup {
-            name: self.whole.shortest_loop(first).to_string().into(),
+            name: name.into(),
             method,
             ops: vertices.iter().filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
             stage: 0,
@@ -238,6 +247,8 @@ impl Finder<'_> {
                 || guesses.iter().any(|it| !plan.stewards[it.actuator].writers.is_empty() || follows(it.actuator)),
             is_algebraic,
             is_checked: guesses.iter().chain(&driven).any(is_inexact),
+            only_follows: guesses.is_empty()
+                && sub_cycled.iter().any(|&member| plan.agents[member].followed_input.is_some()),
             declared_size,
             held_too_long: approximating
                 .flat_map(|agent| agent.actuators())

@@ -3,6 +3,7 @@
 mod conflicts;
 mod cycle_length;
 mod feedback;
+mod followers;
 mod limits;
 mod loops;
 mod policies;
@@ -21,6 +22,7 @@ pub(super) fn check(plan: &mut Plan) {
     limits::find(plan);
     conflicts::find(plan);
     loops::find(plan);
+    followers::find(plan);
 }
 
 /// Types the nodes, upstream first.

@@ -59,6 +59,7 @@ pub(super) fn prepare(plan: &mut Plan, loops: &Membership, has_algebraic_loops: 
     let policies: HashMap<_, _> = loops.reads.iter().map(|&id| (loops.nodes[id], plan.policy_of(id))).collect();
     for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
         let policy = policies.get(number).filter(|policy| policy.solves());
+        agent.is_in_loop = number.is_some();
         agent.solved_by_default = policy.map(|&policy| policy == Loops::Auto);
     }
     let forecast: Vec<_> = loops.reads.iter().copied().filter(|&id| !plan.policy_of(id).solves()).collect();

@@ -228,7 +228,9 @@ impl PlanBuilder {
             formulas,
             exposed: agent.exposed,
             system: None,
+            is_in_loop: false,
             solved_by_default: None,
+            followed_input: None,
             block: None,
             sleeps: false,
         });

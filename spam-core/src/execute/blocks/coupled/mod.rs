@@ -7,6 +7,7 @@
 
 mod adapt;
 mod algebraic;
+mod follow;
 mod iterate;
 mod newton;
 mod pointwise;
@@ -62,6 +63,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
         solver.step_sampled(start)?;
         let taken = match (group.is_checked, group.method.iterates) {
             (false, _) => solver.pass_once(start)?,
+            (true, _) if group.only_follows => solver.follow_inputs(start)?,
             (true, true) => solver.iterate(start, before)?,
             (true, false) => solver.adapt(start)?,
         };
@@ -104,6 +106,8 @@ fn record_sub_cycle(solver: &mut Solver<'_>, sub_cycle: Interval, taken: &SubCyc
         false => taken.residual > MISS && !(group.method.is_default && is_tiny && solver.outgrows_its_peaks()),
     };
     let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
-    solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
+    if !group.only_follows || miss.is_some() {
+        solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
+    }
     Ok(is_tiny)
 }

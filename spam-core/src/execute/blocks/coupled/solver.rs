@@ -328,7 +328,8 @@ impl Solver<'_> {
         for driven in &self.group.driven {
             let Some(values) = self.input_values(driven.actuator, sub_cycle)? else { continue };
             if self.group.method.is_loose {
-                self.note_size(driven.actuator, magnitude(&values[0]));
+                let known = if self.group.only_follows { &values[..] } else { &values[..1] };
+                self.note_size(driven.actuator, known.iter().map(magnitude).fold(0.0, f64::max));
             }
             let error = self.approximation_error(driven, &values);
             drift = drift.max(error);
