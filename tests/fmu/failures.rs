@@ -44,7 +44,7 @@ fn a_bad_parameter_is_refused_before_any_code_is_loaded() {
         ("gain=[1, 2]", "it is not an array"),
         ("pair=[1, 2, 3]", "it has 2 elements, and gets 3"),
         ("u8=256", "runs from 0 to 255"),
-        ("i32=1.5", "`1.5` is not a Int32"),
+        ("i32=1.5", "`1.5` is not of type Int32"),
         ("i64=1e18", "in quotes"),
         ("bytes=\"abc\"", "hexadecimal"),
         ("length=1e12", "too large"),

@@ -62,7 +62,7 @@ fn a_holder_is_told_when_the_owner_of_a_variable_has_started_afresh() {
     harness.write("p.v.write", 5.0).at(30).write("owner.online", false).at(35).write("owner.online", true).at(130);
     let warnings: Vec<_> = harness.0.take_warnings().collect();
     assert!(
-        warnings.iter().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0 again")),
+        warnings.iter().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0.0 again")),
         "{warnings:?}"
     );
 }

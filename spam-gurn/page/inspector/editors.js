@@ -64,8 +64,10 @@ function customEditor(host, field, edit, choose) {
 function entry(host, label, commit, nudge) {
   const input = host.appendChild(make("input", { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" }));
   let [texts, isTyped, first] = [["", ""], false, ""];
+  /** @type {string | null} The next nudge starts from the last, since the server may still be showing an earlier one. */
+  let lastNudge = null;
   const live = () => texts[Number(document.activeElement === input)];
-  const drop = () => ([input.value, input.ariaInvalid, isTyped] = [live(), null, false]);
+  const drop = () => ([input.value, input.ariaInvalid, isTyped, lastNudge] = [live(), null, false, null]);
   input.title = label;
   const enter = () => {
     const wanted = commit(input.value);
@@ -77,7 +79,7 @@ function entry(host, label, commit, nudge) {
     first = input.value;
     input.select();
   };
-  input.oninput = () => (isTyped = true);
+  input.oninput = () => ([isTyped, lastNudge] = [true, null]);
   input.onblur = () => {
     if (isTyped) enter();
     drop();
@@ -90,7 +92,7 @@ function entry(host, label, commit, nudge) {
       return;
     }
     if (isTyped) first = input.value;
-    if (nudge && by) input.value = nudge(input.value, event.shiftKey ? 10 * by : by, first);
+    if (nudge && by) input.value = lastNudge = nudge(lastNudge ?? input.value, event.shiftKey ? 10 * by : by, first);
     else if (event.key !== "Enter") return;
     event.preventDefault();
     enter();

@@ -174,7 +174,8 @@ impl<'a> Files<'a> {
 
     /// The parameters of each agent of this `kind` in the scene that has sound ones.
     pub(crate) fn all_of_kind<P: DeserializeOwned>(&self, kind: &str) -> Vec<P> {
-        let agents = self.context.bodies.iter().flat_map(|body| body.section("agents"));
+        let agents =
+            self.context.bodies.iter().flat_map(|body| body.field("agents").map(Item::entries).unwrap_or_default());
         let of_kind = agents.filter(|agent| agent.value.name() == Some(kind));
         of_kind.filter_map(|agent| self.context.decoder.decode(&agent.value).value).collect()
     }
