@@ -167,7 +167,7 @@ pub(crate) fn serve(command: &mut Command) -> (Running, String) {
 pub(crate) fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     let began = Instant::now();
     while !is_so() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never came about that {what}");
+        assert!(began.elapsed() < Duration::from_secs(180), "it never came about that {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

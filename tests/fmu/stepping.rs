@@ -54,7 +54,7 @@ fn a_chain_of_outputs_that_follow_inputs_has_no_lag_unless_feedthrough_is_off() 
     for probe in Probe::both() {
         assert_follow(&probe.rows(&scene("")), 0.0, |t| [t]);
         probe.scene(&scene(r#"params: {"strict": 1}"#)).call("run", &[]).assert_ended(1, &["a get follows a set"]);
-        let rows = probe.rows(&scene(r#"params: {"strict": 1}, feedthrough: false"#));
+        let rows = probe.rows(&scene(r#"params: {"strict": 1}, feedthrough: false, step: 1"#));
         assert_follow(&rows, 0.0, |t| [(t - 2.0).max(0.0)]);
     }
     assert_follow(&Probe::new(3).with(EVENT_MODE).rows(&scene(r#"params: {"strict": 1}"#)), 0.0, |t| [t]);
@@ -90,7 +90,7 @@ fn courses_go_in_and_come_out_where_the_fmu_has_them() {
         links: [(from: "k.value", to: "p.u"), (from: "p.x", to: "sum.u")], record: ["p.x", "sum.x"]"#;
     // Straight lines between n points a second overestimate that integral by t / 12n².
     for (probe, excess) in Probe::both().into_iter().zip([0.0, 1.0 / 768.0]) {
-        assert_eq!(probe.rows(scene)[2][1], 1.0, "with no courses, the input is held");
+        assert_eq!(probe.rows(&format!("{scene}, loops: Forecast"))[2][1], 1.0, "with no courses, the input is held");
         assert_follow(&probe.with_courses().rows(scene), 1e-11, |t| [t * t / 2.0, t * t * t / 6.0 + excess * t]);
     }
 }

@@ -124,7 +124,7 @@ fn a_tunable_parameter_changes_in_mid_run() {
 fn values_move_in_one_call_for_each_type_and_direction_and_nothing_unused_is_read() {
     let scene = |record: &str| {
         format!(
-            r#"clock: (stop: 3, step: 1), agents: {{"p": Fmu(file: "p.fmu"), "k": Keyframes(keys: [(0, 0), (3, 3)])}},
+            r#"clock: (stop: 3, step: 1), agents: {{"p": Fmu(file: "p.fmu", step: 1), "k": Keyframes(keys: [(0, 0), (3, 3)])}},
             links: [(from: "k.value", to: "p.u")], record: [{record}]"#
         )
     };
@@ -186,8 +186,10 @@ fn an_fmu_alone_runs_its_default_experiment_as_its_imported_scene_does() {
         let folder = probe.scene("");
         folder.write("in.csv", "time,u\n0,0\n0.5,1\n0.5,4\n");
         let direct = folder.run(&["run", "p.fmu", "--input", "in.csv", "--set", "gain=2"]).succeeded().out;
-        let starts = ["time,y,x,", "0,0,0,", "0.25,1,0,", "0.5,8,0.125,", "0.75,8,1.125,", "1,8,2.125,"];
-        assert!(direct.lines().count() == 6 && direct.lines().zip(starts).all(|(a, b)| a.starts_with(b)), "{direct}");
+        let numbers = |row: &str| row.split(',').take(3).map(|cell| cell.parse().unwrap()).collect();
+        let rows: Vec<_> = direct.lines().skip(1).map(numbers).collect();
+        assert!(direct.starts_with("time,y,x,") && rows.len() == 5, "{direct}");
+        assert_follow(&rows, 1e-12, |t| if t < 0.5 { [4.0 * t, t * t] } else { [8.0, 0.25 + 4.0 * (t - 0.5)] });
         folder.run(&["import", "p.fmu", "--input", "in.csv", "--out", "p.ron"]).succeeded();
         let imported = folder.run(&["run", "p.ron", "--set", "p.params.gain=2"]).succeeded().out;
         assert!(imported.lines().skip(1).eq(direct.lines().skip(1)));

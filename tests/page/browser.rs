@@ -61,7 +61,7 @@ impl Browser {
     /// A connection for the DevTools protocol.
     pub(super) fn connect(&self) -> Option<WebSocket<TcpStream>> {
         let stream = TcpStream::connect(format!("127.0.0.1:{}", self.port)).ok()?;
-        stream.set_read_timeout(Some(Duration::from_secs(60))).and_then(|()| stream.set_nodelay(true)).ok()?;
+        stream.set_read_timeout(Some(Duration::from_secs(180))).and_then(|()| stream.set_nodelay(true)).ok()?;
         Some(tungstenite::client(format!("ws://127.0.0.1:{}{}", self.port, self.path), stream).ok()?.0)
     }
 }

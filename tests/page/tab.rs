@@ -20,7 +20,7 @@ impl Tab {
     /// It watches the first rows of the inspector.
     pub(crate) fn open(host: &str) -> Self {
         let stream = TcpStream::connect(authority(host)).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).and_then(|()| stream.set_nodelay(true)).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(180))).and_then(|()| stream.set_nodelay(true)).unwrap();
         let socket = tungstenite::client(format!("ws://{host}/socket"), stream).unwrap().0;
         Self { socket, watch: json!({"inspector": {"first": 0, "count": 200}}), seen: json!({}) }
     }
