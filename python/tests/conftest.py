@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,10 @@ def interrupted():
 
     def call(script):
         Path("script.py").write_text(script)
-        with subprocess.Popen([sys.executable, "-u", "script.py"], stdout=subprocess.PIPE, text=True) as process:
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        command = [sys.executable, "-u", "script.py"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed) as process:
             try:
                 assert process.stdout.readline()
                 with pytest.raises(subprocess.TimeoutExpired):

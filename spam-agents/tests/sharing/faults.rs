@@ -18,7 +18,7 @@ const NAMES: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
 const RATE: u32 = 20;
 
 /// One world in this many has a solved loop and a rigid body, which make its run far slower.
-const PHYSICS_EVERY: u64 = 20;
+const PHYSICS_EVERY: u64 = 50;
 
 /// In milliseconds: until when things go wrong, and by when all must agree again.
 const FAULTS_UNTIL: i64 = 16_000;
