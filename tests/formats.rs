@@ -56,7 +56,12 @@ fn a_checkpoint_of_fmus_of_format_1_goes_on_with_the_bits_of_an_unbroken_run() {
     let whole = folder.call("run", &[]).succeeded().out;
     folder.call("run", &["--set", "clock.stop=1.5", "--save", "fresh.checkpoint"]).succeeded();
     assert_eq!(folder.call("run", &["--resume", "fresh.checkpoint"]).succeeded().out, from_row(&whole, 12));
-    assert_rows(folder.call("run", &["--resume", "fmus.checkpoint", "--set", "loops=Forecast"]), &folder, "fmus.rows", 13);
+    assert_rows(
+        folder.call("run", &["--resume", "fmus.checkpoint", "--set", "loops=Forecast"]),
+        &folder,
+        "fmus.rows",
+        13,
+    );
     // By default `p` follows the ramp, where the release held it over each cycle.
     let rows = rows_of_the_same_edition(folder.call("run", &["--resume", "fmus.checkpoint"]));
     assert_near(&rows[0], &stored_rows(&folder, "fmus.rows")[12]);

@@ -124,7 +124,7 @@ fn a_tunable_parameter_changes_in_mid_run() {
 fn values_move_in_one_call_for_each_type_and_direction_and_nothing_unused_is_read() {
     let scene = |record: &str| {
         format!(
-            r#"clock: (stop: 3, step: 1), agents: {{"p": Fmu(file: "p.fmu", step: 1), "k": Keyframes(keys: [(0, 0), (3, 3)])}},
+            r#"clock: (stop: 3, step: 1), loops: Forecast, agents: {{"p": Fmu(file: "p.fmu"), "k": Keyframes(keys: [(0, 0), (3, 3)])}},
             links: [(from: "k.value", to: "p.u")], record: [{record}]"#
         )
     };
