@@ -1,5 +1,6 @@
 //! A simulation that Python drives.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,8 @@ use crate::worker::{self, Poll};
 const ROUNDING: f64 = 1e-6;
 /// After a call that has taken less than this, one that goes no further is not worth another thread.
 const BRIEF: Duration = Duration::from_millis(1);
+/// How long a call waits for a brief one on another thread, such as a read.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[pyclass(frozen, module = "spamsim._native")]
 pub(crate) struct Run(Arc<Shared>);
@@ -29,6 +32,8 @@ type Described = (String, String, String, Option<String>);
 
 struct Shared {
     active: Mutex<Active>,
+    /// Whether that is locked for work that may take long.
+    is_advancing: AtomicBool,
     /// The rows before the present instant, since they were last taken. They stay in reach if a cycle hangs.
     rows: Mutex<Rows>,
     calls: Arc<Calls>,
@@ -49,18 +54,34 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Shared {
     fn active(&self) -> PyResult<MutexGuard<'_, Active>> {
-        match self.active.try_lock() {
-            Ok(active) => Ok(active),
-            Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => Err(SpamError::new_err(
-                "the run is busy: it is being used by another thread or by one of its own agents, or an FMU hangs",
-            )),
+        let mut waited = Duration::ZERO;
+        loop {
+            match self.active.try_lock() {
+                Ok(active) => return Ok(active),
+                Err(TryLockError::Poisoned(poisoned)) => return Ok(poisoned.into_inner()),
+                Err(TryLockError::WouldBlock) if self.is_advancing.load(Ordering::Relaxed) || waited >= PATIENCE => {
+                    return Err(SpamError::new_err(
+                        "the run is busy: it is being used by another thread or by one of its own agents, or an FMU hangs",
+                    ));
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(BRIEF),
+            }
+            waited += BRIEF;
         }
     }
 
+    /// Does `work` that may take long, so that other calls are refused at once.
+    fn advancing(&self, work: impl FnOnce(&mut Active) -> PyResult<()>) -> PyResult<()> {
+        let mut active = self.active()?;
+        self.is_advancing.store(true, Ordering::Relaxed);
+        let outcome = work(&mut active);
+        self.is_advancing.store(false, Ordering::Relaxed);
+        outcome
+    }
+
     /// The row of an instant waits for the next call, since a write may still change it.
-    fn advance(&self, until: Time, poll: Poll<'_>) -> PyResult<()> {
-        let (Active { simulation, recorder, brief_span }, began) = (&mut *self.active()?, Instant::now());
+    fn advance(&self, active: &mut Active, until: Time, poll: Poll<'_>) -> PyResult<()> {
+        let (Active { simulation, recorder, brief_span }, began) = (active, Instant::now());
         let (start, clock, mut count) = (simulation.time(), simulation.clock(), 0.0);
         if until < start {
             return Err(SpamError::new_err(format!("cannot advance to {until}: it is {start} already")));
@@ -92,8 +113,8 @@ impl Shared {
         Ok(())
     }
 
-    fn sample(&self, times: &[Time], poll: Poll<'_>) -> PyResult<()> {
-        let Active { simulation, recorder, .. } = &mut *self.active()?;
+    fn sample(&self, active: &mut Active, times: &[Time], poll: Poll<'_>) -> PyResult<()> {
+        let Active { simulation, recorder, .. } = active;
         for &time in times {
             let clock = simulation.clock();
             while simulation.time() != time && !simulation.is_finished() {
@@ -111,7 +132,14 @@ impl Run {
     pub(crate) fn new(simulation: Simulation, calls: Arc<Calls>) -> Self {
         let (headings, recorder) = (headings(&simulation), Recorder::new(&simulation));
         let (rows, active) = (Rows::new(&headings).into(), Active { simulation, recorder, brief_span: None }.into());
-        Self(Arc::new(Shared { active, rows, calls, headings, process: std::process::id() }))
+        Self(Arc::new(Shared {
+            active,
+            is_advancing: false.into(),
+            rows,
+            calls,
+            headings,
+            process: std::process::id(),
+        }))
     }
 
     fn with<T: Send>(
@@ -200,7 +228,7 @@ impl Run {
     fn settle(&self, py: Python<'_>, check: Option<Py<PyAny>>) -> PyResult<()> {
         let shared = self.0.clone();
         worker::interruptibly(py, &self.0.calls, check, false, move |_| {
-            shared.active()?.simulation.settle().map_err(failed)
+            shared.advancing(|active| active.simulation.settle().map_err(failed))
         })
     }
 
@@ -210,13 +238,17 @@ impl Run {
             let active = self.0.active()?;
             active.brief_span.is_some_and(|span| until - active.simulation.time() <= span * 2)
         };
-        worker::interruptibly(py, &self.0.calls, check, is_brief, move |poll| shared.advance(until, poll))
+        worker::interruptibly(py, &self.0.calls, check, is_brief, move |poll| {
+            shared.advancing(|active| shared.advance(active, until, poll))
+        })
     }
 
     fn sample(&self, py: Python<'_>, seconds: Vec<f64>, check: Option<Py<PyAny>>) -> PyResult<()> {
         let (shared, times) =
             (self.0.clone(), seconds.into_iter().map(|it| self.instant(it)).collect::<PyResult<Vec<_>>>()?);
-        worker::interruptibly(py, &self.0.calls, check, false, move |poll| shared.sample(&times, poll))
+        worker::interruptibly(py, &self.0.calls, check, false, move |poll| {
+            shared.advancing(|active| shared.sample(active, &times, poll))
+        })
     }
 
     fn keep_present_row(&self, py: Python<'_>) -> PyResult<()> {

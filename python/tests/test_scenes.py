@@ -5,6 +5,7 @@ import pickle
 import shutil
 import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +164,12 @@ def test_a_million_rows_make_no_object_for_each_and_leave_the_gil_to_others(lag)
             seen.append(str(error))
     driver.join()
     assert "busy" in seen[0]
+
+
+def test_threads_that_only_read_do_not_find_each_other_busy(lag):
+    run = lag.start()
+    with ThreadPoolExecutor(4) as threads:
+        assert set(threads.map(lambda _: run["a.x"], range(20_000))) == {run["a.x"]}
 
 
 def test_a_scene_is_pickled_with_its_files():
