@@ -23,6 +23,8 @@ const MISTAKES: &[(&str, &str, &[&str])] = &[
     ("step: 0.5", "step: 0", &[":3:28", "above zero"]),
     ("stop: 1", "stop: -1", &[":3:19", "before it starts"]),
     ("masses: [1, 2]", "masses: [1, -2]", &[":5:41", "p.masses.1", "above zero"]),
+    ("DoublePendulum", "r#O枨", &[":5:14", "`O枨`"]),
+    ("Step", "r#O枨", &[":6:31", "`O枨`"]),
     ("masses", "mases", &[":5:29", "did you mean `masses`"]),
     ("[1, 2]", "[1, 2, 3]", &[":5:37", "expected 2 values, found 3"]),
     ("[1, 2]", "[1, NaN]", &[":5:41", "finite"]),

@@ -40,7 +40,7 @@ impl Item {
         let item = |shape| Self { span, shape };
         let real = |real: &f64| item(Shape::Number(format!("{real:?}").into()));
         let group = |name: Option<&str>, bracket, entries| {
-            item(Shape::Group(Group { name: name.map(Into::into), bracket, entries }))
+            item(Shape::Group(Group { name: name.map(Into::into), name_offset: None, bracket, entries }))
         };
         let list = |values: Vec<Self>| {
             group(None, Bracket::Square, values.into_iter().map(|value| Entry { key: None, value }).collect())

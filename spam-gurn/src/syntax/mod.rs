@@ -32,6 +32,8 @@ pub(crate) use print::print;
 #[cfg(feature = "command")]
 pub(crate) use splice::Splices;
 pub(crate) use tree::too_deep;
+#[cfg(feature = "command")]
+pub(crate) use tree::without_comments;
 
 /// The most items in a scene, and how much of a text or a file counts as one more.
 pub(crate) const MOST_VALUES: usize = 10_000_000;
@@ -60,6 +62,8 @@ pub(crate) enum Shape {
 pub(crate) struct Group {
     /// Only round brackets can have one.
     pub(crate) name: Option<Box<str>>,
+    /// Where the name starts in the item's span: after the `r#` of a raw one. `None` if it is not written there.
+    pub(crate) name_offset: Option<u8>,
     pub(crate) bracket: Bracket,
     pub(crate) entries: Vec<Entry>,
 }
@@ -79,7 +83,7 @@ pub(crate) struct Entry {
 
 impl Item {
     pub(crate) fn empty(bracket: Bracket, span: Span) -> Self {
-        Self { span, shape: Shape::Group(Group { name: None, bracket, entries: Vec::new() }) }
+        Self { span, shape: Shape::Group(Group { name: None, name_offset: None, bracket, entries: Vec::new() }) }
     }
 
     pub(crate) fn entries(&self) -> &[Entry] {
@@ -101,7 +105,9 @@ impl Item {
 
     /// The span of the item's name, or else of the whole item.
     pub(crate) fn head(&self) -> Span {
-        Span { end: self.name().map_or(self.span.end, |name| self.span.start + name.len()), ..self.span }
+        let Shape::Group(Group { name: Some(name), name_offset, .. }) = &self.shape else { return self.span };
+        let end = name_offset.map_or(self.span.end, |offset| self.span.start + usize::from(offset) + name.len());
+        Span { end, ..self.span }
     }
 
     pub(crate) fn text(&self) -> Option<&str> {

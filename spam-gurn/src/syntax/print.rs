@@ -76,7 +76,7 @@ impl Printer<'_> {
             Shape::Text(text) => {
                 self.out += &format!("{:?}", (self.replace)(item.span, text).as_deref().unwrap_or(text))
             }
-            Shape::Group(Group { name, bracket, entries }) => {
+            Shape::Group(Group { name, bracket, entries, .. }) => {
                 let [open, close] = match bracket {
                     Bracket::Round => ['(', ')'],
                     Bracket::Square => ['[', ']'],

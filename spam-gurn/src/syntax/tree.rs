@@ -24,6 +24,25 @@ pub(super) fn next_token(text: &str, at: usize) -> usize {
     cursor.at
 }
 
+/// `text` with each comment left out. Its lines keep their numbers.
+#[cfg(feature = "command")]
+pub(crate) fn without_comments(text: &str) -> String {
+    let (mut bare, mut at) = (String::new(), 0);
+    while let Some(first) = text[at..].chars().next() {
+        let end = if first == '/' { next_token(text, at) } else { at };
+        if end > at {
+            bare.push(' ');
+            bare.extend(text[at..end].matches('\n'));
+            at = end;
+        } else {
+            let length = literal_length(&text[at..]).unwrap_or(first.len_utf8());
+            bare += &text[at..at + length];
+            at += length;
+        }
+    }
+    bare
+}
+
 struct Cursor<'a> {
     text: &'a str,
     at: usize,
@@ -111,7 +130,7 @@ impl<'a> Cursor<'a> {
             self.at += atom.len();
             let end = self.at;
             if self.eat(b'(') {
-                self.group(Some(word.into()).filter(|_| !word.is_empty()), Bracket::Round, b')')?
+                self.group(Some(atom).filter(|_| !word.is_empty()), Bracket::Round, b')')?
             } else {
                 self.at = end;
                 match word.chars().next() {
@@ -125,7 +144,7 @@ impl<'a> Cursor<'a> {
         Ok(Item { span: Span { source: self.source, start, end: self.at }, shape })
     }
 
-    fn group(&mut self, name: Option<Box<str>>, bracket: Bracket, closing: u8) -> Result<Shape, Diagnostic> {
+    fn group(&mut self, atom: Option<&str>, bracket: Bracket, closing: u8) -> Result<Shape, Diagnostic> {
         let around = self.open.len();
         self.depth += 1;
         if self.depth > DEEPEST_BRACKET {
@@ -143,7 +162,14 @@ impl<'a> Cursor<'a> {
             }
         }
         self.depth -= 1;
-        Ok(Shape::Group(Group { name, bracket, entries: self.open.split_off(around) }))
+        let name = atom.map(|atom| atom.strip_prefix("r#").unwrap_or(atom));
+        let name_offset = atom.zip(name).map(|(atom, name)| (atom.len() - name.len()) as u8);
+        Ok(Shape::Group(Group {
+            name: name.map(Into::into),
+            name_offset,
+            bracket,
+            entries: self.open.split_off(around),
+        }))
     }
 
     /// Byte strings and ranges are RON, but mean nothing here.
