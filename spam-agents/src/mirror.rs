@@ -24,7 +24,7 @@ pub(crate) struct Mirrors {
 pub(crate) enum Writes {
     /// They join the inner stewards, and show at once. Actuators may be `optional`, unless the agent is ever in mid-step.
     Forwarded { optional: bool },
-    /// They are resolved outside, and the agent takes the result at its next step.
+    /// They are resolved outside, and the agent takes the result at its next step, even if it has not lasted until then.
     Sampled,
 }
 
@@ -70,6 +70,9 @@ impl Mirrors {
                 } else {
                     terms.optional()
                 };
+            }
+            if writes == Writes::Sampled && self.all[index].role != Role::Output && !actuator.carries_events() {
+                terms = terms.latches();
             }
             if writes != Writes::Sampled && inner.resolves(handle).unwrap_or(false) {
                 terms.resolved_inside();

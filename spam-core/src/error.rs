@@ -183,21 +183,23 @@ pub struct Warning {
     subject: Culprit,
     time: Time,
     text: String,
+    is_about_coupling: bool,
 }
 
 impl Warning {
     /// A warning of the agent with this name.
     pub fn new(agent: impl Into<String>, time: Time, text: impl Into<String>) -> Self {
-        Self { subject: Culprit::Agent(agent.into()), time, text: text.into() }
+        Self { subject: Culprit::Agent(agent.into()), time, text: text.into(), is_about_coupling: false }
     }
 
-    pub(crate) fn of_loop(name: &str, time: Time, text: String) -> Self {
-        Self { subject: Culprit::Loop(name.into()), time, text }
+    pub(crate) fn of_coupling(subject: Culprit, time: Time, text: String) -> Self {
+        Self { subject, time, text, is_about_coupling: true }
     }
 
-    /// Whether it is about a loop, which is warned of once. [`loop_warnings`](crate::Simulation::loop_warnings) has the worst so far.
+    /// Whether it is about a loop or an agent whose steps are too long, which is warned of once.
+    /// [`loop_warnings`](crate::Simulation::loop_warnings) has the worst so far.
     pub fn is_about_loop(&self) -> bool {
-        matches!(self.subject, Culprit::Loop(_))
+        self.is_about_coupling
     }
 
     /// The agent's name, or one way round the loop.

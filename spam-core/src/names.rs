@@ -8,6 +8,9 @@ pub fn is_name(name: &str) -> bool {
     name.split('/').all(|name| !name.is_empty() && name.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)))
 }
 
+/// What stands between the two ends in the name of a link that has none of its own. No other name has it.
+pub const LINK_ARROW: &str = " → ";
+
 /// The candidate that someone who wrote `name` probably meant, if one is close enough.
 pub(crate) fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use spam_core::Severity;
+use spam_core::{Finding, Severity};
 
 /// Of each severity, no more than this many are shown.
 const SHOWN: usize = 50;
@@ -38,34 +38,37 @@ pub(crate) struct Span {
     pub(crate) end: usize,
 }
 
+/// A finding, with its places in the sources.
 #[derive(Clone, Debug)]
 pub(crate) struct Diagnostic {
-    pub(crate) severity: Severity,
-    pub(crate) message: String,
-    pub(crate) help: Option<String>,
+    pub(crate) finding: Box<Finding>,
     /// The primary span comes first.
     pub(crate) spans: Vec<Span>,
     /// The diagnostics of another file that this diagnostic refers to, such as a nested scene.
     pub(crate) inner: Option<Box<Report>>,
-    /// If it is a conflict, the actuator that needs a resolver.
-    #[cfg_attr(not(feature = "command"), expect(dead_code, reason = "only the page offers resolvers"))]
-    pub(crate) unresolved: Option<Box<str>>,
+}
+
+impl From<Finding> for Diagnostic {
+    fn from(finding: Finding) -> Self {
+        Self { finding: Box::new(finding), spans: Vec::new(), inner: None }
+    }
 }
 
 impl Diagnostic {
     pub(crate) fn error(message: impl fmt::Display) -> Self {
-        Self {
-            severity: Severity::Error,
-            message: message.to_string(),
-            help: None,
-            spans: Vec::new(),
-            inner: None,
-            unresolved: None,
-        }
+        Finding::error(message).into()
     }
 
     pub(crate) fn warning(message: impl fmt::Display) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(message) }
+        Finding::new(Severity::Warning, message).into()
+    }
+
+    pub(crate) fn severity(&self) -> Severity {
+        self.finding.severity()
+    }
+
+    pub(crate) fn with_severity(self, severity: Severity) -> Self {
+        Self { finding: Box::new(self.finding.with_severity(severity)), ..self }
     }
 
     pub(crate) fn at(mut self, span: Span) -> Self {
@@ -78,7 +81,7 @@ impl Diagnostic {
     }
 
     pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
-        Self { help: help.map(Into::into), ..self }
+        Self { finding: Box::new(self.finding.with_help(help)), ..self }
     }
 }
 
@@ -87,7 +90,7 @@ impl std::error::Error for Diagnostic {}
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(self.finding.message())
     }
 }
 
@@ -103,8 +106,8 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(sources: &[Arc<Source>], mut diagnostics: Vec<Diagnostic>) -> Self {
-        diagnostics.sort_by_key(|diagnostic| (diagnostic.severity, diagnostic.spans.first().copied()));
-        diagnostics.dedup_by(|a, b| a.message == b.message && a.spans == b.spans);
+        diagnostics.sort_by_key(|diagnostic| (diagnostic.severity(), diagnostic.spans.first().copied()));
+        diagnostics.dedup_by(|a, b| a.finding.message() == b.finding.message() && a.spans == b.spans);
         Self { sources: sources.to_vec(), diagnostics }
     }
 
@@ -120,7 +123,7 @@ impl Report {
 
     /// How many findings there are of this severity.
     pub fn count(&self, severity: Severity) -> usize {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == severity).count()
     }
 
     /// Its first finding in one line, with the place.
@@ -131,13 +134,13 @@ impl Report {
             let line = 1 + text[..span.start].matches('\n').count();
             if *is_argument { format!("{}: ", printable(text, LONGEST_QUOTE)) } else { format!("{name}:{line}: ") }
         });
-        let own = || format!("{}{}", place.unwrap_or_default(), brief(&first.message, LONGEST_ERROR));
+        let own = || format!("{}{}", place.unwrap_or_default(), brief(first.finding.message(), LONGEST_ERROR));
         first.inner.as_ref().map_or_else(own, |inner| inner.summary())
     }
 
     /// Leaves out the notes.
     pub fn without_notes(mut self) -> Self {
-        self.diagnostics.retain(|diagnostic| diagnostic.severity != Severity::Note);
+        self.diagnostics.retain(|diagnostic| diagnostic.severity() != Severity::Note);
         self.diagnostics.iter_mut().for_each(|diagnostic| {
             diagnostic.inner = diagnostic.inner.take().map(|inner| Box::new(inner.without_notes()))
         });
@@ -145,7 +148,7 @@ impl Report {
     }
 
     fn render(&self, diagnostic: &Diagnostic, renderer: &Renderer) -> String {
-        let (level, limit) = match diagnostic.severity {
+        let (level, limit) = match diagnostic.severity() {
             Severity::Error => (Level::ERROR, LONGEST_ERROR),
             Severity::Warning => (Level::WARNING, usize::MAX),
             _ => (Level::NOTE, usize::MAX),
@@ -163,8 +166,11 @@ impl Report {
                 });
             Snippet::source(text).path(name).annotations(marks)
         });
-        let help = diagnostic.help.as_deref().map(|help| Level::HELP.message(brief(help, LONGEST_ERROR)));
-        renderer.render(&[level.primary_title(brief(&diagnostic.message, limit)).elements(snippets).elements(help)])
+        let help = diagnostic.finding.help().map(|help| Level::HELP.message(brief(help, LONGEST_ERROR)));
+        renderer.render(&[level
+            .primary_title(brief(diagnostic.finding.message(), limit))
+            .elements(snippets)
+            .elements(help)])
     }
 }
 
@@ -200,7 +206,7 @@ pub(crate) fn printable(text: &str, limit: usize) -> String {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
-        for alike in self.diagnostics.chunk_by(|a, b| a.severity == b.severity) {
+        for alike in self.diagnostics.chunk_by(|a, b| a.severity() == b.severity()) {
             for diagnostic in alike.iter().take(SHOWN) {
                 writeln!(f, "{}\n", self.render(diagnostic, &renderer))?;
                 diagnostic.inner.iter().try_for_each(|inner| fmt::Display::fmt(inner, f))?;

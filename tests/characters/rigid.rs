@@ -141,3 +141,34 @@ fn a_fast_body_does_not_pass_through_a_thin_free_one() {
         assert!(played.vector("w.ball.position").x < played.vector("w.wall.position").x);
     }
 }
+
+#[test]
+fn two_fast_bodies_do_not_pass_through_each_other() {
+    for (speed, distance) in [(30.0, 1.05), (8.0, 0.31), (400.0, 2.3)] {
+        let mut played = world(&format!(
+            r#"gravity: [0, 0, 0], floor: None, bodies: {{
+                "a": (shape: Ball(radius: 0.02), at: [-{distance}, 0, 0], velocity: [{speed}, 0, 0], mass: 3),
+                "b": (shape: Ball(radius: 0.02), at: [{distance}, 0, 0], velocity: [-{speed}, 0, 0]),
+            }}"#
+        ));
+        for body in ["w.a.velocity", "w.b.velocity"] {
+            assert_at(played.at(0.5).vector(body), [speed / 2.0, 0.0, 0.0], 0.02 * speed);
+        }
+        assert_eq!(played.0.get::<String>("w.a.other").unwrap(), "b");
+    }
+}
+
+#[test]
+fn a_fast_driven_body_hits_what_is_in_its_way() {
+    let mut played = Played::new(
+        r#"agents: {
+            "swing": Keyframes(keys: [(0, [-1.03, 0, 0]), (1, [38.97, 0, 0])]),
+            "w": RigidBodies(gravity: [0, 0, 0], floor: None, bodies: {
+                "bat": (shape: Box(size: [0.02, 1, 1]), at: [-1.03, 0, 0], motion: Driven),
+                "ball": (shape: Ball(radius: 0.02), at: [0.05, 0, 0]),
+            }),
+        },
+        links: [(from: "swing.value", to: "w.bat.position")],"#,
+    );
+    assert_at(played.at(0.5).vector("w.ball.velocity"), [40.0, 0.0, 0.0], 2.0);
+}

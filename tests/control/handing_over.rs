@@ -5,8 +5,9 @@ use std::io::{Cursor, Read};
 use super::*;
 use crate::fmu::Spring;
 
-const PLANT: &str = r#"Scene(
-    params: {"k": 4, "damping": "k / 10"},
+const PLANT: &str = r#"// Private: a "remark
+Scene(
+    params: {"k": 4, /* private /* too */ */ "damping": "k / 10"},
     clock: (stop: 2, step: 0.1),
     agents: {
         "load": Table(file: "data/load.csv"),
@@ -46,6 +47,9 @@ fn an_exported_fmu_gives_the_scene_s_numbers_elsewhere_and_restores_its_state() 
         let description = entry(source.bytes("plant.fmu"), "modelDescription.xml");
         let common = [r#"unit="N""#, r#"<BaseUnit m="1" kg="1" s="-2"/>"#, "calculatedParameter", r#"dependencies="""#];
         assert!(stated.iter().chain(&common).all(|text| description.contains(text)), "{description}");
+
+        let packed = entry(source.bytes("plant.fmu"), "resources/scene/scene.ron");
+        assert!(packed.contains(r#""k / 10""#) && !packed.to_lowercase().contains("private"), "{packed}");
 
         let agents = r#""half": Variable(value: 0.5), "f": Fmu(file: "plant.fmu", params: {"k": 9})"#;
         let user = scene(agents, &[("half.value", "f.m.force")], &["f.m.x", "f.m.net", "f.m.left"]);

@@ -123,6 +123,13 @@ fn friction_that_sticks_is_refused_and_an_input_that_moves_nothing_is_named() {
 }
 
 #[test]
+fn events_that_the_model_leaves_out_are_named() {
+    let agent = r#""p": Ode(inputs: {"u": 0}, states: {"x": (start: 1, rate: "u - x")}, events: {"refill": (when: "x < 0.5", set: {"x": "1"})})"#;
+    let folder = Folder::with(scene(agent, &[], &["p.x"]));
+    folder.call("linearize", &["--inputs", "p.u"]).assert_ended(0, &["leaves out what the events of `p.refill` do"]);
+}
+
+#[test]
 fn a_filter_of_high_order_keeps_its_corner_and_its_gain() {
     // (1e4 / (s + 1e4))^8
     let denominator = [1.0, 8e4, 28e8, 56e12, 70e16, 56e20, 28e24, 8e28, 1e32];

@@ -5,7 +5,7 @@
 mod make;
 
 use super::*;
-use crate::fmu::Probe;
+use crate::fmu::{Probe, Spring};
 
 const DERIVATIVES: &str = r#"canInterpolateInputs="true" maxOutputDerivativeOrder="1""#;
 const REWINDING: &str = r#"canGetAndSetFMUstate="true""#;
@@ -122,4 +122,52 @@ fn an_fmu_in_no_loop_follows_its_input_whatever_the_cycle() {
             }
         }
     }
+}
+
+/// `wave.x` is cos 6t. The `reader` integrates what a link brings to `r.u`, as `r.v`.
+fn driven_by_an_fmu(version: usize, reader: &str, from: &str) -> Folder {
+    Spring::new(version, "CoSimulation").scene(&format!(
+        r#"clock: (stop: 2, step: 1),
+        agents: {{"wave": Fmu(file: "s.fmu", params: {{"k": 36}}), "relay": Fmu(file: "s.fmu"), "r": {reader}}},
+        links: [(from: "wave.x", to: "relay.u", map: "x / 2"), (from: "{from}", to: "r.u")], record: ["r.v"]"#
+    ))
+}
+
+const FMU_READER: &str = r#"Fmu(file: "s.fmu", params: {"k": 0})"#;
+
+#[test]
+fn what_an_fmu_drives_gets_the_undivided_answer_whatever_the_cycle() {
+    let readers = [FMU_READER, r#"Ode(inputs: {"u": 0}, states: {"v": (rate: "u")})"#];
+    for (version, reader) in [1, 2, 3].into_iter().flat_map(|it| readers.map(|reader| (it, reader))) {
+        for (from, gain) in [("wave.x", 1.0), ("relay.clipped", 0.5)] {
+            let folder = driven_by_an_fmu(version, reader, from);
+            assert_solved(&folder, &[1.0, 0.1, 0.002], 1e-3 * gain / 6.0, |t| [gain * libm::sin(6.0 * t) / 6.0]);
+        }
+    }
+}
+
+#[test]
+fn a_chain_of_fmus_gives_the_same_bits_when_it_is_resumed_or_has_more_rows() {
+    let folder = driven_by_an_fmu(2, FMU_READER, "relay.clipped");
+    let whole = quiet_rows(run_in(&folder, &[]));
+    folder.call("run", &["--set", "clock.stop=1", "--save", "half.spam"]).succeeded();
+    assert_eq!(folder.call("run", &["--resume", "half.spam"]).succeeded().rows(), whole[1..]);
+    assert_eq!(quiet_rows(run_in(&folder, &["clock.record_every=0.01"])).last(), whole.last());
+}
+
+#[test]
+fn an_fmu_in_no_loop_says_how_far_it_is_off_where_its_steps_cannot_be_shortened() {
+    let ramp = r#"clock: (stop: 2, step: 0.25), agents: {"s": Keyframes(keys: [(0, 0), (2, 1)]), "p": Fmu(file: "p.fmu"), "q": Fmu(file: "p.fmu")},
+        links: [(from: "s.value", to: "p.u"), (from: "p.x", to: "q.u")], record: ["q.x"]"#;
+    let coarse = Spring::new(2, "CoSimulation")
+        .changed("<ModelVariables>", r#"<DefaultExperiment stepSize="0.05"/><ModelVariables>"#);
+    let folder = driven_by_an_fmu(2, FMU_READER, "wave.x");
+    folder.zip("s.fmu", &coarse.entries());
+    // On average, the chords of cos 6t are off by (6 · 0.05)² / 12 · 2 / π, which is 4.8e-3.
+    run_in(&folder, &[]).assert_ended(0, &["agent `wave`", "`wave.x` is read between its agent's steps", "about 4."]);
+
+    let rigid = Probe::new(2).changed(VARIABLE_STEP, "").scene(ramp);
+    run_in(&rigid, &[])
+        .assert_ended(0, &["agent `p`", "`p.u` and the value that its agent holds disagree by up to 1.2e-1"]);
+    quiet_rows(run_in(&rigid, &["clock.step=0.0005"]));
 }

@@ -4,6 +4,7 @@ mod fmus;
 mod linear;
 mod loops;
 mod nesting;
+mod pulses;
 mod rate_limit;
 mod rows;
 mod start;

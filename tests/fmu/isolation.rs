@@ -51,8 +51,6 @@ fn an_interrupt_names_one_that_hangs() {
         let mut running = Running(command.stderr(Stdio::piped()).spawn().unwrap());
         let (mut err, mut said) = (BufReader::new(running.0.stderr.take().unwrap()), String::new());
         err.read_line(&mut said).unwrap();
-        // The supervisor starts to listen for signals just after it has forked the worker that printed this.
-        std::thread::sleep(std::time::Duration::from_secs(1));
         running.signal("INT");
         // This ends only when no process is left.
         err.read_to_string(&mut said).unwrap();

@@ -31,7 +31,7 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(super) fn changed(self, old: &str, new: &str) -> Self {
+    pub(crate) fn changed(self, old: &str, new: &str) -> Self {
         assert!(self.description.contains(old));
         Self { description: self.description.replace(old, new), ..self }
     }
@@ -82,7 +82,7 @@ impl Probe {
 }
 
 impl Folder {
-    pub(super) fn zip(&self, name: &str, entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) {
+    pub(crate) fn zip(&self, name: &str, entries: &[(impl AsRef<str>, impl AsRef<[u8]>)]) {
         let entries: Vec<_> = entries.iter().map(|(name, bytes)| (name.as_ref(), bytes.as_ref())).collect();
         make::zip(&self.0.path().join(name), &entries).unwrap();
     }

@@ -88,7 +88,7 @@ impl Spring {
     }
 
     #[track_caller]
-    pub(super) fn changed(self, old: &str, new: &str) -> Self {
+    pub(crate) fn changed(self, old: &str, new: &str) -> Self {
         assert!(self.description.contains(old));
         Self { description: self.description.replace(old, new), ..self }
     }
@@ -97,7 +97,7 @@ impl Spring {
         self.changed("</ModelVariables>", CLOCKS)
     }
 
-    pub(super) fn entries(&self) -> Vec<(String, Vec<u8>)> {
+    pub(crate) fn entries(&self) -> Vec<(String, Vec<u8>)> {
         static CODE: [OnceLock<Vec<u8>>; 3] = [const { OnceLock::new() }; 3];
         let compile = || make::compile(&[self.source(), "-lm".into()], tempfile::tempdir().unwrap().path()).unwrap();
         let code = CODE[self.version - 1].get_or_init(compile).clone();

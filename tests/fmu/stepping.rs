@@ -90,8 +90,12 @@ fn courses_go_in_and_come_out_where_the_fmu_has_them() {
         links: [(from: "k.value", to: "p.u"), (from: "p.x", to: "sum.u")], record: ["p.x", "sum.x"]"#;
     // Straight lines between n points a second overestimate that integral by t / 12n².
     for (probe, excess) in Probe::both().into_iter().zip([0.0, 1.0 / 768.0]) {
-        assert_eq!(probe.rows(&format!("{scene}, loops: Forecast"))[2][1], 1.0, "with no courses, the input is held");
-        assert_follow(&probe.with_courses().rows(scene), 1e-11, |t| [t * t / 2.0, t * t * t / 6.0 + excess * t]);
+        let whole_steps = format!("{scene}, loops: Forecast");
+        assert_eq!(probe.rows(&whole_steps)[2][1], 1.0, "with no courses, the input is held");
+        let probe = probe.with_courses();
+        assert_follow(&probe.rows(&whole_steps), 1e-11, |t| [t * t / 2.0, t * t * t / 6.0 + excess * t]);
+        // By default, its steps shorten to the 0.25 s that it recommends.
+        assert_follow(&probe.rows(scene), 1e-11 + excess, |t| [t * t / 2.0, t * t * t / 6.0]);
     }
 }
 

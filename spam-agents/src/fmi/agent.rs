@@ -16,6 +16,8 @@ use super::{FmuFile, Interface, LogMessage, Logging, ParamValue, Scalar};
 
 /// An FMU that remembers its past is integrated in steps of at most this share of its default experiment.
 const LONGEST_STEP: f64 = 0.02;
+/// In seconds, for an FMU that recommends no step. One with a noisy output would otherwise be stepped without end.
+const FINEST_OUTPUT_STEP: f64 = 1e-3;
 
 /// Runs an FMU, by the [interface](FmuFile::with_interface) that its file is opened for. Each of its variables is an actuator.
 ///
@@ -195,13 +197,14 @@ impl Fmu {
     }
 
     fn declare_steps(&self, d: &mut Declare<Self>) {
+        let description = self.settings.file.description();
         match self.settings.step {
             Some(step) => d.fixed_step(step),
             None if self.settings.has_grid() => {
                 d.even_step();
                 d.hold_inputs();
             }
-            None if self.settings.file.description().follows_input_courses() => {
+            None if description.follows_input_courses() => {
                 d.interpolate_inputs();
                 d.loop_tolerance(1e-5);
             }
@@ -209,6 +212,10 @@ impl Fmu {
                 d.hold_inputs();
                 d.loop_tolerance(1e-4);
             }
+        }
+        d.finest_output_step(description.recommended_step().unwrap_or(FINEST_OUTPUT_STEP));
+        if description.is_memoryless {
+            d.memoryless();
         }
         d.on_settle(|this, _| Ok(this.session()?.settle()?));
     }

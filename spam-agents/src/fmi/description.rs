@@ -42,6 +42,8 @@ pub struct Description {
     /// The seconds in one unit of its time.
     pub(super) time_unit: f64,
     pub(super) unknowns: Unknowns,
+    /// Whether it is known to have no states. Only model exchange obliges an FMU to list them.
+    pub(super) is_memoryless: bool,
     /// The files that FMI 2 says to compile.
     pub(super) sources: Vec<String>,
     /// The program that has exported it.
@@ -155,9 +157,15 @@ impl Description {
             units,
             time_unit,
             unknowns,
+            is_memoryless: offered.len() > 1 && !model_structure::lists_states(standard, root),
             sources: flags.list("SourceFiles").filter_map(|it| it.text("name")).map(Into::into).collect(),
             tool: root.text("generationTool").unwrap_or_default().into(),
         })
+    }
+
+    /// The communication step that its maker has deemed short enough. One that SPAM has exported only repeats its scene's cycle.
+    pub(super) fn recommended_step(&self) -> Option<f64> {
+        self.experiment.step.filter(|_| !self.tool.starts_with("SPAM"))
     }
 
     /// The indices of the variables, by each of their names.

@@ -66,6 +66,18 @@ pub(super) fn read(
     Ok(found)
 }
 
+/// Whether a description of FMI 2 or 3 has continuous states or event indicators.
+pub(super) fn lists_states(standard: Standard, root: Element<'_>) -> bool {
+    let Some(structure) = root.child("ModelStructure") else { return false };
+    match standard {
+        Standard::Fmi3 => structure.child("ContinuousStateDerivative").or(structure.child("EventIndicator")).is_some(),
+        _ => {
+            structure.list("Derivatives").next().is_some()
+                || root.text("numberOfEventIndicators").is_some_and(|it| it != "0")
+        }
+    }
+}
+
 /// By variable. An output for which the description is silent follows every input.
 fn stated_dependencies(
     context: &Context<'_>,

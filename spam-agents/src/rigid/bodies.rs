@@ -55,8 +55,12 @@ impl Body {
                 d.input(named("rotation"), move |it| &mut of(it).rotation);
             }
             Motion::Free => {
-                d.input(named("force"), move |it| &mut of(it).force).unit("N").resets().about("at its centre");
-                d.input(named("torque"), move |it| &mut of(it).torque).unit("N*m").resets();
+                d.input(named("force"), move |it| &mut of(it).force)
+                    .unit("N")
+                    .resets()
+                    .keeps_impulse()
+                    .about("at its centre");
+                d.input(named("torque"), move |it| &mut of(it).torque).unit("N*m").resets().keeps_impulse();
                 d.output(named("position"), move |it| &mut of(it).position).unit("m").continuous();
                 d.output(named("rotation"), move |it| &mut of(it).rotation).continuous();
                 d.output(named("velocity"), move |it| &mut of(it).velocity).unit("m/s").continuous();
@@ -67,13 +71,7 @@ impl Body {
 
     pub(super) fn before_step(&self, ports: &BodyPorts, world: &mut PhysicsWorld, handle: RigidBodyHandle) {
         match self.motion {
-            Motion::Free => {
-                let body = &mut world.bodies[handle];
-                world::load(body, ports.force, ports.torque);
-                // rapier sweeps the path of a body with CCD only against bodies without it, so a slow body must not have it.
-                let speed = body.linvel().length() + body.angvel().length() * self.shape.reach();
-                body.enable_ccd(speed * world.integration_parameters.dt > self.shape.half_thickness() / 4.0);
-            }
+            Motion::Free => world::load(&mut world.bodies[handle], ports.force, ports.torque),
             Motion::Driven => {
                 world.bodies[handle].set_next_kinematic_position(world::pose((ports.position.into(), ports.rotation)))
             }

@@ -64,7 +64,11 @@ impl Joint {
             Self::Ball { .. } | Self::Weld { .. } => return,
         };
         let about = "on the last of its bodies, and back on the first";
-        d.input(format!("{name}.{}", effort.0), move |it| &mut of(it).effort).unit(effort.1).resets().about(about);
+        d.input(format!("{name}.{}", effort.0), move |it| &mut of(it).effort)
+            .unit(effort.1)
+            .resets()
+            .keeps_impulse()
+            .about(about);
         d.output(format!("{name}.{}", travel.0), move |it| &mut of(it).travel)
             .unit(travel.1)
             .continuous()

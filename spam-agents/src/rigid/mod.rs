@@ -23,6 +23,7 @@ mod joints;
 mod ragdoll;
 mod saved;
 mod settings;
+mod sub_steps;
 mod world;
 
 use std::fmt;
@@ -142,9 +143,14 @@ impl Agent for RigidBodies {
         for ((ragdoll, state), joints) in ragdolls.iter().zip(&mut ports.ragdolls).zip(ragdoll_joints) {
             ragdoll.before_step(state, joints, world);
         }
-        let before = Velocities::of(world);
-        world::step(world);
-        if !world.quarantine().is_empty() {
+        let (count, mut is_finite) = (sub_steps::plan(world, all_bodies()), true);
+        sub_steps::take(world, count, |world| {
+            let before = Velocities::of(world);
+            world::step(world);
+            is_finite &= world.quarantine().is_empty();
+            ports.contacts.update(world, &before, names, step.end());
+        });
+        if !is_finite {
             return Err(AgentError::new("a body's motion is no longer finite; its loads are too large for this step"));
         }
         all_bodies().zip(&mut ports.bodies).for_each(|((body, &handle), ports)| body.after_step(ports, world, handle));
@@ -152,7 +158,6 @@ impl Agent for RigidBodies {
             .zip(&mut ports.joints)
             .for_each(|((joint, world_joint), ports)| joint.after_step(world_joint, ports, world));
         ragdolls.iter().zip(&mut ports.ragdolls).for_each(|(ragdoll, state)| ragdoll.after_step(state, world));
-        ports.contacts.update(world, &before, names, step.end());
         Ok(())
     }
 }

@@ -66,6 +66,7 @@ pub(crate) struct Profile {
     pub(crate) is_held: bool,
     pub(crate) delayed: bool,
     prompt: bool,
+    pub(crate) pulses: Pulses,
     pub(crate) is_optional: bool,
     /// Whether its agent gets the unresolved claims, and decides the value.
     pub(crate) is_proxy: bool,
@@ -93,6 +94,18 @@ pub(crate) struct Profile {
     former_name: Option<Box<str>>,
 }
 
+/// What an agent with a fixed step gets of the writes that jump between two of its steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Pulses {
+    /// It samples its input, and that is its model.
+    #[default]
+    Missed,
+    /// See [`Terms::latches`].
+    Latched,
+    /// See [`Terms::keeps_impulse`].
+    Integrated,
+}
+
 impl Actuator {
     pub(crate) fn new(name: String, role: Role, origin: Origin, initial: Value) -> Self {
         let profile = Profile {
@@ -107,6 +120,7 @@ impl Actuator {
             is_held: false,
             delayed: false,
             prompt: false,
+            pulses: Pulses::Missed,
             is_optional: false,
             is_proxy: false,
             resolved_inside: false,
@@ -225,6 +239,10 @@ impl Actuator {
         self.profile.continuous
     }
 
+    pub(crate) fn is_held(&self) -> bool {
+        self.profile.is_held
+    }
+
     pub(crate) fn is_delayed(&self) -> bool {
         self.profile.delayed
     }
@@ -235,6 +253,10 @@ impl Actuator {
 
     pub(crate) fn is_prompt(&self) -> bool {
         self.profile.prompt
+    }
+
+    pub(crate) fn pulses(&self) -> Pulses {
+        self.profile.pulses
     }
 
     pub(crate) fn is_proxy(&self) -> bool {
@@ -258,6 +280,11 @@ impl Actuator {
     /// Whether the graph's writes reach a field of the agent.
     pub(crate) fn is_loaded(&self) -> bool {
         self.profile.has_field && self.profile.role != Role::Output
+    }
+
+    /// Whether the graph's writes can bring its agent a course that varies continuously.
+    pub(crate) fn takes_course(&self) -> bool {
+        self.is_loaded() && self.ty().is_continuous() && !self.carries_events()
     }
 
     /// Whether it is continuous with direct feedthrough, so it jumps only when an input does. Any other change at an
@@ -374,13 +401,27 @@ impl Terms<'_> {
         self
     }
 
+    /// For a fixed step: a value that comes and goes between two steps, as a quick click does, is held for the next step.
+    pub fn latches(self) -> Self {
+        self.actuator.pulses = Pulses::Latched;
+        self
+    }
+
+    /// For a fixed step: where this input jumps inside a step, the next step makes up for what was missed. So a force gives its
+    /// whole impulse, however brief it is. The input must be a real, a vector or a matrix.
+    pub fn keeps_impulse(self) -> Self {
+        self.actuator.pulses = Pulses::Integrated;
+        self
+    }
+
     /// Readers get straight lines between this output's steps, where they would get held values.
     pub fn continuous(self) -> Self {
         self.actuator.continuous = true;
         self
     }
 
-    /// Readers get held values between this output's steps, though its field is a [`Port`](super::Port).
+    /// Readers get held values between this output's steps, though its field is a [`Port`](super::Port). For an input:
+    /// the model takes it to be piecewise constant, so outside a loop no step is shortened to follow it.
     pub fn held(self) -> Self {
         self.actuator.is_held = true;
         self

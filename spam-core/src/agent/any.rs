@@ -9,7 +9,7 @@ use super::dynamics::{Evaluation, Exposed, Restart};
 use super::exposure::complete_equations;
 use super::{
     Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, Origin, Pace, PortLayout,
-    Role, Start, Step, StepOutcome,
+    Pulses, Role, Start, Step, StepOutcome,
 };
 
 use super::StepFormulas;
@@ -69,7 +69,9 @@ impl<A: Agent> From<A> for AnyAgent {
         let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
         let has_hooks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
         let rewinds = (saves || callbacks.rewinder().is_some()) && !abilities.never_rewinds;
-        let abilities = Abilities { saves, hooks, has_hooks, rewinds, ..abilities };
+        let keeps_pulses = matches!(abilities.pace, Pace::Fixed(..) | Pace::Even)
+            && actuators.iter().any(|it| it.pulses() != Pulses::Missed);
+        let abilities = Abilities { saves, hooks, has_hooks, rewinds, keeps_pulses, ..abilities };
         let type_name = std::any::type_name::<A>();
         Self { agent: Box::new(Typed { agent, callbacks }), formulas, exposed, actuators, abilities, faults, type_name }
     }
@@ -114,6 +116,12 @@ fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> R
         _ if this.events && this.role == Role::State => "carries events, so it must be an input or an output",
         _ if this.is_optional && (this.events || (this.role == Role::State && !this.is_proxy) || !this.has_field) => {
             "is optional, so it must be an input, an output or a proxy with a field, and carry no events"
+        }
+        _ if this.pulses != Pulses::Missed && (this.events || this.role == Role::Output) => {
+            "keeps pulses, so it must be written, and carry no events"
+        }
+        _ if this.pulses == Pulses::Integrated && !(this.ty.is_linear() && this.role == Role::Input) => {
+            "keeps its impulse, so it must be an input that is a real, a vector or a matrix"
         }
         _ if this.continuous && !this.ty.is_continuous() => "is of a type that cannot be continuous",
         _ if !follows.is_empty() && (this.events || followed().any(Actuator::carries_events)) => "cannot follow events",

@@ -60,6 +60,12 @@ pub(crate) struct Abilities {
     pub(crate) inputs: Inputs,
     /// See [`Declare::loop_tolerance`].
     pub(crate) loop_tolerance: Option<f64>,
+    /// See [`Declare::memoryless`].
+    pub(crate) is_memoryless: bool,
+    /// In seconds. See [`Declare::finest_output_step`].
+    pub(crate) finest_output_step: f64,
+    /// Whether any input [latches](Terms::latches) or [keeps its impulse](Terms::keeps_impulse).
+    pub(crate) keeps_pulses: bool,
     pub(crate) has_input_ports: bool,
     pub(crate) has_output_ports: bool,
     /// Whether it runs any code between its steps, and so may look at its inputs there.
@@ -219,18 +225,31 @@ impl<A> Declare<A> {
     /// The agent stands for a continuous model, and holding its inputs over a step only approximates that.
     ///
     /// If it steps with the cycle, a loop shortens its steps and gives it each input's value at the middle of the step.
-    /// If it has a fixed step, a loop measures how far the held values are off, and warns.
+    /// If it has a fixed step, the run measures how far the held values are off, and warns.
     pub fn hold_inputs(&mut self) {
         self.abilities.inputs = Inputs::Held;
     }
 
     /// By default, a loop through this agent is solved to no tighter a tolerance than this, since its own results are
     /// no better.
+    ///
+    /// If it also holds or interpolates its inputs, its steps are shortened outside a loop too: until the inputs, and the outputs
+    /// that others read between its steps, are this accurate.
     pub fn loop_tolerance(&mut self, tolerance: f64) {
         if !(1e-15..1.0).contains(&tolerance) {
             self.faults.push(AgentError::new("its tolerance for loops must be at least 1e-15 and below 1"));
         }
         self.abilities.loop_tolerance = Some(tolerance);
+    }
+
+    /// Its outputs are no better for steps shorter than this, so outside a loop it takes none for their sake.
+    pub fn finest_output_step(&mut self, seconds: f64) {
+        self.abilities.finest_output_step = seconds;
+    }
+
+    /// Promises that its outputs depend only on the time and its present inputs, so that holding those leaves no lasting error.
+    pub fn memoryless(&mut self) {
+        self.abilities.is_memoryless = true;
     }
 
     /// Promises that a fixed step and [`on_settle`](Self::on_settle) do just what these formulas say, and that the

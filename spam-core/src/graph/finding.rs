@@ -52,12 +52,20 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(severity: Severity, message: impl fmt::Display) -> Self {
+    /// A finding with no place yet.
+    pub fn new(severity: Severity, message: impl fmt::Display) -> Self {
         Self { severity, message: message.to_string().into(), help: None, places: Vec::new(), unresolved: None }
     }
 
-    pub(crate) fn error(message: impl fmt::Display) -> Self {
+    /// An error with no place yet.
+    pub fn error(message: impl fmt::Display) -> Self {
         Self::new(Severity::Error, message)
+    }
+
+    /// The same finding, with this severity.
+    #[must_use]
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
     }
 
     pub(crate) fn at(mut self, part: impl Into<Option<Part>>, field: impl Into<String>) -> Self {
@@ -70,7 +78,9 @@ impl Finding {
         self
     }
 
-    pub(crate) fn with_help(self, help: Option<impl Into<String>>) -> Self {
+    /// Adds what to do about it.
+    #[must_use]
+    pub fn with_help(self, help: Option<impl Into<String>>) -> Self {
         Self { help: help.map(Into::into), ..self }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smol_str::{SmolStr, format_smolstr};
 
+use crate::names::LINK_ARROW;
 use crate::time::{Interval, Period, Time};
 use crate::transformer::Transformer;
 
@@ -105,7 +106,7 @@ impl Link {
 
     /// What messages call it.
     pub(crate) fn label(&self) -> SmolStr {
-        self.name.as_ref().map_or_else(|| format_smolstr!("{} → {}", self.from, self.to), SmolStr::new)
+        self.name.as_ref().map_or_else(|| format_smolstr!("{}{LINK_ARROW}{}", self.from, self.to), SmolStr::new)
     }
 
     /// Whether it is always open, and changes nothing unless the units differ.

@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 
 use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
+use super::vertex::Vertex;
 use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
 use crate::error::{AgentError, Culprit, Error};
 use crate::graph::Part;
@@ -22,15 +23,32 @@ pub(crate) struct AgentPlan {
     pub(crate) exposed: Option<Box<Exposed>>,
     /// The system that integrates its equations.
     pub(crate) system: Option<SystemId>,
-    pub(crate) is_in_loop: bool,
-    /// `Some` if it takes sub-cycles, as in a solved loop: true under the default policy, false under a named one.
-    pub(crate) solved_by_default: Option<bool>,
-    /// If it is in no loop, an input whose course it follows in sub-cycles.
-    pub(crate) followed_input: Option<ActuatorId>,
+    pub(crate) coupling: Coupling,
     /// The direct block that it is a member of.
     pub(crate) block: Option<BlockId>,
     /// Whether its steps are so long that it sleeps between them.
     pub(crate) sleeps: bool,
+}
+
+/// How an agent's steps are matched to the signals around it.
+#[derive(Clone)]
+pub(crate) enum Coupling {
+    /// It is in no loop, and steps as it declares.
+    None,
+    /// It is in a loop that is forecast.
+    Forecast,
+    /// It is in a loop that is solved, under the default policy or a named one.
+    Solved { by_default: bool },
+    /// It is in no loop, and is a coupled group by itself.
+    OpenLoop(Box<OpenLoop>),
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenLoop {
+    /// An input that moves, or else an output. A coupled group is a cycle of dependencies, which this closes with the agent.
+    pub(crate) partner: Vertex,
+    /// The outputs that are interpolated between its steps, and read there.
+    pub(crate) outputs: Vec<ActuatorId>,
 }
 
 /// What agents of one kind have in common, if they are linked alike.
@@ -113,6 +131,19 @@ impl AgentPlan {
     pub(crate) fn grid(&self, clock: &Clock) -> Option<Grid> {
         let Pace::Fixed(period, anchor) = self.abilities().pace else { return None };
         Some(Grid { anchor: anchor.unwrap_or(clock.start()), period })
+    }
+
+    /// `Some` if it is in a coupled group: true under the default policy, false under a named one.
+    pub(crate) fn solved_by_default(&self) -> Option<bool> {
+        match self.coupling {
+            Coupling::None | Coupling::Forecast => None,
+            Coupling::Solved { by_default } => Some(by_default),
+            Coupling::OpenLoop(_) => Some(true),
+        }
+    }
+
+    pub(crate) fn open_loop(&self) -> Option<&OpenLoop> {
+        if let Coupling::OpenLoop(open_loop) = &self.coupling { Some(open_loop) } else { None }
     }
 
     pub(crate) fn has_effects(&self) -> bool {

@@ -109,10 +109,11 @@ impl<'a> Dependencies<'a> {
                     .for_each(|agent| this.wait(agent, Vertex::Known(id)));
             }
         }
-        // An agent that follows an input forms a coupled group with it, and so gets sub-cycles.
         for (id, agent) in plan.agent_ids().zip(&plan.agents) {
-            if let Some(input) = agent.followed_input {
-                this.wait(Vertex::Agent(id), Vertex::Written(input));
+            match agent.open_loop().map(|it| it.partner) {
+                Some(input @ Vertex::Written(_)) => this.wait(Vertex::Agent(id), input),
+                Some(output) => this.wait(output, Vertex::Agent(id)),
+                None => {}
             }
         }
         for system in this.detail.systems() {

@@ -29,7 +29,7 @@ use crate::steward::Loops;
 use crate::time::{Clock, Interval, Time};
 use crate::value::Type;
 
-pub(crate) use agent::{AgentPlan, Layout, Positions};
+pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions};
 pub(crate) use cuts::{
     cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, prompt_inputs, reads_late,
 };

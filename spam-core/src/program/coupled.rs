@@ -74,10 +74,10 @@ pub(crate) struct Guess {
     pub(crate) is_known: bool,
 }
 
-/// Loops that intersect, and so are solved together in the same sub-cycles. An agent that follows its inputs is a group too,
-/// with no guesses.
+/// Loops that intersect, and so are solved together in the same sub-cycles. An agent in an
+/// [open loop](crate::plan::Coupling::OpenLoop) is a group too, with no guesses.
 pub(crate) struct CoupledGroup {
-    /// One path round the group, for messages.
+    /// For messages: one path round the group, or the name of an open loop's agent.
     pub(crate) name: Arc<str>,
     pub(crate) method: Method,
     /// Its nodes and stewards, in order.
@@ -105,10 +105,18 @@ pub(crate) struct CoupledGroup {
     pub(crate) is_algebraic: bool,
     /// Whether the coupling adds an error to the members' own, and so needs error control.
     pub(crate) is_checked: bool,
-    /// Whether it is no loop, but one agent that follows its inputs.
-    pub(crate) only_follows: bool,
+    pub(crate) is_open_loop: bool,
+    /// In an open loop, the outputs that are read between the agent's steps.
+    pub(crate) interpolated: Vec<ActuatorId>,
     /// The largest value that any member's actuator is declared with.
     pub(crate) declared_size: f64,
+}
+
+impl CoupledGroup {
+    /// The actuator whose steward keeps the size of the sub-cycles from one cycle to the next.
+    pub(crate) fn sizing_keeper(&self) -> Option<ActuatorId> {
+        self.guesses.first().map(|guess| guess.actuator).or(self.interpolated.first().copied())
+    }
 }
 
 pub(super) struct Partition {
@@ -126,7 +134,7 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
     let mut read_modes: Vec<_> =
         cut.iter().map(|&cut| if cut { ReadMode::Forecast } else { ReadMode::Direct }).collect();
     let reads: Vec<_> = whole.in_loops().into_iter().filter(|&node| plan.nodes[node].source().is_some()).collect();
-    if reads.is_empty() && plan.agents.iter().all(|agent| agent.followed_input.is_none()) {
+    if reads.is_empty() && plan.agents.iter().all(|agent| agent.open_loop().is_none()) {
         return Partition { groups: BTreeMap::new(), read_modes, depth: whole.depth() };
     }
     let without_agents = |cut: &[bool]| Dependencies::in_cycle(whole.detail, span, span, cut).without_agents();
@@ -164,10 +172,9 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
         let name = || whole.shortest_loop(node).to_string();
         groups.entry(number).or_insert_with(|| finder.group(name(), plan.policy_of(node), &vertices[&number]));
     }
-    for input in plan.agents.iter().filter_map(|agent| agent.followed_input) {
-        let number = component(Vertex::Written(input)).expect("it forms a group with its agent");
-        let name = || format!("of sub-cycles that follows `{}`", plan.stewards[input].name);
-        groups.entry(number).or_insert_with(|| finder.group(name(), Loops::Auto, &vertices[&number]));
+    for (id, agent) in plan.agent_ids().zip(&plan.agents).filter(|(_, agent)| agent.open_loop().is_some()) {
+        let number = component(Vertex::Agent(id)).expect("it forms a cycle with its partner");
+        groups.entry(number).or_insert_with(|| finder.group(agent.name.to_string(), Loops::Auto, &vertices[&number]));
     }
     Partition { groups, read_modes, depth: acyclic.depth() }
 }
@@ -208,6 +215,7 @@ impl Finder<'_> {
             .flat_map(|&member| plan.agents[member].actuators())
             .flat_map(|id| plan.stewards[id].actuator.initial.components())
             .fold(0.0, |largest, component| component.abs().max(largest));
+        let open_loop = if let [only] = members[..] { plan.agents[only].open_loop() } else { None };
         let is_sampled = |&member: &AgentId| plan.agents[member].abilities().is_sampled(method.is_default);
         let (sampled, sub_cycled): (Vec<_>, Vec<_>) = members.iter().copied().partition(is_sampled);
 
@@ -246,9 +254,9 @@ impl Finder<'_> {
                 || !following.is_empty()
                 || guesses.iter().any(|it| !plan.stewards[it.actuator].writers.is_empty() || follows(it.actuator)),
             is_algebraic,
-            is_checked: guesses.iter().chain(&driven).any(is_inexact),
-            only_follows: guesses.is_empty()
-                && sub_cycled.iter().any(|&member| plan.agents[member].followed_input.is_some()),
+            is_checked: guesses.iter().chain(&driven).any(is_inexact) || (open_loop.is_some() && sampled.is_empty()),
+            is_open_loop: open_loop.is_some(),
+            interpolated: open_loop.map(|it| it.outputs.clone()).unwrap_or_default(),
             declared_size,
             held_too_long: approximating
                 .flat_map(|agent| agent.actuators())
@@ -312,9 +320,9 @@ impl Finder<'_> {
 
 /// Whether an actuator brings its agent a course.
 fn is_varying_input(plan: &Plan, id: ActuatorId) -> bool {
-    let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
+    let steward = &plan.stewards[id];
     let is_written = (!steward.writers.is_empty() || steward.outer.is_written) && steward.demand.constant.is_none();
-    is_written && actuator.is_loaded() && actuator.ty().is_continuous() && !actuator.carries_events()
+    is_written && steward.actuator.takes_course()
 }
 
 fn is_eager(plan: &Plan, node: NodeId) -> bool {

@@ -4,6 +4,7 @@ use super::Simulation;
 use crate::error::Error;
 use crate::execute::linearize;
 use crate::linear::{LinearModel, Linearization};
+use crate::names::list;
 use crate::plan::ActuatorId;
 use crate::value::Value;
 
@@ -32,7 +33,7 @@ impl Simulation {
         }
         self.evaluator.blocks.write_back(&mut self.evaluator.state, whole.plan(), whole.scope())?;
         let plan = whole.plan();
-        let model =
+        let mut model =
             self.evaluate(|evaluator, cx| linearize(plan, &mut evaluator.state, cx, request, &inputs, &outputs))?;
         let is_in_model = |agent: &str| model.states.iter().any(|it| it.name.split(['.', ' ']).next() == Some(agent));
         for &id in &whole.scope().systems {
@@ -44,6 +45,14 @@ impl Simulation {
                     "the system of `{member}` slides along a switch here, as friction that sticks does, so it has no linear model; use `tanh` for `sign`, or another instant"
                 )));
             }
+        }
+        let actuators = plan.agents.iter().filter(|agent| is_in_model(&agent.name)).flat_map(|agent| agent.actuators());
+        let events = actuators.map(|id| &plan.stewards[id]).filter(|it| it.actuator.carries_events());
+        let names = list(events.map(|it| &*it.name));
+        if !names.is_empty() {
+            model
+                .notes
+                .push(format!("the model leaves out what the events of {names} do, so it holds only between them"));
         }
         Ok(model)
     }

@@ -28,6 +28,11 @@ impl Simulation {
         if let Some(it) = all().filter_map(|it| it.loop_tolerance).reduce(f64::max) {
             d.loop_tolerance(it);
         }
+        let approximating = all().filter(|it| it.pace == Pace::Cycle);
+        d.finest_output_step(approximating.map(|it| it.finest_output_step).reduce(f64::min).unwrap_or(0.0));
+        if self.plan().agents.iter().all(|agent| agent.abilities().is_memoryless) {
+            d.memoryless();
+        }
     }
 
     /// Exposes the equations inside as the agent's own, if those are all that there is, so that they are integrated together with the

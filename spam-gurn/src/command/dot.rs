@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use spam_core::inspect::Outline;
+use spam_core::names::LINK_ARROW;
 
 use crate::report::printable;
 
@@ -34,7 +35,7 @@ pub(super) fn write(outline: &Outline, out: &mut impl Write) -> io::Result<()> {
         }
     }
     for (index, node) in outline.nodes.iter().enumerate() {
-        let name = if node.name.contains('→') { "" } else { &node.name };
+        let name = if node.name.contains(LINK_ARROW) { "" } else { &node.name };
         writeln!(out, "  n{index} [label={}]", label([name, node.kind, &node.detail]))?;
         node.inputs.iter().try_for_each(|input| writeln!(out, "  n{input} -> n{index}"))?;
         node.reads.iter().filter(|&&read| is_used[read]).try_for_each(|read| writeln!(out, "  s{read} -> n{index}"))?;

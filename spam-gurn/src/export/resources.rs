@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use super::archive::{Entry, entry_name, files_at};
 use super::manifest::Manifest;
 use crate::Registry;
-use crate::files::FileStamps;
+use crate::files::{FileStamps, read_text};
 use crate::report::Report;
 use crate::scene::SceneSpec;
+use crate::syntax::without_comments;
 
 /// All that was `read` for a scene, by the paths from the innermost folder that holds it all. The receiver learns no more of this machine.
 pub(super) fn gather(
@@ -37,8 +38,14 @@ pub(super) fn gather(
         .skip(1)
         .find(|folder| files.iter().all(|file| file.starts_with(folder)))
         .unwrap_or(Path::new(""));
-    let entries = files.iter().map(|file| Ok((entry_name(file, folder), std::fs::read(file)?)));
-    let entries: Vec<_> = entries.collect::<io::Result<_>>().map_err(failed)?;
+    // Comments are the author's own notes, and the receiver has no need of them.
+    let contents =
+        |file: &PathBuf| match *file == scene || file.extension().is_some_and(|it| it.eq_ignore_ascii_case("ron")) {
+            true => read_text(file).map(|text| without_comments(&text).into_bytes()),
+            false => std::fs::read(file).map_err(failed),
+        };
+    let entries = files.iter().map(|file| Ok((entry_name(file, folder), contents(file)?)));
+    let entries: Vec<_> = entries.collect::<Result<_, Report>>()?;
     let table = spec.input.as_ref().map(|path| entry_name(&located(path), folder));
     let manifest = Manifest { scene: entry_name(&scene, folder), table, assignments: spec.assignments.clone(), inputs };
 

@@ -92,8 +92,9 @@ fn clip(mut settings: ClipSettings, files: &Files<'_>) -> Result<Clip, AgentErro
 
 /// The `up` of the scene's skeletons that a clip can move, since they have a joint of its.
 fn upward_axis(clip: &CharacterFile, files: &Files<'_>) -> Result<Option<Up>, AgentError> {
-    let mut skeletons: Vec<SkeletonSettings> = files.all_of_kind("Skeleton");
-    let differ = |skeletons: &[SkeletonSettings]| skeletons.windows(2).any(|pair| pair[0].up != pair[1].up);
+    let all = files.all_of_kind::<SkeletonSettings>("Skeleton");
+    let mut skeletons: Vec<_> = all.iter().collect();
+    let differ = |skeletons: &[&SkeletonSettings]| skeletons.windows(2).any(|pair| pair[0].up != pair[1].up);
     if differ(&skeletons) {
         let shares_a_joint = |rig: Rig| rig.names().any(|name| clip.rig().names().any(|own| own == name));
         skeletons.retain(|skeleton| rig(skeleton, files).is_ok_and(shares_a_joint));
@@ -152,7 +153,7 @@ impl Registry {
             .parameter("in_place", "whether the root's steady travel is taken out (false)")
             .parameter("additive", "whether it gives the change from its first frame, for Sum (false)")
             .parameter("scale", "a factor for its positions, where the skeleton has another size or unit (1)")
-            .parameter("up", "the file's upward axis: X, Y or Z (Y)");
+            .parameter("up", "the file's upward axis: X, Y or Z (that of the skeletons that it fits)");
         self.agent_with("RootMotion", |it: RootMotionSettings, files| {
             rig_of(files, "skeleton", &it.skeleton).map(RootMotion::new)
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use spam_core::Severity;
 
-use crate::report::{Report, Span, printable};
+use crate::report::{Diagnostic, Report, Span, printable};
 use crate::scene::Scene;
 use crate::syntax::Item;
 
@@ -13,32 +13,36 @@ pub(super) struct Draft {
     pub(super) text: Arc<str>,
     /// None if the text is not RON.
     pub(super) scene: Option<Scene>,
-    pub(super) faults: Vec<Fault>,
+    /// The errors and warnings that have a place.
+    pub(super) faults: Vec<Diagnostic>,
     pub(super) has_errors: bool,
     /// The first actuator whose writers overlap with no resolver to decide.
     pub(super) unresolved: Option<String>,
 }
 
-/// An error or a warning.
-pub(super) struct Fault {
-    pub(super) span: Span,
-    pub(super) is_error: bool,
-    pub(super) text: String,
+/// As the page shows a fault.
+impl Diagnostic {
+    pub(super) fn span(&self) -> Span {
+        self.spans[0]
+    }
+
+    pub(super) fn is_error(&self) -> bool {
+        self.severity() == Severity::Error
+    }
+
+    pub(super) fn one_line(&self) -> String {
+        let inner = self.inner.iter().map(|inner| inner.summary());
+        let words: Vec<_> =
+            [self.to_string()].into_iter().chain(inner).chain(self.finding.help().map(Into::into)).collect();
+        printable(&words.join("; "), 400)
+    }
 }
 
 impl Draft {
     pub(super) fn new(text: &Arc<str>, scene: Option<Scene>, report: &Report) -> Self {
-        let found = || report.diagnostics().iter().filter(|it| it.severity != Severity::Note);
-        let faults = found().take(1000).filter_map(|it| {
-            let inner = it.inner.iter().map(|inner| inner.summary());
-            let words: Vec<_> = [it.message.clone()].into_iter().chain(inner).chain(it.help.clone()).collect();
-            Some(Fault {
-                span: *it.spans.first()?,
-                is_error: it.severity == Severity::Error,
-                text: printable(&words.join("; "), 400),
-            })
-        });
-        let unresolved = found().find_map(|it| it.unresolved.as_deref()).map(String::from);
+        let found = || report.diagnostics().iter().filter(|it| it.severity() != Severity::Note);
+        let faults = found().take(1000).filter(|it| !it.spans.is_empty()).cloned();
+        let unresolved = found().find_map(|it| it.finding.unresolved()).map(String::from);
         Self {
             text: text.clone(),
             scene,
@@ -53,8 +57,8 @@ impl Draft {
     }
 
     /// The faults that lie in a `span`, the errors first.
-    pub(super) fn faults_in(&self, span: Span) -> impl Iterator<Item = &Fault> {
-        self.faults.iter().filter(move |fault| span.contains(fault.span))
+    pub(super) fn faults_in(&self, span: Span) -> impl Iterator<Item = &Diagnostic> {
+        self.faults.iter().filter(move |fault| span.contains(fault.span()))
     }
 
     /// An item as it is written.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use spam_core::names::LINK_ARROW;
 use spam_core::{Clock, Simulation, Time};
 
 use super::lock;
@@ -50,8 +51,8 @@ impl Adjustment {
     /// A link with no name of its own goes by both its ends.
     pub(super) fn rename(&self, name: &mut String) {
         if let Self::Rename { old, new } = self {
-            let ends = name.split(" → ").map(|end| renamed(end, old, new).unwrap_or_else(|| end.into()));
-            *name = ends.collect::<Vec<_>>().join(" → ");
+            let ends = name.split(LINK_ARROW).map(|end| renamed(end, old, new).unwrap_or_else(|| end.into()));
+            *name = ends.collect::<Vec<_>>().join(LINK_ARROW);
         }
     }
 }

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use spam_core::{Constants, Interval, Seed, Severity, Simulation, Time};
@@ -68,6 +69,8 @@ pub(super) struct BuildContext<'a> {
     /// By body, what its names start with; and by each agent's full name, its body and its place there, once one has been asked for.
     pub(super) scopes: Vec<String>,
     pub(super) agents: OnceCell<HashMap<String, (usize, usize)>>,
+    /// By kind, what [`all_of_kind`](super::Files::all_of_kind) has given.
+    pub(super) by_kind: RefCell<HashMap<&'static str, Rc<dyn Any>>>,
 }
 
 impl<'a> BuildContext<'a> {
@@ -89,6 +92,7 @@ impl<'a> BuildContext<'a> {
             texts: OnceCell::default(),
             scopes: Vec::new(),
             agents: OnceCell::new(),
+            by_kind: RefCell::default(),
         }
     }
 
@@ -172,7 +176,7 @@ impl<'a> BuildContext<'a> {
         let severity = [Severity::Warning, Severity::Note].into_iter().find(|&severity| report.count(severity) > 0);
         if let Some(severity) = severity.filter(|_| is_new(&report)) {
             let diagnostic = Diagnostic::error("of the file in here:").at(place).caused_by(report);
-            self.diagnostics.borrow_mut().push(Diagnostic { severity, ..diagnostic });
+            self.diagnostics.borrow_mut().push(diagnostic.with_severity(severity));
         }
         self.note(place, &path, digest);
         Ok(made)

@@ -1,10 +1,11 @@
 //! The files that an agent's parameters name.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
 use spam_agents::Flaw;
@@ -173,11 +174,15 @@ impl<'a> Files<'a> {
     }
 
     /// The parameters of each agent of this `kind` in the scene that has sound ones.
-    pub(crate) fn all_of_kind<P: DeserializeOwned>(&self, kind: &str) -> Vec<P> {
-        let agents =
-            self.context.bodies.iter().flat_map(|body| body.field("agents").map(Item::entries).unwrap_or_default());
-        let of_kind = agents.filter(|agent| agent.value.name() == Some(kind));
-        of_kind.filter_map(|agent| self.context.decoder.decode(&agent.value).value).collect()
+    pub(crate) fn all_of_kind<P: DeserializeOwned + 'static>(&self, kind: &'static str) -> Rc<Vec<P>> {
+        let decode = || -> Rc<dyn Any> {
+            let agents =
+                self.context.bodies.iter().flat_map(|body| body.field("agents").map(Item::entries).unwrap_or_default());
+            let of_kind = agents.filter(|agent| agent.value.name() == Some(kind));
+            Rc::new(of_kind.filter_map(|agent| self.context.decoder.decode(&agent.value).value).collect::<Vec<P>>())
+        };
+        let all = self.context.by_kind.borrow_mut().entry(kind).or_insert_with(decode).clone();
+        all.downcast().expect("a kind has one type of parameters")
     }
 
     /// The names of the agent's fields. With [`field`](Self::field), this serves a kind whose parameters are known only as the program
@@ -206,7 +211,7 @@ impl<'a> Files<'a> {
     /// Gives a warning at the agent's place in the scene.
     pub fn warn(&self, text: impl fmt::Display, help: Option<String>) {
         let diagnostic = Diagnostic::error(text).with_help(help).at(self.item.head());
-        self.context.diagnostics.borrow_mut().push(Diagnostic { severity: Severity::Warning, ..diagnostic });
+        self.context.diagnostics.borrow_mut().push(diagnostic.with_severity(Severity::Warning));
     }
 
     /// Reads a RON file of the kind's own, with `overrides` as for `--set`. It holds a `T`, under that struct's name.
@@ -282,7 +287,7 @@ fn place(Flaw { severity, path, cause, .. }: Flaw, root: &Item) -> Diagnostic {
     let item = root.nearest(&path);
     // All that is in its brackets would be too much to quote.
     let span = if item.entries().is_empty() { item.span } else { root.nearest_head(&path) };
-    Diagnostic { severity, ..Diagnostic::error(cause).at(span) }
+    Diagnostic::error(cause).with_severity(severity).at(span)
 }
 
 impl fmt::Debug for Files<'_> {

@@ -139,8 +139,12 @@ fn section_of(root: &Item, name: &str) -> Option<usize> {
 
 fn entries(item: &mut Item) -> Option<&mut Vec<Entry>> {
     if let Shape::Word(name) = &item.shape {
-        item.shape =
-            Shape::Group(Group { name: Some(name.as_str().into()), bracket: Bracket::Round, entries: Vec::new() });
+        item.shape = Shape::Group(Group {
+            name: Some(name.as_str().into()),
+            name_offset: None,
+            bracket: Bracket::Round,
+            entries: Vec::new(),
+        });
     }
     if let Shape::Group(group) = &mut item.shape { Some(&mut group.entries) } else { None }
 }

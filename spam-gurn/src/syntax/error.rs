@@ -42,7 +42,7 @@ impl DecodeError {
 
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.diagnostic.message)
+        f.write_str(self.0.diagnostic.finding.message())
     }
 }
 

@@ -1,9 +1,12 @@
 //! Forking this process, and learning how the child has ended.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{fmt, io};
+
+/// The signals that ask a program to end.
+const ENDING: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 /// A process that this one has forked.
 #[derive(Debug)]
@@ -58,9 +61,38 @@ pub(super) fn detach_from_terminal() {
     // SAFETY: these take only numbers.
     unsafe {
         libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
-        [libc::SIGINT, libc::SIGTERM, libc::SIGHUP]
-            .into_iter()
-            .for_each(|signal| _ = libc::signal(signal, libc::SIG_IGN));
+        for signal in ENDING {
+            libc::signal(signal, libc::SIG_IGN);
+        }
     }
     super::log::print_by_line();
+}
+
+/// While it lasts, this thread's signals that end a program are kept pending.
+#[derive(Debug)]
+pub(super) struct DeferredSignals(());
+
+impl DeferredSignals {
+    pub(super) fn new() -> Self {
+        mask_ending_signals(libc::SIG_BLOCK);
+        Self(())
+    }
+}
+
+impl Drop for DeferredSignals {
+    fn drop(&mut self) {
+        mask_ending_signals(libc::SIG_UNBLOCK);
+    }
+}
+
+fn mask_ending_signals(how: c_int) {
+    // SAFETY: the set is emptied before it is used, and the old mask need not be asked for.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for signal in ENDING {
+            libc::sigaddset(&mut set, signal);
+        }
+        libc::pthread_sigmask(how, &set, std::ptr::null_mut());
+    }
 }

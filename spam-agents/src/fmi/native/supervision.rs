@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use super::activity::{CALLS, shared_zeros, this_thread};
-use super::fork::{Child, detach_from_terminal, fork};
+use super::fork::{Child, DeferredSignals, detach_from_terminal, fork};
 
 const BUFFER: usize = 1 << 16;
 /// The signals by which code crashes.
@@ -34,12 +34,14 @@ pub struct Worker {
     interrupts: PipeReader,
 }
 
-/// The process that has started a [`Worker`].
+/// The process that has started a [`Worker`]. Signals that would end it stay pending until it [waits](Self::wait), so that it can
+/// set its handlers first.
 #[derive(Debug)]
 pub struct Supervisor {
     shared: &'static Shared,
     child: Child,
     interrupts: PipeWriter,
+    signals: DeferredSignals,
 }
 
 /// A worker has ended before it had [retired](Worker::retire).
@@ -74,8 +76,9 @@ pub fn supervise() -> io::Result<Role> {
     let stdout = io::stdout().as_fd().try_clone_to_owned()?.into();
     std::sync::LazyLock::force(&CALLS);
     io::stdout().flush()?;
+    let signals = DeferredSignals::new();
     if let Some(child) = fork()? {
-        return Ok(Role::Supervisor(Supervisor { shared, child, interrupts: writer }));
+        return Ok(Role::Supervisor(Supervisor { shared, child, interrupts: writer, signals }));
     }
     detach_from_terminal();
     note_culprits();
@@ -116,6 +119,7 @@ impl Supervisor {
 
     /// Gives the worker's exit status.
     pub fn wait(mut self) -> Result<u8, Crash> {
+        drop(self.signals);
         let ending = self.child.wait();
         ending
             .0

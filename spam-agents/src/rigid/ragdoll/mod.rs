@@ -86,7 +86,7 @@ impl Ragdoll {
             .about("how stiffly its joints seek the base");
         for (index, part) in self.parts.iter().enumerate() {
             let field = format!("{}.force", self.rig.joints()[part.joint].name);
-            d.input(named(&field), move |it| &mut of(it).forces[index]).unit("N").resets();
+            d.input(named(&field), move |it| &mut of(it).forces[index]).unit("N").resets().keeps_impulse();
         }
         d.output(named("offset"), move |it| &mut of(it).offset).unit("m").continuous().about("from its base's place");
         d.output(named("active"), move |it| &mut of(it).is_active);

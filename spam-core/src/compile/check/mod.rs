@@ -3,9 +3,9 @@
 mod conflicts;
 mod cycle_length;
 mod feedback;
-mod followers;
 mod limits;
 mod loops;
+mod open_loop;
 mod policies;
 mod systems;
 mod types;
@@ -22,7 +22,7 @@ pub(super) fn check(plan: &mut Plan) {
     limits::find(plan);
     conflicts::find(plan);
     loops::find(plan);
-    followers::find(plan);
+    open_loop::find(plan);
 }
 
 /// Types the nodes, upstream first.

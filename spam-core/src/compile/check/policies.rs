@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::graph::{Finding, Severity};
-use crate::plan::{ActuatorId, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
+use crate::plan::{ActuatorId, Coupling, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
 use crate::steward::{Forecast, Loops};
 use crate::time::{Time, Windows};
 
@@ -58,9 +58,11 @@ pub(super) fn name(plan: &mut Plan, loops: &Membership) {
 pub(super) fn prepare(plan: &mut Plan, loops: &Membership, has_algebraic_loops: bool) {
     let policies: HashMap<_, _> = loops.reads.iter().map(|&id| (loops.nodes[id], plan.policy_of(id))).collect();
     for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
-        let policy = policies.get(number).filter(|policy| policy.solves());
-        agent.is_in_loop = number.is_some();
-        agent.solved_by_default = policy.map(|&policy| policy == Loops::Auto);
+        agent.coupling = match policies.get(number) {
+            Some(&policy) if policy.solves() => Coupling::Solved { by_default: policy == Loops::Auto },
+            _ if number.is_some() => Coupling::Forecast,
+            _ => Coupling::None,
+        };
     }
     let forecast: Vec<_> = loops.reads.iter().copied().filter(|&id| !plan.policy_of(id).solves()).collect();
     if !forecast.is_empty() {

@@ -19,7 +19,7 @@ fn alias(plan: &Plan, id: ActuatorId) -> Option<Alias> {
     let source = &plan.stewards[from];
     let is_delivered = input.actuator.is_loaded() && input.settings.deliver == Deliver::All;
     // A loop that is solved looks at the marks in its members' caches.
-    let is_solved = plan.owner(id)?.solved_by_default.is_some() || source.looping.keeps_previous;
+    let is_solved = plan.owner(id)?.solved_by_default().is_some() || source.looping.keeps_previous;
     // A system reads its imports from their nodes.
     let is_imported = plan
         .owner(id)?

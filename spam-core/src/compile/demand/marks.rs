@@ -1,8 +1,10 @@
 //! Which actuators need their jumps and corners at settled instants.
 //!
 //! A mark on a cycle's edge ends no step that would not end there anyway. It matters only to a delay, which moves it into a
-//! cycle; to a forecast, which must not reach across it; to a loop's sub-cycles; and to an outer graph.
+//! cycle; to a forecast, which must not reach across it; to a loop's sub-cycles; to an input that keeps pulses; and to
+//! an outer graph.
 
+use crate::agent::Pulses;
 use crate::plan::{ActuatorId, AgentId, Plan, Vertex};
 
 pub(super) fn find(plan: &mut Plan) {
@@ -56,8 +58,10 @@ fn is_consumed(plan: &Plan, id: ActuatorId, is_exported: bool) -> bool {
     let steward = &plan.stewards[id];
     let is_sub_cycled = plan.owner(id).is_some_and(|agent| {
         let is_seen = agent.system.is_none() || is_exported;
-        is_seen && agent.solved_by_default.is_some_and(|by_default| !agent.abilities().is_sampled(by_default))
+        is_seen && agent.solved_by_default().is_some_and(|by_default| !agent.abilities().is_sampled(by_default))
     });
     let is_looped = is_sub_cycled || steward.looping.history > 1 || steward.looping.keeps_previous;
-    plan.demands_everything || steward.outer.needs_marks || is_looped
+    let is_linked = !steward.writers.is_empty() || steward.outer.is_written;
+    let keeps_pulses = is_linked && steward.actuator.pulses() != Pulses::Missed;
+    plan.demands_everything || steward.outer.needs_marks || is_looped || keeps_pulses
 }

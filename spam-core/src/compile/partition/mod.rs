@@ -84,7 +84,7 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
     };
     let can_trace = abilities.has_output_ports && agent.formulas.is_none();
     let fits_its_loop = agent
-        .solved_by_default
+        .solved_by_default()
         .is_none_or(|by_default| abilities.is_sampled(by_default) && abilities.inputs != Inputs::Held && !can_trace);
     let is_plain = |id: ActuatorId| {
         let (steward, actuator) = (&plan.stewards[id], &plan.stewards[id].actuator);
@@ -94,7 +94,8 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
         actuator.has_field()
             && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
     };
-    (fits_its_loop && !agent.has_effects() && agent.actuators().all(is_plain)).then_some(Class { step, can_trace })
+    (fits_its_loop && !agent.has_effects() && !abilities.keeps_pulses && agent.actuators().all(is_plain))
+        .then_some(Class { step, can_trace })
 }
 
 /// Takes a loop's agents out of the direct blocks, unless the whole loop can be direct.

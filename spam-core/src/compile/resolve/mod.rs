@@ -16,7 +16,8 @@ use crate::graph::{Entry, Finding, Graph, Link, Node, Part, Severity};
 use crate::names::{is_name, suggest};
 use crate::node::{Gate, Op};
 use crate::plan::{
-    ActuatorId, AgentId, AgentPlan, Attribute, Demand, Layout, NodeId, NodePlan, Plan, Positions, SEARCHED, StewardPlan,
+    ActuatorId, AgentId, AgentPlan, Attribute, Coupling, Demand, Layout, NodeId, NodePlan, Plan, Positions, SEARCHED,
+    StewardPlan,
 };
 use crate::steward::{Resolve, StewardSettings};
 use crate::storage::{Pool, Sparse};
@@ -228,9 +229,7 @@ impl PlanBuilder {
             formulas,
             exposed: agent.exposed,
             system: None,
-            is_in_loop: false,
-            solved_by_default: None,
-            followed_input: None,
+            coupling: Coupling::None,
             block: None,
             sleeps: false,
         });

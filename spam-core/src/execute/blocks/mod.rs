@@ -40,6 +40,7 @@ use stage::Stages;
 pub(crate) struct Blocks {
     signal: SignalBlock,
     stages: Stages,
+    continuous: Vec<System>,
     /// The coupled groups' statistics. Their solver state is in their stewards.
     pub(crate) loops: Statistics,
     direct: Vec<DirectBlock>,
@@ -75,7 +76,8 @@ impl Blocks {
     pub(super) fn new(plan: &Plan) -> Self {
         Self {
             signal: SignalBlock::default(),
-            stages: Stages::new(plan),
+            stages: Stages::default(),
+            continuous: SystemId::all(plan.systems.len()).map(System::new).collect(),
             loops: Statistics::default(),
             direct: plan.blocks.iter().map(|_| DirectBlock::default()).collect(),
         }
@@ -99,7 +101,8 @@ impl Blocks {
             match together[0] {
                 op @ (StepOp::Fire(_) | StepOp::Cache(_) | StepOp::Publish(_)) => self.signal.advance(state, cx, op)?,
                 StepOp::Advance { stage, .. } => {
-                    if let Err(error) = self.stages.advance(state, cx, stage, agents_of(together)) {
+                    if let Err(error) = self.stages.advance(state, &mut self.continuous, cx, stage, agents_of(together))
+                    {
                         let Some(reached) = reached_before_stop(state, cx, agents_of(together), later) else {
                             return Err(error);
                         };
@@ -123,7 +126,12 @@ impl Blocks {
     }
 
     fn advance_coupled(&mut self, state: &mut State, cx: &Context<'_>, index: usize) -> Result<(), Error> {
-        let others = OtherBlocks { signal: &mut self.signal, stages: &mut self.stages, statistics: &mut self.loops };
+        let others = OtherBlocks {
+            signal: &mut self.signal,
+            stages: &mut self.stages,
+            systems: &mut self.continuous,
+            statistics: &mut self.loops,
+        };
         coupled::advance(state, cx, &cx.schedule.groups[index], others)
     }
 
@@ -166,7 +174,7 @@ impl Blocks {
             match op {
                 OutputOp::Algebraic(index) => coupled::settle(
                     state,
-                    &mut self.stages.systems,
+                    &mut self.continuous,
                     cx,
                     settling,
                     &settling.loops[index as usize],
@@ -178,7 +186,7 @@ impl Blocks {
                         self.settle_each(state, cx, settling, ops)?;
                     }
                 }
-                _ => settle_one(state, &mut self.stages.systems, cx, settling, op)?,
+                _ => settle_one(state, &mut self.continuous, cx, settling, op)?,
             }
         }
         Ok(())
@@ -252,7 +260,7 @@ impl Blocks {
     /// Brings the signals and the agents in `scope` up to date.
     pub(crate) fn write_back(&mut self, state: &mut State, plan: &Plan, scope: &Scope) -> Result<(), Error> {
         scope.blocks.iter().for_each(|&(block, _)| self.direct[block].write_back(state, plan, block));
-        scope.systems.iter().try_for_each(|&system| self.stages.systems[system].write_back(state, plan))
+        scope.systems.iter().try_for_each(|&system| self.continuous[system].write_back(state, plan))
     }
 
     /// The same for one agent.
@@ -260,11 +268,11 @@ impl Blocks {
         if let Some(block) = plan.agents[agent].block {
             self.direct[block].write_back(state, plan, block);
         }
-        plan.agents[agent].system.map_or(Ok(()), |system| self.stages.systems[system].write_back(state, plan))
+        plan.agents[agent].system.map_or(Ok(()), |system| self.continuous[system].write_back(state, plan))
     }
 
     pub(crate) fn system(&mut self, id: SystemId) -> &mut System {
-        &mut self.stages.systems[id]
+        &mut self.continuous[id]
     }
 
     /// Writes an agent's block back, and releases it until the next cycle so that the agent can be changed.
@@ -289,7 +297,7 @@ impl Blocks {
                 log.details.time += time;
             }
         }
-        self.stages.systems.iter_mut().for_each(|system| system.replan(state, old));
+        self.continuous.iter_mut().for_each(|system| system.replan(state, old));
         self.direct = new.blocks.iter().map(|_| DirectBlock::default()).collect();
     }
 
@@ -308,7 +316,7 @@ impl Blocks {
             work[agent].steps += steps;
             work[agent].time += time;
         }
-        for (system, SystemPlan { members, .. }) in self.stages.systems.iter().zip(&plan.systems) {
+        for (system, SystemPlan { members, .. }) in self.continuous.iter().zip(&plan.systems) {
             let ([explicit, implicit], time) = (system.step_counts(), system.elapsed / members.len() as u32);
             for &member in members {
                 work[member] = AgentWork {

@@ -67,14 +67,16 @@ impl RootSource {
     }
 }
 
+/// A product with zero is NaN for all that is not finite, so this needs no branch for each value.
+fn are_finite(values: &[[f64; 4]]) -> bool {
+    values.iter().fold([0.0; 4], |sum, value| std::array::from_fn(|lane| sum[lane] + 0.0 * value[lane])) == [0.0; 4]
+}
+
 impl Pose {
     /// With a value for each of the `channels`, in their order. With another number of values it is not finite, so a run refuses it.
     #[inline]
     pub fn new(channels: Channels, values: Vec<[f64; 4]>, sources: impl IntoIterator<Item = RootSource>) -> Self {
-        // A product with zero is NaN for all that is not finite. This needs no branch for each value.
-        let lanes =
-            values.iter().fold([0.0; 4], |sum, value| std::array::from_fn(|lane| sum[lane] + 0.0 * value[lane]));
-        let is_unsound = lanes != [0.0; 4] || values.len() != channels.as_slice().len();
+        let is_unsound = !are_finite(&values) || values.len() != channels.as_slice().len();
         Self(Arc::new(Parts { channels, values, sources: sources.into_iter().collect(), is_unsound }))
     }
 

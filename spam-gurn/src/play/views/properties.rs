@@ -29,7 +29,7 @@ pub(in crate::play) struct Properties<'a> {
     note: Option<String>,
     rows: Vec<Row>,
     /// The faults that belong to no single field.
-    faults: Vec<&'a str>,
+    faults: Vec<String>,
     /// For completion: what its formulas can use, the scene's actuators, and the resolvers.
     words: BTreeSet<&'a str>,
     functions: Vec<&'static str>,
@@ -86,7 +86,7 @@ impl<'a> Properties<'a> {
             .split_last()
             .and_then(|(last, outer)| root.at(outer).and_then(|it| it.entries().get(it.position(last)?)));
         let faults = entry.into_iter().flat_map(|entry| draft.faults_in(entry.span()));
-        let faults = faults.filter(|fault| tree.leaves.iter().all(|leaf| !leaf.span.contains(fault.span)));
+        let faults = faults.filter(|fault| tree.leaves.iter().all(|leaf| !leaf.span.contains(fault.span())));
         let maps =
             item.into_iter().flat_map(Item::entries).filter(|it| it.name().is_some_and(is_map) && !path.is_empty());
         let names =
@@ -98,7 +98,7 @@ impl<'a> Properties<'a> {
             name: dotted(root, path),
             kind: item.and_then(Item::name).unwrap_or_default(),
             note: note(root, path),
-            faults: faults.take(8).map(|fault| &*fault.text).collect(),
+            faults: faults.take(8).map(|fault| fault.one_line()).collect(),
             rows: tree.rows,
             words: names.chain(["t", "dt", "pi", "tau"]).collect(),
             functions: Formula::functions().collect(),

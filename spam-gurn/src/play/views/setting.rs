@@ -62,7 +62,7 @@ impl Setting {
             text: text.unwrap_or_default().into(),
             is_number: item.is_some_and(|item| matches!(item.shape, Shape::Number(_))),
             help: help.into(),
-            fault: entry.and_then(|entry| draft.faults_in(entry.span()).next()).map(|fault| fault.text.clone()),
+            fault: entry.and_then(|entry| draft.faults_in(entry.span()).next()).map(|fault| fault.one_line()),
             path,
         }
     }

@@ -372,14 +372,6 @@ impl<'a> Assembly<'a> {
                     .unwrap_or(whole),
             )
         };
-        let (message, help) = (finding.message().into(), finding.help().map(Into::into));
-        Diagnostic {
-            severity: finding.severity(),
-            message,
-            help,
-            spans: finding.places().iter().filter_map(span).collect(),
-            inner: None,
-            unresolved: finding.unresolved().map(Into::into),
-        }
+        Diagnostic { spans: finding.places().iter().filter_map(span).collect(), ..finding.clone().into() }
     }
 }

@@ -61,7 +61,7 @@ pub(super) fn cut(text: &str, root: &Item, path: &[PathSegment], range: Range<us
 
 /// One value, with no comment around it.
 fn checked(value: &str) -> Result<&str, String> {
-    parse(value, 0, 0).map(|item| &value[item.span.start..item.span.end]).map_err(|cause| cause.message)
+    parse(value, 0, 0).map(|item| &value[item.span.start..item.span.end]).map_err(|cause| cause.to_string())
 }
 
 fn has_fields(item: &Item) -> bool {

@@ -60,7 +60,7 @@ impl Edit {
             Self::Group { parts, name } => grouping::group(text, &root, parts, name),
             Self::Resolve { actuator, by } => resolve(text, &root, actuator, by),
         }?;
-        parse(&edited, 0, 0).map_err(|cause| cause.message)?;
+        parse(&edited, 0, 0).map_err(|cause| cause.to_string())?;
         Ok(edited)
     }
 

@@ -2,6 +2,7 @@
 
 use super::run::Run;
 use super::trajectory::{History, Switches};
+use super::variant::IN_USE;
 use crate::course::Order;
 use crate::error::Error;
 use crate::numeric::Bounds;
@@ -30,7 +31,7 @@ struct Equality {
 impl Run<'_, '_, '_> {
     /// Gives the crossing's mark.
     pub(super) fn cross(&mut self, crossing: Crossing) -> Result<Order, Error> {
-        let (tape, number, index) = (self.variants[0].tape.clone(), crossing.switch, crossing.switch as usize);
+        let (tape, number, index) = (self.variants[IN_USE].tape.clone(), crossing.switch, crossing.switch as usize);
         let Some((kind, mode, arg)) = tape.switch(number).filter(|_| index < self.model.graph.switch_count()) else {
             return Ok(Order::JUMP);
         };
@@ -39,8 +40,10 @@ impl Run<'_, '_, '_> {
             _ if kind.is_smooth() => Order::APPROACH,
             _ => Order::JUMP,
         };
-        let (is_in_rates, crossed) =
-            (self.variants[0].solver.rates.switches.binary_search(&number).is_ok(), self.crossed_equalities(crossing));
+        let (is_in_rates, crossed) = (
+            self.variants[IN_USE].solver.rates.switches.binary_search(&number).is_ok(),
+            self.crossed_equalities(crossing),
+        );
         if kind == Switch::Magnitude && is_in_rates {
             self.resolve_divisor(arg);
         }
@@ -51,7 +54,7 @@ impl Run<'_, '_, '_> {
 
         self.measure_tolerances();
         self.load_solver();
-        let (frame, switches) = (&mut self.variants[0].solver.frame, &mut self.trajectory.switches);
+        let (frame, switches) = (&mut self.variants[IN_USE].solver.frame, &mut self.trajectory.switches);
         let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
         frame.update_all(&mut caller);
         let (old, new) = (switches.modes[index], frame.get(mode));
@@ -101,7 +104,7 @@ impl Run<'_, '_, '_> {
     fn resolve_divisor(&mut self, divisor: Register) {
         self.measure_tolerances();
         self.load_solver();
-        let (variant, solution) = (&mut self.variants[0], &mut self.trajectory.solution);
+        let (variant, solution) = (&mut self.variants[IN_USE], &mut self.trajectory.solution);
         let (frame, mut caller) = (&mut variant.solver.frame, self.model.caller(self.instances, solution));
         frame.evaluate_all(&mut caller);
         if frame.widen(&mut caller, self.work.tolerances.widening(DIVISOR_MARGIN))[divisor as usize].contains(0.0) {
@@ -115,11 +118,11 @@ impl Run<'_, '_, '_> {
 
     /// The switches of each `==` whose sides have crossed in the last tick, with their arguments.
     fn crossed_equalities(&mut self, crossing: Crossing) -> Vec<(u32, Register)> {
-        if self.variants[0].tape.equalities.is_empty() {
+        if self.variants[IN_USE].tape.equalities.is_empty() {
             return Vec::new();
         }
         self.load_solver();
-        let (variant, switches) = (&mut self.variants[0], &self.trajectory.switches);
+        let (variant, switches) = (&mut self.variants[IN_USE], &self.trajectory.switches);
         let (solver, tape) = (&mut variant.solver, &variant.tape);
         solver.frame.evaluate_all(&mut self.model.caller(self.instances, &self.trajectory.solution));
         let has_crossed = |&number: &u32| {

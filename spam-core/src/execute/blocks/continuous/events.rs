@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::members::Member;
 use super::run::Run;
 use super::trajectory::{Cause, Trajectory};
+use super::variant::IN_USE;
 use crate::agent::{Point, Requests, Restart, Wanted};
 use crate::error::{AgentError, Error, guarded};
 
@@ -29,7 +30,7 @@ impl Run<'_, '_, '_> {
             let (mut first_flag, is_first, mut called) = (0, self.trajectory.events.flags.is_empty(), None);
 
             for (index, member) in restarting() {
-                let (variant, events) = (&self.variants[0], &mut self.trajectory.events);
+                let (variant, events) = (&self.variants[IN_USE], &mut self.trajectory.events);
                 // Each member has one flag more, so that the list is not empty once they have been told.
                 events.flags.resize(events.flags.len().max(first_flag + member.flags.len() + 1), false);
                 let flags =
@@ -82,7 +83,7 @@ impl Run<'_, '_, '_> {
     /// Tells the members that follow the progress that the run has reached their time. The solver's step ends there if one asks.
     pub(super) fn report_progress(&mut self) -> Result<(), Error> {
         self.load_solver();
-        let (model, frame, trajectory) = (self.model, &mut self.variants[0].solver.frame, &mut *self.trajectory);
+        let (model, frame, trajectory) = (self.model, &mut self.variants[IN_USE].solver.frame, &mut *self.trajectory);
         frame.evaluate_all(&mut model.caller(self.instances, &trajectory.solution));
         for member in model.members.iter().filter(|member| member.follows_progress) {
             let (agent, mut restarts) = (self.instances.agent(&member.address), [0.0]);
@@ -127,7 +128,7 @@ impl Run<'_, '_, '_> {
     ) -> Result<bool, AgentError> {
         let (plan, Trajectory { time, solution, events, .. }) = (self.reader.cx.plan, &mut *self.trajectory);
         let (frame, step_size, mut requests) =
-            (&mut self.variants[0].solver.frame, solution.next_size(), Requests::default());
+            (&mut self.variants[IN_USE].solver.frame, solution.next_size(), Requests::default());
         let (agent, work) = (self.instances.agent(&member.address), &mut *self.work);
         guarded(|| {
             let slopes = member.load(agent, frame, step_size)?;

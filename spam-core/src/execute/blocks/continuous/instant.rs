@@ -4,6 +4,7 @@ use super::imports::{Horizon, When};
 use super::members::Caller;
 use super::model::Published;
 use super::run::{Run, carried, without};
+use super::variant::IN_USE;
 use super::variant::{InstantFrame, Variant, load_held, load_modes};
 use crate::error::Error;
 use crate::tape::{Leaf, Need};
@@ -47,7 +48,8 @@ impl Run<'_, '_, '_> {
     #[inline]
     fn evaluate_variant(&mut self, index: usize, parameters: &[f64]) {
         let (trajectory, work) = (&*self.trajectory, &*self.work);
-        let guesses = (index > 0).then(|| carried(&self.variants[0], &trajectory.unknowns.to, &self.variants[index]));
+        let guesses =
+            (index > 0).then(|| carried(&self.variants[IN_USE], &trajectory.unknowns.to, &self.variants[index]));
         let Variant { tape, leaves, surfaces, instant: InstantFrame { frame, cone, .. }, .. } =
             &mut self.variants[index];
         trajectory.courses().load(frame, leaves, trajectory.time);

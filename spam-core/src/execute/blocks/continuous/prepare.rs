@@ -7,6 +7,7 @@ use super::imports::{Horizon, When, constant};
 use super::members::Instances;
 use super::run::{Compiled, Run, Workspace};
 use super::trajectory::{Cause, ImportCourses, Switches, Trajectory, Unknowns};
+use super::variant::IN_USE;
 use super::variant::Variant;
 use crate::course::{Order, Segment};
 use crate::error::{Error, guarded};
@@ -34,7 +35,7 @@ pub(super) struct Changes {
 
 #[derive(Default)]
 pub(super) struct SystemData {
-    /// The first is the one in use.
+    /// In order of last use.
     pub(super) compiled: Vec<Compiled>,
     /// `None` until it has begun, or if a checkpoint had none for it.
     pub(super) trajectory: Option<Trajectory>,
@@ -50,7 +51,7 @@ impl SystemData {
         instances: &'a mut Instances<'i>,
     ) -> Run<'a, 'r, 'i> {
         let (Compiled { model, variants }, trajectory) =
-            (&mut self.compiled[0], self.trajectory.as_mut().expect("it is prepared"));
+            (&mut self.compiled[IN_USE], self.trajectory.as_mut().expect("it is prepared"));
         Run { model, variants, trajectory, work: &mut self.work, reader, instances }
     }
 
@@ -117,7 +118,7 @@ impl SystemData {
             }
             if run.trajectory.claimed != claimed {
                 let links =
-                    run.variants[0].tape.unknowns().map(|(link, _)| run.model.links.get(link as usize).copied());
+                    run.variants[IN_USE].tape.unknowns().map(|(link, _)| run.model.links.get(link as usize).copied());
                 guesses = Some(links.zip(run.trajectory.unknowns.to.iter().copied()).collect::<HashMap<_, _>>());
             }
         }
@@ -188,17 +189,17 @@ impl Run<'_, '_, '_> {
         }
         if !self.trajectory.awaits_restart() && !changes.is_touched {
             self.load_solver();
-            self.variants[0]
+            self.variants[IN_USE]
                 .solver
                 .frame
                 .evaluate_all(&mut self.model.caller(self.instances, &self.trajectory.solution));
-            self.variants[0].follow_modes(self.model);
+            self.variants[IN_USE].follow_modes(self.model);
         }
         true
     }
 
     fn trajectory_fits(&self) -> bool {
-        let (model, tape) = (self.model, &self.variants[0].tape);
+        let (model, tape) = (self.model, &self.variants[IN_USE].tape);
         let Trajectory { time, valid_until, pending, solution, imports, unknowns, switches, events, .. } =
             &*self.trajectory;
         let flag_count: usize = model.members.iter().filter(|it| it.restarts).map(|it| it.flags.len() + 1).sum();
@@ -209,7 +210,7 @@ impl Run<'_, '_, '_> {
         let is_in_order =
             [solution.step.start(), *time, *valid_until, solution.step.end(), imports.until.max(*time)].is_sorted();
         let goes_on = pending.is_some() || *valid_until < imports.until.min(self.trajectory.next_request());
-        self.trajectory.code == self.variants[0].digest
+        self.trajectory.code == self.variants[IN_USE].digest
             && solution.fits(tape.state_count)
             && is_in_order
             && goes_on
@@ -227,7 +228,7 @@ impl Run<'_, '_, '_> {
     fn clear_discrete_state(&mut self, guess: impl Fn((ActuatorId, usize)) -> Option<f64>) {
         let index = self.find_variant(&[]).expect("there is code for no surface");
         self.variants[..=index].rotate_right(1);
-        let (model, tape, trajectory) = (self.model, &self.variants[0].tape, &mut *self.trajectory);
+        let (model, tape, trajectory) = (self.model, &self.variants[IN_USE].tape, &mut *self.trajectory);
         let (time, count) = (trajectory.time, tape.switch_count());
         let mut segment = Segment::new(model.imports.initial.clone());
         segment.hold(Interval::new(time - Time::from_secs(1), time));
@@ -248,7 +249,7 @@ impl Run<'_, '_, '_> {
         trajectory.switches =
             Switches { modes: vec![f64::NAN; count], bands: vec![0.0; count], histories, ..Switches::default() };
         trajectory.solution.forget_jacobian();
-        trajectory.code = self.variants[0].digest;
+        trajectory.code = self.variants[IN_USE].digest;
     }
 
     fn states_in_fields(&mut self) -> Result<Vec<f64>, Error> {

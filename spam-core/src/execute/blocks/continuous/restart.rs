@@ -3,6 +3,7 @@
 use super::imports::{Horizon, When};
 use super::run::{Run, without};
 use super::trajectory::{Cause, ImportCourses, Trajectory};
+use super::variant::IN_USE;
 use crate::course::Order;
 use crate::error::Error;
 
@@ -28,11 +29,11 @@ impl Run<'_, '_, '_> {
     pub(super) fn stop(&mut self) {
         let time = self.trajectory.time;
         self.load_solver();
-        self.trajectory.unknowns.to.copy_from_slice(self.variants[0].solver.frame.guesses());
+        self.trajectory.unknowns.to.copy_from_slice(self.variants[IN_USE].solver.frame.guesses());
         self.trajectory.solution.cut(time);
         self.trajectory.valid_until = time;
         if self.model.has_written_states || self.model.members.iter().any(|member| member.is_code && member.restarts) {
-            self.variants[0]
+            self.variants[IN_USE]
                 .solver
                 .frame
                 .evaluate_all(&mut self.model.caller(self.instances, &self.trajectory.solution));
@@ -44,7 +45,7 @@ impl Run<'_, '_, '_> {
         if !self.model.has_written_states {
             return;
         }
-        let (variant, states) = (&self.variants[0], &mut self.trajectory.solution.end);
+        let (variant, states) = (&self.variants[IN_USE], &mut self.trajectory.solution.end);
         for (state, &root) in states.iter_mut().zip(&variant.tape.roots[variant.tape.state_count..]) {
             *state = variant.solver.frame.get(root);
         }
@@ -71,18 +72,18 @@ impl Run<'_, '_, '_> {
             change.own = Order::JUMP;
         }
         self.trajectory.switches.bands.iter_mut().filter(|band| **band == f64::INFINITY).for_each(|band| *band = 0.0);
-        self.variants[0].solver.frame.guesses().copy_from_slice(&self.trajectory.unknowns.to);
+        self.variants[IN_USE].solver.frame.guesses().copy_from_slice(&self.trajectory.unknowns.to);
         super::variant::load_modes(
-            &mut self.variants[0].solver.frame,
+            &mut self.variants[IN_USE].solver.frame,
             &self.trajectory.switches,
             &self.trajectory.switches.sliding,
             true,
         );
-        self.variants[0].follow_modes(self.model);
+        self.variants[IN_USE].follow_modes(self.model);
         self.check_loops()?;
         self.mark_exports(change);
 
-        if self.variants[0].solver.rates.has_domains() {
+        if self.variants[IN_USE].solver.rates.has_domains() {
             self.measure_tolerances();
         }
         let have_jumped = have_jumped || change.own == Order::JUMP;
@@ -159,7 +160,7 @@ impl Run<'_, '_, '_> {
         loop {
             self.load_solver();
             let (variant, Trajectory { solution, switches, unknowns, time, .. }) =
-                (&mut self.variants[0], &mut *self.trajectory);
+                (&mut self.variants[IN_USE], &mut *self.trajectory);
             variant.solver.frame.update_all(&mut self.model.caller(self.instances, solution));
             for ((mode, history), new) in
                 switches.modes.iter_mut().zip(&mut switches.histories).zip(variant.solver.frame.modes())
@@ -179,7 +180,7 @@ impl Run<'_, '_, '_> {
 
     /// Fails if an algebraic loop has no solution, since the solver could not leave this instant.
     pub(super) fn check_loops(&self) -> Result<(), Error> {
-        let frame = &self.variants[0].solver.frame;
+        let frame = &self.variants[IN_USE].solver.frame;
         let lost = frame.tape.unknowns().map(|(_, register)| register).find(|&register| frame.get(register).is_nan());
         lost.map_or(Ok(()), |register| Err(self.model.explain(frame.diagnose(register), self.trajectory.time)))
     }

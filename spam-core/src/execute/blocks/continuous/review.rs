@@ -1,6 +1,7 @@
 //! Looking into a step that has met the tolerance: where it must end, and whether it must be taken again.
 
 use super::run::Run;
+use super::variant::IN_USE;
 use super::variant::{SolverFrame, Variant};
 use crate::error::Error;
 use crate::numeric::largest;
@@ -38,14 +39,14 @@ pub(super) enum Review {
 impl Run<'_, '_, '_> {
     #[inline]
     pub(super) fn review(&mut self) -> Result<Review, Error> {
-        let (solver, step) = (&self.variants[0].solver, self.trajectory.solution.step);
+        let (solver, step) = (&self.variants[IN_USE].solver, self.trajectory.solution.step);
         if solver.finder.is_idle() && solver.unknowns.is_empty() {
             return Ok(Review::Stands(None));
         }
         if !self.are_loops_resolved() {
             return Ok(Review::Retake(0.5));
         }
-        if !self.variants[0].solver.unknowns.is_empty() {
+        if !self.variants[IN_USE].solver.unknowns.is_empty() {
             self.check_loops()?;
         }
         let (overrun, may_shrink) = (self.overrun(step.end(), None), step.seconds() > LEAST_RESOLVED);
@@ -57,7 +58,7 @@ impl Run<'_, '_, '_> {
             && self.overrun(time, Some(switch)).is_some_and(|it| it.error > 1.0)
         {
             self.trajectory.switches.bands[switch as usize] = 0.0;
-            self.variants[0].solver.frame.bands()[switch as usize] = 0.0;
+            self.variants[IN_USE].solver.frame.bands()[switch as usize] = 0.0;
             crossing = self.first_crossing();
         }
         Ok(match crossing {
@@ -72,7 +73,7 @@ impl Run<'_, '_, '_> {
     /// Whether the dense output does not follow the rates at a crossing. The step's samples may all have missed a narrow edge.
     /// Or a stiff state may be so close to its switch that an error within the tolerance moves the crossing far.
     fn is_misled(&mut self, crossing: Crossing) -> bool {
-        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[0], &*self.trajectory);
+        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[IN_USE], &*self.trajectory);
         let is_in_doubt =
             trajectory.solution.is_implicit() || tape.switch(crossing.switch).is_some_and(|it| it.0.is_smooth());
         if !is_in_doubt || solver.rates.switches.binary_search(&crossing.switch).is_err() {
@@ -102,7 +103,7 @@ impl Run<'_, '_, '_> {
     /// Solves the algebraic loops inside the last step and at its end. Says whether they are nearly straight there, so that
     /// each solution was found from one that is close to it.
     fn are_loops_resolved(&mut self) -> bool {
-        let (solver, trajectory) = (&mut self.variants[0].solver, &mut *self.trajectory);
+        let (solver, trajectory) = (&mut self.variants[IN_USE].solver, &mut *self.trajectory);
         if solver.unknowns.is_empty() {
             return true;
         }
@@ -139,7 +140,7 @@ impl Run<'_, '_, '_> {
     /// the argument in that band while it leads the state astray. This gives such a switch, at a `time` in the last step:
     /// the one that is `leaving` its band there, or else any that is in its own.
     fn overrun(&mut self, time: Time, leaving: Option<u32>) -> Option<Overrun> {
-        let (Variant { tape, solver, .. }, switches) = (&self.variants[0], &self.trajectory.switches);
+        let (Variant { tape, solver, .. }, switches) = (&self.variants[IN_USE], &self.trajectory.switches);
         let is_banded = |&number: &u32| {
             switches.bands[number as usize] > 0.0
                 && leaving.is_none_or(|it| it == number)
@@ -150,7 +151,7 @@ impl Run<'_, '_, '_> {
         banded.first()?;
 
         self.measure_tolerances();
-        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[0], &*self.trajectory);
+        let (Variant { tape, leaves, solver, .. }, trajectory) = (&mut self.variants[IN_USE], &*self.trajectory);
         let (bands, seconds) = (&trajectory.switches.bands, (time - trajectory.time).as_secs_f64());
         let (frame, mut caller) = (&mut solver.frame, self.model.caller(self.instances, &trajectory.solution));
         trajectory.courses().load(frame, leaves, time);
@@ -188,7 +189,7 @@ impl Run<'_, '_, '_> {
     fn is_excess_noise(&mut self) -> bool {
         self.measure_tolerances();
         let (solver, mut caller) =
-            (&mut self.variants[0].solver, self.model.caller(self.instances, &self.trajectory.solution));
+            (&mut self.variants[IN_USE].solver, self.model.caller(self.instances, &self.trajectory.solution));
         let bounds = solver.frame.widen(&mut caller, self.work.tolerances.widening(1.0));
         self.work
             .spare
@@ -199,7 +200,7 @@ impl Run<'_, '_, '_> {
 
     fn first_crossing(&mut self) -> Option<Crossing> {
         let (Variant { tape, solver: SolverFrame { frame, finder, .. }, .. }, trajectory) =
-            (&mut self.variants[0], &mut *self.trajectory);
+            (&mut self.variants[IN_USE], &mut *self.trajectory);
         if finder.is_idle() {
             return None;
         }

@@ -5,6 +5,7 @@ use super::members::{Caller, Instances};
 use super::model::Model;
 use super::slowdown::SlowdownDetector;
 use super::trajectory::Trajectory;
+use super::variant::IN_USE;
 use super::variant::{Variant, load_held, load_modes};
 use crate::course::{Event, Samples, Track};
 use crate::execute::state::Reader;
@@ -80,10 +81,10 @@ impl Run<'_, '_, '_> {
     /// Has the solver go on with other sliding surfaces, if there is code for those. It must stand at a restart.
     pub(super) fn slide_along(&mut self, surfaces: &[Surface], parameters: &[f64]) -> bool {
         let Some(index) = self.find_variant(surfaces) else { return false };
-        let guesses = carried(&self.variants[0], &self.trajectory.unknowns.to, &self.variants[index]);
+        let guesses = carried(&self.variants[IN_USE], &self.trajectory.unknowns.to, &self.variants[index]);
         self.variants[..=index].rotate_right(1);
         let Trajectory { switches, unknowns, solution, .. } = &mut *self.trajectory;
-        let (kept, count) = (self.model.graph.switch_count(), self.variants[0].tape.switch_count());
+        let (kept, count) = (self.model.graph.switch_count(), self.variants[IN_USE].tape.switch_count());
         (switches.sliding, switches.parameters) = (surfaces.into(), parameters.into());
         switches.modes.truncate(kept);
         switches.modes.resize(count, f64::NAN);
@@ -92,7 +93,7 @@ impl Run<'_, '_, '_> {
         switches.histories.resize(count, Default::default());
         (unknowns.peaks, unknowns.from, unknowns.to) = (vec![0.0; guesses.len()], guesses.clone(), guesses);
         solution.forget_jacobian();
-        self.trajectory.code = self.variants[0].digest;
+        self.trajectory.code = self.variants[IN_USE].digest;
         self.work.stepper.forget();
         true
     }
@@ -100,7 +101,7 @@ impl Run<'_, '_, '_> {
     /// Gives the solver's frame all that the trajectory has at the members' time.
     pub(super) fn load_solver(&mut self) {
         let (Variant { tape, leaves, solver, .. }, Trajectory { imports, switches, time, .. }) =
-            (&mut self.variants[0], &*self.trajectory);
+            (&mut self.variants[IN_USE], &*self.trajectory);
         self.trajectory.courses().load(&mut solver.frame, leaves, *time);
         load_held(&mut solver.frame, tape, self.model, &imports.segment.ends, &imports.boxed, &switches.parameters);
         load_modes(&mut solver.frame, switches, &switches.sliding, true);
@@ -121,7 +122,7 @@ impl Run<'_, '_, '_> {
         work: impl FnOnce(&mut Equations<'_, '_, '_>, &mut Stepper, &mut Solution) -> T,
     ) -> T {
         let (Variant { tape, solver, .. }, Trajectory { solution, imports, .. }) =
-            (&mut self.variants[0], &mut *self.trajectory);
+            (&mut self.variants[IN_USE], &mut *self.trajectory);
         let (imports, mut caller) = (imports.segment.piece(), self.model.caller(self.instances, solution));
         let (fraction, pace) = if solver.courses.is_empty() {
             (0.0, 0.0)

@@ -3,6 +3,7 @@
 use super::review::Review;
 use super::run::Run;
 use super::trajectory::Cause;
+use super::variant::IN_USE;
 use crate::error::{Error, Warning};
 use crate::integrate::Stuck;
 use crate::tape::Crossing;
@@ -18,11 +19,11 @@ impl Run<'_, '_, '_> {
         let (start, model) = (self.trajectory.time, self.model);
         let limit = self.trajectory.imports.until.min(self.trajectory.next_request());
         self.trajectory.unknowns.from.clone_from(&self.trajectory.unknowns.to);
-        if self.variants[0].solver.rates.has_domains() {
+        if self.variants[IN_USE].solver.rates.has_domains() {
             self.measure_tolerances();
         }
         let crossing = loop {
-            let solver = &mut self.variants[0].solver;
+            let solver = &mut self.variants[IN_USE].solver;
             solver.frame.guesses().copy_from_slice(&self.trajectory.unknowns.from);
             let is_looked_into =
                 !(solver.finder.is_idle() && solver.unknowns.is_empty() && self.work.exports.is_empty());
@@ -69,7 +70,7 @@ impl Run<'_, '_, '_> {
     /// Fails a run that could never end, and warns of one that crawls.
     #[inline]
     fn watch_pace(&mut self, crossing: Option<Crossing>) -> Result<(), Error> {
-        let (cx, tape, trajectory) = (self.reader.cx, &self.variants[0].tape, &mut *self.trajectory);
+        let (cx, tape, trajectory) = (self.reader.cx, &self.variants[IN_USE].tape, &mut *self.trajectory);
         let switch =
             crossing.and_then(|crossing| tape.switch(crossing.switch)).map(|(_, mode, _)| (tape.origin(mode), true));
         let holdup =

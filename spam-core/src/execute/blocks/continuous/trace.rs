@@ -7,6 +7,7 @@ use super::members::Caller;
 use super::model::Model;
 use super::restart::Change;
 use super::run::Run;
+use super::variant::IN_USE;
 use super::variant::{Export, TracerFrame, Variant, load_held, load_modes};
 use crate::course::{MOST_PIECES, Order, Track, locate, polynomial};
 use crate::error::{AgentError, Error};
@@ -29,7 +30,7 @@ impl Run<'_, '_, '_> {
         let mut exports = std::mem::take(&mut self.work.exports);
         let mut is_loaded = false;
         let outcome = exports.iter_mut().try_for_each(|(index, track)| {
-            let (published, tape) = (&self.model.published[*index], &self.variants[0].tape);
+            let (published, tape) = (&self.model.published[*index], &self.variants[IN_USE].tape);
             if tape.roots[published.roots.clone()].iter().all(|&root| tape.state(root).is_some()) {
                 self.trace_state(*index, track, interval);
             } else {
@@ -53,7 +54,7 @@ impl Run<'_, '_, '_> {
     fn trace_state(&self, index: usize, track: &mut Track, interval: Interval) {
         let (published, states) = (&self.model.published[index], self.trajectory.courses().states);
         let (roots, [from, to]) = (
-            &self.variants[0].tape.roots[published.roots.clone()],
+            &self.variants[IN_USE].tape.roots[published.roots.clone()],
             [interval.start(), interval.end()].map(|it| states.fraction(it)),
         );
         let at = |fraction: f64| pack(&published.ty, roots.iter().map(|&root| states.at(root - 1, 0, fraction)), &[]);
@@ -63,7 +64,8 @@ impl Run<'_, '_, '_> {
     }
 
     fn trace_output(&mut self, index: usize, track: &mut Track, interval: Interval) -> Result<(), Error> {
-        let (Variant { tape, tracer, .. }, trajectory, model) = (&mut self.variants[0], &*self.trajectory, self.model);
+        let (Variant { tape, tracer, .. }, trajectory, model) =
+            (&mut self.variants[IN_USE], &*self.trajectory, self.model);
         let TracerFrame { frame, exports } = tracer
             .get_or_insert_with(|| TracerFrame { frame: Registers::new(tape.clone()), exports: Default::default() });
         let (published, switches) = (&model.published[index], &trajectory.switches);
@@ -103,7 +105,7 @@ impl Run<'_, '_, '_> {
 
     /// Marks the tracks at a restart. The solver's frame must be evaluated.
     pub(super) fn mark_exports(&mut self, change: Change) {
-        let (Variant { tape, solver, tracer, .. }, time) = (&self.variants[0], self.trajectory.time);
+        let (Variant { tape, solver, tracer, .. }, time) = (&self.variants[IN_USE], self.trajectory.time);
         for (index, track) in &mut self.work.exports {
             let published = &self.model.published[*index];
             let roots = &tape.roots[published.roots.clone()];

@@ -8,6 +8,9 @@ use super::trajectory::Switches;
 use crate::tape::{Cone, Finder, Jacobian, Leaf, Need, Register, Registers, Slice, Surface, Tape};
 use crate::value::Value;
 
+/// Compiled models and their variants are kept in order of last use, so this is the index of the one in use.
+pub(super) const IN_USE: usize = 0;
+
 pub(super) struct Variant {
     pub(super) surfaces: Vec<Surface>,
     pub(super) tape: Arc<Tape>,

@@ -7,9 +7,9 @@
 
 mod adapt;
 mod algebraic;
-mod follow;
 mod iterate;
 mod newton;
+mod open_loop;
 mod pointwise;
 mod rewind;
 mod solver;
@@ -63,11 +63,14 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
         solver.step_sampled(start)?;
         let taken = match (group.is_checked, group.method.iterates) {
             (false, _) => solver.pass_once(start)?,
-            (true, _) if group.only_follows => solver.follow_inputs(start)?,
+            (true, _) if group.is_open_loop => solver.step_open_loop(start)?,
             (true, true) => solver.iterate(start, before)?,
             (true, false) => solver.adapt(start)?,
         };
         let sub_cycle = Interval::new(start, taken.end);
+        if !group.is_checked {
+            solver.measure_outputs(sub_cycle, false)?;
+        }
         solver.record_delays(sub_cycle)?;
         solver.measure_held_inputs(sub_cycle)?;
         count += 1;
@@ -106,8 +109,8 @@ fn record_sub_cycle(solver: &mut Solver<'_>, sub_cycle: Interval, taken: &SubCyc
         false => taken.residual > MISS && !(group.method.is_default && is_tiny && solver.outgrows_its_peaks()),
     };
     let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
-    if !group.only_follows || miss.is_some() {
-        solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
+    if !group.is_open_loop || miss.is_some() {
+        solver.others.statistics.sub_cycle(group, taken.passes, taken.residual * group.method.tolerance, miss);
     }
     Ok(is_tiny)
 }

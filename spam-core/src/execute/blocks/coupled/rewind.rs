@@ -29,7 +29,7 @@ impl Solver<'_> {
     pub(super) fn capture(&mut self) -> Result<Start, Error> {
         let (cx, mut systems) = (&self.cx, Vec::new());
         for system in self.group.sub_cycled.iter().filter_map(|&id| cx.plan.agents[id].system) {
-            systems.push((system, self.others.stages.systems[system].bookmark(self.state, cx)?));
+            systems.push((system, self.others.systems[system].bookmark(self.state, cx)?));
         }
         let State { signals, agents, .. } = &mut *self.state;
         let members = self.group.sub_cycled.iter().flat_map(|id| cx.plan.with_its_system(id)).map(|&id| {
@@ -58,7 +58,7 @@ impl Solver<'_> {
                 .zip(&member.tracks)
                 .for_each(|(position, bookmark)| progress.tracks[position].return_to(bookmark));
         }
-        let systems = &mut self.others.stages.systems;
+        let systems = &mut self.others.systems;
         start.systems.iter().try_for_each(|(id, bookmark)| systems[*id].return_to(self.state, &self.cx, bookmark))
     }
 

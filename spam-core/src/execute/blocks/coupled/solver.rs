@@ -4,6 +4,7 @@ use super::newton::{Newton, Problem, disagreement};
 use super::statistics::Statistics;
 use crate::course::Order;
 use crate::error::{AgentError, Culprit, Error};
+use crate::execute::blocks::continuous::System;
 use crate::execute::blocks::signal::SignalBlock;
 use crate::execute::blocks::stage::{Stages, advance_in_turn};
 use crate::execute::context::Context;
@@ -38,6 +39,7 @@ const HOLDING_SHARE: f64 = 0.1;
 pub(crate) struct OtherBlocks<'a> {
     pub(crate) signal: &'a mut SignalBlock,
     pub(crate) stages: &'a mut Stages,
+    pub(crate) systems: &'a mut [System],
     pub(crate) statistics: &'a mut Statistics,
 }
 
@@ -71,8 +73,7 @@ impl<'a> Solver<'a> {
         group: &'a CoupledGroup,
         others: OtherBlocks<'a>,
     ) -> Self {
-        let sizing =
-            group.guesses.first().map(|guess| state.signals.stewards[guess.actuator].extra.sizing).unwrap_or_default();
+        let sizing = group.sizing_keeper().map(|id| state.signals.stewards[id].extra.sizing).unwrap_or_default();
         let memories = group.eager.iter().map(|&node| state.signals.nodes[node].memory.clone()).collect();
         let cx = Context { solving: Some(&group.method), centres_inputs: group.method.is_default, ..*cx };
         Self { state, cx, group, others, sizing, newton: None, memories, least_size: 1.0 }
@@ -81,8 +82,8 @@ impl<'a> Solver<'a> {
     /// Stores the sub-cycle size, and recomputes the group's signals over the whole cycle from the members' real
     /// outputs, for readers downstream.
     pub(super) fn finish(mut self, outer: &Context<'a>) -> Result<(), Error> {
-        if let Some(guess) = self.group.guesses.first().filter(|_| self.group.is_checked) {
-            self.state.signals.stewards[guess.actuator].extra.sizing = self.sizing;
+        if let Some(id) = self.group.sizing_keeper().filter(|_| self.group.is_checked) {
+            self.state.signals.stewards[id].extra.sizing = self.sizing;
         }
         self.cx = *outer;
         self.prepare(outer.sub_cycle)
@@ -114,7 +115,12 @@ impl<'a> Solver<'a> {
 
     /// Has each sampled member that has reached `time` take one step. Its outputs are then known over that.
     pub(super) fn step_sampled(&mut self, time: Time) -> Result<(), Error> {
-        if self.group.sampled.iter().all(|&member| self.state.signals.progress[member].reached > time) {
+        // One that keeps pulses also has to see each cycle that passes during its step.
+        let is_due = |&member: &AgentId| {
+            self.state.signals.progress[member].reached <= time
+                || (time == self.cx.interval.start() && self.cx.plan.agents[member].abilities().keeps_pulses)
+        };
+        if !self.group.sampled.iter().any(is_due) {
             return Ok(());
         }
         let instant = Interval::new(time, time + Time::TICK);
@@ -235,8 +241,8 @@ impl<'a> Solver<'a> {
         self.state.signals.forget_memos();
         let (cx, members) = (self.over(sub_cycle), members.iter().copied());
         match stage {
-            Some(stage) => self.others.stages.advance(self.state, &cx, stage, members)?,
-            None => advance_in_turn(self.state, &mut self.others.stages.systems, &cx, members)?,
+            Some(stage) => self.others.stages.advance(self.state, self.others.systems, &cx, stage, members)?,
+            None => advance_in_turn(self.state, self.others.systems, &cx, members)?,
         }
         self.state.signals.forget_memos();
         Ok(())
@@ -252,7 +258,9 @@ impl<'a> Solver<'a> {
     }
 
     pub(super) fn fail(&self, cause: impl std::fmt::Display, time: Time) -> Error {
-        AgentError::new(cause).blame(Culprit::Loop(self.group.name.to_string()), time)
+        let name = self.group.name.to_string();
+        AgentError::new(cause)
+            .blame(if self.group.is_open_loop { Culprit::Agent(name) } else { Culprit::Loop(name) }, time)
     }
 }
 
@@ -328,7 +336,7 @@ impl Solver<'_> {
         for driven in &self.group.driven {
             let Some(values) = self.input_values(driven.actuator, sub_cycle)? else { continue };
             if self.group.method.is_loose {
-                let known = if self.group.only_follows { &values[..] } else { &values[..1] };
+                let known = if self.group.is_open_loop { &values[..] } else { &values[..1] };
                 self.note_size(driven.actuator, known.iter().map(magnitude).fold(0.0, f64::max));
             }
             let error = self.approximation_error(driven, &values);
@@ -346,9 +354,8 @@ impl Solver<'_> {
         self.set_guessing(false);
         for &id in &self.group.held_too_long {
             let Some([first, _, last]) = self.input_values(id, sub_cycle)? else { continue };
-            let difference =
-                first.components().iter().zip(last.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-            self.others.statistics.held(&self.group.name, id, difference, magnitude(&first).max(magnitude(&last)));
+            let size = magnitude(&first).max(magnitude(&last));
+            self.others.statistics.held(self.group, id, largest_difference(&first, &last), size);
         }
         self.set_guessing(true);
         Ok(())
@@ -372,7 +379,7 @@ impl Solver<'_> {
         self.group.guesses.iter().any(|guess| outgrows(guess.actuator))
     }
 
-    fn note_size(&mut self, id: ActuatorId, size: f64) {
+    pub(super) fn note_size(&mut self, id: ActuatorId, size: f64) {
         let peak = &mut self.state.signals.stewards[id].extra.peak;
         *peak = peak.max(size);
     }
@@ -406,8 +413,7 @@ impl Solver<'_> {
     pub(super) fn scan_marks(&mut self, sub_cycle: Interval) -> Result<(Order, Interval), Error> {
         let (plan, mut order, mut end) = (self.cx.plan, Order::SMOOTH, sub_cycle.end());
         for system in self.group.sub_cycled.iter().filter_map(|&member| plan.agents[member].system) {
-            let (first, next) =
-                self.others.stages.systems[system].import_marks(self.state, &self.cx, sub_cycle.start())?;
+            let (first, next) = self.others.systems[system].import_marks(self.state, &self.cx, sub_cycle.start())?;
             (order, end) = (order.min(first), end.min(next));
         }
         let signals = &self.state.signals;
@@ -457,6 +463,10 @@ impl Solver<'_> {
     }
 }
 
-fn magnitude(value: &Value) -> f64 {
+pub(super) fn largest_difference(a: &Value, b: &Value) -> f64 {
+    a.components().iter().zip(b.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
+}
+
+pub(super) fn magnitude(value: &Value) -> f64 {
     value.components().iter().fold(0.0, |size, component| size.max(component.abs()))
 }

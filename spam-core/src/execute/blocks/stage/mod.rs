@@ -9,33 +9,30 @@ use crate::error::Error;
 use crate::execute::context::Context;
 use crate::execute::stack::SHALLOW;
 use crate::execute::state::{State, Stopwatch};
-use crate::plan::{AgentId, Plan, SystemId};
+use crate::plan::AgentId;
 
 pub(super) use in_turn::advance_in_turn;
 use threads::Threads;
 
+#[derive(Default)]
 pub(super) struct Stages {
-    pub(super) systems: Vec<System>,
     threads: Option<Threads>,
 }
 
 impl Stages {
-    pub(super) fn new(plan: &Plan) -> Self {
-        Self { systems: SystemId::all(plan.systems.len()).map(System::new).collect(), threads: None }
-    }
-
     /// Takes the `agents` of a stage through `cx.sub_cycle`. They come in order of their ids.
     #[inline]
     pub(super) fn advance(
         &mut self,
         state: &mut State,
+        systems: &mut [System],
         cx: &Context<'_>,
         stage: u32,
         agents: impl Iterator<Item = AgentId>,
     ) -> Result<(), Error> {
         match self.threads.as_mut().filter(|_| cx.schedule.depth <= SHALLOW) {
-            Some(threads) => threads.advance(state, &mut self.systems, cx, stage as usize, agents),
-            None => advance_in_turn(state, &mut self.systems, cx, agents),
+            Some(threads) => threads.advance(state, systems, cx, stage as usize, agents),
+            None => advance_in_turn(state, systems, cx, agents),
         }
     }
 

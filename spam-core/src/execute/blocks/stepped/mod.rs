@@ -1,5 +1,6 @@
 //! The stepped block: one general step, for any agent.
 
+mod pulses;
 mod track;
 mod view;
 

@@ -11,9 +11,9 @@ use crate::time::{Interval, Moment, Time};
 
 /// The graph as one agent sees it.
 pub(super) struct View<'a, 'r> {
-    plan: &'r AgentPlan,
-    reader: Reader<'r>,
-    progress: &'a mut Progress,
+    pub(super) plan: &'r AgentPlan,
+    pub(super) reader: Reader<'r>,
+    pub(super) progress: &'a mut Progress,
     log: &'a mut Log,
     /// Whether this step ends past the cycle, so that a settled instant will read its course.
     is_ahead: bool,
@@ -39,11 +39,18 @@ impl<'a, 'r> View<'a, 'r> {
         if cx.sub_cycle.is_empty() && self.progress.reached == cx.sub_cycle.start() {
             self.settle(agent)?;
         }
+        let keeps_pulses = self.plan.abilities().keeps_pulses && !cx.sub_cycle.is_empty();
+        if keeps_pulses && cx.sub_cycle.start() == cx.interval.start() && self.progress.reached > cx.interval.start() {
+            self.queue_later_jumps()?;
+        }
         while self.progress.reached < cx.sub_cycle.end() {
             cx.check_abort()?;
             let span = self.next_span();
             self.is_ahead = span.interval.end() > cx.now();
             self.begin_step(agent)?;
+            if keeps_pulses {
+                self.load_missed_pulses(agent, span.interval)?;
+            }
             let middle = span.held_at.filter(|&time| time != span.interval.start());
             middle.map_or(Ok(()), |time| self.load_inputs(agent, Moment::at(time)))?;
             let mut step = Step::new(&span, self);
@@ -53,6 +60,9 @@ impl<'a, 'r> View<'a, 'r> {
                 self.load_inputs(agent, Moment::before(taken.interval.end()))?;
             }
             self.end_step(agent, taken)?;
+            if keeps_pulses {
+                self.queue_jumps_of(taken.interval)?;
+            }
         }
         Ok(())
     }
@@ -83,7 +93,7 @@ impl<'a, 'r> View<'a, 'r> {
         Ok(())
     }
 
-    fn at(&self, positions: &'r [usize]) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+    pub(super) fn at(&self, positions: &'r [usize]) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         let (stewards, plan) = (&self.reader.cx.plan.stewards, self.plan);
         positions.iter().map(move |&position| (position, &stewards[plan.actuator(position)]))
     }

@@ -177,7 +177,7 @@ fn not_running(sources: Sources<'_>) -> impl Iterator<Item = Drawn<'_>> {
     });
     let is_missing = move |(path, entry): &(Path, &Entry)| match entry.name() {
         Some(_) => sources.built.scene.root.at(path).is_none(),
-        None => sources.draft.faults_in(entry.span()).any(|fault| fault.is_error),
+        None => sources.draft.faults_in(entry.span()).any(|fault| fault.is_error()),
     };
     all.filter(is_missing).take(FEW_PORTS).map(move |(path, entry)| {
         let detail = entry.value.name().or_else(|| entry.value.field("to")?.text()).unwrap_or_default();
@@ -231,7 +231,7 @@ impl<'a> Drawn<'a> {
         let at = self.key.and_then(|key| {
             sources.item(&steps!["layout", key])?.entries().iter().map(number).collect::<Option<Vec<f64>>>()
         });
-        let has_error = item.is_some_and(|item| sources.draft.faults_in(item.span).any(|fault| fault.is_error));
+        let has_error = item.is_some_and(|item| sources.draft.faults_in(item.span).any(|fault| fault.is_error()));
         Self {
             source,
             has_error,

@@ -8,6 +8,7 @@ use super::members::{Instances, enclosed};
 use super::prepare::{Changes, SystemData};
 use super::run::{Compiled, Run};
 use super::trajectory::Trajectory;
+use super::variant::IN_USE;
 use crate::agent::{Captured, Hook};
 use crate::course::{Discontinuity, Order};
 use crate::error::{AgentError, Error, guarded};
@@ -84,7 +85,7 @@ impl System {
         self.prepare(state, cx)?;
         let (SystemData { compiled, work, trajectory }, signals) = (&mut self.data, &mut state.signals);
         let (model, is_first) =
-            (&compiled[0].model, trajectory.as_ref().is_some_and(|it| it.time == cx.interval.start()));
+            (&compiled[IN_USE].model, trajectory.as_ref().is_some_and(|it| it.time == cx.interval.start()));
         let is_wanted = |id: ActuatorId| cx.is_read(id) || cx.plan.stewards[id].demand.needs_marks;
         let exports =
             cx.schedule.exports[self.id].iter().copied().filter(|&id| work.step_ends.is_none() && is_wanted(id));
@@ -139,7 +140,7 @@ impl System {
     pub(crate) fn return_tracks(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         let (SystemData { compiled, work, trajectory }, State { signals, agents, .. }) = (&mut self.data, state);
         let (published, time) =
-            (&compiled[0].model.published, trajectory.as_ref().map_or(cx.sub_cycle.start(), Trajectory::time));
+            (&compiled[IN_USE].model.published, trajectory.as_ref().map_or(cx.sub_cycle.start(), Trajectory::time));
         let exports = work.exports.drain(..).map(|(index, track)| (published[index].id, track));
         exports.chain(work.inboxes.drain(..)).for_each(|(id, track)| *signals.track_mut(&cx.plan.stewards[id]) = track);
         if let Some((member, end)) = work.ending.take() {
@@ -171,7 +172,7 @@ impl System {
         time: Time,
     ) -> Result<(Order, Time), Error> {
         self.prepare(state, cx)?;
-        let (imports, reader) = (&self.data.compiled[0].model.imports, state.reader(cx));
+        let (imports, reader) = (&self.data.compiled[IN_USE].model.imports, state.reader(cx));
         let [known, in_cycle] = imports.next_marks(&reader, time)?;
         let [before, _] = imports.next_marks(&reader, time - Time::TICK)?;
         Ok((
@@ -223,9 +224,9 @@ impl System {
         if std::mem::replace(&mut self.is_written_back, true) {
             return Ok(());
         }
-        let (Compiled { model, variants }, time) = (&mut compiled[0], trajectory.time);
+        let (Compiled { model, variants }, time) = (&mut compiled[IN_USE], trajectory.time);
         let mut instances = Instances { all: &mut state.agents.instances, first: 0 };
-        let variant = &mut variants[if work.instant == Some(time) { self.variant } else { 0 }];
+        let variant = &mut variants[if work.instant == Some(time) { self.variant } else { IN_USE }];
         let frame = if work.instant == Some(time) { &mut variant.instant.frame } else { &mut variant.solver.frame };
         if work.instant != Some(time) {
             trajectory.courses().load(frame, &variant.leaves, time);
@@ -262,7 +263,7 @@ impl System {
     /// Lets code take up what the outside has written to one of its actuators, before that is released.
     pub(crate) fn take_up(&mut self, state: &mut State, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
         self.preview(state, cx)?;
-        let members = &self.data.compiled[0].model.members;
+        let members = &self.data.compiled[IN_USE].model.members;
         let owner =
             members.iter().enumerate().filter(|(_, member)| member.first <= id).max_by_key(|(_, member)| member.first);
         let Some((index, _)) =

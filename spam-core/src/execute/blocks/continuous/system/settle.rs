@@ -1,5 +1,6 @@
 //! A system at a settled instant.
 
+use super::super::variant::IN_USE;
 use super::{System, discontinuity_of, split};
 use crate::course::Discontinuity;
 use crate::error::{Error, guarded};
@@ -25,7 +26,7 @@ impl System {
             return Ok(());
         }
         self.is_written_back = false;
-        let (compiled, signals) = (&self.data.compiled[0], &mut state.signals);
+        let (compiled, signals) = (&self.data.compiled[IN_USE], &mut state.signals);
         let variant = &compiled.variants[self.variant];
         for published in &compiled.model.published {
             let id = published.id;
@@ -82,12 +83,12 @@ impl System {
         if std::mem::take(&mut self.is_written_from_outside) {
             // A state keeps what is written to it, even if that is released at this same instant.
             let (variant, states) =
-                (&compiled[0].variants[self.variant], trajectory.iter_mut().flat_map(|it| &mut it.solution.end));
+                (&compiled[IN_USE].variants[self.variant], trajectory.iter_mut().flat_map(|it| &mut it.solution.end));
             states
                 .zip(&variant.tape.roots[variant.tape.state_count..])
                 .for_each(|(state, &root)| *state = variant.instant.frame.get(root));
             self.traced.extend(
-                compiled[0]
+                compiled[IN_USE]
                     .model
                     .published
                     .iter()
@@ -109,7 +110,7 @@ impl System {
     /// Leaves code with the states of the settled instant, and not those of the solver's last trial.
     #[inline]
     fn show_states(&mut self, state: &mut State, plan: &Plan) -> Result<(), Error> {
-        let (Compiled { model, variants }, time) = (&self.data.compiled[0], state.signals.settled);
+        let (Compiled { model, variants }, time) = (&self.data.compiled[IN_USE], state.signals.settled);
         if model.has_effects {
             return self.write_back(state, plan);
         }

@@ -1,0 +1,104 @@
+//! Finding the agents in no loop whose steps need error control all the same, as an FMU's do.
+//!
+//! Over one step, such an agent only approximates an input that moves, and its own outputs are only interpolated.
+
+use std::collections::HashSet;
+
+use crate::agent::{Inputs, Origin, Pace};
+use crate::node::{Op, Payload, Transform};
+use crate::plan::{ActuatorId, AgentPlan, Coupling, NodeId, OpenLoop, Plan, Vertex};
+use crate::steward::Loops;
+
+pub(super) fn find(plan: &mut Plan) {
+    let candidates: Vec<_> = plan.agent_ids().filter(|&id| is_approximate(&plan.agents[id])).collect();
+    if plan.policy != Loops::Auto || candidates.is_empty() {
+        return;
+    }
+    let is_read = read_inside_cycles(plan);
+    for id in candidates {
+        let agent = &plan.agents[id];
+        let is_interpolated = |&id: &ActuatorId| {
+            let steward = &plan.stewards[id];
+            is_read[id]
+                && steward.actuator.is_tracked()
+                && steward.actuator.is_continuous()
+                && !steward.shows_committed()
+        };
+        let outputs: Vec<_> = agent.actuators().filter(is_interpolated).collect();
+        if agent.abilities().is_memoryless && outputs.is_empty() {
+            continue;
+        }
+        let input = course_inputs(plan, agent).find(|&input| moves_inside_cycles(plan, input));
+        if let Some(partner) = input.map(Vertex::Written).or(outputs.first().copied().map(Vertex::Known)) {
+            plan.agents[id].coupling = Coupling::OpenLoop(Box::new(OpenLoop { partner, outputs }));
+        }
+    }
+}
+
+/// Whether an agent in no loop stands for a continuous model that its steps only approximate.
+fn is_approximate(agent: &AgentPlan) -> bool {
+    let abilities = agent.abilities();
+    let approximates = match abilities.pace {
+        Pace::Cycle => abilities.inputs != Inputs::Sampled && abilities.loop_tolerance.is_some(),
+        Pace::Fixed(..) => abilities.inputs == Inputs::Held,
+        _ => false,
+    };
+    approximates && agent.system.is_none() && matches!(agent.coupling, Coupling::None)
+}
+
+/// One that is declared as held, like an FMU's parameter, is sampled by its own model.
+fn course_inputs<'a>(plan: &'a Plan, agent: &AgentPlan) -> impl Iterator<Item = ActuatorId> + use<'a> {
+    agent.actuators().filter(|&id| {
+        let actuator = &plan.stewards[id].actuator;
+        actuator.takes_course() && !actuator.is_delayed() && !actuator.is_held()
+    })
+}
+
+/// By actuator: whether its values between the ends of a cycle reach some agent's state.
+fn read_inside_cycles(plan: &Plan) -> Vec<bool> {
+    let reads_inside = |agent: &&AgentPlan| match agent.grid(&plan.clock) {
+        Some(grid) => !(grid.period.is_multiple_of(plan.clock.step()) && grid.has_point(plan.clock.start())),
+        None => agent.advances() && !agent.abilities().is_sampled(true),
+    };
+    let readers = plan.agents.iter().filter(|agent| !agent.abilities().is_memoryless).filter(reads_inside);
+    let mut unvisited: Vec<_> = readers.flat_map(|agent| course_inputs(plan, agent)).collect();
+    let mut is_read = vec![false; plan.stewards.len()];
+    while let Some(id) = unvisited.pop() {
+        if is_read[id] {
+            continue;
+        }
+        is_read[id] = true;
+        let feeders = plan.stewards[id].writers.iter().flat_map(|&sink| plan.feeders(sink));
+        unvisited.extend(feeders.filter_map(|node| plan.nodes[node].source()));
+        if !plan.owner(id).is_some_and(|agent| agent.advances() && agent.abilities().is_sampled(true)) {
+            unvisited.extend(plan.followed(id));
+        }
+    }
+    is_read
+}
+
+/// Whether an input can change between two of its jumps.
+fn moves_inside_cycles(plan: &Plan, input: ActuatorId) -> bool {
+    let mut unvisited: Vec<NodeId> = plan.stewards[input].writers.to_vec();
+    let mut seen = HashSet::new();
+    while let Some(id) = unvisited.pop() {
+        let node = &plan.nodes[id];
+        if node.is_broken || node.payload != Payload::Course || node.every().is_some() || !seen.insert(id) {
+            continue;
+        }
+        if matches!(&*node.op, Op::Transform(Transform(f)) if f.reads_time()) {
+            return true;
+        }
+        unvisited.extend_from_slice(&node.inputs);
+        let Some(source) = node.source() else { continue };
+        let steward = &plan.stewards[source];
+        let is_solved = plan.owner(source).is_some_and(|agent| agent.abilities().pace == Pace::Variable);
+        match steward.actuator.origin() {
+            _ if steward.shows_committed() => {}
+            Origin::Curve(_) => return true,
+            Origin::Track | Origin::Derived(_) if is_solved || steward.actuator.is_continuous() => return true,
+            _ => unvisited.extend_from_slice(&steward.writers),
+        }
+    }
+    false
+}

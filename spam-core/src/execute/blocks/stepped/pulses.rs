@@ -1,0 +1,129 @@
+//! Writes that jump between two steps of an agent with a fixed step, for the inputs that [keep pulses](Pulses).
+//!
+//! Such an input's track queues the value at the step's start and the one after each jump. The next step uses them up. They
+//! are in every snapshot, and do not depend on where cycles end.
+
+use super::view::View;
+use crate::agent::{DynAgent, Environment, Pulses};
+use crate::course::{Event, Order, Queue};
+use crate::error::{AgentError, Error};
+use crate::plan::StewardPlan;
+use crate::steward::Claim;
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+impl<'r> View<'_, 'r> {
+    /// Queues the jumps in this cycle's share of a step that has just been taken.
+    pub(super) fn queue_jumps_of(&mut self, step: Interval) -> Result<(), AgentError> {
+        let goes_on = step.end() > self.reader.cx.now();
+        for (position, _) in self.keeping_pulses() {
+            let jumps = self.jumps(position, step.start());
+            if goes_on || !jumps.is_empty() {
+                [step.start()].into_iter().chain(jumps).try_for_each(|time| self.queue(position, time))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The same for a step that was taken in an earlier cycle.
+    pub(super) fn queue_later_jumps(&mut self) -> Result<(), AgentError> {
+        let start = self.reader.cx.interval.start();
+        for (position, steward) in self.keeping_pulses() {
+            // With no link, only a write from outside changes it, and each of those is a jump.
+            let is_stepwise =
+                steward.demand.constant.is_some() || (steward.writers.is_empty() && !steward.outer.is_written);
+            let has_jumped = is_stepwise || self.input_mark(position, start) == Order::JUMP;
+            let times = has_jumped.then_some(start).into_iter().chain(self.jumps(position, start));
+            times.into_iter().try_for_each(|time| self.queue(position, time))?;
+        }
+        Ok(())
+    }
+
+    /// Loads each input whose last step has missed something again, to make up for that in this `step`.
+    pub(super) fn load_missed_pulses(&mut self, agent: &mut dyn DynAgent, step: Interval) -> Result<(), AgentError> {
+        let (plan, clock) = (self.plan, &self.reader.cx.plan.clock);
+        let last_step = || {
+            let cell = plan.grid(clock).expect("only a fixed step keeps pulses").cell(step.start() - Time::TICK);
+            Interval::new(cell.start().max(clock.start()), cell.end())
+        };
+        for (position, steward) in self.keeping_pulses() {
+            if self.progress.tracks[position].events().is_empty() {
+                continue;
+            }
+            let present = self.sample(position, step.start())?;
+            let queue = self.progress.tracks[position].events_mut();
+            let value = match steward.actuator.pulses() {
+                Pulses::Integrated => present.and_then(|present| with_missed_impulse(present, queue, step)),
+                _ => latched(present.as_ref(), queue, last_step()),
+            };
+            queue.clear();
+            let Some(value) = value else { continue };
+            match agent.field(position).claims() {
+                Some(claims) => *claims = vec![Claim::from_outside(steward.name.clone(), value, step.start(), false)],
+                None => agent.load(position, Some(&value), true),
+            }
+        }
+        Ok(())
+    }
+
+    /// The jumps of a write that is part of a loop are known only as the loop goes on, so that is only sampled.
+    fn keeping_pulses(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        let (plan, schedule) = (self.plan, self.reader.cx.schedule);
+        let loaded = self.at(plan.positions().constant(true)).chain(self.at(&plan.positions().varying));
+        loaded.filter(move |(position, it)| {
+            it.actuator.pulses() != Pulses::Missed && !schedule.is_looped[plan.actuator(*position)]
+        })
+    }
+
+    /// The times of an input's jumps after `start`, up to the end of the agent's step or of the cycle.
+    fn jumps(&self, position: usize, start: Time) -> Vec<Time> {
+        let end = self.progress.reached.min(self.reader.cx.now());
+        let marks =
+            self.reader.input_marks(self.plan.actuator(position)).into_iter().flat_map(|marks| marks.after(start));
+        marks
+            .take_while(|&(time, _)| time < end)
+            .filter(|&(_, order)| order == Order::JUMP)
+            .map(|(time, _)| time)
+            .collect()
+    }
+
+    fn queue(&mut self, position: usize, time: Time) -> Result<(), AgentError> {
+        let Some(value) = self.sample(position, time)? else { return Ok(()) };
+        let queue = self.progress.tracks[position].events_mut();
+        if queue.iter().last().is_none_or(|last| last.value != value) {
+            queue.insert(Event { time, value });
+        }
+        Ok(())
+    }
+
+    /// What is written at `time`. A state that nobody writes has no value.
+    fn sample(&mut self, position: usize, time: Time) -> Result<Option<Value>, AgentError> {
+        let (id, moment) = (self.plan.actuator(position), Moment::at(time));
+        let value = match self.reader.cx.plan.stewards[id].actuator.is_proxy() {
+            true => self.reader.proxied(id, moment),
+            false => self.reader.deliver(id, moment).map(|delivery| delivery.value),
+        };
+        value.map_err(Error::passed_on)
+    }
+}
+
+/// The `present` value plus the mean, over this `step`, of what the last step missed by holding its first value.
+fn with_missed_impulse(mut present: Value, queue: &Queue, step: Interval) -> Option<Value> {
+    (queue.iter().len() > 1).then_some(())?;
+    for (before, after) in queue.iter().zip(queue.iter().skip(1)) {
+        let share = (step.start() - after.time).as_secs_f64() / step.seconds();
+        let changes = before.value.components().iter().zip(after.value.components()).map(|(old, new)| new - old);
+        for (component, change) in present.components_mut().iter_mut().zip(changes) {
+            *component += share * change;
+        }
+    }
+    Some(present)
+}
+
+/// The last value that came inside the `last_step`, unless the `present` write is itself a new one.
+fn latched(present: Option<&Value>, queue: &Queue, last_step: Interval) -> Option<Value> {
+    let sampled = queue.iter().next().filter(|first| first.time == last_step.start());
+    let is_new = present.is_some_and(|present| sampled.is_none_or(|sampled| sampled.value != *present));
+    let pulse = queue.iter().filter(|it| it.time > last_step.start() && Some(&it.value) != present).last();
+    pulse.filter(|_| !is_new).map(|pulse| pulse.value.clone())
+}
