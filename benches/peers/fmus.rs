@@ -15,7 +15,7 @@ use libloading::Library;
 use make::Outcome;
 use spam_agents::Keyframes;
 use spam_agents::fmi::{Fmu, FmuFile};
-use spam_core::{Clock, Graph, Link, Period, Time};
+use spam_core::{Clock, Graph, Link, Loops, Period, Time};
 
 const UNITS: usize = 100;
 const STEPS: u32 = 2000;
@@ -48,12 +48,13 @@ impl Chain {
         Ok([find(&self.input).ok_or("no such input")?, find(&self.output).ok_or("no such output")?])
     }
 
-    fn spam(&self, feedthrough: bool) -> Outcome<Contender> {
+    fn spam(&self, loops: Loops) -> Outcome<Contender> {
         let mut graph = Graph::new(Clock::new(Period::hertz(RATE)));
+        graph.loops(loops);
         graph.agent("time", Keyframes::new([(Time::ZERO, 0.0), (Time::from_secs(1024), 1024.0)]));
         let mut last = String::from("time.value");
         for unit in 0..UNITS {
-            graph.agent(format!("f{unit}"), Fmu::new(self.file.clone()).feedthrough(feedthrough));
+            graph.agent(format!("f{unit}"), Fmu::new(self.file.clone()));
             graph.link(Link::new(last, format!("f{unit}.{}", self.input)));
             last = format!("f{unit}.{}", self.output);
         }
@@ -196,25 +197,24 @@ fn main() -> Outcome<()> {
         _ => (make::model("relay", &sources, str::to_string, folder.path())?, "u".into(), "y".into()),
     };
     let chain = Chain { file: FmuFile::open(&path)?, path, input, output };
-    // Each with the number of steps by which its last output lags.
     let mut contenders = [
-        ("The C calls", 0, chain.bare(folder.path())?),
-        ("SPAM", 0, chain.spam(true)?),
-        ("SPAM, `feedthrough: false`", UNITS, chain.spam(false)?),
-        ("libcosim", 0, chain.libcosim()?),
+        ("The C calls", chain.bare(folder.path())?),
+        ("SPAM, with libcosim's fixed step", chain.spam(Loops::Forecast)?),
+        ("SPAM, by default", chain.spam(Loops::Auto)?),
+        ("libcosim", chain.libcosim()?),
     ];
     let mut best = [f64::INFINITY; 4];
     for round in 1..=ROUNDS {
-        for ((name, lag, run), best) in contenders.iter_mut().zip(&mut best) {
+        for ((name, run), best) in contenders.iter_mut().zip(&mut best) {
             let began = Instant::now();
             let last = run()?;
             *best = best.min(began.elapsed().as_secs_f64() * 1e9 / (UNITS as f64 * f64::from(STEPS)));
-            let expected = (round * STEPS as usize - *lag) as f64 / f64::from(RATE);
+            let expected = (round * STEPS as usize) as f64 / f64::from(RATE);
             assert!((last - expected).abs() < 1e-9, "{name} gives {last}, and not {expected}");
         }
     }
     println!("| | ns for one step of one FMU | Times the C calls | Times faster than libcosim |\n|---|---|---|---|");
-    for ((name, ..), time) in contenders.iter().zip(best) {
+    for ((name, _), time) in contenders.iter().zip(best) {
         println!("| {name} | {time:.0} | {:.1} | {:.1} |", time / best[0], best[3] / time);
     }
     Ok(())
