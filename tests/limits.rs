@@ -76,6 +76,28 @@ fn a_splitter_makes_only_so_many_pieces() {
 }
 
 #[test]
+fn steps_and_curves_cut_a_cycle_only_so_finely() {
+    assert_refused(&Folder::with(scene(r#""w": RigidBodies(step: 1e-12, bodies: {"b": ()})"#, "")), "1000000000");
+    for (source, output) in [("Noise(step: 1e-12)", "y"), (r#"Table(file: "table.csv", repeat: true)"#, "x")] {
+        let agents = format!(r#""a": {source}, "b": Ode(inputs: {{"u": 0}}, states: {{"x": (rate: "u")}})"#);
+        let folder = Folder::with(scene(&agents, &format!(r#"links: [(from: "a.{output}", to: "b.u")]"#)));
+        folder.write("table.csv", "time,x\n0,0\n1e-12,1\n");
+        assert_refused(&folder, "4194304");
+    }
+}
+
+#[test]
+fn a_formula_works_on_matrices_of_only_such_a_size() {
+    let of = |formula: &str| Folder::with(scene(&format!(r#""o": Ode(outputs: {{"y": "{formula}"}})"#), ""));
+    let row = format!("{:?}", [1; 1001]);
+    assert_refused(&of(&format!("trace(outer({row}, {row}))")), "1000000 entries");
+    for formula in ["trace(identity(201) * identity(201))", "det(identity(201))", "trace(inverse(identity(201)))"] {
+        assert_refused(&of(formula), "200 rows");
+    }
+    assert_eq!(of("trace(identity(201))").call("run", &[]).succeeded().rows()[0][1], 201.0);
+}
+
+#[test]
 fn a_scene_cannot_include_itself() {
     for kind in ["Scene(file", "Timewarp(world"] {
         let folder = Folder::with(scene(&format!(r#""a": {kind}: "parts/other.ron")"#), ""));

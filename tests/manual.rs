@@ -60,10 +60,7 @@ fn reader_s_folder(page: &Path) -> Folder {
             format!(r#"<SystemStructureDescription version="1.0" name="rig">{system}</SystemStructureDescription>"#),
         );
     }
-    for clip in ["walk.bvh", "run.bvh"]
-        .into_iter()
-        .filter(|_| page.ends_with("characters.md") || page.ends_with("guides/character.md"))
-    {
+    for clip in ["walk.bvh", "run.bvh"].into_iter().filter(|_| page.ends_with("characters.md")) {
         folder.write(clip, std::fs::read(root().join("examples/parts").join(clip)).unwrap());
     }
     folder.write("moved/steered.ron", folder.bytes("steered.ron"));

@@ -36,6 +36,24 @@ fn so_does_one_on_a_body_in_a_loop_and_across_a_checkpoint() {
 }
 
 #[test]
+fn so_does_one_that_comes_through_the_loop() {
+    let pulse = r#""k": Keyframes(curve: Step, keys: [(0, 0), (0.101, 1000), (0.102, 0)])"#;
+    let through = r#"(from: "k.value", to: "c.p"), (from: "w.b.position", to: "c.x", map: "x[0]"),
+        (from: "c.f", to: "w.b.force", map: "[x, 0, 0]")"#;
+    let beside = r#"(from: "k.value", to: "w.b.force", map: "[x, 0, 0]"),
+        (from: "w.b.position", to: "w.b.force", map: "-1e-12 * x")"#;
+    let law = r#"inputs: {"p": 0, "x": 0}, outputs: {"f": "p - 1e-12 * x"}"#;
+    let controllers = [format!("Ode({law})"), format!("Discrete(step: 0.0005, {law})")];
+    for (controller, links) in [(&controllers[0], through), (&controllers[1], through), (&controllers[0], beside)] {
+        let folder = Folder::with(format!(
+            r#"Scene(clock: (stop: 0.5, step: 1), agents: {{{BALL}, {pulse}, "c": {controller}}}, links: [{links}],
+            stewards: {{"w.b.force": (resolve: Sum)}}, record: ["w.b.velocity"])"#
+        ));
+        assert_near(&CYCLES.map(|cycle| last_value(&folder, cycle)), &[0.5; 4], 1e-9);
+    }
+}
+
+#[test]
 fn a_write_between_two_cycles_of_a_shared_world_lasts_for_one() {
     let window = r#"(from: "fast.value", to: "a.cart.v", during: (0.22, 0.28))"#;
     let click = r#"(from: "click.value", to: "a.cart.v")"#;

@@ -101,19 +101,40 @@ fn a_declared_value_that_a_delay_overrules_is_warned_of_and_a_policy_keeps_it() 
     let scene = r#"Scene(
         clock: (stop: 4, step: 1),
         agents: {"a": Variable(value: 100)},
-        links: [(from: "a.value", to: "a.value", delay: 1, map: "1.05 * x")],
+        links: [(from: "a.value", to: "a.value", delay: 1, map: "0.95 * x")],
     )"#;
     run(scene, &[]).assert_ended(0, &["warning", "`a.value`", "declared 100", "loops: Forecast"]);
     let rows = quiet_rows(run(&scene.replace("links:", r#"stewards: {"a.value": (loops: Forecast)}, links:"#), &[]));
-    assert_follow(&rows, 1e-9, |t| [100.0 * libm::pow(1.05, t + 1.0)]);
+    assert_follow(&rows, 1e-9, |t| [100.0 * libm::pow(0.95, t + 1.0)]);
 }
 
 #[test]
 fn so_is_a_recurrence_from_zero() {
     let scene = r#"Scene(
         clock: (stop: 3, step: 1),
-        agents: {"savings": Variable()},
-        links: [(from: "savings.value", to: "savings.value", delay: 1, map: "1.05 * x + 100")],
+        agents: {"level": Variable()},
+        links: [(from: "level.value", to: "level.value", delay: 1, map: "0.95 * x + 100")],
     )"#;
-    run(scene, &[]).assert_ended(0, &["warning", "`savings.value`", "declared 0", "loops: Forecast"]);
+    run(scene, &[]).assert_ended(0, &["warning", "`level.value`", "declared 0", "loops: Forecast"]);
+}
+
+#[test]
+fn a_recurrence_that_grows_starts_from_its_declared_value() {
+    let follows = |agents: &str, links: &str, expected: [f64; 4]| {
+        let scene =
+            format!(r#"Scene(clock: (stop: 3, step: 1), agents: {{{agents}}}, links: [{links}], record: ["a.value"])"#);
+        assert_follow(&quiet_rows(run(&scene, &[])), 1e-9, |t| [expected[t as usize]]);
+    };
+    let link = |from: &str, to: &str, rest: &str| format!(r#"(from: "{from}", to: "{to}", {rest}),"#);
+    let interest = link("a.value", "a.value", r#"delay: 1, map: "1.05 * x""#);
+    follows(r#""a": Variable(value: 100)"#, &interest, [105.0, 110.25, 115.7625, 121.550625]);
+    let savings = link("a.value", "b.value", r#"map: "1.05 * x + 100""#) + &link("b.value", "a.value", "delay: 1");
+    follows(r#""a": Variable(), "b": Variable()"#, &savings, [0.0, 100.0, 205.0, 315.25]);
+    // Two equal gains, whose determinant is that of a loop which settles.
+    let pair = link("b.value", "b.value", r#"delay: 1, map: "2 * x + [1, 3]""#)
+        + &link("b.value", "a.value", r#"map: "x[1]""#);
+    follows(r#""a": Variable(), "b": Variable(value: [0, 0])"#, &pair, [3.0, 9.0, 21.0, 45.0]);
+    let rabbits = link("b.value", "b.value", r#"delay: 1, map: "[x[0] + x[1], x[0]]""#)
+        + &link("b.value", "a.value", r#"map: "x[0]""#);
+    follows(r#""a": Variable(), "b": Variable(value: [1, 1])"#, &rabbits, [2.0, 3.0, 5.0, 8.0]);
 }

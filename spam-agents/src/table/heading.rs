@@ -17,8 +17,8 @@ const NAMES_OF_TIME: &str = "timestamp ts elapsed elapsedtime timeelapsed dateti
 /// Units that are also a time's whole name. The others, like `s`, `min` and `second`, are more often something else.
 const UNITS_AS_NAMES: &str =
     "ns us ms msec millis micros milliseconds microseconds sec secs seconds minutes hours days";
-/// In round brackets these are more often an argument or a node, as in `u(t)` and `V(in)`, or the earth's gravity.
-const DOUBTFUL_UNITS: [&str; 3] = ["t", "in", "g"];
+/// In round brackets right after a name, these are more often an argument or a node, as in `u(t)` and `V(in)`.
+const DOUBTFUL_UNITS: [&str; 2] = ["t", "in"];
 
 #[derive(Clone)]
 pub(super) struct Heading {
@@ -66,7 +66,7 @@ impl Heading {
         let round = cell.strip_suffix([')', '）']).and_then(|it| it.split_once(['(', '（'])).filter(|&(name, unit)| {
             !["", "der"].contains(&name)
                 && !is_index(unit)
-                && !DOUBTFUL_UNITS.contains(&unit)
+                && (name.ends_with(char::is_whitespace) || !DOUBTFUL_UNITS.contains(&unit))
                 && (BaseUnits::of(unit).is_some() || unit == "-")
         });
         match square.or(round) {

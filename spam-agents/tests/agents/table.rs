@@ -117,9 +117,10 @@ fn separators_between_thousands_are_read_where_they_leave_no_doubt() {
 
 #[test]
 fn an_argument_or_a_node_in_round_brackets_is_no_unit() {
-    let table = Table::parse(b"time,u(t),V(in),Acc (g),I(A),x(m)\n0,1,2,3,4,5\n", &TableFormat::default().want("x(m)"));
+    let table =
+        Table::parse(b"time,u(t),V(in),m(g),h (in),I(A),x(m)\n0,1,2,3,4,5,6\n", &TableFormat::default().want("x(m)"));
     let columns: Vec<_> = table.as_ref().unwrap().columns().map(|(name, unit, _)| (name, unit)).collect();
-    assert_eq!(columns, [("u(t)", ""), ("V(in)", ""), ("Acc (g)", ""), ("I", "A"), ("x(m)", "")]);
+    assert_eq!(columns, [("u(t)", ""), ("V(in)", ""), ("m", "g"), ("h", "in"), ("I", "A"), ("x(m)", "")]);
 }
 
 #[test]

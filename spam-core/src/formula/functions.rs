@@ -38,7 +38,7 @@ impl Function {
             Body::General(f) | Body::Arithmetic(f, _) => f(arguments),
         };
         match outcome {
-            Err(Fault::Types) => matrices::on_values(self.name, arguments).ok_or(Fault::Types),
+            Err(Fault::Types) => matrices::on_values(self.name, arguments),
             outcome => outcome,
         }
     }

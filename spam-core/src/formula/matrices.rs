@@ -1,11 +1,8 @@
 //! Linear algebra in formulas. It is written once, for values and for a tape's expressions.
 
-use super::operators::real;
+use super::operators::{Fault, MOST_ENTRIES, MOST_ROWS, real};
 use crate::tape::{Algebra, Binary, OnReals, Unary, width};
 use crate::value::{Type, Value};
-
-/// An operation that would give a larger matrix does not apply.
-pub(super) const MOST_ENTRIES: usize = 1_000_000;
 
 /// A row takes over as the pivot if its entry's square is this many times as large. With 1, equal entries would trade places by rounding.
 const PIVOT_THRESHOLD: f64 = 4.0;
@@ -24,16 +21,37 @@ impl Branching for OnReals {
 /// A real, a vector or a matrix, with its components.
 pub(super) type Operand<N> = (Type, Vec<N>);
 
-/// `None` if the function of this `name` does not apply to such `arguments`.
-pub(super) fn on_values(name: &str, arguments: &[Value]) -> Option<Value> {
+/// Applies the function of this `name`.
+pub(super) fn on_values(name: &str, arguments: &[Value]) -> Result<Value, Fault> {
+    if is_too_large(name, &arguments.iter().map(Value::ty).collect::<Vec<_>>()) {
+        return Err(Fault::Size);
+    }
     let operand = |value: &Value| match value {
         Value::Vector(_) | Value::Matrix(_) => Some((value.ty(), value.components().to_vec())),
         _ => Some((Type::Real, vec![real(value).ok()?])),
     };
-    let (ty, components) = apply(&mut OnReals, name, &arguments.iter().map(operand).collect::<Option<Vec<_>>>()?)?;
+    let operands: Vec<_> = arguments.iter().map(operand).collect::<Option<_>>().ok_or(Fault::Types)?;
+    let (ty, components) = apply(&mut OnReals, name, &operands).ok_or(Fault::Types)?;
     let mut result = ty.sample();
     result.components_mut().copy_from_slice(&components);
-    Some(result)
+    Ok(result)
+}
+
+fn is_too_large(name: &str, types: &[Type]) -> bool {
+    use Type::{Matrix, Vector};
+    let exceeds = |rows: usize, columns: usize| rows.saturating_mul(columns) > MOST_ENTRIES;
+    let is_costly = |sizes: [u32; 3]| sizes.map(f64::from).iter().product::<f64>() > MOST_ROWS.pow(3) as f64;
+    match (name, types) {
+        ("[…]", &[Vector(columns), ..]) => exceeds(types.len(), columns),
+        ("outer", &[Vector(rows), Vector(columns)]) => exceeds(rows, columns),
+        ("diag", &[Vector(size)]) => exceeds(size, size),
+        ("*", &[Matrix(rows, inner), Matrix(_, columns)]) => {
+            exceeds(rows as usize, columns as usize) || is_costly([rows, inner, columns])
+        }
+        ("det" | "inverse", &[Matrix(rows, _)]) | ("solve", &[Matrix(rows, _), Vector(_)]) => is_costly([rows; 3]),
+        ("solve", &[Matrix(rows, _), Matrix(_, sides)]) => is_costly([rows, rows, sides.max(rows)]),
+        _ => false,
+    }
 }
 
 pub(super) fn apply<A: Branching>(
@@ -104,7 +122,7 @@ pub(super) fn apply<A: Branching>(
 }
 
 fn matrix(rows: usize, columns: usize) -> Option<Type> {
-    (1..=MOST_ENTRIES).contains(&rows.saturating_mul(columns)).then_some(Type::Matrix(rows as u32, columns as u32))
+    (rows > 0 && columns > 0).then_some(Type::Matrix(rows as u32, columns as u32))
 }
 
 /// `a` has `inner` columns, and `b` as many rows.

@@ -8,9 +8,16 @@ use std::cmp::Ordering;
 use crate::error::AgentError;
 use crate::value::{Data, Value};
 
+/// Of a matrix that a formula computes.
+pub(super) const MOST_ENTRIES: usize = 1_000_000;
+/// For the operations whose cost is cubic, since a tape has an instruction for each multiplication.
+pub(super) const MOST_ROWS: usize = 200;
+
 pub(super) enum Fault {
     /// The arguments' types do not fit. This never depends on their values.
     Types,
+    /// They are matrices, or would give one, past a limit. This depends only on their types too.
+    Size,
     /// The result is no 64-bit integer.
     Overflow,
 }
@@ -20,6 +27,11 @@ impl Fault {
         let list = |show: fn(&Value) -> String| arguments.iter().take(8).map(show).collect::<Vec<_>>().join(", ");
         AgentError::new(match self {
             Self::Types => format!("`{function}` does not apply to ({})", list(|value| value.ty().to_string())),
+            Self::Size => format!(
+                "`{function}` of ({}) is too large: a matrix has at most {MOST_ENTRIES} entries, and a product or an \
+                 elimination takes at most the work of {MOST_ROWS} rows and columns",
+                list(|value| value.ty().to_string())
+            ),
             Self::Overflow => format!("`{function}` of ({}) gives no 64-bit integer", list(Value::to_string)),
         })
     }

@@ -9,7 +9,7 @@ use super::FormulaError;
 use super::code::{Component, Op};
 use super::constants::Constants;
 use super::functions::{self, FUNCTIONS};
-use super::matrices::MOST_ENTRIES;
+use super::operators::MOST_ENTRIES;
 use super::random::Distribution;
 use crate::names;
 use crate::value::Value;

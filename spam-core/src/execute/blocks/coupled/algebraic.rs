@@ -68,13 +68,15 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// At the start, the delays' first values are unknowns too. If that has no solution, as in a counter
-    /// `x = delayed x + 1`, the delays give their declared values.
+    /// At the start, the delays' first values are unknowns too. The delays give their declared values instead if there is no
+    /// solution, as in a counter `x = delayed x + 1`, or if the loop grows away from it, as `x = 1.05 * delayed x + 100` does.
     fn solve(&mut self) -> Result<(), Error> {
         let AlgebraicLoop { name, unknowns, delayed, .. } = self.group;
         if !delayed.is_empty() {
             let declared = previous_values(self.state, self.group);
-            if let Ok(Ok(())) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>()) {
+            if let Ok(Ok(newton)) = self.solve_for(&self.group.all_unknowns().collect::<Vec<_>>())
+                && !newton.grows_in_last(&declared[unknowns.len()..].iter().flatten().cloned().collect::<Vec<_>>())
+            {
                 return self.note_unused_starts();
             }
             set_previous_values(self.state, self.group, declared);
@@ -82,7 +84,7 @@ impl Attempt<'_> {
         if unknowns.is_empty() {
             return self.pass();
         }
-        self.solve_for(unknowns)?.map_err(|closest| {
+        self.solve_for(unknowns)?.map(drop).map_err(|closest| {
             unsolved(name, &self.cx.plan.stewards[unknowns[closest.index]].name, closest.difference, self.cx.now())
         })
     }
@@ -110,7 +112,7 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    fn solve_for(&mut self, unknowns: &[ActuatorId]) -> Result<Result<(), Closest>, Error> {
+    fn solve_for(&mut self, unknowns: &[ActuatorId]) -> Result<Result<Newton, Closest>, Error> {
         let mut values =
             unknowns.iter().filter_map(|&id| self.state.signals.stewards[id].extra.previous.clone()).collect();
         let nominals: Vec<_> = unknowns.iter().map(|&id| self.cx.plan.stewards[id].actuator.nominal()).collect();
@@ -135,7 +137,7 @@ impl Attempt<'_> {
         if solved.is_ok() {
             self.statistics.instant(&self.group.name, evaluations, residual);
         }
-        Ok(solved.map(drop))
+        Ok(solved)
     }
 
     fn pass(&mut self) -> Result<(), Error> {

@@ -72,6 +72,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
             solver.measure_outputs(sub_cycle, false)?;
         }
         solver.record_delays(sub_cycle)?;
+        solver.queue_jumps(sub_cycle)?;
         solver.measure_held_inputs(sub_cycle)?;
         count += 1;
         let is_tiny = record_sub_cycle(solver, sub_cycle, &taken, count)?;

@@ -24,6 +24,8 @@ const ROUNDING: f64 = 32.0 * f64::EPSILON;
 const MOST_KINK_NOISE: f64 = 1e-5;
 /// Above this condition number, finite differences cannot tell a Jacobian from a singular one.
 const WORST_CONDITION: f64 = 1e6;
+/// Finite differences can split a repeated real eigenvalue into a complex pair, by up to this share of it.
+const NEARLY_REAL: f64 = 1e-2;
 
 /// The difference between two values, as a multiple of the tolerance. They agree up to 1.
 pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
@@ -128,6 +130,16 @@ impl Newton {
     pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
         let x = flatten(guess);
         rebuild(outcome, &(&self.inverse * (flatten(outcome) - &x) + x))
+    }
+
+    /// Whether repeating `x ← F(x)` for the last unknowns, with the others solved, leads away from the solution on one side.
+    /// That takes a real gain λ above 1, which is a negative eigenvalue 1 / (1 − λ) of their block of the inverse.
+    pub(super) fn grows_in_last(&self, unknowns: &[Value]) -> bool {
+        let count = flatten(unknowns).len();
+        let first = self.inverse.nrows().checked_sub(count).filter(|_| count > 0);
+        let block = first.map(|first| self.inverse.view((first, first), (count, count)).into_owned());
+        let schur = block.and_then(|block| block.try_schur(f64::EPSILON, 100 * count));
+        schur.is_some_and(|it| it.complex_eigenvalues().iter().any(|root| root.im.abs() < -NEARLY_REAL * root.re))
     }
 
     fn at(

@@ -7,6 +7,7 @@ use crate::error::{AgentError, Culprit, Error};
 use crate::execute::blocks::continuous::System;
 use crate::execute::blocks::signal::SignalBlock;
 use crate::execute::blocks::stage::{Stages, advance_in_turn};
+use crate::execute::blocks::stepped;
 use crate::execute::context::Context;
 use crate::execute::state::State;
 use crate::execute::unsolved::unsolved;
@@ -157,6 +158,21 @@ impl<'a> Solver<'a> {
         let samples = NODES.map(|node| self.outcome(guess.actuator, sub_cycle.moment(node)).map_err(Error::passed_on));
         let traced = self.state.signals.guess_mut(guess.actuator).trace(sub_cycle, samples.into_iter());
         traced.map_err(|cause| self.fail(cause, sub_cycle.start()))
+    }
+
+    /// Shows the sampled members that keep pulses what was really written to them during `sub_cycle`.
+    pub(super) fn queue_jumps(&mut self, sub_cycle: Interval) -> Result<(), Error> {
+        let cx = self.over(sub_cycle);
+        let mut members =
+            self.group.sampled.iter().filter(|&&id| cx.plan.agents[id].abilities().keeps_pulses).peekable();
+        if members.peek().is_none() {
+            return Ok(());
+        }
+        self.set_guessing(false);
+        self.prepare(sub_cycle)?;
+        members.try_for_each(|&member| stepped::queue_looped_jumps(self.state, &cx, member))?;
+        self.set_guessing(true);
+        self.prepare(sub_cycle)
     }
 
     pub(super) fn record_delays(&mut self, sub_cycle: Interval) -> Result<(), Error> {

@@ -38,6 +38,11 @@ pub(super) fn end_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: 
     with_view(state, cx, id, |view, agent| view.end_step(agent, taken))
 }
 
+/// Has an agent in a loop note the jumps in `cx.sub_cycle` of its inputs that keep pulses.
+pub(super) fn queue_looped_jumps(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
+    with_view(state, cx, id, |view, _| view.queue_looped_jumps())
+}
+
 /// The latest end of a cycle in which an agent does not step. After that, its outputs need committed values again.
 pub(super) fn next_arrival(signals: &Signals, cx: &Context<'_>, id: AgentId) -> Time {
     if cx.plan.agents[id].advances() { signals.progress[id].reached - cx.plan.longest_cycle } else { Time::FOREVER }

@@ -16,8 +16,8 @@ impl<'r> View<'_, 'r> {
     /// Queues the jumps in this cycle's share of a step that has just been taken.
     pub(super) fn queue_jumps_of(&mut self, step: Interval) -> Result<(), AgentError> {
         let goes_on = step.end() > self.reader.cx.now();
-        for (position, _) in self.keeping_pulses() {
-            let jumps = self.jumps(position, step.start());
+        for (position, _) in self.outside_loops() {
+            let jumps = self.jumps(position, step.start(), self.reader.cx.now());
             if goes_on || !jumps.is_empty() {
                 [step.start()].into_iter().chain(jumps).try_for_each(|time| self.queue(position, time))?;
             }
@@ -28,12 +28,29 @@ impl<'r> View<'_, 'r> {
     /// The same for a step that was taken in an earlier cycle.
     pub(super) fn queue_later_jumps(&mut self) -> Result<(), AgentError> {
         let start = self.reader.cx.interval.start();
-        for (position, steward) in self.keeping_pulses() {
+        for (position, steward) in self.outside_loops() {
             // With no link, only a write from outside changes it, and each of those is a jump.
             let is_stepwise =
                 steward.demand.constant.is_some() || (steward.writers.is_empty() && !steward.outer.is_written);
             let has_jumped = is_stepwise || self.input_mark(position, start) == Order::JUMP;
-            let times = has_jumped.then_some(start).into_iter().chain(self.jumps(position, start));
+            let times =
+                has_jumped.then_some(start).into_iter().chain(self.jumps(position, start, self.reader.cx.now()));
+            times.into_iter().try_for_each(|time| self.queue(position, time))?;
+        }
+        Ok(())
+    }
+
+    /// The same for the writes that are part of a loop, whose jumps are known only once a sub-cycle has been solved.
+    pub(super) fn queue_looped_jumps(&mut self) -> Result<(), AgentError> {
+        let (plan, cx) = (self.plan, self.reader.cx);
+        let start = cx.sub_cycle.start();
+        let starts_step =
+            start == cx.plan.clock.start() || plan.grid(&cx.plan.clock).is_some_and(|grid| grid.has_point(start));
+        for (position, _) in
+            self.keeping_pulses().filter(|&(position, _)| cx.schedule.is_looped[plan.actuator(position)])
+        {
+            let is_queued = starts_step || self.input_mark(position, start) == Order::JUMP;
+            let times = is_queued.then_some(start).into_iter().chain(self.jumps(position, start, cx.sub_cycle.end()));
             times.into_iter().try_for_each(|time| self.queue(position, time))?;
         }
         Ok(())
@@ -66,18 +83,20 @@ impl<'r> View<'_, 'r> {
         Ok(())
     }
 
-    /// The jumps of a write that is part of a loop are known only as the loop goes on, so that is only sampled.
     fn keeping_pulses(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
-        let (plan, schedule) = (self.plan, self.reader.cx.schedule);
-        let loaded = self.at(plan.positions().constant(true)).chain(self.at(&plan.positions().varying));
-        loaded.filter(move |(position, it)| {
-            it.actuator.pulses() != Pulses::Missed && !schedule.is_looped[plan.actuator(*position)]
-        })
+        let positions = self.plan.positions();
+        let loaded = self.at(positions.constant(true)).chain(self.at(&positions.varying));
+        loaded.filter(|(_, it)| it.actuator.pulses() != Pulses::Missed)
     }
 
-    /// The times of an input's jumps after `start`, up to the end of the agent's step or of the cycle.
-    fn jumps(&self, position: usize, start: Time) -> Vec<Time> {
-        let end = self.progress.reached.min(self.reader.cx.now());
+    fn outside_loops(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        let (plan, schedule) = (self.plan, self.reader.cx.schedule);
+        self.keeping_pulses().filter(move |&(position, _)| !schedule.is_looped[plan.actuator(position)])
+    }
+
+    /// The times of an input's jumps after `start`, and before both `end` and the end of the agent's step.
+    fn jumps(&self, position: usize, start: Time, end: Time) -> Vec<Time> {
+        let end = self.progress.reached.min(end);
         let marks =
             self.reader.input_marks(self.plan.actuator(position)).into_iter().flat_map(|marks| marks.after(start));
         marks
