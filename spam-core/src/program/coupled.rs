@@ -309,7 +309,9 @@ impl Finder<'_> {
         };
         let is_driven = |&id: &ActuatorId| {
             let steward = &plan.stewards[id];
+            // An open loop shortens its steps for no input that the agent's own model samples.
             is_varying_input(plan, id)
+                && !(agent.open_loop().is_some() && steward.actuator.is_held())
                 && (steward.outer.is_written || steward.writers.iter().any(|&sink| plan.feeders(sink).any(is_outside)))
         };
         let check = Check::of_member(agent.abilities(), method.is_default);

@@ -12,6 +12,7 @@ use crate::execute::state::{Instance, Progress, Reader, Signals, State, Stopwatc
 use crate::plan::AgentId;
 use crate::time::Time;
 
+pub(super) use pulses::queue_looped_jumps;
 pub(super) use track::{StepEnd, extend_track, jump_at_step_start};
 pub(super) use view::Taken;
 use view::View;
@@ -36,11 +37,6 @@ pub(super) fn advance_apart(
 /// Records a step that an agent has taken in a direct block.
 pub(super) fn end_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: Taken) -> Result<(), Error> {
     with_view(state, cx, id, |view, agent| view.end_step(agent, taken))
-}
-
-/// Has an agent in a loop note the jumps in `cx.sub_cycle` of its inputs that keep pulses.
-pub(super) fn queue_looped_jumps(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result<(), Error> {
-    with_view(state, cx, id, |view, _| view.queue_looped_jumps())
 }
 
 /// The latest end of a cycle in which an agent does not step. After that, its outputs need committed values again.

@@ -7,7 +7,9 @@ use super::view::View;
 use crate::agent::{DynAgent, Environment, Pulses};
 use crate::course::{Event, Order, Queue};
 use crate::error::{AgentError, Error};
-use crate::plan::StewardPlan;
+use crate::execute::context::Context;
+use crate::execute::state::{Reader, State};
+use crate::plan::{ActuatorId, AgentId, StewardPlan};
 use crate::steward::Claim;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -17,7 +19,7 @@ impl<'r> View<'_, 'r> {
     pub(super) fn queue_jumps_of(&mut self, step: Interval) -> Result<(), AgentError> {
         let goes_on = step.end() > self.reader.cx.now();
         for (position, _) in self.outside_loops() {
-            let jumps = self.jumps(position, step.start(), self.reader.cx.now());
+            let jumps = self.jumps(position, step.start());
             if goes_on || !jumps.is_empty() {
                 [step.start()].into_iter().chain(jumps).try_for_each(|time| self.queue(position, time))?;
             }
@@ -33,24 +35,7 @@ impl<'r> View<'_, 'r> {
             let is_stepwise =
                 steward.demand.constant.is_some() || (steward.writers.is_empty() && !steward.outer.is_written);
             let has_jumped = is_stepwise || self.input_mark(position, start) == Order::JUMP;
-            let times =
-                has_jumped.then_some(start).into_iter().chain(self.jumps(position, start, self.reader.cx.now()));
-            times.into_iter().try_for_each(|time| self.queue(position, time))?;
-        }
-        Ok(())
-    }
-
-    /// The same for the writes that are part of a loop, whose jumps are known only once a sub-cycle has been solved.
-    pub(super) fn queue_looped_jumps(&mut self) -> Result<(), AgentError> {
-        let (plan, cx) = (self.plan, self.reader.cx);
-        let start = cx.sub_cycle.start();
-        let starts_step =
-            start == cx.plan.clock.start() || plan.grid(&cx.plan.clock).is_some_and(|grid| grid.has_point(start));
-        for (position, _) in
-            self.keeping_pulses().filter(|&(position, _)| cx.schedule.is_looped[plan.actuator(position)])
-        {
-            let is_queued = starts_step || self.input_mark(position, start) == Order::JUMP;
-            let times = is_queued.then_some(start).into_iter().chain(self.jumps(position, start, cx.sub_cycle.end()));
+            let times = has_jumped.then_some(start).into_iter().chain(self.jumps(position, start));
             times.into_iter().try_for_each(|time| self.queue(position, time))?;
         }
         Ok(())
@@ -94,9 +79,9 @@ impl<'r> View<'_, 'r> {
         self.keeping_pulses().filter(move |&(position, _)| !schedule.is_looped[plan.actuator(position)])
     }
 
-    /// The times of an input's jumps after `start`, and before both `end` and the end of the agent's step.
-    fn jumps(&self, position: usize, start: Time, end: Time) -> Vec<Time> {
-        let end = self.progress.reached.min(end);
+    /// The times of an input's jumps after `start`, up to the end of the agent's step or of the cycle.
+    fn jumps(&self, position: usize, start: Time) -> Vec<Time> {
+        let end = self.progress.reached.min(self.reader.cx.now());
         let marks =
             self.reader.input_marks(self.plan.actuator(position)).into_iter().flat_map(|marks| marks.after(start));
         marks
@@ -107,22 +92,49 @@ impl<'r> View<'_, 'r> {
     }
 
     fn queue(&mut self, position: usize, time: Time) -> Result<(), AgentError> {
-        let Some(value) = self.sample(position, time)? else { return Ok(()) };
-        let queue = self.progress.tracks[position].events_mut();
-        if queue.iter().last().is_none_or(|last| last.value != value) {
-            queue.insert(Event { time, value });
-        }
+        let value = self.sample(position, time)?;
+        queue_change(self.progress.tracks[position].events_mut(), time, value);
         Ok(())
     }
 
-    /// What is written at `time`. A state that nobody writes has no value.
     fn sample(&mut self, position: usize, time: Time) -> Result<Option<Value>, AgentError> {
-        let (id, moment) = (self.plan.actuator(position), Moment::at(time));
-        let value = match self.reader.cx.plan.stewards[id].actuator.is_proxy() {
-            true => self.reader.proxied(id, moment),
-            false => self.reader.deliver(id, moment).map(|delivery| delivery.value),
-        };
-        value.map_err(Error::passed_on)
+        written_at(&mut self.reader, self.plan.actuator(position), time).map_err(Error::passed_on)
+    }
+}
+
+/// Queues the jumps in `cx.sub_cycle` of the writes that are part of a loop, which are known only once that has been solved.
+pub(crate) fn queue_looped_jumps(state: &mut State, cx: &Context<'_>, agent: AgentId) -> Result<(), Error> {
+    let (plan, start) = (&cx.plan.agents[agent], cx.sub_cycle.start());
+    let starts_step =
+        start == cx.plan.clock.start() || plan.grid(&cx.plan.clock).is_some_and(|grid| grid.has_point(start));
+    for &position in &plan.positions().varying {
+        let id = plan.actuator(position);
+        if cx.plan.stewards[id].actuator.pulses() == Pulses::Missed || !cx.schedule.is_looped[id] {
+            continue;
+        }
+        let mut times = Vec::from_iter(starts_step.then_some(start));
+        let reader = state.reader(cx);
+        let marks = reader.input_marks(id).into_iter().flat_map(|marks| marks.within(cx.sub_cycle));
+        times.extend(marks.filter(|&(_, order)| order == Order::JUMP).map(|(time, _)| time));
+        for time in times {
+            let value = written_at(&mut state.reader(cx), id, time)?;
+            queue_change(state.signals.progress[agent].tracks[position].events_mut(), time, value);
+        }
+    }
+    Ok(())
+}
+
+/// A state that nobody writes has no value.
+fn written_at(reader: &mut Reader<'_>, id: ActuatorId, time: Time) -> Result<Option<Value>, Error> {
+    match reader.cx.plan.stewards[id].actuator.is_proxy() {
+        true => reader.proxied(id, Moment::at(time)),
+        false => reader.deliver(id, Moment::at(time)).map(|delivery| delivery.value),
+    }
+}
+
+fn queue_change(queue: &mut Queue, time: Time, value: Option<Value>) {
+    if let Some(value) = value.filter(|value| queue.iter().last().is_none_or(|last| last.value != *value)) {
+        queue.insert(Event { time, value });
     }
 }
 
