@@ -242,13 +242,14 @@ impl Finder<'_> {
         let is_inexact = |guess: &Guess| guess.check > if guess.is_known { Check::Course } else { Check::Unneeded };
         let approximating =
             sampled.iter().map(|&member| &plan.agents[member]).filter(|it| it.abilities().inputs == Inputs::Held);
+        let is_alias = |it: &Vertex| matches!(*it, Vertex::Written(id) if plan.stewards[id].demand.alias.is_some());
         let mut grids: Vec<_> =
             nodes().filter_map(|node| plan.nodes[node].every()).collect::<HashSet<_>>().into_iter().collect();
         grids.sort_by_key(|period| period.length());
         CoupledGroup {
             name: name.into(),
             method,
-            ops: vertices.iter().filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
+            ops: vertices.iter().filter(|it| !is_alias(it)).filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
             stage: 0,
             is_instant: is_algebraic
                 || !following.is_empty()

@@ -18,13 +18,13 @@ fn alias(plan: &Plan, id: ActuatorId) -> Option<Alias> {
     let from = plan.nodes[node].read();
     let source = &plan.stewards[from];
     let is_delivered = input.actuator.is_loaded() && input.settings.deliver == Deliver::All;
-    // A loop that is solved looks at the marks in its members' caches.
-    let is_solved = plan.owner(id)?.solved_by_default().is_some() || source.looping.keeps_previous;
+    // A loop that is solved reads guesses, and an open loop with no fixed step reads only what is known.
+    let agent = plan.owner(id)?;
+    let is_open_loop = agent.open_loop().is_some() && agent.grid(&plan.clock).is_none();
+    let is_solved = (agent.solved_by_default().is_some() && !is_open_loop) || source.looping.keeps_previous;
     // A system reads its imports from their nodes.
-    let is_imported = plan
-        .owner(id)?
-        .system
-        .is_some_and(|system| plan.is_imported(node, |agent| plan.agents[agent].system == Some(system)));
+    let is_imported =
+        agent.system.is_some_and(|system| plan.is_imported(node, |agent| plan.agents[agent].system == Some(system)));
     let is_copy = !is_imported && is_plain(input) && input.demand.constant.is_none() && is_delivered && !is_solved;
     is_copy.then_some(Alias { node, from, has_track: source.is_plain_track() && !source.shows_committed() })
 }

@@ -4,7 +4,7 @@ use super::domains::node_value;
 use super::signals::Signals;
 use super::writes::{Writers, Writes, collect_writes, forward, resolve};
 use crate::agent::{Delivery, Origin};
-use crate::course::{Marks, Track, fit};
+use crate::course::{Marks, Order, Track, fit};
 use crate::error::{AgentError, Culprit, Error};
 use crate::execute::context::Context;
 use crate::node::{At, Memory, Operands, Payload, Pulled};
@@ -179,6 +179,12 @@ impl<'a> Reader<'a> {
             Some(Alias { from, has_track: true, .. }) => Some(self.signals.track(&self.cx.plan.stewards[from]).marks()),
             Some(Alias { from, .. }) => Some(&self.signals.caches[from].course.marks),
         }
+    }
+
+    /// The sharpest of them at `time`, where that of a cycle's start includes what was settled there.
+    pub(crate) fn input_mark(&self, id: ActuatorId, time: Time) -> Order {
+        let inside = self.input_marks(id).map_or(Order::SMOOTH, |marks| marks.at(time));
+        if time == self.cx.interval.start() { inside.min(self.signals.stewards[id].mark) } else { inside }
     }
 
     pub(crate) fn writes(&mut self, id: ActuatorId, moment: Moment) -> Result<Writes, Error> {

@@ -59,7 +59,9 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
     let (mut start, mut before, mut count) = (cycle.start(), None, 0);
     solver.prepare(Interval::new(start, start))?;
     while start < cycle.end() {
-        solver.agree_at(start)?;
+        if !group.is_open_loop {
+            solver.agree_at(start)?;
+        }
         solver.step_sampled(start)?;
         let taken = match (group.is_checked, group.method.iterates) {
             (false, _) => solver.pass_once(start)?,

@@ -432,7 +432,8 @@ impl Solver<'_> {
             let (first, next) = self.others.systems[system].import_marks(self.state, &self.cx, sub_cycle.start())?;
             (order, end) = (order.min(first), end.min(next));
         }
-        let signals = &self.state.signals;
+        let reader = self.state.reader(&self.cx);
+        let signals = reader.signals;
         let inputs = self
             .group
             .sub_cycled
@@ -448,9 +449,10 @@ impl Solver<'_> {
             end = events.next_after(sub_cycle.start()).map_or(end, |time| end.min(time));
         }
         let guessed = self.group.guesses.iter().filter(|guess| !self.cx.steps_with_sub_cycles(guess.actuator));
+        let inputs = inputs.filter(|&id| plan.owner(id).is_some_and(|agent| agent.system.is_none()));
+        order = inputs.clone().map(|id| reader.input_mark(id, sub_cycle.start())).fold(order, Order::min);
         for marks in inputs
-            .filter(|&id| plan.owner(id).is_some_and(|agent| agent.system.is_none()))
-            .map(|id| &signals.caches[id].course.write_marks)
+            .filter_map(|id| reader.input_marks(id))
             .chain(guessed.map(|guess| &signals.caches[guess.actuator].course.marks))
         {
             order = order.min(marks.at(sub_cycle.start()));

@@ -270,9 +270,7 @@ impl Environment for View<'_, '_> {
     }
 
     fn input_mark(&self, position: usize, time: Time) -> Order {
-        let id = self.id(position);
-        let inside = self.reader.input_marks(id).map_or(Order::SMOOTH, |marks| marks.at(time));
-        if time == self.reader.cx.interval.start() { inside.min(self.reader.signals.stewards[id].mark) } else { inside }
+        self.reader.input_mark(self.id(position), time)
     }
 
     fn inner_stepping(&self, start: Time) -> Option<(Time, bool)> {
