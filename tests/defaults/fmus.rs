@@ -124,6 +124,16 @@ fn an_fmu_in_no_loop_follows_its_input_whatever_the_cycle() {
     }
 }
 
+#[test]
+fn an_fmu_that_lists_no_continuous_states_may_still_remember_its_input() {
+    let both = Probe::new(2).changed("<CoSimulation ", r#"<ModelExchange modelIdentifier="probe"/><CoSimulation "#);
+    let folder = both.scene(
+        r#"clock: (stop: 1, step: 1), links: [(from: "s.value", to: "p.u")], record: ["p.x"],
+        agents: {"s": Keyframes(keys: [(0, 0), (1, 2)]), "p": Fmu(file: "p.fmu", interface: CoSimulation)}"#,
+    );
+    assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-4, |t| [t * t]);
+}
+
 /// `wave.x` is cos 6t. The `reader` integrates what a link brings to `r.u`, as `r.v`.
 fn driven_by_an_fmu(version: usize, reader: &str, from: &str) -> Folder {
     Spring::new(version, "CoSimulation").scene(&format!(

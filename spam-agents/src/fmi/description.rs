@@ -133,6 +133,7 @@ impl Description {
         }
         let (mut variables, context) = variables(standard, root)?;
         let unknowns = model_structure::read(&context, root, interface, &mut variables)?;
+        let is_memoryless = offered.len() > 1 && model_structure::is_memoryless(standard, root, &variables);
         let units = Units::read(root.list("UnitDefinitions"))?;
         let time_unit = time_unit(&variables, &units);
         let Experiment { start, stop, step, tolerance } =
@@ -157,7 +158,7 @@ impl Description {
             units,
             time_unit,
             unknowns,
-            is_memoryless: offered.len() > 1 && !model_structure::lists_states(standard, root),
+            is_memoryless,
             sources: flags.list("SourceFiles").filter_map(|it| it.text("name")).map(Into::into).collect(),
             tool: root.text("generationTool").unwrap_or_default().into(),
         })

@@ -66,8 +66,24 @@ pub(super) fn read(
     Ok(found)
 }
 
+/// Whether a model that is offered for model exchange shows no sign of a state.
+///
+/// Its continuous states must be listed. Discrete states need not be, so each variable that it computes has to be an output
+/// that is stated to follow inputs. One that changes only at events must follow no continuous input, which it would sample.
+pub(super) fn is_memoryless(standard: Standard, root: Element<'_>, variables: &[FmuVariable]) -> bool {
+    let is_computed = |it: &&FmuVariable| {
+        matches!(it.causality, Causality::Output | Causality::Local)
+            && matches!(it.variability, Variability::Discrete | Variability::Continuous)
+    };
+    let only_follows_inputs = |it: &FmuVariable| {
+        let samples = !it.is_continuous() && it.follows.iter().any(|&input| variables[input].is_continuous());
+        it.states_dependencies && !it.follows.is_empty() && !samples
+    };
+    !lists_states(standard, root) && variables.iter().filter(is_computed).all(only_follows_inputs)
+}
+
 /// Whether a description of FMI 2 or 3 has continuous states or event indicators.
-pub(super) fn lists_states(standard: Standard, root: Element<'_>) -> bool {
+fn lists_states(standard: Standard, root: Element<'_>) -> bool {
     let Some(structure) = root.child("ModelStructure") else { return false };
     match standard {
         Standard::Fmi3 => structure.child("ContinuousStateDerivative").or(structure.child("EventIndicator")).is_some(),

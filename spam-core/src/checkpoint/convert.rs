@@ -158,7 +158,8 @@ fn restore_progress(plan: &Plan, agent: &AgentPlan, stored: format1::Progress, t
         restore_track(track, actuator.has_field().then(|| actuator.ty()))
     };
     let tracks = stored.tracks.into_iter().zip(agent.actuators()).map(restore).collect::<Option<_>>()?;
-    Some(Progress { reached, tracks, ends_run: optional_time(stored.ends_run)?.map(Box::new), reloads_inputs: true })
+    let ends_run = optional_time(stored.ends_run)?.map(Box::new);
+    Some(Progress { reached, tracks, ends_run, reloads_inputs: true, ..Progress::default() })
 }
 
 fn optional_time(ticks: Option<format1::Ticks>) -> Option<Option<Time>> {

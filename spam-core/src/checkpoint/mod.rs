@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::execute::{Progress, Trajectory};
+use crate::execute::{Progress, StepControl, Trajectory};
 use crate::node::Memory;
 use crate::plan::{Plan, digest};
 use crate::program::Subset;
@@ -22,6 +22,8 @@ use crate::time::Time;
 
 const MAGIC: &[u8] = b"SPAM";
 const FORMAT: u8 = 3;
+/// The layout of the [`Solvers`]. Any change to them or to their parts needs a new number.
+const SOLVER_LAYOUT: u32 = 2;
 
 /// The state of a [`Subset`] at one settled instant. Each list is in the order of the subset's scope.
 pub(crate) struct Image<S> {
@@ -42,12 +44,23 @@ struct Head {
     edition: u64,
 }
 
+/// The solvers' own memory, which only lets a run go on with the same bits.
+#[derive(Serialize, Deserialize)]
+struct Solvers {
+    /// By system.
+    trajectories: Vec<Option<Trajectory>>,
+    /// With the index of each agent in an open loop.
+    controls: Vec<(usize, StepControl)>,
+}
+
 /// Writes a checkpoint of the `whole` graph.
-pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
+pub(crate) fn write(whole: &Subset, mut image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
     let head = Head { fingerprint: whole.plan().fingerprint, edition: whole.plan().edition };
-    let solvers = postcard::to_stdvec(&image.systems).map_err(unsaved)?;
+    let controls = image.progress.iter().enumerate().filter_map(|(index, it)| Some((index, it.control.get()?.clone())));
+    let solvers = Solvers { controls: controls.collect(), trajectories: std::mem::take(&mut image.systems) };
+    let solvers = postcard::to_stdvec(&solvers).map_err(unsaved)?;
     let run = convert::store(whole, image, is_forecast(whole.plan()), note);
-    let stored = format3::Image { run, solver_layout: Trajectory::LAYOUT, solvers };
+    let stored = format3::Image { run, solver_layout: SOLVER_LAYOUT, solvers };
     let mut bytes = postcard::to_extend(&(head, stored), [MAGIC, &[FORMAT]].concat()).map_err(unsaved)?;
     bytes.extend(digest(&bytes).to_le_bytes());
     Ok(bytes)
@@ -74,9 +87,14 @@ pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<(Image<Vec<u8>>,
     }
     let note = std::mem::take(&mut stored.note);
     let mut image = convert::restore(whole, stored).ok_or_else(damaged)?;
-    if solver_layout == Trajectory::LAYOUT {
-        image.systems =
-            Some(decode::<Vec<_>>(&solvers)?).filter(|it| it.len() == plan.systems.len()).unwrap_or(image.systems);
+    if solver_layout == SOLVER_LAYOUT {
+        let Solvers { trajectories, controls } = decode(&solvers)?;
+        if trajectories.len() == plan.systems.len() {
+            image.systems = trajectories;
+        }
+        for (index, control) in controls {
+            *image.progress.get_mut(index).ok_or_else(damaged)?.control = control;
+        }
     }
     Ok((image, note))
 }

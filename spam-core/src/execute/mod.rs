@@ -29,7 +29,7 @@ use nesting::OuterPorts;
 use rows::Rows;
 use scheduler::Scheduler;
 use stack::DeepStack;
-pub(crate) use state::{Progress, State};
+pub(crate) use state::{Progress, State, StepControl};
 use watched::Watched;
 pub(crate) use watched::WatchedCourse;
 

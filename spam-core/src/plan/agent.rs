@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::approximation::Check;
 use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
-use super::vertex::Vertex;
 use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
 use crate::error::{AgentError, Culprit, Error};
 use crate::graph::Part;
@@ -39,16 +39,19 @@ pub(crate) enum Coupling {
     Forecast,
     /// It is in a loop that is solved, under the default policy or a named one.
     Solved { by_default: bool },
-    /// It is in no loop, and is a coupled group by itself.
+    /// It is in no loop, but its steps only approximate its model, so their error is controlled or at least measured.
     OpenLoop(Box<OpenLoop>),
 }
 
 #[derive(Clone)]
 pub(crate) struct OpenLoop {
-    /// An input that moves, or else an output. A coupled group is a cycle of dependencies, which this closes with the agent.
-    pub(crate) partner: Vertex,
-    /// The outputs that are interpolated between its steps, and read there.
-    pub(crate) outputs: Vec<ActuatorId>,
+    /// How it approximates its inputs. That is [`Check::Unneeded`] if it cannot shorten its steps.
+    pub(crate) check: Check,
+    pub(crate) tolerance: f64,
+    /// The positions of the outputs that are interpolated between its steps, and read there.
+    pub(crate) outputs: Vec<usize>,
+    /// The shortest step that those can ask for, in seconds, if that is shorter than the cycle.
+    pub(crate) finest_output_step: Option<f64>,
 }
 
 /// What agents of one kind have in common, if they are linked alike.
@@ -136,10 +139,14 @@ impl AgentPlan {
     /// `Some` if it is in a coupled group: true under the default policy, false under a named one.
     pub(crate) fn solved_by_default(&self) -> Option<bool> {
         match self.coupling {
-            Coupling::None | Coupling::Forecast => None,
             Coupling::Solved { by_default } => Some(by_default),
-            Coupling::OpenLoop(_) => Some(true),
+            _ => None,
         }
+    }
+
+    /// Whether its steps are shortened where accuracy needs it, outside any loop.
+    pub(crate) fn controls_its_steps(&self) -> bool {
+        self.open_loop().is_some_and(|it| it.check != Check::Unneeded)
     }
 
     pub(crate) fn open_loop(&self) -> Option<&OpenLoop> {

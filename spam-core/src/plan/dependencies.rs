@@ -109,13 +109,6 @@ impl<'a> Dependencies<'a> {
                     .for_each(|agent| this.wait(agent, Vertex::Known(id)));
             }
         }
-        for (id, agent) in plan.agent_ids().zip(&plan.agents) {
-            match agent.open_loop().map(|it| it.partner) {
-                Some(input @ Vertex::Written(_)) => this.wait(Vertex::Agent(id), input),
-                Some(output) => this.wait(output, Vertex::Agent(id)),
-                None => {}
-            }
-        }
         for system in this.detail.systems() {
             let reads = system.imports.iter().filter(|import| !matches!(import, Vertex::Written(_)));
             reads.for_each(|&import| this.wait(import, Vertex::Agent(system.members[0])));

@@ -31,6 +31,18 @@ pub(crate) struct DirectPlan {
     pub(crate) internal: Vec<Slot>,
     /// By slot: whether a link inside the block reads it.
     pub(crate) is_read: Vec<bool>,
+    /// By slot, if the members are in open loops and hold their inputs' values from the middle of each step.
+    pub(crate) centred: Option<Vec<SlotCourse>>,
+}
+
+/// What a slot's value does during a step.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SlotCourse {
+    Held,
+    /// It is a member's continuous output, which goes straight from its first value to its last.
+    Line,
+    /// Its steward has to be asked.
+    Imported,
 }
 
 #[derive(Clone, Copy)]

@@ -131,6 +131,12 @@ impl StewardPlan {
         self.actuator.is_loaded() && !self.actuator.is_tracked()
     }
 
+    /// Whether a link writes it, in this graph or an outer one.
+    #[inline]
+    pub(crate) fn is_linked(&self) -> bool {
+        !self.writers.is_empty() || self.outer.is_written
+    }
+
     /// Whether its value is taken from a field after each step.
     pub(crate) fn is_taken(&self) -> bool {
         self.actuator.is_tracked() && !self.demand.is_unused

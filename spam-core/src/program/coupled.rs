@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::operations::StepOp;
-use crate::agent::{Abilities, Inputs, Origin, Pace};
+use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Read, Source};
-use crate::plan::{ActuatorId, AgentId, Dependencies, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
+use crate::plan::{ActuatorId, AgentId, Check, Dependencies, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
 use crate::steward::Loops;
 use crate::time::{Grid, Interval, Time};
 
@@ -28,44 +28,6 @@ pub(crate) enum ReadMode {
     Recorded,
 }
 
-/// How closely a guess must agree with the outcome.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Check {
-    /// The guess is exact: it is sampled only where sub-cycles start, or cannot change inside one.
-    Unneeded,
-    /// The whole course must agree.
-    Course,
-    /// A member interpolates linearly, so the straight line between its ends must agree too.
-    Line,
-    /// A member holds its middle value, so it must also change little.
-    Middle,
-    /// A member holds its first value, so that must agree throughout.
-    Held,
-}
-
-impl Check {
-    /// Whether the guess is a curve, and not one value.
-    pub(crate) fn is_curve(self) -> bool {
-        matches!(self, Self::Course | Self::Line | Self::Middle)
-    }
-
-    /// The check that suits how a member approximates its inputs.
-    fn of_member(abilities: &Abilities, by_default: bool) -> Self {
-        match (abilities.pace, abilities.inputs) {
-            _ if abilities.is_sampled(by_default) => Self::Unneeded,
-            (Pace::Cycle, Inputs::Interpolated) => Self::Line,
-            (Pace::Cycle, _) => {
-                if by_default {
-                    Self::Middle
-                } else {
-                    Self::Held
-                }
-            }
-            _ => Self::Course,
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Guess {
     pub(crate) actuator: ActuatorId,
@@ -74,10 +36,9 @@ pub(crate) struct Guess {
     pub(crate) is_known: bool,
 }
 
-/// Loops that intersect, and so are solved together in the same sub-cycles. An agent in an
-/// [open loop](crate::plan::Coupling::OpenLoop) is a group too, with no guesses.
+/// Loops that intersect, and so are solved together in the same sub-cycles.
 pub(crate) struct CoupledGroup {
-    /// For messages: one path round the group, or the name of an open loop's agent.
+    /// For messages: one path round the group.
     pub(crate) name: Arc<str>,
     pub(crate) method: Method,
     /// Its nodes and stewards, in order.
@@ -105,9 +66,6 @@ pub(crate) struct CoupledGroup {
     pub(crate) is_algebraic: bool,
     /// Whether the coupling adds an error to the members' own, and so needs error control.
     pub(crate) is_checked: bool,
-    pub(crate) is_open_loop: bool,
-    /// In an open loop, the outputs that are read between the agent's steps.
-    pub(crate) interpolated: Vec<ActuatorId>,
     /// The largest value that any member's actuator is declared with.
     pub(crate) declared_size: f64,
 }
@@ -115,7 +73,7 @@ pub(crate) struct CoupledGroup {
 impl CoupledGroup {
     /// The actuator whose steward keeps the size of the sub-cycles from one cycle to the next.
     pub(crate) fn sizing_keeper(&self) -> Option<ActuatorId> {
-        self.guesses.first().map(|guess| guess.actuator).or(self.interpolated.first().copied())
+        self.guesses.first().map(|guess| guess.actuator)
     }
 }
 
@@ -134,7 +92,7 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
     let mut read_modes: Vec<_> =
         cut.iter().map(|&cut| if cut { ReadMode::Forecast } else { ReadMode::Direct }).collect();
     let reads: Vec<_> = whole.in_loops().into_iter().filter(|&node| plan.nodes[node].source().is_some()).collect();
-    if reads.is_empty() && plan.agents.iter().all(|agent| agent.open_loop().is_none()) {
+    if reads.is_empty() {
         return Partition { groups: BTreeMap::new(), read_modes, depth: whole.depth() };
     }
     let without_agents = |cut: &[bool]| Dependencies::in_cycle(whole.detail, span, span, cut).without_agents();
@@ -171,10 +129,6 @@ pub(super) fn find(whole: &Dependencies<'_>, span: Interval, mut cut: Vec<bool>,
         let number = component(Vertex::Node(node)).expect("it is in a loop");
         let name = || whole.shortest_loop(node).to_string();
         groups.entry(number).or_insert_with(|| finder.group(name(), plan.policy_of(node), &vertices[&number]));
-    }
-    for (id, agent) in plan.agent_ids().zip(&plan.agents).filter(|(_, agent)| agent.open_loop().is_some()) {
-        let number = component(Vertex::Agent(id)).expect("it forms a cycle with its partner");
-        groups.entry(number).or_insert_with(|| finder.group(agent.name.to_string(), Loops::Auto, &vertices[&number]));
     }
     Partition { groups, read_modes, depth: acyclic.depth() }
 }
@@ -215,7 +169,6 @@ impl Finder<'_> {
             .flat_map(|&member| plan.agents[member].actuators())
             .flat_map(|id| plan.stewards[id].actuator.initial.components())
             .fold(0.0, |largest, component| component.abs().max(largest));
-        let open_loop = if let [only] = members[..] { plan.agents[only].open_loop() } else { None };
         let is_sampled = |&member: &AgentId| plan.agents[member].abilities().is_sampled(method.is_default);
         let (sampled, sub_cycled): (Vec<_>, Vec<_>) = members.iter().copied().partition(is_sampled);
 
@@ -242,22 +195,19 @@ impl Finder<'_> {
         let is_inexact = |guess: &Guess| guess.check > if guess.is_known { Check::Course } else { Check::Unneeded };
         let approximating =
             sampled.iter().map(|&member| &plan.agents[member]).filter(|it| it.abilities().inputs == Inputs::Held);
-        let is_alias = |it: &Vertex| matches!(*it, Vertex::Written(id) if plan.stewards[id].demand.alias.is_some());
         let mut grids: Vec<_> =
             nodes().filter_map(|node| plan.nodes[node].every()).collect::<HashSet<_>>().into_iter().collect();
         grids.sort_by_key(|period| period.length());
         CoupledGroup {
             name: name.into(),
             method,
-            ops: vertices.iter().filter(|it| !is_alias(it)).filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
+            ops: vertices.iter().filter_map(|&vertex| StepOp::of(plan, vertex)).collect(),
             stage: 0,
             is_instant: is_algebraic
                 || !following.is_empty()
                 || guesses.iter().any(|it| !plan.stewards[it.actuator].writers.is_empty() || follows(it.actuator)),
             is_algebraic,
-            is_checked: guesses.iter().chain(&driven).any(is_inexact) || (open_loop.is_some() && sampled.is_empty()),
-            is_open_loop: open_loop.is_some(),
-            interpolated: open_loop.map(|it| it.outputs.clone()).unwrap_or_default(),
+            is_checked: guesses.iter().chain(&driven).any(is_inexact),
             declared_size,
             held_too_long: approximating
                 .flat_map(|agent| agent.actuators())
@@ -310,9 +260,7 @@ impl Finder<'_> {
         };
         let is_driven = |&id: &ActuatorId| {
             let steward = &plan.stewards[id];
-            // An open loop shortens its steps for no input that the agent's own model samples.
             is_varying_input(plan, id)
-                && !(agent.open_loop().is_some() && steward.actuator.is_held())
                 && (steward.outer.is_written || steward.writers.iter().any(|&sink| plan.feeders(sink).any(is_outside)))
         };
         let check = Check::of_member(agent.abilities(), method.is_default);
@@ -324,8 +272,7 @@ impl Finder<'_> {
 /// Whether an actuator brings its agent a course.
 fn is_varying_input(plan: &Plan, id: ActuatorId) -> bool {
     let steward = &plan.stewards[id];
-    let is_written = (!steward.writers.is_empty() || steward.outer.is_written) && steward.demand.constant.is_none();
-    is_written && steward.actuator.takes_course()
+    steward.is_linked() && steward.demand.constant.is_none() && steward.actuator.takes_course()
 }
 
 fn is_eager(plan: &Plan, node: NodeId) -> bool {

@@ -10,7 +10,7 @@ mod settling;
 mod subset;
 mod work_list;
 
-pub(crate) use coupled::{Check, CoupledGroup, Guess, ReadMode};
+pub(crate) use coupled::{CoupledGroup, Guess, ReadMode};
 pub(crate) use operations::{Committer, EndOp, OutputOp, StepOp};
 pub(crate) use schedule::Schedule;
 pub(crate) use scope::Scope;

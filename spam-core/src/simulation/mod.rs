@@ -260,6 +260,7 @@ impl Simulation {
         if self.replay.is_none() {
             let is_finished = self.is_finished();
             self.evaluator.blocks.loops.give_warnings(self.whole.plan(), self.time, is_finished, &mut self.warnings);
+            self.evaluator.state.agents.give_warnings(self.whole.plan(), self.time, is_finished, &mut self.warnings);
         }
     }
 
@@ -270,7 +271,8 @@ impl Simulation {
 
     /// For each loop that has missed its tolerance, a warning with the worst disagreement so far.
     pub fn loop_warnings(&self) -> impl Iterator<Item = Warning> {
-        self.evaluator.blocks.loops.warnings(self.plan(), self.time)
+        let open_loops = self.evaluator.state.agents.inaccuracies(self.plan(), self.time);
+        self.evaluator.blocks.loops.warnings(self.plan(), self.time).chain(open_loops)
     }
 
     /// Takes the warnings of agents and loops since the last call. Only the first 1,000 are kept.

@@ -5,8 +5,10 @@
 
 mod cloning;
 mod shared;
+mod sorted_map;
 mod sparse;
 
 pub(crate) use cloning::clone_by_field;
 pub(crate) use shared::{Pool, Shared};
+pub(crate) use sorted_map::SortedMap;
 pub(crate) use sparse::{Blank, Sparse, blank};

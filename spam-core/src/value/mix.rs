@@ -10,6 +10,7 @@ impl Value {
             0.0 => self.clone(),
             1.0 => other.clone(),
             _ => match (self, other) {
+                (Self::Real(from), Self::Real(to)) => Self::Real(from + fraction * (to - from)),
                 (Self::Pose(from), Self::Pose(to)) if from.channels() != to.channels() => {
                     Self::Pose(from.fade(to, fraction))
                 }

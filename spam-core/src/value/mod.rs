@@ -3,6 +3,7 @@
 mod check;
 mod custom;
 mod data;
+mod distance;
 mod matrix;
 mod mix;
 mod pose;

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use spam_core::*;
 
-use crate::build;
 use crate::model::{CYCLE, Model};
 use crate::regular::{CASES, Regular};
+use crate::{build, open_loops};
 
 const SEEDS: u64 = 300;
 
@@ -182,6 +182,11 @@ fn least_demand_gives_the_bits_of_all_on_rings_chains_and_fans() {
         let Regular { graph, actuators, .. } = Regular::random(seed);
         (graph, actuators)
     });
+}
+
+#[test]
+fn least_demand_gives_the_bits_of_all_on_open_loops() {
+    assert_same_bits(open_loops::random);
 }
 
 #[test]

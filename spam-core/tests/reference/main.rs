@@ -4,6 +4,7 @@ mod agents;
 mod build;
 mod demand;
 mod model;
+mod open_loops;
 mod plain;
 mod regular;
 

@@ -20,6 +20,7 @@ pub(crate) fn note_cycle_length(plan: &mut Plan) {
 
     let mut stepping = plan.agents.iter().filter(|agent| {
         agent.abilities().pace == Pace::Cycle
+            && !agent.controls_its_steps()
             && agent.solved_by_default().is_none_or(|it| agent.abilities().is_sampled(it))
     });
     for agent in stepping.by_ref().take(NOTED) {

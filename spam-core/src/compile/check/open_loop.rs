@@ -6,8 +6,13 @@ use std::collections::HashSet;
 
 use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Transform};
-use crate::plan::{ActuatorId, AgentPlan, Coupling, NodeId, OpenLoop, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, NodeId, OpenLoop, Plan};
 use crate::steward::Loops;
+
+/// The outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
+const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
+/// The tolerance of an agent with a fixed step, which names none.
+const TOLERANCE: f64 = 1e-4;
 
 pub(super) fn find(plan: &mut Plan) {
     let candidates: Vec<_> = plan.agent_ids().filter(|&id| is_approximate(&plan.agents[id])).collect();
@@ -24,14 +29,25 @@ pub(super) fn find(plan: &mut Plan) {
                 && steward.actuator.is_continuous()
                 && !steward.shows_committed()
         };
-        let outputs: Vec<_> = agent.actuators().filter(is_interpolated).collect();
-        if agent.abilities().is_memoryless && outputs.is_empty() {
-            continue;
+        let outputs: Vec<_> =
+            agent.actuators().filter(is_interpolated).map(|id| plan.stewards[id].position as usize).collect();
+        let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
+        if !outputs.is_empty() || (!agent.abilities().is_memoryless && has_moving_input()) {
+            plan.agents[id].coupling = Coupling::OpenLoop(Box::new(open_loop(plan, agent, outputs)));
         }
-        let input = course_inputs(plan, agent).find(|&input| moves_inside_cycles(plan, input));
-        if let Some(partner) = input.map(Vertex::Written).or(outputs.first().copied().map(Vertex::Known)) {
-            plan.agents[id].coupling = Coupling::OpenLoop(Box::new(OpenLoop { partner, outputs }));
-        }
+    }
+}
+
+fn open_loop(plan: &Plan, agent: &AgentPlan, outputs: Vec<usize>) -> OpenLoop {
+    let (abilities, cycle) = (agent.abilities(), plan.clock.step().length().as_secs_f64());
+    let check = Check::of_member(abilities, true);
+    let finest = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
+    let is_refinable = check != Check::Unneeded && !outputs.is_empty() && finest < cycle * (1.0 - 1e-9);
+    OpenLoop {
+        check,
+        tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE),
+        outputs,
+        finest_output_step: is_refinable.then_some(finest),
     }
 }
 

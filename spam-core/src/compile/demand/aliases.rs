@@ -18,10 +18,9 @@ fn alias(plan: &Plan, id: ActuatorId) -> Option<Alias> {
     let from = plan.nodes[node].read();
     let source = &plan.stewards[from];
     let is_delivered = input.actuator.is_loaded() && input.settings.deliver == Deliver::All;
-    // A loop that is solved reads guesses, and an open loop with no fixed step reads only what is known.
     let agent = plan.owner(id)?;
-    let is_open_loop = agent.open_loop().is_some() && agent.grid(&plan.clock).is_none();
-    let is_solved = (agent.solved_by_default().is_some() && !is_open_loop) || source.looping.keeps_previous;
+    // A loop that is solved reads guesses.
+    let is_solved = agent.solved_by_default().is_some() || source.looping.keeps_previous;
     // A system reads its imports from their nodes.
     let is_imported =
         agent.system.is_some_and(|system| plan.is_imported(node, |agent| plan.agents[agent].system == Some(system)));

@@ -61,7 +61,6 @@ fn is_consumed(plan: &Plan, id: ActuatorId, is_exported: bool) -> bool {
         is_seen && agent.solved_by_default().is_some_and(|by_default| !agent.abilities().is_sampled(by_default))
     });
     let is_looped = is_sub_cycled || steward.looping.history > 1 || steward.looping.keeps_previous;
-    let is_linked = !steward.writers.is_empty() || steward.outer.is_written;
-    let keeps_pulses = is_linked && steward.actuator.pulses() != Pulses::Missed;
+    let keeps_pulses = steward.is_linked() && steward.actuator.pulses() != Pulses::Missed;
     plan.demands_everything || steward.outer.needs_marks || is_looped || keeps_pulses
 }

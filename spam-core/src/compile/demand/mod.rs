@@ -43,7 +43,7 @@ fn find_unused(plan: &mut Plan) {
     };
     for (steward, is_read) in plan.stewards.iter_mut().zip(is_read).filter(|(it, _)| is_optional(it)) {
         let is_read = is_read || steward.outer.is_read || plan.reads_everything;
-        let is_written = !steward.writers.is_empty() || steward.outer.is_written;
+        let is_written = steward.is_linked();
         steward.demand.is_unused = match steward.actuator.role() {
             Role::Output => !is_read,
             Role::State => !is_read && !is_written,
@@ -59,6 +59,11 @@ fn find_courses(plan: &mut Plan) {
     let rows = plan.recorded.iter().filter(|_| plan.clock.rows_inside_cycles().is_some());
     rows.chain(&plan.stops).for_each(|&id| needed[id] = true);
     plan.watchable().for_each(|id| needed[id] = true);
+    for agent in &plan.agents {
+        // These courses size the agent's steps, whether or not a link to them is open.
+        let refinable = agent.open_loop().filter(|it| it.finest_output_step.is_some());
+        refinable.iter().flat_map(|it| &it.outputs).for_each(|&position| needed[agent.actuator(position)] = true);
+    }
     if !plan.stops.is_empty() {
         // The run may end at an instant that these agents have passed.
         let dependencies = Dependencies::ever(plan);

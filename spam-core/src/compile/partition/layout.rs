@@ -9,7 +9,8 @@ use crate::agent::Binding;
 use crate::formula::Formula;
 use crate::node::{Op, Transform};
 use crate::plan::{
-    ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, Update,
+    ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, SlotCourse,
+    Update,
 };
 use crate::value::{Type, Value};
 
@@ -77,7 +78,20 @@ impl<'a> Builder<'a> {
         self.batches.clear();
         let (grid, updates) =
             (plan.agents[members[0]].grid(&plan.clock), self.updates.drain(..).map(|it| it.2).collect());
-        DirectPlan { grid, members, updates, ..std::mem::take(&mut self.block) }
+        let centred = plan.agents[members[0]].open_loop().map(|_| self.slot_courses(plan, &members));
+        DirectPlan { grid, members, updates, centred, ..std::mem::take(&mut self.block) }
+    }
+
+    fn slot_courses(&self, plan: &Plan, members: &[AgentId]) -> Vec<SlotCourse> {
+        let mut courses = vec![SlotCourse::Held; self.block.samples.len()];
+        let outputs = members.iter().flat_map(|&member| plan.agents[member].tracked());
+        for output in outputs.filter(|&output| plan.stewards[output].actuator.is_continuous()) {
+            courses[self.slots[output] as usize] = SlotCourse::Line;
+        }
+        for import in self.block.imports.iter().filter(|import| !import.is_constant) {
+            courses[import.slot.index as usize] = SlotCourse::Imported;
+        }
+        courses
     }
 
     fn add_slot(&mut self, plan: &Plan, id: ActuatorId) -> Slot {

@@ -8,6 +8,7 @@ use crate::node::{Op, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan};
 use crate::steward::Deliver;
 use crate::transformer::Transformer;
+use crate::value::Type;
 
 /// A link that is always open, from an output to an input that nothing else writes or reads.
 pub(super) struct DirectLink {
@@ -31,6 +32,7 @@ impl DirectLinks {
         let link = |id| {
             class(id)
                 .filter(|_| !is_read[id])
+                .filter(|own| !own.is_centred || copies_simple_course(plan, id))
                 .and_then(|own| link_to(plan, id).filter(|it| class(it.from) == Some(own)))
         };
         let mut this =
@@ -87,6 +89,12 @@ pub(super) fn owner(plan: &Plan, id: ActuatorId) -> AgentId {
 /// Whether an output has direct feedthrough from an input, and not only from states.
 pub(super) fn follows_input(plan: &Plan, id: ActuatorId) -> bool {
     plan.followed(id).any(|followed| plan.stewards[followed].is_loaded_input())
+}
+
+/// Whether an input is a copy of an output that is held over each step, or is a real that goes in a straight line.
+fn copies_simple_course(plan: &Plan, input: ActuatorId) -> bool {
+    let source = plan.stewards[input].demand.alias.filter(|alias| alias.has_track).map(|it| &plan.stewards[it.from]);
+    source.is_some_and(|source| !source.actuator.is_continuous() || *source.actuator.ty() == Type::Real)
 }
 
 fn link_to(plan: &Plan, id: ActuatorId) -> Option<DirectLink> {

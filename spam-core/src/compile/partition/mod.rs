@@ -8,7 +8,7 @@ mod links;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::{Inputs, Pace, Role};
-use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Dependencies, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Check, Dependencies, Plan, Vertex};
 use crate::time::Time;
 use links::DirectLinks;
 
@@ -20,6 +20,8 @@ struct Class {
     /// Whether they have output ports. Such an agent can change an output at the start of its step, so its readers must
     /// not be in a batch.
     can_trace: bool,
+    /// Whether they are in open loops, and hold their inputs' values from the middle of each step.
+    is_centred: bool,
 }
 
 pub(super) fn find_direct_blocks(plan: &mut Plan) {
@@ -82,6 +84,11 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
         (Pace::Cycle, _) if abilities.inputs == Inputs::Sampled && !abilities.has_input_ports => None,
         _ => return None,
     };
+    let is_centred = match agent.open_loop() {
+        None => false,
+        Some(it) if it.check == Check::Middle && it.finest_output_step.is_none() && agent.formulas.is_none() => true,
+        Some(_) => return None,
+    };
     let can_trace = abilities.has_output_ports && agent.formulas.is_none();
     let fits_its_loop = agent
         .solved_by_default()
@@ -95,7 +102,7 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
             && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
     };
     (fits_its_loop && !agent.has_effects() && !abilities.keeps_pulses && agent.actuators().all(is_plain))
-        .then_some(Class { step, can_trace })
+        .then_some(Class { step, can_trace, is_centred })
 }
 
 /// Takes a loop's agents out of the direct blocks, unless the whole loop can be direct.

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use super::State;
+use super::inaccuracy::Inaccuracy;
 use crate::agent::{DynAgent, Hook, Log};
 use crate::course::Track;
-use crate::error::{AgentError, Error};
+use crate::error::{AgentError, Culprit, Error, Warning};
 use crate::execute::context::Context;
-use crate::plan::{ActuatorId, AgentId, StewardPlan};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, Plan, StewardPlan};
+use crate::storage::Sparse;
 use crate::time::Time;
 use crate::value::{Value, check};
 
@@ -19,6 +21,8 @@ pub(crate) struct Agents {
     pub(crate) touched: Vec<AgentId>,
     /// Whether any may have a warning or have asked for the run to end.
     pub(crate) has_requests: bool,
+    /// Whether any has an inaccuracy that is [due](Inaccuracy::is_due).
+    pub(crate) has_inaccuracy: bool,
     /// Set if agents are timed.
     pub(crate) stopwatch: Option<Stopwatch>,
     /// While this is set, an agent's failure to give its outputs is noted here, and fails nothing yet.
@@ -28,6 +32,8 @@ pub(crate) struct Agents {
 pub(crate) struct Instance {
     pub(crate) agent: Box<dyn DynAgent>,
     pub(crate) log: Log,
+    /// For an agent in an open loop.
+    pub(crate) inaccuracy: Sparse<Inaccuracy>,
     pub(crate) has_started: bool,
     /// Whether its inputs or its state have changed since it last settled.
     pub(crate) outputs_dirty: bool,
@@ -37,13 +43,20 @@ pub(crate) struct Instance {
 
 impl Agents {
     pub(super) fn new(agents: Vec<Box<dyn DynAgent>>) -> Self {
-        let instance =
-            |agent| Instance { agent, log: Log::default(), has_started: false, outputs_dirty: true, is_touched: true };
+        let instance = |agent| Instance {
+            agent,
+            log: Log::default(),
+            inaccuracy: Sparse::default(),
+            has_started: false,
+            outputs_dirty: true,
+            is_touched: true,
+        };
         let touched = AgentId::all(agents.len()).collect();
         Self {
             instances: agents.into_iter().map(instance).collect(),
             touched,
             has_requests: false,
+            has_inaccuracy: false,
             stopwatch: None,
             deferred_failures: None,
         }
@@ -58,6 +71,25 @@ impl Agents {
         is_new
     }
 
+    /// For each agent in an open loop that has missed its tolerance, the worst so far.
+    pub(crate) fn inaccuracies(&self, plan: &Plan, now: Time) -> impl Iterator<Item = Warning> {
+        let each = self.instances.iter().zip(&plan.agents);
+        each.filter_map(move |(it, agent)| Some(warning(agent, now, it.inaccuracy.get()?.describe(plan, true)?)))
+    }
+
+    /// Adds the warnings of inaccuracy that were not given yet.
+    #[inline]
+    pub(crate) fn give_warnings(&mut self, plan: &Plan, now: Time, is_finished: bool, warnings: &mut Vec<Warning>) {
+        if std::mem::take(&mut self.has_inaccuracy) || is_finished {
+            for (instance, agent) in self.instances.iter_mut().zip(&plan.agents) {
+                let Some(inaccuracy) = instance.inaccuracy.get_mut().filter(|it| !it.is_warned_of) else { continue };
+                let text = inaccuracy.describe(plan, is_finished);
+                inaccuracy.is_warned_of = text.is_some();
+                warnings.extend(text.map(|text| warning(agent, now, text)));
+            }
+        }
+    }
+
     fn defer(&mut self, id: AgentId, outcome: Result<(), Error>) -> Result<(), Error> {
         match (outcome, &mut self.deferred_failures) {
             (Err(failure), Some(failures)) => failures.push((id, failure)),
@@ -65,6 +97,10 @@ impl Agents {
         }
         Ok(())
     }
+}
+
+fn warning(agent: &AgentPlan, now: Time, text: String) -> Warning {
+    Warning::of_coupling(Culprit::Agent(agent.name.to_string()), now, text)
 }
 
 /// Agents at the settled instant.

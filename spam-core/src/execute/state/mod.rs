@@ -3,8 +3,10 @@
 mod active_set;
 mod agents;
 mod domains;
+mod inaccuracy;
 mod reader;
 mod signals;
+mod step_control;
 mod writes;
 
 use super::context::Context;
@@ -15,9 +17,12 @@ pub(super) use active_set::ActiveSet;
 pub(crate) use agents::Stopwatch;
 pub(super) use agents::{Agents, Instance, read_output, take_output};
 pub(super) use domains::node_value;
+pub(super) use inaccuracy::{Cause, Inaccuracy};
 pub(super) use reader::{NodeOperands, Reader, Scratch};
 pub(crate) use signals::Progress;
 pub(super) use signals::{Closing, Signals};
+pub(super) use step_control::InputHistory;
+pub(crate) use step_control::StepControl;
 pub(super) use writes::{Writers, Writes, collect_writes, forward};
 
 pub(crate) struct State {

@@ -220,8 +220,22 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The sum of the values that are written to a proxy at `moment`, as a measure of how they change.
-    pub(crate) fn proxied(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
+    /// What an input's agent gets, unless it is a state that nobody writes. For a proxy that is the sum of what is written,
+    /// as a measure of how that changes.
+    pub(crate) fn input(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
+        match self.cx.plan.stewards[id].actuator.is_proxy() {
+            true => self.proxied(id, moment),
+            false => self.deliver(id, moment).map(|delivery| delivery.value),
+        }
+    }
+
+    /// The same at the start, the middle and the end of a `step`.
+    pub(crate) fn input_samples(&mut self, id: ActuatorId, step: Interval) -> Result<Option<[Value; 3]>, Error> {
+        let [first, middle, last] = [0.0, 0.5, 1.0].map(|fraction| self.input(id, step.moment(fraction)));
+        Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
+    }
+
+    fn proxied(&mut self, id: ActuatorId, moment: Moment) -> Result<Option<Value>, Error> {
         let mut claims = Vec::new();
         self.forward(id, moment, &mut claims)?;
         let add = |mut sum: Value, value: Value| {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use smallvec::SmallVec;
 
 use super::active_set::ActiveSet;
+use super::step_control::StepControl;
 use super::writes::resolve;
 use crate::agent::{Actuator, Origin};
 use crate::course::{Discontinuity, Event, Marks, Queue, Track};
@@ -48,9 +49,11 @@ pub(crate) struct Progress {
     pub(crate) ends_run: Option<Box<Time>>,
     /// Whether its next step must load its unused inputs too, since one has changed or it has been restored.
     pub(crate) reloads_inputs: bool,
+    /// For an agent in an open loop.
+    pub(crate) control: Sparse<StepControl>,
 }
 
-clone_by_field!(Progress { reached, tracks, ends_run, reloads_inputs });
+clone_by_field!(Progress { reached, tracks, ends_run, reloads_inputs, control });
 
 #[derive(Default)]
 pub(crate) struct NodeState {
@@ -136,8 +139,8 @@ impl Signals {
         let progress = |agent: &AgentPlan| Progress {
             reached: plan.clock.start(),
             tracks: agent.actuators().map(|id| track(&plan.stewards[id].actuator)).collect(),
-            ends_run: None,
             reloads_inputs: true,
+            ..Progress::default()
         };
         let node = |node: &NodePlan| {
             let mut state = Sparse::<NodeState>::default();

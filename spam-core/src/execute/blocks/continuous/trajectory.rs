@@ -10,6 +10,8 @@ use crate::time::Time;
 use crate::value::Value;
 
 /// The solver may be ahead of the run. Nothing that it has found there has had any effect yet.
+///
+/// Checkpoints hold it, so a change to it or to its parts needs a new number for the layout of their solvers.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Trajectory {
     /// The time that the members have reached.
@@ -113,9 +115,6 @@ pub(super) struct Events {
 clone_by_field!(Events { flags, requests, last_change });
 
 impl Trajectory {
-    /// Checkpoints hold it in this layout. Any change to it or to its parts needs a new number.
-    pub(crate) const LAYOUT: u32 = 1;
-
     /// The time that the members have reached.
     pub(crate) fn time(&self) -> Time {
         self.time

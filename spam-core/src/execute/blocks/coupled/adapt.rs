@@ -5,7 +5,7 @@ use crate::course::Order;
 use crate::error::Error;
 use crate::execute::state::Signals;
 use crate::numeric::NODES;
-use crate::program::Check;
+use crate::plan::Check;
 use crate::steward::{Forecast, Sample};
 use crate::time::{Interval, Moment, Time};
 
@@ -32,7 +32,7 @@ impl Solver<'_> {
                 return Ok(SubCycle { passes, ..taken });
             };
             if length < 2.0 * self.floor() {
-                if self.is_relaxed() {
+                if self.sizing.has_stalled() {
                     return Ok(SubCycle { passes, ..taken });
                 }
                 // A jump that nobody marked has been crossed, so the history is of no use.
@@ -53,7 +53,7 @@ impl Solver<'_> {
         // A jump in the fourth derivative or higher does not affect a cubic.
         let restarts = is_fresh || mark < Order::CORNER.integrated().integrated().integrated();
         // A sub-cycle that is being taken again is shorter already.
-        if restarts && !self.is_relaxed() && (is_fresh || self.sizing.size > self.first_size()) {
+        if restarts && !self.sizing.has_stalled() && (is_fresh || self.sizing.size > self.first_size()) {
             (self.sizing.size, self.sizing.suggested) = (self.first_size(), None);
             sub_cycle = sub_cycle.clip(self.propose(start, self.sizing.size)).unwrap_or(sub_cycle);
         }
@@ -109,8 +109,11 @@ impl Solver<'_> {
                 _ if depth < DEPTH => 1.0,
                 _ => 0.8 / scaled_error.sqrt().max(curvature_error).sqrt(),
             });
-            residual =
-                residual.max(if depth < DEPTH && !self.is_relaxed() { 0.0 } else { scaled_error.max(curvature_error) });
+            residual = residual.max(if depth < DEPTH && !self.sizing.has_stalled() {
+                0.0
+            } else {
+                scaled_error.max(curvature_error)
+            });
             self.state.signals.guess_mut(guess.actuator).latest = outcome;
         }
         if depth == DEPTH {

@@ -1,7 +1,7 @@
 //! Solving algebraic loops at a settled instant. Each cut read gets its steward's `previous` value, and Newton's method
 //! adjusts those values until the loop reproduces them.
 
-use super::newton::{Closest, Newton, Problem, disagreement};
+use super::newton::{Closest, Newton, Problem};
 use super::statistics::Statistics;
 use crate::agent::Origin;
 use crate::error::Error;
@@ -99,7 +99,7 @@ impl Attempt<'_> {
                 && (actuator.initial.components().iter().any(|&it| it != 0.0)
                     || feeders.any(|node| plan.nodes[node].source() == Some(id)));
             if is_declared
-                && disagreement(
+                && Value::disagreement(
                     &actuator.initial,
                     &self.state.signals.committed(self.cx, id)?,
                     actuator.nominal(),
@@ -130,7 +130,7 @@ impl Attempt<'_> {
                     .iter()
                     .zip(&outcome)
                     .zip(&nominals)
-                    .map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+                    .map(|((a, b), &nominal)| a.disagreement(b, nominal, 1.0));
                 (evaluations, residual) = (evaluations + 1, scaled_error.fold(0.0, f64::max));
                 Ok(outcome)
             })?;

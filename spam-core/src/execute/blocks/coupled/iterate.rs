@@ -5,7 +5,8 @@ use super::solver::{Solver, SubCycle};
 use crate::course::Order;
 use crate::error::Error;
 use crate::numeric::NODES;
-use crate::program::{Check, Guess};
+use crate::plan::Check;
+use crate::program::Guess;
 use crate::steward::{Forecast, Sample};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -75,7 +76,7 @@ impl Solver<'_> {
                     return Ok(SubCycle {
                         end: sub_cycle.end(),
                         passes,
-                        residual: if is_on_floor && !self.is_relaxed() { 0.0 } else { fit.residual },
+                        residual: if is_on_floor && !self.sizing.has_stalled() { 0.0 } else { fit.residual },
                     });
                 }
                 Err(failure) if is_on_floor || sub_cycle.seconds() < self.first_size() * 1e-3 => return Err(failure),

@@ -9,7 +9,6 @@ mod adapt;
 mod algebraic;
 mod iterate;
 mod newton;
-mod open_loop;
 mod pointwise;
 mod rewind;
 mod solver;
@@ -17,24 +16,20 @@ mod statistics;
 
 use crate::error::Error;
 use crate::execute::context::Context;
-use crate::execute::state::State;
+use crate::execute::state::{Cause, Inaccuracy, State};
 use crate::program::CoupledGroup;
+use crate::steward::Sizing;
 use crate::time::{Interval, Moment};
 
 pub(super) use algebraic::{settle, settle_nodes};
 pub(crate) use newton::{Newton, Problem};
 pub(super) use solver::OtherBlocks;
-use solver::{STALL_LIMIT, Solver, SubCycle};
-use statistics::Cause;
+use solver::{Solver, SubCycle};
 pub use statistics::LoopWork;
 pub(crate) use statistics::Statistics;
 
-/// A residual of this many times the tolerance is counted as a miss.
+/// A residual of this many times the tolerance is counted as a miss, unless a member has loosened the tolerance.
 const MISS: f64 = 100.0;
-/// The same where a member has loosened the tolerance, which leaves less room.
-const LOOSE_MISS: f64 = 10.0;
-/// By default, a cycle with more sub-cycles than this costs too much.
-const MOST_SUB_CYCLES: u32 = 1_000_000;
 
 pub(super) fn advance(
     state: &mut State,
@@ -59,20 +54,14 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
     let (mut start, mut before, mut count) = (cycle.start(), None, 0);
     solver.prepare(Interval::new(start, start))?;
     while start < cycle.end() {
-        if !group.is_open_loop {
-            solver.agree_at(start)?;
-        }
+        solver.agree_at(start)?;
         solver.step_sampled(start)?;
         let taken = match (group.is_checked, group.method.iterates) {
             (false, _) => solver.pass_once(start)?,
-            (true, _) if group.is_open_loop => solver.step_open_loop(start)?,
             (true, true) => solver.iterate(start, before)?,
             (true, false) => solver.adapt(start)?,
         };
         let sub_cycle = Interval::new(start, taken.end);
-        if !group.is_checked {
-            solver.measure_outputs(sub_cycle, false)?;
-        }
         solver.record_delays(sub_cycle)?;
         solver.queue_jumps(sub_cycle)?;
         solver.measure_held_inputs(sub_cycle)?;
@@ -92,28 +81,28 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
 ///
 /// Sub-cycles that stay tiny fail the run under a named policy. Under the default policy they get a coarser floor.
 fn record_sub_cycle(solver: &mut Solver<'_>, sub_cycle: Interval, taken: &SubCycle, count: u32) -> Result<bool, Error> {
-    let (group, was_relaxed) = (solver.group, solver.is_relaxed());
+    let (group, had_stalled) = (solver.group, solver.sizing.has_stalled());
     let size = sub_cycle.seconds().max(if group.is_checked { solver.sizing.size } else { 0.0 });
-    let is_tiny = size < solver.first_size() / 10.0;
-    let is_costly = group.method.is_default && count > MOST_SUB_CYCLES;
-    solver.sizing.tiny = match was_relaxed {
-        _ if is_costly || (was_relaxed && size < 4.0 * solver.floor()) => STALL_LIMIT + 1,
-        false if is_tiny && (group.is_checked || !group.method.is_default) => solver.sizing.tiny + 1,
-        _ => 0,
-    };
+    let clock = &solver.cx.plan.clock;
+    let is_tiny = Sizing::is_tiny(size, clock);
+    let is_costly = group.method.is_default && count > Sizing::MOST_SUB_CYCLES;
+    solver.sizing.count_towards_stall(
+        size,
+        is_tiny && (group.is_checked || !group.method.is_default),
+        is_costly,
+        clock,
+    );
     let is_full = group.guesses.iter().any(|guess| solver.state.signals.guess(guess.actuator).is_full());
-    if is_full || (solver.sizing.tiny > STALL_LIMIT && !group.method.is_default) {
+    if is_full || (solver.sizing.has_stalled() && !group.method.is_default) {
         let cause =
             format_args!("its sub-cycles stay at {:.1e} s, so it cannot be held to its tolerance", sub_cycle.seconds());
         return Err(solver.fail(cause, sub_cycle.start()));
     }
     let is_missed = match group.method.is_loose {
-        true => taken.residual > LOOSE_MISS && !solver.outgrows_its_peaks(),
+        true => taken.residual > Inaccuracy::LOOSE_MISS && !solver.outgrows_its_peaks(),
         false => taken.residual > MISS && !(group.method.is_default && is_tiny && solver.outgrows_its_peaks()),
     };
-    let miss = is_missed.then_some(if was_relaxed { Cause::TooCostly } else { Cause::CannotRewind });
-    if !group.is_open_loop || miss.is_some() {
-        solver.others.statistics.sub_cycle(group, taken.passes, taken.residual * group.method.tolerance, miss);
-    }
+    let miss = is_missed.then_some(if had_stalled { Cause::TooCostly } else { Cause::CannotRewind });
+    solver.others.statistics.sub_cycle(&group.name, taken.passes, taken.residual * group.method.tolerance, miss);
     Ok(is_tiny)
 }

@@ -5,7 +5,6 @@ use nalgebra::{DMatrix, DVector};
 use crate::error::Error;
 use crate::numeric::{find_root, largest};
 use crate::plan::Method;
-
 use crate::value::Value;
 
 const ITERATIONS: usize = 100;
@@ -26,15 +25,6 @@ const MOST_KINK_NOISE: f64 = 1e-5;
 const WORST_CONDITION: f64 = 1e6;
 /// Finite differences can split a repeated real eigenvalue into a complex pair, by up to this share of it.
 const NEARLY_REAL: f64 = 1e-2;
-
-/// The difference between two values, as a multiple of the tolerance. They agree up to 1.
-pub(super) fn disagreement(a: &Value, b: &Value, nominal: f64, tolerance: f64) -> f64 {
-    let scaled_error = |(a, b): (&f64, &f64)| (a - b).abs() / (tolerance * (nominal + b.abs()));
-    match a.components() {
-        [] if a != b => f64::INFINITY,
-        components => components.iter().zip(b.components()).map(scaled_error).fold(0.0, f64::max),
-    }
-}
 
 pub(crate) struct Newton {
     /// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
@@ -58,17 +48,7 @@ pub(crate) struct Closest {
 
 impl Closest {
     fn of(guess: &[Value], outcome: &[Value]) -> Self {
-        let difference = |(a, b): (&Value, &Value)| match a.components() {
-            [] => {
-                if a == b {
-                    0.0
-                } else {
-                    f64::INFINITY
-                }
-            }
-            components => components.iter().zip(b.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max),
-        };
-        let each = guess.iter().zip(outcome).map(difference).enumerate();
+        let each = guess.iter().zip(outcome).map(|(guess, outcome)| guess.distance(outcome)).enumerate();
         let (index, difference) = each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         Self { index, difference }
     }
@@ -228,7 +208,7 @@ impl Newton {
     ) -> Result<Option<Self>, Error> {
         let tolerance = method.tolerance;
         let scaled_error = |a: &[Value], b: &[Value]| {
-            let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| disagreement(a, b, nominal, 1.0));
+            let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| a.disagreement(b, nominal, 1.0));
             each.fold(0.0, f64::max)
         };
         let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, &mut f)?, 0.0);

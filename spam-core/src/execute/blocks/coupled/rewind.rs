@@ -37,7 +37,12 @@ impl Solver<'_> {
             Ok(Member {
                 id,
                 state: plan.system.is_none().then(|| cx.guard(id, || instance.agent.capture(None))).transpose()?,
-                progress: Progress { tracks: Box::default(), ends_run: progress.ends_run.clone(), ..*progress },
+                progress: Progress {
+                    reached: progress.reached,
+                    ends_run: progress.ends_run.clone(),
+                    reloads_inputs: progress.reloads_inputs,
+                    ..Progress::default()
+                },
                 tracks: plan.positions().changed().map(|position| progress.tracks[position].bookmark()).collect(),
                 warnings: instance.log.details.warnings.len(),
             })

@@ -1,6 +1,6 @@
 //! One coupled group in one cycle: the parts that `Adapt` and `Iterate` share.
 
-use super::newton::{Newton, Problem, disagreement};
+use super::newton::{Newton, Problem};
 use super::statistics::Statistics;
 use crate::course::Order;
 use crate::error::{AgentError, Culprit, Error};
@@ -13,28 +13,16 @@ use crate::execute::state::State;
 use crate::execute::unsolved::unsolved;
 use crate::node::Memory;
 use crate::numeric::NODES;
-use crate::plan::{ActuatorId, AgentId};
-use crate::program::{Check, CoupledGroup, Guess};
+use crate::plan::{ActuatorId, AgentId, Check, loose_scale};
+use crate::program::{CoupledGroup, Guess};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
-/// The first sub-cycle after a jump, as a fraction of the cycle or of one second, whichever is shorter.
-const FIRST: f64 = 1e-6;
-/// The shortest sub-cycle that the tolerance can ask for, in seconds.
-const FLOOR: f64 = 1e-13;
-/// The shortest sub-cycle once a default tolerance has proved too costly, as a fraction like [`FIRST`].
-const RELAXED_FLOOR: f64 = 1e-3;
-/// A loop has stalled after this many sub-cycles in a row that are under a tenth of the first size.
-pub(super) const STALL_LIMIT: u32 = 2_000;
-/// The lower bound on the peak against which a quantity's error is measured.
-const LEAST_PEAK: f64 = 1e-6;
 /// A quantity below this share of the largest in its loop may be only the rounding error of a difference.
 const LEAST_SHARE: f64 = 1e-6;
 /// One that ends a sub-cycle at this many times its peak has outgrown that.
 const GROWTH: f64 = 1.1;
-/// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
-const HOLDING_SHARE: f64 = 0.1;
 
 /// The other blocks, which do the work of the group's nodes, stewards and members.
 pub(crate) struct OtherBlocks<'a> {
@@ -222,7 +210,7 @@ impl<'a> Solver<'a> {
         }
         let mut largest = *declared_size;
         for guess in guesses {
-            self.note_size(guess.actuator, magnitude(&self.state.signals.guess(guess.actuator).latest));
+            self.note_size(guess.actuator, self.state.signals.guess(guess.actuator).latest.magnitude());
             largest = largest.max(self.state.signals.stewards[guess.actuator].extra.peak);
         }
         // `Adapt` begins with tiny sub-cycles, so the peaks of a loop that starts from rest would keep them tiny.
@@ -274,9 +262,7 @@ impl<'a> Solver<'a> {
     }
 
     pub(super) fn fail(&self, cause: impl std::fmt::Display, time: Time) -> Error {
-        let name = self.group.name.to_string();
-        AgentError::new(cause)
-            .blame(if self.group.is_open_loop { Culprit::Agent(name) } else { Culprit::Loop(name) }, time)
+        AgentError::new(cause).blame(Culprit::Loop(self.group.name.to_string()), time)
     }
 }
 
@@ -290,7 +276,7 @@ impl Solver<'_> {
     pub(super) fn scaled_error(&self, id: ActuatorId, guess: &Value, outcome: &Value) -> f64 {
         let method = self.group.method;
         let tolerance = self.newton.as_ref().map_or(method.tolerance, |newton| method.tolerance.max(newton.noise));
-        disagreement(guess, outcome, self.scale(id, outcome), tolerance)
+        guess.disagreement(outcome, self.scale(id, outcome), tolerance)
     }
 
     /// The size against which a quantity's error is measured near zero. By default it comes from the quantity itself, so
@@ -298,16 +284,16 @@ impl Solver<'_> {
     fn scale(&self, id: ActuatorId, outcome: &Value) -> f64 {
         let (method, actuator) = (self.group.method, &self.cx.plan.stewards[id].actuator);
         let peak = self.state.signals.stewards[id].extra.peak;
-        if method.is_loose && actuator.nominal() == 1.0 {
-            return peak.max(LEAST_PEAK);
+        if method.is_loose {
+            return loose_scale(actuator.nominal(), peak);
         }
         // Newton's method solves an algebraic loop down to its rounding, whatever its size.
         if !method.is_default || self.group.is_algebraic || actuator.declared_nominal().is_some() {
             return actuator.nominal();
         }
         let is_guessed = self.group.guesses.binary_search_by_key(&id, |guess| guess.actuator).is_ok();
-        let latest = if is_guessed { magnitude(&self.state.signals.guess(id).latest) } else { 1.0 };
-        peak.max(latest).max(magnitude(outcome)).max(self.least_size).min(1.0)
+        let latest = if is_guessed { self.state.signals.guess(id).latest.magnitude() } else { 1.0 };
+        peak.max(latest).max(outcome.magnitude()).max(self.least_size).min(1.0)
     }
 
     /// The largest such error among the guesses that are checked.
@@ -330,19 +316,8 @@ impl Solver<'_> {
         self.approximation_error(guess, &[0.0, 0.5, 1.0].map(|fraction| track.value(sub_cycle.moment(fraction))))
     }
 
-    /// The error of approximating a course that has these values at a sub-cycle's start, middle and end. It is second
-    /// order in the sub-cycle's length, or first order if the first value is held.
-    fn approximation_error(&self, &Guess { actuator, check, .. }: &Guess, [first, middle, last]: &[Value; 3]) -> f64 {
-        let curvature_error = || self.scaled_error(actuator, &first.lerp(last, 0.5), middle);
-        match check {
-            Check::Line => curvature_error(),
-            Check::Middle => {
-                // The curvature error at the peak of a sine that changes this much per step.
-                let change = self.scaled_error(actuator, first, last);
-                curvature_error().max(change * change * self.group.method.tolerance / 8.0) / HOLDING_SHARE
-            }
-            _ => self.scaled_error(actuator, first, middle).max(self.scaled_error(actuator, first, last)),
-        }
+    fn approximation_error(&self, &Guess { actuator, check, .. }: &Guess, samples: &[Value; 3]) -> f64 {
+        check.error(samples, self.group.method.tolerance, |a, b| self.scaled_error(actuator, a, b))
     }
 
     /// The members' error in approximating the [driven](CoupledGroup::driven) inputs, and the factor by which that
@@ -350,10 +325,9 @@ impl Solver<'_> {
     pub(super) fn drift(&mut self, sub_cycle: Interval) -> Result<(f64, f64), Error> {
         let (mut drift, mut factor) = (0.0f64, f64::INFINITY);
         for driven in &self.group.driven {
-            let Some(values) = self.input_values(driven.actuator, sub_cycle)? else { continue };
+            let Some(values) = self.state.reader(&self.cx).input_samples(driven.actuator, sub_cycle)? else { continue };
             if self.group.method.is_loose {
-                let known = if self.group.is_open_loop { &values[..] } else { &values[..1] };
-                self.note_size(driven.actuator, known.iter().map(magnitude).fold(0.0, f64::max));
+                self.note_size(driven.actuator, values[0].magnitude());
             }
             let error = self.approximation_error(driven, &values);
             drift = drift.max(error);
@@ -369,29 +343,17 @@ impl Solver<'_> {
         }
         self.set_guessing(false);
         for &id in &self.group.held_too_long {
-            let Some([first, _, last]) = self.input_values(id, sub_cycle)? else { continue };
-            let size = magnitude(&first).max(magnitude(&last));
-            self.others.statistics.held(self.group, id, largest_difference(&first, &last), size);
+            let Some([first, _, last]) = self.state.reader(&self.cx).input_samples(id, sub_cycle)? else { continue };
+            self.others.statistics.held(&self.group.name, id, &first, &last);
         }
         self.set_guessing(true);
         Ok(())
     }
 
-    /// What an input is at the start, the middle and the end of `sub_cycle`, unless it is a state that nobody writes.
-    fn input_values(&mut self, id: ActuatorId, sub_cycle: Interval) -> Result<Option<[Value; 3]>, Error> {
-        let mut reader = self.state.reader(&self.cx);
-        let is_proxy = reader.cx.plan.stewards[id].actuator.is_proxy();
-        let [first, middle, last] = [0.0, 0.5, 1.0].map(|fraction| match is_proxy {
-            true => reader.proxied(id, sub_cycle.moment(fraction)),
-            false => reader.deliver(id, sub_cycle.moment(fraction)).map(|delivery| delivery.value),
-        });
-        Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
-    }
-
     /// Whether a quantity has just grown well past its peak, as when it starts from rest. That peak is then no measure.
     pub(super) fn outgrows_its_peaks(&self) -> bool {
         let signals = &self.state.signals;
-        let outgrows = |id| magnitude(&signals.guess(id).latest) > GROWTH * signals.stewards[id].extra.peak;
+        let outgrows = |id| signals.guess(id).latest.magnitude() > GROWTH * signals.stewards[id].extra.peak;
         self.group.guesses.iter().any(|guess| outgrows(guess.actuator))
     }
 
@@ -461,30 +423,11 @@ impl Solver<'_> {
         Ok((order, Interval::new(sub_cycle.start(), end)))
     }
 
-    /// In seconds.
     pub(super) fn first_size(&self) -> f64 {
-        (FIRST * self.time_scale()).max(100.0 * FLOOR)
+        Sizing::first_size(&self.cx.plan.clock)
     }
 
-    /// The shortest sub-cycle that the tolerance can ask for, in seconds.
     pub(super) fn floor(&self) -> f64 {
-        if self.is_relaxed() { RELAXED_FLOOR * self.time_scale() } else { FLOOR }
+        self.sizing.floor(&self.cx.plan.clock)
     }
-
-    /// Whether the default tolerance has proved too costly, so that the loop accepts any error at a coarser floor.
-    pub(super) fn is_relaxed(&self) -> bool {
-        self.sizing.tiny > STALL_LIMIT
-    }
-
-    fn time_scale(&self) -> f64 {
-        self.cx.plan.clock.step().length().as_secs_f64().min(1.0)
-    }
-}
-
-pub(super) fn largest_difference(a: &Value, b: &Value) -> f64 {
-    a.components().iter().zip(b.components()).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
-}
-
-pub(super) fn magnitude(value: &Value) -> f64 {
-    value.components().iter().fold(0.0, |size, component| size.max(component.abs()))
 }

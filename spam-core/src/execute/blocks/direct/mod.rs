@@ -5,6 +5,7 @@
 //! writes its values back, and the general blocks (signal and stepped) continue with bit-identical results.
 
 mod batch;
+mod centred;
 mod handover;
 mod single;
 mod timing;
@@ -34,6 +35,8 @@ pub(super) struct DirectBlock {
     values: Vec<Value>,
     is_written: Vec<bool>,
     next: Vec<Value>,
+    /// By slot, in a [centred](DirectPlan::centred) block: what its readers hold during the step.
+    held: Vec<Value>,
     batches: Vec<Batch>,
     workspace: Workspace,
     /// The members whose steps an observer watches.
@@ -56,7 +59,7 @@ enum Mode {
 struct Interruption {
     /// How many single members have completed the step.
     stepped: usize,
-    /// The irregular step of the next single member. With `None`, the batches have completed the step too.
+    /// The irregular step of the next single member, if it has taken one. If not, any batches have completed the step too.
     irregular: Option<Taken>,
 }
 
@@ -213,8 +216,12 @@ impl DirectBlock {
         plan: &DirectPlan,
         span: &Span,
     ) -> Result<Option<Interruption>, Error> {
-        if let Some(interruption) = self.step_singles(state, cx, plan, span)? {
-            return Ok(Some(interruption));
+        let interruption = match &plan.centred {
+            Some(courses) => self.step_centred(state, cx, plan, courses, span)?,
+            None => self.step_singles(state, cx, plan, span)?,
+        };
+        if interruption.is_some() {
+            return Ok(interruption);
         }
         let mut are_finite = true;
         for (index, (batch, batch_plan)) in self.batches.iter_mut().zip(&plan.batches).enumerate() {
@@ -244,16 +251,20 @@ impl DirectBlock {
     }
 }
 
-/// Whether all members run in this cycle, in whole steps that no import's jump cuts.
+/// Whether all members run in this cycle, in whole steps that no import's mark cuts.
 fn is_regular(state: &mut State, cx: &Context<'_>, id: BlockId) -> bool {
     let (plan, reader) = (&cx.plan.blocks[id], state.reader(cx));
+    let cuts_at = if plan.centred.is_some() { Order::SMOOTH } else { Order::JUMP };
     let is_cut = |import: &Import| {
         let marks = reader.input_marks(import.slot.id).into_iter().flat_map(|marks| marks.after(cx.interval.start()));
-        !import.is_constant && marks.take_while(|&(time, _)| time < cx.now()).any(|(_, order)| order == Order::JUMP)
+        !import.is_constant && marks.take_while(|&(time, _)| time < cx.now()).any(|(_, order)| order <= cuts_at)
     };
     cx.subset.scope().has_block(id) == Some(true)
         && match plan.grid {
             Some(grid) => grid.has_point(cx.now()),
-            None => cx.horizon == cx.now() && !cx.centres_inputs && !plan.imports.iter().any(is_cut),
+            None if plan.imports.iter().any(is_cut) => false,
+            // A single tick has no middle.
+            None if plan.centred.is_some() => cx.now() - cx.interval.start() > Time::TICK,
+            None => cx.horizon == cx.now() && !cx.centres_inputs,
         }
 }

@@ -23,7 +23,7 @@ impl DirectBlock {
         let Self { values, is_written, next, timing, .. } = self;
         let mut step =
             DirectStep { span: *span, values, is_written, next, ended_at: span.interval.end(), ends_run: false };
-        let mut shared = Shared { cx, plan, signals, values, is_written, has_prepared_tracks: false };
+        let mut shared = Shared { cx, plan, signals, values, inputs: values, is_written, has_prepared_tracks: false };
         let (stopwatch, mut current) = (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), 0);
         let instances = &mut agents.instances[..];
         let interrupted = guarded(|| {
@@ -82,25 +82,27 @@ pub(super) fn update(
     outcome.map_err(|cause| own.blame(cause, time))
 }
 
-fn is_valid(agent: &AgentPlan, whole: &Plan, binding: &Binding, values: &[Value]) -> bool {
+pub(super) fn is_valid(agent: &AgentPlan, whole: &Plan, binding: &Binding, values: &[Value]) -> bool {
     check(&values[binding.slot as usize], whole.stewards[agent.actuator(binding.position as usize)].actuator.ty())
         .is_ok()
 }
 
 /// What all members' steps see.
-struct Shared<'a> {
-    cx: &'a Context<'a>,
-    plan: &'a DirectPlan,
-    signals: &'a mut Signals,
-    values: &'a [Value],
-    is_written: &'a [bool],
+pub(super) struct Shared<'a> {
+    pub(super) cx: &'a Context<'a>,
+    pub(super) plan: &'a DirectPlan,
+    pub(super) signals: &'a mut Signals,
+    /// By slot: the values at the step's start, and those that inputs hold during the step.
+    pub(super) values: &'a [Value],
+    pub(super) inputs: &'a [Value],
+    pub(super) is_written: &'a [bool],
     /// A member that uses its tracks interrupts the direct step, so one flag serves all members.
-    has_prepared_tracks: bool,
+    pub(super) has_prepared_tracks: bool,
 }
 
 impl Shared<'_> {
     #[cold]
-    fn prepare_tracks(&mut self, single: &SinglePlan) {
+    pub(super) fn prepare_tracks(&mut self, single: &SinglePlan) {
         if !std::mem::replace(&mut self.has_prepared_tracks, true) {
             for output in self.plan.ports(single).outputs {
                 self.signals.progress[single.agent].tracks[output.position as usize]
@@ -112,10 +114,10 @@ impl Shared<'_> {
 }
 
 /// The graph as one member sees it.
-struct Member<'m, 'a> {
-    shared: &'m mut Shared<'a>,
-    single: &'m SinglePlan,
-    log: &'m mut Log,
+pub(super) struct Member<'m, 'a> {
+    pub(super) shared: &'m mut Shared<'a>,
+    pub(super) single: &'m SinglePlan,
+    pub(super) log: &'m mut Log,
 }
 
 impl Member<'_, '_> {
@@ -134,9 +136,9 @@ impl Environment for Member<'_, '_> {
     }
 
     fn deliver(&mut self, position: usize, _: Moment) -> Result<Delivery, AgentError> {
-        let Shared { plan, values, is_written, signals, .. } = &*self.shared;
+        let Shared { plan, inputs, is_written, signals, .. } = &*self.shared;
         Ok(match slot_of(plan.ports(self.single).inputs, position) {
-            Some(slot) => Delivery { value: Some(values[slot].clone()), written: is_written[slot] },
+            Some(slot) => Delivery { value: Some(inputs[slot].clone()), written: is_written[slot] },
             None => {
                 let (id, unused) = (self.id(position), &signals.stewards[self.id(position)]);
                 let is_input = self.shared.cx.plan.stewards[id].is_loaded_input();

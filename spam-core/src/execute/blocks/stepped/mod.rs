@@ -1,13 +1,13 @@
 //! The stepped block: one general step, for any agent.
 
+mod open_loop;
 mod pulses;
 mod track;
 mod view;
 
-use crate::agent::DynAgent;
+use crate::agent::{DynAgent, Log};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::context::Context;
-
 use crate::execute::state::{Instance, Progress, Reader, Signals, State, Stopwatch};
 use crate::plan::AgentId;
 use crate::time::Time;
@@ -36,7 +36,7 @@ pub(super) fn advance_apart(
 
 /// Records a step that an agent has taken in a direct block.
 pub(super) fn end_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: Taken) -> Result<(), Error> {
-    with_view(state, cx, id, |view, agent| view.end_step(agent, taken))
+    with_view(state, cx, id, |view, agent| view.end_step(agent, taken, view.plan.controls_its_steps()))
 }
 
 /// The latest end of a cycle in which an agent does not step. After that, its outputs need committed values again.
@@ -75,7 +75,8 @@ fn run(
     work: impl FnOnce(&mut View<'_, '_>, &mut dyn DynAgent) -> Result<(), AgentError>,
 ) -> Result<(), Error> {
     let (plan, began) = (&reader.cx.plan.agents[id], stopwatch.map(|stopwatch| stopwatch()));
-    let outcome = guarded(|| work(&mut View::new(plan, reader, progress, &mut instance.log), &mut *instance.agent));
+    let Instance { agent, log, inaccuracy, .. } = instance;
+    let outcome = guarded(|| work(&mut View::new(plan, reader, progress, log, inaccuracy), &mut **agent));
     instance.outputs_dirty = true;
     if let Some((stopwatch, began)) = stopwatch.zip(began) {
         instance.log.details.time += stopwatch().saturating_sub(began);
@@ -85,7 +86,8 @@ fn run(
 
 /// Returns an agent's `progress` to the signals, and notes its jumps, warnings and requests.
 pub(super) fn put_back(state: &mut State, cx: &Context<'_>, id: AgentId, progress: Progress) {
-    let details = &mut state.agents.instances[id].log.details;
+    let Instance { log: Log { details, .. }, inaccuracy, .. } = &mut state.agents.instances[id];
+    state.agents.has_inaccuracy |= inaccuracy.get().is_some_and(|it| it.is_due(cx.plan));
     details.note_jumps(&progress.tracks, cx.now());
     state.agents.has_requests |= progress.ends_run.is_some() || details.has_warnings();
     state.signals.progress[id] = progress;

@@ -8,8 +8,8 @@ use crate::agent::{DynAgent, Environment, Pulses};
 use crate::course::{Event, Order, Queue};
 use crate::error::{AgentError, Error};
 use crate::execute::context::Context;
-use crate::execute::state::{Reader, State};
-use crate::plan::{ActuatorId, AgentId, StewardPlan};
+use crate::execute::state::State;
+use crate::plan::{AgentId, StewardPlan};
 use crate::steward::Claim;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -32,8 +32,7 @@ impl<'r> View<'_, 'r> {
         let start = self.reader.cx.interval.start();
         for (position, steward) in self.outside_loops() {
             // With no link, only a write from outside changes it, and each of those is a jump.
-            let is_stepwise =
-                steward.demand.constant.is_some() || (steward.writers.is_empty() && !steward.outer.is_written);
+            let is_stepwise = steward.demand.constant.is_some() || !steward.is_linked();
             let has_jumped = is_stepwise || self.input_mark(position, start) == Order::JUMP;
             let times = has_jumped.then_some(start).into_iter().chain(self.jumps(position, start));
             times.into_iter().try_for_each(|time| self.queue(position, time))?;
@@ -98,7 +97,7 @@ impl<'r> View<'_, 'r> {
     }
 
     fn sample(&mut self, position: usize, time: Time) -> Result<Option<Value>, AgentError> {
-        written_at(&mut self.reader, self.plan.actuator(position), time).map_err(Error::passed_on)
+        self.reader.input(self.plan.actuator(position), Moment::at(time)).map_err(Error::passed_on)
     }
 }
 
@@ -117,19 +116,11 @@ pub(crate) fn queue_looped_jumps(state: &mut State, cx: &Context<'_>, agent: Age
         let marks = reader.input_marks(id).into_iter().flat_map(|marks| marks.within(cx.sub_cycle));
         times.extend(marks.filter(|&(_, order)| order == Order::JUMP).map(|(time, _)| time));
         for time in times {
-            let value = written_at(&mut state.reader(cx), id, time)?;
+            let value = state.reader(cx).input(id, Moment::at(time))?;
             queue_change(state.signals.progress[agent].tracks[position].events_mut(), time, value);
         }
     }
     Ok(())
-}
-
-/// A state that nobody writes has no value.
-fn written_at(reader: &mut Reader<'_>, id: ActuatorId, time: Time) -> Result<Option<Value>, Error> {
-    match reader.cx.plan.stewards[id].actuator.is_proxy() {
-        true => reader.proxied(id, Moment::at(time)),
-        false => reader.deliver(id, Moment::at(time)).map(|delivery| delivery.value),
-    }
 }
 
 fn queue_change(queue: &mut Queue, time: Time, value: Option<Value>) {

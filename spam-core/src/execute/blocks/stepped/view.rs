@@ -4,9 +4,10 @@ use super::track::{StepEnd, extend_track, jump_at_step_start};
 use crate::agent::{Delivery, DynAgent, Environment, Hook, Inputs, Log, Pace, Span, Step};
 use crate::course::{Order, Track};
 use crate::error::{AgentError, Error};
-use crate::execute::state::{Progress, Reader, read_output, take_output};
+use crate::execute::state::{Inaccuracy, Progress, Reader, read_output, take_output};
 use crate::plan::{ActuatorId, AgentPlan, StewardPlan};
 use crate::steward::{Claim, Deliver};
+use crate::storage::Sparse;
 use crate::time::{Interval, Moment, Time};
 
 /// The graph as one agent sees it.
@@ -15,6 +16,7 @@ pub(super) struct View<'a, 'r> {
     pub(super) reader: Reader<'r>,
     pub(super) progress: &'a mut Progress,
     log: &'a mut Log,
+    pub(super) inaccuracy: &'a mut Sparse<Inaccuracy>,
     /// Whether this step ends past the cycle, so that a settled instant will read its course.
     is_ahead: bool,
 }
@@ -29,8 +31,14 @@ pub(crate) struct Taken {
 
 impl<'a, 'r> View<'a, 'r> {
     #[inline]
-    pub(super) fn new(plan: &'r AgentPlan, reader: Reader<'r>, progress: &'a mut Progress, log: &'a mut Log) -> Self {
-        Self { plan, reader, progress, log, is_ahead: false }
+    pub(super) fn new(
+        plan: &'r AgentPlan,
+        reader: Reader<'r>,
+        progress: &'a mut Progress,
+        log: &'a mut Log,
+        inaccuracy: &'a mut Sparse<Inaccuracy>,
+    ) -> Self {
+        Self { plan, reader, progress, log, inaccuracy, is_ahead: false }
     }
 
     /// Takes the agent through its part of the cycle. If that is empty, it only settles there.
@@ -45,7 +53,12 @@ impl<'a, 'r> View<'a, 'r> {
         }
         while self.progress.reached < cx.sub_cycle.end() {
             cx.check_abort()?;
-            let span = self.next_span();
+            let span = match self.plan.open_loop().filter(|_| self.plan.controls_its_steps()) {
+                Some(open_loop) => {
+                    self.choose_step_end(open_loop).map(|end| self.next_span(end)).map_err(Error::passed_on)?
+                }
+                None => self.next_span(cx.sub_cycle.end()),
+            };
             self.is_ahead = span.interval.end() > cx.now();
             self.begin_step(agent)?;
             if keeps_pulses {
@@ -56,10 +69,7 @@ impl<'a, 'r> View<'a, 'r> {
             let mut step = Step::new(&span, self);
             agent.advance(&mut step)?;
             let taken = Taken { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run };
-            if middle.is_some() && self.following().next().is_some() {
-                self.load_inputs(agent, Moment::before(taken.interval.end()))?;
-            }
-            self.end_step(agent, taken)?;
+            self.end_step(agent, taken, middle.is_some())?;
             if keeps_pulses {
                 self.queue_jumps_of(taken.interval)?;
             }
@@ -67,12 +77,16 @@ impl<'a, 'r> View<'a, 'r> {
         Ok(())
     }
 
-    /// Adds a step to the outputs' tracks.
+    /// Adds a step to the outputs' tracks. If it `has_held_middle` values of its inputs, its feedthrough first gets their last.
     pub(super) fn end_step(
         &mut self,
         agent: &mut dyn DynAgent,
         Taken { interval, is_cut, ends_run }: Taken,
+        has_held_middle: bool,
     ) -> Result<(), AgentError> {
+        if has_held_middle && self.following().next().is_some() {
+            self.load_inputs(agent, Moment::before(interval.end()))?;
+        }
         self.log.steps += 1;
         self.log.details.end_step(interval.end());
         if ends_run {
@@ -90,7 +104,9 @@ impl<'a, 'r> View<'a, 'r> {
             }
         }
         self.progress.reached = interval.end();
-        Ok(())
+        self.plan
+            .open_loop()
+            .map_or(Ok(()), |open_loop| self.review_step(open_loop, interval).map_err(Error::passed_on))
     }
 
     pub(super) fn at(&self, positions: &'r [usize]) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
@@ -103,7 +119,8 @@ impl<'a, 'r> View<'a, 'r> {
         self.at(&self.plan.positions().tracked).filter(|(_, steward)| !steward.actuator.follows().is_empty())
     }
 
-    fn next_span(&self) -> Span {
+    /// The next step, which goes no further than `limit` unless it has a length of its own.
+    fn next_span(&self, limit: Time) -> Span {
         let (cx, abilities, start) = (self.reader.cx, self.plan.abilities(), self.progress.reached);
         if let Some(grid) = self.plan.grid(&cx.plan.clock) {
             let interval = Interval::new(start, grid.cell(start).end());
@@ -112,11 +129,14 @@ impl<'a, 'r> View<'a, 'r> {
             return Span { interval, start: None, seconds, held_at: Some(start), is_fixed: true };
         }
         let has_no_pace = abilities.pace == Pace::Cycle && abilities.inputs == Inputs::Sampled;
-        let end =
-            if has_no_pace { self.end_with_no_pace(start) } else { self.next_cut(start, cx.sub_cycle.end(), false) };
+        let end = if has_no_pace {
+            self.end_with_no_pace(start)
+        } else {
+            self.next_cut(start, limit, self.cutting_order(), false)
+        };
         let interval = Interval::new(start, end);
         let held_at = match (abilities.pace, abilities.inputs) {
-            (Pace::Cycle, Inputs::Held) => Some(if cx.centres_inputs { start.halfway_to(end) } else { start }),
+            (Pace::Cycle, Inputs::Held) => Some(if self.centres_inputs() { start.halfway_to(end) } else { start }),
             _ => (has_no_pace && cx.solves_by_default()).then_some(start),
         };
         Span { interval, start: None, seconds: interval.seconds(), held_at, is_fixed: false }
@@ -125,21 +145,25 @@ impl<'a, 'r> View<'a, 'r> {
     /// Where an agent with no pace ends its step. One step per cycle is its model, so the default policy lets no mark
     /// from inside its loop cut that step.
     fn end_with_no_pace(&self, start: Time) -> Time {
-        self.next_cut(start, self.reader.cx.horizon, self.reader.cx.solves_by_default())
+        self.next_cut(start, self.reader.cx.horizon, self.cutting_order(), self.reader.cx.solves_by_default())
     }
 
-    /// The first time between `start` and `end` at which an input's event or mark must end the step, or else `end`.
-    fn next_cut(&self, start: Time, end: Time, skips_loop: bool) -> Time {
-        let ends_on = match self.plan.abilities() {
+    /// Whether an input that is held as an approximation gets its value from the middle of the step.
+    fn centres_inputs(&self) -> bool {
+        self.reader.cx.centres_inputs || self.plan.open_loop().is_some()
+    }
+
+    /// The mildest mark of an input that ends a step.
+    fn cutting_order(&self) -> Order {
+        match self.plan.abilities() {
             it if it.pace == Pace::Variable => Order::SMOOTH,
-            it => {
-                if it.inputs == Inputs::Interpolated {
-                    Order::CORNER
-                } else {
-                    Order::JUMP
-                }
-            }
-        };
+            it if it.inputs == Inputs::Interpolated => Order::CORNER,
+            _ => Order::JUMP,
+        }
+    }
+
+    /// The first time between `start` and `end` at which an input has an event, or a mark as sharp as `ends_on`, or else `end`.
+    pub(super) fn next_cut(&self, start: Time, end: Time, ends_on: Order, skips_loop: bool) -> Time {
         let cuts = self.at(&self.plan.positions().varying).filter_map(|(position, steward)| {
             let id = self.plan.actuator(position);
             if steward.actuator.carries_events() {
@@ -274,6 +298,6 @@ impl Environment for View<'_, '_> {
     }
 
     fn inner_stepping(&self, start: Time) -> Option<(Time, bool)> {
-        Some((self.end_with_no_pace(start), self.reader.cx.centres_inputs))
+        Some((self.end_with_no_pace(start), self.centres_inputs()))
     }
 }

@@ -1,0 +1,198 @@
+//! Error control for an agent in no loop.
+//!
+//! Its inputs are known in advance, so they size a step before it is taken. The error of interpolating its outputs shows
+//! only afterwards, and sizes the next one. So the agent never has to rewind.
+
+use super::view::View;
+use crate::course::{Order, Track};
+use crate::error::Error;
+use crate::execute::state::{Cause, Inaccuracy, InputHistory, StepControl};
+use crate::plan::{Check, OpenLoop, StewardPlan, loose_scale};
+use crate::steward::{Sample, Sizing};
+use crate::time::{Interval, Moment, Time};
+use crate::value::Value;
+
+/// The most by which one step may be longer than the one before it, as far as the inputs go, and the outputs.
+const INPUT_GROWTH: f64 = 4.0;
+const OUTPUT_GROWTH: f64 = 2.0;
+/// A step is this share of the length at which its error would just meet the tolerance.
+const SAFETY: f64 = 0.8;
+
+/// Before a step.
+impl<'r> View<'_, 'r> {
+    /// Where the next step of an agent that can shorten its steps is to end.
+    pub(super) fn choose_step_end(&mut self, open_loop: &OpenLoop) -> Result<Time, Error> {
+        let (cx, start) = (self.reader.cx, self.progress.reached);
+        let has_jumped = self.has_input_jumped(open_loop)?;
+        let control = &mut *self.progress.control;
+        if has_jumped {
+            control.forget_outputs();
+        }
+        // If the agent has ended its last step early, it has had an event of its own.
+        if has_jumped || control.sizing.reached != Some(start) {
+            (control.sizing.size, control.sizing.suggested) = (open_loop.finest_output_step.unwrap_or(f64::MAX), None);
+        }
+        let smooth = Interval::new(start, self.next_cut(start, cx.sub_cycle.end(), Order::SMOOTH, false));
+        let (step, error) = self.fit_inputs(open_loop, smooth)?;
+        if error > Inaccuracy::LOOSE_MISS {
+            self.inaccuracy.note_miss(error * open_loop.tolerance, Cause::TooCostly);
+        }
+        let (StepControl { sizing, steps_in_cycle, .. }, clock) = (&mut *self.progress.control, &cx.plan.clock);
+        let (size, is_costly) = (step.seconds().max(sizing.size), *steps_in_cycle >= Sizing::MOST_SUB_CYCLES);
+        sizing.count_towards_stall(size, Sizing::is_tiny(size, clock), is_costly, clock);
+        sizing.reached = Some(step.end());
+        Ok(step.end())
+    }
+
+    /// Whether an event is due, or a linked input is no longer what it was as the last step ended.
+    fn has_input_jumped(&mut self, open_loop: &OpenLoop) -> Result<bool, Error> {
+        let start = self.progress.reached;
+        let mut receivers = self.at(&self.plan.positions().varying).filter(|(_, it)| it.actuator.carries_events());
+        let mut has_jumped =
+            receivers.any(|(position, _)| self.progress.tracks[position].events().next_time() <= start);
+        for (position, steward) in self.linked_inputs() {
+            if let Some(first) = self.reader.input(self.plan.actuator(position), Moment::at(start))? {
+                has_jumped |=
+                    self.progress.control.inputs.entry(position).has_jumped_to(&first, &steward.actuator, open_loop);
+            }
+        }
+        Ok(has_jumped)
+    }
+
+    /// The first part of `smooth` over which the agent approximates its inputs well enough, with its error. The size becomes
+    /// what the inputs would allow next.
+    fn fit_inputs(&mut self, open_loop: &OpenLoop, smooth: Interval) -> Result<(Interval, f64), Error> {
+        let sizing = self.progress.control.sizing;
+        let floor = sizing.floor(&self.reader.cx.plan.clock);
+        let end_of_first_part =
+            |size: f64| smooth.at(1.0 / (smooth.seconds() / size.max(floor) - 1e-9).ceil().max(1.0));
+        let (mut size, mut step) = (sizing.size, Interval::new(smooth.start(), end_of_first_part(sizing.size)));
+        let (next_size, error) = loop {
+            let error = self.input_error(open_loop, step)?;
+            let growth = SAFETY / error.sqrt();
+            if error <= 1.0 {
+                break ((step.seconds() * growth).min(INPUT_GROWTH * size).min(f64::MAX), error);
+            }
+            if step.seconds() < 2.0 * floor {
+                // Unless the floor has been raised, this is a jump that nobody marked, and it is crossed exactly.
+                break if sizing.has_stalled() { (floor, error) } else { (f64::MAX, 0.0) };
+            }
+            size = step.seconds() * growth.clamp(0.01, 0.5);
+            step = Interval::new(smooth.start(), end_of_first_part(size).min(step.at(0.5)));
+        };
+        self.progress.control.sizing.size = next_size;
+        Ok((step, error))
+    }
+
+    /// The largest error in approximating an input over `step`, or else over its second probe if that is too large.
+    fn input_error(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<f64, Error> {
+        let whole = self.largest_input_error(open_loop, step, true)?;
+        let probe = StepControl::second_probe(step);
+        if whole > 1.0 || probe.is_empty() {
+            return Ok(whole);
+        }
+        self.largest_input_error(open_loop, probe, false).map(|error| if error > 1.0 { error } else { whole })
+    }
+
+    fn largest_input_error(&mut self, open_loop: &OpenLoop, over: Interval, notes_sizes: bool) -> Result<f64, Error> {
+        let mut largest = 0.0f64;
+        for (position, steward) in self.moving_inputs().filter(|(_, it)| InputHistory::is_checked(&it.actuator)) {
+            let Some(samples) = self.reader.input_samples(self.plan.actuator(position), over)? else { continue };
+            let history = self.progress.control.inputs.entry(position);
+            if notes_sizes {
+                samples.iter().for_each(|sample| history.note_size(sample));
+            }
+            largest = largest.max(history.error(&samples, &steward.actuator, open_loop));
+        }
+        Ok(largest)
+    }
+
+    /// The inputs that links write values to.
+    fn linked_inputs(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        let positions = self.plan.positions();
+        let inputs = self.at(&positions.varying).chain(self.at(positions.constant(false)));
+        inputs.filter(|(_, steward)| steward.is_linked() && !steward.actuator.carries_events())
+    }
+
+    /// Those of them that can change inside a cycle.
+    fn moving_inputs(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
+        self.at(&self.plan.positions().varying).filter(|(_, it)| it.is_linked() && it.actuator.takes_course())
+    }
+}
+
+/// After a step.
+impl View<'_, '_> {
+    /// Notes how accurate a `step` has been, and what the next one needs to know.
+    pub(super) fn review_step(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
+        let longest = self.measure_outputs(open_loop, step);
+        if open_loop.check == Check::Unneeded {
+            return self.measure_held_inputs(step);
+        }
+        for (position, _) in self.linked_inputs() {
+            let last = self.reader.input(self.plan.actuator(position), Moment::before(step.end()))?;
+            self.progress.control.inputs.entry(position).last = last;
+        }
+        let (control, ends_cycle) = (&mut *self.progress.control, step.end() == self.reader.cx.now());
+        control.steps_in_cycle = if ends_cycle { 0 } else { control.steps_in_cycle.saturating_add(1) };
+        if let Some(longest) = open_loop.finest_output_step.map(|finest| longest.max(finest)) {
+            (control.sizing.size, control.sizing.suggested) = (control.sizing.size.min(longest), Some(longest));
+        } else if ends_cycle {
+            control.sizing = Sizing::default();
+        }
+        Ok(())
+    }
+
+    /// Notes how far the true inputs have moved while the agent had to hold them, as far as they are known.
+    fn measure_held_inputs(&mut self, step: Interval) -> Result<(), Error> {
+        let known = Interval::new(step.start(), step.end().min(self.reader.cx.now()));
+        for id in self.moving_inputs().map(|(position, _)| self.plan.actuator(position)) {
+            if let Some([first, _, last]) = self.reader.input_samples(id, known)? {
+                self.inaccuracy.note_held(id, &first, &last);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the error of interpolating the outputs over `step`, and gives the longest next step that they allow.
+    fn measure_outputs(&mut self, open_loop: &OpenLoop, step: Interval) -> f64 {
+        let earlier = self.progress.control.sizing.suggested.unwrap_or(0.0);
+        let mut longest = earlier.max(OUTPUT_GROWTH * step.seconds());
+        for (position, steward) in self.at(&open_loop.outputs) {
+            let error = self.interpolation_error(open_loop, position, steward, step);
+            longest = longest.min(error.map_or(earlier, |error| SAFETY * step.seconds() / error.sqrt()));
+        }
+        longest
+    }
+
+    /// How far an output may be off a straight line over `step`, as a multiple of the tolerance, if that is known.
+    fn interpolation_error(
+        &mut self,
+        open_loop: &OpenLoop,
+        position: usize,
+        steward: &StewardPlan,
+        step: Interval,
+    ) -> Option<f64> {
+        let (track, history) = (&self.progress.tracks[position], self.progress.control.outputs.entry(position));
+        let has_jump_inside = track.marks().after(step.start()).any(|(_, order)| order == Order::JUMP);
+        if has_jump_inside || track.marks().at(step.start()) == Order::JUMP {
+            history.forget();
+        }
+        if has_jump_inside {
+            return None;
+        }
+        let time = step.start().halfway_to(step.end());
+        let middle = track.value(Moment::at(time));
+        let distance = history.add(Sample::new(time, middle.clone()), step.seconds())?;
+        let allowed =
+            open_loop.tolerance * (loose_scale(steward.actuator.nominal(), history.peak) + middle.magnitude());
+        // Where the agent has given the course itself, readers do not get the straight line.
+        let is_traced = distance > allowed && chord_middle(track, step).distance(&middle) > 0.1 * allowed;
+        let seen = if is_traced { 0.0 } else { distance };
+        self.inaccuracy.note_interpolated(self.plan.actuator(position), seen, step.seconds(), history.peak);
+        Some(distance / allowed)
+    }
+}
+
+fn chord_middle(track: &Track, step: Interval) -> Value {
+    track.value(step.moment(0.0)).lerp(&track.value(step.moment(1.0)), 0.5)
+}

@@ -1,0 +1,72 @@
+//! The error of an agent that only approximates its inputs over a step.
+
+use crate::agent::{Abilities, Inputs, Pace};
+use crate::value::Value;
+
+/// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
+const HOLDING_SHARE: f64 = 0.1;
+/// The lower bound on the peak against which a quantity's error is measured.
+const LEAST_PEAK: f64 = 1e-6;
+
+/// How closely a guess must agree with the outcome, or what an agent takes for its input with the true course.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Check {
+    /// The guess is exact: it is sampled only where sub-cycles start, or cannot change inside one.
+    Unneeded,
+    /// The whole course must agree.
+    Course,
+    /// A member interpolates linearly, so the straight line between its ends must agree too.
+    Line,
+    /// A member holds its middle value, so it must also change little.
+    Middle,
+    /// A member holds its first value, so that must agree throughout.
+    Held,
+}
+
+impl Check {
+    /// The check that suits how a member approximates its inputs.
+    pub(crate) fn of_member(abilities: &Abilities, by_default: bool) -> Self {
+        match (abilities.pace, abilities.inputs) {
+            _ if abilities.is_sampled(by_default) => Self::Unneeded,
+            (Pace::Cycle, Inputs::Interpolated) => Self::Line,
+            (Pace::Cycle, _) if by_default => Self::Middle,
+            (Pace::Cycle, _) => Self::Held,
+            _ => Self::Course,
+        }
+    }
+
+    /// Whether the guess is a curve, and not one value.
+    pub(crate) fn is_curve(self) -> bool {
+        matches!(self, Self::Course | Self::Line | Self::Middle)
+    }
+
+    /// The error of approximating a course that has these values at a step's start, middle and end. It is second order in
+    /// the step's length, or first order if the first value is held. Like `scaled_error`, it is a multiple of the `tolerance`.
+    pub(crate) fn error(
+        self,
+        [first, middle, last]: &[Value; 3],
+        tolerance: f64,
+        scaled_error: impl Fn(&Value, &Value) -> f64,
+    ) -> f64 {
+        let curvature_error = || scaled_error(&first.lerp(last, 0.5), middle);
+        match self {
+            Self::Line => curvature_error(),
+            Self::Middle => holding_error(curvature_error(), scaled_error(first, last), tolerance),
+            _ => scaled_error(first, middle).max(scaled_error(first, last)),
+        }
+    }
+}
+
+/// The error of holding the middle value of a course with this `curvature` error and this `change` over the step. All three
+/// are multiples of the `tolerance`.
+#[inline]
+pub(crate) fn holding_error(curvature: f64, change: f64, tolerance: f64) -> f64 {
+    // The second term is the curvature error at the peak of a sine that changes this much per step.
+    curvature.max(change * change * tolerance / 8.0) / HOLDING_SHARE
+}
+
+/// What a loose tolerance is relative to: a `nominal` value that was declared, or else the quantity's `peak` so far.
+#[inline]
+pub(crate) fn loose_scale(nominal: f64, peak: f64) -> f64 {
+    if nominal == 1.0 { peak.max(LEAST_PEAK) } else { nominal }
+}
