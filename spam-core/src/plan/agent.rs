@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::approximation::Check;
+use super::approximation::{Check, InputAccuracy};
 use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
 use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
@@ -52,6 +52,12 @@ pub(crate) struct OpenLoop {
     pub(crate) outputs: Vec<usize>,
     /// The shortest step that those can ask for, in seconds, if that is shorter than the cycle.
     pub(crate) finest_output_step: Option<f64>,
+}
+
+impl OpenLoop {
+    pub(crate) fn accuracy_of(&self, input: &StewardPlan) -> InputAccuracy {
+        InputAccuracy::of(&input.actuator, self.check, self.tolerance)
+    }
 }
 
 /// What agents of one kind have in common, if they are linked alike.

@@ -1,6 +1,6 @@
 //! The error of an agent that only approximates its inputs over a step.
 
-use crate::agent::{Abilities, Inputs, Pace};
+use crate::agent::{Abilities, Actuator, Inputs, Pace};
 use crate::value::Value;
 
 /// The error of holding an input builds up from step to step, so each step gets only this share of the tolerance.
@@ -57,10 +57,49 @@ impl Check {
     }
 }
 
+/// How closely an agent in an open loop has to follow one input. Each method takes the input's `peak` so far.
+#[derive(Clone, Copy)]
+pub(crate) struct InputAccuracy {
+    /// [`Check::Unneeded`] if only its jumps matter.
+    pub(crate) check: Check,
+    tolerance: f64,
+    nominal: f64,
+}
+
+impl InputAccuracy {
+    /// `check` and `tolerance` are those of the agent.
+    pub(crate) fn of(input: &Actuator, check: Check, tolerance: f64) -> Self {
+        // One that is declared as held, like an FMU's parameter, is sampled by the agent's own model.
+        let is_followed = input.takes_course() && !input.is_held();
+        Self { check: if is_followed { check } else { Check::Unneeded }, tolerance, nominal: input.nominal() }
+    }
+
+    /// Whether the change from `last` to `first` is more than the tolerance.
+    #[inline]
+    pub(crate) fn is_jump(&self, last: &Value, first: &Value, peak: f64) -> bool {
+        !last.is_identical(first) && last.disagreement(first, loose_scale(self.nominal, peak), self.tolerance) > 1.0
+    }
+
+    /// The error over a step with these `samples` at its start, middle and end, as a multiple of the tolerance.
+    pub(crate) fn error(&self, samples: &[Value; 3], peak: f64) -> f64 {
+        let scale = loose_scale(self.nominal, samples.iter().map(Value::magnitude).fold(peak, f64::max));
+        self.check.error(samples, self.tolerance, |a, b| a.disagreement(b, scale, self.tolerance))
+    }
+
+    /// Whether the [`error`](Self::error) of holding the middle value is sure to be within the tolerance over any part of
+    /// a straight line.
+    #[inline]
+    pub(crate) fn can_hold_line(&self, first: f64, last: f64, peak: f64) -> bool {
+        let smallest = if first * last > 0.0 { first.abs().min(last.abs()) } else { 0.0 };
+        let change = (last - first).abs() / (self.tolerance * (loose_scale(self.nominal, peak) + smallest));
+        holding_error(0.0, change, self.tolerance) < 0.99
+    }
+}
+
 /// The error of holding the middle value of a course with this `curvature` error and this `change` over the step. All three
 /// are multiples of the `tolerance`.
 #[inline]
-pub(crate) fn holding_error(curvature: f64, change: f64, tolerance: f64) -> f64 {
+fn holding_error(curvature: f64, change: f64, tolerance: f64) -> f64 {
     // The second term is the curvature error at the peak of a sine that changes this much per step.
     curvature.max(change * change * tolerance / 8.0) / HOLDING_SHARE
 }

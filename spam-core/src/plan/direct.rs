@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::approximation::InputAccuracy;
 use super::ids::{ActuatorId, AgentId};
 use crate::agent::{Binding, PortLayout, Recurrence};
 use crate::time::Grid;
@@ -31,18 +32,46 @@ pub(crate) struct DirectPlan {
     pub(crate) internal: Vec<Slot>,
     /// By slot: whether a link inside the block reads it.
     pub(crate) is_read: Vec<bool>,
-    /// By slot, if the members are in open loops and hold their inputs' values from the middle of each step.
-    pub(crate) centred: Option<Vec<SlotCourse>>,
+    /// If the members are in open loops, and hold their inputs' values from the middle of each step.
+    pub(crate) centred: Option<Box<CentredPlan>>,
 }
 
-/// What a slot's value does during a step.
+/// What a centred block needs in each step, laid out in the order in which it is needed.
+#[derive(Clone, Default)]
+pub(crate) struct CentredPlan {
+    /// In the order of the block's singles.
+    pub(crate) members: Vec<CentredMember>,
+    pub(crate) inputs: Vec<CentredInput>,
+    /// The outputs that are read between steps.
+    pub(crate) interpolated: Vec<(Binding, ActuatorId)>,
+    /// Whether a step leaves all direct feedthrough computed for its end, unless an import jumps there.
+    pub(crate) ends_settled: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct CentredMember {
+    /// Its ranges of the block's lists.
+    pub(crate) inputs: Range<usize>,
+    pub(crate) interpolated: Range<usize>,
+    pub(crate) settles: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct CentredInput {
+    pub(crate) binding: Binding,
+    pub(crate) course: InputCourse,
+    /// `None` if no link writes it.
+    pub(crate) accuracy: Option<InputAccuracy>,
+}
+
+/// What an input does during a step.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum SlotCourse {
-    Held,
-    /// It is a member's continuous output, which goes straight from its first value to its last.
+pub(crate) enum InputCourse {
+    Constant,
+    /// It is another member's continuous output, which goes straight from its first value to its last.
     Line,
     /// Its steward has to be asked.
-    Imported,
+    Imported(ActuatorId),
 }
 
 #[derive(Clone, Copy)]

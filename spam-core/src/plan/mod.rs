@@ -31,12 +31,15 @@ use crate::time::{Clock, Interval, Time};
 use crate::value::Type;
 
 pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions};
-pub(crate) use approximation::{Check, holding_error, loose_scale};
+pub(crate) use approximation::{Check, InputAccuracy, loose_scale};
 pub(crate) use cuts::{
     cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, prompt_inputs, reads_late,
 };
 pub(crate) use dependencies::{Dependencies, Detail};
-pub(crate) use direct::{BatchPlan, DirectPlan, Import, MapPlan, SinglePlan, Slot, SlotCourse, Update};
+pub(crate) use direct::{
+    BatchPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, Import, InputCourse, MapPlan, SinglePlan, Slot,
+    Update,
+};
 pub(crate) use feedback::{Feedback, Member};
 pub(crate) use fingerprint::digest;
 pub(crate) use ids::{ActuatorId, AgentId, BlockId, NodeId, SystemId};

@@ -5,12 +5,21 @@ use super::Value;
 impl Value {
     /// The value `fraction` of the way to `other`: along a straight line, or for rotations along
     /// the short arc. A value that is not [continuous](super::Type::is_continuous) holds until 1.
+    #[inline]
     pub fn lerp(&self, other: &Self, fraction: f64) -> Self {
+        match (self, other) {
+            (Self::Real(from), Self::Real(to)) if fraction != 0.0 && fraction != 1.0 => {
+                Self::Real(from + fraction * (to - from))
+            }
+            _ => self.lerp_any(other, fraction),
+        }
+    }
+
+    fn lerp_any(&self, other: &Self, fraction: f64) -> Self {
         match fraction {
             0.0 => self.clone(),
             1.0 => other.clone(),
             _ => match (self, other) {
-                (Self::Real(from), Self::Real(to)) => Self::Real(from + fraction * (to - from)),
                 (Self::Pose(from), Self::Pose(to)) if from.channels() != to.channels() => {
                     Self::Pose(from.fade(to, fraction))
                 }

@@ -13,6 +13,8 @@ use crate::steward::Loops;
 const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
 /// The tolerance of an agent with a fixed step, which names none.
 const TOLERANCE: f64 = 1e-4;
+/// As in a loop, an agent can only loosen this. It keeps rounding errors far inside the tolerance.
+const TIGHTEST_TOLERANCE: f64 = 1e-8;
 
 pub(super) fn find(plan: &mut Plan) {
     let candidates: Vec<_> = plan.agent_ids().filter(|&id| is_approximate(&plan.agents[id])).collect();
@@ -45,7 +47,7 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, outputs: Vec<usize>) -> OpenLoop {
     let is_refinable = check != Check::Unneeded && !outputs.is_empty() && finest < cycle * (1.0 - 1e-9);
     OpenLoop {
         check,
-        tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE),
+        tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(TIGHTEST_TOLERANCE),
         outputs,
         finest_output_step: is_refinable.then_some(finest),
     }

@@ -4,13 +4,13 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::centred;
 use super::links::{DirectLinks, follows_input, owner};
 use crate::agent::Binding;
 use crate::formula::Formula;
 use crate::node::{Op, Transform};
 use crate::plan::{
-    ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, SlotCourse,
-    Update,
+    ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, Update,
 };
 use crate::value::{Type, Value};
 
@@ -78,20 +78,9 @@ impl<'a> Builder<'a> {
         self.batches.clear();
         let (grid, updates) =
             (plan.agents[members[0]].grid(&plan.clock), self.updates.drain(..).map(|it| it.2).collect());
-        let centred = plan.agents[members[0]].open_loop().map(|_| self.slot_courses(plan, &members));
-        DirectPlan { grid, members, updates, centred, ..std::mem::take(&mut self.block) }
-    }
-
-    fn slot_courses(&self, plan: &Plan, members: &[AgentId]) -> Vec<SlotCourse> {
-        let mut courses = vec![SlotCourse::Held; self.block.samples.len()];
-        let outputs = members.iter().flat_map(|&member| plan.agents[member].tracked());
-        for output in outputs.filter(|&output| plan.stewards[output].actuator.is_continuous()) {
-            courses[self.slots[output] as usize] = SlotCourse::Line;
-        }
-        for import in self.block.imports.iter().filter(|import| !import.is_constant) {
-            courses[import.slot.index as usize] = SlotCourse::Imported;
-        }
-        courses
+        let mut block = DirectPlan { grid, members, updates, ..std::mem::take(&mut self.block) };
+        block.centred = centred::lay_out(plan, &block).map(Box::new);
+        block
     }
 
     fn add_slot(&mut self, plan: &Plan, id: ActuatorId) -> Slot {

@@ -2,6 +2,7 @@
 //!
 //! Which of the other parts form coupled groups depends on the links that are open, so each schedule finds those.
 
+mod centred;
 mod layout;
 mod links;
 

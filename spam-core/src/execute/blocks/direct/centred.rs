@@ -5,32 +5,26 @@
 
 use super::single::{Member, Shared, is_valid};
 use super::{DirectBlock, Interruption};
-use crate::agent::{Binding, Hook, Span, Step};
+use crate::agent::{Binding, DynAgent, Hook, Span, Step};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
 use crate::execute::context::Context;
-use crate::execute::state::{InputHistory, Instance, State, StepControl};
-use crate::plan::{AgentPlan, DirectPlan, OpenLoop, SinglePlan, SlotCourse};
-use crate::steward::Sample;
+use crate::execute::state::{Instance, State, StepControl};
+use crate::plan::{ActuatorId, CentredInput, CentredPlan, Check, DirectPlan, InputCourse, SinglePlan};
 use crate::time::{Moment, Time};
 use crate::value::Value;
 
-/// One step of all members.
-struct CentredStep<'a> {
+/// One member's step.
+struct MemberStep<'a> {
     cx: &'a Context<'a>,
     plan: &'a DirectPlan,
-    courses: &'a [SlotCourse],
-    span: Span,
+    single: &'a SinglePlan,
+    inputs: &'a [CentredInput],
+    interpolated: &'a [(Binding, ActuatorId)],
+    settles: bool,
+    span: &'a Span,
     /// The time at which inputs are held, and how far through the step that is.
-    middle: Time,
-    fraction: f64,
-}
-
-impl CentredStep<'_> {
-    fn member(&self, single: &SinglePlan) -> (&AgentPlan, &OpenLoop) {
-        let agent = &self.cx.plan.agents[single.agent];
-        (agent, agent.open_loop().expect("the block is centred"))
-    }
+    middle: (Time, f64),
 }
 
 impl DirectBlock {
@@ -39,56 +33,56 @@ impl DirectBlock {
         state: &mut State,
         cx: &Context<'_>,
         plan: &DirectPlan,
-        courses: &[SlotCourse],
+        centred: &CentredPlan,
         span: &Span,
     ) -> Result<Option<Interruption>, Error> {
-        let middle = span.interval.start().halfway_to(span.interval.end());
-        let (span, fraction) = (Span { held_at: Some(middle), ..*span }, span.interval.fraction(middle));
-        let (step, mut current) = (CentredStep { cx, plan, courses, span, middle, fraction }, 0);
+        let time = span.interval.start().halfway_to(span.interval.end());
+        let (span, middle, mut current) =
+            (&Span { held_at: Some(time), ..*span }, (time, span.interval.fraction(time)), 0);
         self.held.resize(self.values.len(), Value::default());
+        for slot in plan.imports.iter().filter(|import| import.is_constant).map(|import| import.slot.index as usize) {
+            self.next[slot].clone_from(&self.values[slot]);
+        }
         let interruption = guarded(|| {
-            for (index, single) in plan.singles.iter().enumerate() {
+            for (index, (single, member)) in plan.singles.iter().zip(&centred.members).enumerate() {
                 current = index;
-                if !self.hold_inputs(state, &step, single).map_err(Error::passed_on)? {
+                let (inputs, interpolated) =
+                    (&centred.inputs[member.inputs.clone()], &centred.interpolated[member.interpolated.clone()]);
+                let step = MemberStep { cx, plan, single, inputs, interpolated, settles: member.settles, span, middle };
+                if !self.hold_inputs(state, &step).map_err(Error::passed_on)? {
                     return Ok(Some(Interruption { stepped: index, irregular: None }));
                 }
                 let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
-                if let Some(taken) = self.advance_member(state, &step, single)? {
+                if let Some(taken) = self.advance_member(state, &step)? {
                     return Ok(Some(Interruption { stepped: index, irregular: Some(taken) }));
                 }
                 self.timing.end_sample(index, began, state.agents.stopwatch.as_ref());
+                self.review_member(state, &step);
             }
             Ok(None)
         });
-        let blame = |cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start());
-        let interruption = interruption.map_err(blame)?;
-        if interruption.is_none() {
-            plan.singles.iter().for_each(|single| self.review_member(state, &step, single));
-        }
-        Ok(interruption)
+        interruption.map_err(|cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start()))
     }
 
     /// Finds the values that a member is to hold. Returns whether holding them for the whole cycle is accurate enough.
-    fn hold_inputs(&mut self, state: &mut State, step: &CentredStep<'_>, single: &SinglePlan) -> Result<bool, Error> {
-        let ((agent, open_loop), mut is_accurate) = (step.member(single), true);
-        for binding in step.plan.ports(single).inputs {
-            let (position, slot) = (binding.position as usize, binding.slot as usize);
-            let (steward, first) = (&step.cx.plan.stewards[agent.actuator(position)], &self.values[slot]);
-            let control = &mut *state.signals.progress[single.agent].control;
-            if steward.is_linked() && control.inputs.entry(position).has_jumped_to(first, &steward.actuator, open_loop)
-            {
+    fn hold_inputs(&mut self, state: &mut State, step: &MemberStep<'_>) -> Result<bool, Error> {
+        let mut is_accurate = true;
+        for input in step.inputs {
+            let (position, slot) = (input.binding.position as usize, input.binding.slot as usize);
+            let (first, control) = (&self.values[slot], &mut *state.signals.progress[step.single.agent].control);
+            if input.accuracy.is_some_and(|it| control.inputs.entry(position).has_jumped_to(first, &it)) {
                 control.forget_outputs();
             }
-            match (step.courses[slot], first, &self.next[slot]) {
-                (SlotCourse::Line, &Value::Real(from), last @ &Value::Real(to)) => {
-                    self.held[slot] = first.lerp(last, step.fraction);
-                    if InputHistory::is_checked(&steward.actuator) {
+            match (input.course, first, &self.next[slot]) {
+                (InputCourse::Line, &Value::Real(from), last @ &Value::Real(to)) => {
+                    self.held[slot] = first.lerp(last, step.middle.1);
+                    if let Some(accuracy) = input.accuracy.filter(|it| it.check != Check::Unneeded) {
                         let history = control.inputs.entry(position);
                         history.note_size(last);
-                        is_accurate &= history.can_hold_line(from, to, &steward.actuator, open_loop);
+                        is_accurate &= accuracy.can_hold_line(from, to, history.peak);
                     }
                 }
-                (SlotCourse::Imported, ..) => is_accurate &= self.hold_import(state, step, single, binding)?,
+                (InputCourse::Imported(id), ..) => is_accurate &= self.hold_import(state, step, input, id)?,
                 _ => self.held[slot].clone_from(first),
             }
         }
@@ -100,89 +94,85 @@ impl DirectBlock {
     fn hold_import(
         &mut self,
         state: &mut State,
-        step: &CentredStep<'_>,
-        single: &SinglePlan,
-        binding: &Binding,
+        step: &MemberStep<'_>,
+        input: &CentredInput,
+        id: ActuatorId,
     ) -> Result<bool, Error> {
-        let ((agent, open_loop), interval) = (step.member(single), step.span.interval);
-        let (position, slot) = (binding.position as usize, binding.slot as usize);
-        let (id, mut reader) = (agent.actuator(position), state.reader(step.cx));
-        let (steward, always) = (&step.cx.plan.stewards[id], "an input always has a value");
-        self.held[slot] = reader.input(id, Moment::at(step.middle))?.expect(always);
-        let whole = reader.input_samples(id, interval)?.expect(always);
+        const HAS_VALUE: &str = "an input always has a value";
+        let (slot, mut reader) = (input.binding.slot as usize, state.reader(step.cx));
+        self.held[slot] = reader.input(id, Moment::at(step.middle.0))?.expect(HAS_VALUE);
+        let whole = reader.input_samples(id, step.span.interval)?.expect(HAS_VALUE);
         self.next[slot].clone_from(&whole[2]);
-        if !(steward.is_linked() && InputHistory::is_checked(&steward.actuator)) {
-            return Ok(true);
-        }
-        let probe = reader.input_samples(id, StepControl::second_probe(interval))?.expect(always);
-        let history = state.signals.progress[single.agent].control.inputs.entry(position);
+        let Some(accuracy) = input.accuracy.filter(|it| it.check != Check::Unneeded) else { return Ok(true) };
+        let probe = reader.input_samples(id, StepControl::second_probe(step.span.interval))?.expect(HAS_VALUE);
+        let history = state.signals.progress[step.single.agent].control.inputs.entry(input.binding.position as usize);
         whole.iter().for_each(|sample| history.note_size(sample));
-        Ok([whole, probe].iter().all(|samples| history.error(samples, &steward.actuator, open_loop) <= 1.0))
+        Ok([whole, probe].iter().all(|samples| accuracy.error(samples, history.peak) <= 1.0))
     }
 
     /// Steps a member and stores its outputs, or else gives its irregular step.
-    fn advance_member(
-        &mut self,
-        state: &mut State,
-        step: &CentredStep<'_>,
-        single: &SinglePlan,
-    ) -> Result<Option<Taken>, AgentError> {
-        let (CentredStep { cx, plan, span, .. }, (own, _)) = (step, step.member(single));
-        let (Instance { agent, log, .. }, ports) = (&mut state.agents.instances[single.agent], plan.ports(single));
+    fn advance_member(&mut self, state: &mut State, step: &MemberStep<'_>) -> Result<Option<Taken>, AgentError> {
+        let &MemberStep { cx, plan, single, span, .. } = step;
+        let Instance { agent, log, .. } = &mut state.agents.instances[single.agent];
         let Self { values, is_written, held, next, .. } = self;
-        for &Binding { position, slot } in ports.inputs {
-            agent.load(position as usize, Some(&held[slot as usize]), is_written[slot as usize]);
-        }
-        if own.settles() {
-            agent.call(Hook::Settle, span.interval.start())?;
-        }
+        step.load(&mut **agent, step.inputs.iter(), held, is_written, span.interval.start())?;
+
         let signals = &mut state.signals;
         let mut shared = Shared { cx, plan, signals, values, inputs: held, is_written, has_prepared_tracks: false };
         let mut member = Member { shared: &mut shared, single, log };
         let mut taking = Step::new(span, &mut member);
         agent.advance(&mut taking)?;
         let taken = Taken { interval: taking.interval(), is_cut: taking.is_cut, ends_run: taking.ends_run };
-        let mut is_regular = !(taken.is_cut || taken.ends_run || taking.has_used_environment);
-        if is_regular && !plan.following(single).is_empty() {
-            for input in ports.inputs.iter().filter(|input| step.courses[input.slot as usize] != SlotCourse::Held) {
-                agent.load(input.position as usize, Some(&next[input.slot as usize]), is_written[input.slot as usize]);
+
+        if !(taken.is_cut || taken.ends_run || taking.has_used_environment) {
+            if !plan.following(single).is_empty() {
+                let moving = step.inputs.iter().filter(|input| input.course != InputCourse::Constant);
+                step.load(&mut **agent, moving, next, is_written, span.interval.end())?;
             }
-            if own.settles() {
-                agent.call(Hook::Settle, span.interval.end())?;
-            }
-        }
-        is_regular = is_regular
-            && ports.outputs.iter().all(|output| {
+            let mut store = |output: &Binding| {
                 agent.store(output.position as usize, &mut next[output.slot as usize])
-                    || is_valid(own, cx.plan, output, next)
-            });
-        if !is_regular {
-            shared.prepare_tracks(single);
+                    || is_valid(&cx.plan.agents[single.agent], cx.plan, output, next)
+            };
+            if plan.ports(single).outputs.iter().all(&mut store) {
+                return Ok(None);
+            }
         }
-        Ok((!is_regular).then_some(taken))
+        shared.prepare_tracks(single);
+        Ok(Some(taken))
     }
 
     /// Notes a member's inputs at the end of its step, and the error of interpolating its outputs.
-    fn review_member(&self, state: &mut State, step: &CentredStep<'_>, single: &SinglePlan) {
-        let ((agent, open_loop), ports) = (step.member(single), step.plan.ports(single));
-        let control = &mut *state.signals.progress[single.agent].control;
-        for &Binding { position, slot } in ports.inputs {
-            if step.cx.plan.stewards[agent.actuator(position as usize)].is_linked() {
-                let ends = if step.courses[slot as usize] == SlotCourse::Held { &self.values } else { &self.next };
-                control.inputs.entry(position as usize).last = Some(ends[slot as usize].clone());
-            }
+    fn review_member(&self, state: &mut State, step: &MemberStep<'_>) {
+        let control = &mut *state.signals.progress[step.single.agent].control;
+        for &CentredInput { binding, course, .. } in step.inputs.iter().filter(|input| input.accuracy.is_some()) {
+            let ends = if course == InputCourse::Constant { &self.values } else { &self.next };
+            control.inputs.entry(binding.position as usize).last = Some(ends[binding.slot as usize].clone());
         }
-        for &Binding { position, slot } in ports.outputs {
-            let (position, slot) = (position as usize, slot as usize);
-            if open_loop.outputs.binary_search(&position).is_err() {
-                continue;
-            }
-            let history = control.outputs.entry(position);
-            let middle = Sample::new(step.middle, self.values[slot].lerp(&self.next[slot], step.fraction));
+        for &(Binding { position, slot }, id) in step.interpolated {
+            let history = control.outputs.entry(position as usize);
+            let middle = self.values[slot as usize].lerp(&self.next[slot as usize], step.middle.1);
             if let Some(distance) = history.add(middle, step.span.seconds) {
-                let inaccuracy = &mut state.agents.instances[single.agent].inaccuracy;
-                inaccuracy.note_interpolated(agent.actuator(position), distance, step.span.seconds, history.peak);
+                let inaccuracy = &mut state.agents.instances[step.single.agent].inaccuracy;
+                inaccuracy.note_interpolated(id, distance, step.span.seconds, history.peak);
             }
         }
+    }
+}
+
+impl MemberStep<'_> {
+    /// Loads some `inputs` from `values`, and has the agent compute its direct feedthrough at `time`.
+    #[inline]
+    fn load<'i>(
+        &self,
+        agent: &mut dyn DynAgent,
+        inputs: impl Iterator<Item = &'i CentredInput>,
+        values: &[Value],
+        is_written: &[bool],
+        time: Time,
+    ) -> Result<(), AgentError> {
+        for Binding { position, slot } in inputs.map(|input| input.binding) {
+            agent.load(position as usize, Some(&values[slot as usize]), is_written[slot as usize]);
+        }
+        if self.settles { agent.call(Hook::Settle, time) } else { Ok(()) }
     }
 }

@@ -3,7 +3,7 @@
 use super::batch::Batch;
 use super::{DirectBlock, Interruption, Mode};
 use crate::error::Error;
-use crate::execute::blocks::stepped::{Taken, end_step};
+use crate::execute::blocks::stepped::{Taken, end_step, review_step};
 use crate::execute::context::Context;
 use crate::execute::state::State;
 use crate::plan::{AgentId, BlockId, DirectPlan, NodeId, Plan, Slot};
@@ -116,6 +116,7 @@ impl DirectBlock {
         regular
             .map(|agent| (agent, whole))
             .chain(irregular)
-            .try_for_each(|(agent, taken)| end_step(state, cx, agent, taken))
+            .try_for_each(|(agent, taken)| end_step(state, cx, agent, taken))?;
+        irregular.map_or(Ok(()), |(agent, taken)| review_step(state, cx, agent, taken))
     }
 }

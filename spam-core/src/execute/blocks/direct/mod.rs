@@ -111,11 +111,16 @@ impl DirectBlock {
         let plan = &cx.plan.blocks[id];
         if self.mode != Mode::Released && self.reached == cx.now() && cx.subset.scope().has_block(id) == Some(true) {
             self.mode = Mode::Running;
+            let mut is_settled = !cx.interval.is_empty() && plan.centred.as_ref().is_some_and(|it| it.ends_settled);
             for &Import { slot, .. } in plan.imports.iter().filter(|import| import.is_settled) {
-                self.values[slot.index as usize] = state.signals.committed(cx, slot.id)?;
-                self.is_written[slot.index as usize] = state.signals.stewards[slot.id].written;
+                let (value, is_written) =
+                    (state.signals.committed(cx, slot.id)?, state.signals.stewards[slot.id].written);
+                let index = slot.index as usize;
+                is_settled =
+                    is_settled && value.is_identical(&self.values[index]) && is_written == self.is_written[index];
+                (self.values[index], self.is_written[index]) = (value, is_written);
             }
-            if self.update(state, cx, plan, false)? {
+            if is_settled || self.update(state, cx, plan, false)? {
                 return Ok(true);
             }
         }
@@ -217,7 +222,7 @@ impl DirectBlock {
         span: &Span,
     ) -> Result<Option<Interruption>, Error> {
         let interruption = match &plan.centred {
-            Some(courses) => self.step_centred(state, cx, plan, courses, span)?,
+            Some(centred) => self.step_centred(state, cx, plan, centred, span)?,
             None => self.step_singles(state, cx, plan, span)?,
         };
         if interruption.is_some() {

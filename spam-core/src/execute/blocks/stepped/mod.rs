@@ -39,6 +39,11 @@ pub(super) fn end_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: 
     with_view(state, cx, id, |view, agent| view.end_step(agent, taken, view.plan.controls_its_steps()))
 }
 
+/// Notes how accurate such a step has been, if the agent is in an open loop.
+pub(super) fn review_step(state: &mut State, cx: &Context<'_>, id: AgentId, taken: Taken) -> Result<(), Error> {
+    with_view(state, cx, id, |view, _| view.review_step(taken.interval))
+}
+
 /// The latest end of a cycle in which an agent does not step. After that, its outputs need committed values again.
 pub(super) fn next_arrival(signals: &Signals, cx: &Context<'_>, id: AgentId) -> Time {
     if cx.plan.agents[id].advances() { signals.progress[id].reached - cx.plan.longest_cycle } else { Time::FOREVER }

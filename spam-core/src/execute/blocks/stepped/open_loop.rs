@@ -5,10 +5,10 @@
 
 use super::view::View;
 use crate::course::{Order, Track};
-use crate::error::Error;
-use crate::execute::state::{Cause, Inaccuracy, InputHistory, StepControl};
+use crate::error::{AgentError, Error};
+use crate::execute::state::{Cause, Inaccuracy, StepControl};
 use crate::plan::{Check, OpenLoop, StewardPlan, loose_scale};
-use crate::steward::{Sample, Sizing};
+use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 
@@ -53,7 +53,7 @@ impl<'r> View<'_, 'r> {
         for (position, steward) in self.linked_inputs() {
             if let Some(first) = self.reader.input(self.plan.actuator(position), Moment::at(start))? {
                 has_jumped |=
-                    self.progress.control.inputs.entry(position).has_jumped_to(&first, &steward.actuator, open_loop);
+                    self.progress.control.inputs.entry(position).has_jumped_to(&first, &open_loop.accuracy_of(steward));
             }
         }
         Ok(has_jumped)
@@ -96,13 +96,14 @@ impl<'r> View<'_, 'r> {
 
     fn largest_input_error(&mut self, open_loop: &OpenLoop, over: Interval, notes_sizes: bool) -> Result<f64, Error> {
         let mut largest = 0.0f64;
-        for (position, steward) in self.moving_inputs().filter(|(_, it)| InputHistory::is_checked(&it.actuator)) {
+        let inputs = self.moving_inputs().map(|(position, steward)| (position, open_loop.accuracy_of(steward)));
+        for (position, accuracy) in inputs.filter(|(_, it)| it.check != Check::Unneeded) {
             let Some(samples) = self.reader.input_samples(self.plan.actuator(position), over)? else { continue };
             let history = self.progress.control.inputs.entry(position);
             if notes_sizes {
                 samples.iter().for_each(|sample| history.note_size(sample));
             }
-            largest = largest.max(history.error(&samples, &steward.actuator, open_loop));
+            largest = largest.max(accuracy.error(&samples, history.peak));
         }
         Ok(largest)
     }
@@ -123,7 +124,12 @@ impl<'r> View<'_, 'r> {
 /// After a step.
 impl View<'_, '_> {
     /// Notes how accurate a `step` has been, and what the next one needs to know.
-    pub(super) fn review_step(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
+    #[inline]
+    pub(super) fn review_step(&mut self, step: Interval) -> Result<(), AgentError> {
+        self.plan.open_loop().map_or(Ok(()), |open_loop| self.review(open_loop, step).map_err(Error::passed_on))
+    }
+
+    fn review(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
         let longest = self.measure_outputs(open_loop, step);
         if open_loop.check == Check::Unneeded {
             return self.measure_held_inputs(step);
@@ -180,9 +186,8 @@ impl View<'_, '_> {
         if has_jump_inside {
             return None;
         }
-        let time = step.start().halfway_to(step.end());
-        let middle = track.value(Moment::at(time));
-        let distance = history.add(Sample::new(time, middle.clone()), step.seconds())?;
+        let middle = track.value(Moment::at(step.start().halfway_to(step.end())));
+        let distance = history.add(middle.clone(), step.seconds())?;
         let allowed =
             open_loop.tolerance * (loose_scale(steward.actuator.nominal(), history.peak) + middle.magnitude());
         // Where the agent has given the course itself, readers do not get the straight line.

@@ -70,6 +70,7 @@ impl<'a, 'r> View<'a, 'r> {
             agent.advance(&mut step)?;
             let taken = Taken { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run };
             self.end_step(agent, taken, middle.is_some())?;
+            self.review_step(taken.interval)?;
             if keeps_pulses {
                 self.queue_jumps_of(taken.interval)?;
             }
@@ -104,9 +105,7 @@ impl<'a, 'r> View<'a, 'r> {
             }
         }
         self.progress.reached = interval.end();
-        self.plan
-            .open_loop()
-            .map_or(Ok(()), |open_loop| self.review_step(open_loop, interval).map_err(Error::passed_on))
+        Ok(())
     }
 
     pub(super) fn at(&self, positions: &'r [usize]) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
