@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer};
 use spam_core::{Agent, AgentError, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
 
+use crate::collect::CollectOrdered;
+
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
@@ -73,7 +75,7 @@ fn some<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Interpolati
 
 impl From<Written> for Keyframes {
     fn from(Written { keys, curve, repeat, unit }: Written) -> Self {
-        let own_curves = keys.iter().enumerate().filter_map(|(index, key)| Some((index, key.2?))).collect();
+        let own_curves = keys.iter().enumerate().filter_map(|(index, key)| Some((index, key.2?))).collect_ordered();
         Self {
             keys: keys.into_iter().map(|Key(time, value, _)| (time, value)).collect(),
             curve,

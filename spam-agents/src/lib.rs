@@ -57,6 +57,7 @@
 pub mod blocks;
 mod button;
 pub mod character;
+mod collect;
 pub mod controls;
 mod equations;
 mod flaw;

@@ -12,6 +12,7 @@ use spam_core::{
 };
 
 use super::Equations;
+use crate::collect::CollectOrdered;
 use crate::typed::range_fault;
 
 /// What a state's formula is called in an [`Ode`](super::Ode).
@@ -81,7 +82,9 @@ impl Compiled {
             slots: by_name.clone(),
             types: slots.iter().map(|(.., value)| value.ty()).collect(),
             samples: slots.iter().map(|(.., value)| value.clone()).collect(),
-            sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect()).collect(),
+            sources: (0..names.len())
+                .map(|slot| (slot < b).then_some(slot).into_iter().collect_ordered())
+                .collect_ordered(),
             units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
             nominals: names.iter().map(|name| nominals.get(name).copied()).collect(),
             ranges: names.iter().map(|name| ranges.get(name).copied()).collect(),
@@ -218,7 +221,8 @@ impl Compiled {
             }
             let Some(ty) = self.type_of(formula, path) else { return };
             (self.samples[first + index], self.types[first + index]) = (ty.sample(), ty);
-            self.sources[first + index] = formula.uses().flat_map(|slot| self.sources[slot].iter().copied()).collect();
+            self.sources[first + index] =
+                formula.uses().flat_map(|slot| self.sources[slot].iter().copied()).collect_ordered();
             self.order.push((first + index, formula.clone()));
         }
     }

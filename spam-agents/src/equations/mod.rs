@@ -17,6 +17,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use spam_core::{Constants, Data, Value};
 
+use crate::collect::CollectOrdered;
+
 pub use discrete::{Discrete, DiscreteSpec};
 pub use ode::{Ode, OdeSolver, OdeSpec};
 
@@ -95,7 +97,7 @@ impl Equations {
         when: impl Into<String>,
         set: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect();
+        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect_ordered();
         self.events.insert(name.into(), Trigger { when: when.into(), set, at_start: None });
         self
     }
@@ -116,7 +118,7 @@ impl Equations {
         sample: impl Data,
         set: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect();
+        let set = set.into_iter().map(|(state, formula)| (state.into(), formula.into())).collect_ordered();
         self.reactions.insert(name.into(), Reaction { value: sample.to_value(), set });
         self
     }

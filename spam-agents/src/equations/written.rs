@@ -6,6 +6,7 @@ use std::sync::Arc;
 use spam_core::{Constants, Definition};
 
 use super::Equations;
+use crate::collect::CollectOrdered;
 
 pub(super) struct Definitions {
     pub(super) params: BTreeMap<String, Definition>,
@@ -32,10 +33,13 @@ impl Definitions {
                 return Equations { faults, ..Equations::default() };
             }
         };
-        rest.params = params.into_keys().zip(&mut values).collect();
-        rest.inputs = inputs.into_keys().zip(&mut values).collect();
-        rest.states =
-            states.into_iter().zip(values).map(|((name, _, formula), start)| (name, (start, formula))).collect();
+        rest.params = params.into_keys().zip(&mut values).collect_ordered();
+        rest.inputs = inputs.into_keys().zip(&mut values).collect_ordered();
+        rest.states = states
+            .into_iter()
+            .zip(values)
+            .map(|((name, _, formula), start)| (name, (start, formula)))
+            .collect_ordered();
         rest.constants(constants, name)
     }
 }

@@ -10,6 +10,7 @@ use twox_hash::XxHash3_64;
 use super::FmuError;
 use super::archive::{self, Archive};
 use super::error::FmuResult;
+use crate::collect::CollectOrdered;
 
 const DESCRIPTION: &str = "modelDescription.xml";
 const FOLDERS: [&str; 3] = ["binaries/", "resources/", "sources/"];
@@ -43,7 +44,10 @@ impl Contents {
     fn of_archive(path: &Path) -> FmuResult<Self> {
         let mut archive = Archive::open(path)?;
         let description = archive.read(DESCRIPTION)?;
-        Ok(Self { description, files: archive.checksums()?.into_iter().map(|(name, it)| (name.into(), it)).collect() })
+        Ok(Self {
+            description,
+            files: archive.checksums()?.into_iter().map(|(name, it)| (name.into(), it)).collect_ordered(),
+        })
     }
 
     fn of_folder(path: &Path) -> FmuResult<Self> {

@@ -6,6 +6,7 @@ use super::batches::OutputBatches;
 use super::native::{Batch, Instance, IntermediateUpdate, StepOutcome, StepRequest};
 use super::terminals::Bindings;
 use super::{Description, Scalar};
+use crate::collect::CollectOrdered;
 
 /// No higher derivative of an output is asked for.
 const HIGHEST_ORDER: u32 = 3;
@@ -100,7 +101,8 @@ impl Courses {
     pub(super) fn intermediate(&self, bindings: &Bindings) -> Vec<u32> {
         let outputs = self.outputs.iter().filter(|output| output.is_intermediate).map(|output| &output.binding);
         let all = self.inputs.iter().filter(|_| !self.has_slopes).chain(outputs);
-        let references: std::collections::BTreeSet<_> = all.map(|&index| bindings.all[index].reference).collect();
+        let references: std::collections::BTreeSet<_> =
+            all.map(|&index| bindings.all[index].reference).collect_ordered();
         references.into_iter().collect()
     }
 

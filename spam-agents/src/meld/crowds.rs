@@ -6,6 +6,7 @@ use spam_core::{Data, Declare, Matrix, Pose, Value};
 
 use super::compiled::{AvatarId, AvatarSpec, CompiledCast};
 use super::host::Host;
+use crate::collect::CollectOrdered;
 
 /// Outputs that follow from a host's state, and so are not saved.
 #[derive(Clone, Debug, Default)]
@@ -25,10 +26,10 @@ struct Column {
 
 /// The avatars that have actuators: each that is in no crowd, and the members that are `wanted` as `CROWD[7].…` or `CROWD[*].…`.
 pub(super) fn with_actuators(compiled: &CompiledCast, wanted: &[String]) -> BTreeSet<AvatarId> {
-    let owners: BTreeSet<_> = wanted.iter().filter_map(|name| Some(&name[..=name.find("].")?])).collect();
+    let owners: BTreeSet<_> = wanted.iter().filter_map(|name| Some(&name[..=name.find("].")?])).collect_ordered();
     let is_whole = |spec: &&AvatarSpec| !spec.is_crowd || owners.contains(format!("{}[*]", spec.name).as_str());
     let named = owners.iter().filter_map(|name| compiled.find(name));
-    compiled.specs.iter().filter(is_whole).flat_map(|spec| spec.ids.clone()).chain(named).collect()
+    compiled.specs.iter().filter(is_whole).flat_map(|spec| spec.ids.clone()).chain(named).collect_ordered()
 }
 
 impl Views {

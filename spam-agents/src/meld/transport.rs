@@ -8,6 +8,7 @@ use super::message::{Item, Message};
 use super::offset::{Micros, Transits};
 use super::peer::ReplicaState;
 use super::reliable_stream::Match;
+use crate::collect::CollectOrdered;
 use crate::network::{ByteBudget, Frame, Name, Numbered, Packet, PacketError, Stamp, foreign};
 
 /// The most peers that one host keeps.
@@ -89,7 +90,7 @@ impl Host {
             pilot.is_within(&peer.interest.0, &self.compiled)
                 != pilot.watchers.iter().any(|(watcher, _)| watcher == from)
         });
-        peer.to_review = changed.map(|(index, _)| index).collect();
+        peer.to_review = changed.map(|(index, _)| index).collect_ordered();
     }
 
     fn read_item(&mut self, from: &Name, Numbered { number, frame, event: item }: Numbered<Item>) {

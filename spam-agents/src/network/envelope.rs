@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use spam_core::{AgentError, Simulation};
 
 use super::{Card, Packet};
+use crate::collect::CollectOrdered;
 
 const HEADER: usize = 8;
 const CHECKSUM: usize = 4;
@@ -101,7 +102,7 @@ impl Protocol {
 
     /// The identities that count as this world: one for each version of SPAM that the run has been resumed under.
     pub(crate) fn identities(&self) -> BTreeSet<u32> {
-        self.inherited.iter().copied().chain([self.world]).collect()
+        self.inherited.iter().copied().chain([self.world]).collect_ordered()
     }
 
     pub(crate) fn card(&self, group: &str) -> Card {

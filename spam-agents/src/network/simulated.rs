@@ -7,6 +7,7 @@ use spam_core::names::suggest;
 use spam_core::{Agent, AgentError, Declare, Interval, Step, Time};
 
 use super::{Broker, Packet, Request};
+use crate::collect::CollectOrdered;
 use crate::controls::{Control, Controls};
 use crate::saved;
 
@@ -67,7 +68,7 @@ const RATES: [(&str, &str, &str); 5] = [
 impl Partition {
     /// Nothing passes between these hosts and the rest that is sent, or would arrive, `during` this interval.
     pub fn new<S: Into<String>>(hosts: impl IntoIterator<Item = S>, during: Interval) -> Self {
-        Self { during: (during.start(), during.end()), hosts: hosts.into_iter().map(Into::into).collect() }
+        Self { during: (during.start(), during.end()), hosts: hosts.into_iter().map(Into::into).collect_ordered() }
     }
 
     fn stops(&self, from: &str, to: &str, times: [Time; 2]) -> bool {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use spam_core::{Declare, Events, Time};
 
 use super::world::Owner;
+use crate::collect::CollectOrdered;
 
 /// A contact is over once its gap is wider than this, in metres. So a body at rest does not chatter.
 const PARTED: f64 = 1e-3;
@@ -38,7 +39,7 @@ impl Velocities {
                 .bodies
                 .iter()
                 .map(|(handle, it)| (handle.into_raw_parts(), [it.center_of_mass(), it.linvel(), it.angvel()]))
-                .collect(),
+                .collect_ordered(),
         )
     }
 
@@ -96,7 +97,7 @@ impl Contacts {
                 ports.contact.push(time, ports.count);
             }
         }
-        self.touching = touching.into_iter().chain(new.into_keys()).collect();
+        self.touching = touching.into_iter().chain(new.into_keys()).collect_ordered();
         self.ports.iter_mut().for_each(|ports| ports.is_touching = false);
         for &owner in self.touching.iter().flatten() {
             if let Some(ports) = self.ports.get_mut(owner) {

@@ -9,6 +9,7 @@ use super::heading::{Heading, bare_unit};
 use super::numbers::{Decimal, Numbers, looks_numeric};
 use super::records::{Record, SEPARATORS, decode, records};
 use crate::blocks::lookup_inputs;
+use crate::collect::CollectOrdered;
 
 /// Past this, the file has more values than any look-up table.
 const MOST_ROWS: usize = 101_000;
@@ -68,6 +69,6 @@ pub fn parse_lookup(
         [] => None,
     };
     let names = lookup_inputs(&table).iter().chain(&["y"]).enumerate().take_while(|_| width == 2);
-    let units = names.filter_map(|(place, &name)| Some((name.into(), unit(place)?))).collect();
+    let units = names.filter_map(|(place, &name)| Some((name.into(), unit(place)?))).collect_ordered();
     Ok((table, units))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::action::Action;
+use crate::collect::CollectOrdered;
 use crate::network::{Frame, Stamp};
 
 const MAX_ENTRIES: usize = 10_000;
@@ -50,7 +51,8 @@ impl<'a> Divergence<'a> {
     pub(super) fn of(own: &History, confirmed: Frame, theirs: &'a History, pending: &'a [(Stamp, Action)]) -> Self {
         let floor = own.floor.max(theirs.floor);
         let all = theirs.entries.iter().map(|(_, event)| event).chain(pending);
-        let accepted: BTreeMap<_, _> = all.filter(|(stamp, _)| stamp.frame >= floor).map(|(a, b)| (a, b)).collect();
+        let accepted: BTreeMap<_, _> =
+            all.filter(|(stamp, _)| stamp.frame >= floor).map(|(a, b)| (a, b)).collect_ordered();
         let mut own = own.entries.iter().filter(|(frame, _)| *frame >= floor).map(|(_, (a, b))| (a, b));
         let mut theirs = accepted.iter().map(|(a, b)| (*a, *b)).take_while(|(stamp, _)| stamp.frame < confirmed);
         let pairs = std::iter::from_fn(|| Some([own.next(), theirs.next()]).filter(|pair| *pair != [None; 2]));

@@ -17,6 +17,7 @@ use super::report::Report;
 use super::results::{Effect, FrameResults};
 use super::state::{OutgoingTransfer, PendingJoin};
 use super::view::MAX_MEMBERS;
+use crate::collect::CollectOrdered;
 use crate::network::{Blob, Chunk, Frame, Inbox, Name, Reassembly, Stamp};
 
 /// How many hosts one sponsor serves at a time.
@@ -78,7 +79,9 @@ impl Host {
         Ok(StateTransfer {
             incarnation,
             chain: state.membership.chain.clone(),
-            inboxes: peers.chain([(config.address.me.clone(), Inbox::caught_up(state.outbox.watermark()))]).collect(),
+            inboxes: peers
+                .chain([(config.address.me.clone(), Inbox::caught_up(state.outbox.watermark()))])
+                .collect_ordered(),
             confirmed: state.confirmed,
             history: state.history.clone(),
             effects: state.effects.log.clone(),

@@ -8,6 +8,7 @@ use super::membership::{Membership, ViewChain};
 use super::state::HostState;
 use super::view::MAX_MEMBERS;
 use super::{Action, Report, Stamp, Timewarp};
+use crate::collect::CollectOrdered;
 use crate::network::{self, Admission, Card, Socket, Turn};
 
 impl network::Host for Timewarp {
@@ -40,7 +41,7 @@ impl network::Host for Timewarp {
                 presence.restart(false);
                 if self.settings.founders.is_empty() {
                     self.host.config.founders =
-                        founders.iter().take(MAX_MEMBERS).map(|name| name.as_str().into()).collect();
+                        founders.iter().take(MAX_MEMBERS).map(|name| name.as_str().into()).collect_ordered();
                 }
             }
         }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::message::Status;
 use super::view::{MAX_MEMBERS, Members, Proposal, Seniority, View, ViewId};
+use crate::collect::CollectOrdered;
 use crate::network::{Frame, Inbox, Name};
 
 const MAX_ANCESTORS: usize = 64;
@@ -85,12 +86,12 @@ pub(super) enum Relation {
 impl ViewChain {
     /// For hosts that know each other from the world's start.
     pub(super) fn of_founders(names: impl Iterator<Item = Name>) -> Self {
-        Self::new(names.map(|name| (name, 0)).collect(), 0, None)
+        Self::new(names.map(|name| (name, 0)).collect_ordered(), 0, None)
     }
 
     /// For a host that knows nobody. An observer is not even a member of its own view.
     pub(super) fn alone(member: Option<Name>, now: Frame, horizon: Frame) -> Self {
-        Self::new(member.map(|name| (name, now)).into_iter().collect(), now, Some(now + horizon))
+        Self::new(member.map(|name| (name, now)).into_iter().collect_ordered(), now, Some(now + horizon))
     }
 
     /// For a host that resumes a world which is `before` frames behind the start of the shared time. The side counts as
@@ -134,7 +135,7 @@ impl Membership {
             let seen = (incarnation == 0 && chain.view.parent == 0).then_some(0);
             (name.clone(), Peer { inbox, complete, heard: now, seen, ..Peer::default() })
         };
-        let (peers, proposal) = (others.map(peer).collect(), Proposal::default());
+        let (peers, proposal) = (others.map(peer).collect_ordered(), Proposal::default());
         Self { me, horizon, chain, installed: now, peers, proposal, complete, merge_target: None, is_adrift: false }
     }
 

@@ -6,6 +6,7 @@ use spam_core::names::suggest;
 use spam_core::{Role, Simulation};
 
 use super::action::Action;
+use crate::collect::CollectOrdered;
 use crate::network::digest;
 
 /// By host, the places of the actuators that it may write, in order. `None` lets every host write all.
@@ -38,7 +39,7 @@ impl Rights {
             places.dedup();
             (host.clone(), places)
         };
-        (Self(inputs.map(|inputs| inputs.iter().map(of_host).collect())), faults)
+        (Self(inputs.map(|inputs| inputs.iter().map(of_host).collect_ordered())), faults)
     }
 
     pub(super) fn may_write(&self, host: &str, place: usize) -> bool {

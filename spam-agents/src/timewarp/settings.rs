@@ -6,6 +6,7 @@ use serde::Deserialize;
 use spam_core::{Clock, Time};
 
 use super::view::MAX_MEMBERS;
+use crate::collect::CollectOrdered;
 use crate::network::{Address, Frame, MAX_NAME_BYTES, Name, Timing, frames, unmet};
 use crate::reckoning::Reckoning;
 
@@ -108,7 +109,7 @@ impl TimewarpSettings {
         let [heartbeat, horizon] = self.timing().in_frames(clock);
         Config {
             address: Address::new(name, &self.group),
-            founders: self.founders.iter().map(|name| name.as_str().into()).collect(),
+            founders: self.founders.iter().map(|name| name.as_str().into()).collect_ordered(),
             joins: self.joins.map_or(0, |time| frames(time - clock.start())),
             is_observer: self.observer,
             lag: frames(self.lag)..=frames(self.lag.max(self.max_lag)),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::collect::CollectOrdered;
 use crate::network::{Frame, MAX_NAME_BYTES, Name, digest};
 
 /// So that a view fits in a packet.
@@ -62,7 +63,7 @@ impl View {
 
     pub(super) fn child(&self, proposal: &Proposal, since: Frame) -> Self {
         let mut members: Members =
-            self.staying(proposal).map(|(name, &incarnation)| (name.clone(), incarnation)).collect();
+            self.staying(proposal).map(|(name, &incarnation)| (name.clone(), incarnation)).collect_ordered();
         for (name, &incarnation) in proposal.joining.iter().take(MAX_MEMBERS - members.len()) {
             members.entry(name.clone()).or_insert(incarnation);
         }

@@ -1,22 +1,17 @@
 //! An agent whose type is erased.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::fmt;
 
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{Evaluation, Exposed, Restart};
-use super::exposure::complete_equations;
 use super::{
-    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, Origin, Pace, PortLayout,
-    Pulses, Role, Start, Step, StepOutcome,
+    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, PortLayout, Start, Step,
+    StepFormulas, StepOutcome,
 };
-
-use super::StepFormulas;
 use crate::error::{AgentError, guarded};
-use crate::names::suggest;
 use crate::time::Time;
-use crate::value::{Value, check};
+use crate::value::Value;
 
 /// An agent of any type, with what it has declared. Make one with `into()`.
 pub struct AnyAgent {
@@ -47,106 +42,18 @@ impl AnyAgent {
 }
 
 impl<A: Agent> From<A> for AnyAgent {
-    fn from(mut agent: A) -> Self {
+    fn from(agent: A) -> Self {
         let mut d = Declare::new();
         let declared = guarded(|| {
             agent.declare(&mut d);
-            complete(&mut d, &mut agent)?;
-            complete_equations(&mut d, &mut agent)
+            Ok(())
         });
-        // After a refused parameter, other faults are only its consequences.
-        if d.faults.is_empty() {
-            d.faults.extend(declared.err());
-        }
-        let Declare { actuators, callbacks, abilities, faults, formulas, exposed, .. } = d;
-        let exposed = exposed.filter(|_| faults.is_empty());
-        let formulas =
-            formulas.filter(|it| matches!(abilities.pace, Pace::Fixed(..) | Pace::Even) && it.fit(&actuators));
-        // A copy has no spare capacity. Shrinking in place would fragment the heap, with a small hole beside each
-        // agent.
-        let actuators = actuators.to_vec();
-        let saves = abilities.pace == Pace::Stateless || callbacks.saver().is_some();
-        let hooks = callbacks.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default();
-        let has_hooks = hooks.contains(&true) || callbacks.hooks.as_ref().is_some_and(|it| it.fetch.is_some());
-        let rewinds = (saves || callbacks.rewinder().is_some()) && !abilities.never_rewinds;
-        let keeps_pulses = matches!(abilities.pace, Pace::Fixed(..) | Pace::Even)
-            && actuators.iter().any(|it| it.pulses() != Pulses::Missed);
-        let abilities = Abilities { saves, hooks, has_hooks, rewinds, keeps_pulses, ..abilities };
-        let type_name = std::any::type_name::<A>();
-        Self { agent: Box::new(Typed { agent, callbacks }), formulas, exposed, actuators, abilities, faults, type_name }
+        let Declare { actuators, follows, callbacks, abilities, faults, formulas, exposed, .. } = d;
+        let (provided, type_name) = (callbacks.provided(), std::any::type_name::<A>());
+        let agent = Box::new(Typed { agent, callbacks });
+        Self { agent, formulas, exposed, actuators, abilities, faults, type_name }
+            .completed(declared, &follows, &provided)
     }
-}
-
-/// Fills in what needs the whole declaration: the fields' types, and the positions that each actuator follows.
-fn complete<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
-    let mut positions = HashMap::new();
-    for (position, (actuator, field)) in d.actuators.iter_mut().zip(&d.callbacks.fields).enumerate() {
-        let Actuator { initial, profile } = actuator;
-        if positions.insert(profile.name.clone(), position).is_some() {
-            return Err(AgentError::new(format_args!("it declares `{}` twice", profile.name)));
-        }
-        if let Some(field) = field.as_ref().map(|field| field.get(agent, position)) {
-            let profile = &mut **profile;
-            field.store(initial);
-            if let Some(sample) = profile.sample.take().filter(|_| field.carries_events()) {
-                *initial = sample;
-            }
-            profile.is_proxy = profile.role == Role::State && field.takes_claims();
-            (profile.ty, profile.events, profile.has_field) = (initial.ty(), field.carries_events(), true);
-            d.abilities.has_input_ports |= field.has_course() && profile.role != Role::Output;
-            d.abilities.has_output_ports |= field.has_course() && profile.role != Role::Input;
-            profile.continuous |= field.has_course() && profile.ty.is_continuous() && !profile.is_held;
-        }
-    }
-    for (position, names) in d.follows.iter().enumerate() {
-        let find = |name: &String| {
-            let help = || suggest(name, d.actuators.iter().map(Actuator::name)).unwrap_or_default();
-            positions.get(name).copied().ok_or_else(|| format!("follows `{name}`, which is not declared; {}", help()))
-        };
-        let follows = names.iter().map(find).collect::<Result<_, _>>();
-        let completed = follows.and_then(|follows| relate(&mut d.actuators, position, follows));
-        completed.map_err(|cause| AgentError::new(format_args!("its `{}` {cause}", d.actuators[position].name())))?;
-    }
-    Ok(())
-}
-
-fn relate(actuators: &mut [Actuator], position: usize, follows: Vec<usize>) -> Result<(), String> {
-    let (this, followed) = (&*actuators[position].profile, || follows.iter().map(|&other| &actuators[other]));
-    let fault = match &this.origin {
-        _ if this.events && this.role == Role::State => "carries events, so it must be an input or an output",
-        _ if this.is_optional && (this.events || (this.role == Role::State && !this.is_proxy) || !this.has_field) => {
-            "is optional, so it must be an input, an output or a proxy with a field, and carry no events"
-        }
-        _ if this.pulses != Pulses::Missed && (this.events || this.role == Role::Output) => {
-            "keeps pulses, so it must be written, and carry no events"
-        }
-        _ if this.pulses == Pulses::Integrated && !(this.ty.is_linear() && this.role == Role::Input) => {
-            "keeps its impulse, so it must be an input that is a real, a vector or a matrix"
-        }
-        _ if this.continuous && !this.ty.is_continuous() => "is of a type that cannot be continuous",
-        _ if !follows.is_empty() && (this.events || followed().any(Actuator::carries_events)) => "cannot follow events",
-        Origin::Derived(_) if follows.iter().any(|&other| other >= position) => "must come after what it derives from",
-        Origin::Track if followed().any(|other| !other.is_loaded()) => "can only follow inputs and states",
-        Origin::Steward | Origin::Curve(_) if !follows.is_empty() => {
-            "is not a field of the agent, so it follows nothing"
-        }
-        _ => "",
-    };
-    if !fault.is_empty() {
-        return Err(fault.into());
-    }
-    if let Origin::Derived(function) = &this.origin {
-        let types: Vec<_> = followed().map(|other| other.ty().clone()).collect();
-        let ty = function.output_type(&types).map_err(|cause| format!("cannot be derived: {cause}"))?;
-        let sample = actuators[position].profile.sample.take().filter(|sample| sample.is(&ty));
-        (actuators[position].initial, actuators[position].profile.ty) = (sample.unwrap_or_else(|| ty.sample()), ty);
-    }
-    let this = &mut actuators[position];
-    this.profile.follows = follows;
-    if this.editor().is_some_and(|editor| !editor.fits(this.ty())) {
-        return Err(format!("has an editor that does not fit type {}", this.ty()));
-    }
-    check(&this.initial, this.ty()).map_err(|cause| format!("cannot start: {cause}"))
 }
 
 /// An agent's state at one instant.

@@ -26,6 +26,17 @@ pub(super) struct Callbacks<A> {
     codecs: Option<Box<Codecs<A>>>,
 }
 
+/// Which callbacks an agent has given.
+pub(super) struct Provided {
+    /// By [`Hook`](super::Hook).
+    pub(super) hooks: [bool; 3],
+    pub(super) fetches: bool,
+    pub(super) rewinds: bool,
+    pub(super) saves: bool,
+    /// If its equations are code: how many switches they have, and how many of those are event indicators.
+    pub(super) switch_counts: Option<(usize, usize)>,
+}
+
 /// What runs between steps.
 pub(super) struct Hooks<A> {
     /// By [`Hook`](super::Hook).
@@ -73,6 +84,16 @@ impl<A> Callbacks<A> {
     #[inline(always)]
     pub(super) fn accessor(&self, position: usize) -> &dyn Accessor<A> {
         self.fields[position].as_deref().expect("the actuator has a field")
+    }
+
+    pub(super) fn provided(&self) -> Provided {
+        Provided {
+            hooks: self.hooks.as_ref().map(|it| it.timed.each_ref().map(Option::is_some)).unwrap_or_default(),
+            fetches: self.hooks.as_ref().is_some_and(|it| it.fetch.is_some()),
+            rewinds: self.rewinder().is_some(),
+            saves: self.saver().is_some(),
+            switch_counts: self.equations().map(Code::switch_counts),
+        }
     }
 
     pub(super) fn hooks_mut(&mut self) -> &mut Hooks<A> {

@@ -189,7 +189,8 @@ impl<A: 'static> Declare<A> {
         self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(field)))
     }
 
-    fn post(&mut self, actuator: Actuator, field: Option<Box<dyn Accessor<A>>>) -> Terms<'_> {
+    fn post(&mut self, mut actuator: Actuator, field: Option<Box<dyn Accessor<A>>>) -> Terms<'_> {
+        actuator.profile.has_field = field.is_some();
         self.callbacks.fields.push(field);
         let position = self.actuators.len();
         self.actuators.push(actuator);

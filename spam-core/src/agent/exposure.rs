@@ -1,48 +1,47 @@
 //! Checking the equations that an agent has exposed against its actuators.
 
 use super::actuator::{Actuator, Role};
-use super::declare::{Declare, Hook, Pace};
+use super::any::AnyAgent;
+use super::callbacks::Provided;
+use super::declare::{Hook, Pace};
 use super::dynamics::{DifferentialEquations, Form};
 use crate::error::AgentError;
 use crate::transformer::Transformer;
 use crate::value::{Type, Value};
 
 /// The declaration must be complete otherwise.
-pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result<(), AgentError> {
-    let Some(exposed) = d.exposed.as_mut().filter(|it| !matches!(it.form, Form::Nested { .. })) else { return Ok(()) };
-    let has = |hook: Hook| d.callbacks.hooks.as_ref().is_some_and(|hooks| hooks.timed[hook as usize].is_some());
+pub(super) fn complete_equations(any: &mut AnyAgent, provided: &Provided) -> Result<(), AgentError> {
+    let AnyAgent { agent, exposed, actuators: declared, abilities, .. } = any;
+    let Some(exposed) = exposed.as_mut().filter(|it| !matches!(it.form, Form::Nested { .. })) else { return Ok(()) };
+    let has = |hook: Hook| provided.hooks[hook as usize];
     let fault = match () {
         () if !(1e-15..1.0).contains(&exposed.tolerance) => "its tolerance must be at least 1e-15 and below 1",
-        () if d.abilities.pace != Pace::Variable => "it has both equations and a pace of its own",
+        () if abilities.pace != Pace::Variable => "it has both equations and a pace of its own",
         () if has(Hook::Settle) => "it has equations, so `outputs` takes the place of `on_settle`",
         () if has(Hook::Ready) && !matches!(exposed.form, Form::Code { .. }) => {
             "it has formulas, so `on_restart` takes the place of `on_ready`"
         }
-        () if d.actuators.iter().any(Actuator::is_proxy) => "it has both equations and a proxy",
+        () if declared.iter().any(Actuator::is_proxy) => "it has both equations and a proxy",
         () => "",
     };
     if !fault.is_empty() {
         return Err(AgentError::new(fault));
     }
-    for actuator in d.actuators.iter_mut().filter(|it| it.is_tracked() && it.ty().is_of_reals() && !it.carries_events())
-    {
+    for actuator in declared.iter_mut().filter(|it| it.is_tracked() && it.ty().is_of_reals() && !it.carries_events()) {
         actuator.profile.continuous = true;
     }
     match &mut exposed.form {
         Form::Formulas { equations, first_constant, constants } => {
-            check_formulas(equations, &d.actuators[..*first_constant], constants)?
+            check_formulas(equations, &declared[..*first_constant], constants)?
         }
         Form::Code { state_count, switch_count, indicator_count, actuators } => {
-            let code = d.callbacks.equations().expect("code was handed over");
-            let (visit, mut states) = (code.states.as_ref().expect("code has states"), Vec::new());
+            let mut states = Vec::new();
             // Each state gets a number that no other field has, to find the actuators that are states.
             let label = |index: usize| -1.234_567e300 * (1.0 + index as f64 / 1024.0);
-            visit(agent, &mut |state| states.push(std::mem::replace(state, label(states.len()))));
-            for (position, field) in
-                d.callbacks.fields.iter().enumerate().filter(|(position, _)| d.actuators[*position].is_tracked())
-            {
-                let mut value = d.actuators[position].initial.clone();
-                field.iter().for_each(|field| field.get(agent, position).store(&mut value));
+            agent.visit_states(&mut |state| states.push(std::mem::replace(state, label(states.len()))));
+            for (position, actuator) in declared.iter().enumerate().filter(|(_, it)| it.is_tracked()) {
+                let mut value = actuator.initial.clone();
+                agent.field(position).store(&mut value);
                 let is_from = |first: usize| {
                     value.components().iter().copied().eq((first..first + value.components().len()).map(label))
                 };
@@ -51,8 +50,9 @@ pub(super) fn complete_equations<A>(d: &mut Declare<A>, agent: &mut A) -> Result
                 actuators.extend(first.map(|first| (position, first)));
             }
             let mut kept = states.iter();
-            visit(agent, &mut |state| *state = *kept.next().unwrap_or(state));
-            (*state_count, (*switch_count, *indicator_count)) = (states.len(), code.switch_counts());
+            agent.visit_states(&mut |state| *state = *kept.next().unwrap_or(state));
+            (*state_count, (*switch_count, *indicator_count)) =
+                (states.len(), provided.switch_counts.expect("code was handed over"));
         }
         Form::Nested { .. } => {}
     }

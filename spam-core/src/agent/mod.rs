@@ -3,6 +3,7 @@
 mod actuator;
 mod any;
 mod callbacks;
+mod completion;
 mod declare;
 mod direct;
 mod dynamics;

@@ -8,6 +8,7 @@ mod resolve;
 use crate::agent::DynAgent;
 use crate::graph::{BuildError, Finding, Graph, Severity};
 use crate::plan::Plan;
+use crate::storage::SharedSort;
 
 /// The plan, and the agents in its order.
 pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), BuildError> {
@@ -18,7 +19,7 @@ pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), Bu
         return Err(BuildError(plan.findings));
     }
     check::note_cycle_length(&mut plan);
-    plan.findings.sort_by_key(Finding::severity);
+    plan.findings.shared_sort_by_key(Finding::severity);
     plan.fingerprint = plan.compute_fingerprint();
     specialise(&mut plan);
     plan.agents.shrink_to_fit();

@@ -15,6 +15,7 @@ use super::code::Op;
 use super::constants::Constants;
 use crate::error::AgentError;
 use crate::names::list;
+use crate::storage::SharedSort;
 use crate::time::Time;
 use crate::transformer::{Call, Transformer};
 use crate::value::{Data, Value};
@@ -127,7 +128,7 @@ impl Constants {
 
         let mut size = 0;
         for mut circle in kosaraju_scc(&graph) {
-            circle.sort_unstable();
+            circle.shared_sort();
             let index = circle[0].index();
             if circle.len() > 1 {
                 let members = list(circle.iter().map(|it| names[it.index()]));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
 use crate::numeric::Pattern;
-use crate::storage::clone_by_field;
+use crate::storage::{SharedSort, clone_by_field};
 
 /// A state's floor is this share of its size, and at most 1.
 const FLOOR_SHARE: f64 = 1e-3;
@@ -119,7 +119,7 @@ impl Scales {
         let (count, mut sizes) = (self.peaks.len(), self.peaks.clone());
         sizes.resize(pattern.size(), 0.0);
         let mut by_peak: Vec<_> = (0..count).collect();
-        by_peak.sort_by(|&a, &b| self.peaks[b].total_cmp(&self.peaks[a]));
+        by_peak.shared_sort_by(|&a, &b| self.peaks[b].total_cmp(&self.peaks[a]));
         let (mut is_reached, mut waiting) = (vec![false; pattern.size()], VecDeque::new());
         for &root in &by_peak {
             waiting.extend((!std::mem::replace(&mut is_reached[root], true)).then_some(root));

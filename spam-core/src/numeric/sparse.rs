@@ -2,6 +2,8 @@
 
 use rsparse::data::{Numeric, Sprs, Symb};
 
+use crate::storage::SharedSort;
+
 /// The diagonal is the pivot unless another entry of its column is over ten times as large.
 const PIVOT_THRESHOLD: f64 = 0.1;
 /// Below this size, no order of the columns saves work.
@@ -42,7 +44,7 @@ impl Pattern {
     /// From pairs of a row and a column, in any order.
     pub(crate) fn new(size: usize, entries: impl Iterator<Item = (usize, usize)>) -> Self {
         let mut entries: Vec<_> = entries.map(|(row, column)| (column, row)).chain((0..size).zip(0..)).collect();
-        entries.sort_unstable();
+        entries.shared_sort();
         entries.dedup();
         let starts = (0..=size).map(|column| entries.partition_point(|entry| entry.0 < column)).collect();
         let rows = entries.into_iter().map(|(_, row)| row).collect();

@@ -8,6 +8,7 @@ use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{ActuatorId, AgentId, Check, Dependencies, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
 use crate::steward::Loops;
+use crate::storage::SharedSort;
 use crate::time::{Grid, Interval, Time};
 
 /// Under the default policy, a delay so short that it would cut a cycle into more sub-cycles than this reads a guess
@@ -160,7 +161,7 @@ impl Finder<'_> {
         let agents =
             vertices.iter().filter_map(|vertex| if let Vertex::Agent(agent) = vertex { Some(*agent) } else { None });
         let mut members: Vec<_> = agents.collect();
-        members.sort();
+        members.shared_sort();
         let method = Method::choose(
             policy,
             members.iter().flat_map(|member| plan.with_its_system(member)).map(|&member| &plan.agents[member]),
@@ -197,7 +198,7 @@ impl Finder<'_> {
             sampled.iter().map(|&member| &plan.agents[member]).filter(|it| it.abilities().inputs == Inputs::Held);
         let mut grids: Vec<_> =
             nodes().filter_map(|node| plan.nodes[node].every()).collect::<HashSet<_>>().into_iter().collect();
-        grids.sort_by_key(|period| period.length());
+        grids.shared_sort_by_key(|period| period.length());
         CoupledGroup {
             name: name.into(),
             method,

@@ -9,6 +9,7 @@ use super::work_list::WorkList;
 use crate::node::Payload;
 use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, SystemPlan, Vertex, cut_cycle};
 use crate::steward::Deliver;
+use crate::storage::SharedSort;
 use crate::time::Interval;
 
 #[derive(Clone)]
@@ -181,7 +182,7 @@ fn in_order(dependencies: &Dependencies<'_>, needed: impl Fn(Vertex) -> bool) ->
         is_after_stop: !before_stop[dependencies.index(vertex).index()],
     };
     let mut order: Vec<_> = ranked.into_iter().filter(|&(_, vertex)| needed(vertex)).map(place).collect();
-    order.sort_by_key(|&Placed { vertex, stage, is_after_stop }| match vertex {
+    order.shared_sort_by_key(|&Placed { vertex, stage, is_after_stop }| match vertex {
         Vertex::Agent(agent) if dependencies.component(vertex).is_none() => (is_after_stop, stage, Some(agent)),
         _ => (is_after_stop, stage, None),
     });

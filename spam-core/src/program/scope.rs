@@ -3,6 +3,7 @@
 use super::operations::Committer;
 use super::work_list::WorkList;
 use crate::plan::{ActuatorId, AgentId, BlockId, Detail, NodeId, Plan, SystemId, Vertex};
+use crate::storage::SharedSort;
 
 /// What belongs to a [`Subset`](super::Subset), each list in order.
 pub(crate) struct Scope {
@@ -22,7 +23,7 @@ impl Scope {
         let agents: Vec<_> = plan.agent_ids().filter(|&id| inside(Vertex::Agent(id))).collect();
         let nodes: Vec<_> = plan.node_ids().filter(|&id| inside(Vertex::Node(id))).collect();
         let mut blocks: Vec<_> = agents.iter().filter_map(|&id| plan.agents[id].block).collect();
-        blocks.sort_unstable();
+        blocks.shared_sort();
         Self {
             systems: SystemId::all(plan.systems.len())
                 .filter(|&id| inside(Vertex::Agent(plan.systems[id].members[0])))

@@ -10,6 +10,7 @@ use super::work_list::WorkList;
 use crate::plan::{
     ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, SystemId, Vertex, cut_instant, reads_late,
 };
+use crate::storage::SharedSort;
 use crate::time::{Interval, Time};
 
 pub(crate) struct Settling {
@@ -73,7 +74,7 @@ impl Settling {
         let finished = SystemId::all(plan.systems.len()).filter(|&id| !is_done_at_once(id));
         let (mut constants, varying): (Vec<ActuatorId>, Vec<_>) =
             plan.settled().partition(|&id| plan.stewards[id].demand.constant.is_some());
-        constants.sort_by_key(|&id| plan.stewards[id].demand.constant.map(|constant| constant.depth));
+        constants.shared_sort_by_key(|&id| plan.stewards[id].demand.constant.map(|constant| constant.depth));
         let is_reloaded = |&id: &ActuatorId| {
             let actuator = &plan.stewards[id].actuator;
             actuator.is_loaded() && !actuator.is_optional() && plan.owner(id).is_some_and(|it| it.loads_between_steps())
@@ -231,7 +232,7 @@ fn flow(
 /// The vertices by depth. In this order an agent tends to have all its inputs before it is asked for an output.
 fn by_level(dependencies: &Dependencies<'_>) -> Vec<Vertex> {
     let mut order = dependencies.ranked(|_, _| 1);
-    order.sort_by_key(|&(level, _)| level);
+    order.shared_sort_by_key(|&(level, _)| level);
     order.into_iter().map(|(_, vertex)| vertex).collect()
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::agent::Origin;
 use crate::plan::{ActuatorId, AgentId, AgentPlan, NodeId, Plan};
+use crate::storage::SharedSort;
 
 /// What an item of work is about. All items of one subject sleep and wake together.
 #[derive(Clone, Copy)]
@@ -95,7 +96,7 @@ impl<T: Work> WorkList<T> {
             item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), index))
         };
         let mut sleepers: Box<[_]> = items.iter().zip(0..).filter_map(sleeper).collect();
-        sleepers.sort_unstable();
+        sleepers.shared_sort();
         Self(Arc::new(Lists { items, sleepers }))
     }
 

@@ -6,6 +6,7 @@ use super::expressions::{Callee, Expr, Expressions, Leaf, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
 use super::symbol::{is_boxed, width};
+use crate::storage::SharedSort;
 use crate::value::Value;
 
 /// The time is in register 0, and the states follow it. Each other register comes after those that it is computed from.
@@ -232,7 +233,7 @@ impl Tape {
             return;
         }
         let (body, definitions) = (self.instructions.split_off(place), &self.definitions);
-        self.unknowns[first_unknown..].sort_by_key(|unknown| definitions[unknown.register as usize].is_discrete);
+        self.unknowns[first_unknown..].shared_sort_by_key(|unknown| definitions[unknown.register as usize].is_discrete);
         let is_real = |unknown: &&Unknown| !definitions[unknown.register as usize].is_discrete;
         let real_count = self.unknowns[first_unknown..].iter().filter(is_real).count();
 
@@ -331,7 +332,7 @@ impl Tape {
             .filter_map(|it| if it.code == Code::Logic(Logic::Difference) { computed(it.args[1]) } else { Some(it) });
         let mut numbers: Vec<_> =
             modes.filter(|it| it.code == Code::Switch(Switch::Sign)).map(|it| it.args[2]).collect();
-        numbers.sort_unstable();
+        numbers.shared_sort();
         numbers.dedup();
         numbers
     }
@@ -351,7 +352,7 @@ impl Tape {
                 Source::Constant => {}
             }
         }
-        places.sort_unstable();
+        places.shared_sort();
         places.dedup();
         Cone { instructions: places.into_iter().map(|place| self.instructions[place as usize]).collect(), leaves }
     }

@@ -8,6 +8,7 @@ use super::code::{Code, Instruction, Register, Source, Tape};
 use super::functions::OnReals;
 use super::machine::Machine;
 use crate::numeric::Pattern;
+use crate::storage::SharedSort;
 
 /// A result that has several users and takes more operations than this is a variable of its own. So a sum of all states that
 /// each rate uses makes one full row and one full column, and not a full matrix.
@@ -131,7 +132,7 @@ impl Jacobian {
                     _ => {}
                 }
             }
-            edges[first_edge..].sort_by_key(|edge| std::cmp::Reverse(edge.result));
+            edges[first_edge..].shared_sort_by_key(|edge| std::cmp::Reverse(edge.result));
             swept.push(Row { result, edges: first_edge..edges.len(), entries: first_entry..reached.len() });
         }
         let pattern = Pattern::new(rows.len(), reached.iter().map(|&(_, row, column)| (row, column)));

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::expressions::{Cycle, Expr, Expressions, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::{Rounding, Switch, remainder};
+use crate::storage::SharedSort;
 
 /// A loop with more links than this is torn at each. Through a long chain, one guess's error could grow without bound.
 const LONGEST_CHAIN: usize = 8;
@@ -91,7 +92,7 @@ impl Simplifier {
             _ => None,
         };
         let mut links: Vec<_> = members.iter().filter_map(|&member| Some((number(member)?, member))).collect();
-        links.sort_unstable();
+        links.shared_sort();
         let (mut waiting, mut users) = (HashMap::<_, usize>::new(), HashMap::<_, Vec<_>>::new());
         for &member in members {
             for &arg in old.node(member).args.iter().filter(|arg| self.made[arg.index()].is_none()) {
@@ -145,7 +146,7 @@ impl Simplifier {
         }
         let mut args: SmallVec<[_; 4]> = args.into();
         if let Op::Binary(Binary::Add | Binary::Multiply) = op {
-            args.sort_unstable();
+            args.shared_sort();
         }
         *self
             .known

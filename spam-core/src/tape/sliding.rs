@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::expressions::{Expr, Expressions, Leaf, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
+use crate::storage::SharedSort;
 
 /// Each surface has two [parameters](Leaf::Parameter): the half-width of its band of tolerance, and the rate in 1/s at which
 /// a surface of the second order draws the state in.
@@ -88,7 +89,7 @@ impl Expressions {
 
         let share = self.link(Some(0.5), false);
         let mut replaced: Vec<_> = switched.keys().copied().filter(|&expr| self.is_mixed(expr, &low)).collect();
-        replaced.sort_unstable();
+        replaced.shared_sort();
         for expr in replaced {
             let difference = self.binary(Binary::Subtract, high[&expr], low[&expr]);
             let part = self.binary(Binary::Multiply, share, difference);
@@ -170,7 +171,7 @@ impl Expressions {
         let originals: Vec<_> = seeds.iter().map(|seed| seed.0).collect();
         let mut copies = self.downstream(&originals, |expr| is_copied(self, expr));
         let mut copied: Vec<_> = copies.keys().copied().filter(|expr| !originals.contains(expr)).collect();
-        copied.sort_unstable();
+        copied.shared_sort();
         copies.extend(copied.iter().copied().zip((self.nodes.len() as u32..).map(Expr)).chain(seeds.iter().copied()));
         for expr in copied {
             let mut node = self.node(expr).clone();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Interval, Moment, Time};
+use crate::storage::SharedSort;
 
 /// Intervals in order, none touching the next.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +34,7 @@ impl Windows {
 
     pub(crate) fn union<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut windows: Vec<_> = all.into_iter().flat_map(Self::iter).collect();
-        windows.sort();
+        windows.shared_sort();
         windows.dedup_by(|next, kept| {
             let touches = next.start() <= kept.end();
             if touches {

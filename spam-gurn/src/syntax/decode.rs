@@ -69,20 +69,30 @@ impl<'a> Decoder<'a> {
             .join(written)
     }
 
+    pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
+        let mut value = None;
+        let outcome =
+            self.read_until_no_new_error(item, &mut |item| T::deserialize(item).map(|read| value = Some(read)));
+        outcome.map(|()| value.expect("it has been read"))
+    }
+
     /// Serde stops at its first error.
     /// So the entry at fault is left out and the item is read again, until no new error shows.
-    pub(crate) fn decode<T: DeserializeOwned>(self, item: &Item) -> Decoded<T> {
+    fn read_until_no_new_error(
+        self,
+        item: &Item,
+        read: &mut dyn FnMut(ItemDeserializer<'_>) -> Outcome<()>,
+    ) -> Decoded<()> {
         let (mut skipped, mut errors, mut missing) = (Vec::new(), Vec::new(), None);
         let shortened = Cell::new(false);
         loop {
             let attempt =
                 Attempt { sources: self.sources, constants: self.constants, skipped: &skipped, shortened: &shortened };
-            let error = match (ItemDeserializer { item, attempt: &attempt, keeps_texts: false })
-                .read(std::marker::PhantomData::<T>)
-            {
-                Ok(value) => return Decoded { value: Some(value).filter(|_| !shortened.get()), errors, missing },
-                Err(error) => error.0,
+            let whole = ItemDeserializer { item, attempt: &attempt, keeps_texts: false };
+            let Err(error) = read(whole) else {
+                return Decoded { value: (!shortened.get()).then_some(()), errors, missing };
             };
+            let error = whole.placed(error).0;
             missing = missing.or(error.missing);
             errors.extend((!error.is_consequence).then_some(error.diagnostic));
             match error.entry_to_skip.filter(|_| errors.len() < MOST_ERRORS) {
@@ -119,33 +129,33 @@ impl<'a> ItemDeserializer<'a> {
     /// Has `read` read this item, or its value if it is a formula.
     #[inline]
     fn evaluated<T>(self, wanted: Wanted, read: impl FnOnce(ItemDeserializer<'_>) -> Outcome<T>) -> Outcome<T> {
+        let value = self.value_of_formula(wanted)?;
+        read(value.as_ref().map_or(self, |item| ItemDeserializer { item, keeps_texts: true, ..self }))
+    }
+
+    #[inline(never)]
+    fn value_of_formula(self, wanted: Wanted) -> Outcome<Option<Item>> {
         let may_be_formula = match self.item.shape {
             Shape::Text(_) => wanted == Wanted::Number || !self.keeps_texts,
             Shape::Word(_) => true,
             _ => false,
         };
-        match self
-            .attempt
-            .constants
-            .filter(|_| may_be_formula)
-            .map(|it| self.item.evaluated(it, wanted))
-            .transpose()?
-            .flatten()
-        {
-            Some(item) => read(ItemDeserializer { item: &item, keeps_texts: true, ..self }),
-            None => read(self),
-        }
+        let Some(constants) = self.attempt.constants.filter(|_| may_be_formula) else { return Ok(None) };
+        Ok(self.item.evaluated(constants, wanted)?)
     }
 
-    /// Reads this item, and gives its place to a fault that has none yet.
     fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
-        seed.deserialize(self).map_err(|mut error| {
-            if error.0.diagnostic.spans.is_empty() {
-                error.0.diagnostic.spans.push(self.item.head());
-                error.0.is_consequence = self.item.entries().iter().any(|entry| self.is_skipped(entry));
-            }
-            error
-        })
+        seed.deserialize(self).map_err(|error| self.placed(error))
+    }
+
+    /// Gives this item's place to a fault that has none yet.
+    #[cold]
+    fn placed(self, mut error: DecodeError) -> DecodeError {
+        if error.0.diagnostic.spans.is_empty() {
+            error.0.diagnostic.spans.push(self.item.head());
+            error.0.is_consequence = self.item.entries().iter().any(|entry| self.is_skipped(entry));
+        }
+        error
     }
 
     fn is_skipped(self, entry: &Entry) -> bool {
@@ -218,6 +228,24 @@ impl<'a> ItemDeserializer<'a> {
                 Err(Diagnostic::error(format_args!("expected {length} values, found {found}")).with_help(help).into())
             }
             _ => visitor.visit_seq(self.entries(None, false)),
+        }
+    }
+
+    #[inline(never)]
+    fn named_fields(self, fields: &'static [&'static str]) -> Outcome<Entries<'a>> {
+        let is_bare = self.item.entries().is_empty()
+            && (self.item.name().is_some() || self.item.bracket() == Some(Bracket::Round));
+        if is_bare || (self.is_keyed() && self.item.bracket() == Some(Bracket::Round)) {
+            return Ok(self.entries(Some(fields), false));
+        }
+        Err(self.mismatch(format_args!("named fields like `({}: …)`", fields.first().unwrap_or(&"name"))))
+    }
+
+    #[cold]
+    fn no_variant(self, variants: &[&str]) -> DecodeError {
+        match &self.item.shape {
+            Shape::Text(text) if variants.contains(&&**text) => self.mismatch(format_args!("`{text}` with no quotes")),
+            _ => self.mismatch(format_args!("one of `{}`", variants.join("`, `"))),
         }
     }
 
@@ -354,12 +382,7 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        let is_bare = self.item.entries().is_empty()
-            && (self.item.name().is_some() || self.item.bracket() == Some(Bracket::Round));
-        if is_bare || (self.is_keyed() && self.item.bracket() == Some(Bracket::Round)) {
-            return visitor.visit_map(self.entries(Some(fields), false));
-        }
-        Err(self.mismatch(format_args!("named fields like `({}: …)`", fields.first().unwrap_or(&"name"))))
+        visitor.visit_map(self.named_fields(fields)?)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -368,13 +391,7 @@ impl<'de> Deserializer<'de> for ItemDeserializer<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        match (&self.item.shape, self.item.name()) {
-            (_, Some(_)) => visitor.visit_enum(self),
-            (Shape::Text(text), _) if variants.contains(&&**text) => {
-                Err(self.mismatch(format_args!("`{text}` with no quotes")))
-            }
-            _ => Err(self.mismatch(format_args!("one of `{}`", variants.join("`, `")))),
-        }
+        if self.item.name().is_some() { visitor.visit_enum(self) } else { Err(self.no_variant(variants)) }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -426,6 +443,23 @@ struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
+    /// Goes on to the next entry, whose key must be known and new.
+    #[inline(never)]
+    fn next_key(&mut self) -> Outcome<Option<(&'a Entry, &'a Item)>> {
+        self.current = self.rest.find(|entry| !self.node.is_skipped(entry));
+        let Some((entry, key)) = self.current.and_then(|entry| Some((entry, entry.key.as_deref()?))) else {
+            return Ok(None);
+        };
+        let name = entry.name().unwrap_or_default();
+        let mut error: DecodeError = match (self.fields, entry.name().and_then(|name| self.note_key(name, key.span))) {
+            (Some(fields), _) if !fields.contains(&name) => de::Error::unknown_field(name, fields),
+            (_, Some(first)) => Diagnostic::error(format_args!("`{name}` is given twice")).at(first).into(),
+            _ => return Ok(Some((entry, key))),
+        };
+        error.0.diagnostic.spans.insert(0, key.span);
+        Err(error.within(entry))
+    }
+
     /// Notes the key of the current entry, and gives the place of the last one before it that has this `name`.
     fn note_key(&mut self, name: &'a str, span: Span) -> Option<Span> {
         let all = self.node.item.entries();
@@ -454,18 +488,8 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = DecodeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        self.current = self.rest.find(|entry| !self.node.is_skipped(entry));
-        let Some((entry, key)) = self.current.and_then(|entry| Some((entry, entry.key.as_deref()?))) else {
-            return Ok(None);
-        };
-        let name = entry.name().unwrap_or_default();
-        let mut error: DecodeError = match (self.fields, entry.name().and_then(|name| self.note_key(name, key.span))) {
-            (Some(fields), _) if !fields.contains(&name) => de::Error::unknown_field(name, fields),
-            (_, Some(first)) => Diagnostic::error(format_args!("`{name}` is given twice")).at(first).into(),
-            _ => return self.node.of(key).read(seed).map(Some).map_err(|error| error.within(entry)),
-        };
-        error.0.diagnostic.spans.insert(0, key.span);
-        Err(error.within(entry))
+        let Some((entry, key)) = self.next_key()? else { return Ok(None) };
+        self.node.of(key).read(seed).map(Some).map_err(|error| error.within(entry))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {

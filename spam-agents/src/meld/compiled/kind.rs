@@ -12,6 +12,7 @@ use super::detail::Level;
 use super::figure::Figure;
 use super::flaws::Flaws;
 use super::net::{ActionId, MANAGER, Net, Setup};
+use crate::collect::CollectOrdered;
 use crate::meld::cast::{self, Behaviour};
 use crate::network::Frame;
 
@@ -239,7 +240,7 @@ fn with_other(body: &Scope, other: Option<&Behaviour>, path: &str, flaws: &mut F
 
 fn signals_of(written: &Behaviour) -> Vec<String> {
     let emitted = written.nets.values().flat_map(|net| net.nodes.values()).flat_map(|node| node.emit.iter().cloned());
-    emitted.collect::<BTreeSet<_>>().into_iter().collect()
+    emitted.collect_ordered::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn levels(setup: &Setup<'_>, written: &Behaviour, path: &str, flaws: &mut Flaws) -> Vec<Level> {

@@ -14,6 +14,7 @@ use spam_core::{Clock, Time, Value};
 
 use super::cast::{Avatar, Cast, Update};
 use crate::Flaw;
+use crate::collect::CollectOrdered;
 use crate::network::{Frame, MAX_NAME_BYTES, Name, digest, encoded_size};
 pub(super) use code::{CompiledAssignments, Interpreter, Rng, fit, splitmix};
 pub(super) use detail::LevelMap;
@@ -85,7 +86,7 @@ impl CompiledCast {
         flaws.require(cell > 0.0 && cell.is_finite(), "cell", "it must be above zero, and finite");
         let kinds = cast.kinds.keys().map(|name| Kind::compile(name, &cast.kinds, clock, &mut flaws)).collect();
         let named = cast.avatars.iter().flat_map(|(name, avatar)| avatar.groups.iter().chain([name]).cloned());
-        let groups = named.chain([ALL.into()]).collect::<BTreeSet<_>>().into_iter().collect();
+        let groups = named.chain([ALL.into()]).collect_ordered::<BTreeSet<_>>().into_iter().collect();
         let digest = digest(format!("{:?}", Cast { format: Some(1), ..cast.clone() }).as_bytes());
         let mut compiled =
             Self { clock, seed: cast.seed, cell, kinds, specs: Vec::new(), groups, shared: Vec::new(), digest };

@@ -8,6 +8,7 @@ use crate::graph::{Finding, Severity};
 use crate::node::Op;
 use crate::plan::{Attribute, NodeId, NodePlan, Plan, StewardPlan};
 use crate::steward::Resolve;
+use crate::storage::SharedSort;
 use crate::time::{Interval, Time};
 
 /// The most conflicts that are reported for one actuator.
@@ -91,7 +92,7 @@ fn ties<R: Ord + Copy>(
             edges.extend([(in_run.start(), entry), (in_run.end(), entry)]);
         }
     }
-    edges.sort();
+    edges.shared_sort();
     let (mut open, mut ties) = (BTreeSet::new(), Vec::new());
     for at_once in edges.chunk_by(|a: &(Time, _), b| a.0 == b.0) {
         for (_, entry) in at_once {

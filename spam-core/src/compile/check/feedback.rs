@@ -8,6 +8,7 @@ use crate::graph::Finding;
 use crate::names::list;
 use crate::node::{Op, Payload};
 use crate::plan::{Feedback, Member, NodeId, Plan};
+use crate::storage::SharedSort;
 use crate::time::Windows;
 
 /// Checks and types a feedback loop of nodes, given in order of their ids.
@@ -67,7 +68,7 @@ fn arrange(plan: &Plan, nodes: &[NodeId]) -> Result<Vec<Member>, &'static str> {
             }
         }
     }
-    members.sort_by_key(|member| place(&member.node).map(|place| rank[place]));
+    members.shared_sort_by_key(|member| place(&member.node).map(|place| rank[place]));
     Ok(members)
 }
 

@@ -13,6 +13,7 @@ use crate::plan::{
     reads_late,
 };
 use crate::steward::Loops;
+use crate::storage::SharedSort;
 use crate::time::Time;
 
 /// With more openings and closings than this in its loops, a graph is ordered as if all were open.
@@ -126,7 +127,7 @@ impl LoopReporter {
                 .for_each(|it| members.entry(it).or_default().push(agent));
         }
         let mut sources = dependencies.in_loops();
-        sources.sort_by_key(|&id| (plan.nodes[id].in_link, &plan.nodes[id].name));
+        sources.shared_sort_by_key(|&id| (plan.nodes[id].in_link, &plan.nodes[id].name));
         for source in sources {
             let (Some(read), Some(number)) =
                 (plan.nodes[source].source(), dependencies.component(Vertex::Node(source)))

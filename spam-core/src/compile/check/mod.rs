@@ -14,6 +14,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use crate::plan::{NodeId, Plan};
+use crate::storage::SharedSort;
 
 pub(super) use cycle_length::note_cycle_length;
 
@@ -36,7 +37,7 @@ fn type_channels(plan: &mut Plan) {
     }
     for component in kosaraju_scc(&graph).into_iter().rev() {
         let mut members: Vec<_> = component.iter().map(|vertex| NodeId::new(vertex.index())).collect();
-        members.sort();
+        members.shared_sort();
         match members[..] {
             [node] if !plan.nodes[node].inputs.contains(&node) => types::infer(plan, node),
             _ => feedback::infer(plan, members),

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::graph::{Finding, Severity};
 use crate::plan::{ActuatorId, Coupling, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
 use crate::steward::{Forecast, Loops};
+use crate::storage::SharedSort;
 use crate::time::{Time, Windows};
 
 /// The loops of a cycle in which all links are open.
@@ -146,7 +147,7 @@ fn prepare_previous_values(plan: &mut Plan) {
 fn forecasts_of_sinks(plan: &Plan) -> Vec<Option<Forecast>> {
     let mut requests = vec![None; plan.nodes.len()];
     let mut requesting: Vec<_> = plan.stewards.iter().filter(|steward| steward.settings.forecast.is_some()).collect();
-    requesting.sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
+    requesting.shared_sort_by_key(|steward| std::cmp::Reverse(steward.settings.forecast.as_ref().map(Forecast::depth)));
     for steward in requesting {
         let mut unvisited = steward.writers.clone();
         while let Some(node) = unvisited.pop() {

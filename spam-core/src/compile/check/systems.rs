@@ -10,6 +10,7 @@ use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops};
 use crate::steward::{Deliver, Loops, Resolve};
+use crate::storage::SharedSort;
 
 /// Says which nodes and stewards can be inlined. A read in a loop with a named policy cannot, since that policy is to solve it.
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
@@ -114,7 +115,7 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         |agent: AgentId| plan.agents[agent].exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Nested { .. }));
     let mut groups: Vec<_> =
         groups.into_values().filter(|members| members.len() > 1 || !is_nested(members[0])).collect();
-    groups.sort_unstable();
+    groups.shared_sort();
     groups
 }
 
@@ -133,7 +134,7 @@ pub(super) fn install(plan: &mut Plan, groups: Vec<Vec<AgentId>>) {
         SystemId::all(groups.len()).zip(groups).map(|(system, members)| survey(plan, system, members)).collect();
     let all = SystemId::all(plan.systems.len()).zip(&plan.systems);
     plan.inlined_by = all.flat_map(|(system, own)| own.actuators.iter().map(move |&id| (id, system))).collect();
-    plan.inlined_by.sort_unstable();
+    plan.inlined_by.shared_sort();
 }
 
 /// Walks upstream from the members, as far as the system inlines.
@@ -178,8 +179,8 @@ fn survey(plan: &Plan, system: SystemId, members: Vec<AgentId>) -> SystemPlan {
             followers.entry(from).or_default().push(vertex);
         }
     }
-    imports.sort_unstable();
-    actuators.sort_unstable();
+    imports.shared_sort();
+    actuators.shared_sort();
     actuators.dedup();
 
     let mut feedthrough = Vec::new();
@@ -195,7 +196,7 @@ fn survey(plan: &Plan, system: SystemId, members: Vec<AgentId>) -> SystemPlan {
             unvisited.extend(followers[&vertex].iter().filter(|&&next| seen.insert(next)));
         }
     }
-    feedthrough.sort_unstable();
+    feedthrough.shared_sort();
     SystemPlan { members, imports, feedthrough, actuators }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::agent::Origin;
 use crate::plan::Plan;
+use crate::storage::SharedSort;
 use crate::time::Windows;
 
 /// An agent whose step is shorter than this many cycles would be woken as soon as it sleeps.
@@ -34,7 +35,7 @@ fn find_gated_reads(plan: &mut Plan) {
     attributes.flatten().for_each(|attribute| is_always_read[attribute] = true);
     let mut reads: Vec<_> = plan.node_ids().filter_map(|id| Some((plan.nodes[id].source()?, id))).collect();
     reads.retain(|&(read, _)| !is_always_read[read] && !plan.stewards[read].actuator.carries_events());
-    reads.sort_unstable();
+    reads.shared_sort();
     for reads in reads.chunk_by(|a, b| a.0 == b.0) {
         let gated = reads.iter().filter(|&&(_, node)| !is_alias[node]).map(|&(_, node)| &plan.nodes[node].windows);
         let demand = &mut plan.stewards[reads[0].0].demand;

@@ -12,6 +12,7 @@ use crate::node::{Op, Transform};
 use crate::plan::{
     ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, Update,
 };
+use crate::storage::SharedSort;
 use crate::value::{Type, Value};
 
 pub(super) struct Builder<'a> {
@@ -73,7 +74,7 @@ impl<'a> Builder<'a> {
         singles.shrink_to_fit();
         bindings.shrink_to_fit();
         internal.shrink_to_fit();
-        self.updates.sort_unstable();
+        self.updates.shared_sort();
         self.maps.clear();
         self.batches.clear();
         let (grid, updates) =

@@ -7,6 +7,7 @@ use crate::compile::demand::is_plain;
 use crate::node::{Op, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan};
 use crate::steward::Deliver;
+use crate::storage::SharedSort;
 use crate::transformer::Transformer;
 use crate::value::Type;
 
@@ -67,7 +68,7 @@ impl DirectLinks {
                 waiting[owner(plan, id)] += 1;
             }
         }
-        edges.sort_unstable();
+        edges.shared_sort();
         let mut depths = vec![0; plan.agents.len()];
         let mut ready: Vec<_> = plan.agent_ids().filter(|&agent| waiting[agent] == 0).collect();
         while let Some(agent) = ready.pop() {

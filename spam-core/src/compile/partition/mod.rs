@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::{Inputs, Pace, Role};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Check, Dependencies, Plan, Vertex};
+use crate::storage::SharedSort;
 use crate::time::Time;
 use links::DirectLinks;
 
@@ -67,7 +68,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     plan.stewards.iter().zip(&mut is_read).for_each(|(steward, is_read)| *is_read |= steward.demand.needs_marks);
     let mut builder = layout::Builder::new(plan, &links, &depths, is_read);
     for (block, mut members) in BlockId::all(groups.len()).zip(groups.into_values()) {
-        members.sort_unstable_by_key(|&agent| (places[agent], agent));
+        members.shared_sort_by_key(|&agent| (places[agent], agent));
         let planned = builder.build(plan, block, members);
         plan.blocks.push(planned);
     }

@@ -20,7 +20,7 @@ use crate::plan::{
     StewardPlan,
 };
 use crate::steward::{Resolve, StewardSettings};
-use crate::storage::{Pool, Sparse};
+use crate::storage::{Pool, SharedSort, Sparse};
 use crate::time::Time;
 use crate::value::{Type, Value};
 
@@ -49,7 +49,7 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         graph.parts.values_mut().for_each(|(_, scope, entry)| entry.resolve_names(scope, &defined));
     }
     let mut order: Vec<_> = graph.parts.iter().map(|(part, (added, ..))| (*added, part)).collect();
-    order.sort_unstable();
+    order.shared_sort();
     let (mut agents, mut nodes, mut links, mut uses) = (vec![], vec![], vec![], vec![]);
     for (part, (.., entry)) in order.into_iter().filter_map(|(_, part)| Some((Part(part), graph.parts.remove(part)?))) {
         match entry {
@@ -63,8 +63,8 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         }
     }
     drop(graph);
-    agents.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    nodes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    agents.shared_sort_by(|a, b| a.0.cmp(&b.0));
+    nodes.shared_sort_by(|a, b| a.0.cmp(&b.0));
     resolver.plan.stewards.reserve(agents.iter().map(|(.., agent)| agent.actuators.len()).sum());
     resolver.plan.nodes.reserve(nodes.len() + 2 * links.len());
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::storage::SharedSort;
+
 /// What a channel says of its joint, in the frame of that joint's parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Property {
@@ -88,7 +90,7 @@ impl Channels {
         parents: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         let mut keyed: Vec<_> = channels.into_iter().map(|channel| (channel.key(), channel)).collect();
-        keyed.sort_by_key(|(key, _)| *key);
+        keyed.shared_sort_by_key(|(key, _)| *key);
         keyed.dedup_by_key(|(key, _)| *key);
         let (keys, all): (Vec<_>, Vec<_>) = keyed.into_iter().unzip();
         Self(Arc::new(Sorted {

@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 
 use super::Result;
 use crate::character::file::{FileError, MOST_NUMBERS};
+use crate::collect::CollectOrdered;
 
 pub(super) type Beside<'a> = dyn FnMut(&str) -> std::result::Result<Vec<u8>, String> + 'a;
 
@@ -107,7 +108,7 @@ impl Buffers {
         let uris = document.as_json().images.iter().filter_map(|image| image.uri.as_ref()).filter(is_image);
         let images = uris.filter_map(|uri| Some((uri.clone(), file(uri, beside).ok()?)));
         let buffers = self.all.into_iter().filter_map(|(uri, bytes)| Some((uri?, bytes)));
-        buffers.chain(images).chain([(String::new(), main.into())]).collect()
+        buffers.chain(images).chain([(String::new(), main.into())]).collect_ordered()
     }
 }
 

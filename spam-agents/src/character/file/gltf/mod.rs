@@ -15,6 +15,7 @@ use super::FileError;
 use crate::character::animation::{Animation, ChannelKeys, Interpolation};
 use crate::character::rig::{Joint, MOST_JOINTS, Rig};
 use crate::character::transform::{Local, Vector};
+use crate::collect::CollectOrdered;
 use crate::picture::Model;
 use buffers::{Beside, Buffers};
 
@@ -51,15 +52,15 @@ pub(super) fn read(bytes: &[u8], beside: &mut Beside<'_>) -> Result<(Rig, Vec<An
     let (document, blob, nodes) = parse(bytes)?;
     let mut buffers = Buffers::read(&document, blob, beside)?;
     let (joints, indices) = joints(&document, &nodes)?;
-    let joint_of: BTreeMap<_, _> = indices.iter().enumerate().map(|(joint, &node)| (node, joint)).collect();
+    let joint_of: BTreeMap<_, _> = indices.iter().enumerate().map(|(joint, &node)| (node, joint)).collect_ordered();
     let all = document.animations().map(|it| keys(&it, &joint_of, &mut buffers)).collect::<Result<Vec<_>>>()?;
     let model =
         (document.meshes().len() > 0).then(|| Model::new(buffers.into_files(bytes, &document, beside), indices));
     let rig = Rig::of(joints, model);
     // A channel that only another animation has is at rest in this one, and must count as that when the two are blended.
-    let channels: BTreeSet<_> = all.iter().flatten().map(|keys| (keys.joint, keys.property)).collect();
+    let channels: BTreeSet<_> = all.iter().flatten().map(|keys| (keys.joint, keys.property)).collect_ordered();
     let channels: BTreeSet<_> =
-        (0..rig.joints().len()).map(|joint| (joint, Property::Rotation)).chain(channels).collect();
+        (0..rig.joints().len()).map(|joint| (joint, Property::Rotation)).chain(channels).collect_ordered();
     let animation = |(written, mut own): (gltf::Animation<'_>, Vec<Keys>)| {
         let mut missing = channels.clone();
         own.retain(|keys| missing.remove(&(keys.joint, keys.property)));

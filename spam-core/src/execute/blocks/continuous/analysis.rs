@@ -17,6 +17,7 @@ use crate::execute::context::Context;
 use crate::execute::state::{Reader, Signals, State};
 use crate::linear::{CutGraph, Evaluation, Kind, LinearModel, Linearization, Quantity, Variable};
 use crate::plan::{ActuatorId, Plan};
+use crate::storage::SharedSort;
 use crate::tape::{Expr, Leaf, Register, Registers, Sensitivity, Symbol, Tape};
 use crate::time::Time;
 
@@ -96,7 +97,7 @@ pub(crate) fn linearize(
         })?;
         let mut jacobian = DMatrix::zeros(tape.roots.len(), values.len());
         columns.iter().zip(matrix.column_iter()).for_each(|(&column, slopes)| jacobian.set_column(column, &slopes));
-        switches.sort_unstable();
+        switches.shared_sort();
         switches.dedup();
         let switches = switches
             .into_iter()

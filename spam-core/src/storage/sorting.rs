@@ -1,0 +1,66 @@
+//! Sorting where it takes no noticeable time, as in compiling a graph.
+//!
+//! The standard sorts are compiled anew for each type and closure, which would be a tenth of this crate's build. These
+//! share one, which sorts indices.
+
+use std::cmp::Ordering;
+
+/// All are stable.
+pub(crate) trait SharedSort<T> {
+    fn shared_sort_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
+
+    fn shared_sort_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
+        self.shared_sort_by(|a, b| key(a).cmp(&key(b)));
+    }
+
+    fn shared_sort(&mut self)
+    where
+        T: Ord,
+    {
+        self.shared_sort_by(T::cmp);
+    }
+}
+
+impl<T> SharedSort<T> for [T] {
+    fn shared_sort_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        let order = sorted_indices(self.len(), &|a, b| compare(&self[a], &self[b]));
+        permute(order, &mut |a, b| self.swap(a, b));
+    }
+}
+
+#[inline(never)]
+fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order: Vec<_> = (0..count).collect();
+    order.sort_by(|&a, &b| compare(a, b));
+    order
+}
+
+/// Brings the element at `order[place]` to each place, by following the permutation's cycles.
+#[inline(never)]
+fn permute(mut order: Vec<usize>, swap: &mut dyn FnMut(usize, usize)) {
+    for first in 0..order.len() {
+        let mut place = first;
+        while order[place] != first {
+            swap(place, order[place]);
+            place = std::mem::replace(&mut order[place], place);
+        }
+        order[place] = place;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SharedSort;
+
+    #[test]
+    fn it_gives_the_order_of_the_standard_stable_sort() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for length in 0..200 {
+            let mut items: Vec<_> = (0..length).map(|place| (rng.u8(..20), place)).collect();
+            let mut expected = items.clone();
+            expected.sort_by_key(|item| item.0);
+            items.shared_sort_by_key(|item| item.0);
+            assert_eq!(items, expected);
+        }
+    }
+}
