@@ -114,3 +114,13 @@ fn what_happens_at_the_start_of_a_fixed_step_ends_the_run_there_in_any_cycle() {
         assert_near(rows.last().unwrap(), &[1.0, 1.0, 1.0], 1e-12);
     }
 }
+
+#[test]
+fn an_agent_that_the_condition_does_not_read_shows_no_step_that_ends_after_the_stop() {
+    let counter = r#"Discrete(step: 1, states: {"n": (start: 0, next: "n + 1")})"#;
+    let scene = format!(
+        r#"Scene(clock: (stop: 10, step: 1, stop_when: "a.n > 1.5 && t > 2.5"), record: ["a.n", "b.n"],
+        agents: {{"a": {counter}, "b": {counter}}})"#
+    );
+    assert_near(quiet_rows(run(&scene, &[])).last().unwrap(), &[2.5, 2.0, 2.0], 1e-12);
+}

@@ -82,9 +82,7 @@ impl Compiled {
             slots: by_name.clone(),
             types: slots.iter().map(|(.., value)| value.ty()).collect(),
             samples: slots.iter().map(|(.., value)| value.clone()).collect(),
-            sources: (0..names.len())
-                .map(|slot| (slot < b).then_some(slot).into_iter().collect_ordered())
-                .collect_ordered(),
+            sources: (0..names.len()).map(|slot| (slot < b).then_some(slot).into_iter().collect_ordered()).collect(),
             units: names.iter().map(|name| units.get(name).cloned().unwrap_or_default()).collect(),
             nominals: names.iter().map(|name| nominals.get(name).copied()).collect(),
             ranges: names.iter().map(|name| ranges.get(name).copied()).collect(),

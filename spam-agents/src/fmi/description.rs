@@ -42,7 +42,7 @@ pub struct Description {
     /// The seconds in one unit of its time.
     pub(super) time_unit: f64,
     pub(super) unknowns: Unknowns,
-    /// Whether it is known to have no states. Only model exchange obliges an FMU to list them.
+    /// Whether it shows no sign of a state. That tells only if it offers model exchange, which obliges it to list them.
     pub(super) is_memoryless: bool,
     /// The files that FMI 2 says to compile.
     pub(super) sources: Vec<String>,

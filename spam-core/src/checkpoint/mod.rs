@@ -22,8 +22,9 @@ use crate::time::Time;
 
 const MAGIC: &[u8] = b"SPAM";
 const FORMAT: u8 = 3;
-/// The layout of the [`Solvers`]. Any change to them or to their parts needs a new number.
-const SOLVER_LAYOUT: u32 = 2;
+/// The layout of the solvers' own memory: the systems' trajectories, and then each open loop's [`StepControl`] after the
+/// index of its agent. Any change to those or to their parts needs a new number.
+const SOLVER_LAYOUT: u32 = 1;
 
 /// The state of a [`Subset`] at one settled instant. Each list is in the order of the subset's scope.
 pub(crate) struct Image<S> {
@@ -44,21 +45,13 @@ struct Head {
     edition: u64,
 }
 
-/// The solvers' own memory, which only lets a run go on with the same bits.
-#[derive(Serialize, Deserialize)]
-struct Solvers {
-    /// By system.
-    trajectories: Vec<Option<Trajectory>>,
-    /// With the index of each agent in an open loop.
-    controls: Vec<(usize, StepControl)>,
-}
-
 /// Writes a checkpoint of the `whole` graph.
-pub(crate) fn write(whole: &Subset, mut image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
+pub(crate) fn write(whole: &Subset, image: Image<Vec<u8>>, note: &[u8]) -> Result<Vec<u8>, Error> {
     let head = Head { fingerprint: whole.plan().fingerprint, edition: whole.plan().edition };
-    let controls = image.progress.iter().enumerate().filter_map(|(index, it)| Some((index, it.control.get()?.clone())));
-    let solvers = Solvers { controls: controls.collect(), trajectories: std::mem::take(&mut image.systems) };
-    let solvers = postcard::to_stdvec(&solvers).map_err(unsaved)?;
+    let mut solvers = postcard::to_stdvec(&image.systems).map_err(unsaved)?;
+    for control in image.progress.iter().enumerate().filter_map(|(index, it)| Some((index, it.control.get()?))) {
+        solvers = postcard::to_extend(&control, solvers).map_err(unsaved)?;
+    }
     let run = convert::store(whole, image, is_forecast(whole.plan()), note);
     let stored = format3::Image { run, solver_layout: SOLVER_LAYOUT, solvers };
     let mut bytes = postcard::to_extend(&(head, stored), [MAGIC, &[FORMAT]].concat()).map_err(unsaved)?;
@@ -88,15 +81,21 @@ pub(crate) fn read(whole: &Subset, checkpoint: &[u8]) -> Result<(Image<Vec<u8>>,
     let note = std::mem::take(&mut stored.note);
     let mut image = convert::restore(whole, stored).ok_or_else(damaged)?;
     if solver_layout == SOLVER_LAYOUT {
-        let Solvers { trajectories, controls } = decode(&solvers)?;
-        if trajectories.len() == plan.systems.len() {
-            image.systems = trajectories;
-        }
-        for (index, control) in controls {
-            *image.progress.get_mut(index).ok_or_else(damaged)?.control = control;
-        }
+        read_solvers(&solvers, &mut image).ok_or_else(damaged)?;
     }
     Ok((image, note))
+}
+
+fn read_solvers(bytes: &[u8], image: &mut Image<Vec<u8>>) -> Option<()> {
+    let (trajectories, mut rest) = postcard::take_from_bytes::<Vec<_>>(bytes).ok()?;
+    if trajectories.len() == image.systems.len() {
+        image.systems = trajectories;
+    }
+    while !rest.is_empty() {
+        let ((index, control), after) = postcard::take_from_bytes::<(usize, StepControl)>(rest).ok()?;
+        (*image.progress.get_mut(index)?.control, rest) = (control, after);
+    }
+    Some(())
 }
 
 pub(crate) fn unsaved(cause: postcard::Error) -> Error {

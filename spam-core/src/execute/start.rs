@@ -36,9 +36,7 @@ impl Evaluator {
                 // A row may lie inside a fixed step.
                 let is_read = read.get_or_init(|| plan.read_by(|_| true))[id]
                     || (agent.grid(&plan.clock).is_some() && plan.recorded.contains(&id));
-                let steward = &plan.stewards[id];
-                let is_written = !steward.writers.is_empty() || steward.outer.is_written;
-                Usage { is_written, is_read, needs_marks: is_read }
+                Usage { is_written: plan.stewards[id].is_linked(), is_read, needs_marks: is_read }
             };
             cx.guard(id, || {
                 instance.agent.start(&Start {

@@ -45,8 +45,8 @@ pub(crate) enum Coupling {
 
 #[derive(Clone)]
 pub(crate) struct OpenLoop {
-    /// How it approximates its inputs. That is [`Check::Unneeded`] if it cannot shorten its steps.
-    pub(crate) check: Check,
+    /// How it approximates its inputs. `None` if it cannot shorten its steps, so that their error is only measured.
+    pub(crate) check: Option<Check>,
     pub(crate) tolerance: f64,
     /// The positions of the outputs that are interpolated between its steps, and read there.
     pub(crate) outputs: Vec<usize>,
@@ -152,7 +152,7 @@ impl AgentPlan {
 
     /// Whether its steps are shortened where accuracy needs it, outside any loop.
     pub(crate) fn controls_its_steps(&self) -> bool {
-        self.open_loop().is_some_and(|it| it.check != Check::Unneeded)
+        self.open_loop().is_some_and(|it| it.check.is_some())
     }
 
     pub(crate) fn open_loop(&self) -> Option<&OpenLoop> {

@@ -60,18 +60,24 @@ impl Check {
 /// How closely an agent in an open loop has to follow one input. Each method takes the input's `peak` so far.
 #[derive(Clone, Copy)]
 pub(crate) struct InputAccuracy {
-    /// [`Check::Unneeded`] if only its jumps matter.
-    pub(crate) check: Check,
+    /// `None` if only its jumps matter.
+    check: Option<Check>,
     tolerance: f64,
     nominal: f64,
 }
 
 impl InputAccuracy {
     /// `check` and `tolerance` are those of the agent.
-    pub(crate) fn of(input: &Actuator, check: Check, tolerance: f64) -> Self {
+    pub(crate) fn of(input: &Actuator, check: Option<Check>, tolerance: f64) -> Self {
         // One that is declared as held, like an FMU's parameter, is sampled by the agent's own model.
         let is_followed = input.takes_course() && !input.is_held();
-        Self { check: if is_followed { check } else { Check::Unneeded }, tolerance, nominal: input.nominal() }
+        Self { check: check.filter(|_| is_followed), tolerance, nominal: input.nominal() }
+    }
+
+    /// Whether the agent takes shorter steps when this input moves.
+    #[inline]
+    pub(crate) fn is_followed(&self) -> bool {
+        self.check.is_some()
     }
 
     /// Whether the change from `last` to `first` is more than the tolerance.
@@ -83,7 +89,7 @@ impl InputAccuracy {
     /// The error over a step with these `samples` at its start, middle and end, as a multiple of the tolerance.
     pub(crate) fn error(&self, samples: &[Value; 3], peak: f64) -> f64 {
         let scale = loose_scale(self.nominal, samples.iter().map(Value::magnitude).fold(peak, f64::max));
-        self.check.error(samples, self.tolerance, |a, b| a.disagreement(b, scale, self.tolerance))
+        self.check.map_or(0.0, |it| it.error(samples, self.tolerance, |a, b| a.disagreement(b, scale, self.tolerance)))
     }
 
     /// Whether the [`error`](Self::error) of holding the middle value is sure to be within the tolerance over any part of

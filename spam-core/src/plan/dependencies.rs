@@ -375,6 +375,16 @@ impl<'a> Dependencies<'a> {
 }
 
 impl Plan {
+    /// By agent: whether a stop condition can depend on it.
+    pub(crate) fn agents_before_stop(&self) -> Vec<bool> {
+        if self.stops.is_empty() {
+            return vec![false; self.agents.len()];
+        }
+        let dependencies = Dependencies::ever(self);
+        let upstream = dependencies.upstream(self.stops.iter().map(|&id| Vertex::Known(id)));
+        self.agent_ids().map(|agent| upstream[dependencies.index(Vertex::Agent(agent)).index()]).collect()
+    }
+
     /// For each actuator, the actuators whose writes reach it by direct feedthrough.
     pub(crate) fn instant_dependencies(&self) -> Vec<Vec<usize>> {
         let dependencies =

@@ -6,9 +6,6 @@ use super::agent::AgentPlan;
 use crate::agent::Pace;
 use crate::steward::Loops;
 
-/// The tolerance unless a member names a looser one.
-const DEFAULT_TOLERANCE: f64 = 1e-8;
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Method {
     /// Whether members rewind and repeat each sub-cycle. If not, sub-cycles adapt.
@@ -21,6 +18,9 @@ pub(crate) struct Method {
 }
 
 impl Method {
+    /// The tolerance unless a member names a looser one.
+    pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-8;
+
     /// For a `policy` that solves loops.
     pub(crate) fn choose<'a>(policy: Loops, members: impl Iterator<Item = &'a AgentPlan> + Clone) -> Self {
         if let Some(tolerance) = policy.tolerance() {
@@ -34,8 +34,8 @@ impl Method {
         let sub_cycled = members.map(AgentPlan::abilities).filter(|it| !it.is_sampled(true));
         // A member that steps with the sub-cycles may output only straight lines, whose error no single pass reveals.
         let iterates = sub_cycled.clone().all(|it| it.rewinds && it.pace != Pace::Cycle);
-        let tolerance = sub_cycled.filter_map(|it| it.loop_tolerance).fold(DEFAULT_TOLERANCE, f64::max);
-        Self { iterates, tolerance, is_default: true, is_loose: tolerance > DEFAULT_TOLERANCE }
+        let tolerance = sub_cycled.filter_map(|it| it.loop_tolerance).fold(Self::DEFAULT_TOLERANCE, f64::max);
+        Self { iterates, tolerance, is_default: true, is_loose: tolerance > Self::DEFAULT_TOLERANCE }
     }
 }
 

@@ -77,9 +77,7 @@ impl StepOp {
     pub(super) fn of(plan: &Plan, vertex: Vertex) -> Option<Self> {
         match vertex {
             Vertex::Node(node) if !plan.nodes[node].is_sink() => Some(Self::Fire(node)),
-            Vertex::Written(id) if !plan.stewards[id].writers.is_empty() || plan.stewards[id].outer.is_written => {
-                Some(Self::Cache(id))
-            }
+            Vertex::Written(id) if plan.stewards[id].is_linked() => Some(Self::Cache(id)),
             Vertex::Known(id) if !plan.stewards[id].shows_committed() => Some(Self::Publish(id)),
             _ => None,
         }

@@ -13,6 +13,7 @@ const RELAXED_FLOOR: f64 = 1e-3;
 /// Sub-cycles have stalled after this many in a row that are under a tenth of the first size.
 const STALL_LIMIT: u32 = 2_000;
 
+/// It is part of the solvers' memory in a checkpoint, so a change to it needs a new number for their layout.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sizing {
     /// In seconds.

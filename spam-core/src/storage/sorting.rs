@@ -1,7 +1,7 @@
 //! Sorting where it takes no noticeable time, as in compiling a graph.
 //!
 //! The standard sorts are compiled anew for each type and closure, which would be a tenth of this crate's build. These
-//! share one, which sorts indices.
+//! share one, which sorts indices and so allocates.
 
 use std::cmp::Ordering;
 

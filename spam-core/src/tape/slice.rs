@@ -6,7 +6,6 @@ use super::functions::{Binary, Logic};
 use super::machine::ExternalCalls;
 use super::registers::{Need, Registers};
 use crate::numeric::Bounds;
-use crate::storage::SharedSort;
 
 #[derive(Default)]
 pub(crate) struct Slice {
@@ -107,8 +106,8 @@ impl Slice {
             }
         }
         visited.drain(..).for_each(|register| needs[register as usize] = Need::Nothing);
-        self.switches.shared_sort();
-        places.shared_sort();
+        self.switches.sort_unstable();
+        places.sort_unstable();
         places.dedup();
         self.instructions.clear();
         self.instructions.extend(places.drain(..).map(|place| match tape.instructions[place as usize] {

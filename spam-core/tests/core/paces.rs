@@ -168,3 +168,27 @@ fn heavy_stages_go_to_the_threads_and_light_ones_do_not() {
         assert_eq!(is_on_pool.take().into_iter().filter(|&is_on_pool| is_on_pool).count(), shared);
     }
 }
+
+/// It stands for a continuous model, but can only take steps of a second.
+struct Coarse(f64);
+
+impl Agent for Coarse {
+    fn declare(&self, d: &mut Declare<Self>) {
+        d.input("u", |coarse| &mut coarse.0);
+        d.fixed_step(every(1000));
+        d.hold_inputs();
+    }
+}
+
+#[test]
+fn an_input_that_moves_late_in_a_long_held_step_is_warned_of_whatever_the_cycle() {
+    for cycle in [1000, 100, 30] {
+        let mut graph = graph_with_cycle(cycle);
+        graph.agent("coarse", Coarse(0.0));
+        graph.link(link("t.x", "coarse.u", "clamp(x, 0.3, 0.6)"));
+        let mut simulation = graph.build().unwrap();
+        simulation.advance_to(ms(2000)).unwrap();
+        let warnings: Vec<_> = simulation.loop_warnings().map(|warning| warning.to_string()).collect();
+        assert!(matches!(&warnings[..], [only] if only.contains("up to 5.0e-1 of its peak")), "{cycle}: {warnings:?}");
+    }
+}

@@ -189,6 +189,43 @@ fn least_demand_gives_the_bits_of_all_on_open_loops() {
     assert_same_bits(open_loops::random);
 }
 
+/// Holds a stop condition.
+struct Flag;
+
+impl Agent for Flag {
+    fn declare(&self, d: &mut Declare<Self>) {
+        d.variable("is_set", false);
+        d.stateless();
+    }
+}
+
+#[test]
+fn a_stop_inside_a_cycle_leaves_the_bits_that_it_does_with_all_demanded() {
+    let regular = |seed| {
+        let Regular { graph, actuators, .. } = Regular::random(seed);
+        (graph, actuators)
+    };
+    let (script, mut stopped) = ([Action::Advance(10 * CYCLE), Action::Read], 0);
+    for (seed, graph) in (0..SEEDS).flat_map(|seed| [regular, open_loops::random].map(|graph| (seed, graph))) {
+        let build = |demands_everything: bool| {
+            let (mut graph, actuators) = graph(seed);
+            let watched = Rng::with_seed(seed).choice(actuators).unwrap();
+            graph.agent("end", Flag);
+            let condition = Formula::parse("x > -1e9 && t > 0.437", &["x"]).unwrap();
+            graph.link(Link::new(watched, "end.is_set").map(condition));
+            graph.stop_when("end.is_set");
+            if demands_everything {
+                graph.demand_everything();
+            }
+            graph.build().unwrap()
+        };
+        let [least, all] = [false, true].map(|everything| Trace::of(|| build(everything), &script));
+        assert_eq!(least.difference(&all), None, "seed {seed}");
+        stopped += u64::from(!least.has_failed);
+    }
+    assert!(stopped > SEEDS);
+}
+
 #[test]
 fn the_rings_chains_and_fans_cover_each_case() {
     let graphs: Vec<_> = (0..SEEDS).map(Regular::random).collect();

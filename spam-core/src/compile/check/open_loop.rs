@@ -6,15 +6,13 @@ use std::collections::HashSet;
 
 use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Transform};
-use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, NodeId, OpenLoop, Plan};
+use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, Method, NodeId, OpenLoop, Plan};
 use crate::steward::Loops;
 
 /// The outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
 const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
 /// The tolerance of an agent with a fixed step, which names none.
 const TOLERANCE: f64 = 1e-4;
-/// As in a loop, an agent can only loosen this. It keeps rounding errors far inside the tolerance.
-const TIGHTEST_TOLERANCE: f64 = 1e-8;
 
 pub(super) fn find(plan: &mut Plan) {
     let candidates: Vec<_> = plan.agent_ids().filter(|&id| is_approximate(&plan.agents[id])).collect();
@@ -42,12 +40,12 @@ pub(super) fn find(plan: &mut Plan) {
 
 fn open_loop(plan: &Plan, agent: &AgentPlan, outputs: Vec<usize>) -> OpenLoop {
     let (abilities, cycle) = (agent.abilities(), plan.clock.step().length().as_secs_f64());
-    let check = Check::of_member(abilities, true);
+    let check = (!abilities.is_sampled(true)).then(|| Check::of_member(abilities, true));
     let finest = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
-    let is_refinable = check != Check::Unneeded && !outputs.is_empty() && finest < cycle * (1.0 - 1e-9);
+    let is_refinable = check.is_some() && !outputs.is_empty() && finest < cycle * (1.0 - 1e-9);
     OpenLoop {
         check,
-        tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(TIGHTEST_TOLERANCE),
+        tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(Method::DEFAULT_TOLERANCE),
         outputs,
         finest_output_step: is_refinable.then_some(finest),
     }

@@ -11,7 +11,7 @@ mod switches;
 
 use crate::agent::{Form, Origin, Role};
 use crate::node::Payload;
-use crate::plan::{AgentPlan, Demand, Dependencies, Plan, Positions, StewardPlan, Vertex};
+use crate::plan::{AgentPlan, Demand, Plan, Positions, StewardPlan};
 use crate::storage::Pool;
 
 pub(super) use constants::is_plain;
@@ -64,14 +64,9 @@ fn find_courses(plan: &mut Plan) {
         let refinable = agent.open_loop().filter(|it| it.finest_output_step.is_some());
         refinable.iter().flat_map(|it| &it.outputs).for_each(|&position| needed[agent.actuator(position)] = true);
     }
-    if !plan.stops.is_empty() {
-        // The run may end at an instant that these agents have passed.
-        let dependencies = Dependencies::ever(plan);
-        let upstream = dependencies.upstream(plan.stops.iter().map(|&id| Vertex::Known(id)));
-        let agents = plan.agent_ids().filter(|&agent| upstream[dependencies.index(Vertex::Agent(agent)).index()]);
-        agents
-            .flat_map(|agent| plan.agents[agent].actuators())
-            .for_each(|id| needed[id] |= plan.stewards[id].actuator.is_tracked());
+    // The run may end at an instant that these agents have passed.
+    for (agent, _) in plan.agents.iter().zip(plan.agents_before_stop()).filter(|&(_, is_before)| is_before) {
+        agent.actuators().for_each(|id| needed[id] |= plan.stewards[id].actuator.is_tracked());
     }
     for (steward, needed) in plan.stewards.iter_mut().zip(needed) {
         steward.demand.needs_course = needed && !steward.demand.is_unused;

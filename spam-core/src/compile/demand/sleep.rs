@@ -13,8 +13,9 @@ const MANY_WRITERS: usize = 8;
 pub(super) fn find(plan: &mut Plan) {
     let long = plan.clock.step().length() * SHORTEST_SLEEP;
     for agent in &mut plan.agents {
-        agent.sleeps =
-            !agent.abilities().keeps_pulses && agent.grid(&plan.clock).is_some_and(|grid| grid.period.length() >= long);
+        // Both of these look at their inputs in each cycle of a step.
+        agent.sleeps = !(agent.abilities().keeps_pulses || agent.open_loop().is_some())
+            && agent.grid(&plan.clock).is_some_and(|grid| grid.period.length() >= long);
     }
     plan.many_writers.clear();
     for id in plan.actuator_ids() {

@@ -1,4 +1,4 @@
-//! Laying out what a direct block of agents in open loops needs besides.
+//! Laying out the inputs and the interpolated outputs of a direct block whose members hold mid-step inputs.
 
 use crate::agent::Binding;
 use crate::plan::{AgentPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, InputCourse, Plan};

@@ -9,7 +9,7 @@ mod links;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::{Inputs, Pace, Role};
-use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Check, Dependencies, Plan, Vertex};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Check, Dependencies, Plan, Vertex, cut_cycle};
 use crate::storage::SharedSort;
 use crate::time::Time;
 use links::DirectLinks;
@@ -24,13 +24,21 @@ struct Class {
     can_trace: bool,
     /// Whether they are in open loops, and hold their inputs' values from the middle of each step.
     is_centred: bool,
+    /// Whether a stop condition depends on them. Those run to the cycle's end, and the others only up to the stop.
+    is_before_stop: bool,
 }
 
 pub(super) fn find_direct_blocks(plan: &mut Plan) {
     plan.blocks.clear();
     plan.agents.iter_mut().for_each(|agent| agent.block = None);
     plan.nodes.iter_mut().for_each(|node| node.block = None);
-    let mut classes: Vec<_> = plan.agents.iter().map(|agent| class(plan, agent)).collect();
+    let mut classes: Vec<_> = plan
+        .agents
+        .iter()
+        .zip(plan.agents_before_stop())
+        .map(|(agent, is_before)| class(plan, agent, is_before))
+        .collect();
+    exclude_uncertain_of_stop(plan, &mut classes);
     if plan.demands_everything || classes.iter().all(Option::is_none) {
         return;
     }
@@ -76,7 +84,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
 
 /// `None` for an agent that cannot be in a direct block, as when it needs more than its inputs' values at each step's
 /// start.
-fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
+fn class(plan: &Plan, agent: &AgentPlan, is_before_stop: bool) -> Option<Class> {
     let (abilities, clock) = (agent.abilities(), &plan.clock);
     let step = match (abilities.pace, agent.grid(clock)) {
         (_, Some(grid)) if clock.step().is_multiple_of(grid.period) && grid.has_point(clock.start()) => {
@@ -88,7 +96,9 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
     };
     let is_centred = match agent.open_loop() {
         None => false,
-        Some(it) if it.check == Check::Middle && it.finest_output_step.is_none() && agent.formulas.is_none() => true,
+        Some(it) if it.check == Some(Check::Middle) && it.finest_output_step.is_none() && agent.formulas.is_none() => {
+            true
+        }
         Some(_) => return None,
     };
     let can_trace = abilities.has_output_ports && agent.formulas.is_none();
@@ -104,7 +114,21 @@ fn class(plan: &Plan, agent: &AgentPlan) -> Option<Class> {
             && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
     };
     (fits_its_loop && !agent.has_effects() && !abilities.keeps_pulses && agent.actuators().all(is_plain))
-        .then_some(Class { step, can_trace, is_centred })
+        .then_some(Class { step, can_trace, is_centred, is_before_stop })
+}
+
+/// Takes out the agents that a stop condition can depend on, unless it waits for them in every cycle. All of a block's
+/// members must run on the same side of the search for the stop.
+fn exclude_uncertain_of_stop(plan: &Plan, classes: &mut [Option<Class>]) {
+    if !classes.iter().flatten().any(|class| class.is_before_stop) {
+        return;
+    }
+    let (dependencies, _) = cut_cycle(plan.into(), plan.span(0, 0));
+    let upstream = dependencies.upstream(plan.stops.iter().map(|&id| Vertex::Known(id)));
+    for agent in plan.agent_ids() {
+        let is_awaited = plan.phases.is_empty() && upstream[dependencies.index(Vertex::Agent(agent)).index()];
+        classes[agent].take_if(|class| class.is_before_stop && !is_awaited);
+    }
 }
 
 /// Takes a loop's agents out of the direct blocks, unless the whole loop can be direct.

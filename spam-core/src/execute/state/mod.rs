@@ -21,6 +21,7 @@ pub(super) use inaccuracy::{Cause, Inaccuracy};
 pub(super) use reader::{NodeOperands, Reader, Scratch};
 pub(crate) use signals::Progress;
 pub(super) use signals::{Closing, Signals};
+pub(super) use step_control::InputHistory;
 pub(crate) use step_control::StepControl;
 pub(super) use writes::{Writers, Writes, collect_writes, forward};
 

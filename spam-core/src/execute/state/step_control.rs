@@ -41,7 +41,7 @@ impl StepControl {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct InputHistory {
     pub(crate) peak: f64,
-    /// What it was as the last step ended.
+    /// What it was as the last step ended, or for a fixed step, what that holds.
     pub(crate) last: Option<Value>,
 }
 

@@ -1,8 +1,7 @@
 //! Looking into a step that has met the tolerance: where it must end, and whether it must be taken again.
 
 use super::run::Run;
-use super::variant::IN_USE;
-use super::variant::{SolverFrame, Variant};
+use super::variant::{IN_USE, SolverFrame, Variant};
 use crate::error::Error;
 use crate::numeric::largest;
 use crate::tape::{Courses, Crossing, Registers, Switch};

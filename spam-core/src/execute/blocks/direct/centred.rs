@@ -10,7 +10,7 @@ use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
 use crate::execute::context::Context;
 use crate::execute::state::{Instance, State, StepControl};
-use crate::plan::{ActuatorId, CentredInput, CentredPlan, Check, DirectPlan, InputCourse, SinglePlan};
+use crate::plan::{ActuatorId, CentredInput, CentredPlan, DirectPlan, InputAccuracy, InputCourse, SinglePlan};
 use crate::time::{Moment, Time};
 use crate::value::Value;
 
@@ -24,7 +24,8 @@ struct MemberStep<'a> {
     settles: bool,
     span: &'a Span,
     /// The time at which inputs are held, and how far through the step that is.
-    middle: (Time, f64),
+    middle: Time,
+    fraction: f64,
 }
 
 impl DirectBlock {
@@ -36,9 +37,9 @@ impl DirectBlock {
         centred: &CentredPlan,
         span: &Span,
     ) -> Result<Option<Interruption>, Error> {
-        let time = span.interval.start().halfway_to(span.interval.end());
-        let (span, middle, mut current) =
-            (&Span { held_at: Some(time), ..*span }, (time, span.interval.fraction(time)), 0);
+        let middle = span.interval.start().halfway_to(span.interval.end());
+        let (span, fraction, mut current) =
+            (&Span { held_at: Some(middle), ..*span }, span.interval.fraction(middle), 0);
         self.held.resize(self.values.len(), Value::default());
         for slot in plan.imports.iter().filter(|import| import.is_constant).map(|import| import.slot.index as usize) {
             self.next[slot].clone_from(&self.values[slot]);
@@ -48,7 +49,17 @@ impl DirectBlock {
                 current = index;
                 let (inputs, interpolated) =
                     (&centred.inputs[member.inputs.clone()], &centred.interpolated[member.interpolated.clone()]);
-                let step = MemberStep { cx, plan, single, inputs, interpolated, settles: member.settles, span, middle };
+                let step = MemberStep {
+                    cx,
+                    plan,
+                    single,
+                    inputs,
+                    interpolated,
+                    settles: member.settles,
+                    span,
+                    middle,
+                    fraction,
+                };
                 if !self.hold_inputs(state, &step).map_err(Error::passed_on)? {
                     return Ok(Some(Interruption { stepped: index, irregular: None }));
                 }
@@ -75,8 +86,8 @@ impl DirectBlock {
             }
             match (input.course, first, &self.next[slot]) {
                 (InputCourse::Line, &Value::Real(from), last @ &Value::Real(to)) => {
-                    self.held[slot] = first.lerp(last, step.middle.1);
-                    if let Some(accuracy) = input.accuracy.filter(|it| it.check != Check::Unneeded) {
+                    self.held[slot] = first.lerp(last, step.fraction);
+                    if let Some(accuracy) = input.accuracy.filter(InputAccuracy::is_followed) {
                         let history = control.inputs.entry(position);
                         history.note_size(last);
                         is_accurate &= accuracy.can_hold_line(from, to, history.peak);
@@ -100,17 +111,18 @@ impl DirectBlock {
     ) -> Result<bool, Error> {
         const HAS_VALUE: &str = "an input always has a value";
         let (slot, mut reader) = (input.binding.slot as usize, state.reader(step.cx));
-        self.held[slot] = reader.input(id, Moment::at(step.middle.0))?.expect(HAS_VALUE);
+        self.held[slot] = reader.input(id, Moment::at(step.middle))?.expect(HAS_VALUE);
         let whole = reader.input_samples(id, step.span.interval)?.expect(HAS_VALUE);
         self.next[slot].clone_from(&whole[2]);
-        let Some(accuracy) = input.accuracy.filter(|it| it.check != Check::Unneeded) else { return Ok(true) };
+        let Some(accuracy) = input.accuracy.filter(InputAccuracy::is_followed) else { return Ok(true) };
         let probe = reader.input_samples(id, StepControl::second_probe(step.span.interval))?.expect(HAS_VALUE);
         let history = state.signals.progress[step.single.agent].control.inputs.entry(input.binding.position as usize);
         whole.iter().for_each(|sample| history.note_size(sample));
         Ok([whole, probe].iter().all(|samples| accuracy.error(samples, history.peak) <= 1.0))
     }
 
-    /// Steps a member and stores its outputs, or else gives its irregular step.
+    /// Steps a member and stores its outputs. Returns the step as taken instead, if it was cut, ended the run, used a track or
+    /// the log, or gave an invalid output.
     fn advance_member(&mut self, state: &mut State, step: &MemberStep<'_>) -> Result<Option<Taken>, AgentError> {
         let &MemberStep { cx, plan, single, span, .. } = step;
         let Instance { agent, log, .. } = &mut state.agents.instances[single.agent];
@@ -150,7 +162,11 @@ impl DirectBlock {
         }
         for &(Binding { position, slot }, id) in step.interpolated {
             let history = control.outputs.entry(position as usize);
-            let middle = self.values[slot as usize].lerp(&self.next[slot as usize], step.middle.1);
+            if !(step.plan.is_read[slot as usize] || step.cx.is_read(id)) {
+                history.forget();
+                continue;
+            }
+            let middle = self.values[slot as usize].lerp(&self.next[slot as usize], step.fraction);
             if let Some(distance) = history.add(middle, step.span.seconds) {
                 let inaccuracy = &mut state.agents.instances[step.single.agent].inaccuracy;
                 inaccuracy.note_interpolated(id, distance, step.span.seconds, history.peak);

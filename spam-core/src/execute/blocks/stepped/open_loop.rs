@@ -2,12 +2,15 @@
 //!
 //! Its inputs are known in advance, so they size a step before it is taken. The error of interpolating its outputs shows
 //! only afterwards, and sizes the next one. So the agent never has to rewind.
+//!
+//! The direct block's `centred` does the same where a step is a whole cycle, and must give the same bits.
 
 use super::view::View;
+use crate::agent::Environment;
 use crate::course::{Order, Track};
 use crate::error::{AgentError, Error};
-use crate::execute::state::{Cause, Inaccuracy, StepControl};
-use crate::plan::{Check, OpenLoop, StewardPlan, loose_scale};
+use crate::execute::state::{Cause, Inaccuracy, InputHistory, StepControl};
+use crate::plan::{OpenLoop, StewardPlan, loose_scale};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -84,25 +87,29 @@ impl<'r> View<'_, 'r> {
         Ok((step, error))
     }
 
-    /// The largest error in approximating an input over `step`, or else over its second probe if that is too large.
+    /// The inputs' largest error over `step`. Its first part is checked too, since a wave can look flat at three points.
     fn input_error(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<f64, Error> {
-        let whole = self.largest_input_error(open_loop, step, true)?;
+        let whole = self.largest_input_error(open_loop, step, InputHistory::note_size)?;
         let probe = StepControl::second_probe(step);
         if whole > 1.0 || probe.is_empty() {
             return Ok(whole);
         }
-        self.largest_input_error(open_loop, probe, false).map(|error| if error > 1.0 { error } else { whole })
+        self.largest_input_error(open_loop, probe, |_, _| {}).map(|error| if error > 1.0 { error } else { whole })
     }
 
-    fn largest_input_error(&mut self, open_loop: &OpenLoop, over: Interval, notes_sizes: bool) -> Result<f64, Error> {
+    /// `note` gets each sample.
+    fn largest_input_error(
+        &mut self,
+        open_loop: &OpenLoop,
+        over: Interval,
+        note: fn(&mut InputHistory, &Value),
+    ) -> Result<f64, Error> {
         let mut largest = 0.0f64;
         let inputs = self.moving_inputs().map(|(position, steward)| (position, open_loop.accuracy_of(steward)));
-        for (position, accuracy) in inputs.filter(|(_, it)| it.check != Check::Unneeded) {
+        for (position, accuracy) in inputs.filter(|(_, it)| it.is_followed()) {
             let Some(samples) = self.reader.input_samples(self.plan.actuator(position), over)? else { continue };
             let history = self.progress.control.inputs.entry(position);
-            if notes_sizes {
-                samples.iter().for_each(|sample| history.note_size(sample));
-            }
+            samples.iter().for_each(|sample| note(history, sample));
             largest = largest.max(accuracy.error(&samples, history.peak));
         }
         Ok(largest)
@@ -115,7 +122,7 @@ impl<'r> View<'_, 'r> {
         inputs.filter(|(_, steward)| steward.is_linked() && !steward.actuator.carries_events())
     }
 
-    /// Those of them that can change inside a cycle.
+    /// The linked inputs that can change inside a cycle.
     fn moving_inputs(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         self.at(&self.plan.positions().varying).filter(|(_, it)| it.is_linked() && it.actuator.takes_course())
     }
@@ -131,8 +138,12 @@ impl View<'_, '_> {
 
     fn review(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
         let longest = self.measure_outputs(open_loop, step);
-        if open_loop.check == Check::Unneeded {
-            return self.measure_held_inputs(step);
+        if open_loop.check.is_none() {
+            for (position, _) in self.moving_inputs() {
+                let held = self.reader.input(self.plan.actuator(position), Moment::at(step.start()))?;
+                self.progress.control.inputs.entry(position).last = held;
+            }
+            return self.measure_held_inputs();
         }
         for (position, _) in self.linked_inputs() {
             let last = self.reader.input(self.plan.actuator(position), Moment::before(step.end()))?;
@@ -148,12 +159,14 @@ impl View<'_, '_> {
         Ok(())
     }
 
-    /// Notes how far the true inputs have moved while the agent had to hold them, as far as they are known.
-    fn measure_held_inputs(&mut self, step: Interval) -> Result<(), Error> {
-        let known = Interval::new(step.start(), step.end().min(self.reader.cx.now()));
-        for id in self.moving_inputs().map(|(position, _)| self.plan.actuator(position)) {
-            if let Some([first, _, last]) = self.reader.input_samples(id, known)? {
-                self.inaccuracy.note_held(id, &first, &last);
+    /// Notes how far the true inputs have moved from those that a fixed step holds, by the end of that step or of the cycle.
+    pub(super) fn measure_held_inputs(&mut self) -> Result<(), Error> {
+        let end = Moment::before(self.progress.reached.min(self.reader.cx.now()));
+        for (position, _) in self.moving_inputs() {
+            let id = self.plan.actuator(position);
+            let (value, held) = (self.reader.input(id, end)?, &self.progress.control.inputs.entry(position).last);
+            if let Some((held, value)) = held.as_ref().zip(value) {
+                self.inaccuracy.note_held(id, held, &value);
             }
         }
         Ok(())
@@ -178,12 +191,13 @@ impl View<'_, '_> {
         steward: &StewardPlan,
         step: Interval,
     ) -> Option<f64> {
+        let is_read = self.is_read(position);
         let (track, history) = (&self.progress.tracks[position], self.progress.control.outputs.entry(position));
-        let has_jump_inside = track.marks().after(step.start()).any(|(_, order)| order == Order::JUMP);
-        if has_jump_inside || track.marks().at(step.start()) == Order::JUMP {
+        let has_no_line = !is_read || track.marks().after(step.start()).any(|(_, order)| order == Order::JUMP);
+        if has_no_line || track.marks().at(step.start()) == Order::JUMP {
             history.forget();
         }
-        if has_jump_inside {
+        if has_no_line {
             return None;
         }
         let middle = track.value(Moment::at(step.start().halfway_to(step.end())));

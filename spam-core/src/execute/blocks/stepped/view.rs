@@ -51,6 +51,9 @@ impl<'a, 'r> View<'a, 'r> {
         if keeps_pulses && cx.sub_cycle.start() == cx.interval.start() && self.progress.reached > cx.interval.start() {
             self.queue_later_jumps()?;
         }
+        if self.plan.open_loop().is_some_and(|it| it.check.is_none()) && self.progress.reached > cx.sub_cycle.start() {
+            self.measure_held_inputs().map_err(Error::passed_on)?;
+        }
         while self.progress.reached < cx.sub_cycle.end() {
             cx.check_abort()?;
             let span = match self.plan.open_loop().filter(|_| self.plan.controls_its_steps()) {
