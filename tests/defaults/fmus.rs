@@ -181,3 +181,69 @@ fn an_fmu_in_no_loop_says_how_far_it_is_off_where_its_steps_cannot_be_shortened(
         .assert_ended(0, &["agent `p`", "`p.u` and the value that its agent holds disagree by up to 1.2e-1"]);
     quiet_rows(run_in(&rigid, &["clock.step=0.0005"]));
 }
+
+/// `wave.x` is cos 6t, and only the `rest` of the scene reads it.
+fn lone_wave(clock: &str, rest: &str) -> Folder {
+    Spring::new(2, "CoSimulation").scene(&format!(
+        r#"clock: (stop: 3, step: 1, {clock}), agents: {{"wave": Fmu(file: "s.fmu", params: {{"k": 36}}), "v": Variable}}, {rest}"#
+    ))
+}
+
+#[test]
+fn a_stop_condition_finds_where_an_fmu_s_output_crosses_inside_a_cycle() {
+    let rows = quiet_rows(run_in(&lone_wave(r#"stop_when: "wave.x < -0.5""#, r#"record: ["wave.x"]"#), &[]));
+    assert_near(rows.last().unwrap(), &[std::f64::consts::TAU / 18.0, -0.5], 2e-4);
+}
+
+#[test]
+fn a_link_that_delays_samples_or_closes_inside_a_cycle_gets_an_fmu_s_true_output() {
+    type ReadAt = fn(f64) -> f64;
+    let links: [(&str, ReadAt); 3] =
+        [("delay: 0.3", |t| t - 0.3), ("every: 0.7", |t| (t / 0.7).floor() * 0.7), ("during: (0, 0.6)", |_| 0.6)];
+    for (setting, read_at) in links {
+        let folder =
+            lone_wave("", &format!(r#"links: [(from: "wave.x", to: "v.value", {setting})], record: ["v.value"]"#));
+        assert_follow(&quiet_rows(run_in(&folder, &[]))[1..], 1e-3, |t| [libm::cos(6.0 * read_at(t))]);
+    }
+}
+
+#[test]
+fn rows_between_an_fmu_s_steps_change_no_bit_and_are_warned_of_where_they_are_off() {
+    let folder = lone_wave("", r#"record: ["wave.x"]"#);
+    let (coarse, fine) =
+        (["clock.step=0.1", "clock.record_every=0.05"], ["clock.step=0.002", "clock.record_every=0.001"]);
+    let outcome = run_in(&folder, &coarse);
+    // On average, the chords are off by 0.6² / 12 · 2 / π, which is 1.9e-2.
+    outcome.assert_ended(0, &["`wave.x` is read between its agent's steps", "e-2 of its peak"]);
+    assert_eq!(outcome.rows().last(), quiet_rows(run_in(&folder, &coarse[..1])).last());
+    assert_follow(&quiet_rows(run_in(&folder, &fine)), 1e-4, |t| [libm::cos(6.0 * t)]);
+}
+
+#[test]
+fn an_output_whose_inputs_jump_at_each_step_is_warned_of_too() {
+    let coarse = Spring::new(2, "CoSimulation")
+        .changed("<ModelVariables>", r#"<DefaultExperiment stepSize="0.5"/><ModelVariables>"#);
+    let folder = coarse.scene(&format!(
+        r#"clock: (stop: 2, step: 1), links: [(from: "s.value", to: "a.u"), (from: "a.x", to: "b.u")], record: ["b.v"],
+        agents: {{"s": Discrete(step: 0.25, outputs: {{"value": "10 * cos(3 * t)"}}), "a": {FMU_READER}, "b": {FMU_READER}}}"#
+    ));
+    run_in(&folder, &[]).assert_ended(0, &["agent `a`", "`a.x` is read between its agent's steps"]);
+}
+
+#[test]
+fn an_fmu_that_interpolates_its_input_shortens_its_steps_when_that_starts_from_rest() {
+    let scene = r#"clock: (stop: 2, step: 1), links: [(from: "s.value", to: "p.u"), (from: "p.x", to: "r.u")], record: ["r.x"],
+        agents: {"s": Keyframes(keys: [(0, 0), (1.3, 0), (1.5, 5)]), "p": Fmu(file: "p.fmu"),
+        "r": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})}"#;
+    let probe = Probe::new(2).changed("<CoSimulation ", r#"<CoSimulation canInterpolateInputs="true" "#);
+    let rows = quiet_rows(run_in(&probe.changed(r#" stepSize="0.25""#, "").scene(scene), &[]));
+    assert_near(&rows[2], &[2.0, 25.0 * 0.008 / 6.0 + 0.5 * 0.5 + 2.5 * 0.25], 1e-3);
+}
+
+#[test]
+fn an_fmu_that_cannot_vary_its_step_warns_of_a_pulse_inside_one() {
+    let scene = r#"clock: (stop: 2, step: 0.5), links: [(from: "s.value", to: "p.u")], record: ["p.x"],
+        agents: {"s": Keyframes(keys: [(1.31, 0), (1.33, 5), (1.35, 0)]), "p": Fmu(file: "p.fmu")}"#;
+    run_in(&Probe::new(2).changed(VARIABLE_STEP, "").scene(scene), &[])
+        .assert_ended(0, &["`p.u` and the value that its agent holds disagree by up to 1.0e0"]);
+}

@@ -172,7 +172,7 @@ fn unready(plan: &Plan) -> impl Iterator<Item = AgentId> {
 /// count.
 fn followed_inside_cycles(plan: &Plan) -> Vec<bool> {
     let only_samples = plan.alias_nodes(|_, agent| match agent.abilities().pace {
-        Pace::Cycle => agent.abilities().inputs != Inputs::Interpolated && agent.open_loop().is_none(),
+        Pace::Cycle => agent.abilities().inputs != Inputs::Interpolated && !agent.controls_its_steps(),
         pace => pace == Pace::Stateless,
     });
     plan.read_by(|node| !only_samples[node])

@@ -45,12 +45,13 @@ pub(crate) enum Coupling {
 
 #[derive(Clone)]
 pub(crate) struct OpenLoop {
-    /// How it approximates its inputs. `None` if it cannot shorten its steps, so that their error is only measured.
+    /// How it approximates its inputs. `None` if its steps are not shortened, so that their error is only measured.
     pub(crate) check: Option<Check>,
     pub(crate) tolerance: f64,
-    /// The positions of the outputs that are interpolated between its steps, and read there.
+    /// The positions of the outputs that are interpolated between its steps, and read or recorded there.
     pub(crate) outputs: Vec<usize>,
-    /// The shortest step that those can ask for, in seconds, if that is shorter than the cycle.
+    /// Those of them that can ask for steps shorter than the cycle, and if there are any, the shortest in seconds.
+    pub(crate) refined: Vec<usize>,
     pub(crate) finest_output_step: Option<f64>,
 }
 
@@ -148,6 +149,11 @@ impl AgentPlan {
             Coupling::Solved { by_default } => Some(by_default),
             _ => None,
         }
+    }
+
+    /// Whether it is outside any loop, and holds its inputs as an approximation over steps of a fixed length.
+    pub(crate) fn holds_over_fixed_steps(&self) -> bool {
+        self.open_loop().is_some() && matches!(self.abilities().pace, Pace::Fixed(..))
     }
 
     /// Whether its steps are shortened where accuracy needs it, outside any loop.

@@ -8,6 +8,7 @@ use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Transform};
 use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, Method, NodeId, OpenLoop, Plan};
 use crate::steward::Loops;
+use crate::time::Time;
 
 /// The outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
 const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
@@ -19,34 +20,38 @@ pub(super) fn find(plan: &mut Plan) {
     if plan.policy != Loops::Auto || candidates.is_empty() {
         return;
     }
-    let is_read = read_inside_cycles(plan);
+    let is_read = upstream(plan, read_inside_cycles(plan));
+    let is_in_rows =
+        upstream(plan, plan.recorded.iter().copied().filter(|_| plan.clock.rows_inside_cycles().is_some()).collect());
     for id in candidates {
         let agent = &plan.agents[id];
-        let is_interpolated = |&id: &ActuatorId| {
-            let steward = &plan.stewards[id];
-            is_read[id]
-                && steward.actuator.is_tracked()
-                && steward.actuator.is_continuous()
-                && !steward.shows_committed()
+        let interpolated = |is_wanted: &dyn Fn(ActuatorId) -> bool| -> Vec<_> {
+            let stewards = agent.actuators().filter(|&id| is_wanted(id)).map(|id| &plan.stewards[id]);
+            let outputs =
+                stewards.filter(|it| it.actuator.is_tracked() && it.actuator.is_continuous() && !it.shows_committed());
+            outputs.map(|steward| steward.position as usize).collect()
         };
-        let outputs: Vec<_> =
-            agent.actuators().filter(is_interpolated).map(|id| plan.stewards[id].position as usize).collect();
+        let (read, outputs) = (interpolated(&|id| is_read[id]), interpolated(&|id| is_read[id] || is_in_rows[id]));
         let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
-        if !outputs.is_empty() || (!agent.abilities().is_memoryless && has_moving_input()) {
-            plan.agents[id].coupling = Coupling::OpenLoop(Box::new(open_loop(plan, agent, outputs)));
+        let affects_run = !read.is_empty() || (!agent.abilities().is_memoryless && has_moving_input());
+        if affects_run || !outputs.is_empty() {
+            let open_loop = OpenLoop { outputs, ..open_loop(plan, agent, affects_run, read) };
+            plan.agents[id].coupling = Coupling::OpenLoop(Box::new(open_loop));
         }
     }
 }
 
-fn open_loop(plan: &Plan, agent: &AgentPlan, outputs: Vec<usize>) -> OpenLoop {
+/// Recording changes no bit of a run. So unless the agent's error `affects_run`, it is only measured.
+fn open_loop(plan: &Plan, agent: &AgentPlan, affects_run: bool, read: Vec<usize>) -> OpenLoop {
     let (abilities, cycle) = (agent.abilities(), plan.clock.step().length().as_secs_f64());
-    let check = (!abilities.is_sampled(true)).then(|| Check::of_member(abilities, true));
+    let check = (affects_run && !abilities.is_sampled(true)).then(|| Check::of_member(abilities, true));
     let finest = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
-    let is_refinable = check.is_some() && !outputs.is_empty() && finest < cycle * (1.0 - 1e-9);
+    let is_refinable = check.is_some() && !read.is_empty() && finest < cycle * (1.0 - 1e-9);
     OpenLoop {
         check,
         tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(Method::DEFAULT_TOLERANCE),
-        outputs,
+        outputs: Vec::new(),
+        refined: if is_refinable { read } else { Vec::new() },
         finest_output_step: is_refinable.then_some(finest),
     }
 }
@@ -70,14 +75,34 @@ fn course_inputs<'a>(plan: &'a Plan, agent: &AgentPlan) -> impl Iterator<Item = 
     })
 }
 
-/// By actuator: whether its values between the ends of a cycle reach some agent's state.
-fn read_inside_cycles(plan: &Plan) -> Vec<bool> {
+/// The actuators that an agent, a node or a stop condition reads between the ends of a cycle.
+fn read_inside_cycles(plan: &Plan) -> Vec<ActuatorId> {
     let reads_inside = |agent: &&AgentPlan| match agent.grid(&plan.clock) {
         Some(grid) => !(grid.period.is_multiple_of(plan.clock.step()) && grid.has_point(plan.clock.start())),
         None => agent.advances() && !agent.abilities().is_sampled(true),
     };
     let readers = plan.agents.iter().filter(|agent| !agent.abilities().is_memoryless).filter(reads_inside);
-    let mut unvisited: Vec<_> = readers.flat_map(|agent| course_inputs(plan, agent)).collect();
+    let nodes = plan.node_ids().filter(|&id| looks_inside_cycles(plan, id));
+    let sources = nodes.flat_map(|id| plan.feeders(id).chain([id])).filter_map(|id| plan.nodes[id].source());
+    readers.flat_map(|agent| course_inputs(plan, agent)).chain(sources).chain(plan.stops.iter().copied()).collect()
+}
+
+/// Whether what a node gives at a cycle's end can depend on what it got inside that cycle or an earlier one.
+fn looks_inside_cycles(plan: &Plan, id: NodeId) -> bool {
+    let (node, cycle) = (&plan.nodes[id], plan.clock.step());
+    let is_on_edge = |time: Time| plan.clock.grid(cycle).has_point(time);
+    match *node.op {
+        Op::Recall(_) => {
+            !(is_on_edge(plan.clock.start() + node.delay()) && node.every().is_none_or(|it| it.is_multiple_of(cycle)))
+        }
+        Op::While | Op::OnChange | Op::Since | Op::SplitterBy => true,
+        Op::Sink => !node.is_instantaneous || (plan.can_close(id) && !plan.phases.iter().copied().all(is_on_edge)),
+        _ => false,
+    }
+}
+
+/// By actuator: whether it is one of the `unvisited`, or its course is part of theirs.
+fn upstream(plan: &Plan, mut unvisited: Vec<ActuatorId>) -> Vec<bool> {
     let mut is_read = vec![false; plan.stewards.len()];
     while let Some(id) = unvisited.pop() {
         if is_read[id] {

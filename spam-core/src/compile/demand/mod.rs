@@ -61,8 +61,11 @@ fn find_courses(plan: &mut Plan) {
     plan.watchable().for_each(|id| needed[id] = true);
     for agent in &plan.agents {
         // These courses size the agent's steps, whether or not a link to them is open.
-        let refinable = agent.open_loop().filter(|it| it.finest_output_step.is_some());
-        refinable.iter().flat_map(|it| &it.outputs).for_each(|&position| needed[agent.actuator(position)] = true);
+        agent
+            .open_loop()
+            .iter()
+            .flat_map(|it| &it.refined)
+            .for_each(|&position| needed[agent.actuator(position)] = true);
     }
     // The run may end at an instant that these agents have passed.
     for (agent, _) in plan.agents.iter().zip(plan.agents_before_stop()).filter(|&(_, is_before)| is_before) {

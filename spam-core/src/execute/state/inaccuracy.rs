@@ -101,7 +101,7 @@ that agent cannot take shorter steps, so only a shorter step of its own or a sho
         let shares = self.interpolated.iter().map(|(index, it)| (it.integral / it.seconds / it.peak, index));
         let (share, index) = shares.filter(|&(share, _)| share > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(format!(
-            "`{}` is read between its agent's steps, where it is off by about {share:.1e} of its peak on average; \
+            "`{}` is read between its agent's steps, where it may be off by about {share:.1e} of its peak on average; \
 a shorter `clock.step` helps",
             plan.stewards[index].name
         ))

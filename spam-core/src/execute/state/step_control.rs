@@ -29,7 +29,7 @@ blank!(StepControl);
 impl StepControl {
     /// After a jump, nothing is known of how fast the outputs will move.
     pub(crate) fn forget_outputs(&mut self) {
-        self.outputs.values_mut().for_each(OutputHistory::forget);
+        self.outputs.values_mut().for_each(OutputHistory::restart);
     }
 
     /// The first part of a `step`, over which the inputs are checked as well as over all of it.
@@ -43,6 +43,8 @@ pub(crate) struct InputHistory {
     pub(crate) peak: f64,
     /// What it was as the last step ended, or for a fixed step, what that holds.
     pub(crate) last: Option<Value>,
+    /// How fast it moved in that step. It is kept only where outputs size the steps.
+    pub(crate) speed: f64,
 }
 
 impl InputHistory {
@@ -66,11 +68,19 @@ pub(crate) struct OutputHistory {
     steps: [(Value, f64); 2],
     /// How many of those have come since the last jump.
     known: u8,
+    /// The slopes of its components in the last step, if the curvature was unknown in that.
+    slopes: Vec<f64>,
 }
 
 impl OutputHistory {
-    pub(crate) fn forget(&mut self) {
+    fn restart(&mut self) {
         self.known = 0;
+    }
+
+    /// For when the output itself is no line from the last step's end.
+    pub(crate) fn forget(&mut self) {
+        self.restart();
+        self.slopes.clear();
     }
 
     /// Adds the `value` at the middle of a step of so many `seconds`, and gives how far the output may be off a straight
@@ -85,6 +95,23 @@ impl OutputHistory {
         });
         (self.peak, self.known) = (self.peak.max(value.magnitude()), self.known.min(1) + 1);
         self.steps[0] = std::mem::replace(&mut self.steps[1], (value, seconds));
+        if distance.is_some() {
+            self.slopes.clear();
+        }
         distance
+    }
+
+    /// A rougher estimate for a step that has been [added](Self::add) with no result, if the one before had none either, as
+    /// when inputs jump at each step. The output has gone from `first` to `last`, and all of the change in its slope counts.
+    #[inline(never)]
+    pub(crate) fn estimate_from_slopes(&mut self, first: &Value, last: &Value) -> Option<f64> {
+        let [(_, earlier), (_, seconds)] = self.steps;
+        let slopes = first.components().iter().zip(last.components()).map(|(first, last)| (last - first) / seconds);
+        let change = slopes.clone().zip(&self.slopes).map(|(now, before)| (now - before).abs()).reduce(f64::max);
+        self.slopes.clear();
+        self.slopes.extend(slopes);
+        change
+            .filter(|_| earlier >= CLOSEST_SAMPLES * seconds)
+            .map(|it| it * seconds * seconds / (4.0 * (earlier + seconds)))
     }
 }

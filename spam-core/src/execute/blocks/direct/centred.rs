@@ -166,8 +166,9 @@ impl DirectBlock {
                 history.forget();
                 continue;
             }
-            let middle = self.values[slot as usize].lerp(&self.next[slot as usize], step.fraction);
-            if let Some(distance) = history.add(middle, step.span.seconds) {
+            let (first, last) = (&self.values[slot as usize], &self.next[slot as usize]);
+            let distance = history.add(first.lerp(last, step.fraction), step.span.seconds);
+            if let Some(distance) = distance.or_else(|| history.estimate_from_slopes(first, last)) {
                 let inaccuracy = &mut state.agents.instances[step.single.agent].inaccuracy;
                 inaccuracy.note_interpolated(id, distance, step.span.seconds, history.peak);
             }

@@ -7,7 +7,7 @@
 
 use super::view::View;
 use crate::agent::Environment;
-use crate::course::{Order, Track};
+use crate::course::Order;
 use crate::error::{AgentError, Error};
 use crate::execute::state::{Cause, Inaccuracy, InputHistory, StepControl};
 use crate::plan::{OpenLoop, StewardPlan, loose_scale};
@@ -20,6 +20,8 @@ const INPUT_GROWTH: f64 = 4.0;
 const OUTPUT_GROWTH: f64 = 2.0;
 /// A step is this share of the length at which its error would just meet the tolerance.
 const SAFETY: f64 = 0.8;
+/// An input has sped up if it moves further in a step than twice its last speed would take it, by this share of its peak.
+const SUDDEN_SHARE: f64 = 0.01;
 
 /// Before a step.
 impl<'r> View<'_, 'r> {
@@ -36,7 +38,15 @@ impl<'r> View<'_, 'r> {
             (control.sizing.size, control.sizing.suggested) = (open_loop.finest_output_step.unwrap_or(f64::MAX), None);
         }
         let smooth = Interval::new(start, self.next_cut(start, cx.sub_cycle.end(), Order::SMOOTH, false));
-        let (step, error) = self.fit_inputs(open_loop, smooth)?;
+        let (mut step, mut error) = self.fit_inputs(open_loop, smooth)?;
+        // The outputs' past says as little after an input has started from rest as after a jump.
+        if let Some(finest) = open_loop.finest_output_step
+            && self.has_input_sped_up(step)?
+            && step.seconds() > 2.0 * finest
+        {
+            (self.progress.control.sizing.size, self.progress.control.sizing.suggested) = (finest, None);
+            (step, error) = self.fit_inputs(open_loop, smooth)?;
+        }
         if error > Inaccuracy::LOOSE_MISS {
             self.inaccuracy.note_miss(error * open_loop.tolerance, Cause::TooCostly);
         }
@@ -60,6 +70,20 @@ impl<'r> View<'_, 'r> {
             }
         }
         Ok(has_jumped)
+    }
+
+    /// Whether an input moves much faster over `step` than it did over the last one.
+    fn has_input_sped_up(&mut self, step: Interval) -> Result<bool, Error> {
+        let mut has_sped_up = false;
+        for (position, _) in self.moving_inputs() {
+            let Some([first, _, last]) = self.reader.input_samples(self.plan.actuator(position), step)? else {
+                continue;
+            };
+            let (history, distance) = (self.progress.control.inputs.entry(position), first.distance(&last));
+            has_sped_up |= distance > 2.0 * history.speed * step.seconds() + SUDDEN_SHARE * history.peak;
+            history.speed = distance / step.seconds();
+        }
+        Ok(has_sped_up)
     }
 
     /// The first part of `smooth` over which the agent approximates its inputs well enough, with its error. The size becomes
@@ -138,12 +162,15 @@ impl View<'_, '_> {
 
     fn review(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
         let longest = self.measure_outputs(open_loop, step);
-        if open_loop.check.is_none() {
+        if self.plan.holds_over_fixed_steps() {
             for (position, _) in self.moving_inputs() {
                 let held = self.reader.input(self.plan.actuator(position), Moment::at(step.start()))?;
                 self.progress.control.inputs.entry(position).last = held;
             }
-            return self.measure_held_inputs();
+            self.measure_held_inputs(step.start())?;
+        }
+        if open_loop.check.is_none() {
+            return Ok(());
         }
         for (position, _) in self.linked_inputs() {
             let last = self.reader.input(self.plan.actuator(position), Moment::before(step.end()))?;
@@ -159,14 +186,19 @@ impl View<'_, '_> {
         Ok(())
     }
 
-    /// Notes how far the true inputs have moved from those that a fixed step holds, by the end of that step or of the cycle.
-    pub(super) fn measure_held_inputs(&mut self) -> Result<(), Error> {
-        let end = Moment::before(self.progress.reached.min(self.reader.cx.now()));
+    /// Notes how far the true inputs move from those that a fixed step holds, from `start` to the end of that step or of the
+    /// cycle. A brief pulse shows at its marks.
+    pub(super) fn measure_held_inputs(&mut self, start: Time) -> Result<(), Error> {
+        let known = Interval::new(start, self.progress.reached.min(self.reader.cx.now()));
         for (position, _) in self.moving_inputs() {
             let id = self.plan.actuator(position);
-            let (value, held) = (self.reader.input(id, end)?, &self.progress.control.inputs.entry(position).last);
-            if let Some((held, value)) = held.as_ref().zip(value) {
-                self.inaccuracy.note_held(id, held, &value);
+            let marks = self.reader.input_marks(id).into_iter().flat_map(|marks| marks.within(known));
+            for moment in marks.map(|(time, _)| Moment::at(time)).chain([0.5, 1.0].map(|it| known.moment(it))) {
+                let (value, held) =
+                    (self.reader.input(id, moment)?, &self.progress.control.inputs.entry(position).last);
+                if let Some((held, value)) = held.as_ref().zip(value) {
+                    self.inaccuracy.note_held(id, held, &value);
+                }
             }
         }
         Ok(())
@@ -178,7 +210,9 @@ impl View<'_, '_> {
         let mut longest = earlier.max(OUTPUT_GROWTH * step.seconds());
         for (position, steward) in self.at(&open_loop.outputs) {
             let error = self.interpolation_error(open_loop, position, steward, step);
-            longest = longest.min(error.map_or(earlier, |error| SAFETY * step.seconds() / error.sqrt()));
+            if open_loop.refined.binary_search(&position).is_ok() {
+                longest = longest.min(error.map_or(earlier, |error| SAFETY * step.seconds() / error.sqrt()));
+            }
         }
         longest
     }
@@ -200,18 +234,16 @@ impl View<'_, '_> {
         if has_no_line {
             return None;
         }
+        let [first, last] = [0.0, 1.0].map(|fraction| track.value(step.moment(fraction)));
         let middle = track.value(Moment::at(step.start().halfway_to(step.end())));
-        let distance = history.add(middle.clone(), step.seconds())?;
+        let known = history.add(middle.clone(), step.seconds());
+        let distance = known.or_else(|| history.estimate_from_slopes(&first, &last))?;
         let allowed =
             open_loop.tolerance * (loose_scale(steward.actuator.nominal(), history.peak) + middle.magnitude());
         // Where the agent has given the course itself, readers do not get the straight line.
-        let is_traced = distance > allowed && chord_middle(track, step).distance(&middle) > 0.1 * allowed;
+        let is_traced = distance > allowed && first.lerp(&last, 0.5).distance(&middle) > 0.1 * allowed;
         let seen = if is_traced { 0.0 } else { distance };
         self.inaccuracy.note_interpolated(self.plan.actuator(position), seen, step.seconds(), history.peak);
-        Some(distance / allowed)
+        known.map(|distance| distance / allowed)
     }
-}
-
-fn chord_middle(track: &Track, step: Interval) -> Value {
-    track.value(step.moment(0.0)).lerp(&track.value(step.moment(1.0)), 0.5)
 }

@@ -51,8 +51,8 @@ impl<'a, 'r> View<'a, 'r> {
         if keeps_pulses && cx.sub_cycle.start() == cx.interval.start() && self.progress.reached > cx.interval.start() {
             self.queue_later_jumps()?;
         }
-        if self.plan.open_loop().is_some_and(|it| it.check.is_none()) && self.progress.reached > cx.sub_cycle.start() {
-            self.measure_held_inputs().map_err(Error::passed_on)?;
+        if self.plan.holds_over_fixed_steps() && self.progress.reached > cx.sub_cycle.start() {
+            self.measure_held_inputs(cx.sub_cycle.start()).map_err(Error::passed_on)?;
         }
         while self.progress.reached < cx.sub_cycle.end() {
             cx.check_abort()?;
@@ -152,7 +152,7 @@ impl<'a, 'r> View<'a, 'r> {
 
     /// Whether an input that is held as an approximation gets its value from the middle of the step.
     fn centres_inputs(&self) -> bool {
-        self.reader.cx.centres_inputs || self.plan.open_loop().is_some()
+        self.reader.cx.centres_inputs || self.plan.controls_its_steps()
     }
 
     /// The mildest mark of an input that ends a step.
