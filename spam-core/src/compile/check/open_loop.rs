@@ -96,7 +96,11 @@ fn looks_inside_cycles(plan: &Plan, id: NodeId) -> bool {
             !(is_on_edge(plan.clock.start() + node.delay()) && node.every().is_none_or(|it| it.is_multiple_of(cycle)))
         }
         Op::While | Op::OnChange | Op::Since | Op::SplitterBy => true,
-        Op::Sink => !node.is_instantaneous || (plan.can_close(id) && !plan.phases.iter().copied().all(is_on_edge)),
+        Op::Sink => {
+            let mut closings =
+                node.windows.iter().map(|window| window.end()).filter(|&end| end < plan.clock.span().end());
+            !node.is_instantaneous || !closings.all(is_on_edge)
+        }
         _ => false,
     }
 }
