@@ -227,7 +227,7 @@ fn an_output_whose_inputs_jump_at_each_step_is_warned_of_too() {
         r#"clock: (stop: 2, step: 1), links: [(from: "s.value", to: "a.u"), (from: "a.x", to: "b.u")], record: ["b.v"],
         agents: {{"s": Discrete(step: 0.25, outputs: {{"value": "10 * cos(3 * t)"}}), "a": {FMU_READER}, "b": {FMU_READER}}}"#
     ));
-    run_in(&folder, &[]).assert_ended(0, &["agent `a`", "`a.x` is read between its agent's steps"]);
+    run_in(&folder, &[]).assert_ended(0, &["agent `a`", "`a.x` is read between its agent's steps", "jump too often"]);
 }
 
 #[test]
@@ -246,4 +246,17 @@ fn an_fmu_that_cannot_vary_its_step_warns_of_a_pulse_inside_one() {
         agents: {"s": Keyframes(keys: [(1.31, 0), (1.33, 5), (1.35, 0)]), "p": Fmu(file: "p.fmu")}"#;
     run_in(&Probe::new(2).changed(VARIABLE_STEP, "").scene(scene), &[])
         .assert_ended(0, &["`p.u` and the value that its agent holds disagree by up to 1.0e0"]);
+}
+
+#[test]
+fn rows_of_an_fmu_with_no_state_that_holds_a_moving_input_are_warned_of() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 1, step: 0.1), links: [(from: "s.value", to: "r.u")], record: ["r.y"],
+        agents: {"s": Keyframes(keys: [(0, 0), (1, 1)]), "r": Fmu(file: "relay.fmu")})"#,
+    );
+    let with_both =
+        |text: &str| text.replace("<CoSimulation ", r#"<ModelExchange modelIdentifier="relay"/><CoSimulation "#);
+    make::model("relay", &root().join("examples/fmus"), with_both, folder.0.path()).unwrap();
+    assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-12, |t| [t]);
+    run_in(&folder, &["clock.record_every=0.05"]).assert_ended(0, &["`r.u`", "disagree by up to 1.0e-1"]);
 }

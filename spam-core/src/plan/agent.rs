@@ -48,6 +48,8 @@ pub(crate) struct OpenLoop {
     /// How it approximates its inputs. `None` if its steps are not shortened, so that their error is only measured.
     pub(crate) check: Option<Check>,
     pub(crate) tolerance: f64,
+    /// Whether it holds inputs that move, over steps that are not shortened for them.
+    pub(crate) measures_held_inputs: bool,
     /// The positions of the outputs that are interpolated between its steps, and read or recorded there.
     pub(crate) outputs: Vec<usize>,
     /// Those of them that can ask for steps shorter than the cycle, and if there are any, the shortest in seconds.
@@ -151,9 +153,8 @@ impl AgentPlan {
         }
     }
 
-    /// Whether it is outside any loop, and holds its inputs as an approximation over steps of a fixed length.
-    pub(crate) fn holds_over_fixed_steps(&self) -> bool {
-        self.open_loop().is_some() && matches!(self.abilities().pace, Pace::Fixed(..))
+    pub(crate) fn measures_held_inputs(&self) -> bool {
+        self.open_loop().is_some_and(|it| it.measures_held_inputs)
     }
 
     /// Whether its steps are shortened where accuracy needs it, outside any loop.

@@ -35,7 +35,10 @@ pub(super) fn find(plan: &mut Plan) {
         let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
         let affects_run = !read.is_empty() || (!agent.abilities().is_memoryless && has_moving_input());
         if affects_run || !outputs.is_empty() {
-            let open_loop = OpenLoop { outputs, ..open_loop(plan, agent, affects_run, read) };
+            // With no state, and no error control, only its recorded rows show that it holds its first inputs.
+            let measures_held_inputs =
+                if affects_run { agent.abilities().is_sampled(true) } else { has_moving_input() };
+            let open_loop = OpenLoop { outputs, measures_held_inputs, ..open_loop(plan, agent, affects_run, read) };
             plan.agents[id].coupling = Coupling::OpenLoop(Box::new(open_loop));
         }
     }
@@ -50,6 +53,7 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, affects_run: bool, read: Vec<usize>
     OpenLoop {
         check,
         tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(Method::DEFAULT_TOLERANCE),
+        measures_held_inputs: false,
         outputs: Vec::new(),
         refined: if is_refinable { read } else { Vec::new() },
         finest_output_step: is_refinable.then_some(finest),

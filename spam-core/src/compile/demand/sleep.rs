@@ -14,7 +14,7 @@ pub(super) fn find(plan: &mut Plan) {
     let long = plan.clock.step().length() * SHORTEST_SLEEP;
     for agent in &mut plan.agents {
         // Both of these look at their inputs in each cycle of a step.
-        agent.sleeps = !(agent.abilities().keeps_pulses || agent.holds_over_fixed_steps())
+        agent.sleeps = !(agent.abilities().keeps_pulses || agent.measures_held_inputs())
             && agent.grid(&plan.clock).is_some_and(|grid| grid.period.length() >= long);
     }
     plan.many_writers.clear();

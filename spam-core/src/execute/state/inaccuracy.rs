@@ -1,5 +1,6 @@
 //! The errors that a loop or an agent has had to accept, and the warning that tells of the worst.
 
+use super::step_control::Distance;
 use crate::plan::{ActuatorId, Plan};
 use crate::storage::{SortedMap, blank};
 use crate::value::Value;
@@ -38,6 +39,8 @@ struct Held {
 struct Interpolated {
     /// The integral of the error over time, and how long that is.
     integral: f64,
+    /// The part of that integral that is only an upper bound.
+    bounded: f64,
     seconds: f64,
     peak: f64,
 }
@@ -57,12 +60,14 @@ impl Inaccuracy {
         held.peak = held.peak.max(first.magnitude()).max(last.magnitude());
     }
 
-    /// An output with this `peak` so far has been up to `distance` off a straight line, over a step of so many `seconds`.
+    /// An output with this `peak` so far has been this `distance` off a straight line, over a step of so many `seconds`.
     #[inline]
-    pub(crate) fn note_interpolated(&mut self, output: ActuatorId, distance: f64, seconds: f64, peak: f64) {
+    pub(crate) fn note_interpolated(&mut self, output: ActuatorId, distance: Distance, seconds: f64, peak: f64) {
         let sums = self.interpolated.entry(output.index());
         // A parabola's mean distance from its chord is two thirds of the largest.
-        sums.integral += 2.0 / 3.0 * distance * seconds;
+        let integral = 2.0 / 3.0 * distance.largest * seconds;
+        sums.integral += integral;
+        sums.bounded += if distance.is_bound { integral } else { 0.0 };
         sums.seconds += seconds;
         sums.peak = sums.peak.max(peak);
     }
@@ -92,17 +97,20 @@ impl Inaccuracy {
         let (share, index) = self.worst_held(plan, trusts_peaks)?;
         Some(format!(
             "`{}` and the value that its agent holds disagree by up to {share:.1e} of its peak; \
-that agent cannot take shorter steps, so only a shorter step of its own or a shorter `clock.step` helps",
+that agent takes no shorter steps, so only a shorter step of its own or a shorter `clock.step` helps",
             plan.stewards[index].name
         ))
     }
 
     fn interpolated_too_far(&self, plan: &Plan) -> Option<String> {
-        let shares = self.interpolated.iter().map(|(index, it)| (it.integral / it.seconds / it.peak, index));
-        let (share, index) = shares.filter(|&(share, _)| share > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let shares = self.interpolated.iter().map(|(index, it)| (it.integral / it.seconds / it.peak, index, it));
+        let (share, index, sums) = shares.filter(|it| it.0 > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let size = match sums.bounded > sums.integral / 2.0 {
+            true => "where its inputs jump too often to measure its error, which may reach",
+            false => "where it is off by about",
+        };
         Some(format!(
-            "`{}` is read between its agent's steps, where it may be off by about {share:.1e} of its peak on average; \
-a shorter `clock.step` helps",
+            "`{}` is read between its agent's steps, {size} {share:.1e} of its peak on average; a shorter `clock.step` helps",
             plan.stewards[index].name
         ))
     }

@@ -21,8 +21,8 @@ pub(super) use inaccuracy::{Cause, Inaccuracy};
 pub(super) use reader::{NodeOperands, Reader, Scratch};
 pub(crate) use signals::Progress;
 pub(super) use signals::{Closing, Signals};
-pub(super) use step_control::InputHistory;
 pub(crate) use step_control::StepControl;
+pub(super) use step_control::{Distance, InputHistory};
 pub(super) use writes::{Writers, Writes, collect_writes, forward};
 
 pub(crate) struct State {

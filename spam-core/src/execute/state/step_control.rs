@@ -61,6 +61,14 @@ impl InputHistory {
     }
 }
 
+/// How far an output is off the straight line over a step.
+#[derive(Clone, Copy)]
+pub(crate) struct Distance {
+    pub(crate) largest: f64,
+    /// Whether that is only an upper bound, since the corner that an input's jump leaves is counted too.
+    pub(crate) is_bound: bool,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct OutputHistory {
     pub(crate) peak: f64,
@@ -83,10 +91,19 @@ impl OutputHistory {
         self.slopes.clear();
     }
 
-    /// Adds the `value` at the middle of a step of so many `seconds`, and gives how far the output may be off a straight
-    /// line over that step. That follows from its curvature over three steps, so it is unknown in the first two.
+    /// Adds a step of so many `seconds`, with the output's values at its start, middle and end.
     #[inline]
-    pub(crate) fn add(&mut self, value: Value, seconds: f64) -> Option<f64> {
+    pub(crate) fn add(&mut self, first: &Value, middle: Value, last: &Value, seconds: f64) -> Option<Distance> {
+        let Some(largest) = self.measure_curvature(middle, seconds) else {
+            return self.bound_by_slopes(first, last).map(|largest| Distance { largest, is_bound: true });
+        };
+        self.slopes.clear();
+        Some(Distance { largest, is_bound: false })
+    }
+
+    /// The distance follows from the curvature over the middles of three steps, so it is unknown in the first two.
+    #[inline]
+    fn measure_curvature(&mut self, value: Value, seconds: f64) -> Option<f64> {
         let [(first, first_seconds), (second, second_seconds)] = &self.steps;
         let (before, after) = ((first_seconds + second_seconds) / 2.0, (second_seconds + seconds) / 2.0);
         let distance = (self.known >= 2 && before >= CLOSEST_SAMPLES * seconds).then(|| {
@@ -95,16 +112,13 @@ impl OutputHistory {
         });
         (self.peak, self.known) = (self.peak.max(value.magnitude()), self.known.min(1) + 1);
         self.steps[0] = std::mem::replace(&mut self.steps[1], (value, seconds));
-        if distance.is_some() {
-            self.slopes.clear();
-        }
         distance
     }
 
-    /// A rougher estimate for a step that has been [added](Self::add) with no result, if the one before had none either, as
-    /// when inputs jump at each step. The output has gone from `first` to `last`, and all of the change in its slope counts.
+    /// For a step whose curvature is unknown, if that of the one before was too, as when inputs jump at each step. All of the
+    /// change in slope counts as curvature.
     #[inline(never)]
-    pub(crate) fn estimate_from_slopes(&mut self, first: &Value, last: &Value) -> Option<f64> {
+    fn bound_by_slopes(&mut self, first: &Value, last: &Value) -> Option<f64> {
         let [(_, earlier), (_, seconds)] = self.steps;
         let slopes = first.components().iter().zip(last.components()).map(|(first, last)| (last - first) / seconds);
         let change = slopes.clone().zip(&self.slopes).map(|(now, before)| (now - before).abs()).reduce(f64::max);

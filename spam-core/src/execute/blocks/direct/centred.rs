@@ -167,8 +167,7 @@ impl DirectBlock {
                 continue;
             }
             let (first, last) = (&self.values[slot as usize], &self.next[slot as usize]);
-            let distance = history.add(first.lerp(last, step.fraction), step.span.seconds);
-            if let Some(distance) = distance.or_else(|| history.estimate_from_slopes(first, last)) {
+            if let Some(distance) = history.add(first, first.lerp(last, step.fraction), last, step.span.seconds) {
                 let inaccuracy = &mut state.agents.instances[step.single.agent].inaccuracy;
                 inaccuracy.note_interpolated(id, distance, step.span.seconds, history.peak);
             }

@@ -9,7 +9,7 @@ use super::view::View;
 use crate::agent::Environment;
 use crate::course::Order;
 use crate::error::{AgentError, Error};
-use crate::execute::state::{Cause, Inaccuracy, InputHistory, StepControl};
+use crate::execute::state::{Cause, Distance, Inaccuracy, InputHistory, StepControl};
 use crate::plan::{OpenLoop, StewardPlan, loose_scale};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
@@ -162,7 +162,7 @@ impl View<'_, '_> {
 
     fn review(&mut self, open_loop: &OpenLoop, step: Interval) -> Result<(), Error> {
         let longest = self.measure_outputs(open_loop, step);
-        if self.plan.holds_over_fixed_steps() {
+        if self.plan.measures_held_inputs() {
             for (position, _) in self.moving_inputs() {
                 let held = self.reader.input(self.plan.actuator(position), Moment::at(step.start()))?;
                 self.progress.control.inputs.entry(position).last = held;
@@ -186,7 +186,7 @@ impl View<'_, '_> {
         Ok(())
     }
 
-    /// Notes how far the true inputs move from those that a fixed step holds, from `start` to the end of that step or of the
+    /// Notes how far the true inputs move from those that the step holds, from `start` to the end of that step or of the
     /// cycle. A brief pulse shows at its marks.
     pub(super) fn measure_held_inputs(&mut self, start: Time) -> Result<(), Error> {
         let known = Interval::new(start, self.progress.reached.min(self.reader.cx.now()));
@@ -236,14 +236,13 @@ impl View<'_, '_> {
         }
         let [first, last] = [0.0, 1.0].map(|fraction| track.value(step.moment(fraction)));
         let middle = track.value(Moment::at(step.start().halfway_to(step.end())));
-        let known = history.add(middle.clone(), step.seconds());
-        let distance = known.or_else(|| history.estimate_from_slopes(&first, &last))?;
+        let distance = history.add(&first, middle.clone(), &last, step.seconds())?;
         let allowed =
             open_loop.tolerance * (loose_scale(steward.actuator.nominal(), history.peak) + middle.magnitude());
         // Where the agent has given the course itself, readers do not get the straight line.
-        let is_traced = distance > allowed && first.lerp(&last, 0.5).distance(&middle) > 0.1 * allowed;
-        let seen = if is_traced { 0.0 } else { distance };
+        let is_traced = distance.largest > allowed && first.lerp(&last, 0.5).distance(&middle) > 0.1 * allowed;
+        let seen = if is_traced { Distance { largest: 0.0, ..distance } } else { distance };
         self.inaccuracy.note_interpolated(self.plan.actuator(position), seen, step.seconds(), history.peak);
-        known.map(|distance| distance / allowed)
+        (!distance.is_bound).then(|| distance.largest / allowed)
     }
 }

@@ -51,7 +51,7 @@ impl<'a, 'r> View<'a, 'r> {
         if keeps_pulses && cx.sub_cycle.start() == cx.interval.start() && self.progress.reached > cx.interval.start() {
             self.queue_later_jumps()?;
         }
-        if self.plan.holds_over_fixed_steps() && self.progress.reached > cx.sub_cycle.start() {
+        if self.plan.measures_held_inputs() && self.progress.reached > cx.sub_cycle.start() {
             self.measure_held_inputs(cx.sub_cycle.start()).map_err(Error::passed_on)?;
         }
         while self.progress.reached < cx.sub_cycle.end() {
