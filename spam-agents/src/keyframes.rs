@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Agent, AgentError, Curve, Data, Declare, Interval, Mark, Moment, Rotation, Terms, Time, Value};
-
-use crate::collect::CollectOrdered;
 
 /// How [`Keyframes`] get from one key to the next. Rotations take the short way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

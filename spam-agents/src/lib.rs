@@ -57,7 +57,6 @@
 pub mod blocks;
 mod button;
 pub mod character;
-mod collect;
 pub mod controls;
 mod equations;
 mod flaw;

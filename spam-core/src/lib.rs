@@ -80,6 +80,8 @@ mod numeric;
 mod plan;
 mod program;
 mod simulation;
+#[doc(hidden)]
+pub mod sorting;
 mod steward;
 mod storage;
 mod tape;
@@ -90,7 +92,7 @@ mod value;
 
 pub use agent::{
     Actuator, Agent, AnyAgent, Declare, DifferentialEquations, Dynamics, Editor, Events, Field, Point, Port, Proxy,
-    Recurrence, Restart, Role, Start, Step, Terms,
+    Reals, Recurrence, Restart, Role, Start, Step, Terms,
 };
 pub use course::{Curve, Event, Mark, Smoothness};
 pub use error::{AgentError, Error, Warning};

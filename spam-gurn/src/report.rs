@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use spam_core::sorting::SharedSort;
 use spam_core::{Finding, Severity};
 
 /// Of each severity, no more than this many are shown.
@@ -106,7 +107,7 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(sources: &[Arc<Source>], mut diagnostics: Vec<Diagnostic>) -> Self {
-        diagnostics.sort_by_key(|diagnostic| (diagnostic.severity(), diagnostic.spans.first().copied()));
+        diagnostics.shared_sort_by_key(|diagnostic| (diagnostic.severity(), diagnostic.spans.first().copied()));
         diagnostics.dedup_by(|a, b| a.finding.message() == b.finding.message() && a.spans == b.spans);
         Self { sources: sources.to_vec(), diagnostics }
     }

@@ -29,6 +29,78 @@ fn a_discrete_agent_samples_events_as_it_does_inputs_and_loses_none() {
     }
 }
 
+/// Its events come at each half second, and so at the ends of some cycles.
+const METRONOME: &str =
+    r#""m": Ode(states: {"k": (rate: "0")}, events: {"beat": (when: "t >= 0.5 * (k + 1)", set: {"k": "k + 1"})})"#;
+const COUNTER: &str = r#"Ode(states: {"n": (rate: "0")}, on: {"beat": (set: {"n": "n + 1"})},
+    events: {"even": (when: "mod(n, 2) < 0.5", at_start: false)})"#;
+
+/// The rows at each half second, which must be the same at any cycle, and after resuming from an event's instant.
+#[track_caller]
+fn rows_on_the_beat(scene: &str) -> Vec<Vec<f64>> {
+    let folder = Folder::with(scene.replace("step: 0.5)", "step: 0.5, record_every: 0.5)"));
+    let rows = quiet_rows(run_in(&folder, &[]));
+    for cycle in ["clock.step=0.1", "clock.step=0.35", "clock.step=1", "clock.step=4"] {
+        assert_near(&quiet_rows(run_in(&folder, &[cycle])).concat(), &rows.concat(), 1e-9);
+    }
+    folder.call("run", &["--set", "clock.stop=1", "--save", "early.spam"]).succeeded();
+    assert_eq!(folder.call("run", &["--resume", "early.spam"]).rows(), rows[2..]);
+    rows
+}
+
+#[test]
+fn an_event_on_a_row_shows_there_in_all_that_it_reaches() {
+    let agents = format!(r#"{METRONOME}, "a": {COUNTER}, "b": {COUNTER}, "copy": Variable"#);
+    let links = [("m.beat", "a.beat"), ("a.even", "b.beat"), ("m.beat", "b.beat"), ("b.n", "copy.value")];
+    let rows = rows_on_the_beat(&scene(&agents, &links, &["a.beat", "a.n", "a.even", "b.beat", "copy.value"]));
+    assert_follow(&rows, 0.0, |t| {
+        let (beat, even) = (f64::from(t > 0.0), f64::from(t > 0.0 && t.fract() == 0.0));
+        [beat, 2.0 * t, even, beat + even, 2.0 * t + t.floor()]
+    });
+}
+
+#[test]
+fn so_does_one_that_is_delayed_mapped_or_gated() {
+    let adder = r#""a": Ode(states: {"n": (rate: "0")}, on: {"beat": (set: {"n": "n + real(beat)"})})"#;
+    let scene = scene(&format!("{METRONOME}, {adder}"), &[("m.beat", "a.beat")], &["a.n"]);
+    type Sum = fn(f64) -> f64;
+    let triangle = |count: f64| count.max(0.0) * (count + 1.0) / 2.0;
+    let settings: [(&str, Sum, f64); 4] = [
+        ("delay: 0.5", |t| 2.0 * t - 1.0, 1.0),
+        ("delay: 1.5", |t| 2.0 * t - 3.0, 1.0),
+        (r#"map: "3 * x""#, |t| 2.0 * t, 3.0),
+        ("during: (0, 2)", |t| (2.0 * t).min(3.0), 1.0),
+    ];
+    for (setting, count, gain) in settings {
+        let rows = rows_on_the_beat(&scene.replace("(from:", &format!("({setting}, from:")));
+        assert_follow(&rows, 0.0, |t| [gain * triangle(count(t))]);
+    }
+}
+
+#[test]
+fn a_reaction_and_its_samplers_see_all_that_happens_at_its_instant() {
+    let agents = format!(
+        r#"{METRONOME}, "stairs": Discrete(step: 0.5, outputs: {{"y": "t"}}), "sample": Variable,
+        "a": Ode(inputs: {{"u": 0}}, states: {{"held": (rate: "0"), "area": (rate: "held")}}, on: {{"beat": (set: {{"held": "u"}})}})"#
+    );
+    let links = [("a.held", "sample.value"), ("m.beat", "a.beat"), ("stairs.y", "a.u")];
+    let scene =
+        scene(&agents, &links, &["a.held", "sample.value", "a.area"]).replacen("(from:", "(every: 0.5, from:", 1);
+    assert_follow(&rows_on_the_beat(&scene), 1e-9, |t| [t, t, t * (t - 0.5) / 2.0]);
+}
+
+#[test]
+fn the_event_that_stops_a_run_has_had_its_effect_in_the_last_row() {
+    let scene = scene(&format!(r#"{METRONOME}, "a": {COUNTER}"#), &[("m.beat", "a.beat")], &["a.beat", "a.n"]);
+    for (stop, last) in [("m.beat", [0.5, 1.0, 1.0]), ("a.even", [1.0, 1.0, 2.0]), ("a.n > 2.5", [1.5, 1.0, 3.0])] {
+        for cycle in ["clock.step=0.5", "clock.step=0.35", "clock.step=4"] {
+            let rows =
+                quiet_rows(run(&scene, &[cycle, "clock.record_every=0.5", &format!("clock.stop_when={stop:?}")]));
+            assert_eq!(rows.last().unwrap(), &last, "{stop} with {cycle}");
+        }
+    }
+}
+
 /// A relay that turns a ramp at 0.3 and at -0.1.
 fn relay(kind: &str) -> String {
     let agents = format!(

@@ -217,6 +217,10 @@ fn rows_between_an_fmu_s_steps_change_no_bit_and_are_warned_of_where_they_are_of
     outcome.assert_ended(0, &["`wave.x` is read between its agent's steps", "e-2 of its peak"]);
     assert_eq!(outcome.rows().last(), quiet_rows(run_in(&folder, &coarse[..1])).last());
     assert_follow(&quiet_rows(run_in(&folder, &fine)), 1e-4, |t| [libm::cos(6.0 * t)]);
+    for cycle in ["clock.step=3", "clock.step=1.5", "clock.step=2.99"] {
+        run_in(&folder, &[cycle, "clock.record_every=0.05"])
+            .assert_ended(0, &["`wave.x` is read between its agent's steps"]);
+    }
 }
 
 #[test]
@@ -259,4 +263,26 @@ fn rows_of_an_fmu_with_no_state_that_holds_a_moving_input_are_warned_of() {
     make::model("relay", &root().join("examples/fmus"), with_both, folder.0.path()).unwrap();
     assert_follow(&quiet_rows(run_in(&folder, &[])), 1e-12, |t| [t]);
     run_in(&folder, &["clock.record_every=0.05"]).assert_ended(0, &["`r.u`", "disagree by up to 1.0e-1"]);
+}
+
+#[test]
+fn a_chain_of_fmus_gets_the_same_calls_in_this_process_and_in_its_own() {
+    let scene = r#"clock: (stop: 0.2, step: 0.01), record: ["p.y", "p.x", "q.y"],
+        agents: {"s": Keyframes(keys: [(0, 10), (0.1, 10.1)]), "p": Fmu(file: "p.fmu", log: All, params: {"x0": 50}), "q": Fmu(file: "p.fmu", log: All)},
+        links: [(from: "s.value", to: "p.u"), (from: "p.y", to: "q.u")]"#;
+    let settings = [
+        r#"record=["p.y", "p.x", "q.y", "q.x"]"#,
+        r#"record=["q.x"]"#,
+        "q.feedthrough=false",
+        "p.params.stop_at=0.065",
+    ];
+    for (version, setting) in [2, 3].into_iter().flat_map(|it| settings.map(|setting| (it, setting))) {
+        let folder = Probe::new(version).scene(scene);
+        let [here, apart] = [false, true].map(|is_apart| {
+            let [p, q] = ["p", "q"].map(|agent| format!("{agent}.own_process={is_apart}"));
+            folder.call("run", &["--threads", "1", "--set", setting, "--set", &p, "--set", &q]).succeeded()
+        });
+        assert!(here.err.matches("DoStep").count() >= 14, "{}", here.err);
+        assert_eq!((here.out, here.err), (apart.out, apart.err), "{setting}");
+    }
 }

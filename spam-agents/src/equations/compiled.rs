@@ -7,12 +7,12 @@ use std::sync::Arc;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use spam_core::names::suggest;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{
     AgentError, Call, Declare, DifferentialEquations, Formula, Recurrence, Terms, Time, Transformer, Type, Value,
 };
 
 use super::Equations;
-use crate::collect::CollectOrdered;
 use crate::typed::range_fault;
 
 /// What a state's formula is called in an [`Ode`](super::Ode).

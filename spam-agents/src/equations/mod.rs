@@ -15,9 +15,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Constants, Data, Value};
-
-use crate::collect::CollectOrdered;
 
 pub use discrete::{Discrete, DiscreteSpec};
 pub use ode::{Ode, OdeSolver, OdeSpec};

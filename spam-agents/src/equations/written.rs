@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Constants, Definition};
 
 use super::Equations;
-use crate::collect::CollectOrdered;
 
 pub(super) struct Definitions {
     pub(super) params: BTreeMap<String, Definition>,

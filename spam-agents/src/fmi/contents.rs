@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use spam_core::sorting::CollectOrdered;
 use twox_hash::XxHash3_64;
 
 use super::FmuError;
 use super::archive::{self, Archive};
 use super::error::FmuResult;
-use crate::collect::CollectOrdered;
 
 const DESCRIPTION: &str = "modelDescription.xml";
 const FOLDERS: [&str; 3] = ["binaries/", "resources/", "sources/"];

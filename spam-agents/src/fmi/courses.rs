@@ -1,12 +1,12 @@
 //! Courses inside a step, as far as the FMU takes or gives them.
 
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Interval, Mark, Step, Time, Value};
 
 use super::batches::OutputBatches;
 use super::native::{Batch, Instance, IntermediateUpdate, StepOutcome, StepRequest};
 use super::terminals::Bindings;
 use super::{Description, Scalar};
-use crate::collect::CollectOrdered;
 
 /// No higher derivative of an output is asked for.
 const HIGHEST_ORDER: u32 = 3;

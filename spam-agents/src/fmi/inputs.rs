@@ -4,13 +4,13 @@
 //! cost nothing in a step.
 
 use smallvec::SmallVec;
-use spam_core::Value;
+use spam_core::{Data, Value};
 
 use super::batches::fill;
 use super::error::FmuResult;
-use super::native::{Batch, Instance};
+use super::native::{Batch, Instance, LocalCalls};
 use super::terminals::{Binding, Bindings, are_equal};
-use super::{FmuError, Variability};
+use super::{FmuError, Scalar, Variability};
 
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -20,12 +20,12 @@ pub(super) struct Inputs {
 }
 
 /// Inputs of one type that can change at the same times. If one has changed, all are set in one call.
-struct Group {
+pub(super) struct Group {
     batch: Batch,
     variability: Variability,
     members: SmallVec<[Member; 1]>,
     /// Whether an output that is used follows one of them at once.
-    is_followed: bool,
+    pub(super) is_followed: bool,
     is_due: bool,
 }
 
@@ -80,13 +80,10 @@ impl Inputs {
                 return Err(group.refusal(bindings));
             }
             let mut index = 0;
-            for Member { pin, sent, .. } in &mut group.members {
-                let value = &bindings.pins[*pin].port.value;
-                index += fill(&mut group.batch, index, value).map_err(|cause| bindings.of(*pin).fault(cause))?;
-                match sent {
-                    Some(sent) => sent.clone_from(value),
-                    None => *sent = Some(value.clone()),
-                }
+            for member in &mut group.members {
+                let value = &bindings.pins[member.pin].port.value;
+                index += fill(&mut group.batch, index, value).map_err(|cause| bindings.of(member.pin).fault(cause))?;
+                member.sent.get_or_insert_default().clone_from(value);
             }
             instance.set(&mut group.batch)?;
         }
@@ -101,6 +98,14 @@ impl Inputs {
         self.send(instance, bindings, true)?;
         self.pending.discrete = discrete;
         Ok(())
+    }
+
+    /// The group of all the watched inputs, if those are `count` continuous reals.
+    #[inline(always)]
+    pub(super) fn only_reals(&mut self, count: usize) -> Option<&mut Group> {
+        let [group] = &mut self.groups[..] else { return None };
+        let is_real = group.batch.scalar == Scalar::Float64 && group.batch.negated.is_empty();
+        (is_real && group.variability == Variability::Continuous && group.members.len() == count).then_some(group)
     }
 
     /// Starts watching a binding, unless it is watched already or is sent at its clock's firings.
@@ -158,6 +163,25 @@ impl Inputs {
 }
 
 impl Group {
+    /// Gives its pins these values. Returns whether the FMU has others.
+    #[inline(always)]
+    pub(super) fn load(&self, bindings: &mut Bindings, reals: &[f64]) -> bool {
+        let mut is_due = false;
+        for (Member { pin, sent, .. }, &real) in self.members.iter().zip(reals) {
+            real.put(&mut bindings.pins[*pin].port.value);
+            is_due |= !matches!(*sent, Some(Value::Real(sent)) if sent == real);
+        }
+        is_due
+    }
+
+    #[inline(always)]
+    pub(super) fn send_reals(&mut self, calls: &LocalCalls<'_>, reals: &[f64]) -> FmuResult<()> {
+        for (member, real) in self.members.iter_mut().zip(reals) {
+            real.put(member.sent.get_or_insert_default());
+        }
+        calls.set(&self.batch.references, reals)
+    }
+
     #[cold]
     fn refusal(&self, bindings: &Bindings) -> FmuError {
         let changed = self.members.iter().find(|it| it.sent.as_ref() != Some(&bindings.pins[it.pin].port.value));

@@ -21,6 +21,8 @@ mod native;
 mod package;
 mod parameters;
 mod platform;
+mod real_outputs;
+mod reals;
 mod rewind_check;
 mod session;
 mod snapshot;

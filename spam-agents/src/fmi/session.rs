@@ -8,9 +8,9 @@ use super::courses::Courses;
 use super::error::FmuResult;
 use super::inputs::{Changes, Inputs};
 use super::native::{Instance, StepOutcome, StepRequest};
-use super::vectors::{Exchange, Shape};
-
+use super::real_outputs::RealOutputs;
 use super::terminals::Bindings;
+use super::vectors::{Exchange, Shape};
 use super::{Capabilities, Interface};
 
 /// An event that takes more rounds, or more events than this with no time between them, is taken never to end.
@@ -81,6 +81,8 @@ pub(super) struct Uses {
     /// The outputs to read straight after a step, or `None` for all that can change. The others follow a linked input,
     /// and would be read again as soon as it is set. Until then they hold, as the input does.
     pub(super) after_step: Option<OutputBatches>,
+    /// All the outputs, if they are reals that can change.
+    pub(super) reals: Option<RealOutputs>,
 }
 
 /// An output's binding, with those of the linked inputs that it follows.
@@ -95,7 +97,7 @@ pub(super) struct Phase {
     pub(super) mode: Mode,
     pub(super) next_event: Option<Time>,
     /// Whether the outputs that follow inputs have yet to be read since the last step.
-    is_behind: bool,
+    pub(super) is_behind: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -180,12 +182,8 @@ impl Session {
             self.deliver(changes, false)?;
         }
         if self.is_plain && self.phase.mode == Mode::Step {
-            let StepOutcome { early, terminates, .. } =
-                self.instance.step(self.step_request(step.start_seconds(), step.seconds()))?;
-            if terminates {
-                self.phase.mode = Mode::Ended;
-                step.end_run_at(reached(early, step.interval(), slack(step, step.start())));
-            }
+            let outcome = self.instance.step(self.step_request(step.start_seconds(), step.seconds()))?;
+            self.end_if_terminated(step, &outcome);
             let after_step = self.uses.after_step.as_mut().filter(|_| self.phase.mode == Mode::Step);
             self.phase.is_behind = after_step.is_some();
             after_step.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.bindings)?;
@@ -196,20 +194,29 @@ impl Session {
         Ok(())
     }
 
+    /// After a step that was taken in one call.
+    #[inline(always)]
+    pub(super) fn end_if_terminated(&mut self, step: &mut Step<'_>, outcome: &StepOutcome) {
+        if outcome.terminates {
+            self.phase.mode = Mode::Ended;
+            step.end_run_at(reached(outcome.early, step.interval(), slack(step, step.start())));
+        }
+    }
+
     /// A step that is given in seconds, in the FMU's own numbers. They are moved by their last bits so that it does not go back behind
     /// an event, reaches the next that it ends at, and does not pass the stop.
     #[inline(always)]
     pub(super) fn step_request(&self, seconds: f64, length: f64) -> StepRequest {
         let is_final = self.instance.is_final(seconds) || self.rewind_check.misreads_finality;
-        let request = StepRequest { start: seconds, length, is_final };
         let is_as_given = self.time_unit == 1.0
             && !self.can.event_mode
             && (seconds + length <= self.last_time || seconds > self.last_time);
-        if is_as_given { request } else { self.round(request) }
+        let (start, length) = if is_as_given { (seconds, length) } else { self.round(seconds, length) };
+        StepRequest { start, length, is_final }
     }
 
     #[inline(never)]
-    fn round(&self, StepRequest { start, length, is_final }: StepRequest) -> StepRequest {
+    fn round(&self, start: f64, length: f64) -> (f64, f64) {
         let (mut start, mut length) = ((start / self.time_unit).max(self.progress.last_event), length / self.time_unit);
         let (end, slack) = (start + length, SLACK * length + 4.0 * f64::EPSILON * start.abs());
         let may_pass = |time: f64| time <= self.last_time || self.told_stop.is_none();
@@ -232,7 +239,7 @@ impl Session {
                 length = if start + length > self.last_time { length.next_down() } else { length };
             }
         }
-        StepRequest { start, length, is_final }
+        (start, length)
     }
 
     /// Sends the inputs. Where there is an event mode, a discrete change is an event, and only there may a get follow a set.

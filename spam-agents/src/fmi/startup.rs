@@ -14,6 +14,7 @@ use super::native::{Batch, Instance, Library, Request};
 use super::parameters::StartValues;
 use super::vectors::Shape;
 
+use super::real_outputs::{Reading, RealOutputs};
 use super::session::{InitialOutput, Phase, Progress, RewindCheck, Session, Uses};
 use super::standard::Standard;
 use super::terminals::Bindings;
@@ -249,7 +250,15 @@ impl Settings {
         };
         let is_linked = |input: usize| bindings.all[input].is_continuous() && is_used(&input);
         let holds = |it: &FmuVariable| may_hold && it.states_dependencies && bindings.followed(it).any(is_linked);
+        let reading_of = |it: &FmuVariable| match (holds(it), it.follows.is_empty()) {
+            (true, _) => Reading::OnSetting,
+            (false, false) => Reading::Always,
+            (false, true) => Reading::AfterStep,
+        };
+        let readings: Option<Vec<_>> =
+            outputs.clone().map(|it| changes(it.2).then(|| (it.0, reading_of(it.2)))).collect();
         Uses {
+            reals: readings.and_then(|readings| RealOutputs::of(bindings, &readings)),
             after_step: outputs.clone().any(|it| holds(it.2)).then(|| reading(&|it| changes(it) && !holds(it))),
             inputs: used.iter().filter(|it| it.2.causality == Causality::Input).map(|it| it.0).collect(),
             outputs: outputs.clone().map(|it| it.0).collect(),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Data, Declare, Matrix, Pose, Value};
 
 use super::compiled::{AvatarId, AvatarSpec, CompiledCast};
 use super::host::Host;
-use crate::collect::CollectOrdered;
 
 /// Outputs that follow from a host's state, and so are not saved.
 #[derive(Clone, Debug, Default)]

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use spam_core::sorting::CollectOrdered;
+
 use super::host::Host;
 use super::interest::Interest;
 use super::message::{Item, Message};
 use super::offset::{Micros, Transits};
 use super::peer::ReplicaState;
 use super::reliable_stream::Match;
-use crate::collect::CollectOrdered;
 use crate::network::{ByteBudget, Frame, Name, Numbered, Packet, PacketError, Stamp, foreign};
 
 /// The most peers that one host keeps.

@@ -16,10 +16,10 @@ use std::iter::Peekable;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Simulation};
 
 use super::{Card, Packet};
-use crate::collect::CollectOrdered;
 
 const HEADER: usize = 8;
 const CHECKSUM: usize = 4;

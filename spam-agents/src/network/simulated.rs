@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use spam_core::names::suggest;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Agent, AgentError, Declare, Interval, Step, Time};
 
 use super::{Broker, Packet, Request};
-use crate::collect::CollectOrdered;
 use crate::controls::{Control, Controls};
 use crate::saved;
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rapier3d_f64::prelude::{ContactPair, PhysicsWorld, RigidBodyHandle, Vector};
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Declare, Events, Time};
 
 use super::world::Owner;
-use crate::collect::CollectOrdered;
 
 /// A contact is over once its gap is wider than this, in metres. So a body at rest does not chatter.
 const PARTED: f64 = 1e-3;

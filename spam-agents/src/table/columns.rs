@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use spam_core::names::suggest;
+use spam_core::sorting::SharedSort;
 
 use super::cells::{Cells, Column, flag};
 use super::dates::looks_like_date;
@@ -77,7 +78,7 @@ impl Layout<'_> {
                 Column { heading: Heading { alias: None, ..column.heading }, ..column }
             }));
         }
-        columns.sort_by_key(|column| column.places[0]);
+        columns.shared_sort_by_key(|column| column.places[0]);
         Ok(columns)
     }
 

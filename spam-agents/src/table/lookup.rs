@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use spam_core::LookupTable;
+use spam_core::sorting::CollectOrdered;
 
 use super::TableError;
 use super::heading::{Heading, bare_unit};
 use super::numbers::{Decimal, Numbers, looks_numeric};
 use super::records::{Record, SEPARATORS, decode, records};
 use crate::blocks::lookup_inputs;
-use crate::collect::CollectOrdered;
 
 /// Past this, the file has more values than any look-up table.
 const MOST_ROWS: usize = 101_000;

@@ -24,6 +24,7 @@ mod numbers;
 mod records;
 mod times;
 
+use spam_core::sorting::SharedSort;
 use spam_core::{Agent, Declare, Interval, Time, Value};
 
 use crate::keyframes::{Interpolation, Keyframes};
@@ -124,7 +125,7 @@ impl Table {
         places.retain(|&(name, place)| {
             is_name(name) || name.ends_with(']') || layout.guess(place).is_some_and(|cells| cells != Cells::Text)
         });
-        places.sort_by_key(|&(_, place)| place);
+        places.shared_sort_by_key(|&(_, place)| place);
         Ok(places.into_iter().map(|(name, _)| name.into()).collect())
     }
 

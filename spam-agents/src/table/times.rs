@@ -1,6 +1,7 @@
 //! The rows' times.
 
 use spam_core::Time;
+use spam_core::sorting::SharedSort;
 
 use super::TableError;
 use super::dates::{duration, looks_like_date, since_first, unknown};
@@ -32,7 +33,7 @@ impl Layout<'_> {
         let first = self.rows[0].get(self.time);
         if format.dates.is_some() || looks_like_date(first) {
             let mut places: Vec<_> = [self.time].into_iter().chain(self.partner_of_time()).collect();
-            places.sort_by_key(|&place| self.rows[0].get(place).contains(':'));
+            places.shared_sort_by_key(|&place| self.rows[0].get(place).contains(':'));
             let joined = self
                 .rows
                 .iter()

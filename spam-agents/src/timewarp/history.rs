@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::CollectOrdered;
 
 use super::action::Action;
-use crate::collect::CollectOrdered;
 use crate::network::{Frame, Stamp};
 
 const MAX_ENTRIES: usize = 10_000;

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Simulation};
 
 use super::action::Action;
@@ -17,7 +18,6 @@ use super::report::Report;
 use super::results::{Effect, FrameResults};
 use super::state::{OutgoingTransfer, PendingJoin};
 use super::view::MAX_MEMBERS;
-use crate::collect::CollectOrdered;
 use crate::network::{Blob, Chunk, Frame, Inbox, Name, Reassembly, Stamp};
 
 /// How many hosts one sponsor serves at a time.

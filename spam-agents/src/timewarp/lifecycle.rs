@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Time};
 
 use super::membership::{Membership, ViewChain};
 use super::state::HostState;
 use super::view::MAX_MEMBERS;
 use super::{Action, Report, Stamp, Timewarp};
-use crate::collect::CollectOrdered;
 use crate::network::{self, Admission, Card, Socket, Turn};
 
 impl network::Host for Timewarp {

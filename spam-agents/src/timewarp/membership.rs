@@ -12,10 +12,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::CollectOrdered;
 
 use super::message::Status;
 use super::view::{MAX_MEMBERS, Members, Proposal, Seniority, View, ViewId};
-use crate::collect::CollectOrdered;
 use crate::network::{Frame, Inbox, Name};
 
 const MAX_ANCESTORS: usize = 64;

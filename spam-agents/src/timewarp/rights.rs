@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use spam_core::names::suggest;
+use spam_core::sorting::{CollectOrdered, SharedSort};
 use spam_core::{Role, Simulation};
 
 use super::action::Action;
-use crate::collect::CollectOrdered;
 use crate::network::digest;
 
 /// By host, the places of the actuators that it may write, in order. `None` lets every host write all.
@@ -35,7 +35,7 @@ impl Rights {
                 faults.push((format!("inputs.{host}.{index}"), format!("the world has no input `{name}`; {help}")));
             }
             let mut places: Vec<_> = names.iter().flat_map(|name| matching(name)).collect();
-            places.sort_unstable();
+            places.shared_sort();
             places.dedup();
             (host.clone(), places)
         };

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Clock, Time};
 
 use super::view::MAX_MEMBERS;
-use crate::collect::CollectOrdered;
 use crate::network::{Address, Frame, MAX_NAME_BYTES, Name, Timing, frames, unmet};
 use crate::reckoning::Reckoning;
 

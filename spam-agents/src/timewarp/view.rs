@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::CollectOrdered;
 
-use crate::collect::CollectOrdered;
 use crate::network::{Frame, MAX_NAME_BYTES, Name, digest};
 
 /// So that a view fits in a packet.

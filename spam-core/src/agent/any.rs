@@ -6,8 +6,8 @@ use std::fmt;
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{Evaluation, Exposed, Restart};
 use super::{
-    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, PortLayout, Start, Step,
-    StepFormulas, StepOutcome,
+    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, PortLayout, Reals, Start,
+    Step, StepFormulas, StepOutcome,
 };
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
@@ -85,6 +85,8 @@ pub(crate) trait DynAgent: Send {
         ports: PortLayout<'_>,
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError>;
+    /// See [`Declare::step_reals`]. Says whether it has taken the step.
+    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError>;
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     /// Runs the code of its equations.
     fn evaluate(&mut self, evaluation: &Evaluation<'_>, results: &mut [f64]) -> Result<(), AgentError>;
@@ -158,6 +160,10 @@ impl<A: Agent> DynAgent for Typed<A> {
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError> {
         step.take(&mut self.agent, &self.callbacks, ports, environment)
+    }
+
+    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
+        self.callbacks.step_reals.map_or(Ok(false), |shortcut| shortcut(&mut self.agent, step, reals))
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {

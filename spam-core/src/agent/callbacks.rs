@@ -5,7 +5,7 @@ use std::any::Any;
 use smallvec::SmallVec;
 
 use super::dynamics::Code;
-use super::{Accessor, Start};
+use super::{Accessor, Reals, Start, Step};
 use crate::error::AgentError;
 use crate::time::Time;
 
@@ -15,6 +15,7 @@ type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
 type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
 /// From an agent to what it [offers](super::Declare::offer) as an `I`.
 pub(super) type Offer<I> = Box<dyn Fn(&mut dyn Any) -> Option<&mut I> + Send>;
+pub(super) type RealStepper<A> = fn(&mut A, &mut Step<'_>, &mut Reals<'_>) -> Outcome<bool>;
 type OptionalAccessor<A> = Option<Box<dyn Accessor<A>>>;
 type Rewinder<A> = Box<dyn Codec<A, Box<dyn Any + Send>, dyn Any>>;
 type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
@@ -22,6 +23,7 @@ type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
 pub(super) struct Callbacks<A> {
     /// By the actuator's position.
     pub(super) fields: SmallVec<[OptionalAccessor<A>; 2]>,
+    pub(super) step_reals: Option<RealStepper<A>>,
     pub(super) hooks: Option<Box<Hooks<A>>>,
     codecs: Option<Box<Codecs<A>>>,
 }
@@ -76,7 +78,7 @@ where
 
 impl<A> Default for Callbacks<A> {
     fn default() -> Self {
-        Self { fields: SmallVec::new(), hooks: None, codecs: None }
+        Self { fields: SmallVec::new(), step_reals: None, hooks: None, codecs: None }
     }
 }
 

@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{DifferentialEquations, Dynamics, Evaluation, Exposed, Form, Point, Wanted};
 use super::{
-    Accessor, Actuator, Field, Formulas, Origin, Recurrence, Role, Start, StepFormulas, Terms, TransportDelay,
+    Accessor, Actuator, Field, Formulas, Origin, Reals, Recurrence, Role, Start, Step, StepFormulas, Terms,
+    TransportDelay,
 };
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -251,6 +252,18 @@ impl<A> Declare<A> {
     /// Promises that its outputs depend only on the time and its present inputs, so that holding those leaves no lasting error.
     pub fn memoryless(&mut self) {
         self.abilities.is_memoryless = true;
+    }
+
+    /// Gives a shortcut for a whole step of an agent that [holds its inputs](Self::hold_inputs). It may be called in place of
+    /// the separate calls where all the actuators in use are reals, and must leave the agent just as those would:
+    ///
+    /// 1. load the [`held`](Reals::held) inputs, [settle](Self::on_settle) and [advance](Agent::advance);
+    /// 2. load the [`last`](Reals::last) inputs and settle again, unless there are none or the step has ended early;
+    /// 3. read the [`outputs`](Reals::outputs).
+    ///
+    /// It may instead do nothing and return `false`. The step is then taken by the separate calls.
+    pub fn step_reals(&mut self, shortcut: fn(&mut A, &mut Step<'_>, &mut Reals<'_>) -> Result<bool, AgentError>) {
+        self.callbacks.step_reals = Some(shortcut);
     }
 
     /// Promises that a fixed step and [`on_settle`](Self::on_settle) do just what these formulas say, and that the

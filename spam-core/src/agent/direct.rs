@@ -62,7 +62,7 @@ impl DirectStep<'_> {
         }
         let mut step = Step::new(&self.span, environment);
         agent.advance(&mut step)?;
-        if step.is_cut || step.ends_run || step.has_used_environment {
+        if !step.is_regular() {
             (self.ended_at, self.ends_run) = (step.end(), step.ends_run);
             return Ok(StepOutcome::Irregular);
         }

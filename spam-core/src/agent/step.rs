@@ -71,7 +71,7 @@ pub struct Step<'a> {
     pub(crate) span: Span,
     pub(crate) environment: &'a mut dyn Environment,
     /// Whether the agent may have added to a track or to its log.
-    pub(crate) has_used_environment: bool,
+    has_used_environment: bool,
     pub(crate) is_cut: bool,
     pub(crate) ends_run: bool,
     has_counted: bool,
@@ -88,6 +88,12 @@ impl<'a> Step<'a> {
             ends_run: false,
             has_counted: false,
         }
+    }
+
+    /// Whether the agent has done no more than change its outputs over the whole step.
+    #[inline(always)]
+    pub(crate) fn is_regular(&self) -> bool {
+        !(self.is_cut || self.ends_run || self.has_used_environment)
     }
 }
 

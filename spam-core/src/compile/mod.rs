@@ -8,7 +8,7 @@ mod resolve;
 use crate::agent::DynAgent;
 use crate::graph::{BuildError, Finding, Graph, Severity};
 use crate::plan::Plan;
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// The plan, and the agents in its order.
 pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), BuildError> {

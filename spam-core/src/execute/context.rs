@@ -46,6 +46,8 @@ pub(crate) struct Context<'a> {
     pub(crate) has_effects: bool,
     /// Whether a stop condition may end the cycle early.
     pub(crate) may_stop: bool,
+    /// Whether it has been ended early, so that channels may hold what comes after its end.
+    pub(crate) is_cut: bool,
     /// Whether the interval starts at a commit. False for the later parts of a cycle that was split.
     pub(crate) follows_commit: bool,
 }
@@ -70,6 +72,7 @@ impl<'a> Context<'a> {
             abort: None,
             has_effects: true,
             may_stop: false,
+            is_cut: false,
             follows_commit: true,
         }
     }
@@ -97,13 +100,24 @@ impl<'a> Context<'a> {
     /// For this cycle, ended early.
     pub(super) fn until(&self, time: Time) -> Self {
         let interval = Interval::new(self.interval.start(), time);
-        Self { interval, sub_cycle: interval, horizon: time, ..*self }
+        Self { interval, sub_cycle: interval, horizon: time, is_cut: true, ..*self }
+    }
+
+    /// For settling this cycle's end again.
+    pub(super) fn at_its_end(&self) -> Self {
+        let interval = Interval::new(self.now(), self.now());
+        Self { interval, sub_cycle: interval, ..*self }
     }
 
     /// The instant that is being settled.
     #[inline]
     pub(crate) fn now(&self) -> Time {
         self.interval.end()
+    }
+
+    /// The latest of the events that have been written in this cycle which count in it.
+    pub(super) fn last_counted(&self) -> Time {
+        if self.is_cut { self.now() } else { Time::FOREVER }
     }
 
     /// Whether anything reads an actuator's course in this cycle.

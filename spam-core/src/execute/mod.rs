@@ -3,6 +3,7 @@
 mod blocks;
 mod commit;
 mod context;
+mod last_events;
 mod nesting;
 mod rows;
 mod scheduler;
@@ -64,7 +65,7 @@ impl Evaluator {
     ///
     /// 1. Blocks advance, upstream first: nodes fire, stewards cache their writes, agents step, and loops are solved.
     /// 2. What has to outlast the cycle is taken from its channels: rows, last writes, delayed courses, events.
-    /// 3. Its end is settled: with all states fixed, values flow along the links that are open.
+    /// 3. Its end is settled: with all states fixed, values flow along the links that are open, and systems react to the events there.
     /// 4. What has nothing to do goes to sleep.
     ///
     /// Only then does [`commit`] show it to displays and recorders. The order of each step follows from the graph, so nothing waits here.
@@ -85,6 +86,9 @@ impl Evaluator {
                 Ok(stop)
             })?;
             self.settle(&cx)?;
+            if !cx.plan.event_links.is_empty() {
+                self.deliver_last_events(&cx)?;
+            }
             self.scheduler.sleep(&mut self.state, &cx);
             if stop.is_some() {
                 return Ok(stop);

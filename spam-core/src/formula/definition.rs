@@ -15,7 +15,7 @@ use super::code::Op;
 use super::constants::Constants;
 use crate::error::AgentError;
 use crate::names::list;
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::time::Time;
 use crate::transformer::{Call, Transformer};
 use crate::value::{Data, Value};

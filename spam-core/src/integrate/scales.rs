@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
 use crate::numeric::Pattern;
-use crate::storage::{SharedSort, clone_by_field};
+use crate::sorting::SharedSort;
+use crate::storage::clone_by_field;
 
 /// A state's floor is this share of its size, and at most 1.
 const FLOOR_SHARE: f64 = 1e-3;

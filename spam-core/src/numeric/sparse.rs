@@ -2,7 +2,7 @@
 
 use rsparse::data::{Numeric, Sprs, Symb};
 
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// The diagonal is the pivot unless another entry of its column is over ten times as large.
 const PIVOT_THRESHOLD: f64 = 0.1;

@@ -52,12 +52,28 @@ pub(crate) struct OpenLoop {
     pub(crate) measures_held_inputs: bool,
     /// The positions of the outputs that are interpolated between its steps, and read or recorded there.
     pub(crate) outputs: Vec<usize>,
-    /// Those of them that can ask for steps shorter than the cycle, and if there are any, the shortest in seconds.
-    pub(crate) refined: Vec<usize>,
-    pub(crate) finest_output_step: Option<f64>,
+    /// If any of them can ask for steps that are shorter than the cycle.
+    pub(crate) refinement: Option<Refinement>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Refinement {
+    /// The positions of the outputs that ask.
+    pub(crate) outputs: Vec<usize>,
+    /// In seconds: the shortest step that they can ask for.
+    pub(crate) finest_step: f64,
 }
 
 impl OpenLoop {
+    pub(crate) fn finest_output_step(&self) -> Option<f64> {
+        self.refinement.as_ref().map(|it| it.finest_step)
+    }
+
+    /// The positions of the outputs that can ask for shorter steps.
+    pub(crate) fn refined_outputs(&self) -> &[usize] {
+        self.refinement.as_ref().map_or(&[], |it| &it.outputs)
+    }
+
     pub(crate) fn accuracy_of(&self, input: &StewardPlan) -> InputAccuracy {
         InputAccuracy::of(&input.actuator, self.check, self.tolerance)
     }

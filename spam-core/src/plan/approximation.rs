@@ -64,6 +64,8 @@ pub(crate) struct InputAccuracy {
     check: Option<Check>,
     tolerance: f64,
     nominal: f64,
+    /// Holding a straight line is sure to be accurate enough if it changes by less than this share of its size.
+    safe_change: f64,
 }
 
 impl InputAccuracy {
@@ -71,7 +73,9 @@ impl InputAccuracy {
     pub(crate) fn of(input: &Actuator, check: Option<Check>, tolerance: f64) -> Self {
         // One that is declared as held, like an FMU's parameter, is sampled by the agent's own model.
         let is_followed = input.takes_course() && !input.is_held();
-        Self { check: check.filter(|_| is_followed), tolerance, nominal: input.nominal() }
+        // The error grows with the square of the change.
+        let safe_change = 0.99 * tolerance / holding_error(0.0, 1.0, tolerance).sqrt();
+        Self { check: check.filter(|_| is_followed), tolerance, nominal: input.nominal(), safe_change }
     }
 
     /// Whether the agent takes shorter steps when this input moves.
@@ -97,8 +101,7 @@ impl InputAccuracy {
     #[inline]
     pub(crate) fn can_hold_line(&self, first: f64, last: f64, peak: f64) -> bool {
         let smallest = if first * last > 0.0 { first.abs().min(last.abs()) } else { 0.0 };
-        let change = (last - first).abs() / (self.tolerance * (loose_scale(self.nominal, peak) + smallest));
-        holding_error(0.0, change, self.tolerance) < 0.99
+        (last - first).abs() < self.safe_change * (loose_scale(self.nominal, peak) + smallest)
     }
 }
 

@@ -44,6 +44,8 @@ pub(crate) struct CentredPlan {
     pub(crate) inputs: Vec<CentredInput>,
     /// The outputs that are read between steps.
     pub(crate) interpolated: Vec<(Binding, ActuatorId)>,
+    /// The slots of the outputs of the members that use only reals, in the order of their declaration.
+    pub(crate) real_outputs: Vec<u32>,
     /// Whether a step leaves all direct feedthrough computed for its end, unless an import jumps there.
     pub(crate) ends_settled: bool,
 }
@@ -53,6 +55,8 @@ pub(crate) struct CentredMember {
     /// Its ranges of the block's lists.
     pub(crate) inputs: Range<usize>,
     pub(crate) interpolated: Range<usize>,
+    /// `None` unless all the actuators that it uses are reals.
+    pub(crate) real_outputs: Option<Range<usize>>,
     pub(crate) settles: bool,
 }
 
@@ -131,9 +135,8 @@ pub(crate) enum Update {
 impl DirectPlan {
     #[inline(always)]
     pub(crate) fn ports(&self, single: &SinglePlan) -> PortLayout<'_> {
-        let all = &self.bindings[single.inputs.start as usize..single.outputs_end as usize];
-        let (inputs, outputs) = all.split_at(single.inputs.len());
-        PortLayout { inputs, outputs }
+        let (inputs, outputs) = self.bindings[..single.outputs_end as usize].split_at(single.inputs.end as usize);
+        PortLayout { inputs: &inputs[single.inputs.start as usize..], outputs }
     }
 
     pub(crate) fn following(&self, single: &SinglePlan) -> &[Binding] {

@@ -42,6 +42,8 @@ pub(crate) struct NodePlan {
     pub(crate) is_whole: bool,
     /// Whether a system can compute it.
     pub(crate) is_inlined: bool,
+    /// Whether it is where an [`EventLink`](super::EventLink) reads.
+    pub(crate) starts_event_link: bool,
     /// Whether the jumps and corners of its formula are located in each cycle.
     pub(crate) locates_switches: bool,
     pub(crate) feedback: Option<u32>,
@@ -91,6 +93,7 @@ impl NodePlan {
             is_certain: false,
             is_whole: false,
             is_inlined: false,
+            starts_event_link: false,
             locates_switches: false,
             feedback: None,
             looping: Sparse::default(),

@@ -22,6 +22,20 @@ pub(crate) struct SystemPlan {
     pub(crate) actuators: Vec<ActuatorId>,
 }
 
+/// A link that brings an output's events to a member of a system. A system needs no step to react, so it gets even those of
+/// a cycle's very end in that cycle.
+#[derive(Clone)]
+pub(crate) struct EventLink {
+    /// Its source or its delay, its transformers in order, and its sink.
+    pub(crate) read: NodeId,
+    pub(crate) maps: Vec<NodeId>,
+    pub(crate) sink: NodeId,
+    pub(crate) input: ActuatorId,
+    pub(crate) system: SystemId,
+    /// A system can be affected only by those of a lower level.
+    pub(crate) level: usize,
+}
+
 /// How a system gets the value of an actuator that an inlined node or steward reads.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reading {

@@ -7,8 +7,8 @@ use super::operations::StepOp;
 use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{ActuatorId, AgentId, Check, Dependencies, Method, NodeId, Plan, Vertex, cut_instant, reads_late};
+use crate::sorting::SharedSort;
 use crate::steward::Loops;
-use crate::storage::SharedSort;
 use crate::time::{Grid, Interval, Time};
 
 /// Under the default policy, a delay so short that it would cut a cycle into more sub-cycles than this reads a guess

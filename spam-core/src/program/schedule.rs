@@ -8,8 +8,8 @@ use super::scope::{Scope, blocks_served};
 use super::work_list::WorkList;
 use crate::node::Payload;
 use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, SystemPlan, Vertex, cut_cycle};
+use crate::sorting::SharedSort;
 use crate::steward::Deliver;
-use crate::storage::SharedSort;
 use crate::time::Interval;
 
 #[derive(Clone)]

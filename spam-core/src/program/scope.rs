@@ -3,7 +3,7 @@
 use super::operations::Committer;
 use super::work_list::WorkList;
 use crate::plan::{ActuatorId, AgentId, BlockId, Detail, NodeId, Plan, SystemId, Vertex};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// What belongs to a [`Subset`](super::Subset), each list in order.
 pub(crate) struct Scope {

@@ -10,7 +10,7 @@ use super::work_list::WorkList;
 use crate::plan::{
     ActuatorId, AgentId, Dependencies, Detail, Method, NodeId, Plan, SystemId, Vertex, cut_instant, reads_late,
 };
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::time::{Interval, Time};
 
 pub(crate) struct Settling {

@@ -198,7 +198,11 @@ impl Subset {
     }
 
     /// The first and the last phase that a cycle touches, and the index of that pair.
+    #[inline]
     fn phases(&self, cycle: Interval) -> (usize, usize, usize) {
+        if self.plan().phases.is_empty() {
+            return (0, 0, 0);
+        }
         let (first, last) = (self.plan().phase(cycle.start()), self.plan().phase(cycle.end() - Time::TICK));
         (first, last, first * self.0.settlings.len() + last)
     }

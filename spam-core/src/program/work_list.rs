@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::agent::Origin;
 use crate::plan::{ActuatorId, AgentId, AgentPlan, NodeId, Plan};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// What an item of work is about. All items of one subject sleep and wake together.
 #[derive(Clone, Copy)]

@@ -282,16 +282,24 @@ impl Simulation {
 
     /// Checks the stop conditions, and commits the settled instant. Returns the failure of an effect, if any.
     fn check_stops_and_commit(&mut self) -> Result<Option<Error>, Error> {
-        let is_nested = self.is_nested;
+        let commits = self.has_commit() && !(self.is_nested && self.replay.is_none());
+        if !commits && self.plan().stops.is_empty() {
+            return Ok(None);
+        }
         let (stops, failure) = self.evaluate(|evaluator, cx| {
             let mut stops = false;
             for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
                 stops |= matches!(evaluator.state.signals.committed(cx, id)?, Value::Flag(true) | Value::Integer(1..));
             }
-            Ok((stops, if is_nested && cx.has_effects { None } else { evaluator.commit(cx)? }))
+            Ok((stops, if commits { evaluator.commit(cx)? } else { None }))
         })?;
         self.ended |= stops;
         Ok(failure)
+    }
+
+    /// Whether a commit has anything to do.
+    fn has_commit(&self) -> bool {
+        !(self.whole.scope().committers.items().is_empty() && self.plan().recorded.is_empty())
     }
 
     /// Runs a cycle or a part of one, and commits nothing. Gives the instant at which a stop condition has ended it early.

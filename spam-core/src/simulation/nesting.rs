@@ -188,6 +188,9 @@ impl Simulation {
             return Err(Error::refusal("only a nested simulation waits to be committed"));
         }
         self.get_ready()?;
+        if !self.has_commit() {
+            return Ok(());
+        }
         self.evaluate(|evaluator, cx| evaluator.commit(cx)?.map_or(Ok(()), Err))
     }
 

@@ -6,11 +6,9 @@
 mod cloning;
 mod shared;
 mod sorted_map;
-mod sorting;
 mod sparse;
 
 pub(crate) use cloning::clone_by_field;
 pub(crate) use shared::{Pool, Shared};
 pub(crate) use sorted_map::SortedMap;
-pub(crate) use sorting::SharedSort;
 pub(crate) use sparse::{Blank, Sparse, blank};

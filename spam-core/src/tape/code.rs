@@ -6,7 +6,7 @@ use super::expressions::{Callee, Expr, Expressions, Leaf, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
 use super::symbol::{is_boxed, width};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::value::Value;
 
 /// The time is in register 0, and the states follow it. Each other register comes after those that it is computed from.

@@ -8,7 +8,7 @@ use super::code::{Code, Instruction, Register, Source, Tape};
 use super::functions::OnReals;
 use super::machine::Machine;
 use crate::numeric::Pattern;
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// A result that has several users and takes more operations than this is a variable of its own. So a sum of all states that
 /// each rate uses makes one full row and one full column, and not a full matrix.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::expressions::{Cycle, Expr, Expressions, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::{Rounding, Switch, remainder};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// A loop with more links than this is torn at each. Through a long chain, one guess's error could grow without bound.
 const LONGEST_CHAIN: usize = 8;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::expressions::{Expr, Expressions, Leaf, Op};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// Each surface has two [parameters](Leaf::Parameter): the half-width of its band of tolerance, and the rate in 1/s at which
 /// a surface of the second order draws the state in.

@@ -35,6 +35,8 @@ const LIMIT: i128 = TICKS_PER_SECOND * 100_000_000_000_000;
 /// # Ok::<(), spam_core::TimeError>(())
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Aligned to 16 bytes, an `Option` of it would have a tag that is written in halves and read whole, which stalls the processor.
+#[repr(Rust, packed(8))]
 pub struct Time(i128);
 
 impl Time {

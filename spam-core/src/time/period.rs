@@ -26,7 +26,7 @@ impl Period {
 
     /// The nearest [`Time`].
     pub fn length(self) -> Time {
-        Time((self.ticks + self.per / 2) / self.per)
+        Time(if self.per == 1 { self.ticks } else { (self.ticks + self.per / 2) / self.per })
     }
 
     pub(crate) fn is_multiple_of(self, other: Self) -> bool {

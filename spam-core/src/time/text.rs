@@ -151,7 +151,7 @@ impl Serialize for Time {
         if serializer.is_human_readable() {
             serialize_ratio(exact_digits(self), self.0, 1, serializer)
         } else {
-            self.0.serialize(serializer)
+            self.ticks().serialize(serializer)
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Interval, Moment, Time};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 /// Intervals in order, none touching the next.
 #[derive(Clone, Debug, PartialEq)]

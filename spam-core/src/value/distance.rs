@@ -1,6 +1,6 @@
 //! How large values are, and how far apart.
 
-use super::Value;
+use super::{Value, lerp};
 
 impl Value {
     /// The largest magnitude among its components.
@@ -16,6 +16,15 @@ impl Value {
     #[inline]
     pub(crate) fn distance(&self, other: &Self) -> f64 {
         self.largest_over_components(other, |own, other| (own - other).abs())
+    }
+
+    /// Its distance from the value `fraction` of the way from `first` to `last`.
+    #[inline]
+    pub(crate) fn distance_from_line(&self, first: &Self, last: &Self, fraction: f64) -> f64 {
+        match (self, first, last) {
+            (&Self::Real(own), &Self::Real(first), &Self::Real(last)) => (lerp(first, last, fraction) - own).abs(),
+            _ => first.lerp(last, fraction).distance(self),
+        }
     }
 
     /// The difference from `other`, as a multiple of the `tolerance` at the size of `other` plus `scale`. They agree up to 1.

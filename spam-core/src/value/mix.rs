@@ -2,6 +2,12 @@
 
 use super::Value;
 
+/// The real `fraction` of the way along a straight line.
+#[inline(always)]
+pub(crate) fn lerp(from: f64, to: f64, fraction: f64) -> f64 {
+    from + fraction * (to - from)
+}
+
 impl Value {
     /// The value `fraction` of the way to `other`: along a straight line, or for rotations along
     /// the short arc. A value that is not [continuous](super::Type::is_continuous) holds until 1.
@@ -9,9 +15,18 @@ impl Value {
     pub fn lerp(&self, other: &Self, fraction: f64) -> Self {
         match (self, other) {
             (Self::Real(from), Self::Real(to)) if fraction != 0.0 && fraction != 1.0 => {
-                Self::Real(from + fraction * (to - from))
+                Self::Real(lerp(*from, *to, fraction))
             }
             _ => self.lerp_any(other, fraction),
+        }
+    }
+
+    /// Becomes the value `fraction` of the way from `first` to `last`, which is neither of its ends.
+    #[inline(always)]
+    pub(crate) fn set_between(&mut self, first: &Self, last: &Self, fraction: f64) {
+        match (self, first, last) {
+            (Self::Real(own), &Self::Real(first), &Self::Real(last)) => *own = lerp(first, last, fraction),
+            (own, ..) => *own = first.lerp(last, fraction),
         }
     }
 

@@ -18,6 +18,7 @@ pub(crate) use check::{check, checked};
 pub use custom::{Custom, CustomValue};
 pub use data::Data;
 pub use matrix::Matrix;
+pub(crate) use mix::lerp;
 pub use pose::{ChannelKey, Channels, Pose, PoseChannel, Property, RootSource};
 pub(crate) use pose::{Layer, Mask, SingleJoint};
 pub use rotation::Rotation;
@@ -73,13 +74,16 @@ pub enum Type {
 
 impl Value {
     /// Whether two values are equal, including the signs of their zeros, which may have different effects.
+    #[inline]
     pub(crate) fn is_identical(&self, other: &Self) -> bool {
-        self == other
-            && self
-                .components()
-                .iter()
-                .zip(other.components())
-                .all(|(a, b)| a.is_sign_negative() == b.is_sign_negative())
+        fn of_any_type(a: &Value, b: &Value) -> bool {
+            a == b
+                && a.components().iter().zip(b.components()).all(|(a, b)| a.is_sign_negative() == b.is_sign_negative())
+        }
+        match (self, other) {
+            (Self::Real(a), Self::Real(b)) => a.to_bits() == b.to_bits() && !a.is_nan(),
+            _ => of_any_type(self, other),
+        }
     }
 
     /// This value's type.

@@ -187,6 +187,7 @@ fn least_demand_gives_the_bits_of_all_on_rings_chains_and_fans() {
 #[test]
 fn least_demand_gives_the_bits_of_all_on_open_loops() {
     assert_same_bits(open_loops::random);
+    assert!(open_loops::SHORTCUTS.get() > 10 * SEEDS, "{}", open_loops::SHORTCUTS.get());
 }
 
 /// Holds a stop condition.
@@ -221,7 +222,9 @@ fn a_stop_inside_a_cycle_leaves_the_bits_that_it_does_with_all_demanded() {
         };
         let [least, all] = [false, true].map(|everything| Trace::of(|| build(everything), &script));
         assert_eq!(least.difference(&all), None, "seed {seed}");
-        stopped += u64::from(!least.has_failed);
+        stopped += u64::from(
+            least.lines.iter().any(|line| line.starts_with("end.is_set at 0.437") && line.ends_with("true)")),
+        );
     }
     assert!(stopped > SEEDS);
 }

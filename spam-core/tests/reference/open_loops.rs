@@ -1,11 +1,18 @@
 //! Chains and fans of agents that hold their inputs as an approximation, as FMUs do, and what reads and writes them.
 
+use std::cell::Cell;
+
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use spam_core::*;
 
 use crate::agents::{Filter, Saw, Slot};
 use crate::model::CYCLE;
+
+thread_local! {
+    /// How many steps lags have taken by their shortcut, which only a direct block calls.
+    pub(crate) static SHORTCUTS: Cell<u64> = const { Cell::new(0) };
+}
 
 /// A lag of the sum of `u` and `w`, which is exact if those are constant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +24,7 @@ struct Lag {
     feeds_through: bool,
     /// Whether it ends some of its steps early.
     has_events: bool,
+    has_shortcut: bool,
     u: f64,
     w: f64,
     x: f64,
@@ -27,12 +35,40 @@ struct Lag {
 
 impl Lag {
     fn new(rate: f64, tolerance: f64, finest_step: f64) -> Self {
-        let (feeds_through, has_events) = (true, false);
-        Self { rate, tolerance, finest_step, feeds_through, has_events, u: 0.0, w: 0.0, x: 1.0, y: 0.0, steps: 0.0 }
+        let (feeds_through, has_events, has_shortcut) = (true, false, true);
+        Self {
+            rate,
+            tolerance,
+            finest_step,
+            feeds_through,
+            has_events,
+            has_shortcut,
+            u: 0.0,
+            w: 0.0,
+            x: 1.0,
+            y: 0.0,
+            steps: 0.0,
+        }
     }
 
     fn follow(&mut self) {
         self.y = 0.5 * self.x + if self.feeds_through { 0.5 * self.u } else { 0.0 };
+    }
+
+    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
+        if !self.has_shortcut {
+            return Ok(false);
+        }
+        SHORTCUTS.set(SHORTCUTS.get() + 1);
+        let end = step.end();
+        [self.u, self.w] = reals.held.try_into()?;
+        self.advance(step)?;
+        if let Some(last) = reals.last.filter(|_| step.end() == end) {
+            [self.u, self.w] = last.try_into()?;
+            self.follow();
+        }
+        reals.outputs.copy_from_slice(&[self.x, self.steps, self.y]);
+        Ok(true)
     }
 }
 
@@ -51,6 +87,7 @@ impl Agent for Lag {
             });
         }
         d.hold_inputs();
+        d.step_reals(Self::step_reals);
         d.loop_tolerance(self.tolerance);
         d.finest_output_step(self.finest_step);
         d.rewind_by_clone();
@@ -87,6 +124,7 @@ pub(crate) fn random(seed: u64) -> (Graph, Vec<String>) {
     for index in 0..count {
         let mut lag = Lag::new(rng.choice([0.02, 0.2, 2.0]).unwrap(), tolerance, finest_step);
         (lag.feeds_through, lag.has_events) = (rng.bool(), rng.u8(..12) == 0);
+        lag.has_shortcut = index % 3 != 1;
         graph.agent(format!("l{index}"), lag);
         for input in ["u", "w"].map(|input| format!("l{index}.{input}")) {
             let earlier = format!("l{}", rng.usize(..index.max(1)));
@@ -126,7 +164,7 @@ fn a_chain_takes_one_step_per_cycle_until_its_input_moves_too_fast_for_that() {
     simulation.advance_to(Time::from_secs(10)).unwrap();
     let [x, y, steps] = ["first.x", "second.x", "second.steps"].map(|name| simulation.get::<f64>(name).unwrap());
     assert!((x - first(10.0)).abs() < 1e-6 && (y - second(10.0)).abs() < 1e-6, "{x}, {y}");
-    assert_eq!(steps, 100.0);
+    assert_eq!((steps, SHORTCUTS.get()), (100.0, 200));
 
     simulation.advance_to(Time::from_millis(10_500)).unwrap();
     let omega = std::f64::consts::TAU;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use spam_core::Simulation;
 use spam_core::inspect::AgentWork;
+use spam_core::sorting::SharedSort;
 
 use super::agents::table;
 use crate::report::printable;
@@ -11,7 +12,7 @@ use crate::report::printable;
 /// `--stats`.
 pub(super) fn write(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
     let mut agents: Vec<_> = simulation.agent_work().collect();
-    agents.sort_by_key(|(_, work)| std::cmp::Reverse(work.time));
+    agents.shared_sort_by_key(|(_, work)| std::cmp::Reverse(work.time));
     let agents = agents.iter().map(|(name, work)| {
         [
             name.to_string(),

@@ -3,6 +3,7 @@
 use std::io::{self, Cursor, Write};
 use std::path::{Path, PathBuf};
 
+use spam_core::sorting::SharedSort;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -28,7 +29,7 @@ pub(super) fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     }
     let inner = path.read_dir()?.map(|entry| files_at(&entry?.path()));
     let mut files = inner.collect::<io::Result<Vec<_>>>()?.concat();
-    files.sort();
+    files.shared_sort();
     Ok(files)
 }
 

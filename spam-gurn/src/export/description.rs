@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use spam_core::inspect::Outline;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{BaseUnits, Simulation, Value};
 
 use super::variables::{Causality, Group};
@@ -46,7 +47,7 @@ impl Description<'_> {
             .filter(|it| it.ty.is_of_reals())
             .filter_map(|it| it.unit.as_deref())
             .chain(["s"])
-            .collect();
+            .collect_ordered();
         let experiment = Element::new("DefaultExperiment")
             .with("startTime", clock.start().as_secs_f64())
             .with_some("stopTime", clock.stop().map(|stop| stop.as_secs_f64()))

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use spam_core::sorting::SharedSort;
+
 use super::archive::{Entry, entry_name, files_at};
 use super::manifest::Manifest;
 use crate::Registry;
@@ -30,7 +32,7 @@ pub(super) fn gather(
     let stored =
         read.paths().filter_map(|path| path.ancestors().find(|it| it.exists())).map(|path| files_at(&located(path)));
     let mut files = stored.collect::<io::Result<Vec<_>>>().map_err(failed)?.concat();
-    files.sort();
+    files.shared_sort();
     files.dedup();
     let scene = located(&spec.path);
     let folder = scene

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use spam_core::sorting::CollectOrdered;
+
 /// A file's time of modification and its size, or `None` if it is not there.
 type Stamp = Option<(Option<SystemTime>, u64)>;
 
@@ -52,7 +54,7 @@ impl FileStamps {
 
     /// The same files as they are now.
     pub(crate) fn refreshed(&self) -> Self {
-        Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect())
+        Self(self.0.keys().map(|path| (path.clone(), stamp(path))).collect_ordered())
     }
 
     /// Whether writing to `path` would destroy a stamped file, or a file inside a stamped folder, as in an unpacked FMU.

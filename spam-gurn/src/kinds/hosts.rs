@@ -7,6 +7,7 @@ use spam_agents::reckoning::Reckoning;
 use spam_agents::{
     DeadReckoning, DeadReckoningSettings, Flaw, Meld, MeldSettings, SimulatedNetwork, Timewarp, TimewarpSettings,
 };
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Simulation};
 
 use super::characters::character_file;
@@ -119,7 +120,8 @@ fn timewarp(mut settings: TimewarpSettings, host: &Hosting<'_>) -> Result<Timewa
     // Between processes, the founders are those who are there when time starts.
     if !host.is_given("founders") && host.reach() != Some(Reach::Processes) {
         let founds = |it: &TimewarpSettings| !it.observer && it.joins.is_none_or(|time| time <= world.clock().start());
-        settings.founders = host.fellows().filter(|(_, theirs)| founds(theirs)).map(|(name, _)| name.into()).collect();
+        settings.founders =
+            host.fellows().filter(|(_, theirs)| founds(theirs)).map(|(name, _)| name.into()).collect_ordered();
     }
     Ok(Timewarp::new(host.name(), world, settings))
 }

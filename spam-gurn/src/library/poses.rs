@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use spam_agents::Interpolation;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, Data, Interval, Node, Time, Value};
 
 use super::transformers::{checked_transform, corners, from_real, require, transform};
@@ -88,8 +89,10 @@ impl Group {
 
     /// Adds the pose at this level of the parameter, which must be above the last.
     pub fn pose<S: Into<String>, T: Data>(mut self, level: f64, values: impl IntoIterator<Item = (S, T)>) -> Self {
-        self.poses
-            .push((level, values.into_iter().map(|(actuator, value)| (actuator.into(), value.to_value())).collect()));
+        self.poses.push((
+            level,
+            values.into_iter().map(|(actuator, value)| (actuator.into(), value.to_value())).collect_ordered(),
+        ));
         self
     }
 

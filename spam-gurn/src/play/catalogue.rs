@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use spam_core::inspect::Outline;
+use spam_core::sorting::SharedSort;
 use spam_core::{Handle, Interval, Role, Simulation, Time, Value};
 
 pub(super) struct Catalogue {
@@ -48,7 +49,7 @@ impl Catalogue {
         let windows = self.outline.stewards[steward].writers.iter().flat_map(|&sink| &self.outline.nodes[sink].windows);
         let mut edges: Vec<(Time, i32)> =
             windows.flat_map(|window| [(window.start(), 1), (window.end(), -1)]).collect();
-        edges.sort_unstable();
+        edges.shared_sort();
         let (mut open, mut since, mut overlaps) = (0, Time::ZERO, Vec::new());
         for (time, change) in edges {
             open += change;

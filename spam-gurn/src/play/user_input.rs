@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use spam_agents::Button;
 use spam_agents::controls::Operation;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Actuator, Editor, Time, Value};
 
 use super::catalogue::find;
@@ -90,7 +91,7 @@ pub(super) fn release(run: &mut Run, actuator: String) -> Outcome {
 
 pub(super) fn overridden(run: &Run) -> BTreeSet<&str> {
     let written = run.script.past().iter().filter(|(_, input)| matches!(input.action, Action::Override(_)));
-    let mut names: BTreeSet<_> = written.map(|(_, input)| input.actuator.as_str()).collect();
+    let mut names: BTreeSet<_> = written.map(|(_, input)| input.actuator.as_str()).collect_ordered();
     names.retain(|name| find(&run.simulation, name).is_some_and(|handle| run.simulation.is_overridden(handle)));
     names
 }

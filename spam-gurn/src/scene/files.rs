@@ -10,6 +10,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 use spam_agents::Flaw;
 use spam_core::names::suggest;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Agent, AgentError, AnyAgent, Interval, Severity, Simulation, Time};
 use twox_hash::XxHash3_64;
 
@@ -154,7 +155,7 @@ impl<'a> Files<'a> {
             let name = |(body, index): (usize, usize)| {
                 Some(format!("{}{}", self.context.scopes[body], entries(body)[index].key.as_ref()?.text()?))
             };
-            places.filter_map(|place| Some((name(place)?, place))).collect()
+            places.filter_map(|place| Some((name(place)?, place))).collect_ordered()
         });
         let of_kind = |name: &String| {
             all.get(name).map(|&(body, index)| &entries(body)[index].value).filter(|item| item.name() == Some(kind))
@@ -163,7 +164,8 @@ impl<'a> Files<'a> {
         let mut scopes = own.rmatch_indices('/').map(|(slash, _)| &own[..=slash]).chain([""]);
         let found = scopes.find_map(|scope| of_kind(&format!("{scope}{name}")));
         let item = found.ok_or_else(|| {
-            let known: BTreeSet<_> = all.keys().filter(|name| of_kind(name).is_some()).map(String::as_str).collect();
+            let known: BTreeSet<_> =
+                all.keys().filter(|name| of_kind(name).is_some()).map(String::as_str).collect_ordered();
             let help = suggest(name, known.iter().copied()).map(|help| format!("; {help}")).unwrap_or_default();
             AgentError::parameter(path, format_args!("the scene has no `{kind}` called `{name}`{help}"))
         })?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use spam_agents::table::{Decimal, parse_lookup};
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AgentError, LookupTable, Value};
 
 use super::files::Files;
@@ -33,7 +34,7 @@ impl LookupSettings {
                         format_args!("{}:{}: {error}", files.path(&file).display(), error.line()),
                     )
                 })?;
-                return Ok((table, stated.into_iter().chain(units).collect()));
+                return Ok((table, stated.into_iter().chain(units).collect_ordered()));
             }
             _ => {
                 return Err(AgentError::new(

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use spam_core::names::suggest;
+use spam_core::sorting::CollectOrdered;
 
 use super::budget::{Budget, DEEPEST, Resource};
 use crate::files::read_text;
@@ -165,14 +166,16 @@ impl Templates {
 
     fn arguments(&self, template: &Item, call: &Item) -> Result<BTreeMap<String, Item>, Vec<Diagnostic>> {
         let parameters = template.field("params").map(Item::entries).unwrap_or_default();
-        let mut arguments: BTreeMap<_, _> =
-            parameters.iter().filter_map(|entry| Some((entry.name()?.to_string(), entry.value.clone()))).collect();
+        let mut arguments: BTreeMap<_, _> = parameters
+            .iter()
+            .filter_map(|entry| Some((entry.name()?.to_string(), entry.value.clone())))
+            .collect_ordered();
         let own: Vec<_> = ["agents", "nodes"]
             .into_iter()
             .filter_map(|section| template.field(section))
             .flat_map(Item::entries)
             .filter_map(Entry::name)
-            .collect();
+            .collect_ordered();
         let (mut diagnostics, mut seen) = (Vec::new(), HashSet::new());
         for entry in call.entries().iter().filter(|_| !template.entries().is_empty()) {
             let name = entry.name().unwrap_or_default();
@@ -201,7 +204,7 @@ impl Templates {
             arguments.iter().filter(|(_, argument)| argument.name() == Some("Required") && diagnostics.is_empty());
         let missing: Vec<_> = missing
             .map(|(name, _)| Diagnostic::error(format_args!("the parameter `{name}` is missing")).at(call.head()))
-            .collect();
+            .collect_ordered();
         diagnostics.extend(missing);
         if diagnostics.is_empty() { Ok(arguments) } else { Err(diagnostics) }
     }

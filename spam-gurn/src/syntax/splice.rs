@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use spam_core::sorting::SharedSort;
+
 use super::tree::next_token;
 use super::{Entry, Item};
 use crate::report::Span;
@@ -92,7 +94,7 @@ impl<'a> Splices<'a> {
 
     /// Only deletions may overlap.
     pub(crate) fn finish(mut self) -> String {
-        self.changes.sort_by_key(|(range, _)| range.start);
+        self.changes.shared_sort_by_key(|(range, _)| range.start);
         let (mut out, mut copied) = (String::with_capacity(self.text.len()), 0);
         for (range, new) in &self.changes {
             out.extend([&self.text[copied..range.start.max(copied)], new]);

@@ -34,6 +34,12 @@ struct Slot {
 /// One instance's slot.
 pub(super) struct Activity(&'static Slot);
 
+/// While it lives, its instance's slot names this thread.
+pub(super) struct Busy<'a> {
+    thread: &'a AtomicUsize,
+    before: usize,
+}
+
 /// An FMU that is inside a call.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -88,12 +94,22 @@ impl Activity {
     }
 
     #[inline(always)]
-    pub(super) fn during<T>(&self, calls: impl FnOnce() -> T) -> T {
-        let before = self.0.thread.load(Relaxed);
+    pub(super) fn begin(&self) -> Busy<'_> {
+        let busy = Busy { thread: &self.0.thread, before: self.0.thread.load(Relaxed) };
         self.0.thread.store(this_thread(), Relaxed);
-        let outcome = calls();
-        self.0.thread.store(before, Relaxed);
-        outcome
+        busy
+    }
+
+    pub(super) fn during<T>(&self, calls: impl FnOnce() -> T) -> T {
+        let _busy = self.begin();
+        calls()
+    }
+}
+
+impl Drop for Busy<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.thread.store(self.before, Relaxed);
     }
 }
 

@@ -17,6 +17,7 @@ mod fork;
 mod functions;
 mod instantiate;
 mod library;
+mod local;
 mod log;
 mod modes;
 #[cfg(unix)]
@@ -36,12 +37,14 @@ use serde::de::DeserializeOwned;
 use super::error::FmuResult;
 use super::lock;
 use super::log::Log;
-use activity::Activity;
+use activity::{Activity, Busy};
 pub use activity::{BusyFmu, busy_fmus};
 use component::Component;
 pub(super) use equations::Vector;
 pub(super) use instantiate::Request;
+use library::Turn;
 pub(super) use library::{Library, Unpacked};
+pub(super) use local::LocalCalls;
 pub(super) use states::State;
 pub(super) use step::{StepOutcome, StepRequest};
 pub(super) use updates::IntermediateUpdate;
@@ -102,21 +105,21 @@ impl Instance {
     #[inline(always)]
     fn run<A: Message, R: Message>(&self, args: &mut A, work: Work<A, R>) -> FmuResult<R> {
         match &self.place {
-            Location::InProcess(component) => self.enter(
-                component,
-                #[inline(always)]
-                || work(component, args),
-            ),
+            Location::InProcess(component) => {
+                let _entered = self.enter(component);
+                work(component, args)
+            }
             #[cfg(unix)]
             Location::ChildProcess(process) => self.activity.during(|| process.run(args, work, &mut |_| {})),
         }
     }
 
-    /// Makes `calls` while no other instance of the same code is in one, unless that is allowed.
+    /// Waits until no other instance of the same code is in a call, unless that is allowed. This one is in a call until the
+    /// result is dropped.
     #[inline(always)]
-    fn enter<T>(&self, component: &Component, calls: impl FnOnce() -> T) -> T {
-        let _turn = (component.takes_turns && !self.activity.is_busy()).then(|| component.library.code.take_turn());
-        self.activity.during(calls)
+    fn enter<'a>(&'a self, component: &'a Component) -> (Busy<'a>, Option<Turn<'a>>) {
+        let turn = (component.takes_turns && !self.activity.is_busy()).then(|| component.library.code.take_turn());
+        (self.activity.begin(), turn)
     }
 
     /// Does `work` that may fail with no harm and no message. Gives `None` if it has.

@@ -63,7 +63,10 @@ impl Instance {
         };
         self.activity.set_time(step.start * self.time_unit);
         let stepped = match &self.place {
-            Location::InProcess(component) => self.enter(component, || component.step_with_updates(step, guarded)),
+            Location::InProcess(component) => {
+                let _entered = self.enter(component);
+                component.step_with_updates(step, guarded)
+            }
             #[cfg(unix)]
             Location::ChildProcess(process) => {
                 let work = |component: &Component, step: &mut StepRequest| {
@@ -77,14 +80,14 @@ impl Instance {
     }
 
     #[inline(always)]
-    fn in_seconds(&self, outcome: StepOutcome) -> StepOutcome {
+    pub(super) fn in_seconds(&self, outcome: StepOutcome) -> StepOutcome {
         StepOutcome { early: outcome.early.map(|time| time * self.time_unit), ..outcome }
     }
 }
 
 impl Component {
     #[inline(always)]
-    fn step(&self, step @ StepRequest { start, length, is_final }: StepRequest) -> FmuResult<StepOutcome> {
+    pub(super) fn step(&self, step @ StepRequest { start, length, is_final }: StepRequest) -> FmuResult<StepOutcome> {
         let own = match self.versioned() {
             Versioned::Fmi1(own) => {
                 // SAFETY: it takes only numbers.

@@ -32,7 +32,7 @@ pub(in crate::fmi) struct Batch {
 
 /// It is an index into the pairs of functions.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
+pub(super) enum Direction {
     Get,
     Set,
 }
@@ -129,7 +129,7 @@ impl Component {
         match batch.scalar {
             // SAFETY: that is the type.
             Scalar::Float64 if batch.negated.is_empty() => unsafe {
-                self.pass(direction, Scalar::Float64, &batch.references, &mut batch.reals)
+                self.pass(direction, Scalar::Float64, &batch.references, batch.reals.as_mut_slice())
             },
             _ => self.exchange_any(direction, batch),
         }
@@ -149,7 +149,7 @@ impl Component {
             ($wide:expr, $ty:ty) => {{
                 let mut narrow: SmallVec<[$ty; 32]> = $wide.iter().map(|&wide| wide as $ty).collect();
                 // SAFETY: each use below pairs a scalar with its type in C.
-                unsafe { self.pass(direction, *scalar, references, &mut narrow) }?;
+                unsafe { self.pass(direction, *scalar, references, narrow.as_mut_slice()) }?;
                 $wide.iter_mut().zip(narrow).for_each(|(wide, narrow)| *wide = narrow as _);
             }};
         }
@@ -162,8 +162,10 @@ impl Component {
             (Scalar::UInt16, _) => narrowed!(integers, u16),
             (Scalar::Int32 | Scalar::Boolean, _) => narrowed!(integers, i32),
             (Scalar::UInt32, _) => narrowed!(integers, u32),
-            // SAFETY: both have the size of an `i64`.
-            (Scalar::Int64 | Scalar::UInt64, _) => unsafe { self.pass(direction, *scalar, references, integers) }?,
+            (Scalar::Int64 | Scalar::UInt64, _) => {
+                // SAFETY: both have the size of an `i64`.
+                unsafe { self.pass(direction, *scalar, references, integers.as_mut_slice()) }?
+            }
             (Scalar::String, _) => self.pass_strings(direction, references, bytes)?,
             (Scalar::Binary, _) => self.pass_binaries(direction, references, bytes)?,
             (scalar, _) => unreachable!("no batch is of {scalar:?}"),
@@ -177,7 +179,7 @@ impl Component {
         let mut pointers = SmallVec::<[*const c_char; 16]>::from_elem(ptr::null(), strings.len());
         pointers.iter_mut().zip(&given).for_each(|(pointer, string)| *pointer = string.as_ptr());
         // SAFETY: a string is a pointer, and those that are set last for the call.
-        unsafe { self.pass(direction, Scalar::String, references, &mut pointers) }?;
+        unsafe { self.pass(direction, Scalar::String, references, pointers.as_mut_slice()) }?;
         for (string, pointer) in strings.iter_mut().zip(pointers).filter(|_| direction == Direction::Get) {
             // SAFETY: it is null still, or the FMU's own C string, which lasts until the next call.
             unsafe { log::text(pointer) }.as_bytes().clone_into(string);
@@ -205,17 +207,18 @@ impl Component {
     }
 
     /// # Safety
-    /// `T` is laid out as the standard's C type for `scalar`, which is not `Binary`.
+    /// `T` is laid out as the standard's C type for `scalar`, which is not `Binary`. `values` can be read, and for a get
+    /// also written.
     #[inline(always)]
-    unsafe fn pass<T>(
+    pub(super) unsafe fn pass<T>(
         &self,
         direction: Direction,
         scalar: Scalar,
         references: &[u32],
-        values: &mut [T],
+        values: *mut [T],
     ) -> FmuResult<()> {
         let (count, size, references, values) =
-            (references.len(), values.len(), references.as_ptr(), values.as_mut_ptr().cast::<c_void>());
+            (references.len(), values.len(), references.as_ptr(), values.cast::<c_void>());
         match self.versioned().values() {
             // SAFETY: the caller's promise, and there is a value for each of the references that are passed.
             Values::Scalars(own) => self.call(&own.accessors[scalar as usize][direction as usize], |f, c| unsafe {

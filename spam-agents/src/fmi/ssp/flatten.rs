@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use spam_core::sorting::SharedSort;
 use spam_core::{Data, Value};
 
 use super::structure::{Point, Structure};
@@ -22,7 +23,7 @@ impl Structure {
         };
         let (mut ends, mut added): (Vec<_>, _) = ((0..self.points.len()).filter(is_end).collect(), Added::new());
         // The sizes of arrays are known only once the structural parameters are set.
-        ends.sort_by_key(|&end| self.points[end].kind != "structuralParameter");
+        ends.shared_sort_by_key(|&end| self.points[end].kind != "structuralParameter");
         for end in ends {
             let chain = self.chain(end)?;
             self.join(&chain, &mut added).map_err(|cause| {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use spam_core::names::suggest;
+use spam_core::sorting::SharedSort;
 
 use super::source::{self, allow};
 use super::transform::Transform;
@@ -289,7 +290,7 @@ impl Structure {
             }
             let missing = |what: &str, name: &str, known: Vec<&String>| {
                 let mut known: Vec<_> = known.into_iter().map(String::as_str).collect();
-                known.sort_unstable();
+                known.shared_sort();
                 connection.fault(format_args!(
                     "there is no {what} `{name:.200}`; {}",
                     suggest(name, known.into_iter()).unwrap_or_default()

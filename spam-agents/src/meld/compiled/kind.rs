@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Clock, Type, Value};
 
 use super::code::{Code, CompiledAssignments, Scope};
@@ -12,7 +13,6 @@ use super::detail::Level;
 use super::figure::Figure;
 use super::flaws::Flaws;
 use super::net::{ActionId, MANAGER, Net, Setup};
-use crate::collect::CollectOrdered;
 use crate::meld::cast::{self, Behaviour};
 use crate::network::Frame;
 

@@ -10,11 +10,11 @@ mod net;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Clock, Time, Value};
 
 use super::cast::{Avatar, Cast, Update};
 use crate::Flaw;
-use crate::collect::CollectOrdered;
 use crate::network::{Frame, MAX_NAME_BYTES, Name, digest, encoded_size};
 pub(super) use code::{CompiledAssignments, Interpreter, Rng, fit, splitmix};
 pub(super) use detail::LevelMap;

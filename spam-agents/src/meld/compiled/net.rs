@@ -1,5 +1,6 @@
 //! A PaT-Net with all its names resolved.
 
+use spam_core::sorting::SharedSort;
 use spam_core::{Clock, Time, Type, Value};
 
 use super::code::{Code, CompiledAssignments, Scope};
@@ -99,7 +100,7 @@ impl Net {
         let monitors = written.monitors.iter().enumerate();
         let monitors = monitors.map(|(index, it)| compiler.monitor(it, &format!("{path}.monitors.{index}"))).collect();
         let mut sub_actions: Vec<_> = nodes.iter().flat_map(|node| &node.start).copied().collect();
-        sub_actions.sort_unstable();
+        sub_actions.shared_sort();
         sub_actions.dedup();
         let locals = variables.into_values().collect();
         let net = Self { scope: compiler.scope, locals, first, nodes, monitors, sub_actions };

@@ -7,8 +7,8 @@ use ordered_float::OrderedFloat;
 use crate::graph::{Finding, Severity};
 use crate::node::Op;
 use crate::plan::{Attribute, NodeId, NodePlan, Plan, StewardPlan};
+use crate::sorting::SharedSort;
 use crate::steward::Resolve;
-use crate::storage::SharedSort;
 use crate::time::{Interval, Time};
 
 /// The most conflicts that are reported for one actuator.

@@ -8,7 +8,7 @@ use crate::graph::Finding;
 use crate::names::list;
 use crate::node::{Op, Payload};
 use crate::plan::{Feedback, Member, NodeId, Plan};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::time::Windows;
 
 /// Checks and types a feedback loop of nodes, given in order of their ids.

@@ -12,8 +12,8 @@ use crate::plan::{
     ActuatorId, AgentId, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, delayed_sinks, has_apparent_loop,
     reads_late,
 };
+use crate::sorting::SharedSort;
 use crate::steward::Loops;
-use crate::storage::SharedSort;
 use crate::time::Time;
 
 /// With more openings and closings than this in its loops, a graph is ordered as if all were open.

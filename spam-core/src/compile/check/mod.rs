@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod cycle_length;
+mod event_links;
 mod feedback;
 mod limits;
 mod loops;
@@ -14,7 +15,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use crate::plan::{NodeId, Plan};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 
 pub(super) use cycle_length::note_cycle_length;
 
@@ -24,6 +25,7 @@ pub(super) fn check(plan: &mut Plan) {
     conflicts::find(plan);
     loops::find(plan);
     open_loop::find(plan);
+    event_links::find(plan);
 }
 
 /// Types the nodes, upstream first.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use crate::agent::{Inputs, Origin, Pace};
 use crate::node::{Op, Payload, Transform};
-use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, Method, NodeId, OpenLoop, Plan};
+use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, Method, NodeId, OpenLoop, Plan, Refinement};
 use crate::steward::Loops;
 use crate::time::Time;
 
@@ -25,39 +25,39 @@ pub(super) fn find(plan: &mut Plan) {
         upstream(plan, plan.recorded.iter().copied().filter(|_| plan.clock.rows_inside_cycles().is_some()).collect());
     for id in candidates {
         let agent = &plan.agents[id];
-        let interpolated = |is_wanted: &dyn Fn(ActuatorId) -> bool| -> Vec<_> {
-            let stewards = agent.actuators().filter(|&id| is_wanted(id)).map(|id| &plan.stewards[id]);
-            let outputs =
-                stewards.filter(|it| it.actuator.is_tracked() && it.actuator.is_continuous() && !it.shows_committed());
-            outputs.map(|steward| steward.position as usize).collect()
-        };
-        let (read, outputs) = (interpolated(&|id| is_read[id]), interpolated(&|id| is_read[id] || is_in_rows[id]));
-        let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
-        let affects_run = !read.is_empty() || (!agent.abilities().is_memoryless && has_moving_input());
-        if affects_run || !outputs.is_empty() {
-            // With no state, and no error control, only its recorded rows show that it holds its first inputs.
-            let measures_held_inputs =
-                if affects_run { agent.abilities().is_sampled(true) } else { has_moving_input() };
-            let open_loop = OpenLoop { outputs, measures_held_inputs, ..open_loop(plan, agent, affects_run, read) };
+        let read = interpolated_outputs(plan, agent, &|id| is_read[id]);
+        let outputs = interpolated_outputs(plan, agent, &|id| is_read[id] || is_in_rows[id]);
+        if let Some(open_loop) = open_loop(plan, agent, read, outputs) {
             plan.agents[id].coupling = Coupling::OpenLoop(Box::new(open_loop));
         }
     }
 }
 
-/// Recording changes no bit of a run. So unless the agent's error `affects_run`, it is only measured.
-fn open_loop(plan: &Plan, agent: &AgentPlan, affects_run: bool, read: Vec<usize>) -> OpenLoop {
+/// The positions of those wanted outputs that go in a straight line over each step.
+fn interpolated_outputs(plan: &Plan, agent: &AgentPlan, is_wanted: &dyn Fn(ActuatorId) -> bool) -> Vec<usize> {
+    let stewards = agent.actuators().filter(|&id| is_wanted(id)).map(|id| &plan.stewards[id]);
+    let outputs =
+        stewards.filter(|it| it.actuator.is_tracked() && it.actuator.is_continuous() && !it.shows_committed());
+    outputs.map(|steward| steward.position as usize).collect()
+}
+
+/// `None` if the agent's steps cause no error. Of its interpolated `outputs`, some are `read` and the others only recorded.
+fn open_loop(plan: &Plan, agent: &AgentPlan, read: Vec<usize>, outputs: Vec<usize>) -> Option<OpenLoop> {
     let (abilities, cycle) = (agent.abilities(), plan.clock.step().length().as_secs_f64());
+    let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
+    // Recording changes no bit of a run. So an error that does not affect the run is only measured.
+    let affects_run = !read.is_empty() || (!abilities.is_memoryless && has_moving_input());
     let check = (affects_run && !abilities.is_sampled(true)).then(|| Check::of_member(abilities, true));
-    let finest = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
-    let is_refinable = check.is_some() && !read.is_empty() && finest < cycle * (1.0 - 1e-9);
-    OpenLoop {
+    let finest_step = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
+    let is_refinable = check.is_some() && !read.is_empty() && finest_step < cycle * (1.0 - 1e-9);
+    (affects_run || !outputs.is_empty()).then(|| OpenLoop {
         check,
         tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(Method::DEFAULT_TOLERANCE),
-        measures_held_inputs: false,
-        outputs: Vec::new(),
-        refined: if is_refinable { read } else { Vec::new() },
-        finest_output_step: is_refinable.then_some(finest),
-    }
+        // With no state, and no error control, only its recorded rows show that it holds its first inputs.
+        measures_held_inputs: if affects_run { abilities.is_sampled(true) } else { has_moving_input() },
+        outputs,
+        refinement: is_refinable.then_some(Refinement { outputs: read, finest_step }),
+    })
 }
 
 /// Whether an agent in no loop stands for a continuous model that its steps only approximate.

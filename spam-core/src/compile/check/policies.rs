@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::graph::{Finding, Severity};
 use crate::plan::{ActuatorId, Coupling, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
+use crate::sorting::SharedSort;
 use crate::steward::{Forecast, Loops};
-use crate::storage::SharedSort;
 use crate::time::{Time, Windows};
 
 /// The loops of a cycle in which all links are open.

@@ -9,8 +9,8 @@ use petgraph::unionfind::UnionFind;
 use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops};
+use crate::sorting::SharedSort;
 use crate::steward::{Deliver, Loops, Resolve};
-use crate::storage::SharedSort;
 
 /// Says which nodes and stewards can be inlined. A read in a loop with a named policy cannot, since that policy is to solve it.
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {

@@ -64,7 +64,7 @@ fn find_courses(plan: &mut Plan) {
         agent
             .open_loop()
             .iter()
-            .flat_map(|it| &it.refined)
+            .flat_map(|it| it.refined_outputs())
             .for_each(|&position| needed[agent.actuator(position)] = true);
     }
     // The run may end at an instant that these agents have passed.

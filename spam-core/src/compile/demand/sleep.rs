@@ -2,7 +2,7 @@
 
 use crate::agent::Origin;
 use crate::plan::Plan;
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::time::Windows;
 
 /// An agent whose step is shorter than this many cycles would be woken as soon as it sleeps.

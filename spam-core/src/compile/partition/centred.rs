@@ -2,6 +2,8 @@
 
 use crate::agent::Binding;
 use crate::plan::{AgentPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, InputCourse, Plan};
+use crate::sorting::SharedSort;
+use crate::value::Type;
 
 /// `None` if the members are not in open loops.
 pub(super) fn lay_out(plan: &Plan, block: &DirectPlan) -> Option<CentredPlan> {
@@ -23,9 +25,17 @@ pub(super) fn lay_out(plan: &Plan, block: &DirectPlan) -> Option<CentredPlan> {
         centred.interpolated.extend(interpolated.map(|&output| (output, agent.actuator(output.position as usize))));
         // With no feedthrough, it gets its inputs' last values only when the instant is settled.
         centred.ends_settled &= !(agent.loads_between_steps() && block.following(single).is_empty());
+        let is_real = |it: &Binding| block.samples[it.slot as usize].is(&Type::Real);
+        let real_outputs = ports.inputs.iter().chain(ports.outputs).all(is_real).then(|| {
+            let (first, mut outputs) = (centred.real_outputs.len(), ports.outputs.to_vec());
+            outputs.shared_sort_by_key(|output| output.position);
+            centred.real_outputs.extend(outputs.iter().map(|output| output.slot));
+            first..centred.real_outputs.len()
+        });
         centred.members.push(CentredMember {
             inputs: first_input..centred.inputs.len(),
             interpolated: first_output..centred.interpolated.len(),
+            real_outputs,
             settles: agent.settles(),
         });
     }

@@ -12,7 +12,7 @@ use crate::node::{Op, Transform};
 use crate::plan::{
     ActuatorId, AgentId, BatchPlan, BlockId, DirectPlan, Import, MapPlan, NodePlan, Plan, SinglePlan, Slot, Update,
 };
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::value::{Type, Value};
 
 pub(super) struct Builder<'a> {

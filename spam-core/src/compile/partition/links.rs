@@ -6,8 +6,8 @@ use super::Class;
 use crate::compile::demand::is_plain;
 use crate::node::{Op, Read, Source};
 use crate::plan::{ActuatorId, AgentId, NodeId, Plan};
+use crate::sorting::SharedSort;
 use crate::steward::Deliver;
-use crate::storage::SharedSort;
 use crate::transformer::Transformer;
 use crate::value::Type;
 

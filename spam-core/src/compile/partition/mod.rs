@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::agent::{Inputs, Pace, Role};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, BlockId, Check, Dependencies, Plan, Vertex, cut_cycle};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::time::Time;
 use links::DirectLinks;
 
@@ -32,6 +32,9 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     plan.blocks.clear();
     plan.agents.iter_mut().for_each(|agent| agent.block = None);
     plan.nodes.iter_mut().for_each(|node| node.block = None);
+    if plan.demands_everything {
+        return;
+    }
     let mut classes: Vec<_> = plan
         .agents
         .iter()
@@ -39,7 +42,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
         .map(|(agent, is_before)| class(plan, agent, is_before))
         .collect();
     exclude_uncertain_of_stop(plan, &mut classes);
-    if plan.demands_everything || classes.iter().all(Option::is_none) {
+    if classes.iter().all(Option::is_none) {
         return;
     }
     let mut links = DirectLinks::find(plan, &classes);
@@ -96,9 +99,7 @@ fn class(plan: &Plan, agent: &AgentPlan, is_before_stop: bool) -> Option<Class> 
     };
     let is_centred = match agent.open_loop() {
         None => false,
-        Some(it) if it.check == Some(Check::Middle) && it.finest_output_step.is_none() && agent.formulas.is_none() => {
-            true
-        }
+        Some(it) if it.check == Some(Check::Middle) && it.refinement.is_none() && agent.formulas.is_none() => true,
         Some(_) => return None,
     };
     let can_trace = abilities.has_output_ports && agent.formulas.is_none();

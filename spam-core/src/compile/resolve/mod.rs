@@ -19,8 +19,9 @@ use crate::plan::{
     ActuatorId, AgentId, AgentPlan, Attribute, Coupling, Demand, Layout, NodeId, NodePlan, Plan, Positions, SEARCHED,
     StewardPlan,
 };
+use crate::sorting::SharedSort;
 use crate::steward::{Resolve, StewardSettings};
-use crate::storage::{Pool, SharedSort, Sparse};
+use crate::storage::{Pool, Sparse};
 use crate::time::Time;
 use crate::value::{Type, Value};
 
@@ -157,6 +158,7 @@ impl PlanBuilder {
             blocks: Vec::new(),
             systems: Vec::new(),
             inlined_by: Vec::new(),
+            event_links: Vec::new(),
             many_writers: Vec::new(),
             recorded: Vec::new(),
             phases: Vec::new(),

@@ -35,6 +35,7 @@ use coupled::{OtherBlocks, Statistics};
 use direct::DirectBlock;
 use output::settle_one;
 use signal::SignalBlock;
+pub(super) use signal::count_event_at_end;
 use stage::Stages;
 
 pub(crate) struct Blocks {

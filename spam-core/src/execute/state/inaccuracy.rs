@@ -42,6 +42,8 @@ struct Interpolated {
     /// The part of that integral that is only an upper bound.
     bounded: f64,
     seconds: f64,
+    /// How long it has moved in steps whose error could not be measured.
+    unmeasured: f64,
     peak: f64,
 }
 
@@ -72,6 +74,14 @@ impl Inaccuracy {
         sums.peak = sums.peak.max(peak);
     }
 
+    /// An output has gone from `first` to `last` in a step of so many `seconds`, whose error could not be measured.
+    #[cold]
+    pub(crate) fn note_unmeasured(&mut self, output: ActuatorId, first: &Value, last: &Value, seconds: f64) {
+        if first != last {
+            self.interpolated.entry(output.index()).unmeasured += seconds;
+        }
+    }
+
     /// Whether there is something to warn of before the run has finished.
     pub(crate) fn is_due(&self, plan: &Plan) -> bool {
         !self.is_warned_of && (self.worst_miss.is_some() || self.worst_held(plan, false).is_some())
@@ -81,7 +91,7 @@ impl Inaccuracy {
     pub(crate) fn describe(&self, plan: &Plan, trusts_peaks: bool) -> Option<String> {
         (self.held_too_long(plan, trusts_peaks))
             .or_else(|| self.missed_tolerance())
-            .or_else(|| self.interpolated_too_far(plan).filter(|_| trusts_peaks))
+            .or_else(|| self.interpolated_too_far(plan).or_else(|| self.seldom_measured(plan)).filter(|_| trusts_peaks))
     }
 
     /// The input that has moved by the largest share of its peak, and that share.
@@ -111,6 +121,14 @@ that agent takes no shorter steps, so only a shorter step of its own or a shorte
         };
         Some(format!(
             "`{}` is read between its agent's steps, {size} {share:.1e} of its peak on average; a shorter `clock.step` helps",
+            plan.stewards[index].name
+        ))
+    }
+
+    fn seldom_measured(&self, plan: &Plan) -> Option<String> {
+        let (index, _) = self.interpolated.iter().find(|(_, it)| it.unmeasured > 2.0 * it.seconds)?;
+        Some(format!(
+            "`{}` is read between its agent's steps, which are too few to measure its error; a shorter `clock.step` helps",
             plan.stewards[index].name
         ))
     }

@@ -308,15 +308,18 @@ impl Signals {
 
     /// How many events show in a row at `time` of this cycle, after the row `before` if that is in the cycle too.
     ///
-    /// An output's event shows in the row of its own instant. An input's has had its effect only by the next.
+    /// An output's event shows in the row of its own instant. So does that of a system's input. Any other input's has had
+    /// its effect only by the next.
     pub(crate) fn events_in_row(&self, cx: &Context<'_>, id: ActuatorId, before: Option<Time>, time: Time) -> i64 {
         let steward = &cx.plan.stewards[id];
+        let reacts_at_once = cx.plan.owner(id).is_some_and(|agent| agent.system.is_some());
+        let shows_at = |event: Time, row: Time| match row == cx.now() {
+            true => event <= cx.last_counted(),
+            false => event < row || (event == row && reacts_at_once),
+        };
         let up_to = |time: Time| match steward.actuator.is_tracked() {
             true => self.track(steward).events().iter().take_while(|event| event.time <= time).count() as i64,
-            false => {
-                self.caches[id].course.events.iter().take_while(|event| event.time < time || time == cx.now()).count()
-                    as i64
-            }
+            false => self.caches[id].course.events.iter().take_while(|event| shows_at(event.time, time)).count() as i64,
         };
         let starts_with_row = cx.follows_commit && cx.plan.clock.has_row_at(cx.interval.start());
         let earlier = if starts_with_row { 0 } else { self.stewards[id].extra.events_since_row };

@@ -28,7 +28,7 @@ blank!(StepControl);
 
 impl StepControl {
     /// After a jump, nothing is known of how fast the outputs will move.
-    pub(crate) fn forget_outputs(&mut self) {
+    pub(crate) fn restart_outputs(&mut self) {
         self.outputs.values_mut().for_each(OutputHistory::restart);
     }
 
@@ -51,6 +51,14 @@ impl InputHistory {
     #[inline]
     pub(crate) fn note_size(&mut self, value: &Value) {
         self.peak = self.peak.max(value.magnitude());
+    }
+
+    #[inline]
+    pub(crate) fn set_last(&mut self, value: &Value) {
+        match &mut self.last {
+            Some(last) => last.clone_from(value),
+            None => self.last = Some(value.clone()),
+        }
     }
 
     /// Whether it has jumped between the last step and the `first` value of the next.
@@ -92,8 +100,8 @@ impl OutputHistory {
     }
 
     /// Adds a step of so many `seconds`, with the output's values at its start, middle and end.
-    #[inline]
-    pub(crate) fn add(&mut self, first: &Value, middle: Value, last: &Value, seconds: f64) -> Option<Distance> {
+    #[inline(always)]
+    pub(crate) fn add(&mut self, first: &Value, middle: &Value, last: &Value, seconds: f64) -> Option<Distance> {
         let Some(largest) = self.measure_curvature(middle, seconds) else {
             return self.bound_by_slopes(first, last).map(|largest| Distance { largest, is_bound: true });
         };
@@ -102,16 +110,19 @@ impl OutputHistory {
     }
 
     /// The distance follows from the curvature over the middles of three steps, so it is unknown in the first two.
-    #[inline]
-    fn measure_curvature(&mut self, value: Value, seconds: f64) -> Option<f64> {
+    #[inline(always)]
+    fn measure_curvature(&mut self, value: &Value, seconds: f64) -> Option<f64> {
         let [(first, first_seconds), (second, second_seconds)] = &self.steps;
         let (before, after) = ((first_seconds + second_seconds) / 2.0, (second_seconds + seconds) / 2.0);
         let distance = (self.known >= 2 && before >= CLOSEST_SAMPLES * seconds).then(|| {
-            let on_chord = first.lerp(&value, before / (before + after));
-            seconds * seconds / (4.0 * before * after) * on_chord.distance(second)
+            seconds * seconds / (4.0 * before * after)
+                * second.distance_from_line(first, value, before / (before + after))
         });
         (self.peak, self.known) = (self.peak.max(value.magnitude()), self.known.min(1) + 1);
-        self.steps[0] = std::mem::replace(&mut self.steps[1], (value, seconds));
+        let [older, newer] = &mut self.steps;
+        older.0.clone_from(&newer.0);
+        newer.0.clone_from(value);
+        (older.1, newer.1) = (newer.1, seconds);
         distance
     }
 

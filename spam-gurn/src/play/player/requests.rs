@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use spam_agents::controls::Operation;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Interval, Time};
 
 use super::{Session, send_download};
@@ -130,8 +131,10 @@ impl Session<'_> {
             self.draft.root().filter(|_| !self.draft.has_errors).ok_or("the scene's errors must be mended first")?;
         let (mut rest, cycle) = (run.take(), run.simulation.clock().step().length());
         let overrides = rest.inputs.iter().filter(|(_, input)| matches!(input.action, Action::Override(_)));
-        let keyed: BTreeSet<_> =
-            only.clone().map_or_else(|| overrides.map(|(_, it)| it.actuator.clone()).collect(), |it| [it].into());
+        let keyed: BTreeSet<_> = only.clone().map_or_else(
+            || overrides.map(|(_, it)| it.actuator.clone()).collect_ordered(),
+            |it| std::iter::once(it).collect_ordered(),
+        );
         let mut edits = Vec::new();
         for actuator in &keyed {
             let (keys, windows) = match only {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use spam_agents::network::{Conductor, Cue, conduct};
+use spam_core::sorting::SharedSort;
 use spam_core::{Error, Simulation, Time};
 
 use super::history::{Bookmark, History};
@@ -118,7 +119,7 @@ impl Run {
         let (script, clock) = (self.script.entries(), self.simulation.clock());
         let kept = self.as_made.iter().zip(script).take_while(|&(made, own)| on_edge(made, clock) == *own).count();
         let mut inputs = [&self.as_made[..kept], &script[kept..], &self.unfit].concat();
-        inputs.sort_by_key(|(time, _)| *time);
+        inputs.shared_sort_by_key(|(time, _)| *time);
         let stop = self.simulation.clock().stop().filter(|_| self.end.is_some());
         let reached = stop.unwrap_or(self.frontier).max(self.reached_before);
         let shown = if self.failure.is_some() || self.is_finished() { reached } else { self.time() };

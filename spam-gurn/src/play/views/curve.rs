@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use spam_agents::Keyframes;
+use spam_core::sorting::SharedSort;
 use spam_core::{Curve, Moment, Simulation, Time, Value};
 
 use super::sources::Sources;
@@ -76,7 +77,7 @@ impl<'a> KeyCurve<'a> {
             .filter(|time| (axis.from..=axis.to()).contains(&time.as_secs_f64()));
         let mut moments: Vec<_> =
             corners.flat_map(|time| [Moment::before(time), Moment::at(time)]).chain(pixels.map(Moment::at)).collect();
-        moments.sort_by_key(|moment| moment.time());
+        moments.shared_sort_by_key(|moment| moment.time());
         Some(Self {
             from: axis.from,
             pixel: axis.pixel(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Formula, Simulation};
 
 use super::setting::{Setting, known_fields};
@@ -100,9 +101,9 @@ impl<'a> Properties<'a> {
             note: note(root, path),
             faults: faults.take(8).map(|fault| fault.one_line()).collect(),
             rows: tree.rows,
-            words: names.chain(["t", "dt", "pi", "tau"]).collect(),
+            words: names.chain(["t", "dt", "pi", "tau"]).collect_ordered(),
             functions: Formula::functions().collect(),
-            actuators: actuators.collect(),
+            actuators: actuators.collect_ordered(),
             resolvers: registry.resolvers.keys().collect(),
         })
     }

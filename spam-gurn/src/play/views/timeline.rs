@@ -6,6 +6,7 @@ use serde::Serialize;
 use spam_agents::network::{Packet, Request};
 use spam_agents::timewarp::Report;
 use spam_agents::{Keyframes, Meld, Timewarp};
+use spam_core::sorting::SharedSort;
 use spam_core::{Interval, Role, Simulation, Time, Value};
 
 use super::sources::Sources;
@@ -260,7 +261,7 @@ impl Drawn<'_> {
             }
         }
         held.extend(open.into_values().map(|since| [since, run.frontier.as_secs_f64()]));
-        held.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        held.shared_sort_by(|a, b| a[0].total_cmp(&b[0]));
         self.spans = spans(held, axis);
         self.set_ticks(times.into_iter().filter(|time| (axis.from..=axis.to()).contains(time)), axis);
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use spam_core::Simulation;
 use spam_core::inspect::{Guessed, Reason};
+use spam_core::sorting::SharedSort;
 
 use crate::inputs::Answer;
 use crate::play::catalogue::find;
@@ -59,7 +60,7 @@ impl<'a> Why<'a> {
         let (value, mut explanation) = (simulation.peek(handle), simulation.explain(handle).ok()?);
         let described = simulation.describe(handle).ok()?.1;
         let show = |value| json::from_value(&value, described.is_unsigned());
-        explanation.writers.sort_by_key(|writer| writer.value.is_none());
+        explanation.writers.shared_sort_by_key(|writer| writer.value.is_none());
         let open: Vec<_> = explanation.writers.iter().filter(|it| it.value.is_some()).map(|it| &*it.name).collect();
         if let Some(Answer { to, weights, .. }) = Answer::last_for(answers, actuator, &open, simulation.time()) {
             for writer in &mut explanation.writers {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use spam_agents::network::connect;
 use spam_core::names::suggest;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{AnyAgent, Clock, Constants, Finding, Graph, Interval, Node, Part, Period, Place, Simulation, Time};
 
 use super::budget::Resource;
@@ -58,12 +59,14 @@ pub(super) fn build(
     let Params { constants, contents } = params;
     let decoder = Decoder { constants: Some(&constants), ..decoder };
     diagnostics.extend(templates.ambiguous_names(root));
-    let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect();
+    let network_roles = registry.kinds.iter().map(|(name, kind)| (name.as_str(), kind.network_role)).collect_ordered();
     let hosts = Host::all(root, templates, &network_roles, &mut diagnostics);
     let mut context = BuildContext::new(decoder, outer, &hosts);
     (context.contents, context.bodies) = (contents.into(), bodies.collect());
-    context.scopes =
-        [String::new()].into_iter().chain(templates.instances.iter().map(|it| it.path.join("/") + "/")).collect();
+    context.scopes = [String::new()]
+        .into_iter()
+        .chain(templates.instances.iter().map(|it| it.path.join("/") + "/"))
+        .collect_ordered();
     let mut assembly = Assembly {
         root,
         templates,

@@ -8,10 +8,10 @@ use gltf::accessor::sparse::IndexType;
 use gltf::accessor::{Accessor, DataType};
 use gltf::buffer::{Source, View};
 use percent_encoding::percent_decode_str;
+use spam_core::sorting::CollectOrdered;
 
 use super::Result;
 use crate::character::file::{FileError, MOST_NUMBERS};
-use crate::collect::CollectOrdered;
 
 pub(super) type Beside<'a> = dyn FnMut(&str) -> std::result::Result<Vec<u8>, String> + 'a;
 

@@ -9,13 +9,13 @@ use gltf::json::validation::{Error as Invalid, Validate};
 use gltf::{Document, Gltf};
 use nalgebra::{Matrix3, Rotation3, UnitQuaternion};
 use serde::Deserialize;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{Property, Rotation};
 
 use super::FileError;
 use crate::character::animation::{Animation, ChannelKeys, Interpolation};
 use crate::character::rig::{Joint, MOST_JOINTS, Rig};
 use crate::character::transform::{Local, Vector};
-use crate::collect::CollectOrdered;
 use crate::picture::Model;
 use buffers::{Beside, Buffers};
 

@@ -17,7 +17,7 @@ use crate::execute::context::Context;
 use crate::execute::state::{Reader, Signals, State};
 use crate::linear::{CutGraph, Evaluation, Kind, LinearModel, Linearization, Quantity, Variable};
 use crate::plan::{ActuatorId, Plan};
-use crate::storage::SharedSort;
+use crate::sorting::SharedSort;
 use crate::tape::{Expr, Leaf, Register, Registers, Sensitivity, Symbol, Tape};
 use crate::time::Time;
 

@@ -1,6 +1,7 @@
 //! The solver's main loop.
 
 use super::imports::When;
+use super::restart::Known;
 use super::run::Run;
 use super::trajectory::Cause;
 use crate::error::Error;
@@ -13,7 +14,7 @@ impl Run<'_, '_, '_> {
         while self.trajectory.time < until {
             if self.trajectory.time == self.trajectory.valid_until {
                 if self.trajectory.pending.is_some() {
-                    self.restart(until)?;
+                    self.restart(Known::Until(until))?;
                 }
                 self.step(until)?;
             }
@@ -29,12 +30,21 @@ impl Run<'_, '_, '_> {
             if self.trajectory.awaits_restart() {
                 self.stop();
                 if end == until && self.restarts_at_once() {
-                    self.restart(end)?;
+                    self.restart(Known::Until(end))?;
                 }
             }
         }
         self.work.instant = None;
         Ok(())
+    }
+
+    /// Restarts at the settled end of a cycle, so that the members take the events that wait there.
+    pub(super) fn react(&mut self) -> Result<(), Error> {
+        if !self.trajectory.awaits_restart() {
+            self.stop();
+        }
+        self.work.instant = None;
+        self.restart(Known::Settled)
     }
 
     /// Whether the solver restarts at the end of the cycle, so that the row there shows what has happened. If only the cycle's

@@ -6,7 +6,6 @@ use super::trajectory::{Cause, ImportCourses, Trajectory};
 use super::variant::IN_USE;
 use crate::course::Order;
 use crate::error::Error;
-
 use crate::time::{Interval, Moment, Time};
 
 /// Imports are fitted this much closer than the tolerance, but no closer than the second.
@@ -14,6 +13,16 @@ const IMPORT_SHARE: f64 = 0.1;
 const BEST_FIDELITY: f64 = 1e-14;
 /// An import that differs from its last polynomial by this share of its peak has jumped.
 const JUMP: f64 = 1e-6;
+
+/// What is known of the cycle's imports at a restart.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Known {
+    /// Their courses before this time.
+    Until(Time),
+    /// Their values at the cycle's end, which is settled.
+    Settled,
+}
+
 /// What has happened at a restart.
 #[derive(Clone, Copy)]
 pub(super) struct Change {
@@ -51,13 +60,13 @@ impl Run<'_, '_, '_> {
         }
     }
 
-    /// Starts the solver at the members' time. The imports of the cycle can be read up to `horizon`.
-    pub(super) fn restart(&mut self, horizon: Time) -> Result<(), Error> {
+    /// Starts the solver at the members' time.
+    pub(super) fn restart(&mut self, known: Known) -> Result<(), Error> {
         let (cause, time) = (self.trajectory.pending.take(), self.trajectory.time);
         let mut change = Change { imports: Order::SMOOTH, passed_on: Order::SMOOTH, own: Order::SMOOTH };
         let mut have_jumped = cause == Some(Cause::Outside);
         if time >= self.trajectory.imports.until {
-            have_jumped |= self.read_imports(horizon, &mut change)?;
+            have_jumped |= self.read_imports(known, &mut change)?;
         }
         if cause == Some(Cause::Outside) {
             change.imports = Order::JUMP;
@@ -67,7 +76,7 @@ impl Run<'_, '_, '_> {
             change.own = self.cross(crossing)?;
         }
         self.update_modes();
-        let can_receive = horizon > time;
+        let can_receive = known != Known::Until(time);
         if self.run_events(can_receive)? {
             change.own = Order::JUMP;
         }
@@ -100,28 +109,29 @@ impl Run<'_, '_, '_> {
     }
 
     /// Reads the imports, and fits them as far as they are smooth. Says whether one has jumped.
-    fn read_imports(&mut self, horizon: Time, change: &mut Change) -> Result<bool, Error> {
+    fn read_imports(&mut self, known: Known, change: &mut Change) -> Result<bool, Error> {
         let (imports, reader, time) = (&self.model.imports, &mut *self.reader, self.trajectory.time);
         let (ImportCourses { segment, until, known_mark, boxed }, before) =
             (&mut self.trajectory.imports, &mut self.work.spare);
+        let horizon = if let Known::Until(horizon) = known { horizon } else { time };
         let is_at_horizon = imports.needs_cycle && time >= horizon;
+        let (when, wanted) = match known {
+            Known::Settled => (When::Settled(time), Horizon::Cycle),
+            Known::Until(_) => {
+                (When::InCycle(Moment::at(time)), if is_at_horizon { Horizon::Known } else { Horizon::Cycle })
+            }
+        };
         before.clone_from(&segment.ends);
-        imports.read(
-            reader,
-            When::InCycle(Moment::at(time)),
-            if is_at_horizon { Horizon::Known } else { Horizon::Cycle },
-            &mut segment.ends,
-            boxed,
-        )?;
+        imports.read(reader, when, wanted, &mut segment.ends, boxed)?;
         let have_jumped = before
             .iter()
             .zip(&segment.ends)
             .zip(segment.peaks())
             .any(|((old, new), peak)| (new - old).abs() > JUMP * peak);
 
-        let [known, in_cycle] = imports.next_marks(reader, time)?;
+        let [for_all_time, in_cycle] = imports.next_marks(reader, time)?;
         change.passed_on = if known_mark.0 == time { Order(known_mark.1) } else { Order::SMOOTH };
-        *known_mark = (known.0, known.1.0);
+        *known_mark = (for_all_time.0, for_all_time.1.0);
         if is_at_horizon {
             change.imports = change.passed_on;
             segment.extrapolate(time);
@@ -132,8 +142,10 @@ impl Run<'_, '_, '_> {
             change.passed_on = change.imports;
         }
         let events = self.work.inboxes.iter().filter_map(|(_, track)| track.events().next_after(time));
-        let end = events
-            .fold(known.0.min(if imports.needs_cycle { horizon.min(in_cycle.0) } else { Time::FOREVER }), Time::min);
+        let end = events.fold(
+            for_all_time.0.min(if imports.needs_cycle { horizon.min(in_cycle.0) } else { Time::FOREVER }),
+            Time::min,
+        );
         let fidelity = (IMPORT_SHARE
             * reader.cx.solving.map_or(0.0, |it| it.tolerance).max(self.model.settings.tolerance))
         .max(BEST_FIDELITY);

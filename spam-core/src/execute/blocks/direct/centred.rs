@@ -5,14 +5,14 @@
 
 use super::single::{Member, Shared, is_valid};
 use super::{DirectBlock, Interruption};
-use crate::agent::{Binding, DynAgent, Hook, Span, Step};
+use crate::agent::{Binding, DynAgent, Hook, Reals, Span, Step};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
 use crate::execute::context::Context;
 use crate::execute::state::{Instance, State, StepControl};
 use crate::plan::{ActuatorId, CentredInput, CentredPlan, DirectPlan, InputAccuracy, InputCourse, SinglePlan};
 use crate::time::{Moment, Time};
-use crate::value::Value;
+use crate::value::{Data, Value};
 
 /// One member's step.
 struct MemberStep<'a> {
@@ -20,7 +20,7 @@ struct MemberStep<'a> {
     plan: &'a DirectPlan,
     single: &'a SinglePlan,
     inputs: &'a [CentredInput],
-    interpolated: &'a [(Binding, ActuatorId)],
+    real_outputs: Option<&'a [u32]>,
     settles: bool,
     span: &'a Span,
     /// The time at which inputs are held, and how far through the step that is.
@@ -41,20 +41,20 @@ impl DirectBlock {
         let (span, fraction, mut current) =
             (&Span { held_at: Some(middle), ..*span }, span.interval.fraction(middle), 0);
         self.held.resize(self.values.len(), Value::default());
+        self.reals.resize(2 * centred.inputs.len() + centred.real_outputs.len(), 0.0);
         for slot in plan.imports.iter().filter(|import| import.is_constant).map(|import| import.slot.index as usize) {
             self.next[slot].clone_from(&self.values[slot]);
         }
         let interruption = guarded(|| {
             for (index, (single, member)) in plan.singles.iter().zip(&centred.members).enumerate() {
                 current = index;
-                let (inputs, interpolated) =
-                    (&centred.inputs[member.inputs.clone()], &centred.interpolated[member.interpolated.clone()]);
+                let inputs = &centred.inputs[member.inputs.clone()];
                 let step = MemberStep {
                     cx,
                     plan,
                     single,
                     inputs,
-                    interpolated,
+                    real_outputs: member.real_outputs.clone().map(|range| &centred.real_outputs[range]),
                     settles: member.settles,
                     span,
                     middle,
@@ -68,11 +68,14 @@ impl DirectBlock {
                     return Ok(Some(Interruption { stepped: index, irregular: Some(taken) }));
                 }
                 self.timing.end_sample(index, began, state.agents.stopwatch.as_ref());
-                self.review_member(state, &step);
             }
             Ok(None)
         });
-        interruption.map_err(|cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start()))
+        let interruption = interruption
+            .map_err(|cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start()))?;
+        let stepped = interruption.as_ref().map_or(plan.singles.len(), |it| it.stepped);
+        self.review(state, cx, plan, centred, span, stepped);
+        Ok(interruption)
     }
 
     /// Finds the values that a member is to hold. Returns whether holding them for the whole cycle is accurate enough.
@@ -82,11 +85,11 @@ impl DirectBlock {
             let (position, slot) = (input.binding.position as usize, input.binding.slot as usize);
             let (first, control) = (&self.values[slot], &mut *state.signals.progress[step.single.agent].control);
             if input.accuracy.is_some_and(|it| control.inputs.entry(position).has_jumped_to(first, &it)) {
-                control.forget_outputs();
+                control.restart_outputs();
             }
             match (input.course, first, &self.next[slot]) {
                 (InputCourse::Line, &Value::Real(from), last @ &Value::Real(to)) => {
-                    self.held[slot] = first.lerp(last, step.fraction);
+                    self.held[slot].set_between(first, last, step.fraction);
                     if let Some(accuracy) = input.accuracy.filter(InputAccuracy::is_followed) {
                         let history = control.inputs.entry(position);
                         history.note_size(last);
@@ -126,56 +129,109 @@ impl DirectBlock {
     fn advance_member(&mut self, state: &mut State, step: &MemberStep<'_>) -> Result<Option<Taken>, AgentError> {
         let &MemberStep { cx, plan, single, span, .. } = step;
         let Instance { agent, log, .. } = &mut state.agents.instances[single.agent];
-        let Self { values, is_written, held, next, .. } = self;
-        step.load(&mut **agent, step.inputs.iter(), held, is_written, span.interval.start())?;
-
-        let signals = &mut state.signals;
+        let (Self { values, is_written, held, next, reals, .. }, signals) = (self, &mut state.signals);
         let mut shared = Shared { cx, plan, signals, values, inputs: held, is_written, has_prepared_tracks: false };
         let mut member = Member { shared: &mut shared, single, log };
         let mut taking = Step::new(span, &mut member);
-        agent.advance(&mut taking)?;
-        let taken = Taken { interval: taking.interval(), is_cut: taking.is_cut, ends_run: taking.ends_run };
-
-        if !(taken.is_cut || taken.ends_run || taking.has_used_environment) {
-            if !plan.following(single).is_empty() {
-                let moving = step.inputs.iter().filter(|input| input.course != InputCourse::Constant);
-                step.load(&mut **agent, moving, next, is_written, span.interval.end())?;
-            }
-            let mut store = |output: &Binding| {
-                agent.store(output.position as usize, &mut next[output.slot as usize])
-                    || is_valid(&cx.plan.agents[single.agent], cx.plan, output, next)
-            };
-            if plan.ports(single).outputs.iter().all(&mut store) {
-                return Ok(None);
-            }
+        let are_stored = match step.take_shortcut(&mut **agent, &mut taking, held, next, reals)? {
+            Some(are_stored) => are_stored,
+            None => step.take(&mut **agent, &mut taking, held, next, is_written)?,
+        };
+        if are_stored {
+            return Ok(None);
         }
+        let taken = Taken::of(&taking);
         shared.prepare_tracks(single);
         Ok(Some(taken))
     }
 
-    /// Notes a member's inputs at the end of its step, and the error of interpolating its outputs.
-    fn review_member(&self, state: &mut State, step: &MemberStep<'_>) {
-        let control = &mut *state.signals.progress[step.single.agent].control;
-        for &CentredInput { binding, course, .. } in step.inputs.iter().filter(|input| input.accuracy.is_some()) {
-            let ends = if course == InputCourse::Constant { &self.values } else { &self.next };
-            control.inputs.entry(binding.position as usize).last = Some(ends[binding.slot as usize].clone());
-        }
-        for &(Binding { position, slot }, id) in step.interpolated {
-            let history = control.outputs.entry(position as usize);
-            if !(step.plan.is_read[slot as usize] || step.cx.is_read(id)) {
-                history.forget();
-                continue;
+    /// For the members that have `stepped`: notes their inputs at the step's end, and the error of interpolating their outputs.
+    fn review(
+        &mut self,
+        state: &mut State,
+        cx: &Context<'_>,
+        plan: &DirectPlan,
+        centred: &CentredPlan,
+        span: &Span,
+        stepped: usize,
+    ) {
+        let fraction = span.interval.fraction(span.interval.start().halfway_to(span.interval.end()));
+        for (&SinglePlan { agent, .. }, member) in plan.singles[..stepped].iter().zip(&centred.members) {
+            let control = &mut *state.signals.progress[agent].control;
+            for input in centred.inputs[member.inputs.clone()].iter().filter(|input| input.accuracy.is_some()) {
+                let ends = if input.course == InputCourse::Constant { &self.values } else { &self.next };
+                control.inputs.entry(input.binding.position as usize).set_last(&ends[input.binding.slot as usize]);
             }
-            let (first, last) = (&self.values[slot as usize], &self.next[slot as usize]);
-            if let Some(distance) = history.add(first, first.lerp(last, step.fraction), last, step.span.seconds) {
-                let inaccuracy = &mut state.agents.instances[step.single.agent].inaccuracy;
-                inaccuracy.note_interpolated(id, distance, step.span.seconds, history.peak);
+            for &(Binding { position, slot }, id) in &centred.interpolated[member.interpolated.clone()] {
+                let (history, slot) = (control.outputs.entry(position as usize), slot as usize);
+                if !(plan.is_read[slot] || cx.is_read(id)) {
+                    history.forget();
+                    continue;
+                }
+                let (first, middle, last) = (&self.values[slot], &mut self.held[slot], &self.next[slot]);
+                middle.set_between(first, last, fraction);
+                let inaccuracy = &mut state.agents.instances[agent].inaccuracy;
+                match history.add(first, middle, last, span.seconds) {
+                    Some(distance) => inaccuracy.note_interpolated(id, distance, span.seconds, history.peak),
+                    None => inaccuracy.note_unmeasured(id, first, last, span.seconds),
+                }
             }
         }
     }
 }
 
 impl MemberStep<'_> {
+    /// Takes the step with the `held` inputs. Returns whether it was regular, and has given `next` valid outputs.
+    #[inline(never)]
+    fn take(
+        &self,
+        agent: &mut dyn DynAgent,
+        step: &mut Step<'_>,
+        held: &[Value],
+        next: &mut [Value],
+        is_written: &[bool],
+    ) -> Result<bool, AgentError> {
+        let &Self { cx, plan, single, span, .. } = self;
+        self.load(agent, self.inputs.iter(), held, is_written, span.interval.start())?;
+        agent.advance(step)?;
+        if !step.is_regular() {
+            return Ok(false);
+        }
+        if !plan.following(single).is_empty() {
+            let moving = self.inputs.iter().filter(|input| input.course != InputCourse::Constant);
+            self.load(agent, moving, next, is_written, span.interval.end())?;
+        }
+        Ok(plan.ports(single).outputs.iter().all(|output| {
+            agent.store(output.position as usize, &mut next[output.slot as usize])
+                || is_valid(&cx.plan.agents[single.agent], cx.plan, output, next)
+        }))
+    }
+
+    /// The same in one call, with its numbers in `buffer`, or `None` if the agent has no such shortcut.
+    #[inline]
+    fn take_shortcut(
+        &self,
+        agent: &mut dyn DynAgent,
+        step: &mut Step<'_>,
+        held: &[Value],
+        next: &mut [Value],
+        buffer: &mut [f64],
+    ) -> Result<Option<bool>, AgentError> {
+        let Some(slots) = self.real_outputs else { return Ok(None) };
+        let (inputs, outputs) = buffer[..2 * self.inputs.len() + slots.len()].split_at_mut(2 * self.inputs.len());
+        let (middles, lasts) = inputs.split_at_mut(self.inputs.len());
+        for ((input, middle), last) in self.inputs.iter().zip(&mut *middles).zip(&mut *lasts) {
+            let real = |values: &[Value]| values[input.binding.slot as usize].get().expect("the slot has a real");
+            (*middle, *last) = (real(held), real(if input.course == InputCourse::Constant { held } else { next }));
+        }
+        let last = (!self.plan.following(self.single).is_empty()).then_some(&*lasts);
+        if !agent.step_reals(step, &mut Reals { held: middles, last, outputs })? {
+            return Ok(None);
+        }
+        slots.iter().zip(&*outputs).for_each(|(&slot, &real)| real.put(&mut next[slot as usize]));
+        Ok(Some(step.is_regular() && outputs.iter().all(|real| real.is_finite())))
+    }
+
     /// Loads some `inputs` from `values`, and has the agent compute its direct feedthrough at `time`.
     #[inline]
     fn load<'i>(

@@ -37,6 +37,8 @@ pub(super) struct DirectBlock {
     next: Vec<Value>,
     /// By slot, in a [centred](DirectPlan::centred) block: what its readers hold during the step.
     held: Vec<Value>,
+    /// The numbers of one such member's [shortcut](crate::Declare::step_reals).
+    reals: Vec<f64>,
     batches: Vec<Batch>,
     workspace: Workspace,
     /// The members whose steps an observer watches.

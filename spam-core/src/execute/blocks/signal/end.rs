@@ -2,6 +2,7 @@
 
 use super::SignalBlock;
 use super::stewards::last_write_before;
+use crate::course::Event;
 use crate::error::Error;
 use crate::execute::context::Context;
 use crate::execute::state::{Signals, State};
@@ -99,7 +100,7 @@ fn note_previous(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -> Res
 }
 
 /// Counts the cycle's events. An output's events at the cycle's very end count now, since their effect already shows,
-/// but they reach readers in the next cycle.
+/// but they wait to be read.
 fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
     let (steward, now) = (&cx.plan.stewards[id], cx.now());
     let last_row = cx.plan.clock.rows_inside_cycles().map(|grid| grid.cell(now - Time::TICK).start());
@@ -122,8 +123,22 @@ fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
                 cache.counted.insert(event);
             }
         }
-        None => std::iter::from_fn(|| cache.events.pop_by(Time::FOREVER)).for_each(|event| cache.counted.insert(event)),
+        None => {
+            std::iter::from_fn(|| cache.events.pop_by(cx.last_counted())).for_each(|event| cache.counted.insert(event));
+            cache.events.clear();
+        }
     }
     state.extra.events_since_row = since_row;
     state.set(Value::Integer(cache.counted.iter().len() as i64));
+}
+
+/// Adds one more to the events that have been counted, at the cycle's very end.
+pub(crate) fn count_event_at_end(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId, event: Event) {
+    let (counted, state) = (&mut signals.caches[id].course.counted, &mut signals.stewards[id]);
+    if cx.plan.stewards[id].actuator.is_tracked() {
+        state.extra.waiting_events.insert(event.clone());
+    }
+    counted.insert(event);
+    state.extra.events_since_row += 1;
+    state.set(Value::Integer(counted.iter().len() as i64));
 }

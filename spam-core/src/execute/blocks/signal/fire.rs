@@ -67,7 +67,16 @@ fn pass_events(mut operands: NodeOperands<'_, '_>, out: &mut Channel, memory: &M
     let node = &cx.plan.nodes[id];
     let inputs = node.inputs.iter().enumerate().map(|(index, &input)| (Some(index), &signals.channel(input).events));
     for (carrier, events) in inputs.chain(node.source().map(|read| (None, &signals.caches[read].course.events))) {
+        // Such a link has passed on the events of the last cycle's end already. They come first at that instant.
+        let mut passed = match node.source().filter(|_| carrier.is_none() && node.starts_event_link) {
+            Some(read) => signals.stewards[read].extra.waiting_events.iter().len(),
+            None => 0,
+        };
         for event in events.iter() {
+            if passed > 0 && event.time == cx.interval.start() {
+                passed -= 1;
+                continue;
+            }
             // A late event passes at the start of the cycle, and keeps its timestamp.
             let moment = Moment::at(event.time.max(cx.interval.start()));
             if out.token_at(moment).is_some() {

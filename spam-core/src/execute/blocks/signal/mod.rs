@@ -18,6 +18,7 @@ use crate::program::StepOp;
 use crate::steward::StewardState;
 use crate::value::Value;
 
+pub(crate) use end::count_event_at_end;
 pub(super) use settle::{begin_instant, end_instant, settle};
 pub(super) use sleep::{fall_asleep, next_wake};
 pub(super) use stop::find_stop;

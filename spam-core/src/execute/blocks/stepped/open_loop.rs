@@ -31,16 +31,17 @@ impl<'r> View<'_, 'r> {
         let has_jumped = self.has_input_jumped(open_loop)?;
         let control = &mut *self.progress.control;
         if has_jumped {
-            control.forget_outputs();
+            control.restart_outputs();
         }
         // If the agent has ended its last step early, it has had an event of its own.
         if has_jumped || control.sizing.reached != Some(start) {
-            (control.sizing.size, control.sizing.suggested) = (open_loop.finest_output_step.unwrap_or(f64::MAX), None);
+            (control.sizing.size, control.sizing.suggested) =
+                (open_loop.finest_output_step().unwrap_or(f64::MAX), None);
         }
         let smooth = Interval::new(start, self.next_cut(start, cx.sub_cycle.end(), Order::SMOOTH, false));
         let (mut step, mut error) = self.fit_inputs(open_loop, smooth)?;
         // The outputs' past says as little after an input has started from rest as after a jump.
-        if let Some(finest) = open_loop.finest_output_step
+        if let Some(finest) = open_loop.finest_output_step()
             && self.has_input_sped_up(step)?
             && step.seconds() > 2.0 * finest
         {
@@ -178,7 +179,7 @@ impl View<'_, '_> {
         }
         let (control, ends_cycle) = (&mut *self.progress.control, step.end() == self.reader.cx.now());
         control.steps_in_cycle = if ends_cycle { 0 } else { control.steps_in_cycle.saturating_add(1) };
-        if let Some(longest) = open_loop.finest_output_step.map(|finest| longest.max(finest)) {
+        if let Some(longest) = open_loop.finest_output_step().map(|finest| longest.max(finest)) {
             (control.sizing.size, control.sizing.suggested) = (control.sizing.size.min(longest), Some(longest));
         } else if ends_cycle {
             control.sizing = Sizing::default();
@@ -210,7 +211,7 @@ impl View<'_, '_> {
         let mut longest = earlier.max(OUTPUT_GROWTH * step.seconds());
         for (position, steward) in self.at(&open_loop.outputs) {
             let error = self.interpolation_error(open_loop, position, steward, step);
-            if open_loop.refined.binary_search(&position).is_ok() {
+            if open_loop.refined_outputs().binary_search(&position).is_ok() {
                 longest = longest.min(error.map_or(earlier, |error| SAFETY * step.seconds() / error.sqrt()));
             }
         }
@@ -236,11 +237,14 @@ impl View<'_, '_> {
         }
         let [first, last] = [0.0, 1.0].map(|fraction| track.value(step.moment(fraction)));
         let middle = track.value(Moment::at(step.start().halfway_to(step.end())));
-        let distance = history.add(&first, middle.clone(), &last, step.seconds())?;
+        let Some(distance) = history.add(&first, &middle, &last, step.seconds()) else {
+            self.inaccuracy.note_unmeasured(self.plan.actuator(position), &first, &last, step.seconds());
+            return None;
+        };
         let allowed =
             open_loop.tolerance * (loose_scale(steward.actuator.nominal(), history.peak) + middle.magnitude());
         // Where the agent has given the course itself, readers do not get the straight line.
-        let is_traced = distance.largest > allowed && first.lerp(&last, 0.5).distance(&middle) > 0.1 * allowed;
+        let is_traced = distance.largest > allowed && middle.distance_from_line(&first, &last, 0.5) > 0.1 * allowed;
         let seen = if is_traced { Distance { largest: 0.0, ..distance } } else { distance };
         self.inaccuracy.note_interpolated(self.plan.actuator(position), seen, step.seconds(), history.peak);
         (!distance.is_bound).then(|| distance.largest / allowed)

@@ -29,6 +29,13 @@ pub(crate) struct Taken {
     pub(crate) ends_run: bool,
 }
 
+impl Taken {
+    #[inline]
+    pub(crate) fn of(step: &Step<'_>) -> Self {
+        Self { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run }
+    }
+}
+
 impl<'a, 'r> View<'a, 'r> {
     #[inline]
     pub(super) fn new(
@@ -71,7 +78,7 @@ impl<'a, 'r> View<'a, 'r> {
             middle.map_or(Ok(()), |time| self.load_inputs(agent, Moment::at(time)))?;
             let mut step = Step::new(&span, self);
             agent.advance(&mut step)?;
-            let taken = Taken { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run };
+            let taken = Taken::of(&step);
             self.end_step(agent, taken, middle.is_some())?;
             self.review_step(taken.interval)?;
             if keeps_pulses {

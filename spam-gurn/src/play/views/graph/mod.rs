@@ -7,6 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::Serialize;
 use spam_core::inspect::Outline;
 use spam_core::names::is_name;
+use spam_core::sorting::CollectOrdered;
 use spam_core::{BaseUnits, Role, Simulation};
 
 use super::sources::Sources;
@@ -96,7 +97,7 @@ impl<'a> Graph<'a> {
         let hops = hops(simulation, outline);
         let looped: HashSet<_> = hops.iter().map(|&(from, _)| from).collect();
         let conflicts: BTreeSet<_> =
-            (0..outline.stewards.len()).filter(|&it| !catalogue.overlaps(it).is_empty()).collect();
+            (0..outline.stewards.len()).filter(|&it| !catalogue.overlaps(it).is_empty()).collect_ordered();
 
         let (agents, wires) = (agent_boxes(outline, unfolding), wires(outline, unfolding, &hops));
         let named = unfolding.focus.as_ref().and_then(|name| outline.agents.iter().position(|it| it.name == *name));

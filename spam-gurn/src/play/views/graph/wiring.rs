@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use spam_core::inspect::{Outline, OutlineNode};
+use spam_core::sorting::{CollectOrdered, SharedSort};
 
 use crate::play::request::Unfolding;
 
@@ -145,7 +146,7 @@ pub(super) fn neighbourhood<'a>(
     wires: &BTreeSet<Wire<'a>>,
     focus: BoxId<'a>,
 ) -> (BTreeMap<BoxId<'a>, usize>, usize) {
-    let mut neighbours: BTreeMap<_, Vec<_>> = agents.iter().map(|&it| (it, Vec::new())).collect();
+    let mut neighbours: BTreeMap<_, Vec<_>> = agents.iter().map(|&it| (it, Vec::new())).collect_ordered();
     for (a, b) in wires.iter().flat_map(|wire| [(wire.from.0, wire.to.0), (wire.to.0, wire.from.0)]) {
         neighbours.entry(a).or_default().push(b);
     }
@@ -168,6 +169,6 @@ pub(super) fn neighbourhood<'a>(
             }
         }
     }
-    found.sort();
-    (found.into_iter().zip(0..).collect(), neighbours.len())
+    found.shared_sort();
+    (found.into_iter().zip(0..).collect_ordered(), neighbours.len())
 }

@@ -79,6 +79,15 @@ impl System {
         outcome.and(self.return_tracks(state, cx))
     }
 
+    /// Has the members take the events that wait at the settled instant.
+    pub(crate) fn react(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
+        self.borrow_tracks(state, cx)?;
+        self.is_written_back = false;
+        let (mut reader, mut instances) = split(state, cx);
+        let outcome = self.data.run(&mut reader, &mut instances).react();
+        outcome.and(self.return_tracks(state, cx))
+    }
+
     /// Moves the tracks that it adds to out of the signals, so that those can be borrowed for reading.
     #[inline]
     pub(crate) fn borrow_tracks(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {

@@ -1,18 +1,21 @@
-//! Sorting where it takes no noticeable time, as in compiling a graph.
+//! Sorting where it takes no noticeable time, as in compiling a graph. It is for SPAM's own crates, and no part of the API.
 //!
-//! The standard sorts are compiled anew for each type and closure, which would be a tenth of this crate's build. These
-//! share one, which sorts indices and so allocates.
+//! The standard sorts are compiled anew for each type and closure, which would be a tenth of these crates' machine code.
+//! These share one, which sorts indices and so allocates.
 
 use std::cmp::Ordering;
 
 /// All are stable.
-pub(crate) trait SharedSort<T> {
+pub trait SharedSort<T> {
+    /// Like `sort_by`.
     fn shared_sort_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);
 
+    /// Like `sort_by_key`.
     fn shared_sort_by_key<K: Ord>(&mut self, key: impl Fn(&T) -> K) {
         self.shared_sort_by(|a, b| key(a).cmp(&key(b)));
     }
 
+    /// Like `sort`.
     fn shared_sort(&mut self)
     where
         T: Ord,
@@ -27,6 +30,18 @@ impl<T> SharedSort<T> for [T] {
         permute(order, &mut |a, b| self.swap(a, b));
     }
 }
+
+/// Collecting into a `BTreeMap` or a `BTreeSet`.
+pub trait CollectOrdered: Iterator + Sized {
+    /// Like `collect`, which for those two compiles a whole sort at each call.
+    fn collect_ordered<C: Default + Extend<Self::Item>>(self) -> C {
+        let mut all = C::default();
+        all.extend(self);
+        all
+    }
+}
+
+impl<I: Iterator> CollectOrdered for I {}
 
 #[inline(never)]
 fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {

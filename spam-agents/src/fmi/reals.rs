@@ -1,0 +1,54 @@
+//! The shortcut for a step of an FMU that exchanges only continuous reals: the calls of settling, stepping and settling
+//! again, in that order, with nothing else between them.
+
+use spam_core::{Data, Reals, Step};
+
+use super::error::FmuResult;
+use super::session::{Mode, Session};
+
+impl Session {
+    /// See [`Declare::step_reals`](spam_core::Declare::step_reals).
+    #[inline(always)]
+    pub(super) fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> FmuResult<bool> {
+        let request = self.step_request(step.start_seconds(), step.seconds());
+        let Self { instance, phase, bindings, inputs, uses, .. } = self;
+        let is_ready = self.is_plain && phase.mode == Mode::Step && !phase.is_behind && bindings.touched.is_empty();
+        let (true, Some(inputs), Some(outputs)) = (is_ready, inputs.only_reals(reals.held.len()), &mut uses.reals)
+        else {
+            return Ok(false);
+        };
+        let (references, values) = (&outputs.references[..], &mut outputs.values[..]);
+        let (first_after_step, following) = (outputs.first_after_step, outputs.following);
+        let Some(calls) = instance.local_calls().filter(|_| values.len() == reals.outputs.len()) else {
+            return Ok(false);
+        };
+
+        if inputs.load(bindings, reals.held) {
+            inputs.send_reals(&calls, reals.held)?;
+            if inputs.is_followed {
+                calls.get(&references[..following], &mut values[..following])?;
+            }
+        }
+        let outcome = calls.step(request)?;
+        let first = if outcome.terminates { 0 } else { first_after_step };
+        calls.get(&references[first..], &mut values[first..])?;
+        if let Some(last) = reals.last.filter(|_| !outcome.terminates) {
+            let is_due = inputs.load(bindings, last) && inputs.is_followed;
+            if is_due {
+                inputs.send_reals(&calls, last)?;
+            }
+            if is_due || first_after_step > 0 {
+                calls.get(&references[..following], &mut values[..following])?;
+            }
+        }
+        drop(calls);
+
+        for (&(pin, place), &real) in outputs.destinations.iter().zip(&outputs.values) {
+            real.put(&mut bindings.pins[pin as usize].port.value);
+            reals.outputs[place as usize] = real;
+        }
+        self.end_if_terminated(step, &outcome);
+        self.progress.now = step.end();
+        Ok(true)
+    }
+}

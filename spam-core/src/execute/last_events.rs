@@ -1,0 +1,101 @@
+//! The events at a cycle's very end.
+//!
+//! A cycle's channels hold only what comes before its end, so these wait for the next cycle. An agent that takes steps could
+//! not react any sooner. But a system can, once the instant is settled, and so shows there what the undivided model would.
+
+use super::Evaluator;
+use super::blocks::count_event_at_end;
+use super::context::Context;
+use crate::course::Event;
+use crate::error::Error;
+use crate::node::{Op, Transform};
+use crate::plan::{ActuatorId, EventLink, SystemId, Vertex};
+use crate::time::Time;
+use crate::transformer::Call;
+
+impl Evaluator {
+    /// Brings them to the systems that they are [linked](EventLink) to, upstream first, so that each gets all of its own at once.
+    pub(super) fn deliver_last_events(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
+        let cx = &cycle.at_its_end();
+        for level in cx.plan.event_links.chunk_by(|a, b| a.level == b.level) {
+            let mut has_reacted = false;
+            for links in level.chunk_by(|a, b| a.system == b.system) {
+                let mut has_events = false;
+                for link in links {
+                    let events = self.take_last_events(cx, link);
+                    has_events |= !events.is_empty();
+                    events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
+                }
+                if has_events {
+                    self.react(cx, links[0].system)?;
+                    has_reacted = true;
+                }
+            }
+            if has_reacted {
+                self.settle_after_events(cx)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The events at this instant that a link is to pass on.
+    fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink) -> Vec<Event> {
+        let (read, signals) = (&cx.plan.nodes[link.read], &mut self.state.signals);
+        let receiver = cx.plan.systems[link.system].members[0];
+        // A stop may have ended the cycle before the receiver's time, and then it has had them.
+        let is_here =
+            signals.progress[receiver].reached == cx.now() && cx.subset.scope().contains(Vertex::Node(link.sink));
+        if !(is_here && cx.plan.nodes[link.sink].windows.is_open(cx.now())) {
+            return Vec::new();
+        }
+        if read.recall().is_none() {
+            return signals.stewards[read.read()].extra.waiting_events.iter().cloned().collect();
+        }
+        let delayed = signals.nodes[link.read].memory.past_mut().track.events_mut();
+        std::iter::from_fn(|| delayed.pop_by(cx.now())).collect()
+    }
+
+    fn pass_on(&mut self, cx: &Context<'_>, link: &EventLink, Event { time, mut value }: Event) -> Result<(), Error> {
+        for node in link.maps.iter().map(|&id| &cx.plan.nodes[id]) {
+            let Op::Transform(Transform(map)) = &*node.op else { unreachable!("a map is a transformer") };
+            let mapped = Call::new(std::slice::from_ref(&value), time, Time::ZERO).run(&**map, &node.ty);
+            value = mapped.map_err(|cause| node.blame(cause, time))?;
+        }
+        let (signals, event) = (&mut self.state.signals, Event { time, value });
+        signals.track_mut(&cx.plan.stewards[link.input]).events_mut().insert(event.clone());
+        count_event_at_end(signals, cx, link.input, event);
+        self.scheduler.wake(link.input);
+        Ok(())
+    }
+
+    /// Has a system take the events that wait at its inputs, and counts those that it sends.
+    fn react(&mut self, cx: &Context<'_>, system: SystemId) -> Result<(), Error> {
+        let actuators = cx.plan.systems[system].members.iter().flat_map(|&member| cx.plan.agents[member].actuators());
+        let carriers = actuators.filter(|&id| cx.plan.stewards[id].actuator.carries_events());
+        let (outputs, inputs): (Vec<_>, Vec<_>) = carriers.partition(|&id| cx.plan.stewards[id].actuator.is_tracked());
+        // An event that has come round a loop late must be seen to wait, so that the cycle is run again up to it.
+        let is_late =
+            |&id: &ActuatorId| self.state.signals.track(&cx.plan.stewards[id]).events().next_time() < cx.now();
+        if inputs.iter().any(is_late) {
+            return Ok(());
+        }
+        self.blocks.system(system).react(&mut self.state, cx)?;
+        for id in outputs {
+            let (steward, signals) = (&cx.plan.stewards[id], &mut self.state.signals);
+            while let Some(event) = signals.track_mut(steward).events_mut().pop_by(cx.now()) {
+                count_event_at_end(signals, cx, id, event);
+            }
+            self.scheduler.wake(id);
+        }
+        Ok(())
+    }
+
+    /// Settling finds only the jumps since it was last done, so those of the cycle are kept.
+    fn settle_after_events(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        let have_jumped: Vec<_> = self.state.signals.caches.iter().map(|cache| cache.discontinuity.jumped).collect();
+        self.settle(cx)?;
+        let caches = self.state.signals.caches.iter_mut();
+        caches.zip(have_jumped).for_each(|(cache, has_jumped)| cache.discontinuity.jumped |= has_jumped);
+        Ok(())
+    }
+}
