@@ -92,12 +92,48 @@ fn a_reaction_and_its_samplers_see_all_that_happens_at_its_instant() {
 #[test]
 fn the_event_that_stops_a_run_has_had_its_effect_in_the_last_row() {
     let scene = scene(&format!(r#"{METRONOME}, "a": {COUNTER}"#), &[("m.beat", "a.beat")], &["a.beat", "a.n"]);
-    for (stop, last) in [("m.beat", [0.5, 1.0, 1.0]), ("a.even", [1.0, 1.0, 2.0]), ("a.n > 2.5", [1.5, 1.0, 3.0])] {
+    for (stop, last) in [
+        ("m.beat", [0.5, 1.0, 1.0]),
+        ("a.beat", [0.5, 1.0, 1.0]),
+        ("a.even", [1.0, 1.0, 2.0]),
+        ("a.n > 2.5", [1.5, 1.0, 3.0]),
+    ] {
         for cycle in ["clock.step=0.5", "clock.step=0.35", "clock.step=4"] {
             let rows =
                 quiet_rows(run(&scene, &[cycle, "clock.record_every=0.5", &format!("clock.stop_when={stop:?}")]));
             assert_eq!(rows.last().unwrap(), &last, "{stop} with {cycle}");
         }
+    }
+}
+
+#[test]
+fn so_has_one_that_passes_through_the_agent_that_stops_the_run() {
+    let agents = format!(r#"{METRONOME}, "a": {COUNTER}, "b": {COUNTER}"#);
+    let scene = scene(&agents, &[("m.beat", "a.beat"), ("a.even", "b.beat")], &["a.n", "b.beat", "b.n"]);
+    for (stop, cycle) in ["a.even", "b.beat"].into_iter().flat_map(|stop| [0.5, 0.37, 4.0].map(|cycle| (stop, cycle))) {
+        let rows = quiet_rows(run(&scene, &[&format!("clock.step={cycle}"), &format!("clock.stop_when={stop:?}")]));
+        assert_eq!(rows.last().unwrap(), &[1.0, 2.0, 1.0, 1.0], "{stop} in cycles of {cycle}");
+    }
+}
+
+#[test]
+fn a_reaction_comes_after_the_other_events_of_its_system() {
+    let holder = r#""a": Ode(inputs: {"u": 0}, states: {"held": (rate: "0")}, on: {"beat": (set: {"held": "u"})})"#;
+    let scene = scene(&format!("{METRONOME}, {holder}"), &[("m.beat", "a.beat"), ("m.k", "a.u")], &["a.held"]);
+    let rows = rows_on_the_beat(&scene.replacen("(from:", "(delay: 0.5, from:", 1));
+    assert_follow(&rows, 0.0, |t| [if t < 1.0 { 0.0 } else { 2.0 * t }]);
+}
+
+#[test]
+fn an_event_that_comes_round_a_loop_is_counted_with_its_effect_and_can_stop_the_run() {
+    let metronome = METRONOME.replace("Ode(states: {", r#"Ode(inputs: {"u": 0}, states: {"x": (rate: "u"), "#);
+    let scene =
+        scene(&format!(r#"{metronome}, "a": {COUNTER}"#), &[("m.beat", "a.beat"), ("a.n", "m.u")], &["a.beat", "a.n"]);
+    // It comes a tick after its row.
+    assert_follow(&rows_on_the_beat(&scene), 0.0, |t| [f64::from(t > 0.5), (2.0 * t - 1.0).max(0.0)]);
+    for cycle in ["clock.step=0.37", "clock.step=4"] {
+        let rows = quiet_rows(run(&scene, &[cycle, r#"clock.stop_when="a.beat""#]));
+        assert_near(&rows.last().unwrap()[..2], &[0.5, 1.0], 1e-12);
     }
 }
 

@@ -231,7 +231,10 @@ fn an_output_whose_inputs_jump_at_each_step_is_warned_of_too() {
         r#"clock: (stop: 2, step: 1), links: [(from: "s.value", to: "a.u"), (from: "a.x", to: "b.u")], record: ["b.v"],
         agents: {{"s": Discrete(step: 0.25, outputs: {{"value": "10 * cos(3 * t)"}}), "a": {FMU_READER}, "b": {FMU_READER}}}"#
     ));
-    run_in(&folder, &[]).assert_ended(0, &["agent `a`", "`a.x` is read between its agent's steps", "jump too often"]);
+    run_in(&folder, &[]).assert_ended(
+        0,
+        &["agent `a`", "`a.x` is read between its agent's steps", "too few steps pass without a jump"],
+    );
 }
 
 #[test]

@@ -269,3 +269,21 @@ fn a_loop_of_tiny_quantities_is_as_exact_as_one_of_ordinary_size() {
         }
     }
 }
+
+#[test]
+fn a_named_tolerance_that_is_larger_than_all_in_its_loop_is_warned_of() {
+    let scene = r#"Scene(
+        clock: (stop: 10, step: 1),
+        agents: {
+            "a": Ode(inputs: {"u": 0}, states: {"x": (start: 1e-9, rate: "u")}),
+            "b": Ode(inputs: {"u": 0}, states: {"v": (rate: "-u")}),
+        },
+        links: [(from: "a.x", to: "b.u"), (from: "b.v", to: "a.u")],
+        record: ["a.x"],
+    )"#;
+    for policy in ["loops=Iterate(tolerance: 1e-8)", "loops=Adapt(tolerance: 1e-8)"] {
+        run(scene, &[policy]).assert_ended(0, &["tolerance of 1e-8 does not resolve", "`nominals`"]);
+        let rows = quiet_rows(run(scene, &[policy, r#"a.nominals={"x": 1e-9}"#, r#"b.nominals={"v": 1e-9}"#]));
+        assert_follow(&rows, 1e-14, |t| [1e-9 * libm::cos(t)]);
+    }
+}

@@ -20,11 +20,17 @@ pub(super) enum Reading {
 pub(super) struct RealOutputs {
     pub(super) references: SmallVec<[u32; 4]>,
     pub(super) values: SmallVec<[f64; 2]>,
-    /// Each one's pin, and its place among the [shortcut's outputs](spam_core::Reals::outputs).
-    pub(super) destinations: SmallVec<[(u32, u32); 2]>,
+    pub(super) destinations: SmallVec<[Destination; 2]>,
     /// Where those that are read after a step start, and where those that follow inputs end.
     pub(super) first_after_step: usize,
     pub(super) following: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Destination {
+    pub(super) pin: u32,
+    /// Among the [shortcut's outputs](spam_core::Reals::outputs).
+    pub(super) place: u32,
 }
 
 impl RealOutputs {
@@ -41,7 +47,7 @@ impl RealOutputs {
                     return None;
                 }
                 references.push(binding.reference);
-                destinations.push((binding.pins.start as u32, place as u32));
+                destinations.push(Destination { pin: binding.pins.start as u32, place: place as u32 });
             }
             ends.push(references.len());
         }

@@ -4,6 +4,7 @@
 use spam_core::{Data, Reals, Step};
 
 use super::error::FmuResult;
+use super::real_outputs::Destination;
 use super::session::{Mode, Session};
 
 impl Session {
@@ -43,7 +44,7 @@ impl Session {
         }
         drop(calls);
 
-        for (&(pin, place), &real) in outputs.destinations.iter().zip(&outputs.values) {
+        for (&Destination { pin, place }, &real) in outputs.destinations.iter().zip(&outputs.values) {
             real.put(&mut bindings.pins[pin as usize].port.value);
             reals.outputs[place as usize] = real;
         }

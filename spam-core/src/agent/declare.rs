@@ -91,6 +91,10 @@ impl Abilities {
         matches!(self.pace, Pace::Fixed(..))
             || (by_default && self.pace == Pace::Cycle && self.inputs == Inputs::Sampled)
     }
+
+    pub(crate) fn is_sampled_by_default(self) -> bool {
+        self.is_sampled(true)
+    }
 }
 
 /// Collects what [`Agent::declare`](super::Agent::declare) says.
@@ -244,7 +248,7 @@ impl<A> Declare<A> {
         self.abilities.loop_tolerance = Some(tolerance);
     }
 
-    /// Its outputs are no better for steps shorter than this, so outside a loop it takes none for their sake.
+    /// Sets the shortest step, in seconds, that SPAM takes outside a loop to keep this agent's outputs accurate.
     pub fn finest_output_step(&mut self, seconds: f64) {
         self.abilities.finest_output_step = seconds;
     }

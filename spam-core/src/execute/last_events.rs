@@ -14,7 +14,7 @@ use crate::time::Time;
 use crate::transformer::Call;
 
 impl Evaluator {
-    /// Brings them to the systems that they are [linked](EventLink) to, upstream first, so that each gets all of its own at once.
+    /// Delivers those events along each [`EventLink`], upstream first, so that each system gets all its events at once.
     pub(super) fn deliver_last_events(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
         let cx = &cycle.at_its_end();
         for level in cx.plan.event_links.chunk_by(|a, b| a.level == b.level) {
@@ -24,7 +24,9 @@ impl Evaluator {
                 for link in links {
                     let events = self.take_last_events(cx, link);
                     has_events |= !events.is_empty();
-                    events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
+                    if !self.has_fired_past_stop(cx, link) {
+                        events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
+                    }
                 }
                 if has_events {
                     self.react(cx, links[0].system)?;
@@ -42,7 +44,7 @@ impl Evaluator {
     fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink) -> Vec<Event> {
         let (read, signals) = (&cx.plan.nodes[link.read], &mut self.state.signals);
         let receiver = cx.plan.systems[link.system].members[0];
-        // A stop may have ended the cycle before the receiver's time, and then it has had them.
+        // If a stop ended the cycle before the receiver's time, the receiver already has these events.
         let is_here =
             signals.progress[receiver].reached == cx.now() && cx.subset.scope().contains(Vertex::Node(link.sink));
         if !(is_here && cx.plan.nodes[link.sink].windows.is_open(cx.now())) {
@@ -53,6 +55,12 @@ impl Evaluator {
         }
         let delayed = signals.nodes[link.read].memory.past_mut().track.events_mut();
         std::iter::from_fn(|| delayed.pop_by(cx.now())).collect()
+    }
+
+    /// Whether a link has fired before the stop was found, and so has passed on this instant's events like any others.
+    fn has_fired_past_stop(&self, cx: &Context<'_>, link: &EventLink) -> bool {
+        let written = &self.state.signals.channel(cx.plan.nodes[link.sink].inputs[0]).events;
+        cx.is_cut && written.iter().any(|event| event.time == cx.now())
     }
 
     fn pass_on(&mut self, cx: &Context<'_>, link: &EventLink, Event { time, mut value }: Event) -> Result<(), Error> {

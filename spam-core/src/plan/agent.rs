@@ -52,13 +52,13 @@ pub(crate) struct OpenLoop {
     pub(crate) measures_held_inputs: bool,
     /// The positions of the outputs that are interpolated between its steps, and read or recorded there.
     pub(crate) outputs: Vec<usize>,
-    /// If any of them can ask for steps that are shorter than the cycle.
+    /// Set if an interpolated output can shorten the steps below a cycle.
     pub(crate) refinement: Option<Refinement>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Refinement {
-    /// The positions of the outputs that ask.
+    /// The positions of the outputs that can shorten the steps.
     pub(crate) outputs: Vec<usize>,
     /// In seconds: the shortest step that they can ask for.
     pub(crate) finest_step: f64,
@@ -184,9 +184,9 @@ impl AgentPlan {
 
     pub(crate) fn has_effects(&self) -> bool {
         // A nested simulation whose equations are exposed has no agent with effects.
-        let is_lent =
+        let is_inlined_scene =
             self.system.is_some() && self.exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Nested { .. }));
-        self.abilities().has(Hook::Commit) && !is_lent
+        self.abilities().has(Hook::Commit) && !is_inlined_scene
     }
 
     pub(crate) fn advances(&self) -> bool {

@@ -72,15 +72,15 @@ impl InputAccuracy {
     /// `check` and `tolerance` are those of the agent.
     pub(crate) fn of(input: &Actuator, check: Option<Check>, tolerance: f64) -> Self {
         // One that is declared as held, like an FMU's parameter, is sampled by the agent's own model.
-        let is_followed = input.takes_course() && !input.is_held();
+        let limits_step = input.takes_course() && !input.is_held();
         // The error grows with the square of the change.
         let safe_change = 0.99 * tolerance / holding_error(0.0, 1.0, tolerance).sqrt();
-        Self { check: check.filter(|_| is_followed), tolerance, nominal: input.nominal(), safe_change }
+        Self { check: check.filter(|_| limits_step), tolerance, nominal: input.nominal(), safe_change }
     }
 
     /// Whether the agent takes shorter steps when this input moves.
     #[inline]
-    pub(crate) fn is_followed(&self) -> bool {
+    pub(crate) fn limits_step(&self) -> bool {
         self.check.is_some()
     }
 
@@ -113,7 +113,8 @@ fn holding_error(curvature: f64, change: f64, tolerance: f64) -> f64 {
     curvature.max(change * change * tolerance / 8.0) / HOLDING_SHARE
 }
 
-/// What a loose tolerance is relative to: a `nominal` value that was declared, or else the quantity's `peak` so far.
+/// What a loose tolerance is relative to: the `nominal` value, or else the quantity's `peak` so far. A nominal of 1 counts as
+/// none, since that is what exporters of FMUs write where the model gives none.
 #[inline]
 pub(crate) fn loose_scale(nominal: f64, peak: f64) -> f64 {
     if nominal == 1.0 { peak.max(LEAST_PEAK) } else { nominal }

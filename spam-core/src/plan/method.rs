@@ -31,7 +31,7 @@ impl Method {
                 is_loose: false,
             };
         }
-        let sub_cycled = members.map(AgentPlan::abilities).filter(|it| !it.is_sampled(true));
+        let sub_cycled = members.map(AgentPlan::abilities).filter(|it| !it.is_sampled_by_default());
         // A member that steps with the sub-cycles may output only straight lines, whose error no single pass reveals.
         let iterates = sub_cycled.clone().all(|it| it.rewinds && it.pace != Pace::Cycle);
         let tolerance = sub_cycled.filter_map(|it| it.loop_tolerance).fold(Self::DEFAULT_TOLERANCE, f64::max);

@@ -18,7 +18,7 @@ use crate::time::{Interval, Moment, Time};
 impl Simulation {
     /// Gives the agent the pace that suits what is inside: a variable step, unless something there only approximates its inputs.
     pub fn declare_pace<A>(&self, d: &mut Declare<A>) {
-        let all = || self.plan().agents.iter().map(|agent| agent.abilities()).filter(|it| !it.is_sampled(true));
+        let all = || self.plan().agents.iter().map(|agent| agent.abilities()).filter(|it| !it.is_sampled_by_default());
         let has = |inputs| all().any(|it| it.pace == Pace::Cycle && it.inputs == inputs);
         match (has(Inputs::Held), has(Inputs::Interpolated)) {
             (true, _) => d.hold_inputs(),

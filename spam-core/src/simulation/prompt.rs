@@ -51,6 +51,7 @@ impl Simulation {
                 counted.iter().for_each(|(id, events)| caches[*id].course.counted.clone_from(events));
             };
             self.time = stop.unwrap_or(end);
+            stop = stop.or((may_stop && end < cycle.end() && self.has_counted_stop()).then_some(end));
             rows.append(&mut self.evaluator.rows);
             self.collect_warnings_and_stops();
 
@@ -67,6 +68,11 @@ impl Simulation {
         }
         self.evaluator.rows = rows;
         Ok(stop)
+    }
+
+    /// Whether an event that ends the run has come. One that has come round a loop was too late to cut its part.
+    fn has_counted_stop(&self) -> bool {
+        self.plan().stops.iter().any(|&id| !self.evaluator.state.signals.caches[id].course.counted.is_empty())
     }
 
     /// The time of the first event from `start` on that has not been delivered to a prompt input.

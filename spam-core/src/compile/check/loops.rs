@@ -213,7 +213,7 @@ fn outcome(
         }
         (Loops::Forecast, None) => note("its reads are forecast, so the result depends on the cycle's length"),
         (Loops::Auto, Some(_)) => note("Newton's method solves it"),
-        (Loops::Auto, None) if members.clone().all(|it| it.abilities().is_sampled(true)) => {
+        (Loops::Auto, None) if members.clone().all(|it| it.abilities().is_sampled_by_default()) => {
             note("its members sample each other at their own steps")
         }
         _ => note(&Method::choose(policy, members).to_string()),

@@ -47,14 +47,14 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, read: Vec<usize>, outputs: Vec<usiz
     let has_moving_input = || course_inputs(plan, agent).any(|input| moves_inside_cycles(plan, input));
     // Recording changes no bit of a run. So an error that does not affect the run is only measured.
     let affects_run = !read.is_empty() || (!abilities.is_memoryless && has_moving_input());
-    let check = (affects_run && !abilities.is_sampled(true)).then(|| Check::of_member(abilities, true));
+    let check = (affects_run && !abilities.is_sampled_by_default()).then(|| Check::of_member(abilities, true));
     let finest_step = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
     let is_refinable = check.is_some() && !read.is_empty() && finest_step < cycle * (1.0 - 1e-9);
     (affects_run || !outputs.is_empty()).then(|| OpenLoop {
         check,
         tolerance: abilities.loop_tolerance.unwrap_or(TOLERANCE).max(Method::DEFAULT_TOLERANCE),
         // With no state, and no error control, only its recorded rows show that it holds its first inputs.
-        measures_held_inputs: if affects_run { abilities.is_sampled(true) } else { has_moving_input() },
+        measures_held_inputs: if affects_run { abilities.is_sampled_by_default() } else { has_moving_input() },
         outputs,
         refinement: is_refinable.then_some(Refinement { outputs: read, finest_step }),
     })
@@ -71,7 +71,7 @@ fn is_approximate(agent: &AgentPlan) -> bool {
     approximates && agent.system.is_none() && matches!(agent.coupling, Coupling::None)
 }
 
-/// One that is declared as held, like an FMU's parameter, is sampled by its own model.
+/// The inputs that take a course. A held input, like an FMU's parameter, is left out, since the model itself samples it.
 fn course_inputs<'a>(plan: &'a Plan, agent: &AgentPlan) -> impl Iterator<Item = ActuatorId> + use<'a> {
     agent.actuators().filter(|&id| {
         let actuator = &plan.stewards[id].actuator;
@@ -83,7 +83,7 @@ fn course_inputs<'a>(plan: &'a Plan, agent: &AgentPlan) -> impl Iterator<Item = 
 fn read_inside_cycles(plan: &Plan) -> Vec<ActuatorId> {
     let reads_inside = |agent: &&AgentPlan| match agent.grid(&plan.clock) {
         Some(grid) => !(grid.period.is_multiple_of(plan.clock.step()) && grid.has_point(plan.clock.start())),
-        None => agent.advances() && !agent.abilities().is_sampled(true),
+        None => agent.advances() && !agent.abilities().is_sampled_by_default(),
     };
     let readers = plan.agents.iter().filter(|agent| !agent.abilities().is_memoryless).filter(reads_inside);
     let nodes = plan.node_ids().filter(|&id| looks_inside_cycles(plan, id));
@@ -109,7 +109,7 @@ fn looks_inside_cycles(plan: &Plan, id: NodeId) -> bool {
     }
 }
 
-/// By actuator: whether it is one of the `unvisited`, or its course is part of theirs.
+/// By actuator: whether it is in `unvisited`, or feeds an actuator that is.
 fn upstream(plan: &Plan, mut unvisited: Vec<ActuatorId>) -> Vec<bool> {
     let mut is_read = vec![false; plan.stewards.len()];
     while let Some(id) = unvisited.pop() {
@@ -119,7 +119,7 @@ fn upstream(plan: &Plan, mut unvisited: Vec<ActuatorId>) -> Vec<bool> {
         is_read[id] = true;
         let feeders = plan.stewards[id].writers.iter().flat_map(|&sink| plan.feeders(sink));
         unvisited.extend(feeders.filter_map(|node| plan.nodes[node].source()));
-        if !plan.owner(id).is_some_and(|agent| agent.advances() && agent.abilities().is_sampled(true)) {
+        if !plan.owner(id).is_some_and(|agent| agent.advances() && agent.abilities().is_sampled_by_default()) {
             unvisited.extend(plan.followed(id));
         }
     }

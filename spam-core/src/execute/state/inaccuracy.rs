@@ -17,7 +17,7 @@ pub(crate) enum Cause {
 
 #[derive(Default)]
 pub(crate) struct Inaccuracy {
-    /// With its residual, which is infinite for a discrete value.
+    /// The largest residual that missed the tolerance, and why. It is infinite for a discrete value.
     worst_miss: Option<(f64, Cause)>,
     /// By input that is held over steps which cannot be shortened.
     held: SortedMap<Held>,
@@ -87,7 +87,7 @@ impl Inaccuracy {
         !self.is_warned_of && (self.worst_miss.is_some() || self.worst_held(plan, false).is_some())
     }
 
-    /// The worst of it, if that is worth a warning. Until the run has finished, a quantity may not have reached its peak.
+    /// The warning for the worst inaccuracy, if any is due. Until the run has finished, a quantity may not have reached its peak.
     pub(crate) fn describe(&self, plan: &Plan, trusts_peaks: bool) -> Option<String> {
         (self.held_too_long(plan, trusts_peaks))
             .or_else(|| self.missed_tolerance())
@@ -116,7 +116,7 @@ that agent takes no shorter steps, so only a shorter step of its own or a shorte
         let shares = self.interpolated.iter().map(|(index, it)| (it.integral / it.seconds / it.peak, index, it));
         let (share, index, sums) = shares.filter(|it| it.0 > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let size = match sums.bounded > sums.integral / 2.0 {
-            true => "where its inputs jump too often to measure its error, which may reach",
+            true => "where too few steps pass without a jump to measure its error, which may reach",
             false => "where it is off by about",
         };
         Some(format!(

@@ -86,6 +86,8 @@ pub(crate) struct CourseCache {
     pub(crate) closings: Vec<Closing>,
     /// The events that are passing.
     pub(crate) events: Queue,
+    /// The events that were written only after the cycle's steps and rows, since a loop is cut there.
+    pub(crate) late: Queue,
     /// The events that have been counted since the last commit.
     pub(crate) counted: Queue,
     /// What the members of its coupled group have read in this cycle.
@@ -359,8 +361,9 @@ impl Signals {
 
 impl Cache {
     pub(crate) fn clear_events(&mut self) {
-        if let Some(CourseCache { events, counted, .. }) = self.course.get_mut() {
+        if let Some(CourseCache { events, late, counted, .. }) = self.course.get_mut() {
             events.clear();
+            late.clear();
             counted.clear();
         }
     }

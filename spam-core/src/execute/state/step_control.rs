@@ -41,7 +41,7 @@ impl StepControl {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct InputHistory {
     pub(crate) peak: f64,
-    /// What it was as the last step ended, or for a fixed step, what that holds.
+    /// The input's value at the end of the last step. For a fixed step, the value that the step holds.
     pub(crate) last: Option<Value>,
     /// How fast it moved in that step. It is kept only where outputs size the steps.
     pub(crate) speed: f64,
@@ -61,9 +61,9 @@ impl InputHistory {
         }
     }
 
-    /// Whether it has jumped between the last step and the `first` value of the next.
+    /// Notes the `first` value of a step. Returns whether that is a jump from the last step's end.
     #[inline]
-    pub(crate) fn has_jumped_to(&mut self, first: &Value, accuracy: &InputAccuracy) -> bool {
+    pub(crate) fn note_first(&mut self, first: &Value, accuracy: &InputAccuracy) -> bool {
         self.note_size(first);
         self.last.as_ref().is_some_and(|last| accuracy.is_jump(last, first, self.peak))
     }
@@ -80,12 +80,18 @@ pub(crate) struct Distance {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct OutputHistory {
     pub(crate) peak: f64,
-    /// Of the last two steps, the older first: the value at its middle, and its length in seconds.
-    steps: [(Value, f64); 2],
+    /// The last two steps, the older first.
+    steps: [PastStep; 2],
     /// How many of those have come since the last jump.
     known: u8,
     /// The slopes of its components in the last step, if the curvature was unknown in that.
     slopes: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct PastStep {
+    middle: Value,
+    seconds: f64,
 }
 
 impl OutputHistory {
@@ -93,7 +99,7 @@ impl OutputHistory {
         self.known = 0;
     }
 
-    /// For when the output itself is no line from the last step's end.
+    /// Clears the history after the output has jumped, or has not been read.
     pub(crate) fn forget(&mut self) {
         self.restart();
         self.slopes.clear();
@@ -112,25 +118,24 @@ impl OutputHistory {
     /// The distance follows from the curvature over the middles of three steps, so it is unknown in the first two.
     #[inline(always)]
     fn measure_curvature(&mut self, value: &Value, seconds: f64) -> Option<f64> {
-        let [(first, first_seconds), (second, second_seconds)] = &self.steps;
-        let (before, after) = ((first_seconds + second_seconds) / 2.0, (second_seconds + seconds) / 2.0);
+        let [older, newer] = &mut self.steps;
+        let (before, after) = ((older.seconds + newer.seconds) / 2.0, (newer.seconds + seconds) / 2.0);
         let distance = (self.known >= 2 && before >= CLOSEST_SAMPLES * seconds).then(|| {
             seconds * seconds / (4.0 * before * after)
-                * second.distance_from_line(first, value, before / (before + after))
+                * newer.middle.distance_from_line(&older.middle, value, before / (before + after))
         });
         (self.peak, self.known) = (self.peak.max(value.magnitude()), self.known.min(1) + 1);
-        let [older, newer] = &mut self.steps;
-        older.0.clone_from(&newer.0);
-        newer.0.clone_from(value);
-        (older.1, newer.1) = (newer.1, seconds);
+        older.middle.clone_from(&newer.middle);
+        newer.middle.clone_from(value);
+        (older.seconds, newer.seconds) = (newer.seconds, seconds);
         distance
     }
 
-    /// For a step whose curvature is unknown, if that of the one before was too, as when inputs jump at each step. All of the
-    /// change in slope counts as curvature.
+    /// An upper bound on the distance, for two steps in a row of unknown curvature, as when inputs jump at each step. The
+    /// whole change of slope counts as curvature.
     #[inline(never)]
     fn bound_by_slopes(&mut self, first: &Value, last: &Value) -> Option<f64> {
-        let [(_, earlier), (_, seconds)] = self.steps;
+        let [earlier, seconds] = self.steps.each_ref().map(|step| step.seconds);
         let slopes = first.components().iter().zip(last.components()).map(|(first, last)| (last - first) / seconds);
         let change = slopes.clone().zip(&self.slopes).map(|(now, before)| (now - before).abs()).reduce(f64::max);
         self.slopes.clear();

@@ -205,6 +205,9 @@ impl<'a> Solver<'a> {
 
     fn note_peaks(&mut self) {
         let CoupledGroup { method, guesses, is_checked, declared_size, .. } = self.group;
+        if !method.is_default && *is_checked {
+            self.note_absolute_size();
+        }
         if !(method.is_loose || (method.is_default && *is_checked)) {
             return;
         }
@@ -216,6 +219,15 @@ impl<'a> Solver<'a> {
         // `Adapt` begins with tiny sub-cycles, so the peaks of a loop that starts from rest would keep them tiny.
         let is_unknown = !method.iterates && *declared_size == 0.0;
         self.least_size = (LEAST_SHARE * if is_unknown { 1.0 } else { largest }).max(f64::MIN_POSITIVE.sqrt());
+    }
+
+    /// With no nominal, a named policy's tolerance is absolute below 1, and so can be too loose for all that is in the loop.
+    fn note_absolute_size(&mut self) {
+        let ids = self.group.guesses.iter().map(|guess| guess.actuator);
+        if !self.group.is_algebraic && ids.clone().all(|id| self.cx.plan.stewards[id].actuator.nominal() == 1.0) {
+            let size = ids.map(|id| self.state.signals.guess(id).latest.magnitude()).fold(0.0, f64::max);
+            self.others.statistics.size(&self.group.name, size, self.group.method.tolerance);
+        }
     }
 
     /// Replaces each guess at `time` with its outcome, and says whether one has changed.

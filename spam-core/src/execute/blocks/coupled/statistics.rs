@@ -24,6 +24,9 @@ pub struct LoopWork {
     pub misses: u64,
 }
 
+/// Values of no more than this many times an absolute tolerance are worth a warning.
+const UNRESOLVED: f64 = 10.0;
+
 #[derive(Default)]
 pub(crate) struct Statistics {
     /// By the group's name.
@@ -38,6 +41,9 @@ struct Record {
     inaccuracy: Inaccuracy,
     /// A variable whose declared value has given way to the first value that agrees with itself through a delay.
     unused_start: Option<ActuatorId>,
+    /// Under a named policy with no nominals: the largest value so far, and the tolerance, which is absolute below 1.
+    peak: f64,
+    absolute_tolerance: f64,
 }
 
 impl Statistics {
@@ -58,6 +64,11 @@ impl Statistics {
     pub(super) fn held(&mut self, name: &Arc<str>, input: ActuatorId, first: &Value, last: &Value) {
         self.add(name, 0, 0.0).inaccuracy.note_held(input, first, last);
         self.may_warn = true;
+    }
+
+    pub(super) fn size(&mut self, name: &Arc<str>, size: f64, absolute_tolerance: f64) {
+        let record = self.add(name, 0, 0.0);
+        (record.peak, record.absolute_tolerance) = (record.peak.max(size), absolute_tolerance);
     }
 
     pub(super) fn unused_start(&mut self, name: &Arc<str>, variable: ActuatorId) {
@@ -98,8 +109,19 @@ impl Statistics {
 
 impl Record {
     fn warning(&self, name: &str, plan: &Plan, time: Time, trusts_peaks: bool) -> Option<Warning> {
-        let text = self.inaccuracy.describe(plan, trusts_peaks).or_else(|| self.start_unused(plan))?;
+        let text = self.inaccuracy.describe(plan, trusts_peaks).or_else(|| self.start_unused(plan));
+        let text = text.or_else(|| self.too_small().filter(|_| trusts_peaks))?;
         Some(Warning::of_coupling(Culprit::Loop(name.into()), time, text))
+    }
+
+    fn too_small(&self) -> Option<String> {
+        let Self { peak, absolute_tolerance, .. } = *self;
+        (0.0 < peak && peak <= UNRESOLVED * absolute_tolerance).then(|| {
+            format!(
+                "its values reach only {peak:.1e}, which its tolerance of {absolute_tolerance:e} does not resolve; \
+                 give them `nominals`, or leave out the policy"
+            )
+        })
     }
 
     fn start_unused(&self, plan: &Plan) -> Option<String> {

@@ -28,6 +28,13 @@ struct MemberStep<'a> {
     fraction: f64,
 }
 
+#[derive(PartialEq)]
+enum Outcome {
+    Stored,
+    /// The agent has done more than change its outputs, or one of those is invalid. The stepped block ends the step.
+    Irregular,
+}
+
 impl DirectBlock {
     pub(super) fn step_centred(
         &mut self,
@@ -84,13 +91,13 @@ impl DirectBlock {
         for input in step.inputs {
             let (position, slot) = (input.binding.position as usize, input.binding.slot as usize);
             let (first, control) = (&self.values[slot], &mut *state.signals.progress[step.single.agent].control);
-            if input.accuracy.is_some_and(|it| control.inputs.entry(position).has_jumped_to(first, &it)) {
+            if input.accuracy.is_some_and(|it| control.inputs.entry(position).note_first(first, &it)) {
                 control.restart_outputs();
             }
             match (input.course, first, &self.next[slot]) {
                 (InputCourse::Line, &Value::Real(from), last @ &Value::Real(to)) => {
                     self.held[slot].set_between(first, last, step.fraction);
-                    if let Some(accuracy) = input.accuracy.filter(InputAccuracy::is_followed) {
+                    if let Some(accuracy) = input.accuracy.filter(InputAccuracy::limits_step) {
                         let history = control.inputs.entry(position);
                         history.note_size(last);
                         is_accurate &= accuracy.can_hold_line(from, to, history.peak);
@@ -117,7 +124,7 @@ impl DirectBlock {
         self.held[slot] = reader.input(id, Moment::at(step.middle))?.expect(HAS_VALUE);
         let whole = reader.input_samples(id, step.span.interval)?.expect(HAS_VALUE);
         self.next[slot].clone_from(&whole[2]);
-        let Some(accuracy) = input.accuracy.filter(InputAccuracy::is_followed) else { return Ok(true) };
+        let Some(accuracy) = input.accuracy.filter(InputAccuracy::limits_step) else { return Ok(true) };
         let probe = reader.input_samples(id, StepControl::second_probe(step.span.interval))?.expect(HAS_VALUE);
         let history = state.signals.progress[step.single.agent].control.inputs.entry(input.binding.position as usize);
         whole.iter().for_each(|sample| history.note_size(sample));
@@ -133,11 +140,11 @@ impl DirectBlock {
         let mut shared = Shared { cx, plan, signals, values, inputs: held, is_written, has_prepared_tracks: false };
         let mut member = Member { shared: &mut shared, single, log };
         let mut taking = Step::new(span, &mut member);
-        let are_stored = match step.take_shortcut(&mut **agent, &mut taking, held, next, reals)? {
-            Some(are_stored) => are_stored,
+        let outcome = match step.take_shortcut(&mut **agent, &mut taking, held, next, reals)? {
+            Some(outcome) => outcome,
             None => step.take(&mut **agent, &mut taking, held, next, is_written)?,
         };
-        if are_stored {
+        if outcome == Outcome::Stored {
             return Ok(None);
         }
         let taken = Taken::of(&taking);
@@ -181,7 +188,7 @@ impl DirectBlock {
 }
 
 impl MemberStep<'_> {
-    /// Takes the step with the `held` inputs. Returns whether it was regular, and has given `next` valid outputs.
+    /// Takes the step with the `held` inputs, and stores its outputs in `next`.
     #[inline(never)]
     fn take(
         &self,
@@ -190,21 +197,22 @@ impl MemberStep<'_> {
         held: &[Value],
         next: &mut [Value],
         is_written: &[bool],
-    ) -> Result<bool, AgentError> {
+    ) -> Result<Outcome, AgentError> {
         let &Self { cx, plan, single, span, .. } = self;
         self.load(agent, self.inputs.iter(), held, is_written, span.interval.start())?;
         agent.advance(step)?;
         if !step.is_regular() {
-            return Ok(false);
+            return Ok(Outcome::Irregular);
         }
         if !plan.following(single).is_empty() {
             let moving = self.inputs.iter().filter(|input| input.course != InputCourse::Constant);
             self.load(agent, moving, next, is_written, span.interval.end())?;
         }
-        Ok(plan.ports(single).outputs.iter().all(|output| {
+        let are_valid = plan.ports(single).outputs.iter().all(|output| {
             agent.store(output.position as usize, &mut next[output.slot as usize])
                 || is_valid(&cx.plan.agents[single.agent], cx.plan, output, next)
-        }))
+        });
+        Ok(if are_valid { Outcome::Stored } else { Outcome::Irregular })
     }
 
     /// The same in one call, with its numbers in `buffer`, or `None` if the agent has no such shortcut.
@@ -216,7 +224,7 @@ impl MemberStep<'_> {
         held: &[Value],
         next: &mut [Value],
         buffer: &mut [f64],
-    ) -> Result<Option<bool>, AgentError> {
+    ) -> Result<Option<Outcome>, AgentError> {
         let Some(slots) = self.real_outputs else { return Ok(None) };
         let (inputs, outputs) = buffer[..2 * self.inputs.len() + slots.len()].split_at_mut(2 * self.inputs.len());
         let (middles, lasts) = inputs.split_at_mut(self.inputs.len());
@@ -229,7 +237,8 @@ impl MemberStep<'_> {
             return Ok(None);
         }
         slots.iter().zip(&*outputs).for_each(|(&slot, &real)| real.put(&mut next[slot as usize]));
-        Ok(Some(step.is_regular() && outputs.iter().all(|real| real.is_finite())))
+        let is_regular = step.is_regular() && outputs.iter().all(|real| real.is_finite());
+        Ok(Some(if is_regular { Outcome::Stored } else { Outcome::Irregular }))
     }
 
     /// Loads some `inputs` from `values`, and has the agent compute its direct feedthrough at `time`.

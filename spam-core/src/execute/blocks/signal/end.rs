@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::execute::context::Context;
 use crate::execute::state::{Signals, State};
 use crate::node::{Memory, Payload};
-use crate::plan::{ActuatorId, NodeId};
+use crate::plan::{ActuatorId, NodeId, NodePlan};
 use crate::program::EndOp;
 use crate::steward::StewardState;
 use crate::time::{Interval, Moment, Time};
@@ -82,12 +82,22 @@ impl SignalBlock {
 fn hand_over(state: &mut State, cx: &Context<'_>, sink: NodeId) -> Result<(), Error> {
     let node = &cx.plan.nodes[sink];
     if node.payload == Payload::Events {
-        state.signals.post_events(cx, sink);
+        post_late_events(&mut state.signals, cx, node);
         return Ok(());
     }
     let last = node.windows.is_open(cx.now()).then(|| state.reader(cx).node(node.inputs[0], Moment::before(cx.now())));
     state.signals.nodes[sink].memory = last.transpose()?.flatten().map_or(Memory::Nothing, Memory::LastWrite);
     Ok(())
+}
+
+fn post_late_events(signals: &mut Signals, cx: &Context<'_>, sink: &NodePlan) {
+    let Some(id) = sink.actuator.filter(|_| sink.windows.meet(cx.interval)) else { return };
+    let events = std::mem::take(&mut signals.nodes[sink.inputs[0]].channel.events);
+    for event in events.iter() {
+        signals.track_mut(&cx.plan.stewards[id]).events_mut().insert(event.clone());
+        signals.caches[id].course.late.insert(event.clone());
+    }
+    signals.nodes[sink.inputs[0]].channel.events = events;
 }
 
 fn note_previous(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {
@@ -106,7 +116,7 @@ fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
     let last_row = cx.plan.clock.rows_inside_cycles().map(|grid| grid.cell(now - Time::TICK).start());
     let last_row =
         last_row.filter(|&time| time > cx.interval.start() || (time == cx.interval.start() && !cx.follows_commit));
-    let since_row = signals.events_in_row(cx, id, last_row, now);
+    let mut since_row = signals.events_in_row(cx, id, last_row, now);
     let Signals { caches, stewards, progress, .. } = signals;
     let (cache, state) = (&mut *caches[id].course, &mut stewards[id]);
     if cx.follows_commit {
@@ -126,6 +136,11 @@ fn count_events(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) {
         None => {
             std::iter::from_fn(|| cache.events.pop_by(cx.last_counted())).for_each(|event| cache.counted.insert(event));
             cache.events.clear();
+            while let Some(event) = cache.late.pop_by(cx.last_counted()) {
+                cache.counted.insert(event);
+                since_row += 1;
+            }
+            cache.late.clear();
         }
     }
     state.extra.events_since_row = since_row;

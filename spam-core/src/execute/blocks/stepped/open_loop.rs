@@ -28,7 +28,7 @@ impl<'r> View<'_, 'r> {
     /// Where the next step of an agent that can shorten its steps is to end.
     pub(super) fn choose_step_end(&mut self, open_loop: &OpenLoop) -> Result<Time, Error> {
         let (cx, start) = (self.reader.cx, self.progress.reached);
-        let has_jumped = self.has_input_jumped(open_loop)?;
+        let has_jumped = self.note_first_inputs(open_loop)?;
         let control = &mut *self.progress.control;
         if has_jumped {
             control.restart_outputs();
@@ -42,7 +42,7 @@ impl<'r> View<'_, 'r> {
         let (mut step, mut error) = self.fit_inputs(open_loop, smooth)?;
         // The outputs' past says as little after an input has started from rest as after a jump.
         if let Some(finest) = open_loop.finest_output_step()
-            && self.has_input_sped_up(step)?
+            && self.note_input_speeds(step)?
             && step.seconds() > 2.0 * finest
         {
             (self.progress.control.sizing.size, self.progress.control.sizing.suggested) = (finest, None);
@@ -58,8 +58,8 @@ impl<'r> View<'_, 'r> {
         Ok(step.end())
     }
 
-    /// Whether an event is due, or a linked input is no longer what it was as the last step ended.
-    fn has_input_jumped(&mut self, open_loop: &OpenLoop) -> Result<bool, Error> {
+    /// Notes the linked inputs at the step's start. Returns whether one has jumped there, or an event is due.
+    fn note_first_inputs(&mut self, open_loop: &OpenLoop) -> Result<bool, Error> {
         let start = self.progress.reached;
         let mut receivers = self.at(&self.plan.positions().varying).filter(|(_, it)| it.actuator.carries_events());
         let mut has_jumped =
@@ -67,14 +67,14 @@ impl<'r> View<'_, 'r> {
         for (position, steward) in self.linked_inputs() {
             if let Some(first) = self.reader.input(self.plan.actuator(position), Moment::at(start))? {
                 has_jumped |=
-                    self.progress.control.inputs.entry(position).has_jumped_to(&first, &open_loop.accuracy_of(steward));
+                    self.progress.control.inputs.entry(position).note_first(&first, &open_loop.accuracy_of(steward));
             }
         }
         Ok(has_jumped)
     }
 
-    /// Whether an input moves much faster over `step` than it did over the last one.
-    fn has_input_sped_up(&mut self, step: Interval) -> Result<bool, Error> {
+    /// Notes how fast the inputs move over `step`. Returns whether one is much faster than in the last step.
+    fn note_input_speeds(&mut self, step: Interval) -> Result<bool, Error> {
         let mut has_sped_up = false;
         for (position, _) in self.moving_inputs() {
             let Some([first, _, last]) = self.reader.input_samples(self.plan.actuator(position), step)? else {
@@ -131,7 +131,7 @@ impl<'r> View<'_, 'r> {
     ) -> Result<f64, Error> {
         let mut largest = 0.0f64;
         let inputs = self.moving_inputs().map(|(position, steward)| (position, open_loop.accuracy_of(steward)));
-        for (position, accuracy) in inputs.filter(|(_, it)| it.is_followed()) {
+        for (position, accuracy) in inputs.filter(|(_, it)| it.limits_step()) {
             let Some(samples) = self.reader.input_samples(self.plan.actuator(position), over)? else { continue };
             let history = self.progress.control.inputs.entry(position);
             samples.iter().for_each(|sample| note(history, sample));
