@@ -1,5 +1,6 @@
 //! What other agents' events do to the states.
 
+use spam_core::sorting::SharedSort;
 use spam_core::{AgentError, Call, Declare, Events, Time, Transformer, Value};
 
 use super::compiled::Compiled;
@@ -44,7 +45,7 @@ impl Compiled {
         let each = self.reactions.iter().zip(&*received);
         let mut events: Vec<_> =
             each.flat_map(|(reaction, events)| events.iter().map(move |event| (event, reaction))).collect();
-        events.sort_by_key(|(event, _)| event.time);
+        events.shared_sort_by_key(|(event, _)| event.time);
         for (event, reaction) in &events {
             slots.push(event.value.clone());
             let values: Result<Vec<_>, _> =

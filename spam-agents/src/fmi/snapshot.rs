@@ -1,6 +1,7 @@
 //! Rewinding and saving a running FMU.
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::SharedSort;
 use spam_core::{AgentError, Value};
 
 use super::clocks::ClockState;
@@ -48,7 +49,7 @@ impl Session {
         let value = |pin: usize| self.bindings.pins[pin].port.value.clone();
         let outputs = self.uses.outputs.iter().flat_map(|&output| self.bindings.all[output].pins.clone());
         let mut inputs: Vec<_> = self.inputs.members().map(|it| (it.pin, value(it.pin), it.sent.clone())).collect();
-        inputs.sort_by_key(|(pin, ..)| *pin);
+        inputs.shared_sort_by_key(|(pin, ..)| *pin);
         let outputs = outputs.map(|pin| (pin, value(pin))).collect();
         Ok(Snapshot {
             basics: Format1State { state, phase: self.phase, outputs, inputs },

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::SharedSort;
 use spam_core::{AgentError, Time, Value};
 
 use super::compiled::{AvatarId, CompiledCast, Kind, Sense};
@@ -106,7 +107,7 @@ impl Pilots {
     /// Turns the last frame's signals into events, for the pilots whose senses respond.
     pub(super) fn perceive(&mut self, compiled: &CompiledCast, engine: &mut Engine) -> Result<(), AgentError> {
         // The order of a sum, and which `set` is the last, must not depend on who is a pilot here.
-        self.signals.sort_by_key(|signal| signal.from);
+        self.signals.shared_sort_by_key(|signal| signal.from);
         for mut signal in std::mem::take(&mut self.signals) {
             let (source, other) =
                 (compiled.spec_of(signal.from).map_or(0, |spec| spec.kind), compiled.kind_of(signal.from));

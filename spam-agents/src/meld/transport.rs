@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spam_core::sorting::CollectOrdered;
+use spam_core::sorting::{CollectOrdered, SharedSort};
 
 use super::host::Host;
 use super::interest::Interest;
@@ -192,7 +192,7 @@ impl Host {
         let segment = peer.channel.segment(peer.transits.map(|transits| transits.quickest), is_measuring);
         let (mut message, topic) =
             (Message { segment: Some(segment), ..self.message() }, self.config.address.topic_of(name));
-        items.sort_by_key(|item| item.event.rank());
+        items.shared_sort_by_key(|item| item.event.rank());
         let mut items = items.into_iter().peekable();
         loop {
             let (rank, mut budget) = (items.peek().map(|item| item.event.rank()), ByteBudget::beside(&message, 1));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use spam_core::sorting::SharedSort;
 use spam_core::{Declare, Events};
 
 use super::{Packet, Request};
@@ -46,7 +47,7 @@ impl Broker {
         for (index, port) in self.ports.iter_mut().enumerate() {
             requests.extend(std::mem::take(&mut port.from).iter().map(|event| (index, event.value.clone())));
         }
-        requests.sort_by_key(|(_, request)| matches!(request, Request::Publish(_)));
+        requests.shared_sort_by_key(|(_, request)| matches!(request, Request::Publish(_)));
         requests
     }
 

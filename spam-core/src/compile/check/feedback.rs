@@ -8,6 +8,7 @@ use crate::graph::Finding;
 use crate::names::list;
 use crate::node::{Op, Payload};
 use crate::plan::{Feedback, Member, NodeId, Plan};
+use crate::sorting::CollectOrdered;
 use crate::sorting::SharedSort;
 use crate::time::Windows;
 
@@ -74,7 +75,7 @@ fn arrange(plan: &Plan, nodes: &[NodeId]) -> Result<Vec<Member>, &'static str> {
 
 /// Types spread from the ors' outside inputs, and must then agree all the way round.
 fn type_members(plan: &mut Plan, members: &[Member]) -> Result<(), &'static str> {
-    let mut untyped: std::collections::BTreeSet<_> = members.iter().map(|member| member.node).collect();
+    let mut untyped: std::collections::BTreeSet<_> = members.iter().map(|member| member.node).collect_ordered();
     while !untyped.is_empty() {
         let before = untyped.len();
         for &Member { node, .. } in members {

@@ -26,6 +26,9 @@ const WORST_CONDITION: f64 = 1e6;
 /// Finite differences can split a repeated real eigenvalue into a complex pair, by up to this share of it.
 const NEARLY_REAL: f64 = 1e-2;
 
+/// `F`: from the guesses to what the loop makes of them.
+type Substitution<'a> = dyn FnMut(&[Value]) -> Result<Vec<Value>, Error> + 'a;
+
 pub(crate) struct Newton {
     /// The inverse of `I − ∂F/∂x`, over the components of all reals and vectors.
     inverse: DMatrix<f64>,
@@ -122,12 +125,7 @@ impl Newton {
         schur.is_some_and(|it| it.complex_eigenvalues().iter().any(|root| root.im.abs() < -NEARLY_REAL * root.re))
     }
 
-    fn at(
-        guess: &[Value],
-        outcome: &[Value],
-        scales: &DVector<f64>,
-        f: &mut impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
-    ) -> Option<Self> {
+    fn at(guess: &[Value], outcome: &[Value], scales: &DVector<f64>, f: &mut Substitution<'_>) -> Option<Self> {
         let (x, y) = (flatten(guess), flatten(outcome));
         let mut matrix = DMatrix::identity(x.len(), x.len());
         for column in 0..x.len() {
@@ -162,7 +160,7 @@ impl Newton {
         let least_nominal = problem.nominals.iter().copied().fold(f64::INFINITY, f64::min);
         let mut trials = Trials::new(guess, least_nominal);
         let mut first = None;
-        let solved = Self::iterate(guess, problem, |guess| {
+        let solved = Self::iterate(guess, problem, &mut |guess| {
             f(guess).inspect(|outcome| {
                 trials.add(guess, outcome);
                 first.get_or_insert_with(|| (flatten(guess), (flatten(outcome) - flatten(guess)).amax()));
@@ -188,11 +186,7 @@ impl Newton {
     }
 
     /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
-    fn first_outcome(
-        guess: &mut [Value],
-        nominals: &[f64],
-        f: &mut impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
-    ) -> Result<Vec<Value>, Error> {
+    fn first_outcome(guess: &mut [Value], nominals: &[f64], f: &mut Substitution<'_>) -> Result<Vec<Value>, Error> {
         f(guess).or_else(|failure| {
             for (value, nominal) in guess.iter_mut().zip(nominals) {
                 value.components_mut().iter_mut().for_each(|component| *component += nominal);
@@ -204,21 +198,21 @@ impl Newton {
     fn iterate(
         guess: &mut Vec<Value>,
         &Problem { nominals, method }: &Problem<'_>,
-        mut f: impl FnMut(&[Value]) -> Result<Vec<Value>, Error>,
+        f: &mut Substitution<'_>,
     ) -> Result<Option<Self>, Error> {
         let tolerance = method.tolerance;
         let scaled_error = |a: &[Value], b: &[Value]| {
             let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| a.disagreement(b, nominal, 1.0));
             each.fold(0.0, f64::max)
         };
-        let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, &mut f)?, 0.0);
+        let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, f)?, 0.0);
         for _ in 0..ITERATIONS {
             let mut sizes = guess.clone();
             for (size, nominal) in sizes.iter_mut().zip(nominals) {
                 size.components_mut().iter_mut().for_each(|component| *component = nominal + component.abs());
             }
             let scales = flatten(&sizes);
-            let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), &mut f) else {
+            let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), f) else {
                 if method.is_default && scaled_error(guess, &outcome) <= tolerance {
                     f(guess)?;
                     return Ok(Some(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
@@ -234,7 +228,7 @@ impl Newton {
             let allowed = tolerance.max(newton.noise.min(1e-2));
             let residual = scaled_error(guess, &outcome);
             let is_close = residual <= allowed && scaled_error(guess, &better) <= allowed;
-            let mut line = Line::new(&newton, guess, &better, &scales, &mut f);
+            let mut line = Line::new(&newton, guess, &better, &scales, f);
             let whole = line.at(1.0);
             if is_close {
                 // Beside a kink, a guess that is close enough for one side can be far off for the other.
@@ -270,7 +264,7 @@ impl Newton {
 }
 
 /// A search along one Newton step.
-struct Line<'a, F> {
+struct Line<'a, 'f> {
     newton: &'a Newton,
     start: DVector<f64>,
     end: &'a [Value],
@@ -278,7 +272,7 @@ struct Line<'a, F> {
     /// What a correction is multiplied with to measure it along the step, which is the same in any units.
     direction: DVector<f64>,
     length: f64,
-    f: &'a mut F,
+    f: &'a mut Substitution<'f>,
 }
 
 struct Point {
@@ -288,8 +282,14 @@ struct Point {
     left: f64,
 }
 
-impl<'a, F: FnMut(&[Value]) -> Result<Vec<Value>, Error>> Line<'a, F> {
-    fn new(newton: &'a Newton, start: &[Value], end: &'a [Value], scales: &DVector<f64>, f: &'a mut F) -> Self {
+impl<'a, 'f> Line<'a, 'f> {
+    fn new(
+        newton: &'a Newton,
+        start: &[Value],
+        end: &'a [Value],
+        scales: &DVector<f64>,
+        f: &'a mut Substitution<'f>,
+    ) -> Self {
         let start = flatten(start);
         let step = flatten(end) - &start;
         let direction = step.component_div(scales).component_div(scales);
