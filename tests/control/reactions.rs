@@ -133,7 +133,30 @@ fn an_event_that_comes_round_a_loop_is_counted_with_its_effect_and_can_stop_the_
     assert_follow(&rows_on_the_beat(&scene), 0.0, |t| [f64::from(t > 0.5), (2.0 * t - 1.0).max(0.0)]);
     for cycle in ["clock.step=0.37", "clock.step=4"] {
         let rows = quiet_rows(run(&scene, &[cycle, r#"clock.stop_when="a.beat""#]));
-        assert_near(&rows.last().unwrap()[..2], &[0.5, 1.0], 1e-12);
+        assert_near(rows.last().unwrap(), &[0.5, 1.0, 1.0], 1e-12);
+    }
+}
+
+#[test]
+fn an_event_that_a_sample_sets_off_shows_in_the_row_of_that_sample() {
+    let agents = format!(
+        r#""stairs": Discrete(step: 0.5, outputs: {{"y": "t"}}), "a": {COUNTER},
+        "w": Ode(inputs: {{"u": 0}}, states: {{"k": (rate: "0")}}, events: {{"up": (when: "u > k + 0.9", set: {{"k": "k + 1"}})}})"#
+    );
+    let rows = rows_on_the_beat(&scene(&agents, &[("stairs.y", "w.u"), ("w.up", "a.beat")], &["w.up", "w.k", "a.n"]));
+    assert_follow(&rows, 0.0, |t| [f64::from(t > 0.0 && t.fract() == 0.0), t.floor(), t.floor()]);
+}
+
+#[test]
+fn a_sampled_controller_sees_its_plant_before_a_kick_at_any_cycle() {
+    let agents = format!(
+        r#"{METRONOME}, "c": Discrete(step: 0.5, inputs: {{"x": 0}}, outputs: {{"u": "-x"}}),
+        "p": Ode(inputs: {{"u": 0}}, states: {{"x": (rate: "u")}}, on: {{"beat": (set: {{"x": "x + 1"}})}})"#
+    );
+    let scene = scene(&agents, &[("m.beat", "p.beat"), ("p.x", "c.x"), ("c.u", "p.u")], &["c.u"]);
+    for cycle in ["clock.step=0.5", "clock.step=0.35", "clock.step=4"] {
+        let rows = quiet_rows(run(&scene, &[cycle, "clock.record_every=0.5"]));
+        assert_follow(&rows[1..], 1e-9, |t| [4.0 * libm::exp2(-2.0 * t) - 2.0]);
     }
 }
 

@@ -119,6 +119,13 @@ impl Segment {
         self.interval = Interval::new(self.interval.start().min(time - Time::TICK), time);
     }
 
+    /// Whether one of the courses has a jump, if they go from the values `before` an instant to those `after` it.
+    pub(crate) fn jumps_between(&self, before: &[f64], after: &[f64]) -> bool {
+        /// The least jump, as a share of the peak.
+        const LEAST: f64 = 1e-6;
+        before.iter().zip(after).zip(self.peaks()).any(|((old, new), peak)| (new - old).abs() > LEAST * peak)
+    }
+
     /// Goes on from `time` with the `ends` as values, and with the slopes that the courses have there.
     pub(crate) fn extrapolate(&mut self, time: Time) {
         let (fraction, seconds) = (self.piece().fraction(time), self.interval.seconds());

@@ -1,7 +1,8 @@
 //! The events at a cycle's very end.
 //!
-//! A cycle's channels hold only what comes before its end, so these wait for the next cycle. An agent that takes steps could
-//! not react any sooner. But a system can, once the instant is settled, and so shows there what the undivided model would.
+//! A cycle's channels hold only what comes before its end, so an event or a jump there waits for the next cycle. An agent that
+//! takes steps could not react any sooner. But a system can, once the instant is settled, and so shows there what the
+//! undivided model would.
 
 use super::Evaluator;
 use super::blocks::count_event_at_end;
@@ -9,27 +10,27 @@ use super::context::Context;
 use crate::course::Event;
 use crate::error::Error;
 use crate::node::{Op, Transform};
-use crate::plan::{ActuatorId, EventLink, SystemId, Vertex};
+use crate::plan::{ActuatorId, EventLink, Reactor, SystemId, Vertex};
 use crate::time::Time;
 use crate::transformer::Call;
 
 impl Evaluator {
-    /// Delivers those events along each [`EventLink`], upstream first, so that each system gets all its events at once.
-    pub(super) fn deliver_last_events(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
+    /// Lets each [`Reactor`] react, upstream first, so that it gets all its events at once.
+    pub(super) fn react_at_end(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
         let cx = &cycle.at_its_end();
-        for level in cx.plan.event_links.chunk_by(|a, b| a.level == b.level) {
+        for level in cx.plan.reactors.chunk_by(|a, b| a.level == b.level) {
             let mut has_reacted = false;
-            for links in level.chunk_by(|a, b| a.system == b.system) {
-                let mut has_events = false;
-                for link in links {
-                    let events = self.take_last_events(cx, link);
-                    has_events |= !events.is_empty();
-                    if !self.has_fired_past_stop(cx, link) {
-                        events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
-                    }
+            for reactor in level {
+                // If a stop ended the cycle before a system's time, that system has been through this instant already.
+                let agent = cx.plan.systems[reactor.system].members[0];
+                if self.state.signals.progress[agent].reached != cx.now()
+                    || !cx.subset.scope().contains(Vertex::Agent(agent))
+                {
+                    continue;
                 }
-                if has_events {
-                    self.react(cx, links[0].system)?;
+                let has_events = self.deliver(cx, reactor)?;
+                if has_events || self.blocks.system(reactor.system).has_due_event(&mut self.state, cx) {
+                    self.react(cx, reactor.system)?;
                     has_reacted = true;
                 }
             }
@@ -40,16 +41,21 @@ impl Evaluator {
         Ok(())
     }
 
-    /// The events at this instant that a link is to pass on.
+    /// Brings a reactor its links' events of this instant. Returns whether there are any.
+    fn deliver(&mut self, cx: &Context<'_>, reactor: &Reactor) -> Result<bool, Error> {
+        let mut has_events = false;
+        for link in reactor.links.iter().filter(|link| cx.plan.nodes[link.sink].windows.is_open(cx.now())) {
+            let events = self.take_last_events(cx, link);
+            has_events |= !events.is_empty();
+            if !self.has_fired_past_stop(cx, link) {
+                events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
+            }
+        }
+        Ok(has_events)
+    }
+
     fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink) -> Vec<Event> {
         let (read, signals) = (&cx.plan.nodes[link.read], &mut self.state.signals);
-        let receiver = cx.plan.systems[link.system].members[0];
-        // If a stop ended the cycle before the receiver's time, the receiver already has these events.
-        let is_here =
-            signals.progress[receiver].reached == cx.now() && cx.subset.scope().contains(Vertex::Node(link.sink));
-        if !(is_here && cx.plan.nodes[link.sink].windows.is_open(cx.now())) {
-            return Vec::new();
-        }
         if read.recall().is_none() {
             return signals.stewards[read.read()].extra.waiting_events.iter().cloned().collect();
         }
@@ -76,7 +82,7 @@ impl Evaluator {
         Ok(())
     }
 
-    /// Has a system take the events that wait at its inputs, and counts those that it sends.
+    /// Restarts a system at this instant, and counts the events that it sends.
     fn react(&mut self, cx: &Context<'_>, system: SystemId) -> Result<(), Error> {
         let actuators = cx.plan.systems[system].members.iter().flat_map(|&member| cx.plan.agents[member].actuators());
         let carriers = actuators.filter(|&id| cx.plan.stewards[id].actuator.carries_events());

@@ -86,8 +86,8 @@ impl Evaluator {
                 Ok(stop)
             })?;
             self.settle(&cx)?;
-            if !cx.plan.event_links.is_empty() {
-                self.deliver_last_events(&cx)?;
+            if !cx.plan.reactors.is_empty() {
+                self.react_at_end(&cx)?;
             }
             self.scheduler.sleep(&mut self.state, &cx);
             if stop.is_some() {

@@ -49,7 +49,7 @@ pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
 pub use path::Loop;
 pub(crate) use path::{LoopPath, LoopPlan};
 pub(crate) use steward::{Alias, Constant, Demand, StewardPlan};
-pub(crate) use system::{EventLink, Reading, SystemPlan};
+pub(crate) use system::{EventLink, Reactor, Reading, SystemPlan};
 pub(crate) use vertex::Vertex;
 
 /// This many of an agent's actuators are found by linear search, and any others by hash.
@@ -68,8 +68,8 @@ pub(crate) struct Plan {
     pub(crate) systems: Vec<SystemPlan>,
     /// Each actuator with each system whose equations an outside write to it changes, in order.
     pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
-    /// In order of level, and then of system.
-    pub(crate) event_links: Vec<EventLink>,
+    /// In order of level.
+    pub(crate) reactors: Vec<Reactor>,
     /// The stewards that keep a list of their open writers.
     pub(crate) many_writers: Vec<ActuatorId>,
     pub(crate) recorded: Vec<ActuatorId>,

@@ -22,8 +22,17 @@ pub(crate) struct SystemPlan {
     pub(crate) actuators: Vec<ActuatorId>,
 }
 
-/// A link that brings an output's events to a member of a system. A system needs no step to react, so it gets even those of
-/// a cycle's very end in that cycle.
+/// A system with events, which is in no loop with other agents. It needs no step to react, so it does that even at a cycle's
+/// very end, to the events that arrive there and to the imports that jump there.
+#[derive(Clone)]
+pub(crate) struct Reactor {
+    pub(crate) system: SystemId,
+    /// It can be affected only by those of a lower level.
+    pub(crate) level: usize,
+    pub(crate) links: Vec<EventLink>,
+}
+
+/// A link that brings an output's events to a [`Reactor`].
 #[derive(Clone)]
 pub(crate) struct EventLink {
     /// Its source or its delay, its transformers in order, and its sink.
@@ -31,9 +40,6 @@ pub(crate) struct EventLink {
     pub(crate) maps: Vec<NodeId>,
     pub(crate) sink: NodeId,
     pub(crate) input: ActuatorId,
-    pub(crate) system: SystemId,
-    /// A system can be affected only by those of a lower level.
-    pub(crate) level: usize,
 }
 
 /// How a system gets the value of an actuator that an inlined node or steward reads.

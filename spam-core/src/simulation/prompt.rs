@@ -29,8 +29,13 @@ impl Simulation {
                 running.scope().actuators.iter().filter(|&&id| running.plan().stewards[id].actuator.carries_events());
             let counted: Vec<_> = counts.map(|&id| (id, caches[id].course.counted.clone())).collect();
             let is_first = start == cycle.start();
-            let mut end =
-                if is_first { cycle.end() } else { start.after(reach).clamp(start + Time::TICK, cycle.end()) };
+            // One more tick lets the receiver react to an event that ends the run.
+            let is_last = may_stop && !is_first && self.has_counted_stop();
+            let mut end = match (is_first, is_last) {
+                (true, _) => cycle.end(),
+                (_, true) => start + Time::TICK,
+                _ => start.after(reach).clamp(start + Time::TICK, cycle.end()),
+            };
             let mut cuts = 0;
             stop = loop {
                 let part = Interval::new(start, end);
@@ -51,7 +56,7 @@ impl Simulation {
                 counted.iter().for_each(|(id, events)| caches[*id].course.counted.clone_from(events));
             };
             self.time = stop.unwrap_or(end);
-            stop = stop.or((may_stop && end < cycle.end() && self.has_counted_stop()).then_some(end));
+            stop = stop.or(is_last.then_some(end).filter(|&end| end < cycle.end()));
             rows.append(&mut self.evaluator.rows);
             self.collect_warnings_and_stops();
 

@@ -2,12 +2,12 @@
 
 mod conflicts;
 mod cycle_length;
-mod event_links;
 mod feedback;
 mod limits;
 mod loops;
 mod open_loop;
 mod policies;
+mod reactors;
 mod systems;
 mod types;
 
@@ -25,7 +25,7 @@ pub(super) fn check(plan: &mut Plan) {
     conflicts::find(plan);
     loops::find(plan);
     open_loop::find(plan);
-    event_links::find(plan);
+    reactors::find(plan);
 }
 
 /// Types the nodes, upstream first.

@@ -158,7 +158,7 @@ impl PlanBuilder {
             blocks: Vec::new(),
             systems: Vec::new(),
             inlined_by: Vec::new(),
-            event_links: Vec::new(),
+            reactors: Vec::new(),
             many_writers: Vec::new(),
             recorded: Vec::new(),
             phases: Vec::new(),

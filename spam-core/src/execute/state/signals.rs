@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::active_set::ActiveSet;
 use super::step_control::StepControl;
 use super::writes::resolve;
-use crate::agent::{Actuator, Origin};
+use crate::agent::{Actuator, Origin, Pace};
 use crate::course::{Discontinuity, Event, Marks, Queue, Track};
 use crate::error::Error;
 use crate::execute::context::Context;
@@ -310,11 +310,12 @@ impl Signals {
 
     /// How many events show in a row at `time` of this cycle, after the row `before` if that is in the cycle too.
     ///
-    /// An output's event shows in the row of its own instant. So does that of a system's input. Any other input's has had
+    /// An output's event shows in the row of its own instant. So does that of an input to a system or a solver. Any other input's has had
     /// its effect only by the next.
     pub(crate) fn events_in_row(&self, cx: &Context<'_>, id: ActuatorId, before: Option<Time>, time: Time) -> i64 {
         let steward = &cx.plan.stewards[id];
-        let reacts_at_once = cx.plan.owner(id).is_some_and(|agent| agent.system.is_some());
+        let reacts_at_once =
+            cx.plan.owner(id).is_some_and(|agent| agent.system.is_some() || agent.abilities().pace == Pace::Variable);
         let shows_at = |event: Time, row: Time| match row == cx.now() {
             true => event <= cx.last_counted(),
             false => event < row || (event == row && reacts_at_once),

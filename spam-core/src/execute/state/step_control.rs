@@ -95,11 +95,12 @@ struct PastStep {
 }
 
 impl OutputHistory {
-    fn restart(&mut self) {
+    /// After a jump between two steps, their values give no curvature. Their slopes still bound it.
+    pub(crate) fn restart(&mut self) {
         self.known = 0;
     }
 
-    /// Clears the history after the output has jumped, or has not been read.
+    /// Clears the history after a step in which the output has jumped, or has not been read.
     pub(crate) fn forget(&mut self) {
         self.restart();
         self.slopes.clear();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::members::Member;
 use super::run::Run;
 use super::trajectory::{Cause, Trajectory};
-use super::variant::IN_USE;
+use super::variant::{IN_USE, Variant};
 use crate::agent::{Point, Requests, Restart, Wanted};
 use crate::error::{AgentError, Error, guarded};
 
@@ -78,6 +78,23 @@ impl Run<'_, '_, '_> {
             self.update_modes();
         }
         unreachable!("the last round returns")
+    }
+
+    /// Whether the imports of the instant that this `variant` has evaluated change a condition of the members' formulas.
+    pub(super) fn has_due_event(&mut self, variant: usize) -> bool {
+        let Trajectory { imports, events, solution, .. } = &*self.trajectory;
+        let has_conditions = || self.model.members.iter().any(|member| !member.is_code && !member.flags.is_empty());
+        if !(imports.segment.jumps_between(&imports.segment.ends, &self.work.instant_imports) && has_conditions()) {
+            return false;
+        }
+        let Variant { tape, instant, .. } = &mut self.variants[variant];
+        instant.frame.update_all(&mut self.model.caller(self.instances, solution));
+        let mut known = events.flags.iter();
+        self.model.members.iter().filter(|member| member.restarts).any(|member| {
+            let flags = tape.roots[member.flags.clone()].iter().map(|&root| instant.frame.get(root) == 1.0);
+            let differing = flags.chain([false]).zip(&mut known).filter(|(new, old)| new != *old).count();
+            differing > 0 && !member.is_code
+        })
     }
 
     /// Tells the members that follow the progress that the run has reached their time. The solver's step ends there if one asks.

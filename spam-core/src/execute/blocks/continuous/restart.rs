@@ -11,8 +11,6 @@ use crate::time::{Interval, Moment, Time};
 /// Imports are fitted this much closer than the tolerance, but no closer than the second.
 const IMPORT_SHARE: f64 = 0.1;
 const BEST_FIDELITY: f64 = 1e-14;
-/// An import that differs from its last polynomial by this share of its peak has jumped.
-const JUMP: f64 = 1e-6;
 
 /// What is known of the cycle's imports at a restart.
 #[derive(Clone, Copy, PartialEq)]
@@ -125,11 +123,7 @@ impl Run<'_, '_, '_> {
         };
         before.clone_from(&segment.ends);
         imports.read(reader, when, wanted, &mut segment.ends, boxed)?;
-        let have_jumped = before
-            .iter()
-            .zip(&segment.ends)
-            .zip(segment.peaks())
-            .any(|((old, new), peak)| (new - old).abs() > JUMP * peak);
+        let have_jumped = segment.jumps_between(before, &segment.ends);
 
         let [for_all_time, in_cycle] = imports.next_marks(reader, time)?;
         change.passed_on = if known_mark.0 == time { Order(known_mark.1) } else { Order::SMOOTH };

@@ -229,11 +229,12 @@ impl View<'_, '_> {
         let is_read = self.is_read(position);
         let (track, history) = (&self.progress.tracks[position], self.progress.control.outputs.entry(position));
         let has_no_line = !is_read || track.marks().after(step.start()).any(|(_, order)| order == Order::JUMP);
-        if has_no_line || track.marks().at(step.start()) == Order::JUMP {
-            history.forget();
-        }
         if has_no_line {
+            history.forget();
             return None;
+        }
+        if track.marks().at(step.start()) == Order::JUMP {
+            history.restart();
         }
         let [first, last] = [0.0, 1.0].map(|fraction| track.value(step.moment(fraction)));
         let middle = track.value(Moment::at(step.start().halfway_to(step.end())));

@@ -79,6 +79,13 @@ impl System {
         outcome.and(self.return_tracks(state, cx))
     }
 
+    /// Whether an import has jumped at the settled instant, and so changed an event's condition.
+    pub(crate) fn has_due_event(&mut self, state: &mut State, cx: &Context<'_>) -> bool {
+        let (mut reader, mut instances) = split(state, cx);
+        self.data.work.instant == Some(cx.now())
+            && self.data.run(&mut reader, &mut instances).has_due_event(self.variant)
+    }
+
     /// Has the members take the events that wait at the settled instant.
     pub(crate) fn react(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
         self.borrow_tracks(state, cx)?;
