@@ -261,7 +261,7 @@ impl<A> Declare<A> {
     /// Gives a shortcut for a whole step of an agent that [holds its inputs](Self::hold_inputs). It may be called in place of
     /// the separate calls where all the actuators in use are reals, and must leave the agent just as those would:
     ///
-    /// 1. load the [`held`](Reals::held) inputs, [settle](Self::on_settle) and [advance](Agent::advance);
+    /// 1. load the [`held`](Reals::held) inputs, [settle](Self::on_settle) and [advance](super::Agent::advance);
     /// 2. load the [`last`](Reals::last) inputs and settle again, unless there are none or the step has ended early;
     /// 3. read the [`outputs`](Reals::outputs).
     ///
