@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+#[cfg(feature = "command")]
 use spam_core::sorting::CollectOrdered;
 
 /// A file's time of modification and its size, or `None` if it is not there.
