@@ -89,3 +89,56 @@ fn a_block_that_has_never_moved_breaks_free_in_a_few_steps() {
     let (pace, slipped) = (0.1f64.sqrt(), |t: f64| (t - 10.0).max(0.0));
     assert_slides(25.0, fields, ["x"], |t| [slipped(t) - libm::sin(pace * slipped(t)) / pace]);
 }
+
+/// A block that starts at 1 m/s against a friction of 2, under a load of `t`. It stops at 2 − √2 s, and breaks free at this load.
+fn block(breakaway: f64, t: f64) -> [f64; 2] {
+    let stop = 2.0 - 2f64.sqrt();
+    let slip = |t: f64| t * t / 2.0 - 2.0 * t;
+    [if t < stop { 1.0 + slip(t) } else { slip(t.max(breakaway)) - slip(breakaway) }, t.clamp(stop, breakaway) - stop]
+}
+
+#[test]
+fn a_stuck_block_has_a_speed_of_zero() {
+    for friction in ["2 * sign(v)", "if(v == 0, 0, 2 * v / abs(v))", "if(v > 0, 2, -2)"] {
+        for timer in ["if(v == 0, 1, 0)", "if(0 != v, 0, 1)"] {
+            let fields =
+                format!(r#"states: {{"v": (start: 1, rate: "t - ({friction})"), "stuck": (rate: "{timer}")}}"#);
+            assert_slides(4.0, &fields, ["v", "stuck"], |t| block(2.0, t));
+        }
+    }
+}
+
+#[test]
+fn static_friction_holds_more_than_kinetic() {
+    for friction in [
+        "if(v == 0, clamp(t, -3, 3), 2 * sign(v))",
+        "if(v == 0, 3, 2) * sign(v)",
+        "if(v == 0 && abs(t) <= 3, t, 2 * sign(v))",
+        "if(v != 0, 2 * sign(v), min(t, 3))",
+    ] {
+        let fields = format!(
+            r#"states: {{"v": (start: 1, rate: "(0.7 * t) / 0.7 - ({friction})"), "stuck": (rate: "if(v == 0, 1, 0)")}}"#
+        );
+        assert_slides(4.0, &fields, ["v", "stuck"], |t| block(3.0, t));
+    }
+}
+
+#[test]
+fn static_friction_holds_a_block_that_starts_at_rest() {
+    for friction in ["if(v == 0, clamp(t, -3, 3), 2 * sign(v))", "if(v == 0, 3, 2) * sign(v)"] {
+        let fields = format!(r#"states: {{"v": (rate: "(0.7 * t) / 0.7 - ({friction})")}}"#);
+        assert_slides(4.0, &fields, ["v"], |t| [block(3.0, t.max(1.0))[0]]);
+    }
+}
+
+#[test]
+fn a_stop_is_one_event_and_a_reversal_is_another() {
+    // Under a load of −5, the block reverses at 1/7 s and never sticks.
+    for (load, stop) in [("t", 2.0 - 2f64.sqrt()), ("-5", 1.0 / 7.0)] {
+        let fields = format!(
+            r#"states: {{"v": (start: 1, rate: "{load} - 2 * sign(v) - 0 * abs(v)"), "stops": (rate: "0"), "last": (rate: "0")}},
+               events: {{"stop": (when: "v == 0", set: {{"stops": "stops + 1", "last": "t"}})}}"#
+        );
+        assert_ends(&ode(4.0, &fields, &["stops", "last"]), 4.0, &[1, 37], 1e-6, &[1.0, stop]);
+    }
+}

@@ -25,6 +25,7 @@ mod slice;
 mod sliding;
 mod switch;
 mod symbol;
+mod time_derivative;
 
 pub(crate) use code::{Cone, Register, Tape};
 pub(crate) use diagnosis::Fault;

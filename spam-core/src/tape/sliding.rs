@@ -3,6 +3,9 @@
 //! Where both sides push into a surface, each quantity that depends on its switch is a mix of its values on the two sides.
 //! The share of the mix is the one that keeps the state on the surface. With several surfaces, the shares depend on each
 //! other, and are found as any algebraic loop is.
+//!
+//! Flags see the state on the surface, so `v == 0` is true for a stuck block. An equation that asks `v == 0` on its way to the
+//! rate of `v` gets that answer only while it keeps the state there: static friction does, and a guard for `v / abs(v)` does not.
 
 use std::collections::HashMap;
 
@@ -14,12 +17,12 @@ use super::switch::Switch;
 use crate::sorting::SharedSort;
 
 /// Each surface has two [parameters](Leaf::Parameter): the half-width of its band of tolerance, and the rate in 1/s at which
-/// a surface of the second order draws the state in.
+/// a surface of the second order draws the state in. With a rate of zero, only a surface of the first order holds.
 pub(crate) const PARAMETERS: usize = 2;
 /// A state that drifts this many bands from its surface has left it.
 const DRIFT: f64 = 100.0;
-/// In seconds: half the width of a difference quotient through a call.
-const NUDGE: f64 = 1.0 / (1 << 20) as f64;
+/// A push of this share of the difference between the two sides is rounding.
+const ROUNDING: f64 = 1e-9;
 /// Surfaces whose effects multiply each other can double the code with each.
 const MOST_GROWTH: usize = 200_000;
 
@@ -38,6 +41,15 @@ struct Mixed {
     band: Expr,
     /// The share of the high side.
     share: Expr,
+    /// What an `==` on the switch gives to the equations that steer the distance, if they have one.
+    rests: Option<Expr>,
+}
+
+/// The values of a [`Mixed`] surface's links, and the flag that the state can go on sliding.
+struct Balance {
+    share: Expr,
+    rests: Expr,
+    holds: Expr,
 }
 
 impl Expressions {
@@ -49,17 +61,19 @@ impl Expressions {
             mixed.push(graph.mix(surface, (PARAMETERS * index) as u32)?);
             (graph.nodes.len() < 10 * self.nodes.len() + MOST_GROWTH).then_some(())?;
         }
-        let mut shares = Vec::new();
+        let mut balances = Vec::new();
         for (index, mixed) in mixed.iter().enumerate() {
-            let (share, holds) = graph.balance(mixed, (PARAMETERS * index) as u32)?;
-            shares.push(share);
-            graph.roots.push(holds);
+            balances.push(graph.balance(mixed, (PARAMETERS * index) as u32)?);
         }
-        mixed.iter().zip(shares).for_each(|(mixed, share)| graph.bind(mixed.share, share));
+        for (mixed, balance) in mixed.iter().zip(balances) {
+            graph.bind(mixed.share, balance.share);
+            mixed.rests.iter().for_each(|&rests| graph.bind(rests, balance.rests));
+            graph.roots.push(balance.holds);
+        }
         Some(graph.simplified())
     }
 
-    /// Replaces each real that depends on a switch with a mix of its two sides. Flags keep the frozen mode.
+    /// Replaces each real that depends on a switch with a mix of its two sides.
     fn mix(&mut self, surface: &Surface, parameter: u32) -> Option<Mixed> {
         let (switch, kind) = self.all().find_map(|expr| match self.node(expr).op {
             Op::Switch(kind, number) if number == Some(surface.switch) => Some((expr, kind)),
@@ -67,6 +81,7 @@ impl Expressions {
         })?;
         let args = self.node(switch).args.clone();
         self.origin = self.node(switch).origin;
+        let rests = (kind == Switch::Sign).then(|| self.detach_equalities(switch)).flatten();
         let switched = self.downstream(&[switch], |_| true);
         let mirror = self.all().find(|&expr| self.mirrors(expr, args[0]));
 
@@ -97,7 +112,51 @@ impl Expressions {
             self.nodes[expr.index()].op = Op::Link(None);
             self.bind(expr, mix);
         }
-        Some(Mixed { distance: self.binary(Binary::Subtract, args[0], level), band, share })
+        if kind == Switch::Sign {
+            self.make_constant(switch, 0.0);
+        }
+        Some(Mixed { distance: self.binary(Binary::Subtract, args[0], level), band, share, rests })
+    }
+
+    /// Makes each `==` on a `switch` true. What steers the switch's argument gets a link in its place, which is returned.
+    fn detach_equalities(&mut self, switch: Expr) -> Option<Expr> {
+        let has = |expr: Expr, logic: Logic, index: usize| {
+            let node = self.node(expr);
+            (node.op == Op::Logic(logic) && self.as_constant(node.args[1 - index]) == Some(0.0))
+                .then(|| node.args[index])
+        };
+        let is_mode = |mode: Expr| mode == switch || has(mode, Logic::Difference, 1) == Some(switch);
+        let equalities: Vec<_> = self.all().filter(|&expr| has(expr, Logic::Equal, 0).is_some_and(is_mode)).collect();
+        if equalities.is_empty() {
+            return None;
+        }
+        let (steers, rests) = (self.steering(self.node(switch).args[0]), self.link(Some(1.0), true));
+        let steering = self.nodes.iter_mut().zip(steers).filter(|(_, steers)| *steers);
+        let mut is_used = false;
+        for arg in steering.flat_map(|(node, _)| &mut node.args).filter(|arg| equalities.contains(arg)) {
+            (*arg, is_used) = (rests, true);
+        }
+        equalities.into_iter().for_each(|equality| self.make_constant(equality, 1.0));
+        is_used.then_some(rests)
+    }
+
+    /// By expression: whether it has an effect on `target`, at once or through the rates of states.
+    fn steering(&self, target: Expr) -> Vec<bool> {
+        let (mut is_found, mut unvisited) = (vec![false; self.nodes.len()], vec![target]);
+        while let Some(expr) = unvisited.pop() {
+            match self.node(expr).op {
+                _ if std::mem::replace(&mut is_found[expr.index()], true) => {}
+                Op::Leaf(Leaf::State(index)) => unvisited.push(self.roots[index as usize]),
+                _ => unvisited.extend_from_slice(&self.node(expr).args),
+            }
+        }
+        is_found
+    }
+
+    fn make_constant(&mut self, expr: Expr, value: f64) {
+        let node = &mut self.nodes[expr.index()];
+        node.op = Op::Constant(value.to_bits());
+        node.args.clear();
     }
 
     /// Whether one is `a - b`, and the other `b - a`.
@@ -122,37 +181,69 @@ impl Expressions {
         }
     }
 
-    /// The share that keeps the state on a surface, and the flag that both sides push into it.
-    fn balance(&mut self, &Mixed { distance, band, share }: &Mixed, parameter: u32) -> Option<(Expr, Expr)> {
-        self.origin = self.node(share).origin;
-        let speed = self.rate_of(distance)?;
-        let mut push = speed;
-        if !self.upstream(&[speed])[share.index()] {
+    /// Finds what keeps the state on a surface.
+    fn balance(&mut self, mixed: &Mixed, parameter: u32) -> Option<Balance> {
+        self.origin = self.node(mixed.share).origin;
+        let (zero, [no, yes]) = (self.real(0.0), [false, true].map(|value| self.flag(value)));
+        let speed = self.rate_of(mixed.distance)?;
+        let acts = self.upstream(&[speed]);
+        let is_first_order = mixed.rests.iter().chain([&mixed.share]).any(|link| acts[link.index()]);
+        let (mut push, mut can_hold) = (speed, yes);
+        if !is_first_order {
             // The switch acts only on the acceleration, as a relay does through a lag. The state is drawn in with critical damping.
             let rate = self.leaf(Leaf::Parameter(parameter + 1), false);
-            let (acceleration, pull) = (self.rate_of(speed)?, self.binary(Binary::Multiply, rate, distance));
+            let (acceleration, pull) = (self.rate_of(speed)?, self.binary(Binary::Multiply, rate, mixed.distance));
             let damped = [speed, speed].into_iter().fold(pull, |sum, term| self.binary(Binary::Add, sum, term));
             let damped = self.binary(Binary::Multiply, rate, damped);
             push = self.binary(Binary::Add, acceleration, damped);
+            can_hold = self.compare(Switch::Sign, Logic::Less, zero, rate);
         }
-        let [zero, one] = [0.0, 1.0].map(|value| self.real(value));
-        let [from_below, from_above] = [zero, one].map(|value| {
-            let is_copied = |graph: &Self, expr| !matches!(graph.node(expr).op, Op::Switch(..));
-            self.substitute(&[(share, value)], is_copied).get(&push).copied()
-        });
-        let (from_below, from_above) = (from_below?, from_above?);
 
-        let (authority, bands) = (self.binary(Binary::Subtract, from_below, from_above), self.real(DRIFT));
-        let reach = self.binary(Binary::Multiply, bands, band);
+        let [from_below, from_above] = self.sides(push, mixed, no)?;
+        let (mut share, steers) = self.share_between(from_below, from_above);
+        let mut is_held = self.all_at_most(steers, &[(zero, from_below), (from_above, zero)]);
+        let mut rests = no;
+        if is_first_order && mixed.rests.is_some() {
+            let (authority, rounding) = (self.binary(Binary::Subtract, from_below, from_above), self.real(ROUNDING));
+            let slack = self.binary(Binary::Multiply, rounding, authority);
+            let least = self.unary(Unary::Negate, slack);
+            let [from_below, from_above] = self.sides(push, mixed, yes)?;
+            rests = self.all_at_most(yes, &[(least, from_below), (from_above, slack)]);
+            let (share_at_rest, _) = self.share_between(from_below, from_above);
+            (share, is_held) = (self.select(rests, share_at_rest, share), self.logic(Logic::Or, rests, is_held));
+        }
+
+        let (bands, is_held) = (self.real(DRIFT), self.logic(Logic::And, can_hold, is_held));
+        let reach = self.binary(Binary::Multiply, bands, mixed.band);
         let depth = self.unary(Unary::Negate, reach);
-        let at_most = [(zero, from_below), (from_above, zero), (distance, reach), (depth, distance)];
+        let holds = self.all_at_most(is_held, &[(mixed.distance, reach), (depth, mixed.distance)]);
+        Some(Balance { share, rests, holds })
+    }
+
+    /// The `push` on the low side and on the high side, where the equations' `==` gives `rests`. `None` if it depends on neither.
+    fn sides(&mut self, push: Expr, mixed: &Mixed, rests: Expr) -> Option<[Expr; 2]> {
+        let [low, high] = [0.0, 1.0].map(|share| {
+            let seeds = [(mixed.share, self.real(share))].into_iter().chain(mixed.rests.zip(Some(rests)));
+            let is_copied = |graph: &Self, expr| !matches!(graph.node(expr).op, Op::Switch(..));
+            self.substitute(&seeds.collect::<Vec<_>>(), is_copied).get(&push).copied()
+        });
+        Some([low?, high?])
+    }
+
+    /// The share of the high side at which two pushes cancel, and the flag that the share has an effect in the right direction.
+    fn share_between(&mut self, from_below: Expr, from_above: Expr) -> (Expr, Expr) {
+        let (zero, authority) = (self.real(0.0), self.binary(Binary::Subtract, from_below, from_above));
         let steers = self.compare(Switch::Sign, Logic::Less, zero, authority);
-        let holds = at_most.into_iter().fold(steers, |all, (x, y)| {
+        let (balanced, any) = (self.binary(Binary::Divide, from_below, authority), self.real(0.5));
+        (self.select(steers, balanced, any), steers)
+    }
+
+    /// The `flag`, and that the first of each pair is at most the second.
+    fn all_at_most(&mut self, flag: Expr, pairs: &[(Expr, Expr)]) -> Expr {
+        pairs.iter().fold(flag, |all, &(x, y)| {
             let this = self.compare(Switch::Sign, Logic::LessOrEqual, x, y);
             self.logic(Logic::And, all, this)
-        });
-        let (balanced, any) = (self.binary(Binary::Divide, from_below, authority), self.real(0.5));
-        Some((self.select(steers, balanced, any), holds))
+        })
     }
 
     /// The `seeds`, and all that depends on them through expressions that `pass`. Each maps to itself.
@@ -182,77 +273,5 @@ impl Expressions {
             self.nodes.push(node);
         }
         copies
-    }
-
-    /// The derivative by the time along the solution, unless that is plainly zero.
-    fn rate_of(&mut self, root: Expr) -> Option<Expr> {
-        let (mut rates, mut unbound) = (HashMap::new(), Vec::new());
-        let rate = self.rate_link(root, &mut rates, &mut unbound);
-        while let Some((expr, link)) = unbound.pop() {
-            let rate = self.differentiate(expr, &mut |graph, arg| graph.rate_link(arg, &mut rates, &mut unbound));
-            let rate = rate.unwrap_or_else(|| self.real(0.0));
-            self.bind(link, rate);
-        }
-        rate
-    }
-
-    fn rate_link(
-        &mut self,
-        expr: Expr,
-        rates: &mut HashMap<Expr, Expr>,
-        unbound: &mut Vec<(Expr, Expr)>,
-    ) -> Option<Expr> {
-        let node = self.node(expr);
-        let guess = matches!(node.op, Op::Unknown(_) | Op::Link(Some(_))).then_some(0.0);
-        match node.op {
-            _ if node.is_discrete => None,
-            Op::Leaf(Leaf::Time) => Some(self.real(1.0)),
-            Op::Leaf(Leaf::State(index)) => Some(self.roots[index as usize]),
-            Op::Leaf(Leaf::Course(index, order)) => Some(self.leaf(Leaf::Course(index, order + 1), false)),
-            _ if node.args.is_empty() => None,
-            _ => Some(*rates.entry(expr).or_insert_with(|| {
-                let link = self.link(guess, false);
-                unbound.push((expr, link));
-                link
-            })),
-        }
-    }
-
-    /// The chain rule for one expression, given the `rate` of any other.
-    fn differentiate(&mut self, expr: Expr, rate: &mut impl FnMut(&mut Self, Expr) -> Option<Expr>) -> Option<Expr> {
-        let (op, args) = (self.node(expr).op, self.node(expr).args.clone());
-        let mut terms = Vec::new();
-        match op {
-            Op::Unary(function) => terms.push((rate(self, args[0])?, function.slope(self, args[0], expr))),
-            Op::Binary(function) => {
-                for (&arg, by_second) in args.iter().zip([false, true]) {
-                    let Some(rate) = rate(self, arg) else { continue };
-                    terms.push((rate, function.slope(self, by_second, [args[0], args[1], expr])));
-                }
-            }
-            Op::Remainder => {
-                terms.extend(rate(self, args[0]).zip(Some(self.real(1.0))));
-                terms.extend(rate(self, args[2]).zip(Some(self.unary(Unary::Negate, args[1]))));
-            }
-            Op::Select => {
-                let [then, otherwise] = [args[1], args[2]].map(|arg| rate(self, arg).unwrap_or_else(|| self.real(0.0)));
-                return Some(self.select(args[0], then, otherwise));
-            }
-            Op::Result(_) => {
-                let call = self.node(args[0]).clone();
-                for nudge in [NUDGE, -NUDGE] {
-                    let (seconds, mut nudged) = (self.real(nudge), call.args.clone());
-                    for arg in &mut nudged {
-                        let change = rate(self, *arg).map(|rate| self.binary(Binary::Multiply, seconds, rate));
-                        *arg = change.map_or(*arg, |change| self.binary(Binary::Add, *arg, change));
-                    }
-                    let nudged = self.push(call.op, &nudged, false);
-                    terms.push((self.push(op, &[nudged], false), self.real(0.5 / nudge)));
-                }
-            }
-            _ => return rate(self, args[0]),
-        }
-        let products: Vec<_> = terms.into_iter().map(|(x, y)| self.binary(Binary::Multiply, x, y)).collect();
-        products.into_iter().reduce(|sum, term| self.binary(Binary::Add, sum, term))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::run::Run;
 use super::trajectory::{History, Switches};
-use super::variant::IN_USE;
+use super::variant::{IN_USE, SolverFrame};
 use crate::course::Order;
 use crate::error::Error;
 use crate::numeric::Bounds;
@@ -26,6 +26,8 @@ struct Equality {
     index: usize,
     old_mode: f64,
     is_chatter: bool,
+    /// Its argument's tolerance, if the rates depend on it and it on the states. They may then hold the sides equal.
+    band: Option<f64>,
 }
 
 impl Run<'_, '_, '_> {
@@ -54,7 +56,8 @@ impl Run<'_, '_, '_> {
 
         self.measure_tolerances();
         self.load_solver();
-        let (frame, switches) = (&mut self.variants[IN_USE].solver.frame, &mut self.trajectory.switches);
+        let (SolverFrame { frame, rates, .. }, switches) =
+            (&mut self.variants[IN_USE].solver, &mut self.trajectory.switches);
         let mut caller = self.model.caller(self.instances, &self.trajectory.solution);
         frame.update_all(&mut caller);
         let (old, new) = (switches.modes[index], frame.get(mode));
@@ -64,15 +67,18 @@ impl Run<'_, '_, '_> {
             return Ok(Order::CORNER);
         }
         let bounds = frame.widen(&mut caller, self.work.tolerances.widening(1.0));
+        let has_states =
+            |arg: Register| tape.cone(&[arg]).leaves.iter().any(|(_, leaf)| matches!(leaf, Leaf::State(_)));
         let equality = |(number, arg): (u32, Register)| {
-            let index = number as usize;
+            let (index, band) = (number as usize, tolerance(bounds, arg));
             Equality {
                 index,
                 old_mode: switches.modes[index],
-                is_chatter: switches.is_chatter(index, tolerance(bounds, arg)),
+                is_chatter: switches.is_chatter(index, band),
+                band: (rates.switches.binary_search(&number).is_ok() && has_states(arg)).then_some(band),
             }
         };
-        let equalities: Vec<_> = crossed.into_iter().map(equality).collect();
+        let mut equalities: Vec<_> = crossed.into_iter().map(equality).collect();
         let (History { crossed_at, chatters, .. }, band) = (switches.histories[index], tolerance(bounds, arg));
         let is_chatter = switches.is_chatter(index, band);
         switches.histories[index].chatters = if is_chatter { chatters.saturating_add(1) } else { 0 };
@@ -89,15 +95,24 @@ impl Run<'_, '_, '_> {
                 switches.bands[index] = band;
             }
             let (low, high) = if kind == Switch::Sign { (-1.0, 1.0) } else { (old.min(new), old.max(new)) };
-            let has_states = tape.cone(&[arg]).leaves.iter().any(|(_, leaf)| matches!(leaf, Leaf::State(_)));
             let rate = DRAWING_IN / (crossing.time - crossed_at).max(Time::TICK).as_secs_f64();
-            let may_slide = is_in_rates && has_states && (kind == Switch::Sign || high - low == 1.0);
+            let may_slide = is_in_rates && has_states(arg) && (kind == Switch::Sign || high - low == 1.0);
             if may_slide && self.try_sliding(Surface { switch: number, low, high }, new, [band, rate]) {
                 return Ok(Order::JUMP);
             }
         }
+        if equalities.is_empty() {
+            return Ok(order);
+        }
+        equalities.retain(|equality| !self.try_staying_equal(equality));
         self.pass_through_zero(&equalities)?;
-        Ok(if equalities.is_empty() { order } else { Order::JUMP })
+        Ok(Order::JUMP)
+    }
+
+    /// Slides from an equality's first crossing on, if the state can. Static friction that is written with `v == 0` never chatters.
+    fn try_staying_equal(&mut self, equality: &Equality) -> bool {
+        let surface = Surface { switch: equality.index as u32, low: -1.0, high: 1.0 };
+        equality.band.is_some_and(|band| self.try_sliding(surface, -equality.old_mode, [band, 0.0]))
     }
 
     /// Tightens the tolerances of the states that a divisor depends on, if those could carry it through zero.
@@ -163,7 +178,7 @@ impl Run<'_, '_, '_> {
     /// Lets the members see equalities at their crossing. One that is crossed back at once, as after a bounce, is not seen again.
     fn pass_through_zero(&mut self, equalities: &[Equality]) -> Result<(), Error> {
         let (switches, mut bands) = (&mut self.trajectory.switches, Vec::new());
-        for &Equality { index, old_mode, is_chatter } in equalities {
+        for &Equality { index, old_mode, is_chatter, .. } in equalities {
             let band = std::mem::replace(&mut switches.bands[index], f64::INFINITY);
             bands.extend((!is_chatter).then_some((index, band)));
             switches.modes[index] = if is_chatter { -old_mode } else { 0.0 };
