@@ -148,7 +148,7 @@ impl Host {
             }
         }
         held.into_values().for_each(|item| self.send(name, item));
-        self.stop_sharing_with(name);
+        self.stop_sharing_with(name, peer.is_in_use);
         Some(peer.channel.mine)
     }
 }

@@ -3,6 +3,7 @@
 use spam_core::{AgentError, Time};
 
 use super::Meld;
+use super::coherence::Version;
 use super::compiled::SharedVariable;
 use super::drone::PilotProgress;
 use super::host::{Host, HostState};
@@ -23,7 +24,7 @@ impl network::Host for Meld {
     fn admit(&mut self, admission: &Admission, turn: &mut Turn) -> Result<(), AgentError> {
         match admission {
             // Its pilots go on, as they do when it is cut off.
-            Admission::Behind => {}
+            Admission::Behind => self.host.date_variables(),
             Admission::CaughtUp => self.host.rejoin(turn),
             Admission::AtStart(_) | Admission::Held | Admission::Late => {
                 self.ports.presence.restart(*admission == Admission::Held);
@@ -51,6 +52,17 @@ impl network::Host for Meld {
 }
 
 impl Host {
+    /// The variables that this host owns are as of its checkpoint, so only a later copy may replace one.
+    fn date_variables(&mut self) {
+        let HostState { id, now, sharing, .. } = &mut self.state;
+        if sharing.is_open(*now) {
+            let owned = sharing.variables.iter_mut().filter(|variable| variable.directory.is_some());
+            owned.for_each(|variable| {
+                variable.version = Some(Version { incarnation: *id, frame: *now, is_held: false })
+            });
+        }
+    }
+
     /// The peers may have heard more from this host than its checkpoint knows. So it resets every channel, and repeats
     /// no write.
     fn rejoin(&mut self, turn: &mut Turn) {
@@ -59,10 +71,9 @@ impl Host {
         for (variable, SharedVariable { name, .. }) in
             self.state.sharing.variables.iter_mut().zip(&self.compiled.shared)
         {
-            if variable.directory.is_some() {
-                turn.warn(format_args!(
-                    "`{name}` lacks any write that another host has made since this one's checkpoint"
-                ));
+            if let Some(directory) = &mut variable.directory {
+                directory.forget(&self.config.address.me);
+                variable.cache.forget();
             } else if variable.cache.withdraw() {
                 turn.warn(format_args!(
                     "its writes to `{name}` up to now are not sent, since it may have sent them before"

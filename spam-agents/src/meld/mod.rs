@@ -149,11 +149,20 @@ impl Meld {
     }
 
     fn save(&mut self) -> Result<Vec<u8>, AgentError> {
-        Ok(postcard::to_stdvec(&(self.host.protocol.identities(), &self.ports, &self.host.state))?)
+        let Host { protocol, state, .. } = &self.host;
+        let saved = postcard::to_stdvec(&(protocol.identities(), &self.ports, state))?;
+        Ok(state.sharing.variables.iter().try_fold(saved, |bytes, it| postcard::to_extend(&it.version, bytes))?)
     }
 
     fn load(&mut self, bytes: &[u8]) -> Result<(), AgentError> {
-        let (identities, ports, state): (_, Ports, HostState) = saved::read(bytes)?;
+        let ((identities, ports, mut state), mut rest): ((_, Ports, HostState), _) = saved::read_part(bytes)?;
+        // Earlier formats end here.
+        if !rest.is_empty() {
+            for variable in &mut state.sharing.variables {
+                (variable.version, rest) = saved::read_part(rest)?;
+            }
+        }
+        saved::read::<()>(rest)?;
         saved::require(ports.is_like(&self.ports) && state.fits(&self.host.compiled))?;
         (self.ports, self.host.state, self.host.output) = (ports, state, FrameOutput::default());
         self.host.protocol.inherited = identities;

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::coherence::{ToHolder, ToOwner};
+use spam_core::Value;
+
+use super::coherence::{ToHolder, ToOwner, Version};
 use super::host::Host;
 use super::message::Item;
 use super::variables::Variable;
@@ -32,6 +34,9 @@ impl Host {
     }
 
     pub(super) fn on_owner_message(&mut self, index: usize, from: &Name, message: ToOwner) {
+        if let ToOwner::Offer(version, value) = message {
+            return self.on_offer(index, from, version, value);
+        }
         let mut answers = Vec::new();
         if let Some(directory) = &mut self.state.sharing.variables[index].directory {
             directory.receive(from, message, |to, answer| answers.push((to.clone(), answer)));
@@ -39,14 +44,37 @@ impl Host {
         self.pass(index, Vec::new(), answers);
     }
 
-    pub(super) fn on_holder_message(&mut self, index: usize, message: ToHolder) {
+    fn on_offer(&mut self, index: usize, from: &Name, version: Version, value: Value) {
+        let is_open = self.state.sharing.is_open(self.state.now);
+        let variable = &mut self.state.sharing.variables[index];
+        let Some(directory) = variable.directory.as_mut().filter(|_| Some(version) > variable.version) else { return };
+        if !is_open {
+            directory.restore(value);
+            variable.version = Some(version);
+        } else if version.incarnation < self.state.id {
+            let name = &self.compiled.shared[index].name;
+            self.output.warnings.push(format!(
+                "`{name}` was {value} before this host restarted, but it has gone on from an older value, \
+                 since `{from}` was out of reach"
+            ));
+            variable.version = Some(version);
+        }
+    }
+
+    /// Handles a message that the owner has sent as of this `version`.
+    pub(super) fn on_holder_message(&mut self, index: usize, version: Version, message: ToHolder) {
+        let known = &mut self.state.sharing.variables[index].version;
+        *known = match message {
+            ToHolder::Recall(allowed) => known.map(|known| Version { is_held: allowed.is_some(), ..known }),
+            _ => Some(version),
+        };
         self.pass(index, Vec::new(), vec![(self.config.address.me.clone(), message)]);
     }
 
     /// Delivers this host's messages to itself, with all that follow from them, and sends the others.
     fn pass(&mut self, index: usize, to_owner: Vec<ToOwner>, to_holders: Vec<(Name, ToHolder)>) {
         let (mut to_owner, mut to_holders) = (VecDeque::from(to_owner), VecDeque::from(to_holders));
-        let (me, is_open) = (self.config.address.me.clone(), self.state.now >= self.state.sharing.opens);
+        let (me, is_open) = (self.config.address.me.clone(), self.state.sharing.is_open(self.state.now));
         loop {
             let has_lease = self.has_lease(index);
             let Variable { cache, directory, .. } = &mut self.state.sharing.variables[index];
@@ -71,13 +99,19 @@ impl Host {
         }
     }
 
-    pub(super) fn stop_sharing_with(&mut self, host: &Name) {
-        for (Variable { cache, directory, .. }, shared) in
-            self.state.sharing.variables.iter_mut().zip(&self.compiled.shared)
-        {
+    /// Ends the rights that this host has from `host`, and has given it. If their channel `was_in_use`, it offers its copies.
+    pub(super) fn stop_sharing_with(&mut self, host: &Name, was_in_use: bool) {
+        for (index, shared) in self.compiled.clone().shared.iter().enumerate() {
+            let Some(Variable { cache, directory, version, .. }) = self.state.sharing.variables.get_mut(index) else {
+                return;
+            };
             directory.iter_mut().for_each(|directory| directory.forget(host));
-            if directory.is_none() && shared.owner == *host && cache.forget() {
-                self.output.warnings.push(format!("a write to `{}` may not have reached `{host}`", shared.name));
+            if directory.is_none() && shared.owner == *host {
+                let offer = version.filter(|_| was_in_use).map(|version| ToOwner::Offer(version, cache.copy().clone()));
+                if cache.forget() {
+                    self.output.warnings.push(format!("a write to `{}` may not have reached `{host}`", shared.name));
+                }
+                offer.into_iter().for_each(|offer| self.send(host, Item::ToOwner(index, offer)));
             }
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use spam_core::sorting::{CollectOrdered, SharedSort};
 
+use super::coherence::Version;
 use super::host::Host;
 use super::interest::Interest;
 use super::message::{Item, Message};
@@ -62,7 +63,7 @@ impl Host {
         let items = segment.map(|segment| peer.channel.receive(sent, segment)).unwrap_or_default();
         self.on_interest(&from, interest, sent);
         for item in items {
-            self.read_item(&from, item);
+            self.read_item(&from, incarnation, item);
         }
         true
     }
@@ -70,12 +71,6 @@ impl Host {
     fn restart(&mut self, peer: &Name) {
         if self.state.peers[peer].is_in_use {
             self.output.warnings.push(format!("`{peer}` has started afresh, or had dropped this host"));
-            for variable in self.compiled.shared.iter().filter(|variable| variable.owner == *peer) {
-                let (name, first) = (&variable.name, &variable.first);
-                self.output
-                    .warnings
-                    .push(format!("`{peer}` owns `{name}`, which is {first} again if `{peer}` has started afresh"));
-            }
         }
         self.reset_channel(peer);
     }
@@ -94,7 +89,7 @@ impl Host {
         peer.to_review = changed.map(|(index, _)| index).collect_ordered();
     }
 
-    fn read_item(&mut self, from: &Name, Numbered { number, frame, event: item }: Numbered<Item>) {
+    fn read_item(&mut self, from: &Name, incarnation: u64, Numbered { number, frame, event: item }: Numbered<Item>) {
         let peer = self.peer(from);
         match item {
             Item::Piece(subscription, avatar, piece) => {
@@ -124,7 +119,9 @@ impl Host {
             }
             Item::Order(avatar, input) => self.order(avatar, input),
             Item::ToOwner(index, message) => self.on_owner_message(index, from, message),
-            Item::ToHolder(index, message) => self.on_holder_message(index, message),
+            Item::ToHolder(index, message) => {
+                self.on_holder_message(index, Version { incarnation, frame, is_held: true }, message)
+            }
         }
     }
 }

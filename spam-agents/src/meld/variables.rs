@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::coherence::{Cache, Directory};
+use super::coherence::{Cache, Directory, Version};
 use super::compiled::{CompiledCast, SharedVariable};
 use super::settings::Config;
 use crate::network::{Frame, Name};
@@ -24,6 +24,10 @@ pub(super) struct Variable {
     pub(super) flushes: bool,
     /// Whether this host was the only writer at the end of the last frame.
     pub(super) is_writer: bool,
+    /// That of the copy. At the owner, it is the version that an offer must exceed. It is saved after the host's state,
+    /// since format 1 has no place for it.
+    #[serde(skip)]
+    pub(super) version: Option<Version>,
 }
 
 impl Sharing {
@@ -34,8 +38,13 @@ impl Sharing {
             reads: false,
             flushes: false,
             is_writer: false,
+            version: None,
         };
         Self { variables: compiled.shared.iter().map(variable).collect(), opens }
+    }
+
+    pub(super) fn is_open(&self, now: Frame) -> bool {
+        now >= self.opens
     }
 
     /// Whether this host holds or awaits a copy from `host`, or `host` from this host.

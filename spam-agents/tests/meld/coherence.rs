@@ -47,24 +47,32 @@ fn a_lost_host_leaves_no_variable_locked_and_takes_no_complete_write_with_it() {
         harness.write("p.v.write", 5.0).at(30);
         assert!(harness.get::<bool>("p.v.exclusive") && !harness.get::<bool>("p.v.writing"));
         harness.write(&format!("{lost}.online"), false).write("q.v.add", 1.0).step().write("q.v.add", 0.0);
-        // An owner starts afresh, from the first value.
         harness.at(35).write("owner.online", true).at(130);
-        assert_eq!(
-            (harness.get("q.v.writing"), harness.real("q.v.value")),
-            (false, if lost == "p" { 6.0 } else { 1.0 })
-        );
+        assert_eq!((harness.get("q.v.writing"), harness.real("q.v.value")), (false, 6.0));
     }
 }
 
 #[test]
-fn a_holder_is_told_when_the_owner_of_a_variable_has_started_afresh() {
-    let mut harness = sharing(net(2), Update::Lazy);
-    harness.write("p.v.write", 5.0).at(30).write("owner.online", false).at(35).write("owner.online", true).at(130);
+fn an_owner_that_restarts_takes_the_newest_copy() {
+    for (update, down_for) in [(Update::Lazy, 5), (Update::Eager, 5), (Update::Lazy, 130), (Update::Eager, 130)] {
+        let mut harness = sharing(net(2).loss(0.1), update);
+        // `p` and `r` still have the older value, and one of them offers it last.
+        harness.write("p.v.write", 9.0).at(60).write("p.v.read", false).write("r.v.read", false);
+        harness.write("q.v.write", 5.0).at(120).write("owner.online", false);
+        harness.at(120 + down_for).write("owner.online", true).write("p.v.read", true).write("r.v.read", true).at(350);
+        assert_eq!(HOSTS.map(|host| harness.real(&format!("{host}.v.value"))), [5.0; 4], "{update:?} {down_for}");
+    }
+}
+
+#[test]
+fn an_owner_warns_of_a_newer_copy_that_comes_too_late() {
+    let cut = Partition::new(["p"], Interval::new(frames(30), frames(150)));
+    let mut harness = sharing(net(2).partition(cut), Update::Lazy);
+    HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.read"), false));
+    harness.write("p.v.write", 5.0).at(30).write("owner.online", false).at(35).write("owner.online", true);
+    assert_eq!(harness.at(100).write("q.v.write", 7.0).write("p.v.read", true).at(250).real("p.v.value"), 7.0);
     let warnings: Vec<_> = harness.0.take_warnings().collect();
-    assert!(
-        warnings.iter().any(|it| it.agent() == "q" && it.text().contains("owns `v`, which is 0.0 again")),
-        "{warnings:?}"
-    );
+    assert!(warnings.iter().any(|it| it.agent() == "owner" && it.text().contains("`v` was 5.0")), "{warnings:?}");
 }
 
 #[test]

@@ -111,6 +111,10 @@ impl Cache {
         }
     }
 
+    pub(crate) fn copy(&self) -> &Value {
+        &self.copy
+    }
+
     pub(crate) fn may_write(&self) -> bool {
         self.right == Some(Right::Write)
     }

@@ -44,8 +44,13 @@ impl Directory {
                     send(host, if host == from { ToHolder::Stored } else { ToHolder::Push(self.value.clone()) });
                 }
             }
-            (ToOwner::Store(_), _) => {}
+            (ToOwner::Store(_) | ToOwner::Offer(..), _) => {}
         }
+    }
+
+    /// Takes the value of a copy. Call this only while no host holds one.
+    pub(crate) fn restore(&mut self, value: Value) {
+        self.value = value;
     }
 
     /// Grants what it can, and recalls what stands in the way of the next.
