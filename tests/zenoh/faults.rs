@@ -46,6 +46,20 @@ fn one_is_frozen_for_five_seconds() {
 }
 
 #[test]
+fn one_that_was_frozen_gives_way_though_its_name_comes_first() {
+    let cluster = Cluster::until(10.0);
+    let [a, b] = [cluster.start("a", &cluster.listen(1)), cluster.start("b", &cluster.connect(1))];
+    b.reach(0.8);
+    a.signal("STOP");
+    b.reach(5.9);
+    a.signal("CONT");
+    let [a, b] = [a, b].map(|process| process.end().succeeded());
+    let gave_way = |process: &Outcome| process.err.contains("has taken over that side's world");
+    assert!(gave_way(&a) && !gave_way(&b), "{}{}", a.err, b.err);
+    assert_eq!(a.rows()[1000][..PEERS], b.rows()[1000][..PEERS]);
+}
+
+#[test]
 fn a_link_is_cut_for_less_than_the_horizon_and_no_event_is_lost() {
     let cluster = Cluster::until(4.0);
     let proxy = Proxy::to(cluster.port);

@@ -48,6 +48,10 @@ impl network::Host for Timewarp {
         Ok(())
     }
 
+    fn fall_behind(&mut self) {
+        self.host.state.membership.lose_seniority();
+    }
+
     /// The host's frame count goes on, for heartbeats and horizons. Its world advances no further, but may still warp.
     fn wind_up(&mut self, turn: &mut Turn) -> Result<(), AgentError> {
         let (stop, now) = (turn.time(), turn.now());

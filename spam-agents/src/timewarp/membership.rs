@@ -220,6 +220,13 @@ impl Membership {
         Some((self.chain.seniority(), 1 + staying.count(), Reverse(first.clone())))
     }
 
+    /// Has this host rank below its peers once they have parted, however many each side has.
+    pub(super) fn lose_seniority(&mut self) {
+        if self.chain.is_established() && !self.peers.is_empty() {
+            self.chain.founded += 1;
+        }
+    }
+
     /// Checked when the transfer arrives, since the sponsor may have crashed and restarted after it was chosen.
     pub(super) fn may_give_way_to(&self, theirs: &ViewChain) -> bool {
         self.rank().is_none_or(|(own, ..)| theirs.seniority() >= own)
