@@ -36,6 +36,13 @@ pub trait Data: Sized + Send + 'static {
     }
 }
 
+/// Out of line, so that replacing a value of the same type stays in registers.
+#[cold]
+#[inline(never)]
+fn replace(slot: &mut Value, data: impl Data) {
+    *slot = data.to_value();
+}
+
 macro_rules! copied {
     ($($data:ty => $variant:ident),*) => {$(
         impl Data for $data {
@@ -48,7 +55,7 @@ macro_rules! copied {
             }
             #[inline]
             fn put(&self, slot: &mut Value) {
-                if let Value::$variant(old) = slot { *old = *self } else { *slot = self.to_value() }
+                if let Value::$variant(old) = slot { *old = *self } else { replace(slot, *self) }
             }
         }
     )*};

@@ -19,11 +19,15 @@ impl Value {
     }
 
     /// Its distance from the value `fraction` of the way from `first` to `last`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn distance_from_line(&self, first: &Self, last: &Self, fraction: f64) -> f64 {
+        #[inline(never)]
+        fn of_any_type(own: &Value, first: &Value, last: &Value, fraction: f64) -> f64 {
+            first.lerp(last, fraction).distance(own)
+        }
         match (self, first, last) {
             (&Self::Real(own), &Self::Real(first), &Self::Real(last)) => (lerp(first, last, fraction) - own).abs(),
-            _ => first.lerp(last, fraction).distance(self),
+            _ => of_any_type(self, first, last, fraction),
         }
     }
 

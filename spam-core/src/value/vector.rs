@@ -18,9 +18,23 @@ thread_local! {
 pub struct Vector(Storage);
 
 enum Storage {
-    Inline(u8, [f64; INLINE]),
+    Inline(Length, [f64; INLINE]),
     Heap(Vec<f64>),
 }
+
+/// A [`Value`](super::Value) keeps its tag in this type's spare values. With a tag of a whole word it is moved in whole words,
+/// which is quicker to read back than one byte and seven.
+#[derive(Clone, Copy)]
+#[repr(usize)]
+enum Length {
+    Zero,
+    One,
+    Two,
+    Three,
+    Four,
+}
+
+const LENGTHS: [Length; INLINE + 1] = [Length::Zero, Length::One, Length::Two, Length::Three, Length::Four];
 
 impl FromIterator<f64> for Vector {
     fn from_iter<I: IntoIterator<Item = f64>>(components: I) -> Self {
@@ -37,7 +51,7 @@ impl FromIterator<f64> for Vector {
             inline[length] = next;
             length += 1;
         }
-        Self(Storage::Inline(length as u8, inline))
+        Self(Storage::Inline(LENGTHS[length], inline))
     }
 }
 
@@ -73,7 +87,7 @@ impl Deref for Vector {
     type Target = [f64];
     fn deref(&self) -> &[f64] {
         match &self.0 {
-            Storage::Inline(length, inline) => &inline[..usize::from(*length)],
+            Storage::Inline(length, inline) => &inline[..*length as usize],
             Storage::Heap(heap) => heap,
         }
     }
@@ -82,7 +96,7 @@ impl Deref for Vector {
 impl DerefMut for Vector {
     fn deref_mut(&mut self) -> &mut [f64] {
         match &mut self.0 {
-            Storage::Inline(length, inline) => &mut inline[..usize::from(*length)],
+            Storage::Inline(length, inline) => &mut inline[..*length as usize],
             Storage::Heap(heap) => heap,
         }
     }
