@@ -125,7 +125,10 @@ impl Track {
     pub(crate) fn extend(&mut self, interval: Interval, to: Option<&Value>) {
         let DenseOutput { pieces, samples, .. } = &mut *self.dense;
         let first = samples.len();
-        samples.extend([&self.latest].into_iter().chain(to).cloned());
+        samples.push(self.latest.clone());
+        if let Some(to) = to {
+            samples.push(to.clone());
+        }
         pieces.push(Piece { interval, samples: first..samples.len() });
     }
 
@@ -197,6 +200,25 @@ impl Track {
             pieces.push(Piece { interval: part.shifted(shift), samples: first..own.len() });
         }
         self.latest = other.value(Moment::before(interval.end()));
+    }
+
+    /// Lengthens its last piece, if `other` only holds the same value for longer. Returns whether it has.
+    ///
+    /// Neither a bookmark nor [`drop_after`](Self::drop_after) can undo that.
+    pub(crate) fn prolong(&mut self, other: &Self) -> bool {
+        let Some(DenseOutput { pieces, samples, .. }) = self.dense.get_mut() else { return false };
+        let (Some(last), [next], [held]) = (pieces.last_mut(), &other.dense.pieces[..], &other.dense.samples[..])
+        else {
+            return false;
+        };
+        // Marks are retired with their pieces, so one endless piece must not gather them.
+        let is_continued = other.dense.marks.is_empty()
+            && last.interval.end() == next.interval.start()
+            && matches!(&samples[last.samples.clone()], [own] if own.is_identical(held));
+        if is_continued {
+            last.interval = Interval::new(last.interval.start(), next.interval.end());
+        }
+        is_continued
     }
 
     /// Whether its pieces leave no gap in `interval`.

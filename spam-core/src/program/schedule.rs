@@ -10,7 +10,7 @@ use crate::node::Payload;
 use crate::plan::{ActuatorId, Dependencies, Detail, NodeId, Plan, SystemPlan, Vertex, cut_cycle};
 use crate::sorting::SharedSort;
 use crate::steward::Deliver;
-use crate::time::Interval;
+use crate::time::{Interval, Time};
 
 #[derive(Clone)]
 pub(crate) struct Schedule {
@@ -145,6 +145,8 @@ fn roots<'a>(
     let plan = dependencies.plan;
     let is_consumed =
         |&id: &ActuatorId| plan.stewards[id].actuator.carries_events() || plan.stewards[id].demand.needs_course;
+    // A delay's history is copied from its source, whether or not it has fired.
+    let is_delay = |node: NodeId| plan.nodes[node].recall().is_some_and(|recall| recall.delay > Time::ZERO);
     let looped =
         dependencies.graph.node_weights().zip(dependencies.components()).filter(|(_, number)| number.is_some());
     (plan.agent_ids().filter(|&agent| plan.agents[agent].advances()).map(Vertex::Agent))
@@ -152,7 +154,7 @@ fn roots<'a>(
         .chain(
             plan.node_ids()
                 .filter(|&node| plan.nodes[node].rule().is_dynamic())
-                .chain(late.iter().copied())
+                .chain(late.iter().copied().filter(move |&node| !is_delay(node)))
                 .map(Vertex::Node),
         )
         .chain(

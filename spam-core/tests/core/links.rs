@@ -63,6 +63,30 @@ fn a_long_delay_costs_no_more_memory_as_the_run_goes_on() {
     assert_eq!(allocation_counter::measure(|| simulation.advance_to(ms(50_000)).unwrap()).count_total, 0);
 }
 
+#[test]
+fn a_delay_keeps_a_value_that_stays_once_and_still_gives_each_change_on_time() {
+    let run = |delay: i64| {
+        let mut graph = graph_with_cycle(10);
+        graph.agent("early", var(1.0));
+        graph.agent("late", var(0.0));
+        graph.link(Link::new("early.x", "late.x").delay(ms(delay)));
+        let mut simulation = graph.build().unwrap();
+        let (early, writes) =
+            (simulation.handle("early.x").unwrap(), [(0, 1.0), (3000, 0.0), (3010, -0.0), (4000, 2.0)]);
+        for now in (0..10_000).step_by(10) {
+            for &(_, value) in writes.iter().filter(|&&(time, _)| time == now) {
+                simulation.write::<f64>(early, value).unwrap();
+            }
+            let &(_, expected) = writes.iter().rfind(|&&(time, _)| time <= (now - delay).max(0)).unwrap();
+            assert_eq!(simulation.get::<f64>("late.x").unwrap().to_bits(), expected.to_bits(), "at {now} ms");
+            simulation.cycle().unwrap();
+        }
+        simulation.save().unwrap().len()
+    };
+    let (short, long) = (run(25), run(5005));
+    assert!(long < 2 * short, "{long} bytes against {short}");
+}
+
 struct Rig(&'static [(&'static str, f64, &'static str)]);
 
 impl Agent for Rig {

@@ -67,7 +67,10 @@ impl SignalBlock {
         let Signals { nodes, caches, .. } = &mut state.signals;
         let past = nodes[id].memory.past_mut();
         if self.track.end().is_some() {
-            past.track.append(&self.track, unrecorded, Time::ZERO);
+            // A loop may yet take its sub-cycle back.
+            if cx.solving.is_some() || !past.track.prolong(&self.track) {
+                past.track.append(&self.track, unrecorded, Time::ZERO);
+            }
             self.track.marks().iter().for_each(|(time, order)| past.track.mark(time, order));
         }
         if cx.solving.is_none() {
