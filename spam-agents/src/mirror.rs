@@ -91,7 +91,7 @@ impl Mirrors {
 
     pub(crate) fn read(&mut self, inner: &mut Simulation) -> Result<(), AgentError> {
         for &index in &self.used {
-            self.all[index].proxy.port.value = inner.read(self.all[index].handle)?;
+            inner.read_into(self.all[index].handle, &mut self.all[index].proxy.port.value)?;
         }
         Ok(())
     }

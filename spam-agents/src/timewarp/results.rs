@@ -69,13 +69,12 @@ impl FrameResults {
 
     /// Records a frame that the whole world has just run for the first time.
     fn add(&mut self, world: &mut Simulation, ends: bool) -> Result<(), AgentError> {
-        let (mut values, mut effects) = (Vec::with_capacity(self.actuators.len()), Vec::new());
+        let (mut values, mut effects) = (vec![Value::default(); self.actuators.len()], Vec::new());
         for (place, &(handle, is_source)) in self.actuators.iter().enumerate() {
             if is_source {
                 effects.extend(world.events(handle)?.map(|event| (place, event)));
-                values.push(Value::default());
             } else {
-                values.push(world.read(handle)?);
+                world.read_into(handle, &mut values[place])?;
             }
         }
         self.predicted.extend_from_slice(&effects);
@@ -91,7 +90,7 @@ impl FrameResults {
         for place in subset.actuators() {
             let (handle, is_source) = self.actuators[place];
             if !is_source {
-                result.values[place] = world.read(handle)?;
+                world.read_into(handle, &mut result.values[place])?;
                 continue;
             }
             for effect in world.events(handle)?.map(|event| (place, event)) {
@@ -108,11 +107,11 @@ impl FrameResults {
 
 impl FrameListener for FrameResults {
     fn after_events(&mut self, world: &mut Simulation) -> Result<(), Error> {
-        self.start_values.clear();
-        for &(handle, _) in &self.actuators {
-            self.start_values.push(world.read(handle)?);
-        }
-        Ok(())
+        self.start_values.resize(self.actuators.len(), Value::default());
+        self.actuators
+            .iter()
+            .zip(&mut self.start_values)
+            .try_for_each(|(&(handle, _), value)| world.read_into(handle, value))
     }
 
     fn discard_from(&mut self, frame: Frame) {

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use super::Simulation;
+use super::{Simulation, Status};
 use crate::agent::{Actuator, Role};
 use crate::course::Event;
 use crate::error::{Error, guarded};
@@ -88,6 +88,17 @@ impl Simulation {
         };
         let steward = &self.plan().stewards[handle.id];
         value.ok_or_else(|| other_type::<T>(&steward.name, steward.actuator.ty()))
+    }
+
+    /// [`read`](Self::read) into a `value` that exists already, which is quicker where there are many to read.
+    #[inline]
+    pub fn read_into(&mut self, handle: Handle, value: &mut Value) -> Result<(), Error> {
+        let is_known = matches!(self.status, Status::Settled) && !self.steward(handle)?.is_on_demand();
+        match is_known.then(|| self.evaluator.known_value(self.whole.plan(), handle.id)).flatten() {
+            Some(known) => value.clone_from(known),
+            None => *value = self.read(handle)?,
+        }
+        Ok(())
     }
 
     /// [`read`](Self::read) by name. It looks the name up on each call.
@@ -189,6 +200,7 @@ impl Simulation {
         Handle { id, fingerprint: self.plan().fingerprint, data: PhantomData }
     }
 
+    #[inline]
     pub(super) fn steward<T>(&self, handle: Handle<T>) -> Result<&StewardPlan, Error> {
         let steward =
             self.plan().stewards.get(handle.id.index()).filter(|_| handle.fingerprint == self.plan().fingerprint);

@@ -17,6 +17,22 @@ fn linked(resolve: Option<Resolve>) -> (Simulation, Handle<f64>) {
 }
 
 #[test]
+fn reading_into_a_value_settles_a_write_and_refuses_another_graphs_handle() {
+    let ((mut simulation, v), mut value) = (linked(Some(Resolve::Sum)), Value::Flag(true));
+    let copy = simulation.handle("copy.x").unwrap();
+    for written in [1.0, 2.0] {
+        simulation.write(v, written).unwrap();
+        for _ in 0..2 {
+            simulation.read_into(copy, &mut value).unwrap();
+            assert_eq!(value, Value::Real(10.0 + written));
+            simulation.cycle().unwrap();
+        }
+    }
+    let foreign = graph_with_cycle(10).build().unwrap().handle("t.x").unwrap();
+    assert_says(simulation.read_into(foreign, &mut value).unwrap_err(), &["another graph"]);
+}
+
+#[test]
 fn outside_writers_join_the_resolver_and_an_override_outranks_it() {
     let ((mut simulation, v), host) = (linked(Some(Resolve::Sum)), Outsider::Host("far".into()));
     simulation.write(v, 1.0).unwrap();
