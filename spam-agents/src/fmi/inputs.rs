@@ -163,23 +163,25 @@ impl Inputs {
 }
 
 impl Group {
-    /// Gives its pins these values. Returns whether the FMU has others.
+    /// Gives its pins these values.
     #[inline(always)]
-    pub(super) fn load(&self, bindings: &mut Bindings, reals: &[f64]) -> bool {
-        let mut is_due = false;
-        for (Member { pin, sent, .. }, &real) in self.members.iter().zip(reals) {
-            real.put(&mut bindings.pins[*pin].port.value);
-            is_due |= !matches!(*sent, Some(Value::Real(sent)) if sent == real);
+    pub(super) fn load(&self, bindings: &mut Bindings, reals: &[f64]) {
+        for (member, real) in self.members.iter().zip(reals) {
+            real.put(&mut bindings.pins[member.pin].port.value);
         }
-        is_due
     }
 
+    /// Sends these values, unless the FMU has them already. Returns whether it did.
     #[inline(always)]
-    pub(super) fn send_reals(&mut self, calls: &LocalCalls<'_>, reals: &[f64]) -> FmuResult<()> {
-        for (member, real) in self.members.iter_mut().zip(reals) {
-            real.put(member.sent.get_or_insert_default());
+    pub(super) fn send_reals(&mut self, calls: &LocalCalls<'_>, reals: &[f64]) -> FmuResult<bool> {
+        let mut is_due = false;
+        for (Member { sent, .. }, &real) in self.members.iter_mut().zip(reals) {
+            match sent {
+                Some(Value::Real(sent)) => is_due |= std::mem::replace(sent, real) != real,
+                _ => (*sent, is_due) = (Some(Value::Real(real)), true),
+            }
         }
-        calls.set(&self.batch.references, reals)
+        if is_due { calls.set(&self.batch.references, reals).map(|()| true) } else { Ok(false) }
     }
 
     #[cold]

@@ -24,26 +24,22 @@ impl Session {
             return Ok(false);
         };
 
-        if inputs.load(bindings, reals.held) {
-            inputs.send_reals(&calls, reals.held)?;
-            if inputs.is_followed {
-                calls.get(&references[..following], &mut values[..following])?;
-            }
+        if inputs.send_reals(&calls, reals.held)? && inputs.is_followed {
+            calls.get(&references[..following], &mut values[..following])?;
         }
         let outcome = calls.step(request)?;
         let first = if outcome.terminates { 0 } else { first_after_step };
         calls.get(&references[first..], &mut values[first..])?;
-        if let Some(last) = reals.last.filter(|_| !outcome.terminates) {
-            let is_due = inputs.load(bindings, last) && inputs.is_followed;
-            if is_due {
-                inputs.send_reals(&calls, last)?;
-            }
-            if is_due || first_after_step > 0 {
+        let last = reals.last.filter(|_| !outcome.terminates);
+        if let Some(last) = last {
+            let has_sent = inputs.is_followed && inputs.send_reals(&calls, last)?;
+            if has_sent || first_after_step > 0 {
                 calls.get(&references[..following], &mut values[..following])?;
             }
         }
         drop(calls);
 
+        inputs.load(bindings, last.unwrap_or(reals.held));
         for (&Destination { pin, place }, &real) in outputs.destinations.iter().zip(&outputs.values) {
             real.put(&mut bindings.pins[pin as usize].port.value);
             reals.outputs[place as usize] = real;

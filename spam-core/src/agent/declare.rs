@@ -266,6 +266,7 @@ impl<A> Declare<A> {
     /// 3. read the [`outputs`](Reals::outputs).
     ///
     /// It may instead do nothing and return `false`. The step is then taken by the separate calls.
+    /// It gets only numbers, so it does not suit an agent that asks whether an input [is written](super::Port::is_written).
     pub fn step_reals(&mut self, shortcut: fn(&mut A, &mut Step<'_>, &mut Reals<'_>) -> Result<bool, AgentError>) {
         self.callbacks.step_reals = Some(shortcut);
     }
