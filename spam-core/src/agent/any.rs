@@ -82,7 +82,7 @@ pub(crate) trait DynAgent: Send {
     fn step_directly(
         &mut self,
         step: &mut DirectStep<'_>,
-        ports: PortLayout<'_>,
+        ports: &PortLayout,
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError>;
     /// See [`Declare::step_reals`]. Says whether it has taken the step.
@@ -156,7 +156,7 @@ impl<A: Agent> DynAgent for Typed<A> {
     fn step_directly(
         &mut self,
         step: &mut DirectStep<'_>,
-        ports: PortLayout<'_>,
+        ports: &PortLayout,
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError> {
         step.take(&mut self.agent, &self.callbacks, ports, environment)

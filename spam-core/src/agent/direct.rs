@@ -2,32 +2,28 @@
 //!
 //! This is compiled for each type of agent. So a small agent's code is inlined, and its [`Step`] is never built.
 
+use smallvec::SmallVec;
+
 use super::callbacks::Callbacks;
+use super::field::{Binding, Slots};
 use super::{Agent, Environment, Span, Step};
 use crate::error::AgentError;
 use crate::time::Time;
 use crate::value::Value;
 
-/// An actuator's position in its agent, and the slot of the block that holds its value.
-#[derive(Clone, Copy)]
-pub(crate) struct Binding {
-    pub(crate) position: u32,
-    pub(crate) slot: u32,
-}
-
-/// One member's bindings. States are among the outputs.
-#[derive(Clone, Copy)]
-pub(crate) struct PortLayout<'a> {
-    pub(crate) inputs: &'a [Binding],
-    pub(crate) outputs: &'a [Binding],
+/// One member's bindings. A few are kept inline, so that a large block reads them in order.
+#[derive(Clone)]
+pub(crate) struct PortLayout {
+    pub(crate) inputs: SmallVec<[Binding; 2]>,
+    /// Those with direct feedthrough come first. States are among them.
+    pub(crate) outputs: SmallVec<[Binding; 2]>,
 }
 
 /// What all members have in common in one step.
 pub(crate) struct DirectStep<'a> {
     pub(crate) span: Span,
-    /// By slot: the values at the step's start, whether a writer gives them, and the values at its end.
-    pub(crate) values: &'a [Value],
-    pub(crate) is_written: &'a [bool],
+    /// The values at the step's start, and by slot those at its end.
+    pub(crate) first: Slots<'a>,
     pub(crate) next: &'a mut [Value],
     /// The end of the last [irregular](StepOutcome::Irregular) step.
     pub(crate) ended_at: Time,
@@ -51,14 +47,14 @@ impl DirectStep<'_> {
         &mut self,
         agent: &mut A,
         callbacks: &Callbacks<A>,
-        ports: PortLayout<'_>,
+        ports: &PortLayout,
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError> {
         let fields = &callbacks.fields[..];
-        let accessor = |position: usize| fields[position].as_deref().expect("the actuator has a field");
-        for input in ports.inputs {
-            let (position, slot) = (input.position as usize, input.slot as usize);
-            accessor(position).load(agent, position, Some(&self.values[slot]), self.is_written[slot]);
+        let accessor =
+            |binding: Binding| fields[binding.position as usize].as_deref().expect("the actuator has a field");
+        for &input in &ports.inputs {
+            accessor(input).load_slot(agent, input, &self.first);
         }
         let mut step = Step::new(&self.span, environment);
         agent.advance(&mut step)?;
@@ -67,9 +63,8 @@ impl DirectStep<'_> {
             return Ok(StepOutcome::Irregular);
         }
         let mut are_valid = true;
-        for output in ports.outputs {
-            let position = output.position as usize;
-            are_valid &= accessor(position).store(agent, position, &mut self.next[output.slot as usize]);
+        for &output in &ports.outputs {
+            are_valid &= accessor(output).store(agent, output.position as usize, &mut self.next[output.slot as usize]);
         }
         Ok(if are_valid { StepOutcome::Stored } else { StepOutcome::Unchecked })
     }

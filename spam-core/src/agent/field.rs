@@ -54,12 +54,32 @@ pub trait Access: Send + 'static {
     fn send(&mut self, _to: &mut dyn FnMut(Event)) {}
 }
 
+/// An actuator's position in its agent, and the slot of the direct block that holds its value.
+#[derive(Clone, Copy)]
+pub(crate) struct Binding {
+    pub(crate) position: u32,
+    pub(crate) slot: u32,
+}
+
+/// By slot of a direct block: the values that inputs get, and whether a writer gives them.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a> {
+    pub(crate) values: &'a [Value],
+    pub(crate) is_written: &'a [bool],
+}
+
 /// Gets one of an agent's fields. It binds the field on every use, since the agent may have replaced it.
 pub(super) trait Accessor<A>: Send {
     fn get<'a>(&self, agent: &'a mut A, position: usize) -> &'a mut dyn Access;
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool);
     /// Says whether a real has been replaced with a finite one, so that no further check is needed.
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool;
+
+    /// Loads from a direct block's array. A field that does not care whether it is written never looks that up.
+    fn load_slot(&self, agent: &mut A, Binding { position, slot }: Binding, slots: &Slots<'_>) {
+        let is_written = slots.is_written.get(slot as usize) == Some(&true);
+        self.load(agent, position as usize, Some(&slots.values[slot as usize]), is_written);
+    }
 }
 
 impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
@@ -69,6 +89,7 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field
     }
 
+    #[inline(always)]
     fn load(&self, agent: &mut A, position: usize, value: Option<&Value>, written: bool) {
         let field = self(agent);
         field.bind(position);

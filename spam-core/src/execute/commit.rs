@@ -70,6 +70,6 @@ pub(crate) fn redraw(state: &mut State, cx: &Context<'_>, id: AgentId) -> Result
 /// The inputs that an agent gets at the commit, since it takes no steps.
 fn stateless_inputs(plan: &Plan, id: AgentId) -> impl Iterator<Item = ActuatorId> {
     let (agent, positions) = (&plan.agents[id], plan.agents[id].positions());
-    let loaded = positions.constant(true).iter().chain(&positions.varying);
+    let loaded = positions.constants().iter().chain(&positions.varying);
     loaded.take_while(|_| !agent.advances()).map(|&position| agent.actuator(position))
 }

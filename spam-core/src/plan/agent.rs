@@ -125,9 +125,17 @@ impl Positions {
         self.tracked.iter().chain(&self.varying).copied()
     }
 
-    /// The constant inputs that a step loads: those that the graph uses, or `all`.
-    pub(crate) fn constant(&self, all: bool) -> &[usize] {
-        if all { &self.constant } else { &self.constant[..self.used] }
+    pub(crate) fn constants(&self) -> &[usize] {
+        &self.constant
+    }
+
+    /// The constant inputs that the graph uses. A step loads the others only after they were changed from outside.
+    pub(crate) fn used_constants(&self) -> &[usize] {
+        &self.constant[..self.used]
+    }
+
+    pub(crate) fn unused_constants(&self) -> &[usize] {
+        &self.constant[self.used..]
     }
 }
 

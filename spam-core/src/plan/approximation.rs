@@ -85,9 +85,14 @@ impl InputAccuracy {
     }
 
     /// Whether the change from `last` to `first` is more than the tolerance.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_jump(&self, last: &Value, first: &Value, peak: f64) -> bool {
-        !last.is_identical(first) && last.disagreement(first, loose_scale(self.nominal, peak), self.tolerance) > 1.0
+        !last.is_identical(first) && self.is_far(last, first, peak)
+    }
+
+    #[inline(never)]
+    fn is_far(&self, last: &Value, first: &Value, peak: f64) -> bool {
+        last.disagreement(first, loose_scale(self.nominal, peak), self.tolerance) > 1.0
     }
 
     /// The error over a step with these `samples` at its start, middle and end, as a multiple of the tolerance.

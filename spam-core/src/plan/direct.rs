@@ -17,9 +17,8 @@ pub(crate) struct DirectPlan {
     pub(crate) members: Vec<AgentId>,
     /// By slot: a value of its type.
     pub(crate) samples: Vec<Value>,
-    /// The members that are stepped one by one, upstream first, and all their bindings.
+    /// The members that are stepped one by one, upstream first.
     pub(crate) singles: Vec<SinglePlan>,
-    pub(crate) bindings: Vec<Binding>,
     pub(crate) batches: Vec<BatchPlan>,
     pub(crate) maps: Vec<MapPlan>,
     /// The direct feedthrough from the members' states and the imports, in order of evaluation.
@@ -42,8 +41,7 @@ pub(crate) struct CentredPlan {
     /// In the order of the block's singles.
     pub(crate) members: Vec<CentredMember>,
     pub(crate) inputs: Vec<CentredInput>,
-    /// The outputs that are read between steps.
-    pub(crate) interpolated: Vec<(Binding, ActuatorId)>,
+    pub(crate) interpolated: Vec<InterpolatedOutput>,
     /// The slots of the outputs of the members that use only reals, in the order of their declaration.
     pub(crate) real_outputs: Vec<u32>,
     /// Whether a step leaves all direct feedthrough computed for its end, unless an import jumps there.
@@ -58,6 +56,14 @@ pub(crate) struct CentredMember {
     /// `None` unless all the actuators that it uses are reals.
     pub(crate) real_outputs: Option<Range<usize>>,
     pub(crate) settles: bool,
+}
+
+/// An output that is read between steps.
+#[derive(Clone, Copy)]
+pub(crate) struct InterpolatedOutput {
+    pub(crate) binding: Binding,
+    pub(crate) id: ActuatorId,
+    pub(crate) agent: AgentId,
 }
 
 #[derive(Clone, Copy)]
@@ -95,10 +101,9 @@ pub(crate) struct Import {
 #[derive(Clone)]
 pub(crate) struct SinglePlan {
     pub(crate) agent: AgentId,
-    /// Its range of `bindings` holds its inputs, then its feedthrough outputs, then its other outputs.
-    pub(crate) inputs: Range<u32>,
-    pub(crate) following_end: u32,
-    pub(crate) outputs_end: u32,
+    pub(crate) ports: PortLayout,
+    /// How many of its outputs have direct feedthrough.
+    pub(crate) following_count: u32,
 }
 
 /// Members that share their formulas.
@@ -132,14 +137,8 @@ pub(crate) enum Update {
     Batch(u32),
 }
 
-impl DirectPlan {
-    #[inline(always)]
-    pub(crate) fn ports(&self, single: &SinglePlan) -> PortLayout<'_> {
-        let (inputs, outputs) = self.bindings[..single.outputs_end as usize].split_at(single.inputs.end as usize);
-        PortLayout { inputs: &inputs[single.inputs.start as usize..], outputs }
-    }
-
-    pub(crate) fn following(&self, single: &SinglePlan) -> &[Binding] {
-        &self.bindings[single.inputs.end as usize..single.following_end as usize]
+impl SinglePlan {
+    pub(crate) fn following(&self) -> &[Binding] {
+        &self.ports.outputs[..self.following_count as usize]
     }
 }

@@ -37,8 +37,8 @@ pub(crate) use cuts::{
 };
 pub(crate) use dependencies::{Dependencies, Detail};
 pub(crate) use direct::{
-    BatchPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, Import, InputCourse, MapPlan, SinglePlan, Slot,
-    Update,
+    BatchPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, Import, InputCourse, InterpolatedOutput, MapPlan,
+    SinglePlan, Slot, Update,
 };
 pub(crate) use feedback::{Feedback, Member};
 pub(crate) use fingerprint::digest;

@@ -1,7 +1,9 @@
 //! Laying out the inputs and the interpolated outputs of a direct block whose members hold mid-step inputs.
 
 use crate::agent::Binding;
-use crate::plan::{AgentPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, InputCourse, Plan};
+use crate::plan::{
+    AgentPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, InputCourse, InterpolatedOutput, Plan,
+};
 use crate::sorting::SharedSort;
 use crate::value::Type;
 
@@ -9,10 +11,10 @@ use crate::value::Type;
 pub(super) fn lay_out(plan: &Plan, block: &DirectPlan) -> Option<CentredPlan> {
     let mut centred = CentredPlan { ends_settled: true, ..CentredPlan::default() };
     for single in &block.singles {
-        let (agent, ports) = (&plan.agents[single.agent], block.ports(single));
+        let (agent, ports) = (&plan.agents[single.agent], &single.ports);
         let open_loop = agent.open_loop()?;
         let (first_input, first_output) = (centred.inputs.len(), centred.interpolated.len());
-        for &binding in ports.inputs {
+        for &binding in &ports.inputs {
             let steward = &plan.stewards[agent.actuator(binding.position as usize)];
             let course = course(plan, agent, binding);
             // Another member's held output changes just as the step ends.
@@ -22,11 +24,15 @@ pub(super) fn lay_out(plan: &Plan, block: &DirectPlan) -> Option<CentredPlan> {
         }
         let interpolated =
             ports.outputs.iter().filter(|it| open_loop.outputs.binary_search(&(it.position as usize)).is_ok());
-        centred.interpolated.extend(interpolated.map(|&output| (output, agent.actuator(output.position as usize))));
+        centred.interpolated.extend(interpolated.map(|&binding| InterpolatedOutput {
+            binding,
+            id: agent.actuator(binding.position as usize),
+            agent: single.agent,
+        }));
         // With no feedthrough, it gets its inputs' last values only when the instant is settled.
-        centred.ends_settled &= !(agent.loads_between_steps() && block.following(single).is_empty());
+        centred.ends_settled &= !(agent.loads_between_steps() && single.following().is_empty());
         let is_real = |it: &Binding| block.samples[it.slot as usize].is(&Type::Real);
-        let real_outputs = ports.inputs.iter().chain(ports.outputs).all(is_real).then(|| {
+        let real_outputs = ports.inputs.iter().chain(&ports.outputs).all(is_real).then(|| {
             let (first, mut outputs) = (centred.real_outputs.len(), ports.outputs.to_vec());
             outputs.shared_sort_by_key(|output| output.position);
             centred.real_outputs.extend(outputs.iter().map(|output| output.slot));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::centred;
 use super::links::{DirectLinks, follows_input, owner};
-use crate::agent::Binding;
+use crate::agent::{Binding, PortLayout};
 use crate::formula::Formula;
 use crate::node::{Op, Transform};
 use crate::plan::{
@@ -69,10 +69,9 @@ impl<'a> Builder<'a> {
                 .flat_map(|link| &link.nodes)
                 .for_each(|&node| plan.nodes[node].block = Some(id));
         }
-        let DirectPlan { samples, singles, bindings, internal, .. } = &mut self.block;
+        let DirectPlan { samples, singles, internal, .. } = &mut self.block;
         samples.shrink_to_fit();
         singles.shrink_to_fit();
-        bindings.shrink_to_fit();
         internal.shrink_to_fit();
         self.updates.shared_sort();
         self.maps.clear();
@@ -135,21 +134,18 @@ impl<'a> Builder<'a> {
     }
 
     fn add_single(&mut self, plan: &Plan, id: AgentId, depth: u32) {
-        let (agent, start) = (&plan.agents[id], self.block.bindings.len() as u32);
-        let mut bind = |ids: &mut dyn Iterator<Item = ActuatorId>| {
-            self.block
-                .bindings
-                .extend(ids.map(|id| Binding { position: plan.stewards[id].position, slot: self.slots[id] }));
-            self.block.bindings.len() as u32
-        };
+        let agent = &plan.agents[id];
+        let bind = |id: ActuatorId| Binding { position: plan.stewards[id].position, slot: self.slots[id] };
         let follows = |&id: &ActuatorId| !plan.stewards[id].actuator.follows().is_empty();
-        let inputs = start..bind(&mut inputs(plan, id));
-        let following_end = bind(&mut agent.tracked().filter(follows));
-        let outputs_end = bind(&mut agent.tracked().filter(|id| !follows(id)));
+        let following = || agent.tracked().filter(follows);
+        let ports = PortLayout {
+            inputs: inputs(plan, id).map(bind).collect(),
+            outputs: following().chain(agent.tracked().filter(|id| !follows(id))).map(bind).collect(),
+        };
         if agent.loads_between_steps() {
             self.updates.push((depth, AGENT_STAGE, Update::Single(self.block.singles.len() as u32)));
         }
-        self.block.singles.push(SinglePlan { agent: id, inputs, following_end, outputs_end });
+        self.block.singles.push(SinglePlan { agent: id, ports, following_count: following().count() as u32 });
     }
 
     fn add_to_batch(&mut self, plan: &Plan, id: AgentId, depth: u32) {

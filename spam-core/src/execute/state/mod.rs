@@ -22,7 +22,7 @@ pub(super) use reader::{NodeOperands, Reader, Scratch};
 pub(crate) use signals::Progress;
 pub(super) use signals::{Closing, Signals};
 pub(crate) use step_control::StepControl;
-pub(super) use step_control::{Distance, InputHistory};
+pub(super) use step_control::{Distance, InputHistory, OutputHistory};
 pub(super) use writes::{Writers, Writes, collect_writes, forward};
 
 pub(crate) struct State {

@@ -50,7 +50,7 @@ pub(crate) struct InputHistory {
 impl InputHistory {
     #[inline]
     pub(crate) fn note_size(&mut self, value: &Value) {
-        self.peak = self.peak.max(value.magnitude());
+        raise(&mut self.peak, value);
     }
 
     #[inline]
@@ -62,7 +62,7 @@ impl InputHistory {
     }
 
     /// Notes the `first` value of a step. Returns whether that is a jump from the last step's end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note_first(&mut self, first: &Value, accuracy: &InputAccuracy) -> bool {
         self.note_size(first);
         self.last.as_ref().is_some_and(|last| accuracy.is_jump(last, first, self.peak))
@@ -120,12 +120,20 @@ impl OutputHistory {
     #[inline(always)]
     fn measure_curvature(&mut self, value: &Value, seconds: f64) -> Option<f64> {
         let [older, newer] = &mut self.steps;
-        let (before, after) = ((older.seconds + newer.seconds) / 2.0, (newer.seconds + seconds) / 2.0);
-        let distance = (self.known >= 2 && before >= CLOSEST_SAMPLES * seconds).then(|| {
-            seconds * seconds / (4.0 * before * after)
-                * newer.middle.distance_from_line(&older.middle, value, before / (before + after))
-        });
-        (self.peak, self.known) = (self.peak.max(value.magnitude()), self.known.min(1) + 1);
+        let distance = if self.known < 2 {
+            None
+        } else if older.seconds == seconds && newer.seconds == seconds {
+            // This is what the other case gives for equal steps, without its divisions.
+            Some(0.25 * newer.middle.distance_from_line(&older.middle, value, 0.5))
+        } else {
+            let (before, after) = ((older.seconds + newer.seconds) / 2.0, (newer.seconds + seconds) / 2.0);
+            (before >= CLOSEST_SAMPLES * seconds).then(|| {
+                seconds * seconds / (4.0 * before * after)
+                    * newer.middle.distance_from_line(&older.middle, value, before / (before + after))
+            })
+        };
+        raise(&mut self.peak, value);
+        self.known = self.known.min(1) + 1;
         older.middle.clone_from(&newer.middle);
         newer.middle.clone_from(value);
         (older.seconds, newer.seconds) = (newer.seconds, seconds);
@@ -145,4 +153,11 @@ impl OutputHistory {
             .filter(|_| earlier >= CLOSEST_SAMPLES * seconds)
             .map(|it| it * seconds * seconds / (4.0 * (earlier + seconds)))
     }
+}
+
+/// Raises a `peak` to the magnitude of a `value`. A peak is never NaN, so this is quicker than `f64::max`.
+#[inline(always)]
+fn raise(peak: &mut f64, value: &Value) {
+    let magnitude = value.magnitude();
+    *peak = if magnitude > *peak { magnitude } else { *peak };
 }

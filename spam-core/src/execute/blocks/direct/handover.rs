@@ -39,6 +39,9 @@ impl DirectBlock {
             }
         }
         self.batches.iter_mut().zip(&plan.batches).for_each(|(batch, plan)| batch.load(plan, &self.values));
+        if let Some(centred) = &plan.centred {
+            self.centring.load(signals, plan, centred);
+        }
         self.watched.clear();
         for &member in &plan.members {
             let (instance, agent) = (&mut agents.instances[member], &cx.plan.agents[member]);
@@ -46,7 +49,7 @@ impl DirectBlock {
                 .extend(instance.log.details.get().and_then(|details| details.timeline.as_ref()).map(|_| member));
             if std::mem::take(&mut signals.progress[member].reloads_inputs) {
                 cx.guard(member, || {
-                    for &position in &agent.positions().constant(true)[agent.positions().constant(false).len()..] {
+                    for &position in agent.positions().unused_constants() {
                         let own = &signals.stewards[agent.actuator(position)];
                         instance.agent.load(position, own.committed.get(), own.written);
                     }
@@ -66,6 +69,9 @@ impl DirectBlock {
         let (plan, State { signals, agents, .. }) = (&whole.blocks[id], state);
         for (batch, plan) in self.batches.iter_mut().zip(&plan.batches) {
             batch.write_back(whole, plan, &self.values, &self.is_written, agents);
+        }
+        if let Some(centred) = &plan.centred {
+            self.centring.write_back(signals, plan, centred);
         }
         for slot in &plan.internal {
             let (steward, value) = (&whole.stewards[slot.id], &self.values[slot.index as usize]);

@@ -6,6 +6,7 @@
 
 mod batch;
 mod centred;
+mod centring;
 mod handover;
 mod single;
 mod timing;
@@ -22,6 +23,7 @@ use crate::plan::{AgentId, BlockId, DirectPlan, Import, Update};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 use batch::{Batch, Workspace};
+use centring::Centring;
 use timing::Timing;
 
 /// After an irregular step, this many cycles are left to the general blocks.
@@ -35,10 +37,8 @@ pub(super) struct DirectBlock {
     values: Vec<Value>,
     is_written: Vec<bool>,
     next: Vec<Value>,
-    /// By slot, in a [centred](DirectPlan::centred) block: what its readers hold during the step.
-    held: Vec<Value>,
-    /// The numbers of one such member's [shortcut](crate::Declare::step_reals).
-    reals: Vec<f64>,
+    /// Empty unless it is [centred](DirectPlan::centred).
+    centring: Centring,
     batches: Vec<Batch>,
     workspace: Workspace,
     /// The members whose steps an observer watches.

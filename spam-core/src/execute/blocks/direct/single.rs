@@ -1,7 +1,7 @@
 //! The members of a direct block that are stepped one by one.
 
 use super::{DirectBlock, Interruption};
-use crate::agent::{Binding, Delivery, DirectStep, Environment, Hook, Log, Span, StepOutcome};
+use crate::agent::{Binding, Delivery, DirectStep, Environment, Hook, Log, Slots, Span, StepOutcome};
 use crate::course::Track;
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
@@ -21,38 +21,27 @@ impl DirectBlock {
     ) -> Result<Option<Interruption>, Error> {
         let State { signals, agents, .. } = state;
         let Self { values, is_written, next, timing, .. } = self;
-        let mut step =
-            DirectStep { span: *span, values, is_written, next, ended_at: span.interval.end(), ends_run: false };
-        let mut shared = Shared { cx, plan, signals, values, inputs: values, is_written, has_prepared_tracks: false };
-        let (stopwatch, mut current) = (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), 0);
-        let instances = &mut agents.instances[..];
-        let interrupted = guarded(|| {
-            for (index, single) in plan.singles.iter().enumerate() {
-                current = index;
-                let (Instance { agent, log, .. }, began) = (&mut instances[single.agent], stopwatch.map(|it| it()));
-                let outcome = agent.step_directly(
-                    &mut step,
-                    plan.ports(single),
-                    &mut Member { shared: &mut shared, single, log },
-                )?;
+        let first = Slots { values, is_written };
+        let mut step = DirectStep { span: *span, first, next, ended_at: span.interval.end(), ends_run: false };
+        let mut shared = Shared { cx, plan, signals, values, inputs: first, has_prepared_tracks: false };
+        let (stopwatch, mut stepped) = (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), 0);
+        let timed_together = if stopwatch.is_some() { 1 } else { usize::MAX };
+        let is_regular = guarded(|| {
+            for (index, singles) in plan.singles.chunks(timed_together).enumerate() {
+                let began = stopwatch.map(|it| it());
+                let is_regular = shared.step_each(singles, &mut agents.instances, &mut step, &mut stepped)?;
                 timing.end_sample(index, began, stopwatch);
-                let is_valid = |binding: &Binding| is_valid(&cx.plan.agents[single.agent], cx.plan, binding, step.next);
-                if outcome != StepOutcome::Stored
-                    && !(outcome == StepOutcome::Unchecked && plan.ports(single).outputs.iter().all(is_valid))
-                {
-                    shared.prepare_tracks(single);
-                    return Ok(true);
+                if !is_regular {
+                    return Ok(false);
                 }
             }
-            Ok(false)
+            Ok(true)
         });
-        let blame = |cause| cx.plan.agents[plan.singles[current].agent].blame(cause, span.interval.start());
-        Ok(interrupted.map_err(blame)?.then(|| {
+        let blame = |cause| cx.plan.agents[plan.singles[stepped].agent].blame(cause, span.interval.start());
+        Ok((!is_regular.map_err(blame)?).then(|| {
             let interval = Interval::new(span.interval.start(), step.ended_at);
-            Interruption {
-                stepped: current,
-                irregular: Some(Taken { interval, is_cut: interval != span.interval, ends_run: step.ends_run }),
-            }
+            let taken = Taken { interval, is_cut: interval != span.interval, ends_run: step.ends_run };
+            Interruption { stepped, irregular: Some(taken) }
         }))
     }
 }
@@ -71,11 +60,11 @@ pub(super) fn update(
     let single = &plan.singles[index];
     let (agent, own) = (&mut *state.agents.instances[single.agent].agent, &whole.agents[single.agent]);
     let outcome = guarded(|| {
-        for input in plan.ports(single).inputs {
+        for input in &single.ports.inputs {
             agent.load(input.position as usize, Some(&values[input.slot as usize]), is_written[input.slot as usize]);
         }
         agent.call(Hook::Settle, time)?;
-        Ok(plan.following(single).iter().all(|it| {
+        Ok(single.following().iter().all(|it| {
             agent.store(it.position as usize, &mut values[it.slot as usize]) || is_valid(own, whole, it, values)
         }))
     });
@@ -94,17 +83,45 @@ pub(super) struct Shared<'a> {
     pub(super) signals: &'a mut Signals,
     /// By slot: the values at the step's start, and those that inputs hold during the step.
     pub(super) values: &'a [Value],
-    pub(super) inputs: &'a [Value],
-    pub(super) is_written: &'a [bool],
+    pub(super) inputs: Slots<'a>,
     /// A member that uses its tracks interrupts the direct step, so one flag serves all members.
     pub(super) has_prepared_tracks: bool,
 }
 
 impl Shared<'_> {
+    /// Steps `singles` in turn, and counts those that have `stepped`. Returns false after an irregular step, which is not counted.
+    #[inline(never)]
+    fn step_each(
+        &mut self,
+        singles: &[SinglePlan],
+        instances: &mut [Instance],
+        step: &mut DirectStep<'_>,
+        stepped: &mut usize,
+    ) -> Result<bool, AgentError> {
+        for single in singles {
+            let Instance { agent, log, .. } = &mut instances[single.agent];
+            let outcome = agent.step_directly(step, &single.ports, &mut Member { shared: self, single, log })?;
+            if outcome != StepOutcome::Stored
+                && !(outcome == StepOutcome::Unchecked && self.are_valid(single, step.next))
+            {
+                self.prepare_tracks(single);
+                return Ok(false);
+            }
+            *stepped += 1;
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn are_valid(&self, single: &SinglePlan, values: &[Value]) -> bool {
+        let agent = &self.cx.plan.agents[single.agent];
+        single.ports.outputs.iter().all(|output| is_valid(agent, self.cx.plan, output, values))
+    }
+
     #[cold]
     pub(super) fn prepare_tracks(&mut self, single: &SinglePlan) {
         if !std::mem::replace(&mut self.has_prepared_tracks, true) {
-            for output in self.plan.ports(single).outputs {
+            for output in &single.ports.outputs {
                 self.signals.progress[single.agent].tracks[output.position as usize]
                     .latest
                     .clone_from(&self.values[output.slot as usize]);
@@ -136,9 +153,9 @@ impl Environment for Member<'_, '_> {
     }
 
     fn deliver(&mut self, position: usize, _: Moment) -> Result<Delivery, AgentError> {
-        let Shared { plan, inputs, is_written, signals, .. } = &*self.shared;
-        Ok(match slot_of(plan.ports(self.single).inputs, position) {
-            Some(slot) => Delivery { value: Some(inputs[slot].clone()), written: is_written[slot] },
+        let Shared { inputs: Slots { values, is_written }, signals, .. } = &*self.shared;
+        Ok(match slot_of(&self.single.ports.inputs, position) {
+            Some(slot) => Delivery { value: Some(values[slot].clone()), written: is_written[slot] },
             None => {
                 let (id, unused) = (self.id(position), &signals.stewards[self.id(position)]);
                 let is_input = self.shared.cx.plan.stewards[id].is_loaded_input();
@@ -153,8 +170,7 @@ impl Environment for Member<'_, '_> {
         match cx.plan.stewards[id].demand.slot {
             Some((_, slot)) => plan.is_read[slot as usize],
             None => {
-                cx.is_read(id)
-                    || slot_of(plan.ports(self.single).outputs, position).is_some_and(|slot| plan.is_read[slot])
+                cx.is_read(id) || slot_of(&self.single.ports.outputs, position).is_some_and(|slot| plan.is_read[slot])
             }
         }
     }

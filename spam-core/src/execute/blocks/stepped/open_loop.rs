@@ -143,7 +143,7 @@ impl<'r> View<'_, 'r> {
     /// The inputs that links write values to.
     fn linked_inputs(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         let positions = self.plan.positions();
-        let inputs = self.at(&positions.varying).chain(self.at(positions.constant(false)));
+        let inputs = self.at(&positions.varying).chain(self.at(positions.used_constants()));
         inputs.filter(|(_, steward)| steward.is_linked() && !steward.actuator.carries_events())
     }
 

@@ -69,7 +69,7 @@ impl<'r> View<'_, 'r> {
 
     fn keeping_pulses(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         let positions = self.plan.positions();
-        let loaded = self.at(positions.constant(true)).chain(self.at(&positions.varying));
+        let loaded = self.at(positions.constants()).chain(self.at(&positions.varying));
         loaded.filter(|(_, it)| it.actuator.pulses() != Pulses::Missed)
     }
 

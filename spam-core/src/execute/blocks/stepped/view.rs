@@ -123,6 +123,12 @@ impl<'a, 'r> View<'a, 'r> {
         positions.iter().map(move |&position| (position, &stewards[plan.actuator(position)]))
     }
 
+    /// The constant inputs that the next step loads.
+    fn loaded_constants(&self) -> &'r [usize] {
+        let positions = self.plan.positions();
+        if self.progress.reloads_inputs { positions.constants() } else { positions.used_constants() }
+    }
+
     /// The outputs with direct feedthrough.
     fn following(&self) -> impl Iterator<Item = (usize, &'r StewardPlan)> + use<'r> {
         self.at(&self.plan.positions().tracked).filter(|(_, steward)| !steward.actuator.follows().is_empty())
@@ -195,8 +201,8 @@ impl<'a, 'r> View<'a, 'r> {
                 .receive(&mut std::iter::from_fn(|| events.pop_by(time)).inspect(|_| has_events = true));
         }
         self.settle(agent)?;
-        let inputs =
-            positions.constant(std::mem::take(&mut self.progress.reloads_inputs)).iter().chain(&positions.varying);
+        let inputs = self.loaded_constants().iter().chain(&positions.varying);
+        self.progress.reloads_inputs = false;
         let (abilities, is_first) = (self.plan.abilities(), time == self.reader.cx.interval.start());
         // A jump at the cycle's start was noted when that was settled, and a fixed step finds its own.
         let passes_on = if is_first {
@@ -227,7 +233,7 @@ impl<'a, 'r> View<'a, 'r> {
     /// Loads the inputs, and takes the outputs that change with them.
     fn settle(&mut self, agent: &mut dyn DynAgent) -> Result<(), AgentError> {
         let (cx, time) = (self.reader.cx, self.progress.reached);
-        for &position in self.plan.positions().constant(self.progress.reloads_inputs) {
+        for &position in self.loaded_constants() {
             let state = &self.reader.signals.stewards[self.plan.actuator(position)];
             agent.load(position, state.committed.get(), state.written);
         }
