@@ -150,6 +150,32 @@ fn a_host_that_is_behind_adds_nothing_twice_to_a_shared_variable_and_its_reckone
 }
 
 #[test]
+fn an_owner_that_resumes_from_an_earlier_checkpoint_takes_its_peers_newer_copy() {
+    let cluster = Cluster::until(0.0);
+    cluster.folder.write("cast.ron", r#"Cast(step: 0.05, shared: {"laps": (value: 0, owner: "a")})"#);
+    let start = |host: &str, network: &str, flags: &[&str]| {
+        let links = r#"(from: "seven.value", to: "b.laps.write", during: (1, 1.2))"#;
+        let fields = format!(
+            r#"agents: {{
+                "net": Zenoh({network}), "{host}": Meld(world: "cast.ron", network: "net", horizon: 1), "seven": Variable(value: 7),
+            }},
+            links: [{}], record: ["{host}.laps.value"]"#,
+            if host == "b" { links } else { "" }
+        );
+        cluster.spawn(cluster.scene(host, &fields).args(flags))
+    };
+    let run = |flags: [&[&str]; 2]| {
+        let both = [start("a", &cluster.listen(2), flags[0]), start("b", &cluster.connect(2), flags[1])];
+        both.map(|process| process.end().succeeded().rows().pop().unwrap())
+    };
+    let save = |file, stop| ["--save", file, "--set", stop];
+    run([&save("early", "clock.stop=0.5"), &save("b-early", "clock.stop=0.5")]);
+    let resume = |file, stop| ["--resume", file, "--set", stop];
+    run([&resume("early", "clock.stop=2"), &[&resume("b-early", "clock.stop=2")[..], &["--save", "late"]].concat()]);
+    assert_eq!(run([&resume("early", "clock.stop=5"), &resume("late", "clock.stop=5")]), [[5.0, 7.0]; 2]);
+}
+
+#[test]
 fn pilots_and_drones_go_on_from_their_checkpoints() {
     let cluster = Cluster::until(0.0);
     let run = |flag: &str, stops: [&str; 2]| {

@@ -9,7 +9,7 @@ use super::drone::PilotProgress;
 use super::host::{Host, HostState};
 use super::peer::{Peer, Replica, ReplicaState};
 use super::variables::Variable;
-use crate::network::{self, Admission, Card, Socket, Turn};
+use crate::network::{self, Admission, Card, Frame, Socket, Turn};
 
 impl network::Host for Meld {
     fn card(&self) -> Card {
@@ -24,7 +24,7 @@ impl network::Host for Meld {
     fn admit(&mut self, admission: &Admission, turn: &mut Turn) -> Result<(), AgentError> {
         match admission {
             // Its pilots go on, as they do when it is cut off.
-            Admission::Behind => self.host.date_variables(),
+            Admission::Behind => self.host.close_own_variables(),
             Admission::CaughtUp => self.host.rejoin(turn),
             Admission::AtStart(_) | Admission::Held | Admission::Late => {
                 self.ports.presence.restart(*admission == Admission::Held);
@@ -52,15 +52,20 @@ impl network::Host for Meld {
 }
 
 impl Host {
-    /// The variables that this host owns are as of its checkpoint, so only a later copy may replace one.
-    fn date_variables(&mut self) {
+    /// Its peers may have newer copies of the variables that it owns, so it grants nothing until it has heard from them.
+    /// Only a copy from after its checkpoint may replace a value.
+    fn close_own_variables(&mut self) {
         let HostState { id, now, sharing, .. } = &mut self.state;
-        if sharing.is_open(*now) {
-            let owned = sharing.variables.iter_mut().filter(|variable| variable.directory.is_some());
-            owned.for_each(|variable| {
-                variable.version = Some(Version { incarnation: *id, frame: *now, is_held: false })
-            });
+        // A checkpoint that was saved while they were closed has their versions already.
+        let version = sharing.is_open(*now).then_some(Version { incarnation: *id, frame: *now, is_held: false });
+        for Variable { directory, cache, version: own, .. } in &mut sharing.variables {
+            if let Some(directory) = directory {
+                directory.forget(&self.config.address.me);
+                cache.forget();
+                *own = version.or(*own);
+            }
         }
+        sharing.opens = Frame::MAX;
     }
 
     /// The peers may have heard more from this host than its checkpoint knows. So it resets every channel, and repeats
@@ -71,10 +76,7 @@ impl Host {
         for (variable, SharedVariable { name, .. }) in
             self.state.sharing.variables.iter_mut().zip(&self.compiled.shared)
         {
-            if let Some(directory) = &mut variable.directory {
-                directory.forget(&self.config.address.me);
-                variable.cache.forget();
-            } else if variable.cache.withdraw() {
+            if variable.cache.withdraw() {
                 turn.warn(format_args!(
                     "its writes to `{name}` up to now are not sent, since it may have sent them before"
                 ));
@@ -97,12 +99,12 @@ impl Host {
         in_use.collect::<Vec<_>>().iter().fold(has_shared, |is_settled, name| {
             self.peer(name).channel.owes_message = true;
             self.write_to(name, Some(0));
-            let Peer { channel, drones, .. } = self.peer(name);
+            let peer @ Peer { channel, drones, .. } = &*self.peer(name);
             let is_final = |replica: &Replica| match &replica.form {
                 ReplicaState::Active(drone) => drone.shown().head() <= channel.complete_before(),
                 ReplicaState::Joining(_) => true,
             };
-            is_settled && channel.unacknowledged().len() == 0 && drones.values().all(is_final)
+            is_settled && !peer.awaits_acknowledgement() && drones.values().all(is_final)
         })
     }
 }

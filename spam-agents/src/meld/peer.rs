@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use spam_core::{AgentError, Value};
 
 use super::checkpoint::{DroneStage, Piece, Restart};
+use super::coherence::ToOwner;
 use super::compiled::{AvatarId, CompiledCast};
 use super::drone::Drone;
 use super::interest::Interest;
-use super::message::{ChannelId, SubscriptionId};
+use super::message::{ChannelId, Item, SubscriptionId};
 use super::offset::{Micros, Transits};
 use super::process::Input;
 use super::reliable_stream::ReliableStream;
@@ -63,6 +64,11 @@ pub(super) struct Joining {
 }
 
 impl Peer {
+    /// Whether it has yet to confirm anything but offers of copies, which matter only if it ever comes back.
+    pub(super) fn awaits_acknowledgement(&self) -> bool {
+        self.channel.unacknowledged().any(|item| !matches!(item, Item::ToOwner(_, ToOwner::Offer(..))))
+    }
+
     pub(super) fn new(channel: ChannelId, now: Frame) -> Self {
         Self {
             channel: ReliableStream::new(channel, now),

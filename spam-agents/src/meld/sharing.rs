@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use spam_core::Value;
 
 use super::coherence::{ToHolder, ToOwner, Version};
-use super::host::Host;
+use super::host::{Host, HostState};
 use super::message::Item;
 use super::variables::Variable;
 use crate::network::Name;
@@ -45,16 +45,18 @@ impl Host {
     }
 
     fn on_offer(&mut self, index: usize, from: &Name, version: Version, value: Value) {
-        let is_open = self.state.sharing.is_open(self.state.now);
-        let variable = &mut self.state.sharing.variables[index];
+        let HostState { id, now, sharing, .. } = &mut self.state;
+        let (is_open, is_from_before) =
+            (sharing.is_open(*now), (version.incarnation, version.frame) < (*id, sharing.opens));
+        let variable = &mut sharing.variables[index];
         let Some(directory) = variable.directory.as_mut().filter(|_| Some(version) > variable.version) else { return };
         if !is_open {
             directory.restore(value);
             variable.version = Some(version);
-        } else if version.incarnation < self.state.id {
+        } else if is_from_before && value != *directory.value() {
             let name = &self.compiled.shared[index].name;
             self.output.warnings.push(format!(
-                "`{name}` was {value} before this host restarted, but it has gone on from an older value, \
+                "`{name}` was {value} before this host restarted, but it may have continued with an older value, \
                  since `{from}` was out of reach"
             ));
             variable.version = Some(version);

@@ -153,8 +153,8 @@ impl Host {
             let shares = self.state.sharing.involves(&self.compiled, &name);
             let horizon = self.config.horizon;
             let peer = self.peer(&name);
-            let is_in_use =
-                shares || peer.watched > 0 || !peer.drones.is_empty() || peer.channel.unacknowledged().len() > 0;
+            let is_needed = shares || peer.watched > 0 || !peer.drones.is_empty() || peer.awaits_acknowledgement();
+            let is_in_use = is_needed || peer.channel.unacknowledged().len() > 0;
             if is_in_use && !peer.is_in_use {
                 peer.heard = now;
             }
@@ -162,7 +162,7 @@ impl Host {
             if now > peer.heard + horizon {
                 self.output
                     .warnings
-                    .extend(is_in_use.then(|| format!("`{name}` is dropped, having been silent for a horizon")));
+                    .extend(is_needed.then(|| format!("`{name}` is dropped, having been silent for a horizon")));
                 self.drop_peer(&name);
             } else {
                 self.write_to(&name, None);

@@ -24,8 +24,8 @@ pub(super) struct Variable {
     pub(super) flushes: bool,
     /// Whether this host was the only writer at the end of the last frame.
     pub(super) is_writer: bool,
-    /// That of the copy. At the owner, it is the version that an offer must exceed. It is saved after the host's state,
-    /// since format 1 has no place for it.
+    /// The copy's version, or at the owner the version that an offer must exceed. It is saved after the host's state,
+    /// since checkpoints of format 1 have no place for it.
     #[serde(skip)]
     pub(super) version: Option<Version>,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use spam_agents::meld::*;
-use spam_agents::network::Partition;
+use spam_agents::network::{Admission, Host, Partition, Turn};
 use spam_core::{Interval, Period, Time};
 
 use crate::common::seeds;
@@ -62,6 +62,43 @@ fn an_owner_that_restarts_takes_the_newest_copy() {
         harness.at(120 + down_for).write("owner.online", true).write("p.v.read", true).write("r.v.read", true).at(350);
         assert_eq!(HOSTS.map(|host| harness.real(&format!("{host}.v.value"))), [5.0; 4], "{update:?} {down_for}");
     }
+}
+
+/// Tells the owner what a real network's conductor would, and gives its warnings.
+fn admit(harness: &mut Harness, admission: Admission) -> Vec<String> {
+    let mut turn = Turn::new(harness.0.time(), harness.0.time(), Time::ZERO);
+    harness.0.offered::<dyn Host>("owner").unwrap().admit(&admission, &mut turn).unwrap();
+    turn.warnings().to_vec()
+}
+
+#[test]
+fn an_owner_that_is_catching_up_completes_no_write_and_says_so() {
+    let mut harness = sharing(net(2), Update::Lazy);
+    harness.write("p.v.write", 5.0).at(30);
+    // It is saved while it catches up, and so is admitted twice.
+    for frame in [60, 90] {
+        admit(&mut harness, Admission::Behind);
+        assert!(
+            harness
+                .write("owner.v.add", frame as f64)
+                .at(frame)
+                .write("owner.v.add", 0.0)
+                .get::<bool>("owner.v.writing")
+        );
+    }
+    let warnings = admit(harness.step(), Admission::CaughtUp);
+    assert!(warnings.concat().contains("its writes to `v` up to now are not sent"), "{warnings:?}");
+    harness.at(250);
+    assert_eq!(HOSTS.map(|host| harness.real(&format!("{host}.v.value"))), [5.0; 4]);
+}
+
+#[test]
+fn an_offer_to_an_owner_that_stays_away_is_not_warned_of_again_and_again() {
+    let mut harness = sharing(net(2), Update::Lazy);
+    HOSTS.iter().for_each(|host| _ = harness.write(&format!("{host}.v.read"), false));
+    harness.write("p.v.write", 5.0).at(30).write("owner.online", false).at(600);
+    assert_eq!(harness.0.take_warnings().filter(|it| it.agent() == "p" && it.text().contains("is dropped")).count(), 1);
+    assert_eq!(harness.write("owner.online", true).write("q.v.read", true).at(750).real("q.v.value"), 5.0);
 }
 
 #[test]

@@ -48,6 +48,10 @@ impl Directory {
         }
     }
 
+    pub(crate) fn value(&self) -> &Value {
+        &self.value
+    }
+
     /// Takes the value of a copy. Call this only while no host holds one.
     pub(crate) fn restore(&mut self, value: Value) {
         self.value = value;

@@ -24,10 +24,10 @@ pub(super) enum Right {
     Write,
 }
 
-/// When the owner last vouched for a copy. Of two copies, the one with the greater version is no older.
+/// When the owner last confirmed a copy. Of two copies, the one with the greater version is no older.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Version {
-    /// Both are the owner's.
+    /// The owner's incarnation and frame.
     pub(super) incarnation: u64,
     pub(super) frame: Frame,
     /// False once the copy has been recalled, as it is before a further write in the same frame.
