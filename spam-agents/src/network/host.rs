@@ -25,8 +25,8 @@ pub trait Host {
         Ok(())
     }
 
-    /// Says that its process is more than its [horizon](Card::horizon) behind the shared time, as after a freeze. Its peers
-    /// have heard nothing from it for that long, so they have gone on without it.
+    /// Called between cycles for as long as its process is more than its [horizon](Card::horizon) behind the shared time, as
+    /// after a freeze. Its peers may have gone on without it.
     fn fall_behind(&mut self) {}
 
     /// Reads and writes packets after the run has stopped, and brings its outputs up to what they say of the time before.

@@ -49,7 +49,7 @@ impl network::Host for Timewarp {
     }
 
     fn fall_behind(&mut self) {
-        self.host.state.membership.lose_seniority();
+        self.host.state.membership.fall_behind(self.host.timeline.head());
     }
 
     /// The host's frame count goes on, for heartbeats and horizons. Its world advances no further, but may still warp.

@@ -40,6 +40,9 @@ pub(super) struct Membership {
     merge_target: Option<MergeTarget>,
     /// Whether this is an observer that has lost track of the members.
     pub(super) is_adrift: bool,
+    /// The last frame in which its process was a horizon behind the clock, unless its peers have kept it all the same.
+    #[serde(skip)]
+    fell_behind: Option<Frame>,
 }
 
 /// The current view with its ancestry. A newcomer copies it from its sponsor.
@@ -136,7 +139,18 @@ impl Membership {
             (name.clone(), Peer { inbox, complete, heard: now, seen, ..Peer::default() })
         };
         let (peers, proposal) = (others.map(peer).collect_ordered(), Proposal::default());
-        Self { me, horizon, chain, installed: now, peers, proposal, complete, merge_target: None, is_adrift: false }
+        Self {
+            me,
+            horizon,
+            chain,
+            installed: now,
+            peers,
+            proposal,
+            complete,
+            merge_target: None,
+            is_adrift: false,
+            fell_behind: None,
+        }
     }
 
     pub(super) fn view(&self) -> &View {
@@ -186,6 +200,8 @@ impl Membership {
             peer.first_missing.max(my_index.and_then(|index| status.first_missing.get(index).copied()).unwrap_or(0));
         peer.vote.add(&status.proposal);
         self.chain.listens_until.take_if(|_| status.seniority.0);
+        // By then the peer would have dropped it for that.
+        self.fell_behind.take_if(|frame| sent > *frame + (STUCK + 1) * self.horizon && status.proposal.is_empty());
         match my_index {
             Some(index) if status.proposal.drops(index) => self.suspect(from),
             Some(_) if !self.is_suspect(from) => self.proposal.add(&status.proposal),
@@ -217,13 +233,18 @@ impl Membership {
     fn rank(&self) -> Option<Rank> {
         let mut staying = self.view().staying(&self.proposal).filter(|_| !self.is_adrift);
         let (first, _) = staying.next()?;
-        Some((self.chain.seniority(), 1 + staying.count(), Reverse(first.clone())))
+        Some((self.seniority(), 1 + staying.count(), Reverse(first.clone())))
     }
 
-    /// Has this host rank below its peers once they have parted, however many each side has.
-    pub(super) fn lose_seniority(&mut self) {
+    /// A host that has fallen behind ranks below its peers once they have parted, however many each side has.
+    pub(super) fn seniority(&self) -> Seniority {
+        let (is_established, Reverse(founded)) = self.chain.seniority();
+        (is_established, Reverse(founded + Frame::from(self.fell_behind.is_some())))
+    }
+
+    pub(super) fn fall_behind(&mut self, now: Frame) {
         if self.chain.is_established() && !self.peers.is_empty() {
-            self.chain.founded += 1;
+            self.fell_behind = Some(now);
         }
     }
 

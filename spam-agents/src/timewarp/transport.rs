@@ -205,7 +205,7 @@ impl Host {
         let bare = Status {
             view: membership.chain.id,
             parent: membership.view().parent,
-            seniority: membership.chain.seniority(),
+            seniority: membership.seniority(),
             is_steady: membership.is_steady(),
             proposal: membership.proposal.clone(),
             complete: membership.complete,

@@ -39,8 +39,6 @@ struct ZenohConductor {
     origin: Time,
     /// The latest time that a cue has allowed.
     due: Time,
-    /// How far the simulation was behind at the last cue.
-    lag: Time,
     /// Since when the simulation has been behind, and by how much it was then.
     behind: Option<(Time, Time)>,
     /// The warnings that wait to be taken, and all that have ever been given.
@@ -62,7 +60,6 @@ impl Gateway for Zenoh {
             start: Time::ZERO,
             origin: Time::ZERO,
             due: -Time::FOREVER,
-            lag: Time::ZERO,
             behind: None,
             warnings: Vec::new(),
             warned: BTreeSet::new(),
@@ -119,10 +116,9 @@ impl Conductor for ZenohConductor {
             JoinState::Behind(_) if lag <= CAUGHT_UP => {
                 self.admit(simulation, JoinState::Admitted(id), |_| Admission::CaughtUp)?
             }
-            JoinState::Admitted(_) if lag > self.lag.max(CAUGHT_UP) => self.report_lag(simulation, lag),
+            JoinState::Admitted(_) if lag > CAUGHT_UP => self.report_lag(simulation, lag),
             _ => {}
         }
-        self.lag = lag;
         self.watch_lag(lag);
         simulation.settle()?;
         if self.due + BEHIND < self.start {
@@ -189,11 +185,11 @@ impl ZenohConductor {
         Ok(Cue::Wait(reason))
     }
 
-    /// Tells each host whose horizon the lag has just passed.
+    /// Tells each host whose horizon the lag exceeds.
     fn report_lag(&self, simulation: &mut Simulation, lag: Time) {
         for info in &self.host_infos {
             if let Some(host) = host(simulation, &info.host)
-                && (self.lag..lag).contains(&host.card().horizon)
+                && lag > host.card().horizon
             {
                 host.fall_behind();
             }
