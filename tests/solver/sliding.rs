@@ -142,3 +142,11 @@ fn a_stop_is_one_event_and_a_reversal_is_another() {
         assert_ends(&ode(4.0, &fields, &["stops", "last"]), 4.0, &[1, 37], 1e-6, &[1.0, stop]);
     }
 }
+
+#[test]
+fn a_state_stays_where_its_rate_says_so_whatever_the_rates_beside_that() {
+    for below in [-2.0, -1.0, -0.5, 1.0] {
+        let fields = format!(r#"states: {{"h": (start: 1, rate: "if(h == 0, 0, if(h > 0, -1, {below}))")}}"#);
+        assert_slides(3.0, &fields, ["h"], |t| [(1.0 - t).max(0.0)]);
+    }
+}

@@ -42,13 +42,13 @@ struct Mixed {
     /// The share of the high side.
     share: Expr,
     /// What an `==` on the switch gives to the equations that steer the distance, if they have one.
-    rests: Option<Expr>,
+    is_equal: Option<Expr>,
 }
 
 /// The values of a [`Mixed`] surface's links, and the flag that the state can go on sliding.
 struct Balance {
     share: Expr,
-    rests: Expr,
+    is_equal: Expr,
     holds: Expr,
 }
 
@@ -67,7 +67,7 @@ impl Expressions {
         }
         for (mixed, balance) in mixed.iter().zip(balances) {
             graph.bind(mixed.share, balance.share);
-            mixed.rests.iter().for_each(|&rests| graph.bind(rests, balance.rests));
+            mixed.is_equal.iter().for_each(|&is_equal| graph.bind(is_equal, balance.is_equal));
             graph.roots.push(balance.holds);
         }
         Some(graph.simplified())
@@ -81,7 +81,7 @@ impl Expressions {
         })?;
         let args = self.node(switch).args.clone();
         self.origin = self.node(switch).origin;
-        let rests = (kind == Switch::Sign).then(|| self.detach_equalities(switch)).flatten();
+        let is_equal = (kind == Switch::Sign).then(|| self.detach_equalities(switch)).flatten();
         let switched = self.downstream(&[switch], |_| true);
         let mirror = self.all().find(|&expr| self.mirrors(expr, args[0]));
 
@@ -115,29 +115,30 @@ impl Expressions {
         if kind == Switch::Sign {
             self.make_constant(switch, 0.0);
         }
-        Some(Mixed { distance: self.binary(Binary::Subtract, args[0], level), band, share, rests })
+        Some(Mixed { distance: self.binary(Binary::Subtract, args[0], level), band, share, is_equal })
     }
 
     /// Makes each `==` on a `switch` true. What steers the switch's argument gets a link in its place, which is returned.
     fn detach_equalities(&mut self, switch: Expr) -> Option<Expr> {
-        let has = |expr: Expr, logic: Logic, index: usize| {
+        let compared_with_zero = |expr: Expr, logic: Logic, index: usize| {
             let node = self.node(expr);
             (node.op == Op::Logic(logic) && self.as_constant(node.args[1 - index]) == Some(0.0))
                 .then(|| node.args[index])
         };
-        let is_mode = |mode: Expr| mode == switch || has(mode, Logic::Difference, 1) == Some(switch);
-        let equalities: Vec<_> = self.all().filter(|&expr| has(expr, Logic::Equal, 0).is_some_and(is_mode)).collect();
+        let is_mode = |mode: Expr| mode == switch || compared_with_zero(mode, Logic::Difference, 1) == Some(switch);
+        let equalities: Vec<_> =
+            self.all().filter(|&expr| compared_with_zero(expr, Logic::Equal, 0).is_some_and(is_mode)).collect();
         if equalities.is_empty() {
             return None;
         }
-        let (steers, rests) = (self.steering(self.node(switch).args[0]), self.link(Some(1.0), true));
-        let steering = self.nodes.iter_mut().zip(steers).filter(|(_, steers)| *steers);
+        let (is_steering, is_equal) = (self.steering(self.node(switch).args[0]), self.link(Some(1.0), true));
+        let steering = self.nodes.iter_mut().zip(is_steering).filter(|(_, is_steering)| *is_steering);
         let mut is_used = false;
         for arg in steering.flat_map(|(node, _)| &mut node.args).filter(|arg| equalities.contains(arg)) {
-            (*arg, is_used) = (rests, true);
+            (*arg, is_used) = (is_equal, true);
         }
         equalities.into_iter().for_each(|equality| self.make_constant(equality, 1.0));
-        is_used.then_some(rests)
+        is_used.then_some(is_equal)
     }
 
     /// By expression: whether it has an effect on `target`, at once or through the rates of states.
@@ -187,7 +188,7 @@ impl Expressions {
         let (zero, [no, yes]) = (self.real(0.0), [false, true].map(|value| self.flag(value)));
         let speed = self.rate_of(mixed.distance)?;
         let acts = self.upstream(&[speed]);
-        let is_first_order = mixed.rests.iter().chain([&mixed.share]).any(|link| acts[link.index()]);
+        let is_first_order = mixed.is_equal.iter().chain([&mixed.share]).any(|link| acts[link.index()]);
         let (mut push, mut can_hold) = (speed, yes);
         if !is_first_order {
             // The switch acts only on the acceleration, as a relay does through a lag. The state is drawn in with critical damping.
@@ -202,28 +203,29 @@ impl Expressions {
         let [from_below, from_above] = self.sides(push, mixed, no)?;
         let (mut share, steers) = self.share_between(from_below, from_above);
         let mut is_held = self.all_at_most(steers, &[(zero, from_below), (from_above, zero)]);
-        let mut rests = no;
-        if is_first_order && mixed.rests.is_some() {
+        let mut is_equal = no;
+        if is_first_order && mixed.is_equal.is_some() {
             let (authority, rounding) = (self.binary(Binary::Subtract, from_below, from_above), self.real(ROUNDING));
-            let slack = self.binary(Binary::Multiply, rounding, authority);
-            let least = self.unary(Unary::Negate, slack);
+            let signed = self.binary(Binary::Multiply, rounding, authority);
+            let opposite = self.unary(Unary::Negate, signed);
+            let (least, slack) = (self.select(steers, opposite, signed), self.select(steers, signed, opposite));
             let [from_below, from_above] = self.sides(push, mixed, yes)?;
-            rests = self.all_at_most(yes, &[(least, from_below), (from_above, slack)]);
-            let (share_at_rest, _) = self.share_between(from_below, from_above);
-            (share, is_held) = (self.select(rests, share_at_rest, share), self.logic(Logic::Or, rests, is_held));
+            is_equal = self.all_at_most(yes, &[(least, from_below), (from_above, slack)]);
+            let (share_if_equal, _) = self.share_between(from_below, from_above);
+            (share, is_held) = (self.select(is_equal, share_if_equal, share), self.logic(Logic::Or, is_equal, is_held));
         }
 
         let (bands, is_held) = (self.real(DRIFT), self.logic(Logic::And, can_hold, is_held));
         let reach = self.binary(Binary::Multiply, bands, mixed.band);
         let depth = self.unary(Unary::Negate, reach);
         let holds = self.all_at_most(is_held, &[(mixed.distance, reach), (depth, mixed.distance)]);
-        Some(Balance { share, rests, holds })
+        Some(Balance { share, is_equal, holds })
     }
 
-    /// The `push` on the low side and on the high side, where the equations' `==` gives `rests`. `None` if it depends on neither.
-    fn sides(&mut self, push: Expr, mixed: &Mixed, rests: Expr) -> Option<[Expr; 2]> {
+    /// The `push` on the low side and on the high side, where the equations' `==` gives `is_equal`. `None` if it depends on neither.
+    fn sides(&mut self, push: Expr, mixed: &Mixed, is_equal: Expr) -> Option<[Expr; 2]> {
         let [low, high] = [0.0, 1.0].map(|share| {
-            let seeds = [(mixed.share, self.real(share))].into_iter().chain(mixed.rests.zip(Some(rests)));
+            let seeds = [(mixed.share, self.real(share))].into_iter().chain(mixed.is_equal.zip(Some(is_equal)));
             let is_copied = |graph: &Self, expr| !matches!(graph.node(expr).op, Op::Switch(..));
             self.substitute(&seeds.collect::<Vec<_>>(), is_copied).get(&push).copied()
         });

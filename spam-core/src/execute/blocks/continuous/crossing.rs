@@ -17,6 +17,8 @@ const CHATTERS_BEFORE_BAND: u32 = 3;
 
 /// A surface of the second order draws the state in at this share of the pace at which its switch has chattered.
 const DRAWING_IN: f64 = 0.1;
+/// With this rate, only a surface of the first order holds.
+const NO_DRAWING_IN: f64 = 0.0;
 
 /// A divisor is kept this many times its tolerance from zero.
 const DIVISOR_MARGIN: f64 = 1e3;
@@ -112,7 +114,7 @@ impl Run<'_, '_, '_> {
     /// Slides from an equality's first crossing on, if the state can. Static friction that is written with `v == 0` never chatters.
     fn try_staying_equal(&mut self, equality: &Equality) -> bool {
         let surface = Surface { switch: equality.index as u32, low: -1.0, high: 1.0 };
-        equality.band.is_some_and(|band| self.try_sliding(surface, -equality.old_mode, [band, 0.0]))
+        equality.band.is_some_and(|band| self.try_sliding(surface, -equality.old_mode, [band, NO_DRAWING_IN]))
     }
 
     /// Tightens the tolerances of the states that a divisor depends on, if those could carry it through zero.

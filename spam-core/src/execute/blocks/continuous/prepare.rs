@@ -49,9 +49,9 @@ impl SystemData {
         reader: &'a mut Reader<'r>,
         instances: &'a mut Instances<'i>,
     ) -> Run<'a, 'r, 'i> {
-        let (Compiled { model, variants }, trajectory) =
+        let (Compiled { model, variants, unslidable }, trajectory) =
             (&mut self.compiled[IN_USE], self.trajectory.as_mut().expect("it is prepared"));
-        Run { model, variants, trajectory, work: &mut self.work, reader, instances }
+        Run { model, variants, unslidable, trajectory, work: &mut self.work, reader, instances }
     }
 
     /// `reached` is the members' time. Says whether the outside has changed anything.
@@ -91,7 +91,11 @@ impl SystemData {
         let index = self.compiled.iter().position(|it| it.model.claimed == claimed).unwrap_or_else(|| {
             let model = build(reader.cx.subset.plan(), id, claimed, instances);
             self.compiled.truncate(MOST_MODELS - 1);
-            self.compiled.push(Compiled { variants: Variant::new(&model, &[]).into_iter().collect(), model });
+            self.compiled.push(Compiled {
+                variants: Variant::new(&model, &[]).into_iter().collect(),
+                unslidable: Vec::new(),
+                model,
+            });
             self.compiled.len() - 1
         });
         self.compiled[..=index].rotate_right(1);

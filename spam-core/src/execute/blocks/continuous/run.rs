@@ -15,11 +15,14 @@ use crate::time::Time;
 
 /// How many sets of sliding surfaces keep their code.
 const MOST_VARIANTS: usize = 16;
+const MOST_UNSLIDABLE: usize = 1024;
 
 /// A model's code. The first of its variants is the one in use.
 pub(super) struct Compiled {
     pub(super) model: Model,
     pub(super) variants: Vec<Variant>,
+    /// Sets of surfaces for which there is no code, so that it is not attempted at each crossing.
+    pub(super) unslidable: Vec<Vec<Surface>>,
 }
 
 /// What a system needs besides its trajectory. None of it has any effect on a later cycle.
@@ -47,6 +50,7 @@ pub(super) struct Workspace {
 pub(super) struct Run<'a, 'r, 'i> {
     pub(super) model: &'a Model,
     pub(super) variants: &'a mut Vec<Variant>,
+    pub(super) unslidable: &'a mut Vec<Vec<Surface>>,
     pub(super) trajectory: &'a mut Trajectory,
     pub(super) work: &'a mut Workspace,
     pub(super) reader: &'a mut Reader<'r>,
@@ -70,7 +74,14 @@ impl Run<'_, '_, '_> {
     /// The index of the variant for these surfaces, if the state can slide along them.
     pub(super) fn find_variant(&mut self, surfaces: &[Surface]) -> Option<usize> {
         self.variants.iter().position(|variant| variant.surfaces == surfaces).or_else(|| {
-            let variant = Variant::new(self.model, surfaces)?;
+            if self.unslidable.iter().any(|known| known == surfaces) {
+                return None;
+            }
+            let Some(variant) = Variant::new(self.model, surfaces) else {
+                self.unslidable.truncate(MOST_UNSLIDABLE - 1);
+                self.unslidable.push(surfaces.into());
+                return None;
+            };
             self.variants.truncate(MOST_VARIANTS - 1);
             self.variants.push(variant);
             Some(self.variants.len() - 1)

@@ -240,7 +240,7 @@ impl System {
         if std::mem::replace(&mut self.is_written_back, true) {
             return Ok(());
         }
-        let (Compiled { model, variants }, time) = (&mut compiled[IN_USE], trajectory.time);
+        let (Compiled { model, variants, .. }, time) = (&mut compiled[IN_USE], trajectory.time);
         let mut instances = Instances { all: &mut state.agents.instances, first: 0 };
         let variant = &mut variants[if work.instant == Some(time) { self.variant } else { IN_USE }];
         let frame = if work.instant == Some(time) { &mut variant.instant.frame } else { &mut variant.solver.frame };

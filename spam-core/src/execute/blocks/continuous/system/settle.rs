@@ -110,7 +110,7 @@ impl System {
     /// Leaves code with the states of the settled instant, and not those of the solver's last trial.
     #[inline]
     fn show_states(&mut self, state: &mut State, plan: &Plan) -> Result<(), Error> {
-        let (Compiled { model, variants }, time) = (&self.data.compiled[IN_USE], state.signals.settled);
+        let (Compiled { model, variants, .. }, time) = (&self.data.compiled[IN_USE], state.signals.settled);
         if model.has_effects {
             return self.write_back(state, plan);
         }
