@@ -177,7 +177,8 @@ impl Group {
         let mut is_due = false;
         for (Member { sent, .. }, &real) in self.members.iter_mut().zip(reals) {
             match sent {
-                Some(Value::Real(sent)) => is_due |= std::mem::replace(sent, real) != real,
+                Some(Value::Real(sent)) if *sent == real => {}
+                Some(Value::Real(sent)) => (*sent, is_due) = (real, true),
                 _ => (*sent, is_due) = (Some(Value::Real(real)), true),
             }
         }

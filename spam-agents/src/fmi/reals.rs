@@ -32,7 +32,7 @@ impl Session {
         calls.get(&references[first..], &mut values[first..])?;
         let last = reals.last.filter(|_| !outcome.terminates);
         if let Some(last) = last {
-            let has_sent = inputs.is_followed && inputs.send_reals(&calls, last)?;
+            let has_sent = if inputs.is_followed { inputs.send_reals(&calls, last)? } else { false };
             if has_sent || first_after_step > 0 {
                 calls.get(&references[..following], &mut values[..following])?;
             }

@@ -3,7 +3,7 @@
 //! Members step upstream first, so each knows its inputs' courses over the cycle. If one step per cycle is accurate enough
 //! for it, it does here what the stepped block would. At the first member for which that is in doubt, that block takes over.
 
-use super::centring::{Centring, StepValues};
+use super::centred_state::{CentredState, StepValues};
 use super::single::{Member, Shared, is_valid};
 use super::{DirectBlock, Interruption};
 use crate::agent::{Binding, DynAgent, Hook, Reals, Slots, Span, Step};
@@ -54,8 +54,8 @@ impl DirectBlock {
         let inputs = &centred.inputs[..waiting.map_or(centred.inputs.len(), |it| it.inputs.start)];
         let outputs = &centred.interpolated[..waiting.map_or(centred.interpolated.len(), |it| it.interpolated.start)];
         let values = StepValues { first: &self.values, last: &self.next, seconds: span.seconds, fraction };
-        self.centring.note_ends(inputs, &values);
-        self.centring.measure_interpolation(&mut state.agents.instances, cx, plan, outputs, &values);
+        self.centred_state.note_ends(inputs, &values);
+        self.centred_state.measure_interpolation(&mut state.agents.instances, cx, plan, outputs, &values);
         Ok(waiting.map(|_| Interruption { stepped, irregular }))
     }
 
@@ -91,16 +91,16 @@ impl DirectBlock {
     ) -> Result<bool, Error> {
         let mut is_accurate = true;
         for index in member.inputs.clone() {
-            let (input, centring) = (&step.centred.inputs[index], &mut self.centring);
-            let (slot, history) = (input.binding.slot as usize, &mut centring.inputs[index]);
+            let (input, centred_state) = (&step.centred.inputs[index], &mut self.centred_state);
+            let (slot, history) = (input.binding.slot as usize, &mut centred_state.input_histories[index]);
             let first = &self.values[slot];
             let has_jumped = input.accuracy.as_ref().is_some_and(|accuracy| history.note_first(first, accuracy));
             if let (InputCourse::Line, &Value::Real(from), last @ &Value::Real(to)) =
                 (input.course, first, &self.next[slot])
             {
                 let middle = lerp(from, to, step.fraction);
-                middle.put(&mut centring.held[slot]);
-                (centring.middles[index], centring.lasts[index]) = (middle, to);
+                middle.put(&mut centred_state.held[slot]);
+                (centred_state.middles[index], centred_state.lasts[index]) = (middle, to);
                 if let Some(accuracy) = input.accuracy.as_ref().filter(|it| it.limits_step()) {
                     history.note_size(last);
                     is_accurate &= accuracy.can_hold_line(from, to, history.peak);
@@ -109,13 +109,13 @@ impl DirectBlock {
                 is_accurate &= self.hold_other(state, step, index)?;
             }
             if has_jumped {
-                self.centring.restart_outputs(member);
+                self.centred_state.restart_outputs(member);
             }
         }
         Ok(is_accurate)
     }
 
-    /// The same for one input that is no line between two reals.
+    /// The same for one input that is constant, imported or not a real.
     #[inline(never)]
     fn hold_other(&mut self, state: &mut State, step: &CentredStep<'_>, index: usize) -> Result<bool, Error> {
         let input = &step.centred.inputs[index];
@@ -123,11 +123,11 @@ impl DirectBlock {
         let (is_accurate, last) = match input.course {
             InputCourse::Imported(id) => (self.hold_import(state, step, index, id)?, &self.next[slot]),
             _ => {
-                self.centring.held[slot].clone_from(&self.values[slot]);
+                self.centred_state.held[slot].clone_from(&self.values[slot]);
                 (true, &self.values[slot])
             }
         };
-        let Centring { held, middles, lasts, .. } = &mut self.centring;
+        let CentredState { held, middles, lasts, .. } = &mut self.centred_state;
         (middles[index], lasts[index]) = (held[slot].get().unwrap_or_default(), last.get().unwrap_or_default());
         Ok(is_accurate)
     }
@@ -144,10 +144,10 @@ impl DirectBlock {
         let input = &step.centred.inputs[index];
         let (slot, mut reader) = (input.binding.slot as usize, state.reader(step.cx));
         let (start, middle) = (Moment::at(step.span.interval.start()), Moment::at(step.middle));
-        self.centring.held[slot] = reader.input(id, middle)?.expect(HAS_VALUE);
+        self.centred_state.held[slot] = reader.input(id, middle)?.expect(HAS_VALUE);
         let mut read = |moment| match moment {
             _ if moment == start => Ok(self.values[slot].clone()),
-            _ if moment == middle => Ok(self.centring.held[slot].clone()),
+            _ if moment == middle => Ok(self.centred_state.held[slot].clone()),
             _ => reader.input(id, moment).map(|value| value.expect(HAS_VALUE)),
         };
         let mut samples = |part: Interval| -> Result<_, Error> {
@@ -157,7 +157,7 @@ impl DirectBlock {
         self.next[slot].clone_from(&whole[2]);
         let Some(accuracy) = input.accuracy.filter(InputAccuracy::limits_step) else { return Ok(true) };
         let probe = samples(StepControl::second_probe(step.span.interval))?;
-        let history = &mut self.centring.inputs[index];
+        let history = &mut self.centred_state.input_histories[index];
         whole.iter().for_each(|sample| history.note_size(sample));
         Ok([whole, probe].iter().all(|samples| accuracy.error(samples, history.peak) <= 1.0))
     }
@@ -171,23 +171,26 @@ impl DirectBlock {
         single: &SinglePlan,
         member: &CentredMember,
     ) -> Result<Option<Taken>, AgentError> {
-        let (CentredStep { cx, plan, centred, span, .. }, Self { values, is_written, next, centring, .. }) =
+        let (CentredStep { cx, plan, centred, span, .. }, Self { values, is_written, next, centred_state, .. }) =
             (step, self);
         let (Instance { agent, log, .. }, signals) = (&mut state.agents.instances[single.agent], &mut state.signals);
-        let held = Slots { values: &centring.held, is_written };
+        let held = Slots { values: &centred_state.held, is_written };
         let mut shared = Shared { cx, plan, signals, values, inputs: held, has_prepared_tracks: false };
         let mut environment = Member { shared: &mut shared, single, log };
         let (mut taking, mut outcome) = (Step::new(span, &mut environment), None);
         if let Some(outputs) = &member.real_outputs {
             let mut reals = Reals {
-                held: &centring.middles[member.inputs.clone()],
-                last: (single.following_count > 0).then(|| &centring.lasts[member.inputs.clone()]),
-                outputs: &mut centring.results[outputs.clone()],
+                held: &centred_state.middles[member.inputs.clone()],
+                last: (single.following_count > 0).then(|| &centred_state.lasts[member.inputs.clone()]),
+                outputs: &mut centred_state.results[outputs.clone()],
             };
             outcome =
                 take_shortcut(&mut **agent, &mut taking, &mut reals, &centred.real_outputs[outputs.clone()], next)?;
         }
-        let outcome = outcome.map_or_else(|| step.take(&mut **agent, &mut taking, single, member, held, next), Ok)?;
+        let outcome = match outcome {
+            Some(outcome) => outcome,
+            None => step.take(&mut **agent, &mut taking, single, member, held, next)?,
+        };
         if outcome == Outcome::Stored {
             return Ok(None);
         }

@@ -40,7 +40,7 @@ impl DirectBlock {
         }
         self.batches.iter_mut().zip(&plan.batches).for_each(|(batch, plan)| batch.load(plan, &self.values));
         if let Some(centred) = &plan.centred {
-            self.centring.load(signals, plan, centred);
+            self.centred_state.load(signals, plan, centred);
         }
         self.watched.clear();
         for &member in &plan.members {
@@ -71,7 +71,7 @@ impl DirectBlock {
             batch.write_back(whole, plan, &self.values, &self.is_written, agents);
         }
         if let Some(centred) = &plan.centred {
-            self.centring.write_back(signals, plan, centred);
+            self.centred_state.write_back(signals, plan, centred);
         }
         for slot in &plan.internal {
             let (steward, value) = (&whole.stewards[slot.id], &self.values[slot.index as usize]);

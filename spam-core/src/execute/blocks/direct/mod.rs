@@ -6,7 +6,7 @@
 
 mod batch;
 mod centred;
-mod centring;
+mod centred_state;
 mod handover;
 mod single;
 mod timing;
@@ -23,7 +23,7 @@ use crate::plan::{AgentId, BlockId, DirectPlan, Import, Update};
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
 use batch::{Batch, Workspace};
-use centring::Centring;
+use centred_state::CentredState;
 use timing::Timing;
 
 /// After an irregular step, this many cycles are left to the general blocks.
@@ -38,7 +38,7 @@ pub(super) struct DirectBlock {
     is_written: Vec<bool>,
     next: Vec<Value>,
     /// Empty unless it is [centred](DirectPlan::centred).
-    centring: Centring,
+    centred_state: CentredState,
     batches: Vec<Batch>,
     workspace: Workspace,
     /// The members whose steps an observer watches.

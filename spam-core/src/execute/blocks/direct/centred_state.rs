@@ -6,19 +6,19 @@ use crate::plan::{CentredInput, CentredMember, CentredPlan, DirectPlan, InputCou
 use crate::value::Value;
 
 #[derive(Default)]
-pub(super) struct Centring {
+pub(super) struct CentredState {
     /// By slot: what its readers hold during the step.
     pub(super) held: Vec<Value>,
     /// By [input](CentredPlan::inputs), for the members' [shortcuts](crate::Declare::step_reals): its real in the middle of the
     /// step, and at the end.
     pub(super) middles: Vec<f64>,
     pub(super) lasts: Vec<f64>,
-    /// What those give, by [output](CentredPlan::real_outputs).
+    /// What the shortcuts give, by [output](CentredPlan::real_outputs).
     pub(super) results: Vec<f64>,
-    /// The members' histories, by input and by [interpolated output](CentredPlan::interpolated). Those in the signals are out of
+    /// By input, and by [interpolated output](CentredPlan::interpolated). The histories in the signals are out of
     /// date while the block runs.
-    pub(super) inputs: Vec<InputHistory>,
-    pub(super) outputs: Vec<OutputHistory>,
+    pub(super) input_histories: Vec<InputHistory>,
+    output_histories: Vec<OutputHistory>,
 }
 
 /// A step's values by slot, its length, and how far through it inputs are held.
@@ -29,7 +29,7 @@ pub(super) struct StepValues<'a> {
     pub(super) fraction: f64,
 }
 
-impl Centring {
+impl CentredState {
     pub(super) fn load(&mut self, signals: &mut Signals, plan: &DirectPlan, centred: &CentredPlan) {
         if self.held.is_empty() {
             *self = Self {
@@ -37,8 +37,8 @@ impl Centring {
                 middles: vec![0.0; centred.inputs.len()],
                 lasts: vec![0.0; centred.inputs.len()],
                 results: vec![0.0; centred.real_outputs.len()],
-                inputs: vec![InputHistory::default(); centred.inputs.len()],
-                outputs: vec![OutputHistory::default(); centred.interpolated.len()],
+                input_histories: vec![InputHistory::default(); centred.inputs.len()],
+                output_histories: vec![OutputHistory::default(); centred.interpolated.len()],
             };
         }
         self.pair_histories(signals, plan, centred, |own, kept| own.clone_from(kept), |own, kept| own.clone_from(kept));
@@ -61,13 +61,13 @@ impl Centring {
             let control = &mut *signals.progress[single.agent].control;
             for index in member.inputs.clone().filter(|&index| centred.inputs[index].accuracy.is_some()) {
                 of_input(
-                    &mut self.inputs[index],
+                    &mut self.input_histories[index],
                     control.inputs.entry(centred.inputs[index].binding.position as usize),
                 );
             }
             for index in member.interpolated.clone() {
                 let position = centred.interpolated[index].binding.position as usize;
-                of_output(&mut self.outputs[index], control.outputs.entry(position));
+                of_output(&mut self.output_histories[index], control.outputs.entry(position));
             }
         }
     }
@@ -75,12 +75,14 @@ impl Centring {
     /// After a jump, nothing is known of how fast a member's outputs will move.
     #[cold]
     pub(super) fn restart_outputs(&mut self, member: &CentredMember) {
-        self.outputs[member.interpolated.clone()].iter_mut().for_each(OutputHistory::restart);
+        self.output_histories[member.interpolated.clone()].iter_mut().for_each(OutputHistory::restart);
     }
 
     /// Notes the values of the first few `inputs` at the step's end.
     pub(super) fn note_ends(&mut self, inputs: &[CentredInput], step: &StepValues<'_>) {
-        for (input, history) in inputs.iter().zip(&mut self.inputs).filter(|(input, _)| input.accuracy.is_some()) {
+        for (input, history) in
+            inputs.iter().zip(&mut self.input_histories).filter(|(input, _)| input.accuracy.is_some())
+        {
             let ends = if input.course == InputCourse::Constant { step.first } else { step.last };
             history.set_last(&ends[input.binding.slot as usize]);
         }
@@ -96,7 +98,7 @@ impl Centring {
         outputs: &[InterpolatedOutput],
         step: &StepValues<'_>,
     ) {
-        for (&InterpolatedOutput { binding, id, agent }, history) in outputs.iter().zip(&mut self.outputs) {
+        for (&InterpolatedOutput { binding, id, agent }, history) in outputs.iter().zip(&mut self.output_histories) {
             let slot = binding.slot as usize;
             if !(plan.is_read[slot] || cx.is_read(id)) {
                 history.forget();
