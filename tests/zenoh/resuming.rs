@@ -157,7 +157,8 @@ fn an_owner_that_resumes_from_an_earlier_checkpoint_takes_its_peers_newer_copy()
         let links = r#"(from: "seven.value", to: "b.laps.write", during: (1, 1.2))"#;
         let fields = format!(
             r#"agents: {{
-                "net": Zenoh({network}), "{host}": Meld(world: "cast.ron", network: "net", horizon: 1), "seven": Variable(value: 7),
+                "net": Zenoh({network}), "{host}": Meld(world: "cast.ron", network: "net", heartbeat: 0.1, horizon: 1),
+                "seven": Variable(value: 7),
             }},
             links: [{}], record: ["{host}.laps.value"]"#,
             if host == "b" { links } else { "" }
@@ -165,7 +166,7 @@ fn an_owner_that_resumes_from_an_earlier_checkpoint_takes_its_peers_newer_copy()
         cluster.spawn(cluster.scene(host, &fields).args(flags))
     };
     let run = |flags: [&[&str]; 2]| {
-        let both = [start("a", &cluster.listen(2), flags[0]), start("b", &cluster.connect(2), flags[1])];
+        let both = [start("a", &cluster.listen(1), flags[0]), start("b", &cluster.connect(1), flags[1])];
         both.map(|process| process.end().succeeded().rows().pop().unwrap())
     };
     let save = |file, stop| ["--save", file, "--set", stop];

@@ -138,12 +138,12 @@ fn after_a_partition_the_smaller_side_gives_way_and_reports_all_that_it_loses() 
 
 #[test]
 fn a_host_that_has_fallen_behind_gives_way_unless_its_peers_have_kept_it() {
-    for (lags, loser) in [(&[12_000][..], "a"), (&[500, 1000], "b")] {
-        let mut harness = Harness::of(net(50).partition(cut(&["a"], 12_000, 17_000)), &["a", "b"], |_, _| {});
+    for (lags, loser) in [(&[15_000][..], "a"), (&[500, 1000], "b")] {
+        let mut harness = Harness::of(net(50).partition(cut(&["a"], 15_000, 20_000)), &["a", "b"], |_, _| {});
         for &time in lags {
             harness.at(time).simulation.offered::<dyn network::Host>("a").unwrap().fall_behind();
         }
-        harness.at(21_000).assert_agreement(&["a", "b"]);
+        harness.at(24_000).assert_agreement(&["a", "b"]);
         let gave_way =
             |host: &&str| harness.reports(host).iter().any(|report| matches!(report, Report::GaveWay { .. }));
         assert_eq!(["a", "b"].into_iter().filter(gave_way).collect::<Vec<_>>(), [loser]);
