@@ -224,6 +224,18 @@ fn rows_between_an_fmu_s_steps_change_no_bit_and_are_warned_of_where_they_are_of
 }
 
 #[test]
+fn a_long_quiet_tail_does_not_hide_that_an_output_was_off() {
+    // A free mass is pushed to 26 and back to rest in 20 s. Meanwhile its chords are off by 1/12 on average.
+    let folder = Spring::new(2, "CoSimulation").scene(
+        r#"clock: (stop: 20, step: 1, record_every: 0.5), links: [(from: "push.value", to: "wave.u")], record: ["wave.x"],
+        agents: {"wave": Fmu(file: "s.fmu", params: {"k": 0}), "push": Keyframes(curve: Step, keys: [(0, 1), (5, -1), (15, 1), (20, 0)])}"#,
+    );
+    for stop in ["clock.stop=20", "clock.stop=2000"] {
+        run_in(&folder, &[stop]).assert_ended(0, &["`wave.x` is read between its agent's steps"]);
+    }
+}
+
+#[test]
 fn an_output_whose_inputs_jump_at_each_step_is_warned_of_too() {
     let coarse = Spring::new(2, "CoSimulation")
         .changed("<ModelVariables>", r#"<DefaultExperiment stepSize="0.5"/><ModelVariables>"#);

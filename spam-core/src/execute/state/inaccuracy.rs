@@ -7,6 +7,9 @@ use crate::value::Value;
 
 /// A held input or an interpolated output that is off by this share of its peak is worth a warning.
 const WORST_SHARE: f64 = 1e-3;
+/// An output's error is averaged over this many steps. A single step may only show a corner at its end, which costs no accuracy,
+/// and a mean over the whole run would hide a transient.
+const AVERAGED_STEPS: u32 = 16;
 
 /// Why a step was accepted though it missed its tolerance.
 #[derive(Clone, Copy)]
@@ -37,14 +40,50 @@ struct Held {
 
 #[derive(Default)]
 struct Interpolated {
-    /// The integral of the error over time, and how long that is.
+    /// Of the full stretches of steps, the one with the largest mean error; and the one under way.
+    worst: Stretch,
+    latest: Stretch,
+    /// How long all full stretches have been.
+    earlier_seconds: f64,
+    /// How long it has moved in steps whose error could not be measured.
+    unmeasured: f64,
+    peak: f64,
+}
+
+/// Up to [`AVERAGED_STEPS`] measured steps in a row.
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    /// The integral of the error over time.
     integral: f64,
     /// The part of that integral that is only an upper bound.
     bounded: f64,
     seconds: f64,
-    /// How long it has moved in steps whose error could not be measured.
-    unmeasured: f64,
-    peak: f64,
+    steps: u32,
+}
+
+impl Stretch {
+    fn mean(&self) -> f64 {
+        self.integral / self.seconds
+    }
+
+    /// The one with the larger mean error. An empty one has none.
+    fn worse(self, other: Self) -> Self {
+        if self.steps == 0 || other.mean() > self.mean() { other } else { self }
+    }
+}
+
+impl Interpolated {
+    #[cold]
+    fn end_stretch(&mut self) {
+        self.earlier_seconds += self.latest.seconds;
+        self.worst = self.worst.worse(std::mem::take(&mut self.latest));
+    }
+
+    /// After a full stretch, the last few steps count as if the rest of theirs had no error.
+    fn worst(&self) -> Stretch {
+        let filled = if self.worst.steps == 0 { 1.0 } else { f64::from(AVERAGED_STEPS) / f64::from(self.latest.steps) };
+        self.worst.worse(Stretch { seconds: filled * self.latest.seconds, ..self.latest })
+    }
 }
 
 impl Inaccuracy {
@@ -68,9 +107,13 @@ impl Inaccuracy {
         let sums = self.interpolated.entry(output.index());
         // A parabola's mean distance from its chord is two thirds of the largest.
         let integral = 2.0 / 3.0 * distance.largest * seconds;
-        sums.integral += integral;
-        sums.bounded += if distance.is_bound { integral } else { 0.0 };
-        sums.seconds += seconds;
+        sums.latest.integral += integral;
+        sums.latest.bounded += if distance.is_bound { integral } else { 0.0 };
+        sums.latest.seconds += seconds;
+        sums.latest.steps += 1;
+        if sums.latest.steps == AVERAGED_STEPS {
+            sums.end_stretch();
+        }
         sums.peak = sums.peak.max(peak);
     }
 
@@ -113,20 +156,21 @@ that agent takes no shorter steps, so only a shorter step of its own or a shorte
     }
 
     fn interpolated_too_far(&self, plan: &Plan) -> Option<String> {
-        let shares = self.interpolated.iter().map(|(index, it)| (it.integral / it.seconds / it.peak, index, it));
+        let shares = self.interpolated.iter().map(|(index, it)| (it.worst().mean() / it.peak, index, it.worst()));
         let (share, index, sums) = shares.filter(|it| it.0 > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let size = match sums.bounded > sums.integral / 2.0 {
             true => "where too few steps pass without a jump to measure its error, which may reach",
             false => "where it is off by about",
         };
         Some(format!(
-            "`{}` is read between its agent's steps, {size} {share:.1e} of its peak on average; a shorter `clock.step` helps",
+            "`{}` is read between its agent's steps, {size} {share:.1e} of its peak, on average over its worst steps; a shorter `clock.step` helps",
             plan.stewards[index].name
         ))
     }
 
     fn seldom_measured(&self, plan: &Plan) -> Option<String> {
-        let (index, _) = self.interpolated.iter().find(|(_, it)| it.unmeasured > 2.0 * it.seconds)?;
+        let (index, _) =
+            self.interpolated.iter().find(|(_, it)| it.unmeasured > 2.0 * (it.earlier_seconds + it.latest.seconds))?;
         Some(format!(
             "`{}` is read between its agent's steps, which are too few to measure its error; a shorter `clock.step` helps",
             plan.stewards[index].name
