@@ -124,3 +124,15 @@ fn an_agent_that_the_condition_does_not_read_shows_no_step_that_ends_after_the_s
     );
     assert_near(quiet_rows(run(&scene, &[])).last().unwrap(), &[2.5, 2.0, 2.0], 1e-12);
 }
+
+#[test]
+fn a_nested_condition_is_warned_of_until_the_outer_scene_takes_it_over() {
+    let folder = Folder::with(r#"Scene(clock: (stop: 3, step: 1), agents: {"inner": Scene(file: "inner.ron")})"#);
+    folder.write(
+        "inner.ron",
+        r#"Scene(clock: (step: 1, stop_when: "b.h < 0"), agents: {"b": Ode(states: {"h": (start: 1.5, rate: "-1")})})"#,
+    );
+    run_in(&folder, &[]).assert_ended(0, &["warning", "`stop_when` is ignored", "clock.stop_when=None"]);
+    let taken_over = [r#"inner.set=["clock.stop_when=None"]"#, "clock.stop_when=inner.b.h < 0"];
+    assert_near(quiet_rows(run_in(&folder, &taken_over)).last().unwrap(), &[1.5, 0.0], 1e-9);
+}

@@ -32,7 +32,7 @@ pub(super) fn record(
         () if shared_time::is_shared(simulation) => {
             return Err(refuse(&"the scene shares its time with other processes"));
         }
-        () if end == Time::FOREVER && !built.scene.stops_by_condition() => {
+        () if end == Time::FOREVER && !built.scene.has_stop_condition() => {
             return Err(refuse(&"the scene has no stop; give it one, as by --set clock.stop=10"));
         }
         () => {}
@@ -41,7 +41,7 @@ pub(super) fn record(
     let (mut simulation, _) =
         built.scene.build_with(registry, |graph| poses.iter().for_each(|pose| _ = graph.record(pose)))?;
     let mut take = Take::new(skeletons);
-    if !built.scene.stops_by_condition() {
+    if !built.scene.has_stop_condition() {
         let period = clock.record_every().unwrap_or(clock.step()).length();
         take.allow((end - clock.start()).as_secs_f64() / period.as_secs_f64()).map_err(|cause| refuse(&cause))?;
     }

@@ -102,11 +102,6 @@ impl Scene {
         known.into_iter().map(|(name, (_, body))| (name, body)).collect()
     }
 
-    #[cfg(feature = "command")]
-    pub(crate) fn stops_by_condition(&self) -> bool {
-        self.root.field("clock").is_some_and(|clock| clock.field("stop_when").is_some())
-    }
-
     /// The files and folders that building it reads or tries to read, beside its own.
     pub fn files(&self, registry: &Registry) -> Vec<PathBuf> {
         FileStamps::collect(|| self.check(registry)).1.paths().map(PathBuf::from).collect()

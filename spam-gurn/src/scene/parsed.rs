@@ -31,7 +31,7 @@ use crate::syntax::{Decoder, Item, Shape, parse, print};
 pub struct Scene {
     pub(crate) sources: Vec<Arc<Source>>,
     pub(crate) root: Item,
-    /// The warnings from importing it, if it is an FMU or an SSP system.
+    /// The warnings from importing it, if it is an FMU or an SSP system, and from nesting it.
     pub(super) warnings: Vec<String>,
     /// If it stands for an FMU, the name of that agent.
     pub(crate) fmu_agent: Option<String>,
@@ -127,6 +127,13 @@ impl Scene {
 
     /// Readies it to run inside other scenes, which decide when the run stops and what is recorded.
     pub(super) fn nested(mut self) -> Self {
+        if self.has_stop_condition() {
+            self.warnings.push(
+                "its `stop_when` is ignored inside another scene; give the outer clock the condition, \
+                 and this scene `set: [\"clock.stop_when=None\"]`"
+                    .into(),
+            );
+        }
         self.root.retain_fields(|field| field != "record");
         if let Shape::Group(root) = &mut self.root.shape {
             let clocks = root.entries.iter_mut().filter(|entry| entry.name() == Some("clock"));
