@@ -1,4 +1,5 @@
-//! Compiles the library of exported FMUs, finds the examples that the command carries, and notes where this source came from, for `spam new --rust`.
+//! Compiles the library of exported FMUs, finds the examples that the command carries, and notes where this source came from, for `spam new --rust`
+//! and to keep its folders out of exported FMUs.
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,12 @@ fn main() {
     }
     if here.parent().and_then(Path::file_name).is_some_and(|it| it.to_string_lossy().starts_with("index.crates.io-")) {
         println!("cargo::rustc-env=SPAM_IS_FROM_CRATES_IO=1");
+    }
+    for name in ["HOME", "CARGO_HOME"] {
+        // A very short path would match more than paths.
+        if let Some(folder) = std::env::var(name).ok().filter(|it| it.starts_with('/') && it.len() > 4) {
+            println!("cargo::rustc-env=SPAM_BUILD_{name}={}/", folder.trim_end_matches('/'));
+        }
     }
     if let Some((url, commit)) = here.parent().and_then(git_origin) {
         println!("cargo::rustc-env=SPAM_GIT_URL={url}\ncargo::rustc-env=SPAM_GIT_COMMIT={commit}");

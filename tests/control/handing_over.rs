@@ -63,6 +63,18 @@ fn an_exported_fmu_gives_the_scene_s_numbers_elsewhere_and_restores_its_state() 
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn an_exported_fmu_does_not_name_the_folder_of_its_builder() {
+    let (folder, mut copy) = (plant(), Vec::new());
+    folder.call("export", &["--out", "plant.fmu"]).succeeded();
+    let mut archive = zip::ZipArchive::new(Cursor::new(folder.bytes("plant.fmu"))).unwrap();
+    archive.by_name("resources/spam").unwrap().read_to_end(&mut copy).unwrap();
+    let sources = concat!(env!("CARGO_HOME"), "/");
+    let has_sources = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(sources);
+    assert!(has_sources(&std::fs::read(env!("CARGO_BIN_EXE_spam")).unwrap()) && !has_sources(&copy));
+}
+
+#[test]
 fn a_bad_export_is_refused_and_writes_nothing() {
     let folder = plant();
     folder.call("export", &["--out", "a.fmu", "--inputs", "m.froce"]).assert_ended(2, &["`froce`"]);

@@ -6,6 +6,7 @@ use spam_core::Value;
 
 use super::archive::zipped;
 use super::description::{Description, Version};
+use super::executable;
 use super::manifest::{MANIFEST, SCENE_FOLDER};
 use super::resources::gather;
 use super::variables::Model;
@@ -64,9 +65,8 @@ pub(crate) fn fmu(
         groups: &groups,
         values: &values,
     };
-    let command = std::env::current_exe()
-        .and_then(std::fs::read)
-        .map_err(|cause| refuse(&format_args!("this command cannot read itself: {cause}")))?;
+    let command =
+        executable::copy().map_err(|cause| refuse(&format_args!("this command cannot read itself: {cause}")))?;
     let own = [
         ("modelDescription.xml".into(), description.document().to_string().into_bytes()),
         (format!("binaries/{platform}/{identifier}{DLL_SUFFIX}"), LIBRARY.into()),

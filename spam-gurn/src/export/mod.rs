@@ -6,6 +6,7 @@
 
 mod archive;
 mod description;
+mod executable;
 mod fmu;
 #[cfg(unix)]
 mod instance;
