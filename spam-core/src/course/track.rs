@@ -202,23 +202,17 @@ impl Track {
         self.latest = other.value(Moment::before(interval.end()));
     }
 
-    /// Lengthens its last piece, if `other` only holds the same value for longer. Returns whether it has.
+    /// Lengthens its last piece over `interval`, if that piece ends there and holds this `value`. Returns whether it has.
     ///
     /// Neither a bookmark nor [`drop_after`](Self::drop_after) can undo that.
-    pub(crate) fn prolong(&mut self, other: &Self) -> bool {
+    pub(crate) fn prolong(&mut self, interval: Interval, value: &Value) -> bool {
         let Some(DenseOutput { pieces, samples, .. }) = self.dense.get_mut() else { return false };
-        let (Some(last), [next], [held]) = (pieces.last_mut(), &other.dense.pieces[..], &other.dense.samples[..])
-        else {
-            return false;
-        };
-        // Marks are retired with their pieces, so one endless piece must not gather them.
-        let is_continued = other.dense.marks.is_empty()
-            && last.interval.end() == next.interval.start()
-            && matches!(&samples[last.samples.clone()], [own] if own.is_identical(held));
-        if is_continued {
-            last.interval = Interval::new(last.interval.start(), next.interval.end());
+        let Some(last) = pieces.last_mut().filter(|last| last.interval.end() == interval.start()) else { return false };
+        let is_held = matches!(&samples[last.samples.clone()], [own] if own.is_identical(value));
+        if is_held {
+            last.interval = Interval::new(last.interval.start(), interval.end());
         }
-        is_continued
+        is_held
     }
 
     /// Whether its pieces leave no gap in `interval`.

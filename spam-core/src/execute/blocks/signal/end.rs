@@ -56,6 +56,10 @@ impl SignalBlock {
             self.samples.extend(state.reader(cx).node(id, Moment::before(cx.now()))?.map(|sample| (id, sample)));
             return Ok(());
         }
+        // A loop may yet take its sub-cycle back.
+        if cx.solving.is_none() && prolong_constant(&mut state.signals, cx, id) {
+            return Ok(());
+        }
         let past = &state.signals.nodes[id].memory.past().track;
         let unrecorded =
             Interval::new(past.end().unwrap_or(clock.start()).max(cx.sub_cycle.start()), cx.sub_cycle.end());
@@ -67,10 +71,7 @@ impl SignalBlock {
         let Signals { nodes, caches, .. } = &mut state.signals;
         let past = nodes[id].memory.past_mut();
         if self.track.end().is_some() {
-            // A loop may yet take its sub-cycle back.
-            if cx.solving.is_some() || !past.track.prolong(&self.track) {
-                past.track.append(&self.track, unrecorded, Time::ZERO);
-            }
+            past.track.append(&self.track, unrecorded, Time::ZERO);
             self.track.marks().iter().for_each(|(time, order)| past.track.mark(time, order));
         }
         if cx.solving.is_none() {
@@ -80,6 +81,14 @@ impl SignalBlock {
         }
         Ok(())
     }
+}
+
+/// A delay keeps a constant once, for as long as that has no mark and does not change. Returns whether the cycle is recorded so.
+fn prolong_constant(signals: &mut Signals, cx: &Context<'_>, delay: NodeId) -> bool {
+    let (source, Signals { nodes, stewards, caches, .. }) = (cx.plan.nodes[delay].read(), signals);
+    let is_constant = cx.plan.stewards[source].demand.constant.is_some() && caches[source].course.marks.is_empty();
+    let value = stewards[source].committed.get().filter(|_| is_constant);
+    value.is_some_and(|value| nodes[delay].memory.past_mut().track.prolong(cx.sub_cycle, value))
 }
 
 fn hand_over(state: &mut State, cx: &Context<'_>, sink: NodeId) -> Result<(), Error> {
