@@ -15,7 +15,8 @@ pub(super) struct Reals {
     pub(super) gives_flag: bool,
 }
 
-/// The top of the stack stays in a register, and a right operand that needs no computing is never pushed.
+/// The top of the stack stays in a register, and an operand that needs no computing is not pushed, if it is the right one
+/// or may change places with it.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Real {
     Push(Operand),
@@ -45,8 +46,8 @@ pub(super) enum Operator {
 impl Reals {
     /// `None` if the formula needs anything else, even when all its variables are reals.
     pub(super) fn compile(ops: &[Op]) -> Option<Self> {
-        // For each value on the stack, whether it is a flag.
-        let (mut code, mut flags) = (Vec::new(), Vec::new());
+        // For each value on the stack: whether it is a flag, and where its code starts.
+        let (mut code, mut flags, mut starts) = (Vec::new(), Vec::new(), Vec::new());
         for op in ops {
             let (real, taken, is_flag) = match *op {
                 Op::Constant(Value::Real(real)) => (Real::Push(Operand::Constant(real)), 0, false),
@@ -62,11 +63,24 @@ impl Reals {
                 }
                 _ => return None,
             };
-            match (code.last_mut(), real) {
-                (Some(last @ &mut Real::Push(right)), Real::Binary(operator)) => *last = Real::With(operator, right),
+            let kept = flags.len() - taken;
+            let start = starts.get(kept).copied().unwrap_or(code.len());
+            match (&code[start..], real) {
+                (&[.., Real::Push(right)], Real::Binary(operator)) => {
+                    code.pop();
+                    code.push(Real::With(operator, right));
+                }
+                (&[Real::Push(left), ..], Real::Binary(operator @ (Operator::Add | Operator::Multiply)))
+                    if starts[kept + 1] == start + 1 =>
+                {
+                    code.remove(start);
+                    code.push(Real::With(operator, left));
+                }
                 _ => code.push(real),
             }
-            flags.truncate(flags.len() - taken);
+            starts.truncate(kept);
+            starts.push(start);
+            flags.truncate(kept);
             flags.push(is_flag);
             (flags.len() < STACK).then_some(())?;
         }
