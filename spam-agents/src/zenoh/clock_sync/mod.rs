@@ -19,6 +19,10 @@ use super::id::ParticipantId;
 /// How long a participant that waits for nobody listens for a base before it founds one.
 const LISTENING: f64 = 1.0;
 
+/// How long a participant with partners waits before it founds a base. It may hear that one is ready before it hears of the
+/// peer that this one has waited for, which should be a founder too.
+const GATHERING: f64 = 0.2;
+
 /// A base starts this long after it is founded, so that the others can set their clocks first.
 const HEAD_START: f64 = 0.25;
 
@@ -89,6 +93,7 @@ pub(super) struct ClockSync {
     pub(super) is_done: bool,
     /// When it last asked the time.
     asked: f64,
+    may_found_since: Option<f64>,
 }
 
 impl ClockSync {
@@ -104,6 +109,7 @@ impl ClockSync {
             candidate: None,
             is_done: false,
             asked: f64::NEG_INFINITY,
+            may_found_since: None,
         }
     }
 
@@ -166,7 +172,10 @@ impl ClockSync {
             Phase::Ready(start_point) => (start_point, self.me) < (self.start_point(), id),
             _ => false,
         };
-        if matches!(phase, Phase::Ready(_)) && self.discovery.partners().iter().all(is_behind_me) {
+        let partners = self.discovery.partners();
+        let may_found = matches!(phase, Phase::Ready(_)) && partners.iter().all(is_behind_me);
+        self.may_found_since = may_found.then(|| self.may_found_since.unwrap_or(now));
+        if self.may_found_since.is_some_and(|since| partners.is_empty() || now >= since + GATHERING) {
             let level =
                 self.discovery.peers().into_iter().filter_map(|(info, theirs)| (theirs == phase).then_some(info));
             let hosts = self.discovery.own.iter().chain(level).take(MAX_FOUNDERS).cloned();

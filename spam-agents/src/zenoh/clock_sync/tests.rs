@@ -95,7 +95,7 @@ fn time_starts_when_the_most_demanding_participant_is_content_and_all_are_founde
         assert_eq!(reasons, ["`h1`, which is waiting itself", "1 more peer, besides `h0`"]);
         network.add(1, 0);
         network.run(1.0);
-        assert!((network.time() - (1.0 - HEAD_START)).abs() < 0.02);
+        assert!((network.time() - (1.0 - GATHERING - HEAD_START)).abs() < 0.02);
         assert!(network.participants.iter().all(|it| it.clock_sync.base.as_ref().unwrap().founding.hosts.len() == 3));
     }
 }
