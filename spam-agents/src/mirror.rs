@@ -74,14 +74,13 @@ impl Mirrors {
             if writes == Writes::Sampled && self.all[index].role != Role::Output && !actuator.carries_events() {
                 terms = terms.latches();
             }
+            if writes != Writes::Sampled && actuator.is_prompt() {
+                terms = terms.prompt();
+            }
             if writes != Writes::Sampled && inner.resolves(handle).unwrap_or(false) {
                 terms.resolved_inside();
             }
         }
-    }
-
-    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Mirror> {
-        self.all.iter_mut().filter(|mirror| mirror.events.is_none())
     }
 
     /// Keeps only those up to date that the graph uses.
@@ -127,17 +126,28 @@ impl Mirrors {
 
     /// Says that at the step's start they have jumped to these values, which are by actuator.
     pub(crate) fn jump(&mut self, values: impl Iterator<Item = Value>, step: &mut Step<'_>) -> Result<(), AgentError> {
-        for (mirror, value) in self.all.iter_mut().zip(values).filter(|(mirror, _)| mirror.events.is_none()) {
-            mirror.proxy.port.value = value;
-            step.jump(&mirror.proxy.port)?;
+        for (Mirror { proxy: Proxy { port, .. }, events, .. }, value) in self.all.iter_mut().zip(values) {
+            if events.is_none() && value != port.value {
+                port.value = value;
+                step.jump(port)?;
+            }
         }
         Ok(())
     }
 
     /// Readers get straight lines over a step. Where there was a jump in it, or `all` may have jumped, they get the old value.
-    pub(crate) fn hold_jumps(&mut self, inner: &Simulation, step: &mut Step<'_>, all: bool) -> Result<(), AgentError> {
-        for Mirror { handle, proxy: Proxy { port, .. }, .. } in self.values() {
-            if port.value.ty().is_continuous() && (all || inner.has_jumped(*handle)?) {
+    /// If the `present` values are known, those that have not changed need neither.
+    pub(crate) fn hold_jumps(
+        &self,
+        inner: &Simulation,
+        present: Option<&[Value]>,
+        all: bool,
+        step: &mut Step<'_>,
+    ) -> Result<(), AgentError> {
+        for &index in &self.used {
+            let Mirror { handle, proxy: Proxy { port, .. }, .. } = &self.all[index];
+            let has_changed = present.is_none_or(|values| values[index] != port.value);
+            if has_changed && port.value.ty().is_continuous() && (all || inner.has_jumped(*handle)?) {
                 step.trace(port, step.interval(), |_| port.value.clone())?;
                 step.mark(port, step.end(), Mark::Jump)?;
             }

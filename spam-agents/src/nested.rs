@@ -53,7 +53,9 @@ impl Nested {
             d.on_ready(move |this, _| of(this).get_ready());
         }
         d.on_settle(move |this, _| of(this).settle());
-        d.on_commit(move |this, _| Ok(of(this).inner.commit()?));
+        if self.inner.has_commit() {
+            d.on_commit(move |this, _| Ok(of(this).inner.commit()?));
+        }
         if self.inner.saves_opaquely() {
             d.saves_opaquely();
         }

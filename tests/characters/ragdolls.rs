@@ -67,3 +67,12 @@ fn a_walking_figure_kicks_a_ball_and_is_not_slowed() {
     assert!(played.at(0.9).vector("w.ball.position").z > 2.0);
     assert_at(played.joint("Hips"), played.vector("twin.Hips.position"), 1e-12);
 }
+
+#[test]
+fn a_figure_in_centimetres_is_not_taken_for_a_giant() {
+    let folder = staged(
+        r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 100), "w": RigidBodies(ragdolls: {"doll": (skeleton: "figure")})}"#,
+    );
+    folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", "172.0 m", "70 kg", "`scale`"]);
+    folder.call("check", &["--set", "w.ragdolls.doll.mass=7e7"]).succeeded();
+}

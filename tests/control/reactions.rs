@@ -191,6 +191,64 @@ fn events_come_round_a_loop_on_time_at_any_cycle() {
     assert_eq!(column(&whole, 2).iter().sum::<f64>(), 5.0);
 }
 
+/// The ramp that [`relay`] turns, and its integral.
+fn triangle(t: f64) -> [f64; 2] {
+    let (phase, area) = ((t + 0.1) % 0.8, |phase: f64| phase * phase / 2.0);
+    let part = if phase < 0.4 { area(phase) } else { 0.16 - area(0.8 - phase) };
+    [phase.min(0.8 - phase) - 0.1, 0.16 * ((t + 0.1) / 0.8).floor() + part - area(0.1) - 0.1 * t]
+}
+
+const AREA: &str = r#""area": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})"#;
+
+#[test]
+fn they_do_so_in_a_nested_scene_too() {
+    let agents = format!(r#""in": Scene(file: "inner.ron"), {AREA}"#);
+    let folder = Folder::with(scene(&agents, &[("in.p.x", "area.u")], &["in.p.x", "area.x"]));
+    for inner in ["0.013", "0.5", "4"] {
+        folder.write("inner.ron", relay(RELAY).replace("step: 0.5", &format!("step: {inner}")));
+        assert_solved(&folder, &[0.07, 0.9, 4.0], 1e-8, triangle);
+    }
+}
+
+#[test]
+fn and_through_one() {
+    let agents = format!(
+        r#""p": Ode(inputs: {{"u": 0}}, states: {{"x": (rate: "u")}}, events: {{"high": (when: "x > 0.3"), "low": (when: "x < -0.1")}}),
+        "in": Scene(file: "inner.ron"), {AREA}"#
+    );
+    let links = [("p.high", "in.r.high"), ("p.low", "in.r.low"), ("in.r.s", "p.u"), ("p.x", "area.u")];
+    let folder = Folder::with(scene(&agents, &links, &["p.x", "area.x"]));
+    let relay = format!(r#""r": {RELAY}, on: {{"high": (set: {{"s": "-1"}}), "low": (set: {{"s": "1"}})}})"#);
+    // With a sampled agent beside the relay, the inner scene is not one system with the outer.
+    for beside in ["", r#""other": Discrete(step: 0.3, outputs: {"y": "t"})"#] {
+        folder.write("inner.ron", format!("Scene(clock: (step: 0.5), agents: {{{relay}, {beside}}})"));
+        assert_solved(&folder, &[0.07, 0.9, 4.0], 1e-8, triangle);
+    }
+}
+
+#[test]
+fn an_outer_event_passes_on_through_an_inner_input_though_its_cycle_is_rewound() {
+    let folder = Folder::with(scene(
+        &format!(r#"{TIMER}, "in": Scene(file: "inner.ron")"#),
+        &[("timer.tick", "in.a.beat")],
+        &["in.b.n"],
+    ));
+    let inner = relay(RELAY).replace("agents: {", &format!(r#"agents: {{"a": {COUNTER}, "b": {COUNTER}, "#));
+    folder.write("inner.ron", inner.replace("links: [", r#"links: [(from: "a.beat", to: "b.beat"), "#));
+    assert_solved(&folder, &[0.9, 4.0], 0.0, |t| [(t / 0.7).floor()]);
+}
+
+#[test]
+fn a_button_in_a_loop_is_pressed_on_time() {
+    let agents = format!(
+        r#""p": Ode(inputs: {{"down": false}}, states: {{"x": (rate: "if(down, -1, 1)")}}, events: {{"high": (when: "x > 0.3")}}),
+        "b": Button(holds: 0.4), {AREA}"#
+    );
+    let links = [("p.high", "b.press"), ("b.value", "p.down"), ("p.x", "area.u")];
+    let scene = scene(&agents, &links, &["p.x", "area.x"]).replacen("(from:", r#"(map: "true", from:"#, 1);
+    assert_solved(&Folder::with(scene), &[0.07, 0.9, 4.0], 1e-8, triangle);
+}
+
 #[test]
 fn a_sampled_agent_in_a_loop_of_events_gives_one_result_at_any_cycle() {
     let scene = relay(r#"Discrete(step: 0.07, states: {"s": (start: 1, next: "s")}"#);

@@ -44,6 +44,8 @@ pub(super) struct Compiled {
     /// By slot: the inputs and states that it depends on.
     sources: Vec<BTreeSet<usize>>,
     units: Vec<String>,
+    /// The slots that its formulas take for angles.
+    angles: BTreeSet<usize>,
     nominals: Vec<Option<f64>>,
     ranges: Vec<Option<(f64, f64)>>,
     /// Each with the path of its parameter.
@@ -166,6 +168,7 @@ impl Compiled {
             this.types.pop();
             this.reactions.push(CompiledReaction { name: name.clone(), sample: sample.clone(), set });
         }
+        this.angles = this.formulas().flat_map(Formula::angles).collect_ordered();
         this.recurrence = Arc::new(this.as_recurrence());
         if change == RATE {
             this.differential = Arc::new(this.as_differential_equations());
@@ -181,6 +184,12 @@ impl Compiled {
             Some((slot, formula))
         };
         set.filter_map(assignment).collect()
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let assignments = self.events.iter().map(|it| &it.set).chain(self.reactions.iter().map(|it| &it.set));
+        let assigned = assignments.chain([&self.order]).flatten().map(|(_, formula)| formula);
+        self.changes.iter().chain(assigned).chain(self.events.iter().map(|event| &event.when))
     }
 
     fn as_recurrence(&self) -> Recurrence {
@@ -274,6 +283,7 @@ impl Compiled {
     pub(super) fn describe(&self, slot: usize, terms: Terms<'_>) {
         let terms = self.nominals[slot].into_iter().fold(terms.unit(&self.units[slot]), Terms::nominal);
         let terms = self.ranges[slot].into_iter().fold(terms, |terms, (low, high)| terms.range(low..=high));
+        let terms = if self.angles.contains(&slot) { terms.angle() } else { terms };
         if self.inputs.contains(&slot) {
             terms.resets();
         } else if self.outputs.contains(&slot) {

@@ -28,7 +28,7 @@ impl Compiled {
         let late = (time - sent - step).as_secs_f64();
         (late > ON_TIME).then(|| {
             format!(
-                "an event has come {late:.1e} s late to `{}`; in a loop, events wait for the next cycle unless all agents can rewind and the scene is not nested",
+                "an event has come {late:.1e} s late to `{}`; in a loop, events wait for the next cycle unless the loop is solved and all agents can rewind",
                 reaction.name
             )
         })

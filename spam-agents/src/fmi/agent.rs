@@ -218,7 +218,7 @@ impl Fmu {
             d.memoryless();
         }
         d.on_settle(|this, _| Ok(this.session()?.settle()?));
-        d.step_reals(|this, step, reals| Ok(this.session()?.step_reals(step, reals)?));
+        d.step_reals(|this, reals| Ok(this.session()?.step_reals(reals)?));
     }
 
     fn declare_equations(&self, shape: &Shape, d: &mut Declare<Self>) {

@@ -51,7 +51,7 @@ impl Clock {
 
     pub(super) fn declare<A: 'static>(&self, d: &mut Declare<A>, of: impl Fn(&mut A) -> &mut Self + Send + 'static) {
         let terms = match self.is_triggered() {
-            true => d.input(&self.name, move |agent| &mut of(agent).state.events),
+            true => d.input(&self.name, move |agent| &mut of(agent).state.events).prompt(),
             false => d.output(&self.name, move |agent| &mut of(agent).state.events),
         };
         if !self.about.is_empty() {

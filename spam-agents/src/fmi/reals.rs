@@ -1,7 +1,7 @@
 //! The shortcut for a step of an FMU that exchanges only continuous reals: the calls of settling, stepping and settling
 //! again, in that order, with nothing else between them.
 
-use spam_core::{Data, Reals, Step};
+use spam_core::{Data, Reals};
 
 use super::error::FmuResult;
 use super::real_outputs::Destination;
@@ -10,8 +10,8 @@ use super::session::{Mode, Session};
 impl Session {
     /// See [`Declare::step_reals`](spam_core::Declare::step_reals).
     #[inline(always)]
-    pub(super) fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> FmuResult<bool> {
-        let request = self.step_request(step.start_seconds(), step.seconds());
+    pub(super) fn step_reals(&mut self, reals: &mut Reals<'_>) -> FmuResult<bool> {
+        let request = self.step_request(reals.start_seconds(), reals.seconds());
         let Self { instance, phase, bindings, inputs, uses, .. } = self;
         let is_ready = self.is_plain && phase.mode == Mode::Step && !phase.is_behind && bindings.touched.is_empty();
         let (true, Some(inputs), Some(outputs)) = (is_ready, inputs.only_reals(reals.held.len()), &mut uses.reals)
@@ -44,8 +44,10 @@ impl Session {
             real.put(&mut bindings.pins[pin as usize].port.value);
             reals.outputs[place as usize] = real;
         }
-        self.end_if_terminated(step, &outcome);
-        self.progress.now = step.end();
+        self.progress.now = match outcome.terminates {
+            true => reals.end_run_at(self.terminate(reals.interval(), outcome.early)),
+            false => reals.interval().end(),
+        };
         Ok(true)
     }
 }

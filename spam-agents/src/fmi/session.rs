@@ -183,7 +183,9 @@ impl Session {
         }
         if self.is_plain && self.phase.mode == Mode::Step {
             let outcome = self.instance.step(self.step_request(step.start_seconds(), step.seconds()))?;
-            self.end_if_terminated(step, &outcome);
+            if outcome.terminates {
+                step.end_run_at(self.terminate(step.interval(), outcome.early));
+            }
             let after_step = self.uses.after_step.as_mut().filter(|_| self.phase.mode == Mode::Step);
             self.phase.is_behind = after_step.is_some();
             after_step.unwrap_or(&mut self.uses.changing).take(&self.instance, &mut self.bindings)?;
@@ -194,13 +196,11 @@ impl Session {
         Ok(())
     }
 
-    /// After a step that was taken in one call.
-    #[inline(always)]
-    pub(super) fn end_if_terminated(&mut self, step: &mut Step<'_>, outcome: &StepOutcome) {
-        if outcome.terminates {
-            self.phase.mode = Mode::Ended;
-            step.end_run_at(reached(outcome.early, step.interval(), slack(step, step.start())));
-        }
+    /// After a `step` in one call in which it has asked to terminate, perhaps `early`. Gives how far it has come.
+    #[cold]
+    pub(super) fn terminate(&mut self, step: Interval, early: Option<f64>) -> Time {
+        self.phase.mode = Mode::Ended;
+        reached(early, step, slack(step.seconds(), step.start()))
     }
 
     /// A step that is given in seconds, in the FMU's own numbers. They are moved by their last bits so that it does not go back behind
@@ -288,7 +288,7 @@ impl Session {
     }
 
     fn take_part(&mut self, step: &mut Step<'_>, start: Time) -> Result<Time, AgentError> {
-        let slack = slack(step, start);
+        let slack = slack(step.seconds(), start);
         let is_inside = |&time: &Time| self.can.variable_step && start + slack < time && time + slack < step.end();
         let part = Interval::new(start, self.next_stop().filter(is_inside).unwrap_or(step.end()));
         let request = self
@@ -338,8 +338,8 @@ impl Session {
     }
 }
 
-fn slack(step: &Step<'_>, start: Time) -> Time {
-    Time::ZERO.after(SLACK * step.seconds() + 4.0 * f64::EPSILON * start.as_secs_f64().abs())
+fn slack(step_seconds: f64, start: Time) -> Time {
+    Time::ZERO.after(SLACK * step_seconds + 4.0 * f64::EPSILON * start.as_secs_f64().abs())
 }
 
 /// How far an FMU has come in `part`, if it says that it has returned `early`.

@@ -84,8 +84,10 @@ impl RigidBodies {
                 lone => joint.insert(&mut world, [fixed, handle(&lone[0])]),
             })
             .unzip();
-        let ragdoll = |((name, ragdoll), owner): ((&String, _), _)| {
-            Ok(Ragdoll::insert(rig_of(name)?, ragdoll, &mut world, owner))
+        let ragdoll = |((name, ragdoll), owner): ((&String, &RagdollSettings), _)| {
+            let rig = rig_of(name)?;
+            ragdoll.check_size(name, rig.size())?;
+            Ok(Ragdoll::insert(rig, ragdoll, &mut world, owner))
         };
         let made =
             settings.ragdolls.iter().zip(1 + bodies.len()..).map(ragdoll).collect::<Result<Vec<_>, AgentError>>()?;

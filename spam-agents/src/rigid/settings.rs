@@ -164,6 +164,22 @@ impl Default for RagdollSettings {
     }
 }
 
+impl RagdollSettings {
+    /// Refuses a figure that is far too large for its mass, since its file is then in a smaller unit than metres.
+    pub(super) fn check_size(&self, name: &str, size: f64) -> Result<(), AgentError> {
+        /// In kilograms for each cubic metre of the figure's size. A person has about 12.
+        const LEAST_DENSITY: f64 = 0.05;
+        if self.mass >= LEAST_DENSITY * size * size * size {
+            return Ok(());
+        }
+        let cause = format_args!(
+            "the figure is {size:.1} m across and has only {} kg; give the skeleton a `scale`, like 0.01 for a file in centimetres, or the ragdoll its true `mass`",
+            self.mass
+        );
+        Err(AgentError::parameter(format!("ragdolls.{name}.skeleton"), cause))
+    }
+}
+
 impl Joint {
     pub(super) fn bodies(&self) -> &[String] {
         let (Self::Hinge { bodies, .. }

@@ -98,7 +98,12 @@ impl Ports {
     ) -> Result<(), AgentError> {
         let Host { timeline, results, output, .. } = host;
         mirrors.jump(results.start_values.drain(..), step)?;
-        mirrors.hold_jumps(timeline.world(), step, output.has_jumped || output.replayed > 0)?;
+        mirrors.hold_jumps(
+            timeline.world(),
+            results.present_values(),
+            output.has_jumped || output.replayed > 0,
+            step,
+        )?;
         for (place, event) in results.predicted.drain(..) {
             mirrors.all[place].events.get_or_insert_default().push(event.time, event.value);
         }

@@ -291,9 +291,11 @@ impl Timeline {
         let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
         let Self { world, actuators, buffer, .. } = self;
         let periodic = snapshot_before(buffer, first);
-        let near = shortcut.as_ref().filter(|(frame, _)| (periodic.0..=first).contains(frame));
-        let (start, snapshot) = near.map_or(periodic, |(frame, snapshot)| (*frame, snapshot));
-        world.replay(snapshot, &subset)?;
+        let start = match shortcut.as_mut().filter(|(frame, _)| (periodic.0..=first).contains(frame)) {
+            // This warp takes the shortcut anew, so it can use up the old one.
+            Some((frame, snapshot)) => world.replay_by_move(snapshot, &subset).map(|()| *frame)?,
+            None => world.replay(periodic.1, &subset).map(|()| periodic.0)?,
+        };
         let replayed = buffer.replay(start, |frame, events, snapshot| {
             run(world, actuators, frame, events, Some(&subset), listener)?;
             snapshot.into_iter().flatten().try_for_each(|snapshot| world.retake(snapshot, &subset))?;
@@ -385,7 +387,8 @@ impl Timeline {
         // A departure has no actuator, and a link's weight has no agent.
         let part =
             touched.iter().map(owner).collect::<Option<Vec<_>>>().and_then(|agents| self.world.subset(agents).ok());
-        let subset = part.unwrap_or_else(|| self.world.everything());
+        let subset =
+            part.filter(|it| it.actuators().len() < self.actuators.len()).unwrap_or_else(|| self.world.everything());
         if self.subsets.len() == MAX_SUBSETS {
             self.subsets.clear();
         }

@@ -1,5 +1,6 @@
 //! What an agent says about each of its actuators.
 
+use std::any::TypeId;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -60,6 +61,8 @@ pub(crate) struct Profile {
     pub(crate) role: Role,
     pub(crate) ty: Type,
     pub(crate) has_field: bool,
+    /// The type of the closure that gets the field, if it captures nothing. Equal types get the same field of the same type of agent.
+    pub(crate) accessor: Option<TypeId>,
     pub(crate) events: bool,
     pub(crate) resets: bool,
     pub(crate) continuous: bool,
@@ -81,6 +84,8 @@ pub(crate) struct Profile {
     pub(crate) is_passed_on_with_no_unit: bool,
     /// Whether its unit is that of a writer.
     pub(crate) has_inferred_unit: bool,
+    /// See [`Terms::angle`].
+    pub(crate) is_angle: bool,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
@@ -114,6 +119,7 @@ impl Actuator {
             origin,
             ty: initial.ty(),
             has_field: false,
+            accessor: None,
             events: false,
             resets: false,
             continuous: false,
@@ -140,6 +146,7 @@ impl Actuator {
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
             has_inferred_unit: false,
+            is_angle: false,
         };
         Self { initial, profile: profile.into() }
     }
@@ -251,7 +258,8 @@ impl Actuator {
         self.profile.is_optional
     }
 
-    pub(crate) fn is_prompt(&self) -> bool {
+    /// Whether it gets its events [on time in a loop](Terms::prompt).
+    pub fn is_prompt(&self) -> bool {
         self.profile.prompt
     }
 
@@ -350,7 +358,13 @@ impl Terms<'_> {
             (other.profile.editor.clone(), other.declared_nominal(), other.is_unsigned());
         (this.stands_for_variable, this.is_passed_on_with_no_unit) =
             (other.is_variable(), other.profile.is_passed_on_with_no_unit);
-        this.has_inferred_unit = other.profile.has_inferred_unit;
+        (this.has_inferred_unit, this.is_angle) = (other.profile.has_inferred_unit, other.profile.is_angle);
+        self
+    }
+
+    /// The agent takes it for an angle. If it has no unit, a link with no `map` converts between radians and any angle at its other end.
+    pub fn angle(self) -> Self {
+        self.actuator.is_angle = true;
         self
     }
 
@@ -435,7 +449,7 @@ impl Terms<'_> {
     }
 
     /// This input gets its events on time in a loop too, where others get theirs in the next cycle. For that the whole run is
-    /// rewound, so every agent must be able to rewind, and the graph must not be nested.
+    /// rewound, so every agent must be able to rewind.
     pub fn prompt(self) -> Self {
         self.actuator.prompt = true;
         self

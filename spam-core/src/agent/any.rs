@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::AtomicUsize;
 
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{Evaluation, Exposed, Restart};
 use super::{
-    Abilities, Access, Actuator, Agent, Declare, DirectStep, Environment, Formulas, Hook, PortLayout, Reals, Start,
-    Step, StepFormulas, StepOutcome,
+    Abilities, Access, Actuator, Agent, BundleLayout, Declare, DirectStep, Environment, Formulas, Hook, LARGEST_BUNDLE,
+    PortLayout, Reals, Start, Step, StepFormulas, StepOutcome,
 };
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
@@ -63,7 +64,7 @@ pub(crate) enum Captured {
 }
 
 /// All that the evaluator does to an agent. Callers guard against panics.
-pub(crate) trait DynAgent: Send {
+pub(crate) trait DynAgent: Any + Send {
     fn as_any(&self) -> &dyn Any;
     /// Asks for its declaration again. A plan keeps these only where they can be stepped in columns.
     fn step_formulas(&self) -> StepFormulas;
@@ -85,8 +86,17 @@ pub(crate) trait DynAgent: Send {
         ports: &PortLayout,
         environment: &mut dyn Environment,
     ) -> Result<StepOutcome, AgentError>;
+    /// See [`DirectStep::take_bundle`]. It is the first member, and the `others` must be of its type.
+    fn step_bundle(
+        &mut self,
+        others: &mut [Option<&mut dyn DynAgent>],
+        step: &mut DirectStep<'_>,
+        ports: &BundleLayout,
+        environment: &mut dyn Environment,
+        current: &AtomicUsize,
+    ) -> Result<StepOutcome, AgentError>;
     /// See [`Declare::step_reals`]. Says whether it has taken the step.
-    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError>;
+    fn step_reals(&mut self, reals: &mut Reals<'_>) -> Result<bool, AgentError>;
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError>;
     /// Runs the code of its equations.
     fn evaluate(&mut self, evaluation: &Evaluation<'_>, results: &mut [f64]) -> Result<(), AgentError>;
@@ -100,6 +110,8 @@ pub(crate) trait DynAgent: Send {
     fn capture(&mut self, old: Option<Captured>) -> Result<Captured, AgentError>;
     fn save(&mut self) -> Result<Vec<u8>, AgentError>;
     fn restore(&mut self, state: &Captured) -> Result<(), AgentError>;
+    /// The same with no copy, where that can be avoided. The `state` is then good only for its memory.
+    fn restore_by_move(&mut self, state: &mut Captured) -> Result<(), AgentError>;
 }
 
 impl dyn DynAgent {
@@ -162,8 +174,26 @@ impl<A: Agent> DynAgent for Typed<A> {
         step.take(&mut self.agent, &self.callbacks, ports, environment)
     }
 
-    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
-        self.callbacks.step_reals.map_or(Ok(false), |shortcut| shortcut(&mut self.agent, step, reals))
+    fn step_bundle(
+        &mut self,
+        others: &mut [Option<&mut dyn DynAgent>],
+        step: &mut DirectStep<'_>,
+        ports: &BundleLayout,
+        environment: &mut dyn Environment,
+        current: &AtomicUsize,
+    ) -> Result<StepOutcome, AgentError> {
+        let mut agents = [const { None }; LARGEST_BUNDLE];
+        let agents = &mut agents[..=others.len()];
+        agents[0] = Some(&mut self.agent);
+        for (agent, other) in agents[1..].iter_mut().zip(others) {
+            let other = other.take().and_then(|other| (other as &mut dyn Any).downcast_mut::<Self>());
+            *agent = Some(&mut other.expect("a bundle is of one type").agent);
+        }
+        step.take_bundle(agents, &self.callbacks, ports, environment, current)
+    }
+
+    fn step_reals(&mut self, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
+        self.callbacks.step_reals.map_or(Ok(false), |shortcut| shortcut(&mut self.agent, reals))
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
@@ -220,10 +250,28 @@ impl<A: Agent> DynAgent for Typed<A> {
             (Captured::Bytes(bytes), _, Some(codec)) => codec.put(&mut self.agent, bytes)?,
             _ => {}
         }
+        self.bind_fields();
+        Ok(())
+    }
+
+    fn restore_by_move(&mut self, state: &mut Captured) -> Result<(), AgentError> {
+        let earlier = match state {
+            Captured::Memory(state) if self.callbacks.rewinds_by_clone() => state.downcast_mut(),
+            _ => None,
+        };
+        let Some(earlier) = earlier else { return self.restore(state) };
+        std::mem::swap(&mut self.agent, earlier);
+        self.bind_fields();
+        Ok(())
+    }
+}
+
+impl<A> Typed<A> {
+    /// Tells the ports their positions again, after the agent has been replaced.
+    fn bind_fields(&mut self) {
         for (position, field) in self.callbacks.fields.iter().enumerate() {
             field.iter().for_each(|field| _ = field.get(&mut self.agent, position));
         }
-        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::any::Any;
 use smallvec::SmallVec;
 
 use super::dynamics::Code;
-use super::{Accessor, Reals, Start, Step};
+use super::{Accessor, Reals, Start};
 use crate::error::AgentError;
 use crate::time::Time;
 
@@ -15,7 +15,7 @@ type Starter<A> = Box<dyn Fn(&mut A, &Start<'_>) -> Outcome + Send>;
 type Fetcher<A> = Box<dyn Fn(&mut A, &str) -> Outcome + Send>;
 /// From an agent to what it [offers](super::Declare::offer) as an `I`.
 pub(super) type Offer<I> = Box<dyn Fn(&mut dyn Any) -> Option<&mut I> + Send>;
-pub(super) type RealStepper<A> = fn(&mut A, &mut Step<'_>, &mut Reals<'_>) -> Outcome<bool>;
+pub(super) type RealStepper<A> = fn(&mut A, &mut Reals<'_>) -> Outcome<bool>;
 type OptionalAccessor<A> = Option<Box<dyn Accessor<A>>>;
 type Rewinder<A> = Box<dyn Codec<A, Box<dyn Any + Send>, dyn Any>>;
 type Saver<A> = Box<dyn Codec<A, Vec<u8>, [u8]>>;
@@ -53,6 +53,8 @@ pub(super) struct Hooks<A> {
 /// How its state is captured for rewinding and for saving.
 pub(super) struct Codecs<A> {
     pub(super) rewind: Option<Rewinder<A>>,
+    /// Whether what that captures is a clone of the whole agent.
+    pub(super) is_clone: bool,
     pub(super) save: Option<Saver<A>>,
 }
 
@@ -105,7 +107,7 @@ impl<A> Callbacks<A> {
     }
 
     pub(super) fn codecs_mut(&mut self) -> &mut Codecs<A> {
-        self.codecs.get_or_insert_with(|| Box::new(Codecs { rewind: None, save: None }))
+        self.codecs.get_or_insert_with(|| Box::new(Codecs { rewind: None, is_clone: false, save: None }))
     }
 
     #[inline]
@@ -119,6 +121,10 @@ impl<A> Callbacks<A> {
 
     pub(super) fn rewinder(&self) -> Option<&Rewinder<A>> {
         self.codecs.as_ref()?.rewind.as_ref()
+    }
+
+    pub(super) fn rewinds_by_clone(&self) -> bool {
+        self.codecs.as_ref().is_some_and(|codecs| codecs.is_clone)
     }
 
     pub(super) fn saver(&self) -> Option<&Saver<A>> {

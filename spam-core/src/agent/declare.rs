@@ -1,6 +1,6 @@
 //! How an agent posts its actuators and opts into abilities.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,8 +10,7 @@ use serde::de::DeserializeOwned;
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{DifferentialEquations, Dynamics, Evaluation, Exposed, Form, Point, Wanted};
 use super::{
-    Accessor, Actuator, Field, Formulas, Origin, Reals, Recurrence, Role, Start, Step, StepFormulas, Terms,
-    TransportDelay,
+    Accessor, Actuator, Field, Formulas, Origin, Reals, Recurrence, Role, Start, StepFormulas, Terms, TransportDelay,
 };
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -184,14 +183,16 @@ impl<A: 'static> Declare<A> {
         self.faults.push(AgentError::parameter(parameter, cause));
     }
 
-    fn field<F: Field>(
+    fn field<F: Field, G: Fn(&mut A) -> &mut F + Send + 'static>(
         &mut self,
         name: String,
         role: Role,
         origin: Origin,
-        field: impl Fn(&mut A) -> &mut F + Send + 'static,
+        field: G,
     ) -> Terms<'_> {
-        self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(field)))
+        let terms = self.post(Actuator::new(name, role, origin, Value::Flag(false)), Some(Box::new(field)));
+        terms.actuator.accessor = const { size_of::<G>() == 0 }.then_some(TypeId::of::<G>());
+        terms
     }
 
     fn post(&mut self, mut actuator: Actuator, field: Option<Box<dyn Accessor<A>>>) -> Terms<'_> {
@@ -262,12 +263,12 @@ impl<A> Declare<A> {
     /// the separate calls where all the actuators in use are reals, and must leave the agent just as those would:
     ///
     /// 1. load the [`held`](Reals::held) inputs, [settle](Self::on_settle) and [advance](super::Agent::advance);
-    /// 2. load the [`last`](Reals::last) inputs and settle again, unless there are none or the step has ended early;
+    /// 2. load the [`last`](Reals::last) inputs and settle again, unless there are none or it has [ended the run](Reals::end_run_at);
     /// 3. read the [`outputs`](Reals::outputs).
     ///
     /// It may instead do nothing and return `false`. The step is then taken by the separate calls.
     /// It gets only numbers, so it does not suit an agent that asks whether an input [is written](super::Port::is_written).
-    pub fn step_reals(&mut self, shortcut: fn(&mut A, &mut Step<'_>, &mut Reals<'_>) -> Result<bool, AgentError>) {
+    pub fn step_reals(&mut self, shortcut: fn(&mut A, &mut Reals<'_>) -> Result<bool, AgentError>) {
         self.callbacks.step_reals = Some(shortcut);
     }
 
@@ -496,7 +497,9 @@ impl<A: Send + 'static> Declare<A> {
             Ok(old)
         };
         let put = |agent: &mut A, state: &dyn Any| own(state).map(|earlier| agent.clone_from(earlier));
-        self.callbacks.codecs_mut().rewind = Some(Box::new((take, put)));
+        let codecs = self.callbacks.codecs_mut();
+        codecs.rewind = Some(Box::new((take, put)));
+        codecs.is_clone = true;
     }
 
     /// The agent rewinds to a state of its own choosing.
@@ -507,7 +510,9 @@ impl<A: Send + 'static> Declare<A> {
     ) {
         let take = move |agent: &mut A, _| -> Result<Box<dyn Any + Send>, AgentError> { Ok(Box::new(capture(agent)?)) };
         let put = move |agent: &mut A, state: &dyn Any| restore(agent, own(state)?);
-        self.callbacks.codecs_mut().rewind = Some(Box::new((take, put)));
+        let codecs = self.callbacks.codecs_mut();
+        codecs.rewind = Some(Box::new((take, put)));
+        codecs.is_clone = false;
     }
 
     /// The whole agent is saved with serde, in a binary form that keeps every bit.

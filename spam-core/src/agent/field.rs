@@ -61,6 +61,16 @@ pub(crate) struct Binding {
     pub(crate) slot: u32,
 }
 
+/// The most members of a direct block that make one [bundle](super::DirectStep::take_bundle).
+pub(crate) const LARGEST_BUNDLE: usize = 64;
+
+/// The bindings of one position in all members of a bundle.
+#[derive(Clone)]
+pub(crate) struct Column {
+    pub(crate) position: u32,
+    pub(crate) slots: Box<[u32]>,
+}
+
 /// By slot of a direct block: the values that inputs get, and whether a writer gives them.
 #[derive(Clone, Copy)]
 pub(crate) struct Slots<'a> {
@@ -76,10 +86,16 @@ pub(super) trait Accessor<A>: Send {
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool;
 
     /// Loads from a direct block's array. A field that does not care whether it is written never looks that up.
+    #[inline(always)]
     fn load_slot(&self, agent: &mut A, Binding { position, slot }: Binding, slots: &Slots<'_>) {
         let is_written = slots.is_written.get(slot as usize) == Some(&true);
         self.load(agent, position as usize, Some(&slots.values[slot as usize]), is_written);
     }
+
+    /// [`load_slot`](Self::load_slot) for a whole bundle. Only an accessor that captures nothing serves other agents than its own.
+    fn load_column(&self, agents: &mut [Option<&mut A>], column: &Column, slots: &Slots<'_>);
+    /// [`store`](Self::store), likewise.
+    fn store_column(&self, agents: &mut [Option<&mut A>], column: &Column, values: &mut [Value]) -> bool;
 }
 
 impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
@@ -96,6 +112,7 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
         field.load(value, written);
     }
 
+    #[inline(always)]
     fn store(&self, agent: &mut A, position: usize, slot: &mut Value) -> bool {
         let field = self(agent);
         field.bind(position);
@@ -104,6 +121,25 @@ impl<A, F: Access, G: Fn(&mut A) -> &mut F + Send> Accessor<A> for G {
             return real.is_finite();
         }
         store_other(field, slot)
+    }
+
+    // The constant conditions keep these loops from being compiled for accessors that cannot use them.
+    fn load_column(&self, agents: &mut [Option<&mut A>], column: &Column, slots: &Slots<'_>) {
+        if const { size_of::<G>() == 0 } {
+            for (agent, &slot) in agents.iter_mut().map_while(Option::as_deref_mut).zip(&column.slots) {
+                self.load_slot(agent, Binding { position: column.position, slot }, slots);
+            }
+        }
+    }
+
+    fn store_column(&self, agents: &mut [Option<&mut A>], column: &Column, values: &mut [Value]) -> bool {
+        let mut are_valid = true;
+        if const { size_of::<G>() == 0 } {
+            for (agent, &slot) in agents.iter_mut().map_while(Option::as_deref_mut).zip(&column.slots) {
+                are_valid &= self.store(agent, column.position as usize, &mut values[slot as usize]);
+            }
+        }
+        are_valid
     }
 }
 

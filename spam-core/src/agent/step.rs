@@ -56,6 +56,11 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    #[inline]
+    pub(super) fn start_seconds(&self) -> f64 {
+        self.start.unwrap_or_else(|| self.interval.start().as_secs_f64())
+    }
+
     /// The moment that an agent reads when it asks for `time`.
     pub(crate) fn moment(&self, time: Time) -> Moment {
         match self.held_at {
@@ -121,7 +126,7 @@ impl Step<'_> {
     /// The start in seconds. This is quicker than converting it.
     #[inline]
     pub fn start_seconds(&self) -> f64 {
-        self.span.start.unwrap_or_else(|| self.start().as_secs_f64())
+        self.span.start_seconds()
     }
 
     /// The time that it must reach.

@@ -50,10 +50,13 @@ pub(crate) struct Context<'a> {
     pub(crate) is_cut: bool,
     /// Whether the interval starts at a commit. False for the later parts of a cycle that was split.
     pub(crate) follows_commit: bool,
+    /// Whether the cycle is run from event to event, so that one may yet come to a prompt input just after the interval.
+    pub(crate) is_trial: bool,
 }
 
 impl<'a> Context<'a> {
     /// For the settled instant `now` of a `subset`.
+    #[inline(always)]
     pub(crate) fn at(subset: &'a Subset, now: Time) -> Self {
         let interval = Interval::new(now, now);
         Self {
@@ -74,6 +77,7 @@ impl<'a> Context<'a> {
             may_stop: false,
             is_cut: false,
             follows_commit: true,
+            is_trial: false,
         }
     }
 
@@ -86,6 +90,7 @@ impl<'a> Context<'a> {
     }
 
     /// For a part of this cycle that is run as a cycle of its own.
+    #[inline]
     pub(super) fn over(&self, interval: Interval) -> Self {
         Self {
             schedule: self.subset.schedule(interval),

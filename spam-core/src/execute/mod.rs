@@ -30,7 +30,7 @@ use nesting::OuterPorts;
 use rows::Rows;
 use scheduler::Scheduler;
 use stack::DeepStack;
-pub(crate) use state::{Progress, State, StepControl};
+pub(crate) use state::{Arrival, Progress, State, StepControl};
 use watched::Watched;
 pub(crate) use watched::WatchedCourse;
 
@@ -69,33 +69,41 @@ impl Evaluator {
     /// 4. What has nothing to do goes to sleep.
     ///
     /// Only then does [`commit`] show it to displays and recorders. The order of each step follows from the graph, so nothing waits here.
-    pub(crate) fn cycle(&mut self, whole: &Context<'_>) -> Result<Option<Time>, Error> {
-        self.rows.clear();
-        let mut rest = whole.interval;
-        while !rest.is_empty() {
-            let mut cx = whole.over(whole.subset.first_part(rest));
-            let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack }, schedule) =
-                (&mut *self, cx.schedule);
-            let stop = stack.run(schedule.depth, || {
-                let due = scheduler.steps.due(&schedule.steps, cx.now());
-                let stop = blocks.advance(state, &mut cx, due)?;
-                rows.record(state, &cx)?;
-                watched.record(state, &cx);
-                outer_ports.exchange(state, &cx)?;
-                blocks.end_cycle(state, &cx, scheduler.ends.due(&schedule.ends, cx.now()))?;
-                Ok(stop)
-            })?;
-            self.settle(&cx)?;
-            if !cx.plan.reactors.is_empty() {
-                self.react_at_end(&cx)?;
-            }
-            self.scheduler.sleep(&mut self.state, &cx);
-            if stop.is_some() {
-                return Ok(stop);
-            }
-            rest = Interval::new(cx.now(), rest.end());
+    fn cycle(&mut self, cx: &mut Context<'_>) -> Result<Option<Time>, Error> {
+        let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack }, schedule) =
+            (&mut *self, cx.schedule);
+        let stop = stack.run(schedule.depth, || {
+            let due = scheduler.steps.due(&schedule.steps, cx.now());
+            let stop = blocks.advance(state, cx, due)?;
+            rows.record(state, cx)?;
+            watched.record(state, cx);
+            outer_ports.exchange(state, cx)?;
+            blocks.end_cycle(state, cx, scheduler.ends.due(&schedule.ends, cx.now()))?;
+            Ok(stop)
+        })?;
+        self.settle(cx)?;
+        if !cx.plan.reactors.is_empty() {
+            self.react_at_end(cx)?;
         }
-        Ok(None)
+        self.scheduler.sleep(&mut self.state, cx);
+        Ok(stop)
+    }
+
+    /// Runs the interval as one [cycle](Self::cycle), or as several where links that open in turn would seem to form a loop.
+    #[inline]
+    pub(crate) fn run(&mut self, whole: &mut Context<'_>) -> Result<Option<Time>, Error> {
+        self.rows.clear();
+        if whole.plan.phases.is_empty() { self.cycle(whole) } else { self.cycle_by_phases(whole) }
+    }
+
+    fn cycle_by_phases(&mut self, whole: &Context<'_>) -> Result<Option<Time>, Error> {
+        let (mut rest, mut stop) = (whole.interval, None);
+        while !rest.is_empty() && stop.is_none() {
+            let part = whole.subset.first_part(rest);
+            stop = self.cycle(&mut whole.over(part))?;
+            rest = Interval::new(part.end(), rest.end());
+        }
+        Ok(stop)
     }
 
     /// Settling one instant twice changes nothing, unless something was written in between.

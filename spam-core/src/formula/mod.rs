@@ -120,6 +120,30 @@ impl Formula {
         self.code.iter().filter_map(|op| if let Op::Variable(index) = op { Some(*index) } else { None })
     }
 
+    /// The inputs that it takes for angles in radians: those that go into `sin`, `cos`, `tan` or `rotation` alone or as terms of a sum.
+    pub fn angles(&self) -> Vec<usize> {
+        // For each value on the stack: the inputs that are terms of it.
+        let (mut stack, mut angles) = (Vec::<Vec<usize>>::new(), Vec::new());
+        for op in &self.code {
+            let (name, count) = match op {
+                Op::Apply(function, count) => (function.name, *count),
+                Op::Lookup(table) => ("", table.dimensions()),
+                Op::Component(_) => ("", 1),
+                _ => ("", 0),
+            };
+            let mut arguments = stack.split_off(stack.len() - count);
+            if matches!(name, "sin" | "cos" | "tan" | "rotation") {
+                angles.extend(arguments.pop().unwrap_or_default());
+            }
+            stack.push(match op {
+                Op::Variable(index) => vec![*index],
+                _ if matches!(name, "+" | "-") => arguments.concat(),
+                _ => Vec::new(),
+            });
+        }
+        angles
+    }
+
     /// Its factor and its offset, if it is written as a straight line in one real variable, like `2 * (x - 1)`.
     pub fn straight_line(&self) -> Option<[f64; 2]> {
         let mut stack = Vec::<[f64; 2]>::new();

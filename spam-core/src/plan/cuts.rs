@@ -22,7 +22,12 @@ pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
 
 /// The [prompt](crate::Terms::prompt) inputs whose events come round a loop, if the run can be rewound for them.
 pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
-    if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) || !plan.agents.iter().all(|it| it.abilities().rewinds) {
+    if plan.agents.iter().all(|it| it.abilities().rewinds) { looped_prompt_inputs(plan) } else { Vec::new() }
+}
+
+/// The same, whether it can be rewound or not.
+pub(crate) fn looped_prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
+    if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) {
         return Vec::new();
     }
     let (cut, delayed) = (cut_event_loops(plan.into(), plan.clock.span()).1, delayed_sinks(plan));

@@ -363,6 +363,11 @@ impl<'a> Dependencies<'a> {
         found
     }
 
+    /// By vertex: whether a stop condition waits for it.
+    pub(crate) fn before_stop(&self) -> Vec<bool> {
+        self.upstream(self.plan.stops.iter().map(|&id| Vertex::Known(id)))
+    }
+
     /// The deepest that one read can recurse, if there is no loop. The recursion ends at an agent's track.
     pub(crate) fn depth(&self) -> usize {
         let mut depths = vec![1; self.graph.node_count()];
@@ -381,7 +386,7 @@ impl Plan {
             return vec![false; self.agents.len()];
         }
         let dependencies = Dependencies::ever(self);
-        let upstream = dependencies.upstream(self.stops.iter().map(|&id| Vertex::Known(id)));
+        let upstream = dependencies.before_stop();
         self.agent_ids().map(|agent| upstream[dependencies.index(Vertex::Agent(agent)).index()]).collect()
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::approximation::InputAccuracy;
 use super::ids::{ActuatorId, AgentId};
-use crate::agent::{Binding, PortLayout, Recurrence};
+use crate::agent::{Binding, BundleLayout, PortLayout, Recurrence};
 use crate::time::Grid;
 use crate::transformer::Transformer;
 use crate::value::{Type, Value};
@@ -17,8 +17,10 @@ pub(crate) struct DirectPlan {
     pub(crate) members: Vec<AgentId>,
     /// By slot: a value of its type.
     pub(crate) samples: Vec<Value>,
-    /// The members that are stepped one by one, upstream first.
+    /// The members that are stepped by their own code, upstream first.
     pub(crate) singles: Vec<SinglePlan>,
+    /// Stretches of the singles that are stepped in one call, in order.
+    pub(crate) bundles: Vec<BundlePlan>,
     pub(crate) batches: Vec<BatchPlan>,
     pub(crate) maps: Vec<MapPlan>,
     /// The direct feedthrough from the members' states and the imports, in order of evaluation.
@@ -104,6 +106,16 @@ pub(crate) struct SinglePlan {
     pub(crate) ports: PortLayout,
     /// How many of its outputs have direct feedthrough.
     pub(crate) following_count: u32,
+}
+
+/// Singles in a row that are of one type, and use the same fields.
+#[derive(Clone)]
+pub(crate) struct BundlePlan {
+    /// The index of the first among the singles.
+    pub(crate) first: usize,
+    /// In rising order, so that all can be borrowed in one pass.
+    pub(crate) agents: Box<[AgentId]>,
+    pub(crate) ports: BundleLayout,
 }
 
 /// Members that share their formulas.

@@ -33,12 +33,13 @@ use crate::value::Type;
 pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions, Refinement};
 pub(crate) use approximation::{Check, InputAccuracy, loose_scale};
 pub(crate) use cuts::{
-    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, prompt_inputs, reads_late,
+    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_prompt_inputs, prompt_inputs,
+    reads_late,
 };
 pub(crate) use dependencies::{Dependencies, Detail};
 pub(crate) use direct::{
-    BatchPlan, CentredInput, CentredMember, CentredPlan, DirectPlan, Import, InputCourse, InterpolatedOutput, MapPlan,
-    SinglePlan, Slot, Update,
+    BatchPlan, BundlePlan, CentredInput, CentredMember, CentredPlan, DirectPlan, Import, InputCourse,
+    InterpolatedOutput, MapPlan, SinglePlan, Slot, Update,
 };
 pub(crate) use feedback::{Feedback, Member};
 pub(crate) use fingerprint::digest;

@@ -176,7 +176,7 @@ struct Placed {
 
 /// The `needed` vertices in an order of firing, with the agents of each stage together.
 fn in_order(dependencies: &Dependencies<'_>, needed: impl Fn(Vertex) -> bool) -> Vec<Placed> {
-    let before_stop = dependencies.upstream(dependencies.plan.stops.iter().map(|&id| Vertex::Known(id)));
+    let before_stop = dependencies.before_stop();
     let ranked = dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_))));
     let place = |(stage, vertex)| Placed {
         vertex,

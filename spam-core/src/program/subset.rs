@@ -149,6 +149,7 @@ impl Subset {
         if is_cut { Interval::new(cycle.start(), plan.phases[first]) } else { cycle }
     }
 
+    #[inline]
     pub(crate) fn schedule(&self, cycle: Interval) -> &Schedule {
         let (Inner { plan, part, scope, schedules, .. }, (first, last, index)) = (&*self.0, self.phases(cycle));
         schedules[index].merged.get_or_init(|| match part {

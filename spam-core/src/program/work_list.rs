@@ -80,24 +80,22 @@ impl Work for NodeId {
 
 /// Work in its order. Clones are cheap.
 #[derive(Clone)]
-pub(crate) struct WorkList<T>(Arc<Lists<T>>);
-
-struct Lists<T> {
-    items: Box<[T]>,
+pub(crate) struct WorkList<T> {
+    items: Arc<[T]>,
     /// The indices of the items that [may sleep](Subject::may_sleep), sorted by the actuator whose outside writes wake
     /// them.
-    sleepers: Box<[(Option<ActuatorId>, u32)]>,
+    sleepers: Arc<[(Option<ActuatorId>, u32)]>,
 }
 
 impl<T: Work> WorkList<T> {
     pub(crate) fn new(plan: &Plan, items: impl IntoIterator<Item = T>) -> Self {
-        let items: Box<[T]> = items.into_iter().collect();
+        let items: Arc<[T]> = items.into_iter().collect();
         let sleeper = |(item, index): (&T, u32)| {
             item.subject(plan).filter(|&subject| subject.may_sleep(plan)).map(|subject| (subject.actuator(), index))
         };
         let mut sleepers: Box<[_]> = items.iter().zip(0..).filter_map(sleeper).collect();
         sleepers.shared_sort();
-        Self(Arc::new(Lists { items, sleepers }))
+        Self { items, sleepers: sleepers.into() }
     }
 
     pub(crate) fn filter(&self, plan: &Plan, keep: impl Fn(T) -> bool) -> Self {
@@ -107,19 +105,19 @@ impl<T: Work> WorkList<T> {
 
 impl<T> WorkList<T> {
     pub(crate) fn items(&self) -> &[T] {
-        &self.0.items
+        &self.items
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.items, &other.items)
     }
 
     pub(crate) fn sleepers(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.0.sleepers.iter().map(|&(_, index)| index)
+        self.sleepers.iter().map(|&(_, index)| index)
     }
 
     pub(crate) fn sleepers_of(&self, id: ActuatorId) -> impl Iterator<Item = u32> {
-        let from = &self.0.sleepers[self.0.sleepers.partition_point(|&(of, _)| of < Some(id))..];
+        let from = &self.sleepers[self.sleepers.partition_point(|&(of, _)| of < Some(id))..];
         from.iter().map_while(move |&(of, index)| (of == Some(id)).then_some(index))
     }
 }

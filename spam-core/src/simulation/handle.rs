@@ -7,6 +7,7 @@ use super::{Simulation, Status};
 use crate::agent::{Actuator, Role};
 use crate::course::Event;
 use crate::error::{Error, guarded};
+use crate::execute::Arrival;
 use crate::plan::{ActuatorId, StewardPlan, Vertex};
 use crate::steward::Outsider;
 use crate::time::Time;
@@ -165,7 +166,7 @@ impl Simulation {
             &value,
             (!actuator.carries_events() || actuator.role() != Role::Input).then_some("is not an input of events"),
         )?;
-        self.evaluator.state.signals.post_event(self.whole.plan(), handle.id, Event { time, value });
+        self.evaluator.state.signals.post_event(self.whole.plan(), handle.id, Event { time, value }, Arrival::OnTime);
         self.evaluator.wake(handle.id);
         Ok(())
     }

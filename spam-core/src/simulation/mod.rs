@@ -67,11 +67,13 @@ pub struct Simulation {
 }
 
 /// The outer graph's part of a cycle's [`Context`].
+#[derive(Clone, Copy)]
 struct OuterCycle<'a> {
     outer: Option<&'a dyn OuterGraph>,
     horizon: Time,
     centres_inputs: bool,
     follows_commit: bool,
+    is_trial: bool,
 }
 
 enum Status {
@@ -80,12 +82,6 @@ enum Status {
     /// Something was written since the instant was settled.
     Disturbed,
     Failed(Error),
-}
-
-impl OuterCycle<'_> {
-    fn none(cycle: Interval, follows_commit: bool) -> Self {
-        Self { outer: None, horizon: cycle.end(), centres_inputs: false, follows_commit }
-    }
 }
 
 impl Graph {
@@ -137,12 +133,19 @@ impl Simulation {
 
     /// Starts the agents and settles the first instant, or settles this instant again after a
     /// write. Every call that needs this does it by itself.
+    #[inline]
     pub fn settle(&mut self) -> Result<(), Error> {
         match &self.status {
             Status::Settled => Ok(()),
+            _ => self.settle_anew(),
+        }
+    }
+
+    fn settle_anew(&mut self) -> Result<(), Error> {
+        match &self.status {
             Status::Failed(failure) => Err(failure.clone()),
             Status::Disturbed if self.is_ready => self.evaluate(Evaluator::settle),
-            Status::Unstarted | Status::Disturbed => {
+            _ => {
                 self.evaluate(Evaluator::start)?;
                 self.evaluate(Evaluator::settle_first)?;
                 if self.defers_ready { Ok(()) } else { self.get_ready() }
@@ -152,14 +155,17 @@ impl Simulation {
 
     /// Ends the initialisation of a [nested](Self::nest_in) simulation, whose outer writers have their first values now.
     /// The first cycle, snapshot or commit does it by itself.
+    #[inline]
     pub fn get_ready(&mut self) -> Result<(), Error> {
         self.defers_ready = false;
         self.settle()?;
-        if !std::mem::replace(&mut self.is_ready, true) {
-            self.evaluate(Evaluator::get_ready)?;
-            self.check_stops_and_commit()?.map_or(Ok(()), |failure| self.evaluate(|_, _| Err(failure)))?;
-        }
-        Ok(())
+        if self.is_ready { Ok(()) } else { self.end_initialisation() }
+    }
+
+    fn end_initialisation(&mut self) -> Result<(), Error> {
+        self.is_ready = true;
+        self.evaluate(Evaluator::get_ready)?;
+        self.check_stops_and_commit()?.map_or(Ok(()), |failure| self.evaluate(|_, _| Err(failure)))
     }
 
     /// Runs one cycle (one communication step), unless the run is finished. Returns whether it did.
@@ -219,15 +225,19 @@ impl Simulation {
         let (interval, may_stop) =
             (Interval::new(start, cycle_end.min(limit).min(present)), !self.is_nested && self.replay.is_none());
         self.evaluator.watched.begin_cycle();
-        let stop = match enclosing {
-            Some(enclosing) => {
-                let horizon = enclosing.horizon.clamp(interval.end(), cycle_end);
-                self.run_part(interval, OuterCycle { horizon, ..enclosing }, may_stop)?
-            }
-            None if self.prompt_inputs.is_empty() => {
-                self.run_part(interval, OuterCycle::none(interval, true), may_stop)?
-            }
-            None => self.run_from_event_to_event(interval, may_stop).inspect_err(|_| self.time = start)?,
+        let enclosing = match enclosing {
+            Some(it) => OuterCycle { horizon: it.horizon.min(cycle_end).max(interval.end()), ..it },
+            None => OuterCycle {
+                outer: None,
+                horizon: interval.end(),
+                centres_inputs: false,
+                follows_commit: true,
+                is_trial: false,
+            },
+        };
+        let stop = match self.prompt_inputs.is_empty() {
+            true => self.run_part(interval, enclosing, may_stop)?,
+            false => self.run_from_event_to_event(interval, enclosing, may_stop).inspect_err(|_| self.time = start)?,
         };
         self.time = stop.unwrap_or(interval.end());
         let failed_effect = self.check_stops_and_commit().inspect_err(|_| self.time = start)?;
@@ -240,27 +250,30 @@ impl Simulation {
         self.settle().map(|()| true)
     }
 
+    #[inline]
     fn collect_warnings_and_stops(&mut self) {
-        let (plan, State { signals, agents, .. }) = (self.whole.plan(), &mut self.evaluator.state);
-        if agents.has_requests {
-            agents.has_requests = self.replay.is_some();
-            for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
-                let ends_run = &mut signals.progress[agent].ends_run;
-                self.ended |= ends_run.take_if(|end| **end <= self.time).is_some();
-                agents.has_requests |= ends_run.is_some();
-                for text in
-                    agents.instances[agent].log.details.get_mut().into_iter().flat_map(|it| it.warnings.drain(..))
-                {
-                    if self.replay.is_none() && self.warnings.len() < WARNINGS {
-                        self.warnings.push(Warning::new(&*plan.agents[agent].name, self.time, text));
-                    }
-                }
-            }
+        if self.evaluator.state.agents.has_requests {
+            self.collect_requests();
         }
         if self.replay.is_none() {
             let is_finished = self.is_finished();
             self.evaluator.blocks.loops.give_warnings(self.whole.plan(), self.time, is_finished, &mut self.warnings);
             self.evaluator.state.agents.give_warnings(self.whole.plan(), self.time, is_finished, &mut self.warnings);
+        }
+    }
+
+    fn collect_requests(&mut self) {
+        let (plan, State { signals, agents, .. }) = (self.whole.plan(), &mut self.evaluator.state);
+        agents.has_requests = self.replay.is_some();
+        for &agent in &self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).scope().agents {
+            let ends_run = &mut signals.progress[agent].ends_run;
+            self.ended |= ends_run.take_if(|end| **end <= self.time).is_some();
+            agents.has_requests |= ends_run.is_some();
+            for text in agents.instances[agent].log.details.get_mut().into_iter().flat_map(|it| it.warnings.drain(..)) {
+                if self.replay.is_none() && self.warnings.len() < WARNINGS {
+                    self.warnings.push(Warning::new(&*plan.agents[agent].name, self.time, text));
+                }
+            }
         }
     }
 
@@ -281,11 +294,13 @@ impl Simulation {
     }
 
     /// Checks the stop conditions, and commits the settled instant. Returns the failure of an effect, if any.
+    #[inline]
     fn check_stops_and_commit(&mut self) -> Result<Option<Error>, Error> {
-        let commits = self.has_commit() && !(self.is_nested && self.replay.is_none());
-        if !commits && self.plan().stops.is_empty() {
-            return Ok(None);
-        }
+        let commits = !(self.is_nested && self.replay.is_none()) && self.has_commit();
+        if commits || !self.plan().stops.is_empty() { self.end_instant(commits) } else { Ok(None) }
+    }
+
+    fn end_instant(&mut self, commits: bool) -> Result<Option<Error>, Error> {
         let (stops, failure) = self.evaluate(|evaluator, cx| {
             let mut stops = false;
             for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
@@ -297,44 +312,48 @@ impl Simulation {
         Ok(failure)
     }
 
-    /// Whether a commit has anything to do.
-    fn has_commit(&self) -> bool {
+    /// Whether a [commit](Self::commit) has anything to do.
+    pub fn has_commit(&self) -> bool {
         !(self.whole.scope().committers.items().is_empty() && self.plan().recorded.is_empty())
     }
 
     /// Runs a cycle or a part of one, and commits nothing. Gives the instant at which a stop condition has ended it early.
-    #[inline]
+    #[inline(always)]
     fn run_part(
         &mut self,
         interval: Interval,
         enclosing: OuterCycle<'_>,
         may_stop: bool,
     ) -> Result<Option<Time>, Error> {
-        let OuterCycle { outer, horizon, centres_inputs, follows_commit } = enclosing;
-        self.evaluate(|evaluator, cx| {
-            let part = interval;
-            evaluator.cycle(&Context {
-                interval,
-                sub_cycle: part,
-                horizon,
-                outer,
-                centres_inputs,
-                follows_commit,
-                may_stop,
-                ..*cx
-            })
+        let OuterCycle { outer, horizon, centres_inputs, follows_commit, is_trial } = enclosing;
+        self.evaluate_in(outer, |evaluator, cx| {
+            (cx.interval, cx.sub_cycle, cx.horizon) = (interval, interval, horizon);
+            (cx.centres_inputs, cx.follows_commit, cx.may_stop) = (centres_inputs, follows_commit, may_stop);
+            cx.is_trial = is_trial;
+            evaluator.run(cx)
         })
     }
 
     /// Runs `work` on the evaluator at the settled instant, and updates the status from the result.
     fn evaluate<T>(&mut self, work: impl FnOnce(&mut Evaluator, &Context<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        let cx = Context {
+        self.evaluate_in(None, |evaluator, cx| work(evaluator, cx))
+    }
+
+    /// The same inside an `outer` graph, for work that goes on from that instant.
+    #[inline(always)]
+    fn evaluate_in<T>(
+        &mut self,
+        outer: Option<&dyn OuterGraph>,
+        work: impl FnOnce(&mut Evaluator, &mut Context<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut cx = Context {
             answers: self.answers.as_deref(),
             alarm: self.alarm.as_deref(),
             abort: self.abort.as_deref(),
+            outer,
             ..context(&self.whole, self.replay.as_ref(), self.time)
         };
-        let outcome = work(&mut self.evaluator, &cx);
+        let outcome = work(&mut self.evaluator, &mut cx);
         self.status = outcome.as_ref().map_or_else(|failure| Status::Failed(failure.clone()), |_| Status::Settled);
         outcome
     }
@@ -462,11 +481,10 @@ impl Simulation {
 }
 
 /// The context of the `whole` graph at the instant `now`, or of the subset that is in a `replay`.
+#[inline(always)]
 fn context<'a>(whole: &'a Subset, replay: Option<&'a (Subset, Time)>, now: Time) -> Context<'a> {
-    match replay {
-        Some((subset, present)) => Context { present: *present, has_effects: false, ..Context::at(subset, now) },
-        None => Context::at(whole, now),
-    }
+    let (subset, present) = replay.map_or((whole, now), |(subset, present)| (subset, *present));
+    Context { present, has_effects: replay.is_none(), ..Context::at(subset, now) }
 }
 
 fn other_kind<A>(name: &str) -> Error {

@@ -89,8 +89,13 @@ impl Simulation {
         let outer = Enclosure { span: step.span, offset, step: Mutex::new((&mut *step.environment, Vec::new())) };
         loop {
             let follows_commit = self.time == first;
-            let enclosing =
-                OuterCycle { outer: Some(&outer), horizon: horizon - offset, centres_inputs, follows_commit };
+            let enclosing = OuterCycle {
+                outer: Some(&outer),
+                horizon: horizon - offset,
+                centres_inputs,
+                follows_commit,
+                is_trial: false,
+            };
             if !self.cycle_until(last, Some(enclosing))? {
                 break;
             }

@@ -3,8 +3,11 @@
 //! A loop is cut where its events are written, so they reach their reader only after the interval that has been run. So the rest of the
 //! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only one tick past that.
 
-use super::{OuterCycle, Simulation, Status};
+use super::{OuterCycle, Simulation, Snapshot, Status};
+use crate::course::{Bookmark, Queue};
 use crate::error::{AgentError, Culprit, Error};
+use crate::plan::ActuatorId;
+use crate::program::Subset;
 use crate::time::{Interval, Time};
 
 /// Each trial locates an event anew, a little differently.
@@ -15,20 +18,32 @@ const MOST_FAILURES: usize = 24;
 const MOST_TINY_PARTS: usize = 10_000;
 const TINY: f64 = 1e-9;
 
+/// A snapshot, and what a cycle under way has besides.
+struct BeforeTrial {
+    snapshot: Snapshot,
+    /// For each actuator that carries events: those that were sent from outside and have yet to pass, and those counted so far.
+    events: Vec<(ActuatorId, Queue, Queue)>,
+    /// The courses that an outer graph reads.
+    passed_out: Vec<Bookmark>,
+}
+
 impl Simulation {
     /// Like [`run_part`](Self::run_part), for a whole `cycle`.
-    pub(super) fn run_from_event_to_event(&mut self, cycle: Interval, may_stop: bool) -> Result<Option<Time>, Error> {
+    pub(super) fn run_from_event_to_event(
+        &mut self,
+        cycle: Interval,
+        enclosing: OuterCycle<'_>,
+        may_stop: bool,
+    ) -> Result<Option<Time>, Error> {
         let running = self.replay.as_ref().map_or(&self.whole, |(subset, _)| subset).clone();
         let (mut rows, mut reach, mut stop) = (std::mem::take(&mut self.evaluator.rows), cycle.seconds(), None);
         let (mut failures, mut tiny_parts) = (0, 0);
         rows.clear();
         while self.time < cycle.end() && stop.is_none() {
-            let (start, before) = (self.time, self.snapshot_of(&running)?);
-            let caches = &self.evaluator.state.signals.caches;
-            let counts =
-                running.scope().actuators.iter().filter(|&&id| running.plan().stewards[id].actuator.carries_events());
-            let counted: Vec<_> = counts.map(|&id| (id, caches[id].course.counted.clone())).collect();
-            let is_first = start == cycle.start();
+            let (start, is_first) = (self.time, self.time == cycle.start());
+            let before = self.before_trial(&running)?;
+            let enclosing =
+                OuterCycle { follows_commit: enclosing.follows_commit && is_first, is_trial: true, ..enclosing };
             // One more tick lets the receiver react to an event that ends the run.
             let is_last = may_stop && !is_first && self.has_counted_stop();
             let mut end = match (is_first, is_last) {
@@ -39,7 +54,7 @@ impl Simulation {
             let mut cuts = 0;
             stop = loop {
                 let part = Interval::new(start, end);
-                end = match self.run_part(part, OuterCycle::none(cycle, is_first), may_stop) {
+                end = match self.run_part(part, enclosing, may_stop) {
                     Ok(stop) => match self.first_waiting(start).map(|time| time + Time::TICK) {
                         Some(due) if due < stop.unwrap_or(end) && cuts < MOST_CUTS => due,
                         _ => break stop,
@@ -51,9 +66,7 @@ impl Simulation {
                     }
                 };
                 cuts += 1;
-                self.load(&before)?;
-                let caches = &mut self.evaluator.state.signals.caches;
-                counted.iter().for_each(|(id, events)| caches[*id].course.counted.clone_from(events));
+                self.undo_trial(&before)?;
             };
             self.time = stop.unwrap_or(end);
             stop = stop.or(is_last.then_some(end).filter(|&end| end < cycle.end()));
@@ -73,6 +86,31 @@ impl Simulation {
         }
         self.evaluator.rows = rows;
         Ok(stop)
+    }
+
+    fn before_trial(&mut self, running: &Subset) -> Result<BeforeTrial, Error> {
+        let snapshot = self.snapshot_of(running)?;
+        let (plan, caches) = (running.plan(), &self.evaluator.state.signals.caches);
+        let carriers = running.scope().actuators.iter().filter(|&&id| plan.stewards[id].actuator.carries_events());
+        Ok(BeforeTrial {
+            snapshot,
+            events: carriers
+                .map(|&id| (id, caches[id].course.events.clone(), caches[id].course.counted.clone()))
+                .collect(),
+            passed_out: self.evaluator.outer_ports.read.iter().map(|(_, track)| track.bookmark()).collect(),
+        })
+    }
+
+    fn undo_trial(&mut self, before: &BeforeTrial) -> Result<(), Error> {
+        self.load(&before.snapshot)?;
+        for (id, passing, counted) in &before.events {
+            let course = &mut *self.evaluator.state.signals.caches[*id].course;
+            course.events.clone_from(passing);
+            course.counted.clone_from(counted);
+        }
+        let tracks = self.evaluator.outer_ports.read.iter_mut().zip(&before.passed_out);
+        tracks.for_each(|((_, track), bookmark)| track.return_to(bookmark));
+        Ok(())
     }
 
     /// Whether an event that ends the run has come. One that has come round a loop was too late to cut its part.

@@ -41,7 +41,7 @@ impl Simulation {
             memories,
             systems,
         };
-        Ok(Snapshot { subset: self.whole.clone(), image, is_stored: true, note })
+        Ok(Snapshot { subset: self.whole.clone(), image, is_stored: true, is_spent: false, note })
     }
 
     /// For each of the [`agents`](Self::agents), a hash of what it saves and of its actuators' values.

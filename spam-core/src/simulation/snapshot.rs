@@ -20,6 +20,8 @@ pub(super) struct Ability {
     pub(super) is_able: fn(&Abilities) -> bool,
 }
 
+type Restore<'a> = dyn FnMut(&mut dyn DynAgent, usize) -> Result<(), AgentError> + 'a;
+
 const REWIND: Ability = Ability { verb: "rewind", is_able: |abilities| abilities.rewinds };
 
 /// The state of a simulation, or of a [`Subset`], at one settled instant: the agents, the
@@ -30,6 +32,8 @@ pub struct Snapshot {
     pub(super) image: Image<Captured>,
     /// Whether it was read from a checkpoint, which a plan with another demand may have written.
     pub(super) is_stored: bool,
+    /// Whether its agents' states were [moved out](Simulation::replay_by_move).
+    pub(super) is_spent: bool,
     pub(super) note: Vec<u8>,
 }
 
@@ -47,10 +51,11 @@ impl Snapshot {
 
 /// Rewinding.
 impl Simulation {
-    /// These agents, all that they can affect, and all that those depend on.
+    /// These agents, all that they can affect, and all that those depend on. Where events come round a loop
+    /// [on time](crate::Terms::prompt), they cut every agent's steps, so that is all agents.
     pub fn subset<S: AsRef<str>>(&self, agents: impl IntoIterator<Item = S>) -> Result<Subset, Error> {
         let roots = agents.into_iter().map(|name| self.find_agent(name.as_ref())).collect::<Result<_, _>>()?;
-        Ok(self.whole.part(roots))
+        Ok(self.whole.part(if self.prompt_inputs.is_empty() { roots } else { self.plan().agent_ids().collect() }))
     }
 
     /// The whole graph as a subset, to [replay](Self::replay).
@@ -66,7 +71,7 @@ impl Simulation {
     /// A snapshot of a subset. Only its agents need be able to rewind.
     pub fn snapshot_of(&mut self, subset: &Subset) -> Result<Snapshot, Error> {
         let image = self.image(subset, REWIND, |agent| agent.capture(None))?;
-        Ok(Snapshot { subset: subset.clone(), image, is_stored: false, note: Vec::new() })
+        Ok(Snapshot { subset: subset.clone(), image, is_stored: false, is_spent: false, note: Vec::new() })
     }
 
     /// Takes a subset's part of a snapshot again, as after a [replay](Self::replay) has changed it.
@@ -97,6 +102,7 @@ impl Simulation {
         if std::mem::replace(&mut image.time, time) != time {
             image.ended = self.ended;
         }
+        snapshot.is_spent &= !scope.includes(held);
         Ok(())
     }
 
@@ -105,7 +111,7 @@ impl Simulation {
         if snapshot.subset.roots().is_some() {
             return self.replay(snapshot, &snapshot.subset);
         }
-        self.check_own(&snapshot.subset)?;
+        self.check_loadable(snapshot)?;
         self.evaluate(Evaluator::start)?;
         self.replay = None;
         self.ended = snapshot.image.ended;
@@ -134,7 +140,24 @@ impl Simulation {
     ///
     /// Outside writes and events that came after the snapshot are undone, for the application to repeat or change.
     pub fn replay(&mut self, snapshot: &Snapshot, subset: &Subset) -> Result<(), Error> {
-        self.check_own(&snapshot.subset)?;
+        self.begin_replay(snapshot, subset)?;
+        self.load(snapshot)?;
+        self.rejoin_if_caught_up();
+        Ok(())
+    }
+
+    /// Like [`replay`](Self::replay), but agents that [rewind by clone](crate::Declare::rewind_by_clone) are moved out of the
+    /// snapshot, which saves a copy. It cannot be restored again until all of it has been [retaken](Self::retake).
+    pub fn replay_by_move(&mut self, snapshot: &mut Snapshot, subset: &Subset) -> Result<(), Error> {
+        self.begin_replay(snapshot, subset)?;
+        let mut agents = std::mem::take(&mut snapshot.image.agents);
+        let loaded = self.load_with(snapshot, &mut |agent, place| agent.restore_by_move(&mut agents[place]));
+        (snapshot.image.agents, snapshot.is_spent) = (agents, true);
+        loaded.map(|()| self.rejoin_if_caught_up())
+    }
+
+    fn begin_replay(&mut self, snapshot: &Snapshot, subset: &Subset) -> Result<(), Error> {
+        self.check_loadable(snapshot)?;
         self.check_own(subset)?;
         // Whatever has happened in a replay, a failure too, is about to be undone.
         if self.replay.is_none() {
@@ -151,11 +174,10 @@ impl Simulation {
             return Err(Error::refusal(fault));
         }
         self.replay = Some((subset.clone(), present));
-        self.load(snapshot)?;
-        self.rejoin_if_caught_up();
         Ok(())
     }
 
+    #[inline]
     pub(super) fn rejoin_if_caught_up(&mut self) {
         if self.replay.take_if(|(_, present)| *present == self.time).is_some_and(|(it, _)| it.has_outer_readers()) {
             // The replay may have undone an outside write to what they read.
@@ -163,6 +185,13 @@ impl Simulation {
             self.whole.scope().systems.iter().for_each(|&id| self.evaluator.blocks.system(id).note_possible_write());
             self.note_outside_write();
         }
+    }
+
+    fn check_loadable(&self, snapshot: &Snapshot) -> Result<(), Error> {
+        if snapshot.is_spent {
+            return Err(Error::refusal("the snapshot's agents were moved out, and it has not been retaken"));
+        }
+        self.check_own(&snapshot.subset)
     }
 
     fn check_own(&self, subset: &Subset) -> Result<(), Error> {
@@ -224,6 +253,11 @@ impl Simulation {
 
     /// Loads the part of the snapshot that is running now.
     pub(super) fn load(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        self.load_with(snapshot, &mut |agent, place| agent.restore(&snapshot.image.agents[place]))
+    }
+
+    /// `restore` gives an agent its state, from its place in the snapshot.
+    fn load_with(&mut self, snapshot: &Snapshot, restore: &mut Restore<'_>) -> Result<(), Error> {
         let (held, image) = (snapshot.subset.scope(), &snapshot.image);
         (self.time, self.is_ready) = (image.time, true);
         let is_incomplete = self.evaluate(|evaluator, cx| {
@@ -235,7 +269,7 @@ impl Simulation {
                 (instance.is_touched, instance.outputs_dirty) = (false, true);
                 instance.log.details.warnings.clear();
                 instance.log.details.rewind(image.time);
-                cx.guard(id, || instance.agent.restore(&image.agents[place]))?;
+                cx.guard(id, || restore(&mut *instance.agent, place))?;
                 signals.progress[id].clone_from(&image.progress[place]);
                 signals.progress[id].reloads_inputs = true;
                 agents.has_requests |= signals.progress[id].ends_run.is_some();

@@ -65,6 +65,7 @@ impl Clock {
     }
 
     /// The end of the cycle that runs from `time`.
+    #[inline]
     pub fn cycle_end(&self, time: Time) -> Time {
         self.grid(self.step).cell(time).end().min(self.stop.unwrap_or(Time::FOREVER))
     }

@@ -65,6 +65,11 @@ impl Interval {
         if time == self.1 { Moment::before(time) } else { Moment::at(time) }
     }
 
+    /// Its start, middle and end, at which a course is sampled to see how far it moves and bends.
+    pub(crate) fn sampled_moments(self) -> [Moment; 3] {
+        [0.0, 0.5, 1.0].map(|fraction| self.moment(fraction))
+    }
+
     pub(crate) fn shifted(self, offset: Time) -> Self {
         Self(self.0 + offset, self.1 + offset)
     }

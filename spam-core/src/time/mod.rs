@@ -7,6 +7,7 @@ mod period;
 mod text;
 mod windows;
 
+use std::cmp::Ordering;
 use std::ops::{Add, Mul, Neg, Sub};
 
 pub use clock::Clock;
@@ -34,7 +35,7 @@ const LIMIT: i128 = TICKS_PER_SECOND * 100_000_000_000_000;
 /// assert_eq!(Time::from_secs_f64(0.1)? * 3, Time::from_millis(300));
 /// # Ok::<(), spam_core::TimeError>(())
 /// ```
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 // Aligned to 16 bytes, an `Option` of it would have a tag that is written in halves and read whole, which stalls the processor.
 #[repr(Rust, packed(8))]
 pub struct Time(i128);
@@ -132,6 +133,31 @@ impl Time {
         }
         let float = |ticks: i128| i64::try_from(ticks).map_or_else(|_| wide(ticks), |ticks| ticks as f64);
         float(self.0) / float(whole.0)
+    }
+}
+
+// The derived `min` and `max` would choose between two addresses, and copy through memory.
+impl Ord for Time {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.ticks().cmp(&other.ticks())
+    }
+
+    #[inline]
+    fn min(self, other: Self) -> Self {
+        Self(self.ticks().min(other.ticks()))
+    }
+
+    #[inline]
+    fn max(self, other: Self) -> Self {
+        Self(self.ticks().max(other.ticks()))
+    }
+}
+
+impl PartialOrd for Time {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

@@ -80,6 +80,7 @@ impl Grid {
     }
 
     /// The cell of the grid in which `time` lies.
+    #[inline]
     pub(crate) fn cell(self, time: Time) -> Interval {
         // Most periods are whole ticks, and dividing in 64 bits is several times as quick.
         if let (1, Ok(ticks), Ok(since)) =
@@ -88,6 +89,11 @@ impl Grid {
             let start = time - Time(since.rem_euclid(ticks).into());
             return Interval::new(start, start + Time(ticks.into()));
         }
+        self.wide_cell(time)
+    }
+
+    #[inline(never)]
+    fn wide_cell(self, time: Time) -> Interval {
         let index = self.index(time);
         Interval::new(self.point(index), self.point(index + 1))
     }

@@ -85,3 +85,34 @@ fn the_application_sees_a_cycle_s_events_and_their_number() {
     assert_eq!(events, [Event::new(ms(910), 2), Event::new(ms(920), 3)]);
     assert_eq!(["a.out", "b.in"].map(|name| simulation.get::<i64>(name).unwrap()), [2, 2]);
 }
+
+/// An event goes back and forth between `a` and `b`, which each pass it on 170 ms later.
+fn rally(got: &Got) -> Graph {
+    let player = Relay { wait: ms(170), prompt: true, ..Relay::default() };
+    let mut graph = pair(player.clone(), Relay { got: Some(got.clone()), ..player });
+    graph.link(Link::new("b.out", "a.in"));
+    graph
+}
+
+#[test]
+fn a_prompt_input_cuts_the_step_of_an_agent_with_no_pace() {
+    let got = Got::default();
+    run(rally(&got), &[(0, 0)]);
+    let late = |(step, stamp, value): (Time, Time, i64)| (step + Time::TICK, stamp, value);
+    assert_eq!(got.take(), expected([(170, 170, 1), (510, 510, 3), (850, 850, 5)]).map(late));
+}
+
+#[test]
+fn a_replay_is_cut_at_a_loop_s_events_as_the_first_run_was() {
+    let (mut graph, steps) = (rally(&Got::default()), Log::default());
+    graph.agent("apart", Simpson::logging(&steps));
+    let mut simulation = graph.build().unwrap();
+    simulation.send(simulation.handle("a.in").unwrap(), Time::ZERO, 0).unwrap();
+    let snapshot = simulation.snapshot().unwrap();
+    simulation.advance_to(ms(600)).unwrap();
+    let first = steps.take();
+    simulation.replay(&snapshot, &simulation.subset(["apart"]).unwrap()).unwrap();
+    simulation.advance_to(ms(600)).unwrap();
+    assert!(first.len() > 6);
+    assert_eq!(steps.take(), first);
+}

@@ -230,13 +230,17 @@ pub(crate) struct Relay {
     pub(crate) wait: Time,
     pub(crate) step: Option<Period>,
     pub(crate) delayed: bool,
+    pub(crate) prompt: bool,
     /// The start of the step, the timestamp and the value.
     pub(crate) got: Option<Log<(Time, Time, i64)>>,
 }
 
 impl Agent for Relay {
     fn declare(&self, d: &mut Declare<Self>) {
-        d.input("in", |relay| &mut relay.inbox);
+        let input = d.input("in", |relay| &mut relay.inbox);
+        if self.prompt {
+            input.prompt();
+        }
         let output = d.output("out", |relay| &mut relay.outbox);
         if self.delayed {
             output.delayed();

@@ -3,6 +3,7 @@
 mod aliases;
 mod allocation;
 mod building;
+mod bundles;
 mod events;
 mod failures;
 mod fixtures;

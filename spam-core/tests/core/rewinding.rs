@@ -114,6 +114,21 @@ fn a_subset_replays_alone_with_no_effects_and_ends_as_if_it_had_known() {
 }
 
 #[test]
+fn a_snapshot_that_was_moved_out_of_is_refused_until_it_is_retaken() {
+    let mut simulation = under_way();
+    let (whole, mut snapshot) = (simulation.everything(), simulation.snapshot().unwrap());
+    let first = everything(&mut simulation, 10);
+    simulation.replay_by_move(&mut snapshot, &whole).unwrap();
+    assert_says(simulation.restore(&snapshot).unwrap_err(), &["has not been retaken"]);
+    simulation.retake(&mut snapshot, &simulation.subset(["a"]).unwrap()).unwrap();
+    assert_says(simulation.replay(&snapshot, &whole).unwrap_err(), &["has not been retaken"]);
+    simulation.retake(&mut snapshot, &whole).unwrap();
+    assert_eq!(everything(&mut simulation, 10), first);
+    simulation.restore(&snapshot).unwrap();
+    assert_eq!(everything(&mut simulation, 10), first);
+}
+
+#[test]
 fn an_agent_that_cannot_rewind_is_named_unless_it_is_outside_the_subset() {
     let mut graph = world();
     graph.agent("stubborn", Double::default());

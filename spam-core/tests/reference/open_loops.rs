@@ -55,15 +55,24 @@ impl Lag {
         self.y = 0.5 * self.x + if self.feeds_through { 0.5 * self.u } else { 0.0 };
     }
 
-    fn step_reals(&mut self, step: &mut Step<'_>, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
-        if !self.has_shortcut {
+    fn has_event(&self) -> bool {
+        self.has_events && (self.steps + 1.0) % 7.0 == 0.0
+    }
+
+    fn relax(&mut self, seconds: f64) {
+        self.steps += 1.0;
+        self.x += (self.u + self.w - self.x) * -libm::expm1(-self.rate * seconds);
+        self.follow();
+    }
+
+    fn step_reals(&mut self, reals: &mut Reals<'_>) -> Result<bool, AgentError> {
+        if !self.has_shortcut || self.has_event() {
             return Ok(false);
         }
         SHORTCUTS.set(SHORTCUTS.get() + 1);
-        let end = step.end();
         [self.u, self.w] = reals.held.try_into()?;
-        self.advance(step)?;
-        if let Some(last) = reals.last.filter(|_| step.end() == end) {
+        self.relax(reals.seconds());
+        if let Some(last) = reals.last {
             [self.u, self.w] = last.try_into()?;
             self.follow();
         }
@@ -95,12 +104,10 @@ impl Agent for Lag {
     }
 
     fn advance(&mut self, step: &mut Step<'_>) -> Result<(), AgentError> {
-        self.steps += 1.0;
-        if self.has_events && self.steps % 7.0 == 0.0 {
+        if self.has_event() {
             step.end_at(step.interval().at(0.3));
         }
-        self.x += (self.u + self.w - self.x) * -libm::expm1(-self.rate * step.seconds());
-        self.follow();
+        self.relax(step.seconds());
         Ok(())
     }
 }

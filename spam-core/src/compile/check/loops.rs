@@ -9,8 +9,8 @@ use crate::graph::{Finding, Severity};
 use crate::names::list;
 use crate::node::Payload;
 use crate::plan::{
-    ActuatorId, AgentId, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, delayed_sinks, has_apparent_loop,
-    reads_late,
+    ActuatorId, AgentId, AgentPlan, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, delayed_sinks,
+    has_apparent_loop, looped_prompt_inputs, reads_late,
 };
 use crate::sorting::SharedSort;
 use crate::steward::Loops;
@@ -189,6 +189,18 @@ impl LoopReporter {
     }
 }
 
+/// Warns if an agent that cannot rewind keeps events from coming round a loop on time.
+pub(super) fn find_late_events(plan: &mut Plan) {
+    let Some(agent) = plan.agents.iter().find(|agent| !agent.abilities().rewinds) else { return };
+    let Some(&input) = looped_prompt_inputs(plan).first() else { return };
+    let message = format!(
+        "events come round a loop to `{}` up to a cycle late, since agent `{}` cannot rewind",
+        plan.stewards[input].name, agent.name
+    );
+    let finding = Finding::new(Severity::Warning, message).with_help(Some("a shorter `clock.step` helps"));
+    plan.findings.push(finding.at(agent.part, ""));
+}
+
 /// The severity and the advice for a loop's finding. `lag` is `Some` for an algebraic loop: the severity if it lags a
 /// cycle.
 fn outcome(
@@ -201,7 +213,7 @@ fn outcome(
     let has_events = path.reads.iter().any(|&source| plan.nodes[source].payload == Payload::Events);
     let members = members.iter().map(|&member| &plan.agents[member]);
     let note = |text: &str| (Severity::Note, text.into());
-    let is_prompt = |agent: &crate::plan::AgentPlan| agent.actuators().any(|id| plan.stewards[id].actuator.is_prompt());
+    let is_prompt = |agent: &AgentPlan| agent.actuators().any(|id| plan.stewards[id].actuator.is_prompt());
     match (policy, lag) {
         (Loops::Refuse, _) => (Severity::Error, "the policy for loops is `Refuse`".into()),
         _ if has_events && policy.solves() && members.clone().any(is_prompt) => {

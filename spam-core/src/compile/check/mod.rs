@@ -24,6 +24,7 @@ pub(super) fn check(plan: &mut Plan) {
     limits::find(plan);
     conflicts::find(plan);
     loops::find(plan);
+    loops::find_late_events(plan);
     open_loop::find(plan);
     reactors::find(plan);
 }

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::centred;
 use super::links::{DirectLinks, follows_input, owner};
+use super::{bundles, centred};
 use crate::agent::{Binding, PortLayout};
 use crate::formula::Formula;
 use crate::node::{Op, Transform};
@@ -80,6 +80,9 @@ impl<'a> Builder<'a> {
             (plan.agents[members[0]].grid(&plan.clock), self.updates.drain(..).map(|it| it.2).collect());
         let mut block = DirectPlan { grid, members, updates, ..std::mem::take(&mut self.block) };
         block.centred = centred::lay_out(plan, &block).map(Box::new);
+        if block.centred.is_none() {
+            block.bundles = bundles::find(plan, &block.singles);
+        }
         block
     }
 

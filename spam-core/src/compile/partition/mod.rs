@@ -2,6 +2,7 @@
 //!
 //! Which of the other parts form coupled groups depends on the links that are open, so each schedule finds those.
 
+mod bundles;
 mod centred;
 mod layout;
 mod links;
@@ -57,7 +58,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     // A block is one vertex of the schedule, so no path may leave it and come back. Each edge that leaves raises the
     // level.
     let is_direct = |vertex| is_direct(plan, &links, &classes, vertex);
-    let (mut groups, mut levels) = (BTreeMap::<_, Vec<_>>::new(), vec![0; plan.agents.len()]);
+    let (mut regions, mut levels) = (BTreeMap::<_, Vec<_>>::new(), vec![0; plan.agents.len()]);
     let mut places = vec![0; plan.agents.len()];
     for (place, vertex) in dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_)))) {
         if let Vertex::Agent(agent) = vertex {
@@ -68,7 +69,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
         if let Vertex::Agent(agent) = vertex
             && let Some(class) = classes[agent]
         {
-            groups.entry((level, class)).or_default().push(agent);
+            regions.entry((level, class)).or_default().push(agent);
             levels[agent] = level;
         }
     }
@@ -78,7 +79,7 @@ pub(super) fn find_direct_blocks(plan: &mut Plan) {
     let mut is_read = plan.read_by(|node| !links.has_node(node));
     plan.stewards.iter().zip(&mut is_read).for_each(|(steward, is_read)| *is_read |= steward.demand.needs_marks);
     let mut builder = layout::Builder::new(plan, &links, &depths, is_read);
-    for (block, mut members) in BlockId::all(groups.len()).zip(groups.into_values()) {
+    for (block, mut members) in BlockId::all(regions.len()).zip(regions.into_values()) {
         members.shared_sort_by_key(|&agent| (places[agent], agent));
         let planned = builder.build(plan, block, members);
         plan.blocks.push(planned);
@@ -112,6 +113,7 @@ fn class(plan: &Plan, agent: &AgentPlan, is_before_stop: bool) -> Option<Class> 
         // A feedthrough output's jumps are derived from its inputs' marks, which a direct block does not keep.
         let passes_marks = steward.demand.needs_marks && links::follows_input(plan, id);
         actuator.has_field()
+            && !actuator.is_proxy()
             && !(actuator.carries_events() || is_written_state || passes_marks || steward.looping.keeps_previous)
     };
     (fits_its_loop && !agent.has_effects() && !abilities.keeps_pulses && agent.actuators().all(is_plain))
@@ -125,7 +127,7 @@ fn exclude_uncertain_of_stop(plan: &Plan, classes: &mut [Option<Class>]) {
         return;
     }
     let (dependencies, _) = cut_cycle(plan.into(), plan.span(0, 0));
-    let upstream = dependencies.upstream(plan.stops.iter().map(|&id| Vertex::Known(id)));
+    let upstream = dependencies.before_stop();
     for agent in plan.agent_ids() {
         let is_awaited = plan.phases.is_empty() && upstream[dependencies.index(Vertex::Agent(agent)).index()];
         classes[agent].take_if(|class| class.is_before_stop && !is_awaited);

@@ -138,7 +138,8 @@ impl Plan {
             (Time::ZERO, None) => gate.into_iter().chain([stage(Op::Source(Source(Read::Course)), from)]).collect(),
             (delay, every) => [stage(Op::Recall(Recall { delay, every }), from)].into_iter().chain(gate).collect(),
         };
-        let conversion = if link.converts { units::conversion(self, &link.from, &link.to) } else { Ok(None) };
+        let conversion =
+            if link.converts { units::conversion(self, &link.from, &link.to, link.map.is_some()) } else { Ok(None) };
         let finding = match conversion {
             Ok(conversion) => {
                 chain.extend(conversion.map(|it| LinkNode { op: it.op, actuator: None, is_inferred: it.is_inferred }));

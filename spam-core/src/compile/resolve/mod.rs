@@ -309,7 +309,7 @@ impl PlanBuilder {
             );
             planned.is_broken = planned.inputs.len() < node.inputs.len();
             if let Some([from, to]) = &node.converts {
-                match units::conversion(&self.plan, from, to) {
+                match units::conversion(&self.plan, from, to, false) {
                     Ok(Some(conversion)) => {
                         (planned.op, planned.is_inferred) = (conversion.op.into(), conversion.is_inferred)
                     }

@@ -156,7 +156,10 @@ that agent takes no shorter steps, so only a shorter step of its own or a shorte
     }
 
     fn interpolated_too_far(&self, plan: &Plan) -> Option<String> {
-        let shares = self.interpolated.iter().map(|(index, it)| (it.worst().mean() / it.peak, index, it.worst()));
+        let shares = self.interpolated.iter().map(|(index, it)| {
+            let worst = it.worst();
+            (worst.mean() / it.peak, index, worst)
+        });
         let (share, index, sums) = shares.filter(|it| it.0 > WORST_SHARE).max_by(|a, b| a.0.total_cmp(&b.0))?;
         let size = match sums.bounded > sums.integral / 2.0 {
             true => "where too few steps pass without a jump to measure its error, which may reach",

@@ -19,7 +19,7 @@ pub(super) use agents::{Agents, Instance, read_output, take_output};
 pub(super) use domains::node_value;
 pub(super) use inaccuracy::{Cause, Inaccuracy};
 pub(super) use reader::{NodeOperands, Reader, Scratch};
-pub(crate) use signals::Progress;
+pub(crate) use signals::{Arrival, Progress};
 pub(super) use signals::{Closing, Signals};
 pub(crate) use step_control::StepControl;
 pub(super) use step_control::{Distance, InputHistory, OutputHistory};

@@ -231,7 +231,7 @@ impl<'a> Reader<'a> {
 
     /// The same at the start, the middle and the end of a `step`.
     pub(crate) fn input_samples(&mut self, id: ActuatorId, step: Interval) -> Result<Option<[Value; 3]>, Error> {
-        let [first, middle, last] = [0.0, 0.5, 1.0].map(|fraction| self.input(id, step.moment(fraction)));
+        let [first, middle, last] = step.sampled_moments().map(|moment| self.input(id, moment));
         Ok(first?.zip(middle?).zip(last?).map(|((first, middle), last)| [first, middle, last]))
     }
 

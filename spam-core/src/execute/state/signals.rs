@@ -295,16 +295,20 @@ impl Signals {
     }
 
     /// Hands a sink's events to the steward of the input that it writes.
-    pub(crate) fn post_events(&mut self, cx: &Context<'_>, sink: NodeId) {
+    pub(crate) fn post_events(&mut self, cx: &Context<'_>, sink: NodeId, arrival: Arrival) {
         let node = &cx.plan.nodes[sink];
         let (Some(id), true) = (node.actuator, node.windows.meet(cx.interval)) else { return };
         let events = std::mem::take(&mut self.nodes[node.inputs[0]].channel.events);
-        events.iter().for_each(|event| self.post_event(cx.plan, id, event.clone()));
+        events.iter().for_each(|event| self.post_event(cx.plan, id, event.clone(), arrival));
         self.nodes[node.inputs[0]].channel.events = events;
     }
 
-    pub(crate) fn post_event(&mut self, plan: &Plan, id: ActuatorId, event: Event) {
-        self.caches[id].course.events.insert(event.clone());
+    pub(crate) fn post_event(&mut self, plan: &Plan, id: ActuatorId, event: Event, arrival: Arrival) {
+        let course = &mut *self.caches[id].course;
+        match arrival {
+            Arrival::OnTime => course.events.insert(event.clone()),
+            Arrival::Late => course.late.insert(event.clone()),
+        }
         self.track_mut(&plan.stewards[id]).events_mut().insert(event);
     }
 
@@ -368,4 +372,12 @@ impl Cache {
             counted.clear();
         }
     }
+}
+
+/// When an event reaches the steward of an input.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrival {
+    OnTime,
+    /// After its agent has advanced over the cycle, since it has come round a loop or through a delayed port.
+    Late,
 }

@@ -4,13 +4,14 @@
 //! for it, it does here what the stepped block would. At the first member for which that is in doubt, that block takes over.
 
 use super::centred_state::{CentredState, StepValues};
-use super::single::{Member, Shared, is_valid};
+use super::environment::{Members, Shared};
+use super::single::{load, store};
 use super::{DirectBlock, Interruption};
-use crate::agent::{Binding, DynAgent, Hook, Reals, Slots, Span, Step};
+use crate::agent::{DynAgent, Hook, Reals, Slots, Span, Step};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
 use crate::execute::context::Context;
-use crate::execute::state::{Instance, State, StepControl};
+use crate::execute::state::{Instance, Signals, State, StepControl};
 use crate::plan::{ActuatorId, CentredMember, CentredPlan, DirectPlan, InputAccuracy, InputCourse, SinglePlan};
 use crate::time::{Interval, Moment, Time};
 use crate::value::{Data, Value, lerp};
@@ -24,13 +25,6 @@ struct CentredStep<'a> {
     /// The time at which inputs are held, and how far through the step that is.
     middle: Time,
     fraction: f64,
-}
-
-#[derive(PartialEq)]
-enum Outcome {
-    Stored,
-    /// The agent has done more than change its outputs, or one of those is invalid. The stepped block ends the step.
-    Irregular,
 }
 
 impl DirectBlock {
@@ -67,12 +61,11 @@ impl DirectBlock {
         step: &CentredStep<'_>,
         stepped: &mut usize,
     ) -> Result<Option<Taken>, AgentError> {
-        let is_timed = state.agents.stopwatch.is_some() && self.timing.is_sampling();
         for (single, member) in step.plan.singles.iter().zip(&step.centred.members) {
             if !self.hold_inputs(state, step, member).map_err(Error::passed_on)? {
                 break;
             }
-            let began = if is_timed { self.timing.begin_sample(state.agents.stopwatch.as_ref()) } else { None };
+            let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
             if let Some(taken) = self.advance_member(state, step, single, member)? {
                 return Ok(Some(taken));
             }
@@ -151,7 +144,8 @@ impl DirectBlock {
             _ => reader.input(id, moment).map(|value| value.expect(HAS_VALUE)),
         };
         let mut samples = |part: Interval| -> Result<_, Error> {
-            Ok([read(part.moment(0.0))?, read(part.moment(0.5))?, read(part.moment(1.0))?])
+            let [first, middle, last] = part.sampled_moments();
+            Ok([read(first)?, read(middle)?, read(last)?])
         };
         let whole = samples(step.span.interval)?;
         self.next[slot].clone_from(&whole[2]);
@@ -164,6 +158,7 @@ impl DirectBlock {
 
     /// Steps a member and stores its outputs. Returns the step as taken instead, if it was cut, ended the run, used a track or
     /// the log, or gave an invalid output.
+    #[inline(always)]
     fn advance_member(
         &mut self,
         state: &mut State,
@@ -171,89 +166,68 @@ impl DirectBlock {
         single: &SinglePlan,
         member: &CentredMember,
     ) -> Result<Option<Taken>, AgentError> {
-        let (CentredStep { cx, plan, centred, span, .. }, Self { values, is_written, next, centred_state, .. }) =
-            (step, self);
-        let (Instance { agent, log, .. }, signals) = (&mut state.agents.instances[single.agent], &mut state.signals);
-        let held = Slots { values: &centred_state.held, is_written };
-        let mut shared = Shared { cx, plan, signals, values, inputs: held, has_prepared_tracks: false };
-        let mut environment = Member { shared: &mut shared, single, log };
-        let (mut taking, mut outcome) = (Step::new(span, &mut environment), None);
-        if let Some(outputs) = &member.real_outputs {
-            let mut reals = Reals {
-                held: &centred_state.middles[member.inputs.clone()],
-                last: (single.following_count > 0).then(|| &centred_state.lasts[member.inputs.clone()]),
-                outputs: &mut centred_state.results[outputs.clone()],
-            };
-            outcome =
-                take_shortcut(&mut **agent, &mut taking, &mut reals, &centred.real_outputs[outputs.clone()], next)?;
-        }
-        let outcome = match outcome {
-            Some(outcome) => outcome,
-            None => step.take(&mut **agent, &mut taking, single, member, held, next)?,
+        let Some(outputs) = &member.real_outputs else { return self.advance_by_calls(state, step, single, member) };
+        let CentredState { middles, lasts, results, .. } = &mut self.centred_state;
+        let mut reals = Reals {
+            held: &middles[member.inputs.clone()],
+            last: (single.following_count > 0).then(|| &lasts[member.inputs.clone()]),
+            outputs: &mut results[outputs.clone()],
+            span: &step.span,
+            run_end: None,
         };
-        if outcome == Outcome::Stored {
+        if !state.agents.instances[single.agent].agent.step_reals(&mut reals)? {
+            return self.advance_by_calls(state, step, single, member);
+        }
+        let (mut is_regular, run_end) = (reals.run_end.is_none(), reals.run_end);
+        for (&slot, real) in step.centred.real_outputs[outputs.clone()].iter().zip(&*reals.outputs) {
+            real.put(&mut self.next[slot as usize]);
+            is_regular &= real.is_finite();
+        }
+        if is_regular {
             return Ok(None);
         }
-        let taken = Taken::of(&taking);
-        shared.prepare_tracks(single);
-        Ok(Some(taken))
+        self.shared(&mut state.signals, step).0.prepare_tracks(single);
+        Ok(Some(Taken::up_to(&step.span, run_end.unwrap_or(step.span.interval.end()), run_end.is_some())))
     }
-}
 
-impl CentredStep<'_> {
-    /// Takes a member's step with the `held` inputs, and stores its outputs in `next`.
+    /// The same for a member that has no shortcut, or has declined it.
     #[inline(never)]
-    fn take(
-        &self,
-        agent: &mut dyn DynAgent,
-        step: &mut Step<'_>,
+    fn advance_by_calls(
+        &mut self,
+        state: &mut State,
+        step: &CentredStep<'_>,
         single: &SinglePlan,
         member: &CentredMember,
-        held: Slots<'_>,
-        next: &mut [Value],
-    ) -> Result<Outcome, AgentError> {
-        let (whole, inputs) = (self.cx.plan, &self.centred.inputs[member.inputs.clone()]);
+    ) -> Result<Option<Taken>, AgentError> {
+        let Instance { agent, log, .. } = &mut state.agents.instances[single.agent];
+        let (agent, (mut shared, next)) = (&mut **agent, self.shared(&mut state.signals, step));
+        let (held, inputs, whole) = (shared.inputs, &step.centred.inputs[member.inputs.clone()], step.span.interval);
         let settle =
             |agent: &mut dyn DynAgent, time| if member.settles { agent.call(Hook::Settle, time) } else { Ok(()) };
         inputs.iter().for_each(|input| load(agent, input.binding, held));
-        settle(agent, self.span.interval.start())?;
-        agent.advance(step)?;
-        if !step.is_regular() {
-            return Ok(Outcome::Irregular);
-        }
-        if single.following_count > 0 {
+        settle(agent, whole.start())?;
+
+        let mut logs = [Some(log)];
+        let mut environment = Members::one(&mut shared, single, &mut logs);
+        let mut taking = Step::new(&step.span, &mut environment);
+        agent.advance(&mut taking)?;
+        let (is_regular, taken) = (taking.is_regular(), Taken::of(&taking));
+        if is_regular && single.following_count > 0 {
             let moving = inputs.iter().filter(|input| input.course != InputCourse::Constant);
             moving.for_each(|input| load(agent, input.binding, Slots { values: next, ..held }));
-            settle(agent, self.span.interval.end())?;
+            settle(agent, whole.end())?;
         }
-        let are_valid = single.ports.outputs.iter().all(|output| {
-            agent.store(output.position as usize, &mut next[output.slot as usize])
-                || is_valid(&whole.agents[single.agent], whole, output, next)
-        });
-        Ok(if are_valid { Outcome::Stored } else { Outcome::Irregular })
+        if is_regular && store(agent, step.cx.plan, single.agent, &single.ports.outputs, next) {
+            return Ok(None);
+        }
+        shared.prepare_tracks(single);
+        Ok(Some(taken))
     }
-}
 
-/// Takes a step in one call, and stores its outputs in their `slots` of `next`. Gives `None` if the agent has no such shortcut.
-#[inline(always)]
-fn take_shortcut(
-    agent: &mut dyn DynAgent,
-    step: &mut Step<'_>,
-    reals: &mut Reals<'_>,
-    slots: &[u32],
-    next: &mut [Value],
-) -> Result<Option<Outcome>, AgentError> {
-    if !agent.step_reals(step, reals)? {
-        return Ok(None);
+    /// What the members see, and the values at the step's end.
+    fn shared<'a>(&'a mut self, signals: &'a mut Signals, step: &CentredStep<'a>) -> (Shared<'a>, &'a mut [Value]) {
+        let (Self { values, is_written, next, centred_state, .. }, &CentredStep { cx, plan, .. }) = (self, step);
+        let inputs = Slots { values: &centred_state.held, is_written };
+        (Shared { cx, plan, signals, values, inputs, has_prepared_tracks: false }, next)
     }
-    let mut is_regular = step.is_regular();
-    for (&slot, real) in slots.iter().zip(&*reals.outputs) {
-        real.put(&mut next[slot as usize]);
-        is_regular &= real.is_finite();
-    }
-    Ok(Some(if is_regular { Outcome::Stored } else { Outcome::Irregular }))
-}
-
-fn load(agent: &mut dyn DynAgent, Binding { position, slot }: Binding, slots: Slots<'_>) {
-    agent.load(position as usize, Some(&slots.values[slot as usize]), slots.is_written[slot as usize]);
 }

@@ -29,6 +29,22 @@ pub(super) struct StepValues<'a> {
     pub(super) fraction: f64,
 }
 
+/// Between the block's `own` histories and those that the signals keep.
+#[derive(Clone, Copy)]
+enum Direction {
+    Load,
+    WriteBack,
+}
+
+impl Direction {
+    fn copy<T: Clone>(self, own: &mut T, kept: &mut T) {
+        match self {
+            Self::Load => own.clone_from(kept),
+            Self::WriteBack => kept.clone_from(own),
+        }
+    }
+}
+
 impl CentredState {
     pub(super) fn load(&mut self, signals: &mut Signals, plan: &DirectPlan, centred: &CentredPlan) {
         if self.held.is_empty() {
@@ -41,33 +57,29 @@ impl CentredState {
                 output_histories: vec![OutputHistory::default(); centred.interpolated.len()],
             };
         }
-        self.pair_histories(signals, plan, centred, |own, kept| own.clone_from(kept), |own, kept| own.clone_from(kept));
+        self.copy_histories(signals, plan, centred, Direction::Load);
     }
 
     pub(super) fn write_back(&mut self, signals: &mut Signals, plan: &DirectPlan, centred: &CentredPlan) {
-        self.pair_histories(signals, plan, centred, |own, kept| kept.clone_from(own), |own, kept| kept.clone_from(own));
+        self.copy_histories(signals, plan, centred, Direction::WriteBack);
     }
 
-    /// Visits each of its histories, together with the one that the signals keep.
-    fn pair_histories(
+    fn copy_histories(
         &mut self,
         signals: &mut Signals,
         plan: &DirectPlan,
         centred: &CentredPlan,
-        of_input: fn(&mut InputHistory, &mut InputHistory),
-        of_output: fn(&mut OutputHistory, &mut OutputHistory),
+        direction: Direction,
     ) {
         for (single, member) in plan.singles.iter().zip(&centred.members) {
             let control = &mut *signals.progress[single.agent].control;
             for index in member.inputs.clone().filter(|&index| centred.inputs[index].accuracy.is_some()) {
-                of_input(
-                    &mut self.input_histories[index],
-                    control.inputs.entry(centred.inputs[index].binding.position as usize),
-                );
+                let position = centred.inputs[index].binding.position as usize;
+                direction.copy(&mut self.input_histories[index], control.inputs.entry(position));
             }
             for index in member.interpolated.clone() {
                 let position = centred.interpolated[index].binding.position as usize;
-                of_output(&mut self.output_histories[index], control.outputs.entry(position));
+                direction.copy(&mut self.output_histories[index], control.outputs.entry(position));
             }
         }
     }

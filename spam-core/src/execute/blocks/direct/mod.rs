@@ -7,6 +7,7 @@
 mod batch;
 mod centred;
 mod centred_state;
+mod environment;
 mod handover;
 mod single;
 mod timing;
@@ -225,15 +226,22 @@ impl DirectBlock {
     ) -> Result<Option<Interruption>, Error> {
         let interruption = match &plan.centred {
             Some(centred) => self.step_centred(state, cx, plan, centred, span)?,
+            None if plan.singles.is_empty() => None,
             None => self.step_singles(state, cx, plan, span)?,
         };
         if interruption.is_some() {
             return Ok(interruption);
         }
+        self.batches.iter_mut().zip(&plan.batches).for_each(|(batch, plan)| batch.gather_inputs(plan, &self.values));
+        if plan.singles.is_empty() {
+            // The old values are replaced where they are, which takes half as much of the cache. Only a result that is not
+            // finite can interrupt the step from here on, and that fails the run, so they are not needed again.
+            std::mem::swap(&mut self.values, &mut self.next);
+        }
         let mut are_finite = true;
         for (index, (batch, batch_plan)) in self.batches.iter_mut().zip(&plan.batches).enumerate() {
             let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
-            are_finite &= batch.step(batch_plan, span, &self.values, &mut self.next, &mut self.workspace);
+            are_finite &= batch.step(batch_plan, span, &mut self.next, &mut self.workspace);
             self.timing.end_sample(plan.singles.len() + index, began, state.agents.stopwatch.as_ref());
         }
         if !are_finite {
@@ -264,12 +272,12 @@ fn is_regular(state: &mut State, cx: &Context<'_>, id: BlockId) -> bool {
     let cuts_at = if plan.centred.is_some() { Order::SMOOTH } else { Order::JUMP };
     let is_cut = |import: &Import| {
         let marks = reader.input_marks(import.slot.id).into_iter().flat_map(|marks| marks.after(cx.interval.start()));
-        !import.is_constant && marks.take_while(|&(time, _)| time < cx.now()).any(|(_, order)| order <= cuts_at)
+        marks.take_while(|&(time, _)| time < cx.now()).any(|(_, order)| order <= cuts_at)
     };
     cx.subset.scope().has_block(id) == Some(true)
         && match plan.grid {
             Some(grid) => grid.has_point(cx.now()),
-            None if plan.imports.iter().any(is_cut) => false,
+            None if plan.imports.iter().filter(|import| !import.is_constant).any(is_cut) => false,
             // A single tick has no middle.
             None if plan.centred.is_some() => cx.now() - cx.interval.start() > Time::TICK,
             None => cx.horizon == cx.now() && !cx.centres_inputs,

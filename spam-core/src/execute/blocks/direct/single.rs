@@ -1,14 +1,16 @@
-//! The members of a direct block that are stepped one by one.
+//! The members of a direct block that are stepped by their own code: one by one, or in bundles.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::environment::{Members, Shared};
 use super::{DirectBlock, Interruption};
-use crate::agent::{Binding, Delivery, DirectStep, Environment, Hook, Log, Slots, Span, StepOutcome};
-use crate::course::Track;
+use crate::agent::{Binding, DirectStep, DynAgent, Hook, LARGEST_BUNDLE, Slots, Span, StepOutcome};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::blocks::stepped::Taken;
 use crate::execute::context::Context;
-use crate::execute::state::{Instance, Signals, State};
-use crate::plan::{ActuatorId, AgentPlan, DirectPlan, Plan, SinglePlan};
-use crate::time::{Interval, Moment, Time};
+use crate::execute::state::{Instance, State};
+use crate::plan::{AgentId, BundlePlan, DirectPlan, Plan, SinglePlan};
+use crate::time::Time;
 use crate::value::{Value, check};
 
 impl DirectBlock {
@@ -24,25 +26,35 @@ impl DirectBlock {
         let first = Slots { values, is_written };
         let mut step = DirectStep { span: *span, first, next, ended_at: span.interval.end(), ends_run: false };
         let mut shared = Shared { cx, plan, signals, values, inputs: first, has_prepared_tracks: false };
-        let (stopwatch, mut stepped) = (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), 0);
-        let timed_together = if stopwatch.is_some() { 1 } else { usize::MAX };
+        let (stopwatch, instances) =
+            (agents.stopwatch.as_ref().filter(|_| timing.is_sampling()), &mut agents.instances);
+        let (mut stepped, in_bundle) = (0, AtomicUsize::new(0));
         let is_regular = guarded(|| {
-            for (index, singles) in plan.singles.chunks(timed_together).enumerate() {
-                let began = stopwatch.map(|it| it());
-                let is_regular = shared.step_each(singles, &mut agents.instances, &mut step, &mut stepped)?;
-                timing.end_sample(index, began, stopwatch);
-                if !is_regular {
+            if let Some(now) = stopwatch {
+                for index in 0..plan.singles.len() {
+                    let began = now();
+                    if !shared.step_each(&plan.singles[index..=index], instances, &mut step, &mut stepped)? {
+                        return Ok(false);
+                    }
+                    timing.end_sample(index, Some(began), stopwatch);
+                }
+                return Ok(true);
+            }
+            for bundle in &plan.bundles {
+                let before = &plan.singles[stepped..bundle.first];
+                if !((before.is_empty() || shared.step_each(before, instances, &mut step, &mut stepped)?)
+                    && shared.step_bundle(bundle, instances, &mut step, &in_bundle)?)
+                {
                     return Ok(false);
                 }
+                stepped += bundle.agents.len();
             }
-            Ok(true)
+            shared.step_each(&plan.singles[stepped..], instances, &mut step, &mut stepped)
         });
+        let stepped = stepped + in_bundle.into_inner();
         let blame = |cause| cx.plan.agents[plan.singles[stepped].agent].blame(cause, span.interval.start());
-        Ok((!is_regular.map_err(blame)?).then(|| {
-            let interval = Interval::new(span.interval.start(), step.ended_at);
-            let taken = Taken { interval, is_cut: interval != span.interval, ends_run: step.ends_run };
-            Interruption { stepped, irregular: Some(taken) }
-        }))
+        let irregular = || Some(Taken::up_to(span, step.ended_at, step.ends_run));
+        Ok((!is_regular.map_err(blame)?).then(|| Interruption { stepped, irregular: irregular() }))
     }
 }
 
@@ -58,34 +70,37 @@ pub(super) fn update(
     time: Time,
 ) -> Result<bool, Error> {
     let single = &plan.singles[index];
-    let (agent, own) = (&mut *state.agents.instances[single.agent].agent, &whole.agents[single.agent]);
+    let agent = &mut *state.agents.instances[single.agent].agent;
     let outcome = guarded(|| {
-        for input in &single.ports.inputs {
-            agent.load(input.position as usize, Some(&values[input.slot as usize]), is_written[input.slot as usize]);
-        }
+        single.ports.inputs.iter().for_each(|&input| load(agent, input, Slots { values, is_written }));
         agent.call(Hook::Settle, time)?;
-        Ok(single.following().iter().all(|it| {
-            agent.store(it.position as usize, &mut values[it.slot as usize]) || is_valid(own, whole, it, values)
-        }))
+        Ok(store(agent, whole, single.agent, single.following(), values))
     });
-    outcome.map_err(|cause| own.blame(cause, time))
+    outcome.map_err(|cause| whole.agents[single.agent].blame(cause, time))
 }
 
-pub(super) fn is_valid(agent: &AgentPlan, whole: &Plan, binding: &Binding, values: &[Value]) -> bool {
-    check(&values[binding.slot as usize], whole.stewards[agent.actuator(binding.position as usize)].actuator.ty())
-        .is_ok()
+#[inline(always)]
+pub(super) fn load(agent: &mut dyn DynAgent, Binding { position, slot }: Binding, slots: Slots<'_>) {
+    agent.load(position as usize, Some(&slots.values[slot as usize]), slots.is_written[slot as usize]);
 }
 
-/// What all members' steps see.
-pub(super) struct Shared<'a> {
-    pub(super) cx: &'a Context<'a>,
-    pub(super) plan: &'a DirectPlan,
-    pub(super) signals: &'a mut Signals,
-    /// By slot: the values at the step's start, and those that inputs hold during the step.
-    pub(super) values: &'a [Value],
-    pub(super) inputs: Slots<'a>,
-    /// A member that uses its tracks interrupts the direct step, so one flag serves all members.
-    pub(super) has_prepared_tracks: bool,
+/// Stores `outputs` in their slots of `values`, and says whether all are valid.
+#[inline(always)]
+pub(super) fn store(
+    agent: &mut dyn DynAgent,
+    whole: &Plan,
+    id: AgentId,
+    outputs: &[Binding],
+    values: &mut [Value],
+) -> bool {
+    outputs
+        .iter()
+        .all(|it| agent.store(it.position as usize, &mut values[it.slot as usize]) || is_valid(whole, id, it, values))
+}
+
+fn is_valid(whole: &Plan, agent: AgentId, output: &Binding, values: &[Value]) -> bool {
+    let steward = &whole.stewards[whole.agents[agent].actuator(output.position as usize)];
+    check(&values[output.slot as usize], steward.actuator.ty()).is_ok()
 }
 
 impl Shared<'_> {
@@ -100,7 +115,8 @@ impl Shared<'_> {
     ) -> Result<bool, AgentError> {
         for single in singles {
             let Instance { agent, log, .. } = &mut instances[single.agent];
-            let outcome = agent.step_directly(step, &single.ports, &mut Member { shared: self, single, log })?;
+            let outcome =
+                agent.step_directly(step, &single.ports, &mut Members::one(self, single, &mut [Some(log)]))?;
             if outcome != StepOutcome::Stored
                 && !(outcome == StepOutcome::Unchecked && self.are_valid(single, step.next))
             {
@@ -112,76 +128,36 @@ impl Shared<'_> {
         Ok(true)
     }
 
+    /// Returns whether all steps were regular. If not, or if one fails, `current` is left at that member. Otherwise it is left at 0.
+    #[inline(never)]
+    fn step_bundle(
+        &mut self,
+        bundle: &BundlePlan,
+        instances: &mut [Instance],
+        step: &mut DirectStep<'_>,
+        current: &AtomicUsize,
+    ) -> Result<bool, AgentError> {
+        let singles = &self.plan.singles[bundle.first..][..bundle.agents.len()];
+        let (mut agents, mut logs) = ([const { None }; LARGEST_BUNDLE], [const { None }; LARGEST_BUNDLE]);
+        let (mut rest, mut passed) = (instances.iter_mut(), 0);
+        for ((id, agent), log) in bundle.agents.iter().zip(&mut agents).zip(&mut logs) {
+            let instance = rest.nth(id.index() - passed).expect("they are in rising order");
+            (*agent, *log, passed) = (Some(&mut *instance.agent), Some(&mut instance.log), id.index() + 1);
+        }
+        let [Some(first), others @ ..] = &mut agents[..singles.len()] else { unreachable!("a bundle has members") };
+        let mut environment = Members { shared: self, singles, logs: &mut logs, current };
+        let irregular = match first.step_bundle(others, step, &bundle.ports, &mut environment, current)? {
+            StepOutcome::Stored => None,
+            StepOutcome::Unchecked => singles.iter().position(|single| !self.are_valid(single, step.next)),
+            StepOutcome::Irregular => Some(current.load(Ordering::Relaxed)),
+        };
+        current.store(irregular.unwrap_or(0), Ordering::Relaxed);
+        irregular.inspect(|&index| self.prepare_tracks(&singles[index]));
+        Ok(irregular.is_none())
+    }
+
     #[inline(never)]
     fn are_valid(&self, single: &SinglePlan, values: &[Value]) -> bool {
-        let agent = &self.cx.plan.agents[single.agent];
-        single.ports.outputs.iter().all(|output| is_valid(agent, self.cx.plan, output, values))
-    }
-
-    #[cold]
-    pub(super) fn prepare_tracks(&mut self, single: &SinglePlan) {
-        if !std::mem::replace(&mut self.has_prepared_tracks, true) {
-            for output in &single.ports.outputs {
-                self.signals.progress[single.agent].tracks[output.position as usize]
-                    .latest
-                    .clone_from(&self.values[output.slot as usize]);
-            }
-        }
-    }
-}
-
-/// The graph as one member sees it.
-pub(super) struct Member<'m, 'a> {
-    pub(super) shared: &'m mut Shared<'a>,
-    pub(super) single: &'m SinglePlan,
-    pub(super) log: &'m mut Log,
-}
-
-impl Member<'_, '_> {
-    fn id(&self, position: usize) -> ActuatorId {
-        self.shared.cx.plan.agents[self.single.agent].actuator(position)
-    }
-}
-
-fn slot_of(bindings: &[Binding], position: usize) -> Option<usize> {
-    bindings.iter().find(|it| it.position as usize == position).map(|it| it.slot as usize)
-}
-
-impl Environment for Member<'_, '_> {
-    fn actuator_count(&self) -> usize {
-        self.shared.cx.plan.agents[self.single.agent].layout.count
-    }
-
-    fn deliver(&mut self, position: usize, _: Moment) -> Result<Delivery, AgentError> {
-        let Shared { inputs: Slots { values, is_written }, signals, .. } = &*self.shared;
-        Ok(match slot_of(&self.single.ports.inputs, position) {
-            Some(slot) => Delivery { value: Some(values[slot].clone()), written: is_written[slot] },
-            None => {
-                let (id, unused) = (self.id(position), &signals.stewards[self.id(position)]);
-                let is_input = self.shared.cx.plan.stewards[id].is_loaded_input();
-                Delivery { value: unused.committed.get().filter(|_| is_input).cloned(), written: unused.written }
-            }
-        })
-    }
-
-    fn is_read(&self, position: usize) -> bool {
-        let Shared { plan, cx, .. } = &*self.shared;
-        let id = self.id(position);
-        match cx.plan.stewards[id].demand.slot {
-            Some((_, slot)) => plan.is_read[slot as usize],
-            None => {
-                cx.is_read(id) || slot_of(&self.single.ports.outputs, position).is_some_and(|slot| plan.is_read[slot])
-            }
-        }
-    }
-
-    fn track(&mut self, position: usize) -> (&mut Track, &str) {
-        self.shared.prepare_tracks(self.single);
-        let steward = &self.shared.cx.plan.stewards[self.id(position)];
-        (self.shared.signals.track_mut(steward), steward.actuator.name())
-    }
-
-    fn log(&mut self) -> &mut Log {
-        self.log
+        single.ports.outputs.iter().all(|output| is_valid(self.cx.plan, single.agent, output, values))
     }
 }

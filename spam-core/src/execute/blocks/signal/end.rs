@@ -5,9 +5,9 @@ use super::stewards::last_write_before;
 use crate::course::Event;
 use crate::error::Error;
 use crate::execute::context::Context;
-use crate::execute::state::{Signals, State};
+use crate::execute::state::{Arrival, Signals, State};
 use crate::node::{Memory, Payload};
-use crate::plan::{ActuatorId, NodeId, NodePlan};
+use crate::plan::{ActuatorId, NodeId};
 use crate::program::EndOp;
 use crate::steward::StewardState;
 use crate::time::{Interval, Moment, Time};
@@ -94,22 +94,12 @@ fn prolong_constant(signals: &mut Signals, cx: &Context<'_>, delay: NodeId) -> b
 fn hand_over(state: &mut State, cx: &Context<'_>, sink: NodeId) -> Result<(), Error> {
     let node = &cx.plan.nodes[sink];
     if node.payload == Payload::Events {
-        post_late_events(&mut state.signals, cx, node);
+        state.signals.post_events(cx, sink, Arrival::Late);
         return Ok(());
     }
     let last = node.windows.is_open(cx.now()).then(|| state.reader(cx).node(node.inputs[0], Moment::before(cx.now())));
     state.signals.nodes[sink].memory = last.transpose()?.flatten().map_or(Memory::Nothing, Memory::LastWrite);
     Ok(())
-}
-
-fn post_late_events(signals: &mut Signals, cx: &Context<'_>, sink: &NodePlan) {
-    let Some(id) = sink.actuator.filter(|_| sink.windows.meet(cx.interval)) else { return };
-    let events = std::mem::take(&mut signals.nodes[sink.inputs[0]].channel.events);
-    for event in events.iter() {
-        signals.track_mut(&cx.plan.stewards[id]).events_mut().insert(event.clone());
-        signals.caches[id].course.late.insert(event.clone());
-    }
-    signals.nodes[sink.inputs[0]].channel.events = events;
 }
 
 fn note_previous(signals: &mut Signals, cx: &Context<'_>, id: ActuatorId) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use crate::agent::Origin;
 use crate::course::{MOST_PIECES, Marks, Order, locate, marks_of};
 use crate::error::{AgentError, Error, guarded};
 use crate::execute::context::Context;
-use crate::execute::state::{Closing, Reader, Signals, State};
+use crate::execute::state::{Arrival, Closing, Reader, Signals, State};
 use crate::plan::ActuatorId;
 use crate::program::ReadMode;
 use crate::time::{Moment, Time};
@@ -19,7 +19,7 @@ pub(super) fn cache(state: &mut State, cx: &Context<'_>, id: ActuatorId, spare: 
         for place in 0..signals.open_writers(cx, steward).len() {
             let sink = signals.open_writers(cx, steward)[place];
             if cx.schedule.read_modes[sink] == ReadMode::Direct {
-                signals.post_events(cx, sink);
+                signals.post_events(cx, sink, Arrival::OnTime);
             }
         }
         return Ok(());

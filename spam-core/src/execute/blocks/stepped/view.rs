@@ -34,6 +34,11 @@ impl Taken {
     pub(crate) fn of(step: &Step<'_>) -> Self {
         Self { interval: step.interval(), is_cut: step.is_cut, ends_run: step.ends_run }
     }
+
+    /// A `span` that the agent has taken as far as `end`.
+    pub(crate) fn up_to(span: &Span, end: Time, ends_run: bool) -> Self {
+        Self { interval: Interval::new(span.interval.start(), end), is_cut: end != span.interval.end(), ends_run }
+    }
 }
 
 impl<'a, 'r> View<'a, 'r> {
@@ -158,9 +163,12 @@ impl<'a, 'r> View<'a, 'r> {
     }
 
     /// Where an agent with no pace ends its step. One step per cycle is its model, so the default policy lets no mark
-    /// from inside its loop cut that step.
+    /// from inside its loop cut that step. But an event does, so the agent must not get ahead of those that come round a loop.
     fn end_with_no_pace(&self, start: Time) -> Time {
-        self.next_cut(start, self.reader.cx.horizon, self.cutting_order(), self.reader.cx.solves_by_default())
+        let cx = self.reader.cx;
+        let is_prompt = || self.at(&self.plan.positions().varying).any(|(_, steward)| steward.actuator.is_prompt());
+        let limit = if cx.is_trial && is_prompt() { cx.now() } else { cx.horizon };
+        self.next_cut(start, limit, self.cutting_order(), cx.solves_by_default())
     }
 
     /// Whether an input that is held as an approximation gets its value from the middle of the step.
@@ -178,6 +186,7 @@ impl<'a, 'r> View<'a, 'r> {
     }
 
     /// The first time between `start` and `end` at which an input has an event, or a mark as sharp as `ends_on`, or else `end`.
+    #[inline]
     pub(super) fn next_cut(&self, start: Time, end: Time, ends_on: Order, skips_loop: bool) -> Time {
         let cuts = self.at(&self.plan.positions().varying).filter_map(|(position, steward)| {
             let id = self.plan.actuator(position);
