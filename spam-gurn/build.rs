@@ -19,9 +19,11 @@ fn main() {
     if here.parent().and_then(Path::file_name).is_some_and(|it| it.to_string_lossy().starts_with("index.crates.io-")) {
         println!("cargo::rustc-env=SPAM_IS_FROM_CRATES_IO=1");
     }
-    for name in ["HOME", "CARGO_HOME"] {
+    let variable = |name| (name, std::env::var(name).ok());
+    let source = ("SOURCE", here.parent().and_then(Path::to_str).map(String::from));
+    for (name, folder) in [variable("HOME"), variable("CARGO_HOME"), source] {
         // A very short path would match more than paths.
-        if let Some(folder) = std::env::var(name).ok().filter(|it| it.starts_with('/') && it.len() > 4) {
+        if let Some(folder) = folder.filter(|it| it.starts_with('/') && it.len() > 4) {
             println!("cargo::rustc-env=SPAM_BUILD_{name}={}/", folder.trim_end_matches('/'));
         }
     }

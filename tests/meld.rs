@@ -191,3 +191,25 @@ fn a_button_holds_or_toggles_at_the_very_times_of_its_presses() {
     let last = Folder::with(scene).call("run", &[]).succeeded().rows().pop().unwrap();
     assert!((last[1] - 1.25).abs() < 1e-12 && (last[2] - 0.75).abs() < 1e-12, "{last:?}");
 }
+
+#[test]
+fn a_trigger_that_is_raised_between_two_frames_fires_in_the_next() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 2, step: 0.5),
+            agents: {"a": Meld(world: "cast.ron"), "k": Keyframes(curve: Step, keys: [(0, false), (0.6, true), (0.7, false)])},
+            links: [(from: "k.value", to: "a.g.go")],
+            record: ["a.g.n"],
+        )"#,
+    );
+    folder.write(
+        "cast.ron",
+        r#"Cast(
+            step: 0.5,
+            kinds: {"g": (pose: {"n": 0}, triggers: ["go"], nets: {"manager": (nodes: {"s": ()}, monitors: [(when: "go", set: {"n": "n + 1"})])})},
+            avatars: {"g": (kind: "g", pilot: "a")},
+        )"#,
+    );
+    let counts: Vec<_> = folder.call("run", &[]).rows().iter().map(|row| row[1]).collect();
+    assert_eq!(counts, [0.0, 0.0, 0.0, 1.0, 1.0]);
+}

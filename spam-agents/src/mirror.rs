@@ -74,6 +74,9 @@ impl Mirrors {
             if writes == Writes::Sampled && self.all[index].role != Role::Output && !actuator.carries_events() {
                 terms = terms.latches();
             }
+            if actuator.carries_events() && inner.is_linked(handle).unwrap_or(false) {
+                terms = terms.written_inside();
+            }
             if writes != Writes::Sampled && actuator.is_prompt() {
                 terms = terms.prompt();
             }

@@ -60,3 +60,11 @@ fn a_scene_with_no_skeleton_or_no_end_or_too_many_rows_is_refused_and_no_file_is
         assert!(!folder.names().contains("out.glb"));
     }
 }
+
+#[test]
+fn bodies_that_are_left_out_get_a_warning() {
+    let folder = staged(
+        r#"clock: (stop: 1, step: 1), agents: {"figure": Skeleton(file: "walk.bvh"), "w": RigidBodies(bodies: {"b": (shape: Ball(radius: 1))})}"#,
+    );
+    folder.call("export", &["--out", "out.glb"]).assert_ended(0, &["warning", "`w` are left out"]);
+}

@@ -76,3 +76,12 @@ fn a_figure_in_centimetres_is_not_taken_for_a_giant() {
     folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", "172.0 m", "70 kg", "`scale`"]);
     folder.call("check", &["--set", "w.ragdolls.doll.mass=7e7"]).succeeded();
 }
+
+#[test]
+fn a_clip_is_not_scaled_a_second_time_with_its_skeleton() {
+    let folder = staged(
+        r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 0.01), "walk": Clip(file: "walk.bvh", scale: 0.01)}"#,
+    );
+    folder.call("check", &[]).assert_ended(2, &["0.010 times as long", "`scale: 1`"]);
+    folder.call("check", &["--set", "walk.scale=1.5"]).succeeded();
+}

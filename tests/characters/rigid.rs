@@ -143,6 +143,20 @@ fn a_fast_body_does_not_pass_through_a_thin_free_one() {
 }
 
 #[test]
+fn a_bullet_stops_at_a_thin_wall() {
+    for (speed, radius) in [(50.0, 0.02), (900.0, 0.02), (300.0, 0.001), (2000.0, 0.005)] {
+        let mut played = Played::new(&format!(
+            r#"agents: {{"w": RigidBodies(floor: None, gravity: [0, 0, 0], bodies: {{
+                "wall": (shape: Box(size: [{radius}, 1, 1]), at: [1, 0, 0], motion: Fixed),
+                "b": (shape: Ball(radius: {radius}), velocity: [{speed}, 0, 0]),
+            }})}}"#
+        ));
+        let x = played.at(0.1).vector("w.b.position").x;
+        assert!(x < 1.0 - radius, "at {speed} m/s it has got to {x}");
+    }
+}
+
+#[test]
 fn two_fast_bodies_do_not_pass_through_each_other() {
     for (speed, distance) in [(30.0, 1.05), (8.0, 0.31), (400.0, 2.3)] {
         let mut played = world(&format!(

@@ -69,9 +69,11 @@ fn an_exported_fmu_does_not_name_the_folder_of_its_builder() {
     folder.call("export", &["--out", "plant.fmu"]).succeeded();
     let mut archive = zip::ZipArchive::new(Cursor::new(folder.bytes("plant.fmu"))).unwrap();
     archive.by_name("resources/spam").unwrap().read_to_end(&mut copy).unwrap();
-    let sources = concat!(env!("CARGO_HOME"), "/");
-    let has_sources = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(sources);
-    assert!(has_sources(&std::fs::read(env!("CARGO_BIN_EXE_spam")).unwrap()) && !has_sources(&copy));
+    let [original, copy] =
+        [&std::fs::read(env!("CARGO_BIN_EXE_spam")).unwrap(), &copy].map(|it| String::from_utf8_lossy(it).into_owned());
+    for folder in [concat!(env!("CARGO_HOME"), "/"), env!("CARGO_MANIFEST_DIR")] {
+        assert!(original.contains(folder) && !copy.contains(folder), "{folder}");
+    }
 }
 
 #[test]

@@ -227,15 +227,13 @@ fn and_through_one() {
 }
 
 #[test]
-fn an_outer_event_passes_on_through_an_inner_input_though_its_cycle_is_rewound() {
-    let folder = Folder::with(scene(
-        &format!(r#"{TIMER}, "in": Scene(file: "inner.ron")"#),
-        &[("timer.tick", "in.a.beat")],
-        &["in.b.n"],
-    ));
-    let inner = relay(RELAY).replace("agents: {", &format!(r#"agents: {{"a": {COUNTER}, "b": {COUNTER}, "#));
-    folder.write("inner.ron", inner.replace("links: [", r#"links: [(from: "a.beat", to: "b.beat"), "#));
-    assert_solved(&folder, &[0.9, 4.0], 0.0, |t| [(t / 0.7).floor()]);
+fn reading_an_inner_input_that_inner_links_write_gets_a_warning() {
+    let folder = Folder::with(scene(r#""in": Scene(file: "inner.ron")"#, &[], &["in.p.high"]));
+    folder.write("inner.ron", relay(RELAY));
+    quiet_rows(run_in(&folder, &[]));
+    for flag in [r#"record=["in.r.high"]"#, r#"clock.stop_when="in.r.high""#] {
+        run_in(&folder, &[flag]).assert_ended(0, &["warning", "`in.r.high` does not show", "read their source"]);
+    }
 }
 
 #[test]

@@ -287,3 +287,14 @@ fn a_named_tolerance_that_is_larger_than_all_in_its_loop_is_warned_of() {
         assert_follow(&rows, 1e-14, |t| [1e-9 * libm::cos(t)]);
     }
 }
+
+#[test]
+fn a_motion_that_undoes_its_own_condition_starts_only_once() {
+    let scene = r#"Scene(
+        clock: (stop: 2, step: 1),
+        agents: {"p": Ode(inputs: {"u": 1}, states: {"x": (rate: "u")})},
+        nodes: {"m": Play(motion: Start(when: "p.x > 0.3", then: Move(actuator: "p.u", from: -1, to: -1, duration: 0.4)))},
+        record: ["p.x"],
+    )"#;
+    assert_solved(&Folder::with(scene), &[0.25, 1.0, 1.5, 2.0], 1e-7, |t| [t.min((t - 0.7).abs() - 0.1)]);
+}

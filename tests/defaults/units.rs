@@ -50,55 +50,52 @@ fn it_takes_the_unit_of_several_writers_and_hands_it_to_an_input() {
     }
 }
 
+const ARM: &str = r#"Scene(
+    clock: (stop: 1, step: 0.5),
+    agents: {"knob": Variable(value: 30, unit: "deg"), "arm": Ode(inputs: {"u": 0}, outputs: {"y": "sin(u - t)"})},
+    links: [(name: "in", from: "knob.value", to: "arm.u")],
+    record: ["arm.y"],
+)"#;
+
 #[test]
-fn what_goes_into_a_sine_is_in_radians() {
-    let scene = r#"Scene(
-        clock: (stop: 1, step: 0.5),
-        agents: {
-            "knob": Variable(value: 30, unit: "deg"),
-            "arm": Ode(
-                inputs: {"u": 0, "by_hand": 0},
-                states: {"x": (rate: "pi")},
-                outputs: {"y": "sin(x - u)", "z": "sin(by_hand * pi / 180)"},
-            ),
-            "dial": Variable(unit: "rev"),
-        },
-        links: [(name: "in", from: "knob.value", to: "arm.u"), (from: "knob.value", to: "arm.by_hand"), (from: "arm.x", to: "dial.value")],
-        record: ["arm.y", "arm.z", "dial.value"],
-    )"#;
-    let sine = |t: f64, u: f64| libm::sin(std::f64::consts::PI * t - u);
-    for (flags, u) in [
-        (&[][..], 30f64.to_radians()),
-        (&[r#"in.map="x * pi / 180""#], 30f64.to_radians()),
-        (&["in.convert=false"], 30.0),
-        (&["knob.unit=V"], 30.0),
+fn degrees_do_not_go_into_a_sine_unconverted() {
+    run(ARM, &[]).assert_ended(2, &["`knob.value` is in deg", "`arm.u`", "radians"]);
+    run(ARM, &[r#"in.map="sin(x)""#]).assert_ended(2, &["the map", "radians", "deg"]);
+    for (flag, u) in [
+        (r#"arm.units={"u": "rad"}"#, 30f64.to_radians()),
+        (r#"in.map="x * pi / 180""#, 30f64.to_radians()),
+        ("in.convert=false", 30.0),
+        ("knob.unit=rad", 30.0),
+        ("knob.unit=V", 30.0),
     ] {
-        assert_follow(&quiet_rows(run(scene, flags)), 1e-9, |t| [sine(t, u), 0.5, t / 2.0]);
+        assert_follow(&quiet_rows(run(ARM, &[flag])), 1e-9, |t| [libm::sin(u - t)]);
     }
 }
 
 #[test]
-fn so_it_is_in_a_condition_and_behind_a_nested_variable() {
+fn what_may_be_an_angle_or_its_rate_gets_a_warning() {
+    let scene = ARM.replace("sin(u - t)", "sin(u * t)");
+    for unit in ["knob.unit=deg", "knob.unit=rpm"] {
+        run(&scene, &[unit]).assert_ended(0, &["warning", "`arm.u` has no unit", "radians"]);
+    }
+    quiet_rows(run(&ARM.replace("sin(u - t)", "u"), &[]));
+}
+
+#[test]
+fn degrees_are_found_in_a_condition_and_behind_a_nested_variable_too() {
     let folder = Folder::with(
-        r#"Scene(
-            clock: (stop: 1, step: 1),
-            agents: {"knob": Keyframes(keys: [(0, 0), (1, 60)], unit: "deg"), "in": Scene(file: "inner.ron")},
-            links: [(from: "knob.value", to: "in.v.value")],
-            record: ["in.arm.at"],
-        )"#,
+        ARM.replace(r#"to: "arm.u""#, r#"to: "inner.v.value""#)
+            .replace("agents: {", r#"agents: {"inner": Scene(file: "inner.ron"), "#),
     );
     folder.write(
         "inner.ron",
         r#"Scene(
             clock: (step: 1),
-            agents: {
-                "v": Variable(),
-                "arm": Ode(inputs: {"u": 0}, states: {"at": (rate: "0")}, events: {"half": (when: "sin(u) > 0.5", set: {"at": "t"})}),
-            },
-            links: [(from: "v.value", to: "arm.u")],
+            agents: {"v": Variable(), "cam": Ode(inputs: {"u": 0}, events: {"half": (when: "sin(u) > 0.9")})},
+            links: [(from: "v.value", to: "cam.u")],
         )"#,
     );
-    assert_near(&quiet_rows(run_in(&folder, &[]))[1], &[1.0, 0.5], 1e-9);
+    run_in(&folder, &[]).assert_ended(2, &["`cam.u`", "radians"]);
 }
 
 fn mapped(from: &str, settings: &str) -> Outcome {

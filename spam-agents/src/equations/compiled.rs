@@ -44,8 +44,8 @@ pub(super) struct Compiled {
     /// By slot: the inputs and states that it depends on.
     sources: Vec<BTreeSet<usize>>,
     units: Vec<String>,
-    /// The slots that its formulas take for angles.
-    angles: BTreeSet<usize>,
+    /// The slots that its formulas take for angles, if they have any function of an angle.
+    angles: Option<BTreeSet<usize>>,
     nominals: Vec<Option<f64>>,
     ranges: Vec<Option<(f64, f64)>>,
     /// Each with the path of its parameter.
@@ -168,7 +168,8 @@ impl Compiled {
             this.types.pop();
             this.reactions.push(CompiledReaction { name: name.clone(), sample: sample.clone(), set });
         }
-        this.angles = this.formulas().flat_map(Formula::angles).collect_ordered();
+        let angles: Vec<_> = this.formulas().filter_map(Formula::angles).collect();
+        this.angles = (!angles.is_empty()).then(|| angles.into_iter().flatten().collect_ordered());
         this.recurrence = Arc::new(this.as_recurrence());
         if change == RATE {
             this.differential = Arc::new(this.as_differential_equations());
@@ -283,7 +284,11 @@ impl Compiled {
     pub(super) fn describe(&self, slot: usize, terms: Terms<'_>) {
         let terms = self.nominals[slot].into_iter().fold(terms.unit(&self.units[slot]), Terms::nominal);
         let terms = self.ranges[slot].into_iter().fold(terms, |terms, (low, high)| terms.range(low..=high));
-        let terms = if self.angles.contains(&slot) { terms.angle() } else { terms };
+        let terms = match &self.angles {
+            Some(angles) if angles.contains(&slot) => terms.angle(),
+            Some(_) => terms.possible_angle(),
+            None => terms,
+        };
         if self.inputs.contains(&slot) {
             terms.resets();
         } else if self.outputs.contains(&slot) {

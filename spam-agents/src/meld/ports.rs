@@ -124,7 +124,11 @@ impl Ports {
                 d.output(format!("{name}.{variable}"), move |it| &mut of(it).avatars[index].pose[column]);
             }
             for (column, input) in kind.body.names[kind.inputs.clone()].iter().enumerate() {
-                d.input(format!("{name}.{input}"), move |it| &mut of(it).avatars[index].inputs[column][0]).resets();
+                let terms =
+                    d.input(format!("{name}.{input}"), move |it| &mut of(it).avatars[index].inputs[column][0]).resets();
+                if kind.pulses.contains(&(kind.inputs.start + column)) {
+                    terms.latches();
+                }
             }
             d.output(format!("{name}.frame"), move |it| &mut of(it).avatars[index].summary.frame);
             d.output(format!("{name}.digest"), move |it| &mut of(it).avatars[index].summary.digest);

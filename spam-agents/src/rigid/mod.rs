@@ -105,6 +105,11 @@ impl RigidBodies {
             ports,
         })
     }
+
+    /// Whether it has any bodies besides those of its ragdolls.
+    pub fn has_bodies(&self) -> bool {
+        !self.bodies.is_empty()
+    }
 }
 
 impl Agent for RigidBodies {

@@ -1,4 +1,4 @@
-//! Dividing a step in which two fast bodies could pass through each other.
+//! Dividing a step in which a fast body could pass through another.
 //!
 //! rapier sweeps a fast body's path only against bodies that it takes to stand still.
 
@@ -8,6 +8,10 @@ use super::settings::{Body, Motion};
 
 /// So that a body of next to no thickness cannot stall the run.
 const MOST_SUB_STEPS: f64 = 1000.0;
+
+/// A swept body is stopped at the surface with all its speed, and then sinks in by about a hundredth of a step's travel. So
+/// it may travel only this many times as far as one that is not swept.
+const SWEPT_TRAVEL: f64 = 20.0;
 
 /// How a body is about to move in the next step.
 struct Sweep {
@@ -19,6 +23,7 @@ struct Sweep {
     /// How far it can move unswept with no fear of missing a contact.
     safe_travel: f64,
     is_driven: bool,
+    is_fixed: bool,
 }
 
 impl Sweep {
@@ -31,24 +36,32 @@ impl Sweep {
             _ => (body.linvel() * seconds, body.angvel().length() * seconds),
         };
         let safe_travel = settings.shape.half_thickness() / 4.0;
-        Self { start: body.translation(), travel, turn: angle * reach, reach, safe_travel, is_driven }
+        Self {
+            start: body.translation(),
+            travel,
+            turn: angle * reach,
+            reach,
+            safe_travel,
+            is_driven,
+            is_fixed: settings.motion == Motion::Fixed,
+        }
     }
 
     fn is_fast(&self) -> bool {
-        self.travel.length() + self.turn > self.safe_travel
+        !self.is_fixed && self.travel.length() + self.turn > self.safe_travel
     }
 
     /// The sub-steps that this fast body needs so as not to miss the `other`.
     fn sub_steps_beside(&self, other: &Self) -> f64 {
         let is_swept = !self.is_driven && !other.is_fast();
-        if is_swept || (self.is_driven && other.is_driven) {
+        if self.is_driven && (other.is_driven || other.is_fixed) {
             return 1.0;
         }
         let (offset, travel) = (other.start - self.start, other.travel - self.travel);
         let closest = (-offset.dot(travel) / travel.length_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
         let may_touch = (offset + travel * closest).length() < self.reach + other.reach;
         // They need to be seen only once before one's centre has passed the other's.
-        let safe_travel = 2.0 * (self.safe_travel + other.safe_travel);
+        let safe_travel = 2.0 * (self.safe_travel + other.safe_travel) * if is_swept { SWEPT_TRAVEL } else { 1.0 };
         if may_touch { (travel.length() / safe_travel).ceil() } else { 1.0 }
     }
 }
@@ -56,10 +69,12 @@ impl Sweep {
 /// Has rapier sweep the fast bodies, and gives the number of sub-steps that the next step needs.
 pub(super) fn plan<'a>(world: &mut PhysicsWorld, bodies: impl Iterator<Item = (&'a Body, &'a RigidBodyHandle)>) -> u32 {
     let (seconds, mut sweeps) = (world.integration_parameters.dt, Vec::new());
-    for (settings, &handle) in bodies.filter(|(settings, _)| settings.motion != Motion::Fixed) {
+    for (settings, &handle) in bodies {
         let sweep = Sweep::of(settings, &world.bodies[handle], seconds);
         // A body is swept only against those that are not, so a slow one must not be.
-        world.bodies[handle].enable_ccd(sweep.is_fast() && !sweep.is_driven);
+        if !sweep.is_fixed {
+            world.bodies[handle].enable_ccd(sweep.is_fast() && !sweep.is_driven);
+        }
         sweeps.push(sweep);
     }
     let pairs = sweeps.iter().filter(|it| it.is_fast()).flat_map(|fast| sweeps.iter().map(move |other| (fast, other)));

@@ -84,8 +84,9 @@ pub(crate) struct Profile {
     pub(crate) is_passed_on_with_no_unit: bool,
     /// Whether its unit is that of a writer.
     pub(crate) has_inferred_unit: bool,
-    /// See [`Terms::angle`].
-    pub(crate) is_angle: bool,
+    pub(crate) radians: Radians,
+    /// See [`Terms::written_inside`].
+    pub(crate) is_written_inside: bool,
     about: Option<String>,
     range: Option<RangeInclusive<f64>>,
     editor: Option<Arc<Editor>>,
@@ -109,6 +110,14 @@ pub(crate) enum Pulses {
     Latched,
     /// See [`Terms::keeps_impulse`].
     Integrated,
+}
+
+/// Whether an agent takes an actuator for an angle in radians.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Radians {
+    No,
+    Possibly,
+    Surely,
 }
 
 impl Actuator {
@@ -146,7 +155,8 @@ impl Actuator {
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
             has_inferred_unit: false,
-            is_angle: false,
+            radians: Radians::No,
+            is_written_inside: false,
         };
         Self { initial, profile: profile.into() }
     }
@@ -358,13 +368,19 @@ impl Terms<'_> {
             (other.profile.editor.clone(), other.declared_nominal(), other.is_unsigned());
         (this.stands_for_variable, this.is_passed_on_with_no_unit) =
             (other.is_variable(), other.profile.is_passed_on_with_no_unit);
-        (this.has_inferred_unit, this.is_angle) = (other.profile.has_inferred_unit, other.profile.is_angle);
+        (this.has_inferred_unit, this.radians) = (other.profile.has_inferred_unit, other.profile.radians);
         self
     }
 
-    /// The agent takes it for an angle. If it has no unit, a link with no `map` converts between radians and any angle at its other end.
+    /// The agent takes it for an angle in radians. If it has no unit, a link that would pass degrees unconverted is refused.
     pub fn angle(self) -> Self {
-        self.actuator.is_angle = true;
+        self.actuator.radians = Radians::Surely;
+        self
+    }
+
+    /// The agent works with angles in radians, and this may be one or its rate. Such a link then gets a warning.
+    pub fn possible_angle(self) -> Self {
+        self.actuator.radians = Radians::Possibly;
         self
     }
 
@@ -458,6 +474,12 @@ impl Terms<'_> {
     /// The agent behind this [`Proxy`](super::Proxy) can resolve conflicts, so overlapping writers are not refused.
     pub fn resolved_inside(self) -> Self {
         self.actuator.resolved_inside = true;
+        self
+    }
+
+    /// Links inside the agent bring this input events too, which the graph does not see. So reading it gets a warning.
+    pub fn written_inside(self) -> Self {
+        self.actuator.is_written_inside = true;
         self
     }
 

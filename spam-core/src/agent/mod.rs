@@ -17,7 +17,7 @@ mod start;
 mod step;
 
 pub use actuator::{Actuator, Role, Terms};
-pub(crate) use actuator::{Origin, Profile, Pulses};
+pub(crate) use actuator::{Origin, Profile, Pulses, Radians};
 pub use any::AnyAgent;
 pub(crate) use any::{Captured, DynAgent};
 pub use declare::Declare;

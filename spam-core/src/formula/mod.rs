@@ -121,9 +121,10 @@ impl Formula {
     }
 
     /// The inputs that it takes for angles in radians: those that go into `sin`, `cos`, `tan` or `rotation` alone or as terms of a sum.
-    pub fn angles(&self) -> Vec<usize> {
+    /// `None` if it has none of these functions.
+    pub fn angles(&self) -> Option<Vec<usize>> {
         // For each value on the stack: the inputs that are terms of it.
-        let (mut stack, mut angles) = (Vec::<Vec<usize>>::new(), Vec::new());
+        let (mut stack, mut angles) = (Vec::<Vec<usize>>::new(), None::<Vec<_>>);
         for op in &self.code {
             let (name, count) = match op {
                 Op::Apply(function, count) => (function.name, *count),
@@ -133,7 +134,7 @@ impl Formula {
             };
             let mut arguments = stack.split_off(stack.len() - count);
             if matches!(name, "sin" | "cos" | "tan" | "rotation") {
-                angles.extend(arguments.pop().unwrap_or_default());
+                angles.get_or_insert_default().extend(arguments.pop().unwrap_or_default());
             }
             stack.push(match op {
                 Op::Variable(index) => vec![*index],

@@ -22,17 +22,17 @@ pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
 
 /// The [prompt](crate::Terms::prompt) inputs whose events come round a loop, if the run can be rewound for them.
 pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
-    if plan.agents.iter().all(|it| it.abilities().rewinds) { looped_prompt_inputs(plan) } else { Vec::new() }
-}
-
-/// The same, whether it can be rewound or not.
-pub(crate) fn looped_prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
-    if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) {
+    if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) || !plan.agents.iter().all(|it| it.abilities().rewinds) {
         return Vec::new();
     }
+    looped_event_inputs(plan).into_iter().filter(|&id| plan.stewards[id].actuator.is_prompt()).collect()
+}
+
+/// The inputs whose events come round a loop that is to be solved.
+pub(crate) fn looped_event_inputs(plan: &Plan) -> Vec<ActuatorId> {
     let (cut, delayed) = (cut_event_loops(plan.into(), plan.clock.span()).1, delayed_sinks(plan));
     let sinks = NodeId::all(cut.len()).filter(|&node| cut[node] && !delayed[node] && plan.policy_of(node).solves());
-    sinks.filter_map(|sink| plan.nodes[sink].actuator).filter(|&id| plan.stewards[id].actuator.is_prompt()).collect()
+    sinks.filter_map(|sink| plan.nodes[sink].actuator).collect()
 }
 
 /// Also cuts all reads in the loops that are forecast, so that no member goes first. The loops that are left are solved.

@@ -33,7 +33,7 @@ use crate::value::Type;
 pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions, Refinement};
 pub(crate) use approximation::{Check, InputAccuracy, loose_scale};
 pub(crate) use cuts::{
-    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_prompt_inputs, prompt_inputs,
+    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_event_inputs, prompt_inputs,
     reads_late,
 };
 pub(crate) use dependencies::{Dependencies, Detail};

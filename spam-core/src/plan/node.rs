@@ -27,7 +27,7 @@ pub(crate) struct NodePlan {
     /// A sink's weight and priority. `None` if they are fixed at 1 and 0.
     pub(crate) attributes: Option<Box<[Attribute; 2]>>,
     pub(crate) in_link: bool,
-    /// Whether it converts only because a variable has taken its writers' unit, or is taken for an angle.
+    /// Whether it converts only because a variable has taken its writers' unit.
     pub(crate) is_inferred: bool,
     /// An error was found in it or upstream, so it gets no further findings.
     pub(crate) is_broken: bool,

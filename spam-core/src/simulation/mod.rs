@@ -250,7 +250,7 @@ impl Simulation {
         self.settle().map(|()| true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn collect_warnings_and_stops(&mut self) {
         if self.evaluator.state.agents.has_requests {
             self.collect_requests();
@@ -294,7 +294,7 @@ impl Simulation {
     }
 
     /// Checks the stop conditions, and commits the settled instant. Returns the failure of an effect, if any.
-    #[inline]
+    #[inline(always)]
     fn check_stops_and_commit(&mut self) -> Result<Option<Error>, Error> {
         let commits = !(self.is_nested && self.replay.is_none()) && self.has_commit();
         if commits || !self.plan().stops.is_empty() { self.end_instant(commits) } else { Ok(None) }

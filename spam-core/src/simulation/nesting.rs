@@ -225,6 +225,11 @@ impl Simulation {
         Ok(source.into_iter().chain([handle.id]).any(|id| caches[id].discontinuity.jumped))
     }
 
+    /// Whether a link or a node writes an actuator, here or further inside.
+    pub fn is_linked<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        self.steward(handle).map(|steward| !steward.writers.is_empty() || steward.actuator.profile.is_written_inside)
+    }
+
     /// Whether an actuator's steward has a resolver.
     pub fn resolves<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
         self.steward(handle).map(|steward| steward.settings.resolve.is_some())

@@ -104,15 +104,38 @@ fn a_prompt_input_cuts_the_step_of_an_agent_with_no_pace() {
 
 #[test]
 fn a_replay_is_cut_at_a_loop_s_events_as_the_first_run_was() {
-    let (mut graph, steps) = (rally(&Got::default()), Log::default());
-    graph.agent("apart", Simpson::logging(&steps));
+    let mut graph = rally(&Got::default());
+    graph.agent("apart", Simpson::default());
+    graph.link(link("t.x", "apart.u", "sin(40 * x)"));
     let mut simulation = graph.build().unwrap();
     simulation.send(simulation.handle("a.in").unwrap(), Time::ZERO, 0).unwrap();
     let snapshot = simulation.snapshot().unwrap();
-    simulation.advance_to(ms(600)).unwrap();
-    let first = steps.take();
+    let first = rows(&mut simulation, "apart.x", 6);
     simulation.replay(&snapshot, &simulation.subset(["apart"]).unwrap()).unwrap();
-    simulation.advance_to(ms(600)).unwrap();
-    assert!(first.len() > 6);
-    assert_eq!(steps.take(), first);
+    assert_eq!(rows(&mut simulation, "apart.x", 6), first);
+}
+
+#[test]
+fn an_event_from_outside_is_counted_though_its_cycle_is_rewound() {
+    let mut simulation = rally(&Got::default()).build().unwrap();
+    let inbox = simulation.handle::<i64>("a.in").unwrap();
+    simulation.send(inbox, Time::ZERO, 0).unwrap();
+    simulation.cycle().unwrap();
+    // This cycle has the first event's arrival at `b`.
+    simulation.send(inbox, ms(100), 0).unwrap();
+    simulation.cycle().unwrap();
+    assert_eq!(["a.in", "b.in"].map(|name| simulation.get::<i64>(name).unwrap()), [1, 1]);
+}
+
+#[test]
+fn an_input_that_gets_a_loop_s_events_late_is_warned_of_unless_that_is_meant() {
+    let warnings = |a: Relay| {
+        let mut graph = pair(a, Relay::default());
+        graph.link(Link::new("b.out", "a.in"));
+        let simulation = graph.build().unwrap();
+        let warnings = simulation.findings().iter().filter(|it| it.severity() == Severity::Warning);
+        warnings.map(|it| it.message().to_string()).collect::<Vec<_>>()
+    };
+    assert_says(warnings(Relay::default()).concat(), &["`b.in`", "a cycle late"]);
+    assert!(warnings(Relay { delayed: true, ..Relay::default() }).is_empty());
 }

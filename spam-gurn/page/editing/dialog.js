@@ -12,10 +12,12 @@ export function ask({ title, detail = "", yes, no = "Cancel", name, isRisky = fa
   const [agree, decline] = [make("button", { className: "primary", value: "yes" }, yes), button(no, "", () => dialog.close())];
   const field = name === undefined ? [] : [input];
   const buttons = make("div", { className: "line" }, decline, agree);
+  // The last question's `close` event may still be on its way. It must get its answer, and must not give this one's.
+  dialog.dispatchEvent(new Event("close"));
   dialog.replaceChildren(make("form", { method: "dialog" }, make("h2", { id: "question-title" }, title), make("p", {}, detail), ...field, buttons));
   dialog.returnValue = "";
   dialog.showModal();
   (field[0] ?? (isRisky ? decline : agree)).focus();
   input.select();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes" ? input.value.trim() : null)));
+  return new Promise((resolve) => (dialog.onclose = () => dialog.open || resolve(dialog.returnValue === "yes" ? input.value.trim() : null)));
 }

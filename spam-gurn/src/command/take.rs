@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use spam_agents::character::{Rig, Take};
-use spam_agents::{Nested, Skeleton, Timewarp};
+use spam_agents::{Nested, RigidBodies, Skeleton, Timewarp};
 use spam_core::{Recorder, Simulation, Time, Value};
 
 use super::Failure;
@@ -36,6 +36,11 @@ pub(super) fn record(
             return Err(refuse(&"the scene has no stop; give it one, as by --set clock.stop=10"));
         }
         () => {}
+    }
+    for name in
+        simulation.agents().filter(|name| simulation.agent::<RigidBodies>(name).is_ok_and(RigidBodies::has_bodies))
+    {
+        warn(&format!("only skeletons are exported, so the bodies of `{name}` are left out"));
     }
     let poses: Vec<_> = skeletons.iter().map(|(name, _)| format!("{name}.pose")).collect();
     let (mut simulation, _) =

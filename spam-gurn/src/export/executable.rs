@@ -1,7 +1,8 @@
 //! The copy of the running command that an exported FMU holds.
 
-/// The folders in which this command was built, each with its last slash. Its messages for panics name source files in them.
-const BUILD_FOLDERS: [Option<&str>; 2] = [option_env!("SPAM_BUILD_HOME"), option_env!("SPAM_BUILD_CARGO_HOME")];
+/// The folders in which this command was built, each with its last slash, and any that lies inside another first. Its messages for panics name source files in them.
+const BUILD_FOLDERS: [Option<&str>; 3] =
+    [option_env!("SPAM_BUILD_SOURCE"), option_env!("SPAM_BUILD_CARGO_HOME"), option_env!("SPAM_BUILD_HOME")];
 
 /// The command's bytes. On Linux the build's folders are overwritten, since they show the user's name. Elsewhere that
 /// would void the command's signature.

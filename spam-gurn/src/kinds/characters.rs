@@ -87,7 +87,31 @@ fn clip(mut settings: ClipSettings, files: &Files<'_>) -> Result<Clip, AgentErro
     if settings.up.is_none() {
         settings.up = upward_axis(&file, files)?;
     }
-    Clip::new(&file, &settings)
+    let clip = Clip::new(&file, &settings)?;
+    files.only_checking(|| check_size(file.rig(), settings.scale, files)).map(|()| clip)
+}
+
+/// Refuses a clip whose bones are far longer or shorter than those of every skeleton that it can move, as in another unit.
+fn check_size(own: &Rig, scale: f64, files: &Files<'_>) -> Result<(), AgentError> {
+    const MOST_FACTOR: f64 = 3.0;
+    let mut fitting_scale = None;
+    for skeleton in files.all_of_kind::<SkeletonSettings>("Skeleton").iter().filter_map(|it| rig(it, files).ok()) {
+        let bone = |rig: &Rig, name| rig.rest().position(name).map(|at| at.iter().map(|x| x * x).sum::<f64>().sqrt());
+        let shared = own.names().skip(1).filter_map(|name| bone(&skeleton, name).zip(bone(own, name)));
+        let (wanted, given) = shared.fold((0.0, 0.0), |sums, bones| (sums.0 + bones.0, sums.1 + bones.1));
+        let ratio: f64 = wanted / given;
+        if (1.0 / MOST_FACTOR..=MOST_FACTOR).contains(&(ratio / scale)) {
+            return Ok(());
+        }
+        fitting_scale = fitting_scale.or(ratio.is_normal().then_some(ratio));
+    }
+    fitting_scale.map_or(Ok(()), |ratio| {
+        Err(AgentError::new(format_args!(
+            "its bones are {:.3} times as long as those in its skeleton's file, so it needs `scale: {}`",
+            scale / ratio,
+            ratio as f32
+        )))
+    })
 }
 
 /// The `up` of the scene's skeletons that a clip can move, since they have a joint of its.

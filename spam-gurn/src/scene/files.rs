@@ -175,6 +175,14 @@ impl<'a> Files<'a> {
         Ok(Self::make(self.context, item, |files| make(parameters, files))?)
     }
 
+    /// Runs a `check` that looks at other agents' files. Those agents count them in the edition, so this one does not.
+    pub(crate) fn only_checking<T>(&self, check: impl FnOnce() -> T) -> T {
+        let counted = self.context.contents.take();
+        let outcome = check();
+        self.context.contents.replace(counted);
+        outcome
+    }
+
     /// The parameters of each agent of this `kind` in the scene that has sound ones.
     pub(crate) fn all_of_kind<P: DeserializeOwned + 'static>(&self, kind: &'static str) -> Rc<Vec<P>> {
         let decode = || -> Rc<dyn Any> {

@@ -10,7 +10,7 @@ use crate::names::list;
 use crate::node::Payload;
 use crate::plan::{
     ActuatorId, AgentId, AgentPlan, Dependencies, LoopPath, LoopPlan, Method, Plan, Vertex, delayed_sinks,
-    has_apparent_loop, looped_prompt_inputs, reads_late,
+    has_apparent_loop, reads_late,
 };
 use crate::sorting::SharedSort;
 use crate::steward::Loops;
@@ -187,18 +187,6 @@ impl LoopReporter {
         };
         self.findings.extend(self.checked.insert(id).then(|| finding.at(agent.part, "")));
     }
-}
-
-/// Warns if an agent that cannot rewind keeps events from coming round a loop on time.
-pub(super) fn find_late_events(plan: &mut Plan) {
-    let Some(agent) = plan.agents.iter().find(|agent| !agent.abilities().rewinds) else { return };
-    let Some(&input) = looped_prompt_inputs(plan).first() else { return };
-    let message = format!(
-        "events come round a loop to `{}` up to a cycle late, since agent `{}` cannot rewind",
-        plan.stewards[input].name, agent.name
-    );
-    let finding = Finding::new(Severity::Warning, message).with_help(Some("a shorter `clock.step` helps"));
-    plan.findings.push(finding.at(agent.part, ""));
 }
 
 /// The severity and the advice for a loop's finding. `lag` is `Some` for an algebraic loop: the severity if it lags a

@@ -2,6 +2,7 @@
 
 mod conflicts;
 mod cycle_length;
+mod events;
 mod feedback;
 mod limits;
 mod loops;
@@ -24,7 +25,7 @@ pub(super) fn check(plan: &mut Plan) {
     limits::find(plan);
     conflicts::find(plan);
     loops::find(plan);
-    loops::find_late_events(plan);
+    events::find(plan);
     open_loop::find(plan);
     reactors::find(plan);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::angles;
 use super::units::{self, Mismatch};
 use super::{joints, signs};
 use crate::agent::Role;
@@ -138,12 +139,14 @@ impl Plan {
             (Time::ZERO, None) => gate.into_iter().chain([stage(Op::Source(Source(Read::Course)), from)]).collect(),
             (delay, every) => [stage(Op::Recall(Recall { delay, every }), from)].into_iter().chain(gate).collect(),
         };
-        let conversion =
-            if link.converts { units::conversion(self, &link.from, &link.to, link.map.is_some()) } else { Ok(None) };
+        let conversion = if link.converts { units::conversion(self, &link.from, &link.to) } else { Ok(None) };
         let finding = match conversion {
             Ok(conversion) => {
                 chain.extend(conversion.map(|it| LinkNode { op: it.op, actuator: None, is_inferred: it.is_inferred }));
-                units::check_nested(self, &link.to)
+                link.converts
+                    .then(|| angles::check(self, link))
+                    .flatten()
+                    .or_else(|| units::check_nested(self, &link.to))
             }
             Err(mismatch) if link.map.is_none() => {
                 Some(mismatch.finding().with_help(Some("a `map` can say how one follows from the other")))

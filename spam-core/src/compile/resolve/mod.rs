@@ -1,5 +1,6 @@
 //! From names to indices.
 
+mod angles;
 mod joints;
 mod links;
 mod settings;
@@ -309,7 +310,7 @@ impl PlanBuilder {
             );
             planned.is_broken = planned.inputs.len() < node.inputs.len();
             if let Some([from, to]) = &node.converts {
-                match units::conversion(&self.plan, from, to, false) {
+                match units::conversion(&self.plan, from, to) {
                     Ok(Some(conversion)) => {
                         (planned.op, planned.is_inferred) = (conversion.op.into(), conversion.is_inferred)
                     }

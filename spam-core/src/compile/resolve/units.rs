@@ -3,12 +3,11 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use crate::agent::Radians;
 use crate::graph::{Finding, Severity};
 use crate::node::{Op, Transform};
 use crate::plan::{ActuatorId, Plan, StewardPlan};
 use crate::unit::{Conversion, is_known};
-
-const RADIANS: &str = "rad";
 
 fn lacks_unit(steward: &StewardPlan) -> bool {
     steward.actuator.is_variable() && steward.agent.is_some() && steward.actuator.unit().is_none()
@@ -49,7 +48,7 @@ pub(super) fn infer<'a>(plan: &mut Plan, conversions: impl Iterator<Item = [&'a 
     for (from, readers) in readers {
         let minds_units = |&to: &ActuatorId| {
             let reader = &plan.stewards[to];
-            reader.actuator.unit().is_some() || reader.actuator.profile.is_angle || lacks_unit(reader)
+            reader.actuator.unit().is_some() || reader.actuator.profile.radians != Radians::No || lacks_unit(reader)
         };
         if lacks_unit(&plan.stewards[from]) && readers.iter().any(minds_units) {
             plan.stewards[from].actuator.profile.is_passed_on_with_no_unit = true;
@@ -87,22 +86,12 @@ impl Mismatch {
     }
 }
 
-/// The node that converts from one actuator's unit to another's, if they need one. The author of a map has seen to any angle that
-/// has no unit.
-pub(super) fn conversion(plan: &Plan, from: &str, to: &str, has_map: bool) -> Result<Option<Converter>, Mismatch> {
-    let [Some(source), Some(target)] = [from, to].map(|name| plan.find_actuator(name).map(|id| &plan.stewards[id]))
-    else {
-        return Ok(None);
-    };
-    let is_in_radians = |own: &StewardPlan, other| {
-        own.actuator.profile.is_angle && !has_map && Conversion::between(other, RADIANS).is_ok()
-    };
-    let (given, wanted) = match (source.actuator.unit(), target.actuator.unit()) {
-        (Some(given), Some(wanted)) if given != wanted => (given, wanted),
-        (Some(given), None) if is_in_radians(target, given) => (given, RADIANS),
-        (None, Some(wanted)) if is_in_radians(source, wanted) => (RADIANS, wanted),
-        _ => return Ok(None),
-    };
+/// The node that converts from one actuator's unit to another's, if they need one.
+pub(super) fn conversion(plan: &Plan, from: &str, to: &str) -> Result<Option<Converter>, Mismatch> {
+    let with_unit =
+        |name| plan.find_actuator(name).map(|id| &plan.stewards[id]).and_then(|it| Some((it, it.actuator.unit()?)));
+    let Some((source, given)) = with_unit(from) else { return Ok(None) };
+    let Some((target, wanted)) = with_unit(to).filter(|&(_, wanted)| wanted != given) else { return Ok(None) };
     let describe = |it: &StewardPlan, unit| {
         format!("in {unit}{}", if it.actuator.profile.has_inferred_unit { ", like a writer of it," } else { "" })
     };
@@ -111,8 +100,7 @@ pub(super) fn conversion(plan: &Plan, from: &str, to: &str, has_map: bool) -> Re
         let text = format!("`{from}` is {source} and `{to}` {}, and {cause}", target.trim_end_matches(','));
         Mismatch { text, is_unknown: !(is_known(given) && is_known(wanted)) }
     })?;
-    let is_inferred =
-        [source, target].iter().any(|it| it.actuator.profile.has_inferred_unit || it.actuator.unit().is_none());
+    let is_inferred = source.actuator.profile.has_inferred_unit || target.actuator.profile.has_inferred_unit;
     Ok((!conversion.changes_nothing())
         .then(|| Converter { op: Op::Transform(Transform(Arc::new(conversion))), is_inferred }))
 }

@@ -11,9 +11,9 @@ use crate::execute::blocks::stepped;
 use crate::execute::context::Context;
 use crate::execute::state::State;
 use crate::execute::unsolved::unsolved;
-use crate::node::Memory;
+use crate::node::{Memory, Op};
 use crate::numeric::NODES;
-use crate::plan::{ActuatorId, AgentId, Check, loose_scale};
+use crate::plan::{ActuatorId, AgentId, Check, NodeId, loose_scale};
 use crate::program::{CoupledGroup, Guess};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
@@ -40,7 +40,7 @@ pub(super) struct Solver<'a> {
     pub(super) sizing: Sizing,
     /// An algebraic loop's inverse Jacobian, from the start of this sub-cycle.
     pub(super) newton: Option<Newton>,
-    /// The eager nodes' memories at the start of the cycle.
+    /// The eager nodes' memories at the start of the cycle, with the triggers that have come since.
     memories: Vec<Memory>,
     /// The lower bound on a quantity's scale, under a default tolerance that is not loose.
     least_size: f64,
@@ -161,6 +161,25 @@ impl<'a> Solver<'a> {
         members.try_for_each(|&member| stepped::queue_looped_jumps(self.state, &cx, member))?;
         self.set_guessing(true);
         self.prepare(sub_cycle)
+    }
+
+    /// Keeps the time of each `Since` that `sub_cycle` has triggered. Later sub-cycles lack the marks by which to find it again.
+    pub(super) fn keep_triggers(&mut self, sub_cycle: Interval) -> Result<(), Error> {
+        let is_waiting = |(&node, memory): (&NodeId, &Memory)| {
+            matches!(*self.cx.plan.nodes[node].op, Op::Since) && !matches!(memory, Memory::Triggered(_))
+        };
+        if !self.group.eager.iter().zip(&self.memories).any(is_waiting) {
+            return Ok(());
+        }
+        self.prepare(sub_cycle)?;
+        for (&node, kept) in self.group.eager.iter().zip(&mut self.memories) {
+            if let Memory::Triggered(time) = self.state.signals.nodes[node].memory
+                && time < sub_cycle.end()
+            {
+                *kept = Memory::Triggered(time);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn record_delays(&mut self, sub_cycle: Interval) -> Result<(), Error> {

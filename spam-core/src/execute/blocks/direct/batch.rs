@@ -70,14 +70,16 @@ impl Batch {
         }
     }
 
-    /// Takes a step from the inputs that it has [gathered](Self::gather_inputs) to `next`, and says whether all results are finite.
+    /// Takes a step from `values` to `next`, and says whether all results are finite.
     pub(super) fn step(
         &mut self,
         plan: &BatchPlan,
         span: &Span,
+        values: &[Value],
         next: &mut [Value],
         workspace: &mut Workspace,
     ) -> bool {
+        self.gather_inputs(plan, values);
         let (recurrence, rows) = (&*plan.recurrence, plan.agents.len());
         let columns = Columns { variables: &self.columns, time: span.start.unwrap_or_default(), length: self.length };
         workspace.results.resize(workspace.results.len().max(rows * recurrence.states.len()), 0.0);
@@ -109,7 +111,7 @@ impl Batch {
         self.compute_outputs(plan, values, time, workspace)
     }
 
-    pub(super) fn gather_inputs(&mut self, plan: &BatchPlan, values: &[Value]) {
+    fn gather_inputs(&mut self, plan: &BatchPlan, values: &[Value]) {
         plan.inputs.iter().for_each(|&position| gather(&mut self.columns[position], &plan.slots[position], values));
     }
 

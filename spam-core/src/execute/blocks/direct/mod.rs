@@ -232,16 +232,10 @@ impl DirectBlock {
         if interruption.is_some() {
             return Ok(interruption);
         }
-        self.batches.iter_mut().zip(&plan.batches).for_each(|(batch, plan)| batch.gather_inputs(plan, &self.values));
-        if plan.singles.is_empty() {
-            // The old values are replaced where they are, which takes half as much of the cache. Only a result that is not
-            // finite can interrupt the step from here on, and that fails the run, so they are not needed again.
-            std::mem::swap(&mut self.values, &mut self.next);
-        }
         let mut are_finite = true;
         for (index, (batch, batch_plan)) in self.batches.iter_mut().zip(&plan.batches).enumerate() {
             let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
-            are_finite &= batch.step(batch_plan, span, &mut self.next, &mut self.workspace);
+            are_finite &= batch.step(batch_plan, span, &self.values, &mut self.next, &mut self.workspace);
             self.timing.end_sample(plan.singles.len() + index, began, state.agents.stopwatch.as_ref());
         }
         if !are_finite {

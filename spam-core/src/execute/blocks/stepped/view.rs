@@ -188,6 +188,10 @@ impl<'a, 'r> View<'a, 'r> {
     /// The first time between `start` and `end` at which an input has an event, or a mark as sharp as `ends_on`, or else `end`.
     #[inline]
     pub(super) fn next_cut(&self, start: Time, end: Time, ends_on: Order, skips_loop: bool) -> Time {
+        if self.plan.positions().varying.is_empty() { end } else { self.first_cut(start, end, ends_on, skips_loop) }
+    }
+
+    fn first_cut(&self, start: Time, end: Time, ends_on: Order, skips_loop: bool) -> Time {
         let cuts = self.at(&self.plan.positions().varying).filter_map(|(position, steward)| {
             let id = self.plan.actuator(position);
             if steward.actuator.carries_events() {
