@@ -91,6 +91,7 @@ impl Mirrors {
         self.used.retain(|&index| inner.describe(self.all[index].handle).is_ok_and(|(name, _)| start.is_used(name)));
     }
 
+    #[inline(always)]
     pub(crate) fn read(&mut self, inner: &mut Simulation) -> Result<(), AgentError> {
         for &index in &self.used {
             inner.read_into(self.all[index].handle, &mut self.all[index].proxy.port.value)?;
@@ -111,8 +112,9 @@ impl Mirrors {
     }
 
     /// Passes the outer writers' claims on to the inner stewards.
+    #[inline(always)]
     pub(crate) fn forward(&mut self, inner: &mut Simulation) -> Result<(), AgentError> {
-        for index in self.touched.drain(..) {
+        while let Some(index) = self.touched.pop() {
             let mirror = &mut self.all[index];
             mirror.is_touched = false;
             mirror.proxy.new_claims().map_or(Ok(()), |claims| inner.forward(mirror.handle, claims))?;

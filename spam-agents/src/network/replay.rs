@@ -111,6 +111,11 @@ impl<E, S> ReplayBuffer<E, S> {
         &self.snapshots[self.index_before(frame)]
     }
 
+    /// That snapshot and all the earlier ones, the latest first.
+    pub(crate) fn back_from(&self, frame: Frame) -> impl Iterator<Item = &(Frame, S)> {
+        self.snapshots.range(..=self.index_before(frame)).rev()
+    }
+
     pub(crate) fn before_mut(&mut self, frame: Frame) -> &mut S {
         let index = self.index_before(frame);
         &mut self.snapshots[index].1

@@ -39,8 +39,11 @@ const MAX_SUBSETS: usize = 256;
 pub struct Timeline {
     world: Simulation,
     actuators: Vec<Handle>,
-    /// Its one snapshot is `None` until the world has started.
+    /// A snapshot is `None` until the world has started, or if a warp has [dropped](Self::warp_with) it. Nothing outside can
+    /// tell that it was dropped, since an earlier one then serves.
     buffer: ReplayBuffer<Action, Option<Snapshot>>,
+    /// The frame of the oldest snapshot that pruning has left. If that was dropped, an earlier one is kept too.
+    pruned: Frame,
     /// A pruned snapshot, whose memory the next can use.
     spare: Option<Snapshot>,
     period: Frame,
@@ -104,6 +107,15 @@ impl From<Error> for FrameError {
     }
 }
 
+impl From<FrameError> for AgentError {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::World(_, failure) => failure.into(),
+            FrameError::Other(error) => error,
+        }
+    }
+}
+
 impl FrameListener for () {
     fn after_frame(&mut self, world: &mut Simulation, _: Frame, _: Option<&Subset>) -> Result {
         world.take_end();
@@ -125,6 +137,7 @@ impl Timeline {
             world,
             actuators,
             buffer: ReplayBuffer::new(0, None),
+            pruned: 0,
             spare: None,
             period,
             touched: Touched::default(),
@@ -139,7 +152,7 @@ impl Timeline {
         let (clock, time) = (self.world.clock(), self.world.time());
         let head = clock.cycle_at(time).filter(|&frame| clock.cycle_start(frame) == time && clock.stop().is_none());
         let head = head.ok_or(AgentError::new("a world's clock must have no stop, and be at the start of a cycle"))?;
-        (self.touched, self.failure, self.last_warp) = Default::default();
+        (self.touched, self.failure, self.last_warp, self.pruned) = Default::default();
         self.buffer = ReplayBuffer::new(head, Some(self.world.snapshot()?));
         Ok(())
     }
@@ -157,8 +170,8 @@ impl Timeline {
         };
         Ok(SavedTimeline {
             oldest: self.with_snapshot(oldest, Simulation::save)?,
-            taken: self.buffer.taken().collect(),
-            events: self.buffer.events_from(0).cloned().collect(),
+            taken: self.buffer.taken().filter(|&frame| frame >= oldest).collect(),
+            events: self.buffer.events_from(oldest).cloned().collect(),
             head: self.head(),
             has_failed: self.failure.is_some(),
             last_warp: self.last_warp.as_ref().map(outline),
@@ -264,7 +277,7 @@ impl Timeline {
 
     /// The events from a frame on, in order.
     pub(super) fn events(&self, frames: std::ops::RangeFrom<Frame>) -> impl Iterator<Item = (&Stamp, &Action)> {
-        self.buffer.events_from(frames.start).map(|(stamp, action)| (stamp, action))
+        self.buffer.events_from(frames.start.max(self.oldest())).map(|(stamp, action)| (stamp, action))
     }
 
     /// Makes the next warp go back to `frame` and replay what `actuator` can reach, or everything if it is `None`.
@@ -285,12 +298,17 @@ impl Timeline {
         self.warp_with(&mut ())
     }
 
+    /// A repeated warp of the whole world drops the snapshots after its first frame, since the next warp would only have to retake
+    /// them again. Each is taken once the warps have got as far as its frame.
     pub(super) fn warp_with(&mut self, listener: &mut impl FrameListener) -> Result<Frame> {
         let (Some(first), touched) = (self.buffer.late(), std::mem::take(&mut self.touched)) else { return Ok(0) };
         let (subset, last) = (self.reach(&touched), self.last_warp.take().filter(|last| last.touched == touched));
         let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
-        let Self { world, actuators, buffer, .. } = self;
-        let periodic = snapshot_before(buffer, first);
+        let is_whole = subset.actuators().len() == self.actuators.len();
+        let Self { world, actuators, buffer, spare, .. } = self;
+        let near = shortcut.as_ref().map(|(frame, _)| *frame).filter(|&frame| frame <= first);
+        let (depth, periodic) =
+            (buffer.head() - buffer.before(first).0.max(near.unwrap_or(0)), snapshot_before(buffer, first));
         let start = match shortcut.as_mut().filter(|(frame, _)| (periodic.0..=first).contains(frame)) {
             // This warp takes the shortcut anew, so it can use up the old one.
             Some((frame, snapshot)) => world.replay_by_move(snapshot, &subset).map(|()| *frame)?,
@@ -298,14 +316,18 @@ impl Timeline {
         };
         let replayed = buffer.replay(start, |frame, events, snapshot| {
             run(world, actuators, frame, events, Some(&subset), listener)?;
-            snapshot.into_iter().flatten().try_for_each(|snapshot| world.retake(snapshot, &subset))?;
+            match snapshot {
+                Some(slot) if is_whole && is_repeated && frame > first => *spare = slot.take().or(spare.take()),
+                Some(Some(snapshot)) => world.retake(snapshot, &subset)?,
+                Some(slot) if is_whole => *slot = Some(take(world, &subset, spare.take())?),
+                _ => {}
+            }
             if frame == first && is_repeated {
                 shortcut = Some((frame + 1, take(world, &subset, shortcut.take().map(|(_, old)| old))?));
             }
             Ok(())
         });
         self.last_warp = Some(LastWarp { touched, shortcut });
-        let depth = self.head() - start;
         replayed.or_else(|error| self.recover(error, listener)).map(|()| depth)
     }
 
@@ -348,12 +370,14 @@ impl Timeline {
 
     /// Promises that no event will come for a frame before `frame`, and frees what only such an event would need.
     pub fn prune(&mut self, frame: u64) {
-        self.spare = self.buffer.prune(frame).flatten().or(self.spare.take());
+        self.pruned = self.pruned.max(self.buffer.before(frame.min(self.buffer.late().unwrap_or(frame))).0);
+        let (needed, _) = snapshot_before(&self.buffer, self.pruned);
+        self.spare = self.buffer.prune(needed).flatten().or(self.spare.take());
     }
 
     /// The frame of the oldest snapshot.
     pub(super) fn oldest(&self) -> Frame {
-        self.buffer.oldest()
+        self.pruned.max(self.buffer.oldest())
     }
 
     /// Calls `look` on the world as of the last snapshot not after `frame`, and then restores the present.
@@ -362,10 +386,17 @@ impl Timeline {
         frame: Frame,
         look: impl FnOnce(&mut Simulation) -> Result<T, Error>,
     ) -> Result<T> {
-        let everything = self.world.everything();
-        let present = take(&mut self.world, &everything, self.spare.take())?;
-        self.world.restore(snapshot_before(&self.buffer, frame).1)?;
-        let seen = look(&mut self.world);
+        let (everything, wanted) = (self.world.everything(), self.buffer.before(frame.max(self.oldest())).0);
+        let Self { world, actuators, buffer, spare, .. } = self;
+        let (present, (start, snapshot)) = (take(world, &everything, spare.take())?, snapshot_before(buffer, wanted));
+        if start == wanted {
+            world.restore(snapshot)?;
+        } else {
+            world.rehearse(snapshot, world.clock().cycle_start(wanted))?;
+            (start..wanted)
+                .try_for_each(|frame| run(world, actuators, frame, buffer.events_in(frame), None, &mut ()))?;
+        }
+        let seen = look(world);
         self.world.restore(&present)?;
         self.spare = Some(present);
         Ok(seen?)
@@ -396,9 +427,10 @@ impl Timeline {
     }
 }
 
+/// The last one not after `frame` that has not been dropped, with its frame.
 fn snapshot_before(buffer: &ReplayBuffer<Action, Option<Snapshot>>, frame: Frame) -> (Frame, &Snapshot) {
-    let (taken, snapshot) = buffer.before(frame);
-    (*taken, snapshot.as_ref().expect("the world has started"))
+    let kept = buffer.back_from(frame).find_map(|(taken, snapshot)| Some((*taken, snapshot.as_ref()?)));
+    kept.expect("the world has started")
 }
 
 /// A snapshot, in the memory of an `old` one of the same subset if there is one.

@@ -38,6 +38,24 @@ fn a_host_goes_on_amid_a_warp_in_every_frame() {
 }
 
 #[test]
+fn hosts_go_on_and_agree_amid_warps_of_the_whole_world_that_come_in_bursts() {
+    let set = |name: &str, settings: &mut TimewarpSettings| {
+        (settings.joins, settings.horizon) = ((name == "c").then_some(ms(500)), Some(ms(600)));
+        (settings.snapshots, settings.digests) = (ms(30), ms(30));
+    };
+    let make = || Harness::of(net(90).jitter(ms(8)).loss(0.1), &["a", "b", "c"], set).simulation;
+    let mut whole = assert_resumes(200, make, |simulation, cycle| {
+        ["a.up.last", "a.apart.sum"]
+            .into_iter()
+            .for_each(|actuator| write(simulation, actuator, (cycle - cycle % 30 / 25) as f64));
+    });
+    assert!(whole.get::<i64>("b.warps").unwrap() > 100);
+    for host in ["a", "b", "c"] {
+        assert_eq!(["peers", "desyncs"].map(|name| whole.get::<i64>(&format!("{host}.{name}")).unwrap()), [2, 0]);
+    }
+}
+
+#[test]
 fn hosts_go_on_amid_joins_losses_and_giving_way() {
     let set = |name: &str, settings: &mut TimewarpSettings| {
         (settings.joins, settings.horizon) = ((name == "c").then_some(ms(300)), Some(ms(600)));

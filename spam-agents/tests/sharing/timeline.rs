@@ -110,6 +110,32 @@ fn events_in_any_order_and_however_late_give_the_bits_of_one_run() {
 }
 
 #[test]
+fn so_do_streams_that_reach_the_whole_world_and_break_off() {
+    for seed in 0..200 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut timeline, mut events, depth) = (timeline(rng.u64(2..12)), Vec::new(), rng.u64(2..25));
+        run_to(&mut timeline, depth);
+        for number in 0..120 {
+            let frame = timeline.head() - if rng.u8(..8) == 0 { rng.u64(1..=depth) } else { depth };
+            let actuators: &[_] = match rng.u8(..12) {
+                0 => &[],
+                1 => &["apart.sum"],
+                _ => &["up.last", "apart.sum"],
+            };
+            for (host, actuator) in ["a", "b"].into_iter().zip(actuators) {
+                let action = Action::write(timeline.place_of(actuator).unwrap(), Value::Real(rng.f64()));
+                events.push((Stamp::new(frame, host, number), action));
+                insert(&mut timeline, &events[events.len() - 1..]);
+            }
+            assert!(timeline.warp().unwrap() < depth + 12);
+            timeline.advance().unwrap();
+            timeline.prune(timeline.head() - depth);
+        }
+        assert_as_on_time(&mut timeline, &events);
+    }
+}
+
+#[test]
 fn an_event_that_is_pruned_away_or_does_not_fit_is_refused() {
     let mut timeline = timeline(10);
     run_to(&mut timeline, 50);

@@ -118,6 +118,7 @@ impl Simulation {
     }
 
     /// Whether the clock has reached its stop, or an agent has ended the run.
+    #[inline]
     pub fn is_finished(&self) -> bool {
         self.replay.is_none() && (self.ended || Some(self.time) == self.clock().stop())
     }
@@ -289,6 +290,7 @@ impl Simulation {
     }
 
     /// Takes the warnings of agents and loops since the last call. Only the first 1,000 are kept.
+    #[inline]
     pub fn take_warnings(&mut self) -> impl Iterator<Item = Warning> {
         self.warnings.drain(..)
     }

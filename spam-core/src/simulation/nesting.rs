@@ -87,7 +87,7 @@ impl Simulation {
         }
         evaluator.outer_ports.read.iter_mut().for_each(|(_, track)| track.retire(Time::FOREVER));
         let outer = Enclosure { span: step.span, offset, step: Mutex::new((&mut *step.environment, Vec::new())) };
-        loop {
+        while self.time < last {
             let follows_commit = self.time == first;
             let enclosing = OuterCycle {
                 outer: Some(&outer),
@@ -100,7 +100,7 @@ impl Simulation {
                 break;
             }
         }
-        if self.time > first {
+        if self.time > first && !self.evaluator.outer_ports.read.is_empty() {
             self.trace_into(step, Interval::new(first, self.time).clip(step.interval().shifted(-offset)), offset);
         }
         Ok(self.time > first)

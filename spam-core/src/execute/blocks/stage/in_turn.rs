@@ -8,6 +8,7 @@ use crate::execute::state::State;
 use crate::plan::AgentId;
 
 /// All are advanced even after a failure, as they would be on threads. If `cx.sub_cycle` is empty, they only settle there.
+#[inline]
 pub(crate) fn advance_in_turn(
     state: &mut State,
     systems: &mut [System],

@@ -90,6 +90,7 @@ fn run(
 }
 
 /// Returns an agent's `progress` to the signals, and notes its jumps, warnings and requests.
+#[inline]
 pub(super) fn put_back(state: &mut State, cx: &Context<'_>, id: AgentId, progress: Progress) {
     let Instance { log: Log { details, .. }, inaccuracy, .. } = &mut state.agents.instances[id];
     state.agents.has_inaccuracy |= inaccuracy.get().is_some_and(|it| it.is_due(cx.plan));

@@ -140,6 +140,7 @@ impl<'a, 'r> View<'a, 'r> {
     }
 
     /// The next step, which goes no further than `limit` unless it has a length of its own.
+    #[inline(always)]
     fn next_span(&self, limit: Time) -> Span {
         let (cx, abilities, start) = (self.reader.cx, self.plan.abilities(), self.progress.reached);
         if let Some(grid) = self.plan.grid(&cx.plan.clock) {
