@@ -78,6 +78,15 @@ fn a_figure_in_centimetres_is_not_taken_for_a_giant() {
 }
 
 #[test]
+fn a_figure_in_metres_is_not_scaled_as_if_in_centimetres() {
+    let folder = staged(
+        r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 0.01), "w": RigidBodies(ragdolls: {"doll": (skeleton: "figure")})}"#,
+    );
+    folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", "0.017 m", "70 kg", "`scale`"]);
+    folder.call("check", &["--set", "w.ragdolls.doll.mass=7e-5"]).succeeded();
+}
+
+#[test]
 fn a_clip_is_not_scaled_a_second_time_with_its_skeleton() {
     let folder = staged(
         r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 0.01), "walk": Clip(file: "walk.bvh", scale: 0.01)}"#,

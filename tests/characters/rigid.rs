@@ -157,6 +157,20 @@ fn a_bullet_stops_at_a_thin_wall() {
 }
 
 #[test]
+fn bodies_too_fast_for_their_step_are_refused_and_meet_at_the_step_advised() {
+    let scene = |step: f64| {
+        format!(
+            r#"agents: {{"w": RigidBodies(step: {step}, floor: None, gravity: [0, 0, 0], bodies: {{
+                "a": (shape: Ball(radius: 0.001), at: [-1, 0, 0], velocity: [400, 0, 0], mass: 3),
+                "b": (shape: Ball(radius: 0.001), at: [1, 0, 0], velocity: [-400, 0, 0]),
+            }})}}"#
+        )
+    };
+    staged(&scene(0.01)).call("run", &["--set", "clock.stop=1"]).assert_ended(1, &["`a`", "through `b`", "6e-4 s"]);
+    assert_at(Played::new(&scene(6e-4)).at(0.1).vector("w.b.velocity"), [200.0, 0.0, 0.0], 8.0);
+}
+
+#[test]
 fn two_fast_bodies_do_not_pass_through_each_other() {
     for (speed, distance) in [(30.0, 1.05), (8.0, 0.31), (400.0, 2.3)] {
         let mut played = world(&format!(

@@ -298,3 +298,18 @@ fn a_motion_that_undoes_its_own_condition_starts_only_once() {
     )"#;
     assert_solved(&Folder::with(scene), &[0.25, 1.0, 1.5, 2.0], 1e-7, |t| [t.min((t - 0.7).abs() - 0.1)]);
 }
+
+#[test]
+fn a_motion_that_an_event_starts_round_a_loop_is_on_time_and_is_not_said_to_be_late() {
+    let folder = Folder::with(
+        r#"Scene(
+        clock: (stop: 2, step: 1),
+        agents: {"p": Ode(inputs: {"u": 1}, states: {"x": (rate: "u")}, events: {"high": (when: "x > 0.3")})},
+        nodes: {"m": Play(motion: Start(on: "p.high", then: Move(actuator: "p.u", from: -1, to: -1, duration: 0.4)))},
+        record: ["p.x"],
+    )"#,
+    );
+    assert_solved(&folder, &[0.25, 1.0, 2.0], 1e-7, |t| [t.min((t - 0.7).abs() - 0.1)]);
+    let notes = folder.call("check", &[]).succeeded().out;
+    assert!(notes.contains("a loop: p.high") && !notes.contains("next cycle"), "{notes}");
+}

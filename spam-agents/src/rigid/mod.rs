@@ -150,7 +150,7 @@ impl Agent for RigidBodies {
         for ((ragdoll, state), joints) in ragdolls.iter().zip(&mut ports.ragdolls).zip(ragdoll_joints) {
             ragdoll.before_step(state, joints, world);
         }
-        let (count, mut is_finite) = (sub_steps::plan(world, all_bodies()), true);
+        let (count, mut is_finite) = (sub_steps::plan(world, settings.bodies.iter().zip(&*bodies))?, true);
         sub_steps::take(world, count, |world| {
             let before = Velocities::of(world);
             world::step(world);

@@ -165,17 +165,22 @@ impl Default for RagdollSettings {
 }
 
 impl RagdollSettings {
-    /// Refuses a figure that is far too large for its mass, since its file is then in a smaller unit than metres.
+    /// Refuses a figure whose size is far from fitting its mass, since it is then not in metres.
     pub(super) fn check_size(&self, name: &str, size: f64) -> Result<(), AgentError> {
         /// In kilograms for each cubic metre of the figure's size. A person has about 12.
         const LEAST_DENSITY: f64 = 0.05;
-        if self.mass >= LEAST_DENSITY * size * size * size {
-            return Ok(());
-        }
-        let cause = format_args!(
-            "the figure is {size:.1} m across and has only {} kg; give the skeleton a `scale`, like 0.01 for a file in centimetres, or the ragdoll its true `mass`",
-            self.mass
-        );
+        /// That of the densest metal is less.
+        const MOST_DENSITY: f64 = 25_000.0;
+        let mass = self.mass;
+        let cause = match mass / (size * size * size) {
+            ..LEAST_DENSITY => format!(
+                "the figure is {size:.1} m across and has only {mass} kg; give the skeleton a `scale`, like 0.01 for a file in centimetres, or the ragdoll its true `mass`"
+            ),
+            MOST_DENSITY.. => format!(
+                "the figure is only {size:.3} m across and has {mass} kg; give the skeleton the `scale` that makes it metres, or the ragdoll its true `mass`"
+            ),
+            _ => return Ok(()),
+        };
         Err(AgentError::parameter(format!("ragdolls.{name}.skeleton"), cause))
     }
 }

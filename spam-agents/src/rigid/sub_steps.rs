@@ -3,6 +3,7 @@
 //! rapier sweeps a fast body's path only against bodies that it takes to stand still.
 
 use rapier3d_f64::prelude::{PhysicsWorld, Pose, RigidBody, RigidBodyHandle, Vector};
+use spam_core::AgentError;
 
 use super::settings::{Body, Motion};
 
@@ -14,7 +15,8 @@ const MOST_SUB_STEPS: f64 = 1000.0;
 const SWEPT_TRAVEL: f64 = 20.0;
 
 /// How a body is about to move in the next step.
-struct Sweep {
+struct Sweep<'a> {
+    name: &'a str,
     start: Vector,
     travel: Vector,
     /// How far its surface moves by turning.
@@ -26,8 +28,8 @@ struct Sweep {
     is_fixed: bool,
 }
 
-impl Sweep {
-    fn of(settings: &Body, body: &RigidBody, seconds: f64) -> Self {
+impl<'a> Sweep<'a> {
+    fn of(name: &'a str, settings: &Body, body: &RigidBody, seconds: f64) -> Self {
         let (is_driven, reach) = (settings.motion == Motion::Driven, settings.shape.reach());
         let (travel, angle) = match (body.position(), body.next_position()) {
             (now, next) if is_driven => {
@@ -37,6 +39,7 @@ impl Sweep {
         };
         let safe_travel = settings.shape.half_thickness() / 4.0;
         Self {
+            name,
             start: body.translation(),
             travel,
             turn: angle * reach,
@@ -67,18 +70,36 @@ impl Sweep {
 }
 
 /// Has rapier sweep the fast bodies, and gives the number of sub-steps that the next step needs.
-pub(super) fn plan<'a>(world: &mut PhysicsWorld, bodies: impl Iterator<Item = (&'a Body, &'a RigidBodyHandle)>) -> u32 {
+pub(super) fn plan<'a>(
+    world: &mut PhysicsWorld,
+    bodies: impl Iterator<Item = ((&'a String, &'a Body), &'a RigidBodyHandle)>,
+) -> Result<u32, AgentError> {
     let (seconds, mut sweeps) = (world.integration_parameters.dt, Vec::new());
-    for (settings, &handle) in bodies {
-        let sweep = Sweep::of(settings, &world.bodies[handle], seconds);
+    for ((name, settings), &handle) in bodies {
+        let sweep = Sweep::of(name, settings, &world.bodies[handle], seconds);
         // A body is swept only against those that are not, so a slow one must not be.
         if !sweep.is_fixed {
             world.bodies[handle].enable_ccd(sweep.is_fast() && !sweep.is_driven);
         }
         sweeps.push(sweep);
     }
-    let pairs = sweeps.iter().filter(|it| it.is_fast()).flat_map(|fast| sweeps.iter().map(move |other| (fast, other)));
-    pairs.map(|(fast, other)| fast.sub_steps_beside(other)).fold(1.0, f64::max).min(MOST_SUB_STEPS) as u32
+    let mut count = 1.0_f64;
+    for fast in sweeps.iter().filter(|it| it.is_fast()) {
+        for other in &sweeps {
+            let needed = fast.sub_steps_beside(other);
+            // A driven body that goes so far in one step has been put there, and is not meant to hit what lies between.
+            if needed > MOST_SUB_STEPS && !fast.is_driven && !other.is_driven {
+                return Err(AgentError::new(format!(
+                    "`{}` is so fast that it could pass through `{}`; give a `step` of at most {:.0e} s",
+                    fast.name,
+                    other.name,
+                    seconds * MOST_SUB_STEPS / needed / 2.0
+                )));
+            }
+            count = count.max(needed);
+        }
+    }
+    Ok(count.min(MOST_SUB_STEPS) as u32)
 }
 
 /// Calls `step` so many times, with the world's step and its driven bodies' ways divided equally.

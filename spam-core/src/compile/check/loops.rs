@@ -198,7 +198,10 @@ fn outcome(
     members: &[AgentId],
     lag: Option<Severity>,
 ) -> (Severity, String) {
-    let has_events = path.reads.iter().any(|&source| plan.nodes[source].payload == Payload::Events);
+    // Events that only start and stop writes are solved for with those.
+    let mut actuators = path.actuators.iter().map(|&id| &plan.stewards[id].actuator);
+    let has_events = path.reads.iter().any(|&source| plan.nodes[source].payload == Payload::Events)
+        && (!policy.solves() || actuators.any(|it| it.carries_events() && !it.is_tracked()));
     let members = members.iter().map(|&member| &plan.agents[member]);
     let note = |text: &str| (Severity::Note, text.into());
     let is_prompt = |agent: &AgentPlan| agent.actuators().any(|id| plan.stewards[id].actuator.is_prompt());
