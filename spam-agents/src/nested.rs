@@ -96,6 +96,7 @@ impl Agent for Nested {
     fn declare(&self, d: &mut Declare<Self>) {
         self.declare_in(d, true, |this| this);
         self.inner.declare_pace(d);
+        self.inner.declare_reactions(d, |this| &mut this.inner);
         if self.offset == Time::ZERO {
             self.inner.declare_equations(d, |this| &mut this.inner);
         }

@@ -101,3 +101,74 @@ fn a_nested_scene_with_an_offset_reads_the_outer_course() {
     )"#;
     assert_solved(&with_integrator(scene, 0.7), &[0.25, 2.0], 1e-8, |t| [t * t]);
 }
+
+/// `first` counts what comes to `e` and each rise of `u`, and tells `second`. That also hears a clock of its own scene.
+const COUNTERS: &str = r#"Scene(
+    clock: (step: 0.7),
+    agents: {
+        "first": Ode(
+            inputs: {"u": 0},
+            states: {"n": (rate: "0")},
+            outputs: {"y": "n + u"},
+            on: {"e": (set: {"n": "n + 1"})},
+            events: {"risen": (when: "u > 0.5", set: {"n": "n + 10"}), "told": (when: "mod(n, 2) > 0.5")},
+        ),
+        "own": Ode(events: {"e": (when: "t >= 1")}),
+        "second": Ode(states: {"n": (rate: "0")}, on: {"e": (set: {"n": "n + 1"})}),
+    },
+    links: [(from: "first.told", to: "second.e"), (from: "own.e", to: "second.e")],
+)"#;
+
+/// A scene around [`COUNTERS`], once directly and once through a level between, with `$` for the counters' scene.
+fn around_counters(scene: &str) -> [Folder; 2] {
+    [("inner.ron", "i"), ("middle.ron", "i.j")].map(|(file, path)| {
+        let folder = Folder::with(scene.replace("FILE", file).replace('$', path));
+        folder.write("inner.ron", COUNTERS);
+        folder.write("middle.ron", r#"Scene(clock: (step: 0.45), agents: {"j": Scene(file: "inner.ron")})"#);
+        folder
+    })
+}
+
+#[test]
+fn the_reaction_to_an_event_at_a_cycles_end_shows_in_that_row() {
+    let scene = r#"Scene(
+        clock: (stop: 2, step: 1, record_every: 0.5),
+        agents: {
+            "source": Ode(events: {"one": (when: "t >= 1"), "two": (when: "t >= 2")}),
+            "i": Scene(file: "FILE"),
+            "after": Ode(inputs: {"u": 0}, states: {"n": (rate: "0"), "area": (rate: "u")}, on: {"e": (set: {"n": "n + 1"})}),
+        },
+        links: [
+            (from: "source.one", to: "$.first.e"),
+            (from: "source.two", to: "$.first.e"),
+            (from: "$.first.told", to: "after.e"),
+            (from: "$.first.y", to: "after.u"),
+        ],
+        record: ["$.first.n", "$.first.told", "$.second.n", "after.n", "after.area"],
+    )"#;
+    for folder in around_counters(scene) {
+        let truth = |own_time: f64| {
+            move |t: f64| {
+                let told = f64::from(t >= 1.0);
+                [t.floor(), f64::from(t == 1.0), told + f64::from(t >= own_time), told, (t - 1.0).max(0.0)]
+            }
+        };
+        assert_solved(&folder, &[0.25, 0.7, 1.0, 2.0], 1e-9, truth(1.0));
+        assert_follow(&quiet_rows(run_in(&folder, &["i.offset=0.25"])), 1e-9, truth(1.25));
+        folder.call("run", &["--set", "clock.stop=1", "--save", "half.spam"]).succeeded();
+        assert_follow(&quiet_rows(folder.call("run", &["--resume", "half.spam"])), 1e-9, truth(1.0));
+    }
+}
+
+#[test]
+fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
+    let scene = r#"Scene(
+        clock: (stop: 2, step: 1, record_every: 0.5),
+        agents: {"high": Variable(value: 1), "i": Scene(file: "FILE")},
+        links: [(from: "high.value", to: "$.first.u", during: (1, 1.2)), (from: "high.value", to: "$.first.u", during: (2, 3))],
+        record: ["$.first.n", "$.first.risen"],
+    )"#;
+    for folder in around_counters(scene) {
+        assert_solved(&folder, &[0.25, 0.7, 1.0, 2.0], 1e-9, |t| [10.0 * t.floor(), f64::from(t == 1.0 || t == 2.0)]);
+    }
+}

@@ -66,6 +66,8 @@ pub(crate) struct Abilities {
     pub(crate) finest_output_step: f64,
     /// Whether any input [latches](Terms::latches) or [keeps its impulse](Terms::keeps_impulse).
     pub(crate) keeps_pulses: bool,
+    /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
+    pub(crate) reacts_inside: bool,
     pub(crate) has_input_ports: bool,
     pub(crate) has_output_ports: bool,
     /// Whether it runs any code between its steps, and so may look at its inputs there.
@@ -106,7 +108,7 @@ pub struct Declare<A> {
     pub(super) follows: Vec<Vec<String>>,
     pub(super) callbacks: Callbacks<A>,
     /// The abilities that cannot be derived from the callbacks.
-    pub(super) abilities: Abilities,
+    pub(crate) abilities: Abilities,
     pub(super) faults: Vec<AgentError>,
     pub(super) formulas: Option<Box<Formulas>>,
     /// The same with constants of any type. It is `Some` beforehand if those are wanted.

@@ -10,6 +10,8 @@ use crate::graph::{BuildError, Finding, Graph, Severity};
 use crate::plan::Plan;
 use crate::sorting::SharedSort;
 
+pub(crate) use check::reactors;
+
 /// The plan, and the agents in its order.
 pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), BuildError> {
     let resolve::Resolved { mut plan, agents, is_complete } = resolve::resolve(graph);

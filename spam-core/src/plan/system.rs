@@ -22,11 +22,12 @@ pub(crate) struct SystemPlan {
     pub(crate) actuators: Vec<ActuatorId>,
 }
 
-/// A system with events, which is in no loop with other agents. It needs no step to react, so it does that even at a cycle's
+/// A system with events, or a nested simulation that has one, in no loop with other agents. It needs no step to react, so it does that even at a cycle's
 /// very end, to the events that arrive there and to the imports that jump there.
 #[derive(Clone)]
 pub(crate) struct Reactor {
-    pub(crate) system: SystemId,
+    /// A member of the system, or the agent that runs the nested simulation.
+    pub(crate) agent: AgentId,
     /// It can be affected only by those of a lower level.
     pub(crate) level: usize,
     pub(crate) links: Vec<EventLink>,
@@ -138,5 +139,12 @@ impl Plan {
     /// An agent alone, or the whole system that it stands for.
     pub(crate) fn with_its_system<'a>(&'a self, agent: &'a AgentId) -> &'a [AgentId] {
         self.agents[*agent].system.map_or(std::slice::from_ref(agent), |system| &self.systems[system].members)
+    }
+
+    /// The actuators of all those agents.
+    pub(crate) fn actuators_with_its_system(&self, agent: AgentId) -> impl Iterator<Item = ActuatorId> {
+        let system = self.agents[agent].system.map(|system| &self.systems[system].members);
+        let members = system.into_iter().flatten().copied().chain(system.is_none().then_some(agent));
+        members.flat_map(|member| self.agents[member].actuators())
     }
 }

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::handle::Handle;
 use super::{OuterCycle, Simulation, Status};
 use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, Pace, Span, Start, Step, Usage};
-use crate::compile::specialise;
+use crate::compile::{reactors, specialise};
+use crate::course::Track;
 use crate::error::{AgentError, Culprit, Error};
-use crate::execute::{InlinedSimulation, OuterGraph};
+use crate::execute::{InlinedSimulation, OuterGraph, ReactingSimulation};
 use crate::plan::{ActuatorId, AgentId, Plan, Vertex};
 use crate::program::Subset;
 use crate::steward::{Claim, StewardState};
@@ -56,6 +57,15 @@ impl Simulation {
         }
     }
 
+    /// Lets the equations inside react to the outer events and jumps at a cycle's very end, so that the row there shows the effect.
+    /// `inner` must give this simulation.
+    pub fn declare_reactions<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
+        if reactors::candidates(self.plan()).next().is_some() {
+            d.abilities.reacts_inside = true;
+            d.offer::<dyn ReactingSimulation>(move |agent| inner(agent));
+        }
+    }
+
     /// Whether one of its agents waits to be [ready](Declare::on_ready).
     pub fn waits_to_get_ready(&self) -> bool {
         self.plan().agents.iter().any(|agent| agent.abilities().has(Hook::Ready))
@@ -78,6 +88,7 @@ impl Simulation {
             step.end_at(stop + offset);
         }
         self.get_ready()?;
+        self.offset = offset;
         let (first, last) = (self.time, step.end() - offset);
         let (horizon, centres_inputs) = step.environment.inner_stepping(step.start()).unwrap_or((step.end(), false));
         let evaluator = &mut self.evaluator;
@@ -126,6 +137,7 @@ impl Simulation {
         }
         let mut plan = Plan::clone(&old);
         plan.stewards.iter_mut().enumerate().for_each(|(position, steward)| steward.outer = usage(position));
+        reactors::find(&mut plan);
         specialise(&mut plan);
         if self.evaluator.replan(&old, &plan) {
             self.note_outside_write();
@@ -151,6 +163,18 @@ impl InlinedSimulation for Simulation {
         plan.agent_ids().for_each(|id| self.evaluator.touch(plan, id));
         self.evaluator.wake_all();
         self.note_outside_write();
+    }
+}
+
+impl ReactingSimulation for Simulation {
+    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<bool, Error> {
+        let offset = self.offset;
+        let is_running = self.time > self.clock().start() && self.time + offset == now;
+        if !is_running {
+            return Ok(false);
+        }
+        self.settle()?;
+        self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, offset, tracks))
     }
 }
 

@@ -8,7 +8,7 @@ mod limits;
 mod loops;
 mod open_loop;
 mod policies;
-mod reactors;
+pub(crate) mod reactors;
 mod systems;
 mod types;
 

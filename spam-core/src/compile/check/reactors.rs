@@ -2,14 +2,14 @@
 
 use crate::agent::Form;
 use crate::node::{Op, Payload};
-use crate::plan::{Coupling, EventLink, NodeId, Plan, Reactor, SystemId, SystemPlan, Vertex, cut_event_loops};
+use crate::plan::{ActuatorId, AgentId, Coupling, EventLink, NodeId, Plan, Reactor, Vertex, cut_event_loops};
 use crate::sorting::SharedSort;
 
-pub(super) fn find(plan: &mut Plan) {
-    let mut reactors: Vec<_> = (SystemId::all(plan.systems.len()).zip(&plan.systems))
-        .filter(|(_, system)| may_react(plan, system))
-        .map(|(system, own)| Reactor { system, level: 0, links: event_links(plan, own) })
-        .filter(|reactor| !(reactor.links.is_empty() && plan.systems[reactor.system].imports.is_empty()))
+/// A nested simulation runs it again once it knows what its outer graph writes.
+pub(crate) fn find(plan: &mut Plan) {
+    let mut reactors: Vec<_> = candidates(plan)
+        .map(|agent| Reactor { agent, level: 0, links: event_links(plan, agent) })
+        .filter(|reactor| !reactor.links.is_empty() || has_imports(plan, reactor.agent))
         .collect();
     if reactors.is_empty() {
         return;
@@ -19,8 +19,8 @@ pub(super) fn find(plan: &mut Plan) {
     for (level, vertex) in dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_)))) {
         levels[dependencies.index(vertex).index()] = level;
     }
-    for Reactor { system, level, links } in &mut reactors {
-        *level = levels[dependencies.index(Vertex::Agent(plan.systems[*system].members[0])).index()];
+    for Reactor { agent, level, links } in &mut reactors {
+        *level = levels[dependencies.index(Vertex::Agent(*agent)).index()];
         // Where a loop is cut, its events come a tick late inside a cycle too.
         links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink]);
     }
@@ -30,17 +30,38 @@ pub(super) fn find(plan: &mut Plan) {
     plan.reactors = reactors;
 }
 
-/// In a loop with other agents, those sample an instant before the system has its events. So a cycle's end must stay as it is.
-fn may_react(plan: &Plan, system: &SystemPlan) -> bool {
-    let members = || system.members.iter().map(|&member| &plan.agents[member]);
-    members().all(|agent| matches!(agent.coupling, Coupling::None))
-        && members()
-            .any(|agent| agent.exposed.as_ref().is_some_and(|it| it.restarts || matches!(it.form, Form::Nested { .. })))
+/// What would be a [`Reactor`] if anything wrote to it.
+///
+/// In a loop with other agents, those sample an instant before a system has its events. So a cycle's end must stay as it is.
+pub(crate) fn candidates(plan: &Plan) -> impl Iterator<Item = AgentId> {
+    let may_react = |members: &[AgentId]| {
+        let members = || members.iter().map(|&member| &plan.agents[member]);
+        members().all(|agent| matches!(agent.coupling, Coupling::None))
+            && members().any(|agent| {
+                agent.abilities().reacts_inside
+                    || agent.exposed.as_ref().is_some_and(|it| it.restarts || matches!(it.form, Form::Nested { .. }))
+            })
+    };
+    let nested =
+        plan.agent_ids().filter(|&id| plan.agents[id].system.is_none() && plan.agents[id].abilities().reacts_inside);
+    let systems = plan.systems.iter().map(|system| system.members[0]);
+    systems.chain(nested).filter(move |agent| may_react(plan.with_its_system(agent)))
 }
 
-fn event_links(plan: &Plan, system: &SystemPlan) -> Vec<EventLink> {
-    let actuators = system.members.iter().flat_map(|&member| plan.agents[member].actuators());
-    actuators.flat_map(|id| &plan.stewards[id].writers).filter_map(|&sink| event_link(plan, sink)).collect()
+fn has_imports(plan: &Plan, agent: AgentId) -> bool {
+    let is_written_outside = |id: ActuatorId| plan.stewards[id].outer.is_written;
+    plan.actuators_with_its_system(agent).any(is_written_outside)
+        || match plan.agents[agent].system.map(|system| &plan.systems[system]) {
+            Some(system) => !system.imports.is_empty() || system.actuators.iter().copied().any(is_written_outside),
+            None => plan.agents[agent].actuators().any(|id| !plan.stewards[id].writers.is_empty()),
+        }
+}
+
+fn event_links(plan: &Plan, agent: AgentId) -> Vec<EventLink> {
+    let inputs = plan.actuators_with_its_system(agent).map(|id| &plan.stewards[id]);
+    // A nested simulation may also hold agents that only sample their events.
+    let inputs = inputs.filter(|input| plan.agents[agent].system.is_some() || input.actuator.is_prompt());
+    inputs.flat_map(|input| &input.writers).filter_map(|&sink| event_link(plan, sink)).collect()
 }
 
 /// The link that ends in `sink`, if that brings an output's events.
