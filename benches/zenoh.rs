@@ -8,6 +8,8 @@ mod cluster;
 #[allow(dead_code, reason = "likewise")]
 #[path = "../tests/harness.rs"]
 mod harness;
+#[path = "../tests/zenoh/ports.rs"]
+mod ports;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

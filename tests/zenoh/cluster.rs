@@ -1,10 +1,10 @@
 //! Processes that each run one host.
 
 use std::fs::File;
-use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::ports::free_port;
 use crate::harness::*;
 
 const WORLD: &str = r#"Scene(
@@ -37,10 +37,6 @@ pub(crate) struct Process {
     pub(crate) running: Running,
     /// Of its standard output and its standard error.
     files: [PathBuf; 2],
-}
-
-pub(crate) fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Cluster {
@@ -157,6 +153,15 @@ impl Process {
         eventually("it ends", || self.running.0.try_wait().unwrap().is_some());
         let status = self.running.0.wait().unwrap().code();
         self.so_far(status)
+    }
+}
+
+impl Drop for Process {
+    /// One process often fails for what another has done.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("Another process is at {:?}, and has said: {}", self.running.0.try_wait(), self.so_far(None).err);
+        }
     }
 }
 

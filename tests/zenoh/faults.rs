@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::cluster::*;
+use super::ports::free_port;
 use super::proxy::{Link, Proxy};
 use crate::harness::*;
 

@@ -4,6 +4,7 @@ mod cluster;
 mod faults;
 mod manual;
 mod playing;
+mod ports;
 mod proxy;
 mod refusals;
 mod resuming;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::cluster::free_port;
+use super::ports::free_port;
 use crate::harness::*;
 use crate::page::chromium::Chromium;
 use crate::page::tab::Tab;

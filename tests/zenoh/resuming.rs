@@ -1,6 +1,7 @@
 //! Processes that save their world, and go on with it.
 
 use super::cluster::*;
+use super::ports::free_port;
 use super::proxy::{Link, Proxy};
 use crate::harness::*;
 

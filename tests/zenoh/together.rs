@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::cluster::*;
+use super::ports::free_port;
 use super::proxy::{Link, Proxy};
 use crate::harness::*;
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use spam_core::AgentError;
 
 use crate::network::{Card, digest};
 
@@ -16,6 +17,12 @@ pub(super) type World = Id;
 pub(super) type ParticipantId = Id;
 
 impl Id {
+    /// It comes from the operating system. A seeded generator could give two processes one id, and each would then take the
+    /// other's tokens for its own.
+    pub(super) fn random() -> Result<Self, AgentError> {
+        getrandom::u64().map(Self).map_err(AgentError::new)
+    }
+
     pub(super) fn of_world(card: &Card) -> Self {
         Self(digest(&[card.group.as_bytes(), &card.identity.to_le_bytes()].concat()))
     }

@@ -34,7 +34,7 @@ impl Participant {
             tls::distrust_public_roots().map_err(|cause| AgentError::parameter("tls", cause))?;
         }
         let shared = Arc::new(Shared::new());
-        let (id, (opening, opened), (ending, ended)) = (Id(fastrand::u64(..)), channel(), channel());
+        let (id, (opening, opened), (ending, ended)) = (Id::random()?, channel(), channel());
         let (settings, thread_shared) = (settings.clone(), shared.clone());
         // The session is opened on the I/O thread too, since Zenoh panics inside some async runtimes.
         std::thread::Builder::new().name("zenoh".into()).spawn(move || {

@@ -6,6 +6,9 @@ mod input;
 mod keyframes;
 mod nested;
 mod pendulum;
+#[cfg(all(feature = "zenoh", unix))]
+#[path = "../../../tests/zenoh/ports.rs"]
+mod ports;
 mod systems;
 mod table;
 #[cfg(all(feature = "zenoh", unix))]

@@ -1,6 +1,5 @@
 //! The agent beside plain Zenoh sessions: a standard router, a reader that blocks, and strangers.
 
-use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc::channel;
@@ -13,6 +12,8 @@ use spam_agents::zenoh::Credentials;
 use spam_agents::{Timewarp, TimewarpSettings, Variable, Zenoh, ZenohSettings};
 use spam_core::{Agent, AgentError, Clock, Declare, Events, Graph, Period, Simulation, Step, Time};
 use zenoh::{Session, Wait};
+
+use crate::ports::free_port;
 
 /// It offers no `Host`. It publishes packets of a kilobyte, and keeps the topics of what comes.
 #[derive(Default)]
@@ -131,7 +132,7 @@ fn run(processes: &mut [Process], mut is_so: impl FnMut(&mut [Process]) -> bool)
 }
 
 fn endpoint(scheme: &str) -> String {
-    format!("{scheme}/{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+    format!("{scheme}/127.0.0.1:{}", free_port())
 }
 
 fn settings(listen: &[&String], connect: &[&String], wait_for: usize) -> ZenohSettings {
@@ -180,6 +181,17 @@ fn worlds_that_share_a_standard_router_stay_apart() {
         assert_eq!(b.simulation.get::<f64>("b.confirmed.score.value").unwrap(), f64::from(score));
         assert_eq!(["net.peers", "b.peers", "b.packets_dropped"].map(|it| b.count(it)), [1, 1, 0]);
     }
+}
+
+#[test]
+fn processes_whose_random_numbers_are_equal_find_each_other() {
+    let at = endpoint("tcp");
+    let mut both = [("a", settings(&[&at], &[], 1)), ("b", settings(&[], &[&at], 1))].map(|(name, settings)| {
+        fastrand::seed(1);
+        Process::new(name, LifecycleProbe::default(), settings)
+    });
+    run(&mut both, |both| both.iter().all(|it| it.simulation.time() > Time::ZERO));
+    assert_eq!(both.each_mut().map(|it| it.count("net.peers")), [1, 1]);
 }
 
 #[test]
