@@ -129,11 +129,10 @@ fn an_event_that_comes_round_a_loop_is_counted_with_its_effect_and_can_stop_the_
     let metronome = METRONOME.replace("Ode(states: {", r#"Ode(inputs: {"u": 0}, states: {"x": (rate: "u"), "#);
     let scene =
         scene(&format!(r#"{metronome}, "a": {COUNTER}"#), &[("m.beat", "a.beat"), ("a.n", "m.u")], &["a.beat", "a.n"]);
-    // It comes a tick after its row.
-    assert_follow(&rows_on_the_beat(&scene), 0.0, |t| [f64::from(t > 0.5), (2.0 * t - 1.0).max(0.0)]);
+    assert_follow(&rows_on_the_beat(&scene), 0.0, |t| [f64::from(t > 0.0), 2.0 * t]);
     for cycle in ["clock.step=0.37", "clock.step=4"] {
         let rows = quiet_rows(run(&scene, &[cycle, r#"clock.stop_when="a.beat""#]));
-        assert_near(rows.last().unwrap(), &[0.5, 1.0, 1.0], 1e-12);
+        assert_eq!(rows.last().unwrap(), &[0.5, 1.0, 1.0]);
     }
 }
 

@@ -175,11 +175,12 @@ fn a_computed_variable_is_fresh_after_the_rates_have_been_got() {
 
 #[test]
 fn two_that_trigger_each_other_do_so_on_time_or_warn() {
-    for interface in ["CoSimulation", "ModelExchange"] {
+    // One that takes steps reacts in the step that starts at the event, and so after the row there.
+    for (interface, lag) in [("CoSimulation", 1e-9), ("ModelExchange", -1e-9)] {
         let folder = Spring::new(3, interface).with_clocks().scene(r#"clock: (stop: 4, step: 2), agents: {"a": Fmu(file: "s.fmu"), "b": Fmu(file: "s.fmu")},
             links: [(from: "a.half", to: "b.trigger"), (from: "b.half", to: "a.trigger")], record: ["a.triggers", "b.alarms"]"#);
         let ticks = |t: f64, first: f64| ((t - first) / 0.6 + 1.0).floor().max(0.0);
-        assert_solved(&folder, &[2.0, 0.33], 0.0, |t| [ticks(t - 1e-9, 0.4), ticks(t, 0.65)]);
+        assert_solved(&folder, &[2.0, 0.33], 0.0, |t| [ticks(t - lag, 0.4), ticks(t, 0.65)]);
         run_in(&folder, &["b.rewinds=false"]).assert_ended(0, &["warning", "a cycle late", "`b` cannot rewind"]);
     }
 }

@@ -68,6 +68,7 @@ pub(crate) struct Abilities {
     pub(crate) keeps_pulses: bool,
     /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
     pub(crate) reacts_inside: bool,
+    pub(crate) has_only_equations_inside: bool,
     pub(crate) has_input_ports: bool,
     pub(crate) has_output_ports: bool,
     /// Whether it runs any code between its steps, and so may look at its inputs there.

@@ -41,6 +41,11 @@ pub(crate) trait Environment: Send {
     fn inner_stepping(&self, _start: Time) -> Option<(Time, bool)> {
         None
     }
+
+    /// For a nested simulation: whether the graph lets its systems react at a cycle's very end.
+    fn reacts_at_end(&self) -> bool {
+        false
+    }
 }
 
 /// The step that an agent is asked to take.

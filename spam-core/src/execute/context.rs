@@ -13,6 +13,9 @@ use crate::time::{Interval, Moment, Time};
 pub(crate) trait OuterGraph: Sync {
     /// Adds the claims of an actuator's outer writers at `moment`.
     fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error>;
+
+    /// Whether the step ends at `time`, and the outer graph has the systems react there if its own cycle ends too.
+    fn leads_reactions_at(&self, time: Time) -> bool;
 }
 
 pub(crate) type SlowdownHandler = dyn Fn(Warning) + Send + Sync;

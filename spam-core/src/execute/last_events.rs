@@ -2,7 +2,10 @@
 //!
 //! A cycle's channels hold only what comes before its end, so an event or a jump there waits for the next cycle. An agent that
 //! takes steps could not react any sooner. But a system can, once the instant is settled, and so shows there what the
-//! undivided model would. A nested simulation lets its own systems do so a second time, for what its outer graph brings.
+//! undivided model would. In a loop, that goes on in rounds until nothing is left. The systems of a nested simulation wait for
+//! the outer graph, so that they get its events together with their own scene's.
+
+use std::collections::BTreeMap;
 
 use super::Evaluator;
 use super::blocks::count_event_at_end;
@@ -10,73 +13,109 @@ use super::context::Context;
 use crate::course::{Event, Track};
 use crate::error::Error;
 use crate::node::{Op, Transform};
-use crate::plan::{ActuatorId, AgentId, EventLink, Reactor, Vertex};
+use crate::plan::{ActuatorId, EventLink, NodeId, Reactor, SystemId, Vertex};
 use crate::time::Time;
 use crate::transformer::Call;
 
+/// So many rounds at one instant have no end.
+const MOST_ROUNDS: usize = 10_000;
+
 /// A nested simulation whose systems react at the end of an outer cycle.
 pub(crate) trait ReactingSimulation {
-    /// Takes the events that wait at `now` in its agent's `tracks`, and adds those that it sends. Returns whether it has changed.
-    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<bool, Error>;
+    /// Takes the events that wait at `now` in its agent's `tracks`, and adds those that it sends.
+    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<Reaction, Error>;
 }
 
-/// What differs when an instant has been reacted to already, and an outer graph then brings more.
 #[derive(Default)]
-struct SecondRound {
-    /// For each output of events: how many of this instant's have been passed on.
-    passed: Vec<(ActuatorId, usize)>,
-    /// The inputs that the outer graph has brought events to.
-    received: Vec<ActuatorId>,
+pub(crate) struct Reaction {
+    pub(crate) has_changed: bool,
+    pub(crate) ends_run: bool,
+}
+
+/// How many of the instant's events each link has passed on. It has no entry for none.
+#[derive(Default)]
+struct Passed {
+    /// By output, for all its links: before the outer graph's turn.
+    earlier: BTreeMap<ActuatorId, usize>,
+    /// By the link's sink, if it has passed on more since.
+    latest: BTreeMap<NodeId, usize>,
+}
+
+impl Passed {
+    fn earlier(&self, output: ActuatorId) -> usize {
+        self.earlier.get(&output).copied().unwrap_or(0)
+    }
 }
 
 impl Evaluator {
     pub(super) fn react_at_end(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
-        self.react_by_levels(&cycle.at_its_end(), &SecondRound::default()).map(drop)
+        let (cx, passed) = (&cycle.at_its_end(), &mut Passed::default());
+        if !cx.outer.is_some_and(|outer| outer.leads_reactions_at(cx.now())) {
+            return self.react_in_rounds(cx, passed).map(drop);
+        }
+        cx.plan.reactors.iter().try_for_each(|reactor| self.deliver(cx, reactor, passed).map(drop))
     }
 
-    /// See [`ReactingSimulation::react`]. Outer time is this one's plus `offset`.
+    /// See [`ReactingSimulation::react`]. Outer time is this one's plus `offset`. Returns whether anything has changed.
     pub(crate) fn react_to_outer(
         &mut self,
         cx: &Context<'_>,
         offset: Time,
         outer: &mut [Track],
     ) -> Result<bool, Error> {
-        let (mut round, outer_now) = (SecondRound::default(), cx.now() + offset);
-        for id in cx.plan.actuator_ids().filter(|&id| cx.plan.stewards[id].actuator.carries_events()) {
-            let (actuator, inbox) = (&cx.plan.stewards[id].actuator, outer[id.index()].events_mut());
+        let (mut passed, mut has_received, outer_now) = (Passed::default(), false, cx.now() + offset);
+        let is_output = |id: ActuatorId| cx.plan.stewards[id].actuator.is_tracked();
+        for &id in &cx.plan.event_carriers {
+            let (sent, inbox) = (&self.state.signals.stewards[id].extra.waiting_events, outer[id.index()].events_mut());
             // An input's events pass on to other links only in a cycle, so those are left for the next.
             let is_read = || cx.plan.nodes.iter().any(|node| node.source() == Some(id));
-            if actuator.is_tracked() {
-                round.passed.push((id, self.state.signals.stewards[id].extra.waiting_events.iter().len()));
+            if is_output(id) {
+                passed.earlier.extend((!sent.is_empty()).then(|| (id, sent.iter().len())));
             } else if inbox.next_time() == outer_now && !is_read() {
                 while let Some(event) = inbox.pop_by(outer_now) {
                     self.receive(cx, id, Event { time: cx.now(), ..event });
                 }
-                round.received.push(id);
+                has_received = true;
             }
         }
-        let has_reacted = self.react_by_levels(cx, &round)?;
-        for &(id, passed) in &round.passed {
-            for event in self.state.signals.stewards[id].extra.waiting_events.iter().skip(passed) {
+        if !self.react_in_rounds(cx, &mut passed)? {
+            return Ok(has_received);
+        }
+        for &id in cx.plan.event_carriers.iter().filter(|&&id| is_output(id)) {
+            for event in self.state.signals.stewards[id].extra.waiting_events.iter().skip(passed.earlier(id)) {
                 outer[id.index()].events_mut().insert(Event { time: event.time + offset, value: event.value.clone() });
             }
         }
-        Ok(has_reacted || !round.received.is_empty())
+        Ok(true)
     }
 
-    /// Lets each [`Reactor`] react, upstream first, so that it gets all its events at once. Returns whether any has.
-    fn react_by_levels(&mut self, cx: &Context<'_>, round: &SecondRound) -> Result<bool, Error> {
+    /// Lets each [`Reactor`] react, and again while a loop brings more. Returns whether any has.
+    fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
+        let has_reacted = self.react_by_levels(cx, passed)?;
+        let Some(looped) = cx.plan.reactors.iter().take_while(|_| has_reacted).find(|it| it.is_in_loop) else {
+            return Ok(has_reacted);
+        };
+        for _ in 1..MOST_ROUNDS {
+            if !self.react_by_levels(cx, passed)? {
+                return Ok(true);
+            }
+        }
+        let links = cx.plan.reactors.iter().filter(|it| it.is_in_loop).flat_map(|it| &it.links);
+        let busiest = links.max_by_key(|link| passed.latest.get(&link.sink)).map(|link| link.input);
+        Err(cx.plan.pile_up(busiest.unwrap_or(cx.plan.agents[looped.agent].first), cx.now()))
+    }
+
+    /// One round. It goes upstream first, so that a reactor in no loop gets all its events at once. Returns whether any has reacted.
+    fn react_by_levels(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
         let mut has_any_reacted = false;
         for level in cx.plan.reactors.chunk_by(|a, b| a.level == b.level) {
             let mut has_reacted = false;
+            // In a loop they share a level. None may get an event before the values that go with it are settled.
             for reactor in level {
-                // If a stop ended the cycle before a reactor's time, it has been through this instant already.
-                if self.state.signals.progress[reactor.agent].reached == cx.now()
-                    && cx.subset.scope().contains(Vertex::Agent(reactor.agent))
-                {
-                    let has_events = self.deliver(cx, reactor, round)?;
-                    has_reacted |= self.react(cx, reactor.agent, has_events)?;
-                }
+                has_reacted |= self.deliver(cx, reactor, passed)?;
+            }
+            for reactor in level {
+                has_reacted |= self.react(cx, reactor)?;
             }
             if has_reacted {
                 self.settle_after_events(cx)?;
@@ -86,12 +125,20 @@ impl Evaluator {
         Ok(has_any_reacted)
     }
 
-    /// Brings a reactor its links' events of this instant. Returns whether it has any, from those or from the outer graph.
-    fn deliver(&mut self, cx: &Context<'_>, reactor: &Reactor, round: &SecondRound) -> Result<bool, Error> {
-        let is_own = |id: &ActuatorId| cx.plan.actuators_with_its_system(reactor.agent).any(|own| own == *id);
-        let mut has_events = round.received.iter().any(is_own);
+    /// If a stop ended the cycle before a reactor's time, it has been through this instant already.
+    fn is_at_end(&self, cx: &Context<'_>, reactor: &Reactor) -> bool {
+        self.state.signals.progress[reactor.agent].reached == cx.now()
+            && cx.subset.scope().contains(Vertex::Agent(reactor.agent))
+    }
+
+    /// Brings a reactor its links' new events of this instant. Returns whether there are any.
+    fn deliver(&mut self, cx: &Context<'_>, reactor: &Reactor, passed: &mut Passed) -> Result<bool, Error> {
+        if !self.is_at_end(cx, reactor) {
+            return Ok(false);
+        }
+        let mut has_events = false;
         for link in reactor.links.iter().filter(|link| cx.plan.nodes[link.sink].windows.is_open(cx.now())) {
-            let events = self.take_last_events(cx, link, round);
+            let events = self.take_last_events(cx, link, passed);
             has_events |= !events.is_empty();
             if !self.has_fired_past_stop(cx, link) {
                 events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
@@ -100,14 +147,18 @@ impl Evaluator {
         Ok(has_events)
     }
 
-    fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink, round: &SecondRound) -> Vec<Event> {
+    fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink, passed: &mut Passed) -> Vec<Event> {
         let (read, signals) = (&cx.plan.nodes[link.read], &mut self.state.signals);
-        if read.recall().is_none() {
-            let passed = round.passed.iter().find(|(id, _)| *id == read.read()).map_or(0, |&(_, count)| count);
-            return signals.stewards[read.read()].extra.waiting_events.iter().skip(passed).cloned().collect();
+        if read.recall().is_some() {
+            let delayed = signals.nodes[link.read].memory.past_mut().track.events_mut();
+            return std::iter::from_fn(|| delayed.pop_by(cx.now())).collect();
         }
-        let delayed = signals.nodes[link.read].memory.past_mut().track.events_mut();
-        std::iter::from_fn(|| delayed.pop_by(cx.now())).collect()
+        let sent = signals.stewards[read.read()].extra.waiting_events.iter();
+        if sent.len() == 0 {
+            return Vec::new();
+        }
+        let known = passed.latest.insert(link.sink, sent.len()).unwrap_or(passed.earlier(read.read()));
+        sent.skip(known).cloned().collect()
     }
 
     /// Whether a link has fired before the stop was found, and so has passed on this instant's events like any others.
@@ -133,46 +184,54 @@ impl Evaluator {
         self.scheduler.wake(input);
     }
 
-    /// Restarts a reactor at this instant if it `has_events` or one of its own is due, and counts those that it sends. Returns whether
-    /// the instant must be settled again.
-    fn react(&mut self, cx: &Context<'_>, agent: AgentId, has_events: bool) -> Result<bool, Error> {
-        let system = cx.plan.agents[agent].system;
-        if !has_events && system.is_some_and(|system| !self.blocks.system(system).has_due_event(&mut self.state, cx)) {
-            return Ok(false);
-        }
-        let carriers =
-            cx.plan.actuators_with_its_system(agent).filter(|&id| cx.plan.stewards[id].actuator.carries_events());
-        let (outputs, inputs): (Vec<_>, Vec<_>) = carriers.partition(|&id| cx.plan.stewards[id].actuator.is_tracked());
-        // An event that has come round a loop late must be seen to wait, so that the cycle is run again up to it.
-        let is_late =
-            |&id: &ActuatorId| self.state.signals.track(&cx.plan.stewards[id]).events().next_time() < cx.now();
-        if inputs.iter().any(is_late) {
-            return Ok(has_events);
-        }
-        match system {
-            Some(system) => self.blocks.system(system).react(&mut self.state, cx)?,
-            None if self.react_inside(cx, agent)? => self.touch(cx.plan, agent),
-            None => return Ok(has_events),
-        }
-        for id in outputs {
+    /// Lets a reactor take what is due at this instant, and counts the events that it sends. Returns whether it has changed.
+    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor) -> Result<bool, Error> {
+        let has_changed = self.is_at_end(cx, reactor)
+            && match cx.plan.agents[reactor.agent].system {
+                Some(system) => self.restart_system(cx, reactor, system)?,
+                None => self.react_inside(cx, reactor)?,
+            };
+        for &id in reactor.outputs.iter().take_while(|_| has_changed) {
             let (steward, signals) = (&cx.plan.stewards[id], &mut self.state.signals);
             while let Some(event) = signals.track_mut(steward).events_mut().pop_by(cx.now()) {
                 count_event_at_end(signals, cx, id, event);
             }
             self.scheduler.wake(id);
         }
-        Ok(true)
+        Ok(has_changed)
+    }
+
+    /// Restarts it if an event waits for it, or one of its own is due. Returns whether it has.
+    fn restart_system(&mut self, cx: &Context<'_>, reactor: &Reactor, system: SystemId) -> Result<bool, Error> {
+        let next_event = |&id: &ActuatorId| self.state.signals.track(&cx.plan.stewards[id]).events().next_time();
+        let (next, system) = (reactor.inputs.iter().map(next_event).min(), self.blocks.system(system));
+        let is_due = match next.filter(|&time| time <= cx.now()) {
+            // An event that has come round a loop late must be seen to wait, so that the cycle is run again up to it.
+            Some(time) => time == cx.now(),
+            None => system.has_due_event(&mut self.state, cx),
+        };
+        if is_due {
+            system.react(&mut self.state, cx)?;
+        }
+        Ok(is_due)
     }
 
     /// Returns whether the agent's nested simulation has changed.
-    fn react_inside(&mut self, cx: &Context<'_>, agent: AgentId) -> Result<bool, Error> {
+    fn react_inside(&mut self, cx: &Context<'_>, &Reactor { agent, .. }: &Reactor) -> Result<bool, Error> {
         self.state.refresh(cx, agent)?;
-        let inner = self.state.agents.instances[agent].agent.offered::<dyn ReactingSimulation>();
-        let (inner, tracks) = (
-            inner.expect("an agent that reacts inside offers its simulation"),
-            &mut self.state.signals.progress[agent].tracks,
-        );
-        cx.guard(agent, || Ok(inner.react(cx.now(), tracks)?))
+        let (agents, progress) = (&mut self.state.agents, &mut self.state.signals.progress[agent]);
+        let inner = agents.instances[agent].agent.offered::<dyn ReactingSimulation>();
+        let inner = inner.expect("an agent that reacts inside offers its simulation");
+        let Reaction { has_changed, ends_run } =
+            cx.guard(agent, || Ok(inner.react(cx.now(), &mut progress.tracks)?))?;
+        if ends_run {
+            progress.ends_run.get_or_insert_with(|| Box::new(cx.now()));
+            agents.has_requests = true;
+        }
+        if has_changed {
+            self.touch(cx.plan, agent);
+        }
+        Ok(has_changed)
     }
 
     /// Settling finds only the jumps since it was last done, so those of the cycle are kept.

@@ -26,7 +26,7 @@ pub(crate) use blocks::{InlinedSimulation, Trajectory, linearize};
 use commit::commit;
 pub(crate) use commit::redraw;
 pub(crate) use context::{Context, OuterGraph, SlowdownHandler};
-pub(crate) use last_events::ReactingSimulation;
+pub(crate) use last_events::{ReactingSimulation, Reaction};
 use nesting::OuterPorts;
 use rows::Rows;
 use scheduler::Scheduler;

@@ -28,6 +28,8 @@ pub(crate) struct AgentPlan {
     pub(crate) block: Option<BlockId>,
     /// Whether its steps are so long that it sleeps between them.
     pub(crate) sleeps: bool,
+    /// Whether it stands for a [`Reactor`](super::Reactor).
+    pub(crate) is_reactor: bool,
 }
 
 /// How an agent's steps are matched to the signals around it.
@@ -37,8 +39,8 @@ pub(crate) enum Coupling {
     None,
     /// It is in a loop that is forecast.
     Forecast,
-    /// It is in a loop that is solved, under the default policy or a named one.
-    Solved { by_default: bool },
+    /// It is in a loop that is solved, under the default policy or a named one. With `only_equations`, nothing in there samples.
+    Solved { by_default: bool, only_equations: bool },
     /// It is in no loop, but its steps only approximate its model, so their error is controlled or at least measured.
     OpenLoop(Box<OpenLoop>),
 }
@@ -172,7 +174,7 @@ impl AgentPlan {
     /// `Some` if it is in a coupled group: true under the default policy, false under a named one.
     pub(crate) fn solved_by_default(&self) -> Option<bool> {
         match self.coupling {
-            Coupling::Solved { by_default } => Some(by_default),
+            Coupling::Solved { by_default, .. } => Some(by_default),
             _ => None,
         }
     }
@@ -199,6 +201,11 @@ impl AgentPlan {
 
     pub(crate) fn advances(&self) -> bool {
         self.abilities().pace != Pace::Stateless
+    }
+
+    /// Whether all that it does over time is equations: its own, or those of a nested simulation.
+    pub(crate) fn has_only_equations(&self) -> bool {
+        !self.advances() || self.exposed.is_some() || self.abilities().has_only_equations_inside
     }
 
     /// Whether it computes outputs at settled instants.

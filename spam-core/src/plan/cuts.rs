@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use super::Plan;
 use super::dependencies::{Dependencies, Detail};
 use super::ids::{ActuatorId, NodeId};
+use super::system::EventLink;
+use crate::error::{AgentError, Culprit, Error};
 use crate::node::Payload;
 use crate::steward::Visible;
 use crate::time::{Interval, Time};
@@ -20,12 +22,34 @@ pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
     cut_in_loops((dependencies(&cut), cut), is_event_sink, dependencies)
 }
 
-/// The [prompt](crate::Terms::prompt) inputs whose events come round a loop, if the run can be rewound for them.
-pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<ActuatorId> {
+/// A [prompt](crate::Terms::prompt) input whose events come round a loop.
+#[derive(Clone, Copy)]
+pub(crate) struct PromptInput {
+    pub(crate) id: ActuatorId,
+    /// How long after an event it can have that: at once if both ends of a link act at a cycle's very end, and else a tick later.
+    pub(crate) lag: Time,
+}
+
+/// There are none unless the run can be rewound for them.
+pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<PromptInput> {
     if !plan.stewards.iter().any(|it| it.actuator.is_prompt()) || !plan.agents.iter().all(|it| it.abilities().rewinds) {
         return Vec::new();
     }
-    looped_event_inputs(plan).into_iter().filter(|&id| plan.stewards[id].actuator.is_prompt()).collect()
+    let sends_at_end = |link: &&EventLink| {
+        plan.owner(plan.nodes[link.read].read()).is_some_and(|it| it.exposed.is_some() || it.abilities().reacts_inside)
+    };
+    let links = plan.reactors.iter().flat_map(|reactor| &reactor.links);
+    let immediate: HashSet<_> = links.filter(sends_at_end).map(|link| link.input).collect();
+    let prompt = looped_event_inputs(plan).into_iter().filter(|&id| plan.stewards[id].actuator.is_prompt());
+    prompt.map(|id| PromptInput { id, lag: if immediate.contains(&id) { Time::ZERO } else { Time::TICK } }).collect()
+}
+
+impl Plan {
+    /// The failure of a loop whose events keep coming to an `input`.
+    pub(crate) fn pile_up(&self, input: ActuatorId, time: Time) -> Error {
+        let subject = format!("the loop through `{}`", self.stewards[input].name);
+        AgentError::new("its events pile up without end").blame(Culprit::Other(subject), time)
+    }
 }
 
 /// The inputs whose events come round a loop that is to be solved.

@@ -33,8 +33,8 @@ use crate::value::Type;
 pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions, Refinement};
 pub(crate) use approximation::{Check, InputAccuracy, loose_scale};
 pub(crate) use cuts::{
-    cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_event_inputs, prompt_inputs,
-    reads_late,
+    PromptInput, cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_event_inputs,
+    prompt_inputs, reads_late,
 };
 pub(crate) use dependencies::{Dependencies, Detail};
 pub(crate) use direct::{
@@ -71,6 +71,8 @@ pub(crate) struct Plan {
     pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
     /// In order of level.
     pub(crate) reactors: Vec<Reactor>,
+    /// The actuators that carry events.
+    pub(crate) event_carriers: Vec<ActuatorId>,
     /// The stewards that keep a list of their open writers.
     pub(crate) many_writers: Vec<ActuatorId>,
     pub(crate) recorded: Vec<ActuatorId>,

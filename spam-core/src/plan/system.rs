@@ -22,15 +22,19 @@ pub(crate) struct SystemPlan {
     pub(crate) actuators: Vec<ActuatorId>,
 }
 
-/// A system with events, or a nested simulation that has one, in no loop with other agents. It needs no step to react, so it does that even at a cycle's
-/// very end, to the events that arrive there and to the imports that jump there.
+/// A system with events, or a nested simulation that has one, in no loop with an agent that takes steps. It needs no step to react,
+/// so it does that even at a cycle's very end, to the events that arrive there and to the imports that jump there.
 #[derive(Clone)]
 pub(crate) struct Reactor {
     /// A member of the system, or the agent that runs the nested simulation.
     pub(crate) agent: AgentId,
-    /// It can be affected only by those of a lower level.
+    /// It can be affected only by those of a lower level, unless it `is_in_loop`.
     pub(crate) level: usize,
+    pub(crate) is_in_loop: bool,
     pub(crate) links: Vec<EventLink>,
+    /// Its actuators that carry events.
+    pub(crate) inputs: Vec<ActuatorId>,
+    pub(crate) outputs: Vec<ActuatorId>,
 }
 
 /// A link that brings an output's events to a [`Reactor`].
@@ -142,9 +146,7 @@ impl Plan {
     }
 
     /// The actuators of all those agents.
-    pub(crate) fn actuators_with_its_system(&self, agent: AgentId) -> impl Iterator<Item = ActuatorId> {
-        let system = self.agents[agent].system.map(|system| &self.systems[system].members);
-        let members = system.into_iter().flatten().copied().chain(system.is_none().then_some(agent));
-        members.flat_map(|member| self.agents[member].actuators())
+    pub(crate) fn actuators_with_its_system<'a>(&'a self, agent: &'a AgentId) -> impl Iterator<Item = ActuatorId> {
+        self.with_its_system(agent).iter().flat_map(|&member| self.agents[member].actuators())
     }
 }

@@ -80,7 +80,7 @@ impl Schedule {
             .chain(plan.actuator_ids().filter(keeps).map(EndOp::Keep))
             .chain(recalling.into_iter().map(EndOp::Record))
             .chain(plan.actuator_ids().filter(|&id| plan.stewards[id].looping.keeps_previous).map(EndOp::Previous))
-            .chain(plan.actuator_ids().filter(|&id| plan.stewards[id].actuator.carries_events()).map(EndOp::Count));
+            .chain(plan.event_carriers.iter().copied().map(EndOp::Count));
         let is_read = |id: ActuatorId| {
             plan.stewards[id].demand.needs_course
                 || (is_needed(Vertex::Known(id)) && !plan.stewards[id].shows_committed())

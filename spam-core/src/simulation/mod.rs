@@ -23,7 +23,7 @@ use crate::error::{Error, Warning};
 use crate::execute::{AgentWork, Context, Evaluator, LoopWork, OuterGraph, SlowdownHandler, State, redraw};
 use crate::graph::{BuildError, Finding, Graph};
 use crate::names::suggest;
-use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, Vertex, prompt_inputs};
+use crate::plan::{ActuatorId, AgentId, Loop, Outline, Plan, PromptInput, Vertex, prompt_inputs};
 use crate::program::Subset;
 use crate::steward::Resolver;
 use crate::time::{Clock, Interval, Time};
@@ -65,7 +65,7 @@ pub struct Simulation {
     alarm: Option<Box<SlowdownHandler>>,
     abort: Option<Arc<AtomicBool>>,
     /// The inputs for whose events a cycle is run in parts.
-    prompt_inputs: Box<[ActuatorId]>,
+    prompt_inputs: Box<[PromptInput]>,
 }
 
 /// The outer graph's part of a cycle's [`Context`].
@@ -306,15 +306,23 @@ impl Simulation {
     }
 
     fn end_instant(&mut self, commits: bool) -> Result<Option<Error>, Error> {
-        let (stops, failure) = self.evaluate(|evaluator, cx| {
-            let mut stops = false;
-            for &id in cx.plan.stops.iter().filter(|_| cx.has_effects) {
-                stops |= matches!(evaluator.state.signals.committed(cx, id)?, Value::Flag(true) | Value::Integer(1..));
-            }
-            Ok((stops, if commits { evaluator.commit(cx)? } else { None }))
-        })?;
+        let stops = self.is_stop_met()?;
+        let failure = if commits { self.evaluate(Evaluator::commit)? } else { None };
         self.ended |= stops;
         Ok(failure)
+    }
+
+    /// Whether a stop condition holds at the settled instant.
+    fn is_stop_met(&mut self) -> Result<bool, Error> {
+        if self.plan().stops.is_empty() || self.replay.is_some() {
+            return Ok(false);
+        }
+        self.evaluate(|evaluator, cx| {
+            cx.plan.stops.iter().try_fold(false, |stops, &id| {
+                let value = evaluator.state.signals.committed(cx, id)?;
+                Ok(stops || matches!(value, Value::Flag(true) | Value::Integer(1..)))
+            })
+        })
     }
 
     /// Whether a [commit](Self::commit) has anything to do.

@@ -8,8 +8,8 @@ use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, 
 use crate::compile::{reactors, specialise};
 use crate::course::Track;
 use crate::error::{AgentError, Culprit, Error};
-use crate::execute::{InlinedSimulation, OuterGraph, ReactingSimulation};
-use crate::plan::{ActuatorId, AgentId, Plan, Vertex};
+use crate::execute::{InlinedSimulation, OuterGraph, ReactingSimulation, Reaction};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, Plan, Vertex};
 use crate::program::Subset;
 use crate::steward::{Claim, StewardState};
 use crate::time::{Interval, Moment, Time};
@@ -60,6 +60,8 @@ impl Simulation {
     /// Lets the equations inside react to the outer events and jumps at a cycle's very end, so that the row there shows the effect.
     /// `inner` must give this simulation.
     pub fn declare_reactions<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
+        d.abilities.has_only_equations_inside = self.plan().agents.iter().all(AgentPlan::has_only_equations)
+            && self.plan().nodes.iter().all(|node| node.every().is_none());
         if reactors::candidates(self.plan()).next().is_some() {
             d.abilities.reacts_inside = true;
             d.offer::<dyn ReactingSimulation>(move |agent| inner(agent));
@@ -97,7 +99,10 @@ impl Simulation {
             *mark = step.environment.input_mark(id.index(), step.start()).min(*mark);
         }
         evaluator.outer_ports.read.iter_mut().for_each(|(_, track)| track.retire(Time::FOREVER));
-        let outer = Enclosure { span: step.span, offset, step: Mutex::new((&mut *step.environment, Vec::new())) };
+        // After the inner stop, no step follows that could react.
+        let may_wait = self.clock().stop() != Some(last);
+        let outer =
+            Enclosure { span: step.span, offset, may_wait, step: Mutex::new((&mut *step.environment, Vec::new())) };
         while self.time < last {
             let follows_commit = self.time == first;
             let enclosing = OuterCycle {
@@ -167,14 +172,18 @@ impl InlinedSimulation for Simulation {
 }
 
 impl ReactingSimulation for Simulation {
-    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<bool, Error> {
+    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<Reaction, Error> {
         let offset = self.offset;
         let is_running = self.time > self.clock().start() && self.time + offset == now;
         if !is_running {
-            return Ok(false);
+            return Ok(Reaction::default());
         }
         self.settle()?;
-        self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, offset, tracks))
+        let has_changed = self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, offset, tracks))?;
+        if has_changed {
+            self.collect_warnings_and_stops();
+        }
+        Ok(Reaction { has_changed, ends_run: has_changed && self.ended })
     }
 }
 
@@ -182,6 +191,8 @@ impl ReactingSimulation for Simulation {
 struct Enclosure<'a> {
     span: Span,
     offset: Time,
+    /// Whether the reactions at the step's end may wait for the outer graph.
+    may_wait: bool,
     /// The agent's environment, and a buffer for one proxy's claims. Inner agents may read from several threads.
     step: Mutex<(&'a mut dyn Environment, Vec<Claim>)>,
 }
@@ -200,6 +211,12 @@ impl OuterGraph for Enclosure<'_> {
             .map_err(|cause| cause.blame(Culprit::Other("the outer graph".into()), moment.time()))?;
         claims.extend(outer.drain(..).map(|claim| Claim { outside: true, ..claim }));
         Ok(())
+    }
+
+    fn leads_reactions_at(&self, time: Time) -> bool {
+        self.may_wait
+            && time + self.offset == self.span.interval.end()
+            && self.step.lock().unwrap_or_else(PoisonError::into_inner).0.reacts_at_end()
     }
 }
 

@@ -1,12 +1,13 @@
 //! Bringing events round a loop on time.
 //!
 //! A loop is cut where its events are written, so they reach their reader only after the interval that has been run. So the rest of the
-//! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only one tick past that.
+//! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only as far as that
+//! event. A system reacts at that part's very end. Any other reader needs the part to go one tick further.
 
 use super::{OuterCycle, Simulation, Snapshot, Status};
 use crate::course::{Bookmark, Queue};
-use crate::error::{AgentError, Culprit, Error};
-use crate::plan::ActuatorId;
+use crate::error::Error;
+use crate::plan::{ActuatorId, PromptInput};
 use crate::program::Subset;
 use crate::time::{Interval, Time};
 
@@ -55,10 +56,12 @@ impl Simulation {
             stop = loop {
                 let part = Interval::new(start, end);
                 end = match self.run_part(part, enclosing, may_stop) {
-                    Ok(stop) => match self.first_waiting(start).map(|time| time + Time::TICK) {
-                        Some(due) if due < stop.unwrap_or(end) && cuts < MOST_CUTS => due,
-                        _ => break stop,
-                    },
+                    Ok(stop) => {
+                        match self.first_due(start).into_iter().chain(stop.filter(|_| self.has_last_events())).min() {
+                            Some(due) if due < end && stop.is_none_or(|stop| due <= stop) && cuts < MOST_CUTS => due,
+                            _ => break stop,
+                        }
+                    }
                     Err(cause) if failures == MOST_FAILURES || part.seconds() < TINY => return Err(cause),
                     Err(_) => {
                         (failures, cuts) = (failures + 1, 0);
@@ -69,7 +72,10 @@ impl Simulation {
                 self.undo_trial(&before)?;
             };
             self.time = stop.unwrap_or(end);
-            stop = stop.or(is_last.then_some(end).filter(|&end| end < cycle.end()));
+            let is_waiting = self.first_due(start).is_some_and(|due| due <= end + Time::TICK);
+            if stop.is_none() && end < cycle.end() && (is_last || (may_stop && !is_waiting && self.is_stop_met()?)) {
+                stop = Some(end);
+            }
             rows.append(&mut self.evaluator.rows);
             self.collect_warnings_and_stops();
 
@@ -78,8 +84,7 @@ impl Simulation {
             reach = (4.0 * seconds).max(reach / 4.0);
             tiny_parts = if seconds < TINY { tiny_parts + 1 } else { 0 };
             if tiny_parts > MOST_TINY_PARTS {
-                let subject = format!("the loop through `{}`", self.plan().stewards[self.prompt_inputs[0]].name);
-                let failure = AgentError::new("its events pile up without end").blame(Culprit::Other(subject), end);
+                let failure = self.plan().pile_up(self.prompt_inputs[0].id, end);
                 self.status = Status::Failed(failure.clone());
                 return Err(failure);
             }
@@ -91,7 +96,7 @@ impl Simulation {
     fn before_trial(&mut self, running: &Subset) -> Result<BeforeTrial, Error> {
         let snapshot = self.snapshot_of(running)?;
         let (plan, caches) = (running.plan(), &self.evaluator.state.signals.caches);
-        let carriers = running.scope().actuators.iter().filter(|&&id| plan.stewards[id].actuator.carries_events());
+        let carriers = plan.event_carriers.iter();
         Ok(BeforeTrial {
             snapshot,
             events: carriers
@@ -113,14 +118,23 @@ impl Simulation {
         Ok(())
     }
 
+    /// Whether any event was sent at the part's very end. If a stop has ended it, their readers may have gone past that instant.
+    fn has_last_events(&self) -> bool {
+        let stewards = &self.evaluator.state.signals.stewards;
+        self.plan().event_carriers.iter().any(|&id| !stewards[id].extra.waiting_events.is_empty())
+    }
+
     /// Whether an event that ends the run has come. One that has come round a loop was too late to cut its part.
     fn has_counted_stop(&self) -> bool {
         self.plan().stops.iter().any(|&id| !self.evaluator.state.signals.caches[id].course.counted.is_empty())
     }
 
-    /// The time of the first event from `start` on that has not been delivered to a prompt input.
-    fn first_waiting(&self, start: Time) -> Option<Time> {
-        let inbox = |&id| self.evaluator.state.signals.track(&self.plan().stewards[id]).events();
-        self.prompt_inputs.iter().filter_map(|id| inbox(id).next_after(start - Time::TICK)).min()
+    /// Where a part from `start` must end, so that the first of its events that wait at a prompt input gets there on time.
+    fn first_due(&self, start: Time) -> Option<Time> {
+        let due = |&PromptInput { id, lag }: &PromptInput| {
+            let inbox = self.evaluator.state.signals.track(&self.plan().stewards[id]).events();
+            inbox.next_after(start - Time::TICK).map(|time| (time + lag).max(start + Time::TICK))
+        };
+        self.prompt_inputs.iter().filter_map(due).min()
     }
 }

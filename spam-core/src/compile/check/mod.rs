@@ -21,6 +21,7 @@ use crate::sorting::SharedSort;
 pub(super) use cycle_length::note_cycle_length;
 
 pub(super) fn check(plan: &mut Plan) {
+    plan.event_carriers = plan.actuator_ids().filter(|&id| plan.stewards[id].actuator.carries_events()).collect();
     type_channels(plan);
     limits::find(plan);
     conflicts::find(plan);

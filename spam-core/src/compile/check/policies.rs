@@ -1,6 +1,6 @@
 //! Giving each loop its policy, and preparing what that needs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::graph::{Finding, Severity};
 use crate::plan::{ActuatorId, Coupling, Dependencies, NodeId, Plan, Vertex, cut_event_loops, cut_instant};
@@ -58,9 +58,17 @@ pub(super) fn name(plan: &mut Plan, loops: &Membership) {
 
 pub(super) fn prepare(plan: &mut Plan, loops: &Membership, has_algebraic_loops: bool) {
     let policies: HashMap<_, _> = loops.reads.iter().map(|&id| (loops.nodes[id], plan.policy_of(id))).collect();
+    let looped = plan.agents.iter().zip(&loops.agents).filter_map(|(agent, number)| Some((agent, (*number)?)));
+    let sampling =
+        plan.nodes.iter().zip(&loops.nodes).filter(|(node, _)| node.every().is_some()).filter_map(|it| *it.1);
+    let with_steps: HashSet<_> =
+        looped.filter(|(agent, _)| !agent.has_only_equations()).map(|it| it.1).chain(sampling).collect();
     for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
         agent.coupling = match policies.get(number) {
-            Some(&policy) if policy.solves() => Coupling::Solved { by_default: policy == Loops::Auto },
+            Some(&policy) if policy.solves() => Coupling::Solved {
+                by_default: policy == Loops::Auto,
+                only_equations: number.is_some_and(|number| !with_steps.contains(&number)),
+            },
             _ if number.is_some() => Coupling::Forecast,
             _ => Coupling::None,
         };

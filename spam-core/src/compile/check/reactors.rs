@@ -2,41 +2,61 @@
 
 use crate::agent::Form;
 use crate::node::{Op, Payload};
-use crate::plan::{ActuatorId, AgentId, Coupling, EventLink, NodeId, Plan, Reactor, Vertex, cut_event_loops};
+use crate::plan::{
+    ActuatorId, AgentId, Coupling, EventLink, NodeId, Plan, Reactor, Vertex, cut_event_loops, delayed_sinks,
+};
 use crate::sorting::SharedSort;
 
 /// A nested simulation runs it again once it knows what its outer graph writes.
 pub(crate) fn find(plan: &mut Plan) {
     let mut reactors: Vec<_> = candidates(plan)
-        .map(|agent| Reactor { agent, level: 0, links: event_links(plan, agent) })
+        .map(|agent| reactor(plan, agent))
         .filter(|reactor| !reactor.links.is_empty() || has_imports(plan, reactor.agent))
         .collect();
     if reactors.is_empty() {
         return;
     }
     let (dependencies, is_cut) = cut_event_loops((&*plan).into(), plan.clock.span());
-    let mut levels = vec![0; dependencies.graph.node_count()];
+    let (mut levels, is_delayed) = (vec![0; dependencies.graph.node_count()], delayed_sinks(plan));
     for (level, vertex) in dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_)))) {
         levels[dependencies.index(vertex).index()] = level;
     }
-    for Reactor { agent, level, links } in &mut reactors {
+    // Inside a cycle, only these get their events on time though the loop is cut at them.
+    let is_prompt = |link: &EventLink| {
+        plan.stewards[link.input].actuator.is_prompt() && plan.policy_of(link.sink).solves() && !is_delayed[link.sink]
+    };
+    for Reactor { agent, level, is_in_loop, links, .. } in &mut reactors {
         *level = levels[dependencies.index(Vertex::Agent(*agent)).index()];
-        // Where a loop is cut, its events come a tick late inside a cycle too.
-        links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink]);
+        links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink] || is_prompt(link));
+        *is_in_loop |= links.iter().any(|link| is_cut[link.sink]);
     }
     drop(dependencies);
     reactors.shared_sort_by_key(|reactor| reactor.level);
-    reactors.iter().flat_map(|it| &it.links).for_each(|link| plan.nodes[link.read].starts_event_link = true);
+    for reactor in &reactors {
+        plan.agents[reactor.agent].is_reactor = true;
+        reactor.links.iter().for_each(|link| plan.nodes[link.read].starts_event_link = true);
+    }
     plan.reactors = reactors;
+}
+
+fn reactor(plan: &Plan, agent: AgentId) -> Reactor {
+    let carriers = plan.actuators_with_its_system(&agent).filter(|&id| plan.stewards[id].actuator.carries_events());
+    let (outputs, inputs): (_, Vec<_>) = carriers.partition(|&id| plan.stewards[id].actuator.is_tracked());
+    // A nested simulation may also hold agents that only sample their events.
+    let reacting = inputs.iter().map(|&id| &plan.stewards[id]);
+    let reacting = reacting.filter(|input| plan.agents[agent].system.is_some() || input.actuator.is_prompt());
+    let links = reacting.flat_map(|input| &input.writers).filter_map(|&sink| event_link(plan, sink)).collect();
+    let is_in_loop = plan.with_its_system(&agent).iter().any(|&it| plan.agents[it].solved_by_default().is_some());
+    Reactor { agent, level: 0, is_in_loop, links, inputs, outputs }
 }
 
 /// What would be a [`Reactor`] if anything wrote to it.
 ///
-/// In a loop with other agents, those sample an instant before a system has its events. So a cycle's end must stay as it is.
+/// In a loop with agents that take steps, those sample an instant before a system has its events. So a cycle's end must stay as it is.
 pub(crate) fn candidates(plan: &Plan) -> impl Iterator<Item = AgentId> {
     let may_react = |members: &[AgentId]| {
         let members = || members.iter().map(|&member| &plan.agents[member]);
-        members().all(|agent| matches!(agent.coupling, Coupling::None))
+        members().all(|agent| matches!(agent.coupling, Coupling::None | Coupling::Solved { only_equations: true, .. }))
             && members().any(|agent| {
                 agent.abilities().reacts_inside
                     || agent.exposed.as_ref().is_some_and(|it| it.restarts || matches!(it.form, Form::Nested { .. }))
@@ -50,18 +70,11 @@ pub(crate) fn candidates(plan: &Plan) -> impl Iterator<Item = AgentId> {
 
 fn has_imports(plan: &Plan, agent: AgentId) -> bool {
     let is_written_outside = |id: ActuatorId| plan.stewards[id].outer.is_written;
-    plan.actuators_with_its_system(agent).any(is_written_outside)
+    plan.actuators_with_its_system(&agent).any(is_written_outside)
         || match plan.agents[agent].system.map(|system| &plan.systems[system]) {
             Some(system) => !system.imports.is_empty() || system.actuators.iter().copied().any(is_written_outside),
             None => plan.agents[agent].actuators().any(|id| !plan.stewards[id].writers.is_empty()),
         }
-}
-
-fn event_links(plan: &Plan, agent: AgentId) -> Vec<EventLink> {
-    let inputs = plan.actuators_with_its_system(agent).map(|id| &plan.stewards[id]);
-    // A nested simulation may also hold agents that only sample their events.
-    let inputs = inputs.filter(|input| plan.agents[agent].system.is_some() || input.actuator.is_prompt());
-    inputs.flat_map(|input| &input.writers).filter_map(|&sink| event_link(plan, sink)).collect()
 }
 
 /// The link that ends in `sink`, if that brings an output's events.

@@ -160,6 +160,7 @@ impl PlanBuilder {
             systems: Vec::new(),
             inlined_by: Vec::new(),
             reactors: Vec::new(),
+            event_carriers: Vec::new(),
             many_writers: Vec::new(),
             recorded: Vec::new(),
             phases: Vec::new(),
@@ -233,6 +234,7 @@ impl PlanBuilder {
             exposed: agent.exposed,
             system: None,
             coupling: Coupling::None,
+            is_reactor: false,
             block: None,
             sleeps: false,
         });

@@ -329,4 +329,8 @@ impl Environment for View<'_, '_> {
     fn inner_stepping(&self, start: Time) -> Option<(Time, bool)> {
         Some((self.end_with_no_pace(start), self.centres_inputs()))
     }
+
+    fn reacts_at_end(&self) -> bool {
+        self.plan.is_reactor
+    }
 }
