@@ -88,8 +88,50 @@ fn an_algebraic_loop_of_variables_alone_is_solved() {
 
 #[test]
 fn an_algebraic_loop_with_no_solution_fails_and_is_named() {
-    for formula in ["u + 1", "u^2 + 1", "if(u > 0, -1, 1)"] {
+    for formula in ["u + 1", "u^2 + 1", "if(u > 0, -1, 1)"].into_iter().chain(FADING) {
         run_in(&algebraic(formula), &[]).assert_ended(1, &["a.y", "b.u", "disagree"]);
+        let variable = format!(
+            r#"Scene(clock: (stop: 1, step: 1), agents: {{"a": Variable}}, links: [(from: "a.value", to: "a.value", map: "{}")])"#,
+            formula.replace('u', "x")
+        );
+        run(&variable, &[]).assert_ended(1, &["a.value", "disagree"]);
+    }
+}
+
+/// Far enough out, each of these differs from `u` by less than its rounding error.
+const FADING: [&str; 5] = ["u + 1 / (u + 1)", "u + exp(-u)", "u - exp(2 * u)", "u + 3 / (1 + u^2)", "u + (u + 1)^-0.5"];
+
+#[test]
+fn a_delayed_loop_that_only_fades_towards_rest_starts_from_its_declared_value() {
+    let truths: [fn(f64) -> f64; 5] = [
+        |u| u + 1.0 / (u + 1.0),
+        |u| u + exp(-u),
+        |u| u - exp(2.0 * u),
+        |u| u + 3.0 / (1.0 + u * u),
+        |u| u + (u + 1.0).sqrt().recip(),
+    ];
+    for (formula, next) in FADING.into_iter().zip(truths) {
+        for first in [0.0, 1.0] {
+            let scene = format!(
+                r#"Scene(clock: (stop: 3, step: 1), agents: {{"a": Variable(value: {first})}},
+                links: [(from: "a.value", to: "a.value", delay: 1, map: "{}")])"#,
+                formula.replace('u', "x")
+            );
+            assert_follow(&quiet_rows(run(&scene, &[])), 1e-9, |t| [(0..=t as u32).fold(first, |u, _| next(u))]);
+        }
+    }
+}
+
+#[test]
+fn a_solution_is_found_where_the_loop_s_gain_is_nearly_one() {
+    let cases = [("u + exp(-u) - 1e-5", libm::log(1e5)), ("0.999999 * u + 0.001", 1000.0), ("u + (1 - u)^2", 1.0)];
+    for (formula, solution) in cases {
+        assert_solved(&algebraic(formula), &[2.0], 1e-4 * solution, |_| [solution]);
+        let variable = format!(
+            r#"Scene(clock: (stop: 1, step: 1), agents: {{"a": Variable}}, links: [(from: "a.value", to: "a.value", map: "{}")])"#,
+            formula.replace('u', "x")
+        );
+        assert_follow(&quiet_rows(run(&variable, &[])), 1e-3 * solution, |_| [solution]);
     }
 }
 
@@ -312,4 +354,43 @@ fn a_motion_that_an_event_starts_round_a_loop_is_on_time_and_is_not_said_to_be_l
     assert_solved(&folder, &[0.25, 1.0, 2.0], 1e-7, |t| [t.min((t - 0.7).abs() - 0.1)]);
     let notes = folder.call("check", &[]).succeeded().out;
     assert!(notes.contains("a loop: p.high") && !notes.contains("next cycle"), "{notes}");
+}
+
+/// At each whole second, `a` and `b` pass an event to and fro until both have counted three more.
+const RALLY: &str = r#"Scene(
+    clock: (stop: 2, step: 1, record_every: 0.5),
+    agents: {
+        "a": Ode(
+            states: {"n": (rate: "0"), "sent": (rate: "0")},
+            on: {"e": (set: {"n": "n + 1"})},
+            events: {"hit": (when: "sent <= n && sent < 3 * floor(t)", set: {"sent": "sent + 1"})},
+        ),
+        "b": Ode(
+            states: {"n": (rate: "0"), "sent": (rate: "0")},
+            on: {"e": (set: {"n": "n + 1"})},
+            events: {"hit": (when: "sent < n", set: {"sent": "sent + 1"})},
+        ),
+    },
+    links: [(from: "a.hit", to: "b.e"), (from: "b.hit", to: "a.e")],
+    record: ["a.n", "b.n", "a.e", "b.hit"],
+)"#;
+
+#[test]
+fn events_go_round_a_loop_of_equations_within_their_instant() {
+    assert_solved(&Folder::with(RALLY), &[0.25, 0.7, 1.0, 2.0], 0.0, |t| {
+        let in_row = if t == 1.0 || t == 2.0 { 3.0 } else { 0.0 };
+        [3.0 * t.floor(), 3.0 * t.floor(), in_row, in_row]
+    });
+    for condition in ["a.n > 2.5", "a.e", "a.hit", "b.hit"] {
+        for cycle in ["clock.step=0.7", "clock.step=1", "clock.step=2"] {
+            let rows = quiet_rows(run(RALLY, &[cycle, &format!(r#"clock.stop_when="{condition}""#)]));
+            assert_eq!(rows.last().unwrap(), &[1.0, 3.0, 3.0, 3.0, 3.0], "{condition}, {cycle}");
+        }
+    }
+}
+
+#[test]
+fn events_that_go_round_for_ever_at_one_instant_fail_the_run() {
+    let endless = RALLY.replace("3 * floor(t)", "1e9 * floor(t)");
+    run(&endless, &["clock.step=1"]).assert_ended(1, &["at 1 s", "the loop through", ".e`", "pile up"]);
 }

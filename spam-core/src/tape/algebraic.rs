@@ -24,6 +24,11 @@ const NOISE: f64 = 1e-9;
 const HIGH_GAIN: f64 = 1e3;
 /// This many times as far out as it has begun, a search can lose its residual in rounding, as for `x = x + 1`.
 const RUNAWAY: f64 = 1e9;
+/// It has also run away, as for `x = x + 1 / x`, after so many steps in a row that are long though the residual is faint.
+const FADING_STEPS: usize = 3;
+/// A long step and a faint residual, as shares of the unknowns.
+const LONG: f64 = 1e-3;
+const FAINT: f64 = 1e-8;
 /// A search along a line ends where this share of the correction is left.
 const SHARE: f64 = 0.1;
 
@@ -182,6 +187,7 @@ impl Search<'_, '_> {
             return true;
         }
         let furthest = RUNAWAY * (first + largest(self.work.guess.iter().copied()));
+        let mut fading_steps = 0;
         for iteration in 0..ITERATIONS {
             self.take_guess();
             let Workspace { guess, residual, direction, derivatives, rounding, factors, .. } = &mut *self.work;
@@ -212,6 +218,14 @@ impl Search<'_, '_> {
                 return is_regular || !has_run_away;
             }
             let size = largest(residual.iter().copied());
+            let share = |vector: &[f64]| {
+                let each = vector.iter().zip(&*guess).zip(&*direction);
+                largest(each.map(|((own, guess), change)| own / (guess.abs() + change.abs() + f64::MIN_POSITIVE)))
+            };
+            fading_steps = if share(direction) > LONG && share(residual) < FAINT { fading_steps + 1 } else { 0 };
+            if fading_steps == FADING_STEPS {
+                return false;
+            }
             if !self.advance(is_regular) {
                 return is_noise
                     && !has_run_away

@@ -26,6 +26,9 @@ const WORST_CONDITION: f64 = 1e6;
 /// Finite differences can split a repeated real eigenvalue into a complex pair, by up to this share of it.
 const NEARLY_REAL: f64 = 1e-2;
 
+/// A step of this share of an unknown's size is long, and a residual of this share of its step is faint.
+const FADING: f64 = 1e-3;
+
 /// `F`: from the guesses to what the loop makes of them.
 type Substitution<'a> = dyn FnMut(&[Value]) -> Result<Vec<Value>, Error> + 'a;
 
@@ -55,6 +58,13 @@ impl Closest {
         let (index, difference) = each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         Self { index, difference }
     }
+}
+
+/// Why an iteration has found no solution.
+enum Failure {
+    Stalled,
+    /// Its steps have stayed long while the residual faded, until that was lost in rounding, as for `x = x + 1 / x`.
+    RanAway,
 }
 
 /// What the evaluations of one solve have shown.
@@ -168,13 +178,13 @@ impl Newton {
         })?;
         // `x = x + 1` holds where the 1 is lost in rounding.
         if let Some((start, residual)) = first.filter(|(_, residual)| *residual > 0.0)
-            && (flatten(guess) - start).amax() * ROUNDING > residual
+            && (matches!(solved, Err(Failure::RanAway)) || (flatten(guess) - start).amax() * ROUNDING > residual)
         {
             return Ok(Err(Closest { difference: residual, ..trials.closest }));
         }
         // On a kink the Jacobian is of neither side, so it hides the gain, and the iteration can pass a solution by.
         let noise = (ROUNDING * trials.steepest).min(MOST_KINK_NOISE);
-        if solved.is_none()
+        if solved.is_err()
             && problem.method.is_default
             && trials.closest.difference <= problem.method.tolerance.max(noise) * least_nominal
         {
@@ -182,7 +192,7 @@ impl Newton {
             let count = flatten(&f(guess)?).len();
             return Ok(Ok(Self { inverse: DMatrix::identity(count, count), noise }));
         }
-        Ok(solved.map(|newton| Self { noise: newton.noise.max(noise), ..newton }).ok_or(trials.closest))
+        Ok(solved.map(|newton| Self { noise: newton.noise.max(noise), ..newton }).map_err(|_| trials.closest))
     }
 
     /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
@@ -199,13 +209,14 @@ impl Newton {
         guess: &mut Vec<Value>,
         &Problem { nominals, method }: &Problem<'_>,
         f: &mut Substitution<'_>,
-    ) -> Result<Option<Self>, Error> {
+    ) -> Result<Result<Self, Failure>, Error> {
         let tolerance = method.tolerance;
         let scaled_error = |a: &[Value], b: &[Value]| {
             let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| a.disagreement(b, nominal, 1.0));
             each.fold(0.0, f64::max)
         };
         let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, f)?, 0.0);
+        let (mut last_step, mut is_running_away) = (0.0, false);
         for _ in 0..ITERATIONS {
             let mut sizes = guess.clone();
             for (size, nominal) in sizes.iter_mut().zip(nominals) {
@@ -213,9 +224,12 @@ impl Newton {
             }
             let scales = flatten(&sizes);
             let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), f) else {
+                if is_running_away {
+                    break;
+                }
                 if method.is_default && scaled_error(guess, &outcome) <= tolerance {
                     f(guess)?;
-                    return Ok(Some(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
+                    return Ok(Ok(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
                 }
                 // A fixed-point step may reach a point where the Jacobian is not singular.
                 *guess = outcome;
@@ -244,7 +258,7 @@ impl Newton {
                     (None, Some(point)) if is_exact => *guess = point.guess,
                     _ => drop(f(guess)?),
                 }
-                return Ok(Some(newton));
+                return Ok(Ok(newton));
             }
 
             let x = flatten(guess);
@@ -253,13 +267,20 @@ impl Newton {
                 is_discrete || flatten(&point.guess) == x || point.left.abs() <= 0.5 * line.length
             };
             match whole.filter(is_progress).or_else(|| line.zero(SHARE).filter(|it| flatten(&it.guess) != x)) {
-                Some(next) => (*guess, outcome, widening) = (next.guess, next.outcome, 0.0),
+                Some(next) => {
+                    let step = (flatten(&next.guess) - &x).amax();
+                    let is_faint = (flatten(&outcome) - x).amax() < FADING * step;
+                    // Towards a multiple root the residual fades too, but the steps shrink.
+                    let is_long = scaled_error(guess, &next.guess) > FADING && step >= 0.9 * last_step;
+                    (is_running_away, last_step) = (is_faint && (is_running_away || is_long), step);
+                    (*guess, outcome, widening) = (next.guess, next.outcome, 0.0);
+                }
                 // Far from the solution's scale, a small perturbation is lost in rounding, so try a larger one.
                 None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
                 None => break,
             }
         }
-        Ok(None)
+        Ok(Err(if is_running_away { Failure::RanAway } else { Failure::Stalled }))
     }
 }
 
