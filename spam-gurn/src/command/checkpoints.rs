@@ -6,7 +6,6 @@ use std::path::Path;
 use spam_core::{Clock, Period, Simulation, Snapshot, Time};
 
 use super::Failure;
-use super::row_digest::RowDigest;
 use super::table::Table;
 use crate::files::{FileStamps, OutputFile, read_bytes};
 use crate::library::SampledRateLimit;
@@ -90,9 +89,9 @@ impl Saver {
     }
 }
 
-/// A checkpoint, with a digest of the last row before it.
+/// A checkpoint, with a digest of the rows before it.
 fn take(simulation: &mut Simulation, table: &Table) -> Result<Vec<u8>, spam_core::Error> {
-    simulation.save_with_note(&table.digest_before(simulation.time()).map(RowDigest::to_note).unwrap_or_default())
+    simulation.save_with_note(&table.digest_before(simulation.time()).to_note())
 }
 
 /// Reads a checkpoint for a `simulation` that has just been built of `scene`.

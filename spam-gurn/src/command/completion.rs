@@ -18,8 +18,8 @@ pub(super) struct Expected<'a> {
     pub(super) header: &'a [u8],
     /// The row of the checkpoint's instant, likewise. `None` if the saved run may have written other values there.
     pub(super) row: Option<&'a [u8]>,
-    /// Of the last row before that, if the checkpoint says.
-    pub(super) last_row: Option<RowDigest>,
+    /// Of the rows that the saved run wrote before that, if the checkpoint says.
+    pub(super) saved_rows: Option<RowDigest>,
     /// The checkpoint's instant.
     pub(super) time: Time,
     /// An unbroken run has a row at each point of this grid.
@@ -32,9 +32,10 @@ pub(super) struct Kept {
     pub(super) length: u64,
     /// Whether an unbroken run has a row at the checkpoint's instant, even if it does not end there.
     pub(super) is_row_due: bool,
+    pub(super) digest: RowDigest,
 }
 
-/// Reads the file up to the checkpoint, in constant memory, and refuses it if it is not this run's.
+/// Reads the file up to the checkpoint, a row at a time, and refuses it if it is not this run's.
 /// `None` if it has no row to keep, and so starts afresh.
 pub(super) fn find_kept(path: &Path, expected: &Expected<'_>) -> Result<Option<Kept>, Report> {
     let outcome = match File::open(path) {
@@ -55,7 +56,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
     }
 
     let columns = next_row(&mut &*header)?.cells;
-    let (mut length, mut last, mut last_length) = (header.len() as u64, None, 0);
+    let (mut length, mut last) = (header.len() as u64, None);
     // The time of the first whole row that is not before the checkpoint.
     let mut following = None;
     for number in 1u64.. {
@@ -71,7 +72,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
             break;
         }
         length += row.length;
-        (last, last_length) = (Some(seconds), row.length);
+        last = Some(seconds);
     }
 
     let previous_point = grid.cycle_at(time - Time::TICK).map(|cycle| grid.cycle_start(cycle));
@@ -100,15 +101,26 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
             return foreign(format!("its row at {time} does not have the checkpoint's values"));
         }
     }
-    if let Some((noted, seconds)) = expected.last_row.zip(last) {
-        let mut row = Vec::new();
-        file.seek(SeekFrom::Start(length - last_length))?;
-        file.by_ref().take(last_length).read_to_end(&mut row)?;
-        if noted.contradicts(RowDigest::new(header, seconds, &row)) {
-            return foreign(format!("its row at {seconds} s does not have the saved run's values"));
-        }
+    file.seek(SeekFrom::Start(header.len() as u64))?;
+    let [digest, of_saved_rows] = digests(&mut file.take(length - header.len() as u64), expected)?;
+    if let Some(last) = last.filter(|_| expected.saved_rows.is_some_and(|noted| noted.contradicts(of_saved_rows))) {
+        return foreign(format!("its rows up to {last} s do not have the saved run's values"));
     }
-    Ok(last.map(|_| Kept { length, is_row_due }))
+    Ok(last.map(|_| Kept { length, is_row_due, digest }))
+}
+
+/// Of all these whole rows, and of those at the times of the saved run's.
+fn digests(rows: &mut impl BufRead, expected: &Expected<'_>) -> io::Result<[RowDigest; 2]> {
+    let ([mut all, mut saved], mut line) = ([RowDigest::new(expected.header); 2], Vec::new());
+    while rows.read_until(b'\n', &mut line)? > 0 {
+        let Row { time: Some(seconds), is_whole: true, .. } = next_row(&mut &*line)? else { continue };
+        all.add(seconds, &line);
+        if expected.saved_rows.is_some_and(|noted| noted.covers(seconds)) {
+            saved.add(seconds, &line);
+        }
+        line.clear();
+    }
+    Ok([all, saved])
 }
 
 /// Whether the next bytes are those of `line`, as far as the file goes.

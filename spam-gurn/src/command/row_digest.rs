@@ -1,33 +1,49 @@
-//! What a checkpoint notes of the last row before it, so that a resume can tell its own file from another run's.
+//! What a checkpoint notes of the rows before it, so that a resume can tell its own file from another run's.
 
 use crate::syntax::extend_digest;
 
-/// Each digest is of a line of CSV, with its line end.
+/// A digest of consecutive lines of CSV, each with its line end.
 #[derive(Clone, Copy)]
 pub(super) struct RowDigest {
     header: u64,
-    /// The bits of its seconds.
-    time: u64,
-    row: u64,
+    /// The times of the first row and the last, in seconds.
+    span: [f64; 2],
+    count: u64,
+    rows: u64,
 }
 
 impl RowDigest {
-    pub(super) fn new(header: &[u8], seconds: f64, row: &[u8]) -> Self {
-        Self { header: extend_digest(0, header), time: seconds.to_bits(), row: extend_digest(0, row) }
+    /// Of no rows yet.
+    pub(super) fn new(header: &[u8]) -> Self {
+        Self { header: extend_digest(0, header), span: [f64::INFINITY, f64::NEG_INFINITY], count: 0, rows: 0 }
+    }
+
+    pub(super) fn add(&mut self, seconds: f64, line: &[u8]) {
+        self.span = [self.span[0].min(seconds), seconds];
+        (self.count, self.rows) = (self.count + 1, extend_digest(self.rows, line));
+    }
+
+    pub(super) fn covers(self, seconds: f64) -> bool {
+        (self.span[0]..=self.span[1]).contains(&seconds)
+    }
+
+    pub(super) fn ends_before(self, seconds: f64) -> bool {
+        self.span[1] < seconds
+    }
+
+    /// Whether both are of the same columns and times, and have other values.
+    pub(super) fn contradicts(self, other: Self) -> bool {
+        (self.header, self.span, self.count) == (other.header, other.span, other.count) && self.rows != other.rows
     }
 
     pub(super) fn from_note(note: &[u8]) -> Option<Self> {
-        let (&[header, time, row], []) = note.as_chunks() else { return None };
-        let [header, time, row] = [header, time, row].map(u64::from_le_bytes);
-        Some(Self { header, time, row })
+        let (&[header, first, last, count, rows], []) = note.as_chunks() else { return None };
+        let [header, count, rows] = [header, count, rows].map(u64::from_le_bytes);
+        Some(Self { header, span: [first, last].map(f64::from_le_bytes), count, rows })
     }
 
     pub(super) fn to_note(self) -> Vec<u8> {
-        [self.header, self.time, self.row].map(u64::to_le_bytes).concat()
-    }
-
-    /// Whether both are of the same columns at the same time, and have other values.
-    pub(super) fn contradicts(self, other: Self) -> bool {
-        (self.header, self.time) == (other.header, other.time) && self.row != other.row
+        let [first, last] = self.span.map(f64::to_bits);
+        [self.header, first, last, self.count, self.rows].map(u64::to_le_bytes).concat()
     }
 }

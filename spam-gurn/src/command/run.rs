@@ -114,7 +114,7 @@ fn run_in(
     let shared_table = table.clone();
     let flush_rows = move || drop(shared_table.get().map(|it| it.try_lock().map(|mut it| it.flush())));
     let interrupted = interrupt::install(runner, options.saves_to().is_some(), flush_rows);
-    let last_row = snapshot.as_ref().and_then(|snapshot| RowDigest::from_note(snapshot.note()));
+    let saved_rows = snapshot.as_ref().and_then(|snapshot| RowDigest::from_note(snapshot.note()));
     if let Some((snapshot, path)) = snapshot.zip(options.resumes_from()) {
         checkpoints::resume(&mut simulation, &snapshot, path)?;
         // The checkpoint has had the inputs of its own instant.
@@ -124,7 +124,7 @@ fn run_in(
     simulation.settle().or_else(refuse_parameter)?;
     let header = header(&simulation, fmu_agent.as_deref(), options.units)?;
     let kept = match outputs.rows.as_ref().filter(|rows| rows.is_file() && options.resumes_from().is_some()) {
-        Some(rows) => rows_to_keep(&mut simulation, rows, &header, last_row)?,
+        Some(rows) => rows_to_keep(&mut simulation, rows, &header, saved_rows)?,
         None => None,
     };
     let conductor = conduct(&mut simulation).map_err(|cause| match cause.parameter_path() {
@@ -138,7 +138,8 @@ fn run_in(
         out.write_all(&header)?;
     }
     outputs.clear_stale_parts(options);
-    let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, header, last_row)));
+    let digest = kept.map_or(RowDigest::new(&header), |kept| kept.digest);
+    let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, digest)));
     let mut pace = Pacing::new(conductor, options.realtime, simulation.time());
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, outputs.rows.is_some() || !runner.is_stdout_terminal());
@@ -168,14 +169,14 @@ fn rows_to_keep(
     simulation: &mut Simulation,
     rows: &OutputFile,
     header: &[u8],
-    last_row: Option<RowDigest>,
+    saved_rows: Option<RowDigest>,
 ) -> Result<Option<Kept>, Failure> {
     let (row, clock) = (present_row(simulation)?, simulation.clock());
     let expected = Expected {
         header,
         // Hosts that share their time are saved before they wait for late events, and write their last row after.
         row: Some(&*row).filter(|_| !shared_time::is_shared(simulation)),
-        last_row,
+        saved_rows,
         time: simulation.time(),
         grid: Clock::new(clock.record_every().unwrap_or(clock.step())).starting_at(clock.start()),
     };

@@ -12,19 +12,24 @@ use crate::cells::{self, push_cell, push_real, push_text, write};
 
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
-    /// Each row is passed on at once, so that `W` has it if an FMU crashes.
-    writer: csv::Writer<Unflushed<W>>,
-    header: Vec<u8>,
-    /// The last two rows, the newest first. Each is gathered whole, so that none is ever written in part.
-    rows: [Cells; 2],
-    /// Of the last row that the run had written before it was resumed.
-    resumed_row: Option<RowDigest>,
+    lines: Lines<W>,
 }
 
-/// A writer that is flushed only by its owner.
-struct Unflushed<W>(RefCell<W>);
+/// Each row is gathered whole, so that none is ever written in part. It is passed on at once, so that `out` has it if an FMU crashes.
+struct Lines<W> {
+    cells: ByteRecord,
+    writer: csv::Writer<Line>,
+    out: W,
+    digest: RowDigest,
+    /// Without the rows of the newest time.
+    earlier_digest: RowDigest,
+}
 
-impl<W: Write> Write for Unflushed<W> {
+/// A buffer that can be emptied while the CSV writer owns it.
+#[derive(Default)]
+struct Line(RefCell<Vec<u8>>);
+
+impl Write for Line {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.get_mut().write(bytes)
     }
@@ -32,12 +37,6 @@ impl<W: Write> Write for Unflushed<W> {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-#[derive(Default)]
-struct Cells {
-    time: Option<Time>,
-    record: ByteRecord,
 }
 
 /// The first line.
@@ -60,51 +59,58 @@ pub(super) fn headings(columns: &[Column], fmu_agent: Option<&str>, has_units: b
 
 /// The line of the present instant.
 pub(super) fn present_row(simulation: &mut Simulation) -> Result<Vec<u8>, Failure> {
-    let mut table = Table::new(simulation, Vec::new(), Vec::new(), None);
+    let mut table = Table::new(simulation, Vec::new(), RowDigest::new(&[]));
     table.record_last(simulation)?;
-    Ok(table.writer.get_ref().0.take())
+    Ok(table.lines.out)
 }
 
 impl<W: Write> Table<W> {
-    /// `out` is buffered, and has the `header` already.
-    pub(super) fn new(simulation: &Simulation, out: W, header: Vec<u8>, resumed_row: Option<RowDigest>) -> Self {
-        let writer = cells::writer(Unflushed(out.into()));
-        Self { recorder: Recorder::new(simulation), writer, header, rows: Default::default(), resumed_row }
+    /// `out` is buffered, and has the header and the rows of the `digest` already.
+    pub(super) fn new(simulation: &Simulation, out: W, digest: RowDigest) -> Self {
+        let (cells, writer) = (ByteRecord::new(), cells::writer(Line::default()));
+        Self {
+            recorder: Recorder::new(simulation),
+            lines: Lines { cells, writer, out, digest, earlier_digest: digest },
+        }
     }
 
     /// Writes the rows that are due.
     pub(super) fn record(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        Ok(self.recorder.rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.rows, row))?)
+        Ok(self.recorder.rows(simulation)?.try_for_each(|row| self.lines.write(row))?)
     }
 
     /// The same at the run's last instant, which always has a row.
     pub(super) fn record_last(&mut self, simulation: &mut Simulation) -> Result<(), Failure> {
-        Ok(self.recorder.last_rows(simulation)?.try_for_each(|row| write_row(&mut self.writer, &mut self.rows, row))?)
+        Ok(self.recorder.last_rows(simulation)?.try_for_each(|row| self.lines.write(row))?)
     }
 
-    /// Of the last row before `time`.
-    pub(super) fn digest_before(&self, time: Time) -> Option<RowDigest> {
-        let digest = |row: &Cells| {
-            let own = row.time.filter(|&own| own < time)?;
-            Some(RowDigest::new(&self.header, own.as_secs_f64(), &line(&row.record).ok()?))
-        };
-        self.rows.iter().find_map(digest).or(self.resumed_row)
+    /// Of the rows before the simulation's present `time`.
+    pub(super) fn digest_before(&self, time: Time) -> RowDigest {
+        let Lines { digest, earlier_digest, .. } = self.lines;
+        if digest.ends_before(time.as_secs_f64()) { digest } else { earlier_digest }
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {
-        self.writer.get_ref().0.borrow_mut().flush()
+        self.lines.out.flush()
     }
 }
 
-fn write_row(writer: &mut csv::Writer<impl Write>, rows: &mut [Cells; 2], row: Row<'_>) -> io::Result<()> {
-    rows.swap(0, 1);
-    let Cells { time, record } = &mut rows[0];
-    *time = Some(row.time());
-    record.clear();
-    push_real(record, row.time().as_secs_f64());
-    row.cells().for_each(|cell| push_cell(record, cell));
-    write(writer, record)?;
-    writer.flush()
+impl<W: Write> Lines<W> {
+    fn write(&mut self, row: Row<'_>) -> io::Result<()> {
+        let seconds = row.time().as_secs_f64();
+        self.cells.clear();
+        push_real(&mut self.cells, seconds);
+        row.cells().for_each(|cell| push_cell(&mut self.cells, cell));
+        self.writer.get_ref().0.borrow_mut().clear();
+        write(&mut self.writer, &self.cells)?;
+        self.writer.flush()?;
+        if self.digest.ends_before(seconds) {
+            self.earlier_digest = self.digest;
+        }
+        let line = self.writer.get_ref().0.borrow();
+        self.digest.add(seconds, &line);
+        self.out.write_all(&line)
+    }
 }
 
 fn line(cells: &ByteRecord) -> io::Result<Vec<u8>> {
