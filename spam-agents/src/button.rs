@@ -129,7 +129,7 @@ impl Agent for Button {
         if self.toggles && self.momentary {
             d.refuse("momentary", "a button cannot both toggle and be momentary");
         }
-        d.input("press", |button| &mut button.state.press).prompt();
+        d.input("press", |button| &mut button.state.press).prompt().acts_at_once();
         d.output("value", |button| &mut button.state.value);
         d.rewind_by_clone();
         d.on_start(|button, start| {

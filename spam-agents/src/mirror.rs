@@ -64,12 +64,9 @@ impl Mirrors {
                 (false, _) => d.state(name, move |this| of(this).touch(index)).follows(followed),
             };
             let mut terms = terms.like(actuator.initial().clone()).described_as(actuator);
-            if writes == (Writes::Forwarded { optional: true }) && !actuator.carries_events() {
-                terms = if actuator.is_result() && actuator.role() != Role::Input {
-                    terms.optional().result()
-                } else {
-                    terms.optional()
-                };
+            if writes == (Writes::Forwarded { optional: true }) {
+                terms = if actuator.carries_events() { terms } else { terms.optional() };
+                terms = if inner.is_result(handle).unwrap_or(false) { terms.result() } else { terms.unrecorded() };
             }
             if writes == Writes::Sampled && self.all[index].role != Role::Output && !actuator.carries_events() {
                 terms = terms.latches();

@@ -75,7 +75,7 @@ impl Nested {
 
     /// With a negative offset, the inner simulation runs up to the start first.
     pub(crate) fn start(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
-        self.inner.nest_in(start);
+        self.inner.nest_in(start)?;
         self.mirrors.select(&self.inner, start);
         let time = start.time() - self.offset;
         Ok(if time > self.inner.time() { self.inner.advance_to(time) } else { self.inner.start() }?)

@@ -301,3 +301,14 @@ fn a_chain_of_fmus_gets_the_same_calls_in_this_process_and_in_its_own() {
         assert_eq!((here.out, here.err), (apart.out, apart.err), "{setting}");
     }
 }
+
+#[test]
+fn an_fmu_whose_flat_output_is_read_takes_no_step_longer_than_it_recommends() {
+    for feedback in ["", r#", (from: "r.x", to: "p.u")"#] {
+        let folder = Probe::new(2).scene(&format!(
+            r#"clock: (stop: 20, step: 4), links: [(from: "p.x", to: "r.u"){feedback}], record: ["p.last_step"],
+            agents: {{"p": Fmu(file: "p.fmu"), "r": Ode(inputs: {{"u": 0}}, states: {{"x": (rate: "u")}})}}"#
+        ));
+        assert_follow(&quiet_rows(run_in(&folder, &[]))[2..], 1e-9, |_| [0.25]);
+    }
+}

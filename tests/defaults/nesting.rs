@@ -172,3 +172,80 @@ fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
         assert_solved(&folder, &[0.25, 0.7, 1.0, 2.0], 1e-9, |t| [10.0 * t.floor(), f64::from(t == 1.0 || t == 2.0)]);
     }
 }
+
+/// Counts what comes to `e`, and says when that count turns odd and when `u` rises.
+fn counter(alarm: f64) -> String {
+    format!(
+        r#"Ode(inputs: {{"u": 0}}, states: {{"n": (rate: "0"), "x": (rate: "n + u")}}, on: {{"e": (set: {{"n": "n + 1"}})}},
+        events: {{"alarm": (when: "t >= {alarm}"), "odd": (when: "mod(n, 2) > 0.5"), "risen": (when: "u > 0.5")}})"#
+    )
+}
+
+#[test]
+fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
+    let cases: [&[(&str, &str)]; 3] = [
+        // Two events of one instant leave the count even.
+        &[("a.alarm", "c.e"), ("b.alarm", "c.e")],
+        &[("a.alarm", "b.e"), ("b.odd", "c.e")],
+        &[("a.alarm", "b.e"), ("b.n", "c.u"), ("c.risen", "d.e"), ("d.n", "e.u")],
+    ];
+    let agents = ["a", "b", "c", "d", "e"];
+    for links in cases {
+        let rows = |nested: &str, cycle: f64| {
+            let is_nested = |name: &str| nested.contains(&name[..1]);
+            let path = |name: &str| if is_nested(name) { format!("i.{name}") } else { name.into() };
+            let agents_of = |is_inner: bool| {
+                let own = agents.into_iter().filter(|name| is_nested(name) == is_inner);
+                own.map(|name| format!(r#""{name}": {}"#, counter(1.0))).collect::<Vec<_>>().join(",")
+            };
+            let (inner, outer): (Vec<_>, Vec<_>) =
+                links.iter().partition(|(from, to)| is_nested(from) && is_nested(to));
+            let link = |from: &str, to: &str| format!(r#"(from: "{from}", to: "{to}"),"#);
+            let inner: String = inner.iter().map(|&(from, to)| link(from, to)).collect();
+            let outer: String = outer.iter().map(|&(from, to)| link(&path(from), &path(to))).collect();
+            let columns = agents.map(|name| ["n", "x", "odd", "risen"].map(|it| path(&format!("{name}.{it}"))));
+            let folder = Folder::with(format!(
+                r#"Scene(clock: (stop: 2, step: {cycle}, record_every: 0.5), agents: {{"i": Scene(file: "inner.ron"), {}}},
+                links: [{outer}], record: {:?})"#,
+                agents_of(false),
+                columns.as_flattened()
+            ));
+            let inner = format!("Scene(clock: (step: 0.5), agents: {{{}}}, links: [{inner}])", agents_of(true));
+            folder.write("inner.ron", inner);
+            quiet_rows(run_in(&folder, &[])).concat()
+        };
+        let flat = rows("", 1.0);
+        for nested in ["ac", "bc", "abd", "abde", "bd", "ace"] {
+            for cycle in [0.7, 1.0, 2.0] {
+                println!("{links:?} with {nested} nested, in cycles of {cycle} s");
+                assert_near(&rows(nested, cycle), &flat, 1e-7);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_nested_scene_has_the_default_columns_that_it_has_alone() {
+    let inner = r#"Scene(
+        clock: (stop: 1, step: 1),
+        agents: {"a": Variable(value: 1), "b": Variable, "c": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")}, on: {"e": (set: {})})},
+        nodes: {"n": RateLimit(from: "a.value", to: "b.value", rate: 1)},
+        links: [(name: "feed", from: "b.value", to: "c.u")],
+    )"#;
+    let folder = Folder::with(r#"Scene(clock: (stop: 1, step: 1), agents: {"i": Scene(file: "inner.ron")})"#);
+    folder.write("inner.ron", inner);
+    assert_eq!(run_in(&folder, &[]).succeeded().out.replace("i.", ""), run(inner, &[]).succeeded().out);
+}
+
+#[test]
+fn inner_sampling_past_the_limit_for_an_outer_cycle_is_refused_if_the_outer_scene_reads_it() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 1, step: 1), links: [(from: "i.v.value", to: "a.u")],
+        agents: {"i": Scene(file: "inner.ron"), "a": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})})"#,
+    );
+    let inner = r#"Scene(clock: (step: 1e-6), agents: {"k": Keyframes(keys: [(0, 0), (1, 1)]), "v": Variable},
+        links: [(from: "k.value", to: "v.value", every: 1e-9)])"#;
+    folder.write("inner.ron", inner);
+    run_in(&folder, &[]).assert_ended(2, &["agent `i`", "`k.value → v.value` would cut a cycle"]);
+    assert_eq!(quiet_rows(run_in(&folder, &["clock.step=1e-6", "clock.stop=2e-6"])).len(), 3);
+}

@@ -165,3 +165,42 @@ fn another_run_s_file_is_refused_though_the_checkpoint_lies_between_rows() {
     folder.call("run", &["--resume", "run.bin", "--out", "own.csv"]).succeeded();
     assert_eq!(folder.read("own.csv"), folder.call("run", &[]).out);
 }
+
+#[test]
+fn another_run_s_file_is_refused_though_it_differs_only_in_early_rows() {
+    let folder = Folder::with(
+        r#"Scene(clock: (stop: 8, step: 1), record: ["a.y"],
+        agents: {"a": Ode(params: {"k": 1}, states: {"x": (rate: "k")}, outputs: {"y": "min(x, 1.5)"})})"#,
+    );
+    folder.call("run", &["--set", "clock.stop=4", "--save", "run.bin", "--out", "own.csv"]).succeeded();
+    folder.call("run", &["--set", "a.params.k=5", "--out", "other.csv"]).succeeded();
+    let other = folder.read("other.csv");
+    for stop in ["clock.stop=6", "clock.stop=8"] {
+        folder.call("run", &["--resume", "run.bin", "--out", "other.csv"]).assert_ended(2, &["not this run's"]);
+        folder.call("run", &["--set", stop, "--continue", "run.bin", "--out", "own.csv"]).succeeded();
+    }
+    assert_eq!([folder.read("other.csv"), folder.read("own.csv")], [other, folder.call("run", &[]).out]);
+}
+
+#[test]
+fn an_event_that_a_step_takes_at_a_row_s_instant_is_counted_with_its_effect() {
+    let scene = r#"Scene(
+        clock: (stop: 2, step: 2, record_every: 0.5),
+        agents: {
+            "a": Ode(events: {"e": (when: "t >= 1")}),
+            "euler": Ode(states: {"n": (rate: "0")}, on: {"e": (set: {"n": "n + 1"})}, solver: Euler(step: 0.25)),
+            "sampled": Discrete(step: 0.25, states: {"n": (next: "n")}, on: {"e": (set: {"n": "n + 1"})}),
+            "button": Button(toggles: true),
+        },
+        links: [(from: "a.e", to: "euler.e"), (from: "a.e", to: "sampled.e"), (from: "a.e", to: "button.press", map: "true")],
+        record: ["euler.e", "euler.n", "sampled.e", "sampled.n", "button.press", "button.value"],
+    )"#;
+    for cycle in ["clock.step=2", "clock.step=1", "clock.step=0.3"] {
+        let rows = quiet_rows(run(scene, &[cycle]));
+        for count in [1, 3, 5] {
+            let effects: Vec<_> = column(&rows, count + 1).windows(2).map(|pair| pair[1] - pair[0]).collect();
+            assert_eq!(effects.iter().sum::<f64>(), 1.0);
+            assert_eq!(column(&rows, count)[1..], effects, "column {count}, {cycle}");
+        }
+    }
+}

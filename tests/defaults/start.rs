@@ -138,3 +138,28 @@ fn a_recurrence_that_grows_starts_from_its_declared_value() {
         + &link("b.value", "a.value", r#"map: "x[0]""#);
     follows(r#""a": Variable(), "b": Variable(value: [1, 1])"#, &rabbits, [2.0, 3.0, 5.0, 8.0]);
 }
+
+#[test]
+fn a_link_is_refused_where_a_start_value_is_a_formula_of_its_input_s_default() {
+    let inner =
+        r#"Scene(clock: (step: 1), agents: {"b": Ode(inputs: {"u": 1}, states: {"x": (start: "2 * u", rate: "0")})})"#;
+    let scene = |agent: &str, links: &str| {
+        let folder = Folder::with(format!(
+            r#"Scene(clock: (stop: 1, step: 1), agents: {{"k": Variable(value: 4), "a": {agent}}}, links: [{links}])"#
+        ));
+        folder.write("inner.ron", inner);
+        run_in(&folder, &[])
+    };
+    let cases = [
+        (r#"Ode(inputs: {"u": 1}, states: {"x": (start: "2 * u", rate: "0")})"#, "a.u", "states.x.start"),
+        (r#"Discrete(step: 1, inputs: {"u": 1}, params: {"p": "2 * u"}, outputs: {"x": "p"})"#, "a.u", "params.p"),
+        (r#"Scene(file: "inner.ron")"#, "a.b.u", "states.x.start"),
+    ];
+    for (agent, input, user) in cases {
+        assert_follow(&quiet_rows(scene(agent, "")), 0.0, |_| [2.0, 4.0]);
+        scene(agent, &format!(r#"(from: "k.value", to: "{input}")"#)).assert_ended(2, &[input, user, "at_start"]);
+    }
+    let advised = r#"Ode(inputs: {"u": 1}, states: {"x": (rate: "0")},
+        events: {"first": (when: "true", at_start: true, set: {"x": "2 * u"})})"#;
+    assert_eq!(quiet_rows(scene(advised, r#"(from: "k.value", to: "a.u")"#))[1][1], 8.0);
+}

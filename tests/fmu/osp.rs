@@ -61,8 +61,9 @@ fn result(folder: &Folder) -> f64 {
 fn variables_and_groups_are_connected_by_their_causalities() {
     assert_eq!(result(&system("", &connection("Variable", ["c.u", "a.y"]))), 3.0);
     assert_eq!(result(&system("", &connection("VariableGroup", ["b.out", "c.in"]))), 5.0);
-    // The gain is a tunable parameter, which shows after a step. It has the value of `a.x` in the middle of the last one.
-    assert_eq!(result(&system("", &connection("VariableGroup", ["a.gives", "c.takes"]))), 3.0 * 5.25);
+    // The gain is a tunable parameter, which shows after a step. It has the value of `a.x` in the middle of the last one,
+    // which is 0.25 s long, as the probe recommends.
+    assert_eq!(result(&system("", &connection("VariableGroup", ["a.gives", "c.takes"]))), 3.0 * 5.625);
     assert_eq!(system("", "").run(&["import", "."]).succeeded().out.contains("own_process: true"), cfg!(unix));
 }
 
@@ -74,7 +75,7 @@ fn its_functions() {
     let sum = signals("Signal", &[["a.y", "f.in[0]"], ["f.in[1]", "b.y"], ["f.out", "c.u"]]);
     assert_eq!(result(&system(r#"<Sum name="f" inputCount="2"/>"#, &sum)), 8.0);
     let vectors = signals("SignalGroup", &[["a.gives", "f.in[0]"], ["b.gives", "f.in[1]"], ["f.out", "c.takes"]]);
-    assert_eq!(result(&system(r#"<VectorSum name="f" inputCount="2" dimension="2"/>"#, &vectors)), 8.0 * 14.0);
+    assert_eq!(result(&system(r#"<VectorSum name="f" inputCount="2" dimension="2"/>"#, &vectors)), 8.0 * 15.0);
 }
 
 #[test]

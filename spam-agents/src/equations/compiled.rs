@@ -290,7 +290,8 @@ impl Compiled {
             None => terms,
         };
         if self.inputs.contains(&slot) {
-            terms.resets();
+            let user = self.source.default_users.get(&self.names[slot]);
+            user.into_iter().fold(terms, |terms, path| terms.default_used_for(path)).resets();
         } else if self.outputs.contains(&slot) {
             terms.follows(self.sources[slot].iter().map(|&source| &self.names[source]));
         }

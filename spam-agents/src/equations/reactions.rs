@@ -3,7 +3,7 @@
 use spam_core::sorting::SharedSort;
 use spam_core::{AgentError, Call, Declare, Events, Time, Transformer, Value};
 
-use super::compiled::Compiled;
+use super::compiled::{Compiled, RATE};
 
 /// In seconds.
 const ON_TIME: f64 = 1e-7;
@@ -16,7 +16,11 @@ impl Compiled {
         received: fn(&mut A) -> &mut [Events<Value>],
     ) {
         for (index, reaction) in self.reactions.iter().enumerate() {
-            d.input(&reaction.name, move |agent| &mut received(agent)[index]).like(reaction.sample.clone()).prompt();
+            let terms = d.input(&reaction.name, move |agent| &mut received(agent)[index]);
+            let terms = terms.like(reaction.sample.clone()).prompt();
+            if self.change == RATE {
+                terms.acts_at_once();
+            }
         }
     }
 

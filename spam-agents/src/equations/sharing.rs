@@ -50,6 +50,7 @@ impl Equations {
             units,
             nominals,
             ranges,
+            default_users,
             constants,
             name,
             faults,
@@ -60,6 +61,7 @@ impl Equations {
             && alike(&self.params, params, same_type)
             && (&self.outputs, &self.events, &self.units) == (outputs, events, units)
             && (&self.nominals, &self.ranges, &self.reactions) == (nominals, ranges, reactions)
+            && self.default_users == *default_users
             && (self.constants.as_ref().map(Arc::as_ptr), &self.name, &self.faults)
                 == (constants.as_ref().map(Arc::as_ptr), name, faults)
     }

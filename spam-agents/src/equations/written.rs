@@ -33,6 +33,12 @@ impl Definitions {
                 return Equations { faults, ..Equations::default() };
             }
         };
+        let names: Vec<_> = all.iter().map(|(name, _)| *name).collect();
+        for (user, (_, definition)) in all.iter().enumerate() {
+            let used = constants.uses(definition, &names).into_iter().filter(|&used| used != user);
+            let used = used.filter(|used| (params.len()..params.len() + inputs.len()).contains(used));
+            rest.default_users.extend(used.map(|used| (names[used].into(), path(user))));
+        }
         rest.params = params.into_keys().zip(&mut values).collect_ordered();
         rest.inputs = inputs.into_keys().zip(&mut values).collect_ordered();
         rest.states = states

@@ -51,7 +51,7 @@ impl Clock {
 
     pub(super) fn declare<A: 'static>(&self, d: &mut Declare<A>, of: impl Fn(&mut A) -> &mut Self + Send + 'static) {
         let terms = match self.is_triggered() {
-            true => d.input(&self.name, move |agent| &mut of(agent).state.events).prompt(),
+            true => d.input(&self.name, move |agent| &mut of(agent).state.events).prompt().acts_at_once(),
             false => d.output(&self.name, move |agent| &mut of(agent).state.events),
         };
         if !self.about.is_empty() {

@@ -96,6 +96,10 @@ pub(crate) struct Profile {
     is_unsigned: bool,
     is_result: bool,
     is_unrecorded: bool,
+    /// See [`Terms::acts_at_once`].
+    pub(crate) acts_at_once: bool,
+    /// See [`Terms::default_used_for`].
+    pub(crate) default_used_for: Option<Box<str>>,
     /// Whether checkpoints know it by its first alias.
     former_name: Option<Box<str>>,
 }
@@ -151,6 +155,8 @@ impl Actuator {
             is_unsigned: false,
             is_result: false,
             is_unrecorded: false,
+            acts_at_once: false,
+            default_used_for: None,
             former_name: None,
             stands_for_variable: false,
             is_passed_on_with_no_unit: false,
@@ -369,6 +375,7 @@ impl Terms<'_> {
         (this.stands_for_variable, this.is_passed_on_with_no_unit) =
             (other.is_variable(), other.profile.is_passed_on_with_no_unit);
         (this.has_inferred_unit, this.radians) = (other.profile.has_inferred_unit, other.profile.radians);
+        this.default_used_for.clone_from(&other.profile.default_used_for);
         self
     }
 
@@ -468,6 +475,20 @@ impl Terms<'_> {
     /// rewound, so every agent must be able to rewind.
     pub fn prompt(self) -> Self {
         self.actuator.prompt = true;
+        self
+    }
+
+    /// This input's events make outputs [jump](super::Step::jump) at the start of the step that takes them. So a row at that
+    /// instant counts them.
+    pub fn acts_at_once(self) -> Self {
+        self.actuator.acts_at_once = true;
+        self
+    }
+
+    /// A value with this `name` has been computed from this input's default. A link to the input is refused, since that value
+    /// would ignore it.
+    pub fn default_used_for(self, name: &str) -> Self {
+        self.actuator.default_used_for = Some(name.into());
         self
     }
 

@@ -64,6 +64,8 @@ pub(crate) struct Abilities {
     pub(crate) is_memoryless: bool,
     /// In seconds. See [`Declare::finest_output_step`].
     pub(crate) finest_output_step: f64,
+    /// In seconds. See [`Declare::recommended_step`].
+    pub(crate) recommended_step: Option<f64>,
     /// Whether any input [latches](Terms::latches) or [keeps its impulse](Terms::keeps_impulse).
     pub(crate) keeps_pulses: bool,
     /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
@@ -255,6 +257,12 @@ impl<A> Declare<A> {
     /// Sets the shortest step, in seconds, that SPAM takes outside a loop to keep this agent's outputs accurate.
     pub fn finest_output_step(&mut self, seconds: f64) {
         self.abilities.finest_output_step = seconds;
+    }
+
+    /// Sets the longest step, in seconds, over which its outputs can be interpolated. By default, it takes none longer while they
+    /// are read between its steps. So a pulse that is as long is seen, however flat they were before.
+    pub fn recommended_step(&mut self, seconds: f64) {
+        self.abilities.recommended_step = Some(seconds);
     }
 
     /// Promises that its outputs depend only on the time and its present inputs, so that holding those leaves no lasting error.

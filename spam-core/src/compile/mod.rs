@@ -10,7 +10,7 @@ use crate::graph::{BuildError, Finding, Graph, Severity};
 use crate::plan::Plan;
 use crate::sorting::SharedSort;
 
-pub(crate) use check::reactors;
+pub(crate) use check::{reactors, too_fine_for_outer};
 
 /// The plan, and the agents in its order.
 pub(crate) fn compile(graph: Graph) -> Result<(Plan, Vec<Box<dyn DynAgent>>), BuildError> {

@@ -151,6 +151,13 @@ impl Constants {
         if faults.is_empty() { Ok(values) } else { Err(faults) }
     }
 
+    /// The indices of the `names` that a `definition` among them is a formula of.
+    pub fn uses(&self, definition: &Definition, names: &[&str]) -> Vec<usize> {
+        let (Written::Text(text) | Written::Formula(text)) = &definition.0 else { return Vec::new() };
+        let parsed = Formula::parse_in(text, names, &|name| names.iter().position(|&own| own == name), self);
+        parsed.map_or(Vec::new(), |formula| formula.uses().collect())
+    }
+
     fn has(&self, name: &str) -> bool {
         self.get(name).is_some() || self.tables.contains_key(name)
     }

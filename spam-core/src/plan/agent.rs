@@ -30,6 +30,8 @@ pub(crate) struct AgentPlan {
     pub(crate) sleeps: bool,
     /// Whether it stands for a [`Reactor`](super::Reactor).
     pub(crate) is_reactor: bool,
+    /// See [`Graph::mark_auxiliary`](crate::Graph::mark_auxiliary).
+    pub(crate) is_auxiliary: bool,
 }
 
 /// How an agent's steps are matched to the signals around it.
@@ -64,6 +66,8 @@ pub(crate) struct Refinement {
     pub(crate) outputs: Vec<usize>,
     /// In seconds: the shortest step that they can ask for.
     pub(crate) finest_step: f64,
+    /// The longest, however smooth they are.
+    pub(crate) longest_step: f64,
 }
 
 impl OpenLoop {

@@ -15,11 +15,15 @@ pub(crate) struct Method {
     pub(crate) is_default: bool,
     /// Whether a member has loosened the default tolerance, which is then relative to each quantity's peak.
     pub(crate) is_loose: bool,
+    /// In seconds: the shortest step that a member recommends, under the default policy.
+    pub(crate) recommended_step: Option<f64>,
 }
 
 impl Method {
     /// The tolerance unless a member names a looser one.
     pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-8;
+    /// Outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
+    pub(crate) const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
 
     /// For a `policy` that solves loops.
     pub(crate) fn choose<'a>(policy: Loops, members: impl Iterator<Item = &'a AgentPlan> + Clone) -> Self {
@@ -29,13 +33,15 @@ impl Method {
                 tolerance,
                 is_default: false,
                 is_loose: false,
+                recommended_step: None,
             };
         }
         let sub_cycled = members.map(AgentPlan::abilities).filter(|it| !it.is_sampled_by_default());
         // A member that steps with the sub-cycles may output only straight lines, whose error no single pass reveals.
         let iterates = sub_cycled.clone().all(|it| it.rewinds && it.pace != Pace::Cycle);
+        let recommended_step = sub_cycled.clone().filter_map(|it| it.recommended_step).reduce(f64::min);
         let tolerance = sub_cycled.filter_map(|it| it.loop_tolerance).fold(Self::DEFAULT_TOLERANCE, f64::max);
-        Self { iterates, tolerance, is_default: true, is_loose: tolerance > Self::DEFAULT_TOLERANCE }
+        Self { iterates, tolerance, is_default: true, is_loose: tolerance > Self::DEFAULT_TOLERANCE, recommended_step }
     }
 }
 

@@ -23,10 +23,10 @@ use std::collections::{HashMap, HashSet};
 
 use smol_str::SmolStr;
 
-use crate::agent::Origin;
+use crate::agent::{Origin, Role};
 use crate::graph::Finding;
 use crate::names::suggest;
-use crate::steward::Loops;
+use crate::steward::{Loops, Resolve};
 use crate::time::{Clock, Interval, Time};
 use crate::value::Type;
 
@@ -99,6 +99,16 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// See [`Graph::record_outputs_by_default`](crate::Graph::record_outputs_by_default).
+    pub(crate) fn is_result(&self, id: ActuatorId) -> bool {
+        let StewardPlan { actuator, settings, .. } = &self.stewards[id];
+        self.owner(id).is_some_and(|agent| !agent.is_auxiliary)
+            && actuator.role() != Role::Input
+            && actuator.is_result()
+            && (self.stewards[id].forwards || !matches!(settings.resolve, Some(Resolve::Ask)))
+            && !matches!(actuator.ty(), Type::Custom(_) | Type::Pose)
+    }
+
     pub(crate) fn agent_ids(&self) -> impl Iterator<Item = AgentId> + Clone + use<> {
         AgentId::all(self.agents.len())
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::handle::Handle;
 use super::{OuterCycle, Simulation, Status};
 use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, Pace, Span, Start, Step, Usage};
-use crate::compile::{reactors, specialise};
+use crate::compile::{reactors, specialise, too_fine_for_outer};
 use crate::course::Track;
 use crate::error::{AgentError, Culprit, Error};
 use crate::execute::{InlinedSimulation, OuterGraph, ReactingSimulation, Reaction};
@@ -30,6 +30,7 @@ impl Simulation {
             d.loop_tolerance(it);
         }
         let approximating = all().filter(|it| it.pace == Pace::Cycle);
+        d.abilities.recommended_step = approximating.clone().filter_map(|it| it.recommended_step).reduce(f64::min);
         d.finest_output_step(approximating.map(|it| it.finest_output_step).reduce(f64::min).unwrap_or(0.0));
         if self.plan().agents.iter().all(|agent| agent.abilities().is_memoryless) {
             d.memoryless();
@@ -75,9 +76,13 @@ impl Simulation {
 
     /// Like [`nest`](Self::nest), when the agent starts. It is compiled anew for what the outer graph writes and reads, and its
     /// agents are not ready until [`get_ready`](Self::get_ready). Snapshots and subsets from before are void.
-    pub fn nest_in(&mut self, start: &Start<'_>) {
+    ///
+    /// It is refused if the outer graph reads a course that is too fine for its cycle.
+    pub fn nest_in(&mut self, start: &Start<'_>) -> Result<(), AgentError> {
         self.defers_ready = !self.is_ready && self.waits_to_get_ready();
         self.nest_for(start.usage);
+        too_fine_for_outer(self.plan(), start.cycle().length())
+            .map_or(Ok(()), |finding| Err(AgentError::parameter("clock.step", finding)))
     }
 
     /// Runs it through the agent's `step`, in which inner time is outer time less `offset`. Outer writers' courses join the
@@ -269,6 +274,11 @@ impl Simulation {
     /// Whether a link or a node writes an actuator, here or further inside.
     pub fn is_linked<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
         self.steward(handle).map(|steward| !steward.writers.is_empty() || steward.actuator.profile.is_written_inside)
+    }
+
+    /// Whether an actuator would be [recorded by default](crate::Graph::record_outputs_by_default).
+    pub fn is_result<T>(&self, handle: Handle<T>) -> Result<bool, Error> {
+        self.steward(handle).map(|_| self.plan().is_result(handle.id))
     }
 
     /// Whether an actuator's steward has a resolver.

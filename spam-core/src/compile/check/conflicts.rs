@@ -21,11 +21,20 @@ pub(crate) fn find(plan: &mut Plan) {
         findings.extend(
             sinks.flat_map(|sink| idle_attributes(plan, steward, sink).chain(mixed_units(plan, steward, sink))),
         );
+        findings.extend(overridden_default(plan, steward));
         if steward.writers.len() > 1 && !steward.forwards {
             findings.extend(conflicts(plan, steward));
         }
     }
     plan.findings.extend(findings);
+}
+
+/// For a link to an input whose default has gone into another value.
+fn overridden_default(plan: &Plan, steward: &StewardPlan) -> Option<Finding> {
+    let (sink, user) = (&plan.nodes[*steward.writers.first()?], steward.actuator.profile.default_used_for.as_ref()?);
+    let message = format!("{} writes `{}`, but `{user}` is computed from its default", sink.title(), steward.name);
+    let help = "use a parameter there; to start a state from a link's value, set it in an event with `at_start: true`";
+    Some(Finding::error(message).with_help(Some(help)).at(sink.part, ""))
 }
 
 fn conflicts(plan: &Plan, steward: &StewardPlan) -> Vec<Finding> {

@@ -19,6 +19,7 @@ use crate::plan::{NodeId, Plan};
 use crate::sorting::SharedSort;
 
 pub(super) use cycle_length::note_cycle_length;
+pub(crate) use limits::too_fine_for_outer;
 
 pub(super) fn check(plan: &mut Plan) {
     plan.event_carriers = plan.actuator_ids().filter(|&id| plan.stewards[id].actuator.carries_events()).collect();

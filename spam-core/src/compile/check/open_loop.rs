@@ -10,8 +10,6 @@ use crate::plan::{ActuatorId, AgentPlan, Check, Coupling, Method, NodeId, OpenLo
 use crate::steward::Loops;
 use crate::time::Time;
 
-/// The outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
-const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
 /// The tolerance of an agent with a fixed step, which names none.
 const TOLERANCE: f64 = 1e-4;
 
@@ -48,7 +46,8 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, read: Vec<usize>, outputs: Vec<usiz
     // Recording changes no bit of a run. So an error that does not affect the run is only measured.
     let affects_run = !read.is_empty() || (!abilities.is_memoryless && has_moving_input());
     let check = (affects_run && !abilities.is_sampled_by_default()).then(|| Check::of_member(abilities, true));
-    let finest_step = abilities.finest_output_step.max(cycle / MOST_STEPS_FOR_OUTPUTS);
+    let finest_step = abilities.finest_output_step.max(cycle / Method::MOST_STEPS_FOR_OUTPUTS);
+    let longest_step = abilities.recommended_step.map_or(f64::MAX, |it| it.max(finest_step));
     let is_refinable = check.is_some() && !read.is_empty() && finest_step < cycle * (1.0 - 1e-9);
     (affects_run || !outputs.is_empty()).then(|| OpenLoop {
         check,
@@ -56,7 +55,7 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, read: Vec<usize>, outputs: Vec<usiz
         // With no state, and no error control, only its recorded rows show that it holds its first inputs.
         measures_held_inputs: if affects_run { abilities.is_sampled_by_default() } else { has_moving_input() },
         outputs,
-        refinement: is_refinable.then_some(Refinement { outputs: read, finest_step }),
+        refinement: is_refinable.then_some(Refinement { outputs: read, finest_step, longest_step }),
     })
 }
 

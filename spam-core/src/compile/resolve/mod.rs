@@ -110,21 +110,13 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         steward.forwards = steward.settings.resolve.is_none();
         steward.settings.resolve.get_or_insert(Resolve::Ask);
     }
+    for agent in resolver.plan.agents.iter_mut().take_while(|_| !auxiliary.is_empty()) {
+        agent.is_auxiliary = auxiliary.contains(agent.name.as_str());
+    }
     if records_outputs && resolver.plan.recorded.is_empty() {
-        resolver.plan.recorded =
-            resolver.plan.actuator_ids().filter(|&id| is_result(&resolver.plan, id, &auxiliary)).collect();
+        resolver.plan.recorded = resolver.plan.actuator_ids().filter(|&id| resolver.plan.is_result(id)).collect();
     }
     Resolved { is_complete: resolver.reserved.is_empty(), plan: resolver.plan, agents: instances }
-}
-
-/// See [`Graph::record_outputs_by_default`].
-fn is_result(plan: &Plan, id: ActuatorId, auxiliary: &HashSet<String>) -> bool {
-    let StewardPlan { actuator, agent, settings, .. } = &plan.stewards[id];
-    agent.is_some_and(|agent| !auxiliary.contains(plan.agents[agent].name.as_str()))
-        && actuator.role() != Role::Input
-        && actuator.is_result()
-        && !matches!(settings.resolve, Some(Resolve::Ask))
-        && !matches!(actuator.ty(), Type::Custom(_) | Type::Pose)
 }
 
 /// Sorts links by name, which also orders each actuator's writers. Plain links to an actuator with no other writer come
@@ -235,6 +227,7 @@ impl PlanBuilder {
             system: None,
             coupling: Coupling::None,
             is_reactor: false,
+            is_auxiliary: false,
             block: None,
             sleeps: false,
         });

@@ -314,15 +314,19 @@ impl Signals {
 
     /// How many events show in a row at `time` of this cycle, after the row `before` if that is in the cycle too.
     ///
-    /// An output's event shows in the row of its own instant. So does that of an input to a system or a solver. Any other input's has had
-    /// its effect only by the next.
+    /// An output's event shows in the row of its own instant. So does that of an input to a system or a solver, or of one that
+    /// acts at once. Any other input's has had its effect only by the next.
     pub(crate) fn events_in_row(&self, cx: &Context<'_>, id: ActuatorId, before: Option<Time>, time: Time) -> i64 {
         let steward = &cx.plan.stewards[id];
-        let reacts_at_once =
-            cx.plan.owner(id).is_some_and(|agent| agent.system.is_some() || agent.abilities().pace == Pace::Variable);
+        let reacts_at = |agent: &AgentPlan, time: Time| {
+            let steps_there = || agent.grid(&cx.plan.clock).is_none_or(|grid| grid.has_point(time));
+            agent.system.is_some()
+                || agent.abilities().pace == Pace::Variable
+                || (steward.actuator.profile.acts_at_once && steps_there())
+        };
         let shows_at = |event: Time, row: Time| match row == cx.now() {
             true => event <= cx.last_counted(),
-            false => event < row || (event == row && reacts_at_once),
+            false => event < row || (event == row && cx.plan.owner(id).is_some_and(|agent| reacts_at(agent, row))),
         };
         let up_to = |time: Time| match steward.actuator.is_tracked() {
             true => self.track(steward).events().iter().take_while(|event| event.time <= time).count() as i64,

@@ -13,7 +13,7 @@ use crate::execute::state::State;
 use crate::execute::unsolved::unsolved;
 use crate::node::{Memory, Op};
 use crate::numeric::NODES;
-use crate::plan::{ActuatorId, AgentId, Check, NodeId, loose_scale};
+use crate::plan::{ActuatorId, AgentId, Check, Method, NodeId, loose_scale};
 use crate::program::{CoupledGroup, Guess};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
@@ -410,6 +410,9 @@ impl Solver<'_> {
         let points = self.group.grids.iter().map(|grid| grid.cell(start).end());
         let delays = self.group.delays.iter().map(|&node| start + self.cx.plan.nodes[node].delay());
         let rest = Interval::new(start, steps.chain(points).chain(delays).fold(self.cx.now(), Time::min));
+        let finest = self.cx.plan.clock.step().length().as_secs_f64() / Method::MOST_STEPS_FOR_OUTPUTS;
+        // The margin keeps rounding from adding a sub-cycle.
+        let size = self.group.method.recommended_step.map_or(size, |step| size.min(step.max(finest) * (1.0 + 1e-9)));
         if size.is_finite() {
             Interval::new(start, rest.at(1.0 / (rest.seconds() / size.max(self.floor())).ceil()))
         } else {

@@ -179,7 +179,8 @@ impl View<'_, '_> {
         }
         let (control, ends_cycle) = (&mut *self.progress.control, step.end() == self.reader.cx.now());
         control.steps_in_cycle = if ends_cycle { 0 } else { control.steps_in_cycle.saturating_add(1) };
-        if let Some(longest) = open_loop.finest_output_step().map(|finest| longest.max(finest)) {
+        if let Some(longest) = open_loop.refinement.as_ref().map(|it| longest.max(it.finest_step).min(it.longest_step))
+        {
             (control.sizing.size, control.sizing.suggested) = (control.sizing.size.min(longest), Some(longest));
         } else if ends_cycle {
             control.sizing = Sizing::default();
