@@ -124,7 +124,13 @@ fn a_delayed_loop_that_only_fades_towards_rest_starts_from_its_declared_value() 
 
 #[test]
 fn a_solution_is_found_where_the_loop_s_gain_is_nearly_one() {
-    let cases = [("u + exp(-u) - 1e-5", libm::log(1e5)), ("0.999999 * u + 0.001", 1000.0), ("u + (1 - u)^2", 1.0)];
+    let cases = [
+        ("u + exp(-u) - 1e-5", libm::log(1e5)),
+        ("0.999999 * u + 0.001", 1000.0),
+        ("(1 - 1e-9) * u + 1e-9", 1.0),
+        ("u + (1 - u)^2", 1.0),
+        ("u + 1 / (u + 1) - 1e-3", 999.0),
+    ];
     for (formula, solution) in cases {
         assert_solved(&algebraic(formula), &[2.0], 1e-4 * solution, |_| [solution]);
         let variable = format!(
@@ -354,6 +360,31 @@ fn a_motion_that_an_event_starts_round_a_loop_is_on_time_and_is_not_said_to_be_l
     assert_solved(&folder, &[0.25, 1.0, 2.0], 1e-7, |t| [t.min((t - 0.7).abs() - 0.1)]);
     let notes = folder.call("check", &[]).succeeded().out;
     assert!(notes.contains("a loop: p.high") && !notes.contains("next cycle"), "{notes}");
+}
+
+#[test]
+fn a_multiple_root_at_zero_and_a_saturation_are_solutions() {
+    let orifice = algebraic("u + if(t < 0.95, 4, 0) - u * abs(u)");
+    assert_solved(&orifice, &[0.5], 1e-6, |t| [if t < 1.0 { 2.0 } else { 0.0 }]);
+    assert_solved(&algebraic("u - u^3 + 1 - t"), &[0.5], 1e-4, |t| [libm::cbrt(1.0 - t)]);
+    assert_solved(&algebraic("min(u + exp(-u), 25)"), &[2.0], 1e-9, |_| [25.0]);
+    assert_solved(&algebraic("u + max(0, 5 - u) / 1e4"), &[2.0], 1e-6, |_| [5.0]);
+}
+
+#[test]
+fn an_event_comes_on_time_round_a_loop_whose_links_open_in_turn() {
+    let folder = Folder::with(
+        r#"Scene(
+            clock: (stop: 2, step: 2, record_every: 0.5),
+            agents: {
+                "a": Ode(on: {"e": (set: {})}, events: {"go": (when: "t >= 0.4"), "never": (when: "t > 5")}),
+                "b": Ode(states: {"n": (rate: "0"), "x": (rate: "n")}, on: {"e": (set: {"n": "n + 1"})}, events: {"back": (when: "n > 5")}),
+            },
+            links: [(from: "a.go", to: "b.e"), (from: "b.back", to: "a.e", during: (0, 1)), (from: "a.never", to: "b.e", during: (1, 2))],
+            record: ["b.x"],
+        )"#,
+    );
+    assert_solved(&folder, &[0.3, 2.0], 1e-9, |t| [(t - 0.4).max(0.0)]);
 }
 
 /// At each whole second, `a` and `b` pass an event to and fro until both have counted three more.

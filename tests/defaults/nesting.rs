@@ -249,3 +249,18 @@ fn inner_sampling_past_the_limit_for_an_outer_cycle_is_refused_if_the_outer_scen
     run_in(&folder, &[]).assert_ended(2, &["agent `i`", "`k.value → v.value` would cut a cycle"]);
     assert_eq!(quiet_rows(run_in(&folder, &["clock.step=1e-6", "clock.stop=2e-6"])).len(), 3);
 }
+
+#[test]
+fn an_agent_that_takes_steps_gets_a_loop_s_events_when_it_would_in_the_flat_scene() {
+    let agents = r#""a": Ode(states: {"n": (rate: "0"), "x": (rate: "n")}, on: {"e": (set: {"n": "n + 1"})}, events: {"go": (when: "t >= 0.5")}),
+        "z": Ode(states: {"n": (rate: "0")}, on: {"e": (set: {"n": "n + 1"})}, events: {"told": (when: "n > 0.5")}, solver: Euler(step: 0.25))"#;
+    let scene = r#"Scene(clock: (stop: 1, step: 1), agents: {AGENTS},
+        links: [(from: "$a.go", to: "$z.e"), (from: "$z.told", to: "$a.e")], record: ["$a.x"])"#;
+    let nested = Folder::with(scene.replace("AGENTS", r#""i": Scene(file: "inner.ron")"#).replace('$', "i."));
+    nested.write("inner.ron", format!("Scene(clock: (step: 1), agents: {{{agents}}})"));
+    for cycle in ["clock.step=1", "clock.step=0.5", "clock.step=0.3"] {
+        let flat = quiet_rows(run(&scene.replace("AGENTS", agents).replace('$', ""), &[cycle]));
+        assert!(flat.last().unwrap()[1] > 0.2);
+        assert_near(&quiet_rows(run_in(&nested, &[cycle])).concat(), &flat.concat(), 1e-9);
+    }
+}

@@ -175,6 +175,9 @@ fn another_run_s_file_is_refused_though_it_differs_only_in_early_rows() {
     folder.call("run", &["--set", "clock.stop=4", "--save", "run.bin", "--out", "own.csv"]).succeeded();
     folder.call("run", &["--set", "a.params.k=5", "--out", "other.csv"]).succeeded();
     let other = folder.read("other.csv");
+    folder.call("run", &["--set", "a.params.k=5", "--set", "clock.record_every=0.5", "--out", "fine.csv"]).succeeded();
+    folder.call("run", &["--set", "clock.stop=4", "--continue", "run.bin"]).succeeded();
+    folder.call("run", &["--resume", "run.bin", "--out", "fine.csv"]).assert_ended(2, &["not this run's"]);
     for stop in ["clock.stop=6", "clock.stop=8"] {
         folder.call("run", &["--resume", "run.bin", "--out", "other.csv"]).assert_ended(2, &["not this run's"]);
         folder.call("run", &["--set", stop, "--continue", "run.bin", "--out", "own.csv"]).succeeded();

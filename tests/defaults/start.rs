@@ -158,6 +158,8 @@ fn a_link_is_refused_where_a_start_value_is_a_formula_of_its_input_s_default() {
     for (agent, input, user) in cases {
         assert_follow(&quiet_rows(scene(agent, "")), 0.0, |_| [2.0, 4.0]);
         scene(agent, &format!(r#"(from: "k.value", to: "{input}")"#)).assert_ended(2, &[input, user, "at_start"]);
+        let later = format!(r#"(from: "k.value", to: "{input}", during: (0.5, 1))"#);
+        assert_follow(&quiet_rows(scene(agent, &later)), 0.0, |_| [2.0, 4.0]);
     }
     let advised = r#"Ode(inputs: {"u": 1}, states: {"x": (rate: "0")},
         events: {"first": (when: "true", at_start: true, set: {"x": "2 * u"})})"#;

@@ -290,8 +290,10 @@ impl Compiled {
             None => terms,
         };
         if self.inputs.contains(&slot) {
-            let user = self.source.default_users.get(&self.names[slot]);
-            user.into_iter().fold(terms, |terms, path| terms.default_used_for(path)).resets();
+            let terms = terms.resets();
+            if let Some(path) = self.source.default_users.get(&self.names[slot]) {
+                terms.default_used_for(path);
+            }
         } else if self.outputs.contains(&slot) {
             terms.follows(self.sources[slot].iter().map(|&source| &self.names[source]));
         }

@@ -37,7 +37,7 @@ pub struct Equations {
     units: BTreeMap<String, String>,
     nominals: BTreeMap<String, f64>,
     ranges: BTreeMap<String, (f64, f64)>,
-    /// By input: the path of a value that is a formula of its default.
+    /// By input: the path of a parameter or a start value that is a formula of its default.
     default_users: BTreeMap<String, String>,
     constants: Option<Arc<Constants>>,
     /// What keeps its random numbers apart from other agents'.

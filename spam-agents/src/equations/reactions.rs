@@ -18,6 +18,7 @@ impl Compiled {
         for (index, reaction) in self.reactions.iter().enumerate() {
             let terms = d.input(&reaction.name, move |agent| &mut received(agent)[index]);
             let terms = terms.like(reaction.sample.clone()).prompt();
+            // An `Ode` shows the new states at once, and a `Discrete` agent only at its next sample.
             if self.change == RATE {
                 terms.acts_at_once();
             }

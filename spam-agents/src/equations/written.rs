@@ -34,9 +34,9 @@ impl Definitions {
             }
         };
         let names: Vec<_> = all.iter().map(|(name, _)| *name).collect();
-        for (user, (_, definition)) in all.iter().enumerate() {
-            let used = constants.uses(definition, &names).into_iter().filter(|&used| used != user);
-            let used = used.filter(|used| (params.len()..params.len() + inputs.len()).contains(used));
+        let are_inputs = params.len()..params.len() + inputs.len();
+        for (user, (_, definition)) in all.iter().enumerate().filter(|(user, _)| !are_inputs.contains(user)) {
+            let used = constants.uses(definition, &names).into_iter().filter(|used| are_inputs.contains(used));
             rest.default_users.extend(used.map(|used| (names[used].into(), path(user))));
         }
         rest.params = params.into_keys().zip(&mut values).collect_ordered();

@@ -214,7 +214,9 @@ impl Fmu {
             }
         }
         d.finest_output_step(description.recommended_step().unwrap_or(FINEST_OUTPUT_STEP));
-        description.recommended_step().into_iter().for_each(|seconds| d.recommended_step(seconds));
+        if let Some(seconds) = description.recommended_step() {
+            d.recommended_step(seconds);
+        }
         if description.is_memoryless {
             d.memoryless();
         }

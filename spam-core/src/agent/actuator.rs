@@ -98,6 +98,8 @@ pub(crate) struct Profile {
     is_unrecorded: bool,
     /// See [`Terms::acts_at_once`].
     pub(crate) acts_at_once: bool,
+    /// Whether it stands for an input of a nested simulation's system, which reacts to events even at a cycle's very end.
+    pub(crate) reacts_inside: bool,
     /// See [`Terms::default_used_for`].
     pub(crate) default_used_for: Option<Box<str>>,
     /// Whether checkpoints know it by its first alias.
@@ -156,6 +158,7 @@ impl Actuator {
             is_result: false,
             is_unrecorded: false,
             acts_at_once: false,
+            reacts_inside: false,
             default_used_for: None,
             former_name: None,
             stands_for_variable: false,
@@ -485,8 +488,8 @@ impl Terms<'_> {
         self
     }
 
-    /// A value with this `name` has been computed from this input's default. A link to the input is refused, since that value
-    /// would ignore it.
+    /// A value with this `name` has been computed from this input's default. A link that writes the input at the start is refused,
+    /// since that value would ignore it.
     pub fn default_used_for(self, name: &str) -> Self {
         self.actuator.default_used_for = Some(name.into());
         self

@@ -70,6 +70,7 @@ pub(crate) struct Abilities {
     pub(crate) keeps_pulses: bool,
     /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
     pub(crate) reacts_inside: bool,
+    /// Whether nothing in its nested simulation takes steps or samples.
     pub(crate) has_only_equations_inside: bool,
     pub(crate) has_input_ports: bool,
     pub(crate) has_output_ports: bool,
@@ -106,7 +107,7 @@ impl Abilities {
 /// An agent that says nothing of its pace takes one step per cycle, cut where an input jumps. In a loop, too, that
 /// step is taken to be its model.
 pub struct Declare<A> {
-    pub(super) actuators: Vec<Actuator>,
+    pub(crate) actuators: Vec<Actuator>,
     /// The names that each actuator follows.
     pub(super) follows: Vec<Vec<String>>,
     pub(super) callbacks: Callbacks<A>,
@@ -260,7 +261,7 @@ impl<A> Declare<A> {
     }
 
     /// Sets the longest step, in seconds, over which its outputs can be interpolated. By default, it takes none longer while they
-    /// are read between its steps. So a pulse that is as long is seen, however flat they were before.
+    /// are read between its steps, unless that makes over 1,000 in a cycle. So a pulse that is as long is seen, however flat they were.
     pub fn recommended_step(&mut self, seconds: f64) {
         self.abilities.recommended_step = Some(seconds);
     }

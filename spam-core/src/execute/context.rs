@@ -14,8 +14,9 @@ pub(crate) trait OuterGraph: Sync {
     /// Adds the claims of an actuator's outer writers at `moment`.
     fn claims(&self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error>;
 
-    /// Whether the step ends at `time`, and the outer graph has the systems react there if its own cycle ends too.
-    fn leads_reactions_at(&self, time: Time) -> bool;
+    /// Whether the inner systems are to leave their events of `time` waiting. They then react when the outer graph asks them to, or
+    /// in the next step.
+    fn defers_reactions_at(&self, time: Time) -> bool;
 }
 
 pub(crate) type SlowdownHandler = dyn Fn(Warning) + Send + Sync;

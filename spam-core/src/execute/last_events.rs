@@ -17,7 +17,7 @@ use crate::plan::{ActuatorId, EventLink, NodeId, Reactor, SystemId, Vertex};
 use crate::time::Time;
 use crate::transformer::Call;
 
-/// So many rounds at one instant have no end.
+/// A loop that takes more rounds than this at one instant is taken to be endless.
 const MOST_ROUNDS: usize = 10_000;
 
 /// A nested simulation whose systems react at the end of an outer cycle.
@@ -32,27 +32,28 @@ pub(crate) struct Reaction {
     pub(crate) ends_run: bool,
 }
 
-/// How many of the instant's events each link has passed on. It has no entry for none.
+/// How many of the instant's events have been passed on.
 #[derive(Default)]
 struct Passed {
-    /// By output, for all its links: before the outer graph's turn.
-    earlier: BTreeMap<ActuatorId, usize>,
-    /// By the link's sink, if it has passed on more since.
-    latest: BTreeMap<NodeId, usize>,
+    /// Those that an output had sent before the outer graph's turn, which all its links have passed on.
+    by_output: BTreeMap<ActuatorId, usize>,
+    /// Those that the link to a sink has passed on, once it has been looked at.
+    by_sink: BTreeMap<NodeId, usize>,
 }
 
 impl Passed {
-    fn earlier(&self, output: ActuatorId) -> usize {
-        self.earlier.get(&output).copied().unwrap_or(0)
+    fn of_output(&self, id: ActuatorId) -> usize {
+        self.by_output.get(&id).copied().unwrap_or(0)
     }
 }
 
 impl Evaluator {
     pub(super) fn react_at_end(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
         let (cx, passed) = (&cycle.at_its_end(), &mut Passed::default());
-        if !cx.outer.is_some_and(|outer| outer.leads_reactions_at(cx.now())) {
+        if !cx.outer.is_some_and(|outer| outer.defers_reactions_at(cx.now())) {
             return self.react_in_rounds(cx, passed).map(drop);
         }
+        // The next cycle's links skip this instant's events, so those must be in their inboxes.
         cx.plan.reactors.iter().try_for_each(|reactor| self.deliver(cx, reactor, passed).map(drop))
     }
 
@@ -70,7 +71,7 @@ impl Evaluator {
             // An input's events pass on to other links only in a cycle, so those are left for the next.
             let is_read = || cx.plan.nodes.iter().any(|node| node.source() == Some(id));
             if is_output(id) {
-                passed.earlier.extend((!sent.is_empty()).then(|| (id, sent.iter().len())));
+                passed.by_output.extend((!sent.is_empty()).then(|| (id, sent.iter().len())));
             } else if inbox.next_time() == outer_now && !is_read() {
                 while let Some(event) = inbox.pop_by(outer_now) {
                     self.receive(cx, id, Event { time: cx.now(), ..event });
@@ -82,7 +83,7 @@ impl Evaluator {
             return Ok(has_received);
         }
         for &id in cx.plan.event_carriers.iter().filter(|&&id| is_output(id)) {
-            for event in self.state.signals.stewards[id].extra.waiting_events.iter().skip(passed.earlier(id)) {
+            for event in self.state.signals.stewards[id].extra.waiting_events.iter().skip(passed.of_output(id)) {
                 outer[id.index()].events_mut().insert(Event { time: event.time + offset, value: event.value.clone() });
             }
         }
@@ -91,17 +92,17 @@ impl Evaluator {
 
     /// Lets each [`Reactor`] react, and again while a loop brings more. Returns whether any has.
     fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
-        let has_reacted = self.react_by_levels(cx, passed)?;
-        let Some(looped) = cx.plan.reactors.iter().take_while(|_| has_reacted).find(|it| it.is_in_loop) else {
-            return Ok(has_reacted);
-        };
+        if !self.react_by_levels(cx, passed)? {
+            return Ok(false);
+        }
+        let Some(looped) = cx.plan.reactors.iter().find(|it| it.is_in_loop) else { return Ok(true) };
         for _ in 1..MOST_ROUNDS {
             if !self.react_by_levels(cx, passed)? {
                 return Ok(true);
             }
         }
         let links = cx.plan.reactors.iter().filter(|it| it.is_in_loop).flat_map(|it| &it.links);
-        let busiest = links.max_by_key(|link| passed.latest.get(&link.sink)).map(|link| link.input);
+        let busiest = links.max_by_key(|link| passed.by_sink.get(&link.sink)).map(|link| link.input);
         Err(cx.plan.pile_up(busiest.unwrap_or(cx.plan.agents[looped.agent].first), cx.now()))
     }
 
@@ -157,7 +158,7 @@ impl Evaluator {
         if sent.len() == 0 {
             return Vec::new();
         }
-        let known = passed.latest.insert(link.sink, sent.len()).unwrap_or(passed.earlier(read.read()));
+        let known = passed.by_sink.insert(link.sink, sent.len()).unwrap_or(passed.of_output(read.read()));
         sent.skip(known).cloned().collect()
     }
 
@@ -191,14 +192,17 @@ impl Evaluator {
                 Some(system) => self.restart_system(cx, reactor, system)?,
                 None => self.react_inside(cx, reactor)?,
             };
-        for &id in reactor.outputs.iter().take_while(|_| has_changed) {
+        if !has_changed {
+            return Ok(false);
+        }
+        for &id in &reactor.outputs {
             let (steward, signals) = (&cx.plan.stewards[id], &mut self.state.signals);
             while let Some(event) = signals.track_mut(steward).events_mut().pop_by(cx.now()) {
                 count_event_at_end(signals, cx, id, event);
             }
             self.scheduler.wake(id);
         }
-        Ok(has_changed)
+        Ok(true)
     }
 
     /// Restarts it if an event waits for it, or one of its own is due. Returns whether it has.

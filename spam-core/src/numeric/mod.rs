@@ -2,12 +2,14 @@
 
 mod bounds;
 mod complex;
+mod fading;
 mod polynomial;
 mod root;
 mod sparse;
 
 pub(crate) use bounds::Bounds;
 pub(crate) use complex::Complex;
+pub(crate) use fading::has_only_faded;
 pub(crate) use polynomial::{NODES, Polynomial};
 pub(crate) use root::find_root;
 pub(crate) use sparse::{Factors, Pattern};

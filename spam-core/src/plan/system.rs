@@ -30,10 +30,12 @@ pub(crate) struct Reactor {
     pub(crate) agent: AgentId,
     /// It can be affected only by those of a lower level, unless it `is_in_loop`.
     pub(crate) level: usize,
+    /// Whether its reaction may come back to it, or to one of a lower level, at the same instant.
     pub(crate) is_in_loop: bool,
     pub(crate) links: Vec<EventLink>,
-    /// Its actuators that carry events.
+    /// Its inputs of events.
     pub(crate) inputs: Vec<ActuatorId>,
+    /// Its outputs of events.
     pub(crate) outputs: Vec<ActuatorId>,
 }
 

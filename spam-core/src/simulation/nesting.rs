@@ -59,11 +59,15 @@ impl Simulation {
     }
 
     /// Lets the equations inside react to the outer events and jumps at a cycle's very end, so that the row there shows the effect.
-    /// `inner` must give this simulation.
+    /// `inner` must give this simulation, and the actuators that mirror it must have been declared.
     pub fn declare_reactions<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
         d.abilities.has_only_equations_inside = self.plan().agents.iter().all(AgentPlan::has_only_equations)
             && self.plan().nodes.iter().all(|node| node.every().is_none());
-        if reactors::candidates(self.plan()).next().is_some() {
+        let mut candidates = reactors::candidates(self.plan()).peekable();
+        if candidates.peek().is_some() {
+            for id in candidates.flat_map(|agent| reactors::reacting_inputs(self.plan(), agent)) {
+                d.actuators[id.index()].profile.reacts_inside = true;
+            }
             d.abilities.reacts_inside = true;
             d.offer::<dyn ReactingSimulation>(move |agent| inner(agent));
         }
@@ -218,7 +222,7 @@ impl OuterGraph for Enclosure<'_> {
         Ok(())
     }
 
-    fn leads_reactions_at(&self, time: Time) -> bool {
+    fn defers_reactions_at(&self, time: Time) -> bool {
         self.may_wait
             && time + self.offset == self.span.interval.end()
             && self.step.lock().unwrap_or_else(PoisonError::into_inner).0.reacts_at_end()

@@ -43,14 +43,21 @@ impl Simulation {
         while self.time < cycle.end() && stop.is_none() {
             let (start, is_first) = (self.time, self.time == cycle.start());
             let before = self.before_trial(&running)?;
-            let enclosing =
-                OuterCycle { follows_commit: enclosing.follows_commit && is_first, is_trial: true, ..enclosing };
+            // A later phase would take an event that has come late, so that it would not be seen to wait.
+            let phase_end = running.first_part(Interval::new(start, cycle.end())).end();
+            let horizon = if phase_end < cycle.end() { phase_end } else { enclosing.horizon };
+            let enclosing = OuterCycle {
+                follows_commit: enclosing.follows_commit && is_first,
+                is_trial: true,
+                horizon,
+                ..enclosing
+            };
             // One more tick lets the receiver react to an event that ends the run.
             let is_last = may_stop && !is_first && self.has_counted_stop();
             let mut end = match (is_first, is_last) {
-                (true, _) => cycle.end(),
+                (true, _) => phase_end,
                 (_, true) => start + Time::TICK,
-                _ => start.after(reach).clamp(start + Time::TICK, cycle.end()),
+                _ => start.after(reach).clamp(start + Time::TICK, phase_end),
             };
             let mut cuts = 0;
             stop = loop {

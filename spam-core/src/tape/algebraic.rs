@@ -8,7 +8,7 @@ use super::jacobian::Jacobian;
 
 use super::machine::Machine;
 
-use crate::numeric::{Factors, find_root, largest};
+use crate::numeric::{Factors, find_root, has_only_faded, largest};
 
 const ITERATIONS: usize = 100;
 
@@ -24,11 +24,9 @@ const NOISE: f64 = 1e-9;
 const HIGH_GAIN: f64 = 1e3;
 /// This many times as far out as it has begun, a search can lose its residual in rounding, as for `x = x + 1`.
 const RUNAWAY: f64 = 1e9;
-/// It has also run away, as for `x = x + 1 / x`, after so many steps in a row that are long though the residual is faint.
-const FADING_STEPS: usize = 3;
-/// A long step and a faint residual, as shares of the unknowns.
-const LONG: f64 = 1e-3;
-const FAINT: f64 = 1e-8;
+/// A search may have followed a residual that only fades if it takes more steps than this, or goes so many times as far as that was large.
+const USUAL_STEPS: usize = 4;
+const FLAT: f64 = 1e3;
 /// A search along a line ends where this share of the correction is left.
 const SHARE: f64 = 0.1;
 
@@ -43,6 +41,8 @@ pub(super) struct Solver {
 
 #[derive(Default)]
 struct Workspace {
+    /// Where the search has begun.
+    origin: Vec<f64>,
     guess: Vec<f64>,
     /// Each outcome less its guess.
     residual: Vec<f64>,
@@ -63,6 +63,9 @@ struct Search<'a, 'm> {
     /// Whether each evaluation updates the modes.
     is_unfrozen: bool,
     closest: f64,
+    /// The residual at its origin, once that is known.
+    first: Option<f64>,
+    steps: usize,
 }
 
 impl Solver {
@@ -82,8 +85,19 @@ impl Solver {
         unknowns.iter().zip(&*guesses).for_each(|(unknown, &guess)| machine.set(unknown.register, guess));
         let jacobian = self.jacobians[index].get_or_insert_with(|| Jacobian::of_loop(tape, index));
         let (reals, work) = (&unknowns[..own.real_count], &mut self.work);
-        let mut search = Search { machine, own, reals, jacobian, work, is_unfrozen: false, closest: f64::INFINITY };
-        let is_solved = if updates { search.with_modes(guesses) } else { search.newton() };
+        let mut search = Search {
+            machine,
+            own,
+            reals,
+            jacobian,
+            work,
+            is_unfrozen: false,
+            closest: f64::INFINITY,
+            first: None,
+            steps: 0,
+        };
+        let has_ended = if updates { search.with_modes(guesses) } else { search.newton() };
+        let is_solved = has_ended && !search.has_run_away(updates);
         self.misses[index] = (!is_solved).then_some(search.closest);
         if is_solved {
             unknowns.iter().zip(guesses).for_each(|(unknown, guess)| *guess = machine.get(unknown.register));
@@ -186,8 +200,12 @@ impl Search<'_, '_> {
         if first == 0.0 {
             return true;
         }
+        if self.first.is_none() {
+            self.first = Some(first);
+            self.work.origin.clear();
+            self.work.origin.extend(self.reals.iter().map(|unknown| self.machine.get(unknown.register)));
+        }
         let furthest = RUNAWAY * (first + largest(self.work.guess.iter().copied()));
-        let mut fading_steps = 0;
         for iteration in 0..ITERATIONS {
             self.take_guess();
             let Workspace { guess, residual, direction, derivatives, rounding, factors, .. } = &mut *self.work;
@@ -218,14 +236,7 @@ impl Search<'_, '_> {
                 return is_regular || !has_run_away;
             }
             let size = largest(residual.iter().copied());
-            let share = |vector: &[f64]| {
-                let each = vector.iter().zip(&*guess).zip(&*direction);
-                largest(each.map(|((own, guess), change)| own / (guess.abs() + change.abs() + f64::MIN_POSITIVE)))
-            };
-            fading_steps = if share(direction) > LONG && share(residual) < FAINT { fading_steps + 1 } else { 0 };
-            if fading_steps == FADING_STEPS {
-                return false;
-            }
+            self.steps += 1;
             if !self.advance(is_regular) {
                 return is_noise
                     && !has_run_away
@@ -234,6 +245,26 @@ impl Search<'_, '_> {
             }
         }
         false
+    }
+
+    /// Whether the residual has only faded on the way to where the search has ended. The loop is left as it stands there.
+    fn has_run_away(&mut self, updates: bool) -> bool {
+        let Some(first) = self.first else { return false };
+        let moves = self.reals.iter().zip(&self.work.origin).map(|(it, origin)| self.machine.get(it.register) - origin);
+        if self.steps <= USUAL_STEPS && largest(moves.clone()) <= FLAT * first {
+            return false;
+        }
+        self.work.direction.clear();
+        self.work.direction.extend(moves);
+        self.take_guess();
+        let (found, closest) = (self.machine.memory.registers[self.own.registers.clone()].to_vec(), self.closest);
+        let rounding = 4.0 * ROUNDINGS * f64::EPSILON * largest(self.work.guess.iter().copied());
+        self.is_unfrozen = updates;
+        let has_faded = has_only_faded(rounding, |share| self.evaluate(share - 1.0));
+        self.evaluate(0.0);
+        self.machine.memory.registers[self.own.registers.clone()].copy_from_slice(&found);
+        self.closest = if has_faded { first } else { closest };
+        has_faded
     }
 
     /// Moves along the direction to where the next correction is smaller. That test is the same in any units. Says whether it has moved.

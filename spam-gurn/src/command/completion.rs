@@ -104,7 +104,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
     file.seek(SeekFrom::Start(header.len() as u64))?;
     let [digest, of_saved_rows] = digests(&mut file.take(length - header.len() as u64), expected)?;
     if let Some(last) = last.filter(|_| expected.saved_rows.is_some_and(|noted| noted.contradicts(of_saved_rows))) {
-        return foreign(format!("its rows up to {last} s do not have the saved run's values"));
+        return foreign(format!("its rows up to {last} s are not the saved run's"));
     }
     Ok(last.map(|_| Kept { length, is_row_due, digest }))
 }
@@ -113,6 +113,7 @@ fn scan(file: &mut (impl BufRead + Seek), expected: &Expected<'_>) -> io::Result
 fn digests(rows: &mut impl BufRead, expected: &Expected<'_>) -> io::Result<[RowDigest; 2]> {
     let ([mut all, mut saved], mut line) = ([RowDigest::new(expected.header); 2], Vec::new());
     while rows.read_until(b'\n', &mut line)? > 0 {
+        // A line break in a cell does not end the row, so the next line is added to it.
         let Row { time: Some(seconds), is_whole: true, .. } = next_row(&mut &*line)? else { continue };
         all.add(seconds, &line);
         if expected.saved_rows.is_some_and(|noted| noted.covers(seconds)) {

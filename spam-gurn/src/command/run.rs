@@ -139,7 +139,7 @@ fn run_in(
     }
     outputs.clear_stale_parts(options);
     let digest = kept.map_or(RowDigest::new(&header), |kept| kept.digest);
-    let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, digest)));
+    let table = table.get_or_init(|| Mutex::new(Table::new(&simulation, out, digest, saved_rows)));
     let mut pace = Pacing::new(conductor, options.realtime, simulation.time());
     // Rows on the terminal are their own progress.
     let progress = Progress::new(&simulation, outputs.rows.is_some() || !runner.is_stdout_terminal());

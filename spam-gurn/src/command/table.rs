@@ -13,6 +13,8 @@ use crate::cells::{self, push_cell, push_real, push_text, write};
 pub(super) struct Table<W: Write = Box<dyn Write + Send>> {
     recorder: Recorder,
     lines: Lines<W>,
+    /// Of the rows before the checkpoint that the run has resumed from.
+    resumed: Option<RowDigest>,
 }
 
 /// Each row is gathered whole, so that none is ever written in part. It is passed on at once, so that `out` has it if an FMU crashes.
@@ -59,18 +61,19 @@ pub(super) fn headings(columns: &[Column], fmu_agent: Option<&str>, has_units: b
 
 /// The line of the present instant.
 pub(super) fn present_row(simulation: &mut Simulation) -> Result<Vec<u8>, Failure> {
-    let mut table = Table::new(simulation, Vec::new(), RowDigest::new(&[]));
+    let mut table = Table::new(simulation, Vec::new(), RowDigest::new(&[]), None);
     table.record_last(simulation)?;
     Ok(table.lines.out)
 }
 
 impl<W: Write> Table<W> {
     /// `out` is buffered, and has the header and the rows of the `digest` already.
-    pub(super) fn new(simulation: &Simulation, out: W, digest: RowDigest) -> Self {
+    pub(super) fn new(simulation: &Simulation, out: W, digest: RowDigest, resumed: Option<RowDigest>) -> Self {
         let (cells, writer) = (ByteRecord::new(), cells::writer(Line::default()));
         Self {
             recorder: Recorder::new(simulation),
             lines: Lines { cells, writer, out, digest, earlier_digest: digest },
+            resumed,
         }
     }
 
@@ -87,7 +90,8 @@ impl<W: Write> Table<W> {
     /// Of the rows before the simulation's present `time`.
     pub(super) fn digest_before(&self, time: Time) -> RowDigest {
         let Lines { digest, earlier_digest, .. } = self.lines;
-        if digest.ends_before(time.as_secs_f64()) { digest } else { earlier_digest }
+        let own = if digest.ends_before(time.as_secs_f64()) { digest } else { earlier_digest };
+        self.resumed.filter(|_| own.is_empty()).unwrap_or(own)
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {

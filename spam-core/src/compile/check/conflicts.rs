@@ -29,11 +29,14 @@ pub(crate) fn find(plan: &mut Plan) {
     plan.findings.extend(findings);
 }
 
-/// For a link to an input whose default has gone into another value.
+/// For a link that writes an input at the start, though its default has gone into another value.
 fn overridden_default(plan: &Plan, steward: &StewardPlan) -> Option<Finding> {
-    let (sink, user) = (&plan.nodes[*steward.writers.first()?], steward.actuator.profile.default_used_for.as_ref()?);
+    let user = steward.actuator.profile.default_used_for.as_ref()?;
+    let sink =
+        steward.writers.iter().map(|&sink| &plan.nodes[sink]).find(|it| it.windows.is_open(plan.clock.start()))?;
     let message = format!("{} writes `{}`, but `{user}` is computed from its default", sink.title(), steward.name);
-    let help = "use a parameter there; to start a state from a link's value, set it in an event with `at_start: true`";
+    let help =
+        "use a parameter there; an `Ode` can set a state from a link's first value, in an event with `at_start: true`";
     Some(Finding::error(message).with_help(Some(help)).at(sink.part, ""))
 }
 

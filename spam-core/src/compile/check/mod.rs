@@ -22,7 +22,6 @@ pub(super) use cycle_length::note_cycle_length;
 pub(crate) use limits::too_fine_for_outer;
 
 pub(super) fn check(plan: &mut Plan) {
-    plan.event_carriers = plan.actuator_ids().filter(|&id| plan.stewards[id].actuator.carries_events()).collect();
     type_channels(plan);
     limits::find(plan);
     conflicts::find(plan);

@@ -61,13 +61,13 @@ pub(super) fn prepare(plan: &mut Plan, loops: &Membership, has_algebraic_loops: 
     let looped = plan.agents.iter().zip(&loops.agents).filter_map(|(agent, number)| Some((agent, (*number)?)));
     let sampling =
         plan.nodes.iter().zip(&loops.nodes).filter(|(node, _)| node.every().is_some()).filter_map(|it| *it.1);
-    let with_steps: HashSet<_> =
+    let sampled_loops: HashSet<_> =
         looped.filter(|(agent, _)| !agent.has_only_equations()).map(|it| it.1).chain(sampling).collect();
     for (agent, number) in plan.agents.iter_mut().zip(&loops.agents) {
         agent.coupling = match policies.get(number) {
             Some(&policy) if policy.solves() => Coupling::Solved {
                 by_default: policy == Loops::Auto,
-                only_equations: number.is_some_and(|number| !with_steps.contains(&number)),
+                only_equations: number.is_some_and(|number| !sampled_loops.contains(&number)),
             },
             _ if number.is_some() => Coupling::Forecast,
             _ => Coupling::None,

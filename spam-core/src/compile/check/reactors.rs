@@ -22,12 +22,12 @@ pub(crate) fn find(plan: &mut Plan) {
         levels[dependencies.index(vertex).index()] = level;
     }
     // Inside a cycle, only these get their events on time though the loop is cut at them.
-    let is_prompt = |link: &EventLink| {
+    let is_on_time = |link: &EventLink| {
         plan.stewards[link.input].actuator.is_prompt() && plan.policy_of(link.sink).solves() && !is_delayed[link.sink]
     };
     for Reactor { agent, level, is_in_loop, links, .. } in &mut reactors {
         *level = levels[dependencies.index(Vertex::Agent(*agent)).index()];
-        links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink] || is_prompt(link));
+        links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink] || is_on_time(link));
         *is_in_loop |= links.iter().any(|link| is_cut[link.sink]);
     }
     drop(dependencies);
@@ -41,13 +41,21 @@ pub(crate) fn find(plan: &mut Plan) {
 
 fn reactor(plan: &Plan, agent: AgentId) -> Reactor {
     let carriers = plan.actuators_with_its_system(&agent).filter(|&id| plan.stewards[id].actuator.carries_events());
-    let (outputs, inputs): (_, Vec<_>) = carriers.partition(|&id| plan.stewards[id].actuator.is_tracked());
-    // A nested simulation may also hold agents that only sample their events.
-    let reacting = inputs.iter().map(|&id| &plan.stewards[id]);
-    let reacting = reacting.filter(|input| plan.agents[agent].system.is_some() || input.actuator.is_prompt());
-    let links = reacting.flat_map(|input| &input.writers).filter_map(|&sink| event_link(plan, sink)).collect();
+    let (outputs, inputs) = carriers.partition(|&id| plan.stewards[id].actuator.is_tracked());
+    let sinks = reacting_inputs(plan, agent).into_iter().flat_map(|id| &plan.stewards[id].writers);
+    let links = sinks.filter_map(|&sink| event_link(plan, sink)).collect();
     let is_in_loop = plan.with_its_system(&agent).iter().any(|&it| plan.agents[it].solved_by_default().is_some());
     Reactor { agent, level: 0, is_in_loop, links, inputs, outputs }
+}
+
+/// The inputs of one of the [`candidates`] that take events at a cycle's very end. A nested simulation may also hold agents that take steps.
+pub(crate) fn reacting_inputs(plan: &Plan, agent: AgentId) -> Vec<ActuatorId> {
+    let reacts = |&id: &ActuatorId| {
+        let actuator = &plan.stewards[id].actuator;
+        let is_event_input = actuator.carries_events() && !actuator.is_tracked();
+        is_event_input && (plan.agents[agent].system.is_some() || actuator.profile.reacts_inside)
+    };
+    plan.actuators_with_its_system(&agent).filter(reacts).collect()
 }
 
 /// What would be a [`Reactor`] if anything wrote to it.

@@ -110,7 +110,9 @@ pub(super) fn resolve(mut graph: Graph) -> Resolved {
         steward.forwards = steward.settings.resolve.is_none();
         steward.settings.resolve.get_or_insert(Resolve::Ask);
     }
-    for agent in resolver.plan.agents.iter_mut().take_while(|_| !auxiliary.is_empty()) {
+    let carries_events = |&id: &ActuatorId| resolver.plan.stewards[id].actuator.carries_events();
+    resolver.plan.event_carriers = resolver.plan.actuator_ids().filter(carries_events).collect();
+    for agent in &mut resolver.plan.agents {
         agent.is_auxiliary = auxiliary.contains(agent.name.as_str());
     }
     if records_outputs && resolver.plan.recorded.is_empty() {

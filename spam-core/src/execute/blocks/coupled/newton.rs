@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::Error;
-use crate::numeric::{find_root, largest};
+use crate::numeric::{find_root, has_only_faded, largest};
 use crate::plan::Method;
 use crate::value::Value;
 
@@ -26,8 +26,8 @@ const WORST_CONDITION: f64 = 1e6;
 /// Finite differences can split a repeated real eigenvalue into a complex pair, by up to this share of it.
 const NEARLY_REAL: f64 = 1e-2;
 
-/// A step of this share of an unknown's size is long, and a residual of this share of its step is faint.
-const FADING: f64 = 1e-3;
+/// Where a correction is this many times its residual, that may have only faded.
+const FLAT: f64 = 1e3;
 
 /// `F`: from the guesses to what the loop makes of them.
 type Substitution<'a> = dyn FnMut(&[Value]) -> Result<Vec<Value>, Error> + 'a;
@@ -37,6 +37,8 @@ pub(crate) struct Newton {
     inverse: DMatrix<f64>,
     /// The rounding error as the loop's gain amplifies it. No tighter tolerance can be met.
     pub(crate) noise: f64,
+    /// If so, the identity stands in for the inverse.
+    is_singular: bool,
 }
 
 pub(crate) struct Problem<'a> {
@@ -58,13 +60,6 @@ impl Closest {
         let (index, difference) = each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         Self { index, difference }
     }
-}
-
-/// Why an iteration has found no solution.
-enum Failure {
-    Stalled,
-    /// Its steps have stayed long while the residual faded, until that was lost in rounding, as for `x = x + 1 / x`.
-    RanAway,
 }
 
 /// What the evaluations of one solve have shown.
@@ -119,6 +114,10 @@ fn rebuild(like: &[Value], components: &DVector<f64>) -> Vec<Value> {
 }
 
 impl Newton {
+    fn singular(size: usize, noise: f64) -> Self {
+        Self { inverse: DMatrix::identity(size, size), noise, is_singular: true }
+    }
+
     /// One Newton step from a guess and its outcome `F(guess)`.
     pub(super) fn improve(&self, guess: &[Value], outcome: &[Value]) -> Vec<Value> {
         let x = flatten(guess);
@@ -157,7 +156,11 @@ impl Newton {
         // Unlike the usual condition number, this one is the same in any units.
         let condition = |index| inverse.row(index).abs().tr_dot(&matrix.column(index).abs());
         let noise = (matrix.abs() * scales).component_div(scales).iter().copied().fold(0.0, f64::max) * ROUNDING;
-        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self { inverse, noise })
+        (0..x.len()).all(|index| condition(index) < WORST_CONDITION).then_some(Self {
+            inverse,
+            noise,
+            is_singular: false,
+        })
     }
 
     /// Moves `guess` to a solution, at which `f` is called last. The residual and the correction must both be within
@@ -170,29 +173,48 @@ impl Newton {
         let least_nominal = problem.nominals.iter().copied().fold(f64::INFINITY, f64::min);
         let mut trials = Trials::new(guess, least_nominal);
         let mut first = None;
-        let solved = Self::iterate(guess, problem, &mut |guess| {
+        let mut solved = Self::iterate(guess, problem, &mut |guess| {
             f(guess).inspect(|outcome| {
                 trials.add(guess, outcome);
                 first.get_or_insert_with(|| (flatten(guess), (flatten(outcome) - flatten(guess)).amax()));
             })
         })?;
+        let moved = first.filter(|(_, residual)| *residual > 0.0);
         // `x = x + 1` holds where the 1 is lost in rounding.
-        if let Some((start, residual)) = first.filter(|(_, residual)| *residual > 0.0)
-            && (matches!(solved, Err(Failure::RanAway)) || (flatten(guess) - start).amax() * ROUNDING > residual)
+        if let Some((start, residual)) = &moved
+            && (flatten(guess) - start).amax() * ROUNDING > *residual
         {
-            return Ok(Err(Closest { difference: residual, ..trials.closest }));
+            return Ok(Err(Closest { difference: *residual, ..trials.closest }));
         }
         // On a kink the Jacobian is of neither side, so it hides the gain, and the iteration can pass a solution by.
         let noise = (ROUNDING * trials.steepest).min(MOST_KINK_NOISE);
-        if solved.is_err()
+        if solved.is_none()
             && problem.method.is_default
             && trials.closest.difference <= problem.method.tolerance.max(noise) * least_nominal
         {
             *guess = trials.best;
-            let count = flatten(&f(guess)?).len();
-            return Ok(Ok(Self { inverse: DMatrix::identity(count, count), noise }));
+            solved = Some(Self::singular(flatten(&f(guess)?).len(), noise));
         }
-        Ok(solved.map(|newton| Self { noise: newton.noise.max(noise), ..newton }).map_err(|_| trials.closest))
+        let Some(newton) = solved else { return Ok(Err(trials.closest)) };
+        if let Some((start, residual)) = moved.filter(|_| newton.is_singular || newton.inverse.amax() > FLAT)
+            && Self::has_run_away(&start, guess, &mut f)?
+        {
+            return Ok(Err(Closest { difference: residual, ..trials.closest }));
+        }
+        Ok(Ok(Self { noise: newton.noise.max(noise), ..newton }))
+    }
+
+    /// Whether the residual has only faded on the way from `start` to `found`, where `f` is called last.
+    fn has_run_away(start: &DVector<f64>, found: &[Value], f: &mut Substitution<'_>) -> Result<bool, Error> {
+        let end = flatten(found);
+        if end == *start {
+            return Ok(false);
+        }
+        let has_faded = has_only_faded(ROUNDING * end.amax(), |share| {
+            let guess = start.lerp(&end, share);
+            f(&rebuild(found, &guess)).map_or(f64::INFINITY, |outcome| (flatten(&outcome) - guess).amax())
+        });
+        f(found).map(|_| has_faded)
     }
 
     /// Evaluates the first guess. If the loop fails there, as `1 / x` does at 0, the guess is moved by its nominal.
@@ -209,14 +231,13 @@ impl Newton {
         guess: &mut Vec<Value>,
         &Problem { nominals, method }: &Problem<'_>,
         f: &mut Substitution<'_>,
-    ) -> Result<Result<Self, Failure>, Error> {
+    ) -> Result<Option<Self>, Error> {
         let tolerance = method.tolerance;
         let scaled_error = |a: &[Value], b: &[Value]| {
             let each = a.iter().zip(b).zip(nominals).map(|((a, b), &nominal)| a.disagreement(b, nominal, 1.0));
             each.fold(0.0, f64::max)
         };
         let (mut outcome, mut widening) = (Self::first_outcome(guess, nominals, f)?, 0.0);
-        let (mut last_step, mut is_running_away) = (0.0, false);
         for _ in 0..ITERATIONS {
             let mut sizes = guess.clone();
             for (size, nominal) in sizes.iter_mut().zip(nominals) {
@@ -224,12 +245,9 @@ impl Newton {
             }
             let scales = flatten(&sizes);
             let Some(newton) = Self::at(guess, &outcome, &scales.add_scalar(widening), f) else {
-                if is_running_away {
-                    break;
-                }
                 if method.is_default && scaled_error(guess, &outcome) <= tolerance {
                     f(guess)?;
-                    return Ok(Ok(Self { inverse: DMatrix::identity(scales.len(), scales.len()), noise: 0.0 }));
+                    return Ok(Some(Self::singular(scales.len(), 0.0)));
                 }
                 // A fixed-point step may reach a point where the Jacobian is not singular.
                 *guess = outcome;
@@ -258,7 +276,7 @@ impl Newton {
                     (None, Some(point)) if is_exact => *guess = point.guess,
                     _ => drop(f(guess)?),
                 }
-                return Ok(Ok(newton));
+                return Ok(Some(newton));
             }
 
             let x = flatten(guess);
@@ -267,20 +285,13 @@ impl Newton {
                 is_discrete || flatten(&point.guess) == x || point.left.abs() <= 0.5 * line.length
             };
             match whole.filter(is_progress).or_else(|| line.zero(SHARE).filter(|it| flatten(&it.guess) != x)) {
-                Some(next) => {
-                    let step = (flatten(&next.guess) - &x).amax();
-                    let is_faint = (flatten(&outcome) - x).amax() < FADING * step;
-                    // Towards a multiple root the residual fades too, but the steps shrink.
-                    let is_long = scaled_error(guess, &next.guess) > FADING && step >= 0.9 * last_step;
-                    (is_running_away, last_step) = (is_faint && (is_running_away || is_long), step);
-                    (*guess, outcome, widening) = (next.guess, next.outcome, 0.0);
-                }
+                Some(next) => (*guess, outcome, widening) = (next.guess, next.outcome, 0.0),
                 // Far from the solution's scale, a small perturbation is lost in rounding, so try a larger one.
                 None if widening == 0.0 => widening = (flatten(&outcome) - x).amax().max(f64::MIN_POSITIVE),
                 None => break,
             }
         }
-        Ok(Err(if is_running_away { Failure::RanAway } else { Failure::Stalled }))
+        Ok(None)
     }
 }
 
