@@ -251,16 +251,14 @@ fn inner_sampling_past_the_limit_for_an_outer_cycle_is_refused_if_the_outer_scen
 }
 
 #[test]
-fn an_agent_that_takes_steps_gets_a_loop_s_events_when_it_would_in_the_flat_scene() {
+fn a_step_takes_an_event_of_its_first_instant_that_comes_round_a_loop_flat_or_nested() {
     let agents = r#""a": Ode(states: {"n": (rate: "0"), "x": (rate: "n")}, on: {"e": (set: {"n": "n + 1"})}, events: {"go": (when: "t >= 0.5")}),
         "z": Ode(states: {"n": (rate: "0")}, on: {"e": (set: {"n": "n + 1"})}, events: {"told": (when: "n > 0.5")}, solver: Euler(step: 0.25))"#;
     let scene = r#"Scene(clock: (stop: 1, step: 1), agents: {AGENTS},
         links: [(from: "$a.go", to: "$z.e"), (from: "$z.told", to: "$a.e")], record: ["$a.x"])"#;
     let nested = Folder::with(scene.replace("AGENTS", r#""i": Scene(file: "inner.ron")"#).replace('$', "i."));
     nested.write("inner.ron", format!("Scene(clock: (step: 1), agents: {{{agents}}})"));
-    for cycle in ["clock.step=1", "clock.step=0.5", "clock.step=0.3"] {
-        let flat = quiet_rows(run(&scene.replace("AGENTS", agents).replace('$', ""), &[cycle]));
-        assert!(flat.last().unwrap()[1] > 0.2);
-        assert_near(&quiet_rows(run_in(&nested, &[cycle])).concat(), &flat.concat(), 1e-9);
+    for folder in [Folder::with(scene.replace("AGENTS", agents).replace('$', "")), nested] {
+        assert_solved(&folder, &[1.0, 0.5, 0.3], 1e-9, |t| [(t - 0.5).max(0.0)]);
     }
 }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use super::Evaluator;
 use super::blocks::count_event_at_end;
 use super::context::Context;
+use super::state::Arrival;
 use crate::course::{Event, Track};
 use crate::error::Error;
 use crate::node::{Op, Transform};
@@ -55,6 +56,23 @@ impl Evaluator {
         }
         // The next cycle's links skip this instant's events, so those must be in their inboxes.
         cx.plan.reactors.iter().try_for_each(|reactor| self.deliver(cx, reactor, passed).map(drop))
+    }
+
+    /// Passes the events of the last cycle's end round a loop, to the agents that take them in their next step.
+    pub(super) fn deliver_at_start(&mut self, cx: &Context<'_>) -> Result<(), Error> {
+        for link in &cx.plan.start_links {
+            if !(cx.plan.nodes[link.sink].windows.is_open(cx.interval.start())
+                && cx.subset.scope().contains(Vertex::Written(link.input)))
+            {
+                continue;
+            }
+            let sent = &self.state.signals.stewards[cx.plan.nodes[link.read].read()].extra.waiting_events;
+            for event in sent.iter().cloned().collect::<Vec<_>>() {
+                self.state.signals.post_event(cx.plan, link.input, mapped(cx, link, event)?, Arrival::OnTime);
+                self.scheduler.wake(link.input);
+            }
+        }
+        Ok(())
     }
 
     /// See [`ReactingSimulation::react`]. Outer time is this one's plus `offset`. Returns whether anything has changed.
@@ -142,7 +160,9 @@ impl Evaluator {
             let events = self.take_last_events(cx, link, passed);
             has_events |= !events.is_empty();
             if !self.has_fired_past_stop(cx, link) {
-                events.into_iter().try_for_each(|event| self.pass_on(cx, link, event))?;
+                for event in events {
+                    self.receive(cx, link.input, mapped(cx, link, event)?);
+                }
             }
         }
         Ok(has_events)
@@ -166,16 +186,6 @@ impl Evaluator {
     fn has_fired_past_stop(&self, cx: &Context<'_>, link: &EventLink) -> bool {
         let written = &self.state.signals.channel(cx.plan.nodes[link.sink].inputs[0]).events;
         cx.is_cut && written.iter().any(|event| event.time == cx.now())
-    }
-
-    fn pass_on(&mut self, cx: &Context<'_>, link: &EventLink, Event { time, mut value }: Event) -> Result<(), Error> {
-        for node in link.maps.iter().map(|&id| &cx.plan.nodes[id]) {
-            let Op::Transform(Transform(map)) = &*node.op else { unreachable!("a map is a transformer") };
-            let mapped = Call::new(std::slice::from_ref(&value), time, Time::ZERO).run(&**map, &node.ty);
-            value = mapped.map_err(|cause| node.blame(cause, time))?;
-        }
-        self.receive(cx, link.input, Event { time, value });
-        Ok(())
     }
 
     fn receive(&mut self, cx: &Context<'_>, input: ActuatorId, event: Event) {
@@ -246,4 +256,14 @@ impl Evaluator {
         caches.zip(have_jumped).for_each(|(cache, has_jumped)| cache.discontinuity.jumped |= has_jumped);
         Ok(())
     }
+}
+
+/// What a link's transformers make of an event.
+fn mapped(cx: &Context<'_>, link: &EventLink, Event { time, mut value }: Event) -> Result<Event, Error> {
+    for node in link.maps.iter().map(|&id| &cx.plan.nodes[id]) {
+        let Op::Transform(Transform(map)) = &*node.op else { unreachable!("a map is a transformer") };
+        let mapped = Call::new(std::slice::from_ref(&value), time, Time::ZERO).run(&**map, &node.ty);
+        value = mapped.map_err(|cause| node.blame(cause, time))?;
+    }
+    Ok(Event { time, value })
 }

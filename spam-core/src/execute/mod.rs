@@ -71,6 +71,9 @@ impl Evaluator {
     ///
     /// Only then does [`commit`] show it to displays and recorders. The order of each step follows from the graph, so nothing waits here.
     fn cycle(&mut self, cx: &mut Context<'_>) -> Result<Option<Time>, Error> {
+        if !cx.plan.start_links.is_empty() {
+            self.deliver_at_start(cx)?;
+        }
         let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack }, schedule) =
             (&mut *self, cx.schedule);
         let stop = stack.run(schedule.depth, || {

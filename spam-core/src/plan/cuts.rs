@@ -26,7 +26,7 @@ pub(crate) fn cut_event_loops(detail: Detail<'_>, span: Interval) -> Cut<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct PromptInput {
     pub(crate) id: ActuatorId,
-    /// How long after an event it can have that: at once if both ends of a link act at a cycle's very end, and else a tick later.
+    /// How long after an event it can have that: at once if its sender can act at a cycle's very end, and else a tick later.
     pub(crate) lag: Time,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<PromptInput> {
     let sends_at_end = |link: &&EventLink| {
         plan.owner(plan.nodes[link.read].read()).is_some_and(|it| it.exposed.is_some() || it.abilities().reacts_inside)
     };
-    let links = plan.reactors.iter().flat_map(|reactor| &reactor.links);
+    let links = plan.reactors.iter().flat_map(|reactor| &reactor.links).chain(&plan.start_links);
     let immediate: HashSet<_> = links.filter(sends_at_end).map(|link| link.input).collect();
     let prompt = looped_event_inputs(plan).into_iter().filter(|&id| plan.stewards[id].actuator.is_prompt());
     prompt.map(|id| PromptInput { id, lag: if immediate.contains(&id) { Time::ZERO } else { Time::TICK } }).collect()

@@ -71,6 +71,9 @@ pub(crate) struct Plan {
     pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
     /// In order of level.
     pub(crate) reactors: Vec<Reactor>,
+    /// The links at which a loop is cut, and whose prompt inputs belong to no reactor. When a cycle starts, they pass on the events of
+    /// that instant which are known already, so that those are not late.
+    pub(crate) start_links: Vec<EventLink>,
     /// The actuators that carry events.
     pub(crate) event_carriers: Vec<ActuatorId>,
     /// The stewards that keep a list of their open writers.

@@ -39,7 +39,7 @@ pub(crate) struct Reactor {
     pub(crate) outputs: Vec<ActuatorId>,
 }
 
-/// A link that brings an output's events to a [`Reactor`].
+/// A link that passes on the events which an output has sent at a cycle's very end, before the next cycle's nodes fire.
 #[derive(Clone)]
 pub(crate) struct EventLink {
     /// Its source or its delay, its transformers in order, and its sink.

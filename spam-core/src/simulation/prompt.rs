@@ -2,7 +2,7 @@
 //!
 //! A loop is cut where its events are written, so they reach their reader only after the interval that has been run. So the rest of the
 //! cycle is tried. If an event then waits at a [prompt](crate::Terms::prompt) input, the run is rewound and goes only as far as that
-//! event. A system reacts at that part's very end. Any other reader needs the part to go one tick further.
+//! event, which a system then sends at that part's very end. Any other sender needs the part to go one tick further.
 
 use super::{OuterCycle, Simulation, Snapshot, Status};
 use crate::course::{Bookmark, Queue};

@@ -1,4 +1,6 @@
-//! Finding the systems that react even to what happens at the very end of a cycle.
+//! Finding the systems that react even to what happens at the very end of a cycle, and the links that pass its events on early.
+
+use std::collections::HashSet;
 
 use crate::agent::Form;
 use crate::node::{Op, Payload};
@@ -13,7 +15,10 @@ pub(crate) fn find(plan: &mut Plan) {
         .map(|agent| reactor(plan, agent))
         .filter(|reactor| !reactor.links.is_empty() || has_imports(plan, reactor.agent))
         .collect();
-    if reactors.is_empty() {
+    let is_prompt = |id: ActuatorId| plan.stewards[id].actuator.is_prompt();
+    let prompt_inputs = plan.event_carriers.iter().filter(|&&id| is_prompt(id));
+    let prompt_sinks: Vec<_> = prompt_inputs.flat_map(|&id| plan.stewards[id].writers.iter().copied()).collect();
+    if reactors.is_empty() && (prompt_sinks.is_empty() || plan.loops.is_empty()) {
         return;
     }
     let (dependencies, is_cut) = cut_event_loops((&*plan).into(), plan.clock.span());
@@ -22,21 +27,25 @@ pub(crate) fn find(plan: &mut Plan) {
         levels[dependencies.index(vertex).index()] = level;
     }
     // Inside a cycle, only these get their events on time though the loop is cut at them.
-    let is_on_time = |link: &EventLink| {
-        plan.stewards[link.input].actuator.is_prompt() && plan.policy_of(link.sink).solves() && !is_delayed[link.sink]
-    };
+    let is_on_time =
+        |link: &EventLink| is_prompt(link.input) && plan.policy_of(link.sink).solves() && !is_delayed[link.sink];
     for Reactor { agent, level, is_in_loop, links, .. } in &mut reactors {
         *level = levels[dependencies.index(Vertex::Agent(*agent)).index()];
         links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink] || is_on_time(link));
         *is_in_loop |= links.iter().any(|link| is_cut[link.sink]);
     }
+    let served: HashSet<_> = reactors.iter().flat_map(|it| &it.links).map(|link| link.sink).collect();
+    let others = prompt_sinks.into_iter().filter(|&sink| is_cut[sink] && !served.contains(&sink));
+    let others = others.filter_map(|sink| event_link(plan, sink));
+    let start_links: Vec<_> =
+        others.filter(|link| is_on_time(link) && plan.nodes[link.read].recall().is_none()).collect();
     drop(dependencies);
     reactors.shared_sort_by_key(|reactor| reactor.level);
-    for reactor in &reactors {
-        plan.agents[reactor.agent].is_reactor = true;
-        reactor.links.iter().for_each(|link| plan.nodes[link.read].starts_event_link = true);
+    reactors.iter().for_each(|reactor| plan.agents[reactor.agent].is_reactor = true);
+    for link in reactors.iter().flat_map(|it| &it.links).chain(&start_links) {
+        plan.nodes[link.read].starts_event_link = true;
     }
-    plan.reactors = reactors;
+    (plan.reactors, plan.start_links) = (reactors, start_links);
 }
 
 fn reactor(plan: &Plan, agent: AgentId) -> Reactor {

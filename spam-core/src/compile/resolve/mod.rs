@@ -154,6 +154,7 @@ impl PlanBuilder {
             systems: Vec::new(),
             inlined_by: Vec::new(),
             reactors: Vec::new(),
+            start_links: Vec::new(),
             event_carriers: Vec::new(),
             many_writers: Vec::new(),
             recorded: Vec::new(),
