@@ -1,17 +1,29 @@
 //! The copy of the running command that an exported FMU holds.
 
+use std::process::Command;
+use std::{fs, io};
+
 /// The folders in which this command was built, each with its last slash, and any that lies inside another first. Its messages for panics name source files in them.
 const BUILD_FOLDERS: [Option<&str>; 3] =
     [option_env!("SPAM_BUILD_SOURCE"), option_env!("SPAM_BUILD_CARGO_HOME"), option_env!("SPAM_BUILD_HOME")];
 
-/// The command's bytes. On Linux the build's folders are overwritten, since they show the user's name. Elsewhere that
-/// would void the command's signature.
-pub(super) fn copy() -> std::io::Result<Vec<u8>> {
-    let mut bytes = std::fs::read(std::env::current_exe()?)?;
-    if cfg!(target_os = "linux") {
-        BUILD_FOLDERS.into_iter().flatten().for_each(|folder| overwrite(&mut bytes, folder.as_bytes()));
+/// The command's bytes. The build's folders are overwritten, since they show the user's name.
+pub(super) fn copy() -> io::Result<Vec<u8>> {
+    let mut bytes = fs::read(std::env::current_exe()?)?;
+    BUILD_FOLDERS.into_iter().flatten().for_each(|folder| overwrite(&mut bytes, folder.as_bytes()));
+    if cfg!(target_os = "macos") { signed(&bytes) } else { Ok(bytes) }
+}
+
+/// macOS runs a changed program only with a new signature, for which no identity is needed.
+fn signed(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("spam");
+    fs::write(&path, bytes)?;
+    let signing = Command::new("codesign").args(["--force", "--sign", "-"]).arg(&path).output()?;
+    if !signing.status.success() {
+        return Err(io::Error::other(format!("`codesign` says: {}", String::from_utf8_lossy(&signing.stderr).trim())));
     }
-    Ok(bytes)
+    fs::read(path)
 }
 
 /// Turns each `/home/name/` into `/xxxxxxxxx/`.

@@ -66,7 +66,7 @@ pub(crate) fn fmu(
         values: &values,
     };
     let command =
-        executable::copy().map_err(|cause| refuse(&format_args!("this command cannot read itself: {cause}")))?;
+        executable::copy().map_err(|cause| refuse(&format_args!("this command cannot copy itself: {cause}")))?;
     let own = [
         ("modelDescription.xml".into(), description.document().to_string().into_bytes()),
         (format!("binaries/{platform}/{identifier}{DLL_SUFFIX}"), LIBRARY.into()),
