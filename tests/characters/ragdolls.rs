@@ -69,21 +69,14 @@ fn a_walking_figure_kicks_a_ball_and_is_not_slowed() {
 }
 
 #[test]
-fn a_figure_in_centimetres_is_not_taken_for_a_giant() {
-    let folder = staged(
-        r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 100), "w": RigidBodies(ragdolls: {"doll": (skeleton: "figure")})}"#,
-    );
-    folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", "172.0 m", "70 kg", "`scale`"]);
-    folder.call("check", &["--set", "w.ragdolls.doll.mass=7e7"]).succeeded();
-}
-
-#[test]
-fn a_figure_in_metres_is_not_scaled_as_if_in_centimetres() {
-    let folder = staged(
-        r#"agents: {"figure": Skeleton(file: "walk.bvh", scale: 0.01), "w": RigidBodies(ragdolls: {"doll": (skeleton: "figure")})}"#,
-    );
-    folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", "0.017 m", "70 kg", "`scale`"]);
-    folder.call("check", &["--set", "w.ragdolls.doll.mass=7e-5"]).succeeded();
+fn a_figure_a_hundred_times_too_large_or_too_small_for_its_mass_is_refused() {
+    for (scale, size, fitting_mass) in [("100", "172.0 m", "7e7"), ("0.01", "0.017 m", "7e-5")] {
+        let folder = staged(&format!(
+            r#"agents: {{"figure": Skeleton(file: "walk.bvh", scale: {scale}), "w": RigidBodies(ragdolls: {{"doll": (skeleton: "figure")}})}}"#
+        ));
+        folder.call("check", &[]).assert_ended(2, &["scene.ron:1:", size, "70 kg", "`scale`"]);
+        folder.call("check", &["--set", &format!("w.ragdolls.doll.mass={fitting_mass}")]).succeeded();
+    }
 }
 
 #[test]

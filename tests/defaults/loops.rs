@@ -66,6 +66,14 @@ fn algebraic(formula: &str) -> Folder {
     ))
 }
 
+/// The same loop with no equations exposed, in which `a.value` is a variable.
+fn linked_to_itself(formula: &str) -> String {
+    format!(
+        r#"Scene(clock: (stop: 1, step: 1), agents: {{"a": Variable}}, links: [(from: "a.value", to: "a.value", map: "{}")])"#,
+        formula.replace('u', "x")
+    )
+}
+
 #[test]
 fn an_algebraic_loop_is_solved_from_the_first_row_whatever_its_gain() {
     assert_solved(&algebraic("50 * (cos(t) - u)"), &[0.1, 2.0], 1e-7, |t| [50.0 / 51.0 * cos(t)]);
@@ -90,11 +98,7 @@ fn an_algebraic_loop_of_variables_alone_is_solved() {
 fn an_algebraic_loop_with_no_solution_fails_and_is_named() {
     for formula in ["u + 1", "u^2 + 1", "if(u > 0, -1, 1)"].into_iter().chain(FADING) {
         run_in(&algebraic(formula), &[]).assert_ended(1, &["a.y", "b.u", "disagree"]);
-        let variable = format!(
-            r#"Scene(clock: (stop: 1, step: 1), agents: {{"a": Variable}}, links: [(from: "a.value", to: "a.value", map: "{}")])"#,
-            formula.replace('u', "x")
-        );
-        run(&variable, &[]).assert_ended(1, &["a.value", "disagree"]);
+        run(&linked_to_itself(formula), &[]).assert_ended(1, &["a.value", "disagree"]);
     }
 }
 
@@ -133,11 +137,7 @@ fn a_solution_is_found_where_the_loop_s_gain_is_nearly_one() {
     ];
     for (formula, solution) in cases {
         assert_solved(&algebraic(formula), &[2.0], 1e-4 * solution, |_| [solution]);
-        let variable = format!(
-            r#"Scene(clock: (stop: 1, step: 1), agents: {{"a": Variable}}, links: [(from: "a.value", to: "a.value", map: "{}")])"#,
-            formula.replace('u', "x")
-        );
-        assert_follow(&quiet_rows(run(&variable, &[])), 1e-3 * solution, |_| [solution]);
+        assert_follow(&quiet_rows(run(&linked_to_itself(formula), &[])), 1e-3 * solution, |_| [solution]);
     }
 }
 

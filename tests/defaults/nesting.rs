@@ -174,12 +174,8 @@ fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
 }
 
 /// Counts what comes to `e`, and says when that count turns odd and when `u` rises.
-fn counter(alarm: f64) -> String {
-    format!(
-        r#"Ode(inputs: {{"u": 0}}, states: {{"n": (rate: "0"), "x": (rate: "n + u")}}, on: {{"e": (set: {{"n": "n + 1"}})}},
-        events: {{"alarm": (when: "t >= {alarm}"), "odd": (when: "mod(n, 2) > 0.5"), "risen": (when: "u > 0.5")}})"#
-    )
-}
+const COUNTER: &str = r#"Ode(inputs: {"u": 0}, states: {"n": (rate: "0"), "x": (rate: "n + u")}, on: {"e": (set: {"n": "n + 1"})},
+    events: {"alarm": (when: "t >= 1"), "odd": (when: "mod(n, 2) > 0.5"), "risen": (when: "u > 0.5")})"#;
 
 #[test]
 fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
@@ -196,7 +192,7 @@ fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
             let path = |name: &str| if is_nested(name) { format!("i.{name}") } else { name.into() };
             let agents_of = |is_inner: bool| {
                 let own = agents.into_iter().filter(|name| is_nested(name) == is_inner);
-                own.map(|name| format!(r#""{name}": {}"#, counter(1.0))).collect::<Vec<_>>().join(",")
+                own.map(|name| format!(r#""{name}": {COUNTER}"#)).collect::<Vec<_>>().join(",")
             };
             let (inner, outer): (Vec<_>, Vec<_>) =
                 links.iter().partition(|(from, to)| is_nested(from) && is_nested(to));
