@@ -80,11 +80,10 @@ impl History {
     /// Nobody can tell the size of a user's agent or of an FMU's state, but the process grows by it.
     fn keep(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let (began, now) = (Instant::now(), simulation.time());
-        let room = (self.budget / self.snapshot_bytes.max(1)).min(MOST);
-        while self.snapshots.len() >= room.max(2) {
+        while self.snapshots.len() >= self.room().max(2) {
             self.thin(now);
         }
-        if self.snapshots.len() < room.max(1) && !self.snapshots.contains_key(&now) {
+        if self.snapshots.len() < self.room() && !self.snapshots.contains_key(&now) {
             let resident = || memory_stats::memory_stats().map_or(0, |memory| memory.physical_mem);
             let before = resident();
             self.snapshots.insert(now, simulation.snapshot()?);
@@ -93,8 +92,17 @@ impl History {
             self.snapshot_bytes = self.snapshot_bytes.max(growth.min(self.latest));
             self.latest = growth;
         }
+        // Snapshots may have turned out larger than was thought.
+        while self.snapshots.len() > self.room() {
+            self.thin(now);
+        }
         self.wait = SPACING.max(began.elapsed() * WORK_RATIO).min(Duration::from_secs(5));
         Ok(())
+    }
+
+    /// How many snapshots it may keep.
+    fn room(&self) -> usize {
+        (self.budget / self.snapshot_bytes.max(1)).clamp(1, MOST)
     }
 
     /// Drops the snapshot that is missed least: gaps may be wider the further they are from `now`.
