@@ -142,6 +142,37 @@ fn a_rate_limit_is_that_of_a_plain_loop_whatever_the_cycle() {
 }
 
 #[test]
+fn a_clamp_or_a_group_passes_on_a_peak_that_is_only_just_past_a_level() {
+    // The wave is above 0.999 three times, each for twice this angle.
+    let angle = libm::acos(0.999);
+    let area = 0.999 + 3.0 * 2.0 * (libm::sin(angle) - 0.999 * angle) / 20.0;
+    let poses = r#"[(0.999, {"v.value": 0.999}), (1.5, {"v.value": 1.5}), (2, {"v.value": 9})]"#;
+    for node in [
+        r#"Clamp(from: "wave.y", to: "v.value", min: 0.999)"#,
+        r#"Clamp(from: "wave.y", to: "v.value", min: 0.999, max: 2)"#,
+        &format!(r#"Group(parameter: "wave.y", poses: {poses})"#),
+    ] {
+        let folder = Folder::with(format!(
+            r#"Scene(clock: (stop: 1, step: 1), nodes: {{"n": {node}}}, links: [(from: "v.value", to: "sum.u")], record: ["sum.area"],
+            agents: {{"wave": Ode(outputs: {{"y": "sin(20 * t)"}}), "v": Variable, "sum": Ode(inputs: {{"u": 0}}, states: {{"area": (rate: "u")}})}})"#
+        ));
+        for step in ["clock.step=1", "clock.step=0.3"] {
+            let rows = folder.call("run", &["--set", step]).succeeded().rows();
+            assert!((rows[rows.len() - 1][1] - area).abs() < 1e-8, "{node}, {step}: {rows:?}");
+        }
+    }
+}
+
+#[test]
+fn a_clamp_bounds_each_component_of_a_vector() {
+    let agents = r#""k": Keyframes(keys: [(0, [-6, 0]), (6, [0, 6])]), "w": Variable(value: [0, 0])"#;
+    let folder = scene(agents, r#"nodes: {"n": Clamp(from: "k.value", to: "w.value", min: -2, max: 1e0)}"#);
+    let rows = folder.call("run", &["--set", r#"record=["w.value"]"#]).succeeded().rows();
+    let truth = (0..=6).map(f64::from).map(|t| vec![t, (t - 6.0).max(-2.0), t.min(1.0)]);
+    assert_eq!(rows, truth.collect::<Vec<_>>());
+}
+
+#[test]
 fn no_constraint_or_motion_lags_or_leaves_the_first_row_unwritten() {
     let cases = [
         r#""n": RateLimit(from: "k.value", to: "v.value", rate: 2)"#,

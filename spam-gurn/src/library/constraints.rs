@@ -3,9 +3,9 @@
 
 use serde::Deserialize;
 use spam_agents::Variable;
-use spam_core::{AgentError, Call, Data, Node, Period, Read, Rotation, Time, Transformer, Type, Value};
+use spam_core::{AgentError, Call, Data, Formula, Node, Period, Read, Rotation, Time, Transformer, Type, Value};
 
-use super::transformers::{checked_transform, corners, from_real, require, transform};
+use super::transformers::{checked_transform, from_real, require, transform};
 use super::{Site, SubGraph};
 
 /// A type check that needs all inputs to be reals, or vectors of one length.
@@ -51,14 +51,17 @@ impl SubGraph for Clamp {
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
         require(min <= max, "max", "it must not be below `min`")?;
         let given = read_for(site, &self.from, &self.to);
-        let corners = corners(site, &given, vec![min, max]);
-        let clamp = checked_transform(
-            format!("from {min} to {max}"),
-            [given, corners],
-            |inputs| same_real_type(&inputs[..1]),
-            move |call| each(call, |_, x| x.clamp(min, max)),
-        );
-        let clamped = site.output(clamp);
+        // Stored checkpoints count these two nodes, which do nothing.
+        let region = site.node("region", Node::transform([site.input()], Formula::parse("true", &[])?));
+        site.node("corners", Node::splitter_on_change(region));
+        // A formula's corners are located, and it can be part of a system of equations.
+        let text = match (min == f64::NEG_INFINITY, max == f64::INFINITY) {
+            (false, false) => format!("clamp(x, {min:?}, {max:?})"),
+            (false, true) => format!("max(x, {min:?})"),
+            (true, false) => format!("min(x, {max:?})"),
+            (true, true) => "x".into(),
+        };
+        let clamped = site.output(Node::transform([given], Formula::parse(&text, &["x"])?));
         site.write(&clamped, &self.to);
         Ok(())
     }

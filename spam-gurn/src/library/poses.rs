@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use spam_agents::Interpolation;
 use spam_core::sorting::CollectOrdered;
-use spam_core::{AgentError, Data, Interval, Node, Time, Value};
+use spam_core::{AgentError, Data, Formula, Interval, Node, Time, Value};
 
-use super::transformers::{checked_transform, corners, from_real, require, transform};
+use super::transformers::{checked_transform, from_real, require, transform};
 use super::{Site, SubGraph};
 
 /// Goes from one value to another over its [window](super::Placement::during), and gives that course as its tokens.
@@ -118,7 +118,11 @@ impl SubGraph for Group {
             )?;
         }
         let (parameter, curve) = (site.read(&self.parameter), self.curve.unwrap_or(Interpolation::Linear));
-        let corners = corners(site, &parameter, self.poses.iter().map(|(level, _)| *level).collect());
+        let levels: Vec<_> = self.poses.iter().map(|(level, _)| *level).collect();
+        // A formula's switches are located however briefly the parameter passes a level. Cutting the tokens there ends a solver's step.
+        let region =
+            site.node("region", Node::transform([&parameter], Formula::parse(&count_below(&levels, 0), &["x"])?));
+        let corners = site.node("corners", Node::splitter_on_change(region));
         for (actuator, first) in &self.poses[0].1 {
             let keys: Vec<_> = self.poses.iter().map(|(level, pose)| (*level, pose[actuator].clone())).collect();
             let pose = checked_transform("between poses", [&parameter, &corners], from_real(first.ty()), move |call| {
@@ -132,4 +136,10 @@ impl SubGraph for Group {
         }
         Ok(())
     }
+}
+
+/// A formula for the number of rising `levels` that are not above `x`, plus `passed`. It searches by halving.
+fn count_below(levels: &[f64], passed: usize) -> String {
+    let (lower, [middle, higher @ ..]) = levels.split_at(levels.len() / 2) else { return format!("int({passed})") };
+    format!("if(x < {middle:?}, {}, {})", count_below(lower, passed), count_below(higher, passed + lower.len() + 1))
 }

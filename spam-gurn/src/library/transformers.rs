@@ -2,8 +2,6 @@
 
 use spam_core::{AgentError, Call, Node, Transformer, Type, Value};
 
-use super::Site;
-
 type Applied = Result<Value, AgentError>;
 
 struct ClosureTransformer<T, F> {
@@ -64,20 +62,6 @@ pub(super) fn monotonic(
 ) -> Node {
     let typed = move |_: &[Type]| Ok(ty.clone());
     Node::transform([input], ClosureTransformer { label: label.into(), typed, apply, is_monotonic: true })
-}
-
-/// A node whose tokens are cut wherever a component of the node `course` crosses one of `levels`. What
-/// has it as an input is cut there too, so that a solver ends a step on each corner.
-pub(super) fn corners(site: &mut Site<'_>, course: &str, levels: Vec<f64>) -> String {
-    let region = transform("between which levels", [course], Type::Integer, move |call| {
-        let below = |x: &f64| levels.partition_point(|level| level <= x) as i64;
-        let regions = call.inputs()[0].components().iter().map(below);
-        Ok(Value::Integer(
-            regions.fold(0, |all, region| all.wrapping_mul(levels.len() as i64 + 1).wrapping_add(region)),
-        ))
-    });
-    let region = site.node("region", region);
-    site.node("corners", Node::splitter_on_change(region))
 }
 
 /// A type check that needs a real as the first input, and gives `ty`.
