@@ -70,16 +70,14 @@ impl Batch {
         }
     }
 
-    /// Takes a step from `values` to `next`, and says whether all results are finite.
+    /// Takes a step from the inputs that it has [gathered](Self::gather_inputs) to `values`, and says whether all results are finite.
     pub(super) fn step(
         &mut self,
         plan: &BatchPlan,
         span: &Span,
-        values: &[Value],
-        next: &mut [Value],
+        values: &mut [Value],
         workspace: &mut Workspace,
     ) -> bool {
-        self.gather_inputs(plan, values);
         let (recurrence, rows) = (&*plan.recurrence, plan.agents.len());
         let columns = Columns { variables: &self.columns, time: span.start.unwrap_or_default(), length: self.length };
         workspace.results.resize(workspace.results.len().max(rows * recurrence.states.len()), 0.0);
@@ -93,10 +91,10 @@ impl Batch {
                 true => states.iter_mut().zip(results).for_each(|(state, rate)| *state += span.seconds * rate),
                 false => states.copy_from_slice(results),
             }
-            are_finite &= scatter(states, &plan.slots[position], next);
+            are_finite &= scatter(states, &plan.slots[position], values);
         }
         self.has_stepped = true;
-        self.compute_outputs(plan, next, span.interval.end(), workspace) && are_finite
+        self.compute_outputs(plan, values, span.interval.end(), workspace) && are_finite
     }
 
     /// Computes the outputs anew from the inputs, and says whether all are finite.
@@ -111,7 +109,7 @@ impl Batch {
         self.compute_outputs(plan, values, time, workspace)
     }
 
-    fn gather_inputs(&mut self, plan: &BatchPlan, values: &[Value]) {
+    pub(super) fn gather_inputs(&mut self, plan: &BatchPlan, values: &[Value]) {
         plan.inputs.iter().for_each(|&position| gather(&mut self.columns[position], &plan.slots[position], values));
     }
 

@@ -34,7 +34,7 @@ const PAUSE: u32 = 256;
 pub(super) struct DirectBlock {
     mode: Mode,
     reached: Time,
-    /// By slot: the values at `reached`, whether a writer gives them, and a buffer for those of the next step.
+    /// By slot: the values at `reached`, whether a writer gives them, and a buffer for the singles' results.
     values: Vec<Value>,
     is_written: Vec<bool>,
     next: Vec<Value>,
@@ -62,7 +62,8 @@ enum Mode {
 struct Interruption {
     /// How many single members have completed the step.
     stepped: usize,
-    /// The irregular step of the next single member, if it has taken one. If not, any batches have completed the step too.
+    /// The irregular step of the next single member, if it has taken one. If not, the batches have stepped too,
+    /// to a value that is not finite, so that the run fails.
     irregular: Option<Taken>,
 }
 
@@ -232,10 +233,15 @@ impl DirectBlock {
         if interruption.is_some() {
             return Ok(interruption);
         }
+        // Batches keep their inputs in columns, and so can step in place. With no singles, one array is all that the cache must hold.
+        self.batches.iter_mut().zip(&plan.batches).for_each(|(batch, plan)| batch.gather_inputs(plan, &self.values));
+        if !plan.singles.is_empty() {
+            std::mem::swap(&mut self.values, &mut self.next);
+        }
         let mut are_finite = true;
         for (index, (batch, batch_plan)) in self.batches.iter_mut().zip(&plan.batches).enumerate() {
             let began = self.timing.begin_sample(state.agents.stopwatch.as_ref());
-            are_finite &= batch.step(batch_plan, span, &self.values, &mut self.next, &mut self.workspace);
+            are_finite &= batch.step(batch_plan, span, &mut self.values, &mut self.workspace);
             self.timing.end_sample(plan.singles.len() + index, began, state.agents.stopwatch.as_ref());
         }
         if !are_finite {
@@ -244,7 +250,7 @@ impl DirectBlock {
         for slot in &plan.exports {
             let end =
                 StepEnd { step: span.interval, is_read: cx.is_read(slot.id), follows_courses: false, is_cut: false };
-            let (steward, value) = (&cx.plan.stewards[slot.id], self.next[slot.index as usize].clone());
+            let (steward, value) = (&cx.plan.stewards[slot.id], self.values[slot.index as usize].clone());
             extend_track(state.signals.track_mut(steward), steward, value, &end)
                 .map_err(|cause| steward.blame(cause, self.reached))?;
         }
@@ -253,7 +259,6 @@ impl DirectBlock {
             details.end_step(span.interval.end());
             details.note_jumps(&state.signals.progress[agent].tracks, cx.now());
         }
-        std::mem::swap(&mut self.values, &mut self.next);
         self.reached = span.interval.end();
         self.timing.count_step();
         Ok(None)
