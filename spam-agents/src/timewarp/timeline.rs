@@ -65,6 +65,8 @@ struct LastWarp {
     /// A snapshot of the replayed subset, just after the first late frame. It is taken once two warps in a row touch
     /// the same actuators.
     shortcut: Option<(Frame, Snapshot)>,
+    /// The head that it has replayed to, if it has dropped the snapshots on its way.
+    drops_until: Option<Frame>,
 }
 
 /// A timeline with no warp due. Only the oldest snapshot is stored: loading rebuilds the others by running.
@@ -201,7 +203,7 @@ impl Timeline {
             self.advance_with(&mut listener)?;
         }
         saved::require(self.head() == head && self.failure.is_some() == has_failed)?;
-        self.last_warp = last_warp.map(|(touched, _)| LastWarp { touched, shortcut });
+        self.last_warp = last_warp.map(|(touched, _)| LastWarp { touched, shortcut, drops_until: None });
         self.world.take_warnings().for_each(drop);
         Ok(listener)
     }
@@ -305,7 +307,7 @@ impl Timeline {
         let (subset, last) = (self.reach(&touched), self.last_warp.take().filter(|last| last.touched == touched));
         let (is_repeated, mut shortcut) = (last.is_some() && self.period > 1, last.and_then(|last| last.shortcut));
         let is_whole = subset.actuators().len() == self.actuators.len();
-        let Self { world, actuators, buffer, spare, .. } = self;
+        let (Self { world, actuators, buffer, spare, .. }, drops) = (&mut *self, is_whole && is_repeated);
         let near = shortcut.as_ref().map(|(frame, _)| *frame).filter(|&frame| frame <= first);
         let (depth, periodic) =
             (buffer.head() - buffer.before(first).0.max(near.unwrap_or(0)), snapshot_before(buffer, first));
@@ -317,7 +319,7 @@ impl Timeline {
         let replayed = buffer.replay(start, |frame, events, snapshot| {
             run(world, actuators, frame, events, Some(&subset), listener)?;
             match snapshot {
-                Some(slot) if is_whole && is_repeated && frame > first => *spare = slot.take().or(spare.take()),
+                Some(slot) if drops && frame > first => *spare = slot.take().or(spare.take()),
                 Some(Some(snapshot)) => world.retake(snapshot, &subset)?,
                 Some(slot) if is_whole => *slot = Some(take(world, &subset, spare.take())?),
                 _ => {}
@@ -327,7 +329,7 @@ impl Timeline {
             }
             Ok(())
         });
-        self.last_warp = Some(LastWarp { touched, shortcut });
+        self.last_warp = Some(LastWarp { touched, shortcut, drops_until: drops.then_some(buffer.head()) });
         replayed.or_else(|error| self.recover(error, listener)).map(|()| depth)
     }
 
@@ -338,13 +340,15 @@ impl Timeline {
 
     pub(super) fn advance_with(&mut self, listener: &mut impl FrameListener) -> Result {
         self.warp_with(listener)?;
-        let Self { world, actuators, buffer, spare, failure: None, .. } = self else { return Ok(()) };
+        let Self { world, actuators, buffer, spare, last_warp, failure: None, .. } = self else { return Ok(()) };
         let frame = buffer.head();
         if let Err(error) = run(world, actuators, frame, buffer.events_in(frame), None, listener) {
             return self.recover(error, listener);
         }
-        let is_due = (frame + 1).is_multiple_of(self.period);
-        buffer.advance(is_due.then(|| take(world, &world.everything(), spare.take()).map(Some)).transpose()?);
+        // The next warp would only drop a snapshot that is taken now.
+        let is_dropped = last_warp.as_ref().is_some_and(|last| last.drops_until == Some(frame));
+        let snapshot = || (!is_dropped).then(|| take(world, &world.everything(), spare.take())).transpose();
+        buffer.advance((frame + 1).is_multiple_of(self.period).then(snapshot).transpose()?);
         Ok(())
     }
 

@@ -200,6 +200,11 @@ impl<'a> Reader<'a> {
 
     /// Replaces `claims` with those that a proxy has at `moment`.
     pub(crate) fn forward(&mut self, id: ActuatorId, moment: Moment, claims: &mut Vec<Claim>) -> Result<(), Error> {
+        // Most of an agent's proxies have no writer at all.
+        if self.cx.plan.stewards[id].writers.is_empty() && !self.signals.stewards[id].is_claimed() {
+            claims.clear();
+            return Ok(());
+        }
         let (writes, cx, signals) = (self.writes(id, moment)?, self.cx, self.signals);
         forward(cx, id, &signals.stewards[id], writes, &mut WritersAt { reader: self, moment }, claims)
     }

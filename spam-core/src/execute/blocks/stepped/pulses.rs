@@ -18,7 +18,8 @@ impl<'r> View<'_, 'r> {
     /// Queues the jumps in this cycle's share of a step that has just been taken.
     pub(super) fn queue_jumps_of(&mut self, step: Interval) -> Result<(), AgentError> {
         let goes_on = step.end() > self.reader.cx.now();
-        for (position, _) in self.outside_loops() {
+        // With no link, an input jumps only at a cycle's start.
+        for (position, _) in self.outside_loops().filter(|(_, steward)| goes_on || steward.is_linked()) {
             let jumps = self.jumps(position, step.start());
             if goes_on || !jumps.is_empty() {
                 [step.start()].into_iter().chain(jumps).try_for_each(|time| self.queue(position, time))?;
