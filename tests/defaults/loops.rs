@@ -96,7 +96,7 @@ fn an_algebraic_loop_of_variables_alone_is_solved() {
 
 #[test]
 fn an_algebraic_loop_with_no_solution_fails_and_is_named() {
-    for formula in ["u + 1", "u^2 + 1", "if(u > 0, -1, 1)"].into_iter().chain(FADING) {
+    for formula in ["u + 1", "u^2 + 1", "if(u > 0, -1, 1)", "u + 1 / ln(u + 2)"].into_iter().chain(FADING) {
         run_in(&algebraic(formula), &[]).assert_ended(1, &["a.y", "b.u", "disagree"]);
         run(&linked_to_itself(formula), &[]).assert_ended(1, &["a.value", "disagree"]);
     }
@@ -423,5 +423,5 @@ fn events_go_round_a_loop_of_equations_within_their_instant() {
 #[test]
 fn events_that_go_round_for_ever_at_one_instant_fail_the_run() {
     let endless = RALLY.replace("3 * floor(t)", "1e9 * floor(t)");
-    run(&endless, &["clock.step=1"]).assert_ended(1, &["at 1 s", "the loop through", ".e`", "pile up"]);
+    run(&endless, &["clock.step=1"]).assert_ended(1, &["at 1 s", "the loop through `a.hit`", "pile up"]);
 }

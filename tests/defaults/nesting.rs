@@ -177,46 +177,80 @@ fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
 const COUNTER: &str = r#"Ode(inputs: {"u": 0}, states: {"n": (rate: "0"), "x": (rate: "n + u")}, on: {"e": (set: {"n": "n + 1"})},
     events: {"alarm": (when: "t >= 1"), "odd": (when: "mod(n, 2) > 0.5"), "risen": (when: "u > 0.5")})"#;
 
+/// The rows of five [`COUNTER`]s, `a` to `e`, with these links. `scopes` says where each lies: outside, in the scene `i` or `k`, or in `j` inside `i`.
+fn counters_rows(links: &[(String, String)], scopes: [&str; 5], cycle: f64) -> Vec<f64> {
+    let agents = ["a", "b", "c", "d", "e"];
+    let scope_of = |name: &str| scopes[usize::from(name.as_bytes()[0] - b'a')];
+    let home = |(from, to): &(String, String)| {
+        ["i.j.", "i.", "k.", ""].into_iter().find(|it| scope_of(from).starts_with(it) && scope_of(to).starts_with(it))
+    };
+    let parts = |scope: &str, nested: &str| {
+        let path = |name: &str| format!("{}{name}", &scope_of(name)[scope.len()..]);
+        let own = agents.into_iter().filter(|name| scope_of(name) == scope);
+        let own: Vec<_> = own.map(|name| format!(r#""{name}": {COUNTER},"#)).collect();
+        let links = links.iter().filter(|link| home(link) == Some(scope));
+        let links: Vec<_> =
+            links.map(|(from, to)| format!(r#"(from: "{}", to: "{}")"#, path(from), path(to))).collect();
+        format!("agents: {{{}{nested}}}, links: [{}]", own.concat(), links.join(","))
+    };
+    let columns = agents.map(|name| ["n", "x", "odd", "risen"].map(|it| format!("{}{name}.{it}", scope_of(name))));
+    let folder = Folder::with(format!(
+        "Scene(clock: (stop: 2, step: {cycle}, record_every: 0.5), {}, record: {:?})",
+        parts("", r#""i": Scene(file: "i.ron"), "k": Scene(file: "k.ron")"#),
+        columns.as_flattened()
+    ));
+    folder.write("i.ron", format!("Scene(clock: (step: 0.5), {})", parts("i.", r#""j": Scene(file: "j.ron")"#)));
+    folder.write("j.ron", format!("Scene(clock: (step: 0.3), {})", parts("i.j.", "")));
+    folder.write("k.ron", format!("Scene(clock: (step: 4), {})", parts("k.", "")));
+    quiet_rows(run_in(&folder, &[])).concat()
+}
+
+fn links_of(text: &str) -> Vec<(String, String)> {
+    text.split(", ").filter_map(|link| link.split_once(" → ")).map(|(from, to)| (from.into(), to.into())).collect()
+}
+
 #[test]
 fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
-    let cases: [&[(&str, &str)]; 3] = [
-        // Two events of one instant leave the count even.
-        &[("a.alarm", "c.e"), ("b.alarm", "c.e")],
-        &[("a.alarm", "b.e"), ("b.odd", "c.e")],
-        &[("a.alarm", "b.e"), ("b.n", "c.u"), ("c.risen", "d.e"), ("d.n", "e.u")],
-    ];
-    let agents = ["a", "b", "c", "d", "e"];
-    for links in cases {
-        let rows = |nested: &str, cycle: f64| {
-            let is_nested = |name: &str| nested.contains(&name[..1]);
-            let path = |name: &str| if is_nested(name) { format!("i.{name}") } else { name.into() };
-            let agents_of = |is_inner: bool| {
-                let own = agents.into_iter().filter(|name| is_nested(name) == is_inner);
-                own.map(|name| format!(r#""{name}": {COUNTER}"#)).collect::<Vec<_>>().join(",")
-            };
-            let (inner, outer): (Vec<_>, Vec<_>) =
-                links.iter().partition(|(from, to)| is_nested(from) && is_nested(to));
-            let link = |from: &str, to: &str| format!(r#"(from: "{from}", to: "{to}"),"#);
-            let inner: String = inner.iter().map(|&(from, to)| link(from, to)).collect();
-            let outer: String = outer.iter().map(|&(from, to)| link(&path(from), &path(to))).collect();
-            let columns = agents.map(|name| ["n", "x", "odd", "risen"].map(|it| path(&format!("{name}.{it}"))));
-            let folder = Folder::with(format!(
-                r#"Scene(clock: (stop: 2, step: {cycle}, record_every: 0.5), agents: {{"i": Scene(file: "inner.ron"), {}}},
-                links: [{outer}], record: {:?})"#,
-                agents_of(false),
-                columns.as_flattened()
-            ));
-            let inner = format!("Scene(clock: (step: 0.5), agents: {{{}}}, links: [{inner}])", agents_of(true));
-            folder.write("inner.ron", inner);
-            quiet_rows(run_in(&folder, &[])).concat()
-        };
-        let flat = rows("", 1.0);
+    for links in [
+        // Two events of one instant leave the count even, also if one has left the scene and come back.
+        "a.alarm → c.e, b.alarm → c.e",
+        "a.alarm → b.e, b.odd → c.e, a.alarm → c.e",
+        "a.alarm → b.e, a.alarm → d.e, b.odd → d.e, a.n → d.u, d.odd → c.e",
+        "a.alarm → b.e, b.odd → c.e",
+        "a.alarm → b.e, b.n → c.u, c.risen → d.e, d.n → e.u",
+        // Loops of events, inside a cycle too.
+        "a.alarm → b.e, b.odd → b.e, b.odd → c.e",
+        "a.alarm → a.e, a.n → b.u, b.risen → b.e, b.n → c.u, c.risen → a.e",
+    ] {
+        let flat = counters_rows(&links_of(links), [""; 5], 1.0);
         for nested in ["ac", "bc", "abd", "abde", "bd", "ace"] {
+            let scopes = ["a", "b", "c", "d", "e"].map(|name| if nested.contains(name) { "i." } else { "" });
             for cycle in [0.7, 1.0, 2.0] {
-                println!("{links:?} with {nested} nested, in cycles of {cycle} s");
-                assert_near(&rows(nested, cycle), &flat, 1e-7);
+                println!("{links} with {nested} nested, in cycles of {cycle} s");
+                assert_near(&counters_rows(&links_of(links), scopes, cycle), &flat, 1e-7);
             }
         }
+    }
+}
+
+#[test]
+fn so_do_random_links_through_several_levels() {
+    for seed in 0..60 {
+        let (mut rng, mut links) = (fastrand::Rng::with_seed(seed), Vec::new());
+        for (index, to) in ('b'..='e').enumerate() {
+            let source = |rng: &mut fastrand::Rng| char::from(b'a' + rng.u8(..=index as u8));
+            for _ in 0..2 {
+                let event = ["alarm", "alarm", "odd", "risen"][rng.usize(..4)];
+                links.push((format!("{}.{event}", source(&mut rng)), format!("{to}.e")));
+            }
+            links.extend(rng.bool().then(|| (format!("{}.n", source(&mut rng)), format!("{to}.u"))));
+        }
+        links.sort();
+        links.dedup();
+        let scopes = [(); 5].map(|()| ["", "i.", "i.j.", "k."][rng.usize(..4)]);
+        println!("seed {seed}: {links:?} in {scopes:?}");
+        let cycle = [0.7, 1.0, 2.0][rng.usize(..3)];
+        assert_near(&counters_rows(&links, scopes, cycle), &counters_rows(&links, [""; 5], 1.0), 1e-7);
     }
 }
 

@@ -8,7 +8,7 @@ use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{Evaluation, Exposed, Restart};
 use super::{
     Abilities, Access, Actuator, Agent, BundleLayout, Declare, DirectStep, Environment, Formulas, Hook, LARGEST_BUNDLE,
-    PortLayout, Reals, Start, Step, StepFormulas, StepOutcome,
+    PortLayout, ReactionGraph, Reals, Start, Step, StepFormulas, StepOutcome,
 };
 use crate::error::{AgentError, guarded};
 use crate::time::Time;
@@ -19,6 +19,7 @@ pub struct AnyAgent {
     pub(crate) agent: Box<dyn DynAgent>,
     pub(crate) formulas: Option<Box<Formulas>>,
     pub(crate) exposed: Option<Box<Exposed>>,
+    pub(crate) inner_graph: Option<Box<ReactionGraph>>,
     pub(crate) actuators: Vec<Actuator>,
     pub(crate) abilities: Abilities,
     pub(crate) faults: Vec<AgentError>,
@@ -49,10 +50,10 @@ impl<A: Agent> From<A> for AnyAgent {
             agent.declare(&mut d);
             Ok(())
         });
-        let Declare { actuators, follows, callbacks, abilities, faults, formulas, exposed, .. } = d;
+        let Declare { actuators, follows, callbacks, abilities, faults, formulas, exposed, inner_graph, .. } = d;
         let (provided, type_name) = (callbacks.provided(), std::any::type_name::<A>());
         let agent = Box::new(Typed { agent, callbacks });
-        Self { agent, formulas, exposed, actuators, abilities, faults, type_name }
+        Self { agent, formulas, exposed, inner_graph, actuators, abilities, faults, type_name }
             .completed(declared, &follows, &provided)
     }
 }

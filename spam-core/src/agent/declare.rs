@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use super::callbacks::{Callbacks, Offer};
 use super::dynamics::{DifferentialEquations, Dynamics, Evaluation, Exposed, Form, Point, Wanted};
 use super::{
-    Accessor, Actuator, Field, Formulas, Origin, Reals, Recurrence, Role, Start, StepFormulas, Terms, TransportDelay,
+    Accessor, Actuator, Field, Formulas, Origin, ReactionGraph, Reals, Recurrence, Role, Start, StepFormulas, Terms,
+    TransportDelay,
 };
 use crate::course::Curve;
 use crate::error::AgentError;
@@ -68,8 +69,6 @@ pub(crate) struct Abilities {
     pub(crate) recommended_step: Option<f64>,
     /// Whether any input [latches](Terms::latches) or [keeps its impulse](Terms::keeps_impulse).
     pub(crate) keeps_pulses: bool,
-    /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
-    pub(crate) reacts_inside: bool,
     /// Whether nothing in its nested simulation takes steps or samples.
     pub(crate) has_only_equations_inside: bool,
     pub(crate) has_input_ports: bool,
@@ -118,6 +117,8 @@ pub struct Declare<A> {
     /// The same with constants of any type. It is `Some` beforehand if those are wanted.
     pub(super) step_formulas: Option<StepFormulas>,
     pub(crate) exposed: Option<Box<Exposed>>,
+    /// See [`Simulation::declare_reactions`](crate::Simulation::declare_reactions).
+    pub(crate) inner_graph: Option<Box<ReactionGraph>>,
 }
 
 /// Actuators.
@@ -132,6 +133,7 @@ impl<A: 'static> Declare<A> {
             formulas: None,
             step_formulas: None,
             exposed: None,
+            inner_graph: None,
         }
     }
 

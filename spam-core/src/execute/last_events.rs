@@ -3,18 +3,19 @@
 //! A cycle's channels hold only what comes before its end, so an event or a jump there waits for the next cycle. An agent that
 //! takes steps could not react any sooner. But a system can, once the instant is settled, and so shows there what the
 //! undivided model would. In a loop, that goes on in rounds until nothing is left. The systems of a nested simulation wait for
-//! the outer graph, so that they get its events together with their own scene's.
+//! the outer graph to give them their turns, so that they get its events together with their own scene's.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Evaluator;
 use super::blocks::count_event_at_end;
 use super::context::Context;
-use super::state::Arrival;
+use super::state::{Arrival, State};
 use crate::course::{Event, Track};
 use crate::error::Error;
 use crate::node::{Op, Transform};
-use crate::plan::{ActuatorId, EventLink, NodeId, Reactor, SystemId, Vertex};
+use crate::plan::{ActuatorId, EventLink, NodeId, Reactor, SystemId, Turn, Vertex};
 use crate::time::Time;
 use crate::transformer::Call;
 
@@ -23,8 +24,8 @@ const MOST_ROUNDS: usize = 10_000;
 
 /// A nested simulation whose systems react at the end of an outer cycle.
 pub(crate) trait ReactingSimulation {
-    /// Takes the events that wait at `now` in its agent's `tracks`, and adds those that it sends.
-    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<Reaction, Error>;
+    /// Lets some of its reactors take their `turns`. They take the events that wait at `now` in its agent's `tracks`, and add those that they send.
+    fn react(&mut self, now: Time, turns: &[Turn], tracks: &mut [Track]) -> Result<Reaction, Error>;
 }
 
 #[derive(Default)]
@@ -35,14 +36,22 @@ pub(crate) struct Reaction {
 
 /// How many of the instant's events have been passed on.
 #[derive(Default)]
-struct Passed {
+pub(super) struct Passed {
     /// Those that an output had sent before the outer graph's turn, which all its links have passed on.
     by_output: BTreeMap<ActuatorId, usize>,
     /// Those that the link to a sink has passed on, once it has been looked at.
     by_sink: BTreeMap<NodeId, usize>,
+    /// Those that the outer graph has got of an output, once that has had a turn.
+    to_outer: BTreeMap<ActuatorId, usize>,
 }
 
 impl Passed {
+    /// For an instant whose events so far have all been passed on.
+    fn all_so_far(state: &State, cx: &Context<'_>) -> Self {
+        let counts = cx.plan.event_carriers.iter().map(|&id| (id, sent(state, id).len()));
+        Self { by_output: counts.filter(|&(_, count)| count > 0).collect(), ..Self::default() }
+    }
+
     fn of_output(&self, id: ActuatorId) -> usize {
         self.by_output.get(&id).copied().unwrap_or(0)
     }
@@ -51,6 +60,7 @@ impl Passed {
 impl Evaluator {
     pub(super) fn react_at_end(&mut self, cycle: &Context<'_>) -> Result<(), Error> {
         let (cx, passed) = (&cycle.at_its_end(), &mut Passed::default());
+        self.passed = None;
         if !cx.outer.is_some_and(|outer| outer.defers_reactions_at(cx.now())) {
             return self.react_in_rounds(cx, passed).map(drop);
         }
@@ -66,8 +76,7 @@ impl Evaluator {
             {
                 continue;
             }
-            let sent = &self.state.signals.stewards[cx.plan.nodes[link.read].read()].extra.waiting_events;
-            for event in sent.iter().cloned().collect::<Vec<_>>() {
+            for event in sent(&self.state, cx.plan.nodes[link.read].read()).cloned().collect::<Vec<_>>() {
                 self.state.signals.post_event(cx.plan, link.input, mapped(cx, link, event)?, Arrival::OnTime);
                 self.scheduler.wake(link.input);
             }
@@ -75,73 +84,81 @@ impl Evaluator {
         Ok(())
     }
 
-    /// See [`ReactingSimulation::react`]. Outer time is this one's plus `offset`. Returns whether anything has changed.
+    /// Where an outer step begins inside the outer cycle, nobody has given the reactors their turns. Taking them now lets that instant's
+    /// events go round the loops within it. Returns whether any has reacted. The count of the step's events has then begun.
+    pub(crate) fn react_before_step(&mut self, cx: &Context<'_>) -> Result<bool, Error> {
+        self.settle(cx)?;
+        cx.plan.event_carriers.iter().for_each(|&id| self.state.signals.caches[id].course.counted.clear());
+        self.react_in_rounds(cx, &mut Passed::all_so_far(&self.state, cx))
+    }
+
+    /// See [`ReactingSimulation::react`]. Returns whether anything has changed.
     pub(crate) fn react_to_outer(
         &mut self,
         cx: &Context<'_>,
-        offset: Time,
+        outer_now: Time,
+        turns: &[Turn],
         outer: &mut [Track],
     ) -> Result<bool, Error> {
-        let (mut passed, mut has_received, outer_now) = (Passed::default(), false, cx.now() + offset);
-        let is_output = |id: ActuatorId| cx.plan.stewards[id].actuator.is_tracked();
-        for &id in &cx.plan.event_carriers {
-            let (sent, inbox) = (&self.state.signals.stewards[id].extra.waiting_events, outer[id.index()].events_mut());
+        let mut passed = self.passed.take().unwrap_or_else(|| Passed::all_so_far(&self.state, cx));
+        let mut has_changed = false;
+        for &id in reactors_of(cx, turns).flat_map(|(reactor, _)| &reactor.inputs) {
+            let inbox = outer[id.index()].events_mut();
             // An input's events pass on to other links only in a cycle, so those are left for the next.
-            let is_read = || cx.plan.nodes.iter().any(|node| node.source() == Some(id));
-            if is_output(id) {
-                passed.by_output.extend((!sent.is_empty()).then(|| (id, sent.iter().len())));
-            } else if inbox.next_time() == outer_now && !is_read() {
+            if inbox.next_time() == outer_now && !cx.plan.nodes.iter().any(|node| node.source() == Some(id)) {
                 while let Some(event) = inbox.pop_by(outer_now) {
                     self.receive(cx, id, Event { time: cx.now(), ..event });
                 }
-                has_received = true;
+                has_changed = true;
             }
         }
-        if !self.react_in_rounds(cx, &mut passed)? {
-            return Ok(has_received);
-        }
-        for &id in cx.plan.event_carriers.iter().filter(|&&id| is_output(id)) {
-            for event in self.state.signals.stewards[id].extra.waiting_events.iter().skip(passed.of_output(id)) {
-                outer[id.index()].events_mut().insert(Event { time: event.time + offset, value: event.value.clone() });
+        if self.take_turns(cx, turns, &mut passed)? {
+            for &id in reactors_of(cx, turns).flat_map(|(reactor, _)| &reactor.outputs) {
+                let sent = sent(&self.state, id);
+                let known = passed.to_outer.insert(id, sent.len()).unwrap_or(passed.of_output(id));
+                let outbox = outer[id.index()].events_mut();
+                sent.skip(known).for_each(|event| outbox.insert(Event { time: outer_now, value: event.value.clone() }));
             }
+            has_changed = true;
         }
-        Ok(true)
+        self.passed = Some(passed);
+        Ok(has_changed)
     }
 
-    /// Lets each [`Reactor`] react, and again while a loop brings more. Returns whether any has.
+    /// Gives each [`Reactor`] its turn, and again while a loop brings more. Returns whether any has reacted.
+    ///
+    /// A round goes upstream first, so that a reactor in no loop gets all its events at once.
     fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
-        if !self.react_by_levels(cx, passed)? {
-            return Ok(false);
-        }
-        let Some(looped) = cx.plan.reactors.iter().find(|it| it.is_in_loop) else { return Ok(true) };
-        for _ in 1..MOST_ROUNDS {
-            if !self.react_by_levels(cx, passed)? {
-                return Ok(true);
+        for round in 0..MOST_ROUNDS {
+            let mut has_reacted = false;
+            for level in &cx.plan.reaction_order {
+                has_reacted |= self.take_turns(cx, level, passed)?;
+            }
+            if !has_reacted {
+                return Ok(round > 0);
             }
         }
-        let links = cx.plan.reactors.iter().filter(|it| it.is_in_loop).flat_map(|it| &it.links);
-        let busiest = links.max_by_key(|link| passed.by_sink.get(&link.sink)).map(|link| link.input);
-        Err(cx.plan.pile_up(busiest.unwrap_or(cx.plan.agents[looped.agent].first), cx.now()))
+        let reactors = cx.plan.reaction_order.iter().flat_map(|level| reactors_of(cx, level));
+        let carriers = reactors.flat_map(|(reactor, _)| reactor.inputs.iter().chain(&reactor.outputs));
+        let busiest = carriers.min_by_key(|&&id| Reverse(self.state.signals.caches[id].course.counted.iter().len()));
+        let first = cx.plan.agents[cx.plan.reactors[0].agent].first;
+        Err(cx.plan.pile_up(busiest.copied().unwrap_or(first), cx.now()))
     }
 
-    /// One round. It goes upstream first, so that a reactor in no loop gets all its events at once. Returns whether any has reacted.
-    fn react_by_levels(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
-        let mut has_any_reacted = false;
-        for level in cx.plan.reactors.chunk_by(|a, b| a.level == b.level) {
-            let mut has_reacted = false;
-            // In a loop they share a level. None may get an event before the values that go with it are settled.
-            for reactor in level {
-                has_reacted |= self.deliver(cx, reactor, passed)?;
-            }
-            for reactor in level {
-                has_reacted |= self.react(cx, reactor)?;
-            }
-            if has_reacted {
-                self.settle_after_events(cx)?;
-            }
-            has_any_reacted |= has_reacted;
+    /// Lets the reactors of one level react. Returns whether any has.
+    fn take_turns(&mut self, cx: &Context<'_>, turns: &[Turn], passed: &mut Passed) -> Result<bool, Error> {
+        let mut has_reacted = false;
+        // In a loop they share a level. None may get an event before the values that go with it are settled.
+        for (reactor, _) in reactors_of(cx, turns) {
+            has_reacted |= self.deliver(cx, reactor, passed)?;
         }
-        Ok(has_any_reacted)
+        for (reactor, inner) in reactors_of(cx, turns) {
+            has_reacted |= self.react(cx, reactor, inner)?;
+        }
+        if has_reacted {
+            self.settle_after_events(cx)?;
+        }
+        Ok(has_reacted)
     }
 
     /// If a stop ended the cycle before a reactor's time, it has been through this instant already.
@@ -169,12 +186,12 @@ impl Evaluator {
     }
 
     fn take_last_events(&mut self, cx: &Context<'_>, link: &EventLink, passed: &mut Passed) -> Vec<Event> {
-        let (read, signals) = (&cx.plan.nodes[link.read], &mut self.state.signals);
+        let read = &cx.plan.nodes[link.read];
         if read.recall().is_some() {
-            let delayed = signals.nodes[link.read].memory.past_mut().track.events_mut();
+            let delayed = self.state.signals.nodes[link.read].memory.past_mut().track.events_mut();
             return std::iter::from_fn(|| delayed.pop_by(cx.now())).collect();
         }
-        let sent = signals.stewards[read.read()].extra.waiting_events.iter();
+        let sent = sent(&self.state, read.read());
         if sent.len() == 0 {
             return Vec::new();
         }
@@ -196,11 +213,11 @@ impl Evaluator {
     }
 
     /// Lets a reactor take what is due at this instant, and counts the events that it sends. Returns whether it has changed.
-    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor) -> Result<bool, Error> {
+    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor, inner: &[Turn]) -> Result<bool, Error> {
         let has_changed = self.is_at_end(cx, reactor)
             && match cx.plan.agents[reactor.agent].system {
                 Some(system) => self.restart_system(cx, reactor, system)?,
-                None => self.react_inside(cx, reactor)?,
+                None => self.react_inside(cx, reactor, inner)?,
             };
         if !has_changed {
             return Ok(false);
@@ -231,13 +248,18 @@ impl Evaluator {
     }
 
     /// Returns whether the agent's nested simulation has changed.
-    fn react_inside(&mut self, cx: &Context<'_>, &Reactor { agent, .. }: &Reactor) -> Result<bool, Error> {
+    fn react_inside(
+        &mut self,
+        cx: &Context<'_>,
+        &Reactor { agent, .. }: &Reactor,
+        turns: &[Turn],
+    ) -> Result<bool, Error> {
         self.state.refresh(cx, agent)?;
         let (agents, progress) = (&mut self.state.agents, &mut self.state.signals.progress[agent]);
         let inner = agents.instances[agent].agent.offered::<dyn ReactingSimulation>();
         let inner = inner.expect("an agent that reacts inside offers its simulation");
         let Reaction { has_changed, ends_run } =
-            cx.guard(agent, || Ok(inner.react(cx.now(), &mut progress.tracks)?))?;
+            cx.guard(agent, || Ok(inner.react(cx.now(), turns, &mut progress.tracks)?))?;
         if ends_run {
             progress.ends_run.get_or_insert_with(|| Box::new(cx.now()));
             agents.has_requests = true;
@@ -256,6 +278,16 @@ impl Evaluator {
         caches.zip(have_jumped).for_each(|(cache, has_jumped)| cache.discontinuity.jumped |= has_jumped);
         Ok(())
     }
+}
+
+/// The reactors that take these `turns`, each with its inner turns. An outer graph also names systems that nothing can reach, which are none.
+fn reactors_of<'a>(cx: &'a Context<'_>, turns: &'a [Turn]) -> impl Iterator<Item = (&'a Reactor, &'a [Turn])> {
+    turns.iter().filter_map(|turn| Some((cx.plan.reactor_of(turn.agent)?, &turn.inner[..])))
+}
+
+/// The events that an output has sent at the settled instant.
+fn sent(state: &State, id: ActuatorId) -> impl ExactSizeIterator<Item = &Event> {
+    state.signals.stewards[id].extra.waiting_events.iter()
 }
 
 /// What a link's transformers make of an event.

@@ -26,6 +26,7 @@ pub(crate) use blocks::{InlinedSimulation, Trajectory, linearize};
 use commit::commit;
 pub(crate) use commit::redraw;
 pub(crate) use context::{Context, OuterGraph, SlowdownHandler};
+use last_events::Passed;
 pub(crate) use last_events::{ReactingSimulation, Reaction};
 use nesting::OuterPorts;
 use rows::Rows;
@@ -46,6 +47,8 @@ pub(crate) struct Evaluator {
     pub(crate) watched: Watched,
     /// What passes to and from an outer graph.
     pub(crate) outer_ports: OuterPorts,
+    /// While an outer graph gives the reactors their turns.
+    passed: Option<Passed>,
     stack: DeepStack,
 }
 
@@ -58,6 +61,7 @@ impl Evaluator {
             rows: Rows::default(),
             watched: Watched::default(),
             outer_ports: OuterPorts::default(),
+            passed: None,
             stack: DeepStack::default(),
         }
     }
@@ -74,7 +78,7 @@ impl Evaluator {
         if !cx.plan.start_links.is_empty() {
             self.deliver_at_start(cx)?;
         }
-        let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack }, schedule) =
+        let (Self { state, blocks, scheduler, rows, watched, outer_ports, stack, .. }, schedule) =
             (&mut *self, cx.schedule);
         let stop = stack.run(schedule.depth, || {
             let due = scheduler.steps.due(&schedule.steps, cx.now());
@@ -169,6 +173,7 @@ impl Evaluator {
     pub(crate) fn unload(&mut self, plan: &Plan, scope: &Scope) {
         self.scheduler.wake_all();
         self.rows.clear();
+        self.passed = None;
         self.blocks.unload(&mut self.state, plan, scope);
     }
 

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::approximation::{Check, InputAccuracy};
 use super::ids::{ActuatorId, BlockId, SystemId};
 use super::steward::StewardPlan;
-use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace};
+use crate::agent::{Abilities, Exposed, Form, Formulas, Hook, Pace, ReactionGraph};
 use crate::error::{AgentError, Culprit, Error};
 use crate::graph::Part;
 use crate::storage::Shared;
@@ -21,6 +21,8 @@ pub(crate) struct AgentPlan {
     pub(crate) layout: Shared<Layout>,
     pub(crate) formulas: Option<Box<Formulas>>,
     pub(crate) exposed: Option<Box<Exposed>>,
+    /// If it runs a nested simulation whose systems react to events.
+    pub(crate) inner_graph: Option<Box<ReactionGraph>>,
     /// The system that integrates its equations.
     pub(crate) system: Option<SystemId>,
     pub(crate) coupling: Coupling,
@@ -28,8 +30,8 @@ pub(crate) struct AgentPlan {
     pub(crate) block: Option<BlockId>,
     /// Whether its steps are so long that it sleeps between them.
     pub(crate) sleeps: bool,
-    /// Whether it stands for a [`Reactor`](super::Reactor).
-    pub(crate) is_reactor: bool,
+    /// The index of the [`Reactor`](super::Reactor) that it stands for.
+    pub(crate) reactor: Option<u32>,
     /// See [`Graph::mark_auxiliary`](crate::Graph::mark_auxiliary).
     pub(crate) is_auxiliary: bool,
 }

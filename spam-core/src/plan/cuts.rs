@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use super::Plan;
 use super::dependencies::{Dependencies, Detail};
 use super::ids::{ActuatorId, NodeId};
-use super::system::EventLink;
-use crate::error::{AgentError, Culprit, Error};
+use super::reactor::EventLink;
 use crate::node::Payload;
 use crate::steward::Visible;
 use crate::time::{Interval, Time};
@@ -36,20 +35,12 @@ pub(crate) fn prompt_inputs(plan: &Plan) -> Vec<PromptInput> {
         return Vec::new();
     }
     let sends_at_end = |link: &&EventLink| {
-        plan.owner(plan.nodes[link.read].read()).is_some_and(|it| it.exposed.is_some() || it.abilities().reacts_inside)
+        plan.owner(plan.nodes[link.read].read()).is_some_and(|it| it.exposed.is_some() || it.inner_graph.is_some())
     };
     let links = plan.reactors.iter().flat_map(|reactor| &reactor.links).chain(&plan.start_links);
     let immediate: HashSet<_> = links.filter(sends_at_end).map(|link| link.input).collect();
     let prompt = looped_event_inputs(plan).into_iter().filter(|&id| plan.stewards[id].actuator.is_prompt());
     prompt.map(|id| PromptInput { id, lag: if immediate.contains(&id) { Time::ZERO } else { Time::TICK } }).collect()
-}
-
-impl Plan {
-    /// The failure of a loop whose events keep coming to an `input`.
-    pub(crate) fn pile_up(&self, input: ActuatorId, time: Time) -> Error {
-        let subject = format!("the loop through `{}`", self.stewards[input].name);
-        AgentError::new("its events pile up without end").blame(Culprit::Other(subject), time)
-    }
 }
 
 /// The inputs whose events come round a loop that is to be solved.

@@ -4,11 +4,11 @@ use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
 
 use petgraph::Incoming;
-
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, DfsPostOrder, Reversed};
+use petgraph::visit::{Dfs, Reversed};
 
 use super::Plan;
+use super::components::Components;
 use super::ids::{ActuatorId, AgentId, BlockId, NodeId};
 use super::system::SystemPlan;
 use super::vertex::Vertex;
@@ -67,13 +67,6 @@ pub(crate) struct Dependencies<'a> {
     components: OnceCell<Components>,
     /// By vertex: scratch flags for searches. All are false between searches.
     pub(crate) is_seen: Cell<Vec<bool>>,
-}
-
-struct Components {
-    /// By vertex: the number of its loop.
-    numbers: Vec<Option<u32>>,
-    /// All vertices, upstream first, with those of one loop together.
-    order: Vec<NodeIndex>,
 }
 
 impl<'a> Dependencies<'a> {
@@ -232,24 +225,15 @@ impl<'a> Dependencies<'a> {
         })
     }
 
-    /// The unmerged vertices in topological order, with those of one loop adjacent. Each comes with the greatest sum of
-    /// `weight` along any path to it, not counting edges inside a loop.
+    /// By [index](Self::index): the greatest sum of `weight` along any path to a vertex, not counting edges inside a loop.
+    pub(crate) fn levels(&self, weight: impl Fn(Vertex, Vertex) -> usize) -> Vec<usize> {
+        self.search().levels(&self.graph, weight)
+    }
+
+    /// The unmerged vertices in topological order, with those of one loop adjacent. Each comes with its [level](Self::levels).
     pub(crate) fn ranked(&self, weight: impl Fn(Vertex, Vertex) -> usize) -> Vec<(usize, Vertex)> {
-        let (graph, Components { numbers, order }) = (&self.graph, self.search());
-        let mut levels = vec![0; order.len()];
-        for together in order.chunk_by(|a, b| numbers[a.index()].is_some() && numbers[a.index()] == numbers[b.index()])
-        {
-            let level = together.iter().map(|vertex| levels[vertex.index()]).max().unwrap_or(0);
-            for &vertex in together {
-                levels[vertex.index()] = level;
-                let is_outside =
-                    |next: &NodeIndex| together.len() == 1 || numbers[next.index()] != numbers[vertex.index()];
-                for next in graph.neighbors(vertex).filter(is_outside) {
-                    levels[next.index()] = levels[next.index()].max(level + weight(graph[vertex], graph[next]));
-                }
-            }
-        }
-        let ranked = order.iter().map(|&vertex| (levels[vertex.index()], graph[vertex]));
+        let levels = self.levels(weight);
+        let ranked = self.search().order.iter().map(|&vertex| (levels[vertex.index()], self.graph[vertex]));
         ranked.filter(|&(_, vertex)| self.stands_for_itself(vertex)).collect()
     }
 
@@ -308,38 +292,16 @@ impl<'a> Dependencies<'a> {
         &self.search().numbers
     }
 
-    /// Kosaraju's algorithm. The one in `petgraph` allocates for each vertex, which dominates the time.
     fn search(&self) -> &Components {
-        self.components.get_or_init(|| {
-            let (graph, reversed) = (&self.graph, Reversed(&self.graph));
-            let (mut search, mut finished) = (DfsPostOrder::empty(reversed), Vec::with_capacity(graph.node_count()));
-            for root in graph.node_indices() {
-                search.move_to(root);
-                finished.extend(std::iter::from_fn(|| search.next(reversed)));
-            }
-            let (mut search, mut count) = (Dfs::empty(graph), 0);
-            let (mut numbers, mut order) = (vec![None; finished.len()], Vec::with_capacity(finished.len()));
-            for &root in finished.iter().rev() {
-                let first = order.len();
-                search.move_to(root);
-                order.extend(std::iter::from_fn(|| search.next(graph)));
-                if order.len() > first + 1 {
-                    order[first..].iter().for_each(|vertex| numbers[vertex.index()] = Some(count));
-                    count += 1;
-                }
-            }
-            order.reverse();
-            Components { numbers, order }
-        })
+        self.components.get_or_init(|| Components::of(&self.graph))
     }
 
     /// The sources and sinks whose edge to their actuator is part of a loop.
     pub(crate) fn in_loops(&self) -> Vec<NodeId> {
-        let components = self.components();
+        let components = self.search();
         let looped = |&id: &NodeId| {
             let (node, here) = (&self.plan.nodes[id], self.index(Vertex::Node(id)));
-            let joins =
-                |other: NodeIndex| components[here.index()].is_some_and(|c| components[other.index()] == Some(c));
+            let joins = |other| components.are_in_one_loop(here, other);
             match (node.actuator, &*node.op) {
                 (Some(_), Op::Sink) => self.graph.neighbors(here).any(joins),
                 (Some(read), _) => {

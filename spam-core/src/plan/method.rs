@@ -5,6 +5,7 @@ use std::fmt;
 use super::agent::AgentPlan;
 use crate::agent::Pace;
 use crate::steward::Loops;
+use crate::time::Clock;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Method {
@@ -22,8 +23,11 @@ pub(crate) struct Method {
 impl Method {
     /// The tolerance unless a member names a looser one.
     pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-8;
-    /// Outputs can ask for at most this many steps in a cycle, since a noisy one is never smooth.
-    pub(crate) const MOST_STEPS_FOR_OUTPUTS: f64 = 1000.0;
+
+    /// In seconds: the shortest step that outputs can ask for. There is one, since a noisy output is never smooth.
+    pub(crate) fn finest_output_step(clock: &Clock) -> f64 {
+        clock.step().length().as_secs_f64() / 1000.0
+    }
 
     /// For a `policy` that solves loops.
     pub(crate) fn choose<'a>(policy: Loops, members: impl Iterator<Item = &'a AgentPlan> + Clone) -> Self {

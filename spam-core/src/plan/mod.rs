@@ -4,6 +4,7 @@
 
 mod agent;
 mod approximation;
+mod components;
 mod cuts;
 mod dependencies;
 mod direct;
@@ -14,6 +15,7 @@ mod method;
 mod node;
 mod outline;
 mod path;
+mod reactor;
 mod sampling;
 mod steward;
 mod system;
@@ -32,6 +34,7 @@ use crate::value::Type;
 
 pub(crate) use agent::{AgentPlan, Coupling, Layout, OpenLoop, Positions, Refinement};
 pub(crate) use approximation::{Check, InputAccuracy, loose_scale};
+pub(crate) use components::Components;
 pub(crate) use cuts::{
     PromptInput, cut_cycle, cut_event_loops, cut_instant, delayed_sinks, has_apparent_loop, looped_event_inputs,
     prompt_inputs, reads_late,
@@ -49,8 +52,9 @@ pub(crate) use node::{Attribute, NodePlan};
 pub use outline::{Outline, OutlineAgent, OutlineNode, OutlineSteward};
 pub use path::Loop;
 pub(crate) use path::{LoopPath, LoopPlan};
+pub(crate) use reactor::{EventLink, Reactor, Turn};
 pub(crate) use steward::{Alias, Constant, Demand, StewardPlan};
-pub(crate) use system::{EventLink, Reactor, Reading, SystemPlan};
+pub(crate) use system::{Reading, SystemPlan};
 pub(crate) use vertex::Vertex;
 
 /// This many of an agent's actuators are found by linear search, and any others by hash.
@@ -69,8 +73,9 @@ pub(crate) struct Plan {
     pub(crate) systems: Vec<SystemPlan>,
     /// Each actuator with each system whose equations an outside write to it changes, in order.
     pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
-    /// In order of level.
     pub(crate) reactors: Vec<Reactor>,
+    /// The reactors' turns, level by level. Outside a loop, a reaction reaches only later levels.
+    pub(crate) reaction_order: Vec<Vec<Turn>>,
     /// The links at which a loop is cut, and whose prompt inputs belong to no reactor. When a cycle starts, they pass on the events of
     /// that instant which are known already, so that those are not late.
     pub(crate) start_links: Vec<EventLink>,

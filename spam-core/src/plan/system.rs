@@ -22,33 +22,6 @@ pub(crate) struct SystemPlan {
     pub(crate) actuators: Vec<ActuatorId>,
 }
 
-/// A system with events, or a nested simulation that has one, in no loop with an agent that takes steps. It needs no step to react,
-/// so it does that even at a cycle's very end, to the events that arrive there and to the imports that jump there.
-#[derive(Clone)]
-pub(crate) struct Reactor {
-    /// A member of the system, or the agent that runs the nested simulation.
-    pub(crate) agent: AgentId,
-    /// It can be affected only by those of a lower level, unless it `is_in_loop`.
-    pub(crate) level: usize,
-    /// Whether its reaction may come back to it, or to one of a lower level, at the same instant.
-    pub(crate) is_in_loop: bool,
-    pub(crate) links: Vec<EventLink>,
-    /// Its inputs of events.
-    pub(crate) inputs: Vec<ActuatorId>,
-    /// Its outputs of events.
-    pub(crate) outputs: Vec<ActuatorId>,
-}
-
-/// A link that passes on the events which an output has sent at a cycle's very end, before the next cycle's nodes fire.
-#[derive(Clone)]
-pub(crate) struct EventLink {
-    /// Its source or its delay, its transformers in order, and its sink.
-    pub(crate) read: NodeId,
-    pub(crate) maps: Vec<NodeId>,
-    pub(crate) sink: NodeId,
-    pub(crate) input: ActuatorId,
-}
-
 /// How a system gets the value of an actuator that an inlined node or steward reads.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reading {

@@ -55,8 +55,6 @@ pub struct Simulation {
     /// Whether an agent has asked for the run to end.
     ended: bool,
     is_nested: bool,
-    /// Outer time less its own, as of the last step in an outer graph.
-    offset: Time,
     /// Whether the agents have left initialisation. An outer graph may defer that.
     is_ready: bool,
     defers_ready: bool,
@@ -101,7 +99,6 @@ impl Graph {
             status: Status::Unstarted,
             ended: false,
             is_nested: false,
-            offset: Time::ZERO,
             is_ready: false,
             defers_ready: false,
             warnings: Vec::new(),

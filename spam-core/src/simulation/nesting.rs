@@ -8,8 +8,8 @@ use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, 
 use crate::compile::{reactors, specialise, too_fine_for_outer};
 use crate::course::Track;
 use crate::error::{AgentError, Culprit, Error};
-use crate::execute::{InlinedSimulation, OuterGraph, ReactingSimulation, Reaction};
-use crate::plan::{ActuatorId, AgentId, AgentPlan, Plan, Vertex};
+use crate::execute::{Evaluator, InlinedSimulation, OuterGraph, ReactingSimulation, Reaction};
+use crate::plan::{ActuatorId, AgentId, AgentPlan, Plan, Turn, Vertex};
 use crate::program::Subset;
 use crate::steward::{Claim, StewardState};
 use crate::time::{Interval, Moment, Time};
@@ -63,12 +63,9 @@ impl Simulation {
     pub fn declare_reactions<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
         d.abilities.has_only_equations_inside = self.plan().agents.iter().all(AgentPlan::has_only_equations)
             && self.plan().nodes.iter().all(|node| node.every().is_none());
-        let mut candidates = reactors::candidates(self.plan()).peekable();
-        if candidates.peek().is_some() {
-            for id in candidates.flat_map(|agent| reactors::reacting_inputs(self.plan(), agent)) {
-                d.actuators[id.index()].profile.reacts_inside = true;
-            }
-            d.abilities.reacts_inside = true;
+        if let Some((inputs, graph)) = reactors::for_outer_graph(self.plan()) {
+            inputs.iter().for_each(|id| d.actuators[id.index()].profile.reacts_inside = true);
+            d.inner_graph = Some(Box::new(graph));
             d.offer::<dyn ReactingSimulation>(move |agent| inner(agent));
         }
     }
@@ -99,9 +96,12 @@ impl Simulation {
             step.end_at(stop + offset);
         }
         self.get_ready()?;
-        self.offset = offset;
         let (first, last) = (self.time, step.end() - offset);
         let (horizon, centres_inputs) = step.environment.inner_stepping(step.start()).unwrap_or((step.end(), false));
+        let has_reacted = !self.prompt_inputs.is_empty()
+            && self.is_under_way()
+            && first < last
+            && self.evaluate(Evaluator::react_before_step)?;
         let evaluator = &mut self.evaluator;
         for &id in &evaluator.outer_ports.written {
             let mark = &mut evaluator.state.signals.stewards[id].mark;
@@ -113,7 +113,7 @@ impl Simulation {
         let outer =
             Enclosure { span: step.span, offset, may_wait, step: Mutex::new((&mut *step.environment, Vec::new())) };
         while self.time < last {
-            let follows_commit = self.time == first;
+            let follows_commit = self.time == first && !has_reacted;
             let enclosing = OuterCycle {
                 outer: Some(&outer),
                 horizon: horizon - offset,
@@ -141,6 +141,11 @@ impl Simulation {
             let at_end = self.evaluator.state.signals.stewards[*id].mark;
             track.mark(inner.end() + offset, at_end);
         }
+    }
+
+    /// Whether it is between its clock's start and stop.
+    fn is_under_way(&self) -> bool {
+        self.time > self.clock().start() && Some(self.time) != self.clock().stop()
     }
 
     fn nest_for(&mut self, usage: impl Fn(usize) -> Usage) {
@@ -181,14 +186,12 @@ impl InlinedSimulation for Simulation {
 }
 
 impl ReactingSimulation for Simulation {
-    fn react(&mut self, now: Time, tracks: &mut [Track]) -> Result<Reaction, Error> {
-        let offset = self.offset;
-        let is_running = self.time > self.clock().start() && self.time + offset == now;
-        if !is_running {
+    fn react(&mut self, now: Time, turns: &[Turn], tracks: &mut [Track]) -> Result<Reaction, Error> {
+        if !self.is_under_way() {
             return Ok(Reaction::default());
         }
         self.settle()?;
-        let has_changed = self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, offset, tracks))?;
+        let has_changed = self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, now, turns, tracks))?;
         if has_changed {
             self.collect_warnings_and_stops();
         }

@@ -42,7 +42,6 @@ impl Simulation {
         rows.clear();
         while self.time < cycle.end() && stop.is_none() {
             let (start, is_first) = (self.time, self.time == cycle.start());
-            let before = self.before_trial(&running)?;
             // A later phase would take an event that has come late, so that it would not be seen to wait.
             let phase_end = running.first_part(Interval::new(start, cycle.end())).end();
             let horizon = if phase_end < cycle.end() { phase_end } else { enclosing.horizon };
@@ -54,30 +53,13 @@ impl Simulation {
             };
             // One more tick lets the receiver react to an event that ends the run.
             let is_last = may_stop && !is_first && self.has_counted_stop();
-            let mut end = match (is_first, is_last) {
+            let limit = match (is_first, is_last) {
                 (true, _) => phase_end,
                 (_, true) => start + Time::TICK,
                 _ => start.after(reach).clamp(start + Time::TICK, phase_end),
             };
-            let mut cuts = 0;
-            stop = loop {
-                let part = Interval::new(start, end);
-                end = match self.run_part(part, enclosing, may_stop) {
-                    Ok(stop) => {
-                        match self.first_due(start).into_iter().chain(stop.filter(|_| self.has_last_events())).min() {
-                            Some(due) if due < end && stop.is_none_or(|stop| due <= stop) && cuts < MOST_CUTS => due,
-                            _ => break stop,
-                        }
-                    }
-                    Err(cause) if failures == MOST_FAILURES || part.seconds() < TINY => return Err(cause),
-                    Err(_) => {
-                        (failures, cuts) = (failures + 1, 0);
-                        part.at(0.5)
-                    }
-                };
-                cuts += 1;
-                self.undo_trial(&before)?;
-            };
+            let end;
+            (end, stop) = self.run_to_first_event(&running, limit, enclosing, may_stop, &mut failures)?;
             self.time = stop.unwrap_or(end);
             let is_waiting = self.first_due(start).is_some_and(|due| due <= end + Time::TICK);
             if stop.is_none() && end < cycle.end() && (is_last || (may_stop && !is_waiting && self.is_stop_met()?)) {
@@ -98,6 +80,38 @@ impl Simulation {
         }
         self.evaluator.rows = rows;
         Ok(stop)
+    }
+
+    /// Runs one part, up to `limit` or the first event that comes round a loop. Gives its end, and the instant of a stop inside it.
+    /// It adds to the cycle's count of `failures`.
+    fn run_to_first_event(
+        &mut self,
+        running: &Subset,
+        limit: Time,
+        enclosing: OuterCycle<'_>,
+        may_stop: bool,
+        failures: &mut usize,
+    ) -> Result<(Time, Option<Time>), Error> {
+        let (start, before) = (self.time, self.before_trial(running)?);
+        let (mut end, mut cuts) = (limit, 0);
+        loop {
+            let part = Interval::new(start, end);
+            end = match self.run_part(part, enclosing, may_stop) {
+                Ok(stop) => {
+                    match self.first_due(start).into_iter().chain(stop.filter(|_| self.has_last_events())).min() {
+                        Some(due) if due < end && stop.is_none_or(|stop| due <= stop) && cuts < MOST_CUTS => due,
+                        _ => return Ok((end, stop)),
+                    }
+                }
+                Err(cause) if *failures == MOST_FAILURES || part.seconds() < TINY => return Err(cause),
+                Err(_) => {
+                    (*failures, cuts) = (*failures + 1, 0);
+                    part.at(0.5)
+                }
+            };
+            cuts += 1;
+            self.undo_trial(&before)?;
+        }
     }
 
     fn before_trial(&mut self, running: &Subset) -> Result<BeforeTrial, Error> {

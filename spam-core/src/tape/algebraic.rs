@@ -27,6 +27,8 @@ const RUNAWAY: f64 = 1e9;
 /// A search may have followed a residual that only fades if it takes more steps than this, or goes so many times as far as that was large.
 const USUAL_STEPS: usize = 4;
 const FLAT: f64 = 1e3;
+/// A search has ended on a pole if its residual is this many times the first one and the guess together.
+const POLE: f64 = 1e3;
 /// A search along a line ends where this share of the correction is left.
 const SHARE: f64 = 0.1;
 
@@ -213,13 +215,18 @@ impl Search<'_, '_> {
             let is_rounding = residual.iter().zip(&*rounding).zip(&*guess).all(|((residual, rounding), guess)| {
                 residual.abs() <= ROUNDINGS * (rounding + f64::EPSILON * guess.abs())
             });
-            let has_run_away = largest(guess.iter().copied()) > furthest;
+            let is_far_out = largest(guess.iter().copied()) > furthest;
             // `x = x + 1` holds where the 1 is lost in rounding.
-            if has_run_away && ROUNDINGS * f64::EPSILON * largest(guess.iter().copied()) > first {
+            if is_far_out && ROUNDINGS * f64::EPSILON * largest(guess.iter().copied()) > first {
+                return false;
+            }
+            // A residual changes its sign at a pole too, where it is steep enough to pass for rounding.
+            let size = largest(residual.iter().copied());
+            if is_rounding && size > POLE * (first + largest(guess.iter().copied())) {
                 return false;
             }
             // An old guess may be a little off, and would stay so.
-            if is_rounding && iteration > 0 && !has_run_away && largest(derivatives.iter().copied()) < HIGH_GAIN {
+            if is_rounding && iteration > 0 && !is_far_out && largest(derivatives.iter().copied()) < HIGH_GAIN {
                 return true;
             }
             direction.clone_from(residual);
@@ -233,13 +240,12 @@ impl Search<'_, '_> {
                     self.jacobian
                         .nudge(self.machine, self.reals.iter().map(|it| it.register).zip(direction.iter().copied()));
                 }
-                return is_regular || !has_run_away;
+                return is_regular || !is_far_out;
             }
-            let size = largest(residual.iter().copied());
             self.steps += 1;
             if !self.advance(is_regular) {
                 return is_noise
-                    && !has_run_away
+                    && !is_far_out
                     && size <= NOISE.sqrt() * largest(self.work.guess.iter().copied())
                     && self.evaluate(0.0).is_finite();
             }

@@ -8,6 +8,7 @@ mod limits;
 mod loops;
 mod open_loop;
 mod policies;
+mod reaction_order;
 pub(crate) mod reactors;
 mod systems;
 mod types;

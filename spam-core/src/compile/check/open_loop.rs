@@ -46,7 +46,7 @@ fn open_loop(plan: &Plan, agent: &AgentPlan, read: Vec<usize>, outputs: Vec<usiz
     // Recording changes no bit of a run. So an error that does not affect the run is only measured.
     let affects_run = !read.is_empty() || (!abilities.is_memoryless && has_moving_input());
     let check = (affects_run && !abilities.is_sampled_by_default()).then(|| Check::of_member(abilities, true));
-    let finest_step = abilities.finest_output_step.max(cycle / Method::MOST_STEPS_FOR_OUTPUTS);
+    let finest_step = abilities.finest_output_step.max(Method::finest_output_step(&plan.clock));
     let longest_step = abilities.recommended_step.map_or(f64::MAX, |it| it.max(finest_step));
     let is_refinable = check.is_some() && !read.is_empty() && finest_step < cycle * (1.0 - 1e-9);
     (affects_run || !outputs.is_empty()).then(|| OpenLoop {

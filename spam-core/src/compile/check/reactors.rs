@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::agent::Form;
+use super::reaction_order;
+use crate::agent::{Form, ReactionGraph};
 use crate::node::{Op, Payload};
-use crate::plan::{
-    ActuatorId, AgentId, Coupling, EventLink, NodeId, Plan, Reactor, Vertex, cut_event_loops, delayed_sinks,
-};
-use crate::sorting::SharedSort;
+use crate::plan::{ActuatorId, AgentId, Coupling, EventLink, NodeId, Plan, Reactor, cut_event_loops, delayed_sinks};
 
 /// A nested simulation runs it again once it knows what its outer graph writes.
 pub(crate) fn find(plan: &mut Plan) {
@@ -21,66 +19,59 @@ pub(crate) fn find(plan: &mut Plan) {
     if reactors.is_empty() && (prompt_sinks.is_empty() || plan.loops.is_empty()) {
         return;
     }
-    let (dependencies, is_cut) = cut_event_loops((&*plan).into(), plan.clock.span());
-    let (mut levels, is_delayed) = (vec![0; dependencies.graph.node_count()], delayed_sinks(plan));
-    for (level, vertex) in dependencies.ranked(|from, _| usize::from(matches!(from, Vertex::Agent(_)))) {
-        levels[dependencies.index(vertex).index()] = level;
-    }
+    let (is_cut, is_delayed) = (cut_event_loops((&*plan).into(), plan.clock.span()).1, delayed_sinks(plan));
     // Inside a cycle, only these get their events on time though the loop is cut at them.
     let is_on_time =
         |link: &EventLink| is_prompt(link.input) && plan.policy_of(link.sink).solves() && !is_delayed[link.sink];
-    for Reactor { agent, level, is_in_loop, links, .. } in &mut reactors {
-        *level = levels[dependencies.index(Vertex::Agent(*agent)).index()];
+    for Reactor { links, .. } in &mut reactors {
         links.retain(|link| plan.nodes[link.read].recall().is_some() || !is_cut[link.sink] || is_on_time(link));
-        *is_in_loop |= links.iter().any(|link| is_cut[link.sink]);
     }
     let served: HashSet<_> = reactors.iter().flat_map(|it| &it.links).map(|link| link.sink).collect();
     let others = prompt_sinks.into_iter().filter(|&sink| is_cut[sink] && !served.contains(&sink));
     let others = others.filter_map(|sink| event_link(plan, sink));
     let start_links: Vec<_> =
         others.filter(|link| is_on_time(link) && plan.nodes[link.read].recall().is_none()).collect();
-    drop(dependencies);
-    reactors.shared_sort_by_key(|reactor| reactor.level);
-    reactors.iter().for_each(|reactor| plan.agents[reactor.agent].is_reactor = true);
+    for (index, reactor) in (0..).zip(&reactors) {
+        plan.agents[reactor.agent].reactor = Some(index);
+    }
     for link in reactors.iter().flat_map(|it| &it.links).chain(&start_links) {
         plan.nodes[link.read].starts_event_link = true;
     }
     (plan.reactors, plan.start_links) = (reactors, start_links);
+    plan.reaction_order = reaction_order::find(plan);
+}
+
+/// What an outer graph needs to know, unless nothing here can react: the inputs that take events at a cycle's very end, and what waits for what.
+pub(crate) fn for_outer_graph(plan: &Plan) -> Option<(Vec<ActuatorId>, ReactionGraph)> {
+    candidates(plan).next()?;
+    let inputs = candidates(plan).flat_map(|agent| reactor(plan, agent).inputs).collect();
+    Some((inputs, reaction_order::flatten(plan, candidates(plan))))
 }
 
 fn reactor(plan: &Plan, agent: AgentId) -> Reactor {
     let carriers = plan.actuators_with_its_system(&agent).filter(|&id| plan.stewards[id].actuator.carries_events());
-    let (outputs, inputs) = carriers.partition(|&id| plan.stewards[id].actuator.is_tracked());
-    let sinks = reacting_inputs(plan, agent).into_iter().flat_map(|id| &plan.stewards[id].writers);
+    let (outputs, mut inputs): (_, Vec<_>) = carriers.partition(|&id| plan.stewards[id].actuator.is_tracked());
+    // A nested simulation may also hold agents that take steps.
+    inputs.retain(|&id| plan.agents[agent].system.is_some() || plan.stewards[id].actuator.profile.reacts_inside);
+    let sinks = inputs.iter().flat_map(|&id| &plan.stewards[id].writers);
     let links = sinks.filter_map(|&sink| event_link(plan, sink)).collect();
-    let is_in_loop = plan.with_its_system(&agent).iter().any(|&it| plan.agents[it].solved_by_default().is_some());
-    Reactor { agent, level: 0, is_in_loop, links, inputs, outputs }
-}
-
-/// The inputs of one of the [`candidates`] that take events at a cycle's very end. A nested simulation may also hold agents that take steps.
-pub(crate) fn reacting_inputs(plan: &Plan, agent: AgentId) -> Vec<ActuatorId> {
-    let reacts = |&id: &ActuatorId| {
-        let actuator = &plan.stewards[id].actuator;
-        let is_event_input = actuator.carries_events() && !actuator.is_tracked();
-        is_event_input && (plan.agents[agent].system.is_some() || actuator.profile.reacts_inside)
-    };
-    plan.actuators_with_its_system(&agent).filter(reacts).collect()
+    Reactor { agent, links, inputs, outputs }
 }
 
 /// What would be a [`Reactor`] if anything wrote to it.
 ///
 /// In a loop with agents that take steps, those sample an instant before a system has its events. So a cycle's end must stay as it is.
-pub(crate) fn candidates(plan: &Plan) -> impl Iterator<Item = AgentId> {
+fn candidates(plan: &Plan) -> impl Iterator<Item = AgentId> {
     let may_react = |members: &[AgentId]| {
         let members = || members.iter().map(|&member| &plan.agents[member]);
         members().all(|agent| matches!(agent.coupling, Coupling::None | Coupling::Solved { only_equations: true, .. }))
             && members().any(|agent| {
-                agent.abilities().reacts_inside
+                agent.inner_graph.is_some()
                     || agent.exposed.as_ref().is_some_and(|it| it.restarts || matches!(it.form, Form::Nested { .. }))
             })
     };
     let nested =
-        plan.agent_ids().filter(|&id| plan.agents[id].system.is_none() && plan.agents[id].abilities().reacts_inside);
+        plan.agent_ids().filter(|&id| plan.agents[id].system.is_none() && plan.agents[id].inner_graph.is_some());
     let systems = plan.systems.iter().map(|system| system.members[0]);
     systems.chain(nested).filter(move |agent| may_react(plan.with_its_system(agent)))
 }

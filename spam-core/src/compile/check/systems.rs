@@ -8,7 +8,10 @@ use petgraph::unionfind::UnionFind;
 
 use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
-use crate::plan::{ActuatorId, AgentId, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops};
+use crate::plan::{
+    ActuatorId, AgentId, Dependencies, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops,
+    delayed_sinks,
+};
 use crate::sorting::SharedSort;
 use crate::steward::{Deliver, Loops, Resolve};
 
@@ -16,6 +19,9 @@ use crate::steward::{Deliver, Loops, Resolve};
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
     for agent in &mut plan.agents {
         agent.exposed.take_if(|it| matches!(it.form, Form::Nested { start } if start != plan.clock.start()));
+    }
+    for agent in nested_in_event_loops(plan) {
+        plan.agents[agent].exposed = None;
     }
     for id in plan.actuator_ids() {
         plan.stewards[id].is_inlined = can_inline_writes(plan, id);
@@ -38,6 +44,24 @@ pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
     for &id in looped_reads {
         plan.nodes[id].is_inlined &= plan.policy_of(id) == Loops::Auto;
     }
+}
+
+/// The nested simulations that have several systems with events, and lie in a loop of events. Such a loop may only lead from one
+/// of those systems to another. They must then take their turns apart, and so cannot be inlined together.
+fn nested_in_event_loops(plan: &Plan) -> Vec<AgentId> {
+    let has_several = |&agent: &AgentId| {
+        let agent = &plan.agents[agent];
+        agent.exposed.is_some() && agent.inner_graph.as_ref().is_some_and(|inner| inner.systems.len() > 1)
+    };
+    let mut nested: Vec<_> = plan.agent_ids().filter(has_several).collect();
+    if nested.is_empty() {
+        return nested;
+    }
+    let dependencies = Dependencies::in_cycle(plan, plan.clock.span(), plan.clock.span(), &delayed_sinks(plan));
+    let carriers = plan.node_ids().filter(|&id| plan.nodes[id].payload == Payload::Events);
+    let loops: HashSet<_> = carriers.filter_map(|id| dependencies.component(Vertex::Node(id))).collect();
+    nested.retain(|&agent| dependencies.component(Vertex::Agent(agent)).is_some_and(|number| loops.contains(&number)));
+    nested
 }
 
 /// Whether what an actuator gets is a formula of what its writers give at the same instant.
@@ -82,10 +106,7 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         graph.node_indices().filter(|&it| !is_inlined(graph[it])).filter_map(|it| loops[it.index()]).collect();
     let mixed_loop = |vertex| dependencies.component(vertex).filter(|number| mixed.contains(number));
     let is_inside = |vertex| is_inlined(vertex) && mixed_loop(vertex).is_none();
-    let mut levels = vec![0; graph.node_count()];
-    for (level, vertex) in dependencies.ranked(|from, to| usize::from(is_inside(from) && !is_inside(to))) {
-        levels[dependencies.index(vertex).index()] = level;
-    }
+    let levels = dependencies.levels(|from, to| usize::from(is_inside(from) && !is_inside(to)));
 
     let agents = || {
         plan.agent_ids().filter(|&agent| exposes(agent)).map(|agent| (agent, dependencies.index(Vertex::Agent(agent))))

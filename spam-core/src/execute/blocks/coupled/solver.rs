@@ -410,9 +410,9 @@ impl Solver<'_> {
         let points = self.group.grids.iter().map(|grid| grid.cell(start).end());
         let delays = self.group.delays.iter().map(|&node| start + self.cx.plan.nodes[node].delay());
         let rest = Interval::new(start, steps.chain(points).chain(delays).fold(self.cx.now(), Time::min));
-        let finest = self.cx.plan.clock.step().length().as_secs_f64() / Method::MOST_STEPS_FOR_OUTPUTS;
+        let finest = || Method::finest_output_step(&self.cx.plan.clock);
         // The margin keeps rounding from adding a sub-cycle.
-        let size = self.group.method.recommended_step.map_or(size, |step| size.min(step.max(finest) * (1.0 + 1e-9)));
+        let size = self.group.method.recommended_step.map_or(size, |step| size.min(step.max(finest()) * (1.0 + 1e-9)));
         if size.is_finite() {
             Interval::new(start, rest.at(1.0 / (rest.seconds() / size.max(self.floor())).ceil()))
         } else {

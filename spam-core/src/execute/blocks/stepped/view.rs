@@ -331,6 +331,6 @@ impl Environment for View<'_, '_> {
     }
 
     fn reacts_at_end(&self) -> bool {
-        self.plan.is_reactor
+        self.plan.reactor.is_some()
     }
 }
