@@ -164,6 +164,40 @@ fn a_clamp_or_a_group_passes_on_a_peak_that_is_only_just_past_a_level() {
 }
 
 #[test]
+fn each_kind_drives_an_integrator_directly_from_rest() {
+    let agents = r#""wave": Ode(outputs: {"y": "sin(t)", "dip": "(t - 1.37)^2 - 0.03^2"}, states: {"fall": (start: 3, rate: "-1")}),
+        "zero": Variable, "sum": Ode(inputs: {"u": 0}, states: {"area": (rate: "u")})"#;
+    let moving = |from: u8, to: u8| format!(r#"Move(actuator: "sum.u", from: {from}, to: {to}, duration: 4)"#);
+    for (node, area) in [
+        (r#"Interpolate(actuator: "sum.u", from: 0, to: 4, during: (0, 4))"#.into(), 8.0),
+        (r#"Interpolate(actuator: "sum.u", from: 1, to: 5, during: (1, 3))"#.into(), 6.0),
+        (r#"Interpolate(actuator: "sum.u", from: 0, to: 6, during: (1, 3), curve: EaseIn)"#.into(), 4.0),
+        (format!("Play(motion: {})", moving(0, 4)), 8.0),
+        (format!("Play(motion: Stretch(to: 4, of: Sequence([{}, {}])))", moving(0, 4), moving(4, 0)), 8.0),
+        (format!("Play(motion: Start(when: \"wave.fall < 1\", then: {}))", moving(0, 4)), 2.0),
+        (r#"Play(motion: Keys(actuator: "sum.u", keys: [(0, 0), (4, 4)]))"#.into(), 8.0),
+        (
+            r#"Group(parameter: "wave.y", poses: [(0.5, {"sum.u": 0}), (1, {"sum.u": 1})])"#.into(),
+            2.0 * 3f64.sqrt() - 2.0 * std::f64::consts::FRAC_PI_3,
+        ),
+        (r#"Group(parameter: "wave.fall", poses: [(0, {"sum.u": 2}), (2, {"sum.u": 0})])"#.into(), 4.0),
+        (r#"Clamp(from: "wave.fall", to: "sum.u", max: 0)"#.into(), -0.5),
+        (r#"Follow(from: "wave.fall", to: "sum.u", scale: -1, offset: 3)"#.into(), 8.0),
+        (r#"HoldDistance(from: "wave.dip", to: "sum.u", anchor: "zero.value", distance: 1)"#.into(), 3.88),
+    ] as [(String, f64); _]
+    {
+        let folder = Folder::with(format!(
+            r#"Scene(clock: (stop: 4, step: 4), agents: {{{agents}}}, nodes: {{"n": {node}}}, record: ["sum.area"])"#
+        ));
+        for step in ["clock.step=4", "clock.step=0.13"] {
+            println!("{node}, {step}");
+            let rows = folder.call("run", &["--set", step]).succeeded().rows();
+            assert!((rows[rows.len() - 1][1] - area).abs() < 1e-7, "{rows:?}");
+        }
+    }
+}
+
+#[test]
 fn a_clamp_bounds_each_component_of_a_vector() {
     let agents = r#""k": Keyframes(keys: [(0, [-6, 0]), (6, [0, 6])]), "w": Variable(value: [0, 0])"#;
     let folder = scene(agents, r#"nodes: {"n": Clamp(from: "k.value", to: "w.value", min: -2, max: 1e0)}"#);

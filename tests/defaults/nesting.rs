@@ -220,6 +220,8 @@ fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
         "a.alarm → b.e, b.n → c.u, c.risen → d.e, d.n → e.u",
         // Loops of events, inside a cycle too.
         "a.alarm → b.e, b.odd → b.e, b.odd → c.e",
+        "b.alarm → a.e, a.odd → b.e, b.alarm → c.e, b.odd → d.e, c.odd → d.e, d.n → b.u",
+        "a.alarm → a.e, a.alarm → e.e, e.n → a.u, e.odd → a.e",
         "a.alarm → a.e, a.n → b.u, b.risen → b.e, b.n → c.u, c.risen → a.e",
     ] {
         let flat = counters_rows(&links_of(links), [""; 5], 1.0);

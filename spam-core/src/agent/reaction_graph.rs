@@ -18,7 +18,6 @@ pub(crate) struct ReactionGraph {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum ReactionVertex {
     Agent,
-    /// Where a loop can be cut.
     EventSink,
     Other,
 }

@@ -25,7 +25,16 @@ const MOST_ROUNDS: usize = 10_000;
 /// A nested simulation whose systems react at the end of an outer cycle.
 pub(crate) trait ReactingSimulation {
     /// Lets some of its reactors take their `turns`. They take the events that wait at `now` in its agent's `tracks`, and add those that they send.
-    fn react(&mut self, now: Time, turns: &[Turn], tracks: &mut [Track]) -> Result<Reaction, Error>;
+    fn react(&mut self, now: Time, turns: &[Turn], cause: Cause, tracks: &mut [Track]) -> Result<Reaction, Error>;
+}
+
+/// What reactors react to in a turn.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cause {
+    /// The conditions that their inputs have made true. These come first, as they do between the members of one system.
+    Conditions,
+    /// The events that their links bring.
+    Links,
 }
 
 #[derive(Default)]
@@ -98,11 +107,12 @@ impl Evaluator {
         cx: &Context<'_>,
         outer_now: Time,
         turns: &[Turn],
+        cause: Cause,
         outer: &mut [Track],
     ) -> Result<bool, Error> {
         let mut passed = self.passed.take().unwrap_or_else(|| Passed::all_so_far(&self.state, cx));
         let mut has_changed = false;
-        for &id in reactors_of(cx, turns).flat_map(|(reactor, _)| &reactor.inputs) {
+        for &id in reactors_of(cx, turns).filter(|_| cause == Cause::Links).flat_map(|(reactor, _)| &reactor.inputs) {
             let inbox = outer[id.index()].events_mut();
             // An input's events pass on to other links only in a cycle, so those are left for the next.
             if inbox.next_time() == outer_now && !cx.plan.nodes.iter().any(|node| node.source() == Some(id)) {
@@ -112,7 +122,7 @@ impl Evaluator {
                 has_changed = true;
             }
         }
-        if self.take_turns(cx, turns, &mut passed)? {
+        if self.take_turns(cx, turns, cause, &mut passed)? {
             for &id in reactors_of(cx, turns).flat_map(|(reactor, _)| &reactor.outputs) {
                 let sent = sent(&self.state, id);
                 let known = passed.to_outer.insert(id, sent.len()).unwrap_or(passed.of_output(id));
@@ -125,16 +135,10 @@ impl Evaluator {
         Ok(has_changed)
     }
 
-    /// Gives each [`Reactor`] its turn, and again while a loop brings more. Returns whether any has reacted.
-    ///
-    /// A round goes upstream first, so that a reactor in no loop gets all its events at once.
+    /// Lets the [`Reactor`]s react until none has a cause. Returns whether any has.
     fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
-        for round in 0..MOST_ROUNDS {
-            let mut has_reacted = false;
-            for level in &cx.plan.reaction_order {
-                has_reacted |= self.take_turns(cx, level, passed)?;
-            }
-            if !has_reacted {
+        for round in 0..MOST_ROUNDS + 2 * cx.plan.reaction_order.len() {
+            if !self.react_upstream(cx, passed)? {
                 return Ok(round > 0);
             }
         }
@@ -145,15 +149,34 @@ impl Evaluator {
         Err(cx.plan.pile_up(busiest.copied().unwrap_or(first), cx.now()))
     }
 
+    /// Lets the first level react that has a cause, and returns whether there is one. So a loop comes to rest before what lies
+    /// downstream reacts, and a reactor in no loop gets all its events at once.
+    fn react_upstream(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
+        for level in &cx.plan.reaction_order {
+            if self.take_turns(cx, level, Cause::Conditions, passed)?
+                || self.take_turns(cx, level, Cause::Links, passed)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Lets the reactors of one level react. Returns whether any has.
-    fn take_turns(&mut self, cx: &Context<'_>, turns: &[Turn], passed: &mut Passed) -> Result<bool, Error> {
+    fn take_turns(
+        &mut self,
+        cx: &Context<'_>,
+        turns: &[Turn],
+        cause: Cause,
+        passed: &mut Passed,
+    ) -> Result<bool, Error> {
         let mut has_reacted = false;
         // In a loop they share a level. None may get an event before the values that go with it are settled.
-        for (reactor, _) in reactors_of(cx, turns) {
+        for (reactor, _) in reactors_of(cx, turns).filter(|_| cause == Cause::Links) {
             has_reacted |= self.deliver(cx, reactor, passed)?;
         }
         for (reactor, inner) in reactors_of(cx, turns) {
-            has_reacted |= self.react(cx, reactor, inner)?;
+            has_reacted |= self.react(cx, reactor, inner, cause)?;
         }
         if has_reacted {
             self.settle_after_events(cx)?;
@@ -213,11 +236,11 @@ impl Evaluator {
     }
 
     /// Lets a reactor take what is due at this instant, and counts the events that it sends. Returns whether it has changed.
-    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor, inner: &[Turn]) -> Result<bool, Error> {
+    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor, inner: &[Turn], cause: Cause) -> Result<bool, Error> {
         let has_changed = self.is_at_end(cx, reactor)
             && match cx.plan.agents[reactor.agent].system {
-                Some(system) => self.restart_system(cx, reactor, system)?,
-                None => self.react_inside(cx, reactor, inner)?,
+                Some(system) => self.restart_system(cx, reactor, system, cause)?,
+                None => self.react_inside(cx, reactor, inner, cause)?,
             };
         if !has_changed {
             return Ok(false);
@@ -232,17 +255,24 @@ impl Evaluator {
         Ok(true)
     }
 
-    /// Restarts it if an event waits for it, or one of its own is due. Returns whether it has.
-    fn restart_system(&mut self, cx: &Context<'_>, reactor: &Reactor, system: SystemId) -> Result<bool, Error> {
+    /// Restarts it if it has this `cause`. Returns whether it has.
+    fn restart_system(
+        &mut self,
+        cx: &Context<'_>,
+        reactor: &Reactor,
+        system: SystemId,
+        cause: Cause,
+    ) -> Result<bool, Error> {
         let next_event = |&id: &ActuatorId| self.state.signals.track(&cx.plan.stewards[id]).events().next_time();
         let (next, system) = (reactor.inputs.iter().map(next_event).min(), self.blocks.system(system));
-        let is_due = match next.filter(|&time| time <= cx.now()) {
+        let is_due = match cause {
             // An event that has come round a loop late must be seen to wait, so that the cycle is run again up to it.
-            Some(time) => time == cx.now(),
-            None => system.has_due_event(&mut self.state, cx),
+            _ if next.is_some_and(|time| time < cx.now()) => false,
+            Cause::Conditions => system.has_due_event(&mut self.state, cx),
+            Cause::Links => next == Some(cx.now()),
         };
         if is_due {
-            system.react(&mut self.state, cx)?;
+            system.react(&mut self.state, cx, cause == Cause::Links)?;
         }
         Ok(is_due)
     }
@@ -253,13 +283,14 @@ impl Evaluator {
         cx: &Context<'_>,
         &Reactor { agent, .. }: &Reactor,
         turns: &[Turn],
+        cause: Cause,
     ) -> Result<bool, Error> {
         self.state.refresh(cx, agent)?;
         let (agents, progress) = (&mut self.state.agents, &mut self.state.signals.progress[agent]);
         let inner = agents.instances[agent].agent.offered::<dyn ReactingSimulation>();
         let inner = inner.expect("an agent that reacts inside offers its simulation");
         let Reaction { has_changed, ends_run } =
-            cx.guard(agent, || Ok(inner.react(cx.now(), turns, &mut progress.tracks)?))?;
+            cx.guard(agent, || Ok(inner.react(cx.now(), turns, cause, &mut progress.tracks)?))?;
         if ends_run {
             progress.ends_run.get_or_insert_with(|| Box::new(cx.now()));
             agents.has_requests = true;

@@ -214,7 +214,7 @@ fn dot(a: &Value, b: &Value) -> Result<f64, Fault> {
 }
 
 fn norm(vector: &Value) -> Result<f64, Fault> {
-    dot(vector, vector).map(f64::sqrt)
+    if let Value::Real(real) = vector { Ok(real.abs()) } else { dot(vector, vector).map(f64::sqrt) }
 }
 
 fn cross(arguments: &[Value]) -> Outcome {

@@ -169,6 +169,7 @@ fn on_vectors(graph: &mut Expressions, name: &str, args: &[Vec<Expr>]) -> Option
     Some(match (name, args) {
         ("[…]", _) => args.concat(),
         ("dot", [a, b]) => vec![dot(graph, a, b)],
+        ("norm", [real]) if real.len() == 1 => vec![abs(graph, real[0])],
         ("norm", [vector]) => vec![norm(graph, vector)],
         ("normalize", [vector]) => {
             let length = norm(graph, vector);

@@ -74,7 +74,7 @@ pub(crate) struct Plan {
     /// Each actuator with each system whose equations an outside write to it changes, in order.
     pub(crate) inlined_by: Vec<(ActuatorId, SystemId)>,
     pub(crate) reactors: Vec<Reactor>,
-    /// The reactors' turns, level by level. Outside a loop, a reaction reaches only later levels.
+    /// The reactors' turns, level by level. A reaction reaches only later levels, and its own in a loop.
     pub(crate) reaction_order: Vec<Vec<Turn>>,
     /// The links at which a loop is cut, and whose prompt inputs belong to no reactor. When a cycle starts, they pass on the events of
     /// that instant which are known already, so that those are not late.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::expressions::{Callee, Expr, Expressions, Leaf, Op};
+use super::expressions::{Callee, Expr, Expressions, Leaf, Op, Target};
 use super::functions::{Binary, Logic, Unary};
 use super::switch::Switch;
 use super::symbol::{is_boxed, width};
@@ -276,6 +276,11 @@ impl Tape {
         self.roots.contains(&0)
             || self.unknowns.iter().any(|it| it.outcome == 0)
             || all.any(|it| self.args(it).contains(&0))
+    }
+
+    /// Whether it calls a transformer with the time, which that sees only in whole ticks.
+    pub(crate) fn passes_time_in_ticks(&self) -> bool {
+        self.calls.iter().any(|site| matches!(site.callee.target, Target::Transformer(_)) && self.varies(site.args[0]))
     }
 
     /// The index of the state that a register is, if it is one.

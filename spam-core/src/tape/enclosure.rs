@@ -1,9 +1,9 @@
 //! Running instructions on bounds: over a part of a step, and over the tolerance around one point.
 
 use super::code::{Code, Instruction, Register};
-use super::expressions::Leaf;
+use super::expressions::{Leaf, Target};
 use super::functions::{Algebra, Binary, OnBounds, Unary};
-use super::machine::ExternalCalls;
+use super::machine::{ExternalCalls, Machine};
 use super::registers::Registers;
 use crate::numeric::{Bounds, largest};
 
@@ -150,6 +150,8 @@ impl Registers {
                         Bounds::around(self.get(unknown.register), bounds[unknown.outcome as usize].width() / 2.0);
                     bounds[unknown.register as usize] = doubt.hull(bounds[unknown.register as usize]);
                 }
+            } else if instruction.code == Code::Call {
+                widen_call(&mut Machine { tape: &tape, memory: &mut self.memory, host }, instruction, &mut bounds);
             } else if let Some([value, _]) = own(instruction, &bounds) {
                 // Where a function is flat, as `tanh` is far out, its own rounding is all that there is.
                 let is_rounded = matches!(instruction.code, Code::Unary(function) if function != Unary::Real);
@@ -160,4 +162,31 @@ impl Registers {
         self.widened = bounds;
         &self.widened
     }
+}
+
+/// Widens a transformer's results by what the bounds of each argument do to them.
+fn widen_call(machine: &mut Machine<'_>, instruction: &Instruction, bounds: &mut [Bounds]) {
+    let (tape, index) = (machine.tape, instruction.args[0] as usize);
+    let site = &tape.calls[index];
+    if !matches!(site.callee.target, Target::Transformer(_)) {
+        return;
+    }
+    let (centres, failure) =
+        (machine.memory.registers[site.results.clone()].to_vec(), machine.memory.failures[index].clone());
+    for &arg in site.args.iter().filter(|&&arg| !tape.definitions[arg as usize].is_discrete) {
+        let (x, Bounds { low, high }) = (machine.get(arg), bounds[arg as usize]);
+        for end in [low, high].into_iter().filter(|&end| end.is_finite() && end != x) {
+            machine.set(arg, end);
+            machine.call(index);
+            for (result, centre) in site.results.clone().zip(&centres) {
+                let change = (machine.memory.registers[result] - centre).abs();
+                if change.is_finite() && !tape.definitions[result].is_discrete {
+                    bounds[result] = bounds[result].hull(Bounds::around(*centre, change));
+                }
+            }
+        }
+        machine.set(arg, x);
+    }
+    machine.memory.registers[site.results.clone()].copy_from_slice(&centres);
+    machine.memory.failures[index] = failure;
 }

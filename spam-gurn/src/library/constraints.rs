@@ -18,6 +18,12 @@ fn same_real_type(inputs: &[Type]) -> Result<Type, AgentError> {
     }
 }
 
+/// Refuses an actuator that is known to be neither a real nor a vector, with a plainer message than a formula has.
+fn require_reals(site: &Site<'_>, field: &str, actuator: &str) -> Result<(), AgentError> {
+    let checked = site.actuator(actuator).map(|it| same_real_type(std::slice::from_ref(it.ty()))).transpose();
+    checked.map(drop).map_err(|cause| AgentError::parameter(field, cause))
+}
+
 fn read_for(site: &mut Site<'_>, from: &str, to: &str) -> String {
     let course = site.read(from);
     site.convert(&course, from, to)
@@ -50,6 +56,7 @@ impl SubGraph for Clamp {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
         require(min <= max, "max", "it must not be below `min`")?;
+        require_reals(site, "from", &self.from)?;
         let given = read_for(site, &self.from, &self.to);
         // Stored checkpoints count these two nodes, which do nothing.
         let region = site.node("region", Node::transform([site.input()], Formula::parse("true", &[])?));
@@ -142,20 +149,12 @@ impl SubGraph for HoldDistance {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let distance = self.distance;
         require(distance >= 0.0, "distance", "it must be zero or more")?;
-        let hold = checked_transform(
-            format!("at {distance}"),
-            [&self.from, &self.anchor].map(|point| read_for(site, point, &self.to)),
-            same_real_type,
-            move |call| {
-                let [point, anchor] = [0, 1].map(|input| call.inputs()[input].components());
-                let length = point.iter().zip(anchor).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
-                if length == 0.0 {
-                    return Err(AgentError::new("the point is at its anchor, so there is no direction to hold it in"));
-                }
-                each(call, |index, x| anchor[index] + (x - anchor[index]) * distance / length)
-            },
-        );
-        let held = site.output(hold);
+        require_reals(site, "from", &self.from)?;
+        require_reals(site, "anchor", &self.anchor)?;
+        // As a formula, it has a solver shorten its steps near the anchor, where the direction turns quickly.
+        let hold = Formula::parse(&format!("a + (x - a) * {distance:?} / norm(x - a)"), &["x", "a"])?;
+        let points = [&self.from, &self.anchor].map(|point| read_for(site, point, &self.to));
+        let held = site.output(Node::transform(points, hold));
         site.write(&held, &self.to);
         Ok(())
     }

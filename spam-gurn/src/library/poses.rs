@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use spam_agents::Interpolation;
 use spam_core::sorting::CollectOrdered;
-use spam_core::{AgentError, Data, Formula, Interval, Node, Time, Value};
+use spam_core::{AgentError, Data, Formula, Interval, Node, Time, Type, Value};
 
 use super::transformers::{checked_transform, from_real, require, transform};
 use super::{Site, SubGraph};
@@ -117,6 +117,8 @@ impl SubGraph for Group {
                 "each pose must give the same actuators, with values of the same types",
             )?;
         }
+        let is_real = site.actuator(&self.parameter).is_none_or(|it| *it.ty() == Type::Real);
+        require(is_real, "parameter", "it must be a real")?;
         let (parameter, curve) = (site.read(&self.parameter), self.curve.unwrap_or(Interpolation::Linear));
         let levels: Vec<_> = self.poses.iter().map(|(level, _)| *level).collect();
         // A formula's switches are located however briefly the parameter passes a level. Cutting the tokens there ends a solver's step.

@@ -14,18 +14,22 @@ use crate::plan::{ActuatorId, AgentId, Components, Dependencies, Plan, Turn, Ver
 use crate::sorting::SharedSort;
 use crate::time::Time;
 
-/// The turns of the plan's reactors, level by level.
+/// The turns of the plan's reactors, level by level. The members of a loop share one.
 pub(super) fn find(plan: &Plan) -> Vec<Vec<Turn>> {
-    let ReactionGraph { mut edges, systems, .. } = flatten(plan, plan.reactors.iter().map(|reactor| reactor.agent));
-    let loops = Components::of(&edges);
-    edges.retain_edges(|graph, edge| {
-        let is_cut = |(from, to)| graph[from] == ReactionVertex::EventSink && loops.are_in_one_loop(from, to);
-        !graph.edge_endpoints(edge).is_some_and(is_cut)
-    });
+    let ReactionGraph { edges, systems, .. } = flatten(plan, plan.reactors.iter().map(|reactor| reactor.agent));
     let levels = Components::of(&edges).levels(&edges, |from, _| usize::from(from == ReactionVertex::Agent));
     let mut paths: Vec<_> = systems.iter().map(|(vertex, path)| (levels[vertex.index()], &path[..])).collect();
     paths.shared_sort();
     paths.chunk_by(|a, b| a.0 == b.0).map(|level| turns(level.iter().map(|&(_, path)| path).collect())).collect()
+}
+
+/// By the index of a vertex: how many links of events lead to it at most, outside loops. Only agents that agree in that can
+/// react together, and so be one system.
+pub(super) fn event_depths(plan: &Plan) -> Vec<usize> {
+    let nested =
+        plan.agent_ids().filter(|&id| plan.agents[id].inner_graph.is_some() && plan.agents[id].exposed.is_none());
+    let edges = flatten(plan, nested).edges;
+    Components::of(&edges).levels(&edges, |from, _| usize::from(from == ReactionVertex::EventSink))
 }
 
 /// The tree of these `paths`, which are in order.

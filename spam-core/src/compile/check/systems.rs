@@ -6,6 +6,7 @@ use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
 use petgraph::unionfind::UnionFind;
 
+use super::reaction_order;
 use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{
@@ -92,7 +93,7 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
     if !plan.agent_ids().any(exposes) {
         return Vec::new();
     }
-    let dependencies = cut_event_loops(plan.into(), plan.clock.span()).0;
+    let (dependencies, is_cut) = cut_event_loops(plan.into(), plan.clock.span());
     let (graph, loops) = (&dependencies.graph, dependencies.components());
     let is_inlined = |vertex| match vertex {
         Vertex::Node(id) => !plan.is_imported(id, exposes),
@@ -112,6 +113,8 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         plan.agent_ids().filter(|&agent| exposes(agent)).map(|agent| (agent, dependencies.index(Vertex::Agent(agent))))
     };
     let class = |it: NodeIndex| is_inlined(graph[it]).then(|| (levels[it.index()], mixed_loop(graph[it])));
+    // Where loops of events are cut depends on the cycle and on nesting, but the order of reactions must not.
+    let event_depths = if is_cut.contains(&true) { reaction_order::event_depths(plan) } else { Vec::new() };
     let reached = |direction: Direction| {
         let (mut is_reached, mut unvisited) =
             (vec![false; graph.node_count()], agents().map(|it| it.1).collect::<Vec<_>>());
@@ -130,7 +133,9 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         }
     }
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    agents().for_each(|(agent, vertex)| groups.entry(joined.find_mut(vertex.index())).or_default().push(agent));
+    for (agent, vertex) in agents() {
+        groups.entry((joined.find_mut(vertex.index()), event_depths.get(vertex.index()))).or_default().push(agent);
+    }
     // On its own, a nested simulation integrates its equations itself.
     let is_nested =
         |agent: AgentId| plan.agents[agent].exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Nested { .. }));

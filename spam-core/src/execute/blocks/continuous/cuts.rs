@@ -87,8 +87,7 @@ impl Builder {
                 let (inputs, outputs) =
                     (arguments.iter().map(|it| it.ty.clone()).collect(), vec![actuator.ty().clone()]);
                 let callee = Callee { target: Target::Transformer(function.clone()), inputs, outputs };
-                let result =
-                    self.model.graph.call(callee, function.reads_time(), arguments.into_iter().flat_map(|it| it.parts));
+                let result = self.model.graph.call(callee, true, arguments.into_iter().flat_map(|it| it.parts));
                 return (Kind::Alias, result[0].parts.to_vec());
             }
             (_, pace) => {

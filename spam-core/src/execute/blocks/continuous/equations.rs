@@ -7,9 +7,12 @@ use super::variant::SolverFrame;
 use crate::integrate::{DOMAIN_MARGIN, Problem};
 use crate::numeric::Pattern;
 use crate::tape::{Fault, Jacobian, Piece, Tape, Widening};
+use crate::time::Time;
 
 /// Rounding is measured by widening all that is given by this share, and scaling the outcome back.
 const PROBED_ROUNDING: f64 = 1e-10;
+/// Likewise, the rounding of the time to a tick is measured over this many.
+const PROBED_TICKS: f64 = 100.0;
 
 /// By state and by import: the error that one step may have.
 #[derive(Default)]
@@ -110,6 +113,15 @@ impl Problem for Equations<'_, '_, '_> {
             *error = Some(bounds[root as usize].width() * f64::EPSILON / PROBED_ROUNDING)
                 .filter(|it| it.is_finite())
                 .unwrap_or(0.0);
+        }
+        if self.tape.passes_time_in_ticks() {
+            let rates =
+                |this: &Self| this.tape.roots[..states.len()].iter().map(|&root| this.solver.frame.get(root)).collect();
+            let now: Vec<f64> = rates(self);
+            self.evaluate(PROBED_TICKS * Time::TICK.as_secs_f64(), states);
+            for ((error, now), later) in errors.iter_mut().zip(now).zip(rates(self)) {
+                *error += Some((later - now).abs() / PROBED_TICKS).filter(|it| it.is_finite()).unwrap_or(0.0);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use super::builder::{Builder, Gated, Pending, Scoped};
 use super::imports::Source;
 use super::model::FormulaSite;
 
-use crate::node::{Constant, Gate, Op, Transform};
+use crate::node::{Constant, Gate, Op, Payload, Transform};
 use crate::plan::{ActuatorId, Attribute, NodeId, NodePlan};
 use crate::steward::Resolve;
 use crate::tape::{Binary, Callee, Expr, Expressions, Logic, Switch, Symbol, Target};
@@ -189,9 +189,9 @@ fn transformed(
     let types = inputs.iter().map(|input| input.value.ty.clone()).collect();
     let callee =
         Callee { target: Target::Transformer(transformer.clone()), inputs: types, outputs: vec![node.ty.clone()] };
-    let result = graph
-        .call(callee, transformer.reads_time(), inputs.iter().flat_map(|it| it.value.parts.iter().copied()))
-        .remove(0);
+    // On a course, a call's time is the instant that is read, whether or not the transformer says that it looks at that.
+    let reads_time = node.payload == Payload::Course || transformer.reads_time();
+    let result = graph.call(callee, reads_time, inputs.iter().flat_map(|it| it.value.parts.iter().copied())).remove(0);
     graph.frozen(result)
 }
 

@@ -86,12 +86,14 @@ impl System {
             && self.data.run(&mut reader, &mut instances).has_due_event(self.variant)
     }
 
-    /// Has the members take the events that wait at the settled instant.
-    pub(crate) fn react(&mut self, state: &mut State, cx: &Context<'_>) -> Result<(), Error> {
+    /// Has the members fire their own events at the settled instant, and take those that wait there if it `receives`.
+    pub(crate) fn react(&mut self, state: &mut State, cx: &Context<'_>, receives: bool) -> Result<(), Error> {
         self.borrow_tracks(state, cx)?;
         self.is_written_back = false;
         let (mut reader, mut instances) = split(state, cx);
+        let mut withheld = if receives { Vec::new() } else { std::mem::take(&mut self.data.work.inboxes) };
         let outcome = self.data.run(&mut reader, &mut instances).react();
+        self.data.work.inboxes.append(&mut withheld);
         outcome.and(self.return_tracks(state, cx))
     }
 
