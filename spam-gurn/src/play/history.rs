@@ -43,7 +43,7 @@ impl History {
             bookmarks: [None, None],
             budget,
             snapshot_bytes: 0,
-            latest: usize::MAX,
+            latest: 0,
             wait: Duration::ZERO,
         }
     }
