@@ -425,3 +425,25 @@ fn events_that_go_round_for_ever_at_one_instant_fail_the_run() {
     let endless = RALLY.replace("3 * floor(t)", "1e9 * floor(t)");
     run(&endless, &["clock.step=1"]).assert_ended(1, &["at 1 s", "the loop through `a.hit`", "pile up"]);
 }
+
+/// An integrator `o`, whose output `x` is a wave that only seems to depend on it, so that these `parts` close a loop.
+fn around_a_wave(parts: &str) -> Folder {
+    let o = r#"Ode(inputs: {"u": 0}, states: {"z": (rate: "u")}, outputs: {"x": "sin(3 * t) + 0 * z"})"#;
+    Folder::with(format!(r#"Scene(clock: (stop: 4, step: 4), agents: {{"o": {o}}}, record: ["o.z"], {parts})"#))
+}
+
+#[test]
+fn what_opens_and_closes_several_times_in_a_cycle_is_right_in_a_loop() {
+    let each = r#"nodes: {"n": Play(motion: Each(when: "o.x > 0.2", then: Move(actuator: "o.u", from: 1, to: 3, duration: 0.8)))}"#;
+    let kept = r#"stewards: {"o.u": (unwritten: Keep)}, nodes: {
+        "c": Starter, "a": Source(input: "c", actuator: "o.x", read: Course), "f": Formula(inputs: {"a": "a"}, formula: "a > 0.2"),
+        "g": Gate(input: "a", while: "f"), "w": Sink(input: "g", actuator: "o.u")}"#;
+    // From its first rise on, the wave is held at 0.2 or more. It is above that twice.
+    let angle = libm::asin(0.2);
+    let above = 2.0 * libm::cos(angle) - 0.2 * (std::f64::consts::PI - 2.0 * angle);
+    for (parts, area) in [(each, 3.2), (kept, 0.2 * (4.0 - angle / 3.0) + 2.0 * above / 3.0)] {
+        for cycle in ["clock.step=4", "clock.step=0.3", "clock.step=0.1"] {
+            assert_near(&quiet_rows(run_in(&around_a_wave(parts), &[cycle])).pop().unwrap(), &[4.0, area], 1e-6);
+        }
+    }
+}

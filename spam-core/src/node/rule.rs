@@ -210,17 +210,29 @@ impl<'c> Firing<'_, 'c> {
         mut each: impl FnMut(&mut Channel, Interval, &Value),
     ) -> Result<(), AgentError> {
         let (channel, mut count) = (self.input(index), 0);
-        let Self { operands, out, .. } = self;
+        let Self { operands, out, part: sub_cycle, .. } = self;
         let from = channel.tokens.partition_point(|token| token.interval.end() <= whole.start());
         let open = channel.tokens[from..].iter().map_while(|token| token.interval.clip(whole));
         for part in open.flat_map(|interval| channel.marks.smooth_parts(interval)) {
             let mut run: Option<(Time, Value)> = None;
-            locate(part, &mut |time| operands.input(index, Moment::at(time)), &mut |time, value: &Option<Value>| {
-                run.iter().for_each(|(start, value)| each(out, Interval::new(*start, time), value));
-                (run, count) = (value.clone().map(|value| (time, value)), count + 1);
-                let excess = || AgentError::new("its input changes too often in one cycle").at(time);
-                if count < MOST_PIECES / 16 { Ok(()) } else { Err(excess()) }
-            })?;
+            // Only a sub-cycle has its marks, so it is probed on its own. What lies round it may have changed any number of times.
+            let [start, end] = [sub_cycle.start(), sub_cycle.end()].map(|edge| edge.clamp(part.start(), part.end()));
+            let pieces =
+                [(part.start(), start), (start, end), (end, part.end())].map(|(start, end)| Interval::new(start, end));
+            for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+                locate(
+                    piece,
+                    &mut |time| operands.input(index, Moment::at(time)),
+                    &mut |time, value: &Option<Value>| {
+                        if run.as_ref().map(|(_, last)| last) != value.as_ref() {
+                            run.iter().for_each(|(start, value)| each(out, Interval::new(*start, time), value));
+                            (run, count) = (value.clone().map(|value| (time, value)), count + 1);
+                        }
+                        let excess = || AgentError::new("its input changes too often in one cycle").at(time);
+                        if count < MOST_PIECES / 16 { Ok(()) } else { Err(excess()) }
+                    },
+                )?;
+            }
             run.iter().for_each(|(start, value)| each(out, Interval::new(*start, part.end()), value));
         }
         Ok(())

@@ -62,7 +62,7 @@ fn take_sub_cycles(solver: &mut Solver<'_>) -> Result<(), Error> {
             (true, false) => solver.adapt(start)?,
         };
         let sub_cycle = Interval::new(start, taken.end);
-        solver.keep_triggers(sub_cycle)?;
+        solver.keep_edges(sub_cycle)?;
         solver.record_delays(sub_cycle)?;
         solver.queue_jumps(sub_cycle)?;
         solver.measure_held_inputs(sub_cycle)?;

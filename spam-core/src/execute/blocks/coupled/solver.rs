@@ -14,7 +14,7 @@ use crate::execute::unsolved::unsolved;
 use crate::node::{Memory, Op};
 use crate::numeric::NODES;
 use crate::plan::{ActuatorId, AgentId, Check, Method, NodeId, loose_scale};
-use crate::program::{CoupledGroup, Guess};
+use crate::program::{CoupledGroup, Guess, StepOp};
 use crate::steward::Sizing;
 use crate::time::{Interval, Moment, Time};
 use crate::value::Value;
@@ -163,12 +163,15 @@ impl<'a> Solver<'a> {
         self.prepare(sub_cycle)
     }
 
-    /// Keeps the time of each `Since` that `sub_cycle` has triggered. Later sub-cycles lack the marks by which to find it again.
-    pub(super) fn keep_triggers(&mut self, sub_cycle: Interval) -> Result<(), Error> {
+    /// Keeps where the final guesses of `sub_cycle` trigger a `Since`, or close an actuator's last writer. Later sub-cycles lack the
+    /// marks by which to find that again.
+    pub(super) fn keep_edges(&mut self, sub_cycle: Interval) -> Result<(), Error> {
         let is_waiting = |(&node, memory): (&NodeId, &Memory)| {
             matches!(*self.cx.plan.nodes[node].op, Op::Since) && !matches!(memory, Memory::Triggered(_))
         };
-        if !self.group.eager.iter().zip(&self.memories).any(is_waiting) {
+        let closes = |op: &StepOp| matches!(*op, StepOp::Cache(id) if self.cx.schedule.closes[id]);
+        let may_close = !self.group.eager.is_empty() && self.group.ops.iter().any(closes);
+        if !(may_close || self.group.eager.iter().zip(&self.memories).any(is_waiting)) {
             return Ok(());
         }
         self.prepare(sub_cycle)?;
