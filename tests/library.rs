@@ -184,6 +184,7 @@ fn each_kind_drives_an_integrator_directly_from_rest() {
         (r#"Clamp(from: "wave.fall", to: "sum.u", max: 0)"#.into(), -0.5),
         (r#"Follow(from: "wave.fall", to: "sum.u", scale: -1, offset: 3)"#.into(), 8.0),
         (r#"HoldDistance(from: "wave.dip", to: "sum.u", anchor: "zero.value", distance: 1)"#.into(), 3.88),
+        (r#"HoldDistance(from: "wave.fall", to: "sum.u", anchor: "zero.value", distance: 1)"#.into(), 2.0),
     ] as [(String, f64); _]
     {
         let folder = Folder::with(format!(
@@ -194,6 +195,20 @@ fn each_kind_drives_an_integrator_directly_from_rest() {
             let rows = folder.call("run", &["--set", step]).succeeded().rows();
             assert!((rows[rows.len() - 1][1] - area).abs() < 1e-7, "{rows:?}");
         }
+    }
+}
+
+#[test]
+fn a_jump_that_is_written_to_an_angle_gives_no_impulse_whatever_makes_it() {
+    for parts in [
+        r#"nodes: {"n": Group(parameter: "t.value", curve: Step, poses: [(0, {"p.angle1": 0.1}), (1.1, {"p.angle1": 0.3})])}"#,
+        r#"nodes: {"n": Interpolate(actuator: "p.angle1", from: 0.1, to: 0.3, curve: Step, during: (0, 6))}"#,
+        r#"stewards: {"p.angle1": (resolve: Priority)}, links: [(name: "a", from: "t.value", to: "p.angle1", map: "0.1"),
+            (from: "t.value", to: "p.angle1", map: "0.3", priority: 1.1), (from: "t.value", to: "a.priority")]"#,
+    ] {
+        let folder = scene(r#""p": DoublePendulum(angles: [0, 0])"#, parts);
+        let rows = folder.call("run", &["--set", r#"record=["p.angle2"]"#]).succeeded().rows();
+        assert!(rows.iter().all(|row| row[1].abs() < 1e-9), "{parts}: {rows:?}");
     }
 }
 

@@ -183,6 +183,9 @@ impl Segment {
         if misses_fidelity {
             self.allow_for_noise(varying, fidelity, samples);
         }
+        if self.interval.seconds() < SHORTEST.max(BLURRED * whole.start().as_secs_f64().abs()) {
+            self.flatten_jumps(varying, samples);
+        }
         self.misses_fidelity = misses_fidelity;
         self.reach = if self.interval.end() == whole.end() { 0.0 } else { 2.0 * self.interval.seconds() };
         for (it, column) in varying.iter().zip(&samples.columns) {
@@ -190,6 +193,15 @@ impl Segment {
             self.peaks[it.index] = self.peaks[it.index].max(largest(*column));
         }
         Ok(())
+    }
+
+    /// For a piece so short that a large change in it is an unmarked jump, which has no slope.
+    fn flatten_jumps(&mut self, varying: &[Varying], samples: &Samples) {
+        for (it, column) in varying.iter().zip(&samples.columns).filter(|(it, _)| it.fit == Fit::Slope) {
+            if (column[7] - column[0]).abs() > NOISE_SHARE * self.peaks[it.index].max(largest(*column)) {
+                self.polynomials[it.index] = Polynomial::line(column[0], column[0]);
+            }
+        }
     }
 
     /// After a piece that missed the fidelity at the shortest length. If that is noise and no jump, the peak is raised until the fidelity

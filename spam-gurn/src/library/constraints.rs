@@ -18,10 +18,10 @@ fn same_real_type(inputs: &[Type]) -> Result<Type, AgentError> {
     }
 }
 
-/// Refuses an actuator that is known to be neither a real nor a vector, with a plainer message than a formula has.
-fn require_reals(site: &Site<'_>, field: &str, actuator: &str) -> Result<(), AgentError> {
-    let checked = site.actuator(actuator).map(|it| same_real_type(std::slice::from_ref(it.ty()))).transpose();
-    checked.map(drop).map_err(|cause| AgentError::parameter(field, cause))
+/// The type of those `actuators` that are known by now. Checking it here gives a plainer message than a formula would.
+fn declared_type(site: &Site<'_>, field: &str, actuators: &[&str]) -> Result<Option<Type>, AgentError> {
+    let types: Vec<_> = actuators.iter().filter_map(|name| Some(site.actuator(name)?.ty().clone())).collect();
+    (!types.is_empty()).then(|| same_real_type(&types)).transpose().map_err(|cause| AgentError::parameter(field, cause))
 }
 
 fn read_for(site: &mut Site<'_>, from: &str, to: &str) -> String {
@@ -56,7 +56,7 @@ impl SubGraph for Clamp {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
         require(min <= max, "max", "it must not be below `min`")?;
-        require_reals(site, "from", &self.from)?;
+        declared_type(site, "from", &[&self.from])?;
         let given = read_for(site, &self.from, &self.to);
         // Stored checkpoints count these two nodes, which do nothing.
         let region = site.node("region", Node::transform([site.input()], Formula::parse("true", &[])?));
@@ -149,10 +149,13 @@ impl SubGraph for HoldDistance {
     fn expand(&self, site: &mut Site<'_>) -> Result<(), AgentError> {
         let distance = self.distance;
         require(distance >= 0.0, "distance", "it must be zero or more")?;
-        require_reals(site, "from", &self.from)?;
-        require_reals(site, "anchor", &self.anchor)?;
-        // As a formula, it has a solver shorten its steps near the anchor, where the direction turns quickly.
-        let hold = Formula::parse(&format!("a + (x - a) * {distance:?} / norm(x - a)"), &["x", "a"])?;
+        let ty = declared_type(site, "anchor", &[&self.from, &self.anchor])?;
+        // As a formula, it has a solver find where the point passes the anchor, and the direction turns.
+        let text = match ty {
+            Some(Type::Real) => format!("if(x < a, a - {distance:?}, a + {distance:?})"),
+            _ => format!("a + (x - a) * {distance:?} / norm(x - a)"),
+        };
+        let hold = Formula::parse(&text, &["x", "a"])?;
         let points = [&self.from, &self.anchor].map(|point| read_for(site, point, &self.to));
         let held = site.output(Node::transform(points, hold));
         site.write(&held, &self.to);

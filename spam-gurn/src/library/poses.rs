@@ -128,10 +128,16 @@ impl SubGraph for Group {
         for (actuator, first) in &self.poses[0].1 {
             let keys: Vec<_> = self.poses.iter().map(|(level, pose)| (*level, pose[actuator].clone())).collect();
             let pose = checked_transform("between poses", [&parameter, &corners], from_real(first.ty()), move |call| {
-                let level = call.get::<f64>(0)?;
-                let next = keys.partition_point(|(key, _)| *key <= level).clamp(1, keys.len() - 1);
+                // The region holds during a solver's step, so a step of the curve cannot fall inside one.
+                let (level, region) = (call.get::<f64>(0)?, call.get::<i64>(1)? as usize);
+                let next = region.clamp(1, keys.len() - 1);
                 let ((low, from), (high, to)) = (&keys[next - 1], &keys[next]);
-                Ok(from.lerp(to, curve.ease(((level - low) / (high - low)).clamp(0.0, 1.0))))
+                let fraction = match region {
+                    0 => 0.0,
+                    _ if region == keys.len() => 1.0,
+                    _ => ((level - low) / (high - low)).clamp(0.0, 1f64.next_down()),
+                };
+                Ok(from.lerp(to, curve.ease(fraction)))
             });
             let pose = site.node("pose", pose);
             site.write(&pose, actuator);
