@@ -173,9 +173,9 @@ fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
     }
 }
 
-/// Counts what comes to `e`, and says when that count turns odd and when `u` rises.
-const COUNTER: &str = r#"Ode(inputs: {"u": 0}, states: {"n": (rate: "0"), "x": (rate: "n + u")}, on: {"e": (set: {"n": "n + 1"})},
-    events: {"alarm": (when: "t >= 1"), "odd": (when: "mod(n, 2) > 0.5"), "risen": (when: "u > 0.5")})"#;
+/// Counts what comes to `e`, and says when `u` rises and, the first few times, when that count turns odd. `m` shows what `u` was then.
+const COUNTER: &str = r#"Ode(inputs: {"u": 0}, states: {"n": (rate: "0"), "m": (rate: "0"), "x": (rate: "n + u")}, on: {"e": (set: {"n": "n + 1"})},
+    events: {"alarm": (when: "t >= 1"), "odd": (when: "mod(n, 2) > 0.5 && n < 6", set: {"m": "m + 1 + u"}), "risen": (when: "u > 0.5")})"#;
 
 /// The rows of five [`COUNTER`]s, `a` to `e`, with these links. `scopes` says where each lies: outside, in the scene `i` or `k`, or in `j` inside `i`.
 fn counters_rows(links: &[(String, String)], scopes: [&str; 5], cycle: f64) -> Vec<f64> {
@@ -193,7 +193,7 @@ fn counters_rows(links: &[(String, String)], scopes: [&str; 5], cycle: f64) -> V
             links.map(|(from, to)| format!(r#"(from: "{}", to: "{}")"#, path(from), path(to))).collect();
         format!("agents: {{{}{nested}}}, links: [{}]", own.concat(), links.join(","))
     };
-    let columns = agents.map(|name| ["n", "x", "odd", "risen"].map(|it| format!("{}{name}.{it}", scope_of(name))));
+    let columns = agents.map(|name| ["n", "m", "x", "odd", "risen"].map(|it| format!("{}{name}.{it}", scope_of(name))));
     let folder = Folder::with(format!(
         "Scene(clock: (stop: 2, step: {cycle}, record_every: 0.5), {}, record: {:?})",
         parts("", r#""i": Scene(file: "i.ron"), "k": Scene(file: "k.ron")"#),
@@ -237,15 +237,17 @@ fn events_on_rows_give_the_flat_scene_s_rows_whichever_agents_are_nested() {
 
 #[test]
 fn so_do_random_links_through_several_levels() {
-    for seed in 0..60 {
+    for seed in 0..100 {
         let (mut rng, mut links) = (fastrand::Rng::with_seed(seed), Vec::new());
         for (index, to) in ('b'..='e').enumerate() {
-            let source = |rng: &mut fastrand::Rng| char::from(b'a' + rng.u8(..=index as u8));
+            // With every other seed, the links carry only events, and may form loops.
+            let source =
+                |rng: &mut fastrand::Rng| char::from(b'a' + rng.u8(..=if seed % 2 == 0 { index as u8 } else { 4 }));
             for _ in 0..2 {
                 let event = ["alarm", "alarm", "odd", "risen"][rng.usize(..4)];
                 links.push((format!("{}.{event}", source(&mut rng)), format!("{to}.e")));
             }
-            links.extend(rng.bool().then(|| (format!("{}.n", source(&mut rng)), format!("{to}.u"))));
+            links.extend((seed % 2 == 0 && rng.bool()).then(|| (format!("{}.n", source(&mut rng)), format!("{to}.u"))));
         }
         links.sort();
         links.dedup();
@@ -292,5 +294,47 @@ fn a_step_takes_an_event_of_its_first_instant_that_comes_round_a_loop_flat_or_ne
     nested.write("inner.ron", format!("Scene(clock: (step: 1), agents: {{{agents}}})"));
     for folder in [Folder::with(scene.replace("AGENTS", agents).replace('$', "")), nested] {
         assert_solved(&folder, &[1.0, 0.5, 0.3], 1e-9, |t| [(t - 0.5).max(0.0)]);
+    }
+}
+
+/// The last row's values, with `inner` nested as `i` one level down and then two.
+fn last_rows_around(scene: &str, inner: &str, cycle: f64) -> [Vec<f64>; 2] {
+    [("inner.ron", "i"), ("middle.ron", "i.j")].map(|(file, path)| {
+        let folder = Folder::with(scene.replace("FILE", file).replace('$', path));
+        folder.write("inner.ron", format!("Scene(clock: (step: 1), {inner})"));
+        folder.write("middle.ron", r#"Scene(clock: (step: 0.45), agents: {"j": Scene(file: "inner.ron")})"#);
+        quiet_rows(run_in(&folder, &[&format!("clock.step={cycle}")])).pop().unwrap().split_off(1)
+    })
+}
+
+#[test]
+fn a_nested_variable_keeps_what_outer_equations_have_last_written() {
+    let inner = r#"agents: {"v": Variable, "sum": Ode(inputs: {"u": 0}, states: {"x": (rate: "u")})}, links: [(from: "v.value", to: "sum.u")]"#;
+    let scene = r#"Scene(clock: (stop: 4, step: 1), agents: {"s": Ode(states: {"x": (rate: "1")}), "i": Scene(file: "FILE")},
+        links: [(from: "s.x", to: "$.v.value", during: (0, 1.5))], record: ["$.v.value", "$.sum.x"])"#;
+    for found in [4.0, 1.0, 0.2].into_iter().flat_map(|cycle| last_rows_around(scene, inner, cycle)) {
+        assert_near(&found, &[1.5, 1.5 * 1.5 / 2.0 + 1.5 * 2.5], 1e-8);
+    }
+}
+
+#[test]
+fn a_nested_pendulum_feels_the_motion_that_is_written_to_it() {
+    for source in [r#"Keyframes(keys: [(0, 0), (2, 1)], curve: Smooth)"#, r#"Ode(outputs: {"value": "1 - cos(t)"})"#] {
+        for driven in ["angle1", "velocity1"] {
+            let scene = format!(
+                r#"Scene(clock: (stop: 2, step: 1), agents: {{"s": {source}, "i": Scene(file: "FILE")}},
+                links: [(from: "s.value", to: "$.p.{driven}")], record: ["$.p.angle2"])"#
+            );
+            let pendulum = r#""p": DoublePendulum(angles: [0, 0])"#;
+            let flat = scene.replace(r#""i": Scene(file: "FILE")"#, pendulum).replace("$.", "");
+            let flat = quiet_rows(run(&flat, &[])).pop().unwrap().split_off(1);
+            assert!(flat[0].abs() > 0.01);
+            for found in
+                [2.0, 0.3].into_iter().flat_map(|it| last_rows_around(&scene, &format!("agents: {{{pendulum}}}"), it))
+            {
+                println!("{source} to {driven}");
+                assert_near(&found, &flat, 1e-6);
+            }
+        }
     }
 }

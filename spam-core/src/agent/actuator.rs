@@ -92,7 +92,7 @@ pub(crate) struct Profile {
     editor: Option<Arc<Editor>>,
     nominal: Option<f64>,
     /// Whether its agent gets the derivatives of what is written.
-    has_slopes: bool,
+    pub(crate) has_slopes: bool,
     is_unsigned: bool,
     is_result: bool,
     is_unrecorded: bool,
@@ -100,6 +100,8 @@ pub(crate) struct Profile {
     pub(crate) acts_at_once: bool,
     /// Whether it stands for an input of a nested simulation's system, which reacts to events even at a cycle's very end.
     pub(crate) reacts_inside: bool,
+    /// Whether it stands for an actuator of a nested simulation that keeps its last write.
+    pub(crate) keeps_inside: bool,
     /// See [`Terms::default_used_for`].
     pub(crate) default_used_for: Option<Box<str>>,
     /// Whether checkpoints know it by its first alias.
@@ -159,6 +161,7 @@ impl Actuator {
             is_unrecorded: false,
             acts_at_once: false,
             reacts_inside: false,
+            keeps_inside: false,
             default_used_for: None,
             former_name: None,
             stands_for_variable: false,

@@ -32,7 +32,7 @@ use field::Accessor;
 pub(crate) use field::{Binding, Column, LARGEST_BUNDLE, Slots};
 pub use field::{Events, Field, Port, Proxy};
 pub(crate) use log::{Log, StepLog};
-pub(crate) use reaction_graph::{ReactionGraph, ReactionVertex};
+pub(crate) use reaction_graph::ReactionGraph;
 pub use reals::Reals;
 pub use recurrence::Recurrence;
 pub(crate) use recurrence::{Formulas, StepFormulas, TransportDelay};

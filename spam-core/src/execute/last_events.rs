@@ -19,8 +19,8 @@ use crate::plan::{ActuatorId, EventLink, NodeId, Reactor, SystemId, Turn, Vertex
 use crate::time::Time;
 use crate::transformer::Call;
 
-/// A loop that takes more rounds than this at one instant is taken to be endless.
-const MOST_ROUNDS: usize = 10_000;
+/// A loop that takes more rounds than this at one instant is taken to be endless. An event takes one to be sent and one to arrive.
+const MOST_ROUNDS: usize = 20_000;
 
 /// A nested simulation whose systems react at the end of an outer cycle.
 pub(crate) trait ReactingSimulation {
@@ -137,7 +137,7 @@ impl Evaluator {
 
     /// Lets the [`Reactor`]s react until none has a cause. Returns whether any has.
     fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
-        for round in 0..MOST_ROUNDS + 2 * cx.plan.reaction_order.len() {
+        for round in 0..MOST_ROUNDS + 4 * cx.plan.reaction_order.len() {
             if !self.react_upstream(cx, passed)? {
                 return Ok(round > 0);
             }

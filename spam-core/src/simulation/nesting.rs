@@ -38,7 +38,8 @@ impl Simulation {
     }
 
     /// Exposes the equations inside as the agent's own, if those are all that there is, so that they are integrated together with the
-    /// outer agents that they are linked to. Inner time must be outer time, and `inner` must give this simulation.
+    /// outer agents that they are linked to. Inner time must be outer time, `inner` must give this simulation, and the actuators
+    /// that mirror it must have been declared.
     pub fn declare_equations<A: 'static>(&self, d: &mut Declare<A>, inner: fn(&mut A) -> &mut Self) {
         let is_untouched = matches!(self.status, Status::Unstarted)
             && !self.evaluator.state.signals.stewards.iter().any(StewardState::is_claimed);
@@ -54,6 +55,12 @@ impl Simulation {
                 tolerance: loosest,
                 ..Exposed::new(Form::Nested { start: self.clock().start() })
             }));
+            for (mirror, steward) in d.actuators.iter_mut().zip(&self.plan().stewards) {
+                let keeps = (steward.keeps() && steward.writers.is_empty()) || steward.actuator.profile.keeps_inside;
+                if keeps || steward.actuator.has_slopes() {
+                    (mirror.profile.keeps_inside, mirror.profile.has_slopes) = (keeps, steward.actuator.has_slopes());
+                }
+            }
             d.offer::<dyn InlinedSimulation>(move |agent| inner(agent));
         }
     }

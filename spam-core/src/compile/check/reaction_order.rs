@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use petgraph::graph::NodeIndex;
 use smallvec::smallvec;
 
-use crate::agent::{ReactionGraph, ReactionVertex};
-use crate::node::Payload;
+use crate::agent::ReactionGraph;
 use crate::plan::{ActuatorId, AgentId, Components, Dependencies, Plan, Turn, Vertex, delayed_sinks};
 use crate::sorting::SharedSort;
 use crate::time::Time;
@@ -17,19 +16,10 @@ use crate::time::Time;
 /// The turns of the plan's reactors, level by level. The members of a loop share one.
 pub(super) fn find(plan: &Plan) -> Vec<Vec<Turn>> {
     let ReactionGraph { edges, systems, .. } = flatten(plan, plan.reactors.iter().map(|reactor| reactor.agent));
-    let levels = Components::of(&edges).levels(&edges, |from, _| usize::from(from == ReactionVertex::Agent));
+    let levels = Components::of(&edges).levels(&edges, |(), ()| 1);
     let mut paths: Vec<_> = systems.iter().map(|(vertex, path)| (levels[vertex.index()], &path[..])).collect();
     paths.shared_sort();
     paths.chunk_by(|a, b| a.0 == b.0).map(|level| turns(level.iter().map(|&(_, path)| path).collect())).collect()
-}
-
-/// By the index of a vertex: how many links of events lead to it at most, outside loops. Only agents that agree in that can
-/// react together, and so be one system.
-pub(super) fn event_depths(plan: &Plan) -> Vec<usize> {
-    let nested =
-        plan.agent_ids().filter(|&id| plan.agents[id].inner_graph.is_some() && plan.agents[id].exposed.is_none());
-    let edges = flatten(plan, nested).edges;
-    Components::of(&edges).levels(&edges, |from, _| usize::from(from == ReactionVertex::EventSink))
 }
 
 /// The tree of these `paths`, which are in order.
@@ -83,15 +73,7 @@ pub(super) fn flatten(plan: &Plan, reactors: impl Iterator<Item = AgentId>) -> R
 /// The same vertices under the same indices, and where an outer graph meets them.
 fn without_edges(own: &Dependencies<'_>) -> ReactionGraph {
     let (plan, mut flat) = (own.plan, ReactionGraph::default());
-    for &vertex in own.graph.node_weights() {
-        flat.edges.add_node(match vertex {
-            Vertex::Agent(_) => ReactionVertex::Agent,
-            Vertex::Node(id) if plan.nodes[id].is_sink() && plan.nodes[id].payload == Payload::Events => {
-                ReactionVertex::EventSink
-            }
-            _ => ReactionVertex::Other,
-        });
-    }
+    own.graph.node_indices().for_each(|_| _ = flat.edges.add_node(()));
     flat.read = plan.actuator_ids().map(|id| own.index(Vertex::Known(id))).collect();
     flat.written = plan.actuator_ids().map(|id| smallvec![own.index(Vertex::Written(id))]).collect();
     for &(id, system) in &plan.inlined_by {
@@ -103,7 +85,7 @@ fn without_edges(own: &Dependencies<'_>) -> ReactionGraph {
 /// Adds a copy of an agent's `inner` graph. Returns the index of its first vertex.
 fn copy_in(flat: &mut ReactionGraph, agent: AgentId, inner: &ReactionGraph) -> usize {
     let first = flat.edges.node_count();
-    inner.edges.node_weights().for_each(|&vertex| _ = flat.edges.add_node(vertex));
+    inner.edges.node_indices().for_each(|_| _ = flat.edges.add_node(()));
     for edge in inner.edges.raw_edges() {
         flat.edges.add_edge(copied(edge.source(), first), copied(edge.target(), first), ());
     }

@@ -6,23 +6,21 @@ use petgraph::Direction::{self, Incoming, Outgoing};
 use petgraph::graph::NodeIndex;
 use petgraph::unionfind::UnionFind;
 
-use super::reaction_order;
 use crate::agent::{Form, Origin};
 use crate::node::{Op, Payload, Read, Source};
 use crate::plan::{
-    ActuatorId, AgentId, Dependencies, NodeId, Plan, Reading, SystemId, SystemPlan, Vertex, cut_event_loops,
-    delayed_sinks,
+    ActuatorId, AgentId, NodeId, Plan, Reading, StewardPlan, SystemId, SystemPlan, Vertex, cut_event_loops,
 };
 use crate::sorting::SharedSort;
 use crate::steward::{Deliver, Loops, Resolve};
 
 /// Says which nodes and stewards can be inlined. A read in a loop with a named policy cannot, since that policy is to solve it.
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
-    for agent in &mut plan.agents {
-        agent.exposed.take_if(|it| matches!(it.form, Form::Nested { start } if start != plan.clock.start()));
-    }
-    for agent in nested_in_event_loops(plan) {
-        plan.agents[agent].exposed = None;
+    for agent in plan.agent_ids() {
+        let is_kept_apart = |form: &Form| matches!(*form, Form::Nested { start } if start != plan.clock.start() || needs_history_inside(plan, agent));
+        if plan.agents[agent].exposed.as_ref().is_some_and(|it| is_kept_apart(&it.form)) {
+            plan.agents[agent].exposed = None;
+        }
     }
     for id in plan.actuator_ids() {
         plan.stewards[id].is_inlined = can_inline_writes(plan, id);
@@ -47,22 +45,16 @@ pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
     }
 }
 
-/// The nested simulations that have several systems with events, and lie in a loop of events. Such a loop may only lead from one
-/// of those systems to another. They must then take their turns apart, and so cannot be inlined together.
-fn nested_in_event_loops(plan: &Plan) -> Vec<AgentId> {
-    let has_several = |&agent: &AgentId| {
-        let agent = &plan.agents[agent];
-        agent.exposed.is_some() && agent.inner_graph.as_ref().is_some_and(|inner| inner.systems.len() > 1)
-    };
-    let mut nested: Vec<_> = plan.agent_ids().filter(has_several).collect();
-    if nested.is_empty() {
-        return nested;
-    }
-    let dependencies = Dependencies::in_cycle(plan, plan.clock.span(), plan.clock.span(), &delayed_sinks(plan));
-    let carriers = plan.node_ids().filter(|&id| plan.nodes[id].payload == Payload::Events);
-    let loops: HashSet<_> = carriers.filter_map(|id| dependencies.component(Vertex::Node(id))).collect();
-    nested.retain(|&agent| dependencies.component(Vertex::Agent(agent)).is_some_and(|number| loops.contains(&number)));
-    nested
+/// Whether a nested simulation would have to remember what this graph has last written to one of its actuators.
+fn needs_history_inside(plan: &Plan, agent: AgentId) -> bool {
+    let mut stewards = plan.agents[agent].actuators().map(|id| &plan.stewards[id]);
+    stewards.any(|it| it.actuator.profile.keeps_inside && !it.writers.is_empty() && !is_always_written(plan, it))
+}
+
+fn is_always_written(plan: &Plan, steward: &StewardPlan) -> bool {
+    let mut sinks = steward.writers.iter().map(|&sink| &plan.nodes[sink]);
+    let may_fade = steward.blends() || (steward.forwards && sinks.clone().any(|sink| sink.weight().actuator.is_some()));
+    !may_fade && sinks.any(|sink| sink.is_certain && sink.windows.cover(plan.clock.span()))
 }
 
 /// Whether what an actuator gets is a formula of what its writers give at the same instant.
@@ -74,12 +66,9 @@ fn can_inline_writes(plan: &Plan, id: ActuatorId) -> bool {
         Some(Resolve::Sum | Resolve::Blend) => actuator.ty().is_linear(),
         Some(_) => steward.forwards,
     };
-    let mut sinks = steward.writers.iter().map(|&sink| &plan.nodes[sink]);
-    let are_instantaneous = sinks.clone().all(|sink| sink.is_instantaneous);
-    let is_always_written =
-        !steward.blends() && sinks.any(|sink| sink.is_certain && sink.windows.cover(plan.clock.span()));
-    let needs_history =
-        !steward.writers.is_empty() && (actuator.has_slopes() || (steward.keeps() && !is_always_written));
+    let are_instantaneous = steward.writers.iter().all(|&sink| plan.nodes[sink].is_instantaneous);
+    let needs_history = !steward.writers.is_empty()
+        && (actuator.has_slopes() || (steward.keeps() && !is_always_written(plan, steward)));
     let is_plain = !actuator.carries_events() && !actuator.is_delayed() && steward.settings.deliver == Deliver::All;
     is_plain && is_resolved && are_instantaneous && !needs_history
 }
@@ -93,7 +82,7 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
     if !plan.agent_ids().any(exposes) {
         return Vec::new();
     }
-    let (dependencies, is_cut) = cut_event_loops(plan.into(), plan.clock.span());
+    let dependencies = cut_event_loops(plan.into(), plan.clock.span()).0;
     let (graph, loops) = (&dependencies.graph, dependencies.components());
     let is_inlined = |vertex| match vertex {
         Vertex::Node(id) => !plan.is_imported(id, exposes),
@@ -113,8 +102,6 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         plan.agent_ids().filter(|&agent| exposes(agent)).map(|agent| (agent, dependencies.index(Vertex::Agent(agent))))
     };
     let class = |it: NodeIndex| is_inlined(graph[it]).then(|| (levels[it.index()], mixed_loop(graph[it])));
-    // Where loops of events are cut depends on the cycle and on nesting, but the order of reactions must not.
-    let event_depths = if is_cut.contains(&true) { reaction_order::event_depths(plan) } else { Vec::new() };
     let reached = |direction: Direction| {
         let (mut is_reached, mut unvisited) =
             (vec![false; graph.node_count()], agents().map(|it| it.1).collect::<Vec<_>>());
@@ -133,9 +120,7 @@ pub(super) fn group(plan: &Plan) -> Vec<Vec<AgentId>> {
         }
     }
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (agent, vertex) in agents() {
-        groups.entry((joined.find_mut(vertex.index()), event_depths.get(vertex.index()))).or_default().push(agent);
-    }
+    agents().for_each(|(agent, vertex)| groups.entry(joined.find_mut(vertex.index())).or_default().push(agent));
     // On its own, a nested simulation integrates its equations itself.
     let is_nested =
         |agent: AgentId| plan.agents[agent].exposed.as_ref().is_some_and(|it| matches!(it.form, Form::Nested { .. }));

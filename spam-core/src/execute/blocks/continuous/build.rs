@@ -354,9 +354,13 @@ impl Builder {
         let Gated { value, is_open } = self.writes(key);
         let mut parts = [&value.parts[..], &[is_open]].concat();
         if has_slopes {
-            // Links to such an actuator are imported, so that their course is a polynomial.
-
-            let (first, graph) = (self.imported_inputs.get(&key.1).filter(|_| key.0 == 0), &mut self.model.graph);
+            // Links to such an actuator are imported, so that their course is a polynomial. An outer graph's come as a claim.
+            let (id, origin) = (self.outermost(key), self.model.graph.origin);
+            if self.plan(0).stewards[id].is_linked() && !self.imported_inputs.contains_key(&id) {
+                self.inline_pending();
+                self.model.graph.origin = origin;
+            }
+            let (first, graph) = (self.imported_inputs.get(&id), &mut self.model.graph);
             parts.extend([1, 2].map(|order| match first {
                 Some(&first) => graph.leaf(Leaf::Course(first as u32, order), false),
                 None => graph.real(0.0),

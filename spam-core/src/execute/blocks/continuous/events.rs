@@ -21,6 +21,21 @@ impl Run<'_, '_, '_> {
     /// Calls the members that restart, until their flags stand still. All of one round see the same values. Their events are
     /// delivered only if they `can_receive`. Says whether a state or an output has changed.
     pub(super) fn run_events(&mut self, can_receive: bool) -> Result<bool, Error> {
+        self.run_rounds(can_receive, false)
+    }
+
+    /// The same for one round only, after which it may [have another due](Self::has_due_event).
+    pub(super) fn run_one_round(&mut self, can_receive: bool) -> Result<bool, Error> {
+        self.work.is_between_rounds = true;
+        self.run_rounds(can_receive, true)
+    }
+
+    /// Whether other systems' values are settled between its rounds at a cycle's end, as its own are. Code cannot say that it has another due.
+    pub(super) fn pauses_between_rounds(&self) -> bool {
+        self.model.imports.needs_cycle && !self.model.members.iter().any(|member| member.restarts && member.is_code)
+    }
+
+    fn run_rounds(&mut self, can_receive: bool, only_one: bool) -> Result<bool, Error> {
         let (model, time, mut has_changed) = (self.model, self.trajectory.time, false);
         let restarting = || model.members.iter().enumerate().filter(|(_, member)| member.restarts);
         let mut has_jumped = true;
@@ -76,15 +91,20 @@ impl Run<'_, '_, '_> {
                 ));
             }
             self.update_modes();
+            if only_one {
+                return Ok(has_changed);
+            }
         }
         unreachable!("the last round returns")
     }
 
-    /// Whether the imports of the instant that this `variant` has evaluated change a condition of the members' formulas.
+    /// Whether its last round, or the imports of the instant that this `variant` has evaluated, change a condition of the members' formulas.
     pub(super) fn has_due_event(&mut self, variant: usize) -> bool {
         let Trajectory { imports, events, solution, .. } = &*self.trajectory;
         let has_conditions = || self.model.members.iter().any(|member| !member.is_code && !member.flags.is_empty());
-        if !(imports.segment.jumps_between(&imports.segment.ends, &self.work.instant_imports) && has_conditions()) {
+        let may_differ = std::mem::take(&mut self.work.is_between_rounds)
+            || imports.segment.jumps_between(&imports.segment.ends, &self.work.instant_imports);
+        if !(may_differ && has_conditions()) {
             return false;
         }
         let Variant { tape, instant, .. } = &mut self.variants[variant];

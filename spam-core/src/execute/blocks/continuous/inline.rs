@@ -159,8 +159,13 @@ impl Builder {
     }
 
     fn imported_claim(&mut self, id: ActuatorId, resolver: Option<&Resolve>, is_whole: bool) -> Claim {
-        let ty = self.plan(0).stewards[id].actuator.ty().clone();
-        let (value, extras) = self.import(Source::Claims { id, resolver: resolver.cloned(), is_whole }, &ty, false);
+        let steward = &self.plan(0).stewards[id];
+        let (ty, has_slopes) = (steward.actuator.ty().clone(), steward.actuator.has_slopes() && steward.is_linked());
+        if has_slopes {
+            self.imported_inputs.insert(id, self.model.imports.initial.len());
+        }
+        let (value, extras) =
+            self.import(Source::Claims { id, resolver: resolver.cloned(), is_whole }, &ty, has_slopes);
         let rank = extras[if resolver == Some(&Resolve::Latest) { 3 } else { 2 }];
         Claim { write: Gated { value, is_open: extras[0] }, weight: extras[1], rank, overrides: extras[4] }
     }

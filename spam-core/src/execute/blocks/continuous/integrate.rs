@@ -34,7 +34,7 @@ impl Run<'_, '_, '_> {
                 }
             }
         }
-        self.work.instant = None;
+        (self.work.instant, self.work.is_between_rounds) = (None, false);
         Ok(())
     }
 

@@ -75,9 +75,13 @@ impl Run<'_, '_, '_> {
         }
         self.update_modes();
         let can_receive = known != Known::Until(time);
-        // The members' own events come first, as they do where this is a cycle's end, and the others are not known yet.
         let receives = can_receive && self.work.inboxes.iter().any(|(_, track)| track.events().next_time() <= time);
-        if self.run_events(false)? | (receives && self.run_events(true)?) {
+        let has_changed = match known {
+            Known::Settled if self.pauses_between_rounds() => self.run_one_round(receives)?,
+            // The members' own events come first, as they do where this is a cycle's end, and the others are not known yet.
+            _ => self.run_events(false)? | (receives && self.run_events(true)?),
+        };
+        if has_changed {
             change.own = Order::JUMP;
         }
         self.trajectory.switches.bands.iter_mut().filter(|band| **band == f64::INFINITY).for_each(|band| *band = 0.0);

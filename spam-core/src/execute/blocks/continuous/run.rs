@@ -37,6 +37,8 @@ pub(super) struct Workspace {
     pub(super) instant_imports: Vec<f64>,
     pub(super) instant_boxed: Vec<crate::value::Value>,
     pub(super) instant: Option<Time>,
+    /// Whether a round of events at that instant may have changed a condition.
+    pub(super) is_between_rounds: bool,
     /// The tracks that it has borrowed: those that are read, each with the index of what is published; and those of events.
     pub(super) exports: Vec<(usize, Track)>,
     pub(super) inboxes: Vec<(ActuatorId, Track)>,
