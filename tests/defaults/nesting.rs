@@ -119,11 +119,11 @@ const COUNTERS: &str = r#"Scene(
     links: [(from: "first.told", to: "second.e"), (from: "own.e", to: "second.e")],
 )"#;
 
-/// A scene around [`COUNTERS`], once directly and once through a level between, with `$` for the counters' scene.
-fn around_counters(scene: &str) -> [Folder; 2] {
+/// A scene around `inner`, once directly and once through a level between, with `$` for the inner scene's path.
+fn around(scene: &str, inner: &str) -> [Folder; 2] {
     [("inner.ron", "i"), ("middle.ron", "i.j")].map(|(file, path)| {
         let folder = Folder::with(scene.replace("FILE", file).replace('$', path));
-        folder.write("inner.ron", COUNTERS);
+        folder.write("inner.ron", inner);
         folder.write("middle.ron", r#"Scene(clock: (step: 0.45), agents: {"j": Scene(file: "inner.ron")})"#);
         folder
     })
@@ -146,7 +146,7 @@ fn the_reaction_to_an_event_at_a_cycles_end_shows_in_that_row() {
         ],
         record: ["$.first.n", "$.first.told", "$.second.n", "after.n", "after.area"],
     )"#;
-    for folder in around_counters(scene) {
+    for folder in around(scene, COUNTERS) {
         let truth = |own_time: f64| {
             move |t: f64| {
                 let told = f64::from(t >= 1.0);
@@ -168,7 +168,7 @@ fn the_reaction_to_a_jump_at_a_cycles_end_shows_in_that_row() {
         links: [(from: "high.value", to: "$.first.u", during: (1, 1.2)), (from: "high.value", to: "$.first.u", during: (2, 3))],
         record: ["$.first.n", "$.first.risen"],
     )"#;
-    for folder in around_counters(scene) {
+    for folder in around(scene, COUNTERS) {
         assert_solved(&folder, &[0.25, 0.7, 1.0, 2.0], 1e-9, |t| [10.0 * t.floor(), f64::from(t == 1.0 || t == 2.0)]);
     }
 }
@@ -299,12 +299,8 @@ fn a_step_takes_an_event_of_its_first_instant_that_comes_round_a_loop_flat_or_ne
 
 /// The last row's values, with `inner` nested as `i` one level down and then two.
 fn last_rows_around(scene: &str, inner: &str, cycle: f64) -> [Vec<f64>; 2] {
-    [("inner.ron", "i"), ("middle.ron", "i.j")].map(|(file, path)| {
-        let folder = Folder::with(scene.replace("FILE", file).replace('$', path));
-        folder.write("inner.ron", format!("Scene(clock: (step: 1), {inner})"));
-        folder.write("middle.ron", r#"Scene(clock: (step: 0.45), agents: {"j": Scene(file: "inner.ron")})"#);
-        quiet_rows(run_in(&folder, &[&format!("clock.step={cycle}")])).pop().unwrap().split_off(1)
-    })
+    around(scene, &format!("Scene(clock: (step: 1), {inner})"))
+        .map(|folder| quiet_rows(run_in(&folder, &[&format!("clock.step={cycle}")])).pop().unwrap().split_off(1))
 }
 
 #[test]

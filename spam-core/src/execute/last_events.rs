@@ -25,12 +25,12 @@ const MOST_ROUNDS: usize = 20_000;
 /// A nested simulation whose systems react at the end of an outer cycle.
 pub(crate) trait ReactingSimulation {
     /// Lets some of its reactors take their `turns`. They take the events that wait at `now` in its agent's `tracks`, and add those that they send.
-    fn react(&mut self, now: Time, turns: &[Turn], cause: Cause, tracks: &mut [Track]) -> Result<Reaction, Error>;
+    fn react(&mut self, now: Time, turns: &[Turn], kind: TurnKind, tracks: &mut [Track]) -> Result<Reaction, Error>;
 }
 
 /// What reactors react to in a turn.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Cause {
+pub(crate) enum TurnKind {
     /// The conditions that their inputs have made true. These come first, as they do between the members of one system.
     Conditions,
     /// The events that their links bring.
@@ -107,12 +107,12 @@ impl Evaluator {
         cx: &Context<'_>,
         outer_now: Time,
         turns: &[Turn],
-        cause: Cause,
+        kind: TurnKind,
         outer: &mut [Track],
     ) -> Result<bool, Error> {
         let mut passed = self.passed.take().unwrap_or_else(|| Passed::all_so_far(&self.state, cx));
         let mut has_changed = false;
-        for &id in reactors_of(cx, turns).filter(|_| cause == Cause::Links).flat_map(|(reactor, _)| &reactor.inputs) {
+        for &id in reactors_of(cx, turns).filter(|_| kind == TurnKind::Links).flat_map(|(reactor, _)| &reactor.inputs) {
             let inbox = outer[id.index()].events_mut();
             // An input's events pass on to other links only in a cycle, so those are left for the next.
             if inbox.next_time() == outer_now && !cx.plan.nodes.iter().any(|node| node.source() == Some(id)) {
@@ -122,7 +122,7 @@ impl Evaluator {
                 has_changed = true;
             }
         }
-        if self.take_turns(cx, turns, cause, &mut passed)? {
+        if self.take_turns(cx, turns, kind, &mut passed)? {
             for &id in reactors_of(cx, turns).flat_map(|(reactor, _)| &reactor.outputs) {
                 let sent = sent(&self.state, id);
                 let known = passed.to_outer.insert(id, sent.len()).unwrap_or(passed.of_output(id));
@@ -137,6 +137,7 @@ impl Evaluator {
 
     /// Lets the [`Reactor`]s react until none has a cause. Returns whether any has.
     fn react_in_rounds(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
+        // A round serves one level, so a long chain needs a few for each of its levels without being a loop.
         for round in 0..MOST_ROUNDS + 4 * cx.plan.reaction_order.len() {
             if !self.react_upstream(cx, passed)? {
                 return Ok(round > 0);
@@ -153,8 +154,8 @@ impl Evaluator {
     /// downstream reacts, and a reactor in no loop gets all its events at once.
     fn react_upstream(&mut self, cx: &Context<'_>, passed: &mut Passed) -> Result<bool, Error> {
         for level in &cx.plan.reaction_order {
-            if self.take_turns(cx, level, Cause::Conditions, passed)?
-                || self.take_turns(cx, level, Cause::Links, passed)?
+            if self.take_turns(cx, level, TurnKind::Conditions, passed)?
+                || self.take_turns(cx, level, TurnKind::Links, passed)?
             {
                 return Ok(true);
             }
@@ -167,16 +168,16 @@ impl Evaluator {
         &mut self,
         cx: &Context<'_>,
         turns: &[Turn],
-        cause: Cause,
+        kind: TurnKind,
         passed: &mut Passed,
     ) -> Result<bool, Error> {
         let mut has_reacted = false;
         // In a loop they share a level. None may get an event before the values that go with it are settled.
-        for (reactor, _) in reactors_of(cx, turns).filter(|_| cause == Cause::Links) {
+        for (reactor, _) in reactors_of(cx, turns).filter(|_| kind == TurnKind::Links) {
             has_reacted |= self.deliver(cx, reactor, passed)?;
         }
         for (reactor, inner) in reactors_of(cx, turns) {
-            has_reacted |= self.react(cx, reactor, inner, cause)?;
+            has_reacted |= self.react(cx, reactor, inner, kind)?;
         }
         if has_reacted {
             self.settle_after_events(cx)?;
@@ -236,11 +237,11 @@ impl Evaluator {
     }
 
     /// Lets a reactor take what is due at this instant, and counts the events that it sends. Returns whether it has changed.
-    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor, inner: &[Turn], cause: Cause) -> Result<bool, Error> {
+    fn react(&mut self, cx: &Context<'_>, reactor: &Reactor, inner: &[Turn], kind: TurnKind) -> Result<bool, Error> {
         let has_changed = self.is_at_end(cx, reactor)
             && match cx.plan.agents[reactor.agent].system {
-                Some(system) => self.restart_system(cx, reactor, system, cause)?,
-                None => self.react_inside(cx, reactor, inner, cause)?,
+                Some(system) => self.restart_system(cx, reactor, system, kind)?,
+                None => self.react_inside(cx, reactor, inner, kind)?,
             };
         if !has_changed {
             return Ok(false);
@@ -255,24 +256,24 @@ impl Evaluator {
         Ok(true)
     }
 
-    /// Restarts it if it has this `cause`. Returns whether it has.
+    /// Restarts it if anything is due in this `kind` of turn. Returns whether it has.
     fn restart_system(
         &mut self,
         cx: &Context<'_>,
         reactor: &Reactor,
         system: SystemId,
-        cause: Cause,
+        kind: TurnKind,
     ) -> Result<bool, Error> {
         let next_event = |&id: &ActuatorId| self.state.signals.track(&cx.plan.stewards[id]).events().next_time();
         let (next, system) = (reactor.inputs.iter().map(next_event).min(), self.blocks.system(system));
-        let is_due = match cause {
+        let is_due = match kind {
             // An event that has come round a loop late must be seen to wait, so that the cycle is run again up to it.
             _ if next.is_some_and(|time| time < cx.now()) => false,
-            Cause::Conditions => system.has_due_event(&mut self.state, cx),
-            Cause::Links => next == Some(cx.now()),
+            TurnKind::Conditions => system.has_due_event(&mut self.state, cx),
+            TurnKind::Links => next == Some(cx.now()),
         };
         if is_due {
-            system.react(&mut self.state, cx, cause == Cause::Links)?;
+            system.react(&mut self.state, cx, kind == TurnKind::Links)?;
         }
         Ok(is_due)
     }
@@ -283,14 +284,14 @@ impl Evaluator {
         cx: &Context<'_>,
         &Reactor { agent, .. }: &Reactor,
         turns: &[Turn],
-        cause: Cause,
+        kind: TurnKind,
     ) -> Result<bool, Error> {
         self.state.refresh(cx, agent)?;
         let (agents, progress) = (&mut self.state.agents, &mut self.state.signals.progress[agent]);
         let inner = agents.instances[agent].agent.offered::<dyn ReactingSimulation>();
         let inner = inner.expect("an agent that reacts inside offers its simulation");
         let Reaction { has_changed, ends_run } =
-            cx.guard(agent, || Ok(inner.react(cx.now(), turns, cause, &mut progress.tracks)?))?;
+            cx.guard(agent, || Ok(inner.react(cx.now(), turns, kind, &mut progress.tracks)?))?;
         if ends_run {
             progress.ends_run.get_or_insert_with(|| Box::new(cx.now()));
             agents.has_requests = true;

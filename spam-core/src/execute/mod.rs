@@ -27,7 +27,7 @@ use commit::commit;
 pub(crate) use commit::redraw;
 pub(crate) use context::{Context, OuterGraph, SlowdownHandler};
 use last_events::Passed;
-pub(crate) use last_events::{Cause, ReactingSimulation, Reaction};
+pub(crate) use last_events::{ReactingSimulation, Reaction, TurnKind};
 use nesting::OuterPorts;
 use rows::Rows;
 use scheduler::Scheduler;

@@ -8,7 +8,7 @@ use crate::agent::{Declare, DynAgent, Environment, Exposed, Form, Hook, Inputs, 
 use crate::compile::{reactors, specialise, too_fine_for_outer};
 use crate::course::Track;
 use crate::error::{AgentError, Culprit, Error};
-use crate::execute::{Cause, Evaluator, InlinedSimulation, OuterGraph, ReactingSimulation, Reaction};
+use crate::execute::{Evaluator, InlinedSimulation, OuterGraph, ReactingSimulation, Reaction, TurnKind};
 use crate::plan::{ActuatorId, AgentId, AgentPlan, Plan, Turn, Vertex};
 use crate::program::Subset;
 use crate::steward::{Claim, StewardState};
@@ -193,12 +193,12 @@ impl InlinedSimulation for Simulation {
 }
 
 impl ReactingSimulation for Simulation {
-    fn react(&mut self, now: Time, turns: &[Turn], cause: Cause, tracks: &mut [Track]) -> Result<Reaction, Error> {
+    fn react(&mut self, now: Time, turns: &[Turn], kind: TurnKind, tracks: &mut [Track]) -> Result<Reaction, Error> {
         if !self.is_under_way() {
             return Ok(Reaction::default());
         }
         self.settle()?;
-        let has_changed = self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, now, turns, cause, tracks))?;
+        let has_changed = self.evaluate(|evaluator, cx| evaluator.react_to_outer(cx, now, turns, kind, tracks))?;
         if has_changed {
             self.collect_warnings_and_stops();
         }

@@ -17,8 +17,9 @@ use crate::steward::{Deliver, Loops, Resolve};
 /// Says which nodes and stewards can be inlined. A read in a loop with a named policy cannot, since that policy is to solve it.
 pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
     for agent in plan.agent_ids() {
-        let is_kept_apart = |form: &Form| matches!(*form, Form::Nested { start } if start != plan.clock.start() || needs_history_inside(plan, agent));
-        if plan.agents[agent].exposed.as_ref().is_some_and(|it| is_kept_apart(&it.form)) {
+        if let Some(Form::Nested { start }) = plan.agents[agent].exposed.as_ref().map(|it| &it.form)
+            && (*start != plan.clock.start() || needs_history_inside(plan, agent))
+        {
             plan.agents[agent].exposed = None;
         }
     }
@@ -48,13 +49,15 @@ pub(super) fn find_inlined(plan: &mut Plan, looped_reads: &[NodeId]) {
 /// Whether a nested simulation would have to remember what this graph has last written to one of its actuators.
 fn needs_history_inside(plan: &Plan, agent: AgentId) -> bool {
     let mut stewards = plan.agents[agent].actuators().map(|id| &plan.stewards[id]);
-    stewards.any(|it| it.actuator.profile.keeps_inside && !it.writers.is_empty() && !is_always_written(plan, it))
+    stewards.any(|it| it.actuator.profile.keeps_inside && is_written_in_part(plan, it))
 }
 
-fn is_always_written(plan: &Plan, steward: &StewardPlan) -> bool {
+/// Whether an actuator has writers, but may at some time lack one that gives its whole value.
+fn is_written_in_part(plan: &Plan, steward: &StewardPlan) -> bool {
     let mut sinks = steward.writers.iter().map(|&sink| &plan.nodes[sink]);
     let may_fade = steward.blends() || (steward.forwards && sinks.clone().any(|sink| sink.weight().actuator.is_some()));
-    !may_fade && sinks.any(|sink| sink.is_certain && sink.windows.cover(plan.clock.span()))
+    let is_always_written = !may_fade && sinks.any(|sink| sink.is_certain && sink.windows.cover(plan.clock.span()));
+    !steward.writers.is_empty() && !is_always_written
 }
 
 /// Whether what an actuator gets is a formula of what its writers give at the same instant.
@@ -67,8 +70,8 @@ fn can_inline_writes(plan: &Plan, id: ActuatorId) -> bool {
         Some(_) => steward.forwards,
     };
     let are_instantaneous = steward.writers.iter().all(|&sink| plan.nodes[sink].is_instantaneous);
-    let needs_history = !steward.writers.is_empty()
-        && (actuator.has_slopes() || (steward.keeps() && !is_always_written(plan, steward)));
+    let needs_history = (actuator.has_slopes() && !steward.writers.is_empty())
+        || (steward.keeps() && is_written_in_part(plan, steward));
     let is_plain = !actuator.carries_events() && !actuator.is_delayed() && steward.settings.deliver == Deliver::All;
     is_plain && is_resolved && are_instantaneous && !needs_history
 }
